@@ -1,0 +1,56 @@
+//! Some consecutive rows, stored as columns.
+
+use std::ops::Range;
+
+use super::{Column, ColumnBuilder, Value};
+
+/// The rows to aim for in a batch: enough to hide the cost of interpreting, few enough to stay in cache.
+pub const BATCH_ROWS: usize = 4096;
+
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub columns: Vec<Column>,
+    pub rows: usize,
+}
+
+impl Batch {
+    pub fn new(columns: Vec<Column>, rows: usize) -> Self {
+        Self { columns, rows }
+    }
+
+    pub fn from_rows(width: usize, rows: &[Vec<Value>]) -> Self {
+        let column = |index: usize| Column::from_values(rows.iter().map(|row| row[index].clone()));
+        Self::new((0..width).map(column).collect(), rows.len())
+    }
+
+    pub fn row(&self, row: usize) -> Vec<Value> {
+        self.columns.iter().map(|column| column.value(row)).collect()
+    }
+
+    /// The given rows, in the given order, sharing this batch's text.
+    pub fn gather(&self, rows: &[u32]) -> Self {
+        Self::new(self.columns.iter().map(|column| column.gather(rows)).collect(), rows.len())
+    }
+
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        if range == (0..self.rows) {
+            return self.clone();
+        }
+        self.gather(&(range.start as u32..range.end as u32).collect::<Vec<_>>())
+    }
+
+    /// The given rows, in memory of their own.
+    pub fn copy(&self, rows: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
+        let copy = |column| {
+            let mut builder = ColumnBuilder::default();
+            builder.extend(column, rows.clone());
+            builder.finish()
+        };
+        Self::new(self.columns.iter().map(copy).collect(), rows.len())
+    }
+
+    /// Roughly the memory that a copy takes.
+    pub fn bytes(&self) -> usize {
+        self.columns.iter().map(|column| column.bytes(self.rows)).sum()
+    }
+}

@@ -1,0 +1,249 @@
+//! Values and batches as bytes: for hash keys, and for rows that go to disk or to another machine.
+//!
+//! The bytes never outlive a run, so the format has no version.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use regex::Regex;
+
+use super::value::by_name;
+use super::{Batch, Column, Number, Numbers, Slice, TextKind, Texts, Value};
+
+const KINDS: [TextKind; 3] = [TextKind::Plain, TextKind::Auto, TextKind::Quoted];
+
+/// Tags start above 0xF4, which no UTF-8 text contains, so an encoded key never equals a bare text key.
+mod tag {
+    pub const NULL: u8 = 0xF5;
+    pub const BOOL: u8 = 0xF6;
+    pub const NUMBER: u8 = 0xF7;
+    pub const FLOAT: u8 = 0xF8;
+    pub const TIME: u8 = 0xF9;
+    pub const TEXT: u8 = 0xFA;
+    pub const LIST: u8 = 0xFB;
+    pub const RECORD: u8 = 0xFC;
+    pub const REGEX: u8 = 0xFD;
+    pub const CONSTANT: u8 = 0xFE;
+}
+
+/// Appends bytes that are equal exactly when the values are, whatever form the column has.
+#[inline]
+pub fn write_key(output: &mut Vec<u8>, column: &Column, row: usize) {
+    match column {
+        Column::Text(texts) if let Some(text) = texts.bytes(row) => write_text_key(output, text),
+        Column::Number(numbers) if let Some(number) = numbers.get(row) => write_number(output, number),
+        _ => write(output, &column.value(row), true),
+    }
+}
+
+#[inline]
+fn write_text_key(output: &mut Vec<u8>, text: &[u8]) {
+    // No length is needed: whatever follows starts with a tag.
+    output.push(tag::TEXT);
+    output.extend_from_slice(text);
+}
+
+fn write_number(output: &mut Vec<u8>, number: Number) {
+    output.extend_from_slice(&[tag::NUMBER, number.scale() as u8]);
+    write_signed(output, number.mantissa());
+}
+
+fn write(output: &mut Vec<u8>, value: &Value, as_key: bool) {
+    match value {
+        Value::Null => output.push(tag::NULL),
+        Value::Bool(flag) => output.extend_from_slice(&[tag::BOOL, u8::from(*flag)]),
+        Value::Number(number) => write_number(output, *number),
+        Value::Float(float) => {
+            output.push(tag::FLOAT);
+            output.extend_from_slice(&float.to_le_bytes());
+        }
+        Value::Time(time) => {
+            output.push(tag::TIME);
+            write_signed(output, time.as_nanosecond());
+        }
+        Value::Text(text, _) if as_key => write_text_key(output, text.as_bytes()),
+        Value::Text(text, kind) => {
+            output.extend_from_slice(&[tag::TEXT, *kind as u8]);
+            write_text(output, text);
+        }
+        Value::List(items) => {
+            output.push(tag::LIST);
+            write_length(output, items.len());
+            items.iter().for_each(|item| write(output, item, as_key));
+        }
+        Value::Record(record) => {
+            output.push(tag::RECORD);
+            write_length(output, record.len());
+            for (name, value) in if as_key { by_name(record) } else { record.iter().collect() } {
+                if as_key {
+                    write_text_key(output, name.as_bytes());
+                } else {
+                    write_text(output, name);
+                }
+                write(output, value, as_key);
+            }
+        }
+        Value::Regex(regex) => {
+            output.push(tag::REGEX);
+            write_text(output, regex.as_str());
+        }
+    }
+}
+
+/// Seven bits a byte, with the sign moved to the lowest bit, so that small numbers are short.
+#[inline]
+fn write_signed(output: &mut Vec<u8>, number: i128) {
+    let mut rest = ((number << 1) ^ (number >> 127)) as u128;
+    while rest >= 0x80 {
+        output.push(rest as u8 | 0x80);
+        rest >>= 7;
+    }
+    output.push(rest as u8);
+}
+
+fn write_length(output: &mut Vec<u8>, length: usize) {
+    write_signed(output, length as i128);
+}
+
+fn write_text(output: &mut Vec<u8>, text: &str) {
+    write_length(output, text.len());
+    output.extend_from_slice(text.as_bytes());
+}
+
+fn write_array<T, const N: usize>(output: &mut Vec<u8>, items: &[T], bytes: impl Fn(&T) -> [u8; N]) {
+    let start = output.len();
+    output.resize(start + items.len() * N, 0);
+    for (target, item) in output[start..].as_chunks_mut().0.iter_mut().zip(items) {
+        *target = bytes(item);
+    }
+}
+
+/// Appends a batch. Text buffers are written whole, so pass a batch made by [`Batch::copy`].
+pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
+    write_length(output, batch.rows);
+    write_length(output, batch.columns.len());
+    for column in &batch.columns {
+        match column {
+            Column::Constant(value) => {
+                output.push(tag::CONSTANT);
+                write(output, value, false);
+            }
+            Column::Text(texts) => {
+                output.extend_from_slice(&[tag::TEXT, texts.kind as u8]);
+                write_text(output, &texts.buffer);
+                write_array(output, &texts.slices, |slice| {
+                    (u64::from(slice.length) << 32 | u64::from(slice.start)).to_le_bytes()
+                });
+            }
+            Column::Number(numbers) => {
+                output.extend_from_slice(&[tag::NUMBER, numbers.scale]);
+                write_array(output, &numbers.mantissas, |mantissa| mantissa.to_le_bytes());
+            }
+            Column::Float(floats) => {
+                output.push(tag::FLOAT);
+                write_array(output, floats, |float| float.to_le_bytes());
+            }
+            Column::Bool(_) | Column::List(_) | Column::Values(_) => {
+                output.push(tag::LIST);
+                (0..batch.rows).for_each(|row| write(output, &column.value(row), false));
+            }
+        }
+    }
+}
+
+/// Reads what [`write_batch`] wrote; `None` if the bytes are damaged.
+pub fn read_batch(bytes: &[u8]) -> Option<Batch> {
+    let mut reader = Reader(bytes);
+    let rows = reader.length()?;
+    let columns = (0..reader.length()?).map(|_| reader.column(rows)).collect::<Option<_>>()?;
+    Some(Batch::new(columns, rows))
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    fn signed(&mut self) -> Option<i128> {
+        let mut bits = 0u128;
+        for shift in (0..128).step_by(7) {
+            let byte = self.byte()?;
+            bits |= u128::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some((bits >> 1) as i128 ^ -((bits & 1) as i128));
+            }
+        }
+        None
+    }
+
+    fn length(&mut self) -> Option<usize> {
+        self.signed()?.try_into().ok()
+    }
+
+    fn text(&mut self) -> Option<&'a str> {
+        let length = self.length()?;
+        simdutf8::basic::from_utf8(self.0.split_off(..length)?).ok()
+    }
+
+    fn kind(&mut self) -> Option<TextKind> {
+        KINDS.get(usize::from(self.byte()?)).copied()
+    }
+
+    fn array<T>(&mut self, count: usize, item: impl Fn([u8; 8]) -> T) -> Option<Vec<T>> {
+        Some(
+            self.0
+                .split_off(..count.checked_mul(8)?)?
+                .as_chunks()
+                .0
+                .iter()
+                .map(|bytes| item(*bytes))
+                .collect(),
+        )
+    }
+
+    fn value(&mut self) -> Option<Value> {
+        Some(match self.byte()? {
+            tag::NULL => Value::Null,
+            tag::BOOL => Value::Bool(self.byte()? != 0),
+            tag::NUMBER => {
+                let scale = self.byte()?;
+                Value::Number(Number::new(self.signed()?, scale.into()).ok()?)
+            }
+            tag::FLOAT => Value::float(f64::from_le_bytes(*self.0.split_off(..8)?.first_chunk()?))?,
+            tag::TIME => Value::Time(Timestamp::from_nanosecond(self.signed()?).ok()?),
+            tag::TEXT => {
+                let kind = self.kind()?;
+                Value::Text(self.text()?.into(), kind)
+            }
+            tag::LIST => Value::List((0..self.length()?).map(|_| self.value()).collect::<Option<_>>()?),
+            tag::RECORD => Value::Record(
+                (0..self.length()?)
+                    .map(|_| Some((self.text()?.into(), self.value()?)))
+                    .collect::<Option<_>>()?,
+            ),
+            tag::REGEX => Value::Regex(Arc::new(Regex::new(self.text()?).ok()?)),
+            _ => return None,
+        })
+    }
+
+    fn column(&mut self, rows: usize) -> Option<Column> {
+        Some(match self.byte()? {
+            tag::CONSTANT => Column::Constant(self.value()?),
+            tag::TEXT => {
+                let kind = self.kind()?;
+                let buffer = Arc::new(self.text()?.to_owned());
+                let slice = |bits: u64| Slice { start: bits as u32, length: (bits >> 32) as u32 };
+                Texts::new(buffer, self.array(rows, |bytes| slice(u64::from_le_bytes(bytes)))?, kind).into()
+            }
+            tag::NUMBER => {
+                let scale = self.byte()?;
+                Numbers { mantissas: self.array(rows, i64::from_le_bytes)?, scale }.into()
+            }
+            tag::FLOAT => Column::Float(Arc::new(self.array(rows, f64::from_le_bytes)?)),
+            tag::LIST => Column::Values(Arc::new((0..rows).map(|_| self.value()).collect::<Option<_>>()?)),
+            _ => return None,
+        })
+    }
+}

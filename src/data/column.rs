@@ -1,0 +1,207 @@
+//! One field of many rows, stored so that a loop over it is fast.
+
+use std::sync::Arc;
+
+use super::{ColumnBuilder, Number, Slice, Texts, Value};
+
+/// Cloning a column is cheap. Any column may hold any rows as `Values` or, if they are all the
+/// same, as `Constant`; so code that has a fast path for one form must still accept the others.
+#[derive(Clone, Debug)]
+pub enum Column {
+    /// The same value in every row. A field that nothing reads is a constant null.
+    Constant(Value),
+    Text(Arc<Texts>),
+    Number(Arc<Numbers>),
+    /// NaN, which is not a value in a script, stands for null.
+    Float(Arc<Vec<f64>>),
+    /// Has no nulls.
+    Bool(Arc<Vec<bool>>),
+    List(Arc<Lists>),
+    Values(Arc<Vec<Value>>),
+}
+
+/// Numbers that are each `mantissa / 10^scale`.
+#[derive(Clone, Debug, Default)]
+pub struct Numbers {
+    pub mantissas: Vec<i64>,
+    /// At most 18.
+    pub scale: u8,
+}
+
+/// Lists whose items share a column, so that a function can run over all of them in one loop.
+/// Lists may overlap, and some items may belong to no list.
+#[derive(Debug)]
+pub struct Lists {
+    pub slices: Vec<Slice>,
+    pub items: Column,
+}
+
+impl Numbers {
+    pub const NULL: i64 = i64::MIN;
+    pub const LARGEST_SCALE: u8 = 18;
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Option<Number> {
+        let mantissa = self.mantissas[row];
+        (mantissa != Self::NULL).then(|| Number::scaled(mantissa, self.scale))
+    }
+
+    /// The mantissas at a scale no smaller than this one, if they all fit.
+    pub fn mantissas_at(&self, scale: u8) -> Option<Vec<i64>> {
+        let factor = 10i64.checked_pow((scale - self.scale).into())?;
+        let widen = |&mantissa: &i64| {
+            if mantissa == Self::NULL { Some(mantissa) } else { mantissa.checked_mul(factor) }
+        };
+        self.mantissas.iter().map(widen).collect()
+    }
+
+    /// Adds `mantissa / 10^scale`, widening the scale if need be, unless that would overflow.
+    pub fn push(&mut self, mantissa: i64, scale: u8) -> Option<()> {
+        if scale > self.scale {
+            let capacity = self.mantissas.capacity();
+            *self =
+                Self { mantissas: self.mantissas_at(scale).filter(|_| scale <= Self::LARGEST_SCALE)?, scale };
+            self.mantissas.reserve_exact(capacity - self.mantissas.len());
+        }
+        let mantissa = mantissa.checked_mul(10i64.pow((self.scale - scale).into()))?;
+        (mantissa != Self::NULL).then(|| self.mantissas.push(mantissa))
+    }
+}
+
+impl Column {
+    pub const NULL: Self = Self::Constant(Value::Null);
+
+    pub fn wholes(mantissas: Vec<i64>) -> Self {
+        Numbers { mantissas, scale: 0 }.into()
+    }
+
+    /// Packs values into the fastest form that holds them.
+    pub fn from_values(values: impl IntoIterator<Item = Value>) -> Self {
+        let mut builder = ColumnBuilder::default();
+        values.into_iter().for_each(|value| builder.push(value));
+        builder.finish()
+    }
+
+    pub fn value(&self, row: usize) -> Value {
+        match self {
+            Self::Constant(value) => value.clone(),
+            Self::Text(texts) => {
+                texts.get(row).map_or(Value::Null, |text| Value::Text(text.into(), texts.kind))
+            }
+            Self::Number(numbers) => numbers.get(row).map_or(Value::Null, Value::Number),
+            Self::Float(floats) => Value::float(floats[row]).unwrap_or_default(),
+            Self::Bool(flags) => Value::Bool(flags[row]),
+            Self::List(lists) if lists.slices[row].is_null() => Value::Null,
+            Self::List(lists) => Value::list(lists.slices[row].range().map(|item| lists.items.value(item))),
+            Self::Values(values) => values[row].clone(),
+        }
+    }
+
+    /// A row's text, without copying it; `None` for null and for what is not text.
+    #[inline]
+    pub fn text(&self, row: usize) -> Option<&str> {
+        match self {
+            Self::Text(texts) => texts.get(row),
+            Self::Constant(value) => value.as_text(),
+            Self::Values(values) => values[row].as_text(),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn is_null(&self, row: usize) -> bool {
+        match self {
+            Self::Constant(value) => value.is_null(),
+            Self::Text(texts) => texts.slices[row].is_null(),
+            Self::Number(numbers) => numbers.mantissas[row] == Numbers::NULL,
+            Self::Float(floats) => floats[row].is_nan(),
+            Self::Bool(_) => false,
+            Self::List(lists) => lists.slices[row].is_null(),
+            Self::Values(values) => values[row].is_null(),
+        }
+    }
+
+    /// The given rows, in the given order. Text and list items are shared, not copied.
+    pub fn gather(&self, rows: &[u32]) -> Self {
+        fn pick<T: Clone>(items: &[T], rows: &[u32]) -> Vec<T> {
+            rows.iter().map(|&row| items[row as usize].clone()).collect()
+        }
+        match self {
+            Self::Constant(_) => self.clone(),
+            Self::Text(texts) => texts.resliced(pick(&texts.slices, rows), texts.kind),
+            Self::Number(numbers) => {
+                Numbers { mantissas: pick(&numbers.mantissas, rows), scale: numbers.scale }.into()
+            }
+            Self::Float(floats) => Self::Float(Arc::new(pick(floats, rows))),
+            Self::Bool(flags) => Self::Bool(Arc::new(pick(flags, rows))),
+            Self::List(lists) => {
+                Lists { slices: pick(&lists.slices, rows), items: lists.items.clone() }.into()
+            }
+            Self::Values(values) => Self::Values(Arc::new(pick(values, rows))),
+        }
+    }
+
+    /// The first `rows` rows as lists over a column of items. What is no list becomes null.
+    pub fn to_lists(&self, rows: usize) -> Arc<Lists> {
+        if let Self::List(lists) = self {
+            return lists.clone();
+        }
+        let mut items = ColumnBuilder::default();
+        let mut add = |row| match self.value(row) {
+            Value::List(list) => {
+                list.iter().for_each(|item| items.push(item.clone()));
+                Slice::new(items.rows() - list.len(), items.rows())
+            }
+            _ => Slice::NULL,
+        };
+        let slices = match self {
+            Self::Constant(_) => vec![add(0); rows],
+            _ => (0..rows).map(add).collect(),
+        };
+        Arc::new(Lists { slices, items: items.finish() })
+    }
+
+    /// Roughly the memory that a copy of one row takes.
+    pub fn row_bytes(&self, row: usize) -> usize {
+        match self {
+            Self::Constant(_) => 0,
+            Self::Text(texts) => size_of::<Slice>() + texts.slices[row].length as usize,
+            Self::Number(_) | Self::Float(_) => 8,
+            Self::Bool(_) => 1,
+            Self::List(lists) => {
+                64 + lists.slices[row].range().map(|item| 64 + lists.items.row_bytes(item)).sum::<usize>()
+            }
+            Self::Values(values) => values[row].bytes(),
+        }
+    }
+
+    /// Roughly the memory that a copy of all `rows` rows takes.
+    pub fn bytes(&self, rows: usize) -> usize {
+        match self {
+            Self::Constant(_) => 0,
+            Self::Text(texts) => {
+                texts.slices.iter().map(|slice| size_of::<Slice>() + slice.length as usize).sum()
+            }
+            Self::Number(_) | Self::Float(_) => 8 * rows,
+            _ => (0..rows).map(|row| self.row_bytes(row)).sum(),
+        }
+    }
+}
+
+impl From<Texts> for Column {
+    fn from(texts: Texts) -> Self {
+        Self::Text(Arc::new(texts))
+    }
+}
+
+impl From<Numbers> for Column {
+    fn from(numbers: Numbers) -> Self {
+        Self::Number(Arc::new(numbers))
+    }
+}
+
+impl From<Lists> for Column {
+    fn from(lists: Lists) -> Self {
+        Self::List(Arc::new(lists))
+    }
+}

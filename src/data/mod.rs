@@ -1,0 +1,25 @@
+//! Types, values, exact numbers, and the batches of columns that carry rows through the engine.
+
+mod batch;
+mod builder;
+pub mod codec;
+mod column;
+mod digits;
+mod faults;
+mod number;
+mod print;
+pub mod search;
+mod texts;
+mod types;
+mod value;
+
+pub use batch::{BATCH_ROWS, Batch};
+pub use builder::ColumnBuilder;
+pub use column::{Column, Lists, Numbers};
+pub use faults::{Fault, Faults};
+
+pub use number::{Number, NumberError, floor_division};
+pub use print::{write_float, write_json, write_json_string, write_scaled, write_value};
+pub use texts::{Slice, TextBuilder, TextKind, Texts};
+pub use types::Type;
+pub use value::{Record, Value};

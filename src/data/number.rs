@@ -1,0 +1,388 @@
+//! Exact decimal numbers of up to 38 digits.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use num_bigint::BigInt;
+use num_traits::{Signed, ToPrimitive};
+
+use crate::error::{Error, quote};
+
+const LIMIT: u128 = 10u128.pow(Number::DIGITS);
+
+/// `mantissa / 10^scale`, with no trailing zero in the fraction, so equal numbers are identical.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Number {
+    mantissa: i128,
+    scale: u8,
+}
+
+/// Why there is no number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NumberError {
+    Malformed,
+    TooLarge,
+    DividedByZero,
+}
+
+type Outcome = Result<Number, NumberError>;
+
+impl Number {
+    pub const DIGITS: u32 = 38;
+    pub const ZERO: Self = Self { mantissa: 0, scale: 0 };
+
+    /// `mantissa / 10^scale`. Fraction digits past the 38th digit are rounded away.
+    pub fn new(mantissa: i128, scale: u32) -> Outcome {
+        if mantissa.unsigned_abs() < LIMIT && scale <= Self::DIGITS {
+            Ok(Self::trimmed(mantissa, scale as u8))
+        } else {
+            Self::from_big(mantissa.into(), scale)
+        }
+    }
+
+    /// A number from a column of them, where the scale is at most 18.
+    pub fn scaled(mut mantissa: i64, mut scale: u8) -> Self {
+        // The same as `trimmed`, but 128-bit division is several times slower.
+        while scale > 0 && mantissa % 10 == 0 {
+            mantissa /= 10;
+            scale -= 1;
+        }
+        Self { mantissa: mantissa.into(), scale }
+    }
+
+    fn trimmed(mut mantissa: i128, mut scale: u8) -> Self {
+        while scale > 0 && mantissa % 10 == 0 {
+            mantissa /= 10;
+            scale -= 1;
+        }
+        Self { mantissa, scale }
+    }
+
+    /// As [`Number::new`], for a mantissa of any size.
+    pub fn from_big(mantissa: BigInt, scale: u32) -> Outcome {
+        let digits = mantissa.magnitude().to_string().len() as u32;
+        let excess = digits.max(scale).saturating_sub(Self::DIGITS);
+        if excess > scale {
+            return Err(NumberError::TooLarge);
+        }
+        let rounded = divide_rounding(mantissa, &power(excess));
+        let number = Self::trimmed(rounded.to_i128().ok_or(NumberError::TooLarge)?, (scale - excess) as u8);
+        if number.mantissa.unsigned_abs() < LIMIT { Ok(number) } else { Err(NumberError::TooLarge) }
+    }
+
+    /// Reads `12`, `+7`, `010`, `.5`, `5.` or `1e3`, with or without spaces around it.
+    pub fn parse(text: &str) -> Outcome {
+        let text = text.trim_ascii();
+        let negative = text.starts_with('-');
+        let text = text.strip_prefix(['-', '+']).unwrap_or(text);
+        let (digits, exponent) = match text.split_once(['e', 'E']) {
+            Some((digits, exponent)) => (digits, parse_exponent(exponent)?),
+            None => (text, 0),
+        };
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        let all = || whole.bytes().chain(fraction.bytes());
+        if all().next().is_none() || !all().all(|byte| byte.is_ascii_digit()) {
+            return Err(NumberError::Malformed);
+        }
+
+        let significant = || all().skip_while(|&byte| byte == b'0').map(|byte| i128::from(byte - b'0'));
+        let count = significant().count() as i64;
+        let scale = fraction.len() as i64 - exponent;
+        let excess = (count.max(scale) - i64::from(Self::DIGITS)).max(0);
+        if count == 0 || excess > count && scale > 0 {
+            return Ok(Self::ZERO);
+        }
+        if count - scale > i64::from(Self::DIGITS) {
+            return Err(NumberError::TooLarge);
+        }
+        let kept = (count - excess) as usize;
+        let rounds_up = significant().nth(kept).is_some_and(|digit| digit >= 5);
+        let mantissa =
+            significant().take(kept).fold(0, |total, digit| total * 10 + digit) + i128::from(rounds_up);
+        let mantissa = mantissa * 10i128.pow((-scale).max(0) as u32);
+        Self::new(if negative { -mantissa } else { mantissa }, (scale - excess).max(0) as u32)
+    }
+
+    /// The number that a float prints as, so that 0.1 is 0.1 and not its binary neighbour.
+    pub fn from_float(float: f64) -> Outcome {
+        Self::parse(&format!("{float:e}"))
+    }
+
+    pub fn mantissa(self) -> i128 {
+        self.mantissa
+    }
+
+    pub fn scale(self) -> u32 {
+        self.scale.into()
+    }
+
+    pub fn to_whole(self) -> Option<i128> {
+        (self.scale == 0).then_some(self.mantissa)
+    }
+
+    /// The nearest float.
+    pub fn to_float(self) -> f64 {
+        // Below these bounds both operands are exact floats, so the division rounds only once.
+        if self.mantissa.unsigned_abs() < 1 << 53 && self.scale <= 22 {
+            self.mantissa as i64 as f64 / 10u128.pow(self.scale()) as f64
+        } else {
+            self.to_string().parse().unwrap_or_default()
+        }
+    }
+
+    /// The mantissa that this number has at a scale no smaller than its own, if that fits.
+    pub fn mantissa_at(self, scale: u32) -> Option<i128> {
+        self.mantissa.checked_mul(10i128.checked_pow(scale.checked_sub(self.scale())?)?)
+    }
+
+    fn big_at(self, scale: u32) -> BigInt {
+        self.mantissa * power(scale - self.scale())
+    }
+
+    pub fn negated(self) -> Self {
+        Self { mantissa: -self.mantissa, ..self }
+    }
+
+    pub fn plus(self, other: Self) -> Outcome {
+        let scale = self.scale().max(other.scale());
+        let small = || self.mantissa_at(scale)?.checked_add(other.mantissa_at(scale)?);
+        match small() {
+            Some(total) => Self::new(total, scale),
+            None => Self::from_big(self.big_at(scale) + other.big_at(scale), scale),
+        }
+    }
+
+    pub fn minus(self, other: Self) -> Outcome {
+        self.plus(other.negated())
+    }
+
+    pub fn times(self, other: Self) -> Outcome {
+        let scale = self.scale() + other.scale();
+        match self.mantissa.checked_mul(other.mantissa) {
+            Some(product) => Self::new(product, scale),
+            None => Self::from_big(BigInt::from(self.mantissa) * other.mantissa, scale),
+        }
+    }
+
+    /// `//`: the quotient, rounded down.
+    pub fn floor_divided(self, other: Self) -> Outcome {
+        self.divided_with_remainder(other).0
+    }
+
+    /// `%`: the remainder that goes with `//`, so it has the divisor's sign.
+    pub fn modulo(self, other: Self) -> Outcome {
+        self.divided_with_remainder(other).1
+    }
+
+    fn divided_with_remainder(self, other: Self) -> (Outcome, Outcome) {
+        if other.mantissa == 0 {
+            return (Err(NumberError::DividedByZero), Err(NumberError::DividedByZero));
+        }
+        let scale = self.scale().max(other.scale());
+        if let (Some(left), Some(right)) = (self.mantissa_at(scale), other.mantissa_at(scale)) {
+            let (quotient, remainder) = floor_division(left, right);
+            return (Self::new(quotient, 0), Self::new(remainder, scale));
+        }
+        let (quotient, remainder) = floor_division(self.big_at(scale), other.big_at(scale));
+        (Self::from_big(quotient, 0), Self::from_big(remainder, scale))
+    }
+
+    /// Rounds half away from zero to so many fraction digits; below zero, to tens, hundreds and so on.
+    pub fn rounded(self, places: i32) -> Outcome {
+        let dropped = i64::from(self.scale) - i64::from(places);
+        if dropped <= 0 {
+            return Ok(self);
+        }
+        if dropped > Self::DIGITS.into() {
+            return Ok(Self::ZERO);
+        }
+        let kept = divide_rounding(self.mantissa, &10i128.pow(dropped as u32));
+        match u32::try_from(places) {
+            Ok(places) => Self::new(kept, places),
+            Err(_) => Self::new(kept * 10i128.pow(places.unsigned_abs()), 0),
+        }
+    }
+}
+
+fn power(exponent: u32) -> BigInt {
+    BigInt::from(10).pow(exponent)
+}
+
+/// Divides by a positive number, rounding half away from zero.
+fn divide_rounding<T: Signed + Clone + PartialOrd>(dividend: T, divisor: &T) -> T {
+    let remainder = (dividend.clone() % divisor.clone()).abs();
+    let away = if remainder >= divisor.clone() - remainder.clone() { dividend.signum() } else { T::zero() };
+    dividend / divisor.clone() + away
+}
+
+/// Rust's division rounds toward zero; a script's rounds down.
+pub fn floor_division<T: Signed + Clone>(dividend: T, divisor: T) -> (T, T) {
+    let quotient = dividend.clone() / divisor.clone();
+    let remainder = dividend % divisor.clone();
+    if !remainder.is_zero() && remainder.is_negative() != divisor.is_negative() {
+        (quotient - T::one(), remainder + divisor)
+    } else {
+        (quotient, remainder)
+    }
+}
+
+fn parse_exponent(text: &str) -> Result<i64, NumberError> {
+    let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
+    if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Err(NumberError::Malformed);
+    }
+    // Any exponent too long for 32 bits has the same effect as the largest that fits.
+    let size = i64::from(digits.parse().unwrap_or(u32::MAX));
+    Ok(if text.starts_with('-') { -size } else { size })
+}
+
+impl From<i64> for Number {
+    fn from(whole: i64) -> Self {
+        Self { mantissa: whole.into(), scale: 0 }
+    }
+}
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self.scale == other.scale {
+            return self.mantissa.cmp(&other.mantissa);
+        }
+        let scale = self.scale().max(other.scale());
+        match (self.mantissa_at(scale), other.mantissa_at(scale)) {
+            (Some(left), Some(right)) => left.cmp(&right),
+            // Only one side was scaled up. If it overflowed, it is the one farther from zero.
+            (None, _) => self.mantissa.cmp(&0),
+            (_, None) => 0.cmp(&other.mantissa),
+        }
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.scale == 0 {
+            return write!(formatter, "{}", self.mantissa);
+        }
+        let sign = if self.mantissa < 0 { "-" } else { "" };
+        let (size, unit) = (self.mantissa.unsigned_abs(), 10u128.pow(self.scale()));
+        write!(formatter, "{sign}{}.{:0width$}", size / unit, size % unit, width = usize::from(self.scale))
+    }
+}
+
+impl NumberError {
+    /// The error for a piece of text that could not be read as a number.
+    pub fn about(self, text: &str) -> Error {
+        match self {
+            Self::Malformed => Error::new(format!("{} is not a number", quote(text))).with_help(mend(text)),
+            _ => Error::from(self).within(quote(text)),
+        }
+    }
+}
+
+/// Names the likely cause, from the ways that spreadsheets and people write numbers.
+fn mend(text: &str) -> String {
+    let text = text.trim();
+    let is_number = |text: String| Number::parse(&text).is_ok();
+    let bare = text.trim_matches(|letter: char| !letter.is_ascii_digit());
+    if text.contains(',') && is_number(text.replace(['.', ','], "")) {
+        "if the comma is a decimal comma, add `with decimal = \",\"` to the `load` (and `thousands = \".\"` for 1.234,5); \
+         if it groups thousands, add `with thousands = \",\"`"
+            .into()
+    } else if let Some(mark) = ['.', ' ', '\'', '\u{a0}', '\u{202f}', '’']
+        .into_iter()
+        .find(|&mark| text.contains(mark) && is_number(text.replace(mark, "")))
+    {
+        format!("if the mark groups thousands, add `with thousands = \"{mark}\"` to the `load`")
+    } else if text.starts_with('(') && text.ends_with(')') && is_number(bare.replace(',', "")) {
+        "if brackets mean a negative amount, rewrite them first: `replace(replace(x, \"(\", \"-\"), \")\", \"\")`".into()
+    } else if is_number(bare.replace(',', "")) {
+        let extra = quote(text.replacen(bare, "", 1).trim_matches(['-', ' ']));
+        format!("remove the currency sign or unit first, as in `set x = number(replace(x, {extra}, \"\"))`")
+    } else {
+        format!(
+            "if it marks a missing value, add `with null = {}` to the `load`; \
+             if its row is no data (a header, units or a total), drop it with `where`, or put `try` before the stage",
+            quote(text)
+        )
+    }
+}
+
+impl From<NumberError> for Error {
+    fn from(error: NumberError) -> Self {
+        match error {
+            NumberError::Malformed => Error::new("not a number"),
+            NumberError::TooLarge => Error::new("a number cannot have more than 38 digits before its point")
+                .with_help("use `float(x)` where a rounded result will do"),
+            NumberError::DividedByZero => Error::new("division by zero")
+                .with_help("test the divisor with `if`, or write `try(a / b)` to get null"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<String, NumberError> {
+        Number::parse(text).map(|number| number.to_string())
+    }
+
+    #[test]
+    fn reads_every_spelling_and_rounds_past_38_digits() {
+        let nines = "9".repeat(38);
+        for (text, expected) in [
+            ("+7", "7"),
+            ("010", "10"),
+            ("-.50", "-0.5"),
+            ("5.", "5"),
+            (" 1e3 ", "1000"),
+            ("12.5E-2", "0.125"),
+            ("-0", "0"),
+            ("0e99999999999", "0"),
+            ("1e-99999999999", "0"),
+            ("5e-39", "0.00000000000000000000000000000000000001"),
+            (&format!("{nines}.4"), &nines),
+            (&format!("0.{nines}9"), "1"),
+        ] {
+            assert_eq!(read(text).as_deref(), Ok(expected), "{text}");
+        }
+        for text in ["", ".", "-", "NaN", "0x1F", "1e", "e5", "1,5", "--1", "1.2.3", "１"] {
+            assert_eq!(read(text), Err(NumberError::Malformed), "{text}");
+        }
+        for text in ["1e38", &format!("{nines}.5"), "1e99999999999"] {
+            assert_eq!(read(text), Err(NumberError::TooLarge), "{text}");
+        }
+    }
+
+    #[test]
+    fn agrees_with_big_integers() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut draw = || {
+            let bound = 10i128.pow(random.u32(0..=38));
+            Number::new(random.i128(1 - bound..bound), random.u32(0..=38)).unwrap()
+        };
+        for _ in 0..5000 {
+            let (left, right) = (draw(), draw());
+            let (big_left, big_right) = (left.big_at(38), right.big_at(38));
+            assert_eq!(left.cmp(&right), big_left.cmp(&big_right));
+            assert_eq!(left.plus(right), Number::from_big(&big_left + &big_right, 38));
+            assert_eq!(left.times(right), Number::from_big(&big_left * &big_right, 76));
+            assert_eq!(left.times(right), Number::parse(&format!("{}e-76", &big_left * &big_right)));
+            assert_eq!(Ok(left.to_float()), left.to_string().parse());
+        }
+    }
+
+    #[test]
+    fn rounds_half_away_and_divides_downward() {
+        let number = |text| Number::parse(text).unwrap();
+        assert_eq!(number("-2.45").rounded(1), Ok(number("-2.5")));
+        assert_eq!(number("149.9").rounded(-2), Ok(number("100")));
+        assert_eq!(number("-1").modulo(number("4")), Ok(number("3")));
+        assert_eq!(number("7.5").floor_divided(number("-2")), Ok(number("-4")));
+    }
+}

@@ -1,0 +1,171 @@
+//! A column of text: slices of one shared buffer, so that cutting lines into words copies nothing.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::{Column, Numbers, Value};
+
+/// Where a piece of text came from, which decides whether it may act as a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TextKind {
+    /// Of type `text`.
+    Plain,
+    /// Of type `auto`.
+    Auto,
+    /// Of type `auto`, but read from a JSON string, so it is written back to JSON as one.
+    Quoted,
+}
+
+impl TextKind {
+    pub fn is_auto(self) -> bool {
+        self != Self::Plain
+    }
+}
+
+/// A row's share of a text buffer, in bytes, or of a column of list items.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Slice {
+    pub start: u32,
+    pub length: u32,
+}
+
+impl Slice {
+    /// Starts past the end of any buffer, so a bounds check doubles as the null check.
+    pub const NULL: Self = Self { start: u32::MAX, length: 0 };
+
+    /// Buffers stay below 4 GiB: readers limit a record's size, and builders check as they grow.
+    #[inline]
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, length: (end - start) as u32 }
+    }
+
+    #[inline]
+    pub fn is_null(self) -> bool {
+        self.start == u32::MAX
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.length as usize
+    }
+}
+
+#[derive(Debug)]
+pub struct Texts {
+    pub buffer: Arc<String>,
+    pub slices: Vec<Slice>,
+    pub kind: TextKind,
+    /// Kept so that `min(t), avg(t), max(t)` read the digits once.
+    numbers: OnceLock<Option<Arc<Numbers>>>,
+}
+
+impl Texts {
+    pub fn new(buffer: Arc<String>, slices: Vec<Slice>, kind: TextKind) -> Self {
+        Self { buffer, slices, kind, numbers: OnceLock::new() }
+    }
+
+    /// Other slices of the same buffer.
+    pub fn resliced(&self, slices: Vec<Slice>, kind: TextKind) -> Column {
+        Self::new(self.buffer.clone(), slices, kind).into()
+    }
+
+    /// The text of a row, or `None` for null.
+    #[inline]
+    pub fn get(&self, row: usize) -> Option<&str> {
+        self.buffer.get(self.slices[row].range())
+    }
+
+    /// As [`Texts::get`], without checking that the slice ends between characters.
+    #[inline]
+    pub fn bytes(&self, row: usize) -> Option<&[u8]> {
+        self.buffer.as_bytes().get(self.slices[row].range())
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Option<&str>> {
+        self.slices.iter().map(|slice| self.buffer.get(slice.range()))
+    }
+
+    /// The rows as numbers, if each is null or a plain decimal that fits a [`Numbers`] column.
+    /// `None` says only that the caller must go row by row.
+    pub fn numbers(&self) -> Option<&Arc<Numbers>> {
+        self.numbers.get_or_init(|| super::digits::parse_all(self).map(Arc::new)).as_ref()
+    }
+}
+
+/// Builds a text column by copying.
+#[derive(Debug)]
+pub struct TextBuilder {
+    buffer: String,
+    slices: Vec<Slice>,
+    kind: TextKind,
+    /// Rows that were moved out because the buffer outgrew what a [`Slice`] can address.
+    earlier: Vec<Value>,
+}
+
+impl TextBuilder {
+    const LARGEST_BUFFER: usize = 1 << 31;
+
+    pub fn new(kind: TextKind) -> Self {
+        Self::with_capacity(kind, 0, 0)
+    }
+
+    pub fn with_capacity(kind: TextKind, rows: usize, bytes: usize) -> Self {
+        Self {
+            buffer: String::with_capacity(bytes),
+            slices: Vec::with_capacity(rows),
+            kind,
+            earlier: Vec::new(),
+        }
+    }
+
+    pub fn kind(&self) -> TextKind {
+        self.kind
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: Option<&str>) {
+        match text {
+            Some(text) => self.push_with(|buffer| buffer.push_str(text)),
+            None => self.slices.push(Slice::NULL),
+        }
+    }
+
+    /// Adds a row whose text is whatever `write` appends.
+    #[inline]
+    pub fn push_with(&mut self, write: impl FnOnce(&mut String)) {
+        let start = self.buffer.len();
+        write(&mut self.buffer);
+        if self.buffer.len() <= Self::LARGEST_BUFFER {
+            self.slices.push(Slice::new(start, self.buffer.len()));
+        } else {
+            self.move_out(start);
+        }
+    }
+
+    #[cold]
+    fn move_out(&mut self, last_start: usize) {
+        let last = Value::Text(self.buffer[last_start..].into(), self.kind);
+        self.earlier = self.take_values();
+        self.earlier.push(last);
+    }
+
+    fn take_values(&mut self) -> Vec<Value> {
+        let (mut values, buffer) = (std::mem::take(&mut self.earlier), std::mem::take(&mut self.buffer));
+        let texts = self.slices.drain(..).map(|slice| buffer.get(slice.range()));
+        values.extend(texts.map(|text| text.map_or(Value::Null, |text| Value::Text(text.into(), self.kind))));
+        values
+    }
+
+    /// The memory held so far.
+    pub fn bytes(&self) -> usize {
+        self.buffer.capacity() + self.slices.capacity() * size_of::<Slice>()
+    }
+
+    pub fn finish(mut self) -> Column {
+        if self.earlier.is_empty() {
+            Texts::new(Arc::new(self.buffer), self.slices, self.kind).into()
+        } else {
+            Column::Values(Arc::new(self.take_values()))
+        }
+    }
+}

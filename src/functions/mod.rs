@@ -1,0 +1,87 @@
+//! Scalar functions, list methods and aggregates, each defined once with its signature and help.
+
+use crate::data::{Column, Faults, Type};
+use crate::error::Result;
+
+/// What `:help` and the book's reference say about a function.
+#[derive(Debug)]
+pub struct Help {
+    /// The heading that it is listed under, such as "Text".
+    pub topic: &'static str,
+    /// As in `round(x[, places])`.
+    pub signature: &'static str,
+    pub summary: &'static str,
+    /// An expression that needs no data, and what it prints. The tests run it.
+    pub example: (&'static str, &'static str),
+}
+
+/// The types of one call. The binder converts each argument to its parameter's type.
+#[derive(Debug)]
+pub struct Signature {
+    pub parameters: Vec<Type>,
+    pub result: Type,
+}
+
+/// `f(x, y)`, which may also be written `x.f(y)`.
+#[derive(Debug)]
+pub struct Function {
+    pub name: &'static str,
+    pub help: Help,
+    /// Checks the number and types of a call's arguments.
+    pub check: fn(&[Type]) -> Result<Signature>,
+    /// Whether the kernel ever notes a fault. If not, rows need not remember where they came from.
+    pub can_fail: bool,
+    /// Computes a column from the arguments and their number of rows.
+    pub kernel: fn(&[Column], usize, &mut Faults) -> Column,
+}
+
+/// A function over the rows of a group, or over the items of a list.
+#[derive(Debug)]
+pub struct Aggregate {
+    pub name: &'static str,
+    pub help: Help,
+    /// Checks the number and types of a call's arguments.
+    pub check: fn(&[Type]) -> Result<Signature>,
+    /// What a combiner keeps for each key, for `explain`: "sum and count". `None` where the state is
+    /// as large as the rows, so that a combiner would gain nothing.
+    pub state: Option<&'static str>,
+    /// Whether states may be merged in any order. If not, the engine merges them in row order.
+    pub commutes: bool,
+    /// Whether one more argument follows the script's: each row's origin (or null), so that an error
+    /// found only when finishing can name a file and line.
+    pub wants_origin: bool,
+    /// Starts with no groups, given the parameter types of the call.
+    pub start: fn(&[Type]) -> Box<dyn Accumulator>,
+}
+
+/// The states of one aggregate for many groups, which are numbered from 0.
+pub trait Accumulator: Send {
+    /// Adds empty states until there are this many.
+    fn grow(&mut self, groups: usize);
+    /// Adds row `i` of the arguments to the group `groups[i]`, in order. Never fails: `finish` does.
+    fn add(&mut self, groups: &[u32], arguments: &[Column]);
+    /// Merges saved state `i`, which stands for later rows, into the group `groups[i]`, in order.
+    fn merge(&mut self, groups: &[u32], saved: &Column);
+    /// Every group's state, in a form that can cross the shuffle. Leaves no groups behind.
+    fn save(&mut self) -> Column;
+    /// Every group's result so far. A fault's row is its group.
+    fn finish(&self, faults: &mut Faults) -> Column;
+    /// Roughly the memory held. Called after every batch, so it must not visit the groups.
+    fn bytes(&self) -> usize;
+}
+
+pub fn functions() -> impl Iterator<Item = &'static Function> {
+    [].iter()
+}
+
+pub fn aggregates() -> impl Iterator<Item = &'static Aggregate> {
+    [].iter()
+}
+
+pub fn function(name: &str) -> Option<&'static Function> {
+    functions().find(|function| function.name == name)
+}
+
+pub fn aggregate(name: &str) -> Option<&'static Aggregate> {
+    aggregates().find(|aggregate| aggregate.name == name)
+}

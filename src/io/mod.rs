@@ -1,0 +1,29 @@
+//! Files: finding and splitting inputs, the formats, and output that appears whole or not at all.
+
+mod format;
+pub mod read;
+pub mod write;
+
+pub use format::{Compression, Format};
+
+use crate::data::Value;
+use crate::error::Span;
+
+/// `PATH [as FORMAT] [with name = value, …]`, with its expressions evaluated.
+#[derive(Clone, Debug)]
+pub struct Location {
+    /// Text, or for `load` a list of texts.
+    pub path: Value,
+    pub format: Option<Format>,
+    pub options: Vec<Setting>,
+    /// The span of the path.
+    pub span: Span,
+}
+
+/// One `name = value` after `with`.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub name: String,
+    pub value: Value,
+    pub span: Span,
+}

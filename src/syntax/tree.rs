@@ -1,0 +1,284 @@
+//! The syntax tree. It records what was written and where; `plan` decides what it means.
+
+use crate::data::Value;
+use crate::error::Span;
+
+/// A name, without its backquotes.
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum StatementKind {
+    Run(Expr),
+    Let { name: Name, value: Expr },
+    Param { name: Name, default: Option<Expr> },
+    Function { name: Name, parameters: Vec<Name>, body: Expr },
+}
+
+/// A value or some rows: only the binder can tell which a name or a list stands for.
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    /// Null, a bool, a number, text or a compiled regex.
+    Literal(Value),
+    /// `f"out/{day}"`: the pieces to be joined as text.
+    Format(Vec<Expr>),
+    Name(Name),
+    List(Vec<Expr>),
+    Record(Vec<(Name, Expr)>),
+    Negate(Box<Expr>),
+    Not(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    If {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
+    Match {
+        subject: Box<Expr>,
+        arms: Vec<Arm>,
+    },
+    /// `xs[0]` and `r["a.b"]`.
+    Index(Box<Expr>, Box<Expr>),
+    /// `s[15..19]`; either end may be left out.
+    Slice {
+        subject: Box<Expr>,
+        start: Option<Box<Expr>>,
+        end: Option<Box<Expr>>,
+    },
+    /// `r.a`.
+    Member(Box<Expr>, Name),
+    Call {
+        name: Name,
+        arguments: Vec<Expr>,
+    },
+    /// `xs.sum()`.
+    Method {
+        subject: Box<Expr>,
+        name: Name,
+        arguments: Vec<Expr>,
+    },
+    /// `x => …` or `(a, b) => …`.
+    Lambda {
+        parameters: Vec<Name>,
+        body: Box<Expr>,
+    },
+    /// `try(EXPR)`.
+    Try(Box<Expr>),
+    Load(Box<Load>),
+    /// A source and at least one stage.
+    Pipeline {
+        source: Box<Expr>,
+        stages: Vec<Stage>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Modulo,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    And,
+    Or,
+    In,
+    Matches,
+    Coalesce,
+}
+
+/// An arm of `match`. `_` has no patterns.
+#[derive(Clone, Debug)]
+pub struct Arm {
+    pub patterns: Vec<Expr>,
+    pub result: Expr,
+}
+
+/// `PATH [as FORMAT] [with name = value, …]`, as `load` and `store` share it.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub path: Expr,
+    pub format: Option<Name>,
+    pub options: Vec<(Name, Expr)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub location: Location,
+    /// Written as `try load`.
+    pub tolerant: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub kind: StageKind,
+    /// Written after `try`.
+    pub tolerant: bool,
+    /// From the stage's first word, `try` included, to its end.
+    pub span: Span,
+}
+
+/// `name = EXPR`, or a bare `EXPR`.
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub name: Option<Name>,
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub enum Grouping {
+    Unstated,
+    Overall,
+    By(Vec<Item>),
+}
+
+#[derive(Clone, Debug)]
+pub enum FieldPattern {
+    /// `a` or `a: number`; the type's name is not checked yet.
+    Named { name: Name, declared: Option<Name> },
+    /// `_`.
+    Skipped,
+    /// `...rest`, which is always last.
+    Rest(Name),
+}
+
+#[derive(Clone, Debug)]
+pub struct SortKey {
+    pub value: Expr,
+    pub descending: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Full,
+    Semi,
+    Anti,
+    Cross,
+}
+
+#[derive(Clone, Debug)]
+pub enum Partitioning {
+    /// `partition by E`, with `into N` if that was written.
+    By {
+        value: Expr,
+        into: Option<Expr>,
+    },
+    Into(Expr),
+    Each(Vec<Item>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Until {
+    Stable,
+    Condition(Expr),
+}
+
+#[derive(Clone, Debug)]
+pub enum StageKind {
+    /// In `split NAME` the name is given as `field`, though it may turn out to name a separator.
+    Split {
+        field: Option<Name>,
+        separator: Option<Expr>,
+        name: Option<Name>,
+    },
+    Fields {
+        patterns: Vec<FieldPattern>,
+        field: Option<Name>,
+        separator: Option<Expr>,
+    },
+    Parse {
+        field: Option<Name>,
+        pattern: Expr,
+    },
+    Where(Expr),
+    Map(Vec<Item>),
+    Set {
+        items: Vec<Item>,
+        per: Vec<Item>,
+    },
+    Drop(Vec<Name>),
+    Explode {
+        list: Expr,
+        name: Name,
+    },
+    Emit {
+        key: Expr,
+        value: Option<Expr>,
+    },
+    Reduce {
+        items: Vec<Item>,
+        grouping: Grouping,
+    },
+    /// `count`, `sum`, `min`, `max` or `avg`.
+    Shorthand {
+        function: Name,
+        argument: Option<Expr>,
+        grouping: Grouping,
+    },
+    Scan {
+        items: Vec<Item>,
+        per: Vec<Item>,
+    },
+    Distinct(Vec<Name>),
+    Sort(Vec<SortKey>),
+    Take {
+        count: Expr,
+        per: Vec<Item>,
+    },
+    Top {
+        count: Expr,
+        by: Expr,
+        per: Vec<Item>,
+    },
+    /// `on` holds what stood between its commas: names, or `a == b and …`.
+    Join {
+        kind: JoinKind,
+        source: Expr,
+        on: Vec<Expr>,
+    },
+    Union(Expr),
+    Repeat {
+        count: Expr,
+        name: Name,
+        body: Expr,
+        until: Option<Until>,
+    },
+    Stream(Expr),
+    StreamJob {
+        mapper: Expr,
+        reducer: Expr,
+        into: Option<Expr>,
+    },
+    Partition(Partitioning),
+    Store {
+        location: Location,
+        overwrite: bool,
+    },
+    Expect {
+        source: Expr,
+        options: Vec<(Name, Expr)>,
+    },
+}
