@@ -1,10 +1,12 @@
 //! Files: finding and splitting inputs, the formats, and output that appears whole or not at all.
 
 mod format;
+mod home;
 pub mod read;
 pub mod write;
 
 pub use format::{Compression, Format};
+pub use home::state_folder;
 
 use crate::data::Value;
 use crate::error::Span;

@@ -1,11 +1,42 @@
 //! `store`: encodes rows, routes them to parts, and puts the output in place whole or not at all.
+//!
+//! There are three steps, and each knows nothing of the next. [`Target::encode`] turns rows into
+//! bytes, on many threads. [`Files`] appends those bytes to part files. [`Staging`] gives the files
+//! a hidden place to grow in, and swaps them for the old output in one move.
 
+mod cells;
+mod csv;
+mod files;
+mod guard;
+mod json;
+mod lines;
+mod pack;
+mod parquet;
+mod receipt;
+mod route;
+mod staging;
+mod style;
+
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Location;
+pub use files::Files;
+pub use lines::write_lines;
+pub use staging::Staging;
+
+use self::route::Part;
+use self::style::Style;
 use super::read::Input;
-use crate::data::{Batch, Column, Type};
-use crate::error::Result;
+use super::{Format, Location};
+use crate::data::{Batch, Column, Type, Value};
+use crate::error::{Error, Result, Span, quote};
+
+/// The most parts in one output: as many as Hadoop's five-digit names can number.
+pub const MOST_PARTS: usize = 100_000;
+
+/// The most folders that `partition by each` may fill.
+pub const MOST_FOLDERS: usize = 100_000;
 
 /// How rows are spread over files.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,10 +52,15 @@ pub enum Layout {
 /// A checked `store`. Making one touches nothing on disk.
 #[derive(Debug)]
 pub struct Target {
-    pub format: super::Format,
+    pub format: Format,
     /// As the script gave it.
     pub path: String,
     pub layout: Layout,
+    fields: Vec<(String, Type)>,
+    style: Style,
+    overwrite: bool,
+    reduced: bool,
+    span: Span,
 }
 
 impl Target {
@@ -36,57 +72,159 @@ impl Target {
         layout: Layout,
         reduced: bool,
     ) -> Result<Self> {
-        let _ = (location, overwrite, fields, layout, reduced);
-        todo!()
+        let span = location.span;
+        let path = style::checked_path(&location.path).map_err(|error| error.at(span))?.to_owned();
+        let style = Style::new(&path, location)?;
+        let target = Self { format: style.format, path, layout, fields, style, overwrite, reduced, span };
+        target.check_layout().map_err(|error| error.at(span))?;
+        Ok(target)
+    }
+
+    fn check_layout(&self) -> Result<()> {
+        let format = self.format.name();
+        if self.style.one_file && self.layout != Layout::Single {
+            let message = format!("{} is one file, so it cannot be partitioned", quote(&self.path));
+            return Err(Error::new(message).with_help(format!(
+                "store to a folder, as in `store \"out\" as {format}`, or drop the `partition`"
+            )));
+        }
+        if matches!(self.layout, Layout::Parts(parts) if !(1..=MOST_PARTS).contains(&parts)) {
+            return Err(Error::new(format!("an output has from 1 to {MOST_PARTS} parts")));
+        }
+        if self.fields.is_empty() && matches!(self.format, Format::Csv | Format::Tsv | Format::Parquet) {
+            return Err(Error::new(format!("no field is left to store in the {format} files"))
+                .with_help("keep a field besides those that name the folders, or store as jsonl"));
+        }
+        self.opening().map(drop)
     }
 
     /// Refuses a path that overlaps an input, or that holds something mrflow may not replace.
     pub fn check(&self, inputs: &[Arc<Input>]) -> Result<()> {
-        let _ = inputs;
-        todo!()
+        let real = self.real_path()?;
+        guard::check_overlap(self, &real, inputs)
+            .and_then(|()| guard::check_replaceable(self, &real))
+            .map_err(|error| error.at(self.span))
     }
 
     /// Encodes rows, on any thread. `rows` has the target's fields, and `labels` suits its layout.
     pub fn encode(&self, rows: &Batch, labels: &[Column]) -> Result<Encoded> {
-        let _ = (rows, labels);
-        todo!()
+        let encode = |(part, rows): (Part, Batch)| {
+            let bytes = self.encode_rows(&rows)?;
+            let packed = self.style.packs_pieces() && bytes.len() >= pack::SMALLEST_WORTH_PACKING;
+            let bytes = if packed {
+                pack::pack(&bytes, self.style.compression).map_err(|error| self.failure(error))?
+            } else {
+                bytes
+            };
+            Ok(Piece { part, bytes, packed })
+        };
+        let pieces = route::route(&self.layout, rows, labels)
+            .and_then(|groups| groups.into_iter().map(encode).collect::<Result<_>>())
+            // Parts are not in row order, and the error to report is that of the earliest row.
+            .map_err(|error| self.encode_rows(rows).err().unwrap_or(error).at(self.span))?;
+        let survey = match self.format {
+            Format::Parquet => parquet::Survey::of(&self.fields, rows),
+            _ => parquet::Survey::default(),
+        };
+        Ok(Encoded { pieces, survey })
+    }
+
+    fn encode_rows(&self, rows: &Batch) -> Result<Vec<u8>> {
+        let mut output = Vec::new();
+        match self.format {
+            Format::Text => lines::write_text(&mut output, rows, &self.style, &self.fields)?,
+            Format::Tsv => lines::write_tsv(&mut output, rows, &self.style, &self.fields)?,
+            Format::Csv => csv::write(&mut output, rows, &self.style),
+            Format::JsonLines => json::write_lines(&mut output, rows, &self.fields),
+            Format::Json => json::write_items(&mut output, rows, &self.fields),
+            Format::Parquet => parquet::spool(&mut output, rows),
+        }
+        Ok(output)
+    }
+
+    /// What every file starts with, even one with no rows.
+    fn opening(&self) -> Result<Vec<u8>> {
+        let mut opening = Vec::from(if self.style.bom { "\u{feff}" } else { "" });
+        if self.format == Format::Json {
+            opening.push(b'[');
+        } else if self.style.header {
+            let name = |(name, _): &(String, Type)| Column::Constant(Value::text(name));
+            let names = Batch::new(self.fields.iter().map(name).collect(), 1);
+            opening.extend(self.encode_rows(&names).map_err(|error| error.within("the header"))?);
+        }
+        Ok(opening)
+    }
+
+    /// The name of a part's file within the output folder.
+    fn file_name(&self, part: &Part) -> String {
+        let (folder, number) = match part {
+            Part::Number(number) => ("", *number),
+            Part::Folder(folder) => (folder.as_str(), 0),
+        };
+        let task = if self.reduced { 'r' } else { 'm' };
+        format!("{folder}part-{task}-{number:05}{}", self.style.extension())
     }
 
     /// Starts writing, out of sight.
     pub fn begin(self: &Arc<Self>) -> Result<Writer> {
-        todo!()
+        let staging = Staging::begin(self)?;
+        Ok(Writer { files: Files::new(self, &staging.output(), &staging.scratch())?, staging })
+    }
+
+    fn real_path(&self) -> Result<PathBuf> {
+        guard::real_path(Path::new(&self.path)).map_err(|error| self.failure(error))
+    }
+
+    /// The error for a failure of the file system.
+    fn failure(&self, error: io::Error) -> Error {
+        let help = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+                "nothing was replaced; make room, compress the output, or store it on another disk"
+            }
+            _ => "nothing was replaced; check the path, and that you may write to the folder that holds it",
+        };
+        Error::new(format!("cannot write {}: {error}", quote(&self.path))).with_help(help).at(self.span)
     }
 }
 
 /// Rows that are ready to be written.
-pub struct Encoded {}
+pub struct Encoded {
+    pieces: Vec<Piece>,
+    survey: parquet::Survey,
+}
+
+/// Some rows of one part.
+struct Piece {
+    part: Part,
+    bytes: Vec<u8>,
+    /// Whether the bytes are compressed already.
+    packed: bool,
+}
 
 impl Encoded {
     /// The memory held.
     pub fn bytes(&self) -> usize {
-        todo!()
+        self.pieces.iter().map(|piece| size_of::<Piece>() + piece.bytes.capacity()).sum()
     }
 }
 
 /// Output in the making. Dropping it removes all that it wrote.
-pub struct Writer {}
+pub struct Writer {
+    // Dropped first, because Windows cannot remove a folder with open files in it.
+    files: Files,
+    staging: Staging,
+}
 
 impl Writer {
     /// Appends rows; calls come in row order, from any thread.
     pub fn write(&mut self, encoded: Encoded) -> Result<()> {
-        let _ = encoded;
-        todo!()
+        self.files.write(encoded)
     }
 
     /// Puts the output in place, and says how many files it has.
     pub fn commit(self) -> Result<usize> {
-        todo!()
+        let count = self.files.finish()?;
+        self.staging.commit()?;
+        Ok(count)
     }
-}
-
-/// Appends rows as headerless tab-separated lines, as `store` writes parts and a pipe gets them.
-/// A value with a line break is an error, and the lines before it stay in `output`.
-pub fn write_lines(output: &mut Vec<u8>, rows: &Batch) -> Result<()> {
-    let _ = (output, rows);
-    todo!()
 }

@@ -1,0 +1,100 @@
+//! CSV, quoted so that even a lenient reader gets back the values that went in.
+
+use super::cells::{Frame, Spelling, copy_text, write_rows};
+use super::style::Style;
+use crate::data::{Batch, Number, NumberError, Texts, Value, write_value};
+
+struct Csv<'a> {
+    style: &'a Style,
+    /// The bytes that call for quotes wherever they stand. Every common separator is among them,
+    /// because readers guess which one a file uses.
+    special: [bool; 256],
+}
+
+pub fn write(output: &mut Vec<u8>, rows: &Batch, style: &Style) {
+    let mut csv = Csv { style, special: [false; 256] };
+    for byte in style.separator.bytes().chain(*b",;|\t\"\r\n\0") {
+        csv.special[usize::from(byte)] = true;
+    }
+    let frame = Frame::line(&style.separator, rows.columns.len());
+    let start = output.len();
+    write_rows(output, rows, &frame, &csv);
+
+    // Readers skip a row of nothing but separators, so its first cell gets quotes.
+    let is_blank = |row: &usize| rows.columns.iter().all(|column| column.is_null(*row));
+    let blanks: Vec<_> = (0..rows.rows).filter(is_blank).collect();
+    if !blanks.is_empty() && style.null().is_empty() {
+        output.truncate(start);
+        let blank_row = format!("\"\"{}\n", style.separator.repeat(rows.columns.len() - 1));
+        let mut next = 0;
+        for blank in blanks {
+            write_rows(output, &rows.slice(next..blank), &frame, &csv);
+            output.extend_from_slice(blank_row.as_bytes());
+            next = blank + 1;
+        }
+        write_rows(output, &rows.slice(next..rows.rows), &frame, &csv);
+    }
+}
+
+impl Csv<'_> {
+    #[inline]
+    fn needs_quotes(&self, text: &str) -> bool {
+        text.bytes().fold(false, |found, byte| found | self.special[usize::from(byte)])
+            || is_misleading(text)
+            || self.style.null.as_deref() == Some(text)
+    }
+
+    /// Whether a spreadsheet would run the text. Apostrophes before such text count too, so that
+    /// a reader can always take exactly one away.
+    #[inline]
+    fn needs_apostrophe(&self, text: &str) -> bool {
+        let starts_formula = |byte: u8| matches!(byte, b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r');
+        self.style.escape_formulas
+            && text.bytes().find(|&byte| byte != b'\'').is_some_and(starts_formula)
+            && Number::parse(text) == Err(NumberError::Malformed)
+    }
+
+    fn cell(&self, output: &mut Vec<u8>, text: &str) {
+        let quoted = self.needs_quotes(text);
+        output.extend(quoted.then_some(b'"'));
+        output.extend(self.needs_apostrophe(text).then_some(b'\''));
+        for run in text.split_inclusive('"') {
+            output.extend_from_slice(run.as_bytes());
+            output.extend(run.ends_with('"').then_some(b'"'));
+        }
+        output.extend(quoted.then_some(b'"'));
+    }
+}
+
+/// Whether text could pass for null, padding, a comment, a byte order mark or a `sep=` line.
+#[inline]
+fn is_misleading(text: &str) -> bool {
+    match text.as_bytes() {
+        [] | [b' ' | b'#', ..] | [.., b' '] | [0xef, 0xbb, 0xbf, ..] => true,
+        bytes => bytes.first_chunk::<4>().is_some_and(|start| start.eq_ignore_ascii_case(b"sep=")),
+    }
+}
+
+impl Spelling for Csv<'_> {
+    fn null(&self, output: &mut Vec<u8>) {
+        output.extend_from_slice(self.style.null().as_bytes());
+    }
+
+    #[inline]
+    fn text(&self, output: &mut Vec<u8>, texts: &Texts, row: usize) {
+        let text = texts.get(row).unwrap_or_default();
+        if self.needs_quotes(text) || self.needs_apostrophe(text) {
+            self.cell(output, text);
+        } else {
+            copy_text(output, texts, row);
+        }
+    }
+
+    fn value(&self, output: &mut Vec<u8>, value: &Value) {
+        match value {
+            Value::Bool(_) | Value::Number(_) | Value::Float(_) => write_value(output, value),
+            Value::Text(text, _) => self.cell(output, text),
+            _ => self.cell(output, &value.to_string()),
+        }
+    }
+}

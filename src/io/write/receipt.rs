@@ -1,0 +1,111 @@
+//! Tells what mrflow wrote, unchanged since, from everything else.
+//!
+//! A receipt is a format version and a fingerprint of names, sizes and times. A folder holds its own,
+//! as the name of an empty hidden file, in which no program can find data. A single file's is kept in
+//! the state folder.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use crate::io::state_folder;
+
+/// Starts every receipt, and ends in the format version.
+const PREFIX: &str = ".mrflow-v1-";
+
+/// File managers leave these in any folder that they show.
+const LITTER: [&str; 3] = [".DS_Store", "Thumbs.db", "desktop.ini"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    Mrflow,
+    /// mrflow wrote there, but what is there now is different.
+    Changed,
+    Unknown,
+}
+
+/// Who wrote what is at a real path.
+pub fn author(path: &Path) -> io::Result<Author> {
+    let receipts: Vec<String> = if path.is_dir() {
+        let names = fs::read_dir(path)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        names.filter(|name| name.starts_with(PREFIX)).collect()
+    } else {
+        let kept = kept_at(path).and_then(|file| fs::read_to_string(file).ok());
+        kept.unwrap_or_default().lines().map(String::from).collect()
+    };
+    Ok(match receipts.is_empty() {
+        true => Author::Unknown,
+        false if receipts.contains(&receipt_of(path)?) => Author::Mrflow,
+        false => Author::Changed,
+    })
+}
+
+pub fn sign_folder(folder: &Path) -> io::Result<()> {
+    File::create(folder.join(receipt_of(folder)?)).map(drop)
+}
+
+/// Records that `new` is about to become `destination`. The old file's receipt stays beside the new
+/// one, so that whichever file a crash leaves is still known.
+pub fn sign_file(new: &Path, destination: &Path) -> io::Result<()> {
+    let Some(kept) = kept_at(destination) else { return Ok(()) };
+    let folder = kept.parent().unwrap_or(&kept);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(file, "{}", receipt_of(new)?)?;
+    if destination.is_file() && author(destination)? == Author::Mrflow {
+        writeln!(file, "{}", receipt_of(destination)?)?;
+    }
+    file.persist(&kept)?;
+    Ok(())
+}
+
+fn kept_at(file: &Path) -> Option<PathBuf> {
+    let name = format!("{:032x}", fingerprint(file.as_os_str().as_encoded_bytes()));
+    Some(state_folder()?.join("stored").join(name))
+}
+
+fn receipt_of(path: &Path) -> io::Result<String> {
+    let mut lines = Vec::new();
+    for (file, metadata) in walk(path)? {
+        let within = file.strip_prefix(path).unwrap_or(&file);
+        let name = within.file_name().unwrap_or_default().to_string_lossy();
+        if metadata.is_dir() {
+            lines.push(format!("{}/", within.display()));
+        } else if !LITTER.contains(&&*name) && !name.starts_with(PREFIX) {
+            let time = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+            lines.push(format!("{} {} {}", within.display(), metadata.len(), time.as_nanos()));
+        }
+    }
+    Ok(receipt(lines))
+}
+
+/// The receipt for files that are each described by a line, in any order.
+pub fn receipt(mut lines: Vec<String>) -> String {
+    lines.sort_unstable();
+    format!("{PREFIX}{:032x}", fingerprint(lines.join("\0").as_bytes()))
+}
+
+/// A path and everything below it, without following links.
+pub fn walk(path: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
+    let mut found = vec![(path.to_owned(), path.symlink_metadata()?)];
+    let mut next = 0;
+    while let Some((folder, metadata)) = found.get(next) {
+        if metadata.is_dir() {
+            for entry in fs::read_dir(folder)? {
+                let path = entry?.path();
+                let metadata = path.symlink_metadata()?;
+                found.push((path, metadata));
+            }
+        }
+        next += 1;
+    }
+    Ok(found)
+}
+
+/// FNV-1a, which unlike the standard library's hash is the same in every release.
+fn fingerprint(bytes: &[u8]) -> u128 {
+    const START: u128 = 0x6c62_272e_07bb_0142_62b8_2175_6295_c58d;
+    const PRIME: u128 = (1 << 88) + 0x13b;
+    bytes.iter().fold(START, |hash, &byte| (hash ^ u128::from(byte)).wrapping_mul(PRIME))
+}
