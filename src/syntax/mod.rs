@@ -1,12 +1,66 @@
 //! Turns a script's text into a syntax tree.
+//!
+//! `grammar/mr.pest` cuts the text into nested pairs. `mistakes` explains the first gap in them, if
+//! there is one; otherwise `statements`, `stages`, `expressions` and `literals` build the tree.
 
+mod expressions;
+mod hints;
+mod literals;
+mod mistakes;
+mod pairs;
+mod reference;
+mod stages;
+mod statements;
 pub mod tree;
 
-use crate::error::Result;
+use pest::Parser;
+
+use crate::error::{Error, Result, Span};
+use pairs::{Builder, Grammar, Rule};
+pub use reference::{STAGES, StageHelp};
+
+/// The longest script, in bytes.
+pub const MAX_SCRIPT_BYTES: usize = 1 << 20;
+
+/// The most brackets that may be open at once. `too_deep` in the grammar enforces it.
+pub const MAX_NESTING: usize = 200;
+
+/// The most operators and stages that may be chained, counting those of the enclosing expressions.
+/// Later passes recurse on the tree, so this bounds their stacks.
+pub const MAX_DEPTH: usize = 2000;
+
+/// The most stages in one pipeline.
+pub const MAX_STAGES: usize = 1000;
+
+/// The words that are names only in backquotes.
+pub const RESERVED: &[&str] = &[
+    "by", "overall", "on", "as", "with", "per", "into", "in", "and", "or", "not", "if", "then", "else",
+    "match", "try", "true", "false", "null",
+];
 
 /// Parses `source[start..]`. Spans count from the beginning of `source`, so that a REPL can keep
-/// appending to one text.
+/// appending to one text. An error is `Kind::Incomplete` when a further line could finish the statement.
 pub fn parse(source: &str, start: usize) -> Result<Vec<tree::Statement>> {
-    let _ = (source, start);
-    todo!()
+    let script = source.get(start..).unwrap_or_default();
+    if script.len() > MAX_SCRIPT_BYTES {
+        return Err(Error::new(format!("the script is longer than {} MiB", MAX_SCRIPT_BYTES >> 20))
+            .with_help("keep data in a file of its own, and `load` it"));
+    }
+    // A statement that reads past this last line break is one that the next line could continue.
+    let text = format!("{script}\n");
+    let pairs = Grammar::parse(Rule::script, &text).map_err(|_| {
+        // The grammar accepts any text, so pest gives up only when it runs short of stack.
+        Error::new("the script is nested too deeply").at(Span::new(start, start))
+    })?;
+    mistakes::check(pairs.clone(), &text, start)?;
+    Builder::new(start).statements(pairs)
+}
+
+/// A name as a script has to spell it: in backquotes, unless it is a plain word.
+pub fn name_as_written(name: &str) -> String {
+    if !name.is_empty() && pairs::first_word(name) == name && !RESERVED.contains(&name) {
+        name.to_owned()
+    } else {
+        format!("`{}`", name.replace('`', "``"))
+    }
 }

@@ -108,6 +108,31 @@ pub enum Operator {
     Coalesce,
 }
 
+impl Operator {
+    /// The operator as a script writes it.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::FloorDivide => "//",
+            Self::Modulo => "%",
+            Self::Equal => "==",
+            Self::NotEqual => "!=",
+            Self::Less => "<",
+            Self::LessOrEqual => "<=",
+            Self::Greater => ">",
+            Self::GreaterOrEqual => ">=",
+            Self::And => "and",
+            Self::Or => "or",
+            Self::In => "in",
+            Self::Matches => "~",
+            Self::Coalesce => "??",
+        }
+    }
+}
+
 /// An arm of `match`. `_` has no patterns.
 #[derive(Clone, Debug)]
 pub struct Arm {

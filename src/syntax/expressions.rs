@@ -1,0 +1,193 @@
+//! Builds expressions, giving the grammar's flat runs of operators their precedence.
+
+use std::iter::Peekable;
+
+use super::pairs::{Builder, Children, Pair, Pairs, Rule, out_of_step};
+use super::tree::{Arm, Expr, ExprKind, Name, Operator};
+use crate::error::{Error, Result};
+
+/// How tightly an operator binds, loosest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Precedence {
+    Choice,
+    Or,
+    And,
+    Not,
+    Comparison,
+    Coalesce,
+    Sum,
+    Product,
+    Sign,
+}
+
+/// The operator as written. `not in` counts as `in`, and is negated afterwards.
+fn operator(written: &str) -> (Operator, Precedence) {
+    match written {
+        "or" => (Operator::Or, Precedence::Or),
+        "and" => (Operator::And, Precedence::And),
+        "==" => (Operator::Equal, Precedence::Comparison),
+        "!=" => (Operator::NotEqual, Precedence::Comparison),
+        "<" => (Operator::Less, Precedence::Comparison),
+        "<=" => (Operator::LessOrEqual, Precedence::Comparison),
+        ">" => (Operator::Greater, Precedence::Comparison),
+        ">=" => (Operator::GreaterOrEqual, Precedence::Comparison),
+        "~" => (Operator::Matches, Precedence::Comparison),
+        "??" => (Operator::Coalesce, Precedence::Coalesce),
+        "+" => (Operator::Add, Precedence::Sum),
+        "-" => (Operator::Subtract, Precedence::Sum),
+        "*" => (Operator::Multiply, Precedence::Product),
+        "/" => (Operator::Divide, Precedence::Product),
+        "//" => (Operator::FloorDivide, Precedence::Product),
+        "%" => (Operator::Modulo, Precedence::Product),
+        _ => (Operator::In, Precedence::Comparison),
+    }
+}
+
+impl Builder {
+    pub fn expr(self, pair: &Pair) -> Result<Expr> {
+        let parts = pair.clone().into_inner();
+        let operators = parts.clone().filter(|part| part.as_rule() != Rule::term).count();
+        self.below(pair, operators)?.operation(&mut parts.peekable(), Precedence::Choice)
+    }
+
+    /// The first expression among the children of `parent`.
+    pub fn expr_in(self, parent: &Pair) -> Result<Expr> {
+        self.expr(&parent.one(Rule::expr)?)
+    }
+
+    pub fn optional_expr(self, parent: &Pair, index: usize) -> Result<Option<Expr>> {
+        parent.all(Rule::expr).nth(index).map(|pair| self.expr(&pair)).transpose()
+    }
+
+    pub fn exprs(self, parent: &Pair) -> Result<Vec<Expr>> {
+        parent.all(Rule::expr).map(|pair| self.expr(&pair)).collect()
+    }
+
+    /// What stands in round brackets, with a span that covers them.
+    pub fn group(self, pair: &Pair) -> Result<Expr> {
+        Ok(Expr { span: self.span(pair), ..self.pipeline(&pair.one(Rule::pipeline)?)? })
+    }
+
+    /// Takes operands for as long as the operators between them bind more tightly than `floor`.
+    fn operation(self, parts: &mut Peekable<Pairs>, floor: Precedence) -> Result<Expr> {
+        let mut left = self.operand(parts, floor)?;
+        let mut previous = None;
+        while let Some(sign) = parts.next_if(|sign| operator(sign.as_str()).1 > floor) {
+            let (operator, precedence) = operator(sign.as_str());
+            if precedence == Precedence::Comparison && previous == Some(precedence) {
+                return Err(Error::new("comparisons cannot be chained")
+                    .at(self.span(&sign))
+                    .with_help("join them with `and`, as in `1 < x and x < 5`"));
+            }
+            previous = Some(precedence);
+            let right = self.operation(parts, precedence)?;
+            let span = left.span.to(right.span);
+            left = Expr { kind: ExprKind::Binary(operator, Box::new(left), Box::new(right)), span };
+            if sign.as_str().starts_with("not") {
+                left = Expr { kind: ExprKind::Not(Box::new(left)), span };
+            }
+        }
+        Ok(left)
+    }
+
+    fn operand(self, parts: &mut Peekable<Pairs>, floor: Precedence) -> Result<Expr> {
+        let pair = parts.next().ok_or_else(out_of_step)?;
+        let reach = match pair.as_rule() {
+            Rule::minus => Precedence::Sign,
+            Rule::kw_not => Precedence::Not.max(floor),
+            Rule::choice => Precedence::Choice,
+            _ => return self.term(&pair),
+        };
+        let rest = Box::new(self.operation(parts, reach)?);
+        let span = self.span(&pair).to(rest.span);
+        let kind = match pair.as_rule() {
+            Rule::minus => ExprKind::Negate(rest),
+            Rule::kw_not => ExprKind::Not(rest),
+            _ => ExprKind::If {
+                condition: Box::new(self.expr_in(&pair)?),
+                then: Box::new(self.expr(&pair.nth(Rule::expr, 1)?)?),
+                otherwise: rest,
+            },
+        };
+        Ok(Expr { kind, span })
+    }
+
+    fn term(self, pair: &Pair) -> Result<Expr> {
+        let mut parts = pair.clone().into_inner();
+        let primary = parts.next().ok_or_else(out_of_step)?;
+        let inner = self.below(pair, parts.len())?;
+        parts.try_fold(inner.primary(&primary)?, |subject, suffix| {
+            let span = subject.span.to(self.span(&suffix));
+            Ok(Expr { kind: inner.suffix(Box::new(subject), &suffix)?, span })
+        })
+    }
+
+    fn suffix(self, subject: Box<Expr>, pair: &Pair) -> Result<ExprKind> {
+        if let Some(name) = pair.find(Rule::any_name) {
+            let name = self.name(&name);
+            return Ok(match pair.find(Rule::arguments) {
+                Some(arguments) => ExprKind::Method { subject, name, arguments: self.arguments(&arguments)? },
+                None => ExprKind::Member(subject, name),
+            });
+        }
+        Ok(match pair.find(Rule::range) {
+            Some(range) => ExprKind::Slice {
+                subject,
+                start: self.optional_expr(pair, 0)?.map(Box::new),
+                end: self.optional_expr(&range, 0)?.map(Box::new),
+            },
+            None => ExprKind::Index(subject, Box::new(self.expr_in(pair)?)),
+        })
+    }
+
+    fn primary(self, pair: &Pair) -> Result<Expr> {
+        let kind = match pair.as_rule() {
+            Rule::group => return self.group(pair),
+            Rule::attempt => {
+                ExprKind::Try(Box::new(self.pipeline(&pair.one(Rule::group)?.one(Rule::pipeline)?)?))
+            }
+            Rule::list => ExprKind::List(self.exprs(pair)?),
+            Rule::record => ExprKind::Record(
+                pair.all(Rule::entry).map(|entry| self.entry(&entry)).collect::<Result<_>>()?,
+            ),
+            Rule::matching => ExprKind::Match {
+                subject: Box::new(self.expr_in(pair)?),
+                arms: pair.all(Rule::arm).map(|arm| self.arm(&arm)).collect::<Result<_>>()?,
+            },
+            Rule::call => {
+                let name = self.name(&pair.one(Rule::name)?);
+                match pair.find(Rule::arguments) {
+                    Some(arguments) => ExprKind::Call { name, arguments: self.arguments(&arguments)? },
+                    None => ExprKind::Name(name),
+                }
+            }
+            Rule::format => ExprKind::Format(self.format(pair)?),
+            _ => ExprKind::Literal(self.literal(pair)?),
+        };
+        Ok(Expr { kind, span: self.span(pair) })
+    }
+
+    fn entry(self, pair: &Pair) -> Result<(Name, Expr)> {
+        let key = pair.clone().into_inner().next().ok_or_else(out_of_step)?;
+        let name = match key.as_rule() {
+            Rule::any_name => self.name(&key),
+            _ => Name { text: self.literal(&key)?.to_string(), span: self.span(&key) },
+        };
+        Ok((name, self.expr_in(pair)?))
+    }
+
+    fn arm(self, pair: &Pair) -> Result<Arm> {
+        Ok(Arm { patterns: self.exprs(&pair.one(Rule::cases)?)?, result: self.expr_in(pair)? })
+    }
+
+    fn arguments(self, pair: &Pair) -> Result<Vec<Expr>> {
+        pair.all(Rule::argument)
+            .map(|argument| {
+                let body = self.expr_in(&argument)?;
+                let Some(lambda) = argument.find(Rule::lambda) else { return Ok(body) };
+                let kind = ExprKind::Lambda { parameters: self.names(&lambda), body: Box::new(body) };
+                Ok(Expr { kind, span: self.span(&argument) })
+            })
+            .collect()
+    }
+}

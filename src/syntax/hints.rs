@@ -1,0 +1,247 @@
+//! The mistakes that people commonly make, each with its remedy.
+
+use super::mistakes::{Mistake, shown};
+use super::pairs::{Rule, first_word};
+use super::reference::stage_names;
+use super::{RESERVED, name_as_written};
+use crate::error::{Error, nearest};
+
+/// Words of SQL, Pig, Spark and the shell, and how mrflow says the same.
+const FOREIGN_WORDS: &[(&[&str], &str)] = &[
+    (
+        &["select", "foreach", "generate", "project"],
+        "choose fields with `map`: `load \"a.csv\" | map name, age`",
+    ),
+    (&["from", "read", "cat", "open"], "a pipeline starts with its source: `load \"a.csv\" | …`"),
+    (&["filter", "grep", "having"], "keep rows with `where`, as in `| where age > 30`"),
+    (
+        &["group", "groupby", "group_by", "reducebykey", "agg"],
+        "group with `by`: `count by city`, `sum n by city`",
+    ),
+    (&["order", "orderby", "order_by", "sortby", "sort_by"], "write `| sort by FIELD`"),
+    (&["limit", "head"], "write `| take 10`"),
+    (&["flatmap", "flat_map", "flatten", "tokenize"], "`split` cuts text into rows, and `explode` a list"),
+    (&["uniq", "unique", "dedup"], "write `| distinct`"),
+    (&["save", "write", "output"], "write `| store \"out\"`"),
+    (&["dump", "print", "show", "echo"], "a pipeline without `store` prints its rows"),
+    (&["mean", "average"], "write `| avg FIELD`"),
+    (&["rename"], "write `| set new = old | drop old`"),
+    (
+        &["inner", "outer", "right"],
+        "the joins are `join`, and `left`, `full`, `semi`, `anti` or `cross join`",
+    ),
+    (&["combine", "combiner"], "mrflow derives the combiner from `reduce`; `mrflow explain` shows it"),
+    (&["using"], "name a format with `as csv`, and options with `with separator = \";\"`"),
+    (&["like", "rlike", "matches"], "search with a regex, as in `name ~ /^A/`"),
+    (&["is"], "write `x == null` or `x != null`"),
+    (&["between"], "write `x >= 1 and x <= 5`"),
+    (&["case", "when", "elif"], "write `if a then 1 else if b then 2 else 3`"),
+    (&["def", "function", "func"], "define a function as `fn double(x) = x * 2`"),
+    (&["var", "val", "const"], "name a value as `let limit = 10`"),
+];
+
+/// The error for a mistake of a well-known kind.
+pub fn recognise(mistake: &Mistake) -> Option<Error> {
+    [path, lookalike, unclosed, statement, stage, sign, word].iter().find_map(|hint| hint(mistake))
+}
+
+fn hint(message: impl Into<String>, help: impl Into<String>) -> Option<Error> {
+    Some(Error::new(message).with_help(help))
+}
+
+fn path(mistake: &Mistake) -> Option<Error> {
+    if mistake.missing != Rule::unquoted_path {
+        return None;
+    }
+    let quote = if mistake.found.contains('\\') { '\'' } else { '"' };
+    hint("a path goes in quotes", format!("write {quote}{}{quote}", mistake.found))
+}
+
+/// Signs that a word processor or a Chinese or Japanese keyboard gives in place of the plain ones.
+fn lookalike(mistake: &Mistake) -> Option<Error> {
+    const FULL_WIDTH_SHIFT: u32 = '！' as u32 - '!' as u32;
+    let found = mistake.found.chars().next()?;
+    let (what, plain) = match found {
+        '“' | '”' | '„' | '「' | '」' => ("a typographic quote", '"'),
+        '‘' | '’' => ("a typographic quote", '\''),
+        '–' | '—' | '−' => ("a typographic dash", '-'),
+        '。' => ("a full-width sign", '.'),
+        '、' => ("a full-width sign", ','),
+        '【' => ("a full-width sign", '['),
+        '】' => ("a full-width sign", ']'),
+        '！'..='～' if !found.is_alphabetic() => {
+            ("a full-width sign", char::from_u32(found as u32 - FULL_WIDTH_SHIFT)?)
+        }
+        _ => return None,
+    };
+    hint(format!("`{found}` is {what}"), format!("type the plain `{plain}` in its place"))
+}
+
+/// Where a value is due, the grammar turns an opening quote down only if it has no partner.
+fn unclosed(mistake: &Mistake) -> Option<Error> {
+    match (mistake.missing, mistake.found.chars().next()) {
+        (Rule::missing_quote, Some('}')) => {
+            hint("this `}` closes nothing", "for the brace itself, write `}}`")
+        }
+        (Rule::missing_quote, _) => hint("this string is never closed", "add the `\"` on the same line"),
+        (Rule::missing_value, Some('"')) if mistake.found.ends_with("\\\"") => hint(
+            "this string is never closed, because `\\\"` stands for a quote inside it",
+            r"single quotes keep backslashes, as in 'C:\data\'",
+        ),
+        (Rule::missing_value, Some(quote @ ('"' | '\''))) => {
+            hint("this string is never closed", format!("add the `{quote}` on the same line"))
+        }
+        (Rule::missing_value | Rule::missing_name, Some('`')) => {
+            hint("this name is empty or never closed", "put it between two backquotes on one line")
+        }
+        (Rule::missing_value, Some('/')) if mistake.found == "/" && !mistake.rest.starts_with("/*") => {
+            hint("this regex is never closed", r"end it with `/`; a `[` that opens no class is written `\[`")
+        }
+        (Rule::missing_end, Some(')' | ']' | '}')) => {
+            hint(format!("this `{}` closes nothing", mistake.found), "remove it, or add its opening bracket")
+        }
+        _ => None,
+    }
+}
+
+/// Statements that start wrongly.
+fn statement(mistake: &Mistake) -> Option<Error> {
+    let so_far = mistake.statement.trim();
+    let first = first_word(so_far);
+    let whole = format!("{so_far}{}", mistake.found);
+    if ["//", "/*", "--"].iter().any(|opener| whole.starts_with(opener)) || mistake.rest.starts_with("/*") {
+        return hint("this is not how a comment starts", "start a comment with `#`");
+    }
+    if so_far.is_empty() {
+        return match mistake.found {
+            "|" => hint("no rows come before this `|`", "start with a source, such as `load \"in.txt\"`"),
+            "and" | "or" | "+" | "*" | "??" | "," | "." | "by" | "on" | "with" | "per" | "as" => hint(
+                format!("a statement cannot start with `{}`", mistake.found),
+                "a line goes on if it ends in `|`, `,` or an operator, or inside brackets",
+            ),
+            _ => None,
+        };
+    }
+    if mistake.found == "=" && first == so_far {
+        return hint("a name is defined with `let`", format!("write `let {first} = …`"));
+    }
+    if !mistake.stage.is_empty() || !mistake.bracket.is_empty() || so_far.contains('|') {
+        return None;
+    }
+    if stage_names().any(|name| name == first) {
+        return hint(
+            format!("`{first}` is a stage, and no rows come to it"),
+            format!("put `|` before it, after a source: `load \"in.txt\" | {first} …`"),
+        );
+    }
+    foreign(first).or_else(|| {
+        let meant = nearest(first, ["load", "let", "param", "fn"]).filter(|meant| *meant != first)?;
+        hint(format!("no statement starts with `{first}`"), format!("did you mean `{meant}`?"))
+    })
+}
+
+fn foreign(word: &str) -> Option<Error> {
+    let lower = word.to_lowercase();
+    let (_, help) = FOREIGN_WORDS.iter().find(|(words, _)| words.contains(&lower.as_str()))?;
+    hint(format!("mrflow has no `{word}`"), *help)
+}
+
+/// What follows a `|` and is no stage.
+fn stage(mistake: &Mistake) -> Option<Error> {
+    let word = first_word(mistake.found);
+    if mistake.missing != Rule::missing_stage || word.is_empty() {
+        return None;
+    }
+    let message = format!("there is no stage called {}", shown(word));
+    match word {
+        "load" | "let" | "param" | "fn" => hint(
+            format!("`{word}` starts a statement, so it cannot follow `|`"),
+            "remove the `|` before it; to add the rows of another source, use `union`",
+        ),
+        "left" | "full" | "semi" | "anti" | "cross" => {
+            hint(format!("expected `join` after `{word}`"), format!("write `{word} join SOURCE …`"))
+        }
+        _ => foreign(word).or_else(|| match nearest(word, stage_names()) {
+            Some(meant) => hint(message, format!("did you mean `{meant}`?")),
+            None => hint(message, format!("the stages are {}", stage_names().collect::<Vec<_>>().join(", "))),
+        }),
+    }
+}
+
+/// Operators and punctuation from other languages.
+fn sign(mistake: &Mistake) -> Option<Error> {
+    let after_value = matches!(
+        mistake.missing,
+        Rule::missing_end | Rule::missing_close | Rule::missing_then | Rule::missing_else
+    );
+    let unknown = |sign: &str, help: &str| hint(format!("mrflow has no `{sign}`"), help);
+    match (mistake.previous, mistake.found) {
+        (_, sign @ ("&&" | "&")) => unknown(sign, "write `and`"),
+        (_, "||") => unknown("||", "write `or`; to join text, use `concat(a, b)`"),
+        (_, "|>") => unknown("|>", "stages are joined by a plain `|`"),
+        (_, "!") => unknown("!", "write `not`, as in `not done` or `not line ~ /x/`"),
+        (_, "^") | ("*", "*") => hint("mrflow has no operator for powers", "write `pow(x, 2)`"),
+        (_, "?") => unknown("?", "write `if a then b else c`, or `x ?? default`"),
+        (_, "$") => {
+            unknown("$", "use a field's or a `param`'s plain name; `fields a, b` names a line's pieces")
+        }
+        (_, "\\") => unknown("\\", "a line goes on if it ends in `|`, or the next one starts with `|`"),
+        ("<", ">") => unknown("<>", "write `!=`"),
+        ("==", "=") => unknown("===", "write `==`"),
+        ("-", ">") => unknown("->", "stages are joined by `|`, and a small function is `x => x + 1`"),
+        (_, "=") if after_value && mistake.rest.starts_with("=~") => unknown("=~", "write `line ~ /regex/`"),
+        (_, "=") if after_value => hint("`=` gives a name, and does not compare", "to compare, write `==`"),
+        (_, "=>") if after_value && mistake.bracket != "{" => hint(
+            "`=>` belongs in `match`, or in an argument such as `xs.map(x => x + 1)`",
+            "a stage uses fields by name, as in `where age >= 18`; `fn` defines a function",
+        ),
+        (_, ":") if mistake.bracket == "[" => hint("a slice is written with `..`", "write `s[2..5]`"),
+        (_, "*") | ("(", ")") if mistake.stage == "count" => {
+            hint("the stage `count` needs nothing to count rows", "write `count`, or `count by FIELD`")
+        }
+        ("(", "*") => unknown("*", "count rows with `count()`"),
+        (name, "(") if after_value && !name.is_empty() && first_word(name) == name => {
+            hint("a call's `(` must touch the function's name", format!("write `{name}(…)`"))
+        }
+        _ => None,
+    }
+}
+
+/// Words in the wrong place.
+fn word(mistake: &Mistake) -> Option<Error> {
+    let Mistake { missing, found, stage, .. } = *mistake;
+    let lower = found.to_lowercase();
+    let after = mistake.rest[found.len()..].trim_start_matches(' ');
+    match missing {
+        Rule::missing_name if found.starts_with(['"', '\'']) => {
+            let name = name_as_written(found.trim_matches(['"', '\'']));
+            return hint("a name does not go in quotes", format!("write {name}"));
+        }
+        Rule::missing_name | Rule::missing_value if RESERVED.contains(&found) => {
+            let used_as_name = missing == Rule::missing_name || after.starts_with(['=', ',', '>', '<']);
+            return (used_as_name && found != "by" || after.starts_with(['=', ','])).then(|| {
+                Error::new(format!("`{found}` is a reserved word"))
+                    .with_help(format!("to use it as a name, keep the backquotes around it: `{found}`"))
+            });
+        }
+        Rule::missing_name | Rule::missing_value => return None,
+        _ => {}
+    }
+    if lower != found && (RESERVED.contains(&lower.as_str()) || matches!(lower.as_str(), "desc" | "asc")) {
+        return hint("keywords are written in lower case", format!("write `{lower}`"));
+    }
+    if !matches!(missing, Rule::missing_end | Rule::missing_close) {
+        return None;
+    }
+    if found == "as" && matches!(stage, "map" | "set" | "reduce" | "scan") {
+        return hint("a result's name comes before it", "write `total = price * qty`");
+    }
+    if stage_names().any(|name| name == found) && matches!(mistake.bracket, "" | "(") {
+        return hint(format!("a `|` is missing before `{found}`"), format!("write `| {found}`"));
+    }
+    let last_line = mistake.statement.lines().last().unwrap_or_default();
+    if last_line.contains(" // ") {
+        return hint("`//` divides, and does not start a comment", "start a comment with `#`");
+    }
+    foreign(found).or_else(|| foreign(mistake.previous).filter(|_| found == "by"))
+}

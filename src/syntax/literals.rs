@@ -1,0 +1,140 @@
+//! Reads numbers, strings and regexes.
+
+use std::sync::Arc;
+
+use regex::Regex;
+use regex_syntax::ast::ErrorKind;
+
+use super::pairs::{Builder, Pair, Rule};
+use super::tree::{Expr, ExprKind};
+use crate::data::{Number, Value};
+use crate::error::{Error, Result, Span};
+
+impl Builder {
+    pub fn literal(self, pair: &Pair) -> Result<Value> {
+        let (written, span) = (pair.as_str(), self.span(pair));
+        let unquoted = || &written[1..written.len() - 1];
+        match pair.as_rule() {
+            Rule::number => Number::parse(&written.replace('_', ""))
+                .map(Value::Number)
+                .map_err(|error| error.about(written).at(span)),
+            Rule::string => Ok(Value::text(&unescape(unquoted(), span.start + 1, false)?)),
+            Rule::raw_string => Ok(Value::text(unquoted())),
+            Rule::regex => Ok(Value::Regex(Arc::new(regex(written, span)?))),
+            _ => Ok(written.parse().map_or(Value::Null, Value::Bool)),
+        }
+    }
+
+    /// The pieces of an f-string.
+    pub fn format(self, pair: &Pair) -> Result<Vec<Expr>> {
+        let pieces = pair.clone().into_inner().filter(|piece| piece.as_rule() != Rule::format_end);
+        pieces
+            .map(|piece| {
+                if piece.as_rule() == Rule::hole {
+                    return self.expr_in(&piece);
+                }
+                let span = self.span(&piece);
+                let text = unescape(piece.as_str(), span.start, true)?;
+                Ok(Expr { kind: ExprKind::Literal(Value::text(&text)), span })
+            })
+            .collect()
+    }
+}
+
+/// The text that `written`, which stands at `start` in the script, spells.
+fn unescape(written: &str, start: usize, doubled_braces: bool) -> Result<String> {
+    let mut text = String::new();
+    let mut rest = written;
+    while let Some(first) = rest.chars().next() {
+        let (character, length) = match first {
+            '\\' => escape(rest).ok_or_else(|| unknown_escape(rest, start + written.len() - rest.len()))?,
+            '{' | '}' if doubled_braces => (first, 2),
+            _ => (first, first.len_utf8()),
+        };
+        text.push(character);
+        rest = &rest[length..];
+    }
+    Ok(text)
+}
+
+/// The character that the escape at the start of `text` stands for, and the escape's length.
+fn escape(text: &str) -> Option<(char, usize)> {
+    let coded = |digits: &str| {
+        let is_hex = digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        u32::from_str_radix(digits, 16).ok().filter(|_| is_hex).and_then(char::from_u32)
+    };
+    Some(match text.chars().nth(1)? {
+        'n' => ('\n', 2),
+        'r' => ('\r', 2),
+        't' => ('\t', 2),
+        // Hive's `\001` must not pass for a zero byte and two digits.
+        '0' if !text[2..].starts_with(|next: char| next.is_ascii_digit()) => ('\0', 2),
+        same @ ('\\' | '"' | '\'') => (same, 2),
+        'x' => (coded(text.get(2..4)?).filter(char::is_ascii)?, 4),
+        'u' => {
+            let (digits, _) = text.strip_prefix("\\u{")?.split_once('}')?;
+            (coded(digits)?, digits.len() + 4)
+        }
+        _ => return None,
+    })
+}
+
+fn unknown_escape(text: &str, start: usize) -> Error {
+    let escape: String = text.chars().take(2).collect();
+    let help = if escape.ends_with(['u', 'x', '0']) {
+        r"write a character's code as `\x01` or `\u{4e2d}`; single quotes keep backslashes: 'C:\users'"
+    } else {
+        r"single quotes keep backslashes, as in 'C:\data'; a regex goes between slashes, as in /\s+/"
+    };
+    Error::new(format!("`{escape}` is not an escape"))
+        .at(Span::new(start, start + escape.len()))
+        .with_help(help)
+}
+
+/// Compiles `/pattern/flags`.
+fn regex(written: &str, span: Span) -> Result<Regex> {
+    let (pattern, flags) = written[1..].rsplit_once('/').unwrap_or_default();
+    if let Some(unknown) = flags.chars().find(|flag| !"imsx".contains(*flag)) {
+        return Err(Error::new(format!("`{unknown}` is not a regex flag"))
+            .at(Span::new(span.end - flags.len(), span.end))
+            .with_help(
+                r"the flags are `i` (ignore case), `m`, `s` and `x`; a slash inside a regex is `\/`",
+            ));
+    }
+    let prefix = if flags.is_empty() { String::new() } else { format!("(?{flags})") };
+    let whole = format!("{prefix}{pattern}");
+    Regex::new(&whole).map_err(|_| {
+        // `regex` gives only a drawing of the fault; its parser tells the kind and the place.
+        let (problem, place, help) = match regex_syntax::parse(&whole) {
+            Err(regex_syntax::Error::Parse(error)) => {
+                (error.kind().to_string(), *error.span(), regex_help(error.kind()))
+            }
+            Err(regex_syntax::Error::Translate(error)) => (
+                error.kind().to_string(),
+                *error.span(),
+                r"classes are written like `\d`, `\p{L}` or `\p{Han}`",
+            ),
+            _ => {
+                return Error::new("this regex is too large")
+                    .at(span)
+                    .with_help("use smaller counts in `{…}`");
+            }
+        };
+        let in_script = |offset: usize| span.start + 1 + offset.saturating_sub(prefix.len());
+        Error::new(format!("this regex is not valid: {problem}"))
+            .at(Span::new(in_script(place.start.offset), in_script(place.end.offset)))
+            .with_help(help)
+    })
+}
+
+fn regex_help(kind: &ErrorKind) -> &'static str {
+    match kind {
+        ErrorKind::UnsupportedLookAround => {
+            "match the surroundings too and put the part you want in a group, or test a second regex with `and not`"
+        }
+        ErrorKind::UnsupportedBackreference => {
+            "capture both parts with `parse`, then compare them with `where`"
+        }
+        _ => r"to match a sign such as `(`, `*` or `+` itself, put a backslash before it: `\(`",
+    }
+}

@@ -1,0 +1,200 @@
+//! Finds the first place where the grammar missed something, and says what was due there.
+
+use super::pairs::{Pair, Pairs, Rule, first_word};
+use super::reference::help_for;
+use super::{MAX_NESTING, hints};
+use crate::error::{Error, Kind, Result, Span};
+
+/// A place where the script stops making sense.
+pub struct Mistake<'a> {
+    /// The grammar's rule for what is missing.
+    pub missing: Rule,
+    /// The script from here on.
+    pub rest: &'a str,
+    /// The word or sign that stands here. It is empty at the end of a line.
+    pub found: &'a str,
+    /// The token before it in the same statement, or nothing.
+    pub previous: &'a str,
+    /// The statement up to here.
+    pub statement: &'a str,
+    /// The first word of the stage, `load` or definition that this is part of, or nothing.
+    pub stage: &'a str,
+    /// The innermost bracket that is open, or nothing.
+    pub bracket: &'a str,
+}
+
+/// Fails if the grammar missed anything in `text`, which starts at `offset` in the whole source.
+pub fn check(pairs: Pairs, text: &str, offset: usize) -> Result<()> {
+    let mut trail = Trail::default();
+    for pair in pairs.flatten() {
+        match due(pair.as_rule()) {
+            Some(due) => return Err(trail.explain(&pair, due, text, offset)),
+            None => trail.pass(&pair),
+        }
+    }
+    Ok(())
+}
+
+/// What was due, if this is one of the grammar's rules for mistakes.
+fn due(rule: Rule) -> Option<&'static str> {
+    Some(match rule {
+        Rule::missing_arms => "`{` and the arms of `match`",
+        Rule::missing_arrow => "`=>`",
+        Rule::missing_as => "`as` and a name",
+        Rule::missing_body => "a pipeline in round brackets",
+        Rule::missing_by => "`by`",
+        Rule::missing_close | Rule::too_deep => "a closing bracket",
+        Rule::missing_colon => "`:`",
+        Rule::missing_else => "`else`",
+        Rule::missing_end => "`|` or the end of the statement",
+        Rule::missing_equals => "`=`",
+        Rule::missing_name => "a name",
+        Rule::missing_parameters => "the parameters in round brackets",
+        Rule::missing_quote => "the closing `\"`",
+        Rule::missing_reducer => "`reducer`",
+        Rule::missing_stage => "a stage",
+        Rule::missing_then => "`then`",
+        Rule::missing_value => "a value",
+        Rule::missing_with => "`with`",
+        Rule::unquoted_path => "a path in quotes",
+        _ => return None,
+    })
+}
+
+/// What the tokens before a mistake tell about it.
+#[derive(Default)]
+struct Trail<'a> {
+    statement_start: usize,
+    previous: Option<pest::Span<'a>>,
+    stage: &'a str,
+    /// Each open bracket, with the stage that it interrupted.
+    brackets: Vec<(pest::Span<'a>, &'a str)>,
+}
+
+impl<'a> Trail<'a> {
+    fn pass(&mut self, pair: &Pair<'a>) {
+        match pair.as_rule() {
+            Rule::statement => {
+                *self = Self { statement_start: pair.as_span().start(), ..Self::default() };
+            }
+            Rule::stage | Rule::binding | Rule::parameter | Rule::function => {
+                let head = pair.clone().into_inner().find(|part| part.as_rule() != Rule::kw_try);
+                self.stage = head.map_or("", |head| first_word(head.as_str()));
+            }
+            Rule::kw_join => self.stage = "join",
+            Rule::kw_load if matches!(self.stage, "" | "let") => self.stage = "load",
+            Rule::open_round | Rule::open_square | Rule::open_curly => {
+                self.brackets.push((pair.as_span(), self.stage));
+            }
+            Rule::close_round | Rule::close_square | Rule::close_curly => {
+                self.stage = self.brackets.pop().map_or("", |(_, stage)| stage);
+            }
+            _ => {}
+        }
+        if pair.clone().into_inner().next().is_none() {
+            self.previous = Some(pair.as_span());
+        }
+    }
+
+    fn explain(&self, pair: &Pair<'a>, due: &str, text: &'a str, offset: usize) -> Error {
+        let (start, rest) = (pair.as_span().start(), pair.as_str());
+        let bracket = self.brackets.last().map(|(bracket, _)| *bracket);
+        let mistake = Mistake {
+            missing: pair.as_rule(),
+            rest,
+            found: first_token(pair.as_rule(), rest),
+            previous: self.previous.map_or("", |token| token.as_str()),
+            statement: &text[self.statement_start..start],
+            stage: self.stage,
+            bracket: bracket.map_or("", |bracket| bracket.as_str()),
+        };
+        let place = |token: pest::Span| Span::new(offset + token.start(), offset + token.end());
+        // The end of a line cannot be underlined, so the token before it is.
+        let span = match self.previous {
+            Some(previous) if mistake.found.is_empty() => place(previous),
+            _ => Span::new(offset + start, offset + start + mistake.found.len()),
+        };
+        if mistake.missing == Rule::too_deep {
+            return Error::new(format!("brackets are nested more than {MAX_NESTING} deep"))
+                .at(span)
+                .with_help("give the inner parts names with `let` or `fn`");
+        }
+        if !rest.is_empty() {
+            return hints::recognise(&mistake).unwrap_or_else(|| mistake.plain(due)).at(span);
+        }
+        let error = match bracket {
+            Some(bracket) => Error::new(format!("this `{}` is never closed", bracket.as_str()))
+                .at(place(bracket))
+                .with_help(format!("add the `{}`", mistake.closer())),
+            None if mistake.previous == "|" => {
+                Error::new("the script ends with a `|`").with_help("add a stage after it, or remove it")
+            }
+            None => mistake.plain(due),
+        };
+        error.at(span).with_kind(Kind::Incomplete)
+    }
+}
+
+impl Mistake<'_> {
+    pub fn closer(&self) -> &'static str {
+        match self.bracket {
+            "(" => ")",
+            "[" => "]",
+            _ => "}",
+        }
+    }
+
+    /// The error for a mistake that is none of the well-known ones.
+    fn plain(&self, due: &str) -> Error {
+        let due = match self.missing {
+            Rule::missing_close => format!("`{}`", self.closer()),
+            _ => due.to_owned(),
+        };
+        let message = match self.found {
+            "" => format!("expected {due} after {}", shown(self.previous)),
+            found => format!("expected {due}, but found {}", shown(found)),
+        };
+        let form = match self.missing {
+            Rule::missing_then | Rule::missing_else => "if CONDITION then VALUE else VALUE",
+            Rule::missing_arms | Rule::missing_arrow => r#"match x { "a" => 0, "b", "c" => 1, _ => 2 }"#,
+            Rule::missing_colon => "{name: VALUE, …}",
+            Rule::missing_close => {
+                let help =
+                    format!("close the `{}`, or add the `,` or operator that is missing", self.bracket);
+                return Error::new(message).with_help(help);
+            }
+            _ => help_for(self.stage).map_or("SOURCE | STAGE | …", |stage| stage.usage),
+        };
+        Error::new(message).with_help(format!("the form is `{form}`"))
+    }
+}
+
+/// The word, string, path or sign that `rest` starts with.
+fn first_token(missing: Rule, rest: &str) -> &str {
+    const PAIRS: [&str; 10] = ["&&", "||", "|>", "=>", "==", "!=", "<=", ">=", "//", ".."];
+    let line = rest.split(['\n', '\r']).next().unwrap_or_default();
+    let Some(first) = line.chars().next() else { return "" };
+    let until = |end: fn(char) -> bool| line.find(end).unwrap_or(line.len());
+    let length = match first {
+        _ if missing == Rule::unquoted_path => until(|next| next.is_whitespace() || "|;)".contains(next)),
+        '"' | '\'' | '`' => line[1..].find(first).map_or(line.len(), |inside| inside + 2),
+        '0'..='9' => until(|next| !next.is_alphanumeric()),
+        _ if PAIRS.iter().any(|pair| line.starts_with(pair)) => 2,
+        _ => first_word(line).len().max(first.len_utf8()),
+    };
+    &line[..length]
+}
+
+/// A token as a message shows it: cut short, and by its code if it cannot be seen.
+pub fn shown(token: &str) -> String {
+    const LONGEST: usize = 40;
+    let mut text = String::new();
+    for character in token.chars().take(LONGEST) {
+        match character {
+            '"' | '\'' | '\\' => text.push(character),
+            _ => text.extend(character.escape_debug()),
+        }
+    }
+    let cut = if token.chars().nth(LONGEST).is_some() { "…" } else { "" };
+    format!("`{text}{cut}`")
+}

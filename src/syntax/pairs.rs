@@ -1,0 +1,102 @@
+//! The generated parser, and the means to walk the pairs that it gives.
+
+use pest::Parser;
+
+use super::MAX_DEPTH;
+use super::tree::Name;
+use crate::error::{Error, Result, Span};
+
+#[derive(pest_derive::Parser)]
+#[grammar = "../grammar/mr.pest"]
+pub struct Grammar;
+
+pub type Pair<'a> = pest::iterators::Pair<'a, Rule>;
+pub type Pairs<'a> = pest::iterators::Pairs<'a, Rule>;
+
+/// The word that `text` starts with, or nothing.
+pub fn first_word(text: &str) -> &str {
+    Grammar::parse(Rule::word, text).map_or("", |pairs| pairs.as_str())
+}
+
+/// Finds a pair's children by their rule, so that keywords and punctuation need no skipping.
+pub trait Children<'a> {
+    fn all(&self, rule: Rule) -> impl Iterator<Item = Pair<'a>>;
+
+    /// The child at `index` among those of this rule, where the grammar promises one.
+    fn nth(&self, rule: Rule, index: usize) -> Result<Pair<'a>> {
+        self.all(rule).nth(index).ok_or_else(out_of_step)
+    }
+
+    fn one(&self, rule: Rule) -> Result<Pair<'a>> {
+        self.nth(rule, 0)
+    }
+
+    fn find(&self, rule: Rule) -> Option<Pair<'a>> {
+        self.all(rule).next()
+    }
+
+    fn has(&self, rule: Rule) -> bool {
+        self.find(rule).is_some()
+    }
+}
+
+impl<'a> Children<'a> for Pair<'a> {
+    fn all(&self, rule: Rule) -> impl Iterator<Item = Pair<'a>> {
+        self.clone().into_inner().filter(move |child| child.as_rule() == rule)
+    }
+}
+
+/// The error for pairs of a shape that the grammar does not give.
+pub fn out_of_step() -> Error {
+    Error::new("the parser lost its way in this script")
+        .with_help("this is a fault in mrflow, not in the script")
+}
+
+/// What building a tree has to know about its surroundings.
+#[derive(Clone, Copy)]
+pub struct Builder {
+    /// Where the parsed text starts in the whole source.
+    offset: usize,
+    /// How many operators and stages may stand above what is being built.
+    depth: usize,
+}
+
+impl Builder {
+    pub fn new(offset: usize) -> Self {
+        Self { offset, depth: 0 }
+    }
+
+    /// The builder for the parts of `pair`, which is a chain of so many links.
+    pub fn below(self, pair: &Pair, links: usize) -> Result<Self> {
+        let depth = self.depth + links;
+        if depth > MAX_DEPTH {
+            return Err(Error::new(format!("this chains more than {MAX_DEPTH} operators and stages"))
+                .at(self.span(pair))
+                .with_help("for many alternatives, use `x in [...]` or `match`"));
+        }
+        Ok(Self { depth, ..self })
+    }
+
+    /// A pair may end in white space and comments; its span ends with its last token.
+    pub fn span(self, pair: &Pair) -> Span {
+        let mut last = pair.clone();
+        while let Some(child) = last.clone().into_inner().next_back() {
+            last = child;
+        }
+        Span::new(self.offset + pair.as_span().start(), self.offset + last.as_span().end())
+    }
+
+    pub fn name(self, pair: &Pair) -> Name {
+        let written = pair.as_str();
+        let text = match written.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) {
+            Some(quoted) => quoted.replace("``", "`"),
+            None => written.to_owned(),
+        };
+        Name { text, span: self.span(pair) }
+    }
+
+    /// The names among the children of `pair`.
+    pub fn names(self, pair: &Pair) -> Vec<Name> {
+        pair.all(Rule::name).map(|name| self.name(&name)).collect()
+    }
+}

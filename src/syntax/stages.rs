@@ -1,0 +1,168 @@
+//! Builds the stages of a pipeline.
+
+use super::pairs::{Builder, Children, Pair, Rule, out_of_step};
+use super::tree::{
+    Expr, ExprKind, FieldPattern, Grouping, Item, JoinKind, Name, Partitioning, SortKey, Stage, StageKind,
+    Until,
+};
+use crate::error::{Error, Result};
+
+impl Builder {
+    pub fn stage(self, pair: &Pair) -> Result<Stage> {
+        let body = pair.clone().into_inner().next_back().ok_or_else(out_of_step)?;
+        Ok(Stage { kind: self.stage_kind(&body)?, tolerant: pair.has(Rule::kw_try), span: self.span(pair) })
+    }
+
+    fn stage_kind(self, pair: &Pair) -> Result<StageKind> {
+        let first = || self.expr_in(pair);
+        let second = || self.expr(&pair.nth(Rule::expr, 1)?);
+        let per = || pair.find(Rule::per).map_or(Ok(Vec::new()), |per| self.items(&per));
+        let names = || pair.find(Rule::names).map(|names| self.names(&names)).unwrap_or_default();
+        let alias = || self.name_under(pair, Rule::alias).ok_or_else(out_of_step);
+        Ok(match pair.as_rule() {
+            Rule::split => StageKind::Split {
+                field: self.name_under(pair, Rule::lone_name),
+                separator: self.optional_expr(pair, 0)?,
+                name: self.name_under(pair, Rule::alias),
+            },
+            Rule::fields => StageKind::Fields {
+                patterns: self.patterns(pair)?,
+                field: self.names(pair).pop(),
+                separator: self.optional_expr(pair, 0)?,
+            },
+            Rule::parse => StageKind::Parse { field: self.names(pair).pop(), pattern: first()? },
+            Rule::filter => StageKind::Where(first()?),
+            Rule::map => StageKind::Map(self.items(pair)?),
+            Rule::set => StageKind::Set { items: self.items(pair)?, per: per()? },
+            Rule::drop => StageKind::Drop(names()),
+            Rule::explode => StageKind::Explode { list: first()?, name: alias()? },
+            Rule::emit => StageKind::Emit { key: first()?, value: self.optional_expr(pair, 1)? },
+            Rule::reduce => StageKind::Reduce { items: self.items(pair)?, grouping: self.grouping(pair)? },
+            Rule::shorthand => StageKind::Shorthand {
+                function: self.name(&pair.one(Rule::aggregate)?),
+                argument: self.optional_expr(pair, 0)?,
+                grouping: self.grouping(pair)?,
+            },
+            Rule::scan => StageKind::Scan { items: self.items(pair)?, per: per()? },
+            Rule::distinct => StageKind::Distinct(names()),
+            Rule::sort => StageKind::Sort(
+                pair.all(Rule::sort_key)
+                    .map(|key| Ok(SortKey { value: self.expr_in(&key)?, descending: key.has(Rule::kw_desc) }))
+                    .collect::<Result<_>>()?,
+            ),
+            Rule::take => StageKind::Take { count: first()?, per: per()? },
+            Rule::top => StageKind::Top { count: first()?, by: second()?, per: per()? },
+            Rule::join => self.join(pair)?,
+            Rule::union => StageKind::Union(self.source(pair)?),
+            Rule::repeat => StageKind::Repeat {
+                count: first()?,
+                name: alias()?,
+                body: self.group(&pair.one(Rule::group)?)?,
+                until: match pair.find(Rule::until) {
+                    Some(until) => {
+                        Some(self.optional_expr(&until, 0)?.map_or(Until::Stable, Until::Condition))
+                    }
+                    None => None,
+                },
+            },
+            Rule::stream => StageKind::Stream(first()?),
+            Rule::stream_job => {
+                StageKind::StreamJob { mapper: first()?, reducer: second()?, into: self.part_count(pair)? }
+            }
+            Rule::partition => {
+                StageKind::Partition(match (self.optional_expr(pair, 0)?, self.part_count(pair)?) {
+                    (Some(value), into) => Partitioning::By { value, into },
+                    (None, Some(count)) => Partitioning::Into(count),
+                    (None, None) => Partitioning::Each(self.items(pair)?),
+                })
+            }
+            Rule::store => {
+                StageKind::Store { location: self.location(pair)?, overwrite: pair.has(Rule::kw_overwrite) }
+            }
+            Rule::expect => self.expect(pair)?,
+            _ => return Err(out_of_step()),
+        })
+    }
+
+    fn name_under(self, parent: &Pair, rule: Rule) -> Option<Name> {
+        self.names(&parent.find(rule)?).pop()
+    }
+
+    fn part_count(self, parent: &Pair) -> Result<Option<Expr>> {
+        parent.find(Rule::into).map(|into| self.expr_in(&into)).transpose()
+    }
+
+    fn items(self, parent: &Pair) -> Result<Vec<Item>> {
+        let items = parent.one(Rule::items)?;
+        items
+            .all(Rule::item)
+            .map(|item| Ok(Item { name: self.names(&item).pop(), value: self.expr_in(&item)? }))
+            .collect()
+    }
+
+    fn grouping(self, parent: &Pair) -> Result<Grouping> {
+        Ok(match parent.find(Rule::grouping) {
+            None => Grouping::Unstated,
+            Some(grouping) if grouping.has(Rule::kw_overall) => Grouping::Overall,
+            Some(grouping) => Grouping::By(self.items(&grouping)?),
+        })
+    }
+
+    fn patterns(self, parent: &Pair) -> Result<Vec<FieldPattern>> {
+        let mut patterns = Vec::new();
+        for pair in parent.all(Rule::pattern) {
+            if let Some(FieldPattern::Rest(rest)) = patterns.last() {
+                return Err(Error::new(format!("nothing can follow `...{}`", rest.text))
+                    .at(self.span(&pair))
+                    .with_help("it takes all the remaining pieces, so put it last"));
+            }
+            let name = pair.one(Rule::name)?;
+            patterns.push(if pair.has(Rule::ellipsis) {
+                FieldPattern::Rest(self.name(&name))
+            } else if name.as_str() == "_" {
+                FieldPattern::Skipped
+            } else {
+                FieldPattern::Named { name: self.name(&name), declared: self.names(&pair).into_iter().nth(1) }
+            });
+        }
+        Ok(patterns)
+    }
+
+    fn join(self, pair: &Pair) -> Result<StageKind> {
+        let kind = match pair.find(Rule::join_kind).map(|kind| kind.as_str()) {
+            Some("left") => JoinKind::Left,
+            Some("full") => JoinKind::Full,
+            Some("semi") => JoinKind::Semi,
+            Some("anti") => JoinKind::Anti,
+            Some("cross") => JoinKind::Cross,
+            _ => JoinKind::Inner,
+        };
+        let on = match (pair.find(Rule::join_on), kind) {
+            (Some(on), JoinKind::Cross) => {
+                return Err(Error::new("`cross join` pairs every row with every row, so it takes no `on`")
+                    .at(self.span(&on))
+                    .with_help("leave out either `cross` or the `on`"));
+            }
+            (None, JoinKind::Inner | JoinKind::Left | JoinKind::Full) => {
+                return Err(Error::new("this join does not say which fields must match")
+                    .at(self.span(pair))
+                    .with_help("add `on id` or `on user == id`; `cross join` gives every pair of rows"));
+            }
+            (Some(on), _) => self.exprs(&on)?,
+            (None, _) => Vec::new(),
+        };
+        Ok(StageKind::Join { kind, source: self.source(pair)?, on })
+    }
+
+    /// In `expect load "a" with order = false` the `load` has taken options that are not its own.
+    fn expect(self, pair: &Pair) -> Result<StageKind> {
+        let mut source = self.source(pair)?;
+        let mut options = Vec::new();
+        if let (true, ExprKind::Load(load)) = (pair.has(Rule::load), &mut source.kind) {
+            let ours = |(name, _): &mut (Name, Expr)| matches!(name.text.as_str(), "order" | "tolerance");
+            options.extend(load.location.options.extract_if(.., ours));
+        }
+        options.extend(self.options(pair)?);
+        Ok(StageKind::Expect { source, options })
+    }
+}

@@ -1,0 +1,83 @@
+//! Builds statements, pipelines and their sources.
+
+use super::MAX_STAGES;
+use super::pairs::{Builder, Children, Pair, Pairs, Rule, out_of_step};
+use super::tree::{Expr, ExprKind, Load, Location, Name, Statement, StatementKind};
+use crate::data::Value;
+use crate::error::{Error, Result};
+
+impl Builder {
+    pub fn statements(self, mut pairs: Pairs) -> Result<Vec<Statement>> {
+        let script = pairs.next().ok_or_else(out_of_step)?;
+        script.all(Rule::statement).flat_map(Pair::into_inner).map(|pair| self.statement(&pair)).collect()
+    }
+
+    fn statement(self, pair: &Pair) -> Result<Statement> {
+        let name = || pair.one(Rule::name).map(|name| self.name(&name));
+        let kind = match pair.as_rule() {
+            Rule::binding => {
+                StatementKind::Let { name: name()?, value: self.pipeline(&pair.one(Rule::pipeline)?)? }
+            }
+            Rule::parameter => StatementKind::Param { name: name()?, default: self.optional_expr(pair, 0)? },
+            Rule::function => StatementKind::Function {
+                name: name()?,
+                parameters: self.names(&pair.one(Rule::parameters)?),
+                body: self.expr_in(pair)?,
+            },
+            _ => StatementKind::Run(self.pipeline(pair)?),
+        };
+        Ok(Statement { kind, span: self.span(pair) })
+    }
+
+    /// A pipeline with no stages is just its source.
+    pub fn pipeline(self, pair: &Pair) -> Result<Expr> {
+        if let Some(extra) = pair.all(Rule::stage).nth(MAX_STAGES) {
+            return Err(Error::new(format!("this pipeline has more than {MAX_STAGES} stages"))
+                .at(self.span(&extra))
+                .with_help("to run the same stages many times, use `repeat`"));
+        }
+        let inner = self.below(pair, pair.all(Rule::stage).count())?;
+        let source = inner.source(pair)?;
+        let stages = pair.all(Rule::stage).map(|stage| inner.stage(&stage)).collect::<Result<Vec<_>>>()?;
+        if stages.is_empty() {
+            return Ok(source);
+        }
+        Ok(Expr { kind: ExprKind::Pipeline { source: Box::new(source), stages }, span: self.span(pair) })
+    }
+
+    /// The `load` or the expression among the children of `parent`.
+    pub fn source(self, parent: &Pair) -> Result<Expr> {
+        let Some(pair) = parent.find(Rule::load) else { return self.expr_in(parent) };
+        let load = Load { location: self.location(&pair)?, tolerant: pair.has(Rule::kw_try) };
+        Ok(Expr { kind: ExprKind::Load(Box::new(load)), span: self.span(&pair) })
+    }
+
+    pub fn location(self, parent: &Pair) -> Result<Location> {
+        let pair = parent.one(Rule::location)?;
+        let path = self.expr_in(&pair)?;
+        refuse_escaped_path(&path)?;
+        Ok(Location { path, format: self.names(&pair).pop(), options: self.options(&pair)? })
+    }
+
+    pub fn options(self, parent: &Pair) -> Result<Vec<(Name, Expr)>> {
+        let Some(pair) = parent.find(Rule::options) else { return Ok(Vec::new()) };
+        pair.all(Rule::option)
+            .map(|option| Ok((self.name(&option.one(Rule::any_name)?), self.expr_in(&option)?)))
+            .collect()
+    }
+}
+
+/// `"C:\temp\new"` is a well-formed string, but with a tab and a line break that nobody meant.
+fn refuse_escaped_path(path: &Expr) -> Result<()> {
+    match &path.kind {
+        ExprKind::List(parts) | ExprKind::Format(parts) => parts.iter().try_for_each(refuse_escaped_path),
+        ExprKind::Literal(Value::Text(text, _)) if text.contains(['\t', '\n', '\r', '\0']) => {
+            Err(Error::new("a backslash in this path stands for a control character, such as a tab")
+                .at(path.span)
+                .with_help(
+                    r"write the path with `/`, or in single quotes, which keep backslashes: 'C:\temp'",
+                ))
+        }
+        _ => Ok(()),
+    }
+}
