@@ -1,6 +1,20 @@
 //! Scalar functions, list methods and aggregates, each defined once with its signature and help.
 
-use crate::data::{Column, Faults, Type};
+mod adapter;
+mod aggregates;
+mod conversions;
+pub mod cutting;
+mod lists;
+mod numbers;
+mod patterns;
+mod signature;
+mod text;
+mod times;
+
+pub use aggregates::{Mix, PRODUCT};
+pub use text::hadoop_hash;
+
+use crate::data::{Column, Faults, Type, Value};
 use crate::error::Result;
 
 /// What `:help` and the book's reference say about a function.
@@ -66,16 +80,27 @@ pub trait Accumulator: Send {
     fn save(&mut self) -> Column;
     /// Every group's result so far. A fault's row is its group.
     fn finish(&self, faults: &mut Faults) -> Column;
+    /// One group's result so far, at a cost that does not depend on the other groups.
+    fn result(&self, group: u32, faults: &mut Faults) -> Value;
     /// Roughly the memory held. Called after every batch, so it must not visit the groups.
     fn bytes(&self) -> usize;
 }
 
 pub fn functions() -> impl Iterator<Item = &'static Function> {
-    [].iter()
+    [
+        text::FUNCTIONS,
+        patterns::FUNCTIONS,
+        numbers::FUNCTIONS,
+        conversions::FUNCTIONS,
+        times::FUNCTIONS,
+        lists::FUNCTIONS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub fn aggregates() -> impl Iterator<Item = &'static Aggregate> {
-    [].iter()
+    aggregates::AGGREGATES.iter()
 }
 
 pub fn function(name: &str) -> Option<&'static Function> {

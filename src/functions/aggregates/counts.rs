@@ -1,0 +1,74 @@
+//! `count` and `count_if`.
+
+use super::state::lengthen;
+use crate::data::{Column, Faults, Numbers, Value};
+use crate::functions::Accumulator;
+
+#[derive(Default)]
+pub(super) struct Counts {
+    pub counts: Vec<i64>,
+    only_truths: bool,
+}
+
+impl Counts {
+    /// Counts the values that are not null or, given no argument, the rows.
+    pub fn of_values() -> Self {
+        Self::default()
+    }
+
+    pub fn of_truths() -> Self {
+        Self { only_truths: true, ..Self::default() }
+    }
+
+    #[inline]
+    fn increase(&mut self, groups: &[u32], amounts: impl Iterator<Item = impl Into<i64>>) {
+        let counts = &mut self.counts[..];
+        groups.iter().zip(amounts).for_each(|(&group, amount)| counts[group as usize] += amount.into());
+    }
+}
+
+impl Accumulator for Counts {
+    fn grow(&mut self, groups: usize) {
+        lengthen(&mut self.counts, groups, 0);
+    }
+
+    fn add(&mut self, groups: &[u32], arguments: &[Column]) {
+        let rows = 0..groups.len();
+        match arguments.first() {
+            None => self.increase(groups, rows.map(|_| 1)),
+            Some(Column::Bool(flags)) if self.only_truths => self.increase(groups, flags.iter().copied()),
+            Some(column) if self.only_truths => {
+                self.increase(groups, rows.map(|row| matches!(column.value(row), Value::Bool(true))))
+            }
+            Some(Column::Number(numbers)) => {
+                self.increase(groups, numbers.mantissas.iter().map(|&mantissa| mantissa != Numbers::NULL))
+            }
+            Some(column) => self.increase(groups, rows.map(|row| !column.is_null(row))),
+        }
+    }
+
+    fn merge(&mut self, groups: &[u32], saved: &Column) {
+        match saved {
+            Column::Number(counts) if counts.scale == 0 => {
+                self.increase(groups, counts.mantissas.iter().copied())
+            }
+            _ => self.increase(groups, (0..groups.len()).map(|row| saved.value(row).as_whole().unwrap_or(0))),
+        }
+    }
+
+    fn save(&mut self) -> Column {
+        Column::wholes(std::mem::take(&mut self.counts))
+    }
+
+    fn finish(&self, _: &mut Faults) -> Column {
+        Column::wholes(self.counts.clone())
+    }
+
+    fn result(&self, group: u32, _: &mut Faults) -> Value {
+        Value::whole(self.counts[group as usize])
+    }
+
+    fn bytes(&self) -> usize {
+        self.counts.capacity() * size_of::<i64>()
+    }
+}

@@ -1,0 +1,91 @@
+//! Notices numbers and other text in one comparison, so that `N/A` is never a maximum.
+
+use crate::data::{Fault, Value};
+use crate::error::{Error, quote};
+
+/// What kinds of value were seen. Its fault is the same in whatever order they were.
+#[derive(Clone, Debug, Default)]
+pub struct Mix {
+    has_number: bool,
+    /// Of the values that are not numbers, the one to report.
+    other: Option<Box<Other>>,
+}
+
+/// Ordered so that the least has the earliest origin or, among those without one, the least text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Other {
+    origin: i64,
+    text: String,
+}
+
+const NO_ORIGIN: i64 = i64::MAX;
+
+impl Mix {
+    pub fn see(&mut self, value: &Value, origin: Option<i64>) {
+        match value {
+            Value::Null => {}
+            Value::Number(_) | Value::Float(_) => self.see_number(),
+            Value::Text(..) if value.as_number().is_some() => self.see_number(),
+            Value::Text(text, _) => self.see_other(text, origin),
+            // Printing is slow, so first see whether the origin alone rules the value out.
+            _ if self.other.as_ref().is_some_and(|other| other.origin < origin.unwrap_or(NO_ORIGIN)) => {}
+            _ => self.see_other(&value.to_string(), origin),
+        }
+    }
+
+    pub(super) fn see_number(&mut self) {
+        self.has_number = true;
+    }
+
+    pub(super) fn see_other(&mut self, text: &str, origin: Option<i64>) {
+        let origin = origin.unwrap_or(NO_ORIGIN);
+        if self.other.as_ref().is_none_or(|other| (origin, text) < (other.origin, &other.text)) {
+            self.other = Some(Box::new(Other { origin, text: text.into() }));
+        }
+    }
+
+    pub(super) fn has_other(&self) -> bool {
+        self.other.is_some()
+    }
+
+    pub(super) fn heap(&self) -> usize {
+        self.other.as_ref().map_or(0, |other| 64 + other.text.len())
+    }
+
+    pub fn merge(&mut self, later: &Mix) {
+        self.has_number |= later.has_number;
+        if let Some(other) = &later.other {
+            self.see_other(&other.text, Some(other.origin));
+        }
+    }
+
+    pub fn save(&self) -> Value {
+        let has_number = Value::Bool(self.has_number);
+        match &self.other {
+            None => has_number,
+            Some(other) => Value::list([has_number, Value::whole(other.origin), Value::text(&other.text)]),
+        }
+    }
+
+    pub fn restore(saved: &Value) -> Mix {
+        let Some([has_number, origin, Value::Text(text, _)]) = saved.as_list() else {
+            return Self { has_number: matches!(saved, Value::Bool(true)), other: None };
+        };
+        let mut mix = Self::restore(has_number);
+        mix.see_other(text, origin.as_whole());
+        mix
+    }
+
+    /// The fault to report for `row`, if both numbers and other values were seen.
+    pub fn fault(&self, row: usize) -> Option<Fault> {
+        let other = self.other.as_ref().filter(|_| self.has_number)?;
+        let text = quote(&other.text);
+        let error = Error::new(format!("{text} is not a number, but it is compared with numbers")).with_help(
+            format!(
+                "if it marks a missing value, add `with null = {text}` to the `load`; \
+             if its row is no data, drop it with `where`; to compare all as text, use `text(x)`"
+            ),
+        );
+        Some(Fault { row, error, origin: Some(other.origin).filter(|&origin| origin != NO_ORIGIN) })
+    }
+}

@@ -1,0 +1,117 @@
+//! `median` and `percentile`, which must keep every value.
+
+use super::state::State;
+use crate::data::{Column, Fault, Number, NumberError, Numbers, Value};
+use crate::error::{Error, Result};
+use crate::functions::adapter::Arguments;
+
+#[derive(Clone, Default)]
+pub(super) struct Quantile {
+    /// The values in the most compact form that holds them. A call has floats or numbers, not both.
+    small: Numbers,
+    large: Vec<Number>,
+    floats: Vec<f64>,
+    /// The least and the greatest fraction asked for, which should be one and the same.
+    fractions: Option<(Number, Number)>,
+}
+
+impl Quantile {
+    fn keep(&mut self, value: &Value) {
+        match *value {
+            Value::Float(float) => self.floats.push(float),
+            Value::Number(number) => {
+                // After one miss, trying again could rescale all the others at every row.
+                let mantissa = i64::try_from(number.mantissa()).ok().filter(|_| self.large.is_empty());
+                if mantissa.and_then(|mantissa| self.small.push(mantissa, number.scale() as u8)).is_none() {
+                    self.large.push(number);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn ask(&mut self, fraction: Number) {
+        let (least, greatest) = self.fractions.unwrap_or((fraction, fraction));
+        self.fractions = Some((least.min(fraction), greatest.max(fraction)));
+    }
+
+    fn numbers(&self) -> impl Iterator<Item = Number> {
+        let small = self.small.mantissas.iter().map(|&mantissa| Number::scaled(mantissa, self.small.scale));
+        small.chain(self.large.iter().copied())
+    }
+
+    fn at(&self, fraction: Number, count: usize) -> Result<Value, NumberError> {
+        let position = fraction.times((count as i64 - 1).into())?;
+        let (index, share) =
+            (position.floor_divided(1.into())?.mantissa() as usize, position.modulo(1.into())?);
+        if !self.floats.is_empty() {
+            let [low, high] = neighbours(self.floats.clone(), index, f64::total_cmp);
+            let between = low * (1.0 - share.to_float()) + high * share.to_float();
+            return Ok(Value::float(between.clamp(low, high)).unwrap_or_default());
+        }
+        let [low, high] = if self.large.is_empty() {
+            neighbours(self.small.mantissas.clone(), index, i64::cmp)
+                .map(|mantissa| Number::scaled(mantissa, self.small.scale))
+        } else {
+            neighbours(self.numbers().collect(), index, Number::cmp)
+        };
+        if share == Number::ZERO {
+            return Ok(Value::Number(low));
+        }
+        low.plus(high.minus(low)?.times(share)?).map(Value::Number)
+    }
+}
+
+/// The items that sorting would put at `index` and after it; the last stands in for its successor.
+fn neighbours<T: Copy>(
+    mut items: Vec<T>,
+    index: usize,
+    order: impl Fn(&T, &T) -> std::cmp::Ordering,
+) -> [T; 2] {
+    let (_, &mut low, above) = items.select_nth_unstable_by(index, &order);
+    [low, above.iter().copied().min_by(&order).unwrap_or(low)]
+}
+
+impl State for Quantile {
+    fn add(&mut self, arguments: &[Column], row: usize) {
+        let fraction =
+            if arguments.len() > 1 { Number::read(&arguments[1..], row) } else { Some(Number::scaled(5, 1)) };
+        if let (Some(value), Some(fraction)) = (Value::read(arguments, row), fraction) {
+            self.keep(&value);
+            self.ask(fraction);
+        }
+    }
+
+    fn merge(&mut self, saved: &Value) {
+        if let Some([Value::Number(least), Value::Number(greatest), values @ ..]) = saved.as_list() {
+            self.ask(*least);
+            self.ask(*greatest);
+            values.iter().for_each(|value| self.keep(value));
+        }
+    }
+
+    fn save(self) -> Value {
+        let Some((least, greatest)) = self.fractions else { return Value::Null };
+        let numbers = [least, greatest].into_iter().chain(self.numbers()).map(Value::Number);
+        Value::list(numbers.chain(self.floats.iter().copied().map(Value::Float)))
+    }
+
+    fn result(&self) -> Result<Value, Fault> {
+        let count = self.small.mantissas.len() + self.large.len() + self.floats.len();
+        let Some((fraction, greatest)) = self.fractions.filter(|_| count > 0) else { return Ok(Value::Null) };
+        let problem = if fraction != greatest {
+            format!("must be the same in every row, but is both {fraction} and {greatest}")
+        } else if !(Number::ZERO..=1.into()).contains(&fraction) {
+            format!("must be from 0 to 1, but is {fraction}")
+        } else {
+            return self.at(fraction, count).map_err(|error| Error::from(error).into());
+        };
+        let error = Error::new(format!("the fraction of `percentile` {problem}"));
+        Err(error.with_help("for the 90th percentile, write `percentile(x, 0.9)`").into())
+    }
+
+    fn heap(&self) -> usize {
+        8 * (self.small.mantissas.capacity() + self.floats.capacity())
+            + self.large.capacity() * size_of::<Number>()
+    }
+}

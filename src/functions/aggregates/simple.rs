@@ -1,0 +1,146 @@
+//! The aggregates whose state is one value: `any`, `all`, `first`, `last` and the product.
+
+use super::state::{State, heap_of};
+use crate::data::{Column, Fault, Number, NumberError, Value};
+use crate::error::Error;
+use crate::functions::adapter::Arguments;
+
+/// `any` and `all`.
+#[derive(Clone)]
+pub(super) struct Logic {
+    /// The value that settles the result, once a row has it.
+    decisive: bool,
+    so_far: Option<bool>,
+}
+
+impl Logic {
+    pub fn decided_by(decisive: bool) -> Self {
+        Self { decisive, so_far: None }
+    }
+}
+
+impl State for Logic {
+    fn add(&mut self, arguments: &[Column], row: usize) {
+        self.merge(&arguments[0].value(row));
+    }
+
+    fn merge(&mut self, saved: &Value) {
+        if let &Value::Bool(flag) = saved
+            && self.so_far != Some(self.decisive)
+        {
+            self.so_far = Some(flag);
+        }
+    }
+
+    fn save(self) -> Value {
+        self.so_far.map_or(Value::Null, Value::Bool)
+    }
+
+    fn result(&self) -> Result<Value, Fault> {
+        Ok(self.clone().save())
+    }
+}
+
+/// `first` and `last`.
+#[derive(Clone)]
+pub(super) struct End {
+    is_last: bool,
+    value: Option<Value>,
+}
+
+impl End {
+    pub const FIRST: Self = Self { is_last: false, value: None };
+    pub const LAST: Self = Self { is_last: true, value: None };
+
+    fn offer(&mut self, value: impl FnOnce() -> Value) {
+        if self.is_last || self.value.is_none() {
+            self.value = Some(value());
+        }
+    }
+}
+
+impl State for End {
+    fn add(&mut self, arguments: &[Column], row: usize) {
+        self.offer(|| arguments[0].value(row));
+    }
+
+    fn merge(&mut self, saved: &Value) {
+        match saved {
+            Value::Null => {}
+            Value::List(wrapped) => self.offer(|| wrapped.first().cloned().unwrap_or_default()),
+            bare => self.offer(|| bare.clone()),
+        }
+    }
+
+    /// Null means "no rows", so a null value is wrapped in a list, and then a list must be too.
+    fn save(self) -> Value {
+        match self.value {
+            Some(value @ (Value::Null | Value::List(_))) => Value::list([value]),
+            bare => bare.unwrap_or_default(),
+        }
+    }
+
+    fn result(&self) -> Result<Value, Fault> {
+        Ok(self.value.clone().unwrap_or_default())
+    }
+
+    fn heap(&self) -> usize {
+        self.value.as_ref().map_or(0, heap_of)
+    }
+}
+
+/// A product of whole numbers. Only zero makes one smaller, so once it is too large its digits no
+/// longer matter.
+#[derive(Clone, Copy)]
+pub(super) enum Product {
+    Exact(Number),
+    TooLarge,
+    /// A factor had a fraction. Such products are rounded, so their order would matter.
+    NotWhole,
+}
+
+impl Product {
+    pub fn one() -> Self {
+        Self::Exact(1.into())
+    }
+
+    fn times(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::NotWhole, _) | (_, Self::NotWhole) => Self::NotWhole,
+            (Self::Exact(Number::ZERO), _) | (_, Self::Exact(Number::ZERO)) => Self::Exact(Number::ZERO),
+            (Self::Exact(left), Self::Exact(right)) => left.times(right).map_or(Self::TooLarge, Self::Exact),
+            _ => Self::TooLarge,
+        }
+    }
+}
+
+impl State for Product {
+    fn add(&mut self, arguments: &[Column], row: usize) {
+        if let Some(factor) = Number::read(arguments, row) {
+            *self = self.times(if factor.scale() == 0 { Self::Exact(factor) } else { Self::NotWhole });
+        }
+    }
+
+    fn merge(&mut self, saved: &Value) {
+        *self = self.times(match saved {
+            Value::Number(product) => Self::Exact(*product),
+            Value::Bool(true) => Self::TooLarge,
+            _ => Self::NotWhole,
+        });
+    }
+
+    fn save(self) -> Value {
+        match self {
+            Self::Exact(product) => Value::Number(product),
+            failed => Value::Bool(matches!(failed, Self::TooLarge)),
+        }
+    }
+
+    fn result(&self) -> Result<Value, Fault> {
+        match self {
+            Self::Exact(product) => Ok(Value::Number(*product)),
+            Self::TooLarge => Err(Error::from(NumberError::TooLarge).into()),
+            Self::NotWhole => Err(Error::new("an exact product needs whole numbers").into()),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! `sum` and `avg` of exact numbers. A total is 64 bits wide until it needs more.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::counts::Counts;
+use super::exact::Exact;
+use super::state::{each_result, lengthen, or_note};
+use crate::data::{Column, Faults, Number, Numbers, Value};
+use crate::error::Error;
+use crate::functions::Accumulator;
+
+#[derive(Default)]
+pub(super) struct Sums {
+    /// Never null.
+    totals: Numbers,
+    /// For a few groups, a further part of the total that did not fit.
+    overflow: HashMap<u32, Exact<10>>,
+}
+
+impl Sums {
+    fn add_numbers(&mut self, groups: &[u32], numbers: &Numbers) {
+        self.widen(numbers.scale);
+        let factor = 10i64.pow((self.totals.scale - numbers.scale).into());
+        let totals = &mut self.totals.mantissas[..];
+        for (&group, &mantissa) in groups.iter().zip(&numbers.mantissas) {
+            let total = &mut totals[group as usize];
+            match mantissa.checked_mul(factor).and_then(|term| total.checked_add(term)) {
+                _ if mantissa == Numbers::NULL => {}
+                Some(sum) if sum != Numbers::NULL => *total = sum,
+                _ => {
+                    spill(&mut self.overflow, group, std::mem::take(total), self.totals.scale);
+                    spill(&mut self.overflow, group, mantissa, numbers.scale);
+                }
+            }
+        }
+    }
+
+    /// Raises the scale of all totals to at least this one.
+    fn widen(&mut self, scale: u8) {
+        if scale <= self.totals.scale {
+            return;
+        }
+        let factor = 10i64.pow((scale - self.totals.scale).into());
+        for (group, total) in (0..).zip(&mut self.totals.mantissas) {
+            *total = total.checked_mul(factor).unwrap_or_else(|| {
+                spill(&mut self.overflow, group, *total, self.totals.scale);
+                0
+            });
+        }
+        self.totals.scale = scale;
+    }
+
+    /// Adds a number, or a total that was saved as a list.
+    fn add_value(&mut self, group: u32, value: &Value) {
+        match value {
+            Value::Number(number) => self.add_number(group, *number),
+            Value::List(saved) => self.overflow.entry(group).or_default().merge(saved),
+            _ => {}
+        }
+    }
+
+    fn add_number(&mut self, group: u32, number: Number) {
+        if number.scale() <= Numbers::LARGEST_SCALE.into() {
+            self.widen(number.scale() as u8);
+        }
+        let total = &mut self.totals.mantissas[group as usize];
+        let term = number.mantissa_at(self.totals.scale.into()).and_then(|term| i64::try_from(term).ok());
+        match term.and_then(|term| total.checked_add(term)) {
+            Some(sum) if sum != Numbers::NULL => *total = sum,
+            _ => self.overflow.entry(group).or_default().add_number(number),
+        }
+    }
+
+    /// The mantissa of a total that has not overflowed.
+    fn small(&self, group: u32) -> Option<i64> {
+        (!self.overflow.contains_key(&group)).then(|| self.totals.mantissas[group as usize])
+    }
+
+    fn exact(&self, group: u32) -> Exact<10> {
+        let mut total = self.overflow.get(&group).cloned().unwrap_or_default();
+        total.add_number(Number::scaled(self.totals.mantissas[group as usize], self.totals.scale));
+        total
+    }
+
+    fn saved(&self, group: u32) -> Value {
+        match self.small(group) {
+            Some(mantissa) => Value::Number(Number::scaled(mantissa, self.totals.scale)),
+            None => Value::list(self.exact(group).save()),
+        }
+    }
+}
+
+#[cold]
+fn spill(overflow: &mut HashMap<u32, Exact<10>>, group: u32, mantissa: i64, scale: u8) {
+    overflow.entry(group).or_default().add(mantissa.into(), -i32::from(scale));
+}
+
+impl Accumulator for Sums {
+    fn grow(&mut self, groups: usize) {
+        lengthen(&mut self.totals.mantissas, groups, 0);
+    }
+
+    fn add(&mut self, groups: &[u32], arguments: &[Column]) {
+        self.merge(groups, &arguments[0]);
+    }
+
+    fn merge(&mut self, groups: &[u32], saved: &Column) {
+        match saved {
+            Column::Number(numbers) => self.add_numbers(groups, numbers),
+            // `emit key, 1` gives this.
+            Column::Constant(value) if let Column::Number(one) = Column::from_values([value.clone()]) => {
+                self.add_numbers(
+                    groups,
+                    &Numbers { mantissas: one.mantissas.repeat(groups.len()), scale: one.scale },
+                );
+            }
+            _ => groups.iter().enumerate().for_each(|(row, &group)| self.add_value(group, &saved.value(row))),
+        }
+    }
+
+    fn save(&mut self) -> Column {
+        let sums = std::mem::take(self);
+        if sums.overflow.is_empty() {
+            return sums.totals.into();
+        }
+        Column::from_values((0..sums.totals.mantissas.len() as u32).map(|group| sums.saved(group)))
+    }
+
+    fn finish(&self, faults: &mut Faults) -> Column {
+        if self.overflow.is_empty() {
+            self.totals.clone().into()
+        } else {
+            each_result(self, self.totals.mantissas.len(), faults)
+        }
+    }
+
+    fn result(&self, group: u32, faults: &mut Faults) -> Value {
+        let total = self
+            .exact(group)
+            .to_number()
+            .map_err(|error| Error::from(error).within("the total of `sum`").into());
+        or_note(total.map(Value::Number), group, faults)
+    }
+
+    fn bytes(&self) -> usize {
+        self.totals.mantissas.capacity() * size_of::<i64>()
+            + self.overflow.capacity() * 2 * size_of::<Exact<10>>()
+    }
+}
+
+/// A mean of means is wrong, so the state is a sum and a count.
+#[derive(Default)]
+pub(super) struct Means {
+    sums: Sums,
+    counts: Counts,
+}
+
+impl Means {
+    const COUNT_BITS: u32 = 20;
+    const SCALE_BITS: u32 = 5;
+
+    /// The sum, its scale and the count in one whole number, if they fit. They do where groups are
+    /// many and small, which is where the size of the shuffle matters.
+    fn packed(&self, group: u32) -> Option<i64> {
+        let count =
+            Some(self.counts.counts[group as usize]).filter(|count| count >> Self::COUNT_BITS == 0)?;
+        let high = self.sums.small(group)?.checked_mul(1 << (Self::SCALE_BITS + Self::COUNT_BITS))?;
+        Some(high | i64::from(self.sums.totals.scale) << Self::COUNT_BITS | count)
+            .filter(|&bits| bits != Numbers::NULL)
+    }
+
+    fn add_packed(&mut self, group: u32, bits: i64) {
+        let scale = (bits >> Self::COUNT_BITS) as u8 % (1 << Self::SCALE_BITS);
+        self.sums.add_number(group, Number::scaled(bits >> (Self::SCALE_BITS + Self::COUNT_BITS), scale));
+        self.counts.counts[group as usize] += bits & ((1 << Self::COUNT_BITS) - 1);
+    }
+
+    fn mean(&self, group: u32) -> Option<f64> {
+        let count = Some(self.counts.counts[group as usize]).filter(|&count| count > 0)?;
+        // Where both operands are exact floats, the division rounds only once.
+        let exact = |whole: i64| (whole.unsigned_abs() <= 1 << 53).then_some(whole as f64);
+        let quick = || {
+            Some(
+                exact(self.sums.small(group)?)?
+                    / exact(count.checked_mul(10i64.pow(self.sums.totals.scale.into()))?)?,
+            )
+        };
+        Some(quick().unwrap_or_else(|| self.sums.exact(group).divided_by(count)))
+    }
+
+    fn groups(&self) -> std::ops::Range<u32> {
+        0..self.counts.counts.len() as u32
+    }
+}
+
+impl Accumulator for Means {
+    fn grow(&mut self, groups: usize) {
+        self.sums.grow(groups);
+        self.counts.grow(groups);
+    }
+
+    fn add(&mut self, groups: &[u32], arguments: &[Column]) {
+        self.sums.add(groups, arguments);
+        self.counts.add(groups, arguments);
+    }
+
+    fn merge(&mut self, groups: &[u32], saved: &Column) {
+        for (row, &group) in groups.iter().enumerate() {
+            let state = saved.value(row);
+            if let Some([sum, count]) = state.as_list() {
+                self.sums.add_value(group, sum);
+                self.counts.counts[group as usize] += count.as_whole().unwrap_or(0);
+            } else if let Some(bits) = state.as_whole() {
+                self.add_packed(group, bits);
+            }
+        }
+    }
+
+    fn save(&mut self) -> Column {
+        let means = std::mem::take(self);
+        let listed =
+            |group| Value::list([means.sums.saved(group), Value::whole(means.counts.counts[group as usize])]);
+        Column::from_values(
+            means.groups().map(|group| means.packed(group).map_or_else(|| listed(group), Value::whole)),
+        )
+    }
+
+    fn finish(&self, _: &mut Faults) -> Column {
+        Column::Float(Arc::new(self.groups().map(|group| self.mean(group).unwrap_or(f64::NAN)).collect()))
+    }
+
+    fn result(&self, group: u32, _: &mut Faults) -> Value {
+        self.mean(group).and_then(Value::float).unwrap_or_default()
+    }
+
+    fn bytes(&self) -> usize {
+        self.sums.bytes() + self.counts.bytes()
+    }
+}

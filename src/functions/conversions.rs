@@ -1,0 +1,184 @@
+//! Functions that turn one type into another. They also convert the arguments of every other call.
+
+use super::adapter::{Output, Printer, each, once_if_constant, try_each};
+use super::signature::{accept, accept_either, as_given, pairs_of};
+use super::{Function, Help};
+use crate::data::{Column, Faults, Number, NumberError, TextBuilder, TextKind, Type, Value};
+use crate::error::{Error, Result, quote};
+
+const fn help(signature: &'static str, summary: &'static str, example: (&'static str, &'static str)) -> Help {
+    Help { topic: "Conversions", signature, summary, example }
+}
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function {
+        name: "text",
+        help: help(
+            "text(x)",
+            "The value as it prints. Lists and records print as JSON.",
+            ("len(text(1.50))", "3"),
+        ),
+        check: |given| accept("text", given, &[as_given(given, 0)], Type::Text),
+        can_fail: false,
+        kernel: text,
+    },
+    Function {
+        name: "number",
+        help: help(
+            "number(x)",
+            "Text or a float as an exact number. Empty text gives null.",
+            (r#"number("007.50")"#, "7.5"),
+        ),
+        check: |given| {
+            accept_either("number", given, "text, a number or a float", is_text_or_numeric, Type::Number)
+        },
+        can_fail: true,
+        kernel: |arguments, rows, faults| match &arguments[0] {
+            Column::Number(_) => arguments[0].clone(),
+            Column::Text(texts) if let Some(numbers) = texts.numbers() => Column::Number(numbers.clone()),
+            Column::Text(_) => try_each(arguments, rows, faults, read_number),
+            _ => try_each(arguments, rows, faults, |value: Value| match value {
+                Value::Number(number) => Ok(Some(number)),
+                Value::Float(float) => Ok(Some(Number::from_float(float)?)),
+                other => read_number(&other.to_string()),
+            }),
+        },
+    },
+    Function {
+        name: "float",
+        help: help(
+            "float(x)",
+            "Text or a number as the nearest float. Empty text gives null.",
+            ("float(2)", "2.0"),
+        ),
+        check: |given| {
+            accept_either("float", given, "text, a number or a float", is_text_or_numeric, Type::Float)
+        },
+        can_fail: true,
+        kernel: |arguments, rows, faults| match &arguments[0] {
+            Column::Float(_) => arguments[0].clone(),
+            Column::Number(_) => each(arguments, rows, Number::to_float),
+            Column::Text(texts) if let Some(numbers) = texts.numbers() => {
+                f64::column((0..rows).map(|row| numbers.get(row).map(Number::to_float)))
+            }
+            Column::Text(_) => try_each(arguments, rows, faults, read_float),
+            _ => try_each(arguments, rows, faults, |value: Value| match value {
+                Value::Number(number) => Ok(Some(number.to_float())),
+                Value::Float(float) => Ok(Some(float)),
+                other => read_float(&other.to_string()),
+            }),
+        },
+    },
+    Function {
+        name: "bool",
+        help: help(
+            "bool(x)",
+            "The text `true` or `false`, in any case, as a bool. Empty text gives null.",
+            (r#"bool("TRUE")"#, "true"),
+        ),
+        check: |given| {
+            accept_either("bool", given, "text", |of| matches!(of, Type::Text | Type::Bool), Type::Bool)
+        },
+        can_fail: true,
+        kernel: |arguments, rows, faults| match &arguments[0] {
+            Column::Bool(_) => arguments[0].clone(),
+            Column::Text(_) => try_each(arguments, rows, faults, read_bool),
+            _ => try_each(arguments, rows, faults, |value: Value| match value {
+                Value::Bool(flag) => Ok(Some(flag)),
+                other => read_bool(&other.to_string()),
+            }),
+        },
+    },
+    Function {
+        name: "entries",
+        help: help(
+            "entries(record)",
+            "The fields of a record as `[name, value]` pairs.",
+            ("entries({a: 1, b: 2})", r#"[["a",1],["b",2]]"#),
+        ),
+        check: |given| {
+            let all_text = matches!(given, [Type::Record(fields)] if fields.iter().all(|(_, of)| matches!(of, Type::Text | Type::Null)));
+            let result = pairs_of(Type::Text, if all_text { Type::Text } else { Type::Auto });
+            accept_either("entries", given, "a record", |of| matches!(of, Type::Record(_)), result)
+        },
+        can_fail: true,
+        kernel: |arguments, rows, faults| try_each(arguments, rows, faults, entries),
+    },
+];
+
+fn is_text_or_numeric(of: &Type) -> bool {
+    matches!(of, Type::Text | Type::Number | Type::Float)
+}
+
+fn text(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
+    match &arguments[0] {
+        Column::Text(texts) if texts.kind == TextKind::Plain => arguments[0].clone(),
+        Column::Text(texts) => texts.resliced(texts.slices.clone(), TextKind::Plain),
+        column => once_if_constant(arguments, rows, faults, |rows, _| {
+            let mut printer = Printer::default();
+            let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, 8 * rows);
+            (0..rows).for_each(|row| texts.push(printer.print(column, row)));
+            texts.finish()
+        }),
+    }
+}
+
+fn read_number(text: &str) -> Result<Option<Number>> {
+    if text.trim_ascii().is_empty() {
+        return Ok(None);
+    }
+    Number::parse(text).map(Some).map_err(|error| error.about(text))
+}
+
+fn read_float(text: &str) -> Result<Option<f64>> {
+    match text.trim_ascii().parse::<f64>() {
+        Ok(float) if float.is_finite() => Ok(Some(float)),
+        // Rust also reads `inf` and `NaN`, which have no digits.
+        Ok(_) if text.contains(|letter: char| letter.is_ascii_digit()) => {
+            Err(Error::new(format!("{} is too large for a float, which ends near 1.8e308", quote(text))))
+        }
+        _ if text.trim_ascii().is_empty() => Ok(None),
+        _ => Err(NumberError::Malformed.about(text)),
+    }
+}
+
+fn read_bool(text: &str) -> Result<Option<bool>> {
+    match text.trim_ascii() {
+        "" => Ok(None),
+        word if word.eq_ignore_ascii_case("true") => Ok(Some(true)),
+        word if word.eq_ignore_ascii_case("false") => Ok(Some(false)),
+        _ => Err(Error::new(format!("{} is neither true nor false", quote(text)))
+            .with_help(format!("compare it instead, as in `x == {}`", quote(text)))),
+    }
+}
+
+fn entries(value: Value) -> Result<Value> {
+    let Value::Record(fields) = &value else {
+        return Err(Error::new(format!(
+            "`entries` needs a record, but was given {}",
+            quote(&value.to_string())
+        ))
+        .with_help("write `try(entries(x))` to get null for what is no record"));
+    };
+    let all_text =
+        fields.iter().all(|(_, value)| matches!(value, Value::Null | Value::Text(_, TextKind::Plain)));
+    Ok(Value::list(fields.iter().map(|(name, value)| {
+        let pair = [Value::Text(name.clone(), TextKind::Plain), value.clone()];
+        if all_text { Value::list(pair) } else { Value::list(pair.iter().map(to_auto)) }
+    })))
+}
+
+/// The auto that reading this value back from JSON would give. Autos are equal when their texts
+/// are, so a number among them must be held as text too.
+pub(super) fn to_auto(value: &Value) -> Value {
+    match value {
+        Value::Text(text, TextKind::Plain) => Value::Text(text.clone(), TextKind::Quoted),
+        Value::Null | Value::Bool(_) | Value::Text(..) => value.clone(),
+        Value::Number(_) | Value::Float(_) => Value::auto(&value.to_string()),
+        Value::Time(_) | Value::Regex(_) => Value::Text(value.to_string().into(), TextKind::Quoted),
+        Value::List(items) => Value::list(items.iter().map(to_auto)),
+        Value::Record(fields) => {
+            Value::Record(fields.iter().map(|(name, value)| (name.clone(), to_auto(value))).collect())
+        }
+    }
+}
