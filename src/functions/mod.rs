@@ -110,3 +110,6 @@ pub fn function(name: &str) -> Option<&'static Function> {
 pub fn aggregate(name: &str) -> Option<&'static Aggregate> {
     aggregates().find(|aggregate| aggregate.name == name)
 }
+
+#[cfg(test)]
+mod tests;

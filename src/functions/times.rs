@@ -148,11 +148,8 @@ fn read_formatted(text: &str, format: &str) -> Result<Timestamp, jiff::Error> {
         return Ok(time);
     }
     // A format such as "%Y-%m" means the start of the month.
-    if parts.day().is_none()
-        && parts.to_date().is_err()
-        && parts.day_of_year().is_none()
-        && parts.sunday_based_week().or(parts.monday_based_week()).is_none()
-    {
+    let days = [parts.day(), parts.iso_week(), parts.sunday_based_week(), parts.monday_based_week()];
+    if days.iter().all(Option::is_none) && parts.day_of_year().is_none() {
         parts.set_month(parts.month().or(Some(1)))?;
         parts.set_day(Some(1))?;
     }

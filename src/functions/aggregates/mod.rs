@@ -313,3 +313,6 @@ pub static PRODUCT: Aggregate = Aggregate {
     wants_origin: false,
     start: |_| start(Product::one()),
 };
+
+#[cfg(test)]
+mod tests;

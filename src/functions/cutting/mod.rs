@@ -189,3 +189,6 @@ pub(super) fn dense_span(rows: &[Slice]) -> Option<Range<usize>> {
     }
     (ordered && end - start <= 2 * filled + 16 * rows.len()).then_some(start..end)
 }
+
+#[cfg(test)]
+mod tests;

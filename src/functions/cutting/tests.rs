@@ -1,0 +1,118 @@
+//! Every way of cutting must agree with the standard library and the regex crate.
+
+use fastrand::Rng;
+
+use super::*;
+use crate::data::Value;
+
+/// The same random rows laid out as lines, as touching texts, out of order, and as values.
+fn layouts(random: &mut Rng) -> (Vec<Option<String>>, [Column; 4]) {
+    let letters: Vec<char> = "abcXY09   ,,.\t\r\x0b\u{a0}é词，😀".chars().collect();
+    let longest = [3, 20, 200][random.usize(..3)];
+    let mut row = || {
+        let text = (0..random.usize(..longest)).map(|_| letters[random.usize(..letters.len())]).collect();
+        (random.u8(..8) > 0).then_some(text)
+    };
+    let rows: Vec<Option<String>> = (0..longest % 13).map(|_| row()).collect();
+    let laid_out = |gap: &str, order: &mut dyn Iterator<Item = usize>| {
+        let (mut buffer, mut slices) = (String::from("a b"), vec![Slice::NULL; rows.len()]);
+        for (row, text) in order.filter_map(|row| Some((row, rows[row].as_ref()?))) {
+            slices[row] = Slice::new(buffer.len(), buffer.len() + text.len());
+            buffer += &format!("{text}{gap}");
+        }
+        Column::from(Texts::new(Arc::new(buffer), slices, TextKind::Auto))
+    };
+    let values = rows.iter().map(|row| row.as_deref().map_or(Value::Null, Value::auto)).collect();
+    let columns = [
+        laid_out("x, y\n", &mut (0..rows.len())),
+        laid_out("", &mut (0..rows.len())),
+        laid_out("\n", &mut (0..rows.len()).rev()),
+        Column::Values(Arc::new(values)),
+    ];
+    (rows, columns)
+}
+
+fn check(what: &str, ours: impl Fn(&Column, usize) -> Lists, reference: impl Fn(&str) -> Vec<&str>) {
+    let mut random = Rng::with_seed(3);
+    for _ in 0..100 {
+        let (rows, columns) = layouts(&mut random);
+        let expected: Vec<_> = rows.iter().map(|row| row.as_deref().map(&reference)).collect();
+        for column in &columns {
+            let lists = ours(column, rows.len());
+            let Column::Text(items) = &lists.items else { panic!("the pieces are not a text column") };
+            let pieces = |list: &Slice| {
+                (!list.is_null()).then(|| list.range().filter_map(|item| items.get(item)).collect())
+            };
+            assert_eq!(lists.slices.iter().map(pieces).collect::<Vec<_>>(), expected, "{what} on {rows:?}");
+            assert!(
+                lists.slices.iter().flat_map(|list| list.range()).eq(0..items.slices.len()),
+                "{what} leaves gaps"
+            );
+            assert_eq!(items.kind, TextKind::Plain);
+        }
+    }
+}
+
+const PATTERNS: [&str; 12] = [
+    r"\s+",
+    r"[^a-z]+",
+    r"\P{L}+",
+    r"\p{L}+",
+    r"\W",
+    ",",
+    "(?i)x+",
+    r",|，|\.|\s+",
+    r"[a-c]+?",
+    r", +",
+    "a*",
+    r"(?-u:\w)+",
+];
+
+#[test]
+fn cuts_as_split_does() {
+    let on_space = |column: &Column, rows| cut(column, rows, &Separator::WhiteSpace, false);
+    check("white space", on_space, |text| text.split_ascii_whitespace().collect());
+    for keep_empty in [false, true] {
+        let keep = |piece: &&str| keep_empty || !piece.is_empty();
+        for mark in [" ", ",", "，", "  ", "\n"] {
+            let ours = |column: &Column, rows| cut(column, rows, &Separator::Text(mark.into()), keep_empty);
+            check(mark, ours, |text| text.split(mark).filter(keep).collect());
+        }
+        for pattern in PATTERNS {
+            let regex = Arc::new(Regex::new(pattern).unwrap());
+            let ours =
+                |column: &Column, rows| cut(column, rows, &Separator::Regex(regex.clone()), keep_empty);
+            check(pattern, ours, |text| regex.split(text).filter(keep).collect());
+        }
+    }
+}
+
+#[test]
+fn finds_the_matches_that_the_regex_does() {
+    for pattern in PATTERNS {
+        let regex = Regex::new(pattern).unwrap();
+        check(
+            pattern,
+            |column, rows| matches(column, rows, &regex),
+            |text| regex.find_iter(text).map(|found| found.as_str()).collect(),
+        );
+    }
+}
+
+#[test]
+fn tokenisers_run_from_a_table() {
+    assert_eq!(
+        PATTERNS.into_iter().filter(|pattern| Class::of(pattern).is_none()).collect::<Vec<_>>(),
+        [r"[a-c]+?", ", +", "a*"]
+    );
+}
+
+#[test]
+fn captures_null_for_absent_and_empty_groups() {
+    let lines = Column::from_values([Value::text("a=1"), Value::text("?"), Value::Null, Value::text("=")]);
+    let (matched, columns) = captures(&lines, 4, &Regex::new(r"(\w*)=(\d)?").unwrap(), &[2, 1]);
+    assert_eq!(matched, [true, false, false, true]);
+    let texts: Vec<_> = columns.iter().flat_map(|column| (0..4).map(|row| column.text(row))).collect();
+    assert_eq!(texts, [Some("1"), None, None, None, Some("a"), None, None, None]);
+    assert_eq!(columns[0].value(0).as_whole(), Some(1));
+}
