@@ -1,11 +1,44 @@
 //! `load`: finds the files, learns their fields, and cuts them into splits that threads read apart.
+//!
+//! A file is cut into segments ([`splits`]), a segment is read in blocks of whole records
+//! ([`blocks`]), and a format's parser turns each block into batches that point into it.
+
+mod blocks;
+mod cells;
+mod find;
+mod framing;
+mod header;
+mod json;
+mod json_scanner;
+mod open;
+mod options;
+mod output;
+mod pipe;
+mod places;
+mod source;
+mod splits;
+mod storage;
+mod table;
+mod text;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use places::Places;
+pub use splits::{Segment, Split};
+
 use super::{Format, Location};
 use crate::data::{Batch, Type, Value};
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Result};
+
+/// The size of the longest line, CSV row or JSON record.
+pub const MAX_RECORD_BYTES: usize = 128 << 20;
+/// How deep lists and records may lie within each other.
+pub const MAX_NESTING: usize = 128;
+/// The most columns, or different JSON keys, in one input.
+pub const MAX_FIELDS: usize = 100_000;
+/// Standard input of up to this size can be read more than once.
+pub const MAX_REPLAYED_BYTES: usize = 16 << 20;
 
 /// The files of one `load`, and what is known of them before the run.
 #[derive(Debug)]
@@ -19,6 +52,12 @@ pub struct Input {
     pub complete: bool,
     /// In name order.
     pub files: Vec<InputFile>,
+    /// The paths and patterns as the script gave them, without standard input.
+    pub roots: Vec<String>,
+    location: Location,
+    options: options::Options,
+    /// One for each of `files`.
+    sources: Vec<source::Source>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +85,8 @@ pub struct Request {
     pub split_size: u64,
     /// Whether small files may share a split. Hadoop gives each its own map task.
     pub pack_files: bool,
+    /// Which `load` of the session this is, from 0. It keeps the origins of inputs apart.
+    pub number: usize,
 }
 
 /// What a split yields, in file order.
@@ -58,37 +99,10 @@ pub enum Piece {
     Progress(u64),
 }
 
-/// A share of the input for one thread.
-pub struct Split {
-    /// For `trace`: the first file's index, and the byte range within it.
-    pub file: usize,
-    pub range: std::ops::Range<u64>,
-}
-
-impl Split {
-    /// Reads the split. An error from `receive` ends the reading and is returned as it is.
-    pub fn read(self, receive: &mut dyn FnMut(Piece) -> Result<()>) -> Result<()> {
-        let _ = receive;
-        todo!()
-    }
-}
-
-/// Remembers the splits that were read, so that an origin can be traced to its file and line.
-#[derive(Debug, Default)]
-pub struct Places {}
-
-impl Places {
-    pub fn locate(&self, origin: i64) -> Option<Place> {
-        let _ = origin;
-        todo!()
-    }
-}
-
 impl Input {
     /// Finds the files and reads their headers. With `thorough`, JSON is scanned for all its keys.
     pub fn open(location: &Location, thorough: bool) -> Result<Self> {
-        let _ = (location, thorough);
-        todo!()
+        open::open(location, thorough).map_err(|error| error.at(location.span))
     }
 
     /// The splits in row order. Threads take turns calling `next`, so it does as little as it can.
@@ -97,12 +111,27 @@ impl Input {
         request: Request,
         places: &Arc<Places>,
     ) -> Box<dyn Iterator<Item = Result<Split>> + Send> {
-        let _ = (request, places);
-        todo!()
+        places.register(self, request.number);
+        let (input, request) = (self.clone(), Arc::new(request));
+        let mut cutter = splits::Cutter::default();
+        Box::new(std::iter::from_fn(move || {
+            let segments = cutter.next(&input, &request)?;
+            let split = segments.map(|segments| Split::new(input.clone(), request.clone(), segments));
+            Some(split.map_err(|error| error.at(input.location.span)))
+        }))
     }
 
     /// Whether the files are still the same ones, with the same sizes and times, as when opened.
     pub fn is_unchanged(&self) -> bool {
-        todo!()
+        find::find(&self.location.path).is_ok_and(|found| {
+            let before = self.sources.iter().map(|source| &source.entry);
+            found.iter().map(|file| &file.entry).eq(before)
+                && self.sources.iter().all(|source| !source.is_pipe())
+        })
+    }
+
+    /// The fields that the files themselves hold.
+    fn own_fields(&self) -> &[(String, Type)] {
+        &self.fields[..self.fields.len() - self.folder_fields]
     }
 }

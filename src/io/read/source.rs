@@ -1,0 +1,253 @@
+//! One file as UTF-8 text: decompressed, decoded, and past whatever stands before its records.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::blocks::BLOCK_BYTES;
+use super::find::unreadable;
+use super::framing::{Framing, Spans, count_line_breaks};
+use super::header::{self, Table};
+use super::options::Options;
+use super::storage::{self, Entry, EntryKind};
+use super::{MAX_RECORD_BYTES, pipe};
+use crate::error::{Error, Place, Result};
+use crate::io::{Compression, Format};
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+#[derive(Debug)]
+pub struct Source {
+    pub entry: Entry,
+    pub name: String,
+    pub compression: Compression,
+    /// The origin of its first byte, within its input.
+    pub first_origin: u64,
+    /// For each of the input's own fields, this file's column.
+    pub columns: Vec<Option<usize>>,
+    /// Whether a pipe keeps all that is read from it.
+    pub saves_all: bool,
+    shape: OnceLock<Result<Shape>>,
+    /// The lines at some offsets, so that many errors do not each count from the top.
+    known_lines: Mutex<BTreeMap<u64, u64>>,
+}
+
+/// What the top of a file says about the rest. Offsets count bytes of the decoded text.
+#[derive(Debug)]
+pub struct Shape {
+    pub encoding: &'static Encoding,
+    pub has_bom: bool,
+    /// The offset and line of the first record.
+    pub start: u64,
+    pub first_line: u64,
+    pub framing: Framing,
+    /// `None` for other formats than CSV and TSV, and for a file with no rows at all.
+    pub table: Option<Table>,
+    /// Whether the records are the items of a JSON array.
+    pub in_array: bool,
+}
+
+pub struct Decoded {
+    pub reader: Box<dyn Read + Send>,
+    pub encoding: &'static Encoding,
+    /// How many bytes of the stored file have been read.
+    pub stored: Arc<AtomicU64>,
+}
+
+struct Counted(Box<dyn Read + Send>, Arc<AtomicU64>);
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| _ = self.1.fetch_add(count as u64, Ordering::Relaxed))
+    }
+}
+
+impl Source {
+    pub fn new(entry: Entry, name: String, first_origin: u64) -> Self {
+        let (_, compression) = Format::of_name(&name);
+        let (columns, shape, known_lines) = Default::default();
+        Self { entry, name, compression, first_origin, columns, saves_all: true, shape, known_lines }
+    }
+
+    pub fn is_pipe(&self) -> bool {
+        self.entry.kind == EntryKind::Pipe
+    }
+
+    /// Whether offsets in the text are positions in the file. Files that the system makes up as
+    /// they are read claim to be empty.
+    pub fn is_plain(&self, shape: &Shape) -> bool {
+        self.compression == Compression::None && self.entry.bytes > 0 && shape.encoding == UTF_8
+    }
+
+    pub fn place(&self, line: u64) -> Place {
+        Place { file: self.name.clone(), line }
+    }
+
+    pub fn unreadable(&self, cause: io::Error) -> Error {
+        let error = unreadable(&self.name, &cause);
+        if self.compression == Compression::None || cause.raw_os_error().is_some() {
+            return error;
+        }
+        error.with_help("it is cut short, damaged, or not compressed in the way that its name says")
+    }
+
+    pub fn open(&self) -> Result<storage::File> {
+        storage::File::open(&self.entry.path).map_err(|error| self.unreadable(error))
+    }
+
+    /// The text from `start` on.
+    pub fn decoded(&self, options: &Options, start: u64) -> Result<Decoded> {
+        let open = || {
+            let raw = match self.is_pipe() {
+                true => Box::new(pipe::open(&self.entry.path, self.saves_all)?),
+                false => storage::stream(&self.entry.path)?,
+            };
+            let stored = Arc::<AtomicU64>::default();
+            let raw = Counted(raw, stored.clone());
+            let mut bytes: Box<dyn Read + Send> = match self.compression {
+                Compression::None => Box::new(raw),
+                Compression::Gzip => Box::new(flate2::read::MultiGzDecoder::new(raw)),
+                Compression::Zstd => Box::new(zstd::Decoder::new(raw)?),
+                Compression::Bzip2 => Box::new(bzip2::read::MultiBzDecoder::new(raw)),
+            };
+            let mut first = Vec::with_capacity(BOM.len());
+            bytes.by_ref().take(BOM.len() as u64).read_to_end(&mut first)?;
+            let encoding = Encoding::for_bom(&first).map(|bom| bom.0).or(options.encoding).unwrap_or(UTF_8);
+            let bytes = io::Cursor::new(first).chain(bytes);
+            let mut reader: Box<dyn Read + Send> = match encoding == UTF_8 {
+                true => Box::new(bytes),
+                false => Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(bytes)),
+            };
+            io::copy(&mut reader.by_ref().take(start), &mut io::sink())?;
+            Ok(Decoded { reader, encoding, stored })
+        };
+        open().map_err(|error| self.unreadable(error))
+    }
+
+    /// Reads the top of the file, the first time that it is needed.
+    pub fn shape(&self, format: Format, options: &Options) -> Result<&Shape> {
+        self.shape.get_or_init(|| self.read_shape(format, options)).as_ref().map_err(Error::clone)
+    }
+
+    fn read_shape(&self, format: Format, options: &Options) -> Result<Shape> {
+        let Decoded { reader, encoding, .. } = self.decoded(options, 0)?;
+        let mut top = Top {
+            source: self,
+            reader,
+            encoding,
+            bytes: Vec::new(),
+            used: 0,
+            offset: 0,
+            line: 1,
+            ended: false,
+        };
+        top.read(if format == Format::Text { 3 } else { 4096 })?;
+        let has_bom = top.rest().starts_with(BOM);
+        top.advance(if has_bom { BOM.len() } else { 0 });
+        if top.rest().iter().take(2).any(|&byte| byte == 0) {
+            return Err(not_text(encoding).in_data(self.place(1)));
+        }
+        while top.line <= options.skip.unwrap_or(0) && top.skip_line()? {}
+
+        let (mut framing, mut table, mut in_array) = (Framing::Lines, None, false);
+        if let Format::Csv | Format::Tsv = format {
+            table = header::read(&mut top, format, options)?;
+            if let Some(table) = &table {
+                framing = table.dialect.framing(options);
+            }
+        } else if format == Format::Json {
+            while top.rest().trim_ascii_start().is_empty() && top.read_more()? {}
+            let gap = top.rest().len() - top.rest().trim_ascii_start().len();
+            in_array = top.rest().get(gap) == Some(&b'[');
+            top.advance(if in_array { gap + 1 } else { 0 });
+            framing = Framing::Json;
+        }
+        Ok(Shape { encoding, has_bom, start: top.offset, first_line: top.line, framing, table, in_array })
+    }
+
+    /// The line that holds the byte at `offset`, found by reading the file again.
+    pub fn line_at(&self, shape: &Shape, options: &Options, offset: u64) -> Result<u64> {
+        let mut known = self.known_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let nearest = known.range(..=offset).next_back();
+        let (start, mut line) =
+            nearest.map_or((shape.start, shape.first_line), |(start, line)| (*start, *line));
+        let mut reader: Box<dyn Read> = match self.is_plain(shape) {
+            true => Box::new(self.open()?.range(start..offset)),
+            false => Box::new(self.decoded(options, start)?.reader.take(offset.saturating_sub(start))),
+        };
+        let (mut buffer, mut after_return) = (vec![0; BLOCK_BYTES], false);
+        while let count @ 1.. = reader.read(&mut buffer).map_err(|error| self.unreadable(error))? {
+            line += count_line_breaks(&buffer[..count]) - u64::from(after_return && buffer[0] == b'\n');
+            after_return = buffer[count - 1] == b'\r';
+        }
+        known.insert(offset, line);
+        Ok(line)
+    }
+}
+
+pub fn not_text(encoding: &'static Encoding) -> Error {
+    Error::new(format!("this is not {} text", encoding.name())).with_help(
+        "name the file's encoding, as in `with encoding = \"gbk\"`, \"windows-1252\" or \"utf-16le\"; \
+         a workbook must first be saved as CSV",
+    )
+}
+
+/// The top of a file, read only as far as is needed.
+pub struct Top<'a> {
+    pub source: &'a Source,
+    pub encoding: &'static Encoding,
+    reader: Box<dyn Read + Send>,
+    bytes: Vec<u8>,
+    used: usize,
+    /// The offset and line at which `rest` starts.
+    offset: u64,
+    pub line: u64,
+    pub ended: bool,
+}
+
+impl Top<'_> {
+    pub fn rest(&self) -> &[u8] {
+        &self.bytes[self.used..]
+    }
+
+    pub fn advance(&mut self, count: usize) {
+        self.line += count_line_breaks(&self.rest()[..count]);
+        self.offset += count as u64;
+        self.used += count;
+    }
+
+    /// False if there is no more, or if `rest` already holds more than any record may.
+    pub fn read_more(&mut self) -> Result<bool> {
+        if self.ended || self.rest().len() > MAX_RECORD_BYTES {
+            return Ok(false);
+        }
+        self.read(self.rest().len().max(4096))?;
+        Ok(true)
+    }
+
+    fn read(&mut self, count: usize) -> Result<()> {
+        self.bytes.drain(..std::mem::take(&mut self.used));
+        self.bytes.reserve(count);
+        let read = self.reader.by_ref().take(count as u64).read_to_end(&mut self.bytes);
+        self.ended = read.map_err(|error| self.source.unreadable(error))? < count;
+        Ok(())
+    }
+
+    /// False at the end of the file.
+    pub fn skip_line(&mut self) -> Result<bool> {
+        loop {
+            if let Some(end) = Framing::Lines.end_after(self.rest(), &Spans::default(), 0) {
+                self.advance(end);
+                return Ok(true);
+            }
+            self.advance(self.rest().len() - usize::from(!self.ended && self.rest().ends_with(b"\r")));
+            if !self.read_more()? {
+                return Ok(false);
+            }
+        }
+    }
+}

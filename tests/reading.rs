@@ -1,0 +1,538 @@
+//! Reads files through `Input`, each at several split sizes, which must all give the same result.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mrflow::data::{BATCH_ROWS, Value, write_json};
+use mrflow::error::{Error, Span};
+use mrflow::io::read::{EXTRA_COLUMNS, Input, MAX_NESTING, MAX_RECORD_BYTES, Piece, Places, Request};
+use mrflow::io::{Format, Location, Setting};
+use tempfile::TempDir;
+
+type Options<'a> = &'a [(&'a str, Value)];
+
+#[derive(Clone, Debug, PartialEq)]
+enum Event {
+    /// The fields as JSON, then the offset, line and origin.
+    Row(Vec<String>, [i64; 3]),
+    Bad(Error),
+    Failed(Error),
+}
+
+fn text(text: &str) -> Value {
+    Value::text(text)
+}
+
+fn names(names: &[&str]) -> Value {
+    Value::list(names.iter().map(|name| text(name)))
+}
+
+fn location(path: &Path, format: Option<Format>, options: Options) -> Location {
+    let span = Span::default();
+    let setting =
+        |(name, value): &(&str, Value)| Setting { name: name.to_string(), value: value.clone(), span };
+    Location {
+        path: text(path.to_str().unwrap()),
+        format,
+        options: options.iter().map(setting).collect(),
+        span,
+    }
+}
+
+fn json(value: &Value) -> String {
+    let mut bytes = Vec::new();
+    write_json(&mut bytes, value);
+    String::from_utf8(bytes).unwrap()
+}
+
+fn request(input: &Input, split_size: u64) -> Request {
+    let wanted = vec![true; input.fields.len() + EXTRA_COLUMNS.len()];
+    Request { wanted, files: vec![true; input.files.len()], split_size, pack_files: true, number: 3 }
+}
+
+fn events(input: &Arc<Input>, request: Request, places: &Arc<Places>) -> Vec<Event> {
+    let (mut events, mut progress, width) = (Vec::new(), 0, input.fields.len());
+    let mut receive = |piece| {
+        match piece {
+            Piece::Rows(batch) => events.extend((0..batch.rows).map(|row| {
+                assert!(batch.rows <= BATCH_ROWS);
+                let row = batch.row(row);
+                let numbers = [1, 2, 3].map(|extra| row[width + extra].as_whole().unwrap_or(-1));
+                Event::Row(row[..width].iter().map(json).collect(), numbers)
+            })),
+            Piece::BadRecord(error) => events.push(Event::Bad(error)),
+            Piece::Progress(bytes) => progress += bytes,
+        }
+        Ok(())
+    };
+    match input.splits(request, places).try_for_each(|split| split?.read(&mut receive)) {
+        Ok(()) => assert_eq!(progress, input.files.iter().map(|file| file.bytes).sum::<u64>()),
+        Err(error) => events.push(Event::Failed(error)),
+    }
+    events
+}
+
+/// Reads at each split size, and once with nothing wanted, and checks that the runs agree.
+fn read_at(location: &Location, sizes: &[u64]) -> Result<(Arc<Input>, Vec<Event>), Error> {
+    let (input, places) = (Arc::new(Input::open(location, true)?), Arc::default());
+    let whole = events(&input, request(&input, u64::MAX), &places);
+    let positions: Vec<_> = whole
+        .iter()
+        .filter_map(|event| if let Event::Row(_, numbers) = event { Some(numbers) } else { None })
+        .collect();
+    assert!(positions.is_sorted_by(|left, right| left[2] < right[2]));
+    for [_, line, origin] in positions.iter().rev().take(5) {
+        assert_eq!(places.locate(*origin).unwrap().line as i64, *line);
+    }
+    let without_values = |events: &[Event]| -> Vec<_> {
+        events
+            .iter()
+            .map(|event| if let Event::Row(..) = event { None } else { Some(event.clone()) })
+            .collect()
+    };
+    for &size in sizes {
+        assert_eq!(events(&input, request(&input, size), &places), whole, "at split size {size}");
+        let mut nothing = request(&input, size);
+        nothing.wanted.fill(false);
+        if !matches!(whole.last(), Some(Event::Failed(error)) if error.message.contains("has no column")) {
+            let blind = events(&input, nothing, &places);
+            assert_eq!(
+                without_values(&blind),
+                without_values(&whole),
+                "at split size {size}, wanting nothing"
+            );
+        }
+    }
+    Ok((input, whole))
+}
+
+/// The field names, then a line for each row and error.
+fn show(location: &Location) -> String {
+    let describe = |error: &Error| {
+        let line = error.place.as_ref().map_or(String::new(), |place| format!(" {}", place.line));
+        format!("{line}: {} ({})", error.message, error.help.as_deref().unwrap_or_default())
+    };
+    match read_at(location, &[1, 2, 7, 64, 5000]) {
+        Err(error) => format!("refused{}", describe(&error)),
+        Ok((input, events)) => {
+            let names: Vec<_> = input.fields.iter().map(|(name, _)| name.as_str()).collect();
+            let lines = events.iter().map(|event| match event {
+                Event::Row(cells, _) => cells.join(" "),
+                Event::Bad(error) => format!("bad{}", describe(error)),
+                Event::Failed(error) => format!("failed{}", describe(error)),
+            });
+            [names.join(" ")].into_iter().chain(lines).collect::<Vec<_>>().join("\n").replace('"', "'")
+        }
+    }
+}
+
+fn folder(files: &[(&str, &[u8])]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    folder
+}
+
+fn load(name: &str, bytes: impl AsRef<[u8]>, options: Options) -> String {
+    show(&location(&folder(&[(name, bytes.as_ref())]).path().join(name), None, options))
+}
+
+fn fault(path: &str, format: Option<Format>, options: Options) -> String {
+    show(&location(&Path::new("tests/faults").join(path), format, options))
+}
+
+/// Checks that the parts occur in this order.
+#[track_caller]
+fn has(shown: String, parts: &[&str]) {
+    let mut rest = shown.as_str();
+    for part in parts {
+        rest = rest.split_once(part).unwrap_or_else(|| panic!("{part:?} is missing from:\n{shown}")).1;
+    }
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn text_lines_end_in_any_way_and_know_where_they_are() {
+    assert_eq!(load("a.txt", "a\r\n\nb\rc\n\r d", &[]), "line\n'a'\n''\n'b'\n'c'\n''\n' d'");
+    assert_eq!(load("part-r-00000", "", &[]), "line");
+    assert_eq!(
+        load("a.log", "x\n#y\nz\n", &[("skip", Value::whole(1)), ("comment", text("#"))]),
+        "line\n'z'"
+    );
+    let folder = folder(&[("a", "\u{feff}ab\r\n\nc".as_bytes())]);
+    let (_, events) = read_at(&location(folder.path(), None, &[]), &[1]).unwrap();
+    let place = |event: &Event| {
+        if let Event::Row(_, [offset, line, _]) = event { (*offset, *line) } else { panic!() }
+    };
+    assert_eq!(events.iter().map(place).collect::<Vec<_>>(), [(0, 1), (7, 2), (8, 3)]);
+}
+
+#[test]
+fn reported_faults_are_read_rightly() {
+    assert_eq!(fault("bom/in", None, &[]), "fruit n\n'fig' 1\n'pear' 2\n'fig' 3");
+    assert_eq!(fault("bom/words.txt", None, &[]), "line\n'fig'\n'fig'");
+    assert_eq!(
+        fault("header-per-file/in", None, &[]),
+        "word kind\n'red' 'colour'\n'word' 'kind'\n'red' 'wine'\n'blue' 'colour'"
+    );
+    assert_eq!(
+        fault("quoted-newline-split/in.csv", None, &[]),
+        "id qty note\n1 1 'plain'\n2 2 'pasted:\\n7,100,x\\n8,100,\\'y\\'\\n9,100,z'\n3 3 'last'"
+    );
+    assert_eq!(
+        fault("leading-zeros/in.csv", None, &[]),
+        "code qty\n'0042' '010'\n42 '09'\n'0042' '08'\n1e3 1\n1000 2"
+    );
+    assert_eq!(fault("late-type-change/bad.csv", None, &[]), "v\n1\n2\n'see note'\n3");
+    assert_eq!(fault("null-join-keys/right.csv", None, &[]), "k r\n'k1' 'x'\nnull 'y'\nnull 'z'");
+    let columns = [("columns", names(&["k", "v"]))];
+    assert_eq!(fault("mean-of-means/in", None, &columns), "k v\n'a' 1\n'a' 2\n'a' 3\n'a' 4\n'b' 6\n'a' 100");
+
+    assert_eq!(fault("multi-member-gzip/in.txt.gz", None, &[]), "line\n'x'\n'y'\n'x'\n'z'\n'x'\n'y'");
+    has(
+        fault("multi-member-gzip/truncated.txt.gz", None, &[]),
+        &["line\n'", "failed", "truncated.txt.gz", "cut short"],
+    );
+
+    has(fault("gbk-as-utf8/in.txt", None, &[]), &["bad 1: this is not UTF-8", "encoding", "bad 4"]);
+    let gbk = fault("gbk-as-utf8/in.txt", None, &[("encoding", text("gb2312"))]);
+    assert_eq!(gbk, "line\n'北京|1'\n'上海|2'\n'北京|3'\n'億|5'");
+
+    let prices = "item price\n'café' 1.50\n'café' 2.25\n'thé' 3.00";
+    let european = [("decimal", text(",")), ("encoding", text("windows-1252"))];
+    assert_eq!(fault("excel-forms/semicolon-cp1252.csv", None, &european), prices);
+    has(fault("excel-forms/semicolon-cp1252.csv", None, &[]), &["bad 2", "encoding"]);
+    assert_eq!(fault("excel-forms/sep-line.csv", None, &european[..1]), prices);
+    assert_eq!(fault("excel-forms/utf16.txt", Some(Format::Tsv), &[]), prices);
+}
+
+#[test]
+fn text_that_does_not_decode_is_an_error() {
+    has(load("a.txt", b"ok\n\x81\n", &[("encoding", text("gbk"))]), &["'ok'", "bad 2: this is not GBK"]);
+    has(load("a.txt", b"a\0\n\0", &[]), &["failed 1", "encoding"]);
+    has(load("a.csv", b"caf\xe9,n\nx,1\n", &[]), &["refused 1", "encoding"]);
+    assert_eq!(load("a.txt", "\u{feff}é", &[("encoding", text("gbk"))]), "line\n'é'");
+}
+
+#[test]
+fn every_compression_is_read_to_its_last_member() {
+    let (first, second) = (&b"a,b\n1,\"x"[..], &b"\ny\"\n2,z\n"[..]);
+    let bzip2 = |bytes| {
+        let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    };
+    let zstd = |bytes| zstd::encode_all(bytes, 1).unwrap();
+    for (name, members) in [
+        ("a.csv.gz", [first, second].map(gzip)),
+        ("a.CSV.zst", [first, second].map(zstd)),
+        ("a.csv.bz2", [first, second].map(bzip2)),
+    ] {
+        let bytes = members.concat();
+        assert_eq!(load(name, &bytes, &[]), "a b\n1 'x\\ny'\n2 'z'");
+        has(load(name, &bytes[..bytes.len() - 3], &[]), &["cannot read", name]);
+    }
+}
+
+#[test]
+fn csv_as_people_save_it_gives_the_clean_result() {
+    for saved in [
+        "item,qty\nfig,1\nold pear,2\n",
+        "item;qty\r\nfig;1\r\nold pear;2",
+        "item\tqty\rfig\t1\rold pear\t2\r",
+        "item|qty\nfig|1\nold pear|2\n",
+        "\u{feff}sep=:\nitem:qty\nfig:1\nold pear:2\n",
+        "\n\nitem,qty\n\nfig,1\n  \n,\nold pear,2\n,\n,,,\n\n",
+        "item,qty,\nfig,1,\nold pear,2,\n",
+        "item,qty\nfig,1,\nold pear,2,\n",
+        "item, qty\nfig, 1\n\"old pear\", \"2\"\n",
+        "item     | qty\nfig      |   1\nold pear |   2\n",
+        "\"item\",\"qty\"\n\"fig\",\"1\"\n\"old pear\",\"2\"",
+        "item ,qty \nfig,1\nold pear,2\n",
+        "Fruit report\nitem,qty\nfig,1\nold pear,2\n",
+        "Fruit report,\n,\nitem,qty\nfig,1\nold pear,2\n",
+        "Fruit, as sold\n\nitem;qty\nfig;1\nold pear;2\n",
+        "# Exported: May 1, 2024, noon\n# Source: shop\nitem,qty\nfig,1\nold pear,2\n",
+    ] {
+        assert_eq!(load("a.CSV", saved, &[]), "item qty\n'fig' 1\n'old pear' 2", "{saved:?}");
+    }
+}
+
+#[test]
+fn csv_cells_keep_their_text() {
+    assert_eq!(
+        load("a.csv", "a,b\n5\" pipe, x \n\"\",\n'=1,''@\n'-1,'x", &[]),
+        "a b\n'5\\' pipe' ' x '\nnull null\n'=1' ''@'\n''-1' ''x'"
+    );
+    assert_eq!(load("a.csv", ",a\n0,x\n", &[]), "c1 a\n0 'x'");
+    assert_eq!(load("a.tsv", "a\tb\n\"x\t'=y\"\n", &[]), "a b\n'\\'x' ''=y\\''");
+}
+
+#[test]
+fn csv_options_apply() {
+    assert_eq!(load("a.csv", "1,2\n3,4\n", &[("header", Value::Bool(false))]), "c1 c2\n1 2\n3 4");
+    let renamed = [("header", Value::Bool(true)), ("columns", names(&["x", "y"]))];
+    assert_eq!(load("a.csv", "a,a\n3,4\n", &renamed), "x y\n3 4");
+    assert_eq!(load("a.csv", "", &renamed), "x y");
+    assert_eq!(
+        load("a.csv", "\"x\na b\n3 \"4 5\"\n", &[("skip", Value::whole(1)), ("separator", text(" "))]),
+        "a b\n3 '4 5'"
+    );
+    assert_eq!(
+        load(
+            "a.csv",
+            "#,\"\na,b\n# it,\"s\nNA,-\n",
+            &[("comment", text("#")), ("null", names(&["NA", "-"]))]
+        ),
+        "a b\nnull null"
+    );
+    let european = [("decimal", text(",")), ("thousands", text("."))];
+    assert_eq!(
+        load("a.csv", "a;b\n-1.234,50;1.2.2024\nx,5;1.5\n", &european),
+        "a b\n-1234.50 '1.2.2024'\n'x,5' 1.5"
+    );
+    assert_eq!(
+        load("a.csv", "a,b\n\"1,234.5\",\"1,23\"\n", &[("thousands", text(","))]),
+        "a b\n1234.5 '1,23'"
+    );
+    has(load("a.csv", "a\n", &[("seperator", text(";"))]), &["refused", "did you mean `separator`"]);
+    has(load("a.txt", "a\n", &[("separator", text(";"))]), &["refused", "as csv"]);
+    has(load("a.csv", "a\n", &[("encoding", text("klingon"))]), &["refused", "gbk"]);
+}
+
+#[test]
+fn doubtful_csv_is_an_error_that_names_the_cure() {
+    for (saved, parts) in [
+        ("1,2\n3,4\n", &["refused 1", "header = false", "columns"][..]),
+        ("a,b,a\n1,2,3\n", &["refused 1", "two columns", "columns ="]),
+        ("a;b,c\n1;2,3\n", &["refused 1", "separator"]),
+        ("Who,,What,\na,b,c,d\nx,y,1,2\n", &["refused 1", "two rows", "skip"]),
+        ("", &["refused", "empty"]),
+        ("a,b\n1,2\n3\n4,5,6\n7,8\n", &["1 2\nbad 3", "1 cell", "bad 4", "3 cells", "try load", "7 8"]),
+        ("price\n1,5\n2,5\n", &["price\nbad 2"]),
+        ("name\nSmith, Ann\nLee, Bo\n", &["name\nbad 2"]),
+        ("a,b\n1,2\n3,\"x\n4,y\n", &["1 2\nfailed 3", "never closed"]),
+        ("a,b\n3,\"x\n4,\"y\"\n", &["failed 2", "never closed"]),
+        ("a,b\n3,\"x\"y\n4,z\n", &["bad 2", "closing quote", "4 'z'"]),
+    ] {
+        has(load("a.csv", saved, &[]), parts);
+    }
+    has(load("a.csv", "a,b,\n".to_owned() + &"1,2,\n".repeat(20) + "1,2,3\n", &[]), &["bad 22", "no name"]);
+    has(load("a.csv", "a;b\n1.234;2,5\n", &[("decimal", text(","))]), &["bad 2", "thousands"]);
+    has(load("a.csv", "A,b\n1,2\n", &[("columns", names(&["a", "b"]))]), &["refused 1", "header = true"]);
+    has(load("a.tsv", "a,b\n1,2\n", &[]), &["refused 1", "as csv"]);
+    has(load("a.tsv", "\"a\"\t\"b\"\n\"1\"\t\"2\"\n", &[]), &["refused 1", "as csv"]);
+}
+
+#[test]
+fn columns_of_several_files_are_matched_by_name() {
+    let files = folder(&[
+        ("1.csv", b"order_id,n\n1,2\n"),
+        ("2.csv", b"N;Order ID\n4;3\n"),
+        ("3.csv", b""),
+        ("4.csv", b"n\n5\n"),
+    ]);
+    has(
+        show(&location(files.path(), None, &[])),
+        &["order_id n\n1 2\n3 4\nfailed", "4.csv has no column 'order_id'"],
+    );
+}
+
+#[test]
+fn folders_and_patterns_find_files_and_fields() {
+    let files = folder(&[
+        ("in/city=a%2Fb/part-1", b"2"),
+        ("in/city=__EMPTY__/part-0", b"1"),
+        ("in/city=__HIVE_DEFAULT_PARTITION__/.part-0.crc", b"no"),
+        ("in/city=__HIVE_DEFAULT_PARTITION__/part-0", b"0"),
+        ("in/_SUCCESS", b"no"),
+        ("in/.staging/part-0", b"no"),
+        ("a [1].txt", b"x"),
+        ("b.csv", b"x"),
+    ]);
+    let load = |path| show(&location(&files.path().join(path), None, &[]));
+    for path in ["in", "in/*", "in/*/part-?", "in/**/*"] {
+        assert_eq!(load(path), "line city\n'1' ''\n'0' null\n'2' 'a/b'", "{path}");
+    }
+    assert_eq!(load("a [1].txt"), "line\n'x'");
+    has(load("*.json"), &["refused", "no file matches"]);
+    has(load("b.cvs"), &["refused", "did you mean", "b.csv"]);
+    has(load("*.*"), &["refused", "is text", "is csv"]);
+
+    let input = Input::open(&location(&files.path().join("in"), None, &[]), false).unwrap();
+    assert!(input.is_unchanged());
+    fs::write(files.path().join("in/new"), "").unwrap();
+    assert!(!input.is_unchanged());
+}
+
+#[test]
+fn small_files_share_a_split_only_if_asked() {
+    let files = folder(&[("1", b"a"), ("2", b"b"), ("3", b"c")]);
+    let input = Arc::new(Input::open(&location(files.path(), None, &[]), false).unwrap());
+    let firsts =
+        |request| input.splits(request, &Arc::default()).map(|split| split.unwrap().file).collect::<Vec<_>>();
+    assert_eq!(firsts(request(&input, 1 << 20)), [0]);
+    assert_eq!(
+        firsts(Request { pack_files: false, files: vec![true, false, true], ..request(&input, 1 << 20) }),
+        [0, 2]
+    );
+}
+
+#[test]
+fn json_keeps_digits_kinds_nesting_and_late_keys() {
+    let records = [
+        r#"{"id": 12345678901234567890123456789012345678901.50, "s": "7"}"#,
+        r#"{"s":"a\n\u00e9","id":1e400,"n":{"x":[1.0,true,null,"y"]}}"#,
+        r#" { "id" : "x" , "id" : -0 , "\u0073" : "" } "#,
+        "{}",
+        "[1]",
+    ];
+    let expected = "id s n value\n12345678901234567890123456789012345678901.50 '7' null null\n\
+                    1e400 'a\\né' {'x':[1.0,true,null,'y']} null\n-0 '' null null\nnull null null null\nnull null null [1]";
+    assert_eq!(load("a.jsonl", records.join("\r\n \n"), &[]), expected);
+    assert_eq!(load("a.json", format!("\n[{}\n]\n", records.join(",\n")), &[]), expected);
+    assert_eq!(load("a.json", records.join("").replace(", ", ",\n"), &[]), expected);
+    assert_eq!(load("a.json", "[]", &[]), "");
+
+    let files = folder(&[("a.jsonl", ("{\"a\":1}\n".repeat(100_000) + "{\"late\":2}").as_bytes())]);
+    let open = |thorough| Input::open(&location(files.path(), None, &[]), thorough).unwrap();
+    assert_eq!((open(false).fields.len(), open(false).complete), (1, false));
+    assert_eq!((open(true).fields.len(), open(true).complete), (2, true));
+}
+
+#[test]
+fn broken_json_is_an_error_on_its_line() {
+    for line in [
+        r#"{"b":1,}"#,
+        r#"{"b":01}"#,
+        r#"{"b":NaN}"#,
+        r#"{"a":2}{"a":3}"#,
+        r#"{"a":"\ud800"}"#,
+        r#"{"a":["x}"#,
+        "{",
+        "]",
+    ] {
+        has(
+            load("a.jsonl", format!("{{\"a\":1}}\n{line}\n{{}}\n"), &[]),
+            &["a\n1\nbad 2: this is not JSON", "\nnull"],
+        );
+    }
+    has(load("a.jsonl", "{\n\"a\": 1\n}\n", &[]), &["refused 1", "as json"]);
+    has(load("a.json", "[{\"a\":1},\n{\"a\":2}", &[]), &["a\n1\n2\nfailed 2", "`]`"]);
+    has(load("a.json", "[{\"a\":1},\n{\"a\":\n?}]", &[]), &["a\n1\nfailed 3"]);
+    has(load("a.json", "[1]\n[2]\n", &[]), &["failed 1", "as jsonl"]);
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let nested = |depth| format!("1\n{}{}", "[".repeat(depth), "]".repeat(depth));
+    assert!(!load("a.jsonl", nested(MAX_NESTING), &[]).contains("bad"));
+    has(load("a.jsonl", nested(1_000_000), &[]), &["bad 2", "nested"]);
+
+    let files = folder(&[("a", b"first\n")]);
+    let file = fs::File::options().write(true).open(files.path().join("a")).unwrap();
+    file.set_len(MAX_RECORD_BYTES as u64 + 100).unwrap();
+    let input = Arc::new(Input::open(&location(files.path(), None, &[]), false).unwrap());
+    let events = events(&input, request(&input, u64::MAX), &Arc::default());
+    assert!(
+        matches!(&events[..], [Event::Row(..), Event::Failed(error)] if error.to_string().contains("line 2: a record cannot"))
+    );
+}
+
+#[test]
+fn records_cross_blocks_whole() {
+    let long = "é\"\"\n".repeat(60_000);
+    let rows: String = (0..9000).map(|row| format!("{row},\"a\r\nb{row:020}\"\r\n")).collect();
+    let bytes = format!("n,s\n{rows}-1,\"{long}\"\n{rows}").into_bytes();
+    for (name, bytes) in [("a.csv.gz", gzip(&bytes)), ("a.csv", bytes)] {
+        let (_, events) =
+            read_at(&location(folder(&[(name, &bytes)]).path(), None, &[]), &[200_001]).unwrap();
+        assert_eq!(events.len(), 18_001);
+        assert!(
+            matches!(&events[9000], Event::Row(cells, _) if cells[1] == json(&text(&long.replace("\"\"", "\""))))
+        );
+        assert!(matches!(&events[18_000], Event::Row(cells, [_, 96_001, _]) if cells[0] == "8999"));
+    }
+}
+
+/// Runs so many seeded rounds, or more for as long as `MRFLOW_FUZZ_SECONDS` says.
+fn fuzz(rounds: u64, round: impl Fn(&mut fastrand::Rng)) {
+    let seconds = std::env::var("MRFLOW_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let deadline = Instant::now() + Duration::from_secs(seconds);
+    (0..)
+        .take_while(|&seed| seed < rounds || Instant::now() < deadline)
+        .for_each(|seed| round(&mut fastrand::Rng::with_seed(seed)));
+}
+
+#[test]
+fn any_bytes_read_the_same_at_every_split_size() {
+    let shared: [&[u8]; 9] = [b"\n", b"\n", b"\r", b"\r\n", b"\"", b",", b" ", b"1", "é".as_bytes()];
+    let table: [&[u8]; 9] = [b"a", b",", b"\t", b";", b"\"\"", b"#", b"'=", b"x,y\n", b"\"p\nq\",r\n"];
+    let json: [&[u8]; 11] =
+        [b"{", b"}", b"[", b"]", b"\\", b":", b"{\"a\":", b"{\"a\":1}", b"{\"b\":\"x\"}\n", b"null", b"-"];
+    fuzz(1500, |random| {
+        let format = random.choice(&Format::ALL[..5]).copied().unwrap();
+        let own = if matches!(format, Format::Json | Format::JsonLines) { &json[..] } else { &table[..] };
+        let mut bytes = random.choice([&b""[..], b"a,b\n", b"[", b"\xef\xbb\xbf"]).unwrap().to_vec();
+        for _ in 0..random.usize(0..60) {
+            let pieces = if random.bool() { own } else { &shared[..] };
+            bytes.extend(if random.u8(..) == 0 { b"\xff" } else { *random.choice(pieces).unwrap() });
+        }
+        let mut options = vec![
+            ("comment", text("#")),
+            ("skip", Value::whole(1)),
+            ("header", Value::Bool(false)),
+            ("decimal", text(",")),
+        ];
+        options.truncate(match format {
+            Format::Csv | Format::Tsv => 4,
+            Format::Json => 0,
+            _ => 2,
+        });
+        options.retain(|_| random.u8(..4) == 0);
+        let files =
+            if random.u8(..4) == 0 { folder(&[("a.gz", &gzip(&bytes))]) } else { folder(&[("a", &bytes)]) };
+        let (location, size) = (location(files.path(), Some(format), &options), random.u64(2..40));
+        let outcome =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read_at(&location, &[1, size])));
+        assert!(outcome.is_ok(), "{format:?} with {options:?}: {}", bytes.escape_ascii());
+    });
+}
+
+#[test]
+fn quoted_cells_read_back() {
+    fuzz(200, |random| {
+        let mut cell = || -> String {
+            (0..random.usize(1..90))
+                .map(|_| random.choice("ab,\"\n\r é".chars().collect::<Vec<_>>()).unwrap())
+                .collect()
+        };
+        let rows: Vec<_> = (0..8).map(|_| [cell(), cell()]).collect();
+        let line = |row: &[String; 2]| {
+            row.each_ref().map(|cell| format!("\"{}\"", cell.replace('"', "\"\""))).join(",") + "\n"
+        };
+        let files = folder(&[(
+            "a.csv",
+            ("x,y\n".to_owned() + &rows.iter().map(line).collect::<String>()).as_bytes(),
+        )]);
+        let (_, events) = read_at(&location(files.path(), None, &[]), &[1, 100]).unwrap();
+        assert_eq!(events.len(), rows.len());
+        for (event, row) in events.iter().zip(&rows) {
+            assert!(
+                matches!(event, Event::Row(cells, _) if *cells == row.each_ref().map(|cell| json(&text(cell)))),
+                "{event:?}"
+            );
+        }
+    });
+}
