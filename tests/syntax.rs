@@ -127,6 +127,15 @@ fn every_example_parses_and_shows_its_stage() {
 }
 
 #[test]
+fn every_benchmark_job_parses() {
+    let jobs: Vec<_> = glob::glob("benches/jobs/*.mr").unwrap().map(Result::unwrap).collect();
+    assert!(!jobs.is_empty());
+    for job in jobs {
+        assert_eq!(parse(&std::fs::read_to_string(&job).unwrap(), 0).err(), None, "{}", job.display());
+    }
+}
+
+#[test]
 fn limits_are_exact() {
     let check = |limit: usize, script: &dyn Fn(usize) -> String| {
         assert_eq!(parse(&script(limit), 0).err(), None);

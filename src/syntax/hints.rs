@@ -62,6 +62,9 @@ fn lookalike(mistake: &Mistake) -> Option<Error> {
     const FULL_WIDTH_SHIFT: u32 = '！' as u32 - '!' as u32;
     let found = mistake.found.chars().next()?;
     let (what, plain) = match found {
+        '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{ad}' => {
+            return hint(format!("{} is an invisible character", shown(mistake.found)), "delete it");
+        }
         '“' | '”' | '„' | '「' | '」' => ("a typographic quote", '"'),
         '‘' | '’' => ("a typographic quote", '\''),
         '–' | '—' | '−' => ("a typographic dash", '-'),
@@ -218,8 +221,8 @@ fn word(mistake: &Mistake) -> Option<Error> {
             return hint("a name does not go in quotes", format!("write {name}"));
         }
         Rule::missing_name | Rule::missing_value if RESERVED.contains(&found) => {
-            let used_as_name = missing == Rule::missing_name || after.starts_with(['=', ',', '>', '<']);
-            return (used_as_name && found != "by" || after.starts_with(['=', ','])).then(|| {
+            let used_as_name = after.starts_with(['=', ',', '>', '<']) || missing == Rule::missing_name;
+            return used_as_name.then(|| {
                 Error::new(format!("`{found}` is a reserved word"))
                     .with_help(format!("to use it as a name, keep the backquotes around it: `{found}`"))
             });
@@ -233,6 +236,15 @@ fn word(mistake: &Mistake) -> Option<Error> {
     if !matches!(missing, Rule::missing_end | Rule::missing_close) {
         return None;
     }
+    match (found, stage) {
+        ("per", "count" | "sum" | "min" | "max" | "avg" | "reduce") => {
+            return hint(format!("`{stage}` groups with `by`"), "write `by` in place of `per`");
+        }
+        ("by", "set" | "scan" | "take") => {
+            return hint(format!("`{stage}` groups with `per`"), "write `per` in place of `by`");
+        }
+        _ => {}
+    }
     if found == "as" && matches!(stage, "map" | "set" | "reduce" | "scan") {
         return hint("a result's name comes before it", "write `total = price * qty`");
     }
@@ -243,5 +255,16 @@ fn word(mistake: &Mistake) -> Option<Error> {
     if last_line.contains(" // ") {
         return hint("`//` divides, and does not start a comment", "start a comment with `#`");
     }
-    foreign(found).or_else(|| foreign(mistake.previous).filter(|_| found == "by"))
+    foreign(found).or_else(|| {
+        let lists_names = matches!(stage, "fields" | "map" | "drop" | "distinct");
+        let is_name = |token: &str| !token.is_empty() && name_as_written(token) == token;
+        if !(lists_names && is_name(mistake.previous) && is_name(found)) {
+            return None;
+        }
+        let previous = mistake.previous;
+        hint(
+            format!("a `,` is missing before {}", shown(found)),
+            format!("a single name with a space in it goes in backquotes: `{previous} {found}`"),
+        )
+    })
 }
