@@ -97,7 +97,8 @@ fn read_at(location: &Location, sizes: &[u64]) -> Result<(Arc<Input>, Vec<Event>
         assert_eq!(events(&input, request(&input, size), &places), whole, "at split size {size}");
         let mut nothing = request(&input, size);
         nothing.wanted.fill(false);
-        if !matches!(whole.last(), Some(Event::Failed(error)) if error.message.contains("has no column")) {
+        // A column that nothing reads cannot fail.
+        if !matches!(whole.last(), Some(Event::Failed(error)) if error.message.contains("column")) {
             let blind = events(&input, nothing, &places);
             assert_eq!(
                 without_values(&blind),
@@ -533,6 +534,86 @@ fn quoted_cells_read_back() {
                 matches!(event, Event::Row(cells, _) if *cells == row.each_ref().map(|cell| json(&text(cell)))),
                 "{event:?}"
             );
+        }
+    });
+}
+
+/// Three row groups of two rows, written level by level.
+fn parquet_file() -> Vec<u8> {
+    use parquet::data_type::{ByteArrayType, DoubleType, Int32Type, Int64Type};
+    use parquet::file::{metadata::KeyValue, properties::WriterProperties, writer::SerializedFileWriter};
+
+    let schema = "message rows {
+        required int64 price (DECIMAL(10, 2));
+        optional binary code (STRING);
+        optional group visits (LIST) {
+            repeated group list { optional group element { required int32 day (DATE); optional double score; } }
+        }
+    }";
+    let schema = Arc::new(parquet::schema::parser::parse_message_type(schema).unwrap());
+    let autos = KeyValue::new("mrflow.auto".into(), r#"["code"]"#.to_owned());
+    let properties = WriterProperties::builder().set_key_value_metadata(Some(vec![autos])).build();
+    let mut file = SerializedFileWriter::new(Vec::new(), schema, Arc::new(properties)).unwrap();
+    for group in 0..3 {
+        let mut rows = file.next_row_group().unwrap();
+        macro_rules! column {
+            ($type:ty, $values:expr, $definitions:expr, $repetitions:expr) => {
+                let mut column = rows.next_column().unwrap().unwrap();
+                column.typed::<$type>().write_batch($values, $definitions, $repetitions).unwrap();
+                column.close().unwrap();
+            };
+        }
+        let last = group.min(1) as i16;
+        column!(Int64Type, &[150 + group, i64::MIN], None, None);
+        column!(ByteArrayType, &["12".into()], Some(&[1, 0]), None);
+        column!(Int32Type, &[1], Some(&[3, 2, last]), Some(&[0, 1, 0]));
+        column!(
+            DoubleType,
+            &[[0.5, f64::NAN, f64::INFINITY][group as usize]],
+            Some(&[4, 2, last]),
+            Some(&[0, 1, 0])
+        );
+        rows.close().unwrap();
+    }
+    file.into_inner().unwrap()
+}
+
+#[test]
+fn parquet_keeps_types_and_nesting() {
+    let expected = "price code visits
+1.5 12 [{'day':'1970-01-02T00:00:00Z','score':0.5},null]
+-92233720368547758.08 null null
+1.51 12 [{'day':'1970-01-02T00:00:00Z','score':null},null]
+-92233720368547758.08 null []
+failed 5: column `visits`: a float is infinite";
+    let bytes = parquet_file();
+    has(load("a.parquet", &bytes, &[]), &[expected]);
+    has(load("a.parquet.gz", gzip(&bytes), &[]), &[expected]);
+    has(load("a.parquet", &bytes[..bytes.len() - 1], &[]), &["refused: cannot read", "cut short"]);
+
+    let files = folder(&[("a.parquet", &bytes)]);
+    let input = Arc::new(Input::open(&location(files.path(), None, &[]), false).unwrap());
+    let types: Vec<_> = input.fields.iter().map(|(_, of)| of.to_string()).collect();
+    assert_eq!(types, ["number", "auto", "[{day: time, score: float}]"]);
+    let mut request = request(&input, 1);
+    request.wanted[2] = false;
+    let events = events(&input, request, &Arc::default());
+    assert!(matches!(&events[..], [.., Event::Row(cells, [5, 6, _])] if cells[2] == "null"));
+}
+
+#[test]
+fn damaged_parquet_ends_in_rows_or_an_error_that_names_it() {
+    let whole = parquet_file();
+    fuzz(300, |random| {
+        let mut bytes = whole.clone();
+        bytes[random.usize(..whole.len())] = random.u8(..);
+        let files = folder(&[("a.parquet", &bytes)]);
+        let last = match Input::open(&location(files.path(), None, &[]), false).map(Arc::new) {
+            Ok(input) => events(&input, request(&input, 1), &Arc::default()).pop(),
+            Err(error) => Some(Event::Failed(error)),
+        };
+        if let Some(Event::Failed(error)) = last {
+            assert!(error.to_string().contains("a.parquet"), "{error}");
         }
     });
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use wide::u8x16;
 
 use super::MAX_NESTING;
+use super::blocks::SPARE_BYTES;
 use crate::data::{TextKind, Value};
 
 /// What should have stood where the scanner stopped.
@@ -218,8 +219,17 @@ impl Scanner<'_> {
     }
 }
 
+/// The value that is the whole of `text`.
+pub fn parse(text: &str) -> Option<Value> {
+    let padded = text.to_owned() + &"\0".repeat(SPARE_BYTES);
+    let mut scanner = Scanner { text: &padded, position: 0, end: text.len() };
+    let value = scanner.value(0, true).ok()?;
+    scanner.skip_space();
+    (scanner.position == text.len()).then_some(value)
+}
+
 /// Of two fields with one name the later counts, as in JavaScript.
-pub fn record(mut fields: Vec<(Arc<str>, Value)>) -> Value {
+fn record(mut fields: Vec<(Arc<str>, Value)>) -> Value {
     let is_repeated = |index: usize| fields[..index].iter().any(|(name, _)| *name == fields[index].0);
     if fields.len() > 16 || (1..fields.len()).any(is_repeated) {
         let mut seen = hashbrown::HashSet::new();

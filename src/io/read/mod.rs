@@ -13,6 +13,7 @@ mod json_scanner;
 mod open;
 mod options;
 mod output;
+mod parquet;
 mod pipe;
 mod places;
 mod source;

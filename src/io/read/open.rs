@@ -8,6 +8,7 @@ use super::find::{Found, find};
 use super::header::loose;
 use super::json::JsonParser;
 use super::options::Options;
+use super::parquet::Footer;
 use super::pipe::STANDARD_INPUT;
 use super::source::Source;
 use super::splits::{Cutter, Segment};
@@ -49,7 +50,7 @@ pub fn open(location: &Location, thorough: bool) -> Result<Input> {
         Format::Text => input.fields.push(("line".into(), Type::Text)),
         Format::Csv | Format::Tsv => add_table_fields(&mut input)?,
         Format::JsonLines | Format::Json => add_json_fields(&mut input, thorough)?,
-        Format::Parquet => return Err(Error::new("Parquet cannot be read yet")),
+        Format::Parquet => add_parquet_fields(&mut input)?,
     }
     if input.fields.len() > MAX_FIELDS {
         return Err(Error::new(format!("an input cannot have more than {MAX_FIELDS} different fields"))
@@ -94,10 +95,42 @@ fn add_table_fields(input: &mut Input) -> Result<()> {
     Ok(())
 }
 
+fn add_parquet_fields(input: &mut Input) -> Result<()> {
+    let mut matcher = Matcher::default();
+    for source in &mut input.sources {
+        let footer = Footer::read(source)?;
+        source.columns = matcher.add(&footer.names);
+        input
+            .fields
+            .extend(matcher.names[input.fields.len()..].iter().map(|name| (name.clone(), Type::Null)));
+        for ((name, known), column) in input.fields.iter_mut().zip(&source.columns) {
+            let own = column.map_or(Type::Null, |column| footer.of_type(column));
+            *known = shared_type(known, &own).ok_or_else(|| {
+                Error::new(format!(
+                    "column `{name}` is {own} in {}, but {known} in an earlier file",
+                    source.name
+                ))
+                .with_help("load the files apart and `union` them")
+            })?;
+        }
+        source.footer = Some(footer);
+    }
+    Ok(())
+}
+
+/// A type that holds the values of both as they are. Where a file has only nulls, any type fits.
+fn shared_type(left: &Type, right: &Type) -> Option<Type> {
+    match (left, right) {
+        (Type::Null, known) | (known, Type::Null) => Some(known.clone()),
+        (Type::List(left), Type::List(right)) => shared_type(left, right).map(Type::list_of),
+        _ => (left == right).then(|| left.clone()),
+    }
+}
+
 /// Matches the columns of several files by name, or else by name in any case and spacing.
 #[derive(Default)]
-pub struct Matcher {
-    pub names: Vec<String>,
+struct Matcher {
+    names: Vec<String>,
     exact: HashMap<String, usize>,
     /// `None` where several fields fit.
     similar: HashMap<String, Option<usize>>,
@@ -105,7 +138,7 @@ pub struct Matcher {
 
 impl Matcher {
     /// Adds a file's columns, and gives for each field so far the column that holds it.
-    pub fn add(&mut self, names: &[String]) -> Vec<Option<usize>> {
+    fn add(&mut self, names: &[String]) -> Vec<Option<usize>> {
         let mut columns = vec![None; self.names.len()];
         let mut unmatched = Vec::new();
         for (column, name) in names.iter().enumerate() {

@@ -13,6 +13,7 @@ use super::find::unreadable;
 use super::framing::{Framing, Spans, count_line_breaks};
 use super::header::{self, Table};
 use super::options::Options;
+use super::parquet::Footer;
 use super::storage::{self, Entry, EntryKind};
 use super::{MAX_RECORD_BYTES, pipe};
 use crate::error::{Error, Place, Result};
@@ -31,6 +32,7 @@ pub struct Source {
     pub columns: Vec<Option<usize>>,
     /// Whether a pipe keeps all that is read from it.
     pub saves_all: bool,
+    pub footer: Option<Footer>,
     shape: OnceLock<Result<Shape>>,
     /// The lines at some offsets, so that many errors do not each count from the top.
     known_lines: Mutex<BTreeMap<u64, u64>>,
@@ -70,7 +72,17 @@ impl Source {
     pub fn new(entry: Entry, name: String, first_origin: u64) -> Self {
         let (_, compression) = Format::of_name(&name);
         let (columns, shape, known_lines) = Default::default();
-        Self { entry, name, compression, first_origin, columns, saves_all: true, shape, known_lines }
+        Self {
+            entry,
+            name,
+            compression,
+            first_origin,
+            columns,
+            saves_all: true,
+            footer: None,
+            shape,
+            known_lines,
+        }
     }
 
     pub fn is_pipe(&self) -> bool {
@@ -99,21 +111,27 @@ impl Source {
         storage::File::open(&self.entry.path).map_err(|error| self.unreadable(error))
     }
 
+    /// The bytes, and a count of how many have been read from the stored file.
+    pub fn decompressed(&self) -> io::Result<(Box<dyn Read + Send>, Arc<AtomicU64>)> {
+        let raw = match self.is_pipe() {
+            true => Box::new(pipe::open(&self.entry.path, self.saves_all)?),
+            false => storage::stream(&self.entry.path)?,
+        };
+        let stored = Arc::<AtomicU64>::default();
+        let raw = Counted(raw, stored.clone());
+        let bytes: Box<dyn Read + Send> = match self.compression {
+            Compression::None => Box::new(raw),
+            Compression::Gzip => Box::new(flate2::read::MultiGzDecoder::new(raw)),
+            Compression::Zstd => Box::new(zstd::Decoder::new(raw)?),
+            Compression::Bzip2 => Box::new(bzip2::read::MultiBzDecoder::new(raw)),
+        };
+        Ok((bytes, stored))
+    }
+
     /// The text from `start` on.
     pub fn decoded(&self, options: &Options, start: u64) -> Result<Decoded> {
         let open = || {
-            let raw = match self.is_pipe() {
-                true => Box::new(pipe::open(&self.entry.path, self.saves_all)?),
-                false => storage::stream(&self.entry.path)?,
-            };
-            let stored = Arc::<AtomicU64>::default();
-            let raw = Counted(raw, stored.clone());
-            let mut bytes: Box<dyn Read + Send> = match self.compression {
-                Compression::None => Box::new(raw),
-                Compression::Gzip => Box::new(flate2::read::MultiGzDecoder::new(raw)),
-                Compression::Zstd => Box::new(zstd::Decoder::new(raw)?),
-                Compression::Bzip2 => Box::new(bzip2::read::MultiBzDecoder::new(raw)),
-            };
+            let (mut bytes, stored) = self.decompressed()?;
             let mut first = Vec::with_capacity(BOM.len());
             bytes.by_ref().take(BOM.len() as u64).read_to_end(&mut first)?;
             let encoding = Encoding::for_bom(&first).map(|bom| bom.0).or(options.encoding).unwrap_or(UTF_8);

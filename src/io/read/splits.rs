@@ -78,7 +78,13 @@ impl Split {
                 Format::JsonLines | Format::Json => {
                     read(json.get_or_insert_with(|| JsonParser::new(input, &request.wanted)))?;
                 }
-                Format::Parquet => return Err(Error::new("Parquet cannot be read yet")),
+                Format::Parquet => {
+                    if let Some(footer) = &input.sources[segment.file].footer {
+                        let mut destination =
+                            Destination { input, request, file: segment.file, receive: &mut receive };
+                        footer.read_groups(segment.range.clone(), &mut destination)?;
+                    }
+                }
             }
             receive(Piece::Progress(segment.stored_bytes))
         });
@@ -154,6 +160,8 @@ pub struct Cutter {
     file: usize,
     /// How far the current file is cut, if it is too large to go whole.
     cursor: Option<Cursor>,
+    /// The same for Parquet: its next row group.
+    group: usize,
     /// Comes after the rows that were read before it.
     failure: Option<Error>,
 }
@@ -211,6 +219,13 @@ impl Cutter {
 
     fn cut(&mut self, input: &Input, request: &Request) -> Result<Segment> {
         let source = &input.sources[self.file];
+        if let Some(footer) = &source.footer {
+            let segment = footer.segment(self.file, source, self.group, request.split_size.max(1));
+            self.group =
+                segment.range.as_ref().filter(|_| !segment.is_last).map_or(0, |groups| groups.end as usize);
+            self.file += usize::from(segment.is_last);
+            return Ok(segment);
+        }
         let shape = source.shape(input.format, &input.options)?;
         let mut cursor = match self.cursor.take() {
             Some(cursor) => cursor,

@@ -61,6 +61,13 @@ impl File {
         Ok(Self(Arc::new(fs::File::open(path)?)))
     }
 
+    /// A copy of some bytes that vanishes when it is dropped, and its length.
+    pub fn temporary(bytes: &mut dyn Read) -> io::Result<(Self, u64)> {
+        let mut file = tempfile::tempfile()?;
+        let length = io::copy(bytes, &mut file)?;
+        Ok((Self(Arc::new(file)), length))
+    }
+
     pub fn range(&self, range: Range<u64>) -> RangeReader {
         RangeReader { file: self.clone(), range }
     }

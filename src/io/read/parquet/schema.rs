@@ -1,0 +1,159 @@
+//! A Parquet schema as a tree of lists, records and leaves, and the rebuilding of nested values.
+//!
+//! Parquet stores only leaves. With each entry it keeps two levels: the definition level counts
+//! the optional and repeated nodes above it that are present, and the repetition level says
+//! which of the lists above it the entry continues.
+
+use std::sync::Arc;
+
+use parquet::basic::{ConvertedType, LogicalType, Repetition};
+use parquet::schema::types::Type as Schema;
+
+use super::leaf::{Entries, Meaning};
+use crate::data::{Type, Value};
+use crate::error::{Error, Result};
+use crate::io::read::MAX_NESTING;
+
+#[derive(Debug)]
+pub struct Node {
+    /// The definition level from which it is not null.
+    defined: i16,
+    /// How many leaves it has.
+    pub leaves: usize,
+    pub form: Form,
+}
+
+#[derive(Debug)]
+pub enum Form {
+    Leaf(Meaning),
+    /// With the repetition level of its later items.
+    List(i16, Box<Node>),
+    Record(Vec<(Arc<str>, Node)>),
+}
+
+/// What the nodes above a node pass down.
+#[derive(Clone, Copy, Default)]
+pub struct Above {
+    defined: i16,
+    repeated: i16,
+    depth: usize,
+    /// Whether strings are `auto`.
+    is_auto: bool,
+}
+
+impl Node {
+    pub fn column(schema: &Schema, is_auto: bool) -> Result<Self> {
+        Self::field(schema, Above { is_auto, ..Above::default() })
+    }
+
+    fn field(schema: &Schema, above: Above) -> Result<Self> {
+        match repetition(schema) {
+            Repetition::REQUIRED => Self::present(schema, above),
+            Repetition::OPTIONAL => Self::present(schema, Above { defined: above.defined + 1, ..above }),
+            Repetition::REPEATED => Self::list(above, |inside| Self::present(schema, inside)),
+        }
+    }
+
+    fn list(above: Above, item: impl FnOnce(Above) -> Result<Self>) -> Result<Self> {
+        let item = item(Above { defined: above.defined + 1, repeated: above.repeated + 1, ..above })?;
+        Ok(Self {
+            defined: above.defined,
+            leaves: item.leaves,
+            form: Form::List(above.repeated + 1, item.into()),
+        })
+    }
+
+    /// A node whose own repetition is already counted in `above`.
+    fn present(schema: &Schema, above: Above) -> Result<Self> {
+        let (defined, above) = (above.defined, Above { depth: above.depth + 1, ..above });
+        if above.depth > MAX_NESTING + 1 {
+            return Err(Error::new(format!("values cannot be nested more than {MAX_NESTING} deep")));
+        }
+        if schema.is_primitive() {
+            return Ok(Self { defined, leaves: 1, form: Form::Leaf(Meaning::of(schema, above.is_auto)) });
+        }
+        let info = schema.get_basic_info();
+        let is_list = info.converted_type() == ConvertedType::LIST
+            || info.logical_type_ref() == Some(&LogicalType::List);
+        let is_map = matches!(info.converted_type(), ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE)
+            || info.logical_type_ref() == Some(&LogicalType::Map);
+        if let [inner] = schema.get_fields()
+            && (is_list || is_map)
+            && repetition(inner) == Repetition::REPEATED
+        {
+            // Old writers repeat the item itself, where today's put a group around it.
+            let wraps_item = is_list
+                && inner.is_group()
+                && matches!(inner.get_fields(), [item] if repetition(item) != Repetition::REPEATED)
+                && inner.name() != "array"
+                && inner.name() != format!("{}_tuple", schema.name());
+            return Self::list(above, |inside| match wraps_item {
+                true => Self::field(&inner.get_fields()[0], inside),
+                false => Self::present(inner, inside),
+            });
+        }
+        let fields =
+            schema.get_fields().iter().map(|field| Ok((field.name().into(), Self::field(field, above)?)));
+        let fields: Vec<(_, Self)> = fields.collect::<Result<_>>()?;
+        Ok(Self {
+            defined,
+            leaves: fields.iter().map(|(_, field)| field.leaves).sum(),
+            form: Form::Record(fields),
+        })
+    }
+
+    pub fn of_type(&self) -> Type {
+        match &self.form {
+            Form::Leaf(meaning) => meaning.of_type(),
+            Form::List(_, item) => Type::list_of(item.of_type()),
+            Form::Record(fields) => {
+                Type::Record(fields.iter().map(|(name, field)| (name.to_string(), field.of_type())).collect())
+            }
+        }
+    }
+
+    pub fn meanings(&self) -> Vec<Meaning> {
+        match &self.form {
+            Form::Leaf(meaning) => vec![*meaning],
+            Form::List(_, item) => item.meanings(),
+            Form::Record(fields) => fields.iter().flat_map(|(_, field)| field.meanings()).collect(),
+        }
+    }
+
+    /// Takes the next value from this node's leaves. `None` if they run out.
+    pub fn take(&self, leaves: &mut [Entries]) -> Option<Value> {
+        let Some(first) = leaves.first() else { return Some(Value::Null) };
+        let level = first.definition()?;
+        let mut skip = |value| {
+            leaves.iter_mut().for_each(|leaf| leaf.next += 1);
+            Some(value)
+        };
+        match &self.form {
+            _ if level < self.defined => skip(Value::Null),
+            Form::List(..) if level == self.defined => skip(Value::list([])),
+            Form::Leaf(_) => {
+                leaves[0].next += 1;
+                Some(leaves[0].values.value(leaves[0].next - 1))
+            }
+            Form::List(repeated, item) => {
+                let mut items = vec![item.take(leaves)?];
+                while leaves[0].repetitions.get(leaves[0].next) == Some(repeated) {
+                    items.push(item.take(leaves)?);
+                }
+                Some(Value::List(items.into()))
+            }
+            Form::Record(fields) => {
+                let mut rest = leaves;
+                let field = |(name, field): &(Arc<str>, Node)| {
+                    Some((name.clone(), field.take(rest.split_off_mut(..field.leaves)?)?))
+                };
+                fields.iter().map(field).collect::<Option<_>>().map(Value::Record)
+            }
+        }
+    }
+}
+
+fn repetition(schema: &Schema) -> Repetition {
+    let info = schema.get_basic_info();
+    if info.has_repetition() { info.repetition() } else { Repetition::REQUIRED }
+}
