@@ -3,6 +3,7 @@
 mod format;
 mod home;
 pub mod read;
+pub mod remote;
 pub mod write;
 
 pub use format::{Compression, Format};

@@ -77,7 +77,7 @@ impl Files {
     }
 
     /// Completes every file, empty parts too, and says how many there are.
-    pub fn finish(mut self) -> Result<usize> {
+    pub fn finish(mut self, is_cancelled: &dyn Fn() -> bool) -> Result<usize> {
         let numbered = match self.target.layout {
             Layout::Single => 1,
             Layout::Parts(parts) => parts,
@@ -87,7 +87,11 @@ impl Files {
             self.index_of(&Part::Number(number))?;
         }
         for index in 0..self.parts.len() {
-            self.complete(index).map_err(|error| self.target.failure(error))?;
+            let outcome = self.complete(index, is_cancelled);
+            if is_cancelled() {
+                return Err(Error::cancelled());
+            }
+            outcome.map_err(|error| self.target.failure(error))?;
         }
         Ok(self.parts.len())
     }
@@ -191,7 +195,7 @@ impl Files {
         Ok(self.output.join(name))
     }
 
-    fn complete(&mut self, index: usize) -> io::Result<()> {
+    fn complete(&mut self, index: usize, is_cancelled: &dyn Fn() -> bool) -> io::Result<()> {
         let part = &mut self.parts[index];
         let mut rest = std::mem::take(&mut part.waiting);
         if !part.has_rows {
@@ -201,7 +205,7 @@ impl Files {
             rest.extend_from_slice(if part.has_rows { b"\n]\n" } else { b"]\n" });
         }
         if self.target.format == Format::Parquet {
-            return self.complete_parquet(index, &rest);
+            return self.complete_parquet(index, &rest, is_cancelled);
         }
         if !rest.is_empty() || part.path.is_none() {
             self.pack_and_write(index, &rest)?;
@@ -210,16 +214,27 @@ impl Files {
         Ok(())
     }
 
-    fn complete_parquet(&mut self, index: usize, rest: &[u8]) -> io::Result<()> {
+    fn complete_parquet(
+        &mut self,
+        index: usize,
+        rest: &[u8],
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> io::Result<()> {
         let file = File::create_new(self.make_room_for(index)?)?;
         let part = &mut self.parts[index];
         part.open = None;
         match &part.path {
             Some(spooled) => {
-                parquet::write(&self.target, &self.survey, File::open(spooled)?.chain(rest), &file)?;
+                parquet::write(
+                    &self.target,
+                    &self.survey,
+                    File::open(spooled)?.chain(rest),
+                    &file,
+                    is_cancelled,
+                )?;
                 fs::remove_file(spooled)?;
             }
-            None => parquet::write(&self.target, &self.survey, rest, &file)?,
+            None => parquet::write(&self.target, &self.survey, rest, &file, is_cancelled)?,
         }
         stamp(&file);
         Ok(())

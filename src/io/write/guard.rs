@@ -11,6 +11,13 @@ use super::receipt::{self, Author};
 use super::route::Part;
 use crate::error::{Error, Result, quote};
 use crate::io::read::Input;
+use crate::io::remote::{Address, is_remote};
+
+const GLOB_OPTIONS: glob::MatchOptions = glob::MatchOptions {
+    require_literal_separator: true,
+    require_literal_leading_dot: true,
+    case_sensitive: true,
+};
 
 /// The absolute path with every link followed, also where its end does not exist yet.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
@@ -55,7 +62,7 @@ pub fn check_overlap(target: &Target, real: &Path, inputs: &[Arc<Input>]) -> Res
                 }
             }
         }
-        for root in input.files.iter().take(1).map(|file| &file.name) {
+        for root in &input.roots {
             let path = Path::new(root);
             // Links may lead from an input folder to others, which are then read as well.
             let below =
@@ -80,11 +87,6 @@ fn would_match(glob: &str, target: &Target, real: &Path) -> bool {
     // remaining steps are matched against the part of the output that may not exist yet.
     let steps: Vec<_> = Path::new(glob).components().collect();
     let is_plain = |step: &&Component| !step.as_os_str().to_string_lossy().contains(['*', '?', '[']);
-    let options = glob::MatchOptions {
-        require_literal_separator: true,
-        require_literal_leading_dot: true,
-        case_sensitive: true,
-    };
     (steps.iter().take_while(is_plain).count()..steps.len()).any(|cut| {
         let start: PathBuf = [Component::CurDir].iter().chain(&steps[..cut]).collect();
         let rest: PathBuf = steps[cut..].iter().collect();
@@ -92,12 +94,38 @@ fn would_match(glob: &str, target: &Target, real: &Path) -> bool {
         let folders = glob::glob(&start.to_string_lossy()).into_iter().flatten().flatten();
         folders.filter_map(|folder| fs::canonicalize(folder).ok()).any(|folder| {
             let mut within = written.strip_prefix(folder).into_iter().flat_map(Path::ancestors);
-            within.any(|path| path.file_name().is_some() && pattern.matches_path_with(path, options))
+            within.any(|path| path.file_name().is_some() && pattern.matches_path_with(path, GLOB_OPTIONS))
         })
     })
 }
 
-pub fn overlap(target: &Target, relation: &str, input: &str) -> Error {
+pub fn check_remote_overlap(target: &Target, output: &Address, inputs: &[Arc<Input>]) -> Result<()> {
+    let remote = |path: &String| is_remote(path).then(|| Address::parse(path).ok()).flatten();
+    let written =
+        if target.style.one_file { output.clone() } else { output.join(&target.file_name(&Part::Number(0))) };
+    for input in inputs {
+        if let Some(file) =
+            input.files.iter().filter_map(|file| remote(&file.name)).find(|file| output.holds(file))
+        {
+            return Err(overlap(
+                target,
+                if file.key == output.key { "is" } else { "holds" },
+                &file.to_string(),
+            ));
+        }
+        for root in input.roots.iter().filter_map(remote).filter(|root| root.may_share_server(output)) {
+            let is_matched = |glob: glob::Pattern| {
+                Path::new(&written.key).ancestors().any(|path| glob.matches_path_with(path, GLOB_OPTIONS))
+            };
+            if root.holds(output) || glob::Pattern::new(&root.key).is_ok_and(is_matched) {
+                return Err(overlap(target, "lies inside", &root.to_string()));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn overlap(target: &Target, relation: &str, input: &str) -> Error {
     Error::new(format!("the output {} {relation} the input {}", quote(&target.path), quote(input)))
         .with_help("store to a path apart from the inputs; `overwrite` does not lift this")
 }
@@ -126,14 +154,15 @@ pub fn check_replaceable(target: &Target, real: &Path) -> Result<()> {
             ));
         }
     }
+    check_author(target, || receipt::author(real).map_err(|error| target.failure(error)))
+}
+
+/// Without `overwrite`, only mrflow's own output may be replaced.
+pub fn check_author(target: &Target, author: impl FnOnce() -> Result<Author>) -> Result<()> {
     if target.overwrite {
         return Ok(());
     }
-    check_author(target, receipt::author(real).map_err(|error| target.failure(error))?)
-}
-
-pub fn check_author(target: &Target, author: Author) -> Result<()> {
-    let reason = match author {
+    let reason = match author()? {
         Author::Mrflow => return Ok(()),
         Author::Changed => "has changed since mrflow wrote it",
         Author::Unknown => "mrflow has no record of writing it",

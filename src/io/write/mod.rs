@@ -7,12 +7,12 @@
 mod cells;
 mod csv;
 mod files;
-mod guard;
+pub(super) mod guard;
 mod json;
 mod lines;
 mod pack;
 mod parquet;
-mod receipt;
+pub(super) mod receipt;
 mod route;
 mod staging;
 mod style;
@@ -28,6 +28,7 @@ pub use staging::Staging;
 use self::route::Part;
 use self::style::Style;
 use super::read::Input;
+use super::remote::{self, Address};
 use super::{Format, Location};
 use crate::data::{Batch, Column, Type, Value};
 use crate::error::{Error, Result, Span, quote};
@@ -56,6 +57,8 @@ pub struct Target {
     /// As the script gave it.
     pub path: String,
     pub layout: Layout,
+    /// The path, if it is on S3 or HDFS.
+    pub address: Option<Address>,
     fields: Vec<(String, Type)>,
     style: Style,
     overwrite: bool,
@@ -74,10 +77,20 @@ impl Target {
     ) -> Result<Self> {
         let span = location.span;
         let path = style::checked_path(&location.path).map_err(|error| error.at(span))?.to_owned();
+        let address = remote::is_remote(&path)
+            .then(|| Address::parse(&path))
+            .transpose()
+            .map_err(|error| error.at(span))?;
         let style = Style::new(&path, location)?;
-        let target = Self { format: style.format, path, layout, fields, style, overwrite, reduced, span };
+        let target =
+            Self { format: style.format, path, layout, address, fields, style, overwrite, reduced, span };
         target.check_layout().map_err(|error| error.at(span))?;
         Ok(target)
+    }
+
+    /// Whether the output is one file, rather than a folder of parts.
+    pub fn is_one_file(&self) -> bool {
+        self.style.one_file
     }
 
     fn check_layout(&self) -> Result<()> {
@@ -100,10 +113,18 @@ impl Target {
 
     /// Refuses a path that overlaps an input, or that holds something mrflow may not replace.
     pub fn check(&self, inputs: &[Arc<Input>]) -> Result<()> {
-        let real = self.real_path()?;
-        guard::check_overlap(self, &real, inputs)
-            .and_then(|()| guard::check_replaceable(self, &real))
-            .map_err(|error| error.at(self.span))
+        let check = || match &self.address {
+            Some(address) => {
+                guard::check_remote_overlap(self, address, inputs)?;
+                remote::check_replaceable(self, address)
+            }
+            None => {
+                let real = self.real_path()?;
+                guard::check_overlap(self, &real, inputs)?;
+                guard::check_replaceable(self, &real)
+            }
+        };
+        check().map_err(|error| error.at(self.span))
     }
 
     /// Encodes rows, on any thread. `rows` has the target's fields, and `labels` suits its layout.
@@ -167,8 +188,11 @@ impl Target {
 
     /// Starts writing, out of sight.
     pub fn begin(self: &Arc<Self>) -> Result<Writer> {
-        let staging = Staging::begin(self)?;
-        Ok(Writer { files: Files::new(self, &staging.output(), &staging.scratch())?, staging })
+        let upload = self.address.as_ref().map(|address| remote::Staging::begin(self, address));
+        let upload = upload.transpose().map_err(|error| error.at(self.span))?;
+        let staging = if upload.is_some() { Staging::temporary(self)? } else { Staging::begin(self)? };
+        let files = Files::new(self, &staging.output(), &staging.scratch())?;
+        Ok(Writer { files, staging, upload, span: self.span })
     }
 
     fn real_path(&self) -> Result<PathBuf> {
@@ -213,6 +237,9 @@ pub struct Writer {
     // Dropped first, because Windows cannot remove a folder with open files in it.
     files: Files,
     staging: Staging,
+    /// For remote output, where the files go once they are complete.
+    upload: Option<remote::Staging>,
+    span: Span,
 }
 
 impl Writer {
@@ -223,8 +250,19 @@ impl Writer {
 
     /// Puts the output in place, and says how many files it has.
     pub fn commit(self) -> Result<usize> {
-        let count = self.files.finish()?;
-        self.staging.commit()?;
+        self.commit_unless(&|| false)
+    }
+
+    /// As [`Writer::commit`], but gives up, with the old output intact, if the run is cancelled
+    /// while Parquet is being encoded or files are being uploaded.
+    pub fn commit_unless(self, is_cancelled: &(dyn Fn() -> bool + Sync)) -> Result<usize> {
+        let count = self.files.finish(is_cancelled)?;
+        match self.upload {
+            None => self.staging.commit()?,
+            Some(upload) => remote::upload(&self.staging.output(), &upload.output(), is_cancelled)
+                .and_then(|()| upload.commit(count))
+                .map_err(|error| error.at(self.span))?,
+        }
         Ok(count)
     }
 }

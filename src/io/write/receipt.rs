@@ -9,6 +9,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use same_file::Handle;
+
 use crate::io::state_folder;
 
 /// Starts every receipt, and ends in the format version.
@@ -25,20 +27,42 @@ pub enum Author {
     Unknown,
 }
 
+impl Author {
+    /// Compares the receipts that were found with the one that the files would get now.
+    pub fn judge(receipts: &[String], expected: &str) -> Self {
+        match receipts {
+            [] => Self::Unknown,
+            _ if receipts.iter().any(|receipt| receipt == expected) => Self::Mrflow,
+            _ => Self::Changed,
+        }
+    }
+}
+
+pub fn is_receipt(name: &str) -> bool {
+    name.starts_with(PREFIX)
+}
+
 /// Who wrote what is at a real path.
 pub fn author(path: &Path) -> io::Result<Author> {
-    let receipts: Vec<String> = if path.is_dir() {
+    // Another run may commit during the look, and half of its output would then seem a change.
+    loop {
+        let before = Handle::from_path(path)?;
+        let author = look(path);
+        if matches!(author, Ok(Author::Mrflow)) || Handle::from_path(path)? == before {
+            return author;
+        }
+    }
+}
+
+fn look(path: &Path) -> io::Result<Author> {
+    let receipts = if path.is_dir() {
         let names = fs::read_dir(path)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        names.filter(|name| name.starts_with(PREFIX)).collect()
+        names.filter(|name| is_receipt(name)).collect()
     } else {
-        let kept = kept_at(path).and_then(|file| fs::read_to_string(file).ok());
-        kept.unwrap_or_default().lines().map(String::from).collect()
+        kept_for(path.as_os_str().as_encoded_bytes())
     };
-    Ok(match receipts.is_empty() {
-        true => Author::Unknown,
-        false if receipts.contains(&receipt_of(path)?) => Author::Mrflow,
-        false => Author::Changed,
-    })
+    // Someone else's folder may be huge, and is not walked.
+    Ok(if receipts.is_empty() { Author::Unknown } else { Author::judge(&receipts, &receipt_of(path)?) })
 }
 
 pub fn sign_folder(folder: &Path) -> io::Result<()> {
@@ -48,21 +72,31 @@ pub fn sign_folder(folder: &Path) -> io::Result<()> {
 /// Records that `new` is about to become `destination`. The old file's receipt stays beside the new
 /// one, so that whichever file a crash leaves is still known.
 pub fn sign_file(new: &Path, destination: &Path) -> io::Result<()> {
-    let Some(kept) = kept_at(destination) else { return Ok(()) };
+    let mut receipts = vec![receipt_of(new)?];
+    if destination.is_file() && look(destination)? == Author::Mrflow {
+        receipts.push(receipt_of(destination)?);
+    }
+    keep_for(destination.as_os_str().as_encoded_bytes(), &receipts)
+}
+
+/// Puts the receipts for a single file, named by its real path or its address, in the state folder.
+pub fn keep_for(file: &[u8], receipts: &[String]) -> io::Result<()> {
+    let Some(kept) = kept_at(file) else { return Ok(()) };
     let folder = kept.parent().unwrap_or(&kept);
     fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{}", receipt_of(new)?)?;
-    if destination.is_file() && author(destination)? == Author::Mrflow {
-        writeln!(file, "{}", receipt_of(destination)?)?;
-    }
-    file.persist(&kept)?;
+    let mut record = tempfile::NamedTempFile::new_in(folder)?;
+    record.write_all(receipts.join("\n").as_bytes())?;
+    record.persist(&kept)?;
     Ok(())
 }
 
-fn kept_at(file: &Path) -> Option<PathBuf> {
-    let name = format!("{:032x}", fingerprint(file.as_os_str().as_encoded_bytes()));
-    Some(state_folder()?.join("stored").join(name))
+pub fn kept_for(file: &[u8]) -> Vec<String> {
+    let record = kept_at(file).and_then(|kept| fs::read_to_string(kept).ok());
+    record.unwrap_or_default().lines().map(String::from).collect()
+}
+
+fn kept_at(file: &[u8]) -> Option<PathBuf> {
+    Some(state_folder()?.join("stored").join(format!("{:032x}", fingerprint(file))))
 }
 
 fn receipt_of(path: &Path) -> io::Result<String> {
@@ -72,7 +106,7 @@ fn receipt_of(path: &Path) -> io::Result<String> {
         let name = within.file_name().unwrap_or_default().to_string_lossy();
         if metadata.is_dir() {
             lines.push(format!("{}/", within.display()));
-        } else if !LITTER.contains(&&*name) && !name.starts_with(PREFIX) {
+        } else if !LITTER.contains(&&*name) && !is_receipt(&name) {
             let time = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
             lines.push(format!("{} {} {}", within.display(), metadata.len(), time.as_nanos()));
         }

@@ -42,6 +42,11 @@ impl Staging {
         Ok(staging)
     }
 
+    /// A place among the system's temporary files, for output that is uploaded instead of committed.
+    pub fn temporary(target: &Arc<Target>) -> Result<Self> {
+        Self::make(target, std::env::temp_dir().join("upload")).map_err(|error| target.failure(error))
+    }
+
     fn check(&self) -> Result<()> {
         guard::check_replaceable(&self.target, &self.destination).map_err(|error| error.at(self.target.span))
     }

@@ -32,9 +32,6 @@ pub fn checked_path(path: &Value) -> Result<&str> {
         Some("") => Err(Error::new("the path to store to is empty").with_help(example)),
         Some("-") => Err(Error::new("`store` cannot write to standard output")
             .with_help("leave the `store` out, and the rows are printed")),
-        Some(path) if path.contains("://") => {
-            Err(Error::new("`store` cannot write to this kind of address").with_help(example))
-        }
         Some(path) if path.starts_with("~/") => {
             Err(Error::new("`~` stands for the home folder only in a shell")
                 .with_help("write the whole path, or start with `./~` for a folder of that name"))

@@ -49,9 +49,15 @@ fn unspool(spooled: &mut impl BufRead) -> io::Result<Option<Batch>> {
 }
 
 /// Turns spooled rows into a Parquet file.
-pub fn write(target: &Target, survey: &Survey, spooled: impl Read, file: &File) -> io::Result<()> {
+pub fn write(
+    target: &Target,
+    survey: &Survey,
+    spooled: impl Read,
+    file: &File,
+    is_cancelled: &dyn Fn() -> bool,
+) -> io::Result<()> {
     let output = Packing { file, compression: target.style.compression };
-    write_groups(target, survey, BufReader::new(spooled), output).map_err(|error| match error {
+    write_groups(target, survey, BufReader::new(spooled), output, is_cancelled).map_err(|error| match error {
         // A full disk should still be recognised as one.
         ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
         _ => io::Error::other(error),
@@ -63,6 +69,7 @@ fn write_groups(
     survey: &Survey,
     mut spooled: impl BufRead,
     output: Packing,
+    is_cancelled: &dyn Fn() -> bool,
 ) -> Result<(), ParquetError> {
     let schema = Schema::new(&target.fields, survey)?;
     let codec = match target.style.page_compression {
@@ -79,6 +86,9 @@ fn write_groups(
     // Groups end at rows that the values alone decide, so the bytes do not depend on the batches.
     let (mut group, mut rows, mut bytes) = (Vec::new(), 0, 0);
     while let Some(batch) = unspool(&mut spooled)? {
+        if is_cancelled() {
+            return Err(ParquetError::General("cancelled".into()));
+        }
         let mut start = 0;
         for row in 0..batch.rows {
             rows += 1;

@@ -1,0 +1,67 @@
+//! What stands in for the clients in a build without them.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::Address;
+use crate::error::{Error, Result};
+use crate::io::write::Target;
+
+fn absent<T>(address: &Address) -> Result<T> {
+    Err(Error::new(format!("this build of mrflow has no client for {address}"))
+        .with_help("in mrflow's source folder, run `cargo install --locked --path . --features remote`"))
+}
+
+pub fn find(address: &Address) -> Result<Vec<Object>> {
+    absent(address)
+}
+
+pub fn check_replaceable(_: &Target, destination: &Address) -> Result<()> {
+    absent(destination)
+}
+
+pub fn upload(_: &Path, to: &Address, _: &(dyn Fn() -> bool + Sync)) -> Result<()> {
+    absent(to)
+}
+
+/// There is never one.
+#[derive(Clone, Debug)]
+pub enum Object {}
+
+impl Object {
+    pub fn address(&self) -> &Address {
+        match *self {}
+    }
+
+    pub fn bytes(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn tag(&self) -> &str {
+        match *self {}
+    }
+
+    pub fn read(&self, _: u64, _: usize) -> io::Result<Bytes> {
+        match *self {}
+    }
+}
+
+/// There is never one.
+pub enum Staging {}
+
+impl Staging {
+    pub fn begin(_: &Arc<Target>, destination: &Address) -> Result<Self> {
+        absent(destination)
+    }
+
+    pub fn output(&self) -> Address {
+        match *self {}
+    }
+
+    pub fn commit(self, _: usize) -> Result<()> {
+        match self {}
+    }
+}

@@ -1,0 +1,188 @@
+//! The hidden place on a server in which output waits for its commit:
+//!
+//! ```text
+//! .mrflow-staging-NAME/RUN/
+//!     alive    rewritten every few seconds, since a server has no locks that die with a process
+//!     new      the output
+//!     old      on HDFS, the old output, between the two renames
+//! ```
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinHandle;
+
+use super::server::{Entry, Server};
+use super::{Address, Scheme, commit};
+use crate::error::{Error, Result, quote};
+use crate::io::write::receipt::{self, Author};
+use crate::io::write::{Target, guard};
+
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// A run that has been silent for so many seconds is dead.
+const LONGEST_SILENCE: i64 = 60;
+/// How long a failed run tries to clean up. What remains is cleared by a later one.
+pub const TIDYING: Duration = Duration::from_secs(5);
+
+/// The hidden place of one output. Dropping it removes it.
+pub struct Staging {
+    pub(super) target: Arc<Target>,
+    pub(super) server: Arc<Server>,
+    pub(super) destination: Address,
+    pub(super) folder: Address,
+    /// Set while this place holds the only whole output.
+    pub(super) is_needed: bool,
+    heartbeat: JoinHandle<()>,
+}
+
+pub(super) fn place(destination: &Address, run: &str) -> Address {
+    let (parent, name) = destination.split();
+    parent.join(&format!(".mrflow-staging-{name}/{run}"))
+}
+
+impl Staging {
+    /// Clears what dead runs left beside the destination, and makes a new place there.
+    pub fn begin(target: &Arc<Target>, destination: &Address) -> Result<Self> {
+        let server = Server::of(destination)?;
+        let run = RandomState::new().hash_one(std::process::id());
+        let folder = place(destination, &format!("{run:016x}"));
+        let alive = folder.join("alive").key;
+        server.runtime.block_on(server.touch(&alive))?;
+        let beating = server.clone();
+        let heartbeat = server.runtime.spawn(async move {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                let _ = beating.touch(&alive).await;
+            }
+        });
+        let (target, destination) = (target.clone(), destination.clone());
+        let staging = Self { target, server, destination, folder, is_needed: false, heartbeat };
+        staging.server.runtime.block_on(staging.clear_dead())?;
+        // Clearing may have put an old output back.
+        check_replaceable(&staging.target, &staging.destination)?;
+        Ok(staging)
+    }
+
+    /// The file or folder to make. Any process may upload there until the commit.
+    pub fn output(&self) -> Address {
+        self.folder.join("new")
+    }
+
+    /// Marks the output as complete and moves it into place. `files` is how many it must have.
+    pub fn commit(mut self, files: usize) -> Result<()> {
+        let runtime = self.server.runtime;
+        runtime.block_on(commit::commit(&mut self, files))
+    }
+
+    /// Whether the run with this place has gone silent.
+    pub(super) async fn is_dead(&self, folder: &Address) -> Result<bool> {
+        match self.server.entry(&folder.join("alive").key).await? {
+            Some(beat) => self.is_stale(&beat).await,
+            None => Ok(true),
+        }
+    }
+
+    /// Compares with this run's own heartbeat, since only the server's clock can be trusted.
+    pub(super) async fn is_stale(&self, file: &Entry) -> Result<bool> {
+        let now = self.server.entry(&self.folder.join("alive").key).await?;
+        Ok(now.is_some_and(|now| now.written - file.written > LONGEST_SILENCE))
+    }
+
+    pub(super) async fn clear_dead(&self) -> Result<()> {
+        let (server, all) = (&self.server, self.folder.split().0);
+        let runs =
+            server.ask(&all.key, server.store.list_with_delimiter(Some(&server.path(&all.key)?))).await?;
+        for run in runs.common_prefixes {
+            let folder = all.with_key(run);
+            if folder != self.folder && self.is_dead(&folder).await? && commit::release(self, &folder).await?
+            {
+                // It may be another user's.
+                let _ = server.delete_folder(&folder.key).await;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        self.heartbeat.abort();
+        let (server, folder) = (&self.server, &self.folder);
+        let tidy = async {
+            let _ = (&mut self.heartbeat).await;
+            // With this gone, the next run need not wait to be sure that this one is over.
+            server.ask_for(TIDYING, &folder.key, server.delete([folder.join("alive").key.as_str()])).await?;
+            if !self.is_needed {
+                server.delete_folder(&folder.key).await?;
+            }
+            // HDFS keeps empty folders. This one stays if another run is using it.
+            if let Some(hdfs) = &server.hdfs {
+                server.ask(&folder.key, hdfs.delete(&format!("/{}", folder.split().0.key), false)).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        let _ = server.runtime.block_on(tidy);
+    }
+}
+
+/// Refuses a destination that holds something mrflow may not replace.
+pub fn check_replaceable(target: &Target, destination: &Address) -> Result<()> {
+    let server = Server::of(destination)?;
+    server.runtime.block_on(replaceable(target, &server, destination)).map(drop)
+}
+
+/// As [`check_replaceable`], and gives the files that are there.
+pub(super) async fn replaceable(
+    target: &Target,
+    server: &Server,
+    destination: &Address,
+) -> Result<Vec<Entry>> {
+    let key = destination.key.as_str();
+    let is_home =
+        destination.scheme == Scheme::Hdfs && (key == "user" || destination.split().0.key == "user");
+    if key.is_empty() || is_home {
+        return Err(Error::new(format!(
+            "storing to {} would wipe a bucket, a root or a home folder",
+            quote(&target.path)
+        ))
+        .with_help("the output replaces its whole folder, so name a new one inside it"));
+    }
+    let mut entries = server.list(key).await?;
+    let file = server.entry(key).await?;
+    let (receipts, expected) = match &file {
+        Some(file) if entries.is_empty() => {
+            (receipt::kept_for(destination.to_string().as_bytes()), file_receipt(file))
+        }
+        _ => {
+            let names = entries.iter().map(|entry| &entry.key[key.len() + 1..]);
+            (
+                names.filter(|name| receipt::is_receipt(name)).map(String::from).collect(),
+                folder_receipt(key, &entries),
+            )
+        }
+    };
+    let marker = destination.join(commit::MARKER).key;
+    entries.extend(file);
+    // What an unfinished commit left was that commit's to replace.
+    if !entries.is_empty() && !entries.iter().any(|entry| entry.key == marker) {
+        guard::check_author(target, || Ok(Author::judge(&receipts, &expected)))?;
+    }
+    Ok(entries)
+}
+
+fn describe(name: &str, entry: &Entry) -> String {
+    format!("{name} {} {}", entry.bytes, entry.tag.as_deref().unwrap_or_default().trim_matches('"'))
+}
+
+pub(super) fn file_receipt(file: &Entry) -> String {
+    receipt::receipt(vec![describe("", file)])
+}
+
+/// `_SUCCESS` is left out, so that it can be written last of all.
+pub(super) fn folder_receipt(folder: &str, entries: &[Entry]) -> String {
+    let named = entries.iter().map(|entry| (&entry.key[folder.len() + 1..], entry));
+    let data =
+        named.filter(|(name, _)| !receipt::is_receipt(name) && !["_SUCCESS", commit::MARKER].contains(name));
+    receipt::receipt(data.map(|(name, entry)| describe(name, entry)).collect())
+}
