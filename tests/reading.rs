@@ -117,7 +117,7 @@ fn show(location: &Location) -> String {
         format!("{line}: {} ({})", error.message, error.help.as_deref().unwrap_or_default())
     };
     match read_at(location, &[1, 2, 7, 64, 5000]) {
-        Err(error) => format!("refused{}", describe(&error)),
+        Err(error) => format!("refused{}", describe(&error)).replace('"', "'"),
         Ok((input, events)) => {
             let names: Vec<_> = input.fields.iter().map(|(name, _)| name.as_str()).collect();
             let lines = events.iter().map(|event| match event {
@@ -272,6 +272,8 @@ fn csv_as_people_save_it_gives_the_clean_result() {
 
 #[test]
 fn csv_cells_keep_their_text() {
+    assert_eq!(load("a.csv", "\" a\",b\n\"\",1\n,\"\"\n\"\",", &[]), " a b\n'' 1\nnull ''\nnull null");
+    assert_eq!(load("a.csv", "\"a\",\"b\"\n\"x\",\"\"\n", &[]), "a b\n'x' null");
     assert_eq!(
         load("a.csv", "a,b\n5\" pipe, x \n\"\",\n'=1,''@\n'-1,'x", &[]),
         "a b\n'5\\' pipe' ' x '\nnull null\n'=1' ''@'\n''-1' ''x'"
@@ -334,6 +336,26 @@ fn doubtful_csv_is_an_error_that_names_the_cure() {
     has(load("a.csv", "A,b\n1,2\n", &[("columns", names(&["a", "b"]))]), &["refused 1", "header = true"]);
     has(load("a.tsv", "a,b\n1,2\n", &[]), &["refused 1", "as csv"]);
     has(load("a.tsv", "\"a\"\t\"b\"\n\"1\"\t\"2\"\n", &[]), &["refused 1", "as csv"]);
+}
+
+#[test]
+fn rows_of_units_and_totals_are_not_taken_for_data() {
+    let (header, rows) = ("item,kg\n", "fig,1.5\npear,2\n");
+    let clean = "item kg\n'fig' 1.5\n'pear' 2";
+    let units = format!("{header},(kg)\n{rows}");
+    has(load("a.csv", &units, &[]), &["refused 2", "units", "skip = 2, columns = ['item', 'kg']"]);
+    assert_eq!(
+        load("a.csv", &units, &[("skip", Value::whole(2)), ("columns", names(&["item", "kg"]))]),
+        clean
+    );
+    has(load("a.csv", format!("{header},NA\n{rows}"), &[]), &["item kg\nnull 'NA'"]);
+
+    let totals = format!("{header}{rows}Total,3.50\n,\n");
+    has(load("a.csv", &totals, &[]), &["refused 4", "totals", "comment = 'Total,'"]);
+    has(load("a.csv", &totals, &[("encoding", text("latin1"))]), &["refused 4", "totals"]);
+    assert_eq!(load("a.csv", &totals, &[("comment", text("Total,"))]), clean);
+    has(load("a.csv", &totals, &[("header", Value::Bool(true))]), &[clean, "'Total' 3.50"]);
+    has(load("a.csv", format!("{header}{rows}total,7\n"), &[]), &[clean, "'total' 7"]);
 }
 
 #[test]

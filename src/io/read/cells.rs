@@ -64,7 +64,7 @@ pub fn unquoted(raw: &str) -> Option<Cow<'_, str>> {
 }
 
 /// Removes the apostrophe that `store` puts before what a spreadsheet would run as a formula.
-pub fn without_guard(text: &str) -> &str {
+fn without_guard(text: &str) -> &str {
     match text.strip_prefix('\'') {
         Some(rest)
             if rest.trim_start_matches('\'').starts_with(['=', '+', '-', '@', '\t', '\r'])

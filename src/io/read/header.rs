@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::cells::{Dialect, unquoted, without_guard};
+use super::cells::{Dialect, unquoted};
 use super::framing::count_line_breaks;
 use super::options::{Options, repeated};
 use super::source::{Top, not_text};
@@ -23,6 +23,8 @@ pub struct Table {
     /// The most cells in a row. Those past the names must be empty.
     pub widest: usize,
     pub has_header: bool,
+    /// Whether `""` is empty text. Programs that quote every cell write it for null.
+    pub has_empty_text: bool,
 }
 
 /// A row that is neither blank nor a comment.
@@ -81,6 +83,22 @@ pub fn read(top: &mut Top, format: Format, options: &Options) -> Result<Option<T
         _ => sample.table(options),
     };
     let table = table.map_err(|error| error.in_data(place(top, header.start)))?;
+    if let [second, data @ ..] = &sample.rows[sample.titles + 1..]
+        && options.header.is_none()
+        && table.has_header
+        && holds_units(second, data, options)
+    {
+        let place = place(top, second.range.start);
+        let names: Vec<_> = table.names.iter().map(|name| quote(name)).collect();
+        let help = format!(
+            "pass over it with `with skip = {}, columns = [{}]`; if it is data, add `with header = true`",
+            place.line,
+            names.join(", ")
+        );
+        return Err(Error::new("the row below the header seems to hold units, not data")
+            .in_data(place)
+            .with_help(help));
+    }
     top.advance(if table.has_header { header.end } else { header.start });
     Ok(Some(table))
 }
@@ -270,14 +288,17 @@ impl Sample {
                  if this row is data, add `with header = false`",
             ));
         }
-        Ok(Table { dialect: Dialect { padded, ..self.dialect }, names, widest, has_header })
+        let texts: Option<Vec<_>> = first.cells.iter().map(|cell| unquoted(cell)).collect();
+        let needs_quotes =
+            |text: &str| text.trim() != text || text.contains([',', ';', '\t', '|', '"', '\n', '\r']);
+        let quotes_all = texts.is_some_and(|texts| !texts.iter().all(|text| needs_quotes(text)));
+        let has_empty_text = self.dialect.quotes && !quotes_all;
+        Ok(Table { dialect: Dialect { padded, ..self.dialect }, names, widest, has_header, has_empty_text })
     }
 
     fn name(&self, cell: &str) -> String {
-        match self.dialect.quotes {
-            true => without_guard(&unquoted(cell).unwrap_or(cell.into())).trim().into(),
-            false => cell.trim().into(),
-        }
+        let name = Dialect { padded: true, ..self.dialect }.text(cell.trim());
+        if name.trim().is_empty() { String::new() } else { name.into() }
     }
 
     fn check_header(&self, options: &Options) -> Result<()> {
@@ -321,6 +342,25 @@ fn looks_like_header(row: &Row, below: &[Row]) -> bool {
     row.filled() == row.reach() && !row.has_number() && below.iter().any(Row::has_number)
 }
 
+/// Words above columns of numbers, and nothing above any other column.
+fn holds_units(row: &Row, below: &[Row], options: &Options) -> bool {
+    let is_missing = |cell: &str| {
+        let word = cell.trim().trim_matches('"');
+        options.null.iter().any(|null| null == word)
+            || matches!(
+                &*word.to_lowercase(),
+                "-" | "?" | "na" | "n/a" | "#n/a" | "nan" | "null" | "none" | "\\n"
+            )
+    };
+    let is_above_numbers =
+        |column: usize| below.iter().all(|row| row.cells.get(column).is_some_and(|cell| is_number(cell)));
+    let mut filled = row.cells.iter().enumerate().filter(|(_, cell)| is_filled(cell));
+    row.cells.len() > 1
+        && below.len() > 1
+        && filled.clone().all(|(column, cell)| !is_number(cell) && is_above_numbers(column))
+        && filled.any(|(_, cell)| !is_missing(cell))
+}
+
 /// A title is rows of one cell above a wider table. So is the header of a single column whose
 /// values hold commas, so something else must show that the table starts below.
 fn titles(rows: &[Row]) -> usize {
@@ -334,6 +374,6 @@ fn titles(rows: &[Row]) -> usize {
         || titles.iter().all(is_remark) && !header.has_number()
         || titles.iter().all(|title| title.cells.len() > 2) && !header.has_number()
         || looks_like_header(header, below);
-    let is_table = below.first().is_none_or(|row| row.cells.len() >= header.reach());
+    let is_table = below.iter().all(|row| row.cells.len() >= header.reach());
     if is_shown && is_table { count } else { 0 }
 }

@@ -21,6 +21,7 @@ mod splits;
 mod storage;
 mod table;
 mod text;
+mod totals;
 
 use std::path::PathBuf;
 use std::sync::Arc;

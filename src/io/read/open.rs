@@ -12,7 +12,7 @@ use super::parquet::Footer;
 use super::pipe::STANDARD_INPUT;
 use super::source::Source;
 use super::splits::{Cutter, Segment};
-use super::{EXTRA_COLUMNS, Input, InputFile, MAX_FIELDS, Piece, Request, places};
+use super::{EXTRA_COLUMNS, Input, InputFile, MAX_FIELDS, Piece, Request, places, totals};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::io::{Format, Location};
@@ -92,7 +92,7 @@ fn add_table_fields(input: &mut Input) -> Result<()> {
         matcher.add(columns);
     }
     input.fields = matcher.names.into_iter().map(|name| (name, Type::Auto)).collect();
-    Ok(())
+    (0..input.files.len()).try_for_each(|file| totals::check(input, file))
 }
 
 fn add_parquet_fields(input: &mut Input) -> Result<()> {

@@ -116,7 +116,7 @@ pub fn missing_column(source: &Source, name: &str) -> Error {
 }
 
 impl Segment {
-    fn whole(file: usize, source: &Source) -> Self {
+    pub(super) fn whole(file: usize, source: &Source) -> Self {
         Self {
             file,
             range: None,
@@ -197,9 +197,8 @@ impl Cutter {
                     4
                 });
                 let is_small = bytes <= request.split_size && !source.is_pipe();
-                if !segments.is_empty()
-                    && !(is_small && request.pack_files && size + bytes <= request.split_size)
-                {
+                let fits = is_small && request.pack_files && size + bytes <= request.split_size;
+                if !segments.is_empty() && !fits {
                     break;
                 }
                 if !is_small {
@@ -325,7 +324,10 @@ fn take_records(
     framing: &Framing,
     size: usize,
 ) -> (Vec<u8>, io::Result<bool>) {
-    let mut window = size + 256;
+    const LOOKAHEAD: usize = 256;
+    // Much is pending only after a long record, and is then not to be scanned again for each split.
+    let size = size.max(pending.len().saturating_sub(LOOKAHEAD));
+    let mut window = size + LOOKAHEAD;
     loop {
         let held = pending.len();
         pending.resize(window.max(held), 0);

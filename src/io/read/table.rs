@@ -205,7 +205,7 @@ impl TableParser<'_> {
                 Slice::new(cell.start + 1, cell.end - 1)
             }
             _ if is_rewritten => Slice::NULL,
-            _ => self.unusual_cell(text, cell).unwrap_or_else(|| {
+            _ => self.unusual_cell(text, cell, column).unwrap_or_else(|| {
                 is_rewritten = true;
                 Slice::NULL
             }),
@@ -217,17 +217,31 @@ impl TableParser<'_> {
         let mut builder = TextBuilder::with_capacity(TextKind::Auto, rows.starts.len(), 0);
         for (cell, slice) in rows.cells(column).zip(slices) {
             match text.get(slice.range()) {
-                None => builder.push(dialect.value(&text[cell], options).as_deref()),
+                None => builder.push(self.value(text, cell, column).as_deref()),
                 known => builder.push(known),
             }
         }
         builder.finish()
     }
 
+    fn value<'t>(&self, text: &'t str, cell: Range<usize>, column: usize) -> Option<Cow<'t, str>> {
+        let Table { dialect, has_empty_text, .. } = self.table;
+        if *has_empty_text
+            && text[cell.clone()].trim_matches(' ') == "\"\""
+            && !self.options.null.contains(&String::new())
+        {
+            // A row of nulls has its first cell in quotes, so as not to be blank.
+            let next = text[cell.end..].bytes().find(|&byte| byte != dialect.separator);
+            let is_null = column == 0 && matches!(next, Some(b'\n' | b'\r' | 0));
+            return (!is_null).then(|| text[cell.end..cell.end].into());
+        }
+        dialect.value(&text[cell], self.options)
+    }
+
     /// `None` if the value is not in the block as it stands.
     #[inline(never)]
-    fn unusual_cell(&self, text: &str, cell: Range<usize>) -> Option<Slice> {
-        match self.table.dialect.value(&text[cell], self.options) {
+    fn unusual_cell(&self, text: &str, cell: Range<usize>, column: usize) -> Option<Slice> {
+        match self.value(text, cell, column) {
             None => Some(Slice::NULL),
             Some(Cow::Borrowed(value)) => {
                 let start = value.as_ptr().addr() - text.as_ptr().addr();
