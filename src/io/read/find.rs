@@ -7,6 +7,7 @@ use super::pipe::STANDARD_INPUT;
 use super::storage::{self, Entry, EntryKind};
 use crate::data::Value;
 use crate::error::{Error, Result, nearest, quote};
+use crate::io::remote::is_remote;
 
 pub struct Found {
     pub entry: Entry,
@@ -39,12 +40,17 @@ pub fn find(path: &Value) -> Result<Vec<Found>> {
 
 fn find_one(path: &str, found: &mut Vec<Found>) -> Result<()> {
     if path == STANDARD_INPUT {
-        let entry = Entry { path: path.into(), kind: EntryKind::Pipe, bytes: 0, modified: None };
+        let entry = Entry::pipe(path.into());
         found.push(Found { entry, name: "standard input".into(), levels: Vec::new() });
         return Ok(());
     }
     let is_pattern = |text: &str| text.contains(['*', '?', '[']);
     let parts: Vec<_> = Path::new(path).iter().map(|part| part.to_string_lossy()).collect();
+    if is_remote(path) {
+        let named = parts.iter().take_while(|part| !is_pattern(part)).count();
+        let mut files = storage::remote_files(path)?.into_iter();
+        return files.try_for_each(|file| walk(file, named, &mut Vec::new(), found));
+    }
     match storage::entry(path.into()) {
         // A file that is really called `report [1].csv` is no pattern.
         Ok(entry) => walk(entry, parts.len(), &mut Vec::new(), found),

@@ -33,8 +33,11 @@ pub struct PipeReader {
 pub fn open(path: &Path, saves_all: bool) -> io::Result<PipeReader> {
     let mut pipes = PIPES.lock().unwrap_or_else(PoisonError::into_inner);
     if !pipes.contains_key(path) {
-        let live =
-            if path == Path::new(STANDARD_INPUT) { Box::new(io::stdin()) } else { storage::stream(path)? };
+        let live = if path == Path::new(STANDARD_INPUT) {
+            Box::new(io::stdin())
+        } else {
+            storage::stream(&storage::Entry::pipe(path.into()))?
+        };
         let saved = SpooledTempFile::new(MAX_REPLAYED_BYTES);
         let pipe = Pipe { live, taken: 0, ended: false, saved, saved_bytes: 0 };
         pipes.insert(path.into(), Arc::new(Mutex::new(pipe)));

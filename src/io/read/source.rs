@@ -100,6 +100,11 @@ impl Source {
     }
 
     pub fn unreadable(&self, cause: io::Error) -> Error {
+        // A server's failure is explained already.
+        let cause = match cause.downcast::<Error>() {
+            Ok(error) => return error,
+            Err(cause) => cause,
+        };
         let error = unreadable(&self.name, &cause);
         if self.compression == Compression::None || cause.raw_os_error().is_some() {
             return error;
@@ -108,14 +113,14 @@ impl Source {
     }
 
     pub fn open(&self) -> Result<storage::File> {
-        storage::File::open(&self.entry.path).map_err(|error| self.unreadable(error))
+        storage::File::open(&self.entry).map_err(|error| self.unreadable(error))
     }
 
     /// The bytes, and a count of how many have been read from the stored file.
     pub fn decompressed(&self) -> io::Result<(Box<dyn Read + Send>, Arc<AtomicU64>)> {
         let raw = match self.is_pipe() {
             true => Box::new(pipe::open(&self.entry.path, self.saves_all)?),
-            false => storage::stream(&self.entry.path)?,
+            false => storage::stream(&self.entry)?,
         };
         let stored = Arc::<AtomicU64>::default();
         let raw = Counted(raw, stored.clone());

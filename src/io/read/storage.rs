@@ -7,12 +7,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::error::Result;
+use crate::io::remote::{self, Address};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub path: PathBuf,
     pub kind: EntryKind,
     pub bytes: u64,
     pub modified: Option<SystemTime>,
+    /// For a file on S3 or HDFS, whose `path` is its address.
+    pub remote: Option<Arc<remote::Object>>,
+}
+
+impl Entry {
+    pub fn pipe(path: PathBuf) -> Self {
+        Self { path, kind: EntryKind::Pipe, bytes: 0, modified: None, remote: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +42,19 @@ pub fn entry(path: PathBuf) -> io::Result<Entry> {
         kind if kind.is_file() => (EntryKind::File, metadata.len()),
         _ => (EntryKind::Pipe, 0),
     };
-    Ok(Entry { path, kind, bytes, modified: metadata.modified().ok() })
+    Ok(Entry { path, kind, bytes, modified: metadata.modified().ok(), remote: None })
+}
+
+/// The files that a remote file, folder or glob stands for.
+pub fn remote_files(address: &str) -> Result<Vec<Entry>> {
+    let entry = |object: remote::Object| Entry {
+        path: object.address().to_string().into(),
+        kind: EntryKind::File,
+        bytes: object.bytes(),
+        modified: None,
+        remote: Some(Arc::new(object)),
+    };
+    Ok(remote::find(&Address::parse(address)?)?.into_iter().map(entry).collect())
 }
 
 pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
@@ -48,35 +71,48 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Opens a file to be read from front to back.
-pub fn stream(path: &Path) -> io::Result<Box<dyn Read + Send>> {
-    Ok(Box::new(fs::File::open(path)?))
+pub fn stream(entry: &Entry) -> io::Result<Box<dyn Read + Send>> {
+    Ok(match entry.remote {
+        Some(_) => Box::new(File::open(entry)?.range(0..entry.bytes)),
+        None => Box::new(fs::File::open(&entry.path)?),
+    })
 }
 
 /// An open file that several threads can read at different positions.
 #[derive(Clone, Debug)]
-pub struct File(Arc<fs::File>);
+pub enum File {
+    Local(Arc<fs::File>),
+    Remote(Arc<remote::File>),
+}
 
 impl File {
-    pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self(Arc::new(fs::File::open(path)?)))
+    pub fn open(entry: &Entry) -> io::Result<Self> {
+        Ok(match &entry.remote {
+            Some(object) => Self::Remote(Arc::new(remote::File::new(object.clone()))),
+            None => Self::Local(Arc::new(fs::File::open(&entry.path)?)),
+        })
     }
 
     /// A copy of some bytes that vanishes when it is dropped, and its length.
     pub fn temporary(bytes: &mut dyn Read) -> io::Result<(Self, u64)> {
         let mut file = tempfile::tempfile()?;
         let length = io::copy(bytes, &mut file)?;
-        Ok((Self(Arc::new(file)), length))
+        Ok((Self::Local(Arc::new(file)), length))
     }
 
     pub fn range(&self, range: Range<u64>) -> RangeReader {
         RangeReader { file: self.clone(), range }
     }
 
-    fn read_at(&self, buffer: &mut [u8], position: u64) -> io::Result<usize> {
-        #[cfg(unix)]
-        return std::os::unix::fs::FileExt::read_at(&*self.0, buffer, position);
-        #[cfg(windows)]
-        return std::os::windows::fs::FileExt::seek_read(&*self.0, buffer, position);
+    /// Reads from the start of `range`. Its end tells a remote file how far ahead it may fetch.
+    fn read_at(&self, buffer: &mut [u8], range: Range<u64>) -> io::Result<usize> {
+        match self {
+            #[cfg(unix)]
+            Self::Local(file) => std::os::unix::fs::FileExt::read_at(&**file, buffer, range.start),
+            #[cfg(windows)]
+            Self::Local(file) => std::os::windows::fs::FileExt::seek_read(&**file, buffer, range.start),
+            Self::Remote(file) => file.read(buffer, range),
+        }
     }
 }
 
@@ -92,7 +128,7 @@ impl Read for RangeReader {
         if wanted == 0 {
             return Ok(0);
         }
-        let count = self.file.read_at(&mut buffer[..wanted], self.range.start)?;
+        let count = self.file.read_at(&mut buffer[..wanted], self.range.clone())?;
         if count == 0 {
             return Err(io::Error::other("it has become shorter since the run began"));
         }

@@ -28,7 +28,7 @@ pub fn upload(_: &Path, to: &Address, _: &(dyn Fn() -> bool + Sync)) -> Result<(
 }
 
 /// There is never one.
-#[derive(Clone, Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Object {}
 
 impl Object {
@@ -37,10 +37,6 @@ impl Object {
     }
 
     pub fn bytes(&self) -> u64 {
-        match *self {}
-    }
-
-    pub fn tag(&self) -> &str {
         match *self {}
     }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 
@@ -16,13 +16,13 @@ const STRIDE_BYTES: usize = 8 << 20;
 /// An open remote file.
 #[derive(Debug)]
 pub struct File {
-    object: Object,
+    object: Arc<Object>,
     /// The answer to the latest request, and its offset.
     latest: Mutex<(u64, Bytes)>,
 }
 
 impl File {
-    pub fn new(object: Object) -> Self {
+    pub fn new(object: Arc<Object>) -> Self {
         Self { object, latest: Mutex::default() }
     }
 

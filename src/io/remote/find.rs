@@ -14,7 +14,7 @@ use super::{Address, Scheme};
 use crate::error::{Error, Result};
 
 /// A remote file, as it was when it was found. Any number of threads may read it at once.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Object {
     server: Arc<Server>,
     address: Address,
@@ -132,6 +132,15 @@ fn changed(address: &Address) -> Error {
     Error::new(format!("{address} changed while it was being read")).with_help("run the script again")
 }
 
+/// The same file, unchanged.
+impl PartialEq for Object {
+    fn eq(&self, other: &Self) -> bool {
+        self.address == other.address && self.entry == other.entry
+    }
+}
+
+impl Eq for Object {}
+
 impl Object {
     pub fn address(&self) -> &Address {
         &self.address
@@ -139,11 +148,6 @@ impl Object {
 
     pub fn bytes(&self) -> u64 {
         self.entry.bytes
-    }
-
-    /// Changes whenever the file does.
-    pub fn tag(&self) -> &str {
-        self.entry.tag.as_deref().unwrap_or_default()
     }
 
     /// Fetches `length` bytes, or as many as there are, in one request.

@@ -66,12 +66,14 @@ impl Csv<'_> {
     }
 }
 
-/// Whether text could pass for null, padding, a comment, a byte order mark or a `sep=` line.
+/// Whether text could pass for null, padding, a byte order mark or a `sep=` line.
 #[inline]
 fn is_misleading(text: &str) -> bool {
     match text.as_bytes() {
-        [] | [b' ' | b'#', ..] | [.., b' '] | [0xef, 0xbb, 0xbf, ..] => true,
-        bytes => bytes.first_chunk::<4>().is_some_and(|start| start.eq_ignore_ascii_case(b"sep=")),
+        [] | [0xef, 0xbb, 0xbf, ..] => true,
+        _ if text.starts_with(char::is_whitespace) || text.ends_with(char::is_whitespace) => true,
+        [word @ .., b'='] | [word @ .., b'=', _] => word.eq_ignore_ascii_case(b"sep"),
+        _ => false,
     }
 }
 

@@ -112,6 +112,15 @@ pub fn write_tsv(output: &mut Vec<u8>, rows: &Batch, style: &Style, fields: &[(S
     (0..rows.rows).find_map(fault_in).map_or(Ok(()), Err)
 }
 
+/// A header has no quotes to protect what `load` tidies away.
+pub fn check_tsv_names(fields: &[(String, Type)]) -> Result<()> {
+    match fields.iter().find(|(name, _)| name.trim() != name || name.starts_with('\u{feff}')) {
+        Some((name, _)) => Err(Error::new(format!("tsv cannot hold the edges of the name {}", quote(name)))
+            .with_help("rename the field, or store as jsonl, json or parquet")),
+        None => Ok(()),
+    }
+}
+
 fn has_only_line_ends(written: &[u8], rows: &Batch) -> bool {
     memchr_iter(b'\n', written).count() == rows.rows && memchr(b'\r', written).is_none()
 }

@@ -108,6 +108,9 @@ impl Target {
             return Err(Error::new(format!("no field is left to store in the {format} files"))
                 .with_help("keep a field besides those that name the folders, or store as jsonl"));
         }
+        if self.format == Format::Tsv && self.style.header {
+            lines::check_tsv_names(&self.fields)?;
+        }
         self.opening().map(drop)
     }
 
