@@ -41,16 +41,46 @@ impl Batch {
 
     /// The given rows, in memory of their own.
     pub fn copy(&self, rows: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
-        let copy = |column| {
-            let mut builder = ColumnBuilder::default();
-            builder.extend(column, rows.clone());
-            builder.finish()
-        };
-        Self::new(self.columns.iter().map(copy).collect(), rows.len())
+        let mut builder = BatchBuilder::default();
+        builder.extend(&self.columns, rows);
+        builder.finish()
     }
 
     /// Roughly the memory that a copy takes.
     pub fn bytes(&self) -> usize {
         self.columns.iter().map(|column| column.bytes(self.rows)).sum()
+    }
+}
+
+/// Builds one batch from copies of others' rows.
+#[derive(Debug, Default)]
+pub struct BatchBuilder {
+    columns: Vec<ColumnBuilder>,
+    rows: usize,
+}
+
+impl BatchBuilder {
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn extend(&mut self, columns: &[Column], rows: impl ExactSizeIterator<Item = usize> + Clone) {
+        self.columns.resize_with(columns.len(), ColumnBuilder::default);
+        self.columns
+            .iter_mut()
+            .zip(columns)
+            .for_each(|(builder, column)| builder.extend(column, rows.clone()));
+        self.rows += rows.len();
+    }
+
+    /// The memory held so far.
+    pub fn bytes(&self) -> usize {
+        self.columns.iter().map(ColumnBuilder::bytes).sum()
+    }
+
+    /// Leaves the builder empty.
+    pub fn finish(&mut self) -> Batch {
+        let Self { columns, rows } = std::mem::take(self);
+        Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), rows)
     }
 }

@@ -53,7 +53,7 @@ impl ColumnBuilder {
     /// Copies the given rows of a column.
     pub fn extend(&mut self, column: &Column, rows: impl ExactSizeIterator<Item = usize> + Clone) {
         let count = rows.len();
-        if !matches!(column, Column::Constant(Value::Null)) {
+        if count > 0 && !matches!(column, Column::Constant(Value::Null)) {
             self.choose_form(|| {
                 rows.clone().find(|&row| !column.is_null(row)).map_or(Value::Null, |row| column.value(row))
             });
@@ -65,6 +65,9 @@ impl ColumnBuilder {
             }
             (Form::Number(mine), Column::Number(theirs)) if mine.scale == theirs.scale => {
                 mine.mantissas.extend(rows.map(|row| theirs.mantissas[row]));
+            }
+            (Form::Text(builder), Column::Constant(Value::Text(text, kind))) if builder.kind() == *kind => {
+                rows.for_each(|_| builder.push(Some(text)));
             }
             (Form::Float(mine), Column::Float(theirs)) => mine.extend(rows.map(|row| theirs[row])),
             _ => return rows.for_each(|row| self.push(column.value(row))),

@@ -26,6 +26,9 @@ mod tag {
     pub const CONSTANT: u8 = 0xFE;
 }
 
+/// All that [`write_key`] writes for null.
+pub const NULL_KEY: u8 = tag::NULL;
+
 /// Appends bytes that are equal exactly when the values are, whatever form the column has.
 #[inline]
 pub fn write_key(output: &mut Vec<u8>, column: &Column, row: usize) {

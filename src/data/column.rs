@@ -82,6 +82,19 @@ impl Column {
         builder.finish()
     }
 
+    /// The number of rows, which a constant does not know.
+    pub fn length(&self) -> Option<usize> {
+        Some(match self {
+            Self::Constant(_) => return None,
+            Self::Text(texts) => texts.slices.len(),
+            Self::Number(numbers) => numbers.mantissas.len(),
+            Self::Float(floats) => floats.len(),
+            Self::Bool(flags) => flags.len(),
+            Self::List(lists) => lists.slices.len(),
+            Self::Values(values) => values.len(),
+        })
+    }
+
     pub fn value(&self, row: usize) -> Value {
         match self {
             Self::Constant(value) => value.clone(),

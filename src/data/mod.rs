@@ -13,7 +13,7 @@ mod texts;
 mod types;
 mod value;
 
-pub use batch::{BATCH_ROWS, Batch};
+pub use batch::{BATCH_ROWS, Batch, BatchBuilder};
 pub use builder::ColumnBuilder;
 pub use column::{Column, Lists, Numbers};
 pub use faults::{Fault, Faults};

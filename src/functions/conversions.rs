@@ -170,7 +170,7 @@ fn entries(value: Value) -> Result<Value> {
 
 /// The auto that reading this value back from JSON would give. Autos are equal when their texts
 /// are, so a number among them must be held as text too.
-pub(super) fn to_auto(value: &Value) -> Value {
+pub fn to_auto(value: &Value) -> Value {
     match value {
         Value::Text(text, TextKind::Plain) => Value::Text(text.clone(), TextKind::Quoted),
         Value::Null | Value::Bool(_) | Value::Text(..) => value.clone(),

@@ -7,11 +7,14 @@ pub mod cutting;
 mod lists;
 mod numbers;
 mod patterns;
+mod ranking;
 mod signature;
 mod text;
 mod times;
 
-pub use aggregates::{Mix, PRODUCT};
+pub use aggregates::{CONCATENATION, Mix, PRODUCT, keeper};
+pub use conversions::to_auto;
+pub use ranking::{mixed, order_loosely, order_texts};
 pub use text::hadoop_hash;
 
 use crate::data::{Column, Faults, Type, Value};

@@ -1,7 +1,7 @@
 //! Notices numbers and other text in one comparison, so that `N/A` is never a maximum.
 
 use crate::data::{Fault, Value};
-use crate::error::{Error, quote};
+use crate::functions::mixed;
 
 /// What kinds of value were seen. Its fault is the same in whatever order they were.
 #[derive(Clone, Debug, Default)]
@@ -79,13 +79,7 @@ impl Mix {
     /// The fault to report for `row`, if both numbers and other values were seen.
     pub fn fault(&self, row: usize) -> Option<Fault> {
         let other = self.other.as_ref().filter(|_| self.has_number)?;
-        let text = quote(&other.text);
-        let error = Error::new(format!("{text} is not a number, but it is compared with numbers")).with_help(
-            format!(
-                "if it marks a missing value, add `with null = {text}` to the `load`; \
-             if its row is no data, drop it with `where`; to compare all as text, use `text(x)`"
-            ),
-        );
+        let error = mixed(&other.text);
         Some(Fault { row, error, origin: Some(other.origin).filter(|&origin| origin != NO_ORIGIN) })
     }
 }

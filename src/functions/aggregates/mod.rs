@@ -8,6 +8,7 @@ mod counts;
 mod distinct;
 mod exact;
 mod extremes;
+mod keeper;
 mod leader;
 mod mix;
 mod moments;
@@ -21,6 +22,7 @@ use std::cmp::Ordering::{Greater, Less};
 use self::collect::Collect;
 use self::counts::Counts;
 use self::distinct::{Distinct, Report};
+pub use self::keeper::keeper;
 use self::leader::Chosen;
 pub use self::mix::Mix;
 use self::moments::Statistic;
@@ -316,3 +318,14 @@ pub static PRODUCT: Aggregate = Aggregate {
 
 #[cfg(test)]
 mod tests;
+
+/// The combiner for a `fold` that joins texts or lists. Scripts cannot name it.
+pub static CONCATENATION: Aggregate = Aggregate {
+    name: "pieces",
+    help: help("pieces(x)", "The values in row order.", (r#"["a", "b"].fold((a, b) => concat(a, b))"#, "ab")),
+    check: |given| accept_any("pieces", given, Type::list_of),
+    state: Some("the pieces so far, in order"),
+    commutes: false,
+    wants_origin: false,
+    start: |_| Box::new(Collect::default()),
+};

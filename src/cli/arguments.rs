@@ -1,0 +1,145 @@
+//! The command line. Its doc comments are the text of `--help`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::error::{Error, Result};
+use crate::session::Settings;
+use crate::syntax::MAX_SCRIPT_BYTES;
+
+/// A MapReduce scripting language
+#[derive(Parser)]
+#[command(
+    name = "mrflow",
+    version,
+    after_help = "Example:\n  mrflow run -e 'load \"book.txt\" | split | count | top 10 by count'"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a script
+    Run(RunArguments),
+    /// Find a script's mistakes without running it
+    Check {
+        #[command(flatten)]
+        script: ScriptArguments,
+        #[command(flatten)]
+        engine: EngineArguments,
+    },
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    pub script: ScriptArguments,
+    #[command(flatten)]
+    pub engine: EngineArguments,
+    /// Print Hadoop's counters on stderr afterwards
+    #[arg(long)]
+    pub counters: bool,
+    /// Show no progress bar and no summary
+    #[arg(long, short)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct ScriptArguments {
+    /// The script's file
+    pub file: Option<PathBuf>,
+    /// The script itself
+    #[arg(short = 'e', value_name = "SCRIPT", allow_hyphen_values = true)]
+    pub text: Option<String>,
+}
+
+#[derive(Args)]
+pub struct EngineArguments {
+    /// Give a value to one of the script's `param`s
+    #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = parse_parameter)]
+    pub parameters: Vec<(String, String)>,
+    /// The number of threads [default: one per core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The input for each map task, such as 1, 64k or 128M [default: 8M]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub split_size: Option<u64>,
+    /// The memory to stay within by using disk [default: half of what there is]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub memory: Option<u64>,
+    /// Shuffle every row, with no combiner
+    #[arg(long)]
+    pub no_combiner: bool,
+    /// Run the plan as it was written
+    #[arg(long)]
+    pub no_optimize: bool,
+}
+
+/// A script, and what messages call it.
+pub struct Script {
+    pub name: String,
+    pub text: String,
+}
+
+impl ScriptArguments {
+    pub fn read(&self) -> Result<Script> {
+        self.file.as_deref().map_or_else(
+            || Ok(Script { name: "-e".into(), text: self.text.clone().unwrap_or_default() }),
+            Script::read,
+        )
+    }
+}
+
+impl Script {
+    pub fn read(path: &std::path::Path) -> Result<Self> {
+        use std::io::Read;
+        let name = path.display().to_string();
+        // A little more than the limit, so that the parser refuses it, and a huge file is not read whole.
+        let text = std::fs::File::open(path)
+            .and_then(|file| std::io::read_to_string(file.take(MAX_SCRIPT_BYTES as u64 + 4)));
+        let text = text.map_err(|error| {
+            Error::new(format!("cannot read the script {name}: {error}")).with_help(match error.kind() {
+                std::io::ErrorKind::InvalidData => "save it as UTF-8",
+                _ => "name a file that holds a script, or give the script itself after -e",
+            })
+        })?;
+        Ok(Self { name, text })
+    }
+}
+
+impl EngineArguments {
+    pub fn settings(&self) -> Settings {
+        let default = Settings::default();
+        Settings {
+            threads: self.threads.map_or(default.threads, usize::from),
+            split_size: self.split_size.unwrap_or(default.split_size),
+            memory: self.memory.map_or(default.memory, |bytes| bytes.try_into().unwrap_or(usize::MAX)),
+            combiner: !self.no_combiner,
+            optimize: !self.no_optimize,
+            parameters: self.parameters.clone(),
+            ..default
+        }
+    }
+}
+
+fn parse_parameter(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as name=value")
+}
+
+pub fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let text = text.to_ascii_lowercase();
+    let (digits, unit) =
+        text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|known| *known == unit.trim_end_matches("ib").trim_end_matches('b'));
+    let bytes =
+        digits.parse::<u64>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
+    bytes
+        .filter(|&bytes| bytes > 0)
+        .ok_or("write a whole number of bytes above 0, or a size such as 64k, 128M or 2G")
+}

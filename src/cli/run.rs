@@ -1,0 +1,105 @@
+//! `mrflow run` and `mrflow check`.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use super::arguments::{EngineArguments, RunArguments, Script, ScriptArguments};
+use super::diagnostics::{Source, say};
+use super::printer::Printer;
+use super::progress::Progress;
+use super::table::printable;
+use super::{FAILED, INTERRUPTED, MISUSED};
+use crate::engine::{Counters, Observer};
+use crate::error::{Kind, Result};
+use crate::session::{Ran, Session};
+
+/// Reads the script, does `work` on it, and gives the exit status.
+pub fn with_script(
+    script: &ScriptArguments,
+    engine: &EngineArguments,
+    work: impl FnOnce(&mut Session, &Script) -> Result<()>,
+) -> u8 {
+    let prepared = script.read().and_then(|script| {
+        let session = Session::new(engine.settings())?;
+        session.check_parameters(&script.text).map(|()| (session, script))
+    });
+    let Ok((mut session, script)) = prepared.inspect_err(|error| Source::NONE.report(error)) else {
+        return MISUSED;
+    };
+    match work(&mut session, &script) {
+        Ok(()) => 0,
+        Err(error) if error.kind == Kind::Enough => 0,
+        Err(error) if error.kind == Kind::Cancelled => {
+            say("cancelled");
+            INTERRUPTED
+        }
+        Err(error) => {
+            Source { name: &script.name, text: session.source() }.report(&error);
+            FAILED
+        }
+    }
+}
+
+pub fn run(arguments: &RunArguments) -> u8 {
+    with_script(&arguments.script, &arguments.engine, |session, script| {
+        cancel_on_interrupt(session);
+        let progress = if arguments.quiet { None } else { Progress::new() };
+        let mut printer = Printer::new(progress.as_ref());
+        let outcome = session.run_with(
+            &script.text,
+            &mut printer,
+            progress.as_ref().map(|progress| progress as &dyn Observer),
+        );
+        for ran in &printer.statements {
+            summarize(ran, Source { name: &script.name, text: session.source() }, progress.is_some());
+        }
+        if arguments.counters && outcome.is_ok() {
+            say_counters(&printer.statements);
+        }
+        outcome
+    })
+}
+
+pub fn check(script: &ScriptArguments, engine: &EngineArguments) -> u8 {
+    with_script(script, engine, |session, script| {
+        let unchecked =
+            session.check(&script.text)?.iter().filter(|statement| statement.plan.is_none()).count();
+        if unchecked > 0 {
+            say(&format!(
+                "no mistakes found; statements left unchecked because they load what an earlier one stores: {unchecked}"
+            ));
+        }
+        Ok(())
+    })
+}
+
+/// Tells of dropped rows always, and of what was stored if `is_chatty`.
+pub fn summarize(ran: &Ran, source: Source, is_chatty: bool) {
+    ran.report.dropped.iter().filter(|_| ran.succeeded).for_each(|dropped| source.report_dropped(dropped));
+    if let Some((path, files)) = ran.stored.as_ref().filter(|_| is_chatty) {
+        let plural = |count: usize| if count == 1 { "" } else { "s" };
+        say(&format!(
+            "stored {} row{} in {} ({files} file{})",
+            ran.rows,
+            plural(ran.rows),
+            printable(path),
+            plural(*files)
+        ));
+    }
+}
+
+pub fn say_counters(statements: &[Ran]) {
+    let counters: Counters = statements.iter().map(|ran| ran.report.counters()).sum();
+    counters.iter().for_each(|(counter, amount)| say(&format!("{}={amount}", counter.name())));
+}
+
+/// Lets the run end by itself, so that it clears up. One that is stuck waiting for input is not waited for.
+pub fn cancel_on_interrupt(session: &Session) {
+    let cancelled = session.cancel_flag();
+    // Without a handler, Ctrl-C still ends the process, and the next run clears up.
+    let _ = ctrlc::set_handler(move || {
+        cancelled.store(true, Ordering::Relaxed);
+        std::thread::sleep(Duration::from_secs(3));
+        std::process::exit(INTERRUPTED.into());
+    });
+}

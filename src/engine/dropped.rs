@@ -1,0 +1,90 @@
+//! Keeps count of the rows that `try` drops.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use super::{Run, lock};
+use crate::data::Fault;
+use crate::error::{Error, Result, Span};
+
+/// The rows that one `try` dropped.
+#[derive(Clone, Debug)]
+pub struct Dropped {
+    pub stage: Span,
+    pub rows: u64,
+    /// Why the first few were.
+    pub examples: Vec<Error>,
+}
+
+const EXAMPLES: usize = 3;
+
+/// By stage, and by step within it.
+#[derive(Default)]
+pub(super) struct Tallies(Mutex<BTreeMap<(Span, usize), Tally>>);
+
+#[derive(Default)]
+struct Tally {
+    /// In the tasks that are running now.
+    entered: u64,
+    dropped: u64,
+    dropped_before: u64,
+    /// With the task that each came from, and its origin.
+    examples: Vec<(usize, Error, Option<i64>)>,
+}
+
+impl Run<'_> {
+    /// Notes that so many rows entered a step. `faults` has one for each that was dropped, in order.
+    pub(super) fn tally(&self, step: (Span, usize), task: usize, entered: usize, faults: &[Fault]) {
+        let mut tallies = lock(&self.tallies.0);
+        let tally = tallies.entry(step).or_default();
+        tally.entered += entered as u64;
+        tally.dropped += faults.len() as u64;
+        tally
+            .examples
+            .extend(faults.iter().take(EXAMPLES).map(|fault| (task, fault.error.clone(), fault.origin)));
+        tally.examples.sort_by_key(|(task, ..)| *task);
+        tally.examples.truncate(EXAMPLES);
+    }
+
+    /// Ends the count of some tasks. If they ran to their end, a step that dropped all is an error.
+    pub(super) fn settle_tallies(&self, ran_to_end: bool) -> Result<()> {
+        let mut outcome = Ok(());
+        for ((stage, _), tally) in lock(&self.tallies.0).iter_mut() {
+            let (entered, dropped) = (std::mem::take(&mut tally.entered), std::mem::take(&mut tally.dropped));
+            tally.dropped_before += dropped;
+            if let Some((_, error, origin)) = tally
+                .examples
+                .first()
+                .filter(|_| ran_to_end && dropped > 0 && dropped == entered && outcome.is_ok())
+            {
+                outcome = Err(self
+                    .placed(error.clone().at(*stage), *origin)
+                    .within(format_args!("`try` dropped every row, all {dropped}; the first")));
+            }
+        }
+        outcome
+    }
+
+    pub(super) fn dropped(&self) -> Vec<Dropped> {
+        let mut stages: Vec<Dropped> = Vec::new();
+        for ((stage, _), tally) in lock(&self.tallies.0).iter().filter(|(_, tally)| tally.dropped_before > 0)
+        {
+            let mut dropped = stages.pop_if(|last| last.stage == *stage).unwrap_or(Dropped {
+                stage: *stage,
+                rows: 0,
+                examples: Vec::new(),
+            });
+            dropped.rows += tally.dropped_before;
+            let room = EXAMPLES - dropped.examples.len();
+            dropped.examples.extend(
+                tally
+                    .examples
+                    .iter()
+                    .take(room)
+                    .map(|(_, error, origin)| self.placed(error.clone(), *origin)),
+            );
+            stages.push(dropped);
+        }
+        stages
+    }
+}

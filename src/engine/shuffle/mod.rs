@@ -1,0 +1,122 @@
+//! The one shuffle, behind every aggregate, sort and large join.
+//!
+//! Map tasks leave sorted *runs* of rows (`map`). The keys are cut into ranges of about equal size
+//! (`ranges`). A reduce task takes its range from every run, and sorts and reduces it (`reduce`). The
+//! ranges in turn are the order of the whole result, so no last merge is needed.
+
+mod map;
+mod ranges;
+mod reduce;
+
+use std::sync::{Arc, Mutex};
+
+pub(super) use self::ranges::Piece;
+use super::blocks::{Block, Shelf};
+use super::{Counter, Push, Run, Task, Tasks, lock};
+use crate::data::{Batch, Value};
+use crate::error::Result;
+use crate::jobs::{Job, Key, Reducer, Shuffle};
+
+/// How many runs are merged into one, where there are too many to read side by side.
+const FAN_IN: usize = 32;
+
+/// Rows in key order.
+#[derive(Default)]
+struct SortedRun {
+    blocks: Vec<KeyedBlock>,
+}
+
+struct KeyedBlock {
+    block: Arc<Block>,
+    first_key: Vec<Value>,
+    last_key: Vec<Value>,
+}
+
+impl SortedRun {
+    /// Appends these rows of a batch, which are in key order.
+    fn append(
+        &mut self,
+        batch: &Batch,
+        rows: &[u32],
+        keys: &[Key],
+        shelf: &Shelf,
+        block_bytes: usize,
+    ) -> Result<()> {
+        let block_rows = (block_bytes * batch.rows / batch.bytes().max(1)).clamp(1, 1 << 16);
+        for rows in rows.chunks(block_rows) {
+            let block = batch.copy(rows.iter().map(|&row| row as usize));
+            let (first_key, last_key) = (key_of(&block, keys, 0), key_of(&block, keys, block.rows - 1));
+            self.blocks.push(KeyedBlock { block: shelf.put(block)?, first_key, last_key });
+        }
+        Ok(())
+    }
+}
+
+fn key_of(batch: &Batch, keys: &[Key], row: usize) -> Vec<Value> {
+    keys.iter().map(|key| batch.columns[key.column].value(row)).collect()
+}
+
+impl<'a> Run<'a> {
+    /// Runs the map tasks, and gives the reduce tasks.
+    pub(super) fn shuffle(&'a self, job: &'a Job, shuffle: &'a Shuffle, tasks: Tasks) -> Result<Tasks<'a>> {
+        let group_keys = match &shuffle.reducer {
+            Reducer::Identity => None,
+            Reducer::Limit(limit, _) => Some(limit.group_keys),
+            Reducer::Aggregate(aggregates) => Some(aggregates.keys),
+        };
+        let mut ranges = self.map_into_ranges(job, shuffle, group_keys, tasks)?;
+        if ranges.is_empty() && shuffle.keys.is_empty() {
+            // An aggregate without keys gives its one row even where no row came in.
+            ranges.push(Vec::new());
+        }
+        Ok(Box::new(ranges.into_iter().map(move |pieces| {
+            Ok(Box::new(move |task, push: Push| {
+                self.reduce(job, shuffle, task, pieces, &mut |batch| {
+                    self.count(job.number, Counter::ReduceOutput, batch.rows);
+                    push(batch)
+                })
+            }) as Task)
+        })))
+    }
+
+    /// Runs the map tasks, and gives the pieces of each range. Rows that are equal in their first
+    /// `group_keys` keys stay in one range.
+    pub(super) fn map_into_ranges(
+        &'a self,
+        job: &'a Job,
+        shuffle: &Shuffle,
+        group_keys: Option<usize>,
+        tasks: Tasks,
+    ) -> Result<Vec<Vec<Piece>>> {
+        let (shelf, left) = (self.shelf(job.number), Mutex::new(Vec::new()));
+        self.drive(job.number, "map", tasks, || map::Mapper::new(self, job, shuffle, &shelf, &left))?;
+        let mut left = std::mem::take(&mut *lock(&left));
+        // In the order of their tasks, which is all that a stable sort needs to know of row order.
+        left.sort_by_key(|(task, _)| *task);
+        let mut runs: Vec<_> = left.into_iter().map(|(_, run)| run).collect();
+        let (memory, threads) = (&self.engine.memory, self.engine.pool.current_num_threads());
+        while runs.len() > FAN_IN && ranges::overlap(&runs) > memory.work / 2 {
+            runs = self.merge_runs(job.number, &shuffle.keys, runs)?;
+        }
+        let total: usize = runs.iter().flat_map(|run| &run.blocks).map(|keyed| keyed.block.bytes).sum();
+        // Small enough to be sorted in the cache, and to keep all threads busy to the end.
+        let piece_bytes = (total / (8 * threads)).clamp(256 << 10, 2 << 20).min(memory.work / 2);
+        Ok(ranges::cut(runs, &shuffle.keys, group_keys, piece_bytes))
+    }
+
+    /// Merges each [`FAN_IN`] neighbouring runs into one.
+    fn merge_runs(&'a self, job: usize, keys: &[Key], runs: Vec<SortedRun>) -> Result<Vec<SortedRun>> {
+        use rayon::prelude::*;
+        let (shelf, memory) = (self.shelf(job), &self.engine.memory);
+        let merge = |runs: Vec<SortedRun>| {
+            let mut merged = SortedRun::default();
+            for piece in ranges::cut(runs, keys, None, memory.work / 2).into_iter().flatten() {
+                self.go_on()?;
+                let batch = piece.read(keys)?;
+                merged.append(&batch, &super::order::sort(&batch, keys).rows, keys, &shelf, memory.block)?;
+            }
+            Ok(merged)
+        };
+        self.engine.pool.install(|| runs.into_par_iter().chunks(FAN_IN).map(merge).collect())
+    }
+}

@@ -1,0 +1,168 @@
+//! The reduce side of a shuffle: sorts a range's pieces, and makes the job's rows of them.
+
+use super::{Piece, key_of};
+use crate::data::{BATCH_ROWS, Batch, BatchBuilder, Value};
+use crate::engine::aggregating::{States, key_text};
+use crate::engine::order::{self, Sorted};
+use crate::engine::{Counter, Push, Run};
+use crate::error::{Error, Result};
+use crate::functions::mixed;
+use crate::jobs::{Aggregates, Job, Key, Reducer, Shuffle};
+use crate::plan::Limit;
+
+/// A group's values may always take this much, so that a small `--memory` makes no script fail.
+const ALWAYS_ALLOWED: usize = 256 << 20;
+
+/// Reads a range's pieces in turn.
+struct Reader<'a> {
+    run: &'a Run<'a>,
+    job: &'a Job,
+    keys: &'a [Key],
+    group_keys: usize,
+    pieces: std::vec::IntoIter<Piece>,
+    last_group: Option<Vec<Value>>,
+}
+
+/// A piece's rows, their order, and for each place in it whether a group starts there.
+type Grouped = (Batch, Vec<u32>, Vec<bool>);
+
+impl Reader<'_> {
+    fn next(&mut self) -> Result<Option<Grouped>> {
+        self.run.go_on()?;
+        let Some(batch) = self.pieces.next().map(|piece| piece.read(self.keys)).transpose()? else {
+            return Ok(None);
+        };
+        let Sorted { rows, shared_keys } = order::sort(&batch, self.keys);
+        let mut starts: Vec<_> =
+            shared_keys.iter().map(|&shared| (shared as usize) < self.group_keys).collect();
+        if let (Some(&first), Some(&last)) = (rows.first(), rows.last()) {
+            let group_of = |row: u32| Some(key_of(&batch, &self.keys[..self.group_keys], row as usize));
+            starts[0] = std::mem::replace(&mut self.last_group, group_of(last)) != group_of(first);
+        }
+        self.run.count(self.job.number, Counter::ReduceInput, batch.rows);
+        self.run.count(
+            self.job.number,
+            Counter::ReduceGroups,
+            starts.iter().filter(|&&starts| starts).count(),
+        );
+        Ok(Some((batch, rows, starts)))
+    }
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn reduce(
+        &'a self,
+        job: &'a Job,
+        shuffle: &'a Shuffle,
+        task: usize,
+        pieces: Vec<Piece>,
+        push: Push,
+    ) -> Result<()> {
+        let group_keys = if let Reducer::Limit(limit, _) = shuffle.reducer {
+            limit.group_keys
+        } else {
+            shuffle.keys.len()
+        };
+        let mut reader = Reader {
+            run: self,
+            job,
+            keys: &shuffle.keys,
+            group_keys,
+            pieces: pieces.into_iter(),
+            last_group: None,
+        };
+        match &shuffle.reducer {
+            Reducer::Identity => {
+                while let Some((batch, rows, _)) = reader.next()? {
+                    push_rows(&batch, &rows, push)?;
+                }
+                Ok(())
+            }
+            Reducer::Limit(limit, origin) => self.limit(reader, limit, *origin, push),
+            Reducer::Aggregate(aggregates) => {
+                self.aggregate(reader, aggregates, shuffle.combines, task, push)
+            }
+        }
+    }
+
+    fn limit(&self, mut reader: Reader, limit: &Limit, origin: Option<usize>, push: Push) -> Result<()> {
+        // The rows of the current group so far, and for `top` its largest value and that one's origin.
+        let (mut seen, mut largest) = (0, (Value::Null, None));
+        while let Some((batch, rows, starts)) = reader.next()? {
+            let mut kept = Vec::new();
+            for (place, &row) in rows.iter().enumerate() {
+                let ranked = || batch.columns[reader.keys[limit.group_keys].column].value(row as usize);
+                seen = if starts[place] { 1 } else { seen + 1 };
+                kept.extend((seen <= limit.rows).then_some(row));
+                if limit.refuses_mix && starts[place] {
+                    largest = (
+                        ranked(),
+                        origin.and_then(|origin| batch.columns[origin].value(row as usize).as_whole()),
+                    );
+                }
+                // Other text sorts above all numbers, so a group has both only if its two ends differ.
+                let is_last = starts.get(place + 1) != Some(&false);
+                if limit.refuses_mix
+                    && is_last
+                    && largest.0.as_number().is_none()
+                    && ranked().as_number().is_some()
+                {
+                    return Err(self.placed(mixed(&largest.0.to_string()).at(reader.job.span), largest.1));
+                }
+            }
+            push_rows(&batch, &kept, push)?;
+        }
+        Ok(())
+    }
+
+    fn aggregate(
+        &self,
+        mut reader: Reader,
+        aggregates: &Aggregates,
+        is_combined: bool,
+        task: usize,
+        push: Push,
+    ) -> Result<()> {
+        let (mut keys, mut states) = (BatchBuilder::default(), States::new(aggregates));
+        while let Some((batch, rows, starts)) = reader.next()? {
+            let (mut groups, mut firsts) = (vec![0; batch.rows], Vec::new());
+            for (&row, starts) in rows.iter().zip(starts) {
+                firsts.extend(starts.then_some(row as usize));
+                groups[row as usize] = (keys.rows() + firsts.len() - 1) as u32;
+            }
+            let (key_columns, values) = batch.columns.split_at(aggregates.keys);
+            keys.extend(key_columns, firsts.into_iter());
+            states.grow(keys.rows());
+            if is_combined {
+                states.merge(&groups, values)
+            } else {
+                states.add(&groups, values)
+            }
+            let allowed = ALWAYS_ALLOWED.max(self.engine.memory.limit / 2);
+            if let Some(&row) = rows.first().filter(|_| states.bytes() > allowed) {
+                let key = if aggregates.keys == 0 {
+                    "all rows".into()
+                } else {
+                    format!("the key {}", key_text(&batch, aggregates.keys, row as usize))
+                };
+                return Err(Error::new(format!("the values of {key} take more than {} MiB, so their list does not fit in memory", allowed >> 20))
+                    .at(aggregates.results.span)
+                    .with_help("allow more with `--memory`, or use aggregates that keep no list, such as `count`, `sum` or `top`"));
+            }
+        }
+        let mut batch = keys.finish();
+        if aggregates.keys == 0 {
+            batch.rows = 1;
+            states.grow(1);
+        }
+        if batch.rows == 0 {
+            return Ok(());
+        }
+        let failed = states.finish(&mut batch);
+        self.push_results(&aggregates.results, aggregates.keys, task, &batch, &failed, push)
+    }
+}
+
+fn push_rows(batch: &Batch, rows: &[u32], push: Push) -> Result<()> {
+    rows.chunks(BATCH_ROWS).try_for_each(|rows| push(batch.gather(rows)))
+}

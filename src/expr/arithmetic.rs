@@ -1,0 +1,188 @@
+//! `+ - * / // %`: a tight loop while numbers fit in 64 bits, and exact values when they do not.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use num_traits::ToPrimitive;
+
+use super::evaluate::row_by_row;
+use super::{Expr, LONGEST_LIST, convert};
+use crate::data::{Column, Faults, Number, NumberError, Numbers, Type, Value, floor_division};
+use crate::error::{Error, Result};
+use crate::syntax::tree::Operator;
+
+pub(super) fn apply(
+    operator: Operator,
+    expr: &Expr,
+    columns: &[Column],
+    rows: usize,
+    faults: &mut Faults,
+) -> Column {
+    let (left, right) = (&columns[0], &columns[1]);
+    if let Some(column) = aligned(left, right, rows, operator != Operator::Multiply)
+        .and_then(|(left, right)| on_mantissas(operator, &left, &right))
+    {
+        return column;
+    }
+    if expr.operands[0].of == Type::Auto {
+        return row_by_row(rows, faults, |row| subtract_autos(left.value(row), right.value(row)));
+    }
+    row_by_row(rows, faults, |row| on_values(operator, &left.value(row), &right.value(row)))
+}
+
+fn mantissas(column: &Column, rows: usize) -> Option<Arc<Numbers>> {
+    match column {
+        Column::Number(numbers) => Some(numbers.clone()),
+        Column::Text(texts) if texts.kind.is_auto() => texts.numbers().cloned(),
+        Column::Constant(value) => {
+            let (number, mut numbers) = (value.as_number()?, Numbers::default());
+            numbers.push(number.mantissa().try_into().ok()?, number.scale() as u8)?;
+            numbers.mantissas.resize(rows, numbers.mantissas[0]);
+            Some(Arc::new(numbers))
+        }
+        _ => None,
+    }
+}
+
+/// Both sides as 64-bit mantissas, at the same scale if `same_scale`.
+pub(super) fn aligned(
+    left: &Column,
+    right: &Column,
+    rows: usize,
+    same_scale: bool,
+) -> Option<(Arc<Numbers>, Arc<Numbers>)> {
+    let (left, right) = (mantissas(left, rows)?, mantissas(right, rows)?);
+    let scale = left.scale.max(right.scale);
+    let widen = |numbers: Arc<Numbers>| match same_scale && numbers.scale < scale {
+        true => Some(Arc::new(Numbers { mantissas: numbers.mantissas_at(scale)?, scale })),
+        false => Some(numbers),
+    };
+    Some((widen(left)?, widen(right)?))
+}
+
+/// Gives up on overflow and on division by zero, which the general path handles.
+fn on_mantissas(operator: Operator, left: &Numbers, right: &Numbers) -> Option<Column> {
+    fn each<T: Copy>(
+        left: &Numbers,
+        right: &Numbers,
+        null: T,
+        compute: impl Fn(i64, i64) -> Option<T>,
+    ) -> Option<Vec<T>> {
+        let mut results = Vec::with_capacity(left.mantissas.len());
+        for (&left, &right) in left.mantissas.iter().zip(&right.mantissas) {
+            results.push(if left == Numbers::NULL || right == Numbers::NULL {
+                null
+            } else {
+                compute(left, right)?
+            });
+        }
+        Some(results)
+    }
+    fn exact(
+        left: &Numbers,
+        right: &Numbers,
+        scale: u8,
+        compute: impl Fn(i64, i64) -> Option<i64>,
+    ) -> Option<Column> {
+        let mantissas = each(left, right, Numbers::NULL, |left, right| {
+            compute(left, right).filter(|&result| result != Numbers::NULL)
+        })?;
+        (scale <= Numbers::LARGEST_SCALE).then(|| Numbers { mantissas, scale }.into())
+    }
+    let divided = |left, right| (right != 0).then(|| floor_division(left, right));
+    match operator {
+        Operator::Add => exact(left, right, left.scale, i64::checked_add),
+        Operator::Subtract => exact(left, right, left.scale, i64::checked_sub),
+        Operator::Multiply => exact(left, right, left.scale + right.scale, i64::checked_mul),
+        Operator::FloorDivide => exact(left, right, 0, |left, right| Some(divided(left, right)?.0)),
+        Operator::Modulo => exact(left, right, left.scale, |left, right| Some(divided(left, right)?.1)),
+        _ => each(left, right, f64::NAN, small_quotient).map(|floats| Column::Float(Arc::new(floats))),
+    }
+}
+
+/// Below 2^53 both sides are exact as floats, so the quotient is rounded only once.
+fn small_quotient(left: i64, right: i64) -> Option<f64> {
+    (right != 0 && (left.unsigned_abs() | right.unsigned_abs()) < 1 << 53)
+        .then(|| left as f64 / right as f64 + 0.0)
+}
+
+fn on_values(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
+    match (left, right) {
+        (Value::Number(left), Value::Number(right)) => on_numbers(operator, *left, *right),
+        (Value::Float(left), Value::Float(right)) => on_floats(operator, *left, *right),
+        (Value::Time(left), Value::Time(right)) => {
+            Ok(Value::Number(Number::new(left.as_nanosecond() - right.as_nanosecond(), 9)?))
+        }
+        (Value::Time(time), Value::Number(seconds)) | (Value::Number(seconds), Value::Time(time)) => {
+            shifted(*time, if operator == Operator::Add { *seconds } else { seconds.negated() })
+        }
+        (Value::List(left), Value::List(right)) if left.len() + right.len() > LONGEST_LIST => {
+            Err(Error::new(format!("`+` would make a list of more than {LONGEST_LIST} items"))
+                .with_help("keep the items as rows instead"))
+        }
+        (Value::List(left), Value::List(right)) => Ok(Value::list(left.iter().chain(right.iter()).cloned())),
+        _ => Ok(Value::Null),
+    }
+}
+
+fn on_numbers(operator: Operator, left: Number, right: Number) -> Result<Value> {
+    Ok(Value::Number(match operator {
+        Operator::Add => left.plus(right),
+        Operator::Subtract => left.minus(right),
+        Operator::Multiply => left.times(right),
+        Operator::FloorDivide => left.floor_divided(right),
+        Operator::Modulo => left.modulo(right),
+        _ if right == Number::ZERO => Err(NumberError::DividedByZero),
+        _ => {
+            let widened = |number: Number, by: Number| number.mantissa() * BigInt::from(10).pow(by.scale());
+            return finite(
+                BigRational::new(widened(left, right), widened(right, left)).to_f64().unwrap_or(f64::NAN),
+            );
+        }
+    }?))
+}
+
+fn on_floats(operator: Operator, left: f64, right: f64) -> Result<Value> {
+    let remainder = || match left % right {
+        rest if rest != 0.0 && (rest < 0.0) != (right < 0.0) => rest + right,
+        rest => rest,
+    };
+    finite(match operator {
+        Operator::Add => left + right,
+        Operator::Subtract => left - right,
+        Operator::Multiply => left * right,
+        _ if right == 0.0 => return Err(NumberError::DividedByZero.into()),
+        Operator::FloorDivide => ((left - remainder()) / right).round(),
+        Operator::Modulo => remainder(),
+        _ => left / right,
+    })
+}
+
+fn finite(float: f64) -> Result<Value> {
+    Value::float(float).ok_or_else(|| {
+        Error::new("the result is too large for a float")
+            .with_help("scale the numbers down, or work with their logarithms")
+    })
+}
+
+fn shifted(time: Timestamp, seconds: Number) -> Result<Value> {
+    let nanoseconds = seconds.rounded(9)?.mantissa_at(9);
+    let duration = nanoseconds.and_then(SignedDuration::try_from_nanos_i128);
+    let shifted = duration.and_then(|duration| time.checked_add(duration).ok());
+    shifted.map(Value::Time).ok_or_else(|| {
+        Error::new(format!("{seconds} seconds from {time} is outside the years -9999 to 9999"))
+    })
+}
+
+/// Two `auto`s may be numbers or times. The difference is a number either way.
+fn subtract_autos(left: Value, right: Value) -> Result<Value> {
+    let both = |to: &Type| {
+        Ok::<_, Error>((convert::value(&left, &Type::Auto, to)?, convert::value(&right, &Type::Auto, to)?))
+    };
+    let is_number = left.as_number().is_some() || right.as_number().is_some();
+    let times = if is_number { None } else { both(&Type::Time).ok() };
+    let (left, right) = times.map_or_else(|| both(&Type::Number), Ok)?;
+    on_values(Operator::Subtract, &left, &right)
+}

@@ -1,0 +1,128 @@
+//! `== != < <= > >=`, `in` and `~`.
+
+use std::cmp::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hashbrown::HashSet;
+
+use super::Expr;
+use super::arithmetic::aligned;
+use crate::data::codec::write_key;
+use crate::data::{Column, Fault, Faults, Numbers, Type, Value};
+use crate::functions::cutting::Pattern;
+use crate::functions::{order_loosely, order_texts};
+use crate::syntax::tree::Operator;
+
+pub(super) fn apply(
+    operator: Operator,
+    expr: &Expr,
+    columns: &[Column],
+    rows: usize,
+    faults: &mut Faults,
+) -> Column {
+    let (left, right) = (&columns[0], &columns[1]);
+    let is_loose = expr.operands.iter().any(|operand| operand.of == Type::Auto);
+    let flags = match operator {
+        Operator::Equal => equal(left, right, rows, is_loose),
+        Operator::NotEqual => equal(left, right, rows, is_loose).into_iter().map(|flag| !flag).collect(),
+        Operator::Less => below(left, right, false, rows, is_loose, faults),
+        Operator::LessOrEqual => below(left, right, true, rows, is_loose, faults),
+        Operator::Greater => below(right, left, false, rows, is_loose, faults),
+        _ => below(right, left, true, rows, is_loose, faults),
+    };
+    Column::Bool(Arc::new(flags))
+}
+
+fn equal(left: &Column, right: &Column, rows: usize, by_text: bool) -> Vec<bool> {
+    match (left, right) {
+        (column, Column::Constant(Value::Null)) | (Column::Constant(Value::Null), column) => {
+            (0..rows).map(|row| column.is_null(row)).collect()
+        }
+        (Column::Text(texts), Column::Constant(Value::Text(text, _)))
+        | (Column::Constant(Value::Text(text, _)), Column::Text(texts)) => {
+            (0..rows).map(|row| texts.bytes(row) == Some(text.as_bytes())).collect()
+        }
+        (Column::Text(left), Column::Text(right)) => {
+            (0..rows).map(|row| left.bytes(row) == right.bytes(row)).collect()
+        }
+        _ if !by_text && let Some((left, right)) = aligned(left, right, rows, true) => {
+            left.mantissas.iter().zip(&right.mantissas).map(|(left, right)| left == right).collect()
+        }
+        _ => (0..rows).map(|row| left.value(row) == right.value(row)).collect(),
+    }
+}
+
+fn below(
+    left: &Column,
+    right: &Column,
+    or_equal: bool,
+    rows: usize,
+    is_loose: bool,
+    faults: &mut Faults,
+) -> Vec<bool> {
+    let holds = |order: Ordering| order.is_lt() || or_equal && order.is_eq();
+    if let Some((left, right)) = aligned(left, right, rows, true) {
+        let pairs = left.mantissas.iter().zip(&right.mantissas);
+        return pairs.map(|(left, right)| *left != Numbers::NULL && holds(left.cmp(right))).collect();
+    }
+    let order = |row| match (left.text(row), right.text(row)) {
+        (Some(left), Some(right)) if is_loose => order_texts(left, right),
+        (Some(left), Some(right)) => Ok(left.cmp(right)),
+        _ if is_loose => order_loosely(&left.value(row), &right.value(row)),
+        _ => Ok(left.value(row).cmp(&right.value(row))),
+    };
+    let mut test =
+        |row| order(row).map(holds).map_err(|error| faults.push(Fault::new(row, error))).unwrap_or(false);
+    (0..rows).map(|row| !left.is_null(row) && !right.is_null(row) && test(row)).collect()
+}
+
+type KeySet = HashSet<Vec<u8>, foldhash::fast::RandomState>;
+type ListAndSet = (Arc<[Value]>, Arc<KeySet>);
+
+/// The items of a constant list as a set, so that `word in stop_words` does not search the list.
+#[derive(Debug, Default)]
+pub struct Members(Mutex<Option<ListAndSet>>);
+
+impl Members {
+    pub(super) fn contain(&self, needles: &Column, lists: &Column, rows: usize) -> Column {
+        let flags = if let Column::Constant(Value::List(items)) = lists {
+            let (set, mut key) = (self.set_of(items), Vec::new());
+            let test = |row| {
+                key.clear();
+                write_key(&mut key, needles, row);
+                set.contains(&key)
+            };
+            (0..rows).map(test).collect()
+        } else {
+            (0..rows)
+                .map(|row| {
+                    lists.value(row).as_list().is_some_and(|items| items.contains(&needles.value(row)))
+                })
+                .collect()
+        };
+        Column::Bool(Arc::new(flags))
+    }
+
+    fn set_of(&self, items: &Arc<[Value]>) -> Arc<KeySet> {
+        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        latest.take_if(|(list, _)| !Arc::ptr_eq(list, items));
+        let key = |item: &Value| {
+            let mut key = Vec::new();
+            write_key(&mut key, &Column::Constant(item.clone()), 0);
+            key
+        };
+        latest.get_or_insert_with(|| (items.clone(), Arc::new(items.iter().map(key).collect()))).1.clone()
+    }
+}
+
+pub(super) fn search(texts: &Column, patterns: &Column, rows: usize) -> Column {
+    let flags = match patterns {
+        Column::Constant(Value::Regex(regex)) => {
+ let regex = &Pattern::local(regex).regex;
+ (0..rows).map(|row| texts.text(row).is_some_and(|text| regex.is_match(text))).collect() }
+        _ => (0..rows)
+            .map(|row| matches!((texts.text(row), patterns.value(row)), (Some(text), Value::Regex(regex)) if regex.is_match(text)))
+            .collect(),
+    };
+    Column::Bool(Arc::new(flags))
+}

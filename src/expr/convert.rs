@@ -1,0 +1,76 @@
+//! The conversions that the binder puts in, such as an `auto` that is added to becoming a number.
+
+use super::evaluate::row_by_row;
+use super::lambdas::Items;
+use crate::data::{Column, Faults, Type, Value};
+use crate::error::{Error, Result, quote};
+use crate::functions::{Function, function, to_auto};
+
+/// The function that a script would call to do the same.
+fn converter(to: &Type) -> Option<&'static Function> {
+    function(match to {
+        Type::Text => "text",
+        Type::Number => "number",
+        Type::Float => "float",
+        Type::Time => "time",
+        Type::Bool => "bool",
+        _ => return None,
+    })
+}
+
+pub(super) fn apply(column: &Column, from: &Type, to: &Type, rows: usize, faults: &mut Faults) -> Column {
+    match (column, from.item(), to) {
+        _ if from == to => column.clone(),
+        _ if let Some(converter) = converter(to) => {
+            (converter.kernel)(std::slice::from_ref(column), rows, faults)
+        }
+        (Column::List(_), Some(from), Type::List(to)) => {
+            let items = Items::of(column, rows);
+            let converted = items
+                .blaming_owners(faults, |faults| apply(&items.values, &from, to, items.owners.len(), faults));
+            items.with_values(converted)
+        }
+        _ => row_by_row(rows, faults, |row| value(&column.value(row), from, to)),
+    }
+}
+
+/// Converts one value.
+pub fn value(given: &Value, from: &Type, to: &Type) -> Result<Value> {
+    Ok(match (given, to) {
+        (Value::Null, _) => Value::Null,
+        _ if from == to => given.clone(),
+        (_, Type::Auto) => to_auto(given),
+        (Value::List(items), Type::List(to)) => {
+            let from = from.item().unwrap_or(Type::Auto);
+            Value::List(items.iter().map(|item| value(item, &from, to)).collect::<Result<_>>()?)
+        }
+        (Value::Record(fields), Type::Record(wanted)) => {
+            let convert = |(name, to): &(String, Type)| {
+                let from = match from {
+                    Type::Record(types) => types.iter().find(|(other, _)| other == name).map(|(_, of)| of),
+                    _ => None,
+                };
+                Ok(match fields.iter().find(|(other, _)| **other == **name) {
+                    Some((name, given)) => (name.clone(), value(given, from.unwrap_or(&Type::Auto), to)?),
+                    None => (name.as_str().into(), Value::Null),
+                })
+            };
+            if let Some((extra, _)) =
+                fields.iter().find(|(name, _)| !wanted.iter().any(|(other, _)| **name == **other))
+            {
+                return Err(Error::new(format!("the record has a field {}, which {to} lacks", quote(extra))));
+            }
+            Value::Record(wanted.iter().map(convert).collect::<Result<_>>()?)
+        }
+        _ if converter(to).is_some() => {
+            let mut faults = Faults::new();
+            let column = apply(&Column::Constant(given.clone()), from, to, 1, &mut faults);
+            faults.into_iter().next().map_or_else(|| Ok(column.value(0)), |fault| Err(fault.error))?
+        }
+        (_, Type::List(_)) => {
+            return Err(Error::new(format!("{} is not a list", quote(&given.to_string())))
+                .with_help("cut text into a list with `split(x, \",\")`"));
+        }
+        _ => return Err(Error::new(format!("{} is not of the type {to}", quote(&given.to_string())))),
+    })
+}

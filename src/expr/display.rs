@@ -1,0 +1,118 @@
+//! Expressions as `explain` shows them: nearly a script again, with the binder's conversions visible.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Expr, Operation};
+use crate::data::{Type, Value, write_json};
+use crate::functions::cutting::Separator;
+use crate::syntax::name_as_written;
+
+impl Expr {
+    /// Expressions with commas between them.
+    pub fn listed<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> String {
+        exprs.into_iter().map(Expr::to_string).collect::<Vec<_>>().join(", ")
+    }
+
+    /// As an operand: in brackets, unless it is plainly one thing.
+    fn tight(&self) -> String {
+        use Operation::*;
+        match self.operation {
+            Arithmetic(_) | Compare(_) | In(_) | Matches | Not | And | Or | Coalesce | If | Part { .. } => {
+                format!("({self})")
+            }
+            _ => self.to_string(),
+        }
+    }
+}
+
+fn literal(value: &Value) -> String {
+    const LONGEST: usize = 60;
+    let mut json = Vec::new();
+    match value {
+        Value::Regex(regex) => return format!("/{regex}/"),
+        _ => write_json(&mut json, value),
+    }
+    let text = String::from_utf8_lossy(&json);
+    text.char_indices().nth(LONGEST).map_or_else(|| text.to_string(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+impl Display for Separator {
+    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::WhiteSpace => formatter.write_str("white space"),
+            Self::Text(text) => write!(formatter, "{text:?}"),
+            Self::Regex(regex) => write!(formatter, "/{regex}/"),
+        }
+    }
+}
+
+impl Display for Expr {
+    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
+        let operands = &self.operands;
+        let infix = |symbol: &str| format!("{} {symbol} {}", operands[0].tight(), operands[1].tight());
+        formatter.write_str(&match &self.operation {
+            Operation::Constant(value) => literal(value),
+            Operation::Field { name, .. } | Operation::Variable { name, .. } => name.to_string(),
+            Operation::Slot(slot) => slot.name.clone(),
+            Operation::Arithmetic(operator) | Operation::Compare(operator) => infix(operator.symbol()),
+            Operation::In(_) => infix("in"),
+            Operation::Matches => infix("~"),
+            Operation::And => infix("and"),
+            Operation::Or => infix("or"),
+            Operation::Coalesce => infix("??"),
+            Operation::Not => format!("not {}", operands[0].tight()),
+            Operation::If => {
+                let arm = |arm: &[Expr]| match arm {
+                    [condition, result] => format!("if {condition} then {result}"),
+                    _ => Expr::listed(arm),
+                };
+                operands.chunks(2).map(arm).collect::<Vec<_>>().join(" else ")
+            }
+            Operation::NoArm => "an error".into(),
+            Operation::Try => format!("try({})", operands[0]),
+            Operation::List => format!("[{}]", Expr::listed(operands)),
+            Operation::Record(names) => {
+                let fields: Vec<_> = names
+                    .iter()
+                    .zip(operands)
+                    .map(|(name, value)| format!("{}: {value}", name_as_written(name)))
+                    .collect();
+                format!("{{{}}}", fields.join(", "))
+            }
+            Operation::Index => match operands[1].as_constant().and_then(Value::as_text) {
+                Some(name) => format!("{}.{}", operands[0].tight(), name_as_written(name)),
+                None => format!("{}[{}]", operands[0].tight(), operands[1]),
+            },
+            Operation::Slice => {
+                let bound = |bound: &Expr| {
+                    if bound.as_constant() == Some(&Value::Null) { String::new() } else { bound.tight() }
+                };
+                format!("{}[{}..{}]", operands[0].tight(), bound(&operands[1]), bound(&operands[2]))
+            }
+            Operation::Range => format!("range({})", Expr::listed(operands)),
+            Operation::Convert if matches!(self.of, Type::List(_) | Type::Record(_) | Type::Auto) => {
+                operands[0].tight()
+            }
+            Operation::Convert => format!("{}({})", self.of, operands[0]),
+            Operation::Call(function) => format!("{}({})", function.name, Expr::listed(operands)),
+            Operation::Summarize(aggregate) => {
+                format!("{}.{}({})", operands[0].tight(), aggregate.name, Expr::listed(&operands[1..]))
+            }
+            Operation::Lambda(lambda, parameters) => {
+                let start = operands.get(2).map(|start| format!("{start}, ")).unwrap_or_default();
+                let parameters = if let [one] = &parameters[..] {
+                    one.to_string()
+                } else {
+                    format!("({})", parameters.join(", "))
+                };
+                format!("{}.{}({start}{parameters} => {})", operands[0].tight(), lambda.name(), operands[1])
+            }
+            Operation::Cut(separator) => format!("{} split on {separator}", operands[0].tight()),
+            Operation::Part { parts, checked: true } => format!("{} into {parts}", operands[0].tight()),
+            Operation::Part { parts, .. } if operands[0].of == Type::Text => {
+                format!("hash({}) % {parts}", operands[0])
+            }
+            Operation::Part { parts, .. } => format!("{} % {parts}", operands[0].tight()),
+        })
+    }
+}

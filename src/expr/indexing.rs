@@ -1,0 +1,154 @@
+//! `xs[0]`, `r.a`, `s[15..19]` and `range(0, n)`.
+
+use std::ops::Range;
+
+use super::LONGEST_LIST;
+use super::evaluate::row_by_row;
+use crate::data::{Column, Faults, Lists, Slice, Value};
+use crate::error::{Error, Result, quote};
+
+/// Where an index points, counting from the end if it is negative.
+fn position(index: i64, length: usize) -> Option<usize> {
+    usize::try_from(if index < 0 { index + length as i64 } else { index })
+        .ok()
+        .filter(|&position| position < length)
+}
+
+fn whole(index: &Value) -> Result<i64> {
+    index.as_whole().ok_or_else(|| {
+        Error::new(format!("the index {} is not a whole number", quote(&index.to_string())))
+            .with_help("round it with `floor(i)`")
+    })
+}
+
+pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &mut Faults) -> Column {
+    if let (Column::List(lists), Column::Constant(index)) = (subjects, indexes)
+        && let Some(index) = index.as_whole()
+        && let Some(items) = lists
+            .slices
+            .iter()
+            .map(|slice| Some(slice.start + position(index, slice.length as usize)? as u32))
+            .collect::<Option<Vec<_>>>()
+    {
+        return lists.items.gather(&items);
+    }
+    row_by_row(rows, faults, |row| {
+        let (subject, index) = (subjects.value(row), indexes.value(row));
+        let within = |length: usize, what: &str| {
+            position(whole(&index)?, length).ok_or_else(|| {
+                Error::new(format!(
+                    "the index {index} is outside {}, which has {length} {what}",
+                    quote(&subject.to_string())
+                ))
+                .with_help("indexes start at 0; to get null where there is no such item, write `try(xs[i])`")
+            })
+        };
+        match (&subject, &index) {
+            (Value::Null, _) | (_, Value::Null) => Ok(Value::Null),
+            (Value::Record(fields), _) => {
+                let name = index.to_string();
+                Ok(fields
+                    .iter()
+                    .find(|(other, _)| **other == name)
+                    .map(|(_, value)| value.clone())
+                    .unwrap_or_default())
+            }
+            (Value::List(items), _) if index.as_number().is_some() => {
+                Ok(items[within(items.len(), "items")?].clone())
+            }
+            (Value::Text(text, kind), _) if index.as_number().is_some() => {
+                let start = within(text.chars().count(), "characters")?;
+                Ok(Value::Text(text[characters(text, start as i64, Some(start as i64 + 1))].into(), *kind))
+            }
+            _ => Err(Error::new(format!(
+                "{} has no part {}",
+                quote(&subject.to_string()),
+                quote(&index.to_string())
+            ))
+            .with_help("only a record has named parts; where the data varies, `try(r.a)` gives null")),
+        }
+    })
+}
+
+/// A slice stops at the ends of its subject.
+fn clamped(start: i64, end: Option<i64>, length: usize) -> Range<usize> {
+    let clamp =
+        |index: i64| (if index < 0 { index + length as i64 } else { index }).clamp(0, length as i64) as usize;
+    clamp(start)..end.map_or(length, clamp).max(clamp(start))
+}
+
+/// The bytes of a range of characters.
+fn characters(text: &str, start: i64, end: Option<i64>) -> Range<usize> {
+    if text.is_ascii() {
+        return clamped(start, end, text.len());
+    }
+    let range = clamped(start, end, text.chars().count());
+    let byte = |position| text.char_indices().nth(position).map_or(text.len(), |(byte, _)| byte);
+    byte(range.start)..byte(range.end)
+}
+
+pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Column {
+    let bounds = |row| {
+        let bound = |column: &Column| (!column.is_null(row)).then(|| whole(&column.value(row))).transpose();
+        Ok::<_, Error>((bound(&columns[1])?.unwrap_or(0), bound(&columns[2])?))
+    };
+    let part = |outer: Slice, inner: Range<usize>| match outer.is_null() {
+        true => outer,
+        false => Slice::new(outer.start as usize + inner.start, outer.start as usize + inner.end),
+    };
+    match (columns, bounds(0)) {
+        ([Column::Text(texts), Column::Constant(_), Column::Constant(_)], Ok((start, end))) => {
+            let cut = |(slice, text): (&Slice, Option<&str>)| {
+                part(*slice, characters(text.unwrap_or_default(), start, end))
+            };
+            texts.resliced(texts.slices.iter().zip(texts.iter()).map(cut).collect(), texts.kind)
+        }
+        ([Column::List(lists), Column::Constant(_), Column::Constant(_)], Ok((start, end))) => {
+            let slices = lists
+                .slices
+                .iter()
+                .map(|slice| part(*slice, clamped(start, end, slice.length as usize)))
+                .collect();
+            Lists { slices, items: lists.items.clone() }.into()
+        }
+        _ => row_by_row(rows, faults, |row| {
+            let (start, end) = bounds(row)?;
+            match columns[0].value(row) {
+                Value::Null => Ok(Value::Null),
+                Value::List(items) => Ok(Value::List(items[clamped(start, end, items.len())].into())),
+                Value::Text(text, kind) => Ok(Value::Text(text[characters(&text, start, end)].into(), kind)),
+                other => Err(Error::new(format!(
+                    "{} is neither text nor a list, so it has no slices",
+                    quote(&other.to_string())
+                ))),
+            }
+        }),
+    }
+}
+
+/// The numbers that `range` stands for.
+pub fn whole_range(start: &Value, end: &Value) -> Result<Range<i64>> {
+    let bound = |bound: &Value| {
+        bound.as_whole().filter(|&bound| bound > i64::MIN).ok_or_else(|| {
+            Error::new(format!(
+                "`range` needs whole numbers of up to 18 digits, and got {}",
+                quote(&bound.to_string())
+            ))
+        })
+    };
+    Ok(bound(start)?..bound(end)?)
+}
+
+pub(super) fn ranges(columns: &[Column], rows: usize, faults: &mut Faults) -> Column {
+    row_by_row(rows, faults, |row| {
+        if columns.iter().any(|column| column.is_null(row)) {
+            return Ok(Value::Null);
+        }
+        let range = whole_range(&columns[0].value(row), &columns[1].value(row))?;
+        if range.end.saturating_sub(range.start) > LONGEST_LIST as i64 {
+            return Err(Error::new(format!("this range is a list of more than {LONGEST_LIST} items"))
+                .with_help("at the start of a pipeline, `range` gives rows, which have no such limit"));
+        }
+        Ok(Value::list(range.map(Value::whole)))
+    })
+}

@@ -1,0 +1,149 @@
+//! List methods that run code on each item. The items of all rows go through that code as one batch.
+
+use super::evaluate::{Frame, interleave, truths};
+use super::{Expr, Lambda, convert};
+use crate::data::{Column, Faults, Lists, Slice, Type, Value};
+use crate::functions::Aggregate;
+
+/// The items of a column of lists, laid end to end.
+pub(super) struct Items {
+    pub values: Column,
+    /// The row that each item belongs to.
+    pub owners: Vec<u32>,
+    slices: Vec<Slice>,
+}
+
+impl Items {
+    pub fn of(lists: &Column, rows: usize) -> Self {
+        let lists = lists.to_lists(rows);
+        Self::picked(&lists.items, &lists.slices, |range| range)
+    }
+
+    /// From each list, the items that `pick` names, in its order.
+    fn picked<I: IntoIterator<Item = usize>>(
+        values: &Column,
+        lists: &[Slice],
+        mut pick: impl FnMut(std::ops::Range<usize>) -> I,
+    ) -> Self {
+        let (mut sources, mut owners) = (Vec::new(), Vec::new());
+        let lay = |(row, list): (usize, &Slice)| {
+            if list.is_null() {
+                return *list;
+            }
+            let start = sources.len();
+            sources.extend(pick(list.range()).into_iter().map(|item| item as u32));
+            owners.resize(sources.len(), row as u32);
+            Slice::new(start, sources.len())
+        };
+        let slices = lists.iter().enumerate().map(lay).collect();
+        Self { values: values.gather(&sources), owners, slices }
+    }
+
+    /// Lists of the same lengths, with other items.
+    pub fn with_values(self, items: Column) -> Column {
+        Lists { slices: self.slices, items }.into()
+    }
+
+    fn into_lists(self) -> Column {
+        Lists { slices: self.slices, items: self.values }.into()
+    }
+
+    /// Runs code over the items, and charges its faults to their rows.
+    pub fn blaming_owners(&self, faults: &mut Faults, run: impl FnOnce(&mut Faults) -> Column) -> Column {
+        let known = faults.len();
+        let column = run(faults);
+        faults[known..].iter_mut().for_each(|fault| fault.row = self.owners[fault.row] as usize);
+        column
+    }
+}
+
+pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Faults) -> Column {
+    let items = Items::of(&frame.evaluate(&expr.operands[0], faults), frame.rows);
+    let mut each =
+        || frame.evaluate_on(&expr.operands[1], &items.owners, std::slice::from_ref(&items.values), faults);
+    match lambda {
+        Lambda::Map => {
+            let values = each();
+            items.with_values(values)
+        }
+        Lambda::Filter => {
+            let kept = truths(&each(), items.owners.len());
+            Items::picked(&items.values, &items.slices, |range| range.filter(|&item| kept[item])).into_lists()
+        }
+        Lambda::SortBy => {
+            let keys = each();
+            let sorted = |range: std::ops::Range<usize>| {
+                let mut order: Vec<_> = range.collect();
+                order.sort_by_cached_key(|&item| keys.value(item));
+                order
+            };
+            Items::picked(&items.values, &items.slices, sorted).into_lists()
+        }
+        Lambda::Fold => fold(expr, &items, frame, faults),
+    }
+}
+
+/// Takes one step in all lists at once, and again until the longest has ended. Null items are skipped.
+fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Column {
+    let items = Items::picked(&items.values, &items.slices, |range| {
+        range.filter(|&item| !items.values.is_null(item))
+    });
+    let length = |row: u32| items.slices[row as usize].length;
+    let nth = |rows: &[u32], step: u32| {
+        items
+            .values
+            .gather(&rows.iter().map(|&row| items.slices[row as usize].start + step).collect::<Vec<_>>())
+    };
+    let has_start = expr.operands.len() == 3;
+    let begins = |&row: &u32| !items.slices[row as usize].is_null() && (has_start || length(row) > 0);
+    let mut rows: Vec<u32> = (0..frame.rows as u32).filter(begins).collect();
+    let mut states = match expr.operands.get(2) {
+        Some(start) => frame.evaluate_on(start, &rows, &[], faults),
+        None => {
+            let (known, item) = (faults.len(), expr.operands[0].of.item().unwrap_or(Type::Auto));
+            let firsts = convert::apply(&nth(&rows, 0), &item, &expr.of, rows.len(), faults);
+            faults[known..].iter_mut().for_each(|fault| fault.row = rows[fault.row] as usize);
+            firsts
+        }
+    };
+    let mut results = vec![Value::Null; frame.rows];
+    for step in u32::from(!has_start).. {
+        let (going, ended): (Vec<u32>, Vec<u32>) =
+            (0..rows.len() as u32).partition(|&index| length(rows[index as usize]) > step);
+        ended.iter().for_each(|&index| results[rows[index as usize] as usize] = states.value(index as usize));
+        if going.is_empty() {
+            break;
+        }
+        rows = going.iter().map(|&index| rows[index as usize]).collect();
+        states =
+            frame.evaluate_on(&expr.operands[1], &rows, &[states.gather(&going), nth(&rows, step)], faults);
+    }
+    Column::from_values(results)
+}
+
+/// `xs.sum()` and the like: each row's list is a group. Operands after the list hold one value per row.
+pub(super) fn summarize(
+    aggregate: &Aggregate,
+    expr: &Expr,
+    columns: &[Column],
+    rows: usize,
+    faults: &mut Faults,
+) -> Column {
+    let items = Items::of(&columns[0], rows);
+    let mut types = vec![expr.operands[0].of.item().unwrap_or(Type::Auto)];
+    types.extend(expr.operands[1..].iter().map(|operand| operand.of.clone()));
+    let mut arguments = vec![items.values];
+    arguments.extend(columns[1..].iter().map(|column| column.gather(&items.owners)));
+    arguments.extend(aggregate.wants_origin.then_some(Column::NULL));
+
+    let mut accumulator = (aggregate.start)(&types);
+    accumulator.grow(rows);
+    accumulator.add(&items.owners, &arguments);
+    let results = accumulator.finish(faults);
+    let nulls: Vec<_> = (0..rows as u32).filter(|&row| items.slices[row as usize].is_null()).collect();
+    if nulls.is_empty() {
+        results
+    } else {
+        interleave(&[((0..rows as u32).collect(), results), (nulls, Column::NULL)], rows)
+    }
+}

@@ -1,0 +1,253 @@
+//! Typed expressions, and their evaluation over a batch of rows at a time.
+
+mod arithmetic;
+mod compare;
+mod convert;
+mod display;
+mod evaluate;
+mod indexing;
+mod lambdas;
+mod part;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use compare::Members;
+pub use convert::value as convert_value;
+pub use evaluate::{Deferred, truths};
+pub use indexing::whole_range;
+
+use crate::data::{Type, Value};
+use crate::error::{Result, Span};
+use crate::functions::cutting::Separator;
+use crate::functions::{Aggregate, Function};
+use crate::syntax::tree::Operator;
+
+/// The most items that `+` and `range` put in a list. One that doubles in a loop would take all memory.
+pub const LONGEST_LIST: usize = 20_000_000;
+
+/// Every name in it is resolved, and every operand already has the type that its operation needs.
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub operation: Operation,
+    pub operands: Vec<Expr>,
+    pub of: Type,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Operation {
+    Constant(Value),
+    /// A column of the batch. `origin` is the column that says which loaded row its value came from.
+    Field {
+        index: usize,
+        name: Arc<str>,
+        origin: Option<usize>,
+    },
+    /// A lambda's parameter, counted from those of the outermost lambda.
+    Variable {
+        level: usize,
+        name: Arc<str>,
+    },
+    /// The value of a pipeline, which the engine computes first.
+    Slot(Arc<Slot>),
+    Arithmetic(Operator),
+    Compare(Operator),
+    In(Arc<Members>),
+    Matches,
+    Not,
+    And,
+    Or,
+    Coalesce,
+    /// Pairs of a condition and a result, then the result for all other rows. `match` is one too.
+    If,
+    /// What a `match` without `_` does with a value that no arm names.
+    NoArm,
+    Try,
+    List,
+    Record(Vec<Arc<str>>),
+    Index,
+    /// The subject, the start and the end; a null end is the subject's.
+    Slice,
+    /// `range(a, b)` as a list.
+    Range,
+    /// To this expression's type.
+    Convert,
+    Call(&'static Function),
+    /// An aggregate over the items of a list, as in `xs.sum()`.
+    Summarize(&'static Aggregate),
+    /// The list, the lambda's body, and for a fold its start if it has one.
+    Lambda(Lambda, Vec<Arc<str>>),
+    /// The pieces that `split` makes rows of.
+    Cut(Separator),
+    /// The output part for a value: `value % parts`, or with `checked` the value itself.
+    Part {
+        parts: usize,
+        checked: bool,
+    },
+}
+
+/// The list methods that take a lambda.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lambda {
+    Map,
+    Filter,
+    SortBy,
+    Fold,
+}
+
+/// Holds an error too, because a value in a branch that no row takes must not fail the script.
+#[derive(Debug)]
+pub struct Slot {
+    pub name: String,
+    value: Mutex<Result<Value>>,
+}
+
+impl Slot {
+    pub fn new(name: String) -> Arc<Self> {
+        Arc::new(Self { name, value: Mutex::new(Ok(Value::Null)) })
+    }
+
+    pub fn set(&self, value: Result<Value>) {
+        *self.value.lock().unwrap_or_else(PoisonError::into_inner) = value;
+    }
+
+    pub fn get(&self) -> Result<Value> {
+        self.value.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl Lambda {
+    pub const ALL: [Self; 4] = [Self::Map, Self::Filter, Self::SortBy, Self::Fold];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Map => "map",
+            Self::Filter => "filter",
+            Self::SortBy => "sort_by",
+            Self::Fold => "fold",
+        }
+    }
+}
+
+impl Expr {
+    pub fn new(operation: Operation, operands: Vec<Expr>, of: Type, span: Span) -> Self {
+        Self { operation, operands, of, span }
+    }
+
+    pub fn constant(value: Value, of: Type, span: Span) -> Self {
+        Self::new(Operation::Constant(value), Vec::new(), of, span)
+    }
+
+    pub fn whole(whole: i64, span: Span) -> Self {
+        Self::constant(Value::whole(whole), Type::Number, span)
+    }
+
+    /// A column that comes from no loaded row.
+    pub fn column(index: usize, name: &str, of: Type, span: Span) -> Self {
+        Self::new(Operation::Field { index, name: name.into(), origin: None }, Vec::new(), of, span)
+    }
+
+    /// This, converted to a type that the binder has found it can take.
+    pub fn converted(self, to: &Type) -> Self {
+        match (&self.of, to) {
+            (from, to) if from == to => self,
+            (Type::Null, _) => Self { of: to.clone(), ..self },
+            _ => {
+                let span = self.span;
+                Self::new(Operation::Convert, vec![self], to.clone(), span).folded()
+            }
+        }
+    }
+
+    /// A constant in place of an operation on constants. One that fails is left to fail at run time.
+    pub fn folded(self) -> Self {
+        let known =
+            !self.operands.is_empty() && self.operands.iter().all(|operand| operand.as_constant().is_some());
+        match known.then(|| self.value()) {
+            Some(Ok(value)) if !matches!(self.operation, Operation::Lambda(..)) => {
+                Self::constant(value, self.of, self.span)
+            }
+            _ => self,
+        }
+    }
+
+    pub fn as_constant(&self) -> Option<&Value> {
+        match &self.operation {
+            Operation::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_field(&self) -> Option<usize> {
+        match self.operation {
+            Operation::Field { index, .. } => Some(index),
+            _ => None,
+        }
+    }
+
+    /// Whether this or any expression inside it passes the test.
+    pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
+        test(self) || self.operands.iter().any(|operand| operand.any(test))
+    }
+
+    /// Calls `change` on every expression inside this one, innermost first, and then on this one.
+    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
+        self.operands.iter_mut().for_each(|operand| operand.rewrite(change));
+        change(self);
+    }
+
+    /// The columns whose values this reads.
+    pub fn fields(&self) -> Vec<usize> {
+        let mut fields = Vec::new();
+        self.any(&mut |expr| {
+            fields.extend(expr.as_field());
+            false
+        });
+        fields
+    }
+
+    /// The origin column of the first field in this that has one.
+    pub fn origin(&self) -> Option<usize> {
+        match self.operation {
+            Operation::Field { origin, .. } => origin,
+            _ => self.operands.iter().find_map(Self::origin),
+        }
+    }
+
+    pub fn can_fail(&self) -> bool {
+        self.any(&mut |expr| expr.fails_itself())
+    }
+
+    fn fails_itself(&self) -> bool {
+        match &self.operation {
+            Operation::Call(function) => function.can_fail,
+            Operation::Compare(Operator::Equal | Operator::NotEqual) => false,
+            Operation::Compare(_) => self.operands.iter().any(|operand| operand.of == Type::Auto),
+            Operation::Convert => !matches!(
+                (&self.operands[0].of, &self.of),
+                (_, Type::Text | Type::Auto) | (Type::Number, Type::Float)
+            ),
+            Operation::Index => !matches!(self.operands[0].of, Type::Record(_)),
+            Operation::Part { checked, .. } => {
+                *checked || matches!(self.operands[0].of, Type::Number | Type::Float)
+            }
+            Operation::Slot(_)
+            | Operation::Arithmetic(_)
+            | Operation::NoArm
+            | Operation::Slice
+            | Operation::Range
+            | Operation::Summarize(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Marks the columns that evaluating this needs: its fields, and the origins that its errors name.
+    /// Returns whether it can fail.
+    pub fn mark_needed(&self, needed: &mut [bool]) -> bool {
+        let mut fails = self.fails_itself();
+        self.operands.iter().for_each(|operand| fails |= operand.mark_needed(needed));
+        let origin = if fails { self.origin() } else { None };
+        self.as_field().into_iter().chain(origin).for_each(|index| needed[index] = true);
+        fails
+    }
+}

@@ -1,0 +1,64 @@
+//! Which output part a value goes to.
+
+use super::evaluate::row_by_row;
+use crate::data::{Column, Faults, Number, Value};
+use crate::error::{Error, Result};
+use crate::functions::hadoop_hash;
+
+pub(super) fn label(
+    column: &Column,
+    parts: usize,
+    checked: bool,
+    rows: usize,
+    faults: &mut Faults,
+) -> Column {
+    let parts = parts as i128;
+    if let Column::Text(texts) = column
+        && !checked
+    {
+        return Column::wholes(
+            texts
+                .iter()
+                .map(|text| text.map_or(0, |text| of_text(text, texts.kind.is_auto(), parts)))
+                .collect(),
+        );
+    }
+    row_by_row(rows, faults, |row| {
+        let value = column.value(row);
+        Ok(Value::whole(if checked { within(&value, parts)? } else { wrapped(&value, parts)? }))
+    })
+}
+
+fn of_text(text: &str, is_auto: bool, parts: i128) -> i64 {
+    let whole = is_auto.then(|| Number::parse(text).ok()?.to_whole()).flatten();
+    whole.unwrap_or_else(|| hadoop_hash(text).into()).rem_euclid(parts) as i64
+}
+
+fn whole(value: &Value) -> Option<i128> {
+    match value {
+        Value::Float(float) => Number::from_float(*float).ok()?.to_whole(),
+        _ => value.as_number()?.to_whole(),
+    }
+}
+
+fn wrapped(value: &Value, parts: i128) -> Result<i64> {
+    match value {
+        Value::Null => Ok(0),
+        Value::Number(_) | Value::Float(_) => {
+            whole(value).map(|whole| whole.rem_euclid(parts) as i64).ok_or_else(|| {
+                Error::new(format!("{value} is not a whole number, so it names no part"))
+                    .with_help("write `floor(x) % N`, or `hash(x) % N` to spread the values")
+            })
+        }
+        Value::Text(text, kind) => Ok(of_text(text, kind.is_auto(), parts)),
+        _ => Ok(of_text(&value.to_string(), false, parts)),
+    }
+}
+
+fn within(value: &Value, parts: i128) -> Result<i64> {
+    whole(value).filter(|part| (0..parts).contains(part)).map(|part| part as i64).ok_or_else(|| {
+        let shown = if value.is_null() { "null".into() } else { value.to_string() };
+        Error::new(format!("{shown} is not a part: there are {parts}, numbered 0 to {}", parts - 1))
+            .with_help(format!("to wrap values around, write `partition by … % {parts}`"))
+    })
+}

@@ -1,0 +1,105 @@
+//! The combiner for a `fold` such as `if a > b then a else b`. Scripts cannot name it.
+//!
+//! It is nearly `max`. But the comparison decides which of `1.0` and `1` wins a tie, and one with
+//! null is false, so a null in the `else` branch throws away all that came before it.
+
+use super::help;
+use super::state::{State, heap_of, start};
+use crate::data::{Column, Fault, Type, Value};
+use crate::functions::signature::{accept, as_given};
+use crate::functions::{Aggregate, mixed, order_loosely};
+
+/// Takes the values, and for each whether it makes the fold start again. Gives a record of the `best`
+/// value since the last such row, and whether there was one: `restarted`.
+pub fn keeper(larger_wins: bool, later_wins_ties: bool) -> &'static Aggregate {
+    static KEEPERS: [Aggregate; 4] =
+        [define::<false, false>(), define::<false, true>(), define::<true, false>(), define::<true, true>()];
+    &KEEPERS[2 * usize::from(larger_wins) + usize::from(later_wins_ties)]
+}
+
+const fn define<const LARGER: bool, const LATER: bool>() -> Aggregate {
+    Aggregate {
+        name: if LARGER { "keep_larger" } else { "keep_smaller" },
+        help: help(
+            "keep(x, restarts)",
+            "The winner of the comparisons.",
+            ("[1, 3].fold((a, b) => if a > b then a else b)", "3"),
+        ),
+        check: |given| {
+            let result =
+                Type::Record(vec![("best".into(), as_given(given, 0)), ("restarted".into(), Type::Bool)]);
+            accept("keep", given, &[as_given(given, 0), Type::Bool], result)
+        },
+        state: Some("the winner so far"),
+        commutes: false,
+        wants_origin: false,
+        start: |types| {
+            start(Keeper::<LARGER, LATER> {
+                is_auto: types.first() == Some(&Type::Auto),
+                best: Value::Null,
+                restarted: false,
+                clash: Value::Null,
+            })
+        },
+    }
+}
+
+#[derive(Clone)]
+struct Keeper<const LARGER: bool, const LATER: bool> {
+    is_auto: bool,
+    best: Value,
+    restarted: bool,
+    /// The first two values that could not be compared, as a list, or null.
+    clash: Value,
+}
+
+impl<const LARGER: bool, const LATER: bool> Keeper<LARGER, LATER> {
+    fn take(&mut self, value: &Value, restarts: bool) {
+        self.restarted |= restarts;
+        if restarts || self.best.is_null() {
+            self.best = value.clone();
+        } else if !value.is_null() {
+            match if self.is_auto { order_loosely(value, &self.best) } else { Ok(value.cmp(&self.best)) } {
+                Ok(order) if order.is_eq() && LATER || order.is_ne() && order.is_gt() == LARGER => {
+                    self.best = value.clone()
+                }
+                Err(_) if self.clash.is_null() => {
+                    self.clash = Value::list([value.clone(), self.best.clone()])
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl<const LARGER: bool, const LATER: bool> State for Keeper<LARGER, LATER> {
+    fn add(&mut self, arguments: &[Column], row: usize) {
+        self.take(&arguments[0].value(row), arguments[1].value(row) == Value::Bool(true));
+    }
+
+    fn merge(&mut self, saved: &Value) {
+        if let Some([best, Value::Bool(restarted), clash]) = saved.as_list() {
+            self.take(best, *restarted);
+            if self.clash.is_null() {
+                self.clash = clash.clone();
+            }
+        }
+    }
+
+    fn save(self) -> Value {
+        Value::list([self.best, Value::Bool(self.restarted), self.clash])
+    }
+
+    fn result(&self) -> Result<Value, Fault> {
+        if let Some([first, second]) = self.clash.as_list() {
+            return Err(mixed(&if first.as_number().is_some() { second } else { first }.to_string()).into());
+        }
+        Ok(Value::Record(
+            [("best".into(), self.best.clone()), ("restarted".into(), Value::Bool(self.restarted))].into(),
+        ))
+    }
+
+    fn heap(&self) -> usize {
+        heap_of(&self.best)
+    }
+}

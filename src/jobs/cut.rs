@@ -1,0 +1,220 @@
+//! Walks a plan from its sources up, starting a job at each node that works across rows.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::{
+    Aggregates, Flow, Job, Join, Key, Program, Reducer, RowStep, Scalar, Shared, Shuffle, Source, Work,
+};
+use crate::data::Value;
+use crate::expr::Expr;
+use crate::io::Format;
+use crate::plan::{self, Action, Aggregation, Call, End, Field, Method, Node, Plan, Role, Step};
+
+pub fn cut(plan: &Plan) -> Program {
+    // JSON has equal values that are written differently, `1` and `"1"`. The first of them stands for
+    // a group, so the order of rows matters there even to `count`.
+    let has_variants = plan
+        .inputs()
+        .iter()
+        .any(|input| matches!(input.format, Format::Json | Format::JsonLines | Format::Parquet));
+    let mut cutter = Cutter { jobs: 0, steps: 0, has_variants, lets: HashMap::new() };
+    let expected =
+        if let End::Expect(expectation) = &plan.end { cutter.flows(&expectation.rows) } else { Vec::new() };
+    let flows = cutter.flows(&plan.root);
+    let last_job = match &flows[..] {
+        [Flow { source: Source::Job(job), .. }] => job.number,
+        _ => cutter.jobs + 1,
+    };
+    Program { flows, end: plan.end.clone(), expected, width: plan.root.visible().count(), last_job }
+}
+
+struct Cutter {
+    jobs: usize,
+    steps: usize,
+    has_variants: bool,
+    lets: HashMap<*const (), Arc<Shared>>,
+}
+
+impl Cutter {
+    fn flows(&mut self, node: &Node) -> Vec<Flow> {
+        let scalars: Vec<_> = node
+            .scalars
+            .iter()
+            .map(|scalar| Scalar {
+                slot: scalar.slot.clone(),
+                flows: self.flows(&scalar.node),
+                span: scalar.span,
+            })
+            .collect();
+        let mut flows = match &node.action {
+            Action::Union => node.inputs.iter().flat_map(|input| self.flows(input)).collect(),
+            Action::Step(step) => {
+                let step = self.step(node, step.clone(), node.fields.clone());
+                with_step(self.flows(&node.inputs[0]), &step)
+            }
+            _ => vec![Flow {
+                source: self.source(node),
+                fields: node.fields.clone(),
+                span: node.span,
+                steps: Vec::new(),
+                scalars: Vec::new(),
+            }],
+        };
+        flows[0].scalars.extend(scalars);
+        flows
+    }
+
+    fn source(&mut self, node: &Node) -> Source {
+        let (inputs, work) = match &node.action {
+            Action::Load(load) => return Source::Load(load.clone(), node.tolerant),
+            Action::Range(start, end) => return Source::Range(start.clone(), end.clone()),
+            Action::Items(list) => return Source::Items(list.clone()),
+            Action::Shared(shared) => return Source::Shared(self.shared(shared)),
+            Action::Held(number) => return Source::Held(*number),
+            Action::Aggregate(aggregation) => {
+                let (inputs, aggregates) = self.aggregates(node, aggregation, 0);
+                let (keys, combines) = (Key::ascending(0..aggregates.keys), aggregation.combines);
+                (
+                    inputs,
+                    Work::Shuffle(Shuffle { keys, reducer: Reducer::Aggregate(aggregates.into()), combines }),
+                )
+            }
+            Action::Scan(aggregation) => {
+                let width = node.inputs[0].fields.len();
+                let (inputs, aggregates) = self.aggregates(node, aggregation, width);
+                (inputs, Work::Scan { width, aggregates })
+            }
+            Action::Sort(sort) => self.sort(node, sort),
+            Action::Join(join) => self.join(node, join),
+            Action::Take(rows) => (self.flows(&node.inputs[0]), Work::Take(*rows)),
+            Action::Number => (self.flows(&node.inputs[0]), Work::Number),
+            Action::Stream(stream) => (self.flows(&node.inputs[0]), Work::Stream(stream.clone())),
+            Action::Hold(number) => (
+                self.flows(&node.inputs[0]),
+                Work::Hold { number: *number, body: self.flows(&node.inputs[1]) },
+            ),
+            Action::Repeat(repeat) => {
+                let (start, round) = (self.flows(&node.inputs[0]), self.flows(&node.inputs[1]));
+                (
+                    start,
+                    Work::Repeat {
+                        repeat: *repeat,
+                        round,
+                        until: node.inputs.get(2).map(|test| self.flows(test)).unwrap_or_default(),
+                    },
+                )
+            }
+            Action::Union | Action::Step(_) => unreachable!("these add to the flows of their inputs"),
+        };
+        self.jobs += 1;
+        Source::Job(Box::new(Job { number: self.jobs, inputs, work, span: node.span }))
+    }
+
+    fn shared(&mut self, shared: &plan::Shared) -> Arc<Shared> {
+        let identity = Arc::as_ptr(&shared.identity);
+        if !self.lets.contains_key(&identity) {
+            let flows = self.flows(&shared.node);
+            self.lets.insert(
+                identity,
+                Arc::new(Shared { name: shared.name.clone(), flows, identity: shared.identity.clone() }),
+            );
+        }
+        self.lets[&identity].clone()
+    }
+
+    fn step(&mut self, node: &Node, step: Step, fields: Vec<Field>) -> RowStep {
+        self.steps += 1;
+        RowStep { step, fields, span: node.span, tolerant: node.tolerant, number: self.steps }
+    }
+
+    /// One input's flows, ending in what the job needs: as many of its columns as `kept` speaks of, then `added`.
+    fn mapped(&mut self, node: &Node, input: usize, kept: &[bool], added: Vec<Expr>) -> Vec<Flow> {
+        let input = &node.inputs[input];
+        let own = input.fields.iter().zip(kept).enumerate().map(|(index, (field, &used))| {
+            let value = if used {
+                field.read(index, node.span)
+            } else {
+                Expr::constant(Value::Null, field.of.clone(), node.span)
+            };
+            (Field { used, ..field.clone() }, value)
+        });
+        let added = added
+            .into_iter()
+            .map(|value| (Field::new(&value.to_string(), value.of.clone(), Role::Visible), value));
+        let (fields, values) = own.chain(added).unzip();
+        let flows = self.flows(input);
+        with_step(flows, &self.step(node, Step::Project(values), fields))
+    }
+
+    fn aggregates(
+        &mut self,
+        node: &Node,
+        aggregation: &Aggregation,
+        width: usize,
+    ) -> (Vec<Flow>, Aggregates) {
+        let Aggregation { keys, calls, results, .. } = aggregation;
+        let kept: Vec<_> = node.inputs[0].fields[..width].iter().map(|field| field.used).collect();
+        let inputs = self.mapped(
+            node,
+            0,
+            &kept,
+            keys.iter().cloned().chain(calls.iter().flat_map(Call::columns)).collect(),
+        );
+        let commutes = !self.has_variants
+            && calls
+                .iter()
+                .all(|call| matches!(call.method, Method::Aggregate(aggregate) if aggregate.commutes));
+        let results = self.step(node, Step::Project(results.clone()), node.fields.clone());
+        (inputs, Aggregates { keys: keys.len(), calls: calls.clone(), results, commutes })
+    }
+
+    fn sort(&mut self, node: &Node, sort: &plan::Sort) -> (Vec<Flow>, Work) {
+        let (mut kept, mut added) = (used(&node.fields), Vec::new());
+        let mut column_of = |value: &Expr| {
+            value.as_field().inspect(|&column| kept[column] = true).unwrap_or_else(|| {
+                added.push(value.clone());
+                node.fields.len() + added.len() - 1
+            })
+        };
+        let keys = sort
+            .keys
+            .iter()
+            .map(|key| Key { column: column_of(&key.value), descending: key.descending })
+            .collect();
+        let reducer = sort.limit.map_or(Reducer::Identity, |limit| {
+            let origin = limit.refuses_mix.then(|| sort.keys[limit.group_keys].value.origin()).flatten();
+            Reducer::Limit(limit, origin.inspect(|&origin| kept[origin] = true))
+        });
+        let combines = sort.limit.is_some_and(|limit| limit.combines);
+        (self.mapped(node, 0, &kept, added), Work::Shuffle(Shuffle { keys, reducer, combines }))
+    }
+
+    fn join(&mut self, node: &Node, join: &plan::Join) -> (Vec<Flow>, Work) {
+        let (left_width, used) = (node.inputs[0].fields.len(), used(&node.fields));
+        let left = self.mapped(node, 0, &used[..left_width], join.left_keys.clone());
+        let right = self.mapped(node, 1, &used[left_width..], join.right_keys.clone());
+        let (right_width, keys) = (used.len() - left_width, join.left_keys.len());
+        (
+            left,
+            Work::Join(Join {
+                kind: join.kind,
+                right,
+                left_width,
+                right_width,
+                keys,
+                nulls_match: join.nulls_match,
+            }),
+        )
+    }
+}
+
+fn used(fields: &[Field]) -> Vec<bool> {
+    fields.iter().map(|field| field.used).collect()
+}
+
+fn with_step(mut flows: Vec<Flow>, step: &RowStep) -> Vec<Flow> {
+    flows.iter_mut().for_each(|flow| flow.steps.push(step.clone()));
+    flows
+}

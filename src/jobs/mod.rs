@@ -1,0 +1,184 @@
+//! Cuts a plan into MapReduce jobs.
+//!
+//! Work on single rows joins the tasks that make those rows, so a job is some flows of rows and the
+//! one thing across rows that they run into. What follows it runs in its reduce tasks.
+
+mod cut;
+
+use std::sync::Arc;
+
+pub use cut::cut;
+
+use crate::error::Span;
+use crate::expr::{Expr, Slot};
+use crate::plan::{Call, End, Field, Limit, Load, Repeat, Step, Stream};
+use crate::syntax::tree::JoinKind;
+
+/// The jobs of one statement.
+#[derive(Debug)]
+pub struct Program {
+    /// The rows that the statement ends with.
+    pub flows: Vec<Flow>,
+    pub end: End,
+    /// The rows that `expect` wants.
+    pub expected: Vec<Flow>,
+    /// How many of the first columns are output. The rest are labels.
+    pub width: usize,
+    /// The job whose tasks write the output: the last one, or one without a reduce side after it.
+    pub last_job: usize,
+}
+
+/// Rows from one source, and the steps that each of them takes. The flows in a list follow each other.
+#[derive(Debug)]
+pub struct Flow {
+    pub source: Source,
+    /// The source's columns.
+    pub fields: Vec<Field>,
+    pub span: Span,
+    pub steps: Vec<RowStep>,
+    /// To be computed before anything else.
+    pub scalars: Vec<Scalar>,
+}
+
+#[derive(Debug)]
+pub enum Source {
+    /// With `true` for `try load`.
+    Load(Load, bool),
+    Range(Expr, Expr),
+    Items(Expr),
+    Shared(Arc<Shared>),
+    Held(usize),
+    Job(Box<Job>),
+}
+
+#[derive(Clone, Debug)]
+pub struct RowStep {
+    pub step: Step,
+    /// The columns after it.
+    pub fields: Vec<Field>,
+    pub span: Span,
+    pub tolerant: bool,
+    /// Tells the steps of a statement apart. The copies of one in the flows of a `union` share it.
+    pub number: usize,
+}
+
+#[derive(Debug)]
+pub struct Shared {
+    pub name: String,
+    pub flows: Vec<Flow>,
+    pub identity: Arc<()>,
+}
+
+#[derive(Debug)]
+pub struct Scalar {
+    pub slot: Arc<Slot>,
+    pub flows: Vec<Flow>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Job {
+    /// From 1, each after those that it reads.
+    pub number: usize,
+    pub inputs: Vec<Flow>,
+    pub work: Work,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Work {
+    Shuffle(Shuffle),
+    Join(Join),
+    /// The input has `width` columns of its own, then those of the keys and calls.
+    Scan {
+        width: usize,
+        aggregates: Aggregates,
+    },
+    Take(usize),
+    Number,
+    Hold {
+        number: usize,
+        body: Vec<Flow>,
+    },
+    Repeat {
+        repeat: Repeat,
+        round: Vec<Flow>,
+        until: Vec<Flow>,
+    },
+    Stream(Stream),
+}
+
+/// Brings rows into the order of their keys. Rows with equal keys stay in the order they came.
+#[derive(Debug)]
+pub struct Shuffle {
+    pub keys: Vec<Key>,
+    pub reducer: Reducer,
+    pub combines: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Key {
+    pub column: usize,
+    pub descending: bool,
+}
+
+#[derive(Debug)]
+pub enum Reducer {
+    /// Passes all rows on.
+    Identity,
+    /// With the origin column of the value that `top` ranks by.
+    Limit(Limit, Option<usize>),
+    Aggregate(Box<Aggregates>),
+}
+
+/// Takes rows that hold the keys, then the columns of each call in turn.
+#[derive(Debug)]
+pub struct Aggregates {
+    pub keys: usize,
+    pub calls: Vec<Call>,
+    /// A projection from the keys (in a scan, the input's own columns) and the calls' results.
+    pub results: RowStep,
+    /// Whether it makes no difference in which order partial results are merged.
+    pub commutes: bool,
+}
+
+/// Each side's rows have their own columns, then their keys.
+#[derive(Debug)]
+pub struct Join {
+    pub kind: JoinKind,
+    pub right: Vec<Flow>,
+    pub left_width: usize,
+    pub right_width: usize,
+    pub keys: usize,
+    pub nulls_match: bool,
+}
+
+impl Flow {
+    /// The columns after the last step.
+    pub fn output(&self) -> &[Field] {
+        self.steps.last().map_or(&self.fields, |step| &step.fields)
+    }
+}
+
+impl Key {
+    pub fn ascending(columns: impl IntoIterator<Item = usize>) -> Vec<Self> {
+        columns.into_iter().map(|column| Self { column, descending: false }).collect()
+    }
+}
+
+impl Work {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Shuffle(Shuffle { reducer: Reducer::Identity, .. }) => "sort",
+            Self::Shuffle(Shuffle { reducer: Reducer::Limit(..), .. }) => "top",
+            Self::Shuffle(_) => "aggregate",
+            Self::Join(_) => "join",
+            Self::Scan { .. } => "scan",
+            Self::Take(_) => "take",
+            Self::Number => "number rows",
+            Self::Hold { .. } => "hold rows",
+            Self::Repeat { .. } => "repeat",
+            Self::Stream(_) => "stream",
+        }
+    }
+}

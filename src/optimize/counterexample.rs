@@ -1,0 +1,76 @@
+//! Looks for three values on which a refused `fold` really depends on how they are grouped.
+
+use crate::data::{Type, Value, write_json};
+use crate::expr::{Expr, Lambda, Operation, convert_value};
+
+const NUMBERS: [&str; 6] = ["0", "4", "1", "2", "-3", "0.1"];
+const TEXTS: [&str; 3] = ["a", "b", "ab"];
+const BOOLS: [&str; 2] = ["true", "false"];
+
+pub(super) fn search(fold: &Expr) -> Option<String> {
+    let (Operation::Lambda(Lambda::Fold, _), [list, body, start @ ..]) =
+        (&fold.operation, &fold.operands[..])
+    else {
+        return None;
+    };
+    if fold.operands[1..].iter().any(|part| {
+        part.any(&mut |inner| matches!(inner.operation, Operation::Field { .. } | Operation::Slot(_)))
+    }) {
+        return None;
+    }
+    let item = list.of.item()?;
+    let start = start.first().map(Expr::value).transpose().ok()?;
+    let run = |items: &[Value]| {
+        let (first, rest) = match &start {
+            Some(start) => (start.clone(), items),
+            None => (convert_value(&items[0], &item, &fold.of).ok()?, &items[1..]),
+        };
+        rest.iter().try_fold(first, |state, item| body.value_with(&[state, item.clone()]).ok())
+    };
+    let differs = |items: [Value; 3]| {
+        // A combiner would fold the last two by themselves, and hand its result on as one more item.
+        let combined = convert_value(&run(&items[1..])?, &fold.of, &item).ok()?;
+        let (in_order, regrouped) = (run(&items)?, run(&[items[0].clone(), combined])?);
+        let shown = items.each_ref().map(shown).join(", ");
+        (in_order != regrouped).then(|| {
+            format!(
+                "on {shown} it gives {} grouped one way and {} the other",
+                self::shown(&in_order),
+                self::shown(&regrouped)
+            )
+        })
+    };
+    let samples = samples(&item);
+    let count = samples.len();
+    (0..count.pow(3)).find_map(|choice| {
+        differs(
+            [choice / count / count, choice / count % count, choice % count]
+                .map(|index| samples[index].clone()),
+        )
+    })
+}
+
+fn samples(of: &Type) -> Vec<Value> {
+    let texts: &[&str] = match of {
+        Type::Text => &TEXTS,
+        Type::Bool => &BOOLS,
+        Type::Record(fields) => {
+            let columns: Vec<_> = fields.iter().map(|(_, of)| samples(of)).collect();
+            let record = |index: usize| {
+                let field = |((name, _), samples): (&(String, Type), &Vec<Value>)| {
+                    Some((name.as_str().into(), samples.get(index % samples.len().max(1))?.clone()))
+                };
+                fields.iter().zip(&columns).map(field).collect::<Option<_>>().map(Value::Record)
+            };
+            return (0..NUMBERS.len()).filter_map(record).collect();
+        }
+        _ => &NUMBERS,
+    };
+    texts.iter().filter_map(|text| convert_value(&Value::auto(text), &Type::Auto, of).ok()).collect()
+}
+
+fn shown(value: &Value) -> String {
+    let mut json = Vec::new();
+    write_json(&mut json, value);
+    String::from_utf8_lossy(&json).into_owned()
+}

@@ -1,0 +1,57 @@
+//! A `where` on a field that comes from `name=value` folders skips the other folders unread.
+
+use std::sync::Arc;
+
+use super::Notes;
+use crate::data::{Batch, Column, Faults};
+use crate::expr::{Expr, Operation, truths};
+use crate::plan::{Action, Load, Node, Step};
+
+pub fn apply(node: &mut Node, notes: &mut Notes) {
+    let (Action::Step(Step::Filter(test)), false) = (&node.action, node.tolerant) else { return };
+    let Some(load) = load_below(&mut node.inputs[0]) else { return };
+    let (input, before) = (load.input.clone(), load.files.iter().filter(|&&wanted| wanted).count());
+    let folder_columns = input.fields.len() - input.folder_fields..input.fields.len();
+    let is_decidable = |test: &&Expr| {
+        !test.fields().is_empty()
+            && test.fields().iter().all(|field| folder_columns.contains(field))
+            && !test.any(&mut |part| matches!(part.operation, Operation::Slot(_)))
+    };
+    for test in conjuncts(test).into_iter().filter(is_decidable) {
+        // A row for each file, with nothing but its folder fields.
+        let mut columns = vec![Column::NULL; node.fields.len()];
+        for (level, column) in folder_columns.clone().enumerate() {
+            columns[column] =
+                Column::from_values(input.files.iter().map(|file| file.folder_values[level].clone()));
+        }
+        let (files, mut faults) = (Batch::new(columns, input.files.len()), Faults::new());
+        let mut passes = Arc::unwrap_or_clone(truths(&test.evaluate(&files, &mut faults), files.rows));
+        faults.iter().for_each(|fault| passes[fault.row] = true);
+        load.files.iter_mut().zip(passes).for_each(|(wanted, passes)| *wanted &= passes);
+    }
+    let after = load.files.iter().filter(|&&wanted| wanted).count();
+    if after < before {
+        notes.change(
+            "skip folders",
+            node.span,
+            format!("only {after} of {} files are read", input.files.len()),
+        );
+    }
+}
+
+/// Not under `try`, where reading fewer rows could mean dropping all of them, which is an error.
+fn load_below(node: &mut Arc<Node>) -> Option<&mut Load> {
+    let node = Some(Arc::make_mut(node)).filter(|node| !node.tolerant)?;
+    match &mut node.action {
+        Action::Load(load) => Some(load),
+        Action::Step(Step::Filter(_)) => load_below(&mut node.inputs[0]),
+        _ => None,
+    }
+}
+
+fn conjuncts(test: &Expr) -> Vec<&Expr> {
+    match test.operation {
+        Operation::And => test.operands.iter().flat_map(conjuncts).collect(),
+        _ => vec![test],
+    }
+}

@@ -1,0 +1,220 @@
+//! The stages that take a field apart: `split`, `fields`, `parse` and `explode`.
+
+use crate::data::{Type, Value};
+use crate::error::{Error, Result, nearest};
+use crate::expr::{Expr, Operation};
+use crate::functions::cutting::Separator;
+use crate::plan::binder::Binder;
+use crate::plan::rows::{Key, Output, Rows};
+use crate::plan::{Action, Field, Role, Step};
+use crate::syntax::tree::{self, ExprKind, FieldPattern, Name};
+
+const DECLARABLE: [Type; 6] = [Type::Text, Type::Number, Type::Float, Type::Bool, Type::Time, Type::Auto];
+
+impl Binder<'_> {
+    pub(super) fn split(
+        &mut self,
+        rows: Rows,
+        field: Option<&Name>,
+        separator: Option<&tree::Expr>,
+        name: Option<&Name>,
+    ) -> Result<Rows> {
+        // In `split comma`, the name may be a `let` or `param` that holds the separator.
+        if let Some(field) = field.filter(|field| {
+            separator.is_none()
+                && self.names.find(&field.text, false).is_some()
+                && rows.exactly(&field.text).is_none()
+        }) {
+            return self.split(
+                rows,
+                None,
+                Some(&tree::Expr { kind: ExprKind::Name(field.clone()), span: field.span }),
+                name,
+            );
+        }
+        let (source, text) = self.text_field(&rows, field, "split FIELD on …")?;
+        let pieces = Expr::new(
+            Operation::Cut(self.separator(separator)?),
+            vec![text.clone()],
+            Type::list_of(Type::Text),
+            self.span,
+        );
+        let name = name.map_or("key", |name| &name.text);
+        let rows = self.append(
+            Rows { as_loaded: false, ..rows },
+            Step::Explode(pieces),
+            &text,
+            [(name, Type::Text)],
+        );
+        let piece = Output::new(name, rows.read(rows.fields().len() - 1, self.span));
+        let rows = self.in_place_of(rows, source, vec![piece])?;
+        Ok(Rows { key: Key::Field(name.into()), key_alias: Some(name.into()), ..rows })
+    }
+
+    pub(super) fn fields(
+        &mut self,
+        rows: Rows,
+        patterns: &[FieldPattern],
+        field: Option<&Name>,
+        separator: Option<&tree::Expr>,
+    ) -> Result<Rows> {
+        let (source, text) = self.text_field(&rows, field, "fields … from FIELD")?;
+        let rest = matches!(patterns.last(), Some(FieldPattern::Rest(_)));
+        let step = Step::Fields {
+            text: text.clone(),
+            separator: self.separator(separator)?,
+            count: patterns.len() - usize::from(rest),
+            rest,
+        };
+        let pieces = patterns.iter().map(|pattern| match pattern {
+            FieldPattern::Named { name, .. } => (name.text.as_str(), Type::Auto),
+            FieldPattern::Skipped => ("_", Type::Auto),
+            FieldPattern::Rest(name) => (name.text.as_str(), Type::list_of(Type::Auto)),
+        });
+        let first = rows.fields().len();
+        let rows = self.append(rows, step, &text, pieces);
+        let mut outputs = Vec::new();
+        for (index, pattern) in (first..).zip(patterns) {
+            let (name, declared) = match pattern {
+                FieldPattern::Named { name, declared } => {
+                    (name, declared.as_ref().map(declared_type).transpose()?)
+                }
+                FieldPattern::Rest(name) => (name, None),
+                FieldPattern::Skipped => continue,
+            };
+            let piece = rows.read(index, name.span);
+            outputs.push(Output::new(
+                &name.text,
+                if let Some(of) = declared { piece.converted(&of) } else { piece },
+            ));
+        }
+        self.in_place_of(rows, source, outputs)
+    }
+
+    pub(super) fn parse(&mut self, rows: Rows, field: Option<&Name>, pattern: &tree::Expr) -> Result<Rows> {
+        let (source, text) = self.text_field(&rows, field, "parse FIELD with …")?;
+        let needs_groups = || {
+            Error::new("`parse` needs a regex with named groups")
+                .at(pattern.span)
+                .with_help("name each part to keep, as in `/(?<ip>\\S+) (?<path>\\S+)/`")
+        };
+        let Value::Regex(regex) = self.known(pattern, "the regex of `parse`")? else {
+            return Err(needs_groups());
+        };
+        let (groups, names): (Vec<_>, Vec<_>) =
+            regex.capture_names().enumerate().filter_map(|(group, name)| Some((group, name?))).unzip();
+        if groups.is_empty() {
+            return Err(needs_groups());
+        }
+        let first = rows.fields().len();
+        let step = Step::Parse { text: text.clone(), regex: regex.clone(), groups };
+        let rows = self.append(rows, step, &text, names.iter().map(|&name| (name, Type::Auto)));
+        let outputs = (first..)
+            .zip(names)
+            .map(|(index, name)| Output::new(name, rows.read(index, pattern.span)))
+            .collect();
+        self.in_place_of(rows, source, outputs)
+    }
+
+    pub(super) fn explode(&mut self, rows: Rows, list: &tree::Expr, name: &Name) -> Result<Rows> {
+        let list = self.on(&rows, None).list(list)?;
+        let item = list.of.item().ok_or_else(|| {
+            Error::new(format!("`explode` needs a list, not {}", list.of))
+                .at(list.span)
+                .with_help("cut text into a list with `split(x, \",\")`")
+        })?;
+        let list = list.converted(&Type::list_of(item.clone()));
+        let rows = self.append(
+            Rows { as_loaded: false, ..rows },
+            Step::Explode(list.clone()),
+            &list,
+            [(name.text.as_str(), item)],
+        );
+        let output = Output::new(&name.text, rows.read(rows.fields().len() - 1, name.span));
+        let rows = match rows.exactly(&name.text).filter(|index| list.fields().contains(index)) {
+            Some(source) => self.in_place_of(rows, source, vec![output])?,
+            None => self.in_place_of(rows, usize::MAX, vec![output])?,
+        };
+        Ok(Rows { key: Key::Unclear("`explode` gives rows no key".into()), ..rows })
+    }
+
+    /// The field to take apart, as text. Unnamed, it is `line`, or else the only one.
+    fn text_field(&mut self, rows: &Rows, name: Option<&Name>, usage: &str) -> Result<(usize, Expr)> {
+        let index = match (name, rows.exactly("line")) {
+            (Some(name), _) => self.field(rows, name)?,
+            (None, Some(line)) => line,
+            (None, None) => {
+                self.use_whole(rows);
+                let [(only, _)] = rows.node.visible().collect::<Vec<_>>()[..] else {
+                    return Err(Error::new(
+                        "the rows have no field `line`, so it is unclear which field to cut",
+                    )
+                    .with_help(format!("write `{usage}` with one of: {}", rows.listed())));
+                };
+                only
+            }
+        };
+        let field = rows.read(index, name.map_or(self.span, |name| name.span));
+        if !matches!(field.of, Type::Text | Type::Auto | Type::Null) {
+            let help = if field.of.item().is_some() {
+                "for a row per item of a list, use `explode`"
+            } else {
+                "make it text first: `set x = text(x)`"
+            };
+            return Err(Error::new(format!("only text can be cut, and `{field}` is {}", field.of))
+                .at(field.span)
+                .with_help(help));
+        }
+        Ok((index, field.converted(&Type::Text)))
+    }
+
+    fn separator(&mut self, written: Option<&tree::Expr>) -> Result<Separator> {
+        let Some(written) = written else { return Ok(Separator::WhiteSpace) };
+        match self.known(written, "a separator")? {
+            Value::Text(text, _) if !text.is_empty() => Ok(Separator::Text(text.to_string())),
+            Value::Regex(regex) => Ok(Separator::Regex(regex)),
+            _ => Err(Error::new("a separator must be a regex, or text that is not empty")
+                .at(written.span)
+                .with_help("for a row per character, write `explode chars(line) as letter`")),
+        }
+    }
+
+    /// Adds a step whose new columns, cut from `source`, are hidden until `in_place_of` shows them.
+    fn append<'n>(
+        &self,
+        rows: Rows,
+        step: Step,
+        source: &Expr,
+        added: impl IntoIterator<Item = (&'n str, Type)>,
+    ) -> Rows {
+        let added = added
+            .into_iter()
+            .map(|(name, of)| Field { origin: source.origin(), ..Field::new(name, of, Role::Hidden) });
+        let fields = rows.fields().iter().cloned().chain(added).collect();
+        self.then(rows, Action::Step(step), fields)
+    }
+
+    /// Puts fields where the column `source` was, or last if that is no visible field.
+    fn in_place_of(&self, rows: Rows, source: usize, added: Vec<Output>) -> Result<Rows> {
+        let mut outputs = rows.copies(self.span);
+        let position = outputs.iter().position(|output| output.value.as_field() == Some(source));
+        outputs
+            .splice(position.map_or(outputs.len()..outputs.len(), |position| position..position + 1), added);
+        self.project(rows, outputs)
+    }
+}
+
+fn declared_type(name: &Name) -> Result<Type> {
+    DECLARABLE.into_iter().find(|of| of.to_string() == name.text).ok_or_else(|| {
+        let names = DECLARABLE.map(|of| of.to_string());
+        let near = match &*name.text.to_lowercase() {
+            "int" | "integer" | "long" | "decimal" => Some("number"),
+            "string" | "str" | "chararray" | "varchar" => Some("text"),
+            _ => nearest(&name.text, names.iter().map(String::as_str)),
+        };
+        let guess = near.map(|near| format!("did you mean `{near}`? ")).unwrap_or_default();
+        Error::new(format!("there is no type `{}`", name.text))
+            .at(name.span)
+            .with_help(format!("{guess}the types are: {}", names.join(", ")))
+    })
+}

@@ -1,0 +1,114 @@
+//! `stream`: rows through another program, and Hadoop Streaming as two of those around a sort.
+
+use std::sync::Arc;
+
+use regex::Regex;
+
+use crate::data::{Type, Value};
+use crate::error::{Error, Result};
+use crate::expr::{Expr, Operation};
+use crate::io::write::Layout;
+use crate::plan::binder::Binder;
+use crate::plan::rows::{Key, Output, Partition, Rows};
+use crate::plan::{Action, Field, Processes, Role, Sort, SortKey, Step, Stream};
+use crate::syntax::tree;
+
+/// A Streaming line's key is all before its first tab. The reader has put a tab into every line.
+const KEY: &str = "^([^\t]*)";
+
+impl Binder<'_> {
+    pub(super) fn stream(&mut self, rows: Rows, command: &tree::Expr) -> Result<Rows> {
+        self.through(rows, command, Processes::One, None)
+    }
+
+    pub(super) fn stream_job(
+        &mut self,
+        rows: Rows,
+        mapper: &tree::Expr,
+        reducer: &tree::Expr,
+        into: Option<&tree::Expr>,
+    ) -> Result<Rows> {
+        let (parts, span) = (into.map_or(Ok(1), |into| self.parts(into))?, self.span);
+        let file = rows.offered("file");
+        let mapped = self.through(rows, mapper, Processes::PerFile, file)?;
+
+        let regex = Arc::new(Regex::new(KEY).map_err(|error| Error::new(error.to_string()))?);
+        let step = Step::Parse { text: mapped.read(0, span), regex, groups: vec![1] };
+        let fields =
+            mapped.fields().iter().cloned().chain([Field::new("key", Type::Auto, Role::Hidden)]).collect();
+        let keyed = mapped.then(Action::Step(step), fields, span, false);
+        let sides = vec![
+            keyed.read(2, span).converted(&Type::Text),
+            Expr::constant(Value::text(""), Type::Text, span),
+        ];
+        let key = Expr::new(Operation::Coalesce, sides, Type::Text, span);
+        let part =
+            Expr::new(Operation::Part { parts, checked: false }, vec![key.clone()], Type::Number, span);
+        let hidden = |name, value| Output { role: Role::Hidden, ..Output::new(name, value) };
+        let outputs = vec![keyed.copy(0, span), hidden("part", part), hidden("key", key)];
+        let labelled = keyed.project(outputs, span, false)?;
+
+        let keys =
+            [1, 2].map(|index| SortKey { value: labelled.read(index, span), descending: false }).into();
+        let sorted = self.across(labelled, Action::Sort(Sort { keys, limit: None }));
+        let reduced = self.through(sorted, reducer, Processes::PerPart(parts), Some(1))?;
+        if into.is_none() {
+            return Ok(reduced);
+        }
+        let outputs = vec![reduced.copy(0, span), Output { role: Role::Part, ..reduced.copy(1, span) }];
+        let partition = Partition { layout: Layout::Parts(parts), sources: vec![None], span };
+        Ok(Rows { partition: Some(partition), ..reduced.project(outputs, span, false)? })
+    }
+
+    /// Sends the visible fields through a program. The column `per` chooses among its processes.
+    fn through(
+        &mut self,
+        rows: Rows,
+        command: &tree::Expr,
+        processes: Processes,
+        per: Option<usize>,
+    ) -> Result<Rows> {
+        rows.refuse_partition("stream")?;
+        self.use_whole(&rows);
+        let stream = Stream { command: self.command(command)?, processes };
+        let per = per
+            .map_or(Expr::constant(Value::Null, Type::Null, self.span), |index| rows.read(index, self.span));
+        let chooser = Field::new("part", per.of.clone(), Role::Hidden);
+        let (mut fields, mut values): (Vec<_>, Vec<_>) = rows
+            .node
+            .visible()
+            .map(|(index, field)| (Field { origin: None, ..field.clone() }, rows.read(index, self.span)))
+            .unzip();
+        fields.push(chooser.clone());
+        values.push(per);
+        let rows = rows.then(Action::Step(Step::Project(values)), fields, self.span, false);
+        let rows = self.then(
+            rows,
+            Action::Stream(stream),
+            vec![Field::new("line", Type::Text, Role::Visible), chooser],
+        );
+        Ok(Rows {
+            key: Key::None,
+            key_alias: None,
+            value_alias: None,
+            sampled: false,
+            as_loaded: false,
+            across: true,
+            ..rows
+        })
+    }
+
+    fn command(&mut self, written: &tree::Expr) -> Result<Vec<String>> {
+        if self.planner.sandbox.is_some() {
+            return Err(Error::new("`stream` cannot run a program in a sandbox")
+                .at(written.span)
+                .with_help("write the step with mrflow's own stages"));
+        }
+        match self.known(written, "a command")?.as_list() {
+            Some(words @ [_, ..]) => Ok(words.iter().map(Value::to_string).collect()),
+            _ => Err(Error::new("a command is a list of a program and its arguments")
+                .at(written.span)
+                .with_help("write it as `[\"python3\", \"mapper.py\"]`; no shell is involved")),
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! The types of operators, branches, lists and records.
+
+use std::sync::Arc;
+
+use crate::data::{Type, Value};
+use crate::error::{Error, Result, Span, nearest};
+use crate::expr::{Expr, Operation};
+use crate::syntax::tree::{Name, Operator};
+
+pub(super) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+    use Operator::*;
+    let (operation, operands, of) = match operator {
+        And => (Operation::And, vec![condition(left)?, condition(right)?], Type::Bool),
+        Or => (Operation::Or, vec![condition(left)?, condition(right)?], Type::Bool),
+        Coalesce => {
+            let of = united(&left.of, &right.of, "the two sides of `??`")?;
+            (Operation::Coalesce, vec![left.converted(&of), right.converted(&of)], of)
+        }
+        Matches if right.of != Type::Regex => {
+            return Err(Error::new(format!("`~` needs a regex on its right, not {}", right.of)).with_help(
+                "write it between slashes, as in `line ~ /error/`, or use `contains(line, \"error\")`",
+            ));
+        }
+        Matches => {
+            (Operation::Matches, vec![needed(left, &Type::Text, "the left side of `~`")?, right], Type::Bool)
+        }
+        In => {
+            let item = right.of.item().ok_or_else(|| {
+                Error::new(format!("`in` needs a list on its right, not {}", right.of))
+                    .with_help("to search text, write `contains(text, part)`")
+            })?;
+            let (needle, item) = compared(&left.of, &item)?;
+            (
+                Operation::In(Arc::default()),
+                vec![left.converted(&needle), right.converted(&Type::list_of(item))],
+                Type::Bool,
+            )
+        }
+        Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
+            let (left_type, right_type) = compared(&left.of, &right.of)?;
+            (
+                Operation::Compare(operator),
+                vec![left.converted(&left_type), right.converted(&right_type)],
+                Type::Bool,
+            )
+        }
+        Add | Subtract | Multiply | Divide | FloorDivide | Modulo => {
+            let (left_type, right_type, of) = calculated(operator, &left.of, &right.of)?;
+            (
+                Operation::Arithmetic(operator),
+                vec![left.converted(&left_type), right.converted(&right_type)],
+                of,
+            )
+        }
+    };
+    Ok(Expr::new(operation, operands, of, span))
+}
+
+/// The types that two sides are compared as.
+fn compared(left: &Type, right: &Type) -> Result<(Type, Type)> {
+    match (left, right) {
+        (Type::Auto, Type::Text) | (Type::Text, Type::Auto) => Ok((left.clone(), right.clone())),
+        (Type::Time, Type::Text) | (Type::Text, Type::Time) => Ok((Type::Time, Type::Time)),
+        _ => match left.common(right) {
+            Some(common) => Ok((common.clone(), common)),
+            None => {
+                Err(Error::new(format!("cannot compare {left} with {right}")).with_help(mend(left, right)))
+            }
+        },
+    }
+}
+
+/// The types of an arithmetic operator's operands and result.
+fn calculated(operator: Operator, left: &Type, right: &Type) -> Result<(Type, Type, Type)> {
+    use Type::{Auto, Float, List, Null, Number, Time};
+    Ok(match (operator, left, right) {
+        (Operator::Subtract, Auto, Auto) => (Auto, Auto, Number),
+        (Operator::Subtract, Time, Time | Auto) | (Operator::Subtract, Auto, Time) => (Time, Time, Number),
+        (Operator::Add | Operator::Subtract, Time, Number | Float | Auto | Null) => (Time, Number, Time),
+        (Operator::Add, Number | Float | Auto, Time) => (Number, Time, Time),
+        (Operator::Add, List(_), _) | (Operator::Add, _, List(_))
+            if let (Some(left), Some(right)) = (left.item(), right.item()) =>
+        {
+            let list = Type::list_of(loosest(&left, &right));
+            (list.clone(), list.clone(), list)
+        }
+        (_, Number | Auto | Null, Number | Auto | Null) => {
+            (Number, Number, if operator == Operator::Divide { Float } else { Number })
+        }
+        (_, Number | Auto | Null | Float, Number | Auto | Null | Float) => (Float, Float, Float),
+        _ => {
+            let help = match (operator, left, right) {
+                (Operator::Add, Type::Text, _) | (Operator::Add, _, Type::Text) => {
+                    "to join text, write `f\"{a}{b}\"` or `concat(a, b)`; to add, write `number(x)`"
+                }
+                (Operator::Modulo, Type::Text, _) => {
+                    "for Hadoop's part number of a text, write `hash(x) % n`"
+                }
+                _ => mend(left, right),
+            };
+            return Err(
+                Error::new(format!("`{}` cannot take {left} and {right}", operator.symbol())).with_help(help)
+            );
+        }
+    })
+}
+
+fn mend(left: &Type, right: &Type) -> &'static str {
+    match (left, right) {
+        (Type::Text, _) | (_, Type::Text) => "convert one side, with `number(x)` or `text(x)`",
+        (Type::Bool, _) | (_, Type::Bool) => "to use a condition as a number, write `if c then 1 else 0`",
+        (Type::List(_), _) | (_, Type::List(_)) => {
+            "take an item with `xs[0]`, sum up with `xs.sum()`, or test with `x in xs`"
+        }
+        _ => "convert one side, so that both have the same type",
+    }
+}
+
+/// The type that two things of which either may be the result are converted to.
+pub fn united(left: &Type, right: &Type, what: &str) -> Result<Type> {
+    left.common(right).ok_or_else(|| {
+        Error::new(format!("{what} must have one type, but one is {left} and one is {right}"))
+            .with_help(mend(left, right))
+    })
+}
+
+/// The type for the items of a list, which may be unlike. Nothing is lost in converting to it.
+fn loosest(left: &Type, right: &Type) -> Type {
+    match (left, right) {
+        _ if left == right => left.clone(),
+        (Type::Null, known) | (known, Type::Null) => known.clone(),
+        (Type::Number, Type::Float) | (Type::Float, Type::Number) => Type::Float,
+        (Type::List(left), Type::List(right)) => Type::list_of(loosest(left, right)),
+        (Type::Record(left), Type::Record(right)) => {
+            let mut fields = left.clone();
+            for (name, of) in right {
+                match fields.iter_mut().find(|(other, _)| other == name) {
+                    Some((_, known)) => *known = loosest(known, of),
+                    None => fields.push((name.clone(), of.clone())),
+                }
+            }
+            Type::Record(fields)
+        }
+        _ => Type::Auto,
+    }
+}
+
+pub(super) fn needed(value: Expr, of: &Type, what: &str) -> Result<Expr> {
+    if value.of.common(of).as_ref() == Some(of) {
+        return Ok(value.converted(of));
+    }
+    Err(Error::new(format!("{what} must be {of}, not {}", value.of))
+        .at(value.span)
+        .with_help(mend(&value.of, of)))
+}
+
+pub fn condition(value: Expr) -> Result<Expr> {
+    let help = if value.of == Type::Regex {
+        "say what to search, as in `line ~ /…/`"
+    } else {
+        "compare it with something, as in `x > 0`, `x == \"a\"` or `x != null`"
+    };
+    needed(value, &Type::Bool, "a condition").map_err(|error| error.with_help(help))
+}
+
+/// Takes pairs of a condition and a result, then one more result.
+pub(super) fn branches(operands: Vec<Expr>, span: Span) -> Result<Expr> {
+    let last = operands.len() - 1;
+    let is_result = |position: usize| position % 2 == 1 || position == last;
+    let mut results = operands.iter().enumerate().filter(|(position, _)| is_result(*position));
+    let of = results.try_fold(Type::Null, |of, (_, result)| {
+        united(&of, &result.of, "the branches").map_err(|error| error.at(result.span))
+    })?;
+    let convert = |(position, operand): (usize, Expr)| {
+        if is_result(position) { Ok(operand.converted(&of)) } else { condition(operand) }
+    };
+    Ok(Expr::new(
+        Operation::If,
+        operands.into_iter().enumerate().map(convert).collect::<Result<_>>()?,
+        of,
+        span,
+    ))
+}
+
+pub(super) fn list(items: Vec<Expr>, span: Span) -> Expr {
+    let item = items.iter().fold(Type::Null, |of, item| loosest(&of, &item.of));
+    if items.is_empty() {
+        return Expr::constant(Value::list([]), Type::list_of(item), span);
+    }
+    Expr::new(
+        Operation::List,
+        items.into_iter().map(|value| value.converted(&item)).collect(),
+        Type::list_of(item),
+        span,
+    )
+}
+
+pub(super) fn record<'a>(
+    names: impl Iterator<Item = &'a Name>,
+    values: Vec<Expr>,
+    span: Span,
+) -> Result<Expr> {
+    let mut fields: Vec<(String, Type)> = Vec::new();
+    for (name, value) in names.zip(&values) {
+        if fields.iter().any(|(other, _)| *other == name.text) {
+            return Err(Error::new(format!("the record has two fields named `{}`", name.text))
+                .at(name.span)
+                .with_help("rename or remove one"));
+        }
+        fields.push((name.text.clone(), value.of.clone()));
+    }
+    Ok(Expr::new(
+        Operation::Record(fields.iter().map(|(name, _)| name.as_str().into()).collect()),
+        values,
+        Type::Record(fields),
+        span,
+    ))
+}
+
+pub(super) fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
+    let name = index.as_constant().filter(|_| index.of == Type::Text).map(Value::to_string);
+    let (subject, index, of) = match (subject.of.clone(), name) {
+        (Type::Record(fields), Some(name)) => {
+            let names = || fields.iter().map(|(name, _)| name.as_str());
+            let (_, of) = fields.iter().find(|(other, _)| *other == name).ok_or_else(|| {
+                Error::new(format!("the record has no field `{name}`")).at(index.span).with_help(
+                    match nearest(&name, names()) {
+                        Some(near) => format!("did you mean `{near}`?"),
+                        None => format!("its fields are: {}", names().collect::<Vec<_>>().join(", ")),
+                    },
+                )
+            })?;
+            (subject, index, of.clone())
+        }
+        (Type::Record(fields), None) => {
+            let of = fields.iter().fold(Type::Null, |of, (_, field)| loosest(&of, field));
+            let alike = Type::Record(fields.into_iter().map(|(name, _)| (name, of.clone())).collect());
+            (subject.converted(&alike), needed(index, &Type::Text, "a record's index")?, of)
+        }
+        (of @ (Type::Auto | Type::Null), _) => (subject, index, of),
+        (Type::List(item), None) => (subject, needed(index, &Type::Number, "an index")?, *item),
+        (Type::Text, None) => (subject, needed(index, &Type::Number, "an index")?, Type::Text),
+        (of, Some(name)) => {
+            return Err(Error::new(format!("{of} has no field `{name}`"))
+                .with_help(format!("if it is a function, it needs brackets: `.{name}()`")));
+        }
+        (of, None) => {
+            return Err(Error::new(format!("{of} has no items"))
+                .with_help("only lists, text and records can be indexed"));
+        }
+    };
+    Ok(Expr::new(Operation::Index, vec![subject, index], of, span))
+}
+
+pub(super) fn slice(mut operands: Vec<Expr>, span: Span) -> Result<Expr> {
+    let of = operands[0].of.clone();
+    if of.item().is_none() && of != Type::Text {
+        return Err(Error::new(format!("{of} has no slices"))
+            .with_help("for its digits or letters, write `text(x)[a..b]`"));
+    }
+    for bound in operands.split_off(1) {
+        operands.push(needed(bound, &Type::Number, "the end of a slice")?);
+    }
+    Ok(Expr::new(Operation::Slice, operands, of, span))
+}

@@ -1,0 +1,118 @@
+//! Runs one planned statement: optimizes it, cuts it into jobs, and sends its rows where they belong.
+
+use std::sync::Arc;
+
+use super::{Session, expect};
+use crate::data::{Batch, Type};
+use crate::engine::{Counter, Observer, Report, Run, weighed};
+use crate::error::{Error, Result, Span};
+use crate::io::write::Target;
+use crate::jobs::{self, Flow, Program, Source};
+use crate::optimize::{Notes, optimize};
+use crate::plan::{End, Plan};
+
+/// Takes what a script prints. An error of the kind `Enough` from `rows` ends the statement early.
+pub trait Listener: Send {
+    /// A statement without `store` or `expect` starts.
+    fn table(&mut self, fields: Vec<(String, Type)>);
+    fn rows(&mut self, rows: &Batch) -> Result<()>;
+    /// A statement has ended, well or not.
+    fn ran(&mut self, ran: Ran) -> Result<()>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Ran {
+    pub statement: Span,
+    pub succeeded: bool,
+    pub report: Report,
+    /// The rows that it ended with.
+    pub rows: usize,
+    /// The path that it stored, and the number of files.
+    pub stored: Option<(String, usize)>,
+}
+
+impl Session {
+    /// Optimizes a plan as far as the settings allow, and cuts it into jobs.
+    pub fn compile(&self, plan: &mut Plan) -> (Program, Notes) {
+        let notes =
+            if self.settings.optimize { optimize(plan, self.settings.combiner) } else { Notes::default() };
+        (jobs::cut(plan), notes)
+    }
+
+    pub fn execute(
+        &self,
+        mut plan: Plan,
+        listener: &mut dyn Listener,
+        observer: Option<&dyn Observer>,
+    ) -> Result<()> {
+        let (program, _) = self.compile(&mut plan);
+        let run = self.engine.start(&self.cancelled, observer);
+        let (mut rows, mut stored) = (0, None);
+        let outcome = match &program.end {
+            End::Print => {
+                listener.table(plan.fields());
+                each_batch(&run, &program.flows, program.last_job, &mut |batch| {
+                    rows += batch.rows;
+                    listener.rows(&Batch::new(batch.columns[..program.width].to_vec(), batch.rows))
+                })
+            }
+            End::Store(target, span) => {
+                let files =
+                    target.check(&plan.inputs()).and_then(|()| store(&run, &program, target, &mut rows));
+                files
+                    .map(|files| stored = Some((target.path.clone(), files)))
+                    .map_err(|error| error.at(*span))
+            }
+            End::Expect(expectation) => {
+                expect::check(&run, &program, &plan, expectation).map(|count| rows = count)
+            }
+        };
+        if !program.flows.iter().any(|flow| matches!(flow.source, Source::Job(_) | Source::Shared(_))) {
+            run.count(program.last_job, Counter::MapOutput, rows);
+        }
+        let reported = listener.ran(Ran {
+            statement: plan.span,
+            succeeded: outcome.is_ok(),
+            report: run.finish(),
+            rows,
+            stored,
+        });
+        outcome.and(reported).map_err(|error| error.at(plan.span))
+    }
+}
+
+pub(super) fn each_batch<'a>(
+    run: &'a Run<'a>,
+    flows: &'a [Flow],
+    job: usize,
+    take: &mut (dyn FnMut(Batch) -> Result<()> + Send),
+) -> Result<()> {
+    run.in_order((job, "output"), run.open(flows, job)?, weighed, take)
+}
+
+/// Gives the number of files.
+fn store<'a>(
+    run: &'a Run<'a>,
+    program: &'a Program,
+    target: &Arc<Target>,
+    rows: &mut usize,
+) -> Result<usize> {
+    // First, so that a place that cannot be written is found before the work is done.
+    let mut writer = target.begin()?;
+    let encode = |mut batch: Batch| {
+        let labels = batch.columns.split_off(program.width);
+        let encoded = target.encode(&batch, &labels)?;
+        let bytes = encoded.bytes();
+        Ok(((encoded, batch.rows), bytes))
+    };
+    run.in_order(
+        (program.last_job, "output"),
+        run.open(&program.flows, program.last_job)?,
+        encode,
+        |(encoded, count)| {
+            *rows += count;
+            writer.write(encoded)
+        },
+    )?;
+    if run.is_cancelled() { Err(Error::cancelled()) } else { writer.commit_unless(&|| run.is_cancelled()) }
+}

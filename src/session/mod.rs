@@ -1,0 +1,183 @@
+//! Runs scripts, statement by statement. The command line, the REPL and the tests all come through here.
+
+mod execute;
+mod expect;
+mod outcome;
+mod settings;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use execute::{Listener, Ran};
+pub use outcome::{Outcome, Table};
+pub use settings::Settings;
+
+use crate::engine::{Engine, Observer, STACK_BYTES};
+use crate::error::{Error, Kind, Result, nearest};
+use crate::plan::{End, Names, Plan, Planner};
+use crate::syntax::parse;
+use crate::syntax::tree::{Expr, Statement, StatementKind};
+
+/// Each definition is searched for behind those after it, so their number is bounded.
+pub const MOST_STATEMENTS: usize = 10_000;
+
+/// Remembers definitions, and the rows of `let`s, from one script to the next.
+pub struct Session {
+    settings: Settings,
+    engine: Engine,
+    planner: Planner,
+    names: Names,
+    source: String,
+    cancelled: Arc<AtomicBool>,
+}
+
+/// A statement that runs, as the check of its script left it.
+pub struct Checked {
+    pub expr: Expr,
+    names: Names,
+    /// `None` if it loads what an earlier statement has yet to store.
+    pub plan: Option<Plan>,
+}
+
+impl Session {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let mut planner = Planner::default();
+        planner.sandbox = settings.sandbox.clone();
+        Ok(Self {
+            engine: Engine::new(settings.threads, settings.split_size, settings.memory)?,
+            settings,
+            planner,
+            names: Names::default(),
+            source: String::new(),
+            cancelled: Arc::default(),
+        })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// All the scripts so far, end to end. The spans of errors point into this.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// While this is set, from any thread, runs end with an error of the kind `Cancelled`.
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        self.cancelled.clone()
+    }
+
+    /// Runs a script, and gives the rows that it would print.
+    pub fn run(&mut self, script: &str) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        self.run_with(script, &mut outcome, None).map(|()| outcome)
+    }
+
+    /// Runs a script, passing its rows on as they come. No statement runs unless all have been checked.
+    pub fn run_with(
+        &mut self,
+        script: &str,
+        listener: &mut dyn Listener,
+        observer: Option<&dyn Observer>,
+    ) -> Result<()> {
+        let statements = self.check(script)?;
+        on_large_stack(|| {
+            for (position, statement) in statements.into_iter().enumerate() {
+                let is_current =
+                    |plan: &Plan| position == 0 || plan.inputs().iter().all(|input| input.is_unchanged());
+                let plan = statement
+                    .plan
+                    .filter(is_current)
+                    .map_or_else(|| self.planner.plan(&statement.expr, &statement.names), Ok)?;
+                self.execute(plan, listener, observer)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Checks a script and takes in its definitions. It reads no more than headers and JSON keys.
+    pub fn check(&mut self, script: &str) -> Result<Vec<Checked>> {
+        if !self.source.is_empty() {
+            self.source.push('\n');
+        }
+        let start = self.source.len();
+        self.source.push_str(script);
+        let checked = on_large_stack(|| self.check_statements(&parse(&self.source, start)?));
+        self.planner.promised.clear();
+        checked
+    }
+
+    fn check_statements(&mut self, statements: &[Statement]) -> Result<Vec<Checked>> {
+        if let Some(extra) = statements.get(MOST_STATEMENTS) {
+            return Err(Error::new(format!("a script may have at most {MOST_STATEMENTS} statements"))
+                .at(extra.span)
+                .with_help("split it into several scripts"));
+        }
+        let (mut names, mut checked, mut definitions) = (self.names.clone(), Vec::new(), Vec::new());
+        for statement in statements {
+            let StatementKind::Run(expr) = &statement.kind else {
+                let given = self
+                    .settings
+                    .parameters
+                    .iter()
+                    .rfind(|(given, _)| parameter_name(statement) == Some(given));
+                names = self.planner.define(statement, &names, given.map(|(_, text)| text.as_str()))?;
+                definitions.push(names.clone());
+                continue;
+            };
+            let plan = unless_promised(self.planner.plan(expr, &names))?;
+            if let Some(plan @ Plan { end: End::Store(target, span), .. }) = &plan {
+                target.check(&plan.inputs()).map_err(|error| error.at(*span))?;
+            }
+            self.planner.promise(expr, &names);
+            checked.push(Checked { expr: expr.clone(), names: names.clone(), plan });
+        }
+        definitions
+            .iter()
+            .try_for_each(|names| unless_promised(self.planner.check_unused(names)).map(drop))?;
+        self.names = names;
+        Ok(checked)
+    }
+
+    /// Fails if a parameter was given that the scripts so far do not declare, as a misspelt one would be.
+    pub fn check_parameters(&self, script: &str) -> Result<()> {
+        if self.settings.parameters.is_empty() {
+            return Ok(());
+        }
+        let statements = on_large_stack(|| parse(script, 0)).unwrap_or_default();
+        let declared: Vec<_> = statements.iter().filter_map(parameter_name).map(String::as_str).collect();
+        let unknown = self
+            .settings
+            .parameters
+            .iter()
+            .find(|(name, _)| !statements.is_empty() && !declared.contains(&name.as_str()));
+        unknown.map_or(Ok(()), |(name, _)| {
+            Err(Error::new(format!("the script has no parameter `{name}`")).with_help(
+                match nearest(name, declared.iter().copied()) {
+                    Some(near) => format!("did you mean `{near}`?"),
+                    None => format!("declare it in the script: `param {name}`"),
+                },
+            ))
+        })
+    }
+}
+
+fn parameter_name(statement: &Statement) -> Option<&String> {
+    if let StatementKind::Param { name, .. } = &statement.kind { Some(&name.text) } else { None }
+}
+
+fn unless_promised<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind == Kind::Incomplete => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// Runs code that walks trees by recursion, whatever stack the caller has.
+pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -1,0 +1,41 @@
+//! What a script gave, kept for a program that uses mrflow as a library.
+
+use super::{Listener, Ran};
+use crate::data::{Batch, Type, Value};
+use crate::engine::{Counters, Dropped};
+use crate::error::Result;
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// One for each statement without `store` or `expect`.
+    pub tables: Vec<Table>,
+    /// The sums over all jobs.
+    pub counters: Counters,
+    /// One for each `try` that dropped rows.
+    pub dropped: Vec<Dropped>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub fields: Vec<(String, Type)>,
+    pub rows: Vec<Vec<Value>>,
+}
+
+impl Listener for Outcome {
+    fn table(&mut self, fields: Vec<(String, Type)>) {
+        self.tables.push(Table { fields, rows: Vec::new() });
+    }
+
+    fn rows(&mut self, batch: &Batch) -> Result<()> {
+        if let Some(table) = self.tables.last_mut() {
+            table.rows.extend((0..batch.rows).map(|row| batch.row(row)));
+        }
+        Ok(())
+    }
+
+    fn ran(&mut self, ran: Ran) -> Result<()> {
+        self.counters = [self.counters, ran.report.counters()].into_iter().sum();
+        self.dropped.extend(ran.report.dropped);
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! What a user may choose about a run. Only `parameters` can change its result.
+
+use std::path::PathBuf;
+
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// 0 means one for each core.
+    pub threads: usize,
+    /// The bytes of input for each map task.
+    pub split_size: u64,
+    /// Rows go to disk so that about this many bytes are enough.
+    pub memory: usize,
+    pub combiner: bool,
+    pub optimize: bool,
+    /// A name and a text for each `param` that is given a value.
+    pub parameters: Vec<(String, String)>,
+    /// If set, `stream` and every path outside this folder are refused.
+    pub sandbox: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            threads: 0,
+            split_size: 8 << 20,
+            memory: available_memory() / 2,
+            combiner: true,
+            optimize: true,
+            parameters: Vec::new(),
+            sandbox: None,
+        }
+    }
+}
+
+/// What the machine has, or what its cgroup allows if that is less.
+fn available_memory() -> usize {
+    let system = System::new_with_specifics(
+        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+    );
+    let allowed = |system: System| {
+        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory())
+    };
+    let bytes = system.map_or(4 << 30, allowed);
+    usize::try_from(bytes).unwrap_or(usize::MAX)
+}
