@@ -17,6 +17,7 @@
 //! order that a script passes through them; they are public to be read, and may change.
 
 pub mod cli;
+pub mod cluster;
 pub mod data;
 pub mod engine;
 pub mod error;
@@ -28,6 +29,7 @@ pub mod optimize;
 pub mod plan;
 pub mod session;
 pub mod syntax;
+pub mod teach;
 
 pub use data::{Type, Value};
 pub use engine::{Counter, Counters, Dropped};

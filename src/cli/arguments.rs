@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::{cluster, explain, grade, history, learn, manual, repl, run, trace};
 use crate::error::{Error, Result};
 use crate::session::Settings;
 use crate::syntax::MAX_SCRIPT_BYTES;
@@ -17,13 +18,13 @@ use crate::syntax::MAX_SCRIPT_BYTES;
 )]
 pub struct Arguments {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a script
-    Run(RunArguments),
+    Run(run::Arguments),
     /// Find a script's mistakes without running it
     Check {
         #[command(flatten)]
@@ -31,20 +32,22 @@ pub enum Command {
         #[command(flatten)]
         engine: EngineArguments,
     },
-}
-
-#[derive(Args)]
-pub struct RunArguments {
+    /// Show a script's plan, what the optimizer made of it, and its jobs
+    Explain(explain::Arguments),
+    /// Follow real rows through map, combine, shuffle and reduce
+    Trace(trace::Arguments),
+    /// List earlier runs, or show one
+    History(history::Arguments),
+    /// Run scripts against expected rows
+    Test(grade::Arguments),
+    /// Do the course's exercises
+    Learn(learn::Arguments),
+    /// Explore data line by line (the default)
+    Repl(repl::Arguments),
     #[command(flatten)]
-    pub script: ScriptArguments,
-    #[command(flatten)]
-    pub engine: EngineArguments,
-    /// Print Hadoop's counters on stderr afterwards
-    #[arg(long)]
-    pub counters: bool,
-    /// Show no progress bar and no summary
-    #[arg(long, short)]
-    pub quiet: bool,
+    Manual(manual::Command),
+    #[command(hide = true)]
+    Task(cluster::TaskArguments),
 }
 
 #[derive(Args)]
@@ -57,7 +60,7 @@ pub struct ScriptArguments {
     pub text: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct EngineArguments {
     /// Give a value to one of the script's `param`s
     #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = parse_parameter)]

@@ -1,11 +1,19 @@
 //! The `mrflow` command.
 
 mod arguments;
+mod cluster;
 mod diagnostics;
+mod explain;
+mod grade;
+mod history;
+mod learn;
+mod manual;
 mod printer;
 mod progress;
+mod repl;
 mod run;
 mod table;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -19,8 +27,16 @@ const MISUSED: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
-    ExitCode::from(match Arguments::parse().command {
+    ExitCode::from(match Arguments::parse().command.unwrap_or_else(|| Command::Repl(Default::default())) {
         Command::Run(arguments) => run::run(&arguments),
         Command::Check { script, engine } => run::check(&script, &engine),
+        Command::Explain(arguments) => explain::main(&arguments),
+        Command::Trace(arguments) => trace::main(&arguments),
+        Command::History(arguments) => history::main(&arguments),
+        Command::Test(arguments) => grade::main(&arguments),
+        Command::Learn(arguments) => learn::main(&arguments),
+        Command::Repl(arguments) => repl::main(&arguments),
+        Command::Manual(command) => manual::main(&command),
+        Command::Task(arguments) => cluster::task(&arguments),
     })
 }

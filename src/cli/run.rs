@@ -3,7 +3,8 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::arguments::{EngineArguments, RunArguments, Script, ScriptArguments};
+use super::arguments::{EngineArguments, Script, ScriptArguments};
+use super::cluster::ClusterArguments;
 use super::diagnostics::{Source, say};
 use super::printer::Printer;
 use super::progress::Progress;
@@ -12,6 +13,22 @@ use super::{FAILED, INTERRUPTED, MISUSED};
 use crate::engine::{Counters, Observer};
 use crate::error::{Kind, Result};
 use crate::session::{Ran, Session};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    script: ScriptArguments,
+    #[command(flatten)]
+    engine: EngineArguments,
+    /// Print Hadoop's counters on stderr afterwards
+    #[arg(long)]
+    counters: bool,
+    /// Show no progress bar and no summary
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    cluster: ClusterArguments,
+}
 
 /// Reads the script, does `work` on it, and gives the exit status.
 pub fn with_script(
@@ -40,9 +57,10 @@ pub fn with_script(
     }
 }
 
-pub fn run(arguments: &RunArguments) -> u8 {
+pub fn run(arguments: &Arguments) -> u8 {
     with_script(&arguments.script, &arguments.engine, |session, script| {
         cancel_on_interrupt(session);
+        arguments.cluster.attach(session)?;
         let progress = if arguments.quiet { None } else { Progress::new() };
         let mut printer = Printer::new(progress.as_ref());
         let outcome = session.run_with(

@@ -1,0 +1,1 @@
+//! The same tasks, scheduled by Spark.

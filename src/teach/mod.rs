@@ -1,0 +1,1 @@
+//! Makes MapReduce visible: `explain` and `trace`.
