@@ -152,3 +152,18 @@ pub fn quote(text: &str) -> String {
         None => format!("{text:?}"),
     }
 }
+
+/// Text with its control characters written out, so that data cannot command the terminal.
+pub fn printable(text: &str) -> String {
+    let is_unsafe = |letter: char| {
+        letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().fold(String::new(), |mut shown, letter| {
+        if is_unsafe(letter) {
+            shown.extend(letter.escape_default())
+        } else {
+            shown.push(letter)
+        }
+        shown
+    })
+}

@@ -37,6 +37,11 @@ impl<'a> Run<'a> {
             }
             let is_input =
                 is_shuffled || matches!(flow.source, Source::Load(..) | Source::Range(..) | Source::Items(_));
+            if let Some(director) = self.director() {
+                opened
+                    .push(self.directed(director, flow, job, is_input).map_err(|error| error.at(flow.span))?);
+                continue;
+            }
             let tasks = self.source(flow, job).map_err(|error| error.at(flow.span))?;
             opened.push(piped(tasks, move |task, batch, push| {
                 self.go_on()?;
@@ -51,7 +56,7 @@ impl<'a> Run<'a> {
         Ok(Box::new(opened.into_iter().flatten()))
     }
 
-    fn source(&'a self, flow: &'a Flow, job: usize) -> Result<Tasks<'a>> {
+    pub(super) fn source(&'a self, flow: &'a Flow, job: usize) -> Result<Tasks<'a>> {
         match &flow.source {
             Source::Load(load, tolerant) => Ok(self.load(load, flow, *tolerant)),
             Source::Range(start, end) => range(start, end),

@@ -7,6 +7,7 @@
 mod aggregating;
 mod blocks;
 mod counters;
+mod directed;
 mod dropped;
 mod flows;
 mod join;
@@ -25,9 +26,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Instant;
 
 pub use counters::{Counter, Counters, Phase, Report, TaskRecord};
+pub use directed::{Cue, DealtSplit, Director};
 pub use dropped::Dropped;
 pub use flows::weighed;
 pub use observer::{Event, Observer, Point};
+pub use order::compare;
 
 use self::blocks::{Blocks, Memory};
 use crate::data::Batch;

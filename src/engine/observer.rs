@@ -1,12 +1,16 @@
 //! How `trace`, `:peek` and the progress bar watch a run. Without an observer it costs one test per batch.
 
-use super::Run;
+use super::{Director, Run};
 use crate::data::Batch;
 use crate::jobs::{Flow, Job, RowStep};
 
 /// Is called from all threads.
 pub trait Observer: Sync {
     fn notice(&self, event: &Event);
+
+    fn director(&self) -> Option<&dyn Director> {
+        None
+    }
 }
 
 pub enum Event<'a> {

@@ -158,7 +158,7 @@ impl Consumer for Mapper<'_> {
     /// Where the order of rows means nothing, one table serves all of a thread's tasks.
     fn end_task(&mut self, _: usize, succeeded: bool) -> Result<()> {
         let commutes = self.combiner.as_ref().is_some_and(|combiner| combiner.aggregates.commutes);
-        if commutes || !succeeded { Ok(()) } else { self.flush() }
+        if commutes && self.run.director().is_none() || !succeeded { Ok(()) } else { self.flush() }
     }
 
     fn finish(mut self) -> Result<()> {

@@ -23,9 +23,9 @@ use std::sync::Arc;
 
 pub use files::Files;
 pub use lines::write_lines;
+pub use route::{Part, route};
 pub use staging::Staging;
 
-use self::route::Part;
 use self::style::Style;
 use super::read::Input;
 use super::remote::{self, Address};
@@ -180,7 +180,7 @@ impl Target {
     }
 
     /// The name of a part's file within the output folder.
-    fn file_name(&self, part: &Part) -> String {
+    pub fn file_name(&self, part: &Part) -> String {
         let (folder, number) = match part {
             Part::Number(number) => ("", *number),
             Part::Folder(folder) => (folder.as_str(), 0),
