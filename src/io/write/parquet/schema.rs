@@ -47,10 +47,12 @@ struct Seen {
     has_far_time: bool,
     /// A bool, a list or a record.
     has_structure: bool,
+    has_more_than_bools: bool,
 }
 
 impl Seen {
     fn add(&mut self, value: &Value) {
+        self.has_more_than_bools |= !matches!(value, Value::Null | Value::Bool(_));
         match value {
             Value::Number(number) => {
                 self.scale = self.scale.max(number.scale());
@@ -78,6 +80,7 @@ impl Seen {
             Type::Time if !self.has_nanoseconds => Form::Microseconds,
             Type::Time if !self.has_far_time => Form::Nanoseconds,
             Type::Text | Type::Regex => Form::Text,
+            _ if self.has_structure && !self.has_more_than_bools => Form::Bool,
             _ if self.has_structure => Form::Json,
             _ => Form::Auto,
         }
@@ -88,13 +91,15 @@ impl Survey {
     pub fn of(fields: &[(String, Type)], rows: &Batch) -> Self {
         let mut all = Vec::new();
         for ((_, of), column) in fields.iter().zip(&rows.columns) {
+            let has_values = || (0..rows.rows).any(|row| !column.is_null(row));
             for path in paths(of) {
                 let mut seen = Seen::default();
                 match column {
-                    Column::Text(_) | Column::Float(_) => {}
+                    Column::Text(_) | Column::Float(_) => seen.has_more_than_bools = has_values(),
                     Column::Number(numbers) if numbers.scale == 0 => {
                         let wholes = numbers.mantissas.iter().filter(|&&whole| whole != Numbers::NULL);
                         seen.whole = wholes.map(|whole| whole.unsigned_abs()).max().unwrap_or(0).into();
+                        seen.has_more_than_bools = has_values();
                     }
                     _ => (0..rows.rows)
                         .for_each(|row| visit(&column.value(row), &path, &mut |value, _| seen.add(value))),
@@ -113,6 +118,7 @@ impl Survey {
             mine.has_nanoseconds |= theirs.has_nanoseconds;
             mine.has_far_time |= theirs.has_far_time;
             mine.has_structure |= theirs.has_structure;
+            mine.has_more_than_bools |= theirs.has_more_than_bools;
         }
     }
 }
