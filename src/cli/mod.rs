@@ -20,6 +20,8 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::arguments::{Arguments, Command};
+pub use self::learn::course;
+pub use self::manual::{command_line, commands_below};
 
 /// What a command ends with. Wrong usage is 2, as clap has it.
 const FAILED: u8 = 1;

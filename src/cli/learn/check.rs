@@ -1,0 +1,134 @@
+//! Judges an answer by running it: on the input that the exercise shows, then on one that it does not.
+
+use std::path::Path;
+use std::{env, fs, io};
+
+use super::course::{Demand, Exercise, Input};
+use super::{labelled, write};
+use crate::cli::arguments::Script;
+use crate::cli::diagnostics::Source;
+use crate::cli::run::cancel_on_interrupt;
+use crate::data::{Batch, Type};
+use crate::engine::{Counter, Counters};
+use crate::error::{Error, Result};
+use crate::io::write::write_lines;
+use crate::session::{Listener, Ran, Session, Settings};
+
+/// Far more than any exercise expects. An answer that prints without end is stopped here.
+const MOST_OUTPUT_BYTES: usize = 2000;
+
+/// What a script printed and then what it stored in `out`, and how it went about it.
+#[derive(Default)]
+struct Attempt {
+    output: Vec<u8>,
+    shuffles: Vec<Counters>,
+    has_dropped: bool,
+}
+
+/// What is wrong with an answer, if anything is.
+pub fn complaint(exercise: &Exercise, answer: &Script) -> Result<Option<String>> {
+    let explained = |error: Error| {
+        Source { name: &answer.name, text: &answer.text }.report(&error);
+    };
+    let Ok(first) = attempt(exercise, |input| input.shown, &answer.text)?.map_err(explained) else {
+        return Ok(Some(format!("Not yet. To see the task again: mrflow learn {}", exercise.name)));
+    };
+    if let Some(difference) = first.difference(exercise.expected) {
+        return Ok(Some(format!("Not yet.\n\n{difference}")));
+    }
+
+    let expected = attempt(exercise, |input| input.hidden, exercise.solution)??.text();
+    let second = attempt(exercise, |input| input.hidden, &answer.text)?.map_err(explained);
+    if let Some(difference) = second.map_or(Some(String::new()), |second| second.difference(&expected)) {
+        let inputs: String =
+            exercise.inputs.iter().map(|input| labelled(input.name, input.hidden) + "\n\n").collect();
+        return Ok(Some(format!("Right for the example, but not for this input.\n\n{inputs}{difference}")));
+    }
+
+    let unmet = exercise.demand.filter(|&demand| !first.meets(demand));
+    Ok(unmet.map(|demand| format!("The rows are right, but one thing is left. {demand}")))
+}
+
+/// Runs a script in a temporary folder that holds the inputs. The inner error is the script's own.
+fn attempt(exercise: &Exercise, text_of: fn(&Input) -> &str, script: &str) -> Result<Result<Attempt>> {
+    let failed = |error: io::Error| Error::new(format!("cannot use a temporary folder: {error}"));
+    let folder = tempfile::tempdir().map_err(failed)?;
+    for input in exercise.inputs {
+        write(&folder.path().join(input.name), text_of(input), true)?;
+    }
+    let sandbox = Some(folder.path().canonicalize().map_err(failed)?);
+    let mut session = Session::new(Settings { sandbox, ..Settings::default() })?;
+    cancel_on_interrupt(&session);
+
+    let before = env::current_dir().map_err(failed)?;
+    env::set_current_dir(folder.path()).map_err(failed)?;
+    let mut attempt = Attempt::default();
+    let outcome = session.run_with(script, &mut attempt, None);
+    // Windows cannot remove the folder while it is the working one.
+    env::set_current_dir(before).map_err(failed)?;
+    attempt.add_parts(&folder.path().join("out"));
+    Ok(if outcome.is_ok() || attempt.is_full() { Ok(attempt) } else { outcome.map(|()| attempt) })
+}
+
+impl Attempt {
+    fn add_parts(&mut self, folder: &Path) {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        names.sort();
+        for name in names.iter().filter(|name| !name.starts_with(['_', '.'])) {
+            self.output.extend(format!("==> out/{name} <==\n").bytes());
+            self.output.extend(fs::read(folder.join(name)).unwrap_or_default());
+            if self.is_full() {
+                break;
+            }
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.output.len() > MOST_OUTPUT_BYTES
+    }
+
+    fn text(&self) -> String {
+        let start = String::from_utf8_lossy(&self.output[..self.output.len().min(MOST_OUTPUT_BYTES)]);
+        format!("{start}{}", if self.is_full() { "…" } else { "" })
+    }
+
+    fn difference(&self, expected: &str) -> Option<String> {
+        let text = self.text();
+        let [got, wanted] = [text.as_str(), expected].map(|text| {
+            let mut lines: Vec<_> = text.lines().collect();
+            lines.sort_unstable();
+            lines
+        });
+        let remark = if got == wanted { "\n\nThe lines are right, but not their places." } else { "" };
+        (text != expected).then(|| {
+            format!("{}\n\n{}{remark}", labelled("Expected", expected), labelled("Your script gave", &text))
+        })
+    }
+
+    fn meets(&self, demand: Demand) -> bool {
+        match demand {
+            Demand::Combiner => {
+                !self.shuffles.is_empty()
+                    && self.shuffles.iter().all(|job| job.get(Counter::CombineInput) > 0)
+            }
+            Demand::OneShuffle => self.shuffles.len() <= 1,
+            Demand::Try => self.has_dropped,
+        }
+    }
+}
+
+impl Listener for Attempt {
+    fn table(&mut self, _: Vec<(String, Type)>) {}
+
+    fn rows(&mut self, rows: &Batch) -> Result<()> {
+        write_lines(&mut self.output, rows)?;
+        if self.is_full() { Err(Error::enough()) } else { Ok(()) }
+    }
+
+    fn ran(&mut self, ran: Ran) -> Result<()> {
+        self.shuffles.extend(ran.report.jobs.values().filter(|job| job.get(Counter::ReduceInput) > 0));
+        self.has_dropped |= !ran.report.dropped.is_empty();
+        Ok(())
+    }
+}
