@@ -35,3 +35,7 @@ pub use data::{Type, Value};
 pub use engine::{Counter, Counters, Dropped};
 pub use error::Error;
 pub use session::{Outcome, Session, Settings, Table};
+
+#[cfg(doctest)]
+#[doc = include_str!("../book/src/library.md")]
+struct LibraryPage;
