@@ -1,0 +1,187 @@
+//! Random expressions over a group: aggregates, work on `values`, and folds that do and do not combine.
+
+use mrflow::data::Value;
+
+use super::expressions::{COMPARISONS, SCALARS, binary, call, choice, name, text, whole};
+use super::{Generator, Shape};
+use crate::script::Kind::{self, *};
+use crate::script::{Expr, Fold};
+
+impl Generator<'_> {
+    pub(super) fn summary(&mut self, shape: &Shape) -> (Expr, Kind) {
+        match self.random.u8(..12) {
+            0..3 => self.fold(shape),
+            3..8 if shape.is_emitted => self.on_list(Expr::Values, shape.kind("value").unwrap()),
+            3 | 4 => {
+                let (item, kind) = self.one_of(shape, SCALARS, 1);
+                self.on_list(Expr::Aggregate("collect", vec![item], Other), kind)
+            }
+            5 => {
+                let [left, right] = [(); 2].map(|()| {
+                    let value = self.expression(shape, Number, 1);
+                    Expr::Aggregate(self.pick(&["sum", "max", "count", "last"]), vec![value], Number)
+                });
+                (binary(left, self.pick(&["+", "-"]), right), Number)
+            }
+            _ => self.aggregate(shape),
+        }
+    }
+
+    pub(super) fn aggregate(&mut self, shape: &Shape) -> (Expr, Kind) {
+        match self.random.u8(..10) {
+            0 => (Expr::Aggregate("count", Vec::new(), Number), Number),
+            1 => {
+                let ((value, kind), (rank, _)) =
+                    (self.anything(shape), self.one_of(shape, &[Digits, Text, Number, Float], 1));
+                (Expr::Aggregate(self.pick(&["min_by", "max_by"]), vec![value, rank], kind), kind)
+            }
+            choice => {
+                let (value, of) = if choice < 6 {
+                    self.one_of(shape, &[Digits, Number, Number, Float], 1)
+                } else {
+                    self.anything(shape)
+                };
+                let (name, kind) = self.aggregate_for(of);
+                (Expr::Aggregate(name, vec![value], kind), kind)
+            }
+        }
+    }
+
+    /// An aggregate that takes values of this kind, and the kind of its result.
+    fn aggregate_for(&mut self, of: Kind) -> (&'static str, Kind) {
+        let list = match of {
+            Number => Numbers,
+            Text => Texts,
+            _ => Other,
+        };
+        let mut choices = vec![
+            ("count", Number),
+            ("first", of),
+            ("last", of),
+            ("collect", list),
+            ("unique", list),
+            ("count_distinct", Number),
+            ("tally", Other),
+        ];
+        let total = if of == Float { Float } else { Number };
+        match of {
+            Digits | Number | Float => {
+                choices.extend([
+                    ("sum", total),
+                    ("sum", total),
+                    ("avg", Float),
+                    ("var", Float),
+                    ("stddev", Float),
+                    ("min", of),
+                    ("max", of),
+                ]);
+                choices.extend((of != Float).then_some(("median", Number)));
+            }
+            Auto | Text => choices.extend([("min", of), ("max", of)]),
+            Bool => choices.extend([("any", Bool), ("all", Bool), ("count_if", Number)].repeat(3)),
+            _ => {}
+        }
+        self.pick(&choices)
+    }
+
+    /// Work on the list of a group's values, which are of kind `of`.
+    fn on_list(&mut self, list: Expr, of: Kind) -> (Expr, Kind) {
+        let (size, is_numeric) = (call("len", [list.clone()]), matches!(of, Digits | Number));
+        match self.random.u8(..10) {
+            0 => (size, Number),
+            1 if is_numeric => (binary(Expr::Method("sum", vec![list], Number), "/", size), Float),
+            2 if is_numeric => {
+                let each = binary(name("x"), self.pick(&["*", "+"]), self.constant());
+                self.on_list(Expr::Each("map", Box::new([list, each])), Number)
+            }
+            3 if is_numeric => {
+                self.on_list(Expr::Each("filter", Box::new([list, binary(name("x"), ">", whole(1))])), of)
+            }
+            // What fails in a group that does not take the branch must not fail the run.
+            4 | 5 => {
+                let (value, kind) = self.on_list(list, of);
+                let branch = choice(binary(size, ">", whole(2)), value.clone(), Expr::Constant(Value::Null));
+                (if self.random.bool() { branch } else { call("try", [value]) }, kind)
+            }
+            6 | 7 if SCALARS.contains(&of) => {
+                let (start, step, kind) = self.step(name("a"), name("b"), of, None);
+                (Expr::Fold(Box::new(Fold { items: list, over_rows: false, start, step, kind })), kind)
+            }
+            _ => {
+                let (method, kind) = self.aggregate_for(of);
+                (Expr::Method(method, vec![list], kind), kind)
+            }
+        }
+    }
+
+    fn fold(&mut self, shape: &Shape) -> (Expr, Kind) {
+        let (items, start, step, kind) = if self.one_in(3) {
+            let has_start = self.random.bool();
+            let (mut items, mut starts, mut steps) = (Vec::new(), Vec::new(), Vec::new());
+            for field in ["p", "q", "r"].into_iter().take(self.random.usize(1..4)) {
+                let of = self.pick(&[Number, Number, Number, Text, Bool, Numbers]);
+                let [state, item] = ["a", "b"].map(|record| Expr::Member(Box::new(name(record)), field));
+                let (start, step, _) = self.step(state, item, of, Some(has_start));
+                items.push((field.to_string(), self.expression(shape, of, 1)));
+                starts.extend(start.map(|start| (field.to_string(), start)));
+                steps.push((field.to_string(), step));
+            }
+            let mut items = Expr::Record(items);
+            if self.one_in(3) {
+                items = choice(self.expression(shape, Bool, 0), items, Expr::Constant(Value::Null));
+            }
+            (items, has_start.then_some(Expr::Record(starts)), Expr::Record(steps), Other)
+        } else {
+            let (mut items, mut of) =
+                self.one_of(shape, &[Digits, Number, Number, Float, Text, Bool, Numbers], 1);
+            if of == Number && self.random.bool() {
+                // Only what is known to be whole may be multiplied in any order.
+                (items, of) = (binary(call("floor", [items]), "%", whole(4)), Number);
+            }
+            let (start, step, kind) = self.step(name("a"), name("b"), of, None);
+            (items, start, step, kind)
+        };
+        (Expr::Fold(Box::new(Fold { items, over_rows: true, start, step, kind })), kind)
+    }
+
+    /// A fold's start, its step and the kind of its state, for items of kind `of`.
+    fn step(
+        &mut self,
+        state: Expr,
+        item: Expr,
+        of: Kind,
+        has_start: Option<bool>,
+    ) -> (Option<Expr>, Expr, Kind) {
+        let has_start = has_start.unwrap_or_else(|| self.random.bool()) && of != Auto;
+        let start = has_start.then(|| match of {
+            Text => text(self.pick(&["", "b"])),
+            Bool => Expr::Constant(Value::Bool(self.random.bool())),
+            Numbers => Expr::List(vec![whole(0)]),
+            Float => call("float", [self.constant()]),
+            _ => self.constant(),
+        });
+        // With a start, the step may do as it likes with the item before it meets the state.
+        let item = match of {
+            Digits if has_start => call("number", [item]),
+            Number if has_start && self.one_in(3) => binary(item, self.pick(&["*", "%"]), whole(3)),
+            _ => item,
+        };
+        let of = if of == Digits && has_start { Number } else { of };
+        let mut either_way =
+            || if self.random.bool() { [state.clone(), item.clone()] } else { [item.clone(), state.clone()] };
+        let ([left, right], [then, otherwise]) = (either_way(), either_way());
+        let total = if of == Float { Float } else { Number };
+        let (step, kind) = match (of, self.random.u8(..10)) {
+            (Bool, _) => (binary(left, self.pick(&["and", "or", "and", "or", "!="]), right), Bool),
+            (Numbers, _) => (binary(left, "+", right), Numbers),
+            (_, 0..3) => (choice(binary(left, self.pick(COMPARISONS), right), then, otherwise), of),
+            (_, 3 | 4) => (call(self.pick(&["least", "greatest"]), [left, right]), of),
+            (Auto | Text, 5..8) => (call("concat", [state, text("+"), item]), Text),
+            (Auto | Text, _) => (call("concat", [left, right]), Text),
+            (_, 5) => (binary(left, "-", right), total),
+            (_, 6 | 7) => (binary(left, "*", right), total),
+            _ => (binary(left, "+", right), total),
+        };
+        (start, step, kind)
+    }
+}

@@ -1,0 +1,163 @@
+//! The one rule: under any settings, a script gives what a naive run of it gives.
+//!
+//! `MRFLOW_FUZZ_SECONDS=600` goes on to further seeds for that long. `MRFLOW_FUZZ_SEED=17` starts there.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod generate;
+mod inputs;
+mod naive;
+mod parts;
+mod script;
+
+use std::env;
+use std::time::{Duration, Instant};
+
+use common::Folder;
+use fastrand::Rng;
+use generate::Case;
+use mrflow::data::Value;
+use mrflow::error::Error;
+use mrflow::{Session, Settings};
+use naive::{Stop, Table};
+use script::Script;
+
+const QUICK_CASES: u64 = 600;
+
+#[derive(Clone, Copy, Debug)]
+struct Setting {
+    threads: usize,
+    split_size: u64,
+    memory: usize,
+    combiner: bool,
+    optimize: bool,
+}
+
+#[test]
+fn every_setting_gives_the_naive_result() {
+    let variable = |name| env::var(name).ok().map(|value| value.parse::<u64>().expect(name));
+    let first = variable("MRFLOW_FUZZ_SEED").unwrap_or(0);
+    let deadline =
+        variable("MRFLOW_FUZZ_SECONDS").map(|seconds| Instant::now() + Duration::from_secs(seconds));
+    let (mut with_rows, mut without, mut faults) = (0, 0, Vec::new());
+    for seed in first.. {
+        let folder = Folder::new();
+        let case = generate::case(seed, folder.path());
+        match check(&case, &case.script, seed, &folder) {
+            Ok(true) => with_rows += 1,
+            Ok(false) => without += 1,
+            Err(fault) => {
+                let (script, fault) = shortened(&case, seed, &folder).unwrap_or((case.script, fault));
+                faults.push(format!(
+                    "seed {seed}, with its inputs kept in {}:\n{script}\n{fault}",
+                    folder.keep().display()
+                ));
+            }
+        }
+        if faults.len() == 10
+            || deadline.map_or(seed + 1 == first + QUICK_CASES, |deadline| Instant::now() > deadline)
+        {
+            break;
+        }
+    }
+    println!("{with_rows} scripts gave rows; {without} gave none, failed rightly or were too large");
+    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+    assert!(with_rows > without, "too few of the generated scripts give rows for this test to mean much");
+}
+
+/// The fewest of the script's stages that still go wrong.
+fn shortened(case: &Case, seed: u64, folder: &Folder) -> Option<(Script, String)> {
+    (0..case.script.main.stages.len()).find_map(|length| {
+        let mut script = case.script.clone();
+        script.main.stages.truncate(length);
+        // A `let` that only the stages which were cut off use could fail in the naive run alone.
+        naive::run(&script).ok()?;
+        check(case, &script, seed, folder).err().map(|fault| (script, fault))
+    })
+}
+
+/// The plainest setting, one that is extreme in every way, and some in between.
+fn settings(seed: u64, is_large: bool) -> Vec<Setting> {
+    let (splits, memories) = if is_large {
+        ([3000, 20_000, 1 << 22], [30_000, 300_000, 1 << 30])
+    } else {
+        ([1, 50, 1 << 22], [1, 3000, 1 << 30])
+    };
+    let mut random = Rng::with_seed(seed);
+    let mut between = |optimize, combiner| Setting {
+        threads: random.usize(1..5),
+        split_size: random.choice(splits).unwrap(),
+        memory: random.choice(memories).unwrap(),
+        combiner,
+        optimize,
+    };
+    vec![
+        Setting { threads: 1, split_size: splits[2], memory: memories[2], combiner: false, optimize: false },
+        Setting { threads: 3, split_size: splits[0], memory: memories[0], combiner: true, optimize: true },
+        Setting { memory: memories[2], ..between(true, true) },
+        between(true, seed.is_multiple_of(2)),
+        between(false, seed.is_multiple_of(3)),
+    ]
+}
+
+/// Whether there were rows to compare, or else what is wrong.
+fn check(case: &Case, script: &Script, seed: u64, folder: &Folder) -> Result<bool, String> {
+    let (text, expected) = (script.to_string(), naive::run(script));
+    let mut first_error = None;
+    for setting in settings(seed, case.is_large) {
+        let fault = match (&expected, script.partition()) {
+            (Err(Stop::TooLarge), _) => None,
+            (Ok(table), Some(partition)) => parts::check(&text, setting, folder, partition, table).err(),
+            (Ok(table), None) => run(&text, setting)
+                .map_or_else(|error| Some(format!("fails: {error}")), |result| difference(table, result)),
+            (Err(Stop::Failed(reason)), _) => match run(text.trim_end_matches(" | store 'out'"), setting) {
+                // An optimization may remove an error.
+                _ if setting.optimize => None,
+                Ok(_) if !case.is_lazy => Some(format!("succeeds, but the naive run fails: {reason}")),
+                outcome => {
+                    let error = outcome.err();
+                    let first = first_error.get_or_insert(error.clone());
+                    (*first != error).then(|| format!("ends in {error:?}\nbut on one thread in {first:?}"))
+                }
+            },
+        };
+        if let Some(fault) = fault {
+            return Err(format!("{}: {fault}", setting.flags().join(" ")));
+        }
+    }
+    Ok(expected.is_ok_and(|table| !table.rows.is_empty()))
+}
+
+type Rows = (Vec<String>, Vec<Vec<Value>>);
+
+fn run(script: &str, setting: Setting) -> Result<Rows, Error> {
+    let Setting { threads, split_size, memory, combiner, optimize } = setting;
+    let mut session =
+        Session::new(Settings { threads, split_size, memory, combiner, optimize, ..Settings::default() })?;
+    let table = session.run(script)?.tables.remove(0);
+    Ok((table.fields.into_iter().map(|(name, _)| name).collect(), table.rows))
+}
+
+fn difference(expected: &Table, (names, rows): Rows) -> Option<String> {
+    if names != expected.names {
+        return Some(format!("gives the fields {names:?}, not {:?}", expected.names));
+    }
+    let wanted = |index: usize| expected.rows.get(index).map(|row| &row.values);
+    let index = (0..rows.len().max(expected.rows.len())).find(|&index| rows.get(index) != wanted(index))?;
+    let show =
+        |row: Option<&Vec<Value>>| row.map_or("nothing".into(), |row| Value::list(row.clone()).to_string());
+    Some(format!("row {index} of {names:?} is\n{}, not\n{}", show(rows.get(index)), show(wanted(index))))
+}
+
+impl Setting {
+    fn flags(self) -> Vec<String> {
+        let mut flags = vec![
+            format!("--threads={}", self.threads),
+            format!("--split-size={}", self.split_size),
+            format!("--memory={}", self.memory),
+        ];
+        flags.extend((!self.combiner).then(|| "--no-combiner".into()));
+        flags.extend((!self.optimize).then(|| "--no-optimize".into()));
+        flags
+    }
+}
