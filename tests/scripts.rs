@@ -30,7 +30,11 @@ fn test_file(name: &str) {
     {
         let first = outcome(script, SETTINGS[0]);
         for setting in &SETTINGS[1..] {
-            let other = outcome(script, setting);
+            let mut other = outcome(script, setting);
+            // Rows are printed as they come, so how many come before an error depends on the settings.
+            if other.0.status != Some(0) {
+                other.0.stdout.clone_from(&first.0.stdout);
+            }
             faults
                 .extend((other != first).then(|| {
                     format!("{script}\nwith {setting:?} gives {other:?}\nbut by default {first:?}")

@@ -6,8 +6,8 @@ use std::fs;
 
 use common::{Folder, Run};
 
-const ROWS: u64 = 30_000;
-const TIGHT: [&str; 4] = ["--memory=100k", "--split-size=32k", "--threads=2", "--counters"];
+const ROWS: u64 = 10_000;
+const TIGHT: [&str; 4] = ["--memory=60k", "--split-size=16k", "--threads=2", "--counters"];
 
 /// `in.csv` has a serial number, one of very many keys, one of few, and a number.
 fn folder_with_rows() -> Folder {

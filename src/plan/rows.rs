@@ -44,6 +44,8 @@ pub(super) struct Partition {
     pub layout: Layout,
     /// The columns that the labels were computed from, while they last unchanged.
     pub sources: Vec<Option<usize>>,
+    /// Whether these are just the reducers of a Streaming job, and no `partition` asked for them.
+    pub is_incidental: bool,
     pub span: Span,
 }
 
@@ -222,8 +224,17 @@ impl Rows {
         self.fields().iter().map(spent).collect()
     }
 
+    /// A Streaming job's parts say nothing about the parts of a job after it.
+    pub fn forget_incidental_parts(&mut self) {
+        if self.partition.take_if(|partition| partition.is_incidental).is_some() {
+            let fields = Arc::make_mut(&mut self.node).fields.iter_mut();
+            fields.filter(|field| field.role == Role::Part).for_each(|field| field.role = Role::Hidden);
+        }
+    }
+
     /// For stages that have no way to carry a row's part along.
-    pub fn refuse_partition(&self, stage: &str) -> Result<()> {
+    pub fn refuse_partition(&mut self, stage: &str) -> Result<()> {
+        self.forget_incidental_parts();
         self.partition.as_ref().map_or(Ok(()), |partition| {
             Err(Error::new(format!("these parts cannot be kept through `{stage}`"))
                 .at(partition.span)

@@ -72,9 +72,12 @@ impl Folder {
         }
     }
 
-    /// The text of each file below `name`, by its path from there.
+    /// The text of each file below `name`, by its path from there. The empty file by which `store`
+    /// knows its own output is left out, as its name differs from run to run.
     pub fn files(&self, name: &str) -> BTreeMap<String, String> {
-        files_below(&self.work.join(name))
+        let mut files = files_below(&self.work.join(name));
+        files.retain(|name, _| !name.contains(".mrflow-v1-"));
+        files
     }
 
     /// The text of all files below `out`, each under its name.

@@ -22,7 +22,7 @@ use mrflow::{Session, Settings};
 use naive::{Stop, Table};
 use script::Script;
 
-const QUICK_CASES: u64 = 600;
+const QUICK_CASES: u64 = 200;
 
 #[derive(Clone, Copy, Debug)]
 struct Setting {

@@ -31,7 +31,8 @@ impl Binder<'_> {
         self.reduce(rows, &[Item { name: None, value }], grouping)
     }
 
-    pub(super) fn reduce(&mut self, rows: Rows, items: &[Item], grouping: &Grouping) -> Result<Rows> {
+    pub(super) fn reduce(&mut self, mut rows: Rows, items: &[Item], grouping: &Grouping) -> Result<Rows> {
+        rows.forget_incidental_parts();
         let implied = match (&rows.key, grouping) {
             (Key::Unclear(reason), Grouping::Unstated) => return Err(unclear(reason, "FIELD")),
             (Key::Field(name), Grouping::Unstated) => rows.exactly(name),
@@ -55,7 +56,8 @@ impl Binder<'_> {
         self.aggregated(rows, group.keys, group.calls, results)
     }
 
-    pub(super) fn distinct(&mut self, rows: Rows, names: &[Name]) -> Result<Rows> {
+    pub(super) fn distinct(&mut self, mut rows: Rows, names: &[Name]) -> Result<Rows> {
+        rows.forget_incidental_parts();
         let items: Vec<_> = names
             .iter()
             .map(|name| Item {

@@ -147,8 +147,8 @@ impl Binder<'_> {
         })
     }
 
-    pub(super) fn union(&mut self, first: Rows, source: &tree::Expr) -> Result<Rows> {
-        let second = self.rows(source, &self.names.clone())?;
+    pub(super) fn union(&mut self, mut first: Rows, source: &tree::Expr) -> Result<Rows> {
+        let mut second = self.rows(source, &self.names.clone())?;
         first.refuse_partition("union")?;
         second.refuse_partition("union")?;
         let matched = self.matched(&first, &second, "`union`")?;

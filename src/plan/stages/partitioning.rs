@@ -11,6 +11,7 @@ use crate::syntax::tree::{self, ExprKind, Operator, Partitioning};
 
 impl Binder<'_> {
     pub(super) fn partition(&mut self, mut rows: Rows, partitioning: &Partitioning) -> Result<Rows> {
+        rows.forget_incidental_parts();
         if rows.partition.is_some() {
             return Err(Error::new("these rows are already partitioned")
                 .with_help("keep one `partition`; for nested folders, write `partition by each a, b`"));
@@ -41,7 +42,7 @@ impl Binder<'_> {
             }
         };
         let sources = labels.iter().flat_map(|label| label.value.fields()).map(Some).collect();
-        rows.partition = Some(Partition { layout, sources, span: self.span });
+        rows.partition = Some(Partition { layout, sources, is_incidental: false, span: self.span });
         let mut outputs = rows.copies(self.span);
         outputs.extend(labels.into_iter().map(|label| Output { role: Role::Part, ..label }));
         self.project(rows, outputs)

@@ -12,7 +12,7 @@ use crate::syntax::tree::{self, Name, Until};
 impl Binder<'_> {
     pub(super) fn repeat(
         &mut self,
-        start: Rows,
+        mut start: Rows,
         count: &tree::Expr,
         name: &Name,
         body: &tree::Expr,
@@ -66,7 +66,7 @@ impl Binder<'_> {
                 previous.key = Key::Unclear("a key does not last from one round to the next".into());
             }
             self.use_whole(start);
-            let round =
+            let mut round =
                 self.rows(body, &self.names.with(&name.text, Definition::Round(Box::new(previous.clone()))))?;
             round.refuse_partition("repeat")?;
             let matched = self

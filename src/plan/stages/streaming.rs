@@ -56,14 +56,14 @@ impl Binder<'_> {
             return Ok(reduced);
         }
         let outputs = vec![reduced.copy(0, span), Output { role: Role::Part, ..reduced.copy(1, span) }];
-        let partition = Partition { layout: Layout::Parts(parts), sources: vec![None], span };
+        let partition = Partition { layout: Layout::Parts(parts), sources: vec![None], is_incidental: true, span };
         Ok(Rows { partition: Some(partition), ..reduced.project(outputs, span, false)? })
     }
 
     /// Sends the visible fields through a program. The column `per` chooses among its processes.
     fn through(
         &mut self,
-        rows: Rows,
+        mut rows: Rows,
         command: &tree::Expr,
         processes: Processes,
         per: Option<usize>,

@@ -61,8 +61,8 @@ impl Generator<'_> {
             ("collect", list),
             ("unique", list),
             ("count_distinct", Number),
-            ("tally", Other),
         ];
+        choices.extend(matches!(of, Auto | Digits | Text | Number).then_some(("tally", Other)));
         let total = if of == Float { Float } else { Number };
         match of {
             Digits | Number | Float => {

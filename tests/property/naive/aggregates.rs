@@ -48,7 +48,7 @@ pub fn summarize(name: &str, all: &[Value], kind: Kind) -> Outcome<Value> {
         "any" => Value::Bool(known.iter().any(is_true)),
         "all" => Value::Bool(known.iter().all(is_true)),
         "unique" => Value::list(tally.into_keys()),
-        "tally" => Value::list(tally.into_iter().map(|(value, times)| Value::list([value, count(times)]))),
+        "tally" => Value::list(tally.into_iter().map(|(value, times)| pair(value, count(times)))),
         "median" => {
             let mut numbers = known.iter().map(number).collect::<Outcome<Vec<_>>>()?;
             numbers.sort();
@@ -66,4 +66,10 @@ pub fn best(largest: bool, values: &[Value], ranks: &[Value]) -> Outcome<Value> 
     let winner =
         ranked.min_by(|(left, _), (right, _)| if largest { right.cmp(left) } else { left.cmp(right) });
     Ok(winner.map_or(Value::Null, |(_, value)| value.clone()))
+}
+
+/// A list has one type, so a value that is no number and its count are both `auto`.
+fn pair(value: Value, count: Value) -> Value {
+    let is_text = value.as_text().is_some();
+    Value::list([value, count].map(|item| if is_text { Value::auto(&item.to_string()) } else { item }))
 }

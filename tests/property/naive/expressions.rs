@@ -6,7 +6,7 @@ use mrflow::data::Value;
 
 use super::aggregates::{best, summarize};
 use super::operators::{binary, convert, hash, is_true, number};
-use super::{Named, Outcome, Row, Stop, pipeline};
+use super::{Named, Outcome, Row, Stop, afford, pipeline};
 use crate::script::{Expr, Fold, Item, Kind};
 
 #[derive(Clone, Copy)]
@@ -53,7 +53,10 @@ impl<'a> Scope<'a> {
             }
             Expr::If(parts) => self.value(if holds(&parts[0])? { &parts[1] } else { &parts[2] })?,
             Expr::Call("not", operands) => Value::Bool(!holds(&operands[0])?),
-            Expr::Call("try", operands) => self.value(&operands[0]).unwrap_or(Value::Null),
+            Expr::Call("try", operands) => match self.value(&operands[0]) {
+                Err(Stop::Failed(_)) => Value::Null,
+                outcome => outcome?,
+            },
             Expr::Call(name, operands) => call(name, &self.values(operands)?)?,
             Expr::Method(name, operands, kind) => {
                 let operands = self.values(operands)?;
@@ -136,6 +139,7 @@ impl<'a> Scope<'a> {
             None => items.next().cloned().unwrap_or(Value::Null),
         };
         items.try_fold(convert(&start, fold.kind)?, |state, item| {
+            afford(state.bytes(), 20_000)?;
             Scope { parameters: &[("a", &state), ("b", item)], ..self }.value(&fold.step)
         })
     }
