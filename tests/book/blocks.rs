@@ -1,0 +1,135 @@
+//! Runs the fenced blocks of one page, in order, in a folder that holds a copy of `examples/`.
+//!
+//! | fence | meaning |
+//! | --- | --- |
+//! | `text,file=NAME`, or any language with `file=` | writes that file |
+//! | `mr` | a script for `mrflow run -e`, which must succeed |
+//! | `output` after it | its exact stdout |
+//! | `error` after it, or after `console` | it must fail, and stderr holds each line, white space aside |
+//! | `console` | `$ mrflow …` commands, each with its stdout, or with its stdout and then its stderr |
+//!
+//! In `console`, a line `…` stands for any lines. Blocks of other languages are not run.
+
+use crate::common::{Folder, Run, project};
+
+pub struct Block<'a> {
+    pub line: usize,
+    pub language: &'a str,
+    file: Option<&'a str>,
+    pub text: String,
+}
+
+/// A page's fenced blocks, and the lines outside them.
+pub fn parse(page: &str) -> (Vec<Block<'_>>, Vec<&str>) {
+    let (mut blocks, mut prose, mut lines) = (Vec::new(), Vec::new(), page.lines().enumerate());
+    while let Some((index, line)) = lines.next() {
+        let Some((indent, label)) = line.split_once("```").filter(|(indent, _)| indent.trim().is_empty())
+        else {
+            prose.push(line);
+            continue;
+        };
+        let (language, file) = label.split_once(",file=").map_or((label, None), |(a, b)| (a, Some(b)));
+        let inside = lines.by_ref().map(|(_, line)| line).take_while(|line| line.trim() != "```");
+        let text = inside.map(|line| format!("{}\n", line.strip_prefix(indent).unwrap_or(line))).collect();
+        blocks.push(Block { line: index + 1, language, file, text });
+    }
+    (blocks, prose)
+}
+
+/// What went wrong on a page, each with its line.
+pub fn run(page: &str) -> Vec<(usize, String)> {
+    let folder = Folder::with_copy(project("examples"), "examples");
+    let (mut blocks, mut faults) = (parse(page).0.into_iter().peekable(), Vec::new());
+    while let Some(block) = blocks.next() {
+        let mut following = |language| blocks.next_if(|next| next.language == language).map(|next| next.text);
+        let outcome = match (block.language, block.file) {
+            (_, Some(name)) => {
+                folder.write(name, &block.text);
+                Ok(())
+            }
+            ("mr", _) => {
+                let run = folder.run(&["run", "-e", &block.text]);
+                let (output, error) = (following("output"), following("error"));
+                ended(&run, error.as_deref()).and_then(|()| match output {
+                    Some(output) if output != run.stdout => Err(differs(&output, &run.stdout)),
+                    _ => Ok(()),
+                })
+            }
+            ("console", _) => console(&folder, &block.text, following("error").as_deref()),
+            ("output" | "error", _) => Err("this block follows no script".into()),
+            _ => Ok(()),
+        };
+        faults.extend(outcome.err().map(|fault| (block.line, fault)));
+    }
+    faults
+}
+
+/// `error` is about the last command.
+fn console(folder: &Folder, text: &str, error: Option<&str>) -> Result<(), String> {
+    let text = format!("\n{}", text.replace("\\\n", ""));
+    let commands: Vec<_> = text.trim_end_matches('\n').split("\n$ ").collect();
+    if commands.len() < 2 || !commands[0].is_empty() {
+        return Err("a console block starts with `$ mrflow`".into());
+    }
+    for (position, command) in commands.iter().enumerate().skip(1) {
+        let (line, shown) = command.split_once('\n').unwrap_or((command, ""));
+        let words = shlex::split(line).filter(|words| words.first().is_some_and(|word| word == "mrflow"));
+        let words = words.ok_or_else(|| format!("`{line}` is no mrflow command"))?;
+        let run = Run::of(folder.command().args(&words[1..]));
+        let error = error.filter(|_| position + 1 == commands.len());
+        // A failure that the page shows, such as the report of a failed test, is meant.
+        if error.is_some() || shown.is_empty() || run.status != Some(1) {
+            ended(&run, error).map_err(|fault| format!("{line}\n{fault}"))?;
+        }
+        let both = format!("{}{}", run.stdout, run.stderr);
+        if ![&run.stdout, &both].iter().any(|printed| fits(&lines(shown), &lines(printed))) {
+            return Err(format!("{line}\n{}", differs(shown, &both)));
+        }
+    }
+    Ok(())
+}
+
+fn lines(text: &str) -> Vec<&str> {
+    text.trim_end_matches('\n').lines().collect()
+}
+
+fn fits(shown: &[&str], printed: &[&str]) -> bool {
+    match shown {
+        [] => printed.is_empty(),
+        [gap, rest @ ..] if gap.trim() == "…" => {
+            (0..=printed.len()).any(|skip| fits(rest, &printed[skip..]))
+        }
+        [first, rest @ ..] => printed.first() == Some(first) && fits(rest, &printed[1..]),
+    }
+}
+
+/// Whether a run succeeded or, given an `error`, failed with it.
+fn ended(run: &Run, error: Option<&str>) -> Result<(), String> {
+    let folded =
+        |text: &str| text.split_whitespace().filter(|word| *word != "│").collect::<Vec<_>>().join(" ");
+    let is_said = |line| folded(&run.stderr).contains(&folded(line));
+    match (error, run.status) {
+        (None, Some(0)) => Ok(()),
+        (Some(error), Some(1 | 2)) if error.lines().all(is_said) => Ok(()),
+        (_, status) => Err(format!("status {status:?}\n{}", differs(error.unwrap_or(""), &run.stderr))),
+    }
+}
+
+fn differs(shown: &str, printed: &str) -> String {
+    format!("--- the page shows\n{}\n--- mrflow printed\n{printed}", shown.trim_end_matches('\n'))
+}
+
+#[test]
+fn a_page_that_lies_is_caught() {
+    for page in [
+        "```mr\nrange(1, 3)\n```\n```output\n1\n```",
+        "```mr\nrange(1, 3) | cuont\n```",
+        "```mr\nrange(1, 3)\n```\n```error\n\n```",
+        "```mr\n1 / 0\n```\n```error\nsomething else\n```",
+        "```console\n$ mrflow run -e '1 / 0'\n```",
+        "```console\n$ mrflow run -e 'range(1, 4)'\n…\n2\n```",
+        "```output\n1\n```",
+    ] {
+        assert_eq!(run(page).len(), 1, "{page}");
+    }
+}

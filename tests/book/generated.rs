@@ -1,0 +1,166 @@
+//! Writes the parts of the book that have their one definition in the code.
+//!
+//! Such a part runs from `MARK` to the end of its page. `REGENERATE=1 cargo test --test book` renews them.
+
+use std::fs;
+
+use mrflow::cli::course::{self, Exercise, LESSONS};
+use mrflow::cli::{command_line, commands_below};
+use mrflow::functions::{Help, aggregates, functions};
+use mrflow::plan::FORMS;
+use mrflow::syntax::STAGES;
+
+use crate::common::{Folder, project};
+use crate::pages;
+
+const MARK: &str = "<!-- The rest is generated: REGENERATE=1 cargo test --test book -->\n";
+
+#[test]
+fn generated_parts_are_current() {
+    let mut parts = vec![
+        ("book/src/stages.md".to_string(), stages()),
+        ("book/src/functions.md".into(), function_tables()),
+        ("book/src/commands.md".into(), commands()),
+    ];
+    parts.extend((1..=LESSONS.len()).map(|lesson| {
+        let exercises: String = course::exercises_of(lesson).map(exercise).collect();
+        (format!("book/src/course/{lesson}-"), format!("\n## Exercises\n{exercises}"))
+    }));
+    let (pages, mut stale) = (pages(), Vec::new());
+    for (start, part) in parts {
+        let (path, text) = pages.iter().find(|(path, _)| path.starts_with(&start)).expect(&start);
+        let (written, old) = text.split_once(MARK).expect(path);
+        if old != part && std::env::var_os("REGENERATE").is_some() {
+            fs::write(project(path), format!("{written}{MARK}{part}")).unwrap();
+        } else if old != part {
+            stale.push(path);
+        }
+    }
+    assert!(stale.is_empty(), "run `REGENERATE=1 cargo test --test book` to renew {stale:?}");
+}
+
+/// The examples of the stages are run as blocks of their page.
+#[test]
+fn every_function_example_prints_what_its_help_says() {
+    let script: Vec<_> = helps().map(|help| format!("[0] | map shown = {}", help.example.0)).collect();
+    let run = Folder::new().run(&["run", "-e", &script.join("\n")]);
+    assert_eq!(run.printed().lines().count(), script.len());
+    for (help, printed) in helps().zip(run.printed().lines()) {
+        assert_eq!(printed, help.example.1, "{}", help.example.0);
+    }
+}
+
+fn block(label: &str, text: &str) -> String {
+    format!("\n```{label}\n{}\n```\n", text.trim_end_matches('\n'))
+}
+
+fn stages() -> String {
+    let links: Vec<_> = STAGES.iter().map(|stage| format!("[`{0}`](#{0})", stage.name)).collect();
+    let entries = STAGES.iter().map(|stage| {
+        let output = if stage.output.is_empty() { String::new() } else { block("output", stage.output) };
+        let example = block("mr", stage.example);
+        format!("\n## {}\n\n`{}`\n\n{}\n{example}{output}", stage.name, stage.usage, stage.summary)
+    });
+    format!("\n{}\n{}", links.join(" ·\n"), entries.collect::<String>())
+}
+
+fn helps() -> impl Iterator<Item = &'static Help> {
+    let helps = functions().map(|function| &function.help);
+    helps.chain(aggregates().map(|aggregate| &aggregate.help)).chain(FORMS.iter().map(|(_, help)| help))
+}
+
+fn row(cells: &[String]) -> String {
+    let cells: Vec<_> = cells.iter().map(|cell| cell.replace('|', "\\|").replace('\n', " ")).collect();
+    format!("| {} |\n", cells.join(" | "))
+}
+
+fn function_tables() -> String {
+    let (mut text, mut topics) = (String::new(), Vec::new());
+    for topic in helps().map(|help| help.topic) {
+        if topics.contains(&topic) {
+            continue;
+        }
+        topics.push(topic);
+        text += &format!("\n## {topic}\n\n| call | gives | example |\n| --- | --- | --- |\n");
+        for Help { signature, summary, example: (example, printed), .. } in
+            helps().filter(|help| help.topic == topic)
+        {
+            text +=
+                &row(&[format!("`{signature}`"), summary.to_string(), format!("`{example}` → `{printed}`")]);
+        }
+    }
+    text += "\n## What combiners keep\n\n| aggregate | its state for each key |\n| --- | --- |\n";
+    text.extend(aggregates().map(|aggregate| {
+        row(&[format!("`{}`", aggregate.name), aggregate.state.unwrap_or("*no combiner*").into()])
+    }));
+    text
+}
+
+fn commands() -> String {
+    let whole = command_line();
+    let (mut text, mut described) = (String::new(), Vec::new());
+    for command in commands_below(&whole) {
+        let usage = command.clone().render_usage().to_string().replace("Usage: ", "").replace("       ", "");
+        let about = command.get_long_about().or(command.get_about()).unwrap_or_default().to_string();
+        let name = command.get_bin_name().unwrap();
+        text += &format!("\n## {name}\n\n{}.\n{}", about.trim_end_matches('.'), block("text", &usage));
+        let (mut rows, mut repeated) = (String::new(), Vec::new());
+        for argument in command.get_arguments().filter(|it| !it.is_hide_set() && it.get_id() != "help") {
+            let cells = [spelling(argument), meaning(argument)];
+            if described.contains(&cells) {
+                repeated.push(cells[0].clone());
+            } else {
+                rows += &row(&cells);
+                described.push(cells);
+            }
+        }
+        if !rows.is_empty() {
+            text += &format!("\n| argument | meaning |\n| --- | --- |\n{rows}");
+        }
+        if !repeated.is_empty() {
+            text += &format!("\nAs above: {}.\n", repeated.join(", "));
+        }
+    }
+    text
+}
+
+fn spelling(argument: &clap::Arg) -> String {
+    let short = argument.get_short().filter(|_| argument.get_long().is_some());
+    format!("`{}{argument}`", short.map_or(String::new(), |short| format!("-{short}, ")))
+}
+
+fn meaning(argument: &clap::Arg) -> String {
+    let mut text = argument.get_help().expect("every argument has help").to_string().replace('<', "&lt;");
+    if argument.get_action().takes_values() {
+        let choices: Vec<_> =
+            argument.get_possible_values().iter().map(|value| format!("`{}`", value.get_name())).collect();
+        if !choices.is_empty() {
+            text += &format!(": {}", choices.join(", "));
+        }
+        text.extend(argument.get_default_values().iter().map(|it| format!(" [default: {}]", it.display())));
+    }
+    // Outside code, mdBook would make a dash of the two hyphens.
+    let word = |word: &str| if word.starts_with("--") { word.replace('-', "\\-") } else { word.into() };
+    text.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn exercise(exercise: &Exercise) -> String {
+    let Exercise { name, title, task, expected, hints, solution, .. } = exercise;
+    let demand = exercise.demand.map_or(String::new(), |demand| format!("\n{demand}"));
+    let inputs: String = exercise
+        .inputs
+        .iter()
+        .map(|input| block(&format!("text,file={}", input.name), input.shown))
+        .collect();
+    format!(
+        "\n### {name}. {title}\n\n{task}{demand}\n{inputs}{}\n\
+         Check your answer with `mrflow learn {name} answer.mr`.\n\n\
+         <details><summary>Hint</summary>\n\n{}\n\n</details>\n\
+         <details><summary>Another hint</summary>\n\n{}\n\n</details>\n\
+         <details><summary>A solution</summary>\n{}\n</details>\n",
+        block("expected", expected),
+        hints[0],
+        hints[1],
+        block("mr", solution),
+    )
+}
