@@ -14,7 +14,8 @@ use crate::syntax::MAX_SCRIPT_BYTES;
 #[command(
     name = "mrflow",
     version,
-    after_help = "Example:\n  mrflow run -e 'load \"book.txt\" | split | count | top 10 by count'"
+    after_help = "Example:\n  mrflow run -e 'load \"book.txt\" | split | count | top 10 by count'\n\n\
+                  New to MapReduce? `mrflow learn` has a course of exercises."
 )]
 pub struct Arguments {
     #[command(subcommand)]

@@ -17,12 +17,16 @@ use crate::session::{Listener, Ran, Session, Settings};
 /// Far more than any exercise expects. An answer that prints without end is stopped here.
 const MOST_OUTPUT_BYTES: usize = 2000;
 
+/// Stands before the name of each part, above its lines.
+const PART_MARK: &str = "==> out/";
+
 /// What a script printed and then what it stored in `out`, and how it went about it.
 #[derive(Default)]
 struct Attempt {
     output: Vec<u8>,
     shuffles: Vec<Counters>,
     has_dropped: bool,
+    has_stored: bool,
 }
 
 /// What is wrong with an answer, if anything is.
@@ -31,7 +35,9 @@ pub fn complaint(exercise: &Exercise, answer: &Script) -> Result<Option<String>>
         Source { name: &answer.name, text: &answer.text }.report(&error);
     };
     let Ok(first) = attempt(exercise, |input| input.shown, &answer.text)?.map_err(explained) else {
-        return Ok(Some(format!("Not yet. To see the task again: mrflow learn {}", exercise.name)));
+        let names: Vec<_> = exercise.inputs.iter().map(|input| input.name).collect();
+        let (names, name) = (names.join(" and "), exercise.name);
+        return Ok(Some(format!("Not yet. The input is {names}, and `mrflow learn {name}` shows the task.")));
     };
     if let Some(difference) = first.difference(exercise.expected) {
         return Ok(Some(format!("Not yet.\n\n{difference}")));
@@ -76,7 +82,7 @@ impl Attempt {
         let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         names.sort();
         for name in names.iter().filter(|name| !name.starts_with(['_', '.'])) {
-            self.output.extend(format!("==> out/{name} <==\n").bytes());
+            self.output.extend(format!("{PART_MARK}{name} <==\n").bytes());
             self.output.extend(fs::read(folder.join(name)).unwrap_or_default());
             if self.is_full() {
                 break;
@@ -100,7 +106,12 @@ impl Attempt {
             lines.sort_unstable();
             lines
         });
-        let remark = if got == wanted { "\n\nThe lines are right, but not their places." } else { "" };
+        let remark = match (expected.starts_with(PART_MARK), text.contains(PART_MARK)) {
+            (true, false) => "\n\nEnd the script with `store \"out\"`.",
+            (false, _) if self.has_stored => "\n\nLeave out `store`: this exercise wants the rows printed.",
+            _ if got == wanted => "\n\nThe lines are right, but not their places.",
+            _ => "",
+        };
         (text != expected).then(|| {
             format!("{}\n\n{}{remark}", labelled("Expected", expected), labelled("Your script gave", &text))
         })
@@ -128,6 +139,7 @@ impl Listener for Attempt {
 
     fn ran(&mut self, ran: Ran) -> Result<()> {
         self.shuffles.extend(ran.report.jobs.values().filter(|job| job.get(Counter::ReduceInput) > 0));
+        self.has_stored |= ran.stored.is_some();
         self.has_dropped |= !ran.report.dropped.is_empty();
         Ok(())
     }
