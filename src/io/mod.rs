@@ -4,6 +4,7 @@ mod format;
 mod home;
 pub mod read;
 pub mod remote;
+pub mod sandbox;
 pub mod write;
 
 pub use format::{Compression, Format};
@@ -11,6 +12,9 @@ pub use home::state_folder;
 
 use crate::data::Value;
 use crate::error::Span;
+
+/// While this is set, as after Ctrl-C, a scan of JSON for its keys gives up. It comes before any run.
+pub static STOP_SCANNING: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
 
 /// `PATH [as FORMAT] [with name = value, …]`, with its expressions evaluated.
 #[derive(Clone, Debug)]

@@ -23,8 +23,10 @@ pub struct Planner {
     /// While a script is only being checked: the paths that its statements so far will store.
     /// A `load` of one cannot be checked yet, and fails with `Kind::Incomplete`.
     pub promised: Vec<PathBuf>,
-    /// Whether the JSON keys of the first records will do, as they do for a glance in the REPL.
+    /// Whether printed rows may have only the JSON keys of the first records, as for a glance in the REPL.
     pub trusts_sample: bool,
+    /// Whether standard input gives the statements, so that it cannot give rows.
+    pub is_interactive: bool,
     /// If set, `stream` and every path outside this folder are refused.
     pub sandbox: Option<PathBuf>,
     pub(super) loads: usize,
@@ -181,7 +183,7 @@ impl<'a> Binder<'a> {
 
     /// Notes that a stage uses all fields, whatever they are.
     pub fn use_whole(&mut self, rows: &Rows) {
-        self.needs_all_keys |= rows.sampled && !self.planner.trusts_sample;
+        self.needs_all_keys |= rows.sampled;
     }
 
     fn statement(&mut self, expr: &tree::Expr) -> Result<Plan> {

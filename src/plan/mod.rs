@@ -1,5 +1,6 @@
 //! Turns a syntax tree into a typed logical plan. Every name is resolved here, before any row is read.
 
+mod access;
 mod binder;
 mod names;
 mod node;

@@ -61,6 +61,12 @@ impl Names {
         Self(Some(Arc::new(Entry { name: name.into(), definition, outer: self.clone() })))
     }
 
+    /// These names, and one more that means what it does among `others`.
+    pub fn with_name_from(&self, name: &tree::Name, others: &Self) -> Self {
+        let expr = tree::Expr { kind: tree::ExprKind::Name(name.clone()), span: name.span };
+        self.with(&name.text, Definition::Argument(expr, Scope { names: others.clone(), stage: None }))
+    }
+
     pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
         std::iter::successors(self.0.as_deref(), |entry| entry.outer.0.as_deref())
     }
@@ -80,7 +86,7 @@ impl Names {
     }
 
     /// Whether an expression stands for rows. A list is a value, though it can start a pipeline.
-    pub(super) fn means_rows(&self, expr: &tree::Expr) -> bool {
+    pub fn means_rows(&self, expr: &tree::Expr) -> bool {
         match &expr.kind {
             tree::ExprKind::Load(_) | tree::ExprKind::Pipeline { .. } => true,
             tree::ExprKind::Name(name) => match self.find(&name.text, false).map(|entry| &entry.definition) {

@@ -120,6 +120,7 @@ impl Binder<'_> {
 
     fn load(&mut self, load: &tree::Load) -> Result<Rows> {
         let location = self.location(&load.location)?;
+        self.planner.may_load(&location)?;
         let promised = |path: &str| self.planner.promised.iter().any(|stored| may_read(path, stored));
         if paths(&location.path).any(promised) {
             return Err(Error::new("an earlier statement has yet to store this").with_kind(Kind::Incomplete));
@@ -211,7 +212,7 @@ pub(super) fn range_bounds(bounds: Vec<Expr>, span: Span) -> Result<[Expr; 2]> {
     }
 }
 
-fn paths(path: &Value) -> impl Iterator<Item = &str> {
+pub(super) fn paths(path: &Value) -> impl Iterator<Item = &str> {
     path.as_list().unwrap_or(std::slice::from_ref(path)).iter().filter_map(Value::as_text)
 }
 

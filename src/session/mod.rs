@@ -3,6 +3,7 @@
 mod execute;
 mod expect;
 mod outcome;
+mod piecemeal;
 mod settings;
 
 use std::sync::Arc;
@@ -34,7 +35,7 @@ pub struct Session {
 /// A statement that runs, as the check of its script left it.
 pub struct Checked {
     pub expr: Expr,
-    names: Names,
+    pub names: Names,
     /// `None` if it loads what an earlier statement has yet to store.
     pub plan: Option<Plan>,
 }
@@ -83,8 +84,12 @@ impl Session {
         let statements = self.check(script)?;
         on_large_stack(|| {
             for (position, statement) in statements.into_iter().enumerate() {
-                let is_current =
-                    |plan: &Plan| position == 0 || plan.inputs().iter().all(|input| input.is_unchanged());
+                // An earlier `store` may have replaced a link, so a sandbox checks the paths again.
+                let is_current = |plan: &Plan| {
+                    position == 0
+                        || self.settings.sandbox.is_none()
+                            && plan.inputs().iter().all(|input| input.is_unchanged())
+                };
                 let plan = statement
                     .plan
                     .filter(is_current)
@@ -97,12 +102,7 @@ impl Session {
 
     /// Checks a script and takes in its definitions. It reads no more than headers and JSON keys.
     pub fn check(&mut self, script: &str) -> Result<Vec<Checked>> {
-        if !self.source.is_empty() {
-            self.source.push('\n');
-        }
-        let start = self.source.len();
-        self.source.push_str(script);
-        let checked = on_large_stack(|| self.check_statements(&parse(&self.source, start)?));
+        let checked = on_large_stack(|| self.read(script).and_then(|read| self.check_statements(&read)));
         self.planner.promised.clear();
         checked
     }

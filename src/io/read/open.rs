@@ -179,8 +179,10 @@ fn add_json_fields(input: &mut Input, thorough: bool) -> Result<()> {
     };
     let mut cutter = Cutter::default();
     let splits = std::iter::from_fn(|| cutter.next(input, &request));
+    let is_stopped = || crate::io::STOP_SCANNING.load(std::sync::atomic::Ordering::Relaxed);
     let surveys = if thorough {
-        survey_all(input, &request, splits)
+        let surveys = survey_all(input, &request, splits.take_while(|_| !is_stopped()));
+        if is_stopped() { Err(Error::cancelled()) } else { Ok(surveys) }?
     } else {
         // Looking at the next split is the only way to learn whether a stream has one.
         splits.take(2).map(|segments| survey(input, &request, segments)).collect()

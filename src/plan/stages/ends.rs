@@ -35,7 +35,9 @@ impl Binder<'_> {
         end: End,
         span: Span,
     ) -> Result<Plan> {
-        self.use_whole(&rows);
+        if !(self.planner.trusts_sample && matches!(end, End::Print)) {
+            self.use_whole(&rows);
+        }
         let mut columns = shown.unwrap_or_else(|| rows.node.visible().map(|(index, _)| index).collect());
         columns.extend((0..rows.fields().len()).filter(|&index| rows.fields()[index].role == Role::Part));
         Ok(Plan { layout: layout(&rows), root: self.narrowed(rows, &columns), end, span })
@@ -54,6 +56,7 @@ impl Binder<'_> {
 
     fn store(&mut self, rows: Rows, location: &tree::Location, overwrite: bool, span: Span) -> Result<Plan> {
         let location = self.location(location)?;
+        self.planner.may_store(&location)?;
         let mut shown: Vec<_> = rows.node.visible().map(|(index, _)| index).collect();
         if let Some(partition) = &rows.partition
             && let Layout::Folders(names) = &partition.layout

@@ -1,0 +1,49 @@
+//! The steps of running a script, one by one, for callers that do something in between.
+//!
+//! They recurse on the script, so call them within [`on_large_stack`](super::on_large_stack).
+
+use super::{Session, Settings};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::plan::{Names, Planner};
+use crate::syntax::parse;
+use crate::syntax::tree::Statement;
+
+impl Session {
+    /// Adds a script to [`Session::source`], and parses it.
+    pub fn read(&mut self, script: &str) -> Result<Vec<Statement>> {
+        if !self.source.is_empty() {
+            self.source.push('\n');
+        }
+        let start = self.source.len();
+        self.source.push_str(script);
+        parse(&self.source, start)
+    }
+
+    /// Checks a `let`, `param` or `fn`, and takes it in.
+    pub fn define(&mut self, definition: &Statement) -> Result<()> {
+        self.check_statements(std::slice::from_ref(definition)).map(drop)
+    }
+
+    /// The definitions so far.
+    pub fn names(&self) -> &Names {
+        &self.names
+    }
+
+    /// Goes back to what [`Session::names`] gave earlier.
+    pub fn restore(&mut self, names: Names) {
+        self.names = names;
+    }
+
+    pub fn planner(&mut self) -> &mut Planner {
+        &mut self.planner
+    }
+
+    /// Definitions stay, but the rows of `let`s are made again, under the new settings.
+    pub fn change_settings(&mut self, settings: Settings) -> Result<()> {
+        self.engine = Engine::new(settings.threads, settings.split_size, settings.memory)?;
+        self.planner.sandbox = settings.sandbox.clone();
+        self.settings = settings;
+        Ok(())
+    }
+}
