@@ -1,9 +1,56 @@
 //! `mrflow explain`.
 
-#[derive(clap::Args, Default)]
-pub struct Arguments {}
+use std::io::{ErrorKind, Write};
 
-pub fn main(_: &Arguments) -> u8 {
-    super::diagnostics::say("this command is not built yet");
-    super::FAILED
+use super::arguments::{EngineArguments, Script, ScriptArguments};
+use super::diagnostics::say;
+use super::run::with_script;
+use crate::error::{Error, Result};
+use crate::plan::Plan;
+use crate::session::Session;
+use crate::teach::{ExplainFormat, explain};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    script: ScriptArguments,
+    /// How to write the explanation
+    #[arg(long, value_enum, default_value_t)]
+    format: ExplainFormat,
+    #[command(flatten)]
+    engine: EngineArguments,
+}
+
+pub fn main(arguments: &Arguments) -> u8 {
+    with_script(&arguments.script, &arguments.engine, |session, script| {
+        let plans = plans(session, script)?;
+        print(&explain(session, plans, arguments.format)?)
+    })
+}
+
+/// The statements that can be looked at without running any.
+pub fn plans(session: &mut Session, script: &Script) -> Result<Vec<Plan>> {
+    let checked = session.check(&script.text)?;
+    let mut plans = Vec::new();
+    for statement in checked {
+        if statement.plan.is_none() {
+            let line = session.source()[..statement.expr.span.start].matches('\n').count() + 1;
+            say(&format!(
+                "the statement on line {line} is left out: it loads what an earlier one has yet to store"
+            ));
+        }
+        plans.extend(statement.plan);
+    }
+    if plans.is_empty() {
+        return Err(Error::new("the script has no statement that runs")
+            .with_help("end it with a pipeline, or with the name of one that `let` defines"));
+    }
+    Ok(plans)
+}
+
+pub fn print(text: &str) -> Result<()> {
+    std::io::stdout().write_all(text.as_bytes()).map_err(|error| match error.kind() {
+        ErrorKind::BrokenPipe => Error::enough(),
+        _ => Error::new(format!("cannot write to standard output: {error}")),
+    })
 }

@@ -1,9 +1,87 @@
 //! `mrflow trace`.
 
-#[derive(clap::Args, Default)]
-pub struct Arguments {}
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
-pub fn main(_: &Arguments) -> u8 {
-    super::diagnostics::say("this command is not built yet");
-    super::FAILED
+use clap::builder::RangedU64ValueParser;
+
+use super::arguments::{EngineArguments, ScriptArguments};
+use super::diagnostics::say;
+use super::explain::{plans, print};
+use super::run::{cancel_on_interrupt, with_script};
+use crate::error::{Error, Result, printable};
+use crate::teach::{MOST_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};
+
+#[derive(clap::Args)]
+// A trace lays its tasks out by itself.
+#[command(
+    mut_arg("threads", |argument| argument.hide(true)),
+    mut_arg("memory", |argument| argument.hide(true)),
+    mut_arg("split_size", |argument| argument.hide(true))
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    script: ScriptArguments,
+    /// Write a page to step through, in place of the text
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// The map tasks for each source [default: one per file, or two for a single file]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_MAPPERS as u64))]
+    mappers: Option<usize>,
+    /// Show only what has to do with this key
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    key: Option<String>,
+    /// The most rows to read from each source
+    #[arg(long, value_name = "N", default_value_t = TraceOptions::default().rows, value_parser = RangedU64ValueParser::<usize>::new().range(1..=50_000))]
+    rows: usize,
+    /// Print long lists whole
+    #[arg(long)]
+    all: bool,
+    /// Run the reducer as the combiner, and show the right answer beside what comes of it
+    #[arg(long, conflicts_with = "no_combiner")]
+    naive_combiner: bool,
+    /// Let a mapper of the first job fail halfway and run again [default: mapper 0]
+    #[arg(long, value_name = "MAPPER", num_args = 0..=1, require_equals = true, default_missing_value = "0")]
+    fail_task: Option<usize>,
+    #[command(flatten)]
+    engine: EngineArguments,
+}
+
+pub fn main(arguments: &Arguments) -> u8 {
+    let Arguments { mappers, rows, all, naive_combiner, fail_task, .. } = *arguments;
+    let options = TraceOptions { mappers, rows, key: arguments.key.clone(), all, naive_combiner, fail_task };
+    with_script(&arguments.script, &arguments.engine, |session, script| {
+        cancel_on_interrupt(session);
+        let plans = plans(session, script)?;
+        if let Some(path) = &arguments.html {
+            check_replaceable(path)?;
+            std::fs::write(path, trace_page(session, plans, &options)?).map_err(|error| {
+                Error::new(format!("cannot write {}: {error}", path.display()))
+                    .with_help("name a file in a folder that exists")
+            })?;
+            say(&format!("wrote {}; open it in a browser", printable(&path.display().to_string())));
+            return Ok(());
+        }
+        let count = plans.len();
+        (1..).zip(plans).try_for_each(|(number, plan)| {
+            if count > 1 {
+                print(&format!("{}Statement {number} of {count}\n\n", if number > 1 { "\n" } else { "" }))?;
+            }
+            print(&trace_text(session, plan, &options)?)
+        })
+    })
+}
+
+/// A slip such as `--html count.mr` must not cost a script or its data.
+fn check_replaceable(path: &Path) -> Result<()> {
+    if !path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0) {
+        return Ok(());
+    }
+    let mut start = [0; PAGE_START.len()];
+    let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    if read.is_ok() && start == PAGE_START.as_bytes() {
+        return Ok(());
+    }
+    Err(Error::new(format!("{} exists, and is not a page that `trace` wrote", path.display()))
+        .with_help("choose another name, or remove that file first"))
 }

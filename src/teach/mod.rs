@@ -1,1 +1,22 @@
-//! Makes MapReduce visible: `explain` and `trace`.
+//! Makes MapReduce visible. `explain` describes a statement's jobs, and `trace` follows real rows through them.
+//!
+//! Both speak in the script's own stages, so the columns and steps that only the engine needs stay out of sight.
+
+mod explain;
+mod outline;
+mod partitioner;
+mod summary;
+mod trace;
+mod wording;
+
+pub use explain::{ExplainFormat, explain};
+pub use trace::{MOST_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};
+
+use crate::error::Result;
+use crate::plan::Plan;
+use crate::session::Session;
+
+/// A statement's plan, what the optimizer changed, and its jobs, as text that is safe to print.
+pub fn explain_text(session: &Session, plan: Plan) -> Result<String> {
+    explain(session, vec![plan], ExplainFormat::Text)
+}

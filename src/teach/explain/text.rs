@@ -1,0 +1,94 @@
+//! An explanation for a terminal.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::{Explanation, Stage};
+use crate::teach::summary::{Input, Summary};
+use crate::teach::wording::{aligned, wrapped};
+
+pub(super) fn render(explanations: &[Explanation]) -> String {
+    let mut sections = Vec::new();
+    for (number, explanation) in (1..).zip(explanations) {
+        if explanations.len() > 1 {
+            sections.push(format!("══ Statement {number}: {}\n", explanation.statement));
+        }
+        let mut plan = Vec::new();
+        plan_rows(&explanation.plan, 0, &mut plan);
+        sections.push(section("Plan", &plan));
+        let mut changes: Vec<_> = (explanation.optimizer.iter())
+            .flat_map(|change| labelled(change.rule, &format!("in `{}`, {}", change.stage, change.what)))
+            .collect();
+        if changes.is_empty() {
+            changes.push(vec!["changed nothing".into()]);
+        }
+        sections.push(section("Optimizer", &changes));
+        for job in &explanation.jobs {
+            let rounds =
+                job.repeated_by.map(|job| format!(", in each round of job {job}")).unwrap_or_default();
+            let rows: Vec<_> = phases(job).iter().flat_map(|(phase, text)| labelled(phase, text)).collect();
+            sections.push(section(&format!("Job {}{rounds}: {}", job.number, job.stage), &rows));
+        }
+    }
+    sections.join("\n")
+}
+
+fn section(title: &str, rows: &[Vec<String>]) -> String {
+    aligned(rows).iter().fold(format!("{title}\n"), |text, line| text + "  " + line + "\n")
+}
+
+/// A label, with its text on as many lines as that needs.
+fn labelled(label: &str, text: &str) -> Vec<Vec<String>> {
+    let labels = std::iter::once(label).chain(std::iter::repeat(""));
+    labels.zip(wrapped(text.split(' '), 84)).map(|(label, line)| vec![label.into(), line]).collect()
+}
+
+fn plan_rows(stages: &[Stage], depth: usize, rows: &mut Vec<Vec<String>>) {
+    /// After a stage that is longer, the fields go on a line of their own.
+    const WIDEST: usize = 44;
+    for (position, stage) in stages.iter().enumerate() {
+        let text =
+            format!("{}{}{}", "    ".repeat(depth), if position == 0 { "" } else { "| " }, stage.stage);
+        let fields: Vec<_> =
+            stage.fields.iter().map(|field| format!("{}: {}", field.name, field.of)).collect();
+        match (fields.is_empty(), format!("→ {}", fields.join(", "))) {
+            (true, _) => rows.push(vec![text]),
+            (false, fields) if text.width() > WIDEST => {
+                rows.extend([vec![text], vec![String::new(), fields]])
+            }
+            (false, fields) => rows.push(vec![text, fields]),
+        }
+        stage.uses.iter().for_each(|stages| plan_rows(stages, depth + 1, rows));
+    }
+}
+
+/// What happens in a job, in order. A phase that goes on has no name.
+pub(super) fn phases(job: &Summary) -> Vec<(&'static str, String)> {
+    let mut phases = Vec::new();
+    let piped = |input: &Input| [&[input.source.clone()], &input.map[..]].concat().join(" | ");
+    phases.extend(job.strategy.iter().map(|strategy| ("strategy", strategy.clone())));
+    phases.extend(job.broadcast.iter().map(|input| ("table", piped(input))));
+    for input in &job.inputs {
+        phases.extend([("read", input.source.clone()), ("map", job.mapping(input))]);
+    }
+    if let Some(shuffle) = &job.shuffle {
+        for (position, combiner) in shuffle.combiners.iter().enumerate() {
+            phases.push((if position == 0 { "combine" } else { "" }, combiner.verdict()));
+            phases.extend(
+                combiner.counterexample.iter().map(|example| ("", format!("counterexample: {example}"))),
+            );
+        }
+        let mut reasons: Vec<_> =
+            shuffle.combiners.iter().filter(|_| shuffle.combines).map(|combiner| &combiner.reason).collect();
+        reasons.dedup();
+        phases.extend(reasons.into_iter().map(|reason| ("", format!("safe, because {reason}"))));
+        phases.extend([("partition", shuffle.partition.clone()), ("sort", shuffle.sort.clone())]);
+    }
+    if !job.work.is_empty() {
+        phases.push((if job.shuffle.is_some() { "reduce" } else { job.kind }, job.work.clone()));
+    }
+    if !job.then.is_empty() {
+        phases.push(("then", job.then.join(" | ")));
+    }
+    phases.extend(job.output.iter().map(|output| ("write", format!("to {output}"))));
+    phases
+}

@@ -1,0 +1,411 @@
+//! What each job does, in words. `explain` prints these, and `trace` puts them above its rows.
+
+use serde::Serialize;
+
+use super::outline::{Outline, Unit};
+use super::partitioner::Partitioner;
+use super::wording::{brief, counted, plain, plain_call, tuple, written};
+use crate::error::{Span, printable};
+use crate::expr::{Expr, Operation};
+use crate::io::write::{Layout, Part};
+use crate::jobs::{Aggregates, Flow, Join, Reducer, Shuffle, Source, Work};
+use crate::optimize::Notes;
+use crate::plan::{End, Field, Plan, Processes, Role, Step};
+use crate::syntax::tree::JoinKind;
+
+/// The key of a job that has one group.
+pub const ONLY_KEY: &str = "all";
+
+#[derive(Clone, Default, Serialize)]
+pub struct Summary {
+    pub number: usize,
+    pub kind: &'static str,
+    /// The stage that makes it a job.
+    pub stage: String,
+    /// The job that runs this one in each of its rounds.
+    pub repeated_by: Option<usize>,
+    pub inputs: Vec<Input>,
+    /// A join's right side.
+    pub broadcast: Vec<Input>,
+    /// What the map tasks emit, as in `(key, 1)`.
+    pub pair: Option<String>,
+    pub shuffle: Option<Shuffled>,
+    pub strategy: Option<String>,
+    /// What the reduce tasks do or, without a shuffle, the job.
+    pub work: String,
+    /// Stages that follow in the same tasks.
+    pub then: Vec<String>,
+    pub output: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Input {
+    pub source: String,
+    /// The job that makes these rows.
+    pub job: Option<usize>,
+    pub map: Vec<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Shuffled {
+    pub key: Vec<String>,
+    pub combines: bool,
+    pub combiners: Vec<Combiner>,
+    pub partition: String,
+    pub sort: String,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Combiner {
+    pub aggregate: String,
+    /// What it keeps for each key. `None` is "no combiner".
+    pub state: Option<String>,
+    pub reason: String,
+    pub counterexample: Option<String>,
+}
+
+/// The columns of a map task's rows that a reader sees as key and value.
+#[derive(Default)]
+pub struct PairShape {
+    pub key: Vec<usize>,
+    /// `None` is the 1 that `count` emits.
+    pub value: Vec<Option<usize>>,
+}
+
+impl PairShape {
+    pub fn of_shuffle(shuffle: &Shuffle, fields: &[Field]) -> Self {
+        let mut key: Vec<_> = shuffle.keys.iter().map(|key| key.column).collect();
+        let Reducer::Aggregate(aggregates) = &shuffle.reducer else {
+            let others: Vec<_> = shown_columns(fields).filter(|column| !key.contains(column)).collect();
+            let ranked = key.split_off(group_keys(shuffle));
+            return Self { key, value: ranked.into_iter().chain(others).map(Some).collect() };
+        };
+        key.retain(|&column| aggregates.results.fields[column].role != Role::Part);
+        let mut value = Vec::new();
+        for (call, start) in aggregates.calls.iter().zip(call_starts(aggregates)) {
+            // A fraction such as `percentile`'s is the same in every pair.
+            let varies = |&index: &usize| index == 0 || call.arguments[index].as_constant().is_none();
+            value.extend((0..call.arguments.len()).filter(varies).map(|index| Some(start + index)));
+            value.extend(call.arguments.is_empty().then_some(None));
+        }
+        Self { key, value }
+    }
+
+    /// One side of a join, whose rows end with their keys.
+    pub fn of_join(join: &Join, fields: &[Field]) -> Self {
+        let (own, keys) = fields.split_at(fields.len() - join.keys);
+        let value = shown_columns(own).filter(|&column| keys.iter().all(|key| key.name != own[column].name));
+        Self { key: (own.len()..fields.len()).collect(), value: value.map(Some).collect() }
+    }
+}
+
+/// How many of a shuffle's first keys make a group.
+pub fn group_keys(shuffle: &Shuffle) -> usize {
+    if let Reducer::Limit(limit, _) = shuffle.reducer { limit.group_keys } else { shuffle.keys.len() }
+}
+
+/// Where the columns of each call start in a pair.
+pub fn call_starts(aggregates: &Aggregates) -> impl Iterator<Item = usize> {
+    let widths = aggregates.calls.iter().map(|call| call.columns().len());
+    widths.scan(aggregates.keys, |next, width| Some(std::mem::replace(next, *next + width)))
+}
+
+pub fn shown_columns(fields: &[Field]) -> impl Iterator<Item = usize> {
+    (0..fields.len()).filter(|&column| fields[column].is_visible() && fields[column].used)
+}
+
+/// One compiled statement.
+pub struct Statement<'a> {
+    pub source: &'a str,
+    pub plan: &'a Plan,
+    pub notes: &'a Notes,
+    pub outline: Outline<'a>,
+}
+
+impl<'a> Statement<'a> {
+    pub fn partitioner(&self, index: usize) -> Option<Partitioner<'a>> {
+        let unit = &self.outline.units[index];
+        let [reader] = unit.tails[..] else { return None };
+        let shuffle = unit.shuffle().filter(|_| index == self.outline.last)?;
+        Partitioner::new(&self.plan.layout, unit.inputs, shuffle, reader)
+    }
+
+    pub fn summary(&self, index: usize) -> Summary {
+        let unit = &self.outline.units[index];
+        let span = unit.job.map(|(job, _)| job.span);
+        let inputs = |flows: &[Flow]| flows.iter().map(|flow| self.input(flow, span)).collect();
+        let mut summary = Summary {
+            number: index + 1,
+            kind: unit.work().map_or("map only", Work::name),
+            stage: span.map_or("map only".into(), |span| written(self.source, span)),
+            repeated_by: unit.repeated_by.map(|unit| unit + 1),
+            inputs: inputs(unit.inputs),
+            work: self.work(index),
+            then: unit.tails.iter().flat_map(|flow| self.stages(flow, span)).collect(),
+            output: (index == self.outline.last).then(|| self.output()),
+            ..Summary::default()
+        };
+        let flow = &unit.inputs[0];
+        match unit.work() {
+            Some(Work::Shuffle(shuffle)) => {
+                let shape = PairShape::of_shuffle(shuffle, flow.output());
+                summary.shuffle = Some(self.shuffled(index, shuffle, &shape));
+                summary.pair = Some(pair(flow, &shape));
+            }
+            Some(Work::Join(join)) => {
+                summary.broadcast = inputs(&join.right);
+                summary.pair = Some(pair(flow, &PairShape::of_join(join, flow.output())));
+                summary.strategy = Some(match join.keys {
+                    0 => "broadcast: every map task gets the whole right side, so there is no shuffle".into(),
+                    _ => "broadcast: every map task gets the right side as a table, so there is no shuffle. \
+                          If that table outgrows a quarter of the memory, both sides are shuffled by key instead"
+                        .into(),
+                });
+            }
+            _ => {}
+        }
+        summary
+    }
+
+    pub fn source_name(&self, flow: &Flow) -> String {
+        let job = self.outline.maker(flow).unwrap_or_default() + 1;
+        match &flow.source {
+            Source::Load(load, _) => {
+                let files = load.files.iter().filter(|&&is_read| is_read).count();
+                format!("{} ({})", written(self.source, flow.span), counted(files, "file"))
+            }
+            Source::Range(..) | Source::Items(_) => written(self.source, flow.span),
+            Source::Shared(shared) => format!("{}, the output of job {job}", brief(&shared.name)),
+            Source::Held(_) if matches!(self.outline.units[job - 1].work(), Some(Work::Repeat { .. })) => {
+                format!("the rows that job {job} starts a round with")
+            }
+            Source::Held(_) | Source::Job(_) => format!("the output of job {job}"),
+        }
+    }
+
+    fn input(&self, flow: &Flow, job: Option<Span>) -> Input {
+        let maker = self.outline.maker(flow).map(|unit| unit + 1);
+        Input { source: self.source_name(flow), job: maker, map: self.stages(flow, job) }
+    }
+
+    /// A flow's stages, without the steps that belong to the jobs at its two ends.
+    fn stages(&self, flow: &Flow, job: Option<Span>) -> Vec<String> {
+        let mut spans: Vec<_> = flow.steps.iter().map(|step| step.span).collect();
+        spans.dedup();
+        spans.retain(|&span| span != flow.span && Some(span) != job);
+        spans.into_iter().map(|span| written(self.source, span)).collect()
+    }
+
+    fn shuffled(&self, index: usize, shuffle: &Shuffle, shape: &PairShape) -> Shuffled {
+        let unit = &self.outline.units[index];
+        let name = |column| column_name(&unit.inputs[0], column);
+        let is_hidden =
+            |column| matches!(shuffle.reducer, Reducer::Aggregate(_)) && !shape.key.contains(&column);
+        let order: Vec<_> = (shuffle.keys.iter().filter(|key| !is_hidden(key.column)))
+            .map(|key| name(key.column) + if key.descending { " (descending)" } else { "" })
+            .collect();
+        let partition = match (self.partitioner(index), &self.plan.layout) {
+            (Some(partitioner), &Layout::Parts(parts)) => {
+                format!("{}, over {}", partitioner.rule(self.source), counted(parts, "reducer"))
+            }
+            (Some(partitioner), _) => {
+                format!("{}, with a reducer for each folder", partitioner.rule(self.source))
+            }
+            (None, Layout::Parts(_) | Layout::Folders(_)) if index == self.outline.last => {
+                "one reducer gets every pair, since a row's part does not follow from its key".into()
+            }
+            (None, _) => "one reducer gets every pair".into(),
+        };
+        Shuffled {
+            key: shape.key.iter().map(|&column| name(column)).collect(),
+            combines: shuffle.combines,
+            combiners: self.combiners(unit, shuffle),
+            partition,
+            sort: if order.is_empty() {
+                "all pairs make one group".into()
+            } else {
+                format!("by {}", order.join(", then "))
+            },
+        }
+    }
+
+    fn combiners(&self, unit: &Unit, shuffle: &Shuffle) -> Vec<Combiner> {
+        let calls =
+            if let Reducer::Aggregate(aggregates) = &shuffle.reducer { &aggregates.calls[..] } else { &[] };
+        let mut combiners = Vec::new();
+        for decision in &self.notes.decisions {
+            let call = calls.iter().find(|call| call.to_string() == decision.subject);
+            let combiner = Combiner {
+                aggregate: call.map_or_else(|| printable(&decision.subject), plain_call),
+                state: decision.state.clone(),
+                reason: printable(&decision.reason),
+                counterexample: decision.counterexample.as_deref().map(printable),
+            };
+            if unit.job.is_some_and(|(job, _)| job.span == decision.stage) && !combiners.contains(&combiner) {
+                combiners.push(combiner);
+            }
+        }
+        if combiners.is_empty() {
+            let reason = match shuffle.reducer {
+                Reducer::Identity => "a sort has to pass every row on",
+                _ => "combiners are switched off",
+            };
+            combiners.push(Combiner {
+                aggregate: String::new(),
+                state: None,
+                reason: reason.into(),
+                counterexample: None,
+            });
+        }
+        combiners
+    }
+
+    fn work(&self, index: usize) -> String {
+        let units = &self.outline.units;
+        let Some(work) = units[index].work() else { return String::new() };
+        match work {
+            Work::Shuffle(shuffle) => match &shuffle.reducer {
+                Reducer::Identity => "passes the rows on in their sorted order".into(),
+                Reducer::Limit(limit, _) => {
+                    format!("keeps the first {} of each group", counted(limit.rows, "row"))
+                }
+                Reducer::Aggregate(aggregates) => results(aggregates, shuffle.combines),
+            },
+            Work::Join(join) => match join.kind {
+                JoinKind::Inner => "looks each key up in the table, and gives a row for each match",
+                JoinKind::Left => "looks each key up in the table; a row without a match stays, with nulls",
+                JoinKind::Full => {
+                    "looks each key up in the table; the unmatched rows of both sides stay, with nulls"
+                }
+                JoinKind::Semi => "keeps the rows whose key is in the table",
+                JoinKind::Anti => "keeps the rows whose key is not in the table",
+                JoinKind::Cross => "pairs each row with every row of the table",
+            }
+            .into(),
+            Work::Scan { .. } => {
+                "one task goes through the rows in order, with a running state for each key".into()
+            }
+            Work::Take(rows) => format!("keeps the first {}, and stops the tasks", counted(*rows, "row")),
+            Work::Number => "counts the rows, and gives each its number".into(),
+            Work::Hold { .. } => "holds the rows, so that the next jobs can read them twice".into(),
+            Work::Repeat { repeat, until, .. } => {
+                let last =
+                    units.iter().rposition(|unit| unit.repeated_by == Some(index)).unwrap_or(index) + 1;
+                let jobs = if last == index + 2 {
+                    format!("job {last}")
+                } else {
+                    format!("jobs {} to {last}", index + 2)
+                };
+                let bound = if repeat.until_stable || !until.is_empty() { "up to " } else { "" };
+                format!(
+                    "runs {jobs} for {bound}{}, and gives the last one's rows",
+                    counted(repeat.rounds, "round")
+                )
+            }
+            Work::Stream(stream) => {
+                let processes = match stream.processes {
+                    Processes::One => "one process",
+                    Processes::PerFile => "a process for each input file",
+                    Processes::PerPart(_) => "a process for each part",
+                };
+                format!("pipes the rows through `{}`, with {processes}", brief(&stream.command.join(" ")))
+            }
+        }
+    }
+
+    /// Where the rows of one part go.
+    pub fn destination(&self, part: &Part) -> String {
+        brief(&match &self.plan.end {
+            End::Store(target, _) if target.is_one_file() => target.path.clone(),
+            End::Store(target, _) => {
+                format!("{}/{}", target.path.trim_end_matches('/'), target.file_name(part))
+            }
+            End::Print => "the screen".into(),
+            End::Expect(_) => "the comparison that `expect` makes".into(),
+        })
+    }
+
+    fn output(&self) -> String {
+        let first = self.destination(&Part::Number(0));
+        match (&self.plan.end, &self.plan.layout) {
+            (End::Store(target, _), &Layout::Parts(parts @ 2..)) => {
+                format!("{first} … {}", target.file_name(&Part::Number(parts - 1)))
+            }
+            (_, Layout::Folders(names)) => {
+                self.destination(&Part::Folder(names.iter().map(|name| format!("{name}=…/")).collect()))
+            }
+            _ => first,
+        }
+    }
+}
+
+/// The expression that fills a column of a map task's rows.
+fn column_name(flow: &Flow, column: usize) -> String {
+    match flow.steps.last().map(|step| &step.step) {
+        Some(Step::Project(values)) => plain(&values[column]),
+        _ => printable(&flow.output()[column].name),
+    }
+}
+
+fn pair(flow: &Flow, shape: &PairShape) -> String {
+    let key = tuple(shape.key.iter().map(|&column| column_name(flow, column)));
+    let value =
+        tuple(shape.value.iter().map(|column| column.map_or("1".into(), |column| column_name(flow, column))));
+    let key = if key.is_empty() { ONLY_KEY.into() } else { key };
+    if value.is_empty() { format!("the key {key} alone") } else { format!("({key}, {value})") }
+}
+
+/// The results of an aggregate that are neither keys nor labels.
+pub fn result_columns(aggregates: &Aggregates) -> Vec<(&Field, &Expr)> {
+    let Step::Project(values) = &aggregates.results.step else { return Vec::new() };
+    let is_result = |(field, value): &(&Field, &Expr)| {
+        field.used
+            && field.role != Role::Part
+            && value.fields().iter().any(|&column| column >= aggregates.keys)
+    };
+    aggregates.results.fields.iter().zip(values).filter(is_result).collect()
+}
+
+fn results(aggregates: &Aggregates, combines: bool) -> String {
+    let result = |(field, value): (&Field, &Expr)| {
+        let mut value = value.clone();
+        value.rewrite(&mut |part| {
+            if let Operation::Field { index, name, .. } = &mut part.operation
+                && let Some(call) = index.checked_sub(aggregates.keys)
+            {
+                *name = plain_call(&aggregates.calls[call]).into();
+            }
+        });
+        if field.is_visible() {
+            format!("{} = {}", printable(&field.name), plain(&value))
+        } else {
+            plain(&value)
+        }
+    };
+    let results: Vec<_> = result_columns(aggregates).into_iter().map(result).collect();
+    match (results.is_empty(), combines) {
+        (true, _) => "gives each key once".into(),
+        (false, true) => format!("merges each key's states, and gives {}", results.join(", ")),
+        (false, false) => format!("goes through each key's values, and gives {}", results.join(", ")),
+    }
+}
+
+impl Summary {
+    /// What the map tasks of one input do.
+    pub fn mapping(&self, input: &Input) -> String {
+        let emits = self.pair.iter().map(|pair| format!("emits {pair}"));
+        let parts: Vec<_> =
+            Some(input.map.join(" | ")).filter(|map| !map.is_empty()).into_iter().chain(emits).collect();
+        if parts.is_empty() { "passes the rows on".into() } else { parts.join(", then ") }
+    }
+}
+
+impl Combiner {
+    pub fn verdict(&self) -> String {
+        match &self.state {
+            Some(state) => format!("{} keeps for each key: {state}", self.aggregate),
+            None if self.aggregate.is_empty() => format!("no combiner: {}", self.reason),
+            None => format!("no combiner for {}: {}", self.aggregate, self.reason),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! A trace, ready to be shown: every value is short, printable text. The page gets this as JSON.
+
+use serde::Serialize;
+
+use super::recorder::Row;
+use crate::teach::summary::Summary;
+
+/// One statement as it was asked for, and with its combiners switched the other way.
+#[derive(Serialize)]
+pub struct Views {
+    pub main: Picture,
+    pub other: Option<Picture>,
+    /// Whether they are on in `main`.
+    pub combines: bool,
+}
+
+#[derive(Default, Serialize)]
+pub struct Picture {
+    /// What a reader must know first, such as that the input is a sample.
+    pub notes: Vec<String>,
+    pub jobs: Vec<Job>,
+    /// The part files, or what is printed.
+    pub output: Vec<Listing>,
+    /// What follows from the whole trace.
+    pub verdict: Option<String>,
+    #[serde(skip)]
+    pub rows: Vec<Row>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Job {
+    pub summary: Summary,
+    /// How often it ran. The rows are those of the first time, the counters of all.
+    pub runs: usize,
+    /// What the mappers read, as in `(offset, line)`, and what they and the combiners do.
+    pub reads: String,
+    pub map: String,
+    pub combine: Vec<String>,
+    /// A join's right side.
+    pub table: Vec<Group>,
+    pub mappers: Vec<Mapper>,
+    pub reducers: Vec<Reducer>,
+    /// The rows of a job without a shuffle.
+    pub results: Vec<Listing>,
+    pub counters: Vec<(&'static str, u64)>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Mapper {
+    pub split: String,
+    pub records: Vec<Record>,
+    pub pairs: Vec<Pair>,
+    pub combined: Option<Vec<Pair>>,
+    /// How far a first attempt came.
+    pub lost: Option<Attempt>,
+}
+
+#[derive(Serialize)]
+pub struct Attempt {
+    pub records: usize,
+    pub pairs: Vec<Pair>,
+}
+
+#[derive(Serialize)]
+pub struct Record {
+    pub offset: Option<i64>,
+    pub text: String,
+    pub tags: Tags,
+}
+
+/// The keys that something is shown for when one is followed. A click on it follows the first.
+pub type Tags = Vec<String>;
+
+#[derive(Clone, Default, Serialize)]
+pub struct Pair {
+    /// Empty for a row that goes into no shuffle or join.
+    pub key: String,
+    pub value: String,
+    pub tags: Tags,
+    /// The record that it was made from or, after a combiner, the first of its pairs.
+    pub from: usize,
+    pub reducer: usize,
+}
+
+#[derive(Default, Serialize)]
+pub struct Reducer {
+    pub name: String,
+    pub groups: Vec<Group>,
+    pub output: Listing,
+}
+
+#[derive(Default, Serialize)]
+pub struct Group {
+    pub key: String,
+    pub tags: Tags,
+    /// Why it came to this reducer.
+    pub arithmetic: Option<String>,
+    pub values: Vec<String>,
+    /// For each value, its mapper and its place among the pairs which that sent.
+    pub senders: Vec<(usize, usize)>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Listing {
+    pub title: String,
+    pub fields: Vec<String>,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Line {
+    pub cells: Vec<String>,
+    pub tags: Tags,
+    /// The reducer's group that it was made from.
+    pub from: usize,
+    /// The right answer, if a naive combiner has spoilt this one.
+    pub right: Option<String>,
+}
+
+impl Picture {
+    pub fn combines(&self) -> bool {
+        self.jobs.iter().flat_map(|job| &job.mappers).any(|mapper| mapper.combined.is_some())
+    }
+}
+
+impl Job {
+    pub fn shuffled(&self) -> usize {
+        self.reducers.iter().map(Reducer::load).sum()
+    }
+}
+
+impl Reducer {
+    pub fn load(&self) -> usize {
+        self.groups.iter().map(|group| group.values.len()).sum()
+    }
+}
