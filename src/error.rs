@@ -9,7 +9,9 @@ use std::ops::Deref;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A range of bytes in a script.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Span {
     pub start: usize,
     pub end: usize,
@@ -27,7 +29,7 @@ impl Span {
 }
 
 /// A place in a data file.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Place {
     pub file: String,
     /// Counted from 1. In a file that has no lines, such as Parquet, it is the row.
@@ -41,11 +43,11 @@ impl fmt::Display for Place {
 }
 
 /// Why a script could not be checked or run. Boxed, so that a `Result` stays small.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Error(Box<Details>);
 
 /// The parts of an [`Error`].
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Details {
     pub kind: Kind,
     /// What went wrong: lower case, with no full stop.
@@ -59,7 +61,7 @@ pub struct Details {
 }
 
 /// The errors that some caller treats differently from the rest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Kind {
     #[default]
     Failure,

@@ -29,6 +29,8 @@ pub struct Planner {
     pub is_interactive: bool,
     /// If set, `stream` and every path outside this folder are refused.
     pub sandbox: Option<PathBuf>,
+    /// Set in a cluster's task, which must not read a whole input to learn what is known of it.
+    pub known_keys: Option<crate::io::read::KnownKeys>,
     pub(super) loads: usize,
 }
 

@@ -125,7 +125,10 @@ impl Binder<'_> {
         if paths(&location.path).any(promised) {
             return Err(Error::new("an earlier statement has yet to store this").with_kind(Kind::Incomplete));
         }
-        let input = Arc::new(Input::open(&location, self.thorough).map_err(|error| error.at(location.span))?);
+        let input = Arc::new(match &self.planner.known_keys {
+            Some(known) => known.open(&location),
+            None => Input::open(&location, self.thorough).map_err(|error| error.at(location.span)),
+        }?);
         let role =
             if matches!(input.format, Format::Csv | Format::Tsv) { Role::Header } else { Role::Visible };
         let own = input.fields.iter().map(|(name, of)| Field::new(name, of.clone(), role));

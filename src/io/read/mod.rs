@@ -10,6 +10,7 @@ mod framing;
 mod header;
 mod json;
 mod json_scanner;
+mod known;
 mod open;
 mod options;
 mod output;
@@ -26,6 +27,7 @@ mod totals;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use known::KnownKeys;
 pub use places::Places;
 pub use splits::{Segment, Split};
 
