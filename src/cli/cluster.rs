@@ -1,22 +1,64 @@
 //! `mrflow run --cluster`, and the hidden command that its tasks run.
 
-use crate::error::Result;
-use crate::session::Session;
+use std::path::PathBuf;
+
+use super::arguments::parse_size;
+use super::diagnostics::say;
+use crate::cluster::{self, Options, Spark};
+use crate::error::{Error, Result};
+use crate::session::{Session, on_large_stack};
 
 #[derive(clap::Args)]
-pub struct ClusterArguments {}
+#[command(next_help_heading = "Spark")]
+pub struct ClusterArguments {
+    /// Run on this Spark master, such as spark://host:7077
+    #[arg(long = "cluster", value_name = "MASTER")]
+    master: Option<String>,
+    /// The memory for each task to stay within by using disk [default: 512M]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, requires = "master")]
+    task_memory: Option<u64>,
+    /// The mrflow for workers to run, if they need another build than this one
+    #[arg(long, value_name = "FILE", requires = "master")]
+    task_program: Option<PathBuf>,
+    /// Add Spark's own output to this file
+    #[arg(long, value_name = "FILE", requires = "master")]
+    spark_log: Option<PathBuf>,
+    /// Options for spark-submit
+    #[arg(last = true, value_name = "SPARK_OPTIONS", requires = "master")]
+    submit: Vec<String>,
+}
 
 #[derive(clap::Args)]
 pub struct TaskArguments {}
 
 impl ClusterArguments {
     /// Makes the session run its jobs on the cluster, if one is named.
-    pub fn attach(&self, _: &mut Session) -> Result<()> {
+    pub fn attach(&self, session: &mut Session) -> Result<()> {
+        let Some(master) = self.master.clone() else { return Ok(()) };
+        let words: Vec<_> = self.submit.iter().flat_map(|option| option.split('=')).collect();
+        if words
+            .windows(2)
+            .any(|pair| matches!(pair, ["--deploy-mode" | "spark.submit.deployMode", "cluster"]))
+        {
+            return Err(Error::new(
+                "Spark's driver must run beside mrflow, so the deploy mode cannot be `cluster`",
+            )
+            .with_help(
+                "drop that option; to keep the work off this machine, start mrflow on one of the cluster's",
+            ));
+        }
+        session.run_on(Spark::new(Options {
+            master,
+            submit: self.submit.clone(),
+            task_memory: self.task_memory.unwrap_or(512 << 20).try_into().unwrap_or(usize::MAX),
+            program: self.task_program.clone(),
+            log: self.spark_log.clone(),
+            notify: say,
+        }));
         Ok(())
     }
 }
 
 pub fn task(_: &TaskArguments) -> u8 {
-    super::diagnostics::say("this command is not built yet");
-    super::FAILED
+    on_large_stack(cluster::serve).inspect_err(|error| say(&error.to_string())).map_or(super::FAILED, |()| 0)
 }

@@ -5,13 +5,14 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::elsewhere::Address;
 use super::{Counter, Run, Task, Tasks, lock};
 use crate::data::{Batch, codec};
 use crate::error::{Error, Result};
 
 /// How `--memory` is shared out.
 #[derive(Debug)]
-pub(super) struct Memory {
+pub(crate) struct Memory {
     pub limit: usize,
     /// The rows that one thread may work on at a time. Sorting them takes a few times as much.
     pub work: usize,
@@ -35,7 +36,7 @@ impl Memory {
     }
 }
 
-pub(super) struct Block {
+pub(crate) struct Block {
     pub rows: usize,
     pub bytes: usize,
     home: Home,
@@ -44,13 +45,14 @@ pub(super) struct Block {
 enum Home {
     Memory(Batch, Arc<Memory>),
     Disk { file: Arc<Mutex<File>>, offset: u64, length: usize },
+    Cluster(Address),
 }
 
 /// Rows in order.
-pub(super) type Blocks = Vec<Arc<Block>>;
+pub(crate) type Blocks = Vec<Arc<Block>>;
 
 /// Makes the blocks of one job.
-pub(super) struct Shelf<'a> {
+pub(crate) struct Shelf<'a> {
     run: &'a Run<'a>,
     job: usize,
     /// One for each thread, made when needed. They have no names, so nothing is left even after a crash.
@@ -58,6 +60,14 @@ pub(super) struct Shelf<'a> {
 }
 
 impl Block {
+    pub fn on_cluster(rows: usize, bytes: usize, address: Address) -> Arc<Self> {
+        Arc::new(Self { rows, bytes, home: Home::Cluster(address) })
+    }
+
+    pub fn address(&self) -> Option<&Address> {
+        if let Home::Cluster(address) = &self.home { Some(address) } else { None }
+    }
+
     pub fn read(&self) -> Result<Batch> {
         match &self.home {
             Home::Memory(batch, _) => Ok(batch.clone()),
@@ -70,6 +80,7 @@ impl Block {
                 drop(file);
                 codec::read_batch(&bytes).ok_or_else(|| spill_error(std::io::ErrorKind::InvalidData.into()))
             }
+            Home::Cluster(_) => Err(Error::new("these rows are kept on a cluster")),
         }
     }
 }
@@ -124,7 +135,7 @@ fn spill_error(error: std::io::Error) -> Error {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn shelf(&'a self, job: usize) -> Shelf<'a> {
+    pub(crate) fn shelf(&'a self, job: usize) -> Shelf<'a> {
         Shelf {
             run: self,
             job,
@@ -133,7 +144,7 @@ impl<'a> Run<'a> {
     }
 
     /// Runs tasks, and keeps their rows.
-    pub(super) fn keep(&'a self, job: usize, tasks: Tasks) -> Result<Blocks> {
+    pub(crate) fn keep(&'a self, job: usize, tasks: Tasks) -> Result<Blocks> {
         let (shelf, mut blocks) = (self.shelf(job), Blocks::new());
         self.in_order(
             (job, "keep"),
@@ -148,7 +159,7 @@ impl<'a> Run<'a> {
     }
 }
 
-pub(super) fn rows_in(blocks: &Blocks) -> usize {
+pub(crate) fn rows_in(blocks: &Blocks) -> usize {
     blocks.iter().map(|block| block.rows).sum()
 }
 
@@ -178,6 +189,6 @@ pub(super) fn replay<'a>(
     }))
 }
 
-pub(super) fn tasks_of<'a>(blocks: Blocks) -> Tasks<'a> {
+pub(crate) fn tasks_of<'a>(blocks: Blocks) -> Tasks<'a> {
     replay(blocks, |batch, _| batch)
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Run, lock};
 use crate::data::Fault;
 use crate::error::{Error, Result, Span};
@@ -19,10 +21,10 @@ pub struct Dropped {
 const EXAMPLES: usize = 3;
 
 /// By stage, and by step within it.
-#[derive(Default)]
-pub(super) struct Tallies(Mutex<BTreeMap<(Span, usize), Tally>>);
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Tallies(Mutex<BTreeMap<(Span, usize), Tally>>);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Tally {
     /// In the tasks that are running now.
     entered: u64,
@@ -32,22 +34,42 @@ struct Tally {
     examples: Vec<(usize, Error, Option<i64>)>,
 }
 
+impl Tally {
+    fn add(
+        &mut self,
+        entered: u64,
+        dropped: u64,
+        examples: impl Iterator<Item = (usize, Error, Option<i64>)>,
+    ) {
+        self.entered += entered;
+        self.dropped += dropped;
+        self.examples.extend(examples.take(EXAMPLES));
+        self.examples.sort_by_key(|(task, ..)| *task);
+        self.examples.truncate(EXAMPLES);
+    }
+}
+
 impl Run<'_> {
     /// Notes that so many rows entered a step. `faults` has one for each that was dropped, in order.
     pub(super) fn tally(&self, step: (Span, usize), task: usize, entered: usize, faults: &[Fault]) {
-        let mut tallies = lock(&self.tallies.0);
-        let tally = tallies.entry(step).or_default();
-        tally.entered += entered as u64;
-        tally.dropped += faults.len() as u64;
-        tally
-            .examples
-            .extend(faults.iter().take(EXAMPLES).map(|fault| (task, fault.error.clone(), fault.origin)));
-        tally.examples.sort_by_key(|(task, ..)| *task);
-        tally.examples.truncate(EXAMPLES);
+        let examples = faults.iter().map(|fault| (task, fault.error.clone(), fault.origin));
+        lock(&self.tallies.0).entry(step).or_default().add(entered as u64, faults.len() as u64, examples);
+    }
+
+    /// Takes away the count so far, for a run in another process to add to its own.
+    pub(crate) fn take_tallies(&self) -> Tallies {
+        Tallies(Mutex::new(std::mem::take(&mut *lock(&self.tallies.0))))
+    }
+
+    pub(crate) fn add_tallies(&self, task: usize, others: &Tallies) {
+        for (step, other) in lock(&others.0).iter() {
+            let examples = other.examples.iter().cloned().map(|(_, error, origin)| (task, error, origin));
+            lock(&self.tallies.0).entry(*step).or_default().add(other.entered, other.dropped, examples);
+        }
     }
 
     /// Ends the count of some tasks. If they ran to their end, a step that dropped all is an error.
-    pub(super) fn settle_tallies(&self, ran_to_end: bool) -> Result<()> {
+    pub(crate) fn settle_tallies(&self, ran_to_end: bool) -> Result<()> {
         let mut outcome = Ok(());
         for ((stage, _), tally) in lock(&self.tallies.0).iter_mut() {
             let (entered, dropped) = (std::mem::take(&mut tally.entered), std::mem::take(&mut tally.dropped));

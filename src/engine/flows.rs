@@ -1,5 +1,6 @@
 //! Turns flows into tasks, first running the jobs that they read.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::blocks::{Blocks, replay, rows_in, tasks_of};
@@ -7,59 +8,73 @@ use super::steps::narrowed;
 use super::{Counter, Event, Point, Push, Run, Task, Tasks, lock};
 use crate::data::{BATCH_ROWS, Batch, Column, Fault, Value};
 use crate::error::{Error, Kind, Result};
-use crate::expr::{Expr, whole_range};
-use crate::io::read::{Piece, Request};
+use crate::expr::whole_range;
+use crate::io::read::{Piece, Request, Split};
 use crate::jobs::{Flow, Job, Shared, Source, Work};
 use crate::plan::Load;
 
 /// The rows of a `range` that make one task.
-const RANGE_SPLIT: usize = 64 * BATCH_ROWS;
+pub(crate) const RANGE_SPLIT: usize = 64 * BATCH_ROWS;
 
 impl<'a> Run<'a> {
     /// The tasks that make these flows' rows for a job.
     pub fn open(&'a self, flows: &'a [Flow], job: usize) -> Result<Tasks<'a>> {
-        self.open_counting(flows, job, false)
+        self.open_first(flows, job, usize::MAX)
+    }
+
+    /// The same, where no more than the first rows will be taken.
+    fn open_first(&'a self, flows: &'a [Flow], job: usize, rows: usize) -> Result<Tasks<'a>> {
+        match self.cluster_for(flows) {
+            Some(cluster) => cluster.open(self, flows, job, rows),
+            None => self.open_counting(flows, job, false),
+        }
     }
 
     /// With `is_shuffled`, even the rows from another job count as this one's map input.
-    pub(super) fn open_counting(
-        &'a self,
-        flows: &'a [Flow],
-        job: usize,
-        is_shuffled: bool,
-    ) -> Result<Tasks<'a>> {
+    fn open_counting(&'a self, flows: &'a [Flow], job: usize, is_shuffled: bool) -> Result<Tasks<'a>> {
         let mut opened = Vec::new();
         for flow in flows {
-            for scalar in &flow.scalars {
-                let value = self.single_value(&scalar.flows, job).map_err(|error| error.at(scalar.span));
-                self.go_on()?;
-                scalar.slot.set(value);
-            }
-            let is_input =
-                is_shuffled || matches!(flow.source, Source::Load(..) | Source::Range(..) | Source::Items(_));
-            if let Some(director) = self.director() {
-                opened
-                    .push(self.directed(director, flow, job, is_input).map_err(|error| error.at(flow.span))?);
-                continue;
-            }
-            let tasks = self.source(flow, job).map_err(|error| error.at(flow.span))?;
-            opened.push(piped(tasks, move |task, batch, push| {
-                self.go_on()?;
-                if is_input {
-                    self.count(job, Counter::MapInput, batch.rows);
-                }
-                let batch = narrowed(batch, &flow.fields);
-                self.tell(Event::Rows { point: Point::Source(flow), task, batch: &batch });
-                self.push_through(&flow.steps, task, batch, push)
-            }));
+            self.compute_scalars(flow, job)?;
+            let is_input = is_shuffled || is_input(flow);
+            let tasks = match self.director() {
+                Some(director) => self.directed(director, flow, job, is_input),
+                None => self.source(flow, job).map(|tasks| self.with_steps(flow, job, is_input, tasks)),
+            };
+            opened.push(tasks.map_err(|error| error.at(flow.span))?);
         }
         Ok(Box::new(opened.into_iter().flatten()))
     }
 
-    pub(super) fn source(&'a self, flow: &'a Flow, job: usize) -> Result<Tasks<'a>> {
+    pub(crate) fn compute_scalars(&'a self, flow: &'a Flow, job: usize) -> Result<()> {
+        flow.scalars.iter().try_for_each(|scalar| {
+            scalar.slot.set(self.single_value(&scalar.flows, job).map_err(|error| error.at(scalar.span)));
+            self.go_on()
+        })
+    }
+
+    /// Makes the tasks of a flow's source go on through its steps.
+    pub(crate) fn with_steps(
+        &'a self,
+        flow: &'a Flow,
+        job: usize,
+        is_input: bool,
+        tasks: Tasks<'a>,
+    ) -> Tasks<'a> {
+        piped(tasks, move |task, batch, push| {
+            self.go_on()?;
+            if is_input {
+                self.count(job, Counter::MapInput, batch.rows);
+            }
+            let batch = narrowed(batch, &flow.fields);
+            self.tell(Event::Rows { point: Point::Source(flow), task, batch: &batch });
+            self.push_through(&flow.steps, task, batch, push)
+        })
+    }
+
+    pub(crate) fn source(&'a self, flow: &'a Flow, job: usize) -> Result<Tasks<'a>> {
         match &flow.source {
             Source::Load(load, tolerant) => Ok(self.load(load, flow, *tolerant)),
-            Source::Range(start, end) => range(start, end),
+            Source::Range(start, end) => Ok(range(whole_range(&start.value()?, &end.value()?)?)),
             Source::Items(list) => {
                 let list = list.value()?;
                 let items = list.as_list().unwrap_or_default();
@@ -72,55 +87,56 @@ impl<'a> Run<'a> {
                 ))
             }
             Source::Shared(shared) => self.shared(shared, job).map(tasks_of),
-            Source::Held(number) => {
-                let held = lock(&self.held)
-                    .iter()
-                    .rfind(|(other, _)| other == number)
-                    .map(|(_, blocks)| blocks.clone());
-                Ok(tasks_of(held.unwrap_or_default()))
-            }
+            Source::Held(number) => Ok(tasks_of(self.held(*number))),
             Source::Job(job) => self.job(job),
         }
     }
 
     fn load(&'a self, load: &Load, flow: &'a Flow, tolerant: bool) -> Tasks<'a> {
-        let request = Request {
+        let splits = load.input.splits(self.request(load, flow), &self.engine.places);
+        self.tell(Event::Opened { bytes: wanted_bytes(load) });
+        Box::new(splits.map(move |split| Ok(self.reading(split?, flow, tolerant))))
+    }
+
+    pub(crate) fn request(&self, load: &Load, flow: &Flow) -> Request {
+        Request {
             wanted: flow.fields.iter().map(|field| field.used).collect(),
             files: load.files.clone(),
             split_size: self.engine.split_size,
             pack_files: true,
             number: load.number,
-        };
-        let files = load.input.files.iter().zip(&load.files);
-        self.tell(Event::Opened {
-            bytes: files.filter(|(_, wanted)| **wanted).map(|(file, _)| file.bytes).sum(),
-        });
-        Box::new(load.input.splits(request, &self.engine.places).map(move |split| {
-            let split = split?;
-            Ok(Box::new(move |task, push: Push| {
-                let mut receive = |piece| {
-                    match piece {
-                        Piece::Rows(batch) if tolerant => {
-                            self.tally((flow.span, 0), task, batch.rows, &[]);
-                            push(batch)?;
-                        }
-                        Piece::Rows(batch) => push(batch)?,
-                        Piece::BadRecord(error) if tolerant => {
-                            self.tally((flow.span, 0), task, 1, &[Fault::new(0, error)])
-                        }
-                        Piece::BadRecord(error) => return Err(error),
-                        Piece::Progress(bytes) => self.tell(Event::Read { bytes }),
-                    }
-                    self.go_on()
-                };
-                split
-                    .read(&mut receive)
-                    .map_err(|error| if error.kind == Kind::Failure { error.at(flow.span) } else { error })
-            }) as Task)
-        }))
+        }
     }
 
-    fn shared(&'a self, shared: &'a Shared, job: usize) -> Result<Blocks> {
+    pub(crate) fn reading(&'a self, split: Split, flow: &'a Flow, tolerant: bool) -> Task<'a> {
+        Box::new(move |task, push: Push| {
+            let mut receive = |piece| {
+                match piece {
+                    Piece::Rows(batch) if tolerant => {
+                        self.tally((flow.span, 0), task, batch.rows, &[]);
+                        push(batch)?;
+                    }
+                    Piece::Rows(batch) => push(batch)?,
+                    Piece::BadRecord(error) if tolerant => {
+                        self.tally((flow.span, 0), task, 1, &[Fault::new(0, error)])
+                    }
+                    Piece::BadRecord(error) => return Err(error),
+                    Piece::Progress(bytes) => self.tell(Event::Read { bytes }),
+                }
+                self.go_on()
+            };
+            split
+                .read(&mut receive)
+                .map_err(|error| if error.kind == Kind::Failure { error.at(flow.span) } else { error })
+        })
+    }
+
+    pub(crate) fn held(&self, number: usize) -> Blocks {
+        let held = lock(&self.held);
+        held.iter().rfind(|(other, _)| *other == number).map(|(_, blocks)| blocks.clone()).unwrap_or_default()
+    }
+
+    pub(crate) fn shared(&'a self, shared: &'a Shared, job: usize) -> Result<Blocks> {
         let identity = Arc::downgrade(&shared.identity);
         if let Some((_, blocks)) = lock(&self.engine.kept).iter().find(|(other, _)| other.ptr_eq(&identity)) {
             return Ok(blocks.clone());
@@ -142,30 +158,30 @@ impl<'a> Run<'a> {
                 self.scan(job.number, *width, aggregates, input()?).map(tasks_of)
             }
             Work::Take(0) => Ok(tasks_of(Blocks::new())),
-            Work::Take(rows) => self.take(job.number, *rows, input()?).map(tasks_of),
+            Work::Take(rows) => self.take(job.number, *rows, &job.inputs).map(tasks_of),
             Work::Number => {
-                let blocks = self.keep(job.number, input()?)?;
-                let total = rows_in(&blocks) as i64;
-                Ok(replay(blocks, move |mut batch, first| {
-                    let numbers = Column::wholes((first as i64..).take(batch.rows).collect());
-                    batch.columns.extend([numbers, Column::Constant(Value::whole(total))]);
-                    batch
-                }))
+                let blocks = self.keep_flows(&job.inputs, job.number)?;
+                let total = rows_in(&blocks);
+                Ok(replay(blocks, move |batch, first| numbered(batch, first, total)))
             }
             Work::Hold { number, body } => {
-                self.holding(*number, self.keep(job.number, input()?)?, || self.open(body, job.number))
+                let blocks = self.keep_flows(&job.inputs, job.number)?;
+                self.holding(*number, blocks, || self.open(body, job.number))
             }
             Work::Repeat { repeat, round, until } => self.repeat(job, repeat, round, until).map(tasks_of),
             Work::Stream(stream) => self.stream(job.number, stream, input()?).map(tasks_of),
         }
     }
 
-    pub(super) fn keep_flows(&'a self, flows: &'a [Flow], job: usize) -> Result<Blocks> {
-        self.keep(job, self.open(flows, job)?)
+    pub(crate) fn keep_flows(&'a self, flows: &'a [Flow], job: usize) -> Result<Blocks> {
+        match self.cluster_for(flows) {
+            Some(cluster) => cluster.keep(self, flows, job),
+            None => self.keep(job, self.open(flows, job)?),
+        }
     }
 
     /// Lets the flows that `body` opens read these rows.
-    pub(super) fn holding<T>(&self, number: usize, blocks: Blocks, body: impl FnOnce() -> T) -> T {
+    pub(crate) fn holding<T>(&self, number: usize, blocks: Blocks, body: impl FnOnce() -> T) -> T {
         lock(&self.held).push((number, blocks));
         let outcome = body();
         lock(&self.held).pop();
@@ -173,7 +189,8 @@ impl<'a> Run<'a> {
     }
 
     /// Stops the tasks as soon as they have given enough.
-    fn take(&'a self, job: usize, mut wanted: usize, tasks: Tasks) -> Result<Blocks> {
+    fn take(&'a self, job: usize, mut wanted: usize, flows: &'a [Flow]) -> Result<Blocks> {
+        let tasks = self.open_first(flows, job, wanted)?;
         let (shelf, mut blocks) = (self.shelf(job), Blocks::new());
         self.in_order((job, "take"), tasks, weighed, |batch| {
             let rows = batch.rows.min(wanted);
@@ -186,13 +203,29 @@ impl<'a> Run<'a> {
 
     /// The value of a pipeline of one row.
     pub(super) fn single_value(&'a self, flows: &'a [Flow], job: usize) -> Result<Value> {
-        let blocks = self.take(job, 2, self.open(flows, job)?)?;
+        let blocks = self.take(job, 2, flows)?;
         match rows_in(&blocks) {
             1 => Ok(blocks[0].read()?.columns[0].value(0)),
             rows => Err(Error::new(format!("a pipeline used as a value must give one row, and this gave {}", if rows == 0 { "none" } else { "several" }))
                 .with_help("end it with an aggregate, such as `count overall` or `reduce first(x) overall`; to test against all its values, write `x in (…)`")),
         }
     }
+}
+
+/// Whether the flow's rows come from outside the script's jobs.
+pub(crate) fn is_input(flow: &Flow) -> bool {
+    matches!(flow.source, Source::Load(..) | Source::Range(..) | Source::Items(_))
+}
+
+pub(crate) fn wanted_bytes(load: &Load) -> u64 {
+    load.input.files.iter().zip(&load.files).filter(|(_, wanted)| **wanted).map(|(file, _)| file.bytes).sum()
+}
+
+/// Appends each row's number and the number of rows.
+pub(crate) fn numbered(mut batch: Batch, first: usize, total: usize) -> Batch {
+    let numbers = Column::wholes((first as i64..).take(batch.rows).collect());
+    batch.columns.extend([numbers, Column::Constant(Value::whole(total as i64))]);
+    batch
 }
 
 /// For [`Run::in_order`], where the batches themselves are wanted.
@@ -214,12 +247,11 @@ pub(super) fn piped<'a>(
     }))
 }
 
-fn range<'a>(start: &Expr, end: &Expr) -> Result<Tasks<'a>> {
-    let whole = whole_range(&start.value()?, &end.value()?)?;
-    let pieces = |range: std::ops::Range<i64>, size: usize| {
+pub(crate) fn range<'a>(whole: Range<i64>) -> Tasks<'a> {
+    let pieces = |range: Range<i64>, size: usize| {
         range.clone().step_by(size).map(move |start| start..range.end.min(start.saturating_add(size as i64)))
     };
-    Ok(Box::new(pieces(whole, RANGE_SPLIT).map(move |split| {
+    Box::new(pieces(whole, RANGE_SPLIT).map(move |split| {
         Ok(Box::new(move |_, push: Push| {
             pieces(split, BATCH_ROWS).try_for_each(|rows| {
                 push(Batch::new(
@@ -228,5 +260,5 @@ fn range<'a>(start: &Expr, end: &Expr) -> Result<Tasks<'a>> {
                 ))
             })
         }) as Task)
-    })))
+    }))
 }

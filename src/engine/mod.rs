@@ -9,6 +9,7 @@ mod blocks;
 mod counters;
 mod directed;
 mod dropped;
+pub(crate) mod elsewhere;
 mod flows;
 mod join;
 mod keys;
@@ -63,7 +64,8 @@ pub struct Run<'a> {
     engine: &'a Engine,
     cancelled: &'a AtomicBool,
     observer: Option<&'a dyn Observer>,
-    started: Instant,
+    cluster: Option<&'a dyn elsewhere::Cluster>,
+    pub(crate) started: Instant,
     report: Mutex<Report>,
     tallies: dropped::Tallies,
     /// The rows that `repeat` and `set … per` hold for the flows inside them, innermost last.
@@ -94,6 +96,7 @@ impl Engine {
             engine: self,
             cancelled,
             observer,
+            cluster: None,
             started: Instant::now(),
             report: Mutex::default(),
             tallies: Default::default(),
@@ -107,7 +110,7 @@ impl Run<'_> {
         self.cancelled.load(Ordering::Relaxed)
     }
 
-    fn go_on(&self) -> Result<()> {
+    pub(crate) fn go_on(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
     }
 

@@ -4,14 +4,14 @@ use std::hash::{DefaultHasher, Hasher};
 
 use super::Run;
 use super::blocks::Blocks;
-use crate::data::Value;
 use crate::data::codec::write_key;
+use crate::data::{Batch, Value};
 use crate::error::{Error, Result};
 use crate::jobs::{Flow, Job};
 use crate::plan::Repeat;
 
 impl<'a> Run<'a> {
-    pub(super) fn repeat(
+    pub(crate) fn repeat(
         &'a self,
         job: &'a Job,
         repeat: &Repeat,
@@ -47,20 +47,26 @@ impl<'a> Run<'a> {
     }
 }
 
-/// The sum of 128-bit hashes of the rows, which is the same for the same rows in any order.
 fn fingerprint(blocks: &Blocks) -> Result<u128> {
+    blocks.iter().try_fold(0u128, |total, block| {
+        Ok(total.wrapping_add(match block.address() {
+            Some(address) => address.fingerprint,
+            None => fingerprint_of(&block.read()?),
+        }))
+    })
+}
+
+/// The sum of 128-bit hashes of the rows, which is the same for the same rows in any order.
+pub(crate) fn fingerprint_of(batch: &Batch) -> u128 {
     let (mut total, mut key) = (0u128, Vec::new());
-    for block in blocks {
-        let batch = block.read()?;
-        for row in 0..batch.rows {
-            key.clear();
-            batch.columns.iter().for_each(|column| write_key(&mut key, column, row));
-            let mut hasher = DefaultHasher::new();
-            hasher.write(&key);
-            let low = hasher.finish();
-            hasher.write_u8(0);
-            total = total.wrapping_add(u128::from(hasher.finish()) << 64 | u128::from(low));
-        }
+    for row in 0..batch.rows {
+        key.clear();
+        batch.columns.iter().for_each(|column| write_key(&mut key, column, row));
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&key);
+        let low = hasher.finish();
+        hasher.write_u8(0);
+        total = total.wrapping_add(u128::from(hasher.finish()) << 64 | u128::from(low));
     }
-    Ok(total)
+    total
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Session, expect};
+use super::{Session, Settings, expect};
+use crate::cluster::{self, Script, Spark};
 use crate::data::{Batch, Type};
+use crate::engine::elsewhere::Cluster;
 use crate::engine::{Counter, Observer, Report, Run, weighed};
 use crate::error::{Error, Result, Span};
 use crate::io::write::Target;
@@ -39,14 +41,34 @@ impl Session {
         (jobs::cut(plan), notes)
     }
 
+    /// Sends the jobs of all later statements to a cluster.
+    pub fn run_on(&mut self, spark: Spark) {
+        self.spark = Some(spark);
+    }
+
+    /// Refuses a statement that cannot run where it is meant to.
+    pub(super) fn admit(&self, plan: &Plan) -> Result<()> {
+        self.spark.as_ref().map_or(Ok(()), |_| cluster::admit(plan))
+    }
+
+    fn script(&self, statement: Span) -> Script {
+        let Settings { parameters, optimize, combiner, .. } = self.settings.clone();
+        Script { source: self.source.clone(), statement, parameters, optimize, combiner }
+    }
+
     pub fn execute(
         &self,
         mut plan: Plan,
         listener: &mut dyn Listener,
         observer: Option<&dyn Observer>,
     ) -> Result<()> {
+        self.admit(&plan)?;
         let (program, _) = self.compile(&mut plan);
-        let run = self.engine.start(&self.cancelled, observer);
+        let coordinator = self.spark.as_ref().map(|spark| spark.coordinate(self.script(plan.span), &program));
+        let run = self
+            .engine
+            .start(&self.cancelled, observer)
+            .on(coordinator.as_ref().map(|it| it as &dyn Cluster));
         let (mut rows, mut stored) = (0, None);
         let outcome = match &program.end {
             End::Print => {

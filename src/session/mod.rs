@@ -30,6 +30,7 @@ pub struct Session {
     names: Names,
     source: String,
     cancelled: Arc<AtomicBool>,
+    spark: Option<crate::cluster::Spark>,
 }
 
 /// A statement that runs, as the check of its script left it.
@@ -51,6 +52,7 @@ impl Session {
             names: Names::default(),
             source: String::new(),
             cancelled: Arc::default(),
+            spark: None,
         })
     }
 
@@ -129,6 +131,7 @@ impl Session {
             if let Some(plan @ Plan { end: End::Store(target, span), .. }) = &plan {
                 target.check(&plan.inputs()).map_err(|error| error.at(*span))?;
             }
+            plan.iter().try_for_each(|plan| self.admit(plan))?;
             self.planner.promise(expr, &names);
             checked.push(Checked { expr: expr.clone(), names: names.clone(), plan });
         }

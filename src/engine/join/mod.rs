@@ -5,10 +5,10 @@ mod table;
 
 use std::sync::Arc;
 
-use self::table::TableBuilder;
+pub(crate) use self::table::{Table, TableBuilder};
 use super::blocks::{Blocks, tasks_of};
 use super::flows::piped;
-use super::shuffle::Piece;
+use super::shuffle::{Piece, SortedRun};
 use super::steps::rows_where;
 use super::{Counter, Push, Run, Task, Tasks};
 use crate::data::{Batch, Column, Value};
@@ -18,6 +18,40 @@ use crate::syntax::tree::JoinKind;
 
 /// A row's position is its task, then in so many bits its place among the task's rows.
 const ROW_BITS: u32 = 36;
+
+/// In the shuffle a row has the left side's columns, the right's, the keys, its position, and whether
+/// it is from the right. Right rows come after all left ones.
+pub(crate) fn widened<'a>(join: &Join, is_right: bool, tasks: Tasks<'a>) -> Tasks<'a> {
+    let (at, missing) = if is_right { (0, join.left_width) } else { (join.left_width, join.right_width) };
+    Box::new(tasks.map(move |task| {
+        let task = task?;
+        Ok(Box::new(move |number: usize, push: Push| {
+            let mut position = (number as i64) << ROW_BITS;
+            task(number, &mut |mut batch| {
+                batch.columns.splice(at..at, vec![Column::NULL; missing]);
+                batch.columns.extend([
+                    Column::wholes((position..).take(batch.rows).collect()),
+                    Column::Constant(Value::Bool(is_right)),
+                ]);
+                position += batch.rows as i64;
+                push(batch)
+            })
+        }) as Task)
+    }))
+}
+
+pub(crate) fn by_key(join: &Join) -> Shuffle {
+    by_columns_after_both(join, join.keys)
+}
+
+pub(crate) fn by_position(join: &Join) -> Shuffle {
+    by_columns_after_both(join, 1)
+}
+
+fn by_columns_after_both(join: &Join, count: usize) -> Shuffle {
+    let width = join.left_width + join.right_width;
+    Shuffle { keys: Key::ascending(width..width + count), reducer: Reducer::Identity, combines: false }
+}
 
 impl<'a> Run<'a> {
     pub(super) fn join(&'a self, job: &'a Job, join: &'a Join) -> Result<Tasks<'a>> {
@@ -33,10 +67,7 @@ impl<'a> Run<'a> {
             }
         }
         let table = Arc::new(table.finish(0));
-        let shared = table.clone();
-        let joined = piped(left, move |_, batch, push| {
-            shared.probe(&batch, &mut |batch| self.go_on().and_then(|()| push(batch)))
-        });
+        let joined = self.probing(table.clone(), left);
         if join.kind != JoinKind::Full {
             return Ok(joined);
         }
@@ -45,8 +76,12 @@ impl<'a> Run<'a> {
         Ok(Box::new(tasks_of(self.keep(job.number, joined)?).chain([Ok(unmatched)])))
     }
 
-    /// In the shuffle a row has the left side's columns, the right's, the keys, its position, and whether
-    /// it is from the right. Right rows come after all left ones.
+    pub(crate) fn probing(&'a self, table: Arc<Table<'a>>, left: Tasks<'a>) -> Tasks<'a> {
+        piped(left, move |_, batch, push| {
+            table.probe(&batch, &mut |batch| self.go_on().and_then(|()| push(batch)))
+        })
+    }
+
     fn shuffled_join(
         &'a self,
         job: &'a Job,
@@ -54,47 +89,32 @@ impl<'a> Run<'a> {
         left: Tasks<'a>,
         right: Blocks,
     ) -> Result<Tasks<'a>> {
-        let (left_width, width) = (join.left_width, join.left_width + join.right_width);
-        let widened = |tasks: Tasks<'a>, is_right: bool| {
-            tasks.map(move |task| {
-                let task = task?;
-                Ok(Box::new(move |number: usize, push: Push| {
-                    let mut position = (number as i64) << ROW_BITS;
-                    task(number, &mut |mut batch| {
-                        let (at, missing) =
-                            if is_right { (0, left_width) } else { (left_width, join.right_width) };
-                        batch.columns.splice(at..at, vec![Column::NULL; missing]);
-                        batch.columns.extend([
-                            Column::wholes((position..).take(batch.rows).collect()),
-                            Column::Constant(Value::Bool(is_right)),
-                        ]);
-                        position += batch.rows as i64;
-                        push(batch)
-                    })
-                }) as Task)
-            })
-        };
-        let by_key = Shuffle {
-            keys: Key::ascending(width..width + join.keys),
-            reducer: Reducer::Identity,
-            combines: false,
-        };
-        let ranges = self.map_into_ranges(
-            job,
-            &by_key,
-            Some(join.keys),
-            Box::new(widened(left, false).chain(widened(tasks_of(right), true))),
-        )?;
-        let joined = ranges.into_iter().map(|pieces| {
-            let keys = &by_key.keys;
-            Ok(Box::new(move |_, push: Push| self.join_range(job.number, join, keys, &pieces, push)) as Task)
-        });
-        let by_position =
-            Shuffle { keys: Key::ascending([width]), reducer: Reducer::Identity, combines: false };
-        let pieces = self.map_into_ranges(job, &by_position, None, Box::new(joined))?.into_iter().flatten();
+        let both = widened(join, false, left).chain(widened(join, true, tasks_of(right)));
+        let joined = self.joining(job, join, self.map(job, &by_key(join), Box::new(both))?)?;
+        self.restoring(job, join, self.map(job, &by_position(join), joined)?)
+    }
+
+    /// The reduce tasks of the shuffle by key.
+    pub(crate) fn joining(&'a self, job: &'a Job, join: &'a Join, runs: Vec<SortedRun>) -> Result<Tasks<'a>> {
+        let ranges = self.ranges(job, &by_key(join).keys, Some(join.keys), runs)?;
+        Ok(Box::new(ranges.into_iter().map(move |pieces| {
+            Ok(Box::new(move |_, push: Push| {
+                self.join_range(job.number, join, &by_key(join).keys, &pieces, push)
+            }) as Task)
+        })))
+    }
+
+    /// The reduce tasks of the shuffle by position.
+    pub(crate) fn restoring(
+        &'a self,
+        job: &'a Job,
+        join: &'a Join,
+        runs: Vec<SortedRun>,
+    ) -> Result<Tasks<'a>> {
+        let pieces = self.ranges(job, &by_position(join).keys, None, runs)?.into_iter().flatten();
         Ok(Box::new(pieces.map(move |piece| {
             Ok(Box::new(move |_, push: Push| {
-                let keys = Key::ascending([width]);
+                let keys = by_position(join).keys;
                 let batch = piece.read(&keys)?;
                 self.count(job.number, Counter::ReduceOutput, batch.rows);
                 push(batch.gather(&super::order::sort(&batch, &keys).rows))

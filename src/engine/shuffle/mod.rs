@@ -10,7 +10,7 @@ mod reduce;
 
 use std::sync::{Arc, Mutex};
 
-pub(super) use self::ranges::Piece;
+pub(crate) use self::ranges::{Cut, Piece, cut};
 use super::blocks::{Block, Shelf};
 use super::{Counter, Push, Run, Task, Tasks, lock};
 use crate::data::{Batch, Value};
@@ -22,14 +22,14 @@ const FAN_IN: usize = 32;
 
 /// Rows in key order.
 #[derive(Default)]
-struct SortedRun {
-    blocks: Vec<KeyedBlock>,
+pub(crate) struct SortedRun {
+    pub blocks: Vec<KeyedBlock>,
 }
 
-struct KeyedBlock {
-    block: Arc<Block>,
-    first_key: Vec<Value>,
-    last_key: Vec<Value>,
+pub(crate) struct KeyedBlock {
+    pub block: Arc<Block>,
+    pub first_key: Vec<Value>,
+    pub last_key: Vec<Value>,
 }
 
 impl SortedRun {
@@ -44,11 +44,25 @@ impl SortedRun {
     ) -> Result<()> {
         let block_rows = (block_bytes * batch.rows / batch.bytes().max(1)).clamp(1, 1 << 16);
         for rows in rows.chunks(block_rows) {
-            let block = batch.copy(rows.iter().map(|&row| row as usize));
-            let (first_key, last_key) = (key_of(&block, keys, 0), key_of(&block, keys, block.rows - 1));
-            self.blocks.push(KeyedBlock { block: shelf.put(block)?, first_key, last_key });
+            self.push(batch.copy(rows.iter().map(|&row| row as usize)), keys, shelf)?;
         }
         Ok(())
+    }
+
+    /// Appends one block, which has rows.
+    pub fn push(&mut self, block: Batch, keys: &[Key], shelf: &Shelf) -> Result<()> {
+        let (first_key, last_key) = (key_of(&block, keys, 0), key_of(&block, keys, block.rows - 1));
+        self.blocks.push(KeyedBlock { block: shelf.put(block)?, first_key, last_key });
+        Ok(())
+    }
+}
+
+/// How many of the first keys make a group, whose rows must all reach the same reducer.
+pub(crate) fn group_keys(shuffle: &Shuffle) -> Option<usize> {
+    match &shuffle.reducer {
+        Reducer::Identity => None,
+        Reducer::Limit(limit, _) => Some(limit.group_keys),
+        Reducer::Aggregate(aggregates) => Some(aggregates.keys),
     }
 }
 
@@ -59,12 +73,16 @@ fn key_of(batch: &Batch, keys: &[Key], row: usize) -> Vec<Value> {
 impl<'a> Run<'a> {
     /// Runs the map tasks, and gives the reduce tasks.
     pub(super) fn shuffle(&'a self, job: &'a Job, shuffle: &'a Shuffle, tasks: Tasks) -> Result<Tasks<'a>> {
-        let group_keys = match &shuffle.reducer {
-            Reducer::Identity => None,
-            Reducer::Limit(limit, _) => Some(limit.group_keys),
-            Reducer::Aggregate(aggregates) => Some(aggregates.keys),
-        };
-        let mut ranges = self.map_into_ranges(job, shuffle, group_keys, tasks)?;
+        self.reduce_tasks(job, shuffle, self.map(job, shuffle, tasks)?)
+    }
+
+    pub(crate) fn reduce_tasks(
+        &'a self,
+        job: &'a Job,
+        shuffle: &'a Shuffle,
+        runs: Vec<SortedRun>,
+    ) -> Result<Tasks<'a>> {
+        let mut ranges = self.ranges(job, &shuffle.keys, group_keys(shuffle), runs)?;
         if ranges.is_empty() && shuffle.keys.is_empty() {
             // An aggregate without keys gives its one row even where no row came in.
             ranges.push(Vec::new());
@@ -79,29 +97,32 @@ impl<'a> Run<'a> {
         })))
     }
 
-    /// Runs the map tasks, and gives the pieces of each range. Rows that are equal in their first
-    /// `group_keys` keys stay in one range.
-    pub(super) fn map_into_ranges(
-        &'a self,
-        job: &'a Job,
-        shuffle: &Shuffle,
-        group_keys: Option<usize>,
-        tasks: Tasks,
-    ) -> Result<Vec<Vec<Piece>>> {
+    /// Runs the map tasks.
+    pub(crate) fn map(&'a self, job: &'a Job, shuffle: &Shuffle, tasks: Tasks) -> Result<Vec<SortedRun>> {
         let (shelf, left) = (self.shelf(job.number), Mutex::new(Vec::new()));
         self.drive(job.number, "map", tasks, || map::Mapper::new(self, job, shuffle, &shelf, &left))?;
         let mut left = std::mem::take(&mut *lock(&left));
         // In the order of their tasks, which is all that a stable sort needs to know of row order.
         left.sort_by_key(|(task, _)| *task);
-        let mut runs: Vec<_> = left.into_iter().map(|(_, run)| run).collect();
+        Ok(left.into_iter().map(|(_, run)| run).collect())
+    }
+
+    /// The pieces of each range. Rows that are equal in their first `group_keys` keys stay in one range.
+    pub(super) fn ranges(
+        &'a self,
+        job: &Job,
+        keys: &[Key],
+        group_keys: Option<usize>,
+        mut runs: Vec<SortedRun>,
+    ) -> Result<Vec<Vec<Piece>>> {
         let (memory, threads) = (&self.engine.memory, self.engine.pool.current_num_threads());
         while runs.len() > FAN_IN && ranges::overlap(&runs) > memory.work / 2 {
-            runs = self.merge_runs(job.number, &shuffle.keys, runs)?;
+            runs = self.merge_runs(job.number, keys, runs)?;
         }
         let total: usize = runs.iter().flat_map(|run| &run.blocks).map(|keyed| keyed.block.bytes).sum();
         // Small enough to be sorted in the cache, and to keep all threads busy to the end.
         let piece_bytes = (total / (8 * threads)).clamp(256 << 10, 2 << 20).min(memory.work / 2);
-        Ok(ranges::cut(runs, &shuffle.keys, group_keys, piece_bytes))
+        Ok(ranges::cut(runs, keys, group_keys, piece_bytes))
     }
 
     /// Merges each [`FAN_IN`] neighbouring runs into one.

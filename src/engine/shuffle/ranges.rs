@@ -14,16 +14,16 @@ use crate::error::Result;
 use crate::jobs::Key;
 
 /// A place in the order of all rows: the end of a block, or else just after all keys that start so.
-struct Cut {
-    key: Vec<Value>,
+pub struct Cut {
+    pub key: Vec<Value>,
     /// The run and the block within it.
-    block: (usize, usize),
+    pub block: (usize, usize),
 }
 
 /// As many consecutive rows as are sorted at once.
 pub struct Piece {
-    after: Option<Arc<Cut>>,
-    through: Arc<Cut>,
+    pub after: Option<Arc<Cut>>,
+    pub through: Arc<Cut>,
     shares: Vec<Share>,
 }
 
@@ -42,7 +42,7 @@ impl Cut {
     }
 
     /// How many rows of a block come before the cut.
-    fn rows_before(&self, batch: &Batch, block: (usize, usize), keys: &[Key]) -> usize {
+    pub fn rows_before(&self, batch: &Batch, block: (usize, usize), keys: &[Key]) -> usize {
         let (mut low, mut high) = (0, batch.rows);
         while low < high {
             let middle = low.midpoint(high);
@@ -57,6 +57,11 @@ impl Cut {
 }
 
 impl Piece {
+    /// The blocks that it has rows from, each with its run and its place there.
+    pub fn blocks(&self) -> impl Iterator<Item = ((usize, usize), Arc<Block>)> {
+        self.shares.iter().map(|share| (share.place, share.block.clone()))
+    }
+
     /// Its rows, run by run, so that those with equal keys are in row order.
     pub fn read(&self, keys: &[Key]) -> Result<Batch> {
         let mut rows = BatchBuilder::default();
@@ -84,7 +89,7 @@ pub(super) fn overlap(runs: &[SortedRun]) -> usize {
 }
 
 /// The pieces of each range. A range has more than one only where a group is larger than a piece.
-pub(super) fn cut(
+pub fn cut(
     runs: Vec<SortedRun>,
     keys: &[Key],
     group_keys: Option<usize>,

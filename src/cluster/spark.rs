@@ -1,0 +1,260 @@
+//! Starts the Spark application in `driver.py`, and makes requests of it.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use tempfile::TempDir;
+
+use super::Options;
+use super::frames::{self, Frame};
+use crate::engine::Run;
+use crate::error::{Error, Result};
+
+/// How often a wait looks whether the run was cancelled.
+const GLANCE: Duration = Duration::from_millis(20);
+/// Spark waits for workers without end, so after this long the user is told.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// The methods of the driver. Each may come with parts, which are bytes.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Request {
+    Cores {},
+    /// Its parts are the frames for all tasks, then those for each. A wanted block is its dataset, task
+    /// and index, then the task and slot that it goes to.
+    Run {
+        dataset: usize,
+        name: String,
+        wanted: Vec<[usize; 5]>,
+    },
+    /// Its parts are blocks, which become a dataset of one task.
+    Put {
+        dataset: usize,
+    },
+    Fetch {
+        dataset: usize,
+        wanted: Vec<[usize; 2]>,
+    },
+    Forget {
+        datasets: Vec<usize>,
+    },
+}
+
+/// A running application. Dropping it ends it.
+pub struct Application {
+    requests: TcpStream,
+    replies: Receiver<Frame>,
+    datasets: Vec<Arc<usize>>,
+    next_dataset: usize,
+    notify: fn(&str),
+    submission: Submission,
+}
+
+/// The `spark-submit` process, with its files.
+struct Submission {
+    process: Child,
+    log: PathBuf,
+    is_connected: bool,
+    _folder: TempDir,
+}
+
+impl Application {
+    pub fn start(options: &Options, run: &Run) -> Result<Self> {
+        let failure = |error| Error::new(format!("cannot prepare the Spark application: {error}"));
+        let (folder, listener, secret) = prepare(options).map_err(failure)?;
+        let mut submission = Submission::start(options, folder)?;
+        // spark-submit gives its program no standard input, so the driver calls back. The port is on
+        // loopback, serves only who has read the secret in the private folder, and closes after that call.
+        let requests = loop {
+            run.go_on()?;
+            match listener.accept() {
+                Ok((stream, _)) if knows(&stream, &secret).unwrap_or(false) => break stream,
+                _ if submission.has_ended() => return Err(submission.failure()),
+                _ => std::thread::sleep(GLANCE),
+            }
+        };
+        submission.is_connected = true;
+        let mut incoming = BufReader::new(requests.try_clone().map_err(failure)?);
+        let (sender, replies) = mpsc::channel();
+        std::thread::spawn(move || {
+            std::iter::from_fn(|| frames::read(&mut incoming).ok()).try_for_each(|frame| sender.send(frame))
+        });
+        Ok(Self {
+            requests,
+            replies,
+            datasets: Vec::new(),
+            next_dataset: 0,
+            notify: options.notify,
+            submission,
+        })
+    }
+
+    /// Gives the reply's frames. `progress` is told how many tasks are done.
+    pub fn ask(
+        &mut self,
+        run: &Run,
+        request: &Request,
+        parts: &[Vec<u8>],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Frame>> {
+        // Where the driver has gone, its replies end too, and that is reported.
+        let _ = self.send(request, parts);
+        let (mut reply, mut idle_since) = (Vec::new(), Some(Instant::now()));
+        loop {
+            let frame = self.replies.recv_timeout(GLANCE);
+            run.go_on()?;
+            match frame {
+                Ok(Frame { tag: frames::END, .. }) => return Ok(reply),
+                Ok(Frame { tag: frames::FAILED, content }) => {
+                    return Err(spark_error("Spark gave up", &String::from_utf8_lossy(&content)));
+                }
+                Ok(Frame { tag: frames::PROGRESS, content }) => {
+                    let (running, done): (usize, usize) =
+                        serde_json::from_slice(&content).unwrap_or_default();
+                    idle_since = idle_since.map(|since| if running > 0 { Instant::now() } else { since });
+                    progress(done);
+                }
+                Ok(frame) => reply.push(frame),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Err(self.submission.failure()),
+            }
+            if idle_since.take_if(|since| since.elapsed() > PATIENCE).is_some() {
+                (self.notify)(
+                    "still waiting for Spark to run a task; are the master and a free worker there?",
+                );
+            }
+        }
+    }
+
+    fn send(&self, request: &Request, parts: &[Vec<u8>]) -> io::Result<()> {
+        let mut requests = BufWriter::new(&self.requests);
+        parts.iter().try_for_each(|part| frames::write(&mut requests, 0, part))?;
+        frames::write(&mut requests, frames::END, &serde_json::to_vec(request)?)?;
+        requests.flush()
+    }
+
+    /// Has the driver make a dataset, and first free those that no block refers to any more.
+    pub fn make(
+        &mut self,
+        run: &Run,
+        request: impl FnOnce(usize) -> Request,
+        parts: &[Vec<u8>],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<(Arc<usize>, Vec<Frame>)> {
+        let unused = self.datasets.extract_if(.., |dataset| Arc::strong_count(dataset) == 1);
+        let datasets: Vec<_> = unused.map(|dataset| *dataset).collect();
+        if !datasets.is_empty() {
+            self.ask(run, &Request::Forget { datasets }, &[], &mut drop)?;
+        }
+        self.next_dataset += 1;
+        let dataset = Arc::new(self.next_dataset);
+        let reply = self.ask(run, &request(*dataset), parts, progress)?;
+        self.datasets.push(dataset.clone());
+        Ok((dataset, reply))
+    }
+}
+
+impl Drop for Application {
+    /// The driver stops Spark when this closes, as it also does if this process is killed.
+    fn drop(&mut self) {
+        let _ = self.requests.shutdown(Shutdown::Both);
+    }
+}
+
+/// Makes the folder with the driver, the program for the workers, and the way back to this process.
+fn prepare(options: &Options) -> io::Result<(TempDir, TcpListener, String)> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let folder = builder.prefix("mrflow-spark-").tempdir()?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    listener.set_nonblocking(true)?;
+    let secret = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
+    fs::write(folder.path().join("channel"), format!("{} {secret}", listener.local_addr()?.port()))?;
+    fs::write(folder.path().join("driver.py"), include_str!("driver.py"))?;
+    let program = options.program.clone().map_or_else(std::env::current_exe, Ok)?;
+    fs::copy(&program, folder.path().join("mrflow-task"))
+        .map_err(|error| io::Error::other(format!("{}: {error}", program.display())))?;
+    Ok((folder, listener, secret))
+}
+
+fn knows(mut stream: &TcpStream, secret: &str) -> io::Result<bool> {
+    stream.set_nonblocking(false)?;
+    stream.set_nodelay(true)?;
+    stream.set_read_timeout(Some(Duration::from_secs(5)))?;
+    let mut given = vec![0; secret.len()];
+    stream.read_exact(&mut given)?;
+    stream.set_read_timeout(None)?;
+    Ok(given == secret.as_bytes())
+}
+
+impl Submission {
+    fn start(options: &Options, folder: TempDir) -> Result<Self> {
+        let log = options.log.clone().unwrap_or_else(|| folder.path().join("log"));
+        let unwritable =
+            |error| Error::new(format!("cannot write Spark's log to {}: {error}", log.display()));
+        let output = File::options().create(true).append(true).open(&log).map_err(unwritable)?;
+        let name = if cfg!(windows) { "spark-submit.cmd" } else { "spark-submit" };
+        let home = std::env::var_os("SPARK_HOME").filter(|home| !home.is_empty());
+        let program = home.map_or(name.into(), |home| Path::new(&home).join("bin").join(name));
+        let mut command = Command::new(&program);
+        command.args(["--master", &options.master, "--name", "mrflow"]).args(&options.submit);
+        command.args(["--deploy-mode", "client"]).arg(folder.path().join("driver.py"));
+        command.stdin(Stdio::null()).stdout(output.try_clone().map_err(unwritable)?).stderr(output);
+        let process = command.spawn().map_err(|error| {
+            Error::new(format!("`--cluster` needs Spark, but {} cannot be started: {error}", program.display()))
+                .with_help("install the cluster's version, as with `pip install pyspark==4.3.0`, and Java; then put spark-submit on the PATH, or set SPARK_HOME")
+        })?;
+        Ok(Self { process, log, is_connected: false, _folder: folder })
+    }
+
+    fn has_ended(&mut self) -> bool {
+        !matches!(self.process.try_wait(), Ok(None))
+    }
+
+    fn wait(&mut self, longest: Duration) {
+        let started = Instant::now();
+        while !self.has_ended() && started.elapsed() < longest {
+            std::thread::sleep(GLANCE);
+        }
+    }
+
+    /// Why the application has ended, as far as its log says.
+    fn failure(&mut self) -> Error {
+        self.wait(Duration::from_secs(5));
+        let log = fs::read(&self.log).unwrap_or_default();
+        spark_error("Spark has stopped", cause(&String::from_utf8_lossy(&log)))
+    }
+}
+
+impl Drop for Submission {
+    fn drop(&mut self) {
+        if self.is_connected {
+            self.wait(Duration::from_secs(20));
+        }
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+fn spark_error(what: &str, cause: &str) -> Error {
+    Error::new(format!("{what}: {cause}")).with_help("`--spark-log FILE` keeps all that Spark has to say")
+}
+
+/// The first error in a log, without the trace below it; or else its last line.
+fn cause(log: &str) -> &str {
+    let mut lines = log.lines().filter(|line| !line.is_empty() && !line.starts_with(char::is_whitespace));
+    let after = |marks: &[&str]| {
+        lines.clone().find_map(|line| marks.iter().find_map(|mark| Some(line.split_once(mark)?.1)))
+    };
+    after(&[" ERROR "])
+        .or_else(|| after(&["Error: ", "Exception: "]))
+        .or_else(|| lines.next_back())
+        .unwrap_or("it gave no reason")
+}
