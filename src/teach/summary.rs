@@ -145,6 +145,12 @@ impl<'a> Statement<'a> {
             output: (index == self.outline.last).then(|| self.output()),
             ..Summary::default()
         };
+        if self.partitioner(index).is_some() {
+            // It has been told as the job's partition phase.
+            let labelling = unit.tails[0].steps.iter().find(|step| step.fields.iter().any(is_label));
+            let stage = labelling.filter(|_| !unit.tails[0].fields.iter().any(is_label));
+            summary.then.retain(|then| stage.is_none_or(|step| *then != written(self.source, step.span)));
+        }
         let flow = &unit.inputs[0];
         match unit.work() {
             Some(Work::Shuffle(shuffle)) => {
@@ -235,12 +241,16 @@ impl<'a> Statement<'a> {
         let mut combiners = Vec::new();
         for decision in &self.notes.decisions {
             let call = calls.iter().find(|call| call.to_string() == decision.subject);
-            let combiner = Combiner {
+            let mut combiner = Combiner {
                 aggregate: call.map_or_else(|| printable(&decision.subject), plain_call),
                 state: decision.state.clone(),
                 reason: printable(&decision.reason),
                 counterexample: decision.counterexample.as_deref().map(printable),
             };
+            if let Reducer::Limit(limit, _) = shuffle.reducer {
+                let check = if limit.refuses_mix { ", and the last, to check that no text is ranked against numbers" } else { "" };
+                (combiner.aggregate, combiner.state) = ("each mapper".into(), Some(first_rows(limit.rows) + check));
+            }
             if unit.job.is_some_and(|(job, _)| job.span == decision.stage) && !combiners.contains(&combiner) {
                 combiners.push(combiner);
             }
@@ -267,7 +277,7 @@ impl<'a> Statement<'a> {
             Work::Shuffle(shuffle) => match &shuffle.reducer {
                 Reducer::Identity => "passes the rows on in their sorted order".into(),
                 Reducer::Limit(limit, _) => {
-                    format!("keeps the first {} of each group", counted(limit.rows, "row"))
+                    format!("keeps {} of each group", first_rows(limit.rows))
                 }
                 Reducer::Aggregate(aggregates) => results(aggregates, shuffle.combines),
             },
@@ -283,9 +293,9 @@ impl<'a> Statement<'a> {
             }
             .into(),
             Work::Scan { .. } => {
-                "one task goes through the rows in order, with a running state for each key".into()
+                "goes through the rows in order in one task, with a running state for each key".into()
             }
-            Work::Take(rows) => format!("keeps the first {}, and stops the tasks", counted(*rows, "row")),
+            Work::Take(rows) => format!("keeps {}, and then stops the mappers", first_rows(*rows)),
             Work::Number => "counts the rows, and gives each its number".into(),
             Work::Hold { .. } => "holds the rows, so that the next jobs can read them twice".into(),
             Work::Repeat { repeat, until, .. } => {
@@ -337,6 +347,14 @@ impl<'a> Statement<'a> {
             _ => first,
         }
     }
+}
+
+fn first_rows(count: usize) -> String {
+    if count == 1 { "the first row".into() } else { format!("the first {count} rows") }
+}
+
+fn is_label(field: &Field) -> bool {
+    field.role == Role::Part
 }
 
 /// The expression that fills a column of a map task's rows.
@@ -404,7 +422,7 @@ impl Combiner {
     pub fn verdict(&self) -> String {
         match &self.state {
             Some(state) => format!("{} keeps for each key: {state}", self.aggregate),
-            None if self.aggregate.is_empty() => format!("no combiner: {}", self.reason),
+            None if self.aggregate.is_empty() => format!("no combiner, since {}", self.reason),
             None => format!("no combiner for {}: {}", self.aggregate, self.reason),
         }
     }

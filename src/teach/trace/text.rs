@@ -118,7 +118,8 @@ impl Writer {
             self.paragraph(&format!("{}{rest}: {}", initial.to_uppercase(), summary.work));
             self.boxes(&job.results, "mapper", |writer, number, rows| {
                 let task = if job.results.len() > 1 { format!("mapper {number}: ") } else { String::new() };
-                (task + &counted(rows.lines.len(), "row"), writer.listing(rows))
+                let count = counted(rows.lines.len(), "row");
+(format!("{task}{count} of ({})", brief(&rows.fields.join(", "))), writer.listing(rows))
             });
         }
         if !summary.then.is_empty() {
@@ -173,7 +174,9 @@ impl Writer {
     }
 
     fn combine(&mut self, job: &Job) {
-        self.paragraph(&format!("Combine: {}", job.combine.join("; ")));
+        let verdicts = job.combine.iter().map(|verdict| wrapped(verdict.split(' '), WIDTH - 9));
+let labels = std::iter::once("\nCombine:").chain(std::iter::repeat("        "));
+self.lines(0, labels.zip(verdicts.flatten()).map(|(label, line)| format!("{label} {line}")));
         if job.mappers.iter().any(|mapper| mapper.combined.is_some()) {
             self.boxes(&job.mappers, "mapper", |writer, number, mapper| {
                 let combined = mapper.combined.as_deref().unwrap_or_default();
