@@ -68,7 +68,8 @@ impl Display for Expr {
                 };
                 operands.chunks(2).map(arm).collect::<Vec<_>>().join(" else ")
             }
-            Operation::NoArm => "an error".into(),
+            Operation::NoArm | Operation::Raise => "an error".into(),
+            Operation::Failure => format!("failure({})", operands[0]),
             Operation::Try => format!("try({})", operands[0]),
             Operation::List => format!("[{}]", Expr::listed(operands)),
             Operation::Record(names) => {

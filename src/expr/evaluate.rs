@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::{Expr, Operation, arithmetic, compare, convert, indexing, lambdas, part};
+use super::{Expr, Operation, arithmetic, compare, convert, failures, indexing, lambdas, part};
 use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Lists, Slice, Value};
 use crate::error::{Error, Result, quote};
 
@@ -103,6 +103,12 @@ impl<'a> Frame<'a> {
                 let column = self.evaluate(&operands[0], &mut caught);
                 self.patched(column, caught.iter().map(|fault| fault.row as u32).collect(), Column::NULL)
             }
+            Operation::Failure => {
+                let mut caught = Faults::new();
+                self.evaluate(&operands[0], &mut caught);
+                failures::record(&caught, self.rows)
+            }
+            Operation::Raise => failures::raise(&self.evaluate(&operands[0], faults), self.rows, faults),
             Operation::Lambda(lambda, _) => lambdas::apply(*lambda, expr, self, faults),
             _ => {
                 let columns: Vec<_> = operands.iter().map(|operand| self.evaluate(operand, faults)).collect();

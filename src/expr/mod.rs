@@ -5,6 +5,7 @@ mod compare;
 mod convert;
 mod display;
 mod evaluate;
+mod failures;
 mod indexing;
 mod lambdas;
 mod part;
@@ -63,6 +64,10 @@ pub enum Operation {
     /// What a `match` without `_` does with a value that no arm names.
     NoArm,
     Try,
+    /// What went wrong in the operand, as a record, or else null.
+    Failure,
+    /// Fails as that record says.
+    Raise,
     List,
     Record(Vec<Arc<str>>),
     Index,
@@ -234,6 +239,7 @@ impl Expr {
             Operation::Slot(_)
             | Operation::Arithmetic(_)
             | Operation::NoArm
+            | Operation::Raise
             | Operation::Slice
             | Operation::Range
             | Operation::Summarize(_) => true,

@@ -50,7 +50,7 @@ impl Splitter<'_> {
             }
             None => {
                 let certain_operands = match expr.operation {
-                    Operation::Try => 0,
+                    Operation::Try | Operation::Failure => 0,
                     Operation::If
                     | Operation::And
                     | Operation::Or

@@ -49,7 +49,6 @@ pub(super) struct Binder<'a> {
     pub needs_all_keys: bool,
     /// Set by `random` on rows that have nothing to tell them apart.
     pub needs_row_numbers: bool,
-    pub unseeded_randoms: i64,
     serial: usize,
     work: usize,
     depth: usize,
@@ -159,7 +158,6 @@ impl<'a> Binder<'a> {
             thorough,
             needs_all_keys: false,
             needs_row_numbers: false,
-            unseeded_randoms: 0,
             serial: 0,
             work: 0,
             depth: 0,

@@ -5,12 +5,17 @@ use std::sync::{Arc, Mutex};
 use super::Scalar;
 use super::rows::Rows;
 use crate::data::Type;
+use crate::error::Span;
 use crate::expr::Expr;
 use crate::syntax::tree;
 
 /// A chain of definitions, the latest first. Each sees only those before it, so nothing recurses.
 #[derive(Clone, Default)]
-pub struct Names(Option<Arc<Entry>>);
+pub struct Names {
+    latest: Option<Arc<Entry>>,
+    /// In a function's body, the [`Names::site`] of the call.
+    pub(super) call: u32,
+}
 
 pub(super) struct Entry {
     pub name: String,
@@ -58,7 +63,12 @@ pub(super) struct Scope {
 
 impl Names {
     pub(super) fn with(&self, name: &str, definition: Definition) -> Self {
-        Self(Some(Arc::new(Entry { name: name.into(), definition, outer: self.clone() })))
+        Self { latest: Some(Arc::new(Entry { name: name.into(), definition, outer: self.clone() })), ..*self }
+    }
+
+    /// Tells a place in the script from all others, and from itself in another call of its function.
+    pub(super) fn site(&self, span: Span) -> u32 {
+        self.call.wrapping_mul(1_000_003).wrapping_add(span.start as u32 + 1)
     }
 
     /// These names, and one more that means what it does among `others`.
@@ -68,7 +78,7 @@ impl Names {
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
-        std::iter::successors(self.0.as_deref(), |entry| entry.outer.0.as_deref())
+        std::iter::successors(self.latest.as_deref(), |entry| entry.outer.latest.as_deref())
     }
 
     /// Functions have names of their own, so `fn total(x)` does not hide a `let total`.

@@ -148,6 +148,12 @@ impl Rows {
                 name.text
             ),
             Some(near) => format!("did you mean {}?", backquoted(near)),
+            None if matches!(&*name.text, "key" | "value") => {
+                format!("`{0}` comes from `emit`, or from an aggregate that has just one {0}", name.text)
+            }
+            None if name.text == "values" => {
+                "`values` is for a `reduce` after `emit`; for the list of a field, write `collect(FIELD)`".into()
+            }
             None if self.node.visible().count() == 1 && self.exactly("line").is_some() => {
                 format!(
                     "cut the line into fields first, as in `fields {}, other`, or load it `as csv`",

@@ -198,7 +198,9 @@ pub(super) fn expansion<'a, 'b>(
         .at(name.span)
         .with_help(format!("it is defined as `{}({})`", name.text, written.join(", "))));
     }
-    let names = parameters.iter().zip(arguments).fold(entry.outer.clone(), |names, (parameter, argument)| {
+    let mut outer = entry.outer.clone();
+    outer.call = caller.names.site(name.span);
+    let names = parameters.iter().zip(arguments).fold(outer, |names, (parameter, argument)| {
         names.with(&parameter.text, Definition::Argument(argument.clone(), caller.clone()))
     });
     Ok((body, Scope { names, stage: None }))

@@ -80,7 +80,7 @@ impl Input {
             Csv => ("csv", &COLUMNS[..]),
             JsonLines => ("jsonl", &COLUMNS[..]),
         };
-        let mut cells = Cells { format, is_dirty: random.u8(..6) == 0, spread: most_rows, random, serial: 0 };
+        let mut cells = Cells { format, is_dirty: random.u8(..4) == 0, spread: most_rows, random, serial: 0 };
         let mut rows = Vec::new();
         fs::create_dir(folder).unwrap();
         for number in 0..cells.random.usize(1..4) {

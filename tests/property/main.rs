@@ -19,7 +19,7 @@ use generate::Case;
 use mrflow::data::Value;
 use mrflow::error::Error;
 use mrflow::{Session, Settings};
-use naive::{Stop, Table};
+use naive::{Row, Stop, Table};
 use script::Script;
 
 const QUICK_CASES: u64 = 200;
@@ -102,15 +102,21 @@ fn settings(seed: u64, is_large: bool) -> Vec<Setting> {
 
 /// Whether there were rows to compare, or else what is wrong.
 fn check(case: &Case, script: &Script, seed: u64, folder: &Folder) -> Result<bool, String> {
-    let (text, expected) = (script.to_string(), naive::run(script));
+    let (text, settings) = (script.to_string(), settings(seed, case.is_large));
+    let (expected, partition) = match naive::run(script) {
+        Err(Stop::TooLarge) => return Ok(false),
+        Err(Stop::Unsettled) if case.is_large => return Ok(false),
+        Err(Stop::Unsettled) => (run(&text, settings[0]).map_err(|error| error.to_string()), None),
+        Err(Stop::Failed(reason)) => (Err(reason.into()), None),
+        Ok(table) => (Ok(table), script.partition()),
+    };
     let mut first_error = None;
-    for setting in settings(seed, case.is_large) {
-        let fault = match (&expected, script.partition()) {
-            (Err(Stop::TooLarge), _) => None,
+    for setting in settings {
+        let fault = match (&expected, partition) {
             (Ok(table), Some(partition)) => parts::check(&text, setting, folder, partition, table).err(),
             (Ok(table), None) => run(&text, setting)
-                .map_or_else(|error| Some(format!("fails: {error}")), |result| difference(table, result)),
-            (Err(Stop::Failed(reason)), _) => match run(text.trim_end_matches(" | store 'out'"), setting) {
+                .map_or_else(|error| Some(format!("fails: {error}")), |result| difference(table, &result)),
+            (Err(reason), _) => match run(&text, setting) {
                 // An optimization may remove an error.
                 _ if setting.optimize => None,
                 Ok(_) if !case.is_lazy => Some(format!("succeeds, but the naive run fails: {reason}")),
@@ -128,25 +134,23 @@ fn check(case: &Case, script: &Script, seed: u64, folder: &Folder) -> Result<boo
     Ok(expected.is_ok_and(|table| !table.rows.is_empty()))
 }
 
-type Rows = (Vec<String>, Vec<Vec<Value>>);
-
-fn run(script: &str, setting: Setting) -> Result<Rows, Error> {
+fn run(script: &str, setting: Setting) -> Result<Table, Error> {
     let Setting { threads, split_size, memory, combiner, optimize } = setting;
     let mut session =
         Session::new(Settings { threads, split_size, memory, combiner, optimize, ..Settings::default() })?;
     let table = session.run(script)?.tables.remove(0);
-    Ok((table.fields.into_iter().map(|(name, _)| name).collect(), table.rows))
+    let names = table.fields.into_iter().map(|(name, _)| name).collect();
+    Ok(Table { names, rows: table.rows.into_iter().map(Row::new).collect() })
 }
 
-fn difference(expected: &Table, (names, rows): Rows) -> Option<String> {
-    if names != expected.names {
-        return Some(format!("gives the fields {names:?}, not {:?}", expected.names));
+fn difference(expected: &Table, actual: &Table) -> Option<String> {
+    if actual.names != expected.names {
+        return Some(format!("gives the fields {:?}, not {:?}", actual.names, expected.names));
     }
-    let wanted = |index: usize| expected.rows.get(index).map(|row| &row.values);
-    let index = (0..rows.len().max(expected.rows.len())).find(|&index| rows.get(index) != wanted(index))?;
-    let show =
-        |row: Option<&Vec<Value>>| row.map_or("nothing".into(), |row| Value::list(row.clone()).to_string());
-    Some(format!("row {index} of {names:?} is\n{}, not\n{}", show(rows.get(index)), show(wanted(index))))
+    let row = |table: &Table, index: usize| table.rows.get(index).map(|row| Value::list(row.values.clone()));
+    let index = (0..actual.rows.len().max(expected.rows.len())).find(|&index| row(actual, index) != row(expected, index))?;
+    let show = |table| row(table, index).map_or("nothing".into(), |row| row.to_string());
+    Some(format!("row {index} of {:?} is\n{}, not\n{}", actual.names, show(actual), show(expected)))
 }
 
 impl Setting {

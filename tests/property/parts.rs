@@ -16,7 +16,7 @@ pub fn check(
     partition: &Partition,
     table: &Table,
 ) -> Result<(), String> {
-    let run = folder.script(script, &setting.flags());
+    let run = folder.script(&format!("{script} | store 'out'"), &setting.flags());
     if run.status != Some(0) {
         return Err(format!("fails: {}", run.stderr));
     }

@@ -321,6 +321,6 @@ impl Display for Pipeline {
 impl Display for Script {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         self.lets.iter().try_for_each(|(name, pipeline)| writeln!(out, "let {name} = {pipeline}"))?;
-        write!(out, "{}{}", self.main, if self.partition().is_some() { " | store 'out'" } else { "" })
+        write!(out, "{}", self.main)
     }
 }

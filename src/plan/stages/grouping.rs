@@ -1,11 +1,12 @@
 //! The stages that aggregate: `reduce` and its shorthands, `set … per`, `scan` and `distinct`.
 
+use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::plan::binder::Binder;
 use crate::plan::rows::{Key, Output, Rows, fields_of};
 use crate::plan::values::{Group, Mode};
-use crate::plan::{Action, Aggregation, Call, Field, Join, Role};
+use crate::plan::{Action, Aggregation, Call, Field, Join, Role, Step};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::{self, ExprKind, Grouping, Item, JoinKind, Name};
 
@@ -145,6 +146,9 @@ impl Binder<'_> {
 
     /// For `set … per`: appends to each row the keys and results of its group.
     pub(super) fn join_group_results(&mut self, mut rows: Rows, group: Group) -> Result<Rows> {
+        if self.tolerant {
+            rows = self.without_failing_rows(rows, &group);
+        }
         let number = self.fresh();
         let held = Rows::new(Action::Held(number), rows.fields().to_vec(), self.span);
         let left_keys: Vec<_> = group.keys.iter().map(|key| key.value.clone()).collect();
@@ -160,6 +164,17 @@ impl Binder<'_> {
         let join = Join { kind: JoinKind::Inner, left_keys, right_keys, nulls_match: true };
         let joined = self.then(held, Action::Join(join), fields.clone()).and(groups);
         Ok(self.then(rows, Action::Hold(number), fields).and(joined))
+    }
+
+    /// For `try set … per`: a row that its group's aggregates cannot take must not get their results either.
+    fn without_failing_rows(&self, rows: Rows, group: &Group) -> Rows {
+        let keys = group.keys.iter().map(|key| &key.value);
+        let values = keys.chain(group.calls.iter().flat_map(|call| &call.arguments));
+        values.filter(|value| value.can_fail()).fold(rows, |rows, value| {
+            let always = Expr::constant(Value::Bool(true), Type::Bool, self.span);
+            let (test, fields) = (always.unless(value.clone().attempted().1), rows.fields().to_vec());
+            self.then(rows, Action::Step(Step::Filter(test)), fields)
+        })
     }
 
     pub(super) fn scan(&mut self, mut rows: Rows, items: &[Item], per: &[Item]) -> Result<Rows> {

@@ -76,8 +76,15 @@ impl Binder<'_> {
                 ));
             }
         };
+        let left_value = self.value(left, first).map_err(|error| {
+            let error = error.within("on the join's left side");
+            match self.value(right, first).and(self.value(left, second)) {
+                Ok(_) => error.with_help("swap the two sides of `==`: its left is for the rows before `join`"),
+                Err(_) => error,
+            }
+        })?;
         pairs.push(Pair {
-            left: self.value(left, first).map_err(|error| error.within("on the join's left side"))?,
+            left: left_value,
             right: self.value(right, second).map_err(|error| error.within("on the join's right side"))?,
             is_shared: matches!(test.kind, ExprKind::Name(_)),
         });

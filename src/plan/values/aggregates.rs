@@ -46,10 +46,14 @@ impl Group {
         self.calls[call].read(call + if self.mode == Mode::Scan { width } else { self.keys.len() })
     }
 
-    /// A group's result as the stage's expression sees it.
-    fn expose(&mut self, result: Expr, width: usize) -> Expr {
+    /// A group's result as the stage's expression sees it, in a place that may be optional.
+    fn expose(&mut self, result: Expr, is_optional: bool, width: usize) -> Expr {
         if self.mode != Mode::Set {
             return result;
+        }
+        if is_optional {
+            let (value, failure) = result.attempted();
+            return self.expose(value, false, width).unless(self.expose(failure, false, width));
         }
         let column = Expr::column(
             width + self.keys.len() + self.results.len(),
@@ -110,7 +114,7 @@ impl Values<'_, '_> {
                 group.add(Call::named("collect", vec![self.rows.read(value, name.span)], name.span)?, width);
             }
             let call = *group.values.get_or_insert(group.calls.len() - 1);
-            return Ok(Some(group.expose(group.read(call, width), width)));
+            return Ok(Some(group.expose(group.read(call, width), false, width)));
         }
         Ok(None)
     }
@@ -152,7 +156,7 @@ impl Values<'_, '_> {
                 Err(self.misplaced(name))
             };
         };
-        let call = match (&*name.text, arguments) {
+        let mut call = match (&*name.text, arguments) {
             ("lag", [value, distance @ ..]) if distance.len() <= 1 => {
                 let distance = distance.first().map(|distance| self.bind(distance, scope)).transpose()?;
                 let distance =
@@ -172,11 +176,29 @@ impl Values<'_, '_> {
                 span,
             )?,
         };
+        let failures = self.postpone(&mut call.arguments, &call.method)?;
         let width = self.rows.fields().len();
         Ok(self.group.as_mut().map(|group| {
-            let result = group.add(call, width);
-            group.expose(result, width)
+            let result = failures.into_iter().fold(group.add(call, width), Expr::unless);
+            group.expose(result, self.is_optional, width)
         }))
+    }
+
+    /// An aggregate's arguments are worked out for every row, even if its branch is never taken. In such a
+    /// place this makes them null where they fail, and gives the failures that its result is to raise.
+    fn postpone(&mut self, arguments: &mut [Expr], method: &Method) -> Result<Vec<Expr>> {
+        let (width, mut failures) = (self.rows.fields().len(), Vec::new());
+        let Some(group) = self.group.as_mut().filter(|_| self.is_optional) else { return Ok(failures) };
+        for argument in arguments.iter_mut().filter(|argument| argument.can_fail()) {
+            let (value, failure) = argument.clone().attempted();
+            let mut earliest = Call::named("min", vec![failure], value.span)?;
+            if let Method::Lag(_) = method {
+                earliest.method = method.clone();
+            }
+            failures.push(group.add(earliest, width));
+            *argument = value;
+        }
+        Ok(failures)
     }
 
     fn per_row<T>(&mut self, bind: impl FnOnce(&mut Self) -> T) -> T {
@@ -195,15 +217,16 @@ impl Values<'_, '_> {
         scope: &Scope,
         span: Span,
     ) -> Result<Expr> {
-        let (value, width) = (self.per_row(|values| values.bind(value, scope))?, self.rows.fields().len());
+        let mut collect = Call::named("collect", vec![self.per_row(|values| values.bind(value, scope))?], span)?;
+        let failures = self.postpone(&mut collect.arguments, &collect.method)?;
+        let guarded = |result| failures.into_iter().fold(result, Expr::unless);
+        let (value, width) = (collect.arguments[0].clone(), self.rows.fields().len());
         let list = match &mut self.group {
-            Some(group) if mode != Mode::Scan => {
-                group.add(Call::named("collect", vec![value.clone()], span)?, width)
-            }
+            Some(group) if mode != Mode::Scan => group.add(collect, width),
             _ => Expr::constant(Value::Null, Type::list_of(value.of.clone()), span),
         };
         if mode == Mode::Reduce {
-            return self.with_lambda(Lambda::Fold, list, rest, scope, span);
+            return self.with_lambda(Lambda::Fold, list, rest, scope, span).map(guarded);
         }
         let mut fold = self.per_row(|values| values.with_lambda(Lambda::Fold, list, rest, scope, span))?;
         if let Some(part) = fold.operands[1..].iter().find(|part| !part.fields().is_empty()) {
@@ -215,11 +238,11 @@ impl Values<'_, '_> {
         }
         let Some(group) = &mut self.group else { return Ok(fold) };
         if mode == Mode::Set {
-            return Ok(group.expose(fold, width));
+            return Ok(group.expose(guarded(fold), self.is_optional, width));
         }
         let arguments = std::iter::once(value).chain(fold.operands.drain(2..)).collect();
-        Ok(group
-            .add(Call { method: Method::Fold(fold.operands.remove(1)), arguments, of: fold.of, span }, width))
+        let call = Call { method: Method::Fold(fold.operands.remove(1)), arguments, of: fold.of, span };
+        Ok(guarded(group.add(call, width)))
     }
 
     fn misplaced(&self, name: &Name) -> Error {

@@ -108,7 +108,11 @@ impl Values<'_, '_> {
             && functions::function(&name.text).is_none()
             && functions::aggregate(&name.text).is_none()
         {
-            return Err(unknown(name, scope));
+            let error = unknown(name, scope);
+            return Err(match self.binder.names.find(&name.text, true) {
+                Some(_) => error.with_help("a function can call only those above it, not itself; for a loop, use `repeat` or `fold`"),
+                None => error,
+            });
         }
         let mut arguments = self.bind_all(arguments.iter().copied(), scope)?;
         if let Some(aggregate) = functions::aggregate(&name.text) {
@@ -123,9 +127,9 @@ impl Values<'_, '_> {
             )),
             "random" => {
                 if arguments.is_empty() {
-                    // Or `x = random(), y = random()` would give every row a point on the diagonal.
-                    self.binder.unseeded_randoms += 1;
-                    arguments.push(Expr::whole(-self.binder.unseeded_randoms, span));
+                    // Or `x = random(), y = random()` would give every row a point on the diagonal. Counting the
+                    // calls would not do: a function's argument is bound anew wherever its body uses it.
+                    arguments.push(Expr::whole(-i64::from(scope.names.site(span)), span));
                 }
                 let mut call = built_in("random", arguments, span)?;
                 call.operands.push(self.row_identity(span)?);
@@ -288,7 +292,7 @@ fn unknown(name: &Name, scope: &Scope) -> Error {
         match elsewhere.or_else(|| nearest(&name.text, known)) {
             Some(near) if near != name.text => format!("did you mean `{near}`?"),
             _ => format!(
-                "define it before this statement with `fn {}(x) = …`; a function cannot call itself",
+                "define it before this statement with `fn {}(x) = …`",
                 name.text
             ),
         },

@@ -17,7 +17,7 @@ use super::{Role, Scalar};
 use crate::data::{TextKind, Type, Value};
 use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Operation, Slot};
-use crate::syntax::tree::{self, ExprKind, Name};
+use crate::syntax::tree::{self, ExprKind, Name, Operator};
 
 /// Binds the expressions of one stage.
 pub(super) struct Values<'a, 'planner> {
@@ -30,11 +30,13 @@ pub(super) struct Values<'a, 'planner> {
     aggregated: Option<usize>,
     /// The number of lambda parameters in scope.
     variables: usize,
+    /// Whether the expression being bound is in a branch or a `try`, where a failure may not count.
+    is_optional: bool,
 }
 
 impl<'planner> Binder<'planner> {
     pub(super) fn on<'a>(&'a mut self, rows: &'a Rows, group: Option<Group>) -> Values<'a, 'planner> {
-        Values { stage: self.fresh(), binder: self, rows, group, aggregated: None, variables: 0 }
+        Values { stage: self.fresh(), binder: self, rows, group, aggregated: None, variables: 0, is_optional: false }
     }
 
     pub(super) fn value(&mut self, rows: &Rows, expr: &tree::Expr) -> Result<Expr> {
@@ -108,6 +110,14 @@ impl Values<'_, '_> {
         Ok(bound.folded())
     }
 
+    /// Binds a branch, or the operand of `try`.
+    fn optional<T>(&mut self, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_optional, true);
+        let bound = bind(self);
+        self.is_optional = outer;
+        bound
+    }
+
     fn bind_all<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e tree::Expr>,
@@ -128,15 +138,26 @@ impl Values<'_, '_> {
                 let values = self.bind_all(fields.iter().map(|(_, value)| value), scope)?;
                 operators::record(fields.iter().map(|(name, _)| name), values, span)
             }
-            ExprKind::Negate(operand) => operators::binary(tree::Operator::Subtract, Expr::whole(0, span), self.bind(operand, scope)?, span),
+            ExprKind::Negate(operand) => operators::binary(Operator::Subtract, Expr::whole(0, span), self.bind(operand, scope)?, span),
             ExprKind::Not(operand) => Ok(Expr::new(Operation::Not, vec![condition(self.bind(operand, scope)?)?], Type::Bool, span)),
             ExprKind::Binary(operator, left, right) => {
                 let left = self.bind(left, scope)?;
-                let right = if *operator == tree::Operator::In { self.bind_list(right, scope) } else { self.bind(right, scope) };
+                let right = match operator {
+                    Operator::In => self.bind_list(right, scope),
+                    Operator::And | Operator::Or | Operator::Coalesce => self.optional(|values| values.bind(right, scope)),
+                    _ => self.bind(right, scope),
+                };
                 operators::binary(*operator, left, right?, span)
             }
-            ExprKind::If { condition, then, otherwise } => operators::branches(self.bind_all([&**condition, then, otherwise], scope)?, span),
-            ExprKind::Match { subject, arms } => self.arms(subject, arms, scope, span),
+            ExprKind::If { condition, then, otherwise } => {
+                let mut operands = vec![self.bind(condition, scope)?];
+                operands.extend(self.optional(|values| values.bind_all([&**then, otherwise], scope))?);
+                operators::branches(operands, span)
+            }
+            ExprKind::Match { subject, arms } => {
+                let subject = self.bind(subject, scope)?;
+                self.optional(|values| values.arms(subject, arms, scope, span))
+            }
             ExprKind::Index(subject, index) => operators::index(self.bind(subject, scope)?, self.bind(index, scope)?, span),
             ExprKind::Member(subject, name) => {
                 operators::index(self.bind(subject, scope)?, Expr::constant(Value::text(&name.text), Type::Text, name.span), span)
@@ -155,7 +176,7 @@ impl Values<'_, '_> {
             ExprKind::Lambda { .. } => Err(Error::new("a lambda cannot stand here")
                 .with_help("only `map`, `filter`, `sort_by` and `fold` take one; to name a function, write `fn name(x) = …`")),
             ExprKind::Try(operand) => {
-                let operand = self.bind(operand, scope)?;
+                let operand = self.optional(|values| values.bind(operand, scope))?;
                 Ok(Expr::new(Operation::Try, vec![operand.clone()], operand.of, span))
             }
             ExprKind::Load(_) | ExprKind::Pipeline { .. } => self.pipeline_value(expr, scope, false),
@@ -261,8 +282,8 @@ impl Values<'_, '_> {
     }
 
     /// `match` becomes a chain of `if`s.
-    fn arms(&mut self, subject: &tree::Expr, arms: &[tree::Arm], scope: &Scope, span: Span) -> Result<Expr> {
-        let (subject, mut operands) = (self.bind(subject, scope)?, Vec::new());
+    fn arms(&mut self, subject: Expr, arms: &[tree::Arm], scope: &Scope, span: Span) -> Result<Expr> {
+        let mut operands = Vec::new();
         for (position, arm) in arms.iter().enumerate() {
             if arm.patterns.is_empty() && position + 1 < arms.len() {
                 return Err(Error::new("no value reaches the arms after `_`")
@@ -274,7 +295,7 @@ impl Values<'_, '_> {
                 self.binder.enter(size(&subject), span)?;
                 self.binder.leave();
                 let operator =
-                    if pattern.of == Type::Regex { tree::Operator::Matches } else { tree::Operator::Equal };
+                    if pattern.of == Type::Regex { Operator::Matches } else { Operator::Equal };
                 tests.push(
                     operators::binary(operator, subject.clone(), pattern.clone(), pattern.span)
                         .map_err(|error| error.at(pattern.span))?,

@@ -23,8 +23,17 @@ impl Generator<'_> {
                 });
                 (binary(left, self.pick(&["+", "-"]), right), Number)
             }
+            6 => {
+                let (value, kind) = self.summary(shape);
+                (self.optional(Expr::Aggregate("count", Vec::new(), Number), value), kind)
+            }
             _ => self.aggregate(shape),
         }
+    }
+
+    /// A value under `try`, or in a branch that is taken only if `size` is large.
+    pub(super) fn optional(&mut self, size: Expr, value: Expr) -> Expr {
+        if self.random.bool() { choice(binary(size, ">", whole(2)), value, Expr::Constant(Value::Null)) } else { call("try", [value]) }
     }
 
     pub(super) fn aggregate(&mut self, shape: &Shape) -> (Expr, Kind) {
@@ -97,11 +106,9 @@ impl Generator<'_> {
             3 if is_numeric => {
                 self.on_list(Expr::Each("filter", Box::new([list, binary(name("x"), ">", whole(1))])), of)
             }
-            // What fails in a group that does not take the branch must not fail the run.
             4 | 5 => {
                 let (value, kind) = self.on_list(list, of);
-                let branch = choice(binary(size, ">", whole(2)), value.clone(), Expr::Constant(Value::Null));
-                (if self.random.bool() { branch } else { call("try", [value]) }, kind)
+                (self.optional(size, value), kind)
             }
             6 | 7 if SCALARS.contains(&of) => {
                 let (start, step, kind) = self.step(name("a"), name("b"), of, None);

@@ -36,7 +36,7 @@ impl Generator<'_> {
             _ => self.reduce(shape, None),
         };
         shape.has_place = false;
-        vec![stage]
+        vec![if self.random.bool() { stage } else { self.perhaps_tried(stage) }]
     }
 
     pub(super) fn perhaps_tried(&mut self, stage: Stage) -> Stage {
@@ -171,6 +171,10 @@ impl Generator<'_> {
                 Number,
             ),
             3 => this.summary(shape),
+            4 => {
+                let (size, (value, kind)) = (this.expression(shape, Number, 0), this.aggregate(shape));
+                (this.optional(size, value), kind)
+            }
             _ => this.aggregate(shape),
         });
         shape.fields.extend(fields);

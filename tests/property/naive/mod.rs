@@ -36,6 +36,8 @@ pub enum Stop {
     Failed(&'static str),
     /// The script is fine, but too much work for a test.
     TooLarge,
+    /// A stage across rows fails under `try`. Which rows that drops is left to the engine's plainest setting.
+    Unsettled,
 }
 
 pub type Outcome<T> = Result<T, Stop>;
@@ -73,7 +75,7 @@ fn afford(work: usize, most: usize) -> Outcome<()> {
 }
 
 impl Row {
-    fn new(values: Vec<Value>) -> Self {
+    pub fn new(values: Vec<Value>) -> Self {
         Self { values, place: None, part: Value::Null }
     }
 
