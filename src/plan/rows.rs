@@ -152,7 +152,8 @@ impl Rows {
                 format!("`{0}` comes from `emit`, or from an aggregate that has just one {0}", name.text)
             }
             None if name.text == "values" => {
-                "`values` is for a `reduce` after `emit`; for the list of a field, write `collect(FIELD)`".into()
+                "`values` is for a `reduce` after `emit`; for the list of a field, write `collect(FIELD)`"
+                    .into()
             }
             None if self.node.visible().count() == 1 && self.exactly("line").is_some() => {
                 format!(

@@ -2,6 +2,9 @@
 //!
 //! `MRFLOW_FUZZ_SECONDS=600` goes on to further seeds for that long. `MRFLOW_FUZZ_SEED=17` starts there.
 
+// A value may be a regex, whose inner cache plays no part in its order.
+#![allow(clippy::mutable_key_type)]
+
 #[path = "../common/mod.rs"]
 mod common;
 mod generate;
@@ -22,7 +25,7 @@ use mrflow::{Session, Settings};
 use naive::{Row, Stop, Table};
 use script::Script;
 
-const QUICK_CASES: u64 = 200;
+const QUICK_CASES: u64 = 250;
 
 #[derive(Clone, Copy, Debug)]
 struct Setting {
@@ -148,7 +151,8 @@ fn difference(expected: &Table, actual: &Table) -> Option<String> {
         return Some(format!("gives the fields {:?}, not {:?}", actual.names, expected.names));
     }
     let row = |table: &Table, index: usize| table.rows.get(index).map(|row| Value::list(row.values.clone()));
-    let index = (0..actual.rows.len().max(expected.rows.len())).find(|&index| row(actual, index) != row(expected, index))?;
+    let index = (0..actual.rows.len().max(expected.rows.len()))
+        .find(|&index| row(actual, index) != row(expected, index))?;
     let show = |table| row(table, index).map_or("nothing".into(), |row| row.to_string());
     Some(format!("row {index} of {:?} is\n{}, not\n{}", actual.names, show(actual), show(expected)))
 }

@@ -79,7 +79,9 @@ impl Binder<'_> {
         let left_value = self.value(left, first).map_err(|error| {
             let error = error.within("on the join's left side");
             match self.value(right, first).and(self.value(left, second)) {
-                Ok(_) => error.with_help("swap the two sides of `==`: its left is for the rows before `join`"),
+                Ok(_) => {
+                    error.with_help("swap the two sides of `==`: its left is for the rows before `join`")
+                }
                 Err(_) => error,
             }
         })?;

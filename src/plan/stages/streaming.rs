@@ -56,7 +56,8 @@ impl Binder<'_> {
             return Ok(reduced);
         }
         let outputs = vec![reduced.copy(0, span), Output { role: Role::Part, ..reduced.copy(1, span) }];
-        let partition = Partition { layout: Layout::Parts(parts), sources: vec![None], is_incidental: true, span };
+        let partition =
+            Partition { layout: Layout::Parts(parts), sources: vec![None], is_incidental: true, span };
         Ok(Rows { partition: Some(partition), ..reduced.project(outputs, span, false)? })
     }
 

@@ -217,7 +217,8 @@ impl Values<'_, '_> {
         scope: &Scope,
         span: Span,
     ) -> Result<Expr> {
-        let mut collect = Call::named("collect", vec![self.per_row(|values| values.bind(value, scope))?], span)?;
+        let mut collect =
+            Call::named("collect", vec![self.per_row(|values| values.bind(value, scope))?], span)?;
         let failures = self.postpone(&mut collect.arguments, &collect.method)?;
         let guarded = |result| failures.into_iter().fold(result, Expr::unless);
         let (value, width) = (collect.arguments[0].clone(), self.rows.fields().len());

@@ -110,7 +110,9 @@ impl Values<'_, '_> {
         {
             let error = unknown(name, scope);
             return Err(match self.binder.names.find(&name.text, true) {
-                Some(_) => error.with_help("a function can call only those above it, not itself; for a loop, use `repeat` or `fold`"),
+                Some(_) => error.with_help(
+                    "a function can call only those above it, not itself; for a loop, use `repeat` or `fold`",
+                ),
                 None => error,
             });
         }
@@ -291,10 +293,7 @@ fn unknown(name: &Name, scope: &Scope) -> Error {
     Error::new(format!("there is no function `{}`", name.text)).at(name.span).with_help(
         match elsewhere.or_else(|| nearest(&name.text, known)) {
             Some(near) if near != name.text => format!("did you mean `{near}`?"),
-            _ => format!(
-                "define it before this statement with `fn {}(x) = …`",
-                name.text
-            ),
+            _ => format!("define it before this statement with `fn {}(x) = …`", name.text),
         },
     )
 }

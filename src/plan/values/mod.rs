@@ -36,7 +36,15 @@ pub(super) struct Values<'a, 'planner> {
 
 impl<'planner> Binder<'planner> {
     pub(super) fn on<'a>(&'a mut self, rows: &'a Rows, group: Option<Group>) -> Values<'a, 'planner> {
-        Values { stage: self.fresh(), binder: self, rows, group, aggregated: None, variables: 0, is_optional: false }
+        Values {
+            stage: self.fresh(),
+            binder: self,
+            rows,
+            group,
+            aggregated: None,
+            variables: 0,
+            is_optional: false,
+        }
     }
 
     pub(super) fn value(&mut self, rows: &Rows, expr: &tree::Expr) -> Result<Expr> {
@@ -294,8 +302,7 @@ impl Values<'_, '_> {
             for pattern in self.bind_all(&arm.patterns, scope)? {
                 self.binder.enter(size(&subject), span)?;
                 self.binder.leave();
-                let operator =
-                    if pattern.of == Type::Regex { Operator::Matches } else { Operator::Equal };
+                let operator = if pattern.of == Type::Regex { Operator::Matches } else { Operator::Equal };
                 tests.push(
                     operators::binary(operator, subject.clone(), pattern.clone(), pattern.span)
                         .map_err(|error| error.at(pattern.span))?,

@@ -33,7 +33,11 @@ impl Generator<'_> {
 
     /// A value under `try`, or in a branch that is taken only if `size` is large.
     pub(super) fn optional(&mut self, size: Expr, value: Expr) -> Expr {
-        if self.random.bool() { choice(binary(size, ">", whole(2)), value, Expr::Constant(Value::Null)) } else { call("try", [value]) }
+        if self.random.bool() {
+            choice(binary(size, ">", whole(2)), value, Expr::Constant(Value::Null))
+        } else {
+            call("try", [value])
+        }
     }
 
     pub(super) fn aggregate(&mut self, shape: &Shape) -> (Expr, Kind) {

@@ -12,11 +12,12 @@ pub fn apply(stage: &Stage, table: Table, named: &Named) -> Outcome<Table> {
         Stage::Try(stage) => (&**stage, true),
         _ => (stage, false),
     };
-    let Some(names) = names_after(stage, &table.names) else { 
+    let Some(names) = names_after(stage, &table.names) else {
         return match across::apply(stage, &table, named) {
             Err(Stop::Failed(_)) if is_tried => Err(Stop::Unsettled),
             outcome => outcome,
-        }; };
+        };
+    };
     let (mut rows, mut dropped) = (Vec::new(), 0);
     for row in &table.rows {
         match on_row(stage, &table, row, Scope::new(named, &table.names).at(row)) {
