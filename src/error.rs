@@ -22,6 +22,11 @@ impl Span {
         Self { start, end }
     }
 
+    /// The line of the script that it starts on, from 1.
+    pub fn line_in(self, script: &str) -> usize {
+        1 + script.bytes().take(self.start).filter(|&byte| byte == b'\n').count()
+    }
+
     /// The smallest span that covers both.
     pub fn to(self, other: Self) -> Self {
         Self::new(self.start.min(other.start), self.end.max(other.end))

@@ -1,17 +1,19 @@
 //! `mrflow run` and `mrflow check`.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::arguments::{EngineArguments, Script, ScriptArguments};
 use super::cluster::ClusterArguments;
 use super::diagnostics::{Source, say};
 use super::printer::Printer;
 use super::progress::Progress;
-use super::table::printable;
-use super::{FAILED, INTERRUPTED, MISUSED};
+use super::table::counted;
+use super::{FAILED, INTERRUPTED, MISUSED, peek};
 use crate::engine::{Counters, Observer};
-use crate::error::{Kind, Result};
+use crate::error::{Kind, Result, printable};
+use crate::io::STOP_SCANNING;
+use crate::session::history::{self, Record};
 use crate::session::{Ran, Session};
 
 #[derive(clap::Args)]
@@ -23,6 +25,12 @@ pub struct Arguments {
     /// Print Hadoop's counters on stderr afterwards
     #[arg(long)]
     counters: bool,
+    /// Before each statement runs, show a few rows after each of its stages, on stderr
+    #[arg(long)]
+    peek: bool,
+    /// Leave this run out of the job history
+    #[arg(long)]
+    no_history: bool,
     /// Show no progress bar and no summary
     #[arg(long, short)]
     quiet: bool,
@@ -63,11 +71,21 @@ pub fn run(arguments: &Arguments) -> u8 {
         arguments.cluster.attach(session)?;
         let progress = if arguments.quiet { None } else { Progress::new() };
         let mut printer = Printer::new(progress.as_ref());
-        let outcome = session.run_with(
-            &script.text,
-            &mut printer,
-            progress.as_ref().map(|progress| progress as &dyn Observer),
-        );
+        let (observer, started) =
+            (progress.as_ref().map(|progress| progress as &dyn Observer), Instant::now());
+        let run = if arguments.peek { peek::run } else { Session::run_with };
+        let outcome = run(session, &script.text, &mut printer, observer);
+        if !arguments.no_history && std::env::var_os("MRFLOW_NO_HISTORY").is_none_or(|value| value.is_empty())
+        {
+            // A history that cannot be written is no reason to fail a job, or to trouble its user.
+            let _ = history::add(&Record::new(
+                &script.name,
+                session,
+                &printer.statements,
+                &outcome,
+                started.elapsed(),
+            ));
+        }
         for ran in &printer.statements {
             summarize(ran, Source { name: &script.name, text: session.source() }, progress.is_some());
         }
@@ -94,14 +112,18 @@ pub fn check(script: &ScriptArguments, engine: &EngineArguments) -> u8 {
 /// Tells of dropped rows always, and of what was stored if `is_chatty`.
 pub fn summarize(ran: &Ran, source: Source, is_chatty: bool) {
     ran.report.dropped.iter().filter(|_| ran.succeeded).for_each(|dropped| source.report_dropped(dropped));
-    if let Some((path, files)) = ran.stored.as_ref().filter(|_| is_chatty) {
-        let plural = |count: usize| if count == 1 { "" } else { "s" };
+    if is_chatty {
+        summarize_store(ran);
+    }
+}
+
+pub fn summarize_store(ran: &Ran) {
+    if let Some((path, files)) = &ran.stored {
         say(&format!(
-            "stored {} row{} in {} ({files} file{})",
-            ran.rows,
-            plural(ran.rows),
+            "stored {} in {} ({})",
+            counted(ran.rows, "row"),
             printable(path),
-            plural(*files)
+            counted(*files, "file")
         ));
     }
 }
@@ -117,6 +139,7 @@ pub fn cancel_on_interrupt(session: &Session) {
     // Without a handler, Ctrl-C still ends the process, and the next run clears up.
     let _ = ctrlc::set_handler(move || {
         cancelled.store(true, Ordering::Relaxed);
+        STOP_SCANNING.store(true, Ordering::Relaxed);
         std::thread::sleep(Duration::from_secs(3));
         std::process::exit(INTERRUPTED.into());
     });

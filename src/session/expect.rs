@@ -55,13 +55,9 @@ pub(super) fn check<'a>(
         Ok::<_, Error>(rows)
     };
     let (actual, expected) = (read(&program.flows)?, read(&program.expected)?);
-    let differences = differences(&actual, &expected, expectation);
+    let differences = differences(&actual, &expected, expectation.ordered, expectation.tolerance);
     if differences.is_empty() {
         return Ok(actual.len());
-    }
-    let mut help = differences[..differences.len().min(SHOWN_DIFFERENCES)].join("\n");
-    if differences.len() > SHOWN_DIFFERENCES {
-        help += &format!("\n… and {} more", differences.len() - SHOWN_DIFFERENCES);
     }
     Err(Error::new(format!(
         "the rows are not as expected: got {}, expected {}",
@@ -69,7 +65,34 @@ pub(super) fn check<'a>(
         expected.len()
     ))
     .at(expectation.span)
-    .with_help(help))
+    .with_help(listed(&differences)))
+}
+
+/// The first differences, a line each.
+pub(super) fn listed(differences: &[String]) -> String {
+    let (shown, others) = differences.split_at(differences.len().min(SHOWN_DIFFERENCES));
+    let more = (!others.is_empty()).then(|| format!("… and {} more", others.len()));
+    shown.iter().cloned().chain(more).collect::<Vec<_>>().join("\n")
+}
+
+/// Compares tab-separated lines: as text or, with a tolerance, by the value of their numbers.
+pub(super) fn line_differences(
+    actual: &[String],
+    expected: &[String],
+    ordered: bool,
+    tolerance: f64,
+) -> Vec<String> {
+    let rows = |lines: &[String]| {
+        let cells =
+            |line: &str| line.split('\t').map(|cell| plain(&Value::text(cell), tolerance > 0.0)).collect();
+        let mut rows: Vec<_> =
+            lines.iter().map(|line| Row { cells: cells(line), shown: line.clone() }).collect();
+        if !ordered {
+            rows.sort_by(|first, second| first.cells.cmp(&second.cells));
+        }
+        rows
+    };
+    differences(&rows(actual), &rows(expected), ordered, tolerance)
 }
 
 fn holds_numbers(of: &Type) -> bool {
@@ -124,13 +147,13 @@ fn are_close(first: &[Value], second: &[Value], tolerance: f64) -> bool {
 }
 
 /// Walks both lists side by side. In order, it looks one row ahead to tell a missing row from a wrong one.
-fn differences(actual: &[Row], expected: &[Row], expectation: &Expectation) -> Vec<String> {
+fn differences(actual: &[Row], expected: &[Row], ordered: bool, tolerance: f64) -> Vec<String> {
     let (mut got, mut wanted, mut found) = (0, 0, Vec::new());
     let fit = |got: usize, wanted: usize| {
         actual
             .get(got)
             .zip(expected.get(wanted))
-            .is_some_and(|(first, second)| are_close(&first.cells, &second.cells, expectation.tolerance))
+            .is_some_and(|(first, second)| are_close(&first.cells, &second.cells, tolerance))
     };
     while got < actual.len() || wanted < expected.len() {
         let order = match (actual.get(got), expected.get(wanted)) {
@@ -138,12 +161,12 @@ fn differences(actual: &[Row], expected: &[Row], expectation: &Expectation) -> V
                 (got, wanted) = (got + 1, wanted + 1);
                 continue;
             }
-            (Some(first), Some(second)) if !expectation.ordered => first.cells.cmp(&second.cells),
+            (Some(first), Some(second)) if !ordered => first.cells.cmp(&second.cells),
             (_, None) => Ordering::Less,
             (None, _) => Ordering::Greater,
             _ => fit(got, wanted + 1).cmp(&fit(got + 1, wanted)),
         };
-        let place = if expectation.ordered { format!("row {}: ", got + 1) } else { String::new() };
+        let place = if ordered { format!("row {}: ", got + 1) } else { String::new() };
         let shown = |row: &Row| row.shown.replace('\t', "  ").chars().take(200).collect::<String>();
         found.push(match order {
             Ordering::Less => format!("{place}unexpected  {}", shown(&actual[got])),

@@ -2,6 +2,8 @@
 
 mod execute;
 mod expect;
+pub mod grading;
+pub mod history;
 mod outcome;
 mod piecemeal;
 mod settings;
@@ -14,7 +16,7 @@ pub use outcome::{Outcome, Table};
 pub use settings::Settings;
 
 use crate::engine::{Engine, Observer, STACK_BYTES};
-use crate::error::{Error, Kind, Result, nearest};
+use crate::error::{Error, Kind, Result, Span, nearest};
 use crate::plan::{End, Names, Plan, Planner};
 use crate::syntax::parse;
 use crate::syntax::tree::{Expr, Statement, StatementKind};
@@ -36,6 +38,7 @@ pub struct Session {
 /// A statement that runs, as the check of its script left it.
 pub struct Checked {
     pub expr: Expr,
+    pub span: Span,
     pub names: Names,
     /// `None` if it loads what an earlier statement has yet to store.
     pub plan: Option<Plan>,
@@ -133,7 +136,7 @@ impl Session {
             }
             plan.iter().try_for_each(|plan| self.admit(plan))?;
             self.planner.promise(expr, &names);
-            checked.push(Checked { expr: expr.clone(), names: names.clone(), plan });
+            checked.push(Checked { expr: expr.clone(), span: statement.span, names: names.clone(), plan });
         }
         definitions
             .iter()

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Settings {
     /// 0 means one for each core.
     pub threads: usize,
