@@ -37,7 +37,7 @@ impl<'a> Run<'a> {
             self.compute_scalars(flow, job)?;
             let is_input = is_shuffled || is_input(flow);
             let tasks = match self.director() {
-                Some(director) => self.directed(director, flow, job, is_input),
+                Some(director) => self.directed(director, flow, job, is_shuffled),
                 None => self.source(flow, job).map(|tasks| self.with_steps(flow, job, is_input, tasks)),
             };
             opened.push(tasks.map_err(|error| error.at(flow.span))?);
