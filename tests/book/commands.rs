@@ -45,6 +45,7 @@ fn a_wrong_answer_is_told_why() {
         ("1a", "load 'poem.txt'", "The input is rhyme.txt"),
         ("1a", "load 'rhyme.txt' | store 'counts'", "Leave out `store`"),
         ("4a", "load 'sales.txt'", r#"End the script with `store "out"`"#),
+        ("1a", "load '../rhyme.txt'", "sandbox"),
         ("2b", index, "may shuffle only once"),
         ("3b", spread, "must have a combiner"),
         ("8a", silent, "must report the rows"),

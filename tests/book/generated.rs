@@ -125,6 +125,9 @@ fn commands() -> String {
 }
 
 fn spelling(argument: &clap::Arg) -> String {
+    if argument.is_last_set() {
+        return format!("`-- {argument}`");
+    }
     let short = argument.get_short().filter(|_| argument.get_long().is_some());
     format!("`{}{argument}`", short.map_or(String::new(), |short| format!("-{short}, ")))
 }

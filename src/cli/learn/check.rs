@@ -9,9 +9,9 @@ use crate::cli::arguments::Script;
 use crate::cli::diagnostics::Source;
 use crate::cli::run::cancel_on_interrupt;
 use crate::data::{Batch, Type};
-use crate::engine::{Counter, Counters};
 use crate::error::{Error, Result};
 use crate::io::write::write_lines;
+use crate::session::grading::{Demands, Rubric};
 use crate::session::{Listener, Ran, Session, Settings};
 
 /// Far more than any exercise expects. An answer that prints without end is stopped here.
@@ -24,7 +24,6 @@ const PART_MARK: &str = "==> out/";
 #[derive(Default)]
 struct Attempt {
     output: Vec<u8>,
-    shuffles: Vec<Counters>,
     has_dropped: bool,
     has_stored: bool,
 }
@@ -51,12 +50,37 @@ pub fn complaint(exercise: &Exercise, answer: &Script) -> Result<Option<String>>
         return Ok(Some(format!("Right for the example, but not for this input.\n\n{inputs}{difference}")));
     }
 
-    let unmet = exercise.demand.filter(|&demand| !first.meets(demand));
-    Ok(unmet.map(|demand| format!("The rows are right, but one thing is left. {demand}")))
+    let Some(demand) = exercise.demand else { return Ok(None) };
+    let is_met = match demand {
+        Demand::Try => first.has_dropped,
+        Demand::Combiner | Demand::OneShuffle => {
+            let combiner = matches!(demand, Demand::Combiner);
+            let demands = Demands { combiner, most_shuffles: (!combiner).then_some(1) };
+            let grade =
+                |session: &mut Session| session.grade(&answer.text, &Rubric { demands, ..Rubric::default() });
+            let marks = among_inputs(exercise, |input| input.shown, grade)?;
+            marks.misses.into_iter().chain(marks.error).next().map(explained).is_none()
+        }
+    };
+    Ok((!is_met).then(|| format!("The rows are right, but one thing is left. {demand}")))
 }
 
-/// Runs a script in a temporary folder that holds the inputs. The inner error is the script's own.
+/// The inner error is the script's own.
 fn attempt(exercise: &Exercise, text_of: fn(&Input) -> &str, script: &str) -> Result<Result<Attempt>> {
+    among_inputs(exercise, text_of, |session| {
+        let mut attempt = Attempt::default();
+        let outcome = session.run_with(script, &mut attempt, None);
+        attempt.add_parts(Path::new("out"));
+        if attempt.is_full() { Ok(attempt) } else { outcome.map(|()| attempt) }
+    })
+}
+
+/// Does `work` in a temporary working folder that holds the inputs, and that scripts cannot leave.
+fn among_inputs<T>(
+    exercise: &Exercise,
+    text_of: fn(&Input) -> &str,
+    work: impl FnOnce(&mut Session) -> T,
+) -> Result<T> {
     let failed = |error: io::Error| Error::new(format!("cannot use a temporary folder: {error}"));
     let folder = tempfile::tempdir().map_err(failed)?;
     for input in exercise.inputs {
@@ -68,12 +92,10 @@ fn attempt(exercise: &Exercise, text_of: fn(&Input) -> &str, script: &str) -> Re
 
     let before = env::current_dir().map_err(failed)?;
     env::set_current_dir(folder.path()).map_err(failed)?;
-    let mut attempt = Attempt::default();
-    let outcome = session.run_with(script, &mut attempt, None);
+    let outcome = work(&mut session);
     // Windows cannot remove the folder while it is the working one.
     env::set_current_dir(before).map_err(failed)?;
-    attempt.add_parts(&folder.path().join("out"));
-    Ok(if outcome.is_ok() || attempt.is_full() { Ok(attempt) } else { outcome.map(|()| attempt) })
+    Ok(outcome)
 }
 
 impl Attempt {
@@ -116,17 +138,6 @@ impl Attempt {
             format!("{}\n\n{}{remark}", labelled("Expected", expected), labelled("Your script gave", &text))
         })
     }
-
-    fn meets(&self, demand: Demand) -> bool {
-        match demand {
-            Demand::Combiner => {
-                !self.shuffles.is_empty()
-                    && self.shuffles.iter().all(|job| job.get(Counter::CombineInput) > 0)
-            }
-            Demand::OneShuffle => self.shuffles.len() <= 1,
-            Demand::Try => self.has_dropped,
-        }
-    }
 }
 
 impl Listener for Attempt {
@@ -138,7 +149,6 @@ impl Listener for Attempt {
     }
 
     fn ran(&mut self, ran: Ran) -> Result<()> {
-        self.shuffles.extend(ran.report.jobs.values().filter(|job| job.get(Counter::ReduceInput) > 0));
         self.has_stored |= ran.stored.is_some();
         self.has_dropped |= !ran.report.dropped.is_empty();
         Ok(())

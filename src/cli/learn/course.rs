@@ -45,7 +45,7 @@ pub enum Demand {
 impl fmt::Display for Demand {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
-            Self::Combiner => "Every shuffle of the script must have a combiner.",
+            Self::Combiner => "Every aggregate of the script must have a combiner.",
             Self::OneShuffle => "The script may shuffle only once.",
             Self::Try => "The run must report the rows that it drops, as `try` does.",
         })
