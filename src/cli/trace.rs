@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "K", allow_hyphen_values = true)]
     key: Option<String>,
     /// The most rows to read from each source
-    #[arg(long, value_name = "N", default_value_t = TraceOptions::default().rows, value_parser = RangedU64ValueParser::<usize>::new().range(1..=50_000))]
+    #[arg(long, value_name = "N", default_value_t = TraceOptions::default().rows, value_parser = RangedU64ValueParser::<usize>::new().range(1..=10_000))]
     rows: usize,
     /// Print long lists whole
     #[arg(long)]

@@ -49,7 +49,7 @@ impl<'a> Run<'a> {
         director: &'a dyn Director,
         flow: &'a Flow,
         job: usize,
-        is_input: bool,
+        is_shuffled: bool,
     ) -> Result<Tasks<'a>> {
         let map = move |task: usize, batch: Batch, push: Push| {
             let batch = narrowed(batch, &flow.fields);
@@ -57,7 +57,7 @@ impl<'a> Run<'a> {
             (0..batch.rows).try_for_each(|row| {
                 self.go_on()?;
                 director.cue(flow, Cue::Row)?;
-                self.count(job, Counter::MapInput, usize::from(is_input));
+                self.count(job, Counter::MapInput, usize::from(is_shuffled));
                 self.push_through(&flow.steps, task, batch.slice(row..row + 1), &mut |batch| {
                     director.cue(flow, Cue::Gave(&batch)).and_then(|()| push(batch))
                 })

@@ -4,6 +4,7 @@
 
 mod explain;
 mod outline;
+mod pairs;
 mod partitioner;
 mod summary;
 mod trace;

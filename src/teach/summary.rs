@@ -3,18 +3,16 @@
 use serde::Serialize;
 
 use super::outline::{Outline, Unit};
+use super::pairs::{PairShape, column_name, pair_names, result_columns};
 use super::partitioner::Partitioner;
-use super::wording::{brief, counted, plain, plain_call, tuple, written};
+use super::wording::{brief, counted, plain, plain_call, written};
 use crate::error::{Span, printable};
 use crate::expr::{Expr, Operation};
 use crate::io::write::{Layout, Part};
-use crate::jobs::{Aggregates, Flow, Join, Reducer, Shuffle, Source, Work};
+use crate::jobs::{Aggregates, Flow, Reducer, Shuffle, Source, Work};
 use crate::optimize::Notes;
-use crate::plan::{End, Field, Plan, Processes, Role, Step};
+use crate::plan::{End, Field, Plan, Processes, Role, Stream};
 use crate::syntax::tree::JoinKind;
-
-/// The key of a job that has one group.
-pub const ONLY_KEY: &str = "all";
 
 #[derive(Clone, Default, Serialize)]
 pub struct Summary {
@@ -64,56 +62,6 @@ pub struct Combiner {
     pub counterexample: Option<String>,
 }
 
-/// The columns of a map task's rows that a reader sees as key and value.
-#[derive(Default)]
-pub struct PairShape {
-    pub key: Vec<usize>,
-    /// `None` is the 1 that `count` emits.
-    pub value: Vec<Option<usize>>,
-}
-
-impl PairShape {
-    pub fn of_shuffle(shuffle: &Shuffle, fields: &[Field]) -> Self {
-        let mut key: Vec<_> = shuffle.keys.iter().map(|key| key.column).collect();
-        let Reducer::Aggregate(aggregates) = &shuffle.reducer else {
-            let others: Vec<_> = shown_columns(fields).filter(|column| !key.contains(column)).collect();
-            let ranked = key.split_off(group_keys(shuffle));
-            return Self { key, value: ranked.into_iter().chain(others).map(Some).collect() };
-        };
-        key.retain(|&column| aggregates.results.fields[column].role != Role::Part);
-        let mut value = Vec::new();
-        for (call, start) in aggregates.calls.iter().zip(call_starts(aggregates)) {
-            // A fraction such as `percentile`'s is the same in every pair.
-            let varies = |&index: &usize| index == 0 || call.arguments[index].as_constant().is_none();
-            value.extend((0..call.arguments.len()).filter(varies).map(|index| Some(start + index)));
-            value.extend(call.arguments.is_empty().then_some(None));
-        }
-        Self { key, value }
-    }
-
-    /// One side of a join, whose rows end with their keys.
-    pub fn of_join(join: &Join, fields: &[Field]) -> Self {
-        let (own, keys) = fields.split_at(fields.len() - join.keys);
-        let value = shown_columns(own).filter(|&column| keys.iter().all(|key| key.name != own[column].name));
-        Self { key: (own.len()..fields.len()).collect(), value: value.map(Some).collect() }
-    }
-}
-
-/// How many of a shuffle's first keys make a group.
-pub fn group_keys(shuffle: &Shuffle) -> usize {
-    if let Reducer::Limit(limit, _) = shuffle.reducer { limit.group_keys } else { shuffle.keys.len() }
-}
-
-/// Where the columns of each call start in a pair.
-pub fn call_starts(aggregates: &Aggregates) -> impl Iterator<Item = usize> {
-    let widths = aggregates.calls.iter().map(|call| call.columns().len());
-    widths.scan(aggregates.keys, |next, width| Some(std::mem::replace(next, *next + width)))
-}
-
-pub fn shown_columns(fields: &[Field]) -> impl Iterator<Item = usize> {
-    (0..fields.len()).filter(|&column| fields[column].is_visible() && fields[column].used)
-}
-
 /// One compiled statement.
 pub struct Statement<'a> {
     pub source: &'a str,
@@ -156,11 +104,11 @@ impl<'a> Statement<'a> {
             Some(Work::Shuffle(shuffle)) => {
                 let shape = PairShape::of_shuffle(shuffle, flow.output());
                 summary.shuffle = Some(self.shuffled(index, shuffle, &shape));
-                summary.pair = Some(pair(flow, &shape));
+                summary.pair = Some(pair_names(flow, &shape));
             }
             Some(Work::Join(join)) => {
                 summary.broadcast = inputs(&join.right);
-                summary.pair = Some(pair(flow, &PairShape::of_join(join, flow.output())));
+                summary.pair = Some(pair_names(flow, &PairShape::of_join(join, flow.output())));
                 summary.strategy = Some(match join.keys {
                     0 => "broadcast: every map task gets the whole right side, so there is no shuffle".into(),
                     _ => "broadcast: every map task gets the right side as a table, so there is no shuffle. \
@@ -194,11 +142,11 @@ impl<'a> Statement<'a> {
         Input { source: self.source_name(flow), job: maker, map: self.stages(flow, job) }
     }
 
-    /// A flow's stages, without the steps that belong to the jobs at its two ends.
+    /// A flow's stages, without the steps that belong to the jobs at its two ends, or to a stage around it.
     fn stages(&self, flow: &Flow, job: Option<Span>) -> Vec<String> {
         let mut spans: Vec<_> = flow.steps.iter().map(|step| step.span).collect();
         spans.dedup();
-        spans.retain(|&span| span != flow.span && Some(span) != job);
+        spans.retain(|&span| span.to(flow.span) != span && Some(span) != job);
         spans.into_iter().map(|span| written(self.source, span)).collect()
     }
 
@@ -210,6 +158,10 @@ impl<'a> Statement<'a> {
         let order: Vec<_> = (shuffle.keys.iter().filter(|key| !is_hidden(key.column)))
             .map(|key| name(key.column) + if key.descending { " (descending)" } else { "" })
             .collect();
+        let is_streaming = matches!(
+            self.outline.units.get(index + 1).and_then(Unit::work),
+            Some(Work::Stream(Stream { processes: Processes::PerPart(_), .. }))
+        );
         let partition = match (self.partitioner(index), &self.plan.layout) {
             (Some(partitioner), &Layout::Parts(parts)) => {
                 format!("{}, over {}", partitioner.rule(self.source), counted(parts, "reducer"))
@@ -219,6 +171,9 @@ impl<'a> Statement<'a> {
             }
             (None, Layout::Parts(_) | Layout::Folders(_)) if index == self.outline.last => {
                 "one reducer gets every pair, since a row's part does not follow from its key".into()
+            }
+            (None, _) if is_streaming => {
+                "hash(key) picks each pair's part, and with it the process that will reduce it".into()
             }
             (None, _) => "one reducer gets every pair".into(),
         };
@@ -248,8 +203,13 @@ impl<'a> Statement<'a> {
                 counterexample: decision.counterexample.as_deref().map(printable),
             };
             if let Reducer::Limit(limit, _) = shuffle.reducer {
-                let check = if limit.refuses_mix { ", and the last, to check that no text is ranked against numbers" } else { "" };
-                (combiner.aggregate, combiner.state) = ("each mapper".into(), Some(first_rows(limit.rows) + check));
+                let check = if limit.refuses_mix {
+                    ", and the last, to check that no text is ranked against numbers"
+                } else {
+                    ""
+                };
+                (combiner.aggregate, combiner.state) =
+                    ("each mapper".into(), Some(first_rows(limit.rows) + check));
             }
             if unit.job.is_some_and(|(job, _)| job.span == decision.stage) && !combiners.contains(&combiner) {
                 combiners.push(combiner);
@@ -282,6 +242,7 @@ impl<'a> Statement<'a> {
                 Reducer::Aggregate(aggregates) => results(aggregates, shuffle.combines),
             },
             Work::Join(join) => match join.kind {
+                JoinKind::Inner if join.keys == 0 => "adds the table's one row to each row",
                 JoinKind::Inner => "looks each key up in the table, and gives a row for each match",
                 JoinKind::Left => "looks each key up in the table; a row without a match stays, with nulls",
                 JoinKind::Full => {
@@ -325,7 +286,7 @@ impl<'a> Statement<'a> {
 
     /// Where the rows of one part go.
     pub fn destination(&self, part: &Part) -> String {
-        brief(&match &self.plan.end {
+        printable(&match &self.plan.end {
             End::Store(target, _) if target.is_one_file() => target.path.clone(),
             End::Store(target, _) => {
                 format!("{}/{}", target.path.trim_end_matches('/'), target.file_name(part))
@@ -355,33 +316,6 @@ fn first_rows(count: usize) -> String {
 
 fn is_label(field: &Field) -> bool {
     field.role == Role::Part
-}
-
-/// The expression that fills a column of a map task's rows.
-fn column_name(flow: &Flow, column: usize) -> String {
-    match flow.steps.last().map(|step| &step.step) {
-        Some(Step::Project(values)) => plain(&values[column]),
-        _ => printable(&flow.output()[column].name),
-    }
-}
-
-fn pair(flow: &Flow, shape: &PairShape) -> String {
-    let key = tuple(shape.key.iter().map(|&column| column_name(flow, column)));
-    let value =
-        tuple(shape.value.iter().map(|column| column.map_or("1".into(), |column| column_name(flow, column))));
-    let key = if key.is_empty() { ONLY_KEY.into() } else { key };
-    if value.is_empty() { format!("the key {key} alone") } else { format!("({key}, {value})") }
-}
-
-/// The results of an aggregate that are neither keys nor labels.
-pub fn result_columns(aggregates: &Aggregates) -> Vec<(&Field, &Expr)> {
-    let Step::Project(values) = &aggregates.results.step else { return Vec::new() };
-    let is_result = |(field, value): &(&Field, &Expr)| {
-        field.used
-            && field.role != Role::Part
-            && value.fields().iter().any(|&column| column >= aggregates.keys)
-    };
-    aggregates.results.fields.iter().zip(values).filter(is_result).collect()
 }
 
 fn results(aggregates: &Aggregates, combines: bool) -> String {

@@ -10,9 +10,9 @@ use serde::Serialize;
 
 use super::outline::Outline;
 use super::summary::{Statement, Summary};
-use super::wording::written;
+use super::wording::{brief, written};
 use crate::error::{Error, Result, Span, printable};
-use crate::plan::{Action, End, Node, Plan};
+use crate::plan::{Action, End, Field, Node, Plan};
 use crate::session::{Session, on_large_stack};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -113,33 +113,34 @@ impl Lister<'_> {
     fn stages(&mut self, top: &Node, user: Option<Span>) -> Vec<Stage> {
         let mut nodes: Vec<_> =
             std::iter::successors(Some(top), |node| node.inputs.first().map(|input| &**input))
-                .skip_while(|node| Some(node.span) == user)
+                .skip_while(|node| Some(node.span) == user && matches!(node.action, Action::Step(_)))
                 .collect();
         nodes.reverse();
-        nodes.chunk_by(|first, second| first.span == second.span).map(|nodes| self.stage(nodes)).collect()
+        let is_same_stage = |first: &&Node, second: &&Node| first.span == second.span;
+        nodes.chunk_by(is_same_stage).map(|nodes| self.stage(nodes)).collect()
     }
 
     fn stage(&mut self, nodes: &[&Node]) -> Stage {
         let last = nodes[nodes.len() - 1];
-        let mut pipelines: Vec<&Node> = Vec::new();
+        let (mut stage, mut uses) = (written(self.source, last.span), Vec::new());
         for node in nodes {
             match &node.action {
-                Action::Shared(shared) if self.lets.insert(Arc::as_ptr(&shared.identity)) => {
-                    pipelines.push(&shared.node)
+                Action::Shared(shared) => {
+                    stage = brief(&shared.name);
+                    if self.lets.insert(Arc::as_ptr(&shared.identity)) {
+                        uses.push(self.stages(&shared.node, None));
+                    }
                 }
+                Action::Held(_) => stage = "the rows of a round".into(),
                 Action::Hold(_) => {}
-                _ => pipelines.extend(node.inputs.iter().skip(1).map(|input| &**input)),
+                _ => uses.extend(node.inputs.iter().skip(1).map(|input| self.stages(input, Some(node.span)))),
             }
-            pipelines.extend(node.scalars.iter().map(|scalar| &*scalar.node));
+            uses.extend(node.scalars.iter().map(|scalar| self.stages(&scalar.node, Some(scalar.span))));
         }
-        let fields = last.visible().map(|(_, field)| TypedField {
+        let typed = |(_, field): (usize, &Field)| TypedField {
             name: printable(&field.name),
             of: printable(&field.of.to_string()),
-        });
-        let uses = pipelines
-            .into_iter()
-            .map(|node| self.stages(node, Some(last.span)))
-            .filter(|stages| !stages.is_empty());
-        Stage { uses: uses.collect(), stage: written(self.source, last.span), fields: fields.collect() }
+        };
+        Stage { stage, fields: last.visible().map(typed).collect(), uses }
     }
 }

@@ -11,8 +11,9 @@ use crate::io::write::{Layout, Part, route};
 use crate::jobs::{Flow, Join, Program, Source, Work};
 use crate::plan::{End, Field, Step};
 use crate::teach::outline::Unit;
+use crate::teach::pairs::{ONLY_KEY, PairShape, shown_columns};
 use crate::teach::partitioner::evaluated;
-use crate::teach::summary::{ONLY_KEY, PairShape, Statement, shown_columns};
+use crate::teach::summary::Statement;
 use crate::teach::wording::{brief, counted, quoted, shown, tuple, written};
 
 /// Of more parts than this, only those that have rows are drawn.
@@ -249,7 +250,9 @@ pub fn rank(part: &Part) -> (usize, String) {
 /// A source's rows as its stage gives them. A join, for one, ends with a step that drops the second key.
 fn as_written<'a>(flow: &'a Flow, rows: &[Row]) -> (&'a [Field], Vec<Row>) {
     let (mut fields, mut rows) = (&flow.fields[..], rows.to_vec());
-    for step in flow.steps.iter().take_while(|step| step.span == flow.span) {
+    for step in
+        flow.steps.iter().take_while(|step| step.span == flow.span && !matches!(flow.source, Source::Held(_)))
+    {
         let Step::Project(values) = &step.step else { break };
         let project =
             |row: &Row| values.iter().map(|value| evaluated(value, row).unwrap_or_default()).collect();

@@ -90,13 +90,20 @@ fn views(session: &Session, plan: &Plan, options: &TraceOptions, wants_other: bo
             }
         }
     };
-    if options.fail_task.is_some() {
+    if let Some(task) = options.fail_task {
+        if main.jobs[0].mappers.iter().all(|mapper| mapper.lost.is_none()) {
+            return Err(Error::new(format!(
+                "mapper {task} never starts, because `take` has its rows before then"
+            ))
+            .at(plan.span)
+            .with_help("let an earlier mapper fail, or take more rows"));
+        }
         let untroubled =
             picture(session, plan, &TraceOptions { fail_task: None, ..options.clone() }, combines)?;
         let is_same = untroubled.as_ref().is_some_and(|untroubled| untroubled.rows == main.rows);
         // The lost attempt has counted its dropped rows too.
         main.notes = untroubled.map_or(main.notes, |untroubled| untroubled.notes);
-        main.verdict = Some(match is_same {
+        let verdict = match is_same {
             true => format!(
                 "Checked: a run without the failure gives the same {}.",
                 counted(main.rows.len(), "row")
@@ -105,7 +112,8 @@ fn views(session: &Session, plan: &Plan, options: &TraceOptions, wants_other: bo
                 "A run without the failure gives other rows, so a program in `stream` is not repeatable."
                     .into()
             }
-        });
+        };
+        main.verdict = Some(main.verdict.into_iter().chain([verdict]).collect::<Vec<_>>().join(" "));
     }
     // Without an optimization a script may fail, which is no reason to withhold the trace with it.
     let other = (wants_other && (!combines || main.combines()))

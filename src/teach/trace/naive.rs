@@ -7,8 +7,8 @@ use crate::error::{Error, Result};
 use crate::expr::{Expr, convert_value};
 use crate::jobs::Aggregates;
 use crate::plan::{Call, Field};
+use crate::teach::pairs::{call_starts, result_columns};
 use crate::teach::partitioner::evaluated;
-use crate::teach::summary::{call_starts, result_columns};
 use crate::teach::wording::plain;
 
 pub struct Naive<'a> {

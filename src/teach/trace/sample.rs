@@ -5,16 +5,19 @@ use std::sync::Arc;
 
 use super::{MOST_MAPPERS, TraceOptions};
 use crate::data::{Batch, Value};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, printable};
 use crate::expr::whole_range;
 use crate::io::Format;
 use crate::io::read::{Piece, Places, Request};
 use crate::jobs::{Flow, Source};
 use crate::plan::Load;
-use crate::teach::wording::{brief, counted};
+use crate::teach::wording::counted;
 
 /// What is read at once. A sample stops at the first block that fills it.
 const BLOCK_BYTES: u64 = 64 << 10;
+
+/// However few its rows are, no more of one file is kept.
+const FILE_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Sample {
@@ -33,6 +36,8 @@ pub struct Split {
     pub rows: Vec<Vec<Value>>,
     /// What went wrong in reading on from these rows.
     pub failure: Option<Error>,
+    /// Whether reading stopped before the end.
+    has_more: bool,
 }
 
 /// `None` for a flow that reads what a job made.
@@ -63,8 +68,9 @@ pub fn sample(flow: &Flow, places: &Arc<Places>, options: &TraceOptions) -> Resu
         }
         Source::Shared(_) | Source::Held(_) | Source::Job(_) => return Ok(None),
     };
-    let is_cut =
-        files.len() > MOST_MAPPERS || files.iter().map(|file| file.rows.len()).sum::<usize>() > options.rows;
+    let is_cut = files.len() > MOST_MAPPERS
+        || files.iter().any(|file| file.has_more)
+        || files.iter().map(|file| file.rows.len()).sum::<usize>() > options.rows;
     if is_cut {
         files.truncate(MOST_MAPPERS.min(options.rows.max(1)));
         sample.cut_at = Some(share_out(&mut files, options.rows));
@@ -86,21 +92,27 @@ fn read(load: &Load, tolerant: bool, enough: usize, places: &Arc<Places>, sample
             pack_files: false,
             number: load.number,
         };
-        let mut rows = Vec::new();
+        let (mut rows, mut bytes) = (Vec::new(), 0);
         let mut receive = |piece| {
             match piece {
                 Piece::Rows(batch) => {
-                    rows.extend((0..batch.rows.min(enough - rows.len())).map(|row| batch.row(row)))
+                    for row in 0..batch.rows {
+                        if rows.len() == enough || bytes > FILE_BYTES {
+                            return Err(Error::enough());
+                        }
+                        bytes += rows.push_mut(batch.row(row)).iter().map(Value::bytes).sum::<usize>();
+                    }
                 }
                 Piece::BadRecord(_) if tolerant => sample.dropped += 1,
                 Piece::BadRecord(error) => return Err(error),
                 Piece::Progress(_) => {}
             }
-            if rows.len() < enough { Ok(()) } else { Err(Error::enough()) }
+            Ok(())
         };
-        let outcome = load.input.splits(request, places).try_for_each(|split| split?.read(&mut receive));
-        let failure = outcome.err().filter(|error| error.kind != Kind::Enough);
-        Split { title: brief(&load.input.files[index].name), rows, failure }
+        let mut failure =
+            load.input.splits(request, places).try_for_each(|split| split?.read(&mut receive)).err();
+        let has_more = failure.take_if(|error| error.kind == Kind::Enough).is_some();
+        Split { title: printable(&load.input.files[index].name), rows, failure, has_more }
     };
     chosen.map(read_file).collect()
 }
@@ -138,7 +150,7 @@ fn packed(files: &[Split], mappers: usize) -> Vec<Split> {
         let read =
             files.iter().position(|file| file.failure.is_some()).map_or(files, |failed| &files[..=failed]);
         let rows = read.iter().flat_map(|file| file.rows.iter().cloned()).collect();
-        Split { title, rows, failure: read.last().and_then(|file| file.failure.clone()) }
+        Split { title, rows, failure: read.last().and_then(|file| file.failure.clone()), ..Split::default() }
     };
     runs(files.len(), mappers).map(pack).collect()
 }
@@ -158,6 +170,7 @@ fn divided(flow: &Flow, files: &[Split], mappers: usize) -> Vec<Split> {
             title: title(flow, file, run.clone()),
             failure: file.failure.clone().filter(|_| run.end == file.rows.len()),
             rows: file.rows[run].to_vec(),
+            ..Split::default()
         };
         runs(file.rows.len(), count).map(split).collect::<Vec<_>>()
     };

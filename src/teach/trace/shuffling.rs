@@ -12,8 +12,8 @@ use crate::error::Result;
 use crate::io::write::{Layout, Part};
 use crate::jobs::{self, Flow, Shuffle};
 use crate::plan::{Field, Role};
+use crate::teach::pairs::{PairShape, group_keys, result_columns, shown_columns};
 use crate::teach::partitioner::Partitioner;
-use crate::teach::summary::{PairShape, group_keys, result_columns, shown_columns};
 use crate::teach::wording::{brief, counted, tuple};
 
 /// A pair on its way through the shuffle.

@@ -5,7 +5,7 @@ use crate::data::{Batch, Column, Faults, Value};
 use crate::functions::Accumulator;
 use crate::jobs::Aggregates;
 use crate::plan::{Call, Method};
-use crate::teach::summary::call_starts;
+use crate::teach::pairs::call_starts;
 use crate::teach::wording::{shown, tuple};
 
 /// One key's states, given the row that was `sent` for it and the `pairs` that went into that.

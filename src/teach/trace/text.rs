@@ -119,7 +119,7 @@ impl Writer {
             self.boxes(&job.results, "mapper", |writer, number, rows| {
                 let task = if job.results.len() > 1 { format!("mapper {number}: ") } else { String::new() };
                 let count = counted(rows.lines.len(), "row");
-(format!("{task}{count} of ({})", brief(&rows.fields.join(", "))), writer.listing(rows))
+                (format!("{task}{count} of ({})", brief(&rows.fields.join(", "))), writer.listing(rows))
             });
         }
         if !summary.then.is_empty() {
@@ -153,6 +153,11 @@ impl Writer {
             (format!("mapper {number}: {}", mapper.split), writer.cut(lines, "record"))
         });
         self.paragraph(&format!("Map: {}", job.map));
+        let only_copies =
+            job.summary.pair.is_none() && job.summary.inputs.iter().all(|input| input.map.is_empty());
+        if only_copies && job.mappers.iter().all(|mapper| mapper.lost.is_none()) {
+            return;
+        }
         let noun = if job.summary.pair.is_some() { "pair" } else { "row" };
         self.boxes(&job.mappers, "mapper", |writer, number, mapper: &Mapper| {
             let mut lines = writer.by_record(&mapper.pairs);
@@ -175,8 +180,8 @@ impl Writer {
 
     fn combine(&mut self, job: &Job) {
         let verdicts = job.combine.iter().map(|verdict| wrapped(verdict.split(' '), WIDTH - 9));
-let labels = std::iter::once("\nCombine:").chain(std::iter::repeat("        "));
-self.lines(0, labels.zip(verdicts.flatten()).map(|(label, line)| format!("{label} {line}")));
+        let labels = std::iter::once("\nCombine:").chain(std::iter::repeat("        "));
+        self.lines(0, labels.zip(verdicts.flatten()).map(|(label, line)| format!("{label} {line}")));
         if job.mappers.iter().any(|mapper| mapper.combined.is_some()) {
             self.boxes(&job.mappers, "mapper", |writer, number, mapper| {
                 let combined = mapper.combined.as_deref().unwrap_or_default();

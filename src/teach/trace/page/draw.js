@@ -4,7 +4,7 @@
 /** @type {Phase[]} */
 const PHASES = ["broadcast", "split", "map", "combine", "partition", "shuffle", "reduce", "output"];
 /** Blue and orange first, which most colour-blind readers can tell apart. */
-const HUES = [255, 50, 160, 330, 200, 95, 295, 20];
+const HUES = [255, 55, 160, 330, 200, 95, 295, 20];
 /** The most items of a list that are drawn once it is opened. */
 const LONGEST_LIST = 400;
 
@@ -41,6 +41,12 @@ function load(reducer) {
   return reducer.groups.reduce((total, group) => total + group.values.length, 0);
 }
 
+/** How much of each list to draw: all if they are short, or else a share of `room`. @param {unknown[][]} lists @param {number} room */
+function share(lists, room) {
+  const total = lists.reduce((sum, list) => sum + list.length, 0);
+  return total <= 24 ? total : Math.max(2, Math.floor(room / lists.length));
+}
+
 /** The width in `ch` of the widest text, where a CJK letter takes two. @param {string[]} texts */
 function widest(texts) {
   const width = (/** @type {string} */ text) => text.length + (text.match(/[\u2e80-\uffef]/g)?.length ?? 0);
@@ -48,7 +54,7 @@ function widest(texts) {
 }
 
 /** All of a job is always drawn, and what is yet to come is only hidden, so that nothing moves between steps. */
-class Drawing {
+class Drawing { // oxlint-disable-line no-unused-vars -- player.js uses it.
   /**
    * @param {Step} step
    * @param {{key: string | null, isOpen: boolean}} view
@@ -110,7 +116,8 @@ class Drawing {
   /** @param {Pair} pair */
   chip(pair) {
     const key = pair.key ? [element("span", "", pair.key)] : [];
-    const value = pair.value ? [element(pair.key ? "b" : "span", "", pair.value)] : [];
+    // The chip's own edge does the work of a tuple's brackets.
+    const value = pair.value ? [element(pair.key ? "b" : "span", "", pair.value.replace(/^\((.*)\)$/, "$1"))] : [];
     return this.item(pair, element("span", "chip", ...key, ...value));
   }
 
@@ -156,7 +163,7 @@ class Drawing {
     mapper.pairs.forEach((pair, place) => made[pair.from].push({ ...pair, place }));
     /** @type {[Pair, HTMLElement][]} */
     const mapped = [];
-    const rows = this.some(mapper.records, 8, (record, index) => {
+    const rows = this.some(mapper.records, share(job.mappers.map((other) => other.records), 6), (record, index) => {
       const offset = record.offset === null ? [] : [element("small", "", String(record.offset))];
       const line = this.item(record, element("div", "record", ...offset, element("span", "", record.text)));
       const chips = this.some(made[index], 12, (pair) => {
@@ -173,7 +180,7 @@ class Drawing {
     const counts = [counted(mapper.records.length, "record")];
     if (this.reached("map")) counts.push(counted(mapper.pairs.length, job.summary.pair ? "pair" : "row"));
     if (mapper.combined) {
-      const combined = this.from("combine", element("div", "chips combined", ...this.some(mapper.combined, 16, sending)));
+      const combined = this.from("combine", element("div", "chips combined", ...this.some(mapper.combined, mapper.combined.length > 20 ? 10 : 20, sending)));
       const lines = Math.max(1, body.querySelectorAll(".record").length);
       // The last row takes up what the combined pairs need beyond the records.
       body.style.gridTemplateRows = `repeat(${lines}, auto) 1fr`;
@@ -207,12 +214,18 @@ class Drawing {
     return element("div", "group", key, this.from(phase, element("div", "chips", ...chips)));
   }
 
-  /** @param {Group[]} groups @param {(group: Group, index: number) => HTMLElement | HTMLElement[]} draw */
-  groups(groups, draw) {
-    const body = element("div", "groups", ...this.some(groups, 10, draw));
+  /** @param {Group[]} groups @param {number} few @param {(group: Group, index: number) => HTMLElement | HTMLElement[]} draw */
+  groups(groups, few, draw) {
+    const body = element("div", "groups", ...this.some(groups, few, draw));
     body.style.setProperty("--keys", widest([...body.querySelectorAll(".key")].map((key) => key.textContent ?? "")));
     if (groups.length === 0) body.append(element("span", "nothing", "no pairs"));
     return body;
+  }
+
+  /** @param {Line} line */
+  line(line) {
+    const right = line.right === null ? [] : [element("em", "", `right answer: ${line.right}`)];
+    return this.item(line, element("div", "line", ...line.cells.map((cell) => element("span", "", cell)), ...right));
   }
 
   /** @param {Job} job */
@@ -221,20 +234,21 @@ class Drawing {
       /** @type {Line[][]} */
       const made = reducer.groups.map(() => []);
       reducer.output.lines.forEach((line) => made[line.from]?.push(line));
-      const body = this.groups(reducer.groups, (group, index) => {
+      const body = this.groups(reducer.groups, share(job.reducers.map((other) => other.groups), 10), (group, index) => {
         const row = this.group(group, "shuffle");
         if (group.arithmetic && this.step.phase === "partition") {
           row.append(this.item(group, element("div", "arithmetic", group.arithmetic)));
           row.firstElementChild?.classList.add("later");
         }
         const lines = this.some(made[index], 8, (line) => {
-          const right = line.right === null ? [] : [element("em", "", `right: ${line.right}`)];
-          const shape = this.item(line, element("div", "line", ...line.cells.map((cell) => element("span", "", cell)), ...right));
+          const shape = this.line(line);
           row.querySelectorAll("span.chip").forEach((chip) => this.fly("reduce", /** @type {HTMLElement} */ (chip), shape));
           return shape;
         });
         return [row, this.from("reduce", element("div", "results", ...lines))];
       });
+      // An aggregate without a key gives its row even when no pair comes.
+      if (reducer.groups.length === 0) body.append(...reducer.output.lines.map((line) => this.from("reduce", this.line(line))));
       const counts = this.reached("shuffle") ? [counted(load(reducer), "pair"), counted(reducer.groups.length, "group")] : [];
       if (this.reached("reduce")) counts.push(counted(reducer.output.lines.length, "row"));
       const card = this.card(`Reducer ${reducer.name}`, "", counts.join(" → "), this.from("partition", body));
@@ -255,7 +269,7 @@ class Drawing {
       return card;
     });
     if (job.summary.broadcast.length > 0) {
-      const groups = this.groups(job.table, (group) => this.group(group, "broadcast"));
+      const groups = this.groups(job.table, share([job.table], 6), (group) => this.group(group, "broadcast"));
       cards.unshift(tinted(this.card("Table", "every mapper has a copy", counted(job.table.length, "key"), groups), 2));
     }
     return cards.length > 0 ? element("div", "side right single", this.heads([["reduce", job.summary.kind]]), ...cards) : null;
@@ -291,7 +305,7 @@ class Drawing {
     const sent = job.mappers.map((mapper) => mapper.combined ?? mapper.pairs);
     const [given, taken] = [sent.map((pairs) => pairs.length), job.reducers.map(load)];
     const scales = [...mappers.map((box, number) => box.height / given[number]), ...reducers.map((box, number) => box.height / taken[number])];
-    const unit = Math.min(origin.width / 170, 0.6 * Math.min(...scales));
+    const unit = Math.min(origin.width / 170, 0.45 * Math.min(...scales), origin.width / 16 / Math.max(...given, ...taken));
     // Bands lie side by side at both ends, around the middle of a card's first screenful.
     const top = (/** @type {DOMRect} */ box, /** @type {number} */ pairs) =>
       box.top - origin.top + Math.max(0, Math.min(box.height, innerHeight / 2) - pairs * unit) / 2;
@@ -307,7 +321,7 @@ class Drawing {
         const band = tinted(shape("g"), reducer);
         band.classList.toggle("followed", carried.some((pair) => this.follows(pair)));
         band.append(shape("path", { d: `M${x1} ${y1}C${(x1 + x2) / 2} ${y1} ${(x1 + x2) / 2} ${y2} ${x2} ${y2}`, "stroke-width": Math.max(1, width) }));
-        if (width > origin.width / 110) band.appendChild(shape("text", { x: x1 + 6, y: y1 })).textContent = String(carried.length);
+        if (width > origin.width / 150) band.appendChild(shape("text", { x: x1 + 6, y: y1 })).textContent = String(carried.length);
         svg.append(band);
         start += width;
         ends[reducer] += width;

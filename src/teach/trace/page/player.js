@@ -66,13 +66,13 @@ function drawSteps(all, current) {
     if (step === current && classes !== "job") made.setAttribute("aria-current", "step");
     return made;
   };
-  const chapter = (/** @type {Step[]} */ chapter) => {
+  const pill = (/** @type {Step[]} */ chapter) => {
     const { job } = chapter[0];
     const title = job && all.length > 2 ? [button(chapter[0], `Job ${job.summary.number}: ${job.summary.kind}`, "job")] : [];
     const shown = title.length === 0 || chapter.includes(current) ? chapter : [];
     return element("div", "", ...title, ...shown.map((step) => button(step, step.name, steps.indexOf(step) < view.position ? "done" : "")));
   };
-  find("#steps").replaceChildren(...all.map(chapter));
+  find("#steps").replaceChildren(...all.map(pill));
   find("[aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
 }
 
@@ -88,7 +88,7 @@ function drawCaption(step, isLast) {
 /** @param {Step} step */
 function drawBars({ job, views, picture }) {
   const chart = (/** @type {string} */ title, /** @type {[string, number, HTMLElement][]} */ bars) => {
-    const most = bars.reduce((most, [, amount]) => Math.max(most, amount), 1);
+    const most = bars.reduce((largest, [, amount]) => Math.max(largest, amount), 1);
     const cells = bars.flatMap(([name, amount, bar]) => {
       bar.appendChild(element("i", "")).style.width = `${(100 * amount) / most}%`;
       return [element("span", "", name), bar, element("b", "", String(amount))];
@@ -178,6 +178,8 @@ function followNextKey() {
 const KEYS = [
   [["arrowright", "pagedown", " "], () => show({ position: view.position + 1 })],
   [["arrowleft", "pageup"], () => show({ position: view.position - 1 })],
+  [["arrowdown"], () => find("main").scrollBy(0, innerHeight / 4)],
+  [["arrowup"], () => find("main").scrollBy(0, -innerHeight / 4)],
   [["home"], () => show({ position: 0 })],
   [["end"], () => show({ position: Infinity })],
   [["escape"], () => show({ key: null })],
@@ -204,10 +206,10 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("resize", () => show({}));
-find("#back").onclick = () => show({ position: view.position - 1 });
-find("#forward").onclick = () => show({ position: view.position + 1 });
-find("#following").onclick = () => show({ key: null });
-find("#combiner").onclick = switchCombiner;
-find("#theme").onclick = switchTheme;
+find("#back").addEventListener("click", () => show({ position: view.position - 1 }));
+find("#forward").addEventListener("click", () => show({ position: view.position + 1 }));
+find("#following").addEventListener("click", () => show({ key: null }));
+find("#combiner").addEventListener("click", switchCombiner);
+find("#theme").addEventListener("click", switchTheme);
 find("#script").textContent = trace.script;
 show({});

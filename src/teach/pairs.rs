@@ -1,0 +1,94 @@
+//! The engine moves rows of columns. A student thinks in (key, value) pairs. This maps one to the other.
+
+use hashbrown::HashSet;
+
+use super::wording::{plain, tuple};
+use crate::error::printable;
+use crate::expr::Expr;
+use crate::jobs::{Aggregates, Flow, Join, Reducer, Shuffle};
+use crate::plan::{Field, Role, Step};
+
+/// The key of a job that has one group.
+pub const ONLY_KEY: &str = "all";
+
+/// The columns of a map task's rows that a reader sees as key and value.
+#[derive(Default)]
+pub struct PairShape {
+    pub key: Vec<usize>,
+    /// `None` is the 1 that `count` emits.
+    pub value: Vec<Option<usize>>,
+}
+
+impl PairShape {
+    pub fn of_shuffle(shuffle: &Shuffle, fields: &[Field]) -> Self {
+        let mut key: Vec<_> = shuffle.keys.iter().map(|key| key.column).collect();
+        let Reducer::Aggregate(aggregates) = &shuffle.reducer else {
+            let others: Vec<_> = shown_columns(fields).filter(|column| !key.contains(column)).collect();
+            let ranked = key.split_off(group_keys(shuffle));
+            return Self { key, value: ranked.into_iter().chain(others).map(Some).collect() };
+        };
+        key.retain(|&column| aggregates.results.fields[column].role != Role::Part);
+        let (mut value, mut seen) = (Vec::new(), HashSet::new());
+        for (call, start) in aggregates.calls.iter().zip(call_starts(aggregates)) {
+            for (index, argument) in call.arguments.iter().enumerate() {
+                // A fraction such as `percentile`'s is the same in every pair.
+                if (index == 0 || argument.as_constant().is_none()) && seen.insert(plain(argument)) {
+                    value.push(Some(start + index));
+                }
+            }
+            value.extend(call.arguments.is_empty().then_some(None));
+        }
+        Self { key, value }
+    }
+
+    /// One side of a join, whose rows end with their keys.
+    pub fn of_join(join: &Join, fields: &[Field]) -> Self {
+        let (own, keys) = fields.split_at(fields.len() - join.keys);
+        let value = shown_columns(own).filter(|&column| keys.iter().all(|key| key.name != own[column].name));
+        Self { key: (own.len()..fields.len()).collect(), value: value.map(Some).collect() }
+    }
+}
+
+/// How many of a shuffle's first keys make a group.
+pub fn group_keys(shuffle: &Shuffle) -> usize {
+    if let Reducer::Limit(limit, _) = shuffle.reducer { limit.group_keys } else { shuffle.keys.len() }
+}
+
+/// Where the columns of each call start in a pair.
+pub fn call_starts(aggregates: &Aggregates) -> impl Iterator<Item = usize> {
+    let widths = aggregates.calls.iter().map(|call| call.columns().len());
+    widths.scan(aggregates.keys, |next, width| Some(std::mem::replace(next, *next + width)))
+}
+
+pub fn shown_columns(fields: &[Field]) -> impl Iterator<Item = usize> {
+    // The aggregates in a `set` are hidden columns that have their calls for names.
+    let is_shown = |field: &Field| field.used && (field.is_visible() || field.name.contains('('));
+    (0..fields.len()).filter(move |&column| is_shown(&fields[column]))
+}
+
+/// The expression that fills a column of a map task's rows.
+pub fn column_name(flow: &Flow, column: usize) -> String {
+    match flow.steps.last().map(|step| &step.step) {
+        Some(Step::Project(values)) => plain(&values[column]),
+        _ => printable(&flow.output()[column].name),
+    }
+}
+
+pub fn pair_names(flow: &Flow, shape: &PairShape) -> String {
+    let key = tuple(shape.key.iter().map(|&column| column_name(flow, column)));
+    let value =
+        tuple(shape.value.iter().map(|column| column.map_or("1".into(), |column| column_name(flow, column))));
+    let key = if key.is_empty() { ONLY_KEY.into() } else { key };
+    if value.is_empty() { format!("the key {key} alone") } else { format!("({key}, {value})") }
+}
+
+/// The results of an aggregate that are neither keys nor labels.
+pub fn result_columns(aggregates: &Aggregates) -> Vec<(&Field, &Expr)> {
+    let Step::Project(values) = &aggregates.results.step else { return Vec::new() };
+    let is_result = |(field, value): &(&Field, &Expr)| {
+        field.used
+            && field.role != Role::Part
+            && value.fields().iter().any(|&column| column >= aggregates.keys)
+    };
+    aggregates.results.fields.iter().zip(values).filter(is_result).collect()
+}
