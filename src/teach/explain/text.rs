@@ -64,7 +64,7 @@ fn plan_rows(stages: &[Stage], depth: usize, rows: &mut Vec<Vec<String>>) {
 /// What happens in a job, in order. A phase that goes on has no name.
 pub(super) fn phases(job: &Summary) -> Vec<(&'static str, String)> {
     let mut phases = Vec::new();
-    let piped = |input: &Input| [&[input.source.clone()], &input.map[..]].concat().join(" | ");
+    let piped = |input: &Input| [std::slice::from_ref(&input.source), &input.map[..]].concat().join(" | ");
     phases.extend(job.strategy.iter().map(|strategy| ("strategy", strategy.clone())));
     phases.extend(job.broadcast.iter().map(|input| ("table", piped(input))));
     for input in &job.inputs {

@@ -201,6 +201,7 @@ impl Drawing<'_> {
     }
 
     fn table(&self, join: &Join) -> Vec<Group> {
+        #[expect(clippy::mutable_key_type, reason = "a regex's cache has no part in the order of values")]
         let mut groups: BTreeMap<Row, Group> = BTreeMap::new();
         for flow in &join.right {
             let shape = PairShape::of_join(join, flow.output());

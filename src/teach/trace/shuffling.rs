@@ -83,6 +83,7 @@ impl Shuffling<'_> {
 
     /// One mapper's combined pairs, as they are shown and as rows, given what it made and what it sent.
     fn combine(&self, made: &[Row], sent: &[Row]) -> Result<(Vec<Pair>, Vec<Row>)> {
+        #[expect(clippy::mutable_key_type, reason = "a regex's cache has no part in the order of values")]
         let mut by_key: BTreeMap<Row, (usize, Vec<Row>)> = BTreeMap::new();
         for (place, row) in made.iter().enumerate() {
             by_key.entry(self.key(row)).or_insert((place, Vec::new())).1.push(row.clone());
