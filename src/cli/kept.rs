@@ -22,7 +22,11 @@ impl Pipeline {
     pub fn new(session: &Session, expr: &Expr, span: Span) -> Self {
         let (source, stages) = match &expr.kind {
             // One that is all in brackets cannot be cut short.
-            ExprKind::Pipeline { source, stages } if expr.span.end == span.end => (&**source, &stages[..]),
+            ExprKind::Pipeline { source, stages }
+                if stages.last().is_some_and(|last| last.span.end == span.end) =>
+            {
+                (&**source, &stages[..])
+            }
             _ => (expr, &[][..]),
         };
         let text = session.source()[span.start..span.end].into();

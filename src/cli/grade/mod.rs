@@ -17,7 +17,7 @@ use super::diagnostics::{Source, say};
 use super::printer::print;
 use super::{FAILED, INTERRUPTED, MISUSED};
 use crate::error::{Error, Kind, Result, printable};
-use crate::session::grading::{Demands, Rubric};
+use crate::session::grading::{Demands, Rubric, read_expected};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -96,6 +96,8 @@ fn test(arguments: &Arguments) -> Result<bool> {
     let (scripts, cases) = (folders::scripts(&arguments.paths)?, arguments.cases()?);
     // A copy leaves out the answers, even those of another case.
     let answers = arguments.expected.iter().map(|path| folders::real(path)).collect::<Result<Vec<_>>>()?;
+    // A mistake in one must not look like every student's.
+    answers.iter().try_for_each(|path| read_expected(path).map(drop))?;
     let (supervisor, mut lines) = (Supervisor::new(answers.clone()), Vec::new());
     for script in &scripts {
         for (index, case) in cases.iter().enumerate() {

@@ -75,7 +75,7 @@ fn respond(arguments: &Arguments, numbers: &[u64]) -> Result<()> {
     Ok(())
 }
 
-const SUMMARY: [&str; 6] = ["started", "status", "time", "rows in", "rows out", "script"];
+const SUMMARY: [&str; 6] = ["started", "status", "time", "jobs", "rows out", "script"];
 
 /// A run's line in the list.
 fn summary(stored: &Stored) -> [String; 6] {
@@ -83,16 +83,13 @@ fn summary(stored: &Stored) -> [String; 6] {
         Stored::Record(record) => {
             let rows_out =
                 record.statements.iter().map(|statement| statement.rows).fold(0, u64::saturating_add);
-            // Later jobs count the rows of earlier ones as their input.
-            let first_jobs =
-                record.statements.iter().filter_map(|statement| statement.jobs.first()?.counters.first());
-            let rows_in = first_jobs.map(|(_, amount)| *amount).fold(0, u64::saturating_add);
+            let jobs = record.statements.iter().map(|statement| statement.jobs.len() as u64).sum();
             let name = match &*record.name {
                 "-e" => one_line(&record.script),
                 name => name.into(),
             };
-            let (status, name) = (status(record.status).into(), shortened(&name, 60));
-            return [started(record), status, time(record.duration), count(rows_in), count(rows_out), name];
+            let (status, name) = (status(record.status).into(), shortened(&name, 48));
+            return [started(record), status, time(record.duration), count(jobs), count(rows_out), name];
         }
         Stored::Newer(version) => ("newer", format!("a later mrflow wrote it, in format {version}")),
         Stored::Unreadable(cause) => ("unreadable", cause.clone()),
@@ -134,8 +131,11 @@ fn count(amount: u64) -> String {
 /// Where a run failed, and why.
 fn failure(record: &Record) -> Option<String> {
     let error = record.error.as_ref()?;
-    let parts =
-        [error.line.map(|line| format!("line {line}")), error.place.clone(), Some(error.message.clone())];
+    let parts = [
+        error.line.map(|line| format!("script line {line}")),
+        error.place.clone(),
+        Some(error.message.clone()),
+    ];
     Some(parts.into_iter().flatten().collect::<Vec<_>>().join(": "))
 }
 

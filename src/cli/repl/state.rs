@@ -18,7 +18,7 @@ use crate::engine::{Counter, Dropped};
 use crate::error::{Error, Kind, Result};
 use crate::plan::{End, Names, Plan};
 use crate::session::{Ran, Session, on_large_stack};
-use crate::syntax::tree::{ExprKind, Statement, StatementKind};
+use crate::syntax::tree::{Expr, ExprKind, Statement, StatementKind};
 use crate::syntax::{STAGES, name_as_written};
 
 pub struct Repl {
@@ -120,8 +120,10 @@ impl Repl {
         // In `| join customers` after `let customers = …`, it is the pipeline before that is meant.
         let is_used = |name: &str| {
             let words: Vec<_> = significant(line).map(|token| token.text).collect();
-            words.windows(2).any(|pair| {
-                pair[1] == name_as_written(name) && ["join", "union", "expect", "in", "("].contains(&pair[0])
+            (1..words.len()).any(|index| {
+                words[index] == name_as_written(name)
+                    && !["|", "as"].contains(&words[index - 1])
+                    && words.get(index + 1) != Some(&"(")
             })
         };
         match &self.open_let {
@@ -180,12 +182,14 @@ impl Repl {
         self.script.push(self.session.source()[statement.span.start..statement.span.end].into());
         self.open_let = None;
         if let StatementKind::Let { name, value } = &statement.kind
-            && before.means_rows(value)
+            && (before.means_rows(value) || matches!(value.kind, ExprKind::List(_)))
         {
             let pipeline = Pipeline::new(&self.session, value, statement.span);
             self.open_let = Some(OpenLet { name: name.text.clone(), pipeline, before });
-            let source = crate::syntax::tree::Expr { kind: ExprKind::Name(name.clone()), span: name.span };
-            if let Ok(plan) = self.glance_at(&Pipeline::new(&self.session, &source, name.span)) {
+            let source = Expr { kind: ExprKind::Name(name.clone()), span: name.span };
+            if self.session.names().means_rows(&source)
+                && let Ok(plan) = self.glance_at(&Pipeline::new(&self.session, &source, name.span))
+            {
                 let fields: Vec<_> = plan.fields().iter().map(|(name, _)| name_as_written(name)).collect();
                 note(&format!("{} has rows of {}", name_as_written(&name.text), fields.join(", ")));
             }

@@ -6,6 +6,7 @@ mod output;
 use std::path::PathBuf;
 
 pub use demands::Demands;
+pub use output::read_expected;
 use serde::{Deserialize, Serialize};
 
 use self::demands::Shape;

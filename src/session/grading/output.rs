@@ -27,7 +27,7 @@ impl Printed {
 
     /// Gives the difference, if there is one.
     pub fn compare(self, path: &Path, rubric: &Rubric) -> Result<Option<Error>> {
-        let expected = read(path).map_err(|error| Error::new(format!("the expected output: {error}")))?;
+        let expected = read_expected(path)?;
         let differ = |actual: &[String], expected: &[String]| {
             line_differences(actual, expected, !rubric.any_order, rubric.tolerance)
         };
@@ -57,6 +57,10 @@ impl Printed {
         Ok((!differences.is_empty())
             .then(|| Error::new("the output is not as expected").with_help(listed(&differences))))
     }
+}
+
+pub fn read_expected(path: &Path) -> Result<Files> {
+    read(path).map_err(|error| error.within("the expected output"))
 }
 
 /// Reads as a script would, so that line ends, a BOM, compression and `_SUCCESS` make no difference.

@@ -1,0 +1,268 @@
+//! `mrflow test`: expectations, other inputs, demands, limits and the sandbox.
+
+mod common;
+
+use common::Folder;
+use serde_json::Value;
+
+const WORD_COUNT: &str = "load 'in.txt' | split | count";
+
+/// Tests each script with the same options, and gives its result from the JSON report.
+fn grade(folder: &Folder, scripts: &[&str], options: &str) -> Vec<Value> {
+    let _ = std::fs::remove_dir_all(folder.path().join("class"));
+    for (number, script) in scripts.iter().enumerate() {
+        folder.write(&format!("class/{number:02}.mr"), script);
+    }
+    let run = folder
+        .run(&["test", "class", "--json"].into_iter().chain(options.split_whitespace()).collect::<Vec<_>>());
+    let report: Value = serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}"));
+    assert_eq!(run.status, Some(i32::from(report["failed"] != 0)));
+    report["results"].as_array().unwrap().clone()
+}
+
+fn statuses(results: &[Value]) -> String {
+    results.iter().map(|result| result["status"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+fn with_case() -> Folder {
+    let folder = Folder::new();
+    folder.write("case/in.txt", "b a\nb\n");
+    folder.write("answer.txt", "\u{feff}a\t1\r\nb\t2\r\n");
+    folder
+}
+
+#[test]
+fn every_failed_expect_is_reported() {
+    let folder = Folder::new();
+    folder.write("t/good.mr", "range(1, 3) | expect [{n: 1}, {n: 2}]");
+    folder.write(
+        "t/more/bad.mr",
+        "['a'] | expect ['b', 'c']\n['a'] | expect ['a']\n['a\u{1b}', 'b'] | expect ['b']",
+    );
+    folder.write("t/typo.mr", "\nrange(1, 3) | map m | expect [1]");
+    folder.write("t/untested.mr", "range(1, 3)");
+    folder.write("t/notes.txt", "no script");
+    let run = folder.run(&["test", "t"]);
+    assert_eq!(run.status, Some(1));
+    insta::assert_snapshot!(run.stdout.replace("t\\", "t/").replace("more\\", "more/"));
+    assert_eq!(folder.run(&["test", "t/good.mr"]).status, Some(0));
+}
+
+#[test]
+fn a_teachers_mistake_is_no_students_failure() {
+    let folder = with_case();
+    folder.write("a.mr", WORD_COUNT);
+    folder.write("no-parts/_SUCCESS", "");
+    for arguments in [
+        "nothing.mr",
+        "case",
+        "a.mr --sandbox none",
+        "a.mr --expected none",
+        "a.mr --expected no-parts",
+        "a.mr --expected a.mr --expected a.mr",
+    ] {
+        let run = folder.run(&["test"].into_iter().chain(arguments.split(' ')).collect::<Vec<_>>());
+        assert_eq!((run.status, &*run.stdout), (Some(2), ""), "{arguments}");
+    }
+}
+
+#[test]
+fn printed_or_stored_rows_are_compared_on_other_inputs() {
+    let folder = with_case();
+    let with = |end: &str| format!("{WORD_COUNT} | {end}");
+    let scripts = [
+        WORD_COUNT,
+        &with("store 'out'"),
+        &with("store 'out.txt.gz'"),
+        &with("expect ['for other inputs']"),
+        &format!("['x'] | expect ['y']; {WORD_COUNT}; ['x'] | expect ['y']"),
+        &with("sort by key desc"),
+        &with("take 1"),
+        "let nothing = 1",
+    ];
+    let results = grade(&folder, &scripts, "--inputs case --expected answer.txt");
+    assert_eq!(statuses(&results), "passed passed passed passed passed failed failed error");
+    assert_eq!(results[6]["problems"][0]["details"][0], "row 2: missing  b  2");
+    let results = grade(&folder, &scripts[5..7], "--inputs case --expected answer.txt --any-order");
+    assert_eq!(statuses(&results), "passed failed");
+}
+
+#[test]
+fn each_case_has_its_own_answer() {
+    let folder = with_case();
+    folder.write("other/in.txt", "c\n");
+    folder.write("other.txt", "c\t1.0000001\n");
+    let options = "--inputs case --expected answer.txt --inputs other --expected other.txt";
+    let scripts = [WORD_COUNT, "[{w: 'a', n: 1}, {w: 'b', n: 2}]"];
+    assert_eq!(statuses(&grade(&folder, &scripts, options)), "passed failed passed failed");
+    let results = grade(&folder, &scripts, &format!("{options} --tolerance 1e-6"));
+    assert_eq!((&*statuses(&results), &results[1]["case"]), ("passed passed passed failed", &"other".into()));
+}
+
+#[test]
+fn a_folder_is_compared_part_by_part() {
+    let folder = with_case();
+    for (name, text) in
+        [("part-r-00000", "b\t2\n"), ("part-r-00001", "a\t1\n"), ("part-r-00002", ""), ("_SUCCESS", "")]
+    {
+        folder.write(&format!("parts/{name}"), text);
+    }
+    let parted = |by: &str| format!("{WORD_COUNT} | partition by {by} | store 'out'");
+    let scripts =
+        [&parted("2 - count into 3"), &parted("count - 1 into 3"), &parted("2 - count into 2"), WORD_COUNT];
+    let results = grade(&folder, &scripts, "--sandbox case --expected parts");
+    assert_eq!(statuses(&results), "passed failed failed failed");
+    assert_eq!(results[2]["problems"][0]["details"][0], "missing file  part-r-00002");
+}
+
+#[test]
+fn demands_are_judged_on_the_plan() {
+    let folder = with_case();
+    let scripts = [
+        WORD_COUNT,
+        &format!("let counts = {WORD_COUNT}; counts; counts | top 1 by count"),
+        &format!("{WORD_COUNT} | sort by count | sort by key"),
+        "range(1, 9) | reduce x = fold(n, (a, b) => (a + b) / 2) | top 1 by x",
+        "range(1, 9)",
+    ];
+    let results = grade(&folder, &scripts, "--inputs case --require-combiner --max-shuffles 2");
+    assert_eq!(statuses(&results), "passed passed failed failed failed");
+    let message = |index: usize| results[index]["problems"][0]["message"].as_str().unwrap();
+    assert_eq!(message(2), "too many shuffles: the plan has 3, and may have 2");
+    assert!(message(3).ends_with("has none") && message(4).contains("nothing is aggregated"));
+}
+
+#[test]
+fn one_script_cannot_spoil_the_run_for_the_others() {
+    let folder = with_case();
+    let scripts = ["['x'] | store 'in.txt' overwrite", "range(0, 1e17) | sum n", WORD_COUNT];
+    let results = grade(&folder, &scripts, "--sandbox case --expected answer.txt --time-limit 2");
+    assert_eq!(statuses(&results), "failed timeout passed");
+    assert_eq!(folder.files("case").into_values().collect::<Vec<_>>(), ["b a\nb\n"]);
+
+    let scripts = ["range(0, 1e17) | map x = '0123456789012345678901234567890123456789'", WORD_COUNT];
+    let results = grade(&folder, &scripts, "--sandbox case --expected answer.txt --memory-limit 100M");
+    assert_eq!(statuses(&results), "memory passed");
+    assert_eq!(std::fs::read_dir(folder.temporary()).unwrap().count(), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_time_limit_ends_a_stuck_check_and_a_stuck_program() {
+    let folder = Folder::new();
+    // Checking a script reads the header, and this one never comes.
+    for pipe in ["never.csv", "held"] {
+        assert!(
+            std::process::Command::new("mkfifo").arg(folder.path().join(pipe)).status().unwrap().success()
+        );
+    }
+    let held = folder.path().join("held");
+    let reader = std::thread::spawn(|| std::fs::read_to_string(held).unwrap());
+    let scripts = ["load 'never.csv'", "['a'] | stream ['sh', '-c', '(sleep 20; echo outlived) > held']"];
+    assert_eq!(statuses(&grade(&folder, &scripts, "--time-limit 2")), "timeout timeout");
+    assert_eq!(reader.join().unwrap(), "");
+}
+
+fn assert_refused(folder: &Folder, scripts: &[&str]) {
+    for (script, result) in scripts.iter().zip(grade(folder, scripts, "--sandbox case --max-shuffles 9")) {
+        let problems = result["problems"].to_string();
+        assert!(problems.contains("sandbox") && result["status"] == "error", "{script}: {result}");
+        assert!(!problems.contains("PRIVATE") && !problems.contains("answer.txt\\\"?"), "{script}: {result}");
+    }
+}
+
+#[test]
+fn a_sandbox_refuses_what_is_outside() {
+    let folder = with_case();
+    folder.write("case/sub/a.txt", "a\n");
+    let outside = folder.path().display();
+    assert_refused(
+        &folder,
+        &[
+            &format!("load '{outside}/answer.txt'"),
+            &format!("load '{outside}/answer.tx'"),
+            &format!("load '{outside}/*'"),
+            &format!("['x'] | store '{outside}/made.txt'"),
+            "load '..'",
+            "load '../*'",
+            "load 'sub/../../verdict'",
+            "load 'absent/../../verdict'",
+            "load '*/../../verdict'",
+            "load '.*/verdict'",
+            "load '**/../verdict'",
+            "load ['in.txt', '../verdict']",
+            "load concat('.', './verdict')",
+            "load '-'",
+            "let unused = load '..'",
+            "fn far() = (load '..'); load 'in.txt' | union far()",
+            "load 'in.txt' | where line in (load '..')",
+            "['x'] | expect load '../verdict'",
+            "['x'] | store '../out'",
+            "['x'] | store '.' overwrite",
+            "['x'] | store 'out'; load ['out', '..']",
+            "['x'] | stream ['sort']",
+            "['x'] | stream mapper ['sort'] reducer ['sort']",
+        ],
+    );
+    assert!(!folder.path().join("made.txt").exists());
+    let inside =
+        ["load '.'", "load '**/*.txt'", "load 'sub/../in.txt'", "['x'] | store 'new/out'; load 'new'"];
+    assert_eq!(
+        statuses(&grade(&folder, &inside, "--sandbox case --max-shuffles 9")),
+        ["passed"; 4].join(" ")
+    );
+}
+
+/// With the feature `remote`, a broken sandbox would try the address, so it is one that this test holds.
+#[test]
+fn a_sandbox_refuses_servers() {
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("hdfs://{}/x", server.local_addr().unwrap());
+    assert_refused(&with_case(), &[&format!("load '{address}'"), &format!("['x'] | store '{address}'")]);
+}
+
+#[test]
+fn a_sandbox_holds_no_answer() {
+    let folder = with_case();
+    folder.write("case/answer.txt", "a\t1\nb\t2\n");
+    let results =
+        grade(&folder, &["load 'answer.txt'", WORD_COUNT], "--sandbox case --expected case/answer.txt");
+    assert_eq!(statuses(&results), "error passed");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_sandbox_follows_only_links_that_stay_inside() {
+    let folder = with_case();
+    folder.write("beside/PRIVATE.csv", "PRIVATE\n1\n");
+    folder.write("case/deep/er/a.txt", "a\n");
+    folder.write("case/fine/a.txt", "a\n");
+    let links = [
+        ("file.csv", "../beside/PRIVATE.csv"),
+        ("door", "../beside"),
+        ("deep/er/door", "../../door"),
+        ("fine/again", "."),
+        ("fine/b.txt", "../in.txt"),
+    ];
+    for (link, target) in links {
+        std::os::unix::fs::symlink(target, folder.path().join("case").join(link)).unwrap();
+    }
+    assert_refused(
+        &folder,
+        &[
+            "load 'file.csv'",
+            "load '*.csv'",
+            "load 'door'",
+            "load 'door/*'",
+            "load 'd*/absent'",
+            "load 'door/../answer.txt'",
+            "load 'deep'",
+            "load 'deep/**/*.csv'",
+            "['x'] | store 'door/out'",
+            "['x'] | store 'file.csv' overwrite",
+        ],
+    );
+    assert_eq!(folder.files("beside").into_values().collect::<Vec<_>>(), ["PRIVATE\n1\n"]);
+    let inside = ["load 'fine' | expect ['a', 'b a', 'b']", "load '*.txt' | expect ['b a', 'b']"];
+    assert_eq!(statuses(&grade(&folder, &inside, "--sandbox case")), "passed passed");
+}

@@ -1,0 +1,202 @@
+//! The job history: what it keeps, what it must not, and its pages.
+
+mod common;
+
+use std::fs;
+use std::path::PathBuf;
+
+use common::{Folder, Run, files_below};
+
+const VERSION_1: &str = include_str!("history/version-1.json");
+
+fn history_of(folder: &Folder) -> PathBuf {
+    folder.path().with_file_name("home").join("history")
+}
+
+fn plant(folder: &Folder, number: usize, content: &str) {
+    fs::create_dir_all(history_of(folder)).unwrap();
+    fs::write(history_of(folder).join(format!("{number}.json")), content).unwrap();
+}
+
+fn recorded(folder: &Folder) -> String {
+    files_below(&history_of(folder)).into_values().collect()
+}
+
+#[test]
+fn runs_are_listed_and_shown() {
+    let folder = Folder::new();
+    assert!(folder.run(&["history"]).stderr.contains("no runs yet"));
+    folder.write("words.mr", "['a b a'] | split | count");
+    folder.run(&["run", "words.mr"]).printed();
+    folder.run(&["run", "-e", "range(0, 2)\n| map x = 1 / n"]).complaint();
+
+    let list = folder.run(&["history"]);
+    let lines: Vec<_> = list.printed().lines().collect();
+    assert!(lines[1].contains("succeeded") && lines[1].ends_with("words.mr"), "{lines:?}");
+    assert!(lines[2].contains("failed") && lines[2].ends_with("range(0, 2) | map x = 1 / n"), "{lines:?}");
+    let first =
+        folder.run(&["history", "show", "1"]).printed().split_whitespace().collect::<Vec<_>>().join(" ");
+    for wanted in ["1 │ ['a b a'] | split | count", "gave 2 rows", "job 1 map 1", "Map output records 3"] {
+        assert!(first.contains(wanted), "no {wanted} in {first}");
+    }
+    assert!(folder.run(&["history", "show", "last"]).printed().contains("error: script line 2: "));
+    assert!(folder.run(&["history", "show", "3"]).complaint().contains("no run \"3\""));
+}
+
+#[test]
+fn version_1_opens() {
+    let folder = Folder::new();
+    plant(&folder, 7, VERSION_1);
+    let shown = Run::of(folder.command().args(["history", "show", "7"]).env("TZ", "UTC"));
+    insta::assert_snapshot!(shown.printed());
+}
+
+#[test]
+fn the_oldest_runs_go_but_not_those_of_a_later_release() {
+    let folder = Folder::new();
+    plant(&folder, 1, r#"{"shape": "new", "version": 2}"#);
+    (2..=204).for_each(|number| plant(&folder, number, VERSION_1));
+    plant(&folder, 205, "{\"version\": 1, \"cut o");
+    folder.run(&["run", "-e", "1"]).printed();
+
+    let files = files_below(&history_of(&folder));
+    assert_eq!(files.len(), 201);
+    assert!(["1.json", "7.json", "206.json"].iter().all(|name| files.contains_key(*name)));
+    let list = folder.run(&["history", "--all"]);
+    assert!(
+        list.printed().contains("a later mrflow wrote it, in format 2") && list.stdout.contains("unreadable")
+    );
+    assert_eq!(folder.run(&["history"]).printed().lines().count(), 21);
+    assert!(folder.run(&["history", "show", "1"]).complaint().contains("format 2"));
+}
+
+#[test]
+fn no_data_is_kept_even_where_an_error_quotes_it() {
+    let folder = Folder::new();
+    folder.write("in.csv", "name,id,pattern\nZELDA,77123.5,(ZELDA\nother,3,x\n");
+    folder.write("short.csv", "a,b\nZELDA,77123,77123\n");
+    folder.write("twice.csv", "ZELDA,ZELDA\n1,2\n");
+    folder.write("bad.jsonl", "{\"a\": 1}\n{\"a\": ZELDA}\n");
+    let stages = [
+        "sum name",
+        "try sum name by id",
+        "max x = 1",
+        "map x = time(name)",
+        "map x = time(name, '%Y')",
+        "map x = format_time(time('2024-01-01'), concat('%', name))",
+        "map x = regex(pattern)",
+        "map x = sqrt(-id)",
+        "map x = [1][id * 2]",
+        "map x = match name { 'a' => 1 }",
+        "reduce x = 1 / (count() - count()) by name, id",
+        "partition by number(id) % 2 | store 'out'",
+        "partition by id into 2 | store 'out'",
+        "partition by name into 2 | store 'out'",
+        "parse name with /(?<x>q)/",
+        "map name | expect ['a']",
+        "map nome",
+    ];
+    let scripts = stages.iter().map(|stage| format!("load 'in.csv' | {stage}"));
+    let others = ["load 'short.csv'", "load 'twice.csv'", "load 'bad.jsonl'"].map(String::from);
+    for script in scripts.chain(others) {
+        folder.run(&["run", "-e", &script]).complaint();
+    }
+    folder.run(&["run", "-e", "load 'in.csv' | try set x = id + name"]);
+    folder.run(&["run", "-e", "load 'in.csv'"]).printed();
+    let recorded = recorded(&folder);
+    assert!(recorded.contains("is not a number") && recorded.contains("in.csv, line 2"));
+    for run in recorded.split("{\"version\"") {
+        let error = run.split("\"error\"").nth(1).unwrap_or_default().split("\"counters\"").next().unwrap();
+        assert!(!run.contains("ELDA") && !error.contains("77123") && !error.contains("154247"), "{run}");
+    }
+}
+
+#[test]
+fn no_secrets_are_kept() {
+    let folder = Folder::new();
+    let script = r#"param key; let my_password = "HUSH\"HUSH"
+        let command = ["fetch", "--token=HUSH", "https://ann:HUSH@example.invalid/x"]
+        number(key)"#;
+    assert!(folder.run(&["run", "-e", script, "-p", "key=HUSH"]).complaint().contains("HUSH"));
+    let shown = folder.run(&["history", "show", "last"]);
+    assert!(
+        shown.printed().contains(r#"["fetch", "--token=…", "https://…@example.invalid/x"]"#),
+        "{shown:?}"
+    );
+    assert!(shown.stdout.contains("parameters: key") && !recorded(&folder).contains("HUSH"));
+}
+
+#[cfg(unix)]
+#[test]
+fn only_its_owner_can_read_it() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::new();
+    folder.run(&["run", "-e", "1"]).printed();
+    let mode = |path: PathBuf| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    assert_eq!((mode(history_of(&folder)), mode(history_of(&folder).join("1.json"))), (0o700, 0o600));
+}
+
+#[test]
+fn a_job_needs_no_history() {
+    let folder = Folder::new();
+    folder.run(&["run", "-e", "1", "--no-history"]).printed();
+    Run::of(folder.command().args(["run", "-e", "1"]).env("MRFLOW_NO_HISTORY", "1")).printed();
+    assert_eq!(recorded(&folder), "");
+
+    fs::write(history_of(&folder), "a file where the folder would be").unwrap();
+    let run = folder.run(&["run", "-e", "1 + 1"]);
+    assert_eq!((run.printed(), &*run.stderr), ("2\n", ""));
+}
+
+#[test]
+fn runs_at_the_same_time_all_get_a_number() {
+    let folder = Folder::new();
+    std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(|| folder.run(&["run", "-e", "1"])))));
+    assert_eq!(folder.run(&["history"]).printed().matches("succeeded").count(), 8);
+}
+
+#[test]
+fn a_huge_run_makes_a_small_record() {
+    let folder = Folder::new();
+    folder.write("in.txt", "a\n".repeat(3000));
+    folder.write(
+        "long.mr",
+        format!("load 'in.txt' | count\n{}# {}", "range(0, 3) | count\n".repeat(300), "é".repeat(99_999)),
+    );
+    folder.run(&["run", "long.mr", "--split-size", "1"]).printed();
+    assert!(recorded(&folder).len() < 256 << 10);
+    let shown = folder.run(&["history", "show", "1"]);
+    assert!(shown.printed().contains("too large to be recorded whole") && shown.stdout.contains("3,000"));
+}
+
+#[test]
+fn pages_hold_text_as_text_and_need_nothing_else() {
+    let folder = Folder::new();
+    plant(
+        &folder,
+        1,
+        &VERSION_1.replace("sales", "<i>").replace("returns", "<i>").replace("\"map\"", "\"<i>\""),
+    );
+    folder.run(&["run", "-e", "['</li><script>alert(1)</script>\u{1b}'] | count"]).printed();
+    for _ in 0..2 {
+        folder.run(&["history", "--html", "pages"]).printed();
+    }
+    let pages = folder.files("pages");
+    assert_eq!(pages.keys().collect::<Vec<_>>(), ["index.html", "run-1.html", "run-2.html"]);
+    for page in pages.values() {
+        assert!(
+            ["<script", "<i>", "\u{1b}", "src=", "url(", "://"].iter().all(|mark| !page.contains(mark)),
+            "{page}"
+        );
+    }
+    assert!(
+        pages["index.html"].contains(r#"href="run-2.html""#)
+            && pages["run-2.html"].contains("&lt;script&gt;")
+    );
+    assert!(pages["run-1.html"].contains("task 0: 3,000 rows in 0.90 s"));
+    assert!(pages["run-1.html"].contains(r#"<span class="badge skewed">2.2×"#));
+
+    folder.write("site/index.html", "mine");
+    assert!(folder.run(&["history", "--html", "site"]).complaint().contains("already exists"));
+    assert_eq!(folder.files("site").into_values().collect::<Vec<_>>(), ["mine"]);
+}

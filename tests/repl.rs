@@ -1,0 +1,359 @@
+//! The REPL through a pipe and, where there is one, through a real pseudo-terminal.
+
+mod common;
+
+use common::{Folder, Run};
+
+fn piped(folder: &Folder, input: &str) -> Run {
+    folder.write("typed", input);
+    Run::of(folder.command().stdin(std::fs::File::open(folder.path().join("typed")).unwrap()))
+}
+
+#[test]
+fn a_pipe_gets_all_rows_and_no_prompt() {
+    let run = piped(
+        &Folder::new(),
+        "\u{feff}fn twice(x) =\r\n  x * 2\n# a comment\n\nrange(0, 30)\n| reduce s = twice(sum(n))",
+    );
+    let rows: String = (0..30).map(|n| format!("{n}\n")).collect();
+    assert_eq!((run.printed(), &*run.stderr), (&*format!("{rows}870\n"), ""));
+}
+
+#[test]
+fn a_pipe_goes_on_after_an_error_but_not_with_that_pipeline() {
+    let folder = Folder::new();
+    let run = piped(&folder, "['a']\n| where lin == 'b'\n# then\n| store 'out'\n2 + 2\n:nope\nrange(1,");
+    assert_eq!(run.stdout, "a\n4\n");
+    for wanted in ["no field `lin`", "skipped a line", "no command `:nope`", "never closed"] {
+        assert!(run.complaint().contains(wanted), "{run:?}");
+    }
+    assert!(folder.files("out").is_empty());
+    assert!(piped(&folder, "load '-'\n1").complaint().contains("standard input holds what you type"));
+}
+
+#[test]
+fn definitions_last_and_can_be_replaced() {
+    let input = "let k = 1\nrange(0, 4) | where n > k | sum n\nlet k = 2\n24 * 60\n| map x = sum + 0\n\
+                 fn f(x) = 1\nfn f(x) = 2\nlet k = nope\nf(0) + k";
+    assert_eq!(piped(&Folder::new(), input).stdout, "5\n1440\n3\n4\n");
+}
+
+#[test]
+fn a_bar_goes_on_with_a_let_unless_it_uses_it() {
+    let input = "let w = ['a b a']\n| split\nlet w = (['a b a'] | split)\nlet v = w\n| distinct\n| count overall\n:undo\n\
+                 [{key: 'b'}]\nlet u = v | take 9\n| anti join u on key\n:undo\nv";
+    let run = piped(&Folder::new(), input);
+    assert_eq!(run.printed(), "b\nb\na\nb\n");
+}
+
+#[test]
+fn undo_takes_off_one_stage_however_it_was_written() {
+    let input = "(range(1, 4) | take 2) # (a) | b\n| where (n > 1) | count\n:undo\n:undo\n:undo";
+    let run = piped(&Folder::new(), input);
+    assert_eq!(run.stdout, "1\n2\n1\n2\n1\n2\n");
+    assert!(run.complaint().contains("no stage left"));
+}
+
+#[test]
+fn an_error_points_into_the_entry_that_holds_it() {
+    let folder = Folder::new();
+    folder.write("defs.mr", "# halves\n\nfn half(x) = 1 / x");
+    let run = piped(
+        &folder,
+        "1\n2\nfn inverse(x) = 1 / x\nrange(0, 1) | map y = inverse(n)\n:load defs.mr\nhalf(0)\n['a']\n| map b",
+    );
+    for wanted in ["[earlier input:1:", "[defs.mr:3:", "[input:2:9]"] {
+        assert!(run.complaint().contains(wanted), "{run:?}");
+    }
+}
+
+#[test]
+fn save_writes_a_script_that_gives_the_same() {
+    let folder = Folder::new();
+    folder.write("in.txt", "b a b\nc b a\n");
+    folder.write("mine.mr", "precious");
+    let input = "load 'in.txt' | count\nlet words = load 'in.txt'\n| split\nwords | count\n| store 'out'\n:save s.mr\n\
+                 let least = 2\n| take 1\n:undo\n| where cuont > 1\n:save mine.mr\n| where count >= least\n:set rows 5\n\
+                 | where count >= least\n:save s.mr";
+    let run = piped(&folder, input);
+    assert!(run.stdout.ends_with("a\t2\nb\t3\n") && run.complaint().contains("already exists"), "{run:?}");
+    let files = folder.files(".");
+    assert_eq!(files["mine.mr"], "precious");
+    assert_eq!(
+        files["s.mr"],
+        "let words = load 'in.txt'\n  | split\nwords | count\n  | store 'out'\nlet least = 2\nwords | count\n  | where count >= least\n"
+    );
+    assert_eq!(folder.run(&["run", "s.mr"]).printed(), "a\t2\nb\t3\n");
+}
+
+#[test]
+fn commands_describe_the_pipeline() {
+    let input = "['to be or not to be'] | split | count\n:schema\n:counters\n:peek\n:plot\n\
+                 :plot [{k: '北京', n: -2}, {k: 'x', n: 4.5}]\n:help split\n:set combiner off\n| take 1\n:counters";
+    let run = piped(&Folder::new(), input);
+    // The size of a shuffle depends on how the engine lays its rows out.
+    let lines: Vec<_> = run.printed().lines().filter(|line| !line.contains("shuffle bytes")).collect();
+    insta::assert_snapshot!(lines.join("\n"));
+    let taught = piped(&Folder::new(), "['a a'] | split | count | store 'out'\n:explain\n:trace");
+    assert!(taught.printed().contains("combine") && taught.stdout.contains("(a, 1)"), "{taught:?}");
+}
+
+#[test]
+fn every_stage_and_function_has_help_with_an_example() {
+    let functions = mrflow::functions::functions().map(|function| function.name);
+    let aggregates = mrflow::functions::aggregates().map(|aggregate| aggregate.name);
+    let others = mrflow::syntax::STAGES
+        .iter()
+        .map(|stage| stage.name)
+        .chain(mrflow::plan::FORMS.iter().map(|form| form.0));
+    let input: String =
+        functions.chain(aggregates).chain(others).map(|name| format!(":help {name}\n'=='\n")).collect();
+    assert!(
+        piped(&Folder::new(), &input)
+            .printed()
+            .split_terminator("\n==\n")
+            .all(|help| help.contains("\n  > "))
+    );
+}
+
+#[test]
+fn run_can_peek() {
+    let folder = Folder::new();
+    let run = folder.run(&[
+        "run",
+        "--peek",
+        "-e",
+        "range(0, 9) | set odd = n % 2 | count by odd | store 'out'; load 'out'",
+    ]);
+    assert_eq!(run.printed(), "0\t5\n1\t4\n");
+    insta::assert_snapshot!(run.stderr);
+}
+
+#[cfg(unix)]
+mod terminal {
+    use std::fs::File;
+    use std::io::{Read, Write};
+    use std::os::unix::process::CommandExt;
+    use std::process::Child;
+    use std::sync::mpsc::{Receiver, channel};
+    use std::time::Duration;
+
+    use nix::libc;
+
+    use super::Folder;
+
+    const COLUMNS: u16 = 60;
+
+    /// The program on a pseudo-terminal, and the screen that a person would see.
+    struct Terminal {
+        child: Child,
+        keyboard: File,
+        output: Receiver<Vec<u8>>,
+        screen: vt100::Parser,
+        raw: Vec<u8>,
+    }
+
+    impl Terminal {
+        fn start(folder: &Folder) -> Self {
+            let size = nix::pty::Winsize { ws_row: 500, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
+            let ends = nix::pty::openpty(&size, None).unwrap();
+            let (mut command, end) = (folder.command(), || ends.slave.try_clone().unwrap());
+            command.stdin(end()).stdout(end()).stderr(end()).env("TERM", "xterm").env_remove("NO_COLOR");
+            // SAFETY: both calls may be made between fork and exec. They let Ctrl-C reach the program.
+            unsafe {
+                command.pre_exec(|| {
+                    libc::setsid();
+                    libc::ioctl(0, libc::TIOCSCTTY as _, 0);
+                    Ok(())
+                })
+            };
+            let (keyboard, (sender, output)) = (File::from(ends.master), channel());
+            let mut reader = keyboard.try_clone().unwrap();
+            std::thread::spawn(move || {
+                let mut buffer = [0; 4096];
+                while let Ok(count @ 1..) = reader.read(&mut buffer) {
+                    let _ = sender.send(buffer[..count].to_vec());
+                }
+            });
+            let screen = vt100::Parser::new(size.ws_row.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0);
+            let mut terminal =
+                Self { child: command.spawn().unwrap(), keyboard, output, screen, raw: Vec::new() };
+            terminal.wait_until(|screen| screen.ends_with("mr>"));
+            terminal
+        }
+
+        fn text(&self) -> String {
+            let lines: Vec<_> =
+                self.screen.screen().rows(0, COLUMNS).map(|row| row.trim_end().to_owned()).collect();
+            lines.join("\n").trim_end().into()
+        }
+
+        #[track_caller]
+        fn wait_until(&mut self, is_there: impl Fn(&str) -> bool) {
+            while !is_there(&self.text()) {
+                let Ok(bytes) = self.output.recv_timeout(Duration::from_secs(60)) else {
+                    panic!("the screen stayed at:\n{}", self.text());
+                };
+                self.screen.process(&bytes);
+                self.raw.extend(bytes);
+            }
+        }
+
+        fn press(&mut self, keys: &str) {
+            self.keyboard.write_all(keys.as_bytes()).unwrap();
+        }
+
+        /// Gives what the screen gained before the next prompt.
+        #[track_caller]
+        fn enter(&mut self, keys: &str) -> String {
+            self.answer_to(&format!("{keys}\r"))
+        }
+
+        #[track_caller]
+        fn answer_to(&mut self, keys: &str) -> String {
+            let start = self.text().rfind("mr>").unwrap();
+            self.press(keys);
+            self.wait_until(|screen| screen.len() > start + 3 && screen.ends_with("\nmr>"));
+            self.text()[start..].trim_end_matches("mr>").trim_end().into()
+        }
+
+        fn map_input(&mut self) -> String {
+            self.enter(":counters").lines().nth(1).unwrap().rsplit(' ').next().unwrap().into()
+        }
+    }
+
+    impl Drop for Terminal {
+        fn drop(&mut self) {
+            let _ = self.child.kill();
+            let _ = self.child.wait();
+        }
+    }
+
+    #[test]
+    fn tables_are_aligned_fit_the_screen_and_command_nothing() {
+        let folder = Folder::new();
+        folder.write("城市.csv", "城市,n,note\n北京,7,\u{1b}]0;title\u{7}\nOslo,1200,\n");
+        folder.write("wide.csv", format!("a,b,c,d,e\n{}\n", vec!["长".repeat(40); 5].join(",")));
+        let mut terminal = Terminal::start(&folder);
+        for entry in ["load '城市.csv'", "load 'wide.csv'", ":set rows 2", "range(0, 1500)", "range(0, 1e17)"]
+        {
+            terminal.enter(entry);
+        }
+        terminal.enter("[{a: 1},\r{a: 2}] |\rsum a");
+        terminal.enter("\x1b[200~range(0, 4)\n| sum n\x1b[201~");
+        terminal.enter("range(0,\r");
+        insta::assert_snapshot!(terminal.text().split_once("\n\n").unwrap().1);
+        for entry in [
+            "load '城市.csv' | map x = note + 1",
+            ":plot load '城市.csv' | count by note",
+            ":peek load '城市.csv'",
+        ] {
+            assert!(terminal.enter(entry).contains(r"\u{1b}]0;"));
+        }
+        assert!(!terminal.raw.contains(&7));
+        terminal.press("\x04");
+        assert!(terminal.child.wait().unwrap().success());
+    }
+
+    #[test]
+    fn a_glance_reads_only_the_start_but_a_store_reads_all() {
+        let folder = Folder::new();
+        let records = "{\"a\": \"some text to make the records longer\"}\n".repeat(120_000);
+        folder
+            .write("big.jsonl", records + "{\"a\": \"some text to make the records longer\", \"late\": 1}\n");
+        let mut terminal = Terminal::start(&folder);
+        let glance = terminal.enter("load 'big.jsonl'");
+        assert!(glance.contains("more rows follow") && glance.contains("may have more keys"), "{glance}");
+        assert!(terminal.map_input().parse::<u32>().unwrap() < 120_000);
+        assert!(terminal.enter("| distinct").contains("\n2 rows"));
+        terminal.enter("load 'big.jsonl' | take 1 | store 'one.csv'");
+        assert!(folder.files(".")["one.csv"].starts_with("a,late\n"));
+    }
+
+    #[test]
+    fn only_a_changed_input_is_shuffled_again() {
+        let folder = Folder::new();
+        folder.write("in.txt", "a\nb\na\n");
+        let mut terminal = Terminal::start(&folder);
+        terminal.enter("load 'in.txt' | count by line");
+        assert_eq!(terminal.map_input(), "3");
+        terminal.enter("let least = 2");
+        assert!(terminal.enter("| where count >= least").ends_with("a          2\n1 row"));
+        assert_eq!(terminal.map_input(), "0");
+        terminal.enter(":undo");
+        assert_eq!(terminal.map_input(), "0");
+        folder.write("in.txt", "b\nb\nb\nb\n");
+        assert!(terminal.enter("| where count >= least").ends_with("b          4\n1 row"));
+        assert_eq!(terminal.map_input(), "4");
+    }
+
+    #[test]
+    fn tab_completes_without_running_anything() {
+        let folder = Folder::new();
+        folder.write("data/sales.csv", "Order Date,quantity,城市\n1,2,3\n");
+        let mut terminal = Terminal::start(&folder);
+        terminal.enter("let limit_rows = 1; fn tripled(x) = 3 * x");
+        let cases = [
+            ("loa\t\"da\ts\t | wh\tqu\t", "load \"data/sales.csv\" | where quantity"),
+            ("load 'data' | map renamed = or\td\t, 城\t", "load 'data' | map renamed = `Order Date`, 城市"),
+            ("load 'data' | map quota = 1 | sum qu\t", "load 'data' | map quota = 1 | sum quota"),
+            (
+                "let x = load 'data' | set y = trip\tlimit_\t",
+                "let x = load 'data' | set y = tripled(limit_rows",
+            ),
+            ("[1] | join (load 'data' | map line_\t", "[1] | join (load 'data' | map line_number"),
+            ("[1] | stream ['touch', 'ran'] | map line\t,", "[1] | stream ['touch', 'ran'] | map line,"),
+            (":sch\tload 'data' as cs\t", ":schema load 'data' as csv"),
+            (":help starts\t", ":help starts_with"),
+        ];
+        for (keys, line) in cases {
+            terminal.press(keys);
+            terminal.wait_until(|screen| screen.ends_with(&format!("mr> {line}")));
+            terminal.answer_to("\x03");
+        }
+        terminal.enter("load 'data'");
+        assert!(terminal.enter("| sum quan\t").starts_with("mr> | sum quantity\n"));
+        assert!(terminal.enter("x").contains("nothing is named") && !folder.path().join("ran").exists());
+    }
+
+    #[test]
+    fn typing_is_coloured_and_hinted() {
+        let mut terminal = Terminal::start(&Folder::new());
+        terminal.press("['a'] | top ");
+        terminal.wait_until(|screen| screen.ends_with("top N by EXPR [per KEY, …]"));
+        let screen = terminal.screen.screen();
+        let colour = |column| screen.cell(screen.cursor_position().0, column).unwrap().fgcolor();
+        assert_eq!(
+            [colour(4), colour(6), colour(12)],
+            [vt100::Color::Default, vt100::Color::Idx(2), vt100::Color::Idx(6)]
+        );
+    }
+
+    #[test]
+    fn control_c_ends_the_run_and_not_the_session() {
+        let folder = Folder::new();
+        let mut terminal = Terminal::start(&folder);
+        terminal.enter("let kept = 42");
+        terminal.press("range(0, 1e17) | sum n | store 'out'\r");
+        terminal.wait_until(|screen| screen.contains("job 1"));
+        assert!(terminal.answer_to("\x03").ends_with("cancelled"));
+        assert!(terminal.enter("kept").contains("42\n1 row"));
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn entries_are_remembered_privately() {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = Folder::new();
+        let mut first = Terminal::start(&folder);
+        for entry in ["6 * 7", "1 + 1", " 'not this one'"] {
+            first.enter(entry);
+        }
+        drop(first);
+        let mut second = Terminal::start(&folder);
+        assert!(second.enter("\x1b[A").starts_with("mr> 1 + 1\n"));
+        assert!(second.enter("\x126 *").contains("42"));
+        let file = folder.path().with_file_name("home").join("repl/entries");
+        assert_eq!(std::fs::metadata(file).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}
