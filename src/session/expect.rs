@@ -59,13 +59,12 @@ pub(super) fn check<'a>(
     if differences.is_empty() {
         return Ok(actual.len());
     }
-    Err(Error::new(format!(
-        "the rows are not as expected: got {}, expected {}",
-        actual.len(),
-        expected.len()
-    ))
-    .at(expectation.span)
-    .with_help(listed(&differences)))
+    let counts = match (actual.len(), expected.len()) {
+        (got, wanted) if got == wanted => String::new(),
+        (got, wanted) => format!(": got {got}, expected {wanted}"),
+    };
+    let error = Error::new(format!("the rows are not as expected{counts}"));
+    Err(error.at(expectation.span).with_help(listed(&differences)))
 }
 
 /// The first differences, a line each.
