@@ -147,7 +147,7 @@ impl Cells<'_> {
         let has_quotes = matches!(self.format, Format::Csv | Format::JsonLines);
         let word = if has_quotes && self.random.u8(..10) == 0 { self.one_of(QUOTED) } else { self.word() };
         let number = match self.random.u8(..20) {
-            0 if self.is_dirty && self.serial > 1 => "N/A".to_string(),
+            0 | 19 if self.is_dirty && self.serial > 1 => "N/A".to_string(),
             0..3 => self.one_of(NUMBERS),
             3..8 => self.one_of(&NUMBERS[..5]),
             8..14 => self.one_of(WHOLES),

@@ -25,7 +25,7 @@ use mrflow::{Session, Settings};
 use naive::{Row, Stop, Table};
 use script::Script;
 
-const QUICK_CASES: u64 = 250;
+const QUICK_CASES: u64 = 360;
 
 #[derive(Clone, Copy, Debug)]
 struct Setting {

@@ -3,11 +3,37 @@
 use mrflow::data::Value;
 
 use super::expressions::{COMPARISONS, SCALARS, binary, call, choice, name, text, whole};
+use super::stages::bare;
 use super::{Generator, Shape};
 use crate::script::Kind::{self, *};
-use crate::script::{Expr, Fold};
+use crate::script::{Expr, Fold, Pipeline, Stage};
 
 impl Generator<'_> {
+    /// `load | emit | reduce` over a few keys. Combiners have more special cases than all else together,
+    /// and a long script seldom brings enough rows as far as one.
+    pub(super) fn classic_job(&mut self) -> Pipeline {
+        let (mut job, loaded) = self.load();
+        let (key, _) = self.one_of(&loaded, SCALARS, 0);
+        let (key, value, of) = match loaded.kind("n") {
+            Some(of) => (name("g"), name("n"), of),
+            None => (key, name("offset"), Number),
+        };
+        if self.one_in(4) {
+            let unread = vec![("unread".into(), binary(whole(1), "/", value.clone()))];
+            job.stages.push(Stage::Try(Box::new(Stage::Set(unread))));
+        }
+        job.stages.push(Stage::Emit(key, Some(value)));
+        let shape = Shape { is_emitted: true, ..Shape::of(vec![("value".into(), of)]) };
+        // Where all results are optional, a value that is no number may not fail the run.
+        let are_optional = self.one_in(3);
+        let results = self.several(10, |this| {
+            let (result, _) = if this.random.bool() { this.fold(&shape) } else { this.on_list(Expr::Values, of) };
+            (this.name(), if are_optional { this.optional(call("len", [Expr::Values]), result) } else { result })
+        });
+        job.stages.push(Stage::Reduce { results, keys: vec![bare("key")], is_implied: true });
+        job
+    }
+
     pub(super) fn summary(&mut self, shape: &Shape) -> (Expr, Kind) {
         match self.random.u8(..12) {
             0..3 => self.fold(shape),
@@ -126,7 +152,7 @@ impl Generator<'_> {
     }
 
     fn fold(&mut self, shape: &Shape) -> (Expr, Kind) {
-        let (items, start, step, kind) = if self.one_in(3) {
+        let (items, start, step, kind) = if self.random.bool() {
             let has_start = self.random.bool();
             let (mut items, mut starts, mut steps) = (Vec::new(), Vec::new(), Vec::new());
             for field in ["p", "q", "r"].into_iter().take(self.random.usize(1..4)) {

@@ -67,10 +67,15 @@ pub fn case(seed: u64, folder: &Path) -> Case {
         is_lazy: false,
     };
     let length = generator.random.usize(1..6);
-    let (mut main, mut shape) = generator.pipeline(length, 2);
-    if generator.one_in(6) {
-        main.stages.extend(generator.partitioned(&mut shape));
-    }
+    let main = if seed.is_multiple_of(2) {
+        let (mut main, mut shape) = generator.pipeline(length, 2);
+        if generator.one_in(6) {
+            main.stages.extend(generator.partitioned(&mut shape));
+        }
+        main
+    } else {
+        generator.classic_job()
+    };
     let lets = generator.lets.into_iter().map(|(name, pipeline, _)| (name, pipeline)).collect();
     Case { script: Script { lets, main }, is_lazy: generator.is_lazy, is_large }
 }
