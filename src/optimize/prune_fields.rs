@@ -101,7 +101,7 @@ impl Pruner<'_> {
                 index >= node.inputs[0].fields.len() && node.fields[index].name != "_"
             }
             Action::Step(Step::Project(values)) => {
-                values[index].as_field().is_none() && node.fields[index].role != Role::Part
+                values[index].as_field().is_none() && node.fields[index].is_visible()
             }
             Action::Aggregate(aggregation) => {
                 index >= aggregation.keys.len() && node.fields[index].role != Role::Part

@@ -2,7 +2,7 @@
 //! no number of examples can show that one is.
 
 use super::split_lists::{Splitter, applied, choice, is_equal, null};
-use crate::data::{Type, Value};
+use crate::data::{Number, Type, Value};
 use crate::expr::{Expr, Lambda, Operation};
 use crate::functions::{CONCATENATION, PRODUCT, keeper};
 use crate::plan::{Action, Node, Step, built_in};
@@ -243,6 +243,15 @@ impl Parts<'_, '_> {
 type Test<'a> = &'a dyn Fn(&Expr) -> bool;
 
 fn unknown(step: &Expr) -> String {
+    // As it was written, without the conversions that the binder put in.
+    let mut step = step.clone();
+    step.rewrite(&mut |part| match part.operation {
+        Operation::Convert => *part = part.operands.remove(0),
+        Operation::Constant(Value::Float(float)) if let Ok(number) = Number::from_float(float) => {
+            part.operation = Operation::Constant(Value::Number(number));
+        }
+        _ => {}
+    });
     format!("the step {step} is not one that is known to be associative")
 }
 

@@ -26,6 +26,10 @@ impl Binder<'_> {
     ) -> Result<Rows> {
         let mut right = self.rows(source, &self.names.clone())?;
         right.refuse_partition("join")?;
+        if kind == JoinKind::Full {
+            // A right row that matches nothing would have no part.
+            left.refuse_partition("full join")?;
+        }
         let only_filters = matches!(kind, JoinKind::Semi | JoinKind::Anti);
         let mut pairs = Vec::new();
         on.iter().try_for_each(|test| self.pairs(&left, &right, test, &mut pairs))?;

@@ -1,7 +1,7 @@
 //! Calls: of the script's functions, the built-in ones, and the list methods that take a lambda.
 
 use super::Values;
-use super::operators::{condition, united};
+use super::operators::{binary, condition, united};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span, nearest};
 use crate::expr::{Expr, Lambda, Operation};
@@ -81,6 +81,9 @@ pub static FORMS: [(&str, Help); 7] = [
 /// How often a fold's or a loop's type may widen, as from `auto` to `number` to `float`.
 const MOST_WIDENINGS: usize = 6;
 
+/// Above this, an origin counts the `load`s that came before, which must not change what `random` gives.
+const ORIGINS_PER_LOAD: i64 = 1 << 53;
+
 impl Values<'_, '_> {
     pub(super) fn call(
         &mut self,
@@ -151,8 +154,13 @@ impl Values<'_, '_> {
         let column =
             self.rows.fields().iter().rposition(|field| field.role == Role::Hidden && field.name == wanted);
         self.binder.needs_row_numbers |= column.is_none();
-        Ok(column
-            .map_or(Expr::constant(Value::Null, Type::Number, span), |index| self.rows.read(index, span)))
+        let Some(column) = column else { return Ok(Expr::constant(Value::Null, Type::Number, span)) };
+        binary(
+            tree::Operator::Modulo,
+            self.rows.read(column, span),
+            Expr::whole(ORIGINS_PER_LOAD, span),
+            span,
+        )
     }
 
     pub(super) fn with_lambda(

@@ -232,7 +232,7 @@ impl Values<'_, '_> {
     }
 
     fn defined_value(&mut self, entry: &Entry, span: Span) -> Result<Expr> {
-        let Bound::Value(value, scalars) = self.binder.defined(entry)? else {
+        let Bound::Value(mut value, scalars) = self.binder.defined(entry)? else {
             unreachable!("the `let` names a value")
         };
         self.binder.enter(size(&value), span)?;
@@ -242,6 +242,13 @@ impl Values<'_, '_> {
                 self.binder.scalars.push(scalar);
             }
         }
+        // It was bound outside all lambdas, and the parameters of its own now come after those around it.
+        let around = self.variables - self.aggregated.unwrap_or(0);
+        value.rewrite(&mut |part| {
+            if let Operation::Variable { level, .. } = &mut part.operation {
+                *level += around;
+            }
+        });
         Ok(Expr { span, ..value })
     }
 

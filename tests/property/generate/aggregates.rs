@@ -27,8 +27,12 @@ impl Generator<'_> {
         // Where all results are optional, a value that is no number may not fail the run.
         let are_optional = self.one_in(3);
         let results = self.several(10, |this| {
-            let (result, _) = if this.random.bool() { this.fold(&shape) } else { this.on_list(Expr::Values, of) };
-            (this.name(), if are_optional { this.optional(call("len", [Expr::Values]), result) } else { result })
+            let (result, _) =
+                if this.random.bool() { this.fold(&shape) } else { this.on_list(Expr::Values, of) };
+            (
+                this.name(),
+                if are_optional { this.optional(call("len", [Expr::Values]), result) } else { result },
+            )
         });
         job.stages.push(Stage::Reduce { results, keys: vec![bare("key")], is_implied: true });
         job
