@@ -1,3 +1,7 @@
+/// Keeps freed buffers for reuse and asks for huge pages, which makes large tables much faster.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     mrflow::cli::main()
 }

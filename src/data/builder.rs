@@ -61,7 +61,7 @@ impl ColumnBuilder {
         match (&mut self.form, column) {
             (Form::Nulls, _) => {}
             (Form::Text(builder), Column::Text(texts)) if builder.kind() == texts.kind => {
-                rows.for_each(|row| builder.push(texts.get(row)));
+                builder.extend(texts, rows);
             }
             (Form::Number(mine), Column::Number(theirs)) if mine.scale == theirs.scale => {
                 mine.mantissas.extend(rows.map(|row| theirs.mantissas[row]));

@@ -2,11 +2,69 @@
 //!
 //! Anything else (`1e3`, 20 digits, `N/A`) makes it give up, and [`super::Number::parse`] decides.
 
+use multiversion::multiversion;
+
+use super::search::window;
 use super::{Numbers, Texts};
 
 const ONES: u64 = 0x0101_0101_0101_0101;
+const ZEROS: u64 = ONES * b'0' as u64;
 
 pub(super) fn parse_all(texts: &Texts) -> Option<Numbers> {
+    parse_alike(texts).or_else(|| parse_each(texts))
+}
+
+/// The usual column: no nulls, at most eight bytes a number, and the point in the same place in all.
+/// Every row then takes the very same steps, so the compiler does several rows per instruction.
+#[multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2",
+    "x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"
+))]
+fn parse_alike(texts: &Texts) -> Option<Numbers> {
+    let last = texts.bytes(texts.slices.len().checked_sub(1)?).filter(|last| last.len() <= 8)?;
+    let scale = last.iter().rev().position(|&byte| byte == b'.').unwrap_or(0);
+    let buffer = texts.buffer.as_bytes();
+    let mut mantissas = vec![0; texts.slices.len()];
+    for (word, slice) in mantissas.iter_mut().zip(&texts.slices) {
+        *word = i64::from_le_bytes(window(buffer, slice.start as usize));
+    }
+    // Without a point, `point` and `before` are 0 and `after` is every bit.
+    let point = if scale > 0 { 0xFF << (56 - 8 * scale) } else { 0u64 };
+    let before = (point & point.wrapping_neg()).saturating_sub(1);
+    let (after, mut wrong) = (!(before | point), 0);
+    for (mantissa, slice) in mantissas.iter_mut().zip(&texts.slices) {
+        let negative = u64::from(*mantissa as u8 == b'-');
+        let length = u64::from(slice.length).wrapping_sub(negative);
+        let digits = ((*mantissa as u64 >> (8 * negative)) ^ ZEROS) << (length.wrapping_mul(56) % 64);
+        let digits = digits ^ (point & (ONES * u64::from(b'.' ^ b'0')));
+        wrong |= non_digits(digits)
+            | digits & point
+            | (length.wrapping_sub(1) | u64::from(slice.length).wrapping_sub(1)) >> 3;
+        *mantissa = signed(joined((digits & before) << 8 | digits & after), negative);
+    }
+    (wrong == 0).then_some(Numbers { mantissas, scale: scale as u8 })
+}
+
+/// Takes bytes from which `0` has been subtracted, and sets the top bit of those that were no digits.
+#[inline(always)]
+fn non_digits(digits: u64) -> u64 {
+    (digits.wrapping_add(ONES * 0x76) | digits) & (ONES * 0x80)
+}
+
+/// Joins neighbouring digits into pairs, the pairs into fours, and the fours into the number.
+#[inline(always)]
+fn joined(digits: u64) -> u64 {
+    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100).wrapping_add(pairs >> 16);
+    (fours & 0xffff) * 10_000 + (fours >> 32 & 0xffff)
+}
+
+#[inline(always)]
+fn signed(size: u64, negative: u64) -> i64 {
+    (size ^ negative.wrapping_neg()).wrapping_add(negative) as i64
+}
+
+fn parse_each(texts: &Texts) -> Option<Numbers> {
     let buffer = texts.buffer.as_bytes();
     let mut numbers = Numbers { mantissas: Vec::with_capacity(texts.slices.len()), scale: 0 };
     for slice in &texts.slices {
@@ -31,10 +89,9 @@ fn parse_short(word: u64, length: usize) -> Option<(i64, u8)> {
     let negative = u64::from(word as u8 == b'-');
     let length = length as u64 - negative;
     // Turn digits into 0 to 9, and shift until the last is the top byte and only zeros lie below.
-    let mut digits =
-        ((word >> (8 * negative)) ^ (ONES * u64::from(b'0'))).checked_shl(64 - 8 * length as u32)?;
+    let mut digits = ((word >> (8 * negative)) ^ ZEROS).checked_shl(64 - 8 * length as u32)?;
     let mut scale = 0;
-    let others = (digits.wrapping_add(ONES * 0x76) | digits) & (ONES * 0x80);
+    let others = non_digits(digits);
     if others != 0 {
         let point = others.trailing_zeros() - 7;
         if others & (others - 1) != 0 || (digits >> point) as u8 != b'.' ^ b'0' || length == 1 {
@@ -44,11 +101,7 @@ fn parse_short(word: u64, length: usize) -> Option<(i64, u8)> {
         digits = (digits & before) << 8 | digits & !before << 8;
         scale = 7 - point as u8 / 8;
     }
-    // Join neighbours into pairs, the pairs into fours, and the fours into the number.
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    let size = (fours.wrapping_mul(10_000) + (fours >> 32)) as u32;
-    Some((i64::from(size) * (1 - 2 * negative as i64), scale))
+    Some((signed(joined(digits), negative), scale))
 }
 
 fn parse_long(text: &[u8]) -> Option<(i64, u8)> {
@@ -78,8 +131,10 @@ mod tests {
         for _ in 0..100_000 {
             let text: String =
                 (0..random.usize(0..12)).map(|_| letters[random.usize(..letters.len())]).collect();
-            let slices = vec![Slice::new(0, text.len())];
-            let texts = Texts::new(Arc::new(format!("{text}.9-99999")), slices, TextKind::Auto);
+            // The last row decides where the point is expected.
+            let last = ["7", "7.5", "7.25"][random.usize(..3)];
+            let slices = vec![Slice::new(last.len(), last.len() + text.len()), Slice::new(0, last.len())];
+            let texts = Texts::new(Arc::new(format!("{last}{text}.9-99999")), slices, TextKind::Auto);
             if let Some(numbers) = parse_all(&texts) {
                 assert_eq!(numbers.get(0), Number::parse(&text).ok(), "{text}");
                 accepted += 1;

@@ -7,6 +7,7 @@ mod column;
 mod digits;
 mod faults;
 mod number;
+mod prefetch;
 mod print;
 pub mod search;
 mod texts;
@@ -19,6 +20,7 @@ pub use column::{Column, Lists, Numbers};
 pub use faults::{Fault, Faults};
 
 pub use number::{Number, NumberError, floor_division};
+pub use prefetch::prefetch;
 pub use print::{write_float, write_json, write_json_string, write_scaled, write_value};
 pub use texts::{Slice, TextBuilder, TextKind, Texts};
 pub use types::Type;

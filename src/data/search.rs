@@ -2,48 +2,104 @@
 //!
 //! Lines, words and cells are short, so a search that stops at each match spends its time starting
 //! up and on mispredicted branches. These functions mark all matches as bits, then list the bits.
+//!
+//! The hottest loops, here and elsewhere, are compiled twice by `multiversion`: for any processor, and for
+//! those with newer bit instructions. The choice is made as the program runs.
 
+use multiversion::multiversion;
 use wide::u8x16;
 
-/// One bit per byte, lowest first, set where the byte is one of `wanted`.
-#[inline]
-pub fn mark<const N: usize>(bytes: &[u8], wanted: [u8; N]) -> Vec<u64> {
-    let wanted = wanted.map(u8x16::splat);
-    let mark_block = |block: &[u8; 64]| {
-        let mut bits = 0;
-        for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
-            let lane = u8x16::from_array(*lane);
-            let hits = wanted.iter().fold(u8x16::splat(0), |hits, byte| hits | lane.simd_eq(*byte));
-            bits |= u64::from(hits.to_bitmask() as u16) << (16 * index);
+/// One bit for each byte of a window, lowest first, set where the byte is one of `wanted`.
+#[inline(always)]
+pub fn mark_window<const WIDTH: usize, const N: usize>(window: &[u8; WIDTH], wanted: [u8; N]) -> u64 {
+    let mut bits = 0;
+    for (index, lane) in window.as_chunks::<16>().0.iter().enumerate() {
+        let (lane, mut hits) = (u8x16::from_array(*lane), u8x16::splat(0));
+        for byte in wanted {
+            hits |= lane.simd_eq(u8x16::splat(byte));
         }
-        bits
-    };
+        bits |= u64::from(hits.to_bitmask() as u16) << (16 * index);
+    }
+    bits
+}
+
+/// The same for any number of bytes. There is always a bit for the position just past the end.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+pub fn mark<const N: usize>(bytes: &[u8], wanted: [u8; N]) -> Vec<u64> {
     let (blocks, rest) = bytes.as_chunks::<64>();
-    let mut marks = Vec::with_capacity(blocks.len() + 1);
-    marks.extend(blocks.iter().map(mark_block));
-    let mut last = [0; 64];
-    last[..rest.len()].copy_from_slice(rest);
-    // Always one more word, so that callers can mark the position just past the end.
-    marks.push(mark_block(&last) & ((1 << rest.len()) - 1));
+    let mut marks = vec![0; blocks.len() + 1];
+    for (bits, block) in marks.iter_mut().zip(blocks) {
+        *bits = mark_window(block, wanted);
+    }
+    marks[blocks.len()] = mark_window::<64, N>(&window(rest, 0), wanted) & ((1 << rest.len()) - 1);
     marks
 }
 
+/// So many bytes from `start` on, with zeros for those past the end.
+#[inline(always)]
+pub fn window<const WIDTH: usize>(bytes: &[u8], start: usize) -> [u8; WIDTH] {
+    #[cold]
+    fn padded<const WIDTH: usize>(bytes: &[u8], start: usize) -> [u8; WIDTH] {
+        std::array::from_fn(|index| bytes.get(start + index).copied().unwrap_or(0))
+    }
+    let spare;
+    // Choosing between references leaves one load for the usual case.
+    *match bytes.get(start..start + WIDTH).and_then(<[u8]>::first_chunk) {
+        Some(window) => window,
+        None => {
+            spare = padded(bytes, start);
+            &spare
+        }
+    }
+}
+
+/// Up to 15 bytes from `start` on as a number, with the first in its lowest bits.
+#[inline(always)]
+pub fn first_bytes(bytes: &[u8], start: usize, length: usize) -> u128 {
+    const MASKS: [u128; 16] = {
+        let (mut masks, mut length) = ([0; 16], 0);
+        while length < 16 {
+            masks[length] = (1 << (8 * length)) - 1;
+            length += 1;
+        }
+        masks
+    };
+    u128::from_le_bytes(window(bytes, start)) & MASKS[length % 16]
+}
+
 /// The positions of the set bits, plus `base`.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 pub fn positions(marks: &[u64], base: usize) -> Vec<u32> {
-    const STRIDE: usize = 6;
-    let total: usize = marks.iter().map(|bits| bits.count_ones() as usize).sum();
+    let mut total = 0;
+    for bits in marks {
+        total += bits.count_ones() as usize;
+    }
+    match total / marks.len().max(1) {
+        0..2 => list_bits::<3>(marks, base, total),
+        2..6 => list_bits::<7>(marks, base, total),
+        6..9 => list_bits::<11>(marks, base, total),
+        _ => list_bits::<15>(marks, base, total),
+    }
+}
+
+/// Writing `STRIDE` positions where there are fewer, to be overwritten later, costs less than a branch
+/// on each bit.
+#[inline(always)]
+fn list_bits<const STRIDE: usize>(marks: &[u64], base: usize, total: usize) -> Vec<u32> {
     let mut positions = vec![0; total + STRIDE];
     let mut filled = 0;
     for (word, mut bits) in marks.iter().copied().enumerate() {
         let first = (base + 64 * word) as u32;
         let end = filled + bits.count_ones() as usize;
-        // Writing a few too many, to be overwritten later, costs less than a branch on each bit.
-        while filled < end {
+        loop {
             for position in &mut positions[filled..filled + STRIDE] {
                 *position = first.wrapping_add(bits.trailing_zeros());
                 bits &= bits.wrapping_sub(1);
             }
             filled += STRIDE;
+            if filled >= end {
+                break;
+            }
         }
         filled = end;
     }

@@ -3,7 +3,11 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::{Column, Numbers, Value};
+use super::search::{first_bytes, window};
+use super::{Column, Numbers, Value, prefetch};
+
+const LOOK_AHEAD: usize = 48;
+const WIDE_COPY: usize = 32;
 
 /// Where a piece of text came from, which decides whether it may act as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +85,20 @@ impl Texts {
         self.buffer.as_bytes().get(self.slices[row].range())
     }
 
+    /// Which rows are this text.
+    pub fn equal_to(&self, text: &str) -> Vec<bool> {
+        if text.len() >= 16 {
+            return (0..self.slices.len()).map(|row| self.bytes(row) == Some(text.as_bytes())).collect();
+        }
+        let (wanted, buffer) = (first_bytes(text.as_bytes(), 0, text.len()), self.buffer.as_bytes());
+        let is_equal = |slice: &Slice| {
+            !slice.is_null()
+                & (slice.length as usize == text.len())
+                & (first_bytes(buffer, slice.start as usize, text.len()) == wanted)
+        };
+        self.slices.iter().map(is_equal).collect()
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Option<&str>> {
         self.slices.iter().map(|slice| self.buffer.get(slice.range()))
     }
@@ -140,6 +158,40 @@ impl TextBuilder {
         } else {
             self.move_out(start);
         }
+    }
+
+    /// Adds these rows of a column.
+    pub fn extend(&mut self, texts: &Texts, rows: impl Iterator<Item = usize>) {
+        let first = self.slices.len();
+        self.slices.extend(rows.map(|row| texts.slices[row]));
+        let (added, start) = (&mut self.slices[first..], self.buffer.len());
+        let total: usize = added.iter().map(|slice| slice.length as usize).sum();
+        if start + total > Self::LARGEST_BUFFER {
+            return self
+                .slices
+                .split_off(first)
+                .iter()
+                .for_each(|slice| self.push(texts.buffer.get(slice.range())));
+        }
+        let mut bytes = vec![0; total + WIDE_COPY];
+        let mut end = 0;
+        for row in 0..added.len() {
+            added
+                .get(row + LOOK_AHEAD)
+                .inspect(|later| prefetch(texts.buffer.as_bytes(), later.start as usize));
+            let Some(slice) = Some(&mut added[row]).filter(|slice| !slice.is_null()) else { continue };
+            let (source, length) = (texts.buffer.as_bytes(), slice.length as usize);
+            // A copy of a fixed size is two instructions. What it takes too much is overwritten by the next.
+            match length <= WIDE_COPY {
+                true => bytes[end..end + WIDE_COPY]
+                    .copy_from_slice(&window::<WIDE_COPY>(source, slice.start as usize)),
+                false => bytes[end..end + length].copy_from_slice(&source[slice.range()]),
+            }
+            slice.start = (start + end) as u32;
+            end += length;
+        }
+        self.buffer
+            .push_str(simdutf8::basic::from_utf8(&bytes[..total]).expect("slices hold whole characters"));
     }
 
     #[cold]

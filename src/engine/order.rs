@@ -1,13 +1,14 @@
 //! Sorts rows by several keys without comparing values.
 //!
 //! Each key becomes digits that order as it does. The first digits of each row and its position go into
-//! one 64-bit integer, and the integers are sorted. Rows that tie are then sorted by their next digits.
+//! one integer, and the integers are sorted. Rows that tie are then sorted by their next digits.
 
 use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::keys::KeyTable;
-use crate::data::{Batch, Column, Number, Numbers, Texts, Value};
+use crate::data::search::first_bytes;
+use crate::data::{Batch, Column, Number, Numbers, Texts, Value, prefetch};
 use crate::jobs::Key;
 
 pub struct Sorted {
@@ -29,7 +30,14 @@ enum Digits<'a> {
     },
 }
 
-/// Rows that tie so far. `depth` is the bits or bytes of `level` that are used up.
+/// The digits of one key, or of several whose words fit into one.
+struct Level<'a> {
+    digits: Digits<'a>,
+    /// For each bit of the words, lowest first, the key that it belongs to. Bytes have one entry.
+    keys: Vec<u32>,
+}
+
+/// Rows that tie so far. `depth` is the bytes of `level` that are used up.
 struct Tie {
     places: Range<usize>,
     level: usize,
@@ -37,15 +45,18 @@ struct Tie {
 }
 
 pub fn sort(batch: &Batch, keys: &[Key]) -> Sorted {
-    let mut levels = Vec::new();
-    for (position, key) in (0..).zip(keys) {
-        levels.extend(
-            digits(&batch.columns[key.column], batch.rows, key.descending, true)
-                .into_iter()
-                .map(|digits| (position, digits)),
-        );
-    }
-    sort_levels(&levels, batch.rows, keys.len() as u32)
+    sort_as(batch, keys, true)
+}
+
+/// For rows of which few have all their keys in common, as after a combiner.
+pub fn sort_combined(batch: &Batch, keys: &[Key]) -> Sorted {
+    sort_as(batch, keys, keys.len() > 1)
+}
+
+fn sort_as(batch: &Batch, keys: &[Key], may_repeat: bool) -> Sorted {
+    let digits =
+        keys.iter().map(|key| digits(&batch.columns[key.column], batch.rows, key.descending, may_repeat));
+    sort_digits(digits.collect(), batch.rows)
 }
 
 /// The same order for two lists of key values, as far as the shorter goes.
@@ -60,98 +71,177 @@ pub fn compare(first: &[Value], second: &[Value], keys: &[Key]) -> Ordering {
     first.iter().zip(second).zip(keys).map(order).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 
-/// Takes digits, each with the position of the key that they belong to.
-fn sort_levels(levels: &[(u32, Digits)], rows: usize, keys: u32) -> Sorted {
-    let mut sorted = Sorted { rows: (0..rows as u32).collect(), shared_keys: vec![keys; rows] };
+/// Takes the digits of each key.
+fn sort_digits(digits: Vec<Vec<Digits>>, rows: usize) -> Sorted {
+    let mut sorted =
+        Sorted { rows: (0..rows as u32).collect(), shared_keys: vec![digits.len() as u32; rows] };
     sorted.shared_keys.iter_mut().take(1).for_each(|shared| *shared = 0);
+    let levels = levels(digits, 64 - bits_of(rows as u64));
     let mut ties = Vec::from_iter((rows > 1 && !levels.is_empty()).then_some(Tie {
         places: 0..rows,
         level: 0,
         depth: 0,
     }));
-    let (mut packed, mut before) = (Vec::new(), Vec::new());
-    while let Some(Tie { places, level, depth }) = ties.pop() {
-        let (key, digits) = &levels[level];
-        let rows = &mut sorted.rows[places.clone()];
-        let position_bits = usize::BITS - (rows.len() - 1).leading_zeros();
-        let taken = digits.pack(rows, depth, position_bits, &mut packed);
-        packed.sort_unstable();
-        before.clear();
-        before.extend_from_slice(rows);
-        rows.iter_mut()
-            .zip(&packed)
-            .for_each(|(row, packed)| *row = before[(packed & ((1 << position_bits) - 1)) as usize]);
-
-        let mut start = places.start;
-        for equal in packed.chunk_by(|first, second| (first ^ second) >> position_bits == 0) {
-            if start > places.start {
-                sorted.shared_keys[start] = *key;
+    let (mut narrow, mut spare, mut wide) = (Vec::new(), Vec::new(), Vec::new());
+    // Each row's number is in the low bits, which also keeps equal rows in order.
+    let row_bits = bits_of(rows as u64);
+    while let Some(Tie { places, level, mut depth }) = ties.pop() {
+        fetch_ahead(&ties, &levels, &sorted.rows);
+        let Level { digits, keys } = &levels[level];
+        let (rows, shared_keys) = (&mut sorted.rows[places.clone()], &mut sorted.shared_keys[places.clone()]);
+        let mut tie = |equal: Range<usize>, level: usize, depth: usize| {
+            if equal.len() > 1 && level < levels.len() {
+                ties.push(Tie { places: places.start + equal.start..places.start + equal.end, level, depth });
             }
-            if equal.len() > 1 {
-                let goes_on = digits.goes_on(equal[0] >> position_bits, depth, taken);
-                let (level, depth) = if goes_on { (level, depth + taken) } else { (level + 1, 0) };
-                ties.extend((level < levels.len()).then_some(Tie {
-                    places: start..start + equal.len(),
-                    level,
-                    depth,
+        };
+        match digits {
+            Digits::Words { words, bits } => {
+                narrow.clear();
+                narrow.extend(rows.iter().map(|&row| words[row as usize] << row_bits | u64::from(row)));
+                sort_bits(&mut narrow, row_bits..row_bits + bits, &mut spare);
+                rows.iter_mut()
+                    .zip(&narrow)
+                    .for_each(|(row, packed)| *row = (packed & ((1 << row_bits) - 1)) as u32);
+                for (shared, pair) in shared_keys[1..].iter_mut().zip(narrow.windows(2)) {
+                    *shared = keys
+                        .get((bits_of((pair[0] ^ pair[1]) >> row_bits) as usize).wrapping_sub(1))
+                        .copied()
+                        .unwrap_or(*shared);
+                }
+                if level + 1 < levels.len() {
+                    each_run(&narrow, |packed| packed >> row_bits, |equal| tie(equal, level + 1, 0));
+                }
+            }
+            Digits::Bytes { texts, descending } => {
+                // After the bytes come four bits that say how many are real, so that "a" sorts before "a\0".
+                let taken = (128 - 4 - row_bits as usize) / 8;
+                depth += if rows.len() > 64 { common_bytes(texts, rows, depth) } else { 0 };
+                let flip = if *descending { u128::MAX << row_bits } else { 0 };
+                wide.clear();
+                wide.extend(rows.iter().map(|&row| {
+                    let slice = texts.slices[row as usize];
+                    let real = (slice.length as usize).saturating_sub(depth).min(taken);
+                    let bytes = first_bytes(texts.buffer.as_bytes(), slice.start as usize + depth, real);
+                    (bytes.swap_bytes() | u128::from((real as u64) << row_bits | u64::from(row))) ^ flip
                 }));
+                wide.sort_unstable();
+                rows.iter_mut()
+                    .zip(&wide)
+                    .for_each(|(row, &packed)| *row = (packed as u64 & ((1 << row_bits) - 1)) as u32);
+                each_run(
+                    &wide,
+                    |packed| packed & u128::MAX << row_bits,
+                    |equal| {
+                        if equal.start > 0 {
+                            shared_keys[equal.start] = keys[0];
+                        }
+                        let goes_on = ((wide[equal.start] ^ flip) as u64 >> row_bits) as usize % 16 == taken;
+                        if goes_on { tie(equal, level, depth + taken) } else { tie(equal, level + 1, 0) }
+                    },
+                );
             }
-            start += equal.len();
         }
     }
     sorted
 }
 
-impl Digits<'_> {
-    /// Packs each row's next digits above its position, and says how many bits or bytes those are.
-    #[inline]
-    fn pack(&self, rows: &[u32], depth: usize, position_bits: u32, packed: &mut Vec<u64>) -> usize {
-        packed.clear();
-        let room = 64 - position_bits;
-        match self {
-            Self::Words { words, bits } => {
-                let left = bits - depth as u32;
-                let (taken, mask) = (left.min(room), u64::MAX >> (64 - left));
-                packed.extend(rows.iter().zip(0..).map(|(&row, position)| {
-                    (words[row as usize] & mask) >> (left - taken) << position_bits | position
-                }));
-                taken as usize
-            }
-            Self::Bytes { texts, descending } => {
-                // After the bytes come three bits that say how many are real, so that "a" sorts before "a\0".
-                let taken = ((room - 3) / 8).min(7) as usize;
-                let flip = if *descending { (1 << (8 * taken + 3)) - 1 } else { 0 };
-                packed.extend(rows.iter().zip(0..).map(|(&row, position)| {
-                    let slice = texts.slices[row as usize];
-                    let real = (slice.length as usize).saturating_sub(depth).min(taken);
-                    let bytes = first_eight(texts.buffer.as_bytes(), slice.start as usize + depth)
-                        & !(u64::MAX >> (8 * real));
-                    ((bytes >> (64 - 8 * taken) << 3 | real as u64) ^ flip) << position_bits | position
-                }));
-                taken
-            }
-        }
-    }
-
-    /// Whether rows that tie on these digits may have more of them.
-    #[inline]
-    fn goes_on(&self, digits: u64, depth: usize, taken: usize) -> bool {
-        match self {
-            Self::Words { bits, .. } => depth + taken < *bits as usize,
-            Self::Bytes { descending, .. } => {
-                (if *descending { !digits } else { digits }) & 7 == taken as u64
+/// Ties are many and small, so the text of later ones is fetched while earlier ones are sorted.
+#[inline]
+fn fetch_ahead(ties: &[Tie], levels: &[Level], rows: &[u32]) {
+    for (distance, knows_place) in [(12, false), (6, true)] {
+        if let Some(tie) = ties.len().checked_sub(distance).map(|index| &ties[index])
+            && let Digits::Bytes { texts, .. } = levels[tie.level].digits
+        {
+            for row in rows[tie.places.clone()].iter().take(4).map(|&row| row as usize) {
+                if knows_place {
+                    prefetch(texts.buffer.as_bytes(), texts.slices[row].start as usize + tie.depth)
+                } else {
+                    prefetch(&texts.slices, row)
+                }
             }
         }
     }
 }
 
+/// Regroups digits so that each level's words have as near to `room` bits as can be, and no more.
+fn levels(digits: Vec<Vec<Digits>>, room: u32) -> Vec<Level> {
+    let mut levels: Vec<Level> = Vec::new();
+    for (key, digits) in
+        (0..).zip(digits).flat_map(|(key, all)| all.into_iter().map(move |digits| (key, digits)))
+    {
+        match (levels.last_mut(), digits) {
+            (
+                Some(Level { digits: Digits::Words { words: high, bits: so_far }, keys }),
+                Digits::Words { words, bits },
+            ) if *so_far + bits <= room => {
+                high.iter_mut().zip(words).for_each(|(high, low)| *high = *high << bits | low);
+                keys.splice(0..0, vec![key; bits as usize]);
+                *so_far += bits;
+            }
+            (_, Digits::Words { words, bits }) if bits > room => {
+                for (shift, bits) in [(32, bits - 32), (0, 32)] {
+                    let words = words.iter().map(|word| word >> shift & u64::from(u32::MAX)).collect();
+                    levels.push(Level {
+                        digits: Digits::Words { words, bits },
+                        keys: vec![key; bits as usize],
+                    });
+                }
+            }
+            (_, digits @ Digits::Words { bits, .. }) => {
+                levels.push(Level { digits, keys: vec![key; bits as usize] })
+            }
+            (_, digits) => levels.push(Level { digits, keys: vec![key] }),
+        }
+    }
+    levels
+}
+
+fn bits_of(number: u64) -> u32 {
+    u64::BITS - number.leading_zeros()
+}
+
+/// Calls `found` with each range of neighbours that have the same key.
 #[inline]
-fn first_eight(buffer: &[u8], start: usize) -> u64 {
-    let rest = buffer.get(start..).unwrap_or_default();
-    rest.first_chunk().map_or_else(
-        || (0..8).fold(0, |word, index| word << 8 | u64::from(rest.get(index).copied().unwrap_or(0))),
-        |bytes| u64::from_be_bytes(*bytes),
-    )
+fn each_run<T: Copy + PartialEq>(items: &[T], key: impl Fn(T) -> T, mut found: impl FnMut(Range<usize>)) {
+    items.chunk_by(|&first, &second| key(first) == key(second)).fold(0, |start, equal| {
+        found(start..start + equal.len());
+        start + equal.len()
+    });
+}
+
+/// How many bytes after `depth` all these rows have in common, as the rows of one key range do.
+fn common_bytes(texts: &Texts, rows: &[u32], depth: usize) -> usize {
+    let rest = |row: u32| texts.bytes(row as usize).and_then(|bytes| bytes.get(depth..)).unwrap_or_default();
+    let mut common = rest(rows[0]);
+    for &row in rows.iter().rev() {
+        common =
+            &common[..common.iter().zip(rest(row)).take_while(|(first, second)| first == second).count()];
+        if common.is_empty() {
+            break;
+        }
+    }
+    common.len()
+}
+
+/// A radix sort of numbers that are in order by the bits below these.
+fn sort_bits(numbers: &mut Vec<u64>, bits: Range<u32>, spare: &mut Vec<u64>) {
+    const WIDEST: u32 = 11;
+    if numbers.len() < 1 << WIDEST {
+        return numbers.sort_unstable();
+    }
+    let width = (bits.len() as u32).div_ceil((bits.len() as u32).div_ceil(WIDEST));
+    spare.resize(numbers.len(), 0);
+    for shift in bits.step_by(width as usize) {
+        let digit = |number: u64| (number >> shift) as usize & ((1 << width) - 1) & ((1 << WIDEST) - 1);
+        let mut starts = [0u32; 1 << WIDEST];
+        numbers.iter().for_each(|&number| starts[digit(number)] += 1);
+        starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        for &number in numbers.iter() {
+            spare[starts[digit(number)] as usize] = number;
+            starts[digit(number)] += 1;
+        }
+        std::mem::swap(numbers, spare);
+    }
 }
 
 /// A column's digits, in the order of `Value`, but with null last in both directions.
@@ -180,21 +270,14 @@ fn digits(column: &Column, rows: usize, descending: bool, may_repeat: bool) -> V
             let (groups, firsts) = KeyTable::default().intern(std::slice::from_ref(column), rows);
             let distinct =
                 Batch::new(vec![column.clone()], rows).copy(firsts.iter().map(|&row| row as usize));
-            let levels: Vec<_> = digits(&distinct.columns[0], distinct.rows, descending, false)
-                .into_iter()
-                .map(|digits| (0, digits))
-                .collect();
+            let sorted = sort_digits(
+                vec![digits(&distinct.columns[0], distinct.rows, descending, false)],
+                distinct.rows,
+            );
             let mut ranks = vec![0; distinct.rows];
-            sort_levels(&levels, distinct.rows, 1)
-                .rows
-                .into_iter()
-                .zip(0u32..)
-                .for_each(|(group, rank)| ranks[group as usize] = rank);
-            let bits = usize::BITS - distinct.rows.leading_zeros();
-            vec![Digits::Words {
-                words: groups.iter().map(|&group| ranks[group as usize].into()).collect(),
-                bits,
-            }]
+            sorted.rows.into_iter().zip(0u32..).for_each(|(group, rank)| ranks[group as usize] = rank);
+            let words = groups.iter().map(|&group| ranks[group as usize].into()).collect();
+            vec![Digits::Words { words, bits: bits_of(distinct.rows as u64) }]
         }
         Column::Text(texts) => {
             let has_nulls = texts.slices.iter().any(|slice| slice.is_null());
@@ -230,7 +313,7 @@ fn words<'a>(numbers: impl Iterator<Item = Option<u64>> + Clone, descending: boo
     let words: Vec<_> = numbers
         .map(|number| number.map_or(none, |number| if descending { high - number } else { number - low }))
         .collect();
-    let bits = 64 - words.iter().fold(0, |all, word| all | word).leading_zeros();
+    let bits = bits_of(words.iter().fold(0, |all, word| all | word));
     Vec::from_iter((bits > 0).then_some(Digits::Words { words, bits }))
 }
 

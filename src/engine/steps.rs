@@ -4,7 +4,7 @@ use super::{Event, Point, Push, Run};
 use crate::data::{BATCH_ROWS, Batch, Column, Fault, Faults, Lists, Slice, TextKind, Value};
 use crate::error::{Error, Result, quote};
 use crate::expr::{Expr, truths};
-use crate::functions::cutting::{Separator, captures, cut};
+use crate::functions::cutting::{Separator, captures, cut, cut_short_lines};
 use crate::jobs::RowStep;
 use crate::plan::{Field, Step};
 
@@ -94,6 +94,11 @@ fn apply(step: &RowStep, batch: &mut Batch, faults: &mut Faults) -> Option<Vec<u
         Step::Explode(list) => batch.columns.push(list.evaluate(batch, faults)),
         Step::Fields { text, separator, count, rest } => {
             let lines = text.evaluate(batch, faults);
+            let wanted: Vec<_> = added.iter().map(|field| field.used).collect();
+            if !rest && let Some(columns) = cut_short_lines(&lines, separator, &wanted) {
+                batch.columns.extend(columns);
+                return None;
+            }
             let pieces = cut(&lines, batch.rows, separator, true);
             let kept = check_counts(&lines, &pieces, *count, *rest, |row, found| {
                 faults.push(blame(text, batch, row, miscounted(&lines, row, found, added, separator)))

@@ -39,9 +39,7 @@ fn equal(left: &Column, right: &Column, rows: usize, by_text: bool) -> Vec<bool>
             (0..rows).map(|row| column.is_null(row)).collect()
         }
         (Column::Text(texts), Column::Constant(Value::Text(text, _)))
-        | (Column::Constant(Value::Text(text, _)), Column::Text(texts)) => {
-            (0..rows).map(|row| texts.bytes(row) == Some(text.as_bytes())).collect()
-        }
+        | (Column::Constant(Value::Text(text, _)), Column::Text(texts)) => texts.equal_to(text),
         (Column::Text(left), Column::Text(right)) => {
             (0..rows).map(|row| left.bytes(row) == right.bytes(row)).collect()
         }

@@ -6,7 +6,7 @@ mod table;
 use std::sync::Arc;
 
 pub(crate) use self::table::{Table, TableBuilder};
-use super::blocks::{Blocks, tasks_of};
+use super::blocks::{Blocks, rows_in, tasks_of};
 use super::flows::piped;
 use super::shuffle::{Piece, SortedRun};
 use super::steps::rows_where;
@@ -57,7 +57,8 @@ impl<'a> Run<'a> {
     pub(super) fn join(&'a self, job: &'a Job, join: &'a Join) -> Result<Tasks<'a>> {
         let right = self.keep_flows(&join.right, job.number)?;
         let left = self.open(&job.inputs, job.number)?;
-        let mut table = TableBuilder::new(join);
+        let mut table =
+            TableBuilder::new(join).expecting(rows_in(&right).min(self.engine.memory.limit / 512));
         for block in &right {
             self.go_on()?;
             table.add(&block.read()?);

@@ -42,6 +42,11 @@ impl<'a> TableBuilder<'a> {
         Self { join, keys: KeyTable::default(), rows: BatchBuilder::default(), groups: Vec::new() }
     }
 
+    /// Makes room for so many rows, so that the table need not grow step by step.
+    pub fn expecting(self, rows: usize) -> Self {
+        Self { keys: KeyTable::with_capacity(rows), groups: Vec::with_capacity(rows), ..self }
+    }
+
     pub fn add(&mut self, batch: &Batch) {
         let (columns, keys) = parted(batch, self.join.right_width, self.join);
         let (mut groups, _) = self.keys.intern(keys, batch.rows);

@@ -3,19 +3,18 @@
 use std::sync::Mutex;
 
 use super::SortedRun;
+use super::combiner::Combiner;
 use crate::data::{Batch, BatchBuilder};
-use crate::engine::aggregating::States;
 use crate::engine::blocks::Shelf;
-use crate::engine::keys::KeyTable;
 use crate::engine::order::{self, Sorted};
 use crate::engine::schedule::Consumer;
 use crate::engine::{Counter, Event, Point, Run, lock};
 use crate::error::Result;
-use crate::jobs::{Aggregates, Job, Reducer, Shuffle};
+use crate::jobs::{Job, Reducer, Shuffle};
 use crate::plan::Limit;
 
-/// A table with more keys than this no longer fits in the cache, and would grow for little gain.
-const CACHED_GROUPS: usize = 1 << 19;
+/// Sorting more rows at once is slower for each, as they no longer fit in the cache.
+const LONGEST_RUN: usize = 1 << 19;
 
 pub(super) struct Mapper<'a> {
     run: &'a Run<'a>,
@@ -24,21 +23,12 @@ pub(super) struct Mapper<'a> {
     shelf: &'a Shelf<'a>,
     /// Where the runs of all threads go, each with its task.
     runs: &'a Mutex<Vec<(usize, SortedRun)>>,
-    /// The rows since the last run or, with a combiner, their keys.
+    /// The rows since the last run, unless the combiner has them.
     rows: BatchBuilder,
     combiner: Option<Combiner<'a>>,
-    /// How many rows came in since the last run, and how many have gone out in all.
+    /// How many rows came in since the last run.
     taken: usize,
-    given: usize,
     task: usize,
-}
-
-struct Combiner<'a> {
-    aggregates: &'a Aggregates,
-    table: KeyTable,
-    states: States,
-    /// For so many more runs, each row is a group of its own, since the table found few duplicates.
-    resting: usize,
 }
 
 impl<'a> Mapper<'a> {
@@ -50,58 +40,37 @@ impl<'a> Mapper<'a> {
         runs: &'a Mutex<Vec<(usize, SortedRun)>>,
     ) -> Self {
         let combiner = match &shuffle.reducer {
-            Reducer::Aggregate(aggregates) if shuffle.combines => Some(Combiner {
-                aggregates,
-                table: KeyTable::default(),
-                states: States::new(aggregates),
-                resting: 0,
-            }),
+            Reducer::Aggregate(aggregates) if shuffle.combines => Some(Combiner::new(aggregates)),
             _ => None,
         };
-        Self {
-            run,
-            job,
-            shuffle,
-            shelf,
-            runs,
-            rows: BatchBuilder::default(),
-            combiner,
-            taken: 0,
-            given: 0,
-            task: 0,
-        }
+        Self { run, job, shuffle, shelf, runs, rows: BatchBuilder::default(), combiner, taken: 0, task: 0 }
     }
 
-    fn is_full(&self) -> bool {
+    fn is_full(&mut self) -> bool {
         // Sorting takes about this much for each row, however small the row is.
-        const SORTING: usize = 16;
-        let combined =
-            self.combiner.as_ref().map_or(0, |combiner| combiner.table.bytes() + combiner.states.bytes());
-        // Keys that keep coming back in run after run are worth a larger table.
-        self.rows.rows() > CACHED_GROUPS.max(self.given / 16)
-            || self.rows.bytes() + combined + SORTING * self.rows.rows() > 2 * self.run.engine.memory.work
+        const SORTING: usize = 32;
+        let (rows, bytes, is_large) = match &mut self.combiner {
+            Some(combiner) => (combiner.groups(), combiner.bytes(), combiner.has_stopped_paying()),
+            None => (self.rows.rows(), self.rows.bytes(), self.rows.rows() > LONGEST_RUN),
+        };
+        is_large || bytes + SORTING * rows > 2 * self.run.engine.memory.work
     }
 
     /// Sorts what has been collected into a run.
     fn flush(&mut self) -> Result<()> {
-        let (taken, mut batch) = (std::mem::take(&mut self.taken), self.rows.finish());
+        let taken = std::mem::take(&mut self.taken);
         if taken == 0 {
             return Ok(());
         }
-        if let Some(combiner) = &mut self.combiner {
-            batch.columns.extend(combiner.states.save());
-            combiner.table = KeyTable::default();
-            let is_useless = batch.rows >= CACHED_GROUPS / 8 && batch.rows * 10 > taken * 9;
-            combiner.resting = combiner.resting.checked_sub(1).unwrap_or(if is_useless { 7 } else { 0 });
-        }
-        let sorted = order::sort(&batch, &self.shuffle.keys);
+        let batch = self.combiner.as_mut().map_or_else(|| self.rows.finish(), Combiner::take);
+        let sort = if self.combiner.is_some() { order::sort_combined } else { order::sort };
+        let sorted = sort(&batch, &self.shuffle.keys);
         let rows = match &self.shuffle.reducer {
             Reducer::Limit(limit, _) if self.shuffle.combines => leaders(&sorted, limit),
             _ => sorted.rows,
         };
         let mut run = SortedRun::default();
         run.append(&batch, &rows, &self.shuffle.keys, self.shelf, self.run.engine.memory.block)?;
-        self.given += rows.len();
 
         let count = |counter, amount| self.run.count(self.job.number, counter, amount);
         count(Counter::MapOutput, taken);
@@ -138,19 +107,9 @@ impl Consumer for Mapper<'_> {
     fn push(&mut self, task: usize, batch: Batch) -> Result<()> {
         self.task = task;
         self.taken += batch.rows;
-        if let Some(Combiner { aggregates, table, states, resting }) = &mut self.combiner {
-            let (keys, arguments) = batch.columns.split_at(aggregates.keys);
-            let (groups, new_rows) = match resting {
-                0 => table.intern(keys, batch.rows),
-                _ => {
-                    ((self.rows.rows() as u32..).take(batch.rows).collect(), (0..batch.rows as u32).collect())
-                }
-            };
-            self.rows.extend(keys, new_rows.iter().map(|&row| row as usize));
-            states.grow(self.rows.rows());
-            states.add(&groups, arguments);
-        } else {
-            self.rows.extend(&batch.columns, 0..batch.rows);
+        match &mut self.combiner {
+            Some(combiner) => combiner.add(&batch),
+            None => self.rows.extend(&batch.columns, 0..batch.rows),
         }
         if self.is_full() { self.flush() } else { Ok(()) }
     }

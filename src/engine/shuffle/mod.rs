@@ -4,6 +4,7 @@
 //! (`ranges`). A reduce task takes its range from every run, and sorts and reduces it (`reduce`). The
 //! ranges in turn are the order of the whole result, so no last merge is needed.
 
+mod combiner;
 mod map;
 mod ranges;
 mod reduce;
@@ -42,8 +43,13 @@ impl SortedRun {
         shelf: &Shelf,
         block_bytes: usize,
     ) -> Result<()> {
-        let block_rows = (block_bytes * batch.rows / batch.bytes().max(1)).clamp(1, 1 << 16);
-        for rows in rows.chunks(block_rows) {
+        let bytes = batch.bytes().max(1);
+        let block_rows = (block_bytes * batch.rows / bytes).clamp(1, 1 << 16);
+        // Runs have much the same keys. Were their blocks to end at the same ones too, no range could be
+        // cut in between, so each run's first block has another size.
+        let first_rows = 1 + (bytes.wrapping_mul(0x9E37_79B9) >> 8) % block_rows;
+        let (first, others) = rows.split_at(if rows.len() > block_rows { first_rows } else { 0 });
+        for rows in first.chunks(block_rows).chain(others.chunks(block_rows)) {
             self.push(batch.copy(rows.iter().map(|&row| row as usize)), keys, shelf)?;
         }
         Ok(())
@@ -120,8 +126,10 @@ impl<'a> Run<'a> {
             runs = self.merge_runs(job.number, keys, runs)?;
         }
         let total: usize = runs.iter().flat_map(|run| &run.blocks).map(|keyed| keyed.block.bytes).sum();
-        // Small enough to be sorted in the cache, and to keep all threads busy to the end.
-        let piece_bytes = (total / (8 * threads)).clamp(256 << 10, 2 << 20).min(memory.work / 2);
+        // Small enough to be sorted in the cache and to keep all threads busy to the end, but large
+        // enough to be worth a search in every run.
+        let largest = (1 << 20).max(runs.len() << 15);
+        let piece_bytes = (total / (8 * threads)).clamp(256 << 10, largest).min(memory.work / 2);
         Ok(ranges::cut(runs, keys, group_keys, piece_bytes))
     }
 

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::{SortedRun, key_of};
+use super::SortedRun;
 use crate::data::{Batch, BatchBuilder, Value};
 use crate::engine::blocks::Block;
 use crate::engine::order::compare;
@@ -43,14 +43,12 @@ impl Cut {
 
     /// How many rows of a block come before the cut.
     pub fn rows_before(&self, batch: &Batch, block: (usize, usize), keys: &[Key]) -> usize {
-        let (mut low, mut high) = (0, batch.rows);
+        let (mut low, mut high, mut key) = (0, batch.rows, Vec::new());
         while low < high {
             let middle = low.midpoint(high);
-            if self.follows(&key_of(batch, keys, middle), block, keys) {
-                low = middle + 1
-            } else {
-                high = middle
-            }
+            key.clear();
+            key.extend(keys.iter().map(|key| batch.columns[key.column].value(middle)));
+            if self.follows(&key, block, keys) { low = middle + 1 } else { high = middle }
         }
         low
     }

@@ -19,6 +19,7 @@ struct Reader<'a> {
     job: &'a Job,
     keys: &'a [Key],
     group_keys: usize,
+    is_combined: bool,
     pieces: std::vec::IntoIter<Piece>,
     last_group: Option<Vec<Value>>,
 }
@@ -32,7 +33,8 @@ impl Reader<'_> {
         let Some(batch) = self.pieces.next().map(|piece| piece.read(self.keys)).transpose()? else {
             return Ok(None);
         };
-        let Sorted { rows, shared_keys } = order::sort(&batch, self.keys);
+        let Sorted { rows, shared_keys } =
+            (if self.is_combined { order::sort_combined } else { order::sort })(&batch, self.keys);
         let mut starts: Vec<_> =
             shared_keys.iter().map(|&shared| (shared as usize) < self.group_keys).collect();
         if let (Some(&first), Some(&last)) = (rows.first(), rows.last()) {
@@ -68,6 +70,7 @@ impl<'a> Run<'a> {
             job,
             keys: &shuffle.keys,
             group_keys,
+            is_combined: shuffle.combines,
             pieces: pieces.into_iter(),
             last_group: None,
         };
@@ -79,9 +82,7 @@ impl<'a> Run<'a> {
                 Ok(())
             }
             Reducer::Limit(limit, origin) => self.limit(reader, limit, *origin, push),
-            Reducer::Aggregate(aggregates) => {
-                self.aggregate(reader, aggregates, shuffle.combines, task, push)
-            }
+            Reducer::Aggregate(aggregates) => self.aggregate(reader, aggregates, task, push),
         }
     }
 
@@ -115,14 +116,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn aggregate(
-        &self,
-        mut reader: Reader,
-        aggregates: &Aggregates,
-        is_combined: bool,
-        task: usize,
-        push: Push,
-    ) -> Result<()> {
+    fn aggregate(&self, mut reader: Reader, aggregates: &Aggregates, task: usize, push: Push) -> Result<()> {
         let (mut keys, mut states) = (BatchBuilder::default(), States::new(aggregates));
         while let Some((batch, rows, starts)) = reader.next()? {
             let (mut groups, mut firsts) = (vec![0; batch.rows], Vec::new());
@@ -133,7 +127,7 @@ impl<'a> Run<'a> {
             let (key_columns, values) = batch.columns.split_at(aggregates.keys);
             keys.extend(key_columns, firsts.into_iter());
             states.grow(keys.rows());
-            if is_combined {
+            if reader.is_combined {
                 states.merge(&groups, values)
             } else {
                 states.add(&groups, values)

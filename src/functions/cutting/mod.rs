@@ -5,6 +5,7 @@
 
 mod class;
 mod pattern;
+mod short;
 mod sweep;
 
 use std::ops::Range;
@@ -15,6 +16,7 @@ use regex::Regex;
 
 use self::class::Class;
 pub use self::pattern::Pattern;
+pub use self::short::cut_short_lines;
 use super::adapter::Parts;
 use crate::data::search::mark;
 use crate::data::{Column, Lists, Slice, TextKind, Texts};
@@ -69,16 +71,18 @@ pub fn cut(texts: &Column, rows: usize, separator: &Separator, keep_empty: bool)
 /// Whether each row matches, and a column of autos for each of `groups`, with null where the group
 /// is absent or empty.
 pub fn captures(texts: &Column, rows: usize, regex: &Regex, groups: &[usize]) -> (Vec<bool>, Vec<Column>) {
-    let regex = &Pattern::local(regex).regex;
-    let mut found = regex.capture_locations();
+    let pattern = Pattern::local(regex);
+    let Some(searcher) = pattern.groups().filter(|_| !groups.is_empty()) else {
+        let is_match = |row| texts.text(row).is_some_and(|text| pattern.regex.is_match(text));
+        return ((0..rows).map(is_match).collect(), Vec::new());
+    };
+    let mut found = searcher.regex.create_captures();
     let mut columns: Vec<_> = groups.iter().map(|_| Parts::of(texts, rows, TextKind::Auto)).collect();
     let mut search = |row| {
-        let text = texts.text(row).filter(|text| match groups {
-            [] => regex.is_match(text),
-            _ => regex.captures_read(&mut found, text).is_some(),
-        });
+        let text =
+            texts.text(row).inspect(|text| searcher.search(text, &mut found)).filter(|_| found.is_match());
         for (&group, parts) in groups.iter().zip(&mut columns) {
-            let part = text.and_then(|text| found.get(group).map(|(start, end)| &text[start..end]));
+            let part = text.and_then(|text| found.get_group(group).map(|span| &text[span.range()]));
             parts.push(part.filter(|part| !part.is_empty()));
         }
         text.is_some()

@@ -3,11 +3,14 @@
 //! Words have no pattern in their lengths, so a loop that asks "does the word end here?" stalls on
 //! a wrong guess at nearly every word. Arithmetic on the bits has nothing to guess.
 
+use multiversion::multiversion;
+
 use super::Block;
 use crate::data::search::positions;
 use crate::data::{Lists, Slice, TextKind};
 
 /// The runs of unmarked bytes in each row: its pieces, without the empty ones.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 pub(super) fn runs(block: &Block, marks: Vec<u64>) -> Lists {
     // One bit where each row that has any text opens, and one just past its end.
     let (mut starts, mut ends) = (vec![0u64; marks.len()], vec![0u64; marks.len()]);
@@ -34,18 +37,14 @@ pub(super) fn runs(block: &Block, marks: Vec<u64>) -> Lists {
         count += opens.count_ones();
     }
 
-    let mut first = 0;
-    let list = |row: &Slice| {
-        if row.is_null() {
-            return Slice::NULL;
-        }
+    let (mut slices, mut first) = (vec![Slice::NULL; block.rows.len()], 0);
+    for (list, row) in slices.iter_mut().zip(block.rows).filter(|(_, row)| !row.is_null()) {
         let end = row.range().end - block.base;
         let next = pieces_before[end / 64] + (starts[end / 64] & ((1 << (end % 64)) - 1)).count_ones();
-        Slice { length: next - first, start: std::mem::replace(&mut first, next) }
-    };
-    let slices = block.rows.iter().map(list).collect();
-    let bounds = positions(&starts, block.base).into_iter().zip(positions(&ends, block.base));
-    let pieces = bounds.map(|(start, end)| Slice { start, length: end - start }).collect();
+        *list = Slice { length: next - first, start: std::mem::replace(&mut first, next) };
+    }
+    let (starts, ends) = (positions(&starts, block.base), positions(&ends, block.base));
+    let pieces = starts.iter().zip(&ends).map(|(&start, end)| Slice { start, length: end - start }).collect();
     Lists { slices, items: block.texts.resliced(pieces, TextKind::Plain) }
 }
 

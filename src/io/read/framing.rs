@@ -39,6 +39,21 @@ impl Framing {
         }
     }
 
+    /// The start of a cell, known without knowing what came before these bytes. The quote in `x",` either
+    /// closes a quoted cell or is an ordinary character in a bare one, and either way a cell follows.
+    pub fn sure_start(&self, bytes: &[u8]) -> Option<usize> {
+        let Self::Quoted { separator, comment: None } = self else { return None };
+        let is_sure = |&quote: &usize| match bytes.get(quote.wrapping_sub(1)..quote + 3) {
+            Some(&[before, _, after, _]) => {
+                !b"\" \r\n".contains(&before)
+                    && before != *separator
+                    && (after == *separator || after == b'\n')
+            }
+            _ => false,
+        };
+        memchr_iter(b'"', bytes).rfind(is_sure).map(|quote| quote + 2)
+    }
+
     /// The last end of a record that no byte from `before` on could change.
     pub fn last_end(&self, bytes: &[u8], spans: &Spans, before: usize) -> Option<usize> {
         let earlier = &spans.ranges[..spans.ranges.partition_point(|span| (span.start as usize) < before)];

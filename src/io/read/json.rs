@@ -105,7 +105,7 @@ impl<'a> JsonParser<'a> {
         start: usize,
         index: usize,
     ) -> Scanned<Option<usize>> {
-        let slot = scanner.key(true)?.and_then(|key| self.slot(key));
+        let slot = self.slot(scanner.key(Scanner::owned_string)?);
         scanner.skip_space();
         let bytes = &scanner.text.as_bytes()[start..scanner.position];
         if index == self.guesses.len() {
@@ -117,33 +117,23 @@ impl<'a> JsonParser<'a> {
 
     #[inline(always)]
     fn value(&mut self, scanner: &mut Scanner, slot: Option<usize>, row: usize, depth: usize) -> Scanned<()> {
+        let Some(cells) = slot.map(|slot| &mut self.columns[slot]) else { return scanner.pass_value(depth) };
         let first = scanner.skip_space();
         let start = scanner.position;
-        let cells = slot.map(|slot| &mut self.columns[slot]);
         match first {
-            b'"' => match (scanner.string()?, cells) {
-                (_, None) => {}
-                (false, Some(cells)) => {
-                    cells.has_strings = true;
-                    cells.set(row, Slice::new(start + 1, scanner.position - 1));
-                }
-                (true, Some(cells)) => {
-                    cells.set_other(row, Value::Text(scanner.unescaped(start)?.into(), TextKind::Quoted))
-                }
-            },
+            b'"' if scanner.string()? => {
+                cells.set_other(row, Value::Text(scanner.unescaped(start)?.into(), TextKind::Quoted))
+            }
+            b'"' => {
+                cells.has_strings = true;
+                cells.set(row, Slice::new(start + 1, scanner.position - 1));
+            }
             b'-' | b'0'..=b'9' => {
                 scanner.number()?;
-                if let Some(cells) = cells {
-                    cells.has_numbers = true;
-                    cells.set(row, Slice::new(start, scanner.position));
-                }
+                cells.has_numbers = true;
+                cells.set(row, Slice::new(start, scanner.position));
             }
-            _ => {
-                let value = scanner.value(depth, cells.is_some())?;
-                if let Some(cells) = cells {
-                    cells.set_other(row, value);
-                }
-            }
+            _ => cells.set_other(row, scanner.value(depth)?),
         }
         Ok(())
     }

@@ -164,48 +164,94 @@ impl Scanner<'_> {
         Ok(byte == b',')
     }
 
-    /// Passes a key and its colon, and gives the key if it is to be kept.
-    pub fn key(&mut self, keep: bool) -> Scanned<Option<Arc<str>>> {
+    /// Passes a key and its colon. `read` passes the string between.
+    #[inline(always)]
+    pub fn key<T>(&mut self, read: impl FnOnce(&mut Self) -> Scanned<T>) -> Scanned<T> {
         if self.skip_space() != b'"' {
             return Err(Expected::Key);
         }
-        let key = if keep { Some(self.owned_string()?) } else { self.string().map(|_| None)? };
+        let key = read(self)?;
         self.skip_space();
         if self.eat(b':') { Ok(key) } else { Err(Expected::Colon) }
     }
 
-    /// Any value, `depth` brackets deep. Without `keep` it is only checked, and nothing is built.
-    pub fn value(&mut self, depth: usize, keep: bool) -> Scanned<Value> {
+    /// Passes the `{` or `[` that is here, `depth` brackets deep, and all to its end. `item` passes each item.
+    #[inline(always)]
+    fn items(
+        &mut self,
+        closing: u8,
+        depth: usize,
+        mut item: impl FnMut(&mut Self) -> Scanned<()>,
+    ) -> Scanned<()> {
+        if depth >= MAX_NESTING {
+            return Err(Expected::LessNesting);
+        }
+        let mut more = self.enter(closing);
+        while more {
+            item(self)?;
+            more = self.has_more(closing)?;
+        }
+        Ok(())
+    }
+
+    /// Checks and passes any value, building nothing.
+    #[inline(always)]
+    pub fn pass_value(&mut self, depth: usize) -> Scanned<()> {
+        match self.skip_space() {
+            b'"' => self.string().map(drop),
+            b'-' | b'0'..=b'9' => self.number(),
+            b'[' | b'{' => self.pass_nested(depth),
+            b't' => self.word("true"),
+            b'f' => self.word("false"),
+            _ => self.word("null"),
+        }
+    }
+
+    fn pass_nested(&mut self, depth: usize) -> Scanned<()> {
+        // A copy, which can stay in registers.
+        let mut scanner = Scanner { ..*self };
+        let outcome = match scanner.peek() {
+            b'[' => scanner.items(
+                b']',
+                depth,
+                #[inline(always)]
+                |scanner| scanner.pass_value(depth + 1),
+            ),
+            _ => scanner.items(
+                b'}',
+                depth,
+                #[inline(always)]
+                |scanner| {
+                    scanner.key(Self::string)?;
+                    scanner.pass_value(depth + 1)
+                },
+            ),
+        };
+        self.position = scanner.position;
+        outcome
+    }
+
+    /// Any value, `depth` brackets deep.
+    pub fn value(&mut self, depth: usize) -> Scanned<Value> {
         let first = self.skip_space();
-        let start = self.position;
+        let (start, mut items, mut fields) = (self.position, Vec::new(), Vec::new());
         match first {
-            b'"' if keep => Ok(Value::Text(self.owned_string()?, TextKind::Quoted)),
-            b'"' => self.string().map(|_| Value::Null),
-            b'-' | b'0'..=b'9' => {
-                self.number()?;
-                Ok(if keep { Value::auto(&self.text[start..self.position]) } else { Value::Null })
-            }
-            b'[' | b'{' if depth >= MAX_NESTING => Err(Expected::LessNesting),
-            b'[' => {
-                let (mut items, mut more) = (Vec::new(), self.enter(b']'));
-                while more {
-                    items.extend(Some(self.value(depth + 1, keep)?).filter(|_| keep));
-                    more = self.has_more(b']')?;
-                }
-                Ok(if keep { Value::List(items.into()) } else { Value::Null })
-            }
+            b'"' => Ok(Value::Text(self.owned_string()?, TextKind::Quoted)),
+            b'[' => self
+                .items(b']', depth, |scanner| scanner.value(depth + 1).map(|item| items.push(item)))
+                .map(|()| Value::List(items.into())),
             b'{' => {
-                let (mut fields, mut more) = (Vec::new(), self.enter(b'}'));
-                while more {
-                    let (key, value) = (self.key(keep)?, self.value(depth + 1, keep)?);
-                    fields.extend(key.map(|key| (key, value)));
-                    more = self.has_more(b'}')?;
-                }
-                Ok(if keep { record(fields) } else { Value::Null })
+                self.items(b'}', depth, |scanner| {
+                    fields.push((scanner.key(Self::owned_string)?, scanner.value(depth + 1)?));
+                    Ok(())
+                })?;
+                Ok(record(fields))
             }
-            b't' => self.word("true").map(|()| Value::Bool(true)),
-            b'f' => self.word("false").map(|()| Value::Bool(false)),
-            _ => self.word("null").map(|()| Value::Null),
+            _ => self.pass_value(depth).map(|()| match first {
+                b't' | b'f' => Value::Bool(first == b't'),
+                b'n' => Value::Null,
+                _ => Value::auto(&self.text[start..self.position]),
+            }),
         }
     }
 
@@ -223,7 +269,7 @@ impl Scanner<'_> {
 pub fn parse(text: &str) -> Option<Value> {
     let padded = text.to_owned() + &"\0".repeat(SPARE_BYTES);
     let mut scanner = Scanner { text: &padded, position: 0, end: text.len() };
-    let value = scanner.value(0, true).ok()?;
+    let value = scanner.value(0).ok()?;
     scanner.skip_space();
     (scanner.position == text.len()).then_some(value)
 }

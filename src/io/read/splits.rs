@@ -154,6 +154,9 @@ impl Segment {
     }
 }
 
+/// How far before the end of a split to look for a place that is surely outside quotes.
+const LOOK_BACK_BYTES: u64 = 16 << 10;
+
 /// Walks through the files of an input.
 #[derive(Default)]
 pub struct Cutter {
@@ -286,6 +289,13 @@ impl Cursor {
         // A line's end can be seen from anywhere. Whether it is in quotes shows only from the start.
         if target >= length || *framing == Framing::Lines && self.line.is_none() {
             self.offset = (target - 1).min(length);
+        }
+        if target < length && self.line.is_none() {
+            let start = target.saturating_sub(LOOK_BACK_BYTES).max(self.offset);
+            self.buffer.resize(self.buffer.len().max((target - start) as usize), 0);
+            let bytes = &mut self.buffer[..(target - start) as usize];
+            file.range(start..length).read_exact(bytes)?;
+            self.offset = framing.sure_start(bytes).map_or(self.offset, |sure| start + sure as u64);
         }
         let mut least = 1024;
         while self.offset < target.min(length) {

@@ -38,14 +38,18 @@ pub fn batch_rows(rows: usize) -> usize {
 /// The lines that are not comments, without their line breaks.
 pub fn lines(block: &Block, range: Range<usize>, options: &Options) -> Vec<Slice> {
     let bytes = block.text.as_bytes();
-    let mut start = range.start;
-    let line = |&end: &u32| {
-        let line = Slice::new(start, end as usize);
-        start = next_line(bytes, end as usize);
-        line
-    };
-    let mut lines: Vec<_> =
-        positions(&mark_line_ends(&bytes[range.clone()]), range.start).iter().map(line).collect();
+    let ends = positions(&mark_line_ends(&bytes[range.clone()]), range.start);
+    let mut lines = Vec::with_capacity(ends.len());
+    lines.extend(ends.first().map(|&end| Slice::new(range.start, end as usize)));
+    let pairs = ends.iter().zip(ends.get(1..).unwrap_or_default());
+    // Without a CR, a line starts one byte after the last one's end, and the loop needs no look at the text.
+    match memchr::memchr(b'\r', &bytes[range]) {
+        None => {
+            lines.extend(pairs.map(|(before, end)| Slice { start: before + 1, length: end - before - 1 }))
+        }
+        Some(_) => lines
+            .extend(pairs.map(|(&before, &end)| Slice::new(next_line(bytes, before as usize), end as usize))),
+    }
     if options.comment.is_some() {
         lines.retain(|line| !options.is_comment(&bytes[line.range()]));
     }
