@@ -86,6 +86,29 @@ fn save_writes_a_script_that_gives_the_same() {
     assert_eq!(folder.run(&["run", "s.mr"]).printed(), "a\t2\nb\t3\n");
 }
 
+/// The REPL cuts pipelines at their shuffles, which must change no row.
+#[test]
+fn the_examples_give_the_same_as_when_they_are_run() {
+    let folder = || Folder::with_copy(common::project("examples"), "examples");
+    let names: Vec<_> = folder().files("examples").into_keys().filter(|name| name.ends_with(".mr")).collect();
+    assert!(names.len() > 10);
+    for path in names.iter().map(|name| format!("examples/{name}")) {
+        let (typed, run) = (folder(), folder());
+        assert_eq!(
+            piped(&typed, &format!(":load {path}")).printed(),
+            run.run(&["run", &path]).printed(),
+            "{path}"
+        );
+        assert_eq!(typed.stored(), run.stored(), "{path}");
+    }
+}
+
+#[test]
+fn a_join_that_shuffles_is_kept() {
+    let input = "range(0, 3) | join (range(0, 9) | count by n) on n\n| take 2\n| take 1\n:counters";
+    assert!(piped(&Folder::new(), input).printed().contains("1\nMap input records       0\n"));
+}
+
 #[test]
 fn commands_describe_the_pipeline() {
     let input = "['to be or not to be'] | split | count\n:schema\n:counters\n:peek\n:plot\n\
