@@ -15,18 +15,38 @@ use common::{Folder, Run, files_below, project};
 /// Makes even a few rows fill several splits, blocks and ranges, and shuffles all but the smallest join.
 const CRAMPED: &[&str] = &["--split-size", "20", "--task-memory", "1k"];
 
-/// Rows that come before an error are printed, but how many depends on the tasks.
+/// Rows that come before an error are printed, but how many depends on the tasks. And a busy machine
+/// may keep Spark waiting.
 fn outcome(folder: &Folder, command: &mut Command) -> (Run, String) {
     let mut run = Run::of(command);
+    run.stderr = run.stderr.split_inclusive('\n').filter(|line| !line.starts_with("still waiting")).collect();
     if run.status != Some(0) {
         run.stdout.clear();
     }
     (run, folder.stored())
 }
 
-fn examples() -> Vec<String> {
+fn with_examples() -> Folder {
+    Folder::with_copy(project("examples"), "examples")
+}
+
+/// The examples and their flags. An application takes seconds to start, so they share scripts unless their
+/// names clash.
+fn examples() -> Vec<(String, &'static [&'static str])> {
     let files = files_below(&project("examples")).into_iter();
-    files.filter(|(name, _)| name.ends_with(".mr")).map(|(_, script)| script).collect()
+    let mut examples: Vec<_> =
+        files.filter(|(name, _)| name.ends_with(".mr")).map(|(_, text)| text).collect();
+    examples.sort_by_key(|example| example.matches("\nlet ").count() + example.matches("\nparam ").count());
+    let (folder, mut scripts) = (with_examples(), Vec::<String>::new());
+    for example in examples {
+        let is_sound = |script: &str| folder.run(&["check", "-e", script]).status == Some(0);
+        match scripts.iter_mut().find(|script| is_sound(&format!("{script}\n{example}"))) {
+            Some(script) => *script += &format!("\n{example}"),
+            None => scripts.push(example),
+        }
+    }
+    let flags = |script: &str| if script.contains("param rounds") { &["-p", "rounds=3"][..] } else { &[] };
+    scripts.iter().map(|script| (script.clone(), flags(script))).collect()
 }
 
 /// Lines of a word and a number. Some words are far more common than others.
@@ -116,10 +136,7 @@ mod stand_in {
 
     #[test]
     fn every_example_gives_the_local_output() {
-        assert_none(examples().iter().map(|script| {
-            let flags: &[&str] = if script.contains("param rounds") { &["-p", "rounds=2"] } else { &[] };
-            difference(|| Folder::with_copy(project("examples"), "examples"), script, flags, &[])
-        }));
+        assert_none(examples().iter().map(|(script, flags)| difference(with_examples, script, flags, &[])));
     }
 
     #[test]
@@ -133,6 +150,7 @@ mod stand_in {
             &["--split-size", "300", "--task-memory", "64k"],
             &["--split-size", "4k", "--task-memory", "1M", "--no-combiner"],
         ];
+        new_folder().script(EVERY_WAY, &["-q"]).printed();
         assert_none(settings.iter().map(|setting| difference(new_folder, EVERY_WAY, &[], setting)));
     }
 
@@ -151,8 +169,11 @@ mod stand_in {
             "let rows = range(0, 3) | set x = random(); [1] | set y = random() | cross join rows; rows | set z = random()",
             "load ['pairs.txt', 'pairs.txt.gz'] | where line_number % 700 == 0 | map file, line_number, offset, line",
             "load 'late.jsonl' | count; load 'pairs.txt.gz' | fields word, n | sum 1 / (n - 500)",
+            "range(0, 1000000000000000) | sum 1 / (n - 5)",
             "range(0, 1000000000000000) | where n % 100000 == 0 | take 4",
         ];
+        let succeeds = |script: &&str| new_folder().script(script, &["-q"]).status == Some(0);
+        assert_eq!(scripts.iter().filter(|script| succeeds(script)).count(), scripts.len() - 2);
         assert_none(
             scripts.iter().map(|script| difference(new_folder, script, &[], &["--split-size", "5k"])),
         );
@@ -248,29 +269,13 @@ mod spark {
     #[ignore = "needs Spark"]
     fn the_examples_give_the_local_output() {
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let new_folder = || Folder::with_copy(project("examples"), "examples");
-        // An application takes seconds to start, so examples share one unless their names clash.
-        let (mut examples, mut scripts) = (examples(), Vec::<String>::new());
-        examples
-            .sort_by_key(|example| example.matches("\nlet ").count() + example.matches("\nparam ").count());
-        for example in examples {
-            let fits = |script: &&mut String| {
-                new_folder().run(&["check", "-e", &format!("{script}\n{example}")]).status == Some(0)
-            };
-            match scripts.iter_mut().find(fits) {
-                Some(script) => *script += &format!("\n{example}"),
-                None => scripts.push(example),
-            }
-        }
-        for script in scripts {
-            let flags: &[&str] = if script.contains("param rounds") { &["-p", "rounds=3"] } else { &[] };
-            let (here, there) = (new_folder(), new_folder());
+        for (script, flags) in examples() {
+            let (here, there) = (with_examples(), with_examples());
             let local = outcome(&here, here.command().args(["run", "-e", &script]).args(flags));
-            local.0.printed();
-            assert_eq!(
-                outcome(&there, on_cluster(&there, &script).args(flags).args(["--split-size", "100"])),
-                local
-            );
+            let cluster =
+                outcome(&there, on_cluster(&there, &script).args(flags).args(["--split-size", "100"]));
+            assert_eq!(cluster.0.printed(), local.0.printed());
+            assert_eq!((cluster.0.stderr, cluster.1), (local.0.stderr, local.1));
         }
     }
 
@@ -321,7 +326,7 @@ mod spark {
             fs::write(server_file(&format!("{worker}.again")), "").unwrap();
             running.join().unwrap()
         });
-        assert!(times_logged(&log, "Lost task") > 0);
+        assert!(times_logged(&log, ".1 in stage 0.0") > 0, "no task had a second attempt");
         assert_eq!(cluster.0.printed(), local.0.printed());
         assert!(cluster.1 == local.1, "the stored files differ");
         // The others count blocks, and the rows of joins that are shuffled only here.

@@ -10,6 +10,7 @@ import json
 import os
 import queue
 import re
+import shutil
 import socket
 import struct
 import subprocess
@@ -54,7 +55,11 @@ def run_task(common: bytes, inputs: Iterable[tuple[int, Frame]]) -> Iterator[Fra
     with tempfile.TemporaryFile() as complaints:
         try:
             process = subprocess.Popen(
-                [program, "task"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=complaints, env=environment
+                [program, "task"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=complaints,
+                env=environment,
             )
         except OSError as error:
             raise RuntimeError(f"mrflow: a worker cannot start the program: {error.strerror}") from None
@@ -144,7 +149,12 @@ def progress(context: SparkContext) -> list[int]:
 def cause(error: Exception) -> str:
     """The line of a Java or Python trace that says what happened."""
     trace = str(error)
-    for pattern in [r"RuntimeError: mrflow: (.*)", r"(?m)^\w+Error: .*", r"(?:Exception|Error): (.*)", r".*"]:
+    for pattern in [
+        r"RuntimeError: mrflow: (.*)",
+        r"(?m)^[\w.]+Error: .*",
+        r"(?:Exception|Error): (.*)",
+        r".*",
+    ]:
         if found := re.search(pattern, trace):
             return found.group(found.lastindex or 0).strip()
     return trace
@@ -200,6 +210,8 @@ def main() -> None:
     with SparkContext() as context, suppress(ConnectionError):
         context.addFile((folder / PROGRAM).as_posix())
         serve(connection.makefile("wb"), connection.makefile("rb"), context)
+    # mrflow removes it too, unless it was killed.
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ struct Submission {
     process: Child,
     log: PathBuf,
     is_connected: bool,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Application {
@@ -176,7 +176,8 @@ fn prepare(options: &Options) -> io::Result<(TempDir, TcpListener, String)> {
     let folder = builder.prefix("mrflow-spark-").tempdir()?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     listener.set_nonblocking(true)?;
-    let secret = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
+    let random = || getrandom::u64().map_err(|error| io::Error::other(error.to_string()));
+    let secret = format!("{:016x}{:016x}", random()?, random()?);
     fs::write(folder.path().join("channel"), format!("{} {secret}", listener.local_addr()?.port()))?;
     fs::write(folder.path().join("driver.py"), include_str!("driver.py"))?;
     let program = options.program.clone().map_or_else(std::env::current_exe, Ok)?;
@@ -212,7 +213,7 @@ impl Submission {
             Error::new(format!("`--cluster` needs Spark, but {} cannot be started: {error}", program.display()))
                 .with_help("install the cluster's version, as with `pip install pyspark==4.3.0`, and Java; then put spark-submit on the PATH, or set SPARK_HOME")
         })?;
-        Ok(Self { process, log, is_connected: false, _folder: folder })
+        Ok(Self { process, log, is_connected: false, folder })
     }
 
     fn has_ended(&mut self) -> bool {
@@ -236,6 +237,8 @@ impl Submission {
 
 impl Drop for Submission {
     fn drop(&mut self) {
+        // First, because after Ctrl-C this process may not outlive the wait.
+        let _ = fs::remove_dir_all(self.folder.path());
         if self.is_connected {
             self.wait(Duration::from_secs(20));
         }

@@ -103,7 +103,7 @@ impl Coordinator<'_> {
         Ok(cores.ok_or_else(damaged)?.max(1))
     }
 
-    /// Where only the first rows are wanted, the tasks run in waves that grow until there are enough.
+    /// Tasks run in growing waves where a few may be enough: for `take`, or to find a fault in a large input.
     pub(super) fn run_stage<'a>(
         &self,
         run: &'a Run<'a>,
@@ -116,7 +116,10 @@ impl Coordinator<'_> {
         run.tell(Event::Phase { job, name });
         let (mut finished, mut done) = (Finished::default(), 0);
         let common = self.common(run, &pending, job, sink)?;
-        let mut wave = if wanted == usize::MAX { usize::MAX } else { self.cores(run)? };
+        let cores = self.cores(run)?;
+        let is_large_input =
+            pending.tasks.len() > 16 * cores && pending.tasks.iter().all(|task| task.blocks.is_empty());
+        let mut wave = if wanted < usize::MAX || is_large_input { cores } else { usize::MAX };
         while done < pending.tasks.len() && wanted > 0 && finished.failure.is_none() {
             let tasks = &pending.tasks[done..pending.tasks.len().min(done.saturating_add(wave))];
             let mut timeline = Timeline::new(run);
@@ -136,7 +139,7 @@ impl Coordinator<'_> {
             }
             run.add_phase(Phase { job, name, tasks: timeline.records() });
             done += tasks.len();
-            wave = wave.saturating_mul(4);
+            wave = wave.saturating_mul(8);
         }
         Ok(finished)
     }

@@ -7,7 +7,7 @@ use super::blocks::{Blocks, replay, rows_in, tasks_of};
 use super::steps::narrowed;
 use super::{Counter, Event, Point, Push, Run, Task, Tasks, lock};
 use crate::data::{BATCH_ROWS, Batch, Column, Fault, Value};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::expr::whole_range;
 use crate::io::read::{Piece, Request, Split};
 use crate::jobs::{Flow, Job, Shared, Source, Work};
@@ -120,14 +120,12 @@ impl<'a> Run<'a> {
                     Piece::BadRecord(error) if tolerant => {
                         self.tally((flow.span, 0), task, 1, &[Fault::new(0, error)])
                     }
-                    Piece::BadRecord(error) => return Err(error),
+                    Piece::BadRecord(error) => return Err(error.at(flow.span)),
                     Piece::Progress(bytes) => self.tell(Event::Read { bytes }),
                 }
                 self.go_on()
             };
-            split
-                .read(&mut receive)
-                .map_err(|error| if error.kind == Kind::Failure { error.at(flow.span) } else { error })
+            split.read(&mut receive)
         })
     }
 

@@ -67,7 +67,9 @@ class SparkContext:
         return SimpleNamespace(value=value)
 
     def parallelize(self, items: list[Any], count: int) -> RDD:
-        return RDD(count, lambda index: items[index * len(items) // count : (index + 1) * len(items) // count])
+        return RDD(
+            count, lambda index: items[index * len(items) // count : (index + 1) * len(items) // count]
+        )
 
     def union(self, all_of: list[RDD]) -> RDD:
         places = [(one, index) for one in all_of for index in range(one.count)]
