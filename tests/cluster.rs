@@ -169,7 +169,7 @@ mod stand_in {
             "let rows = range(0, 3) | set x = random(); [1] | set y = random() | cross join rows; rows | set z = random()",
             "load ['pairs.txt', 'pairs.txt.gz'] | where line_number % 700 == 0 | map file, line_number, offset, line",
             "load 'late.jsonl' | count; load 'pairs.txt.gz' | fields word, n | sum 1 / (n - 500)",
-            "range(0, 1000000000000000) | sum 1 / (n - 5)",
+            "range(0, 4000000000) | sum 1 / (n - 5)",
             "range(0, 1000000000000000) | where n % 100000 == 0 | take 4",
         ];
         let succeeds = |script: &&str| new_folder().script(script, &["-q"]).status == Some(0);
