@@ -274,7 +274,7 @@ fn runs_of<'a>(
         let mut blocks = Vec::new();
         for made in summaries {
             let block = match small.get(index) {
-                Some(frame) => shelf.put(decode_block(made.mark, &frame.content)?)?,
+                Some(frame) => shelf.put(&decode_block(made.mark, &frame.content)?)?,
                 None => {
                     let address = Address {
                         dataset: dataset.clone(),

@@ -88,7 +88,7 @@ impl<'a> Worker<'a> {
                 frames::RECIPE => recipe = Some(decode::<Recipe>(&content)?),
                 slot => {
                     let mark = u64::from_le_bytes(*content.first_chunk().ok_or_else(damaged)?);
-                    received.insert(slot, (mark, shelf.put(decode_block(mark, &content)?)?));
+                    received.insert(slot, (mark, shelf.put(&decode_block(mark, &content)?)?));
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Values and batches as bytes: for hash keys, and for rows that go to disk or to another machine.
+//! Values and batches as bytes: for hash keys, and for rows that wait, go to disk or go to another machine.
 //!
 //! The bytes never outlive a run, so the format has no version.
 
@@ -7,8 +7,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use regex::Regex;
 
+use super::search::window;
+use super::texts::{copy_slices, total_length};
 use super::value::by_name;
-use super::{Batch, Column, Number, Numbers, Slice, TextKind, Texts, Value};
+use super::{Batch, Column, Number, Numbers, Slice, TextBuilder, TextKind, Texts, Value};
 
 const KINDS: [TextKind; 3] = [TextKind::Plain, TextKind::Auto, TextKind::Quoted];
 
@@ -113,15 +115,20 @@ fn write_text(output: &mut Vec<u8>, text: &str) {
     output.extend_from_slice(text.as_bytes());
 }
 
-fn write_array<T, const N: usize>(output: &mut Vec<u8>, items: &[T], bytes: impl Fn(&T) -> [u8; N]) {
-    let start = output.len();
-    output.resize(start + items.len() * N, 0);
-    for (target, item) in output[start..].as_chunks_mut().0.iter_mut().zip(items) {
-        *target = bytes(item);
+/// Writes numbers with as few bytes each as the largest needs.
+fn write_array(output: &mut Vec<u8>, numbers: impl ExactSizeIterator<Item = u64> + Clone) {
+    let width = 8 - numbers.clone().fold(0, |all, number| all | number).leading_zeros() as usize / 8;
+    output.push(width as u8);
+    let (start, end) = (output.len(), output.len() + numbers.len() * width);
+    // Each is written whole, and the next overwrites what was too much.
+    output.resize(end + 8, 0);
+    for (index, number) in numbers.enumerate() {
+        output[start + index * width..][..8].copy_from_slice(&number.to_le_bytes());
     }
+    output.truncate(end);
 }
 
-/// Appends a batch. Text buffers are written whole, so pass a batch made by [`Batch::copy`].
+/// Appends a batch. Texts are written end to end, so their lengths are enough to find them again.
 pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
     write_length(output, batch.rows);
     write_length(output, batch.columns.len());
@@ -131,22 +138,31 @@ pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
                 output.push(tag::CONSTANT);
                 write(output, value, false);
             }
-            Column::Text(texts) => {
+            Column::Text(texts)
+                if let total @ ..=TextBuilder::LARGEST_BUFFER = total_length(&texts.slices) =>
+            {
                 output.extend_from_slice(&[tag::TEXT, texts.kind as u8]);
-                write_text(output, &texts.buffer);
-                write_array(output, &texts.slices, |slice| {
-                    (u64::from(slice.length) << 32 | u64::from(slice.start)).to_le_bytes()
-                });
+                write_length(output, total);
+                copy_slices(output, texts.buffer.as_bytes(), &texts.slices);
+                write_array(
+                    output,
+                    texts.slices.iter().map(|slice| u64::from(slice.length) + u64::from(!slice.is_null())),
+                );
             }
             Column::Number(numbers) => {
+                let lowest = numbers.mantissas.iter().copied().min().unwrap_or(0);
                 output.extend_from_slice(&[tag::NUMBER, numbers.scale]);
-                write_array(output, &numbers.mantissas, |mantissa| mantissa.to_le_bytes());
+                write_signed(output, lowest.into());
+                write_array(
+                    output,
+                    numbers.mantissas.iter().map(|mantissa| mantissa.wrapping_sub(lowest) as u64),
+                );
             }
             Column::Float(floats) => {
                 output.push(tag::FLOAT);
-                write_array(output, floats, |float| float.to_le_bytes());
+                write_array(output, floats.iter().map(|float| float.to_bits()));
             }
-            Column::Bool(_) | Column::List(_) | Column::Values(_) => {
+            _ => {
                 output.push(tag::LIST);
                 (0..batch.rows).for_each(|row| write(output, &column.value(row), false));
             }
@@ -194,16 +210,11 @@ impl<'a> Reader<'a> {
         KINDS.get(usize::from(self.byte()?)).copied()
     }
 
-    fn array<T>(&mut self, count: usize, item: impl Fn([u8; 8]) -> T) -> Option<Vec<T>> {
-        Some(
-            self.0
-                .split_off(..count.checked_mul(8)?)?
-                .as_chunks()
-                .0
-                .iter()
-                .map(|bytes| item(*bytes))
-                .collect(),
-        )
+    fn array<T>(&mut self, count: usize, mut item: impl FnMut(u64) -> T) -> Option<Vec<T>> {
+        let width = Some(usize::from(self.byte()?)).filter(|&width| width <= 8)?;
+        let (bytes, mask) = (self.0, u64::MAX.unbounded_shr(64 - 8 * width as u32));
+        self.0 = bytes.get(count.checked_mul(width)?..)?;
+        Some((0..count).map(|index| item(u64::from_le_bytes(window(bytes, index * width)) & mask)).collect())
     }
 
     fn value(&mut self) -> Option<Value> {
@@ -236,15 +247,20 @@ impl<'a> Reader<'a> {
             tag::CONSTANT => Column::Constant(self.value()?),
             tag::TEXT => {
                 let kind = self.kind()?;
-                let buffer = Arc::new(self.text()?.to_owned());
-                let slice = |bits: u64| Slice { start: bits as u32, length: (bits >> 32) as u32 };
-                Texts::new(buffer, self.array(rows, |bytes| slice(u64::from_le_bytes(bytes)))?, kind).into()
+                let (buffer, mut end) = (Arc::new(self.text()?.to_owned()), 0);
+                let slices = self.array(rows, |code| {
+                    let start = end;
+                    end += code.saturating_sub(1) as usize;
+                    if code == 0 { Slice::NULL } else { Slice::new(start, end) }
+                })?;
+                (end == buffer.len()).then(|| Texts::new(buffer, slices, kind))?.into()
             }
             tag::NUMBER => {
-                let scale = self.byte()?;
-                Numbers { mantissas: self.array(rows, i64::from_le_bytes)?, scale }.into()
+                let (scale, lowest) = (self.byte()?, self.signed()? as i64);
+                Numbers { mantissas: self.array(rows, |above| lowest.wrapping_add_unsigned(above))?, scale }
+                    .into()
             }
-            tag::FLOAT => Column::Float(Arc::new(self.array(rows, f64::from_le_bytes)?)),
+            tag::FLOAT => Column::Float(Arc::new(self.array(rows, f64::from_bits)?)),
             tag::LIST => Column::Values(Arc::new((0..rows).map(|_| self.value()).collect::<Option<_>>()?)),
             _ => return None,
         })

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{ColumnBuilder, Number, Slice, Texts, Value};
+use super::texts::total_length;
+use super::{ColumnBuilder, Number, Slice, Texts, Value, prefetch_all};
 
 /// Cloning a column is cheap. Any column may hold any rows as `Values` or, if they are all the
 /// same, as `Constant`; so code that has a fast path for one form must still accept the others.
@@ -137,6 +138,7 @@ impl Column {
     /// The given rows, in the given order. Text and list items are shared, not copied.
     pub fn gather(&self, rows: &[u32]) -> Self {
         fn pick<T: Clone>(items: &[T], rows: &[u32]) -> Vec<T> {
+            prefetch_all(items, rows);
             rows.iter().map(|&row| items[row as usize].clone()).collect()
         }
         match self {
@@ -192,9 +194,7 @@ impl Column {
     pub fn bytes(&self, rows: usize) -> usize {
         match self {
             Self::Constant(_) => 0,
-            Self::Text(texts) => {
-                texts.slices.iter().map(|slice| size_of::<Slice>() + slice.length as usize).sum()
-            }
+            Self::Text(texts) => size_of_val(&texts.slices[..]) + total_length(&texts.slices),
             Self::Number(_) | Self::Float(_) => 8 * rows,
             _ => (0..rows).map(|row| self.row_bytes(row)).sum(),
         }

@@ -20,7 +20,7 @@ pub use column::{Column, Lists, Numbers};
 pub use faults::{Fault, Faults};
 
 pub use number::{Number, NumberError, floor_division};
-pub use prefetch::prefetch;
+pub use prefetch::{prefetch, prefetch_all};
 pub use print::{write_float, write_json, write_json_string, write_scaled, write_value};
 pub use texts::{Slice, TextBuilder, TextKind, Texts};
 pub use types::Type;

@@ -305,7 +305,7 @@ fn mend(text: &str) -> String {
         format!("remove the currency sign or unit first, as in `set x = number(replace(x, {extra}, \"\"))`")
     } else {
         format!(
-            "if it marks a missing value, add `with null = {}` to the `load`; \
+            "if it marks a missing value, write `try(number(x))`, or load a CSV or TSV file `with null = {}`; \
              if its row is no data (a header, units or a total), drop it with `where`, or put `try` before the stage",
             quote(text)
         )

@@ -11,3 +11,11 @@ pub fn prefetch<T>(items: &[T], index: usize) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
+
+/// Fetches these items, unless there are so few in all that they are in the cache anyway.
+#[inline]
+pub fn prefetch_all<T>(items: &[T], indexes: &[u32]) {
+    if size_of_val(items) > 256 << 10 {
+        indexes.iter().for_each(|&index| prefetch(items, index as usize));
+    }
+}

@@ -35,6 +35,15 @@ pub fn mark<const N: usize>(bytes: &[u8], wanted: [u8; N]) -> Vec<u64> {
     marks
 }
 
+/// One bit for each byte, set where a character starts that is not ASCII.
+pub fn mark_wide_letters(text: &str) -> Vec<u64> {
+    let mark_lane = |start: usize| {
+        let lane = u8x16::from_array(window(text.as_bytes(), start));
+        u64::from(lane.max(u8x16::splat(0xC0)).simd_eq(lane).to_bitmask() as u16) << (start % 64)
+    };
+    (0..text.len()).step_by(64).map(|block| (0..4).map(|lane| mark_lane(block + 16 * lane)).sum()).collect()
+}
+
 /// So many bytes from `start` on, with zeros for those past the end.
 #[inline(always)]
 pub fn window<const WIDTH: usize>(bytes: &[u8], start: usize) -> [u8; WIDTH] {

@@ -6,9 +6,6 @@ use std::sync::{Arc, OnceLock};
 use super::search::{first_bytes, window};
 use super::{Column, Numbers, Value, prefetch};
 
-const LOOK_AHEAD: usize = 48;
-const WIDE_COPY: usize = 32;
-
 /// Where a piece of text came from, which decides whether it may act as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TextKind {
@@ -121,7 +118,7 @@ pub struct TextBuilder {
 }
 
 impl TextBuilder {
-    const LARGEST_BUFFER: usize = 1 << 31;
+    pub(super) const LARGEST_BUFFER: usize = 1 << 31;
 
     pub fn new(kind: TextKind) -> Self {
         Self::with_capacity(kind, 0, 0)
@@ -164,34 +161,21 @@ impl TextBuilder {
     pub fn extend(&mut self, texts: &Texts, rows: impl Iterator<Item = usize>) {
         let first = self.slices.len();
         self.slices.extend(rows.map(|row| texts.slices[row]));
-        let (added, start) = (&mut self.slices[first..], self.buffer.len());
-        let total: usize = added.iter().map(|slice| slice.length as usize).sum();
-        if start + total > Self::LARGEST_BUFFER {
+        let (added, mut end) = (&mut self.slices[first..], self.buffer.len());
+        if end + total_length(added) > Self::LARGEST_BUFFER {
             return self
                 .slices
                 .split_off(first)
                 .iter()
                 .for_each(|slice| self.push(texts.buffer.get(slice.range())));
         }
-        let mut bytes = vec![0; total + WIDE_COPY];
-        let mut end = 0;
-        for row in 0..added.len() {
-            added
-                .get(row + LOOK_AHEAD)
-                .inspect(|later| prefetch(texts.buffer.as_bytes(), later.start as usize));
-            let Some(slice) = Some(&mut added[row]).filter(|slice| !slice.is_null()) else { continue };
-            let (source, length) = (texts.buffer.as_bytes(), slice.length as usize);
-            // A copy of a fixed size is two instructions. What it takes too much is overwritten by the next.
-            match length <= WIDE_COPY {
-                true => bytes[end..end + WIDE_COPY]
-                    .copy_from_slice(&window::<WIDE_COPY>(source, slice.start as usize)),
-                false => bytes[end..end + length].copy_from_slice(&source[slice.range()]),
-            }
-            slice.start = (start + end) as u32;
-            end += length;
+        let mut bytes = Vec::new();
+        copy_slices(&mut bytes, texts.buffer.as_bytes(), added);
+        self.buffer.push_str(simdutf8::basic::from_utf8(&bytes).expect("slices hold whole characters"));
+        for slice in added.iter_mut().filter(|slice| !slice.is_null()) {
+            slice.start = end as u32;
+            end += slice.length as usize;
         }
-        self.buffer
-            .push_str(simdutf8::basic::from_utf8(&bytes[..total]).expect("slices hold whole characters"));
     }
 
     #[cold]
@@ -220,4 +204,38 @@ impl TextBuilder {
             Column::Values(Arc::new(self.take_values()))
         }
     }
+}
+
+pub(super) fn total_length(slices: &[Slice]) -> usize {
+    slices.iter().map(|slice| slice.length as usize).sum()
+}
+
+/// Appends the bytes of these slices, end to end.
+pub(super) fn copy_slices(output: &mut Vec<u8>, source: &[u8], slices: &[Slice]) {
+    const LOOK_AHEAD: usize = 48;
+    const WIDTH: usize = 32;
+    let (mut total, mut are_adjacent) = (0, true);
+    let first = slices.first().map_or(0, |slice| slice.start as usize);
+    for slice in slices {
+        are_adjacent &= slice.start as usize == first + total;
+        total += slice.length as usize;
+    }
+    if are_adjacent {
+        return output.extend_from_slice(source.get(first..first + total).unwrap_or_default());
+    }
+    let mut end = output.len();
+    output.resize(end + total + WIDTH, 0);
+    for (row, slice) in slices.iter().enumerate() {
+        slices.get(row + LOOK_AHEAD).inspect(|later| prefetch(source, later.start as usize));
+        // A copy of a fixed size is a few instructions. What it takes too much is overwritten by the next.
+        match slice.length as usize {
+            0 => {}
+            ..=WIDTH => {
+                output[end..end + WIDTH].copy_from_slice(&window::<WIDTH>(source, slice.start as usize))
+            }
+            length => output[end..end + length].copy_from_slice(&source[slice.range()]),
+        }
+        end += slice.length as usize;
+    }
+    output.truncate(end);
 }

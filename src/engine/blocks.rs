@@ -10,6 +10,9 @@ use super::{Counter, Run, Task, Tasks, lock};
 use crate::data::{Batch, codec};
 use crate::error::{Error, Result};
 
+/// What a block takes beyond its rows.
+const OVERHEAD: usize = 128;
+
 /// How `--memory` is shared out.
 #[derive(Debug)]
 pub(crate) struct Memory {
@@ -29,7 +32,7 @@ impl Memory {
         Self {
             limit,
             work,
-            block: (work / 256).clamp(256, 128 << 10),
+            block: (work / 256).clamp(256, 24 << 10),
             for_blocks: limit / 4,
             in_blocks: AtomicUsize::new(0),
         }
@@ -38,13 +41,19 @@ impl Memory {
 
 pub(crate) struct Block {
     pub rows: usize,
+    /// What its rows take when they have been read.
     pub bytes: usize,
     home: Home,
 }
 
 enum Home {
-    Memory(Batch, Arc<Memory>),
-    Disk { file: Arc<Mutex<File>>, offset: u64, length: usize },
+    /// Encoded like the others, which takes about half the room.
+    Memory(Box<[u8]>, Arc<Memory>),
+    Disk {
+        file: Arc<Mutex<File>>,
+        offset: u64,
+        length: usize,
+    },
     Cluster(Address),
 }
 
@@ -70,7 +79,7 @@ impl Block {
 
     pub fn read(&self) -> Result<Batch> {
         match &self.home {
-            Home::Memory(batch, _) => Ok(batch.clone()),
+            Home::Memory(bytes, _) => decoded(bytes),
             Home::Disk { file, offset, length } => {
                 let mut bytes = vec![0; *length];
                 let mut file = lock(file);
@@ -78,7 +87,7 @@ impl Block {
                     .and_then(|_| file.read_exact(&mut bytes))
                     .map_err(spill_error)?;
                 drop(file);
-                codec::read_batch(&bytes).ok_or_else(|| spill_error(std::io::ErrorKind::InvalidData.into()))
+                decoded(&bytes)
             }
             Home::Cluster(_) => Err(Error::new("these rows are kept on a cluster")),
         }
@@ -87,33 +96,28 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if let Home::Memory(_, memory) = &self.home {
-            memory.in_blocks.fetch_sub(self.bytes, Ordering::Relaxed);
+        if let Home::Memory(bytes, memory) = &self.home {
+            memory.in_blocks.fetch_sub(bytes.len() + OVERHEAD, Ordering::Relaxed);
         }
     }
 }
 
 impl Shelf<'_> {
-    /// Takes a batch that shares no buffer with another, as [`Batch::copy`] makes it.
-    pub fn put(&self, batch: Batch) -> Result<Arc<Block>> {
-        const OVERHEAD: usize = 128;
+    pub fn put(&self, batch: &Batch) -> Result<Arc<Block>> {
         let (memory, rows, bytes) = (&self.run.engine.memory, batch.rows, batch.bytes() + OVERHEAD);
-        let reserve = |taken: usize| Some(taken + bytes).filter(|&taken| taken <= memory.for_blocks);
+        let mut encoded = Vec::with_capacity(bytes);
+        codec::write_batch(&mut encoded, batch);
+        let reserve =
+            |taken: usize| Some(taken + encoded.len() + OVERHEAD).filter(|&taken| taken <= memory.for_blocks);
         let home = match memory.in_blocks.fetch_update(Ordering::Relaxed, Ordering::Relaxed, reserve) {
-            Ok(_) => Home::Memory(batch, memory.clone()),
-            Err(_) => self.spill(&batch).map_err(spill_error)?,
+            Ok(_) => Home::Memory(encoded[..].into(), memory.clone()),
+            Err(_) => self.spill(&encoded, rows).map_err(spill_error)?,
         };
         Ok(Arc::new(Block { rows, bytes, home }))
     }
 
-    pub fn put_copy(&self, batch: &Batch) -> Result<Arc<Block>> {
-        self.put(batch.copy(0..batch.rows))
-    }
-
-    fn spill(&self, batch: &Batch) -> std::io::Result<Home> {
-        let mut bytes = Vec::new();
-        codec::write_batch(&mut bytes, batch);
-        self.run.count(self.job, Counter::Spilled, batch.rows);
+    fn spill(&self, bytes: &[u8], rows: usize) -> std::io::Result<Home> {
+        self.run.count(self.job, Counter::Spilled, rows);
         let mut mine = lock(&self.files[rayon::current_thread_index().unwrap_or(0) % self.files.len()]);
         let file = match &*mine {
             Some(file) => file.clone(),
@@ -121,10 +125,14 @@ impl Shelf<'_> {
         };
         let mut writer = lock(&file);
         let offset = writer.seek(SeekFrom::End(0))?;
-        writer.write_all(&bytes)?;
+        writer.write_all(bytes)?;
         drop(writer);
         Ok(Home::Disk { file, offset, length: bytes.len() })
     }
+}
+
+fn decoded(bytes: &[u8]) -> Result<Batch> {
+    codec::read_batch(bytes).ok_or_else(|| spill_error(std::io::ErrorKind::InvalidData.into()))
 }
 
 fn spill_error(error: std::io::Error) -> Error {
@@ -149,7 +157,7 @@ impl<'a> Run<'a> {
         self.in_order(
             (job, "keep"),
             tasks,
-            |batch| Ok((shelf.put_copy(&batch)?, 0)),
+            |batch| Ok((shelf.put(&batch)?, 0)),
             |block| {
                 blocks.push(block);
                 Ok(())

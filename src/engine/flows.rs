@@ -192,7 +192,7 @@ impl<'a> Run<'a> {
         let (shelf, mut blocks) = (self.shelf(job), Blocks::new());
         self.in_order((job, "take"), tasks, weighed, |batch| {
             let rows = batch.rows.min(wanted);
-            blocks.push(shelf.put(batch.copy(0..rows))?);
+            blocks.push(shelf.put(&batch.slice(0..rows))?);
             wanted -= rows;
             if wanted == 0 { Err(Error::enough()) } else { Ok(()) }
         })?;

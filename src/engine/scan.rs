@@ -107,7 +107,7 @@ impl<'a> Run<'a> {
                 arguments = &arguments[*count..];
             }
             self.push_results(&aggregates.results, 0, 0, &scanned, &failed, &mut |batch| {
-                shelf.put_copy(&batch).map(|block| blocks.push(block))
+                shelf.put(&batch).map(|block| blocks.push(block))
             })
         })?;
         Ok(blocks)

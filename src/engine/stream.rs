@@ -230,6 +230,6 @@ fn read_rows(pipe: impl Read, as_pairs: bool, label: &Value, shelf: &Shelf) -> R
         if rows == 0 {
             return Ok(blocks);
         }
-        blocks.push(shelf.put(Batch::new(vec![lines.finish(), Column::Constant(label.clone())], rows))?);
+        blocks.push(shelf.put(&Batch::new(vec![lines.finish(), Column::Constant(label.clone())], rows))?);
     }
 }

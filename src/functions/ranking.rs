@@ -26,7 +26,7 @@ pub fn order_texts(left: &str, right: &str) -> Result<Ordering> {
 pub fn mixed(text: &str) -> Error {
     let text = quote(text);
     Error::new(format!("{text} is not a number, but it is compared with numbers")).with_help(format!(
-        "if it marks a missing value, add `with null = {text}` to the `load`; \
-         if its row is no data, drop it with `where`; to compare all as text, use `text(x)`"
+        "to compare all values as text, use `text(x)`; to leave out those that are no numbers, use \
+         `try(number(x))`, or load a CSV or TSV file `with null = {text}`"
     ))
 }

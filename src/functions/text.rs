@@ -8,6 +8,7 @@ use super::adapter::{Output, Printer, check_length, each, noting, once_if_consta
 use super::signature::{accept, accept_either, as_given};
 use super::{Function, Help, Signature, cutting};
 use crate::data::Type::{self, Bool, Number, Text};
+use crate::data::search::{mark_wide_letters, positions};
 use crate::data::{Column, Faults, Slice, TextBuilder, TextKind, Texts, Value};
 use crate::error::{Error, quote};
 
@@ -38,18 +39,14 @@ pub(super) static FUNCTIONS: &[Function] = &[
         help: help("lower(text)", "The text in lower case.", (r#"lower("École")"#, "école")),
         check: |given| accept("lower", given, &[Text], Text),
         can_fail: false,
-        kernel: |arguments, rows, _| {
-            change_case(arguments, rows, str::make_ascii_lowercase, str::to_lowercase)
-        },
+        kernel: |arguments, rows, _| change_case(arguments, rows, false),
     },
     Function {
         name: "upper",
         help: help("upper(text)", "The text in upper case.", (r#"upper("École")"#, "ÉCOLE")),
         check: |given| accept("upper", given, &[Text], Text),
         can_fail: false,
-        kernel: |arguments, rows, _| {
-            change_case(arguments, rows, str::make_ascii_uppercase, str::to_uppercase)
-        },
+        kernel: |arguments, rows, _| change_case(arguments, rows, true),
     },
     Function {
         name: "trim",
@@ -190,24 +187,37 @@ fn len(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
     }
 }
 
-fn change_case(
-    arguments: &[Column],
-    rows: usize,
-    ascii: impl Fn(&mut str),
-    unicode: impl Fn(&str) -> String,
-) -> Column {
-    // ASCII keeps its length, so rows that lie together are changed in one sweep.
+fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
+    let change = |text: &str| if to_upper { text.to_uppercase() } else { text.to_lowercase() };
+    let changes = |letter: char| {
+        if to_upper { letter.to_uppercase().ne([letter]) } else { letter.to_lowercase().ne([letter]) }
+    };
+    // ASCII keeps its length, so rows that lie together are changed in one sweep. Those in which another
+    // letter changes are then done again.
     if let Column::Text(texts) = &arguments[0]
         && let Some(span) = cutting::dense_span(&texts.slices)
-        && let Some(text) = texts.buffer.get(span.clone()).filter(|text| text.is_ascii())
+        && let Some(text) = texts.buffer.get(span.clone()).filter(|text| text.len() < 1 << 28)
     {
-        let mut buffer = text.to_owned();
-        ascii(&mut buffer);
+        let mut buffer = if to_upper { text.to_ascii_uppercase() } else { text.to_ascii_lowercase() };
         let moved = |&slice: &Slice| {
             if slice.is_null() { slice } else { Slice { start: slice.start - span.start as u32, ..slice } }
         };
-        return Texts::new(Arc::new(buffer), texts.slices.iter().map(moved).collect(), TextKind::Plain)
-            .into();
+        let (mut slices, mut row) = (texts.slices.iter().map(moved).collect::<Vec<_>>(), 0);
+        let letter_at = |position: usize| text.get(position..)?.chars().next();
+        for position in positions(&mark_wide_letters(text), 0).into_iter().map(|position| position as usize) {
+            if letter_at(position).is_some_and(changes) {
+                row += slices[row..]
+                    .iter()
+                    .take_while(|slice| slice.is_null() || slice.range().end <= position)
+                    .count();
+                if let Some(slice) = slices.get_mut(row).filter(|slice| slice.range().contains(&position)) {
+                    let start = buffer.len();
+                    buffer.push_str(&change(&text[slice.range()]));
+                    (*slice, row) = (Slice::new(start, buffer.len()), row + 1);
+                }
+            }
+        }
+        return Texts::new(Arc::new(buffer), slices, TextKind::Plain).into();
     }
     once_if_constant(arguments, rows, &mut Faults::new(), |rows, _| {
         let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, arguments[0].bytes(rows));
@@ -216,9 +226,13 @@ fn change_case(
                 Some(text) if text.is_ascii() => texts.push_with(|buffer| {
                     let start = buffer.len();
                     buffer.push_str(text);
-                    ascii(&mut buffer[start..]);
+                    if to_upper {
+                        buffer[start..].make_ascii_uppercase()
+                    } else {
+                        buffer[start..].make_ascii_lowercase()
+                    }
                 }),
-                other => texts.push(other.map(&unicode).as_deref()),
+                other => texts.push(other.map(change).as_deref()),
             }
         }
         texts.finish()

@@ -161,6 +161,10 @@ fn stage(mistake: &Mistake) -> Option<Error> {
             format!("`{word}` starts a statement, so it cannot follow `|`"),
             "remove the `|` before it; to add the rows of another source, use `union`",
         ),
+        "lower" | "upper" | "trim" | "replace" | "len" | "round" | "words" | "number" | "extract" => hint(
+            format!("`{word}` is a function, not a stage"),
+            format!("call it inside a stage, as in `set line = {word}(…)`"),
+        ),
         "left" | "full" | "semi" | "anti" | "cross" => {
             hint(format!("expected `join` after `{word}`"), format!("write `{word} join SOURCE …`"))
         }

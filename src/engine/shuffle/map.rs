@@ -10,7 +10,7 @@ use crate::engine::order::{self, Sorted};
 use crate::engine::schedule::Consumer;
 use crate::engine::{Counter, Event, Point, Run, lock};
 use crate::error::Result;
-use crate::jobs::{Job, Reducer, Shuffle};
+use crate::jobs::{Job, Key, Reducer, Shuffle};
 use crate::plan::Limit;
 
 /// Sorting more rows at once is slower for each, as they no longer fit in the cache.
@@ -66,7 +66,9 @@ impl<'a> Mapper<'a> {
         let sort = if self.combiner.is_some() { order::sort_combined } else { order::sort };
         let sorted = sort(&batch, &self.shuffle.keys);
         let rows = match &self.shuffle.reducer {
-            Reducer::Limit(limit, _) if self.shuffle.combines => leaders(&sorted, limit),
+            Reducer::Limit(limit, _) if self.shuffle.combines => {
+                leaders(&batch, &sorted, limit, &self.shuffle.keys)
+            }
             _ => sorted.rows,
         };
         let mut run = SortedRun::default();
@@ -91,13 +93,21 @@ impl<'a> Mapper<'a> {
     }
 }
 
-/// The first rows of each group. Its last goes along where it may show that numbers and text are mixed.
-fn leaders(sorted: &Sorted, limit: &Limit) -> Vec<u32> {
+/// The first rows of each group, and those that would show numbers and other text to be mixed in it:
+/// its last, and the earliest that is no number.
+fn leaders(batch: &Batch, sorted: &Sorted, limit: &Limit, keys: &[Key]) -> Vec<u32> {
     let (mut kept, mut start) = (Vec::new(), 0);
     for group in sorted.shared_keys.chunk_by(|_, &shared| shared as usize >= limit.group_keys) {
         let rows = &sorted.rows[start..start + group.len()];
-        let (first, others) = rows.split_at(limit.rows.max(1).min(rows.len()));
-        kept.extend(first.iter().chain(others.last().filter(|_| limit.refuses_mix)));
+        let (first, others) = rows.split_at(limit.rows.min(rows.len()));
+        kept.extend(first);
+        if let (true, Some((last, between))) = (limit.refuses_mix, others.split_last()) {
+            let ranked = &batch.columns[keys[limit.group_keys].column];
+            kept.extend(
+                between.iter().take_while(|&&row| ranked.value(row as usize).as_number().is_none()).min(),
+            );
+            kept.push(*last);
+        }
         start += group.len();
     }
     kept

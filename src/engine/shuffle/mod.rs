@@ -50,7 +50,7 @@ impl SortedRun {
         let first_rows = 1 + (bytes.wrapping_mul(0x9E37_79B9) >> 8) % block_rows;
         let (first, others) = rows.split_at(if rows.len() > block_rows { first_rows } else { 0 });
         for rows in first.chunks(block_rows).chain(others.chunks(block_rows)) {
-            self.push(batch.copy(rows.iter().map(|&row| row as usize)), keys, shelf)?;
+            self.push(batch.gather(rows), keys, shelf)?;
         }
         Ok(())
     }
@@ -58,7 +58,7 @@ impl SortedRun {
     /// Appends one block, which has rows.
     pub fn push(&mut self, block: Batch, keys: &[Key], shelf: &Shelf) -> Result<()> {
         let (first_key, last_key) = (key_of(&block, keys, 0), key_of(&block, keys, block.rows - 1));
-        self.blocks.push(KeyedBlock { block: shelf.put(block)?, first_key, last_key });
+        self.blocks.push(KeyedBlock { block: shelf.put(&block)?, first_key, last_key });
         Ok(())
     }
 }

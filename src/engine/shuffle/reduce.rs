@@ -87,28 +87,23 @@ impl<'a> Run<'a> {
     }
 
     fn limit(&self, mut reader: Reader, limit: &Limit, origin: Option<usize>, push: Push) -> Result<()> {
-        // The rows of the current group so far, and for `top` its largest value and that one's origin.
-        let (mut seen, mut largest) = (0, (Value::Null, None));
+        // The rows of the current group so far and, for `top`, the earliest of its values that is no number.
+        let (mut seen, mut text): (_, Option<(Option<i64>, Value)>) = (0, None);
         while let Some((batch, rows, starts)) = reader.next()? {
             let mut kept = Vec::new();
-            for (place, &row) in rows.iter().enumerate() {
-                let ranked = || batch.columns[reader.keys[limit.group_keys].column].value(row as usize);
-                seen = if starts[place] { 1 } else { seen + 1 };
+            for (&row, starts) in rows.iter().zip(starts) {
+                (seen, text) = if starts { (1, None) } else { (seen + 1, text) };
                 kept.extend((seen <= limit.rows).then_some(row));
-                if limit.refuses_mix && starts[place] {
-                    largest = (
-                        ranked(),
-                        origin.and_then(|origin| batch.columns[origin].value(row as usize).as_whole()),
-                    );
-                }
-                // Other text sorts above all numbers, so a group has both only if its two ends differ.
-                let is_last = starts.get(place + 1) != Some(&false);
-                if limit.refuses_mix
-                    && is_last
-                    && largest.0.as_number().is_none()
-                    && ranked().as_number().is_some()
-                {
-                    return Err(self.placed(mixed(&largest.0.to_string()).at(reader.job.span), largest.1));
+                // Other text sorts above all numbers, so a group that starts with a number has none.
+                if limit.refuses_mix && (starts || text.is_some()) {
+                    let value = batch.columns[reader.keys[limit.group_keys].column].value(row as usize);
+                    if value.as_number().is_none() {
+                        let origin =
+                            origin.and_then(|origin| batch.columns[origin].value(row as usize).as_whole());
+                        text = text.into_iter().chain([(origin, value)]).min_by_key(|(origin, _)| *origin);
+                    } else if let Some((origin, text)) = text {
+                        return Err(self.placed(mixed(&text.to_string()).at(reader.job.span), origin));
+                    }
                 }
             }
             push_rows(&batch, &kept, push)?;

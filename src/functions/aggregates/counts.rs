@@ -1,7 +1,7 @@
 //! `count` and `count_if`.
 
 use super::state::lengthen;
-use crate::data::{Column, Faults, Numbers, Value};
+use crate::data::{Column, Faults, Numbers, Value, prefetch_all};
 use crate::functions::Accumulator;
 
 #[derive(Default)]
@@ -23,6 +23,7 @@ impl Counts {
     #[inline]
     fn increase(&mut self, groups: &[u32], amounts: impl Iterator<Item = impl Into<i64>>) {
         let counts = &mut self.counts[..];
+        prefetch_all(counts, groups);
         groups.iter().zip(amounts).for_each(|(&group, amount)| counts[group as usize] += amount.into());
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::leader::Leader;
 use super::state::{self, State, States, each_result, lengthen, or_note};
-use crate::data::{Column, Faults, Number, Numbers, TextBuilder, TextKind, Texts, Type, Value};
+use crate::data::{Column, Faults, Number, Numbers, TextBuilder, TextKind, Texts, Type, Value, prefetch_all};
 use crate::functions::Accumulator;
 
 pub(super) fn start(types: &[Type], wanted: Ordering) -> Box<dyn Accumulator> {
@@ -75,6 +75,7 @@ impl Extremes {
             _ => return None,
         };
         self.widen(numbers.scale);
+        prefetch_all(&self.keys.mantissas, groups);
         let widened =
             if numbers.scale < self.keys.scale { Some(numbers.mantissas_at(self.keys.scale)?) } else { None };
         let mantissas = widened.as_ref().unwrap_or(&numbers.mantissas);

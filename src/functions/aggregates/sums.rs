@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::counts::Counts;
 use super::exact::Exact;
 use super::state::{each_result, lengthen, or_note};
-use crate::data::{Column, Faults, Number, Numbers, Value};
+use crate::data::{Column, Faults, Number, Numbers, Value, prefetch_all};
 use crate::error::Error;
 use crate::functions::Accumulator;
 
@@ -24,6 +24,7 @@ impl Sums {
         self.widen(numbers.scale);
         let factor = 10i64.pow((self.totals.scale - numbers.scale).into());
         let totals = &mut self.totals.mantissas[..];
+        prefetch_all(totals, groups);
         for (&group, &mantissa) in groups.iter().zip(&numbers.mantissas) {
             let total = &mut totals[group as usize];
             match mantissa.checked_mul(factor).and_then(|term| total.checked_add(term)) {
