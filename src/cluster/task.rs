@@ -56,7 +56,7 @@ fn work(stage: &Stage, is_read: &mut bool, output: &mut Output) -> Result<()> {
         slot.set(value.clone().map(|mut values| values.0.pop().unwrap_or_default()));
     }
     output.takes_fingerprints = catalog.tests_stability() && matches!(stage.sink, Sink::Keep(_));
-    let (engine, cancelled) = (Engine::new(1, 1, stage.memory)?, AtomicBool::new(false));
+    let (engine, cancelled) = (Engine::for_task(stage.memory)?, AtomicBool::new(false));
     let run = engine.start(&cancelled, None);
     let worker = Worker { run: &run, catalog: &catalog, stage };
     for ((_, load), number) in catalog.loads().zip(stage.statement.load_numbers()) {

@@ -27,12 +27,15 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub fn new(limit: usize, threads: usize) -> Self {
+    /// A range reads the blocks at its ends whole, to use a part of each, so blocks are kept small.
+    pub const BLOCK_BYTES: usize = 24 << 10;
+
+    pub fn new(limit: usize, threads: usize, largest_block: usize) -> Self {
         let work = (limit / 6 / threads).min(256 << 20);
         Self {
             limit,
             work,
-            block: (work / 256).clamp(256, 24 << 10),
+            block: (work / 256).clamp(256, largest_block),
             for_blocks: limit / 4,
             in_blocks: AtomicUsize::new(0),
         }

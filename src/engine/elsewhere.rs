@@ -9,7 +9,7 @@ pub(crate) use super::flows::{RANGE_SPLIT, is_input, numbered, range, wanted_byt
 pub(crate) use super::join::{TableBuilder, by_key, by_position, widened};
 pub(crate) use super::repeat::fingerprint_of;
 pub(crate) use super::shuffle::{Cut, KeyedBlock, Piece, SortedRun, cut, group_keys};
-use super::{Counters, Phase, Run, Tasks, lock};
+use super::{Counters, Engine, Phase, Run, Tasks, lock};
 use crate::error::Result;
 use crate::io::read::Places;
 use crate::jobs::{Flow, Source, Work};
@@ -37,6 +37,13 @@ pub(crate) struct Address {
 /// Whether the flow's rows are made one after another, so that more machines would not help.
 pub(crate) fn is_sequential(flow: &Flow) -> bool {
     matches!(&flow.source, Source::Job(job) if matches!(job.work, Work::Take(_) | Work::Scan { .. } | Work::Stream(_)))
+}
+
+impl Engine {
+    /// An engine for one task. Its blocks are larger, since the cluster spends time on each.
+    pub(crate) fn for_task(memory: usize) -> Result<Self> {
+        Ok(Self { memory: Arc::new(Memory::new(memory, 1, 128 << 10)), ..Self::new(1, 1, memory)? })
+    }
 }
 
 impl<'a> Run<'a> {

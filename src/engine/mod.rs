@@ -79,7 +79,7 @@ impl Engine {
             Error::new(format!("cannot start {threads} threads: {error}"))
                 .with_help("ask for fewer with `--threads`")
         })?;
-        let memory = Arc::new(Memory::new(memory, pool.current_num_threads()));
+        let memory = Arc::new(Memory::new(memory, pool.current_num_threads(), Memory::BLOCK_BYTES));
         Ok(Self {
             pool,
             memory,
