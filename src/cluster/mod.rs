@@ -67,7 +67,7 @@ impl Spark {
     pub(crate) fn coordinate<'a>(&'a self, script: Script, program: &'a Program) -> Coordinator<'a> {
         let catalog = Catalog::of(program);
         let (statement, task_memory) =
-            (Statement::new(script, &catalog), Memory::new(self.options.task_memory, 1));
+            (Statement::new(script, &catalog), Memory::of_task(self.options.task_memory));
         Coordinator { spark: self, catalog, statement, task_memory }
     }
 

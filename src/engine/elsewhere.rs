@@ -39,10 +39,16 @@ pub(crate) fn is_sequential(flow: &Flow) -> bool {
     matches!(&flow.source, Source::Job(job) if matches!(job.work, Work::Take(_) | Work::Scan { .. } | Work::Stream(_)))
 }
 
+impl Memory {
+    /// A task has one thread. Its blocks are larger, since the cluster spends time on each.
+    pub fn of_task(limit: usize) -> Self {
+        Self::new(limit, 1, 128 << 10)
+    }
+}
+
 impl Engine {
-    /// An engine for one task. Its blocks are larger, since the cluster spends time on each.
     pub(crate) fn for_task(memory: usize) -> Result<Self> {
-        Ok(Self { memory: Arc::new(Memory::new(memory, 1, 128 << 10)), ..Self::new(1, 1, memory)? })
+        Ok(Self { memory: Arc::new(Memory::of_task(memory)), ..Self::new(1, 1, memory)? })
     }
 }
 
