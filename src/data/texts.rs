@@ -230,7 +230,7 @@ pub(super) fn copy_slices(output: &mut Vec<u8>, source: &[u8], slices: &[Slice])
         // A copy of a fixed size is a few instructions. What it takes too much is overwritten by the next.
         match slice.length as usize {
             0 => {}
-            ..=WIDTH => {
+            1..=WIDTH => {
                 output[end..end + WIDTH].copy_from_slice(&window::<WIDTH>(source, slice.start as usize))
             }
             length => output[end..end + length].copy_from_slice(&source[slice.range()]),
