@@ -23,6 +23,7 @@ pub(super) fn apply(
     let (left, right) = (&columns[0], &columns[1]);
     if let Some(column) = aligned(left, right, rows, operator != Operator::Multiply)
         .and_then(|(left, right)| on_mantissas(operator, &left, &right))
+        .or_else(|| super::floats::calculate(operator, left, right, rows))
     {
         return column;
     }

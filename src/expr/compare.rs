@@ -58,6 +58,9 @@ fn below(
     is_loose: bool,
     faults: &mut Faults,
 ) -> Vec<bool> {
+    if let Some(flags) = super::floats::below(left, right, or_equal, rows) {
+        return flags;
+    }
     let holds = |order: Ordering| order.is_lt() || or_equal && order.is_eq();
     if let Some((left, right)) = aligned(left, right, rows, true) {
         let pairs = left.mantissas.iter().zip(&right.mantissas);

@@ -6,6 +6,7 @@ mod convert;
 mod display;
 mod evaluate;
 mod failures;
+mod floats;
 mod indexing;
 mod lambdas;
 mod part;

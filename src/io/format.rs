@@ -33,6 +33,11 @@ impl Format {
         }
     }
 
+    /// Whether equal values can be told apart, as JSON's `1` and `"1"` can.
+    pub fn has_kinds_of_cells(self) -> bool {
+        matches!(self, Self::Json | Self::JsonLines | Self::Parquet)
+    }
+
     /// What a name such as `sales.CSV.gz` says about its file.
     pub fn of_name(name: &str) -> (Option<Self>, Compression) {
         let name = name.to_ascii_lowercase();

@@ -9,16 +9,12 @@ use super::{
 };
 use crate::data::Value;
 use crate::expr::Expr;
-use crate::io::Format;
 use crate::plan::{self, Action, Aggregation, Call, End, Field, Method, Node, Plan, Role, Step};
 
 pub fn cut(plan: &Plan) -> Program {
     // JSON has equal values that are written differently, `1` and `"1"`. The first of them stands for
     // a group, so the order of rows matters there even to `count`.
-    let has_variants = plan
-        .inputs()
-        .iter()
-        .any(|input| matches!(input.format, Format::Json | Format::JsonLines | Format::Parquet));
+    let has_variants = plan.inputs().iter().any(|input| input.format.has_kinds_of_cells());
     let mut cutter = Cutter { jobs: 0, steps: 0, has_variants, lets: HashMap::new() };
     let expected =
         if let End::Expect(expectation) = &plan.end { cutter.flows(&expectation.rows) } else { Vec::new() };

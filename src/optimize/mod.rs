@@ -8,6 +8,7 @@ mod fold_partition;
 mod limit_sort;
 mod prune_fields;
 mod skip_folders;
+mod split_distinct;
 mod split_folds;
 mod split_lists;
 
@@ -55,7 +56,7 @@ type Rule = fn(&mut Node, &mut Notes);
 pub fn optimize(plan: &mut Plan, with_combiners: bool) -> Notes {
     let mut rules: Vec<Rule> = vec![skip_folders::apply, fold_partition::apply, limit_sort::apply];
     if with_combiners {
-        rules.push(split_lists::apply);
+        rules.extend([split_lists::apply as Rule, split_distinct::apply]);
     }
     let mut optimizer = Optimizer { rules, with_combiners, notes: Notes::default(), lets: HashMap::new() };
     optimizer.tree(&mut plan.root);

@@ -1,0 +1,40 @@
+//! The tight loops for floats. NaN stands for null, and spreads through arithmetic as null does.
+
+use std::sync::Arc;
+
+use crate::data::{Column, Value};
+use crate::syntax::tree::Operator;
+
+fn floats(column: &Column, rows: usize) -> Option<Arc<Vec<f64>>> {
+    match column {
+        Column::Float(floats) => Some(floats.clone()),
+        Column::Constant(Value::Float(float)) => Some(Arc::new(vec![*float; rows])),
+        _ => None,
+    }
+}
+
+/// Gives up on overflow and on division by zero, which the general path reports.
+pub(super) fn calculate(operator: Operator, left: &Column, right: &Column, rows: usize) -> Option<Column> {
+    let (left, right) = (floats(left, rows)?, floats(right, rows)?);
+    let pairs = left.iter().zip(right.iter());
+    // Adding zero turns -0.0 into 0.0, as `Value::float` does.
+    let results: Vec<_> = match operator {
+        Operator::Add => pairs.map(|(left, right)| left + right + 0.0).collect(),
+        Operator::Subtract => pairs.map(|(left, right)| left - right + 0.0).collect(),
+        Operator::Multiply => pairs.map(|(left, right)| left * right + 0.0).collect(),
+        Operator::Divide if !right.contains(&0.0) => pairs.map(|(left, right)| left / right + 0.0).collect(),
+        _ => return None,
+    };
+    (!results.iter().any(|result| result.is_infinite())).then(|| Column::Float(Arc::new(results)))
+}
+
+/// `<`, or with `or_equal`, `<=`.
+pub(super) fn below(left: &Column, right: &Column, or_equal: bool, rows: usize) -> Option<Vec<bool>> {
+    let (left, right) = (floats(left, rows)?, floats(right, rows)?);
+    Some(
+        left.iter()
+            .zip(right.iter())
+            .map(|(left, right)| (left < right) | or_equal & (left == right))
+            .collect(),
+    )
+}
