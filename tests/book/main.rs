@@ -17,7 +17,7 @@ fn pages() -> Vec<(String, String)> {
         .filter(|(name, _)| name.ends_with(".md"))
         .map(|(name, text)| (format!("book/src/{name}"), text))
         .collect();
-    pages.extend(std::fs::read_to_string(project("README.md")).map(|text| ("README.md".into(), text)));
+    pages.push(("README.md".into(), std::fs::read_to_string(project("README.md")).unwrap()));
     pages
 }
 
@@ -36,13 +36,17 @@ fn every_example_does_what_its_page_says() {
 }
 
 #[test]
-fn every_page_is_in_the_contents() {
-    let summary = std::fs::read_to_string(project("book/src/SUMMARY.md")).unwrap();
-    let pages = pages();
-    let names = pages.iter().filter_map(|(path, _)| path.strip_prefix("book/src/"));
-    let missing: Vec<_> =
-        names.filter(|name| *name != "SUMMARY.md" && !summary.contains(&format!("({name})"))).collect();
-    assert!(missing.is_empty(), "add {missing:?} to book/src/SUMMARY.md");
+fn every_page_is_in_the_contents_and_the_readme() {
+    let [summary, readme] =
+        ["book/src/SUMMARY.md", "README.md"].map(|path| std::fs::read_to_string(project(path)).unwrap());
+    for (path, _) in pages() {
+        let Some(name) = path.strip_prefix("book/src/").filter(|name| *name != "SUMMARY.md") else {
+            continue;
+        };
+        assert!(summary.contains(&format!("({name})")), "add {name} to book/src/SUMMARY.md");
+        let is_listed = name.starts_with("course/") || readme.contains(&format!("({path})"));
+        assert!(is_listed, "add {path} to the table in README.md");
+    }
 }
 
 #[test]
@@ -60,4 +64,30 @@ fn the_limits_page_has_the_engines_figures() {
     ] {
         assert!(page.contains(&row), "{row}");
     }
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let link = regex::Regex::new(r"\]\(([^):#\s]*)(?:#([^)]+))?\)").unwrap();
+    let mut broken = Vec::new();
+    for (path, text) in pages() {
+        for found in link.captures_iter(&blocks::parse(&text).1.join("\n")) {
+            let page = project(&path);
+            let target = if found[1].is_empty() { page } else { page.with_file_name(&found[1]) };
+            let has_heading = |wanted: regex::Match| {
+                let text = std::fs::read_to_string(&target).unwrap_or_default();
+                blocks::parse(&text).1.into_iter().filter_map(anchor).any(|name| name == wanted.as_str())
+            };
+            if !target.exists() || !found.get(2).is_none_or(has_heading) {
+                broken.push(format!("{path}: {}", &found[0]));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "\n{}", broken.join("\n"));
+}
+
+/// What a link calls a line, if that is a heading.
+fn anchor(line: &str) -> Option<String> {
+    let title = line.strip_prefix('#')?.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    Some(title.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), ""))
 }
