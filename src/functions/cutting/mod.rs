@@ -4,6 +4,7 @@
 //! others go row by row, with the same result.
 
 mod class;
+mod greedy;
 mod pattern;
 mod short;
 mod sweep;
@@ -72,18 +73,24 @@ pub fn cut(texts: &Column, rows: usize, separator: &Separator, keep_empty: bool)
 /// is absent or empty.
 pub fn captures(texts: &Column, rows: usize, regex: &Regex, groups: &[usize]) -> (Vec<bool>, Vec<Column>) {
     let pattern = Pattern::local(regex);
-    let Some(searcher) = pattern.groups().filter(|_| !groups.is_empty()) else {
-        let is_match = |row| texts.text(row).is_some_and(|text| pattern.regex.is_match(text));
-        return ((0..rows).map(is_match).collect(), Vec::new());
-    };
-    let mut found = searcher.regex.create_captures();
+    let (mut found, mut slots) = (pattern.regex.capture_locations(), vec![0; 2 * regex.captures_len()]);
     let mut columns: Vec<_> = groups.iter().map(|_| Parts::of(texts, rows, TextKind::Auto)).collect();
     let mut search = |row| {
-        let text =
-            texts.text(row).inspect(|text| searcher.search(text, &mut found)).filter(|_| found.is_match());
+        let text = texts.text(row).filter(|text| {
+            if pattern.greedy.as_ref().is_some_and(|greedy| greedy.matches(text.as_bytes(), &mut slots)) {
+                return true;
+            }
+            let is_match = pattern.regex.captures_read(&mut found, text).is_some();
+            for &group in groups {
+                (slots[2 * group], slots[2 * group + 1]) = found.get(group).unwrap_or_default();
+            }
+            is_match
+        });
         for (&group, parts) in groups.iter().zip(&mut columns) {
-            let part = text.and_then(|text| found.get_group(group).map(|span| &text[span.range()]));
-            parts.push(part.filter(|part| !part.is_empty()));
+            parts.push(
+                text.map(|text| &text[slots[2 * group]..slots[2 * group + 1]])
+                    .filter(|part| !part.is_empty()),
+            );
         }
         text.is_some()
     };
