@@ -72,14 +72,14 @@ fn task_program(folder: &Folder, commands: &str) -> String {
     path.to_str().unwrap().into()
 }
 
-/// Statements whose rows take every way through the cluster. They read `pairs.txt`.
+/// Statements whose rows take every way through the cluster. Each reads all of `pairs.txt`, as `take` might not.
 const EVERY_WAY: &str = r#"
 let pairs = load "pairs.txt" | fields word, n: number
 pairs | reduce first(n), last(n), total = sum(n), all = collect(n) by word | partition by word % 3 | store "out/sums"
 pairs | sort by n % 3 desc | partition into 2 | store "out/sorted" as csv
 pairs | full join (pairs | where n < 500 | top 2 by n per word | map word = concat(word, if n < 50 then "x" else ""), m = n) on word | store "out/joined"
 pairs | scan so_far = sum(n) per word | max so_far by last_digit = n % 10
-pairs | where n > 990 | take 7
+pairs | where n > 990 | top 7 by n
 load "pairs.txt" | try map share = 1 / (number(split(line, " ")[1]) % 50) | count overall
 "#;
 
