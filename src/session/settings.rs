@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Settings {
@@ -39,8 +39,12 @@ fn available_memory() -> usize {
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     );
-    let allowed = |system: System| {
-        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory())
+    let allowed = |mut system: System| {
+        let this = Pid::from_u32(std::process::id());
+        let nothing_else = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[this]), false, nothing_else);
+        let limits = system.process(this).and_then(Process::cgroup_limits);
+        limits.map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory())
     };
     let bytes = system.map_or(4 << 30, allowed);
     usize::try_from(bytes).unwrap_or(usize::MAX)
