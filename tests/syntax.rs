@@ -1,14 +1,18 @@
 //! The parser on scripts that are right, on its limits, and on scripts mangled at random.
 
-use std::sync::mpsc;
-use std::thread;
-use std::time::{Duration, Instant};
+mod common;
 
-use mrflow::error::{Kind, Span};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use common::project;
+use mrflow::error::{Kind, Result, Span};
 use mrflow::syntax::tree::{Expr, ExprKind, StatementKind};
 use mrflow::syntax::{
     MAX_DEPTH, MAX_NESTING, MAX_SCRIPT_BYTES, MAX_STAGES, RESERVED, STAGES, name_as_written, parse,
 };
+use mrflow::{Session, Settings};
 use regex::Regex;
 
 /// The stack that the product gives to a script.
@@ -32,6 +36,12 @@ const SCRIPTS: &[&str] = &[
     r#"param a; param b = 1_000.50; fn f(x, y) = x; fn g() = 1; let let = f"{{{a}}}\u{4e2d}\x01"; load a"#,
     r#"f({by: 1, "a b": null}, s[15..19], s[..2], s[1..], r["a"].b, xs.fold((a, b) => a).map(x => true))"#,
 ];
+
+/// The texts of the project's files that match a pattern.
+fn files(pattern: &str) -> Vec<String> {
+    let paths = glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(env!("CARGO_MANIFEST_DIR"))));
+    paths.unwrap().map(|path| fs::read_to_string(path.unwrap()).unwrap()).collect()
+}
 
 fn tree(script: &str) -> String {
     let statements = parse(script, 0).unwrap_or_else(|error| panic!("{script}: {error:?}"));
@@ -128,10 +138,10 @@ fn every_example_parses_and_shows_its_stage() {
 
 #[test]
 fn every_benchmark_job_parses() {
-    let jobs: Vec<_> = glob::glob("benches/jobs/*.mr").unwrap().map(Result::unwrap).collect();
+    let jobs: Vec<_> = files("benches/jobs/*.mr");
     assert!(!jobs.is_empty());
     for job in jobs {
-        assert_eq!(parse(&std::fs::read_to_string(&job).unwrap(), 0).err(), None, "{}", job.display());
+        assert_eq!(parse(&job, 0).err(), None, "{job}");
     }
 }
 
@@ -184,31 +194,106 @@ fn mutate(random: &mut fastrand::Rng, seeds: &[&str]) -> String {
     script.into_iter().collect()
 }
 
+/// Puts one word, number or operator in the place of another, which mostly leaves a script that parses.
+fn swap_words(random: &mut fastrand::Rng, seeds: &[&str], word: &Regex) -> String {
+    const EDGES: [&str; 12] = [
+        "0",
+        "-1",
+        "0.5",
+        "1e37",
+        "9223372036854775807",
+        "null",
+        "true",
+        "\"\"",
+        "[]",
+        "[[]]",
+        "{}",
+        "/(a)/",
+    ];
+    let mut script = seeds[random.usize(..seeds.len())].to_owned();
+    for _ in 0..random.usize(1..3) {
+        let other = if random.bool() { &script } else { seeds[random.usize(..seeds.len())] };
+        let mut pick =
+            |text: &str| random.choice(word.find_iter(text).map(|found| found.range()).collect::<Vec<_>>());
+        let (Some(place), Some(taken)) = (pick(&script), pick(other)) else { break };
+        let instead = match random.u8(..4) {
+            0 => EDGES[random.usize(..EDGES.len())].to_owned(),
+            1 => {
+                let stage = other.split(['|', '\n']).nth(random.usize(1..4)).unwrap_or("count");
+                script = format!("{} | {stage}", script.trim_end());
+                continue;
+            }
+            _ => other[taken].to_owned(),
+        };
+        script.replace_range(place, &instead);
+    }
+    script
+}
+
+/// Takes a script as far as it goes without running: parsed, bound, optimized and cut into jobs.
+fn compile(script: &str, settings: &Settings) -> Result<()> {
+    let mut session = Session::new(settings.clone()).unwrap();
+    for mut plan in session.check(script)?.into_iter().filter_map(|statement| statement.plan) {
+        session.compile(&mut plan);
+    }
+    Ok(())
+}
+
 /// `MRFLOW_FUZZ_SECONDS=600` goes on, along the same sequence, for ten minutes.
 #[test]
 fn mangled_scripts_never_panic_or_hang() {
-    let seconds = std::env::var("MRFLOW_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let seconds = env::var("MRFLOW_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let folder = common::Folder::with_copy(project("tests/scripts/data"), ".");
+    folder.copy(project("examples"), "examples");
+    // Scripts name their files by relative paths. No other test here does.
+    env::set_current_dir(folder.path()).unwrap();
+    let settings = Settings { threads: 1, sandbox: Some(folder.path().into()), ..Settings::default() };
+
     let (started, watched) = mpsc::sync_channel(0);
     let fuzz = move || {
-        let seeds: Vec<_> = STAGES.iter().map(|stage| stage.example).chain(SCRIPTS.iter().copied()).collect();
+        let comment = Regex::new(r"(?m)(^| )# .*\n?").unwrap();
+        let word = Regex::new(r#""[^"\n]*"|\w+|[-+*%<>=~?]+"#).unwrap();
+        let tests = files("tests/scripts/*.mr").join("\n\n");
+        let texts = tests.split("\n\n").map(String::from).chain(files("examples/*.mr"));
+        let texts: Vec<_> = texts.map(|text| comment.replace_all(&text, "\n").into_owned()).collect();
+        let seeds = STAGES.iter().map(|stage| stage.example).chain(SCRIPTS.iter().copied());
+        let seeds: Vec<_> =
+            seeds.chain(texts.iter().map(String::as_str)).filter(|seed| !seed.is_empty()).collect();
+
         let (mut random, clock) = (fastrand::Rng::with_seed(1), Instant::now());
-        for _ in (0_u64..).take_while(|&round| round < 3000 || clock.elapsed().as_secs() < seconds) {
-            let script = mutate(&mut random, &seeds);
+        let (mut cases, mut parsed, mut compiled) = (0, 0, 0);
+        while cases < 3000 || clock.elapsed().as_secs() < seconds {
+            let script = if random.bool() {
+                mutate(&mut random, &seeds)
+            } else {
+                swap_words(&mut random, &seeds, &word)
+            };
             started.send(script.clone()).unwrap();
-            if let Err(error) = parse(&script, 0) {
-                let span = error.span.expect("every error has a place");
-                assert!(script.get(span.start..span.end).is_some(), "{error:?}");
+            cases += 1;
+            let outcome = parse(&script, 0).and_then(|_| {
+                parsed += 1;
+                compile(&script, &settings)
+            });
+            match outcome {
+                Ok(()) => compiled += 1,
+                Err(error) => {
+                    let span = error.span.unwrap_or_else(|| panic!("{error:?} has no place"));
+                    assert!(script.get(span.start..span.end).is_some(), "{error:?}");
+                }
             }
         }
+        println!("{cases} scripts, of which {parsed} parsed and {compiled} were cut into jobs");
+        assert!(compiled > cases / 50, "too few scripts get past the binder");
     };
     let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(fuzz).unwrap();
     let mut latest = String::new();
     loop {
         match watched.recv_timeout(Duration::from_secs(120)) {
             Ok(script) => latest = script,
-            Err(mpsc::RecvTimeoutError::Timeout) => panic!("the parser hangs on {latest:?}"),
+            Err(mpsc::RecvTimeoutError::Timeout) => panic!("mrflow hangs on {latest:?}"),
             Err(mpsc::RecvTimeoutError::Disconnected) => break,
         }
     }
-    assert!(worker.join().is_ok(), "the parser fails on {latest:?}");
+    env::set_current_dir(project("")).unwrap();
+    assert!(worker.join().is_ok(), "mrflow fails on {latest:?}");
 }
