@@ -186,6 +186,8 @@ mod round_trips {
             rows.truncate(if format == Format::Tsv { 2 } else { usize::MAX });
             let path = folder.path().join(seed.to_string());
             let options = [("compression", ["none", "none", "gz", "zst"][random.usize(..4)])];
+            let looks_null =
+                |row: &Vec<Value>| row[0].as_text() == Some("") && row[1..].iter().all(Value::is_null);
             match store(
                 &location(&path, Some(format), &options),
                 &fields,
@@ -194,17 +196,12 @@ mod round_trips {
                 random.usize(1..9),
             ) {
                 Err(_) if format == Format::Tsv => continue,
+                Err(_) if format == Format::Csv && rows.iter().any(looks_null) => continue,
                 outcome => stored += outcome.unwrap() as u64,
             }
             // Otherwise `load` asks whether a lone name with a comma in it is really CSV.
             let options = [("separator", "\t")];
             let options = if format == Format::Tsv { &options[..] } else { &[] };
-            if format == Format::Csv {
-                // The one row that CSV cannot tell from a row of nulls.
-                for row in rows.iter_mut().filter(|row| row[1..].iter().all(Value::is_null)) {
-                    row[0] = if row[0].as_text() == Some("") { Value::Null } else { row[0].clone() };
-                }
-            }
             let (names, loaded) = load(&path, options).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
             let plain = |rows: &[Vec<Value>]| -> Vec<Vec<_>> {
                 rows.iter().map(|row| row.iter().map(|value| untyped(value, nests)).collect()).collect()
@@ -220,7 +217,7 @@ mod round_trips {
 
     #[test]
     fn csv() {
-        assert_eq!(round_trip(Format::Csv, 500), 500);
+        assert!((350..500).contains(&round_trip(Format::Csv, 500)));
     }
 
     #[test]
@@ -507,11 +504,23 @@ mod scripts {
     }
 
     #[test]
+    fn empty_text_alone_in_a_row_is_stored_once_null_is_named() {
+        let desk = Desk::new();
+        desk.run(r#"[{a: "", b: null}] | store "o.csv" with null = "NA""#);
+        desk.run(r#"load "o.csv" with null = "NA" | store "o.jsonl""#);
+        assert_eq!(desk.read("o.jsonl"), "{\"a\":\"\",\"b\":null}\n");
+        desk.run(r#"["a", ""] | store "o.csv" with null = """#);
+        assert_eq!(desk.read("o.csv"), "line\na\n\"\"\n");
+    }
+
+    #[test]
     fn what_cannot_be_written_is_refused() {
         let desk = Desk::new();
         desk.refuses(r#"["a\nb"] | store "out""#, "store as csv, jsonl, json or parquet");
         desk.refuses(r#"["a\tb"] | store "o.tsv""#, "has a tab");
         desk.refuses(r#"[{a: "", b: 1}] | store "o.tsv""#, "cannot tell \"\" from null");
+        desk.refuses(r#"[{a: "", b: null}] | store "o.csv""#, "from a row of nulls");
+        desk.refuses(r#"["a", ""] | store "o.csv" with null = "NA""#, "from a row of nulls");
         desk.refuses(r#"["a"] | store "o.csv" with seperator = ";""#, "did you mean `separator`?");
         desk.refuses(r#"["a"] | store "o.csv" with separator = ".""#, "cannot separate CSV cells");
         desk.refuses(r#"["a"] | store "o.csv" with compression = "gz""#, "does not match its compression");

@@ -3,6 +3,7 @@
 use super::cells::{Frame, Spelling, copy_text, write_rows};
 use super::style::Style;
 use crate::data::{Batch, Number, NumberError, Texts, Value, write_value};
+use crate::error::{Error, Result};
 
 struct Csv<'a> {
     style: &'a Style,
@@ -11,7 +12,8 @@ struct Csv<'a> {
     special: [bool; 256],
 }
 
-pub fn write(output: &mut Vec<u8>, rows: &Batch, style: &Style) {
+pub fn write(output: &mut Vec<u8>, rows: &Batch, style: &Style) -> Result<()> {
+    check_empty_text(rows, style)?;
     let mut csv = Csv { style, special: [false; 256] };
     for byte in style.separator.bytes().chain(*b",;|\t\"\r\n\0") {
         csv.special[usize::from(byte)] = true;
@@ -34,6 +36,22 @@ pub fn write(output: &mut Vec<u8>, rows: &Batch, style: &Style) {
         }
         write_rows(output, &rows.slice(next..rows.rows), &frame, &csv);
     }
+    Ok(())
+}
+
+/// Empty text with nothing after it would be spelled just as a row of nulls is.
+fn check_empty_text(rows: &Batch, style: &Style) -> Result<()> {
+    let [first, others @ ..] = &rows.columns[..] else { return Ok(()) };
+    // With `null = ""` the script says that it does not tell empty text from null.
+    let is_safe = style.null.as_ref().is_some_and(|null| null.is_empty() || !others.is_empty());
+    let is_lost = |row| first.text(row) == Some("") && others.iter().all(|column| column.is_null(row));
+    if is_safe || !(0..rows.rows).any(is_lost) {
+        return Ok(());
+    }
+    Err(Error::new("csv cannot tell a row of empty text and nothing else from a row of nulls").with_help(
+        "store as jsonl, json or parquet, which can hold it; if this empty text may become null, \
+         add `with null = \"\"`",
+    ))
 }
 
 impl Csv<'_> {

@@ -158,7 +158,7 @@ impl Target {
         match self.format {
             Format::Text => lines::write_text(&mut output, rows, &self.style, &self.fields)?,
             Format::Tsv => lines::write_tsv(&mut output, rows, &self.style, &self.fields)?,
-            Format::Csv => csv::write(&mut output, rows, &self.style),
+            Format::Csv => csv::write(&mut output, rows, &self.style)?,
             Format::JsonLines => json::write_lines(&mut output, rows, &self.fields),
             Format::Json => json::write_items(&mut output, rows, &self.fields),
             Format::Parquet => parquet::spool(&mut output, rows),
