@@ -339,6 +339,13 @@ fn doubtful_csv_is_an_error_that_names_the_cure() {
 }
 
 #[test]
+fn a_file_in_a_neighbouring_format_is_refused_with_the_cause() {
+    has(load("a.tsv", "name,n\n\"Lee, Ann\",1\n", &[]), &["refused 1", "no tab", "as csv"]);
+    has(load("a.jsonl", "// saved today\n{\"a\":1}\n", &[]), &["bad 1", "comment = '//'"]);
+    has(load("a.jsonl", "{\"a\":1}\n{\"a\":-Infinity}\n", &[]), &["bad 2", "no NaN or Infinity"]);
+}
+
+#[test]
 fn rows_of_units_and_totals_are_not_taken_for_data() {
     let (header, rows) = ("item,kg\n", "fig,1.5\npear,2\n");
     let clean = "item kg\n'fig' 1.5\n'pear' 2";
@@ -352,7 +359,9 @@ fn rows_of_units_and_totals_are_not_taken_for_data() {
 
     let totals = format!("{header}{rows}Total,3.50\n,\n");
     has(load("a.csv", &totals, &[]), &["refused 4", "totals", "comment = 'Total,'"]);
-    has(load("a.csv", &totals, &[("encoding", text("latin1"))]), &["refused 4", "totals"]);
+    has(load("a.csv", &totals, &[("encoding", text("latin1"))]), &["failed 4", "totals"]);
+    has(load("a.csv.gz", gzip(totals.as_bytes()), &[]), &["failed 4", "totals", "comment = 'Total,'"]);
+    assert_eq!(load("a.csv.gz", gzip(totals.as_bytes()), &[("comment", text("Total,"))]), clean);
     assert_eq!(load("a.csv", &totals, &[("comment", text("Total,"))]), clean);
     has(load("a.csv", &totals, &[("header", Value::Bool(true))]), &[clean, "'Total' 3.50"]);
     has(load("a.csv", format!("{header}{rows}total,7\n"), &[]), &[clean, "'total' 7"]);
@@ -493,9 +502,8 @@ fn records_cross_blocks_whole() {
 fn fuzz(rounds: u64, round: impl Fn(&mut fastrand::Rng)) {
     let seconds = std::env::var("MRFLOW_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
     let deadline = Instant::now() + Duration::from_secs(seconds);
-    (0..)
-        .take_while(|&seed| seed < rounds || Instant::now() < deadline)
-        .for_each(|seed| round(&mut fastrand::Rng::with_seed(seed)));
+    let seeds = (0..).take_while(|&seed| seed < rounds || Instant::now() < deadline);
+    println!("{} rounds", seeds.map(|seed| round(&mut fastrand::Rng::with_seed(seed))).count());
 }
 
 #[test]

@@ -161,6 +161,9 @@ impl Rows {
                     name_as_written(&name.text)
                 )
             }
+            None if self.as_loaded && self.node.visible().next().is_none() => {
+                "the input is empty, or none of its records has a key".into()
+            }
             None => format!("if it is meant as text, put it in quotes: \"{}\"", name.text),
         };
         if self.node.visible().next().is_none() {

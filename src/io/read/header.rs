@@ -53,11 +53,10 @@ pub fn read(top: &mut Top, format: Format, options: &Options) -> Result<Option<T
         true => b',',
         false => b'\t',
     };
-    let sample_with =
-        |top: &Top, separator| Sample::new(top, Dialect { separator, quotes, padded: false }, options);
-    let mut sample = sample_with(top, given.unwrap_or(usual));
+    let dialect = Dialect { separator: given.unwrap_or(usual), quotes, padded: false };
+    let mut sample = Sample::new(top, dialect, options);
     while sample.rows.len() < SAMPLE_ROWS && top.read_more()? {
-        sample = sample_with(top, sample.dialect.separator);
+        sample = Sample::new(top, dialect, options);
     }
     let Some(first) = sample.rows.first() else {
         let error = || blocks::too_long(&sample.dialect.framing(options)).in_data(top.source.place(top.line));
@@ -74,7 +73,8 @@ pub fn read(top: &mut Top, format: Format, options: &Options) -> Result<Option<T
         let (start, end) = (first.range.start, sample.rows[sample.rows.len() - 1].range.end);
         let others =
             SEPARATORS.into_iter().filter(|&other| other != usual && top.rest()[..end].contains(&other));
-        let others = others.map(|other| sample_with(top, other)).filter(|other| other.width() > 1).collect();
+        let as_csv = |separator| Sample::new(top, Dialect { separator, quotes: true, ..dialect }, options);
+        let others = others.map(as_csv).filter(|other| other.width() > 1).collect();
         sample = choose(sample, others).map_err(|error| error.in_data(place(top, start)))?;
     }
     let header = sample.rows[sample.titles].range.clone();

@@ -238,7 +238,14 @@ fn explain(expected: Expected, scanner: &Scanner, is_lines: bool) -> Error {
     let rest = scanner.text.get(scanner.position..scanner.end).unwrap_or_default();
     let found = if rest.is_empty() { "the end of the record".into() } else { quote(rest) };
     let error = Error::new(format!("this is not JSON: expected {expected}, but found {found}"));
+    let remark = ["//", "#"].into_iter().find(|mark| rest.starts_with(mark));
+    if let Some(mark) = remark.filter(|_| is_lines) {
+        return error.with_help(format!("leave out lines of remarks with `with comment = \"{mark}\"`"));
+    }
     error.with_help(match is_lines {
+        _ if rest.starts_with("NaN") || rest.starts_with("Infinity") => {
+            "JSON has no NaN or Infinity, so write null instead; `try load … as jsonl` drops such lines"
+        }
         true => "if values run over several lines, load the file `as json`; `try load` drops bad lines",
         false => "if each line is a JSON value, `try load … as jsonl` drops the bad ones",
     })

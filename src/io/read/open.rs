@@ -92,7 +92,7 @@ fn add_table_fields(input: &mut Input) -> Result<()> {
         matcher.add(columns);
     }
     input.fields = matcher.names.into_iter().map(|name| (name, Type::Auto)).collect();
-    (0..input.files.len()).try_for_each(|file| totals::check(input, file))
+    (0..input.files.len()).try_for_each(|file| totals::check_plain(input, file))
 }
 
 fn add_parquet_fields(input: &mut Input) -> Result<()> {

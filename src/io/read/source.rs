@@ -15,6 +15,7 @@ use super::header::{self, Table};
 use super::options::Options;
 use super::parquet::Footer;
 use super::storage::{self, Entry, EntryKind};
+use super::totals::Tail;
 use super::{MAX_RECORD_BYTES, pipe};
 use crate::error::{Error, Place, Result};
 use crate::io::{Compression, Format};
@@ -33,6 +34,7 @@ pub struct Source {
     /// Whether a pipe keeps all that is read from it.
     pub saves_all: bool,
     pub footer: Option<Footer>,
+    pub tail: Tail,
     shape: OnceLock<Result<Shape>>,
     /// The lines at some offsets, so that many errors do not each count from the top.
     known_lines: Mutex<BTreeMap<u64, u64>>,
@@ -71,7 +73,7 @@ impl Read for Counted {
 impl Source {
     pub fn new(entry: Entry, name: String, first_origin: u64) -> Self {
         let (_, compression) = Format::of_name(&name);
-        let (columns, shape, known_lines) = Default::default();
+        let (columns, tail, shape, known_lines) = Default::default();
         Self {
             entry,
             name,
@@ -80,6 +82,7 @@ impl Source {
             columns,
             saves_all: true,
             footer: None,
+            tail,
             shape,
             known_lines,
         }
@@ -149,6 +152,15 @@ impl Source {
             Ok(Decoded { reader, encoding, stored })
         };
         open().map_err(|error| self.unreadable(error))
+    }
+
+    /// The text from the first record on.
+    pub fn records(&self, options: &Options, shape: &Shape) -> Result<Decoded> {
+        let mut decoded = self.decoded(options, shape.start)?;
+        if shape.table.is_some() {
+            decoded.reader = self.tail.watch(decoded.reader);
+        }
+        Ok(decoded)
     }
 
     /// Reads the top of the file, the first time that it is needed.

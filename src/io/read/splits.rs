@@ -14,7 +14,7 @@ use super::output::{Destination, Output, Receiver, wants_lines};
 use super::source::{Decoded, Shape, Source};
 use super::table::TableParser;
 use super::text::TextParser;
-use super::{Input, Piece, Request, storage};
+use super::{Input, Piece, Request, storage, totals};
 use crate::error::{Error, Result, quote};
 use crate::io::{Compression, Format};
 
@@ -73,6 +73,9 @@ impl Split {
                 Format::Csv | Format::Tsv => {
                     if let Some(mut parser) = table_parser(input, request, segment.file)? {
                         read(&mut parser)?;
+                    }
+                    if segment.is_last {
+                        totals::check_streamed(input, segment.file)?;
                     }
                 }
                 Format::JsonLines | Format::Json => {
@@ -144,7 +147,7 @@ impl Segment {
             None if source.is_plain(shape) => Box::new(source.open()?.range(range.clone())),
             None => {
                 first_line = Some(shape.first_line);
-                source.decoded(&input.options, shape.start)?.reader
+                source.records(&input.options, shape)?.reader
             }
         };
         let destination = Destination { input, request, file: self.file, receive };
@@ -271,7 +274,7 @@ impl Cursor {
         let is_plain = source.is_plain(shape);
         let bytes = match is_plain {
             true => Bytes::Plain(source.open()?),
-            false => Bytes::Stream(source.decoded(&input.options, shape.start)?),
+            false => Bytes::Stream(source.records(&input.options, shape)?),
         };
         let line = (!is_plain || wants_lines(input, request)).then_some(shape.first_line);
         Ok(Self { bytes, offset: shape.start, line, stored: 0, buffer: Vec::new() })

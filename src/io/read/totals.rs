@@ -1,51 +1,97 @@
 //! Finds the row of totals that often ends a spreadsheet. Read as data, it would double every sum.
 
-use std::io::Read;
+use std::io::{self, Read};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::blocks::fill;
 use super::header::Table;
-use super::source::{Shape, Source};
 use super::splits::Segment;
 use super::table::TableParser;
 use super::{EXTRA_COLUMNS, Input, Piece, Request};
 use crate::data::{Number, Value};
 use crate::error::{Error, Result, quote};
-use crate::io::Compression;
 
 const LABELS: [&str; 10] =
     ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "合计", "总计", "合計"];
-const TAIL_BYTES: u64 = 4096;
-/// A file in another encoding must be decoded from its start, which is not worth it past this size.
-const LARGEST_DECODED: u64 = 16 << 20;
+const TAIL_BYTES: usize = 4096;
+
+/// The last bytes of a text that can only be read from its start, once a reader has come to them.
+#[derive(Clone, Debug, Default)]
+pub struct Tail(Arc<Mutex<Vec<u8>>>);
+
+impl Tail {
+    pub fn watch(&self, reader: Box<dyn Read + Send>) -> Box<dyn Read + Send> {
+        Box::new(Watched { reader, latest: Vec::new(), tail: self.clone() })
+    }
+
+    fn replace(&self, bytes: Vec<u8>) -> Vec<u8> {
+        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), bytes)
+    }
+}
+
+struct Watched {
+    reader: Box<dyn Read + Send>,
+    latest: Vec<u8>,
+    tail: Tail,
+}
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        self.latest.extend_from_slice(&buffer[count.saturating_sub(TAIL_BYTES)..count]);
+        self.latest.drain(..self.latest.len().saturating_sub(TAIL_BYTES));
+        if count == 0 {
+            self.tail.replace(self.latest.clone());
+        }
+        Ok(count)
+    }
+}
+
+/// Checks a file whose end can be read at once, before the run.
+pub fn check_plain(input: &Input, file: usize) -> Result<()> {
+    let source = &input.sources[file];
+    if !source.is_plain(source.shape(input.format, &input.options)?) {
+        return Ok(());
+    }
+    check(input, file, || {
+        let range = source.entry.bytes.saturating_sub(TAIL_BYTES as u64)..source.entry.bytes;
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        fill(&mut source.open().ok()?.range(range), &mut bytes).1.ok().map(|()| bytes)
+    })
+}
+
+/// Checks any other file, when the run has read it to its end.
+pub fn check_streamed(input: &Input, file: usize) -> Result<()> {
+    let tail = input.sources[file].tail.replace(Vec::new());
+    check(input, file, || Some(tail))
+}
 
 /// Refuses a file whose last row is labelled as a total and really holds the sum of some column.
-pub fn check(input: &Input, file: usize) -> Result<()> {
+fn check(input: &Input, file: usize, tail: impl FnOnce() -> Option<Vec<u8>>) -> Result<()> {
     let source = &input.sources[file];
     let shape = source.shape(input.format, &input.options)?;
     let table = shape.table.as_ref().filter(|table| table.has_header && input.options.header.is_none());
     let Some(table) = table else { return Ok(()) };
     // The label is looked for first, because adding up means reading the whole file.
-    let Some(label) = tail(input, source, shape).and_then(|tail| last_label(&tail, table)) else {
+    let label = tail().and_then(|tail| last_label(&tail, table));
+    let Some(label) = label.filter(|label| !input.options.is_comment(label.as_bytes())) else {
         return Ok(());
     };
-    let Some(line) = line_of_totals(input, file, table) else { return Ok(()) };
-    let error = Error::new("the last row holds the totals of the rows above it").in_data(source.place(line));
+    let error = match line_of_totals(input, file, table) {
+        Ok(Some(line)) => {
+            Error::new("the last row holds the totals of the rows above it").in_data(source.place(line))
+        }
+        Err(_) if source.is_pipe() => Error::new(format!(
+            "the last row of {} is labelled as a total, and the rows above are too many to read again",
+            source.name
+        )),
+        // The run reports a file that cannot be read.
+        Ok(None) | Err(_) => return Ok(()),
+    };
     Err(error.with_help(format!(
         "leave it out with `with comment = {}`, or read it as data with `with header = true`",
         quote(&label)
     )))
-}
-
-fn tail(input: &Input, source: &Source, shape: &Shape) -> Option<Vec<u8>> {
-    let (length, mut bytes) = (source.entry.bytes, Vec::new());
-    if source.is_plain(shape) {
-        let start = length.saturating_sub(TAIL_BYTES);
-        bytes.resize((length - start) as usize, 0);
-        fill(&mut source.open().ok()?.range(start..length), &mut bytes).1.ok()?;
-    } else if source.compression == Compression::None && !source.is_pipe() && length <= LARGEST_DECODED {
-        source.decoded(&input.options, 0).ok()?.reader.read_to_end(&mut bytes).ok()?;
-    }
-    Some(bytes)
 }
 
 /// The last row up to the end of its first filled cell, if that is a word for a total.
@@ -60,8 +106,7 @@ fn last_label(tail: &[u8], table: &Table) -> Option<String> {
     })?
 }
 
-/// `None` also for a file that cannot be read, which the run will report.
-fn line_of_totals(input: &Input, file: usize, table: &Table) -> Option<u64> {
+fn line_of_totals(input: &Input, file: usize, table: &Table) -> Result<Option<u64>> {
     let width = table.names.len();
     let mut wanted = vec![false; input.fields.len() + EXTRA_COLUMNS.len()];
     wanted[input.fields.len() + 2] = true;
@@ -83,11 +128,15 @@ fn line_of_totals(input: &Input, file: usize, table: &Table) -> Option<u64> {
         }
         Ok(())
     };
-    Segment::whole(file, &input.sources[file])
-        .read(input, &request, &mut Vec::new(), &mut parser, &mut receive)
-        .ok()?;
+    Segment::whole(file, &input.sources[file]).read(
+        input,
+        &request,
+        &mut Vec::new(),
+        &mut parser,
+        &mut receive,
+    )?;
     let adds_up =
         |((sum, count), cell): (&(Number, u64), &Value)| *count > 1 && cell.as_number() == Some(*sum);
-    let line = last.get(input.fields.len() + 2)?.as_whole()?;
-    sums.iter().zip(&last).any(adds_up).then_some(line as u64)
+    let line = last.get(input.fields.len() + 2).and_then(Value::as_whole);
+    Ok(line.filter(|_| sums.iter().zip(&last).any(adds_up)).map(|line| line as u64))
 }
