@@ -175,6 +175,34 @@ fn limits_are_exact() {
     thread::Builder::new().stack_size(STACK_BYTES).spawn(all).unwrap().join().unwrap();
 }
 
+#[test]
+fn what_doubles_at_each_step_is_refused_before_it_fills_memory() {
+    let steps = |count: usize, step: &dyn Fn(usize) -> String| (0..count).map(step).collect::<String>();
+    let scripts = |doublings: usize, calls: usize| {
+        let lets = |value: &str| {
+            let step = |n: usize| format!("let a{} = {}\n", n + 1, value.replace('a', &format!("a{n}")));
+            format!("let a0 = 1\n{}[1] | map x = a{doublings}", steps(doublings, &step))
+        };
+        [
+            (lets("{x: a, y: a}"), "20000 fields within it"),
+            (
+                format!("[1] | map a = value{}", " | map a = {x: a, y: a}".repeat(doublings)),
+                "20000 fields within it",
+            ),
+            (lets("[a, a]").replace("a0 = 1", "a0 = range(0, 10000)"), "too large"),
+            (format!("[{}]", steps(calls, &|n| format!("'a' ~ regex('{n}'),"))), "at most 100 times"),
+        ]
+    };
+    let check = |script: &str| Session::new(Settings::default()).unwrap().check(script).map(drop);
+    for (script, _) in scripts(8, 100) {
+        assert_eq!(check(&script), Ok(()), "{script}");
+    }
+    for (script, complaint) in scripts(60, 101) {
+        let message = check(&script).unwrap_err().message.clone();
+        assert!(message.contains(complaint), "{message}");
+    }
+}
+
 fn mutate(random: &mut fastrand::Rng, seeds: &[&str]) -> String {
     let signs: Vec<char> = "()[]{}\"'`/\\|,.=<>-_#;:\n\r f0e中，“\u{feff}\0".chars().collect();
     let mut script: Vec<char> = seeds[random.usize(..seeds.len())].chars().collect();

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::names::{Bound, Definition, Entry, Names};
 use super::rows::{Output, Rows};
+use super::weight::{inner_types, room_after, size};
 use super::{Action, End, Plan, Scalar, Shared};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
-use crate::expr::{Expr, convert_value};
+use crate::expr::{Expr, Operation, convert_value};
 use crate::syntax::tree::{self, ExprKind, Name, StageKind, StatementKind};
 
 /// The most nodes in a statement's plan or a `let`'s value, once every `let` and `fn` is expanded.
@@ -16,6 +17,10 @@ pub const LARGEST_PLAN: usize = 20_000;
 /// Bounds the time and the stack that expanding them can take.
 const MOST_WORK: usize = 2_000_000;
 const DEEPEST: usize = 5_000;
+/// The most values within a `let`'s constant.
+const LARGEST_CONSTANT: usize = 50_000_000;
+/// The most patterns that `regex` may compile before a statement runs. Each can take megabytes.
+const MOST_REGEXES: usize = 100;
 
 /// What binding remembers from one statement to the next.
 #[derive(Default)]
@@ -52,6 +57,7 @@ pub(super) struct Binder<'a> {
     serial: usize,
     work: usize,
     depth: usize,
+    regexes: usize,
 }
 
 impl Planner {
@@ -161,6 +167,7 @@ impl<'a> Binder<'a> {
             serial: 0,
             work: 0,
             depth: 0,
+            regexes: 0,
         }
     }
 
@@ -179,6 +186,31 @@ impl<'a> Binder<'a> {
 
     pub fn leave(&mut self) {
         self.depth -= 1;
+    }
+
+    /// Counts work that is no level of recursion.
+    pub fn spend(&mut self, work: usize, span: Span) -> Result<()> {
+        self.enter(work, span).map(|()| self.leave())
+    }
+
+    /// Folds an expression that was just bound, and counts what keeping it will cost.
+    pub fn settle(&mut self, bound: Expr) -> Result<Expr> {
+        let inner = inner_types(&bound.of);
+        if inner > LARGEST_PLAN {
+            return Err(Error::new(format!("a value cannot have more than {LARGEST_PLAN} fields within it"))
+                .at(bound.span)
+                .with_help("keep what repeats in a list, or in rows of its own"));
+        }
+        self.spend(inner, bound.span)?;
+        if bound.of == Type::Regex && matches!(bound.operation, Operation::Call(_)) {
+            self.regexes += 1;
+            if self.regexes > MOST_REGEXES {
+                return Err(Error::new(format!("a statement may call `regex` at most {MOST_REGEXES} times"))
+                    .at(bound.span)
+                    .with_help("name a pattern once with `let`, or join the patterns with `|`"));
+            }
+        }
+        Ok(bound.folded())
     }
 
     /// Notes that a stage uses all fields, whatever they are.
@@ -227,7 +259,8 @@ impl<'a> Binder<'a> {
                 (std::mem::replace(&mut self.names, entry.outer.clone()), std::mem::take(&mut self.scalars));
             let bound = self.lone_value(value)?;
             self.names = names;
-            if size(&bound) > LARGEST_PLAN {
+            let is_huge = |value| room_after(value, &bound.of, LARGEST_CONSTANT).is_none();
+            if size(&bound) > LARGEST_PLAN || bound.as_constant().is_some_and(is_huge) {
                 return Err(too_large(value.span));
             }
             Bound::Value(bound, std::mem::replace(&mut self.scalars, scalars))
@@ -262,10 +295,6 @@ impl<'a> Binder<'a> {
             ..rows
         }
     }
-}
-
-pub(super) fn size(expr: &Expr) -> usize {
-    1 + expr.operands.iter().map(size).sum::<usize>()
 }
 
 pub(super) fn too_large(span: Span) -> Error {

@@ -8,6 +8,7 @@ mod rows;
 mod sources;
 mod stages;
 mod values;
+mod weight;
 
 use std::sync::Arc;
 

@@ -13,6 +13,7 @@ mod streaming;
 use super::binder::Binder;
 use super::rows::{Output, Rows};
 use super::values::Values;
+use super::weight::inner_types;
 use super::{Action, Field, Role};
 use crate::data::Type;
 use crate::error::{Error, Result};
@@ -27,6 +28,8 @@ impl Binder<'_> {
                 binder.numbered_if_needed(rows, |binder, rows| binder.stage(rows, &stage.kind))
             });
             rows = bound.map_err(|error| error.at(stage.span))?;
+            // Each stage keeps a list of all its fields.
+            self.spend(rows.fields().iter().map(|field| 1 + inner_types(&field.of)).sum(), stage.span)?;
         }
         Ok(rows)
     }

@@ -10,9 +10,10 @@ pub(super) use aggregates::{Group, Mode};
 pub use calls::{FORMS, built_in};
 pub(super) use operators::{condition, united};
 
-use super::binder::{Binder, size};
+use super::binder::Binder;
 use super::names::{Bound, Definition, Entry, Scope};
 use super::rows::{Output, Rows};
+use super::weight::size;
 use super::{Role, Scalar};
 use crate::data::{TextKind, Type, Value};
 use crate::error::{Error, Result, Span};
@@ -115,7 +116,7 @@ impl Values<'_, '_> {
         self.binder.enter(1, expr.span)?;
         let bound = self.bind_kind(expr, scope).map_err(|error| error.at(expr.span))?;
         self.binder.leave();
-        Ok(bound.folded())
+        self.binder.settle(bound)
     }
 
     /// Binds a branch, or the operand of `try`.
@@ -235,8 +236,7 @@ impl Values<'_, '_> {
         let Bound::Value(mut value, scalars) = self.binder.defined(entry)? else {
             unreachable!("the `let` names a value")
         };
-        self.binder.enter(size(&value), span)?;
-        self.binder.leave();
+        self.binder.spend(size(&value), span)?;
         for scalar in scalars {
             if !self.binder.scalars.iter().any(|known| Arc::ptr_eq(&known.slot, &scalar.slot)) {
                 self.binder.scalars.push(scalar);
@@ -307,8 +307,7 @@ impl Values<'_, '_> {
             }
             let mut tests = Vec::new();
             for pattern in self.bind_all(&arm.patterns, scope)? {
-                self.binder.enter(size(&subject), span)?;
-                self.binder.leave();
+                self.binder.spend(size(&subject), span)?;
                 let operator = if pattern.of == Type::Regex { Operator::Matches } else { Operator::Equal };
                 tests.push(
                     operators::binary(operator, subject.clone(), pattern.clone(), pattern.span)
