@@ -6,9 +6,8 @@ use miette::{
     GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity,
 };
 
-use super::table::printable;
 use crate::engine::Dropped;
-use crate::error::Error;
+use crate::error::{Error, printable};
 
 /// The script that spans point into.
 #[derive(Clone, Copy)]

@@ -3,10 +3,11 @@
 use console::{Style, Term};
 
 use super::progress::Progress;
-use super::table::{Layout, counted, printable};
+use super::table::Layout;
+use super::wording::{counted, shortened};
 use crate::data::{Batch, Type, Value};
 use crate::engine::Observer;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, printable};
 use crate::plan::{Action, Node, Plan};
 use crate::session::{Listener, Ran, Session};
 
@@ -61,7 +62,7 @@ impl Glance {
         if !left_out.is_empty() {
             note += &format!("; no room for {}: {}", counted(left_out.len(), "field"), left_out.join(", "));
         }
-        let note = super::table::shortened(&note, room.min(400).saturating_sub(indent.len() + 1));
+        let note = shortened(&note, room.min(400).saturating_sub(indent.len() + 1));
         lines.push(dim.apply_to(note).to_string());
         lines.iter().map(|line| format!("{indent}{line}\n")).collect()
     }

@@ -7,16 +7,19 @@ mod explain;
 mod glance;
 mod grade;
 mod history;
+mod interrupts;
 mod kept;
 mod learn;
 mod manual;
 mod peek;
+mod pipeline;
 mod printer;
 mod progress;
 mod repl;
 mod run;
 mod table;
 mod trace;
+mod wording;
 
 use std::process::ExitCode;
 

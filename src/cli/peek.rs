@@ -4,10 +4,11 @@ use console::{Style, Term};
 
 use super::diagnostics::say;
 use super::glance::Glance;
-use super::kept::{Kept, Pipeline};
-use super::table::{one_line, printable};
+use super::kept::Kept;
+use super::pipeline::Pipeline;
+use super::wording::one_line;
 use crate::engine::Observer;
-use crate::error::{Kind, Result};
+use crate::error::{Kind, Result, printable};
 use crate::plan::Names;
 use crate::session::{Listener, Session, on_large_stack};
 

@@ -1,18 +1,17 @@
 //! `mrflow run` and `mrflow check`.
 
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::arguments::{EngineArguments, Script, ScriptArguments};
 use super::cluster::ClusterArguments;
 use super::diagnostics::{Source, say};
+use super::interrupts::cancel_on_interrupt;
 use super::printer::Printer;
 use super::progress::Progress;
-use super::table::counted;
+use super::wording::counted;
 use super::{FAILED, INTERRUPTED, MISUSED, peek};
 use crate::engine::{Counters, Observer};
 use crate::error::{Kind, Result, printable};
-use crate::io::STOP_SCANNING;
 use crate::session::history::{self, Record};
 use crate::session::{Ran, Session};
 
@@ -110,7 +109,7 @@ pub fn check(script: &ScriptArguments, engine: &EngineArguments) -> u8 {
 }
 
 /// Tells of dropped rows always, and of what was stored if `is_chatty`.
-pub fn summarize(ran: &Ran, source: Source, is_chatty: bool) {
+fn summarize(ran: &Ran, source: Source, is_chatty: bool) {
     ran.report.dropped.iter().filter(|_| ran.succeeded).for_each(|dropped| source.report_dropped(dropped));
     if is_chatty {
         summarize_store(ran);
@@ -128,19 +127,7 @@ pub fn summarize_store(ran: &Ran) {
     }
 }
 
-pub fn say_counters(statements: &[Ran]) {
+fn say_counters(statements: &[Ran]) {
     let counters: Counters = statements.iter().map(|ran| ran.report.counters()).sum();
     counters.iter().for_each(|(counter, amount)| say(&format!("{}={amount}", counter.name())));
-}
-
-/// Lets the run end by itself, so that it clears up. One that is stuck waiting for input is not waited for.
-pub fn cancel_on_interrupt(session: &Session) {
-    let cancelled = session.cancel_flag();
-    // Without a handler, Ctrl-C still ends the process, and the next run clears up.
-    let _ = ctrlc::set_handler(move || {
-        cancelled.store(true, Ordering::Relaxed);
-        STOP_SCANNING.store(true, Ordering::Relaxed);
-        std::thread::sleep(Duration::from_secs(3));
-        std::process::exit(INTERRUPTED.into());
-    });
 }

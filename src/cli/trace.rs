@@ -8,7 +8,8 @@ use clap::builder::RangedU64ValueParser;
 use super::arguments::{EngineArguments, ScriptArguments};
 use super::diagnostics::say;
 use super::explain::{plans, print};
-use super::run::{cancel_on_interrupt, with_script};
+use super::interrupts::cancel_on_interrupt;
+use super::run::with_script;
 use crate::error::{Error, Result, printable};
 use crate::teach::{MOST_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};
 

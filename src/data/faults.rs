@@ -21,3 +21,10 @@ impl Fault {
         Self { row, error, origin: None }
     }
 }
+
+/// For code that leaves it to its caller to fill in the row.
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::new(0, error)
+    }
+}

@@ -23,7 +23,7 @@ mod steps;
 mod stream;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 pub use counters::{Counter, Counters, Phase, Report, TaskRecord};
@@ -34,7 +34,7 @@ pub use observer::{Event, Observer, Point};
 pub use order::compare;
 
 use self::blocks::{Blocks, Memory};
-use crate::data::Batch;
+use crate::data::{Batch, lock};
 use crate::error::{Error, Result};
 use crate::io::read::Places;
 
@@ -126,9 +126,4 @@ impl Run<'_> {
     pub fn finish(self) -> Report {
         std::mem::take(&mut *lock(&self.report)).with_dropped(self.dropped())
     }
-}
-
-/// No lock here guards anything that a panic elsewhere could leave half done and still in use.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,14 +1,14 @@
 //! `== != < <= > >=`, `in` and `~`.
 
 use std::cmp::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use hashbrown::HashSet;
 
 use super::Expr;
 use super::arithmetic::aligned;
 use crate::data::codec::write_key;
-use crate::data::{Column, Fault, Faults, Numbers, Type, Value};
+use crate::data::{Column, Fault, Faults, Numbers, Type, Value, lock};
 use crate::functions::cutting::Pattern;
 use crate::functions::{order_loosely, order_texts};
 use crate::syntax::tree::Operator;
@@ -105,7 +105,7 @@ impl Members {
     }
 
     fn set_of(&self, items: &Arc<[Value]>) -> Arc<KeySet> {
-        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = lock(&self.0);
         latest.take_if(|(list, _)| !Arc::ptr_eq(list, items));
         let key = |item: &Value| {
             let mut key = Vec::new();

@@ -1,10 +1,10 @@
 //! A failure as a value. An aggregate in a branch is worked out before it is known whether the branch is
 //! taken, so what goes wrong in it is carried along, and raised only where the result is read.
 
+use super::build::{choice, is_equal, null};
 use super::{Expr, Operation};
 use crate::data::{Column, Fault, Faults, Type, Value};
 use crate::error::{Error, Span};
-use crate::syntax::tree::Operator;
 
 /// Records are ordered by their fields in name order, so the least failure is that of the earliest row.
 const FIELDS: [(&str, Type); 5] = [
@@ -28,12 +28,9 @@ impl Expr {
 
     /// This, unless there is a failure to raise.
     pub fn unless(self, failure: Expr) -> Expr {
-        let (of, span) = (self.of.clone(), self.span);
-        let none = Self::constant(Value::Null, failure.of.clone(), span);
-        let is_fine =
-            Self::new(Operation::Compare(Operator::Equal), vec![failure.clone(), none], Type::Bool, span);
-        let raise = Self::new(Operation::Raise, vec![failure], of.clone(), span);
-        Self::new(Operation::If, vec![is_fine, self, raise], of, span)
+        let is_fine = is_equal(failure.clone(), null(&failure.of, self.span));
+        let raise = Self::new(Operation::Raise, vec![failure], self.of.clone(), self.span);
+        choice(is_fine, self, raise)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Typed expressions, and their evaluation over a batch of rows at a time.
 
 mod arithmetic;
+pub mod build;
 mod compare;
 mod convert;
 mod display;
@@ -9,16 +10,17 @@ mod failures;
 mod floats;
 mod indexing;
 mod lambdas;
+mod needs;
 mod part;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub use compare::Members;
 pub use convert::value as convert_value;
 pub use evaluate::{Deferred, truths};
 pub use indexing::whole_range;
 
-use crate::data::{Type, Value};
+use crate::data::{Type, Value, lock};
 use crate::error::{Result, Span};
 use crate::functions::cutting::Separator;
 use crate::functions::{Aggregate, Function};
@@ -114,11 +116,11 @@ impl Slot {
     }
 
     pub fn set(&self, value: Result<Value>) {
-        *self.value.lock().unwrap_or_else(PoisonError::into_inner) = value;
+        *lock(&self.value) = value;
     }
 
     pub fn get(&self) -> Result<Value> {
-        self.value.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.value).clone()
     }
 }
 
@@ -200,61 +202,5 @@ impl Expr {
     pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
         self.operands.iter_mut().for_each(|operand| operand.rewrite(change));
         change(self);
-    }
-
-    /// The columns whose values this reads.
-    pub fn fields(&self) -> Vec<usize> {
-        let mut fields = Vec::new();
-        self.any(&mut |expr| {
-            fields.extend(expr.as_field());
-            false
-        });
-        fields
-    }
-
-    /// The origin column of the first field in this that has one.
-    pub fn origin(&self) -> Option<usize> {
-        match self.operation {
-            Operation::Field { origin, .. } => origin,
-            _ => self.operands.iter().find_map(Self::origin),
-        }
-    }
-
-    pub fn can_fail(&self) -> bool {
-        self.any(&mut |expr| expr.fails_itself())
-    }
-
-    fn fails_itself(&self) -> bool {
-        match &self.operation {
-            Operation::Call(function) => function.can_fail,
-            Operation::Compare(Operator::Equal | Operator::NotEqual) => false,
-            Operation::Compare(_) => self.operands.iter().any(|operand| operand.of == Type::Auto),
-            Operation::Convert => !matches!(
-                (&self.operands[0].of, &self.of),
-                (_, Type::Text | Type::Auto) | (Type::Number, Type::Float)
-            ),
-            Operation::Index => !matches!(self.operands[0].of, Type::Record(_)),
-            Operation::Part { checked, .. } => {
-                *checked || matches!(self.operands[0].of, Type::Number | Type::Float)
-            }
-            Operation::Slot(_)
-            | Operation::Arithmetic(_)
-            | Operation::NoArm
-            | Operation::Raise
-            | Operation::Slice
-            | Operation::Range
-            | Operation::Summarize(_) => true,
-            _ => false,
-        }
-    }
-
-    /// Marks the columns that evaluating this needs: its fields, and the origins that its errors name.
-    /// Returns whether it can fail.
-    pub fn mark_needed(&self, needed: &mut [bool]) -> bool {
-        let mut fails = self.fails_itself();
-        self.operands.iter().for_each(|operand| fails |= operand.mark_needed(needed));
-        let origin = if fails { self.origin() } else { None };
-        self.as_field().into_iter().chain(origin).for_each(|index| needed[index] = true);
-        fails
     }
 }

@@ -12,7 +12,7 @@ mod signature;
 mod text;
 mod times;
 
-pub use aggregates::{CONCATENATION, Mix, PRODUCT, keeper};
+pub use aggregates::{CONCATENATION, PRODUCT, keeper};
 pub use conversions::to_auto;
 pub use ranking::{mixed, order_loosely, order_texts};
 pub use text::hadoop_hash;

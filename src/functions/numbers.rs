@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 use std::fmt::Write;
 
 use super::adapter::{Arguments, each, once_if_constant, try_each, whole_within, write_each};
+use super::ranking::Mix;
 use super::signature::{accept, accept_from, describe, miscounted, mistyped, numeric};
-use super::{Function, Help, Mix, Signature};
+use super::{Function, Help, Signature};
 use crate::data::Type::{self, Float};
 use crate::data::{Column, Faults, Number, NumberError, Value};
 use crate::error::{Error, Result};

@@ -7,8 +7,8 @@ use hashbrown::HashMap;
 use super::{
     Aggregates, Flow, Job, Join, Key, Program, Reducer, RowStep, Scalar, Shared, Shuffle, Source, Work,
 };
-use crate::data::Value;
 use crate::expr::Expr;
+use crate::expr::build::null;
 use crate::plan::{self, Action, Aggregation, Call, End, Field, Method, Node, Plan, Role, Step};
 
 pub fn cut(plan: &Plan) -> Program {
@@ -129,11 +129,7 @@ impl Cutter {
     fn mapped(&mut self, node: &Node, input: usize, kept: &[bool], added: Vec<Expr>) -> Vec<Flow> {
         let input = &node.inputs[input];
         let own = input.fields.iter().zip(kept).enumerate().map(|(index, (field, &used))| {
-            let value = if used {
-                field.read(index, node.span)
-            } else {
-                Expr::constant(Value::Null, field.of.clone(), node.span)
-            };
+            let value = if used { field.read(index, node.span) } else { null(&field.of, node.span) };
             (Field { used, ..field.clone() }, value)
         });
         let added = added

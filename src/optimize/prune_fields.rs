@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::Notes;
-use crate::data::Value;
+use crate::expr::build::null;
 use crate::expr::{Expr, Operation};
 use crate::plan::{Action, Aggregation, Call, Node, Role, Step};
 
@@ -132,7 +132,7 @@ fn blank(values: &mut [Expr], used: &[bool], tolerant: bool) {
     for (value, _) in
         values.iter_mut().zip(used).filter(|(value, used)| !(**used || tolerant && value.can_fail()))
     {
-        *value = Expr::constant(Value::Null, value.of.clone(), value.span);
+        *value = null(&value.of, value.span);
     }
 }
 

@@ -1,8 +1,9 @@
 //! Finds the aggregates that a `fold` is made of. Only steps that are known to be associative count:
 //! no number of examples can show that one is.
 
-use super::split_lists::{Splitter, applied, choice, is_equal, null};
+use super::split_lists::{Splitter, applied};
 use crate::data::{Number, Type, Value};
+use crate::expr::build::{choice, is_equal, member, negated, null};
 use crate::expr::{Expr, Lambda, Operation};
 use crate::functions::{CONCATENATION, PRODUCT, keeper};
 use crate::plan::{Action, Node, Step, built_in};
@@ -307,22 +308,6 @@ fn is_whole_value(value: &Value) -> bool {
     value.is_null()
         || value.as_whole().is_some()
         || value.as_list().is_some_and(|items| items.iter().all(is_whole_value))
-}
-
-fn member(record: Expr, name: &str, of: &Type) -> Expr {
-    let span = record.span;
-    Expr::new(
-        Operation::Index,
-        vec![record, Expr::constant(Value::text(name), Type::Text, span)],
-        of.clone(),
-        span,
-    )
-    .folded()
-}
-
-fn negated(test: Expr) -> Expr {
-    let span = test.span;
-    Expr::new(Operation::Not, vec![test], Type::Bool, span)
 }
 
 fn call(name: &str, arguments: Vec<Expr>) -> Outcome {

@@ -2,12 +2,12 @@
 //! that have small states. The list is then read by nothing, and is pruned.
 
 use super::{Decision, Notes, counterexample, split_folds};
-use crate::data::{Type, Value};
+use crate::data::Type;
 use crate::error::{Result, Span};
+use crate::expr::build::{choice, is_equal, null};
 use crate::expr::{Expr, Lambda, Operation};
 use crate::functions::Aggregate;
 use crate::plan::{Action, Aggregation, Call, Method, Node};
-use crate::syntax::tree::Operator;
 
 pub fn apply(node: &mut Node, notes: &mut Notes) {
     let Action::Aggregate(Aggregation { keys, calls, results, .. }) = &mut node.action else { return };
@@ -174,18 +174,4 @@ pub(super) fn applied(body: &Expr, values: &[&Expr]) -> Expr {
         }
     });
     body
-}
-
-pub(super) fn null(of: &Type, span: Span) -> Expr {
-    Expr::constant(Value::Null, of.clone(), span)
-}
-
-pub(super) fn is_equal(left: Expr, right: Expr) -> Expr {
-    let span = left.span;
-    Expr::new(Operation::Compare(Operator::Equal), vec![left, right], Type::Bool, span)
-}
-
-pub(super) fn choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
-    let (of, span) = (otherwise.of.clone(), otherwise.span);
-    Expr::new(Operation::If, vec![condition, then, otherwise], of, span)
 }

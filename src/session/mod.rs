@@ -1,5 +1,6 @@
 //! Runs scripts, statement by statement. The command line, the REPL and the tests all come through here.
 
+mod differences;
 mod execute;
 mod expect;
 pub mod grading;

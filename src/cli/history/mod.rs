@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::FAILED;
 use super::diagnostics::{Source, say};
 use super::printer::print;
-use super::table::{counted, one_line, shortened};
+use super::wording::{counted, one_line, shortened};
 use crate::error::{Error, Kind, Result, quote};
 use crate::session::history::{self, Phase, Record, Statement, Status, Stored};
 

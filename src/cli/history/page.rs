@@ -8,7 +8,7 @@ use super::{
     PHASE, SHORTENED, SUMMARY, count, counter_rows, failure, outcome, phase_row, started, status, summary,
     time,
 };
-use crate::cli::table::counted;
+use crate::cli::wording::counted;
 use crate::engine::Counter;
 use crate::error::{Error, Result, printable};
 use crate::session::history::{Phase, Record, Statement, Stored};

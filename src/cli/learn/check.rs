@@ -7,7 +7,7 @@ use super::course::{Demand, Exercise, Input};
 use super::{labelled, write};
 use crate::cli::arguments::Script;
 use crate::cli::diagnostics::Source;
-use crate::cli::run::cancel_on_interrupt;
+use crate::cli::interrupts::cancel_on_interrupt;
 use crate::data::{Batch, Type};
 use crate::error::{Error, Result};
 use crate::io::write::write_lines;

@@ -6,6 +6,7 @@ use super::commands::{COMMANDS, SETTINGS};
 use super::help;
 use super::state::Repl;
 use super::tokens::{Kind, Token, significant, tokens};
+use crate::error::printable;
 use crate::io::read::EXTRA_COLUMNS;
 use crate::io::{Format, STOP_SCANNING};
 use crate::syntax::tree::{Statement, StatementKind};
@@ -163,7 +164,7 @@ fn starting(word: &str, candidates: impl IntoIterator<Item = String>) -> Vec<Str
 
 /// The editor writes a candidate to the terminal as it is.
 fn is_safe(candidate: &str) -> bool {
-    crate::cli::table::printable(candidate) == candidate
+    printable(candidate) == candidate
 }
 
 /// Completes the last step of a path. A file's name is followed by the closing quote.

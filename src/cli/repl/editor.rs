@@ -14,9 +14,10 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Editor};
 
 use super::completion::JOIN_KINDS;
+use super::entries;
 use super::state::{Ending, Repl, note};
 use super::tokens::{Kind, significant, tokens};
-use super::{Interrupts, entries};
+use crate::cli::interrupts::Interrupts;
 use crate::cli::printer::print;
 use crate::error::{Error, Result};
 use crate::session::history::private_folder;

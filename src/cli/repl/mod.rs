@@ -10,16 +10,13 @@ mod state;
 mod tokens;
 
 use std::io::IsTerminal;
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
 
 use self::state::{Ending, Repl};
 use super::arguments::EngineArguments;
 use super::diagnostics::{Source, say};
+use super::interrupts::{Interrupts, cancel_on_interrupt};
 use super::{FAILED, INTERRUPTED};
 use crate::error::{Error, Result};
-use crate::io::STOP_SCANNING;
 use crate::session::Session;
 
 #[derive(clap::Args, Default)]
@@ -34,7 +31,7 @@ pub fn main(arguments: &Arguments) -> u8 {
             let interrupts = Interrupts::catch(&session);
             editor::converse(Repl::new(session), &interrupts).map(|()| 0)
         } else {
-            super::run::cancel_on_interrupt(&session);
+            cancel_on_interrupt(&session);
             read_lines(Repl::new(session))
         }
     });
@@ -68,37 +65,5 @@ fn read_lines(mut repl: Repl) -> Result<u8> {
         if line.is_none() {
             return Ok(status);
         }
-    }
-}
-
-/// Turns Ctrl-C into the end of a run, rather than of the program.
-struct Interrupts {
-    cancelled: Arc<std::sync::atomic::AtomicBool>,
-    first: Arc<Mutex<Option<Instant>>>,
-}
-
-impl Interrupts {
-    /// A run that waits for a pipe or a server cannot notice; another Ctrl-C after this long quits.
-    const PATIENCE: Duration = Duration::from_secs(5);
-
-    fn catch(session: &Session) -> Self {
-        let interrupts = Self { cancelled: session.cancel_flag(), first: Arc::default() };
-        let (cancelled, first) = (interrupts.cancelled.clone(), interrupts.first.clone());
-        // Without a handler the REPL still works, though Ctrl-C ends it.
-        let _ = ctrlc::set_handler(move || {
-            let mut first = first.lock().unwrap_or_else(PoisonError::into_inner);
-            cancelled.store(true, Ordering::Relaxed);
-            STOP_SCANNING.store(true, Ordering::Relaxed);
-            if first.get_or_insert_with(Instant::now).elapsed() > Self::PATIENCE {
-                std::process::exit(INTERRUPTED.into());
-            }
-        });
-        interrupts
-    }
-
-    fn forget(&self) {
-        *self.first.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        self.cancelled.store(false, Ordering::Relaxed);
-        STOP_SCANNING.store(false, Ordering::Relaxed);
     }
 }

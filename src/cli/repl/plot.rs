@@ -4,9 +4,9 @@ use console::style;
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::glance::Glance;
-use crate::cli::table::{printable, shortened};
+use crate::cli::wording::shortened;
 use crate::data::{Number, Value};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, printable};
 
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 

@@ -3,10 +3,10 @@
 
 use std::cmp::Ordering;
 
-use super::mix::Mix;
 use super::state::{State, heap_of};
 use crate::data::{Column, Fault, Number, Type, Value};
 use crate::functions::adapter::Arguments;
+use crate::functions::ranking::Mix;
 
 #[derive(Clone)]
 pub(super) struct Leader {

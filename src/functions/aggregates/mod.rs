@@ -10,7 +10,6 @@ mod exact;
 mod extremes;
 mod keeper;
 mod leader;
-mod mix;
 mod moments;
 mod quantile;
 mod simple;
@@ -24,7 +23,6 @@ use self::counts::Counts;
 use self::distinct::{Distinct, Report};
 pub use self::keeper::keeper;
 use self::leader::Chosen;
-pub use self::mix::Mix;
 use self::moments::Statistic;
 use self::quantile::Quantile;
 use self::simple::{End, Logic, Product};
@@ -316,9 +314,6 @@ pub static PRODUCT: Aggregate = Aggregate {
     start: |_| start(Product::one()),
 };
 
-#[cfg(test)]
-mod tests;
-
 /// The combiner for a `fold` that joins texts or lists. Scripts cannot name it.
 pub static CONCATENATION: Aggregate = Aggregate {
     name: "pieces",
@@ -329,3 +324,6 @@ pub static CONCATENATION: Aggregate = Aggregate {
     wants_origin: false,
     start: |_| Box::new(Collect::default()),
 };
+
+#[cfg(test)]
+mod tests;

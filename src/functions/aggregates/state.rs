@@ -1,7 +1,6 @@
 //! Turns the state of one group into an accumulator for many.
 
 use crate::data::{Column, Fault, Faults, Value};
-use crate::error::Error;
 use crate::functions::Accumulator;
 
 /// What an aggregate remembers about one group.
@@ -15,12 +14,6 @@ pub(super) trait State: Clone + Send + 'static {
     /// Roughly the memory held outside the state itself. Asked at every row, so it must be quick.
     fn heap(&self) -> usize {
         0
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::new(0, error)
     }
 }
 

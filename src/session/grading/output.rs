@@ -7,7 +7,7 @@ use super::Rubric;
 use crate::data::{Batch, Type};
 use crate::error::{Error, Result};
 use crate::io::write::write_lines;
-use crate::session::expect::{line_differences, listed};
+use crate::session::differences::{line_differences, listed};
 use crate::session::{Listener, Ran, Session, Settings};
 
 /// What one statement gave.

@@ -1,12 +1,12 @@
 //! Directs a run, and keeps the rows that pass.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use hashbrown::HashMap;
 
 use super::TraceOptions;
 use super::sample::{Sample, sample};
-use crate::data::{Batch, Value};
+use crate::data::{Batch, Value, lock};
 use crate::engine::{Cue, DealtSplit, Director, Event, Observer, Point};
 use crate::error::{Error, Result};
 use crate::io::read::Places;
@@ -89,7 +89,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn recording(&self) -> MutexGuard<'_, Recording> {
-        self.recording.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.recording)
     }
 
     /// `None` if it was given up.

@@ -1,9 +1,13 @@
 //! The one error type: what went wrong, where, and how to mend it.
 //!
-//! Errors are plain data. Only `cli` and `session` decide how they look.
+//! Errors are plain data. Only `cli` decides how they look.
+
+mod wording;
 
 use std::fmt;
 use std::ops::Deref;
+
+pub use wording::{abridged, nearest, printable, quote};
 
 /// The result of anything in mrflow that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -138,39 +142,3 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
-
-/// The candidate that `name` is most likely a slip for, if any is close.
-pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
-    let allowed = name.chars().count().div_ceil(3);
-    candidates
-        .into_iter()
-        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, _)| distance <= allowed && distance < name.chars().count().max(1))
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
-}
-
-/// Quotes users' data for a message: cut short, and with control characters escaped.
-pub fn quote(text: &str) -> String {
-    const LONGEST: usize = 80;
-    match text.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{:?}…", &text[..end]),
-        None => format!("{text:?}"),
-    }
-}
-
-/// Text with its control characters written out, so that data cannot command the terminal.
-pub fn printable(text: &str) -> String {
-    let is_unsafe = |letter: char| {
-        letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().fold(String::new(), |mut shown, letter| {
-        if is_unsafe(letter) {
-            shown.extend(letter.escape_default())
-        } else {
-            shown.push(letter)
-        }
-        shown
-    })
-}

@@ -1,0 +1,95 @@
+//! Sorts rows by several keys without comparing values.
+//!
+//! `digits` turns each key into digits that order as it does, and `sorting` sorts the rows by those.
+
+mod digits;
+mod sorting;
+
+use std::cmp::Ordering;
+
+use self::digits::digits;
+use self::sorting::sort_digits;
+use crate::data::{Batch, Value};
+use crate::jobs::Key;
+
+pub struct Sorted {
+    /// The rows in order. Those with equal keys keep theirs.
+    pub rows: Vec<u32>,
+    /// For each place in that order, how many keys its row shares with the one before.
+    pub shared_keys: Vec<u32>,
+}
+
+pub fn sort(batch: &Batch, keys: &[Key]) -> Sorted {
+    sort_as(batch, keys, true)
+}
+
+/// For rows of which few have all their keys in common, as after a combiner.
+pub fn sort_combined(batch: &Batch, keys: &[Key]) -> Sorted {
+    sort_as(batch, keys, keys.len() > 1)
+}
+
+fn sort_as(batch: &Batch, keys: &[Key], may_repeat: bool) -> Sorted {
+    let digits =
+        keys.iter().map(|key| digits(&batch.columns[key.column], batch.rows, key.descending, may_repeat));
+    sort_digits(digits.collect(), batch.rows)
+}
+
+/// The same order for two lists of key values, as far as the shorter goes.
+pub fn compare(first: &[Value], second: &[Value], keys: &[Key]) -> Ordering {
+    let order = |((first, second), key): ((&Value, &Value), &Key)| {
+        if key.descending && !first.is_null() && !second.is_null() {
+            second.cmp(first)
+        } else {
+            first.cmp(second)
+        }
+    };
+    first.iter().zip(second).zip(keys).map(order).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Column;
+
+    #[test]
+    fn agrees_with_comparing_values() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for round in 0..300 {
+            let rows = if round % 30 == 0 { 6000 } else { random.usize(0..60) };
+            let mut column = |kind: u8| {
+                let longest = random.usize(1..20);
+                Column::from_values((0..rows).map(|_| {
+                    let mut text = |letters: &[u8]| {
+                        (0..random.usize(0..longest))
+                            .map(|_| char::from(letters[random.usize(..letters.len())]))
+                            .collect::<String>()
+                    };
+                    let value = match kind {
+                        0 => Value::text(&text(b"aa\0")),
+                        1 => Value::auto(&text(b"001.-x")),
+                        2 => Value::auto(&format!("0{}", text(b"01"))),
+                        3 => Value::whole([i64::MAX, i64::MIN + 1, random.i64(-3..3)][random.usize(..3)]),
+                        4 => Value::float(f64::from(random.i8(-4..4)) / 3.0).unwrap(),
+                        _ => Value::list([Value::Bool(random.bool())]),
+                    };
+                    if random.u8(..8) == 0 { Value::Null } else { value }
+                }))
+            };
+            let batch = Batch::new(vec![column(round as u8 % 7), column((round / 7) as u8 % 6)], rows);
+            let keys = [0, 1].map(|column| Key { column, descending: random.bool() });
+            let key_of = |row: u32| batch.row(row as usize);
+            let mut expected: Vec<u32> = (0..rows as u32).collect();
+            expected.sort_by(|&first, &second| compare(&key_of(first), &key_of(second), &keys));
+            let sorted = sort(&batch, &keys);
+            assert_eq!(sorted.rows, expected, "round {round}");
+            for place in 1..rows {
+                let shared = key_of(expected[place - 1])
+                    .iter()
+                    .zip(key_of(expected[place]))
+                    .take_while(|(first, second)| *first == second)
+                    .count();
+                assert_eq!(sorted.shared_keys[place] as usize, shared, "round {round}");
+            }
+        }
+    }
+}

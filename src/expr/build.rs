@@ -1,0 +1,36 @@
+//! Small expressions that no script wrote, for code that rewrites others.
+
+use super::{Expr, Operation};
+use crate::data::{Type, Value};
+use crate::error::Span;
+use crate::syntax::tree::Operator;
+
+pub fn null(of: &Type, span: Span) -> Expr {
+    Expr::constant(Value::Null, of.clone(), span)
+}
+
+pub fn is_equal(left: Expr, right: Expr) -> Expr {
+    let span = left.span;
+    Expr::new(Operation::Compare(Operator::Equal), vec![left, right], Type::Bool, span)
+}
+
+pub fn choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
+    let (of, span) = (otherwise.of.clone(), otherwise.span);
+    Expr::new(Operation::If, vec![condition, then, otherwise], of, span)
+}
+
+pub fn member(record: Expr, name: &str, of: &Type) -> Expr {
+    let span = record.span;
+    Expr::new(
+        Operation::Index,
+        vec![record, Expr::constant(Value::text(name), Type::Text, span)],
+        of.clone(),
+        span,
+    )
+    .folded()
+}
+
+pub fn negated(test: Expr) -> Expr {
+    let span = test.span;
+    Expr::new(Operation::Not, vec![test], Type::Bool, span)
+}

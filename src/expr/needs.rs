@@ -1,0 +1,63 @@
+//! Which columns an expression needs, and whether it can fail. The optimizer goes by these.
+
+use super::{Expr, Operation};
+use crate::data::Type;
+use crate::syntax::tree::Operator;
+
+impl Expr {
+    /// The columns whose values this reads.
+    pub fn fields(&self) -> Vec<usize> {
+        let mut fields = Vec::new();
+        self.any(&mut |expr| {
+            fields.extend(expr.as_field());
+            false
+        });
+        fields
+    }
+
+    /// The origin column of the first field in this that has one.
+    pub fn origin(&self) -> Option<usize> {
+        match self.operation {
+            Operation::Field { origin, .. } => origin,
+            _ => self.operands.iter().find_map(Self::origin),
+        }
+    }
+
+    pub fn can_fail(&self) -> bool {
+        self.any(&mut |expr| expr.fails_itself())
+    }
+
+    fn fails_itself(&self) -> bool {
+        match &self.operation {
+            Operation::Call(function) => function.can_fail,
+            Operation::Compare(Operator::Equal | Operator::NotEqual) => false,
+            Operation::Compare(_) => self.operands.iter().any(|operand| operand.of == Type::Auto),
+            Operation::Convert => !matches!(
+                (&self.operands[0].of, &self.of),
+                (_, Type::Text | Type::Auto) | (Type::Number, Type::Float)
+            ),
+            Operation::Index => !matches!(self.operands[0].of, Type::Record(_)),
+            Operation::Part { checked, .. } => {
+                *checked || matches!(self.operands[0].of, Type::Number | Type::Float)
+            }
+            Operation::Slot(_)
+            | Operation::Arithmetic(_)
+            | Operation::NoArm
+            | Operation::Raise
+            | Operation::Slice
+            | Operation::Range
+            | Operation::Summarize(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Marks the columns that evaluating this needs: its fields, and the origins that its errors name.
+    /// Returns whether it can fail.
+    pub fn mark_needed(&self, needed: &mut [bool]) -> bool {
+        let mut fails = self.fails_itself();
+        self.operands.iter().for_each(|operand| fails |= operand.mark_needed(needed));
+        let origin = if fails { self.origin() } else { None };
+        self.as_field().into_iter().chain(origin).for_each(|index| needed[index] = true);
+        fails
+    }
+}
