@@ -91,10 +91,10 @@ pub struct Script {
 
 impl ScriptArguments {
     pub fn read(&self) -> Result<Script> {
-        self.file.as_deref().map_or_else(
-            || Ok(Script { name: "-e".into(), text: self.text.clone().unwrap_or_default() }),
-            Script::read,
-        )
+        match &self.file {
+            Some(path) => Script::read(path),
+            None => Ok(Script { name: "-e".into(), text: self.text.clone().unwrap_or_default() }),
+        }
     }
 }
 

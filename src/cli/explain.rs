@@ -1,9 +1,8 @@
 //! `mrflow explain`.
 
-use std::io::{ErrorKind, Write};
-
 use super::arguments::{EngineArguments, Script, ScriptArguments};
 use super::diagnostics::say;
+use super::printer::print;
 use super::run::with_script;
 use crate::error::{Error, Result};
 use crate::plan::Plan;
@@ -24,7 +23,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> u8 {
     with_script(&arguments.script, &arguments.engine, |session, script| {
         let plans = plans(session, script)?;
-        print(&explain(session, plans, arguments.format)?)
+        print(explain(session, plans, arguments.format)?.as_bytes())
     })
 }
 
@@ -34,7 +33,7 @@ pub fn plans(session: &mut Session, script: &Script) -> Result<Vec<Plan>> {
     let mut plans = Vec::new();
     for statement in checked {
         if statement.plan.is_none() {
-            let line = session.source()[..statement.expr.span.start].matches('\n').count() + 1;
+            let line = statement.expr.span.line_in(session.source());
             say(&format!(
                 "the statement on line {line} is left out: it loads what an earlier one has yet to store"
             ));
@@ -46,11 +45,4 @@ pub fn plans(session: &mut Session, script: &Script) -> Result<Vec<Plan>> {
             .with_help("end it with a pipeline, or with the name of one that `let` defines"));
     }
     Ok(plans)
-}
-
-pub fn print(text: &str) -> Result<()> {
-    std::io::stdout().write_all(text.as_bytes()).map_err(|error| match error.kind() {
-        ErrorKind::BrokenPipe => Error::enough(),
-        _ => Error::new(format!("cannot write to standard output: {error}")),
-    })
 }

@@ -93,7 +93,7 @@ impl Listener for Glance {
     }
 
     fn rows(&mut self, batch: &Batch) -> Result<()> {
-        self.rows.extend((0..batch.rows.min(self.wanted - self.rows.len())).map(|row| batch.row(row)));
+        self.rows.extend(batch.each_row().take(self.wanted - self.rows.len()));
         self.counted += batch.rows;
         self.was_stopped = self.counted > self.most_counted;
         if self.was_stopped { Err(Error::enough()) } else { Ok(()) }

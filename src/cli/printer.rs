@@ -56,7 +56,7 @@ impl Listener for Printer<'_> {
 
     fn rows(&mut self, batch: &Batch) -> Result<()> {
         const ENOUGH_FOR_LAYOUT: usize = 1000;
-        let rows = (0..batch.rows).map(|row| batch.row(row));
+        let rows = batch.each_row();
         if !self.is_terminal {
             let mut lines = Vec::new();
             let written = write_lines(&mut lines, batch);

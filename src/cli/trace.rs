@@ -7,8 +7,9 @@ use clap::builder::RangedU64ValueParser;
 
 use super::arguments::{EngineArguments, ScriptArguments};
 use super::diagnostics::say;
-use super::explain::{plans, print};
+use super::explain::plans;
 use super::interrupts::cancel_on_interrupt;
+use super::printer::print;
 use super::run::with_script;
 use crate::error::{Error, Result, printable};
 use crate::teach::{MOST_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};
@@ -64,12 +65,14 @@ pub fn main(arguments: &Arguments) -> u8 {
             return Ok(());
         }
         let count = plans.len();
-        (1..).zip(plans).try_for_each(|(number, plan)| {
+        for (number, plan) in (1..).zip(plans) {
             if count > 1 {
-                print(&format!("{}Statement {number} of {count}\n\n", if number > 1 { "\n" } else { "" }))?;
+                let gap = if number > 1 { "\n" } else { "" };
+                print(format!("{gap}Statement {number} of {count}\n\n").as_bytes())?;
             }
-            print(&trace_text(session, plan, &options)?)
-        })
+            print(trace_text(session, plan, &options)?.as_bytes())?;
+        }
+        Ok(())
     })
 }
 

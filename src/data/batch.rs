@@ -27,6 +27,11 @@ impl Batch {
         self.columns.iter().map(|column| column.value(row)).collect()
     }
 
+    /// Each row's values. This is the slow way, for rows that a person will read.
+    pub fn each_row(&self) -> impl Iterator<Item = Vec<Value>> {
+        (0..self.rows).map(|row| self.row(row))
+    }
+
     /// The given rows, in the given order, sharing this batch's text.
     pub fn gather(&self, rows: &[u32]) -> Self {
         Self::new(self.columns.iter().map(|column| column.gather(rows)).collect(), rows.len())

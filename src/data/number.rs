@@ -80,6 +80,7 @@ impl Number {
         let significant = || all().skip_while(|&byte| byte == b'0').map(|byte| i128::from(byte - b'0'));
         let count = significant().count() as i64;
         let scale = fraction.len() as i64 - exponent;
+        // The digits at the end that there is no room for.
         let excess = (count.max(scale) - i64::from(Self::DIGITS)).max(0);
         if count == 0 || excess > count && scale > 0 {
             return Ok(Self::ZERO);

@@ -212,6 +212,7 @@ pub(super) fn total_length(slices: &[Slice]) -> usize {
 
 /// Appends the bytes of these slices, end to end.
 pub(super) fn copy_slices(output: &mut Vec<u8>, source: &[u8], slices: &[Slice]) {
+    /// While copying rows, the text of the one this far ahead is fetched.
     const LOOK_AHEAD: usize = 48;
     const WIDTH: usize = 32;
     let (mut total, mut are_adjacent) = (0, true);

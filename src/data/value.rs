@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use regex::Regex;
 
-use super::{Number, TextKind, write_value};
+use super::{Number, TextKind, write_json, write_value};
 
 /// The fields of a record, in order.
 pub type Record = Arc<[(Arc<str>, Value)]>;
@@ -78,9 +78,25 @@ impl Value {
         }
     }
 
+    /// This as a float, or the float nearest to its number.
+    #[inline]
+    pub fn as_float(&self) -> Option<f64> {
+        match self {
+            Self::Float(float) => Some(*float),
+            _ => self.as_number().map(Number::to_float),
+        }
+    }
+
     /// This as a whole number of 64 bits, if it is one.
     pub fn as_whole(&self) -> Option<i64> {
         self.as_number()?.to_whole()?.try_into().ok()
+    }
+
+    /// Compact JSON, which unlike the printed text tells `1` from `"1"`, and shows null.
+    pub fn to_json(&self) -> String {
+        let mut bytes = Vec::new();
+        write_json(&mut bytes, self);
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// Roughly the memory that this takes, for the engine's budget.

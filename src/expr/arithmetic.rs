@@ -56,9 +56,12 @@ pub(super) fn aligned(
 ) -> Option<(Arc<Numbers>, Arc<Numbers>)> {
     let (left, right) = (mantissas(left, rows)?, mantissas(right, rows)?);
     let scale = left.scale.max(right.scale);
-    let widen = |numbers: Arc<Numbers>| match same_scale && numbers.scale < scale {
-        true => Some(Arc::new(Numbers { mantissas: numbers.mantissas_at(scale)?, scale })),
-        false => Some(numbers),
+    let widen = |numbers: Arc<Numbers>| {
+        if same_scale && numbers.scale < scale {
+            Some(Arc::new(Numbers { mantissas: numbers.mantissas_at(scale)?, scale }))
+        } else {
+            Some(numbers)
+        }
     };
     Some((widen(left)?, widen(right)?))
 }
@@ -184,6 +187,9 @@ fn subtract_autos(left: Value, right: Value) -> Result<Value> {
     };
     let is_number = left.as_number().is_some() || right.as_number().is_some();
     let times = if is_number { None } else { both(&Type::Time).ok() };
-    let (left, right) = times.map_or_else(|| both(&Type::Number), Ok)?;
+    let (left, right) = match times {
+        Some(times) => times,
+        None => both(&Type::Number)?,
+    };
     on_values(Operator::Subtract, &left, &right)
 }

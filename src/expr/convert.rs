@@ -1,6 +1,6 @@
 //! The conversions that the binder puts in, such as an `auto` that is added to becoming a number.
 
-use super::evaluate::row_by_row;
+use super::evaluate::{blaming, one_value, row_by_row};
 use super::lambdas::Items;
 use crate::data::{Column, Faults, Type, Value};
 use crate::error::{Error, Result, quote};
@@ -26,8 +26,9 @@ pub(super) fn apply(column: &Column, from: &Type, to: &Type, rows: usize, faults
         }
         (Column::List(_), Some(from), Type::List(to)) => {
             let items = Items::of(column, rows);
-            let converted = items
-                .blaming_owners(faults, |faults| apply(&items.values, &from, to, items.owners.len(), faults));
+            let converted = blaming(&items.owners, faults, |faults| {
+                apply(&items.values, &from, to, items.owners.len(), faults)
+            });
             items.with_values(converted)
         }
         _ => row_by_row(rows, faults, |row| value(&column.value(row), from, to)),
@@ -63,9 +64,7 @@ pub fn value(given: &Value, from: &Type, to: &Type) -> Result<Value> {
             Value::Record(wanted.iter().map(convert).collect::<Result<_>>()?)
         }
         _ if converter(to).is_some() => {
-            let mut faults = Faults::new();
-            let column = apply(&Column::Constant(given.clone()), from, to, 1, &mut faults);
-            faults.into_iter().next().map_or_else(|| Ok(column.value(0)), |fault| Err(fault.error))?
+            one_value(|faults| apply(&Column::Constant(given.clone()), from, to, 1, faults))?
         }
         (_, Type::List(_)) => {
             return Err(Error::new(format!("{} is not a list", quote(&given.to_string())))

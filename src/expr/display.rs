@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Expr, Operation};
-use crate::data::{Type, Value, write_json};
+use crate::data::{Type, Value};
+use crate::error::abridged;
 use crate::functions::cutting::Separator;
 use crate::syntax::name_as_written;
 
@@ -27,13 +28,10 @@ impl Expr {
 
 fn literal(value: &Value) -> String {
     const LONGEST: usize = 60;
-    let mut json = Vec::new();
     match value {
-        Value::Regex(regex) => return format!("/{regex}/"),
-        _ => write_json(&mut json, value),
+        Value::Regex(regex) => format!("/{regex}/"),
+        _ => abridged(&value.to_json(), LONGEST),
     }
-    let text = String::from_utf8_lossy(&json);
-    text.char_indices().nth(LONGEST).map_or_else(|| text.to_string(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 impl Display for Separator {

@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 use super::{Expr, Operation, arithmetic, compare, convert, failures, indexing, lambdas, part};
 use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Lists, Slice, Value};
 use crate::error::{Error, Result, quote};
+use crate::functions::cutting::cut;
 
 /// Aggregates that failed, by column and row. Each counts only if an expression reads it.
 pub type Deferred = HashMap<(usize, usize), Fault>;
@@ -45,10 +46,7 @@ impl<'a> Frame<'a> {
             rows: rows.len(),
             ..*self
         };
-        let known = faults.len();
-        let column = frame.evaluate(expr, faults);
-        faults[known..].iter_mut().for_each(|fault| fault.row = rows[fault.row] as usize);
-        column
+        blaming(rows, faults, |faults| frame.evaluate(expr, faults))
     }
 
     pub fn evaluate(&self, expr: &Expr, faults: &mut Faults) -> Column {
@@ -115,9 +113,8 @@ impl<'a> Frame<'a> {
                 if self.rows == 1 || !columns.iter().all(|column| matches!(column, Column::Constant(_))) {
                     return apply(expr, &columns, self.rows, faults);
                 }
-                let mut failed = Faults::new();
-                let value = apply(expr, &columns, 1, &mut failed).value(0);
-                self.everywhere(failed.into_iter().next().map_or(Ok(value), |fault| Err(fault.error)), faults)
+                // Constants give the same in every row, so one row is enough.
+                self.everywhere(one_value(|failed| apply(expr, &columns, 1, failed)), faults)
             }
         }
     }
@@ -154,6 +151,7 @@ impl<'a> Frame<'a> {
         Column::Bool(Arc::new(flags))
     }
 
+    /// `if`: each condition sees only the rows that the ones before it have left.
     fn branch(&self, operands: &[Expr], faults: &mut Faults) -> Column {
         let mut left: Vec<u32> = (0..self.rows as u32).collect();
         let mut shares = Vec::new();
@@ -200,6 +198,30 @@ pub fn truths(column: &Column, rows: usize) -> Arc<Vec<bool>> {
     match column {
         Column::Bool(flags) => flags.clone(),
         _ => Arc::new((0..rows).map(|row| matches!(column.value(row), Value::Bool(true))).collect()),
+    }
+}
+
+/// Runs code over rows that stand for others, and charges each of its faults to the row that `owners` names.
+pub(super) fn blaming(
+    owners: &[u32],
+    faults: &mut Faults,
+    run: impl FnOnce(&mut Faults) -> Column,
+) -> Column {
+    let known = faults.len();
+    let column = run(faults);
+    for fault in &mut faults[known..] {
+        fault.row = owners[fault.row] as usize;
+    }
+    column
+}
+
+/// Runs code that makes a column of one row, and gives its value or its first fault.
+pub(super) fn one_value(run: impl FnOnce(&mut Faults) -> Column) -> Result<Value> {
+    let mut faults = Faults::new();
+    let column = run(&mut faults);
+    match faults.into_iter().next() {
+        Some(fault) => Err(fault.error),
+        None => Ok(column.value(0)),
     }
 }
 
@@ -253,9 +275,7 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
         Operation::Convert => convert::apply(&columns[0], &expr.operands[0].of, &expr.of, rows, faults),
         Operation::Call(function) => (function.kernel)(columns, rows, faults),
         Operation::Summarize(aggregate) => lambdas::summarize(aggregate, expr, columns, rows, faults),
-        Operation::Cut(separator) => {
-            crate::functions::cutting::cut(&columns[0], rows, separator, false).into()
-        }
+        Operation::Cut(separator) => cut(&columns[0], rows, separator, false).into(),
         Operation::Part { parts, checked } => part::label(&columns[0], *parts, *checked, rows, faults),
         _ => unreachable!("`Frame::compute` has the other operations"),
     }
@@ -280,9 +300,8 @@ impl Expr {
 
     /// The value of a lambda's body that reads no field.
     pub fn value_with(&self, variables: &[Value]) -> Result<Value> {
-        let (batch, mut faults) = (Batch::new(Vec::new(), 1), Faults::new());
+        let batch = Batch::new(Vec::new(), 1);
         let variables = variables.iter().cloned().map(Column::Constant).collect();
-        let column = Frame { variables, ..Frame::new(&batch) }.evaluate(self, &mut faults);
-        faults.into_iter().next().map_or_else(|| Ok(column.value(0)), |fault| Err(fault.error))
+        one_value(|faults| Frame { variables, ..Frame::new(&batch) }.evaluate(self, faults))
     }
 }

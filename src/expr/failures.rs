@@ -40,6 +40,7 @@ pub(super) fn record(caught: &Faults, rows: usize) -> Column {
         return Column::NULL;
     }
     let mut failures = vec![Value::Null; rows];
+    // Backwards, so that the first is written last.
     for Fault { row, error, origin } in caught.iter().rev() {
         let span = error.span.unwrap_or_default();
         let values = [
@@ -61,8 +62,10 @@ pub(super) fn raise(failures: &Column, rows: usize, faults: &mut Faults) -> Colu
             fields.iter().find(|(name, _)| **name == *wanted).map_or(Value::Null, |(_, value)| value.clone())
         });
         let [start, end] = [start, end].map(|offset| offset.as_whole().unwrap_or(0) as usize);
-        let error = Error::new(message.to_string()).at(Span::new(start, end));
-        let error = help.as_text().into_iter().fold(error, Error::with_help);
+        let mut error = Error::new(message.to_string()).at(Span::new(start, end));
+        if let Some(help) = help.as_text() {
+            error = error.with_help(help);
+        }
         faults.push(Fault { row, error, origin: origin.as_whole() });
     }
     Column::NULL

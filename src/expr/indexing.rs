@@ -92,9 +92,12 @@ pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Col
         let bound = |column: &Column| (!column.is_null(row)).then(|| whole(&column.value(row))).transpose();
         Ok::<_, Error>((bound(&columns[1])?.unwrap_or(0), bound(&columns[2])?))
     };
-    let part = |outer: Slice, inner: Range<usize>| match outer.is_null() {
-        true => outer,
-        false => Slice::new(outer.start as usize + inner.start, outer.start as usize + inner.end),
+    let part = |outer: Slice, inner: Range<usize>| {
+        if outer.is_null() {
+            outer
+        } else {
+            Slice::new(outer.start as usize + inner.start, outer.start as usize + inner.end)
+        }
     };
     match (columns, bounds(0)) {
         ([Column::Text(texts), Column::Constant(_), Column::Constant(_)], Ok((start, end))) => {

@@ -1,6 +1,6 @@
 //! List methods that run code on each item. The items of all rows go through that code as one batch.
 
-use super::evaluate::{Frame, interleave, truths};
+use super::evaluate::{Frame, blaming, interleave, truths};
 use super::{Expr, Lambda, convert};
 use crate::data::{Column, Faults, Lists, Slice, Type, Value};
 use crate::functions::Aggregate;
@@ -47,14 +47,6 @@ impl Items {
     fn into_lists(self) -> Column {
         Lists { slices: self.slices, items: self.values }.into()
     }
-
-    /// Runs code over the items, and charges its faults to their rows.
-    pub fn blaming_owners(&self, faults: &mut Faults, run: impl FnOnce(&mut Faults) -> Column) -> Column {
-        let known = faults.len();
-        let column = run(faults);
-        faults[known..].iter_mut().for_each(|fault| fault.row = self.owners[fault.row] as usize);
-        column
-    }
 }
 
 pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Faults) -> Column {
@@ -100,10 +92,10 @@ fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Colum
     let mut states = match expr.operands.get(2) {
         Some(start) => frame.evaluate_on(start, &rows, &[], faults),
         None => {
-            let (known, item) = (faults.len(), expr.operands[0].of.item().unwrap_or(Type::Auto));
-            let firsts = convert::apply(&nth(&rows, 0), &item, &expr.of, rows.len(), faults);
-            faults[known..].iter_mut().for_each(|fault| fault.row = rows[fault.row] as usize);
-            firsts
+            let item = expr.operands[0].of.item().unwrap_or(Type::Auto);
+            blaming(&rows, faults, |faults| {
+                convert::apply(&nth(&rows, 0), &item, &expr.of, rows.len(), faults)
+            })
         }
     };
     let mut results = vec![Value::Null; frame.rows];

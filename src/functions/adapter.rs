@@ -45,10 +45,7 @@ impl Arguments<'_> for f64 {
     fn read(columns: &[Column], row: usize) -> Option<Self> {
         match &columns[0] {
             Column::Float(floats) => Some(floats[row]).filter(|float| !float.is_nan()),
-            other => match other.value(row) {
-                Value::Float(float) => Some(float),
-                other => other.as_number().map(Number::to_float),
-            },
+            other => other.value(row).as_float(),
         }
     }
 }

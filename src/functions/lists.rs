@@ -324,7 +324,9 @@ fn already_joined(lists: &[Slice], texts: &Texts, separator: &[u8]) -> Option<Ve
             }
             end = item.range().end;
         }
-        check_length("join", end - first.start as usize).ok().filter(|()| !first.is_null())?;
+        if check_length("join", end - first.start as usize).is_err() || first.is_null() {
+            return None;
+        }
         joined.push(Slice::new(first.start as usize, end));
     }
     Some(joined)

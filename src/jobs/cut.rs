@@ -164,11 +164,16 @@ impl Cutter {
 
     fn sort(&mut self, node: &Node, sort: &plan::Sort) -> (Vec<Flow>, Work) {
         let (mut kept, mut added) = (used(&node.fields), Vec::new());
-        let mut column_of = |value: &Expr| {
-            value.as_field().inspect(|&column| kept[column] = true).unwrap_or_else(|| {
+        // A key that is a plain field is sorted where it is. Any other becomes a further column.
+        let mut column_of = |value: &Expr| match value.as_field() {
+            Some(column) => {
+                kept[column] = true;
+                column
+            }
+            None => {
                 added.push(value.clone());
                 node.fields.len() + added.len() - 1
-            })
+            }
         };
         let keys = sort
             .keys
@@ -177,7 +182,10 @@ impl Cutter {
             .collect();
         let reducer = sort.limit.map_or(Reducer::Identity, |limit| {
             let origin = limit.refuses_mix.then(|| sort.keys[limit.group_keys].value.origin()).flatten();
-            Reducer::Limit(limit, origin.inspect(|&origin| kept[origin] = true))
+            if let Some(origin) = origin {
+                kept[origin] = true;
+            }
+            Reducer::Limit(limit, origin)
         });
         let combines = sort.limit.is_some_and(|limit| limit.combines);
         (self.mapped(node, 0, &kept, added), Work::Shuffle(Shuffle { keys, reducer, combines }))

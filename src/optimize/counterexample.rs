@@ -1,6 +1,6 @@
 //! Looks for three values on which a refused `fold` really depends on how they are grouped.
 
-use crate::data::{Type, Value, write_json};
+use crate::data::{Type, Value};
 use crate::expr::{Expr, Lambda, Operation, convert_value};
 
 const NUMBERS: [&str; 6] = ["0", "4", "1", "2", "-3", "0.1"];
@@ -31,23 +31,26 @@ pub(super) fn search(fold: &Expr) -> Option<String> {
         // A combiner would fold the last two by themselves, and hand its result on as one more item.
         let combined = convert_value(&run(&items[1..])?, &fold.of, &item).ok()?;
         let (in_order, regrouped) = (run(&items)?, run(&[items[0].clone(), combined])?);
-        let shown = items.each_ref().map(shown).join(", ");
+        let shown = items.each_ref().map(Value::to_json).join(", ");
         (in_order != regrouped).then(|| {
             format!(
                 "on {shown} it gives {} grouped one way and {} the other",
-                self::shown(&in_order),
-                self::shown(&regrouped)
+                in_order.to_json(),
+                regrouped.to_json()
             )
         })
     };
     let samples = samples(&item);
-    let count = samples.len();
-    (0..count.pow(3)).find_map(|choice| {
-        differs(
-            [choice / count / count, choice / count % count, choice % count]
-                .map(|index| samples[index].clone()),
-        )
-    })
+    for first in &samples {
+        for second in &samples {
+            for third in &samples {
+                if let Some(example) = differs([first, second, third].map(Value::clone)) {
+                    return Some(example);
+                }
+            }
+        }
+    }
+    None
 }
 
 fn samples(of: &Type) -> Vec<Value> {
@@ -67,10 +70,4 @@ fn samples(of: &Type) -> Vec<Value> {
         _ => &NUMBERS,
     };
     texts.iter().filter_map(|text| convert_value(&Value::auto(text), &Type::Auto, of).ok()).collect()
-}
-
-fn shown(value: &Value) -> String {
-    let mut json = Vec::new();
-    write_json(&mut json, value);
-    String::from_utf8_lossy(&json).into_owned()
 }

@@ -50,15 +50,8 @@ impl Notes {
     }
 }
 
-/// Changes a node whose inputs have already been changed.
-type Rule = fn(&mut Node, &mut Notes);
-
 pub fn optimize(plan: &mut Plan, with_combiners: bool) -> Notes {
-    let mut rules: Vec<Rule> = vec![skip_folders::apply, fold_partition::apply, limit_sort::apply];
-    if with_combiners {
-        rules.extend([split_lists::apply as Rule, split_distinct::apply]);
-    }
-    let mut optimizer = Optimizer { rules, with_combiners, notes: Notes::default(), lets: HashMap::new() };
+    let mut optimizer = Optimizer { with_combiners, notes: Notes::default(), lets: HashMap::new() };
     optimizer.tree(&mut plan.root);
     if let End::Expect(expectation) = &mut plan.end {
         optimizer.tree(&mut expectation.rows);
@@ -67,7 +60,6 @@ pub fn optimize(plan: &mut Plan, with_combiners: bool) -> Notes {
 }
 
 struct Optimizer {
-    rules: Vec<Rule>,
     with_combiners: bool,
     notes: Notes,
     /// The `let`s that are done, by their identities.
@@ -78,7 +70,13 @@ impl Optimizer {
     /// Optimizes a plan whose every column is wanted.
     fn tree(&mut self, root: &mut Arc<Node>) {
         self.upward(root, &mut |optimizer, node| {
-            optimizer.rules.clone().iter().for_each(|rule| rule(node, &mut optimizer.notes))
+            skip_folders::apply(node, &mut optimizer.notes);
+            fold_partition::apply(node, &mut optimizer.notes);
+            limit_sort::apply(node, &mut optimizer.notes);
+            if optimizer.with_combiners {
+                split_lists::apply(node, &mut optimizer.notes);
+                split_distinct::apply(node, &mut optimizer.notes);
+            }
         });
         prune_fields::apply(Arc::make_mut(root), &mut self.notes);
         // Last, so that an aggregate which nothing reads cannot cost the others their combiner.
@@ -93,6 +91,7 @@ impl Optimizer {
         });
     }
 
+    /// Visits each node after its inputs.
     fn upward(&mut self, node: &mut Arc<Node>, visit: &mut impl FnMut(&mut Self, &mut Node)) {
         let node = Arc::make_mut(node);
         node.inputs.iter_mut().for_each(|input| self.upward(input, visit));

@@ -48,7 +48,9 @@ impl Pruner<'_> {
             Action::Step(Step::Filter(value) | Step::Explode(value)) => mark([&*value], &mut needs[0]),
             Action::Step(Step::Fields { text, .. } | Step::Parse { text, .. }) => {
                 mark([&*text], &mut needs[0]);
-                text.origin().into_iter().for_each(|origin| needs[0][origin] = true);
+                if let Some(origin) = text.origin() {
+                    needs[0][origin] = true;
+                }
             }
             Action::Aggregate(aggregation) => {
                 let first_call = aggregation.keys.len();
@@ -64,7 +66,9 @@ impl Pruner<'_> {
                     .limit
                     .filter(|limit| limit.refuses_mix)
                     .map(|limit| &sort.keys[limit.group_keys].value);
-                ranked.and_then(Expr::origin).into_iter().for_each(|origin| needs[0][origin] = true);
+                if let Some(origin) = ranked.and_then(Expr::origin) {
+                    needs[0][origin] = true;
+                }
             }
             Action::Join(join) => {
                 mark(&join.left_keys, &mut needs[0]);
@@ -75,13 +79,11 @@ impl Pruner<'_> {
                 self.held.insert(*number, vec![false; needs[0].len()]);
                 needs[1] = used.to_vec();
             }
-            Action::Held(number) => self
-                .held
-                .get_mut(number)
-                .into_iter()
-                .flatten()
-                .zip(used)
-                .for_each(|(needed, &used)| *needed |= used),
+            Action::Held(number) => {
+                if let Some(held) = self.held.get_mut(number) {
+                    held.iter_mut().zip(used).for_each(|(needed, &used)| *needed |= used);
+                }
+            }
             Action::Repeat(_) | Action::Stream(_) => needs.iter_mut().for_each(|needed| needed.fill(true)),
             Action::Load(_)
             | Action::Range(..)
@@ -129,10 +131,11 @@ fn mark<'a>(values: impl IntoIterator<Item = &'a Expr>, needed: &mut [bool]) {
 
 /// Under `try`, a value that can fail decides which rows stay, so it is needed even if unread.
 fn blank(values: &mut [Expr], used: &[bool], tolerant: bool) {
-    for (value, _) in
-        values.iter_mut().zip(used).filter(|(value, used)| !(**used || tolerant && value.can_fail()))
-    {
-        *value = null(&value.of, value.span);
+    for (value, &is_used) in values.iter_mut().zip(used) {
+        let is_needed = is_used || tolerant && value.can_fail();
+        if !is_needed {
+            *value = null(&value.of, value.span);
+        }
     }
 }
 

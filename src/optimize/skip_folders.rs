@@ -26,6 +26,7 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
         }
         let (files, mut faults) = (Batch::new(columns, input.files.len()), Faults::new());
         let mut passes = Arc::unwrap_or_clone(truths(&test.evaluate(&files, &mut faults), files.rows));
+        // A file on which the test fails is read, so that the `where` reports it.
         faults.iter().for_each(|fault| passes[fault.row] = true);
         load.files.iter_mut().zip(passes).for_each(|(wanted, passes)| *wanted &= passes);
     }
@@ -41,7 +42,10 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
 
 /// Not under `try`, where reading fewer rows could mean dropping all of them, which is an error.
 fn load_below(node: &mut Arc<Node>) -> Option<&mut Load> {
-    let node = Some(Arc::make_mut(node)).filter(|node| !node.tolerant)?;
+    if node.tolerant {
+        return None;
+    }
+    let node = Arc::make_mut(node);
     match &mut node.action {
         Action::Load(load) => Some(load),
         Action::Step(Step::Filter(_)) => load_below(&mut node.inputs[0]),

@@ -16,7 +16,7 @@ pub(super) fn split(splitter: &mut Splitter, fold: &Expr, item: &Expr) -> Outcom
     let (body, start) = (&fold.operands[1], fold.operands.get(2));
     let items = splitter.named("count", vec![item.clone()])?;
     let mut parts = Parts { splitter, item, items: items.clone() };
-    let peeled = if matches!(body.operation, Operation::Convert) { &body.operands[0] } else { body };
+    let peeled = unconverted(body);
     let result = match (&peeled.operation, &fold.of) {
         (Operation::Record(names), Type::Record(fields)) => {
             let mut field = |(name, of): &(String, Type)| {
@@ -197,9 +197,15 @@ impl Parts<'_, '_> {
         else {
             return Err(unknown(step));
         };
-        let news_of = |[first, second]: [&Expr; 2]| match () {
-            () if is_news(first) && is_state(second) => Some(0),
-            () => (is_state(first) && is_news(second)).then_some(1),
+        // Which of the two comes from the item, if the other is the state.
+        let news_of = |[first, second]: [&Expr; 2]| {
+            if is_news(first) && is_state(second) {
+                Some(0)
+            } else if is_state(first) && is_news(second) {
+                Some(1)
+            } else {
+                None
+            }
         };
         let (Some(side), Some(branch)) = (news_of([left, right]), news_of(branches)) else {
             return Err(unknown(step));
@@ -235,6 +241,7 @@ impl Parts<'_, '_> {
         if !wins_if_true || matches!(news.operation, Operation::Variable { .. }) {
             return Ok(best);
         }
+        // Here a null in the first item stays the state to the end. With equal ranks, `min_by` finds that item.
         let rank = choice(self.is_skipped(), null(&Type::Number, step.span), Expr::whole(0, step.span));
         let first = self.splitter.named("min_by", vec![value, rank])?;
         Ok(choice(is_equal(first, null(&step.of, step.span)), null(&step.of, step.span), best))
@@ -273,6 +280,7 @@ fn is_parameter(expr: &Expr, wanted: usize, name: Option<&str>) -> bool {
     }
 }
 
+/// Goes by how they print, so a literal that is printed cut short, or a slot, is never taken to match.
 fn is_same(first: &Expr, second: &Expr) -> bool {
     let is_simple = |expr: &Expr| {
         !expr.any(&mut |part| matches!(part.operation, Operation::Slot(_)) || part.to_string().contains('…'))

@@ -42,38 +42,35 @@ pub(super) fn plain(value: &Value, by_value: bool) -> Value {
         Value::Record(fields) => {
             Value::Record(fields.iter().map(|(name, value)| (name.clone(), plain(value, by_value))).collect())
         }
+        // A float that no number stands for, such as 1e300, stays a float.
         Value::Float(float) if by_value && Number::from_float(*float).map(Number::to_float) != Ok(*float) => {
             value.clone()
         }
-        _ => Number::parse(&value.to_string())
-            .ok()
-            .filter(|_| by_value)
-            .map_or_else(|| Value::text(&value.to_string()), Value::Number),
+        _ if by_value && let Ok(number) = Number::parse(&value.to_string()) => Value::Number(number),
+        _ => Value::text(&value.to_string()),
     }
 }
 
 fn are_close(first: &[Value], second: &[Value], tolerance: f64) -> bool {
-    let float = |value: &Value| {
-        if let Value::Float(float) = value { Some(*float) } else { value.as_number().map(Number::to_float) }
-    };
-    let is_close = |(first, second): (&Value, &Value)| match (first, second, float(first).zip(float(second)))
-    {
-        _ if first == second => true,
-        (_, _, Some((first, second))) => {
-            tolerance > 0.0 && (first - second).abs() <= tolerance * first.abs().max(second.abs()).max(1.0)
-        }
-        (Value::List(first), Value::List(second), _) => are_close(first, second, tolerance),
-        (Value::Record(first), Value::Record(second), _) => {
-            let partner = |(name, value): &(_, Value)| {
-                second.iter().any(|(other, theirs)| {
-                    other == name
-                        && are_close(std::slice::from_ref(value), std::slice::from_ref(theirs), tolerance)
-                })
-            };
-            first.len() == second.len() && first.iter().all(partner)
-        }
-        _ => false,
-    };
+    let is_close =
+        |(first, second): (&Value, &Value)| match (first, second, first.as_float().zip(second.as_float())) {
+            _ if first == second => true,
+            (_, _, Some((first, second))) => {
+                tolerance > 0.0
+                    && (first - second).abs() <= tolerance * first.abs().max(second.abs()).max(1.0)
+            }
+            (Value::List(first), Value::List(second), _) => are_close(first, second, tolerance),
+            (Value::Record(first), Value::Record(second), _) => {
+                let partner = |(name, value): &(_, Value)| {
+                    second.iter().any(|(other, theirs)| {
+                        other == name
+                            && are_close(std::slice::from_ref(value), std::slice::from_ref(theirs), tolerance)
+                    })
+                };
+                first.len() == second.len() && first.iter().all(partner)
+            }
+            _ => false,
+        };
     first.len() == second.len() && first.iter().zip(second).all(is_close)
 }
 

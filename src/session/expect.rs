@@ -26,8 +26,7 @@ pub(super) fn check<'a>(
     let read = |flows: &'a [Flow]| {
         let mut rows = Vec::new();
         each_batch(run, flows, program.last_job, &mut |batch| {
-            rows.extend((0..batch.rows).map(|row| {
-                let mut values = batch.row(row);
+            rows.extend(batch.each_row().map(|mut values| {
                 values.truncate(program.width);
                 let shown = values.iter().map(Value::to_string).collect::<Vec<_>>().join("\t");
                 if expectation.as_lines {

@@ -96,10 +96,10 @@ impl Session {
                         || self.settings.sandbox.is_none()
                             && plan.inputs().iter().all(|input| input.is_unchanged())
                 };
-                let plan = statement
-                    .plan
-                    .filter(is_current)
-                    .map_or_else(|| self.planner.plan(&statement.expr, &statement.names), Ok)?;
+                let plan = match statement.plan {
+                    Some(plan) if is_current(&plan) => plan,
+                    _ => self.planner.plan(&statement.expr, &statement.names)?,
+                };
                 self.execute(plan, listener, observer)?;
             }
             Ok(())
@@ -135,13 +135,15 @@ impl Session {
             if let Some(plan @ Plan { end: End::Store(target, span), .. }) = &plan {
                 target.check(&plan.inputs()).map_err(|error| error.at(*span))?;
             }
-            plan.iter().try_for_each(|plan| self.admit(plan))?;
+            if let Some(plan) = &plan {
+                self.admit(plan)?;
+            }
             self.planner.promise(expr, &names);
             checked.push(Checked { expr: expr.clone(), span: statement.span, names: names.clone(), plan });
         }
-        definitions
-            .iter()
-            .try_for_each(|names| unless_promised(self.planner.check_unused(names)).map(drop))?;
+        for names in &definitions {
+            unless_promised(self.planner.check_unused(names))?;
+        }
         self.names = names;
         Ok(checked)
     }
@@ -152,20 +154,18 @@ impl Session {
             return Ok(());
         }
         let statements = on_large_stack(|| parse(script, 0)).unwrap_or_default();
+        if statements.is_empty() {
+            // A script that does not parse gets a better error when it is checked.
+            return Ok(());
+        }
         let declared: Vec<_> = statements.iter().filter_map(parameter_name).map(String::as_str).collect();
-        let unknown = self
-            .settings
-            .parameters
-            .iter()
-            .find(|(name, _)| !statements.is_empty() && !declared.contains(&name.as_str()));
-        unknown.map_or(Ok(()), |(name, _)| {
-            Err(Error::new(format!("the script has no parameter `{name}`")).with_help(
-                match nearest(name, declared.iter().copied()) {
-                    Some(near) => format!("did you mean `{near}`?"),
-                    None => format!("declare it in the script: `param {name}`"),
-                },
-            ))
-        })
+        let unknown = self.settings.parameters.iter().find(|(name, _)| !declared.contains(&name.as_str()));
+        let Some((name, _)) = unknown else { return Ok(()) };
+        let help = match nearest(name, declared) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("declare it in the script: `param {name}`"),
+        };
+        Err(Error::new(format!("the script has no parameter `{name}`")).with_help(help))
     }
 }
 
@@ -173,6 +173,7 @@ fn parameter_name(statement: &Statement) -> Option<&String> {
     if let StatementKind::Param { name, .. } = &statement.kind { Some(&name.text) } else { None }
 }
 
+/// `None` where the planner could not finish, since a file that it needs has yet to be stored.
 fn unless_promised<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.kind == Kind::Incomplete => Ok(None),

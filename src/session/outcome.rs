@@ -28,7 +28,7 @@ impl Listener for Outcome {
 
     fn rows(&mut self, batch: &Batch) -> Result<()> {
         if let Some(table) = self.tables.last_mut() {
-            table.rows.extend((0..batch.rows).map(|row| batch.row(row)));
+            table.rows.extend(batch.each_row());
         }
         Ok(())
     }

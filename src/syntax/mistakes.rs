@@ -3,7 +3,7 @@
 use super::pairs::{Pair, Pairs, Rule, first_word};
 use super::reference::help_for;
 use super::{MAX_NESTING, hints};
-use crate::error::{Error, Kind, Result, Span};
+use crate::error::{Error, Kind, Result, Span, abridged};
 
 /// A place where the script stops making sense.
 pub struct Mistake<'a> {
@@ -189,12 +189,11 @@ fn first_token(missing: Rule, rest: &str) -> &str {
 pub fn shown(token: &str) -> String {
     const LONGEST: usize = 40;
     let mut text = String::new();
-    for character in token.chars().take(LONGEST) {
+    for character in abridged(token, LONGEST).chars() {
         match character {
             '"' | '\'' | '\\' => text.push(character),
             _ => text.extend(character.escape_debug()),
         }
     }
-    let cut = if token.chars().nth(LONGEST).is_some() { "…" } else { "" };
-    format!("`{text}{cut}`")
+    format!("`{text}`")
 }

@@ -12,12 +12,3 @@ mod wording;
 
 pub use explain::{ExplainFormat, explain};
 pub use trace::{MOST_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};
-
-use crate::error::Result;
-use crate::plan::Plan;
-use crate::session::Session;
-
-/// A statement's plan, what the optimizer changed, and its jobs, as text that is safe to print.
-pub fn explain_text(session: &Session, plan: Plan) -> Result<String> {
-    explain(session, vec![plan], ExplainFormat::Text)
-}

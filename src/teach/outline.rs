@@ -61,7 +61,9 @@ impl<'a> Outline<'a> {
 
     fn sources(&mut self, flows: &'a [Flow]) {
         for flow in flows {
-            flow.scalars.iter().for_each(|scalar| _ = self.ending(&scalar.flows));
+            for scalar in &flow.scalars {
+                self.ending(&scalar.flows);
+            }
             let maker = match &flow.source {
                 Source::Job(job) => Some(self.job(job, flow)),
                 Source::Held(number) => self.holders.get(number).copied(),
@@ -96,7 +98,9 @@ impl<'a> Outline<'a> {
                 if !until.is_empty() {
                     self.ending(until);
                 }
-                self.units[unit + 1..].iter_mut().for_each(|inner| _ = inner.repeated_by.get_or_insert(unit));
+                for inner in &mut self.units[unit + 1..] {
+                    inner.repeated_by.get_or_insert(unit);
+                }
             }
             _ => {}
         }

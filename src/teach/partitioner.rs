@@ -3,7 +3,7 @@
 //! The engine labels rows with their parts wherever the script says, often after the reduce. Where that
 //! label follows from the pair alone, it is a partitioner, and the job is drawn with a reducer per part.
 
-use super::wording::{plain, written};
+use super::wording::{brief, plain, quoted, written};
 use crate::data::{Batch, Column, Faults, Type, Value};
 use crate::expr::{Expr, Operation};
 use crate::functions::hadoop_hash;
@@ -22,7 +22,10 @@ pub struct Partitioner<'a> {
 impl<'a> Partitioner<'a> {
     /// For the shuffle that `inputs` run into, whose rows `reader` takes to the output.
     pub fn new(layout: &'a Layout, inputs: &[Flow], shuffle: &Shuffle, reader: &Flow) -> Option<Self> {
-        let mut labels: Vec<_> = (reader.output().iter().enumerate())
+        let mut labels: Vec<_> = reader
+            .output()
+            .iter()
+            .enumerate()
             .filter(|(_, field)| field.role == Role::Part)
             .map(|(index, field)| field.read(index, reader.span))
             .collect();
@@ -50,7 +53,7 @@ impl<'a> Partitioner<'a> {
 
     pub fn rule(&self, source: &str) -> String {
         match (&self.formula, self.layout) {
-            (_, Layout::Folders(names)) => format!("by each {}", super::wording::brief(&names.join(", "))),
+            (_, Layout::Folders(names)) => format!("by each {}", brief(&names.join(", "))),
             (Some((formula @ Expr { operation: Operation::Part { checked: true, .. }, .. }, _)), _) => {
                 written(source, formula.span)
             }
@@ -83,7 +86,7 @@ impl<'a> Partitioner<'a> {
             && value.as_number().and_then(|number| number.to_whole()).is_none()
         {
             let text = value.to_string();
-            let (quoted, hash) = (super::wording::quoted(&text), hadoop_hash(&text));
+            let (quoted, hash) = (quoted(&text), hadoop_hash(&text));
             return Some(format!("hash({quoted}) % {parts} = {hash} % {parts} = {part}"));
         }
         let mut filled = formula.clone();

@@ -155,7 +155,10 @@ impl<'a> Statement<'a> {
         let name = |column| column_name(&unit.inputs[0], column);
         let is_hidden =
             |column| matches!(shuffle.reducer, Reducer::Aggregate(_)) && !shape.key.contains(&column);
-        let order: Vec<_> = (shuffle.keys.iter().filter(|key| !is_hidden(key.column)))
+        let order: Vec<_> = shuffle
+            .keys
+            .iter()
+            .filter(|key| !is_hidden(key.column))
             .map(|key| name(key.column) + if key.descending { " (descending)" } else { "" })
             .collect();
         let is_streaming = matches!(

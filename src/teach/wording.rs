@@ -2,18 +2,15 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::data::{Value, write_json};
-use crate::error::{Span, printable};
+use crate::data::Value;
+use crate::error::{Span, abridged, printable};
 use crate::expr::{Expr, Operation};
 use crate::plan::{Call, Method};
 
 /// Text on one line, cut short, and safe for a terminal.
 pub fn brief(text: &str) -> String {
     const LONGEST: usize = 90;
-    match text.char_indices().nth(LONGEST) {
-        Some((end, _)) => printable(&text[..end]) + "…",
-        None => printable(text),
-    }
+    printable(&abridged(text, LONGEST))
 }
 
 /// A part of the script, as it was written.
@@ -53,11 +50,7 @@ pub fn shown(value: &Value) -> String {
         {
             quoted(text)
         }
-        Value::List(_) | Value::Record(_) => {
-            let mut json = Vec::new();
-            write_json(&mut json, value);
-            brief(&String::from_utf8_lossy(&json))
-        }
+        Value::List(_) | Value::Record(_) => brief(&value.to_json()),
         _ => brief(&value.to_string()),
     }
 }

@@ -72,11 +72,11 @@ struct Line {
 }
 
 pub fn main(arguments: &Arguments) -> u8 {
-    match arguments
-        .order
-        .as_deref()
-        .map_or_else(|| test(arguments), |order| candidate::main(order).map(|()| true))
-    {
+    let all_passed = match &arguments.order {
+        Some(order) => candidate::main(order).map(|()| true),
+        None => test(arguments),
+    };
+    match all_passed {
         Ok(true) => 0,
         Ok(false) => FAILED,
         Err(error) if error.kind == Kind::Enough => FAILED,

@@ -107,7 +107,7 @@ impl Repl {
         let (pipeline, names) = (self.subject(argument)?, self.session.names().clone());
         let plan = self.session.planner().plan(&joined(pipeline.source, &pipeline.stages), &names)?;
         let text = match command {
-            "explain" => teach::explain_text(&self.session, plan),
+            "explain" => teach::explain(&self.session, vec![plan], teach::ExplainFormat::Text),
             _ => teach::trace_text(&self.session, plan, &Default::default()),
         };
         print(text?.as_bytes())

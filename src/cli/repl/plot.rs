@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::cli::glance::Glance;
 use crate::cli::wording::shortened;
-use crate::data::{Number, Value};
+use crate::data::Value;
 use crate::error::{Error, Result, printable};
 
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
@@ -14,7 +14,7 @@ const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"]
 pub fn draw(glance: &Glance, width: usize) -> Result<String> {
     let values = |field: usize| glance.rows.iter().map(move |row| &row[field]);
     let is_numeric = |&field: &usize| {
-        values(field).all(|value| value.is_null() || height(value).is_some())
+        values(field).all(|value| value.is_null() || value.as_float().is_some())
             && values(field).any(|value| !value.is_null())
     };
     let field = (0..glance.fields.len()).rfind(is_numeric).ok_or_else(|| {
@@ -36,7 +36,7 @@ pub fn draw(glance: &Glance, width: usize) -> Result<String> {
     let room = width.saturating_sub(label_width + figure_width + 6).clamp(1, 60) as f64;
 
     // Halved, so that the distance between the two cannot overflow.
-    let heights = || values(field).map(|value| height(value).unwrap_or(0.0) / 2.0);
+    let heights = || values(field).map(|value| value.as_float().unwrap_or(0.0) / 2.0);
     let (lowest, highest) = (heights().fold(0.0, f64::min), heights().fold(0.0, f64::max));
     let cells = |height: f64| height.abs() / (highest - lowest).max(f64::MIN_POSITIVE) * room;
     let axis = cells(lowest).round() as usize;
@@ -50,8 +50,4 @@ pub fn draw(glance: &Glance, width: usize) -> Result<String> {
         chart += &format!("{label}{padding}  {figure:>figure_width$} {left}{}{right}\n", style("│").dim());
     }
     Ok(format!("{chart}{}\n", style(glance.extent()).dim()))
-}
-
-fn height(value: &Value) -> Option<f64> {
-    if let Value::Float(float) = value { Some(*float) } else { value.as_number().map(Number::to_float) }
 }

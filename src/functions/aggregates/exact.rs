@@ -84,7 +84,8 @@ impl<const BASE: u32> Exact<BASE> {
     pub fn divided_by(&self, count: i64) -> f64 {
         // The cast rounds once, and a power of two in the normal range scales without rounding.
         if BASE == 2 && count == 1 && self.large.is_none() && self.exponent > f64::MIN_EXP {
-            return self.small as f64 * f64::from_bits(((1023 + self.exponent) as u64) << 52);
+            let power_of_two = f64::from_bits(((1023 + self.exponent) as u64) << 52);
+            return self.small as f64 * power_of_two;
         }
         let (numerator, denominator) = self.fraction();
         nearest_float(numerator, denominator * count)

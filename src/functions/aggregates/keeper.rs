@@ -59,7 +59,9 @@ impl<const LARGER: bool, const LATER: bool> Keeper<LARGER, LATER> {
         if restarts || self.best.is_null() {
             self.best = value.clone();
         } else if !value.is_null() {
-            match if self.is_auto { order_loosely(value, &self.best) } else { Ok(value.cmp(&self.best)) } {
+            let order =
+                if self.is_auto { order_loosely(value, &self.best) } else { Ok(value.cmp(&self.best)) };
+            match order {
                 Ok(order) if order.is_eq() && LATER || order.is_ne() && order.is_gt() == LARGER => {
                     self.best = value.clone()
                 }
@@ -92,7 +94,8 @@ impl<const LARGER: bool, const LATER: bool> State for Keeper<LARGER, LATER> {
 
     fn result(&self) -> Result<Value, Fault> {
         if let Some([first, second]) = self.clash.as_list() {
-            return Err(mixed(&if first.as_number().is_some() { second } else { first }.to_string()).into());
+            let other = if first.as_number().is_some() { second } else { first };
+            return Err(mixed(&other.to_string()).into());
         }
         Ok(Value::Record(
             [("best".into(), self.best.clone()), ("restarted".into(), Value::Bool(self.restarted))].into(),

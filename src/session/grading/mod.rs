@@ -57,7 +57,9 @@ impl Session {
             // They were written for other inputs. In a script of nothing else, the last gives the output.
             let last = statements.pop_if(|last| expects(last));
             statements.retain(|statement| !expects(statement));
-            statements.extend(last.filter(|_| statements.is_empty()));
+            if statements.is_empty() {
+                statements.extend(last);
+            }
             if statements.is_empty() {
                 return Err(Error::new("the script neither prints nor stores anything"));
             }

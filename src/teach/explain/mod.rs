@@ -88,7 +88,9 @@ fn explanation(session: &Session, mut plan: Plan) -> Explanation {
     }));
 
     let (program, notes) = session.compile(&mut plan);
-    let mut optimizer: Vec<_> = (notes.changes.iter())
+    let mut optimizer: Vec<_> = notes
+        .changes
+        .iter()
         .map(|change| Change {
             rule: change.rule,
             stage: written(source, change.stage),

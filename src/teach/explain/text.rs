@@ -15,7 +15,9 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
         let mut plan = Vec::new();
         plan_rows(&explanation.plan, 0, &mut plan);
         sections.push(section("Plan", &plan));
-        let mut changes: Vec<_> = (explanation.optimizer.iter())
+        let mut changes: Vec<_> = explanation
+            .optimizer
+            .iter()
             .flat_map(|change| labelled(change.rule, &format!("in `{}`, {}", change.stage, change.what)))
             .collect();
         if changes.is_empty() {

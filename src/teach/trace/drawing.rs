@@ -7,6 +7,7 @@ use super::recorder::{Recording, Row, TaskRecord};
 use crate::data::{Batch, Value};
 use crate::engine::{Counter, Report};
 use crate::error::{Error, Result, printable};
+use crate::io::Format;
 use crate::io::write::{Layout, Part, route};
 use crate::jobs::{Flow, Join, Program, Source, Work};
 use crate::plan::{End, Field, Step};
@@ -100,7 +101,7 @@ impl Drawing<'_> {
             };
             for (position, task) in self.recording.tasks(flow).iter().enumerate() {
                 let (split, records) = self.split(flow, position, task);
-                let lost = (task.lost.as_ref()).map(|lost| Attempt {
+                let lost = task.lost.as_ref().map(|lost| Attempt {
                     records: lost.entered,
                     pairs: lost.gave.iter().map(pair).collect(),
                 });
@@ -164,7 +165,7 @@ impl Drawing<'_> {
         let fields = self.source_fields(flow);
         let names = tuple(shown_columns(&fields).map(|column| brief(&fields[column].name)));
         match &flow.source {
-            Source::Load(load, _) if load.input.format != crate::io::Format::Parquet => {
+            Source::Load(load, _) if load.input.format != Format::Parquet => {
                 format!("(offset, {names})")
             }
             _ => names,
@@ -174,10 +175,11 @@ impl Drawing<'_> {
     /// A task's input: what to call it, and the records that the task got to.
     fn split(&self, flow: &Flow, position: usize, task: &TaskRecord) -> (String, Vec<Record>) {
         let split = self.recording.flow(flow).and_then(|record| record.sample.as_ref()?.splits.get(position));
+        // A load's own fields are followed by `file`, `offset` and `line_number`.
         let (rows, offset) = match (&flow.source, split) {
             (Source::Load(load, _), Some(split)) => (
                 split.rows[..task.entered].to_vec(),
-                (load.input.format != crate::io::Format::Parquet).then(|| load.input.fields.len() + 1),
+                (load.input.format != Format::Parquet).then(|| load.input.fields.len() + 1),
             ),
             _ => (as_written(flow, &task.read[..task.entered]).1, None),
         };
@@ -221,7 +223,7 @@ impl Drawing<'_> {
             every_part(layout).map(|part| (rank(&part), (part, Vec::new()))).collect();
         let batch = Batch::from_rows(plan.root.fields.len(), rows);
         for (part, batch) in route(layout, &batch, &batch.columns[width..])? {
-            parts.insert(rank(&part), (part, (0..batch.rows).map(|row| batch.row(row)).collect()));
+            parts.insert(rank(&part), (part, batch.each_row().collect()));
         }
         let file = |(part, rows): (Part, Vec<Row>)| {
             listing(self.statement.destination(&part), &plan.root.fields, &rows)

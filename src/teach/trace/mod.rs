@@ -103,23 +103,20 @@ fn views(session: &Session, plan: &Plan, options: &TraceOptions, wants_other: bo
         let is_same = untroubled.as_ref().is_some_and(|untroubled| untroubled.rows == main.rows);
         // The lost attempt has counted its dropped rows too.
         main.notes = untroubled.map_or(main.notes, |untroubled| untroubled.notes);
-        let verdict = match is_same {
-            true => format!(
-                "Checked: a run without the failure gives the same {}.",
-                counted(main.rows.len(), "row")
-            ),
-            false => {
-                "A run without the failure gives other rows, so a program in `stream` is not repeatable."
-                    .into()
-            }
+        let verdict = if is_same {
+            format!("Checked: a run without the failure gives the same {}.", counted(main.rows.len(), "row"))
+        } else {
+            "A run without the failure gives other rows, so a program in `stream` is not repeatable.".into()
         };
         main.verdict = Some(main.verdict.into_iter().chain([verdict]).collect::<Vec<_>>().join(" "));
     }
-    // Without an optimization a script may fail, which is no reason to withhold the trace with it.
-    let other = (wants_other && (!combines || main.combines()))
-        .then(|| picture(session, plan, &options, !combines).ok().flatten())
-        .flatten()
-        .filter(|other| combines || other.combines());
+    let mut other = None;
+    if wants_other && (!combines || main.combines()) {
+        // Without an optimization a script may fail, which is no reason to withhold the trace with it.
+        other = picture(session, plan, &options, !combines)
+            .unwrap_or(None)
+            .filter(|other| combines || other.combines());
+    }
     Ok(Views { main, other, combines })
 }
 

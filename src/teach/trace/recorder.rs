@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::TraceOptions;
 use super::sample::{Sample, sample};
-use crate::data::{Batch, Value, lock};
+use crate::data::{Value, lock};
 use crate::engine::{Cue, DealtSplit, Director, Event, Observer, Point};
 use crate::error::{Error, Result};
 use crate::io::read::Places;
@@ -60,10 +60,6 @@ fn address(flow: &Flow) -> usize {
     std::ptr::from_ref(flow).addr()
 }
 
-fn rows_of(batch: &Batch) -> impl Iterator<Item = Row> {
-    (0..batch.rows).map(|row| batch.row(row))
-}
-
 impl Recording {
     /// `None` for a flow that never ran, as before `take 0`.
     pub fn flow(&self, flow: &Flow) -> Option<&FlowRecord> {
@@ -94,7 +90,8 @@ impl<'a> Recorder<'a> {
 
     /// `None` if it was given up.
     pub fn finish(&self) -> Option<Recording> {
-        Some(std::mem::take(&mut *self.recording())).filter(|recording| !recording.is_too_large())
+        let recording = std::mem::take(&mut *self.recording());
+        (!recording.is_too_large()).then_some(recording)
     }
 }
 
@@ -103,7 +100,7 @@ impl Observer for Recorder<'_> {
         if let Event::Rows { point: Point::Shuffled(job), task, batch } = event {
             let mut recording = self.recording();
             if recording.flow(&job.inputs[0]).is_some_and(|record| record.runs == 1) {
-                recording.sent.entry((job.number, *task)).or_default().extend(rows_of(batch));
+                recording.sent.entry((job.number, *task)).or_default().extend(batch.each_row());
             }
         }
     }
@@ -153,10 +150,10 @@ impl Director for Recorder<'_> {
                 let lost = record.tasks.pop_if(|task| task.number == number).map(Box::new);
                 record.tasks.push(TaskRecord { number, lost, ..TaskRecord::default() });
             }
-            (Cue::Read(batch), Some(task)) => task.read.extend(rows_of(batch)),
+            (Cue::Read(batch), Some(task)) => task.read.extend(batch.each_row()),
             (Cue::Row, Some(task)) => task.entered += 1,
             (Cue::Gave(batch), Some(task)) => {
-                task.gave.extend(rows_of(batch).map(|row| (task.entered - 1, row)))
+                task.gave.extend(batch.each_row().map(|row| (task.entered - 1, row)))
             }
             (_, None) => {}
         }

@@ -186,6 +186,7 @@ fn title(flow: &Flow, file: &Split, run: Range<usize>) -> String {
         (Source::Load(..), []) => format!("{}, which has no rows", file.title),
         (_, []) => "no rows".into(),
         (Source::Load(load, _), rows) => {
+            // A load's own fields are followed by `file`, `offset` and `line_number`.
             let line = load.input.fields.len() + 2;
             let noun = if load.input.format == Format::Parquet { "row" } else { "line" };
             format!("{}, {}", file.title, stretch(noun, &rows[0][line], &rows[rows.len() - 1][line]))

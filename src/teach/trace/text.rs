@@ -1,7 +1,7 @@
 //! A trace for a terminal.
 
 use super::TraceOptions;
-use super::picture::{Group, Job, Listing, Mapper, Pair, Tags, Views};
+use super::picture::{Group, Job, Line, Listing, Mapper, Pair, Tags, Views};
 use crate::teach::wording::{aligned, brief, counted, wrapped};
 
 /// A longer list is cut short, unless all is asked for.
@@ -164,13 +164,13 @@ impl Writer {
             if let Some(lost) = &mapper.lost {
                 let (records, pairs) = (counted(lost.records, "record"), counted(lost.pairs.len(), noun));
                 let indented = |lines: Vec<String>| lines.into_iter().map(|line| format!("  {line}"));
-                lines = (["attempt 1".to_string()]
-                    .into_iter()
-                    .chain(indented(writer.by_record(&lost.pairs))))
-                .chain([format!("  ✗ fails after {records}; its output so far, {pairs}, is thrown away")])
-                .chain(["attempt 2 starts the same split again".into()])
-                .chain(indented(lines))
-                .collect();
+                let mut attempts = vec!["attempt 1".to_string()];
+                attempts.extend(indented(writer.by_record(&lost.pairs)));
+                attempts
+                    .push(format!("  ✗ fails after {records}; its output so far, {pairs}, is thrown away"));
+                attempts.push("attempt 2 starts the same split again".into());
+                attempts.extend(indented(lines));
+                lines = attempts;
             }
             let (records, pairs) =
                 (counted(mapper.records.len(), "record"), counted(mapper.pairs.len(), noun));
@@ -262,7 +262,7 @@ impl Writer {
 
     fn listing(&mut self, listing: &Listing) -> Vec<String> {
         let lines: Vec<_> = listing.lines.iter().filter(|line| self.follows(&line.tags)).collect();
-        let row = |line: &&super::picture::Line| {
+        let row = |line: &&Line| {
             let right = line.right.iter().map(|right| format!("✗ the right answer is {right}"));
             line.cells.iter().cloned().chain(right).collect()
         };
