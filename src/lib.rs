@@ -13,8 +13,23 @@
 //! # Ok::<(), mrflow::Error>(())
 //! ```
 //!
-//! What is exported here at the top is the library's API. The modules are the engine's insides, in the
-//! order that a script passes through them; they are public to be read, and may change.
+//! What is exported here at the top is the library's API. The modules are the engine's insides; they are
+//! public to be read, and may change. Each uses only those before it, so this is an order to read them in:
+//!
+//! 1. [`error`]: what went wrong, where, and how to mend it.
+//! 2. [`data`]: values, and the batches of columns that carry rows.
+//! 3. [`syntax`]: from a script's text to a tree.
+//! 4. [`functions`]: the built-in functions and aggregates.
+//! 5. [`expr`]: typed expressions, evaluated a batch at a time.
+//! 6. [`io`]: reading and writing files.
+//! 7. [`plan`]: from a tree to a checked plan.
+//! 8. [`optimize`]: rules that make a plan faster, and derive its combiners.
+//! 9. [`jobs`]: from a plan to MapReduce jobs.
+//! 10. [`engine`]: runs jobs on threads.
+//! 11. [`cluster`]: runs jobs on Spark.
+//! 12. [`session`]: takes a script through all of these.
+//! 13. [`teach`]: `explain` and `trace`.
+//! 14. [`cli`]: the `mrflow` command and its REPL.
 
 pub mod cli;
 pub mod cluster;
@@ -39,3 +54,32 @@ pub use session::{Outcome, Session, Settings, Table};
 #[cfg(doctest)]
 #[doc = include_str!("../book/src/library.md")]
 struct LibraryPage;
+
+#[cfg(test)]
+mod tests {
+    use regex::Regex;
+
+    #[test]
+    fn each_module_uses_only_those_before_it() {
+        let listed = Regex::new(r"(?m)^//! \d+\. \[`(\w+)`\]").unwrap();
+        let order: Vec<_> =
+            listed.captures_iter(include_str!("lib.rs")).map(|found| found[1].to_owned()).collect();
+        // A path that names no module, such as `crate::{…}`, could hide any, so it fails too.
+        let used = Regex::new(r"\bcrate::(\w*)").unwrap();
+        let files: Vec<_> = glob::glob("src/*/**/*.rs").unwrap().map(Result::unwrap).collect();
+        assert!(files.len() > order.len());
+        for file in files {
+            let module = file.iter().nth(1).unwrap();
+            let place =
+                order.iter().position(|name| module == name.as_str()).expect("every module is listed");
+            for found in used.captures_iter(&std::fs::read_to_string(&file).unwrap()) {
+                assert!(
+                    order[..=place].iter().any(|name| *name == found[1]),
+                    "{} uses {}",
+                    file.display(),
+                    &found[0]
+                );
+            }
+        }
+    }
+}
