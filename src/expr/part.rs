@@ -2,7 +2,7 @@
 
 use super::evaluate::row_by_row;
 use crate::data::{Column, Faults, Number, Value};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quote};
 use crate::functions::hadoop_hash;
 
 pub(super) fn label(
@@ -57,8 +57,26 @@ fn wrapped(value: &Value, parts: i128) -> Result<i64> {
 
 fn within(value: &Value, parts: i128) -> Result<i64> {
     whole(value).filter(|part| (0..parts).contains(part)).map(|part| part as i64).ok_or_else(|| {
-        let shown = if value.is_null() { "null".into() } else { value.to_string() };
+        let shown = match value {
+            Value::Null => "null".into(),
+            _ if let Some(whole) = whole(value) => whole.to_string(),
+            _ => quote(&value.to_string()),
+        };
         Error::new(format!("{shown} is not a part: there are {parts}, numbered 0 to {}", parts - 1))
             .with_help(format!("to wrap values around, write `partition by … % {parts}`"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_that_is_no_part_is_quoted_and_cut_short() {
+        let error = within(&Value::text(&"x".repeat(5000)), 2).unwrap_err();
+        assert_eq!(
+            error.message,
+            format!("\"{}\"… is not a part: there are 2, numbered 0 to 1", "x".repeat(80))
+        );
+    }
 }

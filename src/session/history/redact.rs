@@ -50,14 +50,11 @@ fn up_to_break(text: &str) -> &str {
 /// A message without any quotation, number, list or record that the script does not hold too.
 /// Those are the forms in which messages show data and the values of parameters.
 pub fn message(text: &str, script: &str) -> String {
-    const VALUES: &str =
-        r#"^.* is not a part|"(?:[^"\\]|\\.)*"?…?|`[^`]*`?|[\[{].*|[^\s"`(]*[0-9/][^\s,;)]*"#;
+    const VALUES: &str = r#""(?:[^"\\]|\\.)*"?…?|`[^`]*`?|[\[{].*|[^\s"`(]*[0-9/][^\s,;)]*"#;
     let hide = |found: &regex::Captures| {
         let (value, inner) = (&found[0], found[0].trim_matches(['"', '`']));
         match value.chars().next() {
             _ if script.contains(inner) => value.to_owned(),
-            // The one message that shows text bare.
-            _ if value.ends_with(" is not a part") => "… is not a part".into(),
             Some(mark @ ('"' | '`')) => format!("{mark}…{mark}"),
             _ => "…".into(),
         }
