@@ -1,6 +1,8 @@
 //! The command line. Its doc comments are the text of `--help`.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
 
@@ -99,20 +101,28 @@ impl ScriptArguments {
 }
 
 impl Script {
-    pub fn read(path: &std::path::Path) -> Result<Self> {
-        use std::io::Read;
+    pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        // A little more than the limit, so that the parser refuses it, and a huge file is not read whole.
-        let text = std::fs::File::open(path)
-            .and_then(|file| std::io::read_to_string(file.take(MAX_SCRIPT_BYTES as u64 + 4)));
+        let text = File::open(path).and_then(read_script);
         let text = text.map_err(|error| {
             Error::new(format!("cannot read the script {name}: {error}")).with_help(match error.kind() {
-                std::io::ErrorKind::InvalidData => "save it as UTF-8",
+                io::ErrorKind::InvalidData => "save it as UTF-8",
                 _ => "name a file that holds a script, or give the script itself after -e",
             })
         })?;
         Ok(Self { name, text })
     }
+}
+
+/// Stops just past the limit, so that the parser refuses a huge file and it is not read whole.
+fn read_script(file: impl Read) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.take(MAX_SCRIPT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_SCRIPT_BYTES {
+        // The cut may fall inside a character, which is no fault of the file.
+        return Ok(String::from_utf8_lossy(&bytes).into_owned());
+    }
+    io::read_to_string(&bytes[..])
 }
 
 impl EngineArguments {
@@ -146,4 +156,20 @@ pub fn parse_size(text: &str) -> Result<u64, &'static str> {
     bytes
         .filter(|&bytes| bytes > 0)
         .ok_or("write a whole number of bytes above 0, or a size such as 64k, 128M or 2G")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_script_is_refused_for_its_length_wherever_it_is_cut() {
+        for start in ["", "#", "##"] {
+            let script = read_script(format!("{start}{}", "词".repeat(MAX_SCRIPT_BYTES)).as_bytes()).unwrap();
+            assert_eq!(
+                crate::syntax::parse(&script, 0).unwrap_err().message,
+                "the script is longer than 1 MiB"
+            );
+        }
+    }
 }
