@@ -9,7 +9,7 @@ use super::blocks::{Block, Parser};
 use super::json_scanner::{Expected, Scanned, Scanner};
 use super::output::Output;
 use super::text::{batch_rows, lines};
-use super::{Input, MAX_FIELDS, MAX_NESTING};
+use super::{Input, MAX_FIELDS, MAX_NESTING, MAX_VALUES};
 use crate::data::{Column, Slice, TextBuilder, TextKind, Texts, Value};
 use crate::error::{Error, Result, quote};
 use crate::io::Format;
@@ -176,7 +176,7 @@ impl Parser for JsonParser<'_> {
         let mut starts = Vec::with_capacity(batch_rows);
         for record in records {
             let Range { start, end } = record.range();
-            let mut scanner = Scanner { text: &block.text, position: start, end };
+            let mut scanner = Scanner { text: &block.text, position: start, end, room: MAX_VALUES };
             let first = scanner.skip_space();
             if scanner.position == end {
                 continue;
@@ -231,6 +231,10 @@ fn explain(expected: Expected, scanner: &Scanner, is_lines: bool) -> Error {
         Expected::Escape => "a valid escape after `\\`",
         Expected::Digit => "a digit",
         Expected::Nothing => "the end of the record",
+        Expected::FewerValues => {
+            return Error::new(format!("a JSON record cannot hold more than {MAX_VALUES} values"))
+                .with_help("make each item of its longest list a record of its own");
+        }
         Expected::LessNesting => {
             return Error::new(format!("JSON cannot be nested more than {MAX_NESTING} deep"));
         }

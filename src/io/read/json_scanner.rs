@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use wide::u8x16;
 
-use super::MAX_NESTING;
 use super::blocks::SPARE_BYTES;
+use super::{MAX_NESTING, MAX_VALUES};
 use crate::data::{TextKind, Value};
 
 /// What should have stood where the scanner stopped.
@@ -20,6 +20,7 @@ pub enum Expected {
     Digit,
     Nothing,
     LessNesting,
+    FewerValues,
 }
 
 pub type Scanned<T> = Result<T, Expected>;
@@ -30,6 +31,8 @@ pub struct Scanner<'a> {
     pub position: usize,
     /// The end of the record.
     pub end: usize,
+    /// How many more values may be built for the record.
+    pub room: usize,
 }
 
 impl Scanner<'_> {
@@ -233,6 +236,7 @@ impl Scanner<'_> {
 
     /// Any value, `depth` brackets deep.
     pub fn value(&mut self, depth: usize) -> Scanned<Value> {
+        self.room = self.room.checked_sub(1).ok_or(Expected::FewerValues)?;
         let first = self.skip_space();
         let (start, mut items, mut fields) = (self.position, Vec::new(), Vec::new());
         match first {
@@ -268,7 +272,7 @@ impl Scanner<'_> {
 /// The value that is the whole of `text`.
 pub fn parse(text: &str) -> Option<Value> {
     let padded = text.to_owned() + &"\0".repeat(SPARE_BYTES);
-    let mut scanner = Scanner { text: &padded, position: 0, end: text.len() };
+    let mut scanner = Scanner { text: &padded, position: 0, end: text.len(), room: MAX_VALUES };
     let value = scanner.value(0).ok()?;
     scanner.skip_space();
     (scanner.position == text.len()).then_some(value)
@@ -284,4 +288,18 @@ fn record(mut fields: Vec<(Arc<str>, Value)>) -> Value {
         fields.reverse();
     }
     Value::Record(fields.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_at_every_depth_take_room() {
+        let text = r#"[1, {"a": [null]}, "b"]"#;
+        let padded = text.to_owned() + &"\0".repeat(SPARE_BYTES);
+        let scan = |room| Scanner { text: &padded, position: 0, end: text.len(), room }.value(0);
+        assert_eq!(scan(6).ok().unwrap().to_string(), r#"[1,{"a":[null]},"b"]"#);
+        assert!(matches!(scan(5), Err(Expected::FewerValues)));
+    }
 }

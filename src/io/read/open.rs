@@ -217,8 +217,9 @@ fn survey_all(
         }
     };
     std::thread::scope(|scope| {
+        // If a thread cannot start, the others do its share.
         (1..std::thread::available_parallelism().map_or(1, usize::from))
-            .for_each(|_| drop(scope.spawn(work)));
+            .for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
         work();
     });
     let mut surveys = surveys.into_inner().unwrap_or_else(PoisonError::into_inner);
