@@ -38,11 +38,16 @@ pub(super) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) ->
         }
         Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
             let (left_type, right_type) = compared(&left.of, &right.of)?;
-            (
-                Operation::Compare(operator),
-                vec![left.converted(&left_type), right.converted(&right_type)],
-                Type::Bool,
-            )
+            let check = match operator {
+                Equal | NotEqual => None,
+                _ => date_check(&left, &right).or_else(|| date_check(&right, &left)),
+            };
+            let sides = vec![left.converted(&left_type), right.converted(&right_type)];
+            let comparison = Expr::new(Operation::Compare(operator), sides, Type::Bool, span);
+            match check {
+                Some(check) => (Operation::And, vec![check, comparison], Type::Bool),
+                None => return Ok(comparison),
+            }
         }
         Add | Subtract | Multiply | Divide | FloorDivide | Modulo => {
             let (left_type, right_type, of) = calculated(operator, &left.of, &right.of)?;
@@ -54,6 +59,18 @@ pub(super) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) ->
         }
     };
     Ok(Expr::new(operation, operands, of, span))
+}
+
+/// Dates rank rightly as text only in ISO form. So a field that is ranked against one must read as a
+/// time, which `15/01/2024` does not.
+fn date_check(field: &Expr, bound: &Expr) -> Option<Expr> {
+    let date = bound.as_constant()?.as_text()?.get(.."2024-01-15".len())?;
+    let is_date = date.as_bytes()[4] == b'-' && date.parse::<jiff::civil::Date>().is_ok();
+    (is_date && field.of == Type::Auto && field.as_field().is_some()).then(|| {
+        let null = Expr::constant(Value::Null, Type::Time, field.span);
+        let sides = vec![field.clone().converted(&Type::Time), null];
+        Expr::new(Operation::Compare(Operator::NotEqual), sides, Type::Bool, field.span)
+    })
 }
 
 /// The types that two sides are compared as.
