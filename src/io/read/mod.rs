@@ -40,7 +40,7 @@ pub const MAX_RECORD_BYTES: usize = 128 << 20;
 /// How deep lists and records may lie within each other.
 pub const MAX_NESTING: usize = 128;
 /// The most values that are built for one JSON record. Each takes far more memory than its text.
-pub const MAX_VALUES: usize = 20_000_000;
+pub const MAX_VALUES: usize = 8_000_000;
 /// The most columns, or different JSON keys, in one input.
 pub const MAX_FIELDS: usize = 100_000;
 /// Standard input of up to this size can be read more than once.
