@@ -325,3 +325,13 @@ fn mangled_scripts_never_panic_or_hang() {
     env::set_current_dir(project("")).unwrap();
     assert!(worker.join().is_ok(), "mrflow fails on {latest:?}");
 }
+
+#[test]
+fn many_large_regexes_are_refused_and_many_small_ones_are_not() {
+    let script = |regex: &str| format!("[{}]", vec![regex; 2000].join(", "));
+    assert_eq!(
+        mrflow::syntax::parse(&script(r"/\w{100}/"), 0).unwrap_err().message,
+        "this regex is too large"
+    );
+    assert!(mrflow::syntax::parse(&script("/a+b/"), 0).is_ok());
+}

@@ -42,6 +42,9 @@ use crate::io::read::Places;
 /// Only the pages that are touched take memory.
 pub const STACK_BYTES: usize = 256 << 20;
 
+pub const THREADS_HELP: &str =
+    "each thread reserves 256 MiB of addresses; ask for fewer with `--threads`, or raise `ulimit -v`";
+
 /// Takes a task's rows, in order.
 pub type Push<'a> = &'a mut dyn FnMut(Batch) -> Result<()>;
 /// Makes the rows of one split, given its place among the splits.
@@ -76,8 +79,7 @@ impl Engine {
     pub fn new(threads: usize, split_size: u64, memory: usize) -> Result<Self> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|error| {
-            Error::new(format!("cannot start {threads} threads: {error}"))
-                .with_help("ask for fewer with `--threads`")
+            Error::new(format!("cannot start {threads} threads: {error}")).with_help(THREADS_HELP)
         })?;
         let memory = Arc::new(Memory::new(memory, pool.current_num_threads(), Memory::BLOCK_BYTES));
         Ok(Self {

@@ -14,7 +14,7 @@ mod times;
 
 pub use aggregates::{CONCATENATION, PRODUCT, keeper};
 pub use conversions::to_auto;
-pub use ranking::{mixed, order_loosely, order_texts};
+pub use ranking::{misranks, mixed, order_loosely, order_texts};
 pub use text::hadoop_hash;
 
 use crate::data::{Column, Faults, Type, Value};

@@ -3,7 +3,7 @@
 
 use std::cmp::Ordering;
 
-use crate::data::{Fault, Number, Value};
+use crate::data::{Fault, Number, NumberError, Value};
 use crate::error::{Error, Result, quote};
 
 /// The order for `<` where either side is an `auto`: as numbers if both are, as text if neither is.
@@ -17,14 +17,45 @@ pub fn order_loosely(left: &Value, right: &Value) -> Result<Ordering> {
 pub fn order_texts(left: &str, right: &str) -> Result<Ordering> {
     match (Number::parse(left), Number::parse(right)) {
         (Ok(left), Ok(right)) => Ok(left.cmp(&right)),
-        (Err(_), Err(_)) => Ok(left.cmp(right)),
+        (Err(_), Err(_)) => [left, right]
+            .into_iter()
+            .find(|text| misranks(text))
+            .map_or(Ok(left.cmp(right)), |text| Err(mixed(text))),
         (Ok(_), Err(_)) => Err(mixed(right)),
         (Err(_), Ok(_)) => Err(mixed(left)),
     }
 }
 
-/// The error for ranking a number against other text.
+/// Whether text that is no number stands for an amount or a date, and would rank wrongly as text: `89,00`
+/// above `1250,50`, or `30/01/2024` above `01/12/2024`.
+pub fn misranks(text: &str) -> bool {
+    is_amount(text) || is_local_date(text)
+}
+
+fn is_amount(text: &str) -> bool {
+    const MARKS: &str = ",$€£¥₹%−";
+    text.chars().all(|letter| {
+        letter.is_ascii_digit() || MARKS.contains(letter) || " .'+-()\u{a0}\u{202f}".contains(letter)
+    }) && text.contains(|letter| MARKS.contains(letter))
+        && text.contains(|letter: char| letter.is_ascii_digit())
+}
+
+fn is_local_date(text: &str) -> bool {
+    let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit()).then_some(part.len());
+    let mut parts = text.split(' ').next().unwrap_or_default().split(['/', '.', '-']).map(digits);
+    matches!([(); 4].map(|()| parts.next()), [Some(Some(1 | 2)), Some(Some(1 | 2)), Some(Some(4)), None])
+}
+
+/// The error for ranking a number against other text, or for ranking text that [`misranks`].
 pub fn mixed(text: &str) -> Error {
+    if misranks(text) {
+        let cure = match is_amount(text) {
+            true => NumberError::Malformed.about(text).help.clone().unwrap_or_default(),
+            false => "say how to read it, as in `time(x, \"%d/%m/%Y\")`".into(),
+        };
+        return Error::new(format!("{} would be ranked as text, not by what it stands for", quote(text)))
+            .with_help(format!("{cure}; if text order is meant, use `text(x)`"));
+    }
     let text = quote(text);
     Error::new(format!("{text} is not a number, but it is compared with numbers")).with_help(format!(
         "to compare all values as text, use `text(x)`; to leave out those that are no numbers, use \
@@ -67,6 +98,8 @@ impl Mix {
     }
 
     pub fn see_other(&mut self, text: &str, origin: Option<i64>) {
+        // Such a text is a number to the reader, and no number to the comparison: a mix by itself.
+        self.has_number |= misranks(text);
         let origin = origin.unwrap_or(NO_ORIGIN);
         if self.other.as_ref().is_none_or(|other| (origin, text) < (other.origin, &other.text)) {
             self.other = Some(Box::new(Other { origin, text: text.into() }));

@@ -16,7 +16,7 @@ pub use execute::{Listener, Ran};
 pub use outcome::{Outcome, Table};
 pub use settings::Settings;
 
-use crate::engine::{Engine, Observer, STACK_BYTES};
+use crate::engine::{Engine, Observer, STACK_BYTES, THREADS_HELP};
 use crate::error::{Error, Kind, Result, Span, nearest};
 use crate::plan::{End, Names, Plan, Planner};
 use crate::syntax::parse;
@@ -185,7 +185,8 @@ fn unless_promised<T>(outcome: Result<T>) -> Result<Option<T>> {
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
+        let thread = thread
+            .map_err(|error| Error::new(format!("cannot start a thread: {error}")).with_help(THREADS_HELP))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 use regex_syntax::ast::ErrorKind;
 
 use super::pairs::{Builder, Pair, Rule};
@@ -20,7 +20,7 @@ impl Builder {
                 .map_err(|error| error.about(written).at(span)),
             Rule::string => Ok(Value::text(&unescape(unquoted(), span.start + 1, false)?)),
             Rule::raw_string => Ok(Value::text(unquoted())),
-            Rule::regex => Ok(Value::Regex(Arc::new(regex(written, span)?))),
+            Rule::regex => Ok(Value::Regex(Arc::new(regex(written, span, self.regex_bytes)?))),
             _ => Ok(written.parse().map_or(Value::Null, Value::Bool)),
         }
     }
@@ -92,7 +92,7 @@ fn unknown_escape(text: &str, start: usize) -> Error {
 }
 
 /// Compiles `/pattern/flags`.
-fn regex(written: &str, span: Span) -> Result<Regex> {
+fn regex(written: &str, span: Span, most_bytes: usize) -> Result<Regex> {
     let (pattern, flags) = written[1..].rsplit_once('/').unwrap_or_default();
     if let Some(unknown) = flags.chars().find(|flag| !"imsx".contains(*flag)) {
         return Err(Error::new(format!("`{unknown}` is not a regex flag"))
@@ -103,7 +103,7 @@ fn regex(written: &str, span: Span) -> Result<Regex> {
     }
     let prefix = if flags.is_empty() { String::new() } else { format!("(?{flags})") };
     let whole = format!("{prefix}{pattern}");
-    Regex::new(&whole).map_err(|_| {
+    RegexBuilder::new(&whole).size_limit(most_bytes).build().map_err(|_| {
         // `regex` gives only a drawing of the fault; its parser tells the kind and the place.
         let (problem, place, help) = match regex_syntax::parse(&whole) {
             Err(regex_syntax::Error::Parse(error)) => {
@@ -117,7 +117,7 @@ fn regex(written: &str, span: Span) -> Result<Regex> {
             _ => {
                 return Error::new("this regex is too large")
                     .at(span)
-                    .with_help("use smaller counts in `{…}`");
+                    .with_help("use smaller counts in `{…}`, or fewer regexes in one script");
             }
         };
         let in_script = |offset: usize| span.start + 1 + offset.saturating_sub(prefix.len());

@@ -53,7 +53,8 @@ pub fn parse(source: &str, start: usize) -> Result<Vec<tree::Statement>> {
         Error::new("the script is nested too deeply").at(Span::new(start, start))
     })?;
     mistakes::check(pairs.clone(), &text, start)?;
-    Builder::new(start).statements(pairs)
+    let regexes = pairs.clone().flatten().filter(|pair| pair.as_rule() == Rule::regex).count();
+    Builder::new(start, regexes).statements(pairs)
 }
 
 /// A name as a script has to spell it: in backquotes, unless it is a plain word.

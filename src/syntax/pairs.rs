@@ -59,11 +59,13 @@ pub struct Builder {
     offset: usize,
     /// How many operators and stages may stand above what is being built.
     depth: usize,
+    /// The most that one compiled regex may take. A few bytes of script can ask for megabytes.
+    pub regex_bytes: usize,
 }
 
 impl Builder {
-    pub fn new(offset: usize) -> Self {
-        Self { offset, depth: 0 }
+    pub fn new(offset: usize, regexes: usize) -> Self {
+        Self { offset, depth: 0, regex_bytes: ((256 << 20) / regexes.max(1)).min(10 << 20) }
     }
 
     /// The builder for the parts of `pair`, which is a chain of so many links.

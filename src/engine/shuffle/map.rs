@@ -1,5 +1,6 @@
 //! The map side of a shuffle: collects a thread's rows, combines them if it may, and leaves sorted runs.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use super::SortedRun;
@@ -10,6 +11,7 @@ use crate::engine::order::{self, Sorted};
 use crate::engine::schedule::Consumer;
 use crate::engine::{Counter, Event, Point, Run, lock};
 use crate::error::Result;
+use crate::functions::misranks;
 use crate::jobs::{Job, Key, Reducer, Shuffle};
 use crate::plan::Limit;
 
@@ -94,7 +96,7 @@ impl<'a> Mapper<'a> {
 }
 
 /// The first rows of each group, and those that would show numbers and other text to be mixed in it:
-/// its last, and the earliest that is no number.
+/// its last, the earliest that is no number, and the first that only looks like one.
 fn leaders(batch: &Batch, sorted: &Sorted, limit: &Limit, keys: &[Key]) -> Vec<u32> {
     let (mut kept, mut start) = (Vec::new(), 0);
     for group in sorted.shared_keys.chunk_by(|_, &shared| shared as usize >= limit.group_keys) {
@@ -103,9 +105,16 @@ fn leaders(batch: &Batch, sorted: &Sorted, limit: &Limit, keys: &[Key]) -> Vec<u
         kept.extend(first);
         if let (true, Some((last, between))) = (limit.refuses_mix, others.split_last()) {
             let ranked = &batch.columns[keys[limit.group_keys].column];
-            kept.extend(
-                between.iter().take_while(|&&row| ranked.value(row as usize).as_number().is_none()).min(),
-            );
+            let texts = || {
+                between
+                    .iter()
+                    .enumerate()
+                    .take_while(|(_, row)| ranked.value(**row as usize).as_number().is_none())
+            };
+            let earliest = texts().min_by_key(|(_, row)| **row);
+            let misranked = texts().find(|(_, row)| ranked.text(**row as usize).is_some_and(misranks));
+            let in_order: BTreeMap<_, _> = earliest.into_iter().chain(misranked).collect();
+            kept.extend(in_order.into_values());
             kept.push(*last);
         }
         start += group.len();

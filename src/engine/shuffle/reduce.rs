@@ -6,7 +6,7 @@ use crate::engine::aggregating::{States, key_text};
 use crate::engine::order::{self, Sorted};
 use crate::engine::{Counter, Push, Run};
 use crate::error::{Error, Result};
-use crate::functions::mixed;
+use crate::functions::{misranks, mixed};
 use crate::jobs::{Aggregates, Job, Key, Reducer, Shuffle};
 use crate::plan::Limit;
 
@@ -100,6 +100,9 @@ impl<'a> Run<'a> {
                     if value.as_number().is_none() {
                         let origin =
                             origin.and_then(|origin| batch.columns[origin].value(row as usize).as_whole());
+                        if let Some(text) = value.as_text().filter(|text| misranks(text)) {
+                            return Err(self.placed(mixed(text).at(reader.job.span), origin));
+                        }
                         text = text.into_iter().chain([(origin, value)]).min_by_key(|(origin, _)| *origin);
                     } else if let Some((origin, text)) = text {
                         return Err(self.placed(mixed(&text.to_string()).at(reader.job.span), origin));
