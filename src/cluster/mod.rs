@@ -14,13 +14,14 @@ mod task;
 mod walk;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 pub use catalog::Script;
 pub use task::serve;
 
 use self::catalog::{Catalog, Statement};
 use self::spark::Application;
+use crate::data::lock;
 use crate::engine::Run;
 use crate::engine::elsewhere::Memory;
 use crate::error::{Error, Result};
@@ -72,7 +73,7 @@ impl Spark {
     }
 
     fn with_application<T>(&self, run: &Run, work: impl FnOnce(&mut Application) -> Result<T>) -> Result<T> {
-        let mut current = self.application.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = lock(&self.application);
         let mut application = current.take().map_or_else(|| Application::start(&self.options, run), Ok)?;
         let outcome = work(&mut application);
         // Ctrl-C reaches Spark too, which may be the first to show it.

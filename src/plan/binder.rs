@@ -1,13 +1,13 @@
 //! Binds statements. The rest of the binder is in `sources`, `stages` and `values`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::names::{Bound, Definition, Entry, Names};
 use super::rows::{Output, Rows};
 use super::weight::{inner_types, room_after, size};
 use super::{Action, End, Plan, Scalar, Shared};
-use crate::data::{Type, Value};
+use crate::data::{Type, Value, lock};
 use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Operation, convert_value};
 use crate::syntax::tree::{self, ExprKind, Name, StageKind, StatementKind};
@@ -247,7 +247,7 @@ impl<'a> Binder<'a> {
         let Definition::Let { value, is_rows, bound } = &entry.definition else {
             unreachable!("only a `let` is passed")
         };
-        let known = bound.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let known = lock(bound).clone();
         if let Some(known) = known.filter(|known| self.is_current(known)) {
             return Ok(known);
         }
@@ -266,7 +266,7 @@ impl<'a> Binder<'a> {
             Bound::Value(bound, std::mem::replace(&mut self.scalars, scalars))
         };
         if !self.needs_all_keys {
-            *bound.lock().unwrap_or_else(PoisonError::into_inner) = Some(fresh.clone());
+            *lock(bound) = Some(fresh.clone());
         }
         Ok(fresh)
     }

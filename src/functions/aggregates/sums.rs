@@ -25,7 +25,8 @@ impl Sums {
         let factor = 10i64.pow((self.totals.scale - numbers.scale).into());
         let totals = &mut self.totals.mantissas[..];
         prefetch_all(totals, groups);
-        for (&group, &mantissa) in groups.iter().zip(&numbers.mantissas) {
+        let done = if factor == 1 { add_while_plain(totals, groups, &numbers.mantissas) } else { 0 };
+        for (&group, &mantissa) in groups.iter().zip(&numbers.mantissas).skip(done) {
             let total = &mut totals[group as usize];
             match mantissa.checked_mul(factor).and_then(|term| total.checked_add(term)) {
                 _ if mantissa == Numbers::NULL => {}
@@ -91,6 +92,19 @@ impl Sums {
             None => Value::list(self.exact(group).save()),
         }
     }
+}
+
+/// The usual case in a loop of its own. Stops at a null or an overflow, and gives the number of rows added.
+#[inline(never)]
+fn add_while_plain(totals: &mut [i64], groups: &[u32], terms: &[i64]) -> usize {
+    for (row, (&group, &term)) in groups.iter().zip(terms).enumerate() {
+        let total = &mut totals[group as usize];
+        match total.checked_add(term) {
+            Some(sum) if term != Numbers::NULL && sum != Numbers::NULL => *total = sum,
+            _ => return row,
+        }
+    }
+    groups.len()
 }
 
 #[cold]

@@ -1,6 +1,6 @@
 //! Learns an input's format and fields before the run.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use hashbrown::{HashMap, HashSet};
 
@@ -13,7 +13,7 @@ use super::pipe::STANDARD_INPUT;
 use super::source::Source;
 use super::splits::{Cutter, Segment};
 use super::{EXTRA_COLUMNS, Input, InputFile, MAX_FIELDS, Piece, Request, places, totals};
-use crate::data::{Type, Value};
+use crate::data::{Type, Value, lock};
 use crate::error::{Error, Result};
 use crate::io::{Format, Location};
 
@@ -206,11 +206,11 @@ fn survey_all(
     let splits = Mutex::new(splits.enumerate());
     let surveys = Mutex::new(Vec::new());
     let work = || {
-        let next = || splits.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let next = || lock(&splits).next();
         while let Some((index, segments)) = next() {
             let survey = survey(input, request, segments);
             let has_too_many = survey.keys.len() > MAX_FIELDS;
-            surveys.lock().unwrap_or_else(PoisonError::into_inner).push((index, survey));
+            lock(&surveys).push((index, survey));
             if has_too_many {
                 break;
             }
@@ -222,7 +222,7 @@ fn survey_all(
             .for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
         work();
     });
-    let mut surveys = surveys.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut surveys = std::mem::take(&mut *lock(&surveys));
     surveys.sort_by_key(|(index, _)| *index);
     surveys.into_iter().map(|(_, survey)| survey).collect()
 }

@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tempfile::SpooledTempFile;
 
 use super::{MAX_REPLAYED_BYTES, storage};
+use crate::data::lock;
 
 pub const STANDARD_INPUT: &str = "-";
 
@@ -31,7 +32,7 @@ pub struct PipeReader {
 
 /// Reads a pipe from its start. With `saves_all`, whatever is read can be read again.
 pub fn open(path: &Path, saves_all: bool) -> io::Result<PipeReader> {
-    let mut pipes = PIPES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut pipes = lock(&PIPES);
     if !pipes.contains_key(path) {
         let live = if path == Path::new(STANDARD_INPUT) {
             Box::new(io::stdin())
@@ -47,7 +48,7 @@ pub fn open(path: &Path, saves_all: bool) -> io::Result<PipeReader> {
 
 impl Read for PipeReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let pipe = &mut *self.pipe.lock().unwrap_or_else(PoisonError::into_inner);
+        let pipe = &mut *lock(&self.pipe);
         let count = if self.position < pipe.saved_bytes {
             pipe.saved.seek(SeekFrom::Start(self.position))?;
             pipe.saved.read(buffer)?

@@ -3,13 +3,14 @@
 //! The top bits say which `load` it was. The others are shared among its files by size, and a row
 //! adds its offset to the start of its file's share. So an origin costs one addition.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use hashbrown::HashMap;
 
 use super::Input;
 use super::source::Source;
 use super::storage::{Entry, EntryKind};
+use crate::data::lock;
 use crate::error::Place;
 use crate::io::Format;
 
@@ -25,14 +26,14 @@ pub struct Places {
 impl Places {
     /// Makes an input's origins known. [`Input::splits`] does this itself.
     pub fn register(&self, input: &Arc<Input>, number: usize) {
-        self.inputs.lock().unwrap_or_else(PoisonError::into_inner).insert(number % NUMBERS, input.clone());
+        lock(&self.inputs).insert(number % NUMBERS, input.clone());
     }
 
     /// May read the file again, to count its lines.
     pub fn locate(&self, origin: i64) -> Option<Place> {
         let origin = u64::try_from(origin).ok()?;
         let (number, position) = ((origin >> POSITION_BITS) as usize, origin % (1 << POSITION_BITS));
-        let input = self.inputs.lock().unwrap_or_else(PoisonError::into_inner).get(&number)?.clone();
+        let input = lock(&self.inputs).get(&number)?.clone();
         let source = input.sources[..input.sources.partition_point(|source| source.first_origin <= position)]
             .last()?;
         let position = position - source.first_origin;

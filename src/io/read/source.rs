@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -17,6 +17,7 @@ use super::parquet::Footer;
 use super::storage::{self, Entry, EntryKind};
 use super::totals::Tail;
 use super::{MAX_RECORD_BYTES, pipe};
+use crate::data::lock;
 use crate::error::{Error, Place, Result};
 use crate::io::{Compression, Format};
 
@@ -206,7 +207,7 @@ impl Source {
 
     /// The line that holds the byte at `offset`, found by reading the file again.
     pub fn line_at(&self, shape: &Shape, options: &Options, offset: u64) -> Result<u64> {
-        let mut known = self.known_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.known_lines);
         let nearest = known.range(..=offset).next_back();
         let (start, mut line) =
             nearest.map_or((shape.start, shape.first_line), |(start, line)| (*start, *line));

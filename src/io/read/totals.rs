@@ -1,14 +1,14 @@
 //! Finds the row of totals that often ends a spreadsheet. Read as data, it would double every sum.
 
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::blocks::fill;
 use super::header::Table;
 use super::splits::Segment;
 use super::table::TableParser;
 use super::{EXTRA_COLUMNS, Input, Piece, Request};
-use crate::data::{Number, Value};
+use crate::data::{Number, Value, lock};
 use crate::error::{Error, Result, quote};
 
 const LABELS: [&str; 10] =
@@ -25,7 +25,7 @@ impl Tail {
     }
 
     fn replace(&self, bytes: Vec<u8>) -> Vec<u8> {
-        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), bytes)
+        std::mem::replace(&mut lock(&self.0), bytes)
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
 use super::Object;
+use crate::data::lock;
 
 /// A first look, such as for a header or for the end of a line.
 const GLANCE_BYTES: usize = 64 << 10;
@@ -28,7 +29,7 @@ impl File {
 
     /// Reads from the start of `range`, and fetches nothing past its end.
     pub fn read(&self, buffer: &mut [u8], range: Range<u64>) -> io::Result<usize> {
-        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let latest = || lock(&self.latest);
         let (mut offset, mut bytes) = latest().clone();
         let end = offset + bytes.len() as u64;
         if !(offset..end).contains(&range.start) {

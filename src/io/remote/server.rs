@@ -1,7 +1,7 @@
 //! One connection per bucket or name node, and the calls that the rest of this module is made of.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -11,6 +11,7 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload};
 use tokio::runtime::Runtime;
 
 use super::{Address, Scheme, s3};
+use crate::data::lock;
 use crate::error::{Error, Result};
 
 /// How long a server may stay silent. Shorter failures are retried within this time.
@@ -56,7 +57,7 @@ impl From<ObjectMeta> for Entry {
 impl Server {
     pub fn of(address: &Address) -> Result<Arc<Self>> {
         static SERVERS: LazyLock<Mutex<Servers>> = LazyLock::new(Mutex::default);
-        let mut servers = SERVERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut servers = lock(&SERVERS);
         let name = (address.scheme, address.host.clone());
         if let Some(server) = servers.get(&name) {
             return Ok(server.clone());
