@@ -276,7 +276,8 @@ impl Output {
         (batch.rows, frames::encode(&keys)).hash(&mut self.marker);
         let mark = self.marker.finish();
         let content = frames::encode_block(mark, batch);
-        let bytes = content.len();
+        // What it takes once read, which may be far more than its encoding, decides what fits in a task.
+        let bytes = batch.bytes().max(content.len());
         self.room = self.room.and_then(|room| room.checked_sub(bytes));
         self.held.push(content);
         if self.room.is_none() {

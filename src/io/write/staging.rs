@@ -72,7 +72,7 @@ impl Staging {
         Ok(staging)
     }
 
-    /// The file or folder to make. Any process may write there until the commit.
+    /// The file or folder to make.
     pub fn output(&self) -> PathBuf {
         self.folder.join("new")
     }
