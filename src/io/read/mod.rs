@@ -28,7 +28,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use known::KnownKeys;
-pub use places::Places;
+pub use places::{ORIGINS_PER_LOAD, Places};
 pub use splits::{Segment, Split};
 
 use super::{Format, Location};

@@ -15,6 +15,8 @@ use crate::error::Place;
 use crate::io::Format;
 
 const POSITION_BITS: u32 = 53;
+/// An origin modulo this says where the row is in its input, whichever `load` read it.
+pub const ORIGINS_PER_LOAD: i64 = 1 << POSITION_BITS;
 const NUMBERS: usize = 1 << (63 - POSITION_BITS);
 
 /// Remembers the inputs that were read, so that an origin can be traced to its file and line.

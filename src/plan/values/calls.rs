@@ -6,6 +6,7 @@ use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span, nearest};
 use crate::expr::{Expr, Lambda, Operation};
 use crate::functions::{self, Help, Signature};
+use crate::io::read::ORIGINS_PER_LOAD;
 use crate::plan::Role;
 use crate::plan::names::{Definition, Scope};
 use crate::plan::sources::{expansion, range_bounds};
@@ -80,9 +81,6 @@ pub static FORMS: [(&str, Help); 7] = [
 
 /// How often a fold's or a loop's type may widen, as from `auto` to `number` to `float`.
 const MOST_WIDENINGS: usize = 6;
-
-/// Above this, an origin counts the `load`s that came before, which must not change what `random` gives.
-const ORIGINS_PER_LOAD: i64 = 1 << 53;
 
 impl Values<'_, '_> {
     pub(super) fn call(
