@@ -125,7 +125,13 @@ mod round_trips {
         step: usize,
     ) -> Result<usize> {
         let width = fields.len() + usize::from(layout != Layout::Single);
-        let target = Arc::new(Target::new(location, false, fields.clone(), layout, true)?);
+        let target = Arc::new(Target::new(
+            location,
+            mrflow::syntax::tree::StoreMode::Replace,
+            fields.clone(),
+            layout,
+            true,
+        )?);
         target.check(&[])?;
         let mut writer = target.begin()?;
         for chunk in rows.chunks(step) {

@@ -3,7 +3,7 @@
 use super::pairs::{Builder, Children, Pair, Rule, out_of_step};
 use super::tree::{
     Expr, ExprKind, FieldPattern, Grouping, Item, JoinKind, Name, Partitioning, SortKey, Stage, StageKind,
-    Until,
+    StoreMode, Until,
 };
 use crate::error::{Error, Result};
 
@@ -77,7 +77,14 @@ impl Builder {
                 })
             }
             Rule::store => {
-                StageKind::Store { location: self.location(pair)?, overwrite: pair.has(Rule::kw_overwrite) }
+                let mode = if pair.has(Rule::kw_overwrite) {
+                    StoreMode::Overwrite
+                } else if pair.has(Rule::kw_append) {
+                    StoreMode::Append
+                } else {
+                    StoreMode::Replace
+                };
+                StageKind::Store { location: self.location(pair)?, mode }
             }
             Rule::expect => self.expect(pair)?,
             _ => return Err(out_of_step()),

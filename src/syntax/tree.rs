@@ -300,10 +300,21 @@ pub enum StageKind {
     Partition(Partitioning),
     Store {
         location: Location,
-        overwrite: bool,
+        mode: StoreMode,
     },
     Expect {
         source: Expr,
         options: Vec<(Name, Expr)>,
     },
+}
+
+/// What a `store` may do to the files that are at its path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StoreMode {
+    /// Replaces only mrflow's own output.
+    Replace,
+    /// Replaces whatever is there.
+    Overwrite,
+    /// Keeps what is there, except for the `name=value` folders that the run writes.
+    Append,
 }

@@ -13,8 +13,8 @@ use crate::syntax::tree::{Statement, StatementKind};
 use crate::syntax::{RESERVED, STAGES, name_as_written, parse};
 
 /// The words of stages that are not reserved.
-const KEYWORDS: [&str; 9] =
-    ["desc", "asc", "from", "each", "overwrite", "until", "stable", "mapper", "reducer"];
+const KEYWORDS: [&str; 10] =
+    ["desc", "asc", "from", "each", "overwrite", "append", "until", "stable", "mapper", "reducer"];
 pub const JOIN_KINDS: [&str; 5] = ["left", "full", "semi", "anti", "cross"];
 
 impl Repl {

@@ -5,6 +5,7 @@
 
 mod blocks;
 mod cells;
+mod fields;
 mod find;
 mod framing;
 mod header;
@@ -17,6 +18,7 @@ mod output;
 mod parquet;
 mod pipe;
 mod places;
+mod shape;
 mod source;
 mod splits;
 mod storage;

@@ -1,24 +1,15 @@
 //! Learns an input's format and fields before the run.
 
-use std::sync::{Arc, Mutex};
-
-use hashbrown::{HashMap, HashSet};
-
+use super::fields::{add_json_fields, add_table_fields};
 use super::find::{Found, find};
-use super::header::loose;
-use super::json::JsonParser;
 use super::options::Options;
-use super::parquet::Footer;
+use super::parquet::add_parquet_fields;
 use super::pipe::STANDARD_INPUT;
 use super::source::Source;
-use super::splits::{Cutter, Segment};
-use super::{EXTRA_COLUMNS, Input, InputFile, MAX_FIELDS, Piece, Request, places, totals};
-use crate::data::{Type, Value, lock};
+use super::{Input, InputFile, MAX_FIELDS, places};
+use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::io::{Format, Location};
-
-/// How much JSON is read for a first idea of its keys.
-const SAMPLE_BYTES: u64 = 256 << 10;
 
 pub fn open(location: &Location, thorough: bool) -> Result<Input> {
     let found = find(&location.path)?;
@@ -73,176 +64,6 @@ fn shared_format(files: &[Found]) -> Result<Format> {
             ))
         }
     }
-}
-
-fn add_table_fields(input: &mut Input) -> Result<()> {
-    let mut matcher = Matcher::default();
-    for source in &mut input.sources {
-        if let Some(table) = &source.shape(input.format, &input.options)?.table {
-            source.columns = matcher.add(&table.names);
-        }
-    }
-    if matcher.names.is_empty() {
-        let Some(columns) = &input.options.columns else {
-            return Err(Error::new(format!("{} is empty, so it has no header", input.files[0].name))
-                .with_help(
-                    "if that may happen, name the fields: `with header = true, columns = [\"a\", \"b\"]`",
-                ));
-        };
-        matcher.add(columns);
-    }
-    input.fields = matcher.names.into_iter().map(|name| (name, Type::Auto)).collect();
-    (0..input.files.len()).try_for_each(|file| totals::check_plain(input, file))
-}
-
-fn add_parquet_fields(input: &mut Input) -> Result<()> {
-    let mut matcher = Matcher::default();
-    for source in &mut input.sources {
-        let footer = Footer::read(source)?;
-        source.columns = matcher.add(&footer.names);
-        input
-            .fields
-            .extend(matcher.names[input.fields.len()..].iter().map(|name| (name.clone(), Type::Null)));
-        for ((name, known), column) in input.fields.iter_mut().zip(&source.columns) {
-            let own = column.map_or(Type::Null, |column| footer.of_type(column));
-            *known = shared_type(known, &own).ok_or_else(|| {
-                Error::new(format!(
-                    "column `{name}` is {own} in {}, but {known} in an earlier file",
-                    source.name
-                ))
-                .with_help("load the files apart and `union` them")
-            })?;
-        }
-        source.footer = Some(footer);
-    }
-    Ok(())
-}
-
-/// A type that holds the values of both as they are. Where a file has only nulls, any type fits.
-fn shared_type(left: &Type, right: &Type) -> Option<Type> {
-    match (left, right) {
-        (Type::Null, known) | (known, Type::Null) => Some(known.clone()),
-        (Type::List(left), Type::List(right)) => shared_type(left, right).map(Type::list_of),
-        _ => (left == right).then(|| left.clone()),
-    }
-}
-
-/// Matches the columns of several files by name, or else by name in any case and spacing.
-#[derive(Default)]
-struct Matcher {
-    names: Vec<String>,
-    exact: HashMap<String, usize>,
-    /// `None` where several fields fit.
-    similar: HashMap<String, Option<usize>>,
-}
-
-impl Matcher {
-    /// Adds a file's columns, and gives for each field so far the column that holds it.
-    fn add(&mut self, names: &[String]) -> Vec<Option<usize>> {
-        let mut columns = vec![None; self.names.len()];
-        let mut unmatched = Vec::new();
-        for (column, name) in names.iter().enumerate() {
-            match self.exact.get(name) {
-                Some(&field) => columns[field] = Some(column),
-                None => unmatched.push((column, name)),
-            }
-        }
-        for (column, name) in unmatched {
-            match self.similar.get(&loose(name)) {
-                Some(&Some(field)) if columns[field].is_none() => columns[field] = Some(column),
-                known => {
-                    self.similar.insert(loose(name), known.is_none().then_some(self.names.len()));
-                    self.exact.insert(name.clone(), self.names.len());
-                    self.names.push(name.clone());
-                    columns.push(Some(column));
-                }
-            }
-        }
-        columns
-    }
-}
-
-/// What one split of JSON shows.
-#[derive(Default)]
-struct Survey {
-    keys: Vec<Arc<str>>,
-    error: Option<Error>,
-}
-
-fn add_json_fields(input: &mut Input, thorough: bool) -> Result<()> {
-    let request = Request {
-        wanted: vec![false; EXTRA_COLUMNS.len()],
-        files: vec![true; input.files.len()],
-        split_size: if thorough { 4 << 20 } else { SAMPLE_BYTES },
-        pack_files: true,
-        number: 0,
-    };
-    let mut cutter = Cutter::default();
-    let splits = std::iter::from_fn(|| cutter.next(input, &request));
-    let is_stopped = || crate::io::STOP_SCANNING.load(std::sync::atomic::Ordering::Relaxed);
-    let surveys = if thorough {
-        let surveys = survey_all(input, &request, splits.take_while(|_| !is_stopped()));
-        if is_stopped() { Err(Error::cancelled()) } else { Ok(surveys) }?
-    } else {
-        // Looking at the next split is the only way to learn whether a stream has one.
-        splits.take(2).map(|segments| survey(input, &request, segments)).collect()
-    };
-    input.complete = thorough || surveys.len() < 2;
-    let mut seen = HashSet::new();
-    let keys = surveys.iter().flat_map(|survey| &survey.keys).filter(|key| seen.insert(*key));
-    input.fields = keys.map(|key| (key.to_string(), Type::Auto)).collect();
-    // Errors wait for the run, unless they would leave the script to fail on an unknown name.
-    match surveys.iter().find_map(|survey| survey.error.clone()) {
-        Some(error) if input.fields.is_empty() && input.complete => Err(error),
-        _ => Ok(()),
-    }
-}
-
-fn survey_all(
-    input: &Input,
-    request: &Request,
-    splits: impl Iterator<Item = Result<Vec<Segment>>> + Send,
-) -> Vec<Survey> {
-    let splits = Mutex::new(splits.enumerate());
-    let surveys = Mutex::new(Vec::new());
-    let work = || {
-        let next = || lock(&splits).next();
-        while let Some((index, segments)) = next() {
-            let survey = survey(input, request, segments);
-            let has_too_many = survey.keys.len() > MAX_FIELDS;
-            lock(&surveys).push((index, survey));
-            if has_too_many {
-                break;
-            }
-        }
-    };
-    std::thread::scope(|scope| {
-        // If a thread cannot start, the others do its share.
-        (1..std::thread::available_parallelism().map_or(1, usize::from))
-            .for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
-        work();
-    });
-    let mut surveys = std::mem::take(&mut *lock(&surveys));
-    surveys.sort_by_key(|(index, _)| *index);
-    surveys.into_iter().map(|(_, survey)| survey).collect()
-}
-
-fn survey(input: &Input, request: &Request, segments: Result<Vec<Segment>>) -> Survey {
-    let mut parser = JsonParser::new(input, &request.wanted);
-    parser.new_keys = Some(Vec::new());
-    let (mut first_error, mut buffer) = (None, Vec::new());
-    let mut receive = |piece| {
-        if let Piece::BadRecord(error) = piece {
-            first_error.get_or_insert(error);
-        }
-        Ok(())
-    };
-    let outcome = segments.and_then(|segments| {
-        segments
-            .iter()
-            .try_for_each(|segment| segment.read(input, request, &mut buffer, &mut parser, &mut receive))
-    });
-    Survey { keys: parser.new_keys.unwrap_or_default(), error: first_error.or(outcome.err()) }
 }
 
 /// Some tools write a folder's field into its files as well; then the files' own counts.

@@ -2,7 +2,8 @@
 
 use super::blocks::Block;
 use super::framing::count_line_breaks;
-use super::source::{Shape, Source};
+use super::shape::Shape;
+use super::source::Source;
 use super::{Input, Piece, Request, places};
 use crate::data::{Batch, Column, Value};
 use crate::error::{Error, Result};

@@ -1,27 +1,22 @@
-//! One file as UTF-8 text: decompressed, decoded, and past whatever stands before its records.
+//! One file as UTF-8 text: decompressed and decoded.
 
-use std::collections::BTreeMap;
 use std::io::{self, Read};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::blocks::BLOCK_BYTES;
 use super::find::unreadable;
-use super::framing::{Framing, Spans, count_line_breaks};
-use super::header::{self, Table};
 use super::options::Options;
 use super::parquet::Footer;
+use super::pipe;
+use super::shape::{Learned, Shape};
 use super::storage::{self, Entry, EntryKind};
-use super::totals::Tail;
-use super::{MAX_RECORD_BYTES, pipe};
-use crate::data::lock;
 use crate::error::{Error, Place, Result};
 use crate::io::{Compression, Format};
 
-const BOM: &[u8] = "\u{feff}".as_bytes();
+pub const BOM: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug)]
 pub struct Source {
@@ -35,25 +30,7 @@ pub struct Source {
     /// Whether a pipe keeps all that is read from it.
     pub saves_all: bool,
     pub footer: Option<Footer>,
-    pub tail: Tail,
-    shape: OnceLock<Result<Shape>>,
-    /// The lines at some offsets, so that many errors do not each count from the top.
-    known_lines: Mutex<BTreeMap<u64, u64>>,
-}
-
-/// What the top of a file says about the rest. Offsets count bytes of the decoded text.
-#[derive(Debug)]
-pub struct Shape {
-    pub encoding: &'static Encoding,
-    pub has_bom: bool,
-    /// The offset and line of the first record.
-    pub start: u64,
-    pub first_line: u64,
-    pub framing: Framing,
-    /// `None` for other formats than CSV and TSV, and for a file with no rows at all.
-    pub table: Option<Table>,
-    /// Whether the records are the items of a JSON array.
-    pub in_array: bool,
+    pub learned: Learned,
 }
 
 pub struct Decoded {
@@ -74,18 +51,15 @@ impl Read for Counted {
 impl Source {
     pub fn new(entry: Entry, name: String, first_origin: u64) -> Self {
         let (_, compression) = Format::of_name(&name);
-        let (columns, tail, shape, known_lines) = Default::default();
         Self {
             entry,
             name,
             compression,
             first_origin,
-            columns,
+            columns: Vec::new(),
             saves_all: true,
             footer: None,
-            tail,
-            shape,
-            known_lines,
+            learned: Learned::default(),
         }
     }
 
@@ -97,6 +71,16 @@ impl Source {
     /// they are read claim to be empty.
     pub fn is_plain(&self, shape: &Shape) -> bool {
         self.compression == Compression::None && self.entry.bytes > 0 && shape.encoding == UTF_8
+    }
+
+    /// Whether the bytes must be unpacked before they can be read.
+    pub fn is_compressed(&self) -> bool {
+        self.compression != Compression::None
+    }
+
+    /// A guess at the size of the text, for sharing out the work. It does not open the file.
+    pub fn estimated_bytes(&self) -> u64 {
+        self.entry.bytes.saturating_mul(if self.is_compressed() { 4 } else { 1 })
     }
 
     pub fn place(&self, line: u64) -> Place {
@@ -154,75 +138,6 @@ impl Source {
         };
         open().map_err(|error| self.unreadable(error))
     }
-
-    /// The text from the first record on.
-    pub fn records(&self, options: &Options, shape: &Shape) -> Result<Decoded> {
-        let mut decoded = self.decoded(options, shape.start)?;
-        if shape.table.is_some() {
-            decoded.reader = self.tail.watch(decoded.reader);
-        }
-        Ok(decoded)
-    }
-
-    /// Reads the top of the file, the first time that it is needed.
-    pub fn shape(&self, format: Format, options: &Options) -> Result<&Shape> {
-        self.shape.get_or_init(|| self.read_shape(format, options)).as_ref().map_err(Error::clone)
-    }
-
-    fn read_shape(&self, format: Format, options: &Options) -> Result<Shape> {
-        let Decoded { reader, encoding, .. } = self.decoded(options, 0)?;
-        let mut top = Top {
-            source: self,
-            reader,
-            encoding,
-            bytes: Vec::new(),
-            used: 0,
-            offset: 0,
-            line: 1,
-            ended: false,
-        };
-        top.read(if format == Format::Text { 3 } else { 4096 })?;
-        let has_bom = top.rest().starts_with(BOM);
-        top.advance(if has_bom { BOM.len() } else { 0 });
-        if top.rest().iter().take(2).any(|&byte| byte == 0) {
-            return Err(not_text(encoding).in_data(self.place(1)));
-        }
-        while top.line <= options.skip.unwrap_or(0) && top.skip_line()? {}
-
-        let (mut framing, mut table, mut in_array) = (Framing::Lines, None, false);
-        if let Format::Csv | Format::Tsv = format {
-            table = header::read(&mut top, format, options)?;
-            if let Some(table) = &table {
-                framing = table.dialect.framing(options);
-            }
-        } else if format == Format::Json {
-            while top.rest().trim_ascii_start().is_empty() && top.read_more()? {}
-            let gap = top.rest().len() - top.rest().trim_ascii_start().len();
-            in_array = top.rest().get(gap) == Some(&b'[');
-            top.advance(if in_array { gap + 1 } else { 0 });
-            framing = Framing::Json;
-        }
-        Ok(Shape { encoding, has_bom, start: top.offset, first_line: top.line, framing, table, in_array })
-    }
-
-    /// The line that holds the byte at `offset`, found by reading the file again.
-    pub fn line_at(&self, shape: &Shape, options: &Options, offset: u64) -> Result<u64> {
-        let mut known = lock(&self.known_lines);
-        let nearest = known.range(..=offset).next_back();
-        let (start, mut line) =
-            nearest.map_or((shape.start, shape.first_line), |(start, line)| (*start, *line));
-        let mut reader: Box<dyn Read> = match self.is_plain(shape) {
-            true => Box::new(self.open()?.range(start..offset)),
-            false => Box::new(self.decoded(options, start)?.reader.take(offset.saturating_sub(start))),
-        };
-        let (mut buffer, mut after_return) = (vec![0; BLOCK_BYTES], false);
-        while let count @ 1.. = reader.read(&mut buffer).map_err(|error| self.unreadable(error))? {
-            line += count_line_breaks(&buffer[..count]) - u64::from(after_return && buffer[0] == b'\n');
-            after_return = buffer[count - 1] == b'\r';
-        }
-        known.insert(offset, line);
-        Ok(line)
-    }
 }
 
 pub fn not_text(encoding: &'static Encoding) -> Error {
@@ -230,60 +145,4 @@ pub fn not_text(encoding: &'static Encoding) -> Error {
         "name the file's encoding, as in `with encoding = \"gbk\"`, \"windows-1252\" or \"utf-16le\"; \
          a workbook must first be saved as CSV",
     )
-}
-
-/// The top of a file, read only as far as is needed.
-pub struct Top<'a> {
-    pub source: &'a Source,
-    pub encoding: &'static Encoding,
-    reader: Box<dyn Read + Send>,
-    bytes: Vec<u8>,
-    used: usize,
-    /// The offset and line at which `rest` starts.
-    offset: u64,
-    pub line: u64,
-    pub ended: bool,
-}
-
-impl Top<'_> {
-    pub fn rest(&self) -> &[u8] {
-        &self.bytes[self.used..]
-    }
-
-    pub fn advance(&mut self, count: usize) {
-        self.line += count_line_breaks(&self.rest()[..count]);
-        self.offset += count as u64;
-        self.used += count;
-    }
-
-    /// False if there is no more, or if `rest` already holds more than any record may.
-    pub fn read_more(&mut self) -> Result<bool> {
-        if self.ended || self.rest().len() > MAX_RECORD_BYTES {
-            return Ok(false);
-        }
-        self.read(self.rest().len().max(4096))?;
-        Ok(true)
-    }
-
-    fn read(&mut self, count: usize) -> Result<()> {
-        self.bytes.drain(..std::mem::take(&mut self.used));
-        self.bytes.reserve(count);
-        let read = self.reader.by_ref().take(count as u64).read_to_end(&mut self.bytes);
-        self.ended = read.map_err(|error| self.source.unreadable(error))? < count;
-        Ok(())
-    }
-
-    /// False at the end of the file.
-    pub fn skip_line(&mut self) -> Result<bool> {
-        loop {
-            if let Some(end) = Framing::Lines.end_after(self.rest(), &Spans::default(), 0) {
-                self.advance(end);
-                return Ok(true);
-            }
-            self.advance(self.rest().len() - usize::from(!self.ended && self.rest().ends_with(b"\r")));
-            if !self.read_more()? {
-                return Ok(false);
-            }
-        }
-    }
 }

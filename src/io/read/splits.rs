@@ -8,15 +8,17 @@ use std::sync::atomic::Ordering;
 use serde::{Deserialize, Serialize};
 
 use super::blocks::{self, BLOCK_BYTES, LARGEST_WINDOW, Parser, fill};
+use super::fields::check_missing_column;
 use super::framing::{Framing, count_line_breaks};
 use super::json::JsonParser;
 use super::output::{Destination, Output, Receiver, wants_lines};
-use super::source::{Decoded, Shape, Source};
+use super::shape::Shape;
+use super::source::{Decoded, Source};
 use super::table::TableParser;
 use super::text::TextParser;
 use super::{Input, Piece, Request, storage, totals};
-use crate::error::{Error, Result, quote};
-use crate::io::{Compression, Format};
+use crate::error::{Error, Result};
+use crate::io::Format;
 
 /// The most that is decoded for one split while the other threads wait their turn.
 const STREAMED_BYTES: u64 = 1 << 20;
@@ -99,23 +101,12 @@ impl Split {
 fn table_parser<'a>(input: &'a Input, request: &Request, file: usize) -> Result<Option<TableParser<'a>>> {
     let source = &input.sources[file];
     let Some(table) = &source.shape(input.format, &input.options)?.table else { return Ok(None) };
-    let column =
-        |(field, (name, _)): (usize, &(String, _))| match source.columns.get(field).copied().flatten() {
-            None if request.wanted[field] => Err(missing_column(source, name)),
-            column => Ok(column.filter(|_| request.wanted[field])),
-        };
-    let columns = input.own_fields().iter().enumerate().map(column).collect::<Result<_>>()?;
+    let column = |field: usize| match source.columns.get(field).copied().flatten() {
+        None if request.wanted[field] => check_missing_column(input, source, field).map(|()| None),
+        column => Ok(column.filter(|_| request.wanted[field])),
+    };
+    let columns = (0..input.own_fields().len()).map(column).collect::<Result<_>>()?;
     Ok(Some(TableParser { table, options: &input.options, columns }))
-}
-
-/// Filling in nulls would hide a column that was only renamed.
-pub fn missing_column(source: &Source, name: &str) -> Error {
-    Error::new(format!(
-        "{} has no column {}, though another file of this `load` has",
-        source.name,
-        quote(name)
-    ))
-    .with_help("keep only the shared columns with `map`, or load the files apart and `union` them")
 }
 
 impl Segment {
@@ -197,11 +188,7 @@ impl Cutter {
         let (mut segments, mut size) = (Vec::new(), 0);
         while let Some(source) = input.sources.get(self.file) {
             if request.files[self.file] {
-                let bytes = source.entry.bytes.saturating_mul(if source.compression == Compression::None {
-                    1
-                } else {
-                    4
-                });
+                let bytes = source.estimated_bytes();
                 let is_small = bytes <= request.split_size && !source.is_pipe();
                 let fits = is_small && request.pack_files && size + bytes <= request.split_size;
                 if !segments.is_empty() && !fits {

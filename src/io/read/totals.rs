@@ -62,7 +62,7 @@ pub fn check_plain(input: &Input, file: usize) -> Result<()> {
 
 /// Checks any other file, when the run has read it to its end.
 pub fn check_streamed(input: &Input, file: usize) -> Result<()> {
-    let tail = input.sources[file].tail.replace(Vec::new());
+    let tail = input.sources[file].learned.tail.replace(Vec::new());
     check(input, file, || Some(tail))
 }
 

@@ -12,6 +12,7 @@ use super::route::Part;
 use crate::error::{Error, Result, quote};
 use crate::io::read::Input;
 use crate::io::remote::{Address, is_remote};
+use crate::syntax::tree::StoreMode;
 
 const GLOB_OPTIONS: glob::MatchOptions = glob::MatchOptions {
     require_literal_separator: true,
@@ -159,7 +160,7 @@ pub fn check_replaceable(target: &Target, real: &Path) -> Result<()> {
 
 /// Without `overwrite`, only mrflow's own output may be replaced.
 pub fn check_author(target: &Target, author: impl FnOnce() -> Result<Author>) -> Result<()> {
-    if target.overwrite {
+    if target.mode == StoreMode::Overwrite {
         return Ok(());
     }
     let reason = match author()? {

@@ -16,22 +16,22 @@ pub(super) mod receipt;
 mod route;
 mod staging;
 mod style;
+mod writer;
 
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 pub use files::Files;
 pub use lines::write_lines;
 pub use route::{Part, route};
 pub use staging::Staging;
+pub use writer::Writer;
 
 use self::style::Style;
-use super::read::Input;
 use super::remote::{self, Address};
 use super::{Format, Location};
 use crate::data::{Batch, Column, Type, Value};
 use crate::error::{Error, Result, Span, quote};
+use crate::syntax::tree::StoreMode;
 
 /// The most parts in one output: as many as Hadoop's five-digit names can number.
 pub const MOST_PARTS: usize = 100_000;
@@ -61,7 +61,7 @@ pub struct Target {
     pub address: Option<Address>,
     fields: Vec<(String, Type)>,
     style: Style,
-    overwrite: bool,
+    pub mode: StoreMode,
     reduced: bool,
     span: Span,
 }
@@ -70,7 +70,7 @@ impl Target {
     /// Checks the format, options and layout. `reduced` chooses `part-r-` over `part-m-`.
     pub fn new(
         location: &Location,
-        overwrite: bool,
+        mode: StoreMode,
         fields: Vec<(String, Type)>,
         layout: Layout,
         reduced: bool,
@@ -82,8 +82,7 @@ impl Target {
             .transpose()
             .map_err(|error| error.at(span))?;
         let style = Style::new(&path, location)?;
-        let target =
-            Self { format: style.format, path, layout, address, fields, style, overwrite, reduced, span };
+        let target = Self { format: style.format, path, layout, address, fields, style, mode, reduced, span };
         target.check_layout().map_err(|error| error.at(span))?;
         Ok(target)
     }
@@ -112,22 +111,6 @@ impl Target {
             lines::check_tsv_names(&self.fields)?;
         }
         self.opening().map(drop)
-    }
-
-    /// Refuses a path that overlaps an input, or that holds something mrflow may not replace.
-    pub fn check(&self, inputs: &[Arc<Input>]) -> Result<()> {
-        let check = || match &self.address {
-            Some(address) => {
-                guard::check_remote_overlap(self, address, inputs)?;
-                remote::check_replaceable(self, address)
-            }
-            None => {
-                let real = self.real_path()?;
-                guard::check_overlap(self, &real, inputs)?;
-                guard::check_replaceable(self, &real)
-            }
-        };
-        check().map_err(|error| error.at(self.span))
     }
 
     /// Encodes rows, on any thread. `rows` has the target's fields, and `labels` suits its layout.
@@ -189,21 +172,13 @@ impl Target {
         format!("{folder}part-{task}-{number:05}{}", self.style.extension())
     }
 
-    /// Starts writing, out of sight.
-    pub fn begin(self: &Arc<Self>) -> Result<Writer> {
-        let upload = self.address.as_ref().map(|address| remote::Staging::begin(self, address));
-        let upload = upload.transpose().map_err(|error| error.at(self.span))?;
-        let staging = if upload.is_some() { Staging::temporary(self)? } else { Staging::begin(self)? };
-        let files = Files::new(self, &staging.output(), &staging.scratch())?;
-        Ok(Writer { files, staging, upload, span: self.span })
-    }
-
-    fn real_path(&self) -> Result<PathBuf> {
-        guard::real_path(Path::new(&self.path)).map_err(|error| self.failure(error))
-    }
-
     /// The error for a failure of the file system.
     fn failure(&self, error: io::Error) -> Error {
+        // An error of mrflow's own has its explanation already.
+        let error = match error.downcast::<Error>() {
+            Ok(error) => return error.at(self.span),
+            Err(error) => error,
+        };
         let help = match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
                 "nothing was replaced; make room, compress the output, or store it on another disk"
@@ -232,40 +207,5 @@ impl Encoded {
     /// The memory held.
     pub fn bytes(&self) -> usize {
         self.pieces.iter().map(|piece| size_of::<Piece>() + piece.bytes.capacity()).sum()
-    }
-}
-
-/// Output in the making. Dropping it removes all that it wrote.
-pub struct Writer {
-    // Dropped first, because Windows cannot remove a folder with open files in it.
-    files: Files,
-    staging: Staging,
-    /// For remote output, where the files go once they are complete.
-    upload: Option<remote::Staging>,
-    span: Span,
-}
-
-impl Writer {
-    /// Appends rows; calls come in row order, from any thread.
-    pub fn write(&mut self, encoded: Encoded) -> Result<()> {
-        self.files.write(encoded)
-    }
-
-    /// Puts the output in place, and says how many files it has.
-    pub fn commit(self) -> Result<usize> {
-        self.commit_unless(&|| false)
-    }
-
-    /// As [`Writer::commit`], but gives up, with the old output intact, if the run is cancelled
-    /// while Parquet is being encoded or files are being uploaded.
-    pub fn commit_unless(self, is_cancelled: &(dyn Fn() -> bool + Sync)) -> Result<usize> {
-        let count = self.files.finish(is_cancelled)?;
-        match self.upload {
-            None => self.staging.commit()?,
-            Some(upload) => remote::upload(&self.staging.output(), &upload.output(), is_cancelled)
-                .and_then(|()| upload.commit(count))
-                .map_err(|error| error.at(self.span))?,
-        }
-        Ok(count)
     }
 }

@@ -8,7 +8,7 @@ use crate::io::write::{Layout, Target};
 use crate::plan::binder::Binder;
 use crate::plan::rows::Rows;
 use crate::plan::{Action, End, Expectation, Field, Node, Plan, Role, Step};
-use crate::syntax::tree::{self, Name, Stage, StageKind};
+use crate::syntax::tree::{self, Name, Stage, StageKind, StoreMode};
 
 impl Binder<'_> {
     pub(in crate::plan) fn end(&mut self, rows: Rows, stage: &Stage, span: Span) -> Result<Plan> {
@@ -18,7 +18,7 @@ impl Binder<'_> {
                 Err(Error::new("`try` drops rows that fail in a stage, and cannot guard this one")
                     .with_help("remove the `try`"))
             }
-            StageKind::Store { location, overwrite } => self.store(rows, location, *overwrite, span),
+            StageKind::Store { location, mode } => self.store(rows, location, *mode, span),
             StageKind::Expect { source, options } => self
                 .expectation(&rows, source, options)
                 .and_then(|expectation| self.plan(rows, None, End::Expect(expectation), span)),
@@ -54,7 +54,7 @@ impl Binder<'_> {
         rows.then(Action::Step(Step::Project(values)), fields, span, false).node
     }
 
-    fn store(&mut self, rows: Rows, location: &tree::Location, overwrite: bool, span: Span) -> Result<Plan> {
+    fn store(&mut self, rows: Rows, location: &tree::Location, mode: StoreMode, span: Span) -> Result<Plan> {
         let location = self.location(location)?;
         self.planner.may_store(&location)?;
         let mut shown: Vec<_> = rows.node.visible().map(|(index, _)| index).collect();
@@ -76,7 +76,7 @@ impl Binder<'_> {
             .iter()
             .map(|&index| (rows.fields()[index].name.clone(), rows.fields()[index].of.clone()))
             .collect();
-        let target = Target::new(&location, overwrite, fields, layout(&rows), rows.across)?;
+        let target = Target::new(&location, mode, fields, layout(&rows), rows.across)?;
         self.plan(rows, Some(shown), End::Store(Arc::new(target), self.span), span)
     }
 

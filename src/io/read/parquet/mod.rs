@@ -1,5 +1,6 @@
 //! Parquet: a split is some row groups, and only the wanted columns are fetched.
 
+mod fields;
 mod leaf;
 mod schema;
 
@@ -18,16 +19,17 @@ use parquet::file::metadata::{
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+pub use self::fields::add_parquet_fields;
 use self::leaf::{Entries, Meaning};
 use self::schema::{Form, Node};
+use super::fields::check_missing_column;
 use super::options::repeated;
 use super::output::Destination;
 use super::source::Source;
-use super::splits::{Segment, missing_column};
+use super::splits::Segment;
 use super::storage;
 use crate::data::{BATCH_ROWS, Column, Type};
 use crate::error::{Error, Result, quote};
-use crate::io::Compression;
 
 /// The key under which `store` lists the columns whose strings are `auto`.
 const AUTO_KEY: &str = "mrflow.auto";
@@ -91,7 +93,7 @@ fn guarded<T>(source: &Source, work: impl FnOnce() -> Result<T>) -> Result<T> {
 impl Footer {
     pub fn read(source: &Source) -> Result<Self> {
         let mut copy = None;
-        if source.is_pipe() || source.compression != Compression::None {
+        if source.is_pipe() || source.is_compressed() {
             let copied =
                 source.decompressed().and_then(|(mut bytes, _)| storage::File::temporary(&mut bytes));
             let (file, length) = copied.map_err(|error| source.unreadable(error))?;
@@ -171,9 +173,11 @@ impl Footer {
             rows.ok_or_else(|| damaged("its counts of rows disagree"))
         })?;
         let mut readers = Vec::new();
-        for (field, (name, _)) in input.own_fields().iter().enumerate().filter(|(field, _)| wanted[*field]) {
-            let column =
-                source.columns.get(field).copied().flatten().ok_or_else(|| missing_column(source, name))?;
+        for field in (0..input.own_fields().len()).filter(|&field| wanted[field]) {
+            let Some(column) = source.columns.get(field).copied().flatten() else {
+                check_missing_column(input, source, field)?;
+                continue;
+            };
             readers.push((field, guarded(source, || self.reader(column, group, chunks))?));
         }
         for start in (0..rows).step_by(BATCH_ROWS) {

@@ -1,0 +1,150 @@
+//! Reads dates and times in ISO form, such as `2024-03-09` and `2024-03-09 14:30:00+01:00`.
+//!
+//! Ranking asks this about every `auto` that is not a number, so it must say no quickly and without
+//! building an error. That is why it does not use the parser of the `jiff` crate.
+
+use jiff::civil::Date;
+
+const SECONDS_PER_DAY: i64 = 86_400;
+
+/// A date or time that was read from text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IsoTime {
+    /// Since the start of 1970. Text with no offset counts as UTC.
+    pub seconds: i64,
+    pub nanoseconds: u32,
+    pub form: IsoForm,
+}
+
+/// How much the text says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IsoForm {
+    Date,
+    /// A date and a time of day, with no offset.
+    Local,
+    /// A date, a time of day and an offset from UTC.
+    Instant,
+}
+
+/// Reads a date, then perhaps `T` or a space and a time of day, then perhaps an offset.
+#[inline]
+pub fn read(text: &str) -> Option<IsoTime> {
+    let [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, ref rest @ ..] = *text.as_bytes().trim_ascii() else {
+        return None;
+    };
+    let year = two_digits(y1, y2)? * 100 + two_digits(y3, y4)?;
+    let midnight = days_since_1970(year, two_digits(m1, m2)?, two_digits(d1, d2)?)? * SECONDS_PER_DAY;
+    let clock = match rest {
+        [] => return Some(IsoTime { seconds: midnight, nanoseconds: 0, form: IsoForm::Date }),
+        [b'T' | b't' | b' ', clock @ ..] => clock,
+        _ => return None,
+    };
+    let (seconds, nanoseconds, rest) = time_of_day(clock)?;
+    let (offset, form) =
+        if rest.is_empty() { (0, IsoForm::Local) } else { (offset(rest)?, IsoForm::Instant) };
+    Some(IsoTime { seconds: midnight + seconds - offset, nanoseconds, form })
+}
+
+#[inline]
+fn two_digits(tens: u8, ones: u8) -> Option<i64> {
+    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    if tens < 10 && ones < 10 { Some(i64::from(tens * 10 + ones)) } else { None }
+}
+
+/// `None` if the calendar has no such day.
+#[inline]
+fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
+    let date = Date::new(year as i16, month as i8, day as i8).ok()?;
+    Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs() / SECONDS_PER_DAY)
+}
+
+/// The seconds since midnight, the nanoseconds, and the text that follows.
+#[inline]
+fn time_of_day(text: &[u8]) -> Option<(i64, u32, &[u8])> {
+    let [h1, h2, b':', m1, m2, ref rest @ ..] = *text else { return None };
+    let (hour, minute) = (two_digits(h1, h2)?, two_digits(m1, m2)?);
+    let (second, (nanoseconds, rest)) = match *rest {
+        [b':', s1, s2, ref rest @ ..] => (two_digits(s1, s2)?, fraction(rest)?),
+        _ => (0, (0, rest)),
+    };
+    if hour > 23 || minute > 59 || second > 60 {
+        return None;
+    }
+    // A leap second counts as the second before it.
+    Some((hour * 3600 + minute * 60 + second.min(59), nanoseconds, rest))
+}
+
+/// The nanoseconds of a fraction such as `.25`, if there is one, and the text that follows.
+#[inline]
+fn fraction(text: &[u8]) -> Option<(u32, &[u8])> {
+    let [b'.' | b',', rest @ ..] = text else { return Some((0, text)) };
+    let count = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    if !(1..=9).contains(&count) {
+        return None;
+    }
+    let digits = rest[..count].iter().fold(0, |number, digit| number * 10 + u32::from(digit - b'0'));
+    Some((digits * 10u32.pow(9 - count as u32), &rest[count..]))
+}
+
+/// The seconds that `Z`, `UTC`, `+01`, `+0100` or `+01:00` is ahead of UTC.
+fn offset(text: &[u8]) -> Option<i64> {
+    // Java adds the name of the zone, as in `+01:00[Europe/Paris]`. The offset is enough.
+    let text = match text {
+        [.., b']'] => &text[..memchr::memchr(b'[', text)?],
+        _ => text,
+    };
+    let (sign, hours, minutes) = match *text.strip_prefix(b" ").unwrap_or(text) {
+        [b'Z' | b'z'] | [b'U', b'T', b'C'] | [b'G', b'M', b'T'] => return Some(0),
+        [sign, h1, h2] => (sign, two_digits(h1, h2)?, 0),
+        [sign, h1, h2, m1, m2] | [sign, h1, h2, b':', m1, m2] => {
+            (sign, two_digits(h1, h2)?, two_digits(m1, m2)?)
+        }
+        _ => return None,
+    };
+    match sign {
+        _ if hours > 23 || minutes > 59 => None,
+        b'+' => Some(hours * 3600 + minutes * 60),
+        b'-' => Some(-hours * 3600 - minutes * 60),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use jiff::tz::Offset;
+
+    use super::*;
+
+    #[test]
+    fn reads_what_jiff_prints() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..10_000 {
+            let (seconds, nanoseconds) = (random.i64(0..200_000_000_000), random.u32(..1_000_000_000));
+            let time = Timestamp::new(seconds, nanoseconds as i32).unwrap();
+            let offset = Offset::from_seconds(random.i32(-56..56) * 900).unwrap();
+            let text = time.display_with_offset(offset).to_string();
+            assert_eq!(read(&text), Some(IsoTime { seconds, nanoseconds, form: IsoForm::Instant }), "{text}");
+        }
+    }
+
+    #[test]
+    fn knows_each_spelling() {
+        for (text, seconds, form) in [
+            ("1970-01-02", 86_400, IsoForm::Date),
+            ("9999-12-31", 253_402_214_400, IsoForm::Date),
+            ("1969-12-31 23:59", -60, IsoForm::Local),
+            ("1970-01-01 01:00:00 +0100", 0, IsoForm::Instant),
+            ("1970-01-01 00:00:00-02", 7200, IsoForm::Instant),
+            ("1970-01-01 00:00:05 UTC", 5, IsoForm::Instant),
+            ("1970-01-01T01:00+01:00[Europe/Paris]", 0, IsoForm::Instant),
+        ] {
+            assert_eq!(read(text), Some(IsoTime { seconds, nanoseconds: 0, form }), "{text}");
+        }
+        for text in
+            ["2023-02-29", "2024-13-01", "2024-1-1", "2024-01-01 24:00", "2024-01-01 ok", "2024-01-01T"]
+        {
+            assert_eq!(read(text), None, "{text}");
+        }
+    }
+}
