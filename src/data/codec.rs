@@ -4,13 +4,12 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use regex::Regex;
 
 use super::search::window;
 use super::texts::{copy_slices, total_length};
 use super::value::by_name;
-use super::{Batch, Column, Number, Numbers, Slice, TextBuilder, TextKind, Texts, Value};
+use super::{Batch, Column, Number, Numbers, Slice, TextBuilder, TextKind, Texts, Time, TimeKind, Value};
 
 const KINDS: [TextKind; 3] = [TextKind::Plain, TextKind::Auto, TextKind::Quoted];
 
@@ -63,8 +62,8 @@ fn write(output: &mut Vec<u8>, value: &Value, as_key: bool) {
             output.extend_from_slice(&float.to_le_bytes());
         }
         Value::Time(time) => {
-            output.push(tag::TIME);
-            write_signed(output, time.as_nanosecond());
+            output.extend_from_slice(&[tag::TIME, if as_key { 0 } else { time.kind() as u8 }]);
+            write_signed(output, time.as_nanoseconds());
         }
         Value::Text(text, _) if as_key => write_text_key(output, text.as_bytes()),
         Value::Text(text, kind) => {
@@ -226,7 +225,10 @@ impl<'a> Reader<'a> {
                 Value::Number(Number::new(self.signed()?, scale.into()).ok()?)
             }
             tag::FLOAT => Value::float(f64::from_le_bytes(*self.0.split_off(..8)?.first_chunk()?))?,
-            tag::TIME => Value::Time(Timestamp::from_nanosecond(self.signed()?).ok()?),
+            tag::TIME => {
+                let kind = *TimeKind::ALL.get(usize::from(self.byte()?))?;
+                Value::Time(Time::new(self.signed()?, kind).ok()?)
+            }
             tag::TEXT => {
                 let kind = self.kind()?;
                 Value::Text(self.text()?.into(), kind)

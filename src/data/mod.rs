@@ -15,6 +15,7 @@ mod prefetch;
 mod print;
 pub mod search;
 mod texts;
+mod time;
 mod types;
 mod value;
 
@@ -29,5 +30,6 @@ pub use number_error::NumberError;
 pub use prefetch::{prefetch, prefetch_all};
 pub use print::{write_float, write_json, write_json_string, write_scaled, write_value};
 pub use texts::{Slice, TextBuilder, TextKind, Texts};
+pub use time::{Time, TimeKind};
 pub use types::Type;
 pub use value::{Record, Value};

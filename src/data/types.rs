@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use super::TimeKind;
+use crate::error::{Error, Result, nearest};
+
 /// Any value of any type may be null.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -14,6 +17,11 @@ pub enum Type {
     /// Read from a file with no declared type: it keeps its text, and acts as a number or a time
     /// where one is needed. From JSON it may also hold a bool, a list or a record.
     Auto,
+    /// A day in the calendar.
+    Date,
+    /// A day and a time of day, with no zone.
+    DateTime,
+    /// An instant.
     Time,
     Regex,
     List(Box<Type>),
@@ -23,6 +31,31 @@ pub enum Type {
 impl Type {
     pub fn list_of(item: Type) -> Self {
         Self::List(Box::new(item))
+    }
+
+    /// The type that a script declares by this name, as in `fields n: number`.
+    pub fn declared(name: &str) -> Result<Self> {
+        use Type::*;
+        let types = [Text, Number, Float, Bool, Date, DateTime, Time, Auto];
+        let names = types.each_ref().map(Self::to_string);
+        types.into_iter().find(|of| of.to_string() == name).ok_or_else(|| {
+            let near = match &*name.to_lowercase() {
+                "int" | "integer" | "long" | "bigint" | "decimal" => Some("number"),
+                "string" | "str" | "chararray" | "varchar" => Some("text"),
+                "double" | "real" => Some("float"),
+                "boolean" => Some("bool"),
+                "timestamp" => Some("time"),
+                _ => nearest(name, names.iter().map(String::as_str)),
+            };
+            let guess = near.map(|near| format!("did you mean `{near}`? ")).unwrap_or_default();
+            Error::new(format!("there is no type `{name}`"))
+                .with_help(format!("{guess}the types are: {}", names.join(", ")))
+        })
+    }
+
+    /// The kind of its values, if it is `date`, `datetime` or `time`.
+    pub fn time_kind(&self) -> Option<TimeKind> {
+        TimeKind::ALL.into_iter().find(|kind| kind.to_type() == *self)
     }
 
     /// The type of this one's items, if it can hold a list.
@@ -41,6 +74,8 @@ impl Type {
             (Self::Null, known) | (known, Self::Null) => Some(known.clone()),
             (Self::Auto, known) | (known, Self::Auto) => Some(known.clone()),
             (Self::Number, Self::Float) | (Self::Float, Self::Number) => Some(Self::Float),
+            (Self::Date, Self::DateTime) | (Self::DateTime, Self::Date) => Some(Self::DateTime),
+            _ if self.time_kind().is_some() && other.time_kind().is_some() => Some(Self::Time),
             (Self::List(left), Self::List(right)) => left.common(right).map(Self::list_of),
             (Self::Record(left), Self::Record(right)) if left.len() == right.len() => left
                 .iter()
@@ -64,6 +99,8 @@ impl fmt::Display for Type {
             Self::Float => "float",
             Self::Text => "text",
             Self::Auto => "auto",
+            Self::Date => "date",
+            Self::DateTime => "datetime",
             Self::Time => "time",
             Self::Regex => "regex",
             Self::List(item) => return write!(formatter, "[{item}]"),

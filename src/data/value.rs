@@ -3,10 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use regex::Regex;
 
-use super::{Number, TextKind, write_json, write_value};
+use super::{Number, TextKind, Time, write_json, write_value};
 
 /// The fields of a record, in order.
 pub type Record = Arc<[(Arc<str>, Value)]>;
@@ -20,7 +19,7 @@ pub enum Value {
     Number(Number),
     /// Always finite, and never negative zero: see [`Value::float`].
     Float(f64),
-    Time(Timestamp),
+    Time(Time),
     Text(Arc<str>, TextKind),
     List(Arc<[Value]>),
     Record(Record),

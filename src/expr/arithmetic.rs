@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::ToPrimitive;
 
 use super::evaluate::row_by_row;
 use super::{Expr, LONGEST_LIST, convert};
-use crate::data::{Column, Faults, Number, NumberError, Numbers, Type, Value, floor_division};
+use crate::data::{Column, Faults, Number, NumberError, Numbers, Time, Type, Value, floor_division};
 use crate::error::{Error, Result};
 use crate::syntax::tree::Operator;
 
@@ -117,7 +116,7 @@ fn on_values(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
         (Value::Number(left), Value::Number(right)) => on_numbers(operator, *left, *right),
         (Value::Float(left), Value::Float(right)) => on_floats(operator, *left, *right),
         (Value::Time(left), Value::Time(right)) => {
-            Ok(Value::Number(Number::new(left.as_nanosecond() - right.as_nanosecond(), 9)?))
+            Ok(Value::Number(Number::new(left.as_nanoseconds() - right.as_nanoseconds(), 9)?))
         }
         (Value::Time(time), Value::Number(seconds)) | (Value::Number(seconds), Value::Time(time)) => {
             shifted(*time, if operator == Operator::Add { *seconds } else { seconds.negated() })
@@ -171,13 +170,12 @@ fn finite(float: f64) -> Result<Value> {
     })
 }
 
-fn shifted(time: Timestamp, seconds: Number) -> Result<Value> {
-    let nanoseconds = seconds.rounded(9)?.mantissa_at(9);
-    let duration = nanoseconds.and_then(SignedDuration::try_from_nanos_i128);
-    let shifted = duration.and_then(|duration| time.checked_add(duration).ok());
-    shifted.map(Value::Time).ok_or_else(|| {
-        Error::new(format!("{seconds} seconds from {time} is outside the years -9999 to 9999"))
-    })
+fn shifted(time: Time, seconds: Number) -> Result<Value> {
+    let nanoseconds = seconds.rounded(9)?.mantissa_at(9).unwrap_or(i128::MAX);
+    let shifted = Time::new(time.as_nanoseconds().saturating_add(nanoseconds), time.kind());
+    shifted
+        .map(Value::Time)
+        .map_err(|_| Error::new(format!("{seconds} seconds from {time} is outside the years -9999 to 9999")))
 }
 
 /// Two `auto`s may be numbers or times. The difference is a number either way.

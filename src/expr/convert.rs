@@ -2,7 +2,7 @@
 
 use super::evaluate::{blaming, one_value, row_by_row};
 use super::lambdas::Items;
-use crate::data::{Column, Faults, Type, Value};
+use crate::data::{Column, Faults, TimeKind, Type, Value};
 use crate::error::{Error, Result, quote};
 use crate::functions::{Function, function, to_auto};
 
@@ -12,6 +12,8 @@ fn converter(to: &Type) -> Option<&'static Function> {
         Type::Text => "text",
         Type::Number => "number",
         Type::Float => "float",
+        Type::Date => "date",
+        Type::DateTime => "datetime",
         Type::Time => "time",
         Type::Bool => "bool",
         _ => return None,
@@ -21,6 +23,10 @@ fn converter(to: &Type) -> Option<&'static Function> {
 pub(super) fn apply(column: &Column, from: &Type, to: &Type, rows: usize, faults: &mut Faults) -> Column {
     match (column, from.item(), to) {
         _ if from == to => column.clone(),
+        (_, _, Type::Date) => {
+            let times = apply(column, from, &Type::DateTime, rows, faults);
+            row_by_row(rows, faults, |row| whole_day(times.value(row)))
+        }
         _ if let Some(converter) = converter(to) => {
             (converter.kernel)(std::slice::from_ref(column), rows, faults)
         }
@@ -32,6 +38,16 @@ pub(super) fn apply(column: &Column, from: &Type, to: &Type, rows: usize, faults
             items.with_values(converted)
         }
         _ => row_by_row(rows, faults, |row| value(&column.value(row), from, to)),
+    }
+}
+
+/// Unlike `date(x)`, a conversion that the script did not spell out may not drop a time of day.
+fn whole_day(value: Value) -> Result<Value> {
+    match value {
+        Value::Time(time) if time.is_midnight() => Ok(Value::Time(time.with_kind(TimeKind::Date))),
+        Value::Time(time) => Err(Error::new(format!("{time} has a time of day, so it is not a date"))
+            .with_help("write `date(x)` to keep only the day, or use a `datetime` in place of the `date`")),
+        _ => Ok(value),
     }
 }
 

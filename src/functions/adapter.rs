@@ -5,11 +5,10 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use regex::Regex;
 
 use crate::data::{
-    Column, ColumnBuilder, Fault, Faults, Number, Numbers, Slice, TextBuilder, TextKind, Texts, Value,
+    Column, ColumnBuilder, Fault, Faults, Number, Numbers, Slice, TextBuilder, TextKind, Texts, Time, Value,
     write_scaled, write_value,
 };
 use crate::error::{Error, Result};
@@ -50,7 +49,7 @@ impl Arguments<'_> for f64 {
     }
 }
 
-impl Arguments<'_> for Timestamp {
+impl Arguments<'_> for Time {
     fn read(columns: &[Column], row: usize) -> Option<Self> {
         if let Value::Time(time) = columns[0].value(row) { Some(time) } else { None }
     }
@@ -116,6 +115,12 @@ impl Output for f64 {
 impl Output for Number {
     fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
         Column::from_values(outputs.map(|number| number.map_or(Value::Null, Value::Number)))
+    }
+}
+
+impl Output for Time {
+    fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
+        Column::from_values(outputs.map(|time| time.map_or(Value::Null, Value::Time)))
     }
 }
 

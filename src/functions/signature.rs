@@ -103,6 +103,7 @@ fn converts(given: &Type, wanted: &Type) -> bool {
     match (given, wanted) {
         (Type::Auto, Type::Regex) => false,
         (Type::Null | Type::Auto, _) | (Type::Number, Type::Float) => true,
+        (Type::Date | Type::DateTime, Type::Time) => true,
         _ => given == wanted,
     }
 }
@@ -115,6 +116,8 @@ pub(super) fn describe(of: &Type) -> &'static str {
         Type::Float => "a float",
         Type::Text => "text",
         Type::Auto => "an auto field",
+        Type::Date => "a date",
+        Type::DateTime => "a datetime",
         Type::Time => "a time",
         Type::Regex => "a regex",
         Type::List(_) => "a list",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use regex::Regex;
 
 use super::*;
-use crate::data::{Number, write_json};
+use crate::data::{Number, Time, iso, write_json};
 
 /// A value written as JSON, but for `/regex/`, `@time`, `~auto` and `1.5f`, a float.
 pub(super) fn value(source: &str) -> Value {
@@ -13,7 +13,7 @@ pub(super) fn value(source: &str) -> Value {
         return Value::Regex(Arc::new(Regex::new(&pattern[..pattern.len() - 1]).unwrap()));
     }
     match (source.split_at(1), source.strip_suffix('f')) {
-        (("@", time), _) => Value::Time(time.parse().unwrap()),
+        (("@", time), _) => Value::Time(Time::from_iso(iso::read(time).unwrap()).unwrap()),
         (("~", text), _) => Value::auto(text),
         (_, Some(float)) => Value::Float(float.parse().unwrap()),
         _ => Number::parse(source)

@@ -1,15 +1,13 @@
 //! The stages that take a field apart: `split`, `fields`, `parse` and `explode`.
 
 use crate::data::{Type, Value};
-use crate::error::{Error, Result, nearest};
+use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
 use crate::functions::cutting::Separator;
 use crate::plan::binder::Binder;
 use crate::plan::rows::{Key, Output, Rows};
 use crate::plan::{Action, Field, Role, Step};
 use crate::syntax::tree::{self, ExprKind, FieldPattern, Name};
-
-const DECLARABLE: [Type; 6] = [Type::Text, Type::Number, Type::Float, Type::Bool, Type::Time, Type::Auto];
 
 impl Binder<'_> {
     pub(super) fn split(
@@ -205,16 +203,5 @@ impl Binder<'_> {
 }
 
 fn declared_type(name: &Name) -> Result<Type> {
-    DECLARABLE.into_iter().find(|of| of.to_string() == name.text).ok_or_else(|| {
-        let names = DECLARABLE.map(|of| of.to_string());
-        let near = match &*name.text.to_lowercase() {
-            "int" | "integer" | "long" | "decimal" => Some("number"),
-            "string" | "str" | "chararray" | "varchar" => Some("text"),
-            _ => nearest(&name.text, names.iter().map(String::as_str)),
-        };
-        let guess = near.map(|near| format!("did you mean `{near}`? ")).unwrap_or_default();
-        Error::new(format!("there is no type `{}`", name.text))
-            .at(name.span)
-            .with_help(format!("{guess}the types are: {}", names.join(", ")))
-    })
+    Type::declared(&name.text).map_err(|error| error.at(name.span))
 }

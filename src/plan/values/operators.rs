@@ -7,7 +7,7 @@ use crate::error::{Error, Result, Span, nearest};
 use crate::expr::{Expr, Operation};
 use crate::syntax::tree::{Name, Operator};
 
-pub(super) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
     use Operator::*;
     let (operation, operands, of) = match operator {
         And => (Operation::And, vec![condition(left)?, condition(right)?], Type::Bool),
@@ -38,16 +38,8 @@ pub(super) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) ->
         }
         Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
             let (left_type, right_type) = compared(&left.of, &right.of)?;
-            let check = match operator {
-                Equal | NotEqual => None,
-                _ => date_check(&left, &right).or_else(|| date_check(&right, &left)),
-            };
             let sides = vec![left.converted(&left_type), right.converted(&right_type)];
-            let comparison = Expr::new(Operation::Compare(operator), sides, Type::Bool, span);
-            match check {
-                Some(check) => (Operation::And, vec![check, comparison], Type::Bool),
-                None => return Ok(comparison),
-            }
+            (Operation::Compare(operator), sides, Type::Bool)
         }
         Add | Subtract | Multiply | Divide | FloorDivide | Modulo => {
             let (left_type, right_type, of) = calculated(operator, &left.of, &right.of)?;
@@ -61,23 +53,14 @@ pub(super) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) ->
     Ok(Expr::new(operation, operands, of, span))
 }
 
-/// Dates rank rightly as text only in ISO form. So a field that is ranked against one must read as a
-/// time, which `15/01/2024` does not.
-fn date_check(field: &Expr, bound: &Expr) -> Option<Expr> {
-    let date = bound.as_constant()?.as_text()?.get(.."2024-01-15".len())?;
-    let is_date = date.as_bytes()[4] == b'-' && date.parse::<jiff::civil::Date>().is_ok();
-    (is_date && field.of == Type::Auto && field.as_field().is_some()).then(|| {
-        let null = Expr::constant(Value::Null, Type::Time, field.span);
-        let sides = vec![field.clone().converted(&Type::Time), null];
-        Expr::new(Operation::Compare(Operator::NotEqual), sides, Type::Bool, field.span)
-    })
-}
-
 /// The types that two sides are compared as.
 fn compared(left: &Type, right: &Type) -> Result<(Type, Type)> {
     match (left, right) {
         (Type::Auto, Type::Text) | (Type::Text, Type::Auto) => Ok((left.clone(), right.clone())),
-        (Type::Time, Type::Text) | (Type::Text, Type::Time) => Ok((Type::Time, Type::Time)),
+        // Text may have a time of day or an offset that a date has no room for.
+        (time, Type::Text | Type::Auto) | (Type::Text | Type::Auto, time) if time.time_kind().is_some() => {
+            Ok((Type::Time, Type::Time))
+        }
         _ => match left.common(right) {
             Some(common) => Ok((common.clone(), common)),
             None => {
@@ -89,12 +72,18 @@ fn compared(left: &Type, right: &Type) -> Result<(Type, Type)> {
 
 /// The types of an arithmetic operator's operands and result.
 fn calculated(operator: Operator, left: &Type, right: &Type) -> Result<(Type, Type, Type)> {
-    use Type::{Auto, Float, List, Null, Number, Time};
+    use Type::{Auto, Date, DateTime, Float, List, Null, Number, Time};
     Ok(match (operator, left, right) {
         (Operator::Subtract, Auto, Auto) => (Auto, Auto, Number),
-        (Operator::Subtract, Time, Time | Auto) | (Operator::Subtract, Auto, Time) => (Time, Time, Number),
+        (Operator::Subtract, Date | DateTime | Time | Auto, Date | DateTime | Time | Auto) => {
+            (Time, Time, Number)
+        }
         (Operator::Add | Operator::Subtract, Time, Number | Float | Auto | Null) => (Time, Number, Time),
+        (Operator::Add | Operator::Subtract, Date | DateTime, Number | Float | Auto | Null) => {
+            (DateTime, Number, DateTime)
+        }
         (Operator::Add, Number | Float | Auto, Time) => (Number, Time, Time),
+        (Operator::Add, Number | Float | Auto, Date | DateTime) => (Number, DateTime, DateTime),
         (Operator::Add, List(_), _) | (Operator::Add, _, List(_))
             if let (Some(left), Some(right)) = (left.item(), right.item()) =>
         {
@@ -147,6 +136,9 @@ fn loosest(left: &Type, right: &Type) -> Type {
         _ if left == right => left.clone(),
         (Type::Null, known) | (known, Type::Null) => known.clone(),
         (Type::Number, Type::Float) | (Type::Float, Type::Number) => Type::Float,
+        _ if left.time_kind().is_some() && right.time_kind().is_some() => {
+            left.common(right).unwrap_or(Type::Time)
+        }
         (Type::List(left), Type::List(right)) => Type::list_of(loosest(left, right)),
         (Type::Record(left), Type::Record(right)) => {
             let mut fields = left.clone();

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp, civil};
+use jiff::{SignedDuration, civil};
 use num_bigint::BigInt;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::schema::types::Type as Schema;
 
-use crate::data::{Column, ColumnBuilder, Number, Numbers, TextBuilder, TextKind, Type, Value};
+use crate::data::{
+    Column, ColumnBuilder, Number, Numbers, TextBuilder, TextKind, Time, TimeKind, Type, Value,
+};
 use crate::error::{Error, Result};
 use crate::io::read::json_scanner;
 
@@ -79,13 +81,10 @@ impl Meaning {
     }
 
     fn whole(self, whole: i128) -> Result<Value> {
-        let beyond = |_| Error::new("a time lies outside the years -9999 to 9999");
         match self {
             Self::Decimal(scale) => Ok(Value::Number(Number::new(whole, scale)?)),
             Self::Unsigned => Ok(Value::Number(Number::new(whole, 0)?)),
-            Self::Time(unit) => {
-                Timestamp::from_nanosecond(whole * i128::from(unit)).map(Value::Time).map_err(beyond)
-            }
+            Self::Time(unit) => Time::new(whole * i128::from(unit), TimeKind::Instant).map(Value::Time),
             Self::Clock(unit) => {
                 let since = SignedDuration::from_nanos((whole as i64).saturating_mul(unit));
                 let clock = civil::Time::midnight().checked_add(since).map(|clock| clock.to_string());

@@ -59,8 +59,8 @@ impl Seen {
                 self.whole = self.whole.max(number.mantissa().unsigned_abs() / 10u128.pow(number.scale()));
             }
             Value::Time(time) => {
-                self.has_nanoseconds |= time.subsec_nanosecond() % 1000 != 0;
-                self.has_far_time |= i64::try_from(time.as_nanosecond()).is_err();
+                self.has_nanoseconds |= time.as_nanoseconds() % 1000 != 0;
+                self.has_far_time |= i64::try_from(time.as_nanoseconds()).is_err();
             }
             Value::Bool(_) | Value::List(_) | Value::Record(_) => self.has_structure = true,
             _ => {}
@@ -77,7 +77,7 @@ impl Seen {
             Type::Number if digits <= Number::DIGITS => {
                 Form::Decimal { scale: self.scale, digits: Number::DIGITS }
             }
-            Type::Time if !self.has_nanoseconds => Form::Microseconds,
+            Type::Date | Type::DateTime | Type::Time if !self.has_nanoseconds => Form::Microseconds,
             Type::Time if !self.has_far_time => Form::Nanoseconds,
             Type::Text | Type::Regex => Form::Text,
             _ if self.has_structure && !self.has_more_than_bools => Form::Bool,

@@ -110,8 +110,12 @@ impl Shreds {
                 self.bytes.extend(number.mantissa_at(scale)?.to_be_bytes());
                 self.ends.push(self.bytes.len());
             }
-            (Form::Microseconds, Value::Time(time)) => self.wholes.push(time.as_microsecond()),
-            (Form::Nanoseconds, Value::Time(time)) => self.wholes.push(time.as_nanosecond().try_into().ok()?),
+            (Form::Microseconds, Value::Time(time)) => {
+                self.wholes.push((time.as_nanoseconds() / 1000) as i64)
+            }
+            (Form::Nanoseconds, Value::Time(time)) => {
+                self.wholes.push(time.as_nanoseconds().try_into().ok()?)
+            }
             (Form::Text | Form::Auto | Form::Json, _) => {
                 let write = if form == Form::Json { write_json } else { write_value };
                 write(&mut self.bytes, value);

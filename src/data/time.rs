@@ -1,0 +1,173 @@
+//! Dates, times of day on a date, and instants.
+//!
+//! All three count from the start of 1970, so they can be compared and subtracted. The `Timestamp` of the
+//! `jiff` crate is not used for this, because it ends before 9999-12-31, the usual date for "no end".
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
+
+use super::Type;
+use super::iso::{IsoForm, IsoTime};
+use crate::error::{Error, Result};
+
+const START_OF_1970: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+
+/// The first second of the year -9999, and the last of 9999.
+const SECONDS: std::ops::RangeInclusive<i64> = -377_705_116_800..=253_402_300_799;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeKind {
+    /// A day in the calendar, with no zone.
+    Date,
+    /// A day and a time of day, with no zone.
+    DateTime,
+    /// One moment, the same all over the world.
+    Instant,
+}
+
+impl TimeKind {
+    pub const ALL: [Self; 3] = [Self::Date, Self::DateTime, Self::Instant];
+
+    pub fn to_type(self) -> Type {
+        match self {
+            Self::Date => Type::Date,
+            Self::DateTime => Type::DateTime,
+            Self::Instant => Type::Time,
+        }
+    }
+}
+
+/// A value of the type `date`, `datetime` or `time`. One with no zone is held and compared as if in UTC.
+#[derive(Clone, Copy, Debug)]
+pub struct Time {
+    seconds: i64,
+    nanoseconds: u32,
+    kind: TimeKind,
+}
+
+impl Time {
+    pub const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
+    pub const SECONDS_PER_DAY: i64 = 86_400;
+
+    /// So many nanoseconds after the start of 1970. A date leaves out the time of day.
+    pub fn new(nanoseconds: i128, kind: TimeKind) -> Result<Self> {
+        let second = i128::from(Self::NANOSECONDS_PER_SECOND);
+        let seconds = i64::try_from(nanoseconds.div_euclid(second)).unwrap_or(i64::MAX);
+        Ok(Self::checked(seconds, nanoseconds.rem_euclid(second) as u32, kind)?.with_kind(kind))
+    }
+
+    fn checked(seconds: i64, nanoseconds: u32, kind: TimeKind) -> Result<Self> {
+        if SECONDS.contains(&seconds) {
+            Ok(Self { seconds, nanoseconds, kind })
+        } else {
+            Err(Error::new("the time is outside the years -9999 to 9999"))
+        }
+    }
+
+    /// Of the kind that its text shows.
+    pub fn from_iso(iso: IsoTime) -> Result<Self> {
+        let kind = match iso.form {
+            IsoForm::Date => TimeKind::Date,
+            IsoForm::Local => TimeKind::DateTime,
+            IsoForm::Instant => TimeKind::Instant,
+        };
+        Self::checked(iso.seconds, iso.nanoseconds, kind)
+    }
+
+    pub fn from_civil(civil: DateTime, kind: TimeKind) -> Self {
+        let whole = civil.with().subsec_nanosecond(0).build().unwrap_or(civil);
+        let seconds = whole.duration_since(START_OF_1970).as_secs();
+        Self { seconds, nanoseconds: civil.subsec_nanosecond() as u32, kind }.with_kind(kind)
+    }
+
+    /// The day and the time of day, which for an instant are those of UTC.
+    pub fn to_civil(self) -> DateTime {
+        START_OF_1970.saturating_add(SignedDuration::new(self.seconds, self.nanoseconds as i32))
+    }
+
+    pub fn kind(self) -> TimeKind {
+        self.kind
+    }
+
+    /// The same as another kind. A date leaves out the time of day.
+    pub fn with_kind(self, kind: TimeKind) -> Self {
+        if kind == TimeKind::Date {
+            let seconds = self.seconds - self.seconds.rem_euclid(Self::SECONDS_PER_DAY);
+            return Self { seconds, nanoseconds: 0, kind };
+        }
+        Self { kind, ..self }
+    }
+
+    pub fn is_midnight(self) -> bool {
+        self == self.with_kind(TimeKind::Date)
+    }
+
+    /// The whole seconds since the start of 1970, rounded down.
+    pub fn as_seconds(self) -> i64 {
+        self.seconds
+    }
+
+    pub fn as_nanoseconds(self) -> i128 {
+        i128::from(self.seconds) * i128::from(Self::NANOSECONDS_PER_SECOND) + i128::from(self.nanoseconds)
+    }
+
+    /// So many whole seconds later, as another kind.
+    pub fn shifted(self, seconds: i64, kind: TimeKind) -> Result<Self> {
+        Ok(Self::checked(self.seconds.saturating_add(seconds), self.nanoseconds, kind)?.with_kind(kind))
+    }
+}
+
+impl Ord for Time {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.seconds, self.nanoseconds).cmp(&(other.seconds, other.nanoseconds))
+    }
+}
+
+impl PartialOrd for Time {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Time {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Time {}
+
+impl fmt::Display for Time {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let civil = self.to_civil();
+        match self.kind {
+            TimeKind::Date => write!(formatter, "{}", civil.date()),
+            TimeKind::DateTime => write!(formatter, "{civil}"),
+            TimeKind::Instant => write!(formatter, "{civil}Z"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn covers_the_whole_calendar_and_no_more() {
+        for (civil, step) in [(DateTime::MIN, -1), (DateTime::MAX, 1)] {
+            let time = Time::from_civil(civil, TimeKind::DateTime);
+            assert_eq!(time.to_civil(), civil);
+            assert_eq!(Time::new(time.as_nanoseconds(), TimeKind::DateTime), Ok(time));
+            assert!(Time::new(time.as_nanoseconds() + step, TimeKind::DateTime).is_err());
+        }
+    }
+
+    #[test]
+    fn rounds_down_before_1970() {
+        let printed = TimeKind::ALL.map(|kind| Time::new(-250_000_000, kind).unwrap().to_string());
+        assert_eq!(printed, ["1969-12-31", "1969-12-31T23:59:59.75", "1969-12-31T23:59:59.75Z"]);
+    }
+}

@@ -1,0 +1,268 @@
+//! Functions on dates and times.
+
+mod format;
+mod read;
+mod zones;
+
+use jiff::civil::DateTime;
+
+use self::format::Format;
+use self::zones::Zone;
+use super::adapter::{each, try_each, write_each};
+use super::signature::{accept, accept_from, as_given, miscounted, mistyped};
+use super::{Function, Help, Signature};
+use crate::data::{Column, Faults, Number, Time, TimeKind, Type, Value};
+use crate::error::{Error, Result};
+
+const fn help(signature: &'static str, summary: &'static str, example: (&'static str, &'static str)) -> Help {
+    Help { topic: "Times", signature, summary, example }
+}
+
+/// A function that gives one part of a time, and what it gives for the time in its example.
+macro_rules! part {
+    ($name:literal, $summary:literal, $printed:literal, $part:expr) => {
+        Function {
+            name: $name,
+            help: help(
+                concat!($name, "(time[, zone])"),
+                $summary,
+                (concat!($name, r#"(time("2024-03-09 14:30"))"#), $printed),
+            ),
+            check: |given| accept_time($name, given, 1, Type::Number),
+            can_fail: true,
+            kernel: |arguments, rows, faults| part(arguments, rows, faults, |time| $part(time).into()),
+        }
+    };
+}
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function {
+        name: "time",
+        help: help(
+            "time(x[, format][, zone])",
+            "An instant, from text in ISO form or in a strftime format. What has no zone of its own is in `zone`, or else in UTC. Empty text gives null.",
+            (r#"time("09/03/2024 14:30", "%d/%m/%Y %H:%M", "Europe/Paris")"#, "2024-03-09T13:30:00Z"),
+        ),
+        check: |given| accept_reading("time", given, Type::Time),
+        can_fail: true,
+        kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::Instant),
+    },
+    Function {
+        name: "date",
+        help: help(
+            "date(x[, format][, zone])",
+            "A day, from text or from a time. Of a time it is the day in `zone`, or else in UTC.",
+            (r#"date("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10"),
+        ),
+        check: |given| accept_reading("date", given, Type::Date),
+        can_fail: true,
+        kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::Date),
+    },
+    Function {
+        name: "datetime",
+        help: help(
+            "datetime(x[, format][, zone])",
+            "A day and a time of day, with no zone. Of a time it is what a clock in `zone` shows, or else in UTC.",
+            (r#"datetime("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10T08:30:00"),
+        ),
+        check: |given| accept_reading("datetime", given, Type::DateTime),
+        can_fail: true,
+        kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::DateTime),
+    },
+    Function {
+        name: "format_time",
+        help: help(
+            "format_time(time, format[, zone])",
+            "The time or date as text, in a strftime format. This and the next six go by the clock in `zone`, or else in UTC.",
+            (r#"format_time(time("2024-03-09"), "%b %Y")"#, "Mar 2024"),
+        ),
+        check: |given| accept_time("format_time", given, 2, Type::Text),
+        can_fail: true,
+        kernel: format_time,
+    },
+    part!("year", "The year.", "2024", DateTime::year),
+    part!("month", "The month, from 1 to 12.", "3", DateTime::month),
+    part!("day", "The day of the month, from 1 to 31.", "9", DateTime::day),
+    part!("hour", "The hour, from 0 to 23.", "14", DateTime::hour),
+    part!("minute", "The minute, from 0 to 59.", "30", DateTime::minute),
+    part!("weekday", "The day of the week, from 1 for Monday to 7 for Sunday.", "6", weekday),
+    Function {
+        name: "epoch",
+        help: help(
+            "epoch(time)",
+            "The seconds since the start of 1970, with any fraction.",
+            (r#"epoch(time("1970-01-02"))"#, "86400"),
+        ),
+        check: |given| accept("epoch", given, &[Type::Time], Type::Number),
+        can_fail: false,
+        // The range of times is far within that of numbers.
+        kernel: |arguments, rows, _| {
+            each(arguments, rows, |time: Time| Number::new(time.as_nanoseconds(), 9).ok())
+        },
+    },
+];
+
+fn weekday(time: DateTime) -> i8 {
+    time.weekday().to_monday_one_offset()
+}
+
+/// Accepts text or a time, then perhaps a format and a zone.
+fn accept_reading(name: &str, given: &[Type], result: Type) -> Result<Signature> {
+    let first = as_given(given, 0);
+    match first {
+        _ if !(1..=3).contains(&given.len()) => Err(miscounted(name, "1 to 3 arguments", given)),
+        Type::Number | Type::Float => Err(mistyped(name, "text", &first).with_help(format!(
+            "for seconds since 1970, write `{name}(text(x), \"%s\")`; \
+             for milliseconds, `time(\"1970-01-01\") + x * 0.001`"
+        ))),
+        Type::Text | Type::Auto | Type::Null | Type::Date | Type::DateTime | Type::Time => {
+            accept_from(name, given, 1, &[first, Type::Text, Type::Text], result)
+        }
+        _ => Err(mistyped(name, "text", &first)),
+    }
+}
+
+/// Accepts a time, then texts up to `required` arguments, then perhaps a zone.
+fn accept_time(name: &str, given: &[Type], required: usize, result: Type) -> Result<Signature> {
+    let first = as_given(given, 0);
+    if first == Type::DateTime && given.len() == required + 1 {
+        return Err(has_no_zone(name));
+    }
+    // The first argument is not converted, since a date must stay a date for a zone not to move it.
+    let mut wanted = vec![Type::Text; required + 1];
+    wanted[0] = if first.time_kind().is_some() || first == Type::Auto { first } else { Type::Time };
+    accept_from(name, given, required, &wanted, result)
+}
+
+fn has_no_zone(name: &str) -> Error {
+    Error::new(format!("`{name}` cannot move a datetime to a zone, because it has no zone of its own"))
+        .with_help(
+            "if it is local time already, leave out the zone; if it is in UTC, write `time(x)` for `x`",
+        )
+}
+
+/// Finds a wrong format or zone before the run, where `try` cannot hide it. Each argument comes with its
+/// type, and with its value if that is known.
+
+pub fn check_time_arguments(name: &str, arguments: &[(&Type, Option<&Value>)]) -> Result<()> {
+    let text = |index: usize| arguments.get(index).and_then(|(_, value)| value.as_ref()?.as_text());
+    let (format, zone) = match (name, arguments.len()) {
+        ("time" | "date" | "datetime", 2) => text(1).map_or((None, None), format_or_zone),
+        ("time" | "date" | "datetime" | "format_time", _) => (text(1), text(2)),
+        ("year" | "month" | "day" | "hour" | "minute" | "weekday", _) => (None, text(1)),
+        _ => return Ok(()),
+    };
+    format.map(Format::new).transpose()?;
+    zone.map(Zone::named).transpose()?;
+    if zone.is_some() && name != "time" && *arguments[0].0 == Type::DateTime {
+        return Err(has_no_zone(name));
+    }
+    Ok(())
+}
+
+/// Which of the two the second argument of `time(x, …)` is meant to be.
+fn format_or_zone(text: &str) -> (Option<&str>, Option<&str>) {
+    if text.contains('%') || format::translated(text).is_some() {
+        (Some(text), None)
+    } else {
+        (None, Some(text))
+    }
+}
+
+/// Remembers what the latest text stood for, since a format or zone is nearly always the same in every row.
+struct Latest<'a, T>(Option<(&'a str, T)>);
+
+impl<'a, T> Latest<'a, T> {
+    fn get(&mut self, text: &'a str, make: impl FnOnce(&'a str) -> Result<T>) -> Result<&T> {
+        let entry = match self.0.take() {
+            Some(entry) if entry.0 == text => entry,
+            _ => (text, make(text)?),
+        };
+        Ok(&self.0.insert(entry).1)
+    }
+}
+
+/// The time that a value is, or that it reads as in ISO form. Blank text is none.
+fn to_time(value: &Value) -> Result<Option<Time>> {
+    match value {
+        Value::Time(time) => Ok(Some(*time)),
+        Value::Text(text, _) => unless_blank(text, read::iso),
+        other => read::iso(&other.to_string()).map(Some),
+    }
+}
+
+fn unless_blank(text: &str, read: impl FnOnce(&str) -> Result<Time>) -> Result<Option<Time>> {
+    match text.trim_ascii() {
+        "" => Ok(None),
+        text => read(text).map(Some),
+    }
+}
+
+fn part(arguments: &[Column], rows: usize, faults: &mut Faults, part: fn(DateTime) -> i64) -> Column {
+    if arguments.len() == 1 {
+        return try_each(arguments, rows, faults, |value: Value| {
+            Ok(to_time(&value)?.map(|time| part(time.to_civil())))
+        });
+    }
+    let mut zones = Latest(None);
+    try_each(arguments, rows, faults, |(value, zone): (Value, &str)| {
+        let zone = zones.get(zone, Zone::named)?;
+        to_time(&value)?.map(|time| Ok(part(zone.clock_at(time)?.to_civil()))).transpose()
+    })
+}
+
+fn format_time(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
+    let mut arguments = arguments.to_vec();
+    arguments.resize(3, Column::Constant(Value::text("UTC")));
+    let (mut formats, mut zones) = (Latest(None), Latest(None));
+    // Times are read first, so that blank text gives null.
+    arguments[0] = try_each(&arguments, rows, faults, |(value, _): (Value, (&str, &str))| to_time(&value));
+    write_each(&arguments, rows, faults, |(time, (format, zone)): (Time, (&str, &str)), output| {
+        formats.get(format, Format::new)?.write(time, zones.get(zone, Zone::named)?, output)
+    })
+}
+
+/// The kernel of `time`, `date` and `datetime`.
+fn convert(arguments: &[Column], rows: usize, faults: &mut Faults, kind: TimeKind) -> Column {
+    let mut readers = (Latest(None), Latest(None));
+    match arguments {
+        [Column::Text(_)] => try_each(arguments, rows, faults, |text: &str| {
+            Ok(unless_blank(text, read::iso)?.map(|time| time.with_kind(kind)))
+        }),
+        [_] => try_each(arguments, rows, faults, |value: Value| {
+            Ok(to_time(&value)?.map(|time| time.with_kind(kind)))
+        }),
+        [_, _] => {
+            let mut meanings = Latest(None);
+            try_each(arguments, rows, faults, |(value, second): (Value, &str)| {
+                let (format, zone) = *meanings.get(second, |text| Ok(format_or_zone(text)))?;
+                convert_one(&value, format, zone, kind, &mut readers)
+            })
+        }
+        _ => try_each(arguments, rows, faults, |(value, (format, zone)): (Value, (&str, &str))| {
+            convert_one(&value, Some(format), Some(zone), kind, &mut readers)
+        }),
+    }
+}
+
+fn convert_one<'a>(
+    value: &Value,
+    format: Option<&'a str>,
+    zone: Option<&'a str>,
+    kind: TimeKind,
+    (formats, zones): &mut (Latest<'a, Format<'a>>, Latest<'a, Zone>),
+) -> Result<Option<Time>> {
+    let format = format.map(|format| formats.get(format, Format::new)).transpose()?;
+    let zone = zone.map(|zone| zones.get(zone, Zone::named)).transpose()?;
+    let time = match (value, format) {
+        (Value::Text(text, _), Some(format)) => unless_blank(text, |text| format.read(text, zone))?,
+        // What is a time already has no format to be read in.
+        _ => to_time(value)?,
+    };
+    let Some(time) = time else { return Ok(None) };
+    Ok(Some(match zone {
+        None => time.with_kind(kind),
+        Some(zone) if kind == TimeKind::Instant => zone.instant_of(time)?,
+        Some(zone) => zone.clock_at(time)?.with_kind(kind),
+    }))
+}

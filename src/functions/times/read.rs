@@ -1,0 +1,85 @@
+//! Reads a time that comes with no format: ISO text, and the count of seconds that `%s` stands for.
+
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::TimeZoneDatabase;
+
+use super::format::FORMAT_HELP;
+use super::zones::at_offset;
+use crate::data::{Number, Time, TimeKind, iso};
+use crate::error::{Error, Result, quote};
+
+/// Reads ISO text as a date, a datetime or an instant, whichever it shows.
+pub fn iso(text: &str) -> Result<Time> {
+    let time = match iso::read(text) {
+        Some(iso) => Time::from_iso(iso),
+        None => rare_iso(text).map_err(|reason| not_iso(text, &reason))?,
+    };
+    time.map_err(|error| error.within(quote(text)))
+}
+
+/// Reads the forms that the fast reader leaves out, such as `20240309T1430` and `2024-03-09[Asia/Tokyo]`.
+fn rare_iso(text: &str) -> Result<Result<Time>, jiff::Error> {
+    let pieces = Pieces::parse(text)?;
+    let kind = if pieces.time().is_some() { TimeKind::DateTime } else { TimeKind::Date };
+    let clock = Time::from_civil(pieces.date().to_datetime(pieces.time().unwrap_or_default()), kind);
+    Ok(match pieces.to_numeric_offset() {
+        Some(offset) => at_offset(clock, offset),
+        None => match pieces.to_time_zone_with(&TimeZoneDatabase::bundled())? {
+            Some(zone) => Time::new(zone.to_timestamp(clock.to_civil())?.as_nanosecond(), TimeKind::Instant),
+            None => Ok(clock),
+        },
+    })
+}
+
+/// Never guesses between day first and month first, but names the formats to choose from.
+fn not_iso(text: &str, reason: &jiff::Error) -> Error {
+    let (date, clock) = text.split_once(' ').unwrap_or((text, ""));
+    let clock = ["", " %H:%M", " %H:%M:%S"][clock.matches(':').count().min(2)];
+    let mark = date.chars().find(|letter| matches!(letter, '/' | '.' | '-')).unwrap_or('/');
+    let digits = |part: &str| if part.bytes().all(|byte| byte.is_ascii_digit()) { part.len() } else { 0 };
+    let error = Error::new(format!("{} is not a time in ISO form, such as 2024-03-09 14:30:00", quote(text)));
+    match date.split(mark).map(digits).collect::<Vec<_>>()[..] {
+        [1 | 2, 1 | 2, year @ (2 | 4)] => {
+            let year = if year == 2 { "%y" } else { "%Y" };
+            error.with_help(format!(
+                "say which comes first: `time(x, \"%d{mark}%m{mark}{year}{clock}\")` for the day, \
+                 or `time(x, \"%m{mark}%d{mark}{year}{clock}\")` for the month"
+            ))
+        }
+        [4, 2, 2] if mark == '-' => Error::new(format!("{} is not a time: {reason}", quote(text)))
+            .with_help("if it is not in ISO form, give its format with `time(x, format)`"),
+        [4, 1 | 2, 1 | 2] => {
+            error.with_help(format!("give its format: `time(x, \"%Y{mark}%m{mark}%d{clock}\")`"))
+        }
+        [9 | 10] | [9 | 10, 1..=9] => error.with_help("for seconds since 1970, write `time(x, \"%s\")`"),
+        [count @ (13 | 16 | 19)] => error.with_help(smaller_unit(count).1),
+        _ => error.with_help(format!("give its format with `time(x, format)`; {FORMAT_HELP}")),
+    }
+}
+
+/// The unit in which a count since 1970 with so many digits is a likely time, and how to read it.
+fn smaller_unit(digits: usize) -> (&'static str, String) {
+    let (unit, factor) = match digits {
+        ..=14 => ("milliseconds", "0.001"),
+        15..=17 => ("microseconds", "1e-6"),
+        _ => ("nanoseconds", "1e-9"),
+    };
+    (unit, format!("for {unit} since 1970, write `time(\"1970-01-01\") + number(x) * {factor}`"))
+}
+
+/// The instant so many seconds after the start of 1970.
+pub fn from_seconds(seconds: Number) -> Result<Time> {
+    /// From here on, seconds would lie after the year 5000, while milliseconds lie after 1973.
+    const MAX_SECONDS: u128 = 100_000_000_000;
+    /// These seconds are in the last days of 9999, which stand for "no end".
+    const NO_END: std::ops::RangeInclusive<u128> = 253_402_128_000..=253_402_300_799;
+
+    let whole = seconds.mantissa().unsigned_abs() / 10u128.pow(seconds.scale());
+    if whole >= MAX_SECONDS && !NO_END.contains(&whole) {
+        let (unit, cure) = smaller_unit(whole.ilog10() as usize + 1);
+        return Err(
+            Error::new(format!("`%s` reads seconds, but {seconds} looks like {unit}")).with_help(cure)
+        );
+    }
+    Time::new(seconds.rounded(9)?.mantissa_at(9).unwrap_or(i128::MAX), TimeKind::Instant)
+}

@@ -1,0 +1,182 @@
+//! Time zones: their names, offsets and abbreviations, and what their clocks show.
+//!
+//! The rules are those built into the program and not the system's, so every machine gives the same result.
+
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone, TimeZoneDatabase};
+use jiff::{Timestamp, ZonedDateTime};
+
+use crate::data::{Time, TimeKind};
+use crate::error::{Error, Result, nearest, quote};
+
+/// After 400 years the calendar repeats, with its weekdays, and so do the rules for daylight saving.
+const CYCLE_YEARS: i16 = 400;
+const CYCLE_SECONDS: i64 = 146_097 * Time::SECONDS_PER_DAY;
+
+/// The abbreviations that have one meaning in practice, by their minutes ahead of UTC.
+const ABBREVIATIONS: [(i32, &[&str]); 24] = [
+    (-600, &["HST"]),
+    (-540, &["AKST", "HDT"]),
+    (-480, &["PST", "AKDT"]),
+    (-420, &["MST", "PDT"]),
+    (-360, &["MDT"]),
+    (-300, &["EST", "CDT"]),
+    (-240, &["EDT"]),
+    (-210, &["NST"]),
+    (-180, &["ADT", "BRT", "ART"]),
+    (-150, &["NDT"]),
+    (0, &["Z", "UT", "UTC", "GMT", "WET"]),
+    (60, &["CET", "MET", "WEST", "BST", "WAT"]),
+    (120, &["CEST", "MEST", "EET", "CAT", "SAST"]),
+    (180, &["EEST", "MSK", "EAT", "IDT", "TRT"]),
+    (300, &["PKT"]),
+    (420, &["WIB", "ICT"]),
+    (480, &["HKT", "SGT", "AWST", "WITA", "PHT", "MYT"]),
+    (540, &["JST", "KST", "WIT"]),
+    (570, &["ACST"]),
+    (600, &["AEST"]),
+    (630, &["ACDT"]),
+    (660, &["AEDT"]),
+    (720, &["NZST"]),
+    (780, &["NZDT"]),
+];
+
+/// The abbreviations that several zones use, with those zones.
+const AMBIGUOUS: [(&str, &[&str]); 3] = [
+    ("CST", &["America/Chicago", "Asia/Shanghai"]),
+    ("IST", &["Asia/Kolkata", "Europe/Dublin", "Asia/Jerusalem"]),
+    ("AST", &["America/Halifax", "Asia/Riyadh"]),
+];
+
+pub struct Zone(TimeZone);
+
+impl Zone {
+    /// A zone such as `Europe/Paris`, `UTC` or `+05:30`.
+    pub fn named(name: &str) -> Result<Self> {
+        if name == "UTC" {
+            return Ok(Self(TimeZone::UTC));
+        }
+        if let Some(offset) = read_offset(name) {
+            return Ok(Self(TimeZone::fixed(offset)));
+        }
+        let database = TimeZoneDatabase::bundled();
+        database.get(name).map(Self).map_err(|_| {
+            let names: Vec<_> = database.available().map(|name| name.to_string()).collect();
+            let city = format!("/{}", name.replace(' ', "_").to_lowercase());
+            let in_city = names.iter().find(|name| name.to_lowercase().ends_with(&city));
+            let help = match in_city.map(String::as_str).or(nearest(name, names.iter().map(String::as_str))) {
+                Some(near) if near.contains('/') => format!("did you mean \"{near}\"?"),
+                _ => "name a region and city, as in \"America/New_York\", or an offset, as in \"+05:30\"; \
+                      a format has `%`, as in \"%d/%m/%Y\""
+                    .into(),
+            };
+            Error::new(format!("there is no time zone {}", quote(name))).with_help(help)
+        })
+    }
+
+    /// What a clock in this zone shows at a time. A date is the same day everywhere.
+    pub fn clock_at(&self, time: Time) -> Result<Time> {
+        if time.kind() == TimeKind::Date {
+            return Ok(time);
+        }
+        time.shifted(self.0.to_offset(timestamp(time).0).seconds().into(), TimeKind::DateTime)
+    }
+
+    /// The instant at which a clock in this zone shows a time. If the clock shows it twice, this is the first.
+    /// If the clock jumps over it, it is read by the clock before the jump. Python and Java do the same.
+    pub fn instant_of(&self, time: Time) -> Result<Time> {
+        if time.kind() == TimeKind::Instant { Ok(time) } else { at_offset(time, self.offsets(time)[0]) }
+    }
+
+    /// The offsets before and after a time on the clock. They differ only while the clock is being changed.
+    fn offsets(&self, clock: Time) -> [Offset; 2] {
+        match self.0.to_ambiguous_timestamp(clock.to_civil()).offset() {
+            AmbiguousOffset::Unambiguous { offset } => [offset; 2],
+            AmbiguousOffset::Gap { before, after } | AmbiguousOffset::Fold { before, after } => {
+                [before, after]
+            }
+        }
+    }
+
+    /// An instant as `jiff` holds it, and the years to add to that.
+    pub fn zoned(&self, instant: Time) -> (ZonedDateTime, i16) {
+        let (timestamp, years) = timestamp(instant);
+        (timestamp.to_zoned_datetime(self.0.clone()), years)
+    }
+
+    /// The instant of a time on the clock, if this zone may have that abbreviation then.
+    fn with_abbreviation(&self, clock: Time, wanted: &str, is_known: bool) -> Option<Time> {
+        let mut instants = self.offsets(clock).into_iter().filter_map(|offset| at_offset(clock, offset).ok());
+        instants.find(|&instant| {
+            let info = self.0.to_offset_info(timestamp(instant).0);
+            // Many zones have no letters in the rules, though Java prints some for them.
+            let has_no_letters = info.abbreviation().starts_with(['+', '-']);
+            info.abbreviation().eq_ignore_ascii_case(wanted) || has_no_letters && !is_known
+        })
+    }
+}
+
+/// A time as a `Timestamp`, and the years to add to it. At the ends of the calendar it is one cycle away.
+fn timestamp(time: Time) -> (Timestamp, i16) {
+    let nanoseconds = time.as_nanoseconds();
+    match Timestamp::from_nanosecond(nanoseconds) {
+        Ok(timestamp) => (timestamp, 0),
+        Err(_) => {
+            let cycle = i128::from(CYCLE_SECONDS) * i128::from(Time::NANOSECONDS_PER_SECOND);
+            let moved = Timestamp::from_nanosecond(nanoseconds - nanoseconds.signum() * cycle);
+            (moved.unwrap_or_default(), nanoseconds.signum() as i16 * CYCLE_YEARS)
+        }
+    }
+}
+
+pub fn at_offset(clock: Time, offset: Offset) -> Result<Time> {
+    clock.shifted((-offset.seconds()).into(), TimeKind::Instant)
+}
+
+/// Reads `+01`, `+0100`, `+01:00` or `+01:00:00`, also after `UTC` or `GMT`, where `+1` will do too.
+pub fn read_offset(text: &str) -> Option<Offset> {
+    let text = text.strip_prefix("UTC").or(text.strip_prefix("GMT")).unwrap_or(text);
+    let digits = text.strip_prefix(['+', '-'])?;
+    if !digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b':') {
+        return None;
+    }
+    let (hours, rest) = match digits.split_once(':') {
+        Some(parts) => parts,
+        None => digits.split_at(digits.len().min(2 - digits.len() % 2)),
+    };
+    let (minutes, seconds) = match rest.len() {
+        0 => ("0", "0"),
+        2 => (rest, "0"),
+        4 => rest.split_at(2),
+        _ => rest.split_once(':')?,
+    };
+    let below = |digits: &str, limit: i32| digits.parse::<i32>().ok().filter(|number| *number < limit);
+    let size = below(hours, 24)? * 3600 + below(minutes, 60)? * 60 + below(seconds, 60)?;
+    Offset::from_seconds(if text.starts_with('-') { -size } else { size }).ok()
+}
+
+/// The instant of a time on the clock that came with this word. `given` is the zone that the script names.
+pub fn in_written_zone(clock: Time, written: &str, given: Option<&Zone>) -> Result<Time> {
+    if let Some(offset) = read_offset(written) {
+        return at_offset(clock, offset);
+    }
+    let is_written = |name: &str| name.eq_ignore_ascii_case(written);
+    let known = ABBREVIATIONS.iter().find(|(_, names)| names.iter().any(|name| is_written(name)));
+    if let Some(instant) = given.and_then(|zone| zone.with_abbreviation(clock, written, known.is_some())) {
+        return Ok(instant);
+    }
+    if let Some((minutes, _)) = known {
+        return clock.shifted((-60 * minutes).into(), TimeKind::Instant);
+    }
+    if written.contains('/') {
+        return Zone::named(written)?.instant_of(clock);
+    }
+    Err(match AMBIGUOUS.iter().find(|(name, _)| is_written(name)) {
+        Some((name, zones)) => {
+            let cures: Vec<_> = zones.iter().map(|zone| format!("`time(x, format, \"{zone}\")`")).collect();
+            Error::new(format!("several zones are called {name}"))
+                .with_help(format!("say which one it is: {}", cures.join(" or ")))
+        }
+        None => Error::new(format!("mrflow does not know the zone {}", quote(written)))
+            .with_help("say which one it is, as in `time(x, format, \"America/Santiago\")`"),
+    })
+}
