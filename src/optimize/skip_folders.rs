@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Notes;
-use crate::data::{Batch, Column, Faults};
+use crate::data::{Batch, Column, Faults, Type};
 use crate::expr::{Expr, Operation, truths};
 use crate::plan::{Action, Load, Node, Step};
 
@@ -14,7 +14,10 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
     let folder_columns = input.fields.len() - input.folder_fields..input.fields.len();
     let is_decidable = |test: &&Expr| {
         !test.fields().is_empty()
-            && test.fields().iter().all(|field| folder_columns.contains(field))
+            && test
+                .fields()
+                .iter()
+                .all(|field| folder_columns.contains(field) && node.fields[*field].of == Type::Auto)
             && !test.any(&mut |part| matches!(part.operation, Operation::Slot(_)))
     };
     for test in conjuncts(test).into_iter().filter(is_decidable) {
@@ -49,8 +52,17 @@ fn load_below(node: &mut Arc<Node>) -> Option<&mut Load> {
     match &mut node.action {
         Action::Load(load) => Some(load),
         Action::Step(Step::Filter(_)) => load_below(&mut node.inputs[0]),
+        Action::Step(Step::Project(values)) if only_declares_types(values) => load_below(&mut node.inputs[0]),
         _ => None,
     }
+}
+
+/// Whether each field keeps its place, as it does under `with types = {…}`.
+fn only_declares_types(values: &[Expr]) -> bool {
+    values.iter().enumerate().all(|(index, value)| match value.operation {
+        Operation::Convert => value.of != Type::Auto && value.operands[0].as_field() == Some(index),
+        _ => value.as_field() == Some(index),
+    })
 }
 
 fn conjuncts(test: &Expr) -> Vec<&Expr> {
