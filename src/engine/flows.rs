@@ -110,17 +110,23 @@ impl<'a> Run<'a> {
 
     pub(crate) fn reading(&'a self, split: Split, flow: &'a Flow, tolerant: bool) -> Task<'a> {
         Box::new(move |task, push: Push| {
+            let reject = |error: Error| {
+                if !tolerant {
+                    return Err(error.at(flow.span));
+                }
+                self.tally((flow.span, 0), task, 1, &[Fault::new(0, error)]);
+                Ok(())
+            };
             let mut receive = |piece| {
                 match piece {
-                    Piece::Rows(batch) if tolerant => {
-                        self.tally((flow.span, 0), task, batch.rows, &[]);
+                    Piece::Doubtful(row, error) if !flow.drops(&row) => reject(error)?,
+                    Piece::Rows(batch) | Piece::Doubtful(batch, _) => {
+                        if tolerant {
+                            self.tally((flow.span, 0), task, batch.rows, &[]);
+                        }
                         push(batch)?;
                     }
-                    Piece::Rows(batch) => push(batch)?,
-                    Piece::BadRecord(error) if tolerant => {
-                        self.tally((flow.span, 0), task, 1, &[Fault::new(0, error)])
-                    }
-                    Piece::BadRecord(error) => return Err(error.at(flow.span)),
+                    Piece::BadRecord(error) => reject(error)?,
                     Piece::Progress(bytes) => self.tell(Event::Read { bytes }),
                 }
                 self.go_on()

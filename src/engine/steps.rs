@@ -5,7 +5,7 @@ use crate::data::{BATCH_ROWS, Batch, Column, Fault, Faults, Lists, Slice, TextKi
 use crate::error::{Error, Result, quote};
 use crate::expr::{Expr, truths};
 use crate::functions::cutting::{Separator, captures, cut, cut_short_lines};
-use crate::jobs::RowStep;
+use crate::jobs::{Flow, RowStep};
 use crate::plan::{Field, Step};
 
 impl Run<'_> {
@@ -69,6 +69,34 @@ impl Run<'_> {
             None => Ok(()),
         }
     }
+}
+
+impl Flow {
+    /// Whether the steps leave nothing of one row, without failing on it. This counts and reports nothing.
+    pub fn drops(&self, row: &Batch) -> bool {
+        drops(&self.steps, row)
+    }
+}
+
+fn drops(steps: &[RowStep], row: &Batch) -> bool {
+    let Some((step, later)) = steps.split_first() else { return false };
+    let (mut row, mut faults) = (row.clone(), Faults::new());
+    let kept = apply(step, &mut row, &mut faults);
+    if !faults.is_empty() {
+        return step.tolerant;
+    }
+    if kept.is_some_and(|kept| kept.is_empty()) {
+        return true;
+    }
+    let lists = matches!(step.step, Step::Explode(_)).then(|| row.columns.pop()).flatten();
+    let row = narrowed(row, &step.fields);
+    let Some(lists) = lists else { return drops(later, &row) };
+    let mut drops_all = true;
+    let outcome = explode(&row, &lists, &mut |rows| {
+        drops_all &= (0..rows.rows).all(|index| drops(later, &rows.slice(index..index + 1)));
+        Ok(())
+    });
+    outcome.is_ok() && drops_all
 }
 
 /// Drops the columns past the fields, and empties those that nothing reads.

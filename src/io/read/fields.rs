@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use hashbrown::{HashMap, HashSet};
 
-use super::header::loose;
 use super::json::JsonParser;
 use super::source::Source;
 use super::splits::{Cutter, Segment};
-use super::{EXTRA_COLUMNS, Input, MAX_FIELDS, Piece, Request, totals};
+use super::table::loose;
+use super::{EXTRA_COLUMNS, Input, MAX_FIELDS, Piece, Request};
 use crate::data::{Type, lock};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result, nearest, quote};
+use crate::syntax::name_as_written;
 
 /// How much JSON is read for a first idea of its keys.
 const SAMPLE_BYTES: u64 = 256 << 10;
@@ -32,18 +33,34 @@ pub fn add_table_fields(input: &mut Input) -> Result<()> {
         matcher.add(columns);
     }
     input.fields = matcher.names.into_iter().map(|name| (name, Type::Auto)).collect();
-    (0..input.files.len()).try_for_each(|file| totals::check_plain(input, file))
+    Ok(())
 }
 
-/// Filling in nulls would hide a column that was only renamed.
+/// A column that a file lacks is null there, unless that would hide that it was only renamed: where another
+/// file has the column, this one has a column that the other lacks, in the same place or of a similar name.
 pub fn check_missing_column(input: &Input, source: &Source, field: usize) -> Result<()> {
+    let column = |source: &Source, field: usize| source.columns.get(field).copied().flatten();
+    let other = input.sources.iter().find(|other| column(other, field).is_some());
+    let Some(other) = other.filter(|_| !input.options.fills_missing) else { return Ok(()) };
     let name = &input.fields[field].0;
+    let is_renamed = |&own: &usize| {
+        column(source, own).is_some()
+            && column(other, own).is_none()
+            && (column(source, own) == column(other, field)
+                || nearest(name, [&*input.fields[own].0]).is_some())
+    };
+    let Some(own_field) = (0..source.columns.len()).find(is_renamed) else { return Ok(()) };
+    let (name, own) = (quote(name), quote(&input.fields[own_field].0));
     Err(Error::new(format!(
-        "{} has no column {}, though another file of this `load` has",
-        source.name,
-        quote(name)
+        "{} has no column {name}, but {own} where {} has {name}",
+        source.name, other.name
     ))
-    .with_help("keep only the shared columns with `map`, or load the files apart and `union` them"))
+    .with_help(format!(
+        "add `with missing = null` to make each of them null in the files that lack it; \
+             if they are one column, then join them: `set {0} = {0} ?? {1}`",
+        name_as_written(&input.fields[field].0),
+        name_as_written(&input.fields[own_field].0)
+    )))
 }
 
 /// Matches the columns of several files by name, or else by name in any case and spacing.

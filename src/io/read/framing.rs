@@ -13,7 +13,7 @@ pub enum Framing {
     /// LF, CRLF or CR ends a record.
     Lines,
     /// The same, except inside a cell that starts with a quote.
-    Quoted { separator: u8, comment: Option<String> },
+    Quoted { separator: u8, escape: Option<u8>, comment: Option<String> },
     /// A record is a JSON value, however many lines it takes.
     Json,
 }
@@ -23,7 +23,7 @@ pub enum Framing {
 #[derive(Debug, Default)]
 pub struct Spans {
     pub ranges: Vec<Range<u32>>,
-    /// Whether some quoted cell holds a doubled quote.
+    /// Whether some quoted cell may hold a doubled quote or an escape.
     pub has_escapes: bool,
     pub last_is_open: bool,
 }
@@ -31,8 +31,8 @@ pub struct Spans {
 impl Framing {
     pub fn spans(&self, bytes: &[u8]) -> Spans {
         match self {
-            Self::Quoted { separator, comment } if memchr(b'"', bytes).is_some() => {
-                quoted_cells(bytes, *separator, comment.as_deref())
+            Self::Quoted { separator, escape, comment } if memchr(b'"', bytes).is_some() => {
+                quoted_cells(bytes, *separator, *escape, comment.as_deref())
             }
             Self::Json => json_values(bytes),
             _ => Spans::default(),
@@ -42,11 +42,12 @@ impl Framing {
     /// The start of a cell, known without knowing what came before these bytes. The quote in `x",` either
     /// closes a quoted cell or is an ordinary character in a bare one, and either way a cell follows.
     pub fn sure_start(&self, bytes: &[u8]) -> Option<usize> {
-        let Self::Quoted { separator, comment: None } = self else { return None };
+        let Self::Quoted { separator, escape, comment: None } = self else { return None };
         let is_sure = |&quote: &usize| match bytes.get(quote.wrapping_sub(1)..quote + 3) {
             Some(&[before, _, after, _]) => {
                 !b"\" \r\n".contains(&before)
                     && before != *separator
+                    && Some(before) != *escape
                     && (after == *separator || after == b'\n')
             }
             _ => false,
@@ -101,9 +102,16 @@ impl Spans {
 }
 
 /// A quote opens a cell only at its start, so the one in `5" pipe` is an ordinary character.
-fn quoted_cells(bytes: &[u8], separator: u8, comment: Option<&str>) -> Spans {
+fn quoted_cells(bytes: &[u8], separator: u8, escape: Option<u8>, comment: Option<&str>) -> Spans {
     let quotes = positions(&mark(bytes, [b'"']), 0);
     let mut spans = Spans { ranges: Vec::with_capacity(quotes.len() / 2), ..Spans::default() };
+    spans.has_escapes = escape.is_some_and(|escape| memchr(escape, bytes).is_some());
+    // Escapes pair up, so only an odd number of them takes the meaning from a quote.
+    let is_escaped = |quote: u32| {
+        escape.is_some_and(|escape| {
+            bytes[..quote as usize].iter().rev().take_while(|&&byte| byte == escape).count() % 2 == 1
+        })
+    };
     let (mut line_start, mut searched) = (0, 0);
     let mut quotes = quotes.into_iter();
     while let Some(open) = quotes.next() {
@@ -122,6 +130,7 @@ fn quoted_cells(bytes: &[u8], separator: u8, comment: Option<&str>) -> Spans {
         }
         let end = loop {
             match quotes.next() {
+                Some(quote) if is_escaped(quote) => {}
                 Some(quote) if bytes.get(quote as usize + 1) == Some(&b'"') => {
                     spans.has_escapes = true;
                     quotes.next();

@@ -128,6 +128,7 @@ impl<'a> JsonParser<'a> {
                 cells.has_strings = true;
                 cells.set(row, Slice::new(start + 1, scanner.position - 1));
             }
+            b'-' if scanner.is_before_word() => cells.set_other(row, scanner.value(depth)?),
             b'-' | b'0'..=b'9' => {
                 scanner.number()?;
                 cells.has_numbers = true;
@@ -247,9 +248,6 @@ fn explain(expected: Expected, scanner: &Scanner, is_lines: bool) -> Error {
         return error.with_help(format!("leave out lines of remarks with `with comment = \"{mark}\"`"));
     }
     error.with_help(match is_lines {
-        _ if rest.starts_with("NaN") || rest.starts_with("Infinity") => {
-            "JSON has no NaN or Infinity, so write null instead; `try load … as jsonl` drops such lines"
-        }
         true => "if values run over several lines, load the file `as json`; `try load` drops bad lines",
         false => "if each line is a JSON value, `try load … as jsonl` drops the bad ones",
     })

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::de::{Deserializer, Visitor};
 use wide::u8x16;
 
 use super::blocks::SPARE_BYTES;
@@ -63,10 +64,9 @@ impl Scanner<'_> {
     /// Passes the string that starts here, and says whether it has escapes.
     #[inline(always)]
     pub fn string(&mut self) -> Scanned<bool> {
-        let start = self.position;
         self.position += 1;
         self.pass_plain_characters();
-        if self.eat(b'"') { Ok(false) } else { self.escaped_string(start).map(|()| true) }
+        if self.eat(b'"') { Ok(false) } else { self.escaped_string().map(|()| true) }
     }
 
     #[inline(always)]
@@ -84,25 +84,24 @@ impl Scanner<'_> {
         }
     }
 
-    fn escaped_string(&mut self, start: usize) -> Scanned<()> {
-        let mut has_codes = false;
+    fn escaped_string(&mut self) -> Scanned<()> {
         while self.eat(b'\\') {
-            has_codes |= self.peek() == b'u';
-            if !b"\"\\/bfnrtu".contains(&self.peek()) {
+            let code = self.text.as_bytes().get(self.position + 1..self.position + 5);
+            let is_code =
+                self.peek() == b'u' && code.is_some_and(|code| code.iter().all(u8::is_ascii_hexdigit));
+            if !is_code && !b"\"\\/bfnrt".contains(&self.peek()) {
                 return Err(Expected::Escape);
             }
             self.position += 1;
             self.pass_plain_characters();
         }
-        if !self.eat(b'"') {
-            return Err(Expected::ClosingQuote);
-        }
-        if has_codes { self.unescaped(start).map(drop) } else { Ok(()) }
+        if self.eat(b'"') { Ok(()) } else { Err(Expected::ClosingQuote) }
     }
 
     /// The text of the string that was passed since `start`.
     pub fn unescaped(&self, start: usize) -> Scanned<String> {
-        serde_json::from_str(&self.text[start..self.position]).map_err(|_| Expected::Escape)
+        let mut json = serde_json::Deserializer::from_str(&self.text[start..self.position]);
+        json.deserialize_bytes(LenientText).map_err(|_| Expected::Escape)
     }
 
     /// The text of the string that starts here.
@@ -202,12 +201,29 @@ impl Scanner<'_> {
     pub fn pass_value(&mut self, depth: usize) -> Scanned<()> {
         match self.skip_space() {
             b'"' => self.string().map(drop),
+            b'-' if self.is_before_word() => self.special_float(),
             b'-' | b'0'..=b'9' => self.number(),
             b'[' | b'{' => self.pass_nested(depth),
             b't' => self.word("true"),
             b'f' => self.word("false"),
-            _ => self.word("null"),
+            b'n' => self.word("null"),
+            _ => self.special_float(),
         }
+    }
+
+    /// Whether a letter follows the byte that is here, as in `-Infinity`.
+    #[inline(always)]
+    pub fn is_before_word(&self) -> bool {
+        self.text.as_bytes().get(self.position + 1).is_some_and(u8::is_ascii_alphabetic)
+    }
+
+    /// These are not JSON, but Python and DuckDB write them.
+    #[cold]
+    fn special_float(&mut self) -> Scanned<()> {
+        self.word("NaN")
+            .or_else(|_| self.word("-NaN"))
+            .or_else(|_| self.word("Infinity"))
+            .or_else(|_| self.word("-Infinity"))
     }
 
     fn pass_nested(&mut self, depth: usize) -> Scanned<()> {
@@ -251,10 +267,10 @@ impl Scanner<'_> {
                 })?;
                 Ok(record(fields))
             }
-            _ => self.pass_value(depth).map(|()| match first {
-                b't' | b'f' => Value::Bool(first == b't'),
-                b'n' => Value::Null,
-                _ => Value::auto(&self.text[start..self.position]),
+            _ => self.pass_value(depth).map(|()| match &self.text[start..self.position] {
+                "true" | "false" => Value::Bool(first == b't'),
+                "null" | "NaN" | "-NaN" => Value::Null,
+                number => Value::auto(number),
             }),
         }
     }
@@ -266,6 +282,29 @@ impl Scanner<'_> {
         }
         self.position += word.len();
         Ok(())
+    }
+}
+
+/// Reads a string in which half of a surrogate pair, as in an emoji that was cut in two, becomes U+FFFD.
+struct LenientText;
+
+impl Visitor<'_> for LenientText {
+    type Value = String;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a string")
+    }
+
+    /// `serde_json` gives such a half as three bytes that are not UTF-8, of which the first is 0xED.
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            text.push_str(chunk.valid());
+            if chunk.invalid().starts_with(&[0xED]) {
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        Ok(text)
     }
 }
 

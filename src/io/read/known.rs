@@ -1,4 +1,5 @@
-//! Lets one process pass on to another the JSON keys that it has read a whole input to find.
+//! Lets one process pass on to another what only it can know cheaply about the inputs: the JSON keys that
+//! it has read a whole input to find, and which tables are mrflow's own output.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,29 +8,43 @@ use crate::data::Type;
 use crate::error::{Result, Span};
 use crate::io::{Format, Location};
 
-/// For each input whose keys are all known: where the script names it, its paths, and its fields.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct KnownKeys(Vec<(Span, Vec<String>, Vec<String>)>);
+pub struct KnownKeys(Vec<Known>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Known {
+    /// Where the script names the input, and its paths.
+    span: Span,
+    roots: Vec<String>,
+    /// For JSON whose keys are all known, its fields.
+    keys: Option<Vec<String>>,
+    /// For CSV and TSV, whether mrflow stored each file.
+    is_own_output: Vec<bool>,
+}
 
 impl KnownKeys {
     pub fn of<'a>(inputs: impl Iterator<Item = &'a Input>) -> Self {
-        let is_known =
-            |input: &&Input| input.complete && matches!(input.format, Format::Json | Format::JsonLines);
-        let keys = |input: &Input| input.fields.iter().map(|(name, _)| name.clone()).collect();
-        Self(
-            inputs
-                .filter(is_known)
-                .map(|input| (input.location.span, input.roots.clone(), keys(input)))
-                .collect(),
-        )
+        let known = |input: &Input| {
+            let has_keys = input.complete && matches!(input.format, Format::Json | Format::JsonLines);
+            let tables =
+                if matches!(input.format, Format::Csv | Format::Tsv) { input.files.len() } else { 0 };
+            Known {
+                span: input.location.span,
+                roots: input.roots.clone(),
+                keys: has_keys.then(|| input.fields.iter().map(|(name, _)| name.clone()).collect()),
+                is_own_output: (0..tables).map(|file| input.is_own_output(file)).collect(),
+            }
+        };
+        Self(inputs.map(known).collect())
     }
 
     /// As [`Input::open`], but reads no more than a sample.
     pub fn open(&self, location: &Location) -> Result<Input> {
         let mut input = Input::open(location, false)?;
-        if let Some((.., keys)) =
-            self.0.iter().find(|(span, roots, _)| *span == location.span && *roots == input.roots)
-        {
+        let known = self.0.iter().find(|known| known.span == location.span && known.roots == input.roots);
+        let Some(known) = known else { return Ok(input) };
+        input.outputs().given.get_or_init(|| known.is_own_output.clone());
+        if let Some(keys) = &known.keys {
             input.fields = keys.iter().map(|key| (key.clone(), Type::Auto)).collect();
             input.complete = true;
         }

@@ -4,11 +4,10 @@
 //! ([`blocks`]), and a format's parser turns each block into batches that point into it.
 
 mod blocks;
-mod cells;
 mod fields;
 mod find;
+mod footer;
 mod framing;
-mod header;
 mod json;
 mod json_scanner;
 mod known;
@@ -22,9 +21,9 @@ mod shape;
 mod source;
 mod splits;
 mod storage;
+mod stored;
 mod table;
 mod text;
-mod totals;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -32,6 +31,7 @@ use std::sync::Arc;
 pub use known::KnownKeys;
 pub use places::{ORIGINS_PER_LOAD, Places};
 pub use splits::{Segment, Split};
+pub(super) use table::{formula, is_numeric_name};
 
 use super::{Format, Location};
 use crate::data::{Batch, Type, Value};
@@ -103,6 +103,8 @@ pub enum Piece {
     Rows(Batch),
     /// One record that cannot be read. `try load` drops it and goes on.
     BadRecord(Error),
+    /// One row that seems to be a total or a note. It is a bad record unless the script drops it.
+    Doubtful(Batch, Error),
     /// So many more bytes of the stored files are done with, for the progress bar.
     Progress(u64),
 }

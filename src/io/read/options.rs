@@ -11,18 +11,45 @@ use crate::io::{Format, Setting};
 pub struct Options {
     pub encoding: Option<&'static Encoding>,
     pub skip: Option<u64>,
+    /// How many records at the end of each file are left out.
+    pub footer: usize,
     pub comment: Option<String>,
     pub separator: Option<u8>,
     pub header: Option<bool>,
     pub columns: Option<Vec<String>>,
     pub null: Vec<String>,
+    /// Whether cells and columns that a row or a file lacks are null.
+    pub fills_missing: bool,
+    pub trim: Option<bool>,
+    pub quote: Option<bool>,
+    pub escape: Option<u8>,
+    /// Whether rows that look like totals, notes or units are data.
+    pub all_rows: bool,
+    /// Whether the script names the comma as the decimal mark, and whether it names the point.
     pub decimal_comma: bool,
+    pub decimal_point: bool,
     /// Empty where the script says that nothing groups thousands.
     pub thousands: Option<String>,
 }
 
-const NAMES: [&str; 9] =
-    ["encoding", "skip", "comment", "separator", "header", "columns", "null", "decimal", "thousands"];
+/// Text takes the first four, and JSON the first two.
+const NAMES: &[&str] = &[
+    "encoding",
+    "skip",
+    "comment",
+    "footer",
+    "separator",
+    "header",
+    "columns",
+    "null",
+    "missing",
+    "trim",
+    "quote",
+    "escape",
+    "all_rows",
+    "decimal",
+    "thousands",
+];
 
 impl Options {
     pub fn new(settings: &[Setting], format: Format) -> Result<Self> {
@@ -42,11 +69,18 @@ impl Options {
         if options.thousands.as_deref() == Some(options.decimal()) {
             return Err(Error::new("`decimal` and `thousands` cannot be the same mark"));
         }
+        if options.escape.is_some() && (options.escape == options.separator || options.quote == Some(false)) {
+            return Err(Error::new("`escape` needs quotes, and cannot be the separator"));
+        }
         Ok(options)
     }
 
     pub fn decimal(&self) -> &'static str {
         if self.decimal_comma { "," } else { "." }
+    }
+
+    pub fn expects_header(&self) -> bool {
+        self.header.unwrap_or(self.columns.is_none())
     }
 
     pub fn is_comment(&self, record: &[u8]) -> bool {
@@ -58,6 +92,10 @@ impl Options {
             |what: &str| Error::new(format!("`{name}` must be {what}, not {}", quote(&value.to_string())));
         let text = |fits: fn(&str) -> bool, what| {
             value.as_text().filter(|text| fits(text)).ok_or_else(|| needs(what))
+        };
+        let flag = || match value {
+            Value::Bool(flag) => Ok(*flag),
+            _ => Err(needs("true or false")),
         };
         match name {
             "encoding" => {
@@ -84,10 +122,28 @@ impl Options {
                     text(fits, "one ASCII character, such as \";\"").map_err(|error| error.with_help(help));
                 self.separator = text?.bytes().next();
             }
-            "header" => match value {
-                Value::Bool(header) => self.header = Some(*header),
-                _ => return Err(needs("true or false")),
-            },
+            "footer" => {
+                let rows = value.as_whole().and_then(|rows| rows.try_into().ok());
+                self.footer = rows.ok_or_else(|| needs("a count of rows"))?;
+            }
+            "header" => self.header = Some(flag()?),
+            "trim" => self.trim = Some(flag()?),
+            "all_rows" => self.all_rows = flag()?,
+            "missing" if value.is_null() => self.fills_missing = true,
+            "missing" => {
+                return Err(
+                    needs("null").with_help("to name the cells that mean null, use the option `null`")
+                );
+            }
+            "quote" => {
+                let mark = text(|text| matches!(text, "\"" | ""), r#""\"", or "" for no quotes"#);
+                self.quote = Some(flag().or(mark.map(|mark| !mark.is_empty()))?);
+            }
+            "escape" => {
+                let fits = |text: &str| matches!(text.as_bytes(), [byte] if byte.is_ascii_punctuation());
+                // A quote before a quote is understood in any case.
+                self.escape = text(fits, r#"one mark, such as "\\""#)?.bytes().find(|&byte| byte != b'"');
+            }
             "columns" => {
                 let names = value.as_list().and_then(texts).filter(|names| !names.is_empty());
                 let names = names.ok_or_else(|| needs("a list of names, such as [\"id\", \"city\"]"))?;
@@ -101,7 +157,8 @@ impl Options {
                 self.null = marks.ok_or_else(|| needs("text in quotes or a list of such, as in \"NA\""))?;
             }
             "decimal" => {
-                self.decimal_comma = text(|text| matches!(text, "," | "."), "\",\" or \".\"")? == ","
+                self.decimal_comma = text(|text| matches!(text, "," | "."), "\",\" or \".\"")? == ",";
+                self.decimal_point = !self.decimal_comma;
             }
             _ => {
                 let fits = |text: &str| text.chars().count() <= 1 && !text.contains(char::is_alphanumeric);
@@ -114,10 +171,10 @@ impl Options {
 
 fn check_name(name: &str, format: Format) -> Result<()> {
     let allowed = match format {
-        Format::Csv | Format::Tsv => &NAMES[..],
-        Format::Text | Format::JsonLines => &NAMES[..3],
+        Format::Csv | Format::Tsv => NAMES,
+        Format::Text | Format::JsonLines => &NAMES[..4],
         Format::Json => &NAMES[..2],
-        Format::Parquet => &[],
+        Format::Parquet => &["missing"],
     };
     if allowed.contains(&name) {
         Ok(())
@@ -125,9 +182,11 @@ fn check_name(name: &str, format: Format) -> Result<()> {
         Err(Error::new(format!("the option `{name}` does not apply to {}", format.name()))
             .with_help("if the file is a table of cells, put `as csv` or `as tsv` before `with`"))
     } else {
-        let help = match nearest(name, NAMES) {
+        // The binder takes `types` out before the options come here.
+        let names = [NAMES, &["types"]].concat();
+        let help = match nearest(name, names.iter().copied()) {
             Some(similar) => format!("did you mean `{similar}`?"),
-            None => format!("its options are {}", NAMES.join(", ")),
+            None => format!("its options are {}", names.join(", ")),
         };
         Err(Error::new(format!("`load` has no option `{name}`")).with_help(help))
     }

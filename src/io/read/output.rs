@@ -24,16 +24,16 @@ impl Destination<'_> {
         self.input.fields.len() + index
     }
 
-    /// Adds the folder fields and extra columns to the file's own, and hands the batch on.
+    /// Adds the folder fields and extra columns to the file's own.
     /// The functions give each row's offset, line, and position within the file's origins.
-    pub fn deliver(
-        &mut self,
+    fn batch(
+        &self,
         mut columns: Vec<Column>,
         rows: usize,
         offsets: impl FnOnce() -> Vec<i64>,
         lines: impl FnOnce() -> Vec<i64>,
         positions: impl FnOnce(i64) -> Vec<i64>,
-    ) -> Result<()> {
+    ) -> Batch {
         let (file, wanted) = (&self.input.files[self.file], &self.request.wanted);
         let mut add = |make: &mut dyn FnMut() -> Option<Column>| {
             let column = if wanted[columns.len()] { make() } else { None };
@@ -49,7 +49,20 @@ impl Destination<'_> {
         } else {
             Column::NULL
         });
-        (self.receive)(Piece::Rows(Batch::new(columns, rows)))
+        Batch::new(columns, rows)
+    }
+
+    /// Hands on the [`batch`](Self::batch) that these make.
+    pub fn deliver(
+        &mut self,
+        columns: Vec<Column>,
+        rows: usize,
+        offsets: impl FnOnce() -> Vec<i64>,
+        lines: impl FnOnce() -> Vec<i64>,
+        positions: impl FnOnce(i64) -> Vec<i64>,
+    ) -> Result<()> {
+        let batch = self.batch(columns, rows, offsets, lines, positions);
+        (self.receive)(Piece::Rows(batch))
     }
 }
 
@@ -79,11 +92,34 @@ impl<'a> Output<'a> {
         self.shape
     }
 
+    /// The offset of the current block.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
     /// `starts` are the positions of the rows in the block.
     pub fn rows(&mut self, block: &Block, starts: &[u32], columns: Vec<Column>) -> Result<()> {
         if starts.is_empty() {
             return Ok(());
         }
+        let batch = self.batch(block, starts, columns)?;
+        (self.destination.receive)(Piece::Rows(batch))
+    }
+
+    /// Hands on the row at `start` with the reason to think that it is no data.
+    pub fn doubtful_row(
+        &mut self,
+        block: &Block,
+        start: usize,
+        columns: Vec<Column>,
+        error: Error,
+    ) -> Result<()> {
+        let batch = self.batch(block, &[start as u32], columns)?;
+        let error = self.placed(block, start, error).at(self.destination.input.location.span);
+        (self.destination.receive)(Piece::Doubtful(batch, error))
+    }
+
+    fn batch(&mut self, block: &Block, starts: &[u32], columns: Vec<Column>) -> Result<Batch> {
         let Destination { input, request, .. } = self.destination;
         let by_line = places::origins_are_lines(input, self.source);
         let mut lines = Vec::new();
@@ -105,7 +141,7 @@ impl<'a> Output<'a> {
         let origins = |first| {
             if by_line { lines.iter().map(|line| first + line).collect() } else { from(first + offset) }
         };
-        self.destination.deliver(columns, starts.len(), offsets, || lines.clone(), origins)
+        Ok(self.destination.batch(columns, starts.len(), offsets, || lines.clone(), origins))
     }
 
     pub fn bad_record(&mut self, block: &Block, position: usize, error: Error) -> Result<()> {

@@ -8,11 +8,12 @@ use encoding_rs::Encoding;
 
 use super::MAX_RECORD_BYTES;
 use super::blocks::BLOCK_BYTES;
+use super::footer::WithoutFooter;
 use super::framing::{Framing, Spans, count_line_breaks};
-use super::header::{self, Table};
 use super::options::Options;
 use super::source::{BOM, Decoded, Source, not_text};
-use super::totals::Tail;
+use super::stored::Outputs;
+use super::table::{Findings, Table, read_header};
 use crate::data::lock;
 use crate::error::{Error, Result};
 use crate::io::Format;
@@ -20,7 +21,8 @@ use crate::io::Format;
 /// What reading a file has shown so far.
 #[derive(Debug, Default)]
 pub struct Learned {
-    pub tail: Tail,
+    pub findings: Findings,
+    pub outputs: Outputs,
     shape: OnceLock<Result<Shape>>,
     /// The lines at some offsets, so that many errors do not each count from the top.
     known_lines: Mutex<BTreeMap<u64, u64>>,
@@ -42,13 +44,19 @@ pub struct Shape {
 }
 
 impl Source {
-    /// The text from the first record on.
+    /// The text from the first record on, without the footer.
     pub fn records(&self, options: &Options, shape: &Shape) -> Result<Decoded> {
         let mut decoded = self.decoded(options, shape.start)?;
-        if shape.table.is_some() {
-            decoded.reader = self.learned.tail.watch(decoded.reader);
+        if options.footer > 0 {
+            decoded.reader =
+                Box::new(WithoutFooter::new(decoded.reader, shape.framing.clone(), options.footer));
         }
         Ok(decoded)
+    }
+
+    /// Whether any stretch of the records can be read without reading those before it.
+    pub fn is_seekable(&self, options: &Options, shape: &Shape) -> bool {
+        self.is_plain(shape) && options.footer == 0
     }
 
     /// Reads the top of the file, the first time that it is needed.
@@ -71,14 +79,16 @@ impl Source {
         top.read(if format == Format::Text { 3 } else { 4096 })?;
         let has_bom = top.rest().starts_with(BOM);
         top.advance(if has_bom { BOM.len() } else { 0 });
-        if top.rest().iter().take(2).any(|&byte| byte == 0) {
+        // UTF-16 has a zero in every other byte of English text.
+        top.skip_zeros()?;
+        if top.rest().get(1) == Some(&0) {
             return Err(not_text(encoding).in_data(self.place(1)));
         }
         while top.line <= options.skip.unwrap_or(0) && top.skip_line()? {}
 
         let (mut framing, mut table, mut in_array) = (Framing::Lines, None, false);
         if let Format::Csv | Format::Tsv = format {
-            table = header::read(&mut top, format, options)?;
+            table = read_header(&mut top, format, options)?;
             if let Some(table) = &table {
                 framing = table.dialect.framing(options);
             }
@@ -120,7 +130,7 @@ pub struct Top<'a> {
     bytes: Vec<u8>,
     used: usize,
     /// The offset and line at which `rest` starts.
-    offset: u64,
+    pub offset: u64,
     pub line: u64,
     pub ended: bool,
 }
@@ -150,6 +160,17 @@ impl Top<'_> {
         self.bytes.reserve(count);
         let read = self.reader.by_ref().take(count as u64).read_to_end(&mut self.bytes);
         self.ended = read.map_err(|error| self.source.unreadable(error))? < count;
+        Ok(())
+    }
+
+    /// A log that was emptied while its program went on writing starts with zeros.
+    fn skip_zeros(&mut self) -> Result<()> {
+        while self.rest().first() == Some(&0) {
+            self.advance(self.rest().iter().take_while(|&&byte| byte == 0).count());
+            if self.rest().len() < 2 && !self.ended {
+                self.read(BLOCK_BYTES)?;
+            }
+        }
         Ok(())
     }
 

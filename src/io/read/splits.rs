@@ -16,7 +16,7 @@ use super::shape::Shape;
 use super::source::{Decoded, Source};
 use super::table::TableParser;
 use super::text::TextParser;
-use super::{Input, Piece, Request, storage, totals};
+use super::{Input, Piece, Request, storage};
 use crate::error::{Error, Result};
 use crate::io::Format;
 
@@ -76,9 +76,6 @@ impl Split {
                     if let Some(mut parser) = table_parser(input, request, segment.file)? {
                         read(&mut parser)?;
                     }
-                    if segment.is_last {
-                        totals::check_streamed(input, segment.file)?;
-                    }
                 }
                 Format::JsonLines | Format::Json => {
                     read(json.get_or_insert_with(|| JsonParser::new(input, &request.wanted)))?;
@@ -100,13 +97,15 @@ impl Split {
 /// `None` for a file with no rows.
 fn table_parser<'a>(input: &'a Input, request: &Request, file: usize) -> Result<Option<TableParser<'a>>> {
     let source = &input.sources[file];
-    let Some(table) = &source.shape(input.format, &input.options)?.table else { return Ok(None) };
-    let column = |field: usize| match source.columns.get(field).copied().flatten() {
-        None if request.wanted[field] => check_missing_column(input, source, field).map(|()| None),
-        column => Ok(column.filter(|_| request.wanted[field])),
-    };
-    let columns = (0..input.own_fields().len()).map(column).collect::<Result<_>>()?;
-    Ok(Some(TableParser { table, options: &input.options, columns }))
+    let shape = source.shape(input.format, &input.options)?;
+    let mut columns = vec![None; input.own_fields().len()];
+    for field in (0..columns.len()).filter(|&field| request.wanted[field]) {
+        columns[field] = source.columns.get(field).copied().flatten();
+        if columns[field].is_none() {
+            check_missing_column(input, source, field)?;
+        }
+    }
+    Ok(TableParser::new(input, file, shape, columns))
 }
 
 impl Segment {
@@ -135,7 +134,9 @@ impl Segment {
         let mut first_line = self.first_line;
         let mut reader: Box<dyn Read> = match &self.text {
             Some(text) => Box::new(&text[..]),
-            None if source.is_plain(shape) => Box::new(source.open()?.range(range.clone())),
+            None if source.is_seekable(&input.options, shape) => {
+                Box::new(source.open()?.range(range.clone()))
+            }
             None => {
                 first_line = Some(shape.first_line);
                 source.records(&input.options, shape)?.reader
@@ -258,7 +259,7 @@ impl Cutter {
 
 impl Cursor {
     fn new(input: &Input, request: &Request, source: &Source, shape: &Shape) -> Result<Self> {
-        let is_plain = source.is_plain(shape);
+        let is_plain = source.is_seekable(&input.options, shape);
         let bytes = match is_plain {
             true => Bytes::Plain(source.open()?),
             false => Bytes::Stream(source.records(&input.options, shape)?),

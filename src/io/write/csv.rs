@@ -2,8 +2,11 @@
 
 use super::cells::{Frame, Spelling, copy_text, write_rows};
 use super::style::Style;
-use crate::data::{Batch, Number, NumberError, Texts, Value, write_value};
+use crate::data::{Batch, Texts, Type, Value, write_value};
 use crate::error::{Error, Result};
+use crate::io::Format;
+use crate::io::read::formula::needs_guard;
+use crate::io::read::is_numeric_name;
 
 struct Csv<'a> {
     style: &'a Style,
@@ -14,10 +17,7 @@ struct Csv<'a> {
 
 pub fn write(output: &mut Vec<u8>, rows: &Batch, style: &Style) -> Result<()> {
     check_empty_text(rows, style)?;
-    let mut csv = Csv { style, special: [false; 256] };
-    for byte in style.separator.bytes().chain(*b",;|\t\"\r\n\0") {
-        csv.special[usize::from(byte)] = true;
-    }
+    let csv = Csv::new(style);
     let frame = Frame::line(&style.separator, rows.columns.len());
     let start = output.len();
     write_rows(output, rows, &frame, &csv);
@@ -39,6 +39,15 @@ pub fn write(output: &mut Vec<u8>, rows: &Batch, style: &Style) -> Result<()> {
     Ok(())
 }
 
+/// A name such as `5` gets quotes, by which `load` tells it from the numbers below.
+pub fn write_header(output: &mut Vec<u8>, fields: &[(String, Type)], style: &Style) {
+    let csv = Csv::new(style);
+    for ((name, _), after) in fields.iter().zip(Frame::line(&style.separator, fields.len()).after) {
+        csv.spell(output, name, csv.needs_quotes(name) || is_numeric_name(name));
+        output.extend(after);
+    }
+}
+
 /// Empty text with nothing after it would be spelled just as a row of nulls is.
 fn check_empty_text(rows: &Batch, style: &Style) -> Result<()> {
     let [first, others @ ..] = &rows.columns[..] else { return Ok(()) };
@@ -54,7 +63,15 @@ fn check_empty_text(rows: &Batch, style: &Style) -> Result<()> {
     ))
 }
 
-impl Csv<'_> {
+impl<'a> Csv<'a> {
+    fn new(style: &'a Style) -> Self {
+        let mut special = [false; 256];
+        for byte in style.separator.bytes().chain(*b",;|\t\"\r\n\0") {
+            special[usize::from(byte)] = true;
+        }
+        Self { style, special }
+    }
+
     #[inline]
     fn needs_quotes(&self, text: &str) -> bool {
         text.bytes().fold(false, |found, byte| found | self.special[usize::from(byte)])
@@ -62,18 +79,16 @@ impl Csv<'_> {
             || self.style.null.as_deref() == Some(text)
     }
 
-    /// Whether a spreadsheet would run the text. Apostrophes before such text count too, so that
-    /// a reader can always take exactly one away.
     #[inline]
     fn needs_apostrophe(&self, text: &str) -> bool {
-        let starts_formula = |byte: u8| matches!(byte, b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r');
-        self.style.escape_formulas
-            && text.bytes().find(|&byte| byte != b'\'').is_some_and(starts_formula)
-            && Number::parse(text) == Err(NumberError::Malformed)
+        self.style.escape_formulas && needs_guard(text, Format::Csv)
     }
 
     fn cell(&self, output: &mut Vec<u8>, text: &str) {
-        let quoted = self.needs_quotes(text);
+        self.spell(output, text, self.needs_quotes(text));
+    }
+
+    fn spell(&self, output: &mut Vec<u8>, text: &str, quoted: bool) {
         output.extend(quoted.then_some(b'"'));
         output.extend(self.needs_apostrophe(text).then_some(b'\''));
         for run in text.split_inclusive('"') {

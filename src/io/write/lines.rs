@@ -1,4 +1,4 @@
-//! Lines with nothing escaped: Hadoop's text output, and TSV.
+//! Lines without quotes: Hadoop's text output, and TSV.
 //!
 //! Rows are written first and checked afterwards, by counting line breaks and tabs in bulk.
 
@@ -8,6 +8,8 @@ use super::cells::{Frame, Spelling, copy_text, write_rows};
 use super::style::Style;
 use crate::data::{Batch, Column, Texts, Type, Value, write_value};
 use crate::error::{Error, Result, quote};
+use crate::io::Format;
+use crate::io::read::formula::needs_guard;
 
 const OTHER_FORMATS: &str = "store as csv, jsonl, json or parquet, which can hold it";
 
@@ -27,6 +29,33 @@ impl Spelling for Bare<'_> {
 
     fn value(&self, output: &mut Vec<u8>, value: &Value) {
         write_value(output, value);
+    }
+}
+
+/// The same, with the formula guard.
+struct Guarded<'a>(Bare<'a>);
+
+impl Spelling for Guarded<'_> {
+    fn null(&self, output: &mut Vec<u8>) {
+        self.0.null(output);
+    }
+
+    #[inline(always)]
+    fn text(&self, output: &mut Vec<u8>, texts: &Texts, row: usize) {
+        guard(output, texts.get(row).unwrap_or_default());
+        self.0.text(output, texts, row);
+    }
+
+    fn value(&self, output: &mut Vec<u8>, value: &Value) {
+        guard(output, value.as_text().unwrap_or_default());
+        self.0.value(output, value);
+    }
+}
+
+#[inline(always)]
+fn guard(output: &mut Vec<u8>, text: &str) {
+    if needs_guard(text, Format::Tsv) {
+        output.push(b'\'');
     }
 }
 
@@ -70,7 +99,12 @@ fn write_checked(
 /// As text, but it also refuses what `load` would read back as something else.
 pub fn write_tsv(output: &mut Vec<u8>, rows: &Batch, style: &Style, fields: &[(String, Type)]) -> Result<()> {
     let (start, null) = (output.len(), style.null());
-    write_rows(output, rows, &Frame::line("\t", rows.columns.len()), &Bare { null });
+    let frame = Frame::line("\t", rows.columns.len());
+    if style.escape_formulas {
+        write_rows(output, rows, &frame, &Guarded(Bare { null }));
+    } else {
+        write_rows(output, rows, &frame, &Bare { null });
+    }
     let written = &output[start..];
     // With `null = ""` the script says that it does not tell empty text from null.
     let reads_as_null = |text: &str| style.null.as_deref() != Some("") && (text.is_empty() || text == null);

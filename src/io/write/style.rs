@@ -5,8 +5,11 @@ use crate::error::{Error, Result, nearest, quote};
 use crate::io::{Compression, Format, Location, Setting};
 
 /// Formats that people may hope for. A folder of text under such a name would only mislead.
-const FOREIGN_EXTENSIONS: [&str; 11] =
-    ["xlsx", "xls", "ods", "avro", "orc", "arrow", "xml", "zip", "xz", "gzip", "zstd"];
+const FOREIGN_EXTENSIONS: &str = "7z arrow avi avro bin bmp br bson bzip2 cbor cfg conf dat db dbf deflate doc docx \
+    dta duckdb epub feather geojson gif gpkg gpx gzip h5 hdf hdf5 htm html ics ini ipc ipynb jpeg jpg js json5 \
+    jsonlines kml latex log lz4 lzma lzo markdown mat md mdb mp3 mp4 msgpack nc npy npz numbers odp ods odt orc parq \
+    pdf pickle pkl png pq ppt pptx psv py rar rdata rds rst rtf sas7bdat sav seq shp snappy sql sqlite sqlite3 svg \
+    tab tar tex text tgz tif tiff toml webp xhtml xls xlsb xlsm xlsx xml xz yaml yml zip zstd";
 
 #[derive(Debug)]
 pub struct Style {
@@ -40,19 +43,29 @@ pub fn checked_path(path: &Value) -> Result<&str> {
     }
 }
 
+/// Refuses a name such as `report.html`, also before a `.gz`.
+fn check_extension(path: &str) -> Result<()> {
+    let is_compressed = Format::of_name(path).1 != Compression::None;
+    let name = path.rsplit_once('.').filter(|_| is_compressed).map_or(path, |(stem, _)| stem);
+    let Some((stem, extension)) = name.rsplit_once('.') else { return Ok(()) };
+    // A compressed log is one file of lines, as its name says.
+    let is_lines =
+        is_compressed && ["log", "dat", "text"].iter().any(|text| text.eq_ignore_ascii_case(extension));
+    if is_lines || !FOREIGN_EXTENSIONS.split(' ').any(|foreign| foreign.eq_ignore_ascii_case(extension)) {
+        return Ok(());
+    }
+    Err(Error::new(format!("mrflow cannot write .{extension} files")).with_help(format!(
+        "for one file, use .csv, .tsv, .txt, .jsonl, .json or .parquet, with .gz or .zst to compress, as in \
+         `store {:?}`; for a folder of this name, end the path with `/`: `store {:?}`",
+        format!("{stem}.csv"),
+        format!("{path}/")
+    )))
+}
+
 impl Style {
     pub fn new(path: &str, location: &Location) -> Result<Self> {
         let (implied, compression) = Format::of_name(path);
-        if let Some((_, extension)) = path.rsplit_once('.')
-            && FOREIGN_EXTENSIONS.iter().any(|foreign| foreign.eq_ignore_ascii_case(extension))
-        {
-            return Err(Error::new(format!("mrflow cannot write .{extension} files"))
-                .at(location.span)
-                .with_help(
-                    "use .csv, .tsv, .txt, .jsonl, .json or .parquet, with .gz or .zst to compress; \
-                 for a folder of this name, end the path with `/`",
-                ));
-        }
+        check_extension(path).map_err(|error| error.at(location.span))?;
         let format = location.format.or(implied).unwrap_or(Format::Text);
         let mut style = Self {
             format,
@@ -87,10 +100,12 @@ impl Style {
         let options: &[&str] = match self.format {
             Format::Text => &["separator", "header", "null", "compression"],
             Format::Csv => &["separator", "header", "null", "bom", "escape_formulas", "compression"],
-            Format::Tsv => &["header", "null", "bom", "compression"],
+            Format::Tsv => &["header", "null", "bom", "escape_formulas", "compression"],
             Format::JsonLines | Format::Json | Format::Parquet => &["compression"],
         };
         if !options.contains(&name.as_str()) {
+            // The binder takes `types` out before the options come here.
+            let options = [options, &["types"]].concat();
             let help = match nearest(name, options.iter().copied()) {
                 Some(option) => format!("did you mean `{option}`?"),
                 None => format!("its options are: {}", options.join(", ")),

@@ -50,13 +50,13 @@ pub fn sample(flow: &Flow, places: &Arc<Places>, options: &TraceOptions) -> Resu
     let mut files = match &flow.source {
         Source::Load(load, tolerant) => {
             // A reader wants to see whole rows, but a column that the script leaves alone must not fail it.
-            let mut files = read(load, *tolerant, enough, places, &mut sample);
+            let mut files = read(flow, load, *tolerant, enough, places, &mut sample);
             if sample.dropped > 0 || files.iter().any(|file| file.failure.is_some()) {
                 let own = load.input.fields.len();
                 sample.read =
                     (0..).zip(&flow.fields).map(|(index, field)| field.used || index >= own).collect();
                 sample.dropped = 0;
-                files = read(load, *tolerant, enough, places, &mut sample);
+                files = read(flow, load, *tolerant, enough, places, &mut sample);
             }
             files
         }
@@ -82,7 +82,14 @@ pub fn sample(flow: &Flow, places: &Arc<Places>, options: &TraceOptions) -> Resu
 }
 
 /// The first rows of each file, and of one file more than can be used.
-fn read(load: &Load, tolerant: bool, enough: usize, places: &Arc<Places>, sample: &mut Sample) -> Vec<Split> {
+fn read(
+    flow: &Flow,
+    load: &Load,
+    tolerant: bool,
+    enough: usize,
+    places: &Arc<Places>,
+    sample: &mut Sample,
+) -> Vec<Split> {
     let chosen = (0..load.files.len()).filter(|&index| load.files[index]).take(MOST_MAPPERS + 1);
     let read_file = |index: usize| {
         let request = Request {
@@ -95,7 +102,11 @@ fn read(load: &Load, tolerant: bool, enough: usize, places: &Arc<Places>, sample
         let (mut rows, mut bytes) = (Vec::new(), 0);
         let mut receive = |piece| {
             match piece {
-                Piece::Rows(batch) => {
+                Piece::Doubtful(row, error) if !flow.drops(&row) => match tolerant {
+                    true => sample.dropped += 1,
+                    false => return Err(error),
+                },
+                Piece::Rows(batch) | Piece::Doubtful(batch, _) => {
                     for row in 0..batch.rows {
                         if rows.len() == enough || bytes > FILE_BYTES {
                             return Err(Error::enough());

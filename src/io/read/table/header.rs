@@ -1,0 +1,307 @@
+//! Reads the header of a CSV or TSV file, and names the columns.
+//!
+//! What the first rows leave in doubt is an error that names the option which settles it.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::Table;
+use super::cells::{Dialect, between_quotes, has_ambiguous_point, has_decimal_comma};
+use super::kinds::{Kind, is_numeric_name};
+use super::labels::is_row_of_units;
+use super::notes::Opening;
+use super::rows::Row;
+use super::separator::{SAMPLE_ROWS, Sample, usual_dialect};
+use crate::data::Number;
+use crate::error::{Error, Result, quote};
+use crate::io::Format;
+use crate::io::read::framing::count_line_breaks;
+use crate::io::read::options::Options;
+use crate::io::read::shape::Top;
+use crate::io::read::source::not_text;
+use crate::io::read::{MAX_FIELDS, blocks};
+
+/// The label of a subtotal may follow those of its groups, as in `2024,East,Total`.
+const MAX_LABEL_COLUMNS: usize = 3;
+
+/// Leaves `top` at the first row of data. `None` is a file with no rows.
+pub fn read_header(top: &mut Top, format: Format, options: &Options) -> Result<Option<Table>> {
+    let (dialect, is_certain) = usual_dialect(top, format, options)?;
+    let mut is_all_read = false;
+    let (table, length) = loop {
+        let sample = Sample::new(top, dialect, options);
+        if sample.rows.len() < SAMPLE_ROWS && !top.ended && !is_all_read {
+            is_all_read = !top.read_more()?;
+            continue;
+        }
+        let Some(first) = sample.rows.first() else {
+            if top.ended {
+                break (None, top.rest().len());
+            }
+            return Err(blocks::too_long(&dialect.framing(options)).in_data(top.source.place(top.line)));
+        };
+        let place = top.source.place(line_of(top, first));
+        let sample = sample.best(top, is_certain, options).map_err(|error| error.in_data(place))?;
+        let header = Header { top, options, sample: &sample, row: &sample.rows[sample.first] };
+        let table = header.table().map_err(|error| error.in_data(top.source.place(header.line())))?;
+        let length = if table.has_header { header.row.range.end } else { header.row.range.start };
+        break (Some(table), length);
+    };
+    top.advance(length);
+    Ok(table)
+}
+
+/// A name without the differences of case and spacing that people do not mean.
+pub fn loose(name: &str) -> String {
+    name.chars()
+        .filter(|letter| !letter.is_whitespace() && !matches!(letter, '_' | '-'))
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+fn line_of(top: &Top, row: &Row) -> u64 {
+    top.line + count_line_breaks(&top.rest()[..row.range.start])
+}
+
+/// The first row of a table, which is its header unless the options say that it has none.
+struct Header<'a> {
+    top: &'a Top<'a>,
+    options: &'a Options,
+    sample: &'a Sample<'a>,
+    row: &'a Row<'a>,
+}
+
+impl Header<'_> {
+    fn line(&self) -> u64 {
+        line_of(self.top, self.row)
+    }
+
+    fn below(&self) -> &[Row<'_>] {
+        &self.sample.rows[self.sample.first + 1..]
+    }
+
+    fn table(&self) -> Result<Table> {
+        let (has_header, dialect) = (self.options.expects_header(), self.sample.dialect);
+        if self.row.cells.len() > MAX_FIELDS {
+            return Err(Error::new(format!("a file cannot have more than {MAX_FIELDS} columns")));
+        }
+        if has_header {
+            self.check()?;
+        }
+        let names = self.names()?;
+        // A separator at the end of each row makes no column.
+        let has_one_more = |row: &Row| row.cells.len() == names.len() + 1 && row.reach() <= names.len();
+        let has_spare = has_header && !self.below().is_empty() && self.below().iter().all(has_one_more);
+        let widest = self.row.cells.len().max(names.len() + usize::from(has_spare));
+
+        let data = &self.sample.rows[self.sample.first + usize::from(has_header)..];
+        let kinds: Vec<_> = (0..names.len()).map(|column| Kind::of_column(data, column)).collect();
+        Ok(Table {
+            dialect,
+            widest,
+            has_header,
+            has_empty_text: dialect.quotes && !self.has_needless_quotes(),
+            label_columns: label_columns(&kinds),
+            kinds,
+            may_group_with_points: self.may_group_with_points(data),
+            units: self.units(&names),
+            names,
+        })
+    }
+
+    /// Refuses a first row that may be no header.
+    fn check(&self) -> Result<()> {
+        if blocks::first_invalid(&self.top.rest()[self.row.range.clone()], self.top.encoding).is_some() {
+            return Err(not_text(self.top.encoding));
+        }
+        if self.sample.has_stray_quote(self.row) {
+            return Err(Error::new("a quote in the header is not closed at the end of its cell").with_help(
+                "close it, or add `with separator = …` if the cells are cut in the wrong places",
+            ));
+        }
+        if self.options.header.is_some() {
+            return Ok(());
+        }
+        let (opening, first) = (Opening::new(&self.sample.rows), self.sample.first);
+        if self.options.skip.is_none()
+            && let Some(rival) = opening.rival(first)
+        {
+            let (line, rival) = (self.line(), line_of(self.top, &self.sample.rows[rival]));
+            return Err(Error::new(format!("the header could be this row, or the one on line {rival}"))
+                .with_help(format!(
+                    "if the table starts on line {rival}, add `with skip = {}`; \
+                     if line {line} is the header, add `with {}`",
+                    rival - 1,
+                    self.as_header()
+                )));
+        }
+        if opening.is_like_data(first) {
+            let skip = if first > 0 { format!("skip = {}, ", self.line() - 1) } else { String::new() };
+            return Err(Error::new("the first row of the table looks like data, not like a header").with_help(
+                format!(
+                    "if it is data, add `with {skip}header = false` to get the fields c1, c2 and so on, or name \
+                     them with the option `columns`; if it is the header, add `with {}`",
+                    self.as_header()
+                ),
+            ));
+        }
+        Ok(())
+    }
+
+    /// The options that take this row as the header, and fit it to the rows below.
+    fn as_header(&self) -> String {
+        let is_short = |row: &Row| row.cells.len() < self.row.reach();
+        let missing = if self.below().iter().all(is_short) { ", missing = null" } else { "" };
+        format!("header = true{}", if self.below().is_empty() { "" } else { missing })
+    }
+
+    fn names(&self) -> Result<Vec<String>> {
+        let own = |column: usize| {
+            let raw = self.row.cells.get(column).map_or("", |cell| cell.trim());
+            let name = Dialect { trims: true, ..self.sample.dialect }.text(raw);
+            if name.trim().is_empty() { String::new() } else { name.into_owned() }
+        };
+        let own: Vec<_> = (0..self.row.cells.len()).map(own).collect();
+        if let Some(columns) = &self.options.columns {
+            return self.check_columns(columns, &own).map(|()| columns.clone());
+        }
+        if !self.options.expects_header() {
+            return Ok(distinct(vec![String::new(); self.width_without_header()]));
+        }
+        let reach = self.below().iter().map(Row::reach).fold(self.row.reach(), usize::max);
+        let names = distinct(own.into_iter().take(reach).collect());
+        self.check_not_one_short(&names)?;
+        Ok(names)
+    }
+
+    /// Where rows may be short, the first may be one of them.
+    fn width_without_header(&self) -> usize {
+        let rows = if self.options.fills_missing { &self.sample.rows[..] } else { &[] };
+        rows.iter().map(|row| row.cells.len()).fold(self.row.cells.len(), usize::max)
+    }
+
+    /// R writes no name for the column of row names. But a comma in every row looks just the same.
+    fn check_not_one_short(&self, names: &[String]) -> Result<()> {
+        let (cells, below) = (self.row.cells.len(), self.below());
+        let is_wider = |row: &Row| row.cells.len() == cells + 1;
+        if !below.iter().all(is_wider) || !below.iter().any(|row| row.has(cells)) {
+            return Ok(());
+        }
+        let columns = distinct([String::new()].into_iter().chain(names.iter().cloned()).collect());
+        Err(Error::new(format!("every row has {} cells, but the header has {cells}", cells + 1)).with_help(format!(
+            "if the first column has no name, add `with header = true, columns = {}`; if a cell holds the \
+             separator, as a number with a comma may, put quotes around it",
+            listed(&columns)
+        )))
+    }
+
+    fn check_columns(&self, columns: &[String], own: &[String]) -> Result<()> {
+        let is_repeated = columns.iter().map(|name| loose(name)).eq(own.iter().map(|name| loose(name)));
+        if self.options.header.is_none() && is_repeated {
+            return Err(Error::new("the first row repeats the names in `columns`")
+                .with_help("add `header = true` if it is a header, or `header = false` if it is data"));
+        }
+        let fits = |row: &Row| {
+            row.reach() <= columns.len() && (columns.len() <= row.cells.len() || self.options.fills_missing)
+        };
+        if fits(self.row) || self.options.expects_header() && self.below().first().is_some_and(fits) {
+            return Ok(());
+        }
+        let (names, cells) = (columns.len(), self.row.cells.len());
+        Err(Error::new(format!("`columns` has {names} names, but the first row has {cells} cells"))
+            .with_help(format!(
+                "name every column; if this row is a title, pass over it with `skip = {}`",
+                self.line()
+            )))
+    }
+
+    fn has_needless_quotes(&self) -> bool {
+        let texts: Option<Vec<_>> = self.row.cells.iter().map(|cell| between_quotes(cell)).collect();
+        let needs_quotes = |text: &str| {
+            text.trim() != text
+                || is_numeric_name(text)
+                || text.contains([',', ';', '\t', '|', '"', '\n', '\r'])
+        };
+        // A separator at the end of the row leaves an empty cell without quotes.
+        let texts = texts.or_else(|| {
+            let (last, others) = self.row.cells.split_last()?;
+            others.iter().map(|cell| between_quotes(cell).filter(|_| last.is_empty())).collect()
+        });
+        texts.is_some_and(|texts| !texts.iter().all(|text| needs_quotes(text)))
+    }
+
+    fn may_group_with_points(&self, data: &[Row]) -> bool {
+        let options = self.options;
+        if options.thousands.is_some() || options.decimal_point {
+            return false;
+        }
+        let any_cell = |test: &dyn Fn(&str) -> bool| {
+            data.iter().any(|row| row.filled().any(|column| test(row.cell(column))))
+        };
+        let has_point = |cell: &str| cell.contains('.') && Number::parse(cell).is_ok();
+        match self.sample.dialect.separator {
+            _ if options.decimal_comma || any_cell(&has_decimal_comma) => true,
+            b';' => true,
+            b',' => false,
+            _ => !any_cell(&|cell| has_point(cell) && !has_ambiguous_point(cell)),
+        }
+    }
+
+    fn units(&self, names: &[String]) -> Option<(u64, Error)> {
+        let [row, data @ ..] = self.below() else { return None };
+        if !self.options.expects_header() || !is_row_of_units(row, data, self.options) {
+            return None;
+        }
+        let header = if self.options.header.is_some() { "header = false, " } else { "" };
+        let error = Error::new("the row below the header seems to hold units, not data").with_help(format!(
+            "`try load` leaves it out, and so does `with {header}skip = {}, columns = {}` if every file has one; \
+             if it is data, add `with all_rows = true`",
+            line_of(self.top, row),
+            listed(names)
+        ));
+        Some((self.top.offset + row.range.start as u64, error))
+    }
+}
+
+/// Names an unnamed column by its place, as in `c3`, and the second column of one name `name_2`.
+pub fn distinct(names: Vec<String>) -> Vec<String> {
+    let mut taken: HashSet<_> = names.iter().cloned().collect();
+    let mut counts = HashMap::new();
+    let mut distinct = Vec::with_capacity(names.len());
+    for (index, name) in names.into_iter().enumerate() {
+        let is_unnamed = name.is_empty();
+        let base = if is_unnamed { format!("c{}", index + 1) } else { name };
+        let count = counts.entry(base.clone()).or_insert(0);
+        if !is_unnamed && *count == 0 || is_unnamed && taken.insert(base.clone()) {
+            *count = 1;
+            distinct.push(base);
+            continue;
+        }
+        // A name that the header itself has keeps its meaning.
+        let mut number = (*count).max(1) + 1;
+        while !taken.insert(format!("{base}_{number}")) {
+            number += 1;
+        }
+        if !is_unnamed {
+            *count = number;
+        }
+        distinct.push(format!("{base}_{number}"));
+    }
+    distinct
+}
+
+/// The first column in use, then the columns of text near it, or else the first column of text.
+fn label_columns(kinds: &[Kind]) -> Vec<usize> {
+    let first = kinds.iter().position(|kind| *kind != Kind::Missing).unwrap_or(0);
+    let texts = || (first..kinds.len()).filter(|&column| !kinds[column].is_numeric());
+    let mut columns = vec![first];
+    columns.extend(
+        texts().next().into_iter().chain(texts().take_while(|&column| column < first + MAX_LABEL_COLUMNS)),
+    );
+    columns.dedup();
+    columns
+}
+
+/// The names as a list that can be pasted into a script, however long they are.
+pub fn listed(names: &[String]) -> String {
+    if names.len() > 1000 { format!("[{}, …]", quote(&names[0])) } else { format!("{names:?}") }
+}

@@ -1,0 +1,203 @@
+//! The words that mark a row as a total, a footnote or a row of units.
+
+use std::ops::Range;
+
+use super::kinds::Kind;
+use super::rows::Row;
+use crate::io::read::options::Options;
+
+/// These seldom mean anything else.
+const TOTALS: &[&str] = &[
+    "total",
+    "totals",
+    "subtotal",
+    "subtotals",
+    "totale",
+    "totales",
+    "totaux",
+    "totaal",
+    "totalt",
+    "summe",
+    "gesamt",
+    "insgesamt",
+    "gesamtergebnis",
+    "zwischensumme",
+    "razem",
+    "celkem",
+    "toplam",
+    "итого",
+    "всего",
+    "合计",
+    "总计",
+    "小计",
+    "合計",
+    "總計",
+    "総計",
+    "小計",
+    "합계",
+    "총계",
+];
+/// These are also the names of ordinary categories.
+const WEAK_TOTALS: &[&str] =
+    &["all", "sum", "overall", "ensemble", "alle", "todos", "suma", "summa", "somme"];
+const MEANS: &[&str] = &["average", "avg", "mean"];
+const NOTES: &[&str] = &[
+    "note",
+    "notes",
+    "source",
+    "sources",
+    "footnote",
+    "footnotes",
+    "generated",
+    "exported",
+    "copyright",
+    "updated",
+    "last",
+    "data",
+    "quelle",
+    "hinweis",
+    "fuente",
+    "fonte",
+    "nota",
+    "注",
+    "备注",
+    "来源",
+    "资料来源",
+    "数据来源",
+    "出典",
+];
+const UNITS: &[&str] = &[
+    "kg", "g", "mg", "km", "cm", "mm", "nm", "m", "s", "ms", "sec", "min", "h", "ml", "hz", "kw", "kwh",
+    "mb", "gb", "pa", "hpa", "usd", "eur",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Label {
+    /// Just a word for a total, or `Grand total`.
+    Total,
+    /// Such a word at the start or the end of a phrase: `East Total`, but also `Total Recall`.
+    Phrase,
+    /// `All`, `Sum`, or a word for a total in small letters, which may well be data.
+    Weak,
+    Mean,
+}
+
+/// No shorter text counts as a sentence.
+pub const MIN_SENTENCE_BYTES: usize = 16;
+
+/// A hash table from the first three bytes of the words above, in either case, to a bit for each one's length.
+pub struct Starts(Box<[u32; 1 << 12]>);
+
+impl Starts {
+    pub fn new() -> Self {
+        let mut lengths = Box::new([0; 1 << 12]);
+        for word in [TOTALS, WEAK_TOTALS, MEANS, NOTES, &["grand", "sub", "Итого", "Всего", "ИТОГО", "ВСЕГО"]]
+            .concat()
+        {
+            let bytes = word.as_bytes();
+            lengths[Self::index([bytes[0], bytes[1], bytes[2], 0])] |= 1 << bytes.len();
+        }
+        Self(lengths)
+    }
+
+    #[inline(always)]
+    fn index(bytes: [u8; 4]) -> usize {
+        let folded = (u32::from_le_bytes(bytes) | 0x20_2020) << 8;
+        (folded.wrapping_mul(0x9e37_79b1) >> 20) as usize
+    }
+
+    /// A quick test of a cell, which passes those that start with such a word or end in `total`, and few others.
+    #[inline(always)]
+    pub fn may_be_label(&self, bytes: &[u8], Range { mut start, mut end }: Range<usize>) -> bool {
+        // Quotes, spaces and stars all come before the digits and letters.
+        while start < end && bytes[start] <= b'*' {
+            start += 1;
+        }
+        while start < end && bytes[end - 1] <= b'*' {
+            end -= 1;
+        }
+        let lengths = bytes[start..].first_chunk().map_or(0, |first| self.0[Self::index(*first)]);
+        let ends_word =
+            |length: usize| lengths >> length & 1 == 1 && !bytes[start + length].is_ascii_alphanumeric();
+        let last = bytes[..end].last_chunk().map_or(0, |last| u32::from_le_bytes(*last) | 0x2020_2020);
+        last == u32::from_le_bytes(*b"otal") || lengths != 0 && (3..=(end - start).min(31)).any(ends_word)
+    }
+}
+
+fn is_among(word: &str, words: &[&str]) -> bool {
+    if word.is_ascii() {
+        words.iter().any(|known| known.eq_ignore_ascii_case(word))
+    } else {
+        words.contains(&word.to_lowercase().as_str())
+    }
+}
+
+fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+pub fn label(cell: &str) -> Option<Label> {
+    let (first, last) = (words(cell).next()?, words(cell).next_back()?);
+    // The quick test finds no word after other marks.
+    if !cell.trim_start_matches(|letter| letter <= '*').starts_with(first) {
+        return None;
+    }
+    let is_alone = words(cell).nth(usize::from(is_among(first, &["grand", "sub"])) + 1).is_none();
+    let is_total = is_among(first, TOTALS)
+        || is_alone && is_among(last, TOTALS)
+        || is_among(last, &["total", "subtotal"])
+            && cell.trim_end_matches(|letter| letter <= '*').ends_with(last);
+    let is_in_small_letters = cell.contains(char::is_lowercase) && !cell.contains(char::is_uppercase);
+    if is_total && !is_in_small_letters {
+        Some(if is_alone { Label::Total } else { Label::Phrase })
+    } else if is_total || is_among(first, WEAK_TOTALS) {
+        Some(Label::Weak)
+    } else {
+        (is_alone && is_among(first, MEANS)).then_some(Label::Mean)
+    }
+}
+
+/// Whether the cell starts with a word such as `Source`.
+pub fn starts_with_note_word(cell: &str) -> bool {
+    words(cell).next().is_some_and(|first| cell.starts_with(first) && is_among(first, NOTES))
+}
+
+/// Such as `Source: census`, `* provisional` or `© 2024`.
+pub fn is_marked_as_note(cell: &str) -> bool {
+    let has_colon = cell.split_once([':', '：']).is_some_and(|(before, _)| words(before).count() <= 3);
+    let has_sign = cell.starts_with(['*', '†', '©']) || cell.starts_with("# ");
+    starts_with_note_word(cell) && has_colon || has_sign && cell.contains(' ') && words(cell).next().is_some()
+}
+
+/// Four words or more, most of them in small letters. A name or a title has more capitals.
+pub fn is_sentence(cell: &str) -> bool {
+    let later = || cell.split(' ').skip(1).filter(|word| word.starts_with(char::is_alphabetic));
+    let small = later().filter(|word| word.starts_with(char::is_lowercase)).count();
+    cell.len() >= MIN_SENTENCE_BYTES && cell.split(' ').count() >= 4 && 2 * small > later().count()
+}
+
+/// Such as `(people)`, `%`, `°C` or `m/s`.
+fn is_unit(cell: &str) -> bool {
+    let is_bracketed = cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
+    let is_symbols = words(cell).next().is_some() && words(cell).all(|word| is_among(word, UNITS));
+    is_bracketed || is_symbols || cell.starts_with(['%', '$', '€', '£', '¥', '°', 'µ'])
+}
+
+/// Whether a row has text above the numbers and dates of the rows `below`, and nothing else. As the text
+/// may be data too, it must look like units, or the row must lack the cells that name a row of data.
+pub fn is_row_of_units(row: &Row, below: &[Row], options: &Options) -> bool {
+    let is_above_numbers = |column: usize| {
+        !Kind::of(row.cell(column)).is_numeric() && Kind::of_column(below, column).is_numeric()
+    };
+    if below.is_empty() || !row.filled().all(is_above_numbers) {
+        return false;
+    }
+    let cells = || row.filled().map(|column| row.cell(column));
+    let is_null = |cell: &str| options.null.iter().any(|null| null == cell);
+    let is_word = |cell: &str| !is_null(cell) && (cell == "-" || Kind::of(cell) == Kind::Words);
+    let has_gap =
+        (0..row.cells.len()).any(|column| !row.has(column) && below.iter().all(|row| row.has(column)));
+    let is_rule =
+        row.cells.len() > 1 && cells().all(|cell| is_word(cell) && cell.trim_matches('-').is_empty());
+    row.reach() > 0 && (cells().any(is_unit) || has_gap && cells().all(is_word) || is_rule)
+}

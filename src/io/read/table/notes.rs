@@ -1,0 +1,183 @@
+//! Finds the header among the first rows, which may begin with a title or other notes.
+//!
+//! The first row is the header unless something shows it to be a note. Where the rows could be read in
+//! both ways, the other candidate is reported, so that the script can choose.
+
+use super::kinds::{Kind, year};
+use super::rows::Row;
+
+/// The first rows of a file.
+pub struct Opening<'a> {
+    pub rows: &'a [Row<'a>],
+    /// The number of cells in a row of the table.
+    width: usize,
+}
+
+impl<'a> Opening<'a> {
+    pub fn new(rows: &'a [Row<'a>]) -> Self {
+        // The width that covers the most cells is the table's. Lines of one cell above it may be many.
+        let lines = rows.iter().take_while(|row| row.cells.len() == 1).count();
+        let table = if lines + 1 < rows.len() { &rows[lines..] } else { rows };
+        let widths = || table.iter().map(|row| row.cells.len());
+        let cells = |width: &usize| widths().filter(|other| other == width).sum::<usize>();
+        Self { rows, width: widths().max_by_key(cells).unwrap_or(0) }
+    }
+
+    /// The index of the header. All rows above it are surely notes.
+    pub fn header(&self) -> usize {
+        let mut header = 0;
+        for next in 1..=self.first_full_row(0).min(self.rows.len().saturating_sub(1)) {
+            let is_shown = |note: usize| self.is_shown_to_be_note(note, next);
+            if (header..next).all(is_shown) {
+                header = next;
+            }
+        }
+        header
+    }
+
+    /// A later row that could just as well be the header.
+    pub fn rival(&self, header: usize) -> Option<usize> {
+        let full = self.first_full_row(header);
+        if full > header && full < self.rows.len() {
+            let is_lone = |row: &Row| row.filled().count() == 1;
+            let may_be_title = self.rows[header..full].iter().all(is_lone) && !self.is_like_data(full);
+            if may_be_title || self.names_values(full) {
+                return Some(full);
+            }
+        }
+        // Notes may be as wide as a narrow table. Then only the blank row below them sets them apart.
+        let next = (header + 1..self.rows.len()).find(|&row| self.is_set_apart(row))?;
+        let is_title = self.width == 1 && next == header + 1 && self.rows[header].cell(0).contains(' ');
+        let fits_below =
+            |row: usize| self.value_columns(next).all(|(column, kind)| self.kind(row, column) == kind);
+        let is_rival = if self.names_values(next) {
+            !(header + 1..next).any(fits_below)
+        } else {
+            is_title && !self.is_like_data(next)
+        };
+        (is_rival && self.first_full_row(next) == next).then_some(next)
+    }
+
+    /// Whether a row holds a value of the same kind as those below it, and no name above any other values.
+    pub fn is_like_data(&self, row: usize) -> bool {
+        let cells = &self.rows[row];
+        let is_quoted = |row: usize, column: usize| {
+            let cell = self.rows.get(row).and_then(|row| row.cells.get(column));
+            cell.is_some_and(|cell| cell.starts_with('"') && !cell.contains(','))
+        };
+        // R and `store` put a name in quotes where the numbers below it have none.
+        let is_name = |column: usize| is_quoted(row, column) && !is_quoted(row + 1, column);
+        if row + 1 == self.rows.len() {
+            let is_value = |column: usize| self.kind(row, column).is_numeric() && !is_name(column);
+            return cells.filled().all(is_value) && !self.has_series(row);
+        }
+        if self.value_columns(row).any(|(column, _)| self.kind(row, column) == Kind::Words) {
+            return false;
+        }
+        self.columns_like_data(row).any(|column| !is_name(column))
+    }
+
+    /// Whether a row has something else than a value above every column of values.
+    fn names_values(&self, row: usize) -> bool {
+        let is_named = |column: usize| self.kind(row, column) != Kind::Missing;
+        let is_corner = |column: usize| column == 0 && !self.rows[row].has(0);
+        self.value_columns(row).any(|(column, _)| is_named(column))
+            && self.value_columns(row).all(|(column, _)| is_named(column) || is_corner(column))
+            && self.columns_like_data(row).next().is_none()
+    }
+
+    fn columns_like_data(&self, row: usize) -> impl Iterator<Item = usize> {
+        let has_series = self.has_series(row);
+        self.value_columns(row)
+            .filter(move |(column, kind)| {
+                self.kind(row, *column) == *kind && !(has_series && *kind == Kind::Number)
+            })
+            .map(|(column, _)| column)
+    }
+
+    /// Whether the numbers in a row are names: years in order, or 0, 1, 2… after an empty corner.
+    fn has_series(&self, row: usize) -> bool {
+        let (cells, below) = (&self.rows[row], &self.rows[row + 1..]);
+        let columns: Vec<_> =
+            cells.filled().filter(|&column| self.kind(row, column) == Kind::Number).collect();
+        let has_corner = !cells.has(0);
+        let counts_from = |first: usize| {
+            (first..).zip(&columns).all(|(count, &column)| cells.cell(column).parse() == Ok(count))
+        };
+        if has_corner && (counts_from(0) || columns.len() > 2 && counts_from(1)) {
+            return true;
+        }
+        let years: Option<Vec<_>> = columns.iter().map(|&column| year(cells.cell(column))).collect();
+        let Some(years) = years else { return false };
+        let is_in_order = years.is_sorted_by(|left, right| left < right)
+            || years.is_sorted_by(|left, right| left > right)
+            || years.len() > 3;
+        let are_years = || {
+            let cells = below.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
+            cells.filter(|cell| !cell.is_empty()).map(|cell| year(cell).is_some())
+        };
+        // One year proves little, so one more below it is enough to make it data.
+        let is_above_years = match years.len() {
+            1 => are_years().any(|is_year| is_year),
+            _ => are_years().next().is_some() && are_years().all(|is_year| is_year),
+        };
+        is_in_order && (has_corner || !is_above_years)
+    }
+
+    /// Whether a row is surely a note, given that the table starts at `next`.
+    fn is_shown_to_be_note(&self, note: usize, next: usize) -> bool {
+        let row = &self.rows[note];
+        let is_cut_sentence = self.is_cut_sentence(note) && row.cells.len() != self.width;
+        let is_one_text = row.filled().count() == 1 || is_cut_sentence || self.is_remark(note);
+        if self.is_set_apart(next) {
+            let is_short = row.reach() <= 2 || row.cells.len() < self.width;
+            is_one_text || self.is_cut_sentence(note) || is_short && row.reach() < self.width
+        } else {
+            is_one_text && self.names_values(next) || self.is_remark(note) && !self.is_like_data(next)
+        }
+    }
+
+    /// The first row from `start` on that cannot be a note: it is as wide as the table, and has a cell above
+    /// every column in use. Only the first, the corner, may be empty.
+    fn first_full_row(&self, start: usize) -> usize {
+        let is_full = |&index: &usize| {
+            let row = &self.rows[index];
+            let below = || self.rows[index + 1..].iter().filter(|below| below.cells.len() == self.width);
+            let is_unnamed = |column: usize| !row.has(column) && below().any(|below| below.has(column));
+            row.reach() <= self.width
+                && !(1..self.width).any(is_unnamed)
+                && !self.is_remark(index)
+                && !self.is_cut_sentence(index)
+        };
+        (start..self.rows.len()).find(is_full).unwrap_or(self.rows.len())
+    }
+
+    /// Such as `# Source: census`, but not a name such as `#tag` or `# id`.
+    fn is_remark(&self, row: usize) -> bool {
+        let (first, cells) = (self.rows[row].cell(0), self.rows[row].cells.len());
+        first.starts_with('#')
+            && (first.contains(':') || first.matches(' ').count() > 2 || cells == 1 && self.width > 1)
+    }
+
+    /// Such as `Sales, 2024`, above rows that have no spaces after their separators.
+    fn is_cut_sentence(&self, row: usize) -> bool {
+        let mut below = self.rows[row + 1..].iter().filter(|row| row.cells.len() == self.width).rev().take(2);
+        self.rows[row].has_space_after_separator() && below.any(|row| !row.has_space_after_separator())
+    }
+
+    /// A blank row above says nothing in a file that has one between all rows.
+    fn is_set_apart(&self, row: usize) -> bool {
+        self.rows[row].follows_blank && self.rows.get(row + 1).is_some_and(|next| !next.follows_blank)
+    }
+
+    fn kind(&self, row: usize, column: usize) -> Kind {
+        Kind::of(self.rows[row].cell(column))
+    }
+
+    /// The columns that hold values below a row.
+    fn value_columns(&self, row: usize) -> impl Iterator<Item = (usize, Kind)> {
+        let kinds =
+            (0..self.width).map(move |column| (column, Kind::of_column(&self.rows[row + 1..], column)));
+        kinds.filter(|(_, kind)| kind.is_value())
+    }
+}

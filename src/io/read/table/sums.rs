@@ -1,0 +1,216 @@
+//! Finds the rows that hold the sums of other rows.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::kinds::Amount;
+use super::labels::Label;
+
+/// How many earlier totals a total may reach back to. Each level of subtotals needs one for each group.
+const MAX_STARTS: usize = 32;
+/// The most that rounding may have changed a total, as a share of it.
+const MAX_ROUNDING: f64 = 0.05;
+
+/// What one row contributes to the question.
+pub struct Figures {
+    /// The row's numbers with their columns.
+    pub amounts: Vec<(usize, Amount)>,
+    /// For a row that may be a total: its kind of label, and the label, which may be empty.
+    pub label: Option<(Label, String)>,
+}
+
+/// The numbers of one column in some rows.
+#[derive(Clone, Copy, Debug, Default)]
+struct Sum {
+    value: f64,
+    /// The sum without signs.
+    size: f64,
+    /// How many numbers there are, and how many of them are not zero.
+    count: usize,
+    addends: usize,
+    /// The steps of all numbers together, of which rounding may have cost half.
+    steps: f64,
+}
+
+impl Sum {
+    fn of(amount: Amount) -> Self {
+        let Amount { value, step } = amount;
+        Self { value, size: value.abs(), count: 1, addends: usize::from(value != 0.0), steps: step }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.value += other.value;
+        self.size += other.size;
+        self.count += other.count;
+        self.addends += other.addends;
+        self.steps += other.steps;
+    }
+
+    fn minus(self, other: Self) -> Self {
+        Self {
+            value: self.value - other.value,
+            size: self.size - other.size,
+            count: self.count - other.count,
+            addends: self.addends - other.addends,
+            steps: self.steps - other.steps,
+        }
+    }
+
+    fn is_shown_by(self, total: Amount, (label, text): &(Label, String)) -> bool {
+        let count = self.count.max(1) as f64;
+        let difference =
+            (total.value - if *label == Label::Mean { self.value / count } else { self.value }).abs();
+        if difference <= 1e-12 * self.size {
+            return true;
+        }
+        // Without a label, whole numbers that nearly add up prove too little.
+        if text.is_empty() && self.steps >= count {
+            return false;
+        }
+        let zeros = (0..15).take_while(|&power| total.value % 10f64.powi(power + 1) == 0.0).count();
+        let step = if zeros > 1 { 10f64.powi(zeros as i32) } else { total.step };
+        let rounding = if *label == Label::Mean { total.step } else { step + self.steps } / 2.0;
+        let has_fewer_places = total.step > 2.0 * self.steps / count;
+        difference <= rounding.min(MAX_ROUNDING * total.value.abs())
+            || has_fewer_places && difference <= total.step / 2.0
+    }
+}
+
+/// The sums of all columns.
+#[derive(Clone, Debug)]
+pub struct Sums(Vec<Sum>);
+
+impl Sums {
+    pub fn of<'a>(rows: impl Iterator<Item = &'a Figures>, width: usize) -> Self {
+        let mut sums = Self(vec![Sum::default(); width]);
+        rows.for_each(|row| sums.add(row));
+        sums
+    }
+
+    fn add(&mut self, row: &Figures) {
+        row.amounts.iter().for_each(|&(column, amount)| self.0[column].add(Sum::of(amount)));
+    }
+
+    /// Whether a row is too large to be one of the `rows` that make these sums, as the total of a longer file is.
+    /// `is_included` says that it was added itself.
+    pub fn is_outweighed_by(&self, row: &Figures, rows: usize, is_included: bool) -> bool {
+        let Some((label, _)) = row.label.as_ref().filter(|(label, _)| *label != Label::Mean) else {
+            return false;
+        };
+        row.amounts.iter().any(|&(column, amount)| {
+            let sum = self.0[column].minus(if is_included { Sum::of(amount) } else { Sum::default() });
+            // Where gains and losses cancel out, a total is only far larger than the average row.
+            let has_both_signs = sum.value.abs() < 0.5 * sum.size;
+            let least = match *label == Label::Total && has_both_signs {
+                true => 20.0 * sum.size / sum.count as f64,
+                false => {
+                    (1.0 - MAX_ROUNDING) * sum.value.abs().max(if has_both_signs { sum.size } else { 0.0 })
+                }
+            };
+            2 * sum.addends > rows && sum.addends > 2 && amount.value.abs() >= least
+        })
+    }
+}
+
+/// How many rows add up to this one in some column, if any do. `sum` gives their sum in a column.
+fn addends(row: &Figures, sum: impl Fn(usize, Amount) -> Sum) -> Option<usize> {
+    let label = row.label.as_ref()?;
+    let sums = row.amounts.iter().map(|&(column, amount)| (amount, sum(column, amount)));
+    let shown = sums.filter(|&(amount, sum)| sum.addends > 0 && sum.is_shown_by(amount, label));
+    let (columns, most) =
+        shown.fold((0, 0), |(columns, most), (_, sum)| (columns + 1, sum.addends.max(most)));
+    // Among many columns of small numbers, one adds up by chance.
+    let is_enough = !is_weak(label.0) || most > 2 || 2 * columns >= row.amounts.len();
+    (columns > 0 && is_enough).then_some(most)
+}
+
+fn is_weak(label: Label) -> bool {
+    matches!(label, Label::Weak | Label::Mean)
+}
+
+/// For each row, whether it adds up the rows above it, those below it, or all others. Unless the rows are
+/// `whole`, the table goes on after them.
+pub fn find_totals(rows: &[Figures], width: usize, whole: bool) -> Vec<bool> {
+    let mut is_total = subtotals(&rows.iter().collect::<Vec<_>>(), width, whole);
+    if rows.first().is_some_and(|row| row.label.as_ref().is_some_and(|(_, text)| !text.is_empty())) {
+        let from_below = subtotals(&rows.iter().rev().collect::<Vec<_>>(), width, whole);
+        if from_below.last() == Some(&true) {
+            is_total = from_below.into_iter().rev().collect();
+        }
+    }
+    let data = || rows.iter().zip(&is_total).filter(|(_, is_total)| !**is_total).map(|(row, _)| row);
+    let (sums, count) = (Sums::of(data(), width), data().count());
+    for (row, is_total) in rows.iter().zip(&mut is_total).filter(|(_, is_total)| !**is_total) {
+        let Some((label, _)) = row.label.as_ref().filter(|(_, text)| !text.is_empty()) else { continue };
+        let others = addends(row, |column, amount| sums.0[column].minus(Sum::of(amount)));
+        *is_total = match whole {
+            true => {
+                *label != Label::Mean && others.is_some_and(|rows| rows > 1 + usize::from(is_weak(*label)))
+            }
+            false => sums.is_outweighed_by(row, count, true),
+        };
+    }
+    is_total
+}
+
+/// The rows that add up those before them. One row may do so by chance, so a label counts only if most rows
+/// that have it add up, or if its row ends the table.
+fn subtotals(rows: &[&Figures], width: usize, whole: bool) -> Vec<bool> {
+    let first_pass = add_up(rows, width, |_| true);
+    let mut tallies = HashMap::<&str, (usize, usize)>::new();
+    let mut weak_matches = 0;
+    for (row, addends) in rows.iter().zip(&first_pass) {
+        if let Some((label, text)) = &row.label {
+            let (matches, all) = tallies.entry(text).or_default();
+            (*matches, *all) = (*matches + usize::from(addends.is_some()), *all + 1);
+            weak_matches += usize::from(is_weak(*label) && addends.is_some());
+        }
+    }
+    let has_real_sum = first_pass.iter().flatten().any(|&addends| addends > 1);
+    let trusted: HashSet<_> = rows
+        .iter()
+        .filter_map(|row| row.label.as_ref())
+        .filter(|(label, text)| {
+            let (matches, all) = tallies[text.as_str()];
+            has_real_sum && 2 * matches > all && (!is_weak(*label) || weak_matches > 1)
+        })
+        .map(|(_, text)| text)
+        .collect();
+    let second_pass = add_up(rows, width, |text| trusted.contains(text));
+    let mut is_total: Vec<_> = second_pass.iter().map(Option::is_some).collect();
+
+    let last = rows.len().saturating_sub(1);
+    if whole && let Some((label, _)) = rows.last().and_then(|row| row.label.as_ref()) {
+        let data = rows[..last].iter().zip(&is_total).filter(|(_, is_total)| !**is_total);
+        let sums = Sums::of(data.map(|(row, _)| *row), width);
+        let least = if *label == Label::Total { 1 } else { 2 };
+        is_total[last] |= addends(rows[last], |column, _| sums.0[column]).is_some_and(|rows| rows >= least);
+    }
+    is_total
+}
+
+/// For each row with a label that `may_count`, how many rows before it add up to it.
+fn add_up(rows: &[&Figures], width: usize, may_count: impl Fn(&String) -> bool) -> Vec<Option<usize>> {
+    let mut sums = Sums::of([].into_iter(), width);
+    // The sums so far at the top of the table, after earlier totals, and after the latest row with a label.
+    let (mut starts, mut latest) = (vec![sums.clone()], sums.clone());
+    let mut found = Vec::with_capacity(rows.len());
+    for row in rows {
+        let is_candidate = row.label.as_ref().is_some_and(|(_, text)| may_count(text));
+        let since = |start: &Sums| addends(row, |column, _| sums.0[column].minus(start.0[column]));
+        let matched =
+            if is_candidate { starts.iter().chain([&latest]).filter_map(since).max() } else { None };
+        if matched.is_none() {
+            sums.add(row);
+        } else {
+            if starts.len() == MAX_STARTS {
+                starts.remove(1);
+            }
+            starts.push(sums.clone());
+        }
+        if is_candidate {
+            latest.0.clone_from(&sums.0);
+        }
+        found.push(matched);
+    }
+    found
+}
