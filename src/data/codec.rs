@@ -96,7 +96,7 @@ fn write(output: &mut Vec<u8>, value: &Value, as_key: bool) {
 
 /// Seven bits a byte, with the sign moved to the lowest bit, so that small numbers are short.
 #[inline]
-fn write_signed(output: &mut Vec<u8>, number: i128) {
+pub fn write_signed(output: &mut Vec<u8>, number: i128) {
     let mut rest = ((number << 1) ^ (number >> 127)) as u128;
     while rest >= 0x80 {
         output.push(rest as u8 | 0x80);

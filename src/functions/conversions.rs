@@ -40,6 +40,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
             _ => try_each(arguments, rows, faults, |value: Value| match value {
                 Value::Number(number) => Ok(Some(number)),
                 Value::Float(float) => Ok(Some(Number::from_float(float)?)),
+                Value::List(_) => Err(NumberError::Malformed.about(&value.to_string()).with_help(
+                    "it is a list: add up its items with `x.sum()`, or join two lists with `[] + a + b`",
+                )),
                 other => read_number(&other.to_string()),
             }),
         },

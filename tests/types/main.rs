@@ -3,6 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod declared;
+mod json;
+mod parquet;
 mod times;
 
 use common::{Folder, SETTINGS};

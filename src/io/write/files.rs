@@ -1,17 +1,20 @@
 //! Appends encoded rows to the files of one output, within a fixed budget of memory and open files.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::pack::pack;
-use super::parquet::{self, Survey};
+use super::parquet::{self, Columns, Schema};
 use super::route::Part;
-use super::{Encoded, Layout, MOST_FOLDERS, Piece, Target};
+use super::survey::Survey;
+use super::{Encoded, Layout, MOST_FOLDERS, Piece, Target, json, spool};
+use crate::data::Type;
 use crate::error::{Error, Result, quote};
 use crate::io::Format;
 
@@ -21,6 +24,8 @@ const MOST_OPEN: usize = 64;
 const SMALLEST_WRITE: usize = 32 << 10;
 /// Over all files together.
 const MOST_WAITING: usize = 32 << 20;
+/// So many bytes of spooled rows are read at a time, to be encoded side by side.
+const UNSPOOL_BYTES: usize = 8 << 20;
 
 /// The files of one output. It writes wherever it is told; hiding them is [`super::Staging`]'s job.
 pub struct Files {
@@ -33,13 +38,19 @@ pub struct Files {
     /// The folders made so far, within the output.
     folders: HashSet<String>,
     waiting_bytes: usize,
+    /// Whether new parts start as spooled rows.
+    is_spooled: bool,
     survey: Survey,
+    /// The columns of the Parquet output that this one is appended to.
+    existing: Option<Columns>,
 }
 
 struct PartFile {
     /// Within the output folder.
     name: String,
     has_rows: bool,
+    /// Whether the bytes are spooled rows, which wait for the end of the survey.
+    is_spooled: bool,
     /// Not yet written, nor compressed.
     waiting: Vec<u8>,
     /// Where the bytes go, once there is such a file.
@@ -53,8 +64,18 @@ impl Files {
         if !target.style.one_file {
             fs::create_dir(output).map_err(|error| target.failure(error))?;
         }
+        let existing = match target.format {
+            Format::Parquet => None::<Columns>,
+            _ => None,
+        };
+        if existing.is_some() {
+            // Names and shapes that differ are found before the work is done.
+            Schema::new(target, &Survey::default(), existing.as_ref())
+                .map_err(|error| error.at(target.span))?;
+        }
         Ok(Self {
             target: target.clone(),
+            existing,
             output: output.into(),
             scratch: scratch.into(),
             opening: target.opening()?,
@@ -62,6 +83,7 @@ impl Files {
             index_of: HashMap::new(),
             folders: HashSet::new(),
             waiting_bytes: 0,
+            is_spooled: target.needs_survey(),
             survey: Survey::default(),
         })
     }
@@ -86,8 +108,17 @@ impl Files {
         for number in 0..numbered {
             self.index_of(&Part::Number(number))?;
         }
+        let schema = match self.target.format {
+            Format::Parquet => Some(Schema::new(&self.target, &self.survey, self.existing.as_ref())?),
+            _ => None,
+        };
+        let json_types = json::surveyed_types(&self.target.fields, &self.survey);
         for index in 0..self.parts.len() {
-            let outcome = self.complete(index, is_cancelled);
+            let outcome = match &schema {
+                Some(schema) => self.complete_parquet(index, schema, is_cancelled),
+                None if self.parts[index].is_spooled => self.complete_json(index, &json_types, is_cancelled),
+                None => self.complete(index),
+            };
             if is_cancelled() {
                 return Err(Error::cancelled());
             }
@@ -108,7 +139,15 @@ impl Files {
             .at(self.target.span));
         }
         let name = self.target.file_name(part);
-        self.parts.push(PartFile { name, has_rows: false, waiting: Vec::new(), path: None, open: None });
+        let is_spooled = self.is_spooled;
+        self.parts.push(PartFile {
+            name,
+            has_rows: false,
+            is_spooled,
+            waiting: Vec::new(),
+            path: None,
+            open: None,
+        });
         self.index_of.insert(part.clone(), self.parts.len() - 1);
         Ok(self.parts.len() - 1)
     }
@@ -116,12 +155,14 @@ impl Files {
     fn append(&mut self, index: usize, piece: &Piece) -> io::Result<()> {
         let part = &mut self.parts[index];
         let held = part.waiting.capacity();
-        if !part.has_rows {
-            part.waiting.extend_from_slice(&self.opening);
-        } else if self.target.format == Format::Json {
-            part.waiting.push(b',');
+        if !part.is_spooled {
+            if !part.has_rows {
+                part.waiting.extend_from_slice(&self.opening);
+            } else if self.target.format == Format::Json {
+                part.waiting.push(b',');
+            }
+            part.has_rows = true;
         }
-        part.has_rows = true;
         let goes_straight = piece.packed || piece.bytes.len() >= SMALLEST_WRITE;
         if !goes_straight {
             part.waiting.extend_from_slice(&piece.bytes);
@@ -146,7 +187,7 @@ impl Files {
     }
 
     fn pack_and_write(&mut self, index: usize, bytes: &[u8]) -> io::Result<()> {
-        if self.target.style.packs_pieces() {
+        if self.target.style.packs_pieces() && !self.parts[index].is_spooled {
             self.write_out(index, &pack(bytes, self.target.style.compression)?)
         } else {
             self.write_out(index, bytes)
@@ -167,9 +208,10 @@ impl Files {
         if let Some(path) = &self.parts[index].path {
             return File::options().append(true).open(path);
         }
-        let path = match self.target.format {
-            Format::Parquet => self.scratch.join(format!("rows-{index}")),
-            _ => self.make_room_for(index)?,
+        let path = if self.parts[index].is_spooled {
+            self.scratch.join(format!("rows-{index}"))
+        } else {
+            self.make_room_for(index)?
         };
         File::create_new(self.parts[index].path.insert(path))
     }
@@ -195,17 +237,15 @@ impl Files {
         Ok(self.output.join(name))
     }
 
-    fn complete(&mut self, index: usize, is_cancelled: &dyn Fn() -> bool) -> io::Result<()> {
+    fn complete(&mut self, index: usize) -> io::Result<()> {
         let part = &mut self.parts[index];
         let mut rest = std::mem::take(&mut part.waiting);
+        self.waiting_bytes -= rest.capacity();
         if !part.has_rows {
             rest.extend_from_slice(&self.opening);
         }
         if self.target.format == Format::Json {
             rest.extend_from_slice(if part.has_rows { b"\n]\n" } else { b"]\n" });
-        }
-        if self.target.format == Format::Parquet {
-            return self.complete_parquet(index, &rest, is_cancelled);
         }
         if !rest.is_empty() || part.path.is_none() {
             self.pack_and_write(index, &rest)?;
@@ -214,30 +254,63 @@ impl Files {
         Ok(())
     }
 
+    /// Lets `finish` read a part's spooled rows, and then removes them. The part starts anew, with no bytes.
+    fn unspool(
+        &mut self,
+        index: usize,
+        finish: impl FnOnce(&mut Self, &mut dyn Read) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let part = &mut self.parts[index];
+        let rest = std::mem::take(&mut part.waiting);
+        self.waiting_bytes -= rest.capacity();
+        (part.is_spooled, part.open) = (false, None);
+        let Some(path) = part.path.take() else { return finish(self, &mut &rest[..]) };
+        finish(self, &mut File::open(&path)?.chain(&rest[..]))?;
+        fs::remove_file(path)
+    }
+
     fn complete_parquet(
         &mut self,
         index: usize,
-        rest: &[u8],
+        schema: &Schema,
         is_cancelled: &dyn Fn() -> bool,
     ) -> io::Result<()> {
-        let file = File::create_new(self.make_room_for(index)?)?;
-        let part = &mut self.parts[index];
-        part.open = None;
-        match &part.path {
-            Some(spooled) => {
-                parquet::write(
-                    &self.target,
-                    &self.survey,
-                    File::open(spooled)?.chain(rest),
-                    &file,
-                    is_cancelled,
-                )?;
-                fs::remove_file(spooled)?;
+        self.unspool(index, |files, spooled| {
+            let file = File::create_new(files.make_room_for(index)?)?;
+            parquet::write(&files.target, schema, spooled, &file, is_cancelled)?;
+            stamp(&file);
+            Ok(())
+        })
+    }
+
+    fn complete_json(
+        &mut self,
+        index: usize,
+        types: &[Type],
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> io::Result<()> {
+        self.unspool(index, |files, spooled| {
+            let (mut spooled, mut is_done) = (BufReader::new(spooled), false);
+            while !is_done && !is_cancelled() {
+                let (mut batches, mut bytes) = (Vec::new(), 0);
+                while !is_done && bytes < UNSPOOL_BYTES {
+                    let batch = spool::read(&mut spooled)?;
+                    is_done = batch.is_none();
+                    // A row of constants takes no room here, but does once it is written.
+                    bytes += batch.as_ref().map_or(0, |batch| batch.bytes() + 64 * batch.rows);
+                    batches.extend(batch);
+                }
+                let target = &files.target;
+                let encode = |rows| {
+                    target.piece(Part::Number(index), target.encode_rows(&json::retyped(rows, types))?)
+                };
+                let pieces: Result<Vec<_>> = batches.par_iter().map(encode).collect();
+                for piece in pieces.map_err(io::Error::other)? {
+                    files.append(index, &piece)?;
+                }
             }
-            None => parquet::write(&self.target, &self.survey, rest, &file, is_cancelled)?,
-        }
-        stamp(&file);
-        Ok(())
+            files.complete(index)
+        })
     }
 }
 

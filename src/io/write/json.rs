@@ -1,7 +1,10 @@
 //! JSON Lines, and the items of a JSON array: an object per row.
 
 use super::cells::{Frame, Spelling, copy_text, write_rows};
-use crate::data::{Batch, TextKind, Texts, Type, Value, write_json, write_json_string};
+use super::nested::paths;
+use super::plain;
+use super::survey::{Hint, Seen, Survey};
+use crate::data::{Batch, Column, TextKind, Texts, Type, Value, write_json, write_json_string};
 
 struct Json;
 
@@ -13,6 +16,66 @@ pub fn write_lines(output: &mut Vec<u8>, rows: &Batch, fields: &[(String, Type)]
 pub fn write_items(output: &mut Vec<u8>, rows: &Batch, fields: &[(String, Type)]) {
     write_rows(output, rows, &frame(fields, "\n", ","), &Json);
     output.pop_if(|last| *last == b',');
+}
+
+/// Whether a field has `auto`s that may be numbers, bools or strings, depending on their column.
+pub fn needs_survey(of: &Type, hint: &Hint) -> bool {
+    *hint != Hint::Json && paths(of).iter().any(|(_, leaf)| **leaf == Type::Auto)
+}
+
+/// The type of each field, with every `auto` in it replaced by what the survey found it to be.
+pub fn surveyed_types(fields: &[(String, Type)], survey: &Survey) -> Vec<Type> {
+    fn surveyed(of: &Type, seen: &mut dyn Iterator<Item = Seen>) -> Type {
+        match of {
+            Type::List(item) => Type::list_of(surveyed(item, seen)),
+            Type::Record(fields) if !fields.is_empty() => {
+                Type::Record(fields.iter().map(|(name, of)| (name.clone(), surveyed(of, seen))).collect())
+            }
+            _ => match seen.next() {
+                Some(seen) if *of == Type::Auto => seen.json_type(),
+                _ => Type::Null,
+            },
+        }
+    }
+    fields.iter().enumerate().map(|(field, (_, of))| surveyed(of, &mut survey.leaves(field))).collect()
+}
+
+/// Changes the `auto`s of some rows so that each is written as the type of its column.
+pub fn retyped(rows: &Batch, types: &[Type]) -> Batch {
+    let retype = |(column, of): (&Column, &Type)| match (column, of) {
+        (_, Type::Null) => column.clone(),
+        (Column::Text(texts), Type::Text) => texts.resliced(texts.slices.clone(), TextKind::Quoted),
+        (Column::Text(texts), Type::Number) if !texts.iter().flatten().any(lacks_zero) => column.clone(),
+        _ => Column::from_values((0..rows.rows).map(|row| retyped_value(column.value(row), of))),
+    };
+    Batch::new(rows.columns.iter().zip(types).map(retype).collect(), rows.rows)
+}
+
+fn retyped_value(value: Value, of: &Type) -> Value {
+    match (&value, of) {
+        (Value::Text(text, TextKind::Auto), Type::Text) => Value::Text(text.clone(), TextKind::Quoted),
+        (Value::Text(text, TextKind::Auto), Type::Bool) => plain::bool(text).map_or(value, Value::Bool),
+        (Value::Text(text, TextKind::Auto), Type::Number) if lacks_zero(text) => {
+            Value::auto(&text.replace('.', "0."))
+        }
+        (Value::List(items), Type::List(of)) => {
+            Value::list(items.iter().map(|item| retyped_value(item.clone(), of)))
+        }
+        (Value::Record(fields), Type::Record(types)) => {
+            let type_of =
+                |name: &str| types.iter().find(|(other, _)| other == name).map_or(&Type::Null, |(_, of)| of);
+            let fields = fields
+                .iter()
+                .map(|(name, value)| (name.clone(), retyped_value(value.clone(), type_of(name))));
+            Value::Record(fields.collect())
+        }
+        _ => value,
+    }
+}
+
+/// JSON needs a digit before the point.
+fn lacks_zero(number: &str) -> bool {
+    matches!(number.as_bytes(), [b'.', ..] | [b'-', b'.', ..])
 }
 
 fn frame(fields: &[(String, Type)], before: &str, after: &str) -> Frame {

@@ -4,29 +4,39 @@
 //! bytes, on many threads. [`Files`] appends those bytes to part files. [`Staging`] gives the files
 //! a hidden place to grow in, and swaps them for the old output in one move.
 
+mod auto_style;
 mod cells;
+mod column_type;
 mod csv;
 mod files;
 pub(super) mod guard;
 mod json;
 mod lines;
+mod nested;
 mod pack;
 mod parquet;
+mod plain;
 pub(super) mod receipt;
 mod route;
+mod spool;
 mod staging;
 mod style;
+mod survey;
 mod writer;
 
 use std::io;
 
+pub use auto_style::AutoStyle;
+pub use column_type::{ColumnType, StoredType, nanoseconds_in};
 pub use files::Files;
 pub use lines::write_lines;
 pub use route::{Part, route};
 pub use staging::Staging;
+pub use survey::Hint;
 pub use writer::Writer;
 
 use self::style::Style;
+use self::survey::Survey;
 use super::remote::{self, Address};
 use super::{Format, Location};
 use crate::data::{Batch, Column, Type, Value};
@@ -60,6 +70,8 @@ pub struct Target {
     /// The path, if it is on S3 or HDFS.
     pub address: Option<Address>,
     fields: Vec<(String, Type)>,
+    /// One for each field.
+    hints: Vec<Hint>,
     style: Style,
     pub mode: StoreMode,
     reduced: bool,
@@ -82,9 +94,26 @@ impl Target {
             .transpose()
             .map_err(|error| error.at(span))?;
         let style = Style::new(&path, location)?;
-        let target = Self { format: style.format, path, layout, address, fields, style, mode, reduced, span };
+        let hints = vec![Hint::None; fields.len()];
+        let target =
+            Self { format: style.format, path, layout, address, fields, hints, style, mode, reduced, span };
         target.check_layout().map_err(|error| error.at(span))?;
         Ok(target)
+    }
+
+    /// Says where each field's values come from, which helps to choose the types in Parquet and JSON.
+    pub fn with_hints(self, hints: Vec<Hint>) -> Self {
+        Self { hints, ..self }
+    }
+
+    /// Whether rows must wait until all are seen, because their values decide the types of the columns.
+    fn needs_survey(&self) -> bool {
+        match self.format {
+            Format::Json | Format::JsonLines => {
+                self.fields.iter().zip(&self.hints).any(|((_, of), hint)| json::needs_survey(of, hint))
+            }
+            format => format == Format::Parquet,
+        }
     }
 
     /// Whether the output is one file, rather than a folder of parts.
@@ -115,25 +144,31 @@ impl Target {
 
     /// Encodes rows, on any thread. `rows` has the target's fields, and `labels` suits its layout.
     pub fn encode(&self, rows: &Batch, labels: &[Column]) -> Result<Encoded> {
+        let needs_survey = self.needs_survey();
         let encode = |(part, rows): (Part, Batch)| {
-            let bytes = self.encode_rows(&rows)?;
-            let packed = self.style.packs_pieces() && bytes.len() >= pack::SMALLEST_WORTH_PACKING;
-            let bytes = if packed {
-                pack::pack(&bytes, self.style.compression).map_err(|error| self.failure(error))?
-            } else {
-                bytes
-            };
-            Ok(Piece { part, bytes, packed })
+            if needs_survey {
+                let mut bytes = Vec::new();
+                spool::write(&mut bytes, &rows);
+                return Ok(Piece { part, bytes, packed: false });
+            }
+            self.piece(part, self.encode_rows(&rows)?)
         };
         let pieces = route::route(&self.layout, rows, labels)
             .and_then(|groups| groups.into_iter().map(encode).collect::<Result<_>>())
             // Parts are not in row order, and the error to report is that of the earliest row.
             .map_err(|error| self.encode_rows(rows).err().unwrap_or(error).at(self.span))?;
-        let survey = match self.format {
-            Format::Parquet => parquet::Survey::of(&self.fields, rows),
-            _ => parquet::Survey::default(),
-        };
+        let survey =
+            if needs_survey { Survey::of(&self.fields, &self.hints, rows) } else { Survey::default() };
         Ok(Encoded { pieces, survey })
+    }
+
+    /// Compresses the bytes of some rows, if they are enough to be worth it.
+    fn piece(&self, part: Part, mut bytes: Vec<u8>) -> Result<Piece> {
+        let packed = self.style.packs_pieces() && bytes.len() >= pack::SMALLEST_WORTH_PACKING;
+        if packed {
+            bytes = pack::pack(&bytes, self.style.compression).map_err(|error| self.failure(error))?;
+        }
+        Ok(Piece { part, bytes, packed })
     }
 
     fn encode_rows(&self, rows: &Batch) -> Result<Vec<u8>> {
@@ -144,7 +179,7 @@ impl Target {
             Format::Csv => csv::write(&mut output, rows, &self.style)?,
             Format::JsonLines => json::write_lines(&mut output, rows, &self.fields),
             Format::Json => json::write_items(&mut output, rows, &self.fields),
-            Format::Parquet => parquet::spool(&mut output, rows),
+            Format::Parquet => spool::write(&mut output, rows),
         }
         Ok(output)
     }
@@ -192,7 +227,7 @@ impl Target {
 /// Rows that are ready to be written.
 pub struct Encoded {
     pieces: Vec<Piece>,
-    survey: parquet::Survey,
+    survey: Survey,
 }
 
 /// Some rows of one part.

@@ -7,6 +7,7 @@ use crate::error::{Error, Result, Span};
 use crate::io::write::{Layout, Target};
 use crate::plan::binder::Binder;
 use crate::plan::rows::Rows;
+use crate::plan::sources::lineage::Lineage;
 use crate::plan::{Action, End, Expectation, Field, Node, Plan, Role, Step};
 use crate::syntax::tree::{self, Name, Stage, StageKind, StoreMode};
 
@@ -54,8 +55,8 @@ impl Binder<'_> {
         rows.then(Action::Step(Step::Project(values)), fields, span, false).node
     }
 
-    fn store(&mut self, rows: Rows, location: &tree::Location, mode: StoreMode, span: Span) -> Result<Plan> {
-        let location = self.location(location)?;
+    fn store(&mut self, rows: Rows, written: &tree::Location, mode: StoreMode, span: Span) -> Result<Plan> {
+        let location = self.location(written)?;
         self.planner.may_store(&location)?;
         let mut shown: Vec<_> = rows.node.visible().map(|(index, _)| index).collect();
         if let Some(partition) = &rows.partition
@@ -72,11 +73,17 @@ impl Binder<'_> {
                 shown.retain(|&other| other != index);
             }
         }
+        let rows = self.with_declared_types(rows, written, false)?;
         let fields = shown
             .iter()
             .map(|&index| (rows.fields()[index].name.clone(), rows.fields()[index].of.clone()))
             .collect();
-        let target = Target::new(&location, mode, fields, layout(&rows), rows.across)?;
+        let mut target = Target::new(&location, mode, fields, layout(&rows), rows.across)?;
+        if target.format.has_kinds_of_cells() {
+            let mut lineage = Lineage::default();
+            target =
+                target.with_hints(shown.iter().map(|&column| lineage.hint(&rows.node, column)).collect());
+        }
         self.plan(rows, Some(shown), End::Store(Arc::new(target), self.span), span)
     }
 

@@ -2,10 +2,33 @@
 
 use std::sync::Arc;
 
+use super::Values;
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span, nearest};
 use crate::expr::{Expr, Operation};
+use crate::plan::sources::lineage::{Columns, Lineage};
 use crate::syntax::tree::{Name, Operator};
+
+impl Values<'_, '_> {
+    /// As [`binary`], for operands that may be fields. Two `auto`s are added as numbers, unless the input
+    /// shows that they are lists. That must be known now, because it decides the type of the result.
+    pub(super) fn binary(&self, operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+        if operator != Operator::Add || left.of != Type::Auto || right.of != Type::Auto {
+            return binary(operator, left, right, span);
+        }
+        let keys: Vec<_> =
+            self.group.iter().flat_map(|group| &group.keys).map(|key| key.value.clone()).collect();
+        let columns = match &self.group {
+            Some(group) if self.is_per_group() => Columns::Group(&self.rows.node, &keys, &group.calls),
+            _ => Columns::Of(&self.rows.node),
+        };
+        let mut lineage = Lineage::default();
+        if lineage.is_list(&left, columns) || lineage.is_list(&right, columns) {
+            return binary(operator, left.converted(&Type::list_of(Type::Auto)), right, span);
+        }
+        binary(operator, left, right, span)
+    }
+}
 
 pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
     use Operator::*;

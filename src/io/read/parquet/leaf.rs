@@ -4,113 +4,57 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, civil};
 use num_bigint::BigInt;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
-use parquet::schema::types::Type as Schema;
 
-use crate::data::{
-    Column, ColumnBuilder, Number, Numbers, TextBuilder, TextKind, Time, TimeKind, Type, Value,
-};
+use crate::data::{Column, ColumnBuilder, Number, Numbers, TextBuilder, TextKind, Time, TimeKind, Value};
 use crate::error::{Error, Result};
 use crate::io::read::json_scanner;
+use crate::io::write::{AutoStyle, ColumnType, nanoseconds_in};
 
-const SECOND: i64 = 1_000_000_000;
-const DAY: i64 = 86_400 * SECOND;
+const DAY: i128 = (Time::SECONDS_PER_DAY * Time::NANOSECONDS_PER_SECOND) as i128;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
-    Null,
-    Bool,
-    /// With its scale.
-    Decimal(u32),
-    Unsigned,
-    Float,
-    /// Counted from 1970, in units of so many nanoseconds.
-    Time(i64),
-    /// Counted from midnight, in the same way. It is given as text.
-    Clock(i64),
-    Text(TextKind),
-    Json,
-    Uuid,
-    Unsupported,
+/// The value of a stored integer.
+fn whole_value(column: ColumnType, whole: i128) -> Result<Value> {
+    let time = |nanoseconds, kind| Time::new(nanoseconds, kind).map(Value::Time);
+    match column {
+        ColumnType::Decimal { scale, .. } => Ok(Value::Number(Number::new(whole, scale)?)),
+        ColumnType::Integer { .. } => Ok(Value::Number(Number::new(whole, 0)?)),
+        ColumnType::Date => time(whole * DAY, TimeKind::Date),
+        ColumnType::Timestamp { unit, is_utc } => time(
+            whole * i128::from(nanoseconds_in(unit)),
+            if is_utc { TimeKind::Instant } else { TimeKind::DateTime },
+        ),
+        ColumnType::Clock { unit, .. } => {
+            let since = SignedDuration::from_nanos((whole as i64).saturating_mul(nanoseconds_in(unit)));
+            let clock = civil::Time::midnight().checked_add(since).map(|clock| clock.to_string());
+            Ok(Value::text(&clock.unwrap_or("24:00:00".into())))
+        }
+        _ => bytes_value(column, &[]),
+    }
 }
 
-impl Meaning {
-    pub fn of(schema: &Schema, is_auto: bool) -> Self {
-        use ConvertedType as Old;
-        let nanoseconds = |unit| match unit {
-            TimeUnit::MILLIS => 1_000_000,
-            TimeUnit::MICROS => 1000,
-            TimeUnit::NANOS => 1,
-        };
-        let info = schema.get_basic_info();
-        // The library fills in the older annotation wherever there is one for the newer.
-        match (info.logical_type_ref(), info.converted_type(), schema.get_physical_type()) {
-            (Some(LogicalType::Unknown), ..) => Self::Null,
-            (Some(LogicalType::Timestamp(time)), ..) => Self::Time(nanoseconds(time.unit)),
-            (Some(LogicalType::Time(time)), ..) => Self::Clock(nanoseconds(time.unit)),
-            (Some(LogicalType::Uuid), ..) => Self::Uuid,
-            (Some(LogicalType::Float16), ..) | (.., Physical::FLOAT | Physical::DOUBLE) => Self::Float,
-            (_, Old::DECIMAL, _) => Self::Decimal(schema.get_scale().unsigned_abs()),
-            (_, Old::DATE, _) => Self::Time(DAY),
-            (_, Old::TIMESTAMP_MILLIS, _) => Self::Time(1_000_000),
-            (_, Old::TIMESTAMP_MICROS, _) => Self::Time(1000),
-            (_, Old::TIME_MILLIS, _) => Self::Clock(1_000_000),
-            (_, Old::TIME_MICROS, _) => Self::Clock(1000),
-            (_, Old::UINT_8 | Old::UINT_16 | Old::UINT_32 | Old::UINT_64, _) => Self::Unsigned,
-            (_, Old::JSON, _) => Self::Json,
-            (_, Old::INTERVAL | Old::BSON, _) => Self::Unsupported,
-            (.., Physical::BOOLEAN) => Self::Bool,
-            (.., Physical::INT32 | Physical::INT64) => Self::Decimal(0),
-            (.., Physical::INT96) => Self::Time(1),
-            _ => Self::Text(if is_auto { TextKind::Auto } else { TextKind::Plain }),
+/// The value of a stored string of bytes that is not text.
+fn bytes_value(column: ColumnType, bytes: &[u8]) -> Result<Value> {
+    match (column, bytes) {
+        (ColumnType::Null, _) => Ok(Value::Null),
+        (ColumnType::Decimal { .. }, [first, rest @ ..]) if bytes.len() <= 16 => whole_value(
+            column,
+            rest.iter().fold((*first as i8).into(), |high: i128, &low| high << 8 | i128::from(low)),
+        ),
+        (ColumnType::Decimal { scale, .. }, _) => {
+            Ok(Value::Number(Number::from_big(BigInt::from_signed_bytes_be(bytes), scale)?))
         }
-    }
-
-    pub fn of_type(self) -> Type {
-        match self {
-            Self::Null => Type::Null,
-            Self::Bool => Type::Bool,
-            Self::Decimal(_) | Self::Unsigned => Type::Number,
-            Self::Float => Type::Float,
-            Self::Time(_) => Type::Time,
-            Self::Clock(_) | Self::Text(TextKind::Plain) | Self::Uuid => Type::Text,
-            Self::Text(_) | Self::Json | Self::Unsupported => Type::Auto,
+        (ColumnType::Json, _) => {
+            json_scanner::parse(text(bytes)?).ok_or_else(|| Error::new("a value is not JSON"))
         }
-    }
-
-    fn whole(self, whole: i128) -> Result<Value> {
-        match self {
-            Self::Decimal(scale) => Ok(Value::Number(Number::new(whole, scale)?)),
-            Self::Unsigned => Ok(Value::Number(Number::new(whole, 0)?)),
-            Self::Time(unit) => Time::new(whole * i128::from(unit), TimeKind::Instant).map(Value::Time),
-            Self::Clock(unit) => {
-                let since = SignedDuration::from_nanos((whole as i64).saturating_mul(unit));
-                let clock = civil::Time::midnight().checked_add(since).map(|clock| clock.to_string());
-                Ok(Value::text(&clock.unwrap_or("24:00:00".into())))
-            }
-            _ => self.bytes(&[]),
+        (ColumnType::Uuid, _) if bytes.len() == 16 => {
+            let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+            Ok(Value::text(&[&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")))
         }
-    }
-
-    fn bytes(self, bytes: &[u8]) -> Result<Value> {
-        match (self, bytes) {
-            (Self::Null, _) => Ok(Value::Null),
-            (Self::Decimal(scale), _) => {
-                Ok(Value::Number(Number::from_big(BigInt::from_signed_bytes_be(bytes), scale)?))
-            }
-            (Self::Json, _) => {
-                json_scanner::parse(text(bytes)?).ok_or_else(|| Error::new("a value is not JSON"))
-            }
-            (Self::Uuid, _) if bytes.len() == 16 => {
-                let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-                Ok(Value::text(&[&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")))
-            }
-            (Self::Float, &[low, high]) => float(half_float(u16::from_le_bytes([low, high])))
-                .map(|float| Value::float(float).unwrap_or_default()),
-            _ => Err(Error::new("mrflow has no type for its values")),
-        }
+        (ColumnType::HalfFloat, &[low, high]) => float(half_float(u16::from_le_bytes([low, high])))
+            .map(|float| Value::float(float).unwrap_or_default()),
+        _ => Err(Error::new("mrflow has no type for its values")),
     }
 }
 
@@ -152,11 +96,18 @@ pub struct Entries {
 
 impl Entries {
     /// Reads exactly `rows` rows. `deepest` is the definition level of a value that is present.
-    pub fn read(reader: &mut ColumnReader, meaning: Meaning, deepest: i16, rows: usize) -> Result<Self> {
+    pub fn read(
+        reader: &mut ColumnReader,
+        column: ColumnType,
+        style: Option<&AutoStyle>,
+        deepest: i16,
+        rows: usize,
+    ) -> Result<Self> {
         let (definitions, repetitions) = (Vec::new(), Vec::new());
         let mut entries =
             Self { values: Column::NULL, count: 0, definitions, repetitions, deepest, next: 0, fault: None };
-        let is_unsigned = meaning == Meaning::Unsigned;
+        let is_unsigned = matches!(column, ColumnType::Integer { is_signed: false, .. });
+        let kind = style.map_or(TextKind::Plain, AutoStyle::text_kind);
         entries.values = match reader {
             ColumnReader::BoolColumnReader(reader) => {
                 let stored = entries.fetch(reader, rows)?;
@@ -165,18 +116,18 @@ impl Entries {
             ColumnReader::Int32ColumnReader(reader) => {
                 let widen = |whole: i32| if is_unsigned { (whole as u32).into() } else { whole.into() };
                 let stored: Vec<i64> = entries.fetch(reader, rows)?.into_iter().map(widen).collect();
-                entries.wholes(&stored, meaning)
+                entries.wholes(&stored, column)
             }
             ColumnReader::Int64ColumnReader(reader) => {
                 let stored = entries.fetch(reader, rows)?;
-                entries.wholes(&stored, meaning)
+                entries.wholes(&stored, column)
             }
             ColumnReader::Int96ColumnReader(reader) => {
-                const JULIAN_DAY_OF_1970: i128 = 2_440_588;
                 let stored = entries.fetch(reader, rows)?;
                 entries.convert(&stored, |time| {
                     let [low, high, day] = [0, 1, 2].map(|word| i128::from(time.data()[word]));
-                    Meaning::Time(1).whole((day - JULIAN_DAY_OF_1970) * i128::from(DAY) + (high << 32 | low))
+                    let days = day - i128::from(ColumnType::JULIAN_DAY_OF_1970);
+                    Time::new(days * DAY + (high << 32 | low), TimeKind::Instant).map(Value::Time)
                 })
             }
             ColumnReader::FloatColumnReader(reader) => {
@@ -190,13 +141,16 @@ impl Entries {
             }
             ColumnReader::ByteArrayColumnReader(reader) => {
                 let stored = entries.fetch(reader, rows)?;
-                entries.bytes(&stored, meaning, |bytes| bytes.data())
+                entries.bytes(&stored, column, kind, |bytes| bytes.data())
             }
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
                 let stored = entries.fetch(reader, rows)?;
-                entries.bytes(&stored, meaning, |bytes| bytes.data())
+                entries.bytes(&stored, column, kind, |bytes| bytes.data())
             }
         };
+        if let Some(style) = style {
+            entries.values = style.restore_all(&entries.values, entries.count);
+        }
         Ok(entries)
     }
 
@@ -235,16 +189,18 @@ impl Entries {
         builder.finish()
     }
 
-    fn wholes(&mut self, stored: &[i64], meaning: Meaning) -> Column {
-        let scale = match meaning {
-            Meaning::Decimal(scale)
+    fn wholes(&mut self, stored: &[i64], column: ColumnType) -> Column {
+        let scale = match column {
+            ColumnType::Integer { is_signed: false, .. } if stored.iter().any(|&whole| whole < 0) => {
+                return self.convert(stored, |&whole| whole_value(column, (whole as u64).into()));
+            }
+            ColumnType::Integer { .. } if !stored.contains(&Numbers::NULL) => 0,
+            ColumnType::Decimal { scale, .. }
                 if scale <= Numbers::LARGEST_SCALE.into() && !stored.contains(&Numbers::NULL) =>
             {
                 scale
             }
-            Meaning::Unsigned if stored.iter().all(|&whole| whole >= 0) => 0,
-            Meaning::Unsigned => return self.convert(stored, |&whole| meaning.whole((whole as u64).into())),
-            _ => return self.convert(stored, |&whole| meaning.whole(whole.into())),
+            _ => return self.convert(stored, |&whole| whole_value(column, whole.into())),
         };
         let mut mantissas = Vec::with_capacity(self.count);
         self.each(stored, |whole| {
@@ -260,10 +216,16 @@ impl Entries {
         Column::Float(Arc::new(floats))
     }
 
-    fn bytes<T>(&mut self, stored: &[T], meaning: Meaning, bytes: impl Fn(&T) -> &[u8]) -> Column {
-        let Meaning::Text(kind) = meaning else {
-            return self.convert(stored, |value| meaning.bytes(bytes(value)));
-        };
+    fn bytes<T>(
+        &mut self,
+        stored: &[T],
+        column: ColumnType,
+        kind: TextKind,
+        bytes: impl Fn(&T) -> &[u8],
+    ) -> Column {
+        if !matches!(column, ColumnType::String | ColumnType::Binary) {
+            return self.convert(stored, |value| bytes_value(column, bytes(value)));
+        }
         let mut builder =
             TextBuilder::with_capacity(kind, self.count, stored.iter().map(|value| bytes(value).len()).sum());
         self.each(stored, |value| {

@@ -11,6 +11,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hashbrown::{HashMap, HashSet};
 use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
@@ -20,7 +21,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 pub use self::fields::add_parquet_fields;
-use self::leaf::{Entries, Meaning};
+use self::leaf::Entries;
 use self::schema::{Form, Node};
 use super::fields::check_missing_column;
 use super::options::repeated;
@@ -30,8 +31,9 @@ use super::splits::Segment;
 use super::storage;
 use crate::data::{BATCH_ROWS, Column, Type};
 use crate::error::{Error, Result, quote};
+use crate::io::write::{AutoStyle, ColumnType};
 
-/// The key under which `store` lists the columns whose strings are `auto`.
+/// In files with no [`AutoStyle::KEY`], the key of a list of the fields whose strings are `auto`.
 const AUTO_KEY: &str = "mrflow.auto";
 
 /// What the end of a Parquet file says about it.
@@ -40,6 +42,8 @@ pub struct Footer {
     metadata: ParquetMetaData,
     pub names: Vec<String>,
     nodes: Vec<Node>,
+    /// For each node, the number of leaves before it.
+    first_leaves: Vec<usize>,
     /// Stands in for a file that is compressed as a whole, or comes through a pipe.
     copy: Option<Chunks>,
 }
@@ -90,6 +94,28 @@ fn guarded<T>(source: &Source, work: impl FnOnce() -> Result<T>) -> Result<T> {
     outcome.map_err(|error| error.within(format!("cannot read {}", source.name)))
 }
 
+/// Marks the columns that `store` made of `auto`s.
+fn set_styles(nodes: &mut [Node], metadata: &ParquetMetaData) -> Result<()> {
+    let list = |key: &str| {
+        let mut pairs = metadata.file_metadata().key_value_metadata().into_iter().flatten();
+        pairs.find(|pair| pair.key == key).and_then(|pair| pair.value.as_deref()).unwrap_or("[]")
+    };
+    let autos: Vec<String> = serde_json::from_str(list(AUTO_KEY)).map_err(damaged)?;
+    let styles: Vec<(Vec<String>, AutoStyle)> =
+        serde_json::from_str(list(AutoStyle::KEY)).map_err(damaged)?;
+    let (autos, styles) = (HashSet::<_>::from_iter(autos), HashMap::<_, _>::from_iter(styles));
+    let mut paths =
+        metadata.file_metadata().schema_descr().columns().iter().map(|column| column.path().parts());
+    for node in nodes {
+        node.set_styles(&mut |column| {
+            let path = paths.next()?;
+            let is_listed = column == ColumnType::String && autos.contains(path.first()?);
+            styles.get(path).cloned().or(is_listed.then(AutoStyle::default))
+        });
+    }
+    Ok(())
+}
+
 impl Footer {
     pub fn read(source: &Source) -> Result<Self> {
         let mut copy = None;
@@ -102,23 +128,36 @@ impl Footer {
         let chunks = chunks(source, &copy)?;
         guarded(source, || {
             let metadata = ParquetMetaDataReader::new().parse_and_finish(&chunks).map_err(damaged)?;
-            let mut pairs = metadata.file_metadata().key_value_metadata().into_iter().flatten();
-            let listed = pairs.find(|pair| pair.key == AUTO_KEY).and_then(|pair| pair.value.as_deref());
-            let autos: Vec<String> = serde_json::from_str(listed.unwrap_or("[]")).map_err(damaged)?;
             let columns = metadata.file_metadata().schema().get_fields();
             let names: Vec<String> = columns.iter().map(|column| column.name().into()).collect();
             if let Some(name) = repeated(&names) {
                 return Err(Error::new(format!("it has two columns named {}", quote(name))));
             }
-            let nodes =
-                columns.iter().zip(&names).map(|(column, name)| Node::column(column, autos.contains(name)));
-            let nodes = nodes.collect::<Result<_>>()?;
-            Ok(Self { metadata, names, nodes, copy })
+            let mut nodes: Vec<_> =
+                columns.iter().map(|column| Node::column(column)).collect::<Result<_>>()?;
+            set_styles(&mut nodes, &metadata)?;
+            let first_leaves = nodes
+                .iter()
+                .scan(0, |next, node| Some(std::mem::replace(next, *next + node.leaves)))
+                .collect();
+            Ok(Self { metadata, names, nodes, first_leaves, copy })
         })
     }
 
     pub fn of_type(&self, column: usize) -> Type {
         self.nodes[column].of_type()
+    }
+
+    /// Whether the footer shows that a column has no value in any row.
+    fn is_all_null(&self, column: usize) -> bool {
+        let leaf = self.first_leaves[column];
+        let is_null = |group: &RowGroupMetaData| {
+            let nulls = group.columns().get(leaf).and_then(|chunk| chunk.statistics()?.null_count_opt());
+            group.num_rows() == 0
+                || matches!(self.nodes[column].form, Form::Leaf(..))
+                    && nulls == Some(group.num_rows().unsigned_abs())
+        };
+        self.of_type(column) == Type::Null || self.metadata.row_groups().iter().all(is_null)
     }
 
     /// The row groups from `first` on that make up about `size` bytes, and at least one if any is left.
@@ -186,7 +225,10 @@ impl Footer {
             let mut faults = Vec::new();
             for (field, reader) in &mut readers {
                 let (column, fault) = guarded(source, || reader.read(count))?;
+                let (column, unfit) =
+                    fields::converted(column, count, &reader.node.of_type(), &input.fields[*field].1);
                 columns[*field] = column;
+                let fault = fault.into_iter().chain(unfit).min_by_key(|(row, _)| *row);
                 faults.extend(
                     fault.map(|(row, error)| {
                         (row, error.within(format!("column `{}`", input.fields[*field].0)))
@@ -211,7 +253,8 @@ impl Footer {
             }
             if let Some((_, error)) = fault {
                 let place = source.place((first + count as i64 + 1) as u64);
-                return Err(error.in_data(place).with_help("leave the column out, with `map` or `drop`"));
+                let help = error.help.clone().unwrap_or("leave the column out, with `map` or `drop`".into());
+                return Err(error.in_data(place).with_help(help));
             }
         }
         Ok(())
@@ -223,21 +266,21 @@ impl Footer {
         group: &RowGroupMetaData,
         chunks: &Arc<Chunks>,
     ) -> Result<FieldReader<'_>> {
-        let first_leaf: usize = self.nodes[..column].iter().map(|node| node.leaves).sum();
-        let leaf = |(meaning, chunk): (Meaning, &ColumnChunkMetaData)| {
+        let leaf = |((column, style), chunk): ((_, _), &ColumnChunkMetaData)| {
             let pages = SerializedPageReader::new(chunks.clone(), chunk, group.num_rows() as usize, None)
                 .map_err(damaged)?;
             Ok((
                 get_column_reader(chunk.column_descr_ptr(), Box::new(pages)),
-                meaning,
+                column,
+                style,
                 chunk.column_descr().max_def_level(),
             ))
         };
         let node = &self.nodes[column];
         let leaves = node
-            .meanings()
+            .leaf_types()
             .into_iter()
-            .zip(&group.columns()[first_leaf..])
+            .zip(&group.columns()[self.first_leaves[column]..])
             .map(leaf)
             .collect::<Result<_>>()?;
         Ok(FieldReader { node, leaves })
@@ -248,7 +291,7 @@ impl Footer {
 struct FieldReader<'a> {
     node: &'a Node,
     /// Each with its deepest definition level.
-    leaves: Vec<(ColumnReader, Meaning, i16)>,
+    leaves: Vec<(ColumnReader, ColumnType, Option<&'a AutoStyle>, i16)>,
 }
 
 impl FieldReader<'_> {
@@ -257,10 +300,10 @@ impl FieldReader<'_> {
         let leaves = self
             .leaves
             .iter_mut()
-            .map(|(reader, meaning, deepest)| Entries::read(reader, *meaning, *deepest, rows));
+            .map(|(reader, column, style, deepest)| Entries::read(reader, *column, *style, *deepest, rows));
         let mut leaves: Vec<_> = leaves.collect::<Result<_>>()?;
         let fault = leaves.iter_mut().filter_map(|leaf| leaf.fault.take()).min_by_key(|(row, _)| *row);
-        if let (Form::Leaf(_), [leaf]) = (&self.node.form, &leaves[..]) {
+        if let (Form::Leaf(..), [leaf]) = (&self.node.form, &leaves[..]) {
             return Ok((leaf.values.clone(), fault));
         }
         let values: Option<Vec<_>> = (0..rows).map(|_| self.node.take(&mut leaves)).collect();

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use parquet::basic::{ConvertedType, LogicalType, Repetition};
 use parquet::schema::types::Type as Schema;
 
-use super::leaf::{Entries, Meaning};
+use super::leaf::Entries;
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::io::read::MAX_NESTING;
+use crate::io::write::{AutoStyle, ColumnType, StoredType};
 
 #[derive(Debug)]
 pub struct Node {
@@ -21,11 +22,14 @@ pub struct Node {
     /// How many leaves it has.
     pub leaves: usize,
     pub form: Form,
+    /// Whether it is a map, which is read as a list of records.
+    is_map: bool,
 }
 
 #[derive(Debug)]
 pub enum Form {
-    Leaf(Meaning),
+    /// It has a style if it loads as `auto`.
+    Leaf(ColumnType, Option<AutoStyle>),
     /// With the repetition level of its later items.
     List(i16, Box<Node>),
     Record(Vec<(Arc<str>, Node)>),
@@ -37,13 +41,11 @@ pub struct Above {
     defined: i16,
     repeated: i16,
     depth: usize,
-    /// Whether strings are `auto`.
-    is_auto: bool,
 }
 
 impl Node {
-    pub fn column(schema: &Schema, is_auto: bool) -> Result<Self> {
-        Self::field(schema, Above { is_auto, ..Above::default() })
+    pub fn column(schema: &Schema) -> Result<Self> {
+        Self::field(schema, Above::default())
     }
 
     fn field(schema: &Schema, above: Above) -> Result<Self> {
@@ -60,6 +62,7 @@ impl Node {
             defined: above.defined,
             leaves: item.leaves,
             form: Form::List(above.repeated + 1, item.into()),
+            is_map: false,
         })
     }
 
@@ -70,7 +73,12 @@ impl Node {
             return Err(Error::new(format!("values cannot be nested more than {MAX_NESTING} deep")));
         }
         if schema.is_primitive() {
-            return Ok(Self { defined, leaves: 1, form: Form::Leaf(Meaning::of(schema, above.is_auto)) });
+            return Ok(Self {
+                defined,
+                leaves: 1,
+                form: Form::Leaf(ColumnType::of(schema), None),
+                is_map: false,
+            });
         }
         let info = schema.get_basic_info();
         let is_list = info.converted_type() == ConvertedType::LIST
@@ -87,10 +95,11 @@ impl Node {
                 && matches!(inner.get_fields(), [item] if repetition(item) != Repetition::REPEATED)
                 && inner.name() != "array"
                 && inner.name() != format!("{}_tuple", schema.name());
-            return Self::list(above, |inside| match wraps_item {
+            let list = Self::list(above, |inside| match wraps_item {
                 true => Self::field(&inner.get_fields()[0], inside),
                 false => Self::present(inner, inside),
             });
+            return Ok(Self { is_map, ..list? });
         }
         let fields =
             schema.get_fields().iter().map(|field| Ok((field.name().into(), Self::field(field, above)?)));
@@ -99,12 +108,14 @@ impl Node {
             defined,
             leaves: fields.iter().map(|(_, field)| field.leaves).sum(),
             form: Form::Record(fields),
+            is_map: false,
         })
     }
 
     pub fn of_type(&self) -> Type {
         match &self.form {
-            Form::Leaf(meaning) => meaning.of_type(),
+            Form::Leaf(_, Some(_)) => Type::Auto,
+            Form::Leaf(column, None) => column.to_type(),
             Form::List(_, item) => Type::list_of(item.of_type()),
             Form::Record(fields) => {
                 Type::Record(fields.iter().map(|(name, field)| (name.to_string(), field.of_type())).collect())
@@ -112,11 +123,37 @@ impl Node {
         }
     }
 
-    pub fn meanings(&self) -> Vec<Meaning> {
+    /// Its type in the file. Of a style it keeps only what does not depend on the file's values.
+    pub fn stored_type(&self) -> StoredType {
         match &self.form {
-            Form::Leaf(meaning) => vec![*meaning],
-            Form::List(_, item) => item.meanings(),
-            Form::Record(fields) => fields.iter().flat_map(|(_, field)| field.meanings()).collect(),
+            Form::Leaf(column, style) => {
+                let style =
+                    style.as_ref().map(|style| AutoStyle { quoted: style.quoted, ..AutoStyle::default() });
+                StoredType::Leaf(*column, style)
+            }
+            Form::List(_, entry) if self.is_map => StoredType::Map(entry.stored_type().into()),
+            Form::List(_, item) => StoredType::List(item.stored_type().into()),
+            Form::Record(fields) => StoredType::Record(
+                fields.iter().map(|(name, field)| (name.to_string(), field.stored_type())).collect(),
+            ),
+        }
+    }
+
+    /// The type and style of each leaf, in the order of the file's columns.
+    pub fn leaf_types(&self) -> Vec<(ColumnType, Option<&AutoStyle>)> {
+        match &self.form {
+            Form::Leaf(column, style) => vec![(*column, style.as_ref())],
+            Form::List(_, item) => item.leaf_types(),
+            Form::Record(fields) => fields.iter().flat_map(|(_, field)| field.leaf_types()).collect(),
+        }
+    }
+
+    /// Gives each leaf, in the same order, the style that `style_of` finds for its type.
+    pub fn set_styles(&mut self, style_of: &mut dyn FnMut(ColumnType) -> Option<AutoStyle>) {
+        match &mut self.form {
+            Form::Leaf(column, style) => *style = style_of(*column),
+            Form::List(_, item) => item.set_styles(style_of),
+            Form::Record(fields) => fields.iter_mut().for_each(|(_, field)| field.set_styles(style_of)),
         }
     }
 
@@ -131,7 +168,7 @@ impl Node {
         match &self.form {
             _ if level < self.defined => skip(Value::Null),
             Form::List(..) if level == self.defined => skip(Value::list([])),
-            Form::Leaf(_) => {
+            Form::Leaf(..) => {
                 leaves[0].next += 1;
                 Some(leaves[0].values.value(leaves[0].next - 1))
             }

@@ -1,7 +1,7 @@
-//! Parquet. A column there has one scale and one unit of time, and which will hold every value is
-//! known only after the last row. So rows are first spooled in mrflow's own encoding while a
-//! [`Survey`] watches them go by, and the real files are written at the end.
+//! Parquet. A column there has one type, and which will hold every value is known only after the last row.
+//! So rows are first spooled while a survey watches them go by, and the real files are written at the end.
 
+mod checksum;
 mod schema;
 mod shred;
 
@@ -15,49 +15,30 @@ use parquet::column::writer::{ColumnCloseResult, get_column_writer};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
-use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescPtr;
 use rayon::prelude::*;
-pub use schema::Survey;
 
-use self::schema::Schema;
-use super::Target;
+use self::checksum::ChecksumWriter;
+pub use self::schema::{Columns, Schema};
 use super::pack::pack;
-use crate::data::{Batch, Column, codec};
+use super::{AutoStyle, Target, spool};
+use crate::data::{Batch, Column};
 use crate::io::Compression;
 
 const GROUP_ROWS: usize = 1 << 17;
 const GROUP_BYTES: usize = 32 << 20;
 
-/// Appends rows as a length and a batch.
-pub fn spool(output: &mut Vec<u8>, rows: &Batch) {
-    let start = output.len() + 8;
-    output.resize(start, 0);
-    codec::write_batch(output, rows);
-    let length = (output.len() - start) as u64;
-    output[start - 8..start].copy_from_slice(&length.to_le_bytes());
-}
-
-fn unspool(spooled: &mut impl BufRead) -> io::Result<Option<Batch>> {
-    if spooled.fill_buf()?.is_empty() {
-        return Ok(None);
-    }
-    let (mut length, mut bytes) = ([0; 8], Vec::new());
-    spooled.read_exact(&mut length)?;
-    spooled.take(u64::from_le_bytes(length)).read_to_end(&mut bytes)?;
-    codec::read_batch(&bytes).map(Some).ok_or_else(|| io::Error::other("a working file was damaged"))
-}
-
 /// Turns spooled rows into a Parquet file.
 pub fn write(
     target: &Target,
-    survey: &Survey,
+    schema: &Schema,
     spooled: impl Read,
     file: &File,
     is_cancelled: &dyn Fn() -> bool,
 ) -> io::Result<()> {
     let output = Packing { file, compression: target.style.compression };
-    write_groups(target, survey, BufReader::new(spooled), output, is_cancelled).map_err(|error| match error {
+    write_groups(target, schema, BufReader::new(spooled), output, is_cancelled).map_err(|error| match error {
         // A full disk should still be recognised as one.
         ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
         _ => io::Error::other(error),
@@ -66,26 +47,30 @@ pub fn write(
 
 fn write_groups(
     target: &Target,
-    survey: &Survey,
+    schema: &Schema,
     mut spooled: impl BufRead,
     output: Packing,
     is_cancelled: &dyn Fn() -> bool,
 ) -> Result<(), ParquetError> {
-    let schema = Schema::new(&target.fields, survey)?;
     let codec = match target.style.page_compression {
         None => Codec::SNAPPY,
         Some(Compression::Gzip) => Codec::GZIP(Default::default()),
         Some(Compression::Zstd) => Codec::ZSTD(Default::default()),
         Some(_) => Codec::UNCOMPRESSED,
     };
-    let autos = KeyValue::new("mrflow.auto".into(), serde_json::json!(schema.autos).to_string());
-    let properties =
-        WriterProperties::builder().set_compression(codec).set_key_value_metadata(Some(vec![autos]));
+    let properties = WriterProperties::builder().set_compression(codec);
     let mut writer = SerializedFileWriter::new(output, schema.root.clone(), Arc::new(properties.build()))?;
+    let styles = writer.schema_descr().columns().iter().zip(&schema.leaves);
+    let styles: Vec<_> =
+        styles.filter_map(|(column, leaf)| Some((column.path().parts(), leaf.style.as_ref()?))).collect();
+    writer.append_key_value_metadata(KeyValue::new(
+        AutoStyle::KEY.into(),
+        serde_json::json!(styles).to_string(),
+    ));
 
     // Groups end at rows that the values alone decide, so the bytes do not depend on the batches.
     let (mut group, mut rows, mut bytes) = (Vec::new(), 0, 0);
-    while let Some(batch) = unspool(&mut spooled)? {
+    while let Some(batch) = spool::read(&mut spooled)? {
         if is_cancelled() {
             return Err(ParquetError::General("cancelled".into()));
         }
@@ -95,14 +80,14 @@ fn write_groups(
             bytes += batch.columns.iter().map(|column| weight(column, row)).sum::<usize>();
             if rows == GROUP_ROWS || bytes >= GROUP_BYTES {
                 group.push(batch.slice(start..row + 1));
-                write_group(&mut writer, &schema, &std::mem::take(&mut group))?;
+                write_group(&mut writer, schema, &std::mem::take(&mut group))?;
                 (start, rows, bytes) = (row + 1, 0, 0);
             }
         }
         group.push(batch.slice(start..batch.rows));
     }
     if rows > 0 {
-        write_group(&mut writer, &schema, &group)?;
+        write_group(&mut writer, schema, &group)?;
     }
     writer.close().map(drop)
 }
@@ -127,16 +112,18 @@ fn write_group(
 ) -> Result<(), ParquetError> {
     let (columns, properties) = (writer.schema_descr().columns(), writer.properties());
     let encode = |(leaf, column): (_, &ColumnDescPtr)| -> Result<(Bytes, ColumnCloseResult), ParquetError> {
-        let mut bytes = TrackedWrite::new(Vec::new());
-        let pages = Box::new(SerializedPageWriter::new(&mut bytes));
+        let mut bytes = Vec::new();
+        let pages = Box::new(ChecksumWriter(&mut bytes));
         let mut column = get_column_writer(column.clone(), properties.clone(), pages);
         shred::write_leaf(&mut column, leaf, batches)?;
         let closed = column.close()?;
-        Ok((bytes.into_inner()?.into(), closed))
+        Ok((bytes.into(), closed))
     };
-    let chunks: Vec<_> = schema.leaves.par_iter().zip(columns).map(encode).collect::<Result<_, _>>()?;
+    let chunks: Vec<_> = schema.leaves.par_iter().zip(columns).map(encode).collect();
     let mut group = writer.next_row_group()?;
-    for (bytes, closed) in chunks {
+    // Of several errors, that of the first column is reported, whichever thread was faster.
+    for chunk in chunks {
+        let (bytes, closed) = chunk?;
         group.append_column(&bytes, closed)?;
     }
     group.close().map(drop)

@@ -1,214 +1,181 @@
-//! Chooses for each field the plainest Parquet type that holds all its values exactly.
+//! The schema of a Parquet output: that of the parts already there, that of the input, or one from the survey.
 
 use std::sync::Arc;
 
-use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
-use parquet::errors::Result;
+use parquet::basic::{LogicalType, Repetition};
+use parquet::errors::ParquetError;
 use parquet::schema::types::{Type as Node, TypePtr};
 
-use super::shred::{Step, visit};
-use crate::data::{Batch, Column, Number, Numbers, Type, Value};
+use crate::data::Type;
+use crate::error::{Error, Result, quote};
+use crate::io::write::nested::Step;
+use crate::io::write::survey::{Seen, Survey};
+use crate::io::write::{AutoStyle, ColumnType, Hint, StoredType, Target};
+use crate::syntax::name_as_written;
 
-/// One Parquet column: the values at the end of one path through a field's lists and records.
-pub struct Leaf {
-    pub field: usize,
-    pub path: Vec<Step>,
-    pub form: Form,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    Bool,
-    Whole,
-    Decimal {
-        scale: u32,
-        digits: u32,
-    },
-    Float,
-    Microseconds,
-    Nanoseconds,
-    Text,
-    /// Text that `load` should treat as `auto`.
-    Auto,
-    Json,
-}
-
-/// What the values of each leaf have been like.
-#[derive(Debug, Default)]
-pub struct Survey(Vec<Seen>);
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Seen {
-    scale: u32,
-    /// The largest whole part, without its sign.
-    whole: u128,
-    has_nanoseconds: bool,
-    /// A time too far from 1970 to count its nanoseconds in 64 bits.
-    has_far_time: bool,
-    /// A bool, a list or a record.
-    has_structure: bool,
-    has_more_than_bools: bool,
-}
-
-impl Seen {
-    fn add(&mut self, value: &Value) {
-        self.has_more_than_bools |= !matches!(value, Value::Null | Value::Bool(_));
-        match value {
-            Value::Number(number) => {
-                self.scale = self.scale.max(number.scale());
-                self.whole = self.whole.max(number.mantissa().unsigned_abs() / 10u128.pow(number.scale()));
-            }
-            Value::Time(time) => {
-                self.has_nanoseconds |= time.as_nanoseconds() % 1000 != 0;
-                self.has_far_time |= i64::try_from(time.as_nanoseconds()).is_err();
-            }
-            Value::Bool(_) | Value::List(_) | Value::Record(_) => self.has_structure = true,
-            _ => {}
-        }
-    }
-
-    fn form(self, of: &Type) -> Form {
-        let digits = self.whole.checked_ilog10().map_or(0, |log| log + 1) + self.scale;
-        match of {
-            Type::Bool => Form::Bool,
-            Type::Float => Form::Float,
-            Type::Number if self.scale == 0 && i64::try_from(self.whole).is_ok() => Form::Whole,
-            Type::Number if digits <= 18 => Form::Decimal { scale: self.scale, digits: 18 },
-            Type::Number if digits <= Number::DIGITS => {
-                Form::Decimal { scale: self.scale, digits: Number::DIGITS }
-            }
-            Type::Date | Type::DateTime | Type::Time if !self.has_nanoseconds => Form::Microseconds,
-            Type::Time if !self.has_far_time => Form::Nanoseconds,
-            Type::Text | Type::Regex => Form::Text,
-            _ if self.has_structure && !self.has_more_than_bools => Form::Bool,
-            _ if self.has_structure => Form::Json,
-            _ => Form::Auto,
-        }
-    }
-}
-
-impl Survey {
-    pub fn of(fields: &[(String, Type)], rows: &Batch) -> Self {
-        let mut all = Vec::new();
-        for ((_, of), column) in fields.iter().zip(&rows.columns) {
-            let has_values = || (0..rows.rows).any(|row| !column.is_null(row));
-            for path in paths(of) {
-                let mut seen = Seen::default();
-                match column {
-                    Column::Text(_) | Column::Float(_) => seen.has_more_than_bools = has_values(),
-                    Column::Number(numbers) if numbers.scale == 0 => {
-                        let wholes = numbers.mantissas.iter().filter(|&&whole| whole != Numbers::NULL);
-                        seen.whole = wholes.map(|whole| whole.unsigned_abs()).max().unwrap_or(0).into();
-                        seen.has_more_than_bools = has_values();
-                    }
-                    _ => (0..rows.rows)
-                        .for_each(|row| visit(&column.value(row), &path, &mut |value, _| seen.add(value))),
-                }
-                all.push(seen);
-            }
-        }
-        Self(all)
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        self.0.resize(self.0.len().max(other.0.len()), Seen::default());
-        for (mine, theirs) in self.0.iter_mut().zip(other.0) {
-            mine.scale = mine.scale.max(theirs.scale);
-            mine.whole = mine.whole.max(theirs.whole);
-            mine.has_nanoseconds |= theirs.has_nanoseconds;
-            mine.has_far_time |= theirs.has_far_time;
-            mine.has_structure |= theirs.has_structure;
-            mine.has_more_than_bools |= theirs.has_more_than_bools;
-        }
-    }
-}
-
-/// The paths to a type's leaves, depth first. Parquet has no empty group, so `{}` is a leaf.
-fn paths(of: &Type) -> Vec<Vec<Step>> {
-    let below = |step: Step, of| paths(of).into_iter().map(move |rest| [vec![step.clone()], rest].concat());
-    match of {
-        Type::List(item) => below(Step::Item, item).collect(),
-        Type::Record(fields) if !fields.is_empty() => {
-            fields.iter().flat_map(|(name, of)| below(Step::Field(name.clone()), of)).collect()
-        }
-        _ => vec![Vec::new()],
-    }
-}
+/// The name and type of each top-level column of a file.
+pub type Columns = Vec<(String, StoredType)>;
 
 pub struct Schema {
     pub root: TypePtr,
     pub leaves: Vec<Leaf>,
-    /// The fields in which text is `auto`.
-    pub autos: Vec<String>,
+}
+
+/// One Parquet column: the values at the end of one path through a field's lists and records.
+pub struct Leaf {
+    pub field: usize,
+    pub name: String,
+    pub path: Vec<Step>,
+    pub column: ColumnType,
+    pub style: Option<AutoStyle>,
+    /// Whether the values come from JSON, where `12E3` is a number.
+    pub is_json: bool,
 }
 
 impl Schema {
-    pub fn new(fields: &[(String, Type)], survey: &Survey) -> Result<Self> {
-        let (mut nodes, mut leaves, mut autos) = (Vec::new(), Vec::new(), Vec::new());
-        let mut seen = survey.0.iter().copied();
-        for (field, (name, of)) in fields.iter().enumerate() {
-            let mut forms = Vec::new();
-            nodes.push(node(name, of, &mut seen, &mut forms)?);
-            if forms.iter().any(|form| matches!(form, Form::Auto | Form::Json)) {
-                autos.push(name.clone());
+    /// `existing` has the columns of the output that this one is appended to.
+    pub fn new(target: &Target, survey: &Survey, existing: Option<&Columns>) -> Result<Self> {
+        let chosen =
+            |field: usize| surveyed(&target.fields[field].1, &target.hints[field], &mut survey.leaves(field));
+        let mut columns = Vec::new();
+        if let Some(existing) = existing {
+            for (field, (name, there)) in positions(&target.fields, existing)?.into_iter().zip(existing) {
+                let chosen = chosen(field);
+                let fitted = fitted(&chosen, there, true).ok_or_else(|| {
+                    let message =
+                        format!("field `{name}` is {chosen}, but the parts that are there have {there}");
+                    Error::new(message).with_help(format!("change the field with `set`, or {ANOTHER_FOLDER}"))
+                })?;
+                columns.push((field, fitted));
             }
-            leaves.extend(paths(of).into_iter().zip(forms).map(|(path, form)| Leaf { field, path, form }));
+        } else {
+            for (field, hint) in target.hints.iter().enumerate() {
+                let chosen = chosen(field);
+                let kept =
+                    if let Hint::Stored(source) = hint { fitted(&chosen, source, false) } else { None };
+                columns.push((field, kept.unwrap_or(chosen)));
+            }
         }
-        let root = Arc::new(Node::group_type_builder("schema").with_fields(nodes).build()?);
-        Ok(Self { root, leaves, autos })
+        Self::build(target, &columns).map_err(|error| Error::new(error.to_string()))
+    }
+
+    fn build(target: &Target, columns: &[(usize, StoredType)]) -> Result<Self, ParquetError> {
+        let (mut nodes, mut leaves) = (Vec::new(), Vec::new());
+        for (field, stored) in columns {
+            let (name, is_json) = (&target.fields[*field].0, target.hints[*field] == Hint::Json);
+            nodes.push(node(name, stored, &[], &mut |path, column, style| {
+                leaves.push(Leaf { field: *field, name: name.clone(), path, column, style, is_json });
+            })?);
+        }
+        Ok(Self { root: Arc::new(Node::group_type_builder("schema").with_fields(nodes).build()?), leaves })
     }
 }
 
-/// Builds a field's part of the schema, and adds the form of each of its leaves to `forms`.
-fn node(
-    name: &str,
-    of: &Type,
-    seen: &mut dyn Iterator<Item = Seen>,
-    forms: &mut Vec<Form>,
-) -> Result<TypePtr> {
-    let group = Node::group_type_builder(name).with_repetition(Repetition::OPTIONAL);
-    Ok(Arc::new(match of {
-        Type::List(item) => {
-            let items = Node::group_type_builder("list")
-                .with_repetition(Repetition::REPEATED)
-                .with_fields(vec![node("element", item, seen, forms)?]);
+pub const ANOTHER_FOLDER: &str = "store these rows in another folder";
+
+/// For each column that is there, the field of its name.
+fn positions(fields: &[(String, Type)], existing: &Columns) -> Result<Vec<usize>> {
+    if let Some((name, _)) = fields.iter().find(|(name, _)| existing.iter().all(|(other, _)| other != name)) {
+        return Err(Error::new(format!("the parts that are there have no column {}", quote(name)))
+            .with_help(format!("leave it out with `drop {}`, or {ANOTHER_FOLDER}", name_as_written(name))));
+    }
+    let position = |(name, _): &(String, StoredType)| {
+        fields.iter().position(|(other, _)| other == name).ok_or_else(|| {
+            Error::new(format!(
+                "the parts that are there have a column {}, which these rows lack",
+                quote(name)
+            ))
+            .with_help(format!("add it with `set {} = null`, or {ANOTHER_FOLDER}", name_as_written(name)))
+        })
+    };
+    existing.iter().map(position).collect()
+}
+
+/// The type that the survey chooses for a field.
+fn surveyed(of: &Type, hint: &Hint, seen: &mut dyn Iterator<Item = Seen>) -> StoredType {
+    match of {
+        Type::List(item) => StoredType::List(surveyed(item, hint, seen).into()),
+        Type::Record(fields) if !fields.is_empty() => StoredType::Record(
+            fields.iter().map(|(name, of)| (name.clone(), surveyed(of, hint, seen))).collect(),
+        ),
+        _ => seen.next().unwrap_or_default().stored_type(of, hint),
+    }
+}
+
+/// The type `wanted`, for values that would otherwise be stored as `chosen`. `None` if their shapes differ.
+/// Whether each value fits is found when it is written.
+fn fitted(chosen: &StoredType, wanted: &StoredType, is_required: bool) -> Option<StoredType> {
+    use StoredType::*;
+    Some(match (chosen, wanted) {
+        (_, Leaf(column, _)) if !column.is_writable() => return None,
+        (Unknown, _) => wanted.clone(),
+        // These strings were stored with no look at their values.
+        (Leaf(..), Leaf(ColumnType::String, Some(style))) if !style.quoted && !is_required => chosen.clone(),
+        (Leaf(own, Some(style)), Leaf(column, Some(_)))
+            if own.to_type() == column.to_type() || is_numeric(*own, *column) =>
+        {
+            Leaf(*column, Some(style.clone()))
+        }
+        (Leaf(..), Leaf(..)) | (_, Leaf(ColumnType::Json, _)) => wanted.clone(),
+        (List(chosen), List(item)) => List(fitted(chosen, item, is_required)?.into()),
+        (List(chosen), Map(entry)) => Map(fitted(chosen, entry, is_required)?.into()),
+        (Record(chosen), Record(fields)) if chosen.len() == fields.len() => {
+            let field = |(name, wanted): &(String, StoredType)| {
+                let (_, chosen) = chosen.iter().find(|(other, _)| other == name)?;
+                Some((name.clone(), fitted(chosen, wanted, is_required)?))
+            };
+            Record(fields.iter().map(field).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    })
+}
+
+fn is_numeric(first: ColumnType, second: ColumnType) -> bool {
+    [first, second].iter().all(|column| matches!(column.to_type(), Type::Number | Type::Float))
+}
+
+type AddLeaf<'a> = &'a mut dyn FnMut(Vec<Step>, ColumnType, Option<AutoStyle>);
+
+/// Builds the part of the schema at the end of a path, and reports each of its leaves.
+fn node(name: &str, stored: &StoredType, path: &[Step], add: AddLeaf) -> Result<TypePtr, ParquetError> {
+    let repetition =
+        if let [.., Step::Required] = path { Repetition::REQUIRED } else { Repetition::OPTIONAL };
+    let group = Node::group_type_builder(name).with_repetition(repetition);
+    let repeated = |name, nodes| {
+        let group = Node::group_type_builder(name).with_repetition(Repetition::REPEATED).with_fields(nodes);
+        group.build().map(|group| vec![Arc::new(group)])
+    };
+    let below = |steps: &[Step]| [path, steps].concat();
+    Ok(Arc::new(match stored {
+        StoredType::Unknown => {
+            add(path.to_vec(), ColumnType::String, Some(AutoStyle { quoted: true, ..AutoStyle::default() }));
+            ColumnType::String.to_schema(name, repetition)?
+        }
+        StoredType::Leaf(column, style) => {
+            add(path.to_vec(), *column, style.clone());
+            column.to_schema(name, repetition)?
+        }
+        StoredType::Map(entry)
+            if let StoredType::Record(fields) = &**entry
+                && let [key, value] = &fields[..] =>
+        {
+            let nodes = vec![
+                node(&key.0, &key.1, &below(&[Step::Entry(key.0.clone()), Step::Required]), add)?,
+                node(&value.0, &value.1, &below(&[Step::Entry(value.0.clone())]), add)?,
+            ];
             group
-                .with_logical_type(Some(LogicalType::List))
-                .with_fields(vec![Arc::new(items.build()?)])
+                .with_logical_type(Some(LogicalType::Map))
+                .with_fields(repeated("key_value", nodes)?)
                 .build()?
         }
-        Type::Record(fields) if !fields.is_empty() => {
-            let nodes = fields.iter().map(|(name, of)| node(name, of, seen, forms));
-            group.with_fields(nodes.collect::<Result<_>>()?).build()?
+        StoredType::List(item) | StoredType::Map(item) => {
+            let nodes = vec![node("element", item, &below(&[Step::Item]), add)?];
+            group.with_logical_type(Some(LogicalType::List)).with_fields(repeated("list", nodes)?).build()?
         }
-        _ => {
-            let form = seen.next().unwrap_or_default().form(of);
-            forms.push(form);
-            primitive(name, form)?
+        StoredType::Record(fields) => {
+            let nodes =
+                fields.iter().map(|(name, of)| node(name, of, &below(&[Step::Field(name.clone())]), add));
+            group.with_fields(nodes.collect::<Result<_, _>>()?).build()?
         }
     }))
-}
-
-fn primitive(name: &str, form: Form) -> Result<Node> {
-    let plain = |physical| Node::primitive_type_builder(name, physical).with_repetition(Repetition::OPTIONAL);
-    let logical = |physical, logical| plain(physical).with_logical_type(Some(logical));
-    match form {
-        Form::Bool => plain(Physical::BOOLEAN),
-        Form::Whole => plain(Physical::INT64),
-        Form::Float => plain(Physical::DOUBLE),
-        Form::Decimal { scale, digits } => {
-            let (scale, digits) = (scale as i32, digits as i32);
-            let decimal = LogicalType::decimal(scale, digits);
-            let builder = match digits {
-                ..=18 => logical(Physical::INT64, decimal),
-                _ => logical(Physical::FIXED_LEN_BYTE_ARRAY, decimal).with_length(16),
-            };
-            builder.with_precision(digits).with_scale(scale)
-        }
-        Form::Microseconds => logical(Physical::INT64, LogicalType::timestamp(true, TimeUnit::MICROS)),
-        Form::Nanoseconds => logical(Physical::INT64, LogicalType::timestamp(true, TimeUnit::NANOS)),
-        Form::Text | Form::Auto => logical(Physical::BYTE_ARRAY, LogicalType::String),
-        Form::Json => logical(Physical::BYTE_ARRAY, LogicalType::Json),
-    }
-    .build()
 }

@@ -1,53 +1,26 @@
-//! Flattens nested values into Parquet's columns, where two levels beside each value say where it stood.
+//! Turns the values of one leaf into what its Parquet column stores. No value is rounded or cut to fit.
+
+use std::io;
 
 use bytes::Bytes;
+use jiff::civil;
 use parquet::column::writer::ColumnWriter;
-use parquet::data_type::{ByteArray, FixedLenByteArray};
-use parquet::errors::{ParquetError, Result};
+use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
+use parquet::errors::Result;
 
-use super::schema::{Form, Leaf};
-use crate::data::{Batch, Column, Numbers, Value, write_json, write_value};
-use crate::error::quote;
+use super::schema::{ANOTHER_FOLDER, Leaf};
+use crate::data::{
+    Batch, Column, Number, Numbers, TextKind, Time, TimeKind, Type, Value, write_json, write_value,
+};
+use crate::error::{Error, quote};
+use crate::io::write::nested::visit;
+use crate::io::write::plain::{self, PlainNumber};
+use crate::io::write::{ColumnType, nanoseconds_in};
+use crate::syntax::name_as_written;
 
-#[derive(Clone, Debug)]
-pub enum Step {
-    Item,
-    Field(String),
-}
+const NANOSECONDS_PER_DAY: i128 = (Time::SECONDS_PER_DAY * Time::NANOSECONDS_PER_SECOND) as i128;
 
-#[derive(Clone, Copy, Default)]
-pub struct Levels {
-    /// How many of the optional and repeated nodes on the path are present.
-    definition: i16,
-    /// The depth of the list that this value continues, or 0 if it starts a row.
-    repetition: i16,
-}
-
-/// Gives each value at the end of the path, and a null wherever the path ends early.
-pub fn visit(value: &Value, path: &[Step], receive: &mut impl FnMut(&Value, Levels)) {
-    descend(value, path, Levels::default(), 0, receive);
-}
-
-fn descend(value: &Value, path: &[Step], at: Levels, lists: i16, receive: &mut impl FnMut(&Value, Levels)) {
-    let present = Levels { definition: at.definition + 1, ..at };
-    match (value, path) {
-        (Value::Null, _) => receive(value, at),
-        (Value::List(items), [Step::Item, ..]) if items.is_empty() => receive(&Value::Null, present),
-        (Value::List(items), [Step::Item, rest @ ..]) => {
-            for (index, item) in items.iter().enumerate() {
-                let repetition = if index == 0 { at.repetition } else { lists + 1 };
-                descend(item, rest, Levels { definition: at.definition + 2, repetition }, lists + 1, receive);
-            }
-        }
-        (Value::Record(fields), [Step::Field(wanted), rest @ ..]) => {
-            let field = fields.iter().find(|(name, _)| **name == **wanted);
-            descend(field.map_or(&Value::Null, |(_, value)| value), rest, present, lists, receive);
-        }
-        _ => receive(value, present),
-    }
-}
-
-/// The values of one leaf in one row group. Only the list that suits its form is filled.
+/// The values of one leaf in one row group. Only the list that suits its type is filled.
 #[derive(Default)]
 struct Shreds {
     definitions: Vec<i16>,
@@ -55,41 +28,45 @@ struct Shreds {
     flags: Vec<bool>,
     wholes: Vec<i64>,
     floats: Vec<f64>,
+    singles: Vec<f32>,
+    old_times: Vec<Int96>,
     /// Byte strings end to end, and where each ends.
     bytes: Vec<u8>,
     ends: Vec<usize>,
 }
 
 impl Shreds {
-    fn add_column(&mut self, column: &Column, rows: usize, leaf: &Leaf) -> Result<()> {
-        match (column, leaf.form) {
-            (Column::Text(texts), Form::Text | Form::Auto) if leaf.path.is_empty() => {
-                for text in texts.iter() {
+    /// Fails with the first value that does not fit.
+    fn add_column(&mut self, column: &Column, rows: usize, leaf: &Leaf) -> Result<(), Value> {
+        match column {
+            Column::Text(texts) if leaf.path.is_empty() => {
+                for (row, text) in texts.iter().enumerate() {
                     self.definitions.push(text.is_some().into());
                     if let Some(text) = text {
-                        self.bytes.extend_from_slice(text.as_bytes());
-                        self.ends.push(self.bytes.len());
+                        self.add_text(text, texts.kind, leaf).ok_or_else(|| column.value(row))?;
                     }
                 }
             }
-            (Column::Number(numbers), Form::Whole) if numbers.scale == 0 && leaf.path.is_empty() => {
+            Column::Number(numbers)
+                if leaf.column == ColumnType::INT64 && numbers.scale == 0 && leaf.path.is_empty() =>
+            {
                 self.definitions
                     .extend(numbers.mantissas.iter().map(|&whole| i16::from(whole != Numbers::NULL)));
                 self.wholes.extend(numbers.mantissas.iter().filter(|&&whole| whole != Numbers::NULL));
             }
             _ => {
-                let mut misfit = None;
                 for row in 0..rows {
-                    visit(&column.value(row), &leaf.path, &mut |value, levels| {
+                    let (whole, mut misfit) = (column.value(row), None);
+                    let has_shape = visit(&whole, &leaf.path, &mut |value, levels| {
                         self.definitions.push(levels.definition);
                         self.repetitions.push(levels.repetition);
-                        if self.add(value, leaf.form).is_none() {
-                            misfit.get_or_insert_with(|| quote(&value.to_string()));
+                        if self.add(value, leaf).is_none() {
+                            misfit.get_or_insert_with(|| value.clone());
                         }
                     });
-                }
-                if let Some(value) = misfit {
-                    return Err(ParquetError::General(format!("{value} does not fit the type of its field")));
+                    if misfit.is_some() || !has_shape {
+                        return Err(misfit.unwrap_or(whole));
+                    }
                 }
             }
         }
@@ -97,40 +74,190 @@ impl Shreds {
         Ok(())
     }
 
-    fn add(&mut self, value: &Value, form: Form) -> Option<()> {
-        match (form, value) {
+    fn add(&mut self, value: &Value, leaf: &Leaf) -> Option<()> {
+        match (leaf.column, value) {
             (_, Value::Null) => {}
-            (Form::Bool, Value::Bool(flag)) => self.flags.push(*flag),
-            (Form::Float, Value::Float(float)) => self.floats.push(*float),
-            (Form::Whole, _) => self.wholes.push(value.as_whole()?),
-            (Form::Decimal { scale, digits: ..=18 }, Value::Number(number)) => {
-                self.wholes.push(number.mantissa_at(scale)?.try_into().ok()?);
+            (ColumnType::Json, _) => self.add_bytes(|bytes| write_json(bytes, value)),
+            (_, Value::Text(text, kind)) => self.add_text(text, *kind, leaf)?,
+            (ColumnType::String, Value::Regex(_)) => self.add_bytes(|bytes| write_value(bytes, value)),
+            // A column of `auto` keeps any number or time as its text.
+            (ColumnType::String, Value::Number(_) | Value::Float(_) | Value::Time(_))
+                if leaf.style.is_some() =>
+            {
+                self.add_bytes(|bytes| write_value(bytes, value));
             }
-            (Form::Decimal { scale, .. }, Value::Number(number)) => {
-                self.bytes.extend(number.mantissa_at(scale)?.to_be_bytes());
-                self.ends.push(self.bytes.len());
+            (ColumnType::Bool, Value::Bool(flag)) => self.flags.push(*flag),
+            (ColumnType::Float | ColumnType::Double, Value::Float(float)) => {
+                self.add_float(*float, leaf.column)?
             }
-            (Form::Microseconds, Value::Time(time)) => {
-                self.wholes.push((time.as_nanoseconds() / 1000) as i64)
+            (_, Value::Number(_) | Value::Float(_))
+                if !is_exact(leaf.column) || matches!(value, Value::Float(_)) =>
+            {
+                self.add_plain_number(&PlainNumber::read(&value.to_string())?, leaf.column)?;
             }
-            (Form::Nanoseconds, Value::Time(time)) => {
-                self.wholes.push(time.as_nanoseconds().try_into().ok()?)
+            (column, Value::Number(number)) => self.add_number(*number, column)?,
+            (column, Value::Time(time)) => self.add_time(*time, column)?,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn add_text(&mut self, text: &str, kind: TextKind, leaf: &Leaf) -> Option<()> {
+        match leaf.column {
+            ColumnType::String | ColumnType::Binary => {
+                self.add_bytes(|bytes| bytes.extend_from_slice(text.as_bytes()))
             }
-            (Form::Text | Form::Auto | Form::Json, _) => {
-                let write = if form == Form::Json { write_json } else { write_value };
-                write(&mut self.bytes, value);
-                self.ends.push(self.bytes.len());
+            ColumnType::Json => self.add_bytes(|bytes| write_json(bytes, &Value::Text(text.into(), kind))),
+            ColumnType::Uuid => {
+                let is_grouped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && !text.starts_with('+');
+                let uuid = u128::from_str_radix(&text.replace('-', ""), 16).ok().filter(|_| is_grouped)?;
+                self.add_bytes(|bytes| bytes.extend(uuid.to_be_bytes()));
+            }
+            ColumnType::Clock { unit, .. } => {
+                let since_midnight = match text {
+                    "24:00:00" => NANOSECONDS_PER_DAY,
+                    _ => text.parse::<civil::Time>().ok()?.duration_since(civil::Time::midnight()).as_nanos(),
+                };
+                self.add_units(since_midnight, nanoseconds_in(unit).into())?;
+            }
+            // Real text and JSON strings are never taken for anything else.
+            _ if kind != TextKind::Auto => return None,
+            ColumnType::Bool => self.flags.push(plain::bool(text)?),
+            ColumnType::Date | ColumnType::Timestamp { .. } | ColumnType::Int96 => {
+                self.add_time(plain::time(text)?, leaf.column)?;
+            }
+            column => {
+                let number =
+                    PlainNumber::read(text).filter(|number| leaf.is_json || !number.looks_like_code())?;
+                match text.parse() {
+                    Ok(whole) if column == ColumnType::INT64 => self.wholes.push(whole),
+                    _ => self.add_plain_number(&number, column)?,
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn add_plain_number(&mut self, number: &PlainNumber, column: ColumnType) -> Option<()> {
+        if is_exact(column) {
+            self.add_number(number.to_number()?, column)
+        } else {
+            self.add_float(number.to_float()?, column)
+        }
+    }
+
+    fn add_float(&mut self, float: f64, column: ColumnType) -> Option<()> {
+        match column {
+            ColumnType::Double => self.floats.push(float),
+            ColumnType::Float => {
+                // `load` takes a FLOAT as it prints, so it fits if it prints as the same number.
+                let printed = format!("{float:e}");
+                self.singles.push(printed.parse().ok().filter(|single| format!("{single:e}") == printed)?);
             }
             _ => return None,
         }
         Some(())
     }
+
+    fn add_number(&mut self, number: Number, column: ColumnType) -> Option<()> {
+        match column {
+            ColumnType::Integer { bits, is_signed } => {
+                let range = if is_signed { -(1 << (bits - 1))..1 << (bits - 1) } else { 0..1i128 << bits };
+                // An unsigned number is stored as the signed one with the same bits.
+                self.wholes.push(number.to_whole().filter(|whole| range.contains(whole))? as i64);
+            }
+            ColumnType::Decimal { precision, scale } => {
+                let mantissa =
+                    number.mantissa_at(scale).filter(|mantissa| mantissa.abs() < 10i128.pow(precision))?;
+                if precision <= 18 {
+                    self.wholes.push(mantissa as i64);
+                } else {
+                    self.add_bytes(|bytes| bytes.extend(mantissa.to_be_bytes()));
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn add_time(&mut self, time: Time, column: ColumnType) -> Option<()> {
+        let nanoseconds = time.as_nanoseconds();
+        match column {
+            ColumnType::Date if time.kind() == TimeKind::Date => {
+                self.add_units(nanoseconds, NANOSECONDS_PER_DAY)
+            }
+            ColumnType::Timestamp { unit, is_utc } if is_utc == (time.kind() == TimeKind::Instant) => {
+                self.add_units(nanoseconds, nanoseconds_in(unit).into())
+            }
+            ColumnType::Int96 => {
+                let day = nanoseconds.div_euclid(NANOSECONDS_PER_DAY) as i64 + ColumnType::JULIAN_DAY_OF_1970;
+                let rest = nanoseconds.rem_euclid(NANOSECONDS_PER_DAY);
+                self.old_times.push(vec![rest as u32, (rest >> 32) as u32, day.try_into().ok()?].into());
+                Some(())
+            }
+            _ => None,
+        }
+    }
+
+    /// Adds so many nanoseconds, if they are a whole number of units.
+    fn add_units(&mut self, nanoseconds: i128, unit: i128) -> Option<()> {
+        let units = (nanoseconds / unit).try_into().ok()?;
+        (nanoseconds % unit == 0).then(|| self.wholes.push(units))
+    }
+
+    #[inline]
+    fn add_bytes(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+        write(&mut self.bytes);
+        self.ends.push(self.bytes.len());
+    }
+}
+
+fn is_exact(column: ColumnType) -> bool {
+    matches!(column, ColumnType::Integer { .. } | ColumnType::Decimal { .. })
+}
+
+/// Only a type that was not chosen for these values can refuse one, and that is a type that is appended to.
+fn misfit(value: &Value, leaf: &Leaf) -> Error {
+    let (name, column, of) = (name_as_written(&leaf.name), leaf.column, leaf.column.to_type());
+    let is_text = matches!(value, Value::Text(_, TextKind::Plain | TextKind::Quoted));
+    let is_other_time = match value {
+        Value::Time(time) => Some(*time),
+        _ => value.as_text().and_then(plain::time),
+    }
+    .is_some_and(|time| time.kind().to_type() != of);
+    let cure = match of {
+        _ if !leaf.path.is_empty() => "change the values with `set`".into(),
+        Type::Date if is_other_time => format!("keep only the day with `set {name} = date({name})`"),
+        Type::Null => format!("leave the values out with `set {name} = null`"),
+        _ if is_text != (of == Type::Text)
+            || is_other_time
+            || column == ColumnType::Double && value.as_number().is_some() =>
+        {
+            format!("convert the field with `types = {{{name}: {of}}}`")
+        }
+        _ => format!(
+            "change or leave out such values, or write the earlier parts again with a wider type, as with `types = {{{name}: {}}}`",
+            if value.as_float().is_some() && PlainNumber::read(&value.to_string()).is_some() {
+                "float"
+            } else {
+                "text"
+            }
+        ),
+    };
+    let value = quote(&value.to_string());
+    Error::new(format!(
+        "field `{}`: {value} does not fit {column}, its type in the parts that are there",
+        leaf.name
+    ))
+    .with_help(format!("nothing was added; {cure}, or {ANOTHER_FOLDER}"))
 }
 
 pub fn write_leaf(writer: &mut ColumnWriter, leaf: &Leaf, batches: &[Batch]) -> Result<()> {
     let mut shreds = Shreds::default();
     for batch in batches {
-        shreds.add_column(&batch.columns[leaf.field], batch.rows, leaf)?;
+        let added = shreds.add_column(&batch.columns[leaf.field], batch.rows, leaf);
+        added.map_err(|value| io::Error::other(misfit(&value, leaf)))?;
     }
     let (definitions, repetitions) = (Some(&shreds.definitions[..]), Some(&shreds.repetitions[..]));
     let bytes = Bytes::from(shreds.bytes);
@@ -138,8 +265,18 @@ pub fn write_leaf(writer: &mut ColumnWriter, leaf: &Leaf, batches: &[Batch]) -> 
     let strings = starts.zip(&shreds.ends).map(|(&start, &end)| ByteArray::from(bytes.slice(start..end)));
     match writer {
         ColumnWriter::BoolColumnWriter(writer) => writer.write_batch(&shreds.flags, definitions, repetitions),
+        ColumnWriter::Int32ColumnWriter(writer) => {
+            let narrow: Vec<_> = shreds.wholes.iter().map(|&whole| whole as i32).collect();
+            writer.write_batch(&narrow, definitions, repetitions)
+        }
         ColumnWriter::Int64ColumnWriter(writer) => {
             writer.write_batch(&shreds.wholes, definitions, repetitions)
+        }
+        ColumnWriter::Int96ColumnWriter(writer) => {
+            writer.write_batch(&shreds.old_times, definitions, repetitions)
+        }
+        ColumnWriter::FloatColumnWriter(writer) => {
+            writer.write_batch(&shreds.singles, definitions, repetitions)
         }
         ColumnWriter::DoubleColumnWriter(writer) => {
             writer.write_batch(&shreds.floats, definitions, repetitions)
@@ -152,7 +289,6 @@ pub fn write_leaf(writer: &mut ColumnWriter, leaf: &Leaf, batches: &[Batch]) -> 
             definitions,
             repetitions,
         ),
-        _ => Err(ParquetError::General("no form has this physical type".into())),
     }
     .map(drop)
 }

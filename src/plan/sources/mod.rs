@@ -1,5 +1,8 @@
 //! Where rows come from: `load`, lists, `range`, names, and pipelines in brackets.
 
+mod declared;
+pub(super) mod lineage;
+
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -144,7 +147,7 @@ impl Binder<'_> {
             Rows::new(Action::Load(Load { input, number: self.planner.loads, files }), fields, self.span);
         self.planner.loads += 1;
         Arc::make_mut(&mut rows.node).tolerant = load.tolerant;
-        Ok(Rows { sampled, as_loaded: true, ..rows })
+        self.with_declared_types(Rows { sampled, as_loaded: true, ..rows }, &load.location, load.tolerant)
     }
 
     pub(super) fn location(&mut self, location: &tree::Location) -> Result<Location> {
@@ -157,10 +160,12 @@ impl Binder<'_> {
                 },
             )
         });
+        let options: Vec<_> =
+            location.options.iter().filter(|(name, _)| name.text != declared::TYPES).cloned().collect();
         Ok(Location {
             path: self.known(&location.path, "a path")?,
             format: format.transpose()?,
-            options: self.settings(&location.options)?,
+            options: self.settings(&options)?,
             span: location.path.span,
         })
     }

@@ -1,0 +1,76 @@
+//! `with types = {zip: text, fare: float}`, which `load` and `store` take for every format.
+
+use crate::data::Type;
+use crate::error::{Error, Result, Span};
+use crate::plan::binder::Binder;
+use crate::plan::rows::Rows;
+use crate::plan::{Action, Field, Step};
+use crate::syntax::tree::{self, ExprKind, Name};
+
+/// The option's name. It is applied here, so the readers and writers never see it.
+pub const TYPES: &str = "types";
+
+impl Binder<'_> {
+    /// Converts the fields that a location gives types. Every field keeps its place.
+    pub(in crate::plan) fn with_declared_types(
+        &mut self,
+        rows: Rows,
+        location: &tree::Location,
+        tolerant: bool,
+    ) -> Result<Rows> {
+        let mut options = location.options.iter().filter(|(name, _)| name.text == TYPES);
+        let Some((_, types)) = options.next() else { return Ok(rows) };
+        if let Some((name, _)) = options.next() {
+            return Err(Error::new("the option `types` is given twice").at(name.span));
+        }
+        let mut values: Vec<_> = (0..rows.fields().len()).map(|index| rows.read(index, self.span)).collect();
+        let mut declared = Vec::new();
+        for (name, of) in declarations(types)? {
+            let index = self.declared_field(&rows, name)?;
+            if declared.contains(&index) {
+                return Err(
+                    Error::new(format!("`types` names the field `{}` twice", name.text)).at(name.span)
+                );
+            }
+            declared.push(index);
+            check_conversion(&rows.fields()[index], &of).map_err(|error| error.at(name.span))?;
+            values[index] = rows.read(index, name.span).converted(&of);
+        }
+        let fields = rows.fields().iter().zip(&values);
+        let fields = fields.map(|(field, value)| Field { of: value.of.clone(), ..field.clone() }).collect();
+        Ok(rows.then(Action::Step(Step::Project(values)), fields, self.span, tolerant))
+    }
+
+    fn declared_field(&mut self, rows: &Rows, name: &Name) -> Result<usize> {
+        if let Some(index) = rows.exactly(&name.text) {
+            return Ok(index);
+        }
+        self.use_whole(rows);
+        let index = rows.loosely(&name.text).filter(|&index| rows.fields()[index].is_visible());
+        index.ok_or_else(|| rows.unknown(name, std::iter::empty()))
+    }
+}
+
+fn declarations(types: &tree::Expr) -> Result<Vec<(&Name, Type)>> {
+    let malformed = |span: Span| {
+        Error::new("`types` takes the name of a type for each field")
+            .at(span)
+            .with_help("write it as in `with types = {zip: text, fare: float}`")
+    };
+    let ExprKind::Record(fields) = &types.kind else { return Err(malformed(types.span)) };
+    let mut declarations = Vec::new();
+    for (name, of) in fields {
+        let ExprKind::Name(of) = &of.kind else { return Err(malformed(of.span)) };
+        declarations.push((name, Type::declared(&of.text).map_err(|error| error.at(of.span))?));
+    }
+    Ok(declarations)
+}
+
+/// Refuses a conversion that no value could pass.
+fn check_conversion(field: &Field, to: &Type) -> Result<()> {
+    if matches!(field.of, Type::Text) || *to == Type::Text || field.of.common(to).is_some() {
+        return Ok(());
+    }
+    Err(Error::new(format!("field `{}` is {}, which cannot become {to}", field.name, field.of))
+        .with_help("leave it out of `types`, and calculate the new value with `set`"))
+}
