@@ -189,6 +189,8 @@ impl Target {
         let mut opening = Vec::from(if self.style.bom { "\u{feff}" } else { "" });
         if self.format == Format::Json {
             opening.push(b'[');
+        } else if self.style.header && self.format == Format::Csv {
+            csv::write_header(&mut opening, &self.fields, &self.style);
         } else if self.style.header {
             let name = |(name, _): &(String, Type)| Column::Constant(Value::text(name));
             let names = Batch::new(self.fields.iter().map(name).collect(), 1);
