@@ -282,6 +282,161 @@ mod servers {
         }
     }
 
+    fn day(day: u32, n: u32, end: &str) -> String {
+        format!(r#"[{{day: {day}, n: {n}}}] | partition by each day | store "@/lake" {end}"#)
+    }
+
+    const DAYS: &str = r#"load "@/lake" | map day, n"#;
+
+    #[test]
+    #[ignore = "needs servers"]
+    fn append_keeps_the_other_folders_and_parts() {
+        let _shared = SERVERS.read();
+        for site in Site::both("append") {
+            site.run(&day(1, 5, "as csv"));
+            assert_fails(&mut site.command(&day(2, 6, "as csv")), r#"remove its folder "day=1""#);
+            for (number, n) in [(2, 6), (2, 7), (1, 8), (10, 9)] {
+                site.run(&day(number, n, "as csv append"));
+            }
+            assert_eq!(site.run(DAYS), "1\t8\n10\t9\n2\t7\n");
+            assert_fails(&mut site.command(&day(3, 0, "as csv")), "and 2 more folders");
+            assert_fails(&mut site.command(&day(3, 0, "as jsonl append")), "store `as csv`");
+            assert_fails(&mut site.command(&day(3, 0, "as csv append").replace("n:", "m:")), "same columns");
+
+            site.put("lake/day=4/theirs.csv", "n\n1\n");
+            assert_fails(&mut site.command(&day(4, 0, "as csv append")), "not written by mrflow");
+            site.run(&day(1, 2, "as csv append"));
+            assert_eq!(site.run(DAYS), "1\t2\n10\t9\n2\t7\n4\t1\n");
+            assert_eq!(site.names("lake/_*"), ["lake/_SUCCESS"]);
+
+            let parts = |from: u32, end| {
+                format!(r#"range({from}, {from} + 2) | partition by n % 2 | store "@/out" as parquet {end}"#)
+            };
+            site.run(&parts(0, "append"));
+            site.run(&parts(2, "append"));
+            assert_eq!(site.run(r#"load "@/out/part-m-0000[0-3].parquet""#), "0\n1\n2\n3\n");
+            site.run(&parts(4, ""));
+            assert_eq!((site.run(r#"load "@/out""#), site.leftovers()), ("4\n5\n".into(), vec![]));
+        }
+    }
+
+    #[test]
+    #[ignore = "needs servers"]
+    fn appends_at_once_lose_nothing() {
+        let _shared = SERVERS.read();
+        for site in Site::both("appends") {
+            let part = |n| format!(r#"[{n}] | store "@/out" as csv append"#);
+            let scripts = (1..=4).flat_map(|n| [day(n, n, "as csv append"), part(n)]);
+            let runs: Vec<_> = scripts.map(|script| site.command(&script).spawn()).collect();
+            let outcomes: Vec<_> = runs.into_iter().map(outcome).collect();
+            assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
+            assert_eq!(site.run(r#"load "@/lake" | sum n; load "@/out" | sum value"#), "10\n10\n");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs servers"]
+    fn half_an_append_on_s3_is_never_read_and_the_next_run_mends_it() {
+        let _shared = SERVERS.read();
+        let site = Site::new("S3", "torn");
+        let fails_at = |script: &str, request| {
+            assert_fails(
+                site.command(script).env("AWS_ENDPOINT_URL", failing_endpoint(request)),
+                "run it again",
+            );
+        };
+        let parts = r#"range(1, 3) | partition by n % 2 | store "@/out" append"#;
+        site.run(&day(1, 1, "as csv"));
+        site.run(parts);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                fails_at(&day(1, 2, "as csv append"), "PUT /test/torn/lake/day");
+                assert_fails(&mut site.command(DAYS), "is not whole");
+                // This waits for the dead run's heartbeat to grow old.
+                site.run(&day(2, 3, "as csv append"));
+            });
+            fails_at(parts, "PUT /test/torn/out/_SUCCESS");
+            assert_fails(&mut site.command(r#"load "@/out""#), "is not whole");
+            site.run(parts);
+        });
+        assert_eq!(site.run(DAYS), "1\t2\n2\t3\n");
+        assert_eq!((site.run(r#"load "@/out" | count"#), site.leftovers()), ("4\n".into(), vec![]));
+    }
+
+    #[test]
+    #[ignore = "needs servers"]
+    fn on_hdfs_half_an_append_is_undone() {
+        let _shared = SERVERS.read();
+        let site = Site::new("HDFS", "undone");
+        // The dead run has replaced the first day, and has moved the second one aside.
+        let step = |day| format!(r#"{{"from": "day={day}", "to": "day={day}", "is_folder": true}}"#);
+        let journal = format!(r#"{{"moves": [{}, {}], "is_own": false}}"#, step(1), step(2));
+        for (path, text) in [
+            (".mrflow-staging-lake/dead/journal", &*journal),
+            (".mrflow-staging-lake/dead/replaced-0/p.csv", "n\n1\n"),
+            (".mrflow-staging-lake/dead/replaced-1/p.csv", "n\n2\n"),
+            (".mrflow-staging-lake/dead/new/day=2/p.csv", "n\n20\n"),
+            ("lake/day=1/p.csv", "n\n10\n"),
+            ("lake/_COMMITTING", "1 dead dead"),
+        ] {
+            site.put(path, text);
+        }
+        assert_fails(&mut site.command(DAYS), "is not whole");
+        site.run(&day(3, 3, "as csv append"));
+        assert_eq!((site.run(DAYS), site.leftovers()), ("1\t1\n2\t2\n3\t3\n".into(), vec![]));
+    }
+
+    #[test]
+    #[ignore = "needs servers"]
+    fn files_are_chosen_as_on_a_local_disk() {
+        let _shared = SERVERS.read();
+        for site in Site::both("choose") {
+            for name in ["in [1]/a.log", "in [1]/b.log._COPYING_", "in [1]/day=1_$folder$", "in 1/c.log"] {
+                site.put(name, "line\n");
+            }
+            for path in [r#""@/in [1]""#, r#""@/in [1]/*""#, r#"["@/**/a.log", "@/in [1]//a.log"]"#] {
+                assert_eq!(
+                    site.run(&format!("load {path} | map name = basename(file)")),
+                    "a.log\n",
+                    "{path}"
+                );
+            }
+            assert_fails(&mut site.command(r#"load "@/in [1]/*.txt" | store "@/x.txt""#), "no files");
+            assert_fails(&mut site.command(r#"load "@/in [1]/*" | store "@/in [1]/x.txt""#), "the input");
+            site.run(r#"load "@/in [1]/*" | store "@/in 1/x.txt""#);
+
+            for (kind, log) in [
+                ("Delta", "_delta_log/0.json"),
+                ("Iceberg", "metadata/v1.metadata.json"),
+                ("Hudi", ".hoodie/a"),
+            ] {
+                site.put(&format!("{kind}/t/{log}"), "{}");
+                site.put(&format!("{kind}/t/data/a.txt"), "line\n");
+                for path in ["", "t", "t/data", "t/d*/*.txt", "*/data"] {
+                    assert_fails(
+                        &mut site.command(&format!(r#"load "@/{kind}/{path}""#)),
+                        &format!("{kind} table"),
+                    );
+                }
+                assert_fails(
+                    &mut site.command(&format!(r#"["a"] | store "@/{kind}/t/data" append"#)),
+                    "cannot add",
+                );
+                assert_eq!(site.run(&format!(r#"load "@/{kind}/t/data/a.txt""#)), "line\n");
+            }
+
+            let local = site.folder.path().join("t.zip");
+            let mut archive = zip::ZipWriter::new(fs::File::create(&local).unwrap());
+            for name in ["a.csv", "b.csv"] {
+                archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+                archive.write_all(b"n\n2\n").unwrap();
+            }
+            archive.finish().unwrap();
+            remote::upload(&local, &site.address("t.zip"), &|| false).unwrap();
+            assert_eq!(site.run(r#"load "@/t.zip" | sum n; load "@/t.zip/a.csv" | sum n"#), "4\n2\n");
+        }
+    }
+
     /// A way to the S3 server that closes for good once a request holds `trigger`.
     fn failing_endpoint(trigger: &'static str) -> String {
         let server = env::var("AWS_ENDPOINT_URL").unwrap().replace("http://", "");

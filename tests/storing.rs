@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use mrflow::data::{Batch, Column, Number, TextKind, Type, Value};
+use mrflow::data::{Batch, Column, Number, TextKind, Time, TimeKind, Type, Value};
 use mrflow::error::{Result, Span};
 use mrflow::io::read::{EXTRA_COLUMNS, Input, Piece, Request};
 use mrflow::io::write::{Layout, MOST_FOLDERS, Target, write_lines};
@@ -81,7 +81,8 @@ mod round_trips {
             Type::Time => {
                 let reach = if size > 20 { 50_000_000_000 } else { 2_000_000_000 };
                 let nanoseconds = if size.is_multiple_of(2) { 0 } else { random.i32(0..1_000_000_000) };
-                Value::Time(jiff::Timestamp::new(random.i64(-reach..reach), nanoseconds).unwrap())
+                let whole = i128::from(random.i64(-reach..reach)) * 1_000_000_000;
+                Value::Time(Time::new(whole + i128::from(nanoseconds), TimeKind::Instant).unwrap())
             }
             Type::List(item) => Value::list((0..random.usize(..4)).map(|_| any_value(random, item, size))),
             Type::Record(fields) => Value::Record(

@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
-use std::time::UNIX_EPOCH;
 
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
@@ -14,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::frames::damaged;
 use crate::error::{Error, Result, Span, quote};
 use crate::expr::{Expr, Slot};
-use crate::io::read::{Input, KnownKeys};
+use crate::io::read::KnownKeys;
 use crate::jobs::{self, Flow, Job, Join, Program, Source, Work};
 use crate::optimize::optimize;
 use crate::plan::{Load, Names, Planner, Step};
@@ -151,17 +150,6 @@ impl<'a> Catalog<'a> {
     }
 }
 
-/// Of the names, sizes and times of the files.
-fn fingerprint_files(input: &Input) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for file in &input.files {
-        let modified = file.path.as_ref().and_then(|path| path.metadata().ok()?.modified().ok());
-        let seconds = modified.and_then(|time| Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs()));
-        (&file.name, file.bytes, seconds).hash(&mut hasher);
-    }
-    hasher.finish()
-}
-
 const SAME_FILES: &str = "every worker must find the same files under the same paths, and they must not change \
                           during the run: use a shared disk, hdfs:// or s3://";
 
@@ -171,7 +159,7 @@ impl Statement {
             span: flow.span,
             roots: input.roots.clone(),
             number: *number,
-            files: fingerprint_files(input),
+            files: input.fingerprint(),
         };
         let folder = std::env::current_dir().ok().filter(|folder| folder.to_str().is_some());
         let known_keys = KnownKeys::of(catalog.loads().map(|(_, load)| &*load.input));
@@ -202,7 +190,7 @@ impl Statement {
             })?;
             let catalog = Catalog::of(&program);
             for ((_, load), known) in catalog.loads().zip(&self.loads) {
-                if fingerprint_files(&load.input) != known.files {
+                if load.input.fingerprint() != known.files {
                     let paths = quote(&known.roots.join(", "));
                     return Err(Error::new(format!(
                         "on a worker, the files of {paths} differ in name, size or time"

@@ -2,6 +2,9 @@
 
 mod format;
 mod home;
+mod lakehouse;
+mod names;
+mod pattern;
 pub mod read;
 pub mod remote;
 pub mod sandbox;

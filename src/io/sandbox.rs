@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use hashbrown::HashSet;
 
+use super::pattern::{Step, is_pattern};
 use super::remote::is_remote;
 use crate::data::Value;
 use crate::error::{Error, Result, quote};
@@ -103,16 +104,14 @@ impl Sandbox {
                 found = self.with_all_below(found.into_iter().collect())?;
                 continue;
             }
-            let pattern = glob::Pattern::new(&text).ok().filter(|_| is_pattern(&text));
+            let pattern = if is_pattern(&text) { Step::new(&text).ok() } else { None };
             for folder in std::mem::take(&mut found) {
                 let Some(pattern) = &pattern else {
                     found.insert(self.follow(&folder, Path::new(step))?);
                     continue;
                 };
-                // No folder lists these two, yet `.*` matches them.
-                let dots = [".", ".."].map(PathBuf::from).into_iter().filter(|_| text.starts_with('.'));
-                for name in self.list(&folder)?.into_iter().chain(dots) {
-                    if pattern.matches(&name.to_string_lossy()) {
+                for name in self.list(&folder)? {
+                    if pattern.may_match(&name.to_string_lossy()) {
                         found.insert(self.follow(&folder, &name)?);
                     }
                 }
@@ -138,8 +137,4 @@ impl Sandbox {
         let entries = || fs::read_dir(path).into_iter().flatten().flatten();
         path.starts_with(&self.root).then(|| entries().map(|entry| entry.file_name().into()).collect())
     }
-}
-
-fn is_pattern(text: &str) -> bool {
-    text.contains(['*', '?', '['])
 }

@@ -251,7 +251,7 @@ load "parts/part-m-00001""#,
     },
     StageHelp {
         name: "store",
-        usage: "store PATH [as FORMAT] [with option = value, …] [overwrite]",
+        usage: "store PATH [as FORMAT] [with option = value, …] [overwrite or append]",
         summary: "Writes the rows to a folder of parts, as Hadoop does, or to one file.",
         example: r#"["a b a"] | split | count | store "counts"
 load "counts/part-r-00000""#,

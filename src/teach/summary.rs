@@ -13,6 +13,7 @@ use crate::jobs::{Aggregates, Flow, Reducer, Shuffle, Source, Work};
 use crate::optimize::Notes;
 use crate::plan::{End, Field, Plan, Processes, Role, Stream};
 use crate::syntax::tree::JoinKind;
+use crate::syntax::tree::StoreMode;
 
 #[derive(Clone, Default, Serialize)]
 pub struct Summary {
@@ -291,6 +292,10 @@ impl<'a> Statement<'a> {
     pub fn destination(&self, part: &Part) -> String {
         printable(&match &self.plan.end {
             End::Store(target, _) if target.is_one_file() => target.path.clone(),
+            // Only the commit knows which numbers are free.
+            End::Store(target, _) if let (StoreMode::Append, Part::Number(number)) = (target.mode, part) => {
+                format!("{}/ (new part {})", target.path.trim_end_matches('/'), number + 1)
+            }
             End::Store(target, _) => {
                 format!("{}/{}", target.path.trim_end_matches('/'), target.file_name(part))
             }
@@ -302,14 +307,26 @@ impl<'a> Statement<'a> {
     fn output(&self) -> String {
         let first = self.destination(&Part::Number(0));
         match (&self.plan.end, &self.plan.layout) {
+            (End::Store(target, _), layout) if target.mode == StoreMode::Append => {
+                let folder = printable(target.path.trim_end_matches('/'));
+                match layout {
+                    Layout::Folders(names) => {
+                        format!("{}; the other folders in {folder}/ are kept", self.any_folder(names))
+                    }
+                    &Layout::Parts(parts) => format!("{} in {folder}/", counted(parts, "new part")),
+                    Layout::Single => format!("1 new part in {folder}/"),
+                }
+            }
             (End::Store(target, _), &Layout::Parts(parts @ 2..)) => {
                 format!("{first} … {}", target.file_name(&Part::Number(parts - 1)))
             }
-            (_, Layout::Folders(names)) => {
-                self.destination(&Part::Folder(names.iter().map(|name| format!("{name}=…/")).collect()))
-            }
+            (_, Layout::Folders(names)) => self.any_folder(names),
             _ => first,
         }
+    }
+
+    fn any_folder(&self, names: &[String]) -> String {
+        self.destination(&Part::Folder(names.iter().map(|name| format!("{name}=…/")).collect()))
     }
 }
 

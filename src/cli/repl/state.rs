@@ -17,6 +17,7 @@ use crate::cli::run::summarize_store;
 use crate::cli::wording::one_line;
 use crate::engine::{Counter, Dropped};
 use crate::error::{Error, Kind, Result, printable};
+use crate::io::read::Input;
 use crate::plan::{End, Names, Plan};
 use crate::session::{Ran, Session, on_large_stack};
 use crate::syntax::tree::{Expr, ExprKind, Statement, StatementKind};
@@ -87,8 +88,12 @@ impl Repl {
             Some(command) => self.command(command),
             None if is_bare_command => self.command(entry),
             None if is_follow_up(entry) => self.follow_up(entry),
-            None => self.statements(entry, None).map_err(|error| self.hint_at_pipe(entry, error)),
+            None => {
+                Input::forget_named_pipes();
+                self.statements(entry, None).map_err(|error| self.hint_at_pipe(entry, error))
+            }
         });
+        Input::close_named_pipes();
         self.is_false_start = outcome.is_err() && !entry.starts_with(':') && !is_follow_up(entry);
         match outcome {
             Ok(()) => Ending::Done,

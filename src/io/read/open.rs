@@ -1,23 +1,89 @@
 //! Learns an input's format and fields before the run.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::UNIX_EPOCH;
+
 use super::fields::{add_json_fields, add_table_fields};
-use super::find::{Found, find};
+use super::find::{Found, find, unreadable};
 use super::options::Options;
 use super::parquet::add_parquet_fields;
-use super::pipe::STANDARD_INPUT;
-use super::source::Source;
+use super::pipe::{Purpose, STANDARD_INPUT};
+use super::source::{Codec, Source};
+use super::storage::{self, Entry, EntryKind, Versions};
 use super::{Input, InputFile, MAX_FIELDS, places};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
+use crate::io::remote::{self, Address, is_remote};
 use crate::io::{Format, Location};
 
 pub fn open(location: &Location, thorough: bool) -> Result<Input> {
-    let found = find(&location.path)?;
-    let format = location.format.map_or_else(|| shared_format(&found), Ok)?;
+    open_files(find(&location.path)?, location, thorough)
+}
+
+impl Input {
+    /// What a name such as `sales.csv.xz` says about the format.
+    pub fn format_of_name(mut name: &str) -> Option<Format> {
+        while let (Some(_), stem) = Codec::of_name(name) {
+            name = stem;
+        }
+        Format::of_name(name).0
+    }
+
+    /// The versions of the files that may grow, for another process that must read the same bytes.
+    pub fn versions(&self) -> Versions {
+        let sampled = |source: &Source| {
+            let version = source.entry.version.clone().filter(|version| version.sample.is_some())?;
+            Some((source.name.clone(), version))
+        };
+        self.sources.iter().filter_map(sampled).collect()
+    }
+
+    /// As [`Input::open`] for a sample, but it reads files that have grown only as far as they went in `versions`.
+    pub fn open_as_of(location: &Location, versions: &Versions) -> Result<Self> {
+        let open = || {
+            let mut found = find(&location.path)?;
+            for file in &mut found {
+                if let Some(earlier) = versions.get(&file.name) {
+                    file.entry.go_back_to(earlier).map_err(|error| file.source().unreadable(error))?;
+                }
+            }
+            open_files(found, location, false)
+        };
+        open().map_err(|error| error.at(location.span))
+    }
+
+    /// Is the same in two processes that have found the same files, even on different machines.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for Source { name, entry, .. } in &self.sources {
+            // Not every file system keeps fractions of a second.
+            let modified = entry.version.as_ref().and_then(|version| version.modified);
+            let seconds = modified.and_then(|time| Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs()));
+            (name, entry.bytes, seconds, entry.remote.as_ref().map(|object| object.identity()))
+                .hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    /// Opens one part of an output that `append` adds to. `location` is its exact path, so nothing is
+    /// searched for, and another run's commit to the same folder is no obstacle.
+    pub fn open_part(location: &Location) -> Result<Self> {
+        let path = location.path.to_string();
+        let entry = if is_remote(&path) {
+            Entry::remote(remote::find_part(&Address::parse(&path)?)?)
+        } else {
+            storage::entry(path.as_str().into()).map_err(|error| unreadable(&path, &error))?
+        };
+        open_files(vec![Found::new(entry, &path)], location, false)
+    }
+}
+
+fn open_files(found: Vec<Found>, location: &Location, thorough: bool) -> Result<Input> {
+    let format = location.format.map_or_else(|| shared_format(&found, location), Ok)?;
     let options = Options::new(&location.options, format)?;
     let shares = places::shares(found.iter().map(|file| &file.entry));
     let (mut files, mut sources, mut levels) = (Vec::new(), Vec::new(), Vec::new());
-    for (Found { entry, name, levels: own }, share) in found.into_iter().zip(shares) {
+    for (Found { entry, name, levels: own, .. }, share) in found.into_iter().zip(shares) {
         let path = (entry.path.as_os_str() != STANDARD_INPUT).then(|| entry.path.clone());
         files.push(InputFile { name: name.clone(), path, bytes: entry.bytes, folder_values: Vec::new() });
         sources.push(Source::new(entry, name, share));
@@ -47,23 +113,38 @@ pub fn open(location: &Location, thorough: bool) -> Result<Input> {
         return Err(Error::new(format!("an input cannot have more than {MAX_FIELDS} different fields"))
             .with_help("where keys are data, put them inside one field and use `entries`"));
     }
-    input.sources.iter_mut().for_each(|source| source.saves_all = format == Format::Json);
+    input
+        .sources
+        .iter_mut()
+        .for_each(|source| source.purpose = Purpose::Run { saves_all: format == Format::Json });
     add_folder_fields(&mut input, &levels);
     Ok(input)
 }
 
-fn shared_format(files: &[Found]) -> Result<Format> {
-    let format = |file: &Found| Format::of_name(&file.name).0.unwrap_or(Format::Text);
-    let first = &files[0];
-    match files.iter().find(|file| format(file) != format(first)) {
-        None => Ok(format(first)),
-        Some(other) => {
-            let (one, another) = (format(first).name(), format(other).name());
-            Err(Error::new(format!("{} is {one}, but {} is {another}", first.name, other.name)).with_help(
-                "choose files of one format with a pattern such as \"in/*.csv\", or read all alike with `as text`",
-            ))
+/// Parquet is known by its first bytes, and the other formats by name. To save time only one file is
+/// opened, and those whose names disagree with it.
+fn shared_format(files: &[Found], location: &Location) -> Result<Format> {
+    let by_name = |file: &Found| file.format.unwrap_or(Format::Text);
+    // Text in UTF-16 may look like any binary format.
+    let has_encoding = location.options.iter().any(|option| option.name == "encoding");
+    let examined = |file: &Found| {
+        let is_parquet = file.can_be_examined() && !has_encoding && file.source().is_parquet()?;
+        Ok::<_, Error>(if is_parquet { Format::Parquet } else { by_name(file) })
+    };
+    let has_bytes = |file: &&Found| file.entry.bytes > 0 || file.entry.kind == EntryKind::Pipe;
+    let first = files.iter().find(has_bytes).unwrap_or(&files[0]);
+    let format = examined(first)?;
+    for other in files.iter().filter(|other| by_name(other) != by_name(first)) {
+        let other_format = examined(other)?;
+        if other_format != format {
+            let (one, another) = (format.name(), other_format.name());
+            let example = if other.entry.member.is_some() { "in.zip" } else { "in" };
+            return Err(Error::new(format!("{} is {one}, but {} is {another}", first.name, other.name)).with_help(
+                format!("choose files of one format with a pattern such as \"{example}/*.csv\", or read all alike with `as text`"),
+            ));
         }
     }
+    Ok(format)
 }
 
 /// Some tools write a folder's field into its files as well; then the files' own counts.

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::SpooledTempFile;
 
-use super::{MAX_REPLAYED_BYTES, storage};
+use super::{Input, MAX_REPLAYED_BYTES};
 use crate::data::lock;
 
 pub const STANDARD_INPUT: &str = "-";
@@ -16,12 +16,23 @@ pub const STANDARD_INPUT: &str = "-";
 static PIPES: Mutex<BTreeMap<PathBuf, Arc<Mutex<Pipe>>>> = Mutex::new(BTreeMap::new());
 
 struct Pipe {
-    live: Box<dyn Read + Send>,
+    /// `None` once it has ended. A named pipe must be closed then, or its next writer would not wait.
+    live: Option<Box<dyn Read + Send>>,
     /// How many bytes `live` has given.
     taken: u64,
-    ended: bool,
+    /// Whether a run has taken rows from it. A check that has only looked at the header has not.
+    is_used: bool,
     saved: SpooledTempFile,
     saved_bytes: u64,
+}
+
+/// Why a pipe is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// To learn its format and fields. All that is read is saved for the run.
+    Check,
+    /// For its rows. With `saves_all`, whatever is read can be read again.
+    Run { saves_all: bool },
 }
 
 pub struct PipeReader {
@@ -30,20 +41,41 @@ pub struct PipeReader {
     saves_all: bool,
 }
 
-/// Reads a pipe from its start. With `saves_all`, whatever is read can be read again.
-pub fn open(path: &Path, saves_all: bool) -> io::Result<PipeReader> {
+/// Reads a pipe from its start.
+pub fn open(path: &Path, purpose: Purpose) -> io::Result<PipeReader> {
     let mut pipes = lock(&PIPES);
     if !pipes.contains_key(path) {
-        let live = if path == Path::new(STANDARD_INPUT) {
+        let live: Box<dyn Read + Send> = if path == Path::new(STANDARD_INPUT) {
             Box::new(io::stdin())
         } else {
-            storage::stream(&storage::Entry::pipe(path.into()))?
+            Box::new(std::fs::File::open(path)?)
         };
         let saved = SpooledTempFile::new(MAX_REPLAYED_BYTES);
-        let pipe = Pipe { live, taken: 0, ended: false, saved, saved_bytes: 0 };
+        let pipe = Pipe { live: Some(live), taken: 0, is_used: false, saved, saved_bytes: 0 };
         pipes.insert(path.into(), Arc::new(Mutex::new(pipe)));
     }
-    Ok(PipeReader { pipe: pipes[path].clone(), position: 0, saves_all })
+    let pipe = pipes[path].clone();
+    drop(pipes);
+    lock(&pipe).is_used |= purpose != Purpose::Check;
+    Ok(PipeReader { pipe, position: 0, saves_all: purpose != Purpose::Run { saves_all: false } })
+}
+
+/// Within one script a named pipe gives the same rows to every `load`. A REPL lives longer than that.
+impl Input {
+    /// Makes the next `load` of each named pipe that has given rows wait for new ones.
+    pub fn forget_named_pipes() {
+        forget(|pipe| pipe.is_used);
+    }
+
+    /// Closes the named pipes that a run has left half read, so that their writers stop, and the
+    /// next `load` does not start in the middle of a line.
+    pub fn close_named_pipes() {
+        forget(|pipe| pipe.is_used && pipe.live.is_some());
+    }
+}
+
+fn forget(is_done: impl Fn(&Pipe) -> bool) {
+    lock(&PIPES).retain(|path, pipe| path == Path::new(STANDARD_INPUT) || !is_done(&lock(pipe)));
 }
 
 impl Read for PipeReader {
@@ -57,11 +89,13 @@ impl Read for PipeReader {
                 "past {} MiB it can be read only once, and the script reads it again; save it in a file first",
                 MAX_REPLAYED_BYTES >> 20
             )));
-        } else if pipe.ended || buffer.is_empty() {
-            0
-        } else {
-            let count = pipe.live.read(buffer)?;
-            pipe.ended = count == 0;
+        } else if let Some(live) = &mut pipe.live
+            && !buffer.is_empty()
+        {
+            let count = live.read(buffer)?;
+            if count == 0 {
+                pipe.live = None;
+            }
             pipe.taken += count as u64;
             if pipe.saved_bytes == self.position
                 && (self.saves_all || pipe.taken <= MAX_REPLAYED_BYTES as u64)
@@ -71,6 +105,8 @@ impl Read for PipeReader {
                 pipe.saved_bytes = pipe.taken;
             }
             count
+        } else {
+            0
         };
         self.position += count as u64;
         Ok(count)

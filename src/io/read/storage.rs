@@ -1,12 +1,16 @@
 //! Everything that reading asks of a file system: what is there, and the bytes at a position.
 
+mod version;
+
 use std::fs;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
+pub use version::{Changed, Identity, Version, Versions};
+
+use super::source::Member;
 use crate::error::Result;
 use crate::io::remote::{self, Address};
 
@@ -15,14 +19,48 @@ pub struct Entry {
     pub path: PathBuf,
     pub kind: EntryKind,
     pub bytes: u64,
-    pub modified: Option<SystemTime>,
+    /// For a local file or folder.
+    pub version: Option<Version>,
     /// For a file on S3 or HDFS, whose `path` is its address.
     pub remote: Option<Arc<remote::Object>>,
+    /// For a file within a zip file, whose `path` is that of the zip file.
+    pub member: Option<Arc<Member>>,
 }
 
 impl Entry {
     pub fn pipe(path: PathBuf) -> Self {
-        Self { path, kind: EntryKind::Pipe, bytes: 0, modified: None, remote: None }
+        Self { path, kind: EntryKind::Pipe, bytes: 0, version: None, remote: None, member: None }
+    }
+
+    pub fn remote(object: remote::Object) -> Self {
+        let (path, bytes) = (object.address().to_string().into(), object.bytes());
+        Self {
+            path,
+            kind: EntryKind::File,
+            bytes,
+            version: None,
+            remote: Some(Arc::new(object)),
+            member: None,
+        }
+    }
+
+    /// Makes this the file as another process found it, if it has only grown since.
+    pub fn go_back_to(&mut self, earlier: &Version) -> io::Result<()> {
+        let Some(version) = &mut self.version else { return Ok(()) };
+        version.go_back_to(earlier, &fs::File::open(&self.path)?)?;
+        self.bytes = version.bytes;
+        Ok(())
+    }
+
+    /// Takes a sample of a local file, which lets it grow during the run.
+    pub fn allow_growth(&mut self) {
+        // A file that cannot be opened is reported when it is read.
+        if let Some(version) = &mut self.version
+            && let Ok(file) = fs::File::open(&self.path)
+        {
+            let _ = version.take_sample(&file);
+            self.bytes = version.bytes;
+        }
     }
 }
 
@@ -42,27 +80,13 @@ pub fn entry(path: PathBuf) -> io::Result<Entry> {
         kind if kind.is_file() => (EntryKind::File, metadata.len()),
         _ => (EntryKind::Pipe, 0),
     };
-    Ok(Entry { path, kind, bytes, modified: metadata.modified().ok(), remote: None })
+    let version = if kind == EntryKind::Pipe { None } else { Some(Version::of(&metadata)) };
+    Ok(Entry { path, kind, bytes, version, remote: None, member: None })
 }
 
 /// The files that a remote file, folder or glob stands for.
 pub fn remote_files(address: &str) -> Result<Vec<Entry>> {
-    let entry = |object: remote::Object| Entry {
-        path: object.address().to_string().into(),
-        kind: EntryKind::File,
-        bytes: object.bytes(),
-        modified: None,
-        remote: Some(Arc::new(object)),
-    };
-    Ok(remote::find(&Address::parse(address)?)?.into_iter().map(entry).collect())
-}
-
-pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
-}
-
-pub fn matching(pattern: &str) -> io::Result<Vec<PathBuf>> {
-    glob::glob(pattern).map_err(io::Error::other)?.map(|path| path.map_err(io::Error::from)).collect()
+    Ok(remote::find(&Address::parse(address)?)?.into_iter().map(Entry::remote).collect())
 }
 
 /// The one name of a file or folder, whatever links lead to it.
@@ -70,34 +94,50 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(path)
 }
 
-/// Opens a file to be read from front to back.
+/// Opens a file to be read from front to back, as far as it went when it was found.
 pub fn stream(entry: &Entry) -> io::Result<Box<dyn Read + Send>> {
-    Ok(match entry.remote {
-        Some(_) => Box::new(File::open(entry)?.range(0..entry.bytes)),
-        None => Box::new(fs::File::open(&entry.path)?),
-    })
+    if entry.bytes == 0 && entry.remote.is_none() {
+        return Ok(Box::new(Unsized(fs::File::open(&entry.path)?)));
+    }
+    Ok(Box::new(File::open(entry)?.range(0..entry.bytes)))
+}
+
+/// A file that claimed to be empty. Those that the system makes up as they are read, as in `/proc`,
+/// always do. One that has a size by now was really empty when it was found.
+struct Unsized(fs::File);
+
+impl Read for Unsized {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        Ok(if count > 0 && self.0.metadata()?.len() > 0 { 0 } else { count })
+    }
 }
 
 /// An open file that several threads can read at different positions.
 #[derive(Clone, Debug)]
 pub enum File {
-    Local(Arc<fs::File>),
+    /// With the version that every read must come from. A temporary file needs none.
+    Local(Arc<(fs::File, Option<Version>)>),
     Remote(Arc<remote::File>),
 }
 
 impl File {
     pub fn open(entry: &Entry) -> io::Result<Self> {
-        Ok(match &entry.remote {
-            Some(object) => Self::Remote(Arc::new(remote::File::new(object.clone()))),
-            None => Self::Local(Arc::new(fs::File::open(&entry.path)?)),
-        })
+        if let Some(object) = &entry.remote {
+            return Ok(Self::Remote(Arc::new(remote::File::new(object.clone()))));
+        }
+        match fs::File::open(&entry.path) {
+            Ok(file) => Ok(Self::Local(Arc::new((file, entry.version.clone())))),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Changed.into()),
+            Err(error) => Err(error),
+        }
     }
 
     /// A copy of some bytes that vanishes when it is dropped, and its length.
     pub fn temporary(bytes: &mut dyn Read) -> io::Result<(Self, u64)> {
         let mut file = tempfile::tempfile()?;
         let length = io::copy(bytes, &mut file)?;
-        Ok((Self::Local(Arc::new(file)), length))
+        Ok((Self::Local(Arc::new((file, None))), length))
     }
 
     pub fn range(&self, range: Range<u64>) -> RangeReader {
@@ -107,13 +147,25 @@ impl File {
     /// Reads from the start of `range`. Its end tells a remote file how far ahead it may fetch.
     fn read_at(&self, buffer: &mut [u8], range: Range<u64>) -> io::Result<usize> {
         match self {
-            #[cfg(unix)]
-            Self::Local(file) => std::os::unix::fs::FileExt::read_at(&**file, buffer, range.start),
-            #[cfg(windows)]
-            Self::Local(file) => std::os::windows::fs::FileExt::seek_read(&**file, buffer, range.start),
+            Self::Local(local) => {
+                let (file, version) = &**local;
+                let count = read_local(file, buffer, range.start)?;
+                // The check comes after the read, so that it covers a change during the read.
+                if let Some(version) = version {
+                    version.check(file)?;
+                }
+                Ok(count)
+            }
             Self::Remote(file) => file.read(buffer, range),
         }
     }
+}
+
+fn read_local(file: &fs::File, buffer: &mut [u8], position: u64) -> io::Result<usize> {
+    #[cfg(unix)]
+    return std::os::unix::fs::FileExt::read_at(file, buffer, position);
+    #[cfg(windows)]
+    return std::os::windows::fs::FileExt::seek_read(file, buffer, position);
 }
 
 /// Gives all the bytes of a range, or an error.
@@ -134,5 +186,18 @@ impl Read for RangeReader {
         }
         self.range.start += count as u64;
         Ok(count)
+    }
+}
+
+/// Positions count from the start of the file, and the end is the end of the range.
+impl Seek for RangeReader {
+    fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
+        let position = match target {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(distance) => self.range.end.checked_add_signed(distance),
+            SeekFrom::Current(distance) => self.range.start.checked_add_signed(distance),
+        };
+        self.range.start = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.range.start)
     }
 }

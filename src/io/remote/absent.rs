@@ -9,6 +9,7 @@ use bytes::Bytes;
 use super::Address;
 use crate::error::{Error, Result};
 use crate::io::write::Target;
+use crate::io::write::guard::contents::DataFile;
 
 fn absent<T>(address: &Address) -> Result<T> {
     Err(Error::new(format!("this build of mrflow has no client for {address}"))
@@ -17,6 +18,14 @@ fn absent<T>(address: &Address) -> Result<T> {
 
 pub fn find(address: &Address) -> Result<Vec<Object>> {
     absent(address)
+}
+
+pub fn find_part(address: &Address) -> Result<Object> {
+    absent(address)
+}
+
+pub fn data_files(folder: &Address) -> Result<Vec<DataFile>> {
+    absent(folder)
 }
 
 pub fn check_replaceable(_: &Target, destination: &Address) -> Result<()> {
@@ -33,6 +42,10 @@ pub enum Object {}
 
 impl Object {
     pub fn address(&self) -> &Address {
+        match *self {}
+    }
+
+    pub fn identity(&self) -> String {
         match *self {}
     }
 

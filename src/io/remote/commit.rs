@@ -5,20 +5,22 @@
 
 use std::time::Duration;
 
+use futures::future::{self, Either};
 use futures::{StreamExt, TryStreamExt, stream};
 use hdfs_native::{Client, HdfsError, WriteOptions};
-use object_store::{ObjectStoreExt, PutMode, UpdateVersion};
 
+use super::marker::{self, MARKER};
 use super::server::{Entry, Server};
-use super::staging::{Staging, file_receipt, folder_receipt, replaceable};
-use super::{Address, upload};
-use crate::error::{Error, Result};
+use super::staging::{HEARTBEAT, Staging, data_files_of, file_receipt, folder_receipt, replaceable};
+use super::{Address, append, upload};
+use crate::error::Result;
+use crate::io::write::guard::contents::{self, DataFile};
 use crate::io::write::receipt;
+use crate::syntax::tree::StoreMode;
 
-/// Holds the name of the run that is committing.
-pub const MARKER: &str = "_COMMITTING";
+pub const SUCCESS: &str = "_SUCCESS";
 
-const COPIES_AT_ONCE: usize = 16;
+pub const COPIES_AT_ONCE: usize = 16;
 
 pub async fn commit(staging: &mut Staging, files: usize) -> Result<()> {
     let (server, new) = (staging.server.clone(), staging.output().key);
@@ -29,18 +31,29 @@ pub async fn commit(staging: &mut Staging, files: usize) -> Result<()> {
         // A run that slept for long is taken for dead, and its files are cleared.
         return Err(server.failure(&new, "some of the uploaded files have gone; nothing was replaced"));
     }
+    let is_append = staging.target.mode == StoreMode::Append;
+    let new_files = data_files_of(&staging.output(), &staged);
     match &server.hdfs {
         Some(hdfs) => {
-            if !one_file {
+            if !one_file && !is_append {
                 sign(&server, &staging.output(), &staged).await?;
             }
             let turn = take_turn(staging, hdfs).await?;
-            let outcome = rename(staging, hdfs).await;
+            let work = async {
+                mend_renames(staging, hdfs).await?;
+                if is_append {
+                    append::rename_in(staging, hdfs, &staged).await
+                } else {
+                    replace(staging, hdfs, &new_files).await
+                }
+            };
+            let outcome = keeping_fresh(&server, &turn, work).await;
             let _ = server.delete([turn.key.as_str()]).await;
             outcome?;
         }
+        None if is_append => append::copy_in(staging, &staged).await?,
         None if one_file => copy_file(staging, &staged).await?,
-        None => copy_folder(staging, &staged).await?,
+        None => copy_folder(staging, &staged, &new_files).await?,
     }
     let destination = &staging.destination;
     if one_file && let Ok(Some(file)) = server.entry(&destination.key).await {
@@ -54,7 +67,7 @@ pub async fn commit(staging: &mut Staging, files: usize) -> Result<()> {
 
 async fn sign(server: &Server, folder: &Address, files: &[Entry]) -> Result<()> {
     server.touch(&folder.join(&folder_receipt(&folder.key, files)).key).await?;
-    server.touch(&folder.join("_SUCCESS").key).await
+    server.touch(&folder.join(SUCCESS).key).await
 }
 
 /// Makes the file that keeps other runs from renaming at the same time.
@@ -83,11 +96,38 @@ async fn take_turn(staging: &Staging, hdfs: &Client) -> Result<Address> {
     }
 }
 
-async fn rename(staging: &mut Staging, hdfs: &Client) -> Result<()> {
+/// Renews a file while the work goes on, so that no other run takes this one for dead.
+async fn keeping_fresh(
+    server: &Server,
+    file: &Address,
+    work: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    let mut work = std::pin::pin!(work);
+    loop {
+        match future::select(&mut work, std::pin::pin!(tokio::time::sleep(HEARTBEAT))).await {
+            Either::Left((outcome, _)) => return outcome,
+            Either::Right(_) => drop(server.touch(&file.key).await),
+        }
+    }
+}
+
+/// Undoes what other runs left half done. The caller holds the turn, so none of them is still at it.
+async fn mend_renames(staging: &Staging, hdfs: &Client) -> Result<()> {
+    for run in staging.other_runs().await? {
+        append::undo_renames(staging, hdfs, &run).await?;
+        release(staging, &run).await?;
+    }
+    if exists(&staging.server, hdfs, &staging.destination.join(MARKER)).await? {
+        marker::remove(staging).await?;
+    }
+    Ok(())
+}
+
+async fn replace(staging: &mut Staging, hdfs: &Client, new_files: &[DataFile]) -> Result<()> {
     let (server, key) = (&*staging.server, &staging.destination.key);
     let [new, old, destination] =
         [&staging.output(), &staging.folder.join("old"), &staging.destination].map(hdfs_path);
-    replaceable(&staging.target, server, &staging.destination).await?;
+    replaceable(&staging.target, server, &staging.destination, Some(new_files)).await?;
     let Some(existing) = status(server, hdfs, &staging.destination).await? else {
         return server.ask(key, hdfs.rename(&new, &destination, false)).await;
     };
@@ -104,7 +144,15 @@ async fn rename(staging: &mut Staging, hdfs: &Client) -> Result<()> {
     outcome
 }
 
-fn hdfs_path(address: &Address) -> String {
+pub async fn rename(server: &Server, hdfs: &Client, from: &Address, to: &Address) -> Result<()> {
+    server.ask(&to.key, hdfs.rename(&hdfs_path(from), &hdfs_path(to), false)).await
+}
+
+pub async fn exists(server: &Server, hdfs: &Client, address: &Address) -> Result<bool> {
+    Ok(status(server, hdfs, address).await?.is_some())
+}
+
+pub fn hdfs_path(address: &Address) -> String {
     format!("/{}", address.key)
 }
 
@@ -127,36 +175,45 @@ async fn status(
 pub async fn release(staging: &Staging, run: &Address) -> Result<bool> {
     let (server, destination) = (&staging.server, &staging.destination);
     let Some(hdfs) = &server.hdfs else {
-        let marker = read_marker(server, &destination.join(MARKER)).await?;
-        return Ok(marker.is_none_or(|(owner, _)| owner != *run));
+        let marker = marker::read(server, destination).await?;
+        return Ok(
+            marker.is_none_or(|marker| marker.holder != *run && marker.appending.as_ref() != Some(run))
+        );
     };
-    let exists = async |address: &Address| Ok::<_, Error>(status(server, hdfs, address).await?.is_some());
+    let exists = async |address: &Address| exists(server, hdfs, address).await;
     let old = run.join("old");
     if exists(&old).await? && exists(&run.join("new")).await? && !exists(destination).await? {
-        server.ask(&old.key, hdfs.rename(&hdfs_path(&old), &hdfs_path(destination), false)).await?;
+        rename(server, hdfs, &old, destination).await?;
     }
-    Ok(true)
+    // An unfinished `append` is undone by the next run that has the turn.
+    Ok(!exists(&append::journal_of(run)).await?)
 }
 
 /// One object changes in one step, so it needs no marker.
 async fn copy_file(staging: &Staging, staged: &[Entry]) -> Result<()> {
     let (server, key) = (&staging.server, &staging.destination.key);
-    let old = replaceable(&staging.target, server, &staging.destination).await?;
+    let old = replaceable(&staging.target, server, &staging.destination, None).await?;
     for file in staged {
         upload::copy(server, &file.key, key, file.bytes).await?;
     }
     server.delete(old.iter().map(|entry| entry.key.as_str()).filter(|old| old != key)).await
 }
 
-async fn copy_folder(staging: &mut Staging, staged: &[Entry]) -> Result<()> {
+async fn copy_folder(staging: &mut Staging, staged: &[Entry], new_files: &[DataFile]) -> Result<()> {
     let (server, destination, new) = (&*staging.server, &staging.destination, staging.output());
     let marker = destination.join(MARKER);
-    take_marker(staging, &marker).await?;
+    if marker::take(staging, new_files).await? {
+        // Another run may have appended a folder just before the marker was taken.
+        let old = server.list(&destination.key).await.map(|old| data_files_of(destination, &old));
+        if let Err(error) = old.and_then(|old| contents::check_none_lost(&staging.target, &old, new_files)) {
+            return marker::remove(staging).await.and(Err(error));
+        }
+    }
     staging.is_needed = true;
     let copying = async {
-        // The signs of wholeness go first and come back last.
+        // Delete `_SUCCESS` first and write it last, so that no reader takes a half-replaced folder for a finished one.
         let old = server.list(&destination.key).await?;
-        server.delete([destination.join("_SUCCESS").key.as_str()]).await?;
+        server.delete([destination.join(SUCCESS).key.as_str()]).await?;
         let stale = old.iter().map(|entry| entry.key.as_str()).filter(|&key| key != marker.key);
         server.delete(stale).await?;
         if server.entry(&destination.key).await?.is_some() {
@@ -167,76 +224,11 @@ async fn copy_folder(staging: &mut Staging, staged: &[Entry]) -> Result<()> {
                 .await
         };
         stream::iter(staged).map(copy).buffer_unordered(COPIES_AT_ONCE).try_collect::<()>().await?;
-        if read_marker(server, &marker).await?.is_none_or(|(owner, _)| owner != staging.folder) {
-            return Err(server.failure(&marker.key, "another run took over while this one was silent"));
-        }
+        marker::check_held(staging).await?;
         sign(server, destination, &server.list(&destination.key).await?).await?;
-        server.delete([marker.key.as_str()]).await
+        marker::remove(staging).await
     };
-    copying.await.map_err(|error| error.with_help(whole_copy_help(&staging.folder)))?;
+    copying.await.map_err(|error| error.with_help(marker::whole_copy_help(&staging.folder)))?;
     staging.is_needed = false;
     Ok(())
-}
-
-/// Waits for any live commit to end, and takes the place of a dead one.
-async fn take_marker(staging: &Staging, marker: &Address) -> Result<()> {
-    let (server, path) = (&staging.server, staging.server.path(&marker.key)?);
-    loop {
-        let mode = match read_marker(server, marker).await? {
-            None => Some(PutMode::Create),
-            // An earlier request arrived, though its answer did not.
-            Some((owner, _)) if owner == staging.folder => return Ok(()),
-            Some((owner, version)) => staging.is_dead(&owner).await?.then_some(PutMode::Update(version)),
-        };
-        if let Some(mode) = mode {
-            replaceable(&staging.target, server, &staging.destination).await?;
-            let request = async {
-                let run = format!("1 {}", staging.folder.split().1);
-                match server.store.put_opts(&path, run.into(), mode.into()).await {
-                    Err(
-                        object_store::Error::AlreadyExists { .. } | object_store::Error::Precondition { .. },
-                    ) => Ok(false),
-                    answer => answer.map(|_| true),
-                }
-            };
-            if server.ask(&marker.key, request).await? {
-                return Ok(());
-            }
-        }
-        tokio::time::sleep(Duration::from_millis(250)).await;
-    }
-}
-
-/// The place of the run that a marker names, after the marker's format version.
-async fn read_marker(server: &Server, marker: &Address) -> Result<Option<(Address, UpdateVersion)>> {
-    let path = server.path(&marker.key)?;
-    let request = async {
-        let answer = match server.store.get(&path).await {
-            Err(object_store::Error::NotFound { .. }) => return Ok::<_, object_store::Error>(None),
-            answer => answer?,
-        };
-        let version =
-            UpdateVersion { e_tag: answer.meta.e_tag.clone(), version: answer.meta.version.clone() };
-        let text = String::from_utf8_lossy(&answer.bytes().await?).into_owned();
-        let run = text.split(' ').nth(1).unwrap_or_default();
-        Ok(Some((super::staging::place(&marker.split().0, run), version)))
-    };
-    server.ask(&marker.key, request).await
-}
-
-/// The error for a `load` that meets a marker.
-pub async fn unfinished(server: &Server, marker: &Address) -> Error {
-    let error =
-        Error::new(format!("{} is not whole: a run is replacing it, or died doing so", marker.split().0));
-    match read_marker(server, marker).await {
-        Ok(Some((owner, _))) => error.with_help(whole_copy_help(&owner)),
-        _ => error.with_help("run the script again"),
-    }
-}
-
-fn whole_copy_help(run: &Address) -> String {
-    format!(
-        "if the run that stores it is over, run it again; until then its whole output is in {}",
-        run.join("new")
-    )
 }

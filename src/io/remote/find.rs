@@ -5,13 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use glob::{MatchOptions, Pattern};
+use futures::{StreamExt, future};
 use object_store::{GetOptions, ObjectStore};
 
-use super::commit::{self, MARKER};
+use super::marker::{self, MARKER};
 use super::server::{Entry, Server};
 use super::{Address, Scheme};
 use crate::error::{Error, Result};
+use crate::io::lakehouse::TableKind;
+use crate::io::names::is_left_out;
+use crate::io::pattern::{self, Step, select_paths};
+
+/// How many files of a folder called `metadata` are looked through for Iceberg's.
+const MAX_LOG_FILES: usize = 10_000;
 
 /// A remote file, as it was when it was found. Any number of threads may read it at once.
 #[derive(Debug)]
@@ -26,26 +32,67 @@ pub fn find(address: &Address) -> Result<Vec<Object>> {
     let server = Server::of(address)?;
     let entries = server.runtime.block_on(async {
         let entries = look(&server, address).await?;
-        // On S3 a folder is replaced file by file. If no commit is under way between two looks that
+        // A folder may be changed file by file. If no commit is under way between two looks that
         // agree, then neither saw half of one.
-        if address.scheme == Scheme::S3 {
-            let mut folder = address.with_key(plain_start(&address.key));
-            while !folder.key.is_empty() {
-                // The keys in use may well have no rights above the path itself.
-                if let Ok(Some(marker)) = server.entry(&folder.join(MARKER).key).await {
-                    return Err(commit::unfinished(&server, &address.with_key(marker.key)).await);
-                }
-                folder = folder.split().0;
+        let start = address.with_key(plain_start(&address.key));
+        for folder in with_folders_above(&start) {
+            // The keys in use may well have no rights above the path itself.
+            if let Ok(Some(_)) = server.entry(&folder.join(MARKER).key).await {
+                return Err(marker::unfinished(&server, &folder).await);
             }
-            if look(&server, address).await? != entries {
-                return Err(changed(address));
-            }
+        }
+        if look(&server, address).await? != entries {
+            return Err(changed(address));
+        }
+        // A file that is named exactly may be read, wherever it lies.
+        if entries.iter().any(|entry| entry.key != address.key) {
+            refuse_tables(&tables_around(&server, &start).await, &entries)?;
         }
         Ok(entries)
     })?;
     let object =
         |entry: Entry| Object { server: server.clone(), address: address.with_key(&entry.key), entry };
     Ok(entries.into_iter().map(object).collect())
+}
+
+/// The file with exactly this address, even while a commit changes its folder.
+pub fn find_part(address: &Address) -> Result<Object> {
+    let server = Server::of(address)?;
+    let entry = server.runtime.block_on(server.entry(&address.key))?.ok_or_else(|| changed(address))?;
+    Ok(Object { server, address: address.clone(), entry })
+}
+
+/// Without the bucket or the root.
+fn with_folders_above(folder: &Address) -> impl Iterator<Item = Address> {
+    std::iter::successors(Some(folder.clone()), |folder| Some(folder.split().0))
+        .take_while(|up| !up.key.is_empty())
+}
+
+/// The Delta, Iceberg and Hudi tables that a folder is, or lies in.
+pub async fn tables_around(server: &Server, folder: &Address) -> Vec<(Address, TableKind)> {
+    let probe = async |(folder, kind): (Address, TableKind)| {
+        let log = server.path(&folder.join(kind.log_folder()).key).ok()?;
+        // A refusal ends the search, since the keys in use may have no rights above the path itself.
+        let files = server.store.list(Some(&log)).take_while(|file| future::ready(file.is_ok()));
+        let is_table = files.take(MAX_LOG_FILES).any(async |file| {
+            file.is_ok_and(|file| kind.is_proved_by(file.location.filename().unwrap_or_default()))
+        });
+        let is_table = tokio::time::timeout(super::server::PATIENCE, is_table).await.ok()?;
+        is_table.then_some((folder, kind))
+    };
+    let folders = with_folders_above(folder).chain([folder.with_key("")]);
+    let probes = folders.flat_map(|folder| TableKind::ALL.map(|kind| (folder.clone(), kind))).map(probe);
+    future::join_all(probes).await.into_iter().flatten().collect()
+}
+
+fn refuse_tables(tables: &[(Address, TableKind)], found: &[Entry]) -> Result<()> {
+    for (table, kind) in tables {
+        let start = if table.key.is_empty() { String::new() } else { format!("{}/", table.key) };
+        if found.iter().any(|file| kind.holds_data_file(&start, &file.key)) {
+            return Err(kind.cannot_load(&table.to_string()));
+        }
+    }
+    Ok(())
 }
 
 /// The steps of a path before the first that has a wildcard.
@@ -63,69 +110,52 @@ async fn look(server: &Server, address: &Address) -> Result<Vec<Entry>> {
         return Ok(vec![file.clone()]);
     }
     let mut entries = server.list(key).await?;
-    let (mut start, mut glob) = (key, None);
+    let (mut start, mut steps) = (key, Vec::new());
     if entries.is_empty() && plain_start(key) == key {
         return Ok(file?.into_iter().collect());
     } else if entries.is_empty() {
         start = plain_start(key);
-        let rest = key[start.len()..].trim_start_matches('/');
-        entries = candidates(server, start, rest).await?;
-        glob = Some(pattern(rest)?);
+        steps = pattern::steps(&key[start.len()..])?;
+        entries = candidates(server, start, &steps[0]).await?;
     }
 
-    let mut found = Vec::new();
-    for entry in entries {
-        let within = entry.key[start.len()..].trim_start_matches('/');
+    let paths: Vec<_> =
+        entries.iter().map(|entry| entry.key[start.len()..].trim_start_matches('/')).collect();
+    let mut tables = Vec::new();
+    for (entry, within) in entries.iter().zip(&paths) {
         let (folder, name) = within.rsplit_once('/').unwrap_or(("", within));
-        if name == MARKER && !folder.split('/').any(is_hidden) {
-            return Err(commit::unfinished(server, &address.with_key(&entry.key)).await);
+        if name == MARKER && !folder.split('/').any(|step| is_left_out(step, true)) {
+            return Err(marker::unfinished(server, &address.with_key(&entry.key).split().0).await);
         }
-        if is_wanted(within, glob.as_ref()) {
-            found.push(entry);
+        if let Some((table, kind)) = TableKind::of_log_file(within) {
+            tables.push((address.with_key(start).join(table), kind));
+            tables.dedup();
         }
     }
+    let is_wanted = select_paths(&steps, &paths);
+    let found: Vec<_> =
+        entries.into_iter().zip(is_wanted).filter(|(_, wanted)| *wanted).map(|(entry, _)| entry).collect();
+    refuse_tables(&tables, &found)?;
     Ok(found)
 }
 
 /// The files that a glob's first step does not rule out, so that a large bucket is not listed whole.
-async fn candidates(server: &Server, folder: &str, glob: &str) -> Result<Vec<Entry>> {
-    let first = glob.split('/').next().unwrap_or(glob);
-    if first == "**" {
+async fn candidates(server: &Server, folder: &str, first: &Step) -> Result<Vec<Entry>> {
+    if first.is_any_depth() {
         return server.list(folder).await;
     }
-    let (first, path) = (pattern(first)?, server.path(folder)?);
+    let path = server.path(folder)?;
     let children = server
         .ask_for(Duration::from_secs(3600), folder, server.store.list_with_delimiter(Some(&path)))
         .await?;
     let files = children.objects.into_iter().map(Entry::from);
     let mut entries: Vec<_> = files.filter(|file| file.key != folder).collect();
     for child in children.common_prefixes {
-        if first.matches(child.filename().unwrap_or_default()) {
+        if first.may_match(child.filename().unwrap_or_default()) {
             entries.extend(server.list(child.as_ref()).await?);
         }
     }
     Ok(entries)
-}
-
-fn pattern(glob: &str) -> Result<Pattern> {
-    Pattern::new(glob).map_err(|error| Error::new(format!("`{glob}` is not a glob: {}", error.msg)))
-}
-
-/// Whether a file is not hidden, and the glob matches it or a folder above it.
-fn is_wanted(path: &str, glob: Option<&Pattern>) -> bool {
-    let asks_for = |step: &str| {
-        let mut hidden_steps =
-            glob.map_or("", Pattern::as_str).split('/').filter(|own| own.starts_with(['_', '.']));
-        hidden_steps.any(|own| Pattern::new(own).is_ok_and(|own| own.matches(step)))
-    };
-    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-    let mut starts = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
-    path.split('/').all(|step| !is_hidden(step) || asks_for(step))
-        && glob.is_none_or(|glob| starts.any(|start| glob.matches_with(start, options)))
-}
-
-fn is_hidden(name: &str) -> bool {
-    name.starts_with('.') || name.starts_with('_') && !name.contains('=')
 }
 
 fn changed(address: &Address) -> Error {
@@ -144,6 +174,14 @@ impl Eq for Object {}
 impl Object {
     pub fn address(&self) -> &Address {
         &self.address
+    }
+
+    /// The same for all addresses of this version of the file. One HDFS goes by many names, so
+    /// there the path and the tag decide.
+    pub fn identity(&self) -> String {
+        let Address { scheme, host, key } = &self.address;
+        let bucket = if *scheme == Scheme::S3 { host } else { "" };
+        format!("{bucket}/{key} {}", self.entry.tag.as_deref().unwrap_or_default())
     }
 
     pub fn bytes(&self) -> u64 {

@@ -10,9 +10,13 @@ pub use address::{Address, Scheme, is_remote};
 pub use file::File;
 
 #[cfg(feature = "remote")]
+mod append;
+#[cfg(feature = "remote")]
 mod commit;
 #[cfg(feature = "remote")]
 mod find;
+#[cfg(feature = "remote")]
+mod marker;
 #[cfg(feature = "remote")]
 mod s3;
 #[cfg(feature = "remote")]
@@ -23,12 +27,12 @@ mod staging;
 mod upload;
 #[cfg(feature = "remote")]
 pub use {
-    find::{Object, find},
-    staging::{Staging, check_replaceable},
+    find::{Object, find, find_part},
+    staging::{Staging, check_replaceable, data_files},
     upload::upload,
 };
 
 #[cfg(not(feature = "remote"))]
 mod absent;
 #[cfg(not(feature = "remote"))]
-pub use absent::{Object, Staging, check_replaceable, find, upload};
+pub use absent::{Object, Staging, check_replaceable, data_files, find, find_part, upload};

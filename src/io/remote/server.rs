@@ -169,6 +169,15 @@ impl Server {
     }
 }
 
+/// The part of a [listing](Server::list) that is the file with this key, or lies in the folder with it.
+pub fn below<'a>(entries: &'a [Entry], key: &str) -> &'a [Entry] {
+    let start = entries.partition_point(|entry| entry.key.split('/').lt(key.split('/')));
+    let is_inside = |entry: &Entry| {
+        entry.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    &entries[start..][..entries[start..].partition_point(is_inside)]
+}
+
 /// Every error of a client passes through here, where secrets are taken out.
 pub fn failure(address: &Address, cause: impl ToString) -> Error {
     let cause = cause.to_string();

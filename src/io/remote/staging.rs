@@ -4,6 +4,7 @@
 //! .mrflow-staging-NAME/RUN/
 //!     alive    rewritten every few seconds, since a server has no locks that die with a process
 //!     new      the output
+//!     journal  for `append`, the moves that are under way
 //!     old      on HDFS, the old output, between the two renames
 //! ```
 
@@ -13,13 +14,17 @@ use std::time::Duration;
 
 use tokio::task::JoinHandle;
 
+use super::marker::MARKER;
 use super::server::{Entry, Server};
-use super::{Address, Scheme, commit};
+use super::{Address, Scheme, commit, find};
 use crate::error::{Error, Result, quote};
+use crate::io::names::is_left_out_path;
+use crate::io::write::guard::contents::{self, DataFile};
 use crate::io::write::receipt::{self, Author};
 use crate::io::write::{Target, guard};
+use crate::syntax::tree::StoreMode;
 
-const HEARTBEAT: Duration = Duration::from_secs(5);
+pub const HEARTBEAT: Duration = Duration::from_secs(5);
 /// A run that has been silent for so many seconds is dead.
 const LONGEST_SILENCE: i64 = 60;
 /// How long a failed run tries to clean up. What remains is cleared by a later one.
@@ -89,16 +94,24 @@ impl Staging {
         Ok(now.is_some_and(|now| now.written - file.written > LONGEST_SILENCE))
     }
 
-    pub(super) async fn clear_dead(&self) -> Result<()> {
+    /// The places of the other runs that store to the same destination, or once did.
+    pub(super) async fn other_runs(&self) -> Result<Vec<Address>> {
         let (server, all) = (&self.server, self.folder.split().0);
         let runs =
             server.ask(&all.key, server.store.list_with_delimiter(Some(&server.path(&all.key)?))).await?;
-        for run in runs.common_prefixes {
-            let folder = all.with_key(run);
-            if folder != self.folder && self.is_dead(&folder).await? && commit::release(self, &folder).await?
-            {
+        Ok(runs
+            .common_prefixes
+            .into_iter()
+            .map(|run| all.with_key(run))
+            .filter(|run| *run != self.folder)
+            .collect())
+    }
+
+    pub(super) async fn clear_dead(&self) -> Result<()> {
+        for run in self.other_runs().await? {
+            if self.is_dead(&run).await? && commit::release(self, &run).await? {
                 // It may be another user's.
-                let _ = server.delete_folder(&folder.key).await;
+                let _ = self.server.delete_folder(&run.key).await;
             }
         }
         Ok(())
@@ -129,14 +142,15 @@ impl Drop for Staging {
 /// Refuses a destination that holds something mrflow may not replace.
 pub fn check_replaceable(target: &Target, destination: &Address) -> Result<()> {
     let server = Server::of(destination)?;
-    server.runtime.block_on(replaceable(target, &server, destination)).map(drop)
+    server.runtime.block_on(replaceable(target, &server, destination, None)).map(drop)
 }
 
-/// As [`check_replaceable`], and gives the files that are there.
+/// As [`check_replaceable`], and gives the files that are there. `new` is the run's output, once it is complete.
 pub(super) async fn replaceable(
     target: &Target,
     server: &Server,
     destination: &Address,
+    new: Option<&[DataFile]>,
 ) -> Result<Vec<Entry>> {
     let key = destination.key.as_str();
     let is_home =
@@ -150,25 +164,57 @@ pub(super) async fn replaceable(
     }
     let mut entries = server.list(key).await?;
     let file = server.entry(key).await?;
-    let (receipts, expected) = match &file {
+    let old = data_files_of(destination, &entries);
+    let is_committing = entries.iter().any(|entry| entry.key[key.len() + 1..] == *MARKER);
+    if target.mode == StoreMode::Append {
+        if file.is_some_and(|file| file.bytes > 0 || entries.is_empty()) {
+            return Err(guard::not_a_folder(target));
+        }
+        if let Some((table, kind)) = find::tables_around(server, destination).await.first() {
+            return Err(kind.cannot_append(&table.to_string()));
+        }
+        // The commit checks again, once it is alone. Reading a header waits for the server in its own way.
+        if !is_committing {
+            tokio::task::block_in_place(|| {
+                contents::check_fits(target, &destination.to_string(), &old, None)
+            })?;
+        }
+        return Ok(entries);
+    }
+    let author = match &file {
         Some(file) if entries.is_empty() => {
-            (receipt::kept_for(destination.to_string().as_bytes()), file_receipt(file))
+            Author::judge(&receipt::kept_for(destination.to_string().as_bytes()), &file_receipt(file))
         }
-        _ => {
-            let names = entries.iter().map(|entry| &entry.key[key.len() + 1..]);
-            (
-                names.filter(|name| receipt::is_receipt(name)).map(String::from).collect(),
-                folder_receipt(key, &entries),
-            )
-        }
+        _ => folder_author(key, &entries),
     };
-    let marker = destination.join(commit::MARKER).key;
     entries.extend(file);
     // What an unfinished commit left was that commit's to replace.
-    if !entries.is_empty() && !entries.iter().any(|entry| entry.key == marker) {
-        guard::check_author(target, || Ok(Author::judge(&receipts, &expected)))?;
+    if !entries.is_empty() && !is_committing {
+        guard::check_author(target, || Ok(author))?;
+    }
+    if new.is_some() || guard::writes_no_folders(target) {
+        contents::check_none_lost(target, &old, new.unwrap_or_default())?;
     }
     Ok(entries)
+}
+
+/// The files of an output folder that `load` would read.
+pub fn data_files(folder: &Address) -> Result<Vec<DataFile>> {
+    let server = Server::of(folder)?;
+    Ok(data_files_of(folder, &server.runtime.block_on(server.list(&folder.key))?))
+}
+
+pub(super) fn data_files_of(folder: &Address, entries: &[Entry]) -> Vec<DataFile> {
+    let file = |entry: &Entry| {
+        Some(DataFile { path: entry.key.get(folder.key.len() + 1..)?.into(), bytes: entry.bytes })
+    };
+    entries.iter().filter_map(file).filter(|file| !is_left_out_path(&file.path)).collect()
+}
+
+pub(super) fn folder_author(folder: &str, entries: &[Entry]) -> Author {
+    let names = entries.iter().filter_map(|entry| entry.key.get(folder.len() + 1..));
+    let receipts: Vec<_> = names.filter(|name| receipt::is_receipt(name)).map(String::from).collect();
+    Author::judge(&receipts, &folder_receipt(folder, entries))
 }
 
 fn describe(name: &str, entry: &Entry) -> String {
@@ -181,8 +227,9 @@ pub(super) fn file_receipt(file: &Entry) -> String {
 
 /// `_SUCCESS` is left out, so that it can be written last of all.
 pub(super) fn folder_receipt(folder: &str, entries: &[Entry]) -> String {
-    let named = entries.iter().map(|entry| (&entry.key[folder.len() + 1..], entry));
-    let data =
-        named.filter(|(name, _)| !receipt::is_receipt(name) && !["_SUCCESS", commit::MARKER].contains(name));
+    let named = entries.iter().filter_map(|entry| Some((entry.key.get(folder.len() + 1..)?, entry)));
+    let data = named.filter(|(name, _)| {
+        !name.rsplit('/').next().is_some_and(receipt::is_receipt) && ![commit::SUCCESS, MARKER].contains(name)
+    });
     receipt::receipt(data.map(|(name, entry)| describe(name, entry)).collect())
 }

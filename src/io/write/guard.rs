@@ -1,24 +1,22 @@
 //! What `store` refuses to write over: its own inputs, other people's files, and the user's folders.
 
+pub mod contents;
+
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, io};
 
 use hashbrown::HashSet;
 
-use super::Target;
 use super::receipt::{self, Author};
 use super::route::Part;
+use super::{Layout, Target};
 use crate::error::{Error, Result, quote};
+use crate::io::lakehouse::TableKind;
+use crate::io::pattern::{self, Step, is_pattern};
 use crate::io::read::Input;
 use crate::io::remote::{Address, is_remote};
 use crate::syntax::tree::StoreMode;
-
-const GLOB_OPTIONS: glob::MatchOptions = glob::MatchOptions {
-    require_literal_separator: true,
-    require_literal_leading_dot: true,
-    case_sensitive: true,
-};
 
 /// The absolute path with every link followed, also where its end does not exist yet.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
@@ -87,17 +85,27 @@ fn would_match(glob: &str, target: &Target, real: &Path) -> bool {
     // Each leading run of the glob's steps is expanded on disk, which follows links, and the
     // remaining steps are matched against the part of the output that may not exist yet.
     let steps: Vec<_> = Path::new(glob).components().collect();
-    let is_plain = |step: &&Component| !step.as_os_str().to_string_lossy().contains(['*', '?', '[']);
-    (steps.iter().take_while(is_plain).count()..steps.len()).any(|cut| {
-        let start: PathBuf = [Component::CurDir].iter().chain(&steps[..cut]).collect();
-        let rest: PathBuf = steps[cut..].iter().collect();
-        let Ok(pattern) = glob::Pattern::new(&rest.to_string_lossy()) else { return false };
-        let folders = glob::glob(&start.to_string_lossy()).into_iter().flatten().flatten();
-        folders.filter_map(|folder| fs::canonicalize(folder).ok()).any(|folder| {
-            let mut within = written.strip_prefix(folder).into_iter().flat_map(Path::ancestors);
-            within.any(|path| path.file_name().is_some() && pattern.matches_path_with(path, GLOB_OPTIONS))
-        })
-    })
+    let (mut start, mut is_plain) = (PathBuf::new(), true);
+    for (cut, step) in steps.iter().enumerate() {
+        let text = step.as_os_str().to_string_lossy();
+        // Brackets in the name of a folder that exists are no pattern.
+        is_plain &= !is_pattern(&text) || start.join(step).exists();
+        if !is_plain {
+            let rest = steps[cut..].iter().map(|step| Step::new(&step.as_os_str().to_string_lossy()));
+            let Ok(rest) = rest.collect::<Result<Vec<_>>>() else { return false };
+            for folder in
+                Input::matching_paths(&start).iter().filter_map(|folder| fs::canonicalize(folder).ok())
+            {
+                let Ok(within) = written.strip_prefix(folder) else { continue };
+                let names: Vec<_> = within.iter().map(|name| name.to_string_lossy()).collect();
+                if pattern::may_take_in(&rest, &names.iter().map(|name| &**name).collect::<Vec<_>>()) {
+                    return true;
+                }
+            }
+        }
+        start.push(step);
+    }
+    false
 }
 
 pub fn check_remote_overlap(target: &Target, output: &Address, inputs: &[Arc<Input>]) -> Result<()> {
@@ -115,10 +123,7 @@ pub fn check_remote_overlap(target: &Target, output: &Address, inputs: &[Arc<Inp
             ));
         }
         for root in input.roots.iter().filter_map(remote).filter(|root| root.may_share_server(output)) {
-            let is_matched = |glob: glob::Pattern| {
-                Path::new(&written.key).ancestors().any(|path| glob.matches_path_with(path, GLOB_OPTIONS))
-            };
-            if root.holds(output) || glob::Pattern::new(&root.key).is_ok_and(is_matched) {
+            if root.holds(output) || would_match_remote(&root, input, &written) {
                 return Err(overlap(target, "lies inside", &root.to_string()));
             }
         }
@@ -126,12 +131,33 @@ pub fn check_remote_overlap(target: &Target, output: &Address, inputs: &[Arc<Inp
     Ok(())
 }
 
-fn overlap(target: &Target, relation: &str, input: &str) -> Error {
-    Error::new(format!("the output {} {relation} the input {}", quote(&target.path), quote(input)))
-        .with_help("store to a path apart from the inputs; `overwrite` does not lift this")
+fn would_match_remote(glob: &Address, input: &Input, written: &Address) -> bool {
+    let Ok(steps) = pattern::steps(&glob.key) else { return false };
+    let names: Vec<_> = written.key.split('/').collect();
+    // Brackets in the name of a folder that holds an input are no pattern.
+    let plain = input.files.iter().filter_map(|file| {
+        let file = Address::parse(&file.name).ok()?;
+        Some(steps.iter().zip(file.key.split('/')).take_while(|(step, name)| step.text == *name).count())
+    });
+    let plain = plain.max().unwrap_or(0);
+    let starts_alike =
+        names.len() >= plain && steps[..plain].iter().zip(&names).all(|(step, name)| step.text == *name);
+    starts_alike && pattern::may_take_in(&steps[plain..], &names[plain..])
 }
 
-pub fn check_replaceable(target: &Target, real: &Path) -> Result<()> {
+fn overlap(target: &Target, relation: &str, input: &str) -> Error {
+    Error::new(format!("the output {} {relation} the input {}", quote(&target.path), quote(input)))
+        .with_help("store to a path apart from the inputs; `overwrite` and `append` do not change this")
+}
+
+/// `new` is the run's output, once it is complete.
+pub fn check_replaceable(target: &Target, real: &Path, new: Option<&Path>) -> Result<()> {
+    let is_append = target.mode == StoreMode::Append;
+    if is_append
+        && let Some((table, kind)) = real.ancestors().find_map(|up| Some((up, TableKind::of_folder(up)?)))
+    {
+        return Err(kind.cannot_append(&table.to_string_lossy()));
+    }
     let existing = match real.metadata() {
         Ok(existing) => existing,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
@@ -150,12 +176,44 @@ pub fn check_replaceable(target: &Target, real: &Path) -> Result<()> {
             .and_then(|folder| fs::canonicalize(folder).ok())
             .is_some_and(|folder| folder.starts_with(real))
         {
-            return Err(Error::new(format!("storing to {path} would wipe {name}")).with_help(
-                "the output replaces its whole folder, so name a new one, as in `store \"out\"`",
+            let effect = if is_append { "put parts into" } else { "wipe" };
+            return Err(Error::new(format!("storing to {path} would {effect} {name}")).with_help(
+                "the output needs a folder of its own, so name a new one, as in `store \"out\"`",
             ));
         }
     }
-    check_author(target, || receipt::author(real).map_err(|error| target.failure(error)))
+    let files = |folder: &Path| contents::local_files(folder).map_err(|error| target.failure(error));
+    let new_files = || new.map_or(Ok(Vec::new()), files);
+    match target.mode {
+        StoreMode::Overwrite => Ok(()),
+        StoreMode::Append if existing.is_file() => Err(not_a_folder(target)),
+        StoreMode::Append => {
+            let new_part =
+                new.zip(new_files()?.first()).map(|(new, part)| format!("{}/{}", new.display(), part.path));
+            contents::check_fits(target, &real.to_string_lossy(), &files(real)?, new_part.as_deref())
+        }
+        StoreMode::Replace => {
+            check_author(target, || receipt::author(real).map_err(|error| target.failure(error)))?;
+            if new.is_some() || writes_no_folders(target) {
+                contents::check_none_lost(target, &files(real)?, &new_files()?)?;
+            }
+            Ok(())
+        }
+    }
+}
+
+/// If it does write folders, only the end of the run shows which.
+pub fn writes_no_folders(target: &Target) -> bool {
+    !matches!(target.layout, Layout::Folders(_))
+}
+
+pub fn not_a_folder(target: &Target) -> Error {
+    Error::new(format!("{} is one file, but `append` adds parts to a folder", quote(&target.path))).with_help(
+        format!(
+            "store to a folder, as in `store \"out\" as {} append`; `load \"out\"` reads all its parts",
+            target.format.name()
+        ),
+    )
 }
 
 /// Without `overwrite`, only mrflow's own output may be replaced.
@@ -168,6 +226,8 @@ pub fn check_author(target: &Target, author: impl FnOnce() -> Result<Author>) ->
         Author::Changed => "has changed since mrflow wrote it",
         Author::Unknown => "mrflow has no record of writing it",
     };
-    Err(Error::new(format!("{} already exists, and {reason}", quote(&target.path)))
-        .with_help("choose another path, or end the `store` with `overwrite` to replace all that is there"))
+    let append = if writes_no_folders(target) { "" } else { ", or with `append` to keep the other folders" };
+    Err(Error::new(format!("{} already exists, and {reason}", quote(&target.path))).with_help(format!(
+        "choose another path, or end the `store` with `overwrite` to replace all that is there{append}"
+    )))
 }

@@ -11,13 +11,11 @@ use std::time::UNIX_EPOCH;
 
 use same_file::Handle;
 
+use crate::io::names::FILE_MANAGER_FILES;
 use crate::io::state_folder;
 
 /// Starts every receipt, and ends in the format version.
 const PREFIX: &str = ".mrflow-v1-";
-
-/// File managers leave these in any folder that they show.
-const LITTER: [&str; 3] = [".DS_Store", "Thumbs.db", "desktop.ini"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
@@ -55,18 +53,25 @@ pub fn author(path: &Path) -> io::Result<Author> {
 }
 
 fn look(path: &Path) -> io::Result<Author> {
-    let receipts = if path.is_dir() {
-        let names = fs::read_dir(path)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        names.filter(|name| is_receipt(name)).collect()
-    } else {
-        kept_for(path.as_os_str().as_encoded_bytes())
-    };
+    let receipts =
+        if path.is_dir() { receipts_in(path)? } else { kept_for(path.as_os_str().as_encoded_bytes()) };
     // Someone else's folder may be huge, and is not walked.
     Ok(if receipts.is_empty() { Author::Unknown } else { Author::judge(&receipts, &receipt_of(path)?) })
 }
 
+fn receipts_in(folder: &Path) -> io::Result<Vec<String>> {
+    let names = fs::read_dir(folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+    Ok(names.filter(|name| is_receipt(name)).collect())
+}
+
 pub fn sign_folder(folder: &Path) -> io::Result<()> {
     File::create(folder.join(receipt_of(folder)?)).map(drop)
+}
+
+/// Replaces the receipt of a folder that mrflow has added to.
+pub fn sign_folder_again(folder: &Path) -> io::Result<()> {
+    receipts_in(folder)?.iter().try_for_each(|old| fs::remove_file(folder.join(old)))?;
+    sign_folder(folder)
 }
 
 /// Records that `new` is about to become `destination`. The old file's receipt stays beside the new
@@ -99,14 +104,15 @@ fn kept_at(file: &[u8]) -> Option<PathBuf> {
     Some(state_folder()?.join("stored").join(format!("{:032x}", fingerprint(file))))
 }
 
-fn receipt_of(path: &Path) -> io::Result<String> {
+/// The receipt that a file or folder would get now.
+pub fn receipt_of(path: &Path) -> io::Result<String> {
     let mut lines = Vec::new();
     for (file, metadata) in walk(path)? {
         let within = file.strip_prefix(path).unwrap_or(&file);
         let name = within.file_name().unwrap_or_default().to_string_lossy();
         if metadata.is_dir() {
             lines.push(format!("{}/", within.display()));
-        } else if !LITTER.contains(&&*name) && !is_receipt(&name) {
+        } else if !FILE_MANAGER_FILES.contains(&&*name) && !is_receipt(&name) {
             let time = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
             lines.push(format!("{} {} {}", within.display(), metadata.len(), time.as_nanos()));
         }

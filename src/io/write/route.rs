@@ -58,13 +58,7 @@ fn by_number(parts: usize, labels: &Column, rows: usize) -> Result<Vec<(Part, Ve
 }
 
 fn by_folder(names: &[String], labels: &[Column], rows: usize) -> Result<Vec<(Part, Vec<u32>)>> {
-    let escaped_name = |name: &String| {
-        let mut escaped = String::new();
-        // `load` and Hadoop skip what starts with these.
-        escape(&mut escaped, name, name.starts_with(['_', '.']));
-        escaped + "="
-    };
-    let starts: Vec<_> = names.iter().map(escaped_name).collect();
+    let starts: Vec<_> = names.iter().map(|name| folder_prefix(name)).collect();
     let mut groups: Vec<(Part, Vec<u32>)> = Vec::new();
     let mut group_of: HashMap<String, usize> = HashMap::new();
     let mut folder = String::new();
@@ -94,6 +88,14 @@ fn by_folder(names: &[String], labels: &[Column], rows: usize) -> Result<Vec<(Pa
         groups[group].1.push(row as u32);
     }
     Ok(groups)
+}
+
+/// How the folders for a field start, such as `city=`.
+pub fn folder_prefix(name: &str) -> String {
+    let mut escaped = String::new();
+    // `load` and Hadoop skip what starts with these.
+    escape(&mut escaped, name, name.starts_with(['_', '.']));
+    escaped + "="
 }
 
 fn write_label(folder: &mut String, label: &str) {

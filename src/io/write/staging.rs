@@ -7,8 +7,11 @@
 //!     lock        locked while the run lives; the system frees it however the run ends
 //!     new         the output, until it is moved into place
 //!     old/NAME    the old output, on a system that cannot exchange two folders in one move
+//!     journal     for `append`, the moves that are under way
 //!     scratch/
 //! ```
+
+mod append;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -18,8 +21,10 @@ use std::time::{Duration, Instant};
 
 use same_file::Handle;
 
+use super::guard::contents::local_files;
 use super::{Target, guard, receipt};
 use crate::error::Result;
+use crate::syntax::tree::StoreMode;
 
 const PREFIX: &str = ".mrflow-staging-";
 
@@ -38,7 +43,7 @@ impl Staging {
     pub fn begin(target: &Arc<Target>) -> Result<Self> {
         let staging = Self::make(target, target.real_path()?).map_err(|error| target.failure(error))?;
         // Clearing may have put an old output back.
-        staging.check()?;
+        staging.check(None)?;
         Ok(staging)
     }
 
@@ -47,8 +52,9 @@ impl Staging {
         Self::make(target, std::env::temp_dir().join("upload")).map_err(|error| target.failure(error))
     }
 
-    fn check(&self) -> Result<()> {
-        guard::check_replaceable(&self.target, &self.destination).map_err(|error| error.at(self.target.span))
+    fn check(&self, new: Option<&Path>) -> Result<()> {
+        guard::check_replaceable(&self.target, &self.destination, new)
+            .map_err(|error| error.at(self.target.span))
     }
 
     fn make(target: &Arc<Target>, destination: PathBuf) -> io::Result<Self> {
@@ -86,30 +92,37 @@ impl Staging {
     pub fn commit(self) -> Result<()> {
         let failure = |error| self.target.failure(error);
         let (new, destination) = (self.output(), &self.destination);
+        let is_append = self.target.mode == StoreMode::Append;
+        let added = if is_append { local_files(&new).map_err(failure)? } else { Vec::new() };
         if new.is_dir() {
+            append::sign_folders(&new, &added).map_err(failure)?;
             File::create(new.join("_SUCCESS")).and_then(|_| receipt::sign_folder(&new)).map_err(failure)?;
         }
-        // A power cut must not take the old output and the new. Fresh output risks nothing, and
-        // need not wait for the disk. The wait comes before the turn, so that it holds up no one.
-        let synced = destination.exists();
-        if synced {
-            sync_all(&new).map_err(failure)?;
-        }
+        // After a power cut, output that is in place must be whole. The wait for the disk comes
+        // before the turn, so that it holds up no other run.
+        sync_all(&new).map_err(failure)?;
         let _turn = Turn::take(parent_of(destination)).map_err(failure)?;
-        self.check()?;
+        // A run may have died in its commit since this one began.
+        recover_dead(parent_of(destination));
+        self.check(Some(&new))?;
+        if is_append && destination.exists() {
+            let old = local_files(destination).map_err(failure)?;
+            let appended = append::commit(&self.target, &self.folder, destination, &old, &added);
+            return appended.map_err(|error| error.at(self.target.span));
+        }
         if new.is_file() {
             // Without a state folder the output is still good; only replacing it needs `overwrite`.
             let _ = receipt::sign_file(&new, destination);
         }
-        self.move_into_place(synced).map_err(failure)
+        self.move_into_place().map_err(failure)?;
+        // Each new name must reach the disk too.
+        self.made.iter().chain([destination]).for_each(|path| sync_folder(parent_of(path)));
+        Ok(())
     }
 
-    fn move_into_place(&self, synced: bool) -> io::Result<()> {
+    fn move_into_place(&self) -> io::Result<()> {
         let (new, destination) = (self.output(), &self.destination);
         let Ok(old) = destination.metadata() else { return fs::rename(new, destination) };
-        if !synced {
-            sync_all(&new)?;
-        }
         if old.is_dir() == new.is_dir() {
             // Some disks have no permissions to keep.
             let _ = fs::set_permissions(&new, old.permissions());
@@ -120,14 +133,13 @@ impl Staging {
             set_aside(&self.folder, destination)?;
             fs::rename(&new, destination).inspect_err(|_| drop(restore(&self.folder)))?;
         }
-        sync_folder(parent_of(destination));
         Ok(())
     }
 }
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        let holds_only_copy = restore(&self.folder).is_err();
+        let holds_only_copy = restore(&self.folder).is_err() || append::is_unfinished(&self.folder);
         self.lock = None;
         if !holds_only_copy {
             let _ = fs::remove_dir_all(&self.folder);
@@ -185,7 +197,8 @@ fn recover_dead(parent: &Path) -> Vec<PathBuf> {
         Err(error) => error.kind() == ErrorKind::NotFound,
     };
     let folders = fs::read_dir(parent).into_iter().flatten().flatten().filter(is_staging);
-    folders.map(|entry| entry.path()).filter(|folder| is_dead(folder) && restore(folder).is_ok()).collect()
+    let is_undone = |folder: &PathBuf| restore(folder).and_then(|()| append::undo(folder)).is_ok();
+    folders.map(|entry| entry.path()).filter(|folder| is_dead(folder) && is_undone(folder)).collect()
 }
 
 /// Waits until a file, or all that is in a folder, is on the disk.

@@ -7,11 +7,13 @@ use super::{Encoded, Files, Staging, Target, guard};
 use crate::error::{Result, Span};
 use crate::io::read::Input;
 use crate::io::remote;
+use crate::syntax::tree::StoreMode;
 
 impl Target {
     /// Refuses a path that overlaps an input, or that holds something mrflow may not replace.
     pub fn check(&self, inputs: &[Arc<Input>]) -> Result<()> {
         let check = || match &self.address {
+            _ if self.mode == StoreMode::Append && self.is_one_file() => Err(guard::not_a_folder(self)),
             Some(address) => {
                 guard::check_remote_overlap(self, address, inputs)?;
                 remote::check_replaceable(self, address)
@@ -19,7 +21,7 @@ impl Target {
             None => {
                 let real = self.real_path()?;
                 guard::check_overlap(self, &real, inputs)?;
-                guard::check_replaceable(self, &real)
+                guard::check_replaceable(self, &real, None)
             }
         };
         check().map_err(|error| error.at(self.span))
