@@ -71,7 +71,8 @@ impl Finished {
     /// Fails as the same tasks would in one process.
     pub fn settled(mut self, run: &Run) -> Result<Self> {
         run.settle_tallies(self.failure.is_none())?;
-        self.failure.take().map_or(Ok(self), Err)
+        self.failure.take().map_or(run.judge_censuses(), Err)?;
+        Ok(self)
     }
 }
 

@@ -1,13 +1,118 @@
-//! The one order of values.
+//! The one order of values. `<`, `min`, `max`, `top`, `sort` and the shuffle all follow it.
+//!
+//! Among `auto`s, numbers come first, by value. ISO dates and times go by instant, and the rest by
+//! text. A time meets other text as it would be written in UTC, so `2024-03` is before all of March.
 
 use std::cmp::Ordering;
 
-use super::Value;
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
+
 use super::value::by_name;
+use super::{Number, TextKind, Value, iso};
+
+/// What the text of an `auto` stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Number(Number),
+    /// Seconds and nanoseconds since the start of 1970.
+    Time(i64, u32),
+    Text,
+}
+
+impl Reading {
+    #[inline]
+    pub fn of(text: &str) -> Self {
+        // Digits, signs, the point and spaces all come before the letters.
+        if text.bytes().next().is_none_or(|first| first > b'9') {
+            return Self::Text;
+        }
+        match iso::read(text) {
+            Some(time) => Self::Time(time.seconds, time.nanoseconds),
+            None => Number::parse(text).map_or(Self::Text, Self::Number),
+        }
+    }
+}
+
+/// The place of a text in the order. Two spellings of one value, such as `7` and `007`, have the same rank.
+#[derive(Clone, Copy, Debug)]
+pub struct Rank<'a> {
+    pub reading: Reading,
+    pub text: &'a str,
+}
+
+impl<'a> Rank<'a> {
+    #[inline]
+    pub fn of_auto(text: &'a str) -> Self {
+        Self { reading: Reading::of(text), text }
+    }
+
+    /// Real text is never taken for a number or a time.
+    #[inline]
+    pub fn new(text: &'a str, kind: TextKind) -> Self {
+        if kind.is_auto() { Self::of_auto(text) } else { Self { reading: Reading::Text, text } }
+    }
+
+    /// The order of a sort, which must tell all different texts apart to group equal ones.
+    #[inline]
+    pub fn sort_order(&self, other: &Self) -> Ordering {
+        self.cmp(other).then_with(|| self.text.cmp(other.text))
+    }
+}
+
+impl Ord for Rank<'_> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        use Reading::{Number, Text, Time};
+        match (self.reading, other.reading) {
+            (Number(left), Number(right)) => left.cmp(&right),
+            (Number(_), _) => Ordering::Less,
+            (_, Number(_)) => Ordering::Greater,
+            (Time(left, left_part), Time(right, right_part)) => (left, left_part).cmp(&(right, right_part)),
+            (Text, Text) => self.text.cmp(other.text),
+            (Time(seconds, nanoseconds), Text) => compare_time_with_text(seconds, nanoseconds, other.text),
+            (Text, Time(seconds, nanoseconds)) => {
+                compare_time_with_text(seconds, nanoseconds, self.text).reverse()
+            }
+        }
+    }
+}
+
+fn compare_time_with_text(seconds: i64, nanoseconds: u32, text: &str) -> Ordering {
+    // Words are the usual case, and they come after every digit.
+    if text.bytes().next().is_some_and(|first| first > b'9') {
+        return Ordering::Less;
+    }
+    let since_1970 = SignedDuration::new(seconds, nanoseconds as i32);
+    let in_utc = DateTime::constant(1970, 1, 1, 0, 0, 0, 0).saturating_add(since_1970);
+    in_utc.to_string().as_str().cmp(text).then(Ordering::Less)
+}
+
+impl PartialOrd for Rank<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Rank<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Rank<'_> {}
 
 impl Value {
-    /// The order among unlike values, which meet only in an `auto` from JSON.
-    fn rank(&self) -> u8 {
+    /// The order for `<` where either side is an `auto`. Text on the other side is read as an `auto` too.
+    pub fn compare_as_autos(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Text(left, _), Self::Text(right, _)) => Rank::of_auto(left).cmp(&Rank::of_auto(right)),
+            _ => self.cmp(other),
+        }
+    }
+
+    /// The order among values of different types, which meet only in an `auto` from JSON.
+    fn type_order(&self) -> u8 {
         match self {
             Self::Number(_) => 0,
             Self::Float(_) => 1,
@@ -20,6 +125,35 @@ impl Value {
             Self::Null => 8,
         }
     }
+
+    /// Orders equal values by how JSON would write them (`1` and `"1"`, or fields in another order),
+    /// so that the one which `max` keeps does not depend on the order of merges.
+    pub fn form_order(&self, other: &Self) -> Ordering {
+        let first_difference =
+            |orders: &mut dyn Iterator<Item = Ordering>| orders.fold(Ordering::Equal, Ordering::then);
+        match (self, other) {
+            (Self::Text(_, left), Self::Text(_, right)) => (*left as u8).cmp(&(*right as u8)),
+            (Self::List(left), Self::List(right)) => first_difference(
+                &mut left.iter().zip(right.iter()).map(|(left, right)| left.form_order(right)),
+            ),
+            (Self::Record(left), Self::Record(right)) => first_difference(
+                &mut left
+                    .iter()
+                    .zip(right.iter())
+                    .map(|(left, right)| left.0.cmp(&right.0).then_with(|| left.1.form_order(&right.1))),
+            ),
+            _ => Ordering::Equal,
+        }
+    }
+
+    /// Orders as the value does, but reads the text of an `auto` once and not in every comparison.
+    pub fn sort_key(self) -> SortKey {
+        let reading = match &self {
+            Self::Text(text, kind) => Rank::new(text, *kind).reading,
+            _ => Reading::Text,
+        };
+        SortKey { reading, value: self }
+    }
 }
 
 impl Ord for Value {
@@ -30,16 +164,13 @@ impl Ord for Value {
             (Self::Float(left), Self::Float(right)) => left.total_cmp(right),
             (Self::Time(left), Self::Time(right)) => left.cmp(right),
             (Self::Text(left, _), Self::Text(right, _)) if left == right => Ordering::Equal,
-            (Self::Text(left, _), Self::Text(right, _)) => match (self.as_number(), other.as_number()) {
-                (Some(first), Some(second)) => first.cmp(&second).then_with(|| left.cmp(right)),
-                (Some(_), None) => Ordering::Less,
-                (None, Some(_)) => Ordering::Greater,
-                (None, None) => left.cmp(right),
-            },
+            (Self::Text(left, left_kind), Self::Text(right, right_kind)) => {
+                Rank::new(left, *left_kind).sort_order(&Rank::new(right, *right_kind))
+            }
             (Self::List(left), Self::List(right)) => left.cmp(right),
             (Self::Record(left), Self::Record(right)) => by_name(left).cmp(&by_name(right)),
             (Self::Regex(left), Self::Regex(right)) => left.as_str().cmp(right.as_str()),
-            _ => self.rank().cmp(&other.rank()),
+            _ => self.type_order().cmp(&other.type_order()),
         }
     }
 }
@@ -47,5 +178,75 @@ impl Ord for Value {
 impl PartialOrd for Value {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
+    }
+}
+
+/// A value whose text has been read already. See [`Value::sort_key`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SortKey {
+    reading: Reading,
+    pub value: Value,
+}
+
+impl SortKey {
+    /// `None` for a value that is not text.
+    #[inline]
+    pub fn rank(&self) -> Option<Rank<'_>> {
+        Some(Rank { reading: self.reading, text: self.value.as_text()? })
+    }
+}
+
+impl Ord for SortKey {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self.rank(), other.rank()) {
+            (Some(left), Some(right)) => left.sort_order(&right),
+            _ => self.value.cmp(&other.value),
+        }
+    }
+}
+
+impl PartialOrd for SortKey {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pair_is_in_order() {
+        let ascending = [
+            "-3",
+            "007",
+            "7",
+            "10",
+            "1e3",
+            "",
+            "$5",
+            "2024-02",
+            "2024-03",
+            "2024-03-01T00:30:00+00:00",
+            "2024-03-01 07:00",
+            "2024-03-01T09:00:00+01:00",
+            "2024-03-01 08:00:00.5",
+            "2024-03-02T01:00+14:00",
+            "2024-03-01 23:00",
+            "2024-03-02",
+            "2024-04",
+            "9999-12-31",
+            "9999-12-31T23:00-05:00",
+            "N/A",
+            "x",
+        ];
+        for (left_place, left) in ascending.into_iter().enumerate() {
+            for (right_place, right) in ascending.into_iter().enumerate() {
+                let (left, right, expected) =
+                    (Value::auto(left), Value::auto(right), left_place.cmp(&right_place));
+                assert_eq!(left.cmp(&right), expected, "{left} and {right}");
+                assert_eq!(left.sort_key().cmp(&right.sort_key()), expected);
+            }
+        }
     }
 }

@@ -17,7 +17,7 @@ impl States {
             aggregates
                 .calls
                 .iter()
-                .filter_map(|call| Some((accumulator(call)?, call.columns().len())))
+                .filter_map(|call| Some((accumulator(call)?, call.arguments.len())))
                 .collect(),
         )
     }
@@ -90,7 +90,9 @@ impl Run<'_> {
     ) -> Result<()> {
         let Step::Project(values) = &results.step else { unreachable!("results are a projection") };
         let mut faults = Faults::new();
-        let columns = values.iter().map(|value| value.evaluate_results(batch, failed, &mut faults)).collect();
+        let columns = self.taking_census(|censuses| {
+            values.iter().map(|value| value.evaluate_results(batch, failed, censuses, &mut faults)).collect()
+        });
         for fault in faults.iter_mut().filter(|_| keys > 0) {
             fault.error =
                 fault.error.clone().within(format_args!("for the key {}", key_text(batch, keys, fault.row)));

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Run, lock};
 use crate::data::Fault;
 use crate::error::{Error, Result, Span};
+use crate::expr::Censuses;
 
 /// The rows that one `try` dropped.
 #[derive(Clone, Debug)]
@@ -20,9 +21,13 @@ pub struct Dropped {
 
 const EXAMPLES: usize = 3;
 
-/// By stage, and by step within it.
+/// What tasks count for a verdict that only all of them together can give.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Tallies(Mutex<BTreeMap<(Span, usize), Tally>>);
+pub(crate) struct Tallies {
+    /// By stage, and by step within it.
+    dropped: Mutex<BTreeMap<(Span, usize), Tally>>,
+    pub(super) censuses: Mutex<Censuses>,
+}
 
 #[derive(Default, Serialize, Deserialize)]
 struct Tally {
@@ -53,25 +58,33 @@ impl Run<'_> {
     /// Notes that so many rows entered a step. `faults` has one for each that was dropped, in order.
     pub(super) fn tally(&self, step: (Span, usize), task: usize, entered: usize, faults: &[Fault]) {
         let examples = faults.iter().map(|fault| (task, fault.error.clone(), fault.origin));
-        lock(&self.tallies.0).entry(step).or_default().add(entered as u64, faults.len() as u64, examples);
+        lock(&self.tallies.dropped).entry(step).or_default().add(
+            entered as u64,
+            faults.len() as u64,
+            examples,
+        );
     }
 
     /// Takes away the count so far, for a run in another process to add to its own.
     pub(crate) fn take_tallies(&self) -> Tallies {
-        Tallies(Mutex::new(std::mem::take(&mut *lock(&self.tallies.0))))
+        Tallies {
+            dropped: Mutex::new(std::mem::take(&mut *lock(&self.tallies.dropped))),
+            censuses: Mutex::new(std::mem::take(&mut *lock(&self.tallies.censuses))),
+        }
     }
 
     pub(crate) fn add_tallies(&self, task: usize, others: &Tallies) {
-        for (step, other) in lock(&others.0).iter() {
+        self.add_censuses(&lock(&others.censuses));
+        for (step, other) in lock(&others.dropped).iter() {
             let examples = other.examples.iter().cloned().map(|(_, error, origin)| (task, error, origin));
-            lock(&self.tallies.0).entry(*step).or_default().add(other.entered, other.dropped, examples);
+            lock(&self.tallies.dropped).entry(*step).or_default().add(other.entered, other.dropped, examples);
         }
     }
 
     /// Ends the count of some tasks. If they ran to their end, a step that dropped all is an error.
     pub(crate) fn settle_tallies(&self, ran_to_end: bool) -> Result<()> {
         let mut outcome = Ok(());
-        for ((stage, _), tally) in lock(&self.tallies.0).iter_mut() {
+        for ((stage, _), tally) in lock(&self.tallies.dropped).iter_mut() {
             let (entered, dropped) = (std::mem::take(&mut tally.entered), std::mem::take(&mut tally.dropped));
             tally.dropped_before += dropped;
             if let Some((_, error, origin)) = tally
@@ -89,7 +102,8 @@ impl Run<'_> {
 
     pub(super) fn dropped(&self) -> Vec<Dropped> {
         let mut stages: Vec<Dropped> = Vec::new();
-        for ((stage, _), tally) in lock(&self.tallies.0).iter().filter(|(_, tally)| tally.dropped_before > 0)
+        for ((stage, _), tally) in
+            lock(&self.tallies.dropped).iter().filter(|(_, tally)| tally.dropped_before > 0)
         {
             let mut dropped = stages.pop_if(|last| last.stage == *stage).unwrap_or(Dropped {
                 stage: *stage,

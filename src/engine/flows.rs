@@ -192,15 +192,18 @@ impl<'a> Run<'a> {
         outcome
     }
 
-    /// Stops the tasks as soon as they have given enough.
+    /// Stops the tasks as soon as they have given enough, unless the check of a column needs all their rows.
     fn take(&'a self, job: usize, mut wanted: usize, flows: &'a [Flow]) -> Result<Blocks> {
-        let tasks = self.open_first(flows, job, wanted)?;
+        let may_stop = !flows.iter().any(Flow::checks_a_column);
+        let tasks = self.open_first(flows, job, if may_stop { wanted } else { usize::MAX })?;
         let (shelf, mut blocks) = (self.shelf(job), Blocks::new());
         self.in_order((job, "take"), tasks, weighed, |batch| {
             let rows = batch.rows.min(wanted);
-            blocks.push(shelf.put(&batch.slice(0..rows))?);
+            if rows > 0 {
+                blocks.push(shelf.put(&batch.slice(0..rows))?);
+            }
             wanted -= rows;
-            if wanted == 0 { Err(Error::enough()) } else { Ok(()) }
+            if wanted == 0 && may_stop { Err(Error::enough()) } else { Ok(()) }
         })?;
         Ok(blocks)
     }

@@ -6,6 +6,7 @@
 
 mod aggregating;
 mod blocks;
+mod censuses;
 mod counters;
 mod directed;
 mod dropped;

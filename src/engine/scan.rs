@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
         let mut running: Vec<_> = aggregates
             .calls
             .iter()
-            .filter_map(|call| Some((call, call.columns().len(), Running::new(call)?)))
+            .filter_map(|call| Some((call, call.arguments.len(), Running::new(call)?)))
             .collect();
         self.in_order((job, "scan"), tasks, weighed, |batch: Batch| {
             self.go_on()?;

@@ -70,7 +70,9 @@ impl Run<'_> {
         let failure =
             failures.into_iter().flatten().min_by_key(|(number, _)| *number).map(|(_, error)| error);
         self.settle_tallies(failure.is_none())?;
-        failure.filter(|error| error.kind != Kind::Enough).map_or(Ok(()), Err)
+        // After a failure the censuses lack some rows, so their verdict does not count.
+        let verdict = self.judge_censuses();
+        failure.filter(|error| error.kind != Kind::Enough).map_or(verdict, Err)
     }
 
     /// Runs tasks and `prepare` on all threads, and gives the results to `consume` in row order.

@@ -1,9 +1,11 @@
 //! The work on single rows: each step turns a batch into the next step's.
 
+use std::cell::RefCell;
+
 use super::{Event, Point, Push, Run};
 use crate::data::{BATCH_ROWS, Batch, Column, Fault, Faults, Lists, Slice, TextKind, Value};
 use crate::error::{Error, Result, quote};
-use crate::expr::{Expr, truths};
+use crate::expr::{Censuses, Expr, truths};
 use crate::functions::cutting::{Separator, captures, cut, cut_short_lines};
 use crate::jobs::{Flow, RowStep};
 use crate::plan::{Field, Step};
@@ -21,7 +23,7 @@ impl Run<'_> {
             return if batch.rows > 0 { push(batch) } else { Ok(()) };
         };
         let mut faults = Faults::new();
-        let kept = apply(step, &mut batch, &mut faults);
+        let kept = self.taking_census(|censuses| apply(step, &mut batch, censuses, &mut faults));
         self.settle(step, task, batch, kept, faults, &mut |batch| self.push_through(later, task, batch, push))
     }
 
@@ -112,16 +114,24 @@ pub(super) fn narrowed(mut batch: Batch, fields: &[Field]) -> Batch {
 }
 
 /// Changes the batch's columns, and gives the rows to keep unless that is all.
-fn apply(step: &RowStep, batch: &mut Batch, faults: &mut Faults) -> Option<Vec<u32>> {
+fn apply(
+    step: &RowStep,
+    batch: &mut Batch,
+    censuses: &RefCell<Censuses>,
+    faults: &mut Faults,
+) -> Option<Vec<u32>> {
     let added = step.fields.get(batch.columns.len()..).unwrap_or_default();
     match &step.step {
-        Step::Filter(test) => return Some(rows_where(&truths(&test.evaluate(batch, faults), batch.rows))),
-        Step::Project(values) => {
-            batch.columns = values.iter().map(|value| value.evaluate(batch, faults)).collect()
+        Step::Filter(test) => {
+            return Some(rows_where(&truths(&test.evaluate_in_task(batch, censuses, faults), batch.rows)));
         }
-        Step::Explode(list) => batch.columns.push(list.evaluate(batch, faults)),
+        Step::Project(values) => {
+            batch.columns =
+                values.iter().map(|value| value.evaluate_in_task(batch, censuses, faults)).collect()
+        }
+        Step::Explode(list) => batch.columns.push(list.evaluate_in_task(batch, censuses, faults)),
         Step::Fields { text, separator, count, rest } => {
-            let lines = text.evaluate(batch, faults);
+            let lines = text.evaluate_in_task(batch, censuses, faults);
             let wanted: Vec<_> = added.iter().map(|field| field.used).collect();
             if !rest && let Some(columns) = cut_short_lines(&lines, separator, &wanted) {
                 batch.columns.extend(columns);
@@ -135,7 +145,7 @@ fn apply(step: &RowStep, batch: &mut Batch, faults: &mut Faults) -> Option<Vec<u
             return kept;
         }
         Step::Parse { text, regex, groups } => {
-            let lines = text.evaluate(batch, faults);
+            let lines = text.evaluate_in_task(batch, censuses, faults);
             let wanted: Vec<_> =
                 groups.iter().zip(added).filter(|(_, field)| field.used).map(|(&group, _)| group).collect();
             let (matched, columns) = captures(&lines, batch.rows, regex, &wanted);

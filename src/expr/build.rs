@@ -34,3 +34,8 @@ pub fn negated(test: Expr) -> Expr {
     let span = test.span;
     Expr::new(Operation::Not, vec![test], Type::Bool, span)
 }
+
+pub fn join_key(value: Expr) -> Expr {
+    let (of, span) = (value.of.clone(), value.span);
+    Expr::new(Operation::JoinKey, vec![value], of, span)
+}

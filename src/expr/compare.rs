@@ -8,27 +8,21 @@ use hashbrown::HashSet;
 use super::Expr;
 use super::arithmetic::aligned;
 use crate::data::codec::write_key;
-use crate::data::{Column, Fault, Faults, Numbers, Type, Value, lock};
+use crate::data::order::Rank;
+use crate::data::{Column, Numbers, Type, Value, lock};
 use crate::functions::cutting::Pattern;
-use crate::functions::{order_loosely, order_texts};
 use crate::syntax::tree::Operator;
 
-pub(super) fn apply(
-    operator: Operator,
-    expr: &Expr,
-    columns: &[Column],
-    rows: usize,
-    faults: &mut Faults,
-) -> Column {
+pub(super) fn apply(operator: Operator, expr: &Expr, columns: &[Column], rows: usize) -> Column {
     let (left, right) = (&columns[0], &columns[1]);
-    let is_loose = expr.operands.iter().any(|operand| operand.of == Type::Auto);
+    let has_auto = expr.operands.iter().any(|operand| operand.of == Type::Auto);
     let flags = match operator {
-        Operator::Equal => equal(left, right, rows, is_loose),
-        Operator::NotEqual => equal(left, right, rows, is_loose).into_iter().map(|flag| !flag).collect(),
-        Operator::Less => below(left, right, false, rows, is_loose, faults),
-        Operator::LessOrEqual => below(left, right, true, rows, is_loose, faults),
-        Operator::Greater => below(right, left, false, rows, is_loose, faults),
-        _ => below(right, left, true, rows, is_loose, faults),
+        Operator::Equal => equal(left, right, rows, has_auto),
+        Operator::NotEqual => equal(left, right, rows, has_auto).into_iter().map(|flag| !flag).collect(),
+        Operator::Less => below(left, right, false, rows, has_auto),
+        Operator::LessOrEqual => below(left, right, true, rows, has_auto),
+        Operator::Greater => below(right, left, false, rows, has_auto),
+        _ => below(right, left, true, rows, has_auto),
     };
     Column::Bool(Arc::new(flags))
 }
@@ -50,14 +44,7 @@ fn equal(left: &Column, right: &Column, rows: usize, by_text: bool) -> Vec<bool>
     }
 }
 
-fn below(
-    left: &Column,
-    right: &Column,
-    or_equal: bool,
-    rows: usize,
-    is_loose: bool,
-    faults: &mut Faults,
-) -> Vec<bool> {
+fn below(left: &Column, right: &Column, or_equal: bool, rows: usize, has_auto: bool) -> Vec<bool> {
     if let Some(flags) = super::floats::below(left, right, or_equal, rows) {
         return flags;
     }
@@ -66,15 +53,20 @@ fn below(
         let pairs = left.mantissas.iter().zip(&right.mantissas);
         return pairs.map(|(left, right)| *left != Numbers::NULL && holds(left.cmp(right))).collect();
     }
+    // A constant is read once, and not in every row.
+    let [left_constant, right_constant] = [left, right].map(|column| match column {
+        Column::Constant(Value::Text(text, _)) => Some(Rank::of_auto(text)),
+        _ => None,
+    });
     let order = |row| match (left.text(row), right.text(row)) {
-        (Some(left), Some(right)) if is_loose => order_texts(left, right),
-        (Some(left), Some(right)) => Ok(left.cmp(right)),
-        _ if is_loose => order_loosely(&left.value(row), &right.value(row)),
-        _ => Ok(left.value(row).cmp(&right.value(row))),
+        (Some(left), Some(right)) if has_auto => {
+            let left = left_constant.unwrap_or_else(|| Rank::of_auto(left));
+            left.cmp(&right_constant.unwrap_or_else(|| Rank::of_auto(right)))
+        }
+        (Some(left), Some(right)) => left.cmp(right),
+        _ => left.value(row).cmp(&right.value(row)),
     };
-    let mut test =
-        |row| order(row).map(holds).map_err(|error| faults.push(Fault::new(row, error))).unwrap_or(false);
-    (0..rows).map(|row| !left.is_null(row) && !right.is_null(row) && test(row)).collect()
+    (0..rows).map(|row| !left.is_null(row) && !right.is_null(row) && holds(order(row))).collect()
 }
 
 type KeySet = HashSet<Vec<u8>, foldhash::fast::RandomState>;

@@ -21,6 +21,7 @@ impl Expr {
             Arithmetic(_) | Compare(_) | In(_) | Matches | Not | And | Or | Coalesce | If | Part { .. } => {
                 format!("({self})")
             }
+            CheckOrder(_) | JoinKey => self.operands[0].tight(),
             _ => self.to_string(),
         }
     }
@@ -52,6 +53,7 @@ impl Display for Expr {
             Operation::Constant(value) => literal(value),
             Operation::Field { name, .. } | Operation::Variable { name, .. } => name.to_string(),
             Operation::Slot(slot) => slot.name.clone(),
+            Operation::CheckOrder(_) | Operation::JoinKey => operands[0].to_string(),
             Operation::Arithmetic(operator) | Operation::Compare(operator) => infix(operator.symbol()),
             Operation::In(_) => infix("in"),
             Operation::Matches => infix("~"),

@@ -1,10 +1,14 @@
 //! Walks an expression once per batch. A branch runs only on the rows that take it.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::{Expr, Operation, arithmetic, compare, convert, failures, indexing, lambdas, part};
+use super::{
+    Censuses, Expr, Operation, OrderCheck, arithmetic, compare, convert, failures, indexing, join_key,
+    lambdas, order_check, part,
+};
 use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Lists, Slice, Value};
 use crate::error::{Error, Result, quote};
 use crate::functions::cutting::cut;
@@ -16,6 +20,8 @@ pub type Deferred = HashMap<(usize, usize), Fault>;
 pub(super) struct Frame<'a> {
     batch: &'a Batch,
     deferred: Option<&'a Deferred>,
+    /// Where the cells that are ranked are counted. Outside a run there is none, and each row is judged alone.
+    censuses: Option<&'a RefCell<Censuses>>,
     /// The batch's row for each of ours, unless they are the same.
     selection: Option<Vec<u32>>,
     pub variables: Vec<Column>,
@@ -24,7 +30,14 @@ pub(super) struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     fn new(batch: &'a Batch) -> Self {
-        Self { batch, deferred: None, selection: None, variables: Vec::new(), rows: batch.rows }
+        Self {
+            batch,
+            deferred: None,
+            censuses: None,
+            selection: None,
+            variables: Vec::new(),
+            rows: batch.rows,
+        }
     }
 
     fn batch_row(&self, row: usize) -> usize {
@@ -107,6 +120,7 @@ impl<'a> Frame<'a> {
                 failures::record(&caught, self.rows)
             }
             Operation::Raise => failures::raise(&self.evaluate(&operands[0], faults), self.rows, faults),
+            Operation::CheckOrder(check) => self.check_order(*check, operands, faults),
             Operation::Lambda(lambda, _) => lambdas::apply(*lambda, expr, self, faults),
             _ => {
                 let columns: Vec<_> = operands.iter().map(|operand| self.evaluate(operand, faults)).collect();
@@ -117,6 +131,22 @@ impl<'a> Frame<'a> {
                 self.everywhere(one_value(|failed| apply(expr, &columns, 1, failed)), faults)
             }
         }
+    }
+
+    fn check_order(&self, check: OrderCheck, operands: &[Expr], faults: &mut Faults) -> Column {
+        let mut columns: Vec<_> = operands.iter().map(|operand| self.evaluate(operand, faults)).collect();
+        let last = operands.len() - 1;
+        match (check, self.censuses) {
+            (OrderCheck::Column(ranking), Some(censuses)) => {
+                let origins =
+                    operands[last].origin().map_or(Column::NULL, |origin| self.field(origin, faults));
+                let mut censuses = censuses.borrow_mut();
+                let census = censuses.entry(ranking).or_default();
+                order_check::count(census, &operands[last], &columns[last], self.rows, &origins);
+            }
+            _ => order_check::judge_rows(operands, &columns, self.rows, faults),
+        }
+        columns.swap_remove(0)
     }
 
     fn field(&self, index: usize, faults: &mut Faults) -> Column {
@@ -243,7 +273,8 @@ pub(super) fn row_by_row(
 fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> Column {
     match &expr.operation {
         Operation::Arithmetic(operator) => arithmetic::apply(*operator, expr, columns, rows, faults),
-        Operation::Compare(operator) => compare::apply(*operator, expr, columns, rows, faults),
+        Operation::Compare(operator) => compare::apply(*operator, expr, columns, rows),
+        Operation::JoinKey => join_key::apply(&columns[0], rows),
         Operation::In(members) => members.contain(&columns[0], &columns[1], rows),
         Operation::Matches => compare::search(&columns[0], &columns[1], rows),
         Operation::Not => {
@@ -287,10 +318,26 @@ impl Expr {
         Frame::new(batch).evaluate(self, faults)
     }
 
-    /// As [`Expr::evaluate`], over the results of aggregates.
-    pub fn evaluate_results(&self, batch: &Batch, deferred: &Deferred, faults: &mut Faults) -> Column {
-        Frame { deferred: (!deferred.is_empty()).then_some(deferred), ..Frame::new(batch) }
-            .evaluate(self, faults)
+    /// As [`Expr::evaluate`], in a task of a run, which adds the `censuses` to those of the other tasks.
+    pub fn evaluate_in_task(
+        &self,
+        batch: &Batch,
+        censuses: &RefCell<Censuses>,
+        faults: &mut Faults,
+    ) -> Column {
+        self.evaluate_results(batch, &Deferred::new(), censuses, faults)
+    }
+
+    /// As [`Expr::evaluate_in_task`], over the results of aggregates.
+    pub fn evaluate_results(
+        &self,
+        batch: &Batch,
+        deferred: &Deferred,
+        censuses: &RefCell<Censuses>,
+        faults: &mut Faults,
+    ) -> Column {
+        let deferred = if deferred.is_empty() { None } else { Some(deferred) };
+        Frame { deferred, censuses: Some(censuses), ..Frame::new(batch) }.evaluate(self, faults)
     }
 
     /// The value of an expression that reads no field.

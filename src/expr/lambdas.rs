@@ -66,7 +66,7 @@ pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Fau
             let keys = each();
             let sorted = |range: std::ops::Range<usize>| {
                 let mut order: Vec<_> = range.collect();
-                order.sort_by_cached_key(|&item| keys.value(item));
+                order.sort_by_cached_key(|&item| keys.value(item).sort_key());
                 order
             };
             Items::picked(&items.values, &items.slices, sorted).into_lists()
@@ -126,7 +126,6 @@ pub(super) fn summarize(
     types.extend(expr.operands[1..].iter().map(|operand| operand.of.clone()));
     let mut arguments = vec![items.values];
     arguments.extend(columns[1..].iter().map(|column| column.gather(&items.owners)));
-    arguments.extend(aggregate.wants_origin.then_some(Column::NULL));
 
     let mut accumulator = (aggregate.start)(&types);
     accumulator.grow(rows);

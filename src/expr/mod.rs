@@ -9,8 +9,10 @@ mod evaluate;
 mod failures;
 mod floats;
 mod indexing;
+mod join_key;
 mod lambdas;
 mod needs;
+mod order_check;
 mod part;
 
 use std::sync::{Arc, Mutex};
@@ -19,6 +21,7 @@ pub use compare::Members;
 pub use convert::value as convert_value;
 pub use evaluate::{Deferred, truths};
 pub use indexing::whole_range;
+pub use order_check::{Censuses, OrderCheck, Ranking};
 
 use crate::data::{Type, Value, lock};
 use crate::error::{Result, Span};
@@ -80,6 +83,10 @@ pub enum Operation {
     Range,
     /// To this expression's type.
     Convert,
+    /// Its first operand, after a check that ranking `auto`s will not mislead.
+    CheckOrder(OrderCheck),
+    /// An `auto` as a join matches it: `1.0` becomes `1`.
+    JoinKey,
     Call(&'static Function),
     /// An aggregate over the items of a list, as in `xs.sum()`.
     Summarize(&'static Aggregate),

@@ -1,8 +1,7 @@
 //! Which columns an expression needs, and whether it can fail. The optimizer goes by these.
 
-use super::{Expr, Operation};
+use super::{Expr, Operation, OrderCheck};
 use crate::data::Type;
-use crate::syntax::tree::Operator;
 
 impl Expr {
     /// The columns whose values this reads.
@@ -30,8 +29,7 @@ impl Expr {
     fn fails_itself(&self) -> bool {
         match &self.operation {
             Operation::Call(function) => function.can_fail,
-            Operation::Compare(Operator::Equal | Operator::NotEqual) => false,
-            Operation::Compare(_) => self.operands.iter().any(|operand| operand.of == Type::Auto),
+            Operation::CheckOrder(check) => *check == OrderCheck::Row,
             Operation::Convert => !matches!(
                 (&self.operands[0].of, &self.of),
                 (_, Type::Text | Type::Auto) | (Type::Number, Type::Float)
@@ -56,7 +54,11 @@ impl Expr {
     pub fn mark_needed(&self, needed: &mut [bool]) -> bool {
         let mut fails = self.fails_itself();
         self.operands.iter().for_each(|operand| fails |= operand.mark_needed(needed));
-        let origin = if fails { self.origin() } else { None };
+        let origin = match &self.operation {
+            Operation::CheckOrder(OrderCheck::Column(_)) => self.operands.last().and_then(Self::origin),
+            _ => None,
+        };
+        let origin = origin.into_iter().chain(if fails { self.origin() } else { None });
         self.as_field().into_iter().chain(origin).for_each(|index| needed[index] = true);
         fails
     }

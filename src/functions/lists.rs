@@ -198,14 +198,8 @@ fn sort(items: &Column, places: &mut [u32]) {
         Column::Text(texts) if texts.kind == TextKind::Plain => {
             places.sort_by_key(|&place| (is_null(place), texts.bytes(place as usize)))
         }
-        _ => places.sort_by_cached_key(|&place| sort_key(items.value(place as usize))),
+        _ => places.sort_by_cached_key(|&place| items.value(place as usize).sort_key()),
     }
-}
-
-/// Orders as the value does, but reads an auto's digits once and not in every comparison.
-pub(super) fn sort_key(value: Value) -> (bool, Option<Number>, Value) {
-    let number = value.as_number();
-    (number.is_none(), number, value)
 }
 
 fn take(lists: &Lists, counts: &[Column], faults: &mut Faults) -> Column {

@@ -7,14 +7,13 @@ pub mod cutting;
 mod lists;
 mod numbers;
 mod patterns;
-mod ranking;
+pub mod ranking;
 mod signature;
 mod text;
 mod times;
 
 pub use aggregates::{CONCATENATION, PRODUCT, keeper};
 pub use conversions::to_auto;
-pub use ranking::{misranks, mixed, order_loosely, order_texts};
 pub use text::hadoop_hash;
 
 use crate::data::{Column, Faults, Type, Value};
@@ -64,9 +63,8 @@ pub struct Aggregate {
     pub state: Option<&'static str>,
     /// Whether states may be merged in any order. If not, the engine merges them in row order.
     pub commutes: bool,
-    /// Whether one more argument follows the script's: each row's origin (or null), so that an error
-    /// found only when finishing can name a file and line.
-    pub wants_origin: bool,
+    /// Whether it ranks the values of its last argument, so that a column of `auto`s must be checked.
+    pub ranks: bool,
     /// Starts with no groups, given the parameter types of the call.
     pub start: fn(&[Type]) -> Box<dyn Accumulator>,
 }

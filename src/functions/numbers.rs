@@ -4,7 +4,6 @@ use std::cmp::Ordering;
 use std::fmt::Write;
 
 use super::adapter::{Arguments, each, once_if_constant, try_each, whole_within, write_each};
-use super::ranking::Mix;
 use super::signature::{accept, accept_from, describe, miscounted, mistyped, numeric};
 use super::{Function, Help, Signature};
 use crate::data::Type::{self, Float};
@@ -138,7 +137,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("least(3, null, 2)", "2"),
         ),
         check: |given| accept_alike("least", given),
-        can_fail: true,
+        can_fail: false,
         kernel: |arguments, rows, faults| extreme(arguments, rows, faults, Ordering::Less),
     },
     Function {
@@ -149,7 +148,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("greatest(3, 10, 2)", "10"),
         ),
         check: |given| accept_alike("greatest", given),
-        can_fail: true,
+        can_fail: false,
         kernel: |arguments, rows, faults| extreme(arguments, rows, faults, Ordering::Greater),
     },
     Function {
@@ -178,6 +177,12 @@ fn accept_floats(name: &str, given: &[Type], count: usize) -> Result<Signature> 
 fn accept_alike(name: &str, given: &[Type]) -> Result<Signature> {
     if given.len() < 2 {
         return Err(miscounted(name, "2 or more arguments", given));
+    }
+    // Text beside an `auto` is ranked as one, as it is by `<`.
+    if given.contains(&Type::Auto)
+        && given.iter().all(|of| matches!(of, Type::Auto | Type::Text | Type::Null))
+    {
+        return Ok(Signature { parameters: vec![Type::Auto; given.len()], result: Type::Auto });
     }
     let common = given.iter().try_fold(Type::Null, |common, next| {
         common
@@ -242,20 +247,17 @@ fn fixed((value, places): (Value, Number), output: &mut String) -> Result<()> {
     Ok(())
 }
 
+/// Keeps the same one of two equal values as `min` and `max` do, since they combine a fold of this.
 fn extreme(arguments: &[Column], rows: usize, faults: &mut Faults, wanted: Ordering) -> Column {
-    once_if_constant(arguments, rows, faults, |rows, faults| {
+    let better = |best: Value, next: Value| match next.cmp(&best) {
+        Ordering::Equal if next.form_order(&best).is_lt() => next,
+        order if order == wanted => next,
+        _ => best,
+    };
+    once_if_constant(arguments, rows, faults, |rows, _| {
         Column::from_values((0..rows).map(|row| {
-            let mut mix = Mix::default();
             let values = arguments.chunks(1).filter_map(|argument| Value::read(argument, row));
-            let values = values.inspect(|value| mix.see(value, None));
-            let best = values.reduce(|best, next| if next.cmp(&best) == wanted { next } else { best });
-            match mix.fault(row) {
-                None => best.unwrap_or_default(),
-                Some(fault) => {
-                    faults.push(fault);
-                    Value::Null
-                }
-            }
+            values.reduce(better).unwrap_or_default()
         }))
     })
 }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::expr::Expr;
 use crate::expr::build::null;
-use crate::plan::{self, Action, Aggregation, Call, End, Field, Method, Node, Plan, Role, Step};
+use crate::plan::{self, Action, Aggregation, End, Field, Method, Node, Plan, Role, Step};
 
 pub fn cut(plan: &Plan) -> Program {
     // JSON has equal values that are written differently, `1` and `"1"`. The first of them stands for
@@ -152,7 +152,7 @@ impl Cutter {
             node,
             0,
             &kept,
-            keys.iter().cloned().chain(calls.iter().flat_map(Call::columns)).collect(),
+            keys.iter().cloned().chain(calls.iter().flat_map(|call| call.arguments.clone())).collect(),
         );
         let commutes = !self.has_variants
             && calls
@@ -165,7 +165,7 @@ impl Cutter {
     fn sort(&mut self, node: &Node, sort: &plan::Sort) -> (Vec<Flow>, Work) {
         let (mut kept, mut added) = (used(&node.fields), Vec::new());
         // A key that is a plain field is sorted where it is. Any other becomes a further column.
-        let mut column_of = |value: &Expr| match value.as_field() {
+        let mut column_of = |value: &Expr| match value.unchecked().as_field() {
             Some(column) => {
                 kept[column] = true;
                 column
@@ -180,15 +180,20 @@ impl Cutter {
             .iter()
             .map(|key| Key { column: column_of(&key.value), descending: key.descending })
             .collect();
-        let reducer = sort.limit.map_or(Reducer::Identity, |limit| {
-            let origin = limit.refuses_mix.then(|| sort.keys[limit.group_keys].value.origin()).flatten();
-            if let Some(origin) = origin {
-                kept[origin] = true;
-            }
-            Reducer::Limit(limit, origin)
-        });
+        let reducer = sort.limit.map_or(Reducer::Identity, Reducer::Limit);
         let combines = sort.limit.is_some_and(|limit| limit.combines);
-        (self.mapped(node, 0, &kept, added), Work::Shuffle(Shuffle { keys, reducer, combines }))
+        let mut flows = self.mapped(node, 0, &kept, added);
+        // Such a field is read through its key, so that the check of its order sees it.
+        for step in flows.iter_mut().filter_map(|flow| flow.steps.last_mut()) {
+            for key in sort.keys.iter().filter(|key| key.value.checks_a_column()) {
+                if let (Step::Project(values), Some(column)) =
+                    (&mut step.step, key.value.unchecked().as_field())
+                {
+                    values[column] = key.value.clone();
+                }
+            }
+        }
+        (flows, Work::Shuffle(Shuffle { keys, reducer, combines }))
     }
 
     fn join(&mut self, node: &Node, join: &plan::Join) -> (Vec<Flow>, Work) {

@@ -126,8 +126,7 @@ pub struct Key {
 pub enum Reducer {
     /// Passes all rows on.
     Identity,
-    /// With the origin column of the value that `top` ranks by.
-    Limit(Limit, Option<usize>),
+    Limit(Limit),
     Aggregate(Box<Aggregates>),
 }
 
@@ -157,6 +156,29 @@ impl Flow {
     /// The columns after the last step.
     pub fn output(&self) -> &[Field] {
         self.steps.last().map_or(&self.fields, |step| &step.fields)
+    }
+
+    /// Whether the tasks that make these rows also check the order of a whole column.
+    pub fn checks_a_column(&self) -> bool {
+        let any_checks = |flows: &[Flow]| flows.iter().any(Self::checks_a_column);
+        let source_checks = match &self.source {
+            Source::Job(job) => match &job.work {
+                Work::Shuffle(Shuffle { reducer: Reducer::Aggregate(aggregates), .. }) => {
+                    aggregates.results.checks_a_column()
+                }
+                Work::Join(_) => any_checks(&job.inputs),
+                Work::Hold { body, .. } => any_checks(body),
+                _ => false,
+            },
+            _ => false,
+        };
+        source_checks || self.steps.iter().any(RowStep::checks_a_column)
+    }
+}
+
+impl RowStep {
+    fn checks_a_column(&self) -> bool {
+        self.step.values().iter().any(Expr::checks_a_column)
     }
 }
 

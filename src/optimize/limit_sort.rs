@@ -9,7 +9,7 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
     if let Action::Take(rows) = node.action
         && let Action::Sort(Sort { limit: limit @ None, .. }) = &mut Arc::make_mut(&mut node.inputs[0]).action
     {
-        *limit = Some(Limit { rows, group_keys: 0, refuses_mix: false, combines: false });
+        *limit = Some(Limit { rows, group_keys: 0, combines: false });
         notes.change("limit sort", node.span, format!("the sort keeps only its first {rows} rows"));
     }
 }

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::Notes;
 use crate::expr::build::null;
 use crate::expr::{Expr, Operation};
-use crate::plan::{Action, Aggregation, Call, Node, Role, Step};
+use crate::plan::{Action, Aggregation, Node, Role, Step};
 
 pub fn apply(root: &mut Node, notes: &mut Notes) {
     Pruner { notes, held: HashMap::new() }.prune(root, vec![true; root.fields.len()]);
@@ -60,16 +60,7 @@ impl Pruner<'_> {
                 let read = aggregate(aggregation, needs[0].len(), used, node.tolerant, &mut needs[0]);
                 needs[0].iter_mut().zip(read).for_each(|(needed, read)| *needed |= read);
             }
-            Action::Sort(sort) => {
-                mark(sort.keys.iter().map(|key| &key.value), &mut needs[0]);
-                let ranked = sort
-                    .limit
-                    .filter(|limit| limit.refuses_mix)
-                    .map(|limit| &sort.keys[limit.group_keys].value);
-                if let Some(origin) = ranked.and_then(Expr::origin) {
-                    needs[0][origin] = true;
-                }
-            }
+            Action::Sort(sort) => mark(sort.keys.iter().map(|key| &key.value), &mut needs[0]),
             Action::Join(join) => {
                 mark(&join.left_keys, &mut needs[0]);
                 mark(&join.right_keys, &mut needs[1]);
@@ -164,6 +155,6 @@ fn aggregate(
         });
     }
     mark(&aggregation.keys, needed);
-    mark(&aggregation.calls.iter().flat_map(Call::columns).collect::<Vec<_>>(), needed);
+    mark(aggregation.calls.iter().flat_map(|call| &call.arguments), needed);
     read
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 use regex::Regex;
 
-use crate::data::{Type, Value};
+use crate::data::Type;
 use crate::error::Span;
 use crate::expr::{Expr, Operation, Slot};
 use crate::functions::Aggregate;
@@ -175,8 +175,6 @@ pub struct Limit {
     pub rows: usize,
     /// How many of the first sort keys make a group.
     pub group_keys: usize,
-    /// For `top` by an `auto`: the key after the group's must not mix numbers and other text.
-    pub refuses_mix: bool,
     /// Whether map tasks drop rows before the shuffle. The optimizer decides.
     pub combines: bool,
 }
@@ -230,6 +228,19 @@ impl Field {
     }
 }
 
+impl Step {
+    /// The expressions that it evaluates for each row.
+    pub fn values(&self) -> &[Expr] {
+        match self {
+            Self::Project(values) => values,
+            Self::Filter(value)
+            | Self::Explode(value)
+            | Self::Fields { text: value, .. }
+            | Self::Parse { text: value, .. } => std::slice::from_ref(value),
+        }
+    }
+}
+
 impl Node {
     pub fn new(action: Action, inputs: Vec<Arc<Node>>, fields: Vec<Field>, span: Span) -> Self {
         Self { action, inputs, fields, scalars: Vec::new(), span, tolerant: false }
@@ -263,19 +274,6 @@ impl Node {
 }
 
 impl Call {
-    /// The columns that the accumulator takes: the arguments, then their origin if it wants one.
-    pub fn columns(&self) -> Vec<Expr> {
-        let mut columns = self.arguments.clone();
-        if matches!(self.method, Method::Aggregate(aggregate) if aggregate.wants_origin) {
-            let loose = self.arguments.iter().rev().find(|argument| argument.of == Type::Auto);
-            columns.push(match loose.and_then(Expr::origin) {
-                Some(origin) => Expr::column(origin, "origin", Type::Number, self.span),
-                None => Expr::constant(Value::Null, Type::Number, self.span),
-            });
-        }
-        columns
-    }
-
     /// Reads this call's result, which is at `index`.
     pub fn read(&self, index: usize) -> Expr {
         Expr::column(index, &self.to_string(), self.of.clone(), self.span)

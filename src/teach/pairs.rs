@@ -51,12 +51,12 @@ impl PairShape {
 
 /// How many of a shuffle's first keys make a group.
 pub fn group_keys(shuffle: &Shuffle) -> usize {
-    if let Reducer::Limit(limit, _) = shuffle.reducer { limit.group_keys } else { shuffle.keys.len() }
+    if let Reducer::Limit(limit) = shuffle.reducer { limit.group_keys } else { shuffle.keys.len() }
 }
 
 /// Where the columns of each call start in a pair.
 pub fn call_starts(aggregates: &Aggregates) -> impl Iterator<Item = usize> {
-    let widths = aggregates.calls.iter().map(|call| call.columns().len());
+    let widths = aggregates.calls.iter().map(|call| call.arguments.len());
     widths.scan(aggregates.keys, |next, width| Some(std::mem::replace(next, *next + width)))
 }
 

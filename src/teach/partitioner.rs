@@ -36,9 +36,7 @@ impl<'a> Partitioner<'a> {
         }
         let may_read = |column: usize| match &shuffle.reducer {
             Reducer::Identity => true,
-            Reducer::Limit(limit, _) => {
-                shuffle.keys[..limit.group_keys].iter().any(|key| key.column == column)
-            }
+            Reducer::Limit(limit) => shuffle.keys[..limit.group_keys].iter().any(|key| key.column == column),
             Reducer::Aggregate(aggregates) => column < aggregates.keys,
         };
         if let Reducer::Aggregate(aggregates) = &shuffle.reducer {

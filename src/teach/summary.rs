@@ -206,14 +206,8 @@ impl<'a> Statement<'a> {
                 reason: printable(&decision.reason),
                 counterexample: decision.counterexample.as_deref().map(printable),
             };
-            if let Reducer::Limit(limit, _) = shuffle.reducer {
-                let check = if limit.refuses_mix {
-                    ", and the last, to check that no text is ranked against numbers"
-                } else {
-                    ""
-                };
-                (combiner.aggregate, combiner.state) =
-                    ("each mapper".into(), Some(first_rows(limit.rows) + check));
+            if let Reducer::Limit(limit) = shuffle.reducer {
+                (combiner.aggregate, combiner.state) = ("each mapper".into(), Some(first_rows(limit.rows)));
             }
             if unit.job.is_some_and(|(job, _)| job.span == decision.stage) && !combiners.contains(&combiner) {
                 combiners.push(combiner);
@@ -240,7 +234,7 @@ impl<'a> Statement<'a> {
         match work {
             Work::Shuffle(shuffle) => match &shuffle.reducer {
                 Reducer::Identity => "passes the rows on in their sorted order".into(),
-                Reducer::Limit(limit, _) => {
+                Reducer::Limit(limit) => {
                     format!("keeps {} of each group", first_rows(limit.rows))
                 }
                 Reducer::Aggregate(aggregates) => results(aggregates, shuffle.combines),

@@ -1,7 +1,8 @@
 //! Turns a column into digits: integers or bytes whose plain order is the order of its values.
 
 use super::sorting::sort_digits;
-use crate::data::{Batch, Column, Number, Numbers, Texts};
+use crate::data::order::{Rank, Reading};
+use crate::data::{Batch, Column, Numbers, Texts};
 use crate::engine::keys::KeyTable;
 
 /// A key may need several of these, the most significant first. One whose rows are all equal needs none.
@@ -68,14 +69,15 @@ pub(super) fn digits(column: &Column, rows: usize, descending: bool, may_repeat:
                 levels.extend(
                     texts
                         .numbers()
-                        .map_or_else(|| numbers_first(texts, descending), |numbers| from_mantissas(numbers)),
+                        .map_or_else(|| ranks_of_autos(texts, descending), |numbers| from_mantissas(numbers)),
                 );
             }
             levels.push(Digits::Bytes { texts, descending });
             levels
         }
         Column::List(_) | Column::Values(_) => words(
-            ranks((0..rows).map(|row| Some(column.value(row)).filter(|value| !value.is_null()))).into_iter(),
+            ranks((0..rows).map(|row| Some(column.value(row).sort_key()).filter(|key| !key.value.is_null())))
+                .into_iter(),
             descending,
         ),
     }
@@ -110,12 +112,35 @@ fn ranks<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<u64>> {
     ranks
 }
 
-/// Digits that put the autos that are numbers in numeric order, before all others.
-fn numbers_first<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
-    let may_be_number = |text: &&str| text.bytes().next().is_some_and(|first| first <= b'9');
-    let ranks = ranks(texts.iter().map(|text| Number::parse(text.filter(may_be_number)?).ok()));
-    let last = ranks.iter().flatten().max().map_or(0, |rank| rank + 1);
-    words(ranks.iter().map(|rank| Some(rank.unwrap_or(last))), descending)
+/// Digits that put autos in the order of their ranks. The bytes of the text then settle what is left.
+fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
+    let all = || texts.iter().map(|text| text.map(Rank::of_auto));
+    let time = |rank: Option<Rank>| match rank.map(|rank| rank.reading) {
+        Some(Reading::Time(seconds, nanoseconds)) => {
+            Some(Some((seconds as u64 ^ 1 << 63, u64::from(nanoseconds))))
+        }
+        Some(_) => None,
+        None => Some(None),
+    };
+    // Two usual columns need no comparing: one of only times, and one whose other text is in order as it is.
+    if let Some(times) = all().map(time).collect::<Option<Vec<_>>>() {
+        let mut digits = words(times.iter().map(|time| time.map(|(seconds, _)| seconds)), descending);
+        digits.extend(words(times.iter().map(|time| time.map(|(_, nanoseconds)| nanoseconds)), descending));
+        return digits;
+    }
+    let mut has_times = false;
+    let numbers = ranks(all().map(|rank| match rank?.reading {
+        Reading::Number(number) => Some(number),
+        other => {
+            has_times |= other != Reading::Text;
+            None
+        }
+    }));
+    if has_times {
+        return words(ranks(all()).into_iter(), descending);
+    }
+    let last = numbers.iter().flatten().max().map_or(0, |rank| rank + 1);
+    words(numbers.iter().map(|rank| Some(rank.unwrap_or(last))), descending)
 }
 
 /// Whether a typical text occurs three times or more. It then pays to sort only the distinct ones.

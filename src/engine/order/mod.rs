@@ -70,12 +70,19 @@ mod tests {
                         2 => Value::auto(&format!("0{}", text(b"01"))),
                         3 => Value::whole([i64::MAX, i64::MIN + 1, random.i64(-3..3)][random.usize(..3)]),
                         4 => Value::float(f64::from(random.i8(-4..4)) / 3.0).unwrap(),
+                        5 | 6 => {
+                            let clock = ["", " 01:00", "T01:00:00.5", "T02:00+01:00", "T00:30-23:00"]
+                                [random.usize(..5)];
+                            let time = format!("19{}-01-0{}{clock}", random.u8(69..71), random.u8(1..3));
+                            let others = ["7", "1970-01", "x", &time];
+                            Value::auto(others[if kind == 5 { 3 } else { random.usize(..4) }])
+                        }
                         _ => Value::list([Value::Bool(random.bool())]),
                     };
                     if random.u8(..8) == 0 { Value::Null } else { value }
                 }))
             };
-            let batch = Batch::new(vec![column(round as u8 % 7), column((round / 7) as u8 % 6)], rows);
+            let batch = Batch::new(vec![column(round as u8 % 9), column((round / 9) as u8 % 8)], rows);
             let keys = [0, 1].map(|column| Key { column, descending: random.bool() });
             let key_of = |row: u32| batch.row(row as usize);
             let mut expected: Vec<u32> = (0..rows as u32).collect();

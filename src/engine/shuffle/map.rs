@@ -1,6 +1,5 @@
 //! The map side of a shuffle: collects a thread's rows, combines them if it may, and leaves sorted runs.
 
-use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use super::SortedRun;
@@ -11,8 +10,7 @@ use crate::engine::order::{self, Sorted};
 use crate::engine::schedule::Consumer;
 use crate::engine::{Counter, Event, Point, Run, lock};
 use crate::error::Result;
-use crate::functions::misranks;
-use crate::jobs::{Job, Key, Reducer, Shuffle};
+use crate::jobs::{Job, Reducer, Shuffle};
 use crate::plan::Limit;
 
 /// Sorting more rows at once is slower for each, as they no longer fit in the cache.
@@ -68,9 +66,7 @@ impl<'a> Mapper<'a> {
         let sort = if self.combiner.is_some() { order::sort_combined } else { order::sort };
         let sorted = sort(&batch, &self.shuffle.keys);
         let rows = match &self.shuffle.reducer {
-            Reducer::Limit(limit, _) if self.shuffle.combines => {
-                leaders(&batch, &sorted, limit, &self.shuffle.keys)
-            }
+            Reducer::Limit(limit) if self.shuffle.combines => leaders(&sorted, limit),
             _ => sorted.rows,
         };
         let mut run = SortedRun::default();
@@ -95,28 +91,11 @@ impl<'a> Mapper<'a> {
     }
 }
 
-/// The first rows of each group, and those that would show numbers and other text to be mixed in it:
-/// its last, the earliest that is no number, and the first that only looks like one.
-fn leaders(batch: &Batch, sorted: &Sorted, limit: &Limit, keys: &[Key]) -> Vec<u32> {
+/// The first rows of each group.
+fn leaders(sorted: &Sorted, limit: &Limit) -> Vec<u32> {
     let (mut kept, mut start) = (Vec::new(), 0);
     for group in sorted.shared_keys.chunk_by(|_, &shared| shared as usize >= limit.group_keys) {
-        let rows = &sorted.rows[start..start + group.len()];
-        let (first, others) = rows.split_at(limit.rows.min(rows.len()));
-        kept.extend(first);
-        if let (true, Some((last, between))) = (limit.refuses_mix, others.split_last()) {
-            let ranked = &batch.columns[keys[limit.group_keys].column];
-            let texts = || {
-                between
-                    .iter()
-                    .enumerate()
-                    .take_while(|(_, row)| ranked.value(**row as usize).as_number().is_none())
-            };
-            let earliest = texts().min_by_key(|(_, row)| **row);
-            let misranked = texts().find(|(_, row)| ranked.text(**row as usize).is_some_and(misranks));
-            let in_order: BTreeMap<_, _> = earliest.into_iter().chain(misranked).collect();
-            kept.extend(in_order.into_values());
-            kept.push(*last);
-        }
+        kept.extend(&sorted.rows[start..start + group.len().min(limit.rows)]);
         start += group.len();
     }
     kept

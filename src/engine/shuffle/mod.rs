@@ -67,7 +67,7 @@ impl SortedRun {
 pub(crate) fn group_keys(shuffle: &Shuffle) -> Option<usize> {
     match &shuffle.reducer {
         Reducer::Identity => None,
-        Reducer::Limit(limit, _) => Some(limit.group_keys),
+        Reducer::Limit(limit) => Some(limit.group_keys),
         Reducer::Aggregate(aggregates) => Some(aggregates.keys),
     }
 }

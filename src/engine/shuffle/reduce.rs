@@ -6,7 +6,6 @@ use crate::engine::aggregating::{States, key_text};
 use crate::engine::order::{self, Sorted};
 use crate::engine::{Counter, Push, Run};
 use crate::error::{Error, Result};
-use crate::functions::{misranks, mixed};
 use crate::jobs::{Aggregates, Job, Key, Reducer, Shuffle};
 use crate::plan::Limit;
 
@@ -60,11 +59,8 @@ impl<'a> Run<'a> {
         pieces: Vec<Piece>,
         push: Push,
     ) -> Result<()> {
-        let group_keys = if let Reducer::Limit(limit, _) = shuffle.reducer {
-            limit.group_keys
-        } else {
-            shuffle.keys.len()
-        };
+        let group_keys =
+            if let Reducer::Limit(limit) = shuffle.reducer { limit.group_keys } else { shuffle.keys.len() };
         let mut reader = Reader {
             run: self,
             job,
@@ -81,37 +77,9 @@ impl<'a> Run<'a> {
                 }
                 Ok(())
             }
-            Reducer::Limit(limit, origin) => self.limit(reader, limit, *origin, push),
+            Reducer::Limit(limit) => keep_first_rows(reader, limit, push),
             Reducer::Aggregate(aggregates) => self.aggregate(reader, aggregates, task, push),
         }
-    }
-
-    fn limit(&self, mut reader: Reader, limit: &Limit, origin: Option<usize>, push: Push) -> Result<()> {
-        // The rows of the current group so far and, for `top`, the earliest of its values that is no number.
-        let (mut seen, mut text): (_, Option<(Option<i64>, Value)>) = (0, None);
-        while let Some((batch, rows, starts)) = reader.next()? {
-            let mut kept = Vec::new();
-            for (&row, starts) in rows.iter().zip(starts) {
-                (seen, text) = if starts { (1, None) } else { (seen + 1, text) };
-                kept.extend((seen <= limit.rows).then_some(row));
-                // Other text sorts above all numbers, so a group that starts with a number has none.
-                if limit.refuses_mix && (starts || text.is_some()) {
-                    let value = batch.columns[reader.keys[limit.group_keys].column].value(row as usize);
-                    if value.as_number().is_none() {
-                        let origin =
-                            origin.and_then(|origin| batch.columns[origin].value(row as usize).as_whole());
-                        if let Some(text) = value.as_text().filter(|text| misranks(text)) {
-                            return Err(self.placed(mixed(text).at(reader.job.span), origin));
-                        }
-                        text = text.into_iter().chain([(origin, value)]).min_by_key(|(origin, _)| *origin);
-                    } else if let Some((origin, text)) = text {
-                        return Err(self.placed(mixed(&text.to_string()).at(reader.job.span), origin));
-                    }
-                }
-            }
-            push_rows(&batch, &kept, push)?;
-        }
-        Ok(())
     }
 
     fn aggregate(&self, mut reader: Reader, aggregates: &Aggregates, task: usize, push: Push) -> Result<()> {
@@ -153,6 +121,22 @@ impl<'a> Run<'a> {
         let failed = states.finish(&mut batch);
         self.push_results(&aggregates.results, aggregates.keys, task, &batch, &failed, push)
     }
+}
+
+fn keep_first_rows(mut reader: Reader, limit: &Limit, push: Push) -> Result<()> {
+    // The rows of the current group so far.
+    let mut seen = 0;
+    while let Some((batch, rows, starts)) = reader.next()? {
+        let mut kept = Vec::new();
+        for (&row, starts) in rows.iter().zip(starts) {
+            seen = if starts { 1 } else { seen + 1 };
+            if seen <= limit.rows {
+                kept.push(row);
+            }
+        }
+        push_rows(&batch, &kept, push)?;
+    }
+    Ok(())
 }
 
 fn push_rows(batch: &Batch, rows: &[u32], push: Push) -> Result<()> {

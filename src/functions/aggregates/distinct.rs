@@ -5,11 +5,9 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::leader::form_order;
 use super::state::{State, heap_of};
 use crate::data::{Column, Fault, Value, codec};
 use crate::functions::conversions::to_auto;
-use crate::functions::lists::sort_key;
 
 #[derive(Clone, Copy)]
 pub(super) enum Report {
@@ -51,7 +49,7 @@ impl Distinct {
         });
         let (known, count) = entry.get_mut();
         *count += times;
-        if form_order(&value, known).is_lt() {
+        if value.form_order(known).is_lt() {
             *known = value;
         }
     }
@@ -62,7 +60,7 @@ impl Distinct {
 
     fn sorted(&self, item: impl Fn(&(Value, i64)) -> Value) -> Value {
         let mut entries: Vec<_> = self.counts.iter().collect();
-        entries.sort_by_cached_key(|(value, _)| sort_key(value.clone()));
+        entries.sort_by_cached_key(|(value, _)| value.clone().sort_key());
         if entries.is_empty() { Value::Null } else { Value::list(entries.into_iter().map(item)) }
     }
 }

@@ -8,7 +8,7 @@ use crate::data::{Column, Faults, Number, Numbers, TextBuilder, TextKind, Texts,
 use crate::functions::Accumulator;
 
 pub(super) fn start(types: &[Type], wanted: Ordering) -> Box<dyn Accumulator> {
-    let leader = Leader::new(types.first(), wanted);
+    let leader = Leader::new(wanted);
     match types.first() {
         Some(of @ (Type::Number | Type::Auto)) => Box::new(Extremes::new(leader, *of == Type::Auto, wanted)),
         _ => state::start(leader),

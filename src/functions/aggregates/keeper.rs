@@ -6,8 +6,8 @@
 use super::help;
 use super::state::{State, heap_of, start};
 use crate::data::{Column, Fault, Type, Value};
+use crate::functions::Aggregate;
 use crate::functions::signature::{accept, as_given};
-use crate::functions::{Aggregate, mixed, order_loosely};
 
 /// Takes the values, and for each whether it makes the fold start again. Gives a record of the `best`
 /// value since the last such row, and whether there was one: `restarted`.
@@ -32,13 +32,12 @@ const fn define<const LARGER: bool, const LATER: bool>() -> Aggregate {
         },
         state: Some("the winner so far"),
         commutes: false,
-        wants_origin: false,
+        ranks: false,
         start: |types| {
             start(Keeper::<LARGER, LATER> {
                 is_auto: types.first() == Some(&Type::Auto),
                 best: Value::Null,
                 restarted: false,
-                clash: Value::Null,
             })
         },
     }
@@ -49,8 +48,6 @@ struct Keeper<const LARGER: bool, const LATER: bool> {
     is_auto: bool,
     best: Value,
     restarted: bool,
-    /// The first two values that could not be compared, as a list, or null.
-    clash: Value,
 }
 
 impl<const LARGER: bool, const LATER: bool> Keeper<LARGER, LATER> {
@@ -59,16 +56,10 @@ impl<const LARGER: bool, const LATER: bool> Keeper<LARGER, LATER> {
         if restarts || self.best.is_null() {
             self.best = value.clone();
         } else if !value.is_null() {
-            let order =
-                if self.is_auto { order_loosely(value, &self.best) } else { Ok(value.cmp(&self.best)) };
-            match order {
-                Ok(order) if order.is_eq() && LATER || order.is_ne() && order.is_gt() == LARGER => {
-                    self.best = value.clone()
-                }
-                Err(_) if self.clash.is_null() => {
-                    self.clash = Value::list([value.clone(), self.best.clone()])
-                }
-                _ => {}
+            let order = if self.is_auto { value.compare_as_autos(&self.best) } else { value.cmp(&self.best) };
+            let wins = if order.is_eq() { LATER } else { order.is_gt() == LARGER };
+            if wins {
+                self.best = value.clone();
             }
         }
     }
@@ -80,23 +71,16 @@ impl<const LARGER: bool, const LATER: bool> State for Keeper<LARGER, LATER> {
     }
 
     fn merge(&mut self, saved: &Value) {
-        if let Some([best, Value::Bool(restarted), clash]) = saved.as_list() {
+        if let Some([best, Value::Bool(restarted)]) = saved.as_list() {
             self.take(best, *restarted);
-            if self.clash.is_null() {
-                self.clash = clash.clone();
-            }
         }
     }
 
     fn save(self) -> Value {
-        Value::list([self.best, Value::Bool(self.restarted), self.clash])
+        Value::list([self.best, Value::Bool(self.restarted)])
     }
 
     fn result(&self) -> Result<Value, Fault> {
-        if let Some([first, second]) = self.clash.as_list() {
-            let other = if first.as_number().is_some() { second } else { first };
-            return Err(mixed(&other.to_string()).into());
-        }
         Ok(Value::Record(
             [("best".into(), self.best.clone()), ("restarted".into(), Value::Bool(self.restarted))].into(),
         ))

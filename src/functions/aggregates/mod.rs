@@ -53,7 +53,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept_from("count", given, 0, &[as_given(given, 0)], Number),
         state: Some("count"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |_| Box::new(Counts::of_values()),
     },
     Aggregate {
@@ -66,7 +66,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("count_if", given, &[Bool], Number),
         state: Some("count"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |_| Box::new(Counts::of_truths()),
     },
     Aggregate {
@@ -79,7 +79,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("sum", given, &[numeric(given)], numeric(given)),
         state: Some("sum"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |types| match types {
             [Float] => moments::start(types, Statistic::Sum),
             _ => Box::new(Sums::default()),
@@ -95,7 +95,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("avg", given, &[numeric(given)], Float),
         state: Some("sum and count"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |types| match types {
             [Float] => moments::start(types, Statistic::Mean),
             _ => Box::new(Means::default()),
@@ -103,28 +103,20 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
     },
     Aggregate {
         name: "min",
-        help: help(
-            "min(x)",
-            "The smallest value. A mix of numbers and other text is an error.",
-            ("[3, 1, 2].min()", "1"),
-        ),
+        help: help("min(x)", "The smallest value.", ("[3, 1, 2].min()", "1")),
         check: |given| accept_any("min", given, |of| of),
         state: Some("smallest value"),
         commutes: true,
-        wants_origin: true,
+        ranks: true,
         start: |types| extremes::start(types, Less),
     },
     Aggregate {
         name: "max",
-        help: help(
-            "max(x)",
-            "The largest value. A mix of numbers and other text is an error.",
-            ("[3, 1, 2].max()", "3"),
-        ),
+        help: help("max(x)", "The largest value.", ("[3, 1, 2].max()", "3")),
         check: |given| accept_any("max", given, |of| of),
         state: Some("largest value"),
         commutes: true,
-        wants_origin: true,
+        ranks: true,
         start: |types| extremes::start(types, Greater),
     },
     Aggregate {
@@ -137,7 +129,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("var", given, &[numeric(given)], Float),
         state: Some("count, sum and sum of squares"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |types| moments::start(types, Statistic::Variance),
     },
     Aggregate {
@@ -150,7 +142,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("stddev", given, &[numeric(given)], Float),
         state: Some("count, sum and sum of squares"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |types| moments::start(types, Statistic::Deviation),
     },
     Aggregate {
@@ -163,7 +155,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("any", given, &[Bool], Bool),
         state: Some("whether any was true"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |_| start(Logic::decided_by(true)),
     },
     Aggregate {
@@ -176,7 +168,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("all", given, &[Bool], Bool),
         state: Some("whether all were true"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |_| start(Logic::decided_by(false)),
     },
     Aggregate {
@@ -185,7 +177,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept_any("first", given, |of| of),
         state: Some("first value"),
         commutes: false,
-        wants_origin: false,
+        ranks: false,
         start: |_| start(End::FIRST),
     },
     Aggregate {
@@ -194,7 +186,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept_any("last", given, |of| of),
         state: Some("last value"),
         commutes: false,
-        wants_origin: false,
+        ranks: false,
         start: |_| start(End::LAST),
     },
     Aggregate {
@@ -207,8 +199,8 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("min_by", given, &[as_given(given, 0), as_given(given, 1)], as_given(given, 0)),
         state: Some("smallest `by` and its value"),
         commutes: false,
-        wants_origin: true,
-        start: |types| start(Chosen::new(types, Less)),
+        ranks: true,
+        start: |_| start(Chosen::new(Less)),
     },
     Aggregate {
         name: "max_by",
@@ -220,8 +212,8 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("max_by", given, &[as_given(given, 0), as_given(given, 1)], as_given(given, 0)),
         state: Some("largest `by` and its value"),
         commutes: false,
-        wants_origin: true,
-        start: |types| start(Chosen::new(types, Greater)),
+        ranks: true,
+        start: |_| start(Chosen::new(Greater)),
     },
     Aggregate {
         name: "collect",
@@ -233,7 +225,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept_any("collect", given, Type::list_of),
         state: None,
         commutes: false,
-        wants_origin: false,
+        ranks: false,
         start: |_| Box::new(Collect::default()),
     },
     Aggregate {
@@ -242,7 +234,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept_any("unique", given, Type::list_of),
         state: Some("distinct values"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |_| start(Distinct::new(Report::Values)),
     },
     Aggregate {
@@ -255,7 +247,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept_any("count_distinct", given, |_| Number),
         state: Some("distinct values"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |_| start(Distinct::new(Report::Count)),
     },
     Aggregate {
@@ -268,7 +260,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept_any("tally", given, |of| pairs_of(of, Number)),
         state: Some("count of each value"),
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |types| start(Distinct::new(Report::Tally { as_autos: types != [Number] })),
     },
     Aggregate {
@@ -281,7 +273,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("median", given, &[numeric(given)], numeric(given)),
         state: None,
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |_| start(Quantile::default()),
     },
     Aggregate {
@@ -294,7 +286,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
         check: |given| accept("percentile", given, &[numeric(given), Number], numeric(given)),
         state: None,
         commutes: true,
-        wants_origin: false,
+        ranks: false,
         start: |_| start(Quantile::default()),
     },
 ];
@@ -310,7 +302,7 @@ pub static PRODUCT: Aggregate = Aggregate {
     check: |given| accept("product", given, &[Number], Number),
     state: Some("product"),
     commutes: true,
-    wants_origin: false,
+    ranks: false,
     start: |_| start(Product::one()),
 };
 
@@ -321,7 +313,7 @@ pub static CONCATENATION: Aggregate = Aggregate {
     check: |given| accept_any("pieces", given, Type::list_of),
     state: Some("the pieces so far, in order"),
     commutes: false,
-    wants_origin: false,
+    ranks: false,
     start: |_| Box::new(Collect::default()),
 };
 

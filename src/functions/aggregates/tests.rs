@@ -34,8 +34,8 @@ fn any_form(values: Vec<Value>, random: &mut Rng) -> Column {
     }
 }
 
-/// Each group's outcome and its fault's origin, on which `finish` and `result` must agree.
-fn outcomes(accumulator: &mut dyn Accumulator) -> Vec<(String, Option<i64>)> {
+/// Each group's outcome, on which `finish` and `result` must agree.
+fn outcomes(accumulator: &mut dyn Accumulator) -> Vec<String> {
     accumulator.grow(GROUPS as usize);
     let mut faults = Faults::new();
     let results = accumulator.finish(&mut faults);
@@ -43,7 +43,7 @@ fn outcomes(accumulator: &mut dyn Accumulator) -> Vec<(String, Option<i64>)> {
         let (row, mut own) = (group as usize, Faults::new());
         let alone = outcome(&accumulator.result(group, &mut own), row, &own);
         assert_eq!(alone, outcome(&results.value(row), row, &faults));
-        (alone, own.first().and_then(|fault| fault.origin))
+        alone
     };
     (0..GROUPS).map(of_group).collect()
 }
@@ -112,15 +112,14 @@ fn any_split_into_saves_and_merges_gives_the_same() {
             }
             for _ in 0..25 {
                 let count = random.i64(1..20);
-                let row = |origin| {
-                    let (drawn, origin) =
-                        (values[random.usize(..values.len())].clone(), Value::whole(origin));
-                    let mut arguments = match aggregate.name {
-                        "min_by" | "max_by" => vec![origin.clone(), drawn],
+                let row = |number| {
+                    let drawn = values[random.usize(..values.len())].clone();
+                    let arguments = match aggregate.name {
+                        "min_by" | "max_by" => vec![Value::whole(number), drawn],
                         "percentile" => vec![drawn, value("0.3")],
                         _ => vec![drawn],
                     };
-                    arguments.extend(aggregate.wants_origin.then_some(origin));
+
                     (random.u32(..GROUPS), arguments)
                 };
                 let rows: Vec<Row> = (0..count).map(row).collect();
@@ -140,7 +139,7 @@ fn any_split_into_saves_and_merges_gives_the_same() {
 
 #[test]
 fn gives_the_right_values() {
-    // Rows are parted by spaces and their arguments by colons; the last of `min`'s is the origin.
+    // Rows are parted by spaces and their arguments by colons.
     for (name, types, rows, expected) in [
         ("count", &[Number][..], "1 null 2", "2"),
         ("count_if", &[Bool], "true null false", "1"),
@@ -164,12 +163,12 @@ fn gives_the_right_values() {
         ("var", &[Number], "1000000000.1 1000000000.2 1000000000.3", "0.01"),
         ("var", &[Number], "1", "null"),
         ("stddev", &[Float], "0.5f 1f 1.5f", "0.5"),
-        ("min", &[Type::Auto], "~10:0 ~1.50:1 ~1.500:2", "1.50"),
-        ("max", &[Type::Auto], "~9:0 ~10:1 ~10.0:2", "10.0"),
-        ("max", &[Type::Auto], "~9:0 ~none:1 ~N/A:2", "error: \"none\" is not a number"),
-        ("max", &[Type::Auto], "~2024-01-02:0 ~2023-12-31:1", "\"2024-01-02\""),
-        ("min", &[Number], "2:0 null:1 -0.5:2", "-0.5"),
-        ("max_by", &[Number, Type::Auto], "1:~9:0 2:~10:1 3:~10:2 4:null:3", "2"),
+        ("min", &[Type::Auto], "~10 ~1.50 ~1.500", "1.50"),
+        ("max", &[Type::Auto], "~9 ~10 ~10.0", "10.0"),
+        ("max", &[Type::Auto], "~1984 ~Zoo ~100%", "\"Zoo\""),
+        ("max", &[Type::Auto], "~2024-01-02 ~2023-12-31", "\"2024-01-02\""),
+        ("min", &[Number], "2 null -0.5", "-0.5"),
+        ("max_by", &[Number, Type::Auto], "1:~9 2:~10 3:~10 4:null", "2"),
         ("any", &[Bool], "false true false", "true"),
         ("all", &[Bool], "true null", "true"),
         ("first", &[Number], "null 1", "null"),
@@ -190,11 +189,10 @@ fn gives_the_right_values() {
         let rows: Vec<Row> = rows.split(' ').map(|row| (0, row.split(':').map(value).collect())).collect();
         let mut accumulator = (aggregate(name).unwrap_or(&PRODUCT).start)(types);
         add(&mut *accumulator, &rows, &mut Column::from_values);
-        let (found, origin) = outcomes(&mut *accumulator).remove(0);
+        let found = outcomes(&mut *accumulator).remove(0);
         assert!(
             found == expected || expected.starts_with("error") && found.starts_with(expected),
             "{name}: {found}, not {expected}"
         );
-        assert_eq!(origin, expected.contains("none").then_some(1));
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
+use crate::expr::build::join_key;
 use crate::expr::{Expr, Operation};
 use crate::plan::binder::Binder;
 use crate::plan::rows::{Key, Output, Rows};
@@ -45,8 +46,12 @@ impl Binder<'_> {
         for pair in &pairs {
             let of = united(&pair.left.of, &pair.right.of, "the keys of a join")
                 .map_err(|error| error.at(pair.left.span))?;
-            join.left_keys.push(pair.left.clone().converted(&of));
-            join.right_keys.push(pair.right.clone().converted(&of));
+            let by_text = matches!(of, Type::Auto | Type::Text)
+                && [&pair.left, &pair.right].iter().any(|key| key.of == Type::Auto);
+            for (keys, key) in [(&mut join.left_keys, &pair.left), (&mut join.right_keys, &pair.right)] {
+                let key = key.clone().converted(&of);
+                keys.push(if by_text { join_key(key) } else { key });
+            }
         }
         if only_filters {
             return Ok(self.across(left, Action::Join(join)).and(right));

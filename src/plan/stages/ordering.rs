@@ -12,7 +12,8 @@ use crate::syntax::tree::{self, Item, Operator};
 impl Binder<'_> {
     pub(super) fn sort(&mut self, rows: Rows, keys: &[tree::SortKey]) -> Result<Rows> {
         let key = |key: &tree::SortKey| {
-            Ok(SortKey { value: self.value(&rows, &key.value)?, descending: key.descending })
+            let value = self.value(&rows, &key.value)?;
+            Ok(SortKey { value: self.ranked(value, !key.descending), descending: key.descending })
         };
         let keys = keys.iter().map(key).collect::<Result<_>>()?;
         Ok(self.across(rows, Action::Sort(Sort { keys, limit: None })))
@@ -44,18 +45,13 @@ impl Binder<'_> {
             Expr::new(Operation::Compare(Operator::NotEqual), vec![value.clone(), null], Type::Bool, by.span);
         let fields = rows.fields().to_vec();
         let rows = self.then(rows, Action::Step(Step::Filter(is_known)), fields);
-        let limit = Some(Limit { refuses_mix: value.of == Type::Auto, ..limit });
-        keys.push(SortKey { value, descending: true });
-        Ok(self.across(rows, Action::Sort(Sort { keys, limit })))
+        keys.push(SortKey { value: self.ranked(value, false), descending: true });
+        Ok(self.across(rows, Action::Sort(Sort { keys, limit: Some(limit) })))
     }
 
     fn limit(&mut self, rows: &Rows, count: &tree::Expr, per: &[Item]) -> Result<(Limit, Vec<SortKey>)> {
-        let limit = Limit {
-            rows: self.count(count, "the number of rows")?,
-            group_keys: per.len(),
-            refuses_mix: false,
-            combines: false,
-        };
+        let limit =
+            Limit { rows: self.count(count, "the number of rows")?, group_keys: per.len(), combines: false };
         let keys = values_of(self.on(rows, None).keys(per)?);
         Ok((limit, keys.into_iter().map(|value| SortKey { value, descending: false }).collect()))
     }

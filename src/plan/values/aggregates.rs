@@ -177,6 +177,7 @@ impl Values<'_, '_> {
             )?,
         };
         let failures = self.postpone(&mut call.arguments, &call.method)?;
+        self.check_call(&mut call);
         let width = self.rows.fields().len();
         Ok(self.group.as_mut().map(|group| {
             let result = failures.into_iter().fold(group.add(call, width), Expr::unless);
@@ -227,7 +228,8 @@ impl Values<'_, '_> {
             _ => Expr::constant(Value::Null, Type::list_of(value.of.clone()), span),
         };
         if mode == Mode::Reduce {
-            return self.with_lambda(Lambda::Fold, list, rest, scope, span).map(guarded);
+            let fold = self.with_lambda(Lambda::Fold, list, rest, scope, span)?;
+            return Ok(guarded(self.check_order(fold)));
         }
         let mut fold = self.per_row(|values| values.with_lambda(Lambda::Fold, list, rest, scope, span))?;
         if let Some(part) = fold.operands[1..].iter().find(|part| !part.fields().is_empty()) {
@@ -237,8 +239,13 @@ impl Values<'_, '_> {
                     "fold over a record that holds them, as in `fold({x: x, y: y}, 0, (so_far, row) => …)`",
                 ));
         }
+        let checks = self.per_row(|values| values.take_item_checks(&mut fold));
+        let value = checks.iter().fold(value, |value, check| check.apply(value));
         let Some(group) = &mut self.group else { return Ok(fold) };
         if mode == Mode::Set {
+            if let Some(collect) = group.calls.last_mut() {
+                collect.arguments[0] = value;
+            }
             return Ok(group.expose(guarded(fold), self.is_optional, width));
         }
         let arguments = std::iter::once(value).chain(fold.operands.drain(2..)).collect();

@@ -103,7 +103,9 @@ impl Values<'_, '_> {
         }
         if let Some(lambda) = Lambda::ALL.into_iter().find(|lambda| lambda.name() == name.text) {
             let list = self.bind(arguments.first().ok_or_else(|| misused(&name.text))?, scope)?;
-            return self.with_lambda(lambda, list, &arguments[1..], scope, span);
+            return self
+                .with_lambda(lambda, list, &arguments[1..], scope, span)
+                .map(|bound| self.check_order(bound));
         }
         if name.text != "range"
             && functions::function(&name.text).is_none()
@@ -119,7 +121,8 @@ impl Values<'_, '_> {
         }
         let mut arguments = self.bind_all(arguments.iter().copied(), scope)?;
         if let Some(aggregate) = functions::aggregate(&name.text) {
-            return super::aggregates::summary(aggregate, arguments, span);
+            return super::aggregates::summary(aggregate, arguments, span)
+                .map(|bound| self.check_order(bound));
         }
         match &*name.text {
             "range" => Ok(Expr::new(
@@ -138,7 +141,7 @@ impl Values<'_, '_> {
                 call.operands.push(self.row_identity(span)?);
                 Ok(call)
             }
-            _ => built_in(&name.text, arguments, span),
+            _ => built_in(&name.text, arguments, span).map(|bound| self.check_order(bound)),
         }
     }
 
@@ -264,8 +267,7 @@ pub(super) fn fitted(
     arguments: Vec<Expr>,
 ) -> Result<(Vec<Expr>, Type)> {
     let signature = check(&arguments.iter().map(|argument| argument.of.clone()).collect::<Vec<_>>())?;
-    let convert =
-        |(argument, of): (Expr, &Type)| if *of == Type::Auto { argument } else { argument.converted(of) };
+    let convert = |(argument, of): (Expr, &Type)| argument.converted(of);
     Ok((arguments.into_iter().zip(&signature.parameters).map(convert).collect(), signature.result))
 }
 

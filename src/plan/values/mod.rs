@@ -3,6 +3,7 @@
 mod aggregates;
 mod calls;
 mod operators;
+mod ranking;
 
 use std::sync::Arc;
 
@@ -33,6 +34,8 @@ pub(super) struct Values<'a, 'planner> {
     variables: usize,
     /// Whether the expression being bound is in a branch or a `try`, where a failure may not count.
     is_optional: bool,
+    /// Whether it is in a `try`.
+    is_in_try: bool,
 }
 
 impl<'planner> Binder<'planner> {
@@ -45,6 +48,7 @@ impl<'planner> Binder<'planner> {
             aggregated: None,
             variables: 0,
             is_optional: false,
+            is_in_try: false,
         }
     }
 
@@ -156,7 +160,7 @@ impl Values<'_, '_> {
                     Operator::And | Operator::Or | Operator::Coalesce => self.optional(|values| values.bind(right, scope)),
                     _ => self.bind(right, scope),
                 };
-                operators::binary(*operator, left, right?, span)
+                operators::binary(*operator, left, right?, span).map(|bound| self.check_order(bound))
             }
             ExprKind::If { condition, then, otherwise } => {
                 let mut operands = vec![self.bind(condition, scope)?];
@@ -185,7 +189,9 @@ impl Values<'_, '_> {
             ExprKind::Lambda { .. } => Err(Error::new("a lambda cannot stand here")
                 .with_help("only `map`, `filter`, `sort_by` and `fold` take one; to name a function, write `fn name(x) = …`")),
             ExprKind::Try(operand) => {
+                let outer = std::mem::replace(&mut self.is_in_try, true);
                 let operand = self.optional(|values| values.bind(operand, scope))?;
+                self.is_in_try = outer;
                 Ok(Expr::new(Operation::Try, vec![operand.clone()], operand.of, span))
             }
             ExprKind::Load(_) | ExprKind::Pipeline { .. } => self.pipeline_value(expr, scope, false),

@@ -182,7 +182,7 @@ impl Shuffling<'_> {
     fn gives(&self, member: &Sent, position: usize, row: &Row) -> bool {
         match &self.shuffle.reducer {
             jobs::Reducer::Identity => true,
-            jobs::Reducer::Limit(limit, _) => position < limit.rows,
+            jobs::Reducer::Limit(limit) => position < limit.rows,
             // Under `try` a group may give nothing.
             jobs::Reducer::Aggregate(_) => position == 0 && row.starts_with(&member.key),
         }

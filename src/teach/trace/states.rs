@@ -58,7 +58,7 @@ fn square(value: &Value) -> Value {
 
 /// A call's result over rows that hold its columns from `start` on. `None` if it fails.
 pub fn over(call: &Call, start: usize, rows: &[Row]) -> Option<Value> {
-    let batch = Batch::from_rows(start + call.columns().len(), rows);
+    let batch = Batch::from_rows(start + call.arguments.len(), rows);
     finished(call, |state| state.add(&vec![0; rows.len()], &batch.columns[start..]))
 }
 

@@ -1,0 +1,28 @@
+//! pandas writes a column of ids that has a gap as `1.0`, `2.0`. These must join with `1` and `2`.
+
+use crate::data::{Column, Slice, Value};
+
+/// The length of a text without the `.0` after a whole number. Codes such as `007.0` and `1.10` keep theirs.
+#[inline]
+fn key_length(text: &[u8]) -> usize {
+    let Some(whole) = text.strip_suffix(b".0") else { return text.len() };
+    match whole.strip_prefix(b"-").unwrap_or(whole) {
+        [b'0'] => whole.len(),
+        digits @ [b'1'..=b'9', ..] if digits.iter().all(u8::is_ascii_digit) => whole.len(),
+        _ => text.len(),
+    }
+}
+
+pub(super) fn apply(column: &Column, rows: usize) -> Column {
+    let Column::Text(texts) = column else {
+        return Column::from_values((0..rows).map(|row| match column.value(row) {
+            Value::Text(text, kind) => Value::Text(text[..key_length(text.as_bytes())].into(), kind),
+            other => other,
+        }));
+    };
+    let key = |(row, slice): (usize, &Slice)| Slice {
+        length: texts.bytes(row).map_or(0, key_length) as u32,
+        ..*slice
+    };
+    texts.resliced(texts.slices.iter().enumerate().map(key).collect(), texts.kind)
+}

@@ -1,0 +1,153 @@
+//! Words the error for a column that cannot be ranked, with an expression that reads it rightly.
+
+use regex::{Captures, Regex};
+
+use super::Spelling;
+use super::spelling::{DIGITS, MONTH};
+use crate::data::{Number, NumberError};
+use crate::error::{Error, quote};
+
+/// `text` is the cell at fault, `usual` how the column's other cells are written, and `subject` the
+/// expression that was ranked.
+pub(super) fn explain(text: &str, spelling: Spelling, usual: Option<Spelling>, subject: &str) -> Error {
+    let (cell, text) = (quote(text), text.trim_ascii());
+    let (problem, cure) = match spelling {
+        Spelling::Amount | Spelling::AmountWithComma => (
+            format!("{cell} would be ranked as text, not as the amount that it stands for"),
+            amount_cure(text, subject),
+        ),
+        Spelling::OtherDate | Spelling::OtherClock => (
+            format!("{cell} would be ranked as text, not as the time that it stands for"),
+            time_cure(text, subject),
+        ),
+        _ => {
+            let (one, many, reader) = match usual {
+                Some(Spelling::IsoTime) => {
+                    ("a date or time in ISO form", "such", format!("try(time({subject}))"))
+                }
+                Some(Spelling::PaddedDate) => {
+                    ("a date such as 2024/03/05", "such", digits_like("[0-9]{4}[/.]", subject))
+                }
+                Some(Spelling::PaddedClock) => {
+                    ("a time of day such as 09:05", "such", digits_like("[0-9]{2}:", subject))
+                }
+                _ => ("a number", "numbers", format!("try(number({subject}))")),
+            };
+            let cure = format!(
+                "if it marks a missing value, rank by `{reader}`, or load a CSV or TSV file `with null = {cell}`; \
+                 if it is written in another way than the rest, convert it first"
+            );
+            (format!("{cell} is not {one}, but it is ranked among {many}"), cure)
+        }
+    };
+    Error::new(problem)
+        .within(format_args!("`{subject}`"))
+        .with_help(format!("{cure}\nif the order of text is meant, rank by `text({subject})`"))
+}
+
+/// An expression that is null for a cell which does not start so.
+fn digits_like(start: &str, subject: &str) -> String {
+    format!("extract({subject}, /^{start}.*/)")
+}
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
+
+/// Removes only the signs and the unit that this cell has. A cell with another unit then fails, and does
+/// not become a wrong amount.
+fn amount_cure(text: &str, subject: &str) -> String {
+    if Number::parse(text) == Err(NumberError::TooLarge) {
+        return format!("rank by `float({subject})`");
+    }
+    if text.ends_with('-') {
+        let negative = format!("-number(replace({subject}, \"-\", \"\"))");
+        return format!("rank by `if ends_with({subject}, \"-\") then {negative} else number({subject})`");
+    }
+    let digits = pattern(DIGITS).find(text).map_or(text, |found| found.as_str());
+    let signs = [("(", "-"), (")", ""), ("−", "-"), ("–", "-")];
+    let mut changes: Vec<_> = signs.into_iter().filter(|(sign, _)| text.contains(sign)).collect();
+    let units = text.splitn(2, digits).map(|unit| unit.trim_matches(['(', ')', '−', '–', '-', '+', ' ']));
+    changes.extend(units.filter(|unit| !unit.is_empty()).map(|unit| (unit, "")));
+    let groupings = [" ", "'", "’", "\u{a0}", "\u{202f}"];
+    changes.extend(groupings.into_iter().filter(|mark| digits.contains(mark)).map(|mark| (mark, "")));
+
+    let reader = |further: &[(&str, &str)]| {
+        let replace = |inner, (old, new): &(&str, &str)| format!("replace({inner}, {old:?}, {new:?})");
+        format!("`number({})`", changes.iter().chain(further).fold(subject.to_owned(), replace))
+    };
+    let (decimal_comma, grouping_comma) = (reader(&[(".", ""), (",", ".")]), reader(&[(",", "")]));
+    match digits.rsplit_once(',') {
+        None if digits.matches('.').count() > 1 => format!("rank by {decimal_comma}"),
+        None => format!("rank by {}", reader(&[])),
+        Some((before, after)) if after.contains('.') || before.contains(',') => {
+            format!("rank by {grouping_comma}")
+        }
+        Some((before, after)) if after.len() != 3 || before.contains('.') => {
+            format!("rank by {decimal_comma}")
+        }
+        Some(_) => format!(
+            "if the comma groups thousands, rank by {grouping_comma}; if it is a decimal comma, by {decimal_comma}"
+        ),
+    }
+}
+
+/// Never guesses between day first and month first, but offers both formats.
+fn time_cure(text: &str, subject: &str) -> String {
+    let mut source = subject.to_owned();
+    let ordinal = pattern("([0-9])(?:st|nd|rd|th)");
+    if ordinal.is_match(text) {
+        source = format!("replace({source}, /{ordinal}/, \"$1\")");
+    }
+    let format = with_names_and_clock(&ordinal.replace(text, "$1"));
+
+    // What is left of the digits is the day, the month and the year.
+    let digits = pattern("[0-9]+");
+    let parts: Vec<_> = digits.find_iter(&format).map(|found| found.as_str()).collect();
+    let reader = |codes: &[&str]| {
+        let mut codes = codes.iter();
+        let format = digits.replace_all(&format, |part: &Captures| match part[0].len() {
+            4 => "%Y",
+            _ => codes.next().copied().unwrap_or("%y"),
+        });
+        if format.contains("%Y") || format.contains("%y") {
+            format!("`time({source}, {format:?})`")
+        } else {
+            // A time needs a year, and this one has a 29 February.
+            format!("`time(concat(\"2000 \", {source}), {:?})`", format!("%Y {format}"))
+        }
+    };
+    let is_month = |part: &str| part.parse::<u8>().is_ok_and(|month| month <= 12);
+    let (day_first, month_first) = (reader(&["%d", "%m"]), reader(&["%m", "%d"]));
+    match parts[..] {
+        _ if format.contains("%b") || format.contains("%B") => format!("rank by {}", reader(&["%d"])),
+        [first, second, _] if is_month(first) && is_month(second) => {
+            format!("if the day comes first, rank by {day_first}; if the month does, by {month_first}")
+        }
+        [first, _, _] if first.len() < 4 && !is_month(first) => format!("rank by {day_first}"),
+        _ => format!("rank by {month_first}"),
+    }
+}
+
+/// The text with format codes in place of its time of day, its zone, and the names of its month and weekday.
+fn with_names_and_clock(text: &str) -> String {
+    // The year in `10/Oct/2000:13:55:36` is no hour.
+    let clock =
+        pattern(r"(?i)(^|[^0-9])[0-9]{1,2}(?:(:[0-9]{2})(:[0-9]{2})?([.,][0-9]+)?( ?[ap]m)?|( ?[ap]m))");
+    let text = clock.replace(text, |found: &Captures| {
+        let noon = found.get(5).or(found.get(6)).map(|noon| if noon.len() > 2 { " %p" } else { "%p" });
+        let code = |group: usize, code: &'static str| if found.get(group).is_some() { code } else { "" };
+        let hour = if noon.is_some() { "%I" } else { "%H" };
+        [&found[1], hour, code(2, ":%M"), code(3, ":%S"), code(4, "%.f"), noon.unwrap_or_default()].concat()
+    });
+    let text = pattern("(%[MSfp] ?)[-+][0-9]{2}:?[0-9]{2}").replace(&text, "$1%z");
+    let text = pattern("(%[MSfpz] )[A-Z]{3,4}").replace(&text, "$1%Z");
+    let names = pattern(&format!("(?i)({MONTH})|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"));
+    let code = |name: &Captures| match (name.get(1).is_some(), name[0].len() > 3) {
+        (true, true) => "%B",
+        (true, false) => "%b",
+        (false, true) => "%A",
+        (false, false) => "%a",
+    };
+    names.replace_all(&text, code).into_owned()
+}

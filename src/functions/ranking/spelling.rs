@@ -1,0 +1,213 @@
+//! Sorts the cells of a column into kinds, by how they are written.
+
+use std::sync::LazyLock;
+
+use regex::RegexSet;
+use serde::{Deserialize, Serialize};
+
+use crate::data::order::Reading;
+
+/// How a cell is written. Where several kinds are a reason to refuse, the earliest one here is reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Spelling {
+    /// `1,5` or `$1,250`. Its cure covers that of a plain amount too.
+    AmountWithComma,
+    /// `$89`, `5%` or `12 kg`.
+    Amount,
+    /// `15/01/2024` or `Mar 5, 2024`.
+    OtherDate,
+    /// `9:05` or `01:30 PM`.
+    OtherClock,
+    /// `N/A` and other signs of a missing value.
+    Marker,
+    Word,
+    Number,
+    /// An ISO date or time, or the start of one such as `2024-03`.
+    IsoTime,
+    /// `2024/03/05`, which is in order as text.
+    PaddedDate,
+    /// `09:05`, which is in order as text.
+    PaddedClock,
+}
+
+/// No amount, date or marker is longer than this.
+const MAX_LENGTH: usize = 64;
+
+/// In any letter case. A few signs with no letter or digit, such as `-` or `..`, are a marker too.
+const MARKERS: [&str; 32] = [
+    "na",
+    "n/a",
+    "n.a.",
+    "n.a",
+    "#n/a",
+    "<na>",
+    "nan",
+    "-nan",
+    "nat",
+    "null",
+    "(null)",
+    "\\n",
+    "none",
+    "nil",
+    "missing",
+    "unknown",
+    "undefined",
+    "not available",
+    "no data",
+    "n/d",
+    "tbd",
+    "inf",
+    "-inf",
+    "infinity",
+    "-infinity",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#num!",
+    "#name?",
+    "0000-00-00",
+    "0000-00-00 00:00:00",
+];
+
+pub(super) const MONTH: &str = "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?\
+    |sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)";
+
+/// The digits of an amount, with the marks that group them and the decimal mark.
+pub(super) const DIGITS: &str = concat!(
+    r"(?:[0-9]{1,3}(?:,[0-9]{2})*(?:,[0-9]{3})+(?:\.[0-9]+)?",
+    // An IP address has three points, so only two are allowed where no comma follows.
+    r"|[0-9]{1,3}(?:(?:\.[0-9]{3})+,[0-9]+|(?:\.[0-9]{3}){1,2})",
+    r"|[0-9]{1,3}(?:[ '’\x{a0}\x{202f}][0-9]{3})+(?:[.,][0-9]+)?",
+    r"|[0-9]*[.,]?[0-9]+)",
+);
+
+const CURRENCY: &str = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|kr\.?)";
+
+/// The units that may follow digits with no space. Any other letters there make a code, such as the seat `12C`.
+const UNIT: &str = "(?:[%‰]|°[CF]?|[kKMBGT]|bn|[kKMGT]i?[Bb]|[mk]?g|[mck]?m[²³]?|[nµum]?s|min|h|hrs?|d|lbs?|oz|ft|in|mi\
+    |mph|km/h|m?[lL]|[kM]?Wh?|[kMG]?Hz|px|元|円|원|万|亿)";
+
+/// The patterns, of which the first that matches decides.
+static PATTERNS: LazyLock<(Vec<Spelling>, RegexSet)> = LazyLock::new(|| {
+    let (day, year) = ("(?:[0-2]?[0-9]|3[01])", "(?:[0-9]{4}|[0-9]{2})");
+    let (padded_clock, noon) = (r"[0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?", r" ?(?i-u:[ap]\.?m\.?)");
+    let (weekday, then_clock) =
+        ("(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?", "(?:(?:[ T:]|, | at )+[0-9].*)?");
+    let (space, sign) = (r"[ \x{a0}\x{202f}]", "[-+−–]?");
+    let patterns = [
+        (Spelling::IsoTime, "[0-9]{4}-[0-9]{2}(?:-[0-9]{2}T[0-9]{2})?".into()),
+        (Spelling::PaddedDate, format!("[0-9]{{4}}[/.][01][0-9][/.][0-3][0-9](?:[ T]{padded_clock})?")),
+        (Spelling::PaddedClock, padded_clock.into()),
+        (
+            Spelling::OtherClock,
+            format!(r"[0-9]{{1,3}}(?::[0-9]{{2}}){{1,2}}(?:\.[0-9]+)?(?:{noon})?|[01]?[0-9]{noon}"),
+        ),
+        (Spelling::OtherDate, format!("{day}[/-]{day}[/-]{year}{then_clock}")),
+        // With points, a short year needs two digits in each part, or `1.2.10` would be a date.
+        (
+            Spelling::OtherDate,
+            format!(r"(?:{day}\. ?{day}\. ?[0-9]{{4}}|[0-3][0-9]\.[01][0-9]\.[0-9]{{2}}){then_clock}"),
+        ),
+        (
+            Spelling::OtherDate,
+            format!("[12][0-9]{{3}}[-/.年][01]?[0-9][-/.月]{day}日?{then_clock}|[01]?[0-9]/[12][0-9]{{3}}"),
+        ),
+        (
+            Spelling::OtherDate,
+            format!(
+                r"(?i-u:{weekday}(?:{day}(?:st|nd|rd|th|\.)?[ /-]?{MONTH}\.?(?:,?[ /-]?{year})?|{MONTH}\.?[ /-]+(?:{day}(?:st|nd|rd|th)?(?:,?[ /-]{year})?|{year}))){then_clock}"
+            ),
+        ),
+        (
+            Spelling::Amount,
+            format!(
+                r"[(<>~≤≥]?{sign}(?:{CURRENCY}{space}?{sign})?{DIGITS}(?:{space}?(?:{CURRENCY}|{UNIT})|{space}[^ 0-9]+)?[-)]?"
+            ),
+        ),
+        // A number with an exponent that is too large for an exact number.
+        (Spelling::Amount, r"-?[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{2,3}".into()),
+    ];
+    let set = RegexSet::new(patterns.iter().map(|(_, pattern)| format!("^(?:{pattern})$")));
+    (patterns.map(|(spelling, _)| spelling).into(), set.expect("the patterns are valid"))
+});
+
+impl Spelling {
+    pub fn of(text: &str) -> Self {
+        match Reading::of(text) {
+            Reading::Number(_) => Self::Number,
+            Reading::Time(..) => Self::IsoTime,
+            Reading::Text => Self::of_other_text(text.trim_ascii()),
+        }
+    }
+
+    fn of_other_text(text: &str) -> Self {
+        if text.len() > MAX_LENGTH {
+            return Self::Word;
+        }
+        let is_only_signs = text.len() <= 3 && !text.contains(char::is_alphanumeric);
+        if is_only_signs || MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text)) {
+            return Self::Marker;
+        }
+        if !text.bytes().any(|byte| byte.is_ascii_digit()) {
+            return Self::Word;
+        }
+        let (spellings, patterns) = &*PATTERNS;
+        // Most text with digits is an id or a name, and `is_match` rules that out faster than `matches`.
+        if !patterns.is_match(text) {
+            return Self::Word;
+        }
+        match patterns.matches(text).iter().next().map_or(Self::Word, |pattern| spellings[pattern]) {
+            Self::Amount if text.contains(',') => Self::AmountWithComma,
+            spelling => spelling,
+        }
+    }
+
+    /// Whether it stands for a quantity or a time, and the order of such cells is that of their values.
+    pub fn ranks_by_value(self) -> bool {
+        matches!(self, Self::Number | Self::IsoTime | Self::PaddedDate | Self::PaddedClock)
+    }
+
+    /// Whether it stands for a quantity or a time, but is ranked as text: `$89` comes after `$1250`.
+    pub fn misleads(self) -> bool {
+        matches!(self, Self::AmountWithComma | Self::Amount | Self::OtherDate | Self::OtherClock)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Spelling::{self, *};
+
+    #[test]
+    fn knows_how_people_write() {
+        for (expected, texts) in [
+            (Number, "7|-0.5|1e3| 010 "),
+            (IsoTime, "2024-03-05|2024-03-05 09:00+01:00|2024-03"),
+            (PaddedDate, "2024/03/05|2024.03.05 09:00"),
+            (PaddedClock, "09:05|23:59:59.5"),
+            (
+                Amount,
+                "$89|-$5|US$ 5|89 €|(12.50)|−5|5%|12 kg|12kg|1.2M|36 months|1 250|1'250.50|1.234.567|<0.1|1e99",
+            ),
+            (AmountWithComma, "1,5|1,250|$1,250.50|1.250,50 €|1,00,000"),
+            (
+                OtherDate,
+                "15/01/2024|3/4/24|3/4/2024 9:05 PM|15.01.2024|15.01.24|2024-3-5|2024年3月5日|03/2024",
+            ),
+            (
+                OtherDate,
+                "Mar 5, 2024|5 March 2024|05-Mar-24|Jan 2024|10/Oct/2000:13:55:36 -0700|Jan  5 10:00:00",
+            ),
+            (OtherDate, "Mon, 01 Jan 2024 09:00:00 GMT|March 1st, 2024"),
+            (OtherClock, "9:05|01:30 PM|3pm|1:02:03"),
+            (Marker, "N/A|NaN|\\N|-|..|—||#DIV/0!|null|0000-00-00"),
+            (
+                Word,
+                "x|May|12C|K1A 0B1|555-0100|1.2.10|10.100.200.5|192.168.100.101|user_12|10 Main St|1,2,3|中",
+            ),
+        ] {
+            for text in texts.split('|') {
+                assert_eq!(Spelling::of(text), expected, "{text}");
+            }
+        }
+    }
+}
