@@ -104,7 +104,11 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn slots(&self) -> impl Iterator<Item = &'a Slot> {
-        self.flows.iter().flat_map(|flow| &flow.scalars).map(|scalar| &*scalar.slot)
+        let rounds = self.jobs.values().filter_map(|&job| match &job.work {
+            Work::Repeat { repeat, .. } => Some(&*repeat.round),
+            _ => None,
+        });
+        self.flows.iter().flat_map(|flow| &flow.scalars).map(|scalar| &*scalar.slot).chain(rounds)
     }
 
     pub fn loads(&self) -> impl Iterator<Item = (&'a Flow, &'a Load)> {

@@ -20,8 +20,9 @@ impl<'a> Run<'a> {
     ) -> Result<Blocks> {
         let mut rows = self.keep_flows(&job.inputs, job.number)?;
         let mut print = repeat.until_stable.then(|| fingerprint(&rows)).transpose()?;
-        for _ in 0..repeat.rounds {
+        for number in 1..=repeat.rounds {
             self.go_on()?;
+            repeat.round.set(Ok(Value::whole(number as i64)));
             let is_done;
             (rows, is_done) = self.holding(repeat.previous, rows, || {
                 let next = self.keep_flows(round, job.number)?;

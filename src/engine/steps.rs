@@ -23,7 +23,18 @@ impl Run<'_> {
             return if batch.rows > 0 { push(batch) } else { Ok(()) };
         };
         let mut faults = Faults::new();
-        let kept = self.taking_census(|censuses| apply(step, &mut batch, censuses, &mut faults));
+        let kept = self.taking_census(|censuses| {
+            let before = if step.tolerant && step.checks_a_column() { Some(batch.clone()) } else { None };
+            let kept = apply(step, &mut batch, censuses, &mut faults);
+            if let Some(before) = before.filter(|_| !faults.is_empty()) {
+                // The rows that `try` drops are not ranked, so the census is taken again without them.
+                let mut stays = vec![true; before.rows];
+                faults.iter().for_each(|fault| stays[fault.row] = false);
+                censuses.take();
+                apply(step, &mut before.gather(&rows_where(&stays)), censuses, &mut Faults::new());
+            }
+            kept
+        });
         self.settle(step, task, batch, kept, faults, &mut |batch| self.push_through(later, task, batch, push))
     }
 
@@ -83,7 +94,7 @@ impl Flow {
 fn drops(steps: &[RowStep], row: &Batch) -> bool {
     let Some((step, later)) = steps.split_first() else { return false };
     let (mut row, mut faults) = (row.clone(), Faults::new());
-    let kept = apply(step, &mut row, &mut faults);
+    let kept = apply(step, &mut row, &RefCell::default(), &mut faults);
     if !faults.is_empty() {
         return step.tolerant;
     }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use hashbrown::HashSet;
 
-use super::Expr;
 use super::arithmetic::aligned;
+use super::{Expr, join_key};
 use crate::data::codec::write_key;
 use crate::data::order::Rank;
 use crate::data::{Column, Numbers, Type, Value, lock};
@@ -74,9 +74,17 @@ type ListAndSet = (Arc<[Value]>, Arc<KeySet>);
 
 /// The items of a constant list as a set, so that `word in stop_words` does not search the list.
 #[derive(Debug, Default)]
-pub struct Members(Mutex<Option<ListAndSet>>);
+pub struct Members {
+    latest: Mutex<Option<ListAndSet>>,
+    /// Whether the items are matched as a join would match them.
+    are_join_keys: bool,
+}
 
 impl Members {
+    pub fn of_join_keys() -> Self {
+        Self { are_join_keys: true, ..Self::default() }
+    }
+
     pub(super) fn contain(&self, needles: &Column, lists: &Column, rows: usize) -> Column {
         let flags = if let Column::Constant(Value::List(items)) = lists {
             let (set, mut key) = (self.set_of(items), Vec::new());
@@ -97,11 +105,12 @@ impl Members {
     }
 
     fn set_of(&self, items: &Arc<[Value]>) -> Arc<KeySet> {
-        let mut latest = lock(&self.0);
+        let mut latest = lock(&self.latest);
         latest.take_if(|(list, _)| !Arc::ptr_eq(list, items));
         let key = |item: &Value| {
             let mut key = Vec::new();
-            write_key(&mut key, &Column::Constant(item.clone()), 0);
+            let item = Column::Constant(item.clone());
+            write_key(&mut key, &if self.are_join_keys { join_key::apply(&item, 1) } else { item }, 0);
             key
         };
         latest.get_or_insert_with(|| (items.clone(), Arc::new(items.iter().map(key).collect()))).1.clone()

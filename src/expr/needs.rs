@@ -26,7 +26,8 @@ impl Expr {
         self.any(&mut |expr| expr.fails_itself())
     }
 
-    fn fails_itself(&self) -> bool {
+    /// Whether this can fail even if its operands do not.
+    pub fn fails_itself(&self) -> bool {
         match &self.operation {
             Operation::Call(function) => function.can_fail,
             Operation::CheckOrder(check) => *check == OrderCheck::Row,

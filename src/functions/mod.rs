@@ -15,6 +15,7 @@ mod times;
 pub use aggregates::{CONCATENATION, PRODUCT, keeper};
 pub use conversions::to_auto;
 pub use text::hadoop_hash;
+pub use times::check_time_arguments;
 
 use crate::data::{Column, Faults, Type, Value};
 use crate::error::Result;

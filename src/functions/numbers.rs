@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use super::adapter::{Arguments, each, once_if_constant, try_each, whole_within, write_each};
 use super::signature::{accept, accept_from, describe, miscounted, mistyped, numeric};
@@ -155,15 +156,15 @@ pub(super) static FUNCTIONS: &[Function] = &[
         name: "random",
         help: help(
             "random([seed])",
-            "A float from 0 up to 1 that depends only on the seed and the row, so every run gives the same.",
+            "A float from 0 up to 1 that depends only on the seed, the row and the round of `repeat`, so every run gives the same.",
             ("random(7) < 1", "true"),
         ),
         check: |given| accept_from("random", given, 0, &[Type::Number], Float),
         can_fail: false,
-        // The last argument identifies the row.
-        kernel: |arguments, rows, _| match arguments {
-            [_] => each(arguments, rows, |row| random(Number::ZERO, row)),
-            _ => each(arguments, rows, |(seed, row)| random(seed, row)),
+        // After the seed come the number that identifies the row, and the round of each `repeat` around the call.
+        kernel: |arguments, rows, _| {
+            let numbers = |row| arguments.chunks(1).map(move |argument| Number::read(argument, row));
+            Column::Float(Arc::new((0..rows).map(|row| random(numbers(row)).unwrap_or(f64::NAN)).collect()))
         },
     },
 ];
@@ -262,7 +263,8 @@ fn extreme(arguments: &[Column], rows: usize, faults: &mut Faults, wanted: Order
     })
 }
 
-fn random(seed: Number, row: Number) -> f64 {
+/// `None` if one of the numbers is null.
+fn random(mut numbers: impl Iterator<Item = Option<Number>>) -> Option<f64> {
     // The step of the SplitMix64 generator, which spreads each bit of its input over all 64.
     let scramble = |state: u64, input: u64| {
         let bits = (state ^ input).wrapping_add(0x9e37_79b9_7f4a_7c15);
@@ -272,6 +274,6 @@ fn random(seed: Number, row: Number) -> f64 {
     };
     let words =
         |number: Number| [number.scale().into(), (number.mantissa() >> 64) as u64, number.mantissa() as u64];
-    let bits = words(seed).into_iter().chain(words(row)).fold(0, scramble);
-    (bits >> 11) as f64 / (1u64 << 53) as f64
+    let bits = numbers.try_fold(0, |state, number| Some(words(number?).into_iter().fold(state, scramble)))?;
+    Some((bits >> 11) as f64 / (1u64 << 53) as f64)
 }

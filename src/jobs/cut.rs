@@ -96,7 +96,7 @@ impl Cutter {
                 (
                     start,
                     Work::Repeat {
-                        repeat: *repeat,
+                        repeat: repeat.clone(),
                         round,
                         until: node.inputs.get(2).map(|test| self.flows(test)).unwrap_or_default(),
                     },

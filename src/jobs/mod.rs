@@ -177,7 +177,7 @@ impl Flow {
 }
 
 impl RowStep {
-    fn checks_a_column(&self) -> bool {
+    pub fn checks_a_column(&self) -> bool {
         self.step.values().iter().any(Expr::checks_a_column)
     }
 }

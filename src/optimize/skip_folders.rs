@@ -20,7 +20,8 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
                 .all(|field| folder_columns.contains(field) && node.fields[*field].of == Type::Auto)
             && !test.any(&mut |part| matches!(part.operation, Operation::Slot(_)))
     };
-    for test in conjuncts(test).into_iter().filter(is_decidable) {
+    // The rows of a skipped folder would be missing from the census of an earlier test.
+    for test in conjuncts(test).into_iter().take_while(|test| !test.checks_a_column()).filter(is_decidable) {
         // A row for each file, with nothing but its folder fields.
         let mut columns = vec![Column::NULL; node.fields.len()];
         for (level, column) in folder_columns.clone().enumerate() {
@@ -50,6 +51,7 @@ fn load_below(node: &mut Arc<Node>) -> Option<&mut Load> {
     }
     let node = Arc::make_mut(node);
     match &mut node.action {
+        Action::Step(Step::Filter(test)) if test.checks_a_column() => None,
         Action::Load(load) => Some(load),
         Action::Step(Step::Filter(_)) => load_below(&mut node.inputs[0]),
         Action::Step(Step::Project(values)) if only_declares_types(values) => load_below(&mut node.inputs[0]),

@@ -5,7 +5,7 @@ use super::{Decision, Notes, counterexample, split_folds};
 use crate::data::Type;
 use crate::error::{Result, Span};
 use crate::expr::build::{choice, is_equal, null};
-use crate::expr::{Expr, Lambda, Operation};
+use crate::expr::{Expr, Lambda, Operation, OrderCheck};
 use crate::functions::Aggregate;
 use crate::plan::{Action, Aggregation, Call, Method, Node};
 
@@ -13,7 +13,19 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
     let Action::Aggregate(Aggregation { keys, calls, results, .. }) = &mut node.action else { return };
     let mut splitter =
         Splitter { calls, first_call: keys.len(), input: &node.inputs[0], stage: node.span, notes };
-    results.iter_mut().for_each(|result| splitter.visit(result, !node.tolerant));
+    let context = if node.tolerant { Context::Try } else { Context::Certain };
+    results.iter_mut().for_each(|result| splitter.visit(result, context));
+}
+
+/// Where an expression stands, which decides what may change about its failures.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Context {
+    /// It is evaluated for every group. Work that can fail may move to the map side, which does it for every row.
+    Certain,
+    /// Some groups may not evaluate it, so moving such work could add an error.
+    Branch,
+    /// A failure becomes null or drops the row, so even removing an error would change the result.
+    Try,
 }
 
 pub(super) struct Splitter<'a> {
@@ -25,14 +37,12 @@ pub(super) struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    /// `is_certain` says that the expression is evaluated for every group. Only then may work that can
-    /// fail move to the map side, which does it for every row.
-    fn visit(&mut self, expr: &mut Expr, is_certain: bool) {
+    fn visit(&mut self, expr: &mut Expr, context: Context) {
         let outcome = expr
             .operands
             .first()
             .and_then(|list| self.item_of(list))
-            .and_then(|(item, list)| Some((self.split(expr, item, list, is_certain)?, list)));
+            .and_then(|(item, list)| Some((self.split(expr, item, list, context)?, list)));
         match outcome {
             Some((Ok(better), _)) => {
                 self.notes.change("split lists", self.stage, format!("{expr} needs no list: it is {better}"));
@@ -49,21 +59,26 @@ impl Splitter<'_> {
                 });
             }
             None => {
-                let certain_operands = match expr.operation {
-                    Operation::Try | Operation::Failure => 0,
+                let context_of = |position: usize| match expr.operation {
+                    Operation::Try | Operation::Failure => Context::Try,
                     Operation::If
                     | Operation::And
                     | Operation::Or
                     | Operation::Coalesce
-                    | Operation::Lambda(..) => 1,
-                    _ => usize::MAX,
+                    | Operation::Lambda(..)
+                        if position > 0 =>
+                    {
+                        context.max(Context::Branch)
+                    }
+                    _ => context,
                 };
+                let contexts: Vec<_> = (0..expr.operands.len()).map(context_of).collect();
                 let is_lambda = matches!(expr.operation, Operation::Lambda(..));
                 // A lambda's body is left alone: its parameters mean nothing to a map task.
                 for (position, operand) in
                     expr.operands.iter_mut().enumerate().filter(|(position, _)| !is_lambda || *position != 1)
                 {
-                    self.visit(operand, is_certain && position < certain_operands);
+                    self.visit(operand, contexts[position]);
                 }
             }
         }
@@ -81,6 +96,10 @@ impl Splitter<'_> {
             Operation::Convert if let Type::List(of) = &list.of => {
                 self.item_of(&list.operands[0]).map(|(item, call)| (item.converted(of), call))
             }
+            Operation::CheckOrder(OrderCheck::Column(_)) => {
+                let (item, call) = self.item_of(&list.operands[0])?;
+                Some((Expr { of: item.of.clone(), operands: vec![item], ..list.clone() }, call))
+            }
             Operation::Lambda(Lambda::Map, _) if is_closed(&list.operands[1]) => self
                 .item_of(&list.operands[0])
                 .map(|(item, call)| (applied(&list.operands[1], &[&item]), call)),
@@ -94,27 +113,35 @@ impl Splitter<'_> {
         expr: &Expr,
         item: Expr,
         list: usize,
-        is_certain: bool,
+        context: Context,
     ) -> Option<Result<Expr, String>> {
-        let known = self.calls.len();
+        let (known, collected) = (self.calls.len(), self.calls[list].arguments[0].clone());
         let better = match &expr.operation {
+            // A count of the rows would skip the work on the items, and hide that it fails.
+            Operation::Call(function) if function.name == "len" && may_fail_beyond(&item, &collected) => {
+                let is_null = is_equal(item.clone(), null(&item.of, item.span));
+                self.named("count", vec![is_null])
+            }
             Operation::Call(function) if function.name == "len" => self.named("count", Vec::new()),
             Operation::Summarize(aggregate) if aggregate.state.is_some() && expr.operands.len() == 1 => {
                 self.call(aggregate, vec![item])
             }
-            Operation::Lambda(Lambda::Fold, _) if is_closed(&expr.operands[1]) => {
-                split_folds::split(self, expr, &item)
-            }
-            Operation::Lambda(Lambda::Fold, _) => {
+            Operation::Lambda(Lambda::Fold, _) if !is_closed(&expr.operands[1]) => {
                 Err("its step holds a lambda, or reads the group's key or another result".into())
             }
+            Operation::Lambda(Lambda::Fold, _) if context == Context::Try && expr.operands[1].can_fail() => {
+                Err("under `try` it is null if any step fails, and a combiner takes other steps".into())
+            }
+            // A combiner evaluates some items more often than others, which would change the census.
+            Operation::Lambda(Lambda::Fold, _) if item.unchecked().checks_a_column() => Err(
+                "each of its items comes from a comparison of `auto`s; compute the items in an earlier stage"
+                    .into(),
+            ),
+            Operation::Lambda(Lambda::Fold, _) => split_folds::split(self, expr, &item),
             _ => return None,
         };
-        let collected = self.calls[list].arguments[0].to_string();
         let mut moved = self.calls[known..].iter().flat_map(|call| &call.arguments);
-        if !is_certain
-            && moved.any(|argument| argument.to_string() != collected && fails_beyond(argument, &collected))
-        {
+        if context != Context::Certain && moved.any(|argument| may_fail_beyond(argument, &collected)) {
             self.calls.truncate(known);
             return Some(Err(format!(
                 "{expr} stands in a branch or under `try`, and working it out for every row could add an error; convert the values before the `reduce`"
@@ -149,14 +176,20 @@ impl Splitter<'_> {
 }
 
 /// Whether anything in an expression can fail, apart from the value that was collected anyway.
-fn fails_beyond(expr: &Expr, collected: &str) -> bool {
-    let mut rest = expr.clone();
-    rest.rewrite(&mut |part| {
-        if part.can_fail() && part.to_string() == collected {
-            *part = null(&part.of, part.span);
-        }
-    });
-    rest.can_fail()
+fn may_fail_beyond(expr: &Expr, collected: &Expr) -> bool {
+    // A check prints as its operand does, so the printed forms alone would not tell the two apart.
+    let checks = |expr: &Expr| matches!(expr.operation, Operation::CheckOrder(_));
+    let depth = |expr: &Expr| {
+        std::iter::successors(Some(expr), |expr| expr.operands.first())
+            .take_while(|expr| checks(expr))
+            .count()
+    };
+    if expr.to_string() == collected.to_string() && depth(expr) == depth(collected) {
+        return false;
+    }
+    checks(expr)
+        || expr.fails_itself()
+        || expr.operands.iter().any(|operand| may_fail_beyond(operand, collected))
 }
 
 /// Whether a lambda's body reads only its parameters. It must hold no other lambda either, since the

@@ -61,13 +61,15 @@ pub(super) struct Binder<'a> {
 }
 
 impl Planner {
-    /// Adds what a `let`, `param` or `fn` defines. `given` is the text of `-p name=text`.
+    /// The names after a statement, with what a `let`, `param` or `fn` defines.
+    /// `given` is the text of `-p name=text`.
     pub fn define(
         &mut self,
         statement: &tree::Statement,
         names: &Names,
         given: Option<&str>,
     ) -> Result<Names> {
+        let names = &names.for_statement();
         Ok(match &statement.kind {
             StatementKind::Run(_) => names.clone(),
             StatementKind::Let { name, value } => {
@@ -103,7 +105,12 @@ impl Planner {
     }
 
     pub fn plan(&mut self, expr: &tree::Expr, names: &Names) -> Result<Plan> {
-        self.bind(names, |binder| binder.statement(expr))
+        let plan = self.bind(&names.for_statement(), |binder| binder.statement(expr))?;
+        // A cluster's task plans a statement that has passed this check already.
+        if self.known_keys.is_none() {
+            super::nested_keys::check(&plan)?;
+        }
+        Ok(plan)
     }
 
     /// Notes the path that a statement will store, if it does.

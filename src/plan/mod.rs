@@ -2,8 +2,11 @@
 
 mod access;
 mod binder;
+mod constants;
 mod names;
+mod nested_keys;
 mod node;
+mod quoted_regex;
 mod rows;
 mod sources;
 mod stages;

@@ -2,19 +2,27 @@
 
 use std::sync::{Arc, Mutex};
 
+use hashbrown::HashMap;
+
 use super::Scalar;
 use super::rows::Rows;
-use crate::data::Type;
+use crate::data::{Type, lock};
 use crate::error::Span;
-use crate::expr::Expr;
+use crate::expr::{Expr, Slot};
 use crate::syntax::tree;
 
 /// A chain of definitions, the latest first. Each sees only those before it, so nothing recurses.
 #[derive(Clone, Default)]
 pub struct Names {
     latest: Option<Arc<Entry>>,
-    /// In a function's body, the [`Names::site`] of the call.
+    /// The number of the statement that is being bound, from 1.
+    statement: u32,
+    /// Stands for that statement or, in a function's body, for the call. See [`Names::site`].
     pub(super) call: u32,
+    /// The calls that have been bound in the statement, each with its number.
+    calls: Arc<Mutex<HashMap<Span, u32>>>,
+    /// For each `repeat` around this place, the number of its round.
+    pub(super) rounds: Vec<Arc<Slot>>,
 }
 
 pub(super) struct Entry {
@@ -63,12 +71,24 @@ pub(super) struct Scope {
 
 impl Names {
     pub(super) fn with(&self, name: &str, definition: Definition) -> Self {
-        Self { latest: Some(Arc::new(Entry { name: name.into(), definition, outer: self.clone() })), ..*self }
+        Self {
+            latest: Some(Arc::new(Entry { name: name.into(), definition, outer: self.clone() })),
+            ..self.clone()
+        }
     }
 
-    /// Tells a place in the script from all others, and from itself in another call of its function.
+    /// The same names, for the next statement.
+    pub(super) fn for_statement(&self) -> Self {
+        let statement = self.statement + 1;
+        Self { statement, call: statement, calls: Arc::default(), ..self.clone() }
+    }
+
+    /// Tells a call in the script from all others, and from itself in another call of its function.
+    /// It counts calls and not characters, so that spacing and comments change nothing.
     pub(super) fn site(&self, span: Span) -> u32 {
-        self.call.wrapping_mul(1_000_003).wrapping_add(span.start as u32 + 1)
+        let mut calls = lock(&self.calls);
+        let next = calls.len() as u32 + 1;
+        self.call.wrapping_mul(1_000_003).wrapping_add(*calls.entry(span).or_insert(next))
     }
 
     /// These names, and one more that means what it does among `others`.

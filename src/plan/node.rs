@@ -187,9 +187,11 @@ pub struct Join {
     pub nulls_match: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Repeat {
     pub rounds: usize,
+    /// The number of the round that is running, so that `random` gives other values in each.
+    pub round: Arc<Slot>,
     /// The numbers under which the rows before and after a round are held.
     pub previous: usize,
     pub next: usize,

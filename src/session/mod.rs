@@ -140,6 +140,7 @@ impl Session {
             }
             self.planner.promise(expr, &names);
             checked.push(Checked { expr: expr.clone(), span: statement.span, names: names.clone(), plan });
+            names = self.planner.define(statement, &names, None)?;
         }
         for names in &definitions {
             unless_promised(self.planner.check_unused(names))?;

@@ -1,11 +1,13 @@
 //! Random input files, each with the rows that it is meant to hold.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 use mrflow::data::Value;
 
+use crate::common::Folder;
 use crate::naive::{Row, Table};
 
 /// Keys around the lengths at which a table may change how it holds them, and ones that share a prefix.
@@ -49,6 +51,20 @@ const NUMBERS: &[&str] = &[
     "12345678901234567890",
     "0.00000000000000000001",
 ];
+/// What the column of words may hold instead: ISO times, amounts, other dates, and titles.
+const OTHER_WORDS: [&[&str]; 4] = [
+    &[
+        "2024-03-01",
+        "2024-03-01T00:00",
+        "2024-03-01T07:00:00",
+        "2024-03-01T08:00:00+01:00",
+        "2024-02-29T23:30:00-05:00",
+        "9999-12-31",
+    ],
+    &["$5", "$89", "$1250", "12%", "7"],
+    &["15/01/2024", "03/02/2024", "2024-03-01"],
+    &["Hello", "Zoo", "Rain", "Up", "Emma", "100%", "1984", "None", "2001-01-01"],
+];
 /// Cells that only a format with quotes can hold.
 const QUOTED: &[&str] = &["x,y", "say \"hi\"", "two words"];
 
@@ -62,6 +78,8 @@ pub enum Format {
     Columns(Option<&'static str>),
     Csv,
     JsonLines,
+    /// The columns with the types `number` and `text`.
+    Parquet,
 }
 
 pub struct Input {
@@ -74,40 +92,78 @@ impl Input {
     /// Writes a few files into `folder`, with up to `most_rows` in each.
     pub fn generate(random: &mut Rng, folder: &Path, most_rows: usize) -> Self {
         use Format::*;
-        let format = random.choice([Prose, Columns(None), Columns(Some(";")), Csv, Csv, JsonLines]).unwrap();
+        let format =
+            random.choice([Prose, Columns(None), Columns(Some(";")), Csv, Csv, JsonLines, Parquet]).unwrap();
         let (extension, names) = match format {
             Prose | Columns(_) => ("txt", &["line"][..]),
             Csv => ("csv", &COLUMNS[..]),
             JsonLines => ("jsonl", &COLUMNS[..]),
+            Parquet => ("parquet", &COLUMNS[..]),
         };
-        let mut cells = Cells { format, is_dirty: random.u8(..4) == 0, spread: most_rows, random, serial: 0 };
+        let packing =
+            if format == Parquet { "" } else { random.choice(["", "", "", ".gz", ".zst"]).unwrap() };
+        let extension = format!("{extension}{packing}");
+        let other_words = OTHER_WORDS.get(random.usize(..2 * OTHER_WORDS.len())).copied();
+        let mut cells = Cells {
+            format,
+            other_words,
+            is_dirty: format != Parquet && random.u8(..4) == 0,
+            spread: most_rows,
+            random,
+            serial: 0,
+        };
         let mut rows = Vec::new();
         fs::create_dir(folder).unwrap();
         for number in 0..cells.random.usize(1..4) {
             let name = format!("{number}.{extension}");
             let ending = if cells.random.u8(..5) == 0 { "\r\n" } else { "\n" };
-            let mut text = if format == Csv { COLUMNS.join(",") + ending } else { String::new() };
+            let mut text =
+                if matches!(format, Csv | Parquet) { COLUMNS.join(",") + ending } else { String::new() };
             // JSON has no header, so one record has to show the fields.
             let least = usize::from(format == JsonLines && number == 0);
             let count = if cells.random.u8(..8) == 0 { least } else { cells.random.usize(least..=most_rows) };
             for index in 0..count {
                 let (line, values) = cells.record();
                 let line_number = index + 1 + usize::from(format == Csv);
+                let offset = if format == Parquet { index } else { text.len() };
                 let place =
-                    [Value::text(&name), Value::whole(text.len() as i64), Value::whole(line_number as i64)];
+                    [Value::text(&name), Value::whole(offset as i64), Value::whole(line_number as i64)];
                 rows.push(Row { values, place: Some(place), part: Value::Null });
                 let is_unfinished = index + 1 == count && !line.is_empty() && cells.random.bool();
                 text += &(line + if is_unfinished { "" } else { ending });
             }
-            fs::write(folder.join(name), text).unwrap();
+            write(&folder.join(name), &text);
         }
         let table = Table { names: names.iter().map(|name| name.to_string()).collect(), rows };
         Self { pattern: folder.join(format!("*.{extension}")), format, table }
     }
 }
 
+/// Writes a file in the form that its name says. For Parquet, the text is CSV.
+fn write(path: &Path, text: &str) {
+    let mut bytes = Vec::new();
+    match path.extension().and_then(|extension| extension.to_str()) {
+        Some("gz") => drop(
+            flate2::read::GzEncoder::new(text.as_bytes(), Default::default())
+                .read_to_end(&mut bytes)
+                .unwrap(),
+        ),
+        Some("zst") => bytes = zstd::encode_all(text.as_bytes(), 1).unwrap(),
+        Some("parquet") => {
+            let folder = Folder::new();
+            folder.write("in.csv", text);
+            let script = "load 'in.csv' with header = true | map id = number(id), w = text(w), g = text(g), n = number(n), m = number(m) | store 'out.parquet'";
+            folder.run(&["run", "-e", script]).printed();
+            bytes = fs::read(folder.path().join("out.parquet")).unwrap();
+        }
+        _ => bytes = text.into(),
+    }
+    fs::write(path, bytes).unwrap();
+}
+
 struct Cells<'a> {
     random: &'a mut Rng,
+    other_words: Option<&'static [&'static str]>,
     format: Format,
     /// Whether a column of numbers may hold something else.
     is_dirty: bool,
@@ -129,6 +185,15 @@ impl Cells<'_> {
             Format::Columns(separator) => {
                 self.cells().map(Option::unwrap_or_default).join(separator.unwrap_or(" "))
             }
+            Format::Parquet => {
+                let cells = self.cells();
+                let typed = |(name, cell): (&&str, &Option<String>)| match cell {
+                    None => Value::Null,
+                    Some(text) if matches!(*name, "w" | "g") => Value::text(text),
+                    Some(text) => Value::Number(Value::auto(text).as_number().unwrap()),
+                };
+                return (csv(&cells), COLUMNS.iter().zip(&cells).map(typed).collect());
+            }
             Format::Csv | Format::JsonLines => {
                 let cells = self.cells();
                 let line = if self.format == Format::Csv { csv(&cells) } else { self.json(&cells) };
@@ -145,11 +210,16 @@ impl Cells<'_> {
     fn cells(&mut self) -> [Option<String>; 5] {
         self.serial += 1;
         let has_quotes = matches!(self.format, Format::Csv | Format::JsonLines);
-        let word = if has_quotes && self.random.u8(..10) == 0 { self.one_of(QUOTED) } else { self.word() };
+        let word = match self.other_words {
+            Some(words) => self.one_of(words),
+            None if has_quotes && self.random.u8(..10) == 0 => self.one_of(QUOTED),
+            None => self.word(),
+        };
         let number = match self.random.u8(..20) {
             0 | 19 if self.is_dirty && self.serial > 1 => "N/A".to_string(),
-            0..3 => self.one_of(NUMBERS),
-            3..8 => self.one_of(&NUMBERS[..5]),
+            // No column of Parquet holds both the largest and the smallest of them.
+            0..3 if self.format != Format::Parquet => self.one_of(NUMBERS),
+            0..8 => self.one_of(&NUMBERS[..5]),
             8..14 => self.one_of(WHOLES),
             _ => self.random.usize(..=self.spread).to_string(),
         };

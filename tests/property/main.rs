@@ -13,6 +13,7 @@ mod naive;
 mod parts;
 mod script;
 
+use std::collections::HashMap;
 use std::env;
 use std::time::{Duration, Instant};
 
@@ -106,35 +107,50 @@ fn settings(seed: u64, is_large: bool) -> Vec<Setting> {
 /// Whether there were rows to compare, or else what is wrong.
 fn check(case: &Case, script: &Script, seed: u64, folder: &Folder) -> Result<bool, String> {
     let (text, settings) = (script.to_string(), settings(seed, case.is_large));
+    let plain = run(&text, settings[0]);
     let (expected, partition) = match naive::run(script) {
         Err(Stop::TooLarge) => return Ok(false),
-        Err(Stop::Unsettled) if case.is_large => return Ok(false),
-        Err(Stop::Unsettled) => (run(&text, settings[0]).map_err(|error| error.to_string()), None),
+        // The naive run takes no census. tests/ranking.rs tests the verdicts; here they must only not vary.
+        _ if plain.as_ref().is_err_and(is_about_ranking) => (Err("the order would mislead".into()), None),
+        Err(Stop::Unsettled) => (plain.clone().map_err(|error| error.to_string()), None),
         Err(Stop::Failed(reason)) => (Err(reason.into()), None),
         Ok(table) => (Ok(table), script.partition()),
     };
-    let mut first_error = None;
+    // Where the plain run fails, the first outcome of each choice of optimizer and combiner.
+    let mut outcomes = HashMap::new();
     for setting in settings {
         let fault = match (&expected, partition) {
             (Ok(table), Some(partition)) => parts::check(&text, setting, folder, partition, table).err(),
             (Ok(table), None) => run(&text, setting)
                 .map_or_else(|error| Some(format!("fails: {error}")), |result| difference(table, &result)),
-            (Err(reason), _) => match run(&text, setting) {
-                // An optimization may remove an error.
-                _ if setting.optimize => None,
-                Ok(_) if !case.is_lazy => Some(format!("succeeds, but the naive run fails: {reason}")),
-                outcome => {
-                    let error = outcome.err();
-                    let first = first_error.get_or_insert(error.clone());
-                    (*first != error).then(|| format!("ends in {error:?}\nbut on one thread in {first:?}"))
+            (Err(reason), _) => {
+                let outcome = run(&text, setting)
+                    .map(|table| table.rows.into_iter().map(|row| row.values).collect::<Vec<_>>());
+                let first = outcomes
+                    .entry((setting.optimize, setting.optimize && setting.combiner))
+                    .or_insert(outcome.clone());
+                // The optimizer may remove an error only by skipping work that nothing needs.
+                let may_succeed = case.is_lazy
+                    || setting.optimize
+                        && !(case.needs_all_work
+                            && script.main.stages.len() == case.script.main.stages.len());
+                if outcome.is_ok() && !may_succeed {
+                    Some(format!("succeeds, but the naive run fails: {reason}"))
+                } else {
+                    (*first != outcome)
+                        .then(|| format!("ends in {outcome:?}\nbut with other splits in {first:?}"))
                 }
-            },
+            }
         };
         if let Some(fault) = fault {
             return Err(format!("{}: {fault}", setting.flags().join(" ")));
         }
     }
     Ok(expected.is_ok_and(|table| !table.rows.is_empty()))
+}
+
+fn is_about_ranking(error: &Error) -> bool {
+    error.help.as_ref().is_some_and(|help| help.contains("if the order of text is meant"))
 }
 
 fn run(script: &str, setting: Setting) -> Result<Table, Error> {

@@ -69,17 +69,20 @@ fn amount_cure(text: &str, subject: &str) -> String {
     let mut changes: Vec<_> = signs.into_iter().filter(|(sign, _)| text.contains(sign)).collect();
     let units = text.splitn(2, digits).map(|unit| unit.trim_matches(['(', ')', '−', '–', '-', '+', ' ']));
     changes.extend(units.filter(|unit| !unit.is_empty()).map(|unit| (unit, "")));
-    let groupings = [" ", "'", "’", "\u{a0}", "\u{202f}"];
-    changes.extend(groupings.into_iter().filter(|mark| digits.contains(mark)).map(|mark| (mark, "")));
 
-    let reader = |further: &[(&str, &str)]| {
-        let replace = |inner, (old, new): &(&str, &str)| format!("replace({inner}, {old:?}, {new:?})");
-        format!("`number({})`", changes.iter().chain(further).fold(subject.to_owned(), replace))
-    };
-    let (decimal_comma, grouping_comma) = (reader(&[(".", ""), (",", ".")]), reader(&[(",", "")]));
+    let replace = |inner: &str, (old, new): &(&str, &str)| format!("replace({inner}, {old:?}, {new:?})");
+    let bare = changes.iter().fold(subject.to_owned(), |inner, change| replace(&inner, change));
+    // A mark groups thousands only before three digits. Removing it anywhere would turn `1.5` into 15.
+    let ungrouped = |marks: &str| format!("replace({bare}, /{marks}(\\d{{3}})/, \"$1\")");
+    let decimal_comma = format!("`number({})`", replace(&ungrouped("[.\\s'’]"), &(",", ".")));
+    // In India, the groups before the last have two digits.
+    let is_indian = pattern(",[0-9]{2},").is_match(digits);
+    let grouping_comma =
+        format!("`number({})`", if is_indian { replace(&bare, &(",", "")) } else { ungrouped(",") });
     match digits.rsplit_once(',') {
         None if digits.matches('.').count() > 1 => format!("rank by {decimal_comma}"),
-        None => format!("rank by {}", reader(&[])),
+        None if Number::parse(digits).is_err() => format!("rank by `number({})`", ungrouped("[\\s'’]")),
+        None => format!("rank by `number({bare})`"),
         Some((before, after)) if after.contains('.') || before.contains(',') => {
             format!("rank by {grouping_comma}")
         }
@@ -94,12 +97,17 @@ fn amount_cure(text: &str, subject: &str) -> String {
 
 /// Never guesses between day first and month first, but offers both formats.
 fn time_cure(text: &str, subject: &str) -> String {
-    let mut source = subject.to_owned();
-    let ordinal = pattern("([0-9])(?:st|nd|rd|th)");
-    if ordinal.is_match(text) {
-        source = format!("replace({source}, /{ordinal}/, \"$1\")");
+    let (mut source, mut text) = (subject.to_owned(), text.to_owned());
+    // No format code reads `1st` or `Sept`, and `May` does not show whether the other months are cut short.
+    for (needs_it, removed) in
+        [("[0-9](?:st|nd|rd|th)", "([0-9])(?:st|nd|rd|th)"), ("(?i)may|sept\\b", "([A-Za-z]{3})[A-Za-z]*")]
+    {
+        if pattern(needs_it).is_match(&text) {
+            source = format!("replace({source}, /{removed}/, \"$1\")");
+            text = pattern(removed).replace_all(&text, "$1").into_owned();
+        }
     }
-    let format = with_names_and_clock(&ordinal.replace(text, "$1"));
+    let format = with_names_and_clock(&text);
 
     // What is left of the digits is the day, the month and the year.
     let digits = pattern("[0-9]+");

@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
 use crate::functions::cutting::Separator;
 use crate::plan::binder::Binder;
+use crate::plan::quoted_regex::{Use, refuse_quoted_regex};
 use crate::plan::rows::{Key, Output, Rows};
 use crate::plan::{Action, Field, Role, Step};
 use crate::syntax::tree::{self, ExprKind, FieldPattern, Name};
@@ -169,7 +170,10 @@ impl Binder<'_> {
     fn separator(&mut self, written: Option<&tree::Expr>) -> Result<Separator> {
         let Some(written) = written else { return Ok(Separator::WhiteSpace) };
         match self.known(written, "a separator")? {
-            Value::Text(text, _) if !text.is_empty() => Ok(Separator::Text(text.to_string())),
+            Value::Text(text, _) if !text.is_empty() => {
+                refuse_quoted_regex(&text, Use::Separator, written.span)?;
+                Ok(Separator::Text(text.to_string()))
+            }
             Value::Regex(regex) => Ok(Separator::Regex(regex)),
             _ => Err(Error::new("a separator must be a regex, or text that is not empty")
                 .at(written.span)

@@ -18,6 +18,15 @@ impl Binder<'_> {
         argument: Option<&tree::Expr>,
         grouping: &Grouping,
     ) -> Result<Rows> {
+        if let Some(text @ tree::Expr { kind: ExprKind::Literal(Value::Text(..)), .. }) = argument {
+            rows.refuse_quoted_name(text)?;
+            return Err(Error::new(format!("`{}` is given a constant text, not a field", function.text))
+                .at(text.span)
+                .with_help(format!(
+                    "write the name of a field, with no double quotes; the fields here are: {}",
+                    rows.listed()
+                )));
+        }
         let mut arguments: Vec<_> = argument.into_iter().cloned().collect();
         if arguments.is_empty() && function.text != "count" {
             let value = Name { text: "value".into(), span: function.span };
@@ -40,7 +49,7 @@ impl Binder<'_> {
             _ => None,
         };
         let mut keys = match grouping {
-            Grouping::By(items) => self.on(&rows, None).outputs(items, Some("key"))?,
+            Grouping::By(items) => self.on(&rows, None).named_keys(items, Some("key"))?,
             _ => implied.map(|index| rows.copy(index, self.span)).into_iter().collect(),
         };
         keys.extend(self.labels_as_keys(&rows, &keys)?);

@@ -71,6 +71,7 @@ impl Binder<'_> {
     }
 
     fn pairs(&mut self, left: &Rows, right: &Rows, test: &tree::Expr, pairs: &mut Vec<Pair>) -> Result<()> {
+        left.refuse_quoted_name(test)?;
         let (first, second) = match &test.kind {
             ExprKind::Binary(Operator::And, first, second) => {
                 return self
@@ -85,6 +86,7 @@ impl Binder<'_> {
                 ));
             }
         };
+        left.refuse_quoted_name(first).and(right.refuse_quoted_name(second))?;
         let left_value = self.value(left, first).map_err(|error| {
             let error = error.within("on the join's left side");
             match self.value(right, first).and(self.value(left, second)) {

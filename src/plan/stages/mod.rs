@@ -21,7 +21,11 @@ use crate::syntax::tree::{self, ExprKind, Item, Stage, StageKind};
 
 impl Binder<'_> {
     pub(super) fn pipeline(&mut self, source: &tree::Expr, stages: &[Stage]) -> Result<Rows> {
-        let mut rows = self.rows(source, &self.names.clone())?;
+        let names = self.names.clone();
+        let mut rows = match stages.first().map(|stage| &stage.kind) {
+            Some(StageKind::StreamJob { .. }) => self.mapper_input(source, &names)?,
+            _ => self.rows(source, &names)?,
+        };
         for stage in stages {
             (self.span, self.tolerant) = (stage.span, stage.tolerant);
             let bound = self.with_scalars(|binder| {
@@ -119,6 +123,9 @@ impl Values<'_, '_> {
     /// Binds `name = EXPR, …`. A lone expression that suggests no name gets `fallback`, if there is one.
     fn outputs(&mut self, items: &[Item], fallback: Option<&str>) -> Result<Vec<Output>> {
         let output = |item: &Item| {
+            if item.name.is_none() {
+                self.rows.refuse_quoted_name(&item.value)?;
+            }
             let value = self.value(&item.value)?;
             let suggested = match &item.value.kind {
                 ExprKind::Name(name) if value.as_field().is_some() && name.text != "values" => {
@@ -145,11 +152,23 @@ impl Values<'_, '_> {
         items.iter().map(output).collect()
     }
 
+    /// Binds what follows `by` or `by each`. A key that the script names may be a constant, as a label.
+    fn named_keys(&mut self, items: &[Item], fallback: Option<&str>) -> Result<Vec<Output>> {
+        // Only the simplest forms can be such a mistake, and binding them twice costs nothing.
+        let is_simple = |item: &&Item| {
+            item.name.is_none() && matches!(item.value.kind, ExprKind::Literal(_) | ExprKind::Name(_))
+        };
+        for item in items.iter().filter(is_simple) {
+            self.key(&item.value)?;
+        }
+        self.outputs(items, fallback)
+    }
+
     /// Binds what follows `per`, which needs no names.
     fn keys(&mut self, items: &[Item]) -> Result<Vec<Output>> {
         items
             .iter()
-            .map(|item| Ok(Output { role: Role::Hidden, ..Output::new("per", self.value(&item.value)?) }))
+            .map(|item| Ok(Output { role: Role::Hidden, ..Output::new("per", self.key(&item.value)?) }))
             .collect()
     }
 }

@@ -12,7 +12,7 @@ use crate::syntax::tree::{self, Item, Operator};
 impl Binder<'_> {
     pub(super) fn sort(&mut self, rows: Rows, keys: &[tree::SortKey]) -> Result<Rows> {
         let key = |key: &tree::SortKey| {
-            let value = self.value(&rows, &key.value)?;
+            let value = self.on(&rows, None).key(&key.value)?;
             Ok(SortKey { value: self.ranked(value, !key.descending), descending: key.descending })
         };
         let keys = keys.iter().map(key).collect::<Result<_>>()?;
@@ -39,7 +39,7 @@ impl Binder<'_> {
         per: &[Item],
     ) -> Result<Rows> {
         let (limit, mut keys) = self.limit(&rows, count, per)?;
-        let value = self.value(&rows, by)?;
+        let value = self.on(&rows, None).key(by)?;
         let null = Expr::constant(Value::Null, value.of.clone(), by.span);
         let is_known =
             Expr::new(Operation::Compare(Operator::NotEqual), vec![value.clone(), null], Type::Bool, by.span);

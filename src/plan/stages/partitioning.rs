@@ -36,7 +36,7 @@ impl Binder<'_> {
                 (Layout::Parts(parts), vec![Output::new("part", label)])
             }
             Partitioning::Each(items) => {
-                let labels = self.on(&rows, None).outputs(items, None)?;
+                let labels = self.on(&rows, None).named_keys(items, None)?;
                 fields_of(&labels)?;
                 (Layout::Folders(labels.iter().map(|label| label.name.clone()).collect()), labels)
             }
@@ -57,7 +57,7 @@ impl Binder<'_> {
     ) -> Result<(usize, Expr)> {
         let (value, parts, checked) = match (&written.kind, into) {
             (ExprKind::Binary(Operator::Modulo, value, parts), None) => {
-                (self.value(rows, value)?, self.parts(parts)?, false)
+                (self.on(rows, None).key(value)?, self.parts(parts)?, false)
             }
             (_, Some(parts)) => (self.value(rows, written)?, self.parts(parts)?, true),
             (ExprKind::Match { arms, .. }, None) => {

@@ -2,6 +2,7 @@
 
 use crate::data::Type;
 use crate::error::{Error, Result};
+use crate::expr::Slot;
 use crate::plan::binder::Binder;
 use crate::plan::names::Definition;
 use crate::plan::rows::{Key, Output, Rows};
@@ -22,11 +23,12 @@ impl Binder<'_> {
         let rounds = self.count(count, "the number of rounds")?;
         let repeat = Repeat {
             rounds,
+            round: Slot::new("round".into()),
             previous: self.fresh(),
             next: self.fresh(),
             until_stable: matches!(until, Some(Until::Stable)),
         };
-        let (previous, round) = self.round(&start, repeat.previous, name, body)?;
+        let (previous, round) = self.round(&start, &repeat, name, body)?;
         let fields = previous.fields().to_vec();
         let (start, round) = (self.conformed(start, &fields), self.conformed(round, &fields));
         let start = Rows {
@@ -36,7 +38,7 @@ impl Binder<'_> {
             sampled: false,
             ..start
         };
-        let rows = self.across(start, Action::Repeat(repeat)).and(round);
+        let rows = self.across(start, Action::Repeat(repeat.clone())).and(round);
         let Some(Until::Condition(test)) = until else { return Ok(rows) };
 
         let next =
@@ -56,18 +58,25 @@ impl Binder<'_> {
 
     /// Binds the body until the fields that it gives are those that it was given: an `auto` that
     /// becomes a number in the first round must be one from the start.
-    fn round(&mut self, start: &Rows, number: usize, name: &Name, body: &tree::Expr) -> Result<(Rows, Rows)> {
+    fn round(
+        &mut self,
+        start: &Rows,
+        repeat: &Repeat,
+        name: &Name,
+        body: &tree::Expr,
+    ) -> Result<(Rows, Rows)> {
         let mut types: Vec<(String, Type)> =
             start.node.visible().map(|(_, field)| (field.name.clone(), field.of.clone())).collect();
         for _ in 0..types.len() * 3 + 3 {
             let fields = types.iter().map(|(name, of)| Field::new(name, of.clone(), Role::Visible)).collect();
-            let mut previous = Rows::new(Action::Held(number), fields, self.span);
+            let mut previous = Rows::new(Action::Held(repeat.previous), fields, self.span);
             if start.key != Key::None {
                 previous.key = Key::Unclear("a key does not last from one round to the next".into());
             }
             self.use_whole(start);
-            let mut round =
-                self.rows(body, &self.names.with(&name.text, Definition::Round(Box::new(previous.clone()))))?;
+            let mut names = self.names.with(&name.text, Definition::Round(Box::new(previous.clone())));
+            names.rounds.push(repeat.round.clone());
+            let mut round = self.rows(body, &names)?;
             round.refuse_partition("repeat")?;
             let matched = self
                 .matched(&round, &previous, "a round of `repeat`, whose result is its next input,")

@@ -10,8 +10,10 @@ use crate::syntax::tree::{self, Item, Name};
 
 impl Binder<'_> {
     pub(super) fn filter(&mut self, rows: Rows, test: &tree::Expr) -> Result<Rows> {
-        let (test, fields) = (condition(self.value(&rows, test)?)?, rows.fields().to_vec());
-        Ok(self.then(rows, Action::Step(Step::Filter(test)), fields))
+        rows.refuse_quoted_name(test)?;
+        let (bound, fields) = (condition(self.value(&rows, test)?)?, rows.fields().to_vec());
+        rows.check_condition(test)?;
+        Ok(self.then(rows, Action::Step(Step::Filter(bound)), fields))
     }
 
     pub(super) fn map(&mut self, rows: Rows, items: &[Item]) -> Result<Rows> {

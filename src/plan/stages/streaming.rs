@@ -7,11 +7,13 @@ use regex::Regex;
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
+use crate::io::Format;
 use crate::io::write::Layout;
 use crate::plan::binder::Binder;
+use crate::plan::names::{Definition, Entry, Names};
 use crate::plan::rows::{Key, Output, Partition, Rows};
 use crate::plan::{Action, Field, Processes, Role, Sort, SortKey, Step, Stream};
-use crate::syntax::tree;
+use crate::syntax::tree::{self, ExprKind, Name};
 
 /// A Streaming line's key is all before its first tab. The reader has put a tab into every line.
 const KEY: &str = "^([^\t]*)";
@@ -19,6 +21,28 @@ const KEY: &str = "^([^\t]*)";
 impl Binder<'_> {
     pub(super) fn stream(&mut self, rows: Rows, command: &tree::Expr) -> Result<Rows> {
         self.through(rows, command, Processes::One, None)
+    }
+
+    /// The rows for a mapper that directly follows its source. As in Hadoop, it gets the lines of a file as they
+    /// are, whatever the file's name says. Only Parquet has no lines, and is sent as rows.
+    pub(super) fn mapper_input(&mut self, source: &tree::Expr, names: &Names) -> Result<Rows> {
+        let as_written = self.rows(source, names);
+        let Some((load, names)) = load_behind(source, names) else { return as_written };
+        let is_parquet = |rows: &Rows| rows.node.loads().iter().any(|input| input.format == Format::Parquet);
+        if as_written.as_ref().is_ok_and(is_parquet) {
+            return as_written;
+        }
+        let mut load = load.clone();
+        load.location.format = Some(Name { text: Format::Text.name().into(), span: source.span });
+        load.location.options.retain(|(name, _)| matches!(&*name.text, "encoding" | "skip" | "comment"));
+        match self.rows(&tree::Expr { kind: ExprKind::Load(load.into()), span: source.span }, names) {
+            // The fields of `name=value` folders are not in the file.
+            Ok(lines) => {
+                let line = lines.copy(0, source.span);
+                lines.project(vec![line], source.span, false)
+            }
+            Err(error) => as_written.and(Err(error)),
+        }
     }
 
     pub(super) fn stream_job(
@@ -111,5 +135,20 @@ impl Binder<'_> {
                 .at(written.span)
                 .with_help("write it as `[\"python3\", \"mapper.py\"]`; no shell is involved")),
         }
+    }
+}
+
+/// The `load` that a source is or names, and the names that it was written among.
+fn load_behind<'a>(source: &'a tree::Expr, names: &'a Names) -> Option<(&'a tree::Load, &'a Names)> {
+    match &source.kind {
+        ExprKind::Load(load) => Some((load, names)),
+        ExprKind::Name(name) => match names.find(&name.text, false)? {
+            Entry { definition: Definition::Let { value, .. }, outer, .. } => load_behind(value, outer),
+            Entry { definition: Definition::Argument(argument, scope), .. } => {
+                load_behind(argument, &scope.names)
+            }
+            _ => None,
+        },
+        _ => None,
     }
 }

@@ -1,14 +1,17 @@
 //! Calls: of the script's functions, the built-in ones, and the list methods that take a lambda.
 
+use std::sync::Arc;
+
 use super::Values;
 use super::operators::{binary, condition, united};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span, nearest};
-use crate::expr::{Expr, Lambda, Operation};
+use crate::expr::{Expr, Lambda, Operation, Slot};
 use crate::functions::{self, Help, Signature};
 use crate::io::read::ORIGINS_PER_LOAD;
 use crate::plan::Role;
 use crate::plan::names::{Definition, Scope};
+use crate::plan::quoted_regex::{Use, refuse_quoted_regex};
 use crate::plan::sources::{expansion, range_bounds};
 use crate::syntax::tree::{self, ExprKind, Name};
 
@@ -95,6 +98,7 @@ impl Values<'_, '_> {
             let (body, scope) = expansion(entry, name, arguments.iter().copied(), scope)?;
             return self.bind(body, &scope);
         }
+        self.check_written_arguments(name, arguments, scope)?;
         if (matches!(&*name.text, "fold" | "lag") || functions::aggregate(&name.text).is_some())
             && !is_method
             && let Some(result) = self.aggregate(name, arguments, scope, span)?
@@ -133,16 +137,36 @@ impl Values<'_, '_> {
             )),
             "random" => {
                 if arguments.is_empty() {
-                    // Or `x = random(), y = random()` would give every row a point on the diagonal. Counting the
-                    // calls would not do: a function's argument is bound anew wherever its body uses it.
+                    // Each call needs its own seed, or `x = random(), y = random()` would make x equal to y.
                     arguments.push(Expr::whole(-i64::from(scope.names.site(span)), span));
                 }
                 let mut call = built_in("random", arguments, span)?;
                 call.operands.push(self.row_identity(span)?);
+                let round = |slot: &Arc<Slot>| {
+                    Expr::new(Operation::Slot(slot.clone()), Vec::new(), Type::Number, span)
+                };
+                call.operands.extend(scope.names.rounds.iter().map(round));
                 Ok(call)
             }
             _ => built_in(&name.text, arguments, span).map(|bound| self.check_order(bound)),
         }
+    }
+
+    /// Refuses a field's name in quotes, as in `max("price")`, and a regex in quotes.
+    fn check_written_arguments(&self, name: &Name, arguments: &[&tree::Expr], scope: &Scope) -> Result<()> {
+        // `concat("name", x)` builds a label, and `random(7)` and `range(0, n)` take numbers.
+        if scope.stage == Some(self.stage)
+            && !matches!(&*name.text, "concat" | "random" | "range")
+            && let Some(first) = arguments.first()
+        {
+            self.rows.refuse_quoted_name(first)?;
+        }
+        if let (Some(used_as), Some(second)) = (Use::in_function(&name.text), arguments.get(1))
+            && let ExprKind::Literal(Value::Text(text, _)) = &second.kind
+        {
+            refuse_quoted_regex(text, used_as, second.span)?;
+        }
+        Ok(())
     }
 
     /// A number that no other row has, and that is the same in every run.
@@ -258,6 +282,8 @@ pub fn built_in(name: &str, arguments: Vec<Expr>, span: Span) -> Result<Expr> {
     let function =
         functions::function(name).ok_or_else(|| Error::new(format!("there is no function `{name}`")))?;
     let (arguments, of) = fitted(function.check, arguments)?;
+    let known: Vec<_> = arguments.iter().map(|argument| (&argument.of, argument.as_constant())).collect();
+    functions::check_time_arguments(name, &known)?;
     Ok(Expr::new(Operation::Call(function), arguments, of, span))
 }
 

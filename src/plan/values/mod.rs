@@ -18,13 +18,14 @@ use super::weight::size;
 use super::{Role, Scalar};
 use crate::data::{TextKind, Type, Value};
 use crate::error::{Error, Result, Span};
-use crate::expr::{Expr, Operation, Slot};
+use crate::expr::build::join_key;
+use crate::expr::{Expr, Members, Operation, Slot};
 use crate::syntax::tree::{self, ExprKind, Name, Operator};
 
 /// Binds the expressions of one stage.
 pub(super) struct Values<'a, 'planner> {
     binder: &'a mut Binder<'planner>,
-    rows: &'a Rows,
+    pub rows: &'a Rows,
     stage: usize,
     /// Collects the aggregates, in a stage that may have them.
     pub group: Option<Group>,
@@ -107,6 +108,13 @@ impl Values<'_, '_> {
         self.bind(expr, &self.scope())
     }
 
+    /// As `value`, for a key to sort or group by.
+    pub fn key(&mut self, expr: &tree::Expr) -> Result<Expr> {
+        let key = self.value(expr)?;
+        self.rows.check_key(expr, &key)?;
+        Ok(key)
+    }
+
     /// As `value`, where a list is due. Rows of one field are then the list of its values.
     pub fn list(&mut self, expr: &tree::Expr) -> Result<Expr> {
         self.bind_list(expr, &self.scope())
@@ -154,13 +162,17 @@ impl Values<'_, '_> {
             ExprKind::Negate(operand) => operators::binary(Operator::Subtract, Expr::whole(0, span), self.bind(operand, scope)?, span),
             ExprKind::Not(operand) => Ok(Expr::new(Operation::Not, vec![condition(self.bind(operand, scope)?)?], Type::Bool, span)),
             ExprKind::Binary(operator, left, right) => {
+                if scope.stage == Some(self.stage) {
+                    self.rows.check_operands(*operator, left, right)?;
+                }
                 let left = self.bind(left, scope)?;
                 let right = match operator {
                     Operator::In => self.bind_list(right, scope),
                     Operator::And | Operator::Or | Operator::Coalesce => self.optional(|values| values.bind(right, scope)),
                     _ => self.bind(right, scope),
                 };
-                operators::binary(*operator, left, right?, span).map(|bound| self.check_order(bound))
+                let bound = operators::binary(*operator, left, right?, span)?;
+                Ok(self.check_order(with_join_keys(bound)))
             }
             ExprKind::If { condition, then, otherwise } => {
                 let mut operands = vec![self.bind(condition, scope)?];
@@ -328,6 +340,18 @@ impl Values<'_, '_> {
         }
         operators::branches(operands, span)
     }
+}
+
+/// `id in (PIPELINE)` is a join in another form, so there too an `auto` `1.0` matches `1`.
+fn with_join_keys(mut test: Expr) -> Expr {
+    if let (Operation::In(members), [needle, list]) = (&mut test.operation, &mut test.operands[..])
+        && matches!(list.operation, Operation::Slot(_))
+        && (needle.of == Type::Auto || list.of == Type::list_of(Type::Auto))
+    {
+        *members = Arc::new(Members::of_join_keys());
+        *needle = join_key(needle.clone());
+    }
+    test
 }
 
 /// The tests joined by `or`, in halves so that many of them make no deep tree.

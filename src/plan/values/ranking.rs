@@ -1,5 +1,7 @@
 //! Puts the check on the order of `auto`s wherever a script ranks them.
 
+use std::sync::Arc;
+
 use super::{Mode, Values};
 use crate::data::Type;
 use crate::error::Span;
@@ -34,6 +36,8 @@ pub(super) struct ItemCheck {
     ranking: Ranking,
     part: Expr,
     level: usize,
+    /// What the script calls the item.
+    name: Arc<str>,
 }
 
 impl ItemCheck {
@@ -155,7 +159,8 @@ impl Values<'_, '_> {
     /// miss the first item, and count the winner so far again and again.
     pub(super) fn take_item_checks(&self, fold: &mut Expr) -> Vec<ItemCheck> {
         let state = self.variables - self.aggregated.unwrap_or(0);
-        let mut checks = Vec::new();
+        let Operation::Lambda(_, parameters) = &fold.operation else { return Vec::new() };
+        let (name, mut checks) = (parameters[1].clone(), Vec::new());
         fold.operands[1].rewrite(&mut |part| {
             let Operation::CheckOrder(OrderCheck::Column(ranking)) = part.operation else { return };
             let reads_other_things = part.any(&mut |inner| match inner.operation {
@@ -170,7 +175,7 @@ impl Values<'_, '_> {
             if !part.any(
                 &mut |inner| matches!(inner.operation, Operation::Variable { level, .. } if level == state),
             ) {
-                checks.push(ItemCheck { ranking, part: part.clone(), level: state + 1 });
+                checks.push(ItemCheck { ranking, part: part.clone(), level: state + 1, name: name.clone() });
             }
         });
         checks
@@ -183,9 +188,9 @@ impl Values<'_, '_> {
             *list = check.apply(list.clone());
         } else {
             let (of, span) = (list.of.clone(), list.span);
-            let variable = Operation::Variable { level: check.level - 1, name: "item".into() };
+            let variable = Operation::Variable { level: check.level - 1, name: check.name.clone() };
             let item = Expr::new(variable, Vec::new(), of.item().unwrap_or(Type::Auto), span);
-            let map = Operation::Lambda(Lambda::Map, vec!["item".into()]);
+            let map = Operation::Lambda(Lambda::Map, vec![check.name.clone()]);
             *list = Expr::new(map, vec![list.clone(), check.apply(item)], of, span);
         }
     }

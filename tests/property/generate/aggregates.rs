@@ -15,10 +15,11 @@ impl Generator<'_> {
         let (mut job, loaded) = self.load();
         let (key, _) = self.one_of(&loaded, SCALARS, 0);
         let (key, value, of) = match loaded.kind("n") {
+            Some(_) if self.one_in(3) => (name("g"), name("w"), loaded.kind("w").unwrap()),
             Some(of) => (name("g"), name("n"), of),
             None => (key, name("offset"), Number),
         };
-        if self.one_in(4) {
+        if of != Text && self.one_in(4) {
             let unread = vec![("unread".into(), binary(whole(1), "/", value.clone()))];
             job.stages.push(Stage::Try(Box::new(Stage::Set(unread))));
         }
@@ -75,7 +76,7 @@ impl Generator<'_> {
             0 => (Expr::Aggregate("count", Vec::new(), Number), Number),
             1 => {
                 let ((value, kind), (rank, _)) =
-                    (self.anything(shape), self.one_of(shape, &[Digits, Text, Number, Float], 1));
+                    (self.anything(shape), self.one_of(shape, &[Auto, Digits, Text, Number, Float], 1));
                 (Expr::Aggregate(self.pick(&["min_by", "max_by"]), vec![value, rank], kind), kind)
             }
             choice => {
@@ -140,6 +141,10 @@ impl Generator<'_> {
             3 if is_numeric => {
                 self.on_list(Expr::Each("filter", Box::new([list, binary(name("x"), ">", whole(1))])), of)
             }
+            4 if is_numeric => {
+                let each = binary(whole(7), "//", name("x"));
+                self.on_list(Expr::Each("map", Box::new([list, each])), Number)
+            }
             4 | 5 => {
                 let (value, kind) = self.on_list(list, of);
                 (self.optional(size, value), kind)
@@ -174,7 +179,7 @@ impl Generator<'_> {
             (items, has_start.then_some(Expr::Record(starts)), Expr::Record(steps), Other)
         } else {
             let (mut items, mut of) =
-                self.one_of(shape, &[Digits, Number, Number, Float, Text, Bool, Numbers], 1);
+                self.one_of(shape, &[Auto, Digits, Number, Number, Float, Text, Bool, Numbers], 1);
             if of == Number && self.random.bool() {
                 // Only what is known to be whole may be multiplied in any order.
                 (items, of) = (binary(call("floor", [items]), "%", whole(4)), Number);
@@ -193,8 +198,11 @@ impl Generator<'_> {
         of: Kind,
         has_start: Option<bool>,
     ) -> (Option<Expr>, Expr, Kind) {
-        let has_start = has_start.unwrap_or_else(|| self.random.bool()) && of != Auto;
-        let start = has_start.then(|| match of {
+        // An `auto` can only be a field, so a fold that is to keep one must start with null.
+        let is_null = has_start.is_none() && matches!(of, Auto | Digits | Number | Text) && self.one_in(4);
+        let has_start = !is_null && has_start.unwrap_or_else(|| self.random.bool()) && of != Auto;
+        let start = (has_start || is_null).then(|| match of {
+            _ if is_null => Expr::Constant(Value::Null),
             Text => text(self.pick(&["", "b"])),
             Bool => Expr::Constant(Value::Bool(self.random.bool())),
             Numbers => Expr::List(vec![whole(0)]),

@@ -109,7 +109,7 @@ impl Generator<'_> {
 
     fn leaf(&mut self, shape: &Shape, kind: Kind) -> Expr {
         let source = self.field(shape, &[Auto, Digits, Text, Number]);
-        let wording = source.map_or(text("a b"), |(field, _)| call("text", [name(&field)]));
+        let wording = source.map_or(call("text", [text("a b")]), |(field, _)| call("text", [name(&field)]));
         match kind {
             Number => match self.field(shape, &[Digits]) {
                 Some((field, _)) => call("number", [name(&field)]),

@@ -18,6 +18,8 @@ pub struct Case {
     /// Whether some work may rightly never be done, and so never fail: what `take` does not wait for,
     /// or a pipeline that is the value for rows that never come.
     pub is_lazy: bool,
+    /// Whether every value that can fail goes into the output, so that the optimizer can spare no error.
+    pub needs_all_work: bool,
     /// Whether the inputs fill several batches.
     pub is_large: bool,
 }
@@ -76,8 +78,10 @@ pub fn case(seed: u64, folder: &Path) -> Case {
     } else {
         generator.classic_job()
     };
+    let needs_all_work =
+        !seed.is_multiple_of(2) && matches!(main.stages[..], [Stage::Emit(..), Stage::Reduce { .. }]);
     let lets = generator.lets.into_iter().map(|(name, pipeline, _)| (name, pipeline)).collect();
-    Case { script: Script { lets, main }, is_lazy: generator.is_lazy, is_large }
+    Case { script: Script { lets, main }, is_lazy: generator.is_lazy, needs_all_work, is_large }
 }
 
 impl Generator<'_> {
@@ -163,6 +167,11 @@ impl Generator<'_> {
                     separator,
                 );
                 stages.push(self.perhaps_tried(fields));
+            }
+            Format::Parquet => {
+                for (_, kind) in &mut shape.fields {
+                    *kind = if *kind == Kind::Digits { Kind::Number } else { Kind::Text };
+                }
             }
             Format::Csv | Format::JsonLines => {}
         }

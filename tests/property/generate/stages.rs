@@ -189,7 +189,9 @@ impl Generator<'_> {
                 self.is_lazy |= keys.is_empty() || count == 0;
                 Stage::Take(count, keys)
             }
-            1 => Stage::Top(count, self.one_of(shape, &[Digits, Digits, Text, Number, Float], 1).0, keys),
+            1 => {
+                Stage::Top(count, self.one_of(shape, &[Auto, Digits, Digits, Text, Number, Float], 1).0, keys)
+            }
             _ => Stage::Sort(self.several(3, |this| (this.anything(shape).0, this.random.bool()))),
         }
     }

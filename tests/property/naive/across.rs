@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use mrflow::data::Value;
 
 use super::expressions::Scope;
-use super::operators::{check_rankable, convert, is_true};
+use super::operators::{convert, is_true};
 use super::stages::{names_with, set};
 use super::{Named, Outcome, Row, Stop, Table, afford, pipeline};
 use crate::script::{Expr, Item, JoinKey, Pipeline, Stage, Until};
@@ -14,8 +14,8 @@ use crate::script::{Expr, Item, JoinKey, Pipeline, Stage, Until};
 /// How many pairs of rows a stage may look at.
 const MOST_PAIRS: usize = 100_000;
 
-pub fn apply(stage: &Stage, table: &Table, named: &Named) -> Outcome<Table> {
-    let scope = Scope::new(named, &table.names);
+pub fn apply(stage: &Stage, table: &Table, named: &Named, is_tried: bool) -> Outcome<Table> {
+    let scope = Scope { is_tried, ..Scope::new(named, &table.names) };
     let mut rows = Vec::new();
     let mut names = table.names.clone();
     match stage {
@@ -60,7 +60,7 @@ pub fn apply(stage: &Stage, table: &Table, named: &Named) -> Outcome<Table> {
         Stage::Top(count, by, keys) => {
             for group in groups(table, keys, scope)?.into_values() {
                 let ranked = sorted(group.into_iter(), &[(by.clone(), true)], scope)?;
-                check_rankable(ranked.iter().map(|(rank, _)| &rank[0]))?;
+
                 rows.extend(
                     ranked
                         .iter()

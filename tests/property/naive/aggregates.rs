@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 
 use super::Outcome;
-use super::operators::{check_rankable, exact, finite, float, is_true, nearest_float, number};
+use super::operators::{exact, finite, float, is_true, nearest_float, number};
 use crate::script::Kind;
 
 pub fn summarize(name: &str, all: &[Value], kind: Kind) -> Outcome<Value> {
@@ -61,7 +61,6 @@ pub fn summarize(name: &str, all: &[Value], kind: Kind) -> Outcome<Value> {
 
 /// The value beside the first of the largest, or smallest, ranks.
 pub fn best(largest: bool, values: &[Value], ranks: &[Value]) -> Outcome<Value> {
-    check_rankable(ranks.iter())?;
     let ranked = ranks.iter().zip(values).filter(|(rank, _)| !rank.is_null());
     let winner =
         ranked.min_by(|(left, _), (right, _)| if largest { right.cmp(left) } else { left.cmp(right) });

@@ -5,7 +5,7 @@ use std::path::Path;
 use mrflow::data::Value;
 
 use super::aggregates::{best, summarize};
-use super::operators::{binary, convert, hash, is_true, number};
+use super::operators::{binary, convert, hash, is_true, may_be_refused, number};
 use super::{Named, Outcome, Row, Stop, afford, pipeline};
 use crate::script::{Expr, Fold, Item, Kind};
 
@@ -18,11 +18,13 @@ pub struct Scope<'a> {
     pub group: &'a [&'a Row],
     /// The parameters of the lambda that is being called.
     pub parameters: &'a [(&'a str, &'a Value)],
+    /// Whether this is under `try`.
+    pub is_tried: bool,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(named: &'a Named, names: &'a [String]) -> Self {
-        Self { named, names, row: None, group: &[], parameters: &[] }
+        Self { named, names, row: None, group: &[], parameters: &[], is_tried: false }
     }
 
     pub fn at(self, row: &'a Row) -> Self {
@@ -49,18 +51,21 @@ impl<'a> Scope<'a> {
                 value => value,
             },
             Expr::Binary(operator, sides) => {
-                binary(operator, &self.value(&sides[0])?, &self.value(&sides[1])?)?
+                let sides = self.ranked(operator, self.values(&sides[..])?)?;
+                binary(operator, &sides[0], &sides[1])?
             }
             Expr::If(parts) => self.value(if holds(&parts[0])? { &parts[1] } else { &parts[2] })?,
             Expr::Call("not", operands) => Value::Bool(!holds(&operands[0])?),
-            Expr::Call("try", operands) => match self.value(&operands[0]) {
+            Expr::Call("try", operands) => match (Scope { is_tried: true, ..self }).value(&operands[0]) {
                 Err(Stop::Failed(_)) => Value::Null,
                 outcome => outcome?,
             },
-            Expr::Call(name, operands) => call(name, &self.values(operands)?)?,
+            Expr::Call(name, operands) => call(name, &self.ranked(name, self.values(operands)?)?)?,
             Expr::Method(name, operands, kind) => {
                 let operands = self.values(operands)?;
-                on_list(&operands[0], |items| method(name, items, &operands[1..], *kind))?
+                on_list(&operands[0], |items| {
+                    method(name, &self.ranked(name, items.to_vec())?, &operands[1..], *kind)
+                })?
             }
             Expr::Each(name, parts) => on_list(&self.value(&parts[0])?, |items| {
                 let mut results = Vec::new();
@@ -109,6 +114,12 @@ impl<'a> Scope<'a> {
             }
             Expr::Scalar(rows) => pipeline(rows, self.named)?.rows[0].values[0].clone(),
         })
+    }
+
+    /// Passes on the operands of an operator or function. Under `try`, the check on ranking decides rows.
+    fn ranked(self, name: &str, values: Vec<Value>) -> Outcome<Vec<Value>> {
+        let ranks = matches!(name, "<" | "<=" | ">" | ">=" | "least" | "greatest" | "min" | "max");
+        if ranks && self.is_tried && may_be_refused(&values) { Err(Stop::Unsettled) } else { Ok(values) }
     }
 
     fn look_up(self, name: &str) -> Value {

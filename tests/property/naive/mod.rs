@@ -36,7 +36,8 @@ pub enum Stop {
     Failed(&'static str),
     /// The script is fine, but too much work for a test.
     TooLarge,
-    /// A stage across rows fails under `try`. Which rows that drops is left to the engine's plainest setting.
+    /// Under `try`, a stage across rows fails or unlike `auto`s are ranked. Which rows that drops is left
+    /// to the engine's plainest setting.
     Unsettled,
 }
 

@@ -85,25 +85,31 @@ fn order(left: &Value, right: &Value) -> Outcome<Ordering> {
         (Value::Text(first, first_kind), Value::Text(second, second_kind))
             if first_kind.is_auto() || second_kind.is_auto() =>
         {
-            match (Number::parse(&first), Number::parse(&second)) {
-                (Ok(first), Ok(second)) => Ok(first.cmp(&second)),
-                (Err(_), Err(_)) => Ok(first.cmp(&second)),
-                _ => Err(Stop::Failed("a number against other text")),
-            }
+            Ok(match (Number::parse(&first), Number::parse(&second), instant(&first), instant(&second)) {
+                (Ok(first), Ok(second), ..) => first.cmp(&second),
+                (Ok(_), ..) => Ordering::Less,
+                (_, Ok(_), ..) => Ordering::Greater,
+                (.., first_instant, second_instant) => first_instant
+                    .unwrap_or(first.to_string())
+                    .cmp(&second_instant.unwrap_or(second.to_string())),
+            })
         }
         (left, right) => Ok(left.cmp(&right)),
     }
 }
 
-/// Values can be ranked unless they are `auto`s of which only some are numbers.
-pub fn check_rankable<'a>(values: impl Iterator<Item = &'a Value>) -> Outcome<()> {
-    let are_numbers: Vec<_> =
-        values.filter(|value| !value.is_null()).map(|value| value.as_number().is_some()).collect();
-    if are_numbers.contains(&true) && are_numbers.contains(&false) {
-        Err(Stop::Failed("a mix of numbers and other text"))
-    } else {
-        Ok(())
-    }
+/// An ISO date or time as it is written in UTC, which is in order as text.
+fn instant(text: &str) -> Option<String> {
+    let with_offset = text.parse::<jiff::Timestamp>().map(|time| jiff::tz::Offset::UTC.to_datetime(time));
+    Some(with_offset.or_else(|_| text.parse::<jiff::civil::DateTime>()).ok()?.to_string())
+}
+
+/// Whether the check on ranking may object to these values: they hold an `auto`, and not only numbers.
+pub fn may_be_refused(values: &[Value]) -> bool {
+    let texts = || values.iter().filter_map(Value::as_text);
+    values.iter().any(|value| matches!(value, Value::Text(_, kind) if kind.is_auto()))
+        && texts().count() > 1
+        && texts().any(|text| Number::parse(text).is_err())
 }
 
 fn arithmetic(operator: &str, left: &Value, right: &Value) -> Outcome<Value> {

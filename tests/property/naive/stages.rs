@@ -13,14 +13,14 @@ pub fn apply(stage: &Stage, table: Table, named: &Named) -> Outcome<Table> {
         _ => (stage, false),
     };
     let Some(names) = names_after(stage, &table.names) else {
-        return match across::apply(stage, &table, named) {
+        return match across::apply(stage, &table, named, is_tried) {
             Err(Stop::Failed(_)) if is_tried => Err(Stop::Unsettled),
             outcome => outcome,
         };
     };
     let (mut rows, mut dropped) = (Vec::new(), 0);
     for row in &table.rows {
-        match on_row(stage, &table, row, Scope::new(named, &table.names).at(row)) {
+        match on_row(stage, &table, row, Scope { is_tried, ..Scope::new(named, &table.names).at(row) }) {
             Ok(more) => rows.extend(more),
             Err(Stop::Failed(_)) if is_tried => dropped += 1,
             Err(stop) => return Err(stop),
