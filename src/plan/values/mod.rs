@@ -171,7 +171,7 @@ impl Values<'_, '_> {
                     Operator::And | Operator::Or | Operator::Coalesce => self.optional(|values| values.bind(right, scope)),
                     _ => self.bind(right, scope),
                 };
-                let bound = operators::binary(*operator, left, right?, span)?;
+                let bound = self.binary(*operator, left, right?, span)?;
                 Ok(self.check_order(with_join_keys(bound)))
             }
             ExprKind::If { condition, then, otherwise } => {
