@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod append;
 mod declared;
 mod json;
 mod parquet;

@@ -65,7 +65,7 @@ impl Files {
             fs::create_dir(output).map_err(|error| target.failure(error))?;
         }
         let existing = match target.format {
-            Format::Parquet => None::<Columns>,
+            Format::Parquet => target.last_part()?.and_then(|part| part.parquet_columns()),
             _ => None,
         };
         if existing.is_some() {

@@ -281,7 +281,7 @@ impl Survey {
                         for text in texts.iter().flatten() {
                             seen.add_auto(text, is_json);
                             // After this, no further text can change the choice.
-                            if seen.kinds & has::TEXT != 0 {
+                            if seen.kinds & has::TEXT != 0 && !is_json {
                                 break;
                             }
                         }

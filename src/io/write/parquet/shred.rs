@@ -219,38 +219,32 @@ fn is_exact(column: ColumnType) -> bool {
 
 /// Only a type that was not chosen for these values can refuse one, and that is a type that is appended to.
 fn misfit(value: &Value, leaf: &Leaf) -> Error {
-    let (name, column, of) = (name_as_written(&leaf.name), leaf.column, leaf.column.to_type());
-    let is_text = matches!(value, Value::Text(_, TextKind::Plain | TextKind::Quoted));
-    let is_other_time = match value {
-        Value::Time(time) => Some(*time),
-        _ => value.as_text().and_then(plain::time),
-    }
-    .is_some_and(|time| time.kind().to_type() != of);
-    let cure = match of {
-        _ if !leaf.path.is_empty() => "change the values with `set`".into(),
-        Type::Date if is_other_time => format!("keep only the day with `set {name} = date({name})`"),
-        Type::Null => format!("leave the values out with `set {name} = null`"),
-        _ if is_text != (of == Type::Text)
-            || is_other_time
-            || column == ColumnType::Double && value.as_number().is_some() =>
-        {
-            format!("convert the field with `types = {{{name}: {of}}}`")
-        }
-        _ => format!(
-            "change or leave out such values, or write the earlier parts again with a wider type, as with `types = {{{name}: {}}}`",
-            if value.as_float().is_some() && PlainNumber::read(&value.to_string()).is_some() {
-                "float"
-            } else {
-                "text"
-            }
-        ),
+    let (name, column) = (name_as_written(&leaf.name), leaf.column);
+    let (text, wanted) = (value.to_string(), column.to_type());
+    // What the value would be if it were read as a number or a time. `08` is a number then.
+    let (number, time) = (Number::parse(&text).ok(), plain::time(&text));
+    let would_fit = |value: Value| Shreds::default().add(&value, leaf).is_some();
+    let is_convertible = match wanted.time_kind() {
+        Some(kind) => time
+            .is_some_and(|time| time.with_kind(kind) == time && would_fit(Value::Time(time.with_kind(kind)))),
+        None if wanted == Type::Text => would_fit(Value::text(&text)),
+        None if wanted == Type::Bool => plain::bool(&text).is_some(),
+        None => number.is_some_and(|number| would_fit(Value::Number(number))),
     };
-    let value = quote(&value.to_string());
-    Error::new(format!(
-        "field `{}`: {value} does not fit {column}, its type in the parts that are there",
-        leaf.name
-    ))
-    .with_help(format!("nothing was added; {cure}, or {ANOTHER_FOLDER}"))
+    let cure = if !leaf.path.is_empty() {
+        "change the values with `set`".into()
+    } else if is_convertible {
+        format!("convert the field with `types = {{{name}: {wanted}}}`")
+    } else if wanted == Type::Date && time.is_some() {
+        format!("keep only the day with `set {name} = date({name})`")
+    } else if wanted == Type::Number && number.is_some() {
+        format!("copy the earlier rows to a new folder `with types = {{{name}: float}}` and append to that")
+    } else {
+        "change such values with `set`, or leave them out with `where`".into()
+    };
+    let (name, text) = (&leaf.name, quote(&text));
+    Error::new(format!("field `{name}`: {text} does not fit {column}, its type in the parts that are there"))
+        .with_help(format!("nothing was added; {cure}, or {ANOTHER_FOLDER}"))
 }
 
 pub fn write_leaf(writer: &mut ColumnWriter, leaf: &Leaf, batches: &[Batch]) -> Result<()> {
