@@ -192,6 +192,11 @@ fn a_row_of_data_is_never_the_header() {
         "10.0.0.1,GET\n10.0.0.2,PUT\n10.0.0.3,GET\n",
         "Readings\n\n1,2\n3,4\n5,6\n",
         "7\n8\n9\n",
+        "rent,2000\nfood,350\nfuel,90\n",
+        "ann,1999\nbob,2300\ncy,900\n",
+        "Oslo,1900,2050\nRome,150,300\nLima,20,30\n",
+        "oak,5.2\nelm,n/a\nash,\n",
+        "1,,x\n2,a,y\n3,b,z\n",
     ] {
         csv(table).is_cured("load | count", "looks like data", &["3", "2"]);
     }
@@ -271,6 +276,9 @@ fn totals_and_notes_below_a_table_are_refused() {
     csv("k,n\na,1\nb,2\nTotal,3\n").is_cured("load | sum n", "line 4", &["3", "6"]);
     csv("k,share\na,33\nb,33\nc,33\nTotal,100\n").is_cured("load | sum share", "a total", &["99", "199"]);
     csv("k,n\na,\"1,200\"\nb,\"$2,034\"\nTotal,\"3,200\"\n").is_cured("load | count", "a total", &["2", "3"]);
+    csv("k,share\na,0.3\nb,0.3\nc,0.3\nTotal,1.0\n").is_cured("load | sum share", "a total", &["0.9", "1.9"]);
+    csv("k,n\na,1\nb,5\nAverage,3\n").is_cured("load | sum n", "a total", &["6", "9"]);
+    csv("a,b,c,k\n1,1,1,x\n2,3,4,y\n3,4,5,Total\n").is_cured("load | sum a", "a total", &["3", "6"]);
     csv("year,n\n2020,5\n2021,6\nTotal,99\n").is_cured("load | sum n", "a total", &["11", "110"]);
     csv("day,n\n2024-01-01,5\nConfidential,\n").is_cured("load | count", "a note", &["1", "2"]);
     tsv("k\tn\na\t1\nb\t2\nSum\t3\n\t\n").is_cured("load | sum n", "a total", &["3", "6"]);
@@ -307,6 +315,8 @@ fn rows_that_only_look_like_totals_or_notes_are_data() {
         "name,n\nAda,1\nBob,2\nCy Young,\n",
         "film,year\nUp,2009\nCars,2006\nThe Good the Bad and the Ugly,\n",
         "zip,phone\n10001,1\n94105,2\nK1A 0B1,\n",
+        "id,n\n1,1\n2,2\nx,\n",
+        "grade,n\nAverage,5\nGood,5\nAverage,5\n",
         "tag,n\n#a,1\n*,2\n#b,\n",
         "topic,n\nNote: buy milk,1\nSource code,2\nNotes,3\n",
     ] {

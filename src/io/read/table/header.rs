@@ -100,7 +100,7 @@ impl Header<'_> {
             widest,
             has_header,
             has_empty_text: dialect.quotes && !self.has_needless_quotes(),
-            label_columns: label_columns(&kinds),
+            label_columns: label_columns(&kinds, self.top.ended),
             kinds,
             may_group_with_points: self.may_group_with_points(data),
             units: self.units(&names),
@@ -289,14 +289,14 @@ pub fn distinct(names: Vec<String>) -> Vec<String> {
     distinct
 }
 
-/// The first column in use, then the columns of text near it, or else the first column of text.
-fn label_columns(kinds: &[Kind]) -> Vec<usize> {
+/// The first column in use, and the columns of text near it. Each costs time in every row, so one that is
+/// further away counts only in a small file that has no other.
+fn label_columns(kinds: &[Kind], is_small: bool) -> Vec<usize> {
     let first = kinds.iter().position(|kind| *kind != Kind::Missing).unwrap_or(0);
-    let texts = || (first..kinds.len()).filter(|&column| !kinds[column].is_numeric());
+    let mut texts = (first..kinds.len()).filter(|&column| !kinds[column].is_numeric());
     let mut columns = vec![first];
-    columns.extend(
-        texts().next().into_iter().chain(texts().take_while(|&column| column < first + MAX_LABEL_COLUMNS)),
-    );
+    columns.extend(texts.next().filter(|&column| is_small || column < first + MAX_LABEL_COLUMNS));
+    columns.extend(texts.take_while(|&column| column < first + MAX_LABEL_COLUMNS));
     columns.dedup();
     columns
 }

@@ -7,7 +7,8 @@ use crate::data::Number;
 /// How many rows are enough to show the kind of a column.
 const MAX_ROWS: usize = 12;
 
-const MARKERS: [&str; 12] = ["-", "–", ".", "..", "?", "na", "n/a", "nan", "null", "none", "unknown", "\\n"];
+const MARKERS: [&str; 13] =
+    ["-", "–", ".", "..", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "\\n"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -26,7 +27,9 @@ pub enum Kind {
 impl Kind {
     pub fn of(text: &str) -> Self {
         let is_any = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
-        if text.is_empty() || is_any(&MARKERS) || text.eq_ignore_ascii_case("#n/a") {
+        if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
+            Self::Number
+        } else if text.is_empty() || is_any(&MARKERS) {
             Self::Missing
         } else if is_any(&["true", "false"]) {
             Self::Bool
@@ -103,7 +106,7 @@ impl Amount {
         }
         let is_plain = Number::parse(bare).is_ok() && !(prefers_comma && bare.contains('.'));
         let mut rewritten = None;
-        if !is_plain {
+        if !is_plain && !bare.contains(['-', '/', ':']) {
             rewritten = marks.iter().find_map(|(decimal, thousands)| plain_number(bare, decimal, thousands));
         }
         let plain = rewritten.as_deref().unwrap_or(bare);

@@ -109,7 +109,11 @@ impl Starts {
     /// A quick test of a cell, which passes those that start with such a word or end in `total`, and few others.
     #[inline(always)]
     pub fn may_be_label(&self, bytes: &[u8], Range { mut start, mut end }: Range<usize>) -> bool {
-        // Quotes, spaces and stars all come before the digits and letters.
+        // Only some cells of a column may be in quotes, so this takes no branch on them.
+        let quotes =
+            usize::from((bytes[start] == b'"') & (end - start > 1) & (bytes[end.max(1) - 1] == b'"'));
+        (start, end) = (start + quotes, end - quotes);
+        // Spaces and stars come before the digits and letters.
         while start < end && bytes[start] <= b'*' {
             start += 1;
         }
@@ -122,6 +126,12 @@ impl Starts {
         let last = bytes[..end].last_chunk().map_or(0, |last| u32::from_le_bytes(*last) | 0x2020_2020);
         last == u32::from_le_bytes(*b"otal") || lengths != 0 && (3..=(end - start).min(31)).any(ends_word)
     }
+}
+
+/// As numbers and dates have, and no label or note.
+#[inline(always)]
+pub fn has_digits_at_ends(cell: &[u8]) -> bool {
+    cell.first().is_some_and(u8::is_ascii_digit) && cell.last().is_some_and(u8::is_ascii_digit)
 }
 
 fn is_among(word: &str, words: &[&str]) -> bool {

@@ -3,6 +3,8 @@
 //! The first row is the header unless something shows it to be a note. Where the rows could be read in
 //! both ways, the other candidate is reported, so that the script can choose.
 
+use std::ops::Range;
+
 use super::kinds::{Kind, year};
 use super::rows::Row;
 
@@ -27,8 +29,7 @@ impl<'a> Opening<'a> {
     pub fn header(&self) -> usize {
         let mut header = 0;
         for next in 1..=self.first_full_row(0).min(self.rows.len().saturating_sub(1)) {
-            let is_shown = |note: usize| self.is_shown_to_be_note(note, next);
-            if (header..next).all(is_shown) {
+            if self.are_notes(header..next) {
                 header = next;
             }
         }
@@ -55,7 +56,7 @@ impl<'a> Opening<'a> {
         } else {
             is_title && !self.is_like_data(next)
         };
-        (is_rival && self.first_full_row(next) == next).then_some(next)
+        (is_rival && self.rows[next].reach() >= self.rows[header].reach()).then_some(next)
     }
 
     /// Whether a row holds a value of the same kind as those below it, and no name above any other values.
@@ -67,32 +68,34 @@ impl<'a> Opening<'a> {
         };
         // R and `store` put a name in quotes where the numbers below it have none.
         let is_name = |column: usize| is_quoted(row, column) && !is_quoted(row + 1, column);
-        if row + 1 == self.rows.len() {
-            let is_value = |column: usize| self.kind(row, column).is_numeric() && !is_name(column);
-            return cells.filled().all(is_value) && !self.has_series(row);
-        }
-        if self.value_columns(row).any(|(column, _)| self.kind(row, column) == Kind::Words) {
+        let mut values =
+            cells.filled().filter(|&column| self.kind(row, column).is_value() && !is_name(column));
+        if values.clone().next().is_none()
+            || self.value_columns(row).any(|(column, _)| self.kind(row, column) == Kind::Words)
+        {
             return false;
         }
-        self.columns_like_data(row).any(|column| !is_name(column))
+        let is_number = |column: usize| self.kind(row, column) == Kind::Number;
+        let (has_series, has_only_numbers) = (self.has_series(row), cells.filled().all(is_number));
+        values.any(|column| {
+            let below = Kind::of_column(&self.rows[row + 1..], column);
+            match is_number(column) {
+                true => !has_series && (matches!(below, Kind::Number | Kind::Missing) || has_only_numbers),
+                false => self.kind(row, column) == below,
+            }
+        })
     }
 
     /// Whether a row has something else than a value above every column of values.
     fn names_values(&self, row: usize) -> bool {
         let is_named = |column: usize| self.kind(row, column) != Kind::Missing;
+        let has_series = self.has_series(row);
+        let is_alike =
+            |(column, kind)| self.kind(row, column) == kind && !(has_series && kind == Kind::Number);
         let is_corner = |column: usize| column == 0 && !self.rows[row].has(0);
         self.value_columns(row).any(|(column, _)| is_named(column))
             && self.value_columns(row).all(|(column, _)| is_named(column) || is_corner(column))
-            && self.columns_like_data(row).next().is_none()
-    }
-
-    fn columns_like_data(&self, row: usize) -> impl Iterator<Item = usize> {
-        let has_series = self.has_series(row);
-        self.value_columns(row)
-            .filter(move |(column, kind)| {
-                self.kind(row, *column) == *kind && !(has_series && *kind == Kind::Number)
-            })
-            .map(|(column, _)| column)
+            && !self.value_columns(row).any(is_alike)
     }
 
     /// Whether the numbers in a row are names: years in order, or 0, 1, 2… after an empty corner.
@@ -109,32 +112,46 @@ impl<'a> Opening<'a> {
         }
         let years: Option<Vec<_>> = columns.iter().map(|&column| year(cells.cell(column))).collect();
         let Some(years) = years else { return false };
-        let is_in_order = years.is_sorted_by(|left, right| left < right)
-            || years.is_sorted_by(|left, right| left > right)
-            || years.len() > 3;
-        let are_years = || {
+        let numbers_below = || {
             let cells = below.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
-            cells.filter(|cell| !cell.is_empty()).map(|cell| year(cell).is_some())
+            cells.filter(|cell| !cell.is_empty())
         };
-        // One year proves little, so one more below it is enough to make it data.
-        let is_above_years = match years.len() {
-            1 => are_years().any(|is_year| is_year),
-            _ => are_years().next().is_some() && are_years().all(|is_year| is_year),
-        };
-        is_in_order && (has_corner || !is_above_years)
+        let is_in_order =
+            years.is_sorted_by(|left, right| left < right) || years.is_sorted_by(|left, right| left > right);
+        let is_above_years =
+            numbers_below().next().is_some() && numbers_below().all(|cell| year(cell).is_some());
+        // One or two numbers are often in the range of years by chance.
+        match years[..] {
+            _ if has_corner => is_in_order,
+            [only] => {
+                let is_near =
+                    |cell: &str| cell.parse().is_ok_and(|number: u16| (1000..3000).contains(&number));
+                only > 1950 && only % 100 != 0 && !numbers_below().any(is_near)
+            }
+            [first, second] => (1..=10).contains(&first.abs_diff(second)) && !is_above_years,
+            _ => is_in_order && !is_above_years,
+        }
     }
 
-    /// Whether a row is surely a note, given that the table starts at `next`.
-    fn is_shown_to_be_note(&self, note: usize, next: usize) -> bool {
-        let row = &self.rows[note];
-        let is_cut_sentence = self.is_cut_sentence(note) && row.cells.len() != self.width;
-        let is_one_text = row.filled().count() == 1 || is_cut_sentence || self.is_remark(note);
+    /// Whether these rows are surely notes, and the table starts after them.
+    fn are_notes(&self, notes: Range<usize>) -> bool {
+        let next = notes.end;
+        let is_one_text = |note: usize| {
+            let row = &self.rows[note];
+            let is_cut_sentence = self.is_cut_sentence(note) && row.cells.len() != self.width;
+            row.filled().count() == 1 || is_cut_sentence || self.is_remark(note)
+        };
+        let is_short = |note: usize| {
+            let row = &self.rows[note];
+            row.reach() < self.width && (row.reach() <= 2 || row.cells.len() < self.width)
+        };
         if self.is_set_apart(next) {
-            let is_short = row.reach() <= 2 || row.cells.len() < self.width;
-            is_one_text || self.is_cut_sentence(note) || is_short && row.reach() < self.width
-        } else {
-            is_one_text && self.names_values(next) || self.is_remark(note) && !self.is_like_data(next)
+            return notes
+                .into_iter()
+                .all(|note| is_one_text(note) || self.is_cut_sentence(note) || is_short(note));
         }
+        notes.clone().all(is_one_text) && self.names_values(next)
+            || notes.into_iter().all(|note| self.is_remark(note)) && !self.is_like_data(next)
     }
 
     /// The first row from `start` on that cannot be a note: it is as wide as the table, and has a cell above

@@ -30,7 +30,7 @@ impl Row<'_> {
     }
 
     /// The columns whose cells are not empty.
-    pub fn filled(&self) -> impl DoubleEndedIterator<Item = usize> {
+    pub fn filled(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
         (0..self.cells.len()).filter(|&column| self.has(column))
     }
 

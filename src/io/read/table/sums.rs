@@ -7,8 +7,9 @@ use super::labels::Label;
 
 /// How many earlier totals a total may reach back to. Each level of subtotals needs one for each group.
 const MAX_STARTS: usize = 32;
-/// The most that rounding may have changed a total, as a share of it.
+/// The most that rounding may have changed a total, as a share of it: for whole numbers, and for others.
 const MAX_ROUNDING: f64 = 0.05;
+const MAX_DECIMAL_ROUNDING: f64 = 0.15;
 
 /// What one row contributes to the question.
 pub struct Figures {
@@ -63,14 +64,16 @@ impl Sum {
             return true;
         }
         // Without a label, whole numbers that nearly add up prove too little.
-        if text.is_empty() && self.steps >= count {
+        let are_whole = self.steps >= count;
+        if text.is_empty() && are_whole {
             return false;
         }
         let zeros = (0..15).take_while(|&power| total.value % 10f64.powi(power + 1) == 0.0).count();
         let step = if zeros > 1 { 10f64.powi(zeros as i32) } else { total.step };
         let rounding = if *label == Label::Mean { total.step } else { step + self.steps } / 2.0;
         let has_fewer_places = total.step > 2.0 * self.steps / count;
-        difference <= rounding.min(MAX_ROUNDING * total.value.abs())
+        let share = if are_whole { MAX_ROUNDING } else { MAX_DECIMAL_ROUNDING };
+        difference <= rounding.min(share * total.value.abs())
             || has_fewer_places && difference <= total.step / 2.0
     }
 }
@@ -119,7 +122,8 @@ fn addends(row: &Figures, sum: impl Fn(usize, Amount) -> Sum) -> Option<usize> {
     let (columns, most) =
         shown.fold((0, 0), |(columns, most), (_, sum)| (columns + 1, sum.addends.max(most)));
     // Among many columns of small numbers, one adds up by chance.
-    let is_enough = !is_weak(label.0) || most > 2 || 2 * columns >= row.amounts.len();
+    let is_enough =
+        !is_weak(label.0) || most > 2 && label.0 != Label::Mean || 2 * columns >= row.amounts.len();
     (columns > 0 && is_enough).then_some(most)
 }
 
@@ -179,7 +183,11 @@ fn subtotals(rows: &[&Figures], width: usize, whole: bool) -> Vec<bool> {
     let mut is_total: Vec<_> = second_pass.iter().map(Option::is_some).collect();
 
     let last = rows.len().saturating_sub(1);
-    if whole && let Some((label, _)) = rows.last().and_then(|row| row.label.as_ref()) {
+    // Many rows of a category called `Average` are near the average.
+    if whole
+        && let Some((label, text)) = rows.last().and_then(|row| row.label.as_ref())
+        && (*label != Label::Mean || tallies[text.as_str()].1 == 1)
+    {
         let data = rows[..last].iter().zip(&is_total).filter(|(_, is_total)| !**is_total);
         let sums = Sums::of(data.map(|(row, _)| *row), width);
         let least = if *label == Label::Total { 1 } else { 2 };
@@ -195,7 +203,8 @@ fn add_up(rows: &[&Figures], width: usize, may_count: impl Fn(&String) -> bool) 
     let (mut starts, mut latest) = (vec![sums.clone()], sums.clone());
     let mut found = Vec::with_capacity(rows.len());
     for row in rows {
-        let is_candidate = row.label.as_ref().is_some_and(|(_, text)| may_count(text));
+        let is_candidate =
+            row.label.as_ref().is_some_and(|(label, text)| *label != Label::Mean && may_count(text));
         let since = |start: &Sums| addends(row, |column, _| sums.0[column].minus(start.0[column]));
         let matched =
             if is_candidate { starts.iter().chain([&latest]).filter_map(since).max() } else { None };

@@ -4,7 +4,9 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Table;
 use super::kinds::{Amount, Kind};
-use super::labels::{Label, is_marked_as_note, is_sentence, label, starts_with_note_word};
+use super::labels::{
+    Label, has_digits_at_ends, is_marked_as_note, is_sentence, label, starts_with_note_word,
+};
 use super::preview::Excerpt;
 use super::rows::{Row, rows};
 use super::sums::{Figures, Sums, find_totals};
@@ -225,10 +227,16 @@ impl Judge<'_> {
     /// words in a column of numbers or dates.
     fn is_prose(self, row: &Row, longest: usize, is_all_numeric: bool) -> bool {
         let text = row.cell(self.first_column());
+        if has_digits_at_ends(text.as_bytes()) {
+            return false;
+        }
+        let is_in_numbers = self.table.kinds[self.first_column()] == Kind::Number;
+        // One word may stand for a number that is missing, and two may be a code such as `K1A 0B1`.
+        let least_words = if Kind::of(text) == Kind::Words { 1 + usize::from(is_in_numbers) } else { 3 };
         let is_out_of_place = is_all_numeric
             && self.table.kinds[self.first_column()].is_numeric()
             && !text.starts_with(|first: char| first.is_ascii_digit())
-            && (Kind::of(text) == Kind::Words || text.split(' ').count() > 2);
+            && text.split(' ').count() >= least_words;
         is_marked_as_note(text) || is_out_of_place || is_sentence(text) && text.chars().count() > 2 * longest
     }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use memchr::memchr_iter;
 
-use super::labels::{MIN_SENTENCE_BYTES, Starts};
+use super::labels::{MIN_SENTENCE_BYTES, Starts, has_digits_at_ends};
 use super::rows::Row;
 use super::{Table, TableParser};
 use crate::error::Error;
@@ -93,8 +93,12 @@ impl TableParser<'_> {
         let (bytes, Table { dialect, label_columns, .. }) = (line.text.as_bytes(), self.table);
         let is_filler = |byte: &u8| *byte == dialect.separator || matches!(byte, b'"' | b' ');
         let is_empty = |range: Range<usize>| bytes[range].iter().all(is_filler);
+        let may_be_label = |&column: &usize| labels.may_be_label(bytes, line.cell(column));
         let first = line.cell(label_columns[0]);
-        label_columns.iter().any(|&column| labels.may_be_label(bytes, line.cell(column)))
+        if has_digits_at_ends(&bytes[first.clone()]) {
+            return label_columns[1..].iter().any(may_be_label);
+        }
+        label_columns.iter().any(may_be_label)
             || is_empty(first.end..line.range().end) && self.may_be_note(&bytes[first])
             || label_columns.iter().all(|&column| is_empty(line.cell(column)))
     }
