@@ -309,6 +309,8 @@ fn csv_options_apply() {
         load("a.csv", "a,b\n\"1,234.5\",\"1,23\"\n", &[("thousands", text(","))]),
         "a b\n1234.5 '1,23'"
     );
+    let codes = [("decimal", text(",")), ("types", names(&["zip_code"]))];
+    assert_eq!(load("a.csv", "Zip Code;n\n1,10;1,5\n1.100;2\n", &codes), "Zip Code n\n'1,10' 1.5\n1.100 2");
     has(load("a.csv", "a\n", &[("seperator", text(";"))]), &["refused", "did you mean `separator`"]);
     has(load("a.txt", "a\n", &[("separator", text(";"))]), &["refused", "as csv"]);
     has(load("a.csv", "a\n", &[("encoding", text("klingon"))]), &["refused", "gbk"]);

@@ -1,9 +1,10 @@
 //! Lets one process pass on to another what only it can know cheaply about the inputs: the JSON keys that
-//! it has read a whole input to find, and which tables are mrflow's own output.
+//! it has read a whole input to find, which tables are mrflow's own output, and how long the files were.
 
 use serde::{Deserialize, Serialize};
 
 use super::Input;
+use super::storage::Versions;
 use crate::data::Type;
 use crate::error::{Result, Span};
 use crate::io::{Format, Location};
@@ -20,6 +21,8 @@ struct Known {
     keys: Option<Vec<String>>,
     /// For CSV and TSV, whether mrflow stored each file.
     is_own_output: Vec<bool>,
+    /// How far the files went that may still grow.
+    versions: Versions,
 }
 
 impl KnownKeys {
@@ -31,6 +34,7 @@ impl KnownKeys {
             Known {
                 span: input.location.span,
                 roots: input.roots.clone(),
+                versions: input.versions(),
                 keys: has_keys.then(|| input.fields.iter().map(|(name, _)| name.clone()).collect()),
                 is_own_output: (0..tables).map(|file| input.is_own_output(file)).collect(),
             }
@@ -40,7 +44,9 @@ impl KnownKeys {
 
     /// As [`Input::open`], but reads no more than a sample.
     pub fn open(&self, location: &Location) -> Result<Input> {
-        let mut input = Input::open(location, false)?;
+        let here = self.0.iter().filter(|known| known.span == location.span);
+        let mut input =
+            Input::open_as_of(location, &here.flat_map(|known| known.versions.clone()).collect())?;
         let known = self.0.iter().find(|known| known.span == location.span && known.roots == input.roots);
         let Some(known) = known else { return Ok(input) };
         input.outputs().given.get_or_init(|| known.is_own_output.clone());

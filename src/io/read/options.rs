@@ -30,6 +30,8 @@ pub struct Options {
     pub decimal_point: bool,
     /// Empty where the script says that nothing groups thousands.
     pub thousands: Option<String>,
+    /// The fields that the script declares as text, whose cells are never rewritten as numbers.
+    pub text_fields: Vec<String>,
 }
 
 /// Text takes the first four, and JSON the first two.
@@ -127,6 +129,8 @@ impl Options {
                 self.footer = rows.ok_or_else(|| needs("a count of rows"))?;
             }
             "header" => self.header = Some(flag()?),
+            // The binder reads the types, and passes on only the names of the text fields.
+            "types" => self.text_fields = value.as_list().and_then(texts).unwrap_or_default(),
             "trim" => self.trim = Some(flag()?),
             "all_rows" => self.all_rows = flag()?,
             "missing" if value.is_null() => self.fills_missing = true,
@@ -176,13 +180,12 @@ fn check_name(name: &str, format: Format) -> Result<()> {
         Format::Json => &NAMES[..2],
         Format::Parquet => &["missing"],
     };
-    if allowed.contains(&name) {
+    if allowed.contains(&name) || name == "types" {
         Ok(())
     } else if NAMES.contains(&name) {
         Err(Error::new(format!("the option `{name}` does not apply to {}", format.name()))
             .with_help("if the file is a table of cells, put `as csv` or `as tsv` before `with`"))
     } else {
-        // The binder takes `types` out before the options come here.
         let names = [NAMES, &["types"]].concat();
         let help = match nearest(name, names.iter().copied()) {
             Some(similar) => format!("did you mean `{similar}`?"),

@@ -37,8 +37,9 @@ impl Input {
         let is_level =
             |folder: &Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'='));
         let folder = path.ancestors().skip(1).find(|folder| !is_level(folder));
+        // A `name=value` folder may have a record of its own.
         let mut known = lock(&self.outputs().known);
-        folder.into_iter().chain([&*path]).any(|path| {
+        folder.into_iter().chain(path.parent()).chain([&*path]).any(|path| {
             *known
                 .entry(path.into())
                 .or_insert_with(|| author(path).is_ok_and(|author| author == Author::Mrflow))

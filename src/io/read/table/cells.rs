@@ -71,14 +71,15 @@ impl Dialect {
         (text + rest).into()
     }
 
-    /// The cell's value; `None` is null.
-    pub fn value<'a>(self, raw: &'a str, options: &Options) -> Option<Cow<'a, str>> {
+    /// The cell's value; `None` is null. A cell that `is_text` is not rewritten as a number.
+    pub fn value<'a>(self, raw: &'a str, options: &Options, is_text: bool) -> Option<Cow<'a, str>> {
         let text = self.text(raw);
         if text.is_empty() || options.null.iter().any(|null| null == &text || null == text.trim()) {
             return None;
         }
         let thousands = options.thousands.as_deref().unwrap_or_default();
-        if (options.decimal_comma || !thousands.is_empty())
+        if !is_text
+            && (options.decimal_comma || !thousands.is_empty())
             && let Some(number) = plain_number(&text, options.decimal(), thousands)
         {
             return Some(number.into());

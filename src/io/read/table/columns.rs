@@ -141,7 +141,7 @@ impl TableParser<'_> {
         if dialect.format == Format::Tsv && self.options.trim.is_none() && is_padded() {
             dialect.trims = !self.doubts.is_own_output();
         }
-        dialect.value(raw, self.options)
+        dialect.value(raw, self.options, self.table.is_text[column])
     }
 
     /// `None` if the value is not in the block as it stands.

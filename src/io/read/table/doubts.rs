@@ -149,7 +149,7 @@ impl<'a> Doubts<'a> {
     /// The error for a cell such as `1.100` in a file where that may be 1100.
     pub fn ambiguous_point(self, column: usize, raw: &str) -> Option<Error> {
         let text = &self.table.dialect.text(raw);
-        if !self.may_have_ambiguous_points() || !has_ambiguous_point(text) {
+        if !self.may_have_ambiguous_points() || self.table.is_text[column] || !has_ambiguous_point(text) {
             return None;
         }
         if self.input.options.decimal_comma {

@@ -95,6 +95,8 @@ impl Header<'_> {
 
         let data = &self.sample.rows[self.sample.first + usize::from(has_header)..];
         let kinds: Vec<_> = (0..names.len()).map(|column| Kind::of_column(data, column)).collect();
+        let is_text =
+            |name: &String| self.options.text_fields.iter().any(|field| loose(field) == loose(name));
         Ok(Table {
             dialect,
             widest,
@@ -102,6 +104,7 @@ impl Header<'_> {
             has_empty_text: dialect.quotes && !self.has_needless_quotes(),
             label_columns: label_columns(&kinds, self.top.ended),
             kinds,
+            is_text: names.iter().map(is_text).collect(),
             may_group_with_points: self.may_group_with_points(data),
             units: self.units(&names),
             names,

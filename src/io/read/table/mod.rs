@@ -42,6 +42,8 @@ pub struct Table {
     has_empty_text: bool,
     /// What most cells of each column hold.
     kinds: Vec<Kind>,
+    /// For each column, whether the script declares it as text.
+    is_text: Vec<bool>,
     /// The columns in which the label of a total is looked for. The first is the first that the table uses.
     label_columns: Vec<usize>,
     /// Whether the file may come from a country that writes 1100 as `1.100`.
