@@ -532,6 +532,56 @@ fn any_bytes_read_the_same_at_every_split_size() {
     });
 }
 
+/// At the start of a split every row is judged in full, and elsewhere only one that passes the quick tests.
+#[test]
+fn totals_and_notes_are_the_same_at_every_split_size() {
+    let labels = [
+        "a",
+        "b",
+        "c",
+        "1",
+        "2",
+        "",
+        "",
+        "Total",
+        " All",
+        "\"East Total\"",
+        "* Sum",
+        "Sub-total",
+        "ИТОГО",
+        "合计",
+        "\u{a0}Total",
+        "Total\u{a0}",
+        "\"\"",
+        "Average",
+        "Note: x",
+        "* new",
+        "© 2024",
+        "not known",
+        "2024-01-05",
+        "3 of the rows were lost in 2",
+        "these rows were all counted by hand",
+        "1.100",
+        "\"x \"\"y\"\"\"",
+    ];
+    fuzz(600, |random| {
+        let (name, separator) = random.choice([("a.csv", ","), ("a.csv", ";"), ("a.tsv", "\t")]).unwrap();
+        let usual = random.choice(["a", "1", "2024-01-05"]).unwrap();
+        let mut lines = vec![["k", "j", "n"].join(separator)];
+        for _ in 0..random.usize(1..9) {
+            let first = if random.bool() { usual } else { random.choice(labels).unwrap() };
+            let second = if random.bool() { "" } else { random.choice(labels).unwrap() };
+            let cells = [first, second, random.choice(["", "1", "1", "2", "3", "1,5"]).unwrap()];
+            lines.push(cells[..random.choice([0, 1, 3, 3, 3, 3, 3, 3]).unwrap()].join(separator));
+        }
+        let (text, options) = (lines.join("\n"), [("missing", Value::Null)]);
+        let files = folder(&[(name, text.as_bytes())]);
+        let location = location(files.path(), None, &options[..random.usize(..2)]);
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read_at(&location, &[1, 9])));
+        assert!(outcome.is_ok(), "{text:?}");
+    });
+}
+
 #[test]
 fn quoted_cells_read_back() {
     fuzz(200, |random| {
@@ -602,9 +652,9 @@ fn parquet_file() -> Vec<u8> {
 #[test]
 fn parquet_keeps_types_and_nesting() {
     let expected = "price code visits
-1.5 12 [{'day':'1970-01-02T00:00:00Z','score':0.5},null]
+1.5 12 [{'day':'1970-01-02','score':0.5},null]
 -92233720368547758.08 null null
-1.51 12 [{'day':'1970-01-02T00:00:00Z','score':null},null]
+1.51 12 [{'day':'1970-01-02','score':null},null]
 -92233720368547758.08 null []
 failed 5: column `visits`: a float is infinite";
     let bytes = parquet_file();
@@ -615,7 +665,7 @@ failed 5: column `visits`: a float is infinite";
     let files = folder(&[("a.parquet", &bytes)]);
     let input = Arc::new(Input::open(&location(files.path(), None, &[]), false).unwrap());
     let types: Vec<_> = input.fields.iter().map(|(_, of)| of.to_string()).collect();
-    assert_eq!(types, ["number", "auto", "[{day: time, score: float}]"]);
+    assert_eq!(types, ["number", "auto", "[{day: date, score: float}]"]);
     let mut request = request(&input, 1);
     request.wanted[2] = false;
     let events = events(&input, request, &Arc::default());

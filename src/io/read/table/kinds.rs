@@ -46,8 +46,13 @@ impl Kind {
 
     /// The kind of more than half of the column's first cells that are not missing, or else words.
     pub fn of_column(rows: &[Row], column: usize) -> Self {
-        let kinds = rows.iter().take(MAX_ROWS).map(|row| Self::of(row.cell(column)));
-        let kinds: Vec<_> = kinds.filter(|kind| *kind != Self::Missing).collect();
+        let kind = |row: &Row| match Self::of(row.cell(column)) {
+            Self::Missing => None,
+            // This may be a note.
+            Self::Words if column == 0 && row.cells.len() > 1 && row.reach() == 1 => None,
+            kind => Some(kind),
+        };
+        let kinds: Vec<_> = rows.iter().take(MAX_ROWS).filter_map(kind).collect();
         let is_most = |kind: &&Self| 2 * kinds.iter().filter(|other| other == kind).count() > kinds.len();
         match kinds.iter().find(is_most) {
             Some(kind) => kind.clone(),
