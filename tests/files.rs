@@ -198,7 +198,17 @@ mod links {
         use std::io::{BufRead, BufReader};
         use std::process::{Command, Stdio};
 
-        for (name, header) in [("pipe", ""), ("pipe.csv", "line\n")] {
+        let parquet = |row: &str| {
+            let folder = Folder::new();
+            folder.run(&["run", "-e", &format!("['{row}'] | store 'p.parquet'")]).printed();
+            fs::read(folder.path().join("p.parquet")).unwrap()
+        };
+        for name in ["pipe", "pipe.csv", "pipe.parquet"] {
+            let file = |rows: &str| match name {
+                "pipe" => format!("{rows}\n").into_bytes(),
+                "pipe.csv" => format!("line\n{rows}\n").into_bytes(),
+                _ => parquet(rows.lines().next().unwrap()),
+            };
             let folder = Folder::new();
             let pipe = folder.path().join(name);
             assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
@@ -206,26 +216,22 @@ mod links {
                 folder.command().arg("repl").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
             let mut typed = repl.stdin.take().unwrap();
             let mut printed = BufReader::new(repl.stdout.take().unwrap()).lines().map(|line| line.unwrap());
-            let mut enter = |entry: &str, rows: Option<String>| {
-                let (pipe, rows) = (pipe.clone(), rows.map(|rows| format!("{header}{rows}")));
-                let writer = std::thread::spawn(move || rows.map(|rows| fs::write(pipe, rows)));
-                writeln!(typed, "{entry}").unwrap();
-                let answer = printed.next().unwrap();
-                // A stale answer must fail the test, and not leave it waiting for the writer.
-                if answer != "a" || entry.contains("take") {
-                    drop(writer.join());
-                }
-                answer
-            };
-            let largest = format!("load '{name}' | max line");
-            assert_eq!(enter(&largest, Some("a\n".into())), "a");
-            assert_eq!(enter(&largest, Some("b\n".into())), "b");
-            assert_eq!(enter("| count", None), "1");
-            assert_eq!(
-                enter(&format!("load '{name}' | take 1"), Some("zzzzzzz\n".repeat(4 << 20))),
-                "zzzzzzz"
-            );
-            assert_eq!(enter(&largest, Some("c\n".into())), "c");
+            let many = "zzzzzzz\n".repeat(4 << 20);
+            for (entry, rows, answer) in [
+                ("load @ | max line", Some("a"), "a"),
+                ("load @ | max line", Some("b"), "b"),
+                ("| count", None, "1"),
+                ("load @ | take 1", Some(&*many), "zzzzzzz"),
+                ("let rows = load @\nlet other = 1\nrows", Some("c"), "c"),
+                ("rows", Some("d"), "d"),
+            ] {
+                let (pipe, bytes) = (pipe.clone(), rows.map(file));
+                // The writer of many rows fails, since the REPL closes the pipe.
+                let writer = std::thread::spawn(move || drop(bytes.map(|bytes| fs::write(pipe, bytes))));
+                writeln!(typed, "{}", entry.replace('@', &format!("'{name}'"))).unwrap();
+                assert_eq!(printed.next().unwrap(), answer, "{name}: {entry}");
+                writer.join().unwrap();
+            }
             drop(typed);
             assert!(repl.wait().unwrap().success());
         }

@@ -173,6 +173,9 @@ impl Repl {
     }
 
     pub fn statements(&mut self, text: &str, file: Option<&str>) -> Result<()> {
+        if file.is_some() {
+            Input::forget_named_pipes();
+        }
         self.read(text, file)?.iter().try_for_each(|statement| match &statement.kind {
             StatementKind::Run(expr) => self.run(Pipeline::new(&self.session, expr, statement.span)),
             StatementKind::Let { name, .. }
@@ -196,6 +199,7 @@ impl Repl {
             if self.session.names().means_rows(&source)
                 && let Ok(plan) = self.glance_at(&Pipeline::new(&self.session, &source, name.span))
             {
+                plan.inputs().iter().for_each(|input| input.reserve_pipes());
                 let fields: Vec<_> = plan.fields().iter().map(|(name, _)| name_as_written(name)).collect();
                 note(&format!("{} has rows of {}", name_as_written(&name.text), fields.join(", ")));
             }

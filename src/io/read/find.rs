@@ -96,18 +96,18 @@ pub fn find(path: &Value) -> Result<Vec<Found>> {
         let Some(path) = path.as_text() else {
             return Err(Error::new("`load` needs a path in quotes, or a list of paths"));
         };
-        let mut files = find_one(path)?;
+        let files = find_one(path)?;
         if files.is_empty() {
             return Err(
                 Error::new(format!("there are no files to read in {}", quote(path))).with_help(LEFT_OUT)
             );
         }
-        files.sort_by(|left, right| left.name.cmp(&right.name));
-        found.extend(archives::expand_all(files)?);
+        found.extend(files);
     }
     if found.is_empty() {
         return Err(Error::new("the list of paths to load is empty"));
     }
+    let mut found = archives::expand_all(found)?;
     repeats::remove_repeats(&mut found);
     found.sort_by(|left, right| left.name.cmp(&right.name));
     allow_growth(&mut found);

@@ -7,7 +7,7 @@ use super::fields::{add_json_fields, add_table_fields};
 use super::find::{Found, find, unreadable};
 use super::options::Options;
 use super::parquet::add_parquet_fields;
-use super::pipe::{Purpose, STANDARD_INPUT};
+use super::pipe::STANDARD_INPUT;
 use super::source::{Codec, Source};
 use super::storage::{self, Entry, EntryKind, Versions};
 use super::{Input, InputFile, MAX_FIELDS, places};
@@ -113,10 +113,7 @@ fn open_files(found: Vec<Found>, location: &Location, thorough: bool) -> Result<
         return Err(Error::new(format!("an input cannot have more than {MAX_FIELDS} different fields"))
             .with_help("where keys are data, put them inside one field and use `entries`"));
     }
-    input
-        .sources
-        .iter_mut()
-        .for_each(|source| source.purpose = Purpose::Run { saves_all: format == Format::Json });
+    input.sources.iter_mut().for_each(|source| source.saves_all = format == Format::Json);
     add_folder_fields(&mut input, &levels);
     Ok(input)
 }

@@ -20,19 +20,10 @@ struct Pipe {
     live: Option<Box<dyn Read + Send>>,
     /// How many bytes `live` has given.
     taken: u64,
-    /// Whether a run has taken rows from it. A check that has only looked at the header has not.
-    is_used: bool,
+    /// Whether its rows are still to be used, as after a `let` in the REPL.
+    is_reserved: bool,
     saved: SpooledTempFile,
     saved_bytes: u64,
-}
-
-/// Why a pipe is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// To learn its format and fields. All that is read is saved for the run.
-    Check,
-    /// For its rows. With `saves_all`, whatever is read can be read again.
-    Run { saves_all: bool },
 }
 
 pub struct PipeReader {
@@ -41,8 +32,8 @@ pub struct PipeReader {
     saves_all: bool,
 }
 
-/// Reads a pipe from its start.
-pub fn open(path: &Path, purpose: Purpose) -> io::Result<PipeReader> {
+/// Reads a pipe from its start. With `saves_all`, whatever is read can be read again.
+pub fn open(path: &Path, saves_all: bool) -> io::Result<PipeReader> {
     let mut pipes = lock(&PIPES);
     if !pipes.contains_key(path) {
         let live: Box<dyn Read + Send> = if path == Path::new(STANDARD_INPUT) {
@@ -51,31 +42,42 @@ pub fn open(path: &Path, purpose: Purpose) -> io::Result<PipeReader> {
             Box::new(std::fs::File::open(path)?)
         };
         let saved = SpooledTempFile::new(MAX_REPLAYED_BYTES);
-        let pipe = Pipe { live: Some(live), taken: 0, is_used: false, saved, saved_bytes: 0 };
+        let pipe = Pipe { live: Some(live), taken: 0, is_reserved: false, saved, saved_bytes: 0 };
         pipes.insert(path.into(), Arc::new(Mutex::new(pipe)));
     }
     let pipe = pipes[path].clone();
     drop(pipes);
-    lock(&pipe).is_used |= purpose != Purpose::Check;
-    Ok(PipeReader { pipe, position: 0, saves_all: purpose != Purpose::Run { saves_all: false } })
+    lock(&pipe).is_reserved = false;
+    Ok(PipeReader { pipe, position: 0, saves_all })
 }
 
 /// Within one script a named pipe gives the same rows to every `load`. A REPL lives longer than that.
 impl Input {
-    /// Makes the next `load` of each named pipe that has given rows wait for new ones.
+    /// Makes the next `load` of each named pipe wait for new rows.
     pub fn forget_named_pipes() {
-        forget(|pipe| pipe.is_used);
+        forget(|_| true);
     }
 
-    /// Closes the named pipes that a run has left half read, so that their writers stop, and the
-    /// next `load` does not start in the middle of a line.
+    /// Closes the named pipes that are half read, so that their writers stop, and the next `load`
+    /// does not start in the middle of a line.
     pub fn close_named_pipes() {
-        forget(|pipe| pipe.is_used && pipe.live.is_some());
+        forget(|pipe| pipe.live.is_some());
+    }
+
+    /// Keeps this input's pipes until they are read again. A `let` has taken their headers, but no rows.
+    pub fn reserve_pipes(&self) {
+        let pipes = lock(&PIPES);
+        for pipe in self.sources.iter().filter_map(|source| pipes.get(&source.entry.path)) {
+            lock(pipe).is_reserved = true;
+        }
     }
 }
 
 fn forget(is_done: impl Fn(&Pipe) -> bool) {
-    lock(&PIPES).retain(|path, pipe| path == Path::new(STANDARD_INPUT) || !is_done(&lock(pipe)));
+    lock(&PIPES).retain(|path, pipe| {
+        let pipe = lock(pipe);
+        path == Path::new(STANDARD_INPUT) || pipe.is_reserved || !is_done(&pipe)
+    });
 }
 
 impl Read for PipeReader {

@@ -19,7 +19,7 @@ pub use self::zip::Member;
 use super::find::unreadable;
 use super::options::Options;
 use super::parquet::Footer;
-use super::pipe::{self, Purpose};
+use super::pipe;
 use super::shape::{Learned, Shape};
 use super::storage::{self, Changed, Entry, EntryKind};
 use crate::error::{Error, Place, Result};
@@ -39,8 +39,8 @@ pub struct Source {
     pub first_origin: u64,
     /// For each of the input's own fields, this file's column.
     pub columns: Vec<Option<usize>>,
-    /// For a pipe: whether it is being checked or run.
-    pub purpose: Purpose,
+    /// Whether a pipe keeps all that is read from it.
+    pub saves_all: bool,
     pub footer: Option<Footer>,
     pub learned: Learned,
 }
@@ -68,7 +68,7 @@ impl Source {
             is_compressed: OnceLock::new(),
             first_origin,
             columns: Vec::new(),
-            purpose: Purpose::Check,
+            saves_all: true,
             footer: None,
             learned: Learned::default(),
         }
@@ -136,7 +136,7 @@ impl Source {
                 let _ = self.is_compressed.set(true);
                 member.clone().open()
             }
-            None if self.is_pipe() => Ok(Box::new(pipe::open(&self.entry.path, self.purpose)?)),
+            None if self.is_pipe() => Ok(Box::new(pipe::open(&self.entry.path, self.saves_all)?)),
             None => storage::stream(&self.entry),
         }
     }
@@ -173,7 +173,7 @@ impl Source {
     /// A file that cannot be read is reported later, when its rows are wanted.
     pub fn is_zip(&self) -> bool {
         let codec = self.stored().and_then(Head::read).and_then(|mut head| Codec::of_head(&mut head));
-        self.entry.member.is_none() && matches!(codec, Ok(Some(Codec::Zip)))
+        matches!(codec, Ok(Some(Codec::Zip)))
     }
 
     /// Whether the bytes are Parquet. It fails if they are in a binary format that `load` cannot read.

@@ -15,8 +15,9 @@ pub fn split_at_zip(path: &str) -> Option<(&str, &str)> {
 /// Opening thousands of small files here would be slow. So the name decides which ones are looked
 /// at, unless the first file shows that these are zip files under other names.
 pub fn expand_all(files: Vec<Found>) -> Result<Vec<Found>> {
-    let is_zip = |file: &Found| file.source().is_zip();
-    let looks_at_all = files.first().is_some_and(|first| first.can_be_examined() && is_zip(first));
+    let is_zip = |file: &Found| file.entry.member.is_none() && file.source().is_zip();
+    let first = files.iter().min_by_key(|file| &file.name);
+    let looks_at_all = first.is_some_and(|first| first.can_be_examined() && is_zip(first));
     let mut expanded = Vec::with_capacity(files.len());
     for file in files {
         let is_named_zip = file.name.rsplit_once('.').is_some_and(|(_, end)| end.eq_ignore_ascii_case("zip"));

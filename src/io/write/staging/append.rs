@@ -7,7 +7,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,13 @@ struct Places {
 }
 
 impl Journal {
+    /// A staging folder may have come with someone else's files, so its paths are not trusted.
+    fn stays_inside(&self) -> bool {
+        let is_inside = |path: &Path| path.components().all(|step| matches!(step, Component::Normal(_)));
+        let mut paths = self.moves.iter().flat_map(|(step, _)| [&step.from, &step.to]);
+        is_inside(Path::new(&self.output)) && paths.all(|path| is_inside(Path::new(path)))
+    }
+
     fn places(&self, staging: &Path, index: usize) -> Places {
         let (step, _) = &self.moves[index];
         Places {
@@ -120,7 +127,8 @@ fn apply(staging: &Path, output: &Path, moves: Vec<Move>) -> io::Result<()> {
     let journal = Journal { output: output.file_name().unwrap_or_default().into(), moves };
     let mut file = tempfile::NamedTempFile::new_in(staging)?;
     file.write_all(&serde_json::to_vec(&journal)?)?;
-    file.persist(staging.join(JOURNAL))?.sync_all()?;
+    file.as_file().sync_all()?;
+    file.persist(staging.join(JOURNAL))?;
     sync_folder(staging);
 
     // `_SUCCESS` goes first and comes back last, so that no reader takes a half-changed folder for a finished one.
@@ -160,6 +168,9 @@ pub fn undo(staging: &Path) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         Err(error) => return Err(error),
     };
+    if !journal.stays_inside() {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
     let output = staging.with_file_name(&journal.output);
     for (index, (_, expected)) in journal.moves.iter().enumerate() {
         let Places { staged, destination, aside } = journal.places(staging, index);
