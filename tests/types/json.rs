@@ -67,9 +67,12 @@ fn plus_joins_lists_and_still_adds_numbers() {
         ("map c = r.xs + r.xs, m = n + r.n", "[\"p\",\"p\"]\t3\n[]\t5\n"),
         ("sort by n desc | map x = a, y = b | explode x + y as item | sum item overall", "6\n"),
         ("reduce c = last(a) + last(b)", "[1,2,3]\n"),
-        ("reduce c = fold(r.xs, (all, xs) => [] + all + xs)", "[\"p\"]\n"),
+        ("reduce c = fold(r.xs, (all, xs) => all + xs), m = fold(n, (x, y) => x + y)", "[\"p\"]\t3\n"),
+        ("emit 0, a | reduce c = values.fold((all, xs) => all + xs)", "0\t[1,2]\n"),
+        ("where n == 2 | map c = b.map(x => x + a[0]), d = b.map(x => a + b)", "[4]\t[[1,2,3]]\n"),
+        ("scan c = fold(r.xs, (all, xs) => [] + all + xs) | map c", "[\"p\"]\n[\"p\"]\n"),
     ] {
         assert_eq!(printed(&folder, &format!("load \"in.jsonl\" | {stages}")), expected, "{stages}");
     }
-    refuses(&folder, r#"load "in.jsonl" | reduce c = fold(r.xs, (all, xs) => all + xs)"#, &["[] + a + b"]);
+    refuses(&folder, r#"load "in.jsonl" | scan c = fold(r.xs, (all, xs) => all + xs)"#, &["[] + a + b"]);
 }

@@ -155,6 +155,20 @@ fn a_format_in_another_style_is_translated_in_the_error() {
 }
 
 #[test]
+fn try_does_not_hide_a_wrong_format_or_zone() {
+    let folder = Folder::new();
+    folder.write("in.csv", "at,n\n2024-03-09,1\n");
+    for (call, part) in [
+        (r#"time(at, "yyyy-MM-dd")"#, "%Y-%m-%d"),
+        (r#"format_time(at, "yyyy-MM")"#, "%Y-%m"),
+        (r#"hour(at, "Paris")"#, "Europe/Paris"),
+        (r#"date(datetime(at), "Europe/Paris")"#, "time(x)"),
+    ] {
+        refuses(&folder, &format!("load \"in.csv\" | map x = try({call})"), &[part]);
+    }
+}
+
+#[test]
 fn a_short_year_needs_its_own_directive() {
     for (text, format) in [
         ("3/11/24", "%m/%d/%Y"),

@@ -1,18 +1,23 @@
 //! Follows a value back through the plan, to the loaded fields that it is a copy of.
 //!
-//! By this `store` keeps the types that came from Parquet, and `+` knows the lists that came from JSON.
+//! By this `store` keeps the types that came from Parquet, `+` knows the lists that came from JSON, and
+//! a misspelt key in JSON is found.
 
+use std::fmt;
+use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use hashbrown::HashMap;
 
 use crate::data::{Type, Value};
-use crate::error::Error;
-use crate::expr::{Expr, Operation};
-use crate::io::Format;
-use crate::io::read::{EXTRA_COLUMNS, Input, Piece, Request};
+use crate::error::{Error, Kind, Result};
+use crate::expr::{Expr, Lambda, Operation};
+use crate::io::read::{EXTRA_COLUMNS, Input, InputFile, MAX_REPLAYED_BYTES, Piece, Request};
 use crate::io::write::{ColumnType, Hint, StoredType};
+use crate::io::{Format, STOP_SCANNING};
 use crate::plan::{Action, Call, Method, Node, Step};
+use crate::syntax::name_as_written;
 use crate::syntax::tree::Operator;
 
 /// A loaded field, or a part of one.
@@ -22,6 +27,8 @@ pub struct Ancestor {
     field: usize,
     /// The way down to the part: the name of a record's field, or `None` for an item of a list.
     path: Vec<Option<String>>,
+    /// How many lists `collect` has put around it.
+    collected: usize,
     /// Whether the value is not a copy, but a sum or product that has this in it.
     is_calculated: bool,
 }
@@ -45,6 +52,8 @@ pub struct Lineage<'a> {
     known: HashMap<(usize, usize), Ancestors>,
     /// The rows of each `Hold` on the way.
     held: HashMap<usize, &'a Node>,
+    /// Those of each lambda parameter in scope.
+    variables: Vec<Ancestors>,
 }
 
 impl<'a> Lineage<'a> {
@@ -70,9 +79,38 @@ impl<'a> Lineage<'a> {
     }
 
     /// Whether an `auto` is a copy of something in a file whose first value there is a list.
-    pub fn is_list(&mut self, value: &Expr, columns: Columns<'a>) -> bool {
-        let ancestors = self.of_value(value, columns).unwrap_or_default();
-        ancestors.iter().any(|ancestor| ancestor.first_value().is_some_and(|first| first.as_list().is_some()))
+    pub fn is_list(&mut self, value: &Expr, columns: Columns<'a>) -> Result<bool> {
+        /// Checking a script must stay quick, even if the field is null in every record.
+        const MAX_BYTES_READ: u64 = 16 << 20;
+
+        let mut is_list = false;
+        for ancestor in self.of_value(value, columns).unwrap_or_default() {
+            if !is_list && ancestor.is_copied() && ancestor.may_hold_json() {
+                ancestor.read_ahead(MAX_BYTES_READ, &mut |first| {
+                    is_list = first.as_list().is_some();
+                    ControlFlow::Break(())
+                })?;
+            }
+        }
+        Ok(is_list)
+    }
+
+    /// Says that the lambda parameter at this level stands for the items of a list, and forgets the later ones.
+    pub fn bind_variable(&mut self, level: usize, list: &Expr, columns: Columns<'a>) {
+        let item = below(self.of_value(list, columns), None);
+        self.variables.resize(level, None);
+        self.variables.push(item);
+    }
+
+    /// Forgets the lambda parameters from this level on.
+    pub fn forget_variables(&mut self, level: usize) {
+        self.variables.truncate(level);
+    }
+
+    /// The one loaded field that a value is a copy of, if there is just one.
+    pub fn only_ancestor(&mut self, value: &Expr, columns: Columns<'a>) -> Option<Ancestor> {
+        let [ancestor] = self.of_value(value, columns)?.try_into().ok()?;
+        Some(ancestor).filter(Ancestor::is_copied)
     }
 
     fn of_column(&mut self, node: &'a Node, column: usize) -> Ancestors {
@@ -94,6 +132,7 @@ impl<'a> Lineage<'a> {
                     input: load.input.clone(),
                     field: column,
                     path: Vec::new(),
+                    collected: 0,
                     is_calculated: false,
                 }])
             }
@@ -140,7 +179,10 @@ impl<'a> Lineage<'a> {
                 },
             },
             Operation::Constant(Value::Null) | Operation::Raise | Operation::NoArm => Some(Vec::new()),
-            Operation::Try => self.of_value(&operands[0], columns),
+            Operation::Variable { level, .. } => self.variables.get(*level)?.clone(),
+            Operation::Try
+            | Operation::CheckOrder(_)
+            | Operation::Lambda(Lambda::Filter | Lambda::SortBy, _) => self.of_value(&operands[0], columns),
             Operation::Convert if value.of == Type::list_of(Type::Auto) && operands[0].of == Type::Auto => {
                 self.of_value(&operands[0], columns)
             }
@@ -163,6 +205,11 @@ impl<'a> Lineage<'a> {
             Method::Lag(_) => self.of_value(first, columns),
             Method::Aggregate(aggregate) => match aggregate.name {
                 "min" | "max" | "first" | "last" | "min_by" | "max_by" => self.of_value(first, columns),
+                "collect" | "unique" => {
+                    let mut ancestors = self.of_value(first, columns)?;
+                    ancestors.iter_mut().for_each(|ancestor| ancestor.collected += 1);
+                    Some(ancestors)
+                }
                 "sum" => self.of_terms(std::slice::from_ref(first), columns),
                 _ => None,
             },
@@ -195,14 +242,20 @@ fn united(all: impl Iterator<Item = Ancestors>) -> Ancestors {
 
 fn below(ancestors: Ancestors, step: Option<String>) -> Ancestors {
     let mut ancestors = ancestors?;
-    ancestors.iter_mut().for_each(|ancestor| ancestor.path.push(step.clone()));
+    for ancestor in &mut ancestors {
+        match ancestor.collected {
+            0 => ancestor.path.push(step.clone()),
+            _ => ancestor.collected -= 1,
+        }
+    }
     Some(ancestors)
 }
 
 impl PartialEq for Ancestor {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.input, &other.input)
-            && (self.field, &self.path, self.is_calculated) == (other.field, &other.path, other.is_calculated)
+            && (self.field, &self.path, self.collected, self.is_calculated)
+                == (other.field, &other.path, other.collected, other.is_calculated)
     }
 }
 
@@ -211,64 +264,100 @@ impl Ancestor {
         matches!(self.input.format, Format::Json | Format::JsonLines)
     }
 
+    /// Whether its values may be lists and records that the plan knows only as `auto`.
+    pub fn may_hold_json(&self) -> bool {
+        self.input.format.has_kinds_of_cells()
+            && !matches!(self.stored_type(), Some(StoredType::Leaf(column, _)) if column != ColumnType::Json)
+    }
+
+    fn is_copied(&self) -> bool {
+        !self.is_calculated && self.collected == 0
+    }
+
     fn stored_type(&self) -> Option<StoredType> {
         if self.input.format != Format::Parquet {
             return None;
         }
-        self.path.iter().try_fold(self.input.stored_type(self.field)?, |stored, step| match (stored, step) {
+        let step_down = |stored, step: &Option<String>| match (stored, step) {
             (StoredType::List(item) | StoredType::Map(item), None) => Some(*item),
             (StoredType::Record(fields), Some(name)) => {
                 Some(fields.into_iter().find(|(other, _)| other == name)?.1)
             }
             _ => None,
-        })
+        };
+        let stored = self.path.iter().try_fold(self.input.stored_type(self.field)?, step_down)?;
+        Some((0..self.collected).fold(stored, |item, _| StoredType::List(item.into())))
     }
 
-    /// Reads the input up to the first value here that is not null. Faults are left for the run to report.
-    fn first_value(&self) -> Option<Value> {
-        const SPLIT_BYTES: u64 = 256 << 10;
-        /// Checking a script must stay quick, and a pipe keeps only so much to be read again.
-        const MAX_SPLITS_READ: usize = 16;
-
+    /// Reads the input before the run, and shows `visit` each value here that is not null, until it breaks.
+    /// Returns whether it saw them all. A fault in the input ends this too, and is left for the run to report.
+    pub fn read_ahead(
+        &self,
+        max_bytes: u64,
+        visit: &mut dyn FnMut(&Value) -> ControlFlow<()>,
+    ) -> Result<bool> {
         let input = &self.input;
-        let is_stored_json =
-            || matches!(input.stored_type(self.field), Some(StoredType::Leaf(ColumnType::Json, _)));
-        if self.is_calculated || !self.is_json() && !is_stored_json() {
-            return None;
-        }
+        // Only the start of a pipe can be read twice.
+        let is_pipe =
+            |file: &InputFile| file.path.as_ref().is_none_or(|path| path.exists() && !path.is_file());
+        let (split_size, max_bytes) = if input.files.iter().any(is_pipe) {
+            (16 << 10, max_bytes.min(MAX_REPLAYED_BYTES as u64 / 4))
+        } else {
+            (1 << 20, max_bytes)
+        };
         let request = Request {
             wanted: (0..input.fields.len() + EXTRA_COLUMNS.len()).map(|field| field == self.field).collect(),
             files: vec![true; input.files.len()],
-            split_size: SPLIT_BYTES,
+            split_size,
             pack_files: true,
             number: 0,
         };
-        let mut first = None;
-        for split in input.splits(request, &Arc::default()).take(MAX_SPLITS_READ) {
-            let _ = split.ok()?.read(&mut |piece| {
-                if let Piece::Rows(rows) = piece {
-                    first = (0..rows.rows)
-                        .find_map(|row| first_at(&rows.columns[self.field].value(row), &self.path));
-                }
-                if first.is_some() { Err(Error::enough()) } else { Ok(()) }
-            });
-            if first.is_some() {
-                break;
+        let mut receive = |piece| {
+            let Piece::Rows(batch) = piece else { return Ok(()) };
+            let visit_row = |row| visit_at(&batch.columns[self.field].value(row), &self.path, visit);
+            if (0..batch.rows).try_for_each(visit_row).is_break() { Err(Error::enough()) } else { Ok(()) }
+        };
+        for (count, split) in (0..).zip(input.splits(request, &Arc::default())) {
+            if STOP_SCANNING.load(Ordering::Relaxed) {
+                return Err(Error::cancelled());
+            }
+            match split.and_then(|split| split.read(&mut receive)) {
+                Ok(()) if count < max_bytes / split_size => {}
+                Err(error) if error.kind == Kind::Cancelled => return Err(error),
+                _ => return Ok(false),
             }
         }
-        first
+        Ok(true)
     }
 }
 
-/// The first value at the end of a path that is not null.
-fn first_at(value: &Value, path: &[Option<String>]) -> Option<Value> {
+/// As a script would write it, such as `commits[…].author`.
+impl fmt::Display for Ancestor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&name_as_written(&self.input.fields[self.field].0))?;
+        self.path.iter().try_for_each(|step| match step {
+            Some(key) => write!(formatter, ".{}", name_as_written(key)),
+            None => formatter.write_str("[…]"),
+        })
+    }
+}
+
+/// Visits each value at the end of a path that is not null.
+fn visit_at(
+    value: &Value,
+    path: &[Option<String>],
+    visit: &mut dyn FnMut(&Value) -> ControlFlow<()>,
+) -> ControlFlow<()> {
     match (value, path) {
-        (Value::Null, _) => None,
-        (_, []) => Some(value.clone()),
-        (Value::List(items), [None, rest @ ..]) => items.iter().find_map(|item| first_at(item, rest)),
-        (Value::Record(fields), [Some(name), rest @ ..]) => {
-            first_at(&fields.iter().find(|(other, _)| **other == **name)?.1, rest)
+        (Value::Null, _) => ControlFlow::Continue(()),
+        (_, []) => visit(value),
+        (Value::List(items), [None, rest @ ..]) => {
+            items.iter().try_for_each(|item| visit_at(item, rest, visit))
         }
-        _ => None,
+        (Value::Record(fields), [Some(key), rest @ ..]) => {
+            let mut fields = fields.iter().filter(|(name, _)| **name == **key);
+            fields.try_for_each(|(_, inner)| visit_at(inner, rest, visit))
+        }
+        _ => ControlFlow::Continue(()),
     }
 }

@@ -205,6 +205,7 @@ pub(super) fn expansion<'a, 'b>(
     }
     let mut outer = entry.outer.clone();
     outer.call = caller.names.site(name.span);
+    outer.rounds = caller.names.rounds.clone();
     let names = parameters.iter().zip(arguments).fold(outer, |names, (parameter, argument)| {
         names.with(&parameter.text, Definition::Argument(argument.clone(), caller.clone()))
     });

@@ -214,6 +214,8 @@ impl Values<'_, '_> {
             }
             _ => return Err(misused(lambda.name()).at(written.span)),
         };
+        self.lists.truncate(self.variables);
+        self.lists.extend(parameters.iter().map(|_| list.clone()));
         let (of, body) = match lambda {
             Lambda::Map => self
                 .body(parameters, &[&item], body, scope)

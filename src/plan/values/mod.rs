@@ -33,6 +33,8 @@ pub(super) struct Values<'a, 'planner> {
     aggregated: Option<usize>,
     /// The number of lambda parameters in scope.
     variables: usize,
+    /// For each of those parameters, the list whose items it stands for.
+    lists: Vec<Expr>,
     /// Whether the expression being bound is in a branch or a `try`, where a failure may not count.
     is_optional: bool,
     /// Whether it is in a `try`.
@@ -48,6 +50,7 @@ impl<'planner> Binder<'planner> {
             group,
             aggregated: None,
             variables: 0,
+            lists: Vec::new(),
             is_optional: false,
             is_in_try: false,
         }

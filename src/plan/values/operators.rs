@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Values;
+use super::aggregates::Mode;
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span, nearest};
 use crate::expr::{Expr, Operation};
@@ -23,7 +24,12 @@ impl Values<'_, '_> {
             _ => Columns::Of(&self.rows.node),
         };
         let mut lineage = Lineage::default();
-        if lineage.is_list(&left, columns) || lineage.is_list(&right, columns) {
+        // In `set … per` and `scan`, the list of a fold is not among these columns.
+        if self.group.as_ref().is_none_or(|group| group.mode == Mode::Reduce) {
+            let lists = self.lists.iter().take(self.variables).skip(self.aggregated.unwrap_or(0));
+            lists.enumerate().for_each(|(level, list)| lineage.bind_variable(level, list, columns));
+        }
+        if lineage.is_list(&left, columns)? || lineage.is_list(&right, columns)? {
             return binary(operator, left.converted(&Type::list_of(Type::Auto)), right, span);
         }
         binary(operator, left, right, span)
