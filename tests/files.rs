@@ -360,13 +360,16 @@ mod changes {
     fn many_files_need_few_descriptors() {
         let folder = Folder::new();
         (0..600).for_each(|n| folder.write(&format!("in/{n}/a.csv"), "n\n2\n"));
-        let mut shell = std::process::Command::new("sh");
-        shell.args([
-            "-c",
-            r#"ulimit -n 40; exec "$0" run --threads 2 -e 'load "in" | sum n'"#,
-            env!("CARGO_BIN_EXE_mrflow"),
-        ]);
-        shell.current_dir(folder.path()).env("MRFLOW_HOME", folder.temporary());
-        assert_eq!(common::Run::of(&mut shell).printed(), "1200\n");
+        for script in ["load 'in' | sum n", "load 'in' as text | count"] {
+            let mut shell = std::process::Command::new("sh");
+            shell.args([
+                "-c",
+                r#"ulimit -n 40; exec "$0" run --threads 2 -e "$1""#,
+                env!("CARGO_BIN_EXE_mrflow"),
+                script,
+            ]);
+            shell.current_dir(folder.path()).env("MRFLOW_HOME", folder.temporary());
+            assert_eq!(common::Run::of(&mut shell).printed(), "1200\n");
+        }
     }
 }

@@ -464,7 +464,7 @@ mod scripts {
         for (store, expected) in [
             (r#""o.txt""#, "=a b\t-1.5\t[1]\nx;\"y\t\t[]\n"),
             (r#""o.tsv" as text with separator = "::", null = "?""#, "=a b::-1.5::[1]\nx;\"y::?::[]\n"),
-            (r#""o.tsv""#, "s\tn\tl\n=a b\t-1.5\t[1]\nx;\"y\t\t[]\n"),
+            (r#""o.tsv""#, "s\tn\tl\n'=a b\t-1.5\t[1]\nx;\"y\t\t[]\n"),
             (r#""o.csv""#, "s,n,l\n'=a b,-1.5,[1]\n\"x;\"\"y\",,[]\n"),
             (
                 r#""o.csv" with header = false, escape_formulas = false, bom = true"#,

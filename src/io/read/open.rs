@@ -113,7 +113,10 @@ fn open_files(found: Vec<Found>, location: &Location, thorough: bool) -> Result<
         return Err(Error::new(format!("an input cannot have more than {MAX_FIELDS} different fields"))
             .with_help("where keys are data, put them inside one field and use `entries`"));
     }
-    input.sources.iter_mut().for_each(|source| source.saves_all = format == Format::Json);
+    for source in &mut input.sources {
+        source.saves_all = format == Format::Json;
+        source.keeps_file_open = format == Format::Text;
+    }
     add_folder_fields(&mut input, &levels);
     Ok(input)
 }

@@ -7,7 +7,7 @@ mod zip;
 
 use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -22,6 +22,7 @@ use super::parquet::Footer;
 use super::pipe;
 use super::shape::{Learned, Shape};
 use super::storage::{self, Changed, Entry, EntryKind};
+use crate::data::lock;
 use crate::error::{Error, Place, Result};
 
 pub const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -41,6 +42,9 @@ pub struct Source {
     pub columns: Vec<Option<usize>>,
     /// Whether a pipe keeps all that is read from it.
     pub saves_all: bool,
+    /// Set where a file's top is read only just before its rows, so that one opening can serve both.
+    pub keeps_file_open: bool,
+    kept_file: Mutex<Option<storage::File>>,
     pub footer: Option<Footer>,
     pub learned: Learned,
 }
@@ -69,6 +73,8 @@ impl Source {
             first_origin,
             columns: Vec::new(),
             saves_all: true,
+            keeps_file_open: false,
+            kept_file: Mutex::default(),
             footer: None,
             learned: Learned::default(),
         }
@@ -126,7 +132,12 @@ impl Source {
     }
 
     pub fn open(&self) -> Result<storage::File> {
-        storage::File::open(&self.entry).map_err(|error| self.unreadable(error))
+        self.open_file().map_err(|error| self.unreadable(error))
+    }
+
+    fn open_file(&self) -> io::Result<storage::File> {
+        let kept = lock(&self.kept_file).take();
+        kept.map_or_else(|| storage::File::open(&self.entry), Ok)
     }
 
     /// The bytes as they are stored, or as they come out of their zip file.
@@ -137,7 +148,17 @@ impl Source {
                 member.clone().open()
             }
             None if self.is_pipe() => Ok(Box::new(pipe::open(&self.entry.path, self.saves_all)?)),
-            None => storage::stream(&self.entry),
+            None if self.entry.bytes == 0 && self.entry.remote.is_none() => {
+                storage::open_unsized(&self.entry)
+            }
+            None => {
+                let file = self.open_file()?;
+                let is_first_look = self.is_compressed.get().is_none();
+                if self.keeps_file_open && is_first_look {
+                    *lock(&self.kept_file) = Some(file.clone());
+                }
+                Ok(Box::new(file.range(0..self.entry.bytes)))
+            }
         }
     }
 
@@ -233,6 +254,6 @@ impl Source {
 
 pub fn not_text(encoding: &'static Encoding) -> Error {
     Error::new(format!("this is not {} text", encoding.name())).with_help(
-        "name the file's encoding, as in `with encoding = \"gbk\"`, \"windows-1252\" or \"utf-16le\"",
+        "if it is text, name the file's encoding, as in `with encoding = \"gbk\"`, \"windows-1252\" or \"utf-16le\"",
     )
 }

@@ -94,12 +94,9 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(path)
 }
 
-/// Opens a file to be read from front to back, as far as it went when it was found.
-pub fn stream(entry: &Entry) -> io::Result<Box<dyn Read + Send>> {
-    if entry.bytes == 0 && entry.remote.is_none() {
-        return Ok(Box::new(Unsized(fs::File::open(&entry.path)?)));
-    }
-    Ok(Box::new(File::open(entry)?.range(0..entry.bytes)))
+/// Opens a local file that was found with no bytes.
+pub fn open_unsized(entry: &Entry) -> io::Result<Box<dyn Read + Send>> {
+    Ok(Box::new(Unsized(fs::File::open(&entry.path)?)))
 }
 
 /// A file that claimed to be empty. Those that the system makes up as they are read, as in `/proc`,

@@ -120,6 +120,20 @@ impl Head {
                 return binary("a Hadoop SequenceFile", "turn it into text with `hadoop fs -text`");
             }
             [b'R', b'C', b'F', 1, ..] => return binary("a Hive RCFile", EXPORT),
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => return binary("a NumPy array", EXPORT),
+            [0x80, 2 | 3, b'c' | b'}' | b']' | b'(', ..] | [0x80, 4 | 5, 0x95, ..] => {
+                return binary("a Python pickle", EXPORT);
+            }
+            [0x89, b'H', b'D', b'F', ..] => return binary("an HDF5 file", EXPORT),
+            [_, _, _, _, _, _, _, _, b'D', b'U', b'C', b'K', ..] => {
+                return binary("a DuckDB database", EXPORT);
+            }
+            [b'X', b'\n', 0, 0, ..] | [b'R', b'D', b'X', _, b'\n', ..] => {
+                return binary("an R data file", EXPORT);
+            }
+            [b'$', b'F', b'L', b'2' | b'3', ..] => return binary("an SPSS file", EXPORT),
+            [113..=115, 1 | 2, 1, 0, ..] => return binary("a Stata file", EXPORT),
+            _ if bytes.starts_with(b"<stata_dta>") => return binary("a Stata file", EXPORT),
             [0x02, 0x21, 0x4c, 0x18, ..] => return binary("in the legacy format of LZ4", UNPACK),
             [0x89, b'L', b'Z', b'O', ..] => return binary("an LZO file", UNPACK),
             _ => {}

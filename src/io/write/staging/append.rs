@@ -160,8 +160,7 @@ fn apply(staging: &Path, output: &Path, moves: Vec<Move>) -> io::Result<()> {
     Ok(())
 }
 
-/// Takes back the moves of a run that did not finish them. A folder that was exchanged stays, since
-/// running the script again replaces it anyway.
+/// Takes back the moves of a run that did not finish them.
 pub fn undo(staging: &Path) -> io::Result<()> {
     let journal: Journal = match File::open(staging.join(JOURNAL)) {
         Ok(file) => serde_json::from_reader(io::BufReader::new(file))?,
@@ -174,8 +173,13 @@ pub fn undo(staging: &Path) -> io::Result<()> {
     let output = staging.with_file_name(&journal.output);
     for (index, (_, expected)) in journal.moves.iter().enumerate() {
         let Places { staged, destination, aside } = journal.places(staging, index);
-        if !exists(&staged) && receipt::receipt_of(&destination).is_ok_and(|found| found == *expected) {
-            fs::rename(&destination, staged)?;
+        if receipt::receipt_of(&destination).is_ok_and(|found| found == *expected) {
+            // After an exchange, the old folder lies where the new one was.
+            if !exists(&staged) {
+                fs::rename(&destination, staged)?;
+            } else if staged.is_dir() {
+                exchange(&staged, &destination)?;
+            }
         }
         if exists(&aside) && !exists(&destination) && exists(parent_of(&destination)) {
             fs::rename(aside, &destination)?;
@@ -206,18 +210,19 @@ mod tests {
         fs::write(path, text).unwrap();
     }
 
-    /// Appends two parts and a folder. A file is in the way of the folder, so it stops after the parts.
+    /// Adds two parts and replaces a folder. Then it stops, because a file is in the way of another folder.
     fn half_appended(parent: &Path) -> (PathBuf, PathBuf) {
         let (staging, output) = (parent.join("staging"), parent.join("out"));
-        for name in ["a", "b", "x/y/c", SUCCESS] {
+        for name in ["a", "b", "d/p", "x/y/c", SUCCESS] {
             write(staging.join("new").join(name), "new");
         }
-        for name in ["x", SUCCESS] {
+        for name in ["d/old", "x", SUCCESS] {
             write(output.join(name), "old");
         }
-        let step = |name: &str| Move { from: name.into(), to: name.into(), is_folder: name == "x/y" };
-        apply(&staging, &output, ["a", "b", "x/y", SUCCESS].map(step).into()).unwrap_err();
-        assert!(output.join("b").exists() && !output.join(SUCCESS).exists());
+        let step =
+            |name: &str| Move { from: name.into(), to: name.into(), is_folder: ["d", "x/y"].contains(&name) };
+        apply(&staging, &output, ["a", "b", "d", "x/y", SUCCESS].map(step).into()).unwrap_err();
+        assert!(output.join("d/p").exists() && !output.join(SUCCESS).exists());
         (staging, output)
     }
 
@@ -226,7 +231,8 @@ mod tests {
         let parent = tempfile::tempdir().unwrap();
         let (staging, output) = half_appended(parent.path());
         undo(&staging).unwrap();
-        assert_eq!(fs::read_dir(&output).unwrap().count(), 2);
+        assert_eq!(fs::read_dir(&output).unwrap().count(), 3);
+        assert!(output.join("d/old").exists() && !output.join("d/p").exists());
         assert_eq!(fs::read_to_string(output.join(SUCCESS)).unwrap(), "old");
         assert!(!is_unfinished(&staging));
     }
