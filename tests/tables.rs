@@ -403,6 +403,8 @@ fn stored_tables_load_back_whole() {
         }
     }
     let folder = Folder::new();
+    let script = "[{k: \"a\", `5`: 1}, {k: \"b\", `5`: 2}] | store \"o.csv\"\nload \"o.csv\" | sum `5`";
+    assert_eq!(folder.script(script, NO_FLAGS).printed(), "3\n");
     let script = r#"[{k: "A", n: 1}, {k: "B", n: 2}, {k: "Total", n: 3}] | set day = 1 | partition by each day
         | store "o" as csv
         load "o" | sum n"#;
@@ -432,6 +434,7 @@ fn short_rows_are_filled_on_request() {
         "has 2 cells",
         &["9 1", ANOTHER_CASE],
     );
+    csv("name,age\nAda Lee,3\nBob Ray\n").is_cured("load | count", "a note", &["1", "2"]);
     csv("1\n2,x\n3,y,z").gives_with("missing = null, header = false", "load", "1  /2 x /3 y z");
     let wide: Vec<_> = (0..3000).map(|column| format!("n{column}")).collect();
     csv(&format!("{}\n{}", wide.join(","), "1,2\n".repeat(1000))).gives_with(

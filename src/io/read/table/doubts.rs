@@ -91,10 +91,10 @@ impl<'a> Doubts<'a> {
         let footer = ending.footer.filter(|(start, _)| *start <= offset).map(|(_, records)| records);
         let has_others =
             ending.by_offset.keys().any(|&other| ending.footer.is_some_and(|(start, _)| other < start));
-        Some(self.extra_error(extra, text, footer.filter(|_| !has_others)))
+        Some(self.extra_error(extra, row, text, footer.filter(|_| !has_others)))
     }
 
-    fn extra_error(self, extra: Extra, text: &str, footer: Option<usize>) -> Error {
+    fn extra_error(self, extra: Extra, row: &Row, text: &str, footer: Option<usize>) -> Error {
         let what = match extra {
             Extra::Total => "a total of other rows",
             Extra::Note => "a note",
@@ -108,8 +108,10 @@ impl<'a> Doubts<'a> {
                   a number of rows at the end of every file"
                 .into(),
         };
+        let is_short = row.cells.len() < self.table.names.len() && !self.input.options.fills_missing;
+        let missing = if is_short { ", missing = null" } else { "" };
         Error::new(format!("this row seems to be {what}, not data: {}", quote(text)))
-            .with_help(format!("{cure}; if it is data, add `with all_rows = true`"))
+            .with_help(format!("{cure}; if it is data, add `with all_rows = true{missing}`"))
     }
 
     /// False once it is known that no row needs to be looked at for this.

@@ -3,7 +3,7 @@
 use super::Table;
 use crate::error::{Error, quote};
 
-const ESCAPE: &str = r#"if a quote within quotes is written \", as Spark does, add `with escape = "\\"`"#;
+pub const ESCAPE: &str = r#"if a quote within quotes is written \", as Spark does, add `with escape = "\\"`"#;
 
 impl Table {
     fn may_need_escape(&self, row: &str) -> bool {

@@ -6,6 +6,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Table;
 use super::cells::{Dialect, between_quotes, has_ambiguous_point, has_decimal_comma};
+use super::faults::ESCAPE;
 use super::kinds::{Kind, is_numeric_name};
 use super::labels::is_row_of_units;
 use super::notes::Opening;
@@ -117,9 +118,13 @@ impl Header<'_> {
             return Err(not_text(self.top.encoding));
         }
         if self.sample.has_stray_quote(self.row) {
-            return Err(Error::new("a quote in the header is not closed at the end of its cell").with_help(
-                "close it, or add `with separator = …` if the cells are cut in the wrong places",
-            ));
+            let cure = match self.row.cells.iter().any(|cell| cell.contains("\\\"")) {
+                true => ESCAPE,
+                false => "close it, or name the `separator` if the cells are cut in the wrong places",
+            };
+            return Err(
+                Error::new("a quote in the header is not closed at the end of its cell").with_help(cure)
+            );
         }
         if self.options.header.is_some() {
             return Ok(());

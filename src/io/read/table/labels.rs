@@ -108,24 +108,39 @@ impl Starts {
 
     /// A quick test of a cell, which passes those that start with such a word or end in `total`, and few others.
     #[inline(always)]
-    pub fn may_be_label(&self, bytes: &[u8], Range { mut start, mut end }: Range<usize>) -> bool {
+    pub fn may_be_label(&self, bytes: &[u8], cell: Range<usize>) -> bool {
         // Only some cells of a column may be in quotes, so this takes no branch on them.
-        let quotes =
-            usize::from((bytes[start] == b'"') & (end - start > 1) & (bytes[end.max(1) - 1] == b'"'));
-        (start, end) = (start + quotes, end - quotes);
-        // Spaces and stars come before the digits and letters.
-        while start < end && bytes[start] <= b'*' {
+        let quotes = usize::from(
+            (bytes[cell.start] == b'"') & (cell.len() > 1) & (bytes[cell.end.max(1) - 1] == b'"'),
+        );
+        let (mut start, mut end) = (cell.start + quotes, cell.end - quotes);
+        while start < end && is_padding(bytes[start]) {
             start += 1;
         }
-        while start < end && bytes[end - 1] <= b'*' {
+        while start < end && is_padding(bytes[end - 1]) {
             end -= 1;
         }
         let lengths = bytes[start..].first_chunk().map_or(0, |first| self.0[Self::index(*first)]);
         let ends_word =
             |length: usize| lengths >> length & 1 == 1 && !bytes[start + length].is_ascii_alphanumeric();
         let last = bytes[..end].last_chunk().map_or(0, |last| u32::from_le_bytes(*last) | 0x2020_2020);
-        last == u32::from_le_bytes(*b"otal") || lengths != 0 && (3..=(end - start).min(31)).any(ends_word)
+        last == u32::from_le_bytes(*b"otal")
+            || lengths != 0 && (3..=(cell.end - start).min(31)).any(ends_word)
     }
+}
+
+/// True for quotes, stars, and the bytes of every kind of space that is trimmed from a cell.
+#[inline(always)]
+pub fn is_padding(byte: u8) -> bool {
+    const PADDING: [bool; 256] = {
+        let (mut padding, mut byte) = ([false; 256], 0);
+        while byte < 256 {
+            padding[byte] = byte <= b'*' as usize || matches!(byte, 0xc2 | 0xa0 | 0xe2 | 0x80 | 0x87 | 0xaf);
+            byte += 1;
+        }
+        padding
+    };
+    PADDING[usize::from(byte)]
 }
 
 /// As numbers and dates have, and no label or note.

@@ -273,7 +273,7 @@ impl Judge<'_> {
             let is_phrase = row.cell(self.first_column()).contains(' ');
             let is_short = row.cells.len() < self.table.names.len() && !self.options.fills_missing;
             if self.may_be_note(row) {
-                let is_note = is_apart && !has_such_data || is_short && is_phrase && self.is_lone(row);
+                let is_note = !has_such_data && (is_apart || is_short && is_phrase && self.is_lone(row));
                 if is_note || has_data && self.is_marked(row) {
                     extra.get_or_insert(Extra::Note);
                 }

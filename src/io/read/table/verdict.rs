@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use memchr::memchr_iter;
 
-use super::labels::{MIN_SENTENCE_BYTES, Starts, has_digits_at_ends};
+use super::labels::{MIN_SENTENCE_BYTES, Starts, has_digits_at_ends, is_padding};
 use super::rows::Row;
 use super::{Table, TableParser};
 use crate::error::Error;
@@ -91,7 +91,7 @@ impl TableParser<'_> {
     #[inline(always)]
     pub(super) fn may_be_extra(&self, line: Line, labels: &Starts) -> bool {
         let (bytes, Table { dialect, label_columns, .. }) = (line.text.as_bytes(), self.table);
-        let is_filler = |byte: &u8| *byte == dialect.separator || matches!(byte, b'"' | b' ');
+        let is_filler = |byte: &u8| *byte == dialect.separator || is_padding(*byte);
         let is_empty = |range: Range<usize>| bytes[range].iter().all(is_filler);
         let may_be_label = |&column: &usize| labels.may_be_label(bytes, line.cell(column));
         let first = line.cell(label_columns[0]);
