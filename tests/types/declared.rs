@@ -31,6 +31,14 @@ fn load_converts_in_every_format() {
 }
 
 #[test]
+fn text_is_not_rewritten_as_a_number() {
+    let folder = Folder::new();
+    folder.write("in.csv", "Item Code;price\n1.100;1.250,5\n1,10;2,5\n");
+    let script = r#"load "in.csv" with decimal = ",", thousands = ".", types = {item_code: text}"#;
+    assert_eq!(printed(&folder, script), "1.100\t1250.5\n1,10\t2.5\n");
+}
+
+#[test]
 fn store_writes_the_declared_types() {
     let folder = folder();
     let store = |name: &str| {

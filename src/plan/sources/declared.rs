@@ -1,13 +1,14 @@
 //! `with types = {zip: text, fare: float}`, which `load` and `store` take for every format.
 
-use crate::data::Type;
+use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
+use crate::io::Setting;
 use crate::plan::binder::Binder;
 use crate::plan::rows::Rows;
 use crate::plan::{Action, Field, Step};
 use crate::syntax::tree::{self, ExprKind, Name};
 
-/// The option's name. It is applied here, so the readers and writers never see it.
+/// The option's name. It is applied here, and not by the readers and writers.
 pub const TYPES: &str = "types";
 
 impl Binder<'_> {
@@ -49,6 +50,17 @@ impl Binder<'_> {
         let index = rows.loosely(&name.text).filter(|&index| rows.fields()[index].is_visible());
         index.ok_or_else(|| rows.unknown(name, std::iter::empty()))
     }
+}
+
+/// The option as the readers take it: the names of the fields that are declared `text`. A cell such as
+/// `1,10` in one of those must not be rewritten as a number.
+pub fn text_fields(location: &tree::Location) -> Result<Option<Setting>> {
+    let Some((_, types)) = location.options.iter().find(|(name, _)| name.text == TYPES) else {
+        return Ok(None);
+    };
+    let texts = declarations(types)?.into_iter().filter(|(_, of)| *of == Type::Text);
+    let value = Value::list(texts.map(|(name, _)| Value::text(&name.text)));
+    Ok(Some(Setting { name: TYPES.into(), value, span: types.span }))
 }
 
 fn declarations(types: &tree::Expr) -> Result<Vec<(&Name, Type)>> {

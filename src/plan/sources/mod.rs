@@ -122,7 +122,8 @@ impl Binder<'_> {
     }
 
     fn load(&mut self, load: &tree::Load) -> Result<Rows> {
-        let location = self.location(&load.location)?;
+        let mut location = self.location(&load.location)?;
+        location.options.extend(declared::text_fields(&load.location)?);
         self.planner.may_load(&location)?;
         let promised = |path: &str| self.planner.promised.iter().any(|stored| may_read(path, stored));
         if paths(&location.path).any(promised) {
