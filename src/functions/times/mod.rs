@@ -143,7 +143,6 @@ fn has_no_zone(name: &str) -> Error {
 
 /// Finds a wrong format or zone before the run, where `try` cannot hide it. Each argument comes with its
 /// type, and with its value if that is known.
-
 pub fn check_time_arguments(name: &str, arguments: &[(&Type, Option<&Value>)]) -> Result<()> {
     let text = |index: usize| arguments.get(index).and_then(|(_, value)| value.as_ref()?.as_text());
     let (format, zone) = match (name, arguments.len()) {
