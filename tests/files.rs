@@ -74,6 +74,7 @@ fn what_other_programs_leave_is_left_out_unless_it_is_named() {
     for path in ["'in'", "'in/*'", "'in/**/*'"] {
         assert_eq!(found(&folder, path), data.join(", "), "{path}");
     }
+    assert_eq!(found(&folder, "'in/*.bak'"), "in/a.log.bak");
     assert_eq!(found(&folder, "'in/a.log*'"), "in/a.log");
     assert_eq!(found(&folder, "'in/*.tmp'"), "in/events.1700000000.tmp, in/kind=a.tmp/p");
     assert_eq!(found(&folder, "'in/b.log._COPYING_'"), "in/b.log._COPYING_");

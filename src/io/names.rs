@@ -33,6 +33,11 @@ pub fn is_left_out(name: &str, is_folder: bool) -> bool {
     is_hidden || if is_folder { is_left_out_folder(name) } else { is_left_out_file(name) }
 }
 
+/// Whether a step of a pattern, such as `_*` or `*.bak`, asks for names that are left out otherwise.
+pub fn asks_for_left_out(step: &str) -> bool {
+    is_left_out(step, false) || ADDED_ENDINGS.iter().any(|ending| step.to_ascii_lowercase().ends_with(ending))
+}
+
 /// As [`is_left_out`], for a file's path within a folder, written with `/`.
 pub fn is_left_out_path(path: &str) -> bool {
     let mut steps = path.rsplit('/');

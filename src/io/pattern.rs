@@ -5,7 +5,7 @@
 
 use glob::Pattern;
 
-use super::names::{is_left_out, is_left_out_path};
+use super::names::{asks_for_left_out, is_left_out, is_left_out_path};
 use crate::error::{Error, Result, quote};
 
 pub fn is_pattern(text: &str) -> bool {
@@ -42,11 +42,10 @@ impl Step {
 
     /// Keeps the items that match. `describe` gives an item's name, and whether it is a folder.
     pub fn select<T>(&self, items: &mut Vec<T>, describe: impl Fn(&T) -> (&str, bool)) {
-        // A step such as `_*` or `*.tmp` asks for what `load` would leave out.
-        let asks_for_left_out = !is_pattern(&self.text) || is_left_out(&self.text, false);
+        let takes_all = !is_pattern(&self.text) || asks_for_left_out(&self.text);
         items.retain(|item| {
             let (name, is_folder) = describe(item);
-            asks_for_left_out || !is_left_out(name, is_folder)
+            takes_all || !is_left_out(name, is_folder)
         });
         let is_named = |item: &T| self.as_name.matches(describe(item).0);
         let pattern = match &self.as_choice {

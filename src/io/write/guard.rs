@@ -189,7 +189,7 @@ pub fn check_replaceable(target: &Target, real: &Path, new: Option<&Path>) -> Re
         StoreMode::Append if existing.is_file() => Err(not_a_folder(target)),
         StoreMode::Append => {
             let new_part =
-                new.zip(new_files()?.first()).map(|(new, part)| format!("{}/{}", new.display(), part.path));
+                new.zip(new_files()?.first()).map(|(new, part)| part.path_in(&new.to_string_lossy()));
             contents::check_fits(target, &real.to_string_lossy(), &files(real)?, new_part.as_deref())
         }
         StoreMode::Replace => {

@@ -30,6 +30,15 @@ impl DataFile {
         self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
     }
 
+    /// Its whole path, given the output's real path or address.
+    pub fn path_in(&self, root: &str) -> String {
+        if remote::is_remote(root) {
+            format!("{root}/{}", self.path)
+        } else {
+            Path::new(root).join(&self.path).to_string_lossy().into()
+        }
+    }
+
     /// The folders on the way to it, such as `year=2024` and `year=2024/month=5`.
     fn folders(&self) -> impl Iterator<Item = &str> {
         self.path.match_indices('/').map(|(end, _)| &self.path[..end])
@@ -150,7 +159,7 @@ pub fn check_fits(target: &Target, root: &str, old: &[DataFile], new_part: Optio
         }
     }
     let Some(last) = last_with_rows(old) else { return Ok(()) };
-    let existing = open_part(target, &format!("{root}/{}", last.path))?;
+    let existing = open_part(target, &last.path_in(root))?;
     check_format(target, last, existing.format)?;
     match (target.format, new_part) {
         (Format::Csv | Format::Tsv, _) => check_columns(target, last, &existing),
@@ -287,6 +296,6 @@ impl Target {
                 (real.to_string_lossy().into(), local_files(&real).map_err(|error| self.failure(error))?)
             }
         };
-        last_with_rows(&files).map(|last| open_part(self, &format!("{root}/{}", last.path))).transpose()
+        last_with_rows(&files).map(|last| open_part(self, &last.path_in(&root))).transpose()
     }
 }
