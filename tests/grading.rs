@@ -188,7 +188,6 @@ fn a_sandbox_refuses_what_is_outside() {
             "load 'sub/../../verdict'",
             "load 'absent/../../verdict'",
             "load '*/../../verdict'",
-            "load '.*/verdict'",
             "load '**/../verdict'",
             "load ['in.txt', '../verdict']",
             "load concat('.', './verdict')",
@@ -205,6 +204,9 @@ fn a_sandbox_refuses_what_is_outside() {
         ],
     );
     assert!(!folder.path().join("made.txt").exists());
+    // No pattern matches `..`.
+    let dots = grade(&folder, &["load '.*/verdict'"], "--sandbox case");
+    assert!(dots[0]["problems"].to_string().contains("no file matches"), "{dots:?}");
     let inside =
         ["load '.'", "load '**/*.txt'", "load 'sub/../in.txt'", "['x'] | store 'new/out'; load 'new'"];
     assert_eq!(
