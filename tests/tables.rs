@@ -389,6 +389,7 @@ fn stored_tables_load_back_whole() {
         r#"[{k: null, n: "kg"}, {k: "a", n: "1"}, {k: "b", n: "2"}]"#,
         r#"[{k: "1.100", n: "2,40"}, {k: "25", n: "3,50"}]"#,
         r#"[{k: " a ", n: "b\u{a0}"}, {k: "\"Lee, Ann\"", n: "\"5\"\" nail\""}]"#,
+        r#"[{c1: "c2", `2015`: 2016}, {c1: "c3", `2015`: 2017}]"#,
         r##"[{`#tag`: "#a", `2015`: 1}, {`#tag`: "#b", `2015`: 2}]"##,
     ] {
         for (stored, loaded) in [
@@ -409,6 +410,12 @@ fn stored_tables_load_back_whole() {
         | store "o" as csv
         load "o" | sum n"#;
     assert_eq!(folder.script(script, NO_FLAGS).printed(), "6\n");
+
+    // A copy is a file like any other, and a file without a header still has none.
+    fs::copy(folder.path().join("o/day=1/part-m-00000.csv"), folder.path().join("copy.csv")).unwrap();
+    assert!(folder.script("load \"copy.csv\" | sum n", NO_FLAGS).complaint().contains("a total"));
+    let script = "load \"o\" | store \"bare.csv\" with header = false\nload \"bare.csv\"";
+    assert!(folder.script(script, NO_FLAGS).complaint().contains("looks like data"));
 }
 
 #[test]

@@ -112,7 +112,8 @@ pub enum Piece {
 impl Input {
     /// Finds the files and reads their headers. With `thorough`, JSON is scanned for all its keys.
     pub fn open(location: &Location, thorough: bool) -> Result<Self> {
-        open::open(location, thorough).map_err(|error| error.at(location.span))
+        let input = open::open(location, thorough).and_then(|input| input.check_headers().map(|()| input));
+        input.map_err(|error| error.at(location.span))
     }
 
     /// The splits in row order. Threads take turns calling `next`, so it does as little as it can.

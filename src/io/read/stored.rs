@@ -8,6 +8,8 @@ use hashbrown::HashMap;
 use super::Input;
 use super::storage::real_path;
 use crate::data::lock;
+use crate::error::Result;
+use crate::io::Format;
 use crate::io::write::receipt::{Author, author};
 
 #[derive(Debug, Default)]
@@ -22,6 +24,22 @@ impl Input {
     /// The files of an input share these answers, which the first of them keeps.
     pub(super) fn outputs(&self) -> &Outputs {
         &self.sources[0].learned.outputs
+    }
+
+    /// Refuses a table whose header is in doubt, unless it is mrflow's own.
+    pub(super) fn check_headers(&self) -> Result<()> {
+        if !matches!(self.format, Format::Csv | Format::Tsv) {
+            return Ok(());
+        }
+        for (file, source) in self.sources.iter().enumerate() {
+            let table = source.shape(self.format, &self.options)?.table.as_ref();
+            if let Some(error) = table.and_then(|table| table.header_doubt.as_ref())
+                && !self.is_own_output(file)
+            {
+                return Err(error.clone());
+            }
+        }
+        Ok(())
     }
 
     /// This looks at the disk, so it is asked only about a file with a doubtful row.

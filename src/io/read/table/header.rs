@@ -85,9 +85,7 @@ impl Header<'_> {
         if self.row.cells.len() > MAX_FIELDS {
             return Err(Error::new(format!("a file cannot have more than {MAX_FIELDS} columns")));
         }
-        if has_header {
-            self.check()?;
-        }
+        let header_doubt = if has_header { self.check()? } else { None };
         let names = self.names()?;
         // A separator at the end of each row makes no column.
         let has_one_more = |row: &Row| row.cells.len() == names.len() + 1 && row.reach() <= names.len();
@@ -102,6 +100,7 @@ impl Header<'_> {
             dialect,
             widest,
             has_header,
+            header_doubt,
             has_empty_text: dialect.quotes && !self.has_needless_quotes(),
             label_columns: label_columns(&kinds, self.top.ended),
             kinds,
@@ -112,8 +111,8 @@ impl Header<'_> {
         })
     }
 
-    /// Refuses a first row that may be no header.
-    fn check(&self) -> Result<()> {
+    /// Refuses a first row that may be no header. Gives the [`Table::header_doubt`].
+    fn check(&self) -> Result<Option<Error>> {
         if blocks::first_invalid(&self.top.rest()[self.row.range.clone()], self.top.encoding).is_some() {
             return Err(not_text(self.top.encoding));
         }
@@ -127,7 +126,7 @@ impl Header<'_> {
             );
         }
         if self.options.header.is_some() {
-            return Ok(());
+            return Ok(None);
         }
         let (opening, first) = (Opening::new(&self.sample.rows), self.sample.first);
         if self.options.skip.is_none()
@@ -142,17 +141,20 @@ impl Header<'_> {
                     self.as_header()
                 )));
         }
-        if opening.is_like_data(first) {
-            let skip = if first > 0 { format!("skip = {}, ", self.line() - 1) } else { String::new() };
-            return Err(Error::new("the first row of the table looks like data, not like a header").with_help(
-                format!(
-                    "if it is data, add `with {skip}header = false` to get the fields c1, c2 and so on, or name \
-                     them with the option `columns`; if it is the header, add `with {}`",
-                    self.as_header()
-                ),
-            ));
+        if !opening.is_like_data(first) {
+            return Ok(None);
         }
-        Ok(())
+        let skip = if first > 0 { format!("skip = {}, ", self.line() - 1) } else { String::new() };
+        let error = Error::new("the first row of the table looks like data, not like a header").with_help(format!(
+            "if it is data, add `with {skip}header = false` to get the fields c1, c2 and so on, or name them \
+             with the option `columns`; if it is the header, add `with {}`",
+            self.as_header()
+        ));
+        // A file that `store` wrote without a header shows that by its numbers and dates.
+        if self.row.filled().any(|column| is_numeric_name(self.row.cell(column))) {
+            return Err(error);
+        }
+        Ok(Some(error.in_data(self.top.source.place(self.line()))))
     }
 
     /// The options that take this row as the header, and fit it to the rows below.

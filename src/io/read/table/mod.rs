@@ -38,6 +38,9 @@ pub struct Table {
     /// The most cells in a row. Those past the names must be empty.
     widest: usize,
     has_header: bool,
+    /// The error for a header that looks like data, yet could be the fields of a script, such as `c1` or `2015`.
+    /// It stands unless mrflow stored the file.
+    pub header_doubt: Option<Error>,
     /// Whether `""` is empty text. Programs that quote every cell write it for null.
     has_empty_text: bool,
     /// What most cells of each column hold.
