@@ -557,6 +557,8 @@ fn totals_and_notes_are_the_same_at_every_split_size() {
         "Average",
         "Note: x",
         "* new",
+        "1) a late note",
+        "Total: 3",
         "© 2024",
         "not known",
         "2024-01-05",

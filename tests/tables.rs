@@ -167,6 +167,7 @@ fn ordinary_headers_are_taken() {
         "zip,phone\nK1A 0B1,555-0100\n10001,5550101\n",
         "size,weight\nlarge,heavy\n1,2\n",
         "name, age\nAda, 3\nBob, 4\n",
+        "ICD10,name\nA01,typhoid\nB05,measles\n",
         "Q1,Q2\n1,2\n3,4\n",
     ] {
         csv(table).gives("load | count", "2");
@@ -192,6 +193,8 @@ fn a_row_of_data_is_never_the_header() {
         "10.0.0.1,GET\n10.0.0.2,PUT\n10.0.0.3,GET\n",
         "Readings\n\n1,2\n3,4\n5,6\n",
         "7\n8\n9\n",
+        "AB-123,Oslo\nCD-4,Rome\nEF-56,Lima\n",
+        "1.5 kg,oak\n5 kg,elm\n7 kg,ash\n",
         "rent,2000\nfood,350\nfuel,90\n",
         "ann,1999\nbob,2300\ncy,900\n",
         "Oslo,1900,2050\nRome,150,300\nLima,20,30\n",
@@ -206,6 +209,7 @@ fn a_row_of_data_is_never_the_header() {
 fn two_possible_headers_are_refused() {
     let doubt = "the header could be this row";
     csv("name,,\nAda,Oslo,NO\nBob,Rome,IT\nCy,Lima,PE\n").is_cured("load | count", doubt, &["2", "3"]);
+    csv("#tag\nrust,ann\ngo,bob\n").refusal("load | count", doubt);
     csv("name,\nAda,Oslo\nBob,Rome\n").is_cured("load | count", doubt, &["1", "2"]);
     csv("Who,,What,\na,b,c,d\nx,y,1,2\n").is_cured("load | count", doubt, &["1", "2"]);
     csv("Sales, 2024\nitem,n\nfig,1\npear,2\n").is_cured("load | count", doubt, &["2", "3"]);
@@ -263,6 +267,11 @@ fn totals_and_notes_below_a_table_are_refused() {
         "\"Notes: the first,\nand the second\",,\n",
         "All of these were counted by hand in May,,\n",
         "(3 rows)\n",
+        "*provisional,,\n",
+        "1) provisional,,\n",
+        "(a) Provisional Figures,,\n",
+        "End of report,,\n",
+        "Total: 3,,\n",
         "\nLast updated,2024-01-05,\nChecked by,Ann,\n",
         ",,\n,,\nData from database: Forests,,\nLast Updated: 01/05/2024,,\n",
         "**Total**,,60.4\n",

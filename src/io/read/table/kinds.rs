@@ -16,7 +16,7 @@ pub enum Kind {
     Missing,
     /// In any spelling, such as `1,5`, `$89` or `12%`.
     Number,
-    /// A date, a time or a code, with `9` for each run of digits: `9-9-9`, `9:9`, `user9`.
+    /// A date, a time or a code, with `9` for each number: `9-9-9`, `9:9`, `user9`.
     Pattern(String),
     Bool,
     /// Of a web page, or for e-mail.
@@ -75,15 +75,20 @@ impl Kind {
     }
 }
 
-/// The words of a date change from row to row, so where there are several numbers each word is `a`.
+/// The capitals of a code change from row to row, so each is `A`. So do the words of a date, so where there
+/// are several numbers each word is `a`.
 fn pattern(text: &str) -> String {
-    let numbers = text.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty()).count();
-    let class = |letter: char| match letter {
-        '0'..='9' => '9',
-        _ if numbers > 1 && letter.is_alphabetic() => 'a',
-        _ => letter,
-    };
-    let mut classes: Vec<_> = text.chars().map(class).collect();
+    let mut pattern = String::new();
+    for letter in text.chars() {
+        let is_in_number = pattern.ends_with('9') && matches!(letter, '0'..='9' | '.' | ',');
+        if !is_in_number {
+            pattern.push(if letter.is_ascii_digit() { '9' } else { letter });
+        }
+    }
+    if pattern.matches('9').count() == 1 {
+        return pattern.replace(char::is_uppercase, "A");
+    }
+    let mut classes: Vec<_> = pattern.replace(char::is_alphabetic, "a").chars().collect();
     classes.dedup();
     classes.into_iter().collect()
 }

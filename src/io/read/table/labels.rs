@@ -83,7 +83,7 @@ pub enum Label {
 }
 
 /// No shorter text counts as a sentence.
-pub const MIN_SENTENCE_BYTES: usize = 16;
+pub const MIN_SENTENCE_BYTES: usize = 12;
 
 /// A hash table from the first three bytes of the words above, in either case, to a bit for each one's length.
 pub struct Starts(Box<[u32; 1 << 12]>);
@@ -187,18 +187,24 @@ pub fn starts_with_note_word(cell: &str) -> bool {
     words(cell).next().is_some_and(|first| cell.starts_with(first) && is_among(first, NOTES))
 }
 
-/// Such as `Source: census`, `* provisional` or `© 2024`.
+/// Such as `Source: census`, `Total: 3 rows`, `*provisional`, `(a) estimated` or `© 2024`.
 pub fn is_marked_as_note(cell: &str) -> bool {
-    let has_colon = cell.split_once([':', '：']).is_some_and(|(before, _)| words(before).count() <= 3);
+    let has_colon = cell.split_once([':', '：']).is_some_and(|(before, _)| {
+        words(before).count() <= 3 && (starts_with_note_word(cell) || label(before) == Some(Label::Total))
+    });
+    let is_reference = |mark: &str| mark.len() <= 4 && mark.ends_with([')', ']']);
+    let has_reference =
+        cell.len() >= MIN_SENTENCE_BYTES && cell.split_once(' ').is_some_and(|(mark, _)| is_reference(mark));
     let has_sign = cell.starts_with(['*', '†', '©']) || cell.starts_with("# ");
-    starts_with_note_word(cell) && has_colon || has_sign && cell.contains(' ') && words(cell).next().is_some()
+    has_colon || has_reference || has_sign && words(cell).any(|word| word.len() > 2)
 }
 
-/// Four words or more, most of them in small letters. A name or a title has more capitals.
+/// Four words or more, or three with a capital first. Most are in small letters, unlike those of a title.
 pub fn is_sentence(cell: &str) -> bool {
     let later = || cell.split(' ').skip(1).filter(|word| word.starts_with(char::is_alphabetic));
     let small = later().filter(|word| word.starts_with(char::is_lowercase)).count();
-    cell.len() >= MIN_SENTENCE_BYTES && cell.split(' ').count() >= 4 && 2 * small > later().count()
+    let least_words = if cell.starts_with(char::is_uppercase) { 3 } else { 4 };
+    cell.len() >= MIN_SENTENCE_BYTES && cell.split(' ').count() >= least_words && 2 * small > later().count()
 }
 
 /// Such as `(people)`, `%`, `°C` or `m/s`.

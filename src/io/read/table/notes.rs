@@ -173,7 +173,9 @@ impl<'a> Opening<'a> {
     fn is_remark(&self, row: usize) -> bool {
         let (first, cells) = (self.rows[row].cell(0), self.rows[row].cells.len());
         first.starts_with('#')
-            && (first.contains(':') || first.matches(' ').count() > 2 || cells == 1 && self.width > 1)
+            && (first.contains(':')
+                || first.matches(' ').count() > 2
+                || first.contains(' ') && cells == 1 && self.width > 1)
     }
 
     /// Such as `Sales, 2024`, above rows that have no spaces after their separators.
