@@ -205,7 +205,7 @@ mod stand_in {
         let check = |complaint: String, wanted: &str| assert!(complaint.contains(wanted), "{complaint}");
 
         check(complaint(&mut with_task("rm -f in.txt")), "a worker cannot read the input: there is no file");
-        check(complaint(&mut with_task("echo c >>in.txt")), "on a worker, the files of \"in.txt\" differ");
+        check(complaint(&mut with_task("echo c >in.txt")), "in.txt: it was changed, replaced or removed");
         check(complaint(&mut with_task("echo no libc >&2; exit 9")), "a task ended with status 9. no libc");
         let other_version =
             r"printf '\373\377\377\377\377\377\377\377\1\0\0\0\0\0\0\0x' | $mrflow task; exit 1";
