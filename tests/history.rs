@@ -97,7 +97,7 @@ fn no_data_is_kept_even_where_an_error_quotes_it() {
         "map nome",
     ];
     let scripts = stages.iter().map(|stage| format!("load 'in.csv' | {stage}"));
-    let others = ["load 'short.csv'", "load 'twice.csv'", "load 'bad.jsonl'"].map(String::from);
+    let others = ["load 'short.csv'", "load 'twice.csv' | map nome", "load 'bad.jsonl'"].map(String::from);
     for script in scripts.chain(others) {
         folder.run(&["run", "-e", &script]).complaint();
     }

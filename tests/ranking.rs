@@ -26,10 +26,11 @@ fn run(folder: &Folder, stages: &str) -> Run {
 }
 
 /// Each way to find the largest `x`.
-const LARGEST: [&str; 12] = [
+const LARGEST: [&str; 13] = [
     "max x",
     "reduce max_by(x, x)",
     "top 1 by x | map x",
+    "top 1 by [x, id] | map x",
     "sort by x desc | take 1 | map x",
     "emit 0, x | reduce values.max() | drop key",
     "reduce xs = collect({v: x}) | map xs.fold((a, b) => if a.v >= b.v then a else b).v",
@@ -68,6 +69,8 @@ fn every_way_of_ranking_refuses_the_same_columns() {
         (&["$1250", "$89", "free"], "$1250"),
         (&["2024-01-05", "2024-02-01", "NULL"], "NULL"),
         (&["15/01/2024"], "15/01/2024"),
+        (&["5", "100", "absent", "absent", "sick"], "absent"),
+        (&["$10", "$5", "Free", "Free", "Free"], "$10"),
     ] {
         let folder = table(cells);
         for stages in LARGEST {
@@ -102,6 +105,7 @@ fn rows_that_the_script_leaves_out_do_not_count() {
         ("where x != 'N/A' and x > id | count", "2\n"),
         ("try where x > id | count", "2\n"),
         ("map try(x > '9')", "false\n\ntrue\n"),
+        ("map try(greatest(x, id) > least(x, id))", "true\n\ntrue\n"),
         ("try reduce max(x), sum(x)", "12\t17\n"),
         ("max try(number(x))", "12\n"),
     ] {
@@ -146,6 +150,34 @@ fn the_order_holds_against_a_constant() {
 }
 
 #[test]
+fn a_constant_in_another_form_than_the_column_is_named() {
+    let (numbers, times) = (table(&["5", "100"]), table(&["2024-03-01 07:00"]));
+    for (folder, stages, constant) in [
+        (&numbers, "where x < '1OO'", "1OO"),
+        (&numbers, "where x > '$50'", "$50"),
+        (&numbers, "reduce fold(x, '', (a, b) => greatest(a, b))", ""),
+        (&times, "where x >= '2024'", "2024"),
+        (&times, "where x >= '2024/03/01'", "2024/03/01"),
+        (&times, "where x >= 'March' | take 1", "March"),
+    ] {
+        assert!(
+            run(folder, stages).complaint().contains(&format!("the constant \"{constant}\"")),
+            "{stages}"
+        );
+    }
+}
+
+#[test]
+fn numbers_that_became_text_on_the_way_are_refused() {
+    let folder = table(&["5", "100", "7.5"]);
+    for stages in ["max x ?? '0'", "sort by replace(x, ',', '')", "top 1 by trim(x)", "where trim(x) > '9'"] {
+        assert!(run(&folder, stages).complaint().contains("rank by `number("), "{stages}");
+    }
+    assert_eq!(run(&folder, "max text(trim(x))").printed(), "7.5\n");
+    assert_eq!(run(&table(&["b", "a", "c", "7"]), "max x ?? ''").printed(), "c\n");
+}
+
+#[test]
 fn every_cure_ranks_the_column_rightly() {
     // Each column is in ascending order. Of two cures, the number says which one fits.
     for (cells, choice) in [
@@ -161,6 +193,10 @@ fn every_cure_ranks_the_column_rightly() {
         (&["5%", "12.5%", "100%"], 0),
         (&["9 kg", "12kg", "100 kg"], 0),
         (&["9", "n/a"], 0),
+        (&["900", "1.2K", "3.4M"], 0),
+        (&["500+", "1000+"], 0),
+        (&["$89/mo", "$125/mo"], 0),
+        (&["Dec-23", "Jan-24"], 0),
         (&["2024-01-05", "N/A"], 0),
         (&["2024/01/05", "N/A"], 0),
         (&["09/12/2023", "15/01/2024", "03/02/2024"], 0),

@@ -72,6 +72,10 @@ impl Type {
         match (self, other) {
             _ if self == other => Some(self.clone()),
             (Self::Null, known) | (known, Self::Null) => Some(known.clone()),
+            // The items of `[]` have no type, so those of the `auto` stay `auto`.
+            (Self::Auto, Self::List(item)) | (Self::List(item), Self::Auto) => {
+                Self::Auto.common(item).map(Self::list_of)
+            }
             (Self::Auto, known) | (known, Self::Auto) => Some(known.clone()),
             (Self::Number, Self::Float) | (Self::Float, Self::Number) => Some(Self::Float),
             (Self::Date, Self::DateTime) | (Self::DateTime, Self::Date) => Some(Self::DateTime),

@@ -17,7 +17,7 @@ impl Run<'_> {
 
     pub(super) fn add_censuses(&self, censuses: &Censuses) {
         for (ranking, census) in censuses {
-            lock(&self.tallies.censuses).entry(*ranking).or_default().merge(census);
+            lock(&self.tallies.censuses).entry(ranking.clone()).or_default().merge(census);
         }
     }
 
@@ -25,7 +25,7 @@ impl Run<'_> {
     pub(crate) fn judge_censuses(&self) -> Result<()> {
         let censuses = std::mem::take(&mut *lock(&self.tallies.censuses));
         for (ranking, census) in censuses {
-            if let Some(fault) = census.fault(ranking.allows_words) {
+            if let Some(fault) = census.fault(&ranking.purpose) {
                 return Err(self.placed(fault.error.at(ranking.span), fault.origin));
             }
         }

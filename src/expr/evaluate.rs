@@ -120,7 +120,7 @@ impl<'a> Frame<'a> {
                 failures::record(&caught, self.rows)
             }
             Operation::Raise => failures::raise(&self.evaluate(&operands[0], faults), self.rows, faults),
-            Operation::CheckOrder(check) => self.check_order(*check, operands, faults),
+            Operation::CheckOrder(check) => self.check_order(check, operands, faults),
             Operation::Lambda(lambda, _) => lambdas::apply(*lambda, expr, self, faults),
             _ => {
                 let columns: Vec<_> = operands.iter().map(|operand| self.evaluate(operand, faults)).collect();
@@ -133,7 +133,7 @@ impl<'a> Frame<'a> {
         }
     }
 
-    fn check_order(&self, check: OrderCheck, operands: &[Expr], faults: &mut Faults) -> Column {
+    fn check_order(&self, check: &OrderCheck, operands: &[Expr], faults: &mut Faults) -> Column {
         let mut columns: Vec<_> = operands.iter().map(|operand| self.evaluate(operand, faults)).collect();
         let last = operands.len() - 1;
         match (check, self.censuses) {
@@ -141,8 +141,11 @@ impl<'a> Frame<'a> {
                 let origins =
                     operands[last].origin().map_or(Column::NULL, |origin| self.field(origin, faults));
                 let mut censuses = censuses.borrow_mut();
-                let census = censuses.entry(ranking).or_default();
+                let census = censuses.entry(ranking.clone()).or_default();
                 order_check::count(census, &operands[last], &columns[last], self.rows, &origins);
+            }
+            (OrderCheck::Constant, _) => {
+                order_check::judge_against_constant(operands, &columns[0], self.rows, faults)
             }
             _ => order_check::judge_rows(operands, &columns, self.rows, faults),
         }

@@ -30,7 +30,7 @@ impl Expr {
     pub fn fails_itself(&self) -> bool {
         match &self.operation {
             Operation::Call(function) => function.can_fail,
-            Operation::CheckOrder(check) => *check == OrderCheck::Row,
+            Operation::CheckOrder(check) => !matches!(check, OrderCheck::Column(_)),
             Operation::Convert => !matches!(
                 (&self.operands[0].of, &self.of),
                 (_, Type::Text | Type::Auto) | (Type::Number, Type::Float)

@@ -6,29 +6,29 @@ use serde::{Deserialize, Serialize};
 
 use super::lambdas::Items;
 use super::{Expr, Operation};
-use crate::data::{Column, Fault, Faults, Type};
+use crate::data::{Column, Fault, Faults, Type, Value};
 use crate::error::Span;
-use crate::functions::ranking::{Census, Spelling};
+use crate::functions::ranking::{Census, Purpose, Spelling, against_constant};
 use crate::syntax::name_as_written;
 
 /// What an [`Operation::CheckOrder`] judges. Either way it gives its first operand unchanged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum OrderCheck {
     /// Its last operand, in all rows together. The verdict comes when the last row has passed.
     Column(Ranking),
-    /// All its operands, in each row by itself. That is for a comparison with a constant, which says
-    /// what the column must hold, and for `try`, which needs to know the rows that fail.
+    /// Its first operand against the second, a constant that says what each cell must be.
+    Constant,
+    /// All its operands, in each row by itself. That is for `try`, which needs to know the rows that fail.
     Row,
 }
 
 /// One place where a script ranks values. The two sides of a comparison share it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Ranking {
     pub span: Span,
     /// Tells apart the calls of a `fn`, which have the same span.
     pub number: usize,
-    /// Whether this is an ascending sort, in which a word comes after all numbers.
-    pub allows_words: bool,
+    pub purpose: Purpose,
 }
 
 /// The cells that each ranking has seen.
@@ -74,20 +74,23 @@ pub(super) fn count(census: &mut Census, operand: &Expr, column: &Column, rows: 
     }
 }
 
+/// Notes a fault for each row whose cell cannot be ranked against the constant.
+pub(super) fn judge_against_constant(operands: &[Expr], cells: &Column, rows: usize, faults: &mut Faults) {
+    let constant = operands[1].as_constant().map(Value::to_string).unwrap_or_default();
+    let expected = Some(Spelling::of(&constant)).filter(|spelling| spelling.ranks_by_value());
+    for row in (0..rows).filter(|&row| !cells.is_null(row)) {
+        // Nearly every cell is written as the constant is.
+        if expected.is_none() || cells.text(row).map(Spelling::of) != expected {
+            let error = against_constant(&cells.value(row).to_string(), &constant, &subject(&operands[0]));
+            faults.extend(error.map(|error| Fault::new(row, error)));
+        }
+    }
+}
+
 /// Notes a fault for each row whose own values cannot be ranked against each other.
 pub(super) fn judge_rows(operands: &[Expr], columns: &[Column], rows: usize, faults: &mut Faults) {
-    // The usual case is a column of cells that are written as the constant beside them is.
-    let expected = match columns {
-        [_, Column::Constant(constant)] => {
-            constant.as_text().map(Spelling::of).filter(|spelling| !spelling.misleads())
-        }
-        _ => None,
-    };
     let subjects: Vec<_> = operands.iter().map(subject).collect();
     for row in 0..rows {
-        if expected.is_some() && columns[0].text(row).map(Spelling::of) == expected {
-            continue;
-        }
         let (mut census, mut cells) = (Census::default(), 0);
         for ((operand, column), subject) in operands.iter().zip(columns).zip(&subjects) {
             let value = column.value(row);
@@ -95,14 +98,12 @@ pub(super) fn judge_rows(operands: &[Expr], columns: &[Column], rows: usize, fau
                 (Type::List(_), Some(items)) => items,
                 _ => std::slice::from_ref(&value),
             };
-            // The cure is to convert the column, even where the constant is the cell at fault.
-            let subject = if operand.as_constant().is_some() { &subjects[0] } else { subject };
             items.iter().for_each(|item| census.add(item, subject));
             cells += items.iter().filter(|item| !item.is_null()).count();
         }
         // A value that is alone in its row is ranked against nothing.
         if cells > 1 {
-            faults.extend(census.fault(false).map(|fault| Fault { row, ..fault }));
+            faults.extend(census.fault(&Purpose::Comparison).map(|fault| Fault { row, ..fault }));
         }
     }
 }

@@ -51,10 +51,10 @@ fn find_keys<'a>(
     input: &'a Node,
     level: usize,
     lineage: &mut Lineage<'a>,
-    found: &mut Vec<(Ancestor, String, Span)>,
+    found: &mut Vec<(Vec<Ancestor>, String, Span)>,
 ) {
     match (&expr.operation, &expr.operands[..]) {
-        // `try(r.a)` says that the key may be absent. A branch's `Try` comes with a `Failure` of the same operand.
+        // `try(r.a)` says that the key may be absent.
         (Operation::Try, _) => {}
         (Operation::Lambda(lambda, _), [list, body, start @ ..]) => {
             for operand in [list].into_iter().chain(start) {
@@ -70,8 +70,8 @@ fn find_keys<'a>(
             if let (Operation::Index, [record, index]) = (operation, operands)
                 && record.of == Type::Auto
                 && let Some(key) = index.as_constant().and_then(Value::as_text)
-                && let Some(records) = lineage.only_ancestor(record, Columns::Of(input))
-                && records.may_hold_json()
+                && let Some(records) = lineage.copied_ancestors(record, Columns::Of(input))
+                && records.iter().all(Ancestor::may_hold_json)
                 && !found.iter().any(|(other, other_key, _)| *other == records && other_key == key)
             {
                 found.push((records, key.into(), index.span));
@@ -81,9 +81,9 @@ fn find_keys<'a>(
 }
 
 /// Reads the input until a record has the key, which is nearly always the first.
-fn check_key(records: &Ancestor, key: &str) -> Result<()> {
+fn check_key(sources: &[Ancestor], key: &str) -> Result<()> {
     let mut others = BTreeSet::new();
-    let is_absent = records.read_ahead(u64::MAX, &mut |value| {
+    let mut look_for_key = |value: &Value| {
         let Value::Record(fields) = value else { return ControlFlow::Continue(()) };
         let room = MAX_LISTED_KEYS.saturating_sub(others.len());
         others.extend(fields.iter().take(room).map(|(name, _)| name.clone()));
@@ -92,11 +92,15 @@ fn check_key(records: &Ancestor, key: &str) -> Result<()> {
         } else {
             ControlFlow::Continue(())
         }
-    })?;
-    // Where there is no record at all, nothing shows that the key is misspelt.
-    if !is_absent || others.is_empty() {
-        return Ok(());
+    };
+    for records in sources {
+        let is_absent = records.read_ahead(u64::MAX, &mut look_for_key)?;
+        if !is_absent {
+            return Ok(());
+        }
     }
+    // Where there is no record at all, nothing shows that the key is misspelt.
+    let (Some(records), false) = (sources.first(), others.is_empty()) else { return Ok(()) };
     let guess = match nearest(key, others.iter().map(|other: &Arc<str>| &**other)) {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!(

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Spelling, cures};
-use crate::data::{Column, Fault, Value};
+use crate::data::order::Reading;
+use crate::data::{Column, Fault, Number, Value};
 
 /// The result is the same in whatever order cells are added and censuses are merged.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,8 +17,8 @@ pub struct Census {
 struct Count {
     spelling: Spelling,
     cells: u64,
-    /// Whether these cells have more than one text.
-    is_varied: bool,
+    /// Some of the different values, up to [`MAX_DISTINCT`]. Only their number counts.
+    distinct: Vec<String>,
     example: Example,
 }
 
@@ -29,6 +30,22 @@ struct Example {
     /// The expression that gave it, as a script would write it.
     subject: String,
 }
+
+/// What the cells of a column are ranked for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Purpose {
+    /// To find which is larger.
+    Comparison,
+    /// A stray word comes after all numbers here, and so outranks none.
+    AscendingSort,
+    /// They are compared with this constant, which is a word.
+    AgainstWord(String),
+    /// They were `auto`s, and a function such as `replace` has made text of them.
+    AsText,
+}
+
+/// So many different words are too many to be markers of missing values.
+const MAX_DISTINCT: usize = 8;
 
 /// The origin of a cell that comes from no loaded row.
 const NO_ORIGIN: i64 = i64::MAX;
@@ -43,17 +60,31 @@ impl Census {
         };
         match column {
             // The usual column holds only numbers, and their digits are read for the ranking anyway.
-            Column::Text(texts) if texts.numbers().is_some() => {
+            Column::Text(texts) if let Some(numbers) = texts.numbers() => {
                 let known = || (0..rows).filter(|&row| !texts.slices[row].is_null());
-                let earliest = known().map(origin).min();
-                let candidates = known().filter(|&row| Some(origin(row)) == earliest);
-                if let Some((origin, text)) = earliest.zip(candidates.filter_map(|row| texts.get(row)).min())
-                {
-                    self.add_cells(Spelling::Number, known().count() as u64, origin, text, subject);
+                let Some(earliest) = known().map(origin).min() else { return };
+                let text =
+                    known().filter(|&row| origin(row) == earliest).filter_map(|row| texts.get(row)).min();
+                let count = self.add_cells(
+                    Spelling::Number,
+                    known().count() as u64,
+                    earliest,
+                    text.unwrap_or_default(),
+                    subject,
+                );
+                let mut seen = Vec::new();
+                for mantissa in known().map(|row| numbers.mantissas[row]) {
+                    if count.distinct.len() == MAX_DISTINCT {
+                        break;
+                    }
+                    if !seen.contains(&mantissa) {
+                        seen.push(mantissa);
+                        count.add_distinct(&Number::scaled(mantissa, numbers.scale).to_string());
+                    }
                 }
             }
             _ => (0..rows).for_each(|row| match column.text(row) {
-                Some(text) => self.add_cells(Spelling::of(text), 1, origin(row), text, subject),
+                Some(text) => self.add_text(text, origin(row), subject),
                 None => self.add_other(&column.value(row), origin(row), subject),
             }),
         }
@@ -62,75 +93,121 @@ impl Census {
     /// Adds one cell that comes from no loaded row.
     pub fn add(&mut self, value: &Value, subject: &str) {
         match value.as_text() {
-            Some(text) => self.add_cells(Spelling::of(text), 1, NO_ORIGIN, text, subject),
+            Some(text) => self.add_text(text, NO_ORIGIN, subject),
             None => self.add_other(value, NO_ORIGIN, subject),
+        }
+    }
+
+    #[inline]
+    fn add_text(&mut self, text: &str, origin: i64, subject: &str) {
+        let count = self.add_cells(Spelling::of(text), 1, origin, text, subject);
+        if count.distinct.len() < MAX_DISTINCT {
+            match Reading::of(text) {
+                Reading::Number(number) => count.add_distinct(&number.to_string()),
+                _ => count.add_distinct(text),
+            }
         }
     }
 
     /// A bool, list or record from JSON counts as a word.
     fn add_other(&mut self, value: &Value, origin: i64, subject: &str) {
         if !value.is_null() {
-            self.add_cells(Spelling::Word, 1, origin, &value.to_string(), subject);
+            let text = value.to_string();
+            self.add_cells(Spelling::Word, 1, origin, &text, subject).add_distinct(&text);
         }
     }
 
+    /// Counts cells of one spelling, of which `text` is an example.
     #[inline]
-    fn add_cells(&mut self, spelling: Spelling, cells: u64, origin: i64, text: &str, subject: &str) {
+    fn add_cells(
+        &mut self,
+        spelling: Spelling,
+        cells: u64,
+        origin: i64,
+        text: &str,
+        subject: &str,
+    ) -> &mut Count {
         let example = || Example { origin, text: text.into(), subject: subject.into() };
-        let Some(count) = self.counts.iter_mut().find(|count| count.spelling == spelling) else {
-            return self.counts.push(Count { spelling, cells, is_varied: false, example: example() });
+        let count = match self.counts.iter().position(|count| count.spelling == spelling) {
+            Some(index) => &mut self.counts[index],
+            None => {
+                self.counts.push_mut(Count { spelling, cells: 0, distinct: Vec::new(), example: example() })
+            }
         };
-        let known = &count.example;
         count.cells += cells;
-        count.is_varied = count.is_varied || known.text != text;
-        if (origin, text, subject) < (known.origin, &known.text, &known.subject) {
+        if (origin, text, subject) < (count.example.origin, &count.example.text, &count.example.subject) {
             count.example = example();
         }
+        count
     }
 
     pub fn merge(&mut self, other: &Self) {
-        for Count { spelling, cells, is_varied, example } in &other.counts {
-            self.add_cells(*spelling, *cells, example.origin, &example.text, &example.subject);
-            for count in self.counts.iter_mut().filter(|count| count.spelling == *spelling) {
-                count.is_varied |= is_varied;
-            }
+        for Count { spelling, cells, distinct, example } in &other.counts {
+            let count = self.add_cells(*spelling, *cells, example.origin, &example.text, &example.subject);
+            distinct.iter().for_each(|text| count.add_distinct(text));
         }
     }
 
-    fn cells(&self, is_wanted: impl Fn(Spelling) -> bool) -> u64 {
-        self.counts.iter().filter(|count| is_wanted(count.spelling)).map(|count| count.cells).sum()
+    fn of(&self, spelling: Spelling) -> Option<&Count> {
+        self.counts.iter().find(|count| count.spelling == spelling)
     }
 
-    /// Whether this is a column of text, in which anything may occur. Markers have no say in it.
+    /// Whether words are the majority by this measure. Markers have no say, and numbers win a tie.
+    fn words_lead(&self, measure: fn(&Count) -> u64) -> bool {
+        let total = |is_wanted: fn(Spelling) -> bool| {
+            self.counts.iter().filter(|count| is_wanted(count.spelling)).map(measure).sum::<u64>()
+        };
+        let words = self.of(Spelling::Word).map_or(0, measure);
+        let (values, misleading) = (total(Spelling::ranks_by_value), total(Spelling::misleads));
+        (values == 0 || words > values) && words >= values + misleading
+    }
+
+    /// Whether this is a column of text, in which anything may occur.
     fn is_text(&self) -> bool {
-        let words = self.cells(|spelling| spelling == Spelling::Word);
-        let (values, misleading) = (self.cells(Spelling::ranks_by_value), self.cells(Spelling::misleads));
-        // One word that stands among numbers again and again, such as `pending`, is a marker of its own.
-        let has_varied_words =
-            self.counts.iter().any(|count| count.spelling == Spelling::Word && count.is_varied);
-        if values > 0 && !has_varied_words {
-            return false;
-        }
-        words > values && words >= values + misleading || values + misleading == 0
+        // A few words that stand among numbers again and again, such as `absent`, are markers of their own.
+        let has_many_words =
+            self.of(Spelling::Word).is_some_and(|words| words.distinct.len() == MAX_DISTINCT);
+        self.words_lead(|count| count.cells)
+            && (has_many_words || self.words_lead(|count| count.distinct.len() as u64))
     }
 
-    /// The reason to refuse this column, if there is one. With `allows_words`, a stray word is no reason:
-    /// an ascending sort puts it after all numbers, where it outranks none.
-    pub fn fault(&self, allows_words: bool) -> Option<Fault> {
+    /// The reason to refuse this column, if there is one.
+    pub fn fault(&self, purpose: &Purpose) -> Option<Fault> {
         if self.is_text() {
             return None;
         }
         let values = self.counts.iter().filter(|count| count.spelling.ranks_by_value());
-        let usual = values.max_by_key(|count| (count.cells, count.spelling)).map(|count| count.spelling);
-        let is_allowed = |spelling| Some(spelling) == usual || spelling == Spelling::Word && allows_words;
-        let Count { spelling, example, .. } = self
-            .counts
-            .iter()
-            .filter(|count| !is_allowed(count.spelling))
-            .min_by_key(|count| count.spelling)?;
-        let error = cures::explain(&example.text, *spelling, usual, &example.subject);
-        let origin = if example.origin == NO_ORIGIN { None } else { Some(example.origin) };
-        Some(Fault { row: 0, error, origin })
+        let usual = values.max_by_key(|count| (count.cells, count.spelling));
+        let is_allowed = |count: &Count| match count.spelling {
+            Spelling::Word => matches!(purpose, Purpose::AscendingSort | Purpose::AsText),
+            spelling => usual.is_some_and(|usual| usual.spelling == spelling),
+        };
+        let stray = self.counts.iter().filter(|count| !is_allowed(count)).min_by_key(|count| count.spelling);
+        let (Example { origin, .. }, error) = match (stray, purpose) {
+            (Some(Count { spelling, example, .. }), _) => {
+                let marker = self.of(Spelling::Marker).map(|marker| marker.example.text.as_str());
+                let usual = usual.map(|usual| usual.spelling);
+                (example, cures::explain(&example.text, *spelling, usual, marker, &example.subject))
+            }
+            (None, Purpose::AgainstWord(word)) => {
+                let example = &usual?.example;
+                (example, cures::wrong_constant(&example.text, word, &example.subject))
+            }
+            (None, Purpose::AsText) => {
+                let example = &self.of(Spelling::Number)?.example;
+                (example, cures::number_as_text(&example.text, &example.subject))
+            }
+            (None, _) => return None,
+        };
+        Some(Fault { row: 0, error, origin: if *origin == NO_ORIGIN { None } else { Some(*origin) } })
+    }
+}
+
+impl Count {
+    fn add_distinct(&mut self, text: &str) {
+        if self.distinct.len() < MAX_DISTINCT && !self.distinct.iter().any(|known| known == text) {
+            self.distinct.push(text.into());
+        }
     }
 }
 
@@ -140,7 +217,7 @@ mod tests {
 
     #[test]
     fn the_verdict_is_the_same_however_the_cells_are_split() {
-        let cells = ["5", "12", "N/A", "x", "y", "$5", "2024-03-05", "5/3/2024", "09:05"];
+        let cells = ["5", "5.0", "12", "N/A", "x", "y", "$5", "2024-03-05", "5/3/2024", "09:05"];
         let (mut random, mut refusals) = (fastrand::Rng::with_seed(11), 0);
         for _ in 0..2000 {
             let mut column: Vec<_> =
@@ -155,7 +232,7 @@ mod tests {
                 part.add_column(&Column::from_values(split.to_vec()), split.len(), &Column::NULL, "x");
                 merged.merge(&part);
             }
-            let verdict = |census: &Census| census.fault(false).map(|fault| fault.error);
+            let verdict = |census: &Census| census.fault(&Purpose::Comparison).map(|fault| fault.error);
             assert_eq!(verdict(&merged), verdict(&whole), "{column:?}");
             refusals += usize::from(verdict(&whole).is_some());
         }

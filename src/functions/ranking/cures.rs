@@ -7,9 +7,15 @@ use super::spelling::{DIGITS, MONTH};
 use crate::data::{Number, NumberError};
 use crate::error::{Error, quote};
 
-/// `text` is the cell at fault, `usual` how the column's other cells are written, and `subject` the
-/// expression that was ranked.
-pub(super) fn explain(text: &str, spelling: Spelling, usual: Option<Spelling>, subject: &str) -> Error {
+/// `text` is the cell at fault, `usual` how the column's other cells are written, `marker` a marker of missing
+/// values that it also has, and `subject` the expression that was ranked.
+pub(super) fn explain(
+    text: &str,
+    spelling: Spelling,
+    usual: Option<Spelling>,
+    marker: Option<&str>,
+    subject: &str,
+) -> Error {
     let (cell, text) = (quote(text), text.trim_ascii());
     let (problem, cure) = match spelling {
         Spelling::Amount | Spelling::AmountWithComma => (
@@ -40,9 +46,66 @@ pub(super) fn explain(text: &str, spelling: Spelling, usual: Option<Spelling>, s
             (format!("{cell} is not {one}, but it is ranked among {many}"), cure)
         }
     };
+    match marker.filter(|_| spelling.misleads()).map(quote) {
+        Some(marker) => refusal(
+            problem,
+            &format!(
+                "{cure}\nalso leave out {marker}: with `where`, or load a CSV or TSV file `with null = {marker}`"
+            ),
+            subject,
+        ),
+        None => refusal(problem, &cure, subject),
+    }
+}
+
+fn refusal(problem: String, cure: &str, subject: &str) -> Error {
     Error::new(problem)
         .within(format_args!("`{subject}`"))
         .with_help(format!("{cure}\nif the order of text is meant, rank by `text({subject})`"))
+}
+
+/// The error for a cell that cannot be ranked against a constant number, date or amount, if it cannot.
+pub fn against_constant(text: &str, constant: &str, subject: &str) -> Option<Error> {
+    let (spelling, expected) = (Spelling::of(text), Spelling::of(constant));
+    if spelling.misleads() {
+        let error = explain(text, spelling, None, None, subject);
+        let help = error.help.clone().unwrap_or_default();
+        let example = if matches!(spelling, Spelling::OtherDate | Spelling::OtherClock) {
+            "`time(\"2024-03-01 08:00\")`"
+        } else {
+            "`100`"
+        };
+        Some(error.with_help(format!(
+            "{help}\nafter a conversion, write the constant in its type, such as {example}"
+        )))
+    } else if spelling == expected || expected.misleads() && !spelling.ranks_by_value() {
+        None
+    } else if spelling.ranks_by_value() {
+        Some(wrong_constant(text, constant, subject))
+    } else {
+        Some(explain(text, spelling, Some(expected), None, subject))
+    }
+}
+
+pub(super) fn wrong_constant(text: &str, constant: &str, subject: &str) -> Error {
+    let problem = format!(
+        "{} is compared with the constant {}, which is written in another way",
+        quote(text),
+        quote(constant)
+    );
+    refusal(
+        problem,
+        &format!("write the constant as the cells are written, such as {}", quote(text)),
+        subject,
+    )
+}
+
+pub(super) fn number_as_text(text: &str, subject: &str) -> Error {
+    refusal(
+        format!("{} would be ranked as text, since this expression gives text", quote(text)),
+        &format!("rank by `number({subject})`"),
+        subject,
+    )
 }
 
 /// An expression that is null for a cell which does not start so.
@@ -64,11 +127,23 @@ fn amount_cure(text: &str, subject: &str) -> String {
         let negative = format!("-number(replace({subject}, \"-\", \"\"))");
         return format!("rank by `if ends_with({subject}, \"-\") then {negative} else number({subject})`");
     }
+    if pattern(DIGITS).find_iter(text).count() > 1 {
+        return format!(
+            "make one number of its parts, and rank by that; `extract_all({subject}, /\\d+/)` gives the parts"
+        );
+    }
     let digits = pattern(DIGITS).find(text).map_or(text, |found| found.as_str());
     let signs = [("(", "-"), (")", ""), ("−", "-"), ("–", "-")];
     let mut changes: Vec<_> = signs.into_iter().filter(|(sign, _)| text.contains(sign)).collect();
-    let units = text.splitn(2, digits).map(|unit| unit.trim_matches(['(', ')', '−', '–', '-', '+', ' ']));
-    changes.extend(units.filter(|unit| !unit.is_empty()).map(|unit| (unit, "")));
+    let (before, after) = text.split_once(digits).unwrap_or_default();
+    for unit in [before.trim_matches(['(', '−', '–', '-', '+', ' ']), after.trim_matches([')', ' '])] {
+        match unit {
+            "" => {}
+            // These are no units but sizes, and a column that has one has the others too.
+            "k" | "K" | "M" | "B" => changes.extend([("k", "e3"), ("K", "e3"), ("M", "e6"), ("B", "e9")]),
+            _ => changes.push((unit, "")),
+        }
+    }
 
     let replace = |inner: &str, (old, new): &(&str, &str)| format!("replace({inner}, {old:?}, {new:?})");
     let bare = changes.iter().fold(subject.to_owned(), |inner, change| replace(&inner, change));
@@ -128,6 +203,13 @@ fn time_cure(text: &str, subject: &str) -> String {
     let is_month = |part: &str| part.parse::<u8>().is_ok_and(|month| month <= 12);
     let (day_first, month_first) = (reader(&["%d", "%m"]), reader(&["%m", "%d"]));
     match parts[..] {
+        [part] if part.len() == 2 && text.starts_with(char::is_alphabetic) && !format.contains("%M") => {
+            format!(
+                "if the number is a year, rank by {}; if it is a day, by {}",
+                reader(&[]),
+                reader(&["%d"])
+            )
+        }
         _ if format.contains("%b") || format.contains("%B") => format!("rank by {}", reader(&["%d"])),
         [first, second, _] if is_month(first) && is_month(second) => {
             format!("if the day comes first, rank by {day_first}; if the month does, by {month_first}")

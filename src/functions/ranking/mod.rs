@@ -7,5 +7,6 @@ mod census;
 mod cures;
 mod spelling;
 
-pub use census::Census;
+pub use census::{Census, Purpose};
+pub use cures::against_constant;
 pub use spelling::Spelling;

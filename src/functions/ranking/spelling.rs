@@ -84,7 +84,7 @@ pub(super) const DIGITS: &str = concat!(
 const CURRENCY: &str = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|kr\.?)";
 
 /// The units that may follow digits with no space. Any other letters there make a code, such as the seat `12C`.
-const UNIT: &str = "(?:[%‰]|°[CF]?|[kKMBGT]|bn|[kKMGT]i?[Bb]|[mk]?g|[mck]?m[²³]?|[nµum]?s|min|h|hrs?|d|lbs?|oz|ft|in|mi\
+const UNIT: &str = "(?:[%‰]|°[CF]?|bn|[kKMGT]i?[Bb]|[mk]?g|[mck]?m[²³]?|[nµum]?s|min|h|hrs?|d|lbs?|oz|ft|in|mi\
     |mph|km/h|m?[lL]|[kM]?Wh?|[kMG]?Hz|px|元|円|원|万|亿)";
 
 /// The patterns, of which the first that matches decides.
@@ -96,6 +96,8 @@ static PATTERNS: LazyLock<(Vec<Spelling>, RegexSet)> = LazyLock::new(|| {
     let (space, sign) = (r"[ \x{a0}\x{202f}]", "[-+−–]?");
     let patterns = [
         (Spelling::IsoTime, "[0-9]{4}-[0-9]{2}(?:-[0-9]{2}T[0-9]{2})?".into()),
+        // A decade and a telephone number are no amounts.
+        (Spelling::Word, r"[0-9]{3}0s|\+[0-9]+(?: [0-9]+)+".into()),
         (Spelling::PaddedDate, format!("[0-9]{{4}}[/.][01][0-9][/.][0-3][0-9](?:[ T]{padded_clock})?")),
         (Spelling::PaddedClock, padded_clock.into()),
         (
@@ -121,9 +123,13 @@ static PATTERNS: LazyLock<(Vec<Spelling>, RegexSet)> = LazyLock::new(|| {
         (
             Spelling::Amount,
             format!(
-                r"[(<>~≤≥]?{sign}(?:{CURRENCY}{space}?{sign})?{DIGITS}(?:{space}?(?:{CURRENCY}|{UNIT})|{space}[^ 0-9]+)?[-)]?"
+                r"[(<>~≤≥]?{sign}(?:{CURRENCY}{space}?{sign})?{DIGITS}(?:{space}?(?:{CURRENCY}|{UNIT})|{space}[^ 0-9A-Z][^ 0-9]*)?(?:/[a-z]+|[-+)])?"
             ),
         ),
+        // `1.2M`, but not the code `84406B`.
+        (Spelling::Amount, format!(r"{CURRENCY}?[0-9]{{1,3}}(?:\.[0-9]+)?[kKMBGT]\+?")),
+        // `1h 30m` and `5'11"`.
+        (Spelling::Amount, format!(r#"(?:[0-9]+ ?(?:{UNIT}|['"]) ?){{2,}}"#)),
         // A number with an exponent that is too large for an exact number.
         (Spelling::Amount, r"-?[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{2,3}".into()),
     ];
@@ -186,7 +192,7 @@ mod tests {
             (PaddedClock, "09:05|23:59:59.5"),
             (
                 Amount,
-                "$89|-$5|US$ 5|89 €|(12.50)|−5|5%|12 kg|12kg|1.2M|36 months|1 250|1'250.50|1.234.567|<0.1|1e99",
+                "$89|-$5|US$ 5|89 €|(12.50)|−5|5%|12 kg|12kg|1.2M|36 months|1 250|1'250.50|1.234.567|<0.1|1e99|500+|$9/mo|1h 30m|5'9\"",
             ),
             (AmountWithComma, "1,5|1,250|$1,250.50|1.250,50 €|1,00,000"),
             (
@@ -202,7 +208,7 @@ mod tests {
             (Marker, "N/A|NaN|\\N|-|..|—||#DIV/0!|null|0000-00-00"),
             (
                 Word,
-                "x|May|12C|K1A 0B1|555-0100|1.2.10|10.100.200.5|192.168.100.101|user_12|10 Main St|1,2,3|中",
+                "x|May|12C|K1A 0B1|555-0100|1.2.10|10.100.200.5|192.168.100.101|user_12|10 Main St|1,2,3|中|84406B|1990s|12 Broadway|+33 612 345 678",
             ),
         ] {
             for text in texts.split('|') {

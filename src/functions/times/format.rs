@@ -19,6 +19,11 @@ pub const FORMAT_HELP: &str = "in a format, %Y is the year, %m the month, %b its
 /// Stands in the place of what is read here, in both the format and the text that `jiff` gets.
 const GAP: &str = "\u{1f}";
 
+/// Whether no letter touches this part of a text.
+fn stands_alone(text: &str, part: Range<usize>) -> bool {
+    !text[..part.start].ends_with(char::is_alphabetic) && !text[part.end..].starts_with(char::is_alphabetic)
+}
+
 pub struct Format<'a> {
     text: &'a str,
     /// The letter of each directive such as `%Y` or `%:z`, and where the directive is.
@@ -40,6 +45,18 @@ impl<'a> Format<'a> {
             let Some(length) = text.as_bytes()[start + 1..].iter().position(is_last) else { break };
             end = start + length + 2;
             directives.push((text.as_bytes()[end - 1], start..end));
+        }
+        // In `%Y-MM-dd`, the letters of another language's format would be printed as they are.
+        let is_plain = |start: usize| !directives.iter().any(|(_, place)| place.contains(&start));
+        let is_written = |letters: &&str| {
+            text.match_indices(*letters)
+                .any(|(start, _)| is_plain(start) && stands_alone(text, start..start + letters.len()))
+        };
+        if let Some(letters) =
+            ["yyyy", "YYYY", "MM", "dd", "DD", "HH", "mm", "ss"].into_iter().find(is_written)
+        {
+            return Err(Error::new(format!("`{letters}` means nothing in the time format {}", quote(text)))
+                .with_help(FORMAT_HELP));
         }
         Ok(Self { text, directives })
     }

@@ -57,7 +57,7 @@ fn check_extension(path: &str) -> Result<()> {
     Err(Error::new(format!("mrflow cannot write .{extension} files")).with_help(format!(
         "for one file, use .csv, .tsv, .txt, .jsonl, .json or .parquet, with .gz or .zst to compress, as in \
          `store {:?}`; for a folder of this name, end the path with `/`: `store {:?}`",
-        format!("{stem}.csv"),
+        if Format::of_name(stem).0.is_some() { format!("{stem}.gz") } else { format!("{stem}.csv") },
         format!("{path}/")
     )))
 }

@@ -63,7 +63,7 @@ pub struct Seen {
     /// A time too far from 1970 to count its nanoseconds in 64 bits.
     has_far_time: bool,
     has_letter_t: bool,
-    /// Bit `n % 128` is set by a number like `n.9` in the first, and like `n.10` in the second.
+    /// Bit `n` is set by `n.1` or `n.9` in the first, and by `n.10` in the second.
     version_marks: [u128; 2],
     /// A fraction such as `.05` or `.00`, which no version has.
     has_cents: bool,
@@ -126,8 +126,8 @@ impl Seen {
             match number.fraction.as_bytes() {
                 _ if is_json => {}
                 [b'0', _, ..] => self.has_cents = true,
-                [_] => self.version_marks[0] |= 1 << (whole % 128),
-                [_, b'0'] => self.version_marks[1] |= 1 << (whole % 128),
+                b"1" | b"9" if whole < 128 => self.version_marks[0] |= 1 << whole,
+                b"10" if whole < 128 => self.version_marks[1] |= 1 << whole,
                 _ => {}
             }
         } else {

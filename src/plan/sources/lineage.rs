@@ -107,10 +107,9 @@ impl<'a> Lineage<'a> {
         self.variables.truncate(level);
     }
 
-    /// The one loaded field that a value is a copy of, if there is just one.
-    pub fn only_ancestor(&mut self, value: &Expr, columns: Columns<'a>) -> Option<Ancestor> {
-        let [ancestor] = self.of_value(value, columns)?.try_into().ok()?;
-        Some(ancestor).filter(Ancestor::is_copied)
+    /// The loaded fields that a value is a copy of, if it can be nothing else. A `union` gives several.
+    pub fn copied_ancestors(&mut self, value: &Expr, columns: Columns<'a>) -> Option<Vec<Ancestor>> {
+        self.of_value(value, columns).filter(|ancestors| ancestors.iter().all(Ancestor::is_copied))
     }
 
     fn of_column(&mut self, node: &'a Node, column: usize) -> Ancestors {

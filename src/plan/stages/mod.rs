@@ -166,9 +166,10 @@ impl Values<'_, '_> {
 
     /// Binds what follows `per`, which needs no names.
     fn keys(&mut self, items: &[Item]) -> Result<Vec<Output>> {
-        items
-            .iter()
-            .map(|item| Ok(Output { role: Role::Hidden, ..Output::new("per", self.key(&item.value)?) }))
-            .collect()
+        let key = |item: &Item| {
+            let value = if item.name.is_some() { self.value(&item.value)? } else { self.key(&item.value)? };
+            Ok(Output { role: Role::Hidden, ..Output::new("per", value) })
+        };
+        items.iter().map(key).collect()
     }
 }

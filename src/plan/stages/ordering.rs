@@ -4,6 +4,7 @@ use super::grouping::values_of;
 use crate::data::{Type, Value};
 use crate::error::Result;
 use crate::expr::{Expr, Operation};
+use crate::functions::ranking::Purpose;
 use crate::plan::binder::Binder;
 use crate::plan::rows::Rows;
 use crate::plan::{Action, Limit, Sort, SortKey, Step};
@@ -13,7 +14,8 @@ impl Binder<'_> {
     pub(super) fn sort(&mut self, rows: Rows, keys: &[tree::SortKey]) -> Result<Rows> {
         let key = |key: &tree::SortKey| {
             let value = self.on(&rows, None).key(&key.value)?;
-            Ok(SortKey { value: self.ranked(value, !key.descending), descending: key.descending })
+            let purpose = if key.descending { Purpose::Comparison } else { Purpose::AscendingSort };
+            Ok(SortKey { value: self.ranked(value, purpose), descending: key.descending })
         };
         let keys = keys.iter().map(key).collect::<Result<_>>()?;
         Ok(self.across(rows, Action::Sort(Sort { keys, limit: None })))
@@ -45,7 +47,7 @@ impl Binder<'_> {
             Expr::new(Operation::Compare(Operator::NotEqual), vec![value.clone(), null], Type::Bool, by.span);
         let fields = rows.fields().to_vec();
         let rows = self.then(rows, Action::Step(Step::Filter(is_known)), fields);
-        keys.push(SortKey { value: self.ranked(value, false), descending: true });
+        keys.push(SortKey { value: self.ranked(value, Purpose::Comparison), descending: true });
         Ok(self.across(rows, Action::Sort(Sort { keys, limit: Some(limit) })))
     }
 

@@ -6,24 +6,58 @@ use super::{Mode, Values};
 use crate::data::Type;
 use crate::error::Span;
 use crate::expr::{Expr, Lambda, Operation, OrderCheck, Ranking};
-use crate::functions::ranking::Spelling;
+use crate::functions::ranking::{Purpose, Spelling};
 use crate::plan::binder::Binder;
+use crate::plan::weight::size;
 use crate::plan::{Call, Method};
 use crate::syntax::tree::Operator;
 
 impl Binder<'_> {
-    fn new_ranking(&mut self, span: Span, allows_words: bool) -> Ranking {
-        Ranking { span, number: self.fresh(), allows_words }
+    fn column_check(&mut self, span: Span, purpose: Purpose) -> OrderCheck {
+        OrderCheck::Column(Ranking { span, number: self.fresh(), purpose })
     }
 
-    /// A sort key or the argument of `max`, checked over all rows if it is an `auto`.
-    pub(in crate::plan) fn ranked(&mut self, value: Expr, allows_words: bool) -> Expr {
-        if value.of != Type::Auto {
-            return value;
+    /// A sort key or the argument of `max`, checked over all rows if it comes from an `auto`.
+    pub(in crate::plan) fn ranked(&mut self, mut value: Expr, purpose: Purpose) -> Expr {
+        if matches!(value.operation, Operation::List | Operation::Record(_)) {
+            // Each part of a key such as `[score, name]` is a column of its own.
+            let parts = std::mem::take(&mut value.operands).into_iter();
+            let rank = |part: Expr| {
+                if matches!(part.operation, Operation::Convert) {
+                    part
+                } else {
+                    self.ranked(part, purpose.clone())
+                }
+            };
+            value.operands = parts.map(rank).collect();
+            value
+        } else if value.of == Type::Auto {
+            checked(self.column_check(value.span, purpose), vec![value])
+        } else if is_auto_made_text(&value) {
+            checked(self.column_check(value.span, Purpose::AsText), vec![value])
+        } else {
+            value
         }
-        let ranking = self.new_ranking(value.span, allows_words);
-        checked(OrderCheck::Column(ranking), vec![value])
     }
+}
+
+/// Whether this is an `auto` that became text without the script asking for it, as in `price ?? "0"`.
+fn is_auto_made_text(value: &Expr) -> bool {
+    value.of == Type::Text
+        && match &value.operation {
+            Operation::Convert => value.operands[0].of == Type::Auto,
+            Operation::Coalesce | Operation::If => value.operands.iter().any(is_auto_made_text),
+            Operation::Call(function) => {
+                matches!(function.name, "trim" | "replace") && is_auto_made_text(&value.operands[0])
+            }
+            _ => false,
+        }
+}
+
+/// The text of a constant that is neither a number, a time nor an amount.
+fn constant_word(value: &Expr) -> Option<String> {
+    let text = value.as_constant()?.as_text()?;
+    if matches!(Spelling::of(text), Spelling::Word | Spelling::Marker) { Some(text.into()) } else { None }
 }
 
 fn checked(check: OrderCheck, operands: Vec<Expr>) -> Expr {
@@ -43,7 +77,7 @@ pub(super) struct ItemCheck {
 impl ItemCheck {
     /// The item, after this check has seen its part.
     pub fn apply(&self, item: Expr) -> Expr {
-        let check = OrderCheck::Column(self.ranking);
+        let check = OrderCheck::Column(self.ranking.clone());
         if matches!(self.part.operation, Operation::Variable { .. }) {
             return checked(check, vec![item]);
         }
@@ -70,18 +104,18 @@ impl Values<'_, '_> {
         let span = expr.span;
         match &expr.operation {
             Operation::Compare(Operator::Equal | Operator::NotEqual) => {}
-            Operation::Compare(_) => self.check_operands(&mut expr.operands, span),
+            Operation::Compare(_) => self.check_comparison(&mut expr.operands, span),
             Operation::Call(function) if matches!(function.name, "least" | "greatest") => {
-                self.check_operands(&mut expr.operands, span);
+                self.check_comparison(&mut expr.operands, span);
             }
             Operation::Call(function) if function.name == "sort" => {
-                self.check_list(&mut expr.operands[0], true)
+                self.check_list(&mut expr.operands[0], Purpose::AscendingSort)
             }
             Operation::Summarize(aggregate) if aggregate.ranks => {
-                self.check_list(&mut expr.operands[0], false)
+                self.check_list(&mut expr.operands[0], Purpose::Comparison)
             }
             Operation::Lambda(Lambda::SortBy, _) => {
-                expr.operands[1] = self.binder.ranked(expr.operands[1].clone(), true)
+                expr.operands[1] = self.binder.ranked(expr.operands[1].clone(), Purpose::AscendingSort)
             }
             Operation::Lambda(Lambda::Fold, _) => {
                 for check in self.take_item_checks(&mut expr) {
@@ -98,49 +132,52 @@ impl Values<'_, '_> {
         if matches!(call.method, Method::Aggregate(aggregate) if aggregate.ranks)
             && let Some(argument) = call.arguments.pop()
         {
-            call.arguments.push(self.binder.ranked(argument, false));
+            call.arguments.push(self.binder.ranked(argument, Purpose::Comparison));
         }
     }
 
-    fn check_operands(&mut self, operands: &mut [Expr], span: Span) {
+    fn check_comparison(&mut self, operands: &mut [Expr], span: Span) {
+        /// A row's check evaluates the operands again, so nesting large ones would double the work each time.
+        const MAX_COPIED_SIZE: usize = 200;
+
         if operands.iter().all(|operand| operand.of != Type::Auto) {
+            for operand in operands.iter_mut().filter(|operand| is_auto_made_text(operand)) {
+                *operand = self.binder.ranked(operand.clone(), Purpose::AsText);
+            }
             return;
         }
-        if let Some(constant) = operands.iter().find(|operand| operand.as_constant().is_some()).cloned() {
-            // Any value can be ranked against a word, as in `name < "M"`.
-            let spelling = constant.as_constant().and_then(|value| value.as_text()).map(Spelling::of);
-            if spelling.is_some_and(|spelling| spelling.ranks_by_value() || spelling.misleads()) {
-                for operand in operands.iter_mut().filter(|operand| operand.as_constant().is_none()) {
-                    *operand = checked(OrderCheck::Row, vec![operand.clone(), constant.clone()]);
-                }
-                return;
+        let word = operands.iter().find_map(constant_word);
+        let is_text = |operand: &&Expr| operand.as_constant().is_some_and(|value| value.as_text().is_some());
+        if let (None, Some(constant)) = (&word, operands.iter().find(is_text).cloned()) {
+            for operand in operands.iter_mut().filter(|operand| operand.as_constant().is_none()) {
+                *operand = checked(OrderCheck::Constant, vec![operand.clone(), constant.clone()]);
             }
-            if operands.len() == 2 {
-                return;
-            }
-        }
-        // A row's check evaluates the operands again, so nesting larger ones would double the work each time.
-        if self.catches_failures() && !operands.iter().any(|operand| operand.any(&mut is_check)) {
+        } else if word.is_none()
+            && self.catches_failures()
+            && operands.iter().map(size).sum::<usize>() <= MAX_COPIED_SIZE
+        {
             operands[0] = checked(OrderCheck::Row, operands.to_vec());
-            return;
-        }
-        let check = OrderCheck::Column(self.binder.new_ranking(span, false));
-        // A value that is the same in every row would count once for each of them.
-        let varies =
-            |operand: &&mut Expr| !matches!(operand.operation, Operation::Slot(_) | Operation::Constant(_));
-        for operand in operands.iter_mut().filter(varies) {
-            *operand = checked(check, vec![operand.clone()]);
+        } else {
+            let check =
+                self.binder.column_check(span, word.map_or(Purpose::Comparison, Purpose::AgainstWord));
+            // A value that is the same in every row would count once for each of them.
+            let varies = |operand: &&mut Expr| {
+                !matches!(operand.operation, Operation::Slot(_) | Operation::Constant(_))
+            };
+            for operand in operands.iter_mut().filter(varies) {
+                *operand = checked(check.clone(), vec![operand.clone()]);
+            }
         }
     }
 
-    fn check_list(&mut self, list: &mut Expr, allows_words: bool) {
+    fn check_list(&mut self, list: &mut Expr, purpose: Purpose) {
         if list.of != Type::list_of(Type::Auto) {
             return;
         }
-        let check = OrderCheck::Column(self.binder.new_ranking(list.span, allows_words));
-        if self.catches_failures() && !allows_words {
+        if self.catches_failures() && purpose == Purpose::Comparison {
             *list = checked(OrderCheck::Row, vec![list.clone()]);
         } else {
+            let check = self.binder.column_check(list.span, purpose);
             let value = self.collected_value(list).unwrap_or(list);
             *value = checked(check, vec![value.clone()]);
         }
@@ -158,13 +195,23 @@ impl Values<'_, '_> {
     /// Takes the checks out of a fold's step, and gives those that are about the item. In the step they would
     /// miss the first item, and count the winner so far again and again.
     pub(super) fn take_item_checks(&self, fold: &mut Expr) -> Vec<ItemCheck> {
-        let state = self.variables - self.aggregated.unwrap_or(0);
         let Operation::Lambda(_, parameters) = &fold.operation else { return Vec::new() };
-        let (name, mut checks) = (parameters[1].clone(), Vec::new());
+        // The step's two parameters follow those of the lambdas around the fold.
+        let state = self.variables - self.aggregated.unwrap_or(0);
+        let item = state + 1;
+        let (name, start_word) = (parameters[1].clone(), fold.operands.get(2).and_then(constant_word));
+        let reads = |part: &Expr, wanted: usize| {
+            part.any(
+                &mut |inner| matches!(inner.operation, Operation::Variable { level, .. } if level == wanted),
+            )
+        };
+        let mut checks = Vec::new();
         fold.operands[1].rewrite(&mut |part| {
-            let Operation::CheckOrder(OrderCheck::Column(ranking)) = part.operation else { return };
+            let Operation::CheckOrder(OrderCheck::Column(mut ranking)) = part.operation.clone() else {
+                return;
+            };
             let reads_other_things = part.any(&mut |inner| match inner.operation {
-                Operation::Variable { level, .. } => level != state && level != state + 1,
+                Operation::Variable { level, .. } => level != state && level != item,
                 Operation::Field { .. } | Operation::Lambda(..) => true,
                 _ => false,
             });
@@ -172,10 +219,12 @@ impl Values<'_, '_> {
                 return;
             }
             *part = part.operands.remove(0);
-            if !part.any(
-                &mut |inner| matches!(inner.operation, Operation::Variable { level, .. } if level == state),
-            ) {
-                checks.push(ItemCheck { ranking, part: part.clone(), level: state + 1, name: name.clone() });
+            if !reads(part, state) {
+                // The first item is ranked against the start.
+                if let Some(word) = &start_word {
+                    ranking.purpose = Purpose::AgainstWord(word.clone());
+                }
+                checks.push(ItemCheck { ranking, part: part.clone(), level: item, name: name.clone() });
             }
         });
         checks
@@ -188,14 +237,11 @@ impl Values<'_, '_> {
             *list = check.apply(list.clone());
         } else {
             let (of, span) = (list.of.clone(), list.span);
+            // `map` has no parameter for a state, so its item is one level before the fold's.
             let variable = Operation::Variable { level: check.level - 1, name: check.name.clone() };
             let item = Expr::new(variable, Vec::new(), of.item().unwrap_or(Type::Auto), span);
             let map = Operation::Lambda(Lambda::Map, vec![check.name.clone()]);
             *list = Expr::new(map, vec![list.clone(), check.apply(item)], of, span);
         }
     }
-}
-
-fn is_check(expr: &Expr) -> bool {
-    matches!(expr.operation, Operation::CheckOrder(_))
 }
