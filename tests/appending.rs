@@ -200,3 +200,15 @@ fn explain_says_what_is_kept() {
         explained("range(0, 4) | partition by n % 2 | store 'out' append").contains("2 new parts in out/")
     );
 }
+
+#[test]
+fn a_folder_that_another_program_spelt_differently_is_not_added_again() {
+    for (there, city) in [("New%20York", "New York"), ("Z%C3%BCrich", "Zürich")] {
+        let folder = Folder::new();
+        folder.write(&format!("lake/city={there}/part-0.csv"), "n\n1\n");
+        let script =
+            format!("[{{city: '{city}', n: 1}}] | partition by each city | store 'lake' as csv append");
+        assert!(folder.run(&["run", "-e", &script]).complaint().contains(there));
+        assert_eq!(folder.files("lake").len(), 1);
+    }
+}

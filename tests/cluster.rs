@@ -167,13 +167,15 @@ mod stand_in {
             "load 'late.jsonl' | distinct",
             "let rows = load 'late.jsonl'; rows | sum b; rows | sum a",
             "let rows = range(0, 3) | set x = random(); [1] | set y = random() | cross join rows; rows | set z = random()",
+            "range(0, 3) | set x = 1 / 2 | repeat 3 as prev (prev | set x = x + random())",
+            "load 'pairs.txt' | fields word, n | max if line_number == 1500 then word else n",
             "load ['pairs.txt', 'pairs.txt.gz'] | where line_number % 700 == 0 | map file, line_number, offset, line",
             "load 'late.jsonl' | count; load 'pairs.txt.gz' | fields word, n | sum 1 / (n - 500)",
             "range(0, 4000000000) | sum 1 / (n - 5)",
             "range(0, 1000000000000000) | where n % 100000 == 0 | take 4",
         ];
         let succeeds = |script: &&str| new_folder().script(script, &["-q"]).status == Some(0);
-        assert_eq!(scripts.iter().filter(|script| succeeds(script)).count(), scripts.len() - 2);
+        assert_eq!(scripts.iter().filter(|script| succeeds(script)).count(), scripts.len() - 3);
         assert_none(
             scripts.iter().map(|script| difference(new_folder, script, &[], &["--split-size", "5k"])),
         );

@@ -374,3 +374,14 @@ mod changes {
         }
     }
 }
+
+#[test]
+fn a_file_that_lacks_its_folders_field_takes_the_folders_value() {
+    for format in ["csv", "jsonl", "parquet"] {
+        let folder = Folder::new();
+        let script = format!(
+            "[{{n: 5}}] | store 'in/day=1/a.{format}'\n[{{day: 2, n: 6}}] | store 'in/day=2/a.{format}'\nload 'in' | sum n by day"
+        );
+        assert_eq!(folder.run(&["run", "-e", &script]).printed(), "1\t5\n2\t6\n", "{format}");
+    }
+}

@@ -28,7 +28,7 @@ pub use lock::lock;
 pub use number::{Number, floor_division};
 pub use number_error::NumberError;
 pub use prefetch::{prefetch, prefetch_all};
-pub use print::{write_float, write_json, write_json_string, write_scaled, write_value};
+pub use print::{is_json_number, write_float, write_json, write_json_string, write_scaled, write_value};
 pub use texts::{Slice, TextBuilder, TextKind, Texts};
 pub use time::{Time, TimeKind};
 pub use types::Type;

@@ -78,8 +78,9 @@ fn write_each<T>(output: &mut Vec<u8>, brackets: &[u8; 2], items: &[T], write: i
     output.push(brackets[1]);
 }
 
-fn is_json_number(text: &str) -> bool {
-    text.starts_with(|first: char| first == '-' || first.is_ascii_digit())
-        && text.ends_with(|last: char| last.is_ascii_digit())
+/// Whether JSON's grammar has this as a number, so that it needs no quotes to keep its text.
+#[inline]
+pub fn is_json_number(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'-' | b'0'..=b'9', .., b'0'..=b'9'] | [b'0'..=b'9'])
         && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }

@@ -1,5 +1,6 @@
 //! Files: finding and splitting inputs, the formats, and output that appears whole or not at all.
 
+mod folder_names;
 mod format;
 mod home;
 mod lakehouse;

@@ -89,6 +89,7 @@ fn a_plain_column_gets_its_type_and_comes_back_as_it_was() {
 #[test]
 fn a_column_of_several_spellings_keeps_its_values() {
     for (cells, expected, back) in [
+        ("+1.5|-0.3", "DOUBLE", "1.5|-0.3"),
         ("1.50|2.5|3|.25|1.5e-3", "DOUBLE", "1.5|2.5|3|0.25|0.0015"),
         ("2024-03-09T14:30+01:00", "TIMESTAMP(MICROS,UTC)", "2024-03-09T13:30:00Z"),
         ("2024-03-09|2024-03-09 14:30", "TIMESTAMP(MICROS)", "2024-03-09 00:00:00|2024-03-09 14:30:00"),

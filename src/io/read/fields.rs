@@ -40,6 +40,9 @@ pub fn add_table_fields(input: &mut Input) -> Result<()> {
 /// file has the column, this one has a column that the other lacks, in the same place or of a similar name.
 pub fn check_missing_column(input: &Input, source: &Source, field: usize) -> Result<()> {
     let column = |source: &Source, field: usize| source.columns.get(field).copied().flatten();
+    if source.defaults.iter().any(|(given, _)| *given == field) {
+        return Ok(());
+    }
     let other = input.sources.iter().find(|other| column(other, field).is_some());
     let Some(other) = other.filter(|_| !input.options.fills_missing) else { return Ok(()) };
     let name = &input.fields[field].0;

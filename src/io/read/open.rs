@@ -13,6 +13,7 @@ use super::storage::{self, Entry, EntryKind, Versions};
 use super::{Input, InputFile, MAX_FIELDS, places};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
+use crate::expr::convert_value;
 use crate::io::remote::{self, Address, is_remote};
 use crate::io::{Format, Location};
 
@@ -117,6 +118,7 @@ fn open_files(found: Vec<Found>, location: &Location, thorough: bool) -> Result<
         source.saves_all = format == Format::Json;
         source.keeps_file_open = format == Format::Text;
     }
+    add_folder_defaults(&mut input, &levels)?;
     add_folder_fields(&mut input, &levels);
     Ok(input)
 }
@@ -147,7 +149,23 @@ fn shared_format(files: &[Found], location: &Location) -> Result<Format> {
     Ok(format)
 }
 
-/// Some tools write a folder's field into its files as well; then the files' own counts.
+/// Some tools write a folder's field into its files as well. A file that lacks it takes its folder's value.
+fn add_folder_defaults(input: &mut Input, levels: &[Vec<(String, Value)>]) -> Result<()> {
+    for (source, levels) in input.sources.iter_mut().zip(levels) {
+        for (name, value) in levels.iter().rev() {
+            let Some(field) = input.fields.iter().position(|(field, _)| field == name) else { continue };
+            if source.columns.get(field).copied().flatten().is_none() {
+                let value = convert_value(value, &Type::Auto, &input.fields[field].1).map_err(|error| {
+                    error.within(format_args!("the folder `{name}=…` of {}", source.name))
+                })?;
+                source.defaults.push((field, value));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Adds a field for each level of folders that is not a field of the files themselves.
 fn add_folder_fields(input: &mut Input, levels: &[Vec<(String, Value)>]) {
     for (name, _) in levels.iter().flatten() {
         if input.fields.iter().any(|(field, _)| field == name) {

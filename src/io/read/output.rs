@@ -35,6 +35,14 @@ impl Destination<'_> {
         positions: impl FnOnce(i64) -> Vec<i64>,
     ) -> Batch {
         let (file, wanted) = (&self.input.files[self.file], &self.request.wanted);
+        for (field, default) in
+            self.input.sources[self.file].defaults.iter().filter(|(field, _)| wanted[*field])
+        {
+            // In JSON, some records may have the key and others not.
+            let cell =
+                |row| if columns[*field].is_null(row) { default.clone() } else { columns[*field].value(row) };
+            columns[*field] = Column::from_values((0..rows).map(cell));
+        }
         let mut add = |make: &mut dyn FnMut() -> Option<Column>| {
             let column = if wanted[columns.len()] { make() } else { None };
             columns.push(column.unwrap_or(Column::NULL));

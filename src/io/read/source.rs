@@ -22,7 +22,7 @@ use super::parquet::Footer;
 use super::pipe;
 use super::shape::{Learned, Shape};
 use super::storage::{self, Changed, Entry, EntryKind};
-use crate::data::lock;
+use crate::data::{Value, lock};
 use crate::error::{Error, Place, Result};
 
 pub const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -40,6 +40,8 @@ pub struct Source {
     pub first_origin: u64,
     /// For each of the input's own fields, this file's column.
     pub columns: Vec<Option<usize>>,
+    /// The fields that this file may lack but its `name=value` folders give, with their values.
+    pub defaults: Vec<(usize, Value)>,
     /// Whether a pipe keeps all that is read from it.
     pub saves_all: bool,
     /// Set where a file's top is read only just before its rows, so that one opening can serve both.
@@ -72,6 +74,7 @@ impl Source {
             is_compressed: OnceLock::new(),
             first_origin,
             columns: Vec::new(),
+            defaults: Vec::new(),
             saves_all: true,
             keeps_file_open: false,
             kept_file: Mutex::default(),

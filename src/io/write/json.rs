@@ -4,7 +4,9 @@ use super::cells::{Frame, Spelling, copy_text, write_rows};
 use super::nested::paths;
 use super::plain;
 use super::survey::{Hint, Seen, Survey};
-use crate::data::{Batch, Column, TextKind, Texts, Type, Value, write_json, write_json_string};
+use crate::data::{
+    Batch, Column, TextKind, Texts, Type, Value, is_json_number, write_json, write_json_string,
+};
 
 struct Json;
 
@@ -45,7 +47,9 @@ pub fn retyped(rows: &Batch, types: &[Type]) -> Batch {
     let retype = |(column, of): (&Column, &Type)| match (column, of) {
         (_, Type::Null) => column.clone(),
         (Column::Text(texts), Type::Text) => texts.resliced(texts.slices.clone(), TextKind::Quoted),
-        (Column::Text(texts), Type::Number) if !texts.iter().flatten().any(lacks_zero) => column.clone(),
+        (Column::Text(texts), Type::Number) if !texts.iter().flatten().any(needs_respelling) => {
+            column.clone()
+        }
         _ => Column::from_values((0..rows.rows).map(|row| retyped_value(column.value(row), of))),
     };
     Batch::new(rows.columns.iter().zip(types).map(retype).collect(), rows.rows)
@@ -55,8 +59,9 @@ fn retyped_value(value: Value, of: &Type) -> Value {
     match (&value, of) {
         (Value::Text(text, TextKind::Auto), Type::Text) => Value::Text(text.clone(), TextKind::Quoted),
         (Value::Text(text, TextKind::Auto), Type::Bool) => plain::bool(text).map_or(value, Value::Bool),
-        (Value::Text(text, TextKind::Auto), Type::Number) if lacks_zero(text) => {
-            Value::auto(&text.replace('.', "0."))
+        (Value::Text(text, TextKind::Auto), Type::Number) if needs_respelling(text) => {
+            let text = text.trim_start_matches('+');
+            Value::auto(&if needs_respelling(text) { text.replace('.', "0.") } else { text.into() })
         }
         (Value::List(items), Type::List(of)) => {
             Value::list(items.iter().map(|item| retyped_value(item.clone(), of)))
@@ -73,9 +78,9 @@ fn retyped_value(value: Value, of: &Type) -> Value {
     }
 }
 
-/// JSON needs a digit before the point.
-fn lacks_zero(number: &str) -> bool {
-    matches!(number.as_bytes(), [b'.', ..] | [b'-', b'.', ..])
+/// JSON allows no `+`, and needs a digit before the point.
+fn needs_respelling(number: &str) -> bool {
+    matches!(number.as_bytes(), [b'.' | b'+', ..] | [b'-', b'.', ..])
 }
 
 fn frame(fields: &[(String, Type)], before: &str, after: &str) -> Frame {
@@ -100,7 +105,7 @@ impl Spelling for Json {
     #[inline]
     fn text(&self, output: &mut Vec<u8>, texts: &Texts, row: usize) {
         let text = texts.get(row).unwrap_or_default();
-        if texts.kind == TextKind::Auto && is_number(text.as_bytes()) {
+        if texts.kind == TextKind::Auto && is_json_number(text) {
             copy_text(output, texts, row);
         } else if text.bytes().fold(false, |found, byte| found | matches!(byte, ..b' ' | b'"' | b'\\')) {
             write_json_string(output, text);
@@ -114,10 +119,4 @@ impl Spelling for Json {
     fn value(&self, output: &mut Vec<u8>, value: &Value) {
         write_json(output, value);
     }
-}
-
-/// Whether JSON's grammar has this as a number, so that it needs no quotes to keep its text.
-fn is_number(text: &[u8]) -> bool {
-    matches!(text, [b'-' | b'0'..=b'9', .., b'0'..=b'9'] | [b'0'..=b'9'])
-        && serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok()
 }

@@ -2,7 +2,7 @@
 
 use crate::data::{Number, Time, iso};
 
-/// A number with no `+`, no zeros in front and no spaces, such as `7`, `-0.50`, `.5` or `1.5e-7`.
+/// A number with no zeros in front and no spaces, such as `7`, `-0.50`, `.5` or `1.5e-7`.
 pub struct PlainNumber<'a> {
     text: &'a str,
     pub whole: &'a str,
@@ -19,13 +19,17 @@ impl<'a> PlainNumber<'a> {
     #[inline]
     pub fn read(text: &'a str) -> Option<Self> {
         let digits = |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-        let (whole, rest) = digits(text.strip_prefix('-').unwrap_or(text));
+        let (whole, rest) = digits(text.strip_prefix(['-', '+']).unwrap_or(text));
         let (fraction, rest) = match rest.strip_prefix('.').map(digits) {
             Some(("", _)) => return None,
             Some(parts) => parts,
             None => ("", rest),
         };
         if whole.len() > 1 && whole.starts_with('0') || whole.is_empty() && fraction.is_empty() {
+            return None;
+        }
+        // `+1.5` is a change, but `+4930123` is a telephone number.
+        if text.starts_with('+') && fraction.is_empty() {
             return None;
         }
         let exponent = if rest.is_empty() { rest } else { rest.strip_prefix(['e', 'E'])? };
@@ -66,7 +70,7 @@ impl<'a> PlainNumber<'a> {
     /// Whether a number that is known to be near this one is the very same.
     fn has_digits_of(&self, other: &str) -> bool {
         let significant = |text: &str| {
-            let digits = text.split(['e', 'E']).next().unwrap_or_default().replace(['-', '.'], "");
+            let digits = text.split(['e', 'E']).next().unwrap_or_default().replace(['-', '+', '.'], "");
             digits.trim_matches('0').to_owned()
         };
         significant(self.text) == significant(other)

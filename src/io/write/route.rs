@@ -7,9 +7,7 @@ use hashbrown::HashMap;
 use super::Layout;
 use crate::data::{Batch, Column};
 use crate::error::{Error, Result, quote};
-
-const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
-const EMPTY_FOLDER: &str = "__EMPTY__";
+use crate::io::folder_names::{EMPTY_FOLDER, NULL_FOLDER};
 
 /// In bytes, on every common file system.
 const LONGEST_NAME: usize = 255;

@@ -34,7 +34,9 @@ impl Binder<'_> {
         }
         let mut load = load.clone();
         load.location.format = Some(Name { text: Format::Text.name().into(), span: source.span });
-        load.location.options.retain(|(name, _)| matches!(&*name.text, "encoding" | "skip" | "comment"));
+        load.location
+            .options
+            .retain(|(name, _)| matches!(&*name.text, "encoding" | "skip" | "comment" | "footer"));
         match self.rows(&tree::Expr { kind: ExprKind::Load(load.into()), span: source.span }, names) {
             // The fields of `name=value` folders are not in the file.
             Ok(lines) => {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, quote};
+use crate::io::folder_names::level;
 use crate::io::names::{is_documentation, is_left_out};
 use crate::io::read::Input;
 use crate::io::write::route::folder_prefix;
@@ -252,6 +253,7 @@ fn check_types(target: &Target, file: &DataFile, existing: &Input, new: &Input) 
 pub fn moves(target: &Target, old: &[DataFile], new: &[DataFile]) -> Result<Vec<Move>> {
     if let Layout::Folders(_) = target.layout {
         let folders: BTreeSet<_> = new.iter().map(DataFile::folder).collect();
+        check_spellings(target, old, &folders)?;
         return Ok(folders
             .into_iter()
             .map(|name| Move { from: name.into(), to: name.into(), is_folder: true })
@@ -268,6 +270,20 @@ pub fn moves(target: &Target, old: &[DataFile], new: &[DataFile]) -> Result<Vec<
         is_folder: false,
     };
     Ok(new.iter().zip(first..).map(renamed).collect())
+}
+
+/// pandas writes `city=New%20York` where mrflow writes `city=New York`. Adding one beside the other would
+/// count that city twice.
+fn check_spellings(target: &Target, old: &[DataFile], written: &BTreeSet<&str>) -> Result<()> {
+    let meaning = |folder: &str| {
+        let value = |step| level(step).map(|(_, value)| value.to_json());
+        folder.split('/').map(value).collect::<Vec<_>>()
+    };
+    let meanings: BTreeSet<_> = written.iter().map(|folder| meaning(folder)).collect();
+    let mut others = old.iter().map(DataFile::folder).filter(|folder| !written.contains(folder));
+    others
+        .find(|folder| meanings.contains(&meaning(folder)))
+        .map_or(Ok(()), |folder| Err(foreign_folder(target, folder)))
 }
 
 /// The number in `part-r-00007.csv`, or in Spark's `part-00007-ID.csv`.
