@@ -117,7 +117,7 @@ fn cures(message: &str) -> Vec<&str> {
 fn notes_above_a_table_are_passed_over() {
     for notes in [
         "Trees\n",
-        "Trees,,\n",
+        "Old trees,,\n",
         "Trees,,\n,,\n",
         "Trees of the north, counted in May, by Ann, for Bo\n",
         "Trees\nCounted in May\n\n",
@@ -147,13 +147,16 @@ fn ordinary_headers_are_taken() {
         ",2015,2016\nash,1,2\nelm,3,4\n",
         ",2015,2016\nash,1999,2001\nelm,1980,2020\n",
         "2015,2016\n1,2\n3,4\n",
-        "Land,2020\nash,5\nelm,6\n",
+        ",2020\nash,5\nelm,6\n",
+        ",name\n0,ash\n1,elm\n",
+        "name, city\n\nann,Rome\nbob,Oslo\n",
+        "name, city\n,\nann,Rome,\nbob,Oslo,\n",
+        "name, age\n\nann,3\nbob,4\n",
         "Land,2016,2015,2014\nash,5,1,2\nelm,6,3,4\n",
         ",0,1\n0,5,6\n1,7,8\n",
         "Land,1/22/20,1/23/20\nash,5,6\nelm,7,8\n",
         "id,1,2\n1,5,6\n2,7,8\n",
         "\"id\",\"1\"\n\"a\",5\n\"b\",7\n",
-        "name,,\nAda,3,4\nBob,5,6\n",
         "name,,age\nAda,x,4\nBob,y,6\n",
         "#tag,user\n#rust,ann\n#go,bob\n",
         "#tag,user\nrust,ann,\ngo,bob,\n",
@@ -200,6 +203,11 @@ fn a_row_of_data_is_never_the_header() {
         "Oslo,1900,2050\nRome,150,300\nLima,20,30\n",
         "oak,5.2\nelm,n/a\nash,\n",
         "1,,x\n2,a,y\n3,b,z\n",
+        "rent,1975\nfood,320\nbus,45\n",
+        "flat;rent;2024\nshop;food;3,5\ncity;bus;45\n",
+        "ann,,\nbob,3,4\ncy,5,6\n",
+        "ann,Rome,\nbob,Oslo,2024-01-01\ncy,Lima,2024-01-02\n",
+        "ann,NA,n/a\nbob,3,4\ncy,5,6\n",
     ] {
         csv(table).is_cured("load | count", "looks like data", &["3", "2"]);
     }
@@ -209,6 +217,14 @@ fn a_row_of_data_is_never_the_header() {
 fn two_possible_headers_are_refused() {
     let doubt = "the header could be this row";
     csv("name,,\nAda,Oslo,NO\nBob,Rome,IT\nCy,Lima,PE\n").is_cured("load | count", doubt, &["2", "3"]);
+    for header in ["name,,", "Name,,", "first name,,"] {
+        csv(&format!("{header}\nann,Rome,absent\nbob,Oslo,4\ncy,Lima,5\n")).is_cured(
+            "load | count",
+            doubt,
+            &["2", "3"],
+        );
+    }
+    csv("Sales, 2024\n\nshop,city\nash,Rome\nelm,Oslo\n").is_cured("load | count", doubt, &["2", "3"]);
     csv("#tag\nrust,ann\ngo,bob\n").refusal("load | count", doubt);
     csv("name,\nAda,Oslo\nBob,Rome\n").is_cured("load | count", doubt, &["1", "2"]);
     csv("Who,,What,\na,b,c,d\nx,y,1,2\n").is_cured("load | count", doubt, &["1", "2"]);
@@ -238,6 +254,13 @@ fn units_are_no_data() {
         table.gives("load | where item != null | sum weight", "3.5");
     }
     csv("time,speed\ns,m/s\n1,2\n3,4\n").is_cured("load | count", "units", &["2", "2", "3"]);
+    for (table, all_rows) in [
+        (",v,v\n,sum,max\nr,,\na,3,2\nb,7,4\n", "4"),
+        (",v,v\nc,x,y\nr,,\na,3,2\nb,7,4\n", "4"),
+        (",,v,v\n,,sum,sum\n,,x,y\nr,s,,\na,p,3,2\nb,q,7,4\n", "5"),
+    ] {
+        csv(table).is_cured("load | count", "more names", &["2", "2", all_rows]);
+    }
     csv("item,weight\n,NA\nfig,1.5\npear,2\n").gives("load | count", "3");
 }
 
@@ -276,6 +299,11 @@ fn totals_and_notes_below_a_table_are_refused() {
         ",,\n,,\nData from database: Forests,,\nLast Updated: 01/05/2024,,\n",
         "**Total**,,60.4\n",
         "Sub-total,,60.4\n",
+        "Total,,\n",
+        "1 Provisional figures,,\n2 Revised,,\n",
+        "1. Revised,,\n",
+        "1 Revised in 2020,,\n",
+        "¹ Estimate,,\n",
     ] {
         let table = csv(&format!("tree,site,n\nash,hill,10.1\nelm,vale,20.1\noak,hill,30.2\n{ending}"));
         let script = "load | reduce rows = count(), n = sum(n)";
@@ -294,6 +322,76 @@ fn totals_and_notes_below_a_table_are_refused() {
 }
 
 #[test]
+fn a_label_may_have_other_words_and_marks() {
+    for label in [
+        "Grand Total 2024",
+        "Grand total (all shops)",
+        "Sub Total North",
+        "East Total:",
+        "2024 total:",
+        "Report Totals",
+        "Total¹",
+        "Total1",
+        "== TOTAL ==",
+        "- Total -",
+        "Gesamtsumme",
+        "Summe²",
+        "2023 Total 2024",
+        "\"Net, total (EUR)\"",
+    ] {
+        csv(&format!("shop,n\nash,10\nelm,20\n{label},30\n")).is_cured(
+            "load | sum n",
+            "a total",
+            &["30", "60"],
+        );
+    }
+}
+
+#[test]
+fn a_last_row_need_not_add_up() {
+    for ending in [
+        "oak,\nTotal,37",
+        "oak,<5\nTOTAL,33",
+        "oak,..\nGrand Total,25",
+        "oak,5\nTotal,..",
+        "oak,60\nAll,27.5",
+        "oak,5\n\nRecords:,3",
+        "oak,5\nChecked:,3",
+        "oak,5\n\nRow count,3",
+        "oak,5\n\nTotal rows,3",
+    ] {
+        csv(&format!("shop,n\nash,10\nelm,20\n{ending}\n")).is_cured("load | count", "not data", &["3", "4"]);
+    }
+    csv("r,x,y,All\na,1.0,2.0,1.5\nb,3.0,4.0,3.5\nAll,2.0,3.0,2.5\n").is_cured(
+        "load | count",
+        "a total",
+        &["2", "3"],
+    );
+}
+
+#[test]
+fn a_label_after_numbers_is_found_in_a_file_of_any_size() {
+    for count in [150, 300, 60_000] {
+        let rows: String = (1..=count).map(|id| format!("{id},2024-01-01,1,ash,2\n")).collect();
+        let table = csv(&format!("id,date,qty,shop,n\n{rows}9999,2024-01-31,,Total,{}\n", 2 * count));
+        table.refusal("load | sum n", "a total");
+        table.gives("try load | count", &count.to_string());
+    }
+}
+
+#[test]
+fn a_repeated_header_is_no_data() {
+    for file in
+        ["shop,n\nash,1\n", "\u{feff}\"shop\",\"n\"\r\n\"ash\",1\r\n", "name,city\nann,Rome\n", "n\n1\n"]
+    {
+        csv(&file.repeat(3)).is_cured("load | count", "the header again", &["3", "5"]);
+    }
+    csv("word\na\nword\nb\n").gives("load | count", "3");
+    csv("word,kind\nred,colour\nword,kind\n").gives("load | count", "2");
+    csv("word,kind\nsword,kind\nred,colour\n").gives("load | count", "2");
+}
+
+#[test]
 fn totals_among_the_rows_are_refused() {
     for rows in [
         "Total,,100\neast,a,10\neast,b,20\nwest,a,30\nwest,b,40\n",
@@ -303,6 +401,8 @@ fn totals_among_the_rows_are_refused() {
         "east,a,10\neast,b,20\nEast Total,,30\nwest,a,70\nWest Total,,70\nGrand Total,,100\n",
         "east,a,10\neast,b,20\neast,All,30\nwest,a,30\nwest,b,40\nwest,All,70\n",
         "east,Total,30\neast,a,10\neast,b,20\nwest,Total,70\nwest,a,30\nwest,b,40\n",
+        "east,a,10\neast,b,20\neast,,30\nwest,a,30\nwest,b,40\nwest,,70\n",
+        "east,a,10\neast,b,20\neast,,30\nwest,a,70\nwest,,70\n,,100\n",
         "east,a,10\neast,b,20\n,,30\nwest,a,30\nwest,b,40\n,,70\n",
         "east,a,10\neast,b,20\nNote: the west is new,,\nwest,a,30\nwest,b,40\n",
     ] {
@@ -313,7 +413,7 @@ fn totals_among_the_rows_are_refused() {
 #[test]
 fn rows_that_only_look_like_totals_or_notes_are_data() {
     for table in [
-        "firm,n\nShell,10\nBP,12\nTotal,30\n",
+        "firm,n\nShell,10\nBP,12\nTotal,15\n",
         "firm,n\nShell,10\nTotal,10\nBP,12\n",
         "firm,n\nTotal,9\nShell,10\nBP,12\n",
         "film,n\nUp,1\nCars,1\nTotal Recall,7\n",
@@ -327,10 +427,25 @@ fn rows_that_only_look_like_totals_or_notes_are_data() {
         "id,n\n1,1\n2,2\nx,\n",
         "grade,n\nAverage,5\nGood,5\nAverage,5\n",
         "tag,n\n#a,1\n*,2\n#b,\n",
+        "rank,firm,n\n1,Shell,380\n2,BP,240\n3,Total,210\n",
+        "firm,rank,n\nShell,1,380\nBP,2,240\nTotal,3,210\n",
+        "rank,firm,n\n3,Total,210\n2,BP,240\n1,Shell,380\n",
+        "id,title,year\n1,Alien,1979\n2,Heat,1995\n3,Total Recall,1990\n",
+        "id,title\n1,Alien\n2,Heat\n3,All About Eve\n",
+        "rank,team,n\n1,Ireland,92\n2,France,90\n3,All Blacks,88\n",
+        "task,hours\nbuy milk,1\nCall the plumber about the sink,\npay rent,2\n",
+        "date,n\n2024-01-01,5\n2024-01-02,-5\n,0\n",
+        "film,n\nUp,1\n3 Idiots,\nCars,2\n",
+        "street,n\n12 Elm Road,1\n4 Ash Lane,2\n7 Oak Way,\n",
+        "answer,n\nSome,3\nNone,5\nAll,4\n",
+        "field,n\nAge:,3\nSize:,5\nWeight:,4\n",
+        "region,shop,n\neast,a,1\neast,b,2\neast,,7\n",
+        "name,n\nann,3\nbob,4\n\ncy,5\n",
         "topic,n\nNote: buy milk,1\nSource code,2\nNotes,3\n",
     ] {
         csv(table).gives("load | count", "3");
     }
+    csv("rank,firm,n\n1,Shell,380\n2,BP,240\n3,Total,210\n4,Eni,90\n").gives("load | count", "4");
     csv("k,n\na,1\nb,2\n,3\nc,4\n").gives("load | sum n", "10");
     csv("k,n\na,1\nb,1\ntotal,2\nzoo,9\n").gives("load | sum n", "13");
 }
@@ -365,6 +480,10 @@ fn footer_counts_rows_from_the_end() {
     folder.write("other.csv", "k,n\nc,4\n");
     assert_eq!(cures(&folder.script("load \"*.csv\" | sum n", NO_FLAGS).complaint())[0], "try load");
     assert_eq!(folder.script("try load \"*.csv\" | sum n", NO_FLAGS).printed(), "7\n");
+    for path in ["other.csv", "*.csv"] {
+        let message = folder.script(&format!("load \"{path}\" with footer = 2"), NO_FLAGS).complaint();
+        assert!(message.contains("other.csv") && message.contains("even its header"), "{message}");
+    }
 }
 
 #[test]
@@ -375,6 +494,8 @@ fn large_files_are_judged_as_small_ones_are() {
     let message = table.refusal("load | sum n", "line 12002");
     table.gives_with(&cures(&message)[0][5..], "load | sum n", "24000");
     csv(&format!("tree,site,n\n{rows},,24000\n")).gives("try load | sum n", "24000");
+    csv(&format!("tree,site,n\n{rows}tree,site,n\nash,,1\n\nRecords:,12001,\n1 Revised,,\n"))
+        .gives("try load | count", "12001");
     csv(&format!("tree,site,n\nTotal,,24000\n{rows}")).gives("try load | sum n", "24000");
     csv(&format!("tree,site,n\n{rows}Total,{site},4\n,,3\nAll,,1\n")).gives("load | sum n", "24008");
 }

@@ -57,7 +57,7 @@ impl<'a> Doubts<'a> {
 
     /// The error for the row at `offset`, if it holds units.
     pub fn units(self, offset: u64) -> Option<Error> {
-        let (_, error) = self.table.units.as_ref().filter(|(units, _)| *units == offset)?;
+        let (_, error) = self.table.units.as_ref().filter(|(units, _)| units.contains(&offset))?;
         (!self.input.options.all_rows && !self.is_own_output()).then(|| error.clone())
     }
 
@@ -98,6 +98,7 @@ impl<'a> Doubts<'a> {
         let what = match extra {
             Extra::Total => "a total of other rows",
             Extra::Note => "a note",
+            Extra::Header => "the header again",
         };
         let cure = match footer.map(|records| records + self.input.options.footer) {
             Some(records) if self.input.sources.len() == 1 => {

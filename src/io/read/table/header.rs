@@ -2,6 +2,8 @@
 //!
 //! What the first rows leave in doubt is an error that names the option which settles it.
 
+use std::ops::Range;
+
 use hashbrown::{HashMap, HashSet};
 
 use super::Table;
@@ -10,7 +12,7 @@ use super::faults::ESCAPE;
 use super::kinds::{Kind, is_numeric_name};
 use super::labels::is_row_of_units;
 use super::notes::Opening;
-use super::rows::Row;
+use super::rows::{Row, rows};
 use super::separator::{SAMPLE_ROWS, Sample, usual_dialect};
 use crate::data::Number;
 use crate::error::{Error, Result, quote};
@@ -23,6 +25,8 @@ use crate::io::read::{MAX_FIELDS, blocks};
 
 /// The label of a subtotal may follow those of its groups, as in `2024,East,Total`.
 const MAX_LABEL_COLUMNS: usize = 3;
+/// The most rows that a header of several levels has below its first.
+const MAX_LOWER_HEADER_ROWS: usize = 4;
 
 /// Leaves `top` at the first row of data. `None` is a file with no rows.
 pub fn read_header(top: &mut Top, format: Format, options: &Options) -> Result<Option<Table>> {
@@ -36,6 +40,7 @@ pub fn read_header(top: &mut Top, format: Format, options: &Options) -> Result<O
         }
         let Some(first) = sample.rows.first() else {
             if top.ended {
+                check_footer_leaves_header(top, dialect, options)?;
                 break (None, top.rest().len());
             }
             return Err(blocks::too_long(&dialect.framing(options)).in_data(top.source.place(top.line)));
@@ -49,6 +54,19 @@ pub fn read_header(top: &mut Top, format: Format, options: &Options) -> Result<O
     };
     top.advance(length);
     Ok(table)
+}
+
+/// For a file that has no rows above its footer.
+fn check_footer_leaves_header(top: &Top, dialect: Dialect, options: &Options) -> Result<()> {
+    let mut rows = rows(top.rest(), true, dialect, options).filter(|row| row.reach() > 0);
+    let Some(header) = rows.next().filter(|_| options.expects_header()) else { return Ok(()) };
+    let error =
+        Error::new(format!("`footer = {}` leaves out the whole file, even its header", options.footer));
+    Err(error
+        .with_help(
+            "make `footer` smaller; if only some files end with notes or totals, use `try load` in its place",
+        )
+        .in_data(top.source.place(line_of(top, &header))))
 }
 
 /// A name without the differences of case and spacing that people do not mean.
@@ -96,13 +114,16 @@ impl Header<'_> {
         let kinds: Vec<_> = (0..names.len()).map(|column| Kind::of_column(data, column)).collect();
         let is_text =
             |name: &String| self.options.text_fields.iter().any(|field| loose(field) == loose(name));
+        let label_columns = label_columns(&kinds);
         Ok(Table {
             dialect,
             widest,
             has_header,
             header_doubt,
             has_empty_text: dialect.quotes && !self.has_needless_quotes(),
-            label_columns: label_columns(&kinds, self.top.ended),
+            item_columns: item_columns(data, label_columns[0], names.len()),
+            label_columns,
+            header_line: self.repeatable_line(&kinds),
             kinds,
             is_text: names.iter().map(is_text).collect(),
             may_group_with_points: self.may_group_with_points(data),
@@ -256,19 +277,44 @@ impl Header<'_> {
         }
     }
 
-    fn units(&self, names: &[String]) -> Option<(u64, Error)> {
-        let [row, data @ ..] = self.below() else { return None };
-        if !self.options.expects_header() || !is_row_of_units(row, data, self.options) {
+    /// The [`Table::header_line`]. A list of words may hold its own name, and a table of numbers any numbers.
+    fn repeatable_line(&self, kinds: &[Kind]) -> Option<String> {
+        let has_name = self.row.filled().any(|column| Kind::of(self.row.cell(column)) != Kind::Number);
+        let is_word_list = matches!(kinds, [Kind::Words | Kind::Missing]);
+        (self.options.expects_header() && has_name && !is_word_list)
+            .then(|| self.row.line(self.sample.dialect))
+    }
+
+    /// How many rows below the header belong to it. Where columns have names on several levels, pandas writes
+    /// a row for each level, and then a row that names the first columns, which were empty so far.
+    fn lower_rows(&self) -> usize {
+        let below = self.below();
+        let unnamed = self.row.filled().next().unwrap_or(0);
+        let has_no_number = |row: &&Row| row.filled().all(|column| !Kind::of(row.cell(column)).is_numeric());
+        let mut levels = below.iter().take(MAX_LOWER_HEADER_ROWS).take_while(has_no_number);
+        if let Some(last @ 1..) = levels.position(|row| row.filled().eq(0..unnamed))
+            && Kind::of(below[0].cell(unnamed)) == Kind::Words
+            && Kind::of_column(&below[last + 1..], unnamed).is_numeric()
+        {
+            return last + 1;
+        }
+        usize::from(below.split_first().is_some_and(|(row, data)| is_row_of_units(row, data, self.options)))
+    }
+
+    fn units(&self, names: &[String]) -> Option<(Range<u64>, Error)> {
+        if !self.options.expects_header() {
             return None;
         }
+        let rows = &self.below()[..self.lower_rows()];
+        let (first, last) = (rows.first()?, rows.last()?);
         let header = if self.options.header.is_some() { "header = false, " } else { "" };
-        let error = Error::new("the row below the header seems to hold units, not data").with_help(format!(
+        let error = Error::new("the row below the header seems to hold units or more names, not data").with_help(format!(
             "`try load` leaves it out, and so does `with {header}skip = {}, columns = {}` if every file has one; \
              if it is data, add `with all_rows = true`",
-            line_of(self.top, row),
+            line_of(self.top, last),
             listed(names)
         ));
-        Some((self.top.offset + row.range.start as u64, error))
+        Some((self.top.offset + first.range.start as u64..self.top.offset + last.range.end as u64, error))
     }
 }
 
@@ -299,16 +345,31 @@ pub fn distinct(names: Vec<String>) -> Vec<String> {
     distinct
 }
 
-/// The first column in use, and the columns of text near it. Each costs time in every row, so one that is
-/// further away counts only in a small file that has no other.
-fn label_columns(kinds: &[Kind], is_small: bool) -> Vec<usize> {
+/// The first column in use, the first column of text, and those of text among the first few. Each costs time
+/// in every row.
+fn label_columns(kinds: &[Kind]) -> Vec<usize> {
     let first = kinds.iter().position(|kind| *kind != Kind::Missing).unwrap_or(0);
     let mut texts = (first..kinds.len()).filter(|&column| !kinds[column].is_numeric());
     let mut columns = vec![first];
-    columns.extend(texts.next().filter(|&column| is_small || column < first + MAX_LABEL_COLUMNS));
+    columns.extend(texts.next());
     columns.extend(texts.take_while(|&column| column < first + MAX_LABEL_COLUMNS));
     columns.dedup();
     columns
+}
+
+/// The [`Table::item_columns`]. There are some only if the rows come in groups, and if no cell is empty in
+/// the middle of a group, where it would be an ordinary missing value.
+fn item_columns(data: &[Row], first: usize, width: usize) -> Vec<usize> {
+    let is_one_group =
+        |rows: &[Row], column: usize| (first..column).all(|left| rows[0].cell(left) == rows[1].cell(left));
+    let holds_items = |&column: &usize| {
+        data.len() > 1
+            && is_one_group(data, column)
+            && data
+                .windows(2)
+                .all(|pair| pair[0].has(column) || !is_one_group(pair, column) || !pair[1].has(column))
+    };
+    (first + 1..(first + MAX_LABEL_COLUMNS).min(width.saturating_sub(1))).filter(holds_items).collect()
 }
 
 /// The names as a list that can be pasted into a script, however long they are.

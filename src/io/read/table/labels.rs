@@ -21,6 +21,10 @@ const TOTALS: &[&str] = &[
     "gesamt",
     "insgesamt",
     "gesamtergebnis",
+    "gesamtsumme",
+    "gesamtbetrag",
+    "endsumme",
+    "teilsumme",
     "zwischensumme",
     "razem",
     "celkem",
@@ -66,33 +70,46 @@ const NOTES: &[&str] = &[
     "数据来源",
     "出典",
 ];
+/// These may stand before the number of rows, below a table.
+const COUNTS: &[&str] = &["records", "rows", "lines", "count"];
 const UNITS: &[&str] = &[
     "kg", "g", "mg", "km", "cm", "mm", "nm", "m", "s", "ms", "sec", "min", "h", "ml", "hz", "kw", "kwh",
     "mb", "gb", "pa", "hpa", "usd", "eur",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Label {
     /// Just a word for a total, or `Grand total`.
     Total,
-    /// Such a word at the start or the end of a phrase: `East Total`, but also `Total Recall`.
+    /// Such a word among others: `East Total`, but also `Total Recall`.
     Phrase,
     /// `All`, `Sum`, or a word for a total in small letters, which may well be data.
     Weak,
     Mean,
+    /// The cells that would name the row are empty.
+    Empty,
 }
+
+/// The word `total` is found anywhere in a cell, by a search for these in all rows at once. Each search takes
+/// time, so other words count only at the start of a cell.
+pub const TOTAL_ENDINGS: [&str; 2] = ["otal", "OTAL"];
 
 /// No shorter text counts as a sentence.
 pub const MIN_SENTENCE_BYTES: usize = 12;
 
+const TABLE_BITS: u32 = 12;
+/// This bit is the only difference between an ASCII capital and its small letter.
+const SMALL_LETTER_BIT: u8 = b'a' - b'A';
+/// 2^32 divided by the golden ratio, the factor of Fibonacci hashing.
+const HASH_FACTOR: u32 = 0x9e37_79b9;
+
 /// A hash table from the first three bytes of the words above, in either case, to a bit for each one's length.
-pub struct Starts(Box<[u32; 1 << 12]>);
+pub struct Starts(Box<[u32; 1 << TABLE_BITS]>);
 
 impl Starts {
     pub fn new() -> Self {
-        let mut lengths = Box::new([0; 1 << 12]);
-        for word in [TOTALS, WEAK_TOTALS, MEANS, NOTES, &["grand", "sub", "Итого", "Всего", "ИТОГО", "ВСЕГО"]]
-            .concat()
+        let mut lengths = Box::new([0; 1 << TABLE_BITS]);
+        for word in [TOTALS, WEAK_TOTALS, MEANS, NOTES, &["Итого", "Всего", "ИТОГО", "ВСЕГО"]].concat()
         {
             let bytes = word.as_bytes();
             lengths[Self::index([bytes[0], bytes[1], bytes[2], 0])] |= 1 << bytes.len();
@@ -100,13 +117,14 @@ impl Starts {
         Self(lengths)
     }
 
+    /// Four bytes are read faster than three. The shift drops the fourth.
     #[inline(always)]
     fn index(bytes: [u8; 4]) -> usize {
-        let folded = (u32::from_le_bytes(bytes) | 0x20_2020) << 8;
-        (folded.wrapping_mul(0x9e37_79b1) >> 20) as usize
+        let small = (u32::from_le_bytes(bytes) | u32::from_le_bytes([SMALL_LETTER_BIT; 4])) << u8::BITS;
+        (small.wrapping_mul(HASH_FACTOR) >> (u32::BITS - TABLE_BITS)) as usize
     }
 
-    /// A quick test of a cell, which passes those that start with such a word or end in `total`, and few others.
+    /// A quick test of a cell, which passes those that start with such a word or end in a colon, and few others.
     #[inline(always)]
     pub fn may_be_label(&self, bytes: &[u8], cell: Range<usize>) -> bool {
         // Only some cells of a column may be in quotes, so this takes no branch on them.
@@ -123,30 +141,37 @@ impl Starts {
         let lengths = bytes[start..].first_chunk().map_or(0, |first| self.0[Self::index(*first)]);
         let ends_word =
             |length: usize| lengths >> length & 1 == 1 && !bytes[start + length].is_ascii_alphanumeric();
-        let last = bytes[..end].last_chunk().map_or(0, |last| u32::from_le_bytes(*last) | 0x2020_2020);
-        last == u32::from_le_bytes(*b"otal")
+        start < end && bytes[end - 1] == b':'
             || lengths != 0 && (3..=(cell.end - start).min(31)).any(ends_word)
     }
 }
 
-/// True for quotes, stars, and the bytes of every kind of space that is trimmed from a cell.
+/// True for the ASCII characters up to `*`, such as spaces and quotes, and for each byte of a no-break space.
 #[inline(always)]
 pub fn is_padding(byte: u8) -> bool {
     const PADDING: [bool; 256] = {
-        let (mut padding, mut byte) = ([false; 256], 0);
-        while byte < 256 {
-            padding[byte] = byte <= b'*' as usize || matches!(byte, 0xc2 | 0xa0 | 0xe2 | 0x80 | 0x87 | 0xaf);
-            byte += 1;
+        let no_break_spaces = "\u{a0}\u{2007}\u{202f}".as_bytes();
+        let (mut padding, mut index) = ([false; 256], 0);
+        while index <= b'*' as usize {
+            padding[index] = true;
+            index += 1;
+        }
+        index = 0;
+        while index < no_break_spaces.len() {
+            padding[no_break_spaces[index] as usize] = true;
+            index += 1;
         }
         padding
     };
     PADDING[usize::from(byte)]
 }
 
-/// As numbers and dates have, and no label or note.
+/// Whether a cell has digits at both ends, as numbers and dates have, and does not start as `1 Revised in 2020`.
 #[inline(always)]
-pub fn has_digits_at_ends(cell: &[u8]) -> bool {
-    cell.first().is_some_and(u8::is_ascii_digit) && cell.last().is_some_and(u8::is_ascii_digit)
+pub fn is_like_number(cell: &[u8]) -> bool {
+    cell.first().is_some_and(u8::is_ascii_digit)
+        && cell.last().is_some_and(u8::is_ascii_digit)
+        && cell.get(1) != Some(&b' ')
 }
 
 fn is_among(word: &str, words: &[&str]) -> bool {
@@ -157,29 +182,50 @@ fn is_among(word: &str, words: &[&str]) -> bool {
     }
 }
 
-fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphabetic() && !letter.is_ascii_digit())
+        .filter(|word| !word.is_empty())
+}
+
+/// The word `total` or one of its forms, wherever it stands in the cell. The mark of a footnote may follow it.
+pub fn total_word(cell: &str) -> Option<&str> {
+    let has_ending = |text: &str| TOTAL_ENDINGS.iter().any(|ending| text.contains(ending));
+    if !has_ending(cell) {
+        return None;
+    }
+    cell.split(|letter: char| !letter.is_alphabetic()).find(|word| has_ending(word) && is_among(word, TOTALS))
 }
 
 pub fn label(cell: &str) -> Option<Label> {
-    let (first, last) = (words(cell).next()?, words(cell).next_back()?);
     // The quick test finds no word after other marks.
-    if !cell.trim_start_matches(|letter| letter <= '*').starts_with(first) {
-        return None;
+    let first =
+        words(cell).next().filter(|first| cell.trim_start_matches(|letter| letter <= '*').starts_with(first));
+    let starts_with = |known: &[&str]| first.filter(|first| is_among(first, known));
+    let is_alone = || words(cell).filter(|word| !is_among(word, &["grand", "sub", "sous"])).count() == 1;
+    let is_small = |text: &str| text.contains(char::is_lowercase) && !text.contains(char::is_uppercase);
+    match total_word(cell).or_else(|| starts_with(TOTALS)) {
+        Some(_) if is_alone() && !is_small(cell) => Some(Label::Total),
+        Some(word) if is_small(word) => Some(Label::Weak),
+        Some(_) => Some(Label::Phrase),
+        None if starts_with(WEAK_TOTALS).is_some() => Some(Label::Weak),
+        None => (starts_with(MEANS).is_some() && is_alone()).then_some(Label::Mean),
     }
-    let is_alone = words(cell).nth(usize::from(is_among(first, &["grand", "sub"])) + 1).is_none();
-    let is_total = is_among(first, TOTALS)
-        || is_alone && is_among(last, TOTALS)
-        || is_among(last, &["total", "subtotal"])
-            && cell.trim_end_matches(|letter| letter <= '*').ends_with(last);
-    let is_in_small_letters = cell.contains(char::is_lowercase) && !cell.contains(char::is_uppercase);
-    if is_total && !is_in_small_letters {
-        Some(if is_alone { Label::Total } else { Label::Phrase })
-    } else if is_total || is_among(first, WEAK_TOTALS) {
-        Some(Label::Weak)
-    } else {
-        (is_alone && is_among(first, MEANS)).then_some(Label::Mean)
-    }
+}
+
+/// Such as `Records` or `Row count`.
+pub fn names_row_count(cell: &str) -> bool {
+    words(cell).any(|word| is_among(word, COUNTS))
+}
+
+/// Such as `1 Provisional`, `2. Revised` or `¹ Estimate`.
+pub fn is_numbered(cell: &str) -> bool {
+    cell.split_once(' ').is_some_and(|(mark, text)| {
+        let mut digits = mark.trim_end_matches(['.', ')']).chars();
+        digits.next().is_some_and(char::is_numeric)
+            && digits.next().is_none()
+            && text.starts_with(char::is_alphabetic)
+            && !is_like_number(cell.as_bytes())
+    })
 }
 
 /// Whether the cell starts with a word such as `Source`.

@@ -22,6 +22,8 @@ mod sums;
 mod totals;
 mod verdict;
 
+use std::ops::Range;
+
 use self::cells::Dialect;
 pub use self::doubts::Findings;
 pub use self::header::{loose, read_header};
@@ -49,8 +51,12 @@ pub struct Table {
     is_text: Vec<bool>,
     /// The columns in which the label of a total is looked for. The first is the first that the table uses.
     label_columns: Vec<usize>,
+    /// The columns that a subtotal may leave empty while it keeps the name of its group, as in `East,,30`.
+    item_columns: Vec<usize>,
+    /// The header as it is written, unless a row of data could well be equal to it.
+    header_line: Option<String>,
     /// Whether the file may come from a country that writes 1100 as `1.100`.
     may_group_with_points: bool,
-    /// The offset of a row of units below the header, and the error for it.
-    units: Option<(u64, Error)>,
+    /// The offsets of the rows of units or further names below the header, and the error for them.
+    units: Option<(Range<u64>, Error)>,
 }

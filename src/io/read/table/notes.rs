@@ -8,6 +8,9 @@ use std::ops::Range;
 use super::kinds::{Kind, year};
 use super::rows::Row;
 
+/// Two years that are further apart may be a year of birth and a year of death.
+const MAX_YEARS_APART: u16 = 10;
+
 /// The first rows of a file.
 pub struct Opening<'a> {
     pub rows: &'a [Row<'a>],
@@ -48,7 +51,12 @@ impl<'a> Opening<'a> {
         }
         // Notes may be as wide as a narrow table. Then only the blank row below them sets them apart.
         let next = (header + 1..self.rows.len()).find(|&row| self.is_set_apart(row))?;
-        let is_title = self.width == 1 && next == header + 1 && self.rows[header].cell(0).contains(' ');
+        let is_no_name = |column: usize| {
+            self.rows[header].cell(column).contains(' ') || self.kind(header, column).is_value()
+        };
+        let is_title = next == header + 1
+            && (self.width == 1 || self.is_text_with_commas(header))
+            && self.rows[header].filled().any(is_no_name);
         let fits_below =
             |row: usize| self.value_columns(next).all(|(column, kind)| self.kind(row, column) == kind);
         let is_rival = if self.names_values(next) {
@@ -59,7 +67,7 @@ impl<'a> Opening<'a> {
         (is_rival && self.rows[next].reach() >= self.rows[header].reach()).then_some(next)
     }
 
-    /// Whether a row holds a value of the same kind as those below it, and no name above any other values.
+    /// Whether a row has no name above any column of values, but a value of the same kind, or none at all.
     pub fn is_like_data(&self, row: usize) -> bool {
         let cells = &self.rows[row];
         let is_quoted = |row: usize, column: usize| {
@@ -70,10 +78,16 @@ impl<'a> Opening<'a> {
         let is_name = |column: usize| is_quoted(row, column) && !is_quoted(row + 1, column);
         let mut values =
             cells.filled().filter(|&column| self.kind(row, column).is_value() && !is_name(column));
-        if values.clone().next().is_none()
-            || self.value_columns(row).any(|(column, _)| self.kind(row, column) == Kind::Words)
-        {
+        if self.value_columns(row).any(|(column, _)| self.kind(row, column) == Kind::Words) {
             return false;
+        }
+        if values.clone().next().is_none() {
+            // The first column does not count, because pandas gives its row numbers no name.
+            let is_missing =
+                |column: usize| column < cells.cells.len() && self.kind(row, column) == Kind::Missing;
+            let mut columns =
+                self.value_columns(row).map(|(column, _)| column).filter(|&column| column > 0).peekable();
+            return columns.peek().is_some() && columns.all(is_missing);
         }
         let is_number = |column: usize| self.kind(row, column) == Kind::Number;
         let (has_series, has_only_numbers) = (self.has_series(row), cells.filled().all(is_number));
@@ -92,22 +106,23 @@ impl<'a> Opening<'a> {
         let has_series = self.has_series(row);
         let is_alike =
             |(column, kind)| self.kind(row, column) == kind && !(has_series && kind == Kind::Number);
-        let is_corner = |column: usize| column == 0 && !self.rows[row].has(0);
         self.value_columns(row).any(|(column, _)| is_named(column))
-            && self.value_columns(row).all(|(column, _)| is_named(column) || is_corner(column))
+            && self
+                .value_columns(row)
+                .all(|(column, _)| is_named(column) || column == 0 && !self.rows[row].has(0))
             && !self.value_columns(row).any(is_alike)
     }
 
-    /// Whether the numbers in a row are names: years in order, or 0, 1, 2… after an empty corner.
+    /// Whether the numbers in a row are names: years in order, or 0, 1, 2… after an empty first cell.
     fn has_series(&self, row: usize) -> bool {
         let (cells, below) = (&self.rows[row], &self.rows[row + 1..]);
         let columns: Vec<_> =
             cells.filled().filter(|&column| self.kind(row, column) == Kind::Number).collect();
-        let has_corner = !cells.has(0);
+        let starts_empty = !cells.has(0);
         let counts_from = |first: usize| {
             (first..).zip(&columns).all(|(count, &column)| cells.cell(column).parse() == Ok(count))
         };
-        if has_corner && (counts_from(0) || columns.len() > 2 && counts_from(1)) {
+        if starts_empty && (counts_from(0) || columns.len() > 2 && counts_from(1)) {
             return true;
         }
         let years: Option<Vec<_>> = columns.iter().map(|&column| year(cells.cell(column))).collect();
@@ -122,13 +137,9 @@ impl<'a> Opening<'a> {
             numbers_below().next().is_some() && numbers_below().all(|cell| year(cell).is_some());
         // One or two numbers are often in the range of years by chance.
         match years[..] {
-            _ if has_corner => is_in_order,
-            [only] => {
-                let is_near =
-                    |cell: &str| cell.parse().is_ok_and(|number: u16| (1000..3000).contains(&number));
-                only > 1950 && only % 100 != 0 && !numbers_below().any(is_near)
-            }
-            [first, second] => (1..=10).contains(&first.abs_diff(second)) && !is_above_years,
+            _ if starts_empty => is_in_order,
+            [_] => false,
+            [first, second] => (1..=MAX_YEARS_APART).contains(&first.abs_diff(second)) && !is_above_years,
             _ => is_in_order && !is_above_years,
         }
     }
@@ -136,36 +147,48 @@ impl<'a> Opening<'a> {
     /// Whether these rows are surely notes, and the table starts after them.
     fn are_notes(&self, notes: Range<usize>) -> bool {
         let next = notes.end;
+        if notes.clone().any(|note| self.covers_table(note) && !self.is_remark(note)) {
+            return false;
+        }
         let is_one_text = |note: usize| {
-            let row = &self.rows[note];
-            let is_cut_sentence = self.is_cut_sentence(note) && row.cells.len() != self.width;
-            row.filled().count() == 1 || is_cut_sentence || self.is_remark(note)
+            self.rows[note].filled().count() == 1 || self.is_text_with_commas(note) || self.is_remark(note)
         };
         let is_short = |note: usize| {
             let row = &self.rows[note];
             row.reach() < self.width && (row.reach() <= 2 || row.cells.len() < self.width)
         };
         if self.is_set_apart(next) {
-            return notes
-                .into_iter()
-                .all(|note| is_one_text(note) || self.is_cut_sentence(note) || is_short(note));
+            return notes.into_iter().all(|note| is_one_text(note) || is_short(note));
         }
-        notes.clone().all(is_one_text) && self.names_values(next)
+        let may_be_header = notes.len() == 1 && self.is_one_name(notes.start) && !self.has_years(next);
+        notes.clone().all(is_one_text) && self.names_values(next) && !may_be_header
             || notes.into_iter().all(|note| self.is_remark(note)) && !self.is_like_data(next)
     }
 
-    /// The first row from `start` on that cannot be a note: it is as wide as the table, and has a cell above
-    /// every column in use. Only the first, the corner, may be empty.
+    /// Whether a row such as `name,,` could name the first column and leave the others without a name.
+    fn is_one_name(&self, row: usize) -> bool {
+        let (row, text) = (&self.rows[row], self.rows[row].cell(0));
+        row.cells.len() == self.width
+            && row.reach() == 1
+            && (!text.contains(' ') || text.starts_with(char::is_lowercase))
+    }
+
+    fn has_years(&self, row: usize) -> bool {
+        self.has_series(row) && (0..self.width).any(|column| year(self.rows[row].cell(column)).is_some())
+    }
+
+    /// Whether a row is no wider than the table, and has a cell above every column in use but the first.
+    fn covers_table(&self, index: usize) -> bool {
+        let row = &self.rows[index];
+        let below = || self.rows[index + 1..].iter().filter(|below| below.cells.len() == self.width);
+        let is_unnamed = |column: usize| !row.has(column) && below().any(|below| below.has(column));
+        row.reach() <= self.width && !(1..self.width).any(is_unnamed)
+    }
+
+    /// The first row from `start` on that shows no sign of being a note.
     fn first_full_row(&self, start: usize) -> usize {
-        let is_full = |&index: &usize| {
-            let row = &self.rows[index];
-            let below = || self.rows[index + 1..].iter().filter(|below| below.cells.len() == self.width);
-            let is_unnamed = |column: usize| !row.has(column) && below().any(|below| below.has(column));
-            row.reach() <= self.width
-                && !(1..self.width).any(is_unnamed)
-                && !self.is_remark(index)
-                && !self.is_cut_sentence(index)
-        };
+        let is_full =
+            |&row: &usize| self.covers_table(row) && !self.is_remark(row) && !self.is_text_with_commas(row);
         (start..self.rows.len()).find(is_full).unwrap_or(self.rows.len())
     }
 
@@ -178,8 +201,8 @@ impl<'a> Opening<'a> {
                 || first.contains(' ') && cells == 1 && self.width > 1)
     }
 
-    /// Such as `Sales, 2024`, above rows that have no spaces after their separators.
-    fn is_cut_sentence(&self, row: usize) -> bool {
+    /// Whether the cells may be one text such as `Sales, 2024`: a space follows a separator here, but not below.
+    fn is_text_with_commas(&self, row: usize) -> bool {
         let mut below = self.rows[row + 1..].iter().filter(|row| row.cells.len() == self.width).rev().take(2);
         self.rows[row].has_space_after_separator() && below.any(|row| !row.has_space_after_separator())
     }

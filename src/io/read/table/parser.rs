@@ -51,7 +51,7 @@ impl Parser for TableParser<'_> {
                 && bytes[start] > b' '
                 && bytes[start] != dialect.separator
                 && next_suspect > end
-                && !self.may_be_extra(
+                && !self.needs_closer_look(
                     Line { text: &block.text, start, cuts: &rows.cuts[first_cut..next_cut] },
                     labels,
                 );

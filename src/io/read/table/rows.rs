@@ -39,6 +39,11 @@ impl Row<'_> {
         self.filled().next_back().map_or(0, |last| last + 1)
     }
 
+    /// As it stands in the file, without the byte order mark that a second file may have brought along.
+    pub fn line(&self, dialect: Dialect) -> String {
+        self.cells.join(&char::from(dialect.separator).to_string()).trim_start_matches('\u{feff}').to_owned()
+    }
+
     /// Whether a space follows a separator, as it does where a sentence was cut at its commas.
     pub fn has_space_after_separator(&self) -> bool {
         self.filled().any(|column| column > 0 && self.cells[column].starts_with(' '))

@@ -5,11 +5,12 @@ use hashbrown::{HashMap, HashSet};
 use super::Table;
 use super::kinds::{Amount, Kind};
 use super::labels::{
-    Label, has_digits_at_ends, is_marked_as_note, is_sentence, label, starts_with_note_word,
+    Label, is_like_number, is_marked_as_note, is_numbered, is_sentence, label, names_row_count,
+    starts_with_note_word,
 };
 use super::preview::Excerpt;
 use super::rows::{Row, rows};
-use super::sums::{Figures, Sums, find_totals};
+use super::sums::{Figures, Sums, drop_row_numbers, find_totals};
 use crate::io::read::options::Options;
 
 /// A label that more rows of data have is the name of a category, and is not looked at again.
@@ -20,6 +21,8 @@ const MAX_RARE_LABELS: usize = 100;
 pub enum Extra {
     Total,
     Note,
+    /// Files that were joined end to end each bring their header.
+    Header,
 }
 
 /// The rows of an excerpt that are no data.
@@ -36,7 +39,7 @@ pub struct Review {
     pub extras: Extras,
     /// The offset up to which all rows were seen.
     pub end: u64,
-    habits: Habits,
+    usual: UsualRow,
     sums: Sums,
     data_rows: usize,
     total_labels: HashSet<String>,
@@ -46,11 +49,14 @@ pub struct Review {
 
 /// What the rows of data in a table have in common.
 #[derive(Debug)]
-struct Habits {
+struct UsualRow {
     /// Whether the first column holds nothing but numbers or dates, so that words there are no data.
     is_first_numeric: bool,
     /// The most characters in the first column.
     longest_first: usize,
+    /// Whether a first cell is numbered, or ends in a colon, so that this does not mark a note.
+    may_be_numbered: bool,
+    may_end_in_colon: bool,
     /// The columns of text that every row fills.
     filled_texts: Vec<usize>,
 }
@@ -66,15 +72,26 @@ impl Judge<'_> {
     pub fn review(self, preview: &Excerpt) -> Review {
         let mut rows = self.rows(preview);
         let end = preview.offset + rows.last().map_or(0, |row| row.range.end as u64);
-        let units = self.table.units.as_ref().map(|(offset, _)| *offset);
-        rows.retain(|row| Some(preview.offset + row.range.start as u64) != units);
-        let habits = self.habits(&rows);
-        let mut extras: Vec<_> = rows.iter().map(|row| self.plain_extra(row, &habits)).collect();
+        if let Some((units, _)) = &self.table.units {
+            rows.retain(|row| !units.contains(&(preview.offset + row.range.start as u64)));
+        }
+        let usual = self.usual_row(&rows);
+        let mut extras: Vec<_> = rows.iter().map(|row| self.plain_extra(row, &usual)).collect();
+        // Among words, a row that equals the header may be data, unless rows follow for it to be the header of.
+        if preview.is_last
+            && !self.table.kinds.iter().any(Kind::is_value)
+            && let Some(last) = extras.last_mut()
+        {
+            last.take_if(|extra| *extra == Extra::Header);
+        }
 
         // Notes at the end must not keep a total from being the last row.
-        let is_tail = |row: &&Row| preview.is_last && self.may_be_note(row);
+        let is_tail = |row: &&Row| {
+            preview.is_last && self.may_be_note(row) && !(usual.may_end_in_colon && self.has_figures(row))
+        };
         let body = &rows[..rows.len() - rows.iter().rev().take_while(is_tail).count()];
-        let figures: Vec<_> = body.iter().map(|row| self.figures(row)).collect();
+        let mut figures: Vec<_> = body.iter().map(|row| self.figures(row)).collect();
+        drop_row_numbers(&mut figures, self.first_column());
         let width = self.table.names.len();
         let totals = find_totals(&figures, width, preview.is_last);
         for (extra, is_total) in extras.iter_mut().zip(totals) {
@@ -83,7 +100,7 @@ impl Judge<'_> {
             }
         }
         if preview.is_last {
-            self.mark_ending(&rows, &mut extras, &habits);
+            self.mark_ending(&rows, &mut extras, &usual);
         }
         let figures_of = |wanted: Option<Extra>| {
             figures.iter().zip(&extras).filter(move |(_, extra)| **extra == wanted).map(|(row, _)| row)
@@ -96,7 +113,7 @@ impl Judge<'_> {
         Review {
             end,
             data_labels,
-            habits,
+            usual,
             sums: Sums::of(figures_of(None), width),
             data_rows: figures_of(None).count(),
             total_labels: labels.collect(),
@@ -106,7 +123,9 @@ impl Judge<'_> {
 
     /// Judges a row past the preview, where the rows before it are too many to add up again.
     pub fn late_extra(self, row: &Row, review: &Review) -> Option<Extra> {
-        self.plain_extra(row, &review.habits).or_else(|| {
+        // Nothing shows whether such a row is the last.
+        let note = self.is_closing_note(row, &review.usual).then_some(Extra::Note);
+        self.plain_extra(row, &review.usual).or(note).or_else(|| {
             let (_, text) = self.label(row).filter(|_| !self.is_word_count())?;
             let is_rare = review.data_labels.get(&text).is_none_or(|&rows| rows <= MAX_RARE_LABELS);
             let is_total = is_rare
@@ -123,7 +142,7 @@ impl Judge<'_> {
             |row: &Row| review.extras.by_offset.get(&(ending.offset + row.range.start as u64)).copied();
         let mut extras: Vec<_> =
             rows.iter().map(|row| known(row).or_else(|| self.late_extra(row, review))).collect();
-        self.mark_ending(&rows, &mut extras, &review.habits);
+        self.mark_ending(&rows, &mut extras, &review.usual);
         listed(ending, &rows, &extras)
     }
 
@@ -143,30 +162,43 @@ impl Judge<'_> {
         self.table.label_columns[0]
     }
 
-    fn habits(self, rows: &[Row]) -> Habits {
+    fn usual_row(self, rows: &[Row]) -> UsualRow {
         let first = self.first_column();
-        let data: Vec<_> =
-            rows.iter().filter(|row| !self.may_be_note(row) && self.label(row).is_none()).collect();
+        let is_data =
+            |row: &&Row| !self.may_be_note(row) && self.label(row).is_none() && !self.is_header(row);
+        let data: Vec<_> = rows.iter().filter(is_data).collect();
+        // Rows of data that end in a colon are not among `data`, but they stand above its last row.
+        let table = &rows[..rows.iter().rposition(|row| is_data(&row)).unwrap_or(1).min(rows.len())];
         let is_numeric = |row: &&Row| !row.has(first) || Kind::of(row.cell(first)).is_numeric();
         let texts = (0..self.table.names.len()).filter(|&column| !self.table.kinds[column].is_numeric());
-        Habits {
+        UsualRow {
             is_first_numeric: !data.is_empty() && data.iter().all(is_numeric),
             longest_first: data
                 .iter()
                 .map(|row| row.cell(first).chars().count())
                 .max()
                 .unwrap_or(usize::MAX / 2),
+            may_be_numbered: data.iter().any(|row| row.cell(first).starts_with(char::is_numeric)),
+            may_end_in_colon: table.iter().any(|row| row.cell(first).ends_with(':')),
             filled_texts: texts.filter(|&column| data.iter().all(|row| row.has(column))).collect(),
         }
     }
 
-    /// A total without a label leaves the first column empty, and the columns of text near it.
+    fn is_header(self, row: &Row) -> bool {
+        self.table.header_line.as_ref().is_some_and(|header| {
+            row.cells.last().is_some_and(|last| header.ends_with(last.trim_start_matches('\u{feff}')))
+                && row.line(self.table.dialect) == *header
+        })
+    }
+
+    /// A total without a label leaves all columns for labels empty, or keeps only the name of its group.
     fn label(self, row: &Row) -> Option<(Label, String)> {
         let cells = || self.table.label_columns.iter().map(|&column| row.cell(column));
-        if cells().all(str::is_empty) {
-            return Some((Label::Weak, String::new()));
-        }
-        cells().find_map(|cell| Some((label(cell)?, cell.to_owned())))
+        let lacks_item = |&column: &usize| !row.has(column) && row.reach() > column;
+        cells().find_map(|cell| Some((label(cell)?, cell.to_owned()))).or_else(|| {
+            let is_empty = cells().all(str::is_empty) || self.table.item_columns.iter().any(lacks_item);
+            is_empty.then(|| (Label::Empty, String::new()))
+        })
     }
 
     fn figures(self, row: &Row) -> Figures {
@@ -203,64 +235,85 @@ impl Judge<'_> {
         starts_with_note_word(text) && is_marked_as_note(text) && !self.has_figures(row)
     }
 
-    /// Whether a row would be a note if it stood apart below the table, as `Checked by,Ann` may.
+    /// Whether a row would be a note if it stood apart below the table, as `Checked by,Ann` or `Records:,2` may.
     fn may_be_note(self, row: &Row) -> bool {
-        let is_pair = || {
-            row.filled().eq([self.first_column(), self.first_column() + 1])
-                && self.table.kinds.contains(&Kind::Number)
-                && !self.has_figures(row)
-                && self.label(row).is_none()
-        };
-        self.is_lone(row) || self.is_marked(row) || is_pair()
+        let text = row.cell(self.first_column());
+        let is_pair = row.filled().eq([self.first_column(), self.first_column() + 1])
+            && (text.ends_with(':')
+                || names_row_count(text)
+                || self.table.kinds.contains(&Kind::Number) && !self.has_figures(row))
+            && self.label(row).is_none();
+        self.is_lone(row) || self.is_marked(row) || is_pair
     }
 
     /// False for a row that is data whatever the others hold, so that they need not be read.
     /// `may_end_table` is false if the row has all its cells and follows a row of data.
     pub fn may_be_extra(self, row: &Row, may_end_table: bool) -> bool {
+        let text = row.cell(self.first_column());
         self.label(row).is_some()
             || self.is_marked(row)
-            || may_end_table && self.may_be_note(row)
-            || self.is_lone(row) && self.is_prose(row, 0, true)
+            || self.is_header(row)
+            || (may_end_table || text.ends_with(':')) && self.may_be_note(row)
+            || self.is_lone(row)
+                && (self.is_out_of_place(text)
+                    || is_marked_as_note(text)
+                    || is_sentence(text)
+                    || is_numbered(text))
     }
 
-    /// Whether the only cell of a row is marked as a note, is a sentence twice as long as `longest`, or is
-    /// words in a column of numbers or dates.
-    fn is_prose(self, row: &Row, longest: usize, is_all_numeric: bool) -> bool {
-        let text = row.cell(self.first_column());
-        if has_digits_at_ends(text.as_bytes()) {
-            return false;
-        }
-        let is_in_numbers = self.table.kinds[self.first_column()] == Kind::Number;
+    /// Whether a text is words, though the first column holds numbers or dates.
+    fn is_out_of_place(self, text: &str) -> bool {
+        let kind = &self.table.kinds[self.first_column()];
         // One word may stand for a number that is missing, and two may be a code such as `K1A 0B1`.
-        let least_words = if Kind::of(text) == Kind::Words { 1 + usize::from(is_in_numbers) } else { 3 };
-        let is_out_of_place = is_all_numeric
-            && self.table.kinds[self.first_column()].is_numeric()
+        let least_words =
+            if Kind::of(text) == Kind::Words { 1 + usize::from(*kind == Kind::Number) } else { 3 };
+        kind.is_numeric()
             && !text.starts_with(|first: char| first.is_ascii_digit())
-            && text.split(' ').count() >= least_words;
-        is_marked_as_note(text) || is_out_of_place || is_sentence(text) && text.chars().count() > 2 * longest
+            && text.split(' ').count() >= least_words
+    }
+
+    /// Whether a row is just a sentence, twice as long as any first cell of the data.
+    fn is_long_sentence(self, row: &Row, usual: &UsualRow) -> bool {
+        let text = row.cell(self.first_column());
+        self.is_lone(row)
+            && is_sentence(text)
+            && !is_like_number(text.as_bytes())
+            && text.chars().count() > 2 * usual.longest_first
+    }
+
+    /// Whether a row is a note if it ends the table. Among the rows, it may be data with a missing value.
+    fn is_closing_note(self, row: &Row, usual: &UsualRow) -> bool {
+        let text = row.cell(self.first_column());
+        self.is_long_sentence(row, usual)
+            || self.is_lone(row) && is_numbered(text) && !usual.may_be_numbered
+            || text.ends_with(':') && !usual.may_end_in_colon && self.may_be_note(row)
     }
 
     /// What a row shows by itself, wherever it stands.
-    fn plain_extra(self, row: &Row, habits: &Habits) -> Option<Extra> {
-        if self.is_lone(row) {
-            self.is_prose(row, habits.longest_first, habits.is_first_numeric).then_some(Extra::Note)
+    fn plain_extra(self, row: &Row, usual: &UsualRow) -> Option<Extra> {
+        let text = row.cell(self.first_column());
+        if self.is_header(row) {
+            Some(Extra::Header)
+        } else if self.is_lone(row) {
+            let is_note = is_marked_as_note(text) && !is_like_number(text.as_bytes())
+                || usual.is_first_numeric && self.is_out_of_place(text)
+                || self.table.names.len() > self.first_column() + 2 && self.is_long_sentence(row, usual);
+            is_note.then_some(Extra::Note)
         } else if self.is_marked(row) && self.table.kinds.contains(&Kind::Number) {
             Some(Extra::Note)
         } else {
-            let is_total =
-                habits.is_first_numeric && label(row.cell(self.first_column())) == Some(Label::Total);
-            is_total.then_some(Extra::Total)
+            (usual.is_first_numeric && label(text) == Some(Label::Total)).then_some(Extra::Total)
         }
     }
 
     /// At the end of a file, less is needed to show that a row is no data.
-    fn mark_ending(self, rows: &[Row], extras: &mut [Option<Extra>], habits: &Habits) {
+    fn mark_ending(self, rows: &[Row], extras: &mut [Option<Extra>], usual: &UsualRow) {
         let label = |row: &Row| self.label(row).map(|(label, _)| label);
         let is_in_ending = |index: &usize| {
             let row = &rows[*index];
             extras[*index].is_some()
                 || self.may_be_note(row)
-                || matches!(label(row), Some(Label::Total | Label::Mean))
+                || matches!(label(row), Some(Label::Total | Label::Phrase | Label::Mean))
         };
         let start = (0..rows.len()).rev().take_while(is_in_ending).last().unwrap_or(rows.len());
         let (data, has_data) = (&rows[..start], start > 0);
@@ -272,15 +325,17 @@ impl Judge<'_> {
             let is_apart = has_data && (is_below_table || row.follows_blank && !has_blanks);
             let is_phrase = row.cell(self.first_column()).contains(' ');
             let is_short = row.cells.len() < self.table.names.len() && !self.options.fills_missing;
-            if self.may_be_note(row) {
+            let lacks_text = has_data && usual.filled_texts.iter().any(|&column| !row.has(column));
+            let lacks_numbers =
+                has_data && self.table.kinds.contains(&Kind::Number) && !self.has_figures(row);
+            if label(row) == Some(Label::Total) && lacks_numbers {
+                extra.get_or_insert(Extra::Total);
+            } else if self.may_be_note(row) {
                 let is_note = !has_such_data && (is_apart || is_short && is_phrase && self.is_lone(row));
-                if is_note || has_data && self.is_marked(row) {
+                if is_note || has_data && (self.is_marked(row) || self.is_closing_note(row, usual)) {
                     extra.get_or_insert(Extra::Note);
                 }
-            } else if is_apart
-                || is_short
-                || has_data && habits.filled_texts.iter().any(|&column| !row.has(column))
-            {
+            } else if is_apart || label(row) != Some(Label::Phrase) && (is_short || lacks_text) {
                 extra.get_or_insert(Extra::Total);
             }
             is_below_table |= extra.is_some();

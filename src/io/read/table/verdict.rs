@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use memchr::memchr_iter;
+use memchr::{memchr_iter, memmem};
 
-use super::labels::{MIN_SENTENCE_BYTES, Starts, has_digits_at_ends, is_padding};
+use super::labels::{MIN_SENTENCE_BYTES, Starts, TOTAL_ENDINGS, is_like_number, is_padding, total_word};
 use super::rows::Row;
 use super::{Table, TableParser};
 use crate::error::Error;
@@ -62,14 +62,17 @@ pub enum Verdict {
 }
 
 impl TableParser<'_> {
-    /// Positions within the rows that need a closer look: units, a cell such as `1.100` where that may be
-    /// 1100, and quotes in TSV. `offset` is the block's.
+    /// Positions within the rows that need a closer look: units, the word `total`, the header again, a cell such
+    /// as `1.100` where that may be 1100, and quotes in TSV. `offset` is the block's.
     pub(super) fn suspects(&self, block: &Block, range: &Range<usize>, offset: u64) -> Vec<u32> {
         let bytes = block.text.as_bytes();
         let find = |byte| memchr_iter(byte, &bytes[range.clone()]).map(|found| range.start + found);
-        let units = self.table.units.as_ref().and_then(|(units, _)| units.checked_sub(offset));
+        let units = self.table.units.as_ref().and_then(|(units, _)| units.start.checked_sub(offset));
         let mut suspects =
             Vec::from_iter(units.map(|units| units as usize).filter(|units| range.contains(units)));
+        for text in TOTAL_ENDINGS.into_iter().chain(self.table.header_line.as_deref()) {
+            suspects.extend(memmem::find_iter(&bytes[range.clone()], text).map(|found| range.start + found));
+        }
         if self.doubts.may_have_ambiguous_points() {
             let digits =
                 |point: usize| bytes[point + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -87,30 +90,44 @@ impl TableParser<'_> {
         suspects.into_iter().map(|position| position as u32).collect()
     }
 
-    /// A quick test that passes few rows of data, but every total or note that follows such a row.
+    /// A quick test that passes few rows of data. Every total or note that follows a row of data passes it,
+    /// or holds one of the suspects.
     #[inline(always)]
-    pub(super) fn may_be_extra(&self, line: Line, labels: &Starts) -> bool {
-        let (bytes, Table { dialect, label_columns, .. }) = (line.text.as_bytes(), self.table);
+    pub(super) fn needs_closer_look(&self, line: Line, labels: &Starts) -> bool {
+        let (bytes, Table { dialect, label_columns, item_columns, .. }) = (line.text.as_bytes(), self.table);
         let is_filler = |byte: &u8| *byte == dialect.separator || is_padding(*byte);
         let is_empty = |range: Range<usize>| bytes[range].iter().all(is_filler);
         let may_be_label = |&column: &usize| labels.may_be_label(bytes, line.cell(column));
         let first = line.cell(label_columns[0]);
-        if has_digits_at_ends(&bytes[first.clone()]) {
+        if item_columns.iter().any(|&column| is_empty(line.cell(column))) {
+            return true;
+        }
+        if is_like_number(&bytes[first.clone()]) {
             return label_columns[1..].iter().any(may_be_label);
         }
         label_columns.iter().any(may_be_label)
-            || is_empty(first.end..line.range().end) && self.may_be_note(&bytes[first])
+            || is_empty(first.end..line.range().end) && self.is_long_or_unusual(&bytes[first])
             || label_columns.iter().all(|&column| is_empty(line.cell(column)))
     }
 
-    /// The same for a cell that is alone in its row.
-    fn may_be_note(&self, cell: &[u8]) -> bool {
+    /// The same for a cell that is alone in its row. Notes are long, have several words, start with a mark,
+    /// or stand among numbers.
+    fn is_long_or_unusual(&self, cell: &[u8]) -> bool {
         let is_numeric = self.table.kinds[self.table.label_columns[0]].is_numeric();
-        let is_unusual =
-            |first: &u8| !first.is_ascii_digit() && (is_numeric || b"*#\xc2\xe2".contains(first));
+        let is_unusual = |first: &u8| {
+            !first.is_ascii_digit() && (is_numeric || b"*#".contains(first) || !first.is_ascii())
+        };
         self.table.names.len() > 1
             && (cell.len() >= MIN_SENTENCE_BYTES
+                || cell.contains(&b' ')
                 || cell.iter().find(|&&byte| byte > b'"').is_some_and(is_unusual))
+    }
+
+    /// Whether a row with all its cells is a suspect for the word `total` in a label, or for being the header.
+    fn has_total_or_is_header(&self, line: Line) -> bool {
+        let has_total = |&column: &usize| total_word(&line.text[line.cell(column)]).is_some();
+        self.table.label_columns.iter().any(has_total)
+            || self.table.header_line.as_ref().is_some_and(|header| line.text[line.range()].ends_with(header))
     }
 
     pub(super) fn judge(&self, line: Line, context: Context) -> Verdict {
@@ -122,7 +139,10 @@ impl TableParser<'_> {
         let is_ragged = !(names.len()..=*widest).contains(&cells);
         let is_bad = is_ragged && !(cells < *widest && self.options.fills_missing);
         let may_end_table = context.may_follow_table || is_bad;
-        if (may_end_table || is_ragged || self.may_be_extra(line, &LABEL_STARTS))
+        if (may_end_table
+            || is_ragged
+            || self.needs_closer_look(line, &LABEL_STARTS)
+            || context.is_suspect && self.has_total_or_is_header(line))
             && let Some(error) = self.doubts.extra_row(&line.to_row(), text, context.offset, may_end_table)
         {
             return Verdict::Doubtful(error);
