@@ -80,7 +80,7 @@ impl Cutter {
             Action::Scan(aggregation) => {
                 let width = node.inputs[0].fields.len();
                 let (inputs, aggregates) = self.aggregates(node, aggregation, width);
-                (inputs, Work::Scan { width, aggregates })
+                (inputs, Work::Scan { width, aggregates: Box::new(aggregates) })
             }
             Action::Sort(sort) => self.sort(node, sort),
             Action::Join(join) => self.join(node, join),

@@ -92,7 +92,7 @@ pub enum Work {
     /// The input has `width` columns of its own, then those of the keys and calls.
     Scan {
         width: usize,
-        aggregates: Aggregates,
+        aggregates: Box<Aggregates>,
     },
     Take(usize),
     Number,

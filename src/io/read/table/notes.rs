@@ -10,6 +10,10 @@ use super::rows::Row;
 
 /// Two years that are further apart may be a year of birth and a year of death.
 const MAX_YEARS_APART: u16 = 10;
+/// One year alone is a name only if it is recent. 2000 is more often an amount.
+const RECENT_YEARS: Range<u16> = 2001..2050;
+/// Above numbers of this size, one year may be just another of them.
+const SIZE_OF_A_YEAR: Range<f64> = 200.0..20_000.0;
 
 /// The first rows of a file.
 pub struct Opening<'a> {
@@ -138,7 +142,12 @@ impl<'a> Opening<'a> {
         // One or two numbers are often in the range of years by chance.
         match years[..] {
             _ if starts_empty => is_in_order,
-            [_] => false,
+            [only] => {
+                let is_of_other_size = |cell: &str| {
+                    cell.parse().is_ok_and(|number: f64| !SIZE_OF_A_YEAR.contains(&number.abs()))
+                };
+                RECENT_YEARS.contains(&only) && numbers_below().all(is_of_other_size)
+            }
             [first, second] => (1..=MAX_YEARS_APART).contains(&first.abs_diff(second)) && !is_above_years,
             _ => is_in_order && !is_above_years,
         }
