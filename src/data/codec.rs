@@ -2,6 +2,7 @@
 //!
 //! The bytes never outlive a run, so the format has no version.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use regex::Regex;
@@ -38,6 +39,34 @@ pub fn write_key(output: &mut Vec<u8>, column: &Column, row: usize) {
         Column::Number(numbers) if let Some(number) = numbers.get(row) => write_number(output, number),
         _ => write(output, &column.value(row), true),
     }
+}
+
+/// Writes the keys of several columns of text, as [`write_key`] would, and adds the end of each row's to `ends`.
+pub fn write_text_keys(output: &mut Vec<u8>, ends: &mut Vec<usize>, columns: &[&Texts], rows: Range<usize>) {
+    /// Copying a fixed number of bytes takes one instruction, where any other copy is a call.
+    const SHORT: usize = 16;
+    let parts: Vec<_> =
+        columns.iter().map(|texts| (texts.buffer.as_bytes(), &texts.slices[rows.clone()])).collect();
+    let length: usize = parts.iter().map(|(_, slices)| slices.len() + total_length(slices)).sum();
+    let mut end = output.len();
+    output.resize(end + length + SHORT, 0);
+    let room = &mut output[..];
+    for row in 0..rows.len() {
+        for &(buffer, slices) in &parts {
+            let (slice, text) = (slices[row], end + 1);
+            room[end] = if slice.is_null() { tag::NULL } else { tag::TEXT };
+            end = text + slice.length as usize;
+            match slice.length as usize {
+                0 => {}
+                1..=SHORT => {
+                    room[text..text + SHORT].copy_from_slice(&window::<SHORT>(buffer, slice.start as usize))
+                }
+                _ => room[text..end].copy_from_slice(&buffer[slice.range()]),
+            }
+        }
+        ends.push(end);
+    }
+    output.truncate(end);
 }
 
 #[inline]

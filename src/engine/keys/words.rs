@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use foldhash::fast::RandomState;
 
-use crate::data::codec::{NULL_KEY, write_key};
+use crate::data::codec::{NULL_KEY, write_key, write_text_keys};
 use crate::data::search::first_bytes;
 use crate::data::{Column, Slice, prefetch};
 
@@ -113,6 +113,12 @@ impl<'a> Keys<'a> {
         ends.clear();
         ends.push(0);
         self.encoded.clear();
+        let as_texts =
+            |column: &'a Column| if let Column::Text(texts) = column { Some(&**texts) } else { None };
+        if let Some(texts) = self.columns.iter().map(as_texts).collect::<Option<Vec<_>>>() {
+            write_text_keys(&mut self.encoded, &mut ends, &texts, rows);
+            return ends;
+        }
         for row in rows {
             match self.columns {
                 [only] if let Some(text) = only.text(row) => self.encoded.extend_from_slice(text.as_bytes()),
