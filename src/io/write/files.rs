@@ -14,7 +14,7 @@ use super::parquet::{self, Columns, Schema};
 use super::route::Part;
 use super::survey::Survey;
 use super::{Encoded, Layout, MOST_FOLDERS, Piece, Target, json, spool};
-use crate::data::Type;
+use crate::data::{Batch, Type};
 use crate::error::{Error, Result, quote};
 use crate::io::Format;
 
@@ -25,7 +25,7 @@ const SMALLEST_WRITE: usize = 32 << 10;
 /// Over all files together.
 const MOST_WAITING: usize = 32 << 20;
 /// So many bytes of spooled rows are read at a time, to be encoded side by side.
-const UNSPOOL_BYTES: usize = 8 << 20;
+const UNSPOOL_BYTES: usize = 4 << 20;
 
 /// The files of one output. It writes wherever it is told; hiding them is [`super::Staging`]'s job.
 pub struct Files {
@@ -290,24 +290,20 @@ impl Files {
         is_cancelled: &dyn Fn() -> bool,
     ) -> io::Result<()> {
         self.unspool(index, |files, spooled| {
-            let (mut spooled, mut is_done) = (BufReader::new(spooled), false);
-            while !is_done && !is_cancelled() {
-                let (mut batches, mut bytes) = (Vec::new(), 0);
-                while !is_done && bytes < UNSPOOL_BYTES {
-                    let batch = spool::read(&mut spooled)?;
-                    is_done = batch.is_none();
-                    // A row of constants takes no room here, but does once it is written.
-                    bytes += batch.as_ref().map_or(0, |batch| batch.bytes() + 64 * batch.rows);
-                    batches.extend(batch);
-                }
-                let target = &files.target;
-                let encode = |rows| {
-                    target.piece(Part::Number(index), target.encode_rows(&json::retyped(rows, types))?)
-                };
-                let pieces: Result<Vec<_>> = batches.par_iter().map(encode).collect();
-                for piece in pieces.map_err(io::Error::other)? {
-                    files.append(index, &piece)?;
-                }
+            let (mut spooled, target) = (BufReader::new(spooled), files.target.clone());
+            let encode = |rows: &Batch| {
+                target.piece(Part::Number(index), target.encode_rows(&json::retyped(rows, types))?)
+            };
+            let (mut batches, mut pieces) = (spool::read_some(&mut spooled, UNSPOOL_BYTES)?, Vec::new());
+            while !(batches.is_empty() && pieces.is_empty() || is_cancelled()) {
+                let mut encoded = Ok(Vec::new());
+                // While some rows are encoded, those before them are written and those after them are read.
+                let next = rayon::in_place_scope(|scope| {
+                    scope.spawn(|_| encoded = batches.par_iter().map(encode).collect::<Result<_>>());
+                    pieces.iter().try_for_each(|piece| files.append(index, piece))?;
+                    spool::read_some(&mut spooled, UNSPOOL_BYTES)
+                });
+                (batches, pieces) = (next?, encoded.map_err(io::Error::other)?);
             }
             files.complete(index)
         })

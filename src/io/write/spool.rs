@@ -23,3 +23,16 @@ pub fn read(spooled: &mut impl BufRead) -> io::Result<Option<Batch>> {
     spooled.take(u64::from_le_bytes(length)).read_to_end(&mut bytes)?;
     codec::read_batch(&bytes).map(Some).ok_or_else(|| io::Error::other("a working file was damaged"))
 }
+
+/// The next batches, up to about so many bytes. There are none at the end.
+pub fn read_some(spooled: &mut impl BufRead, most_bytes: usize) -> io::Result<Vec<Batch>> {
+    let (mut batches, mut bytes) = (Vec::new(), 0);
+    while bytes < most_bytes
+        && let Some(batch) = read(spooled)?
+    {
+        // A row of constants takes no room here, but does once it is written.
+        bytes += batch.bytes() + 64 * batch.rows;
+        batches.push(batch);
+    }
+    Ok(batches)
+}
