@@ -505,6 +505,25 @@ fn large_files_are_judged_as_small_ones_are() {
 }
 
 #[test]
+fn a_late_total_is_found_among_rows_of_one_shape() {
+    let site = "x".repeat(100);
+    for (first, line_break) in [("tree", "\n"), ("17", "\r\n"), ("\"tree\"", "\n")] {
+        let rows = format!("{first},{site},2{line_break}").repeat(12_000);
+        for extra in [
+            "Summe,,24000",
+            "\"Gesamt\",,24000",
+            " ИТОГО,,24000",
+            "合计,,24000",
+            ",,24000",
+            "Source: office,,",
+        ] {
+            csv(&format!("tree,site,n{line_break}{rows}{extra}{line_break}{first},{site},1{line_break}"))
+                .gives("try load | reduce rows = count(), n = sum(n)", "12001 24001");
+        }
+    }
+}
+
+#[test]
 fn check_reads_only_the_top_of_a_file() {
     let folder = Folder::new();
     folder.write("in.csv", format!("k,n\n{}Total,5000\n", "a,1\n".repeat(5000)));

@@ -30,6 +30,12 @@ impl<'a> Rows<'a> {
         self.first_cuts.push(first_cut as u32);
     }
 
+    /// Adds rows of `width` cells that follow each other.
+    pub fn push_all(&mut self, starts: &[u32], first_cut: usize, width: usize) {
+        self.starts.extend_from_slice(starts);
+        self.first_cuts.extend((0..starts.len()).map(|row| (first_cut + row * width) as u32));
+    }
+
     /// Adds a row that may have fewer than `width` cells. Those that it lacks all end where the row ends.
     pub fn push_filled(&mut self, start: usize, cuts: Range<usize>, width: usize) {
         if cuts.len() >= width {
@@ -55,6 +61,14 @@ impl<'a> Rows<'a> {
             let start = if column == 0 { start } else { cuts[cut - 1] + 1 };
             start as usize..cuts[cut] as usize
         })
+    }
+
+    /// The same, with null for an empty cell.
+    #[inline(never)]
+    fn slices(&self, column: usize) -> Vec<Slice> {
+        let slice =
+            |cell: Range<usize>| if cell.is_empty() { Slice::NULL } else { Slice::new(cell.start, cell.end) };
+        self.cells(column).map(slice).collect()
     }
 }
 
@@ -95,25 +109,29 @@ impl TableParser<'_> {
         let is_simple = options.null.is_empty() && !options.decimal_comma && options.thousands.is_none();
         let has_simple_quotes = is_simple && dialect.quotes && !rows.block.spans.has_escapes;
         let mut is_rewritten = false;
-        let slice = |cell: Range<usize>| match bytes[cell.start] {
-            _ if cell.is_empty() => Slice::NULL,
-            first if is_simple && has_plain_edges(first, bytes[cell.end - 1]) => {
-                Slice::new(cell.start, cell.end)
-            }
-            b'"' if has_simple_quotes
-                && cell.len() > 2
-                && bytes[cell.start + 1] != b'\''
-                && bytes[cell.end - 1] == b'"' =>
-            {
-                Slice::new(cell.start + 1, cell.end - 1)
-            }
-            _ if is_rewritten => Slice::NULL,
-            _ => self.unusual_cell(text, cell, column).unwrap_or_else(|| {
-                is_rewritten = true;
-                Slice::NULL
-            }),
+        let mut slices = rows.slices(column);
+
+        let is_plain = |slice: &Slice| match bytes.get(slice.range()) {
+            Some([first, .., last]) => has_plain_edges(*first, *last),
+            Some([only]) => has_plain_edges(*only, *only),
+            _ => true,
         };
-        let slices = rows.cells(column).map(slice).collect();
+        // Most columns need no change, and a loop that only looks is faster.
+        let plain = if is_simple { slices.iter().take_while(|slice| is_plain(slice)).count() } else { 0 };
+        for slice in slices[plain..].iter_mut().filter(|slice| !slice.is_null()) {
+            let cell = slice.range();
+            *slice = match bytes[cell.clone()] {
+                _ if is_simple && is_plain(slice) => continue,
+                [b'"', second, .., b'"'] if has_simple_quotes && second != b'\'' => {
+                    Slice::new(cell.start + 1, cell.end - 1)
+                }
+                _ if is_rewritten => Slice::NULL,
+                _ => self.unusual_cell(text, cell, column).unwrap_or_else(|| {
+                    is_rewritten = true;
+                    Slice::NULL
+                }),
+            };
+        }
         if !is_rewritten {
             return Texts::new(text.clone(), slices, TextKind::Auto).into();
         }

@@ -1,9 +1,11 @@
 //! The words that mark a row as a total, a footnote or a row of units.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::kinds::Kind;
 use super::rows::Row;
+use crate::data::search::window;
 use crate::io::read::options::Options;
 
 /// These seldom mean anything else.
@@ -103,11 +105,13 @@ const SMALL_LETTER_BIT: u8 = b'a' - b'A';
 /// 2^32 divided by the golden ratio, the factor of Fibonacci hashing.
 const HASH_FACTOR: u32 = 0x9e37_79b9;
 
+pub static LABEL_STARTS: LazyLock<Starts> = LazyLock::new(Starts::new);
+
 /// A hash table from the first three bytes of the words above, in either case, to a bit for each one's length.
 pub struct Starts(Box<[u32; 1 << TABLE_BITS]>);
 
 impl Starts {
-    pub fn new() -> Self {
+    fn new() -> Self {
         let mut lengths = Box::new([0; 1 << TABLE_BITS]);
         for word in [TOTALS, WEAK_TOTALS, MEANS, NOTES, &["Итого", "Всего", "ИТОГО", "ВСЕГО"]].concat()
         {
@@ -124,14 +128,23 @@ impl Starts {
         (small.wrapping_mul(HASH_FACTOR) >> (u32::BITS - TABLE_BITS)) as usize
     }
 
-    /// A quick test of a cell, which passes those that start with such a word or end in a colon, and few others.
+    /// False for nearly all texts that start with none of the words.
+    fn may_know(&self, text: &str) -> bool {
+        self.0[Self::index(window(text.as_bytes(), 0))] != 0
+    }
+
+    /// A test with no branches that passes every cell which `may_be_label` passes.
     #[inline(always)]
+    pub fn has_unusual_edges(&self, bytes: &[u8], cell: Range<usize>) -> bool {
+        let Range { start, end } = within_quotes(bytes, cell);
+        let (first, last) = (window::<4>(bytes, start), bytes[end.max(1) - 1]);
+        let has_room_for_word = self.0[Self::index(first)].trailing_zeros() as usize <= (end - start).min(31);
+        (start < end) & (has_room_for_word | is_padding(first[0]) | is_padding(last) | (last == b':'))
+    }
+
+    /// A quick test of a cell, which passes those that start with such a word or end in a colon, and few others.
     pub fn may_be_label(&self, bytes: &[u8], cell: Range<usize>) -> bool {
-        // Only some cells of a column may be in quotes, so this takes no branch on them.
-        let quotes = usize::from(
-            (bytes[cell.start] == b'"') & (cell.len() > 1) & (bytes[cell.end.max(1) - 1] == b'"'),
-        );
-        let (mut start, mut end) = (cell.start + quotes, cell.end - quotes);
+        let Range { mut start, mut end } = within_quotes(bytes, cell.clone());
         while start < end && is_padding(bytes[start]) {
             start += 1;
         }
@@ -144,6 +157,13 @@ impl Starts {
         start < end && bytes[end - 1] == b':'
             || lengths != 0 && (3..=(cell.end - start).min(31)).any(ends_word)
     }
+}
+
+/// Only some cells of a column may be in quotes, so this takes no branch on them.
+#[inline(always)]
+fn within_quotes(bytes: &[u8], Range { start, end }: Range<usize>) -> Range<usize> {
+    let quotes = usize::from((bytes[start] == b'"') & (start + 1 < end) & (bytes[end.max(1) - 1] == b'"'));
+    start + quotes..end - quotes
 }
 
 /// True for the ASCII characters up to `*`, such as spaces and quotes, and for each byte of a no-break space.
@@ -189,7 +209,9 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// The word `total` or one of its forms, wherever it stands in the cell. The mark of a footnote may follow it.
 pub fn total_word(cell: &str) -> Option<&str> {
-    let has_ending = |text: &str| TOTAL_ENDINGS.iter().any(|ending| text.contains(ending));
+    let has_ending = |text: &str| {
+        text.as_bytes().windows(4).any(|part| TOTAL_ENDINGS.iter().any(|ending| part == ending.as_bytes()))
+    };
     if !has_ending(cell) {
         return None;
     }
@@ -198,8 +220,11 @@ pub fn total_word(cell: &str) -> Option<&str> {
 
 pub fn label(cell: &str) -> Option<Label> {
     // The quick test finds no word after other marks.
-    let first =
-        words(cell).next().filter(|first| cell.trim_start_matches(|letter| letter <= '*').starts_with(first));
+    let text = cell.trim_start_matches(|letter| letter <= '*');
+    let first = LABEL_STARTS
+        .may_know(text)
+        .then(|| words(text).next().filter(|first| text.starts_with(first)))
+        .flatten();
     let starts_with = |known: &[&str]| first.filter(|first| is_among(first, known));
     let is_alone = || words(cell).filter(|word| !is_among(word, &["grand", "sub", "sous"])).count() == 1;
     let is_small = |text: &str| text.contains(char::is_lowercase) && !text.contains(char::is_uppercase);
@@ -230,7 +255,8 @@ pub fn is_numbered(cell: &str) -> bool {
 
 /// Whether the cell starts with a word such as `Source`.
 pub fn starts_with_note_word(cell: &str) -> bool {
-    words(cell).next().is_some_and(|first| cell.starts_with(first) && is_among(first, NOTES))
+    LABEL_STARTS.may_know(cell)
+        && words(cell).next().is_some_and(|first| cell.starts_with(first) && is_among(first, NOTES))
 }
 
 /// Such as `Source: census`, `Total: 3 rows`, `*provisional`, `(a) estimated` or `© 2024`.

@@ -18,6 +18,7 @@ mod parser;
 mod preview;
 mod rows;
 mod separator;
+mod sieve;
 mod sums;
 mod totals;
 mod verdict;

@@ -7,7 +7,8 @@ use memchr::memchr2;
 use super::Table;
 use super::columns::Rows;
 use super::doubts::Doubts;
-use super::verdict::{Context, LABEL_STARTS, Line, Verdict};
+use super::sieve::sieve;
+use super::verdict::{Context, Line, Verdict};
 use crate::data::search::{mark, positions};
 use crate::error::Result;
 use crate::io::read::Input;
@@ -36,25 +37,40 @@ impl Parser for TableParser<'_> {
         let mut stray_quotes = self.stray_quotes(block, &range).into_iter().peekable();
         let mut suspects = self.suspects(block, &range, output.offset()).into_iter().peekable();
         let checks_every_row = width != self.table.names.len() || self.options.comment.is_some();
-        let (batch_rows, cut_count, labels) = (batch_rows(ends.len()), cuts.len(), &*LABEL_STARTS);
+        let (batch_rows, cut_count) = (batch_rows(ends.len()), cuts.len());
+        let later_starts = ends.iter().map(|&end| next_line(bytes, end as usize) as u32);
+        let starts: Vec<_> = std::iter::once(range.start as u32).chain(later_starts).collect();
+        let flags = sieve(self.table, bytes, &starts, &ends, &cuts);
         let mut rows = Rows::new(block, cuts, batch_rows);
 
-        let (mut next_start, mut next_cut) = (range.start, 0);
+        let (mut next_row, mut next_cut) = (0, 0);
         // A row that ends at or after this position gets a closer look. So does each that may follow the table.
         let (mut next_suspect, mut may_follow_table) = (0, true);
-        for end in ends {
-            let (start, first_cut) = (next_start, next_cut);
-            next_start = next_line(bytes, end as usize);
-            next_cut += width;
+        while next_row < ends.len() {
+            if rows.starts.len() == batch_rows {
+                self.deliver(&mut rows, output)?;
+            }
+            let room = if checks_every_row { 0 } else { batch_rows - rows.starts.len() };
+            let ahead = flags[next_row..].iter().zip(&ends[next_row..]).take(room);
+            let plain = ahead.take_while(|&(is_flagged, &end)| !is_flagged && end < next_suspect).count();
+            if plain > 0 {
+                rows.push_all(&starts[next_row..][..plain], next_cut, width);
+                (next_row, next_cut) = (next_row + plain, next_cut + plain * width);
+                continue;
+            }
+
+            let (start, end, first_cut) = (starts[next_row] as usize, ends[next_row], next_cut);
+            (next_row, next_cut) = (next_row + 1, next_cut + width);
             let is_usual = !checks_every_row
                 && rows.cuts.get(next_cut - 1) == Some(&end)
                 && bytes[start] > b' '
                 && bytes[start] != dialect.separator
-                && next_suspect > end
-                && !self.needs_closer_look(
-                    Line { text: &block.text, start, cuts: &rows.cuts[first_cut..next_cut] },
-                    labels,
-                );
+                && end < next_suspect
+                && !self.needs_closer_look(Line {
+                    text: &block.text,
+                    start,
+                    cuts: &rows.cuts[first_cut..next_cut],
+                });
             if is_usual {
                 rows.push(start, first_cut);
             } else {
@@ -89,9 +105,6 @@ impl Parser for TableParser<'_> {
                     self.deliver(&mut rows, output)?;
                     rows.cuts.truncate(cut_count);
                 }
-            }
-            if rows.starts.len() == batch_rows {
-                self.deliver(&mut rows, output)?;
             }
         }
         self.deliver(&mut rows, output)

@@ -22,6 +22,10 @@ impl Row<'_> {
     /// Without its quotes and spaces. A cell that the row lacks is empty.
     pub fn cell(&self, column: usize) -> &str {
         let raw = self.cells.get(column).map_or("", |cell| cell);
+        let is_bare = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
+        if is_bare(raw.as_bytes().first()) && is_bare(raw.as_bytes().last()) {
+            return raw;
+        }
         between_quotes(raw).unwrap_or(raw).trim_matches(|letter| SPACES.contains(&letter) || letter == '\t')
     }
 

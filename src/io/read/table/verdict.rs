@@ -1,17 +1,16 @@
 //! Decides what becomes of a row. Nearly every row passes a few quick tests, and only the others are judged.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use memchr::{memchr_iter, memmem};
 
-use super::labels::{MIN_SENTENCE_BYTES, Starts, TOTAL_ENDINGS, is_like_number, is_padding, total_word};
+use super::labels::{
+    LABEL_STARTS, MIN_SENTENCE_BYTES, TOTAL_ENDINGS, is_like_number, is_padding, total_word,
+};
 use super::rows::Row;
 use super::{Table, TableParser};
 use crate::error::Error;
 use crate::io::read::blocks::Block;
-
-pub static LABEL_STARTS: LazyLock<Starts> = LazyLock::new(Starts::new);
 
 /// One row of a block.
 #[derive(Clone, Copy)]
@@ -92,12 +91,11 @@ impl TableParser<'_> {
 
     /// A quick test that passes few rows of data. Every total or note that follows a row of data passes it,
     /// or holds one of the suspects.
-    #[inline(always)]
-    pub(super) fn needs_closer_look(&self, line: Line, labels: &Starts) -> bool {
+    pub(super) fn needs_closer_look(&self, line: Line) -> bool {
         let (bytes, Table { dialect, label_columns, item_columns, .. }) = (line.text.as_bytes(), self.table);
         let is_filler = |byte: &u8| *byte == dialect.separator || is_padding(*byte);
         let is_empty = |range: Range<usize>| bytes[range].iter().all(is_filler);
-        let may_be_label = |&column: &usize| labels.may_be_label(bytes, line.cell(column));
+        let may_be_label = |&column: &usize| LABEL_STARTS.may_be_label(bytes, line.cell(column));
         let first = line.cell(label_columns[0]);
         if item_columns.iter().any(|&column| is_empty(line.cell(column))) {
             return true;
@@ -141,7 +139,7 @@ impl TableParser<'_> {
         let may_end_table = context.may_follow_table || is_bad;
         if (may_end_table
             || is_ragged
-            || self.needs_closer_look(line, &LABEL_STARTS)
+            || self.needs_closer_look(line)
             || context.is_suspect && self.has_total_or_is_header(line))
             && let Some(error) = self.doubts.extra_row(&line.to_row(), text, context.offset, may_end_table)
         {
