@@ -4,7 +4,7 @@ suites:
   jobs     eight typical jobs, against the peers
   shapes   other spellings, keys and files, against the peers
   memory   the two largest shuffles, with and without --memory 128M
-  scaling  one thread against two, and the input against ten links to it
+  scaling  one thread against two, and the input against ten copies of it
   startup  a script that does next to nothing
 
 mrflow's time is that of its whole process; a peer's is that of its query alone. Inputs are in the page
@@ -19,6 +19,7 @@ import argparse
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -112,17 +113,23 @@ class Bench:
         return self.race(self.mrflow(job, "2 threads"), self.mrflow(job, "1 thread", threads=1))
 
     def on_tenfold_input(self, job: str) -> dict[str, Timing]:
-        """The same script, but its largest input's name is now that of a folder with ten links to it."""
+        """The same script, but its largest input's name is now that of a folder with ten copies of it."""
         largest, *others = INPUTS[job]
         folder = self.scratch / job
         (folder / largest).mkdir(parents=True)
         for copy in range(10):
-            (folder / largest / f"{copy}-{largest}").symlink_to(self.data / largest)
+            # Links would not do, because `load` reads a file once under all its names.
+            shutil.copyfile(self.data / largest, folder / largest / f"{copy}-{largest}")
+        # Otherwise the copies would go to disk during the race.
+        os.sync()
         for name in others:
             (folder / name).symlink_to(self.data / name)
         tenfold = self.mrflow(job, "10x input", data=folder)
         tenfold.check = same_bytes if job == "stations" else tenfold_totals
-        return self.race(self.mrflow(job, "1x input"), tenfold)
+        try:
+            return self.race(self.mrflow(job, "1x input"), tenfold)
+        finally:
+            shutil.rmtree(folder)
 
     def starting(self, job: str) -> dict[str, Timing]:
         runs = [run_once(self.mrflow(job, "mrflow")) for _ in range(20 * self.rounds)]
