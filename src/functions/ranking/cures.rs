@@ -1,10 +1,13 @@
 //! Words the error for a column that cannot be ranked, with an expression that reads it rightly.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
 use regex::{Captures, Regex};
 
 use super::Spelling;
 use super::spelling::{DIGITS, MONTH};
-use crate::data::{Number, NumberError};
+use crate::data::{Number, NumberError, lock};
 use crate::error::{Error, quote};
 
 /// `text` is the cell at fault, `usual` how the column's other cells are written, `marker` a marker of missing
@@ -113,8 +116,11 @@ fn digits_like(start: &str, subject: &str) -> String {
     format!("extract({subject}, /^{start}.*/)")
 }
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
+/// Each pattern is compiled once, because every cell of a column may need a cure.
+fn pattern(source: &str) -> Arc<Regex> {
+    static COMPILED: Mutex<BTreeMap<String, Arc<Regex>>> = Mutex::new(BTreeMap::new());
+    let compile = || Arc::new(Regex::new(source).expect("the pattern is valid"));
+    lock(&COMPILED).entry(source.into()).or_insert_with(compile).clone()
 }
 
 /// Removes only the signs and the unit that this cell has. A cell with another unit then fails, and does
