@@ -5,7 +5,7 @@
 
 use jiff::civil::Date;
 
-const SECONDS_PER_DAY: i64 = 86_400;
+use super::{Time, TimeKind};
 
 /// A date or time that was read from text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,17 +13,8 @@ pub struct IsoTime {
     /// Since the start of 1970. Text with no offset counts as UTC.
     pub seconds: i64,
     pub nanoseconds: u32,
-    pub form: IsoForm,
-}
-
-/// How much the text says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IsoForm {
-    Date,
-    /// A date and a time of day, with no offset.
-    Local,
-    /// A date, a time of day and an offset from UTC.
-    Instant,
+    /// How much the text says: a date, a time of day too, or also an offset.
+    pub kind: TimeKind,
 }
 
 /// Reads a date, then perhaps `T` or a space and a time of day, then perhaps an offset.
@@ -33,16 +24,16 @@ pub fn read(text: &str) -> Option<IsoTime> {
         return None;
     };
     let year = two_digits(y1, y2)? * 100 + two_digits(y3, y4)?;
-    let midnight = days_since_1970(year, two_digits(m1, m2)?, two_digits(d1, d2)?)? * SECONDS_PER_DAY;
+    let midnight = days_since_1970(year, two_digits(m1, m2)?, two_digits(d1, d2)?)? * Time::SECONDS_PER_DAY;
     let clock = match rest {
-        [] => return Some(IsoTime { seconds: midnight, nanoseconds: 0, form: IsoForm::Date }),
+        [] => return Some(IsoTime { seconds: midnight, nanoseconds: 0, kind: TimeKind::Date }),
         [b'T' | b't' | b' ', clock @ ..] => clock,
         _ => return None,
     };
     let (seconds, nanoseconds, rest) = time_of_day(clock)?;
-    let (offset, form) =
-        if rest.is_empty() { (0, IsoForm::Local) } else { (offset(rest)?, IsoForm::Instant) };
-    Some(IsoTime { seconds: midnight + seconds - offset, nanoseconds, form })
+    let (offset, kind) =
+        if rest.is_empty() { (0, TimeKind::DateTime) } else { (offset(rest)?, TimeKind::Instant) };
+    Some(IsoTime { seconds: midnight + seconds - offset, nanoseconds, kind })
 }
 
 #[inline]
@@ -55,7 +46,7 @@ fn two_digits(tens: u8, ones: u8) -> Option<i64> {
 #[inline]
 fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
     let date = Date::new(year as i16, month as i8, day as i8).ok()?;
-    Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs() / SECONDS_PER_DAY)
+    Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs() / Time::SECONDS_PER_DAY)
 }
 
 /// The seconds since midnight, the nanoseconds, and the text that follows.
@@ -124,22 +115,26 @@ mod tests {
             let time = Timestamp::new(seconds, nanoseconds as i32).unwrap();
             let offset = Offset::from_seconds(random.i32(-56..56) * 900).unwrap();
             let text = time.display_with_offset(offset).to_string();
-            assert_eq!(read(&text), Some(IsoTime { seconds, nanoseconds, form: IsoForm::Instant }), "{text}");
+            assert_eq!(
+                read(&text),
+                Some(IsoTime { seconds, nanoseconds, kind: TimeKind::Instant }),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn knows_each_spelling() {
-        for (text, seconds, form) in [
-            ("1970-01-02", 86_400, IsoForm::Date),
-            ("9999-12-31", 253_402_214_400, IsoForm::Date),
-            ("1969-12-31 23:59", -60, IsoForm::Local),
-            ("1970-01-01 01:00:00 +0100", 0, IsoForm::Instant),
-            ("1970-01-01 00:00:00-02", 7200, IsoForm::Instant),
-            ("1970-01-01 00:00:05 UTC", 5, IsoForm::Instant),
-            ("1970-01-01T01:00+01:00[Europe/Paris]", 0, IsoForm::Instant),
+        for (text, seconds, kind) in [
+            ("1970-01-02", 86_400, TimeKind::Date),
+            ("9999-12-31", 253_402_214_400, TimeKind::Date),
+            ("1969-12-31 23:59", -60, TimeKind::DateTime),
+            ("1970-01-01 01:00:00 +0100", 0, TimeKind::Instant),
+            ("1970-01-01 00:00:00-02", 7200, TimeKind::Instant),
+            ("1970-01-01 00:00:05 UTC", 5, TimeKind::Instant),
+            ("1970-01-01T01:00+01:00[Europe/Paris]", 0, TimeKind::Instant),
         ] {
-            assert_eq!(read(text), Some(IsoTime { seconds, nanoseconds: 0, form }), "{text}");
+            assert_eq!(read(text), Some(IsoTime { seconds, nanoseconds: 0, kind }), "{text}");
         }
         for text in
             ["2023-02-29", "2024-13-01", "2024-1-1", "2024-01-01 24:00", "2024-01-01 ok", "2024-01-01T"]

@@ -10,7 +10,7 @@ use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
 use super::Type;
-use super::iso::{IsoForm, IsoTime};
+use super::iso::IsoTime;
 use crate::error::{Error, Result};
 
 const START_OF_1970: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
@@ -51,6 +51,7 @@ pub struct Time {
 impl Time {
     pub const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
     pub const SECONDS_PER_DAY: i64 = 86_400;
+    pub const NANOSECONDS_PER_DAY: i128 = (Self::SECONDS_PER_DAY * Self::NANOSECONDS_PER_SECOND) as i128;
 
     /// So many nanoseconds after the start of 1970. A date leaves out the time of day.
     pub fn new(nanoseconds: i128, kind: TimeKind) -> Result<Self> {
@@ -69,12 +70,7 @@ impl Time {
 
     /// Of the kind that its text shows.
     pub fn from_iso(iso: IsoTime) -> Result<Self> {
-        let kind = match iso.form {
-            IsoForm::Date => TimeKind::Date,
-            IsoForm::Local => TimeKind::DateTime,
-            IsoForm::Instant => TimeKind::Instant,
-        };
-        Self::checked(iso.seconds, iso.nanoseconds, kind)
+        Self::checked(iso.seconds, iso.nanoseconds, iso.kind)
     }
 
     pub fn from_civil(civil: DateTime, kind: TimeKind) -> Self {

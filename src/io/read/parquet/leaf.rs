@@ -12,15 +12,13 @@ use crate::error::{Error, Result};
 use crate::io::read::json_scanner;
 use crate::io::write::{AutoStyle, ColumnType, nanoseconds_in};
 
-const DAY: i128 = (Time::SECONDS_PER_DAY * Time::NANOSECONDS_PER_SECOND) as i128;
-
 /// The value of a stored integer.
 fn whole_value(column: ColumnType, whole: i128) -> Result<Value> {
     let time = |nanoseconds, kind| Time::new(nanoseconds, kind).map(Value::Time);
     match column {
         ColumnType::Decimal { scale, .. } => Ok(Value::Number(Number::new(whole, scale)?)),
         ColumnType::Integer { .. } => Ok(Value::Number(Number::new(whole, 0)?)),
-        ColumnType::Date => time(whole * DAY, TimeKind::Date),
+        ColumnType::Date => time(whole * Time::NANOSECONDS_PER_DAY, TimeKind::Date),
         ColumnType::Timestamp { unit, is_utc } => time(
             whole * i128::from(nanoseconds_in(unit)),
             if is_utc { TimeKind::Instant } else { TimeKind::DateTime },
@@ -127,7 +125,8 @@ impl Entries {
                 entries.convert(&stored, |time| {
                     let [low, high, day] = [0, 1, 2].map(|word| i128::from(time.data()[word]));
                     let days = day - i128::from(ColumnType::JULIAN_DAY_OF_1970);
-                    Time::new(days * DAY + (high << 32 | low), TimeKind::Instant).map(Value::Time)
+                    Time::new(days * Time::NANOSECONDS_PER_DAY + (high << 32 | low), TimeKind::Instant)
+                        .map(Value::Time)
                 })
             }
             ColumnReader::FloatColumnReader(reader) => {

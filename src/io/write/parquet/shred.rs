@@ -18,8 +18,6 @@ use crate::io::write::plain::{self, PlainNumber};
 use crate::io::write::{ColumnType, nanoseconds_in};
 use crate::syntax::name_as_written;
 
-const NANOSECONDS_PER_DAY: i128 = (Time::SECONDS_PER_DAY * Time::NANOSECONDS_PER_SECOND) as i128;
-
 /// The values of one leaf in one row group. Only the list that suits its type is filled.
 #[derive(Default)]
 struct Shreds {
@@ -116,7 +114,7 @@ impl Shreds {
             }
             ColumnType::Clock { unit, .. } => {
                 let since_midnight = match text {
-                    "24:00:00" => NANOSECONDS_PER_DAY,
+                    "24:00:00" => Time::NANOSECONDS_PER_DAY,
                     _ => text.parse::<civil::Time>().ok()?.duration_since(civil::Time::midnight()).as_nanos(),
                 };
                 self.add_units(since_midnight, nanoseconds_in(unit).into())?;
@@ -185,14 +183,15 @@ impl Shreds {
         let nanoseconds = time.as_nanoseconds();
         match column {
             ColumnType::Date if time.kind() == TimeKind::Date => {
-                self.add_units(nanoseconds, NANOSECONDS_PER_DAY)
+                self.add_units(nanoseconds, Time::NANOSECONDS_PER_DAY)
             }
             ColumnType::Timestamp { unit, is_utc } if is_utc == (time.kind() == TimeKind::Instant) => {
                 self.add_units(nanoseconds, nanoseconds_in(unit).into())
             }
             ColumnType::Int96 => {
-                let day = nanoseconds.div_euclid(NANOSECONDS_PER_DAY) as i64 + ColumnType::JULIAN_DAY_OF_1970;
-                let rest = nanoseconds.rem_euclid(NANOSECONDS_PER_DAY);
+                let day =
+                    nanoseconds.div_euclid(Time::NANOSECONDS_PER_DAY) as i64 + ColumnType::JULIAN_DAY_OF_1970;
+                let rest = nanoseconds.rem_euclid(Time::NANOSECONDS_PER_DAY);
                 self.old_times.push(vec![rest as u32, (rest >> 32) as u32, day.try_into().ok()?].into());
                 Some(())
             }
