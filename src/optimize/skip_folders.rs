@@ -11,7 +11,7 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
     let (Action::Step(Step::Filter(test)), false) = (&node.action, node.tolerant) else { return };
     let Some(load) = load_below(&mut node.inputs[0]) else { return };
     let (input, before) = (load.input.clone(), load.files.iter().filter(|&&wanted| wanted).count());
-    let folder_columns = input.fields.len() - input.folder_fields..input.fields.len();
+    let folder_columns = input.own_fields().len()..input.fields.len();
     let is_decidable = |test: &&Expr| {
         !test.fields().is_empty()
             && test

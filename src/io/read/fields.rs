@@ -39,18 +39,16 @@ pub fn add_table_fields(input: &mut Input) -> Result<()> {
 /// A column that a file lacks is null there, unless that would hide that it was only renamed: where another
 /// file has the column, this one has a column that the other lacks, in the same place or of a similar name.
 pub fn check_missing_column(input: &Input, source: &Source, field: usize) -> Result<()> {
-    let column = |source: &Source, field: usize| source.columns.get(field).copied().flatten();
     if source.defaults.iter().any(|(given, _)| *given == field) {
         return Ok(());
     }
-    let other = input.sources.iter().find(|other| column(other, field).is_some());
+    let other = input.sources.iter().find(|other| other.column(field).is_some());
     let Some(other) = other.filter(|_| !input.options.fills_missing) else { return Ok(()) };
     let name = &input.fields[field].0;
     let is_renamed = |&own: &usize| {
-        column(source, own).is_some()
-            && column(other, own).is_none()
-            && (column(source, own) == column(other, field)
-                || nearest(name, [&*input.fields[own].0]).is_some())
+        source.column(own).is_some()
+            && other.column(own).is_none()
+            && (source.column(own) == other.column(field) || nearest(name, [&*input.fields[own].0]).is_some())
     };
     let Some(own_field) = (0..source.columns.len()).find(is_renamed) else { return Ok(()) };
     let (name, own) = (quote(name), quote(&input.fields[own_field].0));

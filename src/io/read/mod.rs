@@ -142,7 +142,7 @@ impl Input {
     }
 
     /// The fields that the files themselves hold.
-    fn own_fields(&self) -> &[(String, Type)] {
+    pub fn own_fields(&self) -> &[(String, Type)] {
         &self.fields[..self.fields.len() - self.folder_fields]
     }
 }

@@ -154,7 +154,7 @@ fn add_folder_defaults(input: &mut Input, levels: &[Vec<(String, Value)>]) -> Re
     for (source, levels) in input.sources.iter_mut().zip(levels) {
         for (name, value) in levels.iter().rev() {
             let Some(field) = input.fields.iter().position(|(field, _)| field == name) else { continue };
-            if source.columns.get(field).copied().flatten().is_none() {
+            if source.column(field).is_none() {
                 let value = convert_value(value, &Type::Auto, &input.fields[field].1).map_err(|error| {
                     error.within(format_args!("the folder `{name}=…` of {}", source.name))
                 })?;

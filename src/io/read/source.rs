@@ -83,6 +83,11 @@ impl Source {
         }
     }
 
+    /// The file's column that holds a field, if it has one.
+    pub fn column(&self, field: usize) -> Option<usize> {
+        self.columns.get(field).copied().flatten()
+    }
+
     pub fn is_pipe(&self) -> bool {
         self.entry.kind == EntryKind::Pipe
     }

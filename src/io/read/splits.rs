@@ -100,7 +100,7 @@ fn table_parser<'a>(input: &'a Input, request: &Request, file: usize) -> Result<
     let shape = source.shape(input.format, &input.options)?;
     let mut columns = vec![None; input.own_fields().len()];
     for field in (0..columns.len()).filter(|&field| request.wanted[field]) {
-        columns[field] = source.columns.get(field).copied().flatten();
+        columns[field] = source.column(field);
         if columns[field].is_none() {
             check_missing_column(input, source, field)?;
         }

@@ -126,15 +126,13 @@ impl<'a> Lineage<'a> {
         let input = |index: usize| node.inputs.get(index).map(|input| &**input);
         let width = input(0).map_or(0, |input| input.fields.len());
         match &node.action {
-            Action::Load(load) if column < load.input.fields.len() - load.input.folder_fields => {
-                Some(vec![Ancestor {
-                    input: load.input.clone(),
-                    field: column,
-                    path: Vec::new(),
-                    collected: 0,
-                    is_calculated: false,
-                }])
-            }
+            Action::Load(load) if column < load.input.own_fields().len() => Some(vec![Ancestor {
+                input: load.input.clone(),
+                field: column,
+                path: Vec::new(),
+                collected: 0,
+                is_calculated: false,
+            }]),
             Action::Shared(shared) => self.of_column(&shared.node, column),
             Action::Hold(number) => {
                 self.held.insert(*number, input(0)?);

@@ -36,7 +36,7 @@ impl Input {
     /// are so, since programs give it any type.
     fn deciding_columns(&self, field: usize) -> Vec<(&str, &Footer, usize)> {
         let columns = self.sources.iter().filter_map(|source| {
-            Some((source.name.as_str(), source.footer.as_ref()?, (*source.columns.get(field)?)?))
+            Some((source.name.as_str(), source.footer.as_ref()?, source.column(field)?))
         });
         let (null, filled): (Vec<_>, Vec<_>) =
             columns.partition(|(_, footer, column)| footer.is_all_null(*column));

@@ -213,7 +213,7 @@ impl Footer {
         })?;
         let mut readers = Vec::new();
         for field in (0..input.own_fields().len()).filter(|&field| wanted[field]) {
-            let Some(column) = source.columns.get(field).copied().flatten() else {
+            let Some(column) = source.column(field) else {
                 check_missing_column(input, source, field)?;
                 continue;
             };

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Type, Value};
+use crate::data::Value;
 use crate::error::{Error, Result, quote};
 use crate::io::folder_names::level;
 use crate::io::names::{is_documentation, is_left_out};
@@ -205,13 +205,9 @@ fn open_part(target: &Target, path: &str) -> Result<Input> {
     })
 }
 
-fn own_fields(input: &Input) -> &[(String, Type)] {
-    &input.fields[..input.fields.len() - input.folder_fields]
-}
-
 /// Spark and Hive match the columns of CSV by position, so new ones may come only at the end.
 fn check_columns(target: &Target, file: &DataFile, existing: &Input) -> Result<()> {
-    let old: Vec<_> = own_fields(existing).iter().map(|(name, _)| name.trim()).collect();
+    let old: Vec<_> = existing.own_fields().iter().map(|(name, _)| name.trim()).collect();
     let new: Vec<_> = target.fields.iter().map(|(name, _)| name.trim()).collect();
     let (path, has_header) = (quote(&file.path), new.starts_with(&old));
     let (reason, cure) = match target.style.header {
@@ -242,7 +238,7 @@ fn listed(names: &[&str]) -> String {
 
 /// The Parquet writer takes over the schema that it finds. But the folder may have been empty then.
 fn check_types(target: &Target, file: &DataFile, existing: &Input, new: &Input) -> Result<()> {
-    if own_fields(existing) == own_fields(new) {
+    if existing.own_fields() == new.own_fields() {
         return Ok(());
     }
     let reason = format!("{} was written during this run, with other columns or types", quote(&file.path));
