@@ -17,19 +17,24 @@
 //! public to be read, and may change. Each uses only those before it, so this is an order to read them in:
 //!
 //! 1. [`error`]: what went wrong, where, and how to mend it.
-//! 2. [`data`]: values, and the batches of columns that carry rows.
-//! 3. [`syntax`]: from a script's text to a tree.
-//! 4. [`functions`]: the built-in functions and aggregates.
-//! 5. [`expr`]: typed expressions, evaluated a batch at a time.
-//! 6. [`io`]: reading and writing files.
-//! 7. [`plan`]: from a tree to a checked plan.
-//! 8. [`optimize`]: rules that make a plan faster, and derive its combiners.
-//! 9. [`jobs`]: from a plan to MapReduce jobs.
-//! 10. [`engine`]: runs jobs on threads.
-//! 11. [`cluster`]: runs jobs on Spark.
-//! 12. [`session`]: takes a script through all of these.
-//! 13. [`teach`]: `explain` and `trace`.
-//! 14. [`cli`]: the `mrflow` command and its REPL.
+//! 2. [`wording`]: how names, counts and data are written in messages.
+//! 3. [`data`]: values, and the batches of columns that carry rows.
+//! 4. [`threads`]: the threads and the clock that the core may use.
+//! 5. [`syntax`]: from a script's text to a tree.
+//! 6. [`functions`]: the built-in functions and aggregates.
+//! 7. [`expr`]: typed expressions, evaluated a batch at a time.
+//! 8. [`storage`]: file systems, paths, and output that appears whole or not at all.
+//! 9. [`formats`]: reading and writing files.
+//! 10. [`plan`]: from a tree to a checked plan.
+//! 11. [`optimize`]: rules that make a plan faster, and derive its combiners.
+//! 12. [`jobs`]: from a plan to MapReduce jobs.
+//! 13. [`engine`]: runs jobs on threads.
+//! 14. [`local`]: the threads and processes of this machine.
+//! 15. [`cluster`]: runs jobs on Spark.
+//! 16. [`session`]: takes a script through all of these.
+//! 17. [`ide`]: completion and highlighting.
+//! 18. [`teach`]: `explain` and `trace`.
+//! 19. [`cli`]: the `mrflow` command and its REPL.
 
 pub mod cli;
 pub mod cluster;
@@ -37,14 +42,17 @@ pub mod data;
 pub mod engine;
 pub mod error;
 pub mod expr;
+pub mod formats;
 pub mod functions;
-pub mod io;
 pub mod jobs;
+pub mod local;
 pub mod optimize;
 pub mod plan;
 pub mod session;
+pub mod storage;
 pub mod syntax;
 pub mod teach;
+pub mod threads;
 
 pub use data::{Type, Value};
 pub use engine::{Counter, Counters, Dropped};

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use common::Folder;
 use mrflow::data::Value;
 use mrflow::error::{Result, Span};
-use mrflow::io::Location;
-use mrflow::io::read::{EXTRA_COLUMNS, Input, Piece, Request};
+use mrflow::formats::Location;
+use mrflow::formats::{EXTRA_COLUMNS, Input, Piece, Request};
 
 fn folder_with(files: &[&str]) -> Folder {
     let folder = Folder::new();
@@ -257,11 +257,11 @@ mod changes {
         let files = vec![true; input.files.len()];
         let request = Request { wanted, files, split_size: 10_000, pack_files: false, number: 0 };
         let mut text = String::new();
-        for (number, split) in Arc::new(input).splits(request, &Arc::default()).enumerate() {
+        for (number, split) in Arc::new(input).splits(request, &host()).enumerate() {
             if number == moment {
                 change();
             }
-            split?.read(&mut |piece| {
+            split?.read(&host(), &mut |piece| {
                 if let Piece::Rows(batch) = piece {
                     text.extend(batch.each_row().map(|row| format!("{}\n", row[0])));
                 }
@@ -272,7 +272,7 @@ mod changes {
     }
 
     fn open(path: &Path) -> Input {
-        Input::open(&location(path), false).unwrap()
+        Input::open(&location(path), false, &host()).unwrap()
     }
 
     fn add_to(path: &Path, text: &str) {
@@ -384,4 +384,8 @@ fn a_file_that_lacks_its_folders_field_takes_the_folders_value() {
         );
         assert_eq!(folder.run(&["run", "-e", &script]).printed(), "1\t5\n2\t6\n", "{format}");
     }
+}
+
+fn host() -> mrflow::formats::Host {
+    mrflow::formats::Host::new(Arc::new(mrflow::storage::LocalFileSystem::default()))
 }

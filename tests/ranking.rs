@@ -26,7 +26,7 @@ fn run(folder: &Folder, stages: &str) -> Run {
 }
 
 /// Each way to find the largest `x`.
-const LARGEST: [&str; 13] = [
+const MAX_VALUE: [&str; 13] = [
     "max x",
     "reduce max_by(x, x)",
     "top 1 by x | map x",
@@ -53,7 +53,7 @@ fn every_way_of_ranking_finds_the_same_largest() {
         &["09:05", "14:00", "08:59:59"],
     ] {
         let folder = table(cells);
-        for stages in LARGEST {
+        for stages in MAX_VALUE {
             assert_eq!(run(&folder, stages).printed().trim_end(), cells[1], "{stages}");
         }
     }
@@ -73,7 +73,7 @@ fn every_way_of_ranking_refuses_the_same_columns() {
         (&["$10", "$5", "Free", "Free", "Free"], "$10"),
     ] {
         let folder = table(cells);
-        for stages in LARGEST {
+        for stages in MAX_VALUE {
             let complaint = run(&folder, stages).complaint();
             assert!(complaint.contains(&format!("\"{culprit}\"")), "{stages}: {complaint}");
         }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use mrflow::data::{BATCH_ROWS, Value, write_json};
 use mrflow::error::{Error, Span};
-use mrflow::io::read::{EXTRA_COLUMNS, Input, MAX_NESTING, MAX_RECORD_BYTES, Piece, Places, Request};
-use mrflow::io::{Format, Location, Setting};
+use mrflow::formats::{EXTRA_COLUMNS, Input, MAX_NESTING, MAX_RECORD_BYTES, Piece, Places, Request};
+use mrflow::formats::{Format, Location, Setting};
 use tempfile::TempDir;
 
 type Options<'a> = &'a [(&'a str, Value)];
@@ -68,16 +68,17 @@ fn events(input: &Arc<Input>, request: Request, places: &Arc<Places>) -> Vec<Eve
         }
         Ok(())
     };
-    match input.splits(request, places).try_for_each(|split| split?.read(&mut receive)) {
+    places.register(input, request.number);
+    match input.splits(request, &host()).try_for_each(|split| split?.read(&host(), &mut receive)) {
         Ok(()) => assert_eq!(progress, input.files.iter().map(|file| file.bytes).sum::<u64>()),
-        Err(error) => events.push(Event::Failed(error)),
+        Err(error) => events.push(Event::Failed(error.into())),
     }
     events
 }
 
 /// Reads at each split size, and once with nothing wanted, and checks that the runs agree.
 fn read_at(location: &Location, sizes: &[u64]) -> Result<(Arc<Input>, Vec<Event>), Error> {
-    let (input, places) = (Arc::new(Input::open(location, true)?), Arc::default());
+    let (input, places) = (Arc::new(Input::open(location, true, &host())?), Arc::default());
     let whole = events(&input, request(&input, u64::MAX), &places);
     let positions: Vec<_> = whole
         .iter()
@@ -85,7 +86,7 @@ fn read_at(location: &Location, sizes: &[u64]) -> Result<(Arc<Input>, Vec<Event>
         .collect();
     assert!(positions.is_sorted_by(|left, right| left[2] < right[2]));
     for [_, line, origin] in positions.iter().rev().take(5) {
-        assert_eq!(places.locate(*origin).unwrap().line as i64, *line);
+        assert_eq!(places.locate(*origin, &host()).unwrap().line as i64, *line);
     }
     let without_values = |events: &[Event]| -> Vec<_> {
         events
@@ -168,7 +169,7 @@ fn text_lines_end_in_any_way_and_know_where_they_are() {
     assert_eq!(load("a.txt", "a\r\n\nb\rc\n\r d", &[]), "line\n'a'\n''\n'b'\n'c'\n''\n' d'");
     assert_eq!(load("part-r-00000", "", &[]), "line");
     assert_eq!(
-        load("a.log", "x\n#y\nz\n", &[("skip", Value::whole(1)), ("comment", text("#"))]),
+        load("a.log", "x\n#y\nz\n", &[("skip", Value::integer(1)), ("comment", text("#"))]),
         "line\n'z'"
     );
     let folder = folder(&[("a", "\u{feff}ab\r\n\nc".as_bytes())]);
@@ -289,7 +290,7 @@ fn csv_options_apply() {
     assert_eq!(load("a.csv", "a,a\n3,4\n", &renamed), "x y\n3 4");
     assert_eq!(load("a.csv", "", &renamed), "x y");
     assert_eq!(
-        load("a.csv", "\"x\na b\n3 \"4 5\"\n", &[("skip", Value::whole(1)), ("separator", text(" "))]),
+        load("a.csv", "\"x\na b\n3 \"4 5\"\n", &[("skip", Value::integer(1)), ("separator", text(" "))]),
         "a b\n3 '4 5'"
     );
     assert_eq!(
@@ -375,18 +376,18 @@ fn folders_and_patterns_find_files_and_fields() {
     has(load("b.cvs"), &["refused", "did you mean", "b.csv"]);
     has(load("*.*"), &["refused", "is text", "is csv"]);
 
-    let input = Input::open(&location(&files.path().join("in"), None, &[]), false).unwrap();
-    assert!(input.is_unchanged());
+    let input = Input::open(&location(&files.path().join("in"), None, &[]), false, &host()).unwrap();
+    assert!(input.is_unchanged(&host()));
     fs::write(files.path().join("in/new"), "").unwrap();
-    assert!(!input.is_unchanged());
+    assert!(!input.is_unchanged(&host()));
 }
 
 #[test]
 fn small_files_share_a_split_only_if_asked() {
     let files = folder(&[("1", b"a"), ("2", b"b"), ("3", b"c")]);
-    let input = Arc::new(Input::open(&location(files.path(), None, &[]), false).unwrap());
+    let input = Arc::new(Input::open(&location(files.path(), None, &[]), false, &host()).unwrap());
     let firsts =
-        |request| input.splits(request, &Arc::default()).map(|split| split.unwrap().file).collect::<Vec<_>>();
+        |request| input.splits(request, &host()).map(|split| split.unwrap().file).collect::<Vec<_>>();
     assert_eq!(firsts(request(&input, 1 << 20)), [0]);
     assert_eq!(
         firsts(Request { pack_files: false, files: vec![true, false, true], ..request(&input, 1 << 20) }),
@@ -411,7 +412,7 @@ fn json_keeps_digits_kinds_nesting_and_late_keys() {
     assert_eq!(load("a.json", "[]", &[]), "");
 
     let files = folder(&[("a.jsonl", ("{\"a\":1}\n".repeat(100_000) + "{\"late\":2}").as_bytes())]);
-    let open = |thorough| Input::open(&location(files.path(), None, &[]), thorough).unwrap();
+    let open = |thorough| Input::open(&location(files.path(), None, &[]), thorough, &host()).unwrap();
     assert_eq!((open(false).fields.len(), open(false).complete), (1, false));
     assert_eq!((open(true).fields.len(), open(true).complete), (2, true));
 }
@@ -448,7 +449,7 @@ fn input_past_a_limit_is_refused() {
     let files = folder(&[("a", b"first\n")]);
     let file = fs::File::options().write(true).open(files.path().join("a")).unwrap();
     file.set_len(MAX_RECORD_BYTES as u64 + 100).unwrap();
-    let input = Arc::new(Input::open(&location(files.path(), None, &[]), false).unwrap());
+    let input = Arc::new(Input::open(&location(files.path(), None, &[]), false, &host()).unwrap());
     let events = events(&input, request(&input, u64::MAX), &Arc::default());
     assert!(
         matches!(&events[..], [Event::Row(..), Event::Failed(error)] if error.to_string().contains("line 2: a record cannot"))
@@ -510,10 +511,10 @@ fn any_bytes_read_the_same_at_every_split_size() {
         }
         let mut options = vec![
             ("comment", text("#")),
-            ("skip", Value::whole(1)),
+            ("skip", Value::integer(1)),
             ("header", Value::Bool(false)),
             ("decimal", text(",")),
-            ("footer", Value::whole(2)),
+            ("footer", Value::integer(2)),
             ("missing", Value::Null),
             ("escape", text("\\")),
         ];
@@ -666,8 +667,8 @@ failed 5: column `visits`: a float is infinite";
     has(load("a.parquet", &bytes[..bytes.len() - 1], &[]), &["refused: cannot read", "cut short"]);
 
     let files = folder(&[("a.parquet", &bytes)]);
-    let input = Arc::new(Input::open(&location(files.path(), None, &[]), false).unwrap());
-    let types: Vec<_> = input.fields.iter().map(|(_, of)| of.to_string()).collect();
+    let input = Arc::new(Input::open(&location(files.path(), None, &[]), false, &host()).unwrap());
+    let types: Vec<_> = input.fields.iter().map(|(_, ty)| ty.to_string()).collect();
     assert_eq!(types, ["number", "auto", "[{day: date, score: float}]"]);
     let mut request = request(&input, 1);
     request.wanted[2] = false;
@@ -682,7 +683,7 @@ fn damaged_parquet_ends_in_rows_or_an_error_that_names_it() {
         let mut bytes = whole.clone();
         bytes[random.usize(..whole.len())] = random.u8(..);
         let files = folder(&[("a.parquet", &bytes)]);
-        let last = match Input::open(&location(files.path(), None, &[]), false).map(Arc::new) {
+        let last = match Input::open(&location(files.path(), None, &[]), false, &host()).map(Arc::new) {
             Ok(input) => events(&input, request(&input, 1), &Arc::default()).pop(),
             Err(error) => Some(Event::Failed(error)),
         };
@@ -690,4 +691,8 @@ fn damaged_parquet_ends_in_rows_or_an_error_that_names_it() {
             assert!(error.to_string().contains("a.parquet"), "{error}");
         }
     });
+}
+
+fn host() -> mrflow::formats::Host {
+    mrflow::formats::Host::new(Arc::new(mrflow::storage::LocalFileSystem::default()))
 }

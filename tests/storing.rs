@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use mrflow::data::{Batch, Column, Number, TextKind, Time, TimeKind, Type, Value};
 use mrflow::error::{Result, Span};
-use mrflow::io::read::{EXTRA_COLUMNS, Input, Piece, Request};
-use mrflow::io::write::{Layout, MOST_FOLDERS, Target, write_lines};
-use mrflow::io::{Format, Location, Setting};
+use mrflow::formats::{EXTRA_COLUMNS, Input, Piece, Request};
+use mrflow::formats::{Format, Location, Setting};
+use mrflow::formats::{Layout, MAX_FOLDERS, Target, write_lines};
 
 /// The files below a folder and their bytes, but for receipts.
 fn contents(folder: &Path) -> BTreeMap<String, Vec<u8>> {
@@ -68,8 +68,8 @@ mod round_trips {
     }
 
     /// `size` bounds the digits of numbers and times, so that tables differ in the Parquet types they need.
-    fn any_value(random: &mut fastrand::Rng, of: &Type, size: u32) -> Value {
-        match of {
+    fn any_value(random: &mut fastrand::Rng, ty: &Type, size: u32) -> Value {
+        match ty {
             _ if random.usize(..6) == 0 => Value::Null,
             Type::Text => Value::text(&text(random)),
             Type::Number => {
@@ -86,7 +86,7 @@ mod round_trips {
             }
             Type::List(item) => Value::list((0..random.usize(..4)).map(|_| any_value(random, item, size))),
             Type::Record(fields) => Value::Record(
-                fields.iter().map(|(name, of)| (name.as_str().into(), any_value(random, of, size))).collect(),
+                fields.iter().map(|(name, ty)| (name.as_str().into(), any_value(random, ty, size))).collect(),
             ),
             _ => Value::auto(&text(random)),
         }
@@ -101,7 +101,7 @@ mod round_trips {
         let size = random.u32(1..=38);
         let count = random.usize(1..30);
         let rows =
-            (0..count).map(|_| fields.iter().map(|(_, of)| any_value(random, of, size)).collect()).collect();
+            (0..count).map(|_| fields.iter().map(|(_, ty)| any_value(random, ty, size)).collect()).collect();
         (fields, rows)
     }
 
@@ -133,8 +133,8 @@ mod round_trips {
             layout,
             true,
         )?);
-        target.check(&[])?;
-        let mut writer = target.begin()?;
+        target.check(&[], &host())?;
+        let mut writer = target.begin(&host())?;
         for chunk in rows.chunks(step) {
             let mut batch = Batch::from_rows(width, chunk);
             let labels = batch.columns.split_off(fields.len());
@@ -144,7 +144,7 @@ mod round_trips {
     }
 
     fn load(path: &Path, options: &[(&str, &str)]) -> Result<(Vec<String>, Vec<Vec<Value>>)> {
-        let input = Arc::new(Input::open(&location(path, None, options), true)?);
+        let input = Arc::new(Input::open(&location(path, None, options), true, &host())?);
         let width = input.fields.len();
         let wanted = (0..width + EXTRA_COLUMNS.len()).map(|column| column < width).collect();
         let request = Request {
@@ -155,8 +155,8 @@ mod round_trips {
             number: 0,
         };
         let mut rows = Vec::new();
-        for split in input.splits(request, &Arc::default()) {
-            split?.read(&mut |piece| {
+        for split in input.splits(request, &host()) {
+            split?.read(&host(), &mut |piece| {
                 match piece {
                     Piece::Rows(batch) => {
                         rows.extend((0..batch.rows).map(|row| batch.row(row)[..width].to_vec()))
@@ -252,7 +252,7 @@ mod round_trips {
         let folder = tempfile::tempdir().unwrap();
         let types =
             [Type::Number, Type::Float, Type::Text, Type::Auto, Type::Auto, Type::list_of(Type::Number)];
-        let fields: Fields = types.into_iter().enumerate().map(|(n, of)| (format!("c{n}"), of)).collect();
+        let fields: Fields = types.into_iter().enumerate().map(|(n, ty)| (format!("c{n}"), ty)).collect();
         let number = |text| Value::Number(Number::parse(text).unwrap());
         let nested =
             Value::Record([("a".into(), Value::list([Value::Bool(true), Value::auto("1.50")]))].into());
@@ -266,7 +266,7 @@ mod round_trips {
         ];
         let path = folder.path().join("out");
         store(&location(&path, Some(Format::Parquet), &[]), &fields, Layout::Single, &rows, 1).unwrap();
-        assert_eq!(Input::open(&location(&path, None, &[]), false).unwrap().fields, fields);
+        assert_eq!(Input::open(&location(&path, None, &[]), false, &host()).unwrap().fields, fields);
         assert_eq!(load(&path, &[]).unwrap().1, rows);
     }
 
@@ -277,8 +277,8 @@ mod round_trips {
         let row = |n: i64| {
             vec![
                 Value::text(&format!("w{}", n % 977)),
-                Value::whole(n * n - 50),
-                Value::whole(n % 100 % 70 / 2),
+                Value::integer(n * n - 50),
+                Value::integer(n % 100 % 70 / 2),
             ]
         };
         let rows: Vec<_> = (0..20_000).map(row).collect();
@@ -301,7 +301,7 @@ mod round_trips {
         let fields = vec![("n".into(), Type::Number)];
         // Part 0 gets large pieces and then a small one, and the parts past the open ones get small ones.
         let part = |n: i64| if n % 3 > 0 { 0 } else { n % 200 };
-        let rows: Vec<_> = (0..30_100).map(|n| vec![Value::whole(n), Value::whole(part(n))]).collect();
+        let rows: Vec<_> = (0..30_100).map(|n| vec![Value::integer(n), Value::integer(part(n))]).collect();
         let mut expected: Vec<_> = (0..30_100).collect();
         expected.sort_by_key(|&n| part(n));
         for (format, compression) in [(Format::Json, "gz"), (Format::Csv, "zst"), (Format::JsonLines, "none")]
@@ -345,7 +345,7 @@ mod round_trips {
             assert!(names(folder.path()).is_empty());
             error.to_string()
         };
-        let many: Vec<_> = (0..=MOST_FOLDERS as i64).map(|n| vec![Value::whole(n)]).collect();
+        let many: Vec<_> = (0..=MAX_FOLDERS as i64).map(|n| vec![Value::integer(n)]).collect();
         assert!(refusal(&many).contains("more than 100000 folders"));
         assert!(refusal(&[vec![Value::text(&"/".repeat(90))]]).contains("too long to name a folder"));
     }
@@ -688,4 +688,8 @@ mod scripts {
         assert!(finish(child).unwrap_err().contains("already exists"));
         assert_eq!((desk.read("o.txt"), desk.leftovers()), ("mine\n".into(), vec![]));
     }
+}
+
+fn host() -> mrflow::formats::Host {
+    mrflow::formats::Host::new(Arc::new(mrflow::storage::LocalFileSystem::default()))
 }

@@ -146,8 +146,7 @@ fn parse_parameter(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn parse_size(text: &str) -> Result<u64, &'static str> {
     let text = text.to_ascii_lowercase();
-    let (digits, unit) =
-        text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
+    let (digits, unit) = text.split_at(text.find(|char: char| !char.is_ascii_digit()).unwrap_or(text.len()));
     let power = ["", "k", "m", "g", "t"]
         .iter()
         .position(|known| *known == unit.trim_end_matches("ib").trim_end_matches('b'));

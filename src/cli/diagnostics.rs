@@ -42,8 +42,7 @@ impl Source<'_> {
             .filter(|span| self.text.get(span.start..span.end).is_some() && !self.has_long_line(span.start));
         diagnostic.labels = span.map(|span| vec![LabeledSpan::underline(span.start..span.end)]);
         // One for one, so that the spans still fit.
-        let text =
-            self.text.replace(|letter: char| letter.is_ascii_control() && !"\t\n\r".contains(letter), "?");
+        let text = self.text.replace(|char: char| char.is_ascii_control() && !"\t\n\r".contains(char), "?");
         let report = Report::new(diagnostic).with_source_code(NamedSource::new(safe(self.name), text));
         let theme = if in_colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
         let mut drawn = String::new();
@@ -55,9 +54,9 @@ impl Source<'_> {
 
     /// A generated line of many thousand characters is no help to look at, and miette cannot draw one.
     fn has_long_line(self, offset: usize) -> bool {
-        const LONGEST: usize = 4000;
+        const MAX_LENGTH: usize = 4000;
         let (before, after) = self.text.split_at(offset);
-        before.rsplit('\n').take(2).chain(after.split('\n')).any(|line| line.len() > LONGEST)
+        before.rsplit('\n').take(2).chain(after.split('\n')).any(|line| line.len() > MAX_LENGTH)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::session::{Listener, Ran, Session};
 
 /// Rows past the first are counted only while that takes no time to speak of.
 const SMALL_INPUT_BYTES: u64 = 4 << 20;
-const MOST_COUNTED: usize = 1_000_000;
+const MAX_COUNTED: usize = 1_000_000;
 
 #[derive(Default)]
 pub struct Glance {
@@ -29,7 +29,7 @@ pub struct Glance {
 
 impl Glance {
     pub fn take(session: &Session, plan: Plan, wanted: usize, progress: Option<&Progress>) -> Result<Self> {
-        let most_counted = if is_small(&plan.root) { MOST_COUNTED.max(wanted) } else { wanted };
+        let most_counted = if is_small(&plan.root) { MAX_COUNTED.max(wanted) } else { wanted };
         let mut glance = Self { wanted, most_counted, ..Self::default() };
         progress.inspect(|progress| progress.reset());
         let outcome = session.execute(plan, &mut glance, progress.map(|progress| progress as &dyn Observer));
@@ -80,7 +80,7 @@ fn is_small(node: &Node) -> bool {
             let whole = |bound: &crate::expr::Expr| bound.value().ok()?.as_whole();
             whole(start)
                 .zip(whole(end))
-                .is_some_and(|(start, end)| end.saturating_sub(start) <= MOST_COUNTED as i64)
+                .is_some_and(|(start, end)| end.saturating_sub(start) <= MAX_COUNTED as i64)
         }
         Action::Aggregate(_) | Action::Take(_) => true,
         _ => node.inputs.iter().all(|input| is_small(input)),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::INTERRUPTED;
 use crate::data::lock;
-use crate::io::STOP_SCANNING;
+use crate::formats::STOP_SCANNING;
 use crate::session::Session;
 
 /// Lets the run end by itself, so that it clears up. One that is stuck waiting for input is not waited for.

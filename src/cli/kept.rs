@@ -81,7 +81,7 @@ fn shuffles(stages: &[Stage]) -> bool {
 
 /// Whether a text could use a name. It errs towards yes.
 pub fn mentions(text: &str, name: &str) -> bool {
-    let is_letter = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    let is_letter = |char: char| char.is_ascii_alphanumeric() || char == '_';
     name.contains('`')
         || text.match_indices(name).any(|(start, _)| {
             !text[..start].ends_with(is_letter) && !text[start + name.len()..].starts_with(is_letter)

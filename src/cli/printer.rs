@@ -6,7 +6,7 @@ use super::progress::Progress;
 use super::table::Layout;
 use crate::data::{Batch, Type, Value};
 use crate::error::{Error, Kind, Result};
-use crate::io::write::write_lines;
+use crate::formats::write_lines;
 use crate::session::{Listener, Ran};
 
 pub struct Printer<'a> {

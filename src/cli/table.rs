@@ -62,7 +62,7 @@ impl Layout {
         let mut layout = Self { columns, cuts, heading: Default::default() };
         layout.heading = [
             layout.line(fields.iter().map(|(name, _)| printable(name))),
-            layout.line(fields.iter().map(|(_, of)| printable(&of.to_string()))),
+            layout.line(fields.iter().map(|(_, ty)| printable(&ty.to_string()))),
             layout.line(layout.columns.iter().map(|(width, _)| "─".repeat(*width))),
         ];
         layout
@@ -89,9 +89,9 @@ impl Layout {
 
 /// For each field: the width of its widest text, and whether it holds only numbers.
 fn measure(fields: &[(String, Type)], rows: &[Vec<Value>]) -> impl Iterator<Item = (usize, bool)> {
-    fields.iter().enumerate().map(move |(index, (name, of))| {
+    fields.iter().enumerate().map(move |(index, (name, ty))| {
         let values = || rows.iter().map(|row| &row[index]);
-        let texts = values().map(cell).chain([printable(name), of.to_string()]);
+        let texts = values().map(cell).chain([printable(name), ty.to_string()]);
         let is_numeric = values()
             .all(|value| matches!(value, Value::Null | Value::Float(_)) || value.as_number().is_some());
         (texts.map(|text| text.width()).max().unwrap_or(0), is_numeric && !rows.is_empty())

@@ -12,7 +12,7 @@ use super::interrupts::cancel_on_interrupt;
 use super::printer::print;
 use super::run::with_script;
 use crate::error::{Error, Result, printable};
-use crate::teach::{MOST_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};
+use crate::teach::{MAX_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};
 
 #[derive(clap::Args)]
 // A trace lays its tasks out by itself.
@@ -28,7 +28,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// The map tasks for each source [default: one per file, or two for a single file]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_MAPPERS as u64))]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_MAPPERS as u64))]
     mappers: Option<usize>,
     /// Show only what has to do with this key
     #[arg(long, value_name = "K", allow_hyphen_values = true)]

@@ -9,8 +9,8 @@ pub fn shortened(text: &str, width: usize) -> String {
         return text.into();
     }
     let mut used = 0;
-    let fits = |letter: &&str| {
-        used += letter.width();
+    let fits = |char: &&str| {
+        used += char.width();
         used < width
     };
     text.graphemes(true).take_while(fits).chain(["…"]).collect()

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::frames::damaged;
 use crate::error::{Error, Result, Span, quote};
 use crate::expr::{Expr, Slot};
-use crate::io::read::KnownKeys;
+use crate::formats::KnownKeys;
 use crate::jobs::{self, Flow, Job, Join, Program, Source, Work};
 use crate::optimize::optimize;
 use crate::plan::{Load, Names, Planner, Step};
@@ -105,10 +105,10 @@ impl<'a> Catalog<'a> {
 
     pub fn slots(&self) -> impl Iterator<Item = &'a Slot> {
         let rounds = self.jobs.values().filter_map(|&job| match &job.work {
-            Work::Repeat { repeat, .. } => Some(&*repeat.round),
+            Work::Repeat { repeat, .. } => Some(&repeat.round),
             _ => None,
         });
-        self.flows.iter().flat_map(|flow| &flow.scalars).map(|scalar| &*scalar.slot).chain(rounds)
+        self.flows.iter().flat_map(|flow| &flow.scalars).map(|scalar| &scalar.slot).chain(rounds)
     }
 
     pub fn loads(&self) -> impl Iterator<Item = (&'a Flow, &'a Load)> {
@@ -126,7 +126,7 @@ impl<'a> Catalog<'a> {
         let mut hasher = DefaultHasher::new();
         for flow in &self.flows {
             for field in flow.fields.iter().chain(flow.steps.iter().flat_map(|step| &step.fields)) {
-                (&field.name, field.of.to_string(), field.used).hash(&mut hasher);
+                (&field.name, field.ty.to_string(), field.used).hash(&mut hasher);
             }
             for step in &flow.steps {
                 let values = match &step.step {
@@ -212,7 +212,11 @@ impl Statement {
     }
 
     fn plan(&self, with_earlier: bool) -> Result<Program> {
-        let (script, mut planner, mut names) = (&self.script, Planner::default(), Names::default());
+        let (script, mut planner, mut names) = (
+            &self.script,
+            Planner::new(std::sync::Arc::new(crate::plan::FileCatalog(super::local_host()))),
+            Names::default(),
+        );
         planner.known_keys = Some(self.known_keys.clone());
         for statement in parse(&script.source, 0)? {
             let given = match &statement.kind {

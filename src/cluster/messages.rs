@@ -12,7 +12,7 @@ use crate::data::{Batch, Column, Value, codec};
 use crate::engine::Counters;
 use crate::engine::elsewhere::{Cut, Tallies, by_key, by_position, group_keys};
 use crate::error::{Error, Result};
-use crate::io::read::Segment;
+use crate::formats::Segment;
 use crate::jobs::{Job, Shuffle, Work};
 
 /// What all tasks of a stage share.

@@ -30,6 +30,10 @@ use crate::plan::{Action, Plan};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+fn local_host() -> crate::formats::Host {
+    crate::formats::Host::new(std::sync::Arc::new(crate::storage::LocalFileSystem::default()))
+}
+
 pub struct Options {
     /// Anything that `spark-submit --master` takes.
     pub master: String,
@@ -77,7 +81,7 @@ impl Spark {
         let mut application = current.take().map_or_else(|| Application::start(&self.options, run), Ok)?;
         let outcome = work(&mut application);
         // Ctrl-C reaches Spark too, which may be the first to show it.
-        run.go_on()?;
+        run.check_cancelled()?;
         *current = Some(application);
         outcome
     }

@@ -73,7 +73,7 @@ impl Application {
         // spark-submit gives its program no standard input, so the driver calls back. The port is on
         // loopback, serves only who has read the secret in the private folder, and closes after that call.
         let requests = loop {
-            run.go_on()?;
+            run.check_cancelled()?;
             match listener.accept() {
                 Ok((stream, _)) if knows(&stream, &secret).unwrap_or(false) => break stream,
                 _ if submission.has_ended() => return Err(submission.failure()),
@@ -109,7 +109,7 @@ impl Application {
         let (mut reply, mut idle_since) = (Vec::new(), Some(Instant::now()));
         loop {
             let frame = self.replies.recv_timeout(GLANCE);
-            run.go_on()?;
+            run.check_cancelled()?;
             match frame {
                 Ok(Frame { tag: frames::END, .. }) => return Ok(reply),
                 Ok(Frame { tag: frames::FAILED, content }) => {

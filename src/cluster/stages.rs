@@ -114,7 +114,7 @@ impl Coordinator<'_> {
     ) -> Result<Finished> {
         let (name, mut wanted) =
             if let Sink::Keep(most) = sink { ("keep", most) } else { ("map", usize::MAX) };
-        run.tell(Event::Phase { job, name });
+        run.notify(Event::Phase { job, name });
         let (mut finished, mut done) = (Finished::default(), 0);
         let common = self.common(run, &pending, job, sink)?;
         let cores = self.cores(run)?;
@@ -159,7 +159,16 @@ impl Coordinator<'_> {
         }
         let stage = Stage {
             statement: self.statement.clone(),
-            scalars: self.catalog.slots().map(|slot| slot.get().map(|value| Values(vec![value]))).collect(),
+            scalars: self
+                .catalog
+                .slots()
+                .map(|slot| {
+                    run.slots()
+                        .remove(&slot.number)
+                        .unwrap_or(slot.value.clone())
+                        .map(|value| Values(vec![value]))
+                })
+                .collect(),
             tables,
             job,
             sink,
@@ -201,7 +210,7 @@ impl Coordinator<'_> {
         let mut told = 0;
         let mut progress = |done: usize| {
             for task in tasks.iter().take(done).skip(told) {
-                run.tell(Event::Read { bytes: task.file_bytes() });
+                run.notify(Event::Read { bytes: task.file_bytes() });
             }
             told = told.max(done);
         };

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+
 use std::time::SystemTime;
 
 use super::catalog::Catalog;
@@ -18,7 +18,7 @@ use crate::engine::elsewhere::{
 };
 use crate::engine::{Engine, Push, Run, Task, Tasks};
 use crate::error::{Error, Kind, Result};
-use crate::io::read::{Request, Split};
+use crate::formats::{Request, Split};
 use crate::jobs::{Source, Work};
 
 /// Serves one task over standard input and output. A fault of the script or its data is a part of the
@@ -52,12 +52,12 @@ fn broken(error: io::Error) -> Error {
 fn work(stage: &Stage, is_read: &mut bool, output: &mut Output) -> Result<()> {
     let program = stage.statement.plan_again()?;
     let catalog = Catalog::of(&program);
-    for (slot, value) in catalog.slots().zip(&stage.scalars) {
-        slot.set(value.clone().map(|mut values| values.0.pop().unwrap_or_default()));
-    }
     output.takes_fingerprints = catalog.tests_stability() && matches!(stage.sink, Sink::Keep(_));
-    let (engine, cancelled) = (Engine::for_task(stage.memory)?, AtomicBool::new(false));
+    let (engine, cancelled) = (Engine::for_task(stage.memory)?, super::local_host());
     let run = engine.start(&cancelled, None);
+    for (slot, value) in catalog.slots().zip(&stage.scalars) {
+        run.set_slot(slot.number, value.clone().map(|mut values| values.0.pop().unwrap_or_default()));
+    }
     let worker = Worker { run: &run, catalog: &catalog, stage };
     for ((_, load), number) in catalog.loads().zip(stage.statement.load_numbers()) {
         run.places().register(&load.input, number);

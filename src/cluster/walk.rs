@@ -9,8 +9,8 @@ use super::stages::{CHUNK_BYTES, Pending, bytes_in, grouped};
 use crate::engine::elsewhere::{Blocks, Cluster, Piece, RANGE_SPLIT, cut, is_input, rows_in, wanted_bytes};
 use crate::engine::{Event, Push, Run, Task, Tasks};
 use crate::error::Result;
-use crate::expr::whole_range;
-use crate::io::read::Segment;
+use crate::expr::integer_range;
+use crate::formats::Segment;
 use crate::jobs::{Flow, Job, Join, Source, Work};
 use crate::plan::Load;
 use crate::syntax::tree::JoinKind;
@@ -19,7 +19,7 @@ use crate::syntax::tree::JoinKind;
 const SPLITS_PER_TASK: usize = 16;
 /// The blocks for one task, where there are enough to keep every core busy.
 const TASK_BYTES: usize = 128 << 20;
-const MOST_RANGE_TASKS: u64 = 10_000;
+const MAX_RANGE_TASKS: u64 = 10_000;
 
 impl Cluster for Coordinator<'_> {
     fn open<'a>(&'a self, run: &'a Run<'a>, flows: &'a [Flow], job: usize, rows: usize) -> Result<Tasks<'a>> {
@@ -70,7 +70,13 @@ impl Coordinator<'_> {
         let job = match &flow.source {
             Source::Load(load, _) => return self.load(run, load, flow),
             Source::Range(start, end) => {
-                return self.range(run, whole_range(&start.value()?, &end.value()?)?);
+                return self.range(
+                    run,
+                    integer_range(
+                        &start.with_slots(&run.slots()).value()?,
+                        &end.with_slots(&run.slots()).value()?,
+                    )?,
+                );
             }
             Source::Items(_) => {
                 return Ok(Pending::of([(
@@ -107,11 +113,12 @@ impl Coordinator<'_> {
     }
 
     fn load(&self, run: &Run, load: &Load, flow: &Flow) -> Result<Pending> {
-        run.tell(Event::Opened { bytes: wanted_bytes(load) });
+        run.notify(Event::Opened { bytes: wanted_bytes(load) });
         let (mut request, mut splits, mut failure) = (run.request(load, flow), Vec::new(), None);
-        let mut cutter = load.input.splits(request.clone(), run.places());
+        run.places().register(&load.input, load.number);
+        let mut cutter = load.input.splits(request.clone(), run.host);
         while let Some(split) = cutter.next() {
-            run.go_on()?;
+            run.check_cancelled()?;
             match split.map(|split| split.segments) {
                 // A file that can only be read from its start, such as gzip, is one task's, as in Hadoop.
                 Ok(segments) if let [Segment { file, text: Some(_), .. }] = segments[..] => {
@@ -125,7 +132,7 @@ impl Coordinator<'_> {
                         text: None,
                     }]);
                     request.files[..=file].fill(false);
-                    cutter = load.input.splits(request.clone(), run.places());
+                    cutter = load.input.splits(request.clone(), run.host);
                 }
                 Ok(segments) => splits.push(segments),
                 Err(error) => failure = failure.or(Some(Start::Failure(error))),
@@ -151,7 +158,7 @@ impl Coordinator<'_> {
         let share = rows
             .div_ceil(self.cores(run)? as u64)
             .clamp(RANGE_SPLIT as u64, (SPLITS_PER_TASK * RANGE_SPLIT) as u64);
-        let share = share.max(rows / MOST_RANGE_TASKS);
+        let share = share.max(rows / MAX_RANGE_TASKS);
         let numbers = |start: i64| Start::Numbers(start..whole.end.min(start.saturating_add_unsigned(share)));
         Ok(Pending::of(whole.clone().step_by(share as usize).map(|start| (numbers(start), Blocks::new()))))
     }

@@ -166,9 +166,7 @@ pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
                 output.push(tag::CONSTANT);
                 write(output, value, false);
             }
-            Column::Text(texts)
-                if let total @ ..=TextBuilder::LARGEST_BUFFER = total_length(&texts.slices) =>
-            {
+            Column::Text(texts) if let total @ ..=TextBuilder::MAX_BUFFER = total_length(&texts.slices) => {
                 output.extend_from_slice(&[tag::TEXT, texts.kind as u8]);
                 write_length(output, total);
                 copy_slices(output, texts.buffer.as_bytes(), &texts.slices);

@@ -39,7 +39,7 @@ pub struct Lists {
 
 impl Numbers {
     pub const NULL: i64 = i64::MIN;
-    pub const LARGEST_SCALE: u8 = 18;
+    pub const MAX_SCALE: u8 = 18;
 
     #[inline]
     pub fn get(&self, row: usize) -> Option<Number> {
@@ -60,8 +60,7 @@ impl Numbers {
     pub fn push(&mut self, mantissa: i64, scale: u8) -> Option<()> {
         if scale > self.scale {
             let capacity = self.mantissas.capacity();
-            *self =
-                Self { mantissas: self.mantissas_at(scale).filter(|_| scale <= Self::LARGEST_SCALE)?, scale };
+            *self = Self { mantissas: self.mantissas_at(scale).filter(|_| scale <= Self::MAX_SCALE)?, scale };
             self.mantissas.reserve_exact(capacity - self.mantissas.len());
         }
         let mantissa = mantissa.checked_mul(10i64.pow((self.scale - scale).into()))?;
@@ -72,7 +71,7 @@ impl Numbers {
 impl Column {
     pub const NULL: Self = Self::Constant(Value::Null);
 
-    pub fn wholes(mantissas: Vec<i64>) -> Self {
+    pub fn integers(mantissas: Vec<i64>) -> Self {
         Numbers { mantissas, scale: 0 }.into()
     }
 

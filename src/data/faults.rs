@@ -9,7 +9,7 @@ use crate::error::Error;
 pub struct Fault {
     pub row: usize,
     pub error: Error,
-    /// The loaded row that the bad value came from, which `io::Places` turns into a file and line.
+    /// The loaded row that the bad value came from, which `formats::Places` turns into a file and line.
     pub origin: Option<i64>,
 }
 

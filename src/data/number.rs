@@ -109,7 +109,7 @@ impl Number {
         self.scale.into()
     }
 
-    pub fn to_whole(self) -> Option<i128> {
+    pub fn to_integer(self) -> Option<i128> {
         (self.scale == 0).then_some(self.mantissa)
     }
 

@@ -24,18 +24,16 @@ impl NumberError {
 fn mend(text: &str) -> String {
     let text = text.trim();
     let is_number = |text: String| Number::parse(&text).is_ok();
-    let bare = text.trim_matches(|letter: char| !letter.is_ascii_digit());
-    if let Some(dash) = text.chars().find(|letter| ['−', '–', '—'].contains(letter))
-        && is_number(
-            text.replace(dash, "-").replace(|letter: char| letter != '-' && !letter.is_ascii_digit(), ""),
-        )
+    let bare = text.trim_matches(|char: char| !char.is_ascii_digit());
+    if let Some(dash) = text.chars().find(|char| ['−', '–', '—'].contains(char))
+        && is_number(text.replace(dash, "-").replace(|char: char| char != '-' && !char.is_ascii_digit(), ""))
     {
         format!("`{dash}` is not the plain minus sign; rewrite it first: `replace(x, \"{dash}\", \"-\")`")
     } else if text.ends_with('-') && is_number(bare.replace(',', "")) {
         "if a `-` at the end means a negative amount, move it first: \
          `if ends_with(x, \"-\") then concat(\"-\", replace(x, \"-\", \"\")) else text(x)`"
             .into()
-    } else if text.contains(|letter| matches!(letter, '０'..='９')) {
+    } else if text.contains(|char| matches!(char, '０'..='９')) {
         "its digits are full-width; `replace` each with the plain one, or export the file with plain digits"
             .into()
     } else if text.contains(',') && is_number(text.replace(['.', ','], "")) {

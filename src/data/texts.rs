@@ -118,7 +118,7 @@ pub struct TextBuilder {
 }
 
 impl TextBuilder {
-    pub(super) const LARGEST_BUFFER: usize = 1 << 31;
+    pub(super) const MAX_BUFFER: usize = 1 << 31;
 
     pub fn new(kind: TextKind) -> Self {
         Self::with_capacity(kind, 0, 0)
@@ -150,7 +150,7 @@ impl TextBuilder {
     pub fn push_with(&mut self, write: impl FnOnce(&mut String)) {
         let start = self.buffer.len();
         write(&mut self.buffer);
-        if self.buffer.len() <= Self::LARGEST_BUFFER {
+        if self.buffer.len() <= Self::MAX_BUFFER {
             self.slices.push(Slice::new(start, self.buffer.len()));
         } else {
             self.move_out(start);
@@ -162,7 +162,7 @@ impl TextBuilder {
         let first = self.slices.len();
         self.slices.extend(rows.map(|row| texts.slices[row]));
         let (added, mut end) = (&mut self.slices[first..], self.buffer.len());
-        if end + total_length(added) > Self::LARGEST_BUFFER {
+        if end + total_length(added) > Self::MAX_BUFFER {
             return self
                 .slices
                 .split_off(first)

@@ -38,7 +38,7 @@ impl Type {
         use Type::*;
         let types = [Text, Number, Float, Bool, Date, DateTime, Time, Auto];
         let names = types.each_ref().map(Self::to_string);
-        types.into_iter().find(|of| of.to_string() == name).ok_or_else(|| {
+        types.into_iter().find(|ty| ty.to_string() == name).ok_or_else(|| {
             let near = match &*name.to_lowercase() {
                 "int" | "integer" | "long" | "bigint" | "decimal" => Some("number"),
                 "string" | "str" | "chararray" | "varchar" => Some("text"),
@@ -109,7 +109,7 @@ impl fmt::Display for Type {
             Self::Regex => "regex",
             Self::List(item) => return write!(formatter, "[{item}]"),
             Self::Record(fields) => {
-                let fields: Vec<_> = fields.iter().map(|(name, of)| format!("{name}: {of}")).collect();
+                let fields: Vec<_> = fields.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
                 return write!(formatter, "{{{}}}", fields.join(", "));
             }
         })

@@ -35,7 +35,7 @@ impl Value {
         Self::Text(text.into(), TextKind::Auto)
     }
 
-    pub fn whole(whole: i64) -> Self {
+    pub fn integer(whole: i64) -> Self {
         Self::Number(whole.into())
     }
 
@@ -87,7 +87,7 @@ impl Value {
 
     /// This as a whole number of 64 bits, if it is one.
     pub fn as_whole(&self) -> Option<i64> {
-        self.as_number()?.to_whole()?.try_into().ok()
+        self.as_number()?.to_integer()?.try_into().ok()
     }
 
     /// Compact JSON, which unlike the printed text tells `1` from `"1"`, and shows null.

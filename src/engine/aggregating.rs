@@ -61,12 +61,12 @@ impl States {
 
 pub(super) fn accumulator(call: &Call) -> Option<Box<dyn Accumulator>> {
     let Method::Aggregate(aggregate) = call.method else { return None };
-    Some((aggregate.start)(&call.arguments.iter().map(|argument| argument.of.clone()).collect::<Vec<_>>()))
+    Some((aggregate.start)(&call.arguments.iter().map(|argument| argument.ty.clone()).collect::<Vec<_>>()))
 }
 
 /// A row's first columns, for a message.
 pub(super) fn key_text(batch: &Batch, keys: usize, row: usize) -> String {
-    const LONGEST: usize = 120;
+    const MAX_LENGTH: usize = 120;
     let mut text = Vec::new();
     for column in &batch.columns[..keys] {
         if !text.is_empty() {
@@ -74,7 +74,7 @@ pub(super) fn key_text(batch: &Batch, keys: usize, row: usize) -> String {
         }
         write_json(&mut text, &column.value(row));
     }
-    String::from_utf8_lossy(&text).chars().take(LONGEST).collect()
+    String::from_utf8_lossy(&text).chars().take(MAX_LENGTH).collect()
 }
 
 impl Run<'_> {
@@ -88,6 +88,7 @@ impl Run<'_> {
         failed: &Deferred,
         push: Push,
     ) -> Result<()> {
+        let results = &results.with_slots(&self.slots());
         let Step::Project(values) = &results.step else { unreachable!("results are a projection") };
         let mut faults = Faults::new();
         let columns = self.taking_census(|censuses| {

@@ -81,7 +81,7 @@ impl std::iter::Sum for Counters {
 pub struct Report {
     /// By job number.
     pub jobs: BTreeMap<usize, Counters>,
-    /// In the order they ran, while they hold fewer than [`Report::MOST_TASKS`] tasks.
+    /// In the order they ran, while they hold fewer than [`Report::MAX_TASKS`] tasks.
     pub phases: Vec<Phase>,
     pub dropped: Vec<Dropped>,
     recorded_tasks: usize,
@@ -108,16 +108,16 @@ pub struct TaskRecord {
 }
 
 impl Report {
-    pub const MOST_TASKS: usize = 5000;
+    pub const MAX_TASKS: usize = 5000;
 
     pub fn counters(&self) -> Counters {
         self.jobs.values().copied().sum()
     }
 
     pub(super) fn record(&mut self, mut phase: Phase) {
-        if self.recorded_tasks < Self::MOST_TASKS {
+        if self.recorded_tasks < Self::MAX_TASKS {
             phase.tasks.sort_by_key(|task| task.number);
-            phase.tasks.truncate(Self::MOST_TASKS);
+            phase.tasks.truncate(Self::MAX_TASKS);
             self.recorded_tasks += phase.tasks.len().max(1);
             self.phases.push(phase);
         }

@@ -7,7 +7,7 @@ use super::steps::narrowed;
 use super::{Counter, Push, Run, Task, Tasks, lock};
 use crate::data::Batch;
 use crate::error::{Error, Result};
-use crate::io::read::Places;
+use crate::formats::Places;
 use crate::jobs::{Flow, Source, Work};
 use crate::syntax::tree::JoinKind;
 
@@ -55,12 +55,15 @@ impl<'a> Run<'a> {
             let batch = narrowed(batch, &flow.fields);
             director.cue(flow, Cue::Read(&batch))?;
             (0..batch.rows).try_for_each(|row| {
-                self.go_on()?;
+                self.check_cancelled()?;
                 director.cue(flow, Cue::Row)?;
                 self.count(job, Counter::MapInput, usize::from(is_shuffled));
-                self.push_through(&flow.steps, task, batch.slice(row..row + 1), &mut |batch| {
-                    director.cue(flow, Cue::Gave(&batch)).and_then(|()| push(batch))
-                })
+                self.push_through(
+                    &flow.steps.iter().map(|step| step.with_slots(&self.slots())).collect::<Vec<_>>(),
+                    task,
+                    batch.slice(row..row + 1),
+                    &mut |batch| director.cue(flow, Cue::Gave(&batch)).and_then(|()| push(batch)),
+                )
             })
         };
         let attempt = move |parts: Tasks<'a>| {

@@ -11,7 +11,7 @@ pub(crate) use super::repeat::fingerprint_of;
 pub(crate) use super::shuffle::{Cut, KeyedBlock, Piece, SortedRun, cut, group_keys};
 use super::{Counters, Engine, Phase, Run, Tasks, lock};
 use crate::error::Result;
-use crate::io::read::Places;
+use crate::formats::Places;
 use crate::jobs::{Flow, Source, Work};
 
 pub(crate) trait Cluster: Sync {

@@ -1,15 +1,14 @@
 //! Turns flows into tasks, first running the jobs that they read.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::blocks::{Blocks, replay, rows_in, tasks_of};
 use super::steps::narrowed;
 use super::{Counter, Event, Point, Push, Run, Task, Tasks, lock};
 use crate::data::{BATCH_ROWS, Batch, Column, Fault, Value};
 use crate::error::{Error, Result};
-use crate::expr::whole_range;
-use crate::io::read::{Piece, Request, Split};
+use crate::expr::integer_range;
+use crate::formats::{Piece, Request, Split};
 use crate::jobs::{Flow, Job, Shared, Source, Work};
 use crate::plan::Load;
 
@@ -47,8 +46,11 @@ impl<'a> Run<'a> {
 
     pub(crate) fn compute_scalars(&'a self, flow: &'a Flow, job: usize) -> Result<()> {
         flow.scalars.iter().try_for_each(|scalar| {
-            scalar.slot.set(self.single_value(&scalar.flows, job).map_err(|error| error.at(scalar.span)));
-            self.go_on()
+            self.set_slot(
+                scalar.slot.number,
+                self.single_value(&scalar.flows, job).map_err(|error| error.at(scalar.span)),
+            );
+            self.check_cancelled()
         })
     }
 
@@ -60,23 +62,28 @@ impl<'a> Run<'a> {
         is_input: bool,
         tasks: Tasks<'a>,
     ) -> Tasks<'a> {
+        let slots = self.slots();
+        let steps: std::sync::Arc<[_]> = flow.steps.iter().map(|step| step.with_slots(&slots)).collect();
         piped(tasks, move |task, batch, push| {
-            self.go_on()?;
+            self.check_cancelled()?;
             if is_input {
                 self.count(job, Counter::MapInput, batch.rows);
             }
             let batch = narrowed(batch, &flow.fields);
-            self.tell(Event::Rows { point: Point::Source(flow), task, batch: &batch });
-            self.push_through(&flow.steps, task, batch, push)
+            self.notify(Event::Rows { point: Point::Source(flow), task, batch: &batch });
+            self.push_through(&steps, task, batch, push)
         })
     }
 
     pub(crate) fn source(&'a self, flow: &'a Flow, job: usize) -> Result<Tasks<'a>> {
         match &flow.source {
             Source::Load(load, tolerant) => Ok(self.load(load, flow, *tolerant)),
-            Source::Range(start, end) => Ok(range(whole_range(&start.value()?, &end.value()?)?)),
+            Source::Range(start, end) => Ok(range(integer_range(
+                &start.with_slots(&self.slots()).value()?,
+                &end.with_slots(&self.slots()).value()?,
+            )?)),
             Source::Items(list) => {
-                let list = list.value()?;
+                let list = list.with_slots(&self.slots()).value()?;
                 let items = list.as_list().unwrap_or_default();
                 let batches: Vec<_> = items
                     .chunks(BATCH_ROWS)
@@ -93,8 +100,9 @@ impl<'a> Run<'a> {
     }
 
     fn load(&'a self, load: &Load, flow: &'a Flow, tolerant: bool) -> Tasks<'a> {
-        let splits = load.input.splits(self.request(load, flow), &self.engine.places);
-        self.tell(Event::Opened { bytes: wanted_bytes(load) });
+        self.engine.places.register(&load.input, load.number);
+        let splits = load.input.splits(self.request(load, flow), self.host);
+        self.notify(Event::Opened { bytes: wanted_bytes(load) });
         Box::new(splits.map(move |split| Ok(self.reading(split?, flow, tolerant))))
     }
 
@@ -127,11 +135,11 @@ impl<'a> Run<'a> {
                         push(batch)?;
                     }
                     Piece::BadRecord(error) => reject(error)?,
-                    Piece::Progress(bytes) => self.tell(Event::Read { bytes }),
+                    Piece::Progress(bytes) => self.notify(Event::Read { bytes }),
                 }
-                self.go_on()
+                self.check_cancelled()
             };
-            split.read(&mut receive)
+            Ok(split.read(self.host, &mut |piece| Ok(receive(piece)?))?)
         })
     }
 
@@ -141,8 +149,8 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn shared(&'a self, shared: &'a Shared, job: usize) -> Result<Blocks> {
-        let identity = Arc::downgrade(&shared.identity);
-        if let Some((_, blocks)) = lock(&self.engine.kept).iter().find(|(other, _)| other.ptr_eq(&identity)) {
+        let identity = shared.number;
+        if let Some((_, blocks)) = lock(&self.engine.kept).iter().find(|(other, _)| *other == identity) {
             return Ok(blocks.clone());
         }
         let blocks = self.keep_flows(&shared.flows, job)?;
@@ -230,8 +238,8 @@ pub(crate) fn wanted_bytes(load: &Load) -> u64 {
 
 /// Appends each row's number and the number of rows.
 pub(crate) fn numbered(mut batch: Batch, first: usize, total: usize) -> Batch {
-    let numbers = Column::wholes((first as i64..).take(batch.rows).collect());
-    batch.columns.extend([numbers, Column::Constant(Value::whole(total as i64))]);
+    let numbers = Column::integers((first as i64..).take(batch.rows).collect());
+    batch.columns.extend([numbers, Column::Constant(Value::integer(total as i64))]);
     batch
 }
 
@@ -262,7 +270,7 @@ pub(crate) fn range<'a>(whole: Range<i64>) -> Tasks<'a> {
         Ok(Box::new(move |_, push: Push| {
             pieces(split, BATCH_ROWS).try_for_each(|rows| {
                 push(Batch::new(
-                    vec![Column::wholes(rows.clone().collect())],
+                    vec![Column::integers(rows.clone().collect())],
                     (rows.end - rows.start) as usize,
                 ))
             })

@@ -23,8 +23,7 @@ mod shuffle;
 mod steps;
 mod stream;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 pub use counters::{Counter, Counters, Phase, Report, TaskRecord};
@@ -37,7 +36,7 @@ pub use order::compare;
 use self::blocks::{Blocks, Memory};
 use crate::data::{Batch, lock};
 use crate::error::{Error, Result};
-use crate::io::read::Places;
+use crate::formats::Places;
 
 /// Expressions and plans are walked by recursion, to the depth that their limits allow.
 /// Only the pages that are touched take memory.
@@ -60,13 +59,14 @@ pub struct Engine {
     split_size: u64,
     places: Arc<Places>,
     /// The rows of the `let`s that have run, by their identities.
-    kept: Mutex<Vec<(Weak<()>, Blocks)>>,
+    kept: Mutex<Vec<(usize, Blocks)>>,
 }
 
 /// The running of one statement.
 pub struct Run<'a> {
     engine: &'a Engine,
-    cancelled: &'a AtomicBool,
+    pub(crate) host: &'a crate::formats::Host,
+    pub(crate) slots: Mutex<std::collections::BTreeMap<usize, Result<crate::data::Value>>>,
     observer: Option<&'a dyn Observer>,
     cluster: Option<&'a dyn elsewhere::Cluster>,
     pub(crate) started: Instant,
@@ -92,12 +92,20 @@ impl Engine {
         })
     }
 
+    pub fn retain_lets(&self, live: &[usize]) {
+        lock(&self.kept).retain(|(number, _)| live.contains(number));
+    }
+
     /// Setting `cancelled` stops the run within a batch or so.
-    pub fn start<'a>(&'a self, cancelled: &'a AtomicBool, observer: Option<&'a dyn Observer>) -> Run<'a> {
-        lock(&self.kept).retain(|(identity, _)| identity.strong_count() > 0);
+    pub fn start<'a>(
+        &'a self,
+        host: &'a crate::formats::Host,
+        observer: Option<&'a dyn Observer>,
+    ) -> Run<'a> {
         Run {
             engine: self,
-            cancelled,
+            host,
+            slots: Mutex::default(),
             observer,
             cluster: None,
             started: Instant::now(),
@@ -109,17 +117,25 @@ impl Engine {
 }
 
 impl Run<'_> {
-    pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed)
+    pub(crate) fn slots(&self) -> crate::expr::SlotValues {
+        lock(&self.slots).clone()
     }
 
-    pub(crate) fn go_on(&self) -> Result<()> {
+    pub(crate) fn set_slot(&self, number: usize, value: Result<crate::data::Value>) {
+        lock(&self.slots).insert(number, value);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.host.is_cancelled()
+    }
+
+    pub(crate) fn check_cancelled(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
     }
 
     /// Gives an error the file and line of the loaded row that caused it.
     fn placed(&self, error: Error, origin: Option<i64>) -> Error {
-        match origin.and_then(|origin| self.engine.places.locate(origin)) {
+        match origin.and_then(|origin| self.engine.places.locate(origin, self.host)) {
             Some(place) => error.in_data(place),
             None => error,
         }

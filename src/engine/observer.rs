@@ -43,7 +43,7 @@ pub enum Point<'a> {
 }
 
 impl Run<'_> {
-    pub(crate) fn tell(&self, event: Event) {
+    pub(crate) fn notify(&self, event: Event) {
         if let Some(observer) = self.observer {
             observer.notice(&event);
         }

@@ -21,8 +21,8 @@ impl<'a> Run<'a> {
         let mut rows = self.keep_flows(&job.inputs, job.number)?;
         let mut print = repeat.until_stable.then(|| fingerprint(&rows)).transpose()?;
         for number in 1..=repeat.rounds {
-            self.go_on()?;
-            repeat.round.set(Ok(Value::whole(number as i64)));
+            self.check_cancelled()?;
+            self.set_slot(repeat.round.number, Ok(Value::integer(number as i64)));
             let is_done;
             (rows, is_done) = self.holding(repeat.previous, rows, || {
                 let next = self.keep_flows(round, job.number)?;

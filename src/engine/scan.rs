@@ -66,7 +66,7 @@ impl<'a> Running<'a> {
                 let next = match state.clone().or_else(|| Some(arguments.get(1)?.value(row))) {
                     so_far if item.is_null() => return so_far.unwrap_or_default(),
                     Some(so_far) => step.value_with(&[so_far, item]),
-                    None => convert_value(&item, &call.arguments[0].of, &call.of),
+                    None => convert_value(&item, &call.arguments[0].ty, &call.ty),
                 };
                 next.map(|next| state.insert(next).clone())
                     .map_err(|error| faults.push(Fault::new(row, error)))
@@ -85,13 +85,16 @@ impl<'a> Run<'a> {
         tasks: Tasks,
     ) -> Result<Blocks> {
         let (shelf, mut blocks, mut table) = (self.shelf(job), Blocks::new(), KeyTable::default());
-        let mut running: Vec<_> = aggregates
-            .calls
-            .iter()
-            .filter_map(|call| Some((call, call.arguments.len(), Running::new(call)?)))
-            .collect();
+        let mut calls = aggregates.calls.clone();
+        for call in &mut calls {
+            if let Method::Fold(step) = &mut call.method {
+                step.fill_slots(&self.slots());
+            }
+        }
+        let mut running: Vec<_> =
+            calls.iter().filter_map(|call| Some((call, call.arguments.len(), Running::new(call)?))).collect();
         self.in_order((job, "scan"), tasks, weighed, |batch: Batch| {
-            self.go_on()?;
+            self.check_cancelled()?;
             let (own, rest) = batch.columns.split_at(width);
             let (keys, mut arguments) = rest.split_at(aggregates.keys);
             let (groups, _) = table.intern(keys, batch.rows);

@@ -28,7 +28,7 @@ impl Run<'_> {
         tasks: Tasks,
         new_consumer: impl Fn() -> C + Sync,
     ) -> Result<()> {
-        self.tell(Event::Phase { job, name });
+        self.notify(Event::Phase { job, name });
         let queue = Mutex::new(tasks.fuse().enumerate());
         let first_failed = AtomicUsize::new(usize::MAX);
         let next =
@@ -48,7 +48,7 @@ impl Run<'_> {
                 let outcome = task.and_then(|task| task(number, &mut push));
                 // What the consumer has to say is about rows that came before the task's own error.
                 let outcome = consumer.end_task(number, outcome.is_ok()).and(outcome);
-                if records.len() < Report::MOST_TASKS {
+                if records.len() < Report::MAX_TASKS {
                     records.push(TaskRecord {
                         number,
                         thread: thread.index(),

@@ -66,7 +66,7 @@ impl Run<'_> {
                 .retain(|&row| survives(row as usize));
         }
         let mut push = |batch: Batch| {
-            self.tell(Event::Rows { point: Point::After(step), task, batch: &batch });
+            self.notify(Event::Rows { point: Point::After(step), task, batch: &batch });
             if batch.rows > 0 { push(batch) } else { Ok(()) }
         };
         let lists = matches!(step.step, Step::Explode(_)).then(|| batch.columns.pop()).flatten();

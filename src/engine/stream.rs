@@ -13,8 +13,8 @@ use super::blocks::{Blocks, Shelf};
 use super::{Run, Tasks};
 use crate::data::{BATCH_ROWS, Batch, Column, TextBuilder, TextKind, Value};
 use crate::error::{Error, Result};
-use crate::io::read::MAX_RECORD_BYTES;
-use crate::io::write::write_lines;
+use crate::formats::MAX_RECORD_BYTES;
+use crate::formats::write_lines;
 use crate::plan::{Processes, Stream};
 
 /// How much of the end of a failing program's error output is shown.
@@ -102,7 +102,7 @@ impl<'scope> Runner<'scope, '_> {
     /// A reducer runs even for a part without rows, as in Hadoop.
     fn start_empty_parts(&mut self, before: usize) -> Result<()> {
         while matches!(self.stream.processes, Processes::PerPart(_)) && self.started < before {
-            self.start(Value::whole(self.started as i64))?;
+            self.start(Value::integer(self.started as i64))?;
         }
         Ok(())
     }
@@ -163,7 +163,7 @@ impl<'scope> Runner<'scope, '_> {
         let command = self.stream.command.join(" ");
         let status =
             joined(status).map_err(|error| Error::new(format!("cannot wait for `{command}`: {error}")))?;
-        self.run.go_on()?;
+        self.run.check_cancelled()?;
         self.blocks
             .extend(joined(output).map_err(|error| error.within(format_args!("the output of `{command}`")))?);
         if status.success() {

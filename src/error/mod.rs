@@ -2,11 +2,13 @@
 //!
 //! Errors are plain data. Only `cli` decides how they look.
 
+mod stop;
 mod wording;
 
 use std::fmt;
 use std::ops::Deref;
 
+pub use stop::Stop;
 pub use wording::{abridged, nearest, printable, quote};
 
 /// The result of anything in mrflow that can fail.

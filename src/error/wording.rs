@@ -22,8 +22,8 @@ pub fn abridged(text: &str, longest: usize) -> String {
 
 /// Quotes users' data for a message: cut short, and with control characters escaped.
 pub fn quote(text: &str) -> String {
-    const LONGEST: usize = 80;
-    match text.char_indices().nth(LONGEST) {
+    const MAX_LENGTH: usize = 80;
+    match text.char_indices().nth(MAX_LENGTH) {
         Some((end, _)) => format!("{:?}…", &text[..end]),
         None => format!("{text:?}"),
     }
@@ -32,15 +32,14 @@ pub fn quote(text: &str) -> String {
 /// Text with its control characters written out, so that data cannot command the terminal.
 pub fn printable(text: &str) -> String {
     // The two ranges change the direction of writing, and so could disguise the text around them.
-    let is_unsafe = |letter: char| {
-        letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
+    let is_unsafe =
+        |char: char| char.is_control() || matches!(char, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut shown = String::new();
-    for letter in text.chars() {
-        if is_unsafe(letter) {
-            shown.extend(letter.escape_default());
+    for char in text.chars() {
+        if is_unsafe(char) {
+            shown.extend(char.escape_default());
         } else {
-            shown.push(letter);
+            shown.push(char);
         }
     }
     shown

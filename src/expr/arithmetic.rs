@@ -7,7 +7,7 @@ use num_rational::BigRational;
 use num_traits::ToPrimitive;
 
 use super::evaluate::row_by_row;
-use super::{Expr, LONGEST_LIST, convert};
+use super::{Expr, MAX_LIST_LENGTH, convert};
 use crate::data::{Column, Faults, Number, NumberError, Numbers, Time, Type, Value, floor_division};
 use crate::error::{Error, Result};
 use crate::syntax::tree::Operator;
@@ -26,7 +26,7 @@ pub(super) fn apply(
     {
         return column;
     }
-    if expr.operands[0].of == Type::Auto {
+    if expr.operands[0].ty == Type::Auto {
         return row_by_row(rows, faults, |row| subtract_autos(left.value(row), right.value(row)));
     }
     row_by_row(rows, faults, |row| on_values(operator, &left.value(row), &right.value(row)))
@@ -92,7 +92,7 @@ fn on_mantissas(operator: Operator, left: &Numbers, right: &Numbers) -> Option<C
         let mantissas = each(left, right, Numbers::NULL, |left, right| {
             compute(left, right).filter(|&result| result != Numbers::NULL)
         })?;
-        (scale <= Numbers::LARGEST_SCALE).then(|| Numbers { mantissas, scale }.into())
+        (scale <= Numbers::MAX_SCALE).then(|| Numbers { mantissas, scale }.into())
     }
     let divided = |left, right| (right != 0).then(|| floor_division(left, right));
     match operator {
@@ -121,8 +121,8 @@ fn on_values(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
         (Value::Time(time), Value::Number(seconds)) | (Value::Number(seconds), Value::Time(time)) => {
             shifted(*time, if operator == Operator::Add { *seconds } else { seconds.negated() })
         }
-        (Value::List(left), Value::List(right)) if left.len() + right.len() > LONGEST_LIST => {
-            Err(Error::new(format!("`+` would make a list of more than {LONGEST_LIST} items"))
+        (Value::List(left), Value::List(right)) if left.len() + right.len() > MAX_LIST_LENGTH => {
+            Err(Error::new(format!("`+` would make a list of more than {MAX_LIST_LENGTH} items"))
                 .with_help("keep the items as rows instead"))
         }
         (Value::List(left), Value::List(right)) => Ok(Value::list(left.iter().chain(right.iter()).cloned())),

@@ -5,8 +5,8 @@ use crate::data::{Type, Value};
 use crate::error::Span;
 use crate::syntax::tree::Operator;
 
-pub fn null(of: &Type, span: Span) -> Expr {
-    Expr::constant(Value::Null, of.clone(), span)
+pub fn null(ty: &Type, span: Span) -> Expr {
+    Expr::constant(Value::Null, ty.clone(), span)
 }
 
 pub fn is_equal(left: Expr, right: Expr) -> Expr {
@@ -15,16 +15,16 @@ pub fn is_equal(left: Expr, right: Expr) -> Expr {
 }
 
 pub fn choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
-    let (of, span) = (otherwise.of.clone(), otherwise.span);
-    Expr::new(Operation::If, vec![condition, then, otherwise], of, span)
+    let (ty, span) = (otherwise.ty.clone(), otherwise.span);
+    Expr::new(Operation::If, vec![condition, then, otherwise], ty, span)
 }
 
-pub fn member(record: Expr, name: &str, of: &Type) -> Expr {
+pub fn member(record: Expr, name: &str, ty: &Type) -> Expr {
     let span = record.span;
     Expr::new(
         Operation::Index,
         vec![record, Expr::constant(Value::text(name), Type::Text, span)],
-        of.clone(),
+        ty.clone(),
         span,
     )
     .folded()
@@ -36,6 +36,6 @@ pub fn negated(test: Expr) -> Expr {
 }
 
 pub fn join_key(value: Expr) -> Expr {
-    let (of, span) = (value.of.clone(), value.span);
-    Expr::new(Operation::JoinKey, vec![value], of, span)
+    let (ty, span) = (value.ty.clone(), value.span);
+    Expr::new(Operation::JoinKey, vec![value], ty, span)
 }

@@ -15,7 +15,7 @@ use crate::syntax::tree::Operator;
 
 pub(super) fn apply(operator: Operator, expr: &Expr, columns: &[Column], rows: usize) -> Column {
     let (left, right) = (&columns[0], &columns[1]);
-    let has_auto = expr.operands.iter().any(|operand| operand.of == Type::Auto);
+    let has_auto = expr.operands.iter().any(|operand| operand.ty == Type::Auto);
     let flags = match operator {
         Operator::Equal => equal(left, right, rows, has_auto),
         Operator::NotEqual => equal(left, right, rows, has_auto).into_iter().map(|flag| !flag).collect(),

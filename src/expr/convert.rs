@@ -64,7 +64,7 @@ pub fn value(given: &Value, from: &Type, to: &Type) -> Result<Value> {
         (Value::Record(fields), Type::Record(wanted)) => {
             let convert = |(name, to): &(String, Type)| {
                 let from = match from {
-                    Type::Record(types) => types.iter().find(|(other, _)| other == name).map(|(_, of)| of),
+                    Type::Record(types) => types.iter().find(|(other, _)| other == name).map(|(_, ty)| ty),
                     _ => None,
                 };
                 Ok(match fields.iter().find(|(other, _)| **other == **name) {

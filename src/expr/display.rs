@@ -28,10 +28,10 @@ impl Expr {
 }
 
 fn literal(value: &Value) -> String {
-    const LONGEST: usize = 60;
+    const MAX_LENGTH: usize = 60;
     match value {
         Value::Regex(regex) => format!("/{regex}/"),
-        _ => abridged(&value.to_json(), LONGEST),
+        _ => abridged(&value.to_json(), MAX_LENGTH),
     }
 }
 
@@ -91,10 +91,10 @@ impl Display for Expr {
                 format!("{}[{}..{}]", operands[0].tight(), bound(&operands[1]), bound(&operands[2]))
             }
             Operation::Range => format!("range({})", Expr::listed(operands)),
-            Operation::Convert if matches!(self.of, Type::List(_) | Type::Record(_) | Type::Auto) => {
+            Operation::Convert if matches!(self.ty, Type::List(_) | Type::Record(_) | Type::Auto) => {
                 operands[0].tight()
             }
-            Operation::Convert => format!("{}({})", self.of, operands[0]),
+            Operation::Convert => format!("{}({})", self.ty, operands[0]),
             Operation::Call(function) => format!("{}({})", function.name, Expr::listed(operands)),
             Operation::Summarize(aggregate) => {
                 format!("{}.{}({})", operands[0].tight(), aggregate.name, Expr::listed(&operands[1..]))
@@ -110,7 +110,7 @@ impl Display for Expr {
             }
             Operation::Cut(separator) => format!("{} split on {separator}", operands[0].tight()),
             Operation::Part { parts, checked: true } => format!("{} into {parts}", operands[0].tight()),
-            Operation::Part { parts, .. } if operands[0].of == Type::Text => {
+            Operation::Part { parts, .. } if operands[0].ty == Type::Text => {
                 format!("hash({}) % {parts}", operands[0])
             }
             Operation::Part { parts, .. } => format!("{} % {parts}", operands[0].tight()),

@@ -18,18 +18,18 @@ const FIELDS: [(&str, Type); 5] = [
 impl Expr {
     /// This or null, and its failure or null.
     pub fn attempted(self) -> (Expr, Expr) {
-        let (of, span) = (self.of.clone(), self.span);
-        let record = Type::Record(FIELDS.map(|(name, of)| (name.to_string(), of)).into());
+        let (ty, span) = (self.ty.clone(), self.span);
+        let record = Type::Record(FIELDS.map(|(name, ty)| (name.to_string(), ty)).into());
         (
-            Self::new(Operation::Try, vec![self.clone()], of, span),
+            Self::new(Operation::Try, vec![self.clone()], ty, span),
             Self::new(Operation::Failure, vec![self], record, span),
         )
     }
 
     /// This, unless there is a failure to raise.
     pub fn unless(self, failure: Expr) -> Expr {
-        let is_fine = is_equal(failure.clone(), null(&failure.of, self.span));
-        let raise = Self::new(Operation::Raise, vec![failure], self.of.clone(), self.span);
+        let is_fine = is_equal(failure.clone(), null(&failure.ty, self.span));
+        let raise = Self::new(Operation::Raise, vec![failure], self.ty.clone(), self.span);
         choice(is_fine, self, raise)
     }
 }
@@ -44,9 +44,9 @@ pub(super) fn record(caught: &Faults, rows: usize) -> Column {
     for Fault { row, error, origin } in caught.iter().rev() {
         let span = error.span.unwrap_or_default();
         let values = [
-            origin.map_or(Value::Null, Value::whole),
-            Value::whole(span.start as i64),
-            Value::whole(span.end as i64),
+            origin.map_or(Value::Null, Value::integer),
+            Value::integer(span.start as i64),
+            Value::integer(span.end as i64),
             Value::text(&error.message),
             error.help.as_deref().map_or(Value::Null, Value::text),
         ];

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::LONGEST_LIST;
+use super::MAX_LIST_LENGTH;
 use super::evaluate::row_by_row;
 use crate::data::{Column, Faults, Lists, Slice, Value};
 use crate::error::{Error, Result, quote};
@@ -14,7 +14,7 @@ fn position(index: i64, length: usize) -> Option<usize> {
         .filter(|&position| position < length)
 }
 
-fn whole(index: &Value) -> Result<i64> {
+fn integer(index: &Value) -> Result<i64> {
     index.as_whole().ok_or_else(|| {
         Error::new(format!("the index {} is not a whole number", quote(&index.to_string())))
             .with_help("round it with `floor(i)`")
@@ -35,7 +35,7 @@ pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &m
     row_by_row(rows, faults, |row| {
         let (subject, index) = (subjects.value(row), indexes.value(row));
         let within = |length: usize, what: &str| {
-            position(whole(&index)?, length).ok_or_else(|| {
+            position(integer(&index)?, length).ok_or_else(|| {
                 Error::new(format!(
                     "the index {index} is outside {}, which has {length} {what}",
                     quote(&subject.to_string())
@@ -89,7 +89,7 @@ fn characters(text: &str, start: i64, end: Option<i64>) -> Range<usize> {
 
 pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Column {
     let bounds = |row| {
-        let bound = |column: &Column| (!column.is_null(row)).then(|| whole(&column.value(row))).transpose();
+        let bound = |column: &Column| (!column.is_null(row)).then(|| integer(&column.value(row))).transpose();
         Ok::<_, Error>((bound(&columns[1])?.unwrap_or(0), bound(&columns[2])?))
     };
     let part = |outer: Slice, inner: Range<usize>| {
@@ -130,7 +130,7 @@ pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Col
 }
 
 /// The numbers that `range` stands for.
-pub fn whole_range(start: &Value, end: &Value) -> Result<Range<i64>> {
+pub fn integer_range(start: &Value, end: &Value) -> Result<Range<i64>> {
     let bound = |bound: &Value| {
         bound.as_whole().filter(|&bound| bound > i64::MIN).ok_or_else(|| {
             Error::new(format!(
@@ -147,11 +147,11 @@ pub(super) fn ranges(columns: &[Column], rows: usize, faults: &mut Faults) -> Co
         if columns.iter().any(|column| column.is_null(row)) {
             return Ok(Value::Null);
         }
-        let range = whole_range(&columns[0].value(row), &columns[1].value(row))?;
-        if range.end.saturating_sub(range.start) > LONGEST_LIST as i64 {
-            return Err(Error::new(format!("this range is a list of more than {LONGEST_LIST} items"))
+        let range = integer_range(&columns[0].value(row), &columns[1].value(row))?;
+        if range.end.saturating_sub(range.start) > MAX_LIST_LENGTH as i64 {
+            return Err(Error::new(format!("this range is a list of more than {MAX_LIST_LENGTH} items"))
                 .with_help("at the start of a pipeline, `range` gives rows, which have no such limit"));
         }
-        Ok(Value::list(range.map(Value::whole)))
+        Ok(Value::list(range.map(Value::integer)))
     })
 }

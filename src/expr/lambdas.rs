@@ -92,9 +92,9 @@ fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Colum
     let mut states = match expr.operands.get(2) {
         Some(start) => frame.evaluate_on(start, &rows, &[], faults),
         None => {
-            let item = expr.operands[0].of.item().unwrap_or(Type::Auto);
+            let item = expr.operands[0].ty.item().unwrap_or(Type::Auto);
             blaming(&rows, faults, |faults| {
-                convert::apply(&nth(&rows, 0), &item, &expr.of, rows.len(), faults)
+                convert::apply(&nth(&rows, 0), &item, &expr.ty, rows.len(), faults)
             })
         }
     };
@@ -122,8 +122,8 @@ pub(super) fn summarize(
     faults: &mut Faults,
 ) -> Column {
     let items = Items::of(&columns[0], rows);
-    let mut types = vec![expr.operands[0].of.item().unwrap_or(Type::Auto)];
-    types.extend(expr.operands[1..].iter().map(|operand| operand.of.clone()));
+    let mut types = vec![expr.operands[0].ty.item().unwrap_or(Type::Auto)];
+    types.extend(expr.operands[1..].iter().map(|operand| operand.ty.clone()));
     let mut arguments = vec![items.values];
     arguments.extend(columns[1..].iter().map(|column| column.gather(&items.owners)));
 

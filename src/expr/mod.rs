@@ -15,29 +15,30 @@ mod needs;
 mod order_check;
 mod part;
 
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use compare::Members;
 pub use convert::value as convert_value;
 pub use evaluate::{Deferred, truths};
-pub use indexing::whole_range;
+pub use indexing::integer_range;
 pub use order_check::{Censuses, OrderCheck, Ranking};
 
-use crate::data::{Type, Value, lock};
+use crate::data::{Type, Value};
 use crate::error::{Result, Span};
 use crate::functions::cutting::Separator;
 use crate::functions::{Aggregate, Function};
 use crate::syntax::tree::Operator;
 
 /// The most items that `+` and `range` put in a list. One that doubles in a loop would take all memory.
-pub const LONGEST_LIST: usize = 20_000_000;
+pub const MAX_LIST_LENGTH: usize = 20_000_000;
 
 /// Every name in it is resolved, and every operand already has the type that its operation needs.
 #[derive(Clone, Debug)]
 pub struct Expr {
     pub operation: Operation,
     pub operands: Vec<Expr>,
-    pub of: Type,
+    pub ty: Type,
     pub span: Span,
 }
 
@@ -56,7 +57,7 @@ pub enum Operation {
         name: Arc<str>,
     },
     /// The value of a pipeline, which the engine computes first.
-    Slot(Arc<Slot>),
+    Slot(Slot),
     Arithmetic(Operator),
     Compare(Operator),
     In(Arc<Members>),
@@ -110,24 +111,23 @@ pub enum Lambda {
     Fold,
 }
 
-/// Holds an error too, because a value in a branch that no row takes must not fail the script.
-#[derive(Debug)]
+/// Stands for a value that is known only while the statement runs.
+#[derive(Clone, Debug)]
 pub struct Slot {
+    /// No other slot of the session has this number.
+    pub number: usize,
     pub name: String,
-    value: Mutex<Result<Value>>,
+    /// Null in a plan. The scheduler fills it in the copy that it gives to tasks. It can be an error,
+    /// because a value in a branch that no row takes must not fail the script.
+    pub value: Result<Value>,
 }
 
+/// By the numbers of the slots.
+pub type SlotValues = BTreeMap<usize, Result<Value>>;
+
 impl Slot {
-    pub fn new(name: String) -> Arc<Self> {
-        Arc::new(Self { name, value: Mutex::new(Ok(Value::Null)) })
-    }
-
-    pub fn set(&self, value: Result<Value>) {
-        *lock(&self.value) = value;
-    }
-
-    pub fn get(&self) -> Result<Value> {
-        lock(&self.value).clone()
+    pub fn new(number: usize, name: String) -> Self {
+        Self { number, name, value: Ok(Value::Null) }
     }
 }
 
@@ -145,28 +145,28 @@ impl Lambda {
 }
 
 impl Expr {
-    pub fn new(operation: Operation, operands: Vec<Expr>, of: Type, span: Span) -> Self {
-        Self { operation, operands, of, span }
+    pub fn new(operation: Operation, operands: Vec<Expr>, ty: Type, span: Span) -> Self {
+        Self { operation, operands, ty, span }
     }
 
-    pub fn constant(value: Value, of: Type, span: Span) -> Self {
-        Self::new(Operation::Constant(value), Vec::new(), of, span)
+    pub fn constant(value: Value, ty: Type, span: Span) -> Self {
+        Self::new(Operation::Constant(value), Vec::new(), ty, span)
     }
 
-    pub fn whole(whole: i64, span: Span) -> Self {
-        Self::constant(Value::whole(whole), Type::Number, span)
+    pub fn integer(whole: i64, span: Span) -> Self {
+        Self::constant(Value::integer(whole), Type::Number, span)
     }
 
     /// A column that comes from no loaded row.
-    pub fn column(index: usize, name: &str, of: Type, span: Span) -> Self {
-        Self::new(Operation::Field { index, name: name.into(), origin: None }, Vec::new(), of, span)
+    pub fn column(index: usize, name: &str, ty: Type, span: Span) -> Self {
+        Self::new(Operation::Field { index, name: name.into(), origin: None }, Vec::new(), ty, span)
     }
 
     /// This, converted to a type that the binder has found it can take.
     pub fn converted(self, to: &Type) -> Self {
-        match (&self.of, to) {
+        match (&self.ty, to) {
             (from, to) if from == to => self,
-            (Type::Null, _) => Self { of: to.clone(), ..self },
+            (Type::Null, _) => Self { ty: to.clone(), ..self },
             _ => {
                 let span = self.span;
                 Self::new(Operation::Convert, vec![self], to.clone(), span).folded()
@@ -180,7 +180,7 @@ impl Expr {
             !self.operands.is_empty() && self.operands.iter().all(|operand| operand.as_constant().is_some());
         match known.then(|| self.value()) {
             Some(Ok(value)) if !matches!(self.operation, Operation::Lambda(..)) => {
-                Self::constant(value, self.of, self.span)
+                Self::constant(value, self.ty, self.span)
             }
             _ => self,
         }
@@ -198,6 +198,24 @@ impl Expr {
             Operation::Field { index, .. } => Some(index),
             _ => None,
         }
+    }
+
+    /// Gives each slot in this expression its value, where that is known.
+    pub fn fill_slots(&mut self, values: &SlotValues) {
+        self.rewrite(&mut |part| {
+            if let Operation::Slot(slot) = &mut part.operation
+                && let Some(value) = values.get(&slot.number)
+            {
+                slot.value = value.clone();
+            }
+        });
+    }
+
+    /// A copy with its slots filled.
+    pub fn with_slots(&self, values: &SlotValues) -> Self {
+        let mut copy = self.clone();
+        copy.fill_slots(values);
+        copy
     }
 
     /// Whether this or any expression inside it passes the test.

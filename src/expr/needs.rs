@@ -32,12 +32,12 @@ impl Expr {
             Operation::Call(function) => function.can_fail,
             Operation::CheckOrder(check) => !matches!(check, OrderCheck::Column(_)),
             Operation::Convert => !matches!(
-                (&self.operands[0].of, &self.of),
+                (&self.operands[0].ty, &self.ty),
                 (_, Type::Text | Type::Auto) | (Type::Number, Type::Float)
             ),
-            Operation::Index => !matches!(self.operands[0].of, Type::Record(_)),
+            Operation::Index => !matches!(self.operands[0].ty, Type::Record(_)),
             Operation::Part { checked, .. } => {
-                *checked || matches!(self.operands[0].of, Type::Number | Type::Float)
+                *checked || matches!(self.operands[0].ty, Type::Number | Type::Float)
             }
             Operation::Slot(_)
             | Operation::Arithmetic(_)

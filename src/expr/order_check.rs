@@ -52,7 +52,7 @@ impl Expr {
 /// What a message calls the values of an operand.
 fn subject(operand: &Expr) -> String {
     match &operand.unchecked().operation {
-        _ if matches!(operand.of, Type::List(_)) => "item".into(),
+        _ if matches!(operand.ty, Type::List(_)) => "item".into(),
         Operation::Field { name, .. } => name_as_written(name),
         Operation::Try => subject(&operand.unchecked().operands[0]),
         _ => operand.to_string(),
@@ -61,7 +61,7 @@ fn subject(operand: &Expr) -> String {
 
 /// Adds an operand's values to a census. Of a list, it is the items that are ranked.
 pub(super) fn count(census: &mut Census, operand: &Expr, column: &Column, rows: usize, origins: &Column) {
-    if let Type::List(_) = operand.of {
+    if let Type::List(_) = operand.ty {
         let items = Items::of(column, rows);
         census.add_column(
             &items.values,
@@ -94,7 +94,7 @@ pub(super) fn judge_rows(operands: &[Expr], columns: &[Column], rows: usize, fau
         let (mut census, mut cells) = (Census::default(), 0);
         for ((operand, column), subject) in operands.iter().zip(columns).zip(&subjects) {
             let value = column.value(row);
-            let items = match (&operand.of, value.as_list()) {
+            let items = match (&operand.ty, value.as_list()) {
                 (Type::List(_), Some(items)) => items,
                 _ => std::slice::from_ref(&value),
             };

@@ -16,7 +16,7 @@ pub(super) fn label(
     if let Column::Text(texts) = column
         && !checked
     {
-        return Column::wholes(
+        return Column::integers(
             texts
                 .iter()
                 .map(|text| text.map_or(0, |text| of_text(text, texts.kind.is_auto(), parts)))
@@ -25,19 +25,19 @@ pub(super) fn label(
     }
     row_by_row(rows, faults, |row| {
         let value = column.value(row);
-        Ok(Value::whole(if checked { within(&value, parts)? } else { wrapped(&value, parts)? }))
+        Ok(Value::integer(if checked { within(&value, parts)? } else { wrapped(&value, parts)? }))
     })
 }
 
 fn of_text(text: &str, is_auto: bool, parts: i128) -> i64 {
-    let whole = is_auto.then(|| Number::parse(text).ok()?.to_whole()).flatten();
+    let whole = is_auto.then(|| Number::parse(text).ok()?.to_integer()).flatten();
     whole.unwrap_or_else(|| hadoop_hash(text).into()).rem_euclid(parts) as i64
 }
 
-fn whole(value: &Value) -> Option<i128> {
+fn integer(value: &Value) -> Option<i128> {
     match value {
-        Value::Float(float) => Number::from_float(*float).ok()?.to_whole(),
-        _ => value.as_number()?.to_whole(),
+        Value::Float(float) => Number::from_float(*float).ok()?.to_integer(),
+        _ => value.as_number()?.to_integer(),
     }
 }
 
@@ -45,7 +45,7 @@ fn wrapped(value: &Value, parts: i128) -> Result<i64> {
     match value {
         Value::Null => Ok(0),
         Value::Number(_) | Value::Float(_) => {
-            whole(value).map(|whole| whole.rem_euclid(parts) as i64).ok_or_else(|| {
+            integer(value).map(|whole| whole.rem_euclid(parts) as i64).ok_or_else(|| {
                 Error::new(format!("{value} is not a whole number, so it names no part"))
                     .with_help("write `floor(x) % N`, or `hash(x) % N` to spread the values")
             })
@@ -56,10 +56,10 @@ fn wrapped(value: &Value, parts: i128) -> Result<i64> {
 }
 
 fn within(value: &Value, parts: i128) -> Result<i64> {
-    whole(value).filter(|part| (0..parts).contains(part)).map(|part| part as i64).ok_or_else(|| {
+    integer(value).filter(|part| (0..parts).contains(part)).map(|part| part as i64).ok_or_else(|| {
         let shown = match value {
             Value::Null => "null".into(),
-            _ if let Some(whole) = whole(value) => whole.to_string(),
+            _ if let Some(whole) = integer(value) => whole.to_string(),
             _ => quote(&value.to_string()),
         };
         Error::new(format!("{shown} is not a part: there are {parts}, numbered 0 to {}", parts - 1))

@@ -14,7 +14,7 @@ use crate::data::{
 use crate::error::{Error, Result};
 
 /// The longest text that a function builds. Without a limit, `replace` in a loop would fill memory.
-pub(super) const LONGEST_TEXT: usize = 256 << 20;
+pub(super) const MAX_TEXT: usize = 256 << 20;
 
 /// What a closure can take: one typed value, or a tuple of them.
 pub(super) trait Arguments<'a>: Sized {
@@ -100,7 +100,7 @@ impl Output for bool {
 impl Output for i64 {
     #[inline]
     fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
-        Column::wholes(outputs.map(|whole| whole.unwrap_or(Numbers::NULL)).collect())
+        Column::integers(outputs.map(|whole| whole.unwrap_or(Numbers::NULL)).collect())
     }
 }
 
@@ -294,8 +294,8 @@ pub(super) fn copy(column: &Column, rows: impl ExactSizeIterator<Item = usize> +
 
 /// An argument that must be a whole number in a range, which is open if it ends at `i64::MAX`.
 #[inline]
-pub(super) fn whole_within(number: Number, range: RangeInclusive<i64>, what: &str) -> Result<i64> {
-    let whole = number.to_whole().map(|whole| whole.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
+pub(super) fn integer_within(number: Number, range: RangeInclusive<i64>, what: &str) -> Result<i64> {
+    let whole = number.to_integer().map(|whole| whole.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
     whole.filter(|whole| range.contains(whole)).ok_or_else(|| {
         let end = if *range.end() == i64::MAX { "up".into() } else { format!("to {}", range.end()) };
         Error::new(format!("{what} must be a whole number from {} {end}, but is {number}", range.start()))
@@ -305,9 +305,9 @@ pub(super) fn whole_within(number: Number, range: RangeInclusive<i64>, what: &st
 /// Refuses to build a text of this many bytes if that is past the limit.
 #[inline]
 pub(super) fn check_length(name: &str, bytes: usize) -> Result<()> {
-    if bytes <= LONGEST_TEXT {
+    if bytes <= MAX_TEXT {
         return Ok(());
     }
-    Err(Error::new(format!("`{name}` would make a text of more than {} MiB", LONGEST_TEXT >> 20))
+    Err(Error::new(format!("`{name}` would make a text of more than {} MiB", MAX_TEXT >> 20))
         .with_help("keep the pieces as rows of their own"))
 }

@@ -80,7 +80,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"bool("TRUE")"#, "true"),
         ),
         check: |given| {
-            accept_either("bool", given, "text", |of| matches!(of, Type::Text | Type::Bool), Type::Bool)
+            accept_either("bool", given, "text", |ty| matches!(ty, Type::Text | Type::Bool), Type::Bool)
         },
         can_fail: true,
         kernel: |arguments, rows, faults| match &arguments[0] {
@@ -100,17 +100,17 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("entries({a: 1, b: 2})", r#"[["a",1],["b",2]]"#),
         ),
         check: |given| {
-            let all_text = matches!(given, [Type::Record(fields)] if fields.iter().all(|(_, of)| matches!(of, Type::Text | Type::Null)));
+            let all_text = matches!(given, [Type::Record(fields)] if fields.iter().all(|(_, ty)| matches!(ty, Type::Text | Type::Null)));
             let result = pairs_of(Type::Text, if all_text { Type::Text } else { Type::Auto });
-            accept_either("entries", given, "a record", |of| matches!(of, Type::Record(_)), result)
+            accept_either("entries", given, "a record", |ty| matches!(ty, Type::Record(_)), result)
         },
         can_fail: true,
         kernel: |arguments, rows, faults| try_each(arguments, rows, faults, entries),
     },
 ];
 
-fn is_text_or_numeric(of: &Type) -> bool {
-    matches!(of, Type::Text | Type::Number | Type::Float)
+fn is_text_or_numeric(ty: &Type) -> bool {
+    matches!(ty, Type::Text | Type::Number | Type::Float)
 }
 
 fn text(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
@@ -137,7 +137,7 @@ fn read_float(text: &str) -> Result<Option<f64>> {
     match text.trim_ascii().parse::<f64>() {
         Ok(float) if float.is_finite() => Ok(Some(float)),
         // Rust also reads `inf` and `NaN`, which have no digits.
-        Ok(_) if text.contains(|letter: char| letter.is_ascii_digit()) => {
+        Ok(_) if text.contains(|char: char| char.is_ascii_digit()) => {
             Err(Error::new(format!("{} is too large for a float, which ends near 1.8e308", quote(text))))
         }
         _ if text.trim_ascii().is_empty() => Ok(None),

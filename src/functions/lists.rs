@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::adapter::{Arguments, Printer, check_length, noting, once_if_constant, try_each, whole_within};
+use super::adapter::{Arguments, Printer, check_length, integer_within, noting, once_if_constant, try_each};
 use super::conversions::to_auto;
 use super::signature::{accept, item, list, mistyped, pairs_of};
 use super::{Function, Help};
@@ -14,9 +14,9 @@ const fn help(signature: &'static str, summary: &'static str, example: (&'static
 }
 
 /// The longest list that `pairs` takes. It has 12.5 million pairs.
-const LONGEST_PAIRED: usize = 5000;
+const MAX_PAIRED: usize = 5000;
 /// The most items that one method makes for one batch of rows: some gigabytes of them.
-const MOST_ITEMS: usize = 200_000_000;
+const MAX_ITEMS: usize = 200_000_000;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
@@ -159,12 +159,12 @@ fn each_list(
 }
 
 fn check_room(items: usize) -> Result<()> {
-    if items <= MOST_ITEMS {
+    if items <= MAX_ITEMS {
         return Ok(());
     }
     Err(Error::new(format!(
         "the lists of neighbouring rows would have more than {} million items",
-        MOST_ITEMS / 1_000_000
+        MAX_ITEMS / 1_000_000
     ))
     .with_help("shorten the lists first, with `.take(n)` or `.filter(…)`, or use `explode` and `join`"))
 }
@@ -205,7 +205,7 @@ fn sort(items: &Column, places: &mut [u32]) {
 fn take(lists: &Lists, counts: &[Column], faults: &mut Faults) -> Column {
     let slices = each_list(lists, faults, |row, items| {
         let Some(count) = Number::read(counts, row) else { return Ok(Slice::NULL) };
-        let count = whole_within(count, 0..=i64::MAX, "the number of items to take")?;
+        let count = integer_within(count, 0..=i64::MAX, "the number of items to take")?;
         Ok(Slice::new(items.start, items.start + count.min(items.len() as i64) as usize))
     });
     Lists { slices, items: lists.items.clone() }.into()
@@ -216,7 +216,7 @@ fn windows(lists: &Lists, sizes: &[Column], faults: &mut Faults) -> Column {
     let mut windows = Vec::new();
     let slices = each_list(lists, faults, |row, items| {
         let Some(size) = Number::read(sizes, row) else { return Ok(Slice::NULL) };
-        let size = whole_within(size, 1..=i64::MAX, "the size of a window")?;
+        let size = integer_within(size, 1..=i64::MAX, "the size of a window")?;
         let (first, count) = (windows.len(), (items.len() as i64 - (size - 1)).max(0) as usize);
         check_room(first + count)?;
         windows.extend(
@@ -231,8 +231,8 @@ fn windows(lists: &Lists, sizes: &[Column], faults: &mut Faults) -> Column {
 fn pairs(lists: &Lists, faults: &mut Faults) -> Column {
     let mut picked = Vec::new();
     let slices = each_list(lists, faults, |_, items| {
-        if items.len() > LONGEST_PAIRED {
-            return Err(Error::new(format!("`pairs` takes a list of up to {LONGEST_PAIRED} items, but this one has {}", items.len()))
+        if items.len() > MAX_PAIRED {
+            return Err(Error::new(format!("`pairs` takes a list of up to {MAX_PAIRED} items, but this one has {}", items.len()))
                 .with_help("shorten it with `.unique()` or `.take(n)`, or `explode` it and `join` the rows with themselves"));
         }
         let first = picked.len();

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use super::adapter::{Arguments, each, once_if_constant, try_each, whole_within, write_each};
+use super::adapter::{Arguments, each, integer_within, once_if_constant, try_each, write_each};
 use super::signature::{accept, accept_from, describe, miscounted, mistyped, numeric};
 use super::{Function, Help, Signature};
 use crate::data::Type::{self, Float};
@@ -15,7 +15,7 @@ const fn help(signature: &'static str, summary: &'static str, example: (&'static
     Help { topic: "Numbers", signature, summary, example }
 }
 
-const MOST_PLACES: i64 = Number::DIGITS as i64;
+const MAX_PLACES: i64 = Number::DIGITS as i64;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
@@ -37,7 +37,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         check: |given| accept("floor", given, &[numeric(given)], Type::Number),
         can_fail: true,
         kernel: |arguments, rows, faults| {
-            try_each(arguments, rows, faults, |value| to_whole(value, f64::floor, floor))
+            try_each(arguments, rows, faults, |value| to_integer(value, f64::floor, floor))
         },
     },
     Function {
@@ -47,7 +47,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         can_fail: true,
         kernel: |arguments, rows, faults| {
             let ceil = |number: Number| floor(number.negated()).map(Number::negated);
-            try_each(arguments, rows, faults, |value| to_whole(value, f64::ceil, ceil))
+            try_each(arguments, rows, faults, |value| to_integer(value, f64::ceil, ceil))
         },
     },
     Function {
@@ -60,10 +60,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
         check: |given| accept_from("round", given, 1, &[numeric(given), Type::Number], Type::Number),
         can_fail: true,
         kernel: |arguments, rows, faults| {
-            let places = arguments.get(1).cloned().unwrap_or(Column::Constant(Value::whole(0)));
+            let places = arguments.get(1).cloned().unwrap_or(Column::Constant(Value::integer(0)));
             let mut digits = String::new();
             try_each(&[arguments[0].clone(), places], rows, faults, |(value, places): (Value, Number)| {
-                let places = whole_within(places, -MOST_PLACES..=MOST_PLACES, "the number of places")?;
+                let places = integer_within(places, -MAX_PLACES..=MAX_PLACES, "the number of places")?;
                 Ok(as_printed(&value, &mut digits)?.rounded(places as i32)?)
             })
         },
@@ -181,7 +181,7 @@ fn accept_alike(name: &str, given: &[Type]) -> Result<Signature> {
     }
     // Text beside an `auto` is ranked as one, as it is by `<`.
     if given.contains(&Type::Auto)
-        && given.iter().all(|of| matches!(of, Type::Auto | Type::Text | Type::Null))
+        && given.iter().all(|ty| matches!(ty, Type::Auto | Type::Text | Type::Null))
     {
         return Ok(Signature { parameters: vec![Type::Auto; given.len()], result: Type::Auto });
     }
@@ -219,20 +219,20 @@ fn floor(number: Number) -> Result<Number, NumberError> {
     number.floor_divided(1.into())
 }
 
-fn to_whole(
+fn to_integer(
     value: Value,
     of_float: fn(f64) -> f64,
     of_number: fn(Number) -> Result<Number, NumberError>,
 ) -> Result<Number> {
-    const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
+    const MAX_EXACT: f64 = (1u64 << 53) as f64;
     Ok(match value {
-        Value::Float(float) if float.abs() <= LARGEST_EXACT => Number::from(of_float(float) as i64),
+        Value::Float(float) if float.abs() <= MAX_EXACT => Number::from(of_float(float) as i64),
         other => of_number(as_printed(&other, &mut String::new())?)?,
     })
 }
 
 fn fixed((value, places): (Value, Number), output: &mut String) -> Result<()> {
-    let places = whole_within(places, 0..=MOST_PLACES, "the number of places")? as u32;
+    let places = integer_within(places, 0..=MAX_PLACES, "the number of places")? as u32;
     let rounded = as_printed(&value, output).and_then(|number| number.rounded(places as i32));
     output.clear();
     let _ = match (rounded, value) {

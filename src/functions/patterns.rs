@@ -51,7 +51,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         can_fail: false,
         kernel: |arguments, rows, _| {
             list_each(arguments, rows, |text: &str, parts| {
-                text.matches(|_| true).for_each(|letter| parts.push(Some(letter)))
+                text.matches(|_| true).for_each(|char| parts.push(Some(char)))
             })
         },
     },
@@ -266,7 +266,7 @@ fn check_references(regex: &Regex, new: &str) -> Result<()> {
         let name = match after.strip_prefix('{') {
             Some(braced) => braced.split_once('}').map(|(name, _)| name),
             None => after
-                .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+                .split(|char: char| !char.is_ascii_alphanumeric() && char != '_')
                 .next()
                 .filter(|name| !name.is_empty()),
         };

@@ -108,8 +108,8 @@ fn converts(given: &Type, wanted: &Type) -> bool {
     }
 }
 
-pub(super) fn describe(of: &Type) -> &'static str {
-    match of {
+pub(super) fn describe(ty: &Type) -> &'static str {
+    match ty {
         Type::Null => "null",
         Type::Bool => "true or false",
         Type::Number => "a number",

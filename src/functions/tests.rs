@@ -102,7 +102,7 @@ fn joins_windows_without_copying_where_the_separator_is_the_same() {
     };
     let lines = Column::from_values(["a  b", "c", "d e"].map(Value::text));
     let words = run("split", &[lines.clone(), Column::Constant(Value::text(" "))], 3);
-    let windows = run("windows", &[words, Column::Constant(Value::whole(2))], 3).to_lists(3).items.clone();
+    let windows = run("windows", &[words, Column::Constant(Value::integer(2))], 3).to_lists(3).items.clone();
     for (separator, expected) in [(" ", ["a ", " b", "d e"]), ("_", ["a_", "_b", "d_e"])] {
         let joined = run("join", &[windows.clone(), Column::Constant(Value::text(separator))], 3);
         let (Column::Text(joined), Column::Text(lines)) = (&joined, &lines) else { panic!("not text") };
@@ -113,7 +113,7 @@ fn joins_windows_without_copying_where_the_separator_is_the_same() {
 
 #[test]
 fn refuses_results_past_the_limits() {
-    assert!(call("pairs", &[Value::list((0..5001).map(Value::whole))]).contains("up to 5000 items"));
+    assert!(call("pairs", &[Value::list((0..5001).map(Value::integer))]).contains("up to 5000 items"));
     let long = Value::text(&"a".repeat(1 << 20));
     let arguments = [long.clone(), Value::text("a"), long].map(Column::Constant);
     let mut faults = Faults::new();
@@ -124,7 +124,7 @@ fn refuses_results_past_the_limits() {
 #[test]
 fn random_is_even_and_follows_its_seed() {
     let draw = |seed| {
-        let arguments = [Column::Constant(Value::whole(seed)), Column::wholes((0..10_000).collect())];
+        let arguments = [Column::Constant(Value::integer(seed)), Column::integers((0..10_000).collect())];
         let Column::Float(floats) =
             (function("random").unwrap().kernel)(&arguments, 10_000, &mut Faults::new())
         else {

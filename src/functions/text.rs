@@ -29,7 +29,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"len("naïve")"#, "5"),
         ),
         check: |given| {
-            accept_either("len", given, "text or a list", |of| matches!(of, Text | Type::List(_)), Number)
+            accept_either("len", given, "text or a list", |ty| matches!(ty, Text | Type::List(_)), Number)
         },
         can_fail: true,
         kernel: len,
@@ -189,8 +189,8 @@ fn len(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
 
 fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
     let change = |text: &str| if to_upper { text.to_uppercase() } else { text.to_lowercase() };
-    let changes = |letter: char| {
-        if to_upper { letter.to_uppercase().ne([letter]) } else { letter.to_lowercase().ne([letter]) }
+    let changes = |char: char| {
+        if to_upper { char.to_uppercase().ne([char]) } else { char.to_lowercase().ne([char]) }
     };
     // ASCII keeps its length, so rows that lie together are changed in one sweep. Those in which another
     // letter changes are then done again.
@@ -203,9 +203,9 @@ fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
             if slice.is_null() { slice } else { Slice { start: slice.start - span.start as u32, ..slice } }
         };
         let (mut slices, mut row) = (texts.slices.iter().map(moved).collect::<Vec<_>>(), 0);
-        let letter_at = |position: usize| text.get(position..)?.chars().next();
+        let char_at = |position: usize| text.get(position..)?.chars().next();
         for position in positions(&mark_wide_letters(text), 0).into_iter().map(|position| position as usize) {
-            if letter_at(position).is_some_and(changes) {
+            if char_at(position).is_some_and(changes) {
                 row += slices[row..]
                     .iter()
                     .take_while(|slice| slice.is_null() || slice.range().end <= position)

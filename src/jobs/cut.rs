@@ -15,7 +15,7 @@ pub fn cut(plan: &Plan) -> Program {
     // JSON has equal values that are written differently, `1` and `"1"`. The first of them stands for
     // a group, so the order of rows matters there even to `count`.
     let has_variants = plan.inputs().iter().any(|input| input.format.has_kinds_of_cells());
-    let mut cutter = Cutter { jobs: 0, steps: 0, has_variants, lets: HashMap::new() };
+    let mut cutter = Cutter { flows: 0, jobs: 0, steps: 0, has_variants, lets: HashMap::new() };
     let expected =
         if let End::Expect(expectation) = &plan.end { cutter.flows(&expectation.rows) } else { Vec::new() };
     let flows = cutter.flows(&plan.root);
@@ -27,10 +27,11 @@ pub fn cut(plan: &Plan) -> Program {
 }
 
 struct Cutter {
+    flows: usize,
     jobs: usize,
     steps: usize,
     has_variants: bool,
-    lets: HashMap<*const (), Arc<Shared>>,
+    lets: HashMap<usize, Arc<Shared>>,
 }
 
 impl Cutter {
@@ -38,10 +39,12 @@ impl Cutter {
         let scalars: Vec<_> = node
             .scalars
             .iter()
-            .map(|scalar| Scalar {
-                slot: scalar.slot.clone(),
-                flows: self.flows(&scalar.node),
-                span: scalar.span,
+            .map(|scalar| {
+                Arc::new(Scalar {
+                    slot: scalar.slot.clone(),
+                    flows: self.flows(&scalar.node),
+                    span: scalar.span,
+                })
             })
             .collect();
         let mut flows = match &node.action {
@@ -52,6 +55,10 @@ impl Cutter {
             }
             _ => vec![Flow {
                 source: self.source(node),
+                number: {
+                    self.flows += 1;
+                    self.flows
+                },
                 fields: node.fields.clone(),
                 span: node.span,
                 steps: Vec::new(),
@@ -109,12 +116,12 @@ impl Cutter {
     }
 
     fn shared(&mut self, shared: &plan::Shared) -> Arc<Shared> {
-        let identity = Arc::as_ptr(&shared.identity);
+        let identity = shared.number;
         if !self.lets.contains_key(&identity) {
             let flows = self.flows(&shared.node);
             self.lets.insert(
                 identity,
-                Arc::new(Shared { name: shared.name.clone(), flows, identity: shared.identity.clone() }),
+                Arc::new(Shared { name: shared.name.clone(), flows, number: shared.number }),
             );
         }
         self.lets[&identity].clone()
@@ -129,12 +136,12 @@ impl Cutter {
     fn mapped(&mut self, node: &Node, input: usize, kept: &[bool], added: Vec<Expr>) -> Vec<Flow> {
         let input = &node.inputs[input];
         let own = input.fields.iter().zip(kept).enumerate().map(|(index, (field, &used))| {
-            let value = if used { field.read(index, node.span) } else { null(&field.of, node.span) };
+            let value = if used { field.read(index, node.span) } else { null(&field.ty, node.span) };
             (Field { used, ..field.clone() }, value)
         });
         let added = added
             .into_iter()
-            .map(|value| (Field::new(&value.to_string(), value.of.clone(), Role::Visible), value));
+            .map(|value| (Field::new(&value.to_string(), value.ty.clone(), Role::Visible), value));
         let (fields, values) = own.chain(added).unzip();
         let flows = self.flows(input);
         with_step(flows, &self.step(node, Step::Project(values), fields))

@@ -31,13 +31,15 @@ pub struct Program {
 /// Rows from one source, and the steps that each of them takes. The flows in a list follow each other.
 #[derive(Debug)]
 pub struct Flow {
+    /// Tells the flows of a statement apart.
+    pub number: usize,
     pub source: Source,
     /// The source's columns.
     pub fields: Vec<Field>,
     pub span: Span,
     pub steps: Vec<RowStep>,
     /// To be computed before anything else.
-    pub scalars: Vec<Scalar>,
+    pub scalars: Vec<Arc<Scalar>>,
 }
 
 #[derive(Debug)]
@@ -66,12 +68,12 @@ pub struct RowStep {
 pub struct Shared {
     pub name: String,
     pub flows: Vec<Flow>,
-    pub identity: Arc<()>,
+    pub number: usize,
 }
 
 #[derive(Debug)]
 pub struct Scalar {
-    pub slot: Arc<Slot>,
+    pub slot: Slot,
     pub flows: Vec<Flow>,
     pub span: Span,
 }
@@ -177,6 +179,14 @@ impl Flow {
 }
 
 impl RowStep {
+    pub fn with_slots(&self, slots: &crate::expr::SlotValues) -> Self {
+        let mut copy = self.clone();
+        for value in copy.step.values_mut() {
+            value.fill_slots(slots);
+        }
+        copy
+    }
+
     pub fn checks_a_column(&self) -> bool {
         self.step.values().iter().any(Expr::checks_a_column)
     }

@@ -18,18 +18,18 @@ pub(super) fn search(fold: &Expr) -> Option<String> {
     }) {
         return None;
     }
-    let item = list.of.item()?;
+    let item = list.ty.item()?;
     let start = start.first().map(Expr::value).transpose().ok()?;
     let run = |items: &[Value]| {
         let (first, rest) = match &start {
             Some(start) => (start.clone(), items),
-            None => (convert_value(&items[0], &item, &fold.of).ok()?, &items[1..]),
+            None => (convert_value(&items[0], &item, &fold.ty).ok()?, &items[1..]),
         };
         rest.iter().try_fold(first, |state, item| body.value_with(&[state, item.clone()]).ok())
     };
     let differs = |items: [Value; 3]| {
         // A combiner would fold the last two by themselves, and hand its result on as one more item.
-        let combined = convert_value(&run(&items[1..])?, &fold.of, &item).ok()?;
+        let combined = convert_value(&run(&items[1..])?, &fold.ty, &item).ok()?;
         let (in_order, regrouped) = (run(&items)?, run(&[items[0].clone(), combined])?);
         let shown = items.each_ref().map(Value::to_json).join(", ");
         (in_order != regrouped).then(|| {
@@ -53,12 +53,12 @@ pub(super) fn search(fold: &Expr) -> Option<String> {
     None
 }
 
-fn samples(of: &Type) -> Vec<Value> {
-    let texts: &[&str] = match of {
+fn samples(ty: &Type) -> Vec<Value> {
+    let texts: &[&str] = match ty {
         Type::Text => &TEXTS,
         Type::Bool => &BOOLS,
         Type::Record(fields) => {
-            let columns: Vec<_> = fields.iter().map(|(_, of)| samples(of)).collect();
+            let columns: Vec<_> = fields.iter().map(|(_, ty)| samples(ty)).collect();
             let record = |index: usize| {
                 let field = |((name, _), samples): (&(String, Type), &Vec<Value>)| {
                     Some((name.as_str().into(), samples.get(index % samples.len().max(1))?.clone()))
@@ -69,5 +69,5 @@ fn samples(of: &Type) -> Vec<Value> {
         }
         _ => &NUMBERS,
     };
-    texts.iter().filter_map(|text| convert_value(&Value::auto(text), &Type::Auto, of).ok()).collect()
+    texts.iter().filter_map(|text| convert_value(&Value::auto(text), &Type::Auto, ty).ok()).collect()
 }

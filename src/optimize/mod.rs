@@ -63,7 +63,7 @@ struct Optimizer {
     with_combiners: bool,
     notes: Notes,
     /// The `let`s that are done, by their identities.
-    lets: HashMap<*const (), Arc<Shared>>,
+    lets: HashMap<usize, Arc<Shared>>,
 }
 
 impl Optimizer {
@@ -100,13 +100,13 @@ impl Optimizer {
 
     /// A `let`'s rows are kept for later statements, so none of its fields may be pruned.
     fn shared(&mut self, shared: &Shared) -> Arc<Shared> {
-        if let Some(done) = self.lets.get(&Arc::as_ptr(&shared.identity)) {
+        if let Some(done) = self.lets.get(&shared.number) {
             return done.clone();
         }
         let mut node = shared.node.clone();
         self.tree(&mut node);
-        let done = Arc::new(Shared { name: shared.name.clone(), node, identity: shared.identity.clone() });
-        self.lets.insert(Arc::as_ptr(&shared.identity), done.clone());
+        let done = Arc::new(Shared { name: shared.name.clone(), node, number: shared.number });
+        self.lets.insert(shared.number, done.clone());
         done
     }
 }

@@ -125,7 +125,7 @@ fn blank(values: &mut [Expr], used: &[bool], tolerant: bool) {
     for (value, &is_used) in values.iter_mut().zip(used) {
         let is_needed = is_used || tolerant && value.can_fail();
         if !is_needed {
-            *value = null(&value.of, value.span);
+            *value = null(&value.ty, value.span);
         }
     }
 }

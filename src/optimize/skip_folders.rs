@@ -17,7 +17,7 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
             && test
                 .fields()
                 .iter()
-                .all(|field| folder_columns.contains(field) && node.fields[*field].of == Type::Auto)
+                .all(|field| folder_columns.contains(field) && node.fields[*field].ty == Type::Auto)
             && !test.any(&mut |part| matches!(part.operation, Operation::Slot(_)))
     };
     // The rows of a skipped folder would be missing from the census of an earlier test.
@@ -62,7 +62,7 @@ fn load_below(node: &mut Arc<Node>) -> Option<&mut Load> {
 /// Whether each field keeps its place, as it does under `with types = {…}`.
 fn only_declares_types(values: &[Expr]) -> bool {
     values.iter().enumerate().all(|(index, value)| match value.operation {
-        Operation::Convert => value.of != Type::Auto && value.operands[0].as_field() == Some(index),
+        Operation::Convert => value.ty != Type::Auto && value.operands[0].as_field() == Some(index),
         _ => value.as_field() == Some(index),
     })
 }

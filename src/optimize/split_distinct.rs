@@ -22,7 +22,7 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
     }
     let (call_span, pair): (_, Vec<_>) = (*span, keys.iter().chain(arguments).cloned().collect());
     let read = |(index, value): (usize, &Expr)| {
-        Expr::column(index, &value.to_string(), value.of.clone(), value.span)
+        Expr::column(index, &value.to_string(), value.ty.clone(), value.span)
     };
     let columns: Vec<_> = pair.iter().enumerate().map(read).collect();
     let Ok(count) = Call::named("count", columns[keys.len()..].to_vec(), call_span) else { return };
@@ -34,7 +34,7 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
 
     let fields = columns
         .iter()
-        .map(|column| Field::new(&column.to_string(), column.of.clone(), Role::Visible))
+        .map(|column| Field::new(&column.to_string(), column.ty.clone(), Role::Visible))
         .collect();
     (*keys, *calls) = (columns[..keys.len()].to_vec(), vec![count]);
     let distinct = Aggregation { keys: pair, calls: Vec::new(), results: columns, combines: false };

@@ -17,16 +17,16 @@ pub(super) fn split(splitter: &mut Splitter, fold: &Expr, item: &Expr) -> Outcom
     let items = splitter.named("count", vec![item.clone()])?;
     let mut parts = Parts { splitter, item, items: items.clone() };
     let peeled = unconverted(body);
-    let result = match (&peeled.operation, &fold.of) {
+    let result = match (&peeled.operation, &fold.ty) {
         (Operation::Record(names), Type::Record(fields)) => {
-            let mut field = |(name, of): &(String, Type)| {
+            let mut field = |(name, ty): &(String, Type)| {
                 let step = names
                     .iter()
                     .position(|other| **other == **name)
                     .map(|position| &peeled.operands[position]);
-                let start = start.map(|start| member(start.clone(), name, of));
+                let start = start.map(|start| member(start.clone(), name, ty));
                 parts.step(
-                    step.filter(|step| step.of == *of).ok_or_else(|| unknown(body))?,
+                    step.filter(|step| step.ty == *ty).ok_or_else(|| unknown(body))?,
                     Some(name),
                     start,
                 )
@@ -35,15 +35,15 @@ pub(super) fn split(splitter: &mut Splitter, fold: &Expr, item: &Expr) -> Outcom
             Expr::new(
                 Operation::Record(fields.iter().map(|(name, _)| name.as_str().into()).collect()),
                 values,
-                fold.of.clone(),
+                fold.ty.clone(),
                 fold.span,
             )
         }
         _ => parts.step(body, None, start.cloned())?,
     };
     Ok(choice(
-        is_equal(items, Expr::whole(0, fold.span)),
-        start.cloned().unwrap_or(null(&fold.of, fold.span)),
+        is_equal(items, Expr::integer(0, fold.span)),
+        start.cloned().unwrap_or(null(&fold.ty, fold.span)),
         result,
     ))
 }
@@ -58,7 +58,7 @@ struct Parts<'a, 'plan> {
 impl Parts<'_, '_> {
     /// The result of a step that combines the state, or its field `name`, with something from the item.
     fn step(&mut self, step: &Expr, name: Option<&str>, start: Option<Expr>) -> Outcome {
-        let is_state = |part: &Expr| is_parameter(part, 0, name) && part.of == step.of;
+        let is_state = |part: &Expr| is_parameter(part, 0, name) && part.ty == step.ty;
         // Without a start the first item is the state, so both must enter the step in the same way.
         let is_news = |part: &Expr| match start {
             Some(_) => {
@@ -84,13 +84,13 @@ impl Parts<'_, '_> {
                 };
             }
             (_, [state, news]) if is_state(state) && is_news(news) => news,
-            (_, [news, state]) if is_state(state) && is_news(news) && !matches!(step.of, Type::List(_)) => {
+            (_, [news, state]) if is_state(state) && is_news(news) && !matches!(step.ty, Type::List(_)) => {
                 news
             }
             _ => return Err(unknown(step)),
         };
         let value = self.per_row(news);
-        let total = match (&step.operation, &step.of) {
+        let total = match (&step.operation, &step.ty) {
             (Operation::Arithmetic(Operator::Add), Type::Number) => {
                 self.splitter.named("sum", vec![value.clone()])?
             }
@@ -122,7 +122,7 @@ impl Parts<'_, '_> {
                 if is_and {
                     is_equal(trues, self.items.clone())
                 } else {
-                    negated(is_equal(trues, Expr::whole(0, step.span)))
+                    negated(is_equal(trues, Expr::integer(0, step.span)))
                 }
             }
             _ => return Err(unknown(step)),
@@ -139,7 +139,7 @@ impl Parts<'_, '_> {
         Ok(choice(
             is_equal(self.splitter.named("count", vec![value])?, self.items.clone()),
             result,
-            null(&step.of, step.span),
+            null(&step.ty, step.span),
         ))
     }
 
@@ -149,12 +149,12 @@ impl Parts<'_, '_> {
         if matches!(unconverted(part).operation, Operation::Variable { .. }) {
             value
         } else {
-            choice(self.is_skipped(), null(&part.of, part.span), value)
+            choice(self.is_skipped(), null(&part.ty, part.span), value)
         }
     }
 
     fn is_skipped(&self) -> Expr {
-        is_equal(self.item.clone(), null(&self.item.of, self.item.span))
+        is_equal(self.item.clone(), null(&self.item.ty, self.item.span))
     }
 
     /// The list of a value in each row, without the nulls.
@@ -162,13 +162,13 @@ impl Parts<'_, '_> {
         let piece = Expr::new(
             Operation::Variable { level: 0, name: "piece".into() },
             Vec::new(),
-            value.of.clone(),
+            value.ty.clone(),
             value.span,
         );
-        let is_there = negated(is_equal(piece, null(&value.of, value.span)));
+        let is_there = negated(is_equal(piece, null(&value.ty, value.span)));
         let list = self.splitter.call(&CONCATENATION, vec![value])?;
-        let (of, span) = (list.of.clone(), list.span);
-        Ok(Expr::new(Operation::Lambda(Lambda::Filter, vec!["piece".into()]), vec![list, is_there], of, span))
+        let (ty, span) = (list.ty.clone(), list.span);
+        Ok(Expr::new(Operation::Lambda(Lambda::Filter, vec!["piece".into()]), vec![list, is_there], ty, span))
     }
 
     /// `concat(so_far, …)`.
@@ -222,14 +222,14 @@ impl Parts<'_, '_> {
         let value = self.per_row(news);
         let is_null = Expr::new(
             Operation::And,
-            vec![negated(self.is_skipped()), is_equal(value.clone(), null(&value.of, step.span))],
+            vec![negated(self.is_skipped()), is_equal(value.clone(), null(&value.ty, step.span))],
             Type::Bool,
             step.span,
         );
         let restarts =
             if wins_if_true { Expr::constant(Value::Bool(false), Type::Bool, step.span) } else { is_null };
         let kept = self.splitter.call(keeper(larger_wins, later_wins_ties), vec![value.clone(), restarts])?;
-        let best = member(kept.clone(), "best", &step.of);
+        let best = member(kept.clone(), "best", &step.ty);
         if let Some(start) = start {
             let pair = |news_position| {
                 if news_position == 0 { [best.clone(), start.clone()] } else { [start.clone(), best.clone()] }
@@ -242,9 +242,9 @@ impl Parts<'_, '_> {
             return Ok(best);
         }
         // Here a null in the first item stays the state to the end. With equal ranks, `min_by` finds that item.
-        let rank = choice(self.is_skipped(), null(&Type::Number, step.span), Expr::whole(0, step.span));
+        let rank = choice(self.is_skipped(), null(&Type::Number, step.span), Expr::integer(0, step.span));
         let first = self.splitter.named("min_by", vec![value, rank])?;
-        Ok(choice(is_equal(first, null(&step.of, step.span)), null(&step.of, step.span), best))
+        Ok(choice(is_equal(first, null(&step.ty, step.span)), null(&step.ty, step.span), best))
     }
 }
 
@@ -285,7 +285,7 @@ fn is_same(first: &Expr, second: &Expr) -> bool {
     let is_simple = |expr: &Expr| {
         !expr.any(&mut |part| matches!(part.operation, Operation::Slot(_)) || part.to_string().contains('…'))
     };
-    first.of == second.of && is_simple(first) && first.to_string() == second.to_string()
+    first.ty == second.ty && is_simple(first) && first.to_string() == second.to_string()
 }
 
 /// Whether a number is whole in every row of `input`, as far as the plan shows.
@@ -294,7 +294,7 @@ fn is_whole(value: &Expr, input: &Node) -> bool {
         Operation::Constant(constant) => is_whole_value(constant),
         Operation::Arithmetic(Operator::FloorDivide) => true,
         Operation::Arithmetic(_) => {
-            value.operands.iter().all(|operand| operand.of == Type::Number && is_whole(operand, input))
+            value.operands.iter().all(|operand| operand.ty == Type::Number && is_whole(operand, input))
         }
         Operation::If => value.operands.chunks(2).all(|arm| is_whole(&arm[arm.len() - 1], input)),
         Operation::Call(function) => {

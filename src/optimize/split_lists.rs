@@ -93,12 +93,12 @@ impl Splitter<'_> {
                 matches!(call.method, Method::Aggregate(aggregate) if aggregate.name == "collect")
                     .then(|| (call.arguments[0].clone(), position))
             }
-            Operation::Convert if let Type::List(of) = &list.of => {
-                self.item_of(&list.operands[0]).map(|(item, call)| (item.converted(of), call))
+            Operation::Convert if let Type::List(ty) = &list.ty => {
+                self.item_of(&list.operands[0]).map(|(item, call)| (item.converted(ty), call))
             }
             Operation::CheckOrder(OrderCheck::Column(_)) => {
                 let (item, call) = self.item_of(&list.operands[0])?;
-                Some((Expr { of: item.of.clone(), operands: vec![item], ..list.clone() }, call))
+                Some((Expr { ty: item.ty.clone(), operands: vec![item], ..list.clone() }, call))
             }
             Operation::Lambda(Lambda::Map, _) if is_closed(&list.operands[1]) => self
                 .item_of(&list.operands[0])
@@ -119,7 +119,7 @@ impl Splitter<'_> {
         let better = match &expr.operation {
             // A count of the rows would skip the work on the items, and hide that it fails.
             Operation::Call(function) if function.name == "len" && may_fail_beyond(&item, &collected) => {
-                let is_null = is_equal(item.clone(), null(&item.of, item.span));
+                let is_null = is_equal(item.clone(), null(&item.ty, item.span));
                 self.named("count", vec![is_null])
             }
             Operation::Call(function) if function.name == "len" => self.named("count", Vec::new()),
@@ -150,8 +150,8 @@ impl Splitter<'_> {
         // With no rows there is no list, and so no result. Only an aggregate without keys can have no rows.
         Some(better.and_then(|better| match self.first_call {
             0 => Ok(choice(
-                is_equal(self.named("count", Vec::new())?, Expr::whole(0, expr.span)),
-                null(&expr.of, expr.span),
+                is_equal(self.named("count", Vec::new())?, Expr::integer(0, expr.span)),
+                null(&expr.ty, expr.span),
                 better,
             )),
             _ => Ok(better),

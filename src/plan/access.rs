@@ -3,7 +3,7 @@
 use super::Planner;
 use super::sources::paths;
 use crate::error::{Error, Result};
-use crate::io::{Location, sandbox};
+use crate::formats::{Location, sandbox};
 
 impl Planner {
     pub(super) fn may_load(&self, location: &Location) -> Result<()> {

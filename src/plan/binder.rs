@@ -1,30 +1,30 @@
 //! Binds statements. The rest of the binder is in `sources`, `stages` and `values`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::names::{Bound, Definition, Entry, Names};
 use super::rows::{Output, Rows};
 use super::weight::{inner_types, room_after, size};
-use super::{Action, End, Plan, Scalar, Shared};
+use super::{Action, Catalog, End, Plan, Scalar, Shared};
 use crate::data::{Type, Value, lock};
 use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Operation, convert_value};
 use crate::syntax::tree::{self, ExprKind, Name, StageKind, StatementKind};
 
 /// The most nodes in a statement's plan or a `let`'s value, once every `let` and `fn` is expanded.
-pub const LARGEST_PLAN: usize = 20_000;
+pub const MAX_PLAN_NODES: usize = 20_000;
 /// Bounds the time and the stack that expanding them can take.
-const MOST_WORK: usize = 2_000_000;
-const DEEPEST: usize = 5_000;
+const MAX_WORK: usize = 2_000_000;
+const MAX_DEPTH: usize = 5_000;
 /// The most values within a `let`'s constant.
-const LARGEST_CONSTANT: usize = 50_000_000;
+const MAX_CONSTANT: usize = 50_000_000;
 /// The most patterns that `regex` may compile before a statement runs. Each can take megabytes.
-const MOST_REGEXES: usize = 100;
+const MAX_REGEXES: usize = 100;
 
 /// What binding remembers from one statement to the next.
-#[derive(Default)]
 pub struct Planner {
+    pub(super) catalog: Arc<dyn Catalog>,
     /// While a script is only being checked: the paths that its statements so far will store.
     /// A `load` of one cannot be checked yet, and fails with `Kind::Incomplete`.
     pub promised: Vec<PathBuf>,
@@ -35,8 +35,11 @@ pub struct Planner {
     /// If set, `stream` and every path outside this folder are refused.
     pub sandbox: Option<PathBuf>,
     /// Set in a cluster's task, which must not read a whole input to learn what is known of it.
-    pub known_keys: Option<crate::io::read::KnownKeys>,
+    pub known_keys: Option<crate::formats::KnownKeys>,
     pub(super) loads: usize,
+    last_number: usize,
+    /// The `let`s whose rows the engine may keep.
+    lets: Vec<Weak<Shared>>,
 }
 
 /// The state of binding one statement.
@@ -61,6 +64,31 @@ pub(super) struct Binder<'a> {
 }
 
 impl Planner {
+    pub fn new(catalog: Arc<dyn Catalog>) -> Self {
+        Self {
+            catalog,
+            promised: Vec::new(),
+            trusts_sample: false,
+            is_interactive: false,
+            sandbox: None,
+            known_keys: None,
+            loads: 0,
+            last_number: 0,
+            lets: Vec::new(),
+        }
+    }
+
+    /// A number for a `let` or a slot.
+    pub(super) fn next_number(&mut self) -> usize {
+        self.last_number += 1;
+        self.last_number
+    }
+
+    /// The numbers of the `let`s that a later statement can still use.
+    pub fn live_lets(&self) -> Vec<usize> {
+        self.lets.iter().filter_map(Weak::upgrade).map(|shared| shared.number).collect()
+    }
+
     /// The names after a statement, with what a `let`, `param` or `fn` defines.
     /// `given` is the text of `-p name=text`.
     pub fn define(
@@ -139,25 +167,25 @@ fn parameter(name: &Name, default: Option<Expr>, given: Option<&str>) -> Result<
                 .with_help(format!("run with `-p {0}=…`, or give it a default: `param {0} = …`", name.text))
         });
     };
-    let of = default.map(|default| default.of).filter(|of| *of != Type::Null).unwrap_or(Type::Auto);
-    let value = match &of {
+    let ty = default.map(|default| default.ty).filter(|ty| *ty != Type::Null).unwrap_or(Type::Auto);
+    let value = match &ty {
         Type::Regex => regex::Regex::new(text)
             .map(|regex| Value::Regex(Arc::new(regex)))
             .map_err(|error| Error::new(error.to_string())),
         Type::List(_) => convert_value(
             &Value::list(text.split_terminator(',').map(Value::auto)),
             &Type::list_of(Type::Auto),
-            &of,
+            &ty,
         ),
-        _ => convert_value(&Value::auto(text), &Type::Auto, &of),
+        _ => convert_value(&Value::auto(text), &Type::Auto, &ty),
     };
     let explained = |error: Error| {
         error
             .within(format_args!("-p {}", name.text))
             .at(name.span)
-            .with_help(format!("give a value of its default's type, {of}"))
+            .with_help(format!("give a value of its default's type, {ty}"))
     };
-    Ok(Expr::constant(value.map_err(explained)?, of.clone(), name.span))
+    Ok(Expr::constant(value.map_err(explained)?, ty.clone(), name.span))
 }
 
 impl<'a> Binder<'a> {
@@ -188,7 +216,7 @@ impl<'a> Binder<'a> {
     pub fn enter(&mut self, work: usize, span: Span) -> Result<()> {
         self.work += work;
         self.depth += 1;
-        if self.work > MOST_WORK || self.depth > DEEPEST { Err(too_large(span)) } else { Ok(()) }
+        if self.work > MAX_WORK || self.depth > MAX_DEPTH { Err(too_large(span)) } else { Ok(()) }
     }
 
     pub fn leave(&mut self) {
@@ -202,17 +230,19 @@ impl<'a> Binder<'a> {
 
     /// Folds an expression that was just bound, and counts what keeping it will cost.
     pub fn settle(&mut self, bound: Expr) -> Result<Expr> {
-        let inner = inner_types(&bound.of);
-        if inner > LARGEST_PLAN {
-            return Err(Error::new(format!("a value cannot have more than {LARGEST_PLAN} fields within it"))
-                .at(bound.span)
-                .with_help("keep what repeats in a list, or in rows of its own"));
+        let inner = inner_types(&bound.ty);
+        if inner > MAX_PLAN_NODES {
+            return Err(Error::new(format!(
+                "a value cannot have more than {MAX_PLAN_NODES} fields within it"
+            ))
+            .at(bound.span)
+            .with_help("keep what repeats in a list, or in rows of its own"));
         }
         self.spend(inner, bound.span)?;
-        if bound.of == Type::Regex && matches!(bound.operation, Operation::Call(_)) {
+        if bound.ty == Type::Regex && matches!(bound.operation, Operation::Call(_)) {
             self.regexes += 1;
-            if self.regexes > MOST_REGEXES {
-                return Err(Error::new(format!("a statement may call `regex` at most {MOST_REGEXES} times"))
+            if self.regexes > MAX_REGEXES {
+                return Err(Error::new(format!("a statement may call `regex` at most {MAX_REGEXES} times"))
                     .at(bound.span)
                     .with_help("name a pattern once with `let`, or join the patterns with `|`"));
             }
@@ -266,8 +296,8 @@ impl<'a> Binder<'a> {
                 (std::mem::replace(&mut self.names, entry.outer.clone()), std::mem::take(&mut self.scalars));
             let bound = self.lone_value(value)?;
             self.names = names;
-            let is_huge = |value| room_after(value, &bound.of, LARGEST_CONSTANT).is_none();
-            if size(&bound) > LARGEST_PLAN || bound.as_constant().is_some_and(is_huge) {
+            let is_huge = |value| room_after(value, &bound.ty, MAX_CONSTANT).is_none();
+            if size(&bound) > MAX_PLAN_NODES || bound.as_constant().is_some_and(is_huge) {
                 return Err(too_large(value.span));
             }
             Bound::Value(bound, std::mem::replace(&mut self.scalars, scalars))
@@ -279,7 +309,8 @@ impl<'a> Binder<'a> {
     }
 
     fn is_current(&self, bound: &Bound) -> bool {
-        let is_unchanged = |node: &super::Node| node.loads().iter().all(|input| input.is_unchanged());
+        let is_unchanged =
+            |node: &super::Node| node.loads().iter().all(|input| self.planner.catalog.is_current(input));
         match bound {
             Bound::Rows(rows) => !(rows.sampled && self.thorough) && is_unchanged(&rows.node),
             Bound::Value(_, scalars) => scalars.iter().all(|scalar| is_unchanged(&scalar.node)),
@@ -295,12 +326,14 @@ impl<'a> Binder<'a> {
         }
         self.needs_all_keys |= rows.sampled;
         let (fields, span) = (rows.fields().to_vec(), rows.node.span);
-        let shared = Shared { name: name.into(), node: rows.node.clone(), identity: Arc::default() };
-        Rows {
-            node: Rows::new(Action::Shared(Arc::new(shared)), fields, span).node,
-            size: rows.size.min(2),
-            ..rows
-        }
+        let shared = Arc::new(Shared {
+            name: name.into(),
+            node: rows.node.clone(),
+            number: self.planner.next_number(),
+        });
+        self.planner.lets.retain(|other| other.strong_count() > 0);
+        self.planner.lets.push(Arc::downgrade(&shared));
+        Rows { node: Rows::new(Action::Shared(shared), fields, span).node, size: rows.size.min(2), ..rows }
     }
 }
 

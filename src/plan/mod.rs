@@ -2,6 +2,7 @@
 
 mod access;
 mod binder;
+mod catalog;
 mod constants;
 mod names;
 mod nested_keys;
@@ -15,14 +16,15 @@ mod weight;
 
 use std::sync::Arc;
 
-pub use binder::{LARGEST_PLAN, Planner};
+pub use binder::{MAX_PLAN_NODES, Planner};
+pub use catalog::{Catalog, FileCatalog};
 pub use names::Names;
 pub use node::*;
 pub use values::{FORMS, built_in};
 
 use crate::error::Span;
-use crate::io::read::Input;
-use crate::io::write::{Layout, Target};
+use crate::formats::Input;
+use crate::formats::{Layout, Target};
 
 /// One statement that runs.
 #[derive(Clone, Debug)]
@@ -57,7 +59,7 @@ pub struct Expectation {
 impl Plan {
     /// The fields that are output.
     pub fn fields(&self) -> Vec<(String, crate::data::Type)> {
-        self.root.visible().map(|(_, field)| (field.name.clone(), field.of.clone())).collect()
+        self.root.visible().map(|(_, field)| (field.name.clone(), field.ty.clone())).collect()
     }
 
     /// Visits every node that running this may involve.

@@ -22,7 +22,7 @@ pub struct Names {
     /// The calls that have been bound in the statement, each with its number.
     calls: Arc<Mutex<HashMap<Span, u32>>>,
     /// For each `repeat` around this place, the number of its round.
-    pub(super) rounds: Vec<Arc<Slot>>,
+    pub(super) rounds: Vec<Slot>,
 }
 
 pub(super) struct Entry {
@@ -48,7 +48,7 @@ pub(super) enum Definition {
     /// A lambda's parameter, in the given stage.
     Variable {
         level: usize,
-        of: Type,
+        ty: Type,
         stage: usize,
     },
     /// `prev` or `next` in a `repeat`.

@@ -68,7 +68,7 @@ fn find_keys<'a>(
         (operation, operands) => {
             operands.iter().for_each(|operand| find_keys(operand, input, level, lineage, found));
             if let (Operation::Index, [record, index]) = (operation, operands)
-                && record.of == Type::Auto
+                && record.ty == Type::Auto
                 && let Some(key) = index.as_constant().and_then(Value::as_text)
                 && let Some(records) = lineage.copied_ancestors(record, Columns::Of(input))
                 && records.iter().all(Ancestor::may_hold_json)

@@ -10,9 +10,9 @@ use regex::Regex;
 use crate::data::Type;
 use crate::error::Span;
 use crate::expr::{Expr, Operation, Slot};
+use crate::formats::Input;
 use crate::functions::Aggregate;
 use crate::functions::cutting::Separator;
-use crate::io::read::Input;
 use crate::syntax::tree::JoinKind;
 
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub struct Field {
     pub name: String,
-    pub of: Type,
+    pub ty: Type,
     pub role: Role,
     /// The column that says which loaded row this value came from.
     pub origin: Option<usize>,
@@ -118,13 +118,13 @@ pub struct Load {
 pub struct Shared {
     pub name: String,
     pub node: Arc<Node>,
-    /// The engine keeps the rows under this address for as long as anything holds it.
-    pub identity: Arc<()>,
+    /// No other `let` of the session has this number. The engine keeps the rows under it.
+    pub number: usize,
 }
 
 #[derive(Clone, Debug)]
 pub struct Scalar {
-    pub slot: Arc<Slot>,
+    pub slot: Slot,
     /// Its first column is the value.
     pub node: Arc<Node>,
     pub span: Span,
@@ -144,7 +144,7 @@ pub struct Aggregation {
 pub struct Call {
     pub method: Method,
     pub arguments: Vec<Expr>,
-    pub of: Type,
+    pub ty: Type,
     pub span: Span,
 }
 
@@ -191,7 +191,7 @@ pub struct Join {
 pub struct Repeat {
     pub rounds: usize,
     /// The number of the round that is running, so that `random` gives other values in each.
-    pub round: Arc<Slot>,
+    pub round: Slot,
     /// The numbers under which the rows before and after a round are held.
     pub previous: usize,
     pub next: usize,
@@ -215,8 +215,8 @@ pub enum Processes {
 }
 
 impl Field {
-    pub fn new(name: &str, of: Type, role: Role) -> Self {
-        Self { name: name.into(), of, role, origin: None, used: true }
+    pub fn new(name: &str, ty: Type, role: Role) -> Self {
+        Self { name: name.into(), ty, role, origin: None, used: true }
     }
 
     pub fn is_visible(&self) -> bool {
@@ -226,7 +226,7 @@ impl Field {
     /// Reads this field, which is at `index`.
     pub fn read(&self, index: usize, span: Span) -> Expr {
         let operation = Operation::Field { index, name: self.name.as_str().into(), origin: self.origin };
-        Expr::new(operation, Vec::new(), self.of.clone(), span)
+        Expr::new(operation, Vec::new(), self.ty.clone(), span)
     }
 }
 
@@ -239,6 +239,16 @@ impl Step {
             | Self::Explode(value)
             | Self::Fields { text: value, .. }
             | Self::Parse { text: value, .. } => std::slice::from_ref(value),
+        }
+    }
+
+    pub fn values_mut(&mut self) -> &mut [Expr] {
+        match self {
+            Self::Project(values) => values,
+            Self::Filter(value)
+            | Self::Explode(value)
+            | Self::Fields { text: value, .. }
+            | Self::Parse { text: value, .. } => std::slice::from_mut(value),
         }
     }
 }
@@ -278,7 +288,7 @@ impl Node {
 impl Call {
     /// Reads this call's result, which is at `index`.
     pub fn read(&self, index: usize) -> Expr {
-        Expr::column(index, &self.to_string(), self.of.clone(), self.span)
+        Expr::column(index, &self.to_string(), self.ty.clone(), self.span)
     }
 }
 

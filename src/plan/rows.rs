@@ -7,8 +7,8 @@ use hashbrown::HashSet;
 use super::{Action, Field, Node, Role, Step};
 use crate::error::{Error, Result, Span, nearest};
 use crate::expr::Expr;
-use crate::io::read::EXTRA_COLUMNS;
-use crate::io::write::Layout;
+use crate::formats::EXTRA_COLUMNS;
+use crate::formats::Layout;
 use crate::syntax::name_as_written;
 use crate::syntax::tree::Name;
 
@@ -80,7 +80,7 @@ impl Rows {
     /// One row with no fields, for computing a single value.
     pub fn unit(span: Span) -> Self {
         let field = Field::new("n", crate::data::Type::Number, Role::Hidden);
-        Self::new(Action::Range(Expr::whole(0, span), Expr::whole(1, span)), vec![field], span)
+        Self::new(Action::Range(Expr::integer(0, span), Expr::integer(1, span)), vec![field], span)
     }
 
     pub fn fields(&self) -> &[Field] {
@@ -114,7 +114,7 @@ impl Rows {
             _ => &None,
         };
         let simplified = |name: &str| {
-            name.to_lowercase().replace(|letter: char| letter.is_whitespace() || "_-.".contains(letter), "")
+            name.to_lowercase().replace(|char: char| char.is_whitespace() || "_-.".contains(char), "")
         };
         let headers = self
             .node
@@ -133,10 +133,10 @@ impl Rows {
 
     /// The visible fields' names, for a message.
     pub fn listed(&self) -> String {
-        const MOST: usize = 20;
+        const MAX_COUNT: usize = 20;
         let mut names: Vec<_> =
-            self.node.visible().take(MOST + 1).map(|(_, field)| name_as_written(&field.name)).collect();
-        names.iter_mut().skip(MOST).for_each(|name| *name = "…".into());
+            self.node.visible().take(MAX_COUNT + 1).map(|(_, field)| name_as_written(&field.name)).collect();
+        names.iter_mut().skip(MAX_COUNT).for_each(|name| *name = "…".into());
         names.join(", ")
     }
 
@@ -257,7 +257,7 @@ impl Rows {
 pub(super) fn fields_of(outputs: &[Output]) -> Result<Vec<Field>> {
     let mut seen = HashSet::new();
     let field = |output: &'_ Output| {
-        let field = Field::new(&output.name, output.value.of.clone(), output.role);
+        let field = Field::new(&output.name, output.value.ty.clone(), output.role);
         if field.is_visible() && !seen.insert(field.name.clone()) {
             return Err(Error::new(format!("two fields would be named `{}`", field.name))
                 .at(output.value.span)

@@ -9,18 +9,18 @@ pub(super) fn size(expr: &Expr) -> usize {
 }
 
 /// The number of item and member types within a type.
-pub(super) fn inner_types(of: &Type) -> usize {
-    match of {
+pub(super) fn inner_types(ty: &Type) -> usize {
+    match ty {
         Type::List(item) => 1 + inner_types(item),
-        Type::Record(members) => members.iter().map(|(_, of)| 1 + inner_types(of)).sum(),
+        Type::Record(members) => members.iter().map(|(_, ty)| 1 + inner_types(ty)).sum(),
         _ => 0,
     }
 }
 
 /// What is left of `room` after all the values within one. Those that it shares count each time, as
 /// they would when it is printed or compared.
-pub(super) fn room_after(value: &Value, of: &Type, room: usize) -> Option<usize> {
-    match (value, of) {
+pub(super) fn room_after(value: &Value, ty: &Type, room: usize) -> Option<usize> {
+    match (value, ty) {
         (Value::List(items), Type::List(item)) => {
             let room = room.checked_sub(items.len())?;
             if inner_types(item) == 0 {
@@ -31,8 +31,8 @@ pub(super) fn room_after(value: &Value, of: &Type, room: usize) -> Option<usize>
         (Value::Record(values), Type::Record(members)) => values
             .iter()
             .zip(members)
-            .try_fold(room.checked_sub(values.len())?, |room, ((_, value), (_, of))| {
-                room_after(value, of, room)
+            .try_fold(room.checked_sub(values.len())?, |room, ((_, value), (_, ty))| {
+                room_after(value, ty, room)
             }),
         _ => Some(room),
     }

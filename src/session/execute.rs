@@ -2,36 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Session, Settings, expect};
+use super::{Listener, Ran, Session, Settings, expect};
 use crate::cluster::{self, Script, Spark};
-use crate::data::{Batch, Type};
+use crate::data::Batch;
 use crate::engine::elsewhere::Cluster;
-use crate::engine::{Counter, Observer, Report, Run, weighed};
+use crate::engine::{Counter, Observer, Run, weighed};
 use crate::error::{Error, Result, Span};
-use crate::io::write::Target;
+use crate::formats::Target;
 use crate::jobs::{self, Flow, Program, Source};
 use crate::optimize::{Notes, optimize};
 use crate::plan::{End, Plan};
-
-/// Takes what a script prints. An error of the kind `Enough` from `rows` ends the statement early.
-pub trait Listener: Send {
-    /// A statement without `store` or `expect` starts.
-    fn table(&mut self, fields: Vec<(String, Type)>);
-    fn rows(&mut self, rows: &Batch) -> Result<()>;
-    /// A statement has ended, well or not.
-    fn ran(&mut self, ran: Ran) -> Result<()>;
-}
-
-#[derive(Clone, Debug)]
-pub struct Ran {
-    pub statement: Span,
-    pub succeeded: bool,
-    pub report: Report,
-    /// The rows that it ended with.
-    pub rows: usize,
-    /// The path that it stored, and the number of files.
-    pub stored: Option<(String, usize)>,
-}
 
 impl Session {
     /// Optimizes a plan as far as the settings allow, and cuts it into jobs.
@@ -63,12 +43,11 @@ impl Session {
         observer: Option<&dyn Observer>,
     ) -> Result<()> {
         self.admit(&plan)?;
+        self.engine.retain_lets(&self.planner.live_lets());
         let (program, _) = self.compile(&mut plan);
         let coordinator = self.spark.as_ref().map(|spark| spark.coordinate(self.script(plan.span), &program));
-        let run = self
-            .engine
-            .start(&self.cancelled, observer)
-            .on(coordinator.as_ref().map(|it| it as &dyn Cluster));
+        let run =
+            self.engine.start(&self.host, observer).on(coordinator.as_ref().map(|it| it as &dyn Cluster));
         let (mut rows, mut stored) = (0, None);
         let outcome = match &program.end {
             End::Print => {
@@ -79,8 +58,9 @@ impl Session {
                 })
             }
             End::Store(target, span) => {
-                let files =
-                    target.check(&plan.inputs()).and_then(|()| store(&run, &program, target, &mut rows));
+                let files = target
+                    .check(&plan.inputs(), &self.host)
+                    .and_then(|()| store(&run, &program, target, &mut rows));
                 files
                     .map(|files| stored = Some((target.path.clone(), files)))
                     .map_err(|error| error.at(*span))
@@ -120,7 +100,7 @@ fn store<'a>(
     rows: &mut usize,
 ) -> Result<usize> {
     // First, so that a place that cannot be written is found before the work is done.
-    let mut writer = target.begin()?;
+    let mut writer = target.begin(run.host)?;
     let encode = |mut batch: Batch| {
         let labels = batch.columns.split_off(program.width);
         let encoded = target.encode(&batch, &labels)?;

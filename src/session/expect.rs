@@ -18,8 +18,8 @@ pub(super) fn check<'a>(
     let types = plan
         .root
         .visible()
-        .map(|(_, field)| &field.of)
-        .zip(expectation.rows.fields.iter().map(|field| &field.of));
+        .map(|(_, field)| &field.ty)
+        .zip(expectation.rows.fields.iter().map(|field| &field.ty));
     let by_value: Vec<_> = types
         .map(|(actual, expected)| !expectation.as_lines && (holds_numbers(actual) || holds_numbers(expected)))
         .collect();
@@ -53,10 +53,10 @@ pub(super) fn check<'a>(
     Err(error.at(expectation.span).with_help(listed(&differences)))
 }
 
-fn holds_numbers(of: &Type) -> bool {
-    match of {
+fn holds_numbers(ty: &Type) -> bool {
+    match ty {
         Type::List(item) => holds_numbers(item),
-        Type::Record(fields) => fields.iter().any(|(_, of)| holds_numbers(of)),
-        _ => matches!(of, Type::Number | Type::Float),
+        Type::Record(fields) => fields.iter().any(|(_, ty)| holds_numbers(ty)),
+        _ => matches!(ty, Type::Number | Type::Float),
     }
 }

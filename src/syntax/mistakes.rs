@@ -187,9 +187,9 @@ fn first_token(missing: Rule, rest: &str) -> &str {
 
 /// A token as a message shows it: cut short, and by its code if it cannot be seen.
 pub fn shown(token: &str) -> String {
-    const LONGEST: usize = 40;
+    const MAX_LENGTH: usize = 40;
     let mut text = String::new();
-    for character in abridged(token, LONGEST).chars() {
+    for character in abridged(token, MAX_LENGTH).chars() {
         match character {
             '"' | '\'' | '\\' => text.push(character),
             _ => text.extend(character.escape_debug()),

@@ -11,4 +11,4 @@ mod trace;
 mod wording;
 
 pub use explain::{ExplainFormat, explain};
-pub use trace::{MOST_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};
+pub use trace::{MAX_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};

@@ -10,7 +10,7 @@ pub struct Outline<'a> {
     pub last: usize,
     /// For each flow that reads what a unit made, that unit.
     makers: HashMap<*const Flow, usize>,
-    lets: HashMap<*const (), usize>,
+    lets: HashMap<usize, usize>,
     holders: HashMap<usize, usize>,
 }
 
@@ -68,7 +68,7 @@ impl<'a> Outline<'a> {
                 Source::Job(job) => Some(self.job(job, flow)),
                 Source::Held(number) => self.holders.get(number).copied(),
                 Source::Shared(shared) => {
-                    let identity = std::sync::Arc::as_ptr(&shared.identity);
+                    let identity = shared.number;
                     let unit =
                         self.lets.get(&identity).copied().unwrap_or_else(|| self.ending(&shared.flows));
                     self.lets.insert(identity, unit);

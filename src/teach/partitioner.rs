@@ -6,8 +6,8 @@
 use super::wording::{brief, plain, quoted, written};
 use crate::data::{Batch, Column, Faults, Type, Value};
 use crate::expr::{Expr, Operation};
+use crate::formats::{Layout, Part, route};
 use crate::functions::hadoop_hash;
-use crate::io::write::{Layout, Part, route};
 use crate::jobs::{Flow, Reducer, Shuffle};
 use crate::plan::{Field, Role, Step};
 
@@ -56,7 +56,7 @@ impl<'a> Partitioner<'a> {
                 written(source, formula.span)
             }
             (Some((Expr { operation: Operation::Part { parts, .. }, operands, .. }, _)), _)
-                if operands[0].of == Type::Auto =>
+                if operands[0].ty == Type::Auto =>
             {
                 format!("hash({0}) % {parts}, or {0} % {parts} for a whole number", plain(&operands[0]))
             }
@@ -81,7 +81,7 @@ impl<'a> Partitioner<'a> {
         let operand = &formula.operands[0];
         let value = evaluated(operand, pair).filter(|value| !value.is_null())?;
         if !matches!(value, Value::Float(_))
-            && value.as_number().and_then(|number| number.to_whole()).is_none()
+            && value.as_number().and_then(|number| number.to_integer()).is_none()
         {
             let text = value.to_string();
             let (quoted, hash) = (quoted(&text), hadoop_hash(&text));

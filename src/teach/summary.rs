@@ -8,7 +8,7 @@ use super::partitioner::Partitioner;
 use super::wording::{brief, counted, plain, plain_call, written};
 use crate::error::{Span, printable};
 use crate::expr::{Expr, Operation};
-use crate::io::write::{Layout, Part};
+use crate::formats::{Layout, Part};
 use crate::jobs::{Aggregates, Flow, Reducer, Shuffle, Source, Work};
 use crate::optimize::Notes;
 use crate::plan::{End, Field, Plan, Processes, Role, Stream};

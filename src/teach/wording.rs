@@ -9,8 +9,8 @@ use crate::plan::{Call, Method};
 
 /// Text on one line, cut short, and safe for a terminal.
 pub fn brief(text: &str) -> String {
-    const LONGEST: usize = 90;
-    printable(&abridged(text, LONGEST))
+    const MAX_LENGTH: usize = 90;
+    printable(&abridged(text, MAX_LENGTH))
 }
 
 /// A part of the script, as it was written.

@@ -55,12 +55,12 @@ fn the_limits_page_has_the_engines_figures() {
     let page = std::fs::read_to_string(project("book/src/limits.md")).unwrap().replace(',', "");
     for row in [
         format!("| a script | {} MiB |", syntax::MAX_SCRIPT_BYTES >> 20),
-        format!("statements in a script | {} |", session::MOST_STATEMENTS),
+        format!("statements in a script | {} |", session::MAX_STATEMENTS),
         format!("stages in a pipeline | {} |", syntax::MAX_STAGES),
         format!("open at once | {} |", syntax::MAX_NESTING),
         format!("in one chain | {} |", syntax::MAX_DEPTH),
-        format!("written out | {} |", plan::LARGEST_PLAN),
-        format!("`range` | {} items |", expr::LONGEST_LIST),
+        format!("written out | {} |", plan::MAX_PLAN_NODES),
+        format!("`range` | {} items |", expr::MAX_LIST_LENGTH),
     ] {
         assert!(page.contains(&row), "{row}");
     }
@@ -89,5 +89,5 @@ fn every_link_leads_somewhere() {
 /// What a link calls a line, if that is a heading.
 fn anchor(line: &str) -> Option<String> {
     let title = line.strip_prefix('#')?.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
-    Some(title.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), ""))
+    Some(title.replace(|char: char| !char.is_alphanumeric() && !"-_".contains(char), ""))
 }

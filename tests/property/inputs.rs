@@ -127,7 +127,7 @@ impl Input {
                 let line_number = index + 1 + usize::from(format == Csv);
                 let offset = if format == Parquet { index } else { text.len() };
                 let place =
-                    [Value::text(&name), Value::whole(offset as i64), Value::whole(line_number as i64)];
+                    [Value::text(&name), Value::integer(offset as i64), Value::integer(line_number as i64)];
                 rows.push(Row { values, place: Some(place), part: Value::Null });
                 let is_unfinished = index + 1 == count && !line.is_empty() && cells.random.bool();
                 text += &(line + if is_unfinished { "" } else { ending });

@@ -36,7 +36,7 @@ pub fn check(
     let mut parts = BTreeMap::<Value, String>::new();
     table.rows.iter().for_each(|row| parts.entry(row.part.clone()).or_default().push_str(&line(row)));
     let numbered = |count: usize| {
-        (0..count).map(|part| parts.get(&Value::whole(part as i64)).cloned().unwrap_or_default()).collect()
+        (0..count).map(|part| parts.get(&Value::integer(part as i64)).cloned().unwrap_or_default()).collect()
     };
     let expected: Vec<String> = match partition {
         Partition::Modulo(_, count) | Partition::Numbered(_, count) => numbered(*count),

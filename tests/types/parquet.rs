@@ -13,7 +13,7 @@ fn schema(folder: &Folder, name: &str) -> Vec<(String, String)> {
     let columns = reader.metadata().file_metadata().schema_descr().columns().iter();
     let describe = |column: &parquet::schema::types::ColumnDescPtr| {
         use parquet::basic::{ConvertedType, LogicalType};
-        let of = match (column.logical_type_ref(), column.converted_type()) {
+        let ty = match (column.logical_type_ref(), column.converted_type()) {
             (Some(LogicalType::Timestamp(time)), _) => {
                 format!("TIMESTAMP({:?}{})", time.unit, if time.is_adjusted_to_u_t_c { ",UTC" } else { "" })
             }
@@ -27,13 +27,13 @@ fn schema(folder: &Folder, name: &str) -> Vec<(String, String)> {
             }
             (_, other) => other.to_string(),
         };
-        (column.path().string(), of)
+        (column.path().string(), ty)
     };
     columns.map(describe).collect()
 }
 
 pub fn types(folder: &Folder, name: &str) -> Vec<String> {
-    schema(folder, name).into_iter().map(|(_, of)| of).collect()
+    schema(folder, name).into_iter().map(|(_, ty)| ty).collect()
 }
 
 fn samples() -> Folder {

@@ -12,8 +12,8 @@ use crate::session::grading::{Marks, Rubric};
 use crate::session::{Session, Settings};
 
 /// A script can fail any number of `expect`s, with messages of any length.
-const MOST_PROBLEMS: usize = 100;
-const LONGEST_LINE: usize = 1000;
+const MAX_PROBLEMS: usize = 100;
+const MAX_LINE: usize = 1000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Order {
@@ -69,7 +69,7 @@ impl Verdict {
     }
 
     fn new(marks: &Marks, script: &str) -> Self {
-        let cut = |text: &str| text.chars().take(LONGEST_LINE).collect();
+        let cut = |text: &str| text.chars().take(MAX_LINE).collect();
         let problem = |error: &Error| Problem {
             line: error.span.map(|span| span.line_in(script)),
             message: cut(&error.to_string()),
@@ -80,7 +80,7 @@ impl Verdict {
             _ if marks.misses.is_empty() => Status::Passed,
             _ => Status::Failed,
         };
-        let problems = marks.misses.iter().take(MOST_PROBLEMS).chain(&marks.error).map(problem).collect();
+        let problems = marks.misses.iter().take(MAX_PROBLEMS).chain(&marks.error).map(problem).collect();
         Self { status, checks: marks.checks, problems }
     }
 }

@@ -10,12 +10,12 @@ use crate::cli::diagnostics::Source;
 use crate::cli::interrupts::cancel_on_interrupt;
 use crate::data::{Batch, Type};
 use crate::error::{Error, Result};
-use crate::io::write::write_lines;
+use crate::formats::write_lines;
 use crate::session::grading::{Demands, Rubric};
 use crate::session::{Listener, Ran, Session, Settings};
 
 /// Far more than any exercise expects. An answer that prints without end is stopped here.
-const MOST_OUTPUT_BYTES: usize = 2000;
+const MAX_OUTPUT_BYTES: usize = 2000;
 
 /// Stands before the name of each part, above its lines.
 const PART_MARK: &str = "==> out/";
@@ -113,11 +113,11 @@ impl Attempt {
     }
 
     fn is_full(&self) -> bool {
-        self.output.len() > MOST_OUTPUT_BYTES
+        self.output.len() > MAX_OUTPUT_BYTES
     }
 
     fn text(&self) -> String {
-        let start = String::from_utf8_lossy(&self.output[..self.output.len().min(MOST_OUTPUT_BYTES)]);
+        let start = String::from_utf8_lossy(&self.output[..self.output.len().min(MAX_OUTPUT_BYTES)]);
         format!("{start}{}", if self.is_full() { "…" } else { "" })
     }
 

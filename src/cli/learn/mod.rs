@@ -14,7 +14,7 @@ use super::diagnostics::say;
 use super::manual::status;
 use super::printer::print;
 use crate::error::{Error, Result, printable};
-use crate::io::state_folder;
+use crate::formats::state_folder;
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("action").requires("exercise")))]

@@ -37,7 +37,7 @@ pub const COMMANDS: [(&str, &str, &str); 12] = [
 
 pub const SETTINGS: [&str; 6] = ["rows", "threads", "split-size", "memory", "combiner", "optimize"];
 
-const MOST_ROWS: usize = 100_000;
+const MAX_ROWS: usize = 100_000;
 
 impl Repl {
     pub fn command(&mut self, entry: &str) -> Result<()> {
@@ -98,7 +98,7 @@ impl Repl {
     fn schema(&mut self, argument: &str) -> Result<()> {
         let pipeline = self.subject(argument)?;
         let fields = self.plan(&pipeline)?.fields();
-        let rows = fields.iter().map(|(name, of)| [name_as_written(name), of.to_string()]);
+        let rows = fields.iter().map(|(name, ty)| [name_as_written(name), ty.to_string()]);
         print(aligned(rows).as_bytes())
     }
 
@@ -154,7 +154,7 @@ impl Repl {
         };
         match words[..] {
             [] => return print(aligned(self.settings()).as_bytes()),
-            ["rows", rows] => return number(rows, MOST_ROWS).map(|rows| self.rows = rows),
+            ["rows", rows] => return number(rows, MAX_ROWS).map(|rows| self.rows = rows),
             ["threads", threads] => settings.threads = number(threads, 1024)?,
             ["split-size", size] => settings.split_size = parse_size(size).map_err(wrong)?,
             ["memory", size] => {

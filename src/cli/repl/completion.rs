@@ -7,8 +7,8 @@ use super::help;
 use super::state::Repl;
 use super::tokens::{Kind, Token, significant, tokens};
 use crate::error::printable;
-use crate::io::read::EXTRA_COLUMNS;
-use crate::io::{Format, STOP_SCANNING};
+use crate::formats::EXTRA_COLUMNS;
+use crate::formats::{Format, STOP_SCANNING};
 use crate::syntax::tree::{Statement, StatementKind};
 use crate::syntax::{RESERVED, STAGES, name_as_written, parse};
 

@@ -17,7 +17,7 @@ use crate::cli::run::summarize_store;
 use crate::cli::wording::one_line;
 use crate::engine::{Counter, Dropped};
 use crate::error::{Error, Kind, Result, printable};
-use crate::io::read::Input;
+use crate::formats::Input;
 use crate::plan::{End, Names, Plan};
 use crate::session::{Ran, Session, on_large_stack};
 use crate::syntax::tree::{Expr, ExprKind, Statement, StatementKind};

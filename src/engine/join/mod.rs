@@ -30,7 +30,7 @@ pub(crate) fn widened<'a>(join: &Join, is_right: bool, tasks: Tasks<'a>) -> Task
             task(number, &mut |mut batch| {
                 batch.columns.splice(at..at, vec![Column::NULL; missing]);
                 batch.columns.extend([
-                    Column::wholes((position..).take(batch.rows).collect()),
+                    Column::integers((position..).take(batch.rows).collect()),
                     Column::Constant(Value::Bool(is_right)),
                 ]);
                 position += batch.rows as i64;
@@ -60,7 +60,7 @@ impl<'a> Run<'a> {
         let mut table =
             TableBuilder::new(join).expecting(rows_in(&right).min(self.engine.memory.limit / 512));
         for block in &right {
-            self.go_on()?;
+            self.check_cancelled()?;
             table.add(&block.read()?);
             if table.bytes() > self.engine.memory.limit / 4 && join.keys > 0 {
                 drop(table);
@@ -79,7 +79,7 @@ impl<'a> Run<'a> {
 
     pub(crate) fn probing(&'a self, table: Arc<Table<'a>>, left: Tasks<'a>) -> Tasks<'a> {
         piped(left, move |_, batch, push| {
-            table.probe(&batch, &mut |batch| self.go_on().and_then(|()| push(batch)))
+            table.probe(&batch, &mut |batch| self.check_cancelled().and_then(|()| push(batch)))
         })
     }
 
@@ -127,7 +127,7 @@ impl<'a> Run<'a> {
     fn join_range(&self, job: usize, join: &Join, keys: &[Key], pieces: &[Piece], push: Push) -> Result<()> {
         let (left_width, width) = (join.left_width, join.left_width + join.right_width);
         let side = |piece: &Piece, is_right: bool| {
-            self.go_on()?;
+            self.check_cancelled()?;
             let mut batch = piece.read(keys)?;
             let Some(sides) = batch.columns.pop() else { return Ok(None) };
             let rows = rows_where(
@@ -147,7 +147,7 @@ impl<'a> Run<'a> {
             if by_left {
                 batch.columns[width] = left_position;
             }
-            self.go_on().and_then(|()| push(batch))
+            self.check_cancelled().and_then(|()| push(batch))
         };
         for piece in pieces {
             side(piece, false)?

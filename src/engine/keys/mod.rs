@@ -237,7 +237,7 @@ mod tests {
             for batch in 0..40 {
                 let mut cell = || match random.usize(0..24) {
                     0 => Value::Null,
-                    1 if batch % 2 == 0 => Value::whole(random.i64(-9..9)),
+                    1 if batch % 2 == 0 => Value::integer(random.i64(-9..9)),
                     length => {
                         Value::text(&format!("{}{}", "\0".repeat(length - 1), random.u16(..400))[..length])
                     }

@@ -68,7 +68,7 @@ mod tests {
                         0 => Value::text(&text(b"aa\0")),
                         1 => Value::auto(&text(b"001.-x")),
                         2 => Value::auto(&format!("0{}", text(b"01"))),
-                        3 => Value::whole([i64::MAX, i64::MIN + 1, random.i64(-3..3)][random.usize(..3)]),
+                        3 => Value::integer([i64::MAX, i64::MIN + 1, random.i64(-3..3)][random.usize(..3)]),
                         4 => Value::float(f64::from(random.i8(-4..4)) / 3.0).unwrap(),
                         5 | 6 => {
                             let clock = ["", " 01:00", "T01:00:00.5", "T02:00+01:00", "T00:30-23:00"]

@@ -14,7 +14,7 @@ use crate::jobs::{Job, Reducer, Shuffle};
 use crate::plan::Limit;
 
 /// Sorting more rows at once is slower for each, as they no longer fit in the cache.
-const LONGEST_RUN: usize = 1 << 19;
+const MAX_RUN_ROWS: usize = 1 << 19;
 
 pub(super) struct Mapper<'a> {
     run: &'a Run<'a>,
@@ -51,7 +51,7 @@ impl<'a> Mapper<'a> {
         const SORTING: usize = 32;
         let (rows, bytes, is_large) = match &mut self.combiner {
             Some(combiner) => (combiner.groups(), combiner.bytes(), combiner.has_stopped_paying()),
-            None => (self.rows.rows(), self.rows.bytes(), self.rows.rows() > LONGEST_RUN),
+            None => (self.rows.rows(), self.rows.bytes(), self.rows.rows() > MAX_RUN_ROWS),
         };
         is_large || bytes + SORTING * rows > 2 * self.run.engine.memory.work
     }
@@ -80,7 +80,7 @@ impl<'a> Mapper<'a> {
             count(Counter::CombineOutput, rows.len());
         }
         if self.run.observer.is_some() {
-            self.run.tell(Event::Rows {
+            self.run.notify(Event::Rows {
                 point: Point::Shuffled(self.job),
                 task: self.task,
                 batch: &batch.gather(&rows),

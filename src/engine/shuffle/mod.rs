@@ -140,7 +140,7 @@ impl<'a> Run<'a> {
         let merge = |runs: Vec<SortedRun>| {
             let mut merged = SortedRun::default();
             for piece in ranges::cut(runs, keys, None, memory.work / 2).into_iter().flatten() {
-                self.go_on()?;
+                self.check_cancelled()?;
                 let batch = piece.read(keys)?;
                 merged.append(&batch, &super::order::sort(&batch, keys).rows, keys, &shelf, memory.block)?;
             }

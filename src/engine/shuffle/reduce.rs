@@ -28,7 +28,7 @@ type Grouped = (Batch, Vec<u32>, Vec<bool>);
 
 impl Reader<'_> {
     fn next(&mut self) -> Result<Option<Grouped>> {
-        self.run.go_on()?;
+        self.run.check_cancelled()?;
         let Some(batch) = self.pieces.next().map(|piece| piece.read(self.keys)).transpose()? else {
             return Ok(None);
         };

@@ -58,15 +58,15 @@ impl Accumulator for Counts {
     }
 
     fn save(&mut self) -> Column {
-        Column::wholes(std::mem::take(&mut self.counts))
+        Column::integers(std::mem::take(&mut self.counts))
     }
 
     fn finish(&self, _: &mut Faults) -> Column {
-        Column::wholes(self.counts.clone())
+        Column::integers(self.counts.clone())
     }
 
     fn result(&self, group: u32, _: &mut Faults) -> Value {
-        Value::whole(self.counts[group as usize])
+        Value::integer(self.counts[group as usize])
     }
 
     fn bytes(&self) -> usize {

@@ -88,7 +88,7 @@ impl State for Distinct {
 
     fn save(self) -> Value {
         if self.has_counts() {
-            Value::list(self.counts.into_iter().flat_map(|(value, count)| [value, Value::whole(count)]))
+            Value::list(self.counts.into_iter().flat_map(|(value, count)| [value, Value::integer(count)]))
         } else {
             Value::list(self.counts.into_iter().map(|(value, _)| value))
         }
@@ -96,10 +96,10 @@ impl State for Distinct {
 
     fn result(&self) -> Result<Value, Fault> {
         Ok(match self.report {
-            Report::Count => Value::whole(self.counts.len() as i64),
+            Report::Count => Value::integer(self.counts.len() as i64),
             Report::Values => self.sorted(|(value, _)| value.clone()),
             Report::Tally { as_autos } => self.sorted(|(value, count)| {
-                let pair = [value.clone(), Value::whole(*count)];
+                let pair = [value.clone(), Value::integer(*count)];
                 if as_autos { Value::list(pair.iter().map(to_auto)) } else { Value::list(pair) }
             }),
         })

@@ -95,7 +95,7 @@ impl<const BASE: u32> Exact<BASE> {
         let small = self.small.unsigned_abs() < 10u128.pow(Number::DIGITS) && self.large.is_none();
         let number = small.then(|| Number::new(self.small, 0).ok()).flatten();
         let mantissa = number.map_or_else(|| Value::text(&self.mantissa().to_string()), Value::Number);
-        [mantissa, Value::whole(self.exponent.into())]
+        [mantissa, Value::integer(self.exponent.into())]
     }
 
     /// Adds what `save` gave.

@@ -10,7 +10,7 @@ use crate::functions::Accumulator;
 pub(super) fn start(types: &[Type], wanted: Ordering) -> Box<dyn Accumulator> {
     let leader = Leader::new(wanted);
     match types.first() {
-        Some(of @ (Type::Number | Type::Auto)) => Box::new(Extremes::new(leader, *of == Type::Auto, wanted)),
+        Some(ty @ (Type::Number | Type::Auto)) => Box::new(Extremes::new(leader, *ty == Type::Auto, wanted)),
         _ => state::start(leader),
     }
 }
@@ -29,15 +29,15 @@ struct Extremes {
 /// The text of a plain decimal, which is short enough to keep without allocating.
 #[derive(Clone, Copy)]
 struct Spelling {
-    bytes: [u8; Self::LONGEST],
+    bytes: [u8; Self::MAX_LENGTH],
     length: u8,
     kind: TextKind,
 }
 
 impl Spelling {
     /// 18 digits, a sign and a point.
-    const LONGEST: usize = 20;
-    const NONE: Self = Self { bytes: [0; Self::LONGEST], length: 0, kind: TextKind::Auto };
+    const MAX_LENGTH: usize = 20;
+    const NONE: Self = Self { bytes: [0; Self::MAX_LENGTH], length: 0, kind: TextKind::Auto };
 
     fn bytes(&self) -> &[u8] {
         &self.bytes[..self.length.into()]

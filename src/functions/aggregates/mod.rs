@@ -104,7 +104,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
     Aggregate {
         name: "min",
         help: help("min(x)", "The smallest value.", ("[3, 1, 2].min()", "1")),
-        check: |given| accept_any("min", given, |of| of),
+        check: |given| accept_any("min", given, |ty| ty),
         state: Some("smallest value"),
         commutes: true,
         ranks: true,
@@ -113,7 +113,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
     Aggregate {
         name: "max",
         help: help("max(x)", "The largest value.", ("[3, 1, 2].max()", "3")),
-        check: |given| accept_any("max", given, |of| of),
+        check: |given| accept_any("max", given, |ty| ty),
         state: Some("largest value"),
         commutes: true,
         ranks: true,
@@ -174,7 +174,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
     Aggregate {
         name: "first",
         help: help("first(x)", "The value in the first row, even if it is null.", ("[3, 1, 2].first()", "3")),
-        check: |given| accept_any("first", given, |of| of),
+        check: |given| accept_any("first", given, |ty| ty),
         state: Some("first value"),
         commutes: false,
         ranks: false,
@@ -183,7 +183,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
     Aggregate {
         name: "last",
         help: help("last(x)", "The value in the last row, even if it is null.", ("[3, 1, 2].last()", "2")),
-        check: |given| accept_any("last", given, |of| of),
+        check: |given| accept_any("last", given, |ty| ty),
         state: Some("last value"),
         commutes: false,
         ranks: false,
@@ -257,7 +257,7 @@ pub(super) static AGGREGATES: &[Aggregate] = &[
             "A `[value, count]` pair for each distinct value, sorted by value.",
             (r#"["b", "a", "b"].tally()"#, r#"[["a",1],["b",2]]"#),
         ),
-        check: |given| accept_any("tally", given, |of| pairs_of(of, Number)),
+        check: |given| accept_any("tally", given, |ty| pairs_of(ty, Number)),
         state: Some("count of each value"),
         commutes: true,
         ranks: false,

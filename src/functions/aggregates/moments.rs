@@ -86,7 +86,7 @@ impl<const BASE: u32> State for Moments<BASE> {
 
     fn save(self) -> Value {
         let squares = self.needs_squares().then(|| self.squares.save()).into_iter().flatten();
-        Value::list([Value::whole(self.count)].into_iter().chain(self.sum.save()).chain(squares))
+        Value::list([Value::integer(self.count)].into_iter().chain(self.sum.save()).chain(squares))
     }
 
     fn result(&self) -> Result<Value, Fault> {

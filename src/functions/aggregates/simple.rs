@@ -96,7 +96,7 @@ pub(super) enum Product {
     Exact(Number),
     TooLarge,
     /// A factor had a fraction. Such products are rounded, so their order would matter.
-    NotWhole,
+    NotInteger,
 }
 
 impl Product {
@@ -106,7 +106,7 @@ impl Product {
 
     fn times(self, other: Self) -> Self {
         match (self, other) {
-            (Self::NotWhole, _) | (_, Self::NotWhole) => Self::NotWhole,
+            (Self::NotInteger, _) | (_, Self::NotInteger) => Self::NotInteger,
             (Self::Exact(Number::ZERO), _) | (_, Self::Exact(Number::ZERO)) => Self::Exact(Number::ZERO),
             (Self::Exact(left), Self::Exact(right)) => left.times(right).map_or(Self::TooLarge, Self::Exact),
             _ => Self::TooLarge,
@@ -117,7 +117,7 @@ impl Product {
 impl State for Product {
     fn add(&mut self, arguments: &[Column], row: usize) {
         if let Some(factor) = Number::read(arguments, row) {
-            *self = self.times(if factor.scale() == 0 { Self::Exact(factor) } else { Self::NotWhole });
+            *self = self.times(if factor.scale() == 0 { Self::Exact(factor) } else { Self::NotInteger });
         }
     }
 
@@ -125,7 +125,7 @@ impl State for Product {
         *self = self.times(match saved {
             Value::Number(product) => Self::Exact(*product),
             Value::Bool(true) => Self::TooLarge,
-            _ => Self::NotWhole,
+            _ => Self::NotInteger,
         });
     }
 
@@ -140,7 +140,7 @@ impl State for Product {
         match self {
             Self::Exact(product) => Ok(Value::Number(*product)),
             Self::TooLarge => Err(Error::from(NumberError::TooLarge).into()),
-            Self::NotWhole => Err(Error::new("an exact product needs whole numbers").into()),
+            Self::NotInteger => Err(Error::new("an exact product needs whole numbers").into()),
         }
     }
 }

@@ -64,7 +64,7 @@ impl Sums {
     }
 
     fn add_number(&mut self, group: u32, number: Number) {
-        if number.scale() <= Numbers::LARGEST_SCALE.into() {
+        if number.scale() <= Numbers::MAX_SCALE.into() {
             self.widen(number.scale() as u8);
         }
         let total = &mut self.totals.mantissas[group as usize];
@@ -235,10 +235,11 @@ impl Accumulator for Means {
 
     fn save(&mut self) -> Column {
         let means = std::mem::take(self);
-        let listed =
-            |group| Value::list([means.sums.saved(group), Value::whole(means.counts.counts[group as usize])]);
+        let listed = |group| {
+            Value::list([means.sums.saved(group), Value::integer(means.counts.counts[group as usize])])
+        };
         Column::from_values(
-            means.groups().map(|group| means.packed(group).map_or_else(|| listed(group), Value::whole)),
+            means.groups().map(|group| means.packed(group).map_or_else(|| listed(group), Value::integer)),
         )
     }
 

@@ -101,11 +101,11 @@ fn samples() -> Vec<(Type, Vec<Value>)> {
 fn any_split_into_saves_and_merges_gives_the_same() {
     let mut random = Rng::with_seed(4);
     for aggregate in AGGREGATES.iter().chain([&PRODUCT]) {
-        for (of, values) in samples() {
+        for (ty, values) in samples() {
             let types = match aggregate.name {
-                "min_by" | "max_by" => vec![Number, of],
-                "percentile" => vec![of, Number],
-                _ => vec![of],
+                "min_by" | "max_by" => vec![Number, ty],
+                "percentile" => vec![ty, Number],
+                _ => vec![ty],
             };
             if !(aggregate.check)(&types).is_ok_and(|signature| signature.parameters == types) {
                 continue;
@@ -115,7 +115,7 @@ fn any_split_into_saves_and_merges_gives_the_same() {
                 let row = |number| {
                     let drawn = values[random.usize(..values.len())].clone();
                     let arguments = match aggregate.name {
-                        "min_by" | "max_by" => vec![Value::whole(number), drawn],
+                        "min_by" | "max_by" => vec![Value::integer(number), drawn],
                         "percentile" => vec![drawn, value("0.3")],
                         _ => vec![drawn],
                     };

@@ -31,14 +31,14 @@ impl Class {
     }
 
     #[inline]
-    pub fn contains(&self, letter: char) -> bool {
-        if letter.is_ascii() { self.ascii[letter as usize] == 1 } else { holds(&self.set, letter) }
+    pub fn contains(&self, char: char) -> bool {
+        if char.is_ascii() { self.ascii[char as usize] == 1 } else { holds(&self.set, char) }
     }
 
     /// Where the characters of the set, or whole runs of them, lie.
     pub fn find(&self, text: &str, runs: bool) -> impl Iterator<Item = Range<usize>> {
-        let found = text.match_indices(|letter| self.contains(letter));
-        let mut found = found.map(|(start, letter)| start..start + letter.len()).peekable();
+        let found = text.match_indices(|char| self.contains(char));
+        let mut found = found.map(|(start, char)| start..start + char.len()).peekable();
         std::iter::from_fn(move || {
             let mut range = found.next()?;
             while runs && let Some(next) = found.next_if(|next| next.start == range.end) {
@@ -65,9 +65,8 @@ impl Class {
         for (index, block) in text.as_bytes().chunks(64).enumerate().filter(|(_, block)| !block.is_ascii()) {
             let starts = (64 * index..).zip(block).filter(|&(_, &byte)| byte >= 0xC0);
             for (start, _) in starts {
-                if let Some(letter) = text[start..].chars().next().filter(|&letter| holds(&self.set, letter))
-                {
-                    (start..start + letter.len_utf8()).for_each(|byte| marks[byte / 64] |= 1 << (byte % 64));
+                if let Some(char) = text[start..].chars().next().filter(|&char| holds(&self.set, char)) {
+                    (start..start + char.len_utf8()).for_each(|byte| marks[byte / 64] |= 1 << (byte % 64));
                 }
             }
         }
@@ -75,11 +74,9 @@ impl Class {
     }
 }
 
-fn holds(set: &ClassUnicode, letter: char) -> bool {
+fn holds(set: &ClassUnicode, char: char) -> bool {
     let ranges = set.ranges();
-    ranges
-        .get(ranges.partition_point(|range| range.end() < letter))
-        .is_some_and(|range| range.start() <= letter)
+    ranges.get(ranges.partition_point(|range| range.end() < char)).is_some_and(|range| range.start() <= char)
 }
 
 /// The set of `x` or `x+`, and whether it has the plus.
@@ -97,8 +94,8 @@ fn set(tree: &Hir) -> Option<ClassUnicode> {
         HirKind::Class(hir::Class::Unicode(set)) => Some(set.clone()),
         HirKind::Class(hir::Class::Bytes(set)) => set.to_unicode_class(),
         HirKind::Literal(literal) => {
-            let letter: char = str::from_utf8(&literal.0).ok()?.parse().ok()?;
-            Some(ClassUnicode::new([ClassUnicodeRange::new(letter, letter)]))
+            let char: char = str::from_utf8(&literal.0).ok()?.parse().ok()?;
+            Some(ClassUnicode::new([ClassUnicodeRange::new(char, char)]))
         }
         _ => None,
     }

@@ -91,7 +91,7 @@ fn run(item: &Hir, least: u32, most: Option<u32>) -> Option<Step> {
         HirKind::Literal(text) if let [byte] = *text.0 => takes[usize::from(byte)] = true,
         HirKind::Class(Class::Unicode(class)) => {
             for range in class.ranges() {
-                (range.start()..=range.end().min('\x7f')).for_each(|letter| takes[letter as usize] = true);
+                (range.start()..=range.end().min('\x7f')).for_each(|char| takes[char as usize] = true);
                 if range.start() <= '\u{80}' && range.end() == char::MAX && least <= 1 && most.is_none() {
                     takes[0x80..].fill(true);
                 }

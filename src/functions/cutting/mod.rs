@@ -104,7 +104,7 @@ pub(super) fn matches(texts: &Column, rows: usize, regex: &Regex) -> Lists {
     match &pattern.class {
         Some(class) if class.repeats == Some(true) => runs_between(texts, rows, class, true),
         Some(class) if class.repeats == Some(false) => {
-            each_text(texts, rows, |text| text.matches(|letter| class.contains(letter)))
+            each_text(texts, rows, |text| text.matches(|char| class.contains(char)))
         }
         _ => row_by_row(texts, rows, |_, text, parts| {
             push_matches(text, &pattern.regex, parts);
@@ -124,7 +124,7 @@ pub(super) fn push_matches(text: &str, regex: &Regex, parts: &mut Parts) {
 /// The runs of characters outside a class or, if `inverted`, inside it.
 fn runs_between(texts: &Column, rows: usize, class: &Class, inverted: bool) -> Lists {
     let Some(block) = Block::of(texts, rows) else {
-        let separates = |letter| class.contains(letter) != inverted;
+        let separates = |char| class.contains(char) != inverted;
         return each_text(texts, rows, |text| text.split(separates).filter(|piece| !piece.is_empty()));
     };
     let mut marks = class.mark(block.text);

@@ -71,7 +71,7 @@ impl<'a> Format<'a> {
         } else {
             let year = zone.clock_at(instant)?.to_civil().year();
             let mut format = self.text.to_owned();
-            for (_, place) in self.directives.iter().rev().filter(|(letter, _)| *letter == b's') {
+            for (_, place) in self.directives.iter().rev().filter(|(char, _)| *char == b's') {
                 format.replace_range(place.clone(), &instant.as_seconds().to_string());
             }
             parts.set_year(Some(year)).and_then(|()| parts.format(format, output))
@@ -100,7 +100,7 @@ impl<'a> Format<'a> {
             let fits_short = BrokenDownTime::parse(self.text.replace("%Y", "%y"), text).is_ok();
             self.check_year(text).err().filter(|_| fits_short).unwrap_or(error)
         })?;
-        if let Some(&(_, seconds)) = words.iter().find(|(letter, _)| *letter == b's') {
+        if let Some(&(_, seconds)) = words.iter().find(|(char, _)| *char == b's') {
             let seconds = Number::parse(seconds).map_err(|_| self.misfit(text, "`%s` needs a number"))?;
             let fraction = Number::new(parts.subsec_nanosecond().unwrap_or(0).into(), 9)?;
             let fraction = if seconds < Number::ZERO { fraction.negated() } else { fraction };
@@ -118,18 +118,18 @@ impl<'a> Format<'a> {
     fn read_around_words<'t>(&self, text: &'t str) -> Result<(BrokenDownTime, Vec<(u8, &'t str)>)> {
         let (mut format, mut kept, mut words) = (String::new(), String::new(), Vec::new());
         let (mut format_done, mut rest) = (0, text);
-        for (letter, place) in self.directives.iter().filter(|(letter, _)| b"zZQs".contains(letter)) {
+        for (char, place) in self.directives.iter().filter(|(char, _)| b"zZQs".contains(char)) {
             let before = &self.text[format_done..place.start];
             let (_, length) =
                 BrokenDownTime::parse_prefix(before, rest).map_err(|why| self.misfit(text, why))?;
             let (read, after) = rest.split_at_checked(length).unwrap_or((rest, ""));
-            let (word, after) = take_word(*letter, after, &self.text[place.end..]);
+            let (word, after) = take_word(*char, after, &self.text[place.end..]);
             if word.is_empty() {
                 return Err(self.misfit(text, format!("it has nothing for `{}`", &self.text[place.clone()])));
             }
             format.extend([before, GAP]);
             kept.extend([read, GAP]);
-            words.push((*letter, word));
+            words.push((*char, word));
             (format_done, rest) = (place.end, after);
         }
         format.push_str(&self.text[format_done..]);
@@ -159,14 +159,14 @@ impl<'a> Format<'a> {
 
     /// Refuses a year of two digits where the format asks for four. It would be in the first century.
     fn check_year(&self, text: &str) -> Result<()> {
-        let Some((letter, place)) = self.directives.iter().find(|(letter, _)| b"YFG".contains(letter)) else {
+        let Some((char, place)) = self.directives.iter().find(|(char, _)| b"YFG".contains(char)) else {
             return Ok(());
         };
         let (before, after) = (&self.text[..place.start], &self.text[place.end..]);
         // With a zone before the year, the year cannot be found in this way, so the whole text is searched.
         let start = BrokenDownTime::parse_prefix(before, text).map(|(_, length)| length);
         let runs = text.get(*start.as_ref().unwrap_or(&0)..).unwrap_or(text).trim_ascii_start();
-        let mut runs = runs.trim_start_matches(['+', '-']).split(|letter: char| !letter.is_ascii_digit());
+        let mut runs = runs.trim_start_matches(['+', '-']).split(|char: char| !char.is_ascii_digit());
         let digits = if start.is_ok() { runs.next().map(str::len) } else { runs.map(str::len).max() };
         // In `%Y%m%d` the year's digits run on into those of the month and the day.
         let is_run = |directives: &[u8]| matches!(directives, b"%m" | b"%d" | b"%H" | b"%M" | b"%S");
@@ -175,14 +175,14 @@ impl<'a> Format<'a> {
         if digits >= 4 && digits + 2 != needed {
             return Ok(());
         }
-        let short = match letter {
+        let short = match char {
             b'Y' => "%y",
             b'G' => "%g",
             _ => "%y-%m-%d",
         };
         Err(Error::new(format!(
             "`%{}` needs a year of four digits, which {} lacks",
-            *letter as char,
+            *char as char,
             quote(text)
         ))
         .with_help(format!("for two digits, which mean 1969 to 2068, write \"{before}{short}{after}\"")))
@@ -195,24 +195,24 @@ impl<'a> Format<'a> {
 }
 
 /// Splits a text after the zone or the count of seconds that it starts with. `next` is the rest of the format.
-fn take_word<'t>(letter: u8, text: &'t str, next: &str) -> (&'t str, &'t str) {
+fn take_word<'t>(char: u8, text: &'t str, next: &str) -> (&'t str, &'t str) {
     let run = |from: usize, fits: fn(char) -> bool| {
-        text[from..].find(|letter| !fits(letter)).map_or(text.len(), |length| from + length)
+        text[from..].find(|char| !fits(char)).map_or(text.len(), |length| from + length)
     };
     let after_sign = |from: usize| from + usize::from(text[from..].starts_with(['+', '-']));
-    let letters = run(0, |letter| letter.is_ascii_alphabetic());
+    let letters = run(0, |char| char.is_ascii_alphabetic());
     let has_offset = (letters == 0 || matches!(&text[..letters], "UTC" | "GMT") && !is_offset_next(next))
         && after_sign(letters) > letters;
-    let end = if letter == b's' {
-        run(after_sign(0), |letter| letter.is_ascii_digit())
+    let end = if char == b's' {
+        run(after_sign(0), |char| char.is_ascii_digit())
     } else if has_offset {
-        let end = run(letters + 1, |letter| letter.is_ascii_digit() || letter == ':');
+        let end = run(letters + 1, |char| char.is_ascii_digit() || char == ':');
         text[..end].trim_end_matches(':').len()
     } else if text[letters..].starts_with('/') {
-        run(letters, |letter| letter.is_ascii_alphanumeric() || "/_+-".contains(letter))
+        run(letters, |char| char.is_ascii_alphanumeric() || "/_+-".contains(char))
     } else if next.starts_with(')') {
         // JavaScript puts a name of several words in brackets.
-        run(0, |letter| letter != ')')
+        run(0, |char| char != ')')
     } else {
         letters
     };
@@ -231,7 +231,7 @@ fn is_offset_next(format: &str) -> bool {
 /// The strftime format for a pattern in the style of Java, Spark, SQL or Excel, if the text is one.
 pub fn translated(pattern: &str) -> Option<String> {
     let pattern = pattern.replace("HH24", "HH").replace("HH12", "hh").replace("AM/PM", "a");
-    let has_half_days = pattern.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| word == "a");
+    let has_half_days = pattern.split(|char: char| !char.is_ascii_alphabetic()).any(|word| word == "a");
     let (mut format, mut rest, mut after_hour) = (String::new(), pattern.as_str(), false);
     while let Some(first) = rest.chars().next() {
         let length = match first {

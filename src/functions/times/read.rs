@@ -35,7 +35,7 @@ fn rare_iso(text: &str) -> Result<Result<Time>, jiff::Error> {
 fn not_iso(text: &str, reason: &jiff::Error) -> Error {
     let (date, clock) = text.split_once(' ').unwrap_or((text, ""));
     let clock = ["", " %H:%M", " %H:%M:%S"][clock.matches(':').count().min(2)];
-    let mark = date.chars().find(|letter| matches!(letter, '/' | '.' | '-')).unwrap_or('/');
+    let mark = date.chars().find(|char| matches!(char, '/' | '.' | '-')).unwrap_or('/');
     let digits = |part: &str| if part.bytes().all(|byte| byte.is_ascii_digit()) { part.len() } else { 0 };
     let error = Error::new(format!("{} is not a time in ISO form, such as 2024-03-09 14:30:00", quote(text)));
     match date.split(mark).map(digits).collect::<Vec<_>>()[..] {

@@ -2,7 +2,7 @@
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
-use crate::io::Setting;
+use crate::formats::Setting;
 use crate::plan::binder::Binder;
 use crate::plan::rows::Rows;
 use crate::plan::{Action, Field, Step};
@@ -26,7 +26,7 @@ impl Binder<'_> {
         }
         let mut values: Vec<_> = (0..rows.fields().len()).map(|index| rows.read(index, self.span)).collect();
         let mut declared = Vec::new();
-        for (name, of) in declarations(types)? {
+        for (name, ty) in declarations(types)? {
             let index = self.declared_field(&rows, name)?;
             if declared.contains(&index) {
                 return Err(
@@ -34,11 +34,11 @@ impl Binder<'_> {
                 );
             }
             declared.push(index);
-            check_conversion(&rows.fields()[index], &of).map_err(|error| error.at(name.span))?;
-            values[index] = rows.read(index, name.span).converted(&of);
+            check_conversion(&rows.fields()[index], &ty).map_err(|error| error.at(name.span))?;
+            values[index] = rows.read(index, name.span).converted(&ty);
         }
         let fields = rows.fields().iter().zip(&values);
-        let fields = fields.map(|(field, value)| Field { of: value.of.clone(), ..field.clone() }).collect();
+        let fields = fields.map(|(field, value)| Field { ty: value.ty.clone(), ..field.clone() }).collect();
         Ok(rows.then(Action::Step(Step::Project(values)), fields, self.span, tolerant))
     }
 
@@ -58,7 +58,7 @@ pub fn text_fields(location: &tree::Location) -> Result<Option<Setting>> {
     let Some((_, types)) = location.options.iter().find(|(name, _)| name.text == TYPES) else {
         return Ok(None);
     };
-    let texts = declarations(types)?.into_iter().filter(|(_, of)| *of == Type::Text);
+    let texts = declarations(types)?.into_iter().filter(|(_, ty)| *ty == Type::Text);
     let value = Value::list(texts.map(|(name, _)| Value::text(&name.text)));
     Ok(Some(Setting { name: TYPES.into(), value, span: types.span }))
 }
@@ -71,18 +71,18 @@ fn declarations(types: &tree::Expr) -> Result<Vec<(&Name, Type)>> {
     };
     let ExprKind::Record(fields) = &types.kind else { return Err(malformed(types.span)) };
     let mut declarations = Vec::new();
-    for (name, of) in fields {
-        let ExprKind::Name(of) = &of.kind else { return Err(malformed(of.span)) };
-        declarations.push((name, Type::declared(&of.text).map_err(|error| error.at(of.span))?));
+    for (name, ty) in fields {
+        let ExprKind::Name(ty) = &ty.kind else { return Err(malformed(ty.span)) };
+        declarations.push((name, Type::declared(&ty.text).map_err(|error| error.at(ty.span))?));
     }
     Ok(declarations)
 }
 
 /// Refuses a conversion that no value could pass.
 fn check_conversion(field: &Field, to: &Type) -> Result<()> {
-    if matches!(field.of, Type::Text) || *to == Type::Text || field.of.common(to).is_some() {
+    if matches!(field.ty, Type::Text) || *to == Type::Text || field.ty.common(to).is_some() {
         return Ok(());
     }
-    Err(Error::new(format!("field `{}` is {}, which cannot become {to}", field.name, field.of))
+    Err(Error::new(format!("field `{}` is {}, which cannot become {to}", field.name, field.ty))
         .with_help("leave it out of `types`, and calculate the new value with `set`"))
 }

@@ -11,11 +11,11 @@ use std::sync::atomic::Ordering;
 use hashbrown::HashMap;
 
 use crate::data::{Type, Value};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, Stop};
 use crate::expr::{Expr, Lambda, Operation};
-use crate::io::read::{EXTRA_COLUMNS, Input, InputFile, MAX_REPLAYED_BYTES, Piece, Request};
-use crate::io::write::{ColumnType, Hint, StoredType};
-use crate::io::{Format, STOP_SCANNING};
+use crate::formats::{ColumnType, Hint, StoredType};
+use crate::formats::{EXTRA_COLUMNS, Input, InputFile, MAX_REPLAYED_BYTES, Piece, Request};
+use crate::formats::{Format, STOP_SCANNING};
 use crate::plan::{Action, Call, Method, Node, Step};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::Operator;
@@ -180,12 +180,12 @@ impl<'a> Lineage<'a> {
             Operation::Try
             | Operation::CheckOrder(_)
             | Operation::Lambda(Lambda::Filter | Lambda::SortBy, _) => self.of_value(&operands[0], columns),
-            Operation::Convert if value.of == Type::list_of(Type::Auto) && operands[0].of == Type::Auto => {
+            Operation::Convert if value.ty == Type::list_of(Type::Auto) && operands[0].ty == Type::Auto => {
                 self.of_value(&operands[0], columns)
             }
             Operation::Coalesce => united(operands.iter().map(|operand| self.of_value(operand, columns))),
             Operation::If => united(operands.chunks(2).map(|arm| self.of_value(arm.last()?, columns))),
-            Operation::Index if operands[0].of != Type::Text => {
+            Operation::Index if operands[0].ty != Type::Text => {
                 let name = operands[1].as_constant().and_then(Value::as_text).map(String::from);
                 below(self.of_value(&operands[0], columns), name)
             }
@@ -312,13 +312,14 @@ impl Ancestor {
         let mut receive = |piece| {
             let Piece::Rows(batch) = piece else { return Ok(()) };
             let visit_row = |row| visit_at(&batch.columns[self.field].value(row), &self.path, visit);
-            if (0..batch.rows).try_for_each(visit_row).is_break() { Err(Error::enough()) } else { Ok(()) }
+            if (0..batch.rows).try_for_each(visit_row).is_break() { Err(Stop::Enough) } else { Ok(()) }
         };
-        for (count, split) in (0..).zip(input.splits(request, &Arc::default())) {
+        let host = crate::formats::Host::new(Arc::new(crate::storage::LocalFileSystem::default()));
+        for (count, split) in (0..).zip(input.splits(request, &host)) {
             if STOP_SCANNING.load(Ordering::Relaxed) {
                 return Err(Error::cancelled());
             }
-            match split.and_then(|split| split.read(&mut receive)) {
+            match split.and_then(|split| Ok(split.read(&host, &mut receive)?)) {
                 Ok(()) if count < max_bytes / split_size => {}
                 Err(error) if error.kind == Kind::Cancelled => return Err(error),
                 _ => return Ok(false),

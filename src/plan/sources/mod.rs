@@ -6,15 +6,15 @@ pub(super) mod lineage;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::binder::{Binder, LARGEST_PLAN, too_large};
+use super::binder::{Binder, MAX_PLAN_NODES, too_large};
 use super::names::{Bound, Definition, Entry, Names, Scope};
 use super::rows::{Output, Rows};
 use super::{Action, Field, Load, Role};
 use crate::data::{Type, Value};
 use crate::error::{Error, Kind, Result, Span, nearest};
 use crate::expr::{Expr, Operation};
-use crate::io::read::{EXTRA_COLUMNS, Input};
-use crate::io::{Format, Location, Setting};
+use crate::formats::EXTRA_COLUMNS;
+use crate::formats::{Format, Location, Setting};
 use crate::syntax::tree::{self, ExprKind};
 
 impl Binder<'_> {
@@ -26,7 +26,7 @@ impl Binder<'_> {
         let rows = self.with_scalars(|binder| binder.source(expr, names));
         (self.names, self.span, self.tolerant) = outer;
         self.leave();
-        rows.and_then(|rows| if rows.size > LARGEST_PLAN { Err(too_large(expr.span)) } else { Ok(rows) })
+        rows.and_then(|rows| if rows.size > MAX_PLAN_NODES { Err(too_large(expr.span)) } else { Ok(rows) })
     }
 
     /// Binds rows, and puts the pipelines that they use as values on their top node.
@@ -97,15 +97,15 @@ impl Binder<'_> {
 
     fn items(&mut self, expr: &tree::Expr) -> Result<Rows> {
         let (list, span) = (self.lone_value(expr)?, expr.span);
-        let Some(item) = list.of.item().filter(|_| list.of != Type::Auto) else {
-            let help = if matches!(list.of, Type::Text | Type::Auto) {
+        let Some(item) = list.ty.item().filter(|_| list.ty != Type::Auto) else {
+            let help = if matches!(list.ty, Type::Text | Type::Auto) {
                 "to read a file, put `load` before its path"
             } else {
                 "put it in a list to make a row of it: `[…]`"
             };
             return Err(Error::new(format!(
                 "rows are needed here, but this is one value of the type {}",
-                list.of
+                list.ty
             ))
             .at(span)
             .with_help(help));
@@ -113,9 +113,9 @@ impl Binder<'_> {
         let name = if matches!(item, Type::Text | Type::Null) { "line" } else { "value" };
         let rows = Rows::new(Action::Items(list), vec![Field::new(name, item.clone(), Role::Visible)], span);
         let Type::Record(members) = item else { return Ok(rows) };
-        let member = |(name, of): &(String, Type)| {
+        let member = |(name, ty): &(String, Type)| {
             let operands = vec![rows.read(0, span), Expr::constant(Value::text(name), Type::Text, span)];
-            Output::new(name, Expr::new(Operation::Index, operands, of.clone(), span))
+            Output::new(name, Expr::new(Operation::Index, operands, ty.clone(), span))
         };
         let outputs = members.iter().map(member).collect();
         rows.project(outputs, span, false)
@@ -131,14 +131,18 @@ impl Binder<'_> {
         }
         let input = Arc::new(match &self.planner.known_keys {
             Some(known) => known.open(&location),
-            None => Input::open(&location, self.thorough).map_err(|error| error.at(location.span)),
+            None => self
+                .planner
+                .catalog
+                .describe(&location, self.thorough)
+                .map_err(|error| error.at(location.span)),
         }?);
         let role =
             if matches!(input.format, Format::Csv | Format::Tsv) { Role::Header } else { Role::Visible };
-        let own = input.fields.iter().map(|(name, of)| Field::new(name, of.clone(), role));
+        let own = input.fields.iter().map(|(name, ty)| Field::new(name, ty.clone(), role));
         let extra_types = [Type::Text, Type::Number, Type::Number];
         let offered =
-            EXTRA_COLUMNS.iter().zip(extra_types).map(|(name, of)| Field::new(name, of, Role::Offered));
+            EXTRA_COLUMNS.iter().zip(extra_types).map(|(name, ty)| Field::new(name, ty, Role::Offered));
         let origin = Some(input.fields.len() + EXTRA_COLUMNS.len() - 1);
         let mut fields: Vec<_> = own.chain(offered).map(|field| Field { origin, ..field }).collect();
         fields.push(Field::new("origin", Type::Number, Role::Hidden));
@@ -215,7 +219,7 @@ pub(super) fn expansion<'a, 'b>(
 
 pub(super) fn range_bounds(bounds: Vec<Expr>, span: Span) -> Result<[Expr; 2]> {
     match <[Expr; 2]>::try_from(bounds) {
-        Ok(bounds) if bounds.iter().all(|bound| matches!(bound.of, Type::Number | Type::Auto)) => {
+        Ok(bounds) if bounds.iter().all(|bound| matches!(bound.ty, Type::Number | Type::Auto)) => {
             Ok(bounds.map(|bound| bound.converted(&Type::Number)))
         }
         _ => Err(Error::new("`range` takes two whole numbers")

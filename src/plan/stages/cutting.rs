@@ -84,7 +84,7 @@ impl Binder<'_> {
             let piece = rows.read(index, name.span);
             outputs.push(Output::new(
                 &name.text,
-                if let Some(of) = declared { piece.converted(&of) } else { piece },
+                if let Some(ty) = declared { piece.converted(&ty) } else { piece },
             ));
         }
         self.in_place_of(rows, source, outputs)
@@ -117,8 +117,8 @@ impl Binder<'_> {
 
     pub(super) fn explode(&mut self, rows: Rows, list: &tree::Expr, name: &Name) -> Result<Rows> {
         let list = self.on(&rows, None).list(list)?;
-        let item = list.of.item().ok_or_else(|| {
-            Error::new(format!("`explode` needs a list, not {}", list.of))
+        let item = list.ty.item().ok_or_else(|| {
+            Error::new(format!("`explode` needs a list, not {}", list.ty))
                 .at(list.span)
                 .with_help("cut text into a list with `split(x, \",\")`")
         })?;
@@ -154,13 +154,13 @@ impl Binder<'_> {
             }
         };
         let field = rows.read(index, name.map_or(self.span, |name| name.span));
-        if !matches!(field.of, Type::Text | Type::Auto | Type::Null) {
-            let help = if field.of.item().is_some() {
+        if !matches!(field.ty, Type::Text | Type::Auto | Type::Null) {
+            let help = if field.ty.item().is_some() {
                 "for a row per item of a list, use `explode`"
             } else {
                 "make it text first: `set x = text(x)`"
             };
-            return Err(Error::new(format!("only text can be cut, and `{field}` is {}", field.of))
+            return Err(Error::new(format!("only text can be cut, and `{field}` is {}", field.ty))
                 .at(field.span)
                 .with_help(help));
         }
@@ -191,7 +191,7 @@ impl Binder<'_> {
     ) -> Rows {
         let added = added
             .into_iter()
-            .map(|(name, of)| Field { origin: source.origin(), ..Field::new(name, of, Role::Hidden) });
+            .map(|(name, ty)| Field { origin: source.origin(), ..Field::new(name, ty, Role::Hidden) });
         let fields = rows.fields().iter().cloned().chain(added).collect();
         self.then(rows, Action::Step(step), fields)
     }

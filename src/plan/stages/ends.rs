@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
-use crate::io::write::{Layout, Target};
+use crate::formats::{Layout, Target};
 use crate::plan::binder::Binder;
 use crate::plan::rows::Rows;
 use crate::plan::sources::lineage::Lineage;
@@ -76,7 +76,7 @@ impl Binder<'_> {
         let rows = self.with_declared_types(rows, written, false)?;
         let fields = shown
             .iter()
-            .map(|&index| (rows.fields()[index].name.clone(), rows.fields()[index].of.clone()))
+            .map(|&index| (rows.fields()[index].name.clone(), rows.fields()[index].ty.clone()))
             .collect();
         let mut target = Target::new(&location, mode, fields, layout(&rows), rows.across)?;
         if target.format.has_kinds_of_cells() {
@@ -97,7 +97,7 @@ impl Binder<'_> {
         self.use_whole(&expected);
         let fields: Vec<_> = expected.node.visible().collect();
         let is_lone = fields.len() == 1 && actual.node.visible().count() == 1;
-        let as_lines = matches!(fields[..], [(_, only)] if only.name == "line" && matches!(only.of, Type::Text | Type::Null));
+        let as_lines = matches!(fields[..], [(_, only)] if only.name == "line" && matches!(only.ty, Type::Text | Type::Null));
         let columns = if as_lines || is_lone {
             vec![fields[0].0]
         } else {

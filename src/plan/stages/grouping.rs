@@ -133,7 +133,7 @@ impl Binder<'_> {
         };
         let (key_alias, value_alias) = (only(&keys), only(&results));
         let read = |(index, key): (usize, &Output)| Output {
-            value: Expr::column(index, &key.name, key.value.of.clone(), key.value.span),
+            value: Expr::column(index, &key.name, key.value.ty.clone(), key.value.span),
             name: key.name.clone(),
             role: key.role,
         };

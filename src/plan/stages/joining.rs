@@ -44,12 +44,12 @@ impl Binder<'_> {
         let mut join =
             Join { kind, left_keys: Vec::new(), right_keys: Vec::new(), nulls_match: on.is_empty() };
         for pair in &pairs {
-            let of = united(&pair.left.of, &pair.right.of, "the keys of a join")
+            let ty = united(&pair.left.ty, &pair.right.ty, "the keys of a join")
                 .map_err(|error| error.at(pair.left.span))?;
-            let by_text = matches!(of, Type::Auto | Type::Text)
-                && [&pair.left, &pair.right].iter().any(|key| key.of == Type::Auto);
+            let by_text = matches!(ty, Type::Auto | Type::Text)
+                && [&pair.left, &pair.right].iter().any(|key| key.ty == Type::Auto);
             for (keys, key) in [(&mut join.left_keys, &pair.left), (&mut join.right_keys, &pair.right)] {
-                let key = key.clone().converted(&of);
+                let key = key.clone().converted(&ty);
                 keys.push(if by_text { join_key(key) } else { key });
             }
         }
@@ -122,10 +122,10 @@ impl Binder<'_> {
             match shared.into_iter().find(|&(left, right)| index == left || index == right) {
                 Some((_, right)) if index == right => continue,
                 Some((_, right)) if kind == JoinKind::Full => {
-                    let of = united(&output.value.of, &joined.fields()[right].of, "the keys of a join")?;
+                    let ty = united(&output.value.ty, &joined.fields()[right].ty, "the keys of a join")?;
                     let sides =
-                        vec![output.value.converted(&of), joined.read(right, self.span).converted(&of)];
-                    output.value = Expr::new(Operation::Coalesce, sides, of, self.span);
+                        vec![output.value.converted(&ty), joined.read(right, self.span).converted(&ty)];
+                    output.value = Expr::new(Operation::Coalesce, sides, ty, self.span);
                 }
                 _ => {}
             }
@@ -174,16 +174,16 @@ impl Binder<'_> {
         let matched = self.matched(&first, &second, "`union`")?;
         let (mut fields, mut values, mut origins) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new());
         for (name, left, right) in &matched {
-            let of = united(&left.of, &right.of, &format!("the field `{name}`"))?;
+            let ty = united(&left.ty, &right.ty, &format!("the field `{name}`"))?;
             let pair = [left.origin(), right.origin()];
             if !origins.contains(&pair) {
                 origins.push(pair);
             }
             let origin =
                 origins.iter().position(|other| *other == pair).map(|position| matched.len() + position);
-            values[0].push(left.clone().converted(&of));
-            values[1].push(right.clone().converted(&of));
-            fields.push(Field { origin, ..Field::new(name, of, Role::Visible) });
+            values[0].push(left.clone().converted(&ty));
+            values[1].push(right.clone().converted(&ty));
+            fields.push(Field { origin, ..Field::new(name, ty, Role::Visible) });
         }
         for pair in origins {
             fields.push(Field::new("origin", Type::Number, Role::Hidden));

@@ -33,7 +33,7 @@ impl Binder<'_> {
             });
             rows = bound.map_err(|error| error.at(stage.span))?;
             // Each stage keeps a list of all its fields.
-            self.spend(rows.fields().iter().map(|field| 1 + inner_types(&field.of)).sum(), stage.span)?;
+            self.spend(rows.fields().iter().map(|field| 1 + inner_types(&field.ty)).sum(), stage.span)?;
         }
         Ok(rows)
     }

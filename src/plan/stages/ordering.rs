@@ -42,7 +42,7 @@ impl Binder<'_> {
     ) -> Result<Rows> {
         let (limit, mut keys) = self.limit(&rows, count, per)?;
         let value = self.on(&rows, None).key(by)?;
-        let null = Expr::constant(Value::Null, value.of.clone(), by.span);
+        let null = Expr::constant(Value::Null, value.ty.clone(), by.span);
         let is_known =
             Expr::new(Operation::Compare(Operator::NotEqual), vec![value.clone(), null], Type::Bool, by.span);
         let fields = rows.fields().to_vec();

@@ -3,7 +3,7 @@
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
-use crate::io::write::{Layout, MOST_PARTS};
+use crate::formats::{Layout, MAX_PARTS};
 use crate::plan::Role;
 use crate::plan::binder::Binder;
 use crate::plan::rows::{Output, Partition, Rows, fields_of};
@@ -30,7 +30,7 @@ impl Binder<'_> {
                 };
                 let label = calculate(
                     Operator::FloorDivide,
-                    calculate(Operator::Multiply, row, Expr::whole(parts as i64, span)),
+                    calculate(Operator::Multiply, row, Expr::integer(parts as i64, span)),
                     total,
                 );
                 (Layout::Parts(parts), vec![Output::new("part", label)])
@@ -77,8 +77,8 @@ impl Binder<'_> {
                 ));
             }
         };
-        if checked && !matches!(value.of, Type::Number | Type::Float | Type::Auto) {
-            return Err(Error::new(format!("a part is a number, and this is {}", value.of))
+        if checked && !matches!(value.ty, Type::Number | Type::Float | Type::Auto) {
+            return Err(Error::new(format!("a part is a number, and this is {}", value.ty))
                 .at(written.span)
                 .with_help(format!("to spread values over the parts, write `partition by x % {parts}`")));
         }
@@ -92,9 +92,9 @@ impl Binder<'_> {
 }
 
 fn within_limit(parts: usize, written: &tree::Expr) -> Result<usize> {
-    if (1..=MOST_PARTS).contains(&parts) {
+    if (1..=MAX_PARTS).contains(&parts) {
         return Ok(parts);
     }
-    Err(Error::new(format!("the number of parts must be a whole number from 1 to {MOST_PARTS}"))
+    Err(Error::new(format!("the number of parts must be a whole number from 1 to {MAX_PARTS}"))
         .at(written.span))
 }

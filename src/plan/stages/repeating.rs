@@ -23,7 +23,7 @@ impl Binder<'_> {
         let rounds = self.count(count, "the number of rounds")?;
         let repeat = Repeat {
             rounds,
-            round: Slot::new("round".into()),
+            round: Slot::new(self.planner.next_number(), "round".into()),
             previous: self.fresh(),
             next: self.fresh(),
             until_stable: matches!(until, Some(Until::Stable)),
@@ -66,9 +66,9 @@ impl Binder<'_> {
         body: &tree::Expr,
     ) -> Result<(Rows, Rows)> {
         let mut types: Vec<(String, Type)> =
-            start.node.visible().map(|(_, field)| (field.name.clone(), field.of.clone())).collect();
+            start.node.visible().map(|(_, field)| (field.name.clone(), field.ty.clone())).collect();
         for _ in 0..types.len() * 3 + 3 {
-            let fields = types.iter().map(|(name, of)| Field::new(name, of.clone(), Role::Visible)).collect();
+            let fields = types.iter().map(|(name, ty)| Field::new(name, ty.clone(), Role::Visible)).collect();
             let mut previous = Rows::new(Action::Held(repeat.previous), fields, self.span);
             if start.key != Key::None {
                 previous.key = Key::Unclear("a key does not last from one round to the next".into());
@@ -82,8 +82,8 @@ impl Binder<'_> {
                 .matched(&round, &previous, "a round of `repeat`, whose result is its next input,")
                 .map_err(|error| error.at(body.span))?;
             let widen = |(name, given, taken): (String, crate::expr::Expr, crate::expr::Expr)| {
-                united(&taken.of, &given.of, &format!("the field `{name}`, before and after a round,"))
-                    .map(|of| (name, of))
+                united(&taken.ty, &given.ty, &format!("the field `{name}`, before and after a round,"))
+                    .map(|ty| (name, ty))
             };
             let wider = matched.into_iter().map(widen).collect::<Result<Vec<_>>>()?;
             if wider == types {
@@ -99,7 +99,7 @@ impl Binder<'_> {
     /// The rows with exactly these fields, which they have in some order and type.
     fn conformed(&self, rows: Rows, fields: &[Field]) -> Rows {
         let value =
-            |field: &Field| Some(rows.read(rows.exactly(&field.name)?, self.span).converted(&field.of));
+            |field: &Field| Some(rows.read(rows.exactly(&field.name)?, self.span).converted(&field.ty));
         let values = fields.iter().filter_map(value).collect();
         self.then(rows, Action::Step(Step::Project(values)), fields.to_vec())
     }

@@ -75,7 +75,7 @@ impl Binder<'_> {
 
     pub(super) fn emit(&mut self, rows: Rows, key: &tree::Expr, value: Option<&tree::Expr>) -> Result<Rows> {
         let key = self.value(&rows, key)?;
-        let value = value.map_or(Ok(Expr::whole(1, self.span)), |value| self.value(&rows, value))?;
+        let value = value.map_or(Ok(Expr::integer(1, self.span)), |value| self.value(&rows, value))?;
         let rows = self.project(rows, vec![Output::new("key", key), Output::new("value", value)])?;
         Ok(Rows { key: Key::Field("key".into()), key_alias: None, value_alias: None, sampled: false, ..rows })
     }

@@ -7,8 +7,8 @@ use regex::Regex;
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
-use crate::io::Format;
-use crate::io::write::Layout;
+use crate::formats::Format;
+use crate::formats::Layout;
 use crate::plan::binder::Binder;
 use crate::plan::names::{Definition, Entry, Names};
 use crate::plan::rows::{Key, Output, Partition, Rows};
@@ -100,7 +100,7 @@ impl Binder<'_> {
         let stream = Stream { command: self.command(command)?, processes };
         let per = per
             .map_or(Expr::constant(Value::Null, Type::Null, self.span), |index| rows.read(index, self.span));
-        let chooser = Field::new("part", per.of.clone(), Role::Hidden);
+        let chooser = Field::new("part", per.ty.clone(), Role::Hidden);
         let (mut fields, mut values): (Vec<_>, Vec<_>) = rows
             .node
             .visible()

@@ -58,7 +58,7 @@ impl Group {
         let column = Expr::column(
             width + self.keys.len() + self.results.len(),
             &result.to_string(),
-            result.of.clone(),
+            result.ty.clone(),
             result.span,
         );
         self.results.push(result);
@@ -68,8 +68,8 @@ impl Group {
 
 impl Call {
     pub fn checked(aggregate: &'static Aggregate, arguments: Vec<Expr>, span: Span) -> Result<Self> {
-        let (arguments, of) = fitted(aggregate.check, arguments)?;
-        Ok(Self { method: Method::Aggregate(aggregate), arguments, of, span })
+        let (arguments, ty) = fitted(aggregate.check, arguments)?;
+        Ok(Self { method: Method::Aggregate(aggregate), arguments, ty, span })
     }
 
     /// A call of the built-in aggregate of this name.
@@ -90,7 +90,7 @@ impl Values<'_, '_> {
 
     fn read_key(&self, position: usize, span: Span) -> Option<Expr> {
         let key = self.group.as_ref()?.keys.get(position)?;
-        Some(Expr::column(position, &key.name, key.value.of.clone(), span))
+        Some(Expr::column(position, &key.name, key.value.ty.clone(), span))
     }
 
     fn means_values(&self, name: &Name) -> bool {
@@ -150,7 +150,7 @@ impl Values<'_, '_> {
         }
         let Some(mode) = mode else {
             let subject = arguments.first().map(|first| self.bind(first, scope)).transpose()?;
-            return if subject.is_some_and(|subject| matches!(subject.of, Type::List(_))) {
+            return if subject.is_some_and(|subject| matches!(subject.ty, Type::List(_))) {
                 Ok(None)
             } else {
                 Err(self.misplaced(name))
@@ -164,7 +164,7 @@ impl Values<'_, '_> {
                 let value = self.per_row(|values| values.bind(value, scope))?;
                 Call {
                     method: Method::Lag(distance.ok_or_else(|| misused("lag"))?),
-                    of: value.of.clone(),
+                    ty: value.ty.clone(),
                     arguments: vec![value],
                     span,
                 }
@@ -225,7 +225,7 @@ impl Values<'_, '_> {
         let (value, width) = (collect.arguments[0].clone(), self.rows.fields().len());
         let list = match &mut self.group {
             Some(group) if mode != Mode::Scan => group.add(collect, width),
-            _ => Expr::constant(Value::Null, Type::list_of(value.of.clone()), span),
+            _ => Expr::constant(Value::Null, Type::list_of(value.ty.clone()), span),
         };
         if mode == Mode::Reduce {
             let fold = self.with_lambda(Lambda::Fold, list, rest, scope, span)?;
@@ -249,7 +249,7 @@ impl Values<'_, '_> {
             return Ok(group.expose(guarded(fold), self.is_optional, width));
         }
         let arguments = std::iter::once(value).chain(fold.operands.drain(2..)).collect();
-        let call = Call { method: Method::Fold(fold.operands.remove(1)), arguments, of: fold.of, span };
+        let call = Call { method: Method::Fold(fold.operands.remove(1)), arguments, ty: fold.ty, span };
         Ok(guarded(group.add(call, width)))
     }
 
@@ -273,7 +273,7 @@ impl Values<'_, '_> {
 /// An aggregate over the items of the list that is its first argument.
 pub(super) fn summary(aggregate: &'static Aggregate, mut operands: Vec<Expr>, span: Span) -> Result<Expr> {
     let name = aggregate.name;
-    let Some(item) = operands.first().and_then(|list| list.of.item()) else {
+    let Some(item) = operands.first().and_then(|list| list.ty.item()) else {
         return Err(Error::new(format!("`.{name}()` needs a list before it"))
             .with_help(format!("over the rows of a group, write `{name}(x)`")));
     };
@@ -283,7 +283,7 @@ pub(super) fn summary(aggregate: &'static Aggregate, mut operands: Vec<Expr>, sp
     }
     let list = std::mem::replace(&mut operands[0], Expr::constant(Value::Null, Type::Null, span));
     operands[0] = Expr::column(0, "item", item, span);
-    let (mut operands, of) = fitted(aggregate.check, operands)?;
-    operands[0] = list.converted(&Type::list_of(operands[0].of.clone()));
-    Ok(Expr::new(Operation::Summarize(aggregate), operands, of, span))
+    let (mut operands, ty) = fitted(aggregate.check, operands)?;
+    operands[0] = list.converted(&Type::list_of(operands[0].ty.clone()));
+    Ok(Expr::new(Operation::Summarize(aggregate), operands, ty, span))
 }

@@ -1,14 +1,12 @@
 //! Calls: of the script's functions, the built-in ones, and the list methods that take a lambda.
 
-use std::sync::Arc;
-
 use super::Values;
 use super::operators::{binary, condition, united};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span, nearest};
 use crate::expr::{Expr, Lambda, Operation, Slot};
+use crate::formats::ORIGINS_PER_LOAD;
 use crate::functions::{self, Help, Signature};
-use crate::io::read::ORIGINS_PER_LOAD;
 use crate::plan::Role;
 use crate::plan::names::{Definition, Scope};
 use crate::plan::quoted_regex::{Use, refuse_quoted_regex};
@@ -83,7 +81,7 @@ pub static FORMS: [(&str, Help); 7] = [
 ];
 
 /// How often a fold's or a loop's type may widen, as from `auto` to `number` to `float`.
-const MOST_WIDENINGS: usize = 6;
+const MAX_WIDENINGS: usize = 6;
 
 impl Values<'_, '_> {
     pub(super) fn call(
@@ -138,13 +136,12 @@ impl Values<'_, '_> {
             "random" => {
                 if arguments.is_empty() {
                     // Each call needs its own seed, or `x = random(), y = random()` would make x equal to y.
-                    arguments.push(Expr::whole(-i64::from(scope.names.site(span)), span));
+                    arguments.push(Expr::integer(-i64::from(scope.names.site(span)), span));
                 }
                 let mut call = built_in("random", arguments, span)?;
                 call.operands.push(self.row_identity(span)?);
-                let round = |slot: &Arc<Slot>| {
-                    Expr::new(Operation::Slot(slot.clone()), Vec::new(), Type::Number, span)
-                };
+                let round =
+                    |slot: &Slot| Expr::new(Operation::Slot(slot.clone()), Vec::new(), Type::Number, span);
                 call.operands.extend(scope.names.rounds.iter().map(round));
                 Ok(call)
             }
@@ -183,7 +180,7 @@ impl Values<'_, '_> {
         binary(
             tree::Operator::Modulo,
             self.rows.read(column, span),
-            Expr::whole(ORIGINS_PER_LOAD, span),
+            Expr::integer(ORIGINS_PER_LOAD, span),
             span,
         )
     }
@@ -196,8 +193,8 @@ impl Values<'_, '_> {
         scope: &Scope,
         span: Span,
     ) -> Result<Expr> {
-        let item = list.of.item().ok_or_else(|| {
-            Error::new(format!("`{}` needs a list, not {}", lambda.name(), list.of))
+        let item = list.ty.item().ok_or_else(|| {
+            Error::new(format!("`{}` needs a list, not {}", lambda.name(), list.ty))
                 .with_help("cut text into a list with `split(x, \" \")`")
         })?;
         let list = list.converted(&Type::list_of(item.clone()));
@@ -216,23 +213,23 @@ impl Values<'_, '_> {
         };
         self.lists.truncate(self.variables);
         self.lists.extend(parameters.iter().map(|_| list.clone()));
-        let (of, body) = match lambda {
+        let (ty, body) = match lambda {
             Lambda::Map => self
                 .body(parameters, &[&item], body, scope)
-                .map(|body| (Type::list_of(body.of.clone()), body))?,
-            Lambda::Filter => (list.of.clone(), condition(self.body(parameters, &[&item], body, scope)?)?),
-            Lambda::SortBy => (list.of.clone(), self.body(parameters, &[&item], body, scope)?),
+                .map(|body| (Type::list_of(body.ty.clone()), body))?,
+            Lambda::Filter => (list.ty.clone(), condition(self.body(parameters, &[&item], body, scope)?)?),
+            Lambda::SortBy => (list.ty.clone(), self.body(parameters, &[&item], body, scope)?),
             Lambda::Fold => self.fold_body(
                 parameters,
-                start.as_ref().map_or(&item, |start| &start.of),
+                start.as_ref().map_or(&item, |start| &start.ty),
                 &item,
                 body,
                 scope,
             )?,
         };
-        let operands = [list, body].into_iter().chain(start.map(|start| start.converted(&of))).collect();
+        let operands = [list, body].into_iter().chain(start.map(|start| start.converted(&ty))).collect();
         let names = parameters.iter().map(|parameter| parameter.text.as_str().into()).collect();
-        Ok(Expr::new(Operation::Lambda(lambda, names), operands, of, span))
+        Ok(Expr::new(Operation::Lambda(lambda, names), operands, ty, span))
     }
 
     fn body(
@@ -243,10 +240,10 @@ impl Values<'_, '_> {
         scope: &Scope,
     ) -> Result<Expr> {
         let mut scope = scope.clone();
-        for (parameter, &of) in parameters.iter().zip(types) {
+        for (parameter, &ty) in parameters.iter().zip(types) {
             scope.names = scope.names.with(
                 &parameter.text,
-                Definition::Variable { level: self.variables, of: of.clone(), stage: self.stage },
+                Definition::Variable { level: self.variables, ty: ty.clone(), stage: self.stage },
             );
             self.variables += 1;
         }
@@ -265,9 +262,9 @@ impl Values<'_, '_> {
         scope: &Scope,
     ) -> Result<(Type, Expr)> {
         let mut state = first.clone();
-        for _ in 0..MOST_WIDENINGS {
+        for _ in 0..MAX_WIDENINGS {
             let bound = self.body(parameters, &[&state, item], body, scope)?;
-            let wider = united(&state, &bound.of, "a fold's start and its steps")?;
+            let wider = united(&state, &bound.ty, "a fold's start and its steps")?;
             if wider == state {
                 let bound = bound.converted(&state);
                 return Ok((state, bound));
@@ -283,10 +280,10 @@ impl Values<'_, '_> {
 pub fn built_in(name: &str, arguments: Vec<Expr>, span: Span) -> Result<Expr> {
     let function =
         functions::function(name).ok_or_else(|| Error::new(format!("there is no function `{name}`")))?;
-    let (arguments, of) = fitted(function.check, arguments)?;
-    let known: Vec<_> = arguments.iter().map(|argument| (&argument.of, argument.as_constant())).collect();
+    let (arguments, ty) = fitted(function.check, arguments)?;
+    let known: Vec<_> = arguments.iter().map(|argument| (&argument.ty, argument.as_constant())).collect();
     functions::check_time_arguments(name, &known)?;
-    Ok(Expr::new(Operation::Call(function), arguments, of, span))
+    Ok(Expr::new(Operation::Call(function), arguments, ty, span))
 }
 
 /// Checks a call, and converts its arguments. Also gives the type of its result.
@@ -294,8 +291,8 @@ pub(super) fn fitted(
     check: fn(&[Type]) -> Result<Signature>,
     arguments: Vec<Expr>,
 ) -> Result<(Vec<Expr>, Type)> {
-    let signature = check(&arguments.iter().map(|argument| argument.of.clone()).collect::<Vec<_>>())?;
-    let convert = |(argument, of): (Expr, &Type)| argument.converted(of);
+    let signature = check(&arguments.iter().map(|argument| argument.ty.clone()).collect::<Vec<_>>())?;
+    let convert = |(argument, ty): (Expr, &Type)| argument.converted(ty);
     Ok((arguments.into_iter().zip(&signature.parameters).map(convert).collect(), signature.result))
 }
 

@@ -82,7 +82,7 @@ impl<'planner> Binder<'planner> {
             .at(expr.span)
             .with_help("write it out, or make it a `param`"));
         }
-        Ok(Expr::constant(bound.value()?, bound.of, expr.span))
+        Ok(Expr::constant(bound.value()?, bound.ty, expr.span))
     }
 
     pub(super) fn known(&mut self, expr: &tree::Expr, what: &str) -> Result<Value> {
@@ -162,7 +162,7 @@ impl Values<'_, '_> {
                 let values = self.bind_all(fields.iter().map(|(_, value)| value), scope)?;
                 operators::record(fields.iter().map(|(name, _)| name), values, span)
             }
-            ExprKind::Negate(operand) => operators::binary(Operator::Subtract, Expr::whole(0, span), self.bind(operand, scope)?, span),
+            ExprKind::Negate(operand) => operators::binary(Operator::Subtract, Expr::integer(0, span), self.bind(operand, scope)?, span),
             ExprKind::Not(operand) => Ok(Expr::new(Operation::Not, vec![condition(self.bind(operand, scope)?)?], Type::Bool, span)),
             ExprKind::Binary(operator, left, right) => {
                 if scope.stage == Some(self.stage) {
@@ -207,7 +207,7 @@ impl Values<'_, '_> {
                 let outer = std::mem::replace(&mut self.is_in_try, true);
                 let operand = self.optional(|values| values.bind(operand, scope))?;
                 self.is_in_try = outer;
-                Ok(Expr::new(Operation::Try, vec![operand.clone()], operand.of, span))
+                Ok(Expr::new(Operation::Try, vec![operand.clone()], operand.ty, span))
             }
             ExprKind::Load(_) | ExprKind::Pipeline { .. } => self.pipeline_value(expr, scope, false),
         }
@@ -237,9 +237,9 @@ impl Values<'_, '_> {
         };
         match &entry.definition {
             Definition::Argument(argument, scope) => self.bind(argument, scope),
-            Definition::Variable { level, of, stage } => match level.checked_sub(self.aggregated.unwrap_or(0)) {
+            Definition::Variable { level, ty, stage } => match level.checked_sub(self.aggregated.unwrap_or(0)) {
                 Some(level) if *stage == self.stage => {
-                    Ok(Expr::new(Operation::Variable { level, name: name.text.as_str().into() }, Vec::new(), of.clone(), name.span))
+                    Ok(Expr::new(Operation::Variable { level, name: name.text.as_str().into() }, Vec::new(), ty.clone(), name.span))
                 }
                 _ => Err(Error::new(format!("`{}` has no value inside an aggregate or a pipeline", name.text))
                     .with_help("compute that part first, in a stage of its own; on a list, write `xs.sum()` for `sum(xs)`")),
@@ -259,7 +259,7 @@ impl Values<'_, '_> {
         };
         self.binder.spend(size(&value), span)?;
         for scalar in scalars {
-            if !self.binder.scalars.iter().any(|known| Arc::ptr_eq(&known.slot, &scalar.slot)) {
+            if !self.binder.scalars.iter().any(|known| known.slot.number == scalar.slot.number) {
                 self.binder.scalars.push(scalar);
             }
         }
@@ -301,20 +301,19 @@ impl Values<'_, '_> {
             .with_help("end it with `map` and the one field, or bring all its fields in with `cross join`"));
         };
         rows.partition = None;
-        let (value, mut of) = (rows.read(index, span), rows.fields()[index].of.clone());
-        let rows = if as_list && !matches!(of, Type::List(_)) {
-            of = Type::list_of(of);
+        let (value, mut ty) = (rows.read(index, span), rows.fields()[index].ty.clone());
+        let rows = if as_list && !matches!(ty, Type::List(_)) {
+            ty = Type::list_of(ty);
             self.binder.collected(rows, value)?
         } else {
             rows.project(vec![Output::new("value", value)], span, false)?
         };
-        let slot = Slot::new(if let ExprKind::Name(name) = &expr.kind {
-            name.text.clone()
-        } else {
-            "(pipeline)".into()
-        });
+        let slot = Slot::new(
+            self.binder.planner.next_number(),
+            if let ExprKind::Name(name) = &expr.kind { name.text.clone() } else { "(pipeline)".into() },
+        );
         self.binder.scalars.push(Scalar { slot: slot.clone(), node: rows.node, span });
-        Ok(Expr::new(Operation::Slot(slot), Vec::new(), of, span))
+        Ok(Expr::new(Operation::Slot(slot), Vec::new(), ty, span))
     }
 
     /// `match` becomes a chain of `if`s.
@@ -329,7 +328,7 @@ impl Values<'_, '_> {
             let mut tests = Vec::new();
             for pattern in self.bind_all(&arm.patterns, scope)? {
                 self.binder.spend(size(&subject), span)?;
-                let operator = if pattern.of == Type::Regex { Operator::Matches } else { Operator::Equal };
+                let operator = if pattern.ty == Type::Regex { Operator::Matches } else { Operator::Equal };
                 tests.push(
                     operators::binary(operator, subject.clone(), pattern.clone(), pattern.span)
                         .map_err(|error| error.at(pattern.span))?,
@@ -349,7 +348,7 @@ impl Values<'_, '_> {
 fn with_join_keys(mut test: Expr) -> Expr {
     if let (Operation::In(members), [needle, list]) = (&mut test.operation, &mut test.operands[..])
         && matches!(list.operation, Operation::Slot(_))
-        && (needle.of == Type::Auto || list.of == Type::list_of(Type::Auto))
+        && (needle.ty == Type::Auto || list.ty == Type::list_of(Type::Auto))
     {
         *members = Arc::new(Members::of_join_keys());
         *needle = join_key(needle.clone());

@@ -14,7 +14,7 @@ impl Values<'_, '_> {
     /// As [`binary`], for operands that may be fields. Two `auto`s are added as numbers, unless the input
     /// shows that they are lists. That must be known now, because it decides the type of the result.
     pub(super) fn binary(&self, operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
-        if operator != Operator::Add || left.of != Type::Auto || right.of != Type::Auto {
+        if operator != Operator::Add || left.ty != Type::Auto || right.ty != Type::Auto {
             return binary(operator, left, right, span);
         }
         let keys: Vec<_> =
@@ -38,15 +38,15 @@ impl Values<'_, '_> {
 
 pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
     use Operator::*;
-    let (operation, operands, of) = match operator {
+    let (operation, operands, ty) = match operator {
         And => (Operation::And, vec![condition(left)?, condition(right)?], Type::Bool),
         Or => (Operation::Or, vec![condition(left)?, condition(right)?], Type::Bool),
         Coalesce => {
-            let of = united(&left.of, &right.of, "the two sides of `??`")?;
-            (Operation::Coalesce, vec![left.converted(&of), right.converted(&of)], of)
+            let ty = united(&left.ty, &right.ty, "the two sides of `??`")?;
+            (Operation::Coalesce, vec![left.converted(&ty), right.converted(&ty)], ty)
         }
-        Matches if right.of != Type::Regex => {
-            return Err(Error::new(format!("`~` needs a regex on its right, not {}", right.of)).with_help(
+        Matches if right.ty != Type::Regex => {
+            return Err(Error::new(format!("`~` needs a regex on its right, not {}", right.ty)).with_help(
                 "write it between slashes, as in `line ~ /error/`, or use `contains(line, \"error\")`",
             ));
         }
@@ -54,11 +54,11 @@ pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span:
             (Operation::Matches, vec![needed(left, &Type::Text, "the left side of `~`")?, right], Type::Bool)
         }
         In => {
-            let item = right.of.item().ok_or_else(|| {
-                Error::new(format!("`in` needs a list on its right, not {}", right.of))
+            let item = right.ty.item().ok_or_else(|| {
+                Error::new(format!("`in` needs a list on its right, not {}", right.ty))
                     .with_help("to search text, write `contains(text, part)`")
             })?;
-            let (needle, item) = compared(&left.of, &item)?;
+            let (needle, item) = compared(&left.ty, &item)?;
             (
                 Operation::In(Arc::default()),
                 vec![left.converted(&needle), right.converted(&Type::list_of(item))],
@@ -66,20 +66,20 @@ pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span:
             )
         }
         Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
-            let (left_type, right_type) = compared(&left.of, &right.of)?;
+            let (left_type, right_type) = compared(&left.ty, &right.ty)?;
             let sides = vec![left.converted(&left_type), right.converted(&right_type)];
             (Operation::Compare(operator), sides, Type::Bool)
         }
         Add | Subtract | Multiply | Divide | FloorDivide | Modulo => {
-            let (left_type, right_type, of) = calculated(operator, &left.of, &right.of)?;
+            let (left_type, right_type, ty) = calculated(operator, &left.ty, &right.ty)?;
             (
                 Operation::Arithmetic(operator),
                 vec![left.converted(&left_type), right.converted(&right_type)],
-                of,
+                ty,
             )
         }
     };
-    Ok(Expr::new(operation, operands, of, span))
+    Ok(Expr::new(operation, operands, ty, span))
 }
 
 /// The types that two sides are compared as.
@@ -171,10 +171,10 @@ fn loosest(left: &Type, right: &Type) -> Type {
         (Type::List(left), Type::List(right)) => Type::list_of(loosest(left, right)),
         (Type::Record(left), Type::Record(right)) => {
             let mut fields = left.clone();
-            for (name, of) in right {
+            for (name, ty) in right {
                 match fields.iter_mut().find(|(other, _)| other == name) {
-                    Some((_, known)) => *known = loosest(known, of),
-                    None => fields.push((name.clone(), of.clone())),
+                    Some((_, known)) => *known = loosest(known, ty),
+                    None => fields.push((name.clone(), ty.clone())),
                 }
             }
             Type::Record(fields)
@@ -183,17 +183,17 @@ fn loosest(left: &Type, right: &Type) -> Type {
     }
 }
 
-pub(super) fn needed(value: Expr, of: &Type, what: &str) -> Result<Expr> {
-    if value.of.common(of).as_ref() == Some(of) {
-        return Ok(value.converted(of));
+pub(super) fn needed(value: Expr, ty: &Type, what: &str) -> Result<Expr> {
+    if value.ty.common(ty).as_ref() == Some(ty) {
+        return Ok(value.converted(ty));
     }
-    Err(Error::new(format!("{what} must be {of}, not {}", value.of))
+    Err(Error::new(format!("{what} must be {ty}, not {}", value.ty))
         .at(value.span)
-        .with_help(mend(&value.of, of)))
+        .with_help(mend(&value.ty, ty)))
 }
 
 pub fn condition(value: Expr) -> Result<Expr> {
-    let help = if value.of == Type::Regex {
+    let help = if value.ty == Type::Regex {
         "say what to search, as in `line ~ /…/`"
     } else {
         "compare it with something, as in `x > 0`, `x == \"a\"` or `x != null`"
@@ -206,22 +206,22 @@ pub(super) fn branches(operands: Vec<Expr>, span: Span) -> Result<Expr> {
     let last = operands.len() - 1;
     let is_result = |position: usize| position % 2 == 1 || position == last;
     let mut results = operands.iter().enumerate().filter(|(position, _)| is_result(*position));
-    let of = results.try_fold(Type::Null, |of, (_, result)| {
-        united(&of, &result.of, "the branches").map_err(|error| error.at(result.span))
+    let ty = results.try_fold(Type::Null, |ty, (_, result)| {
+        united(&ty, &result.ty, "the branches").map_err(|error| error.at(result.span))
     })?;
     let convert = |(position, operand): (usize, Expr)| {
-        if is_result(position) { Ok(operand.converted(&of)) } else { condition(operand) }
+        if is_result(position) { Ok(operand.converted(&ty)) } else { condition(operand) }
     };
     Ok(Expr::new(
         Operation::If,
         operands.into_iter().enumerate().map(convert).collect::<Result<_>>()?,
-        of,
+        ty,
         span,
     ))
 }
 
 pub(super) fn list(items: Vec<Expr>, span: Span) -> Expr {
-    let item = items.iter().fold(Type::Null, |of, item| loosest(&of, &item.of));
+    let item = items.iter().fold(Type::Null, |ty, item| loosest(&ty, &item.ty));
     if items.is_empty() {
         return Expr::constant(Value::list([]), Type::list_of(item), span);
     }
@@ -245,7 +245,7 @@ pub(super) fn record<'a>(
                 .at(name.span)
                 .with_help("rename or remove one"));
         }
-        fields.push((name.text.clone(), value.of.clone()));
+        fields.push((name.text.clone(), value.ty.clone()));
     }
     Ok(Expr::new(
         Operation::Record(fields.iter().map(|(name, _)| name.as_str().into()).collect()),
@@ -256,11 +256,11 @@ pub(super) fn record<'a>(
 }
 
 pub(super) fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
-    let name = index.as_constant().filter(|_| index.of == Type::Text).map(Value::to_string);
-    let (subject, index, of) = match (subject.of.clone(), name) {
+    let name = index.as_constant().filter(|_| index.ty == Type::Text).map(Value::to_string);
+    let (subject, index, ty) = match (subject.ty.clone(), name) {
         (Type::Record(fields), Some(name)) => {
             let names = || fields.iter().map(|(name, _)| name.as_str());
-            let (_, of) = fields.iter().find(|(other, _)| *other == name).ok_or_else(|| {
+            let (_, ty) = fields.iter().find(|(other, _)| *other == name).ok_or_else(|| {
                 Error::new(format!("the record has no field `{name}`")).at(index.span).with_help(
                     match nearest(&name, names()) {
                         Some(near) => format!("did you mean `{near}`?"),
@@ -268,36 +268,36 @@ pub(super) fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
                     },
                 )
             })?;
-            (subject, index, of.clone())
+            (subject, index, ty.clone())
         }
         (Type::Record(fields), None) => {
-            let of = fields.iter().fold(Type::Null, |of, (_, field)| loosest(&of, field));
-            let alike = Type::Record(fields.into_iter().map(|(name, _)| (name, of.clone())).collect());
-            (subject.converted(&alike), needed(index, &Type::Text, "a record's index")?, of)
+            let ty = fields.iter().fold(Type::Null, |ty, (_, field)| loosest(&ty, field));
+            let alike = Type::Record(fields.into_iter().map(|(name, _)| (name, ty.clone())).collect());
+            (subject.converted(&alike), needed(index, &Type::Text, "a record's index")?, ty)
         }
-        (of @ (Type::Auto | Type::Null), _) => (subject, index, of),
+        (ty @ (Type::Auto | Type::Null), _) => (subject, index, ty),
         (Type::List(item), None) => (subject, needed(index, &Type::Number, "an index")?, *item),
         (Type::Text, None) => (subject, needed(index, &Type::Number, "an index")?, Type::Text),
-        (of, Some(name)) => {
-            return Err(Error::new(format!("{of} has no field `{name}`"))
+        (ty, Some(name)) => {
+            return Err(Error::new(format!("{ty} has no field `{name}`"))
                 .with_help(format!("if it is a function, it needs brackets: `.{name}()`")));
         }
-        (of, None) => {
-            return Err(Error::new(format!("{of} has no items"))
+        (ty, None) => {
+            return Err(Error::new(format!("{ty} has no items"))
                 .with_help("only lists, text and records can be indexed"));
         }
     };
-    Ok(Expr::new(Operation::Index, vec![subject, index], of, span))
+    Ok(Expr::new(Operation::Index, vec![subject, index], ty, span))
 }
 
 pub(super) fn slice(mut operands: Vec<Expr>, span: Span) -> Result<Expr> {
-    let of = operands[0].of.clone();
-    if of.item().is_none() && of != Type::Text {
-        return Err(Error::new(format!("{of} has no slices"))
+    let ty = operands[0].ty.clone();
+    if ty.item().is_none() && ty != Type::Text {
+        return Err(Error::new(format!("{ty} has no slices"))
             .with_help("for its digits or letters, write `text(x)[a..b]`"));
     }
     for bound in operands.split_off(1) {
         operands.push(needed(bound, &Type::Number, "the end of a slice")?);
     }
-    Ok(Expr::new(Operation::Slice, operands, of, span))
+    Ok(Expr::new(Operation::Slice, operands, ty, span))
 }

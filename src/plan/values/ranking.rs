@@ -31,7 +31,7 @@ impl Binder<'_> {
             };
             value.operands = parts.map(rank).collect();
             value
-        } else if value.of == Type::Auto {
+        } else if value.ty == Type::Auto {
             checked(self.column_check(value.span, purpose), vec![value])
         } else if is_auto_made_text(&value) {
             checked(self.column_check(value.span, Purpose::AsText), vec![value])
@@ -43,9 +43,9 @@ impl Binder<'_> {
 
 /// Whether this is an `auto` that became text without the script asking for it, as in `price ?? "0"`.
 fn is_auto_made_text(value: &Expr) -> bool {
-    value.of == Type::Text
+    value.ty == Type::Text
         && match &value.operation {
-            Operation::Convert => value.operands[0].of == Type::Auto,
+            Operation::Convert => value.operands[0].ty == Type::Auto,
             Operation::Coalesce | Operation::If => value.operands.iter().any(is_auto_made_text),
             Operation::Call(function) => {
                 matches!(function.name, "trim" | "replace") && is_auto_made_text(&value.operands[0])
@@ -61,8 +61,8 @@ fn constant_word(value: &Expr) -> Option<String> {
 }
 
 fn checked(check: OrderCheck, operands: Vec<Expr>) -> Expr {
-    let (of, span) = (operands[0].of.clone(), operands[0].span);
-    Expr::new(Operation::CheckOrder(check), operands, of, span)
+    let (ty, span) = (operands[0].ty.clone(), operands[0].span);
+    Expr::new(Operation::CheckOrder(check), operands, ty, span)
 }
 
 /// The check of one part of a fold's items. The part reads the item as the variable at `level`.
@@ -88,8 +88,8 @@ impl ItemCheck {
             }
         });
         // The fold itself reports a part that fails, if it gets to it.
-        let (of, span) = (part.of.clone(), part.span);
-        checked(check, vec![item, Expr::new(Operation::Try, vec![part], of, span)])
+        let (ty, span) = (part.ty.clone(), part.span);
+        checked(check, vec![item, Expr::new(Operation::Try, vec![part], ty, span)])
     }
 }
 
@@ -140,7 +140,7 @@ impl Values<'_, '_> {
         /// A row's check evaluates the operands again, so nesting large ones would double the work each time.
         const MAX_COPIED_SIZE: usize = 200;
 
-        if operands.iter().all(|operand| operand.of != Type::Auto) {
+        if operands.iter().all(|operand| operand.ty != Type::Auto) {
             for operand in operands.iter_mut().filter(|operand| is_auto_made_text(operand)) {
                 *operand = self.binder.ranked(operand.clone(), Purpose::AsText);
             }
@@ -171,7 +171,7 @@ impl Values<'_, '_> {
     }
 
     fn check_list(&mut self, list: &mut Expr, purpose: Purpose) {
-        if list.of != Type::list_of(Type::Auto) {
+        if list.ty != Type::list_of(Type::Auto) {
             return;
         }
         if self.catches_failures() && purpose == Purpose::Comparison {
@@ -215,7 +215,7 @@ impl Values<'_, '_> {
                 Operation::Field { .. } | Operation::Lambda(..) => true,
                 _ => false,
             });
-            if reads_other_things || part.operands.len() > 1 || matches!(part.of, Type::List(_)) {
+            if reads_other_things || part.operands.len() > 1 || matches!(part.ty, Type::List(_)) {
                 return;
             }
             *part = part.operands.remove(0);
@@ -236,12 +236,12 @@ impl Values<'_, '_> {
         } else if matches!(check.part.operation, Operation::Variable { .. }) {
             *list = check.apply(list.clone());
         } else {
-            let (of, span) = (list.of.clone(), list.span);
+            let (ty, span) = (list.ty.clone(), list.span);
             // `map` has no parameter for a state, so its item is one level before the fold's.
             let variable = Operation::Variable { level: check.level - 1, name: check.name.clone() };
-            let item = Expr::new(variable, Vec::new(), of.item().unwrap_or(Type::Auto), span);
+            let item = Expr::new(variable, Vec::new(), ty.item().unwrap_or(Type::Auto), span);
             let map = Operation::Lambda(Lambda::Map, vec![check.name.clone()]);
-            *list = Expr::new(map, vec![list.clone(), check.apply(item)], of, span);
+            *list = Expr::new(map, vec![list.clone(), check.apply(item)], ty, span);
         }
     }
 }

@@ -1,7 +1,5 @@
 //! What a teacher may ask of a script's plan, apart from its result.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -21,7 +19,7 @@ pub struct Shape {
     shuffles: usize,
     decisions: Vec<Decision>,
     /// The `let`s that have been counted, since each runs once.
-    lets: Vec<Arc<()>>,
+    lets: Vec<usize>,
 }
 
 impl Shape {
@@ -34,8 +32,8 @@ impl Shape {
         match &node.action {
             // Whether a join can do without one depends on the data, and a mark should not.
             Action::Aggregate(_) | Action::Sort(_) | Action::Join(_) => self.shuffles += 1,
-            Action::Shared(shared) if !self.lets.iter().any(|other| Arc::ptr_eq(other, &shared.identity)) => {
-                self.lets.push(shared.identity.clone());
+            Action::Shared(shared) if !self.lets.contains(&shared.number) => {
+                self.lets.push(shared.number);
                 self.count(&shared.node);
             }
             _ => {}

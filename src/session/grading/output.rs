@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Rubric;
 use crate::data::{Batch, Type};
 use crate::error::{Error, Result};
-use crate::io::write::write_lines;
+use crate::formats::write_lines;
 use crate::session::differences::{line_differences, listed};
 use crate::session::{Listener, Ran, Session, Settings};
 

@@ -11,10 +11,10 @@ pub use record::{Failure, Job, Phase, Record, Statement, Status, Task, VERSION};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::io::state_folder;
+use crate::formats::state_folder;
 
 /// When a run is recorded, the oldest beyond this many go.
-pub const MOST_RUNS: usize = 200;
+pub const MAX_RUNS: usize = 200;
 
 const FOLDER: &str = "history";
 
@@ -52,7 +52,7 @@ pub fn add(record: &Record) -> io::Result<()> {
             file => break file?.write_all(&bytes)?,
         }
     }
-    for &number in &earlier[..earlier.len().saturating_sub(MOST_RUNS - 1)] {
+    for &number in &earlier[..earlier.len().saturating_sub(MAX_RUNS - 1)] {
         let path = path_of(&folder, number);
         if fs::read(&path).is_ok_and(|bytes| newer_version(&bytes).is_none()) {
             let _ = fs::remove_file(path);

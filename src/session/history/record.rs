@@ -12,10 +12,10 @@ use crate::session::{Ran, Session};
 
 pub const VERSION: u64 = 1;
 
-const MOST_SCRIPT_BYTES: usize = 32 << 10;
+const MAX_SCRIPT_BYTES: usize = 32 << 10;
 /// Of statements, of jobs and of phases, each in a whole run.
-const MOST_PARTS: usize = 100;
-const MOST_TASKS: usize = 1000;
+const MAX_PARTS: usize = 100;
+const MAX_TASKS: usize = 1000;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -120,9 +120,9 @@ impl Record {
         duration: Duration,
     ) -> Self {
         let source = session.source();
-        let script = &source[..source.floor_char_boundary(MOST_SCRIPT_BYTES)];
-        let has_run_out = script.len() < source.len() || statements.len() > MOST_PARTS;
-        let mut room = Room { jobs: MOST_PARTS, phases: MOST_PARTS, tasks: MOST_TASKS, has_run_out };
+        let script = &source[..source.floor_char_boundary(MAX_SCRIPT_BYTES)];
+        let has_run_out = script.len() < source.len() || statements.len() > MAX_PARTS;
+        let mut room = Room { jobs: MAX_PARTS, phases: MAX_PARTS, tasks: MAX_TASKS, has_run_out };
         let script = redact::script(script);
         let (status, error) = match outcome {
             Err(error) if error.kind == Kind::Cancelled => (Status::Cancelled, None),
@@ -145,7 +145,7 @@ impl Record {
             counters: named(statements.iter().map(|ran| ran.report.counters()).sum()),
             statements: statements
                 .iter()
-                .take(MOST_PARTS)
+                .take(MAX_PARTS)
                 .map(|ran| Statement::new(ran, source, &mut room))
                 .collect(),
             shortened: room.has_run_out,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use regex::Regex;
 
-const LONGEST_MESSAGE: usize = 300;
+const MAX_MESSAGE: usize = 300;
 const SECRET_NAMES: [&str; 6] = ["password", "passwd", "secret", "token", "api_key", "apikey"];
 
 /// A script without the logins in its addresses, or the texts that it gives names like `password`.
@@ -29,8 +29,7 @@ pub fn script(text: &str) -> String {
 
 /// Where the value is, if the name at `start` is followed by `= "value"` or, as in a program's option, `=value`.
 fn assigned(text: &str, start: usize) -> Option<Range<usize>> {
-    let after_name =
-        text[start..].trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+    let after_name = text[start..].trim_start_matches(|char: char| char.is_alphanumeric() || char == '_');
     let rest = after_name.trim_start().strip_prefix('=').filter(|rest| !rest.starts_with(['=', '>']))?;
     let value = rest.trim_start().trim_start_matches("f\"").trim_start_matches(['"', '\'']);
     let length = match rest[..rest.len() - value.len()].chars().last() {
@@ -44,7 +43,7 @@ fn assigned(text: &str, start: usize) -> Option<Range<usize>> {
 }
 
 fn up_to_break(text: &str) -> &str {
-    text.split(|letter: char| letter.is_whitespace() || "\"'".contains(letter)).next().unwrap_or_default()
+    text.split(|char: char| char.is_whitespace() || "\"'".contains(char)).next().unwrap_or_default()
 }
 
 /// A message without any quotation, number, list or record that the script does not hold too.
@@ -63,5 +62,5 @@ pub fn message(text: &str, script: &str) -> String {
     let hidden = Regex::new(VALUES).map(|values| values.replace_all(first_line, hide)).unwrap_or_default();
     // Why something is not a time or a regex is told in a library's words, which quote it in other ways.
     let reason = hidden.find(" is not a ").and_then(|start| Some(start + hidden[start..].find(": ")?));
-    hidden[..reason.unwrap_or(hidden.len())].chars().take(LONGEST_MESSAGE).collect()
+    hidden[..reason.unwrap_or(hidden.len())].chars().take(MAX_MESSAGE).collect()
 }

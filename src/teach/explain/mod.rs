@@ -3,8 +3,6 @@
 mod dot;
 mod text;
 
-use std::sync::Arc;
-
 use hashbrown::HashSet;
 use serde::Serialize;
 
@@ -45,7 +43,7 @@ struct Stage {
 struct TypedField {
     name: String,
     #[serde(rename = "type")]
-    of: String,
+    ty: String,
 }
 
 #[derive(PartialEq, Serialize)]
@@ -107,7 +105,7 @@ fn explanation(session: &Session, mut plan: Plan) -> Explanation {
 struct Lister<'a> {
     source: &'a str,
     /// The `let`s that have been listed, which is done once for each.
-    lets: HashSet<*const ()>,
+    lets: HashSet<usize>,
 }
 
 impl Lister<'_> {
@@ -129,7 +127,7 @@ impl Lister<'_> {
             match &node.action {
                 Action::Shared(shared) => {
                     stage = brief(&shared.name);
-                    if self.lets.insert(Arc::as_ptr(&shared.identity)) {
+                    if self.lets.insert(shared.number) {
                         uses.push(self.stages(&shared.node, None));
                     }
                 }
@@ -141,7 +139,7 @@ impl Lister<'_> {
         }
         let typed = |(_, field): (usize, &Field)| TypedField {
             name: printable(&field.name),
-            of: printable(&field.of.to_string()),
+            ty: printable(&field.ty.to_string()),
         };
         Stage { stage, fields: last.visible().map(typed).collect(), uses }
     }

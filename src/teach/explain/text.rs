@@ -51,7 +51,7 @@ fn plan_rows(stages: &[Stage], depth: usize, rows: &mut Vec<Vec<String>>) {
         let text =
             format!("{}{}{}", "    ".repeat(depth), if position == 0 { "" } else { "| " }, stage.stage);
         let fields: Vec<_> =
-            stage.fields.iter().map(|field| format!("{}: {}", field.name, field.of)).collect();
+            stage.fields.iter().map(|field| format!("{}: {}", field.name, field.ty)).collect();
         match (fields.is_empty(), format!("→ {}", fields.join(", "))) {
             (true, _) => rows.push(vec![text]),
             (false, fields) if text.width() > WIDEST => {

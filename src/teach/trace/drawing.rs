@@ -7,8 +7,8 @@ use super::recorder::{Recording, Row, TaskRecord};
 use crate::data::{Batch, Value};
 use crate::engine::{Counter, Report};
 use crate::error::{Error, Result, printable};
-use crate::io::Format;
-use crate::io::write::{Layout, Part, route};
+use crate::formats::Format;
+use crate::formats::{Layout, Part, route};
 use crate::jobs::{Flow, Join, Program, Source, Work};
 use crate::plan::{End, Field, Step};
 use crate::teach::outline::Unit;
@@ -18,7 +18,7 @@ use crate::teach::summary::Statement;
 use crate::teach::wording::{brief, counted, quoted, shown, tuple, written};
 
 /// Of more parts than this, only those that have rows are drawn.
-const MOST_EMPTY_PARTS: usize = 32;
+const MAX_EMPTY_PARTS: usize = 32;
 
 pub struct Drawing<'a> {
     pub statement: &'a Statement<'a>,
@@ -236,7 +236,7 @@ impl Drawing<'_> {
 pub fn every_part(layout: &Layout) -> impl Iterator<Item = Part> {
     let count = match *layout {
         Layout::Single => 1,
-        Layout::Parts(parts @ ..=MOST_EMPTY_PARTS) => parts,
+        Layout::Parts(parts @ ..=MAX_EMPTY_PARTS) => parts,
         _ => 0,
     };
     (0..count).map(Part::Number)

@@ -31,7 +31,7 @@ use crate::plan::{Action, Node, Plan};
 use crate::session::{Session, on_large_stack};
 
 /// The most map tasks for one source, and so the most files that are read of it.
-pub const MOST_MAPPERS: usize = 64;
+pub const MAX_MAPPERS: usize = 64;
 
 /// Far more than a sample needs, so that no task spills and no join is shuffled.
 const MEMORY: usize = 1 << 30;
@@ -142,7 +142,7 @@ fn picture(
     // An engine of its own has one thread, and the rows that it keeps of a `let` are never used in earnest.
     let engine = Engine::new(1, session.settings().split_size, MEMORY)?;
     let (recorder, cancelled) =
-        (Recorder::new(options, &statement.outline.units[0].inputs[0]), session.cancel_flag());
+        (Recorder::new(options, &statement.outline.units[0].inputs[0]), session.host().clone());
     let run = engine.start(&cancelled, Some(&recorder));
     let outcome = run
         .open(&program.flows, program.last_job)

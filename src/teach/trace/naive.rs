@@ -20,7 +20,7 @@ impl<'a> Naive<'a> {
     /// Fails where Hadoop would too: a combiner's output must have the form of its input.
     pub fn new(aggregates: &'a Aggregates) -> Result<Self> {
         let naive = Self { aggregates, results: result_columns(aggregates) };
-        let is_numeric = |of: &Type| matches!(of, Type::Number | Type::Float | Type::Auto);
+        let is_numeric = |ty: &Type| matches!(ty, Type::Number | Type::Float | Type::Auto);
         for (field, result) in &naive.results {
             let arguments = naive.calls(result).flat_map(|(call, _)| call.arguments.iter().enumerate());
             let inputs: Vec<_> = arguments
@@ -28,7 +28,7 @@ impl<'a> Naive<'a> {
                 .collect();
             let fits = |(_, input): &(usize, &Expr)| {
                 plain(input) == plain(inputs[0].1)
-                    && (input.of == result.of || is_numeric(&input.of) && is_numeric(&result.of))
+                    && (input.ty == result.ty || is_numeric(&input.ty) && is_numeric(&result.ty))
             };
             if !inputs.iter().all(fits) {
                 return Err(Error::new(format!("this reducer cannot be its own combiner: `{}` does not have the form of the values that it is made from", field.name))
@@ -71,7 +71,7 @@ impl<'a> Naive<'a> {
             for pair in &mut pairs {
                 let value = pair[pair.len() - self.results.len() + position].clone();
                 for (call, start) in self.calls(result).filter(|(call, _)| !call.arguments.is_empty()) {
-                    pair[start] = convert_value(&value, &result.of, &call.arguments[0].of)?;
+                    pair[start] = convert_value(&value, &result.ty, &call.arguments[0].ty)?;
                 }
             }
             let column = self.aggregates.results.fields.iter().position(|other| std::ptr::eq(other, *field));

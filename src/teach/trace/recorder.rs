@@ -9,13 +9,13 @@ use super::sample::{Sample, sample};
 use crate::data::{Value, lock};
 use crate::engine::{Cue, DealtSplit, Director, Event, Observer, Point};
 use crate::error::{Error, Result};
-use crate::io::read::Places;
+use crate::formats::Places;
 use crate::jobs::Flow;
 use crate::teach::wording::counted;
 
 /// A run that passes either bound is given up, to be tried again on a smaller sample.
-const MOST_ROWS: usize = 400_000;
-const MOST_BYTES: usize = 128 << 20;
+const MAX_ROWS: usize = 400_000;
+const MAX_BYTES: usize = 128 << 20;
 
 pub type Row = Vec<Value>;
 
@@ -75,7 +75,7 @@ impl Recording {
     }
 
     fn is_too_large(&self) -> bool {
-        self.rows > MOST_ROWS || self.bytes > MOST_BYTES
+        self.rows > MAX_ROWS || self.bytes > MAX_BYTES
     }
 }
 
@@ -141,7 +141,7 @@ impl Director for Recorder<'_> {
         if let Cue::Read(batch) | Cue::Gave(batch) = cue {
             recording.rows += batch.rows;
             recording.bytes += batch.bytes() + batch.rows * batch.columns.len() * size_of::<Value>();
-            if recording.rows > MOST_ROWS || recording.bytes > MOST_BYTES {
+            if recording.rows > MAX_ROWS || recording.bytes > MAX_BYTES {
                 return Err(Error::new("there are too many rows to trace"));
             }
         }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{MOST_MAPPERS, TraceOptions};
+use super::{MAX_MAPPERS, TraceOptions};
 use crate::data::{Batch, Value};
 use crate::error::{Error, Kind, Result, printable};
-use crate::expr::whole_range;
-use crate::io::Format;
-use crate::io::read::{Piece, Places, Request};
+use crate::expr::integer_range;
+use crate::formats::Format;
+use crate::formats::{Piece, Places, Request};
 use crate::jobs::{Flow, Source};
 use crate::plan::Load;
 use crate::teach::wording::counted;
@@ -61,21 +61,21 @@ pub fn sample(flow: &Flow, places: &Arc<Places>, options: &TraceOptions) -> Resu
             files
         }
         Source::Range(start, end) => {
-            listed(whole_range(&start.value()?, &end.value()?)?.take(enough).map(Value::whole).collect())
+            listed(integer_range(&start.value()?, &end.value()?)?.take(enough).map(Value::integer).collect())
         }
         Source::Items(list) => {
             listed(list.value()?.as_list().unwrap_or_default().iter().take(enough).cloned().collect())
         }
         Source::Shared(_) | Source::Held(_) | Source::Job(_) => return Ok(None),
     };
-    let is_cut = files.len() > MOST_MAPPERS
+    let is_cut = files.len() > MAX_MAPPERS
         || files.iter().any(|file| file.has_more)
         || files.iter().map(|file| file.rows.len()).sum::<usize>() > options.rows;
     if is_cut {
-        files.truncate(MOST_MAPPERS.min(options.rows.max(1)));
+        files.truncate(MAX_MAPPERS.min(options.rows.max(1)));
         sample.cut_at = Some(share_out(&mut files, options.rows));
     }
-    let mappers = options.mappers.unwrap_or(files.len().max(2)).clamp(1, MOST_MAPPERS);
+    let mappers = options.mappers.unwrap_or(files.len().max(2)).clamp(1, MAX_MAPPERS);
     sample.splits =
         if mappers < files.len() { packed(&files, mappers) } else { divided(flow, &files, mappers) };
     Ok(Some(sample))
@@ -90,7 +90,7 @@ fn read(
     places: &Arc<Places>,
     sample: &mut Sample,
 ) -> Vec<Split> {
-    let chosen = (0..load.files.len()).filter(|&index| load.files[index]).take(MOST_MAPPERS + 1);
+    let chosen = (0..load.files.len()).filter(|&index| load.files[index]).take(MAX_MAPPERS + 1);
     let read_file = |index: usize| {
         let request = Request {
             wanted: sample.read.clone(),
@@ -120,8 +120,14 @@ fn read(
             }
             Ok(())
         };
-        let mut failure =
-            load.input.splits(request, places).try_for_each(|split| split?.read(&mut receive)).err();
+        places.register(&load.input, load.number);
+        let host = crate::formats::Host::new(Arc::new(crate::storage::LocalFileSystem::default()));
+        let mut failure = load
+            .input
+            .splits(request, &host)
+            .try_for_each(|split| split?.read(&host, &mut |piece| Ok(receive(piece)?)))
+            .err()
+            .map(Error::from);
         let has_more = failure.take_if(|error| error.kind == Kind::Enough).is_some();
         Split { title: printable(&load.input.files[index].name), rows, failure, has_more }
     };

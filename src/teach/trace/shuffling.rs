@@ -9,7 +9,7 @@ use super::recorder::Row;
 use super::states::state_text;
 use crate::engine::compare;
 use crate::error::Result;
-use crate::io::write::{Layout, Part};
+use crate::formats::{Layout, Part};
 use crate::jobs::{self, Flow, Shuffle};
 use crate::plan::{Field, Role};
 use crate::teach::pairs::{PairShape, group_keys, result_columns, shown_columns};

@@ -64,7 +64,7 @@ pub fn over(call: &Call, start: usize, rows: &[Row]) -> Option<Value> {
 
 fn finished(call: &Call, fill: impl FnOnce(&mut dyn Accumulator)) -> Option<Value> {
     let Method::Aggregate(aggregate) = call.method else { return None };
-    let types: Vec<_> = call.arguments.iter().map(|argument| argument.of.clone()).collect();
+    let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
     let (mut state, mut faults) = ((aggregate.start)(&types), Faults::new());
     state.grow(1);
     fill(&mut *state);

@@ -5,7 +5,7 @@ use super::picture::{Group, Job, Line, Listing, Mapper, Pair, Tags, Views};
 use crate::teach::wording::{aligned, brief, counted, wrapped};
 
 /// A longer list is cut short, unless all is asked for.
-const LONGEST_LIST: usize = 16;
+const MAX_LIST_LENGTH: usize = 16;
 const WIDTH: usize = 96;
 
 struct Writer {
@@ -17,7 +17,7 @@ struct Writer {
 }
 
 pub(super) fn render(views: &Views, options: &TraceOptions) -> String {
-    let most = if options.all { usize::MAX } else { LONGEST_LIST };
+    let most = if options.all { usize::MAX } else { MAX_LIST_LENGTH };
     let mut writer =
         Writer { text: String::new(), key: options.key.as_deref().map(brief), most, found: false };
     let picture = &views.main;

@@ -14,22 +14,22 @@ impl Generator<'_> {
     pub(super) fn classic_job(&mut self) -> Pipeline {
         let (mut job, loaded) = self.load();
         let (key, _) = self.one_of(&loaded, SCALARS, 0);
-        let (key, value, of) = match loaded.kind("n") {
+        let (key, value, ty) = match loaded.kind("n") {
             Some(_) if self.one_in(3) => (name("g"), name("w"), loaded.kind("w").unwrap()),
-            Some(of) => (name("g"), name("n"), of),
+            Some(ty) => (name("g"), name("n"), ty),
             None => (key, name("offset"), Number),
         };
-        if of != Text && self.one_in(4) {
+        if ty != Text && self.one_in(4) {
             let unread = vec![("unread".into(), binary(whole(1), "/", value.clone()))];
             job.stages.push(Stage::Try(Box::new(Stage::Set(unread))));
         }
         job.stages.push(Stage::Emit(key, Some(value)));
-        let shape = Shape { is_emitted: true, ..Shape::of(vec![("value".into(), of)]) };
+        let shape = Shape { is_emitted: true, ..Shape::of(vec![("value".into(), ty)]) };
         // Where all results are optional, a value that is no number may not fail the run.
         let are_optional = self.one_in(3);
         let results = self.several(10, |this| {
             let (result, _) =
-                if this.random.bool() { this.fold(&shape) } else { this.on_list(Expr::Values, of) };
+                if this.random.bool() { this.fold(&shape) } else { this.on_list(Expr::Values, ty) };
             (
                 this.name(),
                 if are_optional { this.optional(call("len", [Expr::Values]), result) } else { result },
@@ -80,35 +80,35 @@ impl Generator<'_> {
                 (Expr::Aggregate(self.pick(&["min_by", "max_by"]), vec![value, rank], kind), kind)
             }
             choice => {
-                let (value, of) = if choice < 6 {
+                let (value, ty) = if choice < 6 {
                     self.one_of(shape, &[Digits, Number, Number, Float], 1)
                 } else {
                     self.anything(shape)
                 };
-                let (name, kind) = self.aggregate_for(of);
+                let (name, kind) = self.aggregate_for(ty);
                 (Expr::Aggregate(name, vec![value], kind), kind)
             }
         }
     }
 
     /// An aggregate that takes values of this kind, and the kind of its result.
-    fn aggregate_for(&mut self, of: Kind) -> (&'static str, Kind) {
-        let list = match of {
+    fn aggregate_for(&mut self, ty: Kind) -> (&'static str, Kind) {
+        let list = match ty {
             Number => Numbers,
             Text => Texts,
             _ => Other,
         };
         let mut choices = vec![
             ("count", Number),
-            ("first", of),
-            ("last", of),
+            ("first", ty),
+            ("last", ty),
             ("collect", list),
             ("unique", list),
             ("count_distinct", Number),
         ];
-        choices.extend(matches!(of, Auto | Digits | Text | Number).then_some(("tally", Other)));
-        let total = if of == Float { Float } else { Number };
-        match of {
+        choices.extend(matches!(ty, Auto | Digits | Text | Number).then_some(("tally", Other)));
+        let total = if ty == Float { Float } else { Number };
+        match ty {
             Digits | Number | Float => {
                 choices.extend([
                     ("sum", total),
@@ -116,12 +116,12 @@ impl Generator<'_> {
                     ("avg", Float),
                     ("var", Float),
                     ("stddev", Float),
-                    ("min", of),
-                    ("max", of),
+                    ("min", ty),
+                    ("max", ty),
                 ]);
-                choices.extend((of != Float).then_some(("median", Number)));
+                choices.extend((ty != Float).then_some(("median", Number)));
             }
-            Auto | Text => choices.extend([("min", of), ("max", of)]),
+            Auto | Text => choices.extend([("min", ty), ("max", ty)]),
             Bool => choices.extend([("any", Bool), ("all", Bool), ("count_if", Number)].repeat(3)),
             _ => {}
         }
@@ -129,8 +129,8 @@ impl Generator<'_> {
     }
 
     /// Work on the list of a group's values, which are of kind `of`.
-    fn on_list(&mut self, list: Expr, of: Kind) -> (Expr, Kind) {
-        let (size, is_numeric) = (call("len", [list.clone()]), matches!(of, Digits | Number));
+    fn on_list(&mut self, list: Expr, ty: Kind) -> (Expr, Kind) {
+        let (size, is_numeric) = (call("len", [list.clone()]), matches!(ty, Digits | Number));
         match self.random.u8(..10) {
             0 => (size, Number),
             1 if is_numeric => (binary(Expr::Method("sum", vec![list], Number), "/", size), Float),
@@ -139,22 +139,22 @@ impl Generator<'_> {
                 self.on_list(Expr::Each("map", Box::new([list, each])), Number)
             }
             3 if is_numeric => {
-                self.on_list(Expr::Each("filter", Box::new([list, binary(name("x"), ">", whole(1))])), of)
+                self.on_list(Expr::Each("filter", Box::new([list, binary(name("x"), ">", whole(1))])), ty)
             }
             4 if is_numeric => {
                 let each = binary(whole(7), "//", name("x"));
                 self.on_list(Expr::Each("map", Box::new([list, each])), Number)
             }
             4 | 5 => {
-                let (value, kind) = self.on_list(list, of);
+                let (value, kind) = self.on_list(list, ty);
                 (self.optional(size, value), kind)
             }
-            6 | 7 if SCALARS.contains(&of) => {
-                let (start, step, kind) = self.step(name("a"), name("b"), of, None);
+            6 | 7 if SCALARS.contains(&ty) => {
+                let (start, step, kind) = self.step(name("a"), name("b"), ty, None);
                 (Expr::Fold(Box::new(Fold { items: list, over_rows: false, start, step, kind })), kind)
             }
             _ => {
-                let (method, kind) = self.aggregate_for(of);
+                let (method, kind) = self.aggregate_for(ty);
                 (Expr::Method(method, vec![list], kind), kind)
             }
         }
@@ -165,10 +165,10 @@ impl Generator<'_> {
             let has_start = self.random.bool();
             let (mut items, mut starts, mut steps) = (Vec::new(), Vec::new(), Vec::new());
             for field in ["p", "q", "r"].into_iter().take(self.random.usize(1..4)) {
-                let of = self.pick(&[Number, Number, Number, Text, Bool, Numbers]);
+                let ty = self.pick(&[Number, Number, Number, Text, Bool, Numbers]);
                 let [state, item] = ["a", "b"].map(|record| Expr::Member(Box::new(name(record)), field));
-                let (start, step, _) = self.step(state, item, of, Some(has_start));
-                items.push((field.to_string(), self.expression(shape, of, 1)));
+                let (start, step, _) = self.step(state, item, ty, Some(has_start));
+                items.push((field.to_string(), self.expression(shape, ty, 1)));
                 starts.extend(start.map(|start| (field.to_string(), start)));
                 steps.push((field.to_string(), step));
             }
@@ -178,13 +178,13 @@ impl Generator<'_> {
             }
             (items, has_start.then_some(Expr::Record(starts)), Expr::Record(steps), Other)
         } else {
-            let (mut items, mut of) =
+            let (mut items, mut ty) =
                 self.one_of(shape, &[Auto, Digits, Number, Number, Float, Text, Bool, Numbers], 1);
-            if of == Number && self.random.bool() {
+            if ty == Number && self.random.bool() {
                 // Only what is known to be whole may be multiplied in any order.
-                (items, of) = (binary(call("floor", [items]), "%", whole(4)), Number);
+                (items, ty) = (binary(call("floor", [items]), "%", whole(4)), Number);
             }
-            let (start, step, kind) = self.step(name("a"), name("b"), of, None);
+            let (start, step, kind) = self.step(name("a"), name("b"), ty, None);
             (items, start, step, kind)
         };
         (Expr::Fold(Box::new(Fold { items, over_rows: true, start, step, kind })), kind)
@@ -195,13 +195,13 @@ impl Generator<'_> {
         &mut self,
         state: Expr,
         item: Expr,
-        of: Kind,
+        ty: Kind,
         has_start: Option<bool>,
     ) -> (Option<Expr>, Expr, Kind) {
         // An `auto` can only be a field, so a fold that is to keep one must start with null.
-        let is_null = has_start.is_none() && matches!(of, Auto | Digits | Number | Text) && self.one_in(4);
-        let has_start = !is_null && has_start.unwrap_or_else(|| self.random.bool()) && of != Auto;
-        let start = (has_start || is_null).then(|| match of {
+        let is_null = has_start.is_none() && matches!(ty, Auto | Digits | Number | Text) && self.one_in(4);
+        let has_start = !is_null && has_start.unwrap_or_else(|| self.random.bool()) && ty != Auto;
+        let start = (has_start || is_null).then(|| match ty {
             _ if is_null => Expr::Constant(Value::Null),
             Text => text(self.pick(&["", "b"])),
             Bool => Expr::Constant(Value::Bool(self.random.bool())),
@@ -210,21 +210,21 @@ impl Generator<'_> {
             _ => self.constant(),
         });
         // With a start, the step may do as it likes with the item before it meets the state.
-        let item = match of {
+        let item = match ty {
             Digits if has_start => call("number", [item]),
             Number if has_start && self.one_in(3) => binary(item, self.pick(&["*", "%"]), whole(3)),
             _ => item,
         };
-        let of = if of == Digits && has_start { Number } else { of };
+        let ty = if ty == Digits && has_start { Number } else { ty };
         let mut either_way =
             || if self.random.bool() { [state.clone(), item.clone()] } else { [item.clone(), state.clone()] };
         let ([left, right], [then, otherwise]) = (either_way(), either_way());
-        let total = if of == Float { Float } else { Number };
-        let (step, kind) = match (of, self.random.u8(..10)) {
+        let total = if ty == Float { Float } else { Number };
+        let (step, kind) = match (ty, self.random.u8(..10)) {
             (Bool, _) => (binary(left, self.pick(&["and", "or", "and", "or", "!="]), right), Bool),
             (Numbers, _) => (binary(left, "+", right), Numbers),
-            (_, 0..3) => (choice(binary(left, self.pick(COMPARISONS), right), then, otherwise), of),
-            (_, 3 | 4) => (call(self.pick(&["least", "greatest"]), [left, right]), of),
+            (_, 0..3) => (choice(binary(left, self.pick(COMPARISONS), right), then, otherwise), ty),
+            (_, 3 | 4) => (call(self.pick(&["least", "greatest"]), [left, right]), ty),
             (Auto | Text, 5..8) => (call("concat", [state, text("+"), item]), Text),
             (Auto | Text, _) => (call("concat", [left, right]), Text),
             (_, 5) => (binary(left, "-", right), total),

@@ -48,7 +48,7 @@ impl Generator<'_> {
         if !matches!(kind, "semi" | "anti") {
             let added = fields.into_iter().filter(|_| !is_by_name).chain(other.fields);
             let added: Vec<_> = added
-                .map(|(field, of)| (if shape.kind(&field).is_some() { field + "_right" } else { field }, of))
+                .map(|(field, ty)| (if shape.kind(&field).is_some() { field + "_right" } else { field }, ty))
                 .collect();
             shape.fields.extend(added);
         }

@@ -15,7 +15,7 @@ pub fn name(name: &str) -> Expr {
 }
 
 pub fn whole(whole: i64) -> Expr {
-    Expr::Constant(Value::whole(whole))
+    Expr::Constant(Value::integer(whole))
 }
 
 pub fn text(text: &str) -> Expr {

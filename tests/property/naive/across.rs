@@ -12,7 +12,7 @@ use super::{Named, Outcome, Row, Stop, Table, afford, pipeline};
 use crate::script::{Expr, Item, JoinKey, Pipeline, Stage, Until};
 
 /// How many pairs of rows a stage may look at.
-const MOST_PAIRS: usize = 100_000;
+const MAX_PAIRS: usize = 100_000;
 
 pub fn apply(stage: &Stage, table: &Table, named: &Named, is_tried: bool) -> Outcome<Table> {
     let scope = Scope { is_tried, ..Scope::new(named, &table.names) };
@@ -32,7 +32,7 @@ pub fn apply(stage: &Stage, table: &Table, named: &Named, is_tried: bool) -> Out
         }
         Stage::SetPer(items, keys) | Stage::Scan(items, keys) => {
             let (groups, mut so_far) = (groups(table, keys, scope)?, BTreeMap::new());
-            afford(groups.values().map(|group| group.len().pow(2)).sum(), MOST_PAIRS / 10)?;
+            afford(groups.values().map(|group| group.len().pow(2)).sum(), MAX_PAIRS / 10)?;
             for row in &table.rows {
                 let key = scope.at(row).items(keys)?;
                 let seen = so_far.entry(key.clone()).or_insert(0);
@@ -120,7 +120,7 @@ fn sorted<'a>(
 }
 
 fn join(kind: &str, left: &Table, right: &Table, on: &[JoinKey]) -> Outcome<Table> {
-    afford(left.rows.len() * right.rows.len(), if on.is_empty() { MOST_PAIRS } else { 10 * MOST_PAIRS })?;
+    afford(left.rows.len() * right.rows.len(), if on.is_empty() { MAX_PAIRS } else { 10 * MAX_PAIRS })?;
     let is_filter = matches!(kind, "semi" | "anti");
     let is_whole_row = is_filter && on.is_empty();
     let keys_of = |side: &Table, name: fn(&JoinKey) -> &String| -> Outcome<Vec<Vec<Value>>> {
@@ -151,7 +151,7 @@ fn join(kind: &str, left: &Table, right: &Table, on: &[JoinKey]) -> Outcome<Tabl
             ("anti", false) => {}
             _ => rows.extend(matches.iter().map(|&other| joined(&row.values, Some(&right.rows[other])))),
         }
-        afford(rows.len(), MOST_PAIRS)?;
+        afford(rows.len(), MAX_PAIRS)?;
     }
     for (other, _) in
         right.rows.iter().zip(is_matched).filter(|(_, is_matched)| kind == "full" && !is_matched)

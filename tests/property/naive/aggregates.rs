@@ -12,7 +12,7 @@ use crate::script::Kind;
 
 pub fn summarize(name: &str, all: &[Value], kind: Kind) -> Outcome<Value> {
     let known: Vec<_> = all.iter().filter(|value| !value.is_null()).cloned().collect();
-    let count = |count: usize| Value::whole(count as i64);
+    let count = |count: usize| Value::integer(count as i64);
     let size = BigRational::from_integer(known.len().into());
     let exacts = || known.iter().map(exact).collect::<Outcome<Vec<_>>>();
     let total = || Ok::<BigRational, super::Stop>(exacts()?.into_iter().sum());

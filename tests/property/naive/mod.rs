@@ -13,7 +13,7 @@ use mrflow::data::{NumberError, Value};
 
 use crate::script::{Pipeline, Script, Source};
 
-const MOST_ROWS: usize = 20_000;
+const MAX_ROWS: usize = 20_000;
 
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -59,14 +59,14 @@ fn pipeline(pipeline: &Pipeline, named: &Named) -> Outcome<Table> {
         Source::Load(input) => input.table.clone(),
         Source::Range(start, end) => Table {
             names: vec!["n".into()],
-            rows: (*start..*end).map(|n| Row::new(vec![Value::whole(n)])).collect(),
+            rows: (*start..*end).map(|n| Row::new(vec![Value::integer(n)])).collect(),
         },
         Source::Name(name) => named[name].clone(),
     };
     pipeline.stages.iter().try_fold(source, |table, stage| {
         let table = stages::apply(stage, table, named)?;
-        afford(table.rows.len(), MOST_ROWS)?;
-        afford(table.rows.iter().flat_map(|row| &row.values).map(Value::bytes).sum(), 500 * MOST_ROWS)?;
+        afford(table.rows.len(), MAX_ROWS)?;
+        afford(table.rows.iter().flat_map(|row| &row.values).map(Value::bytes).sum(), 500 * MAX_ROWS)?;
         Ok(table)
     })
 }

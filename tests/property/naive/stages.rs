@@ -110,7 +110,7 @@ fn on_row(stage: &Stage, table: &Table, row: &Row, scope: Scope) -> Outcome<Vec<
         Stage::Emit(key, value) => {
             vec![row.with(vec![
                 scope.value(key)?,
-                value.as_ref().map_or(Ok(Value::whole(1)), |value| scope.value(value))?,
+                value.as_ref().map_or(Ok(Value::integer(1)), |value| scope.value(value))?,
             ])]
         }
         Stage::Partition(partition) => vec![Row {
@@ -131,26 +131,26 @@ fn part<'a>(partition: &Partition, field: impl Fn(&str) -> &'a Value, scope: Sco
         Partition::Runs(_) => return Ok(Value::Null),
         Partition::Each(name) => return Ok(field(name).clone()),
         Partition::Match(name, cases) => {
-            return Ok(Value::whole(
+            return Ok(Value::integer(
                 cases.iter().position(|case| case == field(name)).unwrap_or(cases.len()) as i64,
             ));
         }
         Partition::Numbered(part, parts) => (scope.value(part)?, parts),
         Partition::Modulo(name, parts) => {
             let number = match field(name) {
-                Value::Null => Value::whole(0),
+                Value::Null => Value::integer(0),
                 value @ Value::Text(text, _)
-                    if value.as_number().and_then(|number| number.to_whole()).is_none() =>
+                    if value.as_number().and_then(|number| number.to_integer()).is_none() =>
                 {
-                    Value::whole(hash(text))
+                    Value::integer(hash(text))
                 }
                 value => value.clone(),
             };
-            (binary("%", &number, &Value::whole(*parts as i64))?, parts)
+            (binary("%", &number, &Value::integer(*parts as i64))?, parts)
         }
     };
     part.as_whole()
         .filter(|part| (0..*parts as i64).contains(part))
-        .map(Value::whole)
+        .map(Value::integer)
         .ok_or(Stop::Failed("no such part"))
 }

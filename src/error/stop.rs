@@ -1,0 +1,41 @@
+//! The two reasons why rows stop flowing. Only one of them is an error.
+
+use super::{Error, Kind};
+
+/// Why a receiver of rows takes no more of them.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stop {
+    /// It has all the rows that it wants, as `take` and a closed pipe do.
+    Enough,
+    Failed(Error),
+}
+
+impl Stop {
+    /// Changes the error, if this is one.
+    pub fn map_error(self, change: impl FnOnce(Error) -> Error) -> Self {
+        match self {
+            Self::Enough => Self::Enough,
+            Self::Failed(error) => Self::Failed(change(error)),
+        }
+    }
+
+    /// For the code that ends the flow of rows: having enough is a success there.
+    pub fn into_result(self) -> Result<(), Error> {
+        match self {
+            Self::Enough => Ok(()),
+            Self::Failed(error) => Err(error),
+        }
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        if error.kind == Kind::Enough { Self::Enough } else { Self::Failed(error) }
+    }
+}
+
+impl From<Stop> for Error {
+    fn from(stop: Stop) -> Self {
+        stop.into_result().err().unwrap_or_else(Self::enough)
+    }
+}

@@ -1,0 +1,31 @@
+//! What reading and writing need from the program that runs them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::error::{Error, Result};
+use crate::storage::FileSystem;
+use crate::threads::{CallingThread, Threads};
+
+#[derive(Clone)]
+pub struct Host {
+    pub files: Arc<dyn FileSystem>,
+    pub threads: Arc<dyn Threads>,
+    /// While this is set, as after Ctrl-C, long work ends with an error.
+    pub cancelled: Arc<AtomicBool>,
+}
+
+impl Host {
+    /// A host that does all work on the calling thread.
+    pub fn new(files: Arc<dyn FileSystem>) -> Self {
+        Self { files, threads: Arc::new(CallingThread), cancelled: Arc::default() }
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,177 @@
+//! Picks the wanted columns out of the rows of a block.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::cells::SPACES;
+use super::{Table, TableParser};
+use crate::data::{Column, Slice, TextBuilder, TextKind, Texts};
+use crate::formats::Format;
+use crate::formats::read::blocks::Block;
+
+/// Good rows that are not yet handed on.
+pub struct Rows<'a> {
+    pub block: &'a Block,
+    /// The position just past each cell of the block. Then come those of the rows that were filled up.
+    pub cuts: Vec<u32>,
+    pub starts: Vec<u32>,
+    /// For each row, the index in `cuts` of its first cell.
+    first_cuts: Vec<u32>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(block: &'a Block, cuts: Vec<u32>, capacity: usize) -> Self {
+        Self { block, cuts, starts: Vec::with_capacity(capacity), first_cuts: Vec::with_capacity(capacity) }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, start: usize, first_cut: usize) {
+        self.starts.push(start as u32);
+        self.first_cuts.push(first_cut as u32);
+    }
+
+    /// Adds rows of `width` cells that follow each other.
+    pub fn push_all(&mut self, starts: &[u32], first_cut: usize, width: usize) {
+        self.starts.extend_from_slice(starts);
+        self.first_cuts.extend((0..starts.len()).map(|row| (first_cut + row * width) as u32));
+    }
+
+    /// Adds a row that may have fewer than `width` cells. Those that it lacks all end where the row ends.
+    pub fn push_filled(&mut self, start: usize, cuts: Range<usize>, width: usize) {
+        if cuts.len() >= width {
+            return self.push(start, cuts.start);
+        }
+        let (first_cut, end) = (self.cuts.len(), self.cuts[cuts.end - 1]);
+        self.cuts.extend_from_within(cuts);
+        self.cuts.resize(first_cut + width, end);
+        self.push(start, first_cut);
+    }
+
+    pub fn clear(&mut self) {
+        self.starts.clear();
+        self.first_cuts.clear();
+    }
+
+    /// Where each row's cell of one column lies, quotes and all. A cell that a row lacks starts past its end.
+    #[inline]
+    fn cells(&self, column: usize) -> impl Iterator<Item = Range<usize>> {
+        let cuts = &self.cuts[..];
+        self.starts.iter().zip(&self.first_cuts).map(move |(&start, &first)| {
+            let cut = first as usize + column;
+            let start = if column == 0 { start } else { cuts[cut - 1] + 1 };
+            start as usize..cuts[cut] as usize
+        })
+    }
+
+    /// The same, with null for an empty cell.
+    #[inline(never)]
+    fn slices(&self, column: usize) -> Vec<Slice> {
+        let slice =
+            |cell: Range<usize>| if cell.is_empty() { Slice::NULL } else { Slice::new(cell.start, cell.end) };
+        self.cells(column).map(slice).collect()
+    }
+}
+
+/// For each byte, bit 0 says that it may start a quote, a formula guard or a space, and bit 1 that it may
+/// end a space.
+const EDGES: [u8; 256] = {
+    let mut edges = [0; 256];
+    (edges[b'"' as usize], edges[b'\'' as usize]) = (1, 1);
+    let mut index = 0;
+    while index < SPACES.len() {
+        let mut bytes = [0; 4];
+        let length = SPACES[index].encode_utf8(&mut bytes).len();
+        edges[bytes[0] as usize] |= 1;
+        edges[bytes[length - 1] as usize] |= 2;
+        index += 1;
+    }
+    edges
+};
+
+/// Whether a cell with these first and last bytes is its own value.
+#[inline(always)]
+fn has_plain_edges(first: u8, last: u8) -> bool {
+    (EDGES[usize::from(first)] & 1) | (EDGES[usize::from(last)] & 2) == 0
+}
+
+impl TableParser<'_> {
+    pub(super) fn columns(&self, rows: &Rows) -> Vec<Column> {
+        self.columns
+            .iter()
+            .map(|column| column.map_or(Column::NULL, |column| self.column(rows, column)))
+            .collect()
+    }
+
+    /// Points into the block, unless some cell's text differs from its bytes in the file.
+    fn column(&self, rows: &Rows, column: usize) -> Column {
+        let (text, dialect, options) = (&rows.block.text, self.table.dialect, self.options);
+        let bytes = text.as_bytes();
+        let is_simple = options.null.is_empty() && !options.decimal_comma && options.thousands.is_none();
+        let has_simple_quotes = is_simple && dialect.quotes && !rows.block.spans.has_escapes;
+        let mut is_rewritten = false;
+        let mut slices = rows.slices(column);
+
+        let is_plain = |slice: &Slice| match bytes.get(slice.range()) {
+            Some([first, .., last]) => has_plain_edges(*first, *last),
+            Some([only]) => has_plain_edges(*only, *only),
+            _ => true,
+        };
+        // Most columns need no change, and a loop that only looks is faster.
+        let plain = if is_simple { slices.iter().take_while(|slice| is_plain(slice)).count() } else { 0 };
+        for slice in slices[plain..].iter_mut().filter(|slice| !slice.is_null()) {
+            let cell = slice.range();
+            *slice = match bytes[cell.clone()] {
+                _ if is_simple && is_plain(slice) => continue,
+                [b'"', second, .., b'"'] if has_simple_quotes && second != b'\'' => {
+                    Slice::new(cell.start + 1, cell.end - 1)
+                }
+                _ if is_rewritten => Slice::NULL,
+                _ => self.unusual_cell(text, cell, column).unwrap_or_else(|| {
+                    is_rewritten = true;
+                    Slice::NULL
+                }),
+            };
+        }
+        if !is_rewritten {
+            return Texts::new(text.clone(), slices, TextKind::Auto).into();
+        }
+        let mut builder = TextBuilder::with_capacity(TextKind::Auto, rows.starts.len(), 0);
+        for (cell, slice) in rows.cells(column).zip(slices) {
+            match text.get(slice.range()) {
+                None => builder.push(self.value(text, cell, column).as_deref()),
+                known => builder.push(known),
+            }
+        }
+        builder.finish()
+    }
+
+    fn value<'t>(&self, text: &'t str, cell: Range<usize>, column: usize) -> Option<Cow<'t, str>> {
+        let Table { mut dialect, has_empty_text, .. } = *self.table;
+        let raw = text.get(cell.clone())?;
+        if has_empty_text && raw.trim_matches(' ') == "\"\"" && !self.options.null.contains(&String::new()) {
+            // A row of nulls has its first cell in quotes, so as not to be blank.
+            let next = text[cell.end..].bytes().find(|&byte| byte != dialect.separator);
+            let is_null = column == 0 && matches!(next, Some(b'\n' | b'\r' | 0));
+            return (!is_null).then(|| text[cell.end..cell.end].into());
+        }
+        // TSV has no quotes with which `store` could protect the spaces around a text.
+        let is_padded = || raw.starts_with(SPACES) || raw.ends_with(SPACES);
+        if dialect.format == Format::Tsv && self.options.trim.is_none() && is_padded() {
+            dialect.trims = !self.doubts.is_own_output();
+        }
+        dialect.value(raw, self.options, self.table.is_text[column])
+    }
+
+    /// `None` if the value is not in the block as it stands.
+    #[inline(never)]
+    fn unusual_cell(&self, text: &str, cell: Range<usize>, column: usize) -> Option<Slice> {
+        match self.value(text, cell, column) {
+            None => Some(Slice::NULL),
+            Some(Cow::Borrowed(value)) => {
+                let start = value.as_ptr().addr() - text.as_ptr().addr();
+                Some(Slice::new(start, start + value.len()))
+            }
+            Some(Cow::Owned(_)) => None,
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! Finds the rows that hold the sums of other rows.
+
+use hashbrown::HashMap;
+
+use super::kinds::Amount;
+use super::labels::Label;
+
+/// How many earlier totals a total may reach back to. Each level of subtotals needs one for each group.
+const MAX_STARTS: usize = 32;
+/// The most that rounding may have changed a total, as a share of it: for whole numbers, and for others.
+const MAX_ROUNDING: f64 = 0.05;
+const MAX_DECIMAL_ROUNDING: f64 = 0.15;
+
+/// What one row contributes to the question.
+pub struct Figures {
+    /// The row's numbers with their columns.
+    pub amounts: Vec<(usize, Amount)>,
+    /// For a row that may be a total: its kind of label, and the label, which may be empty.
+    pub label: Option<(Label, String)>,
+}
+
+impl Figures {
+    fn value(&self, column: usize) -> Option<f64> {
+        let index = self.amounts.binary_search_by_key(&column, |(column, _)| *column).ok()?;
+        Some(self.amounts[index].1.value)
+    }
+}
+
+/// The numbers of one column in some rows.
+#[derive(Clone, Copy, Debug, Default)]
+struct Sum {
+    value: f64,
+    /// The sum without signs.
+    size: f64,
+    /// How many numbers there are, and how many of them are not zero.
+    count: usize,
+    nonzero: usize,
+    /// The value of each number's last digit, added up. Rounding may have changed the sum by half of this.
+    precision: f64,
+}
+
+impl Sum {
+    fn of(amount: Amount) -> Self {
+        let Amount { value, step } = amount;
+        Self { value, size: value.abs(), count: 1, nonzero: usize::from(value != 0.0), precision: step }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.value += other.value;
+        self.size += other.size;
+        self.count += other.count;
+        self.nonzero += other.nonzero;
+        self.precision += other.precision;
+    }
+
+    fn minus(self, other: Self) -> Self {
+        Self {
+            value: self.value - other.value,
+            size: self.size - other.size,
+            count: self.count - other.count,
+            nonzero: self.nonzero - other.nonzero,
+            precision: self.precision - other.precision,
+        }
+    }
+
+    fn is_shown_by(self, total: Amount, label: Label) -> bool {
+        // Gains and losses cancel out too often for a zero to prove anything.
+        if is_weak(label) && total.value == 0.0 {
+            return false;
+        }
+        let count = self.count.max(1) as f64;
+        let difference =
+            (total.value - if label == Label::Mean { self.value / count } else { self.value }).abs();
+        if difference <= 1e-12 * self.size {
+            return true;
+        }
+        // Without a label, whole numbers that nearly add up prove too little.
+        let are_integers = self.precision >= count;
+        if label == Label::Empty && are_integers {
+            return false;
+        }
+        let zeros = (0..15).take_while(|&power| total.value % 10f64.powi(power + 1) == 0.0).count();
+        let step = if zeros > 1 { 10f64.powi(zeros as i32) } else { total.step };
+        let rounding = if label == Label::Mean { total.step } else { step + self.precision } / 2.0;
+        let has_fewer_places = total.step > 2.0 * self.precision / count;
+        let share = if are_integers { MAX_ROUNDING } else { MAX_DECIMAL_ROUNDING };
+        difference <= rounding.min(share * total.value.abs())
+            || has_fewer_places && difference <= total.step / 2.0
+    }
+}
+
+/// The sums of all columns.
+#[derive(Clone, Debug)]
+pub struct Sums(Vec<Sum>);
+
+impl Sums {
+    pub fn of<'a>(rows: impl Iterator<Item = &'a Figures>, width: usize) -> Self {
+        let mut sums = Self(vec![Sum::default(); width]);
+        rows.for_each(|row| sums.add(row));
+        sums
+    }
+
+    fn add(&mut self, row: &Figures) {
+        row.amounts.iter().for_each(|&(column, amount)| self.0[column].add(Sum::of(amount)));
+    }
+
+    /// Whether a row is too large to be one of the `rows` that make these sums, as the total of a longer file is.
+    /// `is_included` says that it was added itself.
+    pub fn is_outweighed_by(&self, row: &Figures, rows: usize, is_included: bool) -> bool {
+        let Some((label, _)) = row.label.as_ref().filter(|(label, _)| *label != Label::Mean) else {
+            return false;
+        };
+        row.amounts.iter().any(|&(column, amount)| {
+            let sum = self.0[column].minus(if is_included { Sum::of(amount) } else { Sum::default() });
+            // Where gains and losses cancel out, a total is only far larger than the average row.
+            let has_both_signs = sum.value.abs() < 0.5 * sum.size;
+            let least = match *label == Label::Total && has_both_signs {
+                true => 20.0 * sum.size / sum.count as f64,
+                false => {
+                    (1.0 - MAX_ROUNDING) * sum.value.abs().max(if has_both_signs { sum.size } else { 0.0 })
+                }
+            };
+            2 * sum.nonzero > rows && sum.nonzero > 2 && amount.value.abs() >= least
+        })
+    }
+}
+
+/// How many rows add up to this one in some column, if any do. `sum` gives their sum in a column.
+fn rows_added_by(row: &Figures, sum: impl Fn(usize, Amount) -> Sum) -> Option<usize> {
+    let label = row.label.as_ref()?;
+    let sums = row.amounts.iter().map(|&(column, amount)| (amount, sum(column, amount)));
+    let shown = sums.filter(|&(amount, sum)| sum.nonzero > 0 && sum.is_shown_by(amount, label.0));
+    let (columns, most) =
+        shown.fold((0, 0), |(columns, most), (_, sum)| (columns + 1, sum.nonzero.max(most)));
+    // Among many columns of small numbers, one adds up by chance.
+    let is_enough =
+        !is_weak(label.0) || most > 2 && label.0 != Label::Mean || 2 * columns >= row.amounts.len();
+    (columns > 0 && is_enough).then_some(most)
+}
+
+fn is_weak(label: Label) -> bool {
+    matches!(label, Label::Weak | Label::Mean | Label::Empty)
+}
+
+/// For each row, whether it adds up the rows above it, those below it, or all others. Unless the rows are
+/// `whole`, the table goes on after them.
+pub fn find_totals(rows: &[Figures], width: usize, whole: bool) -> Vec<bool> {
+    let mut is_total = subtotals(&rows.iter().collect::<Vec<_>>(), width, whole);
+    if rows.first().is_some_and(|row| row.label.as_ref().is_some_and(|(_, text)| !text.is_empty())) {
+        let from_below = subtotals(&rows.iter().rev().collect::<Vec<_>>(), width, whole);
+        if from_below.last() == Some(&true) {
+            is_total = from_below.into_iter().rev().collect();
+        }
+    }
+    let data = || rows.iter().zip(&is_total).filter(|(_, is_total)| !**is_total).map(|(row, _)| row);
+    let (sums, count) = (Sums::of(data(), width), data().count());
+    for (row, is_total) in rows.iter().zip(&mut is_total).filter(|(_, is_total)| !**is_total) {
+        let Some((label, _)) = row.label.as_ref().filter(|(_, text)| !text.is_empty()) else { continue };
+        let others = rows_added_by(row, |column, amount| sums.0[column].minus(Sum::of(amount)));
+        *is_total = match whole {
+            true => {
+                *label != Label::Mean && others.is_some_and(|rows| rows > 1 + usize::from(is_weak(*label)))
+            }
+            false => sums.is_outweighed_by(row, count, true),
+        };
+    }
+    if whole && let Some((last, above)) = rows.split_last() {
+        let data: Vec<_> =
+            above.iter().zip(&is_total).filter(|(_, is_total)| !**is_total).map(|(row, _)| row).collect();
+        is_total[above.len()] |= is_summary(last, &data, width);
+    }
+    is_total
+}
+
+/// Whether the last row sums up the `data` though it does not add up, because cells above it were left out
+/// or because it holds means.
+fn is_summary(last: &Figures, data: &[&Figures], width: usize) -> bool {
+    let Some((label, text)) = &last.label else { return false };
+    if data.is_empty() || last.amounts.is_empty() || data.iter().any(|row| row.label == last.label) {
+        return false;
+    }
+    let sums = Sums::of(data.iter().copied(), width);
+    let is_too_large = |&(column, amount): &(usize, Amount)| amount.value.abs() > sums.0[column].size;
+    let may_be_mean = |&(column, amount): &(usize, Amount)| {
+        let above = || data.iter().filter_map(|row| row.value(column));
+        amount.step < 1.0
+            && above().any(|value| value <= amount.value)
+            && above().any(|value| value >= amount.value)
+    };
+    match label {
+        // This word is also the name of a company.
+        Label::Total if text.eq_ignore_ascii_case("total") => last.amounts.iter().any(is_too_large),
+        Label::Total => true,
+        _ => (*label == Label::Mean || text == "All") && last.amounts.iter().all(may_be_mean),
+    }
+}
+
+/// Takes ranks and row numbers out of the rows with a label, since 1 + 2 = 3 does not make a total.
+/// `first` is the table's first column.
+pub fn drop_row_numbers(rows: &mut [Figures], first: usize) {
+    for index in 0..rows.len() {
+        if rows[index].label.is_none() {
+            continue;
+        }
+        let counts = |three: &[Figures], column: usize| {
+            let step = |row: usize| Some(three[row + 1].value(column)? - three[row].value(column)?);
+            step(0) == step(1) && step(0).is_some_and(|step| step.abs() == 1.0)
+        };
+        let is_row_number = |column: usize| {
+            // The only number of the last row is rather an amount, as in `a,1`, `b,2`, `Total,3`.
+            let is_amount = column != first && rows[index].amounts.len() == 1 && index + 1 == rows.len();
+            let around = &rows[index.saturating_sub(2)..rows.len().min(index + 3)];
+            !is_amount && around.windows(3).any(|three| counts(three, column))
+        };
+        let amounts = rows[index].amounts.iter().copied().filter(|&(column, _)| !is_row_number(column));
+        rows[index].amounts = amounts.collect();
+    }
+}
+
+/// The rows that add up those before them. One row may do so by chance, so a label counts only if most rows
+/// that have it add up, or if its row ends the table.
+fn subtotals(rows: &[&Figures], width: usize, whole: bool) -> Vec<bool> {
+    let first_pass = add_up(rows, width, |_| true);
+    let mut tallies = HashMap::<_, (usize, usize)>::new();
+    let mut weak_matches = 0;
+    for (row, added) in rows.iter().zip(&first_pass) {
+        if let Some(label) = &row.label {
+            let (matches, all) = tallies.entry(family(label)).or_default();
+            (*matches, *all) = (*matches + usize::from(added.is_some()), *all + 1);
+            weak_matches += usize::from(is_weak(label.0) && added.is_some());
+        }
+    }
+    let has_real_sum = first_pass.iter().flatten().any(|&added| added > 1);
+    let second_pass = add_up(rows, width, |label| {
+        let (matches, all) = tallies[&family(label)];
+        has_real_sum && 2 * matches > all && (!is_weak(label.0) || weak_matches > 1)
+    });
+    let mut is_total: Vec<_> = second_pass.iter().map(Option::is_some).collect();
+
+    let last = rows.len().saturating_sub(1);
+    // Many rows of a category called `Average` are near the average.
+    if whole
+        && let Some((label, text)) = rows.last().and_then(|row| row.label.as_ref())
+        && (*label != Label::Mean || tallies[&(*label, text.as_str())].1 == 1)
+    {
+        let data = rows[..last].iter().zip(&is_total).filter(|(_, is_total)| !**is_total);
+        let sums = Sums::of(data.map(|(row, _)| *row), width);
+        let least = if *label == Label::Total { 1 } else { 2 };
+        is_total[last] |=
+            rows_added_by(rows[last], |column, _| sums.0[column]).is_some_and(|rows| rows >= least);
+    }
+    is_total
+}
+
+/// The labels that are counted together. Among many titles that start with `All`, some add up by chance.
+fn family((label, text): &(Label, String)) -> (Label, &str) {
+    (*label, if *label == Label::Weak { "" } else { text })
+}
+
+/// For each row with a label that `may_count`, how many rows before it add up to it.
+fn add_up(
+    rows: &[&Figures],
+    width: usize,
+    may_count: impl Fn(&(Label, String)) -> bool,
+) -> Vec<Option<usize>> {
+    let mut sums = Sums::of([].into_iter(), width);
+    // The sums so far at the top of the table, after earlier totals, and after the latest row with a label.
+    let (mut starts, mut latest) = (vec![sums.clone()], sums.clone());
+    let mut found = Vec::with_capacity(rows.len());
+    for row in rows {
+        let is_candidate = row.label.as_ref().is_some_and(|label| label.0 != Label::Mean && may_count(label));
+        let since = |start: &Sums| rows_added_by(row, |column, _| sums.0[column].minus(start.0[column]));
+        let matched =
+            if is_candidate { starts.iter().chain([&latest]).filter_map(since).max() } else { None };
+        if matched.is_none() {
+            sums.add(row);
+        } else {
+            if starts.len() == MAX_STARTS {
+                starts.remove(1);
+            }
+            starts.push(sums.clone());
+        }
+        if is_candidate {
+            latest.0.clone_from(&sums.0);
+        }
+        found.push(matched);
+    }
+    found
+}

@@ -1,0 +1,62 @@
+//! The threads of this machine.
+
+use std::time::{Duration, Instant};
+
+use crate::error::Error;
+use crate::threads::Threads;
+
+/// Expressions and plans are walked by recursion, to the depth that their limits allow.
+/// Only the pages of a stack that are touched take memory.
+const STACK_BYTES: usize = 256 << 20;
+
+const HELP: &str =
+    "each thread reserves 256 MiB of addresses; ask for fewer with `--threads`, or raise `ulimit -v`";
+
+pub struct ThreadPool {
+    /// `None` for one thread: then the calling thread does the work.
+    pool: Option<rayon::ThreadPool>,
+    started: Instant,
+}
+
+impl ThreadPool {
+    /// A count of 0 means one thread for each core.
+    pub fn new(count: usize) -> Result<Self, Error> {
+        let mut pool = None;
+        if count != 1 {
+            let built = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES).build();
+            let failure =
+                |error| Error::new(format!("cannot start {count} threads: {error}")).with_help(HELP);
+            pool = Some(built.map_err(failure)?);
+        }
+        Ok(Self { pool, started: Instant::now() })
+    }
+}
+
+impl Threads for ThreadPool {
+    fn count(&self) -> usize {
+        self.pool.as_ref().map_or(1, rayon::ThreadPool::current_num_threads)
+    }
+
+    fn run_on_each(&self, work: &(dyn Fn(usize) + Sync)) {
+        match &self.pool {
+            Some(pool) if pool.current_thread_index().is_none() => {
+                pool.broadcast(|thread| work(thread.index()));
+            }
+            _ => work(0),
+        }
+    }
+
+    fn now(&self) -> Duration {
+        self.started.elapsed()
+    }
+}
+
+/// Runs code that walks trees by recursion, whatever stack the caller has.
+pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread =
+            thread.map_err(|error| Error::new(format!("cannot start a thread: {error}")).with_help(HELP))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

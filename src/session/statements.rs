@@ -1,0 +1,185 @@
+//! A session checks the statements of a script, and runs them in turn.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::{Listener, Outcome, Settings};
+use crate::engine::{Engine, Observer};
+use crate::error::{Error, Kind, Result, Span, nearest};
+use crate::formats::Host;
+use crate::local::{ThreadPool, on_large_stack};
+use crate::plan::FileCatalog;
+use crate::plan::{End, Names, Plan, Planner};
+use crate::storage::{FileSystem, LocalFileSystem};
+use crate::syntax::parse;
+use crate::syntax::tree::{Expr, Statement, StatementKind};
+
+/// Each definition is searched for behind those after it, so their number is bounded.
+pub const MAX_STATEMENTS: usize = 10_000;
+
+/// Remembers definitions, and the rows of `let`s, from one script to the next.
+pub struct Session {
+    pub(super) settings: Settings,
+    pub(super) engine: Engine,
+    pub(super) planner: Planner,
+    pub(super) names: Names,
+    pub(super) source: String,
+    pub(super) host: Host,
+    pub(super) spark: Option<crate::cluster::Spark>,
+}
+
+/// A statement that runs, as the check of its script left it.
+pub struct Checked {
+    pub expr: Expr,
+    pub span: Span,
+    pub names: Names,
+    /// `None` if it loads what an earlier statement has yet to store.
+    pub plan: Option<Plan>,
+}
+
+impl Session {
+    pub fn new(settings: Settings) -> Result<Self> {
+        Self::with_files(settings, Arc::new(LocalFileSystem::default()))
+    }
+
+    /// A session whose scripts load from and store to these files, instead of the disk.
+    pub fn with_files(settings: Settings, files: Arc<dyn FileSystem>) -> Result<Self> {
+        let host = Host { threads: Arc::new(ThreadPool::new(settings.threads)?), ..Host::new(files) };
+        let mut planner = Planner::new(Arc::new(FileCatalog(host.clone())));
+        planner.sandbox = settings.sandbox.clone();
+        Ok(Self {
+            engine: Engine::new(settings.threads, settings.split_size, settings.memory)?,
+            settings,
+            planner,
+            names: Names::default(),
+            source: String::new(),
+            host,
+            spark: None,
+        })
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// All the scripts so far, end to end. The spans of errors point into this.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// While this is set, from any thread, runs end with an error of the kind `Cancelled`.
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        self.host.cancelled.clone()
+    }
+
+    /// Runs a script, and gives the rows that it would print.
+    pub fn run(&mut self, script: &str) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        self.run_with(script, &mut outcome, None).map(|()| outcome)
+    }
+
+    /// Runs a script, passing its rows on as they come. No statement runs unless all have been checked.
+    pub fn run_with(
+        &mut self,
+        script: &str,
+        listener: &mut dyn Listener,
+        observer: Option<&dyn Observer>,
+    ) -> Result<()> {
+        let statements = self.check(script)?;
+        on_large_stack(|| {
+            for (position, statement) in statements.into_iter().enumerate() {
+                // An earlier `store` may have replaced a link, so a sandbox checks the paths again.
+                let is_current = |plan: &Plan| {
+                    position == 0
+                        || self.settings.sandbox.is_none()
+                            && plan.inputs().iter().all(|input| input.is_unchanged(&self.host))
+                };
+                let plan = match statement.plan {
+                    Some(plan) if is_current(&plan) => plan,
+                    _ => self.planner.plan(&statement.expr, &statement.names)?,
+                };
+                self.execute(plan, listener, observer)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Checks a script and takes in its definitions. It reads no more than headers and JSON keys.
+    pub fn check(&mut self, script: &str) -> Result<Vec<Checked>> {
+        let checked = on_large_stack(|| self.read(script).and_then(|read| self.check_statements(&read)));
+        self.planner.promised.clear();
+        checked
+    }
+
+    pub(super) fn check_statements(&mut self, statements: &[Statement]) -> Result<Vec<Checked>> {
+        if let Some(extra) = statements.get(MAX_STATEMENTS) {
+            return Err(Error::new(format!("a script may have at most {MAX_STATEMENTS} statements"))
+                .at(extra.span)
+                .with_help("split it into several scripts"));
+        }
+        let (mut names, mut checked, mut definitions) = (self.names.clone(), Vec::new(), Vec::new());
+        for statement in statements {
+            let StatementKind::Run(expr) = &statement.kind else {
+                let given = self
+                    .settings
+                    .parameters
+                    .iter()
+                    .rfind(|(given, _)| parameter_name(statement) == Some(given));
+                names = self.planner.define(statement, &names, given.map(|(_, text)| text.as_str()))?;
+                definitions.push(names.clone());
+                continue;
+            };
+            let plan = unless_promised(self.planner.plan(expr, &names))?;
+            if let Some(plan @ Plan { end: End::Store(target, span), .. }) = &plan {
+                target.check(&plan.inputs(), &self.host).map_err(|error| error.at(*span))?;
+            }
+            if let Some(plan) = &plan {
+                self.admit(plan)?;
+            }
+            self.planner.promise(expr, &names);
+            checked.push(Checked { expr: expr.clone(), span: statement.span, names: names.clone(), plan });
+            names = self.planner.define(statement, &names, None)?;
+        }
+        for names in &definitions {
+            unless_promised(self.planner.check_unused(names))?;
+        }
+        self.names = names;
+        Ok(checked)
+    }
+
+    /// Fails if a parameter was given that the scripts so far do not declare, as a misspelt one would be.
+    pub fn check_parameters(&self, script: &str) -> Result<()> {
+        if self.settings.parameters.is_empty() {
+            return Ok(());
+        }
+        let statements = on_large_stack(|| parse(script, 0)).unwrap_or_default();
+        if statements.is_empty() {
+            // A script that does not parse gets a better error when it is checked.
+            return Ok(());
+        }
+        let declared: Vec<_> = statements.iter().filter_map(parameter_name).map(String::as_str).collect();
+        let unknown = self.settings.parameters.iter().find(|(name, _)| !declared.contains(&name.as_str()));
+        let Some((name, _)) = unknown else { return Ok(()) };
+        let help = match nearest(name, declared) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("declare it in the script: `param {name}`"),
+        };
+        Err(Error::new(format!("the script has no parameter `{name}`")).with_help(help))
+    }
+}
+
+fn parameter_name(statement: &Statement) -> Option<&String> {
+    if let StatementKind::Param { name, .. } = &statement.kind { Some(&name.text) } else { None }
+}
+
+/// `None` where the planner could not finish, since a file that it needs has yet to be stored.
+fn unless_promised<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind == Kind::Incomplete => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}

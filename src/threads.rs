@@ -1,0 +1,56 @@
+//! The threads and the clock that the core may use. It starts no thread and reads no clock by itself.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use crate::data::lock;
+
+/// A fixed number of threads, and a clock to time their tasks with.
+pub trait Threads: Send + Sync {
+    fn count(&self) -> usize;
+
+    /// Calls `work` once on each thread, with the thread's number, and waits until all calls have ended.
+    /// A call from inside such work uses only the calling thread, because the others are busy.
+    fn run_on_each(&self, work: &(dyn Fn(usize) + Sync));
+
+    /// The time since some fixed moment.
+    fn now(&self) -> Duration;
+}
+
+impl dyn Threads + '_ {
+    /// Applies `work` to all items in parallel. The results are in the order of the items.
+    pub fn map<T: Send, U: Send>(&self, items: Vec<T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
+        if items.len() < 2 {
+            return items.into_iter().map(work).collect();
+        }
+        let queue = Mutex::new(items.into_iter().enumerate());
+        let next_item = || lock(&queue).next();
+        let results = Mutex::new(Vec::new());
+        self.run_on_each(&|_| {
+            while let Some((position, item)) = next_item() {
+                let result = work(item);
+                lock(&results).push((position, result));
+            }
+        });
+        let mut results = std::mem::take(&mut *lock(&results));
+        results.sort_by_key(|(position, _)| *position);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}
+
+/// Does all work on the thread that asks for it. Its clock stands still.
+pub struct CallingThread;
+
+impl Threads for CallingThread {
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn run_on_each(&self, work: &(dyn Fn(usize) + Sync)) {
+        work(0);
+    }
+
+    fn now(&self) -> Duration {
+        Duration::ZERO
+    }
+}
