@@ -161,7 +161,7 @@ mod round_trips {
                     Piece::Rows(batch) => {
                         rows.extend((0..batch.rows).map(|row| batch.row(row)[..width].to_vec()))
                     }
-                    Piece::BadRecord(error) | Piece::Doubtful(_, error) => return Err(error),
+                    Piece::BadRecord(error) | Piece::Doubtful(_, error) => return Err(error.into()),
                     Piece::Progress(_) => {}
                 }
                 Ok(())
