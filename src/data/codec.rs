@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use regex::Regex;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::search::window;
 use super::texts::{copy_slices, total_length};
@@ -204,6 +205,34 @@ pub fn read_batch(bytes: &[u8]) -> Option<Batch> {
     Some(Batch::new(columns, rows))
 }
 
+impl Value {
+    /// Whether nothing can tell the two apart. Unlike `==`, this looks at the kind of a text, the kind of
+    /// a time and the order of a record's fields.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        self.encode() == other.encode()
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        write(&mut bytes, self, false);
+        bytes
+    }
+}
+
+/// A value is sent to another machine in the same form as in a batch. This is not a form to store.
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.encode())
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Reader(&Vec::deserialize(deserializer)?).value().ok_or_else(|| de::Error::custom("damaged value"))
+    }
+}
+
+/// The bytes that have not been read yet.
 struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {

@@ -3,11 +3,13 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use super::search::{first_bytes, window};
 use super::{Column, Numbers, Value, prefetch};
 
 /// Where a piece of text came from, which decides whether it may act as a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TextKind {
     /// Of type `text`.
     Plain,

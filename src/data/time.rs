@@ -8,6 +8,7 @@ use std::fmt;
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
+use serde::{Deserialize, Serialize};
 
 use super::Type;
 use super::iso::IsoTime;
@@ -18,7 +19,7 @@ const START_OF_1970: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 /// The first second of the year -9999, and the last of 9999.
 const SECONDS: std::ops::RangeInclusive<i64> = -377_705_116_800..=253_402_300_799;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TimeKind {
     /// A day in the calendar, with no zone.
     Date,

@@ -2,11 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::TimeKind;
 use crate::error::{Error, Result, nearest};
 
 /// Any value of any type may be null.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Type {
     /// The type of `null` and of the items of `[]`. It fits wherever a type is expected.
     Null,

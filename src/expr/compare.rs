@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::sync::{Arc, Mutex};
 
 use hashbrown::HashSet;
+use serde::{Deserialize, Serialize};
 
 use super::arithmetic::aligned;
 use super::{Expr, join_key};
@@ -73,11 +74,12 @@ type KeySet = HashSet<Vec<u8>, foldhash::fast::RandomState>;
 type ListAndSet = (Arc<[Value]>, Arc<KeySet>);
 
 /// The items of a constant list as a set, so that `word in stop_words` does not search the list.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Members {
+    #[serde(skip)]
     latest: Mutex<Option<ListAndSet>>,
     /// Whether the items are matched as a join would match them.
-    are_join_keys: bool,
+    pub(super) are_join_keys: bool,
 }
 
 impl Members {

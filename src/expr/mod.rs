@@ -5,6 +5,7 @@ pub mod build;
 mod compare;
 mod convert;
 mod display;
+mod equality;
 mod evaluate;
 mod failures;
 mod floats;
@@ -24,6 +25,8 @@ pub use evaluate::{Deferred, truths};
 pub use indexing::integer_range;
 pub use order_check::{Censuses, OrderCheck, Ranking};
 
+use serde::{Deserialize, Serialize};
+
 use crate::data::{Type, Value};
 use crate::error::{Result, Span};
 use crate::functions::cutting::Separator;
@@ -34,7 +37,7 @@ use crate::syntax::tree::Operator;
 pub const MAX_LIST_LENGTH: usize = 20_000_000;
 
 /// Every name in it is resolved, and every operand already has the type that its operation needs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Expr {
     pub operation: Operation,
     pub operands: Vec<Expr>,
@@ -42,7 +45,7 @@ pub struct Expr {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Operation {
     Constant(Value),
     /// A column of the batch. `origin` is the column that says which loaded row its value came from.
@@ -103,7 +106,7 @@ pub enum Operation {
 }
 
 /// The list methods that take a lambda.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Lambda {
     Map,
     Filter,
@@ -112,7 +115,7 @@ pub enum Lambda {
 }
 
 /// Stands for a value that is known only while the statement runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Slot {
     /// No other slot of the session has this number.
     pub number: usize,

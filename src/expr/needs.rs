@@ -2,6 +2,7 @@
 
 use super::{Expr, Operation, OrderCheck};
 use crate::data::Type;
+use crate::functions::FunctionProperty;
 
 impl Expr {
     /// The columns whose values this reads.
@@ -29,7 +30,7 @@ impl Expr {
     /// Whether this can fail even if its operands do not.
     pub fn fails_itself(&self) -> bool {
         match &self.operation {
-            Operation::Call(function) => function.can_fail,
+            Operation::Call(function) => function.has(FunctionProperty::CanFail),
             Operation::CheckOrder(check) => !matches!(check, OrderCheck::Column(_)),
             Operation::Convert => !matches!(
                 (&self.operands[0].ty, &self.ty),

@@ -12,7 +12,7 @@ use crate::functions::ranking::{Census, Purpose, Spelling, against_constant};
 use crate::syntax::name_as_written;
 
 /// What an [`Operation::CheckOrder`] judges. Either way it gives its first operand unchanged.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OrderCheck {
     /// Its last operand, in all rows together. The verdict comes when the last row has passed.
     Column(Ranking),

@@ -1,5 +1,6 @@
 //! Functions that turn one type into another. They also convert the arguments of every other call.
 
+use super::FunctionProperty::*;
 use super::adapter::{Output, Printer, each, once_if_constant, try_each};
 use super::signature::{accept, accept_either, as_given, pairs_of};
 use super::{Function, Help};
@@ -19,7 +20,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("len(text(1.50))", "3"),
         ),
         check: |given| accept("text", given, &[as_given(given, 0)], Type::Text),
-        can_fail: false,
+        properties: &[],
         kernel: text,
     },
     Function {
@@ -32,7 +33,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         check: |given| {
             accept_either("number", given, "text, a number or a float", is_text_or_numeric, Type::Number)
         },
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| match &arguments[0] {
             Column::Number(_) => arguments[0].clone(),
             Column::Text(texts) if let Some(numbers) = texts.numbers() => Column::Number(numbers.clone()),
@@ -57,7 +58,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         check: |given| {
             accept_either("float", given, "text, a number or a float", is_text_or_numeric, Type::Float)
         },
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| match &arguments[0] {
             Column::Float(_) => arguments[0].clone(),
             Column::Number(_) => each(arguments, rows, Number::to_float),
@@ -82,7 +83,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         check: |given| {
             accept_either("bool", given, "text", |ty| matches!(ty, Type::Text | Type::Bool), Type::Bool)
         },
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| match &arguments[0] {
             Column::Bool(_) => arguments[0].clone(),
             Column::Text(_) => try_each(arguments, rows, faults, read_bool),
@@ -104,7 +105,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             let result = pairs_of(Type::Text, if all_text { Type::Text } else { Type::Auto });
             accept_either("entries", given, "a record", |ty| matches!(ty, Type::Record(_)), result)
         },
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| try_each(arguments, rows, faults, entries),
     },
 ];

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::FunctionProperty::*;
 use super::adapter::{Arguments, Printer, check_length, integer_within, noting, once_if_constant, try_each};
 use super::conversions::to_auto;
 use super::signature::{accept, item, list, mistyped, pairs_of};
@@ -27,14 +28,14 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("[3, 1, 2].sort()", "[1,2,3]"),
         ),
         check: |given| accept("sort", given, &[list(given, 0)], list(given, 0)),
-        can_fail: true,
+        properties: &[CanFail, RanksItems],
         kernel: |arguments, rows, faults| pick(arguments, rows, faults, sort),
     },
     Function {
         name: "reverse",
         help: help("list.reverse()", "The items from last to first.", ("[3, 1, 2].reverse()", "[2,1,3]")),
         check: |given| accept("reverse", given, &[list(given, 0)], list(given, 0)),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| pick(arguments, rows, faults, |_, picked| picked.reverse()),
     },
     Function {
@@ -45,24 +46,12 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("[3, 1, 2].take(2)", "[3,1]"),
         ),
         check: |given| accept("take", given, &[list(given, 0), Type::Number], list(given, 0)),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| {
             with_lists(arguments, rows, faults, |lists, faults| take(lists, &arguments[1..], faults))
         },
     },
-    Function {
-        name: "join",
-        help: help(
-            "list.join(separator)",
-            "The items as one text of up to 256 MiB, with the separator between them. A null item is empty.",
-            (r#"[1, 2, 3].join("-")"#, "1-2-3"),
-        ),
-        check: |given| accept("join", given, &[list(given, 0), Type::Text], Type::Text),
-        can_fail: true,
-        kernel: |arguments, rows, faults| {
-            with_lists(arguments, rows, faults, |lists, faults| join(lists, &arguments[1], faults))
-        },
-    },
+    JOIN,
     Function {
         name: "windows",
         help: help(
@@ -73,7 +62,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         check: |given| {
             accept("windows", given, &[list(given, 0), Type::Number], Type::list_of(list(given, 0)))
         },
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| {
             with_lists(arguments, rows, faults, |lists, faults| windows(lists, &arguments[1..], faults))
         },
@@ -86,7 +75,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("[1, 2, 3].pairs()", "[[1,2],[1,3],[2,3]]"),
         ),
         check: |given| accept("pairs", given, &[list(given, 0)], Type::list_of(list(given, 0))),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| with_lists(arguments, rows, faults, pairs),
     },
     Function {
@@ -99,37 +88,51 @@ pub(super) static FUNCTIONS: &[Function] = &[
         check: |given| {
             accept("zip", given, &[list(given, 0), list(given, 1)], pairs_of(item(given, 0), item(given, 1)))
         },
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| {
             try_each(arguments, rows, faults, |(left, right): (Value, Value)| {
                 Ok(Value::list(items_of("zip", &left)?.iter().zip(items_of("zip", &right)?).map(pair)))
             })
         },
     },
-    Function {
-        name: "flatten",
-        help: help(
-            "list.flatten()",
-            "The items of each list in a list of lists. A null list adds none.",
-            ("[[1, 2], [3]].flatten()", "[1,2,3]"),
-        ),
-        check: |given| match (given, item(given, 0).item()) {
-            ([only], None) => Err(mistyped("flatten", "a list of lists", only)),
-            (_, inner) => {
-                accept("flatten", given, &[list(given, 0)], Type::list_of(inner.unwrap_or(Type::Null)))
-            }
-        },
-        can_fail: true,
-        kernel: |arguments, rows, faults| {
-            try_each(arguments, rows, faults, |lists: Value| {
-                let lists = items_of("flatten", &lists)?.iter().filter(|list| !list.is_null());
-                let lists = lists.map(|list| items_of("flatten", list)).collect::<Result<Vec<_>>>()?;
-                check_room(lists.iter().map(|list| list.len()).sum())?;
-                Ok(Value::List(lists.concat().into()))
-            })
-        },
-    },
+    FLATTEN,
 ];
+
+pub const FLATTEN: Function = Function {
+    name: "flatten",
+    help: help(
+        "list.flatten()",
+        "The items of each list in a list of lists. A null list adds none.",
+        ("[[1, 2], [3]].flatten()", "[1,2,3]"),
+    ),
+    check: |given| match (given, item(given, 0).item()) {
+        ([only], None) => Err(mistyped("flatten", "a list of lists", only)),
+        (_, inner) => accept("flatten", given, &[list(given, 0)], Type::list_of(inner.unwrap_or(Type::Null))),
+    },
+    properties: &[CanFail],
+    kernel: |arguments, rows, faults| {
+        try_each(arguments, rows, faults, |lists: Value| {
+            let lists = items_of("flatten", &lists)?.iter().filter(|list| !list.is_null());
+            let lists = lists.map(|list| items_of("flatten", list)).collect::<Result<Vec<_>>>()?;
+            check_room(lists.iter().map(|list| list.len()).sum())?;
+            Ok(Value::List(lists.concat().into()))
+        })
+    },
+};
+
+pub const JOIN: Function = Function {
+    name: "join",
+    help: help(
+        "list.join(separator)",
+        "The items as one text of up to 256 MiB, with the separator between them. A null item is empty.",
+        (r#"[1, 2, 3].join("-")"#, "1-2-3"),
+    ),
+    check: |given| accept("join", given, &[list(given, 0), Type::Text], Type::Text),
+    properties: &[CanFail],
+    kernel: |arguments, rows, faults| {
+        with_lists(arguments, rows, faults, |lists, faults| join(lists, &arguments[1], faults))
+    },
+};
 
 /// Runs a kernel on its first argument in the form of [`Lists`].
 fn with_lists(

@@ -7,14 +7,21 @@ pub mod cutting;
 mod lists;
 mod numbers;
 mod patterns;
+mod properties;
 pub mod ranking;
+mod references;
 mod signature;
 mod text;
 mod times;
 
-pub use aggregates::{CONCATENATION, PRODUCT, keeper};
+pub use aggregates::compare_fold as keeper;
+pub use aggregates::{
+    COLLECT, CONCATENATION, COUNT, COUNT_DISTINCT, COUNT_IF, MAX, MIN, MIN_BY, PRODUCT, SUM, compare_fold,
+};
 pub use conversions::to_auto;
-pub use text::hadoop_hash;
+pub use lists::{FLATTEN, JOIN};
+pub use properties::{AggregateProperty, FunctionProperty};
+pub use text::{CONCAT, hadoop_hash};
 pub use times::check_time_arguments;
 
 use crate::data::{Column, Faults, Type, Value};
@@ -46,8 +53,7 @@ pub struct Function {
     pub help: Help,
     /// Checks the number and types of a call's arguments.
     pub check: fn(&[Type]) -> Result<Signature>,
-    /// Whether the kernel ever notes a fault. If not, rows need not remember where they came from.
-    pub can_fail: bool,
+    pub properties: &'static [FunctionProperty],
     /// Computes a column from the arguments and their number of rows.
     pub kernel: fn(&[Column], usize, &mut Faults) -> Column,
 }
@@ -66,6 +72,7 @@ pub struct Aggregate {
     pub commutes: bool,
     /// Whether it ranks the values of its last argument, so that a column of `auto`s must be checked.
     pub ranks: bool,
+    pub properties: &'static [AggregateProperty],
     /// Starts with no groups, given the parameter types of the call.
     pub start: fn(&[Type]) -> Box<dyn Accumulator>,
 }
@@ -86,6 +93,28 @@ pub trait Accumulator: Send {
     fn result(&self, group: u32, faults: &mut Faults) -> Value;
     /// Roughly the memory held. Called after every batch, so it must not visit the groups.
     fn bytes(&self) -> usize;
+    /// The named parts of one group's state, or nothing if the state is just the result so far.
+    fn parts(&self, _group: u32) -> StateParts {
+        Vec::new()
+    }
+}
+
+/// The parts of an aggregate's state, each with its name: for `avg`, the `sum` and the `count`.
+pub type StateParts = Vec<(&'static str, Value)>;
+
+impl Aggregate {
+    /// Describes a state that [`Accumulator::save`] gave for one group. `types` are those of the call's
+    /// arguments. A part that has no value, such as a total that is too large, is null.
+    pub fn describe_state(&self, types: &[Type], saved: &Value) -> StateParts {
+        let mut accumulator = (self.start)(types);
+        accumulator.grow(1);
+        accumulator.merge(&[0], &Column::from_values([saved.clone()]));
+        let mut parts = accumulator.parts(0);
+        if parts.is_empty() {
+            parts.push((self.name, accumulator.result(0, &mut Faults::new())));
+        }
+        parts
+    }
 }
 
 pub fn functions() -> impl Iterator<Item = &'static Function> {
@@ -102,7 +131,7 @@ pub fn functions() -> impl Iterator<Item = &'static Function> {
 }
 
 pub fn aggregates() -> impl Iterator<Item = &'static Aggregate> {
-    aggregates::AGGREGATES.iter()
+    aggregates::AGGREGATES.iter().copied()
 }
 
 pub fn function(name: &str) -> Option<&'static Function> {

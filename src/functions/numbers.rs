@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt::Write;
 use std::sync::Arc;
 
+use super::FunctionProperty::*;
 use super::adapter::{Arguments, each, integer_within, once_if_constant, try_each, write_each};
 use super::signature::{accept, accept_from, describe, miscounted, mistyped, numeric};
 use super::{Function, Help, Signature};
@@ -22,7 +23,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         name: "abs",
         help: help("abs(x)", "The number without its sign.", ("abs(-2.5)", "2.5")),
         check: |given| accept("abs", given, &[numeric(given)], numeric(given)),
-        can_fail: false,
+        properties: &[],
         kernel: |arguments, rows, _| {
             each(arguments, rows, |value: Value| match value {
                 Value::Float(float) => Value::Float(float.abs()),
@@ -35,7 +36,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         name: "floor",
         help: help("floor(x)", "The nearest whole number that is no greater.", ("floor(-2.5)", "-3")),
         check: |given| accept("floor", given, &[numeric(given)], Type::Number),
-        can_fail: true,
+        properties: &[CanFail, GivesInteger],
         kernel: |arguments, rows, faults| {
             try_each(arguments, rows, faults, |value| to_integer(value, f64::floor, floor))
         },
@@ -44,7 +45,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         name: "ceil",
         help: help("ceil(x)", "The nearest whole number that is no less.", ("ceil(2.1)", "3")),
         check: |given| accept("ceil", given, &[numeric(given)], Type::Number),
-        can_fail: true,
+        properties: &[CanFail, GivesInteger],
         kernel: |arguments, rows, faults| {
             let ceil = |number: Number| floor(number.negated()).map(Number::negated);
             try_each(arguments, rows, faults, |value| to_integer(value, f64::ceil, ceil))
@@ -58,7 +59,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("round(25.45, 1)", "25.5"),
         ),
         check: |given| accept_from("round", given, 1, &[numeric(given), Type::Number], Type::Number),
-        can_fail: true,
+        properties: &[CanFail, RoundsToPlaces],
         kernel: |arguments, rows, faults| {
             let places = arguments.get(1).cloned().unwrap_or(Column::Constant(Value::integer(0)));
             let mut digits = String::new();
@@ -76,14 +77,14 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("fixed(2.5, 2)", "2.50"),
         ),
         check: |given| accept("fixed", given, &[numeric(given), Type::Number], Type::Text),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| write_each(arguments, rows, faults, fixed),
     },
     Function {
         name: "sqrt",
         help: help("sqrt(x)", "The square root, as a float.", ("sqrt(9)", "3.0")),
         check: |given| accept_floats("sqrt", given, 1),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| {
             try_each(arguments, rows, faults, |x: f64| finite("sqrt", &[x], x.sqrt()))
         },
@@ -96,7 +97,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("pow(2, 10)", "1024.0"),
         ),
         check: |given| accept_floats("pow", given, 2),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| {
             try_each(arguments, rows, faults, |(x, power): (f64, f64)| {
                 finite("pow", &[x, power], x.powf(power))
@@ -107,7 +108,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         name: "ln",
         help: help("ln(x)", "The natural logarithm, as a float.", ("ln(1)", "0.0")),
         check: |given| accept_floats("ln", given, 1),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| {
             try_each(arguments, rows, faults, |x: f64| finite("ln", &[x], x.ln()))
         },
@@ -116,7 +117,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         name: "log10",
         help: help("log10(x)", "The logarithm to base 10, as a float.", ("log10(1000)", "3.0")),
         check: |given| accept_floats("log10", given, 1),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| {
             try_each(arguments, rows, faults, |x: f64| finite("log10", &[x], x.log10()))
         },
@@ -125,7 +126,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         name: "exp",
         help: help("exp(x)", "e to the power x, as a float.", ("exp(0)", "1.0")),
         check: |given| accept_floats("exp", given, 1),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| {
             try_each(arguments, rows, faults, |x: f64| finite("exp", &[x], x.exp()))
         },
@@ -138,7 +139,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("least(3, null, 2)", "2"),
         ),
         check: |given| accept_alike("least", given),
-        can_fail: false,
+        properties: &[RanksArguments, PicksSmallest],
         kernel: |arguments, rows, faults| extreme(arguments, rows, faults, Ordering::Less),
     },
     Function {
@@ -149,7 +150,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("greatest(3, 10, 2)", "10"),
         ),
         check: |given| accept_alike("greatest", given),
-        can_fail: false,
+        properties: &[RanksArguments, PicksLargest],
         kernel: |arguments, rows, faults| extreme(arguments, rows, faults, Ordering::Greater),
     },
     Function {
@@ -160,7 +161,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             ("random(7) < 1", "true"),
         ),
         check: |given| accept_from("random", given, 0, &[Type::Number], Float),
-        can_fail: false,
+        properties: &[DependsOnRow],
         // After the seed come the number that identifies the row, and the round of each `repeat` around the call.
         kernel: |arguments, rows, _| {
             let numbers = |row| arguments.chunks(1).map(move |argument| Number::read(argument, row));

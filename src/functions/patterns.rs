@@ -7,6 +7,7 @@ use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Function;
+use super::FunctionProperty::*;
 use super::adapter::{Arguments, Parts, check_length, once_if_constant, part_of_each, try_each, write_each};
 use super::cutting::{self, Pattern, Separator};
 use super::signature::{accept, accept_from};
@@ -24,7 +25,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"split("a,,b", ",")"#, r#"["a","","b"]"#),
         ),
         check: |given| accept_from("split", given, 1, &[Text, text_or_regex(given)], Type::list_of(Text)),
-        can_fail: true,
+        properties: &[CanFail, Splits],
         kernel: |arguments, rows, faults| {
             once_if_constant(arguments, rows, faults, |rows, faults| split(arguments, rows, faults))
         },
@@ -37,7 +38,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"words("Don't stop, now!")"#, r#"["Don't","stop","now"]"#),
         ),
         check: |given| accept("words", given, &[Text], Type::list_of(Text)),
-        can_fail: false,
+        properties: &[],
         kernel: |arguments, rows, _| {
             list_each(arguments, rows, |text: &str, parts| {
                 text.unicode_words().for_each(|word| parts.push(Some(word)))
@@ -48,7 +49,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         name: "chars",
         help: help("chars(text)", "The characters, each as a text.", (r#"chars("词频")"#, r#"["词","频"]"#)),
         check: |given| accept("chars", given, &[Text], Type::list_of(Text)),
-        can_fail: false,
+        properties: &[],
         kernel: |arguments, rows, _| {
             list_each(arguments, rows, |text: &str, parts| {
                 text.matches(|_| true).for_each(|char| parts.push(Some(char)))
@@ -63,7 +64,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"replace("1,234,567", ",", "")"#, "1234567"),
         ),
         check: |given| accept("replace", given, &[Text, text_or_regex(given), Text], Text),
-        can_fail: true,
+        properties: &[CanFail, EditsText, Replaces],
         kernel: replace,
     },
     Function {
@@ -74,7 +75,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"extract("id=42;", /id=(\d+)/)"#, "42"),
         ),
         check: |given| accept("extract", given, &[Text, Type::Regex], Text),
-        can_fail: false,
+        properties: &[],
         kernel: extract,
     },
     Function {
@@ -85,7 +86,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"extract_all("a1 b22", /\d+/)"#, r#"["1","22"]"#),
         ),
         check: |given| accept("extract_all", given, &[Text, Type::Regex], Type::list_of(Text)),
-        can_fail: false,
+        properties: &[],
         kernel: |arguments, rows, faults| match &arguments[1] {
             Column::Constant(Value::Regex(regex)) => once_if_constant(arguments, rows, faults, |rows, _| {
                 cutting::matches(&arguments[0], rows, regex).into()
@@ -103,7 +104,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#""abbc" ~ regex("ab+c")"#, "true"),
         ),
         check: |given| accept("regex", given, &[Text], Type::Regex),
-        can_fail: true,
+        properties: &[CanFail],
         kernel: |arguments, rows, faults| {
             // Compiling is slow, and neighbouring rows often have the same pattern.
             let mut compiled = hashbrown::HashMap::new();

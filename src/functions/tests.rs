@@ -64,7 +64,7 @@ fn call(name: &str, arguments: &[Value]) -> String {
             (0..).zip(arguments).map(|(index, value)| form(value, forms / 3usize.pow(index) % 3)).collect();
         let mut faults = Faults::new();
         let result = (function.kernel)(&columns, 2, &mut faults);
-        assert!(function.can_fail || faults.is_empty());
+        assert!(function.has(FunctionProperty::CanFail) || faults.is_empty());
         outcomes.extend((0..2).map(|row| outcome(&result.value(row), row, &faults)));
     }
     outcomes.dedup();

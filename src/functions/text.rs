@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use memchr::memmem::Finder;
 
+use super::FunctionProperty::*;
 use super::adapter::{Output, Printer, check_length, each, noting, once_if_constant, part_of_each, try_each};
 use super::signature::{accept, accept_either, as_given};
 use super::{Function, Help, Signature, cutting};
@@ -31,21 +32,21 @@ pub(super) static FUNCTIONS: &[Function] = &[
         check: |given| {
             accept_either("len", given, "text or a list", |ty| matches!(ty, Text | Type::List(_)), Number)
         },
-        can_fail: true,
+        properties: &[CanFail, CountsItems, GivesInteger],
         kernel: len,
     },
     Function {
         name: "lower",
         help: help("lower(text)", "The text in lower case.", (r#"lower("École")"#, "école")),
         check: |given| accept("lower", given, &[Text], Text),
-        can_fail: false,
+        properties: &[],
         kernel: |arguments, rows, _| change_case(arguments, rows, false),
     },
     Function {
         name: "upper",
         help: help("upper(text)", "The text in upper case.", (r#"upper("École")"#, "ÉCOLE")),
         check: |given| accept("upper", given, &[Text], Text),
-        can_fail: false,
+        properties: &[],
         kernel: |arguments, rows, _| change_case(arguments, rows, true),
     },
     Function {
@@ -56,7 +57,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"trim("  a b ")"#, "a b"),
         ),
         check: |given| accept("trim", given, &[Text], Text),
-        can_fail: false,
+        properties: &[EditsText],
         kernel: |arguments, rows, _| part_of_each(arguments, rows, |text: &str| Some(text.trim())),
     },
     Function {
@@ -67,7 +68,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"contains("shuffle", "ff")"#, "true"),
         ),
         check: |given| accept("contains", given, &[Text, Text], Bool),
-        can_fail: false,
+        properties: &[Searches],
         kernel: |arguments, rows, _| match &arguments[1] {
             Column::Constant(Value::Text(part, _)) => {
                 let finder = Finder::new(part.as_bytes());
@@ -84,7 +85,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"starts_with("mapper", "map")"#, "true"),
         ),
         check: |given| accept("starts_with", given, &[Text, Text], Bool),
-        can_fail: false,
+        properties: &[Searches],
         kernel: |arguments, rows, _| {
             each(arguments, rows, |(text, start): (&str, &str)| text.starts_with(start))
         },
@@ -97,20 +98,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"ends_with("a.txt", ".csv")"#, "false"),
         ),
         check: |given| accept("ends_with", given, &[Text, Text], Bool),
-        can_fail: false,
+        properties: &[Searches],
         kernel: |arguments, rows, _| each(arguments, rows, |(text, end): (&str, &str)| text.ends_with(end)),
     },
-    Function {
-        name: "concat",
-        help: help(
-            "concat(x, …)",
-            "The values as one text of up to 256 MiB. Null adds nothing.",
-            (r#"concat("part-", 7, null)"#, "part-7"),
-        ),
-        check: |given| Ok(Signature { parameters: given.to_vec(), result: Text }),
-        can_fail: true,
-        kernel: concat,
-    },
+    CONCAT,
     Function {
         name: "basename",
         help: help(
@@ -119,7 +110,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"basename("in/2024/a.txt")"#, "a.txt"),
         ),
         check: |given| accept("basename", given, &[Text], Text),
-        can_fail: false,
+        properties: &[],
         kernel: |arguments, rows, _| {
             part_of_each(arguments, rows, |path: &str| {
                 path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next()
@@ -134,7 +125,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"hash("a")"#, "128"),
         ),
         check: |given| accept("hash", given, &[as_given(given, 0)], Number),
-        can_fail: false,
+        properties: &[],
         kernel: |arguments, rows, _| hash_each(&arguments[0], rows, hadoop_hash),
     },
     Function {
@@ -145,10 +136,22 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"java_hash("a")"#, "97"),
         ),
         check: |given| accept("java_hash", given, &[as_given(given, 0)], Number),
-        can_fail: false,
+        properties: &[],
         kernel: |arguments, rows, _| hash_each(&arguments[0], rows, java_hash),
     },
 ];
+
+pub const CONCAT: Function = Function {
+    name: "concat",
+    help: help(
+        "concat(x, …)",
+        "The values as one text of up to 256 MiB. Null adds nothing.",
+        (r#"concat("part-", 7, null)"#, "part-7"),
+    ),
+    check: |given| Ok(Signature { parameters: given.to_vec(), result: Text }),
+    properties: &[CanFail, Concatenates, TakesLabel],
+    kernel: concat,
+};
 
 /// Hadoop's `Text.hashCode() & Integer.MAX_VALUE`. Java's bytes are signed.
 pub fn hadoop_hash(text: &str) -> u32 {

@@ -1,5 +1,7 @@
 //! The syntax tree. It records what was written and where; `plan` decides what it means.
 
+use serde::{Deserialize, Serialize};
+
 use crate::data::Value;
 use crate::error::Span;
 
@@ -87,7 +89,7 @@ pub enum ExprKind {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Operator {
     Add,
     Subtract,
@@ -194,7 +196,7 @@ pub struct SortKey {
     pub descending: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum JoinKind {
     Inner,
     Left,
@@ -309,7 +311,7 @@ pub enum StageKind {
 }
 
 /// What a `store` may do to the files that are at its path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StoreMode {
     /// Replaces only mrflow's own output.
     Replace,

@@ -7,6 +7,7 @@ use hashbrown::HashTable;
 
 use super::state::{State, heap_of};
 use crate::data::{Column, Fault, Value, codec};
+use crate::functions::StateParts;
 use crate::functions::conversions::to_auto;
 
 #[derive(Clone, Copy)]
@@ -107,5 +108,12 @@ impl State for Distinct {
 
     fn heap(&self) -> usize {
         self.counts.capacity() * size_of::<(Value, i64)>() + self.value_bytes
+    }
+
+    fn parts(&self) -> StateParts {
+        match self.report {
+            Report::Count => vec![("unique", self.sorted(|(value, _)| value.clone()))],
+            Report::Values | Report::Tally { .. } => Vec::new(),
+        }
     }
 }

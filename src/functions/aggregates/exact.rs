@@ -91,6 +91,14 @@ impl<const BASE: u32> Exact<BASE> {
         nearest_float(numerator, denominator * count)
     }
 
+    /// The total as a float in base 2, and as a number in base 10. It is null if it is too large.
+    pub fn to_value(&self) -> Value {
+        if BASE == 2 {
+            return Value::float(self.divided_by(1)).unwrap_or_default();
+        }
+        Number::from_big(self.mantissa(), self.exponent.unsigned_abs()).map_or(Value::Null, Value::Number)
+    }
+
     pub fn save(&self) -> [Value; 2] {
         let small = self.small.unsigned_abs() < 10u128.pow(Number::DIGITS) && self.large.is_none();
         let number = small.then(|| Number::new(self.small, 0).ok()).flatten();

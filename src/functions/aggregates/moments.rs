@@ -7,8 +7,8 @@ use super::exact::{Exact, nearest_float};
 use super::state::{self, State};
 use crate::data::{Column, Fault, Number, Type, Value};
 use crate::error::Error;
-use crate::functions::Accumulator;
 use crate::functions::adapter::Arguments;
+use crate::functions::{Accumulator, StateParts};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Statistic {
@@ -107,5 +107,17 @@ impl<const BASE: u32> State for Moments<BASE> {
 
     fn heap(&self) -> usize {
         self.sum.heap() + self.squares.heap()
+    }
+
+    fn parts(&self) -> StateParts {
+        let count = ("count", Value::integer(self.count));
+        let sum = ("sum", self.sum.to_value());
+        match self.statistic {
+            Statistic::Sum => Vec::new(),
+            Statistic::Mean => vec![sum, count],
+            Statistic::Variance | Statistic::Deviation => {
+                vec![count, sum, ("squares", self.squares.to_value())]
+            }
+        }
     }
 }

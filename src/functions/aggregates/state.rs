@@ -1,7 +1,7 @@
 //! Turns the state of one group into an accumulator for many.
 
 use crate::data::{Column, Fault, Faults, Value};
-use crate::functions::Accumulator;
+use crate::functions::{Accumulator, StateParts};
 
 /// What an aggregate remembers about one group.
 pub(super) trait State: Clone + Send + 'static {
@@ -14,6 +14,10 @@ pub(super) trait State: Clone + Send + 'static {
     /// Roughly the memory held outside the state itself. Asked at every row, so it must be quick.
     fn heap(&self) -> usize {
         0
+    }
+    /// See [`Accumulator::parts`].
+    fn parts(&self) -> StateParts {
+        Vec::new()
     }
 }
 
@@ -86,6 +90,10 @@ impl<S: State> Accumulator for States<S> {
 
     fn bytes(&self) -> usize {
         self.states.capacity() * size_of::<S>() + self.heap
+    }
+
+    fn parts(&self, group: u32) -> StateParts {
+        self.get(group as usize).parts()
     }
 }
 

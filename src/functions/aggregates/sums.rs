@@ -9,7 +9,7 @@ use super::exact::Exact;
 use super::state::{each_result, lengthen, or_note};
 use crate::data::{Column, Faults, Number, Numbers, Value, prefetch_all};
 use crate::error::Error;
-use crate::functions::Accumulator;
+use crate::functions::{Accumulator, StateParts};
 
 #[derive(Default)]
 pub(super) struct Sums {
@@ -253,5 +253,10 @@ impl Accumulator for Means {
 
     fn bytes(&self) -> usize {
         self.sums.bytes() + self.counts.bytes()
+    }
+
+    fn parts(&self, group: u32) -> StateParts {
+        let faults = &mut Faults::new();
+        vec![("sum", self.sums.result(group, faults)), ("count", self.counts.result(group, faults))]
     }
 }

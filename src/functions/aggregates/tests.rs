@@ -100,7 +100,7 @@ fn samples() -> Vec<(Type, Vec<Value>)> {
 #[test]
 fn any_split_into_saves_and_merges_gives_the_same() {
     let mut random = Rng::with_seed(4);
-    for aggregate in AGGREGATES.iter().chain([&PRODUCT]) {
+    for aggregate in AGGREGATES.iter().copied().chain([&PRODUCT]) {
         for (ty, values) in samples() {
             let types = match aggregate.name {
                 "min_by" | "max_by" => vec![Number, ty],

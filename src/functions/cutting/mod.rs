@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use memchr::memmem::Finder;
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use self::class::Class;
 pub use self::pattern::Pattern;
@@ -23,13 +24,31 @@ use crate::data::search::mark;
 use crate::data::{Column, Lists, Slice, TextKind, Texts};
 
 /// What stands between pieces.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Separator {
     /// A run of ASCII white space. It never leaves an empty piece, not even at the ends.
     WhiteSpace,
     /// Never empty.
     Text(String),
-    Regex(Arc<Regex>),
+    Regex(#[serde(with = "as_pattern")] Arc<Regex>),
+}
+
+mod as_pattern {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(regex: &Arc<Regex>, serializer: S) -> Result<S::Ok, S::Error> {
+        regex.as_str().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<Regex>, D::Error> {
+        Ok(Arc::new(Regex::clone(&*crate::data::Pattern::deserialize(deserializer)?)))
+    }
+}
+
+impl PartialEq for Separator {
+    fn eq(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other) && self.to_string() == other.to_string()
+    }
 }
 
 /// What `u8::is_ascii_whitespace` and Java's `StringTokenizer` take for white space.

@@ -8,6 +8,7 @@ use jiff::civil::DateTime;
 
 use self::format::Format;
 use self::zones::Zone;
+use super::FunctionProperty::*;
 use super::adapter::{each, try_each, write_each};
 use super::signature::{accept, accept_from, as_given, miscounted, mistyped};
 use super::{Function, Help, Signature};
@@ -29,7 +30,7 @@ macro_rules! part {
                 (concat!($name, r#"(time("2024-03-09 14:30"))"#), $printed),
             ),
             check: |given| accept_time($name, given, 1, Type::Number),
-            can_fail: true,
+            properties: &[CanFail, TakesZone],
             kernel: |arguments, rows, faults| part(arguments, rows, faults, |time| $part(time).into()),
         }
     };
@@ -44,7 +45,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"time("09/03/2024 14:30", "%d/%m/%Y %H:%M", "Europe/Paris")"#, "2024-03-09T13:30:00Z"),
         ),
         check: |given| accept_reading("time", given, Type::Time),
-        can_fail: true,
+        properties: &[CanFail, TakesFormat, TakesZone, GivesInstant],
         kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::Instant),
     },
     Function {
@@ -55,7 +56,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"date("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10"),
         ),
         check: |given| accept_reading("date", given, Type::Date),
-        can_fail: true,
+        properties: &[CanFail, TakesFormat, TakesZone],
         kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::Date),
     },
     Function {
@@ -66,7 +67,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"datetime("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10T08:30:00"),
         ),
         check: |given| accept_reading("datetime", given, Type::DateTime),
-        can_fail: true,
+        properties: &[CanFail, TakesFormat, TakesZone],
         kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::DateTime),
     },
     Function {
@@ -77,7 +78,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"format_time(time("2024-03-09"), "%b %Y")"#, "Mar 2024"),
         ),
         check: |given| accept_time("format_time", given, 2, Type::Text),
-        can_fail: true,
+        properties: &[CanFail, TakesFormat, TakesZone, NeedsFormat],
         kernel: format_time,
     },
     part!("year", "The year.", "2024", DateTime::year),
@@ -94,7 +95,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             (r#"epoch(time("1970-01-02"))"#, "86400"),
         ),
         check: |given| accept("epoch", given, &[Type::Time], Type::Number),
-        can_fail: false,
+        properties: &[],
         // The range of times is far within that of numbers.
         kernel: |arguments, rows, _| {
             each(arguments, rows, |time: Time| Number::new(time.as_nanoseconds(), 9).ok())
@@ -141,22 +142,37 @@ fn has_no_zone(name: &str) -> Error {
         )
 }
 
-/// Finds a wrong format or zone before the run, where `try` cannot hide it. Each argument comes with its
-/// type, and with its value if that is known.
+/// As [`Function::check_constants`].
 pub fn check_time_arguments(name: &str, arguments: &[(&Type, Option<&Value>)]) -> Result<()> {
-    let text = |index: usize| arguments.get(index).and_then(|(_, value)| value.as_ref()?.as_text());
-    let (format, zone) = match (name, arguments.len()) {
-        ("time" | "date" | "datetime", 2) => text(1).map_or((None, None), format_or_zone),
-        ("time" | "date" | "datetime" | "format_time", _) => (text(1), text(2)),
-        ("year" | "month" | "day" | "hour" | "minute" | "weekday", _) => (None, text(1)),
-        _ => return Ok(()),
-    };
-    format.map(Format::new).transpose()?;
-    zone.map(Zone::named).transpose()?;
-    if zone.is_some() && name != "time" && *arguments[0].0 == Type::DateTime {
-        return Err(has_no_zone(name));
+    super::function(name).map_or(Ok(()), |function| function.check_constants(arguments))
+}
+
+impl Function {
+    /// Finds a wrong format or zone before the run, where `try` cannot hide it. Each argument comes with its
+    /// type, and with its value if that is known.
+    pub fn check_constants(&self, arguments: &[(&Type, Option<&Value>)]) -> Result<()> {
+        if !self.has(TakesZone) {
+            return Ok(());
+        }
+        let text = |index: usize| arguments.get(index).and_then(|(_, value)| value.as_ref()?.as_text());
+        let (format, zone) = if !self.has(TakesFormat) {
+            (None, text(1))
+        } else if self.has(NeedsFormat) || arguments.len() > 2 {
+            (text(1), text(2))
+        } else {
+            text(1).map_or((None, None), format_or_zone)
+        };
+        if let Some(format) = format {
+            Format::new(format)?;
+        }
+        if let Some(zone) = zone {
+            Zone::named(zone)?;
+            if !self.has(GivesInstant) && matches!(arguments, [(Type::DateTime, _), ..]) {
+                return Err(has_no_zone(self.name));
+            }
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 /// Which of the two the second argument of `time(x, …)` is meant to be.

@@ -2,20 +2,20 @@
 
 use std::cmp::Ordering;
 
-use super::leader::Leader;
+use super::min_max_by::Best;
 use super::state::{self, State, States, each_result, lengthen, or_note};
 use crate::data::{Column, Faults, Number, Numbers, TextBuilder, TextKind, Texts, Type, Value, prefetch_all};
 use crate::functions::Accumulator;
 
 pub(super) fn start(types: &[Type], wanted: Ordering) -> Box<dyn Accumulator> {
-    let leader = Leader::new(wanted);
+    let best = Best::new(wanted);
     match types.first() {
-        Some(ty @ (Type::Number | Type::Auto)) => Box::new(Extremes::new(leader, *ty == Type::Auto, wanted)),
-        _ => state::start(leader),
+        Some(ty @ (Type::Number | Type::Auto)) => Box::new(MinMax::new(best, *ty == Type::Auto, wanted)),
+        _ => state::start(best),
     }
 }
 
-struct Extremes {
+struct MinMax {
     wanted: Ordering,
     /// Each group's best mantissa, negated for `min` so that larger is always better. Null is the
     /// smallest integer, with or without negation, so it loses to everything.
@@ -23,7 +23,7 @@ struct Extremes {
     /// For autos, how each best was written.
     spellings: Option<Vec<Spelling>>,
     /// The best of the rows that had no key. It has no groups until there is such a row.
-    others: States<Leader>,
+    others: States<Best>,
 }
 
 /// The text of a plain decimal, which is short enough to keep without allocating.
@@ -53,13 +53,13 @@ impl Spelling {
     }
 }
 
-impl Extremes {
-    fn new(leader: Leader, is_auto: bool, wanted: Ordering) -> Self {
+impl MinMax {
+    fn new(best: Best, is_auto: bool, wanted: Ordering) -> Self {
         Self {
             wanted,
             keys: Numbers::default(),
             spellings: is_auto.then(Vec::new),
-            others: States::new(leader),
+            others: States::new(best),
         }
     }
 
@@ -95,7 +95,8 @@ impl Extremes {
         let Some(spellings) = &mut self.spellings else { return };
         let (keys, sign) = (&mut self.keys.mantissas[..], self.wanted as i64);
         for (row, (&group, mantissa)) in groups.iter().zip(mantissas).enumerate() {
-            let (key, best) = (mantissa.wrapping_mul(sign), &mut keys[group as usize]);
+            let key = mantissa.wrapping_mul(sign);
+            let best = &mut keys[group as usize];
             if key >= *best
                 && let Some(text) = texts.bytes(row)
             {
@@ -123,14 +124,14 @@ impl Extremes {
             let widened = key.checked_mul(factor);
             if widened.is_none() && key != Numbers::NULL {
                 let value = self.keyed(group);
-                self.others().update(group as u32, |leader| leader.merge(&value));
+                self.others().update(group as u32, |best| best.merge(&value));
             }
             self.keys.mantissas[group] = widened.unwrap_or(Numbers::NULL);
         }
         self.keys.scale = scale;
     }
 
-    fn others(&mut self) -> &mut States<Leader> {
+    fn others(&mut self) -> &mut States<Best> {
         self.others.grow(self.groups());
         &mut self.others
     }
@@ -146,10 +147,10 @@ impl Extremes {
         }
     }
 
-    fn leader(&self, group: usize) -> Leader {
-        let mut leader = self.others.get(group).clone();
-        leader.merge(&self.keyed(group));
-        leader
+    fn best(&self, group: usize) -> Best {
+        let mut best = self.others.get(group).clone();
+        best.merge(&self.keyed(group));
+        best
     }
 
     /// Every group's value at once, if the keys tell all. It is both the state and the result.
@@ -171,7 +172,7 @@ impl Extremes {
     }
 }
 
-impl Accumulator for Extremes {
+impl Accumulator for MinMax {
     fn grow(&mut self, groups: usize) {
         lengthen(&mut self.keys.mantissas, groups, Numbers::NULL);
         if let Some(spellings) = &mut self.spellings {
@@ -194,9 +195,9 @@ impl Accumulator for Extremes {
     }
 
     fn save(&mut self) -> Column {
-        let saved = self.column().unwrap_or_else(|| {
-            Column::from_values((0..self.groups()).map(|group| self.leader(group).save()))
-        });
+        let saved = self
+            .column()
+            .unwrap_or_else(|| Column::from_values((0..self.groups()).map(|group| self.best(group).save())));
         self.others.clear();
         (self.keys, self.spellings) = (Numbers::default(), self.spellings.as_ref().map(|_| Vec::new()));
         saved
@@ -210,7 +211,7 @@ impl Accumulator for Extremes {
         if self.others.is_empty() {
             self.keyed(group as usize)
         } else {
-            or_note(self.leader(group as usize).result(), group, faults)
+            or_note(self.best(group as usize).result(), group, faults)
         }
     }
 

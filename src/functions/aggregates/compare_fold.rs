@@ -11,11 +11,12 @@ use crate::functions::signature::{accept, as_given};
 
 /// Takes the values, and for each whether it makes the fold start again. Gives a record of the `best`
 /// value since the last such row, and whether there was one: `restarted`.
-pub fn keeper(larger_wins: bool, later_wins_ties: bool) -> &'static Aggregate {
-    static KEEPERS: [Aggregate; 4] =
-        [define::<false, false>(), define::<false, true>(), define::<true, false>(), define::<true, true>()];
-    &KEEPERS[2 * usize::from(larger_wins) + usize::from(later_wins_ties)]
+pub fn compare_fold(larger_wins: bool, later_wins_ties: bool) -> &'static Aggregate {
+    &VARIANTS[2 * usize::from(larger_wins) + usize::from(later_wins_ties)]
 }
+
+pub(super) static VARIANTS: [Aggregate; 4] =
+    [define::<false, false>(), define::<false, true>(), define::<true, false>(), define::<true, true>()];
 
 const fn define<const LARGER: bool, const LATER: bool>() -> Aggregate {
     Aggregate {
@@ -33,8 +34,9 @@ const fn define<const LARGER: bool, const LATER: bool>() -> Aggregate {
         state: Some("the winner so far"),
         commutes: false,
         ranks: false,
+        properties: &[],
         start: |types| {
-            start(Keeper::<LARGER, LATER> {
+            start(CompareFold::<LARGER, LATER> {
                 is_auto: types.first() == Some(&Type::Auto),
                 best: Value::Null,
                 restarted: false,
@@ -44,13 +46,13 @@ const fn define<const LARGER: bool, const LATER: bool>() -> Aggregate {
 }
 
 #[derive(Clone)]
-struct Keeper<const LARGER: bool, const LATER: bool> {
+struct CompareFold<const LARGER: bool, const LATER: bool> {
     is_auto: bool,
     best: Value,
     restarted: bool,
 }
 
-impl<const LARGER: bool, const LATER: bool> Keeper<LARGER, LATER> {
+impl<const LARGER: bool, const LATER: bool> CompareFold<LARGER, LATER> {
     fn take(&mut self, value: &Value, restarts: bool) {
         self.restarted |= restarts;
         if restarts || self.best.is_null() {
@@ -65,7 +67,7 @@ impl<const LARGER: bool, const LATER: bool> Keeper<LARGER, LATER> {
     }
 }
 
-impl<const LARGER: bool, const LATER: bool> State for Keeper<LARGER, LATER> {
+impl<const LARGER: bool, const LATER: bool> State for CompareFold<LARGER, LATER> {
     fn add(&mut self, arguments: &[Column], row: usize) {
         self.take(&arguments[0].value(row), arguments[1].value(row) == Value::Bool(true));
     }

@@ -6,16 +6,17 @@ use std::cmp::Ordering;
 use super::state::{State, heap_of};
 use crate::data::order::{Rank, SortKey};
 use crate::data::{Column, Fault, Value};
+use crate::functions::StateParts;
 
 #[derive(Clone)]
-pub(super) struct Leader {
+pub(super) struct Best {
     /// How a better value compares with a worse one.
     wanted: Ordering,
     /// Null until there is a value.
     best: SortKey,
 }
 
-impl Leader {
+impl Best {
     pub fn new(wanted: Ordering) -> Self {
         Self { wanted, best: Value::Null.sort_key() }
     }
@@ -42,7 +43,7 @@ impl Leader {
     }
 }
 
-impl State for Leader {
+impl State for Best {
     fn add(&mut self, arguments: &[Column], row: usize) {
         if let Some(value) = self.contender(&arguments[0], row) {
             self.merge(&value);
@@ -73,18 +74,18 @@ impl State for Leader {
 
 /// `min_by` and `max_by`. Only a better row replaces the chosen one, so the earliest wins a tie.
 #[derive(Clone)]
-pub(super) struct Chosen {
-    by: Leader,
+pub(super) struct MinMaxBy {
+    by: Best,
     value: Value,
 }
 
-impl Chosen {
+impl MinMaxBy {
     pub fn new(wanted: Ordering) -> Self {
-        Self { by: Leader::new(wanted), value: Value::Null }
+        Self { by: Best::new(wanted), value: Value::Null }
     }
 }
 
-impl State for Chosen {
+impl State for MinMaxBy {
     fn add(&mut self, arguments: &[Column], row: usize) {
         if self.by.contender(&arguments[1], row).is_some_and(|by| self.by.take_if_better(&by)) {
             self.value = arguments[0].value(row);
@@ -109,5 +110,10 @@ impl State for Chosen {
 
     fn heap(&self) -> usize {
         self.by.heap() + heap_of(&self.value)
+    }
+
+    fn parts(&self) -> StateParts {
+        let name = if self.by.wanted.is_lt() { "min" } else { "max" };
+        vec![("value", self.value.clone()), (name, self.by.best.value.clone())]
     }
 }

@@ -1,0 +1,100 @@
+//! What the binder and the optimizer may know about a function. They ask for these, and never for a name.
+
+use super::{Aggregate, COUNT, Function, MAX, MIN, functions};
+
+/// A fact about a [`Function`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionProperty {
+    /// It can fail on a row. If nothing in a job can fail, rows need not remember where they came from.
+    CanFail,
+    /// Its result is always an integer.
+    GivesInteger,
+    /// Its result is an integer unless a second argument asks for decimal places.
+    RoundsToPlaces,
+    /// It gives the length of a list.
+    CountsItems,
+    /// It joins its arguments into one text, which is an associative operation.
+    Concatenates,
+    /// It gives the smallest of its arguments, as `min` does for rows.
+    PicksSmallest,
+    /// It gives the largest of its arguments, as `max` does for rows.
+    PicksLargest,
+    /// It compares its arguments with each other, so a column of `auto`s must be checked.
+    RanksArguments,
+    /// It compares the items of a list with each other, so a column of `auto`s must be checked.
+    RanksItems,
+    /// It gives its first argument with small changes, so a number that goes in comes out as text.
+    EditsText,
+    /// Its first argument is often a label in quotes, which may happen to be the name of a field.
+    TakesLabel,
+    /// The binder adds the identity of the row to its arguments.
+    DependsOnRow,
+    /// Its second argument is a separator.
+    Splits,
+    /// Its second argument is the text or regex to be replaced.
+    Replaces,
+    /// Its second argument is a text to search for, and cannot be a regex.
+    Searches,
+    /// Its second argument may be a time format.
+    TakesFormat,
+    /// Its second argument is always a time format.
+    NeedsFormat,
+    /// Its last argument may be a time zone.
+    TakesZone,
+    /// Its result is an instant, so its zone says where a time without a zone belongs.
+    GivesInstant,
+}
+
+/// A fact about an [`Aggregate`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AggregateProperty {
+    /// Its result is one of the values of its first argument, unchanged.
+    PicksOneValue,
+    /// Its result is a list of values of its first argument, unchanged.
+    ListsValues,
+    /// That list has the value of every row, in row order.
+    ListsEveryRow,
+    /// Its result is the total of its values.
+    AddsValues,
+    /// Its result is the number of different values.
+    CountsDistinct,
+    /// It reads two values from each row, so it cannot be called on a list.
+    NeedsRows,
+}
+
+impl Function {
+    pub fn has(&self, property: FunctionProperty) -> bool {
+        self.properties.contains(&property)
+    }
+
+    /// Whether a call with this many arguments always gives an integer.
+    pub fn gives_integer(&self, arguments: usize) -> bool {
+        self.has(FunctionProperty::GivesInteger)
+            || self.has(FunctionProperty::RoundsToPlaces) && arguments == 1
+    }
+
+    /// The aggregate that gives the same result as a fold of this function, such as `min` for `least`.
+    pub fn as_aggregate(&self) -> Option<&'static Aggregate> {
+        self.properties.iter().find_map(|property| match property {
+            FunctionProperty::PicksSmallest => Some(&MIN),
+            FunctionProperty::PicksLargest => Some(&MAX),
+            _ => None,
+        })
+    }
+}
+
+impl Aggregate {
+    pub fn has(&self, property: AggregateProperty) -> bool {
+        self.properties.contains(&property)
+    }
+
+    /// The aggregate that gives the same result once the duplicate values have been dropped.
+    pub fn over_distinct_values(&self) -> Option<&'static Aggregate> {
+        if self.has(AggregateProperty::CountsDistinct) { Some(&COUNT) } else { None }
+    }
+
+    /// The function that does the same for the values of one row, such as `least` for `min`.
+    pub fn as_function(&self) -> Option<&'static Function> {
+        functions().find(|function| function.as_aggregate() == Some(self))
+    }
+}
