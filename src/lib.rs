@@ -16,8 +16,8 @@
 //! What is exported here at the top is the library's API. The modules are the engine's insides; they are
 //! public to be read, and may change. Each uses only those before it, so this is an order to read them in:
 //!
-//! 1. [`error`]: what went wrong, where, and how to mend it.
-//! 2. [`wording`]: how names, counts and data are written in messages.
+//! 1. [`wording`]: how names, counts and data are written in messages.
+//! 2. [`error`]: what went wrong, where, and how to mend it.
 //! 3. [`data`]: values, and the batches of columns that carry rows.
 //! 4. [`threads`]: the threads and the clock that the core may use.
 //! 5. [`syntax`]: from a script's text to a tree.
@@ -34,8 +34,9 @@
 //! 16. [`session`]: takes a script through all of these.
 //! 17. [`ide`]: completion and highlighting.
 //! 18. [`teach`]: `explain` and `trace`.
-//! 19. [`cli`]: the `mrflow` command and its REPL.
+//! 19. [`cli`]: the `mrflow` command and its REPL. It is the default feature `cli`.
 
+#[cfg(feature = "cli")]
 pub mod cli;
 pub mod cluster;
 pub mod data;
@@ -44,6 +45,7 @@ pub mod error;
 pub mod expr;
 pub mod formats;
 pub mod functions;
+pub mod ide;
 pub mod jobs;
 pub mod local;
 pub mod optimize;
@@ -53,6 +55,7 @@ pub mod storage;
 pub mod syntax;
 pub mod teach;
 pub mod threads;
+pub mod wording;
 
 pub use data::{Type, Value};
 pub use engine::{Counter, Counters, Dropped};

@@ -1,4 +1,6 @@
-/// Keeps freed buffers for reuse and asks for huge pages, which makes large tables much faster.
+//! The `mrflow` program. Its code is in the library's `cli` module.
+
+/// This allocator reuses freed buffers and asks for huge pages, which makes large tables much faster.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -185,17 +185,17 @@ fn a_sandbox_refuses_what_is_outside() {
             &format!("['x'] | store '{outside}/made.txt'"),
             "load '..'",
             "load '../*'",
-            "load 'sub/../../verdict'",
-            "load 'absent/../../verdict'",
-            "load '*/../../verdict'",
-            "load '**/../verdict'",
-            "load ['in.txt', '../verdict']",
-            "load concat('.', './verdict')",
+            "load 'sub/../../stdout'",
+            "load 'absent/../../stdout'",
+            "load '*/../../stdout'",
+            "load '**/../stdout'",
+            "load ['in.txt', '../stdout']",
+            "load concat('.', './stdout')",
             "load '-'",
             "let unused = load '..'",
             "fn far() = (load '..'); load 'in.txt' | union far()",
             "load 'in.txt' | where line in (load '..')",
-            "['x'] | expect load '../verdict'",
+            "['x'] | expect load '../stdout'",
             "['x'] | store '../out'",
             "['x'] | store '.' overwrite",
             "['x'] | store 'out'; load ['out', '..']",
@@ -205,7 +205,7 @@ fn a_sandbox_refuses_what_is_outside() {
     );
     assert!(!folder.path().join("made.txt").exists());
     // No pattern matches `..`.
-    let dots = grade(&folder, &["load '.*/verdict'"], "--sandbox case");
+    let dots = grade(&folder, &["load '.*/stdout'"], "--sandbox case");
     assert!(dots[0]["problems"].to_string().contains("no file matches"), "{dots:?}");
     let inside =
         ["load '.'", "load '**/*.txt'", "load 'sub/../in.txt'", "['x'] | store 'new/out'; load 'new'"];

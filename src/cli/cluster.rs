@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::arguments::parse_size;
-use super::diagnostics::say;
+use super::arguments::{parse_size, to_usize};
+use super::diagnostics::print_message;
+use super::{FAILURE, SUCCESS};
 use crate::cluster::{self, Options, Spark};
 use crate::error::{Error, Result};
 use crate::session::{Session, on_large_stack};
@@ -28,18 +29,14 @@ pub struct ClusterArguments {
     submit: Vec<String>,
 }
 
-#[derive(clap::Args)]
-pub struct TaskArguments {}
-
 impl ClusterArguments {
     /// Makes the session run its jobs on the cluster, if one is named.
     pub fn attach(&self, session: &mut Session) -> Result<()> {
         let Some(master) = self.master.clone() else { return Ok(()) };
         let words: Vec<_> = self.submit.iter().flat_map(|option| option.split('=')).collect();
-        if words
-            .windows(2)
-            .any(|pair| matches!(pair, ["--deploy-mode" | "spark.submit.deployMode", "cluster"]))
-        {
+        let is_cluster_mode =
+            |pair: &[&str]| matches!(pair, ["--deploy-mode" | "spark.submit.deployMode", "cluster"]);
+        if words.windows(2).any(is_cluster_mode) {
             return Err(Error::new(
                 "Spark's driver must run beside mrflow, so the deploy mode cannot be `cluster`",
             )
@@ -50,15 +47,18 @@ impl ClusterArguments {
         session.run_on(Spark::new(Options {
             master,
             submit: self.submit.clone(),
-            task_memory: self.task_memory.unwrap_or(512 << 20).try_into().unwrap_or(usize::MAX),
+            task_memory: to_usize(self.task_memory.unwrap_or(512 << 20)),
             program: self.task_program.clone(),
             log: self.spark_log.clone(),
-            notify: say,
+            notify: print_message,
         }));
         Ok(())
     }
 }
 
-pub fn task(_: &TaskArguments) -> u8 {
-    on_large_stack(cluster::serve).inspect_err(|error| say(&error.to_string())).map_or(super::FAILED, |()| 0)
+/// Runs one task on a Spark worker, and gives the exit status.
+pub fn task() -> u8 {
+    let Err(error) = on_large_stack(cluster::serve) else { return SUCCESS };
+    print_message(&error.to_string());
+    FAILURE
 }

@@ -1,4 +1,4 @@
-//! Draws errors for people, with the part of the script that they are about.
+//! Shows errors and warnings, with the part of the script that they are about.
 
 use std::io::{IsTerminal, Write};
 
@@ -6,65 +6,76 @@ use miette::{
     GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity,
 };
 
+use super::{FAILURE, SUCCESS};
 use crate::engine::Dropped;
-use crate::error::{Error, printable};
+use crate::error::{Error, Stop};
+use crate::wording::{escape_controls, pluralize};
 
-/// The script that spans point into.
+/// Reports the errors of one script.
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
+pub struct Reporter<'a> {
+    /// What messages call the script.
     pub name: &'a str,
-    pub text: &'a str,
+    /// The text that the spans of errors point into.
+    pub script: &'a str,
 }
 
-impl Source<'_> {
-    /// For errors that are about no script.
-    pub const NONE: Self = Self { name: "", text: "" };
+impl Reporter<'_> {
+    pub const WITHOUT_SCRIPT: Self = Self { name: "", script: "" };
 
     pub fn report(self, error: &Error) {
-        say(&self.render(error, Severity::Error, wants_colour()));
+        print_message(&self.render(error, Severity::Error));
     }
 
     pub fn report_dropped(self, dropped: &Dropped) {
         let examples: Vec<_> = dropped.examples.iter().map(Error::to_string).collect();
-        let (rows, first) = if dropped.rows == 1 { ("row", "") } else { ("rows", "among them:\n") };
-        let warning = Error::new(format!("`try` dropped {} {rows}", dropped.rows))
+        let introduction = if dropped.rows == 1 { "" } else { "among them:\n" };
+        let warning = Error::new(format!("`try` dropped {}", pluralize(dropped.rows, "row")))
             .at(dropped.stage)
-            .with_help(format!("{first}{}", examples.join("\n")));
-        say(&self.render(&warning, Severity::Warning, wants_colour()));
+            .with_help(format!("{introduction}{}", examples.join("\n")));
+        print_message(&self.render(&warning, Severity::Warning));
     }
 
-    pub fn render(self, error: &Error, severity: Severity, in_colour: bool) -> String {
-        let safe = |text: &str| text.split('\n').map(printable).collect::<Vec<_>>().join("\n");
-        let mut diagnostic = MietteDiagnostic::new(safe(&error.to_string())).with_severity(severity);
-        diagnostic.help = error.help.as_deref().map(safe);
-        let span = error
-            .span
-            .filter(|span| self.text.get(span.start..span.end).is_some() && !self.has_long_line(span.start));
-        diagnostic.labels = span.map(|span| vec![LabeledSpan::underline(span.start..span.end)]);
-        // One for one, so that the spans still fit.
-        let text = self.text.replace(|char: char| char.is_ascii_control() && !"\t\n\r".contains(char), "?");
-        let report = Report::new(diagnostic).with_source_code(NamedSource::new(safe(self.name), text));
-        let theme = if in_colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        let mut drawn = String::new();
+    fn render(self, error: &Error, severity: Severity) -> String {
+        let escape_lines = |text: &str| text.split('\n').map(escape_controls).collect::<Vec<_>>().join("\n");
+        let message = escape_lines(&error.to_string());
+        let mut diagnostic = MietteDiagnostic::new(&message).with_severity(severity);
+        diagnostic.help = error.help.as_deref().map(escape_lines);
+        if let Some(span) = error.span
+            && self.script.get(span.start..span.end).is_some()
+            && !self.has_long_line(span.start)
+        {
+            diagnostic.labels = Some(vec![LabeledSpan::underline(span.start..span.end)]);
+        }
+        // Each control character becomes one other byte, so that the spans stay right.
+        let script =
+            self.script.replace(|char: char| char.is_ascii_control() && !"\t\n\r".contains(char), "?");
+        let report =
+            Report::new(diagnostic).with_source_code(NamedSource::new(escape_lines(self.name), script));
+
+        let uses_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+        let theme = if uses_colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
         let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
-        handler
-            .render_report(&mut drawn, report.as_ref())
-            .map_or_else(|_| safe(&error.to_string()), |()| drawn)
+        let mut drawing = String::new();
+        if handler.render_report(&mut drawing, report.as_ref()).is_ok() { drawing } else { message }
     }
 
-    /// A generated line of many thousand characters is no help to look at, and miette cannot draw one.
+    /// Whether miette might have to draw a generated line of many thousand characters, which it cannot do.
     fn has_long_line(self, offset: usize) -> bool {
-        const MAX_LENGTH: usize = 4000;
-        let (before, after) = self.text.split_at(offset);
-        before.rsplit('\n').take(2).chain(after.split('\n')).any(|line| line.len() > MAX_LENGTH)
+        const MAX_LINE_BYTES: usize = 4000;
+        let (before, after) = self.script.split_at(offset);
+        before.rsplit('\n').take(2).chain(after.split('\n')).any(|line| line.len() > MAX_LINE_BYTES)
     }
 }
 
-fn wants_colour() -> bool {
-    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
+/// Gives the exit status of a command that runs no script, and reports its error if it has one.
+pub fn exit_status(outcome: Result<(), Stop>) -> u8 {
+    let Err(Stop::Failed(error)) = outcome else { return SUCCESS };
+    Reporter::WITHOUT_SCRIPT.report(&error);
+    FAILURE
 }
 
-/// Writes a line to stderr. Unlike `eprintln!`, it does not panic where that is closed.
-pub fn say(text: &str) {
+/// Writes a line to stderr. Unlike `eprintln!`, it does not panic if stderr is closed.
+pub fn print_message(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", text.trim_end());
 }

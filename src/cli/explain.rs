@@ -1,12 +1,12 @@
 //! `mrflow explain`.
 
-use super::arguments::{EngineArguments, Script, ScriptArguments};
-use super::diagnostics::say;
+use super::arguments::{EngineArguments, ScriptArguments};
+use super::diagnostics::print_message;
 use super::printer::print;
 use super::run::with_script;
 use crate::error::{Error, Result};
 use crate::plan::Plan;
-use crate::session::Session;
+use crate::session::{ScriptFile, Session};
 use crate::teach::{ExplainFormat, explain};
 
 #[derive(clap::Args)]
@@ -22,19 +22,19 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> u8 {
     with_script(&arguments.script, &arguments.engine, |session, script| {
-        let plans = plans(session, script)?;
-        print(explain(session, plans, arguments.format)?.as_bytes())
+        let plans = plan_statements(session, script)?;
+        print(explain(session, plans, arguments.format)?)
     })
 }
 
-/// The statements that can be looked at without running any.
-pub fn plans(session: &mut Session, script: &Script) -> Result<Vec<Plan>> {
+/// Plans the statements that do not need an earlier one to run first.
+pub fn plan_statements(session: &mut Session, script: &ScriptFile) -> Result<Vec<Plan>> {
     let checked = session.check(&script.text)?;
     let mut plans = Vec::new();
     for statement in checked {
         if statement.plan.is_none() {
             let line = statement.expr.span.line_in(session.source());
-            say(&format!(
+            print_message(&format!(
                 "the statement on line {line} is left out: it loads what an earlier one has yet to store"
             ));
         }

@@ -9,10 +9,11 @@ use crate::data::lock;
 use crate::formats::STOP_SCANNING;
 use crate::session::Session;
 
-/// Lets the run end by itself, so that it clears up. One that is stuck waiting for input is not waited for.
+/// Makes Ctrl-C cancel the run, so that the run can delete its unfinished output.
+/// A run that waits for a pipe or a server cannot notice that, so the process ends after some seconds anyway.
 pub fn cancel_on_interrupt(session: &Session) {
     let cancelled = session.cancel_flag();
-    // Without a handler, Ctrl-C still ends the process, and the next run clears up.
+    // If the handler cannot be set, Ctrl-C still ends the process, and the next run deletes what is left.
     let _ = ctrlc::set_handler(move || {
         cancelled.store(true, Ordering::Relaxed);
         STOP_SCANNING.store(true, Ordering::Relaxed);
@@ -21,33 +22,36 @@ pub fn cancel_on_interrupt(session: &Session) {
     });
 }
 
-/// Turns Ctrl-C into the end of a run, rather than of the program.
+/// Makes Ctrl-C cancel the current entry of the REPL, instead of ending the program.
 pub struct Interrupts {
     cancelled: Arc<AtomicBool>,
-    first: Arc<Mutex<Option<Instant>>>,
+    /// When Ctrl-C was first pressed during the current entry.
+    first_press: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Interrupts {
-    /// A run that waits for a pipe or a server cannot notice; another Ctrl-C after this long quits.
-    const PATIENCE: Duration = Duration::from_secs(5);
+    /// If the entry is still running after this time, another Ctrl-C ends the program.
+    const TIME_TO_CANCEL: Duration = Duration::from_secs(5);
 
     pub fn catch(session: &Session) -> Self {
-        let interrupts = Self { cancelled: session.cancel_flag(), first: Arc::default() };
-        let (cancelled, first) = (interrupts.cancelled.clone(), interrupts.first.clone());
-        // Without a handler the REPL still works, though Ctrl-C ends it.
+        let interrupts = Self { cancelled: session.cancel_flag(), first_press: Arc::default() };
+        let cancelled = interrupts.cancelled.clone();
+        let first_press = interrupts.first_press.clone();
+        // If the handler cannot be set, the REPL still works, but Ctrl-C ends it.
         let _ = ctrlc::set_handler(move || {
-            let mut first = lock(&first);
+            let mut first_press = lock(&first_press);
             cancelled.store(true, Ordering::Relaxed);
             STOP_SCANNING.store(true, Ordering::Relaxed);
-            if first.get_or_insert_with(Instant::now).elapsed() > Self::PATIENCE {
+            if first_press.get_or_insert_with(Instant::now).elapsed() > Self::TIME_TO_CANCEL {
                 std::process::exit(INTERRUPTED.into());
             }
         });
         interrupts
     }
 
-    pub fn forget(&self) {
-        *lock(&self.first) = None;
+    /// Prepares for the next entry.
+    pub fn reset(&self) {
+        *lock(&self.first_press) = None;
         self.cancelled.store(false, Ordering::Relaxed);
         STOP_SCANNING.store(false, Ordering::Relaxed);
     }

@@ -1,44 +1,59 @@
-//! A few rows after every stage, for `:peek` and `run --peek`.
+//! Shows a few rows after every stage, for `:peek` and `run --peek`.
 
 use console::{Style, Term};
 
-use super::diagnostics::say;
-use super::glance::Glance;
-use super::kept::Kept;
-use super::pipeline::Pipeline;
-use super::wording::one_line;
+use super::diagnostics::print_message;
+use super::preview;
+use super::printer::print;
 use crate::engine::Observer;
-use crate::error::{Kind, Result, printable};
+use crate::error::{Kind, Result, Stop};
 use crate::plan::Names;
-use crate::session::{Listener, Session, on_large_stack};
+use crate::session::{Listener, Pipeline, PrefixCache, Session, on_large_stack};
+use crate::wording::{escape_controls, join_lines};
 
 const ROWS: usize = 5;
+
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
 
 /// Runs the source, then the source and one stage, and so on. So it shows the script as it was written,
 /// with the fields that the optimizer would never compute.
 pub fn peek(
     session: &mut Session,
-    kept: &mut Kept,
-    (pipeline, names): (&Pipeline, &Names),
-    (terminal, style): (Term, Style),
-    mut show: impl FnMut(&str) -> Result<()>,
-) -> Result<()> {
-    let whole = pipeline.without_end();
-    for stages in 0..=whole.stages.len() {
-        let start = whole.cut(stages);
-        let title =
-            start.stages.last().map_or(start.text.clone(), |stage| format!("| {}", whole.stage_text(stage)));
-        let title = printable(&one_line(&title));
-        show(&format!("{}\n", style.clone().cyan().bold().apply_to(title)))?;
-        session.planner().trusts_sample = true;
-        let plan = kept.plan(session, &start, names);
-        session.planner().trusts_sample = false;
-        show(&Glance::take(session, plan?, ROWS, None)?.draw(&terminal, &style, "    "))?;
+    cache: &mut PrefixCache,
+    pipeline: &Pipeline,
+    names: &Names,
+    stream: Stream,
+) -> Result<(), Stop> {
+    let (terminal, style) = match stream {
+        Stream::Stdout => (Term::stdout(), Style::new()),
+        Stream::Stderr => (Term::stderr(), Style::new().for_stderr()),
+    };
+    let show = |text: String| {
+        match stream {
+            Stream::Stdout => print(text)?,
+            Stream::Stderr => print_message(&text),
+        }
+        Ok::<_, Stop>(())
+    };
+    let pipeline = pipeline.without_sink();
+    for stage_count in 0..=pipeline.stages.len() {
+        let prefix = pipeline.prefix(stage_count);
+        let title = match prefix.stages.last() {
+            Some(stage) => format!("| {}", pipeline.stage_text(stage)),
+            None => prefix.text.clone(),
+        };
+        show(format!("{}\n", style.clone().cyan().bold().apply_to(escape_controls(&join_lines(&title)))))?;
+        let plan = session.with_sampled_json(|session| cache.plan(session, &prefix, names))?;
+        show(preview::draw(&session.preview(plan, ROWS, None)?, &terminal, &style, "    "))?;
     }
     Ok(())
 }
 
-/// Runs a script, and before each statement peeks at it on stderr.
+/// Runs a script. Before each statement runs, this peeks at it on stderr.
 pub fn run(
     session: &mut Session,
     script: &str,
@@ -47,21 +62,20 @@ pub fn run(
 ) -> Result<()> {
     let statements = session.check(script)?;
     on_large_stack(|| {
-        statements.iter().try_for_each(|statement| {
+        for statement in &statements {
             let pipeline = Pipeline::new(session, &statement.expr, statement.span);
-            let show = |text: &str| {
-                say(text);
-                Ok(())
-            };
-            let output = (Term::stderr(), Style::new().for_stderr());
-            match peek(session, &mut Kept::default(), (&pipeline, &statement.names), output, show) {
-                Err(error) if error.kind == Kind::Cancelled => return Err(error),
-                // The run itself may get by, if it has no use for what failed.
-                Err(error) => say(&format!("    fails: {}", printable(&error.to_string()))),
-                Ok(()) => {}
+            let outcome =
+                peek(session, &mut PrefixCache::default(), &pipeline, &statement.names, Stream::Stderr);
+            if let Err(Stop::Failed(error)) = outcome {
+                if error.kind == Kind::Cancelled {
+                    return Err(error);
+                }
+                // The real run may still succeed, if it does not need the value that failed.
+                print_message(&format!("    fails: {}", escape_controls(&error.to_string())));
             }
             let plan = session.planner().plan(&statement.expr, &statement.names)?;
-            session.execute(plan, listener, observer)
-        })
+            session.execute(plan, listener, observer)?;
+        }
+        Ok(())
     })
 }

@@ -3,90 +3,95 @@
 use std::io::{ErrorKind, IsTerminal, Write};
 
 use super::progress::Progress;
-use super::table::Layout;
+use super::table::TableLayout;
 use crate::data::{Batch, Type, Value};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
 use crate::session::{Listener, Ran};
 
+/// The layout of a table is chosen when this many rows have come, or when the statement ends.
+const ROWS_FOR_LAYOUT: usize = 1000;
+
+#[derive(Default)]
 pub struct Printer<'a> {
     progress: Option<&'a Progress>,
     is_terminal: bool,
-    /// The current table's fields, and its first rows until they have decided its layout.
+    /// The fields of the current table, until its heading has been printed.
     fields: Option<Vec<(String, Type)>>,
+    /// The rows that wait until the layout has been chosen.
     first_rows: Vec<Vec<Value>>,
-    layout: Option<Layout>,
-    tables: usize,
-    /// Every statement that has run.
-    pub statements: Vec<Ran>,
+    layout: Option<TableLayout>,
+    table_count: usize,
+    /// A summary of each statement that has run.
+    pub summaries: Vec<Ran>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(progress: Option<&'a Progress>) -> Self {
-        let is_terminal = std::io::stdout().is_terminal();
-        Self {
-            progress,
-            is_terminal,
-            fields: None,
-            first_rows: Vec::new(),
-            layout: None,
-            tables: 0,
-            statements: Vec::new(),
-        }
+        Self { progress, is_terminal: std::io::stdout().is_terminal(), ..Self::default() }
     }
 
-    fn print_first_rows(&mut self) -> Result<()> {
-        let (Some(fields), rows) = (self.fields.take(), std::mem::take(&mut self.first_rows)) else {
-            return Ok(());
-        };
-        self.progress.inspect(|progress| progress.hide());
-        let layout = self.layout.insert(Layout::new(&fields, &rows));
-        let gap = (self.tables > 1).then(String::new);
-        print_lines(
-            gap.into_iter().chain(layout.heading.clone()).chain(rows.iter().map(|row| layout.row(row))),
-        )
+    /// Chooses the layout, and prints the heading and the rows that waited for it.
+    fn print_first_rows(&mut self) -> Result<(), Stop> {
+        let rows = std::mem::take(&mut self.first_rows);
+        let Some(fields) = self.fields.take() else { return Ok(()) };
+        if let Some(progress) = self.progress {
+            progress.hide();
+        }
+        if self.table_count > 1 {
+            print("\n")?;
+        }
+        let layout = self.layout.insert(TableLayout::new(&fields, &rows));
+        print_lines(layout.heading().into_iter().chain(rows.iter().map(|row| layout.row(row))))
     }
 }
 
 impl Listener for Printer<'_> {
     fn table(&mut self, fields: Vec<(String, Type)>) {
-        self.tables += 1;
-        (self.fields, self.layout) = (self.is_terminal.then_some(fields), None);
-    }
-
-    fn rows(&mut self, batch: &Batch) -> Result<()> {
-        const ENOUGH_FOR_LAYOUT: usize = 1000;
-        let rows = batch.each_row();
-        if !self.is_terminal {
-            let mut lines = Vec::new();
-            let written = write_lines(&mut lines, batch);
-            print(&lines).and(written)
-        } else if let Some(layout) = &self.layout {
-            print_lines(rows.map(|row| layout.row(&row)))
-        } else {
-            self.first_rows.extend(rows);
-            if self.first_rows.len() < ENOUGH_FOR_LAYOUT { Ok(()) } else { self.print_first_rows() }
+        if self.is_terminal {
+            self.table_count += 1;
+            self.fields = Some(fields);
+            self.layout = None;
         }
     }
 
-    fn ran(&mut self, ran: Ran) -> Result<()> {
-        self.progress.inspect(|progress| progress.reset());
-        let printed = if ran.succeeded || ran.rows > 0 { self.print_first_rows() } else { Ok(()) };
-        self.fields = None;
-        self.statements.push(ran);
-        printed.or_else(|error| if error.kind == Kind::Enough { Ok(()) } else { Err(error) })
+    fn rows(&mut self, batch: &Batch) -> Result<(), Stop> {
+        if !self.is_terminal {
+            // If one row cannot be written, the rows before it are still printed.
+            let mut lines = Vec::new();
+            let outcome = write_lines(&mut lines, batch);
+            print(lines)?;
+            return Ok(outcome?);
+        }
+        if let Some(layout) = &self.layout {
+            return print_lines(batch.each_row().map(|row| layout.row(&row)));
+        }
+        self.first_rows.extend(batch.each_row());
+        if self.first_rows.len() < ROWS_FOR_LAYOUT { Ok(()) } else { self.print_first_rows() }
+    }
+
+    fn ran(&mut self, summary: Ran) -> Result<()> {
+        if let Some(progress) = self.progress {
+            progress.reset();
+        }
+        // A statement that failed before its first row gets no heading.
+        if !summary.succeeded && summary.rows == 0 {
+            self.fields = None;
+        }
+        self.summaries.push(summary);
+        self.print_first_rows().or_else(Stop::into_result)
     }
 }
 
-fn print_lines(lines: impl Iterator<Item = String>) -> Result<()> {
-    print(lines.map(|line| line + "\n").collect::<String>().as_bytes())
+fn print_lines(lines: impl Iterator<Item = String>) -> Result<(), Stop> {
+    print(lines.map(|line| line + "\n").collect::<String>())
 }
 
-/// A closed pipe is no failure: its reader, such as `head`, has had enough.
-pub fn print(bytes: &[u8]) -> Result<()> {
-    let mut output = std::io::stdout().lock();
-    output.write_all(bytes).and_then(|()| output.flush()).map_err(|error| match error.kind() {
-        ErrorKind::BrokenPipe => Error::enough(),
-        _ => Error::new(format!("cannot write to standard output: {error}")),
+/// Writes to stdout. A closed pipe is not a failure: it means that its reader, such as `head`, has enough.
+pub fn print(text: impl AsRef<[u8]>) -> Result<(), Stop> {
+    let mut stdout = std::io::stdout().lock();
+    stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+        ErrorKind::BrokenPipe => Stop::Enough,
+        _ => Error::new(format!("cannot write to standard output: {error}")).into(),
     })
 }

@@ -8,40 +8,43 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::engine::{Event, Observer};
 
-const PATIENCE: Duration = Duration::from_millis(500);
+/// A statement that ends within this time gets no bar.
+const DELAY: Duration = Duration::from_millis(500);
 
 pub struct Progress {
     bar: ProgressBar,
-    /// Set once it has been shown, or must no longer be.
-    is_decided: AtomicBool,
+    /// Whether the bar is hidden only because the delay has not passed yet.
+    is_waiting: AtomicBool,
 }
 
 impl Progress {
-    /// `None` unless stderr is a terminal.
+    /// Gives `None` unless stderr is a terminal.
     pub fn new() -> Option<Self> {
-        let style = ProgressStyle::with_template("{msg:20} {wide_bar} {bytes}/{total_bytes} {elapsed}")
-            .ok()
-            .filter(|_| std::io::stderr().is_terminal())?;
+        if !std::io::stderr().is_terminal() {
+            return None;
+        }
+        let style =
+            ProgressStyle::with_template("{msg:20} {wide_bar} {bytes}/{total_bytes} {elapsed}").ok()?;
         Some(Self {
             bar: ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden()).with_style(style),
-            is_decided: AtomicBool::new(false),
+            is_waiting: AtomicBool::new(true),
         })
     }
 
-    /// Takes the bar away for the rest of the statement, so that rows can be printed.
+    /// Hides the bar for the rest of the statement, so that rows can be printed.
     pub fn hide(&self) {
-        self.is_decided.store(true, Ordering::Relaxed);
+        self.is_waiting.store(false, Ordering::Relaxed);
         self.bar.disable_steady_tick();
         self.bar.finish_and_clear();
         self.bar.set_draw_target(ProgressDrawTarget::hidden());
     }
 
-    /// Makes ready for the next statement.
+    /// Prepares for the next statement.
     pub fn reset(&self) {
         self.hide();
         self.bar.reset();
         self.bar.set_length(0);
-        self.is_decided.store(false, Ordering::Relaxed);
+        self.is_waiting.store(true, Ordering::Relaxed);
     }
 }
 
@@ -53,9 +56,9 @@ impl Observer for Progress {
             Event::Phase { job, name } => self.bar.set_message(format!("job {job}: {name}")),
             _ => {}
         }
-        if !self.is_decided.load(Ordering::Relaxed)
-            && self.bar.elapsed() > PATIENCE
-            && !self.is_decided.swap(true, Ordering::Relaxed)
+        if self.is_waiting.load(Ordering::Relaxed)
+            && self.bar.elapsed() > DELAY
+            && self.is_waiting.swap(false, Ordering::Relaxed)
         {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
             self.bar.enable_steady_tick(Duration::from_millis(200));

@@ -2,18 +2,19 @@
 
 use std::time::Instant;
 
-use super::arguments::{EngineArguments, Script, ScriptArguments};
+use super::arguments::{EngineArguments, ScriptArguments};
 use super::cluster::ClusterArguments;
-use super::diagnostics::{Source, say};
+use super::diagnostics::{Reporter, print_message};
 use super::interrupts::cancel_on_interrupt;
+use super::preview::format_count;
 use super::printer::Printer;
 use super::progress::Progress;
-use super::wording::counted;
-use super::{FAILED, INTERRUPTED, MISUSED, peek};
+use super::{FAILURE, INTERRUPTED, SUCCESS, WRONG_USAGE, peek};
 use crate::engine::{Counters, Observer};
-use crate::error::{Kind, Result, printable};
+use crate::error::{Kind, Result, Stop};
 use crate::session::history::{self, Record};
-use crate::session::{Ran, Session};
+use crate::session::{Ran, ScriptFile, Session};
+use crate::wording::escape_controls;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,31 +38,28 @@ pub struct Arguments {
     cluster: ClusterArguments,
 }
 
-/// Reads the script, does `work` on it, and gives the exit status.
+/// Reads the script, does `work` on it, reports any error, and gives the exit status.
 pub fn with_script(
     script: &ScriptArguments,
     engine: &EngineArguments,
-    work: impl FnOnce(&mut Session, &Script) -> Result<()>,
+    work: impl FnOnce(&mut Session, &ScriptFile) -> Result<(), Stop>,
 ) -> u8 {
     let prepared = script.read().and_then(|script| {
         let session = Session::new(engine.settings())?;
-        session.check_parameters(&script.text).map(|()| (session, script))
+        session.check_parameters(&script.text)?;
+        Ok((session, script))
     });
-    let Ok((mut session, script)) = prepared.inspect_err(|error| Source::NONE.report(error)) else {
-        return MISUSED;
+    let Ok((mut session, script)) = prepared.inspect_err(|error| Reporter::WITHOUT_SCRIPT.report(error))
+    else {
+        return WRONG_USAGE;
     };
-    match work(&mut session, &script) {
-        Ok(()) => 0,
-        Err(error) if error.kind == Kind::Enough => 0,
-        Err(error) if error.kind == Kind::Cancelled => {
-            say("cancelled");
-            INTERRUPTED
-        }
-        Err(error) => {
-            Source { name: &script.name, text: session.source() }.report(&error);
-            FAILED
-        }
+    let Err(Stop::Failed(error)) = work(&mut session, &script) else { return SUCCESS };
+    if error.kind == Kind::Cancelled {
+        print_message("cancelled");
+        return INTERRUPTED;
     }
+    Reporter { name: &script.name, script: session.source() }.report(&error);
+    FAILURE
 }
 
 pub fn run(arguments: &Arguments) -> u8 {
@@ -69,29 +67,35 @@ pub fn run(arguments: &Arguments) -> u8 {
         cancel_on_interrupt(session);
         arguments.cluster.attach(session)?;
         let progress = if arguments.quiet { None } else { Progress::new() };
+        let observer = progress.as_ref().map(|progress| progress as &dyn Observer);
         let mut printer = Printer::new(progress.as_ref());
-        let (observer, started) =
-            (progress.as_ref().map(|progress| progress as &dyn Observer), Instant::now());
+        let started = Instant::now();
         let run = if arguments.peek { peek::run } else { Session::run_with };
         let outcome = run(session, &script.text, &mut printer, observer);
-        if !arguments.no_history && std::env::var_os("MRFLOW_NO_HISTORY").is_none_or(|value| value.is_empty())
-        {
-            // A history that cannot be written is no reason to fail a job, or to trouble its user.
-            let _ = history::add(&Record::new(
-                &script.name,
-                session,
-                &printer.statements,
-                &outcome,
-                started.elapsed(),
-            ));
+        let summaries = printer.summaries;
+
+        let is_history_off = std::env::var_os("MRFLOW_NO_HISTORY").is_some_and(|value| !value.is_empty());
+        if !arguments.no_history && !is_history_off {
+            // The job does not depend on the history, so an error here is ignored.
+            let _ =
+                history::add(&Record::new(&script.name, session, &summaries, &outcome, started.elapsed()));
         }
-        for ran in &printer.statements {
-            summarize(ran, Source { name: &script.name, text: session.source() }, progress.is_some());
+        for summary in summaries.iter().filter(|summary| summary.succeeded) {
+            for dropped in &summary.report.dropped {
+                Reporter { name: &script.name, script: session.source() }.report_dropped(dropped);
+            }
+            if progress.is_some() {
+                report_store(summary);
+            }
         }
-        if arguments.counters && outcome.is_ok() {
-            say_counters(&printer.statements);
+        outcome?;
+        if arguments.counters {
+            let counters: Counters = summaries.iter().map(|summary| summary.report.counters()).sum();
+            for (counter, amount) in counters.iter() {
+                print_message(&format!("{}={amount}", counter.name()));
+            }
         }
-        outcome
+        Ok(())
     })
 }
 
@@ -100,7 +104,7 @@ pub fn check(script: &ScriptArguments, engine: &EngineArguments) -> u8 {
         let unchecked =
             session.check(&script.text)?.iter().filter(|statement| statement.plan.is_none()).count();
         if unchecked > 0 {
-            say(&format!(
+            print_message(&format!(
                 "no mistakes found; statements left unchecked because they load what an earlier one stores: {unchecked}"
             ));
         }
@@ -108,26 +112,14 @@ pub fn check(script: &ScriptArguments, engine: &EngineArguments) -> u8 {
     })
 }
 
-/// Tells of dropped rows always, and of what was stored if `is_chatty`.
-fn summarize(ran: &Ran, source: Source, is_chatty: bool) {
-    ran.report.dropped.iter().filter(|_| ran.succeeded).for_each(|dropped| source.report_dropped(dropped));
-    if is_chatty {
-        summarize_store(ran);
-    }
-}
-
-pub fn summarize_store(ran: &Ran) {
-    if let Some((path, files)) = &ran.stored {
-        say(&format!(
-            "stored {} in {} ({})",
-            counted(ran.rows, "row"),
-            printable(path),
-            counted(*files, "file")
+/// Says what a statement stored, if it stored anything.
+pub fn report_store(summary: &Ran) {
+    if let Some((path, files)) = &summary.stored {
+        let rows = format_count(summary.rows, "row");
+        print_message(&format!(
+            "stored {rows} in {} ({})",
+            escape_controls(path),
+            format_count(*files, "file")
         ));
     }
-}
-
-fn say_counters(statements: &[Ran]) {
-    let counters: Counters = statements.iter().map(|ran| ran.report.counters()).sum();
-    counters.iter().for_each(|(counter, amount)| say(&format!("{}={amount}", counter.name())));
 }

@@ -1,103 +1,103 @@
-//! Rows as a table for a terminal.
+//! Lays out rows as a table for a terminal.
 
 use unicode_width::UnicodeWidthStr;
 
-use super::wording::shortened;
 use crate::data::{Type, Value};
-use crate::error::printable;
+use crate::wording::{COLUMN_GAP, escape_controls, pad, truncate_width};
 
-/// Lines of two texts each, with the second ones under each other.
-pub fn aligned(rows: impl Iterator<Item = [String; 2]>) -> String {
-    columns(rows.map(Vec::from), |_| false)
-}
-
-/// Lines of texts in columns, of which those that `is_numeric` picks keep to the right.
-pub fn columns(rows: impl Iterator<Item = Vec<String>>, is_numeric: impl Fn(usize) -> bool) -> String {
-    let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(|text| printable(text)).collect()).collect();
-    let width =
-        |column| rows.iter().filter_map(|row| row.get(column)).map(|text: &String| text.width()).max();
-    let columns = (0..).map_while(|column| Some((width(column)?, is_numeric(column)))).collect();
-    let layout = Layout { columns, cuts: false, heading: Default::default() };
-    rows.into_iter().map(|row| layout.line(row.into_iter()) + "\n").collect()
-}
-
-/// The widths and alignment of columns, chosen from the first rows.
-pub struct Layout {
-    columns: Vec<(usize, bool)>,
+/// The widths and the alignment of a table's columns. They are chosen from its first rows.
+pub struct TableLayout {
+    columns: Vec<ColumnLayout>,
     /// Whether a value that is wider than its column is cut short.
-    cuts: bool,
-    /// The names, the types, and a rule under them.
-    pub heading: [String; 3],
+    truncates: bool,
 }
 
-const GAP: &str = "  ";
+struct ColumnLayout {
+    name: String,
+    type_name: String,
+    width: usize,
+    is_numeric: bool,
+}
 
-impl Layout {
-    /// Shows every value whole.
+impl TableLayout {
+    /// A layout that shows every value in full.
     pub fn new(fields: &[(String, Type)], rows: &[Vec<Value>]) -> Self {
-        /// One long value should not push all other rows apart.
-        const WIDEST: usize = 60;
-        let columns = measure(fields, rows).map(|(width, to_right)| (width.min(WIDEST), to_right));
-        Self::with_heading(columns.collect(), false, fields)
-    }
-
-    /// Narrows the widest columns, and leaves out the last ones, until the lines are no longer than `room`.
-    pub fn fitted(fields: &[(String, Type)], rows: &[Vec<Value>], room: usize) -> Self {
-        const NARROWEST: usize = 20;
-        let mut columns: Vec<_> = measure(fields, rows).collect();
-        let mut used = 0;
-        let fits = |(width, _): &&(usize, bool)| {
-            used += NARROWEST.min(*width) + GAP.len();
-            used - GAP.len() <= room
-        };
-        columns.truncate(columns.iter().take_while(fits).count().max(1));
-        let length =
-            |limit: usize| columns.iter().map(|(width, _)| limit.min(*width) + GAP.len()).sum::<usize>();
-        let limit = (1..=room.min(1000)).rfind(|&limit| length(limit).saturating_sub(GAP.len()) <= room);
-        columns.iter_mut().for_each(|(width, _)| *width = limit.unwrap_or(1).min(*width));
-        Self::with_heading(columns, true, fields)
-    }
-
-    fn with_heading(columns: Vec<(usize, bool)>, cuts: bool, fields: &[(String, Type)]) -> Self {
-        let mut layout = Self { columns, cuts, heading: Default::default() };
-        layout.heading = [
-            layout.line(fields.iter().map(|(name, _)| printable(name))),
-            layout.line(fields.iter().map(|(_, ty)| printable(&ty.to_string()))),
-            layout.line(layout.columns.iter().map(|(width, _)| "─".repeat(*width))),
-        ];
+        // One long value should not push the cells of all other rows apart.
+        const MAX_WIDTH: usize = 60;
+        let mut layout = Self { columns: measure(fields, rows), truncates: false };
+        layout.limit_widths(MAX_WIDTH);
         layout
     }
 
+    /// A layout whose lines are no wider than `line_width`. It narrows wide columns and drops the last ones.
+    pub fn within_width(fields: &[(String, Type)], rows: &[Vec<Value>], line_width: usize) -> Self {
+        // It is better to drop a column than to narrow the others to less than this.
+        const NARROW_WIDTH: usize = 20;
+        const MAX_WIDTH: usize = 1000;
+        let mut columns = measure(fields, rows);
+        let fits = |columns: &[ColumnLayout], limit: usize| {
+            let with_gaps: usize =
+                columns.iter().map(|column| column.width.min(limit) + COLUMN_GAP.len()).sum();
+            with_gaps.saturating_sub(COLUMN_GAP.len()) <= line_width
+        };
+        let count = (1..=columns.len()).take_while(|&count| fits(&columns[..count], NARROW_WIDTH)).count();
+        columns.truncate(count.max(1));
+        let limit = (1..=line_width.min(MAX_WIDTH)).rfind(|&limit| fits(&columns, limit));
+        let mut layout = Self { columns, truncates: true };
+        layout.limit_widths(limit.unwrap_or(1));
+        layout
+    }
+
+    fn limit_widths(&mut self, limit: usize) {
+        for column in &mut self.columns {
+            column.width = column.width.min(limit);
+        }
+    }
+
     /// How many of the fields are shown.
-    pub fn columns(&self) -> usize {
+    pub fn column_count(&self) -> usize {
         self.columns.len()
     }
 
+    /// A line of names, a line of types, and a line under them.
+    pub fn heading(&self) -> [String; 3] {
+        [
+            self.line(self.columns.iter().map(|column| column.name.clone())),
+            self.line(self.columns.iter().map(|column| escape_controls(&column.type_name))),
+            self.line(self.columns.iter().map(|column| "─".repeat(column.width))),
+        ]
+    }
+
     pub fn row(&self, row: &[Value]) -> String {
-        self.line(row.iter().map(cell))
+        self.line(row.iter().map(cell_text))
     }
 
     fn line(&self, cells: impl Iterator<Item = String>) -> String {
-        let padded = cells.zip(&self.columns).map(|(text, &(width, to_right))| {
-            let text = if self.cuts { shortened(&text, width) } else { text };
-            let padding = " ".repeat(width.saturating_sub(text.width()));
-            if to_right { padding + &text } else { text + &padding }
+        let padded = cells.zip(&self.columns).map(|(text, column)| {
+            let text = if self.truncates { truncate_width(&text, column.width) } else { text };
+            pad(&text, column.width, column.is_numeric)
         });
-        padded.collect::<Vec<_>>().join(GAP).trim_end().into()
+        padded.collect::<Vec<_>>().join(COLUMN_GAP).trim_end().into()
     }
 }
 
-/// For each field: the width of its widest text, and whether it holds only numbers.
-fn measure(fields: &[(String, Type)], rows: &[Vec<Value>]) -> impl Iterator<Item = (usize, bool)> {
-    fields.iter().enumerate().map(move |(index, (name, ty))| {
-        let values = || rows.iter().map(|row| &row[index]);
-        let texts = values().map(cell).chain([printable(name), ty.to_string()]);
-        let is_numeric = values()
-            .all(|value| matches!(value, Value::Null | Value::Float(_)) || value.as_number().is_some());
-        (texts.map(|text| text.width()).max().unwrap_or(0), is_numeric && !rows.is_empty())
-    })
+/// Makes each column as wide as its widest text.
+fn measure(fields: &[(String, Type)], rows: &[Vec<Value>]) -> Vec<ColumnLayout> {
+    let mut columns = Vec::new();
+    for (index, (name, ty)) in fields.iter().enumerate() {
+        let name = escape_controls(name);
+        let type_name = ty.to_string();
+        let mut width = name.width().max(type_name.width());
+        let mut is_numeric = !rows.is_empty();
+        for value in rows.iter().map(|row| &row[index]) {
+            width = width.max(cell_text(value).width());
+            is_numeric &= matches!(value, Value::Null | Value::Float(_)) || value.as_number().is_some();
+        }
+        columns.push(ColumnLayout { name, type_name, width, is_numeric });
+    }
+    columns
 }
 
-fn cell(value: &Value) -> String {
-    printable(&value.to_string())
+fn cell_text(value: &Value) -> String {
+    escape_controls(&value.to_string())
 }

@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use clap::builder::RangedU64ValueParser;
 
 use super::arguments::{EngineArguments, ScriptArguments};
-use super::diagnostics::say;
-use super::explain::plans;
+use super::diagnostics::print_message;
+use super::explain::plan_statements;
 use super::interrupts::cancel_on_interrupt;
 use super::printer::print;
 use super::run::with_script;
-use crate::error::{Error, Result, printable};
+use crate::error::{Error, Result};
 use crate::teach::{MAX_MAPPERS, PAGE_START, TraceOptions, trace_page, trace_text};
+use crate::wording::escape_controls;
 
 #[derive(clap::Args)]
-// A trace lays its tasks out by itself.
+// A trace chooses its own tasks, so these options do not apply.
 #[command(
     mut_arg("threads", |argument| argument.hide(true)),
     mut_arg("memory", |argument| argument.hide(true)),
@@ -54,29 +55,32 @@ pub fn main(arguments: &Arguments) -> u8 {
     let options = TraceOptions { mappers, rows, key: arguments.key.clone(), all, naive_combiner, fail_task };
     with_script(&arguments.script, &arguments.engine, |session, script| {
         cancel_on_interrupt(session);
-        let plans = plans(session, script)?;
+        let plans = plan_statements(session, script)?;
         if let Some(path) = &arguments.html {
             check_replaceable(path)?;
             std::fs::write(path, trace_page(session, plans, &options)?).map_err(|error| {
                 Error::new(format!("cannot write {}: {error}", path.display()))
                     .with_help("name a file in a folder that exists")
             })?;
-            say(&format!("wrote {}; open it in a browser", printable(&path.display().to_string())));
+            print_message(&format!(
+                "wrote {}; open it in a browser",
+                escape_controls(&path.display().to_string())
+            ));
             return Ok(());
         }
         let count = plans.len();
         for (number, plan) in (1..).zip(plans) {
             if count > 1 {
                 let gap = if number > 1 { "\n" } else { "" };
-                print(format!("{gap}Statement {number} of {count}\n\n").as_bytes())?;
+                print(format!("{gap}Statement {number} of {count}\n\n"))?;
             }
-            print(trace_text(session, plan, &options)?.as_bytes())?;
+            print(trace_text(session, plan, &options)?)?;
         }
         Ok(())
     })
 }
 
-/// A slip such as `--html count.mr` must not cost a script or its data.
+/// Refuses to replace any file but an earlier page, so that a mistake like `--html count.mr` destroys nothing.
 fn check_replaceable(path: &Path) -> Result<()> {
     if !path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0) {
         return Ok(());

@@ -3,13 +3,14 @@
 //! Errors are plain data. Only `cli` decides how they look.
 
 mod stop;
-mod wording;
 
 use std::fmt;
 use std::ops::Deref;
 
+pub use crate::wording::{
+    closest_name as nearest, escape_controls as printable, quote, truncate_chars as abridged,
+};
 pub use stop::Stop;
-pub use wording::{abridged, nearest, printable, quote};
 
 /// The result of anything in mrflow that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

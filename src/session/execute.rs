@@ -54,7 +54,7 @@ impl Session {
                 listener.table(plan.fields());
                 each_batch(&run, &program.flows, program.last_job, &mut |batch| {
                     rows += batch.rows;
-                    listener.rows(&Batch::new(batch.columns[..program.width].to_vec(), batch.rows))
+                    Ok(listener.rows(&Batch::new(batch.columns[..program.width].to_vec(), batch.rows))?)
                 })
             }
             End::Store(target, span) => {

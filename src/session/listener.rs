@@ -2,23 +2,27 @@
 
 use crate::data::{Batch, Type};
 use crate::engine::Report;
-use crate::error::{Result, Span};
+use crate::error::{Result, Span, Stop};
 
-/// Takes what a script prints. An error of the kind `Enough` from `rows` ends the statement early.
+/// Receives the rows that a script prints, and a summary of each statement.
 pub trait Listener: Send {
-    /// A statement without `store` or `expect` starts.
-    fn table(&mut self, fields: Vec<(String, Type)>);
-    fn rows(&mut self, rows: &Batch) -> Result<()>;
-    /// A statement has ended, well or not.
-    fn ran(&mut self, ran: Ran) -> Result<()>;
+    /// Called when a statement without `store` or `expect` starts.
+    fn table(&mut self, _fields: Vec<(String, Type)>) {}
+
+    /// Called with the next rows of that statement. [`Stop::Enough`] ends the statement early.
+    fn rows(&mut self, rows: &Batch) -> Result<(), Stop>;
+
+    /// Called when any statement ends, even if it failed.
+    fn ran(&mut self, summary: Ran) -> Result<()>;
 }
 
+/// What happened while one statement ran.
 #[derive(Clone, Debug)]
 pub struct Ran {
     pub statement: Span,
     pub succeeded: bool,
     pub report: Report,
-    /// The rows that it ended with.
+    /// The number of rows in its result.
     pub rows: usize,
     /// The path that it stored, and the number of files.
     pub stored: Option<(String, usize)>,

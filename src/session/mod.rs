@@ -1,18 +1,28 @@
-//! Runs scripts, statement by statement. The command line, the REPL and the tests all come through here.
+//! Runs scripts, statement by statement. The command, the REPL and the library all use a [`Session`].
 
 mod differences;
 mod execute;
 mod expect;
+#[cfg(feature = "cli")]
 pub mod grading;
+#[cfg(feature = "cli")]
 pub mod history;
 mod incremental;
 mod listener;
 mod outcome;
+mod pipeline;
+mod prefix_cache;
+mod preview;
+mod script_file;
 mod settings;
 mod statements;
 
 pub use listener::{Listener, Ran};
 pub use outcome::{Outcome, Table};
+pub use pipeline::Pipeline;
+pub use prefix_cache::PrefixCache;
+pub use preview::Preview;
+pub use script_file::ScriptFile;
 pub use settings::Settings;
 pub use statements::{Checked, MAX_STATEMENTS, Session};
 

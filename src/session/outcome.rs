@@ -3,7 +3,7 @@
 use super::{Listener, Ran};
 use crate::data::{Batch, Type, Value};
 use crate::engine::{Counters, Dropped};
-use crate::error::Result;
+use crate::error::{Result, Stop};
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -26,7 +26,7 @@ impl Listener for Outcome {
         self.tables.push(Table { fields, rows: Vec::new() });
     }
 
-    fn rows(&mut self, batch: &Batch) -> Result<()> {
+    fn rows(&mut self, batch: &Batch) -> Result<(), Stop> {
         if let Some(table) = self.tables.last_mut() {
             table.rows.extend(batch.each_row());
         }

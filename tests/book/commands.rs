@@ -1,6 +1,6 @@
 //! `mrflow learn`, `completions` and `man`, as a user meets them.
 
-use mrflow::cli::course::EXERCISES;
+use mrflow::teach::course::EXERCISES;
 
 use crate::common::Folder;
 
@@ -76,12 +76,19 @@ fn learn_refuses_wrong_usage() {
 #[test]
 fn completions_and_the_man_page_know_the_options_but_no_hidden_command() {
     let folder = Folder::new();
-    let mut runs =
-        Vec::from(["bash", "zsh", "fish", "powershell"].map(|shell| folder.run(&["completions", shell])));
-    runs.push(folder.run(&["man"]));
-    for run in runs {
-        let text = run.printed().replace("\\-", "-");
-        assert!(text.contains("split-size") && text.contains("learn"), "{text}");
-        assert!(!text.contains("__task") && !text.contains("MRFLOW TASK"), "{text}");
+    // `task` is the hidden command that Spark's workers run.
+    assert!(folder.run(&["task", "--help"]).printed().contains("Usage: mrflow task"));
+    // Each text lists a command in its own way.
+    for (arguments, entry) in [
+        (&["completions", "bash"][..], "mrflow,NAME)"),
+        (&["completions", "zsh"], "'NAME:"),
+        (&["completions", "fish"], "-a \"NAME\""),
+        (&["completions", "powershell"], "'mrflow;NAME'"),
+        (&["man"], ".SH \"MRFLOW NAME\""),
+    ] {
+        let text = folder.run(arguments).printed().replace("\\-", "-").to_uppercase();
+        let lists = |command: &str| text.contains(&entry.to_uppercase().replace("NAME", command));
+        assert!(text.contains("SPLIT-SIZE") && lists("LEARN"), "{text}");
+        assert!(!lists("TASK"), "{text}");
     }
 }

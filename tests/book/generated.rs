@@ -4,11 +4,11 @@
 
 use std::fs;
 
-use mrflow::cli::course::{self, Exercise, LESSONS};
-use mrflow::cli::{command_line, commands_below};
+use mrflow::cli::{all_subcommands, command_line};
 use mrflow::functions::{Help, aggregates, functions};
 use mrflow::plan::FORMS;
 use mrflow::syntax::STAGES;
+use mrflow::teach::course::{self, Exercise, LESSONS};
 
 use crate::common::{Folder, project};
 use crate::pages;
@@ -97,9 +97,9 @@ fn function_tables() -> String {
 }
 
 fn commands() -> String {
-    let whole = command_line();
+    let root = command_line();
     let (mut text, mut described) = (String::new(), Vec::new());
-    for command in commands_below(&whole) {
+    for command in all_subcommands(&root) {
         let usage = command.clone().render_usage().to_string().replace("Usage: ", "").replace("       ", "");
         let about = command.get_long_about().or(command.get_about()).unwrap_or_default().to_string();
         let name = command.get_bin_name().unwrap();
@@ -149,14 +149,14 @@ fn meaning(argument: &clap::Arg) -> String {
 
 fn exercise(exercise: &Exercise) -> String {
     let Exercise { name, title, task, expected, hints, solution, .. } = exercise;
-    let demand = exercise.demand.map_or(String::new(), |demand| format!("\n{demand}"));
+    let requirement = exercise.requirement.map_or(String::new(), |requirement| format!("\n{requirement}"));
     let inputs: String = exercise
         .inputs
         .iter()
         .map(|input| block(&format!("text,file={}", input.name), input.shown))
         .collect();
     format!(
-        "\n### {name}. {title}\n\n{task}{demand}\n{inputs}{}\n\
+        "\n### {name}. {title}\n\n{task}{requirement}\n{inputs}{}\n\
          Check your answer with `mrflow learn {name} answer.mr`.\n\n\
          <details><summary>Hint</summary>\n\n{}\n\n</details>\n\
          <details><summary>Another hint</summary>\n\n{}\n\n</details>\n\

@@ -4,10 +4,9 @@
 #![allow(dead_code)]
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use tempfile::TempDir;
 
@@ -84,11 +83,15 @@ impl Folder {
     pub fn stored(&self) -> String {
         self.files("out").iter().map(|(name, text)| format!("==> out/{name} <==\n{text}")).collect()
     }
+}
 
+/// A test that uses these must have `required-features = ["cli"]` in Cargo.toml.
+#[cfg(feature = "cli")]
+impl Folder {
     /// The program, ready to be given arguments.
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mrflow"));
-        command.current_dir(&self.work).stdin(Stdio::null());
+        command.current_dir(&self.work).stdin(std::process::Stdio::null());
         command.env("MRFLOW_HOME", self.root.path().join("home")).env("NO_COLOR", "1");
         command.envs(["TMPDIR", "TMP"].map(|name| (name, self.temporary())));
         command
@@ -99,7 +102,7 @@ impl Folder {
     }
 
     /// `mrflow run -e SCRIPT FLAGS`.
-    pub fn script(&self, script: &str, flags: &[impl AsRef<OsStr>]) -> Run {
+    pub fn script(&self, script: &str, flags: &[impl AsRef<std::ffi::OsStr>]) -> Run {
         Run::of(self.command().args(["run", "-e", script]).args(flags))
     }
 }

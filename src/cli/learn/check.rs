@@ -1,156 +1,188 @@
-//! Judges an answer by running it: on the input that the exercise shows, then on one that it does not.
+//! Checks an answer by running it: first on the input that the exercise shows, then on a hidden one.
 
 use std::path::Path;
 use std::{env, fs, io};
 
-use super::course::{Demand, Exercise, Input};
-use super::{labelled, write};
-use crate::cli::arguments::Script;
-use crate::cli::diagnostics::Source;
+use super::{indent_under, write_new_file};
+use crate::cli::diagnostics::Reporter;
 use crate::cli::interrupts::cancel_on_interrupt;
-use crate::data::{Batch, Type};
-use crate::error::{Error, Result};
+use crate::data::Batch;
+use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
-use crate::session::grading::{Demands, Rubric};
-use crate::session::{Listener, Ran, Session, Settings};
+use crate::session::grading::{Requirements, Rubric};
+use crate::session::{Listener, Ran, ScriptFile, Session, Settings};
+use crate::teach::course::{Exercise, Requirement};
 
-/// Far more than any exercise expects. An answer that prints without end is stopped here.
+/// This is far more than any exercise expects. It stops an answer that prints without end.
 const MAX_OUTPUT_BYTES: usize = 2000;
 
-/// Stands before the name of each part, above its lines.
-const PART_MARK: &str = "==> out/";
+/// The output shows each stored part under a heading that starts with this.
+const PART_HEADING: &str = "==> out/";
 
-/// What a script printed and then what it stored in `out`, and how it went about it.
-#[derive(Default)]
-struct Attempt {
-    output: Vec<u8>,
-    has_dropped: bool,
-    has_stored: bool,
+#[derive(Clone, Copy)]
+enum InputSet {
+    Shown,
+    Hidden,
 }
 
-/// What is wrong with an answer, if anything is.
-pub fn complaint(exercise: &Exercise, answer: &Script) -> Result<Option<String>> {
-    let explained = |error: Error| {
-        Source { name: &answer.name, text: &answer.text }.report(&error);
-    };
-    let Ok(first) = attempt(exercise, |input| input.shown, &answer.text)?.map_err(explained) else {
-        let names: Vec<_> = exercise.inputs.iter().map(|input| input.name).collect();
-        let (names, name) = (names.join(" and "), exercise.name);
-        return Ok(Some(format!("Not yet. The input is {names}, and `mrflow learn {name}` shows the task.")));
-    };
-    if let Some(difference) = first.difference(exercise.expected) {
+/// What one run of a script did.
+#[derive(Default)]
+struct Attempt {
+    /// What it printed, and then what it stored in `out`.
+    output: Vec<u8>,
+    has_dropped_rows: bool,
+    has_stored: bool,
+    error: Option<Error>,
+}
+
+/// Says what is wrong with an answer, or gives `None` if it is right.
+pub fn find_mistake(exercise: &Exercise, answer: &ScriptFile) -> Result<Option<String>> {
+    let reporter = Reporter { name: &answer.name, script: &answer.text };
+    let first = Attempt::run(exercise, InputSet::Shown, &answer.text)?;
+    if let Some(error) = &first.error {
+        reporter.report(error);
+        let inputs = exercise.inputs.iter().map(|input| input.name).collect::<Vec<_>>().join(" and ");
+        let name = exercise.name;
+        return Ok(Some(format!(
+            "Not yet. The input is {inputs}, and `mrflow learn {name}` shows the task."
+        )));
+    }
+    if let Some(difference) = first.compare(exercise.expected) {
         return Ok(Some(format!("Not yet.\n\n{difference}")));
     }
 
-    let expected = attempt(exercise, |input| input.hidden, exercise.solution)??.text();
-    let second = attempt(exercise, |input| input.hidden, &answer.text)?.map_err(explained);
-    if let Some(difference) = second.map_or(Some(String::new()), |second| second.difference(&expected)) {
+    let solution = Attempt::run(exercise, InputSet::Hidden, exercise.solution)?;
+    if let Some(error) = solution.error {
+        return Err(error);
+    }
+    let second = Attempt::run(exercise, InputSet::Hidden, &answer.text)?;
+    let difference = match &second.error {
+        Some(error) => {
+            reporter.report(error);
+            Some(String::new())
+        }
+        None => second.compare(&solution.text()),
+    };
+    if let Some(difference) = difference {
         let inputs: String =
-            exercise.inputs.iter().map(|input| labelled(input.name, input.hidden) + "\n\n").collect();
+            exercise.inputs.iter().map(|input| indent_under(input.name, input.hidden) + "\n\n").collect();
         return Ok(Some(format!("Right for the example, but not for this input.\n\n{inputs}{difference}")));
     }
 
-    let Some(demand) = exercise.demand else { return Ok(None) };
-    let is_met = match demand {
-        Demand::Try => first.has_dropped,
-        Demand::Combiner | Demand::OneShuffle => {
-            let combiner = matches!(demand, Demand::Combiner);
-            let demands = Demands { combiner, most_shuffles: (!combiner).then_some(1) };
-            let grade =
-                |session: &mut Session| session.grade(&answer.text, &Rubric { demands, ..Rubric::default() });
-            let marks = among_inputs(exercise, |input| input.shown, grade)?;
-            marks.misses.into_iter().chain(marks.error).next().map(explained).is_none()
-        }
+    let Some(requirement) = exercise.requirement else { return Ok(None) };
+    let plan_meets = |requirements| {
+        let rubric = Rubric { requirements, ..Rubric::default() };
+        let grade = with_inputs(exercise, InputSet::Shown, |session| session.grade(&answer.text, &rubric))?;
+        let Some(error) = grade.failures.first().or(grade.error.as_ref()) else { return Ok(true) };
+        reporter.report(error);
+        Ok::<_, Error>(false)
     };
-    Ok((!is_met).then(|| format!("The rows are right, but one thing is left. {demand}")))
-}
-
-/// The inner error is the script's own.
-fn attempt(exercise: &Exercise, text_of: fn(&Input) -> &str, script: &str) -> Result<Result<Attempt>> {
-    among_inputs(exercise, text_of, |session| {
-        let mut attempt = Attempt::default();
-        let outcome = session.run_with(script, &mut attempt, None);
-        attempt.add_parts(Path::new("out"));
-        if attempt.is_full() { Ok(attempt) } else { outcome.map(|()| attempt) }
-    })
+    let is_met = match requirement {
+        Requirement::Try => first.has_dropped_rows,
+        Requirement::Combiner => plan_meets(Requirements { combiner: true, max_shuffles: None })?,
+        Requirement::OneShuffle => plan_meets(Requirements { combiner: false, max_shuffles: Some(1) })?,
+    };
+    Ok(if is_met { None } else { Some(format!("The rows are right, but one thing is left. {requirement}")) })
 }
 
 /// Does `work` in a temporary working folder that holds the inputs, and that scripts cannot leave.
-fn among_inputs<T>(
-    exercise: &Exercise,
-    text_of: fn(&Input) -> &str,
-    work: impl FnOnce(&mut Session) -> T,
-) -> Result<T> {
-    let failed = |error: io::Error| Error::new(format!("cannot use a temporary folder: {error}"));
-    let folder = tempfile::tempdir().map_err(failed)?;
+fn with_inputs<T>(exercise: &Exercise, inputs: InputSet, work: impl FnOnce(&mut Session) -> T) -> Result<T> {
+    let to_error = |error: io::Error| Error::new(format!("cannot use a temporary folder: {error}"));
+    let folder = tempfile::tempdir().map_err(to_error)?;
     for input in exercise.inputs {
-        write(&folder.path().join(input.name), text_of(input), true)?;
+        let text = match inputs {
+            InputSet::Shown => input.shown,
+            InputSet::Hidden => input.hidden,
+        };
+        write_new_file(&folder.path().join(input.name), text)?;
     }
-    let sandbox = Some(folder.path().canonicalize().map_err(failed)?);
+    let sandbox = Some(folder.path().canonicalize().map_err(to_error)?);
     let mut session = Session::new(Settings { sandbox, ..Settings::default() })?;
     cancel_on_interrupt(&session);
 
-    let before = env::current_dir().map_err(failed)?;
-    env::set_current_dir(folder.path()).map_err(failed)?;
-    let outcome = work(&mut session);
-    // Windows cannot remove the folder while it is the working one.
-    env::set_current_dir(before).map_err(failed)?;
-    Ok(outcome)
+    let previous_folder = env::current_dir().map_err(to_error)?;
+    env::set_current_dir(folder.path()).map_err(to_error)?;
+    let result = work(&mut session);
+    // Windows cannot remove the folder while it is the working folder.
+    env::set_current_dir(previous_folder).map_err(to_error)?;
+    Ok(result)
 }
 
 impl Attempt {
+    fn run(exercise: &Exercise, inputs: InputSet, script: &str) -> Result<Self> {
+        with_inputs(exercise, inputs, |session| {
+            let mut attempt = Self::default();
+            let outcome = session.run_with(script, &mut attempt, None);
+            attempt.add_parts(Path::new("out"));
+            // Too much output is shown as a wrong answer, even if an error came after it.
+            if !attempt.is_too_long() {
+                attempt.error = outcome.err();
+            }
+            attempt
+        })
+    }
+
     fn add_parts(&mut self, folder: &Path) {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         names.sort();
         for name in names.iter().filter(|name| !name.starts_with(['_', '.'])) {
-            self.output.extend(format!("{PART_MARK}{name} <==\n").bytes());
+            self.output.extend(format!("{PART_HEADING}{name} <==\n").bytes());
             self.output.extend(fs::read(folder.join(name)).unwrap_or_default());
-            if self.is_full() {
+            if self.is_too_long() {
                 break;
             }
         }
     }
 
-    fn is_full(&self) -> bool {
+    fn is_too_long(&self) -> bool {
         self.output.len() > MAX_OUTPUT_BYTES
     }
 
     fn text(&self) -> String {
         let start = String::from_utf8_lossy(&self.output[..self.output.len().min(MAX_OUTPUT_BYTES)]);
-        format!("{start}{}", if self.is_full() { "…" } else { "" })
+        format!("{start}{}", if self.is_too_long() { "…" } else { "" })
     }
 
-    fn difference(&self, expected: &str) -> Option<String> {
-        let text = self.text();
-        let [got, wanted] = [text.as_str(), expected].map(|text| {
-            let mut lines: Vec<_> = text.lines().collect();
-            lines.sort_unstable();
-            lines
-        });
-        let remark = match (expected.starts_with(PART_MARK), text.contains(PART_MARK)) {
-            (true, false) => "\n\nEnd the script with `store \"out\"`.",
-            (false, _) if self.has_stored => "\n\nLeave out `store`: this exercise wants the rows printed.",
-            _ if got == wanted => "\n\nThe lines are right, but not their places.",
-            _ => "",
+    /// Shows the output beside the expected one, if they differ.
+    fn compare(&self, expected: &str) -> Option<String> {
+        let actual = self.text();
+        if actual == expected {
+            return None;
+        }
+        let must_store = expected.starts_with(PART_HEADING);
+        let remark = if must_store && !actual.contains(PART_HEADING) {
+            "\n\nEnd the script with `store \"out\"`."
+        } else if !must_store && self.has_stored {
+            "\n\nLeave out `store`: this exercise wants the rows printed."
+        } else if sort_lines(&actual) == sort_lines(expected) {
+            "\n\nThe lines are right, but not their places."
+        } else {
+            ""
         };
-        (text != expected).then(|| {
-            format!("{}\n\n{}{remark}", labelled("Expected", expected), labelled("Your script gave", &text))
-        })
+        Some(format!(
+            "{}\n\n{}{remark}",
+            indent_under("Expected", expected),
+            indent_under("Your script gave", &actual)
+        ))
     }
 }
 
-impl Listener for Attempt {
-    fn table(&mut self, _: Vec<(String, Type)>) {}
+fn sort_lines(text: &str) -> Vec<&str> {
+    let mut lines: Vec<_> = text.lines().collect();
+    lines.sort_unstable();
+    lines
+}
 
-    fn rows(&mut self, rows: &Batch) -> Result<()> {
+impl Listener for Attempt {
+    fn rows(&mut self, rows: &Batch) -> Result<(), Stop> {
         write_lines(&mut self.output, rows)?;
-        if self.is_full() { Err(Error::enough()) } else { Ok(()) }
+        if self.is_too_long() { Err(Stop::Enough) } else { Ok(()) }
     }
 
-    fn ran(&mut self, ran: Ran) -> Result<()> {
-        self.has_stored |= ran.stored.is_some();
-        self.has_dropped |= !ran.report.dropped.is_empty();
+    fn ran(&mut self, summary: Ran) -> Result<()> {
+        self.has_stored |= summary.stored.is_some();
+        self.has_dropped_rows |= !summary.report.dropped.is_empty();
         Ok(())
     }
 }

@@ -1,26 +1,25 @@
 //! `mrflow learn`: the exercises of the book's course, with their data, hints and a check of the answer.
 
 mod check;
-pub mod course;
 
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use self::course::{EXERCISES, Exercise, LESSONS};
-use super::FAILED;
-use super::arguments::{Script, ScriptArguments};
-use super::diagnostics::say;
-use super::manual::status;
+use super::FAILURE;
+use super::arguments::ScriptArguments;
+use super::diagnostics::{exit_status, print_message};
 use super::printer::print;
-use crate::error::{Error, Result, printable};
+use crate::error::{Error, Result, Stop};
 use crate::formats::state_folder;
+use crate::teach::course::{EXERCISES, Exercise, LESSONS, exercises_of};
+use crate::wording::escape_controls;
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("action").requires("exercise")))]
 pub struct Arguments {
     /// The exercise to show or answer, such as 1a [default: list them all]
-    #[arg(value_parser = find)]
+    #[arg(value_parser = find_exercise)]
     exercise: Option<&'static Exercise>,
     /// Check the answer in this file
     #[arg(group = "action")]
@@ -40,110 +39,109 @@ pub struct Arguments {
     data: bool,
 }
 
-fn find(name: &str) -> Result<&'static Exercise, &'static str> {
+fn find_exercise(name: &str) -> Result<&'static Exercise, &'static str> {
     let found = EXERCISES.iter().find(|exercise| exercise.name.eq_ignore_ascii_case(name));
     found.ok_or("exercises have names such as 1a, and `mrflow learn` lists them")
 }
 
 pub fn main(arguments: &Arguments) -> u8 {
-    let Some(exercise) = arguments.exercise else { return status(show(&list())) };
+    let Some(exercise) = arguments.exercise else { return exit_status(print_line(&list_exercises())) };
     if arguments.file.is_some() || arguments.text.is_some() {
-        let script = ScriptArguments { file: arguments.file.clone(), text: arguments.text.clone() }.read();
-        return script
-            .and_then(|script| answer(exercise, &script))
-            .unwrap_or_else(|error| status(Err(error)));
+        let answer = ScriptArguments { file: arguments.file.clone(), text: arguments.text.clone() };
+        return check_answer(exercise, &answer).unwrap_or_else(|error| exit_status(Err(error.into())));
     }
-    status(match arguments.hint {
-        Some(1) => {
-            show(&format!("{}\n\nFor more: mrflow learn {} --hint 2", exercise.hints[0], exercise.name))
-        }
-        Some(_) => show(&exercise.hints.join("\n")),
-        None if arguments.solution => show(exercise.solution),
-        None if arguments.data => write_data(exercise),
-        None => show(&task(exercise)),
+    let [first_hint, second_hint] = exercise.hints;
+    exit_status(match arguments.hint {
+        Some(1) => print_line(&format!("{first_hint}\n\nFor more: mrflow learn {} --hint 2", exercise.name)),
+        Some(_) => print_line(&format!("{first_hint}\n{second_hint}")),
+        None if arguments.solution => print_line(exercise.solution),
+        None if arguments.data => write_inputs(exercise),
+        None => print_line(&describe_task(exercise)),
     })
 }
 
-fn show(text: &str) -> Result<()> {
-    print(format!("{text}\n").as_bytes())
+fn print_line(text: &str) -> Result<(), Stop> {
+    print(format!("{text}\n"))
 }
 
-fn list() -> String {
-    let mut lines = Vec::new();
+fn list_exercises() -> String {
+    let is_solved = |exercise: &Exercise| solved_marker(exercise).is_some_and(|marker| marker.exists());
+    let mut text = String::new();
     for (number, lesson) in (1..).zip(LESSONS) {
-        lines.push(format!("{number}. {lesson}"));
-        lines.extend(course::exercises_of(number).map(|exercise| {
-            format!("  {} {}  {}", if is_solved(exercise) { '✓' } else { ' ' }, exercise.name, exercise.title)
-        }));
+        text += &format!("{number}. {lesson}\n");
+        for exercise in exercises_of(number) {
+            let tick = if is_solved(exercise) { '✓' } else { ' ' };
+            text += &format!("  {tick} {}  {}\n", exercise.name, exercise.title);
+        }
     }
-    format!("{}\n\n{}", lines.join("\n"), next_step(|exercise| !is_solved(exercise)))
+    format!("{text}\n{}", suggest(EXERCISES.iter().find(|exercise| !is_solved(exercise))))
 }
 
-fn next_step(is_due: impl Fn(&Exercise) -> bool) -> String {
-    EXERCISES.iter().find(|exercise| is_due(exercise)).map_or_else(
-        || "That was the last exercise.".into(),
-        |exercise| format!("Next: mrflow learn {}", exercise.name),
-    )
+fn suggest(next: Option<&Exercise>) -> String {
+    match next {
+        Some(exercise) => format!("Next: mrflow learn {}", exercise.name),
+        None => "That was the last exercise.".into(),
+    }
 }
 
-fn task(exercise: &Exercise) -> String {
+fn describe_task(exercise: &Exercise) -> String {
     let Exercise { name, title, task, .. } = exercise;
-    let mut parts = vec![format!("{name}. {title}"), task.to_string()];
-    parts.extend(exercise.demand.map(|demand| demand.to_string()));
-    parts.extend(exercise.inputs.iter().map(|input| labelled(input.name, input.shown)));
-    parts.push(labelled("Expected", exercise.expected));
-    parts.push(format!("Answer:  mrflow learn {name} -e 'SCRIPT'   or   mrflow learn {name} FILE"));
-    parts.join("\n\n") + &format!("\nStuck?   mrflow learn {name} --hint")
+    let mut paragraphs = vec![format!("{name}. {title}"), task.to_string()];
+    paragraphs.extend(exercise.requirement.map(|requirement| requirement.to_string()));
+    paragraphs.extend(exercise.inputs.iter().map(|input| indent_under(input.name, input.shown)));
+    paragraphs.push(indent_under("Expected", exercise.expected));
+    paragraphs.push(format!("Answer:  mrflow learn {name} -e 'SCRIPT'   or   mrflow learn {name} FILE"));
+    paragraphs.join("\n\n") + &format!("\nStuck?   mrflow learn {name} --hint")
 }
 
-/// A label with the text indented below it. Tabs stay, since they separate fields.
-fn labelled(label: &str, text: &str) -> String {
-    let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+/// Writes a label, and the text indented below it. Tabs are not escaped, because they separate fields.
+fn indent_under(label: &str, text: &str) -> String {
     let text = if text.is_empty() { "(nothing)" } else { text };
-    text.lines().fold(format!("{label}:"), |shown, next| format!("{shown}\n    {}", line(next)))
+    let mut paragraph = format!("{label}:");
+    for line in text.lines() {
+        paragraph += "\n    ";
+        paragraph += &line.split('\t').map(escape_controls).collect::<Vec<_>>().join("\t");
+    }
+    paragraph
 }
 
 /// Checks an answer, and gives the exit status.
-fn answer(exercise: &Exercise, script: &Script) -> Result<u8> {
-    // The check works in another folder, from which a relative MRFLOW_HOME would be lost.
-    let mark = mark_of(exercise).and_then(|path| std::path::absolute(path).ok());
-    if let Some(complaint) = check::complaint(exercise, script)? {
-        say(&complaint);
-        return Ok(FAILED);
+fn check_answer(exercise: &Exercise, answer: &ScriptArguments) -> Result<u8> {
+    if let Some(mistake) = check::find_mistake(exercise, &answer.read()?)? {
+        print_message(&mistake);
+        return Ok(FAILURE);
     }
-    // A tick that cannot be saved does not make the answer wrong.
-    let _ = mark.map(|mark| write(&mark, "", false));
-    let next = next_step(|other| other.name > exercise.name);
-    Ok(status(show(&format!("Right, and on a second input too.\n{next}"))))
+    if let Some(marker) = solved_marker(exercise) {
+        // The answer is right even if the marker exists already, or cannot be written.
+        let _ = write_new_file(&marker, "");
+    }
+    let next = suggest(EXERCISES.iter().find(|other| other.name > exercise.name));
+    Ok(exit_status(print_line(&format!("Right, and on a second input too.\n{next}"))))
 }
 
-/// An empty file whose presence says that the exercise is solved.
-fn mark_of(exercise: &Exercise) -> Option<PathBuf> {
+/// The path of an empty file that exists if the exercise is solved.
+fn solved_marker(exercise: &Exercise) -> Option<PathBuf> {
     Some(state_folder()?.join("solved-v1").join(exercise.name))
 }
 
-fn is_solved(exercise: &Exercise) -> bool {
-    mark_of(exercise).is_some_and(|mark| mark.exists())
-}
-
-fn write_data(exercise: &Exercise) -> Result<()> {
+fn write_inputs(exercise: &Exercise) -> Result<(), Stop> {
     for input in exercise.inputs {
         let is_there = fs::read(input.name).is_ok_and(|bytes| bytes == input.shown.as_bytes());
         if !is_there {
-            write(Path::new(input.name), input.shown, true).map_err(|error| {
+            write_new_file(Path::new(input.name), input.shown).map_err(|error| {
                 error.with_help("no file is replaced: run this in an empty folder that you may write to")
             })?;
         }
-        show(input.name)?;
+        print_line(input.name)?;
     }
     Ok(())
 }
 
-fn write(path: &Path, text: &str, must_be_new: bool) -> Result<()> {
-    let mut options = fs::File::options();
-    options.write(true).create(true).create_new(must_be_new);
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| options.open(path)?.write_all(text.as_bytes()))
-        .map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))
+/// Writes a file that does not exist yet, and makes the folders above it.
+fn write_new_file(path: &Path, text: &str) -> Result<()> {
+    let to_error = |error| Error::new(format!("cannot write {}: {error}", path.display()));
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).map_err(to_error)?;
+    }
+    fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(to_error)
 }

@@ -1,11 +1,10 @@
-//! The line editor: history, colours, hints, completion and entries of several lines.
+//! The line editor. It remembers entries, and shows the colours, hints and completions that `ide` finds.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::path::PathBuf;
 
 use console::{Style, style};
-use rustyline::completion::{Completer, Pair};
+use rustyline::completion::Pair;
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::{Hint, Hinter};
@@ -13,110 +12,125 @@ use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Editor};
 
-use super::completion::JOIN_KINDS;
-use super::entries;
-use super::state::{Ending, Repl, note};
-use super::tokens::{Kind, significant, tokens};
+use super::commands::{COMMANDS, SETTINGS};
+use super::needs_another_line;
+use super::state::{EntryOutcome, Repl, print_note};
 use crate::cli::interrupts::Interrupts;
 use crate::cli::printer::print;
-use crate::error::{Error, Result};
-use crate::session::history::private_folder;
+use crate::error::{Error, Stop};
+use crate::ide::{self, Completer, Completions, Highlight};
+use crate::session::history::make_private_folder;
 use crate::session::on_large_stack;
-use crate::syntax::{RESERVED, STAGES};
+use crate::syntax::name_as_written;
 
 const PROMPT: &str = "mr> ";
-const REMEMBERED_ENTRIES: usize = 2000;
+const MAX_REMEMBERED_ENTRIES: usize = 2000;
 
-pub fn converse(repl: Repl, interrupts: &Interrupts) -> Result<()> {
-    let failure = |error: ReadlineError| Error::new(format!("cannot use the terminal: {error}"));
+/// Reads and runs entries until the user leaves.
+pub fn read_terminal(repl: Repl, interrupts: &Interrupts) -> Result<(), Stop> {
+    let to_error = |error: ReadlineError| Error::new(format!("cannot use the terminal: {error}"));
     let config = Config::builder()
         .completion_type(CompletionType::List)
         .completion_show_all_if_ambiguous(true)
         .history_ignore_space(true)
-        .max_history_size(REMEMBERED_ENTRIES);
-    let mut editor: Editor<Assistant, FileHistory> =
-        config.and_then(|config| Editor::with_config(config.build())).map_err(failure)?;
-    editor.set_helper(Some(Assistant(RefCell::new(repl))));
-    // The history is a comfort: nothing is said if it cannot be read or written.
-    let history = history_file();
-    let _ = history.as_ref().map(|file| editor.load_history(file));
-    let example = coloured(r#"["to be or not to be"] | split | count"#);
+        .max_history_size(MAX_REMEMBERED_ENTRIES)
+        .map_err(to_error)?;
+    let mut editor: Editor<Helper, FileHistory> = Editor::with_config(config.build()).map_err(to_error)?;
+    editor.set_helper(Some(Helper(RefCell::new(repl))));
+    // The REPL works without its earlier entries, so errors about their file are ignored.
+    let entries_file = make_private_folder("repl").map(|folder| folder.join("entries"));
+    if let Ok(file) = &entries_file {
+        let _ = editor.load_history(file);
+    }
+
+    let example = add_colours(r#"["to be or not to be"] | split | count"#);
     let name = style(concat!("mrflow ", env!("CARGO_PKG_VERSION"))).bold();
-    print(format!("{name}   :help explains, Tab completes, Ctrl-D leaves\nTry: {example}\n\n").as_bytes())?;
+    print(format!("{name}   :help explains, Tab completes, Ctrl-D leaves\nTry: {example}\n\n"))?;
     let prompt = (PROMPT, style(PROMPT).green().bold().to_string());
     loop {
         let entry = match editor.readline(&prompt) {
             Ok(entry) if entry.trim().is_empty() => continue,
             Ok(entry) => entry,
             Err(ReadlineError::Interrupted) => {
-                note("Ctrl-D or :quit leaves");
+                print_note("Ctrl-D or :quit leaves");
                 continue;
             }
             Err(ReadlineError::Eof) => return Ok(()),
-            Err(error) => return Err(failure(error)),
+            Err(error) => return Err(to_error(error).into()),
         };
         let _ = editor.add_history_entry(entry.trim_end());
-        let _ = history.as_ref().map(|file| editor.append_history(file));
-        interrupts.forget();
-        if editor.helper_mut().is_none_or(|Assistant(repl)| repl.get_mut().enter(&entry) == Ending::Quit) {
+        if let Ok(file) = &entries_file {
+            let _ = editor.append_history(file);
+        }
+        interrupts.reset();
+        let Some(Helper(repl)) = editor.helper_mut() else { return Ok(()) };
+        if repl.get_mut().enter(&entry) == EntryOutcome::Quit {
             return Ok(());
         }
-        print(b"\n")?;
+        print("\n")?;
     }
 }
 
-fn history_file() -> Option<PathBuf> {
-    Some(private_folder("repl").ok()?.join("entries"))
-}
-
-pub fn coloured(text: &str) -> String {
-    let mut previous = "";
-    let paint = |token: super::tokens::Token<'_>| {
-        let is_stage = |follows_pipe| {
-            STAGES.iter().any(|stage| stage.name == token.text && stage.follows_pipe() == follows_pipe)
-        };
-        let style = match token.kind {
-            Kind::Comment => Style::new().dim(),
-            Kind::Text => Style::new().green(),
-            Kind::Number | Kind::Regex => Style::new().yellow(),
-            Kind::Sign if token.text == "|" => Style::new().bold(),
-            Kind::Word if is_stage(false) || previous == ":" && token.start == 1 => {
-                Style::new().cyan().bold()
-            }
-            Kind::Word if previous == "|" && (is_stage(true) || JOIN_KINDS.contains(&token.text)) => {
-                Style::new().cyan().bold()
-            }
-            Kind::Word if RESERVED.contains(&token.text) => Style::new().magenta(),
-            _ => Style::new(),
-        };
-        // The stage's own word may follow these.
-        if token.kind != Kind::Space && token.text != "try" && !JOIN_KINDS.contains(&token.text) {
-            previous = &text[token.start..token.end()];
-        }
-        style.apply_to(token.text).to_string()
+pub fn add_colours(text: &str) -> String {
+    let style_of = |highlight| match highlight {
+        Highlight::Plain => Style::new(),
+        Highlight::Comment => Style::new().dim(),
+        Highlight::Text => Style::new().green(),
+        Highlight::NumberOrRegex => Style::new().yellow(),
+        Highlight::Pipe => Style::new().bold(),
+        Highlight::Stage => Style::new().cyan().bold(),
+        Highlight::Keyword => Style::new().magenta(),
     };
-    tokens(text).map(paint).collect()
+    ide::highlight(text).into_iter().map(|(part, kind)| style_of(kind).apply_to(part).to_string()).collect()
 }
 
-struct Assistant(RefCell<Repl>);
+impl Repl {
+    /// Completes the text before the cursor, which is a command or a script.
+    fn complete(&mut self, typed: &str) -> Completions {
+        let Some(command) = typed.trim_start().strip_prefix(':') else { return self.complete_script(typed) };
+        let Some((command, argument)) = command.split_once(' ') else {
+            let names = COMMANDS.map(|command| format!("{} ", command.name));
+            return Completions::matching(command, names).shift(typed.len() - command.len());
+        };
+        let argument = argument.trim_start();
+        let completions = match command {
+            "help" => Completions::matching(argument, ide::help_topics().map(String::from)),
+            "set" => Completions::matching(argument, SETTINGS.map(|name| format!("{name} "))),
+            "load" | "save" => ide::complete_path(argument, ""),
+            _ => self.complete_script(argument),
+        };
+        completions.shift(typed.len() - argument.len())
+    }
 
-impl rustyline::Helper for Assistant {}
+    fn complete_script(&mut self, typed: &str) -> Completions {
+        let earlier_pipeline = |text: &str| match self.last.continued_by(text)? {
+            (_, Some(open_let)) => Some(name_as_written(&open_let.name)),
+            (pipeline, None) => Some(pipeline.text.clone()),
+        };
+        Completer { session: &mut self.session, earlier_pipeline: &earlier_pipeline }.complete(typed)
+    }
+}
 
-impl Completer for Assistant {
+/// Answers the questions that rustyline asks while the user types.
+struct Helper(RefCell<Repl>);
+
+impl rustyline::Helper for Helper {}
+
+impl rustyline::completion::Completer for Helper {
     type Candidate = Pair;
 
     fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
         let repl = &mut *self.0.borrow_mut();
-        let (start, words) = on_large_stack(|| Ok(repl.complete(&line[..cursor]))).unwrap_or_default();
-        let pair = |word: String| Pair {
-            display: word.trim_end_matches([' ', '"', '\'']).into(),
-            replacement: word,
+        let completions = on_large_stack(|| Ok(repl.complete(&line[..cursor]))).unwrap_or_default();
+        let to_pair = |candidate: String| Pair {
+            display: candidate.trim_end_matches([' ', '"', '\'']).into(),
+            replacement: candidate,
         };
-        Ok((start, words.into_iter().map(pair).collect()))
+        Ok((completions.start, completions.candidates.into_iter().map(to_pair).collect()))
     }
 }
 
-/// What may follow a stage's name. It is only to be read, so the right arrow does not insert it.
+/// What may follow a stage's name. It is only for reading, so the right arrow key does not insert it.
 struct Usage(&'static str);
 
 impl Hint for Usage {
@@ -129,27 +143,21 @@ impl Hint for Usage {
     }
 }
 
-impl Hinter for Assistant {
+impl Hinter for Helper {
     type Hint = Usage;
 
     fn hint(&self, line: &str, cursor: usize, _: &Context) -> Option<Usage> {
-        // Without colour it would look like typed text.
-        if cursor < line.len() || !console::colors_enabled() {
+        // Without colours, a hint would look like typed text.
+        if cursor < line.len() || line.starts_with(':') || !console::colors_enabled() {
             return None;
         }
-        let words: Vec<_> = significant(line).collect();
-        let (last, earlier) = words.split_last().filter(|(last, _)| &line[last.end()..] == " ")?;
-        let follows_pipe = earlier.last().is_some_and(|token| token.text == "|");
-        let stage =
-            STAGES.iter().find(|stage| stage.name == last.text && stage.follows_pipe() == follows_pipe)?;
-        let (_, rest) = stage.usage.split_once(&format!("{} ", stage.name))?;
-        (!line.starts_with(':')).then_some(Usage(rest))
+        ide::usage_hint(line).map(Usage)
     }
 }
 
-impl Highlighter for Assistant {
+impl Highlighter for Helper {
     fn highlight<'line>(&self, line: &'line str, _: usize) -> Cow<'line, str> {
-        coloured(line).into()
+        add_colours(line).into()
     }
 
     fn highlight_hint<'hint>(&self, hint: &'hint str) -> Cow<'hint, str> {
@@ -161,10 +169,13 @@ impl Highlighter for Assistant {
     }
 }
 
-impl Validator for Assistant {
-    /// An empty line ends even an unfinished entry, so that its mistake can be shown.
+impl Validator for Helper {
+    /// An empty line ends even an unfinished entry, so that the user can see what is wrong with it.
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let goes_on = !context.input().ends_with('\n') && entries::is_incomplete(context.input());
-        Ok(if goes_on { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
+        if !context.input().ends_with('\n') && needs_another_line(context.input()) {
+            Ok(ValidationResult::Incomplete)
+        } else {
+            Ok(ValidationResult::Valid(None))
+        }
     }
 }

@@ -1,92 +1,75 @@
-//! `:help`, from the same entries that the book's reference is made of.
+//! `:help`. Its texts are the same as those of the book's reference.
 
 use console::{Term, style};
 
 use super::commands::COMMANDS;
-use crate::cli::table::aligned;
-use crate::error::{Error, Result, nearest};
-use crate::functions::{Help, aggregates, functions};
-use crate::plan::FORMS;
-use crate::syntax::{STAGES, StageHelp};
+use super::editor::add_colours;
+use crate::error::{Error, Result};
+use crate::ide::{callables, help_topics, stage_names};
+use crate::syntax::STAGES;
+use crate::wording::{closest_name, format_table, wrap};
 
-/// Every function, list method and aggregate.
-pub fn callables() -> impl Iterator<Item = (&'static str, &'static Help)> {
-    let functions = functions().map(|function| (function.name, &function.help));
-    let aggregates = aggregates().map(|aggregate| (aggregate.name, &aggregate.help));
-    functions.chain(aggregates).chain(FORMS.iter().map(|(name, help)| (*name, help)))
-}
-
-pub fn topics() -> impl Iterator<Item = &'static str> {
-    STAGES.iter().map(|stage| stage.name).chain(callables().map(|(name, _)| name))
-}
-
-pub fn about(name: &str) -> Result<String> {
+/// Explains everything that has this name. For example, `split` is both a stage and a function.
+pub fn explain(name: &str) -> Result<String> {
     let name = name.trim_end_matches("()");
     if name.is_empty() {
         return Ok(overview());
     }
-    // One name can be several things: `split` is a stage and a function.
-    let stages = STAGES.iter().filter(|stage| stage.name == name).map(stage_entry);
-    let calls = callables()
-        .filter(|(other, _)| *other == name)
-        .map(|(_, help)| entry(help.signature, help.summary, help.example.0, help.example.1));
-    let commands = COMMANDS.iter().filter(|(other, ..)| *other == name.trim_start_matches(':')).map(
-        |(name, argument, summary)| format!("{}\n  {summary}\n", style(format!(":{name} {argument}")).bold()),
-    );
-    let entries: Vec<_> = stages.chain(calls).chain(commands).collect();
-    if entries.is_empty() {
-        return Err(Error::new(format!("there is no stage or function `{name}`")).with_help(
-            nearest(name, topics())
-                .map_or("`:help` lists them".into(), |near| format!("did you mean `{near}`?")),
-        ));
+    let mut sections = Vec::new();
+    for stage in STAGES.iter().filter(|stage| stage.name == name) {
+        let pipe = if stage.follows_pipe() { "| " } else { "" };
+        sections.push(section(&format!("{pipe}{}", stage.usage), stage.summary, stage.example, stage.output));
     }
-    Ok(entries.join("\n"))
+    for (_, help) in callables().filter(|(other, _)| *other == name) {
+        let (example, output) = help.example;
+        sections.push(section(help.signature, help.summary, example, output));
+    }
+    for command in COMMANDS.iter().filter(|command| command.name == name.trim_start_matches(':')) {
+        sections.push(format!("{}\n  {}\n", style(command.usage()).bold(), command.summary));
+    }
+    if sections.is_empty() {
+        let help = match closest_name(name, help_topics()) {
+            Some(closest) => format!("did you mean `{closest}`?"),
+            None => "`:help` lists them".into(),
+        };
+        return Err(Error::new(format!("there is no stage or function `{name}`")).with_help(help));
+    }
+    Ok(sections.join("\n"))
 }
 
-fn stage_entry(stage: &StageHelp) -> String {
-    let bar = if stage.follows_pipe() { "| " } else { "" };
-    entry(&format!("{bar}{}", stage.usage), stage.summary, stage.example, stage.output)
+fn section(usage: &str, summary: &str, example: &str, output: &str) -> String {
+    let mut text = format!("{}\n  {summary}\n\n", style(usage).bold());
+    for line in example.lines() {
+        text += &format!("  {} {}\n", style(">").dim(), add_colours(line));
+    }
+    for line in output.lines() {
+        text += &format!("  {}\n", line.replace('\t', "  "));
+    }
+    text
 }
 
-fn entry(usage: &str, summary: &str, example: &str, output: &str) -> String {
-    let example =
-        example.lines().map(|line| format!("  {} {}\n", style(">").dim(), super::editor::coloured(line)));
-    let output = output.lines().map(|line| format!("  {}\n", line.replace('\t', "  ")));
-    format!("{}\n  {summary}\n\n{}", style(usage).bold(), example.chain(output).collect::<String>())
-}
-
+/// Lists the stages and the functions by topic, and then the commands.
 fn overview() -> String {
-    let stages = |follows_pipe| {
-        STAGES.iter().filter(|stage| stage.follows_pipe() == follows_pipe).map(|stage| stage.name).collect()
-    };
-    let mut groups: Vec<(&str, Vec<&str>)> = vec![("Starts", stages(false)), ("Stages", stages(true))];
+    let mut topics: Vec<(&str, Vec<&str>)> =
+        vec![("Starts", stage_names(false).collect()), ("Stages", stage_names(true).collect())];
     for (name, help) in callables() {
-        match groups.iter_mut().find(|(topic, _)| *topic == help.topic) {
+        match topics.iter_mut().find(|(topic, _)| *topic == help.topic) {
             Some((_, names)) => names.push(name),
-            None => groups.push((help.topic, vec![name])),
+            None => topics.push((help.topic, vec![name])),
         }
     }
-    let indent = groups.iter().map(|(topic, _)| topic.len() + 2).max().unwrap_or(0);
-    let width = usize::from(Term::stdout().size().1).clamp(40, 100);
+    let indent = topics.iter().map(|(topic, _)| topic.len() + 2).max().unwrap_or(0);
+    let (_, screen_width) = Term::stdout().size();
+    let names_width = usize::from(screen_width).clamp(40, 100).saturating_sub(indent + 2);
     let mut text = String::new();
-    for (topic, names) in groups {
-        text += &style(format!("{topic:indent$}")).bold().to_string();
-        let mut column = indent;
-        for name in names {
-            if column + name.len() + 1 >= width {
-                text += &format!("\n{:indent$}", "");
-                column = indent;
-            }
-            text += &format!(" {name}");
-            column += name.len() + 1;
-        }
-        text.push('\n');
+    for (topic, names) in topics {
+        let lines = wrap(names, names_width).join(&format!("\n{:indent$} ", ""));
+        text += &format!("{} {lines}\n", style(format!("{topic:indent$}")).bold());
     }
-    let commands =
-        COMMANDS.iter().map(|(name, argument, summary)| [format!(":{name} {argument}"), (*summary).into()]);
+    let commands = COMMANDS.map(|command| [command.usage(), command.summary.into()]);
     format!(
         "{text}\n{}\nType a pipeline to see its first rows, then a line that starts with | to add\n\
          a stage. Tab completes, Ctrl-R searches, and Ctrl-C stops a run.\n",
-        aligned(commands)
+        format_table(commands, |_| false)
     )
 }

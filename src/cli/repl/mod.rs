@@ -1,23 +1,24 @@
 //! `mrflow repl`: reads entries from a line editor or a pipe, and hands each to the [`Repl`].
+//!
+//! An *entry* is what the user types at one prompt: statements, more stages after a `|`, or a `:` command.
 
 mod commands;
-mod completion;
 mod editor;
 mod entries;
 mod help;
 mod plot;
 mod state;
-mod tokens;
 
 use std::io::IsTerminal;
 
-use self::state::{Ending, Repl};
+use self::state::{EntryOutcome, Repl};
 use super::arguments::EngineArguments;
-use super::diagnostics::{Source, say};
+use super::diagnostics::{exit_status, print_message};
 use super::interrupts::{Interrupts, cancel_on_interrupt};
-use super::{FAILED, INTERRUPTED};
+use super::{FAILURE, INTERRUPTED, SUCCESS};
 use crate::error::{Error, Result};
-use crate::session::Session;
+use crate::ide;
+use crate::session::{Session, on_large_stack};
 
 #[derive(clap::Args, Default)]
 pub struct Arguments {
@@ -29,41 +30,51 @@ pub fn main(arguments: &Arguments) -> u8 {
     let status = Session::new(arguments.engine.settings()).and_then(|session| {
         if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
             let interrupts = Interrupts::catch(&session);
-            editor::converse(Repl::new(session), &interrupts).map(|()| 0)
+            Ok(exit_status(editor::read_terminal(Repl::new(session), &interrupts)))
         } else {
             cancel_on_interrupt(&session);
-            read_lines(Repl::new(session))
+            read_pipe(Repl::new(session))
         }
     });
-    status.inspect_err(|error| Source::NONE.report(error)).unwrap_or(FAILED)
+    status.unwrap_or_else(|error| exit_status(Err(error.into())))
 }
 
-/// Takes the lines of a pipe as if they were typed.
-fn read_lines(mut repl: Repl) -> Result<u8> {
-    let (mut entry, mut status, mut is_broken) = (String::new(), 0, false);
+/// Takes the lines of a pipe as if they were typed, and gives the exit status.
+fn read_pipe(mut repl: Repl) -> Result<u8> {
+    let mut status = SUCCESS;
+    let mut last_entry_failed = false;
+    let mut entry = String::new();
     let mut lines = std::io::stdin().lines();
     loop {
         let line = lines.next().transpose();
         let line = line.map_err(|error| Error::new(format!("cannot read standard input: {error}")))?;
         entry += line.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
-        if line.is_some() && entries::is_incomplete(&entry) {
+        if line.is_some() && needs_another_line(&entry) {
             entry.push('\n');
             continue;
         }
         let entry = std::mem::take(&mut entry);
-        // Nobody is there to see the error, and the rest of a pipeline is wrong without the failed stage.
-        if is_broken && entries::is_follow_up(&entry) {
-            say("skipped a line that goes on with the one that failed");
-        } else if tokens::significant(&entry).next().is_some() {
+        // No person can react to an error here, and without the failed stage the next ones give wrong rows.
+        if last_entry_failed && ide::starts_with_pipe(&entry) {
+            print_message("skipped a line that goes on with the one that failed");
+        } else if ide::code_tokens(&entry).next().is_some() {
             match repl.enter(&entry) {
-                Ending::Done => is_broken = false,
-                Ending::Failed => (status, is_broken) = (FAILED, true),
-                Ending::Cancelled => return Ok(INTERRUPTED),
-                Ending::Quit => return Ok(status),
+                EntryOutcome::Done => last_entry_failed = false,
+                EntryOutcome::Failed => {
+                    status = FAILURE;
+                    last_entry_failed = true;
+                }
+                EntryOutcome::Cancelled => return Ok(INTERRUPTED),
+                EntryOutcome::Quit => return Ok(status),
             }
         }
         if line.is_none() {
             return Ok(status);
         }
     }
+}
+
+fn needs_another_line(entry: &str) -> bool {
+    let is_command = entry.trim_start().starts_with(':');
+    !is_command && on_large_stack(|| Ok(ide::is_incomplete(entry))).unwrap_or(false)
 }

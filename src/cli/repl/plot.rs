@@ -1,53 +1,68 @@
-//! `:plot`: a bar for each row.
+//! `:plot`: draws a bar for each row.
 
 use console::style;
 use unicode_width::UnicodeWidthStr;
 
-use crate::cli::glance::Glance;
-use crate::cli::wording::shortened;
+use crate::cli::preview::describe_row_count;
 use crate::data::Value;
-use crate::error::{Error, Result, printable};
+use crate::error::{Error, Result};
+use crate::session::Preview;
+use crate::wording::{escape_controls, pad, truncate_width};
 
+/// The end of a bar, for each number of eighths of a character.
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+const MAX_BAR_WIDTH: usize = 60;
+/// The width of the spaces and the axis in a line, with a little to spare.
+const MARGIN: usize = 6;
 
-/// The last field of numbers gives the bars, and the fields before it their labels.
-pub fn draw(glance: &Glance, width: usize) -> Result<String> {
-    let values = |field: usize| glance.rows.iter().map(move |row| &row[field]);
+/// The last numeric field gives the bars, and the fields before it give their labels.
+pub fn draw(preview: &Preview, screen_width: usize) -> Result<String> {
+    let values = |field: usize| preview.rows.iter().map(move |row| &row[field]);
     let is_numeric = |&field: &usize| {
         values(field).all(|value| value.is_null() || value.as_float().is_some())
             && values(field).any(|value| !value.is_null())
     };
-    let field = (0..glance.fields.len()).rfind(is_numeric).ok_or_else(|| {
-        Error::new(if glance.rows.is_empty() {
-            "there are no rows to plot"
-        } else {
-            "no field holds only numbers"
-        })
-        .with_help("`:plot` wants a key and a number, as `count by city` gives")
-    })?;
+    let Some(field) = (0..preview.fields.len()).rfind(is_numeric) else {
+        let message =
+            if preview.rows.is_empty() { "there are no rows to plot" } else { "no field holds only numbers" };
+        return Err(
+            Error::new(message).with_help("`:plot` wants a key and a number, as `count by city` gives")
+        );
+    };
     let label = |row: &Vec<Value>| {
         let keys = if field == 0 { &row[1..] } else { &row[..field] };
-        shortened(&printable(&keys.iter().map(Value::to_string).collect::<Vec<_>>().join(" ")), width / 3)
+        let text = keys.iter().map(Value::to_string).collect::<Vec<_>>().join(" ");
+        truncate_width(&escape_controls(&text), screen_width / 3)
     };
-    let labels: Vec<_> = glance.rows.iter().map(label).collect();
-    let figures: Vec<_> = values(field).map(Value::to_string).collect();
-    let [label_width, figure_width] =
-        [&labels, &figures].map(|texts| texts.iter().map(|text| text.width()).max().unwrap_or(0));
-    let room = width.saturating_sub(label_width + figure_width + 6).clamp(1, 60) as f64;
+    let labels: Vec<_> = preview.rows.iter().map(label).collect();
+    let numbers: Vec<_> = values(field).map(Value::to_string).collect();
+    let max_width = |texts: &[String]| texts.iter().map(|text| text.width()).max().unwrap_or(0);
+    let label_width = max_width(&labels);
+    let number_width = max_width(&numbers);
+    let chart_width =
+        screen_width.saturating_sub(label_width + number_width + MARGIN).clamp(1, MAX_BAR_WIDTH);
 
-    // Halved, so that the distance between the two cannot overflow.
-    let heights = || values(field).map(|value| value.as_float().unwrap_or(0.0) / 2.0);
-    let (lowest, highest) = (heights().fold(0.0, f64::min), heights().fold(0.0, f64::max));
-    let cells = |height: f64| height.abs() / (highest - lowest).max(f64::MIN_POSITIVE) * room;
-    let axis = cells(lowest).round() as usize;
-    let mut chart = format!("{}\n", style(printable(&glance.fields[field].0)).bold());
-    for ((label, figure), height) in labels.iter().zip(&figures).zip(heights()) {
-        let left = "█".repeat(cells(height.min(0.0)).round() as usize);
-        let eighths = (cells(height.max(0.0)) * 8.0).round() as usize;
-        let right = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
-        let (padding, left) = (" ".repeat(label_width - label.width()), format!("{left:>axis$}"));
-        let (left, right) = (style(left).magenta(), style(right).cyan());
-        chart += &format!("{label}{padding}  {figure:>figure_width$} {left}{}{right}\n", style("│").dim());
+    // The amounts are halved, so that `highest - lowest` cannot overflow.
+    let amounts = || values(field).map(|value| value.as_float().unwrap_or(0.0) / 2.0);
+    let lowest = amounts().fold(0.0, f64::min);
+    let highest = amounts().fold(0.0, f64::max);
+    let bar_width =
+        |amount: f64| amount.abs() / (highest - lowest).max(f64::MIN_POSITIVE) * chart_width as f64;
+    let axis = bar_width(lowest).round() as usize;
+
+    let (field_name, _) = &preview.fields[field];
+    let mut chart = format!("{}\n", style(escape_controls(field_name)).bold());
+    for ((label, number), amount) in labels.iter().zip(&numbers).zip(amounts()) {
+        let negative = "█".repeat(bar_width(amount.min(0.0)).round() as usize);
+        let eighths = (bar_width(amount.max(0.0)) * 8.0).round() as usize;
+        let positive = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
+        let bar = format!(
+            "{}{}{}",
+            style(format!("{negative:>axis$}")).magenta(),
+            style("│").dim(),
+            style(positive).cyan()
+        );
+        chart += &format!("{}  {number:>number_width$} {bar}\n", pad(label, label_width, false));
     }
-    Ok(format!("{chart}{}\n", style(glance.extent()).dim()))
+    Ok(format!("{chart}{}\n", style(describe_row_count(preview)).dim()))
 }

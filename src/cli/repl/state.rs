@@ -1,63 +1,84 @@
-//! What the REPL remembers, and how it takes in statements.
+//! What the REPL remembers, and how it defines and runs statements.
 
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use console::{Style, Term, style};
 
-use super::entries::{Entries, is_follow_up};
-use super::tokens::significant;
-use crate::cli::diagnostics::say;
-use crate::cli::glance::Glance;
-use crate::cli::kept::{Kept, mentions};
-use crate::cli::pipeline::Pipeline;
+use super::entries::Entries;
+use crate::cli::diagnostics::print_message;
+use crate::cli::preview;
 use crate::cli::printer::{Printer, print};
 use crate::cli::progress::Progress;
-use crate::cli::run::summarize_store;
-use crate::cli::wording::one_line;
-use crate::engine::{Counter, Dropped};
-use crate::error::{Error, Kind, Result, printable};
+use crate::cli::run::report_store;
+use crate::engine::{Counter, Dropped, Observer};
+use crate::error::{Error, Kind, Result, Stop};
 use crate::formats::Input;
+use crate::ide::{code_tokens, stage_names, starts_with_pipe};
 use crate::plan::{End, Names, Plan};
-use crate::session::{Ran, Session, on_large_stack};
+use crate::session::{Pipeline, PrefixCache, Preview, Ran, Session, on_large_stack};
+use crate::syntax::name_as_written;
 use crate::syntax::tree::{Expr, ExprKind, Statement, StatementKind};
-use crate::syntax::{STAGES, name_as_written};
+use crate::wording::{escape_controls, join_lines};
 
 pub struct Repl {
     pub session: Session,
-    pub kept: Kept,
+    pub cache: PrefixCache,
     entries: Entries,
-    /// The pipeline that was shown last, without its `store` or `expect`.
-    pub pipeline: Option<Pipeline>,
-    /// Set while the last statement is a `let` of rows, which a `|` line then goes on with.
-    pub open_let: Option<OpenLet>,
-    /// For `:save`: the definitions, and the statements that store or expect.
+    pub last: LastPipelines,
+    /// The statements that `:save` writes: the definitions, and those that store or expect.
     pub script: Vec<String>,
-    pub is_pipeline_stored: bool,
-    /// The scripts that `:save` has written. A file that still holds one may be replaced.
-    pub saved: Vec<String>,
-    /// The last statement that ran, and whether it was stopped after its first rows.
-    pub last_run: Option<(Ran, bool)>,
-    /// Whether the last entry tried to start a pipeline, and failed.
-    is_false_start: bool,
+    /// Whether `script` has the pipeline that was shown last, because it stored or expected.
+    pub is_pipeline_in_script: bool,
+    /// The scripts that `:save` has written. A file that still holds one of them may be replaced.
+    pub saved_scripts: Vec<String>,
+    /// The last statement that ran, for `:counters`.
+    pub last_summary: Option<Ran>,
+    /// Whether that statement was stopped after its first rows.
+    pub was_stopped: bool,
+    /// Whether the last entry tried to start a new pipeline, and failed.
+    has_failed_to_start: bool,
+    /// The number of rows to show.
     pub rows: usize,
-    pub progress: Option<Progress>,
+    progress: Option<Progress>,
 }
 
+/// The pipelines that an entry which starts with `|` can continue.
+#[derive(Default)]
+pub struct LastPipelines {
+    /// The pipeline that was shown last, without its `store` or `expect`.
+    pub shown: Option<Pipeline>,
+    /// The last statement, if it is a `let` of rows.
+    pub open_let: Option<OpenLet>,
+}
+
+/// A `let` to which the user can still add stages.
 #[derive(Clone)]
 pub struct OpenLet {
     pub name: String,
     /// Its text starts with `let`.
     pub pipeline: Pipeline,
-    pub before: Names,
+    /// The definitions before this one.
+    pub earlier_names: Names,
 }
 
 #[derive(PartialEq, Eq)]
-pub enum Ending {
+pub enum EntryOutcome {
     Done,
     Failed,
     Cancelled,
     Quit,
+}
+
+impl LastPipelines {
+    /// The pipeline that an entry which starts with `|` continues, and its `let` if it has one.
+    pub fn continued_by(&self, entry: &str) -> Option<(&Pipeline, Option<&OpenLet>)> {
+        match &self.open_let {
+            // After `let customers = …`, the entry `| join customers` continues the pipeline before the `let`.
+            Some(open) if !uses_value(entry, &open.name) => Some((&open.pipeline, Some(open))),
+            _ => Some((self.shown.as_ref()?, None)),
+        }
+    }
 }
 
 impl Repl {
@@ -65,230 +86,265 @@ impl Repl {
         session.planner().is_interactive = true;
         Self {
             session,
-            kept: Kept::default(),
+            cache: PrefixCache::default(),
             entries: Entries::default(),
-            pipeline: None,
-            open_let: None,
+            last: LastPipelines::default(),
             script: Vec::new(),
-            is_pipeline_stored: false,
-            saved: Vec::new(),
-            last_run: None,
-            is_false_start: false,
+            is_pipeline_in_script: false,
+            saved_scripts: Vec::new(),
+            last_summary: None,
+            was_stopped: false,
+            has_failed_to_start: false,
             rows: 20,
             progress: Progress::new(),
         }
     }
 
     /// Does what one entry says, and reports what went wrong.
-    pub fn enter(&mut self, entry: &str) -> Ending {
+    pub fn enter(&mut self, entry: &str) -> EntryOutcome {
         let entry = entry.trim();
-        let is_bare_command = ["help", "quit", "exit"].contains(&entry)
-            && self.session.names().listed(false).all(|name| name != entry);
-        let outcome = on_large_stack(|| match entry.strip_prefix(':') {
-            Some(command) => self.command(command),
-            None if is_bare_command => self.command(entry),
-            None if is_follow_up(entry) => self.follow_up(entry),
-            None => {
-                Input::forget_named_pipes();
-                self.statements(entry, None).map_err(|error| self.hint_at_pipe(entry, error))
-            }
-        });
+        let outcome = on_large_stack(|| Ok(self.dispatch(entry))).unwrap_or_else(|error| Err(error.into()));
         Input::close_named_pipes();
-        self.is_false_start = outcome.is_err() && !entry.starts_with(':') && !is_follow_up(entry);
+        self.has_failed_to_start = outcome.is_err() && !entry.starts_with(':') && !starts_with_pipe(entry);
         match outcome {
-            Ok(()) => Ending::Done,
-            Err(error) if error.kind == Kind::Enough => Ending::Quit,
-            Err(error) if error.kind == Kind::Cancelled => {
-                say("\rcancelled");
-                Ending::Cancelled
+            Ok(()) => EntryOutcome::Done,
+            // The user typed `:quit`, or the reader of stdout has closed it.
+            Err(Stop::Enough) => EntryOutcome::Quit,
+            Err(Stop::Failed(error)) if error.kind == Kind::Cancelled => {
+                print_message("\rcancelled");
+                EntryOutcome::Cancelled
             }
-            Err(error) => {
+            Err(Stop::Failed(error)) => {
                 self.entries.report(self.session.source(), &error);
-                Ending::Failed
+                EntryOutcome::Failed
             }
         }
     }
 
-    fn hint_at_pipe(&self, entry: &str, error: Error) -> Error {
-        let first = significant(entry).next().map_or("", |token| token.text);
-        let is_stage = STAGES.iter().any(|stage| stage.follows_pipe() && stage.name == first)
-            && !self.session.names().listed(false).any(|name| name == first)
-            && !entry.starts_with(&format!("{first}("));
-        if is_stage && self.continued(entry).is_some() {
+    fn dispatch(&mut self, entry: &str) -> Result<(), Stop> {
+        if let Some(command) = entry.strip_prefix(':') {
+            self.run_command(command)
+        } else if ["help", "quit", "exit"].contains(&entry) && !self.is_defined(entry) {
+            self.run_command(entry)
+        } else if starts_with_pipe(entry) {
+            self.add_stages(entry)
+        } else {
+            Input::forget_named_pipes();
+            self.run_script(entry, None)
+                .map_err(|stop| stop.map_error(|error| self.suggest_pipe(entry, error)))
+        }
+    }
+
+    fn is_defined(&self, name: &str) -> bool {
+        self.session.names().listed(false).any(|defined| defined == name)
+    }
+
+    /// Adds a hint to the error of an entry that starts with a stage but has no `|` before it.
+    fn suggest_pipe(&self, entry: &str, error: Error) -> Error {
+        let first = code_tokens(entry).next().map_or("", |token| token.text);
+        let is_call = entry.starts_with(&format!("{first}("));
+        let is_stage = stage_names(true).any(|name| name == first) && !self.is_defined(first) && !is_call;
+        if is_stage && self.last.continued_by(entry).is_some() {
             error.with_help(format!("to add a stage to the last pipeline, start with a bar: `| {first} …`"))
         } else {
             error
         }
     }
 
-    /// The text that a line which starts with `|` goes on with, and the `let` if it is one.
-    pub fn continued(&self, line: &str) -> Option<(&Pipeline, Option<&OpenLet>)> {
-        // In `| join customers` after `let customers = …`, it is the pipeline before that is meant.
-        let is_used = |name: &str| {
-            let words: Vec<_> = significant(line).map(|token| token.text).collect();
-            (1..words.len()).any(|index| {
-                words[index] == name_as_written(name)
-                    && !["|", "as"].contains(&words[index - 1])
-                    && words.get(index + 1) != Some(&"(")
-            })
-        };
-        match &self.open_let {
-            Some(open) if !is_used(&open.name) => Some((&open.pipeline, Some(open))),
-            _ => Some((self.pipeline.as_ref()?, None)),
+    /// Adds the stages of an entry that starts with `|` to the last pipeline.
+    fn add_stages(&mut self, entry: &str) -> Result<(), Stop> {
+        let (pipeline, open_let) = self.last.continued_by(entry).ok_or_else(no_pipeline)?;
+        if self.has_failed_to_start {
+            print_note(&format!("going on with {}", join_lines(&pipeline.text)));
+        }
+        let text = format!("{}\n  {entry}", pipeline.text);
+        let is_sink = code_tokens(entry).nth(1).is_some_and(|word| ["store", "expect"].contains(&word.text));
+        match open_let.cloned() {
+            // A `let` cannot store, so a new statement stores its rows.
+            Some(open) if is_sink => {
+                self.run_script(&format!("{} {entry}", name_as_written(&open.name)), None)
+            }
+            Some(open) => self.replace_let(open, &text),
+            None => self.run_script(&text, None),
         }
     }
 
-    fn follow_up(&mut self, line: &str) -> Result<()> {
-        let (pipeline, open) = self.continued(line).ok_or_else(no_pipeline)?;
-        if self.is_false_start {
-            note(&format!("going on with {}", one_line(&pipeline.text)));
-        }
-        let (text, open) = (format!("{}\n  {line}", pipeline.text), open.cloned());
-        // A `let` cannot store, so its rows are stored by name.
-        let is_end = significant(line).nth(1).is_some_and(|word| ["store", "expect"].contains(&word.text));
-        match open {
-            Some(open) if is_end => self.statements(&format!("{} {line}", name_as_written(&open.name)), None),
-            Some(open) => self.redefine(open, &text),
-            None => self.statements(&text, None),
-        }
-    }
-
-    /// Puts another `let` in the place of the last one.
-    pub fn redefine(&mut self, open: OpenLet, text: &str) -> Result<()> {
-        let (names, statements) = (self.session.names().clone(), self.script.len());
-        self.session.restore(open.before);
-        let outcome = self.statements(text, None);
-        if self.script.len() > statements {
-            self.script.remove(statements - 1);
+    /// Replaces the last `let` by the one in `text`. If the new one has a mistake, the old one stays.
+    pub fn replace_let(&mut self, open: OpenLet, text: &str) -> Result<(), Stop> {
+        let old_names = self.session.names().clone();
+        let old_length = self.script.len();
+        self.session.restore(open.earlier_names);
+        let outcome = self.run_script(text, None);
+        if self.script.len() > old_length {
+            self.script.remove(old_length - 1);
         } else {
-            self.session.restore(names);
+            self.session.restore(old_names);
         }
         outcome
     }
 
-    pub fn read(&mut self, text: &str, file: Option<&str>) -> Result<Vec<Statement>> {
+    /// `file` is where the text comes from, unless the user typed it.
+    pub fn parse(&mut self, text: &str, file: Option<&str>) -> Result<Vec<Statement>> {
         let statements = self.session.read(text);
         self.entries.add(self.session.source(), text, file);
         statements
     }
 
-    pub fn statements(&mut self, text: &str, file: Option<&str>) -> Result<()> {
+    pub fn run_script(&mut self, text: &str, file: Option<&str>) -> Result<(), Stop> {
         if file.is_some() {
             Input::forget_named_pipes();
         }
-        self.read(text, file)?.iter().try_for_each(|statement| match &statement.kind {
-            StatementKind::Run(expr) => self.run(Pipeline::new(&self.session, expr, statement.span)),
-            StatementKind::Let { name, .. }
-            | StatementKind::Param { name, .. }
-            | StatementKind::Function { name, .. } => self.define(statement, &name.text),
-        })
-    }
-
-    fn define(&mut self, statement: &Statement, name: &str) -> Result<()> {
-        let before = self.session.names().clone();
-        self.session.define(statement)?;
-        self.kept.retain(|text| !mentions(text, name));
-        self.script.push(self.session.source()[statement.span.start..statement.span.end].into());
-        self.open_let = None;
-        if let StatementKind::Let { name, value } = &statement.kind
-            && (before.means_rows(value) || matches!(value.kind, ExprKind::List(_)))
-        {
-            let pipeline = Pipeline::new(&self.session, value, statement.span);
-            self.open_let = Some(OpenLet { name: name.text.clone(), pipeline, before });
-            let source = Expr { kind: ExprKind::Name(name.clone()), span: name.span };
-            if self.session.names().means_rows(&source)
-                && let Ok(plan) = self.glance_at(&Pipeline::new(&self.session, &source, name.span))
-            {
-                plan.inputs().iter().for_each(|input| input.reserve_pipes());
-                let fields: Vec<_> = plan.fields().iter().map(|(name, _)| name_as_written(name)).collect();
-                note(&format!("{} has rows of {}", name_as_written(&name.text), fields.join(", ")));
+        for statement in self.parse(text, file)? {
+            match &statement.kind {
+                StatementKind::Run(expr) => self.run(Pipeline::new(&self.session, expr, statement.span))?,
+                StatementKind::Let { name, .. }
+                | StatementKind::Param { name, .. }
+                | StatementKind::Function { name, .. } => self.define(&statement, &name.text)?,
             }
         }
         Ok(())
     }
 
-    /// Plans a pipeline whose rows will only be looked at.
-    pub fn glance_at(&mut self, pipeline: &Pipeline) -> Result<Plan> {
-        self.session.planner().trusts_sample = std::io::stdout().is_terminal();
-        let plan = self.plan(pipeline);
-        self.session.planner().trusts_sample = false;
-        plan
+    fn define(&mut self, statement: &Statement, name: &str) -> Result<()> {
+        let earlier_names = self.session.names().clone();
+        self.session.define(statement)?;
+        self.cache.forget_uses_of(name);
+        self.script.push(self.session.source()[statement.span.start..statement.span.end].into());
+        self.last.open_let = None;
+        if let StatementKind::Let { name, value } = &statement.kind
+            && can_start_pipeline(value, &earlier_names)
+        {
+            let pipeline = Pipeline::new(&self.session, value, statement.span);
+            self.last.open_let = Some(OpenLet { name: name.text.clone(), pipeline, earlier_names });
+            let source = Expr { kind: ExprKind::Name(name.clone()), span: name.span };
+            if self.session.names().means_rows(&source)
+                && let Ok(plan) = self.plan_preview(&Pipeline::new(&self.session, &source, name.span))
+            {
+                for input in plan.inputs() {
+                    input.reserve_pipes();
+                }
+                let fields: Vec<_> = plan.fields().iter().map(|(name, _)| name_as_written(name)).collect();
+                print_note(&format!("{} has rows of {}", name_as_written(&name.text), fields.join(", ")));
+            }
+        }
+        Ok(())
     }
 
     pub fn plan(&mut self, pipeline: &Pipeline) -> Result<Plan> {
         let names = self.session.names().clone();
-        self.kept.plan(&mut self.session, pipeline, &names)
+        self.cache.plan(&mut self.session, pipeline, &names)
     }
 
-    pub fn run(&mut self, pipeline: Pipeline) -> Result<()> {
-        let current = self.pipeline.as_ref().map_or("", |current| &current.text);
-        self.kept.retain(|text| pipeline.text.starts_with(text) || current.starts_with(text));
-        let (plan, started) = (self.glance_at(&pipeline)?, Instant::now());
-        let (end, is_sampled) = (plan.end.clone(), lacks_keys(&plan));
-        let (ran, was_stopped) = if std::io::stdout().is_terminal() {
-            let glance = Glance::take(&self.session, plan, self.rows, self.progress.as_ref())?;
-            if matches!(end, End::Print) {
-                print(glance.draw(&Term::stdout(), &Style::new(), "").as_bytes())?;
+    /// Plans a pipeline whose rows will be shown. A terminal shows only the first rows, but a pipe gets all.
+    pub fn plan_preview(&mut self, pipeline: &Pipeline) -> Result<Plan> {
+        if !std::io::stdout().is_terminal() {
+            return self.plan(pipeline);
+        }
+        let names = self.session.names().clone();
+        self.session.with_sampled_json(|session| self.cache.plan(session, pipeline, &names))
+    }
+
+    /// Gets the first rows of a plan, with a progress bar if that takes long.
+    pub fn preview(&self, plan: Plan) -> Result<Preview> {
+        let Some(progress) = &self.progress else { return self.session.preview(plan, self.rows, None) };
+        progress.reset();
+        let preview = self.session.preview(plan, self.rows, Some(progress as &dyn Observer));
+        progress.hide();
+        preview
+    }
+
+    fn run(&mut self, pipeline: Pipeline) -> Result<(), Stop> {
+        // The prefixes of the last pipeline stay too, because the user goes on with it if this one fails.
+        let last_text = self.last.shown.as_ref().map_or("", |last| &last.text);
+        self.cache.retain(|prefix| pipeline.text.starts_with(prefix) || last_text.starts_with(prefix));
+        let plan = self.plan_preview(&pipeline)?;
+        let started = Instant::now();
+        let end = plan.end.clone();
+        let prints = matches!(end, End::Print);
+        let may_lack_fields = may_lack_json_keys(&plan);
+
+        let (summary, was_stopped) = if std::io::stdout().is_terminal() {
+            let preview = self.preview(plan)?;
+            if prints {
+                print(preview::draw(&preview, &Term::stdout(), &Style::new(), ""))?;
             }
-            (glance.ran, glance.was_stopped)
+            (preview.summary, preview.was_stopped)
         } else {
             let mut printer = Printer::new(None);
             self.session.execute(plan, &mut printer, None)?;
-            (printer.statements.pop(), false)
+            (printer.summaries.pop(), false)
         };
-        if let Some(ran) = ran {
-            self.tell_of(&ran, &end, is_sampled, started.elapsed());
-            if ran.report.counters().get(Counter::ShuffleBytes) > 0 {
-                self.kept.note_shuffle(&pipeline);
+        if let Some(summary) = summary {
+            self.report(&summary, &end, may_lack_fields, started.elapsed());
+            if summary.report.counters().get(Counter::ShuffleBytes) > 0 {
+                self.cache.record_shuffle(&pipeline);
             }
-            self.last_run = Some((ran, was_stopped));
+            self.last_summary = Some(summary);
+            self.was_stopped = was_stopped;
         }
-        // A sum on the side, such as `24 * 60`, leaves the pipeline as it was.
-        let is_rows = !pipeline.stages.is_empty()
-            || self.session.names().means_rows(&pipeline.source)
-            || matches!(pipeline.source.kind, ExprKind::List(_));
-        if is_rows {
-            self.kept.retain(|text| pipeline.text.starts_with(text));
-            (self.pipeline, self.open_let) = (Some(pipeline.without_end()), None);
-            self.is_pipeline_stored = !matches!(end, End::Print);
-            self.script.extend(self.is_pipeline_stored.then_some(pipeline.text));
+
+        // A small calculation, such as `24 * 60`, does not replace the last pipeline.
+        if !pipeline.stages.is_empty() || can_start_pipeline(&pipeline.source, self.session.names()) {
+            self.cache.retain(|prefix| pipeline.text.starts_with(prefix));
+            self.last = LastPipelines { shown: Some(pipeline.without_sink()), open_let: None };
+            self.is_pipeline_in_script = !prints;
+            if !prints {
+                self.script.push(pipeline.text);
+            }
         }
         Ok(())
     }
 
-    fn tell_of(&self, ran: &Ran, end: &End, is_sampled: bool, time: Duration) {
-        for dropped in &ran.report.dropped {
-            let (entry, stage) = self.entries.locate(self.session.source(), dropped.stage);
-            entry.report_dropped(&Dropped { stage, ..dropped.clone() });
+    /// Prints what the user should know about a statement, besides its rows.
+    fn report(&self, summary: &Ran, end: &End, may_lack_fields: bool, time: Duration) {
+        for dropped in &summary.report.dropped {
+            let (reporter, stage) = self.entries.locate(self.session.source(), dropped.stage);
+            reporter.report_dropped(&Dropped { stage, ..dropped.clone() });
         }
         match end {
-            End::Print if is_sampled => note("later JSON records may have more keys; :schema finds them all"),
+            End::Print if may_lack_fields => {
+                print_note("later JSON records may have more keys; :schema finds them all")
+            }
             End::Print => {}
-            End::Store(..) => summarize_store(ran),
-            End::Expect(_) => say("the rows are as expected"),
+            End::Store(..) => report_store(summary),
+            End::Expect(_) => print_message("the rows are as expected"),
         }
         if time > Duration::from_secs(1) {
-            note(&format!("took {:.1} s", time.as_secs_f64()));
+            print_note(&format!("took {:.1} s", time.as_secs_f64()));
         }
     }
 }
 
-/// Whether the fields shown are those of a sample of JSON, so that the data may hold more.
-fn lacks_keys(plan: &Plan) -> bool {
+fn can_start_pipeline(expr: &Expr, names: &Names) -> bool {
+    names.means_rows(expr) || matches!(expr.kind, ExprKind::List(_))
+}
+
+/// Whether an entry uses a name as a value, and not as a stage, an alias or a function.
+fn uses_value(entry: &str, name: &str) -> bool {
+    let name = name_as_written(name);
+    let words: Vec<_> = code_tokens(entry).map(|token| token.text).collect();
+    (1..words.len()).any(|index| {
+        words[index] == name && !matches!(words[index - 1], "|" | "as") && words.get(index + 1) != Some(&"(")
+    })
+}
+
+/// Whether the result shows most fields of a JSON input whose keys were taken from a sample.
+fn may_lack_json_keys(plan: &Plan) -> bool {
     let fields = plan.fields();
-    let is_shown = |(name, _): &&(String, _)| fields.iter().any(|(other, _)| other == name);
-    plan.inputs()
-        .iter()
-        .any(|input| !input.complete && input.fields.iter().filter(is_shown).count() * 2 > input.fields.len())
+    let is_shown = |name: &String| fields.iter().any(|(shown, _)| shown == name);
+    plan.inputs().iter().any(|input| {
+        let shown = input.fields.iter().filter(|(name, _)| is_shown(name)).count();
+        !input.complete && shown * 2 > input.fields.len()
+    })
 }
 
 pub fn no_pipeline() -> Error {
     Error::new("there is no pipeline yet").with_help("start one, as in `load \"book.txt\" | split`")
 }
 
-/// A dim remark, for a person only.
-pub fn note(text: &str) {
+/// Prints a dim remark, but only if a person can see it.
+pub fn print_note(text: &str) {
     if std::io::stderr().is_terminal() {
-        say(&style(printable(text)).for_stderr().dim().to_string());
+        print_message(&style(escape_controls(text)).for_stderr().dim().to_string());
     }
 }

@@ -1,16 +1,29 @@
-//! Runs one script as a test: against its own `expect`s or a teacher's expected output, and any demands.
+//! Runs scripts as tests, for `mrflow test` and `mrflow learn`.
+//!
+//! This file grades one script: against its own `expect`s or a teacher's expected output, and against any
+//! [`Requirements`]. A [`Supervisor`] has that done in a child process, with limits on time and memory.
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "it copies folders and starts processes"
+)]
 
-mod demands;
+mod folders;
 mod output;
+mod requirements;
+mod result;
+mod supervisor;
 
 use std::path::PathBuf;
 
-pub use demands::Demands;
-pub use output::read_expected;
+pub use folders::find_scripts;
+pub use requirements::Requirements;
+pub use result::{Status, TestResult};
 use serde::{Deserialize, Serialize};
+pub use supervisor::{Supervisor, TestRequest, serve};
 
-use self::demands::Shape;
-use self::output::Printed;
+use self::output::ActualOutput;
+use self::requirements::PlanSummary;
 use super::{Checked, Session, on_large_stack};
 use crate::error::{Error, Result};
 use crate::plan::End;
@@ -19,83 +32,92 @@ use crate::syntax::tree::{ExprKind, StageKind};
 /// What a script must do to pass.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rubric {
-    /// A file of lines, or a folder of parts. With it, the script's own `expect`s count for nothing.
+    /// A file of lines, or a folder of parts. If there is one, the script's own `expect`s are ignored.
     pub expected: Option<PathBuf>,
     pub any_order: bool,
     pub tolerance: f64,
-    pub demands: Demands,
+    pub requirements: Requirements,
 }
 
-/// How a script did.
+/// How well a script did.
 #[derive(Default)]
-pub struct Marks {
-    /// The `expect`s, outputs and demands that were checked.
+pub struct Grade {
+    /// The number of `expect`s, outputs and requirements that were checked.
     pub checks: usize,
-    /// One for each check that failed.
-    pub misses: Vec<Error>,
-    /// What kept the script from running to its end.
+    /// An error for each check that failed.
+    pub failures: Vec<Error>,
+    /// The error that kept the script from running to its end.
     pub error: Option<Error>,
 }
 
+impl Grade {
+    fn add_check(&mut self, outcome: Result<()>) {
+        self.checks += 1;
+        self.failures.extend(outcome.err());
+    }
+}
+
 impl Session {
-    pub fn grade(&mut self, script: &str, rubric: &Rubric) -> Marks {
-        let mut marks = Marks::default();
-        marks.error = on_large_stack(|| self.mark(script, rubric, &mut marks)).err();
-        if marks.error.is_none() && marks.checks == 0 {
-            marks.misses.push(
-                Error::new("the script has no `expect`, so nothing was tested").with_help(
-                    "end a statement with `| expect …`, or name the right output with `--expected`",
-                ),
-            );
+    pub fn grade(&mut self, script: &str, rubric: &Rubric) -> Grade {
+        let mut grade = Grade::default();
+        grade.error = on_large_stack(|| self.run_checks(script, rubric, &mut grade)).err();
+        if grade.error.is_none() && grade.checks == 0 {
+            let help = "end a statement with `| expect …`, or name the right output with `--expected`";
+            grade
+                .failures
+                .push(Error::new("the script has no `expect`, so nothing was tested").with_help(help));
         }
-        marks
+        grade
     }
 
-    fn mark(&mut self, script: &str, rubric: &Rubric, marks: &mut Marks) -> Result<()> {
+    fn run_checks(&mut self, script: &str, rubric: &Rubric, grade: &mut Grade) -> Result<()> {
         let mut statements = self.check(script)?;
         if rubric.expected.is_some() {
-            // They were written for other inputs. In a script of nothing else, the last gives the output.
-            let last = statements.pop_if(|last| expects(last));
-            statements.retain(|statement| !expects(statement));
-            if statements.is_empty() {
-                statements.extend(last);
-            }
-            if statements.is_empty() {
-                return Err(Error::new("the script neither prints nor stores anything"));
-            }
+            remove_expect_statements(&mut statements)?;
         }
-        let mut shape = Shape::default();
+        let mut plans = PlanSummary::default();
         for (position, statement) in statements.iter().enumerate() {
-            let mut plan = self.planner.plan(&statement.expr, &statement.names)?;
-            let expected = rubric.expected.as_ref().filter(|_| position + 1 == statements.len());
-            let end = std::mem::replace(&mut plan.end, End::Print);
-            shape.add(self, plan.clone());
-            if expected.is_none() || !matches!(end, End::Expect(_)) {
-                plan.end = end.clone();
-            }
-            let mut printed = Printed::new(expected.is_some());
-            match (self.execute(plan, &mut printed, None), expected, &end) {
-                (Ok(()), Some(expected), _) => {
-                    let miss = printed.compare(expected, rubric)?;
-                    marks.misses.extend(miss.map(|miss| miss.at(statement.span)));
+            let mut plan = self.planner().plan(&statement.expr, &statement.names)?;
+            let mut without_sink = plan.clone();
+            without_sink.end = End::Print;
+            plans.add(self, without_sink);
+
+            let has_expect = matches!(plan.end, End::Expect(_));
+            let is_last = position + 1 == statements.len();
+            if is_last && let Some(expected) = &rubric.expected {
+                if has_expect {
+                    plan.end = End::Print;
                 }
-                // Later statements do not depend on this one, so they are still worth running.
-                (outcome, None, End::Expect(_)) => marks.misses.extend(outcome.err()),
-                (outcome, ..) => {
-                    outcome?;
-                    continue;
-                }
+                let mut output = ActualOutput::keeping_rows();
+                self.execute(plan, &mut output, None)?;
+                let difference = output.compare(expected, rubric)?;
+                grade.add_check(difference.map_or(Ok(()), |error| Err(error.at(statement.span))));
+            } else if has_expect {
+                // Later statements do not depend on this one, so they run even if it fails.
+                grade.add_check(self.execute(plan, &mut ActualOutput::default(), None));
+            } else {
+                self.execute(plan, &mut ActualOutput::default(), None)?;
             }
-            marks.checks += 1;
         }
-        let demands = rubric.demands.judge(&shape);
-        marks.checks += demands.len();
-        marks.misses.extend(demands.into_iter().filter_map(Result::err));
+        for outcome in rubric.requirements.check(&plans) {
+            grade.add_check(outcome);
+        }
         Ok(())
     }
 }
 
-fn expects(statement: &Checked) -> bool {
-    matches!(&statement.expr.kind, ExprKind::Pipeline { stages, .. }
-        if stages.last().is_some_and(|stage| matches!(stage.kind, StageKind::Expect { .. })))
+/// Removes the statements that end in `expect`, because the student wrote them for other inputs.
+/// If the script has no other statement, the last one stays, and its rows are the output.
+fn remove_expect_statements(statements: &mut Vec<Checked>) -> Result<()> {
+    let last = statements.pop_if(|last| ends_in_expect(last));
+    statements.retain(|statement| !ends_in_expect(statement));
+    if statements.is_empty() {
+        statements.push(last.ok_or_else(|| Error::new("the script neither prints nor stores anything"))?);
+    }
+    Ok(())
+}
+
+fn ends_in_expect(statement: &Checked) -> bool {
+    let ExprKind::Pipeline { stages, .. } = &statement.expr.kind else { return false };
+    stages.last().is_some_and(|stage| matches!(stage.kind, StageKind::Expect { .. }))
 }

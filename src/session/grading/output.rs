@@ -4,95 +4,112 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::Rubric;
-use crate::data::{Batch, Type};
-use crate::error::{Error, Result};
+use crate::data::Batch;
+use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
 use crate::session::differences::{line_differences, listed};
 use crate::session::{Listener, Ran, Session, Settings};
 
-/// What one statement gave.
-pub struct Printed {
-    /// `None` where nobody will look at it.
-    text: Option<Vec<u8>>,
-    stored: Option<String>,
+/// What one statement printed or stored. By default it drops the printed rows.
+#[derive(Default)]
+pub struct ActualOutput {
+    printed: Option<Vec<u8>>,
+    stored_path: Option<String>,
 }
 
 /// The lines of each file, by its path within a folder.
 type Files = BTreeMap<String, Vec<String>>;
 
-impl Printed {
-    pub fn new(is_wanted: bool) -> Self {
-        Self { text: is_wanted.then(Vec::new), stored: None }
+impl ActualOutput {
+    pub fn keeping_rows() -> Self {
+        Self { printed: Some(Vec::new()), stored_path: None }
     }
 
-    /// Gives the difference, if there is one.
-    pub fn compare(self, path: &Path, rubric: &Rubric) -> Result<Option<Error>> {
-        let expected = read_expected(path)?;
-        let differ = |actual: &[String], expected: &[String]| {
-            line_differences(actual, expected, !rubric.any_order, rubric.tolerance)
-        };
-        let all = |files: Files| files.into_values().flatten().collect::<Vec<_>>();
-        let stored = self.stored.as_deref().map(Path::new);
-        let differences = match stored {
-            Some(stored) if path.is_dir() && stored.is_dir() => {
-                let actual = read(stored)?;
-                let names: BTreeSet<_> = actual.keys().chain(expected.keys()).collect();
-                let of_file = |name: &String| match (actual.get(name), expected.get(name)) {
-                    (Some(actual), Some(expected)) => differ(actual, expected)
-                        .iter()
-                        .map(|difference| format!("{name}: {difference}"))
-                        .collect(),
-                    (Some(_), None) => vec![format!("unexpected file  {name}")],
-                    (None, _) => vec![format!("missing file  {name}")],
-                };
-                names.into_iter().flat_map(of_file).collect()
+    /// Describes the differences, if there are any. It fails only if a file cannot be read.
+    pub fn compare(self, expected_path: &Path, rubric: &Rubric) -> Result<Option<Error>> {
+        let expected = read_expected(expected_path)?;
+        let all_lines = |files: Files| files.into_values().flatten().collect::<Vec<_>>();
+        let differences = match self.stored_path.as_deref().map(Path::new) {
+            Some(stored) if expected_path.is_dir() && stored.is_dir() => {
+                compare_folders(&read_files(stored)?, &expected, rubric)
             }
-            _ if path.is_dir() => vec!["a folder of parts is expected, so end with `store \"out\"`".into()],
-            Some(stored) => differ(&all(read(stored)?), &all(expected)),
+            _ if expected_path.is_dir() => {
+                vec!["a folder of parts is expected, so end with `store \"out\"`".into()]
+            }
+            Some(stored) => compare_lines(&all_lines(read_files(stored)?), &all_lines(expected), rubric),
             None => {
-                let text = String::from_utf8_lossy(self.text.as_deref().unwrap_or_default());
-                differ(&text.lines().map(String::from).collect::<Vec<_>>(), &all(expected))
+                let text = String::from_utf8_lossy(self.printed.as_deref().unwrap_or_default());
+                let lines: Vec<_> = text.lines().map(String::from).collect();
+                compare_lines(&lines, &all_lines(expected), rubric)
             }
         };
-        Ok((!differences.is_empty())
-            .then(|| Error::new("the output is not as expected").with_help(listed(&differences))))
+        if differences.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Error::new("the output is not as expected").with_help(listed(&differences))))
     }
+}
+
+fn compare_lines(actual: &[String], expected: &[String], rubric: &Rubric) -> Vec<String> {
+    line_differences(actual, expected, !rubric.any_order, rubric.tolerance)
+}
+
+fn compare_folders(actual: &Files, expected: &Files, rubric: &Rubric) -> Vec<String> {
+    let mut differences = Vec::new();
+    for name in actual.keys().chain(expected.keys()).collect::<BTreeSet<_>>() {
+        match (actual.get(name), expected.get(name)) {
+            (Some(actual), Some(expected)) => {
+                let in_file = compare_lines(actual, expected, rubric);
+                differences.extend(in_file.iter().map(|difference| format!("{name}: {difference}")));
+            }
+            (Some(_), None) => differences.push(format!("unexpected file  {name}")),
+            (None, _) => differences.push(format!("missing file  {name}")),
+        }
+    }
+    differences
 }
 
 pub fn read_expected(path: &Path) -> Result<Files> {
-    read(path).map_err(|error| error.within("the expected output"))
+    read_files(path).map_err(|error| error.within("the expected output"))
 }
 
-/// Reads as a script would, so that line ends, a BOM, compression and `_SUCCESS` make no difference.
-fn read(path: &Path) -> Result<Files> {
+/// Reads a file or a folder with `load`, so that line ends, a BOM, compression and `_SUCCESS` do not matter.
+fn read_files(path: &Path) -> Result<Files> {
+    const SCRIPT: &str = "param path = ''; load path as text | map file, line";
     let parameters = vec![("path".into(), path.to_string_lossy().into_owned())];
     let mut session = Session::new(Settings { threads: 1, parameters, ..Settings::default() })?;
-    let within = |file: &str| {
+    let relative_name = |file: &str| {
         let name = Path::new(file).strip_prefix(path).unwrap_or(Path::new(file));
         name.to_string_lossy().replace('\\', "/")
     };
-    // The spans are of this script, and would mean nothing in the one that is being graded.
-    let unplaced = |error: Error| Error::new(error.to_string());
-    let script = "param path = ''; load path as text | map file, line";
-    let plans = session.check(script).map_err(unplaced)?.into_iter().filter_map(|statement| statement.plan);
-    let inputs: Vec<_> = plans.flat_map(|plan| plan.inputs()).collect();
-    let mut files: Files =
-        inputs.iter().flat_map(|input| &input.files).map(|file| (within(&file.name), Vec::new())).collect();
-    for row in session.run(script).map_err(unplaced)?.tables.into_iter().flat_map(|table| table.rows) {
-        files.entry(within(&row[0].to_string())).or_default().push(row[1].to_string());
+    // A span points into `SCRIPT`, so it would mean nothing in the student's script.
+    let remove_span = |error: Error| Error::new(error.to_string());
+
+    // An empty file gives no row, so the names come from the plan.
+    let mut files = Files::new();
+    for statement in session.check(SCRIPT).map_err(remove_span)? {
+        for input in statement.plan.iter().flat_map(|plan| plan.inputs()) {
+            files.extend(input.files.iter().map(|file| (relative_name(&file.name), Vec::new())));
+        }
+    }
+    for row in session.run(SCRIPT).map_err(remove_span)?.tables.iter().flat_map(|table| &table.rows) {
+        if let [file, line] = &row[..] {
+            files.entry(relative_name(&file.to_string())).or_default().push(line.to_string());
+        }
     }
     Ok(files)
 }
 
-impl Listener for Printed {
-    fn table(&mut self, _: Vec<(String, Type)>) {}
-
-    fn rows(&mut self, rows: &Batch) -> Result<()> {
-        self.text.as_mut().map_or(Ok(()), |text| write_lines(text, rows))
+impl Listener for ActualOutput {
+    fn rows(&mut self, rows: &Batch) -> Result<(), Stop> {
+        if let Some(printed) = &mut self.printed {
+            write_lines(printed, rows)?;
+        }
+        Ok(())
     }
 
-    fn ran(&mut self, ran: Ran) -> Result<()> {
-        self.stored = ran.stored.map(|(path, _)| path);
+    fn ran(&mut self, summary: Ran) -> Result<()> {
+        self.stored_path = summary.stored.map(|(path, _)| path);
         Ok(())
     }
 }

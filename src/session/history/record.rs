@@ -5,16 +5,18 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{microseconds, redact};
+use super::redact;
 use crate::engine::{self, Counter};
 use crate::error::{Error, Kind, Result};
 use crate::session::{Ran, Session};
 
 pub const VERSION: u64 = 1;
 
+// These limits are for a whole run. They keep the record of a huge run small.
 const MAX_SCRIPT_BYTES: usize = 32 << 10;
-/// Of statements, of jobs and of phases, each in a whole run.
-const MAX_PARTS: usize = 100;
+const MAX_STATEMENTS: usize = 100;
+const MAX_JOBS: usize = 100;
+const MAX_PHASES: usize = 100;
 const MAX_TASKS: usize = 1000;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -25,9 +27,9 @@ pub struct Record {
     /// The script's file, or `-e`.
     pub name: String,
     pub script: String,
-    /// The names that were given values. The values are not kept.
+    /// The names of the parameters that were given values. The values are not recorded.
     pub parameters: Vec<String>,
-    /// Since 1970.
+    /// The time since the start of 1970.
     pub started: u64,
     pub duration: u64,
     pub status: Status,
@@ -35,7 +37,7 @@ pub struct Record {
     /// The sums over all jobs.
     pub counters: Counters,
     pub statements: Vec<Statement>,
-    /// Whether some of the script, statements, jobs, phases or tasks were left out for their number.
+    /// Whether some of the script, statements, jobs, phases or tasks were left out because of a limit.
     pub shortened: bool,
 }
 
@@ -49,9 +51,9 @@ pub enum Status {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Failure {
-    /// Without what it quoted of the data.
+    /// The error's message, without the data that it quoted.
     pub message: String,
-    /// Of the script, from 1.
+    /// The line of the script, counted from 1.
     pub line: Option<usize>,
     /// The data file and its line.
     pub place: Option<String>,
@@ -76,18 +78,19 @@ pub struct Job {
     pub counters: Counters,
 }
 
-/// Each with Hadoop's name for it.
+/// Hadoop's name for each counter, and its value.
 pub type Counters = Vec<(String, u64)>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Phase {
     pub job: usize,
     pub name: String,
-    /// These five are of all its tasks, even where `tasks` holds only the first.
+    /// This field and the next four describe all tasks, even if `tasks` holds only the first ones.
     pub task_count: usize,
     pub start: u64,
     pub end: u64,
     pub rows: u64,
+    /// The rows of the largest task.
     pub most_rows: u64,
     pub tasks: Vec<Task>,
 }
@@ -96,41 +99,39 @@ pub struct Phase {
 pub struct Task {
     pub number: usize,
     pub thread: usize,
-    /// Since its statement started.
+    /// The time since the start of its statement.
     pub start: u64,
     pub end: u64,
     pub rows: u64,
 }
 
-/// How many more of each the record has room for.
-struct Room {
+/// How many more jobs, phases and tasks the record may hold.
+struct Budget {
     jobs: usize,
     phases: usize,
     tasks: usize,
-    has_run_out: bool,
+    is_exceeded: bool,
 }
 
 impl Record {
-    /// For a run of the session's one script, which has just ended.
+    /// Describes the run of the session's only script, which has just ended.
     pub fn new(
         name: &str,
         session: &Session,
-        statements: &[Ran],
+        summaries: &[Ran],
         outcome: &Result<()>,
         duration: Duration,
     ) -> Self {
         let source = session.source();
-        let script = &source[..source.floor_char_boundary(MAX_SCRIPT_BYTES)];
-        let has_run_out = script.len() < source.len() || statements.len() > MAX_PARTS;
-        let mut room = Room { jobs: MAX_PARTS, phases: MAX_PARTS, tasks: MAX_TASKS, has_run_out };
-        let script = redact::script(script);
+        let script = redact::script(&source[..source.floor_char_boundary(MAX_SCRIPT_BYTES)]);
         let (status, error) = match outcome {
+            Ok(()) => (Status::Succeeded, None),
             Err(error) if error.kind == Kind::Cancelled => (Status::Cancelled, None),
-            Err(error) if error.kind != Kind::Enough => {
-                (Status::Failed, Some(Failure::new(error, source, &script)))
-            }
-            _ => (Status::Succeeded, None),
+            Err(error) => (Status::Failed, Some(Failure::new(error, source, &script))),
         };
+        let mut budget = Budget { jobs: MAX_JOBS, phases: MAX_PHASES, tasks: MAX_TASKS, is_exceeded: false };
+        let statements = summaries.iter().take(MAX_STATEMENTS);
+        let statements = statements.map(|summary| Statement::new(summary, source, &mut budget)).collect();
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         Self {
             version: VERSION,
@@ -142,25 +143,23 @@ impl Record {
             duration: microseconds(duration),
             status,
             error,
-            counters: named(statements.iter().map(|ran| ran.report.counters()).sum()),
-            statements: statements
-                .iter()
-                .take(MAX_PARTS)
-                .map(|ran| Statement::new(ran, source, &mut room))
-                .collect(),
-            shortened: room.has_run_out,
+            counters: name_counters(summaries.iter().map(|summary| summary.report.counters()).sum()),
+            statements,
+            shortened: budget.is_exceeded
+                || source.len() > MAX_SCRIPT_BYTES
+                || summaries.len() > MAX_STATEMENTS,
         }
     }
 
     pub fn counter(&self, counter: Counter) -> u64 {
-        self.counters.iter().find(|(name, _)| name == counter.name()).map_or(0, |(_, amount)| *amount)
+        counter_value(&self.counters, counter.name())
     }
 }
 
 impl Failure {
-    fn new(error: &Error, source: &str, kept_script: &str) -> Self {
+    fn new(error: &Error, source: &str, recorded_script: &str) -> Self {
         Self {
-            message: redact::message(&error.message, kept_script),
+            message: redact::message(&error.message, recorded_script),
             line: error.span.map(|span| span.line_in(source)),
             place: error.place.as_ref().map(|place| redact::script(&place.to_string())),
         }
@@ -168,24 +167,28 @@ impl Failure {
 }
 
 impl Statement {
-    fn new(ran: &Ran, source: &str, room: &mut Room) -> Self {
-        let engine::Report { jobs, phases, dropped, .. } = &ran.report;
-        let jobs = jobs.iter().take(claim(&mut room.jobs, jobs.len(), &mut room.has_run_out));
-        let phases = &phases[..claim(&mut room.phases, phases.len(), &mut room.has_run_out)];
+    fn new(summary: &Ran, source: &str, budget: &mut Budget) -> Self {
+        let engine::Report { jobs, phases, dropped, .. } = &summary.report;
+        let job_count = jobs.len().min(budget.jobs);
+        let phase_count = phases.len().min(budget.phases);
+        budget.jobs -= job_count;
+        budget.phases -= phase_count;
+        budget.is_exceeded |= job_count < jobs.len() || phase_count < phases.len();
+        let jobs = jobs.iter().map(|(&number, &counters)| Job { number, counters: name_counters(counters) });
         Self {
-            line: ran.statement.line_in(source),
-            succeeded: ran.succeeded,
-            rows: ran.rows as u64,
-            files: ran.stored.as_ref().map(|(_, files)| *files),
+            line: summary.statement.line_in(source),
+            succeeded: summary.succeeded,
+            rows: summary.rows as u64,
+            files: summary.stored.as_ref().map(|(_, files)| *files),
             dropped: dropped.iter().map(|dropped| dropped.rows).sum(),
-            jobs: jobs.map(|(&number, &counters)| Job { number, counters: named(counters) }).collect(),
-            phases: phases.iter().map(|phase| Phase::new(phase, room)).collect(),
+            jobs: jobs.take(job_count).collect(),
+            phases: phases[..phase_count].iter().map(|phase| Phase::new(phase, budget)).collect(),
         }
     }
 }
 
 impl Phase {
-    fn new(phase: &engine::Phase, room: &mut Room) -> Self {
+    fn new(phase: &engine::Phase, budget: &mut Budget) -> Self {
         let tasks = phase.tasks.iter().map(|task| Task {
             number: task.number,
             thread: task.thread,
@@ -193,10 +196,10 @@ impl Phase {
             end: microseconds(task.end),
             rows: task.rows,
         });
-        // No phase takes all the room, so that the later ones have a timeline too.
-        let mut share = room.tasks.div_ceil(2);
-        let kept = claim(&mut share, phase.tasks.len(), &mut room.has_run_out);
-        room.tasks -= kept;
+        // A phase gets at most half of what is left, so that the later phases have a timeline too.
+        let recorded_tasks = phase.tasks.len().min(budget.tasks.div_ceil(2));
+        budget.tasks -= recorded_tasks;
+        budget.is_exceeded |= recorded_tasks < phase.tasks.len();
         Self {
             job: phase.job,
             name: phase.name.into(),
@@ -205,25 +208,28 @@ impl Phase {
             end: tasks.clone().map(|task| task.end).max().unwrap_or(0),
             rows: tasks.clone().map(|task| task.rows).sum(),
             most_rows: tasks.clone().map(|task| task.rows).max().unwrap_or(0),
-            tasks: tasks.take(kept).collect(),
+            tasks: tasks.take(recorded_tasks).collect(),
         }
     }
 
-    /// The rows of the largest task over the mean. At 1 the work was shared evenly.
+    /// The rows of the largest task, divided by the mean. It is 1 if the tasks shared the work evenly.
     pub fn skew(&self) -> Option<f64> {
-        (self.task_count > 1 && self.rows > 0)
-            .then(|| self.most_rows as f64 * self.task_count as f64 / self.rows as f64)
+        if self.task_count < 2 || self.rows == 0 {
+            return None;
+        }
+        Some(self.most_rows as f64 * self.task_count as f64 / self.rows as f64)
     }
 }
 
-/// Takes as many of the wanted as there is room for.
-fn claim(room: &mut usize, wanted: usize, has_run_out: &mut bool) -> usize {
-    let granted = wanted.min(*room);
-    *room -= granted;
-    *has_run_out |= granted < wanted;
-    granted
+/// The value of the counter with this name, or 0 if there is none.
+pub fn counter_value(counters: &Counters, name: &str) -> u64 {
+    counters.iter().find(|(other, _)| other == name).map_or(0, |(_, amount)| *amount)
 }
 
-fn named(counters: engine::Counters) -> Counters {
+fn name_counters(counters: engine::Counters) -> Counters {
     counters.iter().map(|(counter, amount)| (counter.name().into(), amount)).collect()
+}
+
+fn microseconds(duration: Duration) -> u64 {
+    duration.as_micros().try_into().unwrap_or(u64::MAX)
 }

@@ -13,7 +13,8 @@ use crate::error::{Error, Result, Span, printable};
 use crate::plan::{Action, End, Field, Node, Plan};
 use crate::session::{Session, on_large_stack};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum ExplainFormat {
     #[default]
     Text,

@@ -1,4 +1,4 @@
-//! The course's exercises. `mrflow learn` shows them from here, and the book's copies are made from here.
+//! The course's exercises. `mrflow learn` shows them, and the book's lessons are generated from them.
 
 use std::fmt;
 
@@ -18,31 +18,32 @@ pub struct Exercise {
     pub name: &'static str,
     pub title: &'static str,
     pub task: &'static str,
-    pub inputs: &'static [Input],
+    pub inputs: &'static [ExerciseInput],
     /// What an answer prints for the shown input, or else the parts that it stores in `out`.
     pub expected: &'static str,
-    pub demand: Option<Demand>,
+    pub requirement: Option<Requirement>,
     pub hints: [&'static str; 2],
     pub solution: &'static str,
 }
 
 /// A file that an answer loads.
-pub struct Input {
+pub struct ExerciseInput {
     pub name: &'static str,
+    /// The content that the exercise shows.
     pub shown: &'static str,
-    /// For a second run, which an answer that only fits the example fails.
+    /// The content for a second run. An answer that only fits the example fails on it.
     pub hidden: &'static str,
 }
 
 /// What an answer must do, besides giving the right rows.
 #[derive(Clone, Copy)]
-pub enum Demand {
+pub enum Requirement {
     Combiner,
     OneShuffle,
     Try,
 }
 
-impl fmt::Display for Demand {
+impl fmt::Display for Requirement {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Combiner => "Every aggregate of the script must have a combiner.",
@@ -56,26 +57,26 @@ pub fn exercises_of(lesson: usize) -> impl Iterator<Item = &'static Exercise> {
     EXERCISES.iter().filter(move |exercise| exercise.name.starts_with(&lesson.to_string()))
 }
 
-const CUSTOMERS_AND_ORDERS: &[Input] = &[
-    Input {
+const CUSTOMERS_AND_ORDERS: &[ExerciseInput] = &[
+    ExerciseInput {
         name: "customers.csv",
         shown: "id,name\n1,Ada\n2,Bo\n3,Cy\n",
         hidden: "id,name\n4,Di\n5,Ed\n6,Flo\n7,Gus\n",
     },
-    Input {
+    ExerciseInput {
         name: "orders.csv",
         shown: "customer,amount\n3,10\n1,4\n3,5\n",
         hidden: "customer,amount\n6,2\n9,50\n6,2\n4,1.5\n",
     },
 ];
 
-const FLIGHTS: &[Input] = &[Input {
+const FLIGHTS: &[ExerciseInput] = &[ExerciseInput {
     name: "flights.txt",
     shown: "oslo rome\nrome cairo\ncairo oslo\nlima oslo\n",
     hidden: "oslo bern\nbern kiev\nkiev doha\ndoha pune\npune suva\noslo kiev\nsuva bern\nlima suva\n",
 }];
 
-const METERS: &[Input] = &[Input {
+const METERS: &[ExerciseInput] = &[ExerciseInput {
     name: "meters.txt",
     shown: "north 12\nsouth n/a\nnorth 3\nsouth 8\neast\n",
     hidden: "west 1.5\nwest 2 kWh\nnorth ?\nwest -1\nsouth 1e2\nsouth error\n",
@@ -86,13 +87,13 @@ pub static EXERCISES: &[Exercise] = &[
         name: "1a",
         title: "Tea is tea",
         task: "Count the words of `rhyme.txt`, ignoring case. Print each word in lower case, with its count.",
-        inputs: &[Input {
+        inputs: &[ExerciseInput {
             name: "rhyme.txt",
             shown: "Tea for me\ntea for you\nTEA\n",
             hidden: "Rain RAIN go\n\n  Go  away rain\n",
         }],
         expected: "for\t2\nme\t1\ntea\t3\nyou\t1\n",
-        demand: None,
+        requirement: None,
         hints: [
             "Make the words alike before they are counted. The function `lower` does that to a text.",
             "Put `set line = lower(line)` between `load` and `split`.",
@@ -104,13 +105,13 @@ pub static EXERCISES: &[Exercise] = &[
         title: "Favourite long words",
         task: "Of the words in `diary.txt` that have four letters or more, print the two most frequent,\n\
                with their counts, the more frequent first.",
-        inputs: &[Input {
+        inputs: &[ExerciseInput {
             name: "diary.txt",
             shown: "a windy day a rainy day\nwindy and cold and windy\na cold day\n",
             hidden: "so hot so very hot\nsunny very sunny so sunny\nhot sunny morning so hot\n",
         }],
         expected: "windy\t3\ncold\t2\n",
-        demand: None,
+        requirement: None,
         hints: [
             "After `split` the word is the field `key`, and `len(key)` is its length.",
             "Keep the long words with `where`, then `count`, then `top 2 by count`.",
@@ -122,13 +123,13 @@ pub static EXERCISES: &[Exercise] = &[
         title: "Anagrams",
         task: "`words.txt` has a word on each line. For each set of words made of the same letters, print\n\
                those letters in order, and then the words, joined by spaces.",
-        inputs: &[Input {
+        inputs: &[ExerciseInput {
             name: "words.txt",
             shown: "tea\nnap\neat\npan\nate\nbee\n",
             hidden: "stop\nloop\npots\npolo\nlop\ntops\n",
         }],
         expected: "aet\ttea eat ate\nanp\tnap pan\nbee\tbee\n",
-        demand: Some(Demand::OneShuffle),
+        requirement: Some(Requirement::OneShuffle),
         hints: [
             "Find a key that anagrams share, and the shuffle brings them together.",
             "`chars(line).sort().join(\"\")` is such a key. Emit it with the word, then join the `values`.",
@@ -142,11 +143,15 @@ pub static EXERCISES: &[Exercise] = &[
         task: "For each word in the folder `pages`, print the names of the files that hold it: each name\n\
                once, in order, joined by spaces.",
         inputs: &[
-            Input { name: "pages/a.txt", shown: "owls hunt\nowls sleep\n", hidden: "bees hum\n" },
-            Input { name: "pages/b.txt", shown: "cats sleep\n", hidden: "hum hum\nbees dance\nhum\n" },
+            ExerciseInput { name: "pages/a.txt", shown: "owls hunt\nowls sleep\n", hidden: "bees hum\n" },
+            ExerciseInput {
+                name: "pages/b.txt",
+                shown: "cats sleep\n",
+                hidden: "hum hum\nbees dance\nhum\n",
+            },
         ],
         expected: "cats\tb.txt\nhunt\ta.txt\nowls\ta.txt\nsleep\ta.txt b.txt\n",
-        demand: Some(Demand::OneShuffle),
+        requirement: Some(Requirement::OneShuffle),
         hints: [
             "Every loaded row offers `file`, and `basename(file)` is the name without its folder.",
             "After `split`, emit `key, basename(file)`. In the reducer, `values.unique()` drops repeats.",
@@ -159,13 +164,13 @@ pub static EXERCISES: &[Exercise] = &[
         title: "The price of a cup",
         task: "Each line of `orders.txt` is a drink, a number of cups and the price of one cup. For each\n\
                drink, print the mean price of a cup, with two decimals.",
-        inputs: &[Input {
+        inputs: &[ExerciseInput {
             name: "orders.txt",
             shown: "tea 9 2.00\ncocoa 2 3.50\ntea 1 4.00\n",
             hidden: "chai 1 1.00\nmate 3 2.00\nchai 2 2.50\nchai 5 3.00\nmate 1 5.00\n",
         }],
         expected: "cocoa\t3.50\ntea\t2.20\n",
-        demand: Some(Demand::Combiner),
+        requirement: Some(Requirement::Combiner),
         hints: [
             "`avg price` would weigh an order of one cup like an order of nine. Which two totals are needed?",
             "Divide `sum(cups * price)` by `sum(cups)`. `fixed(x, 2)` gives the two decimals.",
@@ -179,13 +184,13 @@ pub static EXERCISES: &[Exercise] = &[
         task: "Each line of `weather.txt` is a city and a temperature. For each city, print the gap between\n\
                its highest and its lowest. The reducer `values.sort()[-1] - values.sort()[0]` would do\n\
                that, but it needs every value.",
-        inputs: &[Input {
+        inputs: &[ExerciseInput {
             name: "weather.txt",
             shown: "oslo -3\nlima 19\noslo 12\nlima 22\noslo 5\n",
             hidden: "pune 30\nbern 9\nbern 10\nbern -0.5\n",
         }],
         expected: "lima\t3\noslo\t15\n",
-        demand: Some(Demand::Combiner),
+        requirement: Some(Requirement::Combiner),
         hints: [
             "Which two numbers must a map task remember about each city?",
             "`max` and `min` have combiners, and so does any expression made of them.",
@@ -197,14 +202,14 @@ pub static EXERCISES: &[Exercise] = &[
         title: "A file for each team",
         task: "Each line of `sales.txt` is a country and an amount. Store each country's total in `out`:\n\
                `no` and `se` in part 0, `pe` in part 1, and all others in part 2.",
-        inputs: &[Input {
+        inputs: &[ExerciseInput {
             name: "sales.txt",
             shown: "se 4\npe 7\njp 1\nno 2\nse 5\n",
             hidden: "ke 3\nno 1\nbr 2\nke 4\nnz 6\n",
         }],
         expected: "==> out/part-r-00000 <==\nno\t2\nse\t9\n==> out/part-r-00001 <==\npe\t7\n\
                    ==> out/part-r-00002 <==\njp\t1\n",
-        demand: Some(Demand::OneShuffle),
+        requirement: Some(Requirement::OneShuffle),
         hints: [
             "Sum first, then `partition by match`, then `store \"out\"`.",
             "An arm may have several values, and `_` takes the rest: `{ \"no\", \"se\" => 0, … _ => 2 }`.",
@@ -218,14 +223,14 @@ pub static EXERCISES: &[Exercise] = &[
         task: "`hits.txt` has a page on each line, and `home` is by far the most visited. Store the number of\n\
                hits on each page in `out`: `home` alone in part 0, and every other page in part\n\
                `1 + hash(page) % 2`.",
-        inputs: &[Input {
+        inputs: &[ExerciseInput {
             name: "hits.txt",
             shown: "home\nshop\nhome\nhelp\nhome\nhome\n",
             hidden: "cart\nhome\nblog\nnews\nhome\nfaq\nblog\njobs\n",
         }],
         expected: "==> out/part-r-00000 <==\nhome\t4\n==> out/part-r-00001 <==\nhelp\t1\n\
                    ==> out/part-r-00002 <==\nshop\t1\n",
-        demand: Some(Demand::OneShuffle),
+        requirement: Some(Requirement::OneShuffle),
         hints: [
             "`partition by EXPR into 3` takes any expression that gives 0, 1 or 2.",
             "Use `if page == \"home\" then 0 else …` as that expression.",
@@ -238,13 +243,13 @@ pub static EXERCISES: &[Exercise] = &[
         title: "Fastest lap first",
         task: "Each line of `laps.txt` is a runner and a lap's seconds. Store them in `out`, in two parts chosen\n\
                by the runner's hash, with the runners in order and each runner's fastest lap first.",
-        inputs: &[Input {
+        inputs: &[ExerciseInput {
             name: "laps.txt",
             shown: "eve 102\ndan 95\neve 98\ndan 91\n",
             hidden: "zoe 9\nabe 100\nkim 7\nzoe 10\nabe 20\nkim 7.5\nzoe 8\n",
         }],
         expected: "==> out/part-r-00000 <==\ndan\t91\ndan\t95\n==> out/part-r-00001 <==\neve\t98\neve\t102\n",
-        demand: Some(Demand::OneShuffle),
+        requirement: Some(Requirement::OneShuffle),
         hints: [
             "Sort by both fields, but partition by only one.",
             "`sort by runner, seconds`, then `partition by runner % 2`.",
@@ -257,13 +262,13 @@ pub static EXERCISES: &[Exercise] = &[
         title: "Each visitor's path",
         task: "Each line of `clicks.txt` is a visitor, a second and a page, in no order. For each visitor,\n\
                print the pages in the order of their visits, joined by `>`.",
-        inputs: &[Input {
+        inputs: &[ExerciseInput {
             name: "clicks.txt",
             shown: "ann 30 pay\nbo 5 home\nann 4 home\nann 12 cart\n",
             hidden: "di 100 home\ncy 8 blog\ndi 20 shop\ncy 2 news\ndi 3 home\n",
         }],
         expected: "ann\thome>cart>pay\nbo\thome\n",
-        demand: None,
+        requirement: None,
         hints: [
             "An aggregate sees its rows in the order in which they come.",
             "Sort by the second, then reduce with `collect(page).join(\">\")` by visitor.",
@@ -278,7 +283,7 @@ pub static EXERCISES: &[Exercise] = &[
                of a customer with no orders is 0.",
         inputs: CUSTOMERS_AND_ORDERS,
         expected: "Ada\t4\nBo\t0\nCy\t15\n",
-        demand: None,
+        requirement: None,
         hints: [
             "A plain join would lose Bo. Which join keeps every row of its left side?",
             "`left join (load \"orders.csv\") on id == customer`, then sum. A sum of nothing but nulls is 0.",
@@ -291,7 +296,7 @@ pub static EXERCISES: &[Exercise] = &[
         task: "Print the names of the customers who have no order, as they come in `customers.csv`.",
         inputs: CUSTOMERS_AND_ORDERS,
         expected: "Bo\n",
-        demand: None,
+        requirement: None,
         hints: [
             "One kind of join keeps just the left rows that have no match.",
             "`anti join` the orders, then `map name`.",
@@ -305,7 +310,7 @@ pub static EXERCISES: &[Exercise] = &[
                every city that can be reached from it with any number of flights.",
         inputs: FLIGHTS,
         expected: "cairo\noslo\nrome\n",
-        demand: None,
+        requirement: None,
         hints: [
             "Start from `[{city: \"oslo\"}]`. A round adds the cities that are one flight from a known one.",
             "In the round: `join` the flights, `map city = target`, `union` the known cities, `distinct`.",
@@ -320,7 +325,7 @@ pub static EXERCISES: &[Exercise] = &[
         task: "For `oslo` and each city that can be reached from it, print the fewest flights that it takes.",
         inputs: FLIGHTS,
         expected: "cairo\t2\noslo\t0\nrome\t1\n",
-        demand: None,
+        requirement: None,
         hints: [
             "Carry a second field through the rounds: start from `[{city: \"oslo\", hops: 0}]`.",
             "A city can now be known with several numbers. In place of `distinct`, keep the `min` of each.",
@@ -337,7 +342,7 @@ pub static EXERCISES: &[Exercise] = &[
                meter's total over the good lines.",
         inputs: METERS,
         expected: "north\t15\nsouth\t8\n",
-        demand: Some(Demand::Try),
+        requirement: Some(Requirement::Try),
         hints: [
             "`try` goes before the stage that may fail. Make one stage find both kinds of broken line.",
             "With `fields meter, reading: number`, a reading that is no number fails right there.",
@@ -350,7 +355,7 @@ pub static EXERCISES: &[Exercise] = &[
         task: "Print the number and the text of each line of `meters.txt` that is not a meter and a number.",
         inputs: METERS,
         expected: "2\tsouth n/a\n5\teast\n",
-        demand: None,
+        requirement: None,
         hints: [
             "`try(…)` is null where the expression in it fails. Loaded rows offer `line_number`.",
             "Cut the line with `split(line, \" \")`. It is broken unless it has two pieces, the second a number.",

@@ -1,0 +1,195 @@
+//! Completes stages, functions, names, paths, and the fields that the rows have at that point of a pipeline.
+
+use std::sync::atomic::Ordering;
+
+use super::hints::{callables, stage_names};
+use super::tokens::{JOIN_KINDS, Token, TokenKind, code_tokens, tokens};
+use crate::formats::{EXTRA_COLUMNS, Format, STOP_SCANNING};
+use crate::session::Session;
+use crate::syntax::tree::StatementKind;
+use crate::syntax::{RESERVED, name_as_written, parse};
+use crate::wording::escape_controls;
+
+/// The words that stages use but that are not reserved.
+const KEYWORDS: [&str; 10] =
+    ["desc", "asc", "from", "each", "overwrite", "append", "until", "stable", "mapper", "reducer"];
+
+/// The texts that could replace the end of what was typed.
+#[derive(Default)]
+pub struct Completions {
+    /// Where the part that they replace starts.
+    pub start: usize,
+    pub candidates: Vec<String>,
+}
+
+impl Completions {
+    /// Keeps the candidates that start with `word`. Case and an opening backquote make no difference.
+    pub fn matching(word: &str, candidates: impl IntoIterator<Item = String>) -> Self {
+        let normalize = |text: &str| text.trim_start_matches('`').to_lowercase();
+        let mut candidates: Vec<_> = candidates.into_iter().collect();
+        // An editor shows a candidate as it is, so it must not have control characters.
+        candidates
+            .retain(|text| normalize(text).starts_with(&normalize(word)) && escape_controls(text) == *text);
+        candidates.sort();
+        candidates.dedup();
+        Self { start: 0, candidates }
+    }
+
+    /// Adapts the completions to a text with `offset` more bytes at its start.
+    pub fn shift(self, offset: usize) -> Self {
+        Self { start: self.start + offset, ..self }
+    }
+}
+
+/// Completes a script. It plans pipelines to learn their fields, but it runs and defines nothing.
+pub struct Completer<'a> {
+    pub session: &'a mut Session,
+    /// Takes a text that starts with `|`, and gives the earlier pipeline that it continues.
+    pub earlier_pipeline: &'a dyn Fn(&str) -> Option<String>,
+}
+
+impl Completer<'_> {
+    /// `typed` is the text before the cursor. The parser and the planner need a large stack.
+    pub fn complete(&mut self, typed: &str) -> Completions {
+        let start = match tokens(typed).last() {
+            Some(Token { kind: TokenKind::Text, is_unclosed: true, text, start }) => {
+                let (quote, path) = text.split_at(1);
+                return complete_path(path, quote).shift(start + 1);
+            }
+            Some(Token { kind: TokenKind::Word, start, .. }) => start,
+            None | Some(Token { kind: TokenKind::Space | TokenKind::Symbol, .. }) => typed.len(),
+            Some(_) => return Completions::default().shift(typed.len()),
+        };
+        let (before, word) = typed.split_at(start);
+        Completions::matching(word, self.candidates(before, word)).shift(start)
+    }
+
+    /// Everything that makes sense after `before`. The user has started to type it as `word`.
+    fn candidates(&mut self, before: &str, word: &str) -> Vec<String> {
+        let earlier: Vec<_> = code_tokens(before).map(|token| token.text).collect();
+        let stage = earlier.rsplit(|token| *token == "|").next().unwrap_or_default();
+        let is_load = stage.contains(&"load");
+        let mut candidates = Vec::new();
+        match earlier[..] {
+            [.., "|"] | [.., "|", "try"] => {
+                candidates.extend(stage_openings(true));
+                candidates.extend(JOIN_KINDS.map(|kind| format!("{kind} join ")));
+            }
+            [.., "as"] if is_load || stage.first() == Some(&"store") => {
+                candidates.extend(Format::ALL.map(|format| format.name().into()));
+            }
+            [.., "join" | "union" | "expect"] => {
+                candidates.extend(self.value_names());
+                candidates.push("load ".into());
+            }
+            _ => {
+                let input = self.input_of_stage(before);
+                match &input {
+                    Some(input) => candidates.extend(self.usable_fields(input, word)),
+                    None => candidates.extend(stage_openings(false)),
+                }
+                if !word.is_empty() || input.is_none() {
+                    candidates.extend(self.value_names());
+                }
+                // There are too many functions and keywords to list before the user types a letter.
+                if !word.is_empty() {
+                    candidates
+                        .extend(self.session.names().listed(true).map(|name| name_as_written(name) + "("));
+                    candidates.extend(callables().map(|(name, _)| format!("{name}(")));
+                    if input.is_some() || is_load {
+                        candidates.extend(RESERVED.iter().chain(&KEYWORDS).map(|word| format!("{word} ")));
+                    }
+                }
+            }
+        }
+        candidates
+    }
+
+    /// The names that `let` and `param` have defined.
+    fn value_names(&self) -> impl Iterator<Item = String> {
+        self.session.names().listed(false).map(name_as_written)
+    }
+
+    /// `before` ends inside a stage. This is a script whose last statement gives the rows for that stage.
+    fn input_of_stage(&self, before: &str) -> Option<String> {
+        /// The text inside a bracket that is still open, or the text outside all brackets.
+        struct Level {
+            start: usize,
+            last_pipe: Option<usize>,
+        }
+        let mut levels = vec![Level { start: 0, last_pipe: None }];
+        for token in code_tokens(before) {
+            match token.text {
+                "(" | "[" | "{" => levels.push(Level { start: token.end(), last_pipe: None }),
+                ")" | "]" | "}" if levels.len() > 1 => drop(levels.pop()),
+                "|" => levels.last_mut()?.last_pipe = Some(token.start),
+                ";" => levels.last_mut()?.last_pipe = None,
+                _ => {}
+            }
+        }
+        let input = levels.iter().rev().find_map(|level| Some(&before[level.start..level.last_pipe?]))?;
+        if input.trim().is_empty() || input.trim_start().starts_with('|') {
+            Some(format!("{} {input}", (self.earlier_pipeline)(before)?))
+        } else {
+            Some(input.into())
+        }
+    }
+
+    /// The fields that a stage after `input` can use.
+    fn usable_fields(&mut self, input: &str, word: &str) -> Vec<String> {
+        let mut fields = self.output_fields(input).unwrap_or_default();
+        // Rows can offer these names without printing them, so the only way to know is to try them.
+        for &name in EXTRA_COLUMNS[..3].iter().chain(&["key", "value"]) {
+            let is_wanted = !word.is_empty() && name.starts_with(word);
+            if is_wanted && self.output_fields(&format!("{input} | map {name}")).is_some() {
+                fields.push(name.into());
+            }
+        }
+        fields
+    }
+
+    /// The fields of the script's last statement, or `None` if the script has a mistake.
+    fn output_fields(&mut self, script: &str) -> Option<Vec<String>> {
+        let statements = parse(script, 0).ok()?;
+        let (last, earlier) = statements.split_last()?;
+        let (StatementKind::Run(rows) | StatementKind::Let { value: rows, .. }) = &last.kind else {
+            return None;
+        };
+        let mut names = self.session.names().clone();
+        // A key press must not wait until a whole JSON file has been read.
+        STOP_SCANNING.store(true, Ordering::Relaxed);
+        let plan = self.session.with_sampled_json(|session| {
+            for statement in earlier {
+                names = session.planner().define(statement, &names, None)?;
+            }
+            session.planner().plan(rows, &names)
+        });
+        STOP_SCANNING.store(false, Ordering::Relaxed);
+        Some(plan.ok()?.fields().iter().map(|(name, _)| name_as_written(name)).collect())
+    }
+}
+
+/// The name of each stage, with the character that always comes after it.
+fn stage_openings(follows_pipe: bool) -> impl Iterator<Item = String> {
+    stage_names(follows_pipe).map(|name| if name == "range" { "range(".into() } else { format!("{name} ") })
+}
+
+/// Completes the last part of a path. It adds `/` to a folder, and the closing `quote` to a file.
+pub fn complete_path(typed: &str, quote: &str) -> Completions {
+    let (folder, prefix) = typed.split_at(typed.rfind(std::path::is_separator).map_or(0, |slash| slash + 1));
+    let mut candidates = Vec::new();
+    for entry in
+        std::fs::read_dir(if folder.is_empty() { "." } else { folder }).into_iter().flatten().flatten()
+    {
+        let Ok(mut name) = entry.file_name().into_string() else { continue };
+        let is_hidden = name.starts_with('.') && prefix.is_empty();
+        if is_hidden || !name.starts_with(prefix) {
+            continue;
+        }
+        if quote == "\"" {
+            name = name.replace('\\', r"\\").replace('"', "\\\"");
+        }
+        candidates.push(name + if entry.path().is_dir() { "/" } else { quote });
+    }
+    Completions::matching("", candidates).shift(folder.len())
+}

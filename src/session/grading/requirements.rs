@@ -1,0 +1,80 @@
+//! What a teacher may require of a script's plan, besides the right result.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::optimize::Decision;
+use crate::plan::{Action, Node, Plan};
+use crate::session::Session;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Requirements {
+    /// The script must aggregate, and each aggregate must have a combiner.
+    pub combiner: bool,
+    pub max_shuffles: Option<usize>,
+}
+
+/// The shuffles and the combiners in the optimized plans of a script.
+#[derive(Default)]
+pub struct PlanSummary {
+    shuffles: usize,
+    decisions: Vec<Decision>,
+    /// The numbers of the `let`s that were counted. A `let` runs once, however often it is used.
+    counted_lets: Vec<usize>,
+}
+
+impl PlanSummary {
+    pub fn add(&mut self, session: &Session, mut plan: Plan) {
+        let (_, notes) = session.compile(&mut plan);
+        self.decisions.extend(notes.decisions);
+        self.count_shuffles(&plan.root);
+    }
+
+    fn count_shuffles(&mut self, node: &Node) {
+        match &node.action {
+            // Every join counts. Whether it really shuffles depends on the data, and a grade should not.
+            Action::Aggregate(_) | Action::Sort(_) | Action::Join(_) => self.shuffles += 1,
+            Action::Shared(shared) if !self.counted_lets.contains(&shared.number) => {
+                self.counted_lets.push(shared.number);
+                self.count_shuffles(&shared.node);
+            }
+            _ => {}
+        }
+        for input in node.inputs.iter().chain(node.scalars.iter().map(|scalar| &scalar.node)) {
+            self.count_shuffles(input);
+        }
+    }
+
+    fn check_combiners(&self) -> Result<()> {
+        if self.decisions.is_empty() {
+            return Err(Error::new("a combiner is required, but nothing is aggregated"));
+        }
+        let Some(refused) = self.decisions.iter().find(|decision| decision.state.is_none()) else {
+            return Ok(());
+        };
+        let message = format!("a combiner is required, but `{}` has none", refused.subject);
+        Err(Error::new(message).at(refused.stage).with_help(&refused.reason))
+    }
+
+    fn check_shuffles(&self, max: usize) -> Result<()> {
+        if self.shuffles <= max {
+            return Ok(());
+        }
+        Err(Error::new(format!("too many shuffles: the plan has {}, and may have {max}", self.shuffles))
+            .with_help("`mrflow explain` shows the jobs"))
+    }
+}
+
+impl Requirements {
+    /// Gives one outcome for each requirement that is set.
+    pub(super) fn check(&self, plans: &PlanSummary) -> Vec<Result<()>> {
+        let mut outcomes = Vec::new();
+        if self.combiner {
+            outcomes.push(plans.check_combiners());
+        }
+        if let Some(max) = self.max_shuffles {
+            outcomes.push(plans.check_shuffles(max));
+        }
+        outcomes
+    }
+}

@@ -1,0 +1,173 @@
+//! Runs each test in a child process, and kills that process at its limit of time or memory.
+//!
+//! The cancel flag would not be enough, because a script can be stuck in one regex, header or huge list.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::output::read_expected;
+use super::{Grade, Rubric, Status, TestResult, folders};
+use crate::error::{Error, Result};
+use crate::session::{ScriptFile, Session, Settings};
+
+/// Between two checks, even a script that only takes memory can get no more than some megabytes.
+const CHECK_INTERVAL: Duration = Duration::from_millis(5);
+
+/// What a child process has to do. It gets this as JSON, in its arguments.
+#[derive(Serialize, Deserialize)]
+pub struct TestRequest {
+    pub script: PathBuf,
+    pub settings: Settings,
+    pub rubric: Rubric,
+    pub time_limit: Duration,
+    pub memory_limit: u64,
+}
+
+pub struct Supervisor {
+    /// The full path of each case's expected output. No copy of the inputs contains any of them.
+    pub expected: Vec<PathBuf>,
+    cancelled: Arc<AtomicBool>,
+}
+
+impl Supervisor {
+    /// Fails if an expected output cannot be read. That is the teacher's mistake, and must fail no student.
+    pub fn new(expected: &[PathBuf], cancelled: Arc<AtomicBool>) -> Result<Self> {
+        let expected: Vec<_> =
+            expected.iter().map(|path| folders::canonicalize(path)).collect::<Result<_>>()?;
+        for path in &expected {
+            read_expected(path)?;
+        }
+        Ok(Self { expected, cancelled })
+    }
+
+    /// Runs a test in a copy of the folder `inputs`, or else in the working folder, and measures its time.
+    /// Whatever the script does wrong is part of the result, and never an error.
+    pub fn run(&self, request: &TestRequest, inputs: Option<&Path>) -> Result<(TestResult, Duration)> {
+        let outcome = self.run_child(request, inputs);
+        if self.cancelled.load(Ordering::Relaxed) {
+            return Err(Error::cancelled());
+        }
+        outcome.map_err(|error| Error::new(format!("cannot test {}: {error}", request.script.display())))
+    }
+
+    fn run_child(&self, request: &TestRequest, inputs: Option<&Path>) -> io::Result<(TestResult, Duration)> {
+        let json = match serde_json::to_string(request) {
+            Ok(json) => json,
+            Err(error) => {
+                return Ok((TestResult::without_grade(Status::Error, error.to_string()), Duration::ZERO));
+            }
+        };
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let scratch = builder.prefix("mrflow-test-").tempdir()?;
+        let root = fs::canonicalize(scratch.path())?;
+        let [work, stdout, stderr] = ["work", "stdout", "stderr"].map(|name| root.join(name));
+
+        let mut command = Command::new(std::env::current_exe()?);
+        // The temporary files of a killed process are then deleted with the scratch folder.
+        command.args(["test", "--order", &json]).env("TMPDIR", &root).env("TMP", &root);
+        command.stdin(Stdio::null()).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
+        if let Some(inputs) = inputs {
+            let mut excluded = self.expected.clone();
+            excluded.push(root.clone());
+            folders::copy(inputs, &work, &excluded)?;
+            command.current_dir(&work).env("MRFLOW_HOME", root.join("state"));
+        }
+
+        let mut child = command.spawn()?;
+        let started = Instant::now();
+        let killed = self.enforce_limits(&mut child, request, started)?;
+        let status = child.wait()?;
+        let time = started.elapsed();
+        Ok((killed.unwrap_or_else(|| read_result(&stdout, &stderr, status)), time))
+    }
+
+    /// Waits for the child to end. It gives a result only if it had to kill the child.
+    fn enforce_limits(
+        &self,
+        child: &mut Child,
+        request: &TestRequest,
+        started: Instant,
+    ) -> io::Result<Option<TestResult>> {
+        let mut system = System::new().ok();
+        let id = Pid::from_u32(child.id());
+        while child.try_wait()?.is_none() {
+            let memory = system.as_mut().and_then(|system| memory_of(system, id)).unwrap_or(0);
+            let (status, limit) = if memory > request.memory_limit {
+                (Status::Memory, format!("memory limit of {}", indicatif::HumanBytes(request.memory_limit)))
+            } else if started.elapsed() > request.time_limit || self.cancelled.load(Ordering::Relaxed) {
+                (Status::Timeout, format!("time limit of {} s", request.time_limit.as_secs_f64()))
+            } else {
+                std::thread::sleep(CHECK_INTERVAL);
+                continue;
+            };
+            if let Some(system) = &mut system {
+                kill_descendants(system, id);
+            }
+            child.kill()?;
+            return Ok(Some(TestResult::without_grade(status, format!("stopped at the {limit}"))));
+        }
+        Ok(None)
+    }
+}
+
+/// Does the work of the child process. It takes a [`TestRequest`] and gives a [`TestResult`], both as JSON.
+pub fn serve(json: &str) -> Result<Vec<u8>> {
+    let to_error = |error: serde_json::Error| Error::new(error.to_string());
+    let request: TestRequest = serde_json::from_str(json).map_err(to_error)?;
+    // This ends the process if the supervisor cannot, because it was killed itself.
+    std::thread::spawn(move || {
+        std::thread::sleep(request.time_limit.saturating_add(Duration::from_secs(10)));
+        std::process::exit(1);
+    });
+    let result = ScriptFile::read(&request.script).and_then(|script| {
+        let mut session = Session::new(request.settings)?;
+        session.check_parameters(&script.text)?;
+        Ok(TestResult::new(&session.grade(&script.text, &request.rubric), &script.text))
+    });
+    let result =
+        result.unwrap_or_else(|error| TestResult::new(&Grade { error: Some(error), ..Grade::default() }, ""));
+    serde_json::to_vec(&result).map_err(to_error)
+}
+
+/// Reads the result that a child printed. A child that printed none has crashed.
+fn read_result(stdout: &Path, stderr: &Path, status: ExitStatus) -> TestResult {
+    serde_json::from_slice(&fs::read(stdout).unwrap_or_default()).unwrap_or_else(|_| {
+        let messages = fs::read_to_string(stderr).unwrap_or_default();
+        let cause = messages.lines().find(|line| !line.is_empty()).map_or(status.to_string(), String::from);
+        TestResult::without_grade(Status::Crashed, format!("the script's process ended early: {cause}"))
+    })
+}
+
+fn memory_of(system: &mut System, id: Pid) -> Option<u64> {
+    let only_memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), true, only_memory);
+    Some(system.process(id)?.memory())
+}
+
+/// Kills the programs that a process has started with `stream`, and all that those have started.
+fn kill_descendants(system: &mut System, id: Pid) {
+    let no_details = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, no_details);
+    let mut parents: Vec<_> = system.process(id).into_iter().collect();
+    while let Some(parent) = parents.pop() {
+        for process in system.processes().values() {
+            // On Windows a process keeps the id of a dead parent, and a newer process may have that id now.
+            let is_child =
+                process.parent() == Some(parent.pid()) && process.start_time() >= parent.start_time();
+            if is_child && process.pid() != id {
+                process.kill();
+                parents.push(process);
+            }
+        }
+    }
+}

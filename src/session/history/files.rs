@@ -1,0 +1,108 @@
+//! Keeps a numbered JSON file for each run, in the state folder.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::record::{Record, VERSION};
+use crate::error::{Error, Result};
+use crate::formats::state_folder;
+
+/// When there are more runs than this, the oldest are deleted.
+const MAX_RUNS: usize = 200;
+
+const FOLDER: &str = "history";
+
+/// What a file of the history contains.
+pub enum HistoryFile {
+    Record(Box<Record>),
+    /// A later release wrote it, in this version of the format.
+    Newer(u64),
+    /// It cannot be read, for this reason.
+    Unreadable(String),
+}
+
+/// Makes a folder within the state folder that only its owner can enter.
+pub fn make_private_folder(name: &str) -> io::Result<PathBuf> {
+    let folder = state_folder().ok_or(io::ErrorKind::NotFound)?.join(name);
+    let mut builder = fs::DirBuilder::new();
+    // On Windows, the folders of a user's profile are private already.
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(&folder)?;
+    Ok(folder)
+}
+
+/// Adds a run under the next number.
+pub fn add(record: &Record) -> io::Result<()> {
+    let folder = make_private_folder(FOLDER)?;
+    let bytes = serde_json::to_vec(record)?;
+    let earlier = numbers_in(&folder)?;
+    create_next_file(&folder, earlier.last().copied().unwrap_or(0))?.write_all(&bytes)?;
+
+    let excess = (earlier.len() + 1).saturating_sub(MAX_RUNS);
+    for &number in &earlier[..excess] {
+        let path = path_of(&folder, number);
+        // The file of a later release stays, because this release cannot know what it is worth.
+        if fs::read(&path).is_ok_and(|bytes| newer_version(&bytes).is_none()) {
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+/// Creates the file with the first free number after `number`.
+fn create_next_file(folder: &Path, mut number: u64) -> io::Result<fs::File> {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    loop {
+        number = number.checked_add(1).ok_or(io::ErrorKind::InvalidData)?;
+        match options.write(true).create_new(true).open(path_of(folder, number)) {
+            // Another run ended at the same time, and took this number.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            file => return file,
+        }
+    }
+}
+
+/// The numbers of the recorded runs, oldest first.
+pub fn run_numbers() -> Result<Vec<u64>> {
+    let Some(folder) = state_folder().map(|state| state.join(FOLDER)) else { return Ok(Vec::new()) };
+    match numbers_in(&folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        numbers => numbers.map_err(|error| Error::new(format!("cannot read {}: {error}", folder.display()))),
+    }
+}
+
+pub fn read(number: u64) -> HistoryFile {
+    let path = path_of(&state_folder().unwrap_or_default().join(FOLDER), number);
+    let file = fs::read(path).and_then(|bytes| match newer_version(&bytes) {
+        Some(version) => Ok(HistoryFile::Newer(version)),
+        None => Ok(HistoryFile::Record(serde_json::from_slice(&bytes)?)),
+    });
+    file.unwrap_or_else(|error| HistoryFile::Unreadable(error.to_string()))
+}
+
+/// The version of a file's format, if it is later than the one that this release writes.
+fn newer_version(bytes: &[u8]) -> Option<u64> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u64,
+    }
+    let Header { version } = serde_json::from_slice(bytes).ok()?;
+    if version > VERSION { Some(version) } else { None }
+}
+
+fn path_of(folder: &Path, number: u64) -> PathBuf {
+    folder.join(format!("{number}.json"))
+}
+
+fn numbers_in(folder: &Path) -> io::Result<Vec<u64>> {
+    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".json")?.parse().ok();
+    let mut numbers: Vec<u64> = fs::read_dir(folder)?.flatten().filter_map(number).collect();
+    numbers.sort_unstable();
+    Ok(numbers)
+}

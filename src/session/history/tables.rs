@@ -1,0 +1,127 @@
+//! The tables and phrases that both the text and the web pages show.
+
+use indicatif::HumanCount;
+
+use super::files::HistoryFile;
+use super::record::{Phase, Record, Statement, Status, counter_value};
+use crate::wording::{join_lines, pluralize, truncate_width};
+
+pub const RUN_HEADINGS: [&str; 7] = ["run", "started", "status", "time", "jobs", "rows out", "script"];
+pub const PHASE_HEADINGS: [&str; 6] = ["phase", "tasks", "time", "rows", "largest task", "skew"];
+pub const SHORTENED_NOTE: &str =
+    "This run was too large to be recorded whole, so the later parts are missing.";
+
+/// The row of one run, under [`RUN_HEADINGS`]. If the file has no record, the last cell says why.
+pub fn run_row(number: u64, file: &HistoryFile) -> [String; 7] {
+    const MAX_SCRIPT_WIDTH: usize = 48;
+    let without_record =
+        |status: &str, reason: &str| [&number.to_string(), "", status, "", "", "", reason].map(String::from);
+    let record = match file {
+        HistoryFile::Record(record) => record,
+        HistoryFile::Newer(version) => {
+            return without_record("newer", &format!("a later mrflow wrote it, in format {version}"));
+        }
+        HistoryFile::Unreadable(reason) => return without_record("unreadable", reason),
+    };
+    let jobs = record.statements.iter().map(|statement| statement.jobs.len() as u64).sum();
+    let rows = record.statements.iter().map(|statement| statement.rows).fold(0, u64::saturating_add);
+    let script = if record.name == "-e" { join_lines(&record.script) } else { record.name.clone() };
+    [
+        number.to_string(),
+        record.start_time(),
+        record.status_name().into(),
+        format_duration(record.duration),
+        HumanCount(jobs).to_string(),
+        HumanCount(rows).to_string(),
+        truncate_width(&script, MAX_SCRIPT_WIDTH),
+    ]
+}
+
+pub fn format_duration(microseconds: u64) -> String {
+    let seconds = microseconds as f64 / 1e6;
+    match microseconds {
+        0..1_000 => format!("{microseconds} µs"),
+        1_000..100_000 => format!("{:.1} ms", seconds * 1e3),
+        100_000..120_000_000 => format!("{seconds:.2} s"),
+        _ => format!("{:.1} min", seconds / 60.0),
+    }
+}
+
+impl Record {
+    pub(super) fn status_name(&self) -> &'static str {
+        match self.status {
+            Status::Succeeded => "succeeded",
+            Status::Failed => "failed",
+            Status::Cancelled => "cancelled",
+        }
+    }
+
+    /// When the run started, in the local time zone.
+    pub(super) fn start_time(&self) -> String {
+        let microseconds = i64::try_from(self.started).unwrap_or(i64::MAX);
+        let Ok(time) = jiff::Timestamp::from_microsecond(microseconds) else { return String::new() };
+        time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
+    }
+
+    /// Where the run failed, and why.
+    pub(super) fn describe_failure(&self) -> Option<String> {
+        let error = self.error.as_ref()?;
+        let line = error.line.map_or(String::new(), |line| format!("script line {line}: "));
+        let place = error.place.as_ref().map_or(String::new(), |place| format!("{place}: "));
+        Some(format!("{line}{place}{}", error.message))
+    }
+
+    /// The number and the text of each line of the script.
+    pub(super) fn script_lines(&self) -> impl Iterator<Item = (usize, String)> {
+        (1..).zip(self.script.lines().map(|line| line.replace('\t', "    ")))
+    }
+}
+
+impl Statement {
+    /// A sentence that says how the statement ended.
+    pub(super) fn title(&self) -> String {
+        let rows = pluralize(HumanCount(self.rows), "row");
+        let mut outcome = match self.files {
+            _ if !self.succeeded => "did not finish".into(),
+            None => format!("gave {rows}"),
+            Some(files) => format!("stored {rows} in {}", pluralize(HumanCount(files as u64), "file")),
+        };
+        if self.dropped > 0 {
+            outcome += &format!("; try dropped {}", pluralize(HumanCount(self.dropped), "row"));
+        }
+        format!("The statement on line {} {outcome}", self.line)
+    }
+
+    pub(super) fn counter_headings(&self) -> Vec<String> {
+        let mut headings = vec!["counter".into()];
+        headings.extend(self.jobs.iter().map(|job| format!("job {}", job.number)));
+        headings
+    }
+
+    /// A row for each counter, with its name and then its value in each job.
+    pub(super) fn counter_rows(&self) -> Vec<Vec<String>> {
+        let Some(first_job) = self.jobs.first() else { return Vec::new() };
+        let row = |name: &String| {
+            let mut row = vec![name.clone()];
+            row.extend(
+                self.jobs.iter().map(|job| HumanCount(counter_value(&job.counters, name)).to_string()),
+            );
+            row
+        };
+        first_job.counters.iter().map(|(name, _)| row(name)).collect()
+    }
+}
+
+impl Phase {
+    /// The row of this phase, under [`PHASE_HEADINGS`].
+    pub(super) fn row(&self) -> [String; 6] {
+        [
+            format!("job {} {}", self.job, self.name),
+            HumanCount(self.task_count as u64).to_string(),
+            format_duration(self.end.saturating_sub(self.start)),
+            HumanCount(self.rows).to_string(),
+            HumanCount(self.most_rows).to_string(),
+            self.skew().map_or("-".into(), |skew| format!("{skew:.1}×")),
+        ]
+    }
+}

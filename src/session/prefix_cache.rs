@@ -1,0 +1,105 @@
+//! Plans a pipeline so that the shuffles which it shares with an earlier one do not run again.
+//!
+//! Each prefix that ends in a shuffle becomes a hidden `let`. The engine keeps the rows of a `let` for as
+//! long as its files are unchanged, so this cache only has to find that `let` again, by its text.
+
+use super::Session;
+use super::pipeline::{Pipeline, add_stages};
+use crate::error::Result;
+use crate::plan::{Names, Plan};
+use crate::syntax::tree::{Expr, ExprKind, Name, Stage, StageKind, Statement, StatementKind};
+
+#[derive(Default)]
+pub struct PrefixCache {
+    /// The text of each cached prefix, and the definitions up to and including its hidden `let`.
+    lets: Vec<(String, Names)>,
+    /// The text of each prefix that ends in a join which needed a shuffle.
+    shuffled_joins: Vec<String>,
+}
+
+impl PrefixCache {
+    pub fn plan(&mut self, session: &mut Session, pipeline: &Pipeline, names: &Names) -> Result<Plan> {
+        // What is left to plan is `source`, followed by the stages from `first_stage` on.
+        let mut source = pipeline.source.clone();
+        let mut first_stage = 0;
+        let mut visible_names = names.clone();
+        for (index, stage) in pipeline.stages.iter().enumerate() {
+            let text = pipeline.prefix_text(index + 1);
+            // The program of a `stream` may have been edited since it ran. The result of a `random()` depends
+            // on its position in the statement.
+            if may_use(text, "stream") || may_use(text, "random") {
+                break;
+            }
+            let name = Name { text: "the stages before".into(), span: stage.span };
+            let with_let = if let Some(cached) = self.find(text) {
+                cached.clone()
+            } else if first_needs_all_rows(&pipeline.stages[index..])
+                || self.shuffled_joins.iter().any(|join| join == text)
+            {
+                let value = add_stages(source, &pipeline.stages[first_stage..=index]);
+                let statement =
+                    Statement { kind: StatementKind::Let { name: name.clone(), value }, span: stage.span };
+                let with_let = session.planner().define(&statement, &visible_names, None)?;
+                self.lets.push((text.into(), with_let.clone()));
+                with_let
+            } else {
+                continue;
+            };
+            visible_names = names.with_name_from(&name, &with_let);
+            source = Expr { kind: ExprKind::Name(name), span: stage.span };
+            first_stage = index + 1;
+        }
+        session.planner().plan(&add_stages(source, &pipeline.stages[first_stage..]), &visible_names)
+    }
+
+    /// Most joins need no shuffle. So a join is cached only after a run of its pipeline has shuffled.
+    pub fn record_shuffle(&mut self, pipeline: &Pipeline) {
+        for (index, stage) in pipeline.stages.iter().enumerate().rev() {
+            let text = pipeline.prefix_text(index + 1);
+            if self.find(text).is_some() {
+                return;
+            }
+            if matches!(stage.kind, StageKind::Join { .. }) {
+                self.shuffled_joins.push(text.into());
+                return;
+            }
+        }
+    }
+
+    /// Keeps only the prefixes whose text passes the test. The rows of the others are freed.
+    pub fn retain(&mut self, is_wanted: impl Fn(&str) -> bool) {
+        self.lets.retain(|(text, _)| is_wanted(text));
+        self.shuffled_joins.retain(|text| is_wanted(text));
+    }
+
+    /// Drops the prefixes that may depend on a name, because it has a new definition.
+    pub fn forget_uses_of(&mut self, name: &str) {
+        self.retain(|text| !may_use(text, name));
+    }
+
+    fn find(&self, text: &str) -> Option<&Names> {
+        self.lets.iter().find(|(prefix, _)| prefix == text).map(|(_, names)| names)
+    }
+}
+
+/// Whether the first of these stages reads all its rows before it gives any.
+fn first_needs_all_rows(stages: &[Stage]) -> bool {
+    use StageKind::*;
+    match &stages[0].kind {
+        // The optimizer makes a much cheaper job of `sort` and `take` together, so they must stay together.
+        Sort(_) => !matches!(stages.get(1), Some(Stage { kind: Take { .. }, .. })),
+        Reduce { .. } | Shorthand { .. } | Distinct(_) | Top { .. } | Scan { .. } | Repeat { .. } => true,
+        Take { per, .. } | Set { per, .. } => !per.is_empty(),
+        _ => false,
+    }
+}
+
+/// Whether a text could use a name. When in doubt, the answer is yes.
+fn may_use(text: &str, name: &str) -> bool {
+    let is_word_char = |char: char| char.is_ascii_alphanumeric() || char == '_';
+    let is_whole_word = |start: usize| {
+        !text[..start].ends_with(is_word_char) && !text[start + name.len()..].starts_with(is_word_char)
+    };
+    // A backquote in a name is written twice, so a search would not find it.
+    name.contains('`') || text.match_indices(name).any(|(start, _)| is_whole_word(start))
+}
