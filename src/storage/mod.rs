@@ -1,10 +1,62 @@
-//! Where files are kept.
+//! Where files are kept: finding and reading input, and committing output completely or not at all.
+//!
+//! The rest of mrflow reaches files only through the trait [`FileSystem`]. It knows nothing of formats.
+//!
+//! | file system | keeps files |
+//! | --- | --- |
+//! | [`LocalFileSystem`] | on this computer's disks |
+//! | [`MemoryFileSystem`] | in memory |
+//! | `RemoteFileSystem` | on S3 and HDFS, and passes other paths to another file system |
+//! | [`Sandbox`] | in one folder of another file system |
+//!
+//! The first two are trees of folders, so they implement only the basic operations of [`FileTree`], and
+//! share all other code. `load` uses a [`FileReader`], and `store` uses an [`OutputCommitter`].
 
-/// All that the core asks of the place where files are kept.
-pub trait FileSystem: Send + Sync {}
+mod address;
+mod errors;
+mod file;
+mod file_system;
+pub mod folder_names;
+mod input;
+mod lakehouse;
+mod local;
+mod memory;
+mod names;
+mod output;
+pub mod paths;
+mod pipes;
+#[cfg(feature = "remote")]
+pub mod remote;
+mod sandbox;
+mod status;
+mod tree;
+mod tree_file_system;
+mod version;
 
-/// The disks of this machine.
-#[derive(Default)]
-pub struct LocalFileSystem {}
+use std::sync::Arc;
 
-impl FileSystem for LocalFileSystem {}
+pub use address::{Address, check_address};
+pub use errors::{Changed, HELP_SAVE_AS_CSV, HELP_UNPACK, UnsupportedFormat, cannot_read, read_error};
+pub use file::{File, RangeReader, TemporaryFile};
+pub use file_system::{Access, CommitProtocol, FileSystem, Folders};
+pub use folder_names::FolderField;
+pub use input::{FileReader, FoundFile, ZipMember, is_zip};
+pub use local::{LocalFileSystem, state_folder};
+pub use memory::MemoryFileSystem;
+pub use output::{
+    Destination, ExistingPart, InputFiles, Layout, MAX_PARTS, Output, OutputCommitter, OutputFile, Part,
+    PartChecker,
+};
+pub use paths::STANDARD_INPUT;
+pub use pipes::{MAX_REPLAYED_BYTES, Pipes};
+pub use sandbox::Sandbox;
+pub use status::FileStatus;
+pub use tree::{FileTree, Stream};
+
+/// The local disk, and also S3 and HDFS if mrflow was built with the feature `remote`.
+pub fn default_file_system() -> Arc<dyn FileSystem> {
+    let file_system = Arc::new(LocalFileSystem::default());
+    #[cfg(feature = "remote")]
+    let file_system = Arc::new(remote::RemoteFileSystem::new(file_system));
+    file_system
+}

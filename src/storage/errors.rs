@@ -1,0 +1,77 @@
+//! The reasons why a file cannot be read, and the errors that the user sees for them.
+
+use std::{fmt, io};
+
+use crate::error::Error;
+
+/// The help for an archive that mrflow cannot open.
+pub const HELP_UNPACK: &str = "unpack it first, and load the files that it holds";
+/// The help for a spreadsheet.
+pub const HELP_SAVE_AS_CSV: &str = "open it in a spreadsheet program, and save each sheet as CSV";
+
+/// The cause of the error when a file is no longer the one that was found.
+#[derive(Debug)]
+pub struct Changed;
+
+impl fmt::Display for Changed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("it was changed, replaced or removed during the run")
+    }
+}
+
+impl std::error::Error for Changed {}
+
+impl From<Changed> for io::Error {
+    fn from(changed: Changed) -> Self {
+        Self::other(changed)
+    }
+}
+
+/// The cause of the error when a file is in a format that mrflow does not read.
+#[derive(Debug)]
+pub struct UnsupportedFormat {
+    /// The words that follow "it is".
+    pub name: String,
+    pub help: &'static str,
+}
+
+impl fmt::Display for UnsupportedFormat {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "it is {}", self.name)
+    }
+}
+
+impl std::error::Error for UnsupportedFormat {}
+
+impl From<UnsupportedFormat> for io::Error {
+    fn from(format: UnsupportedFormat) -> Self {
+        Self::other(format)
+    }
+}
+
+/// The error for a file that cannot be read, without any help.
+pub fn cannot_read(name: &str, cause: &dyn fmt::Display) -> Error {
+    Error::new(format!("cannot read {name}: {cause}"))
+}
+
+/// The error for a file that cannot be read, with the help that fits the cause.
+pub fn read_error(name: &str, cause: io::Error, is_compressed: bool) -> Error {
+    // An error from a server has its message and help already.
+    let cause = match cause.downcast::<Error>() {
+        Ok(error) => return error,
+        Err(cause) => cause,
+    };
+    let error = cannot_read(name, &cause);
+    match cause.get_ref() {
+        Some(inner) if inner.is::<Changed>() => {
+            error.with_help("run the script again when the file is complete, or load a copy of it")
+        }
+        Some(inner) if let Some(format) = inner.downcast_ref::<UnsupportedFormat>() => {
+            error.with_help(format.help)
+        }
+        _ if is_compressed && cause.raw_os_error().is_none() => {
+            error.with_help("it is compressed, and cut short or damaged; copy or download it again")
+        }
+        _ => error,
+    }
+}

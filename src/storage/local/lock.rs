@@ -1,0 +1,50 @@
+//! The lock that lets only one run at a time commit to a folder.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use same_file::Handle;
+
+/// A run holds this while it checks and changes the names in a folder. That takes only a few system calls.
+pub struct FolderLock {
+    path: PathBuf,
+    _locked_file: Handle,
+}
+
+impl FolderLock {
+    /// Makes the folder if it does not exist, and waits for its lock.
+    pub fn acquire(folder: &Path) -> io::Result<Self> {
+        let path = folder.join(".mrflow-lock");
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while Instant::now() < deadline {
+            fs::create_dir_all(folder)?;
+            let opened = File::create_new(&path).or_else(|error| match error.kind() {
+                // A lock over a network needs a writable file, but another user's file can only be read.
+                ErrorKind::AlreadyExists => {
+                    File::options().write(true).open(&path).or_else(|_| File::open(&path))
+                }
+                _ => Err(error),
+            });
+            match opened {
+                Ok(file) if !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) => {
+                    // Each run removes the file when it is done, and a lock on a removed file protects nothing.
+                    let locked_file = Handle::from_file(file)?;
+                    if Handle::from_path(&path).is_ok_and(|current| current == locked_file) {
+                        return Ok(Self { path, _locked_file: locked_file });
+                    }
+                }
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                _ => std::thread::sleep(Duration::from_millis(2)),
+            }
+        }
+        Err(io::Error::other(format!("another run has held {} for a minute", path.display())))
+    }
+}
+
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}

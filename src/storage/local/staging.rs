@@ -1,0 +1,224 @@
+//! The staging folder on a local disk. It is made beside the destination, so that both are on the same disk
+//! and one rename can put the output in place.
+//!
+//! ```text
+//! .mrflow-staging-a1B2c3/
+//!     lock        locked while the run is alive; the system unlocks it however the run ends
+//!     new         the output, until it is moved into place
+//!     old/NAME    the old output, on a system that cannot exchange two folders in one step
+//!     journal     for `append`, the moves that have been started
+//!     scratch-1   a working file
+//! ```
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use super::journal;
+use super::lock::FolderLock;
+use super::system::{exchange, name_exists, sync_all, sync_folder};
+use crate::error::Result;
+use crate::storage::paths::parent_of;
+use crate::storage::tree::{FileKind, FileTree, Move, STAGED_OUTPUT, StagingFolder};
+
+const PREFIX: &str = ".mrflow-staging-";
+const ALIVE_LOCK: &str = "lock";
+const OLD_OUTPUT: &str = "old";
+
+pub struct LocalStagingFolder {
+    tree: Box<dyn FileTree>,
+    destination: PathBuf,
+    folder: PathBuf,
+    alive_lock: Option<File>,
+    /// The folders above the destination that had to be made, with the innermost first.
+    created_parents: Vec<PathBuf>,
+}
+
+impl LocalStagingFolder {
+    /// Cleans up after runs that died beside the destination, and makes a new staging folder there.
+    pub fn create(tree: Box<dyn FileTree>, destination: &Path) -> io::Result<Self> {
+        let parent = parent_of(destination);
+        let created_parents =
+            parent.ancestors().take_while(|folder| !folder.exists()).map(PathBuf::from).collect();
+        let parent_lock = FolderLock::acquire(parent)?;
+        let dead_folders = recover_dead_runs(&*tree, parent);
+        let mut builder = tempfile::Builder::new();
+        // The old output may be private, and the new output gets its permissions only at the commit.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix(PREFIX).tempdir_in(parent)?.keep();
+        let mut staging =
+            Self { tree, destination: destination.into(), folder, alive_lock: None, created_parents };
+        // If the file system has no locks, no other run can conclude that this one is dead either.
+        let _ = staging.alive_lock.insert(File::create(staging.folder.join(ALIVE_LOCK))?).try_lock();
+        drop(parent_lock);
+        for folder in dead_folders {
+            let _ = fs::remove_dir_all(folder);
+        }
+        Ok(staging)
+    }
+
+    fn rename_into_place(&self) -> io::Result<()> {
+        let new = self.folder.join(STAGED_OUTPUT);
+        let destination = &self.destination;
+        let Ok(old) = destination.metadata() else { return fs::rename(new, destination) };
+        if old.is_dir() == new.is_dir() {
+            // Some disks have no permissions.
+            let _ = fs::set_permissions(&new, old.permissions());
+        }
+        if old.is_file() && new.is_file() {
+            fs::rename(&new, destination)?;
+        } else if exchange(&new, destination).is_err() {
+            move_old_output_away(&self.folder, destination)?;
+            if let Err(error) = fs::rename(&new, destination) {
+                let _ = restore_old_output(&self.folder);
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl StagingFolder for LocalStagingFolder {
+    fn path(&self) -> &Path {
+        &self.folder
+    }
+
+    fn sync_staged_output(&self) -> io::Result<()> {
+        sync_all(&*self.tree, &self.folder.join(STAGED_OUTPUT))
+    }
+
+    fn while_locked(&self, commit: &mut dyn FnMut() -> Result<()>) -> io::Result<Result<()>> {
+        let parent = parent_of(&self.destination);
+        let _lock = FolderLock::acquire(parent)?;
+        // Another run may have died in the middle of its commit since this run began.
+        recover_dead_runs(&*self.tree, parent);
+        Ok(commit())
+    }
+
+    fn replace_destination(&self) -> io::Result<()> {
+        self.rename_into_place()?;
+        // Each new name must reach the disk too.
+        for path in self.created_parents.iter().chain([&self.destination]) {
+            sync_folder(parent_of(path));
+        }
+        Ok(())
+    }
+
+    fn move_into_destination(&self, moves: Vec<Move>) -> io::Result<()> {
+        let outcome = journal::apply(&*self.tree, &self.folder, &self.destination, moves);
+        if outcome.is_err() {
+            // If this fails too, the staging folder stays, and the next run tries again.
+            let _ = journal::undo(&*self.tree, &self.folder);
+        }
+        outcome
+    }
+
+    fn sync_destination(&self) {
+        sync_folder(&self.destination);
+    }
+}
+
+impl Drop for LocalStagingFolder {
+    fn drop(&mut self) {
+        let holds_only_copy = restore_old_output(&self.folder).is_err() || journal::exists(&self.folder);
+        self.alive_lock = None;
+        if !holds_only_copy {
+            let _ = fs::remove_dir_all(&self.folder);
+        }
+        // These are removed only if they are empty.
+        let _ = self.created_parents.iter().try_for_each(fs::remove_dir);
+    }
+}
+
+/// This is the first of the two renames that are needed where [`exchange`] does not work.
+fn move_old_output_away(staging: &Path, destination: &Path) -> io::Result<()> {
+    let old = staging.join(OLD_OUTPUT);
+    fs::create_dir(&old)?;
+    fs::rename(destination, old.join(destination.file_name().unwrap_or_default()))
+}
+
+/// Puts the old output back, if a run stopped between the two renames.
+fn restore_old_output(staging: &Path) -> io::Result<()> {
+    let old = staging.join(OLD_OUTPUT);
+    if !staging.join(STAGED_OUTPUT).exists() || !old.exists() {
+        return Ok(());
+    }
+    for entry in fs::read_dir(old)? {
+        let entry = entry?;
+        let destination = staging.with_file_name(entry.file_name());
+        if !name_exists(&destination) {
+            fs::rename(entry.path(), destination)?;
+        }
+    }
+    Ok(())
+}
+
+/// Undoes the unfinished commits of dead runs, and gives their staging folders, which can now be removed.
+/// The caller holds the lock of `parent`.
+fn recover_dead_runs(tree: &dyn FileTree, parent: &Path) -> Vec<PathBuf> {
+    let mut recovered = Vec::new();
+    for (name, kind) in tree.list(parent).unwrap_or_default() {
+        if kind != FileKind::Folder || !name.to_string_lossy().starts_with(PREFIX) {
+            continue;
+        }
+        let staging = parent.join(name);
+        if is_dead(&staging) && restore_old_output(&staging).is_ok() && journal::undo(tree, &staging).is_ok()
+        {
+            recovered.push(staging);
+        }
+    }
+    recovered
+}
+
+fn is_dead(staging: &Path) -> bool {
+    match File::options().write(true).open(staging.join(ALIVE_LOCK)) {
+        Ok(lock) => lock.try_lock().is_ok(),
+        // A live run makes its staging folder and this file before it releases the lock of the parent.
+        Err(error) => error.kind() == ErrorKind::NotFound,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::storage::LocalFileSystem;
+
+    /// Makes the files that a run leaves if it dies after it has moved `out` away.
+    fn half_committed(parent: &Path) -> PathBuf {
+        let staging = parent.join(format!("{PREFIX}dead"));
+        for (folder, text) in [(staging.join("new"), "new"), (parent.join("out"), "old")] {
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(folder.join("part"), text).unwrap();
+        }
+        File::create(staging.join("lock")).unwrap();
+        move_old_output_away(&staging, &parent.join("out")).unwrap();
+        staging
+    }
+
+    #[test]
+    fn a_death_between_the_two_moves_gives_the_old_output_back() {
+        let parent = tempfile::tempdir().unwrap();
+        let staging = half_committed(parent.path());
+        assert_eq!(recover_dead_runs(&LocalFileSystem::default(), parent.path()), [staging]);
+        assert_eq!(fs::read_to_string(parent.path().join("out/part")).unwrap(), "old");
+    }
+
+    #[test]
+    fn a_death_after_both_moves_does_not_revive_what_the_user_then_removed() {
+        let parent = tempfile::tempdir().unwrap();
+        let staging = half_committed(parent.path());
+        fs::remove_dir_all(staging.join("new")).unwrap();
+        assert_eq!(recover_dead_runs(&LocalFileSystem::default(), parent.path()), [staging]);
+        assert!(!parent.path().join("out").exists());
+    }
+
+    #[test]
+    fn a_live_run_is_left_alone() {
+        let parent = tempfile::tempdir().unwrap();
+        let lock = File::create(half_committed(parent.path()).join("lock")).unwrap();
+        lock.lock().unwrap();
+        assert!(recover_dead_runs(&LocalFileSystem::default(), parent.path()).is_empty());
+        assert!(!parent.path().join("out").exists());
+    }
+}

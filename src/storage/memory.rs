@@ -1,0 +1,347 @@
+//! A file system that keeps its files in memory. It has folders and files, but no links and no named pipes.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::paths::{STANDARD_INPUT, normalize, parent_of};
+use super::pipes::Pipes;
+use super::tree::{FileKind, FileTree, Metadata, Move, STAGED_OUTPUT, SameFileTest, StagingFolder, Stream};
+use super::version::{FileHandle, Identity, Version};
+use crate::data::lock;
+use crate::error::Result;
+
+/// The root, which is also the working folder.
+const ROOT: &str = "/";
+
+/// Files in memory. A clone shares its files with the original.
+#[derive(Clone, Debug)]
+pub struct MemoryFileSystem(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    nodes: Mutex<Nodes>,
+    /// This counter stands in for a clock, and also numbers the nodes.
+    clock: Arc<AtomicU64>,
+    state: Mutex<BTreeMap<String, String>>,
+    standard_input: Mutex<Vec<u8>>,
+    pipes: Pipes,
+    commit_lock: Mutex<()>,
+}
+
+/// Every file and folder, by its absolute path. A folder comes directly before all that it holds.
+type Nodes = BTreeMap<PathBuf, Arc<Node>>;
+
+/// A file or a folder.
+#[derive(Debug)]
+struct Node {
+    kind: FileKind,
+    number: u64,
+    bytes: Mutex<Vec<u8>>,
+    modified: AtomicU64,
+    clock: Arc<AtomicU64>,
+}
+
+impl Default for MemoryFileSystem {
+    fn default() -> Self {
+        let file_system = Self(Arc::default());
+        lock(&file_system.0.nodes).insert(ROOT.into(), file_system.new_node(FileKind::Folder));
+        file_system
+    }
+}
+
+impl MemoryFileSystem {
+    /// Makes or replaces a file, and makes the folders above it. It fails if a folder has that name, or a
+    /// file has the name of one of the folders.
+    pub fn put(&self, path: impl AsRef<Path>, bytes: impl Into<Vec<u8>>) -> io::Result<()> {
+        let path = absolute(path.as_ref());
+        let nodes = &mut *lock(&self.0.nodes);
+        if nodes.get(&path).is_some_and(|node| node.kind == FileKind::Folder) {
+            return Err(ErrorKind::IsADirectory.into());
+        }
+        self.create_parents(nodes, &path)?;
+        let file = self.new_node(FileKind::File);
+        *lock(&file.bytes) = bytes.into();
+        nodes.insert(path, file);
+        Ok(())
+    }
+
+    /// The bytes of a file.
+    pub fn get(&self, path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+        Ok(lock(&self.file(path.as_ref())?.bytes).clone())
+    }
+
+    /// The relative paths of all files, including hidden files, in name order.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let nodes = lock(&self.0.nodes);
+        let files = nodes.iter().filter(|(_, node)| node.kind == FileKind::File);
+        files.map(|(path, _)| path.strip_prefix(ROOT).unwrap_or(path).into()).collect()
+    }
+
+    /// Sets what `load "-"` reads. This has no effect once standard input has been loaded.
+    pub fn set_standard_input(&self, bytes: impl Into<Vec<u8>>) {
+        *lock(&self.0.standard_input) = bytes.into();
+    }
+
+    fn new_node(&self, kind: FileKind) -> Arc<Node> {
+        let clock = self.0.clock.clone();
+        let now = clock.fetch_add(1, Ordering::Relaxed);
+        Arc::new(Node { kind, number: now, bytes: Mutex::default(), modified: now.into(), clock })
+    }
+
+    fn node(&self, path: &Path) -> io::Result<Arc<Node>> {
+        if path.as_os_str().is_empty() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        find(&lock(&self.0.nodes), &absolute(path)).cloned()
+    }
+
+    fn file(&self, path: &Path) -> io::Result<Arc<Node>> {
+        let node = self.node(path)?;
+        if node.kind == FileKind::File { Ok(node) } else { Err(ErrorKind::IsADirectory.into()) }
+    }
+
+    fn create(&self, path: &Path, kind: FileKind) -> io::Result<Arc<Node>> {
+        let path = absolute(path);
+        let nodes = &mut *lock(&self.0.nodes);
+        check_is_folder(find(nodes, parent_of(&path))?)?;
+        if nodes.contains_key(&path) {
+            return Err(ErrorKind::AlreadyExists.into());
+        }
+        Ok(nodes.entry(path).or_insert(self.new_node(kind)).clone())
+    }
+
+    fn create_parents(&self, nodes: &mut Nodes, path: &Path) -> io::Result<()> {
+        let parents: Vec<_> = path.ancestors().skip(1).collect();
+        for parent in parents.into_iter().rev() {
+            check_is_folder(nodes.entry(parent.into()).or_insert_with(|| self.new_node(FileKind::Folder)))?;
+        }
+        Ok(())
+    }
+
+    /// Moves a file or folder, and replaces whatever is at `to`.
+    fn rename(&self, nodes: &mut Nodes, from: &Path, to: &Path) -> io::Result<()> {
+        find(nodes, from)?;
+        self.create_parents(nodes, to)?;
+        remove_subtree(nodes, to);
+        for (path, node) in remove_subtree(nodes, from) {
+            nodes.insert(to.iter().chain(path.iter().skip(from.iter().count())).collect(), node);
+        }
+        Ok(())
+    }
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    normalize(&Path::new(ROOT).join(path))
+}
+
+fn find<'a>(nodes: &'a Nodes, path: &Path) -> io::Result<&'a Arc<Node>> {
+    if let Some(node) = nodes.get(path) {
+        return Ok(node);
+    }
+    if let Some(nearest) = path.ancestors().find_map(|ancestor| nodes.get(ancestor)) {
+        check_is_folder(nearest)?;
+    }
+    Err(ErrorKind::NotFound.into())
+}
+
+fn check_is_folder(node: &Node) -> io::Result<()> {
+    if node.kind == FileKind::Folder { Ok(()) } else { Err(ErrorKind::NotADirectory.into()) }
+}
+
+/// A node and all the nodes below it.
+fn subtree<'a>(nodes: &'a Nodes, root: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Arc<Node>)> {
+    nodes.range(root.to_owned()..).take_while(move |(path, _)| path.starts_with(root))
+}
+
+fn remove_subtree(nodes: &mut Nodes, root: &Path) -> Vec<(PathBuf, Arc<Node>)> {
+    let paths: Vec<_> = subtree(nodes, root).map(|(path, _)| path.clone()).collect();
+    paths.iter().filter_map(|path| nodes.remove_entry(path)).collect()
+}
+
+impl FileTree for MemoryFileSystem {
+    fn metadata(&self, path: &Path) -> io::Result<Metadata> {
+        let node = self.node(path)?;
+        Ok(Metadata { kind: node.kind, version: node.version()? })
+    }
+
+    fn link_metadata(&self, path: &Path) -> io::Result<Metadata> {
+        self.metadata(path)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
+        let folder = absolute(folder);
+        let nodes = lock(&self.0.nodes);
+        check_is_folder(find(&nodes, &folder)?)?;
+        let children = subtree(&nodes, &folder).filter(|(path, _)| path.parent() == Some(&folder));
+        Ok(children.map(|(path, node)| (path.file_name().unwrap_or_default().into(), node.kind)).collect())
+    }
+
+    fn read_link(&self, _: &Path) -> io::Result<PathBuf> {
+        Err(ErrorKind::InvalidInput.into())
+    }
+
+    fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
+        self.node(path)?;
+        Ok(absolute(path))
+    }
+
+    fn absolute_path(&self, path: &Path) -> io::Result<PathBuf> {
+        Ok(absolute(path))
+    }
+
+    fn same_file_test(&self, path: &Path) -> io::Result<SameFileTest<'_>> {
+        let number = self.node(path)?.number;
+        Ok(Box::new(move |other| Ok(self.node(other)?.number == number)))
+    }
+
+    fn home_folder(&self) -> Option<PathBuf> {
+        None
+    }
+
+    fn temporary_folder(&self) -> PathBuf {
+        ROOT.into()
+    }
+
+    fn open_for_reading(&self, path: &Path) -> io::Result<Arc<dyn FileHandle>> {
+        Ok(self.file(path)?)
+    }
+
+    fn open_stream(&self, path: &Path) -> io::Result<Stream> {
+        if path == Path::new(STANDARD_INPUT) {
+            return Ok(Box::new(io::Cursor::new(std::mem::take(&mut *lock(&self.0.standard_input)))));
+        }
+        // Here, a file that was found with a size of zero really was empty.
+        self.file(path)?;
+        Ok(Box::new(io::empty()))
+    }
+
+    fn standard_input_is_terminal(&self) -> bool {
+        false
+    }
+
+    fn open_pipes(&self) -> &Pipes {
+        &self.0.pipes
+    }
+
+    fn create_folder(&self, path: &Path) -> io::Result<()> {
+        self.create(path, FileKind::Folder).map(drop)
+    }
+
+    fn create_file(&self, path: &Path) -> io::Result<Arc<dyn FileHandle>> {
+        Ok(self.create(path, FileKind::File)?)
+    }
+
+    fn create_temporary_file(&self) -> io::Result<Arc<dyn FileHandle>> {
+        Ok(self.new_node(FileKind::File))
+    }
+
+    fn open_for_writing(&self, path: &Path) -> io::Result<Arc<dyn FileHandle>> {
+        Ok(self.file(path)?)
+    }
+
+    fn remove_file(&self, path: &Path) -> io::Result<()> {
+        self.file(path)?;
+        lock(&self.0.nodes).remove(&absolute(path));
+        Ok(())
+    }
+
+    fn create_staging_folder(&self, destination: &Path) -> io::Result<Box<dyn StagingFolder>> {
+        // The folder is made in the nearest folder that exists, so that an abort has no parents to remove.
+        let parent = destination.ancestors().skip(1).find(|folder| self.node(folder).is_ok());
+        let name = format!(".mrflow-staging-{}", self.0.clock.fetch_add(1, Ordering::Relaxed));
+        let folder = parent.unwrap_or(Path::new(ROOT)).join(name);
+        self.create_folder(&folder)?;
+        Ok(Box::new(MemoryStagingFolder {
+            file_system: self.clone(),
+            folder,
+            destination: destination.into(),
+        }))
+    }
+
+    fn load_state(&self, name: &str) -> Option<String> {
+        lock(&self.0.state).get(name).cloned()
+    }
+
+    fn save_state(&self, name: &str, text: &str) -> io::Result<()> {
+        lock(&self.0.state).insert(name.into(), text.into());
+        Ok(())
+    }
+}
+
+impl FileHandle for Node {
+    fn read_at(&self, buffer: &mut [u8], position: u64) -> io::Result<usize> {
+        lock(&self.bytes).get(position as usize..).unwrap_or_default().read(buffer)
+    }
+
+    fn write_all_at(&self, bytes: &[u8], position: u64) -> io::Result<()> {
+        let mut contents = lock(&self.bytes);
+        let range = position as usize..position as usize + bytes.len();
+        if contents.len() < range.end {
+            contents.resize(range.end, 0);
+        }
+        contents[range].copy_from_slice(bytes);
+        self.modified.store(self.clock.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn version(&self) -> io::Result<Version> {
+        let contents = lock(&self.bytes);
+        Ok(Version {
+            identity: Identity { inode: self.number, ..Identity::default() },
+            bytes: contents.len() as u64,
+            modified: self.modified.load(Ordering::Relaxed).into(),
+            ..Version::default()
+        })
+    }
+}
+
+/// Memory does not survive a crash, so this needs no journal and has nothing to wait for.
+struct MemoryStagingFolder {
+    file_system: MemoryFileSystem,
+    folder: PathBuf,
+    destination: PathBuf,
+}
+
+impl StagingFolder for MemoryStagingFolder {
+    fn path(&self) -> &Path {
+        &self.folder
+    }
+
+    fn sync_staged_output(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn while_locked(&self, commit: &mut dyn FnMut() -> Result<()>) -> io::Result<Result<()>> {
+        let _lock = lock(&self.file_system.0.commit_lock);
+        Ok(commit())
+    }
+
+    fn replace_destination(&self) -> io::Result<()> {
+        let nodes = &mut *lock(&self.file_system.0.nodes);
+        self.file_system.rename(nodes, &self.folder.join(STAGED_OUTPUT), &self.destination)
+    }
+
+    fn move_into_destination(&self, moves: Vec<Move>) -> io::Result<()> {
+        let nodes = &mut *lock(&self.file_system.0.nodes);
+        // The moves are made in a copy of the tree, so that a failure changes nothing.
+        let mut copy = nodes.clone();
+        let staged = self.folder.join(STAGED_OUTPUT);
+        for Move { from, to, .. } in moves {
+            self.file_system.rename(&mut copy, &staged.join(from), &self.destination.join(to))?;
+        }
+        *nodes = copy;
+        Ok(())
+    }
+
+    fn sync_destination(&self) {}
+}
+
+impl Drop for MemoryStagingFolder {
+    fn drop(&mut self) {
+        remove_subtree(&mut lock(&self.file_system.0.nodes), &self.folder);
+    }
+}

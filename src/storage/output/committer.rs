@@ -1,0 +1,176 @@
+//! The life of one output: check, set up, create files, and then commit or abort.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+
+use super::destination::{Destination, ExistingPart, InputFiles, Output, folders_above};
+use super::guard;
+use crate::error::{Result, quote};
+use crate::storage::file::{File, RangeReader};
+use crate::storage::file_system::{CommitProtocol, FileSystem};
+use crate::storage::tree::STAGED_OUTPUT;
+use crate::storage::version::FileHandle;
+
+impl Output {
+    /// Refuses a path that overlaps an input, or that holds something which mrflow may not replace.
+    pub fn check(&self, file_system: &Arc<dyn FileSystem>, inputs: &[InputFiles]) -> Result<()> {
+        let destination = &self.destination;
+        if destination.is_append() && destination.is_one_file {
+            return Err(guard::not_a_folder(destination).at(destination.span));
+        }
+        file_system.check_output(self, inputs).map_err(|error| error.at(destination.span))
+    }
+}
+
+impl Destination {
+    /// For `append`, the last existing part that has rows.
+    pub fn last_part(&self, file_system: &Arc<dyn FileSystem>) -> Result<Option<ExistingPart>> {
+        if !self.is_append() {
+            return Ok(None);
+        }
+        Ok(file_system.list_output(self)?.last_with_rows())
+    }
+}
+
+/// Keeps new output hidden until it is complete, like Hadoop's class of the same name.
+/// Dropping a committer aborts its output.
+pub struct OutputCommitter {
+    file_system: Arc<dyn FileSystem>,
+    output: Arc<Output>,
+    protocol: Box<dyn CommitProtocol>,
+    /// The folders that have been made within the output.
+    folders: HashSet<String>,
+    file_count: usize,
+    scratch_file_count: usize,
+}
+
+impl OutputCommitter {
+    /// Makes the staging folder. A destination that cannot be written is found here, before any work is done.
+    pub fn set_up(file_system: &Arc<dyn FileSystem>, output: Output) -> Result<Self> {
+        let output = Arc::new(output);
+        let destination = &output.destination;
+        let protocol =
+            file_system.set_up_output(output.clone()).map_err(|error| error.at(destination.span))?;
+        if !destination.is_one_file {
+            let folder = protocol.staging_folder().join(STAGED_OUTPUT);
+            file_system.tree().create_folder(&folder).map_err(|error| destination.write_error(error))?;
+        }
+        let file_system = file_system.clone();
+        Ok(Self {
+            file_system,
+            output,
+            protocol,
+            folders: HashSet::new(),
+            file_count: 0,
+            scratch_file_count: 0,
+        })
+    }
+
+    /// Makes a file of the output, and the folders above it. `name` is the file's path within the output
+    /// folder. It is not used if the output is one file.
+    pub fn create_file(&mut self, name: &str) -> io::Result<OutputFile> {
+        let mut path = self.protocol.staging_folder().join(STAGED_OUTPUT);
+        if !self.output.destination.is_one_file {
+            for folder in folders_above(name) {
+                if !self.folders.insert(folder.into()) {
+                    continue;
+                }
+                // If a new name exists already, the disk takes it for the name of another folder.
+                self.file_system.tree().create_folder(&path.join(folder)).map_err(|error| match error.kind() {
+                    io::ErrorKind::AlreadyExists => io::Error::other(format!(
+                        "this disk cannot tell the folder {} from another that differs only in case or accents",
+                        quote(folder)
+                    )),
+                    _ => error,
+                })?;
+            }
+            path.push(name);
+        }
+        self.file_count += 1;
+        OutputFile::create(&self.file_system, path)
+    }
+
+    /// Makes a working file, which is on the same disk as the output but is not a part of it.
+    pub fn create_scratch_file(&mut self) -> io::Result<OutputFile> {
+        self.scratch_file_count += 1;
+        let name = format!("scratch-{}", self.scratch_file_count);
+        OutputFile::create(&self.file_system, self.protocol.staging_folder().join(name))
+    }
+
+    /// Puts the output in place, and gives the number of its files. If the run is cancelled during an
+    /// upload, the old output stays.
+    pub fn commit(self, is_cancelled: &(dyn Fn() -> bool + Sync)) -> Result<usize> {
+        let outcome = self.protocol.commit(self.file_system.tree(), self.file_count, is_cancelled);
+        outcome.map_err(|error| error.at(self.output.destination.span))?;
+        Ok(self.file_count)
+    }
+
+    /// Removes everything that was written, and leaves the old output as it is. The [`OutputFile`]s must be
+    /// dropped first, because Windows cannot remove a folder that has open files.
+    pub fn abort(self) {
+        drop(self.protocol);
+    }
+}
+
+/// A file in the staging folder.
+pub struct OutputFile {
+    file_system: Arc<dyn FileSystem>,
+    path: PathBuf,
+    /// This is `None` while the file is closed.
+    handle: Option<Arc<dyn FileHandle>>,
+    length: u64,
+}
+
+impl OutputFile {
+    fn create(file_system: &Arc<dyn FileSystem>, path: PathBuf) -> io::Result<Self> {
+        let handle = Some(file_system.tree().create_file(&path)?);
+        Ok(Self { file_system: file_system.clone(), path, handle, length: 0 })
+    }
+
+    /// Closes the file until the next write. An output may have more files than a process can keep open.
+    pub fn close(&mut self) {
+        self.handle = None;
+    }
+
+    /// Ends the writing. It sets the file's time, so that the output record notices any later change.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.open()?.set_precise_time();
+        Ok(())
+    }
+
+    /// Reads everything that has been written so far.
+    pub fn read_back(&self) -> io::Result<RangeReader> {
+        let handle = self.file_system.tree().open_for_reading(&self.path)?;
+        Ok(File::of_handle(handle, None).range(0..self.length))
+    }
+
+    /// Removes a scratch file.
+    pub fn remove(mut self) -> io::Result<()> {
+        self.close();
+        self.file_system.tree().remove_file(&self.path)
+    }
+
+    fn open(&mut self) -> io::Result<&dyn FileHandle> {
+        let handle = match self.handle.take() {
+            Some(handle) => handle,
+            None => self.file_system.tree().open_for_writing(&self.path)?,
+        };
+        Ok(&**self.handle.insert(handle))
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let position = self.length;
+        self.open()?.write_all_at(bytes, position)?;
+        self.length += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! Standard input and named pipes.
+//!
+//! A pipe gives each byte only once, but its header is read before the run, and a script may load it twice.
+//! So the first bytes of each pipe are saved, and the next reader gets them again.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::file::TemporaryFile;
+use super::file_system::FileSystem;
+use super::paths::STANDARD_INPUT;
+use super::tree::Stream;
+use crate::data::lock;
+
+/// A pipe of up to this size can be read more than once.
+pub const MAX_REPLAYED_BYTES: usize = 16 << 20;
+
+/// The pipes that one file system has opened. Within one script, a named pipe gives the same rows to
+/// every `load`. The REPL runs many scripts, so it calls the methods below between them.
+#[derive(Default)]
+pub struct Pipes(Mutex<BTreeMap<PathBuf, Arc<Mutex<Pipe>>>>);
+
+#[derive(Default)]
+struct Pipe {
+    /// This is `None` after the end. A named pipe must be closed then, or its next writer would not wait.
+    stream: Option<Stream>,
+    /// How many bytes have been read from `stream`.
+    read_bytes: u64,
+    /// Whether a later statement will read the rows, as after a `let` in the REPL.
+    is_reserved: bool,
+    saved_in_memory: Vec<u8>,
+    /// The saved bytes that come after `saved_in_memory`.
+    saved_in_file: Option<TemporaryFile>,
+    saved_bytes: u64,
+}
+
+impl Pipes {
+    /// Makes the next `load` of each named pipe wait for new rows.
+    pub fn forget_named(&self) {
+        self.forget_where(|_| true);
+    }
+
+    /// Closes the named pipes that were not read to their end. Their writers then stop, and the next
+    /// `load` does not start in the middle of a line.
+    pub fn close_half_read(&self) {
+        self.forget_where(|pipe| pipe.stream.is_some());
+    }
+
+    /// Keeps a pipe until it is read again. This is for a `let`, which has read the header but no rows.
+    pub fn reserve(&self, path: &Path) {
+        if let Some(pipe) = lock(&self.0).get(path) {
+            lock(pipe).is_reserved = true;
+        }
+    }
+
+    fn forget_where(&self, condition: impl Fn(&Pipe) -> bool) {
+        lock(&self.0).retain(|path, pipe| {
+            let pipe = lock(pipe);
+            path == Path::new(STANDARD_INPUT) || pipe.is_reserved || !condition(&pipe)
+        });
+    }
+}
+
+impl fmt::Debug for Pipes {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Pipes")
+    }
+}
+
+/// Reads a pipe from its start.
+pub struct PipeReader {
+    file_system: Arc<dyn FileSystem>,
+    pipe: Arc<Mutex<Pipe>>,
+    position: u64,
+    /// Whether bytes past [`MAX_REPLAYED_BYTES`] are saved too.
+    saves_all: bool,
+}
+
+impl PipeReader {
+    pub fn open(file_system: &Arc<dyn FileSystem>, path: &Path, saves_all: bool) -> io::Result<Self> {
+        let mut pipes = lock(&file_system.pipes().0);
+        if !pipes.contains_key(path) {
+            let pipe = Pipe { stream: Some(file_system.tree().open_stream(path)?), ..Pipe::default() };
+            pipes.insert(path.into(), Arc::new(Mutex::new(pipe)));
+        }
+        let pipe = pipes[path].clone();
+        drop(pipes);
+        lock(&pipe).is_reserved = false;
+        Ok(Self { file_system: file_system.clone(), pipe, position: 0, saves_all })
+    }
+}
+
+impl Read for PipeReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let pipe = &mut *lock(&self.pipe);
+        let count = if self.position < pipe.saved_bytes {
+            pipe.read_saved(buffer, self.position)?
+        } else if self.position < pipe.read_bytes {
+            return Err(io::Error::other(format!(
+                "past {} MiB it can be read only once, and the script reads it again; save it in a file first",
+                MAX_REPLAYED_BYTES >> 20
+            )));
+        } else if let Some(stream) = &mut pipe.stream
+            && !buffer.is_empty()
+        {
+            let count = stream.read(buffer)?;
+            if count == 0 {
+                pipe.stream = None;
+            }
+            pipe.read_bytes += count as u64;
+            let is_worth_saving = self.saves_all || pipe.read_bytes <= MAX_REPLAYED_BYTES as u64;
+            if pipe.saved_bytes == self.position && is_worth_saving {
+                pipe.save(&*self.file_system, &buffer[..count])?;
+            }
+            count
+        } else {
+            0
+        };
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Pipe {
+    fn save(&mut self, file_system: &dyn FileSystem, bytes: &[u8]) -> io::Result<()> {
+        if self.saved_in_file.is_none() && self.saved_in_memory.len() + bytes.len() > MAX_REPLAYED_BYTES {
+            self.saved_in_file = Some(TemporaryFile::new(file_system)?);
+        }
+        match &self.saved_in_file {
+            Some(file) => _ = file.append(bytes)?,
+            None => self.saved_in_memory.extend_from_slice(bytes),
+        }
+        self.saved_bytes += bytes.len() as u64;
+        Ok(())
+    }
+
+    fn read_saved(&self, buffer: &mut [u8], position: u64) -> io::Result<usize> {
+        let in_memory = self.saved_in_memory.len() as u64;
+        match &self.saved_in_file {
+            Some(file) if position >= in_memory => {
+                file.range(position - in_memory..self.saved_bytes - in_memory).read(buffer)
+            }
+            _ => (&self.saved_in_memory[position as usize..]).read(buffer),
+        }
+    }
+}

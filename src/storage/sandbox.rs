@@ -1,0 +1,193 @@
+//! Keeps a script's paths inside one folder.
+//!
+//! A path is followed one component at a time, and refused at the first component that leaves the folder.
+//! So nothing outside is opened or listed, and the error is the same whether or not a file is there.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+
+use super::address::is_remote;
+use super::file::File;
+use super::file_system::{Access, CommitProtocol, FileSystem, Folders};
+use super::output::destination::{DataFiles, Destination, InputFiles, Output};
+use super::paths::{NamePattern, STANDARD_INPUT, is_pattern, push_component};
+use super::status::FileStatus;
+use super::tree::FileTree;
+use crate::error::{Error, Result, quote};
+
+/// Linux follows this many links in one path.
+const MAX_LINKS: usize = 40;
+
+/// A file system that allows only the paths in one folder of another file system.
+#[derive(Debug)]
+pub struct Sandbox {
+    inner: Arc<dyn FileSystem>,
+    folder: PathBuf,
+}
+
+impl Sandbox {
+    pub fn new(inner: Arc<dyn FileSystem>, folder: impl Into<PathBuf>) -> Self {
+        Self { inner, folder: folder.into() }
+    }
+
+    fn check(&self, path: &str, is_allowed: impl Fn(&PathChecker) -> bool) -> Result<()> {
+        let tree = self.inner.tree();
+        let real_path = |path| {
+            tree.real_path(path).map_err(|error| {
+                Error::new(format!("cannot use {} as a sandbox: {error}", self.folder.display()))
+            })
+        };
+        let root = real_path(&self.folder)?;
+        if is_allowed(&PathChecker { tree, root, working_folder: real_path(Path::new("."))? }) {
+            return Ok(());
+        }
+        Err(Error::new(format!("{} leads outside the sandbox", quote(path))).with_help(
+            "name files inside it by relative paths; standard input, servers and links that leave it are refused too",
+        ))
+    }
+}
+
+impl FileSystem for Sandbox {
+    fn check_access(&self, path: &str, access: Access) -> Result<()> {
+        self.check(path, |checker| match access {
+            Access::Load => checker.all_that_load_could_read(path).is_some(),
+            // The staging folder is made beside the output, so the output cannot be the root itself.
+            Access::Store => checker.locate(path).is_some_and(|real| real != checker.root),
+        })?;
+        self.inner.check_access(path, access)
+    }
+
+    fn find(&self, path: &str, folders: Folders) -> Result<Vec<FileStatus>> {
+        self.check_access(path, Access::Load)?;
+        self.inner.find(path, folders)
+    }
+
+    fn status(&self, path: &str) -> Result<FileStatus> {
+        self.check(path, |checker| checker.locate(path).is_some())?;
+        self.inner.status(path)
+    }
+
+    /// The path was checked when the file was found.
+    fn open(&self, file: &FileStatus) -> io::Result<File> {
+        self.inner.open(file)
+    }
+
+    fn check_output(&self, output: &Output, inputs: &[InputFiles]) -> Result<()> {
+        self.check_access(&output.destination.path, Access::Store)?;
+        self.inner.check_output(output, inputs)
+    }
+
+    fn list_output(&self, destination: &Destination) -> Result<DataFiles> {
+        self.check_access(&destination.path, Access::Store)?;
+        self.inner.list_output(destination)
+    }
+
+    fn set_up_output(&self, output: Arc<Output>) -> Result<Box<dyn CommitProtocol>> {
+        self.check_access(&output.destination.path, Access::Store)?;
+        self.inner.set_up_output(output)
+    }
+
+    fn tree(&self) -> &dyn FileTree {
+        self.inner.tree()
+    }
+}
+
+/// Follows paths. Each method gives `None` if a path leaves the sandbox, and otherwise gives real paths,
+/// which are absolute and have no links.
+struct PathChecker<'a> {
+    tree: &'a dyn FileTree,
+    root: PathBuf,
+    working_folder: PathBuf,
+}
+
+impl PathChecker<'_> {
+    fn locate(&self, path: &str) -> Option<PathBuf> {
+        if path == STANDARD_INPUT || is_remote(path) {
+            return None;
+        }
+        self.follow(&self.working_folder, Path::new(path)).filter(|real| real.starts_with(&self.root))
+    }
+
+    fn all_that_load_could_read(&self, path: &str) -> Option<HashSet<PathBuf>> {
+        let mut paths = vec![self.locate(path)?];
+        if is_pattern(path) {
+            paths.extend(self.possible_matches(path)?);
+        }
+        self.with_all_below(paths)
+    }
+
+    /// Where a path leads from `start`. That must be inside the root, or a folder above the root.
+    fn follow(&self, start: &Path, path: &Path) -> Option<PathBuf> {
+        self.follow_and_count_links(start.into(), path, &mut 0)
+    }
+
+    fn follow_and_count_links(&self, mut here: PathBuf, path: &Path, links: &mut usize) -> Option<PathBuf> {
+        for component in path.components() {
+            if component == std::path::Component::CurDir {
+                continue;
+            }
+            push_component(&mut here, component);
+            if !here.starts_with(&self.root) && !self.root.starts_with(&here) {
+                return None;
+            }
+            if self.tree.is_link(&here) {
+                *links += 1;
+                if *links > MAX_LINKS {
+                    return None;
+                }
+                let target = self.tree.read_link(&here).ok()?;
+                here.pop();
+                here = self.follow_and_count_links(here, &target, links)?;
+            }
+        }
+        Some(here)
+    }
+
+    /// Everything that a pattern could match, and perhaps more.
+    fn possible_matches(&self, pattern: &str) -> Option<HashSet<PathBuf>> {
+        let mut found = HashSet::from([self.working_folder.clone()]);
+        for component in Path::new(pattern) {
+            let text = component.to_string_lossy();
+            let name_pattern = if is_pattern(&text) { NamePattern::new(&text).ok() } else { None };
+            if name_pattern.as_ref().is_some_and(NamePattern::is_any_depth) {
+                found = self.with_all_below(found.into_iter().collect())?;
+                continue;
+            }
+            for folder in std::mem::take(&mut found) {
+                let Some(name_pattern) = &name_pattern else {
+                    found.insert(self.follow(&folder, Path::new(component))?);
+                    continue;
+                };
+                for name in self.list(&folder)? {
+                    if name_pattern.may_match(&name.to_string_lossy()) {
+                        found.insert(self.follow(&folder, &name)?);
+                    }
+                }
+            }
+        }
+        Some(found)
+    }
+
+    fn with_all_below(&self, mut waiting: Vec<PathBuf>) -> Option<HashSet<PathBuf>> {
+        let mut seen = HashSet::new();
+        while let Some(path) = waiting.pop() {
+            if seen.insert(path.clone()) {
+                for name in self.list(&path)? {
+                    waiting.push(self.follow(&path, &name)?);
+                }
+            }
+        }
+        Some(seen)
+    }
+
+    /// The names in a folder. A path that cannot be listed has none, because `load` cannot list it either.
+    fn list(&self, path: &Path) -> Option<Vec<PathBuf>> {
+        if !path.starts_with(&self.root) {
+            return None;
+        }
+        Some(self.tree.list(path).unwrap_or_default().into_iter().map(|(name, _)| name.into()).collect())
+    }
+}
