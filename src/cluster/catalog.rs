@@ -214,7 +214,10 @@ impl Statement {
     fn plan(&self, with_earlier: bool) -> Result<Program> {
         let (script, mut planner, mut names) = (
             &self.script,
-            Planner::new(std::sync::Arc::new(crate::plan::FileCatalog(super::local_host()))),
+            Planner::new(std::sync::Arc::new(crate::plan::FileCatalog {
+                host: super::local_host(),
+                sandbox: None,
+            })),
             Names::default(),
         );
         planner.known_keys = Some(self.known_keys.clone());

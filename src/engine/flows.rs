@@ -46,6 +46,9 @@ impl<'a> Run<'a> {
 
     pub(crate) fn compute_scalars(&'a self, flow: &'a Flow, job: usize) -> Result<()> {
         flow.scalars.iter().try_for_each(|scalar| {
+            if lock(&self.slots).contains_key(&scalar.slot.number) {
+                return Ok(());
+            }
             self.set_slot(
                 scalar.slot.number,
                 self.single_value(&scalar.flows, job).map_err(|error| error.at(scalar.span)),

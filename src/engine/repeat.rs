@@ -20,8 +20,11 @@ impl<'a> Run<'a> {
     ) -> Result<Blocks> {
         let mut rows = self.keep_flows(&job.inputs, job.number)?;
         let mut print = repeat.until_stable.then(|| fingerprint(&rows)).transpose()?;
+        let outer_slots = self.slots();
         for number in 1..=repeat.rounds {
             self.check_cancelled()?;
+            // A scalar that was computed in a round may depend on that round's rows.
+            *crate::data::lock(&self.slots) = outer_slots.clone();
             self.set_slot(repeat.round.number, Ok(Value::integer(number as i64)));
             let is_done;
             (rows, is_done) = self.holding(repeat.previous, rows, || {

@@ -1,4 +1,4 @@
-//! Walks a plan from its sources up, starting a job at each node that works across rows.
+//! Divides a plan into jobs. It goes from the sources up, and starts a job at each node that works across rows.
 
 use std::sync::Arc;
 
@@ -7,63 +7,60 @@ use hashbrown::HashMap;
 use super::{
     Aggregates, Flow, Job, Join, Key, Program, Reducer, RowStep, Scalar, Shared, Shuffle, Source, Work,
 };
-use crate::expr::Expr;
 use crate::expr::build::null;
-use crate::plan::{self, Action, Aggregation, End, Field, Method, Node, Plan, Role, Step};
+use crate::expr::{Expr, Slot};
+use crate::plan::{self, Action, Aggregation, End, Field, Node, Plan, Role, Step, Subplans};
 
 pub fn cut(plan: &Plan) -> Program {
-    // JSON has equal values that are written differently, `1` and `"1"`. The first of them stands for
-    // a group, so the order of rows matters there even to `count`.
-    let has_variants = plan.inputs().iter().any(|input| input.format.has_kinds_of_cells());
-    let mut cutter = Cutter { flows: 0, jobs: 0, steps: 0, has_variants, lets: HashMap::new() };
+    let mut builder = JobBuilder {
+        subplans: &plan.subplans,
+        has_json_values: plan.inputs().iter().any(|input| input.format.has_kinds_of_cells()),
+        flow_count: 0,
+        job_count: 0,
+        step_count: 0,
+        lets: HashMap::new(),
+        scalars: HashMap::new(),
+    };
     let expected =
-        if let End::Expect(expectation) = &plan.end { cutter.flows(&expectation.rows) } else { Vec::new() };
-    let flows = cutter.flows(&plan.root);
+        if let End::Expect(expectation) = &plan.end { builder.flows(&expectation.rows) } else { Vec::new() };
+    let flows = builder.flows(&plan.root);
     let last_job = match &flows[..] {
         [Flow { source: Source::Job(job), .. }] => job.number,
-        _ => cutter.jobs + 1,
+        _ => builder.job_count + 1,
     };
     Program { flows, end: plan.end.clone(), expected, width: plan.root.visible().count(), last_job }
 }
 
-struct Cutter {
-    flows: usize,
-    jobs: usize,
-    steps: usize,
-    has_variants: bool,
+struct JobBuilder<'a> {
+    subplans: &'a Subplans,
+    /// Whether an input can have equal values that are written differently, as JSON has `1` and `"1"`.
+    /// A group's key is output as its first row has it, so then the order of rows matters even to `count`.
+    has_json_values: bool,
+    flow_count: usize,
+    job_count: usize,
+    step_count: usize,
+    /// The subplans that have been divided into jobs, by number.
     lets: HashMap<usize, Arc<Shared>>,
+    scalars: HashMap<usize, Arc<Scalar>>,
 }
 
-impl Cutter {
+impl JobBuilder<'_> {
+    /// The flows that give a node's rows, one after another. Only a `union` gives more than one.
     fn flows(&mut self, node: &Node) -> Vec<Flow> {
-        let scalars: Vec<_> = node
-            .scalars
-            .iter()
-            .map(|scalar| {
-                Arc::new(Scalar {
-                    slot: scalar.slot.clone(),
-                    flows: self.flows(&scalar.node),
-                    span: scalar.span,
-                })
-            })
-            .collect();
+        let scalars: Vec<_> = node.scalars.iter().map(|&number| self.scalar(number)).collect();
         let mut flows = match &node.action {
             Action::Union => node.inputs.iter().flat_map(|input| self.flows(input)).collect(),
             Action::Step(step) => {
                 let step = self.step(node, step.clone(), node.fields.clone());
                 with_step(self.flows(&node.inputs[0]), &step)
             }
-            _ => vec![Flow {
-                source: self.source(node),
-                number: {
-                    self.flows += 1;
-                    self.flows
-                },
-                fields: node.fields.clone(),
-                span: node.span,
-                steps: Vec::new(),
-                scalars: Vec::new(),
-            }],
+            _ => {
+                self.flow_count += 1;
+                let number = self.flow_count;
+                let source = self.source(node);
+                let fields = node.fields.clone();
+                vec![Flow { number, source, fields, span: node.span, steps: Vec::new(), scalars: Vec::new() }]
+            }
         };
         flows[0].scalars.extend(scalars);
         flows
@@ -74,15 +71,13 @@ impl Cutter {
             Action::Load(load) => return Source::Load(load.clone(), node.tolerant),
             Action::Range(start, end) => return Source::Range(start.clone(), end.clone()),
             Action::Items(list) => return Source::Items(list.clone()),
-            Action::Shared(shared) => return Source::Shared(self.shared(shared)),
+            Action::Shared(number) => return Source::Shared(self.shared(*number)),
             Action::Held(number) => return Source::Held(*number),
             Action::Aggregate(aggregation) => {
                 let (inputs, aggregates) = self.aggregates(node, aggregation, 0);
-                let (keys, combines) = (Key::ascending(0..aggregates.keys), aggregation.combines);
-                (
-                    inputs,
-                    Work::Shuffle(Shuffle { keys, reducer: Reducer::Aggregate(aggregates.into()), combines }),
-                )
+                let keys = Key::ascending(0..aggregates.keys);
+                let reducer = Reducer::Aggregate(aggregates.into());
+                (inputs, Work::Shuffle(Shuffle { keys, reducer, combines: aggregation.combines }))
             }
             Action::Scan(aggregation) => {
                 let width = node.inputs[0].fields.len();
@@ -99,54 +94,62 @@ impl Cutter {
                 Work::Hold { number: *number, body: self.flows(&node.inputs[1]) },
             ),
             Action::Repeat(repeat) => {
-                let (start, round) = (self.flows(&node.inputs[0]), self.flows(&node.inputs[1]));
-                (
-                    start,
-                    Work::Repeat {
-                        repeat: repeat.clone(),
-                        round,
-                        until: node.inputs.get(2).map(|test| self.flows(test)).unwrap_or_default(),
-                    },
-                )
+                let start = self.flows(&node.inputs[0]);
+                let round = self.flows(&node.inputs[1]);
+                let until = node.inputs.get(2).map(|test| self.flows(test)).unwrap_or_default();
+                (start, Work::Repeat { repeat: repeat.clone(), round, until })
             }
             Action::Union | Action::Step(_) => unreachable!("these add to the flows of their inputs"),
         };
-        self.jobs += 1;
-        Source::Job(Box::new(Job { number: self.jobs, inputs, work, span: node.span }))
+        self.job_count += 1;
+        Source::Job(Box::new(Job { number: self.job_count, inputs, work, span: node.span }))
     }
 
-    fn shared(&mut self, shared: &plan::Shared) -> Arc<Shared> {
-        let identity = shared.number;
-        if !self.lets.contains_key(&identity) {
-            let flows = self.flows(&shared.node);
-            self.lets.insert(
-                identity,
-                Arc::new(Shared { name: shared.name.clone(), flows, number: shared.number }),
-            );
+    fn shared(&mut self, number: usize) -> Arc<Shared> {
+        if !self.lets.contains_key(&number) {
+            let subplan = &self.subplans[number];
+            let shared = Shared { name: subplan.name.clone(), flows: self.flows(&subplan.root), number };
+            self.lets.insert(number, Arc::new(shared));
         }
-        self.lets[&identity].clone()
+        self.lets[&number].clone()
+    }
+
+    fn scalar(&mut self, number: usize) -> Arc<Scalar> {
+        if !self.scalars.contains_key(&number) {
+            let subplan = &self.subplans[number];
+            let slot = Slot::new(number, subplan.name.clone());
+            let scalar = Scalar { slot, flows: self.flows(&subplan.root), span: subplan.span };
+            self.scalars.insert(number, Arc::new(scalar));
+        }
+        self.scalars[&number].clone()
     }
 
     fn step(&mut self, node: &Node, step: Step, fields: Vec<Field>) -> RowStep {
-        self.steps += 1;
-        RowStep { step, fields, span: node.span, tolerant: node.tolerant, number: self.steps }
+        self.step_count += 1;
+        RowStep { step, fields, span: node.span, tolerant: node.tolerant, number: self.step_count }
     }
 
-    /// One input's flows, ending in what the job needs: as many of its columns as `kept` speaks of, then `added`.
-    fn mapped(&mut self, node: &Node, input: usize, kept: &[bool], added: Vec<Expr>) -> Vec<Flow> {
+    /// The map side of a job: the flows of one input, with a last step that makes the rows that the job needs.
+    /// Those rows have one of the input's columns for each flag in `kept`, and then the values `added`.
+    /// A column whose flag is false is null.
+    fn map_side(&mut self, node: &Node, input: usize, kept: &[bool], added: Vec<Expr>) -> Vec<Flow> {
         let input = &node.inputs[input];
-        let own = input.fields.iter().zip(kept).enumerate().map(|(index, (field, &used))| {
-            let value = if used { field.read(index, node.span) } else { null(&field.ty, node.span) };
-            (Field { used, ..field.clone() }, value)
-        });
-        let added = added
-            .into_iter()
-            .map(|value| (Field::new(&value.to_string(), value.ty.clone(), Role::Visible), value));
-        let (fields, values) = own.chain(added).unzip();
+        let mut fields = Vec::new();
+        let mut values = Vec::new();
+        for (index, (field, &used)) in input.fields.iter().zip(kept).enumerate() {
+            fields.push(Field { used, ..field.clone() });
+            values.push(if used { field.read(index, node.span) } else { null(&field.ty, node.span) });
+        }
+        for value in added {
+            fields.push(Field::new(&value.to_string(), value.ty.clone(), Role::Visible));
+            values.push(value);
+        }
         let flows = self.flows(input);
         with_step(flows, &self.step(node, Step::Project(values), fields))
     }
 
+    /// The two sides of an aggregate or a scan. The map side passes on the first `width` columns of its
+    /// input, and adds the keys and the arguments of the calls.
     fn aggregates(
         &mut self,
         node: &Node,
@@ -154,23 +157,18 @@ impl Cutter {
         width: usize,
     ) -> (Vec<Flow>, Aggregates) {
         let Aggregation { keys, calls, results, .. } = aggregation;
-        let kept: Vec<_> = node.inputs[0].fields[..width].iter().map(|field| field.used).collect();
-        let inputs = self.mapped(
-            node,
-            0,
-            &kept,
-            keys.iter().cloned().chain(calls.iter().flat_map(|call| call.arguments.clone())).collect(),
-        );
-        let commutes = !self.has_variants
-            && calls
-                .iter()
-                .all(|call| matches!(call.method, Method::Aggregate(aggregate) if aggregate.commutes));
+        let kept = used(&node.inputs[0].fields[..width]);
+        let arguments = calls.iter().flat_map(|call| &call.arguments);
+        let inputs = self.map_side(node, 0, &kept, keys.iter().chain(arguments).cloned().collect());
+        let commutes = !self.has_json_values
+            && calls.iter().all(|call| call.aggregate().is_some_and(|aggregate| aggregate.commutes));
         let results = self.step(node, Step::Project(results.clone()), node.fields.clone());
         (inputs, Aggregates { keys: keys.len(), calls: calls.clone(), results, commutes })
     }
 
     fn sort(&mut self, node: &Node, sort: &plan::Sort) -> (Vec<Flow>, Work) {
-        let (mut kept, mut added) = (used(&node.fields), Vec::new());
+        let mut kept = used(&node.fields);
+        let mut added = Vec::new();
         // A key that is a plain field is sorted where it is. Any other becomes a further column.
         let mut column_of = |value: &Expr| match value.unchecked().as_field() {
             Some(column) => {
@@ -189,8 +187,8 @@ impl Cutter {
             .collect();
         let reducer = sort.limit.map_or(Reducer::Identity, Reducer::Limit);
         let combines = sort.limit.is_some_and(|limit| limit.combines);
-        let mut flows = self.mapped(node, 0, &kept, added);
-        // Such a field is read through its key, so that the check of its order sees it.
+        let mut flows = self.map_side(node, 0, &kept, added);
+        // If such a field has an order check, the map side must read it through that check.
         for step in flows.iter_mut().filter_map(|flow| flow.steps.last_mut()) {
             for key in sort.keys.iter().filter(|key| key.value.checks_a_column()) {
                 if let (Step::Project(values), Some(column)) =
@@ -204,21 +202,18 @@ impl Cutter {
     }
 
     fn join(&mut self, node: &Node, join: &plan::Join) -> (Vec<Flow>, Work) {
-        let (left_width, used) = (node.inputs[0].fields.len(), used(&node.fields));
-        let left = self.mapped(node, 0, &used[..left_width], join.left_keys.clone());
-        let right = self.mapped(node, 1, &used[left_width..], join.right_keys.clone());
-        let (right_width, keys) = (used.len() - left_width, join.left_keys.len());
-        (
-            left,
-            Work::Join(Join {
-                kind: join.kind,
-                right,
-                left_width,
-                right_width,
-                keys,
-                nulls_match: join.nulls_match,
-            }),
-        )
+        let used = used(&node.fields);
+        let (left_used, right_used) = used.split_at(node.inputs[0].fields.len());
+        let left = self.map_side(node, 0, left_used, join.left_keys.clone());
+        let work = Work::Join(Join {
+            kind: join.kind,
+            right: self.map_side(node, 1, right_used, join.right_keys.clone()),
+            left_width: left_used.len(),
+            right_width: right_used.len(),
+            keys: join.left_keys.len(),
+            nulls_match: join.nulls_match,
+        });
+        (left, work)
     }
 }
 
@@ -227,6 +222,8 @@ fn used(fields: &[Field]) -> Vec<bool> {
 }
 
 fn with_step(mut flows: Vec<Flow>, step: &RowStep) -> Vec<Flow> {
-    flows.iter_mut().for_each(|flow| flow.steps.push(step.clone()));
+    for flow in &mut flows {
+        flow.steps.push(step.clone());
+    }
     flows
 }

@@ -7,6 +7,8 @@ mod cut;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub use cut::cut;
 
 use crate::error::Span;
@@ -38,7 +40,7 @@ pub struct Flow {
     pub fields: Vec<Field>,
     pub span: Span,
     pub steps: Vec<RowStep>,
-    /// To be computed before anything else.
+    /// The scalars that the flow reads, which must be computed first. Many flows may share one.
     pub scalars: Vec<Arc<Scalar>>,
 }
 
@@ -53,7 +55,7 @@ pub enum Source {
     Job(Box<Job>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RowStep {
     pub step: Step,
     /// The columns after it.
@@ -111,20 +113,20 @@ pub enum Work {
 }
 
 /// Brings rows into the order of their keys. Rows with equal keys stay in the order they came.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shuffle {
     pub keys: Vec<Key>,
     pub reducer: Reducer,
     pub combines: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key {
     pub column: usize,
     pub descending: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reducer {
     /// Passes all rows on.
     Identity,
@@ -133,7 +135,7 @@ pub enum Reducer {
 }
 
 /// Takes rows that hold the keys, then the columns of each call in turn.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Aggregates {
     pub keys: usize,
     pub calls: Vec<Call>,

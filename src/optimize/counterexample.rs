@@ -1,4 +1,4 @@
-//! Looks for three values on which a refused `fold` really depends on how they are grouped.
+//! When a `fold` gets no combiner, this looks for three values which show that its step is not associative.
 
 use crate::data::{Type, Value};
 use crate::expr::{Expr, Lambda, Operation, convert_value};
@@ -20,31 +20,33 @@ pub(super) fn search(fold: &Expr) -> Option<String> {
     }
     let item = list.ty.item()?;
     let start = start.first().map(Expr::value).transpose().ok()?;
-    let run = |items: &[Value]| {
+    let fold_over = |items: &[Value]| {
         let (first, rest) = match &start {
             Some(start) => (start.clone(), items),
             None => (convert_value(&items[0], &item, &fold.ty).ok()?, &items[1..]),
         };
         rest.iter().try_fold(first, |state, item| body.value_with(&[state, item.clone()]).ok())
     };
-    let differs = |items: [Value; 3]| {
+    let try_items = |items: [Value; 3]| {
         // A combiner would fold the last two by themselves, and hand its result on as one more item.
-        let combined = convert_value(&run(&items[1..])?, &fold.ty, &item).ok()?;
-        let (in_order, regrouped) = (run(&items)?, run(&[items[0].clone(), combined])?);
+        let combined = convert_value(&fold_over(&items[1..])?, &fold.ty, &item).ok()?;
+        let in_order = fold_over(&items)?;
+        let regrouped = fold_over(&[items[0].clone(), combined])?;
+        if in_order == regrouped {
+            return None;
+        }
         let shown = items.each_ref().map(Value::to_json).join(", ");
-        (in_order != regrouped).then(|| {
-            format!(
-                "on {shown} it gives {} grouped one way and {} the other",
-                in_order.to_json(),
-                regrouped.to_json()
-            )
-        })
+        Some(format!(
+            "on {shown} it gives {} grouped one way and {} the other",
+            in_order.to_json(),
+            regrouped.to_json()
+        ))
     };
     let samples = samples(&item);
     for first in &samples {
         for second in &samples {
             for third in &samples {
-                if let Some(example) = differs([first, second, third].map(Value::clone)) {
+                if let Some(example) = try_items([first, second, third].map(Value::clone)) {
                     return Some(example);
                 }
             }
@@ -53,6 +55,7 @@ pub(super) fn search(fold: &Expr) -> Option<String> {
     None
 }
 
+/// A few values of a type.
 fn samples(ty: &Type) -> Vec<Value> {
     let texts: &[&str] = match ty {
         Type::Text => &TEXTS,

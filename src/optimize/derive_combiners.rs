@@ -1,75 +1,77 @@
-//! Decides which shuffles aggregate on the map side: those whose every aggregate has a small state.
+//! Decides which shuffles have a combiner. An aggregate node gets one if every one of its calls has a small state.
 
-use super::{Decision, Notes};
-use crate::plan::{Action, Aggregation, Call, Method, Node, Sort};
+use super::{Context, Decision};
+use crate::error::Span;
+use crate::plan::{Action, Call, Node, Sort};
 
-pub fn apply(node: &mut Node, notes: &mut Notes) {
+pub(super) fn apply(node: &mut Node, context: &mut Context) {
     let stage = node.span;
-    let granted = |subject: String, state: &str, reason: &str| Decision {
-        stage,
-        subject,
-        state: Some(state.into()),
-        reason: reason.into(),
-        counterexample: None,
+    let decisions = &mut context.notes.decisions;
+    let mut allow = |subject: String, state: String, reason: &str| {
+        let reason = reason.into();
+        decisions.push(Decision {
+            stage,
+            subject,
+            call: None,
+            state: Some(state),
+            reason,
+            counterexample: None,
+        });
     };
     match &mut node.action {
-        Action::Aggregate(Aggregation { calls, combines, .. }) => {
-            let blocker = calls.iter().find(|call| state(call).is_none());
-            *combines = blocker.is_none();
-            if calls.is_empty() {
-                notes.decisions.push(granted(
+        Action::Aggregate(aggregation) => {
+            if aggregation.calls.is_empty() {
+                allow(
                     "distinct".into(),
-                    "the key alone",
+                    "the key alone".into(),
                     "a duplicate can be dropped wherever it is found",
-                ));
+                );
             }
-            for call in calls.iter() {
-                let refused = |reason: String| Decision {
-                    stage,
-                    subject: call.to_string(),
-                    state: None,
-                    reason,
-                    counterexample: None,
-                };
-                let is_explained = notes
-                    .decisions
-                    .iter()
-                    .any(|known| known.stage == stage && known.subject == call.to_string());
-                notes.decisions.extend(match (state(call), blocker) {
-                    _ if is_explained => None,
-                    (Some(state), None) => Some(granted(
-                        call.to_string(),
-                        state,
-                        "two such states merge into the state of all their rows",
-                    )),
-                    (Some(_), Some(blocker)) => {
-                        Some(refused(format!("it shares its shuffle with {blocker}, which needs every row")))
-                    }
-                    (None, _) => Some(refused(
-                        "it needs every value, so a combiner would send as much as it got".into(),
-                    )),
+            let blocker = aggregation.calls.iter().find(|call| combiner_state(call).is_none());
+            for call in &aggregation.calls {
+                // `split lists` may have given a more exact reason already.
+                let is_about_call = |other: &Call| other.is_same_as(call);
+                let is_decided = decisions.iter().any(|decision| {
+                    decision.stage == stage && decision.call.as_ref().is_some_and(is_about_call)
                 });
+                if !is_decided {
+                    decisions.push(decide(call, blocker, stage));
+                }
             }
+            if blocker.is_some() {
+                return;
+            }
+            aggregation.combines = true;
         }
         Action::Sort(Sort { limit: Some(limit), .. }) => {
             limit.combines = true;
-            let reason = "a row that so many others beat in one map task is beaten in the whole";
-            notes.decisions.push(granted(
+            allow(
                 format!("the first {}", limit.rows),
-                &format!("its first {} rows", limit.rows),
-                reason,
-            ));
+                format!("its first {} rows", limit.rows),
+                "a row that so many others beat in one map task is beaten in the whole",
+            );
         }
         _ => return,
     }
-    if !matches!(&node.action, Action::Aggregate(aggregation) if !aggregation.combines) {
-        notes.change("derive combiners", stage, "map tasks combine their rows before the shuffle".into());
+    context.note_change(stage, "map tasks combine their rows before the shuffle".into());
+}
+
+/// `blocker` is the first call in the same shuffle that cannot have a combiner.
+fn decide(call: &Call, blocker: Option<&Call>, stage: Span) -> Decision {
+    let because = |reason: &str| Decision::about(call, stage, reason.into());
+    match (combiner_state(call), blocker) {
+        (None, _) => because("it needs every value, so a combiner would send as much as it got"),
+        (Some(_), Some(blocker)) => {
+            because(&format!("it shares its shuffle with {blocker}, which needs every row"))
+        }
+        (Some(state), None) => Decision {
+            state: Some(state.into()),
+            ..because("two such states merge into the state of all their rows")
+        },
     }
 }
 
-fn state(call: &Call) -> Option<&'static str> {
-    match call.method {
-        Method::Aggregate(aggregate) => aggregate.state,
-        _ => None,
-    }
+/// What a combiner would keep for each key, or `None` if that is as large as the rows.
+fn combiner_state(call: &Call) -> Option<&'static str> {
+    call.aggregate()?.state
 }

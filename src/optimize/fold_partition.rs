@@ -1,24 +1,23 @@
-//! A `partition` just before an aggregate moves into it, to be computed once per key, not per row.
+//! Moves a `partition` into the aggregate after it, so that the label is computed once per key and not per row.
 //!
-//! The binder has made the label one more key of the aggregate, so neither way needs a second shuffle.
+//! The binder has made the label the last key of the aggregate. This rule removes that key, and computes the
+//! label from the other keys, among the results.
 
-use super::Notes;
+use super::Context;
 use crate::expr::{Expr, Operation};
 use crate::plan::{Action, Node, Role, Step};
 
-pub fn apply(node: &mut Node, notes: &mut Notes) {
+pub(super) fn apply(node: &mut Node, context: &mut Context) {
     let (Action::Aggregate(aggregation), [input]) = (&mut node.action, &node.inputs[..]) else { return };
-    let (Action::Step(Step::Project(values)), false) = (&input.action, input.tolerant || node.tolerant)
-    else {
+    let Action::Step(Step::Project(values)) = &input.action else { return };
+    if input.tolerant || node.tolerant {
         return;
-    };
-    while let Some(column) = aggregation
-        .keys
-        .last()
-        .and_then(Expr::as_field)
-        .filter(|&column| input.fields[column].role == Role::Part)
+    }
+    while let Some(column) = aggregation.keys.last().and_then(Expr::as_field)
+        && input.fields[column].role == Role::Part
     {
         let position = aggregation.keys.len() - 1;
+        // Finds the key that is a copy of a column from before the `partition`.
         let key_of = |source: usize| {
             aggregation.keys[..position].iter().position(|key| {
                 key.as_field().is_some_and(|column| values[column].as_field() == Some(source))
@@ -30,14 +29,11 @@ pub fn apply(node: &mut Node, notes: &mut Notes) {
         }
         label.rewrite(&mut |part| {
             if let Operation::Field { index, origin, .. } = &mut part.operation {
-                (*index, *origin) = (key_of(*index).unwrap_or_default(), None);
+                *index = key_of(*index).unwrap_or_default();
+                *origin = None;
             }
         });
-        notes.change(
-            "fold partition",
-            node.span,
-            format!("the part, {label}, is computed once for each key"),
-        );
+        context.note_change(node.span, format!("the part, {label}, is computed once for each key"));
         aggregation.keys.pop();
         for result in &mut aggregation.results {
             result.rewrite(&mut |part| match &mut part.operation {

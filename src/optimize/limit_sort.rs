@@ -1,15 +1,15 @@
-//! `sort … | take 10` need not sort all rows: each map task can keep its first ten.
+//! In `sort … | take 10`, not all rows need to be sorted: each map task can keep only its first ten.
 
 use std::sync::Arc;
 
-use super::Notes;
+use super::Context;
 use crate::plan::{Action, Limit, Node, Sort};
 
-pub fn apply(node: &mut Node, notes: &mut Notes) {
+pub(super) fn apply(node: &mut Node, context: &mut Context) {
     if let Action::Take(rows) = node.action
         && let Action::Sort(Sort { limit: limit @ None, .. }) = &mut Arc::make_mut(&mut node.inputs[0]).action
     {
         *limit = Some(Limit { rows, group_keys: 0, combines: false });
-        notes.change("limit sort", node.span, format!("the sort keeps only its first {rows} rows"));
+        context.note_change(node.span, format!("the sort keeps only its first {rows} rows"));
     }
 }

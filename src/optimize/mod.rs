@@ -1,6 +1,6 @@
-//! Rewrites a plan into a faster one with the same result. One rule per file; each says what it did.
+//! Rewrites a plan into a faster one that gives the same result. Each rule is a file, and notes what it did.
 //!
-//! A rule may remove an error, by skipping work that would have failed, but may never add one.
+//! A rule may remove an error, by skipping work that would have failed, but it may never add one.
 
 mod counterexample;
 mod derive_combiners;
@@ -14,10 +14,57 @@ mod split_lists;
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::HashSet;
 
 use crate::error::Span;
-use crate::plan::{Action, End, Node, Plan, Shared};
+use crate::plan::{Call, End, Node, Plan, Subplans};
+
+/// All the rules, in the order in which they are applied.
+pub const RULES: [Rule; 7] = [
+    Rule { name: "skip folders", pass: Pass::Rewrite, is_for_combiners: false, apply: skip_folders::apply },
+    Rule {
+        name: "fold partition",
+        pass: Pass::Rewrite,
+        is_for_combiners: false,
+        apply: fold_partition::apply,
+    },
+    Rule { name: "limit sort", pass: Pass::Rewrite, is_for_combiners: false, apply: limit_sort::apply },
+    Rule { name: "split lists", pass: Pass::Rewrite, is_for_combiners: true, apply: split_lists::apply },
+    Rule {
+        name: "split distinct",
+        pass: Pass::Rewrite,
+        is_for_combiners: true,
+        apply: split_distinct::apply,
+    },
+    Rule { name: "prune fields", pass: Pass::Prune, is_for_combiners: false, apply: prune_fields::apply },
+    Rule {
+        name: "derive combiners",
+        pass: Pass::Combine,
+        is_for_combiners: true,
+        apply: derive_combiners::apply,
+    },
+];
+
+#[derive(Clone, Copy)]
+pub struct Rule {
+    /// What `explain` calls it.
+    pub name: &'static str,
+    pass: Pass,
+    /// Whether `--no-combiner` turns it off.
+    is_for_combiners: bool,
+    apply: fn(&mut Node, &mut Context),
+}
+
+/// The optimizer goes over each pipeline three times, and a rule belongs to one of these passes.
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    /// The rule is applied to each node, after the node's inputs.
+    Rewrite,
+    /// The rule is applied to the root only, and goes down from there.
+    Prune,
+    /// As `Rewrite`. This is last, so that an aggregate which nothing reads cannot prevent a combiner.
+    Combine,
+}
 
 /// What the optimizer did, and why.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +73,7 @@ pub struct Notes {
     pub decisions: Vec<Decision>,
 }
 
+/// What one rule did to one stage.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     pub rule: &'static str,
@@ -33,80 +81,100 @@ pub struct Change {
     pub what: String,
 }
 
-/// Whether one aggregate, `top`, `take` or `distinct` has a combiner.
+/// Whether one aggregate, `top`, `take` or `distinct` has a combiner, and why.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
     pub stage: Span,
+    /// What the decision is about, in words.
     pub subject: String,
-    /// What the combiner keeps for each key, if there is one.
+    /// The aggregate that it is about, if it is about one.
+    pub call: Option<Call>,
+    /// What the combiner keeps for each key. `None` means that there is no combiner.
     pub state: Option<String>,
     pub reason: String,
     pub counterexample: Option<String>,
 }
 
-impl Notes {
-    fn change(&mut self, rule: &'static str, stage: Span, what: String) {
-        self.changes.push(Change { rule, stage, what });
+impl Decision {
+    fn about(call: &Call, stage: Span, reason: String) -> Self {
+        let subject = call.to_string();
+        Self { stage, subject, call: Some(call.clone()), state: None, reason, counterexample: None }
     }
 }
 
+/// What a rule can use besides its node.
+struct Context<'a> {
+    rule: &'static str,
+    subplans: &'a Subplans,
+    notes: &'a mut Notes,
+}
+
+impl Context<'_> {
+    fn note_change(&mut self, stage: Span, what: String) {
+        self.notes.changes.push(Change { rule: self.rule, stage, what });
+    }
+}
+
+/// Applies all the rules or, without `with_combiners`, all that are not for combiners.
 pub fn optimize(plan: &mut Plan, with_combiners: bool) -> Notes {
-    let mut optimizer = Optimizer { with_combiners, notes: Notes::default(), lets: HashMap::new() };
-    optimizer.tree(&mut plan.root);
+    let rules: Vec<_> = RULES.into_iter().filter(|rule| with_combiners || !rule.is_for_combiners).collect();
+    apply_rules(plan, &rules)
+}
+
+/// Applies these rules to a plan and to each of its subplans.
+pub fn apply_rules(plan: &mut Plan, rules: &[Rule]) -> Notes {
+    let mut optimizer =
+        Optimizer { rules, subplans: &mut plan.subplans, done: HashSet::new(), notes: Notes::default() };
+    optimizer.optimize_pipeline(&mut plan.root);
     if let End::Expect(expectation) = &mut plan.end {
-        optimizer.tree(&mut expectation.rows);
+        optimizer.optimize_pipeline(&mut expectation.rows);
     }
     optimizer.notes
 }
 
-struct Optimizer {
-    with_combiners: bool,
+struct Optimizer<'a> {
+    rules: &'a [Rule],
+    subplans: &'a mut Subplans,
+    /// The numbers of the subplans that have been optimized.
+    done: HashSet<usize>,
     notes: Notes,
-    /// The `let`s that are done, by their identities.
-    lets: HashMap<usize, Arc<Shared>>,
 }
 
-impl Optimizer {
-    /// Optimizes a plan whose every column is wanted.
-    fn tree(&mut self, root: &mut Arc<Node>) {
-        self.upward(root, &mut |optimizer, node| {
-            skip_folders::apply(node, &mut optimizer.notes);
-            fold_partition::apply(node, &mut optimizer.notes);
-            limit_sort::apply(node, &mut optimizer.notes);
-            if optimizer.with_combiners {
-                split_lists::apply(node, &mut optimizer.notes);
-                split_distinct::apply(node, &mut optimizer.notes);
-            }
-        });
-        prune_fields::apply(Arc::make_mut(root), &mut self.notes);
-        // Last, so that an aggregate which nothing reads cannot cost the others their combiner.
-        self.upward(root, &mut |optimizer, node| {
-            node.scalars.iter_mut().for_each(|scalar| optimizer.tree(&mut scalar.node));
-            if let Action::Shared(shared) = &mut node.action {
-                *shared = optimizer.shared(shared);
-            }
-            if optimizer.with_combiners {
-                derive_combiners::apply(node, &mut optimizer.notes);
-            }
-        });
+impl Optimizer<'_> {
+    /// Every column of `root` is kept. That matters for a `let`, whose rows later statements may use.
+    fn optimize_pipeline(&mut self, root: &mut Arc<Node>) {
+        self.bottom_up(root, Pass::Rewrite);
+        self.apply(Arc::make_mut(root), Pass::Prune);
+        self.bottom_up(root, Pass::Combine);
     }
 
-    /// Visits each node after its inputs.
-    fn upward(&mut self, node: &mut Arc<Node>, visit: &mut impl FnMut(&mut Self, &mut Node)) {
+    fn bottom_up(&mut self, node: &mut Arc<Node>, pass: Pass) {
         let node = Arc::make_mut(node);
-        node.inputs.iter_mut().for_each(|input| self.upward(input, visit));
-        visit(self, node);
+        for input in &mut node.inputs {
+            self.bottom_up(input, pass);
+        }
+        if pass == Pass::Combine {
+            self.optimize_subplans(node);
+        }
+        self.apply(node, pass);
     }
 
-    /// A `let`'s rows are kept for later statements, so none of its fields may be pruned.
-    fn shared(&mut self, shared: &Shared) -> Arc<Shared> {
-        if let Some(done) = self.lets.get(&shared.number) {
-            return done.clone();
+    fn optimize_subplans(&mut self, node: &Node) {
+        for number in node.subplans() {
+            if self.done.insert(number) {
+                let mut root = self.subplans[number].root.clone();
+                self.optimize_pipeline(&mut root);
+                self.subplans[number].root = root;
+            }
         }
-        let mut node = shared.node.clone();
-        self.tree(&mut node);
-        let done = Arc::new(Shared { name: shared.name.clone(), node, number: shared.number });
-        self.lets.insert(shared.number, done.clone());
-        done
+    }
+
+    fn apply(&mut self, node: &mut Node, pass: Pass) {
+        for rule in self.rules.iter().filter(|rule| rule.pass == pass) {
+            (rule.apply)(
+                node,
+                &mut Context { rule: rule.name, subplans: self.subplans, notes: &mut self.notes },
+            );
+        }
     }
 }

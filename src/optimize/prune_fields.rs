@@ -1,30 +1,33 @@
-//! Fields that nothing reads are not decoded, computed or shuffled.
+//! Finds the columns that nothing reads, so that they are not decoded, computed or shuffled.
 
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::Notes;
+use super::Context;
 use crate::expr::build::null;
 use crate::expr::{Expr, Operation};
 use crate::plan::{Action, Aggregation, Node, Role, Step};
 
-pub fn apply(root: &mut Node, notes: &mut Notes) {
-    Pruner { notes, held: HashMap::new() }.prune(root, vec![true; root.fields.len()]);
+pub(super) fn apply(root: &mut Node, context: &mut Context) {
+    Pruner { context, held: HashMap::new() }.prune(root, vec![true; root.fields.len()]);
 }
 
-struct Pruner<'a> {
-    notes: &'a mut Notes,
-    /// For each `Hold` above, the columns that its readers need.
+struct Pruner<'a, 'plan> {
+    context: &'a mut Context<'plan>,
+    /// For each `Hold` above the current node, the columns that the readers of its rows need.
     held: HashMap<usize, Vec<bool>>,
 }
 
-impl Pruner<'_> {
+impl Pruner<'_, '_> {
+    /// `used` says which of the node's columns are read by the nodes above it.
     fn prune(&mut self, node: &mut Node, used: Vec<bool>) {
-        node.fields.iter_mut().zip(&used).for_each(|(field, &used)| field.used = used);
-        self.note(node);
+        for (field, &is_used) in node.fields.iter_mut().zip(&used) {
+            field.used = is_used;
+        }
+        self.note_unused(node);
         let needs = self.needs(node, &used);
-        // In reverse, since a `Hold` learns from its second input what it needs of its first.
+        // The last input is pruned first, because a `Hold` learns from its second input what it needs of its first.
         for (position, mut needed) in needs.into_iter().enumerate().rev() {
             if let (Action::Hold(number), 0) = (&node.action, position) {
                 needed = self.held.remove(number).unwrap_or(needed);
@@ -38,32 +41,32 @@ impl Pruner<'_> {
         let mut needs: Vec<_> = node.inputs.iter().map(|input| vec![false; input.fields.len()]).collect();
         if !matches!(node.action, Action::Step(Step::Project(_)) | Action::Aggregate(_) | Action::Scan(_)) {
             // The inputs' columns pass through, in order.
-            needs.iter_mut().flatten().zip(used).for_each(|(needed, &used)| *needed = used);
+            mark_columns(used, needs.iter_mut().flatten());
         }
         match &mut node.action {
             Action::Step(Step::Project(values)) => {
-                blank(values, used, node.tolerant);
-                mark(&*values, &mut needs[0]);
+                replace_unused(values, used, node.tolerant);
+                mark_reads(&*values, &mut needs[0]);
             }
-            Action::Step(Step::Filter(value) | Step::Explode(value)) => mark([&*value], &mut needs[0]),
+            Action::Step(Step::Filter(value) | Step::Explode(value)) => mark_reads([&*value], &mut needs[0]),
             Action::Step(Step::Fields { text, .. } | Step::Parse { text, .. }) => {
-                mark([&*text], &mut needs[0]);
+                mark_reads([&*text], &mut needs[0]);
                 if let Some(origin) = text.origin() {
                     needs[0][origin] = true;
                 }
             }
             Action::Aggregate(aggregation) => {
                 let first_call = aggregation.keys.len();
-                aggregate(aggregation, first_call, used, node.tolerant, &mut needs[0]);
+                prune_calls(aggregation, first_call, used, node.tolerant, &mut needs[0]);
             }
             Action::Scan(aggregation) => {
-                let read = aggregate(aggregation, needs[0].len(), used, node.tolerant, &mut needs[0]);
-                needs[0].iter_mut().zip(read).for_each(|(needed, read)| *needed |= read);
+                let read = prune_calls(aggregation, needs[0].len(), used, node.tolerant, &mut needs[0]);
+                mark_columns(&read, &mut needs[0]);
             }
-            Action::Sort(sort) => mark(sort.keys.iter().map(|key| &key.value), &mut needs[0]),
+            Action::Sort(sort) => mark_reads(sort.keys.iter().map(|key| &key.value), &mut needs[0]),
             Action::Join(join) => {
-                mark(&join.left_keys, &mut needs[0]);
-                mark(&join.right_keys, &mut needs[1]);
+                mark_reads(&join.left_keys, &mut needs[0]);
+                mark_reads(&join.right_keys, &mut needs[1]);
             }
             Action::Union => needs.fill(used.to_vec()),
             Action::Hold(number) => {
@@ -72,10 +75,14 @@ impl Pruner<'_> {
             }
             Action::Held(number) => {
                 if let Some(held) = self.held.get_mut(number) {
-                    held.iter_mut().zip(used).for_each(|(needed, &used)| *needed |= used);
+                    mark_columns(used, held);
                 }
             }
-            Action::Repeat(_) | Action::Stream(_) => needs.iter_mut().for_each(|needed| needed.fill(true)),
+            Action::Repeat(_) | Action::Stream(_) => {
+                for needed in &mut needs {
+                    needed.fill(true);
+                }
+            }
             Action::Load(_)
             | Action::Range(..)
             | Action::Items(_)
@@ -86,9 +93,9 @@ impl Pruner<'_> {
         needs
     }
 
-    /// Only where a field is born: further up it is no news.
-    fn note(&mut self, node: &Node) {
-        let is_born = |index: usize| match &node.action {
+    /// Reports an unused field once, at the stage that creates it.
+    fn note_unused(&mut self, node: &Node) {
+        let is_created_here = |index: usize| match &node.action {
             Action::Load(_) => node.fields[index].is_visible(),
             Action::Step(Step::Fields { .. } | Step::Parse { .. }) => {
                 index >= node.inputs[0].fields.len() && node.fields[index].name != "_"
@@ -105,23 +112,32 @@ impl Pruner<'_> {
             .fields
             .iter()
             .enumerate()
-            .filter(|(index, field)| !field.used && is_born(*index))
+            .filter(|(index, field)| !field.used && is_created_here(*index))
             .map(|(_, field)| field.name.as_str())
             .collect();
         if !unused.is_empty() {
-            self.notes.change("prune fields", node.span, format!("nothing reads {}", unused.join(", ")));
+            self.context.note_change(node.span, format!("nothing reads {}", unused.join(", ")));
         }
     }
 }
 
-fn mark<'a>(values: impl IntoIterator<Item = &'a Expr>, needed: &mut [bool]) {
+/// Marks as needed each column that is `used`.
+fn mark_columns<'a>(used: &[bool], needed: impl IntoIterator<Item = &'a mut bool>) {
+    for (is_needed, &is_used) in needed.into_iter().zip(used) {
+        *is_needed |= is_used;
+    }
+}
+
+/// Marks as needed the columns that these expressions read.
+fn mark_reads<'a>(values: impl IntoIterator<Item = &'a Expr>, needed: &mut [bool]) {
     for value in values {
         value.mark_needed(needed);
     }
 }
 
-/// Under `try`, a value that can fail decides which rows stay, so it is needed even if unread.
-fn blank(values: &mut [Expr], used: &[bool], tolerant: bool) {
+/// Replaces each unused value by null. Under `try`, a value that can fail decides which rows stay, so it is
+/// needed even if nothing reads it.
+fn replace_unused(values: &mut [Expr], used: &[bool], tolerant: bool) {
     for (value, &is_used) in values.iter_mut().zip(used) {
         let is_needed = is_used || tolerant && value.can_fail();
         if !is_needed {
@@ -130,9 +146,9 @@ fn blank(values: &mut [Expr], used: &[bool], tolerant: bool) {
     }
 }
 
-/// Drops the calls that no result reads; the results know them as the columns from `first_call` on.
-/// Marks what the keys and calls need, and returns which columns the results read.
-fn aggregate(
+/// Drops the calls that no result reads. The results read the calls as the columns from `first_call` on.
+/// Marks the input columns that the keys and calls need, and returns which columns the results read.
+fn prune_calls(
     aggregation: &mut Aggregation,
     first_call: usize,
     used: &[bool],
@@ -141,11 +157,12 @@ fn aggregate(
 ) -> Vec<bool> {
     let mut read = vec![tolerant; first_call + aggregation.calls.len()];
     if !tolerant {
-        blank(&mut aggregation.results, used, false);
-        mark(&aggregation.results, &mut read);
+        replace_unused(&mut aggregation.results, used, false);
+        mark_reads(&aggregation.results, &mut read);
     }
     let mut is_read = read[first_call..].iter();
     aggregation.calls.retain(|_| is_read.next() == Some(&true));
+    // Each call that is left moves up by the number of calls that were dropped before it.
     for result in &mut aggregation.results {
         result.rewrite(&mut |part| match &mut part.operation {
             Operation::Field { index, .. } if *index > first_call => {
@@ -154,7 +171,7 @@ fn aggregate(
             _ => {}
         });
     }
-    mark(&aggregation.keys, needed);
-    mark(aggregation.calls.iter().flat_map(|call| &call.arguments), needed);
+    mark_reads(&aggregation.keys, needed);
+    mark_reads(aggregation.calls.iter().flat_map(|call| &call.arguments), needed);
     read
 }

@@ -1,50 +1,62 @@
-//! A `where` on a field that comes from `name=value` folders skips the other folders unread.
+//! When a `where` tests a field that comes from `name=value` folders, the folders that fail it are not read.
 
 use std::sync::Arc;
 
-use super::Notes;
+use super::Context;
 use crate::data::{Batch, Column, Faults, Type};
 use crate::expr::{Expr, Operation, truths};
 use crate::plan::{Action, Load, Node, Step};
 
-pub fn apply(node: &mut Node, notes: &mut Notes) {
-    let (Action::Step(Step::Filter(test)), false) = (&node.action, node.tolerant) else { return };
-    let Some(load) = load_below(&mut node.inputs[0]) else { return };
-    let (input, before) = (load.input.clone(), load.files.iter().filter(|&&wanted| wanted).count());
-    let folder_columns = input.own_fields().len()..input.fields.len();
-    let is_decidable = |test: &&Expr| {
-        !test.fields().is_empty()
-            && test
-                .fields()
-                .iter()
-                .all(|field| folder_columns.contains(field) && node.fields[*field].ty == Type::Auto)
-            && !test.any(&mut |part| matches!(part.operation, Operation::Slot(_)))
-    };
-    // The rows of a skipped folder would be missing from the census of an earlier test.
-    for test in conjuncts(test).into_iter().take_while(|test| !test.checks_a_column()).filter(is_decidable) {
-        // A row for each file, with nothing but its folder fields.
-        let mut columns = vec![Column::NULL; node.fields.len()];
-        for (level, column) in folder_columns.clone().enumerate() {
-            columns[column] =
-                Column::from_values(input.files.iter().map(|file| file.folder_values[level].clone()));
-        }
-        let (files, mut faults) = (Batch::new(columns, input.files.len()), Faults::new());
-        let mut passes = Arc::unwrap_or_clone(truths(&test.evaluate(&files, &mut faults), files.rows));
-        // A file on which the test fails is read, so that the `where` reports it.
-        faults.iter().for_each(|fault| passes[fault.row] = true);
-        load.files.iter_mut().zip(passes).for_each(|(wanted, passes)| *wanted &= passes);
+pub(super) fn apply(node: &mut Node, context: &mut Context) {
+    let Action::Step(Step::Filter(condition)) = &node.action else { return };
+    if node.tolerant {
+        return;
     }
-    let after = load.files.iter().filter(|&&wanted| wanted).count();
+    let Some(load) = load_below(&mut node.inputs[0]) else { return };
+    let folder_columns = load.input.own_fields().len()..load.input.fields.len();
+    let is_folder_field =
+        |column: &usize| folder_columns.contains(column) && node.fields[*column].ty == Type::Auto;
+    let before = load.wanted_files();
+    for test in conjuncts(condition) {
+        // An order check must see all the rows, so no test from here on may skip any.
+        if test.checks_a_column() {
+            break;
+        }
+        let columns = test.fields();
+        let reads_scalar = test.any(&mut |part| matches!(part.operation, Operation::Slot(_)));
+        if !columns.is_empty() && columns.iter().all(is_folder_field) && !reads_scalar {
+            skip_files(load, test, node.fields.len());
+        }
+    }
+    let after = load.wanted_files();
     if after < before {
-        notes.change(
-            "skip folders",
-            node.span,
-            format!("only {after} of {} files are read", input.files.len()),
-        );
+        context.note_change(node.span, format!("only {after} of {} files are read", load.files.len()));
     }
 }
 
-/// Not under `try`, where reading fewer rows could mean dropping all of them, which is an error.
+/// Evaluates the test on one row for each file, which has only the folder fields among its `width` columns.
+fn skip_files(load: &mut Load, test: &Expr, width: usize) {
+    let files = &load.input.files;
+    let first_folder_column = load.input.own_fields().len();
+    let mut columns = vec![Column::NULL; width];
+    for level in 0..load.input.folder_fields {
+        columns[first_folder_column + level] =
+            Column::from_values(files.iter().map(|file| file.folder_values[level].clone()));
+    }
+    let mut faults = Faults::new();
+    let results = test.evaluate(&Batch::new(columns, files.len()), &mut faults);
+    let mut passes = Arc::unwrap_or_clone(truths(&results, files.len()));
+    // A file on which the test fails is read, so that the `where` reports the error.
+    for fault in faults.iter() {
+        passes[fault.row] = true;
+    }
+    for (is_wanted, passes) in load.files.iter_mut().zip(passes) {
+        *is_wanted &= passes;
+    }
+}
+
+/// Finds the `load` below some filters. It finds none under `try`, because there reading fewer rows could
+/// mean that all rows are dropped, and that is an error.
 fn load_below(node: &mut Arc<Node>) -> Option<&mut Load> {
     if node.tolerant {
         return None;
@@ -67,6 +79,7 @@ fn only_declares_types(values: &[Expr]) -> bool {
     })
 }
 
+/// The tests that `and` joins.
 fn conjuncts(test: &Expr) -> Vec<&Expr> {
     match test.operation {
         Operation::And => test.operands.iter().flat_map(conjuncts).collect(),

@@ -1,47 +1,44 @@
-//! `count_distinct(x)` becomes two jobs: the distinct pairs of a key and an `x`, and then a count.
+//! Turns `count_distinct(x)` into two jobs. The first finds the distinct pairs of a key and an `x`, and the
+//! second counts them.
 //!
 //! A set of all values is slow, and must fit in memory. Pairs are rows, which can be spilled.
 
 use std::sync::Arc;
 
-use super::Notes;
+use super::Context;
 use crate::expr::Expr;
-use crate::plan::{Action, Aggregation, Call, Field, Method, Node, Role};
+use crate::plan::{Action, Aggregation, Call, Field, Node, Role};
 
-pub fn apply(node: &mut Node, notes: &mut Notes) {
-    // The spelling of a key is that of its first row, and the second job sees rows in another order.
-    let keeps_spellings = matches!(node.action, Action::Aggregate(_))
-        && !node.loads().iter().any(|input| input.format.has_kinds_of_cells());
-    let (Action::Aggregate(Aggregation { keys, calls, .. }), false) = (&mut node.action, node.tolerant)
-    else {
+pub(super) fn apply(node: &mut Node, context: &mut Context) {
+    let Action::Aggregate(Aggregation { keys, calls, .. }) = &node.action else { return };
+    let [call] = &calls[..] else { return };
+    let Some(aggregate) = call.aggregate().and_then(|aggregate| aggregate.over_distinct_values()) else {
         return;
     };
-    let [Call { method: Method::Aggregate(aggregate), arguments, span, .. }] = &calls[..] else { return };
-    if aggregate.name != "count_distinct" || !keys.is_empty() && !keeps_spellings {
+    // In JSON, `1` and `"1"` are the same key, which is output as its first row has it. The second job
+    // would see the rows in another order.
+    let has_json = || context.subplans.inputs(&[node]).iter().any(|input| input.format.has_kinds_of_cells());
+    if node.tolerant || !keys.is_empty() && has_json() {
         return;
     }
-    let (call_span, pair): (_, Vec<_>) = (*span, keys.iter().chain(arguments).cloned().collect());
-    let read = |(index, value): (usize, &Expr)| {
-        Expr::column(index, &value.to_string(), value.ty.clone(), value.span)
-    };
-    let columns: Vec<_> = pair.iter().enumerate().map(read).collect();
-    let Ok(count) = Call::named("count", columns[keys.len()..].to_vec(), call_span) else { return };
-    notes.change(
-        "split distinct",
-        node.span,
-        format!("{} is a job that drops duplicates, and one that counts", calls[0]),
-    );
+    let pair: Vec<Expr> = keys.iter().chain(&call.arguments).cloned().collect();
+    let mut fields = Vec::new();
+    let mut columns = Vec::new();
+    for (index, value) in pair.iter().enumerate() {
+        let field = Field::new(&value.to_string(), value.ty.clone(), Role::Visible);
+        columns.push(field.read(index, value.span));
+        fields.push(field);
+    }
+    let second_keys = columns[..keys.len()].to_vec();
+    let Ok(second_call) = Call::new(aggregate, columns[keys.len()..].to_vec(), call.span) else { return };
+    context.note_change(node.span, format!("{call} is a job that drops duplicates, and one that counts"));
 
-    let fields = columns
-        .iter()
-        .map(|column| Field::new(&column.to_string(), column.ty.clone(), Role::Visible))
-        .collect();
-    (*keys, *calls) = (columns[..keys.len()].to_vec(), vec![count]);
     let distinct = Aggregation { keys: pair, calls: Vec::new(), results: columns, combines: false };
-    node.inputs = vec![Arc::new(Node::new(
-        Action::Aggregate(distinct),
-        std::mem::take(&mut node.inputs),
-        fields,
-        call_span,
-    ))];
+    let first_job =
+        Node::new(Action::Aggregate(distinct), std::mem::take(&mut node.inputs), fields, call.span);
+    node.inputs = vec![Arc::new(first_job)];
+    if let Action::Aggregate(second_job) = &mut node.action {
+        second_job.keys = second_keys;
+        second_job.calls = vec![second_call];
+    }
 }

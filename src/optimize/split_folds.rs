@@ -1,107 +1,113 @@
-//! Finds the aggregates that a `fold` is made of. Only steps that are known to be associative count:
-//! no number of examples can show that one is.
+//! Rewrites a `fold` as aggregates, so that it can have a combiner. This works only for steps that are known
+//! to be associative, because no number of examples can prove that a step is.
+//!
+//! A step combines the *state*, which is its first parameter, with an *item term*: an expression that reads
+//! only the item. In `(total, x) => total + x * x` the item term is `x * x`, so the fold is `sum(x * x)`.
 
-use super::split_lists::{Splitter, applied};
+use super::split_lists::{Rewritten, Splitter, substitute};
 use crate::data::{Number, Type, Value};
 use crate::expr::build::{choice, is_equal, member, negated, null};
 use crate::expr::{Expr, Lambda, Operation};
-use crate::functions::{CONCATENATION, PRODUCT, keeper};
-use crate::plan::{Action, Node, Step, built_in};
+use crate::functions::{
+    CONCAT, CONCATENATION, COUNT, COUNT_IF, FLATTEN, Function, FunctionProperty, JOIN, MIN_BY, PRODUCT, SUM,
+    compare_fold,
+};
+use crate::plan::{Action, Node, Step, function_call};
 use crate::syntax::tree::Operator;
 
-type Outcome = Result<Expr, String>;
+// The levels of the step's two parameters.
+const STATE: usize = 0;
+const ITEM: usize = 1;
 
-/// `item` is the value that each row gives the fold.
-pub(super) fn split(splitter: &mut Splitter, fold: &Expr, item: &Expr) -> Outcome {
-    let (body, start) = (&fold.operands[1], fold.operands.get(2));
-    let items = splitter.named("count", vec![item.clone()])?;
-    let mut parts = Parts { splitter, item, items: items.clone() };
-    let peeled = unconverted(body);
-    let result = match (&peeled.operation, &fold.ty) {
-        (Operation::Record(names), Type::Record(fields)) => {
-            let mut field = |(name, ty): &(String, Type)| {
-                let step = names
-                    .iter()
-                    .position(|other| **other == **name)
-                    .map(|position| &peeled.operands[position]);
+/// `item` is the value that each row gives to the fold.
+pub(super) fn split(splitter: &mut Splitter, fold: &Expr, item: &Expr) -> Rewritten {
+    let body = &fold.operands[1];
+    let start = fold.operands.get(2);
+    let item_count = splitter.call(&COUNT, vec![item.clone()])?;
+    let mut steps = StepSplitter { splitter, item, item_count: item_count.clone() };
+    let record = without_conversion(body);
+    let result = match (&record.operation, &fold.ty) {
+        // If the state is a record, each of its members is a fold of its own.
+        (Operation::Record(names), Type::Record(members)) => {
+            let mut values = Vec::new();
+            for (name, ty) in members {
+                let position = names.iter().position(|other| **other == **name);
+                let step = position.map(|position| &record.operands[position]);
+                let step = step.filter(|step| step.ty == *ty).ok_or_else(|| not_associative(body))?;
                 let start = start.map(|start| member(start.clone(), name, ty));
-                parts.step(
-                    step.filter(|step| step.ty == *ty).ok_or_else(|| unknown(body))?,
-                    Some(name),
-                    start,
-                )
-            };
-            let values = fields.iter().map(&mut field).collect::<Result<_, _>>()?;
-            Expr::new(
-                Operation::Record(fields.iter().map(|(name, _)| name.as_str().into()).collect()),
-                values,
-                fold.ty.clone(),
-                fold.span,
-            )
+                values.push(steps.split_step(step, Some(name), start)?);
+            }
+            let names = members.iter().map(|(name, _)| name.as_str().into()).collect();
+            Expr::new(Operation::Record(names), values, fold.ty.clone(), fold.span)
         }
-        _ => parts.step(body, None, start.cloned())?,
+        _ => steps.split_step(body, None, start.cloned())?,
     };
-    Ok(choice(
-        is_equal(items, Expr::integer(0, fold.span)),
-        start.cloned().unwrap_or(null(&fold.ty, fold.span)),
-        result,
-    ))
+    let has_no_items = is_equal(item_count, Expr::integer(0, fold.span));
+    Ok(choice(has_no_items, start.cloned().unwrap_or(null(&fold.ty, fold.span)), result))
 }
 
-struct Parts<'a, 'plan> {
+struct StepSplitter<'a, 'plan> {
     splitter: &'a mut Splitter<'plan>,
     item: &'a Expr,
     /// How many items are not null. A fold skips the others.
-    items: Expr,
+    item_count: Expr,
 }
 
-impl Parts<'_, '_> {
-    /// The result of a step that combines the state, or its field `name`, with something from the item.
-    fn step(&mut self, step: &Expr, name: Option<&str>, start: Option<Expr>) -> Outcome {
-        let is_state = |part: &Expr| is_parameter(part, 0, name) && part.ty == step.ty;
+impl StepSplitter<'_, '_> {
+    /// Rewrites a step that combines the state, or its member `name`, with an item term.
+    fn split_step(&mut self, step: &Expr, name: Option<&str>, start: Option<Expr>) -> Rewritten {
+        let is_state = |part: &Expr| is_parameter(part, STATE, name) && part.ty == step.ty;
         // Without a start the first item is the state, so both must enter the step in the same way.
-        let is_news = |part: &Expr| match start {
+        let is_item_term = |part: &Expr| match start {
             Some(_) => {
-                !part.any(&mut |inner| matches!(inner.operation, Operation::Variable { level: 0, .. }))
+                !part.any(&mut |inner| matches!(inner.operation, Operation::Variable { level: STATE, .. }))
             }
-            None => is_parameter(part, 1, name),
+            None => is_parameter(part, ITEM, name),
         };
-        let news = match (&step.operation, &step.operands[..]) {
+        let item_term = match (&step.operation, &step.operands[..]) {
             (Operation::If, [test, then, otherwise]) => {
-                return self.comparison(step, test, [then, otherwise], (&is_state, &is_news), start.as_ref());
+                return self.split_comparison(
+                    step,
+                    test,
+                    [then, otherwise],
+                    (&is_state, &is_item_term),
+                    start.as_ref(),
+                );
             }
-            (Operation::Call(function), [state, glue @ .., last])
-                if function.name == "concat" && is_state(unconverted(state)) =>
+            (Operation::Call(function), [state, separator @ .., last])
+                if function.has(FunctionProperty::Concatenates) && is_state(without_conversion(state)) =>
             {
                 let is_joined = start.is_none()
                     && name.is_none()
-                    && is_news(last)
-                    && glue.iter().all(|glue| glue.as_constant().is_some());
-                return if is_joined || start.is_some() && step.operands[1..].iter().all(is_news) {
-                    self.text(step, start)
+                    && is_item_term(last)
+                    && separator.iter().all(|separator| separator.as_constant().is_some());
+                return if is_joined || start.is_some() && step.operands[1..].iter().all(is_item_term) {
+                    self.split_concat(step, start)
                 } else {
-                    Err(unknown(step))
+                    Err(not_associative(step))
                 };
             }
-            (_, [state, news]) if is_state(state) && is_news(news) => news,
-            (_, [news, state]) if is_state(state) && is_news(news) && !matches!(step.ty, Type::List(_)) => {
-                news
+            (_, [state, item_term]) if is_state(state) && is_item_term(item_term) => item_term,
+            (_, [item_term, state])
+                if is_state(state) && is_item_term(item_term) && !matches!(step.ty, Type::List(_)) =>
+            {
+                item_term
             }
-            _ => return Err(unknown(step)),
+            _ => return Err(not_associative(step)),
         };
-        let value = self.per_row(news);
+        let value = self.per_row(item_term);
         let total = match (&step.operation, &step.ty) {
             (Operation::Arithmetic(Operator::Add), Type::Number) => {
-                self.splitter.named("sum", vec![value.clone()])?
+                self.splitter.call(&SUM, vec![value.clone()])?
             }
             (Operation::Arithmetic(Operator::Add), Type::List(_)) => {
-                call("flatten", vec![self.pieces(value.clone())?])?
+                call(&FLATTEN, vec![self.non_null_values(value.clone())?])?
             }
             (Operation::Arithmetic(Operator::Multiply), Type::Number) => {
                 let is_safe_start = |start: &Expr| {
                     start.as_constant().and_then(Value::as_whole).is_some_and(|start| start != 0)
                 };
-                if !is_whole(&value, self.splitter.input) || !start.as_ref().is_none_or(is_safe_start) {
+                if !is_integer(&value, self.splitter.input) || !start.as_ref().is_none_or(is_safe_start) {
                     return Err("`*` is associative only on whole numbers, as fractions are rounded at 38 digits; `floor(x)` is known to be whole".into());
                 }
                 self.splitter.call(&PRODUCT, vec![value.clone()])?
@@ -109,44 +115,43 @@ impl Parts<'_, '_> {
             (Operation::Arithmetic(Operator::Add | Operator::Multiply), Type::Float) => {
                 return Err("floats are rounded at each step, so the grouping changes the result; `sum` adds them exactly".into());
             }
-            (Operation::Call(function), _) if matches!(function.name, "least" | "greatest") => self
-                .splitter
-                .named(if function.name == "least" { "min" } else { "max" }, vec![value.clone()])?,
+            (Operation::Call(function), _) if let Some(aggregate) = function.as_aggregate() => {
+                self.splitter.call(aggregate, vec![value.clone()])?
+            }
             (Operation::And | Operation::Or, _)
-                if !news.can_fail() && (start.is_some() || name.is_none()) =>
+                if !item_term.can_fail() && (start.is_some() || name.is_none()) =>
             {
-                let (trues, is_and) = (
-                    self.splitter.named("count_if", vec![value.clone()])?,
-                    matches!(step.operation, Operation::And),
-                );
-                if is_and {
-                    is_equal(trues, self.items.clone())
+                let trues = self.splitter.call(&COUNT_IF, vec![value.clone()])?;
+                if matches!(step.operation, Operation::And) {
+                    is_equal(trues, self.item_count.clone())
                 } else {
                     negated(is_equal(trues, Expr::integer(0, step.span)))
                 }
             }
-            _ => return Err(unknown(step)),
+            _ => return Err(not_associative(step)),
         };
-        let result =
-            start.map_or(total.clone(), |start| Expr { operands: vec![start, total], ..step.clone() });
+        let result = match start {
+            Some(start) => Expr { operands: vec![start, total], ..step.clone() },
+            None => total,
+        };
         if !matches!(step.operation, Operation::Arithmetic(_))
-            || matches!(news.operation, Operation::Variable { .. })
-            || news.as_constant().is_some_and(|news| !news.is_null())
+            || matches!(item_term.operation, Operation::Variable { .. })
+            || item_term.as_constant().is_some_and(|item_term| !item_term.is_null())
         {
             return Ok(result);
         }
-        // One null makes all later arithmetic null, where an aggregate would skip it.
+        // In the fold, one null term makes the result null. An aggregate would skip it, so the terms are counted.
         Ok(choice(
-            is_equal(self.splitter.named("count", vec![value])?, self.items.clone()),
+            is_equal(self.splitter.call(&COUNT, vec![value])?, self.item_count.clone()),
             result,
             null(&step.ty, step.span),
         ))
     }
 
-    /// What a part of the step is for each row: null where the fold skips the row.
+    /// The value of an item term in each row. It is null in a row that the fold skips.
     fn per_row(&self, part: &Expr) -> Expr {
-        let value = applied(part, &[self.item, self.item]);
-        if matches!(unconverted(part).operation, Operation::Variable { .. }) {
+        let value = substitute(part, &[self.item, self.item]);
+        if matches!(without_conversion(part).operation, Operation::Variable { .. }) {
             value
         } else {
             choice(self.is_skipped(), null(&part.ty, part.span), value)
@@ -157,69 +162,76 @@ impl Parts<'_, '_> {
         is_equal(self.item.clone(), null(&self.item.ty, self.item.span))
     }
 
-    /// The list of a value in each row, without the nulls.
-    fn pieces(&mut self, value: Expr) -> Outcome {
+    /// The list of `value` in each row of the group, without the nulls.
+    fn non_null_values(&mut self, value: Expr) -> Rewritten {
         let piece = Expr::new(
             Operation::Variable { level: 0, name: "piece".into() },
             Vec::new(),
             value.ty.clone(),
             value.span,
         );
-        let is_there = negated(is_equal(piece, null(&value.ty, value.span)));
+        let is_not_null = negated(is_equal(piece, null(&value.ty, value.span)));
         let list = self.splitter.call(&CONCATENATION, vec![value])?;
-        let (ty, span) = (list.ty.clone(), list.span);
-        Ok(Expr::new(Operation::Lambda(Lambda::Filter, vec!["piece".into()]), vec![list, is_there], ty, span))
+        let ty = list.ty.clone();
+        let span = list.span;
+        Ok(Expr::new(
+            Operation::Lambda(Lambda::Filter, vec!["piece".into()]),
+            vec![list, is_not_null],
+            ty,
+            span,
+        ))
     }
 
-    /// `concat(so_far, …)`.
-    fn text(&mut self, step: &Expr, start: Option<Expr>) -> Outcome {
-        let (rest, nothing) = (&step.operands[1..], Expr::constant(Value::text(""), Type::Text, step.span));
+    /// Rewrites the step `concat(so_far, …)`.
+    fn split_concat(&mut self, step: &Expr, start: Option<Expr>) -> Rewritten {
+        let rest = &step.operands[1..];
+        let nothing = Expr::constant(Value::text(""), Type::Text, step.span);
         let Some(start) = start else {
-            let glue = call("concat", rest[..rest.len() - 1].iter().cloned().chain([nothing]).collect())?;
-            return call("join", vec![self.pieces(self.item.clone())?, glue.folded()]);
+            let separator = call(&CONCAT, rest[..rest.len() - 1].iter().cloned().chain([nothing]).collect())?;
+            return call(&JOIN, vec![self.non_null_values(self.item.clone())?, separator.folded()]);
         };
-        let pieces = self.pieces(self.per_row(&call("concat", rest.to_vec())?))?;
-        call("concat", vec![start, call("join", vec![pieces, nothing])?])
+        let pieces = self.non_null_values(self.per_row(&call(&CONCAT, rest.to_vec())?))?;
+        call(&CONCAT, vec![start, call(&JOIN, vec![pieces, nothing])?])
     }
 
-    /// `if a > b then a else b`, with any of the four comparisons and the names in any order.
-    fn comparison(
+    /// Rewrites the step `if a > b then a else b`, with any of the four comparisons and the names in any order.
+    fn split_comparison(
         &mut self,
         step: &Expr,
         test: &Expr,
         branches: [&Expr; 2],
-        (is_state, is_news): (Test, Test),
+        (is_state, is_item_term): (Test, Test),
         start: Option<&Expr>,
-    ) -> Outcome {
+    ) -> Rewritten {
         use Operator::{Greater, GreaterOrEqual, Less, LessOrEqual};
         let (Operation::Compare(operator @ (Less | LessOrEqual | Greater | GreaterOrEqual)), [left, right]) =
             (&test.operation, &test.operands[..])
         else {
-            return Err(unknown(step));
+            return Err(not_associative(step));
         };
-        // Which of the two comes from the item, if the other is the state.
-        let news_of = |[first, second]: [&Expr; 2]| {
-            if is_news(first) && is_state(second) {
+        // Finds which of two expressions is the item term, if the other is the state.
+        let item_position = |[first, second]: [&Expr; 2]| {
+            if is_item_term(first) && is_state(second) {
                 Some(0)
-            } else if is_state(first) && is_news(second) {
+            } else if is_state(first) && is_item_term(second) {
                 Some(1)
             } else {
                 None
             }
         };
-        let (Some(side), Some(branch)) = (news_of([left, right]), news_of(branches)) else {
-            return Err(unknown(step));
+        let (Some(side), Some(branch)) = (item_position([left, right]), item_position(branches)) else {
+            return Err(not_associative(step));
         };
-        let news = branches[branch];
-        if !is_same([left, right][side], news) {
-            return Err(unknown(step));
+        let item_term = branches[branch];
+        if [left, right][side] != item_term {
+            return Err(not_associative(step));
         }
         let wins_if_true = branch == 0;
         let larger_wins = (matches!(operator, Greater | GreaterOrEqual) == (side == 0)) == wins_if_true;
         let later_wins_ties = matches!(operator, LessOrEqual | GreaterOrEqual) == wins_if_true;
 
         // A comparison with null is false, so the `else` branch decides what a null does.
-        let value = self.per_row(news);
+        let value = self.per_row(item_term);
         let is_null = Expr::new(
             Operation::And,
             vec![negated(self.is_skipped()), is_equal(value.clone(), null(&value.ty, step.span))],
@@ -228,30 +240,33 @@ impl Parts<'_, '_> {
         );
         let restarts =
             if wins_if_true { Expr::constant(Value::Bool(false), Type::Bool, step.span) } else { is_null };
-        let kept = self.splitter.call(keeper(larger_wins, later_wins_ties), vec![value.clone(), restarts])?;
+        let kept =
+            self.splitter.call(compare_fold(larger_wins, later_wins_ties), vec![value.clone(), restarts])?;
         let best = member(kept.clone(), "best", &step.ty);
         if let Some(start) = start {
-            let pair = |news_position| {
-                if news_position == 0 { [best.clone(), start.clone()] } else { [start.clone(), best.clone()] }
+            // The start comes before all items, so one more step compares it with the best item.
+            let pair = |item_position| {
+                if item_position == 0 { [best.clone(), start.clone()] } else { [start.clone(), best.clone()] }
             };
             let [then, otherwise] = pair(branch);
             let last_step = choice(Expr { operands: pair(side).into(), ..test.clone() }, then, otherwise);
             return Ok(choice(member(kept, "restarted", &Type::Bool), best, last_step));
         }
-        if !wins_if_true || matches!(news.operation, Operation::Variable { .. }) {
+        if !wins_if_true || matches!(item_term.operation, Operation::Variable { .. }) {
             return Ok(best);
         }
         // Here a null in the first item stays the state to the end. With equal ranks, `min_by` finds that item.
         let rank = choice(self.is_skipped(), null(&Type::Number, step.span), Expr::integer(0, step.span));
-        let first = self.splitter.named("min_by", vec![value, rank])?;
+        let first = self.splitter.call(&MIN_BY, vec![value, rank])?;
         Ok(choice(is_equal(first, null(&step.ty, step.span)), null(&step.ty, step.span), best))
     }
 }
 
 type Test<'a> = &'a dyn Fn(&Expr) -> bool;
 
-fn unknown(step: &Expr) -> String {
-    // As it was written, without the conversions that the binder put in.
+/// The reason why a step gets no combiner.
+fn not_associative(step: &Expr) -> String {
+    // The step is shown as it was written, without the conversions that the binder added.
     let mut step = step.clone();
     step.rewrite(&mut |part| match part.operation {
         Operation::Convert => *part = part.operands.remove(0),
@@ -263,13 +278,13 @@ fn unknown(step: &Expr) -> String {
     format!("the step {step} is not one that is known to be associative")
 }
 
-fn unconverted(expr: &Expr) -> &Expr {
+fn without_conversion(expr: &Expr) -> &Expr {
     if matches!(expr.operation, Operation::Convert) { &expr.operands[0] } else { expr }
 }
 
-/// Whether this is the lambda's parameter at `level`, or with a name, that field of it.
+/// Whether this is the step's parameter at the level `wanted` or, if a name is given, that member of it.
 fn is_parameter(expr: &Expr, wanted: usize, name: Option<&str>) -> bool {
-    let expr = if wanted == 0 { expr } else { unconverted(expr) };
+    let expr = if wanted == STATE { expr } else { without_conversion(expr) };
     match (&expr.operation, name) {
         (Operation::Variable { level, .. }, None) => *level == wanted,
         (Operation::Index, Some(name)) => {
@@ -280,45 +295,34 @@ fn is_parameter(expr: &Expr, wanted: usize, name: Option<&str>) -> bool {
     }
 }
 
-/// Goes by how they print, so a literal that is printed cut short, or a slot, is never taken to match.
-fn is_same(first: &Expr, second: &Expr) -> bool {
-    let is_simple = |expr: &Expr| {
-        !expr.any(&mut |part| matches!(part.operation, Operation::Slot(_)) || part.to_string().contains('…'))
-    };
-    first.ty == second.ty && is_simple(first) && first.to_string() == second.to_string()
-}
-
-/// Whether a number is whole in every row of `input`, as far as the plan shows.
-fn is_whole(value: &Expr, input: &Node) -> bool {
+/// Whether the plan shows that a number is an integer in every row of `input`.
+fn is_integer(value: &Expr, input: &Node) -> bool {
     match &value.operation {
-        Operation::Constant(constant) => is_whole_value(constant),
+        Operation::Constant(constant) => is_integer_value(constant),
         Operation::Arithmetic(Operator::FloorDivide) => true,
         Operation::Arithmetic(_) => {
-            value.operands.iter().all(|operand| operand.ty == Type::Number && is_whole(operand, input))
+            value.operands.iter().all(|operand| operand.ty == Type::Number && is_integer(operand, input))
         }
-        Operation::If => value.operands.chunks(2).all(|arm| is_whole(&arm[arm.len() - 1], input)),
-        Operation::Call(function) => {
-            matches!(function.name, "floor" | "ceil" | "len")
-                || function.name == "round" && value.operands.len() == 1
-        }
+        Operation::If => value.operands.chunks(2).all(|arm| is_integer(&arm[arm.len() - 1], input)),
+        Operation::Call(function) => function.gives_integer(value.operands.len()),
         Operation::Field { index, .. } => match &input.action {
             Action::Range(..) => true,
-            Action::Items(list) => is_whole(list, input),
-            Action::Step(Step::Project(values)) => is_whole(&values[*index], &input.inputs[0]),
-            Action::Step(Step::Filter(_)) => is_whole(value, &input.inputs[0]),
+            Action::Items(list) => is_integer(list, input),
+            Action::Step(Step::Project(values)) => is_integer(&values[*index], &input.inputs[0]),
+            Action::Step(Step::Filter(_)) => is_integer(value, &input.inputs[0]),
             _ => false,
         },
         _ => false,
     }
 }
 
-fn is_whole_value(value: &Value) -> bool {
+fn is_integer_value(value: &Value) -> bool {
     value.is_null()
         || value.as_whole().is_some()
-        || value.as_list().is_some_and(|items| items.iter().all(is_whole_value))
+        || value.as_list().is_some_and(|items| items.iter().all(is_integer_value))
 }
 
-fn call(name: &str, arguments: Vec<Expr>) -> Outcome {
+fn call(function: &'static Function, arguments: Vec<Expr>) -> Rewritten {
     let span = arguments[0].span;
-    built_in(name, arguments, span).map_err(|error| error.message.clone())
+    function_call(function, arguments, span).map_err(|error| error.message.clone())
 }

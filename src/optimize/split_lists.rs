@@ -1,97 +1,96 @@
-//! Work on the list of a group's values, such as `values.sum()` or a `fold`, becomes aggregates
-//! that have small states. The list is then read by nothing, and is pruned.
+//! Turns work on the list of a group's values, such as `values.sum()` or a `fold`, into aggregates that have
+//! small states. Then nothing reads the list, and `prune fields` removes it.
 
-use super::{Decision, Notes, counterexample, split_folds};
+use super::{Context, Decision, counterexample, split_folds};
 use crate::data::Type;
-use crate::error::{Result, Span};
+use crate::error::Span;
 use crate::expr::build::{choice, is_equal, null};
 use crate::expr::{Expr, Lambda, Operation, OrderCheck};
-use crate::functions::Aggregate;
-use crate::plan::{Action, Aggregation, Call, Method, Node};
+use crate::functions::{Aggregate, AggregateProperty, COUNT, FunctionProperty};
+use crate::plan::{Action, Aggregation, Call, Node};
 
-pub fn apply(node: &mut Node, notes: &mut Notes) {
+pub(super) fn apply(node: &mut Node, context: &mut Context) {
     let Action::Aggregate(Aggregation { keys, calls, results, .. }) = &mut node.action else { return };
-    let mut splitter =
-        Splitter { calls, first_call: keys.len(), input: &node.inputs[0], stage: node.span, notes };
-    let context = if node.tolerant { Context::Try } else { Context::Certain };
-    results.iter_mut().for_each(|result| splitter.visit(result, context));
+    let mut splitter = Splitter { calls, first_call: keys.len(), input: &node.inputs[0], stage: node.span };
+    let place = if node.tolerant { Place::Try } else { Place::Always };
+    for result in results {
+        splitter.visit(result, place, context);
+    }
 }
 
-/// Where an expression stands, which decides what may change about its failures.
+/// A better expression, or the reason why there is none.
+pub(super) type Rewritten = Result<Expr, String>;
+
+/// Where an expression is, which decides how its failures may change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Context {
+enum Place {
     /// It is evaluated for every group. Work that can fail may move to the map side, which does it for every row.
-    Certain,
+    Always,
     /// Some groups may not evaluate it, so moving such work could add an error.
     Branch,
     /// A failure becomes null or drops the row, so even removing an error would change the result.
     Try,
 }
 
+/// Adds calls to one aggregate node.
 pub(super) struct Splitter<'a> {
     calls: &'a mut Vec<Call>,
+    /// The column in which the node's results read its first call. The keys come before it.
     first_call: usize,
     pub input: &'a Node,
-    pub stage: Span,
-    notes: &'a mut Notes,
+    stage: Span,
 }
 
 impl Splitter<'_> {
-    fn visit(&mut self, expr: &mut Expr, context: Context) {
-        let outcome = expr
-            .operands
-            .first()
-            .and_then(|list| self.item_of(list))
-            .and_then(|(item, list)| Some((self.split(expr, item, list, context)?, list)));
-        match outcome {
-            Some((Ok(better), _)) => {
-                self.notes.change("split lists", self.stage, format!("{expr} needs no list: it is {better}"));
-                *expr = better;
-            }
-            Some((Err(reason), list)) => {
-                let (subject, counterexample) = (self.calls[list].to_string(), counterexample::search(expr));
-                self.notes.decisions.push(Decision {
-                    stage: self.stage,
-                    subject,
-                    state: None,
-                    reason,
-                    counterexample,
-                });
-            }
-            None => {
-                let context_of = |position: usize| match expr.operation {
-                    Operation::Try | Operation::Failure => Context::Try,
-                    Operation::If
-                    | Operation::And
-                    | Operation::Or
-                    | Operation::Coalesce
-                    | Operation::Lambda(..)
-                        if position > 0 =>
-                    {
-                        context.max(Context::Branch)
-                    }
-                    _ => context,
-                };
-                let contexts: Vec<_> = (0..expr.operands.len()).map(context_of).collect();
-                let is_lambda = matches!(expr.operation, Operation::Lambda(..));
-                // A lambda's body is left alone: its parameters mean nothing to a map task.
-                for (position, operand) in
-                    expr.operands.iter_mut().enumerate().filter(|(position, _)| !is_lambda || *position != 1)
-                {
-                    self.visit(operand, contexts[position]);
+    /// Rewrites this expression if it works on the list of a group's values, and otherwise its operands.
+    fn visit(&mut self, expr: &mut Expr, place: Place, context: &mut Context) {
+        if let Some((item, collect)) = expr.operands.first().and_then(|list| self.item_of(list))
+            && let Some(rewritten) = self.split(expr, item, collect, place)
+        {
+            match rewritten {
+                Ok(better) => {
+                    context.note_change(self.stage, format!("{expr} needs no list: it is {better}"));
+                    *expr = better;
                 }
+                Err(reason) => context.notes.decisions.push(Decision {
+                    counterexample: counterexample::search(expr),
+                    ..Decision::about(&self.calls[collect], self.stage, reason)
+                }),
             }
+            return;
+        }
+        for (position, operand) in expr.operands.iter_mut().enumerate() {
+            let place = match expr.operation {
+                // The body of a lambda cannot move to a map task, where its parameters have no values.
+                Operation::Lambda(..) if position == 1 => continue,
+                Operation::Try | Operation::Failure => Place::Try,
+                Operation::If
+                | Operation::And
+                | Operation::Or
+                | Operation::Coalesce
+                | Operation::Lambda(..)
+                    if position > 0 =>
+                {
+                    place.max(Place::Branch)
+                }
+                _ => place,
+            };
+            self.visit(operand, place, context);
         }
     }
 
-    /// If this is the list of some value in each row of the group: that value, and the call that collects.
+    /// If `list` has one item for each row of the group, returns the expression for that item, and the position
+    /// of the `collect` call that the list comes from.
     fn item_of(&self, list: &Expr) -> Option<(Expr, usize)> {
         match &list.operation {
             Operation::Field { index, .. } => {
                 let position = index.checked_sub(self.first_call)?;
                 let call = &self.calls[position];
-                matches!(call.method, Method::Aggregate(aggregate) if aggregate.name == "collect")
-                    .then(|| (call.arguments[0].clone(), position))
+                if call.has(AggregateProperty::ListsEveryRow) {
+                    Some((call.arguments[0].clone(), position))
+                } else {
+                    None
+                }
             }
             Operation::Convert if let Type::List(ty) = &list.ty => {
                 self.item_of(&list.operands[0]).map(|(item, call)| (item.converted(ty), call))
@@ -100,39 +99,37 @@ impl Splitter<'_> {
                 let (item, call) = self.item_of(&list.operands[0])?;
                 Some((Expr { ty: item.ty.clone(), operands: vec![item], ..list.clone() }, call))
             }
-            Operation::Lambda(Lambda::Map, _) if is_closed(&list.operands[1]) => self
+            Operation::Lambda(Lambda::Map, _) if reads_only_parameters(&list.operands[1]) => self
                 .item_of(&list.operands[0])
-                .map(|(item, call)| (applied(&list.operands[1], &[&item]), call)),
+                .map(|(item, call)| (substitute(&list.operands[1], &[&item]), call)),
             _ => None,
         }
     }
 
-    /// `None` if the expression is of no kind that this rule knows, or else a better one or why there is none.
-    fn split(
-        &mut self,
-        expr: &Expr,
-        item: Expr,
-        list: usize,
-        context: Context,
-    ) -> Option<Result<Expr, String>> {
-        let (known, collected) = (self.calls.len(), self.calls[list].arguments[0].clone());
+    /// Rewrites an operation on a list of `item`s. Gives `None` if this rule does not know the operation.
+    fn split(&mut self, expr: &Expr, item: Expr, collect: usize, place: Place) -> Option<Rewritten> {
+        let calls_before = self.calls.len();
+        let collected = self.calls[collect].arguments[0].clone();
         let better = match &expr.operation {
-            // A count of the rows would skip the work on the items, and hide that it fails.
-            Operation::Call(function) if function.name == "len" && may_fail_beyond(&item, &collected) => {
-                let is_null = is_equal(item.clone(), null(&item.ty, item.span));
-                self.named("count", vec![is_null])
+            Operation::Call(function) if function.has(FunctionProperty::CountsItems) => {
+                if may_fail_beyond(&item, &collected) {
+                    // A plain count of the rows would not evaluate the items, and so would hide their failures.
+                    let is_null = is_equal(item.clone(), null(&item.ty, item.span));
+                    self.call(&COUNT, vec![is_null])
+                } else {
+                    self.call(&COUNT, Vec::new())
+                }
             }
-            Operation::Call(function) if function.name == "len" => self.named("count", Vec::new()),
             Operation::Summarize(aggregate) if aggregate.state.is_some() && expr.operands.len() == 1 => {
                 self.call(aggregate, vec![item])
             }
-            Operation::Lambda(Lambda::Fold, _) if !is_closed(&expr.operands[1]) => {
+            Operation::Lambda(Lambda::Fold, _) if !reads_only_parameters(&expr.operands[1]) => {
                 Err("its step holds a lambda, or reads the group's key or another result".into())
             }
-            Operation::Lambda(Lambda::Fold, _) if context == Context::Try && expr.operands[1].can_fail() => {
+            Operation::Lambda(Lambda::Fold, _) if place == Place::Try && expr.operands[1].can_fail() => {
                 Err("under `try` it is null if any step fails, and a combiner takes other steps".into())
             }
-            // A combiner evaluates some items more often than others, which would change the census.
+            // A combiner evaluates some items more often than others, which would change what the order check counts.
             Operation::Lambda(Lambda::Fold, _) if item.unchecked().checks_a_column() => Err(
                 "each of its items comes from a comparison of `auto`s; compute the items in an earlier stage"
                     .into(),
@@ -140,9 +137,9 @@ impl Splitter<'_> {
             Operation::Lambda(Lambda::Fold, _) => split_folds::split(self, expr, &item),
             _ => return None,
         };
-        let mut moved = self.calls[known..].iter().flat_map(|call| &call.arguments);
-        if context != Context::Certain && moved.any(|argument| may_fail_beyond(argument, &collected)) {
-            self.calls.truncate(known);
+        let mut moved = self.calls[calls_before..].iter().flat_map(|call| &call.arguments);
+        if place != Place::Always && moved.any(|argument| may_fail_beyond(argument, &collected)) {
+            self.calls.truncate(calls_before);
             return Some(Err(format!(
                 "{expr} stands in a branch or under `try`, and working it out for every row could add an error; convert the values before the `reduce`"
             )));
@@ -150,7 +147,7 @@ impl Splitter<'_> {
         // With no rows there is no list, and so no result. Only an aggregate without keys can have no rows.
         Some(better.and_then(|better| match self.first_call {
             0 => Ok(choice(
-                is_equal(self.named("count", Vec::new())?, Expr::integer(0, expr.span)),
+                is_equal(self.call(&COUNT, Vec::new())?, Expr::integer(0, expr.span)),
                 null(&expr.ty, expr.span),
                 better,
             )),
@@ -158,17 +155,9 @@ impl Splitter<'_> {
         }))
     }
 
-    /// Adds a call, and reads its result.
-    pub fn call(&mut self, aggregate: &'static Aggregate, arguments: Vec<Expr>) -> Result<Expr, String> {
-        self.add(Call::checked(aggregate, arguments, self.stage))
-    }
-
-    pub fn named(&mut self, name: &str, arguments: Vec<Expr>) -> Result<Expr, String> {
-        self.add(Call::named(name, arguments, self.stage))
-    }
-
-    fn add(&mut self, call: Result<Call>) -> Result<Expr, String> {
-        let call = call.map_err(|error| error.message.clone())?;
+    /// Adds a call, and returns the expression that reads its result.
+    pub fn call(&mut self, aggregate: &'static Aggregate, arguments: Vec<Expr>) -> Rewritten {
+        let call = Call::new(aggregate, arguments, self.stage).map_err(|error| error.message.clone())?;
         let result = call.read(self.first_call + self.calls.len());
         self.calls.push(call);
         Ok(result)
@@ -177,29 +166,22 @@ impl Splitter<'_> {
 
 /// Whether anything in an expression can fail, apart from the value that was collected anyway.
 fn may_fail_beyond(expr: &Expr, collected: &Expr) -> bool {
-    // A check prints as its operand does, so the printed forms alone would not tell the two apart.
-    let checks = |expr: &Expr| matches!(expr.operation, Operation::CheckOrder(_));
-    let depth = |expr: &Expr| {
-        std::iter::successors(Some(expr), |expr| expr.operands.first())
-            .take_while(|expr| checks(expr))
-            .count()
-    };
-    if expr.to_string() == collected.to_string() && depth(expr) == depth(collected) {
+    if expr == collected {
         return false;
     }
-    checks(expr)
+    matches!(expr.operation, Operation::CheckOrder(_))
         || expr.fails_itself()
         || expr.operands.iter().any(|operand| may_fail_beyond(operand, collected))
 }
 
-/// Whether a lambda's body reads only its parameters. It must hold no other lambda either, since the
-/// parameters of one in the value that is put into it would be miscounted.
-fn is_closed(body: &Expr) -> bool {
+/// Whether the body of a lambda reads only its parameters. It must not hold another lambda either, because
+/// [`substitute`] does not renumber the parameters of inner lambdas.
+fn reads_only_parameters(body: &Expr) -> bool {
     !body.any(&mut |part| matches!(part.operation, Operation::Field { .. } | Operation::Lambda(..)))
 }
 
 /// A part of a lambda's body, with values in place of the parameters.
-pub(super) fn applied(body: &Expr, values: &[&Expr]) -> Expr {
+pub(super) fn substitute(body: &Expr, values: &[&Expr]) -> Expr {
     let mut body = body.clone();
     body.rewrite(&mut |part| {
         if let Operation::Variable { level, .. } = part.operation {

@@ -1,25 +1,154 @@
-//! What the binder asks about the inputs of a script.
+//! Everything that the binder asks about the world outside the script.
 
-use crate::error::Result;
-use crate::formats::{Host, Input, Location};
+use std::ops::ControlFlow;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use crate::data::Value;
+use crate::error::{Error, Kind, Result, Stop};
+use crate::formats::{
+    EXTRA_COLUMNS, Host, Input, InputFile, Location, MAX_REPLAYED_BYTES, Piece, Request, STOP_SCANNING,
+    sandbox,
+};
+
+/// Answers the binder's questions about inputs and outputs. A catalog that only knows the fields of some
+/// inputs, as an editor's may, needs only [`Catalog::describe`].
 pub trait Catalog: Send + Sync {
     /// The files and fields of a `load`. With `all_keys`, JSON is scanned for all its keys.
     fn describe(&self, location: &Location, all_keys: bool) -> Result<Input>;
 
     /// Whether the files are still as they were when the input was described.
-    fn is_current(&self, input: &Input) -> bool;
+    fn is_current(&self, _input: &Input) -> bool {
+        true
+    }
+
+    /// Shows `visit` the value of one field in each row, until it breaks or about `max_bytes` have been read.
+    /// Returns whether `visit` saw every row.
+    fn scan_field(
+        &self,
+        _input: &Arc<Input>,
+        _field: usize,
+        _max_bytes: u64,
+        _visit: Visitor,
+    ) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Whether a `load` of this path or pattern could read what is stored at `stored`.
+    fn may_read(&self, pattern: &str, stored: &str) -> bool {
+        pattern == stored
+    }
+
+    /// Fails if a script may not load from this location.
+    fn check_load(&self, _location: &Location) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fails if a script may not store to this location.
+    fn check_store(&self, _location: &Location) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether `stream` may start programs.
+    fn allows_programs(&self) -> bool {
+        true
+    }
 }
 
-/// Answers by looking at the files of a host.
-pub struct FileCatalog(pub Host);
+/// Is shown values one by one, and says when it has seen enough.
+pub type Visitor<'a> = &'a mut dyn FnMut(&Value) -> ControlFlow<()>;
+
+/// The catalog that answers by looking at the files of a host.
+pub struct FileCatalog {
+    pub host: Host,
+    /// If this is set, `stream` and every path outside this folder are refused.
+    pub sandbox: Option<PathBuf>,
+}
 
 impl Catalog for FileCatalog {
     fn describe(&self, location: &Location, all_keys: bool) -> Result<Input> {
-        Input::open(location, all_keys, &self.0)
+        Input::open(location, all_keys, &self.host)
     }
 
     fn is_current(&self, input: &Input) -> bool {
-        input.is_unchanged(&self.0)
+        input.is_unchanged(&self.host)
+    }
+
+    /// An error in the input only ends the scan. The run will report it.
+    fn scan_field(
+        &self,
+        input: &Arc<Input>,
+        field: usize,
+        mut max_bytes: u64,
+        visit: Visitor,
+    ) -> Result<bool> {
+        let mut split_size = 1 << 20;
+        let is_pipe =
+            |file: &InputFile| file.path.as_ref().is_none_or(|path| path.exists() && !path.is_file());
+        if input.files.iter().any(is_pipe) {
+            // The run must read these bytes again, and only the start of a pipe is saved for that.
+            split_size = 16 << 10;
+            max_bytes = max_bytes.min(MAX_REPLAYED_BYTES as u64 / 4);
+        }
+        let request = Request {
+            wanted: (0..input.fields.len() + EXTRA_COLUMNS.len()).map(|column| column == field).collect(),
+            files: vec![true; input.files.len()],
+            split_size,
+            pack_files: true,
+            number: 0,
+        };
+        let mut receive = |piece| {
+            let Piece::Rows(batch) = piece else { return Ok(()) };
+            for row in 0..batch.rows {
+                if visit(&batch.columns[field].value(row)).is_break() {
+                    return Err(Stop::Enough);
+                }
+            }
+            Ok(())
+        };
+        for (count, split) in (0..).zip(input.splits(request, &self.host)) {
+            if STOP_SCANNING.load(Ordering::Relaxed) {
+                return Err(Error::cancelled());
+            }
+            match split.and_then(|split| Ok(split.read(&self.host, &mut receive)?)) {
+                Ok(()) if count < max_bytes / split_size => {}
+                Err(error) if error.kind == Kind::Cancelled => return Err(error),
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    fn may_read(&self, pattern: &str, stored: &str) -> bool {
+        let steps = |path: &Path| {
+            let mut steps = PathBuf::new();
+            for step in std::path::absolute(path).unwrap_or_default().components() {
+                if step != Component::ParentDir || !steps.pop() {
+                    steps.push(step);
+                }
+            }
+            steps
+        };
+        let fits = |(wanted, there): (&std::ffi::OsStr, &std::ffi::OsStr)| {
+            wanted == there
+                || glob::Pattern::new(&wanted.to_string_lossy())
+                    .is_ok_and(|pattern| pattern.matches(&there.to_string_lossy()))
+        };
+        steps(Path::new(pattern)).iter().zip(&steps(Path::new(stored))).all(fits)
+    }
+
+    fn check_load(&self, location: &Location) -> Result<()> {
+        let Some(folder) = &self.sandbox else { return Ok(()) };
+        sandbox::check_load(folder, &location.path)
+    }
+
+    fn check_store(&self, location: &Location) -> Result<()> {
+        let Some(folder) = &self.sandbox else { return Ok(()) };
+        sandbox::check_store(folder, &location.path)
+    }
+
+    fn allows_programs(&self) -> bool {
+        self.sandbox.is_none()
     }
 }

@@ -1,43 +1,55 @@
-//! Turns a syntax tree into a typed logical plan. Every name is resolved here, before any row is read.
+//! Turns a syntax tree into a typed logical plan. This is called *binding*: every name is resolved and every
+//! type is checked, before any row is read.
+//!
+//! The [`Planner`] binds one statement at a time, and asks a [`Catalog`] about the inputs. The [`Plan`] that
+//! it gives is plain data, which can be compared, printed and serialized.
 
-mod access;
 mod binder;
 mod catalog;
 mod constants;
+mod expressions;
+mod lets;
+mod limits;
+mod lineage;
 mod names;
 mod nested_keys;
 mod node;
+mod planner;
+mod print;
 mod quoted_regex;
 mod rows;
 mod sources;
 mod stages;
-mod values;
-mod weight;
+mod subplans;
 
 use std::sync::Arc;
 
-pub use binder::{MAX_PLAN_NODES, Planner};
-pub use catalog::{Catalog, FileCatalog};
+pub use catalog::{Catalog, FileCatalog, Visitor};
+pub use expressions::{FORMS, function_call};
+pub use limits::{MAX_PLAN_NODES, MAX_STATEMENT_NODES};
 pub use names::Names;
 pub use node::*;
-pub use values::{FORMS, built_in};
+pub use planner::Planner;
+pub use subplans::{Subplan, Subplans};
 
+use crate::data::Type;
 use crate::error::Span;
-use crate::formats::Input;
-use crate::formats::{Layout, Target};
+use crate::formats::{Input, Layout, Target};
 
-/// One statement that runs.
+/// The logical plan of one statement that runs.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// Gives the fields to be output, then the labels that `layout` asks for.
+    /// The root gives the fields to be output, and then the labels that `layout` needs.
     pub root: Arc<Node>,
+    /// The `let`s and scalars that the nodes refer to by number.
+    pub subplans: Subplans,
     pub layout: Layout,
     pub end: End,
     /// The span of the statement.
     pub span: Span,
 }
 
-/// What becomes of a statement's rows.
+/// What is done with the rows of a statement.
 #[derive(Clone, Debug)]
 pub enum End {
     Print,
@@ -45,9 +57,10 @@ pub enum End {
     Expect(Expectation),
 }
 
+/// What an `expect` stage compares the rows with.
 #[derive(Clone, Debug)]
 pub struct Expectation {
-    /// Has the root's visible fields in the same order, or only `line`.
+    /// The expected rows. They have the root's visible fields in the same order, or only `line`.
     pub rows: Arc<Node>,
     /// Whether the expected rows are lines of text, to be compared with the lines that would be printed.
     pub as_lines: bool,
@@ -57,24 +70,26 @@ pub struct Expectation {
 }
 
 impl Plan {
-    /// The fields that are output.
-    pub fn fields(&self) -> Vec<(String, crate::data::Type)> {
+    /// The names and types of the fields that are output.
+    pub fn fields(&self) -> Vec<(String, Type)> {
         self.root.visible().map(|(_, field)| (field.name.clone(), field.ty.clone())).collect()
     }
 
-    /// Visits every node that running this may involve.
-    pub fn visit(&self, visitor: &mut dyn FnMut(&Node)) {
-        self.root.visit(visitor);
-        if let End::Expect(expectation) = &self.end {
-            expectation.rows.visit(visitor);
+    /// The root, and the root of the expected rows if the statement ends with `expect`.
+    pub fn roots(&self) -> Vec<&Node> {
+        match &self.end {
+            End::Expect(expectation) => vec![&self.root, &expectation.rows],
+            End::Print | End::Store(..) => vec![&self.root],
         }
     }
 
+    /// Visits every node that may run, also those of the subplans.
+    pub fn visit(&self, visitor: &mut dyn FnMut(&Node)) {
+        self.subplans.visit(&self.roots(), visitor);
+    }
+
+    /// The input of each `load` in the statement.
     pub fn inputs(&self) -> Vec<Arc<Input>> {
-        let mut inputs = self.root.loads();
-        if let End::Expect(expectation) = &self.end {
-            inputs.extend(expectation.rows.loads());
-        }
-        inputs
+        self.subplans.inputs(&self.roots())
     }
 }

@@ -1,71 +1,70 @@
-//! What the names of a script stand for, apart from fields.
+//! The names that a script defines: `let`s, `param`s, functions and their parameters. Fields are not among them.
 
 use std::sync::{Arc, Mutex};
 
 use hashbrown::HashMap;
 
-use super::Scalar;
-use super::rows::Rows;
+use super::lets::Cache;
+use super::rows::BoundRows;
 use crate::data::{Type, lock};
 use crate::error::Span;
 use crate::expr::{Expr, Slot};
 use crate::syntax::tree;
 
-/// A chain of definitions, the latest first. Each sees only those before it, so nothing recurses.
+/// A linked list of definitions, with the latest first. Each sees only the earlier ones, so none is recursive.
 #[derive(Clone, Default)]
 pub struct Names {
     latest: Option<Arc<Entry>>,
     /// The number of the statement that is being bound, from 1.
     statement: u32,
-    /// Stands for that statement or, in a function's body, for the call. See [`Names::site`].
+    /// The number of that statement or, in the body of a function, of the call. See [`Names::call_number`].
     pub(super) call: u32,
     /// The calls that have been bound in the statement, each with its number.
     calls: Arc<Mutex<HashMap<Span, u32>>>,
-    /// For each `repeat` around this place, the number of its round.
+    /// For each `repeat` around this place, the slot that holds the number of its round.
     pub(super) rounds: Vec<Slot>,
 }
 
 pub(super) struct Entry {
     pub name: String,
     pub definition: Definition,
+    /// The names that the definition can see.
     pub outer: Names,
 }
 
 pub(super) enum Definition {
-    /// Bound when first used, and again when its files have changed.
+    /// A `let` is bound when it is first used, and again when its files have changed.
     Let {
         value: tree::Expr,
         is_rows: bool,
-        bound: Mutex<Option<Bound>>,
+        cache: Cache,
     },
     Param(Expr),
     Function {
         parameters: Vec<tree::Name>,
         body: tree::Expr,
     },
-    /// A function's parameter. A call is expanded in place, so this is the argument as written.
-    Argument(tree::Expr, Scope),
-    /// A lambda's parameter, in the given stage.
+    /// A function's parameter. A call is replaced by the function's body, so this is the argument as written.
+    Argument {
+        value: tree::Expr,
+        scope: Scope,
+        cache: Cache,
+    },
+    /// A lambda's parameter. `stage` is the id of the [`ExprBinder`](super::expressions::ExprBinder) that met it.
     Variable {
         level: usize,
         ty: Type,
         stage: usize,
     },
     /// `prev` or `next` in a `repeat`.
-    Round(Box<Rows>),
+    Round(Box<BoundRows>),
 }
 
-#[derive(Clone)]
-pub(super) enum Bound {
-    Rows(Box<Rows>),
-    Value(Expr, Vec<Scalar>),
-}
-
-/// Where an expression was written.
+/// What an expression can see from the place where it was written.
 #[derive(Clone)]
 pub(super) struct Scope {
     pub names: Names,
-    /// The stage whose fields it sees. The body of a function sees none.
+    /// The id of the stage whose fields it sees. The body of a function sees no fields.
     pub stage: Option<usize>,
 }
 
@@ -83,48 +82,52 @@ impl Names {
         Self { statement, call: statement, calls: Arc::default(), ..self.clone() }
     }
 
-    /// Tells a call in the script from all others, and from itself in another call of its function.
-    /// It counts calls and not characters, so that spacing and comments change nothing.
-    pub(super) fn site(&self, span: Span) -> u32 {
+    /// A number that tells a call from all others, also from the same call in another use of its function.
+    /// It counts calls and not characters, so that spacing and comments do not change it.
+    pub(super) fn call_number(&self, span: Span) -> u32 {
         let mut calls = lock(&self.calls);
         let next = calls.len() as u32 + 1;
         self.call.wrapping_mul(1_000_003).wrapping_add(*calls.entry(span).or_insert(next))
     }
 
-    /// These names, and one more that means what it does among `others`.
+    /// These names, and one more that means what it means among `others`.
     pub fn with_name_from(&self, name: &tree::Name, others: &Self) -> Self {
-        let expr = tree::Expr { kind: tree::ExprKind::Name(name.clone()), span: name.span };
-        self.with(&name.text, Definition::Argument(expr, Scope { names: others.clone(), stage: None }))
+        let value = tree::Expr { kind: tree::ExprKind::Name(name.clone()), span: name.span };
+        self.with_argument(&name.text, value, Scope { names: others.clone(), stage: None })
+    }
+
+    pub(super) fn with_argument(&self, name: &str, value: tree::Expr, scope: Scope) -> Self {
+        self.with(name, Definition::Argument { value, scope, cache: Cache::default() })
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
         std::iter::successors(self.latest.as_deref(), |entry| entry.outer.latest.as_deref())
     }
 
-    /// Functions have names of their own, so `fn total(x)` does not hide a `let total`.
-    pub(super) fn find(&self, name: &str, function: bool) -> Option<&Entry> {
-        self.entries().find(|entry| {
-            entry.name == name && matches!(entry.definition, Definition::Function { .. }) == function
-        })
+    /// The latest definition of a name that is not a function. So `fn total(x)` does not hide a `let total`.
+    pub(super) fn find(&self, name: &str) -> Option<&Entry> {
+        self.entries().find(|entry| entry.name == name && !entry.is_function())
     }
 
-    /// The names of the functions, or else of the `let`s and `param`s.
+    pub(super) fn find_function(&self, name: &str) -> Option<&Entry> {
+        self.entries().find(|entry| entry.name == name && entry.is_function())
+    }
+
+    /// The names of the functions if `functions` is true, or else of the `let`s and `param`s.
     pub fn listed(&self, functions: bool) -> impl Iterator<Item = &str> {
-        let wanted =
-            move |entry: &&Entry| matches!(entry.definition, Definition::Function { .. }) == functions;
-        self.entries().filter(wanted).map(|entry| entry.name.as_str())
+        self.entries().filter(move |entry| entry.is_function() == functions).map(|entry| entry.name.as_str())
     }
 
     /// Whether an expression stands for rows. A list is a value, though it can start a pipeline.
     pub fn means_rows(&self, expr: &tree::Expr) -> bool {
         match &expr.kind {
             tree::ExprKind::Load(_) | tree::ExprKind::Pipeline { .. } => true,
-            tree::ExprKind::Name(name) => match self.find(&name.text, false).map(|entry| &entry.definition) {
+            tree::ExprKind::Name(name) => match self.find(&name.text).map(|entry| &entry.definition) {
                 Some(Definition::Let { is_rows, .. }) => *is_rows,
-                Some(Definition::Argument(argument, scope)) => scope.names.means_rows(argument),
+                Some(Definition::Argument { value, scope, .. }) => scope.names.means_rows(value),
                 definition => matches!(definition, Some(Definition::Round(_))),
             },
-            tree::ExprKind::Call { name, .. } => match self.find(&name.text, true) {
+            tree::ExprKind::Call { name, .. } => match self.find_function(&name.text) {
                 Some(Entry { definition: Definition::Function { body, .. }, outer, .. }) => {
                     outer.means_rows(body)
                 }
@@ -132,5 +135,11 @@ impl Names {
             },
             _ => false,
         }
+    }
+}
+
+impl Entry {
+    fn is_function(&self) -> bool {
+        matches!(self.definition, Definition::Function { .. })
     }
 }

@@ -1,89 +1,96 @@
-//! The logical plan: a tree of nodes, each making rows from the rows of its inputs.
+//! The nodes of a logical plan. Each node makes rows from the rows of its inputs.
 //!
-//! Columns are known by position. One that nothing reads keeps its place and holds a constant null.
+//! Expressions refer to columns by position. So a column that nothing reads keeps its place, and holds null.
 
 use std::sync::Arc;
 
-use hashbrown::HashSet;
-use regex::Regex;
+use serde::{Deserialize, Serialize};
 
-use crate::data::Type;
+use crate::data::{Pattern, Type};
 use crate::error::Span;
 use crate::expr::{Expr, Operation, Slot};
 use crate::formats::Input;
-use crate::functions::Aggregate;
 use crate::functions::cutting::Separator;
+use crate::functions::{Aggregate, AggregateProperty};
 use crate::syntax::tree::JoinKind;
 
+/// One operator of a plan.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub action: Action,
     pub inputs: Vec<Arc<Node>>,
     pub fields: Vec<Field>,
-    /// Pipelines used as values here or below, to be run first.
-    pub scalars: Vec<Scalar>,
+    /// The numbers of the scalars that this node's stage reads. They must be computed before it runs.
+    pub scalars: Vec<usize>,
     /// The stage that this node is a part of.
     pub span: Span,
-    /// Under `try`: a row that fails is dropped.
+    /// Whether the stage has `try`, so that a row that fails is dropped.
     pub tolerant: bool,
 }
 
-#[derive(Clone, Debug)]
+/// One column of a node's rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,
     pub ty: Type,
     pub role: Role,
-    /// The column that says which loaded row this value came from.
+    /// The position of the *origin* column, whose number says which file and line this value came from.
     pub origin: Option<usize>,
-    /// False once the optimizer has found that nothing reads it.
+    /// This becomes false when the optimizer finds that nothing reads the column.
     pub used: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a column is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
+    /// A field that the script can name, and that is output.
     Visible,
-    /// Visible, and named by a file's header, so `order_date` also finds `Order Date`.
+    /// A visible field that a file's header names. The script may write `order_date` for `Order Date`.
     Header,
-    /// `file`, `offset` and `line_number`: there to be named, but not output.
-    Offered,
+    /// `file`, `offset` and `line_number`. The script can name them, but they are not output.
+    Metadata,
     /// The label that `partition` gave the row.
     Part,
-    /// An origin, or a column that a stage needed on its way.
+    /// The result of an aggregate in `set … per`, which is joined to each row of its group.
+    GroupResult,
+    /// An origin, or another column that only the engine needs.
     Hidden,
 }
 
+/// What a node does.
 #[derive(Clone, Debug)]
 pub enum Action {
     Load(Load),
-    /// The whole numbers from the first value up to the second.
+    /// Gives the integers from the first value up to, but without, the second.
     Range(Expr, Expr),
-    /// A row for each item of a list.
+    /// Gives a row for each item of a list.
     Items(Expr),
-    Shared(Arc<Shared>),
-    /// The rows that a `Hold` or `Repeat` further up holds under this number.
+    /// Gives the rows of the `let` that is the subplan of this number.
+    Shared(usize),
+    /// Gives the rows that a `Hold` or `Repeat` above this node holds under this number.
     Held(usize),
     Step(Step),
-    /// A row per group, in key order. The results see the keys, then the calls.
+    /// Gives a row for each group, in key order. Its results read the keys, and then the calls.
     Aggregate(Aggregation),
-    /// A row per row. The results see the input's columns, then the calls over the rows so far.
+    /// Gives a row for each row. Its results read the input's columns, and then the calls over the rows so far.
     Scan(Aggregation),
     Sort(Sort),
     Take(usize),
-    /// Appends each row's number, from 0, and the number of rows.
+    /// Appends two columns: each row's number, from 0, and the number of rows.
     Number,
-    /// The first input's columns, then, unless it is a semi or anti join, the second's.
+    /// Gives the first input's columns and then the second's. A semi or anti join gives only the first's.
     Join(Join),
     Union,
-    /// Holds the first input's rows, so that the second can read them more than once.
+    /// Holds the rows of the first input, so that the second input can read them more than once.
     Hold(usize),
     /// Its inputs are the rows to start from, one round, and the `until` condition if there is one.
     Repeat(Repeat),
-    /// Gives `line`, then the value of `per`.
+    /// Pipes rows through a program. Gives `line`, and then the column that chose the process.
     Stream(Stream),
 }
 
 /// Work on each row by itself, which any map or reduce task can do.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     Filter(Expr),
     Project(Vec<Expr>),
@@ -99,7 +106,7 @@ pub enum Step {
     /// Appends a column for each of these groups.
     Parse {
         text: Expr,
-        regex: Arc<Regex>,
+        regex: Pattern,
         groups: Vec<usize>,
     },
 }
@@ -107,40 +114,24 @@ pub enum Step {
 #[derive(Clone, Debug)]
 pub struct Load {
     pub input: Arc<Input>,
-    /// Tells this input's origins from those of the others.
+    /// Which `load` of the session this is. The number keeps the origins of different inputs apart.
     pub number: usize,
     /// For each file, whether to read it.
     pub files: Vec<bool>,
 }
 
-/// The rows of a `let` that has a shuffle in it, which runs once however often they are used.
-#[derive(Debug)]
-pub struct Shared {
-    pub name: String,
-    pub node: Arc<Node>,
-    /// No other `let` of the session has this number. The engine keeps the rows under it.
-    pub number: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct Scalar {
-    pub slot: Slot,
-    /// Its first column is the value.
-    pub node: Arc<Node>,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Aggregation {
     pub keys: Vec<Expr>,
     pub calls: Vec<Call>,
-    /// One for each output field.
+    /// An expression for each column of the node.
     pub results: Vec<Expr>,
     /// Whether map tasks aggregate before the shuffle. The optimizer decides.
     pub combines: bool,
 }
 
-#[derive(Clone, Debug)]
+/// One aggregate over the rows of a group, such as `sum(price)`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub method: Method,
     pub arguments: Vec<Expr>,
@@ -148,29 +139,29 @@ pub struct Call {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Method {
     Aggregate(&'static Aggregate),
-    /// Only in a scan: the argument so many rows back.
+    /// Gives the argument's value from this many rows back. Only a scan has it.
     Lag(usize),
-    /// Only in a scan: a lambda's body over the state and the argument. A second argument is the start.
+    /// A fold in a scan, with the body of its lambda. The call's arguments are the item and, if given, the start.
     Fold(Expr),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sort {
     pub keys: Vec<SortKey>,
     pub limit: Option<Limit>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SortKey {
     pub value: Expr,
     pub descending: bool,
 }
 
 /// Keeps the first rows of each group of a sort.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limit {
     pub rows: usize,
     /// How many of the first sort keys make a group.
@@ -179,7 +170,7 @@ pub struct Limit {
     pub combines: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Join {
     pub kind: JoinKind,
     pub left_keys: Vec<Expr>,
@@ -187,30 +178,30 @@ pub struct Join {
     pub nulls_match: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Repeat {
     pub rounds: usize,
     /// The number of the round that is running, so that `random` gives other values in each.
     pub round: Slot,
-    /// The numbers under which the rows before and after a round are held.
+    /// The rows before a round are held under the number `previous`, and those after it under `next`.
     pub previous: usize,
     pub next: usize,
     pub until_stable: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stream {
     pub command: Vec<String>,
     pub processes: Processes,
 }
 
-/// A stream's input has the columns to write, then one that says which process gets the row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How many processes a `stream` starts. The last column of its input says which process gets each row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Processes {
     One,
-    /// A Streaming mapper: one for each run of rows from the same file.
+    /// As a mapper in Hadoop Streaming: one process for the rows of each file.
     PerFile,
-    /// A Streaming reducer: one for each of so many parts, even an empty one.
+    /// As a reducer in Hadoop Streaming: one process for each of this many parts, even for an empty part.
     PerPart(usize),
 }
 
@@ -223,10 +214,17 @@ impl Field {
         matches!(self.role, Role::Visible | Role::Header)
     }
 
-    /// Reads this field, which is at `index`.
+    /// The expression that reads this field, which is the column at `index`.
     pub fn read(&self, index: usize, span: Span) -> Expr {
         let operation = Operation::Field { index, name: self.name.as_str().into(), origin: self.origin };
         Expr::new(operation, Vec::new(), self.ty.clone(), span)
+    }
+}
+
+impl Load {
+    /// The number of files that are read.
+    pub fn wanted_files(&self) -> usize {
+        self.files.iter().filter(|&&is_wanted| is_wanted).count()
     }
 }
 
@@ -262,31 +260,30 @@ impl Node {
         self.fields.iter().enumerate().filter(|(_, field)| field.is_visible())
     }
 
-    /// Visits this node and all that it depends on, the rows of each `let` once.
-    pub fn visit(&self, visitor: &mut dyn FnMut(&Node)) {
-        let (mut waiting, mut seen) = (vec![self], HashSet::new());
-        while let Some(node) = waiting.pop() {
-            visitor(node);
-            let shared = if let Action::Shared(shared) = &node.action { Some(&shared.node) } else { None };
-            let below =
-                node.inputs.iter().chain(node.scalars.iter().map(|scalar| &scalar.node)).chain(shared);
-            waiting.extend(below.rev().filter(|node| seen.insert(Arc::as_ptr(node))).map(|node| &**node));
-        }
-    }
-
-    pub fn loads(&self) -> Vec<Arc<Input>> {
-        let mut inputs = Vec::new();
-        self.visit(&mut |node| {
-            if let Action::Load(load) = &node.action {
-                inputs.push(load.input.clone());
-            }
-        });
-        inputs
+    /// The numbers of the subplans that this node itself refers to.
+    pub fn subplans(&self) -> impl DoubleEndedIterator<Item = usize> {
+        let shared = if let Action::Shared(number) = self.action { Some(number) } else { None };
+        self.scalars.iter().copied().chain(shared)
     }
 }
 
 impl Call {
-    /// Reads this call's result, which is at `index`.
+    /// The aggregate that this calls, unless it is a `lag` or a fold in a scan.
+    pub fn aggregate(&self) -> Option<&'static Aggregate> {
+        if let Method::Aggregate(aggregate) = self.method { Some(aggregate) } else { None }
+    }
+
+    /// Whether two calls compute the same thing, wherever they were written.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.method == other.method && self.arguments == other.arguments
+    }
+
+    /// Whether this calls an aggregate that has the property.
+    pub fn has(&self, property: AggregateProperty) -> bool {
+        self.aggregate().is_some_and(|aggregate| aggregate.has(property))
+    }
+
+    /// The expression that reads this call's result, which is the column at `index`.
     pub fn read(&self, index: usize) -> Expr {
         Expr::column(index, &self.to_string(), self.ty.clone(), self.span)
     }

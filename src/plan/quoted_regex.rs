@@ -5,35 +5,37 @@ use std::sync::LazyLock;
 use regex::RegexSet;
 
 use crate::error::{Error, Result, Span};
+use crate::functions::{Function, FunctionProperty};
 
-/// Forms that are plainly meant as a regex, wherever text is searched for.
-const SIGNS: [&str; 5] = [
+/// Patterns in a text that show that it is meant as a regex.
+const PATTERNS: [&str; 5] = [
     // A class such as `\s+` or `\p{L}`, but not the folder in `C:\data`.
     r"\\[sdwSDW](?:$|[+*?{|)\]\\])|\\[pP]\{",
     // A range such as `[a-z]`.
     r"\[[^\]]*(?:a-z|A-Z|0-9)[^\]]*\]",
     // A whole class, as in `[^,]` or `[ \t]+`.
     r"^\[\^[^\]]+\][+*]?$|^\[[^\]]+\][+*]$",
-    // An escaped sign, such as `\|`.
+    // An escaped symbol, such as `\|`.
     r"^\\[|.$^*+?()\[\]]$",
     // Anything between two words, as in `ERROR.*timeout`.
     r"[0-9A-Za-z]\.[*+][0-9A-Za-z]|^\.[*+][0-9A-Za-z]",
 ];
 
-/// Further forms that nobody uses as a separator: `\t`, ` +`, `[,;]` and `,|;`.
-const SEPARATOR_SIGNS: [&str; 4] = [
+/// Further patterns that show this only in a separator: `\t`, ` +`, `[,;]` and `,|;`.
+const SEPARATOR_PATTERNS: [&str; 4] = [
     r"^\\t\+?$",
     r"^[,;:]?[ \t,;][+*]$",
     r"^\[[ \t,;:.!?|/_-]{2,}\]$",
     r"^(?:[,;:\t](?:\|[ ,;:.\t])+| (?:\|[,;:.\t])+)$",
 ];
 
-static PATTERNS: LazyLock<RegexSet> =
-    LazyLock::new(|| RegexSet::new(SIGNS.iter().chain(&SEPARATOR_SIGNS)).expect("the patterns are valid"));
+static ALL_PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
+    RegexSet::new(PATTERNS.iter().chain(&SEPARATOR_PATTERNS)).expect("the patterns are valid")
+});
 
-/// What a text is looked for as.
+/// How a stage or function uses a text that it looks for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Use {
+pub(super) enum TextUse {
     Separator,
     /// The `old` of `replace`.
     Replaced,
@@ -41,28 +43,34 @@ pub(super) enum Use {
     Searched,
 }
 
-impl Use {
-    /// What a function does with its second argument.
-    pub fn in_function(name: &str) -> Option<Self> {
-        match name {
-            "split" => Some(Self::Separator),
-            "replace" => Some(Self::Replaced),
-            "contains" | "starts_with" | "ends_with" => Some(Self::Searched),
-            _ => None,
+impl TextUse {
+    /// How a function uses its second argument.
+    pub fn in_function(function: &Function) -> Option<Self> {
+        if function.has(FunctionProperty::Splits) {
+            Some(Self::Separator)
+        } else if function.has(FunctionProperty::Replaces) {
+            Some(Self::Replaced)
+        } else if function.has(FunctionProperty::Searches) {
+            Some(Self::Searched)
+        } else {
+            None
         }
     }
 }
 
-pub(super) fn refuse_quoted_regex(text: &str, used_as: Use, span: Span) -> Result<()> {
-    // This spares nearly every script the time to compile the patterns.
+pub(super) fn refuse_quoted_regex(text: &str, used_as: TextUse, span: Span) -> Result<()> {
+    // Most texts have no regex symbol, so most scripts need not compile the patterns.
     if text.len() < 2 || !text.contains(['\\', '[', '*', '+', '|']) {
         return Ok(());
     }
-    let is_regex = PATTERNS.matches(text).iter().any(|sign| sign < SIGNS.len() || used_as == Use::Separator);
+    let is_regex = ALL_PATTERNS
+        .matches(text)
+        .iter()
+        .any(|index| index < PATTERNS.len() || used_as == TextUse::Separator);
     if !is_regex || regex_syntax::parse(text).is_err() {
         return Ok(());
     }
-    let prefix = if used_as == Use::Searched { "x ~ " } else { "" };
+    let prefix = if used_as == TextUse::Searched { "x ~ " } else { "" };
     let written = |pattern: &str| format!("`{prefix}/{}/`", pattern.replace('/', "\\/").replace('\t', "\\t"));
     Err(Error::new(format!("{text:?} looks like a regex, but text in quotes is matched letter by letter"))
         .at(span)

@@ -1,78 +1,89 @@
-//! A plan in the making, with what the next stage must know about its rows.
+//! The plan of a pipeline up to some stage, with what the next stage must know about its rows.
 
 use std::sync::Arc;
 
 use hashbrown::HashSet;
 
 use super::{Action, Field, Node, Role, Step};
-use crate::error::{Error, Result, Span, nearest};
+use crate::error::{Error, Result, Span};
 use crate::expr::Expr;
 use crate::formats::EXTRA_COLUMNS;
 use crate::formats::Layout;
 use crate::syntax::name_as_written;
 use crate::syntax::tree::Name;
+use crate::wording::closest_name;
+
+/// The name of a hidden column that says which file and line a row came from.
+pub(super) const ORIGIN: &str = "origin";
+/// The name of the hidden column in which [`Action::Number`] gives each row its number.
+pub(super) const ROW_NUMBER: &str = "row";
 
 #[derive(Clone)]
-pub(super) struct Rows {
+pub(super) struct BoundRows {
     pub node: Arc<Node>,
-    pub key: Key,
+    pub key: DefaultKey,
     /// The fields that `key` and `value` mean where no field has that name.
     pub key_alias: Option<String>,
     pub value_alias: Option<String>,
     pub partition: Option<Partition>,
-    /// Whether the fields are those of a sample of JSON records, so that there may be more.
-    pub sampled: bool,
+    /// Whether the fields are the keys in a sample of JSON records, so that the input may have more.
+    pub has_sampled_fields: bool,
     /// Whether each row is still one loaded record.
-    pub as_loaded: bool,
-    /// Whether a stage across rows came before.
-    pub across: bool,
-    /// The number of nodes, counting those that are used twice as two.
+    pub is_row_per_record: bool,
+    /// Whether a stage came before that needs a job of its own, such as a sort or an aggregate.
+    pub is_after_job: bool,
+    /// The number of nodes, without those of subplans. A node that is used twice counts twice.
     pub size: usize,
 }
 
 /// What an aggregate without `by` groups by.
 #[derive(Clone, PartialEq)]
-pub(super) enum Key {
+pub(super) enum DefaultKey {
     None,
     Field(String),
-    /// Why the intent cannot be told.
+    /// It is not clear what the script means, for this reason.
     Unclear(String),
 }
 
+/// How a `partition` stage has labelled the rows.
 #[derive(Clone)]
 pub(super) struct Partition {
     pub layout: Layout,
-    /// The columns that the labels were computed from, while they last unchanged.
+    /// The columns that the labels were computed from. One is `None` after a stage has changed or dropped it.
     pub sources: Vec<Option<usize>>,
-    /// Whether these are just the reducers of a Streaming job, and no `partition` asked for them.
-    pub is_incidental: bool,
+    /// Whether the parts are only the reducers of a Streaming job, and no `partition` asked for them.
+    pub is_from_streaming: bool,
     pub span: Span,
 }
 
-/// A field that a stage gives.
-pub(super) struct Output {
+/// A column that a stage computes.
+pub(super) struct NamedExpr {
     pub name: String,
     pub value: Expr,
     pub role: Role,
 }
 
-impl Output {
+impl NamedExpr {
     pub fn new(name: &str, value: Expr) -> Self {
         Self { name: name.into(), value, role: Role::Visible }
     }
+
+    pub fn hidden(name: &str, value: Expr) -> Self {
+        Self { name: name.into(), value, role: Role::Hidden }
+    }
 }
 
-impl Rows {
+impl BoundRows {
     pub fn new(action: Action, fields: Vec<Field>, span: Span) -> Self {
         Self {
             node: Arc::new(Node::new(action, Vec::new(), fields, span)),
-            key: Key::None,
+            key: DefaultKey::None,
             key_alias: None,
             value_alias: None,
             partition: None,
-            sampled: false,
-            as_loaded: false,
-            across: false,
+            has_sampled_fields: false,
+            is_row_per_record: false,
+            is_after_job: false,
             size: 1,
         }
     }
@@ -91,58 +102,65 @@ impl Rows {
         self.fields()[index].read(index, span)
     }
 
-    /// A field as it is.
-    pub fn copy(&self, index: usize, span: Span) -> Output {
+    /// A column that passes a field on unchanged.
+    pub fn keep_field(&self, index: usize, span: Span) -> NamedExpr {
         let field = &self.fields()[index];
-        Output { name: field.name.clone(), value: self.read(index, span), role: field.role }
+        NamedExpr { name: field.name.clone(), value: self.read(index, span), role: field.role }
     }
 
-    /// The visible fields as they are.
-    pub fn copies(&self, span: Span) -> Vec<Output> {
-        self.node.visible().map(|(index, _)| self.copy(index, span)).collect()
+    /// The positions of the columns that have this role.
+    pub fn columns_with(&self, role: Role) -> impl Iterator<Item = usize> {
+        (0..self.fields().len()).filter(move |&index| self.fields()[index].role == role)
     }
 
-    pub fn exactly(&self, name: &str) -> Option<usize> {
+    pub fn keep_visible_fields(&self, span: Span) -> Vec<NamedExpr> {
+        self.node.visible().map(|(index, _)| self.keep_field(index, span)).collect()
+    }
+
+    /// The position of the visible field that has exactly this name.
+    pub fn find_exact(&self, name: &str) -> Option<usize> {
         self.node.visible().find(|(_, field)| field.name == name).map(|(index, _)| index)
     }
 
-    /// A field that has no such name, but answers to it.
-    pub fn loosely(&self, name: &str) -> Option<usize> {
-        let alias = match name {
-            "key" => &self.key_alias,
-            "value" => &self.value_alias,
-            _ => &None,
-        };
-        let simplified = |name: &str| {
+    /// The position of a field that a name means without being its exact name: a header that is spelled a
+    /// little differently, the field that `key` or `value` stands for, or a metadata field.
+    pub fn find_loose(&self, name: &str) -> Option<usize> {
+        let simplify = |name: &str| {
             name.to_lowercase().replace(|char: char| char.is_whitespace() || "_-.".contains(char), "")
         };
-        let headers = self
-            .node
-            .visible()
-            .filter(|(_, field)| field.role == Role::Header && simplified(&field.name) == simplified(name));
-        match headers.map(|(index, _)| index).collect::<Vec<_>>()[..] {
-            [only] => Some(only),
-            [] => self.exactly(alias.as_deref().unwrap_or(name)).or_else(|| self.offered(name)),
-            _ => None,
+        let wanted = simplify(name);
+        let mut headers =
+            self.columns_with(Role::Header).filter(|&index| simplify(&self.fields()[index].name) == wanted);
+        if let Some(first) = headers.next() {
+            return if headers.next().is_none() { Some(first) } else { None };
         }
+        let alias = match name {
+            "key" => self.key_alias.as_deref(),
+            "value" => self.value_alias.as_deref(),
+            _ => None,
+        };
+        self.find_exact(alias.unwrap_or(name)).or_else(|| self.find_metadata(name))
     }
 
-    pub fn offered(&self, name: &str) -> Option<usize> {
-        self.fields().iter().position(|field| field.role == Role::Offered && field.name == name)
+    pub fn find_metadata(&self, name: &str) -> Option<usize> {
+        self.fields().iter().position(|field| field.role == Role::Metadata && field.name == name)
     }
 
-    /// The visible fields' names, for a message.
-    pub fn listed(&self) -> String {
-        const MAX_COUNT: usize = 20;
+    /// The names of the visible fields, for a message.
+    pub fn field_list(&self) -> String {
+        const MAX_LISTED: usize = 20;
         let mut names: Vec<_> =
-            self.node.visible().take(MAX_COUNT + 1).map(|(_, field)| name_as_written(&field.name)).collect();
-        names.iter_mut().skip(MAX_COUNT).for_each(|name| *name = "…".into());
+            self.node.visible().take(MAX_LISTED).map(|(_, field)| name_as_written(&field.name)).collect();
+        if self.node.visible().count() > MAX_LISTED {
+            names.push("…".into());
+        }
         names.join(", ")
     }
 
-    pub fn unknown<'a>(&'a self, name: &Name, others: impl Iterator<Item = &'a str>) -> Error {
+    /// The error for a name that is not a field. `others` are further names that the script may have meant.
+    pub fn unknown_field<'a>(&'a self, name: &Name, others: impl Iterator<Item = &'a str>) -> Error {
         let names = self.node.visible().map(|(_, field)| field.name.as_str());
-        let mut help = match nearest(&name.text, names.chain(others)) {
+        let mut help = match closest_name(&name.text, names.chain(others)) {
             _ if EXTRA_COLUMNS[..3].contains(&name.text.as_str()) => format!(
                 "loaded rows offer it only up to their first stage across rows; keep it with `set {0} = {0}` before that",
                 name.text
@@ -155,13 +173,13 @@ impl Rows {
                 "`values` is for a `reduce` after `emit`; for the list of a field, write `collect(FIELD)`"
                     .into()
             }
-            None if self.node.visible().count() == 1 && self.exactly("line").is_some() => {
+            None if self.node.visible().count() == 1 && self.find_exact("line").is_some() => {
                 format!(
                     "cut the line into fields first, as in `fields {}, other`, or load it `as csv`",
                     name_as_written(&name.text)
                 )
             }
-            None if self.as_loaded && self.node.visible().next().is_none() => {
+            None if self.is_row_per_record && self.node.visible().next().is_none() => {
                 "the input is empty, or none of its records has a key".into()
             }
             None => format!("if it is meant as text, put it in quotes: \"{}\"", name.text),
@@ -169,40 +187,54 @@ impl Rows {
         if self.node.visible().next().is_none() {
             return Error::new(format!("nothing is named `{}`", name.text)).at(name.span).with_help(help);
         }
-        help += &format!("\nthe fields here are: {}", self.listed());
+        help += &format!("\nthe fields here are: {}", self.field_list());
         Error::new(format!("there is no field `{}`", name.text)).at(name.span).with_help(help)
     }
 
-    /// Puts a node on top, and forgets a key whose field is gone.
-    pub fn then(mut self, action: Action, fields: Vec<Field>, span: Span, tolerant: bool) -> Self {
+    /// Adds a node that reads these rows. If it drops the field of the default key, that key becomes unclear.
+    pub fn add_node(mut self, action: Action, fields: Vec<Field>, span: Span, tolerant: bool) -> Self {
         self.node = Arc::new(Node { tolerant, ..Node::new(action, vec![self.node], fields, span) });
         self.size += 1;
-        if let Key::Field(name) = &self.key
-            && self.exactly(name).is_none()
+        if let DefaultKey::Field(name) = &self.key
+            && self.find_exact(name).is_none()
         {
-            self.key = Key::Unclear(format!("the key `{name}` was dropped"));
+            self.key = DefaultKey::Unclear(format!("the key `{name}` was dropped"));
         }
         self
     }
 
     /// Gives the top node another input.
-    pub fn and(mut self, other: Rows) -> Self {
+    pub fn add_input(mut self, other: BoundRows) -> Self {
         self.size += other.size;
         Arc::make_mut(&mut self.node).inputs.push(other.node);
         self
     }
 
-    /// Keeps these fields, and the hidden columns that still matter.
-    pub fn project(mut self, outputs: Vec<Output>, span: Span, tolerant: bool) -> Result<Self> {
-        let (fields, values) = self.arrange(outputs, span)?;
-        Ok(self.then(Action::Step(Step::Project(values)), fields, span, tolerant))
+    /// Notes on the top node that its stage reads these scalars.
+    pub fn add_scalars(&mut self, scalars: Vec<usize>) {
+        if !scalars.is_empty() {
+            Arc::make_mut(&mut self.node).scalars.extend(scalars);
+        }
     }
 
-    /// The fields and values of a node that outputs these, and carries the hidden columns along.
-    pub fn arrange(&mut self, mut outputs: Vec<Output>, span: Span) -> Result<(Vec<Field>, Vec<Expr>)> {
-        let carried = (0..self.fields().len())
-            .filter(|&index| matches!(self.fields()[index].role, Role::Offered | Role::Part));
-        outputs.extend(carried.map(|index| self.copy(index, span)));
+    /// Adds a node that computes these columns, and keeps the hidden columns that are still needed.
+    pub fn project(mut self, outputs: Vec<NamedExpr>, span: Span, tolerant: bool) -> Result<Self> {
+        let (fields, values) = self.fields_and_values(outputs, span)?;
+        Ok(self.add_node(Action::Step(Step::Project(values)), fields, span, tolerant))
+    }
+
+    /// The fields and expressions of a node that computes `outputs`. After them come the metadata, the
+    /// labels, and the origins that all of these refer to.
+    pub fn fields_and_values(
+        &mut self,
+        mut outputs: Vec<NamedExpr>,
+        span: Span,
+    ) -> Result<(Vec<Field>, Vec<Expr>)> {
+        for (index, field) in self.fields().iter().enumerate() {
+            if matches!(field.role, Role::Metadata | Role::Part) {
+                outputs.push(self.keep_field(index, span));
+            }
+        }
         if let Some(partition) = &mut self.partition {
             for source in &mut partition.sources {
                 *source = source.and_then(|source| {
@@ -214,58 +246,85 @@ impl Rows {
         origins.sort_unstable();
         origins.dedup();
         let first_origin = outputs.len();
-        outputs.extend(origins.iter().map(|&origin| self.copy(origin, span)));
-        let place =
-            |output: &Output| Some(first_origin + origins.binary_search(&output.value.origin()?).ok()?);
-        let fields = fields_of(&outputs)?
-            .into_iter()
-            .zip(&outputs)
-            .map(|(field, output)| Field { origin: place(output), ..field });
-        Ok((fields.collect(), outputs.into_iter().map(|output| output.value).collect()))
+        outputs.extend(origins.iter().map(|&origin| self.keep_field(origin, span)));
+        let mut fields = fields_of(&outputs)?;
+        for (field, output) in fields.iter_mut().zip(&outputs) {
+            let position = output.value.origin().and_then(|origin| origins.binary_search(&origin).ok());
+            field.origin = position.map(|position| first_origin + position);
+        }
+        Ok((fields, values_of(outputs)))
     }
 
-    /// The fields after a stage across rows that keeps its columns.
-    pub fn fields_after_shuffle(&mut self) -> Vec<Field> {
-        (self.across, self.as_loaded) = (true, false);
-        let spent = |field: &Field| Field {
-            role: if field.role == Role::Offered { Role::Hidden } else { field.role },
-            ..field.clone()
-        };
-        self.fields().iter().map(spent).collect()
+    /// Notes that these rows go through a job that keeps their columns, and returns the fields after it.
+    pub fn pass_through_job(&mut self) -> Vec<Field> {
+        self.is_after_job = true;
+        self.is_row_per_record = false;
+        hide_metadata(self.fields().to_vec())
     }
 
-    /// A Streaming job's parts say nothing about the parts of a job after it.
-    pub fn forget_incidental_parts(&mut self) {
-        if self.partition.take_if(|partition| partition.is_incidental).is_some() {
-            let fields = Arc::make_mut(&mut self.node).fields.iter_mut();
-            fields.filter(|field| field.role == Role::Part).for_each(|field| field.role = Role::Hidden);
+    /// These rows, for a stage that has replaced all their fields.
+    pub fn with_new_fields(self) -> Self {
+        Self {
+            key: DefaultKey::None,
+            key_alias: None,
+            value_alias: None,
+            has_sampled_fields: false,
+            is_row_per_record: false,
+            is_after_job: true,
+            ..self
         }
     }
 
-    /// For stages that have no way to carry a row's part along.
+    /// Forgets the parts of a Streaming job, since they do not decide the parts of a job after it.
+    pub fn forget_streaming_parts(&mut self) {
+        if self.partition.take_if(|partition| partition.is_from_streaming).is_none() {
+            return;
+        }
+        for field in &mut Arc::make_mut(&mut self.node).fields {
+            if field.role == Role::Part {
+                field.role = Role::Hidden;
+            }
+        }
+    }
+
+    /// Fails if the rows are partitioned. A stage that cannot keep the labels of its rows calls this.
     pub fn refuse_partition(&mut self, stage: &str) -> Result<()> {
-        self.forget_incidental_parts();
-        self.partition.as_ref().map_or(Ok(()), |partition| {
-            Err(Error::new(format!("these parts cannot be kept through `{stage}`"))
-                .at(partition.span)
-                .with_help(format!("move the `partition` after the `{stage}`")))
-        })
+        self.forget_streaming_parts();
+        let Some(partition) = &self.partition else { return Ok(()) };
+        Err(Error::new(format!("these parts cannot be kept through `{stage}`"))
+            .at(partition.span)
+            .with_help(format!("move the `partition` after the `{stage}`")))
     }
 }
 
-/// The fields for these outputs, none of which comes from a loaded row.
-pub(super) fn fields_of(outputs: &[Output]) -> Result<Vec<Field>> {
-    let mut seen = HashSet::new();
-    let field = |output: &'_ Output| {
+/// The fields for these columns, without origins. Fails if two visible fields have the same name.
+pub(super) fn fields_of(outputs: &[NamedExpr]) -> Result<Vec<Field>> {
+    let mut names = HashSet::new();
+    let mut fields = Vec::new();
+    for output in outputs {
         let field = Field::new(&output.name, output.value.ty.clone(), output.role);
-        if field.is_visible() && !seen.insert(field.name.clone()) {
+        if field.is_visible() && !names.insert(&output.name) {
             return Err(Error::new(format!("two fields would be named `{}`", field.name))
                 .at(output.value.span)
                 .with_help("give one of them another name, as in `other = …` or `as other`"));
         }
-        Ok(field)
-    };
-    outputs.iter().map(field).collect()
+        fields.push(field);
+    }
+    Ok(fields)
+}
+
+pub(super) fn values_of(outputs: Vec<NamedExpr>) -> Vec<Expr> {
+    outputs.into_iter().map(|output| output.value).collect()
+}
+
+/// A script can name `file`, `offset` and `line_number` only up to the first job.
+pub(super) fn hide_metadata(mut fields: Vec<Field>) -> Vec<Field> {
+    for field in &mut fields {
+        if field.role == Role::Metadata {
+            field.role = Role::Hidden;
+        }
+    }
+    fields
 }
 
 fn backquoted(name: &str) -> String {

@@ -2,10 +2,12 @@
 //!
 //! They recurse on the script, so call them within [`on_large_stack`](super::on_large_stack).
 
+use std::sync::Arc;
+
 use super::{Session, Settings};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::plan::{Names, Planner};
+use crate::plan::{FileCatalog, Names, Planner};
 use crate::syntax::parse;
 use crate::syntax::tree::Statement;
 
@@ -42,7 +44,8 @@ impl Session {
     /// Definitions stay, but the rows of `let`s are made again, under the new settings.
     pub fn change_settings(&mut self, settings: Settings) -> Result<()> {
         self.engine = Engine::new(settings.threads, settings.split_size, settings.memory)?;
-        self.planner.sandbox = settings.sandbox.clone();
+        self.planner.catalog =
+            Arc::new(FileCatalog { host: self.host.clone(), sandbox: settings.sandbox.clone() });
         self.settings = settings;
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::{Listener, Outcome, Settings};
 use crate::engine::{Engine, Observer};
-use crate::error::{Error, Kind, Result, Span, nearest};
+use crate::error::{Error, Result, Span, nearest};
 use crate::formats::Host;
 use crate::local::{ThreadPool, on_large_stack};
 use crate::plan::FileCatalog;
@@ -45,8 +45,8 @@ impl Session {
     /// A session whose scripts load from and store to these files, instead of the disk.
     pub fn with_files(settings: Settings, files: Arc<dyn FileSystem>) -> Result<Self> {
         let host = Host { threads: Arc::new(ThreadPool::new(settings.threads)?), ..Host::new(files) };
-        let mut planner = Planner::new(Arc::new(FileCatalog(host.clone())));
-        planner.sandbox = settings.sandbox.clone();
+        let planner =
+            Planner::new(Arc::new(FileCatalog { host: host.clone(), sandbox: settings.sandbox.clone() }));
         Ok(Self {
             engine: Engine::new(settings.threads, settings.split_size, settings.memory)?,
             settings,
@@ -111,7 +111,7 @@ impl Session {
     /// Checks a script and takes in its definitions. It reads no more than headers and JSON keys.
     pub fn check(&mut self, script: &str) -> Result<Vec<Checked>> {
         let checked = on_large_stack(|| self.read(script).and_then(|read| self.check_statements(&read)));
-        self.planner.promised.clear();
+        self.planner.pending_outputs.clear();
         checked
     }
 
@@ -133,19 +133,19 @@ impl Session {
                 definitions.push(names.clone());
                 continue;
             };
-            let plan = unless_promised(self.planner.plan(expr, &names))?;
+            let plan = self.planner.check(expr, &names)?;
             if let Some(plan @ Plan { end: End::Store(target, span), .. }) = &plan {
                 target.check(&plan.inputs(), &self.host).map_err(|error| error.at(*span))?;
             }
             if let Some(plan) = &plan {
                 self.admit(plan)?;
             }
-            self.planner.promise(expr, &names);
+            self.planner.add_pending_output(expr, &names);
             checked.push(Checked { expr: expr.clone(), span: statement.span, names: names.clone(), plan });
             names = self.planner.define(statement, &names, None)?;
         }
         for names in &definitions {
-            unless_promised(self.planner.check_unused(names))?;
+            self.planner.check_unused(names)?;
         }
         self.names = names;
         Ok(checked)
@@ -174,12 +174,4 @@ impl Session {
 
 fn parameter_name(statement: &Statement) -> Option<&String> {
     if let StatementKind::Param { name, .. } = &statement.kind { Some(&name.text) } else { None }
-}
-
-/// `None` where the planner could not finish, since a file that it needs has yet to be stored.
-fn unless_promised<T>(outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.kind == Kind::Incomplete => Ok(None),
-        outcome => outcome.map(Some),
-    }
 }

@@ -12,8 +12,8 @@ mod summary;
 mod trace;
 mod wording {
     pub use super::display::{
-        call_text as plain_call, expr_text as plain, in_quotes as quoted, script_text as written,
-        shorten as brief, tuple, value_text as shown,
+        expr_text as plain, in_quotes as quoted, script_text as written, shorten as brief, tuple,
+        value_text as shown,
     };
     pub use crate::wording::{pluralize as counted, wrap as wrapped};
     pub fn aligned(rows: &[Vec<String>]) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! A statement's jobs as a list, in the order that they start.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::jobs::{Flow, Job, Program, Shuffle, Source, Work};
 
@@ -12,6 +12,8 @@ pub struct Outline<'a> {
     makers: HashMap<*const Flow, usize>,
     lets: HashMap<usize, usize>,
     holders: HashMap<usize, usize>,
+    /// The numbers of the scalars that have been listed.
+    scalars: HashSet<usize>,
 }
 
 /// One of the engine's jobs, or flows that run into none, which make a job without a reduce side.
@@ -37,8 +39,8 @@ impl<'a> Unit<'a> {
 
 impl<'a> Outline<'a> {
     pub fn new(program: &'a Program) -> Self {
-        let (makers, lets, holders) = Default::default();
-        let mut outline = Self { units: Vec::new(), last: 0, makers, lets, holders };
+        let (makers, lets, holders, scalars) = Default::default();
+        let mut outline = Self { units: Vec::new(), last: 0, makers, lets, holders, scalars };
         outline.last = outline.ending(&program.flows);
         outline
     }
@@ -62,7 +64,9 @@ impl<'a> Outline<'a> {
     fn sources(&mut self, flows: &'a [Flow]) {
         for flow in flows {
             for scalar in &flow.scalars {
-                self.ending(&scalar.flows);
+                if self.scalars.insert(scalar.slot.number) {
+                    self.ending(&scalar.flows);
+                }
             }
             let maker = match &flow.source {
                 Source::Job(job) => Some(self.job(job, flow)),

@@ -1,12 +1,10 @@
-//! The engine moves rows of columns. A student thinks in (key, value) pairs. This maps one to the other.
+//! The engine moves rows of columns, but a student thinks in (key, value) pairs. This shows rows as pairs.
 
-use hashbrown::HashSet;
-
-use super::wording::{plain, tuple};
-use crate::error::printable;
-use crate::expr::Expr;
+use super::display::{expr_text, tuple};
+use crate::expr::{Expr, Operation};
 use crate::jobs::{Aggregates, Flow, Join, Reducer, Shuffle};
 use crate::plan::{Field, Role, Step};
+use crate::wording::escape_controls;
 
 /// The key of a job that has one group.
 pub const ONLY_KEY: &str = "all";
@@ -15,7 +13,7 @@ pub const ONLY_KEY: &str = "all";
 #[derive(Default)]
 pub struct PairShape {
     pub key: Vec<usize>,
-    /// `None` is the 1 that `count` emits.
+    /// `None` stands for the 1 that `count` emits.
     pub value: Vec<Option<usize>>,
 }
 
@@ -28,25 +26,48 @@ impl PairShape {
             return Self { key, value: ranked.into_iter().chain(others).map(Some).collect() };
         };
         key.retain(|&column| aggregates.results.fields[column].role != Role::Part);
-        let (mut value, mut seen) = (Vec::new(), HashSet::new());
+        let mut value = Vec::new();
+        // In `sum(x), max(x)` the pair has two columns that both read `x`, and only one is shown.
+        let mut shown = Vec::new();
         for (call, start) in aggregates.calls.iter().zip(call_starts(aggregates)) {
             for (index, argument) in call.arguments.iter().enumerate() {
                 // A fraction such as `percentile`'s is the same in every pair.
-                if (index == 0 || argument.as_constant().is_none()) && seen.insert(plain(argument)) {
+                let is_option = index > 0 && argument.as_constant().is_some();
+                let argument = as_written(argument);
+                if !is_option && !shown.contains(&argument) {
+                    shown.push(argument);
                     value.push(Some(start + index));
                 }
             }
-            value.extend(call.arguments.is_empty().then_some(None));
+            if call.arguments.is_empty() {
+                value.push(None);
+            }
         }
         Self { key, value }
     }
 
-    /// One side of a join, whose rows end with their keys.
+    /// The shape of one side of a join, whose rows end with their keys.
     pub fn of_join(join: &Join, fields: &[Field]) -> Self {
         let (own, keys) = fields.split_at(fields.len() - join.keys);
         let value = shown_columns(own).filter(|&column| keys.iter().all(|key| key.name != own[column].name));
         Self { key: (own.len()..fields.len()).collect(), value: value.map(Some).collect() }
     }
+}
+
+/// An expression without the conversions and order checks that the binder added.
+fn as_written(expr: &Expr) -> Expr {
+    let mut expr = expr.clone();
+    expr.rewrite(&mut |part| {
+        let is_added = match part.operation {
+            Operation::Convert => part.span == part.operands[0].span,
+            Operation::CheckOrder(_) => true,
+            _ => false,
+        };
+        if is_added {
+            *part = part.operands.swap_remove(0);
+        }
+    });
+    expr
 }
 
 /// How many of a shuffle's first keys make a group.
@@ -60,20 +81,21 @@ pub fn call_starts(aggregates: &Aggregates) -> impl Iterator<Item = usize> {
     widths.scan(aggregates.keys, |next, width| Some(std::mem::replace(next, *next + width)))
 }
 
+/// The columns that are used, and that mean something to the author of the script.
 pub fn shown_columns(fields: &[Field]) -> impl Iterator<Item = usize> {
-    // The aggregates in a `set` are hidden columns that have their calls for names.
-    let is_shown = |field: &Field| field.used && (field.is_visible() || field.name.contains('('));
+    let is_shown = |field: &Field| field.used && (field.is_visible() || field.role == Role::GroupResult);
     (0..fields.len()).filter(move |&column| is_shown(&fields[column]))
 }
 
 /// The expression that fills a column of a map task's rows.
 pub fn column_name(flow: &Flow, column: usize) -> String {
     match flow.steps.last().map(|step| &step.step) {
-        Some(Step::Project(values)) => plain(&values[column]),
-        _ => printable(&flow.output()[column].name),
+        Some(Step::Project(values)) => expr_text(&values[column]),
+        _ => escape_controls(&flow.output()[column].name),
     }
 }
 
+/// Describes the pairs that a flow emits, as in `(word, 1)`.
 pub fn pair_names(flow: &Flow, shape: &PairShape) -> String {
     let key = tuple(shape.key.iter().map(|&column| column_name(flow, column)));
     let value =

@@ -1,9 +1,9 @@
-//! Which reducer Hadoop would send a pair to.
+//! Works out which reducer Hadoop would send a pair to.
 //!
-//! The engine labels rows with their parts wherever the script says, often after the reduce. Where that
-//! label follows from the pair alone, it is a partitioner, and the job is drawn with a reducer per part.
+//! The engine labels rows with their parts where the script says so, which is often after the reduce. If the
+//! label can be computed from the pair alone, it is a partitioner, and the job is drawn with a reducer per part.
 
-use super::wording::{brief, plain, quoted, written};
+use super::display::{expr_text, in_quotes, script_text, shorten};
 use crate::data::{Batch, Column, Faults, Type, Value};
 use crate::expr::{Expr, Operation};
 use crate::formats::{Layout, Part, route};
@@ -13,14 +13,20 @@ use crate::plan::{Field, Role, Step};
 
 pub struct Partitioner<'a> {
     pub layout: &'a Layout,
-    /// Over the columns of a pair.
+    /// The expressions that compute the labels from the columns of a pair.
     labels: Vec<Expr>,
-    /// The label as the script computes it, and whether it is over the columns of a pair.
-    formula: Option<(Expr, bool)>,
+    formula: Option<Formula>,
+}
+
+/// The label as the script computes it.
+struct Formula {
+    expr: Expr,
+    /// Whether it reads the columns of a pair, so that it can be evaluated on one.
+    reads_pair: bool,
 }
 
 impl<'a> Partitioner<'a> {
-    /// For the shuffle that `inputs` run into, whose rows `reader` takes to the output.
+    /// The partitioner of a shuffle, if it has one. `inputs` go into the shuffle, and `reader` takes its rows to the output.
     pub fn new(layout: &'a Layout, inputs: &[Flow], shuffle: &Shuffle, reader: &Flow) -> Option<Self> {
         let mut labels: Vec<_> = reader
             .output()
@@ -43,38 +49,48 @@ impl<'a> Partitioner<'a> {
             substitute(&mut labels, &aggregates.results.step, 0)?;
         }
         let formula = match labels.first()? {
-            label if matches!(label.operation, Operation::Part { .. }) => Some((label.clone(), true)),
+            label if matches!(label.operation, Operation::Part { .. }) => {
+                Some(Formula { expr: label.clone(), reads_pair: true })
+            }
             _ => earlier_formula(&inputs[0]),
         };
-        labels.iter().flat_map(Expr::fields).all(may_read).then_some(Self { layout, labels, formula })
-    }
-
-    pub fn rule(&self, source: &str) -> String {
-        match (&self.formula, self.layout) {
-            (_, Layout::Folders(names)) => format!("by each {}", brief(&names.join(", "))),
-            (Some((formula @ Expr { operation: Operation::Part { checked: true, .. }, .. }, _)), _) => {
-                written(source, formula.span)
-            }
-            (Some((Expr { operation: Operation::Part { parts, .. }, operands, .. }, _)), _)
-                if operands[0].ty == Type::Auto =>
-            {
-                format!("hash({0}) % {parts}, or {0} % {parts} for a whole number", plain(&operands[0]))
-            }
-            (Some((formula, _)), _) => plain(formula),
-            (None, _) => "by the part that `partition` gave each row".into(),
+        if labels.iter().flat_map(Expr::fields).all(may_read) {
+            Some(Self { layout, labels, formula })
+        } else {
+            None
         }
     }
 
-    /// `None` for a pair whose label cannot be computed. A later stage has dropped its row, or the run had failed.
+    /// Describes how a pair's part is chosen.
+    pub fn rule(&self, source: &str) -> String {
+        if let Layout::Folders(names) = self.layout {
+            return format!("by each {}", shorten(&names.join(", ")));
+        }
+        let Some(Formula { expr, .. }) = &self.formula else {
+            return "by the part that `partition` gave each row".into();
+        };
+        match expr.operation {
+            Operation::Part { checked: true, .. } => script_text(source, expr.span),
+            Operation::Part { parts, .. } if expr.operands[0].ty == Type::Auto => {
+                format!(
+                    "hash({0}) % {parts}, or {0} % {parts} for a whole number",
+                    expr_text(&expr.operands[0])
+                )
+            }
+            _ => expr_text(expr),
+        }
+    }
+
+    /// The part of a pair, or `None` if its label fails. Then a later stage has dropped the row, or the run has failed.
     pub fn part(&self, pair: &[Value]) -> Option<Part> {
         let label = |label| evaluated(label, pair).map(Column::Constant);
         let labels: Vec<_> = self.labels.iter().map(label).collect::<Option<_>>()?;
         route(self.layout, &Batch::new(Vec::new(), 1), &labels).ok()?.pop().map(|(part, _)| part)
     }
 
-    /// As in `hash("a") % 4 = 128 % 4 = 0`.
+    /// Shows how a pair's part is calculated, as in `hash("a") % 4 = 128 % 4 = 0`.
     pub fn arithmetic(&self, pair: &[Value]) -> Option<String> {
-        let (formula, true) = self.formula.as_ref()? else { return None };
+        let Some(Formula { expr: formula, reads_pair: true }) = &self.formula else { return None };
         let Operation::Part { parts, checked: false } = formula.operation else { return None };
         let part = evaluated(formula, pair)
             .filter(|part| Some(part) == evaluated(&self.labels[0], pair).as_ref())?;
@@ -84,7 +100,8 @@ impl<'a> Partitioner<'a> {
             && value.as_number().and_then(|number| number.to_integer()).is_none()
         {
             let text = value.to_string();
-            let (quoted, hash) = (quoted(&text), hadoop_hash(&text));
+            let quoted = in_quotes(&text);
+            let hash = hadoop_hash(&text);
             return Some(format!("hash({quoted}) % {parts} = {hash} % {parts} = {part}"));
         }
         let mut filled = formula.clone();
@@ -93,12 +110,13 @@ impl<'a> Partitioner<'a> {
                 part.operation = Operation::Constant(pair[column].clone());
             }
         });
-        let steps = if operand.as_field().is_some() { String::new() } else { plain(&filled) + " = " };
+        let steps = if operand.as_field().is_some() { String::new() } else { expr_text(&filled) + " = " };
         Some(format!("{steps}{value} % {parts} = {part}"))
     }
 }
 
-/// Makes expressions over a step's output into ones over its input, which has `width` columns.
+/// Rewrites expressions that read a step's output so that they read its input, which has `width` columns.
+/// Gives `None` if that cannot be done.
 fn substitute(labels: &mut [Expr], step: &Step, width: usize) -> Option<()> {
     let Step::Project(values) = step else {
         return labels.iter().flat_map(Expr::fields).all(|column| column < width).then_some(());
@@ -116,29 +134,30 @@ fn substitute(labels: &mut [Expr], step: &Step, width: usize) -> Option<()> {
     (size < 1000).then_some(())
 }
 
-/// Where `partition` stands before the shuffle, its formula reads fields that a pair has under the same names.
-fn earlier_formula(flow: &Flow) -> Option<(Expr, bool)> {
+/// Finds the formula of a `partition` before the shuffle. A pair has the fields that it reads under the same names.
+fn earlier_formula(flow: &Flow) -> Option<Formula> {
     let projections = flow.steps.iter().filter_map(|step| match &step.step {
         Step::Project(values) => Some(values),
         _ => None,
     });
     let mut formula =
         projections.flatten().find(|value| matches!(value.operation, Operation::Part { .. }))?.clone();
-    let mut is_complete = true;
+    let mut reads_pair = true;
     formula.rewrite(&mut |part| {
         if let Operation::Field { index, name, origin } = &mut part.operation {
             let column = flow.output().iter().position(|field: &Field| field.used && field.name == **name);
-            is_complete &= column.is_some();
-            (*index, *origin) = (column.unwrap_or_default(), None);
+            reads_pair &= column.is_some();
+            *index = column.unwrap_or_default();
+            *origin = None;
         }
     });
-    Some((formula, is_complete))
+    Some(Formula { expr: formula, reads_pair })
 }
 
 /// An expression's value on one row, unless it fails.
 pub fn evaluated(expr: &Expr, row: &[Value]) -> Option<Value> {
-    let (batch, mut faults) =
-        (Batch::new(row.iter().cloned().map(Column::Constant).collect(), 1), Faults::new());
+    let batch = Batch::new(row.iter().cloned().map(Column::Constant).collect(), 1);
+    let mut faults = Faults::new();
     let column = expr.evaluate(&batch, &mut faults);
-    faults.is_empty().then(|| column.value(0))
+    if faults.is_empty() { Some(column.value(0)) } else { None }
 }

@@ -1,12 +1,12 @@
-//! What each job does, in words. `explain` prints these, and `trace` puts them above its rows.
+//! Describes each job in words. `explain` prints these summaries, and `trace` puts them above its rows.
 
 use serde::Serialize;
 
+use super::display::{call_text, expr_text, script_text, shorten};
 use super::outline::{Outline, Unit};
 use super::pairs::{PairShape, column_name, pair_names, result_columns};
 use super::partitioner::Partitioner;
-use super::wording::{brief, counted, plain, plain_call, written};
-use crate::error::{Span, printable};
+use crate::error::Span;
 use crate::expr::{Expr, Operation};
 use crate::formats::{Layout, Part};
 use crate::jobs::{Aggregates, Flow, Reducer, Shuffle, Source, Work};
@@ -14,12 +14,13 @@ use crate::optimize::Notes;
 use crate::plan::{End, Field, Plan, Processes, Role, Stream};
 use crate::syntax::tree::JoinKind;
 use crate::syntax::tree::StoreMode;
+use crate::wording::{escape_controls, pluralize};
 
 #[derive(Clone, Default, Serialize)]
 pub struct Summary {
     pub number: usize,
     pub kind: &'static str,
-    /// The stage that makes it a job.
+    /// The stage that needs this job, as it was written.
     pub stage: String,
     /// The job that runs this one in each of its rounds.
     pub repeated_by: Option<usize>,
@@ -28,9 +29,9 @@ pub struct Summary {
     pub broadcast: Vec<Input>,
     /// What the map tasks emit, as in `(key, 1)`.
     pub pair: Option<String>,
-    pub shuffle: Option<Shuffled>,
+    pub shuffle: Option<ShuffleSummary>,
     pub strategy: Option<String>,
-    /// What the reduce tasks do or, without a shuffle, the job.
+    /// What the reduce tasks do or, if there is no shuffle, what the job does.
     pub work: String,
     /// Stages that follow in the same tasks.
     pub then: Vec<String>,
@@ -46,7 +47,7 @@ pub struct Input {
 }
 
 #[derive(Clone, Serialize)]
-pub struct Shuffled {
+pub struct ShuffleSummary {
     pub key: Vec<String>,
     pub combines: bool,
     pub combiners: Vec<Combiner>,
@@ -57,7 +58,7 @@ pub struct Shuffled {
 #[derive(Clone, PartialEq, Serialize)]
 pub struct Combiner {
     pub aggregate: String,
-    /// What it keeps for each key. `None` is "no combiner".
+    /// What the combiner keeps for each key. `None` means that there is no combiner.
     pub state: Option<String>,
     pub reason: String,
     pub counterexample: Option<String>,
@@ -86,7 +87,7 @@ impl<'a> Statement<'a> {
         let mut summary = Summary {
             number: index + 1,
             kind: unit.work().map_or("map only", Work::name),
-            stage: span.map_or("map only".into(), |span| written(self.source, span)),
+            stage: span.map_or("map only".into(), |span| script_text(self.source, span)),
             repeated_by: unit.repeated_by.map(|unit| unit + 1),
             inputs: inputs(unit.inputs),
             work: self.work(index),
@@ -95,16 +96,19 @@ impl<'a> Statement<'a> {
             ..Summary::default()
         };
         if self.partitioner(index).is_some() {
-            // It has been told as the job's partition phase.
-            let labelling = unit.tails[0].steps.iter().find(|step| step.fields.iter().any(is_label));
-            let stage = labelling.filter(|_| !unit.tails[0].fields.iter().any(is_label));
-            summary.then.retain(|then| stage.is_none_or(|step| *then != written(self.source, step.span)));
+            // A `partition` after the reduce is described as the job's partition phase, and not again.
+            let reader = unit.tails[0];
+            if !reader.fields.iter().any(is_label)
+                && let Some(step) = reader.steps.iter().find(|step| step.fields.iter().any(is_label))
+            {
+                summary.then.retain(|then| *then != script_text(self.source, step.span));
+            }
         }
         let flow = &unit.inputs[0];
         match unit.work() {
             Some(Work::Shuffle(shuffle)) => {
                 let shape = PairShape::of_shuffle(shuffle, flow.output());
-                summary.shuffle = Some(self.shuffled(index, shuffle, &shape));
+                summary.shuffle = Some(self.shuffle_summary(index, shuffle, &shape));
                 summary.pair = Some(pair_names(flow, &shape));
             }
             Some(Work::Join(join)) => {
@@ -126,11 +130,11 @@ impl<'a> Statement<'a> {
         let job = self.outline.maker(flow).unwrap_or_default() + 1;
         match &flow.source {
             Source::Load(load, _) => {
-                let files = load.files.iter().filter(|&&is_read| is_read).count();
-                format!("{} ({})", written(self.source, flow.span), counted(files, "file"))
+                let files = load.wanted_files();
+                format!("{} ({})", script_text(self.source, flow.span), pluralize(files, "file"))
             }
-            Source::Range(..) | Source::Items(_) => written(self.source, flow.span),
-            Source::Shared(shared) => format!("{}, the output of job {job}", brief(&shared.name)),
+            Source::Range(..) | Source::Items(_) => script_text(self.source, flow.span),
+            Source::Shared(shared) => format!("{}, the output of job {job}", shorten(&shared.name)),
             Source::Held(_) if matches!(self.outline.units[job - 1].work(), Some(Work::Repeat { .. })) => {
                 format!("the rows that job {job} starts a round with")
             }
@@ -143,15 +147,16 @@ impl<'a> Statement<'a> {
         Input { source: self.source_name(flow), job: maker, map: self.stages(flow, job) }
     }
 
-    /// A flow's stages, without the steps that belong to the jobs at its two ends, or to a stage around it.
+    /// The stages of a flow. Steps are left out if they belong to the job at either end of the flow, or to a
+    /// stage that contains the flow.
     fn stages(&self, flow: &Flow, job: Option<Span>) -> Vec<String> {
         let mut spans: Vec<_> = flow.steps.iter().map(|step| step.span).collect();
         spans.dedup();
         spans.retain(|&span| span.to(flow.span) != span && Some(span) != job);
-        spans.into_iter().map(|span| written(self.source, span)).collect()
+        spans.into_iter().map(|span| script_text(self.source, span)).collect()
     }
 
-    fn shuffled(&self, index: usize, shuffle: &Shuffle, shape: &PairShape) -> Shuffled {
+    fn shuffle_summary(&self, index: usize, shuffle: &Shuffle, shape: &PairShape) -> ShuffleSummary {
         let unit = &self.outline.units[index];
         let name = |column| column_name(&unit.inputs[0], column);
         let is_hidden =
@@ -168,7 +173,7 @@ impl<'a> Statement<'a> {
         );
         let partition = match (self.partitioner(index), &self.plan.layout) {
             (Some(partitioner), &Layout::Parts(parts)) => {
-                format!("{}, over {}", partitioner.rule(self.source), counted(parts, "reducer"))
+                format!("{}, over {}", partitioner.rule(self.source), pluralize(parts, "reducer"))
             }
             (Some(partitioner), _) => {
                 format!("{}, with a reducer for each folder", partitioner.rule(self.source))
@@ -181,7 +186,7 @@ impl<'a> Statement<'a> {
             }
             (None, _) => "one reducer gets every pair".into(),
         };
-        Shuffled {
+        ShuffleSummary {
             key: shape.key.iter().map(|&column| name(column)).collect(),
             combines: shuffle.combines,
             combiners: self.combiners(unit, shuffle),
@@ -195,21 +200,23 @@ impl<'a> Statement<'a> {
     }
 
     fn combiners(&self, unit: &Unit, shuffle: &Shuffle) -> Vec<Combiner> {
-        let calls =
-            if let Reducer::Aggregate(aggregates) = &shuffle.reducer { &aggregates.calls[..] } else { &[] };
         let mut combiners = Vec::new();
-        for decision in &self.notes.decisions {
-            let call = calls.iter().find(|call| call.to_string() == decision.subject);
+        let stage = unit.job.map(|(job, _)| job.span);
+        for decision in self.notes.decisions.iter().filter(|decision| Some(decision.stage) == stage) {
             let mut combiner = Combiner {
-                aggregate: call.map_or_else(|| printable(&decision.subject), plain_call),
+                aggregate: decision
+                    .call
+                    .as_ref()
+                    .map_or_else(|| escape_controls(&decision.subject), call_text),
                 state: decision.state.clone(),
-                reason: printable(&decision.reason),
-                counterexample: decision.counterexample.as_deref().map(printable),
+                reason: escape_controls(&decision.reason),
+                counterexample: decision.counterexample.as_deref().map(escape_controls),
             };
             if let Reducer::Limit(limit) = shuffle.reducer {
-                (combiner.aggregate, combiner.state) = ("each mapper".into(), Some(first_rows(limit.rows)));
+                combiner.aggregate = "each mapper".into();
+                combiner.state = Some(first_rows(limit.rows));
             }
-            if unit.job.is_some_and(|(job, _)| job.span == decision.stage) && !combiners.contains(&combiner) {
+            if !combiners.contains(&combiner) {
                 combiners.push(combiner);
             }
         }
@@ -237,7 +244,7 @@ impl<'a> Statement<'a> {
                 Reducer::Limit(limit) => {
                     format!("keeps {} of each group", first_rows(limit.rows))
                 }
-                Reducer::Aggregate(aggregates) => results(aggregates, shuffle.combines),
+                Reducer::Aggregate(aggregates) => describe_reduce(aggregates, shuffle.combines),
             },
             Work::Join(join) => match join.kind {
                 JoinKind::Inner if join.keys == 0 => "adds the table's one row to each row",
@@ -268,7 +275,7 @@ impl<'a> Statement<'a> {
                 let bound = if repeat.until_stable || !until.is_empty() { "up to " } else { "" };
                 format!(
                     "runs {jobs} for {bound}{}, and gives the last one's rows",
-                    counted(repeat.rounds, "round")
+                    pluralize(repeat.rounds, "round")
                 )
             }
             Work::Stream(stream) => {
@@ -277,14 +284,14 @@ impl<'a> Statement<'a> {
                     Processes::PerFile => "a process for each input file",
                     Processes::PerPart(_) => "a process for each part",
                 };
-                format!("pipes the rows through `{}`, with {processes}", brief(&stream.command.join(" ")))
+                format!("pipes the rows through `{}`, with {processes}", shorten(&stream.command.join(" ")))
             }
         }
     }
 
     /// Where the rows of one part go.
     pub fn destination(&self, part: &Part) -> String {
-        printable(&match &self.plan.end {
+        escape_controls(&match &self.plan.end {
             End::Store(target, _) if target.is_one_file() => target.path.clone(),
             // Only the commit knows which numbers are free.
             End::Store(target, _) if let (StoreMode::Append, Part::Number(number)) = (target.mode, part) => {
@@ -302,12 +309,12 @@ impl<'a> Statement<'a> {
         let first = self.destination(&Part::Number(0));
         match (&self.plan.end, &self.plan.layout) {
             (End::Store(target, _), layout) if target.mode == StoreMode::Append => {
-                let folder = printable(target.path.trim_end_matches('/'));
+                let folder = escape_controls(target.path.trim_end_matches('/'));
                 match layout {
                     Layout::Folders(names) => {
                         format!("{}; the other folders in {folder}/ are kept", self.any_folder(names))
                     }
-                    &Layout::Parts(parts) => format!("{} in {folder}/", counted(parts, "new part")),
+                    &Layout::Parts(parts) => format!("{} in {folder}/", pluralize(parts, "new part")),
                     Layout::Single => format!("1 new part in {folder}/"),
                 }
             }
@@ -332,20 +339,21 @@ fn is_label(field: &Field) -> bool {
     field.role == Role::Part
 }
 
-fn results(aggregates: &Aggregates, combines: bool) -> String {
+/// Describes what the reduce tasks of an aggregate do.
+fn describe_reduce(aggregates: &Aggregates, combines: bool) -> String {
     let result = |(field, value): (&Field, &Expr)| {
         let mut value = value.clone();
         value.rewrite(&mut |part| {
             if let Operation::Field { index, name, .. } = &mut part.operation
                 && let Some(call) = index.checked_sub(aggregates.keys)
             {
-                *name = plain_call(&aggregates.calls[call]).into();
+                *name = call_text(&aggregates.calls[call]).into();
             }
         });
         if field.is_visible() {
-            format!("{} = {}", printable(&field.name), plain(&value))
+            format!("{} = {}", escape_controls(&field.name), expr_text(&value))
         } else {
-            plain(&value)
+            expr_text(&value)
         }
     };
     let results: Vec<_> = result_columns(aggregates).into_iter().map(result).collect();
@@ -359,10 +367,13 @@ fn results(aggregates: &Aggregates, combines: bool) -> String {
 impl Summary {
     /// What the map tasks of one input do.
     pub fn mapping(&self, input: &Input) -> String {
-        let emits = self.pair.iter().map(|pair| format!("emits {pair}"));
-        let parts: Vec<_> =
-            Some(input.map.join(" | ")).filter(|map| !map.is_empty()).into_iter().chain(emits).collect();
-        if parts.is_empty() { "passes the rows on".into() } else { parts.join(", then ") }
+        let stages = input.map.join(" | ");
+        match &self.pair {
+            None if stages.is_empty() => "passes the rows on".into(),
+            None => stages,
+            Some(pair) if stages.is_empty() => format!("emits {pair}"),
+            Some(pair) => format!("{stages}, then emits {pair}"),
+        }
     }
 }
 

@@ -4,21 +4,21 @@ use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
 use crate::formats::Setting;
 use crate::plan::binder::Binder;
-use crate::plan::rows::Rows;
+use crate::plan::rows::BoundRows;
 use crate::plan::{Action, Field, Step};
 use crate::syntax::tree::{self, ExprKind, Name};
 
-/// The option's name. It is applied here, and not by the readers and writers.
+/// The name of the option. The binder applies it, and not the readers and writers.
 pub const TYPES: &str = "types";
 
 impl Binder<'_> {
-    /// Converts the fields that a location gives types. Every field keeps its place.
+    /// Converts each field for which the location declares a type. Every field keeps its position.
     pub(in crate::plan) fn with_declared_types(
         &mut self,
-        rows: Rows,
+        rows: BoundRows,
         location: &tree::Location,
         tolerant: bool,
-    ) -> Result<Rows> {
+    ) -> Result<BoundRows> {
         let mut options = location.options.iter().filter(|(name, _)| name.text == TYPES);
         let Some((_, types)) = options.next() else { return Ok(rows) };
         if let Some((name, _)) = options.next() {
@@ -39,21 +39,21 @@ impl Binder<'_> {
         }
         let fields = rows.fields().iter().zip(&values);
         let fields = fields.map(|(field, value)| Field { ty: value.ty.clone(), ..field.clone() }).collect();
-        Ok(rows.then(Action::Step(Step::Project(values)), fields, self.span, tolerant))
+        Ok(rows.add_node(Action::Step(Step::Project(values)), fields, self.span, tolerant))
     }
 
-    fn declared_field(&mut self, rows: &Rows, name: &Name) -> Result<usize> {
-        if let Some(index) = rows.exactly(&name.text) {
+    fn declared_field(&mut self, rows: &BoundRows, name: &Name) -> Result<usize> {
+        if let Some(index) = rows.find_exact(&name.text) {
             return Ok(index);
         }
-        self.use_whole(rows);
-        let index = rows.loosely(&name.text).filter(|&index| rows.fields()[index].is_visible());
-        index.ok_or_else(|| rows.unknown(name, std::iter::empty()))
+        self.require_all_fields(rows);
+        let index = rows.find_loose(&name.text).filter(|&index| rows.fields()[index].is_visible());
+        index.ok_or_else(|| rows.unknown_field(name, std::iter::empty()))
     }
 }
 
-/// The option as the readers take it: the names of the fields that are declared `text`. A cell such as
-/// `1,10` in one of those must not be rewritten as a number.
+/// The setting that tells a reader which fields are declared `text`. The reader must not rewrite a cell such as
+/// `1,10` in one of those fields as a number.
 pub fn text_fields(location: &tree::Location) -> Result<Option<Setting>> {
     let Some((_, types)) = location.options.iter().find(|(name, _)| name.text == TYPES) else {
         return Ok(None);
@@ -78,7 +78,7 @@ fn declarations(types: &tree::Expr) -> Result<Vec<(&Name, Type)>> {
     Ok(declarations)
 }
 
-/// Refuses a conversion that no value could pass.
+/// Refuses a conversion that would fail for every value.
 fn check_conversion(field: &Field, to: &Type) -> Result<()> {
     if matches!(field.ty, Type::Text) || *to == Type::Text || field.ty.common(to).is_some() {
         return Ok(());

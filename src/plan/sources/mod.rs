@@ -1,185 +1,173 @@
 //! Where rows come from: `load`, lists, `range`, names, and pipelines in brackets.
 
 mod declared;
-pub(super) mod lineage;
 
-use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::binder::{Binder, MAX_PLAN_NODES, too_large};
-use super::names::{Bound, Definition, Entry, Names, Scope};
-use super::rows::{Output, Rows};
-use super::{Action, Field, Load, Role};
+use super::binder::{BindResult, Binder, Halt};
+use super::limits::{MAX_PLAN_NODES, too_large};
+use super::names::{Definition, Entry, Names, Scope};
+use super::rows::{BoundRows, NamedExpr, ORIGIN};
+use super::{Action, Field, Load, Planner, Role};
 use crate::data::{Type, Value};
-use crate::error::{Error, Kind, Result, Span, nearest};
+use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Operation};
-use crate::formats::EXTRA_COLUMNS;
-use crate::formats::{Format, Location, Setting};
+use crate::formats::{EXTRA_COLUMNS, Format, Location, Setting};
 use crate::syntax::tree::{self, ExprKind};
+use crate::wording::closest_name;
 
 impl Binder<'_> {
-    /// Binds a source or a pipeline that was written among `names`.
-    pub(super) fn rows(&mut self, expr: &tree::Expr, names: &Names) -> Result<Rows> {
-        self.enter(1, expr.span)?;
-        let outer = (std::mem::replace(&mut self.names, names.clone()), self.span, self.tolerant);
-        (self.span, self.tolerant) = (expr.span, false);
+    /// Binds a source or a pipeline, which can see `names`.
+    pub(super) fn rows(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
+        self.budget.enter(expr.span)?;
+        let outer_names = std::mem::replace(&mut self.names, names.clone());
+        let outer_span = std::mem::replace(&mut self.span, expr.span);
+        let outer_tolerant = std::mem::replace(&mut self.tolerant, false);
         let rows = self.with_scalars(|binder| binder.source(expr, names));
-        (self.names, self.span, self.tolerant) = outer;
-        self.leave();
-        rows.and_then(|rows| if rows.size > MAX_PLAN_NODES { Err(too_large(expr.span)) } else { Ok(rows) })
+        self.names = outer_names;
+        self.span = outer_span;
+        self.tolerant = outer_tolerant;
+        self.budget.leave();
+        let rows = rows?;
+        if rows.size > MAX_PLAN_NODES { Err(too_large(expr.span).into()) } else { Ok(rows) }
     }
 
-    /// Binds rows, and puts the pipelines that they use as values on their top node.
-    pub(super) fn with_scalars(&mut self, bind: impl FnOnce(&mut Self) -> Result<Rows>) -> Result<Rows> {
+    /// Runs `bind`, and notes on the top node of its rows which scalars it has read.
+    pub(super) fn with_scalars(
+        &mut self,
+        bind: impl FnOnce(&mut Self) -> BindResult<BoundRows>,
+    ) -> BindResult<BoundRows> {
         let outer = std::mem::take(&mut self.scalars);
         let rows = bind(self);
         let scalars = std::mem::replace(&mut self.scalars, outer);
         let mut rows = rows?;
-        if !scalars.is_empty() {
-            scalars.iter().for_each(|scalar| scalar.node.visit(&mut |_| rows.size += 1));
-            Arc::make_mut(&mut rows.node).scalars.extend(scalars);
-        }
+        rows.add_scalars(scalars);
         Ok(rows)
     }
 
-    fn source(&mut self, expr: &tree::Expr, names: &Names) -> Result<Rows> {
+    fn source(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
         match &expr.kind {
             ExprKind::Load(load) => self.load(load),
             ExprKind::Pipeline { source, stages } => self.pipeline(source, stages),
-            ExprKind::Name(name) => match names.find(&name.text, false) {
-                Some(Entry { definition: Definition::Round(rows), .. }) => Ok((**rows).clone()),
-                Some(Entry { definition: Definition::Argument(argument, scope), .. }) => {
-                    self.rows(argument, &scope.names)
-                }
-                Some(entry @ Entry { definition: Definition::Let { is_rows: true, .. }, .. }) => {
-                    match self.defined(entry)? {
-                        Bound::Rows(rows) => Ok(*rows),
-                        Bound::Value(..) => self.items(expr),
+            ExprKind::Name(name) => {
+                let entry = names.find(&name.text).ok_or_else(|| unknown_source(name, names))?;
+                match &entry.definition {
+                    Definition::Round(rows) => Ok((**rows).clone()),
+                    Definition::Argument { value, scope, cache } => {
+                        self.argument_rows(value, &scope.names, cache)
                     }
-                }
-                Some(_) => self.items(expr),
-                None => Err(Error::new(format!("nothing is named `{}`", name.text))
-                    .at(name.span)
-                    .with_help(match nearest(&name.text, names.listed(false)) {
-                    Some(near) => format!("did you mean `{near}`?"),
-                    None => {
-                        "a pipeline starts with `load \"path\"`, a list, `range(1, 10)`, or a name from `let`"
-                            .into()
-                    }
-                })),
-            },
-            ExprKind::Call { name, arguments } if names.means_rows(expr) => {
-                match names.find(&name.text, true) {
-                    Some(entry) => {
-                        let (body, scope) = expansion(
-                            entry,
-                            name,
-                            arguments.iter(),
-                            &Scope { names: names.clone(), stage: None },
-                        )?;
-                        self.rows(body, &scope.names)
-                    }
-                    None => {
-                        let bounds =
-                            arguments.iter().map(|bound| self.lone_value(bound)).collect::<Result<_>>()?;
-                        let [start, end] = range_bounds(bounds, expr.span)?;
-                        Ok(Rows::new(
-                            Action::Range(start, end),
-                            vec![Field::new("n", Type::Number, Role::Visible)],
-                            expr.span,
-                        ))
-                    }
+                    Definition::Let { is_rows: true, .. } => Ok(self.bind_let(entry)?.rows.clone()),
+                    _ => self.list_items(expr),
                 }
             }
-            _ => self.items(expr),
+            ExprKind::Call { name, arguments } if names.means_rows(expr) => {
+                let Some(function) = names.find_function(&name.text) else {
+                    return self.range(arguments, expr.span);
+                };
+                let caller = Scope { names: names.clone(), stage: None };
+                let (body, scope) = expand_function(function, name, arguments.iter(), &caller)?;
+                self.rows(body, &scope.names)
+            }
+            _ => self.list_items(expr),
         }
     }
 
-    fn items(&mut self, expr: &tree::Expr) -> Result<Rows> {
-        let (list, span) = (self.lone_value(expr)?, expr.span);
-        let Some(item) = list.ty.item().filter(|_| list.ty != Type::Auto) else {
-            let help = if matches!(list.ty, Type::Text | Type::Auto) {
-                "to read a file, put `load` before its path"
-            } else {
-                "put it in a list to make a row of it: `[…]`"
-            };
-            return Err(Error::new(format!(
-                "rows are needed here, but this is one value of the type {}",
-                list.ty
-            ))
-            .at(span)
-            .with_help(help));
+    fn range(&mut self, arguments: &[tree::Expr], span: Span) -> BindResult<BoundRows> {
+        let bounds =
+            arguments.iter().map(|bound| self.value_without_row(bound)).collect::<BindResult<_>>()?;
+        let [start, end] = range_bounds(bounds, span)?;
+        Ok(BoundRows::new(
+            Action::Range(start, end),
+            vec![Field::new("n", Type::Number, Role::Visible)],
+            span,
+        ))
+    }
+
+    /// A row for each item of a list. If the items are records, their members become the fields.
+    fn list_items(&mut self, expr: &tree::Expr) -> BindResult<BoundRows> {
+        let span = expr.span;
+        let list = self.value_without_row(expr)?;
+        let item = match list.ty.item() {
+            Some(item) if list.ty != Type::Auto => item,
+            _ => return Err(not_rows(&list.ty).at(span).into()),
         };
         let name = if matches!(item, Type::Text | Type::Null) { "line" } else { "value" };
-        let rows = Rows::new(Action::Items(list), vec![Field::new(name, item.clone(), Role::Visible)], span);
+        let rows =
+            BoundRows::new(Action::Items(list), vec![Field::new(name, item.clone(), Role::Visible)], span);
         let Type::Record(members) = item else { return Ok(rows) };
-        let member = |(name, ty): &(String, Type)| {
+        let read_member = |(name, ty): &(String, Type)| {
             let operands = vec![rows.read(0, span), Expr::constant(Value::text(name), Type::Text, span)];
-            Output::new(name, Expr::new(Operation::Index, operands, ty.clone(), span))
+            NamedExpr::new(name, Expr::new(Operation::Index, operands, ty.clone(), span))
         };
-        let outputs = members.iter().map(member).collect();
-        rows.project(outputs, span, false)
+        let outputs = members.iter().map(read_member).collect();
+        Ok(rows.project(outputs, span, false)?)
     }
 
-    fn load(&mut self, load: &tree::Load) -> Result<Rows> {
+    fn load(&mut self, load: &tree::Load) -> BindResult<BoundRows> {
         let mut location = self.location(&load.location)?;
         location.options.extend(declared::text_fields(&load.location)?);
-        self.planner.may_load(&location)?;
-        let promised = |path: &str| self.planner.promised.iter().any(|stored| may_read(path, stored));
-        if paths(&location.path).any(promised) {
-            return Err(Error::new("an earlier statement has yet to store this").with_kind(Kind::Incomplete));
-        }
-        let input = Arc::new(match &self.planner.known_keys {
-            Some(known) => known.open(&location),
-            None => self
-                .planner
-                .catalog
-                .describe(&location, self.thorough)
-                .map_err(|error| error.at(location.span)),
-        }?);
+        self.check_loadable(&location)?;
+        let input = match &self.planner.known_keys {
+            Some(known) => known.open(&location)?,
+            None => {
+                let described = self.planner.catalog.describe(&location, self.scans_all_keys);
+                described.map_err(|error| error.at(location.span))?
+            }
+        };
         let role =
             if matches!(input.format, Format::Csv | Format::Tsv) { Role::Header } else { Role::Visible };
-        let own = input.fields.iter().map(|(name, ty)| Field::new(name, ty.clone(), role));
-        let extra_types = [Type::Text, Type::Number, Type::Number];
-        let offered =
-            EXTRA_COLUMNS.iter().zip(extra_types).map(|(name, ty)| Field::new(name, ty, Role::Offered));
-        let origin = Some(input.fields.len() + EXTRA_COLUMNS.len() - 1);
-        let mut fields: Vec<_> = own.chain(offered).map(|field| Field { origin, ..field }).collect();
-        fields.push(Field::new("origin", Type::Number, Role::Hidden));
+        let mut fields: Vec<_> =
+            input.fields.iter().map(|(name, ty)| Field::new(name, ty.clone(), role)).collect();
+        for (name, ty) in EXTRA_COLUMNS.iter().zip([Type::Text, Type::Number, Type::Number]) {
+            fields.push(Field::new(name, ty, Role::Metadata));
+        }
+        let origin_column = fields.len();
+        for field in &mut fields {
+            field.origin = Some(origin_column);
+        }
+        fields.push(Field::new(ORIGIN, Type::Number, Role::Hidden));
 
-        let (sampled, files) = (!input.complete, vec![true; input.files.len()]);
-        let mut rows =
-            Rows::new(Action::Load(Load { input, number: self.planner.loads, files }), fields, self.span);
+        let has_sampled_fields = !input.complete;
+        let files = vec![true; input.files.len()];
+        let action = Action::Load(Load { input: Arc::new(input), number: self.planner.loads, files });
         self.planner.loads += 1;
+        let mut rows = BoundRows {
+            has_sampled_fields,
+            is_row_per_record: true,
+            ..BoundRows::new(action, fields, self.span)
+        };
         Arc::make_mut(&mut rows.node).tolerant = load.tolerant;
-        self.with_declared_types(Rows { sampled, as_loaded: true, ..rows }, &load.location, load.tolerant)
+        Ok(self.with_declared_types(rows, &load.location, load.tolerant)?)
     }
 
-    pub(super) fn location(&mut self, location: &tree::Location) -> Result<Location> {
-        let format = location.format.as_ref().map(|name| {
-            Format::ALL.into_iter().find(|format| format.name() == name.text.to_lowercase()).ok_or_else(
-                || {
-                    Error::new(format!("there is no format `{}`", name.text))
-                        .at(name.span)
-                        .with_help(format!("the formats are: {}", Format::ALL.map(Format::name).join(", ")))
-                },
-            )
-        });
+    /// Checks a location before anything there is opened.
+    fn check_loadable(&self, location: &Location) -> BindResult<()> {
+        let Planner { catalog, pending_outputs, is_interactive, .. } = &*self.planner;
+        if *is_interactive && paths(&location.path).any(|path| path == "-") {
+            return Err(Error::new("standard input holds what you type here, so it cannot be loaded")
+                .at(location.span)
+                .with_help("save the data in a file, or pipe it into `mrflow run -e '…'`")
+                .into());
+        }
+        catalog.check_load(location).map_err(|error| error.at(location.span))?;
+        let is_pending = |path: &str| pending_outputs.iter().any(|stored| catalog.may_read(path, stored));
+        if paths(&location.path).any(is_pending) { Err(Halt::PendingOutput) } else { Ok(()) }
+    }
+
+    /// Evaluates the path, format and options of a `load` or `store`.
+    pub(super) fn location(&mut self, location: &tree::Location) -> BindResult<Location> {
+        let path = self.constant_value(&location.path, "a path")?;
+        let format = location.format.as_ref().map(format_named).transpose()?;
         let options: Vec<_> =
             location.options.iter().filter(|(name, _)| name.text != declared::TYPES).cloned().collect();
-        Ok(Location {
-            path: self.known(&location.path, "a path")?,
-            format: format.transpose()?,
-            options: self.settings(&options)?,
-            span: location.path.span,
-        })
+        Ok(Location { path, format, options: self.settings(&options)?, span: location.path.span })
     }
 
-    pub(super) fn settings(&mut self, options: &[(tree::Name, tree::Expr)]) -> Result<Vec<Setting>> {
+    pub(super) fn settings(&mut self, options: &[(tree::Name, tree::Expr)]) -> BindResult<Vec<Setting>> {
         let setting = |(name, value): &(tree::Name, tree::Expr)| {
             Ok(Setting {
                 name: name.text.clone(),
-                value: self.known(value, "an option")?,
+                value: self.constant_value(value, "an option")?,
                 span: name.span.to(value.span),
             })
         };
@@ -187,8 +175,33 @@ impl Binder<'_> {
     }
 }
 
-/// The body of a script's function, and the scope in which its parameters are these arguments.
-pub(super) fn expansion<'a, 'b>(
+fn format_named(name: &tree::Name) -> Result<Format> {
+    Format::ALL.into_iter().find(|format| format.name() == name.text.to_lowercase()).ok_or_else(|| {
+        Error::new(format!("there is no format `{}`", name.text))
+            .at(name.span)
+            .with_help(format!("the formats are: {}", Format::ALL.map(Format::name).join(", ")))
+    })
+}
+
+fn unknown_source(name: &tree::Name, names: &Names) -> Error {
+    let help = match closest_name(&name.text, names.listed(false)) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "a pipeline starts with `load \"path\"`, a list, `range(1, 10)`, or a name from `let`".into(),
+    };
+    Error::new(format!("nothing is named `{}`", name.text)).at(name.span).with_help(help)
+}
+
+fn not_rows(ty: &Type) -> Error {
+    let help = if matches!(ty, Type::Text | Type::Auto) {
+        "to read a file, put `load` before its path"
+    } else {
+        "put it in a list to make a row of it: `[…]`"
+    };
+    Error::new(format!("rows are needed here, but this is one value of the type {ty}")).with_help(help)
+}
+
+/// The body of a script's function, and a scope in which its parameters stand for these arguments.
+pub(super) fn expand_function<'a, 'b>(
     entry: &'a Entry,
     name: &tree::Name,
     arguments: impl Iterator<Item = &'b tree::Expr> + Clone,
@@ -208,12 +221,12 @@ pub(super) fn expansion<'a, 'b>(
         .at(name.span)
         .with_help(format!("it is defined as `{}({})`", name.text, written.join(", "))));
     }
-    let mut outer = entry.outer.clone();
-    outer.call = caller.names.site(name.span);
-    outer.rounds = caller.names.rounds.clone();
-    let names = parameters.iter().zip(arguments).fold(outer, |names, (parameter, argument)| {
-        names.with(&parameter.text, Definition::Argument(argument.clone(), caller.clone()))
-    });
+    let mut names = entry.outer.clone();
+    names.call = caller.names.call_number(name.span);
+    names.rounds = caller.names.rounds.clone();
+    for (parameter, argument) in parameters.iter().zip(arguments) {
+        names = names.with_argument(&parameter.text, argument.clone(), caller.clone());
+    }
     Ok((body, Scope { names, stage: None }))
 }
 
@@ -228,25 +241,6 @@ pub(super) fn range_bounds(bounds: Vec<Expr>, span: Span) -> Result<[Expr; 2]> {
     }
 }
 
-pub(super) fn paths(path: &Value) -> impl Iterator<Item = &str> {
+fn paths(path: &Value) -> impl Iterator<Item = &str> {
     path.as_list().unwrap_or(std::slice::from_ref(path)).iter().filter_map(Value::as_text)
-}
-
-/// Whether a path or glob could take in what is stored at another path, judging by the names alone.
-fn may_read(path: &str, stored: &Path) -> bool {
-    let steps = |path: &Path| {
-        let mut steps = PathBuf::new();
-        for step in std::path::absolute(path).unwrap_or_default().components() {
-            if step != Component::ParentDir || !steps.pop() {
-                steps.push(step);
-            }
-        }
-        steps
-    };
-    let fits = |(wanted, there): (&std::ffi::OsStr, &std::ffi::OsStr)| {
-        wanted == there
-            || glob::Pattern::new(&wanted.to_string_lossy())
-                .is_ok_and(|pattern| pattern.matches(&there.to_string_lossy()))
-    };
-    steps(Path::new(path)).iter().zip(&steps(stored)).all(fits)
 }

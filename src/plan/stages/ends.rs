@@ -5,70 +5,85 @@ use std::sync::Arc;
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
 use crate::formats::{Layout, Target};
-use crate::plan::binder::Binder;
-use crate::plan::rows::Rows;
-use crate::plan::sources::lineage::Lineage;
-use crate::plan::{Action, End, Expectation, Field, Node, Plan, Role, Step};
+use crate::plan::binder::{BindResult, Binder};
+use crate::plan::limits::check_plan_size;
+use crate::plan::lineage::Lineage;
+use crate::plan::rows::BoundRows;
+use crate::plan::{Action, End, Expectation, Field, Node, Plan, Role, Step, Subplans};
 use crate::syntax::tree::{self, Name, Stage, StageKind, StoreMode};
 
 impl Binder<'_> {
-    pub(in crate::plan) fn end(&mut self, rows: Rows, stage: &Stage, span: Span) -> Result<Plan> {
+    pub(in crate::plan) fn end(&mut self, rows: BoundRows, stage: &Stage, span: Span) -> BindResult<Plan> {
         self.span = stage.span;
         let plan = match &stage.kind {
             _ if stage.tolerant => {
                 Err(Error::new("`try` drops rows that fail in a stage, and cannot guard this one")
-                    .with_help("remove the `try`"))
+                    .with_help("remove the `try`")
+                    .into())
             }
             StageKind::Store { location, mode } => self.store(rows, location, *mode, span),
             StageKind::Expect { source, options } => self
                 .expectation(&rows, source, options)
-                .and_then(|expectation| self.plan(rows, None, End::Expect(expectation), span)),
+                .and_then(|expectation| Ok(self.finish_plan(rows, None, End::Expect(expectation), span)?)),
             _ => unreachable!("only `store` and `expect` are passed"),
         };
         plan.map_err(|error| error.at(stage.span))
     }
 
-    /// Finishes a plan. Its root gives the fields `shown`, by default the visible ones, then the labels.
-    pub(in crate::plan) fn plan(
+    /// Finishes a plan. Its root gives the columns `shown`, by default the visible ones, and then the labels.
+    pub(in crate::plan) fn finish_plan(
         &mut self,
-        rows: Rows,
+        rows: BoundRows,
         shown: Option<Vec<usize>>,
         end: End,
         span: Span,
     ) -> Result<Plan> {
         if !(self.planner.trusts_sample && matches!(end, End::Print)) {
-            self.use_whole(&rows);
+            self.require_all_fields(&rows);
         }
         let mut columns = shown.unwrap_or_else(|| rows.node.visible().map(|(index, _)| index).collect());
-        columns.extend((0..rows.fields().len()).filter(|&index| rows.fields()[index].role == Role::Part));
-        Ok(Plan { layout: layout(&rows), root: self.narrowed(rows, &columns), end, span })
+        columns.extend(rows.columns_with(Role::Part));
+        let layout = layout(&rows);
+        let root = self.select_columns(rows, &columns);
+        let mut plan = Plan { root, subplans: Subplans::default(), layout, end, span };
+        plan.subplans = self.planner.subplans.used_by(&plan.roots());
+        check_plan_size(&plan)?;
+        Ok(plan)
     }
 
-    fn narrowed(&self, rows: Rows, columns: &[usize]) -> Arc<Node> {
+    fn select_columns(&self, rows: BoundRows, columns: &[usize]) -> Arc<Node> {
         if columns.iter().copied().eq(0..rows.fields().len()) {
             return rows.node;
         }
         let fields =
             columns.iter().map(|&index| Field { origin: None, ..rows.fields()[index].clone() }).collect();
-        let (values, span) =
-            (columns.iter().map(|&index| rows.read(index, self.span)).collect(), rows.node.span);
-        rows.then(Action::Step(Step::Project(values)), fields, span, false).node
+        let values = columns.iter().map(|&index| rows.read(index, self.span)).collect();
+        let span = rows.node.span;
+        rows.add_node(Action::Step(Step::Project(values)), fields, span, false).node
     }
 
-    fn store(&mut self, rows: Rows, written: &tree::Location, mode: StoreMode, span: Span) -> Result<Plan> {
+    fn store(
+        &mut self,
+        rows: BoundRows,
+        written: &tree::Location,
+        mode: StoreMode,
+        span: Span,
+    ) -> BindResult<Plan> {
         let location = self.location(written)?;
-        self.planner.may_store(&location)?;
+        self.planner.catalog.check_store(&location).map_err(|error| error.at(location.span))?;
         let mut shown: Vec<_> = rows.node.visible().map(|(index, _)| index).collect();
         if let Some(partition) = &rows.partition
             && let Layout::Folders(names) = &partition.layout
         {
             // `load` gives these fields back from the folder names, so the files leave them out.
-            for index in names.iter().filter_map(|name| rows.exactly(name).or_else(|| rows.loosely(name))) {
-                if rows.fields()[index].is_visible() && !is_label(&rows.node, index) {
+            for index in
+                names.iter().filter_map(|name| rows.find_exact(name).or_else(|| rows.find_loose(name)))
+            {
+                if rows.fields()[index].is_visible() && !self.equals_a_label(&rows, index) {
                     let name = &rows.fields()[index].name;
                     return Err(Error::new(format!("the folders and a field are both named `{name}`, but hold different values"))
                         .at(partition.span)
-                        .with_help(format!("give the folders another name, or `set {name} = …` first and then `partition by each {name}`")));
+                        .with_help(format!("give the folders another name, or `set {name} = …` first and then `partition by each {name}`")).into());
                 }
                 shown.retain(|&other| other != index);
             }
@@ -78,36 +93,55 @@ impl Binder<'_> {
             .iter()
             .map(|&index| (rows.fields()[index].name.clone(), rows.fields()[index].ty.clone()))
             .collect();
-        let mut target = Target::new(&location, mode, fields, layout(&rows), rows.across)?;
+        let mut target = Target::new(&location, mode, fields, layout(&rows), rows.is_after_job)?;
         if target.format.has_kinds_of_cells() {
-            let mut lineage = Lineage::default();
+            let mut lineage = Lineage::new(&self.planner.subplans);
             target =
                 target.with_hints(shown.iter().map(|&column| lineage.hint(&rows.node, column)).collect());
         }
-        self.plan(rows, Some(shown), End::Store(Arc::new(target), self.span), span)
+        Ok(self.finish_plan(rows, Some(shown), End::Store(Arc::new(target), self.span), span)?)
+    }
+
+    /// Whether a column and one of the labels are unchanged copies of the same column.
+    fn equals_a_label(&self, rows: &BoundRows, column: usize) -> bool {
+        rows.columns_with(Role::Part).any(|label| self.have_same_source(&rows.node, column, label))
+    }
+
+    fn have_same_source(&self, node: &Node, first: usize, second: usize) -> bool {
+        if first == second {
+            return true;
+        }
+        let input = match node.action {
+            Action::Shared(number) => Some(&self.planner.subplans[number].root),
+            _ => node.inputs.first(),
+        };
+        match (input, copied_column(node, first), copied_column(node, second)) {
+            (Some(input), Some(first), Some(second)) if first.max(second) < input.fields.len() => {
+                self.have_same_source(input, first, second)
+            }
+            _ => false,
+        }
     }
 
     fn expectation(
         &mut self,
-        actual: &Rows,
+        actual: &BoundRows,
         source: &tree::Expr,
         options: &[(Name, tree::Expr)],
-    ) -> Result<Expectation> {
+    ) -> BindResult<Expectation> {
         let expected = self.rows(source, &self.names.clone())?;
-        self.use_whole(&expected);
+        self.require_all_fields(&expected);
         let fields: Vec<_> = expected.node.visible().collect();
-        let is_lone = fields.len() == 1 && actual.node.visible().count() == 1;
+        let has_one_field = fields.len() == 1 && actual.node.visible().count() == 1;
         let as_lines = matches!(fields[..], [(_, only)] if only.name == "line" && matches!(only.ty, Type::Text | Type::Null));
-        let columns = if as_lines || is_lone {
-            vec![fields[0].0]
+        let columns: Vec<_> = if as_lines || has_one_field {
+            fields.iter().map(|&(index, _)| index).collect()
         } else {
-            self.matched(actual, &expected, "`expect`")?
-                .iter()
-                .filter_map(|(_, _, expected)| expected.as_field())
-                .collect()
+            let pairs = self.match_fields(actual, &expected, "`expect`")?;
+            pairs.iter().filter_map(|pair| pair.right.as_field()).collect()
         };
         let mut expectation = Expectation {
-            rows: self.narrowed(expected, &columns),
+            rows: self.select_columns(expected, &columns),
             as_lines,
             ordered: true,
             tolerance: 0.0,
@@ -123,7 +157,8 @@ impl Binder<'_> {
                 _ => {
                     return Err(Error::new("`expect` has no such option")
                         .at(setting.span)
-                        .with_help("it takes `order = false` and `tolerance = 1e-9`"));
+                        .with_help("it takes `order = false` and `tolerance = 1e-9`")
+                        .into());
                 }
             }
         }
@@ -131,28 +166,18 @@ impl Binder<'_> {
     }
 }
 
-fn layout(rows: &Rows) -> Layout {
+fn layout(rows: &BoundRows) -> Layout {
     rows.partition.as_ref().map_or(Layout::Single, |partition| partition.layout.clone())
 }
 
-/// Whether a column is an unchanged copy of the one that the label of the same name was copied from.
-fn is_label(node: &Node, column: usize) -> bool {
-    let mut labels = node.fields.iter().enumerate().filter(|(_, field)| field.role == Role::Part);
-    labels.any(|(label, _)| same_source(node, column, label))
-}
-
-fn same_source(node: &Node, first: usize, second: usize) -> bool {
-    let copied = |column: usize| match &node.action {
-        Action::Step(Step::Project(values))
-        | Action::Scan(crate::plan::Aggregation { results: values, .. }) => values[column].as_field(),
+/// The column of a node's input that one of its own columns is a copy of.
+fn copied_column(node: &Node, column: usize) -> Option<usize> {
+    match &node.action {
+        Action::Step(Step::Project(values)) => values[column].as_field(),
+        Action::Scan(scan) => scan.results[column].as_field(),
         Action::Aggregate(aggregation) => {
             aggregation.keys.get(aggregation.results[column].as_field()?)?.as_field()
         }
         _ => Some(column),
-    };
-    let below =
-        if let Action::Shared(shared) = &node.action { Some(&shared.node) } else { node.inputs.first() };
-    first == second
-        || matches!((below, copied(first), copied(second)), (Some(below), Some(first), Some(second))
-            if first.max(second) < below.fields.len() && same_source(below, first, second))
+    }
 }

@@ -3,36 +3,41 @@
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::Expr;
-use crate::plan::binder::Binder;
-use crate::plan::rows::{Key, Output, Rows, fields_of};
-use crate::plan::values::{Group, Mode};
+use crate::functions::{self, COLLECT};
+use crate::plan::binder::{BindResult, Binder};
+use crate::plan::expressions::{Group, Mode};
+use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr, fields_of, hide_metadata, values_of};
 use crate::plan::{Action, Aggregation, Call, Field, Join, Role, Step};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::{self, ExprKind, Grouping, Item, JoinKind, Name};
 
 impl Binder<'_> {
+    /// Binds a stage such as `count` or `sum price`, which is short for a `reduce` with one aggregate.
     pub(super) fn shorthand(
         &mut self,
-        rows: Rows,
+        rows: BoundRows,
         function: &Name,
         argument: Option<&tree::Expr>,
         grouping: &Grouping,
-    ) -> Result<Rows> {
+    ) -> BindResult<BoundRows> {
         if let Some(text @ tree::Expr { kind: ExprKind::Literal(Value::Text(..)), .. }) = argument {
             rows.refuse_quoted_name(text)?;
             return Err(Error::new(format!("`{}` is given a constant text, not a field", function.text))
                 .at(text.span)
                 .with_help(format!(
                     "write the name of a field, with no double quotes; the fields here are: {}",
-                    rows.listed()
-                )));
+                    rows.field_list()
+                ))
+                .into());
         }
         let mut arguments: Vec<_> = argument.into_iter().cloned().collect();
-        if arguments.is_empty() && function.text != "count" {
+        let needs_argument =
+            functions::aggregate(&function.text).is_none_or(|aggregate| (aggregate.check)(&[]).is_err());
+        if arguments.is_empty() && needs_argument {
             let value = Name { text: "value".into(), span: function.span };
             self.field(&rows, &value).map_err(|_| {
                 Error::new(format!("`{}` needs to know of what: there is no field `value`", function.text))
-                    .with_help(format!("write `{} FIELD` with one of: {}", function.text, rows.listed()))
+                    .with_help(format!("write `{} FIELD` with one of: {}", function.text, rows.field_list()))
             })?;
             arguments.push(tree::Expr { kind: ExprKind::Name(value), span: function.span });
         }
@@ -41,33 +46,57 @@ impl Binder<'_> {
         self.reduce(rows, &[Item { name: None, value }], grouping)
     }
 
-    pub(super) fn reduce(&mut self, mut rows: Rows, items: &[Item], grouping: &Grouping) -> Result<Rows> {
-        rows.forget_incidental_parts();
-        let implied = match (&rows.key, grouping) {
-            (Key::Unclear(reason), Grouping::Unstated) => return Err(unclear(reason, "FIELD")),
-            (Key::Field(name), Grouping::Unstated) => rows.exactly(name),
+    pub(super) fn reduce(
+        &mut self,
+        mut rows: BoundRows,
+        items: &[Item],
+        grouping: &Grouping,
+    ) -> BindResult<BoundRows> {
+        rows.forget_streaming_parts();
+        let default_key = match (&rows.key, grouping) {
+            (DefaultKey::Unclear(reason), Grouping::Unstated) => {
+                return Err(unclear_key(reason, "FIELD").into());
+            }
+            (DefaultKey::Field(name), Grouping::Unstated) => rows.find_exact(name),
             _ => None,
         };
-        let mut keys = match grouping {
-            Grouping::By(items) => self.on(&rows, None).named_keys(items, Some("key"))?,
-            _ => implied.map(|index| rows.copy(index, self.span)).into_iter().collect(),
+        let mut keys = match (grouping, default_key) {
+            (Grouping::By(items), _) => self.expr_binder(&rows, None).named_keys(items, Some("key"))?,
+            (_, Some(index)) => vec![rows.keep_field(index, self.span)],
+            (_, None) => Vec::new(),
         };
         keys.extend(self.labels_as_keys(&rows, &keys)?);
-        let mut values = self.on(&rows, Some(Group::new(Mode::Reduce, keys)));
-        let results = values.outputs(items, Some("value"))?;
-        let Some(group) = values.group.filter(|group| !group.calls.is_empty()) else {
+        let (results, group) = self.bind_in_group(&rows, Group::new(Mode::Reduce, keys), items)?;
+        let Some(group) = group else {
             return Err(Error::new("this `reduce` has no aggregate")
-                .with_help("use one, as in `reduce total = sum(n)`; for the keys alone, use `distinct`"));
+                .with_help("use one, as in `reduce total = sum(n)`; for the keys alone, use `distinct`")
+                .into());
         };
         let mut arguments = group.calls.iter().flat_map(|call| &call.arguments);
-        if let Some(key) = implied.filter(|key| arguments.any(|argument| argument.fields().contains(key))) {
-            return Err(unclear("it aggregates the key itself", &name_as_written(&rows.fields()[key].name)));
+        if let Some(key) = default_key
+            && arguments.any(|argument| argument.fields().contains(&key))
+        {
+            let name = name_as_written(&rows.fields()[key].name);
+            return Err(unclear_key("it aggregates the key itself", &name).into());
         }
-        self.aggregated(rows, group.keys, group.calls, results)
+        Ok(self.add_aggregate(rows, group.keys, group.calls, results)?)
     }
 
-    pub(super) fn distinct(&mut self, mut rows: Rows, names: &[Name]) -> Result<Rows> {
-        rows.forget_incidental_parts();
+    /// Binds expressions that may have aggregates in them. Also returns the group, if they have any.
+    pub(super) fn bind_in_group(
+        &mut self,
+        rows: &BoundRows,
+        group: Group,
+        items: &[Item],
+    ) -> BindResult<(Vec<NamedExpr>, Option<Group>)> {
+        let fallback_name = if group.mode == Mode::Reduce { Some("value") } else { None };
+        let mut binder = self.expr_binder(rows, Some(group));
+        let outputs = binder.outputs(items, fallback_name)?;
+        Ok((outputs, binder.group.filter(|group| !group.calls.is_empty())))
+    }
+
+    pub(super) fn distinct(&mut self, mut rows: BoundRows, names: &[Name]) -> BindResult<BoundRows> {
+        rows.forget_streaming_parts();
         let items: Vec<_> = names
             .iter()
             .map(|name| Item {
@@ -75,25 +104,27 @@ impl Binder<'_> {
                 value: tree::Expr { kind: ExprKind::Name(name.clone()), span: name.span },
             })
             .collect();
-        let mut keys = self.on(&rows, None).outputs(&items, None)?;
+        let mut keys = self.expr_binder(&rows, None).outputs(&items, None)?;
         if keys.is_empty() {
-            self.use_whole(&rows);
-            keys = rows.copies(self.span);
+            self.require_all_fields(&rows);
+            keys = rows.keep_visible_fields(self.span);
         }
         keys.extend(self.labels_as_keys(&rows, &keys)?);
-        let (key_alias, value_alias) = (rows.key_alias.clone(), rows.value_alias.clone());
-        Ok(Rows { key_alias, value_alias, ..self.aggregated(rows, keys, Vec::new(), Vec::new())? })
+        let key_alias = rows.key_alias.clone();
+        let value_alias = rows.value_alias.clone();
+        Ok(BoundRows { key_alias, value_alias, ..self.add_aggregate(rows, keys, Vec::new(), Vec::new())? })
     }
 
-    /// One row that holds the list of a value in all rows.
-    pub(in crate::plan) fn collected(&self, rows: Rows, value: Expr) -> Result<Rows> {
-        let call = Call::named("collect", vec![value], self.span)?;
-        let result = Output::new("value", call.read(0));
-        self.aggregated(rows, Vec::new(), vec![call], vec![result])
+    /// Aggregates all rows into one, which holds the list of `value` in each of them.
+    pub(in crate::plan) fn collect_into_list(&self, rows: BoundRows, value: Expr) -> Result<BoundRows> {
+        let call = Call::new(&COLLECT, vec![value], self.span)?;
+        let result = NamedExpr::new("value", call.read(0));
+        self.add_aggregate(rows, Vec::new(), vec![call], vec![result])
     }
 
-    /// A part depends on the key alone, so grouping by it too changes no group, and carries it through.
-    fn labels_as_keys(&self, rows: &Rows, keys: &[Output]) -> Result<Vec<Output>> {
+    /// The labels of partitioned rows, as further keys of an aggregate. A label must depend only on the key,
+    /// so grouping by it as well changes no group. That is how the label gets through the shuffle.
+    fn labels_as_keys(&self, rows: &BoundRows, keys: &[NamedExpr]) -> Result<Vec<NamedExpr>> {
         let Some(partition) = &rows.partition else { return Ok(Vec::new()) };
         let is_key = |source: &Option<usize>| {
             source.is_some() && keys.iter().any(|key| key.value.as_field() == *source)
@@ -103,113 +134,105 @@ impl Binder<'_> {
                 .at(partition.span)
                 .with_help("partition by the key, or move the `partition` after the aggregate"));
         }
-        Ok((0..rows.fields().len())
-            .filter(|&index| rows.fields()[index].role == Role::Part)
-            .map(|index| rows.copy(index, self.span))
-            .collect())
+        Ok(rows.columns_with(Role::Part).map(|index| rows.keep_field(index, self.span)).collect())
     }
 
-    /// The rows of an aggregate: the keys, then the results.
-    fn aggregated(
+    /// Adds an aggregate node. Its columns are the keys, and then the results.
+    fn add_aggregate(
         &self,
-        mut rows: Rows,
-        keys: Vec<Output>,
+        mut rows: BoundRows,
+        keys: Vec<NamedExpr>,
         calls: Vec<Call>,
-        results: Vec<Output>,
-    ) -> Result<Rows> {
+        results: Vec<NamedExpr>,
+    ) -> Result<BoundRows> {
         if let Some(partition) = &mut rows.partition {
-            partition
-                .sources
-                .iter_mut()
-                .for_each(|source| *source = keys.iter().position(|key| key.value.as_field() == *source));
+            for source in &mut partition.sources {
+                *source = keys.iter().position(|key| key.value.as_field() == *source);
+            }
         }
-        let only = |outputs: &[Output]| match outputs
-            .iter()
-            .filter(|output| output.role != Role::Part)
-            .collect::<Vec<_>>()[..]
-        {
-            [only] => Some(only.name.clone()),
-            _ => None,
-        };
-        let (key_alias, value_alias) = (only(&keys), only(&results));
-        let read = |(index, key): (usize, &Output)| Output {
+        let key_alias = only_name(&keys);
+        let value_alias = only_name(&results);
+        let read_key = |(index, key): (usize, &NamedExpr)| NamedExpr {
             value: Expr::column(index, &key.name, key.value.ty.clone(), key.value.span),
             name: key.name.clone(),
             role: key.role,
         };
-        let outputs: Vec<_> = keys.iter().enumerate().map(read).chain(results).collect();
+        let outputs: Vec<_> = keys.iter().enumerate().map(read_key).chain(results).collect();
         let fields = fields_of(&outputs)?;
         let aggregation =
             Aggregation { keys: values_of(keys), calls, results: values_of(outputs), combines: false };
-        let rows = self.then(rows, Action::Aggregate(aggregation), fields);
-        Ok(Rows {
-            key: Key::None,
-            key_alias,
-            value_alias,
-            sampled: false,
-            as_loaded: false,
-            across: true,
-            ..rows
-        })
+        let rows = self.add_node(rows, Action::Aggregate(aggregation), fields);
+        Ok(BoundRows { key_alias, value_alias, ..rows.with_new_fields() })
     }
 
-    /// For `set … per`: appends to each row the keys and results of its group.
-    pub(super) fn join_group_results(&mut self, mut rows: Rows, group: Group) -> Result<Rows> {
+    /// For `set … per`: appends to each row the keys and results of its group. The rows are held, because
+    /// they are read twice: by the aggregate, and by the join with its results.
+    pub(super) fn join_group_results(&mut self, mut rows: BoundRows, group: Group) -> Result<BoundRows> {
         if self.tolerant {
             rows = self.without_failing_rows(rows, &group);
         }
-        let number = self.fresh();
-        let held = Rows::new(Action::Held(number), rows.fields().to_vec(), self.span);
+        let number = self.next_id();
+        let held = BoundRows::new(Action::Held(number), rows.fields().to_vec(), self.span);
         let left_keys: Vec<_> = group.keys.iter().map(|key| key.value.clone()).collect();
         let results = group
             .results
             .into_iter()
-            .map(|result| Output { role: Role::Hidden, ..Output::new(&result.to_string(), result) })
+            .map(|result| NamedExpr {
+                role: Role::GroupResult,
+                ..NamedExpr::new(&result.to_string(), result)
+            })
             .collect();
-        let groups = self.aggregated(held.clone(), group.keys, group.calls, results)?;
+        let groups = self.add_aggregate(held.clone(), group.keys, group.calls, results)?;
         let right_keys = (0..left_keys.len()).map(|index| groups.read(index, self.span)).collect();
         let fields: Vec<Field> =
-            rows.fields_after_shuffle().into_iter().chain(groups.fields().iter().cloned()).collect();
+            rows.pass_through_job().into_iter().chain(groups.fields().iter().cloned()).collect();
         let join = Join { kind: JoinKind::Inner, left_keys, right_keys, nulls_match: true };
-        let joined = self.then(held, Action::Join(join), fields.clone()).and(groups);
-        Ok(self.then(rows, Action::Hold(number), fields).and(joined))
+        let joined = self.add_node(held, Action::Join(join), fields.clone()).add_input(groups);
+        Ok(self.add_node(rows, Action::Hold(number), fields).add_input(joined))
     }
 
-    /// For `try set … per`: a row that its group's aggregates cannot take must not get their results either.
-    fn without_failing_rows(&self, rows: Rows, group: &Group) -> Rows {
+    /// For `try set … per`: drops the rows on which a key or an aggregate's argument fails. The aggregate
+    /// skips such a row, so the join must not give it the results of its group.
+    fn without_failing_rows(&self, mut rows: BoundRows, group: &Group) -> BoundRows {
         let keys = group.keys.iter().map(|key| &key.value);
-        let values = keys.chain(group.calls.iter().flat_map(|call| &call.arguments));
-        values.filter(|value| value.can_fail()).fold(rows, |rows, value| {
-            let always = Expr::constant(Value::Bool(true), Type::Bool, self.span);
-            let (test, fields) = (always.unless(value.clone().attempted().1), rows.fields().to_vec());
-            self.then(rows, Action::Step(Step::Filter(test)), fields)
-        })
+        let arguments = group.calls.iter().flat_map(|call| &call.arguments);
+        for value in keys.chain(arguments).filter(|value| value.can_fail()) {
+            let (_, failure) = value.clone().attempted();
+            let test = Expr::constant(Value::Bool(true), Type::Bool, self.span).unless(failure);
+            let fields = rows.fields().to_vec();
+            rows = self.add_node(rows, Action::Step(Step::Filter(test)), fields);
+        }
+        rows
     }
 
-    pub(super) fn scan(&mut self, mut rows: Rows, items: &[Item], per: &[Item]) -> Result<Rows> {
-        let keys = self.on(&rows, None).keys(per)?;
-        let mut values = self.on(&rows, Some(Group::new(Mode::Scan, keys)));
-        let changes = values.outputs(items, None)?;
-        let Some(group) = values.group.filter(|group| !group.calls.is_empty()) else {
+    pub(super) fn scan(
+        &mut self,
+        mut rows: BoundRows,
+        items: &[Item],
+        per: &[Item],
+    ) -> BindResult<BoundRows> {
+        let keys = self.expr_binder(&rows, None).keys(per)?;
+        let (changes, group) = self.bind_in_group(&rows, Group::new(Mode::Scan, keys), items)?;
+        let Some(group) = group else {
             return Err(Error::new("this `scan` has no aggregate and no `lag`")
-                .with_help("use one, as in `scan so_far = sum(n)`, or write `set`"));
+                .with_help("use one, as in `scan so_far = sum(n)`, or write `set`")
+                .into());
         };
-        let (mut fields, results) = rows.arrange(self.changed(&rows, changes)?, self.span)?;
-        fields
-            .iter_mut()
-            .filter(|field| field.role == Role::Offered)
-            .for_each(|field| field.role = Role::Hidden);
+        let (fields, results) = rows.fields_and_values(self.apply_changes(&rows, changes)?, self.span)?;
         let aggregation =
             Aggregation { keys: values_of(group.keys), calls: group.calls, results, combines: false };
-        Ok(self.then(Rows { across: true, as_loaded: false, ..rows }, Action::Scan(aggregation), fields))
+        let rows = BoundRows { is_after_job: true, is_row_per_record: false, ..rows };
+        Ok(self.add_node(rows, Action::Scan(aggregation), hide_metadata(fields)))
     }
 }
 
-pub(super) fn values_of(outputs: Vec<Output>) -> Vec<Expr> {
-    outputs.into_iter().map(|output| output.value).collect()
+/// The name of the one column, if there is exactly one apart from labels.
+fn only_name(columns: &[NamedExpr]) -> Option<String> {
+    let columns: Vec<_> = columns.iter().filter(|column| column.role != Role::Part).collect();
+    if let [only] = columns[..] { Some(only.name.clone()) } else { None }
 }
 
-fn unclear(reason: &str, key: &str) -> Error {
+fn unclear_key(reason: &str, key: &str) -> Error {
     Error::new(format!("it is unclear what to group by: {reason}"))
         .with_help(format!("add `by {key}` for a row per value, or `overall` for a single row"))
 }

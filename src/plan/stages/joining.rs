@@ -4,27 +4,35 @@ use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::build::join_key;
 use crate::expr::{Expr, Operation};
-use crate::plan::binder::Binder;
-use crate::plan::rows::{Key, Output, Rows};
-use crate::plan::values::united;
+use crate::plan::binder::{BindResult, Binder};
+use crate::plan::expressions::common_type;
+use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr, ORIGIN};
 use crate::plan::{Action, Field, Join, Role, Step};
 use crate::syntax::tree::{self, ExprKind, JoinKind, Operator};
 
-/// A value from each side that must be equal. Written as `on k`, the result has only one `k`.
-struct Pair {
+/// One condition of a join: a value from each side, which must be equal.
+struct KeyPair {
     left: Expr,
     right: Expr,
+    /// Whether it was written as `on k`, so that the result has only one field `k`.
     is_shared: bool,
+}
+
+/// A field that two sets of rows both have, with the expression that reads it on each side.
+pub(super) struct FieldPair {
+    pub name: String,
+    pub left: Expr,
+    pub right: Expr,
 }
 
 impl Binder<'_> {
     pub(super) fn join(
         &mut self,
-        mut left: Rows,
+        mut left: BoundRows,
         kind: JoinKind,
         source: &tree::Expr,
         on: &[tree::Expr],
-    ) -> Result<Rows> {
+    ) -> BindResult<BoundRows> {
         let mut right = self.rows(source, &self.names.clone())?;
         right.refuse_partition("join")?;
         if kind == JoinKind::Full {
@@ -33,18 +41,22 @@ impl Binder<'_> {
         }
         let only_filters = matches!(kind, JoinKind::Semi | JoinKind::Anti);
         let mut pairs = Vec::new();
-        on.iter().try_for_each(|test| self.pairs(&left, &right, test, &mut pairs))?;
+        for test in on {
+            self.add_key_pairs(&left, &right, test, &mut pairs)?;
+        }
         if on.is_empty() && only_filters {
-            let matched = self.matched(&left, &right, "a join without `on`")?;
-            pairs.extend(matched.into_iter().map(|(_, left, right)| Pair { left, right, is_shared: false }));
+            for FieldPair { left, right, .. } in self.match_fields(&left, &right, "a join without `on`")? {
+                pairs.push(KeyPair { left, right, is_shared: false });
+            }
         } else if on.is_empty() != (kind == JoinKind::Cross) {
             return Err(Error::new("a `cross join` takes no `on`, and other joins need one")
-                .with_help("write `on id` for a field that both sides have, or `on left_id == right_id`"));
+                .with_help("write `on id` for a field that both sides have, or `on left_id == right_id`")
+                .into());
         }
         let mut join =
             Join { kind, left_keys: Vec::new(), right_keys: Vec::new(), nulls_match: on.is_empty() };
         for pair in &pairs {
-            let ty = united(&pair.left.ty, &pair.right.ty, "the keys of a join")
+            let ty = common_type(&pair.left.ty, &pair.right.ty, "the keys of a join")
                 .map_err(|error| error.at(pair.left.span))?;
             let by_text = matches!(ty, Type::Auto | Type::Text)
                 && [&pair.left, &pair.right].iter().any(|key| key.ty == Type::Auto);
@@ -54,75 +66,91 @@ impl Binder<'_> {
             }
         }
         if only_filters {
-            return Ok(self.across(left, Action::Join(join)).and(right));
+            return Ok(self.add_job_node(left, Action::Join(join)).add_input(right));
         }
 
-        // A key that only late records have could clash with a name on the other side.
-        self.needs_all_keys |= left.sampled || right.sampled;
+        // A JSON key that is not in the sample could have the same name as a field on the other side.
+        self.needs_all_keys |= left.has_sampled_fields || right.has_sampled_fields;
         let width = left.fields().len();
+        // The right side's columns come after the left side's, so their origins move too.
         let shifted = right
-            .fields_after_shuffle()
+            .pass_through_job()
             .into_iter()
             .map(|field| Field { origin: field.origin.map(|origin| width + origin), ..field });
-        let fields = left.fields_after_shuffle().into_iter().chain(shifted).collect();
-        let joined = self.then(left, Action::Join(join), fields).and(right);
+        let fields = left.pass_through_job().into_iter().chain(shifted).collect();
+        let joined = self.add_node(left, Action::Join(join), fields).add_input(right);
         let outputs = self.joined_fields(&joined, width, kind, &pairs)?;
-        self.project(joined, outputs)
+        Ok(self.project(joined, outputs)?)
     }
 
-    fn pairs(&mut self, left: &Rows, right: &Rows, test: &tree::Expr, pairs: &mut Vec<Pair>) -> Result<()> {
+    /// Binds a condition after `on`, and adds a pair for each `==` or name in it.
+    fn add_key_pairs(
+        &mut self,
+        left: &BoundRows,
+        right: &BoundRows,
+        test: &tree::Expr,
+        pairs: &mut Vec<KeyPair>,
+    ) -> BindResult<()> {
         left.refuse_quoted_name(test)?;
         let (first, second) = match &test.kind {
             ExprKind::Binary(Operator::And, first, second) => {
-                return self
-                    .pairs(left, right, first, pairs)
-                    .and_then(|()| self.pairs(left, right, second, pairs));
+                self.add_key_pairs(left, right, first, pairs)?;
+                return self.add_key_pairs(left, right, second, pairs);
             }
             ExprKind::Binary(Operator::Equal, first, second) => (&**first, &**second),
             ExprKind::Name(_) => (test, test),
             _ => {
-                return Err(Error::new("a join matches equal values only").at(test.span).with_help(
-                    "write `on k` or `on a == b`, and put any other test in a `where` after the join",
-                ));
+                return Err(Error::new("a join matches equal values only")
+                    .at(test.span)
+                    .with_help(
+                        "write `on k` or `on a == b`, and put any other test in a `where` after the join",
+                    )
+                    .into());
             }
         };
-        left.refuse_quoted_name(first).and(right.refuse_quoted_name(second))?;
-        let left_value = self.value(left, first).map_err(|error| {
-            let error = error.within("on the join's left side");
-            match self.value(right, first).and(self.value(left, second)) {
-                Ok(_) => {
+        left.refuse_quoted_name(first)?;
+        right.refuse_quoted_name(second)?;
+        let left_key = self.value(left, first).map_err(|halt| {
+            halt.map_error(|error| {
+                let error = error.within("on the join's left side");
+                if self.value(right, first).and(self.value(left, second)).is_ok() {
                     error.with_help("swap the two sides of `==`: its left is for the rows before `join`")
+                } else {
+                    error
                 }
-                Err(_) => error,
-            }
+            })
         })?;
-        pairs.push(Pair {
-            left: left_value,
-            right: self.value(right, second).map_err(|error| error.within("on the join's right side"))?,
+        let right_key = self
+            .value(right, second)
+            .map_err(|halt| halt.map_error(|error| error.within("on the join's right side")))?;
+        pairs.push(KeyPair {
+            left: left_key,
+            right: right_key,
             is_shared: matches!(test.kind, ExprKind::Name(_)),
         });
         Ok(())
     }
 
-    /// The left side's fields, then the right's, which start at the column `width`.
+    /// The fields after a join: those of the left side, and then those of the right, which start at the column
+    /// `width`. A field that `on k` names is kept once. Any other name that both sides have gets `_right`.
     fn joined_fields(
         &self,
-        joined: &Rows,
+        joined: &BoundRows,
         width: usize,
         kind: JoinKind,
-        pairs: &[Pair],
-    ) -> Result<Vec<Output>> {
-        let mut outputs: Vec<Output> = Vec::new();
+        pairs: &[KeyPair],
+    ) -> Result<Vec<NamedExpr>> {
+        let mut outputs: Vec<NamedExpr> = Vec::new();
         for (index, _) in joined.node.visible() {
-            let mut output = joined.copy(index, self.span);
-            let shared = pairs
+            let mut output = joined.keep_field(index, self.span);
+            let mut shared = pairs
                 .iter()
                 .filter(|pair| pair.is_shared)
                 .filter_map(|pair| Some((pair.left.as_field()?, width + pair.right.as_field()?)));
-            match shared.into_iter().find(|&(left, right)| index == left || index == right) {
+            match shared.find(|&(left, right)| index == left || index == right) {
                 Some((_, right)) if index == right => continue,
                 Some((_, right)) if kind == JoinKind::Full => {
-                    let ty = united(&output.value.ty, &joined.fields()[right].ty, "the keys of a join")?;
+                    let ty = common_type(&output.value.ty, &joined.fields()[right].ty, "the keys of a join")?;
                     let sides =
                         vec![output.value.converted(&ty), joined.read(right, self.span).converted(&ty)];
                     output.value = Expr::new(Operation::Coalesce, sides, ty, self.span);
@@ -130,7 +158,7 @@ impl Binder<'_> {
                 _ => {}
             }
             if index >= width && outputs.iter().any(|other| other.name == output.name) {
-                while joined.exactly(&output.name).is_some()
+                while joined.find_exact(&output.name).is_some()
                     || outputs.iter().any(|other| other.name == output.name)
                 {
                     output.name += "_right";
@@ -141,67 +169,78 @@ impl Binder<'_> {
         Ok(outputs)
     }
 
-    /// Each field's name and its value on both sides, which must have the same fields.
-    pub(super) fn matched(
+    /// Pairs the fields of two sets of rows by name. Fails unless both have the same names.
+    pub(super) fn match_fields(
         &mut self,
-        left: &Rows,
-        right: &Rows,
+        left: &BoundRows,
+        right: &BoundRows,
         stage: &str,
-    ) -> Result<Vec<(String, Expr, Expr)>> {
-        self.use_whole(left);
-        self.use_whole(right);
-        let pair = |(index, field): (usize, &Field)| {
-            Some((
-                field.name.clone(),
-                left.read(index, self.span),
-                right.read(right.exactly(&field.name)?, self.span),
-            ))
-        };
-        let matched: Option<Vec<_>> = left.node.visible().map(pair).collect();
-        matched.filter(|matched| matched.len() == right.node.visible().count()).ok_or_else(|| {
-            Error::new(format!("{stage} needs the same fields on both sides")).with_help(format!(
-                "one side has: {}\nthe other has: {}\nmake them alike with `map`",
-                left.listed(),
-                right.listed()
-            ))
-        })
+    ) -> Result<Vec<FieldPair>> {
+        self.require_all_fields(left);
+        self.require_all_fields(right);
+        let mut pairs = Vec::new();
+        for (index, field) in left.node.visible() {
+            if let Some(right_index) = right.find_exact(&field.name) {
+                let name = field.name.clone();
+                pairs.push(FieldPair {
+                    name,
+                    left: left.read(index, self.span),
+                    right: right.read(right_index, self.span),
+                });
+            }
+        }
+        if pairs.len() == left.node.visible().count() && pairs.len() == right.node.visible().count() {
+            return Ok(pairs);
+        }
+        Err(Error::new(format!("{stage} needs the same fields on both sides")).with_help(format!(
+            "one side has: {}\nthe other has: {}\nmake them alike with `map`",
+            left.field_list(),
+            right.field_list()
+        )))
     }
 
-    pub(super) fn union(&mut self, mut first: Rows, source: &tree::Expr) -> Result<Rows> {
+    pub(super) fn union(&mut self, mut first: BoundRows, source: &tree::Expr) -> BindResult<BoundRows> {
         let mut second = self.rows(source, &self.names.clone())?;
         first.refuse_partition("union")?;
         second.refuse_partition("union")?;
-        let matched = self.matched(&first, &second, "`union`")?;
-        let (mut fields, mut values, mut origins) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new());
-        for (name, left, right) in &matched {
-            let ty = united(&left.ty, &right.ty, &format!("the field `{name}`"))?;
-            let pair = [left.origin(), right.origin()];
-            if !origins.contains(&pair) {
-                origins.push(pair);
+        let pairs = self.match_fields(&first, &second, "`union`")?;
+        let first_origin = pairs.len();
+        let mut fields = Vec::new();
+        let mut first_values = Vec::new();
+        let mut second_values = Vec::new();
+        // Each different pair of origins, one from each side, becomes one origin column of the result.
+        let mut origins = Vec::new();
+        for FieldPair { name, left, right } in pairs {
+            let ty = common_type(&left.ty, &right.ty, &format!("the field `{name}`"))?;
+            let origin = (left.origin(), right.origin());
+            let position = origins.iter().position(|other| *other == origin).unwrap_or(origins.len());
+            if position == origins.len() {
+                origins.push(origin);
             }
-            let origin =
-                origins.iter().position(|other| *other == pair).map(|position| matched.len() + position);
-            values[0].push(left.clone().converted(&ty));
-            values[1].push(right.clone().converted(&ty));
-            fields.push(Field { origin, ..Field::new(name, ty, Role::Visible) });
+            first_values.push(left.converted(&ty));
+            second_values.push(right.converted(&ty));
+            fields.push(Field {
+                origin: Some(first_origin + position),
+                ..Field::new(&name, ty, Role::Visible)
+            });
         }
-        for pair in origins {
-            fields.push(Field::new("origin", Type::Number, Role::Hidden));
-            for (side, origin) in pair.into_iter().enumerate() {
-                let none = Expr::constant(Value::Null, Type::Number, self.span);
-                values[side].push(
-                    origin.map_or(none, |origin| Expr::column(origin, "origin", Type::Number, self.span)),
-                );
-            }
+        let read_origin = |column: Option<usize>| match column {
+            Some(column) => Expr::column(column, ORIGIN, Type::Number, self.span),
+            None => Expr::constant(Value::Null, Type::Number, self.span),
+        };
+        for (left, right) in origins {
+            fields.push(Field::new(ORIGIN, Type::Number, Role::Hidden));
+            first_values.push(read_origin(left));
+            second_values.push(read_origin(right));
         }
         let key = if first.key == second.key {
             first.key.clone()
         } else {
-            Key::Unclear("the two sides of the `union` have different keys".into())
+            DefaultKey::Unclear("the two sides of the `union` have different keys".into())
         };
-        let [left, right] = values.map(|values| Action::Step(Step::Project(values)));
-        let (first, second) = (self.then(first, left, fields.clone()), self.then(second, right, fields));
-        let rows = self.across(first, Action::Union).and(second);
-        Ok(Rows { key, sampled: false, ..rows })
+        let first = self.add_node(first, Action::Step(Step::Project(first_values)), fields.clone());
+        let second = self.add_node(second, Action::Step(Step::Project(second_values)), fields);
+        let rows = self.add_job_node(first, Action::Union).add_input(second);
+        Ok(BoundRows { key, has_sampled_fields: false, ..rows })
     }
 }

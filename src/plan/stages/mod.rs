@@ -1,6 +1,5 @@
-//! Binds stages: each takes the rows so far and puts nodes on top of them.
+//! Binds the stages of a pipeline. Each stage takes the rows so far and adds nodes that read them.
 
-mod cutting;
 mod ends;
 mod grouping;
 mod joining;
@@ -8,67 +7,72 @@ mod ordering;
 mod partitioning;
 mod repeating;
 mod shaping;
+mod splitting;
 mod streaming;
 
-use super::binder::Binder;
-use super::rows::{Output, Rows};
-use super::values::Values;
-use super::weight::inner_types;
+use super::binder::{BindResult, Binder};
+use super::expressions::ExprBinder;
+use super::limits::type_size;
+use super::rows::{BoundRows, NamedExpr, ROW_NUMBER};
 use super::{Action, Field, Role};
 use crate::data::Type;
 use crate::error::{Error, Result};
+use crate::expr::{Expr, Operation};
 use crate::syntax::tree::{self, ExprKind, Item, Stage, StageKind};
 
 impl Binder<'_> {
-    pub(super) fn pipeline(&mut self, source: &tree::Expr, stages: &[Stage]) -> Result<Rows> {
+    pub(super) fn pipeline(&mut self, source: &tree::Expr, stages: &[Stage]) -> BindResult<BoundRows> {
         let names = self.names.clone();
         let mut rows = match stages.first().map(|stage| &stage.kind) {
             Some(StageKind::StreamJob { .. }) => self.mapper_input(source, &names)?,
             _ => self.rows(source, &names)?,
         };
         for stage in stages {
-            (self.span, self.tolerant) = (stage.span, stage.tolerant);
+            self.span = stage.span;
+            self.tolerant = stage.tolerant;
             let bound = self.with_scalars(|binder| {
-                binder.numbered_if_needed(rows, |binder, rows| binder.stage(rows, &stage.kind))
+                binder.with_row_numbers_if_needed(rows, |binder, rows| binder.stage(rows, &stage.kind))
             });
             rows = bound.map_err(|error| error.at(stage.span))?;
-            // Each stage keeps a list of all its fields.
-            self.spend(rows.fields().iter().map(|field| 1 + inner_types(&field.ty)).sum(), stage.span)?;
+            // Each node holds a list of all its fields, so wide rows cost more.
+            let width = rows.fields().iter().map(|field| 1 + type_size(&field.ty)).sum();
+            self.budget.count_work(width, stage.span)?;
         }
         Ok(rows)
     }
 
-    /// Binds a stage, and again on numbered rows if it turns out to call `random`.
-    pub(super) fn numbered_if_needed(
+    /// Binds a stage. If the stage calls `random` on rows that it cannot tell apart, this numbers the rows and
+    /// binds the stage again.
+    pub(super) fn with_row_numbers_if_needed(
         &mut self,
-        rows: Rows,
-        bind: impl Fn(&mut Self, Rows) -> Result<Rows>,
-    ) -> Result<Rows> {
+        rows: BoundRows,
+        bind: impl Fn(&mut Self, BoundRows) -> BindResult<BoundRows>,
+    ) -> BindResult<BoundRows> {
         let outer = std::mem::take(&mut self.needs_row_numbers);
         let mut bound = bind(self, rows.clone())?;
         if self.needs_row_numbers {
             self.scalars.clear();
-            let numbered = self.numbered(Rows { as_loaded: false, ..rows });
+            let numbered = self.number_rows(BoundRows { is_row_per_record: false, ..rows });
             bound = bind(self, numbered)?;
             if self.needs_row_numbers && bound.node.inputs.len() > 1 {
-                return Err(
-                    Error::new("`random` cannot be a join key").with_help("compute it first, with `set`")
-                );
+                return Err(Error::new("`random` cannot be a join key")
+                    .with_help("compute it first, with `set`")
+                    .into());
             }
         }
         self.needs_row_numbers = outer;
         Ok(bound)
     }
 
-    /// Appends the hidden columns `row` and `rows`.
-    fn numbered(&mut self, rows: Rows) -> Rows {
+    /// Appends two hidden columns: the number of each row, and the number of rows.
+    fn number_rows(&mut self, rows: BoundRows) -> BoundRows {
         self.needs_row_numbers = false;
-        let added = ["row", "rows"].map(|name| Field::new(name, Type::Number, Role::Hidden));
+        let added = [ROW_NUMBER, "rows"].map(|name| Field::new(name, Type::Number, Role::Hidden));
         let fields = rows.fields().iter().cloned().chain(added).collect();
-        rows.then(Action::Number, fields, self.span, false)
+        rows.add_node(Action::Number, fields, self.span, false)
     }
 
-    fn stage(&mut self, rows: Rows, stage: &StageKind) -> Result<Rows> {
+    fn stage(&mut self, rows: BoundRows, stage: &StageKind) -> BindResult<BoundRows> {
         match stage {
             StageKind::Split { field, separator, name } => {
                 self.split(rows, field.as_ref(), separator.as_ref(), name.as_ref())
@@ -104,57 +108,53 @@ impl Binder<'_> {
             StageKind::Partition(partitioning) => self.partition(rows, partitioning),
             StageKind::Store { .. } | StageKind::Expect { .. } => {
                 Err(Error::new("this stage gives no rows, so it can only end a statement")
-                    .with_help("to go on with the same rows, name them first: `let rows = …`"))
+                    .with_help("to go on with the same rows, name them first: `let rows = …`")
+                    .into())
             }
         }
     }
 
-    /// Puts a node of the current stage on top.
-    fn then(&self, rows: Rows, action: Action, fields: Vec<Field>) -> Rows {
-        rows.then(action, fields, self.span, self.tolerant)
+    /// Adds a node that belongs to the current stage.
+    fn add_node(&self, rows: BoundRows, action: Action, fields: Vec<Field>) -> BoundRows {
+        rows.add_node(action, fields, self.span, self.tolerant)
     }
 
-    fn project(&self, rows: Rows, outputs: Vec<Output>) -> Result<Rows> {
+    /// Adds a node that needs a job of its own, and keeps the columns of its input.
+    fn add_job_node(&self, mut rows: BoundRows, action: Action) -> BoundRows {
+        let fields = rows.pass_through_job();
+        self.add_node(rows, action, fields)
+    }
+
+    fn project(&self, rows: BoundRows, outputs: Vec<NamedExpr>) -> Result<BoundRows> {
         rows.project(outputs, self.span, self.tolerant)
     }
 }
 
-impl Values<'_, '_> {
-    /// Binds `name = EXPR, …`. A lone expression that suggests no name gets `fallback`, if there is one.
-    fn outputs(&mut self, items: &[Item], fallback: Option<&str>) -> Result<Vec<Output>> {
-        let output = |item: &Item| {
-            if item.name.is_none() {
-                self.rows.refuse_quoted_name(&item.value)?;
-            }
-            let value = self.value(&item.value)?;
-            let suggested = match &item.value.kind {
-                ExprKind::Name(name) if value.as_field().is_some() && name.text != "values" => {
-                    Some(value.to_string())
-                }
-                ExprKind::Name(name)
-                | ExprKind::Member(_, name)
-                | ExprKind::Call { name, .. }
-                | ExprKind::Method { name, .. } => Some(name.text.clone()),
-                _ => fallback.filter(|_| items.len() == 1).map(String::from),
-            };
-            let name = item.name.as_ref().map(|name| name.text.clone()).or(suggested);
-            let name = name.ok_or_else(|| {
-                Error::new("this field needs a name").at(item.value.span).with_help("write `name = …`")
-            })?;
-            Ok(Output::new(
-                &name,
-                crate::expr::Expr {
-                    span: if value.as_field().is_some() { item.value.span } else { value.span },
-                    ..value
-                },
-            ))
-        };
-        items.iter().map(output).collect()
+impl ExprBinder<'_, '_> {
+    /// Binds `name = EXPR, …`. If there is only one expression and it suggests no name, it gets `fallback`.
+    fn outputs(&mut self, items: &[Item], fallback: Option<&str>) -> BindResult<Vec<NamedExpr>> {
+        let fallback = if items.len() == 1 { fallback } else { None };
+        items.iter().map(|item| self.output(item, fallback)).collect()
     }
 
-    /// Binds what follows `by` or `by each`. A key that the script names may be a constant, as a label.
-    fn named_keys(&mut self, items: &[Item], fallback: Option<&str>) -> Result<Vec<Output>> {
-        // Only the simplest forms can be such a mistake, and binding them twice costs nothing.
+    fn output(&mut self, item: &Item, fallback: Option<&str>) -> BindResult<NamedExpr> {
+        if item.name.is_none() {
+            self.rows.refuse_quoted_name(&item.value)?;
+        }
+        let mut value = self.value(&item.value)?;
+        if value.as_field().is_some() {
+            value.span = item.value.span;
+        }
+        let given = item.name.as_ref().map(|name| name.text.as_str());
+        let name = given.or(suggested_name(&item.value, &value)).or(fallback).ok_or_else(|| {
+            Error::new("this field needs a name").at(item.value.span).with_help("write `name = …`")
+        })?;
+        Ok(NamedExpr { name: name.into(), value, role: Role::Visible })
+    }
+
+    /// Binds the keys after `by` or `by each`. A key that is given a name may be a constant, to label the rows.
+    fn named_keys(&mut self, items: &[Item], fallback: Option<&str>) -> BindResult<Vec<NamedExpr>> {
+        // Only a literal or a name can be a constant by mistake. Binding those twice is cheap.
         let is_simple = |item: &&Item| {
             item.name.is_none() && matches!(item.value.kind, ExprKind::Literal(_) | ExprKind::Name(_))
         };
@@ -164,12 +164,27 @@ impl Values<'_, '_> {
         self.outputs(items, fallback)
     }
 
-    /// Binds what follows `per`, which needs no names.
-    fn keys(&mut self, items: &[Item]) -> Result<Vec<Output>> {
+    /// Binds the keys after `per`. They are not output, so they need no names.
+    fn keys(&mut self, items: &[Item]) -> BindResult<Vec<NamedExpr>> {
         let key = |item: &Item| {
             let value = if item.name.is_some() { self.value(&item.value)? } else { self.key(&item.value)? };
-            Ok(Output { role: Role::Hidden, ..Output::new("per", value) })
+            Ok(NamedExpr::hidden("per", value))
         };
         items.iter().map(key).collect()
+    }
+}
+
+/// The name of a field that the script does not name: that of the field it copies, or of the function it calls.
+fn suggested_name<'a>(written: &'a tree::Expr, value: &'a Expr) -> Option<&'a str> {
+    match (&written.kind, &value.operation) {
+        (ExprKind::Name(name), Operation::Field { name: field, .. }) if name.text != "values" => Some(field),
+        (
+            ExprKind::Name(name)
+            | ExprKind::Member(_, name)
+            | ExprKind::Call { name, .. }
+            | ExprKind::Method { name, .. },
+            _,
+        ) => Some(&name.text),
+        _ => None,
     }
 }

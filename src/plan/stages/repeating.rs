@@ -1,91 +1,97 @@
-//! `repeat`: a pipeline whose result is its own next input.
+//! `repeat`, which runs a pipeline again and again. The result of each round is the input of the next.
 
+use super::joining::FieldPair;
 use crate::data::Type;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::expr::Slot;
-use crate::plan::binder::Binder;
+use crate::plan::binder::{BindResult, Binder};
+use crate::plan::expressions::{common_type, condition};
 use crate::plan::names::Definition;
-use crate::plan::rows::{Key, Output, Rows};
-use crate::plan::values::{condition, united};
+use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr};
 use crate::plan::{Action, Field, Repeat, Role, Step};
 use crate::syntax::tree::{self, Name, Until};
 
 impl Binder<'_> {
     pub(super) fn repeat(
         &mut self,
-        mut start: Rows,
+        mut start: BoundRows,
         count: &tree::Expr,
         name: &Name,
         body: &tree::Expr,
         until: Option<&Until>,
-    ) -> Result<Rows> {
+    ) -> BindResult<BoundRows> {
         start.refuse_partition("repeat")?;
-        let rounds = self.count(count, "the number of rounds")?;
+        let rounds = self.constant_count(count, "the number of rounds")?;
         let repeat = Repeat {
             rounds,
             round: Slot::new(self.planner.next_number(), "round".into()),
-            previous: self.fresh(),
-            next: self.fresh(),
+            previous: self.next_id(),
+            next: self.next_id(),
             until_stable: matches!(until, Some(Until::Stable)),
         };
         let (previous, round) = self.round(&start, &repeat, name, body)?;
         let fields = previous.fields().to_vec();
-        let (start, round) = (self.conformed(start, &fields), self.conformed(round, &fields));
-        let start = Rows {
+        let start = self.convert_to_fields(start, &fields);
+        let round = self.convert_to_fields(round, &fields);
+        let start = BoundRows {
             key: round.key.clone(),
             key_alias: round.key_alias.clone(),
             value_alias: round.value_alias.clone(),
-            sampled: false,
+            has_sampled_fields: false,
             ..start
         };
-        let rows = self.across(start, Action::Repeat(repeat.clone())).and(round);
+        let rows = self.add_job_node(start, Action::Repeat(repeat.clone())).add_input(round);
         let Some(Until::Condition(test)) = until else { return Ok(rows) };
 
-        let next =
-            Rows { node: Rows::new(Action::Held(repeat.next), fields, self.span).node, ..previous.clone() };
+        let next = BoundRows {
+            node: BoundRows::new(Action::Held(repeat.next), fields, self.span).node,
+            ..previous.clone()
+        };
         let names = self
             .names
             .with("next", Definition::Round(Box::new(next)))
             .with(&name.text, Definition::Round(Box::new(previous)));
         let outer = std::mem::replace(&mut self.names, names);
         let test = self.with_scalars(|binder| {
-            let value = condition(binder.lone_value(test)?)?;
-            Rows::unit(test.span).project(vec![Output::new("done", value)], test.span, false)
+            let value = condition(binder.value_without_row(test)?)?;
+            Ok(BoundRows::unit(test.span).project(vec![NamedExpr::new("done", value)], test.span, false)?)
         });
         self.names = outer;
-        Ok(rows.and(test?))
+        Ok(rows.add_input(test?))
     }
 
-    /// Binds the body until the fields that it gives are those that it was given: an `auto` that
-    /// becomes a number in the first round must be one from the start.
+    /// Binds the body, and returns the rows before and after a round. Both must have the same types, so the
+    /// body is bound again until they do. For example, an `auto` that the first round makes a number must be a
+    /// number from the start.
     fn round(
         &mut self,
-        start: &Rows,
+        start: &BoundRows,
         repeat: &Repeat,
         name: &Name,
         body: &tree::Expr,
-    ) -> Result<(Rows, Rows)> {
+    ) -> BindResult<(BoundRows, BoundRows)> {
         let mut types: Vec<(String, Type)> =
             start.node.visible().map(|(_, field)| (field.name.clone(), field.ty.clone())).collect();
+        // A type gets wider only a few times, as from null to `auto` to `number` to `float`.
         for _ in 0..types.len() * 3 + 3 {
             let fields = types.iter().map(|(name, ty)| Field::new(name, ty.clone(), Role::Visible)).collect();
-            let mut previous = Rows::new(Action::Held(repeat.previous), fields, self.span);
-            if start.key != Key::None {
-                previous.key = Key::Unclear("a key does not last from one round to the next".into());
+            let mut previous = BoundRows::new(Action::Held(repeat.previous), fields, self.span);
+            if start.key != DefaultKey::None {
+                previous.key = DefaultKey::Unclear("a key does not last from one round to the next".into());
             }
-            self.use_whole(start);
+            self.require_all_fields(start);
             let mut names = self.names.with(&name.text, Definition::Round(Box::new(previous.clone())));
             names.rounds.push(repeat.round.clone());
             let mut round = self.rows(body, &names)?;
             round.refuse_partition("repeat")?;
-            let matched = self
-                .matched(&round, &previous, "a round of `repeat`, whose result is its next input,")
+            let pairs = self
+                .match_fields(&round, &previous, "a round of `repeat`, whose result is its next input,")
                 .map_err(|error| error.at(body.span))?;
-            let widen = |(name, given, taken): (String, crate::expr::Expr, crate::expr::Expr)| {
-                united(&taken.ty, &given.ty, &format!("the field `{name}`, before and after a round,"))
-                    .map(|ty| (name, ty))
-            };
-            let wider = matched.into_iter().map(widen).collect::<Result<Vec<_>>>()?;
+            let mut wider = Vec::new();
+            for FieldPair { name, left: after, right: before } in pairs {
+                let what = format!("the field `{name}`, before and after a round,");
+                wider.push((name, common_type(&before.ty, &after.ty, &what)?));
+            }
             if wider == types {
                 return Ok((previous, round));
             }
@@ -93,14 +99,15 @@ impl Binder<'_> {
         }
         Err(Error::new("each round gives a field of a new type")
             .at(body.span)
-            .with_help("to add an item to a list, write `xs + [x]`"))
+            .with_help("to add an item to a list, write `xs + [x]`")
+            .into())
     }
 
-    /// The rows with exactly these fields, which they have in some order and type.
-    fn conformed(&self, rows: Rows, fields: &[Field]) -> Rows {
+    /// Gives the rows exactly these fields. They must have the same names already, in any order and of any type.
+    fn convert_to_fields(&self, rows: BoundRows, fields: &[Field]) -> BoundRows {
         let value =
-            |field: &Field| Some(rows.read(rows.exactly(&field.name)?, self.span).converted(&field.ty));
+            |field: &Field| Some(rows.read(rows.find_exact(&field.name)?, self.span).converted(&field.ty));
         let values = fields.iter().filter_map(value).collect();
-        self.then(rows, Action::Step(Step::Project(values)), fields.to_vec())
+        self.add_node(rows, Action::Step(Step::Project(values)), fields.to_vec())
     }
 }

@@ -1,10 +1,11 @@
 //! What a teacher may require of a script's plan, besides the right result.
 
+use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::optimize::Decision;
-use crate::plan::{Action, Node, Plan};
+use crate::plan::{Action, Node, Plan, Subplans};
 use crate::session::Session;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,28 +21,35 @@ pub struct PlanSummary {
     shuffles: usize,
     decisions: Vec<Decision>,
     /// The numbers of the `let`s that were counted. A `let` runs once, however often it is used.
-    counted_lets: Vec<usize>,
+    counted_lets: HashSet<usize>,
+    /// The same for scalars, which run once in each statement that reads them.
+    counted_scalars: HashSet<usize>,
 }
 
 impl PlanSummary {
     pub fn add(&mut self, session: &Session, mut plan: Plan) {
         let (_, notes) = session.compile(&mut plan);
         self.decisions.extend(notes.decisions);
-        self.count_shuffles(&plan.root);
+        self.counted_scalars.clear();
+        self.count_shuffles(&plan.root, &plan.subplans);
     }
 
-    fn count_shuffles(&mut self, node: &Node) {
+    fn count_shuffles(&mut self, node: &Node, subplans: &Subplans) {
         match &node.action {
             // Every join counts. Whether it really shuffles depends on the data, and a grade should not.
             Action::Aggregate(_) | Action::Sort(_) | Action::Join(_) => self.shuffles += 1,
-            Action::Shared(shared) if !self.counted_lets.contains(&shared.number) => {
-                self.counted_lets.push(shared.number);
-                self.count_shuffles(&shared.node);
+            Action::Shared(number) if self.counted_lets.insert(*number) => {
+                self.count_shuffles(&subplans[*number].root, subplans);
             }
             _ => {}
         }
-        for input in node.inputs.iter().chain(node.scalars.iter().map(|scalar| &scalar.node)) {
-            self.count_shuffles(input);
+        for input in &node.inputs {
+            self.count_shuffles(input, subplans);
+        }
+        for &number in &node.scalars {
+            if self.counted_scalars.insert(number) {
+                self.count_shuffles(&subplans[number].root, subplans);
+            }
         }
     }
 

@@ -1,8 +1,8 @@
-//! The jobs as a graph for Graphviz: a box for each, which holds its phases.
+//! Writes the jobs as a graph for Graphviz. Each job is a box that holds its phases.
 
 use super::Explanation;
 use super::text::phases;
-use crate::teach::wording::wrapped;
+use crate::wording::wrap;
 
 pub(super) fn render(explanations: &[Explanation]) -> String {
     let mut lines = vec![
@@ -23,18 +23,18 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
                     _ => steps.push((phase, label(phase) + &label(&text))),
                 }
             }
-            // The ends of the inputs all lead to the first phase that they share.
-            let (mut inputs, mut open, mut edges) =
-                (job.broadcast.iter().chain(&job.inputs), Vec::new(), Vec::new());
+            let mut inputs = job.broadcast.iter().chain(&job.inputs);
+            // The nodes that no edge leaves yet. Those of all inputs lead to the first phase that they share.
+            let mut open = Vec::new();
+            let mut edges = Vec::new();
             for (position, (phase, text)) in steps.into_iter().enumerate() {
                 let node = format!("s{statement}_j{}_{position}", job.number);
                 lines.push(format!("    {node} [label=\"{text}\"]"));
                 let before: Vec<String> = match phase {
-                    "table" | "read" => inputs
-                        .next()
-                        .and_then(|input| ends.get(input.job? - 1).cloned())
-                        .into_iter()
-                        .collect(),
+                    "table" | "read" => {
+                        let earlier_job = inputs.next().and_then(|input| input.job);
+                        Vec::from_iter(earlier_job.and_then(|number| ends.get(number - 1).cloned()))
+                    }
                     "map" => open.pop().into_iter().collect(),
                     _ => std::mem::take(&mut open),
                 };
@@ -49,9 +49,9 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
     lines.join("\n") + "\n}\n"
 }
 
-/// Text for a quoted label, in lines that are set flush left.
+/// Escapes a text for a quoted label, and wraps it into left-aligned lines.
 fn label(text: &str) -> String {
     let escaped =
         |line: String| line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;") + "\\l";
-    wrapped(text.split(' '), 48).into_iter().map(escaped).collect()
+    wrap(text.split(' '), 48).into_iter().map(escaped).collect()
 }

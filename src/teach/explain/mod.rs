@@ -1,4 +1,4 @@
-//! `explain`: a statement's plan, what the optimizer changed, and its jobs. Nothing runs.
+//! `explain` shows a statement's plan, what the optimizer changed, and its jobs. It runs nothing.
 
 mod dot;
 mod text;
@@ -6,12 +6,13 @@ mod text;
 use hashbrown::HashSet;
 use serde::Serialize;
 
+use super::display::{script_text, shorten};
 use super::outline::Outline;
 use super::summary::{Statement, Summary};
-use super::wording::{brief, written};
-use crate::error::{Error, Result, Span, printable};
-use crate::plan::{Action, End, Field, Node, Plan};
+use crate::error::{Error, Result, Span};
+use crate::plan::{Action, End, Field, Node, Plan, Subplans};
 use crate::session::{Session, on_large_stack};
+use crate::wording::escape_controls;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -26,18 +27,18 @@ pub enum ExplainFormat {
 #[derive(Serialize)]
 struct Explanation {
     statement: String,
-    plan: Vec<Stage>,
+    plan: Vec<ExplainedStage>,
     optimizer: Vec<Change>,
     jobs: Vec<Summary>,
 }
 
 #[derive(Serialize)]
-struct Stage {
+struct ExplainedStage {
     stage: String,
-    /// Those of the rows after it.
+    /// The fields of the rows after this stage.
     fields: Vec<TypedField>,
     /// The other pipelines that it uses.
-    uses: Vec<Vec<Stage>>,
+    uses: Vec<Vec<ExplainedStage>>,
 }
 
 #[derive(Serialize)]
@@ -73,15 +74,15 @@ pub fn explain(session: &Session, plans: Vec<Plan>, format: ExplainFormat) -> Re
 
 fn explanation(session: &Session, mut plan: Plan) -> Explanation {
     let source = session.source();
-    let mut lister = Lister { source, lets: HashSet::new() };
+    let mut lister = StageLister { source, subplans: &plan.subplans, listed: HashSet::new() };
     let mut stages = lister.stages(&plan.root, None);
     let end = match &plan.end {
         End::Print => None,
         End::Store(_, span) => Some(*span),
         End::Expect(expectation) => Some(expectation.span),
     };
-    stages.extend(end.map(|span| Stage {
-        stage: written(source, span),
+    stages.extend(end.map(|span| ExplainedStage {
+        stage: script_text(source, span),
         fields: Vec::new(),
         uses: Vec::new(),
     }));
@@ -92,26 +93,28 @@ fn explanation(session: &Session, mut plan: Plan) -> Explanation {
         .iter()
         .map(|change| Change {
             rule: change.rule,
-            stage: written(source, change.stage),
-            what: printable(&change.what),
+            stage: script_text(source, change.stage),
+            what: escape_controls(&change.what),
         })
         .collect();
     optimizer.dedup();
     let statement = Statement { source, plan: &plan, notes: &notes, outline: Outline::new(&program) };
     let jobs = (0..statement.outline.units.len()).map(|index| statement.summary(index)).collect();
-    Explanation { statement: written(source, plan.span), plan: stages, optimizer, jobs }
+    Explanation { statement: script_text(source, plan.span), plan: stages, optimizer, jobs }
 }
 
-/// Lists a plan stage by stage. One stage may be several nodes, which then share its span.
-struct Lister<'a> {
+/// Lists a plan stage by stage. One stage may be several nodes, which then have the same span.
+struct StageLister<'a> {
     source: &'a str,
-    /// The `let`s that have been listed, which is done once for each.
-    lets: HashSet<usize>,
+    subplans: &'a Subplans,
+    /// The numbers of the subplans that have been listed. Each is listed where it is first used.
+    listed: HashSet<usize>,
 }
 
-impl Lister<'_> {
-    /// `user` is the stage that takes these rows, whose own nodes among them are left out.
-    fn stages(&mut self, top: &Node, user: Option<Span>) -> Vec<Stage> {
+impl StageLister<'_> {
+    /// Lists the pipeline that ends in `top`. `user` is the stage that reads its rows. That stage may have added
+    /// steps at the end of the pipeline, and these are left out.
+    fn stages(&mut self, top: &Node, user: Option<Span>) -> Vec<ExplainedStage> {
         let mut nodes: Vec<_> =
             std::iter::successors(Some(top), |node| node.inputs.first().map(|input| &**input))
                 .skip_while(|node| Some(node.span) == user && matches!(node.action, Action::Step(_)))
@@ -121,27 +124,33 @@ impl Lister<'_> {
         nodes.chunk_by(is_same_stage).map(|nodes| self.stage(nodes)).collect()
     }
 
-    fn stage(&mut self, nodes: &[&Node]) -> Stage {
+    fn stage(&mut self, nodes: &[&Node]) -> ExplainedStage {
+        let subplans = self.subplans;
         let last = nodes[nodes.len() - 1];
-        let (mut stage, mut uses) = (written(self.source, last.span), Vec::new());
+        let mut stage = script_text(self.source, last.span);
+        let mut uses = Vec::new();
         for node in nodes {
-            match &node.action {
-                Action::Shared(shared) => {
-                    stage = brief(&shared.name);
-                    if self.lets.insert(shared.number) {
-                        uses.push(self.stages(&shared.node, None));
+            match node.action {
+                Action::Shared(number) => {
+                    stage = shorten(&subplans[number].name);
+                    if self.listed.insert(number) {
+                        uses.push(self.stages(&subplans[number].root, None));
                     }
                 }
                 Action::Held(_) => stage = "the rows of a round".into(),
                 Action::Hold(_) => {}
                 _ => uses.extend(node.inputs.iter().skip(1).map(|input| self.stages(input, Some(node.span)))),
             }
-            uses.extend(node.scalars.iter().map(|scalar| self.stages(&scalar.node, Some(scalar.span))));
+            for &number in &node.scalars {
+                if self.listed.insert(number) {
+                    uses.push(self.stages(&subplans[number].root, Some(subplans[number].span)));
+                }
+            }
         }
         let typed = |(_, field): (usize, &Field)| TypedField {
-            name: printable(&field.name),
-            ty: printable(&field.ty.to_string()),
+            name: escape_controls(&field.name),
+            ty: escape_controls(&field.ty.to_string()),
         };
-        Stage { stage, fields: last.visible().map(typed).collect(), uses }
+        ExplainedStage { stage, fields: last.visible().map(typed).collect(), uses }
     }
 }

@@ -1,10 +1,10 @@
-//! An explanation for a terminal.
+//! Writes an explanation as text for a terminal.
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Explanation, Stage};
+use super::{ExplainedStage, Explanation};
 use crate::teach::summary::{Input, Summary};
-use crate::teach::wording::{aligned, wrapped};
+use crate::wording::{align_columns, wrap};
 
 pub(super) fn render(explanations: &[Explanation]) -> String {
     let mut sections = Vec::new();
@@ -18,7 +18,9 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
         let mut changes: Vec<_> = explanation
             .optimizer
             .iter()
-            .flat_map(|change| labelled(change.rule, &format!("in `{}`, {}", change.stage, change.what)))
+            .flat_map(|change| {
+                rows_with_label(change.rule, &format!("in `{}`, {}", change.stage, change.what))
+            })
             .collect();
         if changes.is_empty() {
             changes.push(vec!["changed nothing".into()]);
@@ -27,7 +29,8 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
         for job in &explanation.jobs {
             let rounds =
                 job.repeated_by.map(|job| format!(", in each round of job {job}")).unwrap_or_default();
-            let rows: Vec<_> = phases(job).iter().flat_map(|(phase, text)| labelled(phase, text)).collect();
+            let rows: Vec<_> =
+                phases(job).iter().flat_map(|(phase, text)| rows_with_label(phase, text)).collect();
             sections.push(section(&format!("Job {}{rounds}: {}", job.number, job.stage), &rows));
         }
     }
@@ -35,18 +38,18 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
 }
 
 fn section(title: &str, rows: &[Vec<String>]) -> String {
-    aligned(rows).iter().fold(format!("{title}\n"), |text, line| text + "  " + line + "\n")
+    align_columns(rows, |_| false).iter().fold(format!("{title}\n"), |text, line| text + "  " + line + "\n")
 }
 
 /// A label, with its text on as many lines as that needs.
-fn labelled(label: &str, text: &str) -> Vec<Vec<String>> {
+fn rows_with_label(label: &str, text: &str) -> Vec<Vec<String>> {
     let labels = std::iter::once(label).chain(std::iter::repeat(""));
-    labels.zip(wrapped(text.split(' '), 84)).map(|(label, line)| vec![label.into(), line]).collect()
+    labels.zip(wrap(text.split(' '), 84)).map(|(label, line)| vec![label.into(), line]).collect()
 }
 
-fn plan_rows(stages: &[Stage], depth: usize, rows: &mut Vec<Vec<String>>) {
-    /// After a stage that is longer, the fields go on a line of their own.
-    const WIDEST: usize = 44;
+fn plan_rows(stages: &[ExplainedStage], depth: usize, rows: &mut Vec<Vec<String>>) {
+    /// After a stage that is wider than this, the fields go on a line of their own.
+    const MAX_STAGE_WIDTH: usize = 44;
     for (position, stage) in stages.iter().enumerate() {
         let text =
             format!("{}{}{}", "    ".repeat(depth), if position == 0 { "" } else { "| " }, stage.stage);
@@ -54,16 +57,18 @@ fn plan_rows(stages: &[Stage], depth: usize, rows: &mut Vec<Vec<String>>) {
             stage.fields.iter().map(|field| format!("{}: {}", field.name, field.ty)).collect();
         match (fields.is_empty(), format!("→ {}", fields.join(", "))) {
             (true, _) => rows.push(vec![text]),
-            (false, fields) if text.width() > WIDEST => {
+            (false, fields) if text.width() > MAX_STAGE_WIDTH => {
                 rows.extend([vec![text], vec![String::new(), fields]])
             }
             (false, fields) => rows.push(vec![text, fields]),
         }
-        stage.uses.iter().for_each(|stages| plan_rows(stages, depth + 1, rows));
+        for pipeline in &stage.uses {
+            plan_rows(pipeline, depth + 1, rows);
+        }
     }
 }
 
-/// What happens in a job, in order. A phase that goes on has no name.
+/// The phases of a job in order, each with its name and a description. A further line of a phase has no name.
 pub(super) fn phases(job: &Summary) -> Vec<(&'static str, String)> {
     let mut phases = Vec::new();
     let piped = |input: &Input| [std::slice::from_ref(&input.source), &input.map[..]].concat().join(" | ");
@@ -79,10 +84,11 @@ pub(super) fn phases(job: &Summary) -> Vec<(&'static str, String)> {
                 combiner.counterexample.iter().map(|example| ("", format!("counterexample: {example}"))),
             );
         }
-        let mut reasons: Vec<_> =
-            shuffle.combiners.iter().filter(|_| shuffle.combines).map(|combiner| &combiner.reason).collect();
-        reasons.dedup();
-        phases.extend(reasons.into_iter().map(|reason| ("", format!("safe, because {reason}"))));
+        if shuffle.combines {
+            let mut reasons: Vec<_> = shuffle.combiners.iter().map(|combiner| &combiner.reason).collect();
+            reasons.dedup();
+            phases.extend(reasons.into_iter().map(|reason| ("", format!("safe, because {reason}"))));
+        }
         phases.extend([("partition", shuffle.partition.clone()), ("sort", shuffle.sort.clone())]);
     }
     if !job.work.is_empty() {

@@ -135,6 +135,7 @@ fn picture(
         Notes::default()
     };
     restore_keys(&mut plan.root);
+    plan.subplans.0.values_mut().for_each(|subplan| restore_keys(&mut subplan.root));
     let program = jobs::cut(&plan);
     let statement =
         Statement { source: session.source(), plan: &plan, notes: &notes, outline: Outline::new(&program) };
@@ -159,7 +160,7 @@ fn picture(
 fn restore_keys(node: &mut Arc<Node>) {
     let node = Arc::make_mut(node);
     node.inputs.iter_mut().for_each(restore_keys);
-    node.scalars.iter_mut().for_each(|scalar| restore_keys(&mut scalar.node));
+
     if let Action::Aggregate(aggregation) = &mut node.action {
         for (index, field) in node.fields.iter_mut().enumerate().take(aggregation.keys.len()) {
             field.used = true;

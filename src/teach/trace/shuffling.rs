@@ -120,7 +120,11 @@ impl Shuffling<'_> {
         // The results of `set … per` have no names of their own, and are hidden from later stages only.
         let is_aggregate = matches!(self.shuffle.reducer, jobs::Reducer::Aggregate(_));
         let reveal = |field: &Field| {
-            let role = if is_aggregate && field.role == Role::Hidden { Role::Visible } else { field.role };
+            let role = if is_aggregate && matches!(field.role, Role::Hidden | Role::GroupResult) {
+                Role::Visible
+            } else {
+                field.role
+            };
             Field { role, ..field.clone() }
         };
         let fields: Vec<_> = reader.fields.iter().map(reveal).collect();

@@ -4,32 +4,27 @@ use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
 use crate::functions::cutting::Separator;
-use crate::plan::binder::Binder;
-use crate::plan::quoted_regex::{Use, refuse_quoted_regex};
-use crate::plan::rows::{Key, Output, Rows};
+use crate::plan::binder::{BindResult, Binder};
+use crate::plan::quoted_regex::{TextUse, refuse_quoted_regex};
+use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr};
 use crate::plan::{Action, Field, Role, Step};
 use crate::syntax::tree::{self, ExprKind, FieldPattern, Name};
 
 impl Binder<'_> {
     pub(super) fn split(
         &mut self,
-        rows: Rows,
+        rows: BoundRows,
         field: Option<&Name>,
         separator: Option<&tree::Expr>,
         name: Option<&Name>,
-    ) -> Result<Rows> {
+    ) -> BindResult<BoundRows> {
         // In `split comma`, the name may be a `let` or `param` that holds the separator.
-        if let Some(field) = field.filter(|field| {
-            separator.is_none()
-                && self.names.find(&field.text, false).is_some()
-                && rows.exactly(&field.text).is_none()
-        }) {
-            return self.split(
-                rows,
-                None,
-                Some(&tree::Expr { kind: ExprKind::Name(field.clone()), span: field.span }),
-                name,
-            );
+        if let (Some(field), None) = (field, separator)
+            && self.names.find(&field.text).is_some()
+            && rows.find_exact(&field.text).is_none()
+        {
+            let separator = tree::Expr { kind: ExprKind::Name(field.clone()), span: field.span };
+            return self.split(rows, None, Some(&separator), name);
         }
         let (source, text) = self.text_field(&rows, field, "split FIELD on …")?;
         let pieces = Expr::new(
@@ -40,23 +35,23 @@ impl Binder<'_> {
         );
         let name = name.map_or("key", |name| &name.text);
         let rows = self.append(
-            Rows { as_loaded: false, ..rows },
+            BoundRows { is_row_per_record: false, ..rows },
             Step::Explode(pieces),
             &text,
             [(name, Type::Text)],
         );
-        let piece = Output::new(name, rows.read(rows.fields().len() - 1, self.span));
-        let rows = self.in_place_of(rows, source, vec![piece])?;
-        Ok(Rows { key: Key::Field(name.into()), key_alias: Some(name.into()), ..rows })
+        let piece = NamedExpr::new(name, rows.read(rows.fields().len() - 1, self.span));
+        let rows = self.in_place_of(rows, Some(source), vec![piece])?;
+        Ok(BoundRows { key: DefaultKey::Field(name.into()), key_alias: Some(name.into()), ..rows })
     }
 
     pub(super) fn fields(
         &mut self,
-        rows: Rows,
+        rows: BoundRows,
         patterns: &[FieldPattern],
         field: Option<&Name>,
         separator: Option<&tree::Expr>,
-    ) -> Result<Rows> {
+    ) -> BindResult<BoundRows> {
         let (source, text) = self.text_field(&rows, field, "fields … from FIELD")?;
         let rest = matches!(patterns.last(), Some(FieldPattern::Rest(_)));
         let step = Step::Fields {
@@ -82,41 +77,51 @@ impl Binder<'_> {
                 FieldPattern::Skipped => continue,
             };
             let piece = rows.read(index, name.span);
-            outputs.push(Output::new(
+            outputs.push(NamedExpr::new(
                 &name.text,
                 if let Some(ty) = declared { piece.converted(&ty) } else { piece },
             ));
         }
-        self.in_place_of(rows, source, outputs)
+        Ok(self.in_place_of(rows, Some(source), outputs)?)
     }
 
-    pub(super) fn parse(&mut self, rows: Rows, field: Option<&Name>, pattern: &tree::Expr) -> Result<Rows> {
+    pub(super) fn parse(
+        &mut self,
+        rows: BoundRows,
+        field: Option<&Name>,
+        pattern: &tree::Expr,
+    ) -> BindResult<BoundRows> {
         let (source, text) = self.text_field(&rows, field, "parse FIELD with …")?;
         let needs_groups = || {
             Error::new("`parse` needs a regex with named groups")
                 .at(pattern.span)
                 .with_help("name each part to keep, as in `/(?<ip>\\S+) (?<path>\\S+)/`")
         };
-        let Value::Regex(regex) = self.known(pattern, "the regex of `parse`")? else {
-            return Err(needs_groups());
+        let Value::Regex(regex) = self.constant_value(pattern, "the regex of `parse`")? else {
+            return Err(needs_groups().into());
         };
         let (groups, names): (Vec<_>, Vec<_>) =
             regex.capture_names().enumerate().filter_map(|(group, name)| Some((group, name?))).unzip();
         if groups.is_empty() {
-            return Err(needs_groups());
+            return Err(needs_groups().into());
         }
         let first = rows.fields().len();
-        let step = Step::Parse { text: text.clone(), regex: regex.clone(), groups };
+        let step = Step::Parse { text: text.clone(), regex: regex.clone().into(), groups };
         let rows = self.append(rows, step, &text, names.iter().map(|&name| (name, Type::Auto)));
         let outputs = (first..)
             .zip(names)
-            .map(|(index, name)| Output::new(name, rows.read(index, pattern.span)))
+            .map(|(index, name)| NamedExpr::new(name, rows.read(index, pattern.span)))
             .collect();
-        self.in_place_of(rows, source, outputs)
+        Ok(self.in_place_of(rows, Some(source), outputs)?)
     }
 
-    pub(super) fn explode(&mut self, rows: Rows, list: &tree::Expr, name: &Name) -> Result<Rows> {
-        let list = self.on(&rows, None).list(list)?;
+    pub(super) fn explode(
+        &mut self,
+        rows: BoundRows,
+        list: &tree::Expr,
+        name: &Name,
+    ) -> BindResult<BoundRows> {
+        let list = self.expr_binder(&rows, None).list(list)?;
         let item = list.ty.item().ok_or_else(|| {
             Error::new(format!("`explode` needs a list, not {}", list.ty))
                 .at(list.span)
@@ -124,31 +129,37 @@ impl Binder<'_> {
         })?;
         let list = list.converted(&Type::list_of(item.clone()));
         let rows = self.append(
-            Rows { as_loaded: false, ..rows },
+            BoundRows { is_row_per_record: false, ..rows },
             Step::Explode(list.clone()),
             &list,
             [(name.text.as_str(), item)],
         );
-        let output = Output::new(&name.text, rows.read(rows.fields().len() - 1, name.span));
-        let rows = match rows.exactly(&name.text).filter(|index| list.fields().contains(index)) {
-            Some(source) => self.in_place_of(rows, source, vec![output])?,
-            None => self.in_place_of(rows, usize::MAX, vec![output])?,
-        };
-        Ok(Rows { key: Key::Unclear("`explode` gives rows no key".into()), ..rows })
+        let output = NamedExpr::new(&name.text, rows.read(rows.fields().len() - 1, name.span));
+        // In `explode tags as tags`, the item replaces the list.
+        let replaced = rows.find_exact(&name.text).filter(|index| list.fields().contains(index));
+        let rows = self.in_place_of(rows, replaced, vec![output])?;
+        Ok(BoundRows { key: DefaultKey::Unclear("`explode` gives rows no key".into()), ..rows })
     }
 
-    /// The field to take apart, as text. Unnamed, it is `line`, or else the only one.
-    fn text_field(&mut self, rows: &Rows, name: Option<&Name>, usage: &str) -> Result<(usize, Expr)> {
-        let index = match (name, rows.exactly("line")) {
+    /// The position of the field to take apart, and its value as text. If the script names no field, this is
+    /// `line`, or else the only field.
+    fn text_field(
+        &mut self,
+        rows: &BoundRows,
+        name: Option<&Name>,
+        usage: &str,
+    ) -> BindResult<(usize, Expr)> {
+        let index = match (name, rows.find_exact("line")) {
             (Some(name), _) => self.field(rows, name)?,
             (None, Some(line)) => line,
             (None, None) => {
-                self.use_whole(rows);
+                self.require_all_fields(rows);
                 let [(only, _)] = rows.node.visible().collect::<Vec<_>>()[..] else {
                     return Err(Error::new(
                         "the rows have no field `line`, so it is unclear which field to cut",
                     )
-                    .with_help(format!("write `{usage}` with one of: {}", rows.listed())));
+                    .with_help(format!("write `{usage}` with one of: {}", rows.field_list()))
+                    .into());
                 };
                 only
             }
@@ -162,46 +173,54 @@ impl Binder<'_> {
             };
             return Err(Error::new(format!("only text can be cut, and `{field}` is {}", field.ty))
                 .at(field.span)
-                .with_help(help));
+                .with_help(help)
+                .into());
         }
         Ok((index, field.converted(&Type::Text)))
     }
 
-    fn separator(&mut self, written: Option<&tree::Expr>) -> Result<Separator> {
+    fn separator(&mut self, written: Option<&tree::Expr>) -> BindResult<Separator> {
         let Some(written) = written else { return Ok(Separator::WhiteSpace) };
-        match self.known(written, "a separator")? {
+        match self.constant_value(written, "a separator")? {
             Value::Text(text, _) if !text.is_empty() => {
-                refuse_quoted_regex(&text, Use::Separator, written.span)?;
+                refuse_quoted_regex(&text, TextUse::Separator, written.span)?;
                 Ok(Separator::Text(text.to_string()))
             }
             Value::Regex(regex) => Ok(Separator::Regex(regex)),
             _ => Err(Error::new("a separator must be a regex, or text that is not empty")
                 .at(written.span)
-                .with_help("for a row per character, write `explode chars(line) as letter`")),
+                .with_help("for a row per character, write `explode chars(line) as letter`")
+                .into()),
         }
     }
 
-    /// Adds a step whose new columns, cut from `source`, are hidden until `in_place_of` shows them.
+    /// Adds a step that appends columns made from `source`. They are hidden until `in_place_of` makes them fields.
     fn append<'n>(
         &self,
-        rows: Rows,
+        rows: BoundRows,
         step: Step,
         source: &Expr,
         added: impl IntoIterator<Item = (&'n str, Type)>,
-    ) -> Rows {
+    ) -> BoundRows {
         let added = added
             .into_iter()
             .map(|(name, ty)| Field { origin: source.origin(), ..Field::new(name, ty, Role::Hidden) });
         let fields = rows.fields().iter().cloned().chain(added).collect();
-        self.then(rows, Action::Step(step), fields)
+        self.add_node(rows, Action::Step(step), fields)
     }
 
-    /// Puts fields where the column `source` was, or last if that is no visible field.
-    fn in_place_of(&self, rows: Rows, source: usize, added: Vec<Output>) -> Result<Rows> {
-        let mut outputs = rows.copies(self.span);
-        let position = outputs.iter().position(|output| output.value.as_field() == Some(source));
-        outputs
-            .splice(position.map_or(outputs.len()..outputs.len(), |position| position..position + 1), added);
+    /// Puts new fields where the visible field `replaced` was, or at the end if there is no such field.
+    fn in_place_of(
+        &self,
+        rows: BoundRows,
+        replaced: Option<usize>,
+        added: Vec<NamedExpr>,
+    ) -> Result<BoundRows> {
+        let mut outputs = rows.keep_visible_fields(self.span);
+        match rows.node.visible().position(|(index, _)| Some(index) == replaced) {
+            Some(position) => drop(outputs.splice(position..=position, added)),
+            None => outputs.extend(added),
+        }
         self.project(rows, outputs)
     }
 }

@@ -1,19 +1,23 @@
-//! Calls: of the script's functions, the built-in ones, and the list methods that take a lambda.
+//! Binds calls of the script's functions, of built-in functions, and of the list methods that take a lambda.
 
-use super::Values;
-use super::operators::{binary, condition, united};
+use super::ExprBinder;
+use super::aggregates::list_aggregate;
+use super::operators::{binary, common_type, condition};
 use crate::data::{Type, Value};
-use crate::error::{Error, Result, Span, nearest};
-use crate::expr::{Expr, Lambda, Operation, Slot};
+use crate::error::{Error, Result, Span};
+use crate::expr::{Expr, Lambda, Operation};
 use crate::formats::ORIGINS_PER_LOAD;
-use crate::functions::{self, Help, Signature};
+use crate::functions::{self, Function, FunctionProperty, Help, Signature};
 use crate::plan::Role;
+use crate::plan::binder::BindResult;
 use crate::plan::names::{Definition, Scope};
-use crate::plan::quoted_regex::{Use, refuse_quoted_regex};
-use crate::plan::sources::{expansion, range_bounds};
+use crate::plan::quoted_regex::{TextUse, refuse_quoted_regex};
+use crate::plan::rows::{ORIGIN, ROW_NUMBER};
+use crate::plan::sources::{expand_function, range_bounds};
 use crate::syntax::tree::{self, ExprKind, Name};
+use crate::wording::closest_name;
 
-/// What looks like a function but is bound here, with its help.
+/// The names that are called like functions but are part of the language, with their help.
 pub static FORMS: [(&str, Help); 7] = [
     (
         "map",
@@ -80,10 +84,10 @@ pub static FORMS: [(&str, Help); 7] = [
     ),
 ];
 
-/// How often a fold's or a loop's type may widen, as from `auto` to `number` to `float`.
+/// How many times the type of a fold's state may get wider, as from `auto` to `number` to `float`.
 const MAX_WIDENINGS: usize = 6;
 
-impl Values<'_, '_> {
+impl ExprBinder<'_, '_> {
     pub(super) fn call(
         &mut self,
         name: &Name,
@@ -91,74 +95,87 @@ impl Values<'_, '_> {
         is_method: bool,
         scope: &Scope,
         span: Span,
-    ) -> Result<Expr> {
-        if let Some(entry) = scope.names.find(&name.text, true) {
-            let (body, scope) = expansion(entry, name, arguments.iter().copied(), scope)?;
+    ) -> BindResult<Expr> {
+        if let Some(entry) = scope.names.find_function(&name.text) {
+            let (body, scope) = expand_function(entry, name, arguments.iter().copied(), scope)?;
             return self.bind(body, &scope);
         }
-        self.check_written_arguments(name, arguments, scope)?;
-        if (matches!(&*name.text, "fold" | "lag") || functions::aggregate(&name.text).is_some())
-            && !is_method
-            && let Some(result) = self.aggregate(name, arguments, scope, span)?
-        {
+        let function = functions::function(&name.text);
+        let aggregate = functions::aggregate(&name.text);
+        let is_range = name.text == "range";
+        if !is_range {
+            self.check_written_arguments(function, arguments, scope)?;
+        }
+        let may_be_over_rows = !is_method && (aggregate.is_some() || matches!(&*name.text, "fold" | "lag"));
+        if may_be_over_rows && let Some(result) = self.aggregate(name, arguments, scope, span)? {
             return Ok(result);
         }
-        if let Some(lambda) = Lambda::ALL.into_iter().find(|lambda| lambda.name() == name.text) {
-            let list = self.bind(arguments.first().ok_or_else(|| misused(&name.text))?, scope)?;
-            return self
-                .with_lambda(lambda, list, &arguments[1..], scope, span)
-                .map(|bound| self.check_order(bound));
-        }
-        if name.text != "range"
-            && functions::function(&name.text).is_none()
-            && functions::aggregate(&name.text).is_none()
-        {
-            let error = unknown(name, scope);
-            return Err(match self.binder.names.find(&name.text, true) {
-                Some(_) => error.with_help(
-                    "a function can call only those above it, not itself; for a loop, use `repeat` or `fold`",
-                ),
-                None => error,
-            });
-        }
-        let mut arguments = self.bind_all(arguments.iter().copied(), scope)?;
-        if let Some(aggregate) = functions::aggregate(&name.text) {
-            return super::aggregates::summary(aggregate, arguments, span)
-                .map(|bound| self.check_order(bound));
-        }
-        match &*name.text {
-            "range" => Ok(Expr::new(
-                Operation::Range,
-                range_bounds(arguments, span)?.into(),
-                Type::list_of(Type::Number),
-                span,
-            )),
-            "random" => {
-                if arguments.is_empty() {
-                    // Each call needs its own seed, or `x = random(), y = random()` would make x equal to y.
-                    arguments.push(Expr::integer(-i64::from(scope.names.site(span)), span));
-                }
-                let mut call = built_in("random", arguments, span)?;
-                call.operands.push(self.row_identity(span)?);
-                let round =
-                    |slot: &Slot| Expr::new(Operation::Slot(slot.clone()), Vec::new(), Type::Number, span);
-                call.operands.extend(scope.names.rounds.iter().map(round));
-                Ok(call)
+        let bound = if let Some(lambda) = Lambda::ALL.into_iter().find(|lambda| lambda.name() == name.text) {
+            let (list, others) = arguments.split_first().ok_or_else(|| wrong_arguments(&name.text))?;
+            let list = self.bind(list, scope)?;
+            self.with_lambda(lambda, list, others, scope, span)?
+        } else if let Some(aggregate) = aggregate {
+            list_aggregate(aggregate, self.bind_all(arguments.iter().copied(), scope)?, span)?
+        } else if is_range {
+            let bounds = range_bounds(self.bind_all(arguments.iter().copied(), scope)?, span)?;
+            Expr::new(Operation::Range, bounds.into(), Type::list_of(Type::Number), span)
+        } else if let Some(function) = function {
+            let arguments = self.bind_all(arguments.iter().copied(), scope)?;
+            if function.has(FunctionProperty::DependsOnRow) {
+                self.random(function, arguments, scope, span)?
+            } else {
+                function_call(function, arguments, span)?
             }
-            _ => built_in(&name.text, arguments, span).map(|bound| self.check_order(bound)),
+        } else {
+            let mut error = unknown_function(name, scope);
+            if self.binder.names.find_function(&name.text).is_some() {
+                error = error.with_help(
+                    "a function can call only those above it, not itself; for a loop, use `repeat` or `fold`",
+                );
+            }
+            return Err(error.into());
+        };
+        Ok(self.check_order(bound))
+    }
+
+    /// `random` computes its value from a seed, the row, and the round of each `repeat` around it.
+    fn random(
+        &mut self,
+        function: &'static Function,
+        mut arguments: Vec<Expr>,
+        scope: &Scope,
+        span: Span,
+    ) -> Result<Expr> {
+        if arguments.is_empty() {
+            // Each call needs its own seed, or `x = random(), y = random()` would make x equal to y.
+            arguments.push(Expr::integer(-i64::from(scope.names.call_number(span)), span));
         }
+        let mut call = function_call(function, arguments, span)?;
+        call.operands.push(self.row_identity(span)?);
+        for round in &scope.names.rounds {
+            call.operands.push(Expr::new(Operation::Slot(round.clone()), Vec::new(), Type::Number, span));
+        }
+        Ok(call)
     }
 
     /// Refuses a field's name in quotes, as in `max("price")`, and a regex in quotes.
-    fn check_written_arguments(&self, name: &Name, arguments: &[&tree::Expr], scope: &Scope) -> Result<()> {
-        // `concat("name", x)` builds a label, and `random(7)` and `range(0, n)` take numbers.
+    fn check_written_arguments(
+        &self,
+        function: Option<&Function>,
+        arguments: &[&tree::Expr],
+        scope: &Scope,
+    ) -> Result<()> {
+        // A constant is normal as the first argument of `concat("name", x)` and of `random(7)`.
+        let takes_constant = function.is_some_and(|function| {
+            function.has(FunctionProperty::TakesLabel) || function.has(FunctionProperty::DependsOnRow)
+        });
         if scope.stage == Some(self.stage)
-            && !matches!(&*name.text, "concat" | "random" | "range")
+            && !takes_constant
             && let Some(first) = arguments.first()
         {
             self.rows.refuse_quoted_name(first)?;
         }
-        if let (Some(used_as), Some(second)) = (Use::in_function(&name.text), arguments.get(1))
+        if let (Some(used_as), Some(second)) = (function.and_then(TextUse::in_function), arguments.get(1))
             && let ExprKind::Literal(Value::Text(text, _)) = &second.kind
         {
             refuse_quoted_regex(text, used_as, second.span)?;
@@ -172,7 +189,7 @@ impl Values<'_, '_> {
             return Err(Error::new("`random` needs a row, and a `reduce` has only groups")
                 .with_help("add it in the next stage, with `set`"));
         }
-        let wanted = if self.rows.as_loaded { "origin" } else { "row" };
+        let wanted = if self.rows.is_row_per_record { ORIGIN } else { ROW_NUMBER };
         let column =
             self.rows.fields().iter().rposition(|field| field.role == Role::Hidden && field.name == wanted);
         self.binder.needs_row_numbers |= column.is_none();
@@ -185,6 +202,7 @@ impl Values<'_, '_> {
         )
     }
 
+    /// Binds `map`, `filter`, `sort_by` or `fold` on a list. `arguments` are those after the list.
     pub(super) fn with_lambda(
         &mut self,
         lambda: Lambda,
@@ -192,7 +210,7 @@ impl Values<'_, '_> {
         arguments: &[&tree::Expr],
         scope: &Scope,
         span: Span,
-    ) -> Result<Expr> {
+    ) -> BindResult<Expr> {
         let item = list.ty.item().ok_or_else(|| {
             Error::new(format!("`{}` needs a list, not {}", lambda.name(), list.ty))
                 .with_help("cut text into a list with `split(x, \" \")`")
@@ -201,7 +219,7 @@ impl Values<'_, '_> {
         let (start, written) = match (lambda, arguments) {
             (_, [written]) => (None, written),
             (Lambda::Fold, [start, written]) => (Some(self.bind(start, scope)?), written),
-            _ => return Err(misused(lambda.name())),
+            _ => return Err(wrong_arguments(lambda.name()).into()),
         };
         let (parameters, body) = match &written.kind {
             ExprKind::Lambda { parameters, body }
@@ -209,16 +227,19 @@ impl Values<'_, '_> {
             {
                 (parameters, body)
             }
-            _ => return Err(misused(lambda.name()).at(written.span)),
+            _ => return Err(wrong_arguments(lambda.name()).at(written.span).into()),
         };
         self.lists.truncate(self.variables);
         self.lists.extend(parameters.iter().map(|_| list.clone()));
         let (ty, body) = match lambda {
-            Lambda::Map => self
-                .body(parameters, &[&item], body, scope)
-                .map(|body| (Type::list_of(body.ty.clone()), body))?,
-            Lambda::Filter => (list.ty.clone(), condition(self.body(parameters, &[&item], body, scope)?)?),
-            Lambda::SortBy => (list.ty.clone(), self.body(parameters, &[&item], body, scope)?),
+            Lambda::Map => {
+                let body = self.lambda_body(parameters, &[&item], body, scope)?;
+                (Type::list_of(body.ty.clone()), body)
+            }
+            Lambda::Filter => {
+                (list.ty.clone(), condition(self.lambda_body(parameters, &[&item], body, scope)?)?)
+            }
+            Lambda::SortBy => (list.ty.clone(), self.lambda_body(parameters, &[&item], body, scope)?),
             Lambda::Fold => self.fold_body(
                 parameters,
                 start.as_ref().map_or(&item, |start| &start.ty),
@@ -232,13 +253,14 @@ impl Values<'_, '_> {
         Ok(Expr::new(Operation::Lambda(lambda, names), operands, ty, span))
     }
 
-    fn body(
+    /// Binds the body of a lambda whose parameters have these types.
+    fn lambda_body(
         &mut self,
         parameters: &[Name],
         types: &[&Type],
         body: &tree::Expr,
         scope: &Scope,
-    ) -> Result<Expr> {
+    ) -> BindResult<Expr> {
         let mut scope = scope.clone();
         for (parameter, &ty) in parameters.iter().zip(types) {
             scope.names = scope.names.with(
@@ -252,7 +274,8 @@ impl Values<'_, '_> {
         body
     }
 
-    /// A fold's state goes back into its body, so its type is widened until the body keeps it.
+    /// Binds the body of a fold, and returns the type of its state. The body's result is the next state, so
+    /// that type is made wider until the body gives the same type.
     fn fold_body(
         &mut self,
         parameters: &[Name],
@@ -260,11 +283,11 @@ impl Values<'_, '_> {
         item: &Type,
         body: &tree::Expr,
         scope: &Scope,
-    ) -> Result<(Type, Expr)> {
+    ) -> BindResult<(Type, Expr)> {
         let mut state = first.clone();
         for _ in 0..MAX_WIDENINGS {
-            let bound = self.body(parameters, &[&state, item], body, scope)?;
-            let wider = united(&state, &bound.ty, "a fold's start and its steps")?;
+            let bound = self.lambda_body(parameters, &[&state, item], body, scope)?;
+            let wider = common_type(&state, &bound.ty, "a fold's start and its steps")?;
             if wider == state {
                 let bound = bound.converted(&state);
                 return Ok((state, bound));
@@ -272,22 +295,21 @@ impl Values<'_, '_> {
             state = wider;
         }
         Err(Error::new("each step of this fold gives a value of a new type")
-            .with_help("to add an item to a list, write `so_far + [x]`"))
+            .with_help("to add an item to a list, write `so_far + [x]`")
+            .into())
     }
 }
 
-/// A checked call of the built-in function of this name.
-pub fn built_in(name: &str, arguments: Vec<Expr>, span: Span) -> Result<Expr> {
-    let function =
-        functions::function(name).ok_or_else(|| Error::new(format!("there is no function `{name}`")))?;
-    let (arguments, ty) = fitted(function.check, arguments)?;
+/// A call of a built-in function, with its arguments checked and converted.
+pub fn function_call(function: &'static Function, arguments: Vec<Expr>, span: Span) -> Result<Expr> {
+    let (arguments, ty) = check_arguments(function.check, arguments)?;
     let known: Vec<_> = arguments.iter().map(|argument| (&argument.ty, argument.as_constant())).collect();
-    functions::check_time_arguments(name, &known)?;
+    function.check_constants(&known)?;
     Ok(Expr::new(Operation::Call(function), arguments, ty, span))
 }
 
-/// Checks a call, and converts its arguments. Also gives the type of its result.
-pub(super) fn fitted(
+/// Checks the types of a call. Returns its arguments, converted where needed, and the type of its result.
+pub(super) fn check_arguments(
     check: fn(&[Type]) -> Result<Signature>,
     arguments: Vec<Expr>,
 ) -> Result<(Vec<Expr>, Type)> {
@@ -296,7 +318,7 @@ pub(super) fn fitted(
     Ok((arguments.into_iter().zip(&signature.parameters).map(convert).collect(), signature.result))
 }
 
-pub(super) fn misused(name: &str) -> Error {
+pub(super) fn wrong_arguments(name: &str) -> Error {
     let error = Error::new(format!("`{name}` cannot take these arguments"));
     match FORMS.iter().find(|(other, _)| *other == name) {
         Some((_, help)) => {
@@ -306,7 +328,7 @@ pub(super) fn misused(name: &str) -> Error {
     }
 }
 
-fn unknown(name: &Name, scope: &Scope) -> Error {
+fn unknown_function(name: &Name, scope: &Scope) -> Error {
     let built_in = functions::functions()
         .map(|function| function.name)
         .chain(functions::aggregates().map(|aggregate| aggregate.name));
@@ -314,7 +336,8 @@ fn unknown(name: &Name, scope: &Scope) -> Error {
         .chain(FORMS.iter().map(|(name, _)| *name))
         .map(|name| -> &str { name })
         .chain(scope.names.listed(true));
-    let elsewhere = match &*name.text.to_lowercase() {
+    // These are the names that other languages use.
+    let synonym = match &*name.text.to_lowercase() {
         "mean" | "average" => Some("avg"),
         "length" | "size" => Some("len"),
         "int" | "integer" | "to_number" => Some("number"),
@@ -324,7 +347,7 @@ fn unknown(name: &Name, scope: &Scope) -> Error {
         _ => None,
     };
     Error::new(format!("there is no function `{}`", name.text)).at(name.span).with_help(
-        match elsewhere.or_else(|| nearest(&name.text, known)) {
+        match synonym.or_else(|| closest_name(&name.text, known)) {
             Some(near) if near != name.text => format!("did you mean `{near}`?"),
             _ => format!("define it before this statement with `fn {}(x) = …`", name.text),
         },

@@ -1,44 +1,43 @@
 //! Follows a value back through the plan, to the loaded fields that it is a copy of.
 //!
-//! By this `store` keeps the types that came from Parquet, `+` knows the lists that came from JSON, and
-//! a misspelt key in JSON is found.
+//! With this, `store` keeps the types that came from Parquet, `+` recognizes the lists that came from JSON,
+//! and a misspelt JSON key is found.
 
 use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use hashbrown::HashMap;
 
+use super::{Action, Call, Catalog, Method, Node, Step, Subplans, Visitor};
 use crate::data::{Type, Value};
-use crate::error::{Error, Kind, Result, Stop};
+use crate::error::Result;
 use crate::expr::{Expr, Lambda, Operation};
-use crate::formats::{ColumnType, Hint, StoredType};
-use crate::formats::{EXTRA_COLUMNS, Input, InputFile, MAX_REPLAYED_BYTES, Piece, Request};
-use crate::formats::{Format, STOP_SCANNING};
-use crate::plan::{Action, Call, Method, Node, Step};
+use crate::formats::{ColumnType, Format, Hint, Input, StoredType};
+use crate::functions::AggregateProperty;
 use crate::syntax::name_as_written;
 use crate::syntax::tree::Operator;
 
-/// A loaded field, or a part of one.
+/// A loaded field, or a part of one, that a value comes from.
 #[derive(Clone)]
 pub struct Ancestor {
     input: Arc<Input>,
     field: usize,
-    /// The way down to the part: the name of a record's field, or `None` for an item of a list.
+    /// The path from the field to the part. Each step is the key of a record, or `None` for an item of a list.
     path: Vec<Option<String>>,
     /// How many lists `collect` has put around it.
     collected: usize,
-    /// Whether the value is not a copy, but a sum or product that has this in it.
+    /// Whether the value is not a copy of this, but a sum or product that includes it.
     is_calculated: bool,
 }
 
-/// All that a value may be a copy of, or `None` if it may be something else. A null needs no ancestor.
+/// Everything that a value may be a copy of, or `None` if it may be something else. A null has no ancestors.
 type Ancestors = Option<Vec<Ancestor>>;
 
-/// What the fields in an expression stand for.
+/// The columns that an expression reads.
 #[derive(Clone, Copy)]
 pub enum Columns<'a> {
+    /// The columns of this node.
     Of(&'a Node),
     /// The keys of a group of this node's rows, then the results of the calls.
     Group(&'a Node, &'a [Expr], &'a [Call]),
@@ -46,17 +45,22 @@ pub enum Columns<'a> {
     Scan(&'a Node, &'a [Call]),
 }
 
-#[derive(Default)]
 pub struct Lineage<'a> {
-    /// By the address of a node and its column. Without this, a chain of `set`s could take exponential time.
-    known: HashMap<(usize, usize), Ancestors>,
-    /// The rows of each `Hold` on the way.
+    subplans: &'a Subplans,
+    /// The answers so far, by a node's address and a column. Without them a chain of `set`s could take
+    /// exponential time.
+    known: HashMap<(*const Node, usize), Ancestors>,
+    /// The input of each `Hold` that has been passed, by its number.
     held: HashMap<usize, &'a Node>,
-    /// Those of each lambda parameter in scope.
+    /// The ancestors of each lambda parameter in scope.
     variables: Vec<Ancestors>,
 }
 
 impl<'a> Lineage<'a> {
+    pub fn new(subplans: &'a Subplans) -> Self {
+        Self { subplans, known: HashMap::new(), held: HashMap::new(), variables: Vec::new() }
+    }
+
     /// What `store` may assume about a column.
     pub fn hint(&mut self, node: &'a Node, column: usize) -> Hint {
         let ancestors = self.of_column(node, column).unwrap_or_default();
@@ -79,14 +83,14 @@ impl<'a> Lineage<'a> {
     }
 
     /// Whether an `auto` is a copy of something in a file whose first value there is a list.
-    pub fn is_list(&mut self, value: &Expr, columns: Columns<'a>) -> Result<bool> {
+    pub fn is_list(&mut self, value: &Expr, columns: Columns<'a>, catalog: &dyn Catalog) -> Result<bool> {
         /// Checking a script must stay quick, even if the field is null in every record.
         const MAX_BYTES_READ: u64 = 16 << 20;
 
         let mut is_list = false;
         for ancestor in self.of_value(value, columns).unwrap_or_default() {
             if !is_list && ancestor.is_copied() && ancestor.may_hold_json() {
-                ancestor.read_ahead(MAX_BYTES_READ, &mut |first| {
+                ancestor.scan(catalog, MAX_BYTES_READ, &mut |first| {
                     is_list = first.as_list().is_some();
                     ControlFlow::Break(())
                 })?;
@@ -97,7 +101,7 @@ impl<'a> Lineage<'a> {
 
     /// Says that the lambda parameter at this level stands for the items of a list, and forgets the later ones.
     pub fn bind_variable(&mut self, level: usize, list: &Expr, columns: Columns<'a>) {
-        let item = below(self.of_value(list, columns), None);
+        let item = step_into(self.of_value(list, columns), None);
         self.variables.resize(level, None);
         self.variables.push(item);
     }
@@ -113,7 +117,7 @@ impl<'a> Lineage<'a> {
     }
 
     fn of_column(&mut self, node: &'a Node, column: usize) -> Ancestors {
-        let key = (std::ptr::from_ref(node).addr(), column);
+        let key = (std::ptr::from_ref(node), column);
         if let Some(known) = self.known.get(&key) {
             return known.clone();
         }
@@ -133,7 +137,7 @@ impl<'a> Lineage<'a> {
                 collected: 0,
                 is_calculated: false,
             }]),
-            Action::Shared(shared) => self.of_column(&shared.node, column),
+            Action::Shared(number) => self.of_column(&self.subplans[*number].root, column),
             Action::Hold(number) => {
                 self.held.insert(*number, input(0)?);
                 self.of_column(input(1)?, column)
@@ -141,7 +145,7 @@ impl<'a> Lineage<'a> {
             Action::Held(number) => self.of_column(self.held.get(number)?, column),
             Action::Step(Step::Project(values)) => self.of_value(values.get(column)?, Columns::Of(input(0)?)),
             Action::Step(Step::Explode(list)) if column >= width => {
-                below(self.of_value(list, Columns::Of(input(0)?)), None)
+                step_into(self.of_value(list, Columns::Of(input(0)?)), None)
             }
             Action::Aggregate(aggregation) => {
                 let columns = Columns::Group(input(0)?, &aggregation.keys, &aggregation.calls);
@@ -151,7 +155,7 @@ impl<'a> Lineage<'a> {
                 self.of_value(aggregation.results.get(column)?, Columns::Scan(input(0)?, &aggregation.calls))
             }
             Action::Join(_) if column >= width => self.of_column(input(1)?, column - width),
-            Action::Union => united(node.inputs.iter().map(|input| self.of_column(input, column))),
+            Action::Union => merge_ancestors(node.inputs.iter().map(|input| self.of_column(input, column))),
             Action::Step(_) | Action::Sort(_) | Action::Take(_) | Action::Number | Action::Join(_)
                 if column < width =>
             {
@@ -183,11 +187,16 @@ impl<'a> Lineage<'a> {
             Operation::Convert if value.ty == Type::list_of(Type::Auto) && operands[0].ty == Type::Auto => {
                 self.of_value(&operands[0], columns)
             }
-            Operation::Coalesce => united(operands.iter().map(|operand| self.of_value(operand, columns))),
-            Operation::If => united(operands.chunks(2).map(|arm| self.of_value(arm.last()?, columns))),
+            Operation::Coalesce => {
+                merge_ancestors(operands.iter().map(|operand| self.of_value(operand, columns)))
+            }
+            // The last operand of each arm is its result.
+            Operation::If => {
+                merge_ancestors(operands.chunks(2).map(|arm| self.of_value(arm.last()?, columns)))
+            }
             Operation::Index if operands[0].ty != Type::Text => {
                 let name = operands[1].as_constant().and_then(Value::as_text).map(String::from);
-                below(self.of_value(&operands[0], columns), name)
+                step_into(self.of_value(&operands[0], columns), name)
             }
             Operation::Arithmetic(Operator::Add | Operator::Subtract | Operator::Multiply) => {
                 self.of_terms(operands, columns)
@@ -197,20 +206,20 @@ impl<'a> Lineage<'a> {
     }
 
     fn of_call(&mut self, call: &Call, node: &'a Node) -> Ancestors {
-        let (first, columns) = (call.arguments.first()?, Columns::Of(node));
-        match &call.method {
-            Method::Lag(_) => self.of_value(first, columns),
-            Method::Aggregate(aggregate) => match aggregate.name {
-                "min" | "max" | "first" | "last" | "min_by" | "max_by" => self.of_value(first, columns),
-                "collect" | "unique" => {
-                    let mut ancestors = self.of_value(first, columns)?;
-                    ancestors.iter_mut().for_each(|ancestor| ancestor.collected += 1);
-                    Some(ancestors)
-                }
-                "sum" => self.of_terms(std::slice::from_ref(first), columns),
-                _ => None,
-            },
-            Method::Fold(_) => None,
+        let argument = call.arguments.first()?;
+        let columns = Columns::Of(node);
+        if matches!(call.method, Method::Lag(_)) || call.has(AggregateProperty::PicksOneValue) {
+            self.of_value(argument, columns)
+        } else if call.has(AggregateProperty::ListsValues) {
+            let mut ancestors = self.of_value(argument, columns)?;
+            for ancestor in &mut ancestors {
+                ancestor.collected += 1;
+            }
+            Some(ancestors)
+        } else if call.has(AggregateProperty::AddsValues) {
+            self.of_terms(std::slice::from_ref(argument), columns)
+        } else {
+            None
         }
     }
 
@@ -221,23 +230,25 @@ impl<'a> Lineage<'a> {
             let ancestors = self.of_value(term, columns).unwrap_or_default();
             Some(ancestors.into_iter().map(|ancestor| Ancestor { is_calculated: true, ..ancestor }).collect())
         };
-        united(terms.iter().map(of_term)).filter(|ancestors| !ancestors.is_empty())
+        merge_ancestors(terms.iter().map(of_term)).filter(|ancestors| !ancestors.is_empty())
     }
 }
 
-fn united(all: impl Iterator<Item = Ancestors>) -> Ancestors {
-    let mut united: Vec<Ancestor> = Vec::new();
-    for ancestors in all {
+/// The ancestors of a value that may be any one of several values.
+fn merge_ancestors(alternatives: impl Iterator<Item = Ancestors>) -> Ancestors {
+    let mut merged: Vec<Ancestor> = Vec::new();
+    for ancestors in alternatives {
         for ancestor in ancestors? {
-            if !united.contains(&ancestor) {
-                united.push(ancestor);
+            if !merged.contains(&ancestor) {
+                merged.push(ancestor);
             }
         }
     }
-    Some(united)
+    Some(merged)
 }
 
-fn below(ancestors: Ancestors, step: Option<String>) -> Ancestors {
+/// The ancestors of a part of a value: of the member with the key `step`, or of an item if that is `None`.
+fn step_into(ancestors: Ancestors, step: Option<String>) -> Ancestors {
     let mut ancestors = ancestors?;
     for ancestor in &mut ancestors {
         match ancestor.collected {
@@ -286,50 +297,14 @@ impl Ancestor {
         Some((0..self.collected).fold(stored, |item, _| StoredType::List(item.into())))
     }
 
-    /// Reads the input before the run, and shows `visit` each value here that is not null, until it breaks.
-    /// Returns whether it saw them all. A fault in the input ends this too, and is left for the run to report.
-    pub fn read_ahead(
-        &self,
-        max_bytes: u64,
-        visit: &mut dyn FnMut(&Value) -> ControlFlow<()>,
-    ) -> Result<bool> {
-        let input = &self.input;
-        // Only the start of a pipe can be read twice.
-        let is_pipe =
-            |file: &InputFile| file.path.as_ref().is_none_or(|path| path.exists() && !path.is_file());
-        let (split_size, max_bytes) = if input.files.iter().any(is_pipe) {
-            (16 << 10, max_bytes.min(MAX_REPLAYED_BYTES as u64 / 4))
-        } else {
-            (1 << 20, max_bytes)
-        };
-        let request = Request {
-            wanted: (0..input.fields.len() + EXTRA_COLUMNS.len()).map(|field| field == self.field).collect(),
-            files: vec![true; input.files.len()],
-            split_size,
-            pack_files: true,
-            number: 0,
-        };
-        let mut receive = |piece| {
-            let Piece::Rows(batch) = piece else { return Ok(()) };
-            let visit_row = |row| visit_at(&batch.columns[self.field].value(row), &self.path, visit);
-            if (0..batch.rows).try_for_each(visit_row).is_break() { Err(Stop::Enough) } else { Ok(()) }
-        };
-        let host = crate::formats::Host::new(Arc::new(crate::storage::LocalFileSystem::default()));
-        for (count, split) in (0..).zip(input.splits(request, &host)) {
-            if STOP_SCANNING.load(Ordering::Relaxed) {
-                return Err(Error::cancelled());
-            }
-            match split.and_then(|split| Ok(split.read(&host, &mut receive)?)) {
-                Ok(()) if count < max_bytes / split_size => {}
-                Err(error) if error.kind == Kind::Cancelled => return Err(error),
-                _ => return Ok(false),
-            }
-        }
-        Ok(true)
+    /// As [`Catalog::scan_field`], but shows `visit` only this part of the field, and no nulls.
+    pub fn scan(&self, catalog: &dyn Catalog, max_bytes: u64, visit: Visitor) -> Result<bool> {
+        catalog
+            .scan_field(&self.input, self.field, max_bytes, &mut |value| visit_at(value, &self.path, visit))
     }
 }
 
-/// As a script would write it, such as `commits[…].author`.
+/// Prints the ancestor as a script would write it, such as `commits[…].author`.
 impl fmt::Display for Ancestor {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&name_as_written(&self.input.fields[self.field].0))?;
@@ -341,11 +316,7 @@ impl fmt::Display for Ancestor {
 }
 
 /// Visits each value at the end of a path that is not null.
-fn visit_at(
-    value: &Value,
-    path: &[Option<String>],
-    visit: &mut dyn FnMut(&Value) -> ControlFlow<()>,
-) -> ControlFlow<()> {
+fn visit_at(value: &Value, path: &[Option<String>], visit: Visitor) -> ControlFlow<()> {
     match (value, path) {
         (Value::Null, _) => ControlFlow::Continue(()),
         (_, []) => visit(value),

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::Values;
+use super::ExprBinder;
 use super::aggregates::Mode;
 use crate::data::{Type, Value};
-use crate::error::{Error, Result, Span, nearest};
+use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Operation};
-use crate::plan::sources::lineage::{Columns, Lineage};
+use crate::plan::lineage::{Columns, Lineage};
 use crate::syntax::tree::{Name, Operator};
+use crate::wording::closest_name;
 
-impl Values<'_, '_> {
+impl ExprBinder<'_, '_> {
     /// As [`binary`], for operands that may be fields. Two `auto`s are added as numbers, unless the input
     /// shows that they are lists. That must be known now, because it decides the type of the result.
     pub(super) fn binary(&self, operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
@@ -23,26 +24,31 @@ impl Values<'_, '_> {
             Some(group) if self.is_per_group() => Columns::Group(&self.rows.node, &keys, &group.calls),
             _ => Columns::Of(&self.rows.node),
         };
-        let mut lineage = Lineage::default();
+        let mut lineage = Lineage::new(&self.binder.planner.subplans);
         // In `set … per` and `scan`, the list of a fold is not among these columns.
         if self.group.as_ref().is_none_or(|group| group.mode == Mode::Reduce) {
-            let lists = self.lists.iter().take(self.variables).skip(self.aggregated.unwrap_or(0));
-            lists.enumerate().for_each(|(level, list)| lineage.bind_variable(level, list, columns));
+            let lists =
+                self.lists.iter().take(self.variables).skip(self.variables_outside_aggregate.unwrap_or(0));
+            for (level, list) in lists.enumerate() {
+                lineage.bind_variable(level, list, columns);
+            }
         }
-        if lineage.is_list(&left, columns)? || lineage.is_list(&right, columns)? {
+        let catalog = &*self.binder.planner.catalog;
+        if lineage.is_list(&left, columns, catalog)? || lineage.is_list(&right, columns, catalog)? {
             return binary(operator, left.converted(&Type::list_of(Type::Auto)), right, span);
         }
         binary(operator, left, right, span)
     }
 }
 
+/// Checks the types of an operator's operands, and converts them where needed.
 pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
     use Operator::*;
     let (operation, operands, ty) = match operator {
         And => (Operation::And, vec![condition(left)?, condition(right)?], Type::Bool),
         Or => (Operation::Or, vec![condition(left)?, condition(right)?], Type::Bool),
         Coalesce => {
-            let ty = united(&left.ty, &right.ty, "the two sides of `??`")?;
+            let ty = common_type(&left.ty, &right.ty, "the two sides of `??`")?;
             (Operation::Coalesce, vec![left.converted(&ty), right.converted(&ty)], ty)
         }
         Matches if right.ty != Type::Regex => {
@@ -50,15 +56,17 @@ pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span:
                 "write it between slashes, as in `line ~ /error/`, or use `contains(line, \"error\")`",
             ));
         }
-        Matches => {
-            (Operation::Matches, vec![needed(left, &Type::Text, "the left side of `~`")?, right], Type::Bool)
-        }
+        Matches => (
+            Operation::Matches,
+            vec![require_type(left, &Type::Text, "the left side of `~`")?, right],
+            Type::Bool,
+        ),
         In => {
             let item = right.ty.item().ok_or_else(|| {
                 Error::new(format!("`in` needs a list on its right, not {}", right.ty))
                     .with_help("to search text, write `contains(text, part)`")
             })?;
-            let (needle, item) = compared(&left.ty, &item)?;
+            let (needle, item) = comparison_types(&left.ty, &item)?;
             (
                 Operation::In(Arc::default()),
                 vec![left.converted(&needle), right.converted(&Type::list_of(item))],
@@ -66,12 +74,12 @@ pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span:
             )
         }
         Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
-            let (left_type, right_type) = compared(&left.ty, &right.ty)?;
+            let (left_type, right_type) = comparison_types(&left.ty, &right.ty)?;
             let sides = vec![left.converted(&left_type), right.converted(&right_type)];
             (Operation::Compare(operator), sides, Type::Bool)
         }
         Add | Subtract | Multiply | Divide | FloorDivide | Modulo => {
-            let (left_type, right_type, ty) = calculated(operator, &left.ty, &right.ty)?;
+            let (left_type, right_type, ty) = arithmetic_types(operator, &left.ty, &right.ty)?;
             (
                 Operation::Arithmetic(operator),
                 vec![left.converted(&left_type), right.converted(&right_type)],
@@ -82,25 +90,24 @@ pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span:
     Ok(Expr::new(operation, operands, ty, span))
 }
 
-/// The types that two sides are compared as.
-fn compared(left: &Type, right: &Type) -> Result<(Type, Type)> {
+/// The types that the two sides of a comparison are converted to.
+fn comparison_types(left: &Type, right: &Type) -> Result<(Type, Type)> {
     match (left, right) {
         (Type::Auto, Type::Text) | (Type::Text, Type::Auto) => Ok((left.clone(), right.clone())),
-        // Text may have a time of day or an offset that a date has no room for.
+        // Text may have a time of day or an offset, which a date cannot hold.
         (time, Type::Text | Type::Auto) | (Type::Text | Type::Auto, time) if time.time_kind().is_some() => {
             Ok((Type::Time, Type::Time))
         }
         _ => match left.common(right) {
             Some(common) => Ok((common.clone(), common)),
-            None => {
-                Err(Error::new(format!("cannot compare {left} with {right}")).with_help(mend(left, right)))
-            }
+            None => Err(Error::new(format!("cannot compare {left} with {right}"))
+                .with_help(conversion_help(left, right))),
         },
     }
 }
 
 /// The types of an arithmetic operator's operands and result.
-fn calculated(operator: Operator, left: &Type, right: &Type) -> Result<(Type, Type, Type)> {
+fn arithmetic_types(operator: Operator, left: &Type, right: &Type) -> Result<(Type, Type, Type)> {
     use Type::{Auto, Date, DateTime, Float, List, Null, Number, Time};
     Ok(match (operator, left, right) {
         (Operator::Subtract, Auto, Auto) => (Auto, Auto, Number),
@@ -116,7 +123,7 @@ fn calculated(operator: Operator, left: &Type, right: &Type) -> Result<(Type, Ty
         (Operator::Add, List(_), _) | (Operator::Add, _, List(_))
             if let (Some(left), Some(right)) = (left.item(), right.item()) =>
         {
-            let list = Type::list_of(loosest(&left, &right));
+            let list = Type::list_of(common_item_type(&left, &right));
             (list.clone(), list.clone(), list)
         }
         (_, Number | Auto | Null, Number | Auto | Null) => {
@@ -131,7 +138,7 @@ fn calculated(operator: Operator, left: &Type, right: &Type) -> Result<(Type, Ty
                 (Operator::Modulo, Type::Text, _) => {
                     "for Hadoop's part number of a text, write `hash(x) % n`"
                 }
-                _ => mend(left, right),
+                _ => conversion_help(left, right),
             };
             return Err(
                 Error::new(format!("`{}` cannot take {left} and {right}", operator.symbol())).with_help(help)
@@ -140,7 +147,7 @@ fn calculated(operator: Operator, left: &Type, right: &Type) -> Result<(Type, Ty
     })
 }
 
-fn mend(left: &Type, right: &Type) -> &'static str {
+fn conversion_help(left: &Type, right: &Type) -> &'static str {
     match (left, right) {
         (Type::Text, _) | (_, Type::Text) => "convert one side, with `number(x)` or `text(x)`",
         (Type::Bool, _) | (_, Type::Bool) => "to use a condition as a number, write `if c then 1 else 0`",
@@ -151,16 +158,16 @@ fn mend(left: &Type, right: &Type) -> &'static str {
     }
 }
 
-/// The type that two things of which either may be the result are converted to.
-pub fn united(left: &Type, right: &Type, what: &str) -> Result<Type> {
+/// The type that two values are converted to if either of them may be the result. `what` names them in the error.
+pub fn common_type(left: &Type, right: &Type, what: &str) -> Result<Type> {
     left.common(right).ok_or_else(|| {
         Error::new(format!("{what} must have one type, but one is {left} and one is {right}"))
-            .with_help(mend(left, right))
+            .with_help(conversion_help(left, right))
     })
 }
 
-/// The type for the items of a list, which may be unlike. Nothing is lost in converting to it.
-fn loosest(left: &Type, right: &Type) -> Type {
+/// The type for items of one list, which may have different types. Converting to it loses nothing.
+fn common_item_type(left: &Type, right: &Type) -> Type {
     match (left, right) {
         _ if left == right => left.clone(),
         (Type::Null, known) | (known, Type::Null) => known.clone(),
@@ -168,12 +175,12 @@ fn loosest(left: &Type, right: &Type) -> Type {
         _ if left.time_kind().is_some() && right.time_kind().is_some() => {
             left.common(right).unwrap_or(Type::Time)
         }
-        (Type::List(left), Type::List(right)) => Type::list_of(loosest(left, right)),
+        (Type::List(left), Type::List(right)) => Type::list_of(common_item_type(left, right)),
         (Type::Record(left), Type::Record(right)) => {
             let mut fields = left.clone();
             for (name, ty) in right {
                 match fields.iter_mut().find(|(other, _)| other == name) {
-                    Some((_, known)) => *known = loosest(known, ty),
+                    Some((_, known)) => *known = common_item_type(known, ty),
                     None => fields.push((name.clone(), ty.clone())),
                 }
             }
@@ -183,13 +190,14 @@ fn loosest(left: &Type, right: &Type) -> Type {
     }
 }
 
-pub(super) fn needed(value: Expr, ty: &Type, what: &str) -> Result<Expr> {
+/// Converts a value to a type, or fails if it cannot have that type.
+pub(super) fn require_type(value: Expr, ty: &Type, what: &str) -> Result<Expr> {
     if value.ty.common(ty).as_ref() == Some(ty) {
         return Ok(value.converted(ty));
     }
     Err(Error::new(format!("{what} must be {ty}, not {}", value.ty))
         .at(value.span)
-        .with_help(mend(&value.ty, ty)))
+        .with_help(conversion_help(&value.ty, ty)))
 }
 
 pub fn condition(value: Expr) -> Result<Expr> {
@@ -198,16 +206,16 @@ pub fn condition(value: Expr) -> Result<Expr> {
     } else {
         "compare it with something, as in `x > 0`, `x == \"a\"` or `x != null`"
     };
-    needed(value, &Type::Bool, "a condition").map_err(|error| error.with_help(help))
+    require_type(value, &Type::Bool, "a condition").map_err(|error| error.with_help(help))
 }
 
-/// Takes pairs of a condition and a result, then one more result.
+/// Builds an `if`. The operands are pairs of a condition and a result, and then the result for `else`.
 pub(super) fn branches(operands: Vec<Expr>, span: Span) -> Result<Expr> {
     let last = operands.len() - 1;
     let is_result = |position: usize| position % 2 == 1 || position == last;
     let mut results = operands.iter().enumerate().filter(|(position, _)| is_result(*position));
     let ty = results.try_fold(Type::Null, |ty, (_, result)| {
-        united(&ty, &result.ty, "the branches").map_err(|error| error.at(result.span))
+        common_type(&ty, &result.ty, "the branches").map_err(|error| error.at(result.span))
     })?;
     let convert = |(position, operand): (usize, Expr)| {
         if is_result(position) { Ok(operand.converted(&ty)) } else { condition(operand) }
@@ -221,7 +229,7 @@ pub(super) fn branches(operands: Vec<Expr>, span: Span) -> Result<Expr> {
 }
 
 pub(super) fn list(items: Vec<Expr>, span: Span) -> Expr {
-    let item = items.iter().fold(Type::Null, |ty, item| loosest(&ty, &item.ty));
+    let item = items.iter().fold(Type::Null, |ty, item| common_item_type(&ty, &item.ty));
     if items.is_empty() {
         return Expr::constant(Value::list([]), Type::list_of(item), span);
     }
@@ -256,13 +264,13 @@ pub(super) fn record<'a>(
 }
 
 pub(super) fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
-    let name = index.as_constant().filter(|_| index.ty == Type::Text).map(Value::to_string);
+    let name = if index.ty == Type::Text { index.as_constant().map(Value::to_string) } else { None };
     let (subject, index, ty) = match (subject.ty.clone(), name) {
         (Type::Record(fields), Some(name)) => {
             let names = || fields.iter().map(|(name, _)| name.as_str());
             let (_, ty) = fields.iter().find(|(other, _)| *other == name).ok_or_else(|| {
                 Error::new(format!("the record has no field `{name}`")).at(index.span).with_help(
-                    match nearest(&name, names()) {
+                    match closest_name(&name, names()) {
                         Some(near) => format!("did you mean `{near}`?"),
                         None => format!("its fields are: {}", names().collect::<Vec<_>>().join(", ")),
                     },
@@ -271,13 +279,13 @@ pub(super) fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
             (subject, index, ty.clone())
         }
         (Type::Record(fields), None) => {
-            let ty = fields.iter().fold(Type::Null, |ty, (_, field)| loosest(&ty, field));
+            let ty = fields.iter().fold(Type::Null, |ty, (_, field)| common_item_type(&ty, field));
             let alike = Type::Record(fields.into_iter().map(|(name, _)| (name, ty.clone())).collect());
-            (subject.converted(&alike), needed(index, &Type::Text, "a record's index")?, ty)
+            (subject.converted(&alike), require_type(index, &Type::Text, "a record's index")?, ty)
         }
         (ty @ (Type::Auto | Type::Null), _) => (subject, index, ty),
-        (Type::List(item), None) => (subject, needed(index, &Type::Number, "an index")?, *item),
-        (Type::Text, None) => (subject, needed(index, &Type::Number, "an index")?, Type::Text),
+        (Type::List(item), None) => (subject, require_type(index, &Type::Number, "an index")?, *item),
+        (Type::Text, None) => (subject, require_type(index, &Type::Number, "an index")?, Type::Text),
         (ty, Some(name)) => {
             return Err(Error::new(format!("{ty} has no field `{name}`"))
                 .with_help(format!("if it is a function, it needs brackets: `.{name}()`")));
@@ -297,7 +305,7 @@ pub(super) fn slice(mut operands: Vec<Expr>, span: Span) -> Result<Expr> {
             .with_help("for its digits or letters, write `text(x)[a..b]`"));
     }
     for bound in operands.split_off(1) {
-        operands.push(needed(bound, &Type::Number, "the end of a slice")?);
+        operands.push(require_type(bound, &Type::Number, "the end of a slice")?);
     }
     Ok(Expr::new(Operation::Slice, operands, ty, span))
 }

@@ -1,24 +1,26 @@
-//! Puts the check on the order of `auto`s wherever a script ranks them.
+//! Adds an order check wherever a script *ranks* `auto`s: where it sorts them, compares them with `<`, or takes
+//! their `max`. The check fails if a column mixes kinds of cells that have no sensible order.
 
 use std::sync::Arc;
 
-use super::{Mode, Values};
+use super::ExprBinder;
 use crate::data::Type;
 use crate::error::Span;
 use crate::expr::{Expr, Lambda, Operation, OrderCheck, Ranking};
 use crate::functions::ranking::{Purpose, Spelling};
+use crate::functions::{AggregateProperty, FunctionProperty};
+use crate::plan::Call;
 use crate::plan::binder::Binder;
-use crate::plan::weight::size;
-use crate::plan::{Call, Method};
+use crate::plan::limits::expr_size;
 use crate::syntax::tree::Operator;
 
 impl Binder<'_> {
     fn column_check(&mut self, span: Span, purpose: Purpose) -> OrderCheck {
-        OrderCheck::Column(Ranking { span, number: self.fresh(), purpose })
+        OrderCheck::Column(Ranking { span, number: self.next_id(), purpose })
     }
 
-    /// A sort key or the argument of `max`, checked over all rows if it comes from an `auto`.
-    pub(in crate::plan) fn ranked(&mut self, mut value: Expr, purpose: Purpose) -> Expr {
+    /// Wraps a sort key or the argument of `max` in a check of all its rows, if it comes from an `auto`.
+    pub(in crate::plan) fn check_ranked_column(&mut self, mut value: Expr, purpose: Purpose) -> Expr {
         if matches!(value.operation, Operation::List | Operation::Record(_)) {
             // Each part of a key such as `[score, name]` is a column of its own.
             let parts = std::mem::take(&mut value.operands).into_iter();
@@ -26,15 +28,15 @@ impl Binder<'_> {
                 if matches!(part.operation, Operation::Convert) {
                     part
                 } else {
-                    self.ranked(part, purpose.clone())
+                    self.check_ranked_column(part, purpose.clone())
                 }
             };
             value.operands = parts.map(rank).collect();
             value
         } else if value.ty == Type::Auto {
-            checked(self.column_check(value.span, purpose), vec![value])
-        } else if is_auto_made_text(&value) {
-            checked(self.column_check(value.span, Purpose::AsText), vec![value])
+            with_check(self.column_check(value.span, purpose), vec![value])
+        } else if is_implicit_text(&value) {
+            with_check(self.column_check(value.span, Purpose::AsText), vec![value])
         } else {
             value
         }
@@ -42,13 +44,13 @@ impl Binder<'_> {
 }
 
 /// Whether this is an `auto` that became text without the script asking for it, as in `price ?? "0"`.
-fn is_auto_made_text(value: &Expr) -> bool {
+fn is_implicit_text(value: &Expr) -> bool {
     value.ty == Type::Text
         && match &value.operation {
             Operation::Convert => value.operands[0].ty == Type::Auto,
-            Operation::Coalesce | Operation::If => value.operands.iter().any(is_auto_made_text),
+            Operation::Coalesce | Operation::If => value.operands.iter().any(is_implicit_text),
             Operation::Call(function) => {
-                matches!(function.name, "trim" | "replace") && is_auto_made_text(&value.operands[0])
+                function.has(FunctionProperty::EditsText) && is_implicit_text(&value.operands[0])
             }
             _ => false,
         }
@@ -60,14 +62,16 @@ fn constant_word(value: &Expr) -> Option<String> {
     if matches!(Spelling::of(text), Spelling::Word | Spelling::Marker) { Some(text.into()) } else { None }
 }
 
-fn checked(check: OrderCheck, operands: Vec<Expr>) -> Expr {
-    let (ty, span) = (operands[0].ty.clone(), operands[0].span);
+fn with_check(check: OrderCheck, operands: Vec<Expr>) -> Expr {
+    let ty = operands[0].ty.clone();
+    let span = operands[0].span;
     Expr::new(Operation::CheckOrder(check), operands, ty, span)
 }
 
-/// The check of one part of a fold's items. The part reads the item as the variable at `level`.
+/// The check of what a fold ranks in each of its items, such as `item.price`.
 pub(super) struct ItemCheck {
     ranking: Ranking,
+    /// What is ranked. It reads the item as the lambda parameter at `level`.
     part: Expr,
     level: usize,
     /// What the script calls the item.
@@ -75,11 +79,11 @@ pub(super) struct ItemCheck {
 }
 
 impl ItemCheck {
-    /// The item, after this check has seen its part.
+    /// Wraps an item in this check, which passes the item on unchanged.
     pub fn apply(&self, item: Expr) -> Expr {
         let check = OrderCheck::Column(self.ranking.clone());
         if matches!(self.part.operation, Operation::Variable { .. }) {
-            return checked(check, vec![item]);
+            return with_check(check, vec![item]);
         }
         let mut part = self.part.clone();
         part.rewrite(&mut |inner| {
@@ -87,13 +91,14 @@ impl ItemCheck {
                 *inner = item.unchecked().clone();
             }
         });
-        // The fold itself reports a part that fails, if it gets to it.
-        let (ty, span) = (part.ty.clone(), part.span);
-        checked(check, vec![item, Expr::new(Operation::Try, vec![part], ty, span)])
+        // If the part fails, the check ignores it. The fold reports that failure if it evaluates the part.
+        let ty = part.ty.clone();
+        let span = part.span;
+        with_check(check, vec![item, Expr::new(Operation::Try, vec![part], ty, span)])
     }
 }
 
-impl Values<'_, '_> {
+impl ExprBinder<'_, '_> {
     /// Whether a row that fails here is dropped or becomes null.
     fn catches_failures(&self) -> bool {
         self.is_in_try || self.binder.tolerant
@@ -105,17 +110,18 @@ impl Values<'_, '_> {
         match &expr.operation {
             Operation::Compare(Operator::Equal | Operator::NotEqual) => {}
             Operation::Compare(_) => self.check_comparison(&mut expr.operands, span),
-            Operation::Call(function) if matches!(function.name, "least" | "greatest") => {
+            Operation::Call(function) if function.has(FunctionProperty::RanksArguments) => {
                 self.check_comparison(&mut expr.operands, span);
             }
-            Operation::Call(function) if function.name == "sort" => {
+            Operation::Call(function) if function.has(FunctionProperty::RanksItems) => {
                 self.check_list(&mut expr.operands[0], Purpose::AscendingSort)
             }
             Operation::Summarize(aggregate) if aggregate.ranks => {
                 self.check_list(&mut expr.operands[0], Purpose::Comparison)
             }
             Operation::Lambda(Lambda::SortBy, _) => {
-                expr.operands[1] = self.binder.ranked(expr.operands[1].clone(), Purpose::AscendingSort)
+                expr.operands[1] =
+                    self.binder.check_ranked_column(expr.operands[1].clone(), Purpose::AscendingSort)
             }
             Operation::Lambda(Lambda::Fold, _) => {
                 for check in self.take_item_checks(&mut expr) {
@@ -127,22 +133,23 @@ impl Values<'_, '_> {
         expr
     }
 
-    /// `min`, `max`, `min_by` and `max_by` rank their last argument, in all groups together.
+    /// Adds the check to an aggregate that ranks its last argument, such as `max`. It sees all groups together.
     pub(super) fn check_call(&mut self, call: &mut Call) {
-        if matches!(call.method, Method::Aggregate(aggregate) if aggregate.ranks)
+        if call.aggregate().is_some_and(|aggregate| aggregate.ranks)
             && let Some(argument) = call.arguments.pop()
         {
-            call.arguments.push(self.binder.ranked(argument, Purpose::Comparison));
+            call.arguments.push(self.binder.check_ranked_column(argument, Purpose::Comparison));
         }
     }
 
+    /// Adds one of three checks: against a constant, within each row (under `try`), or over the whole column.
     fn check_comparison(&mut self, operands: &mut [Expr], span: Span) {
         /// A row's check evaluates the operands again, so nesting large ones would double the work each time.
         const MAX_COPIED_SIZE: usize = 200;
 
         if operands.iter().all(|operand| operand.ty != Type::Auto) {
-            for operand in operands.iter_mut().filter(|operand| is_auto_made_text(operand)) {
-                *operand = self.binder.ranked(operand.clone(), Purpose::AsText);
+            for operand in operands.iter_mut().filter(|operand| is_implicit_text(operand)) {
+                *operand = self.binder.check_ranked_column(operand.clone(), Purpose::AsText);
             }
             return;
         }
@@ -150,13 +157,13 @@ impl Values<'_, '_> {
         let is_text = |operand: &&Expr| operand.as_constant().is_some_and(|value| value.as_text().is_some());
         if let (None, Some(constant)) = (&word, operands.iter().find(is_text).cloned()) {
             for operand in operands.iter_mut().filter(|operand| operand.as_constant().is_none()) {
-                *operand = checked(OrderCheck::Constant, vec![operand.clone(), constant.clone()]);
+                *operand = with_check(OrderCheck::Constant, vec![operand.clone(), constant.clone()]);
             }
         } else if word.is_none()
             && self.catches_failures()
-            && operands.iter().map(size).sum::<usize>() <= MAX_COPIED_SIZE
+            && operands.iter().map(expr_size).sum::<usize>() <= MAX_COPIED_SIZE
         {
-            operands[0] = checked(OrderCheck::Row, operands.to_vec());
+            operands[0] = with_check(OrderCheck::Row, operands.to_vec());
         } else {
             let check =
                 self.binder.column_check(span, word.map_or(Purpose::Comparison, Purpose::AgainstWord));
@@ -165,7 +172,7 @@ impl Values<'_, '_> {
                 !matches!(operand.operation, Operation::Slot(_) | Operation::Constant(_))
             };
             for operand in operands.iter_mut().filter(varies) {
-                *operand = checked(check.clone(), vec![operand.clone()]);
+                *operand = with_check(check.clone(), vec![operand.clone()]);
             }
         }
     }
@@ -175,31 +182,34 @@ impl Values<'_, '_> {
             return;
         }
         if self.catches_failures() && purpose == Purpose::Comparison {
-            *list = checked(OrderCheck::Row, vec![list.clone()]);
+            *list = with_check(OrderCheck::Row, vec![list.clone()]);
         } else {
             let check = self.binder.column_check(list.span, purpose);
             let value = self.collected_value(list).unwrap_or(list);
-            *value = checked(check, vec![value.clone()]);
+            *value = with_check(check, vec![value.clone()]);
         }
     }
 
-    /// If this is the list of a group's values, what each row gives to it. A check there runs in the map
-    /// tasks, with a combiner or without, and knows the line of each value.
+    /// If `list` is the list of a group's values, returns the value that each row adds to it. A check on
+    /// that value runs in the map tasks, with or without a combiner, and knows the line of each row.
     fn collected_value(&mut self, list: &Expr) -> Option<&mut Expr> {
-        let group = self.group.as_mut().filter(|group| group.mode != Mode::Scan)?;
+        if !self.is_per_group() {
+            return None;
+        }
+        let group = self.group.as_mut()?;
         let call = group.calls.get_mut(list.as_field()?.checked_sub(group.keys.len())?)?;
-        let collects = matches!(call.method, Method::Aggregate(aggregate) if aggregate.name == "collect");
-        if collects && call.to_string() == list.to_string() { call.arguments.first_mut() } else { None }
+        if call.has(AggregateProperty::ListsEveryRow) { call.arguments.first_mut() } else { None }
     }
 
-    /// Takes the checks out of a fold's step, and gives those that are about the item. In the step they would
-    /// miss the first item, and count the winner so far again and again.
+    /// Removes the checks from the step of a fold, and returns those that are about the item. Inside the step
+    /// they would miss the first item, and would count the best item so far once in every step.
     pub(super) fn take_item_checks(&self, fold: &mut Expr) -> Vec<ItemCheck> {
         let Operation::Lambda(_, parameters) = &fold.operation else { return Vec::new() };
         // The step's two parameters follow those of the lambdas around the fold.
-        let state = self.variables - self.aggregated.unwrap_or(0);
+        let state = self.visible_variables();
         let item = state + 1;
-        let (name, start_word) = (parameters[1].clone(), fold.operands.get(2).and_then(constant_word));
+        let name = parameters[1].clone();
+        let start_word = fold.operands.get(2).and_then(constant_word);
         let reads = |part: &Expr, wanted: usize| {
             part.any(
                 &mut |inner| matches!(inner.operation, Operation::Variable { level, .. } if level == wanted),
@@ -230,13 +240,15 @@ impl Values<'_, '_> {
         checks
     }
 
+    /// Applies a check to each item of a list.
     fn check_items(&mut self, list: &mut Expr, check: &ItemCheck) {
         if let Some(value) = self.collected_value(list) {
             *value = check.apply(value.clone());
         } else if matches!(check.part.operation, Operation::Variable { .. }) {
             *list = check.apply(list.clone());
         } else {
-            let (ty, span) = (list.ty.clone(), list.span);
+            let ty = list.ty.clone();
+            let span = list.span;
             // `map` has no parameter for a state, so its item is one level before the fold's.
             let variable = Operation::Variable { level: check.level - 1, name: check.name.clone() };
             let item = Expr::new(variable, Vec::new(), ty.item().unwrap_or(Type::Auto), span);

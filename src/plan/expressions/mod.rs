@@ -1,0 +1,445 @@
+//! Binds expressions: finds what each name means, checks the types, and adds the conversions that are needed.
+
+mod aggregates;
+mod calls;
+mod operators;
+mod ranking;
+
+use std::sync::Arc;
+
+pub(super) use aggregates::{Group, Mode};
+pub use calls::{FORMS, function_call};
+pub(super) use operators::{common_type, condition};
+
+use super::binder::{BindResult, Binder};
+use super::limits::expr_size;
+use super::names::{Definition, Entry, Scope};
+use super::rows::{BoundRows, NamedExpr};
+use super::{Role, Subplan};
+use crate::data::{TextKind, Type, Value};
+use crate::error::{Error, Result, Span};
+use crate::expr::build::join_key;
+use crate::expr::{Expr, Members, Operation};
+use crate::functions::CONCAT;
+use crate::syntax::tree::{self, ExprKind, Name, Operator};
+
+/// Binds the expressions of one stage.
+pub(super) struct ExprBinder<'a, 'planner> {
+    binder: &'a mut Binder<'planner>,
+    pub rows: &'a BoundRows,
+    /// The id of this binder. An expression sees the rows' fields only if its [`Scope`] has this id.
+    stage: usize,
+    /// The aggregates so far, if the stage may have any.
+    pub group: Option<Group>,
+    /// This is set while the arguments of an aggregate are bound. It is the number of lambda parameters around
+    /// the aggregate, which its arguments cannot read.
+    variables_outside_aggregate: Option<usize>,
+    /// The number of lambda parameters in scope.
+    variables: usize,
+    /// For each of those parameters, the list whose items it stands for.
+    lists: Vec<Expr>,
+    /// Whether the expression that is being bound is in a branch or a `try`, where a failure may not count.
+    is_in_branch: bool,
+    /// Whether it is in a `try`.
+    is_in_try: bool,
+}
+
+impl<'planner> Binder<'planner> {
+    pub(super) fn expr_binder<'a>(
+        &'a mut self,
+        rows: &'a BoundRows,
+        group: Option<Group>,
+    ) -> ExprBinder<'a, 'planner> {
+        ExprBinder {
+            stage: self.next_id(),
+            binder: self,
+            rows,
+            group,
+            variables_outside_aggregate: None,
+            variables: 0,
+            lists: Vec::new(),
+            is_in_branch: false,
+            is_in_try: false,
+        }
+    }
+
+    pub(super) fn value(&mut self, rows: &BoundRows, expr: &tree::Expr) -> BindResult<Expr> {
+        self.expr_binder(rows, None).value(expr)
+    }
+
+    /// Binds a value that belongs to no row, such as a bound of `range`.
+    pub(super) fn value_without_row(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
+        let outer = std::mem::take(&mut self.needs_row_numbers);
+        let value = self.value(&BoundRows::unit(expr.span), expr)?;
+        if std::mem::replace(&mut self.needs_row_numbers, outer) {
+            return Err(Error::new("`random` needs a row")
+                .at(expr.span)
+                .with_help("call it in a stage, as in `range(0, 10) | set x = random()`")
+                .into());
+        }
+        Ok(value)
+    }
+
+    /// Binds a value that must be known before the run, such as a path. `what` names it in messages.
+    pub(super) fn constant(&mut self, expr: &tree::Expr, what: &str) -> BindResult<Expr> {
+        let bound = self.value_without_row(expr)?;
+        if bound.any(&mut |part| matches!(part.operation, Operation::Slot(_))) {
+            return Err(Error::new(format!(
+                "{what} must be known before the run, so it cannot come from a pipeline"
+            ))
+            .at(expr.span)
+            .with_help("write it out, or make it a `param`")
+            .into());
+        }
+        Ok(Expr::constant(bound.value()?, bound.ty, expr.span))
+    }
+
+    pub(super) fn constant_value(&mut self, expr: &tree::Expr, what: &str) -> BindResult<Value> {
+        Ok(self.constant(expr, what)?.value()?)
+    }
+
+    pub(super) fn constant_count(&mut self, expr: &tree::Expr, what: &str) -> BindResult<usize> {
+        let count = self.constant_value(expr, what)?.as_whole().and_then(|count| usize::try_from(count).ok());
+        Ok(count
+            .ok_or_else(|| Error::new(format!("{what} must be a whole number, not below 0")).at(expr.span))?)
+    }
+
+    /// The position of the field that a name means.
+    pub(super) fn field(&mut self, rows: &BoundRows, name: &Name) -> Result<usize> {
+        if let Some(index) = rows.find_exact(&name.text) {
+            return Ok(index);
+        }
+        // The field may be a JSON key that is not in the sample.
+        self.require_all_fields(rows);
+        rows.find_loose(&name.text).ok_or_else(|| rows.unknown_field(name, std::iter::empty()))
+    }
+}
+
+impl ExprBinder<'_, '_> {
+    pub fn value(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
+        self.bind(expr, &self.scope())
+    }
+
+    /// As `value`, for a key to sort or group by.
+    pub fn key(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
+        let key = self.value(expr)?;
+        self.rows.check_key(expr, &key)?;
+        Ok(key)
+    }
+
+    /// As `value`, where a list is expected. A pipeline with one field then means the list of its values.
+    pub fn list(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
+        self.bind_list(expr, &self.scope())
+    }
+
+    fn scope(&self) -> Scope {
+        Scope { names: self.binder.names.clone(), stage: Some(self.stage) }
+    }
+
+    /// Binds an expression, and replaces it by its value if that is a constant.
+    fn bind(&mut self, expr: &tree::Expr, scope: &Scope) -> BindResult<Expr> {
+        self.binder.budget.enter(expr.span)?;
+        let bound = self.bind_kind(expr, scope).map_err(|halt| halt.at(expr.span))?;
+        self.binder.budget.leave();
+        self.binder.budget.count_expr(&bound)?;
+        Ok(bound.folded())
+    }
+
+    /// The number of lambda parameters that the expression being bound can read.
+    fn visible_variables(&self) -> usize {
+        self.variables - self.variables_outside_aggregate.unwrap_or(0)
+    }
+
+    /// Runs `bind` for a branch, or for the operand of `try`.
+    fn in_branch<T>(&mut self, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_in_branch, true);
+        let bound = bind(self);
+        self.is_in_branch = outer;
+        bound
+    }
+
+    fn bind_all<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e tree::Expr>,
+        scope: &Scope,
+    ) -> BindResult<Vec<Expr>> {
+        exprs.into_iter().map(|expr| self.bind(expr, scope)).collect()
+    }
+
+    fn bind_kind(&mut self, expr: &tree::Expr, scope: &Scope) -> BindResult<Expr> {
+        let span = expr.span;
+        let text = |text: &str, span| Expr::constant(Value::text(text), Type::Text, span);
+        Ok(match &expr.kind {
+            ExprKind::Literal(value) => Expr::constant(value.clone(), type_of_literal(value), span),
+            ExprKind::Format(pieces) if pieces.is_empty() => text("", span),
+            ExprKind::Format(pieces) => function_call(&CONCAT, self.bind_all(pieces, scope)?, span)?,
+            ExprKind::Name(name) => self.name(expr, name, scope)?,
+            ExprKind::List(items) => operators::list(self.bind_all(items, scope)?, span),
+            ExprKind::Record(fields) => {
+                let values = self.bind_all(fields.iter().map(|(_, value)| value), scope)?;
+                operators::record(fields.iter().map(|(name, _)| name), values, span)?
+            }
+            ExprKind::Negate(operand) => operators::binary(
+                Operator::Subtract,
+                Expr::integer(0, span),
+                self.bind(operand, scope)?,
+                span,
+            )?,
+            ExprKind::Not(operand) => {
+                Expr::new(Operation::Not, vec![condition(self.bind(operand, scope)?)?], Type::Bool, span)
+            }
+            ExprKind::Binary(operator, left, right) => {
+                self.bind_binary(*operator, left, right, scope, span)?
+            }
+            ExprKind::If { condition, then, otherwise } => {
+                let mut operands = vec![self.bind(condition, scope)?];
+                operands.extend(self.in_branch(|binder| binder.bind_all([&**then, otherwise], scope))?);
+                operators::branches(operands, span)?
+            }
+            ExprKind::Match { subject, arms } => {
+                let subject = self.bind(subject, scope)?;
+                self.in_branch(|binder| binder.match_arms(subject, arms, scope, span))?
+            }
+            ExprKind::Index(subject, index) => {
+                operators::index(self.bind(subject, scope)?, self.bind(index, scope)?, span)?
+            }
+            ExprKind::Member(subject, name) => {
+                operators::index(self.bind(subject, scope)?, text(&name.text, name.span), span)?
+            }
+            ExprKind::Slice { subject, start, end } => {
+                let mut operands = vec![self.bind(subject, scope)?];
+                for bound in [start, end] {
+                    operands.push(match bound {
+                        Some(bound) => self.bind(bound, scope)?,
+                        None => Expr::constant(Value::Null, Type::Null, span),
+                    });
+                }
+                operators::slice(operands, span)?
+            }
+            ExprKind::Call { name, arguments } => {
+                self.call(name, &arguments.iter().collect::<Vec<_>>(), false, scope, span)?
+            }
+            ExprKind::Method { subject, name, arguments } => {
+                let arguments: Vec<_> = std::iter::once(&**subject).chain(arguments).collect();
+                self.call(name, &arguments, true, scope, span)?
+            }
+            ExprKind::Lambda { .. } => return Err(misplaced_lambda().into()),
+            ExprKind::Try(operand) => {
+                let outer = std::mem::replace(&mut self.is_in_try, true);
+                let operand = self.in_branch(|binder| binder.bind(operand, scope))?;
+                self.is_in_try = outer;
+                Expr::new(Operation::Try, vec![operand.clone()], operand.ty, span)
+            }
+            ExprKind::Load(_) | ExprKind::Pipeline { .. } => self.pipeline_value(expr, scope, false)?,
+        })
+    }
+
+    fn bind_binary(
+        &mut self,
+        operator: Operator,
+        left: &tree::Expr,
+        right: &tree::Expr,
+        scope: &Scope,
+        span: Span,
+    ) -> BindResult<Expr> {
+        if scope.stage == Some(self.stage) {
+            self.rows.check_operands(operator, left, right)?;
+        }
+        let left = self.bind(left, scope)?;
+        let right = match operator {
+            Operator::In => self.bind_list(right, scope)?,
+            // These evaluate their right side only if the left side does not decide.
+            Operator::And | Operator::Or | Operator::Coalesce => {
+                self.in_branch(|binder| binder.bind(right, scope))?
+            }
+            _ => self.bind(right, scope)?,
+        };
+        let bound = self.binary(operator, left, right, span)?;
+        Ok(self.check_order(with_join_keys(bound)))
+    }
+
+    fn bind_list(&mut self, expr: &tree::Expr, scope: &Scope) -> BindResult<Expr> {
+        let is_field =
+            matches!(&expr.kind, ExprKind::Name(name) if self.rows.find_exact(&name.text).is_some());
+        let is_range = matches!(&expr.kind, ExprKind::Call { name, .. } if name.text == "range");
+        if scope.names.means_rows(expr) && !is_field && !is_range {
+            self.pipeline_value(expr, scope, true)
+        } else {
+            self.bind(expr, scope)
+        }
+    }
+
+    fn name(&mut self, expr: &tree::Expr, name: &Name, scope: &Scope) -> BindResult<Expr> {
+        let sees_fields = scope.stage == Some(self.stage);
+        let Some(entry) = scope.names.find(&name.text) else {
+            if sees_fields {
+                return self.field(name, scope);
+            }
+            let error = BoundRows::unit(name.span).unknown_field(name, scope.names.listed(false));
+            return Err(match self.rows.find_exact(&name.text) {
+                Some(_) => error.with_help("a function or an inner pipeline cannot see this row's fields; pass the field as an argument, or use `join`").into(),
+                None => error.into(),
+            });
+        };
+        match &entry.definition {
+            Definition::Argument { value, scope, .. } => self.bind(value, scope),
+            Definition::Variable { level, ty, stage } => {
+                let outside = self.variables_outside_aggregate.unwrap_or(0);
+                if *stage != self.stage || *level < outside {
+                    return Err(unreadable_variable(name).into());
+                }
+                let variable =
+                    Operation::Variable { level: level - outside, name: name.text.as_str().into() };
+                Ok(Expr::new(variable, Vec::new(), ty.clone(), name.span))
+            }
+            _ if sees_fields
+                && (self.rows.find_exact(&name.text).is_some() || self.group_key(&name.text).is_some()) =>
+            {
+                Err(Error::new(format!("`{}` is both a field and a `let` or `param`", name.text))
+                    .with_help("rename the `let` or `param`")
+                    .into())
+            }
+            Definition::Param(value) => Ok(Expr { span: name.span, ..value.clone() }),
+            Definition::Let { is_rows: false, .. } => self.let_value(entry, name.span),
+            _ => self.pipeline_value(expr, scope, false),
+        }
+    }
+
+    fn let_value(&mut self, entry: &Entry, span: Span) -> BindResult<Expr> {
+        let bound = self.binder.bind_let(entry)?;
+        let mut value = bound.value.clone().expect("the `let` names a value");
+        self.binder.budget.count_work(expr_size(&value), span)?;
+        for scalar in &bound.root().scalars {
+            if !self.binder.scalars.contains(scalar) {
+                self.binder.scalars.push(*scalar);
+            }
+        }
+        // The value was bound outside all lambdas. Here its own parameters come after those around it.
+        let around = self.visible_variables();
+        value.rewrite(&mut |part| {
+            if let Operation::Variable { level, .. } = &mut part.operation {
+                *level += around;
+            }
+        });
+        Ok(Expr { span, ..value })
+    }
+
+    fn field(&mut self, name: &Name, scope: &Scope) -> BindResult<Expr> {
+        if let Some(value) = self.group_name(name)? {
+            return Ok(value);
+        }
+        let index = self
+            .binder
+            .field(self.rows, name)
+            .map_err(|_| self.rows.unknown_field(name, scope.names.listed(false)))?;
+        let mut field = self.rows.fields()[index].clone();
+        if field.role == Role::Header {
+            field.name = name.text.clone();
+        }
+        Ok(self.field_or_group_key(field.read(index, name.span), name)?)
+    }
+
+    /// Binds a pipeline as a value. That is its one row or, with `as_list`, the list of all its rows.
+    fn pipeline_value(&mut self, expr: &tree::Expr, scope: &Scope, as_list: bool) -> BindResult<Expr> {
+        let span = expr.span;
+        let mut rows = self.binder.rows(expr, &scope.names)?;
+        self.binder.require_all_fields(&rows);
+        let [(index, _)] = rows.node.visible().collect::<Vec<_>>()[..] else {
+            return Err(Error::new(format!(
+                "a pipeline used as a value must have one field, and this has: {}",
+                rows.field_list()
+            ))
+            .at(span)
+            .with_help("end it with `map` and the one field, or bring all its fields in with `cross join`")
+            .into());
+        };
+        rows.partition = None;
+        let value = rows.read(index, span);
+        let mut ty = value.ty.clone();
+        let rows = if as_list && !matches!(ty, Type::List(_)) {
+            ty = Type::list_of(ty);
+            self.binder.collect_into_list(rows, value)?
+        } else {
+            rows.project(vec![NamedExpr::new("value", value)], span, false)?
+        };
+        let name = if let ExprKind::Name(name) = &expr.kind { &name.text } else { "(pipeline)" };
+        Ok(self.binder.add_scalar(Subplan { name: name.into(), root: rows.node, span }, ty))
+    }
+
+    /// `match` becomes a chain of `if`s.
+    fn match_arms(
+        &mut self,
+        subject: Expr,
+        arms: &[tree::Arm],
+        scope: &Scope,
+        span: Span,
+    ) -> BindResult<Expr> {
+        let mut operands = Vec::new();
+        for (position, arm) in arms.iter().enumerate() {
+            if arm.patterns.is_empty() && position + 1 < arms.len() {
+                return Err(Error::new("no value reaches the arms after `_`")
+                    .at(arms[position + 1].result.span)
+                    .with_help("make `_` the last arm")
+                    .into());
+            }
+            let mut tests = Vec::new();
+            for pattern in self.bind_all(&arm.patterns, scope)? {
+                self.binder.budget.count_work(expr_size(&subject), span)?;
+                let operator = if pattern.ty == Type::Regex { Operator::Matches } else { Operator::Equal };
+                tests.push(
+                    operators::binary(operator, subject.clone(), pattern.clone(), pattern.span)
+                        .map_err(|error| error.at(pattern.span))?,
+                );
+            }
+            operands.extend(any_of(tests, span));
+            operands.push(self.bind(&arm.result, scope)?);
+        }
+        if operands.len() % 2 == 0 {
+            operands.push(Expr::new(Operation::NoArm, vec![subject], Type::Null, span));
+        }
+        Ok(operators::branches(operands, span)?)
+    }
+}
+
+fn misplaced_lambda() -> Error {
+    Error::new("a lambda cannot stand here").with_help(
+        "only `map`, `filter`, `sort_by` and `fold` take one; to name a function, write `fn name(x) = …`",
+    )
+}
+
+fn unreadable_variable(name: &Name) -> Error {
+    Error::new(format!("`{}` has no value inside an aggregate or a pipeline", name.text)).with_help(
+        "compute that part first, in a stage of its own; on a list, write `xs.sum()` for `sum(xs)`",
+    )
+}
+
+/// `id in (PIPELINE)` does the same as a join, so it also lets the `auto` `1.0` match `1`.
+fn with_join_keys(mut test: Expr) -> Expr {
+    if let (Operation::In(members), [needle, list]) = (&mut test.operation, &mut test.operands[..])
+        && matches!(list.operation, Operation::Slot(_))
+        && (needle.ty == Type::Auto || list.ty == Type::list_of(Type::Auto))
+    {
+        *members = Arc::new(Members::of_join_keys());
+        *needle = join_key(needle.clone());
+    }
+    test
+}
+
+/// Joins the tests with `or`. The tree is balanced, so that it is not deep even for many tests.
+fn any_of(mut tests: Vec<Expr>, span: Span) -> Option<Expr> {
+    if tests.len() <= 1 {
+        return tests.pop();
+    }
+    let later = tests.split_off(tests.len() / 2);
+    Some(Expr::new(Operation::Or, vec![any_of(tests, span)?, any_of(later, span)?], Type::Bool, span))
+}
+
+fn type_of_literal(value: &Value) -> Type {
+    match value {
+        Value::Bool(_) => Type::Bool,
+        Value::Number(_) => Type::Number,
+        Value::Text(_, TextKind::Plain) => Type::Text,
+        Value::Regex(_) => Type::Regex,
+        _ => Type::Null,
+    }
+}

@@ -1,0 +1,162 @@
+//! Binds each `let` once, however often it is used.
+//!
+//! The result is cached with the definition, so that later statements can use it while its files are unchanged.
+
+use std::sync::{Arc, Mutex};
+
+use super::binder::{BindResult, Binder};
+use super::limits::{check_let_value, expr_size};
+use super::names::{Definition, Entry, Names};
+use super::rows::{BoundRows, NamedExpr};
+use super::{Action, Node, Subplan};
+use crate::data::{Type, lock};
+use crate::error::Result;
+use crate::expr::{Expr, Operation, Slot};
+use crate::syntax::tree;
+
+/// The largest value of a `let` with scalars in it that is copied to each place where it is used.
+const MAX_COPIED_NODES: usize = 1_000;
+
+/// What a `let` stands for.
+pub(super) struct Bound {
+    /// For a `let` that names a value, these are the unit row, with the scalars that the value reads.
+    pub rows: BoundRows,
+    /// `None` if the `let` names rows.
+    pub value: Option<Expr>,
+}
+
+/// The latest result of binding a `let`, or an argument of a `fn` that means rows.
+#[derive(Default)]
+pub(super) struct Cache(Mutex<Option<Cached>>);
+
+#[derive(Clone)]
+struct Cached {
+    bound: Arc<Bound>,
+    /// The number of the binder that made this, or that last found it to be current.
+    binder: usize,
+    /// Whether other binders may use it. They may not if it may lack some JSON keys.
+    is_reusable: bool,
+}
+
+impl Bound {
+    pub fn root(&self) -> &Node {
+        &self.rows.node
+    }
+}
+
+impl Cache {
+    pub fn is_reusable(&self) -> bool {
+        lock(&self.0).as_ref().is_some_and(|cached| cached.is_reusable)
+    }
+}
+
+impl Binder<'_> {
+    /// What the `let` of this entry stands for.
+    pub(super) fn bind_let(&mut self, entry: &Entry) -> BindResult<Arc<Bound>> {
+        let Definition::Let { value, is_rows, cache } = &entry.definition else {
+            unreachable!("only a `let` is passed")
+        };
+        if let Some(bound) = self.look_up(cache) {
+            return Ok(bound);
+        }
+        let bound = Arc::new(if *is_rows {
+            let rows = self.rows(value, &entry.outer)?;
+            Bound { rows: self.share_if_expensive(rows, &entry.name), value: None }
+        } else {
+            self.bind_let_value(value, entry)?
+        });
+        self.planner.bound_lets.push(Arc::downgrade(&bound));
+        let is_reusable = !self.needs_all_keys;
+        *lock(&cache.0) = Some(Cached { bound: bound.clone(), binder: self.number, is_reusable });
+        Ok(bound)
+    }
+
+    /// The rows that are passed to a `fn`. They are bound once, however often its body uses them.
+    pub(super) fn argument_rows(
+        &mut self,
+        argument: &tree::Expr,
+        names: &Names,
+        cache: &Cache,
+    ) -> BindResult<BoundRows> {
+        if let Some(bound) = self.look_up(cache) {
+            return Ok(bound.rows.clone());
+        }
+        let rows = self.rows(argument, names)?;
+        let bound = Arc::new(Bound { rows: rows.clone(), value: None });
+        *lock(&cache.0) = Some(Cached { bound, binder: self.number, is_reusable: false });
+        Ok(rows)
+    }
+
+    /// Adds a scalar that the current stage reads, and returns the expression that reads it.
+    pub(super) fn add_scalar(&mut self, scalar: Subplan, ty: Type) -> Expr {
+        let name = scalar.name.clone();
+        let span = scalar.span;
+        let number = self.planner.add_subplan(scalar);
+        self.scalars.push(number);
+        Expr::new(Operation::Slot(Slot::new(number, name)), Vec::new(), ty, span)
+    }
+
+    fn look_up(&self, cache: &Cache) -> Option<Arc<Bound>> {
+        let mut cached = lock(&cache.0);
+        let cached = cached.as_mut()?;
+        if cached.binder == self.number || cached.is_reusable && self.is_current(&cached.bound) {
+            cached.binder = self.number;
+            return Some(cached.bound.clone());
+        }
+        None
+    }
+
+    /// Whether binding a `let` again would give the same result.
+    fn is_current(&self, bound: &Bound) -> bool {
+        if bound.rows.has_sampled_fields && self.scans_all_keys {
+            return false;
+        }
+        let inputs = self.planner.subplans.inputs(&[bound.root()]);
+        inputs.iter().all(|input| self.planner.catalog.is_current(input))
+    }
+
+    fn bind_let_value(&mut self, written: &tree::Expr, entry: &Entry) -> BindResult<Bound> {
+        let outer_names = std::mem::replace(&mut self.names, entry.outer.clone());
+        let outer_scalars = std::mem::take(&mut self.scalars);
+        let mut value = self.value_without_row(written)?;
+        // Each `let` of a chain such as `let b = a + a` would be twice as large as the one before.
+        // Text and lists are still copied, so that a value which really doubles is refused.
+        let may_grow = matches!(value.ty, Type::Text | Type::List(_) | Type::Record(_));
+        if !self.scalars.is_empty() && !may_grow && expr_size(&value) > MAX_COPIED_NODES {
+            value = self.value_as_scalar(value, &entry.name)?;
+        }
+        check_let_value(&value, written.span)?;
+        self.names = outer_names;
+        let mut rows = BoundRows::unit(written.span);
+        rows.add_scalars(std::mem::replace(&mut self.scalars, outer_scalars));
+        Ok(Bound { rows, value: Some(value) })
+    }
+
+    /// Makes a pipeline of one row that computes the value, and returns the expression that reads it.
+    fn value_as_scalar(&mut self, value: Expr, name: &str) -> Result<Expr> {
+        let ty = value.ty.clone();
+        let span = value.span;
+        let mut rows = BoundRows::unit(span).project(vec![NamedExpr::new("value", value)], span, false)?;
+        rows.add_scalars(std::mem::take(&mut self.scalars));
+        Ok(self.add_scalar(Subplan { name: name.into(), root: rows.node, span }, ty))
+    }
+
+    /// Rows that come from a job or from standard input become a subplan, which runs once and is kept.
+    /// Other rows are cheap to make again, so their nodes are put wherever the `let` is used.
+    fn share_if_expensive(&mut self, rows: BoundRows, name: &str) -> BoundRows {
+        let is_shared = matches!(rows.node.action, Action::Shared(_));
+        if is_shared || !rows.is_after_job && !self.reads_standard_input(&rows.node) {
+            return rows;
+        }
+        self.require_all_fields(&rows);
+        let span = rows.node.span;
+        let number = self.planner.add_subplan(Subplan { name: name.into(), root: rows.node.clone(), span });
+        let node = Node::new(Action::Shared(number), Vec::new(), rows.fields().to_vec(), span);
+        BoundRows { node: Arc::new(node), size: 1, ..rows }
+    }
+
+    fn reads_standard_input(&self, node: &Node) -> bool {
+        let inputs = self.planner.subplans.inputs(&[node]);
+        inputs.iter().flat_map(|input| &input.files).any(|file| file.path.is_none())
+    }
+}

@@ -1,0 +1,206 @@
+//! The entry to binding. It takes the statements of a session one by one.
+
+use std::sync::{Arc, Weak};
+
+use super::binder::{BindResult, Binder, Halt};
+use super::lets::{Bound, Cache};
+use super::names::{Definition, Entry, Names};
+use super::{Catalog, Node, Plan, Subplan, Subplans};
+use crate::data::{Type, Value};
+use crate::error::{Error, Result};
+use crate::expr::{Expr, convert_value};
+use crate::syntax::tree::{self, ExprKind, Name, StageKind, StatementKind};
+
+/// Binds statements, and remembers what must last from one statement to the next.
+pub struct Planner {
+    pub catalog: Arc<dyn Catalog>,
+    /// While a script is checked: the paths that its earlier statements will store when it runs.
+    pub pending_outputs: Vec<String>,
+    /// Whether printed rows may have only the JSON keys of the first records, as in a preview in the REPL.
+    pub trusts_sample: bool,
+    /// Whether standard input gives the statements, so that it cannot give rows.
+    pub is_interactive: bool,
+    /// Set in a cluster's task, which must not read a whole input to learn what is known of it.
+    pub known_keys: Option<crate::formats::KnownKeys>,
+    /// The number of `load`s that have been bound.
+    pub(super) loads: usize,
+    /// The subplans of all statements. A bound `let` refers to these, so a later statement can use it.
+    pub(super) subplans: Subplans,
+    /// The `let`s that have been bound. One is dropped with the last [`Names`] that can see it.
+    pub(super) bound_lets: Vec<Weak<Bound>>,
+    /// How many subplans were left when the unused ones were last removed.
+    subplans_in_use: usize,
+    last_number: usize,
+}
+
+impl Planner {
+    pub fn new(catalog: Arc<dyn Catalog>) -> Self {
+        Self {
+            catalog,
+            pending_outputs: Vec::new(),
+            trusts_sample: false,
+            is_interactive: false,
+            known_keys: None,
+            loads: 0,
+            subplans: Subplans::default(),
+            bound_lets: Vec::new(),
+            subplans_in_use: 0,
+            last_number: 0,
+        }
+    }
+
+    /// Returns the names after a statement, which include what a `let`, `param` or `fn` defines.
+    /// `given` is the text of `-p name=text`.
+    pub fn define(
+        &mut self,
+        statement: &tree::Statement,
+        names: &Names,
+        given: Option<&str>,
+    ) -> Result<Names> {
+        let names = names.for_statement();
+        let (name, definition) = match &statement.kind {
+            StatementKind::Run(_) => return Ok(names),
+            StatementKind::Let { name, value } => {
+                let is_rows = names.means_rows(value);
+                (name, Definition::Let { value: value.clone(), is_rows, cache: Cache::default() })
+            }
+            StatementKind::Function { name, parameters, body } => {
+                (name, Definition::Function { parameters: parameters.clone(), body: body.clone() })
+            }
+            StatementKind::Param { name, default } => {
+                let default = match default {
+                    Some(default) => {
+                        let bound =
+                            self.bind(&names, |binder| binder.constant(default, "a `param`'s default"))?;
+                        Some(bound.ok_or_else(|| not_stored_yet().at(default.span))?)
+                    }
+                    None => None,
+                };
+                (name, Definition::Param(parameter_value(name, default, given)?))
+            }
+        };
+        Ok(names.with(&name.text, definition))
+    }
+
+    /// Binds a statement that runs.
+    pub fn plan(&mut self, expr: &tree::Expr, names: &Names) -> Result<Plan> {
+        self.check(expr, names)?.ok_or_else(|| not_stored_yet().at(expr.span))
+    }
+
+    /// As [`Planner::plan`], but gives `None` if the statement loads one of the pending outputs.
+    pub fn check(&mut self, expr: &tree::Expr, names: &Names) -> Result<Option<Plan>> {
+        let plan = self.bind(&names.for_statement(), |binder| binder.statement(expr));
+        self.remove_unused_subplans();
+        let Some(plan) = plan? else { return Ok(None) };
+        // A cluster's task plans a statement that has passed this check already.
+        if self.known_keys.is_none() {
+            super::nested_keys::check(&plan, &*self.catalog)?;
+        }
+        Ok(Some(plan))
+    }
+
+    /// Checks the latest definition, if it is a `let` that no statement has used.
+    pub fn check_unused(&mut self, names: &Names) -> Result<()> {
+        if let Some(entry @ Entry { definition: Definition::Let { cache, .. }, .. }) = names.entries().next()
+            && !cache.is_reusable()
+        {
+            self.bind(names, |binder| binder.bind_let(entry))?;
+        }
+        Ok(())
+    }
+
+    /// If the statement ends with `store`, adds its path to the pending outputs.
+    pub fn add_pending_output(&mut self, expr: &tree::Expr, names: &Names) {
+        if let ExprKind::Pipeline { stages, .. } = &expr.kind
+            && let Some(StageKind::Store { location, .. }) = stages.last().map(|stage| &stage.kind)
+            && let Ok(Some(path)) = self.bind(names, |binder| binder.constant_value(&location.path, "a path"))
+        {
+            self.pending_outputs.push(path.to_string());
+        }
+    }
+
+    /// The numbers of the subplans that a later statement may use. The engine can drop the rows of all others.
+    pub fn live_lets(&self) -> Vec<usize> {
+        self.subplans.0.keys().copied().collect()
+    }
+
+    /// Runs `bind` with a new binder. Gives `None` if it meets a `load` of a pending output.
+    fn bind<T>(&mut self, names: &Names, bind: impl Fn(&mut Binder) -> BindResult<T>) -> Result<Option<T>> {
+        // Finding all the keys of JSON costs a pass over it, so the first attempt uses only a sample.
+        let mut binder = Binder::new(self, names);
+        let mut outcome = bind(&mut binder);
+        if binder.needs_all_keys {
+            let mut binder = Binder::new(self, names);
+            binder.scans_all_keys = true;
+            outcome = bind(&mut binder);
+        }
+        match outcome {
+            Ok(bound) => Ok(Some(bound)),
+            Err(Halt::PendingOutput) => Ok(None),
+            Err(Halt::Failed(error)) => Err(error),
+        }
+    }
+
+    /// A number that nothing else in the session has.
+    pub(super) fn next_number(&mut self) -> usize {
+        self.last_number += 1;
+        self.last_number
+    }
+
+    /// Adds a subplan to the table, and returns its number.
+    pub(super) fn add_subplan(&mut self, subplan: Subplan) -> usize {
+        let number = self.next_number();
+        self.subplans.0.insert(number, subplan);
+        number
+    }
+
+    /// Keeps only the subplans that a bound `let` uses. This walks all of them, so it waits until a `let`
+    /// is gone or the table has doubled.
+    fn remove_unused_subplans(&mut self) {
+        let count_before = self.bound_lets.len();
+        self.bound_lets.retain(|bound| bound.strong_count() > 0);
+        if self.bound_lets.len() == count_before && self.subplans.0.len() <= 2 * self.subplans_in_use {
+            return;
+        }
+        let lets: Vec<Arc<Bound>> = self.bound_lets.iter().filter_map(Weak::upgrade).collect();
+        let roots: Vec<&Node> = lets.iter().map(|bound| bound.root()).collect();
+        self.subplans = self.subplans.used_by(&roots);
+        self.subplans_in_use = self.subplans.0.len();
+    }
+}
+
+fn not_stored_yet() -> Error {
+    Error::new("an earlier statement has yet to store this")
+}
+
+/// The value of a `param`: the text that was given, converted to the type of the default, or else the default.
+fn parameter_value(name: &Name, default: Option<Expr>, given: Option<&str>) -> Result<Expr> {
+    let Some(text) = given else {
+        return default.ok_or_else(|| {
+            Error::new(format!("the parameter `{}` has no value", name.text))
+                .at(name.span)
+                .with_help(format!("run with `-p {0}=…`, or give it a default: `param {0} = …`", name.text))
+        });
+    };
+    let ty = match default {
+        Some(default) if default.ty != Type::Null => default.ty,
+        _ => Type::Auto,
+    };
+    let value = match &ty {
+        Type::Regex => regex::Regex::new(text)
+            .map(|regex| Value::Regex(regex.into()))
+            .map_err(|error| Error::new(error.to_string())),
+        Type::List(_) => {
+            let items = Value::list(text.split_terminator(',').map(Value::auto));
+            convert_value(&items, &Type::list_of(Type::Auto), &ty)
+        }
+        _ => convert_value(&Value::auto(text), &Type::Auto, &ty),
+    };
+    let value = value.map_err(|error| {
+        error
+            .within(format_args!("-p {}", name.text))
+            .at(name.span)
+            .with_help(format!("give a value of its default's type, {ty}"))
+    })?;
+    Ok(Expr::constant(value, ty, name.span))
+}

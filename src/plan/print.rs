@@ -1,0 +1,104 @@
+//! A plan as text: a line for each node, with its inputs indented below it, and then each subplan.
+//!
+//! After `->` come the columns of the node. One that is not output is in square brackets, and one that the
+//! optimizer has pruned is `_`.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Action, Aggregation, End, Field, Node, Plan, Sort, Step};
+use crate::expr::Expr;
+
+impl Display for Plan {
+    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
+        match &self.end {
+            End::Print => writeln!(formatter, "Print")?,
+            End::Store(target, _) => writeln!(formatter, "Store {:?}", target.path)?,
+            End::Expect(_) => writeln!(formatter, "Expect")?,
+        }
+        for root in self.roots() {
+            write_tree(formatter, root, 1)?;
+        }
+        for (number, subplan) in &self.subplans.0 {
+            writeln!(formatter, "Subplan #{number}: {}", subplan.name)?;
+            write_tree(formatter, &subplan.root, 1)?;
+        }
+        Ok(())
+    }
+}
+
+fn write_tree(formatter: &mut Formatter<'_>, node: &Node, depth: usize) -> fmt::Result {
+    let prefix = if node.tolerant { "try " } else { "" };
+    write!(formatter, "{}{prefix}{}", "  ".repeat(depth), describe(&node.action))?;
+    for number in &node.scalars {
+        write!(formatter, " (reads #{number})")?;
+    }
+    writeln!(formatter, " -> {}", with_commas(node.fields.iter().map(column_name)))?;
+    node.inputs.iter().try_for_each(|input| write_tree(formatter, input, depth + 1))
+}
+
+fn column_name(field: &Field) -> String {
+    if !field.used {
+        "_".into()
+    } else if field.is_visible() {
+        field.name.clone()
+    } else {
+        format!("[{}]", field.name)
+    }
+}
+
+fn describe(action: &Action) -> String {
+    match action {
+        Action::Load(load) => {
+            format!(
+                "Load {}, {} of {} files",
+                load.input.format.name(),
+                load.wanted_files(),
+                load.files.len()
+            )
+        }
+        Action::Range(start, end) => format!("Range {start}, {end}"),
+        Action::Items(list) => format!("Items {list}"),
+        Action::Shared(number) => format!("Shared #{number}"),
+        Action::Held(number) => format!("Held {number}"),
+        Action::Step(Step::Filter(test)) => format!("Filter {test}"),
+        Action::Step(Step::Project(values)) => format!("Project {}", Expr::listed(values)),
+        Action::Step(Step::Explode(list)) => format!("Explode {list}"),
+        Action::Step(Step::Fields { text, separator, .. }) => format!("Fields of {text} on {separator}"),
+        Action::Step(Step::Parse { text, regex, .. }) => format!("Parse {text} with /{}/", regex.as_str()),
+        Action::Aggregate(aggregation) => format!("Aggregate {}", describe_aggregation(aggregation)),
+        Action::Scan(aggregation) => format!("Scan {}", describe_aggregation(aggregation)),
+        Action::Sort(sort) => describe_sort(sort),
+        Action::Take(rows) => format!("Take {rows}"),
+        Action::Number => "Number".into(),
+        Action::Join(join) => {
+            let pairs = join.left_keys.iter().zip(&join.right_keys);
+            let tests = pairs.map(|(left, right)| format!("{left} == {right}"));
+            format!("Join {:?} on ({})", join.kind, with_commas(tests))
+        }
+        Action::Union => "Union".into(),
+        Action::Hold(number) => format!("Hold {number}"),
+        Action::Repeat(repeat) => format!("Repeat {} rounds, holding {}", repeat.rounds, repeat.previous),
+        Action::Stream(stream) => format!("Stream {:?}", stream.command),
+    }
+}
+
+fn describe_aggregation(Aggregation { keys, calls, results, combines }: &Aggregation) -> String {
+    let calls = with_commas(calls.iter().map(ToString::to_string));
+    let combiner = if *combines { ", with a combiner" } else { "" };
+    format!("({calls}) by ({}) giving ({}){combiner}", Expr::listed(keys), Expr::listed(results))
+}
+
+fn describe_sort(sort: &Sort) -> String {
+    let keys =
+        sort.keys.iter().map(|key| format!("{}{}", key.value, if key.descending { " desc" } else { "" }));
+    let mut text = format!("Sort by {}", with_commas(keys));
+    if let Some(limit) = sort.limit {
+        let combiner = if limit.combines { ", with a combiner" } else { "" };
+        text += &format!(", keeping {} per {} keys{combiner}", limit.rows, limit.group_keys);
+    }
+    text
+}
+
+fn with_commas(parts: impl Iterator<Item = String>) -> String {
+    parts.collect::<Vec<_>>().join(", ")
+}
