@@ -11,7 +11,7 @@ use common::Folder;
 use mrflow::data::Value;
 use mrflow::error::{Result, Span};
 use mrflow::formats::Location;
-use mrflow::formats::{EXTRA_COLUMNS, Input, Piece, Request};
+use mrflow::formats::{Input, InputReader, ReadEvent, Request};
 
 fn folder_with(files: &[&str]) -> Folder {
     let folder = Folder::new();
@@ -252,27 +252,31 @@ mod changes {
     }
 
     /// Reads all lines, and calls `change` before the split with this number.
-    fn read(input: Input, moment: usize, change: &dyn Fn()) -> Result<String> {
-        let wanted = vec![true; input.fields.len() + EXTRA_COLUMNS.len()];
+    fn read(reader: Arc<InputReader>, moment: usize, change: &dyn Fn()) -> Result<String> {
+        let input = reader.input();
+        let wanted = vec![true; input.column_count()];
         let files = vec![true; input.files.len()];
         let request = Request { wanted, files, split_size: 10_000, pack_files: false, number: 0 };
         let mut text = String::new();
-        for (number, split) in Arc::new(input).splits(request, &host()).enumerate() {
+        for (number, split) in reader.splits(request).enumerate() {
             if number == moment {
                 change();
             }
-            split?.read(&host(), &mut |piece| {
-                if let Piece::Rows(batch) = piece {
-                    text.extend(batch.each_row().map(|row| format!("{}\n", row[0])));
-                }
-                Ok(())
-            })?;
+            split?
+                .read(&mut |event| {
+                    if let ReadEvent::Rows(batch) = event {
+                        text.extend(batch.each_row().map(|row| format!("{}\n", row[0])));
+                    }
+                    Ok(())
+                })
+                .or_else(mrflow::error::Stop::into_result)?;
         }
         Ok(text)
     }
 
-    fn open(path: &Path) -> Input {
-        Input::open(&location(path), false, &host()).unwrap()
+    fn open(path: &Path) -> Arc<InputReader> {
+        let input = Input::open(&location(path), false, &host()).unwrap();
+        InputReader::new(&Arc::new(input), &host()).unwrap()
     }
 
     fn add_to(path: &Path, text: &str) {
@@ -348,12 +352,11 @@ mod changes {
         fs::write(&path, lines("old", 5000)).unwrap();
         let coordinator = open(&path);
         add_to(&path, "more\n");
-        let worker = Input::open_as_of(&location(&path), &coordinator.versions()).unwrap();
-        assert_eq!(worker.fingerprint(), coordinator.fingerprint());
-        assert!(read(worker, 1, &|| add_to(&path, "more\n")) == Ok(lines("old", 5000)));
+        let worker = || InputReader::on_worker(coordinator.input(), &host()).unwrap();
+        assert!(read(worker(), 1, &|| add_to(&path, "more\n")) == Ok(lines("old", 5000)));
 
         fs::write(&path, lines("new", 5000)).unwrap();
-        assert!(Input::open_as_of(&location(&path), &coordinator.versions()).is_err());
+        assert!(read(worker(), 0, &|| {}).unwrap_err().message.starts_with("a worker cannot read the input"));
     }
 
     #[cfg(unix)]

@@ -1,5 +1,6 @@
 //! Reads files through `Input`, each at several split sizes, which must all give the same result.
 
+use std::fmt::Debug;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -8,8 +9,11 @@ use std::time::{Duration, Instant};
 
 use mrflow::data::{BATCH_ROWS, Value, write_json};
 use mrflow::error::{Error, Span};
-use mrflow::formats::{EXTRA_COLUMNS, Input, MAX_NESTING, MAX_RECORD_BYTES, Piece, Places, Request};
-use mrflow::formats::{Format, Location, Setting};
+use mrflow::formats::ExtraColumn::{LineNumber, Offset, Origin};
+use mrflow::formats::{Format, Location, Setting, Split};
+use mrflow::formats::{Input, InputReader, MAX_NESTING, MAX_RECORD_BYTES, Places, ReadEvent, Request};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 type Options<'a> = &'a [(&'a str, Value)];
@@ -49,36 +53,59 @@ fn json(value: &Value) -> String {
 }
 
 fn request(input: &Input, split_size: u64) -> Request {
-    let wanted = vec![true; input.fields.len() + EXTRA_COLUMNS.len()];
+    let wanted = vec![true; input.column_count()];
     Request { wanted, files: vec![true; input.files.len()], split_size, pack_files: true, number: 3 }
 }
 
-fn events(input: &Arc<Input>, request: Request, places: &Arc<Places>) -> Vec<Event> {
+fn events(input: &Arc<Input>, request: Request, places: &Places) -> Vec<Event> {
+    let reader = InputReader::new(input, &host()).unwrap();
+    places.register(&reader, request.number);
+    events_of(input, reader.splits(request))
+}
+
+/// Turns a value into bytes and back, as if it were sent to another process.
+fn sent<T: Serialize + DeserializeOwned + PartialEq + Debug>(value: &T) -> T {
+    let copy = postcard::from_bytes(&postcard::to_allocvec(value).unwrap()).unwrap();
+    assert_eq!(*value, copy);
+    copy
+}
+
+/// Reads as Spark tasks do. Each has a new reader, and knows only what it is sent.
+fn events_on_workers(input: &Arc<Input>, request: Request) -> Vec<Event> {
+    let coordinator = InputReader::new(input, &host()).unwrap();
+    let copy = Arc::new(sent(&**input));
+    let task = |segments| {
+        Split::new(InputReader::on_worker(&copy, &host()).unwrap(), Arc::new(sent(&request)), sent(&segments))
+    };
+    events_of(input, coordinator.splits_for_workers(request.clone()).map(|split| split.map(task)))
+}
+
+fn events_of(input: &Input, mut splits: impl Iterator<Item = Result<Split, Error>>) -> Vec<Event> {
     let (mut events, mut progress, width) = (Vec::new(), 0, input.fields.len());
-    let mut receive = |piece| {
-        match piece {
-            Piece::Rows(batch) => events.extend((0..batch.rows).map(|row| {
+    let mut receive = |event| {
+        match event {
+            ReadEvent::Rows(batch) => events.extend((0..batch.rows).map(|row| {
                 assert!(batch.rows <= BATCH_ROWS);
                 let row = batch.row(row);
-                let numbers = [1, 2, 3].map(|extra| row[width + extra].as_whole().unwrap_or(-1));
+                let numbers = [Offset, LineNumber, Origin]
+                    .map(|extra| row[input.column_of(extra)].as_whole().unwrap_or(-1));
                 Event::Row(row[..width].iter().map(json).collect(), numbers)
             })),
-            Piece::BadRecord(error) | Piece::Doubtful(_, error) => events.push(Event::Bad(error)),
-            Piece::Progress(bytes) => progress += bytes,
+            ReadEvent::BadRecord(error) | ReadEvent::SuspectRow(_, error) => events.push(Event::Bad(error)),
+            ReadEvent::Progress(bytes) => progress += bytes,
         }
         Ok(())
     };
-    places.register(input, request.number);
-    match input.splits(request, &host()).try_for_each(|split| split?.read(&host(), &mut receive)) {
-        Ok(()) => assert_eq!(progress, input.files.iter().map(|file| file.bytes).sum::<u64>()),
-        Err(error) => events.push(Event::Failed(error.into())),
+    match splits.try_for_each(|split| split?.read(&mut receive)) {
+        Ok(()) => assert_eq!(progress, input.files.iter().map(|file| file.bytes()).sum::<u64>()),
+        Err(stop) => events.push(Event::Failed(stop.into_result().unwrap_err())),
     }
     events
 }
 
-/// Reads at each split size, and once with nothing wanted, and checks that the runs agree.
+/// Reads at each split size, as workers would, and with nothing wanted, and checks that the runs agree.
 fn read_at(location: &Location, sizes: &[u64]) -> Result<(Arc<Input>, Vec<Event>), Error> {
-    let (input, places) = (Arc::new(Input::open(location, true, &host())?), Arc::default());
+    let (input, places) = (Arc::new(Input::open(location, true, &host())?), Places::default());
     let whole = events(&input, request(&input, u64::MAX), &places);
     let positions: Vec<_> = whole
         .iter()
@@ -86,8 +113,9 @@ fn read_at(location: &Location, sizes: &[u64]) -> Result<(Arc<Input>, Vec<Event>
         .collect();
     assert!(positions.is_sorted_by(|left, right| left[2] < right[2]));
     for [_, line, origin] in positions.iter().rev().take(5) {
-        assert_eq!(places.locate(*origin, &host()).unwrap().line as i64, *line);
+        assert_eq!(places.locate(*origin).unwrap().line as i64, *line);
     }
+    assert_eq!(events_on_workers(&input, request(&input, sizes[sizes.len() - 1])), whole, "on workers");
     let without_values = |events: &[Event]| -> Vec<_> {
         events
             .iter()
@@ -216,7 +244,7 @@ fn reported_faults_are_read_rightly() {
     assert_eq!(fault("excel-forms/semicolon-cp1252.csv", None, &european), prices);
     has(fault("excel-forms/semicolon-cp1252.csv", None, &[]), &["bad 2", "encoding"]);
     assert_eq!(fault("excel-forms/sep-line.csv", None, &european[..1]), prices);
-    assert_eq!(fault("excel-forms/utf16.txt", Some(Format::Tsv), &[]), prices);
+    assert_eq!(fault("excel-forms/utf16.txt", Format::named("tsv"), &[]), prices);
 }
 
 #[test]
@@ -386,13 +414,27 @@ fn folders_and_patterns_find_files_and_fields() {
 fn small_files_share_a_split_only_if_asked() {
     let files = folder(&[("1", b"a"), ("2", b"b"), ("3", b"c")]);
     let input = Arc::new(Input::open(&location(files.path(), None, &[]), false, &host()).unwrap());
-    let firsts =
-        |request| input.splits(request, &host()).map(|split| split.unwrap().file).collect::<Vec<_>>();
+    let reader = InputReader::new(&input, &host()).unwrap();
+    let firsts = |request| reader.splits(request).map(|split| split.unwrap().file).collect::<Vec<_>>();
     assert_eq!(firsts(request(&input, 1 << 20)), [0]);
     assert_eq!(
         firsts(Request { pack_files: false, files: vec![true, false, true], ..request(&input, 1 << 20) }),
         [0, 2]
     );
+}
+
+#[test]
+fn files_with_the_same_layout_share_it_in_a_serialised_input() {
+    let header: Vec<_> = (0..200).map(|column| format!("column_{column}")).collect();
+    let table = format!("{}\n{}\n", header.join(","), ["1"; 200].join(","));
+    let size_with = |count: usize| {
+        let names: Vec<_> = (0..count).map(|file| format!("{file}.csv")).collect();
+        let files = folder(&names.iter().map(|name| (name.as_str(), table.as_bytes())).collect::<Vec<_>>());
+        let input = Input::open(&location(files.path(), None, &[]), false, &host()).unwrap();
+        postcard::to_allocvec(&input).unwrap().len()
+    };
+    let bytes_per_file = (size_with(101) - size_with(1)) / 100;
+    assert!(bytes_per_file < table.len() / 4, "{bytes_per_file}");
 }
 
 #[test]
@@ -450,7 +492,7 @@ fn input_past_a_limit_is_refused() {
     let file = fs::File::options().write(true).open(files.path().join("a")).unwrap();
     file.set_len(MAX_RECORD_BYTES as u64 + 100).unwrap();
     let input = Arc::new(Input::open(&location(files.path(), None, &[]), false, &host()).unwrap());
-    let events = events(&input, request(&input, u64::MAX), &Arc::default());
+    let events = events(&input, request(&input, u64::MAX), &Places::default());
     assert!(
         matches!(&events[..], [Event::Row(..), Event::Failed(error)] if error.to_string().contains("line 2: a record cannot"))
     );
@@ -502,8 +544,9 @@ fn any_bytes_read_the_same_at_every_split_size() {
     let json: [&[u8]; 11] =
         [b"{", b"}", b"[", b"]", b"\\", b":", b"{\"a\":", b"{\"a\":1}", b"{\"b\":\"x\"}\n", b"null", b"-"];
     fuzz(1500, |random| {
-        let format = random.choice(&Format::ALL[..5]).copied().unwrap();
-        let own = if matches!(format, Format::Json | Format::JsonLines) { &json[..] } else { &table[..] };
+        let format =
+            random.choice(Format::all().filter(|format| format.has_lines()).collect::<Vec<_>>()).unwrap();
+        let own = if format.has_json_values() { &json[..] } else { &table[..] };
         let mut bytes = random.choice([&b""[..], b"a,b\n", b"[", b"\xef\xbb\xbf"]).unwrap().to_vec();
         for _ in 0..random.usize(0..60) {
             let pieces = if random.bool() { own } else { &shared[..] };
@@ -518,9 +561,9 @@ fn any_bytes_read_the_same_at_every_split_size() {
             ("missing", Value::Null),
             ("escape", text("\\")),
         ];
-        options.truncate(match format {
-            Format::Csv | Format::Tsv => 7,
-            Format::Json => 0,
+        options.truncate(match format.name() {
+            "csv" | "tsv" => 7,
+            "json" => 0,
             _ => 2,
         });
         options.retain(|_| random.u8(..4) == 0);
@@ -529,7 +572,7 @@ fn any_bytes_read_the_same_at_every_split_size() {
         let (location, size) = (location(files.path(), Some(format), &options), random.u64(2..40));
         let outcome =
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read_at(&location, &[1, size])));
-        assert!(outcome.is_ok(), "{format:?} with {options:?}: {}", bytes.escape_ascii());
+        assert!(outcome.is_ok(), "{} with {options:?}: {}", format.name(), bytes.escape_ascii());
     });
 }
 
@@ -672,7 +715,7 @@ failed 5: column `visits`: a float is infinite";
     assert_eq!(types, ["number", "auto", "[{day: date, score: float}]"]);
     let mut request = request(&input, 1);
     request.wanted[2] = false;
-    let events = events(&input, request, &Arc::default());
+    let events = events(&input, request, &Places::default());
     assert!(matches!(&events[..], [.., Event::Row(cells, [5, 6, _])] if cells[2] == "null"));
 }
 
@@ -684,7 +727,7 @@ fn damaged_parquet_ends_in_rows_or_an_error_that_names_it() {
         bytes[random.usize(..whole.len())] = random.u8(..);
         let files = folder(&[("a.parquet", &bytes)]);
         let last = match Input::open(&location(files.path(), None, &[]), false, &host()).map(Arc::new) {
-            Ok(input) => events(&input, request(&input, 1), &Arc::default()).pop(),
+            Ok(input) => events(&input, request(&input, 1), &Places::default()).pop(),
             Err(error) => Some(Event::Failed(error)),
         };
         if let Some(Event::Failed(error)) = last {

@@ -115,7 +115,7 @@ mod servers {
     use std::time::{Duration, Instant};
     use std::{env, fs, thread};
 
-    use mrflow::formats::remote::{self, Address};
+    use mrflow::storage::remote::{self, Address};
 
     use super::*;
 

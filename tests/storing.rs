@@ -9,9 +9,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mrflow::data::{Batch, Column, Number, TextKind, Time, TimeKind, Type, Value};
-use mrflow::error::{Result, Span};
-use mrflow::formats::{EXTRA_COLUMNS, Input, Piece, Request};
+use mrflow::error::{Result, Span, Stop};
 use mrflow::formats::{Format, Location, Setting};
+use mrflow::formats::{Input, InputReader, ReadEvent, Request};
 use mrflow::formats::{Layout, MAX_FOLDERS, Target, write_lines};
 
 /// The files below a folder and their bytes, but for receipts.
@@ -105,6 +105,10 @@ mod round_trips {
         (fields, rows)
     }
 
+    fn named(name: &str) -> Format {
+        Format::named(name).unwrap()
+    }
+
     fn location(path: &Path, format: Option<Format>, options: &[(&str, &str)]) -> Location {
         let span = Span::default();
         let setting =
@@ -126,19 +130,17 @@ mod round_trips {
         step: usize,
     ) -> Result<usize> {
         let width = fields.len() + usize::from(layout != Layout::Single);
-        let target = Arc::new(Target::new(
-            location,
-            mrflow::syntax::tree::StoreMode::Replace,
-            fields.clone(),
-            layout,
-            true,
-        )?);
+        let target =
+            Target::new(location, mrflow::syntax::tree::StoreMode::Replace, fields.clone(), layout, true)?;
+        // A target is plain data, so a copy of it from another process writes the same files.
+        let target: Target = postcard::from_bytes(&postcard::to_allocvec(&target).unwrap()).unwrap();
         target.check(&[], &host())?;
+        let encoder = target.encoder()?;
         let mut writer = target.begin(&host())?;
         for chunk in rows.chunks(step) {
             let mut batch = Batch::from_rows(width, chunk);
             let labels = batch.columns.split_off(fields.len());
-            writer.write(target.encode(&batch, &labels)?)?;
+            writer.write(encoder.encode(&batch, &labels)?)?;
         }
         writer.commit()
     }
@@ -146,7 +148,7 @@ mod round_trips {
     fn load(path: &Path, options: &[(&str, &str)]) -> Result<(Vec<String>, Vec<Vec<Value>>)> {
         let input = Arc::new(Input::open(&location(path, None, options), true, &host())?);
         let width = input.fields.len();
-        let wanted = (0..width + EXTRA_COLUMNS.len()).map(|column| column < width).collect();
+        let wanted = (0..input.column_count()).map(|column| column < width).collect();
         let request = Request {
             wanted,
             files: vec![true; input.files.len()],
@@ -155,17 +157,21 @@ mod round_trips {
             number: 0,
         };
         let mut rows = Vec::new();
-        for split in input.splits(request, &host()) {
-            split?.read(&host(), &mut |piece| {
-                match piece {
-                    Piece::Rows(batch) => {
-                        rows.extend((0..batch.rows).map(|row| batch.row(row)[..width].to_vec()))
+        for split in InputReader::new(&input, &host())?.splits(request) {
+            split?
+                .read(&mut |event| {
+                    match event {
+                        ReadEvent::Rows(batch) => {
+                            rows.extend((0..batch.rows).map(|row| batch.row(row)[..width].to_vec()))
+                        }
+                        ReadEvent::BadRecord(error) | ReadEvent::SuspectRow(_, error) => {
+                            return Err(error.into());
+                        }
+                        ReadEvent::Progress(_) => {}
                     }
-                    Piece::BadRecord(error) | Piece::Doubtful(_, error) => return Err(error.into()),
-                    Piece::Progress(_) => {}
-                }
-                Ok(())
-            })?;
+                    Ok(())
+                })
+                .or_else(Stop::into_result)?;
         }
         Ok((input.fields.iter().map(|(name, _)| name.clone()).collect(), rows))
     }
@@ -185,12 +191,12 @@ mod round_trips {
     /// Gives how many of the tables were stored rather than refused.
     fn round_trip(format: Format, tables: u64) -> u64 {
         let folder = tempfile::tempdir().unwrap();
-        let nests = !matches!(format, Format::Csv | Format::Tsv);
+        let nests = !format.has_header();
         let mut stored = 0;
         for seed in 0..tables {
             let mut random = fastrand::Rng::with_seed(seed);
             let (fields, mut rows) = table(&mut random, 2);
-            rows.truncate(if format == Format::Tsv { 2 } else { usize::MAX });
+            rows.truncate(if format.name() == "tsv" { 2 } else { usize::MAX });
             let path = folder.path().join(seed.to_string());
             let options = [("compression", ["none", "none", "gz", "zst"][random.usize(..4)])];
             let looks_null =
@@ -202,13 +208,13 @@ mod round_trips {
                 &rows,
                 random.usize(1..9),
             ) {
-                Err(_) if format == Format::Tsv => continue,
-                Err(_) if format == Format::Csv && rows.iter().any(looks_null) => continue,
+                Err(_) if format.name() == "tsv" => continue,
+                Err(_) if format.name() == "csv" && rows.iter().any(looks_null) => continue,
                 outcome => stored += outcome.unwrap() as u64,
             }
             // Otherwise `load` asks whether a lone name with a comma in it is really CSV.
             let options = [("separator", "\t")];
-            let options = if format == Format::Tsv { &options[..] } else { &[] };
+            let options = if format.name() == "tsv" { &options[..] } else { &[] };
             let (names, loaded) = load(&path, options).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
             let plain = |rows: &[Vec<Value>]| -> Vec<Vec<_>> {
                 rows.iter().map(|row| row.iter().map(|value| untyped(value, nests)).collect()).collect()
@@ -224,27 +230,27 @@ mod round_trips {
 
     #[test]
     fn csv() {
-        assert!((350..500).contains(&round_trip(Format::Csv, 500)));
+        assert!((350..500).contains(&round_trip(named("csv"), 500)));
     }
 
     #[test]
     fn tsv_or_it_is_refused() {
-        assert!((100..900).contains(&round_trip(Format::Tsv, 1000)));
+        assert!((100..900).contains(&round_trip(named("tsv"), 1000)));
     }
 
     #[test]
     fn jsonl() {
-        assert_eq!(round_trip(Format::JsonLines, 200), 200);
+        assert_eq!(round_trip(named("jsonl"), 200), 200);
     }
 
     #[test]
     fn json() {
-        assert_eq!(round_trip(Format::Json, 200), 200);
+        assert_eq!(round_trip(named("json"), 200), 200);
     }
 
     #[test]
     fn parquet() {
-        assert_eq!(round_trip(Format::Parquet, 300), 300);
+        assert_eq!(round_trip(named("parquet"), 300), 300);
     }
 
     #[test]
@@ -265,7 +271,7 @@ mod round_trips {
             row("-0.000000000000000001", Value::Text("x".into(), TextKind::Quoted)),
         ];
         let path = folder.path().join("out");
-        store(&location(&path, Some(Format::Parquet), &[]), &fields, Layout::Single, &rows, 1).unwrap();
+        store(&location(&path, Some(named("parquet")), &[]), &fields, Layout::Single, &rows, 1).unwrap();
         assert_eq!(Input::open(&location(&path, None, &[]), false, &host()).unwrap().fields, fields);
         assert_eq!(load(&path, &[]).unwrap().1, rows);
     }
@@ -282,7 +288,7 @@ mod round_trips {
             ]
         };
         let rows: Vec<_> = (0..20_000).map(row).collect();
-        for format in Format::ALL {
+        for format in Format::all() {
             let stored = |step: usize| {
                 let path = folder.path().join(format!("{}-{step}", format.name()));
                 assert_eq!(
@@ -304,7 +310,7 @@ mod round_trips {
         let rows: Vec<_> = (0..30_100).map(|n| vec![Value::integer(n), Value::integer(part(n))]).collect();
         let mut expected: Vec<_> = (0..30_100).collect();
         expected.sort_by_key(|&n| part(n));
-        for (format, compression) in [(Format::Json, "gz"), (Format::Csv, "zst"), (Format::JsonLines, "none")]
+        for (format, compression) in [(named("json"), "gz"), (named("csv"), "zst"), (named("jsonl"), "none")]
         {
             let path = folder.path().join(compression);
             let location = location(&path, Some(format), &[("compression", compression)]);
@@ -327,7 +333,7 @@ mod round_trips {
             keys.enumerate().map(|(n, key)| vec![Value::text(&format!("{n:03}")), key]).collect();
         let (path, fields) = (folder.path().join("out"), vec![("n".into(), Type::Text)]);
         let layout = Layout::Folders(vec!["_a/b".into()]);
-        store(&location(&path, Some(Format::Csv), &[]), &fields, layout, &rows, 16).unwrap();
+        store(&location(&path, Some(named("csv")), &[]), &fields, layout, &rows, 16).unwrap();
         assert_eq!(names(folder.path()), ["out"]);
         assert!(path.join("%5Fa%2Fb=..%2Fx/part-r-00000.csv").is_file());
         let (names, mut loaded) = load(&path, &[]).unwrap();

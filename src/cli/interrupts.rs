@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use super::INTERRUPTED;
 use crate::data::lock;
-use crate::formats::STOP_SCANNING;
 use crate::session::Session;
 
 /// Makes Ctrl-C cancel the run, so that the run can delete its unfinished output.
@@ -16,7 +15,6 @@ pub fn cancel_on_interrupt(session: &Session) {
     // If the handler cannot be set, Ctrl-C still ends the process, and the next run deletes what is left.
     let _ = ctrlc::set_handler(move || {
         cancelled.store(true, Ordering::Relaxed);
-        STOP_SCANNING.store(true, Ordering::Relaxed);
         std::thread::sleep(Duration::from_secs(3));
         std::process::exit(INTERRUPTED.into());
     });
@@ -41,7 +39,6 @@ impl Interrupts {
         let _ = ctrlc::set_handler(move || {
             let mut first_press = lock(&first_press);
             cancelled.store(true, Ordering::Relaxed);
-            STOP_SCANNING.store(true, Ordering::Relaxed);
             if first_press.get_or_insert_with(Instant::now).elapsed() > Self::TIME_TO_CANCEL {
                 std::process::exit(INTERRUPTED.into());
             }
@@ -53,6 +50,5 @@ impl Interrupts {
     pub fn reset(&self) {
         *lock(&self.first_press) = None;
         self.cancelled.store(false, Ordering::Relaxed);
-        STOP_SCANNING.store(false, Ordering::Relaxed);
     }
 }

@@ -11,9 +11,8 @@ use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::frames::damaged;
-use crate::error::{Error, Result, Span, quote};
+use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Slot};
-use crate::formats::KnownKeys;
 use crate::jobs::{self, Flow, Job, Join, Program, Source, Work};
 use crate::optimize::optimize;
 use crate::plan::{Load, Names, Planner, Step};
@@ -37,17 +36,13 @@ pub struct Statement {
     /// Relative paths start here.
     folder: Option<PathBuf>,
     loads: Vec<Loaded>,
-    known_keys: KnownKeys,
     fingerprint: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Loaded {
-    span: Span,
-    roots: Vec<String>,
     /// It depends on the statements before, and is a part of every origin.
     number: usize,
-    files: u64,
 }
 
 /// The flows and jobs of a statement.
@@ -159,18 +154,11 @@ const SAME_FILES: &str = "every worker must find the same files under the same p
 
 impl Statement {
     pub fn new(script: Script, catalog: &Catalog) -> Self {
-        let loaded = |(flow, Load { input, number, .. }): (&Flow, &Load)| Loaded {
-            span: flow.span,
-            roots: input.roots.clone(),
-            number: *number,
-            files: input.fingerprint(),
-        };
+        let loaded = |(_, Load { number, .. }): (&Flow, &Load)| Loaded { number: *number };
         let folder = std::env::current_dir().ok().filter(|folder| folder.to_str().is_some());
-        let known_keys = KnownKeys::of(catalog.loads().map(|(_, load)| &*load.input));
         Self {
             script,
             folder,
-            known_keys,
             loads: catalog.loads().map(loaded).collect(),
             fingerprint: catalog.fingerprint(),
         }
@@ -193,16 +181,6 @@ impl Statement {
                 error.within("a worker cannot read the input").with_help(help)
             })?;
             let catalog = Catalog::of(&program);
-            for ((_, load), known) in catalog.loads().zip(&self.loads) {
-                if load.input.fingerprint() != known.files {
-                    let paths = quote(&known.roots.join(", "));
-                    return Err(Error::new(format!(
-                        "on a worker, the files of {paths} differ in name, size or time"
-                    ))
-                    .at(known.span)
-                    .with_help(SAME_FILES));
-                }
-            }
             if catalog.fingerprint() == self.fingerprint {
                 return Ok(program);
             }
@@ -220,7 +198,6 @@ impl Statement {
             })),
             Names::default(),
         );
-        planner.known_keys = Some(self.known_keys.clone());
         for statement in parse(&script.source, 0)? {
             let given = match &statement.kind {
                 StatementKind::Run(expr) if expr.span == script.statement => {

@@ -92,11 +92,10 @@ pub fn admit(plan: &Plan) -> Result<()> {
     let mut outcome = Ok(());
     plan.visit(&mut |node| {
         let Action::Load(load) = &node.action else { return };
-        let is_stream = |path: &PathBuf| path.metadata().is_ok_and(|found| !found.is_file());
-        if let Some(file) = load.input.files.iter().find(|file| file.path.as_ref().is_none_or(is_stream)) {
+        if let Some(file) = load.input.files.iter().find(|file| file.found.comes_from_pipe()) {
             outcome = Err(Error::new(format!(
                 "workers cannot read {}, which reaches only this process",
-                file.name
+                file.name()
             ))
             .at(node.span)
             .with_help("save it to a file that they can see, or run without `--cluster`"));

@@ -18,7 +18,7 @@ use crate::engine::elsewhere::{
 };
 use crate::engine::{Engine, Push, Run, Task, Tasks};
 use crate::error::{Error, Kind, Result};
-use crate::formats::{Request, Split};
+use crate::formats::{InputReader, Request, Split};
 use crate::jobs::{Source, Work};
 
 /// Serves one task over standard input and output. A fault of the script or its data is a part of the
@@ -60,7 +60,7 @@ fn work(stage: &Stage, is_read: &mut bool, output: &mut Output) -> Result<()> {
     }
     let worker = Worker { run: &run, catalog: &catalog, stage };
     for ((_, load), number) in catalog.loads().zip(stage.statement.load_numbers()) {
-        run.places().register(&load.input, number);
+        run.places().register(&InputReader::new(&load.input, run.host)?, number);
     }
     let outcome = worker.receive(is_read).and_then(|(recipe, blocks)| {
         // Spark ends a task by killing the process that feeds this one.
@@ -134,13 +134,10 @@ impl<'a> Worker<'a> {
                 let mut numbers = self.catalog.loads().zip(self.stage.statement.load_numbers());
                 let (_, number) =
                     numbers.find(|((other, _), _)| std::ptr::eq(*other, flow)).ok_or_else(damaged)?;
+                let reader = InputReader::new(&load.input, run.host)?;
                 let request = Arc::new(Request { number, ..run.request(load, flow) });
                 Ok(Box::new(splits.into_iter().map(move |segments| {
-                    Ok(run.reading(
-                        Split::new(load.input.clone(), request.clone(), segments),
-                        flow,
-                        *tolerant,
-                    ))
+                    Ok(run.reading(Split::new(reader.clone(), request.clone(), segments), flow, *tolerant))
                 })))
             }
             Start::Numbers(numbers) => Ok(range(numbers)),

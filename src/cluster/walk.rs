@@ -114,26 +114,12 @@ impl Coordinator<'_> {
 
     fn load(&self, run: &Run, load: &Load, flow: &Flow) -> Result<Pending> {
         run.notify(Event::Opened { bytes: wanted_bytes(load) });
-        let (mut request, mut splits, mut failure) = (run.request(load, flow), Vec::new(), None);
-        run.places().register(&load.input, load.number);
-        let mut cutter = load.input.splits(request.clone(), run.host);
-        while let Some(split) = cutter.next() {
+        let (request, mut splits, mut failure) = (run.request(load, flow), Vec::new(), None);
+        let reader = crate::formats::InputReader::new(&load.input, run.host)?;
+        run.places().register(&reader, load.number);
+        for split in reader.splits_for_workers(request.clone()) {
             run.check_cancelled()?;
-            match split.map(|split| split.segments) {
-                // A file that can only be read from its start, such as gzip, is one task's, as in Hadoop.
-                Ok(segments) if let [Segment { file, text: Some(_), .. }] = segments[..] => {
-                    let stored_bytes = load.input.files[file].bytes;
-                    splits.push(vec![Segment {
-                        file,
-                        range: None,
-                        first_line: None,
-                        is_last: true,
-                        stored_bytes,
-                        text: None,
-                    }]);
-                    request.files[..=file].fill(false);
-                    cutter = load.input.splits(request.clone(), run.host);
-                }
+            match split {
                 Ok(segments) => splits.push(segments),
                 Err(error) => failure = failure.or(Some(Start::Failure(error))),
             }

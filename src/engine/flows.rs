@@ -8,7 +8,7 @@ use super::{Counter, Event, Point, Push, Run, Task, Tasks, lock};
 use crate::data::{BATCH_ROWS, Batch, Column, Fault, Value};
 use crate::error::{Error, Result};
 use crate::expr::integer_range;
-use crate::formats::{Piece, Request, Split};
+use crate::formats::{InputReader, ReadEvent, Request, Split};
 use crate::jobs::{Flow, Job, Shared, Source, Work};
 use crate::plan::Load;
 
@@ -103,8 +103,12 @@ impl<'a> Run<'a> {
     }
 
     fn load(&'a self, load: &Load, flow: &'a Flow, tolerant: bool) -> Tasks<'a> {
-        self.engine.places.register(&load.input, load.number);
-        let splits = load.input.splits(self.request(load, flow), self.host);
+        let reader = match InputReader::new(&load.input, self.host) {
+            Ok(reader) => reader,
+            Err(error) => return Box::new(std::iter::once(Err(error))),
+        };
+        self.engine.places.register(&reader, load.number);
+        let splits = reader.splits(self.request(load, flow));
         self.notify(Event::Opened { bytes: wanted_bytes(load) });
         Box::new(splits.map(move |split| Ok(self.reading(split?, flow, tolerant))))
     }
@@ -130,19 +134,19 @@ impl<'a> Run<'a> {
             };
             let mut receive = |piece| {
                 match piece {
-                    Piece::Doubtful(row, error) if !flow.drops(&row) => reject(error)?,
-                    Piece::Rows(batch) | Piece::Doubtful(batch, _) => {
+                    ReadEvent::SuspectRow(row, error) if !flow.drops(&row) => reject(error)?,
+                    ReadEvent::Rows(batch) | ReadEvent::SuspectRow(batch, _) => {
                         if tolerant {
                             self.tally((flow.span, 0), task, batch.rows, &[]);
                         }
                         push(batch)?;
                     }
-                    Piece::BadRecord(error) => reject(error)?,
-                    Piece::Progress(bytes) => self.notify(Event::Read { bytes }),
+                    ReadEvent::BadRecord(error) => reject(error)?,
+                    ReadEvent::Progress(bytes) => self.notify(Event::Read { bytes }),
                 }
                 self.check_cancelled()
             };
-            Ok(split.read(self.host, &mut |piece| Ok(receive(piece)?))?)
+            Ok(split.read(&mut |piece| Ok(receive(piece)?))?)
         })
     }
 
@@ -236,7 +240,13 @@ pub(crate) fn is_input(flow: &Flow) -> bool {
 }
 
 pub(crate) fn wanted_bytes(load: &Load) -> u64 {
-    load.input.files.iter().zip(&load.files).filter(|(_, wanted)| **wanted).map(|(file, _)| file.bytes).sum()
+    load.input
+        .files
+        .iter()
+        .zip(&load.files)
+        .filter(|(_, wanted)| **wanted)
+        .map(|(file, _)| file.bytes())
+        .sum()
 }
 
 /// Appends each row's number and the number of rows.

@@ -135,7 +135,7 @@ impl Run<'_> {
 
     /// Gives an error the file and line of the loaded row that caused it.
     fn placed(&self, error: Error, origin: Option<i64>) -> Error {
-        match origin.and_then(|origin| self.engine.places.locate(origin, self.host)) {
+        match origin.and_then(|origin| self.engine.places.locate(origin)) {
             Some(place) => error.in_data(place),
             None => error,
         }

@@ -1,58 +1,47 @@
-//! The file formats and kinds of compression, and how a file's name implies them.
+//! The trait that every file format implements.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Text,
-    Csv,
-    Tsv,
-    JsonLines,
-    Json,
-    Parquet,
+use super::compression::first_bytes::FirstBytes;
+use super::read::reader::FormatReader;
+use super::write::writer::{FormatWriter, OutputFields};
+
+pub trait FileFormat: Sync {
+    fn properties(&self) -> Properties;
+
+    /// Whether a file that starts with these bytes has this format, whatever its name is.
+    fn has_signature(&self, _first: &FirstBytes) -> bool {
+        false
+    }
+
+    /// Makes a reader with the default options.
+    fn reader(&self) -> Box<dyn FormatReader>;
+
+    /// Makes a writer with the default options.
+    fn writer(&self, output: OutputFields) -> Box<dyn FormatWriter>;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Compression {
-    None,
-    Gzip,
-    Zstd,
-    Bzip2,
-}
-
-impl Format {
-    pub const ALL: [Self; 6] = [Self::Text, Self::Csv, Self::Tsv, Self::JsonLines, Self::Json, Self::Parquet];
-
+/// What other code may ask about a format. The default of each flag is what plain text has.
+#[derive(Clone, Copy, Default)]
+pub struct Properties {
     /// The word after `as`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Text => "text",
-            Self::Csv => "csv",
-            Self::Tsv => "tsv",
-            Self::JsonLines => "jsonl",
-            Self::Json => "json",
-            Self::Parquet => "parquet",
-        }
-    }
-
-    /// Whether equal values can be told apart, as JSON's `1` and `"1"` can.
-    pub fn has_kinds_of_cells(self) -> bool {
-        matches!(self, Self::Json | Self::JsonLines | Self::Parquet)
-    }
-
-    /// What a name such as `sales.CSV.gz` says about its file.
-    pub fn of_name(name: &str) -> (Option<Self>, Compression) {
-        let name = name.to_ascii_lowercase();
-        let (name, compression) = match name.rsplit_once('.') {
-            Some((stem, "gz")) => (stem, Compression::Gzip),
-            Some((stem, "zst")) => (stem, Compression::Zstd),
-            Some((stem, "bz2")) => (stem, Compression::Bzip2),
-            _ => (name.as_str(), Compression::None),
-        };
-        let format = name.rsplit_once('.').and_then(|(_, extension)| match extension {
-            "txt" => Some(Self::Text),
-            "ndjson" => Some(Self::JsonLines),
-            "text" => None,
-            _ => Self::ALL.into_iter().find(|format| format.name() == extension),
-        });
-        (format, compression)
-    }
+    pub name: &'static str,
+    /// The extensions that mark a file as having this format, in lower case and without the dot.
+    pub extensions: &'static [&'static str],
+    /// What follows the number in the name of a part, such as `.csv`.
+    pub part_extension: &'static str,
+    /// The options that `load` accepts.
+    pub load_options: &'static [&'static str],
+    /// The options that `store` accepts, besides `compression`.
+    pub store_options: &'static [&'static str],
+    /// Whether the names of the fields come from a header that a person may have typed.
+    pub has_header: bool,
+    /// Whether cells have types, so that equal values can be told apart, as JSON's `1` and `"1"` can.
+    pub has_typed_cells: bool,
+    /// Whether the values are JSON, where each value shows by itself whether it is a number.
+    pub has_json_values: bool,
+    /// Whether the files are binary, so that they have no lines and no offsets of lines.
+    pub is_binary: bool,
+    /// Whether a file needs at least one field.
+    pub needs_a_field: bool,
+    /// Whether all that is read from a pipe must be saved, because it may be read again.
+    pub saves_pipes: bool,
 }

@@ -1,50 +1,52 @@
-//! Files: finding and splitting inputs, the formats, and output that appears whole or not at all.
+//! File formats: `load` turns files into batches of rows, and `store` turns batches into files.
+//!
+//! Each format has a folder with its reader and its writer, behind the trait in [`format`]. To add a format,
+//! make such a folder and name it in the list in [`registry`].
+//!
+//! The modules below are in three groups. Each group uses only the groups before it.
 
-mod folder_names;
+// What all formats share.
+mod column_types;
+mod compression;
 mod format;
-mod home;
 mod host;
-mod lakehouse;
-mod names;
-mod pattern;
-pub mod read;
-pub mod remote;
-pub mod sandbox;
-pub mod write;
+mod limits;
+mod location;
+mod read;
+mod records;
+mod write;
 
-pub use format::{Compression, Format};
-pub use home::state_folder;
+// The formats.
+mod csv;
+mod json;
+mod parquet;
+mod text;
+
+// What works with any format.
+mod append;
+mod encoder;
+mod input_reader;
+mod open;
+mod part_files;
+mod places;
+mod registry;
+mod store;
+mod target;
+
+pub use column_types::stored_type::{ColumnType, Hint, StoredType};
+pub use encoder::{Encoded, Encoder};
 pub use host::Host;
-pub use read::{
-    EXTRA_COLUMNS, Input, InputFile, KnownKeys, MAX_NESTING, MAX_RECORD_BYTES, MAX_REPLAYED_BYTES,
-    ORIGINS_PER_LOAD, Piece, Places, Request, Segment, Split,
-};
-pub use write::{
-    ColumnType, Encoded, Hint, Layout, MAX_FOLDERS, MAX_PARTS, Part, StoredType, Target, Writer, route,
-    write_lines,
-};
+pub use input_reader::{InputReader, Split};
+pub use limits::{MAX_FOLDERS, MAX_NESTING, MAX_RECORD_BYTES};
+pub use location::{Format, Location, Setting};
+pub use places::Places;
+pub use read::fields::loose_name;
+pub use read::input::{ExtraColumn, Input, InputFile};
+pub use read::origins::ORIGINS_PER_LOAD;
+pub use read::request::{ReadEvent, Request, Segment};
+pub use store::Writer;
+pub use target::Target;
+pub use write::lines::write_lines;
+pub use write::route::route;
 
-use crate::data::Value;
-use crate::error::Span;
-
-/// While this is set, as after Ctrl-C, a scan of JSON for its keys gives up. It comes before any run.
-pub static STOP_SCANNING: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
-
-/// `PATH [as FORMAT] [with name = value, …]`, with its expressions evaluated.
-#[derive(Clone, Debug)]
-pub struct Location {
-    /// Text, or for `load` a list of texts.
-    pub path: Value,
-    pub format: Option<Format>,
-    pub options: Vec<Setting>,
-    /// The span of the path.
-    pub span: Span,
-}
-
-/// One `name = value` after `with`.
-#[derive(Clone, Debug)]
-pub struct Setting {
-    pub name: String,
-    pub value: Value,
-    pub span: Span,
-}
+pub use crate::storage::{Layout, MAX_PARTS, MAX_REPLAYED_BYTES, Part};

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::hints::{callables, stage_names};
 use super::tokens::{JOIN_KINDS, Token, TokenKind, code_tokens, tokens};
-use crate::formats::{EXTRA_COLUMNS, Format, STOP_SCANNING};
+use crate::formats::{ExtraColumn, Format};
 use crate::session::Session;
 use crate::syntax::tree::StatementKind;
 use crate::syntax::{RESERVED, name_as_written, parse};
@@ -76,7 +76,7 @@ impl Completer<'_> {
                 candidates.extend(JOIN_KINDS.map(|kind| format!("{kind} join ")));
             }
             [.., "as"] if is_load || stage.first() == Some(&"store") => {
-                candidates.extend(Format::ALL.map(|format| format.name().into()));
+                candidates.extend(Format::all().map(|format| format.name().into()));
             }
             [.., "join" | "union" | "expect"] => {
                 candidates.extend(self.value_names());
@@ -139,7 +139,7 @@ impl Completer<'_> {
     fn usable_fields(&mut self, input: &str, word: &str) -> Vec<String> {
         let mut fields = self.output_fields(input).unwrap_or_default();
         // Rows can offer these names without printing them, so the only way to know is to try them.
-        for &name in EXTRA_COLUMNS[..3].iter().chain(&["key", "value"]) {
+        for name in ExtraColumn::OFFERED.map(ExtraColumn::name).into_iter().chain(["key", "value"]) {
             let is_wanted = !word.is_empty() && name.starts_with(word);
             if is_wanted && self.output_fields(&format!("{input} | map {name}")).is_some() {
                 fields.push(name.into());
@@ -156,15 +156,16 @@ impl Completer<'_> {
             return None;
         };
         let mut names = self.session.names().clone();
-        // A key press must not wait until a whole JSON file has been read.
-        STOP_SCANNING.store(true, Ordering::Relaxed);
+        // A key press must not wait until a whole JSON file has been read, so such a scan is cancelled.
+        let cancelled = self.session.cancel_flag();
+        let was_cancelled = cancelled.swap(true, Ordering::Relaxed);
         let plan = self.session.with_sampled_json(|session| {
             for statement in earlier {
                 names = session.planner().define(statement, &names, None)?;
             }
             session.planner().plan(rows, &names)
         });
-        STOP_SCANNING.store(false, Ordering::Relaxed);
+        cancelled.store(was_cancelled, Ordering::Relaxed);
         Some(plan.ok()?.fields().iter().map(|(name, _)| name_as_written(name)).collect())
     }
 }

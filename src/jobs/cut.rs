@@ -14,7 +14,7 @@ use crate::plan::{self, Action, Aggregation, End, Field, Node, Plan, Role, Step,
 pub fn cut(plan: &Plan) -> Program {
     let mut builder = JobBuilder {
         subplans: &plan.subplans,
-        has_json_values: plan.inputs().iter().any(|input| input.format.has_kinds_of_cells()),
+        has_json_values: plan.inputs().iter().any(|input| input.format.has_typed_cells()),
         flow_count: 0,
         job_count: 0,
         step_count: 0,

@@ -17,7 +17,7 @@ pub(super) fn apply(node: &mut Node, context: &mut Context) {
     };
     // In JSON, `1` and `"1"` are the same key, which is output as its first row has it. The second job
     // would see the rows in another order.
-    let has_json = || context.subplans.inputs(&[node]).iter().any(|input| input.format.has_kinds_of_cells());
+    let has_json = || context.subplans.inputs(&[node]).iter().any(|input| input.format.has_typed_cells());
     if node.tolerant || !keys.is_empty() && has_json() {
         return;
     }

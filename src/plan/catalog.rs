@@ -3,14 +3,11 @@
 use std::ops::ControlFlow;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use crate::data::Value;
-use crate::error::{Error, Kind, Result, Stop};
-use crate::formats::{
-    EXTRA_COLUMNS, Host, Input, InputFile, Location, MAX_REPLAYED_BYTES, Piece, Request, STOP_SCANNING,
-    sandbox,
-};
+use crate::error::{Kind, Result, Stop};
+use crate::formats::{Host, Input, InputFile, InputReader, Location, MAX_REPLAYED_BYTES, ReadEvent, Request};
+use crate::storage::{Access, FileSystem, Sandbox, paths};
 
 /// Answers the binder's questions about inputs and outputs. A catalog that only knows the fields of some
 /// inputs, as an editor's may, needs only [`Catalog::describe`].
@@ -66,6 +63,14 @@ pub struct FileCatalog {
     pub sandbox: Option<PathBuf>,
 }
 
+impl FileCatalog {
+    fn check_access(&self, location: &Location, access: Access) -> Result<()> {
+        let Some(folder) = &self.sandbox else { return Ok(()) };
+        let sandbox = Sandbox::new(self.host.files.clone(), folder);
+        paths::texts(&location.path).try_for_each(|path| sandbox.check_access(path, access))
+    }
+}
+
 impl Catalog for FileCatalog {
     fn describe(&self, location: &Location, all_keys: bool) -> Result<Input> {
         Input::open(location, all_keys, &self.host)
@@ -84,22 +89,20 @@ impl Catalog for FileCatalog {
         visit: Visitor,
     ) -> Result<bool> {
         let mut split_size = 1 << 20;
-        let is_pipe =
-            |file: &InputFile| file.path.as_ref().is_none_or(|path| path.exists() && !path.is_file());
-        if input.files.iter().any(is_pipe) {
+        if input.files.iter().any(InputFile::is_pipe) {
             // The run must read these bytes again, and only the start of a pipe is saved for that.
             split_size = 16 << 10;
             max_bytes = max_bytes.min(MAX_REPLAYED_BYTES as u64 / 4);
         }
         let request = Request {
-            wanted: (0..input.fields.len() + EXTRA_COLUMNS.len()).map(|column| column == field).collect(),
+            wanted: (0..input.column_count()).map(|column| column == field).collect(),
             files: vec![true; input.files.len()],
             split_size,
             pack_files: true,
             number: 0,
         };
-        let mut receive = |piece| {
-            let Piece::Rows(batch) = piece else { return Ok(()) };
+        let mut receive = |event| {
+            let ReadEvent::Rows(batch) = event else { return Ok(()) };
             for row in 0..batch.rows {
                 if visit(&batch.columns[field].value(row)).is_break() {
                     return Err(Stop::Enough);
@@ -107,13 +110,11 @@ impl Catalog for FileCatalog {
             }
             Ok(())
         };
-        for (count, split) in (0..).zip(input.splits(request, &self.host)) {
-            if STOP_SCANNING.load(Ordering::Relaxed) {
-                return Err(Error::cancelled());
-            }
-            match split.and_then(|split| Ok(split.read(&self.host, &mut receive)?)) {
+        for (count, split) in (0..).zip(InputReader::new(input, &self.host)?.splits(request)) {
+            self.host.check_cancelled()?;
+            match split.map_err(Stop::Failed).and_then(|split| split.read(&mut receive)) {
                 Ok(()) if count < max_bytes / split_size => {}
-                Err(error) if error.kind == Kind::Cancelled => return Err(error),
+                Err(Stop::Failed(error)) if error.kind == Kind::Cancelled => return Err(error),
                 _ => return Ok(false),
             }
         }
@@ -139,13 +140,11 @@ impl Catalog for FileCatalog {
     }
 
     fn check_load(&self, location: &Location) -> Result<()> {
-        let Some(folder) = &self.sandbox else { return Ok(()) };
-        sandbox::check_load(folder, &location.path)
+        self.check_access(location, Access::Load)
     }
 
     fn check_store(&self, location: &Location) -> Result<()> {
-        let Some(folder) = &self.sandbox else { return Ok(()) };
-        sandbox::check_store(folder, &location.path)
+        self.check_access(location, Access::Store)
     }
 
     fn allows_programs(&self) -> bool {

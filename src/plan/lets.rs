@@ -157,6 +157,6 @@ impl Binder<'_> {
 
     fn reads_standard_input(&self, node: &Node) -> bool {
         let inputs = self.planner.subplans.inputs(&[node]);
-        inputs.iter().flat_map(|input| &input.files).any(|file| file.path.is_none())
+        inputs.iter().flat_map(|input| &input.files).any(|file| file.found.is_standard_input())
     }
 }

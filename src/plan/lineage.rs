@@ -13,7 +13,7 @@ use super::{Action, Call, Catalog, Method, Node, Step, Subplans, Visitor};
 use crate::data::{Type, Value};
 use crate::error::Result;
 use crate::expr::{Expr, Lambda, Operation};
-use crate::formats::{ColumnType, Format, Hint, Input, StoredType};
+use crate::formats::{ColumnType, Hint, Input, StoredType};
 use crate::functions::AggregateProperty;
 use crate::syntax::name_as_written;
 use crate::syntax::tree::Operator;
@@ -269,12 +269,12 @@ impl PartialEq for Ancestor {
 
 impl Ancestor {
     fn is_json(&self) -> bool {
-        matches!(self.input.format, Format::Json | Format::JsonLines)
+        self.input.format.has_json_values()
     }
 
     /// Whether its values may be lists and records that the plan knows only as `auto`.
     pub fn may_hold_json(&self) -> bool {
-        self.input.format.has_kinds_of_cells()
+        self.input.format.has_typed_cells()
             && !matches!(self.stored_type(), Some(StoredType::Leaf(column, _)) if column != ColumnType::Json)
     }
 
@@ -283,9 +283,6 @@ impl Ancestor {
     }
 
     fn stored_type(&self) -> Option<StoredType> {
-        if self.input.format != Format::Parquet {
-            return None;
-        }
         let step_down = |stored, step: &Option<String>| match (stored, step) {
             (StoredType::List(item) | StoredType::Map(item), None) => Some(*item),
             (StoredType::Record(fields), Some(name)) => {

@@ -22,7 +22,7 @@ struct KeyAccess {
 }
 
 pub(super) fn check(plan: &Plan, catalog: &dyn Catalog) -> Result<()> {
-    if !plan.inputs().iter().any(|input| input.format.has_kinds_of_cells()) {
+    if !plan.inputs().iter().any(|input| input.format.has_typed_cells()) {
         return Ok(());
     }
     let mut found = Vec::new();

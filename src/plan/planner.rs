@@ -20,8 +20,6 @@ pub struct Planner {
     pub trusts_sample: bool,
     /// Whether standard input gives the statements, so that it cannot give rows.
     pub is_interactive: bool,
-    /// Set in a cluster's task, which must not read a whole input to learn what is known of it.
-    pub known_keys: Option<crate::formats::KnownKeys>,
     /// The number of `load`s that have been bound.
     pub(super) loads: usize,
     /// The subplans of all statements. A bound `let` refers to these, so a later statement can use it.
@@ -40,7 +38,7 @@ impl Planner {
             pending_outputs: Vec::new(),
             trusts_sample: false,
             is_interactive: false,
-            known_keys: None,
+
             loads: 0,
             subplans: Subplans::default(),
             bound_lets: Vec::new(),
@@ -92,10 +90,7 @@ impl Planner {
         let plan = self.bind(&names.for_statement(), |binder| binder.statement(expr));
         self.remove_unused_subplans();
         let Some(plan) = plan? else { return Ok(None) };
-        // A cluster's task plans a statement that has passed this check already.
-        if self.known_keys.is_none() {
-            super::nested_keys::check(&plan, &*self.catalog)?;
-        }
+        super::nested_keys::check(&plan, &*self.catalog)?;
         Ok(Some(plan))
     }
 

@@ -7,8 +7,8 @@ use hashbrown::HashSet;
 use super::{Action, Field, Node, Role, Step};
 use crate::error::{Error, Result, Span};
 use crate::expr::Expr;
-use crate::formats::EXTRA_COLUMNS;
 use crate::formats::Layout;
+use crate::formats::{ExtraColumn, loose_name};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::Name;
 use crate::wording::closest_name;
@@ -125,9 +125,9 @@ impl BoundRows {
     /// The position of a field that a name means without being its exact name: a header that is spelled a
     /// little differently, the field that `key` or `value` stands for, or a metadata field.
     pub fn find_loose(&self, name: &str) -> Option<usize> {
-        let simplify = |name: &str| {
-            name.to_lowercase().replace(|char: char| char.is_whitespace() || "_-.".contains(char), "")
-        };
+        // A name in a script cannot have a dot, so dots are ignored too. Lowering the entire name first gives a
+        // Greek word its final sigma.
+        let simplify = |name: &str| loose_name(&name.to_lowercase()).replace('.', "");
         let wanted = simplify(name);
         let mut headers =
             self.columns_with(Role::Header).filter(|&index| simplify(&self.fields()[index].name) == wanted);
@@ -161,7 +161,7 @@ impl BoundRows {
     pub fn unknown_field<'a>(&'a self, name: &Name, others: impl Iterator<Item = &'a str>) -> Error {
         let names = self.node.visible().map(|(_, field)| field.name.as_str());
         let mut help = match closest_name(&name.text, names.chain(others)) {
-            _ if EXTRA_COLUMNS[..3].contains(&name.text.as_str()) => format!(
+            _ if ExtraColumn::OFFERED.iter().any(|extra| extra.name() == name.text) => format!(
                 "loaded rows offer it only up to their first stage across rows; keep it with `set {0} = {0}` before that",
                 name.text
             ),

@@ -100,10 +100,11 @@ fn store<'a>(
     rows: &mut usize,
 ) -> Result<usize> {
     // First, so that a place that cannot be written is found before the work is done.
+    let encoder = target.encoder()?;
     let mut writer = target.begin(run.host)?;
     let encode = |mut batch: Batch| {
         let labels = batch.columns.split_off(program.width);
-        let encoded = target.encode(&batch, &labels)?;
+        let encoded = encoder.encode(&batch, &labels)?;
         let bytes = encoded.bytes();
         Ok(((encoded, batch.rows), bytes))
     };
@@ -116,5 +117,5 @@ fn store<'a>(
             writer.write(encoded)
         },
     )?;
-    if run.is_cancelled() { Err(Error::cancelled()) } else { writer.commit_unless(&|| run.is_cancelled()) }
+    if run.is_cancelled() { Err(Error::cancelled()) } else { writer.commit() }
 }

@@ -47,8 +47,8 @@ fn is_cheap_to_finish(node: &Node) -> bool {
     match &node.action {
         Action::Load(load) => {
             let files = &load.input.files;
-            files.iter().all(|file| file.path.is_some())
-                && files.iter().map(|file| file.bytes).sum::<u64>() <= SMALL_INPUT_BYTES
+            files.iter().all(|file| !file.found.is_standard_input())
+                && files.iter().map(|file| file.bytes()).sum::<u64>() <= SMALL_INPUT_BYTES
         }
         Action::Range(start, end) => {
             let integer = |bound: &Expr| bound.value().ok()?.as_whole();

@@ -11,7 +11,7 @@ use super::arguments::ScriptArguments;
 use super::diagnostics::{exit_status, print_message};
 use super::printer::print;
 use crate::error::{Error, Result, Stop};
-use crate::formats::state_folder;
+use crate::storage::state_folder;
 use crate::teach::course::{EXERCISES, Exercise, LESSONS, exercises_of};
 use crate::wording::escape_controls;
 

@@ -13,7 +13,7 @@ use crate::cli::progress::Progress;
 use crate::cli::run::report_store;
 use crate::engine::{Counter, Dropped, Observer};
 use crate::error::{Error, Kind, Result, Stop};
-use crate::formats::Input;
+
 use crate::ide::{code_tokens, stage_names, starts_with_pipe};
 use crate::plan::{End, Names, Plan};
 use crate::session::{Pipeline, PrefixCache, Preview, Ran, Session, on_large_stack};
@@ -104,7 +104,7 @@ impl Repl {
     pub fn enter(&mut self, entry: &str) -> EntryOutcome {
         let entry = entry.trim();
         let outcome = on_large_stack(|| Ok(self.dispatch(entry))).unwrap_or_else(|error| Err(error.into()));
-        Input::close_named_pipes();
+        self.session.host().files.pipes().close_half_read();
         self.has_failed_to_start = outcome.is_err() && !entry.starts_with(':') && !starts_with_pipe(entry);
         match outcome {
             Ok(()) => EntryOutcome::Done,
@@ -129,7 +129,7 @@ impl Repl {
         } else if starts_with_pipe(entry) {
             self.add_stages(entry)
         } else {
-            Input::forget_named_pipes();
+            self.session.host().files.pipes().forget_named();
             self.run_script(entry, None)
                 .map_err(|stop| stop.map_error(|error| self.suggest_pipe(entry, error)))
         }
@@ -192,7 +192,7 @@ impl Repl {
 
     pub fn run_script(&mut self, text: &str, file: Option<&str>) -> Result<(), Stop> {
         if file.is_some() {
-            Input::forget_named_pipes();
+            self.session.host().files.pipes().forget_named();
         }
         for statement in self.parse(text, file)? {
             match &statement.kind {
@@ -221,7 +221,9 @@ impl Repl {
                 && let Ok(plan) = self.plan_preview(&Pipeline::new(&self.session, &source, name.span))
             {
                 for input in plan.inputs() {
-                    input.reserve_pipes();
+                    for file in &input.files {
+                        self.session.host().files.pipes().reserve(file.found.path());
+                    }
                 }
                 let fields: Vec<_> = plan.fields().iter().map(|(name, _)| name_as_written(name)).collect();
                 print_note(&format!("{} has rows of {}", name_as_written(&name.text), fields.join(", ")));

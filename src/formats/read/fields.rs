@@ -1,95 +1,53 @@
-//! Finds the fields of tables and of JSON, and matches those of several files.
-
-use std::sync::{Arc, Mutex};
+//! Matches the columns of several files to the fields of their input.
 
 use hashbrown::{HashMap, HashSet};
 
-use super::json::JsonParser;
-use super::source::Source;
-use super::splits::{Cutter, Segment};
-use super::table::loose;
-use super::{EXTRA_COLUMNS, Input, MAX_FIELDS, Piece, Request};
-use crate::data::{Type, lock};
+use super::file::OpenFile;
 use crate::error::{Error, Result, nearest, quote};
+use crate::formats::location::Setting;
 use crate::syntax::name_as_written;
 
-/// How much JSON is read for a first idea of its keys.
-const SAMPLE_BYTES: u64 = 256 << 10;
-
-pub fn add_table_fields(input: &mut Input) -> Result<()> {
-    let mut matcher = Matcher::default();
-    for source in &mut input.sources {
-        if let Some(table) = &source.shape(input.format, &input.options)?.table {
-            source.columns = matcher.add(&table.names);
-        }
-    }
-    if matcher.names.is_empty() {
-        let Some(columns) = &input.options.columns else {
-            return Err(Error::new(format!("{} is empty, so it has no header", input.files[0].name))
-                .with_help(
-                    "if that may happen, name the fields: `with header = true, columns = [\"a\", \"b\"]`",
-                ));
-        };
-        matcher.add(columns);
-    }
-    input.fields = matcher.names.into_iter().map(|name| (name, Type::Auto)).collect();
-    Ok(())
+/// A name without the differences of case and spacing that people do not mean.
+pub fn loose_name(name: &str) -> String {
+    let is_spacing = |char: &char| char.is_whitespace() || matches!(char, '_' | '-');
+    name.chars().filter(|char| !is_spacing(char)).flat_map(char::to_lowercase).collect()
 }
 
-/// A column that a file lacks is null there, unless that would hide that it was only renamed: where another
-/// file has the column, this one has a column that the other lacks, in the same place or of a similar name.
-pub fn check_missing_column(input: &Input, source: &Source, field: usize) -> Result<()> {
-    if source.defaults.iter().any(|(given, _)| *given == field) {
-        return Ok(());
-    }
-    let other = input.sources.iter().find(|other| other.column(field).is_some());
-    let Some(other) = other.filter(|_| !input.options.fills_missing) else { return Ok(()) };
-    let name = &input.fields[field].0;
-    let is_renamed = |&own: &usize| {
-        source.column(own).is_some()
-            && other.column(own).is_none()
-            && (source.column(own) == other.column(field) || nearest(name, [&*input.fields[own].0]).is_some())
-    };
-    let Some(own_field) = (0..source.columns.len()).find(is_renamed) else { return Ok(()) };
-    let (name, own) = (quote(name), quote(&input.fields[own_field].0));
-    Err(Error::new(format!(
-        "{} has no column {name}, but {own} where {} has {name}",
-        source.name, other.name
-    ))
-    .with_help(format!(
-        "add `with missing = null` to make each of them null in the files that lack it; \
-             if they are one column, then join them: `set {0} = {0} ?? {1}`",
-        name_as_written(&input.fields[field].0),
-        name_as_written(&input.fields[own_field].0)
-    )))
+/// The first name that occurs a second time.
+pub fn first_repeated(names: &[String]) -> Option<&String> {
+    let mut seen = HashSet::new();
+    names.iter().find(|name| !seen.insert(*name))
 }
 
-/// Matches the columns of several files by name, or else by name in any case and spacing.
+/// Matches the columns of several files by their names, or else by their [loose names](loose_name).
 #[derive(Default)]
-pub struct Matcher {
+pub struct FieldMatcher {
+    /// The fields so far.
     pub names: Vec<String>,
-    exact: HashMap<String, usize>,
-    /// `None` where several fields fit.
-    similar: HashMap<String, Option<usize>>,
+    by_name: HashMap<String, usize>,
+    /// The value is `None` if several fields have this loose name.
+    by_loose_name: HashMap<String, Option<usize>>,
 }
 
-impl Matcher {
-    /// Adds a file's columns, and gives for each field so far the column that holds it.
+impl FieldMatcher {
+    /// Adds a file's columns. For each field so far, it returns the column that holds the field.
     pub fn add(&mut self, names: &[String]) -> Vec<Option<usize>> {
         let mut columns = vec![None; self.names.len()];
         let mut unmatched = Vec::new();
         for (column, name) in names.iter().enumerate() {
-            match self.exact.get(name) {
+            match self.by_name.get(name) {
                 Some(&field) => columns[field] = Some(column),
                 None => unmatched.push((column, name)),
             }
         }
         for (column, name) in unmatched {
-            match self.similar.get(&loose(name)) {
+            match self.by_loose_name.get(&loose_name(name)) {
                 Some(&Some(field)) if columns[field].is_none() => columns[field] = Some(column),
-                known => {
-                    self.similar.insert(loose(name), known.is_none().then_some(self.names.len()));
-                    self.exact.insert(name.clone(), self.names.len());
+                similar => {
+                    let field = self.names.len();
+                    let only_field = if similar.is_none() { Some(field) } else { None };
+                    self.by_loose_name.insert(loose_name(name), only_field);
+                    self.by_name.insert(name.clone(), field);
                     self.names.push(name.clone());
                     columns.push(Some(column));
                 }
@@ -99,85 +57,50 @@ impl Matcher {
     }
 }
 
-/// What one split of JSON shows.
-#[derive(Default)]
-struct Survey {
-    keys: Vec<Arc<str>>,
-    error: Option<Error>,
-}
-
-pub fn add_json_fields(input: &mut Input, thorough: bool) -> Result<()> {
-    let request = Request {
-        wanted: vec![false; EXTRA_COLUMNS.len()],
-        files: vec![true; input.files.len()],
-        split_size: if thorough { 4 << 20 } else { SAMPLE_BYTES },
-        pack_files: true,
-        number: 0,
-    };
-    let mut cutter = Cutter::default();
-    let splits = std::iter::from_fn(|| cutter.next(input, &request));
-    let is_stopped = || crate::formats::STOP_SCANNING.load(std::sync::atomic::Ordering::Relaxed);
-    let surveys = if thorough {
-        let surveys = survey_all(input, &request, splits.take_while(|_| !is_stopped()));
-        if is_stopped() { Err(Error::cancelled()) } else { Ok(surveys) }?
-    } else {
-        // Looking at the next split is the only way to learn whether a stream has one.
-        splits.take(2).map(|segments| survey(input, &request, segments)).collect()
-    };
-    input.complete = thorough || surveys.len() < 2;
-    let mut seen = HashSet::new();
-    let keys = surveys.iter().flat_map(|survey| &survey.keys).filter(|key| seen.insert(*key));
-    input.fields = keys.map(|key| (key.to_string(), Type::Auto)).collect();
-    // Errors wait for the run, unless they would leave the script to fail on an unknown name.
-    match surveys.iter().find_map(|survey| survey.error.clone()) {
-        Some(error) if input.fields.is_empty() && input.complete => Err(error),
-        _ => Ok(()),
+/// Checks the option `missing`, whose only value is null.
+pub fn check_missing_option(option: &Setting) -> Result<()> {
+    if option.value.is_null() {
+        return Ok(());
     }
+    Err(option.wrong_value("null").with_help("to name the cells that mean null, use the option `null`"))
 }
 
-fn survey_all(
-    input: &Input,
-    request: &Request,
-    splits: impl Iterator<Item = Result<Vec<Segment>>> + Send,
-) -> Vec<Survey> {
-    let splits = Mutex::new(splits.enumerate());
-    let surveys = Mutex::new(Vec::new());
-    let work = || {
-        let next = || lock(&splits).next();
-        while let Some((index, segments)) = next() {
-            let survey = survey(input, request, segments);
-            let has_too_many = survey.keys.len() > MAX_FIELDS;
-            lock(&surveys).push((index, survey));
-            if has_too_many {
-                break;
-            }
-        }
-    };
-    std::thread::scope(|scope| {
-        // If a thread cannot start, the others do its share.
-        (1..std::thread::available_parallelism().map_or(1, usize::from))
-            .for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
-        work();
-    });
-    let mut surveys = std::mem::take(&mut *lock(&surveys));
-    surveys.sort_by_key(|(index, _)| *index);
-    surveys.into_iter().map(|(_, survey)| survey).collect()
+/// The column of a file that holds a field. If the file has no such column, the field is null in its rows.
+/// But if the column seems only to have been renamed, that is an error, unless the script `fills_missing`.
+pub fn find_column(file: OpenFile, field: usize, fills_missing: bool) -> Result<Option<usize>> {
+    let column = file.column(field);
+    let has_default = file.data.defaults.iter().any(|(given, _)| *given == field);
+    if column.is_none() && !has_default && !fills_missing {
+        check_not_renamed(file, field)?;
+    }
+    Ok(column)
 }
 
-fn survey(input: &Input, request: &Request, segments: Result<Vec<Segment>>) -> Survey {
-    let mut parser = JsonParser::new(input, &request.wanted);
-    parser.new_keys = Some(Vec::new());
-    let (mut first_error, mut buffer) = (None, Vec::new());
-    let mut receive = |piece| {
-        if let Piece::BadRecord(error) = piece {
-            first_error.get_or_insert(error);
+/// A column seems renamed if another file has it, and this file has a column that the other file lacks,
+/// either in the same position or with a similar name.
+fn check_not_renamed(file: OpenFile, field: usize) -> Result<()> {
+    let Some(other) = file.owner.files().find(|other| other.column(field).is_some()) else { return Ok(()) };
+    let fields = &file.input().fields;
+    let (name, _) = &fields[field];
+    for (own_field, (own_name, _)) in fields.iter().enumerate() {
+        let is_renamed = file.column(own_field).is_some()
+            && other.column(own_field).is_none()
+            && (file.column(own_field) == other.column(field) || nearest(name, [&**own_name]).is_some());
+        if is_renamed {
+            let message = format!(
+                "{} has no column {name}, but {} where {} has {name}",
+                file.data.name(),
+                quote(own_name),
+                other.data.name(),
+                name = quote(name)
+            );
+            return Err(Error::new(message).with_help(format!(
+                "add `with missing = null` to make each of them null in the files that lack it; \
+                 if they are one column, then join them: `set {0} = {0} ?? {1}`",
+                name_as_written(name),
+                name_as_written(own_name)
+            )));
         }
-        Ok(())
-    };
-    let outcome = segments.and_then(|segments| {
-        segments
-            .iter()
-            .try_for_each(|segment| segment.read(input, request, &mut buffer, &mut parser, &mut receive))
-    });
-    Survey { keys: parser.new_keys.unwrap_or_default(), error: first_error.or(outcome.err()) }
+    }
+    Ok(())
 }

@@ -2,23 +2,23 @@
 
 use crate::data::{Batch, Column, Numbers, Texts, Value, write_float, write_scaled};
 
-/// How one format spells a cell. They all spell numbers alike.
-pub trait Spelling {
+/// How one format writes a cell. All formats write numbers alike.
+pub trait CellWriter {
     fn null(&self, output: &mut Vec<u8>);
-    /// The text of a row that is not null.
+    /// Writes the text of a row that is not null.
     fn text(&self, output: &mut Vec<u8>, texts: &Texts, row: usize);
-    /// Any value but null.
+    /// Writes any value but null.
     fn value(&self, output: &mut Vec<u8>, value: &Value);
 }
 
 /// The fixed bytes around the cells of a row.
-pub struct Frame {
+pub struct RowTemplate {
     pub start: Vec<u8>,
-    /// What follows each cell; the last one ends the row.
+    /// What follows each cell. The last of these ends the row.
     pub after: Vec<Vec<u8>>,
 }
 
-impl Frame {
+impl RowTemplate {
     /// A line of `width` cells.
     pub fn line(separator: &str, width: usize) -> Self {
         let after = (1..=width).map(|cell| if cell < width { separator } else { "\n" }.into()).collect();
@@ -26,63 +26,69 @@ impl Frame {
     }
 }
 
-/// A column with its pointers followed, and a constant spelled once.
+/// A column in the form that is fastest to write. A constant is turned into bytes only once.
 enum Cells<'a> {
     Text(&'a Texts),
     Integers(&'a [i64]),
-    Same(Vec<u8>),
+    Constant(Vec<u8>),
     Other(&'a Column),
 }
 
-pub fn write_rows<'a>(output: &mut Vec<u8>, rows: &'a Batch, frame: &Frame, spelling: &impl Spelling) {
+pub fn write_rows<'a>(
+    output: &mut Vec<u8>,
+    rows: &'a Batch,
+    template: &RowTemplate,
+    cell_writer: &impl CellWriter,
+) {
     let cells = |column: &'a Column| match column {
         Column::Text(texts) => Cells::Text(texts),
         Column::Number(numbers) if numbers.scale == 0 => Cells::Integers(&numbers.mantissas),
         Column::Constant(value) => {
             let mut bytes = Vec::new();
-            write_any(&mut bytes, value, spelling);
-            Cells::Same(bytes)
+            write_any(&mut bytes, value, cell_writer);
+            Cells::Constant(bytes)
         }
         _ => Cells::Other(column),
     };
-    let columns: Vec<_> = rows.columns.iter().map(cells).zip(frame.after.iter().map(Vec::as_slice)).collect();
-    let frame_bytes = frame.start.len() + frame.after.iter().map(Vec::len).sum::<usize>();
-    output.reserve(rows.rows * (frame_bytes + 8 * columns.len()));
+    let columns: Vec<_> =
+        rows.columns.iter().map(cells).zip(template.after.iter().map(Vec::as_slice)).collect();
+    let template_bytes = template.start.len() + template.after.iter().map(Vec::len).sum::<usize>();
+    output.reserve(rows.rows * (template_bytes + 8 * columns.len()));
 
     for row in 0..rows.rows {
-        append(output, &frame.start);
+        append(output, &template.start);
         for (cells, after) in &columns {
             match cells {
-                Cells::Text(texts) if texts.slices[row].is_null() => spelling.null(output),
-                Cells::Text(texts) => spelling.text(output, texts, row),
+                Cells::Text(texts) if texts.slices[row].is_null() => cell_writer.null(output),
+                Cells::Text(texts) => cell_writer.text(output, texts, row),
                 Cells::Integers(integers) => match integers[row] {
                     small @ 0..100_000_000 => write_small(output, small as u64),
-                    Numbers::NULL => spelling.null(output),
-                    whole => write_scaled(output, whole, 0),
+                    Numbers::NULL => cell_writer.null(output),
+                    integer => write_scaled(output, integer, 0),
                 },
-                Cells::Same(bytes) => append(output, bytes),
-                Cells::Other(column) => write_other(output, column, row, spelling),
+                Cells::Constant(bytes) => append(output, bytes),
+                Cells::Other(column) => write_other(output, column, row, cell_writer),
             }
             append(output, after);
         }
     }
 }
 
-fn write_other(output: &mut Vec<u8>, column: &Column, row: usize, spelling: &impl Spelling) {
+fn write_other(output: &mut Vec<u8>, column: &Column, row: usize, cell_writer: &impl CellWriter) {
     match column {
-        _ if column.is_null(row) => spelling.null(output),
+        _ if column.is_null(row) => cell_writer.null(output),
         Column::Number(numbers) => write_scaled(output, numbers.mantissas[row], numbers.scale),
         Column::Float(floats) => write_float(output, floats[row] + 0.0),
-        Column::Values(values) => spelling.value(output, &values[row]),
-        _ => spelling.value(output, &column.value(row)),
+        Column::Values(values) => cell_writer.value(output, &values[row]),
+        _ => cell_writer.value(output, &column.value(row)),
     }
 }
 
-fn write_any(output: &mut Vec<u8>, value: &Value, spelling: &impl Spelling) {
-    if value.is_null() { spelling.null(output) } else { spelling.value(output, value) }
+fn write_any(output: &mut Vec<u8>, value: &Value, cell_writer: &impl CellWriter) {
+    if value.is_null() { cell_writer.null(output) } else { cell_writer.value(output, value) }
 }
 
-/// Spares the call to `memcpy` for the commonest separators.
+/// Most separators are one byte, and this avoids a call to `memcpy` for them.
 #[inline(always)]
 fn append(output: &mut Vec<u8>, bytes: &[u8]) {
     match bytes {

@@ -1,24 +1,14 @@
-//! Sorts rows into parts by their labels, and names the folders of `partition by each`.
-
-use std::fmt::Write;
+//! Sorts rows into parts by their labels. A label is the number of a part, or a value that names a folder.
 
 use hashbrown::HashMap;
 
-use super::Layout;
 use crate::data::{Batch, Column};
 use crate::error::{Error, Result, quote};
-use crate::formats::folder_names::{EMPTY_FOLDER, NULL_FOLDER};
+use crate::storage::folder_names::{NULL_FOLDER, folder_prefix, push_folder_value};
+use crate::storage::{Layout, Part};
 
-/// In bytes, on every common file system.
-const MAX_NAME: usize = 255;
-
-/// One file of the output.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
-    Number(usize),
-    /// Such as `year=2024/city=Beijing/`.
-    Folder(String),
-}
+/// The longest name of a folder on every common file system.
+const MAX_NAME_BYTES: usize = 255;
 
 /// The rows of each part that has any, in their order.
 pub fn route(layout: &Layout, rows: &Batch, labels: &[Column]) -> Result<Vec<(Part, Batch)>> {
@@ -34,7 +24,7 @@ pub fn route(layout: &Layout, rows: &Batch, labels: &[Column]) -> Result<Vec<(Pa
 
 fn by_number(parts: usize, labels: &Column, rows: usize) -> Result<Vec<(Part, Vec<u32>)>> {
     let mut groups = Vec::new();
-    // Counted from 1, so that the table starts as zeroed memory.
+    // The groups are counted from 1 here, and 0 means that a part has no group yet.
     let mut group_of = vec![0u32; parts];
     for row in 0..rows {
         let label = match labels {
@@ -56,25 +46,25 @@ fn by_number(parts: usize, labels: &Column, rows: usize) -> Result<Vec<(Part, Ve
 }
 
 fn by_folder(names: &[String], labels: &[Column], rows: usize) -> Result<Vec<(Part, Vec<u32>)>> {
-    let starts: Vec<_> = names.iter().map(|name| folder_prefix(name)).collect();
+    let prefixes: Vec<_> = names.iter().map(|name| folder_prefix(name)).collect();
     let mut groups: Vec<(Part, Vec<u32>)> = Vec::new();
     let mut group_of: HashMap<String, usize> = HashMap::new();
     let mut folder = String::new();
     for row in 0..rows {
         folder.clear();
-        for ((name, start), label) in names.iter().zip(&starts).zip(labels) {
-            let earlier = folder.len();
-            folder.push_str(start);
+        for ((name, prefix), label) in names.iter().zip(&prefixes).zip(labels) {
+            let name_start = folder.len();
+            folder.push_str(prefix);
             match label.text(row) {
-                Some(text) => write_label(&mut folder, text),
+                Some(text) => push_folder_value(&mut folder, text),
                 None if label.is_null(row) => folder.push_str(NULL_FOLDER),
-                None => write_label(&mut folder, &label.value(row).to_string()),
+                None => push_folder_value(&mut folder, &label.value(row).to_string()),
             }
-            if folder.len() - earlier > MAX_NAME {
+            if folder.len() - name_start > MAX_NAME_BYTES {
                 let label = quote(&label.value(row).to_string());
                 return Err(Error::new(format!("field `{name}`: {label} is too long to name a folder"))
                     .with_help(format!(
-                        "a name has at most {MAX_NAME} bytes; partition by a shorter field"
+                        "a name has at most {MAX_NAME_BYTES} bytes; partition by a shorter field"
                     )));
             }
             folder.push('/');
@@ -86,36 +76,4 @@ fn by_folder(names: &[String], labels: &[Column], rows: usize) -> Result<Vec<(Pa
         groups[group].1.push(row as u32);
     }
     Ok(groups)
-}
-
-/// How the folders for a field start, such as `city=`.
-pub fn folder_prefix(name: &str) -> String {
-    let mut escaped = String::new();
-    // `load` and Hadoop skip what starts with these.
-    escape(&mut escaped, name, name.starts_with(['_', '.']));
-    escaped + "="
-}
-
-fn write_label(folder: &mut String, label: &str) {
-    if label.is_empty() {
-        folder.push_str(EMPTY_FOLDER);
-    } else {
-        escape(folder, label, [NULL_FOLDER, EMPTY_FOLDER].contains(&label));
-    }
-}
-
-/// Percent-escapes what Hive escapes, and what Windows forbids in a name or drops from its end.
-fn escape(folder: &mut String, text: &str, also_first: bool) {
-    for (index, char) in text.char_indices() {
-        let is_reserved = char.is_ascii_control()
-            || matches!(char, '"' | '#' | '%' | '\'' | '*' | '/' | ':' | '<' | '=' | '>' | '?')
-            || matches!(char, '[' | '\\' | ']' | '^' | '{' | '|')
-            || matches!(char, '.' | ' ') && index + 1 == text.len()
-            || also_first && index == 0;
-        if is_reserved {
-            let _ = write!(folder, "%{:02X}", u32::from(char));
-        } else {
-            folder.push(char);
-        }
-    }
 }

@@ -1,77 +1,101 @@
-//! The life of one output: the checks before the run, the writing, and the commit.
+//! The writing half of a format.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::io::{self, BufRead, Write};
 
-use super::{Encoded, Files, Staging, Target, guard};
-use crate::error::{Result, Span};
-use crate::formats::read::Input;
-use crate::formats::{Host, remote};
-use crate::syntax::tree::StoreMode;
+use serde::{Deserialize, Serialize};
 
-impl Target {
-    /// Refuses a path that overlaps an input, or that holds something mrflow may not replace.
-    pub fn check(&self, inputs: &[Arc<Input>], _host: &Host) -> Result<()> {
-        let check = || match &self.address {
-            _ if self.mode == StoreMode::Append && self.is_one_file() => Err(guard::not_a_folder(self)),
-            Some(address) => {
-                guard::check_remote_overlap(self, address, inputs)?;
-                remote::check_replaceable(self, address)
-            }
-            None => {
-                let real = self.real_path()?;
-                guard::check_overlap(self, &real, inputs)?;
-                guard::check_replaceable(self, &real, None)
-            }
-        };
-        check().map_err(|error| error.at(self.span))
+use crate::data::{Batch, Type, Value};
+use crate::error::Result;
+use crate::formats::column_types::statistics::Statistics;
+use crate::formats::column_types::stored_type::Hint;
+use crate::formats::host::Host;
+use crate::formats::location::Setting;
+use crate::formats::read::input::Input;
+
+/// The fields that a `store` writes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OutputFields {
+    pub fields: Vec<(String, Type)>,
+    /// There is one hint for each field.
+    pub hints: Vec<Hint>,
+}
+
+/// Writes files of one format, with the fields and the options of one `store`.
+pub trait FormatWriter: Send + Sync {
+    /// Takes one of the `store_options` of the format.
+    fn set_option(&mut self, _option: &Setting) -> Result<()> {
+        Ok(())
     }
 
-    /// Starts writing, out of sight.
-    pub fn begin(self: &Arc<Self>, _host: &Host) -> Result<Writer> {
-        let upload = self.address.as_ref().map(|address| remote::Staging::begin(self, address));
-        let upload = upload.transpose().map_err(|error| error.at(self.span))?;
-        let staging = if upload.is_some() { Staging::temporary(self)? } else { Staging::begin(self)? };
-        let files = Files::new(self, &staging.output(), &staging.scratch())?;
-        Ok(Writer { files, staging, upload, span: self.span })
+    /// Is called after the last option, to check that the options fit together.
+    fn finish_options(&self) -> Result<()> {
+        Ok(())
     }
 
-    pub(super) fn real_path(&self) -> Result<PathBuf> {
-        guard::real_path(Path::new(&self.path)).map_err(|error| self.failure(error))
+    /// Whether the format compresses inside its files. If so, `set_option` also gets the option `compression`.
+    fn has_own_compression(&self) -> bool {
+        false
+    }
+
+    /// What every file starts with, even one with no rows. This fails if the format cannot hold the fields.
+    fn file_start(&self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    /// Turns rows into bytes. It is called on many threads.
+    fn encode(&self, rows: &Batch) -> Result<Vec<u8>>;
+
+    /// What stands between the bytes of two calls of `encode`.
+    fn between_batches(&self) -> &'static [u8] {
+        b""
+    }
+
+    /// What every file ends with.
+    fn file_end(&self, _has_rows: bool) -> &'static [u8] {
+        b""
+    }
+
+    /// Whether the values decide the types of the columns. The rows then wait on disk for a second pass.
+    fn needs_second_pass(&self) -> bool {
+        false
+    }
+
+    /// Chooses the types of the columns, once all rows have been seen. For `append`, `existing` is a part that
+    /// is there already.
+    fn second_pass(&self, _statistics: &Statistics, _existing: Option<&Input>) -> Result<SecondPass<'_>> {
+        Ok(SecondPass::ConvertRows(Box::new(Batch::clone)))
+    }
+
+    /// Whether `append` must write the column types that the existing parts have.
+    fn keeps_existing_types(&self) -> bool {
+        false
+    }
+
+    /// The options with which `append` loads an existing part, to compare it with the new rows.
+    fn options_for_existing_part(&self) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
+
+    /// Says why the new rows cannot be appended beside an existing part, if they cannot. `name` is that part's
+    /// name. `new` is a part that this run has written, and is given only if the format keeps existing types.
+    fn append_mismatch(&self, _name: &str, _existing: &Input, _new: Option<&Input>) -> Option<Mismatch> {
+        None
     }
 }
 
-/// Output in the making. Dropping it removes all that it wrote.
-pub struct Writer {
-    // Dropped first, because Windows cannot remove a folder with open files in it.
-    files: Files,
-    staging: Staging,
-    /// For remote output, where the files go once they are complete.
-    upload: Option<remote::Staging>,
-    span: Span,
+/// What is done with the rows that have waited on disk.
+pub enum SecondPass<'a> {
+    /// Each batch is converted, and then goes to [`FormatWriter::encode`].
+    ConvertRows(Box<ConvertRows<'a>>),
+    /// The format reads the [spooled](super::spool) rows of each part, and writes the part's file by itself.
+    WriteFile(Box<WriteFile<'a>>),
 }
 
-impl Writer {
-    /// Appends rows; calls come in row order, from any thread.
-    pub fn write(&mut self, encoded: Encoded) -> Result<()> {
-        self.files.write(encoded)
-    }
+pub type ConvertRows<'a> = dyn Fn(&Batch) -> Batch + Sync + 'a;
+pub type WriteFile<'a> = dyn Fn(&mut dyn BufRead, &mut (dyn Write + Send), &Host) -> io::Result<()> + 'a;
 
-    /// Puts the output in place, and says how many files it has.
-    pub fn commit(self) -> Result<usize> {
-        self.commit_unless(&|| false)
-    }
-
-    /// As [`Writer::commit`], but gives up, with the old output intact, if the run is cancelled
-    /// while Parquet is being encoded or files are being uploaded.
-    pub fn commit_unless(self, is_cancelled: &(dyn Fn() -> bool + Sync)) -> Result<usize> {
-        let count = self.files.finish(is_cancelled)?;
-        match self.upload {
-            None => self.staging.commit()?,
-            Some(upload) => remote::upload(&self.staging.output(), &upload.output(), is_cancelled)
-                .and_then(|()| upload.commit(count))
-                .map_err(|error| error.at(self.span))?,
-        }
-        Ok(count)
-    }
+/// Why rows cannot be appended, and what the user can do.
+pub struct Mismatch {
+    pub reason: String,
+    pub help: &'static str,
 }

@@ -12,7 +12,7 @@ use super::{Action, Field, Load, Planner, Role};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Operation};
-use crate::formats::{EXTRA_COLUMNS, Format, Location, Setting};
+use crate::formats::{ExtraColumn, Format, Location, Setting};
 use crate::syntax::tree::{self, ExprKind};
 use crate::wording::closest_name;
 
@@ -107,21 +107,15 @@ impl Binder<'_> {
         let mut location = self.location(&load.location)?;
         location.options.extend(declared::text_fields(&load.location)?);
         self.check_loadable(&location)?;
-        let input = match &self.planner.known_keys {
-            Some(known) => known.open(&location)?,
-            None => {
-                let described = self.planner.catalog.describe(&location, self.scans_all_keys);
-                described.map_err(|error| error.at(location.span))?
-            }
-        };
-        let role =
-            if matches!(input.format, Format::Csv | Format::Tsv) { Role::Header } else { Role::Visible };
+        let described = self.planner.catalog.describe(&location, self.scans_all_keys);
+        let input = described.map_err(|error| error.at(location.span))?;
+        let role = if input.format.has_header() { Role::Header } else { Role::Visible };
         let mut fields: Vec<_> =
             input.fields.iter().map(|(name, ty)| Field::new(name, ty.clone(), role)).collect();
-        for (name, ty) in EXTRA_COLUMNS.iter().zip([Type::Text, Type::Number, Type::Number]) {
-            fields.push(Field::new(name, ty, Role::Metadata));
+        for extra in ExtraColumn::OFFERED {
+            fields.push(Field::new(extra.name(), extra.ty(), Role::Metadata));
         }
-        let origin_column = fields.len();
+        let origin_column = input.column_of(ExtraColumn::Origin);
         for field in &mut fields {
             field.origin = Some(origin_column);
         }
@@ -176,10 +170,11 @@ impl Binder<'_> {
 }
 
 fn format_named(name: &tree::Name) -> Result<Format> {
-    Format::ALL.into_iter().find(|format| format.name() == name.text.to_lowercase()).ok_or_else(|| {
+    Format::named(&name.text.to_lowercase()).ok_or_else(|| {
+        let names: Vec<_> = Format::all().map(Format::name).collect();
         Error::new(format!("there is no format `{}`", name.text))
             .at(name.span)
-            .with_help(format!("the formats are: {}", Format::ALL.map(Format::name).join(", ")))
+            .with_help(format!("the formats are: {}", names.join(", ")))
     })
 }
 

@@ -94,7 +94,7 @@ impl Binder<'_> {
             .map(|&index| (rows.fields()[index].name.clone(), rows.fields()[index].ty.clone()))
             .collect();
         let mut target = Target::new(&location, mode, fields, layout(&rows), rows.is_after_job)?;
-        if target.format.has_kinds_of_cells() {
+        if target.format.has_typed_cells() {
             let mut lineage = Lineage::new(&self.planner.subplans);
             target =
                 target.with_hints(shown.iter().map(|&column| lineage.hint(&rows.node, column)).collect());

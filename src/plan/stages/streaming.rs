@@ -34,12 +34,12 @@ impl Binder<'_> {
         let as_written = self.rows(source, names);
         let Some((load, names)) = find_load(source, names) else { return as_written };
         if let Ok(rows) = &as_written
-            && self.planner.subplans.inputs(&[&rows.node]).iter().any(|input| input.format == Format::Parquet)
+            && self.planner.subplans.inputs(&[&rows.node]).iter().any(|input| !input.format.has_lines())
         {
             return as_written;
         }
         let mut load = load.clone();
-        load.location.format = Some(Name { text: Format::Text.name().into(), span: source.span });
+        load.location.format = Some(Name { text: Format::default().name().into(), span: source.span });
         load.location
             .options
             .retain(|(name, _)| matches!(&*name.text, "encoding" | "skip" | "comment" | "footer"));

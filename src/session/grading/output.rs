@@ -89,7 +89,7 @@ fn read_files(path: &Path) -> Result<Files> {
     let mut files = Files::new();
     for statement in session.check(SCRIPT).map_err(remove_span)? {
         for input in statement.plan.iter().flat_map(|plan| plan.inputs()) {
-            files.extend(input.files.iter().map(|file| (relative_name(&file.name), Vec::new())));
+            files.extend(input.files.iter().map(|file| (relative_name(file.name()), Vec::new())));
         }
     }
     for row in session.run(SCRIPT).map_err(remove_span)?.tables.iter().flat_map(|table| &table.rows) {

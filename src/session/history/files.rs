@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::record::{Record, VERSION};
 use crate::error::{Error, Result};
-use crate::formats::state_folder;
+use crate::storage::state_folder;
 
 /// When there are more runs than this, the oldest are deleted.
 const MAX_RUNS: usize = 200;

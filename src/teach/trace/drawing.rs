@@ -7,7 +7,7 @@ use super::recorder::{Recording, Row, TaskRecord};
 use crate::data::{Batch, Value};
 use crate::engine::{Counter, Report};
 use crate::error::{Error, Result, printable};
-use crate::formats::Format;
+use crate::formats::ExtraColumn;
 use crate::formats::{Layout, Part, route};
 use crate::jobs::{Flow, Join, Program, Source, Work};
 use crate::plan::{End, Field, Step};
@@ -165,7 +165,7 @@ impl Drawing<'_> {
         let fields = self.source_fields(flow);
         let names = tuple(shown_columns(&fields).map(|column| brief(&fields[column].name)));
         match &flow.source {
-            Source::Load(load, _) if load.input.format != Format::Parquet => {
+            Source::Load(load, _) if load.input.format.has_lines() => {
                 format!("(offset, {names})")
             }
             _ => names,
@@ -179,7 +179,7 @@ impl Drawing<'_> {
         let (rows, offset) = match (&flow.source, split) {
             (Source::Load(load, _), Some(split)) => (
                 split.rows[..task.entered].to_vec(),
-                (load.input.format != Format::Parquet).then(|| load.input.fields.len() + 1),
+                (load.input.format.has_lines()).then(|| load.input.column_of(ExtraColumn::Offset)),
             ),
             _ => (as_written(flow, &task.read[..task.entered]).1, None),
         };

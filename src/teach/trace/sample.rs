@@ -7,8 +7,8 @@ use super::{MAX_MAPPERS, TraceOptions};
 use crate::data::{Batch, Value};
 use crate::error::{Error, Kind, Result, printable};
 use crate::expr::integer_range;
-use crate::formats::Format;
-use crate::formats::{Piece, Places, Request};
+
+use crate::formats::{ExtraColumn, InputReader, Places, ReadEvent, Request};
 use crate::jobs::{Flow, Source};
 use crate::plan::Load;
 use crate::teach::wording::counted;
@@ -102,11 +102,11 @@ fn read(
         let (mut rows, mut bytes) = (Vec::new(), 0);
         let mut receive = |piece| {
             match piece {
-                Piece::Doubtful(row, error) if !flow.drops(&row) => match tolerant {
+                ReadEvent::SuspectRow(row, error) if !flow.drops(&row) => match tolerant {
                     true => sample.dropped += 1,
                     false => return Err(error),
                 },
-                Piece::Rows(batch) | Piece::Doubtful(batch, _) => {
+                ReadEvent::Rows(batch) | ReadEvent::SuspectRow(batch, _) => {
                     for row in 0..batch.rows {
                         if rows.len() == enough || bytes > FILE_BYTES {
                             return Err(Error::enough());
@@ -114,22 +114,23 @@ fn read(
                         bytes += rows.push_mut(batch.row(row)).iter().map(Value::bytes).sum::<usize>();
                     }
                 }
-                Piece::BadRecord(_) if tolerant => sample.dropped += 1,
-                Piece::BadRecord(error) => return Err(error),
-                Piece::Progress(_) => {}
+                ReadEvent::BadRecord(_) if tolerant => sample.dropped += 1,
+                ReadEvent::BadRecord(error) => return Err(error),
+                ReadEvent::Progress(_) => {}
             }
             Ok(())
         };
-        places.register(&load.input, load.number);
-        let host = crate::formats::Host::new(Arc::new(crate::storage::LocalFileSystem::default()));
-        let mut failure = load
-            .input
-            .splits(request, &host)
-            .try_for_each(|split| split?.read(&host, &mut |piece| Ok(receive(piece)?)))
+        let host = crate::formats::Host::new(crate::storage::default_file_system());
+        let mut failure = InputReader::new(&load.input, &host)
+            .map_err(crate::error::Stop::from)
+            .and_then(|reader| {
+                places.register(&reader, load.number);
+                reader.splits(request).try_for_each(|split| split?.read(&mut |piece| Ok(receive(piece)?)))
+            })
             .err()
             .map(Error::from);
         let has_more = failure.take_if(|error| error.kind == Kind::Enough).is_some();
-        Split { title: printable(&load.input.files[index].name), rows, failure, has_more }
+        Split { title: printable(load.input.files[index].name()), rows, failure, has_more }
     };
     chosen.map(read_file).collect()
 }
@@ -204,8 +205,8 @@ fn title(flow: &Flow, file: &Split, run: Range<usize>) -> String {
         (_, []) => "no rows".into(),
         (Source::Load(load, _), rows) => {
             // A load's own fields are followed by `file`, `offset` and `line_number`.
-            let line = load.input.fields.len() + 2;
-            let noun = if load.input.format == Format::Parquet { "row" } else { "line" };
+            let line = load.input.column_of(ExtraColumn::LineNumber);
+            let noun = load.input.format.position_name();
             format!("{}, {}", file.title, stretch(noun, &rows[0][line], &rows[rows.len() - 1][line]))
         }
         _ => stretch("item", &(run.start + 1), &run.end),

@@ -1,0 +1,236 @@
+//! Statistics about the values of each column, from which a format chooses the column's type.
+//!
+//! Statistics can be merged in any order, so the choice does not depend on splits or threads.
+
+use super::nested::{Step, paths, visit};
+use super::plain::{self, PlainNumber};
+use super::stored_type::Hint;
+use crate::data::{Batch, Column, Number, Numbers, TextKind, Time, TimeKind, Type, Value};
+
+/// The statistics of each leaf of each field. A field that has no lists or records is one leaf.
+#[derive(Debug, Default)]
+pub struct Statistics(Vec<Vec<LeafStatistics>>);
+
+/// The kinds of values that a leaf may have, as bits.
+pub mod has {
+    pub const INTEGER: u32 = 1 << 0;
+    pub const FRACTION: u32 = 1 << 1;
+    pub const DATE: u32 = 1 << 2;
+    pub const DATETIME: u32 = 1 << 3;
+    pub const INSTANT: u32 = 1 << 4;
+    pub const BOOL: u32 = 1 << 5;
+    pub const LOWER_BOOL: u32 = 1 << 6;
+    pub const TITLE_BOOL: u32 = 1 << 7;
+    pub const UPPER_BOOL: u32 = 1 << 8;
+    /// A list or a record.
+    pub const STRUCTURE: u32 = 1 << 9;
+    /// Text that is none of the above.
+    pub const TEXT: u32 = 1 << 10;
+    /// A JSON string, whatever it looks like.
+    pub const QUOTED: u32 = 1 << 11;
+
+    pub const NUMBER: u32 = INTEGER | FRACTION;
+    pub const ANY_BOOL: u32 = BOOL | LOWER_BOOL | TITLE_BOOL | UPPER_BOOL;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LeafStatistics {
+    /// The kinds of values that were seen, as the bits of [`has`].
+    pub kinds: u32,
+    /// The most digits after the point.
+    pub scale: u32,
+    /// The fewest digits after the point, as they are written.
+    pub places: Option<usize>,
+    /// The largest part before the point, without its sign.
+    pub max_integer_part: u128,
+    /// Whether some number would be rounded as a float.
+    pub exceeds_float: bool,
+    /// Whether some number would be rounded as an exact number.
+    pub exceeds_number: bool,
+    pub has_nanoseconds: bool,
+    /// Whether some time is too far from 1970 to count its nanoseconds in 64 bits.
+    pub has_far_time: bool,
+    /// Whether some time has a `T`, and not a space, after its date.
+    pub has_letter_t: bool,
+    /// Bit `n` is set if `n.1` or `n.9` was seen.
+    ends_in_1_or_9: u128,
+    /// Bit `n` is set if `n.10` was seen.
+    ends_in_10: u128,
+    /// Whether a fraction such as `.05` or `.00` was seen, which no version number has.
+    has_cents: bool,
+}
+
+impl LeafStatistics {
+    fn of(column: &Column, rows: usize, path: &[Step], is_json: bool) -> Self {
+        let mut leaf = Self::default();
+        match column {
+            Column::Text(texts) if texts.kind == TextKind::Auto => {
+                for text in texts.iter().flatten() {
+                    leaf.add_auto(text, is_json);
+                    // After this, no further text can change the choice.
+                    if leaf.kinds & has::TEXT != 0 && !is_json {
+                        break;
+                    }
+                }
+            }
+            Column::Text(texts) if texts.slices.iter().all(|slice| slice.is_null()) => {}
+            Column::Text(_) => leaf.kinds = has::QUOTED,
+            Column::Float(_) => {}
+            Column::Number(numbers) if numbers.scale == 0 => {
+                let integers = numbers.mantissas.iter().filter(|&&integer| integer != Numbers::NULL);
+                leaf.max_integer_part =
+                    integers.map(|integer| integer.unsigned_abs()).max().unwrap_or(0).into();
+            }
+            _ => {
+                for row in 0..rows {
+                    visit(&column.value(row), path, &mut |value, _| leaf.add(value, is_json));
+                }
+            }
+        }
+        leaf
+    }
+
+    fn add(&mut self, value: &Value, is_json: bool) {
+        match value {
+            Value::Null => {}
+            Value::Number(number) => self.add_number(*number),
+            Value::Time(time) => self.add_time(*time),
+            Value::Text(text, TextKind::Auto) => self.add_auto(text, is_json),
+            Value::Text(..) | Value::Regex(_) => self.kinds |= has::QUOTED,
+            Value::Float(_) => self.kinds |= has::FRACTION,
+            Value::Bool(_) => self.kinds |= has::BOOL,
+            Value::List(_) | Value::Record(_) => self.kinds |= has::STRUCTURE,
+        }
+    }
+
+    fn add_number(&mut self, number: Number) {
+        self.scale = self.scale.max(number.scale());
+        self.max_integer_part =
+            self.max_integer_part.max(number.mantissa().unsigned_abs() / 10u128.pow(number.scale()));
+    }
+
+    fn add_time(&mut self, time: Time) {
+        self.has_nanoseconds |= time.as_nanoseconds() % 1000 != 0;
+        self.has_far_time |= i64::try_from(time.as_nanoseconds()).is_err();
+    }
+
+    fn add_places(&mut self, places: usize) {
+        self.places = Some(self.places.map_or(places, |fewest| fewest.min(places)));
+    }
+
+    #[inline]
+    fn add_auto(&mut self, text: &str, is_json: bool) {
+        self.kinds |= if let Some(number) = PlainNumber::read(text) {
+            self.add_plain_number(&number, is_json)
+        } else if let Some(time) = plain::time(text) {
+            self.add_plain_time(text, time)
+        } else {
+            match text {
+                "true" | "false" => has::LOWER_BOOL,
+                "True" | "False" => has::TITLE_BOOL,
+                "TRUE" | "FALSE" => has::UPPER_BOOL,
+                _ => has::TEXT,
+            }
+        };
+    }
+
+    /// Returns the kind of the value.
+    #[inline]
+    fn add_plain_number(&mut self, number: &PlainNumber, is_json: bool) -> u32 {
+        if number.looks_like_code() && !is_json {
+            return has::TEXT;
+        }
+        if number.is_short() {
+            let integer =
+                number.integer_part.bytes().fold(0, |integer, digit| integer * 10 + u64::from(digit - b'0'));
+            self.max_integer_part = self.max_integer_part.max(integer.into());
+            self.scale = self.scale.max(number.fraction.len() as u32);
+            match number.fraction.as_bytes() {
+                _ if is_json => {}
+                [b'0', _, ..] => self.has_cents = true,
+                b"1" | b"9" if integer < 128 => self.ends_in_1_or_9 |= 1 << integer,
+                b"10" if integer < 128 => self.ends_in_10 |= 1 << integer,
+                _ => {}
+            }
+        } else {
+            self.exceeds_float = self.exceeds_float || number.to_float().is_none();
+            match number.to_number() {
+                Some(number) => self.add_number(number),
+                None => self.exceeds_number = true,
+            }
+        }
+        if number.exponent.is_empty() {
+            self.add_places(number.fraction.len());
+        }
+        if number.is_integer() { has::INTEGER } else { has::FRACTION }
+    }
+
+    /// Returns the kind of the value.
+    fn add_plain_time(&mut self, text: &str, time: Time) -> u32 {
+        if time.kind() == TimeKind::Date {
+            return has::DATE;
+        }
+        self.add_time(time);
+        self.has_letter_t |= text.as_bytes()["2024-03-09".len()] != b' ';
+        let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
+        self.add_places(fraction.bytes().take_while(u8::is_ascii_digit).count());
+        if time.kind() == TimeKind::Instant { has::INSTANT } else { has::DATETIME }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.kinds |= other.kinds;
+        self.scale = self.scale.max(other.scale);
+        if let Some(places) = other.places {
+            self.add_places(places);
+        }
+        self.max_integer_part = self.max_integer_part.max(other.max_integer_part);
+        self.exceeds_float |= other.exceeds_float;
+        self.exceeds_number |= other.exceeds_number;
+        self.has_nanoseconds |= other.has_nanoseconds;
+        self.has_far_time |= other.has_far_time;
+        self.has_letter_t |= other.has_letter_t;
+        self.ends_in_1_or_9 |= other.ends_in_1_or_9;
+        self.ends_in_10 |= other.ends_in_10;
+        self.has_cents |= other.has_cents;
+    }
+
+    /// Whether the leaf has no other kinds of values than these.
+    pub fn is_only(&self, kinds: u32) -> bool {
+        self.kinds & !kinds == 0
+    }
+
+    /// Whether the leaf has both `1.9` and `1.10`, like version numbers, in which the zero at the end matters.
+    pub fn has_versions(&self) -> bool {
+        self.ends_in_1_or_9 & self.ends_in_10 != 0 && !self.has_cents
+    }
+}
+
+impl Statistics {
+    pub fn of(fields: &[(String, Type)], hints: &[Hint], rows: &Batch) -> Self {
+        let mut statistics = Vec::with_capacity(fields.len());
+        for (index, (_, ty)) in fields.iter().enumerate() {
+            let is_json = hints[index] == Hint::Json;
+            let leaf = |(path, _): &(Vec<Step>, &Type)| {
+                LeafStatistics::of(&rows.columns[index], rows.rows, path, is_json)
+            };
+            statistics.push(paths(ty).iter().map(leaf).collect());
+        }
+        Self(statistics)
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        if self.0.is_empty() {
+            *self = other;
+            return;
+        }
+        for (mine, theirs) in self.0.iter_mut().flatten().zip(other.0.into_iter().flatten()) {
+            mine.merge(theirs);
+        }
+    }
+
+    /// The statistics of the leaves of a field, in the order of [`paths`]. Empty statistics follow without end,
+    /// because there are none at all if the output has no rows.
+    pub fn leaves(&self, field: usize) -> impl Iterator<Item = LeafStatistics> {
+        self.0.get(field).into_iter().flatten().copied().chain(std::iter::repeat(LeafStatistics::default()))
+    }
+}

@@ -1,0 +1,146 @@
+//! Encodes rows as CSV. Cells are quoted so that even a lenient reader gets back the values that were stored.
+
+use super::formula::needs_guard;
+use super::kinds::is_numeric_name;
+use super::options::Variant;
+use crate::data::{Batch, Texts, Type, Value, write_value};
+use crate::error::{Error, Result};
+use crate::formats::write::cells::{CellWriter, RowTemplate, copy_text, write_rows};
+use crate::formats::write::lines::LineOptions;
+
+struct CsvCells<'a> {
+    options: &'a LineOptions,
+    escapes_formulas: bool,
+    /// The bytes that need quotes wherever they stand. Every common separator is among them,
+    /// because readers guess which one a file uses.
+    special: [bool; 256],
+}
+
+pub fn encode(rows: &Batch, options: &LineOptions, escapes_formulas: bool) -> Result<Vec<u8>> {
+    check_empty_text(rows, options)?;
+    let cells = CsvCells::new(options, escapes_formulas);
+    let template = RowTemplate::line(&options.separator, rows.columns.len());
+    let mut output = Vec::new();
+    write_rows(&mut output, rows, &template, &cells);
+
+    // Readers skip a row of nothing but separators, so its first cell gets quotes.
+    let is_blank = |row: &usize| rows.columns.iter().all(|column| column.is_null(*row));
+    let blanks: Vec<_> = (0..rows.rows).filter(is_blank).collect();
+    if !blanks.is_empty() && options.null_text().is_empty() {
+        output.clear();
+        let blank_row = format!("\"\"{}\n", options.separator.repeat(rows.columns.len() - 1));
+        let mut next = 0;
+        for blank in blanks {
+            write_rows(&mut output, &rows.slice(next..blank), &template, &cells);
+            output.extend_from_slice(blank_row.as_bytes());
+            next = blank + 1;
+        }
+        write_rows(&mut output, &rows.slice(next..rows.rows), &template, &cells);
+    }
+    Ok(output)
+}
+
+/// A name such as `5` gets quotes, by which `load` tells it from the numbers below.
+pub fn encode_header(fields: &[(String, Type)], options: &LineOptions, escapes_formulas: bool) -> Vec<u8> {
+    let mut output = Vec::new();
+    let cells = CsvCells::new(options, escapes_formulas);
+    for ((name, _), after) in fields.iter().zip(RowTemplate::line(&options.separator, fields.len()).after) {
+        cells.write_cell(&mut output, name, cells.needs_quotes(name) || is_numeric_name(name));
+        output.extend(after);
+    }
+    output
+}
+
+/// Empty text with nothing after it would be written just as a row of nulls is.
+fn check_empty_text(rows: &Batch, options: &LineOptions) -> Result<()> {
+    let [first, others @ ..] = &rows.columns[..] else { return Ok(()) };
+    // With `null = ""` the script says that it does not tell empty text from null.
+    let is_safe = options.null.as_ref().is_some_and(|null| null.is_empty() || !others.is_empty());
+    let is_lost = |row| first.text(row) == Some("") && others.iter().all(|column| column.is_null(row));
+    if is_safe || !(0..rows.rows).any(is_lost) {
+        return Ok(());
+    }
+    Err(Error::new("csv cannot tell a row of empty text and nothing else from a row of nulls").with_help(
+        "store as jsonl, json or parquet, which can hold it; if this empty text may become null, \
+         add `with null = \"\"`",
+    ))
+}
+
+impl<'a> CsvCells<'a> {
+    fn new(options: &'a LineOptions, escapes_formulas: bool) -> Self {
+        let mut special = [false; 256];
+        for byte in options.separator.bytes().chain(*b",;|\t\"\r\n\0") {
+            special[usize::from(byte)] = true;
+        }
+        Self { options, escapes_formulas, special }
+    }
+
+    #[inline]
+    fn needs_quotes(&self, text: &str) -> bool {
+        text.bytes().fold(false, |found, byte| found | self.special[usize::from(byte)])
+            || is_misleading(text)
+            || self.options.null.as_deref() == Some(text)
+    }
+
+    #[inline]
+    fn needs_apostrophe(&self, text: &str) -> bool {
+        self.escapes_formulas && needs_guard(text, Variant::Csv)
+    }
+
+    fn cell(&self, output: &mut Vec<u8>, text: &str) {
+        self.write_cell(output, text, self.needs_quotes(text));
+    }
+
+    fn write_cell(&self, output: &mut Vec<u8>, text: &str, quoted: bool) {
+        if quoted {
+            output.push(b'"');
+        }
+        if self.needs_apostrophe(text) {
+            output.push(b'\'');
+        }
+        for piece in text.split_inclusive('"') {
+            output.extend_from_slice(piece.as_bytes());
+            if piece.ends_with('"') {
+                output.push(b'"');
+            }
+        }
+        if quoted {
+            output.push(b'"');
+        }
+    }
+}
+
+/// Whether text could be mistaken for null, padding, a byte order mark or a `sep=` line.
+#[inline]
+fn is_misleading(text: &str) -> bool {
+    match text.as_bytes() {
+        [] | [0xef, 0xbb, 0xbf, ..] => true,
+        _ if text.starts_with(char::is_whitespace) || text.ends_with(char::is_whitespace) => true,
+        [word @ .., b'='] | [word @ .., b'=', _] => word.eq_ignore_ascii_case(b"sep"),
+        _ => false,
+    }
+}
+
+impl CellWriter for CsvCells<'_> {
+    fn null(&self, output: &mut Vec<u8>) {
+        output.extend_from_slice(self.options.null_text().as_bytes());
+    }
+
+    #[inline]
+    fn text(&self, output: &mut Vec<u8>, texts: &Texts, row: usize) {
+        let text = texts.get(row).unwrap_or_default();
+        if self.needs_quotes(text) || self.needs_apostrophe(text) {
+            self.cell(output, text);
+        } else {
+            copy_text(output, texts, row);
+        }
+    }
+
+    fn value(&self, output: &mut Vec<u8>, value: &Value) {
+        match value {
+            Value::Bool(_) | Value::Number(_) | Value::Float(_) => write_value(output, value),
+            Value::Text(text, _) => self.cell(output, text),
+            _ => self.cell(output, &value.to_string()),
+        }
+    }
+}

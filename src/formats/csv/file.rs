@@ -1,0 +1,218 @@
+//! Decides about a row that could be misread, by comparing it with the other rows of its file.
+//!
+//! Each question about a file is answered only once, and only if some row needs the answer.
+
+use std::sync::{Arc, OnceLock};
+
+use super::dialect::{Dialect, between_quotes, has_ambiguous_point, has_decimal_comma, is_well_quoted};
+use super::excerpt::Excerpt;
+use super::layout::CsvLayout;
+use super::options::CsvOptions;
+use super::rows::{CsvRow, rows};
+use super::totals::{NonData, NonDataRows, PreviewAnalysis, RowClassifier};
+use crate::data::Number;
+use crate::error::{Error, quote};
+use crate::formats::records::framing::{Framing, Lines};
+use crate::formats::records::text_file::TextFile;
+
+/// What is kept about one file during a run.
+pub struct CsvFileState {
+    /// It is `None` for a file with no rows at all.
+    pub layout: Option<CsvLayout>,
+    pub framing: Arc<dyn Framing>,
+    analysis: OnceLock<PreviewAnalysis>,
+    /// The rows at the end of the file that are not data.
+    ending: OnceLock<NonDataRows>,
+    /// Whether the quotes in a TSV file may enclose cells.
+    may_be_quoted: OnceLock<bool>,
+    /// For each column, whether its points may group thousands.
+    grouping_points: OnceLock<Vec<bool>>,
+}
+
+impl CsvFileState {
+    pub fn new(layout: Option<CsvLayout>, options: &CsvOptions) -> Self {
+        let framing = match &layout {
+            Some(layout) => layout.dialect.framing(options),
+            None => Arc::new(Lines),
+        };
+        Self {
+            layout,
+            framing,
+            analysis: OnceLock::new(),
+            ending: OnceLock::new(),
+            may_be_quoted: OnceLock::new(),
+            grouping_points: OnceLock::new(),
+        }
+    }
+}
+
+/// One CSV or TSV file that has rows.
+#[derive(Clone, Copy)]
+pub struct CsvFile<'a> {
+    pub text: &'a TextFile<'a>,
+    pub options: &'a CsvOptions,
+    pub layout: &'a CsvLayout,
+    pub state: &'a CsvFileState,
+}
+
+impl<'a> CsvFile<'a> {
+    fn preview(self) -> Excerpt {
+        Excerpt::preview(self.text)
+    }
+
+    fn rows(self, excerpt: &'a Excerpt) -> impl Iterator<Item = CsvRow<'a>> {
+        rows(&excerpt.bytes, excerpt.is_last, self.layout.dialect, self.options)
+    }
+
+    /// Every row of a file that mrflow stored is data, whatever it looks like.
+    pub fn is_own_output(self) -> bool {
+        self.text.file.is_own_output()
+    }
+
+    /// The error for the row at `offset`, if it holds units.
+    pub fn units_error(self, offset: u64) -> Option<Error> {
+        let units = self.layout.unit_rows.as_ref()?;
+        if !units.offsets.contains(&offset) || self.options.all_rows || self.is_own_output() {
+            return None;
+        }
+        Some(units.error.clone())
+    }
+
+    /// The error for the row at `offset`, if it is a total or a note. See [`RowClassifier::may_be_non_data`].
+    pub fn non_data_error(self, row: &CsvRow, text: &str, offset: u64, may_end_table: bool) -> Option<Error> {
+        let options = self.options;
+        let classifier = RowClassifier { layout: self.layout, options };
+        let is_trusted = options.all_rows || self.text.file.state.is_own_output.get() == Some(&true);
+        if is_trusted || !classifier.may_be_non_data(row, may_end_table) {
+            return None;
+        }
+        let analysis = self.state.analysis.get_or_init(|| classifier.analyse_preview(&self.preview()));
+        let kind = if offset < analysis.end {
+            *analysis.non_data.by_offset.get(&offset)?
+        } else {
+            classifier.classify_late_row(row, analysis)?
+        };
+        if self.is_own_output() {
+            return None;
+        }
+        let is_subtotal = offset >= analysis.end
+            && analysis.non_data.by_offset.values().any(|kind| *kind == NonData::Total);
+        let ending = if offset < analysis.end || is_subtotal {
+            &analysis.non_data
+        } else {
+            self.state.ending.get_or_init(|| {
+                let ending = Excerpt::ending(self.text);
+                ending.map(|ending| classifier.classify_ending(&ending, analysis)).unwrap_or_default()
+            })
+        };
+        // The option `footer` helps only if this row is in the footer, and no such row comes before the footer.
+        let has_row_before = |offset: u64| ending.by_offset.keys().any(|&other| other < offset);
+        let footer = ending.footer.filter(|footer| footer.offset <= offset && !has_row_before(footer.offset));
+        Some(self.explain_non_data(kind, row, text, footer.map(|footer| footer.records)))
+    }
+
+    fn explain_non_data(self, kind: NonData, row: &CsvRow, text: &str, footer: Option<usize>) -> Error {
+        let what = match kind {
+            NonData::Total => "a total of other rows",
+            NonData::Note => "a note",
+            NonData::Header => "the header again",
+        };
+        let help = match footer.map(|records| records + self.options.text.footer) {
+            Some(records) if self.text.file.input().files.len() == 1 => {
+                format!("leave out the end of the file: `with footer = {records}`")
+            }
+            // A file that has no such rows would lose data.
+            _ => "leave out such rows with `try load`, or drop them with `where`; the option `footer` leaves out \
+                  a number of rows at the end of every file"
+                .into(),
+        };
+        let is_short = row.cells.len() < self.layout.names.len() && !self.options.fills_missing;
+        let missing = if is_short { ", missing = null" } else { "" };
+        Error::new(format!("this row seems to be {what}, not data: {}", quote(text)))
+            .with_help(format!("{help}; if it is data, add `with all_rows = true{missing}`"))
+    }
+
+    /// Whether some TSV cell may still need [`Self::quoted_cell_error`].
+    pub fn may_have_quoted_cells(self) -> bool {
+        !self.layout.dialect.quotes
+            && self.options.quote.is_none()
+            && self.state.may_be_quoted.get() != Some(&false)
+    }
+
+    /// Whether some cell may still need [`Self::ambiguous_point_error`].
+    pub fn may_have_ambiguous_points(self) -> bool {
+        self.layout.may_group_with_points
+            && self.state.grouping_points.get().is_none_or(|columns| columns.contains(&true))
+    }
+
+    /// The error for a TSV cell that is in quotes as pandas and Excel write them, unless other cells show that
+    /// quotes are ordinary characters in this file.
+    pub fn quoted_cell_error(self, raw: &str) -> Option<Error> {
+        let needs_quotes = between_quotes(raw).is_some_and(|inside| inside.contains(['"', ',']));
+        if !self.may_have_quoted_cells() || !needs_quotes || !is_well_quoted(raw) {
+            return None;
+        }
+        let may_be_quoted = self.state.may_be_quoted.get_or_init(|| {
+            let preview = self.preview();
+            let dialect = Dialect { quotes: true, ..self.layout.dialect };
+            let fits = |row: CsvRow| row.cells.iter().all(|cell| !cell.contains('"') || is_well_quoted(cell));
+            rows(&preview.bytes, preview.is_last, dialect, self.options).all(fits) && !self.is_own_output()
+        });
+        if !may_be_quoted {
+            return None;
+        }
+        Some(Error::new(format!("the quotes may or may not be part of the cell {}", quote(raw))).with_help(
+            "if they only enclose it, as in files from pandas and Excel, add `with quote = \"\\\"\"`; \
+                 if they are part of it, add `with quote = \"\"`",
+        ))
+    }
+
+    /// The error for a cell such as `1.100` in a file where that may be 1100.
+    pub fn ambiguous_point_error(self, column: usize, raw: &str) -> Option<Error> {
+        let text = &self.layout.dialect.text(raw);
+        if !self.may_have_ambiguous_points() || self.layout.is_text[column] || !has_ambiguous_point(text) {
+            return None;
+        }
+        if self.options.decimal_comma {
+            return Some(Error::new(format!("{} has a point, though the decimal mark is a comma", quote(text))).with_help(
+                "add `thousands = \".\"` if the point groups thousands, or `thousands = \"\"` to keep it",
+            ));
+        }
+        if !self.state.grouping_points.get_or_init(|| self.find_grouping_points())[column] {
+            return None;
+        }
+        Some(Error::new(format!("the point in {} could group thousands, or be a decimal point", quote(text))).with_help(
+                "add `with thousands = \".\"` if it groups thousands, or `with decimal = \".\"` if it is a decimal point",
+))
+    }
+
+    /// A number such as `12.5` shows that points are decimal points: in its column, and in the whole file
+    /// unless that has decimal commas too.
+    fn find_grouping_points(self) -> Vec<bool> {
+        let width = self.layout.names.len();
+        let mut has_point = vec![false; width];
+        let mut has_integer = vec![false; width];
+        let mut has_comma = false;
+        let preview = self.preview();
+        for row in self.rows(&preview) {
+            for column in row.filled().take_while(|&column| column < width) {
+                let cell = row.cell(column);
+                has_comma |= has_decimal_comma(cell);
+                if Number::parse(cell).is_ok() {
+                    has_point[column] |= cell.contains('.') && !has_ambiguous_point(cell);
+                    has_integer[column] |= !cell.contains('.');
+                }
+            }
+        }
+        let has_any_point = has_point.contains(&true);
+        let has_semicolons = self.layout.dialect.separator == b';';
+        let may_group = |column: usize| {
+            if has_comma {
+                !has_point[column]
+            } else {
+                !has_any_point && (has_semicolons || has_integer[column])
+            }
+        };
+        (0..width).map(|column| may_group(column) && !self.is_own_output()).collect()
+    }
+}

@@ -1,0 +1,315 @@
+//! The words that mark a row as a total, a footnote or a row of units.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::kinds::CellKind;
+use super::options::CsvOptions;
+use super::rows::CsvRow;
+use crate::data::search::window;
+
+/// These words seldom mean anything but a total.
+const TOTALS: &[&str] = &[
+    "total",
+    "totals",
+    "subtotal",
+    "subtotals",
+    "totale",
+    "totales",
+    "totaux",
+    "totaal",
+    "totalt",
+    "summe",
+    "gesamt",
+    "insgesamt",
+    "gesamtergebnis",
+    "gesamtsumme",
+    "gesamtbetrag",
+    "endsumme",
+    "teilsumme",
+    "zwischensumme",
+    "razem",
+    "celkem",
+    "toplam",
+    "итого",
+    "всего",
+    "合计",
+    "总计",
+    "小计",
+    "合計",
+    "總計",
+    "総計",
+    "小計",
+    "합계",
+    "총계",
+];
+/// These are also the names of ordinary categories.
+const WEAK_TOTALS: &[&str] =
+    &["all", "sum", "overall", "ensemble", "alle", "todos", "suma", "summa", "somme"];
+const MEANS: &[&str] = &["average", "avg", "mean"];
+const NOTES: &[&str] = &[
+    "note",
+    "notes",
+    "source",
+    "sources",
+    "footnote",
+    "footnotes",
+    "generated",
+    "exported",
+    "copyright",
+    "updated",
+    "last",
+    "data",
+    "quelle",
+    "hinweis",
+    "fuente",
+    "fonte",
+    "nota",
+    "注",
+    "备注",
+    "来源",
+    "资料来源",
+    "数据来源",
+    "出典",
+];
+/// These may stand before the number of rows, below a table.
+const COUNTS: &[&str] = &["records", "rows", "lines", "count"];
+const UNITS: &[&str] = &[
+    "kg", "g", "mg", "km", "cm", "mm", "nm", "m", "s", "ms", "sec", "min", "h", "ml", "hz", "kw", "kwh",
+    "mb", "gb", "pa", "hpa", "usd", "eur",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Label {
+    /// Just a word for a total, or `Grand total`.
+    Total,
+    /// Such a word among others: `East Total`, but also `Total Recall`.
+    Phrase,
+    /// `All`, `Sum`, or a word for a total in lower case, which may well be data.
+    Weak,
+    Mean,
+    /// The cells that would name the row are empty.
+    Empty,
+}
+
+/// The word `total` is found anywhere in a cell, by a search for these in all rows at once. Each search takes
+/// time, so other words count only at the start of a cell.
+pub const TOTAL_ENDINGS: [&str; 2] = ["otal", "OTAL"];
+
+/// No shorter text counts as a sentence.
+pub const MIN_SENTENCE_BYTES: usize = 12;
+
+const TABLE_BITS: u32 = 12;
+/// This bit is the only difference between an ASCII capital and its lower-case letter.
+const LOWER_CASE_BIT: u8 = b'a' - b'A';
+/// 2^32 divided by the golden ratio, the factor of Fibonacci hashing.
+const HASH_FACTOR: u32 = 0x9e37_79b9;
+
+pub static LABEL_STARTS: LazyLock<WordStarts> = LazyLock::new(WordStarts::new);
+
+/// A hash table from the first three bytes of the words above, in either case, to a bit for each one's length.
+pub struct WordStarts(Box<[u32; 1 << TABLE_BITS]>);
+
+impl WordStarts {
+    fn new() -> Self {
+        let mut lengths = Box::new([0; 1 << TABLE_BITS]);
+        for word in [TOTALS, WEAK_TOTALS, MEANS, NOTES, &["Итого", "Всего", "ИТОГО", "ВСЕГО"]].concat()
+        {
+            let bytes = word.as_bytes();
+            lengths[Self::index([bytes[0], bytes[1], bytes[2], 0])] |= 1 << bytes.len();
+        }
+        Self(lengths)
+    }
+
+    /// Four bytes are read faster than three. The shift drops the fourth.
+    #[inline(always)]
+    fn index(bytes: [u8; 4]) -> usize {
+        let lower_case = (u32::from_le_bytes(bytes) | u32::from_le_bytes([LOWER_CASE_BIT; 4])) << u8::BITS;
+        (lower_case.wrapping_mul(HASH_FACTOR) >> (u32::BITS - TABLE_BITS)) as usize
+    }
+
+    /// False for nearly all texts that start with none of the words.
+    fn may_know(&self, text: &str) -> bool {
+        self.0[Self::index(window(text.as_bytes(), 0))] != 0
+    }
+
+    /// A test with no branches that passes every cell which `may_be_label` passes.
+    #[inline(always)]
+    pub fn has_unusual_edges(&self, bytes: &[u8], cell: Range<usize>) -> bool {
+        let Range { start, end } = within_quotes(bytes, cell);
+        let first = window::<4>(bytes, start);
+        let last = bytes[end.max(1) - 1];
+        let is_long_enough = self.0[Self::index(first)].trailing_zeros() as usize <= (end - start).min(31);
+        (start < end) & (is_long_enough | is_padding(first[0]) | is_padding(last) | (last == b':'))
+    }
+
+    /// A quick test of a cell, which passes those that start with such a word or end in a colon, and few others.
+    pub fn may_be_label(&self, bytes: &[u8], cell: Range<usize>) -> bool {
+        let Range { mut start, mut end } = within_quotes(bytes, cell.clone());
+        while start < end && is_padding(bytes[start]) {
+            start += 1;
+        }
+        while start < end && is_padding(bytes[end - 1]) {
+            end -= 1;
+        }
+        let lengths = bytes[start..].first_chunk().map_or(0, |first| self.0[Self::index(*first)]);
+        let ends_word =
+            |length: usize| lengths >> length & 1 == 1 && !bytes[start + length].is_ascii_alphanumeric();
+        start < end && bytes[end - 1] == b':'
+            || lengths != 0 && (3..=(cell.end - start).min(31)).any(ends_word)
+    }
+}
+
+/// Only some cells of a column may be in quotes, so this takes no branch on them.
+#[inline(always)]
+fn within_quotes(bytes: &[u8], Range { start, end }: Range<usize>) -> Range<usize> {
+    let quotes = usize::from((bytes[start] == b'"') & (start + 1 < end) & (bytes[end.max(1) - 1] == b'"'));
+    start + quotes..end - quotes
+}
+
+/// True for the ASCII characters up to `*`, such as spaces and quotes, and for each byte of a no-break space.
+#[inline(always)]
+pub fn is_padding(byte: u8) -> bool {
+    const PADDING: [bool; 256] = {
+        let no_break_spaces = "\u{a0}\u{2007}\u{202f}".as_bytes();
+        let mut padding = [false; 256];
+        let mut index = 0;
+        while index <= b'*' as usize {
+            padding[index] = true;
+            index += 1;
+        }
+        index = 0;
+        while index < no_break_spaces.len() {
+            padding[no_break_spaces[index] as usize] = true;
+            index += 1;
+        }
+        padding
+    };
+    PADDING[usize::from(byte)]
+}
+
+/// Whether a cell has digits at both ends, as numbers and dates have, and does not start as `1 Revised in 2020`.
+#[inline(always)]
+pub fn is_like_number(cell: &[u8]) -> bool {
+    cell.first().is_some_and(u8::is_ascii_digit)
+        && cell.last().is_some_and(u8::is_ascii_digit)
+        && cell.get(1) != Some(&b' ')
+}
+
+fn is_among(word: &str, words: &[&str]) -> bool {
+    if word.is_ascii() {
+        words.iter().any(|known| known.eq_ignore_ascii_case(word))
+    } else {
+        words.contains(&word.to_lowercase().as_str())
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|char: char| !char.is_alphabetic() && !char.is_ascii_digit()).filter(|word| !word.is_empty())
+}
+
+/// The word `total` or one of its forms, wherever it stands in the cell. The mark of a footnote may follow it.
+pub fn total_word(cell: &str) -> Option<&str> {
+    let has_ending = |text: &str| {
+        text.as_bytes().windows(4).any(|part| TOTAL_ENDINGS.iter().any(|ending| part == ending.as_bytes()))
+    };
+    if !has_ending(cell) {
+        return None;
+    }
+    cell.split(|char: char| !char.is_alphabetic()).find(|word| has_ending(word) && is_among(word, TOTALS))
+}
+
+/// The word that a text starts with, if it may be one of the words in the lists above.
+fn first_word_if_known(text: &str) -> Option<&str> {
+    if !LABEL_STARTS.may_know(text) {
+        return None;
+    }
+    words(text).next().filter(|first| text.starts_with(first))
+}
+
+/// The kind of label that a cell is, if it may be the label of a total.
+pub fn label(cell: &str) -> Option<Label> {
+    // The quick tests skip only these characters before a word, so this must not skip more.
+    let text = cell.trim_start_matches(|char| char <= '*');
+    let first = first_word_if_known(text);
+    let starts_with = |known: &[&str]| first.filter(|first| is_among(first, known));
+    let is_alone = || words(cell).filter(|word| !is_among(word, &["grand", "sub", "sous"])).count() == 1;
+    let is_lower_case = |text: &str| text.contains(char::is_lowercase) && !text.contains(char::is_uppercase);
+    match total_word(cell).or_else(|| starts_with(TOTALS)) {
+        Some(_) if is_alone() && !is_lower_case(cell) => Some(Label::Total),
+        Some(word) if is_lower_case(word) => Some(Label::Weak),
+        Some(_) => Some(Label::Phrase),
+        None if starts_with(WEAK_TOTALS).is_some() => Some(Label::Weak),
+        None if starts_with(MEANS).is_some() && is_alone() => Some(Label::Mean),
+        None => None,
+    }
+}
+
+/// Such as `Records` or `CsvRow count`.
+pub fn names_row_count(cell: &str) -> bool {
+    words(cell).any(|word| is_among(word, COUNTS))
+}
+
+/// Such as `1 Provisional`, `2. Revised` or `¹ Estimate`.
+pub fn is_numbered(cell: &str) -> bool {
+    cell.split_once(' ').is_some_and(|(mark, text)| {
+        let mut digits = mark.trim_end_matches(['.', ')']).chars();
+        digits.next().is_some_and(char::is_numeric)
+            && digits.next().is_none()
+            && text.starts_with(char::is_alphabetic)
+            && !is_like_number(cell.as_bytes())
+    })
+}
+
+/// Whether the cell starts with a word such as `Source`.
+pub fn starts_with_note_word(cell: &str) -> bool {
+    first_word_if_known(cell).is_some_and(|first| is_among(first, NOTES))
+}
+
+/// Such as `Source: census`, `Total: 3 rows`, `*provisional`, `(a) estimated` or `© 2024`.
+pub fn is_marked_as_note(cell: &str) -> bool {
+    let has_colon = cell.split_once([':', '：']).is_some_and(|(before, _)| {
+        words(before).count() <= 3 && (starts_with_note_word(cell) || label(before) == Some(Label::Total))
+    });
+    let is_reference = |mark: &str| mark.len() <= 4 && mark.ends_with([')', ']']);
+    let has_reference =
+        cell.len() >= MIN_SENTENCE_BYTES && cell.split_once(' ').is_some_and(|(mark, _)| is_reference(mark));
+    let has_sign = cell.starts_with(['*', '†', '©']) || cell.starts_with("# ");
+    has_colon || has_reference || has_sign && words(cell).any(|word| word.len() > 2)
+}
+
+/// Four words or more, or three with a capital first. Most are in lower case, unlike those of a title.
+pub fn is_sentence(cell: &str) -> bool {
+    let later = || cell.split(' ').skip(1).filter(|word| word.starts_with(char::is_alphabetic));
+    let lower_case = later().filter(|word| word.starts_with(char::is_lowercase)).count();
+    let min_words = if cell.starts_with(char::is_uppercase) { 3 } else { 4 };
+    cell.len() >= MIN_SENTENCE_BYTES
+        && cell.split(' ').count() >= min_words
+        && 2 * lower_case > later().count()
+}
+
+/// Such as `(people)`, `%`, `°C` or `m/s`.
+fn is_unit(cell: &str) -> bool {
+    let is_bracketed = cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
+    let is_symbols = words(cell).next().is_some() && words(cell).all(|word| is_among(word, UNITS));
+    is_bracketed || is_symbols || cell.starts_with(['%', '$', '€', '£', '¥', '°', 'µ'])
+}
+
+/// Whether a row has text above the numbers and dates of the rows `below`, and nothing else. As the text
+/// may be data too, it must look like units, or the row must lack the cells that name a row of data.
+pub fn is_row_of_units(row: &CsvRow, below: &[CsvRow], options: &CsvOptions) -> bool {
+    let is_above_numbers = |column: usize| {
+        !CellKind::of(row.cell(column)).is_numeric() && CellKind::of_column(below, column).is_numeric()
+    };
+    if below.is_empty() || !row.filled().all(is_above_numbers) {
+        return false;
+    }
+    let cells = || row.filled().map(|column| row.cell(column));
+    let is_null = |cell: &str| options.null.iter().any(|null| null == cell);
+    let is_word = |cell: &str| !is_null(cell) && (cell == "-" || CellKind::of(cell) == CellKind::Words);
+    let has_gap =
+        (0..row.cells.len()).any(|column| !row.has(column) && below.iter().all(|row| row.has(column)));
+    let is_line_of_dashes =
+        row.cells.len() > 1 && cells().all(|cell| is_word(cell) && cell.trim_matches('-').is_empty());
+    row.used_width() > 0 && (cells().any(is_unit) || has_gap && cells().all(is_word) || is_line_of_dashes)
+}

@@ -1,0 +1,70 @@
+//! CSV and TSV, as programs write them and as people save them.
+//!
+//! Before the run, the first rows of each file decide its [`separator`] and its [`header`]. During the run, the
+//! [`parser`] picks out the wanted columns. It looks closely only at the rare row that could be misread, such
+//! as a total ([`row_check`]). The answer depends only on that row and on an [`excerpt`] from the start of its
+//! file, so it is the same however the file is cut into splits.
+
+mod columns;
+mod csv_writer;
+mod dialect;
+mod excerpt;
+mod file;
+mod first_rows;
+mod formula;
+mod framing;
+mod header;
+mod kinds;
+mod labels;
+mod layout;
+mod options;
+mod parser;
+mod quick_check;
+mod reader;
+mod row_check;
+mod rows;
+mod separator;
+mod sums;
+mod totals;
+mod tsv_writer;
+mod writer;
+
+pub use self::options::Variant;
+use super::format::{FileFormat, Properties};
+use super::read::reader::FormatReader;
+use super::write::writer::{FormatWriter, OutputFields};
+
+impl FileFormat for Variant {
+    fn properties(&self) -> Properties {
+        let common = Properties {
+            load_options: options::LOAD_OPTIONS,
+            has_header: true,
+            needs_a_field: true,
+            ..Properties::default()
+        };
+        match self {
+            Self::Csv => Properties {
+                name: "csv",
+                extensions: &["csv"],
+                part_extension: ".csv",
+                store_options: &["separator", "header", "null", "bom", "escape_formulas"],
+                ..common
+            },
+            Self::Tsv => Properties {
+                name: "tsv",
+                extensions: &["tsv"],
+                part_extension: ".tsv",
+                store_options: &["header", "null", "bom", "escape_formulas"],
+                ..common
+            },
+        }
+    }
+
+    fn reader(&self) -> Box<dyn FormatReader> {
+        Box::new(reader::CsvReader::new(*self))
+    }
+
+    fn writer(&self, output: OutputFields) -> Box<dyn FormatWriter> {
+        Box::new(writer::CsvWriter::new(*self, output.fields))
+    }
+}

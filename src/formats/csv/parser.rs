@@ -1,0 +1,232 @@
+//! Finds all the separators of a chunk at once, then checks the rows and passes them on.
+
+use std::ops::Range;
+
+use memchr::memchr2;
+
+use super::columns::PendingRows;
+use super::file::CsvFile;
+use super::quick_check::flag_unusual_rows;
+use super::row_check::{ChunkRow, RowContext, RowOutcome};
+use crate::data::search::{mark, positions};
+use crate::error::{Result, Stop};
+use crate::formats::records::chunk::Chunk;
+use crate::formats::records::framing::{mark_line_ends, next_line};
+use crate::formats::records::lines::batch_rows;
+use crate::formats::records::parse::Parser;
+use crate::formats::records::sink::RecordSink;
+
+/// The most cells that are added to short rows before those rows are passed on.
+const MAX_FILLED_CELLS: usize = 1 << 20;
+
+pub struct CsvParser<'a> {
+    pub file: CsvFile<'a>,
+    /// For each field that is wanted, the file's column.
+    pub columns: Vec<Option<usize>>,
+}
+
+impl Parser for CsvParser<'_> {
+    fn parse(&mut self, chunk: &Chunk, range: Range<usize>, sink: &mut RecordSink) -> Result<(), Stop> {
+        let bytes = chunk.text.as_bytes();
+        let dialect = self.file.layout.dialect;
+        let width = self.file.layout.max_cells;
+        let (ends, cell_ends) = self.find_cells(chunk, &range);
+        let mut stray_quotes = self.stray_quotes(chunk, &range).into_iter().peekable();
+        let mut suspects = self.file.suspect_positions(chunk, &range, sink.offset).into_iter().peekable();
+        let checks_every_row =
+            width != self.file.layout.names.len() || self.file.options.text.comment.is_some();
+        let batch_rows = batch_rows(ends.len());
+        let cell_count = cell_ends.len();
+        let later_starts = ends.iter().map(|&end| next_line(bytes, end as usize) as u32);
+        let starts: Vec<_> = std::iter::once(range.start as u32).chain(later_starts).collect();
+        let flags = flag_unusual_rows(self.file.layout, bytes, &starts, &ends, &cell_ends);
+        let mut rows = PendingRows::new(chunk, cell_ends, batch_rows);
+
+        let mut next_row = 0;
+        let mut next_cell = 0;
+        // A row that ends at or after this position is checked fully.
+        let mut next_suspect = 0;
+        // This is false only if the row before is known to be data.
+        let mut may_follow_table = true;
+        while next_row < ends.len() {
+            if rows.starts.len() == batch_rows {
+                self.emit_rows(&mut rows, sink)?;
+            }
+            // Nearly all rows are plain, and many of them are taken at once.
+            let max_rows = if checks_every_row { 0 } else { batch_rows - rows.starts.len() };
+            let ahead = flags[next_row..].iter().zip(&ends[next_row..]).take(max_rows);
+            let plain = ahead.take_while(|&(is_flagged, &end)| !is_flagged && end < next_suspect).count();
+            if plain > 0 {
+                rows.push_all(&starts[next_row..][..plain], next_cell, width);
+                next_row += plain;
+                next_cell += plain * width;
+                continue;
+            }
+
+            let start = starts[next_row] as usize;
+            let end = ends[next_row];
+            let first_cell = next_cell;
+            next_row += 1;
+            next_cell += width;
+            let is_usual = !checks_every_row
+                && rows.cell_ends.get(next_cell - 1) == Some(&end)
+                && bytes[start] > b' '
+                && bytes[start] != dialect.separator
+                && end < next_suspect
+                && !self.file.needs_closer_look(ChunkRow {
+                    text: &chunk.text,
+                    start,
+                    cell_ends: &rows.cell_ends[first_cell..next_cell],
+                });
+            if is_usual {
+                rows.push(start, first_cell);
+                continue;
+            }
+
+            // The row may have any number of cells, so they are counted.
+
+            next_cell = first_cell
+                + rows.cell_ends[first_cell..cell_count]
+                    .iter()
+                    .take_while(|&&cell_end| cell_end <= end)
+                    .count();
+            let strays: Vec<_> =
+                std::iter::from_fn(|| stray_quotes.next_if(|span| span.start < end)).collect();
+            let is_suspect = std::iter::from_fn(|| suspects.next_if(|&position| position < end)).count() > 0;
+            let context = RowContext { offset: sink.offset + start as u64, is_suspect, may_follow_table };
+            next_suspect = 0;
+            may_follow_table = true;
+
+            let row = &bytes[start..end as usize];
+            if dialect.is_blank(row) || self.file.options.text.is_comment(row) {
+                continue;
+            }
+            if !strays.is_empty() {
+                self.emit_rows(&mut rows, sink)?;
+                self.report_stray_quotes(chunk, &strays, sink)?;
+                continue;
+            }
+            let line =
+                ChunkRow { text: &chunk.text, start, cell_ends: &rows.cell_ends[first_cell..next_cell] };
+            let outcome = self.file.check_row(line, context);
+            if matches!(outcome, RowOutcome::Data) {
+                let next_stray = stray_quotes.peek().map_or(u32::MAX, |span| span.start);
+                next_suspect = suspects.peek().map_or(next_stray, |&position| position.min(next_stray));
+                may_follow_table = false;
+            }
+            self.apply_outcome(outcome, &mut rows, start, first_cell..next_cell, sink)?;
+            if rows.cell_ends.len() > cell_count + MAX_FILLED_CELLS {
+                self.emit_rows(&mut rows, sink)?;
+                rows.cell_ends.truncate(cell_count);
+            }
+        }
+        self.emit_rows(&mut rows, sink)
+    }
+}
+
+impl CsvParser<'_> {
+    /// The ends of the rows, and the ends of the cells.
+    fn find_cells(&self, chunk: &Chunk, range: &Range<usize>) -> (Vec<u32>, Vec<u32>) {
+        let bytes = &chunk.text.as_bytes()[range.clone()];
+        // These have one bit for each byte.
+        let mut ends = mark_line_ends(bytes);
+        let mut cell_ends = mark(bytes, [self.file.layout.dialect.separator]);
+        let quoted = chunk.spans.within(range);
+        if !quoted.is_empty() {
+            let mut edges = vec![0u64; ends.len()];
+            for edge in quoted.iter().flat_map(|span| [span.start, span.end]) {
+                let edge = edge as usize - range.start;
+                edges[edge / 64] ^= 1 << (edge % 64);
+            }
+            // A byte is inside quotes if an odd number of edges lie at or before it.
+            let mut carry = 0;
+            for ((ends, cell_ends), edges) in ends.iter_mut().zip(&mut cell_ends).zip(edges) {
+                let inside =
+                    [1, 2, 4, 8, 16, 32].into_iter().fold(edges, |bits, shift| bits ^ bits << shift) ^ carry;
+                carry = if inside >> 63 == 1 { u64::MAX } else { 0 };
+                *ends &= !inside;
+                *cell_ends &= !inside;
+            }
+            if chunk.spans.last_is_open && range.end == chunk.length {
+                ends[bytes.len() / 64] |= 1 << (bytes.len() % 64);
+            }
+        }
+        // The end of a row also ends its last cell.
+        for (cell_ends, ends) in cell_ends.iter_mut().zip(&ends) {
+            *cell_ends |= ends;
+        }
+        (positions(&ends, range.start), positions(&cell_ends, range.start))
+    }
+
+    /// The quoted cells that do not end with their closing quote.
+    fn stray_quotes<'b>(&self, chunk: &'b Chunk, range: &Range<usize>) -> Vec<&'b Range<u32>> {
+        let bytes = &chunk.text.as_bytes()[..range.end];
+        let separator = self.file.layout.dialect.separator;
+        let is_stray = |span: &&Range<u32>| {
+            let next = bytes[span.end as usize..].iter().find(|&&byte| byte != b' ' || byte == separator);
+            next.map_or(is_open(chunk, span), |&byte| byte != separator && byte != b'\n' && byte != b'\r')
+        };
+        chunk.spans.within(range).iter().filter(is_stray).collect()
+    }
+
+    /// `cells` are the indexes of the row's cells.
+    fn apply_outcome(
+        &self,
+        outcome: RowOutcome,
+        rows: &mut PendingRows,
+        start: usize,
+        cells: Range<usize>,
+        sink: &mut RecordSink,
+    ) -> Result<(), Stop> {
+        if !matches!(outcome, RowOutcome::Data) {
+            self.emit_rows(rows, sink)?;
+        }
+        match outcome {
+            RowOutcome::Data => rows.push_filled(start, cells, self.file.layout.names.len()),
+            RowOutcome::Suspect(error) => {
+                rows.push_filled(start, cells, self.file.layout.names.len());
+                sink.suspect_row(rows.chunk, start, self.file.columns(rows, &self.columns), error)?;
+                rows.clear();
+            }
+            RowOutcome::Bad(error) => sink.bad_record(rows.chunk, start, error)?,
+            RowOutcome::Ambiguous(error) => return Err(sink.error_at(rows.chunk, start, error).into()),
+        }
+        Ok(())
+    }
+
+    fn emit_rows(&self, rows: &mut PendingRows, sink: &mut RecordSink) -> Result<(), Stop> {
+        if !rows.starts.is_empty() {
+            sink.rows(rows.chunk, &rows.starts, self.file.columns(rows, &self.columns))?;
+            rows.clear();
+        }
+        Ok(())
+    }
+
+    /// A stray quote that continues over line breaks has hidden other rows, so even `try load` must stop.
+    fn report_stray_quotes(
+        &self,
+        chunk: &Chunk,
+        spans: &[&Range<u32>],
+        sink: &mut RecordSink,
+    ) -> Result<(), Stop> {
+        let line_from = |span: &Range<u32>| {
+            let rest = &chunk.text[span.start as usize..chunk.length];
+            &rest[..memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len())]
+        };
+        match spans.iter().find(|span| is_open(chunk, span) || line_from(span).len() < span.len()) {
+            Some(span) => {
+                let error = self.file.layout.stray_quote_error(line_from(span), false);
+                Err(sink.error_at(chunk, span.start as usize, error).into())
+            }
+            None => sink.bad_record(
+                chunk,
+                spans[0].start as usize,
+                self.file.layout.stray_quote_error(line_from(spans[0]), true),
+            ),
+        }
+    }
+}
+
+fn is_open(chunk: &Chunk, span: &Range<u32>) -> bool {
+    chunk.spans.last_is_open && span.end as usize == chunk.length
+}

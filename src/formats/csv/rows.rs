@@ -1,0 +1,112 @@
+//! Cuts text into rows of cells in the plainest way, for the few rows that are looked at closely.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::dialect::{Dialect, SPACES, between_quotes};
+use super::options::CsvOptions;
+use crate::formats::limits::MAX_FIELDS;
+
+/// A row that is neither blank nor a comment.
+pub struct CsvRow<'a> {
+    /// The position of the row, with its line break.
+    pub range: Range<usize>,
+    /// How many records come before it, blank ones too.
+    pub position: usize,
+    /// The cells as they stand in the file, with their quotes.
+    pub cells: Vec<Cow<'a, str>>,
+    pub follows_blank: bool,
+}
+
+impl CsvRow<'_> {
+    /// The text of a cell, without its quotes and spaces. A cell that the row lacks is empty.
+    pub fn cell(&self, column: usize) -> &str {
+        let raw = self.cells.get(column).map_or("", |cell| cell);
+        let is_bare = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
+        if is_bare(raw.as_bytes().first()) && is_bare(raw.as_bytes().last()) {
+            return raw;
+        }
+        between_quotes(raw).unwrap_or(raw).trim_matches(|char| SPACES.contains(&char) || char == '\t')
+    }
+
+    pub fn has(&self, column: usize) -> bool {
+        !self.cell(column).is_empty()
+    }
+
+    /// The columns whose cells are not empty.
+    pub fn filled(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.cells.len()).filter(|&column| self.has(column))
+    }
+
+    /// The number of cells up to the last that is not empty.
+    pub fn used_width(&self) -> usize {
+        self.filled().next_back().map_or(0, |last| last + 1)
+    }
+
+    /// The row as it stands in the file. A byte order mark is removed, because files that were joined end to
+    /// end may have one in the middle.
+    pub fn line(&self, dialect: Dialect) -> String {
+        self.cells.join(&char::from(dialect.separator).to_string()).trim_start_matches('\u{feff}').to_owned()
+    }
+
+    /// Whether a space follows a separator, as it does where a sentence was cut at its commas.
+    pub fn has_space_after_separator(&self) -> bool {
+        self.filled().any(|column| column > 0 && self.cells[column].starts_with(' '))
+    }
+}
+
+/// The rows of `bytes`, which begin at the start of a record. Unless they reach the end of the
+/// file, the last record may be cut short, and is left out.
+pub fn rows<'a>(
+    bytes: &'a [u8],
+    reaches_end: bool,
+    dialect: Dialect,
+    options: &'a CsvOptions,
+) -> impl Iterator<Item = CsvRow<'a>> {
+    let framing = dialect.framing(options);
+    let spans = framing.spans(bytes);
+    let mut start = 0;
+    let mut records = 0;
+    let mut follows_blank = false;
+    std::iter::from_fn(move || {
+        while start < bytes.len() {
+            let range = match framing.end_after(bytes, &spans, start) {
+                Some(end) => start..end,
+                None if reaches_end => start..bytes.len(),
+                None => return None,
+            };
+            start = range.end;
+            records += 1;
+            let line = without_line_break(&bytes[range.clone()]);
+            if options.text.is_comment(line) {
+                continue;
+            }
+            if dialect.is_blank(line) {
+                follows_blank = true;
+                continue;
+            }
+            let cells = split_cells(line, range.start, spans.within(&range), dialect.separator);
+            let follows_blank = std::mem::take(&mut follows_blank);
+            return Some(CsvRow { range, position: records - 1, cells, follows_blank });
+        }
+        None
+    })
+}
+
+fn without_line_break(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
+}
+
+/// Cuts the line that begins at `start` at each separator that is not within a `quoted` span.
+fn split_cells<'a>(line: &'a [u8], start: usize, quoted: &[Range<u32>], separator: u8) -> Vec<Cow<'a, str>> {
+    let mut quoted = quoted.iter().peekable();
+    let mut position = start as u32;
+    let is_separator = |&byte: &u8| {
+        quoted.next_if(|span| span.end <= position);
+        let is_inside = quoted.peek().is_some_and(|span| span.start <= position);
+        position += 1;
+        byte == separator && !is_inside
+    };
+    line.split(is_separator).take(MAX_FIELDS + 1).map(String::from_utf8_lossy).collect()
+}

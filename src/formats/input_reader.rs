@@ -1,0 +1,129 @@
+//! Reads an input during a run: cuts it into splits, and turns each split into rows.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::host::Host;
+use super::open::reader_with_options;
+use super::read::file::{OpenInput, Phase};
+use super::read::input::Input;
+use super::read::reader::FormatReader;
+use super::read::request::{ReadEvent, Request, Segment};
+use super::read::sink::ReadTask;
+use super::read::splitter::Splitter;
+use crate::error::{Place, Result, Stop};
+use crate::storage::FileReader;
+
+/// An [`Input`] is plain data. The open files and the caches that reading it needs are kept here.
+pub struct InputReader {
+    open: OpenInput,
+    format_reader: Box<dyn FormatReader>,
+}
+
+impl InputReader {
+    /// Makes a reader in the process that opened the input. No file is opened yet.
+    pub fn new(input: &Arc<Input>, host: &Host) -> Result<Arc<Self>> {
+        Self::in_phase(input, host, Phase::Run)
+    }
+
+    /// Makes a reader for an input that another process opened. Reading a file fails if it has another size or
+    /// time here, unless it has only grown.
+    pub fn on_worker(input: &Arc<Input>, host: &Host) -> Result<Arc<Self>> {
+        Self::in_phase(input, host, Phase::RunOnWorker)
+    }
+
+    fn in_phase(input: &Arc<Input>, host: &Host, phase: Phase) -> Result<Arc<Self>> {
+        let format_reader = reader_with_options(input.format, &input.location.options)?;
+        let storage = FileReader::new(host.files.clone());
+        let open = OpenInput::new(input.clone(), host, storage, phase, input.format.properties().saves_pipes);
+        Ok(Arc::new(Self { open, format_reader }))
+    }
+
+    pub fn input(&self) -> &Arc<Input> {
+        &self.open.input
+    }
+
+    /// The splits in row order. Threads take turns to call `next`, so it does as little as it can.
+    pub fn splits(self: &Arc<Self>, request: Request) -> impl Iterator<Item = Result<Split>> + Send + use<> {
+        let reader = self.clone();
+        let request = Arc::new(request);
+        let mut splitter = Splitter::default();
+        std::iter::from_fn(move || {
+            let segments = reader.next_split(&mut splitter, &request)?;
+            Some(segments.map(|segments| Split::new(reader.clone(), request.clone(), segments)))
+        })
+    }
+
+    /// The segments of each split, to be sent to other processes. A file that can be read only from its start,
+    /// such as a gzip file, is one segment.
+    pub fn splits_for_workers(&self, request: Request) -> impl Iterator<Item = Result<Vec<Segment>>> {
+        let mut splitter = Splitter::for_workers();
+        std::iter::from_fn(move || {
+            let mut split = self.next_split(&mut splitter, &request)?;
+            // Only the rules for tables with a header ask who stored a file.
+            if let Ok(segments) = &mut split
+                && self.input().format.has_header()
+            {
+                for segment in segments {
+                    segment.is_own_output = Some(self.open.file(segment.file).is_own_output());
+                }
+            }
+            Some(split)
+        })
+    }
+
+    fn next_split(&self, splitter: &mut Splitter, request: &Request) -> Option<Result<Vec<Segment>>> {
+        let segments = splitter.next(&self.open, &*self.format_reader, request)?;
+        Some(segments.map_err(|error| error.at(self.input().location.span)))
+    }
+
+    /// The file and line at the position that an origin holds. This may read the file again, to count its lines.
+    pub(super) fn place_of(&self, position: u64) -> Option<Place> {
+        let files_so_far = self.input().files.partition_point(|file| file.first_origin <= position);
+        let file = self.open.file(files_so_far.checked_sub(1)?);
+        let line = self.format_reader.line_of_origin(file, position - file.data.first_origin).ok()?;
+        Some(file.place(line))
+    }
+}
+
+/// The input of one map task.
+pub struct Split {
+    /// The index of the first file. `trace` shows it.
+    pub file: usize,
+    /// The range of bytes within the first file.
+    pub range: Range<u64>,
+    pub segments: Vec<Segment>,
+    reader: Arc<InputReader>,
+    request: Arc<Request>,
+}
+
+impl Split {
+    pub fn new(reader: Arc<InputReader>, request: Arc<Request>, segments: Vec<Segment>) -> Self {
+        let file = segments.first().map_or(0, |first| first.file);
+        let range = match segments.first() {
+            Some(Segment { range: Some(range), .. }) if reader.input().format.has_lines() => range.clone(),
+            Some(first) => 0..first.stored_bytes,
+            None => 0..0,
+        };
+        Self { file, range, segments, reader, request }
+    }
+
+    /// Reads the split. If `receive` stops the reading, its reason is returned unchanged.
+    pub fn read(self, receive: &mut dyn FnMut(ReadEvent) -> Result<(), Stop>) -> Result<(), Stop> {
+        let input = &self.reader.open;
+        for segment in &self.segments {
+            if let Some(is_own_output) = segment.is_own_output {
+                let _ = input.file(segment.file).state.is_own_output.set(is_own_output);
+            }
+        }
+        let mut has_receiver_stopped = false;
+        let receive = &mut |event| receive(event).inspect_err(|_| has_receiver_stopped = true);
+        let task = ReadTask { input, request: &self.request, segments: &self.segments, receive };
+        match self.reader.format_reader.read(task) {
+            Err(Stop::Failed(error)) if !has_receiver_stopped => {
+                Err(error.at(input.input.location.span).into())
+            }
+            outcome => outcome,
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! JSON Lines and JSON. The keys of an object are fields, and any other value is the field `value`.
+
+mod framing;
+mod parser;
+mod reader;
+mod scanner;
+mod writer;
+
+pub use self::framing::Variant;
+pub use self::scanner::parse_value;
+use super::format::{FileFormat, Properties};
+use super::read::reader::FormatReader;
+use super::write::writer::{FormatWriter, OutputFields};
+
+impl FileFormat for Variant {
+    fn properties(&self) -> Properties {
+        let common = Properties { has_typed_cells: true, has_json_values: true, ..Properties::default() };
+        match self {
+            Self::Lines => Properties {
+                name: "jsonl",
+                extensions: &["jsonl", "ndjson"],
+                part_extension: ".jsonl",
+                load_options: &["encoding", "skip", "comment", "footer"],
+                ..common
+            },
+            Self::Document => Properties {
+                name: "json",
+                extensions: &["json"],
+                part_extension: ".json",
+                load_options: &["encoding", "skip"],
+                // One line may hold many records, so a row's origin must be its offset, even in a pipe.
+                saves_pipes: true,
+                ..common
+            },
+        }
+    }
+
+    fn reader(&self) -> Box<dyn FormatReader> {
+        Box::new(reader::JsonReader::new(*self))
+    }
+
+    fn writer(&self, output: OutputFields) -> Box<dyn FormatWriter> {
+        Box::new(writer::JsonWriter::new(*self, output))
+    }
+}

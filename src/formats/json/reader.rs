@@ -1,0 +1,171 @@
+//! Reads JSON. It has no header, so its fields are found by scanning the records for their keys.
+
+use std::sync::{Arc, Mutex};
+
+use hashbrown::HashSet;
+
+use super::framing::{JsonValues, Variant};
+use super::parser::{JsonHeader, JsonParser};
+use crate::data::{Type, lock};
+use crate::error::{Error, Result, Stop};
+use crate::formats::limits::MAX_FIELDS;
+use crate::formats::location::Setting;
+use crate::formats::read::file::{OpenFile, OpenInput};
+use crate::formats::read::input::FormatData;
+use crate::formats::read::reader::{FileCutter, FormatReader, Schema};
+use crate::formats::read::request::{ReadEvent, Request, Segment};
+use crate::formats::read::sink::ReadTask;
+use crate::formats::read::splitter::Splitter;
+use crate::formats::records::cutter::text_cutter;
+use crate::formats::records::framing::{Framing, Lines};
+use crate::formats::records::head_reader::{HeadReader, USUAL_HEAD_BYTES, text_layout};
+use crate::formats::records::options::TextOptions;
+use crate::formats::records::parse::parse_segment;
+use crate::formats::records::text_file::TextFile;
+
+/// The size of a split when only a sample is scanned for keys.
+const SAMPLE_SPLIT_BYTES: u64 = 256 << 10;
+/// The size of a split when all of the input is scanned for keys.
+const SCAN_SPLIT_BYTES: u64 = 4 << 20;
+
+pub struct JsonReader {
+    variant: Variant,
+    options: TextOptions,
+}
+
+/// What the scan of one split has found.
+struct ScannedSplit {
+    keys: Vec<Arc<str>>,
+    first_error: Option<Error>,
+}
+
+impl FormatReader for JsonReader {
+    fn set_option(&mut self, option: &Setting) -> Result<()> {
+        self.options.set(option)
+    }
+
+    fn read_schema(&self, input: &OpenInput, thorough: bool) -> Result<Schema> {
+        let request = Request {
+            wanted: vec![false; input.input.column_count()],
+            files: vec![true; input.input.files.len()],
+            split_size: if thorough { SCAN_SPLIT_BYTES } else { SAMPLE_SPLIT_BYTES },
+            pack_files: true,
+            number: 0,
+        };
+        let mut splitter = Splitter::default();
+        let splits = std::iter::from_fn(|| splitter.next(input, self, &request));
+        let scanned = if thorough {
+            self.scan_in_parallel(input, &request, splits)?
+        } else {
+            // The only way to learn whether a stream has a second split is to read it.
+            splits.take(2).map(|split| self.scan_split(input, &request, split)).collect()
+        };
+        let is_from_sample = !thorough && scanned.len() == 2;
+        let mut seen = HashSet::new();
+        let keys = scanned.iter().flat_map(|split| &split.keys).filter(|key| seen.insert(*key));
+        let fields: Vec<_> = keys.map(|key| (key.to_string(), Type::Auto)).collect();
+        // The run reports the errors. But with no fields at all, the script would first fail on an unknown name.
+        match scanned.iter().find_map(|split| split.first_error.as_ref()) {
+            Some(error) if fields.is_empty() && !is_from_sample => Err(error.clone()),
+            _ => Ok(Schema { fields, is_from_sample, ..Schema::default() }),
+        }
+    }
+
+    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn FileCutter>> {
+        text_cutter(&self.open(file)?, request)
+    }
+
+    fn read(&self, task: ReadTask) -> Result<(), Stop> {
+        let mut parser = JsonParser::new(self.variant, task.input.input.own_fields(), &task.request.wanted);
+        self.parse(task, &mut parser)
+    }
+
+    fn line_of_origin(&self, file: OpenFile, distance: u64) -> Result<u64> {
+        self.open(file)?.line_of_origin(distance)
+    }
+}
+
+impl JsonReader {
+    pub fn new(variant: Variant) -> Self {
+        Self { variant, options: TextOptions::default() }
+    }
+
+    fn open<'a>(&'a self, file: OpenFile<'a>) -> Result<TextFile<'a>> {
+        let layout = text_layout(file, &self.options, USUAL_HEAD_BYTES, |head| self.read_header(head))?;
+        let framing: Arc<dyn Framing> = match self.variant {
+            Variant::Lines => Arc::new(Lines),
+            Variant::Document => Arc::new(JsonValues),
+        };
+        Ok(TextFile { file, options: &self.options, layout, framing })
+    }
+
+    /// Passes the `[` of a file that is one array.
+    fn read_header(&self, head: &mut HeadReader) -> Result<FormatData> {
+        let mut is_array = false;
+        if self.variant == Variant::Document {
+            while head.rest().trim_ascii_start().is_empty() && head.read_more()? {}
+            let spaces = head.rest().len() - head.rest().trim_ascii_start().len();
+            is_array = head.rest().get(spaces) == Some(&b'[');
+            if is_array {
+                head.advance(spaces + 1);
+            }
+        }
+        FormatData::new(&JsonHeader { is_array })
+    }
+
+    fn parse(&self, task: ReadTask, parser: &mut JsonParser) -> Result<(), Stop> {
+        let mut buffer = Vec::new();
+        task.for_each_segment(|segment, sink| {
+            parse_segment(&self.open(sink.file)?, segment, &mut buffer, parser, sink)
+        })
+    }
+
+    /// Scans all splits on the host's threads. The results are in the order of the splits.
+    fn scan_in_parallel(
+        &self,
+        input: &OpenInput,
+        request: &Request,
+        splits: impl Iterator<Item = Result<Vec<Segment>>> + Send,
+    ) -> Result<Vec<ScannedSplit>> {
+        let splits = Mutex::new(splits.enumerate());
+        let next_split = || lock(&splits).next();
+        let results = Mutex::new(Vec::new());
+        input.host.threads.run_on_each(&|_| {
+            while !input.host.is_cancelled()
+                && let Some((index, split)) = next_split()
+            {
+                let scanned = self.scan_split(input, request, split);
+                let has_too_many_keys = scanned.keys.len() > MAX_FIELDS;
+                lock(&results).push((index, scanned));
+                if has_too_many_keys {
+                    break;
+                }
+            }
+        });
+        input.host.check_cancelled()?;
+        let mut results = std::mem::take(&mut *lock(&results));
+        results.sort_by_key(|(index, _)| *index);
+        Ok(results.into_iter().map(|(_, scanned)| scanned).collect())
+    }
+
+    fn scan_split(&self, input: &OpenInput, request: &Request, split: Result<Vec<Segment>>) -> ScannedSplit {
+        let segments = match split {
+            Ok(segments) => segments,
+            Err(error) => return ScannedSplit { keys: Vec::new(), first_error: Some(error) },
+        };
+        let mut parser = JsonParser::new(self.variant, &[], &[]);
+        parser.new_keys = Some(Vec::new());
+        let mut first_error = None;
+        let receive = &mut |event| {
+            if let ReadEvent::BadRecord(error) = event {
+                first_error.get_or_insert(error);
+            }
+            Ok(())
+        };
+        let task = ReadTask { input, request, segments: &segments, receive };
+        if let Err(Stop::Failed(error)) = self.parse(task, &mut parser) {
+            first_error.get_or_insert(error);
+        }
+        ScannedSplit { keys: parser.new_keys.unwrap_or_default(), first_error }
+    }
+}

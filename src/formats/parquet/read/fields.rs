@@ -1,0 +1,137 @@
+//! Finds the fields of an input of Parquet files, whose columns may differ in type.
+
+use super::footer::Footer;
+use super::leaf::BadRow;
+use super::schema::Node;
+use crate::data::{Batch, Column, Faults, Number, Type, Value};
+use crate::error::{Error, Result, Span};
+use crate::expr::Expr;
+use crate::formats::column_types::stored_type::StoredType;
+use crate::formats::read::fields::FieldMatcher;
+use crate::formats::read::file::OpenInput;
+use crate::formats::read::reader::Schema;
+
+/// The column of one file that holds a field.
+struct FileColumn<'a> {
+    file_name: &'a str,
+    node: &'a Node,
+    is_all_null: bool,
+}
+
+pub fn read_schema(input: &OpenInput) -> Result<Schema> {
+    let mut schema = Schema::default();
+    let mut matcher = FieldMatcher::default();
+    for file in input.files() {
+        schema.columns.push(matcher.add(&Footer::of(file)?.names));
+    }
+    for (field, name) in matcher.names.into_iter().enumerate() {
+        let mut columns = Vec::new();
+        for (file, column_of_field) in input.files().zip(&schema.columns) {
+            if let Some(&Some(column)) = column_of_field.get(field) {
+                let footer = Footer::of(file)?;
+                let is_all_null = footer.is_all_null(column);
+                columns.push(FileColumn {
+                    file_name: file.data.name(),
+                    node: &footer.nodes[column],
+                    is_all_null,
+                });
+            }
+        }
+        keep_deciding_columns(&mut columns);
+        let ty = field_type(&name, &columns)?;
+        schema.fields.push((name, ty));
+        schema.stored_types.push(common_stored_type(&columns));
+    }
+    Ok(schema)
+}
+
+/// Programs give any type to a column that has only nulls. So such a column decides the field's type only
+/// if no column has a value.
+fn keep_deciding_columns(columns: &mut Vec<FileColumn>) {
+    if columns.iter().any(|column| !column.is_all_null) {
+        columns.retain(|column| !column.is_all_null);
+    } else {
+        columns.retain(|column| column.node.ty() != Type::Null);
+        columns.truncate(1);
+    }
+}
+
+fn field_type(name: &str, columns: &[FileColumn]) -> Result<Type> {
+    let mut known = Type::Null;
+    for FileColumn { file_name, node, .. } in columns {
+        let own = node.ty();
+        known = shared_type(&known, &own).ok_or_else(|| {
+            Error::new(format!("column `{name}` is {own} in {file_name}, but {known} in an earlier file"))
+                .with_help("load the files apart, give them the same `with types = {…}`, and `union` them")
+        })?;
+    }
+    Ok(known)
+}
+
+fn common_stored_type(columns: &[FileColumn]) -> Option<StoredType> {
+    let mut types = columns.iter().map(|column| column.node.stored_type());
+    let first = types.next()?;
+    if types.all(|other| other == first) { Some(first) } else { None }
+}
+
+/// A type that holds the values of both.
+fn shared_type(left: &Type, right: &Type) -> Option<Type> {
+    match (left, right) {
+        (Type::Null, known) | (known, Type::Null) => Some(known.clone()),
+        (Type::Auto, _) | (_, Type::Auto) => Some(Type::Auto),
+        (Type::List(left), Type::List(right)) => shared_type(left, right).map(Type::list_of),
+        (Type::Record(left), Type::Record(right)) => {
+            let mut fields = left.clone();
+            for (name, ty) in right {
+                match fields.iter_mut().find(|(other, _)| other == name) {
+                    Some((_, known)) => *known = shared_type(known, ty)?,
+                    None => fields.push((name.clone(), ty.clone())),
+                }
+            }
+            Some(Type::Record(fields))
+        }
+        _ => left.common(right),
+    }
+}
+
+/// Converts a file's column to the type that all files share. It also returns the first row whose value
+/// would change by that.
+pub fn convert_column(column: Column, rows: usize, from: &Type, to: &Type) -> (Column, Option<BadRow>) {
+    if from == to {
+        return (column, None);
+    }
+    if (0..rows).all(|row| column.is_null(row)) {
+        return (Column::NULL, None);
+    }
+    let batch = Batch::new(vec![column], rows);
+    let mut faults = Faults::new();
+    let converted =
+        Expr::column(0, "", from.clone(), Span::default()).converted(to).evaluate(&batch, &mut faults);
+    let failed = faults
+        .into_iter()
+        .next()
+        .map(|fault| BadRow { row: fault.row, error: Error::new(fault.error.message.clone()) });
+    let rounded = (0..rows).find_map(|row| {
+        let number = first_rounded(&batch.columns[0].value(row), to)?;
+        let error = Error::new(format!("it has floats in other files, and no float is exactly {number}"));
+        let help = "load the files apart, `with types = {…}` that make it `number`, and `union` them";
+        Some(BadRow { row, error: error.with_help(help) })
+    });
+    (converted, failed.or(rounded))
+}
+
+/// The first number in a value that would change by becoming a float.
+fn first_rounded(value: &Value, to: &Type) -> Option<Number> {
+    match (value, to) {
+        (Value::Number(number), Type::Float) => {
+            let is_exact = number.mantissa().abs() < 10i128.pow(15)
+                || Number::from_float(number.to_float()) == Ok(*number);
+            if is_exact { None } else { Some(*number) }
+        }
+        (Value::List(items), Type::List(to)) => items.iter().find_map(|item| first_rounded(item, to)),
+        (Value::Record(fields), Type::Record(types)) => fields.iter().find_map(|(name, value)| {
+            first_rounded(value, &types.iter().find(|(other, _)| **other == **name)?.1)
+        }),
+        _ => None,
+    }
+}

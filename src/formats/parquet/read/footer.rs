@@ -1,0 +1,144 @@
+//! The footer of a Parquet file, which describes its columns and its row groups.
+
+use std::io::{BufReader, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use bytes::Bytes;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::reader::{ChunkReader, Length};
+
+use super::leaf::damaged;
+use super::schema::{Node, NodeKind};
+use crate::data::Type;
+use crate::error::{Error, Result, quote};
+use crate::formats::parquet::styles::Styles;
+use crate::formats::read::fields::first_repeated;
+use crate::formats::read::file::OpenFile;
+use crate::storage;
+
+pub struct Footer {
+    metadata: ParquetMetaData,
+    /// The names of the columns.
+    pub names: Vec<String>,
+    /// There is one node for each column.
+    pub nodes: Vec<Node>,
+    /// For each column, the number of leaves before it.
+    pub first_leaves: Vec<usize>,
+    /// A temporary copy of a file that is compressed from outside, or that comes through a pipe.
+    copy: Option<SeekableFile>,
+}
+
+impl Footer {
+    /// The footer of a file. It is read when it is first needed.
+    pub fn of(file: OpenFile<'_>) -> Result<&Self> {
+        file.format_state(|| Self::read(file))
+    }
+
+    fn read(file: OpenFile) -> Result<Self> {
+        let mut copy = None;
+        if file.data.is_pipe() || file.is_compressed() {
+            let make_copy =
+                || file.owner.storage.temporary_copy(&mut file.decompress()?.first_bytes.into_stream());
+            let (stored, length) = make_copy().map_err(|error| file.read_error(error))?;
+            copy = Some(SeekableFile { stored, length });
+        }
+        let seekable = SeekableFile::open(file, &copy)?;
+        catch_panic(file, || {
+            let metadata = ParquetMetaDataReader::new().parse_and_finish(&seekable).map_err(damaged)?;
+            let columns = metadata.file_metadata().schema().get_fields();
+            let names: Vec<String> = columns.iter().map(|column| column.name().into()).collect();
+            if let Some(name) = first_repeated(&names) {
+                return Err(Error::new(format!("it has two columns named {}", quote(name))));
+            }
+            let mut nodes: Vec<_> =
+                columns.iter().map(|column| Node::column(column)).collect::<Result<_>>()?;
+            set_styles(&mut nodes, &metadata)?;
+            let mut first_leaves = Vec::with_capacity(nodes.len());
+            let mut leaves = 0;
+            for node in &nodes {
+                first_leaves.push(leaves);
+                leaves += node.leaves;
+            }
+            Ok(Self { metadata, names, nodes, first_leaves, copy })
+        })
+    }
+
+    /// Opens the file that this is the footer of.
+    pub fn open(&self, file: OpenFile) -> Result<SeekableFile> {
+        SeekableFile::open(file, &self.copy)
+    }
+
+    pub fn row_groups(&self) -> &[RowGroupMetaData] {
+        self.metadata.row_groups()
+    }
+
+    /// Whether the footer shows that a column has no value in any row.
+    pub fn is_all_null(&self, column: usize) -> bool {
+        let node = &self.nodes[column];
+        let is_null = |group: &RowGroupMetaData| {
+            let chunk = group.columns().get(self.first_leaves[column]);
+            let nulls = chunk.and_then(|chunk| chunk.statistics()?.null_count_opt());
+            group.num_rows() == 0
+                || matches!(node.kind, NodeKind::Leaf(..)) && nulls == Some(group.num_rows().unsigned_abs())
+        };
+        node.ty() == Type::Null || self.row_groups().iter().all(is_null)
+    }
+}
+
+/// Marks the columns that `store` made from `auto`s.
+fn set_styles(nodes: &mut [Node], metadata: &ParquetMetaData) -> Result<()> {
+    let metadata = metadata.file_metadata();
+    let styles = Styles::read(metadata.key_value_metadata().map_or(&[], Vec::as_slice)).map_err(damaged)?;
+    let mut paths = metadata.schema_descr().columns().iter().map(|column| column.path().parts());
+    for node in nodes {
+        node.set_styles(&mut |column| styles.of_column(paths.next()?, column));
+    }
+    Ok(())
+}
+
+/// The `parquet` crate panics on some damaged files. This makes that an error, and names the file in any error.
+pub fn catch_panic<T>(file: OpenFile, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outcome =
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged("its data makes no sense")));
+    outcome.map_err(|error| error.within(format!("cannot read {}", file.data.name())))
+}
+
+/// A file in the form that the `parquet` crate reads.
+#[derive(Clone)]
+pub struct SeekableFile {
+    stored: storage::File,
+    length: u64,
+}
+
+impl SeekableFile {
+    fn open(file: OpenFile, copy: &Option<Self>) -> Result<Self> {
+        match copy {
+            Some(copy) => Ok(copy.clone()),
+            None => Ok(Self { stored: file.open()?, length: file.data.bytes() }),
+        }
+    }
+}
+
+impl Length for SeekableFile {
+    fn len(&self) -> u64 {
+        self.length
+    }
+}
+
+impl ChunkReader for SeekableFile {
+    type T = BufReader<storage::RangeReader>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        Ok(BufReader::new(self.stored.range(start..self.length)))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        if length as u64 > self.length.saturating_sub(start) {
+            return Err(ParquetError::EOF("a page lies past the end of the file".into()));
+        }
+        let mut bytes = vec![0; length];
+        self.stored.range(start..self.length).read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

@@ -1,0 +1,88 @@
+//! Reads Parquet. A segment is some row groups, and only the columns that the script uses are fetched.
+
+mod fields;
+mod footer;
+mod leaf;
+mod row_group;
+mod schema;
+
+use std::sync::Arc;
+
+use self::footer::Footer;
+use self::row_group::RowGroup;
+use crate::error::{Result, Stop};
+use crate::formats::location::Setting;
+use crate::formats::read::fields::check_missing_option;
+use crate::formats::read::file::{OpenFile, OpenInput};
+use crate::formats::read::reader::{FileCutter, FormatReader, Schema};
+use crate::formats::read::request::{Request, Segment};
+use crate::formats::read::sink::ReadTask;
+
+#[derive(Default)]
+pub struct ParquetReader {
+    /// Whether the script says that a column which a file lacks is null.
+    fills_missing: bool,
+}
+
+impl FormatReader for ParquetReader {
+    fn set_option(&mut self, option: &Setting) -> Result<()> {
+        if option.name == "missing" {
+            check_missing_option(option)?;
+            self.fills_missing = true;
+        }
+        Ok(())
+    }
+
+    fn read_schema(&self, input: &OpenInput, _thorough: bool) -> Result<Schema> {
+        fields::read_schema(input)
+    }
+
+    fn cutter(&self, _file: OpenFile, _request: &Request) -> Result<Box<dyn FileCutter>> {
+        Ok(Box::new(RowGroupCutter { next_group: 0 }))
+    }
+
+    fn read(&self, task: ReadTask) -> Result<(), Stop> {
+        task.for_each_segment(|segment, mut sink| {
+            let footer = Footer::of(sink.file)?;
+            let file = Arc::new(footer.open(sink.file)?);
+            let wanted_groups = segment.range.clone().unwrap_or(0..u64::MAX);
+            let mut rows_before = 0i64;
+            for (metadata, index) in footer.row_groups().iter().zip(0..wanted_groups.end) {
+                if index >= wanted_groups.start {
+                    RowGroup { file: &file, footer, metadata, rows_before }
+                        .read(self.fills_missing, &mut sink)?;
+                }
+                rows_before = rows_before.saturating_add(metadata.num_rows());
+            }
+            Ok(())
+        })
+    }
+
+    /// An origin holds the number of its row.
+    fn line_of_origin(&self, _file: OpenFile, distance: u64) -> Result<u64> {
+        Ok(distance)
+    }
+}
+
+struct RowGroupCutter {
+    next_group: usize,
+}
+
+impl FileCutter for RowGroupCutter {
+    fn next_segment(&mut self, file: OpenFile, size: u64) -> Result<Segment> {
+        let groups = Footer::of(file)?.row_groups();
+        let first = self.next_group;
+        let mut bytes = 0;
+        while self.next_group < groups.len() && bytes < size {
+            bytes += groups[self.next_group].compressed_size().unsigned_abs();
+            self.next_group += 1;
+        }
+        let is_last = self.next_group == groups.len();
+        // For the progress bar, each group stands for an equal share of the file.
+        let share = file.data.bytes() / groups.len().max(1) as u64;
+        let range = first as u64..self.next_group as u64;
+        let end_bytes = if is_last { file.data.bytes() } else { share * range.end };
+        let stored_bytes = end_bytes - share * range.start;
+        Ok(Segment { range: Some(range), is_last, ..Segment::entire_file(file.index, stored_bytes) })
+    }
+}

@@ -1,0 +1,212 @@
+//! A Parquet schema as a tree of lists, records and leaves, and the rebuilding of nested values.
+//!
+//! Parquet stores only leaves. With each entry it keeps two levels: the definition level counts
+//! the optional and repeated nodes above it that are present, and the repetition level says
+//! which of the lists above it the entry continues.
+
+use std::sync::Arc;
+
+use parquet::basic::{ConvertedType, LogicalType, Repetition};
+use parquet::schema::types::Type as Schema;
+
+use super::leaf::Entries;
+use crate::data::{Type, Value};
+use crate::error::{Error, Result};
+use crate::formats::column_types::auto_style::AutoStyle;
+use crate::formats::column_types::stored_type::{ColumnType, StoredType};
+use crate::formats::limits::MAX_NESTING;
+use crate::formats::parquet::types::column_type;
+
+#[derive(Debug)]
+pub struct Node {
+    /// The definition level from which it is not null.
+    defined: i16,
+    /// How many leaves it has.
+    pub leaves: usize,
+    pub kind: NodeKind,
+    /// Whether it is a map, which is read as a list of records.
+    is_map: bool,
+}
+
+#[derive(Debug)]
+pub enum NodeKind {
+    /// It has a style if it loads as `auto`.
+    Leaf(ColumnType, Option<AutoStyle>),
+    /// The number is the repetition level of the items after the first.
+    List(i16, Box<Node>),
+    Record(Vec<(Arc<str>, Node)>),
+}
+
+/// Counts the nodes above a node.
+#[derive(Clone, Copy, Default)]
+struct Ancestors {
+    /// How many of them are optional or repeated.
+    defined: i16,
+    /// How many of them are repeated.
+    repeated: i16,
+    depth: usize,
+}
+
+impl Node {
+    pub fn column(schema: &Schema) -> Result<Self> {
+        Self::field(schema, Ancestors::default())
+    }
+
+    fn field(schema: &Schema, above: Ancestors) -> Result<Self> {
+        match repetition(schema) {
+            Repetition::REQUIRED => Self::without_repetition(schema, above),
+            Repetition::OPTIONAL => {
+                Self::without_repetition(schema, Ancestors { defined: above.defined + 1, ..above })
+            }
+            Repetition::REPEATED => Self::list(above, |inside| Self::without_repetition(schema, inside)),
+        }
+    }
+
+    fn list(above: Ancestors, item: impl FnOnce(Ancestors) -> Result<Self>) -> Result<Self> {
+        let item = item(Ancestors { defined: above.defined + 1, repeated: above.repeated + 1, ..above })?;
+        Ok(Self {
+            defined: above.defined,
+            leaves: item.leaves,
+            kind: NodeKind::List(above.repeated + 1, item.into()),
+            is_map: false,
+        })
+    }
+
+    /// A node whose own repetition is already counted in `above`.
+    fn without_repetition(schema: &Schema, above: Ancestors) -> Result<Self> {
+        let defined = above.defined;
+        let above = Ancestors { depth: above.depth + 1, ..above };
+        if above.depth > MAX_NESTING + 1 {
+            return Err(Error::new(format!("values cannot be nested more than {MAX_NESTING} deep")));
+        }
+        if schema.is_primitive() {
+            return Ok(Self {
+                defined,
+                leaves: 1,
+                kind: NodeKind::Leaf(column_type(schema), None),
+                is_map: false,
+            });
+        }
+        let info = schema.get_basic_info();
+        let is_list = info.converted_type() == ConvertedType::LIST
+            || info.logical_type_ref() == Some(&LogicalType::List);
+        let is_map = matches!(info.converted_type(), ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE)
+            || info.logical_type_ref() == Some(&LogicalType::Map);
+        if let [inner] = schema.get_fields()
+            && (is_list || is_map)
+            && repetition(inner) == Repetition::REPEATED
+        {
+            // Old writers repeat the item itself. Newer ones repeat a group that holds the item.
+            let wraps_item = is_list
+                && inner.is_group()
+                && matches!(inner.get_fields(), [item] if repetition(item) != Repetition::REPEATED)
+                && inner.name() != "array"
+                && inner.name() != format!("{}_tuple", schema.name());
+            let list = Self::list(above, |inside| {
+                if wraps_item {
+                    Self::field(&inner.get_fields()[0], inside)
+                } else {
+                    Self::without_repetition(inner, inside)
+                }
+            });
+            return Ok(Self { is_map, ..list? });
+        }
+        let fields =
+            schema.get_fields().iter().map(|field| Ok((field.name().into(), Self::field(field, above)?)));
+        let fields: Vec<(_, Self)> = fields.collect::<Result<_>>()?;
+        Ok(Self {
+            defined,
+            leaves: fields.iter().map(|(_, field)| field.leaves).sum(),
+            kind: NodeKind::Record(fields),
+            is_map: false,
+        })
+    }
+
+    pub fn ty(&self) -> Type {
+        match &self.kind {
+            NodeKind::Leaf(_, Some(_)) => Type::Auto,
+            NodeKind::Leaf(column, None) => column.to_type(),
+            NodeKind::List(_, item) => Type::list_of(item.ty()),
+            NodeKind::Record(fields) => {
+                Type::Record(fields.iter().map(|(name, field)| (name.to_string(), field.ty())).collect())
+            }
+        }
+    }
+
+    /// The node's type in the file. The parts of a style that depend on the file's values are left out.
+    pub fn stored_type(&self) -> StoredType {
+        match &self.kind {
+            NodeKind::Leaf(column, style) => {
+                let style =
+                    style.as_ref().map(|style| AutoStyle { quoted: style.quoted, ..AutoStyle::default() });
+                StoredType::Leaf(*column, style)
+            }
+            NodeKind::List(_, entry) if self.is_map => StoredType::Map(entry.stored_type().into()),
+            NodeKind::List(_, item) => StoredType::List(item.stored_type().into()),
+            NodeKind::Record(fields) => StoredType::Record(
+                fields.iter().map(|(name, field)| (name.to_string(), field.stored_type())).collect(),
+            ),
+        }
+    }
+
+    /// The type and style of each leaf, in the order of the file's columns.
+    pub fn leaf_types(&self) -> Vec<(ColumnType, Option<&AutoStyle>)> {
+        match &self.kind {
+            NodeKind::Leaf(column, style) => vec![(*column, style.as_ref())],
+            NodeKind::List(_, item) => item.leaf_types(),
+            NodeKind::Record(fields) => fields.iter().flat_map(|(_, field)| field.leaf_types()).collect(),
+        }
+    }
+
+    /// Gives each leaf, in the same order, the style that `style_of` finds for its type.
+    pub fn set_styles(&mut self, style_of: &mut dyn FnMut(ColumnType) -> Option<AutoStyle>) {
+        match &mut self.kind {
+            NodeKind::Leaf(column, style) => *style = style_of(*column),
+            NodeKind::List(_, item) => item.set_styles(style_of),
+            NodeKind::Record(fields) => {
+                for (_, field) in fields {
+                    field.set_styles(style_of);
+                }
+            }
+        }
+    }
+
+    /// Takes the next value from this node's leaves. It returns `None` if they have no more entries.
+    pub fn next_value(&self, leaves: &mut [Entries]) -> Option<Value> {
+        let Some(first) = leaves.first() else { return Some(Value::Null) };
+        let level = first.definition()?;
+        let mut skip = |value| {
+            for leaf in leaves.iter_mut() {
+                leaf.next += 1;
+            }
+            Some(value)
+        };
+        match &self.kind {
+            _ if level < self.defined => skip(Value::Null),
+            NodeKind::List(..) if level == self.defined => skip(Value::list([])),
+            NodeKind::Leaf(..) => {
+                leaves[0].next += 1;
+                Some(leaves[0].values.value(leaves[0].next - 1))
+            }
+            NodeKind::List(repeated, item) => {
+                let mut items = vec![item.next_value(leaves)?];
+                while leaves[0].repetitions.get(leaves[0].next) == Some(repeated) {
+                    items.push(item.next_value(leaves)?);
+                }
+                Some(Value::List(items.into()))
+            }
+            NodeKind::Record(fields) => {
+                let mut rest = leaves;
+                let field = |(name, field): &(Arc<str>, Node)| {
+                    Some((name.clone(), field.next_value(rest.split_off_mut(..field.leaves)?)?))
+                };
+                fields.iter().map(field).collect::<Option<_>>().map(Value::Record)
+            }
+        }
+    }
+}
+
+fn repetition(schema: &Schema) -> Repetition {
+    let info = schema.get_basic_info();
+    if info.has_repetition() { info.repetition() } else { Repetition::REQUIRED }
+}

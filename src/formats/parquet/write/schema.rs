@@ -1,0 +1,199 @@
+//! The schema of a Parquet output. A column gets the type that it has in the existing parts, or else the type
+//! that it had in the input, or else a type that is chosen from its values.
+
+use std::sync::Arc;
+
+use parquet::basic::{LogicalType, Repetition};
+use parquet::errors::ParquetError;
+use parquet::schema::types::{Type as Node, TypePtr};
+
+use super::choose_type::choose_type;
+use crate::data::Type;
+use crate::error::{Error, Result, quote};
+use crate::formats::column_types::auto_style::AutoStyle;
+use crate::formats::column_types::nested::Step;
+use crate::formats::column_types::statistics::{LeafStatistics, Statistics};
+use crate::formats::column_types::stored_type::{ColumnType, Hint, StoredType};
+use crate::formats::parquet::types::{is_writable, to_schema};
+use crate::formats::read::input::Input;
+use crate::formats::write::writer::OutputFields;
+use crate::syntax::name_as_written;
+
+pub struct Schema {
+    pub root: TypePtr,
+    pub leaves: Vec<Leaf>,
+}
+
+/// One Parquet column: the values at the end of one path through a field's lists and records.
+pub struct Leaf {
+    pub field: usize,
+    pub name: String,
+    pub path: Vec<Step>,
+    pub column: ColumnType,
+    pub style: Option<AutoStyle>,
+    /// Whether the values come from JSON, where `12E3` is a number.
+    pub is_json: bool,
+}
+
+impl Schema {
+    /// `existing` is a part of the output that this one is appended to.
+    pub fn new(output: &OutputFields, statistics: &Statistics, existing: Option<&Input>) -> Result<Self> {
+        let chosen_type = |field: usize| {
+            let (_, ty) = &output.fields[field];
+            choose_field_type(ty, &output.hints[field], &mut statistics.leaves(field))
+        };
+        let mut columns = Vec::new();
+        if let Some(existing) = existing {
+            for (column, field) in positions(&output.fields, existing.own_fields())?.into_iter().enumerate() {
+                let chosen = chosen_type(field);
+                // In an input of one file, only a column of the type `Null` has no stored type.
+                let there = existing.stored_type(column).unwrap_or(StoredType::Leaf(ColumnType::Null, None));
+                let Some(stored) = adapt_type(&chosen, &there, true) else {
+                    let (name, _) = &output.fields[field];
+                    let message =
+                        format!("field `{name}` is {chosen}, but the parts that are there have {there}");
+                    return Err(Error::new(message)
+                        .with_help(format!("change the field with `set`, or {HELP_ANOTHER_FOLDER}")));
+                };
+                columns.push((field, stored));
+            }
+        } else {
+            for (field, hint) in output.hints.iter().enumerate() {
+                let chosen = chosen_type(field);
+                let kept =
+                    if let Hint::Stored(loaded) = hint { adapt_type(&chosen, loaded, false) } else { None };
+                columns.push((field, kept.unwrap_or(chosen)));
+            }
+        }
+        Self::build(output, &columns).map_err(|error| Error::new(error.to_string()))
+    }
+
+    /// `columns` has the field and the type of each column.
+    fn build(output: &OutputFields, columns: &[(usize, StoredType)]) -> Result<Self, ParquetError> {
+        let mut nodes = Vec::new();
+        let mut leaves = Vec::new();
+        for (field, stored) in columns {
+            let (name, _) = &output.fields[*field];
+            let is_json = output.hints[*field] == Hint::Json;
+            nodes.push(node(name, stored, &[], &mut |path, column, style| {
+                leaves.push(Leaf { field: *field, name: name.clone(), path, column, style, is_json });
+            })?);
+        }
+        Ok(Self { root: Arc::new(Node::group_type_builder("schema").with_fields(nodes).build()?), leaves })
+    }
+}
+
+pub const HELP_ANOTHER_FOLDER: &str = "store these rows in another folder";
+
+/// For each existing column, the position of the field that has its name.
+fn positions(fields: &[(String, Type)], existing: &[(String, Type)]) -> Result<Vec<usize>> {
+    if let Some((name, _)) = fields.iter().find(|(name, _)| existing.iter().all(|(other, _)| other != name)) {
+        return Err(Error::new(format!("the parts that are there have no column {}", quote(name)))
+            .with_help(format!(
+                "leave it out with `drop {}`, or {HELP_ANOTHER_FOLDER}",
+                name_as_written(name)
+            )));
+    }
+    let position = |(name, _): &(String, Type)| {
+        fields.iter().position(|(other, _)| other == name).ok_or_else(|| {
+            Error::new(format!(
+                "the parts that are there have a column {}, which these rows lack",
+                quote(name)
+            ))
+            .with_help(format!(
+                "add it with `set {} = null`, or {HELP_ANOTHER_FOLDER}",
+                name_as_written(name)
+            ))
+        })
+    };
+    existing.iter().map(position).collect()
+}
+
+/// Chooses the type of a field from the statistics of its leaves.
+fn choose_field_type(ty: &Type, hint: &Hint, leaves: &mut dyn Iterator<Item = LeafStatistics>) -> StoredType {
+    match ty {
+        Type::List(item) => StoredType::List(choose_field_type(item, hint, leaves).into()),
+        Type::Record(fields) if !fields.is_empty() => StoredType::Record(
+            fields.iter().map(|(name, ty)| (name.clone(), choose_field_type(ty, hint, leaves))).collect(),
+        ),
+        _ => choose_type(&leaves.next().unwrap_or_default(), ty, hint),
+    }
+}
+
+/// Adapts the type `wanted` to values that would otherwise be stored as `chosen`. It returns `None` if the two
+/// have different lists and records. Whether each value fits is found only when it is written.
+fn adapt_type(chosen: &StoredType, wanted: &StoredType, is_required: bool) -> Option<StoredType> {
+    use StoredType::*;
+    Some(match (chosen, wanted) {
+        (_, Leaf(column, _)) if !is_writable(*column) => return None,
+        (Unknown, _) => wanted.clone(),
+        // These `auto`s were stored as strings whatever their values were, so a better type may be chosen now.
+        (Leaf(..), Leaf(ColumnType::String, Some(style))) if !style.quoted && !is_required => chosen.clone(),
+        (Leaf(own, Some(style)), Leaf(column, Some(_)))
+            if own.to_type() == column.to_type() || is_numeric(*own, *column) =>
+        {
+            Leaf(*column, Some(style.clone()))
+        }
+        (Leaf(..), Leaf(..)) | (_, Leaf(ColumnType::Json, _)) => wanted.clone(),
+        (List(chosen), List(item)) => List(adapt_type(chosen, item, is_required)?.into()),
+        (List(chosen), Map(entry)) => Map(adapt_type(chosen, entry, is_required)?.into()),
+        (Record(chosen), Record(fields)) if chosen.len() == fields.len() => {
+            let field = |(name, wanted): &(String, StoredType)| {
+                let (_, chosen) = chosen.iter().find(|(other, _)| other == name)?;
+                Some((name.clone(), adapt_type(chosen, wanted, is_required)?))
+            };
+            Record(fields.iter().map(field).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    })
+}
+
+fn is_numeric(first: ColumnType, second: ColumnType) -> bool {
+    [first, second].iter().all(|column| matches!(column.to_type(), Type::Number | Type::Float))
+}
+
+type AddLeaf<'a> = &'a mut dyn FnMut(Vec<Step>, ColumnType, Option<AutoStyle>);
+
+/// Builds the part of the schema at the end of a path, and reports each of its leaves.
+fn node(name: &str, stored: &StoredType, path: &[Step], add: AddLeaf) -> Result<TypePtr, ParquetError> {
+    let repetition =
+        if let [.., Step::Required] = path { Repetition::REQUIRED } else { Repetition::OPTIONAL };
+    let group = Node::group_type_builder(name).with_repetition(repetition);
+    let repeated = |name, nodes| {
+        let group = Node::group_type_builder(name).with_repetition(Repetition::REPEATED).with_fields(nodes);
+        group.build().map(|group| vec![Arc::new(group)])
+    };
+    let below = |steps: &[Step]| [path, steps].concat();
+    Ok(Arc::new(match stored {
+        StoredType::Unknown => {
+            add(path.to_vec(), ColumnType::String, Some(AutoStyle { quoted: true, ..AutoStyle::default() }));
+            to_schema(ColumnType::String, name, repetition)?
+        }
+        StoredType::Leaf(column, style) => {
+            add(path.to_vec(), *column, style.clone());
+            to_schema(*column, name, repetition)?
+        }
+        StoredType::Map(entry)
+            if let StoredType::Record(fields) = &**entry
+                && let [(key, key_type), (value, value_type)] = &fields[..] =>
+        {
+            let nodes = vec![
+                node(key, key_type, &below(&[Step::Entry(key.clone()), Step::Required]), add)?,
+                node(value, value_type, &below(&[Step::Entry(value.clone())]), add)?,
+            ];
+            group
+                .with_logical_type(Some(LogicalType::Map))
+                .with_fields(repeated("key_value", nodes)?)
+                .build()?
+        }
+        StoredType::List(item) | StoredType::Map(item) => {
+            let nodes = vec![node("element", item, &below(&[Step::Item]), add)?];
+            group.with_logical_type(Some(LogicalType::List)).with_fields(repeated("list", nodes)?).build()?
+        }
+        StoredType::Record(fields) => {
+            let nodes =
+                fields.iter().map(|(name, ty)| node(name, ty, &below(&[Step::Field(name.clone())]), add));
+            group.with_fields(nodes.collect::<Result<_, _>>()?).build()?
+        }
+    }))
+}

@@ -1,0 +1,196 @@
+//! Appends encoded rows to the files of one output, within a fixed budget of memory and of open files.
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::compression::compress::{Compression, compress};
+use super::encoder::{EncodedRows, Encoder};
+use super::limits::MAX_FOLDERS;
+use crate::error::{Error, Result};
+use crate::storage::{OutputCommitter, OutputFile, Part};
+
+/// Any further file is opened for each write and closed again.
+const MAX_OPEN_FILES: usize = 64;
+/// Fewer bytes are not worth a call to the system.
+const MIN_WRITE_BYTES: usize = 32 << 10;
+/// The most bytes that the buffers of all files may hold together.
+const MAX_BUFFERED_BYTES: usize = 32 << 20;
+
+pub struct PartFiles {
+    encoder: Arc<Encoder>,
+    /// What every file starts with.
+    file_start: Vec<u8>,
+    parts: Vec<PartFile>,
+    index_of_part: HashMap<Part, usize>,
+    buffered_bytes: usize,
+    // This is dropped after the parts, because Windows cannot remove a folder that has open files in it.
+    committer: OutputCommitter,
+}
+
+struct PartFile {
+    /// The name within the output folder.
+    name: String,
+    has_rows: bool,
+    /// Whether the bytes are spooled rows, which wait for the second pass.
+    is_spooled: bool,
+    /// The bytes that are not yet compressed and written.
+    buffer: Vec<u8>,
+    /// The file is made when the first bytes are written.
+    file: Option<OutputFile>,
+}
+
+/// The spooled rows of one part: those in a scratch file, and then those that are still in memory.
+pub struct Spool {
+    file: Option<OutputFile>,
+    buffer: Vec<u8>,
+}
+
+impl Spool {
+    pub fn reader(&self) -> io::Result<Box<dyn Read + Send + '_>> {
+        Ok(match &self.file {
+            Some(file) => Box::new(file.read_back()?.chain(&self.buffer[..])),
+            None => Box::new(&self.buffer[..]),
+        })
+    }
+
+    pub fn remove(self) -> io::Result<()> {
+        self.file.map_or(Ok(()), OutputFile::remove)
+    }
+}
+
+impl PartFiles {
+    pub fn new(encoder: Arc<Encoder>, committer: OutputCommitter) -> Result<Self> {
+        let file_start = encoder.writer.file_start()?;
+        Ok(Self {
+            encoder,
+            file_start,
+            parts: Vec::new(),
+            index_of_part: HashMap::new(),
+            buffered_bytes: 0,
+            committer,
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.parts.len()
+    }
+
+    pub fn into_committer(self) -> OutputCommitter {
+        self.committer
+    }
+
+    /// The index of a part's file. A part that is new gets the next index.
+    pub fn index_of(&mut self, part: &Part) -> Result<usize> {
+        if let Some(&index) = self.index_of_part.get(part) {
+            return Ok(index);
+        }
+        let index = self.parts.len();
+        if matches!(part, Part::Folder(_)) && index == MAX_FOLDERS {
+            return Err(Error::new(format!(
+                "`partition by each` would make more than {MAX_FOLDERS} folders"
+            ))
+            .with_help("partition by a field with fewer values, or use `partition by key % 16`")
+            .at(self.encoder.target.span));
+        }
+        self.parts.push(PartFile {
+            name: self.encoder.destination.file_name(part),
+            has_rows: false,
+            is_spooled: self.encoder.spools_rows,
+            buffer: Vec::new(),
+            file: None,
+        });
+        self.index_of_part.insert(part.clone(), index);
+        Ok(index)
+    }
+
+    pub fn append(&mut self, index: usize, rows: &EncodedRows) -> io::Result<()> {
+        let part = &mut self.parts[index];
+        let old_capacity = part.buffer.capacity();
+        if !part.is_spooled {
+            let before = if part.has_rows { self.encoder.writer.between_batches() } else { &self.file_start };
+            part.buffer.extend_from_slice(before);
+            part.has_rows = true;
+        }
+        let skips_buffer = rows.is_compressed || rows.bytes.len() >= MIN_WRITE_BYTES;
+        if !skips_buffer {
+            part.buffer.extend_from_slice(&rows.bytes);
+        }
+        self.buffered_bytes += part.buffer.capacity() - old_capacity;
+        if skips_buffer || part.buffer.len() >= 2 * MIN_WRITE_BYTES {
+            self.flush(index)?;
+        }
+        if skips_buffer {
+            self.write(index, &rows.bytes)?;
+        }
+        if self.buffered_bytes > MAX_BUFFERED_BYTES {
+            for index in 0..self.parts.len() {
+                self.flush(index)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the end of a part's file.
+    pub fn finish(&mut self, index: usize) -> io::Result<()> {
+        let mut rest = self.take_buffer(index);
+        let part = &self.parts[index];
+        if !part.has_rows {
+            rest.extend_from_slice(&self.file_start);
+        }
+        rest.extend_from_slice(self.encoder.writer.file_end(part.has_rows));
+        // A compressed file with no rows still needs the header of its codec.
+        if !rest.is_empty() || part.file.is_none() {
+            self.compress_and_write(index, &rest)?;
+        }
+        self.take_file(index)?.finish()
+    }
+
+    /// Takes the spooled rows out of a part, which then starts again with no bytes.
+    pub fn take_spool(&mut self, index: usize) -> Spool {
+        let buffer = self.take_buffer(index);
+        self.parts[index].is_spooled = false;
+        Spool { file: self.parts[index].file.take(), buffer }
+    }
+
+    /// Takes the file out of a part, or makes the file if there is none yet.
+    pub fn take_file(&mut self, index: usize) -> io::Result<OutputFile> {
+        let part = &mut self.parts[index];
+        match part.file.take() {
+            Some(file) => Ok(file),
+            None if part.is_spooled => self.committer.create_scratch_file(),
+            None => self.committer.create_file(&part.name),
+        }
+    }
+
+    fn take_buffer(&mut self, index: usize) -> Vec<u8> {
+        let buffer = std::mem::take(&mut self.parts[index].buffer);
+        self.buffered_bytes -= buffer.capacity();
+        buffer
+    }
+
+    fn flush(&mut self, index: usize) -> io::Result<()> {
+        let buffer = self.take_buffer(index);
+        if buffer.is_empty() { Ok(()) } else { self.compress_and_write(index, &buffer) }
+    }
+
+    fn compress_and_write(&mut self, index: usize, bytes: &[u8]) -> io::Result<()> {
+        let compression = self.encoder.target.compression;
+        if compression == Compression::None || self.parts[index].is_spooled {
+            self.write(index, bytes)
+        } else {
+            self.write(index, &compress(bytes, compression)?)
+        }
+    }
+
+    fn write(&mut self, index: usize, bytes: &[u8]) -> io::Result<()> {
+        let file = self.take_file(index)?;
+        let file = self.parts[index].file.insert(file);
+        file.write_all(bytes)?;
+        if index >= MAX_OPEN_FILES {
+            file.close();
+        }
+        Ok(())
+    }
+}

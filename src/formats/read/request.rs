@@ -1,0 +1,66 @@
+//! What a run asks of an input, and what it gets.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::Batch;
+use crate::error::Error;
+
+/// What one run wants from an input.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    /// For each field and extra column, whether anything reads it. The others are constant null.
+    pub wanted: Vec<bool>,
+    /// For each file, whether to read it.
+    pub files: Vec<bool>,
+    pub split_size: u64,
+    /// Whether small files may share a split. Hadoop gives each its own map task.
+    pub pack_files: bool,
+    /// Which `load` of the session this is, from 0. It keeps the origins of different inputs apart.
+    pub number: usize,
+}
+
+/// Some complete records of one file. It is plain data, so another process can read them too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Segment {
+    pub file: usize,
+    /// Offsets in the text, or row groups in Parquet. `None` is the entire file.
+    pub range: Option<Range<u64>>,
+    /// The line on which the segment starts, if that was counted when the file was cut.
+    pub first_line: Option<u64>,
+    /// Whether the segment ends its file.
+    pub is_last: bool,
+    /// The segment's share of the size of the stored file.
+    pub stored_bytes: u64,
+    /// The text itself, if the file can be read only from its start.
+    pub text: Option<Vec<u8>>,
+    /// Whether mrflow stored the file. A worker is told this, because its machine has no record of it.
+    pub is_own_output: Option<bool>,
+}
+
+impl Segment {
+    pub(in crate::formats) fn entire_file(file: usize, stored_bytes: u64) -> Self {
+        Self {
+            file,
+            range: None,
+            first_line: None,
+            is_last: true,
+            stored_bytes,
+            text: None,
+            is_own_output: None,
+        }
+    }
+}
+
+/// What reading a split gives, in the order of the file.
+#[derive(Debug)]
+pub enum ReadEvent {
+    Rows(Batch),
+    /// One record that cannot be read. `try load` drops it and continues.
+    BadRecord(Error),
+    /// One row that seems to be a total or a note. It is a bad record unless the script drops it.
+    SuspectRow(Batch, Error),
+    /// So many more bytes of the stored files have been read. This is for the progress bar.
+    Progress(u64),
+}

@@ -1,0 +1,62 @@
+//! A chunk is some complete records, few enough to stay in the processor's cache while they are parsed.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use super::framing::Spans;
+use crate::formats::limits::MAX_RECORD_BYTES;
+
+pub const CHUNK_BYTES: usize = 128 << 10;
+/// A chunk grows to this size to hold the longest record and its line break.
+pub const MAX_CHUNK_BYTES: usize = MAX_RECORD_BYTES + 2;
+/// So many zeros follow the text, so that a loop can load 16 bytes at once even at its end.
+pub const PADDING_BYTES: usize = 16;
+
+pub struct Chunk {
+    pub text: Arc<String>,
+    /// The length of the text without the padding.
+    pub length: usize,
+    pub spans: Spans,
+    /// The positions, in order, at which the file had bytes that are not text.
+    pub invalid: Vec<u32>,
+}
+
+impl Chunk {
+    /// `bytes` were decoded from `encoding`. Each byte that is not UTF-8 becomes `?`.
+    pub fn new(mut bytes: Vec<u8>, spans: Spans, encoding: &'static Encoding) -> Self {
+        let length = bytes.len();
+        bytes.extend_from_slice(&[0; PADDING_BYTES]);
+        let mut invalid = Vec::new();
+        if encoding != UTF_8 {
+            invalid.extend(memchr::memmem::find_iter(&bytes, "\u{fffd}").map(|start| start as u32));
+        }
+        let mut checked = 0;
+        while let Err(error) = simdutf8::compat::from_utf8(&bytes[checked..]) {
+            checked += error.valid_up_to();
+            bytes[checked] = b'?';
+            invalid.push(checked as u32);
+        }
+        invalid.sort_unstable();
+        // SAFETY: the loop ends only when the bytes before `checked` and those after it were found valid.
+        // The standard library's check takes several times as long on text that is not ASCII.
+        let text = unsafe { String::from_utf8_unchecked(bytes) };
+        Self { text: Arc::new(text), length, spans, invalid }
+    }
+}
+
+/// Reads until the buffer is full or the reader ends. It returns the number of bytes even after an error,
+/// because the records before the error still count.
+pub fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> (usize, io::Result<()>) {
+    let mut count = 0;
+    while count < buffer.len() {
+        match reader.read(&mut buffer[count..]) {
+            Ok(0) => break,
+            Ok(more) => count += more,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return (count, Err(error)),
+        }
+    }
+    (count, Ok(()))
+}

@@ -1,0 +1,137 @@
+//! Says where records end. The cutter, the chunks and the parsers all ask here, so they cannot disagree.
+
+use std::ops::Range;
+
+use memchr::{memchr, memchr_iter, memchr2, memrchr2};
+
+use crate::data::search::mark;
+use crate::error::Error;
+use crate::formats::limits::MAX_RECORD_BYTES;
+
+/// The ranges in which no record can end, such as quoted cells with their quotes.
+#[derive(Debug, Default)]
+pub struct Spans {
+    pub ranges: Vec<Range<u32>>,
+    /// Whether some quoted cell may hold a doubled quote or an escape.
+    pub has_escapes: bool,
+    /// Whether the last range is a quoted cell that is not closed. It then runs to the end of the bytes.
+    pub last_is_open: bool,
+}
+
+impl Spans {
+    /// The ranges that start within `range`.
+    pub fn within(&self, range: &Range<usize>) -> &[Range<u32>] {
+        let index = |position| self.ranges.partition_point(|span| (span.start as usize) < position);
+        &self.ranges[index(range.start)..index(range.end)]
+    }
+
+    /// The ranges that end after `position`.
+    pub fn ending_after(&self, position: usize) -> &[Range<u32>] {
+        &self.ranges[self.ranges.partition_point(|span| span.end as usize <= position)..]
+    }
+}
+
+/// The rule by which records end. By default, LF, CRLF or CR ends a record unless it is inside a span.
+///
+/// Except in `safe_start`, the bytes begin at the start of a record.
+pub trait Framing: Send + Sync {
+    fn spans(&self, bytes: &[u8]) -> Spans;
+
+    /// What a user can do about a record that is too long.
+    fn too_long_help(&self) -> &'static str;
+
+    fn too_long_error(&self) -> Error {
+        Error::new(format!("a record cannot be longer than {} MiB", MAX_RECORD_BYTES >> 20))
+            .with_help(self.too_long_help())
+    }
+
+    /// Whether every line break ends a record, so that an end can be found from any position in the file.
+    fn is_one_record_per_line(&self) -> bool {
+        false
+    }
+
+    /// A position in some bytes from the middle of a file that is surely outside all spans, if there is one.
+    fn safe_start(&self, _bytes: &[u8]) -> Option<usize> {
+        None
+    }
+
+    /// Whether a record with only such bytes is blank.
+    fn is_blank(&self, byte: u8) -> bool {
+        byte.is_ascii_whitespace()
+    }
+
+    /// The last end of a record that no byte from `before` on could change.
+    fn last_end(&self, bytes: &[u8], spans: &Spans, before: usize) -> Option<usize> {
+        // A CR is not yet an end, because an LF may follow it.
+        let mut limit = before - usize::from(bytes[..before].ends_with(b"\r"));
+        let mut earlier_spans = spans.within(&(0..before)).iter().rev();
+        loop {
+            let span = earlier_spans.next();
+            let from = span.map_or(0, |span| span.end as usize).min(limit);
+            if let Some(found) = memrchr2(b'\n', b'\r', &bytes[from..limit]) {
+                return Some(from + found + 1);
+            }
+            limit = span?.start as usize;
+        }
+    }
+
+    /// The end of the record that holds the byte at `position`, if the bytes show it.
+    fn end_after(&self, bytes: &[u8], spans: &Spans, mut position: usize) -> Option<usize> {
+        let mut later_spans = spans.ending_after(position).iter();
+        loop {
+            let span = later_spans.next();
+            let limit = span.map_or(bytes.len(), |span| span.start as usize).max(position);
+            if let Some(found) = memchr2(b'\n', b'\r', bytes.get(position..limit)?) {
+                let found = position + found;
+                return if bytes[found..] == *b"\r" { None } else { Some(next_line(bytes, found)) };
+            }
+            position = span?.end as usize;
+        }
+    }
+}
+
+/// Each line is a record.
+pub struct Lines;
+
+impl Framing for Lines {
+    fn spans(&self, _bytes: &[u8]) -> Spans {
+        Spans::default()
+    }
+
+    fn too_long_help(&self) -> &'static str {
+        "break it into lines; if it is one JSON array, load the file `as json`"
+    }
+
+    fn is_one_record_per_line(&self) -> bool {
+        true
+    }
+}
+
+/// The start of the next line. `end` is the position of the line break before it.
+#[inline]
+pub fn next_line(bytes: &[u8], end: usize) -> usize {
+    end + 1 + usize::from(bytes.get(end..end + 2) == Some(b"\r\n"))
+}
+
+/// Gives one bit for each byte. It is set at the first byte of each line break, and at the end of a last line
+/// that has no line break.
+pub fn mark_line_ends(bytes: &[u8]) -> Vec<u64> {
+    let mut marks = mark(bytes, [b'\n']);
+    if memchr(b'\r', bytes).is_some() {
+        let mut carry = 0;
+        for (feeds, returns) in marks.iter_mut().zip(mark(bytes, [b'\r'])) {
+            // An LF counts only if no CR stands before it.
+            *feeds = returns | *feeds & !(returns << 1 | carry);
+            carry = returns >> 63;
+        }
+    }
+    if !matches!(bytes.last(), None | Some(b'\n' | b'\r')) {
+        marks[bytes.len() / 64] |= 1 << (bytes.len() % 64);
+    }
+    marks
+}
+
+pub fn count_line_breaks(bytes: &[u8]) -> u64 {
+    let single_returns = memchr_iter(b'\r', bytes).filter(|found| bytes.get(found + 1) != Some(&b'\n'));
+    (memchr_iter(b'\n', bytes).count() + single_returns.count()) as u64
+}

@@ -1,0 +1,131 @@
+//! Reads the start of a file of text, to learn its layout.
+
+use std::io::Read;
+
+use encoding_rs::Encoding;
+
+use super::chunk::CHUNK_BYTES;
+use super::decode::{BOM, DecodedText, decode, not_text_error};
+use super::framing::{Framing, Lines, Spans, count_line_breaks};
+use super::options::TextOptions;
+use crate::error::Result;
+use crate::formats::limits::MAX_RECORD_BYTES;
+use crate::formats::read::file::OpenFile;
+use crate::formats::read::input::{FormatData, TextLayout};
+use crate::storage::Stream;
+
+/// So many bytes are enough for most headers.
+pub const USUAL_HEAD_BYTES: usize = 4096;
+
+/// The layout of a file. If it is not known yet, at least `head_bytes` of the file are read for it.
+/// `read_header` must then move the reader to the first record.
+pub fn text_layout<'a>(
+    file: OpenFile<'a>,
+    options: &TextOptions,
+    head_bytes: usize,
+    read_header: impl FnOnce(&mut HeadReader) -> Result<FormatData>,
+) -> Result<&'a TextLayout> {
+    if let Some(layout) = &file.layout().text {
+        return Ok(layout);
+    }
+    let read_layout = || {
+        let DecodedText { reader, encoding, .. } = decode(file, options, 0)?;
+        let mut head = HeadReader {
+            file,
+            reader,
+            encoding,
+            bytes: Vec::new(),
+            used: 0,
+            offset: 0,
+            line: 1,
+            has_ended: false,
+        };
+        head.read(head_bytes)?;
+        let has_bom = head.rest().starts_with(BOM);
+        if has_bom {
+            head.advance(BOM.len());
+        }
+        head.skip_zeros()?;
+        // UTF-16 has a zero in every other byte of English text.
+        if head.rest().get(1) == Some(&0) {
+            return Err(not_text_error(encoding).in_data(file.place(1)));
+        }
+        while head.line <= options.skip.unwrap_or(0) && head.skip_line()? {}
+        let header = read_header(&mut head)?;
+        Ok(TextLayout { encoding, has_bom, start: head.offset, first_line: head.line, header })
+    };
+    file.state.text_layout.get_or_init(read_layout).as_ref().map_err(Clone::clone)
+}
+
+/// Reads the start of a file, only as far as is needed.
+pub struct HeadReader<'a> {
+    pub file: OpenFile<'a>,
+    pub encoding: &'static Encoding,
+    reader: Stream,
+    bytes: Vec<u8>,
+    /// How many of the bytes have been passed.
+    used: usize,
+    /// The offset at which `rest` starts.
+    pub offset: u64,
+    /// The line on which `rest` starts.
+    pub line: u64,
+    /// Whether `rest` reaches the end of the file.
+    pub has_ended: bool,
+}
+
+impl HeadReader<'_> {
+    /// The bytes that have been read but not yet passed.
+    pub fn rest(&self) -> &[u8] {
+        &self.bytes[self.used..]
+    }
+
+    pub fn advance(&mut self, count: usize) {
+        self.line += count_line_breaks(&self.rest()[..count]);
+        self.offset += count as u64;
+        self.used += count;
+    }
+
+    /// Returns false if there is no more, or if `rest` is already longer than any record may be.
+    pub fn read_more(&mut self) -> Result<bool> {
+        if self.has_ended || self.rest().len() > MAX_RECORD_BYTES {
+            return Ok(false);
+        }
+        self.read(self.rest().len().max(USUAL_HEAD_BYTES))?;
+        Ok(true)
+    }
+
+    fn read(&mut self, count: usize) -> Result<()> {
+        self.bytes.drain(..std::mem::take(&mut self.used));
+        self.bytes.reserve(count);
+        let outcome = self.reader.by_ref().take(count as u64).read_to_end(&mut self.bytes);
+        self.has_ended = outcome.map_err(|error| self.file.read_error(error))? < count;
+        Ok(())
+    }
+
+    /// A log starts with zeros if it was emptied while its program continued to write.
+    fn skip_zeros(&mut self) -> Result<()> {
+        while self.rest().first() == Some(&0) {
+            self.advance(self.rest().iter().take_while(|&&byte| byte == 0).count());
+            if self.rest().len() < 2 && !self.has_ended {
+                self.read(CHUNK_BYTES)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns false at the end of the file.
+    pub fn skip_line(&mut self) -> Result<bool> {
+        loop {
+            if let Some(end) = Lines.end_after(self.rest(), &Spans::default(), 0) {
+                self.advance(end);
+                return Ok(true);
+            }
+            // A CR at the end is kept, because an LF may follow it.
+            let kept = usize::from(!self.has_ended && self.rest().ends_with(b"\r"));
+            self.advance(self.rest().len() - kept);
+            if !self.read_more()? {
+                return Ok(false);
+            }
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! A checked `store`: what its path, its format and its options say about the files to write.
+
+use serde::{Deserialize, Serialize};
+
+use super::column_types::stored_type::Hint;
+use super::compression::compress::Compression;
+use super::location::{Format, Location, Setting, apply_options};
+use super::write::writer::{FormatWriter, OutputFields};
+use crate::data::{Type, Value};
+use crate::error::{Error, Result, Span, nearest, quote};
+use crate::storage::{Destination, Layout, MAX_PARTS, Part, check_address};
+use crate::syntax::tree::StoreMode;
+
+/// The extensions of formats that people may expect. A folder of text under such a name would mislead them.
+const UNSUPPORTED_EXTENSIONS: &str = "7z arrow avi avro bin bmp br bson bzip2 cbor cfg conf dat db dbf deflate doc docx \
+    dta duckdb epub feather geojson gif gpkg gpx gzip h5 hdf hdf5 htm html ics ini ipc ipynb jpeg jpg js json5 \
+    jsonlines kml latex log lz4 lzma lzo markdown mat md mdb mp3 mp4 msgpack nc npy npz numbers odp ods odt orc parq \
+    pdf pickle pkl png pq ppt pptx psv py rar rdata rds rst rtf sas7bdat sav seq shp snappy sql sqlite sqlite3 svg \
+    tab tar tex text tgz tif tiff toml webp xhtml xls xlsb xlsm xlsx xml xz yaml yml zip zstd";
+
+/// It is plain data, and making one touches no file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    pub format: Format,
+    /// The path as the script gave it.
+    pub path: String,
+    pub layout: Layout,
+    pub mode: StoreMode,
+    pub(super) output: OutputFields,
+    /// The options that the format's writer takes.
+    options: Vec<Setting>,
+    /// The compression of entire files.
+    pub(super) compression: Compression,
+    is_one_file: bool,
+    /// Whether the parts are named `part-r-`, and not `part-m-`.
+    is_reduced: bool,
+    pub(super) span: Span,
+}
+
+impl Target {
+    /// Checks the format, the options and the layout. `is_reduced` chooses `part-r-` over `part-m-`.
+    pub fn new(
+        location: &Location,
+        mode: StoreMode,
+        fields: Vec<(String, Type)>,
+        layout: Layout,
+        is_reduced: bool,
+    ) -> Result<Self> {
+        let span = location.span;
+        let path = checked_path(&location.path).map_err(|error| error.at(span))?;
+        let (compression, name) = Compression::of_file_name(path);
+        let format_by_name = Format::of_extension(name);
+        let mut target = Self {
+            format: location.format.or(format_by_name).unwrap_or_default(),
+            path: path.into(),
+            layout,
+            mode,
+            output: OutputFields { hints: vec![Hint::None; fields.len()], fields },
+            options: Vec::new(),
+            compression,
+            is_one_file: format_by_name.is_some() || compression != Compression::None,
+            is_reduced,
+            span,
+        };
+        let mut writer = target.writer()?;
+        apply_options(&location.options, |option| target.set_option(option, &mut *writer))?;
+        let check = || {
+            writer.finish_options()?;
+            target.check_layout()?;
+            writer.file_start()
+        };
+        check().map_err(|error| error.at(span))?;
+        Ok(target)
+    }
+
+    /// Says where each field's values come from, which helps to choose the types in Parquet and JSON.
+    pub fn with_hints(mut self, hints: Vec<Hint>) -> Self {
+        self.output.hints = hints;
+        self
+    }
+
+    /// Whether the output is one file, and not a folder of parts.
+    pub fn is_one_file(&self) -> bool {
+        self.is_one_file
+    }
+
+    /// The name of a part's file within the output folder.
+    pub fn file_name(&self, part: &Part) -> String {
+        self.destination().file_name(part)
+    }
+
+    /// What the storage must know about the output.
+    pub(super) fn destination(&self) -> Destination {
+        Destination {
+            path: self.path.clone(),
+            mode: self.mode,
+            layout: self.layout.clone(),
+            is_one_file: self.is_one_file,
+            format_name: self.format.name().into(),
+            part_prefix: if self.is_reduced { "part-r-" } else { "part-m-" }.into(),
+            part_extension: [self.format.properties().part_extension, self.compression.extension()].concat(),
+            span: self.span,
+        }
+    }
+
+    /// Makes the format's writer, and gives it the options.
+    pub(super) fn writer(&self) -> Result<Box<dyn FormatWriter>> {
+        let mut writer = self.format.implementation().writer(self.output.clone());
+        for option in &self.options {
+            writer.set_option(option)?;
+        }
+        Ok(writer)
+    }
+
+    fn set_option(&mut self, option: &Setting, writer: &mut dyn FormatWriter) -> Result<()> {
+        self.check_option_name(&option.name)?;
+        if option.name != "compression" || writer.has_own_compression() {
+            self.options.push(option.clone());
+            return writer.set_option(option);
+        }
+        let compression = Compression::of_option(option.text()?)?;
+        if self.is_one_file && compression != self.compression {
+            return Err(Error::new("the file's name does not match its compression")
+                .with_help("drop the option: a name that ends in .gz or .zst is enough"));
+        }
+        self.compression = compression;
+        Ok(())
+    }
+
+    fn check_option_name(&self, name: &str) -> Result<()> {
+        let mut names = [self.format.properties().store_options, &["compression"]].concat();
+        if names.contains(&name) {
+            return Ok(());
+        }
+        // The binder takes `types` out before the options come here.
+        names.push("types");
+        let help = match nearest(name, names.iter().copied()) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None => format!("its options are: {}", names.join(", ")),
+        };
+        Err(Error::new(format!("`store` as {} has no option `{name}`", self.format.name())).with_help(help))
+    }
+
+    fn check_layout(&self) -> Result<()> {
+        let format = self.format.name();
+        if self.is_one_file && self.layout != Layout::Single {
+            let message = format!("{} is one file, so it cannot be partitioned", quote(&self.path));
+            return Err(Error::new(message).with_help(format!(
+                "store to a folder, as in `store \"out\" as {format}`, or drop the `partition`"
+            )));
+        }
+        if matches!(self.layout, Layout::Parts(parts) if !(1..=MAX_PARTS).contains(&parts)) {
+            return Err(Error::new(format!("an output has from 1 to {MAX_PARTS} parts")));
+        }
+        if self.output.fields.is_empty() && self.format.properties().needs_a_field {
+            return Err(Error::new(format!("no field is left to store in the {format} files"))
+                .with_help("keep a field besides those that name the folders, or store as jsonl"));
+        }
+        Ok(())
+    }
+}
+
+fn checked_path(path: &Value) -> Result<&str> {
+    let example = "name a folder or a file, as in `store \"out\"` or `store \"out.csv\"`";
+    match path.as_text() {
+        None => Err(Error::new("the path to store to must be text").with_help(example)),
+        Some("") => Err(Error::new("the path to store to is empty").with_help(example)),
+        Some("-") => Err(Error::new("`store` cannot write to standard output")
+            .with_help("leave the `store` out, and the rows are printed")),
+        Some(path) if path.starts_with("~/") => {
+            Err(Error::new("`~` stands for the home folder only in a shell")
+                .with_help("write the whole path, or start with `./~` for a folder of that name"))
+        }
+        Some(path) => {
+            check_address(path)?;
+            check_extension(path)?;
+            Ok(path)
+        }
+    }
+}
+
+/// Refuses a name such as `report.html` or `report.html.gz`.
+fn check_extension(path: &str) -> Result<()> {
+    let (compression, name) = Compression::of_file_name(path);
+    let Some((stem, extension)) = name.rsplit_once('.') else { return Ok(()) };
+    let is_among =
+        |extensions: &str| extensions.split(' ').any(|known| known.eq_ignore_ascii_case(extension));
+    // A compressed log is one file of lines, as its name says.
+    let is_compressed_log = compression != Compression::None && is_among("log dat text");
+    if is_compressed_log || Format::of_extension(name).is_some() || !is_among(UNSUPPORTED_EXTENSIONS) {
+        return Ok(());
+    }
+    let (_, bare_stem) = Compression::of_file_name(stem);
+    let file =
+        if Format::of_extension(bare_stem).is_some() { format!("{stem}.gz") } else { format!("{stem}.csv") };
+    let folder = format!("{path}/");
+    Err(Error::new(format!("mrflow cannot write .{extension} files")).with_help(format!(
+        "for one file, use .csv, .tsv, .txt, .jsonl, .json or .parquet, with .gz or .zst to compress, as in \
+         `store {file:?}`; for a folder of this name, end the path with `/`: `store {folder:?}`"
+    )))
+}
