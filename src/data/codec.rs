@@ -295,7 +295,7 @@ impl<'a> Reader<'a> {
                     .map(|_| Some((self.text()?.into(), self.value()?)))
                     .collect::<Option<_>>()?,
             ),
-            tag::REGEX => Value::Regex(Arc::new(Regex::new(self.text()?).ok()?)),
+            tag::REGEX => Value::Regex(Regex::new(self.text()?).ok()?.into()),
             _ => return None,
         })
     }

@@ -28,6 +28,7 @@ pub use faults::{Fault, Faults};
 pub use lock::lock;
 pub use number::{Number, floor_division};
 pub use number_error::NumberError;
+pub(crate) use pattern::CharClass;
 pub use pattern::Pattern;
 pub use prefetch::{prefetch, prefetch_all};
 pub use print::{is_json_number, write_float, write_json, write_json_string, write_scaled, write_value};

@@ -3,9 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use regex::Regex;
-
-use super::{Number, TextKind, Time, write_json, write_value};
+use super::{Number, Pattern, TextKind, Time, write_json, write_value};
 
 /// The fields of a record, in order.
 pub type Record = Arc<[(Arc<str>, Value)]>;
@@ -23,7 +21,7 @@ pub enum Value {
     Text(Arc<str>, TextKind),
     List(Arc<[Value]>),
     Record(Record),
-    Regex(Arc<Regex>),
+    Regex(Pattern),
 }
 
 impl Value {

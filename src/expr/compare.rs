@@ -11,7 +11,7 @@ use super::{Expr, join_key};
 use crate::data::codec::write_key;
 use crate::data::order::Rank;
 use crate::data::{Column, Numbers, Type, Value, lock};
-use crate::functions::cutting::Pattern;
+
 use crate::syntax::tree::Operator;
 
 pub(super) fn apply(operator: Operator, expr: &Expr, columns: &[Column], rows: usize) -> Column {
@@ -120,13 +120,15 @@ impl Members {
 }
 
 pub(super) fn search(texts: &Column, patterns: &Column, rows: usize) -> Column {
-    let flags = match patterns {
-        Column::Constant(Value::Regex(regex)) => {
- let regex = &Pattern::local(regex).regex;
- (0..rows).map(|row| texts.text(row).is_some_and(|text| regex.is_match(text))).collect() }
-        _ => (0..rows)
-            .map(|row| matches!((texts.text(row), patterns.value(row)), (Some(text), Value::Regex(regex)) if regex.is_match(text)))
-            .collect(),
+    let flags = if let Column::Constant(Value::Regex(pattern)) = patterns {
+        let regex = pattern.own_copy();
+        (0..rows).map(|row| texts.text(row).is_some_and(|text| regex.is_match(text))).collect()
+    } else {
+        let is_match = |row| match (texts.text(row), patterns.value(row)) {
+            (Some(text), Value::Regex(regex)) => regex.is_match(text),
+            _ => false,
+        };
+        (0..rows).map(is_match).collect()
     };
     Column::Bool(Arc::new(flags))
 }

@@ -5,11 +5,9 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use regex::Regex;
-
 use crate::data::{
-    Column, ColumnBuilder, Fault, Faults, Number, Numbers, Slice, TextBuilder, TextKind, Texts, Time, Value,
-    write_scaled, write_value,
+    Column, ColumnBuilder, Fault, Faults, Number, Numbers, Pattern, Slice, TextBuilder, TextKind, Texts,
+    Time, Value, write_scaled, write_value,
 };
 use crate::error::{Error, Result};
 
@@ -55,7 +53,7 @@ impl Arguments<'_> for Time {
     }
 }
 
-impl<'a> Arguments<'a> for &'a Arc<Regex> {
+impl<'a> Arguments<'a> for &'a Pattern {
     #[inline]
     fn read(columns: &'a [Column], row: usize) -> Option<Self> {
         match &columns[0] {

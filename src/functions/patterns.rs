@@ -1,7 +1,5 @@
 //! Functions that search text, or cut it into lists.
 
-use std::sync::Arc;
-
 use memchr::memmem::Finder;
 use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
@@ -9,11 +7,11 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::Function;
 use super::FunctionProperty::*;
 use super::adapter::{Arguments, Parts, check_length, once_if_constant, part_of_each, try_each, write_each};
-use super::cutting::{self, Pattern, Separator};
+use super::cutting::{self, Separator};
 use super::signature::{accept, accept_from};
 use super::text::help;
 use crate::data::Type::{self, Text};
-use crate::data::{Column, Fault, Faults, Value};
+use crate::data::{Column, Fault, Faults, Pattern, Value};
 use crate::error::{Error, Result, quote};
 
 pub(super) static FUNCTIONS: &[Function] = &[
@@ -91,7 +89,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             Column::Constant(Value::Regex(regex)) => once_if_constant(arguments, rows, faults, |rows, _| {
                 cutting::matches(&arguments[0], rows, regex).into()
             }),
-            _ => list_each(arguments, rows, |(text, regex): (&str, &Arc<Regex>), parts| {
+            _ => list_each(arguments, rows, |(text, regex): (&str, &Pattern), parts| {
                 cutting::push_matches(text, regex, parts)
             }),
         },
@@ -120,7 +118,7 @@ fn text_or_regex(given: &[Type]) -> Type {
 }
 
 fn compile(pattern: &str) -> Result<Value> {
-    Regex::new(pattern).map(|regex| Value::Regex(Arc::new(regex))).map_err(|error| {
+    Regex::new(pattern).map(|regex| Value::Regex(regex.into())).map_err(|error| {
         // The lines before the last only draw the pattern.
         let error = error.to_string();
         let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -182,11 +180,11 @@ fn extract(arguments: &[Column], rows: usize, _: &mut Faults) -> Column {
         groups.get(1).map(|(start, end)| &text[start..end])
     }
     if let Column::Constant(Value::Regex(regex)) = &arguments[1] {
-        let pattern = Pattern::local(regex);
-        let mut groups = pattern.regex.capture_locations();
-        return part_of_each(arguments, rows, |text: &str| first(text, &pattern.regex, &mut groups));
+        let regex = regex.own_copy();
+        let mut groups = regex.capture_locations();
+        return part_of_each(arguments, rows, |text: &str| first(text, regex, &mut groups));
     }
-    part_of_each(arguments, rows, |(text, regex): (&str, &Arc<Regex>)| {
+    part_of_each(arguments, rows, |(text, regex): (&str, &Pattern)| {
         first(text, regex, &mut regex.capture_locations())
     })
 }
@@ -201,9 +199,9 @@ fn replace(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
             })
         }
         Column::Constant(Value::Regex(regex)) => {
-            let pattern = Pattern::local(regex);
-            write_each(arguments, rows, faults, |(text, (_, new)): (&str, (&Arc<Regex>, &str)), output| {
-                replace_matches(text, &pattern.regex, new, output)
+            let regex = regex.own_copy();
+            write_each(arguments, rows, faults, |(text, (_, new)): (&str, (&Pattern, &str)), output| {
+                replace_matches(text, regex, new, output)
             })
         }
         _ => {

@@ -10,7 +10,7 @@ use crate::data::{Number, Time, iso, write_json};
 /// A value written as JSON, but for `/regex/`, `@time`, `~auto` and `1.5f`, a float.
 pub(super) fn value(source: &str) -> Value {
     if let Some(pattern) = source.strip_prefix('/') {
-        return Value::Regex(Arc::new(Regex::new(&pattern[..pattern.len() - 1]).unwrap()));
+        return Value::Regex(Regex::new(&pattern[..pattern.len() - 1]).unwrap().into());
     }
     match (source.split_at(1), source.strip_suffix('f')) {
         (("@", time), _) => Value::Time(Time::from_iso(iso::read(time).unwrap()).unwrap()),

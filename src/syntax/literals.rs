@@ -1,7 +1,5 @@
 //! Reads numbers, strings and regexes.
 
-use std::sync::Arc;
-
 use regex::{Regex, RegexBuilder};
 use regex_syntax::ast::ErrorKind;
 
@@ -20,7 +18,7 @@ impl Builder {
                 .map_err(|error| error.about(written).at(span)),
             Rule::string => Ok(Value::text(&unescape(unquoted(), span.start + 1, false)?)),
             Rule::raw_string => Ok(Value::text(unquoted())),
-            Rule::regex => Ok(Value::Regex(Arc::new(regex(written, span, self.regex_bytes)?))),
+            Rule::regex => Ok(Value::Regex(regex(written, span, self.regex_bytes)?.into())),
             _ => Ok(written.parse().map_or(Value::Null, Value::Bool)),
         }
     }

@@ -3,52 +3,28 @@
 //! Rows that lie together, as the lines of a block do, are cut in one sweep (see `sweep`). All
 //! others go row by row, with the same result.
 
-mod class;
-mod greedy;
-mod pattern;
 mod short;
 mod sweep;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use memchr::memmem::Finder;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use self::class::Class;
-pub use self::pattern::Pattern;
 pub use self::short::cut_short_lines;
 use super::adapter::Parts;
 use crate::data::search::mark;
-use crate::data::{Column, Lists, Slice, TextKind, Texts};
+use crate::data::{CharClass, Column, Lists, Pattern, Slice, TextKind, Texts};
 
 /// What stands between pieces.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Separator {
     /// A run of ASCII white space. It never leaves an empty piece, not even at the ends.
     WhiteSpace,
     /// Never empty.
     Text(String),
-    Regex(#[serde(with = "as_pattern")] Arc<Regex>),
-}
-
-mod as_pattern {
-    use super::*;
-
-    pub fn serialize<S: serde::Serializer>(regex: &Arc<Regex>, serializer: S) -> Result<S::Ok, S::Error> {
-        regex.as_str().serialize(serializer)
-    }
-
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<Regex>, D::Error> {
-        Ok(Arc::new(Regex::clone(&*crate::data::Pattern::deserialize(deserializer)?)))
-    }
-}
-
-impl PartialEq for Separator {
-    fn eq(&self, other: &Self) -> bool {
-        std::mem::discriminant(self) == std::mem::discriminant(other) && self.to_string() == other.to_string()
-    }
+    Regex(Pattern),
 }
 
 /// What `u8::is_ascii_whitespace` and Java's `StringTokenizer` take for white space.
@@ -75,14 +51,14 @@ pub fn cut(texts: &Column, rows: usize, separator: &Separator, keep_empty: bool)
                 between(text, found).filter(keep)
             })
         }
-        Separator::Regex(regex) => {
-            let pattern = Pattern::local(regex);
-            match &pattern.class {
+        Separator::Regex(pattern) => {
+            let regex = pattern.own_copy();
+            match pattern.as_class() {
                 Some(class) if !keep_empty => runs_between(texts, rows, class, false),
                 Some(class) if let Some(repeats) = class.repeats => {
                     each_text(texts, rows, |text| between(text, class.find(text, repeats)))
                 }
-                _ => each_text(texts, rows, |text| pattern.regex.split(text).filter(keep)),
+                _ => each_text(texts, rows, |text| regex.split(text).filter(keep)),
             }
         }
     }
@@ -90,16 +66,23 @@ pub fn cut(texts: &Column, rows: usize, separator: &Separator, keep_empty: bool)
 
 /// Whether each row matches, and a column of autos for each of `groups`, with null where the group
 /// is absent or empty.
-pub fn captures(texts: &Column, rows: usize, regex: &Regex, groups: &[usize]) -> (Vec<bool>, Vec<Column>) {
-    let pattern = Pattern::local(regex);
-    let (mut found, mut slots) = (pattern.regex.capture_locations(), vec![0; 2 * regex.captures_len()]);
+pub fn captures(
+    texts: &Column,
+    rows: usize,
+    pattern: &Pattern,
+    groups: &[usize],
+) -> (Vec<bool>, Vec<Column>) {
+    let regex = pattern.own_copy();
+    let sequence = pattern.as_sequence();
+    let mut found = regex.capture_locations();
+    let mut slots = vec![0; 2 * regex.captures_len()];
     let mut columns: Vec<_> = groups.iter().map(|_| Parts::of(texts, rows, TextKind::Auto)).collect();
     let mut search = |row| {
         let text = texts.text(row).filter(|text| {
-            if pattern.greedy.as_ref().is_some_and(|greedy| greedy.matches(text.as_bytes(), &mut slots)) {
+            if sequence.is_some_and(|sequence| sequence.matches(text.as_bytes(), &mut slots)) {
                 return true;
             }
-            let is_match = pattern.regex.captures_read(&mut found, text).is_some();
+            let is_match = regex.captures_read(&mut found, text).is_some();
             for &group in groups {
                 (slots[2 * group], slots[2 * group + 1]) = found.get(group).unwrap_or_default();
             }
@@ -118,15 +101,15 @@ pub fn captures(texts: &Column, rows: usize, regex: &Regex, groups: &[usize]) ->
 }
 
 /// Each row's matches, as `extract_all` gives them.
-pub(super) fn matches(texts: &Column, rows: usize, regex: &Regex) -> Lists {
-    let pattern = Pattern::local(regex);
-    match &pattern.class {
+pub(super) fn matches(texts: &Column, rows: usize, pattern: &Pattern) -> Lists {
+    let regex = pattern.own_copy();
+    match pattern.as_class() {
         Some(class) if class.repeats == Some(true) => runs_between(texts, rows, class, true),
         Some(class) if class.repeats == Some(false) => {
             each_text(texts, rows, |text| text.matches(|char| class.contains(char)))
         }
         _ => row_by_row(texts, rows, |_, text, parts| {
-            push_matches(text, &pattern.regex, parts);
+            push_matches(text, regex, parts);
             Some(())
         }),
     }
@@ -141,7 +124,7 @@ pub(super) fn push_matches(text: &str, regex: &Regex, parts: &mut Parts) {
 }
 
 /// The runs of characters outside a class or, if `inverted`, inside it.
-fn runs_between(texts: &Column, rows: usize, class: &Class, inverted: bool) -> Lists {
+fn runs_between(texts: &Column, rows: usize, class: &CharClass, inverted: bool) -> Lists {
     let Some(block) = Block::of(texts, rows) else {
         let separates = |char| class.contains(char) != inverted;
         return each_text(texts, rows, |text| text.split(separates).filter(|piece| !piece.is_empty()));

@@ -1,5 +1,7 @@
 //! Every way of cutting must agree with the standard library and the regex crate.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 
 use super::*;
@@ -79,7 +81,7 @@ fn cuts_as_split_does() {
             check(mark, ours, |text| text.split(mark).filter(keep).collect());
         }
         for pattern in PATTERNS {
-            let regex = Arc::new(Regex::new(pattern).unwrap());
+            let regex = Pattern::from(Regex::new(pattern).unwrap());
             let ours =
                 |column: &Column, rows| cut(column, rows, &Separator::Regex(regex.clone()), keep_empty);
             check(pattern, ours, |text| regex.split(text).filter(keep).collect());
@@ -90,7 +92,7 @@ fn cuts_as_split_does() {
 #[test]
 fn finds_the_matches_that_the_regex_does() {
     for pattern in PATTERNS {
-        let regex = Regex::new(pattern).unwrap();
+        let regex = Pattern::from(Regex::new(pattern).unwrap());
         check(
             pattern,
             |column, rows| matches(column, rows, &regex),
@@ -102,7 +104,7 @@ fn finds_the_matches_that_the_regex_does() {
 #[test]
 fn tokenisers_run_from_a_table() {
     assert_eq!(
-        PATTERNS.into_iter().filter(|pattern| Class::of(pattern).is_none()).collect::<Vec<_>>(),
+        PATTERNS.into_iter().filter(|pattern| CharClass::of(pattern).is_none()).collect::<Vec<_>>(),
         [r"[a-c]+?", ", +", "a*"]
     );
 }
@@ -110,9 +112,58 @@ fn tokenisers_run_from_a_table() {
 #[test]
 fn captures_null_for_absent_and_empty_groups() {
     let lines = Column::from_values([Value::text("a=1"), Value::text("?"), Value::Null, Value::text("=")]);
-    let (matched, columns) = captures(&lines, 4, &Regex::new(r"(\w*)=(\d)?").unwrap(), &[2, 1]);
+    let (matched, columns) = captures(&lines, 4, &Regex::new(r"(\w*)=(\d)?").unwrap().into(), &[2, 1]);
     assert_eq!(matched, [true, false, false, true]);
     let texts: Vec<_> = columns.iter().flat_map(|column| (0..4).map(|row| column.text(row))).collect();
     assert_eq!(texts, [Some("1"), None, None, None, Some("a"), None, None, None]);
     assert_eq!(columns[0].value(0).as_whole(), Some(1));
+}
+
+#[test]
+fn groups_are_those_of_the_regex_engine() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let parts = [
+        "a", " ", "é", r"\S+", r"\w*", "[^ ]+", "[^a]{2}", ".*", ".", "a?", r"\d{1,2}", "[ab]+?", "^", "$",
+        "(?i:k)", "a|b", r"\b",
+    ];
+    let letters = ['a', 'a', 'b', ' ', ' ', '1', 'é', 'K', '\u{212a}'];
+    for _ in 0..400 {
+        let mut part = |_| {
+            format!(
+                "({}){}",
+                parts[random.usize(..parts.len())],
+                ["", " ", "a", "", "?", "{0}"][random.usize(..6)]
+            )
+        };
+        let regex = Pattern::from(
+            Regex::new(&format!(
+                "{}{}",
+                ["", "a"][part(0).len() % 2],
+                (0..2).map(&mut part).collect::<String>()
+            ))
+            .unwrap(),
+        );
+        let groups: Vec<_> = (1..regex.captures_len()).collect();
+        let texts: Vec<String> = (0..40)
+            .map(|_| (0..random.usize(..7)).map(|_| letters[random.usize(..letters.len())]).collect())
+            .collect();
+        let (matched, columns) = captures(
+            &Column::from_values(texts.iter().map(|text| Value::text(text))),
+            texts.len(),
+            &regex,
+            &groups,
+        );
+        for (row, text) in texts.iter().enumerate() {
+            let found = regex.captures(text);
+            assert_eq!(matched[row], found.is_some(), "{regex} on {text:?}");
+            for (&group, column) in groups.iter().zip(&columns) {
+                let expected = found
+                    .as_ref()
+                    .and_then(|found| found.get(group))
+                    .map(|part| part.as_str())
+                    .filter(|part| !part.is_empty());
+                assert_eq!(column.text(row), expected, "group {group} of {regex} on {text:?}");
+            }
+        }
+    }
 }

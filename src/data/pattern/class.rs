@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use regex_syntax::hir::{self, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
-pub(super) struct Class {
+pub struct CharClass {
     /// 1 for the ASCII characters of the set. It has 256 entries so that any byte may index it.
     ascii: [u8; 256],
     set: ClassUnicode,
@@ -13,7 +13,7 @@ pub(super) struct Class {
     pub repeats: Option<bool>,
 }
 
-impl Class {
+impl CharClass {
     pub fn of(pattern: &str) -> Option<Self> {
         let tree = regex_syntax::parse(pattern).ok()?;
         let (set, repeats) = match tree.kind() {

@@ -5,7 +5,7 @@
 
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-pub(super) struct Greedy {
+pub struct Sequence {
     steps: Vec<Step>,
 }
 
@@ -24,7 +24,7 @@ enum Step {
     End,
 }
 
-impl Greedy {
+impl Sequence {
     pub fn of(regex: &str) -> Option<Self> {
         let mut steps = Vec::new();
         flatten(&regex_syntax::parse(regex).ok()?, &mut steps).map(|()| Self { steps })
@@ -100,63 +100,4 @@ fn run(item: &Hir, least: u32, most: Option<u32>) -> Option<Step> {
         _ => return None,
     }
     Some(Step::Run { takes, least: least as usize, most: most.map_or(usize::MAX, |most| most as usize) })
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use regex::Regex;
-
-    use crate::data::{Column, Value};
-    use crate::functions::cutting::captures;
-
-    #[test]
-    fn groups_are_those_of_the_regex_engine() {
-        let mut random = fastrand::Rng::with_seed(5);
-        let parts = [
-            "a", " ", "é", r"\S+", r"\w*", "[^ ]+", "[^a]{2}", ".*", ".", "a?", r"\d{1,2}", "[ab]+?", "^",
-            "$", "(?i:k)", "a|b", r"\b",
-        ];
-        let letters = ['a', 'a', 'b', ' ', ' ', '1', 'é', 'K', '\u{212a}'];
-        for _ in 0..400 {
-            let mut part = |_| {
-                format!(
-                    "({}){}",
-                    parts[random.usize(..parts.len())],
-                    ["", " ", "a", "", "?", "{0}"][random.usize(..6)]
-                )
-            };
-            let regex = Arc::new(
-                Regex::new(&format!(
-                    "{}{}",
-                    ["", "a"][part(0).len() % 2],
-                    (0..2).map(&mut part).collect::<String>()
-                ))
-                .unwrap(),
-            );
-            let groups: Vec<_> = (1..regex.captures_len()).collect();
-            let texts: Vec<String> = (0..40)
-                .map(|_| (0..random.usize(..7)).map(|_| letters[random.usize(..letters.len())]).collect())
-                .collect();
-            let (matched, columns) = captures(
-                &Column::from_values(texts.iter().map(|text| Value::text(text))),
-                texts.len(),
-                &regex,
-                &groups,
-            );
-            for (row, text) in texts.iter().enumerate() {
-                let found = regex.captures(text);
-                assert_eq!(matched[row], found.is_some(), "{regex} on {text:?}");
-                for (&group, column) in groups.iter().zip(&columns) {
-                    let expected = found
-                        .as_ref()
-                        .and_then(|found| found.get(group))
-                        .map(|part| part.as_str())
-                        .filter(|part| !part.is_empty());
-                    assert_eq!(column.text(row), expected, "group {group} of {regex} on {text:?}");
-                }
-            }
-        }
-    }
 }
