@@ -258,7 +258,7 @@ fn swap_words(random: &mut fastrand::Rng, seeds: &[&str], word: &Regex) -> Strin
     script
 }
 
-/// Takes a script as far as it goes without running: parsed, bound, optimized and cut into jobs.
+/// Does everything to a script except run it: parses, binds, optimizes and plans its jobs.
 fn compile(script: &str, settings: &Settings) -> Result<()> {
     let mut session = Session::new(settings.clone()).unwrap();
     for mut plan in session.check(script)?.into_iter().filter_map(|statement| statement.plan) {

@@ -1,10 +1,10 @@
-//! Some consecutive rows, stored as columns.
+//! A batch holds some consecutive rows, stored as columns.
 
 use std::ops::Range;
 
 use super::{Column, ColumnBuilder, Value};
 
-/// The rows to aim for in a batch: enough to hide the cost of interpreting, few enough to stay in cache.
+/// The usual number of rows in a batch. They share the cost of interpreting, and still fit in the cache.
 pub const BATCH_ROWS: usize = 4096;
 
 #[derive(Clone, Debug, Default)]
@@ -27,12 +27,12 @@ impl Batch {
         self.columns.iter().map(|column| column.value(row)).collect()
     }
 
-    /// Each row's values. This is the slow way, for rows that a person will read.
+    /// The values of each row. This is slow, so it is for rows that a person will read.
     pub fn each_row(&self) -> impl Iterator<Item = Vec<Value>> {
         (0..self.rows).map(|row| self.row(row))
     }
 
-    /// The given rows, in the given order, sharing this batch's text.
+    /// The given rows, in the given order. The result shares its text with this batch.
     pub fn gather(&self, rows: &[u32]) -> Self {
         Self::new(self.columns.iter().map(|column| column.gather(rows)).collect(), rows.len())
     }
@@ -44,20 +44,20 @@ impl Batch {
         self.gather(&(range.start as u32..range.end as u32).collect::<Vec<_>>())
     }
 
-    /// The given rows, in memory of their own.
+    /// A copy of the given rows that shares no memory with this batch.
     pub fn copy(&self, rows: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
         let mut builder = BatchBuilder::default();
         builder.extend(&self.columns, rows);
         builder.finish()
     }
 
-    /// Roughly the memory that a copy takes.
+    /// About how many bytes a copy takes.
     pub fn bytes(&self) -> usize {
         self.columns.iter().map(|column| column.bytes(self.rows)).sum()
     }
 }
 
-/// Builds one batch from copies of others' rows.
+/// Builds one batch by copying rows from other batches.
 #[derive(Debug, Default)]
 pub struct BatchBuilder {
     columns: Vec<ColumnBuilder>,
@@ -71,19 +71,18 @@ impl BatchBuilder {
 
     pub fn extend(&mut self, columns: &[Column], rows: impl ExactSizeIterator<Item = usize> + Clone) {
         self.columns.resize_with(columns.len(), ColumnBuilder::default);
-        self.columns
-            .iter_mut()
-            .zip(columns)
-            .for_each(|(builder, column)| builder.extend(column, rows.clone()));
+        for (builder, column) in self.columns.iter_mut().zip(columns) {
+            builder.extend(column, rows.clone());
+        }
         self.rows += rows.len();
     }
 
-    /// The memory held so far.
+    /// The bytes of memory that the builder holds.
     pub fn bytes(&self) -> usize {
         self.columns.iter().map(ColumnBuilder::bytes).sum()
     }
 
-    /// Leaves the builder empty.
+    /// Returns the batch, and leaves the builder empty.
     pub fn finish(&mut self) -> Batch {
         let Self { columns, rows } = std::mem::take(self);
         Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), rows)

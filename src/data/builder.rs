@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Column, Numbers, TextBuilder, Value};
 
-/// What it builds shares no buffer with its sources, so keeping one word does not pin a whole block.
+/// The new column shares no buffer with its sources, so one kept word does not keep a large buffer in memory.
 #[derive(Debug, Default)]
 pub struct ColumnBuilder {
     form: Form,
@@ -13,14 +13,14 @@ pub struct ColumnBuilder {
 
 #[derive(Debug, Default)]
 enum Form {
-    /// Nothing but nulls so far.
+    /// Every row so far is null.
     #[default]
     Nulls,
     Text(TextBuilder),
     Number(Numbers),
     Float(Vec<f64>),
     Bool(Vec<bool>),
-    /// With the memory that the values take.
+    /// Holds values of any type, and counts the bytes that they take.
     Values(Vec<Value>, usize),
 }
 
@@ -39,13 +39,13 @@ impl ColumnBuilder {
             (Form::Number(numbers), Value::Number(number)) => {
                 let small = i64::try_from(number.mantissa()).ok();
                 if small.and_then(|mantissa| numbers.push(mantissa, number.scale() as u8)).is_none() {
-                    self.push_unlike(value);
+                    self.push_as_value(value);
                 }
             }
             (Form::Float(floats), Value::Null) => floats.push(f64::NAN),
             (Form::Float(floats), Value::Float(float)) => floats.push(*float),
             (Form::Bool(flags), Value::Bool(flag)) => flags.push(*flag),
-            _ => self.push_unlike(value),
+            _ => self.push_as_value(value),
         }
         self.rows += 1;
     }
@@ -63,14 +63,21 @@ impl ColumnBuilder {
             (Form::Text(builder), Column::Text(texts)) if builder.kind() == texts.kind => {
                 builder.extend(texts, rows);
             }
-            (Form::Number(mine), Column::Number(theirs)) if mine.scale == theirs.scale => {
-                mine.mantissas.extend(rows.map(|row| theirs.mantissas[row]));
+            (Form::Number(kept), Column::Number(added)) if kept.scale == added.scale => {
+                kept.mantissas.extend(rows.map(|row| added.mantissas[row]));
             }
             (Form::Text(builder), Column::Constant(Value::Text(text, kind))) if builder.kind() == *kind => {
-                rows.for_each(|_| builder.push(Some(text)));
+                for _ in rows {
+                    builder.push(Some(text));
+                }
             }
-            (Form::Float(mine), Column::Float(theirs)) => mine.extend(rows.map(|row| theirs[row])),
-            _ => return rows.for_each(|row| self.push(column.value(row))),
+            (Form::Float(kept), Column::Float(added)) => kept.extend(rows.map(|row| added[row])),
+            _ => {
+                for row in rows {
+                    self.push(column.value(row));
+                }
+                return;
+            }
         }
         self.rows += count;
     }
@@ -85,7 +92,9 @@ impl ColumnBuilder {
             Value::Null => return,
             Value::Text(_, kind) => {
                 let mut texts = TextBuilder::new(kind);
-                (0..self.rows).for_each(|_| texts.push(None));
+                for _ in 0..self.rows {
+                    texts.push(None);
+                }
                 Form::Text(texts)
             }
             Value::Number(_) => Form::Number(Numbers { mantissas: vec![Numbers::NULL; self.rows], scale: 0 }),
@@ -95,8 +104,8 @@ impl ColumnBuilder {
         };
     }
 
-    /// Falls back to the form that holds anything.
-    fn push_unlike(&mut self, value: Value) {
+    /// Adds a value that does not fit the current form, after changing to the form that holds any value.
+    fn push_as_value(&mut self, value: Value) {
         if !matches!(self.form, Form::Values(..)) {
             let column = Self { form: std::mem::take(&mut self.form), rows: self.rows }.finish();
             let values: Vec<_> = (0..self.rows).map(|row| column.value(row)).collect();
@@ -109,7 +118,7 @@ impl ColumnBuilder {
         }
     }
 
-    /// The memory held so far.
+    /// The bytes of memory that the builder holds.
     pub fn bytes(&self) -> usize {
         match &self.form {
             Form::Nulls => 0,

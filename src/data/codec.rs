@@ -1,6 +1,8 @@
-//! Values and batches as bytes: for hash keys, and for rows that wait, go to disk or go to another machine.
+//! Encodes values and batches as bytes. The bytes serve as hash keys, and hold rows that wait in memory,
+//! spill to disk or go to another machine.
 //!
-//! The bytes never outlive a run, so the format has no version.
+//! The bytes are not kept after a script ends, so the format has no version.
+
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -29,7 +31,7 @@ mod tag {
     pub const CONSTANT: u8 = 0xFE;
 }
 
-/// All that [`write_key`] writes for null.
+/// The single byte that [`write_key`] writes for null.
 pub const NULL_KEY: u8 = tag::NULL;
 
 /// Appends bytes that are equal exactly when the values are, whatever form the column has.
@@ -42,27 +44,28 @@ pub fn write_key(output: &mut Vec<u8>, column: &Column, row: usize) {
     }
 }
 
-/// Writes the keys of several columns of text, as [`write_key`] would, and adds the end of each row's to `ends`.
+/// Writes the keys of several text columns as [`write_key`] would, and adds the end of each key to `ends`.
 pub fn write_text_keys(output: &mut Vec<u8>, ends: &mut Vec<usize>, columns: &[&Texts], rows: Range<usize>) {
-    /// Copying a fixed number of bytes takes one instruction, where any other copy is a call.
+    /// Copying a fixed number of bytes takes one instruction, while any other copy is a function call.
     const SHORT: usize = 16;
     let parts: Vec<_> =
         columns.iter().map(|texts| (texts.buffer.as_bytes(), &texts.slices[rows.clone()])).collect();
     let length: usize = parts.iter().map(|(_, slices)| slices.len() + total_length(slices)).sum();
     let mut end = output.len();
     output.resize(end + length + SHORT, 0);
-    let room = &mut output[..];
+    let target = &mut output[..];
     for row in 0..rows.len() {
         for &(buffer, slices) in &parts {
-            let (slice, text) = (slices[row], end + 1);
-            room[end] = if slice.is_null() { tag::NULL } else { tag::TEXT };
+            let slice = slices[row];
+            let text = end + 1;
+            target[end] = if slice.is_null() { tag::NULL } else { tag::TEXT };
             end = text + slice.length as usize;
             match slice.length as usize {
                 0 => {}
                 1..=SHORT => {
-                    room[text..text + SHORT].copy_from_slice(&window::<SHORT>(buffer, slice.start as usize))
+                    target[text..text + SHORT].copy_from_slice(&window::<SHORT>(buffer, slice.start as usize))
                 }
-                _ => room[text..end].copy_from_slice(&buffer[slice.range()]),
+                _ => target[text..end].copy_from_slice(&buffer[slice.range()]),
             }
         }
         ends.push(end);
@@ -103,7 +106,9 @@ fn write(output: &mut Vec<u8>, value: &Value, as_key: bool) {
         Value::List(items) => {
             output.push(tag::LIST);
             write_length(output, items.len());
-            items.iter().for_each(|item| write(output, item, as_key));
+            for item in items.iter() {
+                write(output, item, as_key);
+            }
         }
         Value::Record(record) => {
             output.push(tag::RECORD);
@@ -124,7 +129,7 @@ fn write(output: &mut Vec<u8>, value: &Value, as_key: bool) {
     }
 }
 
-/// Seven bits a byte, with the sign moved to the lowest bit, so that small numbers are short.
+/// Writes seven bits in each byte, with the sign in the lowest bit, so that small numbers are short.
 #[inline]
 pub fn write_signed(output: &mut Vec<u8>, number: i128) {
     let mut rest = ((number << 1) ^ (number >> 127)) as u128;
@@ -144,12 +149,13 @@ fn write_text(output: &mut Vec<u8>, text: &str) {
     output.extend_from_slice(text.as_bytes());
 }
 
-/// Writes numbers with as few bytes each as the largest needs.
+/// Writes all numbers with the same width: the fewest bytes that hold the largest of them.
 fn write_array(output: &mut Vec<u8>, numbers: impl ExactSizeIterator<Item = u64> + Clone) {
     let width = 8 - numbers.clone().fold(0, |all, number| all | number).leading_zeros() as usize / 8;
     output.push(width as u8);
-    let (start, end) = (output.len(), output.len() + numbers.len() * width);
-    // Each is written whole, and the next overwrites what was too much.
+    let start = output.len();
+    let end = output.len() + numbers.len() * width;
+    // Each number is written as eight bytes, and the next number overwrites the bytes that are not needed.
     output.resize(end + 8, 0);
     for (index, number) in numbers.enumerate() {
         output[start + index * width..][..8].copy_from_slice(&number.to_le_bytes());
@@ -191,13 +197,15 @@ pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
             }
             _ => {
                 output.push(tag::LIST);
-                (0..batch.rows).for_each(|row| write(output, &column.value(row), false));
+                for row in 0..batch.rows {
+                    write(output, &column.value(row), false);
+                }
             }
         }
     }
 }
 
-/// Reads what [`write_batch`] wrote; `None` if the bytes are damaged.
+/// Reads what [`write_batch`] wrote. Returns `None` if the bytes are damaged.
 pub fn read_batch(bytes: &[u8]) -> Option<Batch> {
     let mut reader = Reader(bytes);
     let rows = reader.length()?;
@@ -266,8 +274,12 @@ impl<'a> Reader<'a> {
     }
 
     fn array<T>(&mut self, count: usize, mut item: impl FnMut(u64) -> T) -> Option<Vec<T>> {
-        let width = Some(usize::from(self.byte()?)).filter(|&width| width <= 8)?;
-        let (bytes, mask) = (self.0, u64::MAX.unbounded_shr(64 - 8 * width as u32));
+        let width = usize::from(self.byte()?);
+        if width > 8 {
+            return None;
+        }
+        let bytes = self.0;
+        let mask = u64::MAX.unbounded_shr(64 - 8 * width as u32);
         self.0 = bytes.get(count.checked_mul(width)?..)?;
         Some((0..count).map(|index| item(u64::from_le_bytes(window(bytes, index * width)) & mask)).collect())
     }
@@ -305,16 +317,21 @@ impl<'a> Reader<'a> {
             tag::CONSTANT => Column::Constant(self.value()?),
             tag::TEXT => {
                 let kind = self.kind()?;
-                let (buffer, mut end) = (Arc::new(self.text()?.to_owned()), 0);
+                let buffer = Arc::new(self.text()?.to_owned());
+                let mut end = 0;
                 let slices = self.array(rows, |code| {
                     let start = end;
                     end += code.saturating_sub(1) as usize;
                     if code == 0 { Slice::NULL } else { Slice::new(start, end) }
                 })?;
-                (end == buffer.len()).then(|| Texts::new(buffer, slices, kind))?.into()
+                if end != buffer.len() {
+                    return None;
+                }
+                Texts::new(buffer, slices, kind).into()
             }
             tag::NUMBER => {
-                let (scale, lowest) = (self.byte()?, self.signed()? as i64);
+                let scale = self.byte()?;
+                let lowest = self.signed()? as i64;
                 Numbers { mantissas: self.array(rows, |above| lowest.wrapping_add_unsigned(above))?, scale }
                     .into()
             }

@@ -1,12 +1,12 @@
-//! One field of many rows, stored so that a loop over it is fast.
+//! A column holds one field of many rows, in a form that makes a loop over them fast.
 
 use std::sync::Arc;
 
 use super::texts::total_length;
 use super::{ColumnBuilder, Number, Slice, Texts, Value, prefetch_all};
 
-/// Cloning a column is cheap. Any column may hold any rows as `Values` or, if they are all the
-/// same, as `Constant`; so code that has a fast path for one form must still accept the others.
+/// Cloning a column is cheap. Any rows may be held as `Values`, or as `Constant` if they are all the same. So
+/// code that has a fast path for one form must still accept the other forms.
 #[derive(Clone, Debug)]
 pub enum Column {
     /// The same value in every row. A field that nothing reads is a constant null.
@@ -15,7 +15,7 @@ pub enum Column {
     Number(Arc<Numbers>),
     /// NaN, which is not a value in a script, stands for null.
     Float(Arc<Vec<f64>>),
-    /// Has no nulls.
+    /// This form cannot hold null.
     Bool(Arc<Vec<bool>>),
     List(Arc<Lists>),
     Values(Arc<Vec<Value>>),
@@ -25,7 +25,7 @@ pub enum Column {
 #[derive(Clone, Debug, Default)]
 pub struct Numbers {
     pub mantissas: Vec<i64>,
-    /// At most 18.
+    /// The number of digits after the point, which is at most 18.
     pub scale: u8,
 }
 
@@ -44,10 +44,10 @@ impl Numbers {
     #[inline]
     pub fn get(&self, row: usize) -> Option<Number> {
         let mantissa = self.mantissas[row];
-        (mantissa != Self::NULL).then(|| Number::scaled(mantissa, self.scale))
+        if mantissa == Self::NULL { None } else { Some(Number::scaled(mantissa, self.scale)) }
     }
 
-    /// The mantissas at a scale no smaller than this one, if they all fit.
+    /// The mantissas at another scale, which must not be smaller. Returns `None` if one does not fit.
     pub fn mantissas_at(&self, scale: u8) -> Option<Vec<i64>> {
         let factor = 10i64.checked_pow((scale - self.scale).into())?;
         let widen = |&mantissa: &i64| {
@@ -56,15 +56,22 @@ impl Numbers {
         self.mantissas.iter().map(widen).collect()
     }
 
-    /// Adds `mantissa / 10^scale`, widening the scale if need be, unless that would overflow.
+    /// Adds `mantissa / 10^scale`, and raises the scale if needed. Returns `None` if that would overflow.
     pub fn push(&mut self, mantissa: i64, scale: u8) -> Option<()> {
         if scale > self.scale {
+            if scale > Self::MAX_SCALE {
+                return None;
+            }
             let capacity = self.mantissas.capacity();
-            *self = Self { mantissas: self.mantissas_at(scale).filter(|_| scale <= Self::MAX_SCALE)?, scale };
+            *self = Self { mantissas: self.mantissas_at(scale)?, scale };
             self.mantissas.reserve_exact(capacity - self.mantissas.len());
         }
         let mantissa = mantissa.checked_mul(10i64.pow((self.scale - scale).into()))?;
-        (mantissa != Self::NULL).then(|| self.mantissas.push(mantissa))
+        if mantissa == Self::NULL {
+            return None;
+        }
+        self.mantissas.push(mantissa);
+        Some(())
     }
 }
 
@@ -78,11 +85,13 @@ impl Column {
     /// Packs values into the fastest form that holds them.
     pub fn from_values(values: impl IntoIterator<Item = Value>) -> Self {
         let mut builder = ColumnBuilder::default();
-        values.into_iter().for_each(|value| builder.push(value));
+        for value in values.into_iter() {
+            builder.push(value);
+        }
         builder.finish()
     }
 
-    /// The number of rows, which a constant does not know.
+    /// The number of rows. A constant column does not know it.
     pub fn length(&self) -> Option<usize> {
         Some(match self {
             Self::Constant(_) => return None,
@@ -110,7 +119,7 @@ impl Column {
         }
     }
 
-    /// A row's text, without copying it; `None` for null and for what is not text.
+    /// A row's text, without copying it. Returns `None` for null and for a value that is not text.
     #[inline]
     pub fn text(&self, row: usize) -> Option<&str> {
         match self {
@@ -155,7 +164,7 @@ impl Column {
         }
     }
 
-    /// The first `rows` rows as lists over a column of items. What is no list becomes null.
+    /// The first `rows` rows as lists over a column of items. A value that is not a list becomes null.
     pub fn to_lists(&self, rows: usize) -> Arc<Lists> {
         if let Self::List(lists) = self {
             return lists.clone();
@@ -163,7 +172,9 @@ impl Column {
         let mut items = ColumnBuilder::default();
         let mut add = |row| match self.value(row) {
             Value::List(list) => {
-                list.iter().for_each(|item| items.push(item.clone()));
+                for item in list.iter() {
+                    items.push(item.clone());
+                }
                 Slice::new(items.rows() - list.len(), items.rows())
             }
             _ => Slice::NULL,
@@ -175,7 +186,7 @@ impl Column {
         Arc::new(Lists { slices, items: items.finish() })
     }
 
-    /// Roughly the memory that a copy of one row takes.
+    /// About how many bytes a copy of one row takes.
     pub fn row_bytes(&self, row: usize) -> usize {
         match self {
             Self::Constant(_) => 0,
@@ -189,7 +200,7 @@ impl Column {
         }
     }
 
-    /// Roughly the memory that a copy of all `rows` rows takes.
+    /// About how many bytes a copy of all `rows` rows takes.
     pub fn bytes(&self, rows: usize) -> usize {
         match self {
             Self::Constant(_) => 0,

@@ -1,6 +1,6 @@
 //! Reads a whole column of plain decimals, such as `42` and `-3.5`, eight bytes at a time.
 //!
-//! Anything else (`1e3`, 20 digits, `N/A`) makes it give up, and [`super::Number::parse`] decides.
+//! If a row is anything else (`1e3`, 20 digits, `N/A`), the caller must use [`super::Number::parse`].
 
 use multiversion::multiversion;
 
@@ -11,16 +11,16 @@ const ONES: u64 = 0x0101_0101_0101_0101;
 const ZEROS: u64 = ONES * b'0' as u64;
 
 pub(super) fn parse_all(texts: &Texts) -> Option<Numbers> {
-    parse_alike(texts).or_else(|| parse_each(texts))
+    parse_same_layout(texts).or_else(|| parse_each(texts))
 }
 
-/// The usual column: no nulls, at most eight bytes a number, and the point in the same place in all.
-/// Every row then takes the very same steps, so the compiler does several rows per instruction.
+/// Reads the usual kind of column: it has no nulls, each number has at most eight bytes, and all have the
+/// same number of decimals. Every row takes the same steps, so the compiler can use SIMD instructions.
 #[multiversion(targets(
     "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2",
     "x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"
 ))]
-fn parse_alike(texts: &Texts) -> Option<Numbers> {
+fn parse_same_layout(texts: &Texts) -> Option<Numbers> {
     let last = texts.bytes(texts.slices.len().checked_sub(1)?).filter(|last| last.len() <= 8)?;
     let scale = last.iter().rev().position(|&byte| byte == b'.').unwrap_or(0);
     let buffer = texts.buffer.as_bytes();
@@ -31,7 +31,8 @@ fn parse_alike(texts: &Texts) -> Option<Numbers> {
     // Without a point, `point` and `before` are 0 and `after` is every bit.
     let point = if scale > 0 { 0xFF << (56 - 8 * scale) } else { 0u64 };
     let before = (point & point.wrapping_neg()).saturating_sub(1);
-    let (after, mut wrong) = (!(before | point), 0);
+    let after = !(before | point);
+    let mut wrong = 0;
     for (mantissa, slice) in mantissas.iter_mut().zip(&texts.slices) {
         let negative = u64::from(*mantissa as u8 == b'-');
         let length = u64::from(slice.length).wrapping_sub(negative);
@@ -40,12 +41,12 @@ fn parse_alike(texts: &Texts) -> Option<Numbers> {
         wrong |= non_digits(digits)
             | digits & point
             | (length.wrapping_sub(1) | u64::from(slice.length).wrapping_sub(1)) >> 3;
-        *mantissa = signed(joined((digits & before) << 8 | digits & after), negative);
+        *mantissa = with_sign(join_digits((digits & before) << 8 | digits & after), negative);
     }
-    (wrong == 0).then_some(Numbers { mantissas, scale: scale as u8 })
+    if wrong == 0 { Some(Numbers { mantissas, scale: scale as u8 }) } else { None }
 }
 
-/// Takes bytes from which `0` has been subtracted, and sets the top bit of those that were no digits.
+/// Takes bytes from which `0` has been subtracted, and sets the top bit of each byte that was not a digit.
 #[inline(always)]
 fn non_digits(digits: u64) -> u64 {
     (digits.wrapping_add(ONES * 0x76) | digits) & (ONES * 0x80)
@@ -53,22 +54,23 @@ fn non_digits(digits: u64) -> u64 {
 
 /// Joins neighbouring digits into pairs, the pairs into fours, and the fours into the number.
 #[inline(always)]
-fn joined(digits: u64) -> u64 {
+fn join_digits(digits: u64) -> u64 {
     let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = pairs.wrapping_mul(100).wrapping_add(pairs >> 16);
     (fours & 0xffff) * 10_000 + (fours >> 32 & 0xffff)
 }
 
 #[inline(always)]
-fn signed(size: u64, negative: u64) -> i64 {
-    (size ^ negative.wrapping_neg()).wrapping_add(negative) as i64
+fn with_sign(magnitude: u64, negative: u64) -> i64 {
+    (magnitude ^ negative.wrapping_neg()).wrapping_add(negative) as i64
 }
 
 fn parse_each(texts: &Texts) -> Option<Numbers> {
     let buffer = texts.buffer.as_bytes();
     let mut numbers = Numbers { mantissas: Vec::with_capacity(texts.slices.len()), scale: 0 };
     for slice in &texts.slices {
-        let (start, length) = (slice.start as usize, slice.length as usize);
+        let start = slice.start as usize;
+        let length = slice.length as usize;
         let (mantissa, scale) = match buffer.get(start..start + 8).and_then(|bytes| bytes.first_chunk()) {
             Some(&word) if (1..=8).contains(&length) => parse_short(u64::from_le_bytes(word), length)?,
             _ if slice.is_null() => (Numbers::NULL, numbers.scale),
@@ -83,7 +85,7 @@ fn parse_each(texts: &Texts) -> Option<Numbers> {
     Some(numbers)
 }
 
-/// Has no branch on the sign or the number of digits, which a processor could not predict.
+/// Reads up to eight bytes. It has no branch on the sign or the length, which a processor could not predict.
 #[inline]
 fn parse_short(word: u64, length: usize) -> Option<(i64, u8)> {
     let negative = u64::from(word as u8 == b'-');
@@ -101,19 +103,21 @@ fn parse_short(word: u64, length: usize) -> Option<(i64, u8)> {
         digits = (digits & before) << 8 | digits & !before << 8;
         scale = 7 - point as u8 / 8;
     }
-    Some((signed(joined(digits), negative), scale))
+    Some((with_sign(join_digits(digits), negative), scale))
 }
 
 fn parse_long(text: &[u8]) -> Option<(i64, u8)> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);
     let point = digits.iter().position(|&byte| byte == b'.').unwrap_or(digits.len());
-    let (whole, fraction) = (&digits[..point], digits.get(point + 1..).unwrap_or_default());
-    if !(1..=18).contains(&(whole.len() + fraction.len())) {
+    let integer = &digits[..point];
+    let fraction = digits.get(point + 1..).unwrap_or_default();
+    if !(1..=18).contains(&(integer.len() + fraction.len())) {
         return None;
     }
-    let add_digit = |size: i64, byte: &u8| byte.is_ascii_digit().then(|| size * 10 + i64::from(byte - b'0'));
-    let size = whole.iter().chain(fraction).try_fold(0, add_digit)?;
-    Some((if digits.len() < text.len() { -size } else { size }, fraction.len() as u8))
+    let add_digit =
+        |magnitude: i64, byte: &u8| byte.is_ascii_digit().then(|| magnitude * 10 + i64::from(byte - b'0'));
+    let magnitude = integer.iter().chain(fraction).try_fold(0, add_digit)?;
+    Some((if digits.len() < text.len() { -magnitude } else { magnitude }, fraction.len() as u8))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
-//! The rows of a batch on which something failed.
+//! A fault is an error in one row of a batch.
 //!
-//! A kernel notes a failing row, leaves null in it and goes on. The stage then decides: under `try`
-//! it drops those rows, and otherwise it stops at the earliest.
+//! A function records the fault, leaves null in that row and continues. Under `try`, the stage then drops the
+//! rows that have a fault. Otherwise it stops at the earliest one.
 
 use crate::error::Error;
 
@@ -9,11 +9,11 @@ use crate::error::Error;
 pub struct Fault {
     pub row: usize,
     pub error: Error,
-    /// The loaded row that the bad value came from, which `formats::Places` turns into a file and line.
+    /// The loaded row that the bad value came from. The reader can turn this number into a file and a line.
     pub origin: Option<i64>,
 }
 
-/// In the order found, so of two faults in one row the first is the cause.
+/// Faults in the order in which they were found. If a row has two, the first one is the cause.
 pub type Faults = Vec<Fault>;
 
 impl Fault {
@@ -22,7 +22,7 @@ impl Fault {
     }
 }
 
-/// For code that leaves it to its caller to fill in the row.
+/// Makes a fault whose row the caller will fill in.
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         Self::new(0, error)

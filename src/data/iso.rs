@@ -1,6 +1,6 @@
 //! Reads dates and times in ISO form, such as `2024-03-09` and `2024-03-09 14:30:00+01:00`.
 //!
-//! Ranking asks this about every `auto` that is not a number, so it must say no quickly and without
+//! Sorting tries this on every `auto` that is not a number, so it must reject other text quickly and without
 //! building an error. That is why it does not use the parser of the `jiff` crate.
 
 use jiff::civil::Date;
@@ -10,10 +10,10 @@ use super::{Time, TimeKind};
 /// A date or time that was read from text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IsoTime {
-    /// Since the start of 1970. Text with no offset counts as UTC.
+    /// The seconds since the start of 1970. Text with no offset counts as UTC.
     pub seconds: i64,
     pub nanoseconds: u32,
-    /// How much the text says: a date, a time of day too, or also an offset.
+    /// Whether the text has only a date, also a time of day, or also an offset.
     pub kind: TimeKind,
 }
 
@@ -38,11 +38,12 @@ pub fn read(text: &str) -> Option<IsoTime> {
 
 #[inline]
 fn two_digits(tens: u8, ones: u8) -> Option<i64> {
-    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    let tens = tens.wrapping_sub(b'0');
+    let ones = ones.wrapping_sub(b'0');
     if tens < 10 && ones < 10 { Some(i64::from(tens * 10 + ones)) } else { None }
 }
 
-/// `None` if the calendar has no such day.
+/// Returns `None` if the calendar has no such day.
 #[inline]
 fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
     let date = Date::new(year as i16, month as i8, day as i8).ok()?;
@@ -53,7 +54,8 @@ fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
 #[inline]
 fn time_of_day(text: &[u8]) -> Option<(i64, u32, &[u8])> {
     let [h1, h2, b':', m1, m2, ref rest @ ..] = *text else { return None };
-    let (hour, minute) = (two_digits(h1, h2)?, two_digits(m1, m2)?);
+    let hour = two_digits(h1, h2)?;
+    let minute = two_digits(m1, m2)?;
     let (second, (nanoseconds, rest)) = match *rest {
         [b':', s1, s2, ref rest @ ..] => (two_digits(s1, s2)?, fraction(rest)?),
         _ => (0, (0, rest)),
@@ -111,7 +113,8 @@ mod tests {
     fn reads_what_jiff_prints() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..10_000 {
-            let (seconds, nanoseconds) = (random.i64(0..200_000_000_000), random.u32(..1_000_000_000));
+            let seconds = random.i64(0..200_000_000_000);
+            let nanoseconds = random.u32(..1_000_000_000);
             let time = Timestamp::new(seconds, nanoseconds as i32).unwrap();
             let offset = Offset::from_seconds(random.i32(-56..56) * 900).unwrap();
             let text = time.display_with_offset(offset).to_string();

@@ -2,7 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// No lock in mrflow guards anything that a panic elsewhere could leave half done and still in use.
+/// This is safe because no lock in mrflow guards data that is still used after a panic has left it
+/// incomplete.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -17,24 +17,26 @@ pub struct Number {
     scale: u8,
 }
 
-type Outcome = Result<Number, NumberError>;
+type NumberResult = Result<Number, NumberError>;
 
 impl Number {
+    /// The most digits that a number can have.
     pub const DIGITS: u32 = 38;
+    /// The number 0.
     pub const ZERO: Self = Self { mantissa: 0, scale: 0 };
 
     /// `mantissa / 10^scale`. Fraction digits past the 38th digit are rounded away.
-    pub fn new(mantissa: i128, scale: u32) -> Outcome {
+    pub fn new(mantissa: i128, scale: u32) -> NumberResult {
         if mantissa.unsigned_abs() < LIMIT && scale <= Self::DIGITS {
-            Ok(Self::trimmed(mantissa, scale as u8))
+            Ok(Self::without_trailing_zeros(mantissa, scale as u8))
         } else {
             Self::from_big(mantissa.into(), scale)
         }
     }
 
-    /// A number from a column of them, where the scale is at most 18.
+    /// `mantissa / 10^scale`, as a [`Numbers`](super::Numbers) column holds it. The scale is at most 18.
     pub fn scaled(mut mantissa: i64, mut scale: u8) -> Self {
-        // The same as `trimmed`, but 128-bit division is several times slower.
+        // This loop is repeated here for 64 bits, because 128-bit division is several times slower.
         while scale > 0 && mantissa % 10 == 0 {
             mantissa /= 10;
             scale -= 1;
@@ -42,7 +44,7 @@ impl Number {
         Self { mantissa: mantissa.into(), scale }
     }
 
-    fn trimmed(mut mantissa: i128, mut scale: u8) -> Self {
+    fn without_trailing_zeros(mut mantissa: i128, mut scale: u8) -> Self {
         while scale > 0 && mantissa % 10 == 0 {
             mantissa /= 10;
             scale -= 1;
@@ -50,20 +52,23 @@ impl Number {
         Self { mantissa, scale }
     }
 
-    /// As [`Number::new`], for a mantissa of any size.
-    pub fn from_big(mantissa: BigInt, scale: u32) -> Outcome {
+    /// Like [`Number::new`], but for a mantissa of any size.
+    pub fn from_big(mantissa: BigInt, scale: u32) -> NumberResult {
         let digits = mantissa.magnitude().to_string().len() as u32;
         let excess = digits.max(scale).saturating_sub(Self::DIGITS);
         if excess > scale {
             return Err(NumberError::TooLarge);
         }
-        let rounded = divide_rounding(mantissa, &power(excess));
-        let number = Self::trimmed(rounded.to_i128().ok_or(NumberError::TooLarge)?, (scale - excess) as u8);
+        let rounded = divide_rounding(mantissa, &power_of_ten(excess));
+        let number = Self::without_trailing_zeros(
+            rounded.to_i128().ok_or(NumberError::TooLarge)?,
+            (scale - excess) as u8,
+        );
         if number.mantissa.unsigned_abs() < LIMIT { Ok(number) } else { Err(NumberError::TooLarge) }
     }
 
     /// Reads `12`, `+7`, `010`, `.5`, `5.` or `1e3`, with or without spaces around it.
-    pub fn parse(text: &str) -> Outcome {
+    pub fn parse(text: &str) -> NumberResult {
         let text = text.trim_ascii();
         let negative = text.starts_with('-');
         let text = text.strip_prefix(['-', '+']).unwrap_or(text);
@@ -71,8 +76,8 @@ impl Number {
             Some((digits, exponent)) => (digits, parse_exponent(exponent)?),
             None => (text, 0),
         };
-        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-        let all = || whole.bytes().chain(fraction.bytes());
+        let (integer, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        let all = || integer.bytes().chain(fraction.bytes());
         if all().next().is_none() || !all().all(|byte| byte.is_ascii_digit()) {
             return Err(NumberError::Malformed);
         }
@@ -80,7 +85,7 @@ impl Number {
         let significant = || all().skip_while(|&byte| byte == b'0').map(|byte| i128::from(byte - b'0'));
         let count = significant().count() as i64;
         let scale = fraction.len() as i64 - exponent;
-        // The digits at the end that there is no room for.
+        // The number of digits at the end that do not fit in 38 digits.
         let excess = (count.max(scale) - i64::from(Self::DIGITS)).max(0);
         if count == 0 || excess > count && scale > 0 {
             return Ok(Self::ZERO);
@@ -96,21 +101,24 @@ impl Number {
         Self::new(if negative { -mantissa } else { mantissa }, (scale - excess).max(0) as u32)
     }
 
-    /// The number that a float prints as, so that 0.1 is 0.1 and not its binary neighbour.
-    pub fn from_float(float: f64) -> Outcome {
+    /// The number that a float prints as. So the float 0.1 gives exactly 0.1, and not its binary value.
+    pub fn from_float(float: f64) -> NumberResult {
         Self::parse(&format!("{float:e}"))
     }
 
+    /// The digits without the point: 125 for 1.25.
     pub fn mantissa(self) -> i128 {
         self.mantissa
     }
 
+    /// The number of digits after the point: 2 for 1.25.
     pub fn scale(self) -> u32 {
         self.scale.into()
     }
 
+    /// This as an integer, or `None` if it has a fraction.
     pub fn to_integer(self) -> Option<i128> {
-        (self.scale == 0).then_some(self.mantissa)
+        if self.scale == 0 { Some(self.mantissa) } else { None }
     }
 
     /// The nearest float.
@@ -123,33 +131,37 @@ impl Number {
         }
     }
 
-    /// The mantissa that this number has at a scale no smaller than its own, if that fits.
+    /// The mantissa of this number at another scale. Returns `None` if the scale is smaller, or on overflow.
     pub fn mantissa_at(self, scale: u32) -> Option<i128> {
         self.mantissa.checked_mul(10i128.checked_pow(scale.checked_sub(self.scale())?)?)
     }
 
-    fn big_at(self, scale: u32) -> BigInt {
-        self.mantissa * power(scale - self.scale())
+    fn big_mantissa_at(self, scale: u32) -> BigInt {
+        self.mantissa * power_of_ten(scale - self.scale())
     }
 
+    /// This number with the other sign.
     pub fn negated(self) -> Self {
         Self { mantissa: -self.mantissa, ..self }
     }
 
-    pub fn plus(self, other: Self) -> Outcome {
+    /// `+`: the sum, rounded to 38 digits.
+    pub fn plus(self, other: Self) -> NumberResult {
         let scale = self.scale().max(other.scale());
         let small = || self.mantissa_at(scale)?.checked_add(other.mantissa_at(scale)?);
         match small() {
             Some(total) => Self::new(total, scale),
-            None => Self::from_big(self.big_at(scale) + other.big_at(scale), scale),
+            None => Self::from_big(self.big_mantissa_at(scale) + other.big_mantissa_at(scale), scale),
         }
     }
 
-    pub fn minus(self, other: Self) -> Outcome {
+    /// `-`: the difference, rounded to 38 digits.
+    pub fn minus(self, other: Self) -> NumberResult {
         self.plus(other.negated())
     }
 
-    pub fn times(self, other: Self) -> Outcome {
+    /// `*`: the product, rounded to 38 digits.
+    pub fn times(self, other: Self) -> NumberResult {
         let scale = self.scale() + other.scale();
         match self.mantissa.checked_mul(other.mantissa) {
             Some(product) => Self::new(product, scale),
@@ -158,16 +170,18 @@ impl Number {
     }
 
     /// `//`: the quotient, rounded down.
-    pub fn floor_divided(self, other: Self) -> Outcome {
-        self.divided_with_remainder(other).0
+    pub fn floor_divided(self, other: Self) -> NumberResult {
+        let (quotient, _) = self.divide_with_remainder(other);
+        quotient
     }
 
     /// `%`: the remainder that goes with `//`, so it has the divisor's sign.
-    pub fn modulo(self, other: Self) -> Outcome {
-        self.divided_with_remainder(other).1
+    pub fn modulo(self, other: Self) -> NumberResult {
+        let (_, remainder) = self.divide_with_remainder(other);
+        remainder
     }
 
-    fn divided_with_remainder(self, other: Self) -> (Outcome, Outcome) {
+    fn divide_with_remainder(self, other: Self) -> (NumberResult, NumberResult) {
         if other.mantissa == 0 {
             return (Err(NumberError::DividedByZero), Err(NumberError::DividedByZero));
         }
@@ -176,12 +190,13 @@ impl Number {
             let (quotient, remainder) = floor_division(left, right);
             return (Self::new(quotient, 0), Self::new(remainder, scale));
         }
-        let (quotient, remainder) = floor_division(self.big_at(scale), other.big_at(scale));
+        let (quotient, remainder) = floor_division(self.big_mantissa_at(scale), other.big_mantissa_at(scale));
         (Self::from_big(quotient, 0), Self::from_big(remainder, scale))
     }
 
-    /// Rounds half away from zero to so many fraction digits; below zero, to tens, hundreds and so on.
-    pub fn rounded(self, places: i32) -> Outcome {
+    /// Rounds half away from zero to `places` decimals. A negative `places` rounds to tens, hundreds and so
+    /// on.
+    pub fn rounded(self, places: i32) -> NumberResult {
         let dropped = i64::from(self.scale) - i64::from(places);
         if dropped <= 0 {
             return Ok(self);
@@ -197,7 +212,7 @@ impl Number {
     }
 }
 
-fn power(exponent: u32) -> BigInt {
+fn power_of_ten(exponent: u32) -> BigInt {
     BigInt::from(10).pow(exponent)
 }
 
@@ -208,7 +223,7 @@ fn divide_rounding<T: Signed + Clone + PartialOrd>(dividend: T, divisor: &T) -> 
     dividend / divisor.clone() + away
 }
 
-/// Rust's division rounds toward zero; a script's rounds down.
+/// The quotient and the remainder. Rust's division rounds toward zero, but a script's rounds down.
 pub fn floor_division<T: Signed + Clone>(dividend: T, divisor: T) -> (T, T) {
     let quotient = dividend.clone() / divisor.clone();
     let remainder = dividend % divisor.clone();
@@ -225,13 +240,13 @@ fn parse_exponent(text: &str) -> Result<i64, NumberError> {
         return Err(NumberError::Malformed);
     }
     // Any exponent too long for 32 bits has the same effect as the largest that fits.
-    let size = i64::from(digits.parse().unwrap_or(u32::MAX));
-    Ok(if text.starts_with('-') { -size } else { size })
+    let magnitude = i64::from(digits.parse().unwrap_or(u32::MAX));
+    Ok(if text.starts_with('-') { -magnitude } else { magnitude })
 }
 
 impl From<i64> for Number {
-    fn from(whole: i64) -> Self {
-        Self { mantissa: whole.into(), scale: 0 }
+    fn from(integer: i64) -> Self {
+        Self { mantissa: integer.into(), scale: 0 }
     }
 }
 
@@ -262,8 +277,15 @@ impl fmt::Display for Number {
             return write!(formatter, "{}", self.mantissa);
         }
         let sign = if self.mantissa < 0 { "-" } else { "" };
-        let (size, unit) = (self.mantissa.unsigned_abs(), 10u128.pow(self.scale()));
-        write!(formatter, "{sign}{}.{:0width$}", size / unit, size % unit, width = usize::from(self.scale))
+        let magnitude = self.mantissa.unsigned_abs();
+        let unit = 10u128.pow(self.scale());
+        write!(
+            formatter,
+            "{sign}{}.{:0width$}",
+            magnitude / unit,
+            magnitude % unit,
+            width = usize::from(self.scale)
+        )
     }
 }
 
@@ -310,8 +332,10 @@ mod tests {
             Number::new(random.i128(1 - bound..bound), random.u32(0..=38)).unwrap()
         };
         for _ in 0..5000 {
-            let (left, right) = (draw(), draw());
-            let (big_left, big_right) = (left.big_at(38), right.big_at(38));
+            let left = draw();
+            let right = draw();
+            let big_left = left.big_mantissa_at(38);
+            let big_right = right.big_mantissa_at(38);
             assert_eq!(left.cmp(&right), big_left.cmp(&big_right));
             assert_eq!(left.plus(right), Number::from_big(&big_left + &big_right, 38));
             assert_eq!(left.times(right), Number::from_big(&big_left * &big_right, 76));

@@ -1,12 +1,16 @@
-//! Why a text or a calculation gives no number, and what to do about it.
+//! The errors of exact numbers, with advice on how to fix each.
 
 use super::Number;
 use crate::error::{Error, quote};
 
+/// Why a text or a calculation gives no [`Number`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NumberError {
+    /// The text is not written as a number.
     Malformed,
+    /// The number has more than 38 digits before its point.
     TooLarge,
+    /// The divisor is zero.
     DividedByZero,
 }
 
@@ -14,22 +18,22 @@ impl NumberError {
     /// The error for a piece of text that could not be read as a number.
     pub fn about(self, text: &str) -> Error {
         match self {
-            Self::Malformed => Error::new(format!("{} is not a number", quote(text))).with_help(mend(text)),
+            Self::Malformed => Error::new(format!("{} is not a number", quote(text))).with_help(advice(text)),
             _ => Error::from(self).within(quote(text)),
         }
     }
 }
 
-/// Names the likely cause, from the ways that spreadsheets and people write numbers.
-fn mend(text: &str) -> String {
+/// Advice for a text that is not a number, based on how spreadsheets and people often write numbers.
+fn advice(text: &str) -> String {
     let text = text.trim();
     let is_number = |text: String| Number::parse(&text).is_ok();
-    let bare = text.trim_matches(|char: char| !char.is_ascii_digit());
+    let digits = text.trim_matches(|char: char| !char.is_ascii_digit());
     if let Some(dash) = text.chars().find(|char| ['−', '–', '—'].contains(char))
         && is_number(text.replace(dash, "-").replace(|char: char| char != '-' && !char.is_ascii_digit(), ""))
     {
         format!("`{dash}` is not the plain minus sign; rewrite it first: `replace(x, \"{dash}\", \"-\")`")
-    } else if text.ends_with('-') && is_number(bare.replace(',', "")) {
+    } else if text.ends_with('-') && is_number(digits.replace(',', "")) {
         "if a `-` at the end means a negative amount, move it first: \
          `if ends_with(x, \"-\") then concat(\"-\", replace(x, \"-\", \"\")) else text(x)`"
             .into()
@@ -45,11 +49,11 @@ fn mend(text: &str) -> String {
         .find(|&mark| text.contains(mark) && is_number(text.replace(mark, "")))
     {
         format!("if the mark groups thousands, add `with thousands = \"{mark}\"` to the `load`")
-    } else if text.starts_with('(') && text.ends_with(')') && is_number(bare.replace(',', "")) {
+    } else if text.starts_with('(') && text.ends_with(')') && is_number(digits.replace(',', "")) {
         "if brackets mean a negative amount, rewrite them first: `replace(replace(x, \"(\", \"-\"), \")\", \"\")`".into()
-    } else if is_number(bare.replace(',', "")) && !text.starts_with('#') {
+    } else if is_number(digits.replace(',', "")) && !text.starts_with('#') {
         // A spreadsheet's errors, such as `#DIV/0!`, start with `#`, and are missing values.
-        match unit(text, bare) {
+        match unit(text, digits) {
             Some(unit) => format!(
                 "remove the currency sign or unit first, as in `set x = number(replace(x, {}, \"\"))`",
                 quote(&unit)
@@ -65,12 +69,13 @@ fn mend(text: &str) -> String {
     }
 }
 
-/// What stands beside the `digits` of a text, if taking out just that leaves the same amount.
+/// The unit or currency sign beside the `digits` of a text, if removing it does not change the amount.
 fn unit(text: &str, digits: &str) -> Option<String> {
     let unit = text.replacen(digits, "", 1).trim_matches(['-', ' ']).to_owned();
     // The point in `$.50` is part of the amount.
     let is_safe = !unit.ends_with('.') || text.ends_with('.');
-    (is_safe && Number::parse(&text.replace(&unit, "").replace(',', "")).is_ok()).then_some(unit)
+    let rest_is_number = Number::parse(&text.replace(&unit, "").replace(',', "")).is_ok();
+    if is_safe && rest_is_number { Some(unit) } else { None }
 }
 
 impl From<NumberError> for Error {
@@ -87,11 +92,11 @@ impl From<NumberError> for Error {
 
 #[cfg(test)]
 mod tests {
-    use super::mend;
+    use super::advice;
 
     #[test]
-    fn no_cure_changes_an_amount() {
-        for (text, cure) in [
+    fn no_advice_changes_an_amount() {
+        for (text, expected) in [
             ("−5.25", r#"replace(x, "−", "-")"#),
             ("−$1,000", r#"replace(x, "−", "-")"#),
             ("5.25-", "means a negative amount"),
@@ -102,7 +107,7 @@ mod tests {
             ("$.50", "first, with `replace`"),
             ("$5 USD", "first, with `replace`"),
         ] {
-            assert!(mend(text).contains(cure), "{text}: {}", mend(text));
+            assert!(advice(text).contains(expected), "{text}: {}", advice(text));
         }
     }
 }

@@ -1,7 +1,8 @@
-//! The one order of values. `<`, `min`, `max`, `top`, `sort` and the shuffle all follow it.
+//! The order of values. `<`, `min`, `max`, `top`, `sort` and the shuffle all use this same order.
 //!
-//! Among `auto`s, numbers come first, by value. ISO dates and times go by instant, and the rest by
-//! text. A time meets other text as it would be written in UTC, so `2024-03` is before all of March.
+//! Among `auto`s, numbers come first, ordered by value. ISO dates and times are ordered by instant, and the
+//! rest as text. A time is compared with other text as it would be written in UTC, so `2024-03` comes before
+//! every day of March.
 
 use std::cmp::Ordering;
 
@@ -11,7 +12,7 @@ use jiff::civil::DateTime;
 use super::value::by_name;
 use super::{Number, TextKind, Value, iso};
 
-/// What the text of an `auto` stands for.
+/// What the text of an `auto` means: a number, a time or just text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reading {
     Number(Number),
@@ -23,7 +24,7 @@ pub enum Reading {
 impl Reading {
     #[inline]
     pub fn of(text: &str) -> Self {
-        // Digits, signs, the point and spaces all come before the letters.
+        // In ASCII, digits, signs, the point and spaces all come before the letters.
         if text.bytes().next().is_none_or(|first| first > b'9') {
             return Self::Text;
         }
@@ -47,13 +48,13 @@ impl<'a> Rank<'a> {
         Self { reading: Reading::of(text), text }
     }
 
-    /// Real text is never taken for a number or a time.
+    /// Text of the type `text` is never read as a number or a time.
     #[inline]
     pub fn new(text: &'a str, kind: TextKind) -> Self {
         if kind.is_auto() { Self::of_auto(text) } else { Self { reading: Reading::Text, text } }
     }
 
-    /// The order of a sort, which must tell all different texts apart to group equal ones.
+    /// The order for sorting. It also tells `7` from `007`, so that equal texts end up next to each other.
     #[inline]
     pub fn sort_order(&self, other: &Self) -> Ordering {
         self.cmp(other).then_with(|| self.text.cmp(other.text))
@@ -68,7 +69,9 @@ impl Ord for Rank<'_> {
             (Number(left), Number(right)) => left.cmp(&right),
             (Number(_), _) => Ordering::Less,
             (_, Number(_)) => Ordering::Greater,
-            (Time(left, left_part), Time(right, right_part)) => (left, left_part).cmp(&(right, right_part)),
+            (Time(left, left_nanoseconds), Time(right, right_nanoseconds)) => {
+                (left, left_nanoseconds).cmp(&(right, right_nanoseconds))
+            }
             (Text, Text) => self.text.cmp(other.text),
             (Time(seconds, nanoseconds), Text) => compare_time_with_text(seconds, nanoseconds, other.text),
             (Text, Time(seconds, nanoseconds)) => {
@@ -111,7 +114,7 @@ impl Value {
         }
     }
 
-    /// The order among values of different types, which meet only in an `auto` from JSON.
+    /// The order among values of different types. Only an `auto` column from JSON can mix types.
     fn type_order(&self) -> u8 {
         match self {
             Self::Number(_) => 0,
@@ -126,8 +129,8 @@ impl Value {
         }
     }
 
-    /// Orders equal values by how JSON would write them (`1` and `"1"`, or fields in another order),
-    /// so that the one which `max` keeps does not depend on the order of merges.
+    /// Orders equal values by how JSON would write them (`1` and `"1"`, or fields in another order). This
+    /// way, the value that `max` keeps does not depend on the order of merges.
     pub fn form_order(&self, other: &Self) -> Ordering {
         let first_difference =
             |orders: &mut dyn Iterator<Item = Ordering>| orders.fold(Ordering::Equal, Ordering::then);
@@ -137,22 +140,22 @@ impl Value {
                 &mut left.iter().zip(right.iter()).map(|(left, right)| left.form_order(right)),
             ),
             (Self::Record(left), Self::Record(right)) => first_difference(
-                &mut left
-                    .iter()
-                    .zip(right.iter())
-                    .map(|(left, right)| left.0.cmp(&right.0).then_with(|| left.1.form_order(&right.1))),
+                &mut left.iter().zip(right.iter()).map(|((left_name, left), (right_name, right))| {
+                    left_name.cmp(right_name).then_with(|| left.form_order(right))
+                }),
             ),
             _ => Ordering::Equal,
         }
     }
 
-    /// Orders as the value does, but reads the text of an `auto` once and not in every comparison.
-    pub fn sort_key(self) -> SortKey {
+    /// A key with the same order as this value. The text of an `auto` is parsed once, not in every
+    /// comparison.
+    pub fn sort_key(self) -> ParsedValue {
         let reading = match &self {
             Self::Text(text, kind) => Rank::new(text, *kind).reading,
             _ => Reading::Text,
         };
-        SortKey { reading, value: self }
+        ParsedValue { reading, value: self }
     }
 }
 
@@ -181,22 +184,22 @@ impl PartialOrd for Value {
     }
 }
 
-/// A value whose text has been read already. See [`Value::sort_key`].
+/// A value whose text has been parsed already. See [`Value::sort_key`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SortKey {
+pub struct ParsedValue {
     reading: Reading,
     pub value: Value,
 }
 
-impl SortKey {
-    /// `None` for a value that is not text.
+impl ParsedValue {
+    /// Returns `None` for a value that is not text.
     #[inline]
     pub fn rank(&self) -> Option<Rank<'_>> {
         Some(Rank { reading: self.reading, text: self.value.as_text()? })
     }
 }
 
-impl Ord for SortKey {
+impl Ord for ParsedValue {
     fn cmp(&self, other: &Self) -> Ordering {
         match (self.rank(), other.rank()) {
             (Some(left), Some(right)) => left.sort_order(&right),
@@ -205,7 +208,7 @@ impl Ord for SortKey {
     }
 }
 
-impl PartialOrd for SortKey {
+impl PartialOrd for ParsedValue {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
@@ -242,8 +245,9 @@ mod tests {
         ];
         for (left_place, left) in ascending.into_iter().enumerate() {
             for (right_place, right) in ascending.into_iter().enumerate() {
-                let (left, right, expected) =
-                    (Value::auto(left), Value::auto(right), left_place.cmp(&right_place));
+                let left = Value::auto(left);
+                let right = Value::auto(right);
+                let expected = left_place.cmp(&right_place);
                 assert_eq!(left.cmp(&right), expected, "{left} and {right}");
                 assert_eq!(left.sort_key().cmp(&right.sort_key()), expected);
             }

@@ -1,4 +1,4 @@
-//! Asks for memory before it is needed.
+//! Asks the processor to load memory into its cache before the memory is needed.
 
 /// Starts fetching an item into the cache, and does not wait for it. Doing so for many scattered items
 /// before reading them is three times as fast as reading them in turn. An index out of range does nothing.
@@ -12,10 +12,12 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
 }
 
-/// Fetches these items, unless there are so few in all that they are in the cache anyway.
+/// Prefetches the items at these indexes, unless `items` is small enough to be in the cache already.
 #[inline]
 pub fn prefetch_all<T>(items: &[T], indexes: &[u32]) {
     if size_of_val(items) > 256 << 10 {
-        indexes.iter().for_each(|&index| prefetch(items, index as usize));
+        for &index in indexes.iter() {
+            prefetch(items, index as usize);
+        }
     }
 }

@@ -36,17 +36,17 @@ pub fn write_scaled(output: &mut Vec<u8>, mut mantissa: i64, mut scale: u8) {
         return output.extend_from_slice(digits.format(mantissa).as_bytes());
     }
     let digits = digits.format(mantissa.unsigned_abs()).as_bytes();
-    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale.into()));
+    let (integer, fraction) = digits.split_at(digits.len().saturating_sub(scale.into()));
     if mantissa < 0 {
         output.push(b'-');
     }
-    output.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    output.extend_from_slice(if integer.is_empty() { b"0" } else { integer });
     output.push(b'.');
     output.resize(output.len() + usize::from(scale) - fraction.len(), b'0');
     output.extend_from_slice(fraction);
 }
 
-/// Writes a value as compact JSON. An `auto` is a JSON number only where that keeps its text.
+/// Writes a value as compact JSON. An `auto` is written as a number only if that keeps its text the same.
 pub fn write_json(output: &mut Vec<u8>, value: &Value) {
     match value {
         Value::Null => output.extend_from_slice(b"null"),
@@ -78,7 +78,7 @@ fn write_each<T>(output: &mut Vec<u8>, brackets: &[u8; 2], items: &[T], write: i
     output.push(brackets[1]);
 }
 
-/// Whether JSON's grammar has this as a number, so that it needs no quotes to keep its text.
+/// Whether this text is a valid JSON number, so that it can be written without quotes.
 #[inline]
 pub fn is_json_number(text: &str) -> bool {
     matches!(text.as_bytes(), [b'-' | b'0'..=b'9', .., b'0'..=b'9'] | [b'0'..=b'9'])

@@ -1,10 +1,11 @@
 //! Finds separators 64 bytes at a time.
 //!
-//! Lines, words and cells are short, so a search that stops at each match spends its time starting
-//! up and on mispredicted branches. These functions mark all matches as bits, then list the bits.
+//! Lines, words and cells are short. A search that stops at each match would spend most of its time on
+//! starting again and on mispredicted branches. So these functions first mark all matches as bits, and then
+//! list the positions of the bits.
 //!
-//! The hottest loops, here and elsewhere, are compiled twice by `multiversion`: for any processor, and for
-//! those with newer bit instructions. The choice is made as the program runs.
+//! `multiversion` compiles the busiest loops twice: for any processor, and for processors with newer bit
+//! instructions. The program chooses between them when it runs.
 
 use multiversion::multiversion;
 use wide::u8x16;
@@ -14,7 +15,8 @@ use wide::u8x16;
 pub fn mark_window<const WIDTH: usize, const N: usize>(window: &[u8; WIDTH], wanted: [u8; N]) -> u64 {
     let mut bits = 0;
     for (index, lane) in window.as_chunks::<16>().0.iter().enumerate() {
-        let (lane, mut hits) = (u8x16::from_array(*lane), u8x16::splat(0));
+        let lane = u8x16::from_array(*lane);
+        let mut hits = u8x16::splat(0);
         for byte in wanted {
             hits |= lane.simd_eq(u8x16::splat(byte));
         }
@@ -23,7 +25,7 @@ pub fn mark_window<const WIDTH: usize, const N: usize>(window: &[u8; WIDTH], wan
     bits
 }
 
-/// The same for any number of bytes. There is always a bit for the position just past the end.
+/// Like [`mark_window`], but for any number of bytes. There is always a bit for the position after the end.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 pub fn mark<const N: usize>(bytes: &[u8], wanted: [u8; N]) -> Vec<u64> {
     let (blocks, rest) = bytes.as_chunks::<64>();
@@ -36,7 +38,7 @@ pub fn mark<const N: usize>(bytes: &[u8], wanted: [u8; N]) -> Vec<u64> {
 }
 
 /// One bit for each byte, set where a character starts that is not ASCII.
-pub fn mark_wide_letters(text: &str) -> Vec<u64> {
+pub fn mark_non_ascii(text: &str) -> Vec<u64> {
     let mark_lane = |start: usize| {
         let lane = u8x16::from_array(window(text.as_bytes(), start));
         u64::from(lane.max(u8x16::splat(0xC0)).simd_eq(lane).to_bitmask() as u16) << (start % 64)
@@ -44,7 +46,7 @@ pub fn mark_wide_letters(text: &str) -> Vec<u64> {
     (0..text.len()).step_by(64).map(|block| (0..4).map(|lane| mark_lane(block + 16 * lane)).sum()).collect()
 }
 
-/// So many bytes from `start` on, with zeros for those past the end.
+/// `WIDTH` bytes from `start` on, with zeros for those past the end.
 #[inline(always)]
 pub fn window<const WIDTH: usize>(bytes: &[u8], start: usize) -> [u8; WIDTH] {
     #[cold]
@@ -52,7 +54,7 @@ pub fn window<const WIDTH: usize>(bytes: &[u8], start: usize) -> [u8; WIDTH] {
         std::array::from_fn(|index| bytes.get(start + index).copied().unwrap_or(0))
     }
     let spare;
-    // Choosing between references leaves one load for the usual case.
+    // The `match` chooses a reference and not an array, so the usual case needs only one load.
     *match bytes.get(start..start + WIDTH).and_then(<[u8]>::first_chunk) {
         Some(window) => window,
         None => {
@@ -66,7 +68,8 @@ pub fn window<const WIDTH: usize>(bytes: &[u8], start: usize) -> [u8; WIDTH] {
 #[inline(always)]
 pub fn first_bytes(bytes: &[u8], start: usize, length: usize) -> u128 {
     const MASKS: [u128; 16] = {
-        let (mut masks, mut length) = ([0; 16], 0);
+        let mut masks = [0; 16];
+        let mut length = 0;
         while length < 16 {
             masks[length] = (1 << (8 * length)) - 1;
             length += 1;
@@ -91,8 +94,8 @@ pub fn positions(marks: &[u64], base: usize) -> Vec<u32> {
     }
 }
 
-/// Writing `STRIDE` positions where there are fewer, to be overwritten later, costs less than a branch
-/// on each bit.
+/// Writes `STRIDE` positions at a time, even if there are fewer bits. The extra ones are overwritten later.
+/// This is faster than a branch on each bit.
 #[inline(always)]
 fn list_bits<const STRIDE: usize>(marks: &[u64], base: usize, total: usize) -> Vec<u32> {
     let mut positions = vec![0; total + STRIDE];

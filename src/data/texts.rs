@@ -1,4 +1,4 @@
-//! A column of text: slices of one shared buffer, so that cutting lines into words copies nothing.
+//! A column of text holds slices of one shared buffer, so splitting lines into words copies nothing.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -8,24 +8,25 @@ use serde::{Deserialize, Serialize};
 use super::search::{first_bytes, window};
 use super::{Column, Numbers, Value, prefetch};
 
-/// Where a piece of text came from, which decides whether it may act as a number.
+/// Where a text came from. This decides whether it may act as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TextKind {
-    /// Of type `text`.
+    /// The value has the type `text`.
     Plain,
-    /// Of type `auto`.
+    /// The value has the type `auto`.
     Auto,
-    /// Of type `auto`, but read from a JSON string, so it is written back to JSON as one.
+    /// The value has the type `auto`, but was read from a JSON string, so it is written to JSON as a string.
     Quoted,
 }
 
 impl TextKind {
+    /// Whether a text of this kind has the type `auto`.
     pub fn is_auto(self) -> bool {
         self != Self::Plain
     }
 }
 
-/// A row's share of a text buffer, in bytes, or of a column of list items.
+/// The range of a text buffer, or of a column of list items, that belongs to one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Slice {
     pub start: u32,
@@ -33,7 +34,7 @@ pub struct Slice {
 }
 
 impl Slice {
-    /// Starts past the end of any buffer, so a bounds check doubles as the null check.
+    /// Null starts past the end of any buffer, so the bounds check also serves as the check for null.
     pub const NULL: Self = Self { start: u32::MAX, length: 0 };
 
     /// Buffers stay below 4 GiB: readers limit a record's size, and builders check as they grow.
@@ -58,7 +59,7 @@ pub struct Texts {
     pub buffer: Arc<String>,
     pub slices: Vec<Slice>,
     pub kind: TextKind,
-    /// Kept so that `min(t), avg(t), max(t)` read the digits once.
+    /// The rows as numbers. They are cached so that `min(t), avg(t), max(t)` parse the digits only once.
     numbers: OnceLock<Option<Arc<Numbers>>>,
 }
 
@@ -67,7 +68,7 @@ impl Texts {
         Self { buffer, slices, kind, numbers: OnceLock::new() }
     }
 
-    /// Other slices of the same buffer.
+    /// A column of other slices of the same buffer.
     pub fn resliced(&self, slices: Vec<Slice>, kind: TextKind) -> Column {
         Self::new(self.buffer.clone(), slices, kind).into()
     }
@@ -78,18 +79,19 @@ impl Texts {
         self.buffer.get(self.slices[row].range())
     }
 
-    /// As [`Texts::get`], without checking that the slice ends between characters.
+    /// Like [`Texts::get`], but it skips the check that the slice ends between characters.
     #[inline]
     pub fn bytes(&self, row: usize) -> Option<&[u8]> {
         self.buffer.as_bytes().get(self.slices[row].range())
     }
 
-    /// Which rows are this text.
+    /// For each row, whether it equals this text.
     pub fn equal_to(&self, text: &str) -> Vec<bool> {
         if text.len() >= 16 {
             return (0..self.slices.len()).map(|row| self.bytes(row) == Some(text.as_bytes())).collect();
         }
-        let (wanted, buffer) = (first_bytes(text.as_bytes(), 0, text.len()), self.buffer.as_bytes());
+        let wanted = first_bytes(text.as_bytes(), 0, text.len());
+        let buffer = self.buffer.as_bytes();
         let is_equal = |slice: &Slice| {
             !slice.is_null()
                 & (slice.length as usize == text.len())
@@ -102,8 +104,8 @@ impl Texts {
         self.slices.iter().map(|slice| self.buffer.get(slice.range()))
     }
 
-    /// The rows as numbers, if each is null or a plain decimal that fits a [`Numbers`] column.
-    /// `None` says only that the caller must go row by row.
+    /// The rows as numbers, if each is null or a plain decimal that fits a [`Numbers`] column. `None` does
+    /// not mean that a row is wrong: the caller must then parse the rows one by one.
     pub fn numbers(&self) -> Option<&Arc<Numbers>> {
         self.numbers.get_or_init(|| super::digits::parse_all(self).map(Arc::new)).as_ref()
     }
@@ -163,13 +165,13 @@ impl TextBuilder {
     pub fn extend(&mut self, texts: &Texts, rows: impl Iterator<Item = usize>) {
         let first = self.slices.len();
         self.slices.extend(rows.map(|row| texts.slices[row]));
-        let (added, mut end) = (&mut self.slices[first..], self.buffer.len());
+        let added = &mut self.slices[first..];
+        let mut end = self.buffer.len();
         if end + total_length(added) > Self::MAX_BUFFER {
-            return self
-                .slices
-                .split_off(first)
-                .iter()
-                .for_each(|slice| self.push(texts.buffer.get(slice.range())));
+            for slice in self.slices.split_off(first) {
+                self.push(texts.buffer.get(slice.range()));
+            }
+            return;
         }
         let mut bytes = Vec::new();
         copy_slices(&mut bytes, texts.buffer.as_bytes(), added);
@@ -188,13 +190,14 @@ impl TextBuilder {
     }
 
     fn take_values(&mut self) -> Vec<Value> {
-        let (mut values, buffer) = (std::mem::take(&mut self.earlier), std::mem::take(&mut self.buffer));
+        let mut values = std::mem::take(&mut self.earlier);
+        let buffer = std::mem::take(&mut self.buffer);
         let texts = self.slices.drain(..).map(|slice| buffer.get(slice.range()));
         values.extend(texts.map(|text| text.map_or(Value::Null, |text| Value::Text(text.into(), self.kind))));
         values
     }
 
-    /// The memory held so far.
+    /// The bytes of memory that the builder holds.
     pub fn bytes(&self) -> usize {
         self.buffer.capacity() + self.slices.capacity() * size_of::<Slice>()
     }
@@ -214,10 +217,11 @@ pub(super) fn total_length(slices: &[Slice]) -> usize {
 
 /// Appends the bytes of these slices, end to end.
 pub(super) fn copy_slices(output: &mut Vec<u8>, source: &[u8], slices: &[Slice]) {
-    /// While copying rows, the text of the one this far ahead is fetched.
+    /// While one row is copied, the text of the row this far ahead is prefetched.
     const LOOK_AHEAD: usize = 48;
     const WIDTH: usize = 32;
-    let (mut total, mut are_adjacent) = (0, true);
+    let mut total = 0;
+    let mut are_adjacent = true;
     let first = slices.first().map_or(0, |slice| slice.start as usize);
     for slice in slices {
         are_adjacent &= slice.start as usize == first + total;
@@ -229,8 +233,10 @@ pub(super) fn copy_slices(output: &mut Vec<u8>, source: &[u8], slices: &[Slice])
     let mut end = output.len();
     output.resize(end + total + WIDTH, 0);
     for (row, slice) in slices.iter().enumerate() {
-        slices.get(row + LOOK_AHEAD).inspect(|later| prefetch(source, later.start as usize));
-        // A copy of a fixed size is a few instructions. What it takes too much is overwritten by the next.
+        if let Some(later) = slices.get(row + LOOK_AHEAD) {
+            prefetch(source, later.start as usize);
+        }
+        // A copy of a fixed size takes only a few instructions. The next row overwrites the extra bytes.
         match slice.length as usize {
             0 => {}
             1..=WIDTH => {

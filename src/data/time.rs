@@ -19,6 +19,7 @@ const START_OF_1970: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 /// The first second of the year -9999, and the last of 9999.
 const SECONDS: std::ops::RangeInclusive<i64> = -377_705_116_800..=253_402_300_799;
 
+/// Which of the types `date`, `datetime` and `time` a [`Time`] has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TimeKind {
     /// A day in the calendar, with no zone.
@@ -30,8 +31,10 @@ pub enum TimeKind {
 }
 
 impl TimeKind {
+    /// The three kinds.
     pub const ALL: [Self; 3] = [Self::Date, Self::DateTime, Self::Instant];
 
+    /// The type of the values of this kind.
     pub fn to_type(self) -> Type {
         match self {
             Self::Date => Type::Date,
@@ -50,18 +53,21 @@ pub struct Time {
 }
 
 impl Time {
+    /// The length of a second.
     pub const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
+    /// The length of a day. Leap seconds are not counted.
     pub const SECONDS_PER_DAY: i64 = 86_400;
+    /// The length of a day in nanoseconds.
     pub const NANOSECONDS_PER_DAY: i128 = (Self::SECONDS_PER_DAY * Self::NANOSECONDS_PER_SECOND) as i128;
 
-    /// So many nanoseconds after the start of 1970. A date leaves out the time of day.
+    /// The time that is `nanoseconds` after the start of 1970. A date drops the time of day.
     pub fn new(nanoseconds: i128, kind: TimeKind) -> Result<Self> {
         let second = i128::from(Self::NANOSECONDS_PER_SECOND);
         let seconds = i64::try_from(nanoseconds.div_euclid(second)).unwrap_or(i64::MAX);
-        Ok(Self::checked(seconds, nanoseconds.rem_euclid(second) as u32, kind)?.with_kind(kind))
+        Ok(Self::if_in_range(seconds, nanoseconds.rem_euclid(second) as u32, kind)?.with_kind(kind))
     }
 
-    fn checked(seconds: i64, nanoseconds: u32, kind: TimeKind) -> Result<Self> {
+    fn if_in_range(seconds: i64, nanoseconds: u32, kind: TimeKind) -> Result<Self> {
         if SECONDS.contains(&seconds) {
             Ok(Self { seconds, nanoseconds, kind })
         } else {
@@ -69,14 +75,15 @@ impl Time {
         }
     }
 
-    /// Of the kind that its text shows.
+    /// The time that was read from ISO text. It has the kind that the text shows.
     pub fn from_iso(iso: IsoTime) -> Result<Self> {
-        Self::checked(iso.seconds, iso.nanoseconds, iso.kind)
+        Self::if_in_range(iso.seconds, iso.nanoseconds, iso.kind)
     }
 
+    /// The time with this day and time of day, in UTC. A date drops the time of day.
     pub fn from_civil(civil: DateTime, kind: TimeKind) -> Self {
-        let whole = civil.with().subsec_nanosecond(0).build().unwrap_or(civil);
-        let seconds = whole.duration_since(START_OF_1970).as_secs();
+        let without_fraction = civil.with().subsec_nanosecond(0).build().unwrap_or(civil);
+        let seconds = without_fraction.duration_since(START_OF_1970).as_secs();
         Self { seconds, nanoseconds: civil.subsec_nanosecond() as u32, kind }.with_kind(kind)
     }
 
@@ -85,11 +92,12 @@ impl Time {
         START_OF_1970.saturating_add(SignedDuration::new(self.seconds, self.nanoseconds as i32))
     }
 
+    /// Whether this is a date, a datetime or an instant.
     pub fn kind(self) -> TimeKind {
         self.kind
     }
 
-    /// The same as another kind. A date leaves out the time of day.
+    /// The same time as another kind. A date drops the time of day.
     pub fn with_kind(self, kind: TimeKind) -> Self {
         if kind == TimeKind::Date {
             let seconds = self.seconds - self.seconds.rem_euclid(Self::SECONDS_PER_DAY);
@@ -98,6 +106,7 @@ impl Time {
         Self { kind, ..self }
     }
 
+    /// Whether the time of day is exactly 00:00, in UTC.
     pub fn is_midnight(self) -> bool {
         self == self.with_kind(TimeKind::Date)
     }
@@ -107,13 +116,14 @@ impl Time {
         self.seconds
     }
 
+    /// The nanoseconds since the start of 1970.
     pub fn as_nanoseconds(self) -> i128 {
         i128::from(self.seconds) * i128::from(Self::NANOSECONDS_PER_SECOND) + i128::from(self.nanoseconds)
     }
 
-    /// So many whole seconds later, as another kind.
-    pub fn shifted(self, seconds: i64, kind: TimeKind) -> Result<Self> {
-        Ok(Self::checked(self.seconds.saturating_add(seconds), self.nanoseconds, kind)?.with_kind(kind))
+    /// The time that is `seconds` later, as the given kind.
+    pub fn add_seconds(self, seconds: i64, kind: TimeKind) -> Result<Self> {
+        Ok(Self::if_in_range(self.seconds.saturating_add(seconds), self.nanoseconds, kind)?.with_kind(kind))
     }
 }
 

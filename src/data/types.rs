@@ -1,4 +1,4 @@
-//! The types that a script's fields and expressions have before it runs.
+//! The types of a script's fields and expressions. They are known before the script runs.
 
 use std::fmt;
 
@@ -7,30 +7,38 @@ use serde::{Deserialize, Serialize};
 use super::TimeKind;
 use crate::error::{Error, Result, nearest};
 
-/// Any value of any type may be null.
+/// The type of a field or an expression. A value of any type may be null.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Type {
     /// The type of `null` and of the items of `[]`. It fits wherever a type is expected.
     Null,
+    /// `true` or `false`.
     Bool,
+    /// An exact decimal number of up to 38 digits.
     Number,
+    /// A 64-bit floating-point number.
     Float,
+    /// Unicode text.
     Text,
-    /// Read from a file with no declared type: it keeps its text, and acts as a number or a time
-    /// where one is needed. From JSON it may also hold a bool, a list or a record.
+    /// A value that was read from a file and has no declared type. It keeps its text, and acts as a number or
+    /// a time where one is needed. If it comes from JSON, it may also be a bool, a list or a record.
     Auto,
     /// A day in the calendar.
     Date,
     /// A day and a time of day, with no zone.
     DateTime,
-    /// An instant.
+    /// An instant: one moment, the same all over the world.
     Time,
+    /// A regular expression.
     Regex,
+    /// A list whose items have this type.
     List(Box<Type>),
+    /// A record, with the name and the type of each field.
     Record(Vec<(String, Type)>),
 }
 
 impl Type {
+    /// The type of a list of such items.
     pub fn list_of(item: Type) -> Self {
         Self::List(Box::new(item))
     }
@@ -55,12 +63,12 @@ impl Type {
         })
     }
 
-    /// The kind of its values, if it is `date`, `datetime` or `time`.
+    /// The kind of time that this type holds, if it is `date`, `datetime` or `time`.
     pub fn time_kind(&self) -> Option<TimeKind> {
         TimeKind::ALL.into_iter().find(|kind| kind.to_type() == *self)
     }
 
-    /// The type of this one's items, if it can hold a list.
+    /// The type of the items, if this type can hold a list.
     pub fn item(&self) -> Option<Type> {
         match self {
             Self::List(item) => Some((**item).clone()),
@@ -69,7 +77,7 @@ impl Type {
         }
     }
 
-    /// The type that values of both can be converted to, for comparing or uniting them.
+    /// The type that values of both types can be converted to, for a comparison or a `union`.
     pub fn common(&self, other: &Self) -> Option<Self> {
         match (self, other) {
             _ if self == other => Some(self.clone()),
@@ -85,9 +93,9 @@ impl Type {
             (Self::List(left), Self::List(right)) => left.common(right).map(Self::list_of),
             (Self::Record(left), Self::Record(right)) if left.len() == right.len() => left
                 .iter()
-                .map(|(name, mine)| {
-                    let (_, theirs) = right.iter().find(|(other, _)| other == name)?;
-                    Some((name.clone(), mine.common(theirs)?))
+                .map(|(name, left_type)| {
+                    let (_, right_type) = right.iter().find(|(other, _)| other == name)?;
+                    Some((name.clone(), left_type.common(right_type)?))
                 })
                 .collect::<Option<_>>()
                 .map(Self::Record),

@@ -1,4 +1,4 @@
-//! One value. Hot paths work on whole columns instead; this is the general form behind them.
+//! A single value of any type. The engine mostly works on columns, which are faster.
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,49 +8,65 @@ use super::{Number, Pattern, TextKind, Time, write_json, write_value};
 /// The fields of a record, in order.
 pub type Record = Arc<[(Arc<str>, Value)]>;
 
-/// Cloning a value is cheap. `Ord` is the order of `sort`, with null last.
+/// The value of one field in one row. Cloning it is cheap.
+///
+/// `Ord` is the order of `sort`, with null last.
 #[derive(Clone, Debug, Default)]
 pub enum Value {
+    /// A missing value.
     #[default]
     Null,
+    /// `true` or `false`.
     Bool(bool),
+    /// An exact decimal number.
     Number(Number),
-    /// Always finite, and never negative zero: see [`Value::float`].
+    /// A float. It is always finite, and never negative zero: see [`Value::float`].
     Float(f64),
+    /// A `date`, a `datetime` or a `time`.
     Time(Time),
+    /// A `text`, or the text of an `auto`.
     Text(Arc<str>, TextKind),
+    /// The items of a list.
     List(Arc<[Value]>),
+    /// The fields of a record, each with its name.
     Record(Record),
+    /// A compiled regular expression.
     Regex(Pattern),
 }
 
 impl Value {
+    /// A value of the type `text`.
     pub fn text(text: &str) -> Self {
         Self::Text(text.into(), TextKind::Plain)
     }
 
+    /// A value of the type `auto`, like a cell that was read from a CSV file.
     pub fn auto(text: &str) -> Self {
         Self::Text(text.into(), TextKind::Auto)
     }
 
-    pub fn integer(whole: i64) -> Self {
-        Self::Number(whole.into())
+    /// A number that has no fraction.
+    pub fn integer(integer: i64) -> Self {
+        Self::Number(integer.into())
     }
 
-    /// A float, unless it is infinite or not a number. Adding zero turns -0.0 into 0.0, which would
-    /// otherwise be equal keys that print differently.
+    /// A float, or `None` if it is infinite or NaN. -0.0 becomes 0.0, because the two would otherwise be
+    /// equal keys that print differently.
     pub fn float(float: f64) -> Option<Self> {
-        float.is_finite().then_some(Self::Float(float + 0.0))
+        if float.is_finite() { Some(Self::Float(float + 0.0)) } else { None }
     }
 
+    /// A list of these items.
     pub fn list(items: impl IntoIterator<Item = Value>) -> Self {
         Self::List(items.into_iter().collect())
     }
 
+    /// Whether the value is missing.
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
+    /// The text of a `text` or an `auto`. Returns `None` for any other value.
     pub fn as_text(&self) -> Option<&str> {
         match self {
             Self::Text(text, _) => Some(text),
@@ -58,6 +74,7 @@ impl Value {
         }
     }
 
+    /// The items of a list. Returns `None` for any other value.
     pub fn as_list(&self) -> Option<&[Value]> {
         match self {
             Self::List(items) => Some(items),
@@ -65,7 +82,7 @@ impl Value {
         }
     }
 
-    /// The number that this is, or that it reads as if it is an `auto`.
+    /// The value as a number, if it is one or if it is an `auto` that is written as one.
     pub fn as_number(&self) -> Option<Number> {
         match self {
             Self::Number(number) => Some(*number),
@@ -74,7 +91,7 @@ impl Value {
         }
     }
 
-    /// This as a float, or the float nearest to its number.
+    /// The value as a float. A number gives the nearest float.
     #[inline]
     pub fn as_float(&self) -> Option<f64> {
         match self {
@@ -83,19 +100,19 @@ impl Value {
         }
     }
 
-    /// This as a whole number of 64 bits, if it is one.
+    /// The value as an integer, if it is a number that has no fraction and fits in 64 bits.
     pub fn as_whole(&self) -> Option<i64> {
         self.as_number()?.to_integer()?.try_into().ok()
     }
 
-    /// Compact JSON, which unlike the printed text tells `1` from `"1"`, and shows null.
+    /// The value as compact JSON. Unlike the printed text, this tells `1` from `"1"`, and shows null.
     pub fn to_json(&self) -> String {
         let mut bytes = Vec::new();
         write_json(&mut bytes, self);
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    /// Roughly the memory that this takes, for the engine's budget.
+    /// About how many bytes of memory the value takes.
     pub fn bytes(&self) -> usize {
         const ALLOCATION: usize = 32;
         size_of::<Self>()
@@ -111,10 +128,10 @@ impl Value {
     }
 }
 
-/// A record's fields by name, since the order in which a JSON object lists them means nothing.
+/// A record's fields, sorted by name. The order of the fields in a JSON object has no meaning.
 pub(super) fn by_name(record: &Record) -> Vec<&(Arc<str>, Value)> {
     let mut fields: Vec<_> = record.iter().collect();
-    fields.sort_by(|left, right| left.0.cmp(&right.0));
+    fields.sort_by(|(left, _), (right, _)| left.cmp(right));
     fields
 }
 

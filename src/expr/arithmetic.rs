@@ -1,4 +1,4 @@
-//! `+ - * / // %`: a tight loop while numbers fit in 64 bits, and exact values when they do not.
+//! The operators `+ - * / // %`. Numbers that fit in 64 bits take a fast loop, and others an exact path.
 
 use std::sync::Arc;
 
@@ -19,8 +19,9 @@ pub(super) fn apply(
     rows: usize,
     faults: &mut Faults,
 ) -> Column {
-    let (left, right) = (&columns[0], &columns[1]);
-    if let Some(column) = aligned(left, right, rows, operator != Operator::Multiply)
+    let left = &columns[0];
+    let right = &columns[1];
+    if let Some(column) = align_scales(left, right, rows, operator != Operator::Multiply)
         .and_then(|(left, right)| on_mantissas(operator, &left, &right))
         .or_else(|| super::floats::calculate(operator, left, right, rows))
     {
@@ -37,7 +38,8 @@ fn mantissas(column: &Column, rows: usize) -> Option<Arc<Numbers>> {
         Column::Number(numbers) => Some(numbers.clone()),
         Column::Text(texts) if texts.kind.is_auto() => texts.numbers().cloned(),
         Column::Constant(value) => {
-            let (number, mut numbers) = (value.as_number()?, Numbers::default());
+            let number = value.as_number()?;
+            let mut numbers = Numbers::default();
             numbers.push(number.mantissa().try_into().ok()?, number.scale() as u8)?;
             numbers.mantissas.resize(rows, numbers.mantissas[0]);
             Some(Arc::new(numbers))
@@ -46,14 +48,15 @@ fn mantissas(column: &Column, rows: usize) -> Option<Arc<Numbers>> {
     }
 }
 
-/// Both sides as 64-bit mantissas, at the same scale if `same_scale`.
-pub(super) fn aligned(
+/// Both operands as 64-bit mantissas. With `same_scale`, they are brought to the same scale.
+pub(super) fn align_scales(
     left: &Column,
     right: &Column,
     rows: usize,
     same_scale: bool,
 ) -> Option<(Arc<Numbers>, Arc<Numbers>)> {
-    let (left, right) = (mantissas(left, rows)?, mantissas(right, rows)?);
+    let left = mantissas(left, rows)?;
+    let right = mantissas(right, rows)?;
     let scale = left.scale.max(right.scale);
     let widen = |numbers: Arc<Numbers>| {
         if same_scale && numbers.scale < scale {
@@ -65,7 +68,7 @@ pub(super) fn aligned(
     Some((widen(left)?, widen(right)?))
 }
 
-/// Gives up on overflow and on division by zero, which the general path handles.
+/// Returns `None` on overflow and on division by zero. The general path handles those.
 fn on_mantissas(operator: Operator, left: &Numbers, right: &Numbers) -> Option<Column> {
     fn each<T: Copy>(
         left: &Numbers,
@@ -92,23 +95,25 @@ fn on_mantissas(operator: Operator, left: &Numbers, right: &Numbers) -> Option<C
         let mantissas = each(left, right, Numbers::NULL, |left, right| {
             compute(left, right).filter(|&result| result != Numbers::NULL)
         })?;
-        (scale <= Numbers::MAX_SCALE).then(|| Numbers { mantissas, scale }.into())
+        if scale <= Numbers::MAX_SCALE { Some(Numbers { mantissas, scale }.into()) } else { None }
     }
-    let divided = |left, right| (right != 0).then(|| floor_division(left, right));
+    let divide = |left, right| if right == 0 { None } else { Some(floor_division(left, right)) };
+    let quotient = |left, right| divide(left, right).map(|(quotient, _)| quotient);
+    let remainder = |left, right| divide(left, right).map(|(_, remainder)| remainder);
     match operator {
         Operator::Add => exact(left, right, left.scale, i64::checked_add),
         Operator::Subtract => exact(left, right, left.scale, i64::checked_sub),
         Operator::Multiply => exact(left, right, left.scale + right.scale, i64::checked_mul),
-        Operator::FloorDivide => exact(left, right, 0, |left, right| Some(divided(left, right)?.0)),
-        Operator::Modulo => exact(left, right, left.scale, |left, right| Some(divided(left, right)?.1)),
+        Operator::FloorDivide => exact(left, right, 0, quotient),
+        Operator::Modulo => exact(left, right, left.scale, remainder),
         _ => each(left, right, f64::NAN, small_quotient).map(|floats| Column::Float(Arc::new(floats))),
     }
 }
 
 /// Below 2^53 both sides are exact as floats, so the quotient is rounded only once.
 fn small_quotient(left: i64, right: i64) -> Option<f64> {
-    (right != 0 && (left.unsigned_abs() | right.unsigned_abs()) < 1 << 53)
-        .then(|| left as f64 / right as f64 + 0.0)
+    let are_exact = (left.unsigned_abs() | right.unsigned_abs()) < 1 << 53;
+    if right != 0 && are_exact { Some(left as f64 / right as f64 + 0.0) } else { None }
 }
 
 fn on_values(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
@@ -119,7 +124,7 @@ fn on_values(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
             Ok(Value::Number(Number::new(left.as_nanoseconds() - right.as_nanoseconds(), 9)?))
         }
         (Value::Time(time), Value::Number(seconds)) | (Value::Number(seconds), Value::Time(time)) => {
-            shifted(*time, if operator == Operator::Add { *seconds } else { seconds.negated() })
+            add_seconds(*time, if operator == Operator::Add { *seconds } else { seconds.negated() })
         }
         (Value::List(left), Value::List(right)) if left.len() + right.len() > MAX_LIST_LENGTH => {
             Err(Error::new(format!("`+` would make a list of more than {MAX_LIST_LENGTH} items"))
@@ -139,9 +144,9 @@ fn on_numbers(operator: Operator, left: Number, right: Number) -> Result<Value> 
         Operator::Modulo => left.modulo(right),
         _ if right == Number::ZERO => Err(NumberError::DividedByZero),
         _ => {
-            let widened = |number: Number, by: Number| number.mantissa() * BigInt::from(10).pow(by.scale());
+            let widen = |number: Number, by: Number| number.mantissa() * BigInt::from(10).pow(by.scale());
             return finite(
-                BigRational::new(widened(left, right), widened(right, left)).to_f64().unwrap_or(f64::NAN),
+                BigRational::new(widen(left, right), widen(right, left)).to_f64().unwrap_or(f64::NAN),
             );
         }
     }?))
@@ -170,15 +175,15 @@ fn finite(float: f64) -> Result<Value> {
     })
 }
 
-fn shifted(time: Time, seconds: Number) -> Result<Value> {
+fn add_seconds(time: Time, seconds: Number) -> Result<Value> {
     let nanoseconds = seconds.rounded(9)?.mantissa_at(9).unwrap_or(i128::MAX);
-    let shifted = Time::new(time.as_nanoseconds().saturating_add(nanoseconds), time.kind());
-    shifted
+    let later = Time::new(time.as_nanoseconds().saturating_add(nanoseconds), time.kind());
+    later
         .map(Value::Time)
         .map_err(|_| Error::new(format!("{seconds} seconds from {time} is outside the years -9999 to 9999")))
 }
 
-/// Two `auto`s may be numbers or times. The difference is a number either way.
+/// Subtracts two `auto`s, which may be numbers or times. Subtracting one time from another gives seconds.
 fn subtract_autos(left: Value, right: Value) -> Result<Value> {
     let both = |to: &Type| {
         Ok::<_, Error>((convert::value(&left, &Type::Auto, to)?, convert::value(&right, &Type::Auto, to)?))

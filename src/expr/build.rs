@@ -1,4 +1,4 @@
-//! Small expressions that no script wrote, for code that rewrites others.
+//! Builds small expressions that are not written in the script. The binder and the optimizer use them.
 
 use super::{Expr, Operation};
 use crate::data::{Type, Value};
@@ -15,7 +15,8 @@ pub fn is_equal(left: Expr, right: Expr) -> Expr {
 }
 
 pub fn choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
-    let (ty, span) = (otherwise.ty.clone(), otherwise.span);
+    let ty = otherwise.ty.clone();
+    let span = otherwise.span;
     Expr::new(Operation::If, vec![condition, then, otherwise], ty, span)
 }
 
@@ -36,6 +37,7 @@ pub fn negated(test: Expr) -> Expr {
 }
 
 pub fn join_key(value: Expr) -> Expr {
-    let (ty, span) = (value.ty.clone(), value.span);
+    let ty = value.ty.clone();
+    let span = value.span;
     Expr::new(Operation::JoinKey, vec![value], ty, span)
 }

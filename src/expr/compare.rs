@@ -1,4 +1,4 @@
-//! `== != < <= > >=`, `in` and `~`.
+//! The operators `== != < <= > >=`, `in` and `~`.
 
 use std::cmp::Ordering;
 use std::sync::{Arc, Mutex};
@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::arithmetic::aligned;
+use super::arithmetic::align_scales;
 use super::{Expr, join_key};
 use crate::data::codec::write_key;
 use crate::data::order::Rank;
@@ -15,15 +15,16 @@ use crate::data::{Column, Numbers, Type, Value, lock};
 use crate::syntax::tree::Operator;
 
 pub(super) fn apply(operator: Operator, expr: &Expr, columns: &[Column], rows: usize) -> Column {
-    let (left, right) = (&columns[0], &columns[1]);
+    let left = &columns[0];
+    let right = &columns[1];
     let has_auto = expr.operands.iter().any(|operand| operand.ty == Type::Auto);
     let flags = match operator {
         Operator::Equal => equal(left, right, rows, has_auto),
         Operator::NotEqual => equal(left, right, rows, has_auto).into_iter().map(|flag| !flag).collect(),
-        Operator::Less => below(left, right, false, rows, has_auto),
-        Operator::LessOrEqual => below(left, right, true, rows, has_auto),
-        Operator::Greater => below(right, left, false, rows, has_auto),
-        _ => below(right, left, true, rows, has_auto),
+        Operator::Less => less_than(left, right, false, rows, has_auto),
+        Operator::LessOrEqual => less_than(left, right, true, rows, has_auto),
+        Operator::Greater => less_than(right, left, false, rows, has_auto),
+        _ => less_than(right, left, true, rows, has_auto),
     };
     Column::Bool(Arc::new(flags))
 }
@@ -38,23 +39,23 @@ fn equal(left: &Column, right: &Column, rows: usize, by_text: bool) -> Vec<bool>
         (Column::Text(left), Column::Text(right)) => {
             (0..rows).map(|row| left.bytes(row) == right.bytes(row)).collect()
         }
-        _ if !by_text && let Some((left, right)) = aligned(left, right, rows, true) => {
+        _ if !by_text && let Some((left, right)) = align_scales(left, right, rows, true) => {
             left.mantissas.iter().zip(&right.mantissas).map(|(left, right)| left == right).collect()
         }
         _ => (0..rows).map(|row| left.value(row) == right.value(row)).collect(),
     }
 }
 
-fn below(left: &Column, right: &Column, or_equal: bool, rows: usize, has_auto: bool) -> Vec<bool> {
-    if let Some(flags) = super::floats::below(left, right, or_equal, rows) {
+fn less_than(left: &Column, right: &Column, or_equal: bool, rows: usize, has_auto: bool) -> Vec<bool> {
+    if let Some(flags) = super::floats::less_than(left, right, or_equal, rows) {
         return flags;
     }
     let holds = |order: Ordering| order.is_lt() || or_equal && order.is_eq();
-    if let Some((left, right)) = aligned(left, right, rows, true) {
+    if let Some((left, right)) = align_scales(left, right, rows, true) {
         let pairs = left.mantissas.iter().zip(&right.mantissas);
         return pairs.map(|(left, right)| *left != Numbers::NULL && holds(left.cmp(right))).collect();
     }
-    // A constant is read once, and not in every row.
+    // A constant is parsed once, and not again in every row.
     let [left_constant, right_constant] = [left, right].map(|column| match column {
         Column::Constant(Value::Text(text, _)) => Some(Rank::of_auto(text)),
         _ => None,
@@ -73,12 +74,12 @@ fn below(left: &Column, right: &Column, or_equal: bool, rows: usize, has_auto: b
 type KeySet = HashSet<Vec<u8>, foldhash::fast::RandomState>;
 type ListAndSet = (Arc<[Value]>, Arc<KeySet>);
 
-/// The items of a constant list as a set, so that `word in stop_words` does not search the list.
+/// Caches the items of a constant list as a set, so that `word in stop_words` does not search the list.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Members {
     #[serde(skip)]
     latest: Mutex<Option<ListAndSet>>,
-    /// Whether the items are matched as a join would match them.
+    /// Whether the items are matched as the keys of a join are, so that `1.0` matches `1`.
     pub(super) are_join_keys: bool,
 }
 
@@ -87,20 +88,19 @@ impl Members {
         Self { are_join_keys: true, ..Self::default() }
     }
 
-    pub(super) fn contain(&self, needles: &Column, lists: &Column, rows: usize) -> Column {
+    pub(super) fn contain(&self, values: &Column, lists: &Column, rows: usize) -> Column {
         let flags = if let Column::Constant(Value::List(items)) = lists {
-            let (set, mut key) = (self.set_of(items), Vec::new());
+            let set = self.set_of(items);
+            let mut key = Vec::new();
             let test = |row| {
                 key.clear();
-                write_key(&mut key, needles, row);
+                write_key(&mut key, values, row);
                 set.contains(&key)
             };
             (0..rows).map(test).collect()
         } else {
             (0..rows)
-                .map(|row| {
-                    lists.value(row).as_list().is_some_and(|items| items.contains(&needles.value(row)))
-                })
+                .map(|row| lists.value(row).as_list().is_some_and(|items| items.contains(&values.value(row))))
                 .collect()
         };
         Column::Bool(Arc::new(flags))
@@ -115,7 +115,9 @@ impl Members {
             write_key(&mut key, &if self.are_join_keys { join_key::apply(&item, 1) } else { item }, 0);
             key
         };
-        latest.get_or_insert_with(|| (items.clone(), Arc::new(items.iter().map(key).collect()))).1.clone()
+        let (_, set) =
+            latest.get_or_insert_with(|| (items.clone(), Arc::new(items.iter().map(key).collect())));
+        set.clone()
     }
 }
 

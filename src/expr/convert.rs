@@ -1,12 +1,12 @@
-//! The conversions that the binder puts in, such as an `auto` that is added to becoming a number.
+//! The conversions that the binder adds. For example, the `auto` in `price + 1` is converted to a number.
 
-use super::evaluate::{blaming, one_value, row_by_row};
+use super::evaluate::{one_value, row_by_row, with_owner_rows};
 use super::lambdas::Items;
 use crate::data::{Column, Faults, TimeKind, Type, Value};
 use crate::error::{Error, Result, quote};
 use crate::functions::{Function, function, to_auto};
 
-/// The function that a script would call to do the same.
+/// The function that converts to this type, such as `number`.
 fn converter(to: &Type) -> Option<&'static Function> {
     function(match to {
         Type::Text => "text",
@@ -25,14 +25,14 @@ pub(super) fn apply(column: &Column, from: &Type, to: &Type, rows: usize, faults
         _ if from == to => column.clone(),
         (_, _, Type::Date) => {
             let times = apply(column, from, &Type::DateTime, rows, faults);
-            row_by_row(rows, faults, |row| whole_day(times.value(row)))
+            row_by_row(rows, faults, |row| exact_date(times.value(row)))
         }
         _ if let Some(converter) = converter(to) => {
             (converter.kernel)(std::slice::from_ref(column), rows, faults)
         }
         (Column::List(_), Some(from), Type::List(to)) => {
             let items = Items::of(column, rows);
-            let converted = blaming(&items.owners, faults, |faults| {
+            let converted = with_owner_rows(&items.owners, faults, |faults| {
                 apply(&items.values, &from, to, items.owners.len(), faults)
             });
             items.with_values(converted)
@@ -41,8 +41,8 @@ pub(super) fn apply(column: &Column, from: &Type, to: &Type, rows: usize, faults
     }
 }
 
-/// Unlike `date(x)`, a conversion that the script did not spell out may not drop a time of day.
-fn whole_day(value: Value) -> Result<Value> {
+/// Converts to a date. Unlike `date(x)`, an implicit conversion must not drop a time of day.
+fn exact_date(value: Value) -> Result<Value> {
     match value {
         Value::Time(time) if time.is_midnight() => Ok(Value::Time(time.with_kind(TimeKind::Date))),
         Value::Time(time) => Err(Error::new(format!("{time} has a time of day, so it is not a date"))

@@ -1,4 +1,4 @@
-//! Expressions as `explain` shows them: nearly a script again, with the binder's conversions visible.
+//! Prints expressions for `explain`. They look like script text, but also show the binder's conversions.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -14,14 +14,14 @@ impl Expr {
         exprs.into_iter().map(Expr::to_string).collect::<Vec<_>>().join(", ")
     }
 
-    /// As an operand: in brackets, unless it is plainly one thing.
-    fn tight(&self) -> String {
+    /// Prints this as an operand of another expression. An operator is put in brackets.
+    fn as_operand(&self) -> String {
         use Operation::*;
         match self.operation {
             Arithmetic(_) | Compare(_) | In(_) | Matches | Not | And | Or | Coalesce | If | Part { .. } => {
                 format!("({self})")
             }
-            CheckOrder(_) | JoinKey => self.operands[0].tight(),
+            CheckOrder(_) | JoinKey => self.operands[0].as_operand(),
             _ => self.to_string(),
         }
     }
@@ -48,7 +48,8 @@ impl Display for Separator {
 impl Display for Expr {
     fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
         let operands = &self.operands;
-        let infix = |symbol: &str| format!("{} {symbol} {}", operands[0].tight(), operands[1].tight());
+        let infix =
+            |symbol: &str| format!("{} {symbol} {}", operands[0].as_operand(), operands[1].as_operand());
         formatter.write_str(&match &self.operation {
             Operation::Constant(value) => literal(value),
             Operation::Field { name, .. } | Operation::Variable { name, .. } => name.to_string(),
@@ -60,7 +61,7 @@ impl Display for Expr {
             Operation::And => infix("and"),
             Operation::Or => infix("or"),
             Operation::Coalesce => infix("??"),
-            Operation::Not => format!("not {}", operands[0].tight()),
+            Operation::Not => format!("not {}", operands[0].as_operand()),
             Operation::If => {
                 let arm = |arm: &[Expr]| match arm {
                     [condition, result] => format!("if {condition} then {result}"),
@@ -81,23 +82,23 @@ impl Display for Expr {
                 format!("{{{}}}", fields.join(", "))
             }
             Operation::Index => match operands[1].as_constant().and_then(Value::as_text) {
-                Some(name) => format!("{}.{}", operands[0].tight(), name_as_written(name)),
-                None => format!("{}[{}]", operands[0].tight(), operands[1]),
+                Some(name) => format!("{}.{}", operands[0].as_operand(), name_as_written(name)),
+                None => format!("{}[{}]", operands[0].as_operand(), operands[1]),
             },
             Operation::Slice => {
                 let bound = |bound: &Expr| {
-                    if bound.as_constant() == Some(&Value::Null) { String::new() } else { bound.tight() }
+                    if bound.as_constant() == Some(&Value::Null) { String::new() } else { bound.as_operand() }
                 };
-                format!("{}[{}..{}]", operands[0].tight(), bound(&operands[1]), bound(&operands[2]))
+                format!("{}[{}..{}]", operands[0].as_operand(), bound(&operands[1]), bound(&operands[2]))
             }
             Operation::Range => format!("range({})", Expr::listed(operands)),
             Operation::Convert if matches!(self.ty, Type::List(_) | Type::Record(_) | Type::Auto) => {
-                operands[0].tight()
+                operands[0].as_operand()
             }
             Operation::Convert => format!("{}({})", self.ty, operands[0]),
             Operation::Call(function) => format!("{}({})", function.name, Expr::listed(operands)),
             Operation::Summarize(aggregate) => {
-                format!("{}.{}({})", operands[0].tight(), aggregate.name, Expr::listed(&operands[1..]))
+                format!("{}.{}({})", operands[0].as_operand(), aggregate.name, Expr::listed(&operands[1..]))
             }
             Operation::Lambda(lambda, parameters) => {
                 let start = operands.get(2).map(|start| format!("{start}, ")).unwrap_or_default();
@@ -106,14 +107,19 @@ impl Display for Expr {
                 } else {
                     format!("({})", parameters.join(", "))
                 };
-                format!("{}.{}({start}{parameters} => {})", operands[0].tight(), lambda.name(), operands[1])
+                format!(
+                    "{}.{}({start}{parameters} => {})",
+                    operands[0].as_operand(),
+                    lambda.name(),
+                    operands[1]
+                )
             }
-            Operation::Cut(separator) => format!("{} split on {separator}", operands[0].tight()),
-            Operation::Part { parts, checked: true } => format!("{} into {parts}", operands[0].tight()),
+            Operation::Cut(separator) => format!("{} split on {separator}", operands[0].as_operand()),
+            Operation::Part { parts, checked: true } => format!("{} into {parts}", operands[0].as_operand()),
             Operation::Part { parts, .. } if operands[0].ty == Type::Text => {
                 format!("hash({}) % {parts}", operands[0])
             }
-            Operation::Part { parts, .. } => format!("{} % {parts}", operands[0].tight()),
+            Operation::Part { parts, .. } => format!("{} % {parts}", operands[0].as_operand()),
         })
     }
 }

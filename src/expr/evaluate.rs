@@ -1,4 +1,4 @@
-//! Walks an expression once per batch. A branch runs only on the rows that take it.
+//! Evaluates an expression on a batch, one operation at a time. A branch runs only on the rows that take it.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -13,16 +13,16 @@ use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Lists, Slice, Val
 use crate::error::{Error, Result, quote};
 use crate::functions::cutting::cut;
 
-/// Aggregates that failed, by column and row. Each counts only if an expression reads it.
+/// The aggregates that failed, by column and row. Such a failure is an error only if an expression reads it.
 pub type Deferred = HashMap<(usize, usize), Fault>;
 
 /// The rows that an expression is being evaluated on.
 pub(super) struct Frame<'a> {
     batch: &'a Batch,
-    deferred: Option<&'a Deferred>,
-    /// Where the cells that are ranked are counted. Outside a run there is none, and each row is judged alone.
-    censuses: Option<&'a RefCell<Censuses>>,
-    /// The batch's row for each of ours, unless they are the same.
+    failed_aggregates: Option<&'a Deferred>,
+    /// Counts how the ranked cells are written. Outside a task it is `None`, and each row is checked alone.
+    ranking_counts: Option<&'a RefCell<Censuses>>,
+    /// For each row of the frame, its row in the batch. It is `None` if the frame has all rows of the batch.
     selection: Option<Vec<u32>>,
     pub variables: Vec<Column>,
     pub rows: usize,
@@ -32,8 +32,8 @@ impl<'a> Frame<'a> {
     fn new(batch: &'a Batch) -> Self {
         Self {
             batch,
-            deferred: None,
-            censuses: None,
+            failed_aggregates: None,
+            ranking_counts: None,
             selection: None,
             variables: Vec::new(),
             rows: batch.rows,
@@ -44,7 +44,7 @@ impl<'a> Frame<'a> {
         self.selection.as_ref().map_or(row, |selection| selection[row] as usize)
     }
 
-    /// Evaluates on some of these rows, which may repeat, with more variables in scope.
+    /// Evaluates `expr` on some rows of this frame, with more variables in scope. A row may be given twice.
     pub fn evaluate_on(
         &self,
         expr: &Expr,
@@ -59,24 +59,24 @@ impl<'a> Frame<'a> {
             rows: rows.len(),
             ..*self
         };
-        blaming(rows, faults, |faults| frame.evaluate(expr, faults))
+        with_owner_rows(rows, faults, |faults| frame.evaluate(expr, faults))
     }
 
     pub fn evaluate(&self, expr: &Expr, faults: &mut Faults) -> Column {
         if self.rows == 0 {
             return Column::NULL;
         }
-        let known = faults.len();
+        let first_new = faults.len();
         let column = self.compute(expr, faults);
-        if faults.len() > known {
-            self.describe(expr, &mut faults[known..]);
+        if faults.len() > first_new {
+            self.locate(expr, &mut faults[first_new..]);
         }
         column
     }
 
-    /// Gives new faults their place in the script and in the data.
+    /// Adds to new faults where they happened, in the script and in the data.
     #[cold]
-    fn describe(&self, expr: &Expr, faults: &mut [Fault]) {
+    fn locate(&self, expr: &Expr, faults: &mut [Fault]) {
         let origins = expr.origin().map(|origin| &self.batch.columns[origin]);
         let field = match (&expr.operation, expr.operands.first().map(|operand| &operand.operation)) {
             (Operation::Convert | Operation::Call(_), Some(Operation::Field { name, .. })) => Some(name),
@@ -98,21 +98,21 @@ impl<'a> Frame<'a> {
             Operation::Constant(value) => Column::Constant(value.clone()),
             Operation::Field { index, .. } => self.field(*index, faults),
             Operation::Variable { level, .. } => self.variables[*level].clone(),
-            Operation::Slot(slot) => self.everywhere(slot.value.clone(), faults),
-            Operation::And => self.logic(operands, true, faults),
-            Operation::Or => self.logic(operands, false, faults),
+            Operation::Slot(slot) => self.in_every_row(slot.value.clone(), faults),
+            Operation::And => self.and_or(operands, true, faults),
+            Operation::Or => self.and_or(operands, false, faults),
             Operation::If => self.branch(operands, faults),
             Operation::Coalesce => {
                 let first = self.evaluate(&operands[0], faults);
                 let nulls: Vec<_> =
                     (0..self.rows as u32).filter(|&row| first.is_null(row as usize)).collect();
                 let others = self.evaluate_on(&operands[1], &nulls, &[], faults);
-                self.patched(first, nulls, others)
+                self.replace_rows(first, nulls, others)
             }
             Operation::Try => {
                 let mut caught = Faults::new();
                 let column = self.evaluate(&operands[0], &mut caught);
-                self.patched(column, caught.iter().map(|fault| fault.row as u32).collect(), Column::NULL)
+                self.replace_rows(column, caught.iter().map(|fault| fault.row as u32).collect(), Column::NULL)
             }
             Operation::Failure => {
                 let mut caught = Faults::new();
@@ -127,8 +127,8 @@ impl<'a> Frame<'a> {
                 if self.rows == 1 || !columns.iter().all(|column| matches!(column, Column::Constant(_))) {
                     return apply(expr, &columns, self.rows, faults);
                 }
-                // Constants give the same in every row, so one row is enough.
-                self.everywhere(one_value(|failed| apply(expr, &columns, 1, failed)), faults)
+                // All operands are constants, so the result is the same in every row and one row is enough.
+                self.in_every_row(one_value(|failed| apply(expr, &columns, 1, failed)), faults)
             }
         }
     }
@@ -136,26 +136,26 @@ impl<'a> Frame<'a> {
     fn check_order(&self, check: &OrderCheck, operands: &[Expr], faults: &mut Faults) -> Column {
         let mut columns: Vec<_> = operands.iter().map(|operand| self.evaluate(operand, faults)).collect();
         let last = operands.len() - 1;
-        match (check, self.censuses) {
-            (OrderCheck::Column(ranking), Some(censuses)) => {
+        match (check, self.ranking_counts) {
+            (OrderCheck::Column(ranking), Some(ranking_counts)) => {
                 let origins =
                     operands[last].origin().map_or(Column::NULL, |origin| self.field(origin, faults));
-                let mut censuses = censuses.borrow_mut();
-                let census = censuses.entry(ranking.clone()).or_default();
-                order_check::count(census, &operands[last], &columns[last], self.rows, &origins);
+                let mut ranking_counts = ranking_counts.borrow_mut();
+                let counts = ranking_counts.entry(ranking.clone()).or_default();
+                order_check::count(counts, &operands[last], &columns[last], self.rows, &origins);
             }
             (OrderCheck::Constant, _) => {
-                order_check::judge_against_constant(operands, &columns[0], self.rows, faults)
+                order_check::check_against_constant(operands, &columns[0], self.rows, faults)
             }
-            _ => order_check::judge_rows(operands, &columns, self.rows, faults),
+            _ => order_check::check_each_row(operands, &columns, self.rows, faults),
         }
         columns.swap_remove(0)
     }
 
     fn field(&self, index: usize, faults: &mut Faults) -> Column {
-        if let Some(deferred) = self.deferred {
+        if let Some(failed_aggregates) = self.failed_aggregates {
             for row in 0..self.rows {
-                let fault = deferred.get(&(index, self.batch_row(row)));
+                let fault = failed_aggregates.get(&(index, self.batch_row(row)));
                 faults.extend(fault.map(|fault| Fault {
                     row,
                     error: fault.error.clone(),
@@ -167,44 +167,48 @@ impl<'a> Frame<'a> {
         self.selection.as_ref().map_or_else(|| column.clone(), |selection| column.gather(selection))
     }
 
-    /// The same value, or the same fault, in every row.
-    fn everywhere(&self, outcome: Result<Value>, faults: &mut Faults) -> Column {
+    /// A column with the same value, or the same fault, in every row.
+    fn in_every_row(&self, outcome: Result<Value>, faults: &mut Faults) -> Column {
         Column::Constant(outcome.unwrap_or_else(|error| {
             faults.extend((0..self.rows).map(|row| Fault::new(row, error.clone())));
             Value::Null
         }))
     }
 
-    /// `and` and `or`: the right side decides the rows whose left side is `undecided`.
-    fn logic(&self, operands: &[Expr], undecided: bool, faults: &mut Faults) -> Column {
+    /// Evaluates `and` or `or`. The right side runs only on the rows where the left side equals `undecided`.
+    fn and_or(&self, operands: &[Expr], undecided: bool, faults: &mut Faults) -> Column {
         let mut flags = Arc::unwrap_or_clone(truths(&self.evaluate(&operands[0], faults), self.rows));
-        let open: Vec<_> = (0..self.rows as u32).filter(|&row| flags[row as usize] == undecided).collect();
-        let right = truths(&self.evaluate_on(&operands[1], &open, &[], faults), open.len());
-        open.iter().zip(right.iter()).for_each(|(&row, &flag)| flags[row as usize] = flag);
+        let undecided_rows: Vec<_> =
+            (0..self.rows as u32).filter(|&row| flags[row as usize] == undecided).collect();
+        let right =
+            truths(&self.evaluate_on(&operands[1], &undecided_rows, &[], faults), undecided_rows.len());
+        for (&row, &flag) in undecided_rows.iter().zip(right.iter()) {
+            flags[row as usize] = flag;
+        }
         Column::Bool(Arc::new(flags))
     }
 
-    /// `if`: each condition sees only the rows that the ones before it have left.
+    /// Evaluates `if`. Each condition runs only on the rows for which all earlier conditions were false.
     fn branch(&self, operands: &[Expr], faults: &mut Faults) -> Column {
-        let mut left: Vec<u32> = (0..self.rows as u32).collect();
-        let mut shares = Vec::new();
+        let mut remaining: Vec<u32> = (0..self.rows as u32).collect();
+        let mut branches = Vec::new();
         for arm in operands.chunks(2) {
-            let mut taken = std::mem::take(&mut left);
+            let mut taken = std::mem::take(&mut remaining);
             if let [condition, _] = arm {
                 let flags = truths(&self.evaluate_on(condition, &taken, &[], faults), taken.len());
                 let mut flags = flags.iter();
-                left = taken.extract_if(.., |_| flags.next() != Some(&true)).collect();
+                remaining = taken.extract_if(.., |_| flags.next() != Some(&true)).collect();
             }
             if !taken.is_empty() {
                 let column = self.evaluate_on(&arm[arm.len() - 1], &taken, &[], faults);
-                shares.push((taken, column));
+                branches.push((taken, column));
             }
         }
-        if shares.len() == 1 { shares.remove(0).1 } else { interleave(&shares, self.rows) }
+        if let [(_, only)] = &branches[..] { only.clone() } else { interleave(&branches, self.rows) }
     }
 
     /// The column, with some of its rows replaced.
-    fn patched(&self, column: Column, rows: Vec<u32>, replacement: Column) -> Column {
+    fn replace_rows(&self, column: Column, rows: Vec<u32>, replacement: Column) -> Column {
         if rows.is_empty() {
             return column;
         }
@@ -212,21 +216,20 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// Puts each share's values at its rows. Where shares overlap, the later one wins.
-pub(super) fn interleave(shares: &[(Vec<u32>, Column)], rows: usize) -> Column {
+/// Merges columns into one. Each comes with the rows that its values go to. A later column wins a row.
+pub(super) fn interleave(columns: &[(Vec<u32>, Column)], rows: usize) -> Column {
     let mut builder = ColumnBuilder::default();
     let mut order = vec![0; rows];
-    for (targets, column) in shares {
-        targets
-            .iter()
-            .zip(builder.rows() as u32..)
-            .for_each(|(&target, source)| order[target as usize] = source);
+    for (targets, column) in columns {
+        for (&target, source) in targets.iter().zip(builder.rows() as u32..) {
+            order[target as usize] = source;
+        }
         builder.extend(column, 0..targets.len());
     }
     builder.finish().gather(&order)
 }
 
-/// A condition's rows. Null counts as false.
+/// Whether a condition is true in each row. Null counts as false.
 pub fn truths(column: &Column, rows: usize) -> Arc<Vec<bool>> {
     match column {
         Column::Bool(flags) => flags.clone(),
@@ -234,15 +237,15 @@ pub fn truths(column: &Column, rows: usize) -> Arc<Vec<bool>> {
     }
 }
 
-/// Runs code over rows that stand for others, and charges each of its faults to the row that `owners` names.
-pub(super) fn blaming(
+/// Runs code on items that belong to rows, and moves each new fault from its item to the row in `owners`.
+pub(super) fn with_owner_rows(
     owners: &[u32],
     faults: &mut Faults,
     run: impl FnOnce(&mut Faults) -> Column,
 ) -> Column {
-    let known = faults.len();
+    let first_new = faults.len();
     let column = run(faults);
-    for fault in &mut faults[known..] {
+    for fault in &mut faults[first_new..] {
         fault.row = owners[fault.row] as usize;
     }
     column
@@ -258,7 +261,7 @@ pub(super) fn one_value(run: impl FnOnce(&mut Faults) -> Column) -> Result<Value
     }
 }
 
-/// The slow, general way to compute a column.
+/// Computes a column one value at a time. This is slow, but works for every form of column.
 pub(super) fn row_by_row(
     rows: usize,
     faults: &mut Faults,
@@ -291,10 +294,11 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
         }),
         Operation::List => {
             let width = columns.len();
-            let share = |(item, column): (usize, &Column)| {
+            let item_column = |(item, column): (usize, &Column)| {
                 ((0..rows).map(|row| (row * width + item) as u32).collect(), column.clone())
             };
-            let items = interleave(&columns.iter().enumerate().map(share).collect::<Vec<_>>(), rows * width);
+            let items =
+                interleave(&columns.iter().enumerate().map(item_column).collect::<Vec<_>>(), rows * width);
             Lists { slices: (0..rows).map(|row| Slice::new(row * width, (row + 1) * width)).collect(), items }
                 .into()
         }
@@ -316,31 +320,32 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
 }
 
 impl Expr {
-    /// The value for each row. A row that fails is noted in `faults`.
+    /// Computes the value for each row. A row that fails is added to `faults`.
     pub fn evaluate(&self, batch: &Batch, faults: &mut Faults) -> Column {
         Frame::new(batch).evaluate(self, faults)
     }
 
-    /// As [`Expr::evaluate`], in a task of a run, which adds the `censuses` to those of the other tasks.
+    /// Like [`Expr::evaluate`], but in a task. The task's counts are later added to those of the other tasks.
     pub fn evaluate_in_task(
         &self,
         batch: &Batch,
-        censuses: &RefCell<Censuses>,
+        ranking_counts: &RefCell<Censuses>,
         faults: &mut Faults,
     ) -> Column {
-        self.evaluate_results(batch, &Deferred::new(), censuses, faults)
+        self.evaluate_results(batch, &Deferred::new(), ranking_counts, faults)
     }
 
-    /// As [`Expr::evaluate_in_task`], over the results of aggregates.
+    /// Like [`Expr::evaluate_in_task`], but the columns are the results of aggregates, of which some failed.
     pub fn evaluate_results(
         &self,
         batch: &Batch,
-        deferred: &Deferred,
-        censuses: &RefCell<Censuses>,
+        failed_aggregates: &Deferred,
+        ranking_counts: &RefCell<Censuses>,
         faults: &mut Faults,
     ) -> Column {
-        let deferred = if deferred.is_empty() { None } else { Some(deferred) };
-        Frame { deferred, censuses: Some(censuses), ..Frame::new(batch) }.evaluate(self, faults)
+        let failed_aggregates = if failed_aggregates.is_empty() { None } else { Some(failed_aggregates) };
+        Frame { failed_aggregates, ranking_counts: Some(ranking_counts), ..Frame::new(batch) }
+            .evaluate(self, faults)
     }
 
     /// The value of an expression that reads no field.

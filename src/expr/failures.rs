@@ -1,12 +1,13 @@
-//! A failure as a value. An aggregate in a branch is worked out before it is known whether the branch is
-//! taken, so what goes wrong in it is carried along, and raised only where the result is read.
+//! Turns a failure into a value, and back. An aggregate inside an `if` is computed before it is known whether
+//! its branch is taken. So its failure travels as a record, and is raised only if the result is read.
 
 use super::build::{choice, is_equal, null};
 use super::{Expr, Operation};
 use crate::data::{Column, Fault, Faults, Type, Value};
 use crate::error::{Error, Span};
 
-/// Records are ordered by their fields in name order, so the least failure is that of the earliest row.
+/// The fields of that record. Records are compared by their fields in the order of the names, and `at` comes
+/// first. So the smallest failure is that of the earliest row.
 const FIELDS: [(&str, Type); 5] = [
     ("at", Type::Number),
     ("from", Type::Number),
@@ -16,9 +17,10 @@ const FIELDS: [(&str, Type); 5] = [
 ];
 
 impl Expr {
-    /// This or null, and its failure or null.
+    /// Two expressions: the value (null if it fails), and the failure (null if there is none).
     pub fn attempted(self) -> (Expr, Expr) {
-        let (ty, span) = (self.ty.clone(), self.span);
+        let ty = self.ty.clone();
+        let span = self.span;
         let record = Type::Record(FIELDS.map(|(name, ty)| (name.to_string(), ty)).into());
         (
             Self::new(Operation::Try, vec![self.clone()], ty, span),
@@ -26,7 +28,7 @@ impl Expr {
         )
     }
 
-    /// This, unless there is a failure to raise.
+    /// An expression that raises `failure` if that is not null, and otherwise gives this value.
     pub fn unless(self, failure: Expr) -> Expr {
         let is_fine = is_equal(failure.clone(), null(&failure.ty, self.span));
         let raise = Self::new(Operation::Raise, vec![failure], self.ty.clone(), self.span);
@@ -34,13 +36,13 @@ impl Expr {
     }
 }
 
-/// Each row's first fault.
+/// A column with the first fault of each row as a record.
 pub(super) fn record(caught: &Faults, rows: usize) -> Column {
     if caught.is_empty() {
         return Column::NULL;
     }
     let mut failures = vec![Value::Null; rows];
-    // Backwards, so that the first is written last.
+    // The loop goes backwards, so that a row's first fault overwrites its later ones.
     for Fault { row, error, origin } in caught.iter().rev() {
         let span = error.span.unwrap_or_default();
         let values = [

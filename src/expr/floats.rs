@@ -1,4 +1,4 @@
-//! The tight loops for floats. NaN stands for null, and spreads through arithmetic as null does.
+//! The fast loops for floats. NaN stands for null: like null, it makes the result of any arithmetic NaN.
 
 use std::sync::Arc;
 
@@ -13,9 +13,10 @@ fn floats(column: &Column, rows: usize) -> Option<Arc<Vec<f64>>> {
     }
 }
 
-/// Gives up on overflow and on division by zero, which the general path reports.
+/// Returns `None` on overflow and on division by zero. The general path reports those.
 pub(super) fn calculate(operator: Operator, left: &Column, right: &Column, rows: usize) -> Option<Column> {
-    let (left, right) = (floats(left, rows)?, floats(right, rows)?);
+    let left = floats(left, rows)?;
+    let right = floats(right, rows)?;
     let pairs = left.iter().zip(right.iter());
     // Adding zero turns -0.0 into 0.0, as `Value::float` does.
     let results: Vec<_> = match operator {
@@ -25,12 +26,17 @@ pub(super) fn calculate(operator: Operator, left: &Column, right: &Column, rows:
         Operator::Divide if !right.contains(&0.0) => pairs.map(|(left, right)| left / right + 0.0).collect(),
         _ => return None,
     };
-    (!results.iter().any(|result| result.is_infinite())).then(|| Column::Float(Arc::new(results)))
+    if results.iter().any(|result| result.is_infinite()) {
+        None
+    } else {
+        Some(Column::Float(Arc::new(results)))
+    }
 }
 
-/// `<`, or with `or_equal`, `<=`.
-pub(super) fn below(left: &Column, right: &Column, or_equal: bool, rows: usize) -> Option<Vec<bool>> {
-    let (left, right) = (floats(left, rows)?, floats(right, rows)?);
+/// Computes `<`, or `<=` if `or_equal` is set.
+pub(super) fn less_than(left: &Column, right: &Column, or_equal: bool, rows: usize) -> Option<Vec<bool>> {
+    let left = floats(left, rows)?;
+    let right = floats(right, rows)?;
     Some(
         left.iter()
             .zip(right.iter())

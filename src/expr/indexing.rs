@@ -1,4 +1,4 @@
-//! `xs[0]`, `r.a`, `s[15..19]` and `range(0, n)`.
+//! Indexes, fields, slices and ranges: `xs[0]`, `r.a`, `s[15..19]` and `range(0, n)`.
 
 use std::ops::Range;
 
@@ -33,8 +33,9 @@ pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &m
         return lists.items.gather(&items);
     }
     row_by_row(rows, faults, |row| {
-        let (subject, index) = (subjects.value(row), indexes.value(row));
-        let within = |length: usize, what: &str| {
+        let subject = subjects.value(row);
+        let index = indexes.value(row);
+        let position_in = |length: usize, what: &str| {
             position(integer(&index)?, length).ok_or_else(|| {
                 Error::new(format!(
                     "the index {index} is outside {}, which has {length} {what}",
@@ -54,10 +55,10 @@ pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &m
                     .unwrap_or_default())
             }
             (Value::List(items), _) if index.as_number().is_some() => {
-                Ok(items[within(items.len(), "items")?].clone())
+                Ok(items[position_in(items.len(), "items")?].clone())
             }
             (Value::Text(text, kind), _) if index.as_number().is_some() => {
-                let start = within(text.chars().count(), "characters")?;
+                let start = position_in(text.chars().count(), "characters")?;
                 Ok(Value::Text(text[characters(text, start as i64, Some(start as i64 + 1))].into(), *kind))
             }
             _ => Err(Error::new(format!(
@@ -70,8 +71,8 @@ pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &m
     })
 }
 
-/// A slice stops at the ends of its subject.
-fn clamped(start: i64, end: Option<i64>, length: usize) -> Range<usize> {
+/// The positions that a slice covers. A bound outside the text or list is moved to its nearest end.
+fn slice_range(start: i64, end: Option<i64>, length: usize) -> Range<usize> {
     let clamp =
         |index: i64| (if index < 0 { index + length as i64 } else { index }).clamp(0, length as i64) as usize;
     clamp(start)..end.map_or(length, clamp).max(clamp(start))
@@ -80,16 +81,18 @@ fn clamped(start: i64, end: Option<i64>, length: usize) -> Range<usize> {
 /// The bytes of a range of characters.
 fn characters(text: &str, start: i64, end: Option<i64>) -> Range<usize> {
     if text.is_ascii() {
-        return clamped(start, end, text.len());
+        return slice_range(start, end, text.len());
     }
-    let range = clamped(start, end, text.chars().count());
+    let range = slice_range(start, end, text.chars().count());
     let byte = |position| text.char_indices().nth(position).map_or(text.len(), |(byte, _)| byte);
     byte(range.start)..byte(range.end)
 }
 
 pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Column {
     let bounds = |row| {
-        let bound = |column: &Column| (!column.is_null(row)).then(|| integer(&column.value(row))).transpose();
+        let bound = |column: &Column| {
+            if column.is_null(row) { Ok(None) } else { integer(&column.value(row)).map(Some) }
+        };
         Ok::<_, Error>((bound(&columns[1])?.unwrap_or(0), bound(&columns[2])?))
     };
     let part = |outer: Slice, inner: Range<usize>| {
@@ -101,16 +104,16 @@ pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Col
     };
     match (columns, bounds(0)) {
         ([Column::Text(texts), Column::Constant(_), Column::Constant(_)], Ok((start, end))) => {
-            let cut = |(slice, text): (&Slice, Option<&str>)| {
+            let slice_text = |(slice, text): (&Slice, Option<&str>)| {
                 part(*slice, characters(text.unwrap_or_default(), start, end))
             };
-            texts.resliced(texts.slices.iter().zip(texts.iter()).map(cut).collect(), texts.kind)
+            texts.resliced(texts.slices.iter().zip(texts.iter()).map(slice_text).collect(), texts.kind)
         }
         ([Column::List(lists), Column::Constant(_), Column::Constant(_)], Ok((start, end))) => {
             let slices = lists
                 .slices
                 .iter()
-                .map(|slice| part(*slice, clamped(start, end, slice.length as usize)))
+                .map(|slice| part(*slice, slice_range(start, end, slice.length as usize)))
                 .collect();
             Lists { slices, items: lists.items.clone() }.into()
         }
@@ -118,7 +121,7 @@ pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Col
             let (start, end) = bounds(row)?;
             match columns[0].value(row) {
                 Value::Null => Ok(Value::Null),
-                Value::List(items) => Ok(Value::List(items[clamped(start, end, items.len())].into())),
+                Value::List(items) => Ok(Value::List(items[slice_range(start, end, items.len())].into())),
                 Value::Text(text, kind) => Ok(Value::Text(text[characters(&text, start, end)].into(), kind)),
                 other => Err(Error::new(format!(
                     "{} is neither text nor a list, so it has no slices",

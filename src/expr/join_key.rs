@@ -1,14 +1,14 @@
-//! pandas writes a column of ids that has a gap as `1.0`, `2.0`. These must join with `1` and `2`.
+//! Makes the key `1.0` match the key `1` in a join. pandas writes ids as `1.0` if one of them is missing.
 
 use crate::data::{Column, Slice, Value};
 
 /// The length of a text without the `.0` after a whole number. Codes such as `007.0` and `1.10` keep theirs.
 #[inline]
 fn key_length(text: &[u8]) -> usize {
-    let Some(whole) = text.strip_suffix(b".0") else { return text.len() };
-    match whole.strip_prefix(b"-").unwrap_or(whole) {
-        [b'0'] => whole.len(),
-        digits @ [b'1'..=b'9', ..] if digits.iter().all(u8::is_ascii_digit) => whole.len(),
+    let Some(integer) = text.strip_suffix(b".0") else { return text.len() };
+    match integer.strip_prefix(b"-").unwrap_or(integer) {
+        [b'0'] => integer.len(),
+        digits @ [b'1'..=b'9', ..] if digits.iter().all(u8::is_ascii_digit) => integer.len(),
         _ => text.len(),
     }
 }

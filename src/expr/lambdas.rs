@@ -1,11 +1,11 @@
 //! List methods that run code on each item. The items of all rows go through that code as one batch.
 
-use super::evaluate::{Frame, blaming, interleave, truths};
+use super::evaluate::{Frame, interleave, truths, with_owner_rows};
 use super::{Expr, Lambda, convert};
 use crate::data::{Column, Faults, Lists, Slice, Type, Value};
 use crate::functions::Aggregate;
 
-/// The items of a column of lists, laid end to end.
+/// The items of all lists in a column, one list after another.
 pub(super) struct Items {
     pub values: Column,
     /// The row that each item belongs to.
@@ -16,17 +16,18 @@ pub(super) struct Items {
 impl Items {
     pub fn of(lists: &Column, rows: usize) -> Self {
         let lists = lists.to_lists(rows);
-        Self::picked(&lists.items, &lists.slices, |range| range)
+        Self::select(&lists.items, &lists.slices, |range| range)
     }
 
-    /// From each list, the items that `pick` names, in its order.
-    fn picked<I: IntoIterator<Item = usize>>(
+    /// Takes from each list the items that `pick` returns, in that order.
+    fn select<I: IntoIterator<Item = usize>>(
         values: &Column,
         lists: &[Slice],
         mut pick: impl FnMut(std::ops::Range<usize>) -> I,
     ) -> Self {
-        let (mut sources, mut owners) = (Vec::new(), Vec::new());
-        let lay = |(row, list): (usize, &Slice)| {
+        let mut sources = Vec::new();
+        let mut owners = Vec::new();
+        let add_list = |(row, list): (usize, &Slice)| {
             if list.is_null() {
                 return *list;
             }
@@ -35,7 +36,7 @@ impl Items {
             owners.resize(sources.len(), row as u32);
             Slice::new(start, sources.len())
         };
-        let slices = lists.iter().enumerate().map(lay).collect();
+        let slices = lists.iter().enumerate().map(add_list).collect();
         Self { values: values.gather(&sources), owners, slices }
     }
 
@@ -60,7 +61,7 @@ pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Fau
         }
         Lambda::Filter => {
             let kept = truths(&each(), items.owners.len());
-            Items::picked(&items.values, &items.slices, |range| range.filter(|&item| kept[item])).into_lists()
+            Items::select(&items.values, &items.slices, |range| range.filter(|&item| kept[item])).into_lists()
         }
         Lambda::SortBy => {
             let keys = each();
@@ -69,15 +70,15 @@ pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Fau
                 order.sort_by_cached_key(|&item| keys.value(item).sort_key());
                 order
             };
-            Items::picked(&items.values, &items.slices, sorted).into_lists()
+            Items::select(&items.values, &items.slices, sorted).into_lists()
         }
         Lambda::Fold => fold(expr, &items, frame, faults),
     }
 }
 
-/// Takes one step in all lists at once, and again until the longest has ended. Null items are skipped.
+/// Runs each step of the fold on all lists at once, until the longest list has ended. It skips null items.
 fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Column {
-    let items = Items::picked(&items.values, &items.slices, |range| {
+    let items = Items::select(&items.values, &items.slices, |range| {
         range.filter(|&item| !items.values.is_null(item))
     });
     let length = |row: u32| items.slices[row as usize].length;
@@ -87,33 +88,40 @@ fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Colum
             .gather(&rows.iter().map(|&row| items.slices[row as usize].start + step).collect::<Vec<_>>())
     };
     let has_start = expr.operands.len() == 3;
-    let begins = |&row: &u32| !items.slices[row as usize].is_null() && (has_start || length(row) > 0);
-    let mut rows: Vec<u32> = (0..frame.rows as u32).filter(begins).collect();
+    let has_result = |&row: &u32| !items.slices[row as usize].is_null() && (has_start || length(row) > 0);
+    let mut rows: Vec<u32> = (0..frame.rows as u32).filter(has_result).collect();
     let mut states = match expr.operands.get(2) {
         Some(start) => frame.evaluate_on(start, &rows, &[], faults),
         None => {
             let item = expr.operands[0].ty.item().unwrap_or(Type::Auto);
-            blaming(&rows, faults, |faults| {
+            with_owner_rows(&rows, faults, |faults| {
                 convert::apply(&nth(&rows, 0), &item, &expr.ty, rows.len(), faults)
             })
         }
     };
     let mut results = vec![Value::Null; frame.rows];
     for step in u32::from(!has_start).. {
-        let (going, ended): (Vec<u32>, Vec<u32>) =
+        let (unfinished, finished): (Vec<u32>, Vec<u32>) =
             (0..rows.len() as u32).partition(|&index| length(rows[index as usize]) > step);
-        ended.iter().for_each(|&index| results[rows[index as usize] as usize] = states.value(index as usize));
-        if going.is_empty() {
+        for &index in finished.iter() {
+            results[rows[index as usize] as usize] = states.value(index as usize);
+        }
+        if unfinished.is_empty() {
             break;
         }
-        rows = going.iter().map(|&index| rows[index as usize]).collect();
-        states =
-            frame.evaluate_on(&expr.operands[1], &rows, &[states.gather(&going), nth(&rows, step)], faults);
+        rows = unfinished.iter().map(|&index| rows[index as usize]).collect();
+        states = frame.evaluate_on(
+            &expr.operands[1],
+            &rows,
+            &[states.gather(&unfinished), nth(&rows, step)],
+            faults,
+        );
     }
     Column::from_values(results)
 }
 
-/// `xs.sum()` and the like: each row's list is a group. Operands after the list hold one value per row.
+/// Computes a call such as `xs.sum()`, with each row's list as a group. Further operands have a value per
+/// row.
 pub(super) fn summarize(
     aggregate: &Aggregate,
     expr: &Expr,

@@ -33,10 +33,10 @@ use crate::functions::cutting::Separator;
 use crate::functions::{Aggregate, Function};
 use crate::syntax::tree::Operator;
 
-/// The most items that `+` and `range` put in a list. One that doubles in a loop would take all memory.
+/// The most items that `+` and `range` put in a list. A list that doubles in a loop would use up all memory.
 pub const MAX_LIST_LENGTH: usize = 20_000_000;
 
-/// Every name in it is resolved, and every operand already has the type that its operation needs.
+/// A checked expression. Every name is resolved, and every operand has the type that its operation needs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Expr {
     pub operation: Operation,
@@ -54,7 +54,7 @@ pub enum Operation {
         name: Arc<str>,
         origin: Option<usize>,
     },
-    /// A lambda's parameter, counted from those of the outermost lambda.
+    /// A parameter of a lambda. `level` counts from the first parameter of the outermost lambda.
     Variable {
         level: usize,
         name: Arc<str>,
@@ -69,36 +69,37 @@ pub enum Operation {
     And,
     Or,
     Coalesce,
-    /// Pairs of a condition and a result, then the result for all other rows. `match` is one too.
+    /// The operands are pairs of a condition and a result, and then the `else` result. `match` uses this too.
     If,
-    /// What a `match` without `_` does with a value that no arm names.
+    /// Fails because a `match` without `_` has no arm for the operand.
     NoArm,
     Try,
-    /// What went wrong in the operand, as a record, or else null.
+    /// The operand's error as a record, or null if it does not fail.
     Failure,
-    /// Fails as that record says.
+    /// Fails with the error that a `Failure` record describes.
     Raise,
     List,
     Record(Vec<Arc<str>>),
     Index,
-    /// The subject, the start and the end; a null end is the subject's.
+    /// The operands are a text or list, the start and the end. A null end means "to the end".
     Slice,
     /// `range(a, b)` as a list.
     Range,
-    /// To this expression's type.
+    /// Converts the operand to the type of this expression.
     Convert,
-    /// Its first operand, after a check that ranking `auto`s will not mislead.
+    /// Gives its first operand, after checking that the order of these `auto`s is not misleading.
     CheckOrder(OrderCheck),
     /// An `auto` as a join matches it: `1.0` becomes `1`.
     JoinKey,
     Call(&'static Function),
     /// An aggregate over the items of a list, as in `xs.sum()`.
     Summarize(&'static Aggregate),
-    /// The list, the lambda's body, and for a fold its start if it has one.
+    /// The operands are the list, the lambda's body, and the start value if it is a fold that has one.
     Lambda(Lambda, Vec<Arc<str>>),
-    /// The pieces that `split` makes rows of.
+    /// The list of tokens that the stage `split` makes rows of.
     Cut(Separator),
-    /// The output part for a value: `value % parts`, or with `checked` the value itself.
+    /// The output part for a value: `value % parts`. With `checked` it is the value, which must be below
+    /// `parts`.
     Part {
         parts: usize,
         checked: bool,
@@ -156,8 +157,8 @@ impl Expr {
         Self::new(Operation::Constant(value), Vec::new(), ty, span)
     }
 
-    pub fn integer(whole: i64, span: Span) -> Self {
-        Self::constant(Value::integer(whole), Type::Number, span)
+    pub fn integer(integer: i64, span: Span) -> Self {
+        Self::constant(Value::integer(integer), Type::Number, span)
     }
 
     /// A column that comes from no loaded row.
@@ -165,7 +166,7 @@ impl Expr {
         Self::new(Operation::Field { index, name: name.into(), origin: None }, Vec::new(), ty, span)
     }
 
-    /// This, converted to a type that the binder has found it can take.
+    /// Converts this to another type. The binder has checked that the conversion is allowed.
     pub fn converted(self, to: &Type) -> Self {
         match (&self.ty, to) {
             (from, to) if from == to => self,
@@ -177,15 +178,17 @@ impl Expr {
         }
     }
 
-    /// A constant in place of an operation on constants. One that fails is left to fail at run time.
+    /// Replaces an operation on constants by its result. If it fails, it stays, and fails when the script
+    /// runs.
     pub fn folded(self) -> Self {
-        let known =
-            !self.operands.is_empty() && self.operands.iter().all(|operand| operand.as_constant().is_some());
-        match known.then(|| self.value()) {
-            Some(Ok(value)) if !matches!(self.operation, Operation::Lambda(..)) => {
-                Self::constant(value, self.ty, self.span)
-            }
-            _ => self,
+        let is_constant = |operand: &Expr| operand.as_constant().is_some();
+        let is_lambda = matches!(self.operation, Operation::Lambda(..));
+        if is_lambda || self.operands.is_empty() || !self.operands.iter().all(is_constant) {
+            return self;
+        }
+        match self.value() {
+            Ok(value) => Self::constant(value, self.ty, self.span),
+            Err(_) => self,
         }
     }
 
@@ -228,7 +231,9 @@ impl Expr {
 
     /// Calls `change` on every expression inside this one, innermost first, and then on this one.
     pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
-        self.operands.iter_mut().for_each(|operand| operand.rewrite(change));
+        for operand in self.operands.iter_mut() {
+            operand.rewrite(change);
+        }
         change(self);
     }
 }

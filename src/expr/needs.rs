@@ -1,4 +1,4 @@
-//! Which columns an expression needs, and whether it can fail. The optimizer goes by these.
+//! Tells the optimizer which columns an expression needs, and whether it can fail.
 
 use super::{Expr, Operation, OrderCheck};
 use crate::data::Type;
@@ -55,13 +55,17 @@ impl Expr {
     /// Returns whether it can fail.
     pub fn mark_needed(&self, needed: &mut [bool]) -> bool {
         let mut fails = self.fails_itself();
-        self.operands.iter().for_each(|operand| fails |= operand.mark_needed(needed));
-        let origin = match &self.operation {
+        for operand in self.operands.iter() {
+            fails |= operand.mark_needed(needed);
+        }
+        let counted_origin = match &self.operation {
             Operation::CheckOrder(OrderCheck::Column(_)) => self.operands.last().and_then(Self::origin),
             _ => None,
         };
-        let origin = origin.into_iter().chain(if fails { self.origin() } else { None });
-        self.as_field().into_iter().chain(origin).for_each(|index| needed[index] = true);
+        let error_origin = if fails { self.origin() } else { None };
+        for index in [self.as_field(), counted_origin, error_origin].into_iter().flatten() {
+            needed[index] = true;
+        }
         fails
     }
 }

@@ -1,4 +1,4 @@
-//! Shows the `auto`s that are about to be ranked to [the one check](crate::functions::ranking).
+//! Passes the `auto`s that are about to be ranked to [the ranking check](crate::functions::ranking).
 
 use std::collections::BTreeMap;
 
@@ -11,14 +11,14 @@ use crate::error::Span;
 use crate::functions::ranking::{Census, Purpose, Spelling, against_constant};
 use crate::syntax::name_as_written;
 
-/// What an [`Operation::CheckOrder`] judges. Either way it gives its first operand unchanged.
+/// What an [`Operation::CheckOrder`] checks. It always gives its first operand unchanged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OrderCheck {
-    /// Its last operand, in all rows together. The verdict comes when the last row has passed.
+    /// Checks the last operand over all rows together. The result is known only after the last row.
     Column(Ranking),
-    /// Its first operand against the second, a constant that says what each cell must be.
+    /// Checks that the first operand is written in the same way as the second, which is a constant.
     Constant,
-    /// All its operands, in each row by itself. That is for `try`, which needs to know the rows that fail.
+    /// Checks the operands of each row against each other. `try` needs this, to know which rows fail.
     Row,
 }
 
@@ -31,16 +31,16 @@ pub struct Ranking {
     pub purpose: Purpose,
 }
 
-/// The cells that each ranking has seen.
+/// For each ranking, the counts of the cells that it has seen.
 pub type Censuses = BTreeMap<Ranking, Census>;
 
 impl Expr {
-    /// Whether a verdict on this comes only after the last row.
+    /// Whether this holds a check whose result is known only after the last row.
     pub fn checks_a_column(&self) -> bool {
         self.any(&mut |part| matches!(part.operation, Operation::CheckOrder(OrderCheck::Column(_))))
     }
 
-    /// This, without the checks that only pass it on.
+    /// This expression without the ranking checks around it.
     pub fn unchecked(&self) -> &Expr {
         match self.operation {
             Operation::CheckOrder(_) => self.operands[0].unchecked(),
@@ -49,7 +49,7 @@ impl Expr {
     }
 }
 
-/// What a message calls the values of an operand.
+/// The name that an error message uses for the values of an operand.
 fn subject(operand: &Expr) -> String {
     match &operand.unchecked().operation {
         _ if matches!(operand.ty, Type::List(_)) => "item".into(),
@@ -59,23 +59,23 @@ fn subject(operand: &Expr) -> String {
     }
 }
 
-/// Adds an operand's values to a census. Of a list, it is the items that are ranked.
-pub(super) fn count(census: &mut Census, operand: &Expr, column: &Column, rows: usize, origins: &Column) {
+/// Counts an operand's values. If it is a list, its items are counted, because they are what is ranked.
+pub(super) fn count(counts: &mut Census, operand: &Expr, column: &Column, rows: usize, origins: &Column) {
     if let Type::List(_) = operand.ty {
         let items = Items::of(column, rows);
-        census.add_column(
+        counts.add_column(
             &items.values,
             items.owners.len(),
             &origins.gather(&items.owners),
             &subject(operand),
         );
     } else {
-        census.add_column(column, rows, origins, &subject(operand));
+        counts.add_column(column, rows, origins, &subject(operand));
     }
 }
 
-/// Notes a fault for each row whose cell cannot be ranked against the constant.
-pub(super) fn judge_against_constant(operands: &[Expr], cells: &Column, rows: usize, faults: &mut Faults) {
+/// Adds a fault for each row whose cell cannot be ranked against the constant.
+pub(super) fn check_against_constant(operands: &[Expr], cells: &Column, rows: usize, faults: &mut Faults) {
     let constant = operands[1].as_constant().map(Value::to_string).unwrap_or_default();
     let expected = Some(Spelling::of(&constant)).filter(|spelling| spelling.ranks_by_value());
     for row in (0..rows).filter(|&row| !cells.is_null(row)) {
@@ -87,23 +87,26 @@ pub(super) fn judge_against_constant(operands: &[Expr], cells: &Column, rows: us
     }
 }
 
-/// Notes a fault for each row whose own values cannot be ranked against each other.
-pub(super) fn judge_rows(operands: &[Expr], columns: &[Column], rows: usize, faults: &mut Faults) {
+/// Adds a fault for each row whose own values cannot be ranked against each other.
+pub(super) fn check_each_row(operands: &[Expr], columns: &[Column], rows: usize, faults: &mut Faults) {
     let subjects: Vec<_> = operands.iter().map(subject).collect();
     for row in 0..rows {
-        let (mut census, mut cells) = (Census::default(), 0);
+        let mut counts = Census::default();
+        let mut cells = 0;
         for ((operand, column), subject) in operands.iter().zip(columns).zip(&subjects) {
             let value = column.value(row);
             let items = match (&operand.ty, value.as_list()) {
                 (Type::List(_), Some(items)) => items,
                 _ => std::slice::from_ref(&value),
             };
-            items.iter().for_each(|item| census.add(item, subject));
+            for item in items.iter() {
+                counts.add(item, subject);
+            }
             cells += items.iter().filter(|item| !item.is_null()).count();
         }
-        // A value that is alone in its row is ranked against nothing.
+        // A single value is not compared with anything, so it needs no check.
         if cells > 1 {
-            faults.extend(census.fault(&Purpose::Comparison).map(|fault| Fault { row, ..fault }));
+            faults.extend(counts.fault(&Purpose::Comparison).map(|fault| Fault { row, ..fault }));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Which output part a value goes to.
+//! Computes which output part a value goes to. This is the partitioner of MapReduce.
 
 use super::evaluate::row_by_row;
 use crate::data::{Column, Faults, Number, Value};
@@ -19,19 +19,25 @@ pub(super) fn label(
         return Column::integers(
             texts
                 .iter()
-                .map(|text| text.map_or(0, |text| of_text(text, texts.kind.is_auto(), parts)))
+                .map(|text| text.map_or(0, |text| part_of_text(text, texts.kind.is_auto(), parts)))
                 .collect(),
         );
     }
     row_by_row(rows, faults, |row| {
         let value = column.value(row);
-        Ok(Value::integer(if checked { within(&value, parts)? } else { wrapped(&value, parts)? }))
+        Ok(Value::integer(if checked {
+            checked_part(&value, parts)?
+        } else {
+            part_by_remainder(&value, parts)?
+        }))
     })
 }
 
-fn of_text(text: &str, is_auto: bool, parts: i128) -> i64 {
-    let whole = is_auto.then(|| Number::parse(text).ok()?.to_integer()).flatten();
-    whole.unwrap_or_else(|| hadoop_hash(text).into()).rem_euclid(parts) as i64
+fn part_of_text(text: &str, is_auto: bool, parts: i128) -> i64 {
+    if is_auto && let Some(integer) = Number::parse(text).ok().and_then(Number::to_integer) {
+        return integer.rem_euclid(parts) as i64;
+    }
+    i128::from(hadoop_hash(text)).rem_euclid(parts) as i64
 }
 
 fn integer(value: &Value) -> Option<i128> {
@@ -41,25 +47,25 @@ fn integer(value: &Value) -> Option<i128> {
     }
 }
 
-fn wrapped(value: &Value, parts: i128) -> Result<i64> {
+fn part_by_remainder(value: &Value, parts: i128) -> Result<i64> {
     match value {
         Value::Null => Ok(0),
         Value::Number(_) | Value::Float(_) => {
-            integer(value).map(|whole| whole.rem_euclid(parts) as i64).ok_or_else(|| {
+            integer(value).map(|number| number.rem_euclid(parts) as i64).ok_or_else(|| {
                 Error::new(format!("{value} is not a whole number, so it names no part"))
                     .with_help("write `floor(x) % N`, or `hash(x) % N` to spread the values")
             })
         }
-        Value::Text(text, kind) => Ok(of_text(text, kind.is_auto(), parts)),
-        _ => Ok(of_text(&value.to_string(), false, parts)),
+        Value::Text(text, kind) => Ok(part_of_text(text, kind.is_auto(), parts)),
+        _ => Ok(part_of_text(&value.to_string(), false, parts)),
     }
 }
 
-fn within(value: &Value, parts: i128) -> Result<i64> {
+fn checked_part(value: &Value, parts: i128) -> Result<i64> {
     integer(value).filter(|part| (0..parts).contains(part)).map(|part| part as i64).ok_or_else(|| {
         let shown = match value {
             Value::Null => "null".into(),
-            _ if let Some(whole) = integer(value) => whole.to_string(),
+            _ if let Some(number) = integer(value) => number.to_string(),
             _ => quote(&value.to_string()),
         };
         Error::new(format!("{shown} is not a part: there are {parts}, numbered 0 to {}", parts - 1))
@@ -73,7 +79,7 @@ mod tests {
 
     #[test]
     fn text_that_is_no_part_is_quoted_and_cut_short() {
-        let error = within(&Value::text(&"x".repeat(5000)), 2).unwrap_err();
+        let error = checked_part(&Value::text(&"x".repeat(5000)), 2).unwrap_err();
         assert_eq!(
             error.message,
             format!("\"{}\"… is not a part: there are 2, numbered 0 to 1", "x".repeat(80))

@@ -12,9 +12,9 @@ use crate::data::{
 use crate::error::{Error, Result};
 
 /// The longest text that a function builds. Without a limit, `replace` in a loop would fill memory.
-pub(super) const MAX_TEXT: usize = 256 << 20;
+pub(super) const MAX_TEXT_BYTES: usize = 256 << 20;
 
-/// What a closure can take: one typed value, or a tuple of them.
+/// The arguments that a closure can take: one typed value, or nested pairs of them.
 pub(super) trait Arguments<'a>: Sized {
     fn read(columns: &'a [Column], row: usize) -> Option<Self>;
 }
@@ -78,15 +78,15 @@ impl<'a, First: Arguments<'a>, Rest: Arguments<'a>> Arguments<'a> for (First, Re
     }
 }
 
-/// What a closure can return, and how a column of it is built.
-pub(super) trait Output: Sized {
-    fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column;
+/// A type that a closure can return. It knows how to build a column of its values.
+pub(super) trait ResultType: Sized {
+    fn column(results: impl Iterator<Item = Option<Self>>) -> Column;
 }
 
-impl Output for bool {
+impl ResultType for bool {
     #[inline]
-    fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
-        let flags: Vec<_> = outputs.collect();
+    fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
+        let flags: Vec<_> = results.collect();
         if flags.contains(&None) {
             Column::from_values(flags.into_iter().map(|flag| flag.map_or(Value::Null, Value::Bool)))
         } else {
@@ -95,47 +95,47 @@ impl Output for bool {
     }
 }
 
-impl Output for i64 {
+impl ResultType for i64 {
     #[inline]
-    fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
-        Column::integers(outputs.map(|whole| whole.unwrap_or(Numbers::NULL)).collect())
+    fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
+        Column::integers(results.map(|integer| integer.unwrap_or(Numbers::NULL)).collect())
     }
 }
 
-/// The closure sees to it that the float is finite.
-impl Output for f64 {
+/// The closure must make sure that the float is finite.
+impl ResultType for f64 {
     #[inline]
-    fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
-        Column::Float(Arc::new(outputs.map(|float| float.map_or(f64::NAN, |float| float + 0.0)).collect()))
+    fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
+        Column::Float(Arc::new(results.map(|float| float.map_or(f64::NAN, |float| float + 0.0)).collect()))
     }
 }
 
-impl Output for Number {
-    fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
-        Column::from_values(outputs.map(|number| number.map_or(Value::Null, Value::Number)))
+impl ResultType for Number {
+    fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
+        Column::from_values(results.map(|number| number.map_or(Value::Null, Value::Number)))
     }
 }
 
-impl Output for Time {
-    fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
-        Column::from_values(outputs.map(|time| time.map_or(Value::Null, Value::Time)))
+impl ResultType for Time {
+    fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
+        Column::from_values(results.map(|time| time.map_or(Value::Null, Value::Time)))
     }
 }
 
-impl Output for Value {
-    fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
-        Column::from_values(outputs.map(Option::unwrap_or_default))
+impl ResultType for Value {
+    fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
+        Column::from_values(results.map(Option::unwrap_or_default))
     }
 }
 
-impl<T: Output> Output for Option<T> {
+impl<T: ResultType> ResultType for Option<T> {
     #[inline]
-    fn column(outputs: impl Iterator<Item = Option<Self>>) -> Column {
-        T::column(outputs.map(Option::flatten))
+    fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
+        T::column(results.map(Option::flatten))
     }
 }
 
-/// Runs a kernel on a single row if all rows are the same.
+/// Runs a kernel. If all arguments are constants, it runs on only one row, and repeats the result.
 #[inline]
 pub(super) fn once_if_constant(
     arguments: &[Column],
@@ -155,15 +155,15 @@ pub(super) fn once_if_constant(
     Column::Constant(column.value(0))
 }
 
-/// Notes a row's error, if it has one.
+/// Returns the value. If there is an error instead, adds it to `faults` as the fault of this row.
 #[inline]
-pub(super) fn noting<T>(outcome: Result<T>, row: usize, faults: &mut Faults) -> Option<T> {
+pub(super) fn value_or_fault<T>(outcome: Result<T>, row: usize, faults: &mut Faults) -> Option<T> {
     outcome.map_err(|error| faults.push(Fault::new(row, error))).ok()
 }
 
 /// The loop for a function that cannot fail.
 #[inline]
-pub(super) fn each<'a, A: Arguments<'a>, O: Output>(
+pub(super) fn each<'a, A: Arguments<'a>, O: ResultType>(
     arguments: &'a [Column],
     rows: usize,
     mut function: impl FnMut(A) -> O,
@@ -173,14 +173,14 @@ pub(super) fn each<'a, A: Arguments<'a>, O: Output>(
 
 /// The loop for a function that can fail.
 #[inline]
-pub(super) fn try_each<'a, A: Arguments<'a>, O: Output>(
+pub(super) fn try_each<'a, A: Arguments<'a>, O: ResultType>(
     arguments: &'a [Column],
     rows: usize,
     faults: &mut Faults,
     mut function: impl FnMut(A) -> Result<O>,
 ) -> Column {
     once_if_constant(arguments, rows, faults, |rows, faults| {
-        O::column((0..rows).map(|row| noting(function(A::read(arguments, row)?), row, faults)))
+        O::column((0..rows).map(|row| value_or_fault(function(A::read(arguments, row)?), row, faults)))
     })
 }
 
@@ -193,11 +193,12 @@ pub(super) fn write_each<'a, A: Arguments<'a>>(
     mut write: impl FnMut(A, &mut String) -> Result<()>,
 ) -> Column {
     once_if_constant(arguments, rows, faults, |rows, faults| {
-        let (mut texts, mut text) = (TextBuilder::with_capacity(TextKind::Plain, rows, 0), String::new());
+        let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, 0);
+        let mut text = String::new();
         for row in 0..rows {
             text.clear();
-            let written =
-                A::read(arguments, row).and_then(|values| noting(write(values, &mut text), row, faults));
+            let written = A::read(arguments, row)
+                .and_then(|values| value_or_fault(write(values, &mut text), row, faults));
             texts.push(written.map(|()| text.as_str()));
         }
         texts.finish()
@@ -213,12 +214,14 @@ pub(super) fn part_of_each<'a, A: Arguments<'a>>(
 ) -> Column {
     once_if_constant(arguments, rows, &mut Faults::new(), |rows, _| {
         let mut parts = Parts::of(&arguments[0], rows, TextKind::Plain);
-        (0..rows).for_each(|row| parts.push(A::read(arguments, row).and_then(&mut part)));
+        for row in 0..rows {
+            parts.push(A::read(arguments, row).and_then(&mut part));
+        }
         parts.finish()
     })
 }
 
-/// Builds a column from parts of another's texts, without copying them if it has one buffer.
+/// Builds a column from parts of the texts of another column. If that has one buffer, nothing is copied.
 pub(super) enum Parts<'a> {
     Shared(&'a Texts, Vec<Slice>, TextKind),
     Copied(TextBuilder, usize),
@@ -232,7 +235,7 @@ impl<'a> Parts<'a> {
         }
     }
 
-    /// The part must be borrowed from the source, since its address tells where it lies.
+    /// The part must be a slice of the source's text, because its position is computed from its address.
     #[inline]
     pub fn push(&mut self, part: Option<&str>) {
         match self {
@@ -290,22 +293,22 @@ pub(super) fn copy(column: &Column, rows: impl ExactSizeIterator<Item = usize> +
     builder.finish()
 }
 
-/// An argument that must be a whole number in a range, which is open if it ends at `i64::MAX`.
+/// Checks that an argument is an integer in a range. A range that ends at `i64::MAX` has no upper limit.
 #[inline]
 pub(super) fn integer_within(number: Number, range: RangeInclusive<i64>, what: &str) -> Result<i64> {
-    let whole = number.to_integer().map(|whole| whole.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
-    whole.filter(|whole| range.contains(whole)).ok_or_else(|| {
+    let integer = number.to_integer().map(|integer| integer.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
+    integer.filter(|integer| range.contains(integer)).ok_or_else(|| {
         let end = if *range.end() == i64::MAX { "up".into() } else { format!("to {}", range.end()) };
         Error::new(format!("{what} must be a whole number from {} {end}, but is {number}", range.start()))
     })
 }
 
-/// Refuses to build a text of this many bytes if that is past the limit.
+/// Fails if a text of this many bytes would be longer than the limit.
 #[inline]
 pub(super) fn check_length(name: &str, bytes: usize) -> Result<()> {
-    if bytes <= MAX_TEXT {
+    if bytes <= MAX_TEXT_BYTES {
         return Ok(());
     }
-    Err(Error::new(format!("`{name}` would make a text of more than {} MiB", MAX_TEXT >> 20))
+    Err(Error::new(format!("`{name}` would make a text of more than {} MiB", MAX_TEXT_BYTES >> 20))
         .with_help("keep the pieces as rows of their own"))
 }

@@ -1,7 +1,7 @@
 //! Functions that turn one type into another. They also convert the arguments of every other call.
 
 use super::FunctionProperty::*;
-use super::adapter::{Output, Printer, each, once_if_constant, try_each};
+use super::adapter::{Printer, ResultType, each, once_if_constant, try_each};
 use super::signature::{accept, accept_either, as_given, pairs_of};
 use super::{Function, Help};
 use crate::data::{Column, Faults, Number, NumberError, TextBuilder, TextKind, Type, Value};
@@ -121,7 +121,9 @@ fn text(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
         column => once_if_constant(arguments, rows, faults, |rows, _| {
             let mut printer = Printer::default();
             let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, 8 * rows);
-            (0..rows).for_each(|row| texts.push(printer.print(column, row)));
+            for row in 0..rows {
+                texts.push(printer.print(column, row));
+            }
             texts.finish()
         }),
     }
@@ -172,8 +174,8 @@ fn entries(value: Value) -> Result<Value> {
     })))
 }
 
-/// The auto that reading this value back from JSON would give. Autos are equal when their texts
-/// are, so a number among them must be held as text too.
+/// Converts a value to the `auto` that writing it as JSON and reading it back would give. Two `auto`s are
+/// equal if their texts are, so a number must become text too.
 pub fn to_auto(value: &Value) -> Value {
     match value {
         Value::Text(text, TextKind::Plain) => Value::Text(text.clone(), TextKind::Quoted),

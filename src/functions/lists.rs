@@ -1,11 +1,13 @@
-//! List methods. They work on where items lie in their shared column, and seldom on the items.
+//! The list methods. Most of them only change the positions of items in a shared column, and copy no item.
 
 use std::ops::Range;
 
 use super::FunctionProperty::*;
-use super::adapter::{Arguments, Printer, check_length, integer_within, noting, once_if_constant, try_each};
+use super::adapter::{
+    Arguments, Printer, check_length, integer_within, once_if_constant, try_each, value_or_fault,
+};
 use super::conversions::to_auto;
-use super::signature::{accept, item, list, mistyped, pairs_of};
+use super::signature::{accept, item, list, pairs_of, wrong_type};
 use super::{Function, Help};
 use crate::data::{Column, Faults, Lists, Number, Slice, TextBuilder, TextKind, Texts, Type, Value};
 use crate::error::{Error, Result, quote};
@@ -15,8 +17,8 @@ const fn help(signature: &'static str, summary: &'static str, example: (&'static
 }
 
 /// The longest list that `pairs` takes. It has 12.5 million pairs.
-const MAX_PAIRED: usize = 5000;
-/// The most items that one method makes for one batch of rows: some gigabytes of them.
+const MAX_LENGTH_FOR_PAIRS: usize = 5000;
+/// The most items that one method makes for one batch of rows. That many take several gigabytes.
 const MAX_ITEMS: usize = 200_000_000;
 
 pub(super) static FUNCTIONS: &[Function] = &[
@@ -29,14 +31,14 @@ pub(super) static FUNCTIONS: &[Function] = &[
         ),
         check: |given| accept("sort", given, &[list(given, 0)], list(given, 0)),
         properties: &[CanFail, RanksItems],
-        kernel: |arguments, rows, faults| pick(arguments, rows, faults, sort),
+        kernel: |arguments, rows, faults| reorder(arguments, rows, faults, sort),
     },
     Function {
         name: "reverse",
         help: help("list.reverse()", "The items from last to first.", ("[3, 1, 2].reverse()", "[2,1,3]")),
         check: |given| accept("reverse", given, &[list(given, 0)], list(given, 0)),
         properties: &[CanFail],
-        kernel: |arguments, rows, faults| pick(arguments, rows, faults, |_, picked| picked.reverse()),
+        kernel: |arguments, rows, faults| reorder(arguments, rows, faults, |_, picked| picked.reverse()),
     },
     Function {
         name: "take",
@@ -106,7 +108,7 @@ pub const FLATTEN: Function = Function {
         ("[[1, 2], [3]].flatten()", "[1,2,3]"),
     ),
     check: |given| match (given, item(given, 0).item()) {
-        ([only], None) => Err(mistyped("flatten", "a list of lists", only)),
+        ([only], None) => Err(wrong_type("flatten", "a list of lists", only)),
         (_, inner) => accept("flatten", given, &[list(given, 0)], Type::list_of(inner.unwrap_or(Type::Null))),
     },
     properties: &[CanFail],
@@ -114,7 +116,7 @@ pub const FLATTEN: Function = Function {
         try_each(arguments, rows, faults, |lists: Value| {
             let lists = items_of("flatten", &lists)?.iter().filter(|list| !list.is_null());
             let lists = lists.map(|list| items_of("flatten", list)).collect::<Result<Vec<_>>>()?;
-            check_room(lists.iter().map(|list| list.len()).sum())?;
+            check_item_count(lists.iter().map(|list| list.len()).sum())?;
             Ok(Value::List(lists.concat().into()))
         })
     },
@@ -144,7 +146,7 @@ fn with_lists(
     once_if_constant(arguments, rows, faults, |rows, faults| kernel(&arguments[0].to_lists(rows), faults))
 }
 
-/// The slice that `make` gives for each list that is not null, given its row and its items.
+/// Calls `make` with the row and the item range of each list that is not null, and collects the slices.
 #[inline]
 fn each_list(
     lists: &Lists,
@@ -155,13 +157,13 @@ fn each_list(
         if list.is_null() {
             Slice::NULL
         } else {
-            noting(make(row, list.range()), row, faults).unwrap_or(Slice::NULL)
+            value_or_fault(make(row, list.range()), row, faults).unwrap_or(Slice::NULL)
         }
     };
     lists.slices.iter().enumerate().map(slice).collect()
 }
 
-fn check_room(items: usize) -> Result<()> {
+fn check_item_count(items: usize) -> Result<()> {
     if items <= MAX_ITEMS {
         return Ok(());
     }
@@ -177,13 +179,18 @@ fn items_of<'a>(name: &str, list: &'a Value) -> Result<&'a [Value]> {
         .ok_or_else(|| Error::new(format!("`{name}` needs a list, but found {}", quote(&list.to_string()))))
 }
 
-/// Each list's items, in the order that `arrange` gives to their places.
-fn pick(arguments: &[Column], rows: usize, faults: &mut Faults, arrange: fn(&Column, &mut [u32])) -> Column {
+/// Reorders the items of each list. `arrange` puts their positions in the new order.
+fn reorder(
+    arguments: &[Column],
+    rows: usize,
+    faults: &mut Faults,
+    arrange: fn(&Column, &mut [u32]),
+) -> Column {
     with_lists(arguments, rows, faults, |lists, faults| {
         let mut picked = Vec::new();
         let slices = each_list(lists, faults, |_, items| {
             let first = picked.len();
-            check_room(first + items.len())?;
+            check_item_count(first + items.len())?;
             picked.extend(items.map(|item| item as u32));
             arrange(&lists.items, &mut picked[first..]);
             Ok(Slice::new(first, picked.len()))
@@ -192,16 +199,16 @@ fn pick(arguments: &[Column], rows: usize, faults: &mut Faults, arrange: fn(&Col
     })
 }
 
-fn sort(items: &Column, places: &mut [u32]) {
-    let is_null = |place: u32| items.is_null(place as usize);
+fn sort(items: &Column, positions: &mut [u32]) {
+    let is_null = |position: u32| items.is_null(position as usize);
     match items {
         Column::Number(numbers) => {
-            places.sort_by_key(|&place| (is_null(place), numbers.mantissas[place as usize]))
+            positions.sort_by_key(|&position| (is_null(position), numbers.mantissas[position as usize]))
         }
         Column::Text(texts) if texts.kind == TextKind::Plain => {
-            places.sort_by_key(|&place| (is_null(place), texts.bytes(place as usize)))
+            positions.sort_by_key(|&position| (is_null(position), texts.bytes(position as usize)))
         }
-        _ => places.sort_by_cached_key(|&place| items.value(place as usize).sort_key()),
+        _ => positions.sort_by_cached_key(|&position| items.value(position as usize).sort_key()),
     }
 }
 
@@ -220,8 +227,9 @@ fn windows(lists: &Lists, sizes: &[Column], faults: &mut Faults) -> Column {
     let slices = each_list(lists, faults, |row, items| {
         let Some(size) = Number::read(sizes, row) else { return Ok(Slice::NULL) };
         let size = integer_within(size, 1..=i64::MAX, "the size of a window")?;
-        let (first, count) = (windows.len(), (items.len() as i64 - (size - 1)).max(0) as usize);
-        check_room(first + count)?;
+        let first = windows.len();
+        let count = (items.len() as i64 - (size - 1)).max(0) as usize;
+        check_item_count(first + count)?;
         windows.extend(
             (items.start..items.start + count)
                 .map(|start| Slice { start: start as u32, length: size as u32 }),
@@ -234,12 +242,12 @@ fn windows(lists: &Lists, sizes: &[Column], faults: &mut Faults) -> Column {
 fn pairs(lists: &Lists, faults: &mut Faults) -> Column {
     let mut picked = Vec::new();
     let slices = each_list(lists, faults, |_, items| {
-        if items.len() > MAX_PAIRED {
-            return Err(Error::new(format!("`pairs` takes a list of up to {MAX_PAIRED} items, but this one has {}", items.len()))
+        if items.len() > MAX_LENGTH_FOR_PAIRS {
+            return Err(Error::new(format!("`pairs` takes a list of up to {MAX_LENGTH_FOR_PAIRS} items, but this one has {}", items.len()))
                 .with_help("shorten it with `.unique()` or `.take(n)`, or `explode` it and `join` the rows with themselves"));
         }
         let first = picked.len();
-        check_room(first + items.len() * items.len().saturating_sub(1))?;
+        check_item_count(first + items.len() * items.len().saturating_sub(1))?;
         for left in items.clone() {
             picked.extend((left + 1..items.end).flat_map(|right| [left as u32, right as u32]));
         }
@@ -250,7 +258,7 @@ fn pairs(lists: &Lists, faults: &mut Faults) -> Column {
 }
 
 fn pair((left, right): (&Value, &Value)) -> Value {
-    if alike(left, right) {
+    if have_same_type(left, right) {
         Value::list([left.clone(), right.clone()])
     } else {
         Value::list([to_auto(left), to_auto(right)])
@@ -258,19 +266,18 @@ fn pair((left, right): (&Value, &Value)) -> Value {
 }
 
 /// Whether two values can be of one type.
-fn alike(left: &Value, right: &Value) -> bool {
+fn have_same_type(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Null, _) | (_, Value::Null) => true,
         (Value::Text(_, left), Value::Text(_, right)) => left.is_auto() == right.is_auto(),
         (Value::List(left), Value::List(right)) => {
-            left.iter().zip(right.iter()).all(|(left, right)| alike(left, right))
+            left.iter().zip(right.iter()).all(|(left, right)| have_same_type(left, right))
         }
         (Value::Record(left), Value::Record(right)) => {
             left.len() == right.len()
-                && left
-                    .iter()
-                    .zip(right.iter())
-                    .all(|(left, right)| left.0 == right.0 && alike(&left.1, &right.1))
+                && left.iter().zip(right.iter()).all(|((left_name, left), (right_name, right))| {
+                    left_name == right_name && have_same_type(left, right)
+                })
         }
         _ => std::mem::discriminant(left) == std::mem::discriminant(right),
     }
@@ -282,10 +289,11 @@ fn join(lists: &Lists, separators: &Column, faults: &mut Faults) -> Column {
     {
         return texts.resliced(slices, TextKind::Plain);
     }
-    let (mut printer, mut text) = (Printer::default(), String::new());
+    let mut printer = Printer::default();
+    let mut text = String::new();
     let mut texts = TextBuilder::with_capacity(TextKind::Plain, lists.slices.len(), 16 * lists.slices.len());
     for (row, list) in lists.slices.iter().enumerate() {
-        let Some(separator) = separators.text(row).filter(|_| !list.is_null()) else {
+        let (Some(separator), false) = (separators.text(row), list.is_null()) else {
             texts.push(None);
             continue;
         };
@@ -297,13 +305,13 @@ fn join(lists: &Lists, separators: &Column, faults: &mut Faults) -> Column {
             text.push_str(printer.print(&lists.items, item).unwrap_or_default());
             check_length("join", text.len())
         });
-        texts.push(noting(outcome, row, faults).map(|()| text.as_str()));
+        texts.push(value_or_fault(outcome, row, faults).map(|()| text.as_str()));
     }
     texts.finish()
 }
 
-/// Pieces that were cut at a separator still lie in their buffer with it between them. If that
-/// holds for every list, each joined text is a slice of the buffer.
+/// Tokens that were split at a separator are still in their buffer, with the separator between them. If that
+/// is true for every list, each joined text is just a slice of the buffer.
 fn already_joined(lists: &[Slice], texts: &Texts, separator: &[u8]) -> Option<Vec<Slice>> {
     let buffer = texts.buffer.as_bytes();
     let mut joined = Vec::with_capacity(lists.len());
@@ -314,7 +322,7 @@ fn already_joined(lists: &[Slice], texts: &Texts, separator: &[u8]) -> Option<Ve
         };
         let mut end = first.range().end;
         for item in rest {
-            // Comparing byte by byte beats a call to `memcmp` on so short a text.
+            // For such a short text, comparing byte by byte is faster than a call to `memcmp`.
             let gap = buffer.get(end..item.start as usize)?;
             if !gap.iter().eq(separator) {
                 return None;

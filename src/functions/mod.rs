@@ -1,4 +1,4 @@
-//! Scalar functions, list methods and aggregates, each defined once with its signature and help.
+//! The built-in functions, list methods and aggregates. Each is defined once, with its types and help.
 
 mod adapter;
 mod aggregates;
@@ -32,7 +32,7 @@ use crate::error::Result;
 pub struct Help {
     /// The heading that it is listed under, such as "Text".
     pub topic: &'static str,
-    /// As in `round(x[, places])`.
+    /// How it is called, as in `round(x[, places])`.
     pub signature: &'static str,
     pub summary: &'static str,
     /// An expression that needs no data, and what it prints. The tests run it.
@@ -46,7 +46,7 @@ pub struct Signature {
     pub result: Type,
 }
 
-/// `f(x, y)`, which may also be written `x.f(y)`.
+/// A built-in function. A script calls it as `f(x, y)` or as `x.f(y)`.
 #[derive(Debug)]
 pub struct Function {
     pub name: &'static str,
@@ -54,7 +54,7 @@ pub struct Function {
     /// Checks the number and types of a call's arguments.
     pub check: fn(&[Type]) -> Result<Signature>,
     pub properties: &'static [FunctionProperty],
-    /// Computes a column from the arguments and their number of rows.
+    /// The loop that computes the result column, given the argument columns and the number of rows.
     pub kernel: fn(&[Column], usize, &mut Faults) -> Column,
 }
 
@@ -65,15 +65,15 @@ pub struct Aggregate {
     pub help: Help,
     /// Checks the number and types of a call's arguments.
     pub check: fn(&[Type]) -> Result<Signature>,
-    /// What a combiner keeps for each key, for `explain`: "sum and count". `None` where the state is
-    /// as large as the rows, so that a combiner would gain nothing.
+    /// What a combiner keeps for each key, in words for `explain`, such as "sum and count". It is `None` if
+    /// the state is as large as the rows, so that a combiner would gain nothing.
     pub state: Option<&'static str>,
     /// Whether states may be merged in any order. If not, the engine merges them in row order.
     pub commutes: bool,
     /// Whether it ranks the values of its last argument, so that a column of `auto`s must be checked.
     pub ranks: bool,
     pub properties: &'static [AggregateProperty],
-    /// Starts with no groups, given the parameter types of the call.
+    /// Creates an accumulator that has no groups yet, given the parameter types of the call.
     pub start: fn(&[Type]) -> Box<dyn Accumulator>,
 }
 
@@ -81,17 +81,19 @@ pub struct Aggregate {
 pub trait Accumulator: Send {
     /// Adds empty states until there are this many.
     fn grow(&mut self, groups: usize);
-    /// Adds row `i` of the arguments to the group `groups[i]`, in order. Never fails: `finish` does.
+    /// Adds row `i` of the arguments to the group `groups[i]`, in order. Errors are reported only by
+    /// `finish`.
     fn add(&mut self, groups: &[u32], arguments: &[Column]);
-    /// Merges saved state `i`, which stands for later rows, into the group `groups[i]`, in order.
+    /// Merges saved state `i` into the group `groups[i]`, in order. The saved state must come from later
+    /// rows.
     fn merge(&mut self, groups: &[u32], saved: &Column);
-    /// Every group's state, in a form that can cross the shuffle. Leaves no groups behind.
+    /// Returns the state of every group in a form that can be shuffled, and removes all groups.
     fn save(&mut self) -> Column;
-    /// Every group's result so far. A fault's row is its group.
+    /// Every group's result so far. The `row` of a fault is the number of its group.
     fn finish(&self, faults: &mut Faults) -> Column;
     /// One group's result so far, at a cost that does not depend on the other groups.
     fn result(&self, group: u32, faults: &mut Faults) -> Value;
-    /// Roughly the memory held. Called after every batch, so it must not visit the groups.
+    /// About how many bytes the states take. It is called after every batch, so it must not visit each group.
     fn bytes(&self) -> usize;
     /// The named parts of one group's state, or nothing if the state is just the result so far.
     fn parts(&self, _group: u32) -> StateParts {

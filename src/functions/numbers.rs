@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::FunctionProperty::*;
 use super::adapter::{Arguments, each, integer_within, once_if_constant, try_each, write_each};
-use super::signature::{accept, accept_from, describe, miscounted, mistyped, numeric};
+use super::signature::{accept, accept_from, describe, numeric, wrong_count, wrong_type};
 use super::{Function, Help, Signature};
 use crate::data::Type::{self, Float};
 use crate::data::{Column, Faults, Number, NumberError, Value};
@@ -138,9 +138,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
             "The smallest of the values. Like `min`, it skips null.",
             ("least(3, null, 2)", "2"),
         ),
-        check: |given| accept_alike("least", given),
+        check: |given| accept_same_type("least", given),
         properties: &[RanksArguments, PicksSmallest],
-        kernel: |arguments, rows, faults| extreme(arguments, rows, faults, Ordering::Less),
+        kernel: |arguments, rows, faults| least_or_greatest(arguments, rows, faults, Ordering::Less),
     },
     Function {
         name: "greatest",
@@ -149,9 +149,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
             "The largest of the values. Like `max`, it skips null.",
             ("greatest(3, 10, 2)", "10"),
         ),
-        check: |given| accept_alike("greatest", given),
+        check: |given| accept_same_type("greatest", given),
         properties: &[RanksArguments, PicksLargest],
-        kernel: |arguments, rows, faults| extreme(arguments, rows, faults, Ordering::Greater),
+        kernel: |arguments, rows, faults| least_or_greatest(arguments, rows, faults, Ordering::Greater),
     },
     Function {
         name: "random",
@@ -162,7 +162,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
         ),
         check: |given| accept_from("random", given, 0, &[Type::Number], Float),
         properties: &[DependsOnRow],
-        // After the seed come the number that identifies the row, and the round of each `repeat` around the call.
+        // The arguments are the seed, the number that identifies the row, and the round of each enclosing
+        // `repeat`.
         kernel: |arguments, rows, _| {
             let numbers = |row| arguments.chunks(1).map(move |argument| Number::read(argument, row));
             Column::Float(Arc::new((0..rows).map(|row| random(numbers(row)).unwrap_or(f64::NAN)).collect()))
@@ -170,17 +171,17 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
 ];
 
-/// To a script's author both numbers and floats are numbers, so the error asks for a number.
+/// Accepts numbers or floats, and converts them to floats. The error asks for "a number", which users know.
 fn accept_floats(name: &str, given: &[Type], count: usize) -> Result<Signature> {
     let wanted: Vec<_> = (0..count).map(|index| numeric(given.get(index..).unwrap_or_default())).collect();
     accept(name, given, &wanted, Float).map(|_| Signature { parameters: vec![Float; count], result: Float })
 }
 
-fn accept_alike(name: &str, given: &[Type]) -> Result<Signature> {
+fn accept_same_type(name: &str, given: &[Type]) -> Result<Signature> {
     if given.len() < 2 {
-        return Err(miscounted(name, "2 or more arguments", given));
+        return Err(wrong_count(name, "2 or more arguments", given));
     }
-    // Text beside an `auto` is ranked as one, as it is by `<`.
+    // Text that is compared with an `auto` is ranked as an `auto`, as it is by `<`.
     if given.contains(&Type::Auto)
         && given.iter().all(|ty| matches!(ty, Type::Auto | Type::Text | Type::Null))
     {
@@ -189,7 +190,7 @@ fn accept_alike(name: &str, given: &[Type]) -> Result<Signature> {
     let common = given.iter().try_fold(Type::Null, |common, next| {
         common
             .common(next)
-            .ok_or_else(|| mistyped(name, &format!("values of one type, here {}", describe(&common)), next))
+            .ok_or_else(|| wrong_type(name, &format!("values of one type, here {}", describe(&common)), next))
     })?;
     Ok(Signature { parameters: vec![common.clone(); given.len()], result: common })
 }
@@ -208,7 +209,7 @@ fn finite(name: &str, arguments: &[f64], result: f64) -> Result<f64> {
         .with_help(format!("test the value with `if`, or write `try({name}(…))` to get null")))
 }
 
-/// A number as it is, or the number that a float prints as, using `digits` as scratch space.
+/// Returns a number unchanged, and for a float the number that it prints as. `digits` is scratch space.
 fn as_printed(value: &Value, digits: &mut String) -> Result<Number, NumberError> {
     let Value::Float(float) = value else { return value.as_number().ok_or(NumberError::Malformed) };
     digits.clear();
@@ -237,7 +238,7 @@ fn fixed((value, places): (Value, Number), output: &mut String) -> Result<()> {
     let rounded = as_printed(&value, output).and_then(|number| number.rounded(places as i32));
     output.clear();
     let _ = match (rounded, value) {
-        // A float past 38 digits is whole, and text has room for it.
+        // A float of more than 38 digits has no fraction, so it can be written without rounding.
         (Err(_), Value::Float(float)) => write!(output, "{float}"),
         _ => write!(output, "{}", rounded?),
     };
@@ -249,8 +250,9 @@ fn fixed((value, places): (Value, Number), output: &mut String) -> Result<()> {
     Ok(())
 }
 
-/// Keeps the same one of two equal values as `min` and `max` do, since they combine a fold of this.
-fn extreme(arguments: &[Column], rows: usize, faults: &mut Faults, wanted: Ordering) -> Column {
+/// Of two equal values, it keeps the same one as `min` and `max`, because they are the combiners of its
+/// folds.
+fn least_or_greatest(arguments: &[Column], rows: usize, faults: &mut Faults, wanted: Ordering) -> Column {
     let better = |best: Value, next: Value| match next.cmp(&best) {
         Ordering::Equal if next.form_order(&best).is_lt() => next,
         order if order == wanted => next,
@@ -264,7 +266,7 @@ fn extreme(arguments: &[Column], rows: usize, faults: &mut Faults, wanted: Order
     })
 }
 
-/// `None` if one of the numbers is null.
+/// Hashes the numbers to a float from 0 up to 1. Returns `None` if one of them is null.
 fn random(mut numbers: impl Iterator<Item = Option<Number>>) -> Option<f64> {
     // The step of the SplitMix64 generator, which spreads each bit of its input over all 64.
     let scramble = |state: u64, input: u64| {

@@ -1,4 +1,4 @@
-//! Functions that search text, or cut it into lists.
+//! Functions that search text, or split it into lists.
 
 use memchr::memmem::Finder;
 use regex::Regex;
@@ -39,7 +39,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         properties: &[],
         kernel: |arguments, rows, _| {
             list_each(arguments, rows, |text: &str, parts| {
-                text.unicode_words().for_each(|word| parts.push(Some(word)))
+                for word in text.unicode_words() {
+                    parts.push(Some(word));
+                }
             })
         },
     },
@@ -50,7 +52,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         properties: &[],
         kernel: |arguments, rows, _| {
             list_each(arguments, rows, |text: &str, parts| {
-                text.matches(|_| true).for_each(|char| parts.push(Some(char)))
+                for char in text.matches(|_| true) {
+                    parts.push(Some(char));
+                }
             })
         },
     },
@@ -119,7 +123,7 @@ fn text_or_regex(given: &[Type]) -> Type {
 
 fn compile(pattern: &str) -> Result<Value> {
     Regex::new(pattern).map(|regex| Value::Regex(regex.into())).map_err(|error| {
-        // The lines before the last only draw the pattern.
+        // The reason is on the last line. The earlier lines only show the pattern.
         let error = error.to_string();
         let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
         Error::new(format!("{} is not a regex: {reason}", quote(pattern)))
@@ -158,9 +162,15 @@ fn split(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
                         return None;
                     }
                     Value::Text(separator, _) => {
-                        text.split(&*separator).for_each(|piece| parts.push(Some(piece)))
+                        for piece in text.split(&*separator) {
+                            parts.push(Some(piece));
+                        }
                     }
-                    Value::Regex(regex) => regex.split(text).for_each(|piece| parts.push(Some(piece))),
+                    Value::Regex(regex) => {
+                        for piece in regex.split(text) {
+                            parts.push(Some(piece));
+                        }
+                    }
                     _ => return None,
                 }
                 Some(())
@@ -259,7 +269,7 @@ fn replace_matches(text: &str, regex: &Regex, new: &str, output: &mut String) ->
     Ok(())
 }
 
-/// The regex library puts nothing for a group that does not exist, so `$5` or `$1st` would vanish.
+/// Refuses a reference to a group that does not exist. The regex library would silently drop `$5` or `$1st`.
 fn check_references(regex: &Regex, new: &str) -> Result<()> {
     for after in new.split("$$").flat_map(|part| part.split('$').skip(1)) {
         let name = match after.strip_prefix('{') {

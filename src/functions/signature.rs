@@ -1,4 +1,4 @@
-//! Checks a call's arguments against what a function wants, and words the error if they differ.
+//! Checks the arguments of a call against a function's parameters, and writes the error if they do not fit.
 
 use super::{Signature, aggregate, function};
 use crate::data::Type;
@@ -9,7 +9,7 @@ pub(super) fn accept(name: &str, given: &[Type], wanted: &[Type], result: Type) 
     accept_from(name, given, wanted.len(), wanted, result)
 }
 
-/// As [`accept`], but only the first `required` arguments must be there.
+/// Like [`accept`], but only the first `required` arguments must be given.
 pub(super) fn accept_from(
     name: &str,
     given: &[Type],
@@ -23,17 +23,17 @@ pub(super) fn accept_from(
             (least, most) if least == most => format!("{least} arguments"),
             (least, most) => format!("{least} or {most} arguments"),
         };
-        return Err(miscounted(name, &count, given));
+        return Err(wrong_count(name, &count, given));
     }
-    match given.iter().zip(wanted).position(|(given, wanted)| !converts(given, wanted)) {
+    match given.iter().zip(wanted).position(|(given, wanted)| !can_convert(given, wanted)) {
         None => Ok(Signature { parameters: wanted[..given.len()].to_vec(), result }),
         Some(index) => {
             let mut wants = describe(&wanted[index]).to_owned();
             if wanted.len() > 1 {
                 wants += &format!(" as argument {}", index + 1);
             }
-            let error = mistyped(name, &wants, &given[index]);
-            Err(match mend(&given[index], &wanted[index]) {
+            let error = wrong_type(name, &wants, &given[index]);
+            Err(match conversion_advice(&given[index], &wanted[index]) {
                 Some(help) => error.with_help(help),
                 None => error,
             })
@@ -51,17 +51,17 @@ pub(super) fn accept_either(
 ) -> Result<Signature> {
     match given {
         [only] if !allowed(only) && !matches!(only, Type::Auto | Type::Null) => {
-            Err(mistyped(name, wants, only))
+            Err(wrong_type(name, wants, only))
         }
         _ => accept(name, given, &[as_given(given, 0)], result),
     }
 }
 
-pub(super) fn miscounted(name: &str, count: &str, given: &[Type]) -> Error {
+pub(super) fn wrong_count(name: &str, count: &str, given: &[Type]) -> Error {
     Error::new(format!("`{name}` takes {count}, but was given {}", given.len())).with_help(usage(name))
 }
 
-pub(super) fn mistyped(name: &str, wants: &str, given: &Type) -> Error {
+pub(super) fn wrong_type(name: &str, wants: &str, given: &Type) -> Error {
     let given = match given {
         Type::List(_) => format!("a list of type {given}"),
         _ => describe(given).into(),
@@ -89,7 +89,8 @@ pub(super) fn list(given: &[Type], index: usize) -> Type {
     Type::list_of(item(given, index))
 }
 
-/// The type of a list of two-item lists. A list has one item type, so unlike items become autos.
+/// The type of a list of pairs. All items of a list have one type, so items of different types become
+/// `auto`s.
 pub(super) fn pairs_of(left: Type, right: Type) -> Type {
     let item = match (left, right) {
         (Type::Null, known) | (known, Type::Null) => known,
@@ -99,7 +100,7 @@ pub(super) fn pairs_of(left: Type, right: Type) -> Type {
     Type::list_of(Type::list_of(item))
 }
 
-fn converts(given: &Type, wanted: &Type) -> bool {
+fn can_convert(given: &Type, wanted: &Type) -> bool {
     match (given, wanted) {
         (Type::Auto, Type::Regex) => false,
         (Type::Null | Type::Auto, _) | (Type::Number, Type::Float) => true,
@@ -125,7 +126,7 @@ pub(super) fn describe(ty: &Type) -> &'static str {
     }
 }
 
-fn mend(given: &Type, wanted: &Type) -> Option<&'static str> {
+fn conversion_advice(given: &Type, wanted: &Type) -> Option<&'static str> {
     Some(match (given, wanted) {
         (Type::Text, Type::Number | Type::Float) => "read the text as a number first, with `number(x)`",
         (Type::Float, Type::Number) => "make it exact first, with `round(x)` or `number(x)`",
@@ -149,5 +150,8 @@ fn mend(given: &Type, wanted: &Type) -> Option<&'static str> {
 
 fn usage(name: &str) -> String {
     let help = function(name).map(|found| &found.help).or_else(|| aggregate(name).map(|found| &found.help));
-    help.map_or_else(String::new, |help| format!("write `{}`, as in `{}`", help.signature, help.example.0))
+    help.map_or_else(String::new, |help| {
+        let (example, _) = help.example;
+        format!("write `{}`, as in `{example}`", help.signature)
+    })
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::*;
 use crate::data::{Number, Time, iso, write_json};
 
-/// A value written as JSON, but for `/regex/`, `@time`, `~auto` and `1.5f`, a float.
+/// Reads a value that is written as JSON, or as `/regex/`, `@time`, `~auto` or a float such as `1.5f`.
 pub(super) fn value(source: &str) -> Value {
     if let Some(pattern) = source.strip_prefix('/') {
         return Value::Regex(Regex::new(&pattern[..pattern.len() - 1]).unwrap().into());

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 
 use super::FunctionProperty::*;
-use super::adapter::{Output, Printer, check_length, each, noting, once_if_constant, part_of_each, try_each};
+use super::adapter::{
+    Printer, ResultType, check_length, each, once_if_constant, part_of_each, try_each, value_or_fault,
+};
 use super::signature::{accept, accept_either, as_given};
 use super::{Function, Help, Signature, cutting};
 use crate::data::Type::{self, Bool, Number, Text};
-use crate::data::search::{mark_wide_letters, positions};
+use crate::data::search::{mark_non_ascii, positions};
 use crate::data::{Column, Faults, Slice, TextBuilder, TextKind, Texts, Value};
 use crate::error::{Error, quote};
 
@@ -155,14 +157,14 @@ pub const CONCAT: Function = Function {
 
 /// Hadoop's `Text.hashCode() & Integer.MAX_VALUE`. Java's bytes are signed.
 pub fn hadoop_hash(text: &str) -> u32 {
-    polynomial(1, text.bytes().map(|byte| i32::from(byte as i8)))
+    polynomial_hash(1, text.bytes().map(|byte| i32::from(byte as i8)))
 }
 
 fn java_hash(text: &str) -> u32 {
-    polynomial(0, text.encode_utf16().map(i32::from))
+    polynomial_hash(0, text.encode_utf16().map(i32::from))
 }
 
-fn polynomial(start: i32, units: impl Iterator<Item = i32>) -> u32 {
+fn polynomial_hash(start: i32, units: impl Iterator<Item = i32>) -> u32 {
     (units.fold(start, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit)) & i32::MAX) as u32
 }
 
@@ -195,8 +197,8 @@ fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
     let changes = |char: char| {
         if to_upper { char.to_uppercase().ne([char]) } else { char.to_lowercase().ne([char]) }
     };
-    // ASCII keeps its length, so rows that lie together are changed in one sweep. Those in which another
-    // letter changes are then done again.
+    // ASCII letters keep their length, so adjacent rows are changed in one pass. A row in which some other
+    // letter changes is then converted again.
     if let Column::Text(texts) = &arguments[0]
         && let Some(span) = cutting::dense_span(&texts.slices)
         && let Some(text) = texts.buffer.get(span.clone()).filter(|text| text.len() < 1 << 28)
@@ -205,9 +207,10 @@ fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
         let moved = |&slice: &Slice| {
             if slice.is_null() { slice } else { Slice { start: slice.start - span.start as u32, ..slice } }
         };
-        let (mut slices, mut row) = (texts.slices.iter().map(moved).collect::<Vec<_>>(), 0);
+        let mut slices = texts.slices.iter().map(moved).collect::<Vec<_>>();
+        let mut row = 0;
         let char_at = |position: usize| text.get(position..)?.chars().next();
-        for position in positions(&mark_wide_letters(text), 0).into_iter().map(|position| position as usize) {
+        for position in positions(&mark_non_ascii(text), 0).into_iter().map(|position| position as usize) {
             if char_at(position).is_some_and(changes) {
                 row += slices[row..]
                     .iter()
@@ -216,7 +219,8 @@ fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
                 if let Some(slice) = slices.get_mut(row).filter(|slice| slice.range().contains(&position)) {
                     let start = buffer.len();
                     buffer.push_str(&change(&text[slice.range()]));
-                    (*slice, row) = (Slice::new(start, buffer.len()), row + 1);
+                    *slice = Slice::new(start, buffer.len());
+                    row += 1;
                 }
             }
         }
@@ -244,7 +248,8 @@ fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
 
 fn concat(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
     once_if_constant(arguments, rows, faults, |rows, faults| {
-        let (mut printer, mut text) = (Printer::default(), String::new());
+        let mut printer = Printer::default();
+        let mut text = String::new();
         let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, 16 * rows);
         for row in 0..rows {
             text.clear();
@@ -252,7 +257,7 @@ fn concat(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
                 text.push_str(printer.print(argument, row).unwrap_or_default());
                 check_length("concat", text.len())
             });
-            texts.push(noting(outcome, row, faults).map(|()| text.as_str()));
+            texts.push(value_or_fault(outcome, row, faults).map(|()| text.as_str()));
         }
         texts.finish()
     })

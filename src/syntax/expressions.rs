@@ -1,8 +1,8 @@
-//! Builds expressions, giving the grammar's flat runs of operators their precedence.
+//! Builds expressions. The grammar gives a flat list of operators and terms, and this applies the precedence.
 
 use std::iter::Peekable;
 
-use super::pairs::{Builder, Children, Pair, Pairs, Rule, out_of_step};
+use super::pairs::{Builder, Children, Pair, Pairs, Rule, unexpected_tree};
 use super::tree::{Arm, Expr, ExprKind, Name, Operator};
 use crate::error::{Error, Result};
 
@@ -20,7 +20,7 @@ enum Precedence {
     Sign,
 }
 
-/// The operator as written. `not in` counts as `in`, and is negated afterwards.
+/// The operator that is written this way. `not in` counts as `in`, and is negated afterwards.
 fn operator(written: &str) -> (Operator, Precedence) {
     match written {
         "or" => (Operator::Or, Precedence::Or),
@@ -47,7 +47,7 @@ impl Builder {
     pub fn expr(self, pair: &Pair) -> Result<Expr> {
         let parts = pair.clone().into_inner();
         let operators = parts.clone().filter(|part| part.as_rule() != Rule::term).count();
-        self.below(pair, operators)?.operation(&mut parts.peekable(), Precedence::Choice)
+        self.for_children(pair, operators)?.operation(&mut parts.peekable(), Precedence::Choice)
     }
 
     /// The first expression among the children of `parent`.
@@ -63,42 +63,44 @@ impl Builder {
         parent.all(Rule::expr).map(|pair| self.expr(&pair)).collect()
     }
 
-    /// What stands in round brackets, with a span that covers them.
+    /// The expression in round brackets, with a span that includes the brackets.
     pub fn group(self, pair: &Pair) -> Result<Expr> {
         Ok(Expr { span: self.span(pair), ..self.pipeline(&pair.one(Rule::pipeline)?)? })
     }
 
-    /// Takes operands for as long as the operators between them bind more tightly than `floor`.
-    fn operation(self, parts: &mut Peekable<Pairs>, floor: Precedence) -> Result<Expr> {
-        let mut left = self.operand(parts, floor)?;
+    /// Reads operands for as long as the operators between them have a higher precedence than `minimum`.
+    fn operation(self, parts: &mut Peekable<Pairs>, minimum: Precedence) -> Result<Expr> {
+        let mut left = self.operand(parts, minimum)?;
         let mut previous = None;
-        while let Some(sign) = parts.next_if(|sign| operator(sign.as_str()).1 > floor) {
-            let (operator, precedence) = operator(sign.as_str());
+        while let Some(token) =
+            parts.next_if(|token| matches!(operator(token.as_str()), (_, next) if next > minimum))
+        {
+            let (operator, precedence) = operator(token.as_str());
             if precedence == Precedence::Comparison && previous == Some(precedence) {
                 return Err(Error::new("comparisons cannot be chained")
-                    .at(self.span(&sign))
+                    .at(self.span(&token))
                     .with_help("join them with `and`, as in `1 < x and x < 5`"));
             }
             previous = Some(precedence);
             let right = self.operation(parts, precedence)?;
             let span = left.span.to(right.span);
             left = Expr { kind: ExprKind::Binary(operator, Box::new(left), Box::new(right)), span };
-            if sign.as_str().starts_with("not") {
+            if token.as_str().starts_with("not") {
                 left = Expr { kind: ExprKind::Not(Box::new(left)), span };
             }
         }
         Ok(left)
     }
 
-    fn operand(self, parts: &mut Peekable<Pairs>, floor: Precedence) -> Result<Expr> {
-        let pair = parts.next().ok_or_else(out_of_step)?;
-        let reach = match pair.as_rule() {
+    fn operand(self, parts: &mut Peekable<Pairs>, minimum: Precedence) -> Result<Expr> {
+        let pair = parts.next().ok_or_else(unexpected_tree)?;
+        let precedence = match pair.as_rule() {
             Rule::minus => Precedence::Sign,
-            Rule::kw_not => Precedence::Not.max(floor),
+            Rule::kw_not => Precedence::Not.max(minimum),
             Rule::choice => Precedence::Choice,
             _ => return self.term(&pair),
         };
-        let rest = Box::new(self.operation(parts, reach)?);
+        let rest = Box::new(self.operation(parts, precedence)?);
         let span = self.span(&pair).to(rest.span);
         let kind = match pair.as_rule() {
             Rule::minus => ExprKind::Negate(rest),
@@ -114,8 +116,8 @@ impl Builder {
 
     fn term(self, pair: &Pair) -> Result<Expr> {
         let mut parts = pair.clone().into_inner();
-        let primary = parts.next().ok_or_else(out_of_step)?;
-        let inner = self.below(pair, parts.len())?;
+        let primary = parts.next().ok_or_else(unexpected_tree)?;
+        let inner = self.for_children(pair, parts.len())?;
         parts.try_fold(inner.primary(&primary)?, |subject, suffix| {
             let span = subject.span.to(self.span(&suffix));
             Ok(Expr { kind: inner.suffix(Box::new(subject), &suffix)?, span })
@@ -168,7 +170,7 @@ impl Builder {
     }
 
     fn entry(self, pair: &Pair) -> Result<(Name, Expr)> {
-        let key = pair.clone().into_inner().next().ok_or_else(out_of_step)?;
+        let key = pair.clone().into_inner().next().ok_or_else(unexpected_tree)?;
         let name = match key.as_rule() {
             Rule::any_name => self.name(&key),
             _ => Name { text: self.literal(&key)?.to_string(), span: self.span(&key) },

@@ -1,13 +1,13 @@
-//! The mistakes that people commonly make, each with its remedy.
+//! Recognises the mistakes that people often make, and says how to fix each.
 
-use super::mistakes::{Mistake, shown};
+use super::mistakes::{Mistake, show_token};
 use super::pairs::{Rule, first_word};
 use super::reference::stage_names;
 use super::{RESERVED, name_as_written};
 use crate::error::{Error, nearest};
 
 /// Words of SQL, Pig, Spark and the shell, and how mrflow says the same.
-const FOREIGN_WORDS: &[(&[&str], &str)] = &[
+const WORDS_OF_OTHER_LANGUAGES: &[(&[&str], &str)] = &[
     (
         &["select", "foreach", "generate", "project"],
         "choose fields with `map`: `load \"a.csv\" | map name, age`",
@@ -42,7 +42,7 @@ const FOREIGN_WORDS: &[(&[&str], &str)] = &[
 
 /// The error for a mistake of a well-known kind.
 pub fn recognise(mistake: &Mistake) -> Option<Error> {
-    [path, lookalike, unclosed, statement, stage, sign, word].iter().find_map(|hint| hint(mistake))
+    [path, lookalike, unclosed, statement, stage, symbol, word].iter().find_map(|hint| hint(mistake))
 }
 
 fn hint(message: impl Into<String>, help: impl Into<String>) -> Option<Error> {
@@ -57,13 +57,13 @@ fn path(mistake: &Mistake) -> Option<Error> {
     hint("a path goes in quotes", format!("write {quote}{}{quote}", mistake.found))
 }
 
-/// Signs that a word processor or a Chinese or Japanese keyboard gives in place of the plain ones.
+/// Recognises symbols that a word processor or a Chinese or Japanese keyboard gives in place of ASCII ones.
 fn lookalike(mistake: &Mistake) -> Option<Error> {
     const FULL_WIDTH_SHIFT: u32 = '！' as u32 - '!' as u32;
     let found = mistake.found.chars().next()?;
     let (what, plain) = match found {
         '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{ad}' => {
-            return hint(format!("{} is an invisible character", shown(mistake.found)), "delete it");
+            return hint(format!("{} is an invisible character", show_token(mistake.found)), "delete it");
         }
         '“' | '”' | '„' | '「' | '」' => ("a typographic quote", '"'),
         '‘' | '’' => ("a typographic quote", '\''),
@@ -80,7 +80,8 @@ fn lookalike(mistake: &Mistake) -> Option<Error> {
     hint(format!("`{found}` is {what}"), format!("type the plain `{plain}` in its place"))
 }
 
-/// Where a value is due, the grammar turns an opening quote down only if it has no partner.
+/// Recognises unclosed quotes. Where a value is expected, the grammar rejects a quote only if it is not
+/// closed.
 fn unclosed(mistake: &Mistake) -> Option<Error> {
     match (mistake.missing, mistake.found.chars().next()) {
         (Rule::missing_quote, Some('}')) => {
@@ -107,12 +108,14 @@ fn unclosed(mistake: &Mistake) -> Option<Error> {
     }
 }
 
-/// Statements that start wrongly.
+/// Recognises a statement that starts with the wrong word or symbol.
 fn statement(mistake: &Mistake) -> Option<Error> {
     let so_far = mistake.statement.trim();
     let first = first_word(so_far);
-    let whole = format!("{so_far}{}", mistake.found);
-    if ["//", "/*", "--"].iter().any(|opener| whole.starts_with(opener)) || mistake.rest.starts_with("/*") {
+    let with_found = format!("{so_far}{}", mistake.found);
+    if ["//", "/*", "--"].iter().any(|opener| with_found.starts_with(opener))
+        || mistake.rest.starts_with("/*")
+    {
         return hint("this is not how a comment starts", "start a comment with `#`");
     }
     if so_far.is_empty() {
@@ -137,25 +140,25 @@ fn statement(mistake: &Mistake) -> Option<Error> {
             format!("put `|` before it, after a source: `load \"in.txt\" | {first} …`"),
         );
     }
-    foreign(first).or_else(|| {
+    word_of_other_language(first).or_else(|| {
         let meant = nearest(first, ["load", "let", "param", "fn"]).filter(|meant| *meant != first)?;
         hint(format!("no statement starts with `{first}`"), format!("did you mean `{meant}`?"))
     })
 }
 
-fn foreign(word: &str) -> Option<Error> {
+fn word_of_other_language(word: &str) -> Option<Error> {
     let lower = word.to_lowercase();
-    let (_, help) = FOREIGN_WORDS.iter().find(|(words, _)| words.contains(&lower.as_str()))?;
+    let (_, help) = WORDS_OF_OTHER_LANGUAGES.iter().find(|(words, _)| words.contains(&lower.as_str()))?;
     hint(format!("mrflow has no `{word}`"), *help)
 }
 
-/// What follows a `|` and is no stage.
+/// Recognises a word after `|` that is not a stage.
 fn stage(mistake: &Mistake) -> Option<Error> {
     let word = first_word(mistake.found);
     if mistake.missing != Rule::missing_stage || word.is_empty() {
         return None;
     }
-    let message = format!("there is no stage called {}", shown(word));
+    let message = format!("there is no stage called {}", show_token(word));
     match word {
         "load" | "let" | "param" | "fn" => hint(
             format!("`{word}` starts a statement, so it cannot follow `|`"),
@@ -168,22 +171,22 @@ fn stage(mistake: &Mistake) -> Option<Error> {
         "left" | "full" | "semi" | "anti" | "cross" => {
             hint(format!("expected `join` after `{word}`"), format!("write `{word} join SOURCE …`"))
         }
-        _ => foreign(word).or_else(|| match nearest(word, stage_names()) {
+        _ => word_of_other_language(word).or_else(|| match nearest(word, stage_names()) {
             Some(meant) => hint(message, format!("did you mean `{meant}`?")),
             None => hint(message, format!("the stages are {}", stage_names().collect::<Vec<_>>().join(", "))),
         }),
     }
 }
 
-/// Operators and punctuation from other languages.
-fn sign(mistake: &Mistake) -> Option<Error> {
+/// Recognises operators and punctuation from other languages.
+fn symbol(mistake: &Mistake) -> Option<Error> {
     let after_value = matches!(
         mistake.missing,
         Rule::missing_end | Rule::missing_close | Rule::missing_then | Rule::missing_else
     );
-    let unknown = |sign: &str, help: &str| hint(format!("mrflow has no `{sign}`"), help);
+    let unknown = |symbol: &str, help: &str| hint(format!("mrflow has no `{symbol}`"), help);
     match (mistake.previous, mistake.found) {
-        (_, sign @ ("&&" | "&")) => unknown(sign, "write `and`"),
+        (_, symbol @ ("&&" | "&")) => unknown(symbol, "write `and`"),
         (_, "||") => unknown("||", "write `or`; to join text, use `concat(a, b)`"),
         (_, "|>") => unknown("|>", "stages are joined by a plain `|`"),
         (_, "!") => unknown("!", "write `not`, as in `not done` or `not line ~ /x/`"),
@@ -214,7 +217,7 @@ fn sign(mistake: &Mistake) -> Option<Error> {
     }
 }
 
-/// Words in the wrong place.
+/// Recognises a word in the wrong place.
 fn word(mistake: &Mistake) -> Option<Error> {
     let Mistake { missing, found, stage, .. } = *mistake;
     let lower = found.to_lowercase();
@@ -226,10 +229,13 @@ fn word(mistake: &Mistake) -> Option<Error> {
         }
         Rule::missing_name | Rule::missing_value if RESERVED.contains(&found) => {
             let used_as_name = after.starts_with(['=', ',', '>', '<']) || missing == Rule::missing_name;
-            return used_as_name.then(|| {
-                Error::new(format!("`{found}` is a reserved word"))
-                    .with_help(format!("to use it as a name, keep the backquotes around it: `{found}`"))
-            });
+            if !used_as_name {
+                return None;
+            }
+            return hint(
+                format!("`{found}` is a reserved word"),
+                format!("to use it as a name, keep the backquotes around it: `{found}`"),
+            );
         }
         Rule::missing_name | Rule::missing_value => return None,
         _ => {}
@@ -259,7 +265,7 @@ fn word(mistake: &Mistake) -> Option<Error> {
     if last_line.contains(" // ") {
         return hint("`//` divides, and does not start a comment", "start a comment with `#`");
     }
-    foreign(found).or_else(|| {
+    word_of_other_language(found).or_else(|| {
         let lists_names = matches!(stage, "fields" | "map" | "drop" | "distinct");
         let is_name = |token: &str| !token.is_empty() && name_as_written(token) == token;
         if !(lists_names && is_name(mistake.previous) && is_name(found)) {
@@ -267,7 +273,7 @@ fn word(mistake: &Mistake) -> Option<Error> {
         }
         let previous = mistake.previous;
         hint(
-            format!("a `,` is missing before {}", shown(found)),
+            format!("a `,` is missing before {}", show_token(found)),
             format!("a single name with a space in it goes in backquotes: `{previous} {found}`"),
         )
     })

@@ -10,7 +10,8 @@ use crate::error::{Error, Result, Span};
 
 impl Builder {
     pub fn literal(self, pair: &Pair) -> Result<Value> {
-        let (written, span) = (pair.as_str(), self.span(pair));
+        let written = pair.as_str();
+        let span = self.span(pair);
         let unquoted = || &written[1..written.len() - 1];
         match pair.as_rule() {
             Rule::number => Number::parse(&written.replace('_', ""))
@@ -23,7 +24,7 @@ impl Builder {
         }
     }
 
-    /// The pieces of an f-string.
+    /// The literal texts and the expressions of an f-string, in order.
     pub fn format(self, pair: &Pair) -> Result<Vec<Expr>> {
         let pieces = pair.clone().into_inner().filter(|piece| piece.as_rule() != Rule::format_end);
         pieces
@@ -39,7 +40,7 @@ impl Builder {
     }
 }
 
-/// The text that `written`, which stands at `start` in the script, spells.
+/// Replaces the escapes in a string. `start` is the position of `written` in the script.
 fn unescape(written: &str, start: usize, doubled_braces: bool) -> Result<String> {
     let mut text = String::new();
     let mut rest = written;
@@ -57,21 +58,21 @@ fn unescape(written: &str, start: usize, doubled_braces: bool) -> Result<String>
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.
 fn escape(text: &str) -> Option<(char, usize)> {
-    let coded = |digits: &str| {
+    let from_hex = |digits: &str| {
         let is_hex = digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-        u32::from_str_radix(digits, 16).ok().filter(|_| is_hex).and_then(char::from_u32)
+        if is_hex { char::from_u32(u32::from_str_radix(digits, 16).ok()?) } else { None }
     };
     Some(match text.chars().nth(1)? {
         'n' => ('\n', 2),
         'r' => ('\r', 2),
         't' => ('\t', 2),
-        // Hive's `\001` must not pass for a zero byte and two digits.
+        // Hive writes a separator as `\001`. That must not be read as a zero byte and two digits.
         '0' if !text[2..].starts_with(|next: char| next.is_ascii_digit()) => ('\0', 2),
         same @ ('\\' | '"' | '\'') => (same, 2),
-        'x' => (coded(text.get(2..4)?).filter(char::is_ascii)?, 4),
+        'x' => (from_hex(text.get(2..4)?).filter(char::is_ascii)?, 4),
         'u' => {
             let (digits, _) = text.strip_prefix("\\u{")?.split_once('}')?;
-            (coded(digits)?, digits.len() + 4)
+            (from_hex(digits)?, digits.len() + 4)
         }
         _ => return None,
     })
@@ -90,7 +91,7 @@ fn unknown_escape(text: &str, start: usize) -> Error {
 }
 
 /// Compiles `/pattern/flags`.
-fn regex(written: &str, span: Span, most_bytes: usize) -> Result<Regex> {
+fn regex(written: &str, span: Span, max_bytes: usize) -> Result<Regex> {
     let (pattern, flags) = written[1..].rsplit_once('/').unwrap_or_default();
     if let Some(unknown) = flags.chars().find(|flag| !"imsx".contains(*flag)) {
         return Err(Error::new(format!("`{unknown}` is not a regex flag"))
@@ -100,10 +101,10 @@ fn regex(written: &str, span: Span, most_bytes: usize) -> Result<Regex> {
             ));
     }
     let prefix = if flags.is_empty() { String::new() } else { format!("(?{flags})") };
-    let whole = format!("{prefix}{pattern}");
-    RegexBuilder::new(&whole).size_limit(most_bytes).build().map_err(|_| {
-        // `regex` gives only a drawing of the fault; its parser tells the kind and the place.
-        let (problem, place, help) = match regex_syntax::parse(&whole) {
+    let source = format!("{prefix}{pattern}");
+    RegexBuilder::new(&source).size_limit(max_bytes).build().map_err(|_| {
+        // The `regex` crate gives its error only as text. Its parser also gives the kind and the position.
+        let (problem, place, help) = match regex_syntax::parse(&source) {
             Err(regex_syntax::Error::Parse(error)) => {
                 (error.kind().to_string(), *error.span(), regex_help(error.kind()))
             }

@@ -1,42 +1,42 @@
-//! Finds the first place where the grammar missed something, and says what was due there.
+//! Finds the first syntax error, and says what was expected there.
 
 use super::pairs::{Pair, Pairs, Rule, first_word};
 use super::reference::help_for;
 use super::{MAX_NESTING, hints};
 use crate::error::{Error, Kind, Result, Span, abridged};
 
-/// A place where the script stops making sense.
+/// A syntax error, with what surrounds it.
 pub struct Mistake<'a> {
     /// The grammar's rule for what is missing.
     pub missing: Rule,
     /// The script from here on.
     pub rest: &'a str,
-    /// The word or sign that stands here. It is empty at the end of a line.
+    /// The word or symbol that was found here. It is empty at the end of a line.
     pub found: &'a str,
-    /// The token before it in the same statement, or nothing.
+    /// The token before it in the same statement. It is empty at the start of a statement.
     pub previous: &'a str,
     /// The statement up to here.
     pub statement: &'a str,
-    /// The first word of the stage, `load` or definition that this is part of, or nothing.
+    /// The first word of the enclosing stage, `load` or definition. It is empty if there is none.
     pub stage: &'a str,
-    /// The innermost bracket that is open, or nothing.
+    /// The innermost bracket that is open. It is empty if there is none.
     pub bracket: &'a str,
 }
 
-/// Fails if the grammar missed anything in `text`, which starts at `offset` in the whole source.
+/// Fails if `text` has a syntax error. `offset` is the position of `text` in the session's source.
 pub fn check(pairs: Pairs, text: &str, offset: usize) -> Result<()> {
-    let mut trail = Trail::default();
+    let mut context = Context::default();
     for pair in pairs.flatten() {
-        match due(pair.as_rule()) {
-            Some(due) => return Err(trail.explain(&pair, due, text, offset)),
-            None => trail.pass(&pair),
+        match expected(pair.as_rule()) {
+            Some(expected) => return Err(context.explain(&pair, expected, text, offset)),
+            None => context.advance(&pair),
         }
     }
     Ok(())
 }
 
-/// What was due, if this is one of the grammar's rules for mistakes.
-fn due(rule: Rule) -> Option<&'static str> {
+/// What the parser expected, if this is one of the grammar's rules for mistakes.
+fn expected(rule: Rule) -> Option<&'static str> {
     Some(match rule {
         Rule::missing_arms => "`{` and the arms of `match`",
         Rule::missing_arrow => "`=>`",
@@ -61,18 +61,18 @@ fn due(rule: Rule) -> Option<&'static str> {
     })
 }
 
-/// What the tokens before a mistake tell about it.
+/// What is known from the tokens before a mistake.
 #[derive(Default)]
-struct Trail<'a> {
+struct Context<'a> {
     statement_start: usize,
     previous: Option<pest::Span<'a>>,
     stage: &'a str,
-    /// Each open bracket, with the stage that it interrupted.
+    /// Each open bracket, with the stage that was being read when it opened.
     brackets: Vec<(pest::Span<'a>, &'a str)>,
 }
 
-impl<'a> Trail<'a> {
-    fn pass(&mut self, pair: &Pair<'a>) {
+impl<'a> Context<'a> {
+    fn advance(&mut self, pair: &Pair<'a>) {
         match pair.as_rule() {
             Rule::statement => {
                 *self = Self { statement_start: pair.as_span().start(), ..Self::default() };
@@ -96,8 +96,9 @@ impl<'a> Trail<'a> {
         }
     }
 
-    fn explain(&self, pair: &Pair<'a>, due: &str, text: &'a str, offset: usize) -> Error {
-        let (start, rest) = (pair.as_span().start(), pair.as_str());
+    fn explain(&self, pair: &Pair<'a>, expected: &str, text: &'a str, offset: usize) -> Error {
+        let start = pair.as_span().start();
+        let rest = pair.as_str();
         let bracket = self.brackets.last().map(|(bracket, _)| *bracket);
         let mistake = Mistake {
             missing: pair.as_rule(),
@@ -120,23 +121,23 @@ impl<'a> Trail<'a> {
                 .with_help("give the inner parts names with `let` or `fn`");
         }
         if !rest.is_empty() {
-            return hints::recognise(&mistake).unwrap_or_else(|| mistake.plain(due)).at(span);
+            return hints::recognise(&mistake).unwrap_or_else(|| mistake.general_error(expected)).at(span);
         }
         let error = match bracket {
             Some(bracket) => Error::new(format!("this `{}` is never closed", bracket.as_str()))
                 .at(place(bracket))
-                .with_help(format!("add the `{}`", mistake.closer())),
+                .with_help(format!("add the `{}`", mistake.closing_bracket())),
             None if mistake.previous == "|" => {
                 Error::new("the script ends with a `|`").with_help("add a stage after it, or remove it")
             }
-            None => mistake.plain(due),
+            None => mistake.general_error(expected),
         };
         error.at(span).with_kind(Kind::Incomplete)
     }
 }
 
 impl Mistake<'_> {
-    pub fn closer(&self) -> &'static str {
+    pub fn closing_bracket(&self) -> &'static str {
         match self.bracket {
             "(" => ")",
             "[" => "]",
@@ -144,15 +145,15 @@ impl Mistake<'_> {
         }
     }
 
-    /// The error for a mistake that is none of the well-known ones.
-    fn plain(&self, due: &str) -> Error {
-        let due = match self.missing {
-            Rule::missing_close => format!("`{}`", self.closer()),
-            _ => due.to_owned(),
+    /// The error for a mistake that `hints` does not recognise.
+    fn general_error(&self, expected: &str) -> Error {
+        let expected = match self.missing {
+            Rule::missing_close => format!("`{}`", self.closing_bracket()),
+            _ => expected.to_owned(),
         };
         let message = match self.found {
-            "" => format!("expected {due} after {}", shown(self.previous)),
-            found => format!("expected {due}, but found {}", shown(found)),
+            "" => format!("expected {expected} after {}", show_token(self.previous)),
+            found => format!("expected {expected}, but found {}", show_token(found)),
         };
         let form = match self.missing {
             Rule::missing_then | Rule::missing_else => "if CONDITION then VALUE else VALUE",
@@ -169,7 +170,7 @@ impl Mistake<'_> {
     }
 }
 
-/// The word, string, path or sign that `rest` starts with.
+/// The word, string, path or symbol that `rest` starts with.
 fn first_token(missing: Rule, rest: &str) -> &str {
     const PAIRS: [&str; 10] = ["&&", "||", "|>", "=>", "==", "!=", "<=", ">=", "//", ".."];
     let line = rest.split(['\n', '\r']).next().unwrap_or_default();
@@ -185,8 +186,8 @@ fn first_token(missing: Rule, rest: &str) -> &str {
     &line[..length]
 }
 
-/// A token as a message shows it: cut short, and by its code if it cannot be seen.
-pub fn shown(token: &str) -> String {
+/// Formats a token for a message. It shortens a long token, and escapes invisible characters.
+pub fn show_token(token: &str) -> String {
     const MAX_LENGTH: usize = 40;
     let mut text = String::new();
     for character in abridged(token, MAX_LENGTH).chars() {

@@ -1,7 +1,8 @@
 //! Turns a script's text into a syntax tree.
 //!
-//! `grammar/mr.pest` cuts the text into nested pairs. `mistakes` explains the first gap in them, if
-//! there is one; otherwise `statements`, `stages`, `expressions` and `literals` build the tree.
+//! The grammar, `grammar/mr.pest`, turns the text into nested *pairs*: each is a rule and the text that it
+//! matched. If there is a syntax error, `mistakes` explains the first one. Otherwise `statements`, `stages`,
+//! `expressions` and `literals` build the tree.
 
 mod expressions;
 mod hints;
@@ -32,7 +33,7 @@ pub const MAX_DEPTH: usize = 2000;
 /// The most stages in one pipeline.
 pub const MAX_STAGES: usize = 1000;
 
-/// The words that are names only in backquotes.
+/// The keywords. To use one as a name, a script must put it in backquotes.
 pub const RESERVED: &[&str] = &[
     "by", "overall", "on", "as", "with", "per", "into", "in", "and", "or", "not", "if", "then", "else",
     "match", "try", "true", "false", "null",
@@ -46,7 +47,7 @@ pub fn parse(source: &str, start: usize) -> Result<Vec<tree::Statement>> {
         return Err(Error::new(format!("the script is longer than {} MiB", MAX_SCRIPT_BYTES >> 20))
             .with_help("keep data in a file of its own, and `load` it"));
     }
-    // A statement that reads past this last line break is one that the next line could continue.
+    // If the parser reads past this added line break, the next line could continue the statement.
     let text = format!("{script}\n");
     let pairs = Grammar::parse(Rule::script, &text).map_err(|_| {
         // The grammar accepts any text, so pest gives up only when it runs short of stack.

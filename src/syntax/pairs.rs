@@ -1,4 +1,4 @@
-//! The generated parser, and the means to walk the pairs that it gives.
+//! The parser that pest generates, and helpers to walk the pairs that it gives.
 
 use pest::Parser;
 
@@ -13,7 +13,7 @@ pub struct Grammar;
 pub type Pair<'a> = pest::iterators::Pair<'a, Rule>;
 pub type Pairs<'a> = pest::iterators::Pairs<'a, Rule>;
 
-/// The word that `text` starts with, or nothing.
+/// The word that `text` starts with. It is empty if there is none.
 pub fn first_word(text: &str) -> &str {
     Grammar::parse(Rule::word, text).map_or("", |pairs| pairs.as_str())
 }
@@ -22,9 +22,9 @@ pub fn first_word(text: &str) -> &str {
 pub trait Children<'a> {
     fn all(&self, rule: Rule) -> impl Iterator<Item = Pair<'a>>;
 
-    /// The child at `index` among those of this rule, where the grammar promises one.
+    /// The child at `index` among those of this rule. The grammar must guarantee that it exists.
     fn nth(&self, rule: Rule, index: usize) -> Result<Pair<'a>> {
-        self.all(rule).nth(index).ok_or_else(out_of_step)
+        self.all(rule).nth(index).ok_or_else(unexpected_tree)
     }
 
     fn one(&self, rule: Rule) -> Result<Pair<'a>> {
@@ -46,20 +46,20 @@ impl<'a> Children<'a> for Pair<'a> {
     }
 }
 
-/// The error for pairs of a shape that the grammar does not give.
-pub fn out_of_step() -> Error {
+/// The error for pairs that the grammar should never give.
+pub fn unexpected_tree() -> Error {
     Error::new("the parser lost its way in this script")
         .with_help("this is a fault in mrflow, not in the script")
 }
 
-/// What building a tree has to know about its surroundings.
+/// Builds the syntax tree from pairs.
 #[derive(Clone, Copy)]
 pub struct Builder {
     /// Where the parsed text starts in the whole source.
     offset: usize,
-    /// How many operators and stages may stand above what is being built.
+    /// How many operators and stages enclose the part that is being built.
     depth: usize,
-    /// The most that one compiled regex may take. A few bytes of script can ask for megabytes.
+    /// The most bytes that one compiled regex may take. A very short regex can need megabytes.
     pub regex_bytes: usize,
 }
 
@@ -68,9 +68,9 @@ impl Builder {
         Self { offset, depth: 0, regex_bytes: ((256 << 20) / regexes.max(1)).min(10 << 20) }
     }
 
-    /// The builder for the parts of `pair`, which is a chain of so many links.
-    pub fn below(self, pair: &Pair, links: usize) -> Result<Self> {
-        let depth = self.depth + links;
+    /// The builder for the children of `pair`, which chains `length` operators or stages.
+    pub fn for_children(self, pair: &Pair, length: usize) -> Result<Self> {
+        let depth = self.depth + length;
         if depth > MAX_DEPTH {
             return Err(Error::new(format!("this chains more than {MAX_DEPTH} operators and stages"))
                 .at(self.span(pair))
@@ -79,7 +79,7 @@ impl Builder {
         Ok(Self { depth, ..self })
     }
 
-    /// A pair may end in white space and comments; its span ends with its last token.
+    /// The span of a pair up to its last token, without the white space and comments after it.
     pub fn span(self, pair: &Pair) -> Span {
         let mut last = pair.clone();
         while let Some(child) = last.clone().into_inner().next_back() {

@@ -6,14 +6,15 @@ pub struct StageHelp {
     pub name: &'static str,
     pub usage: &'static str,
     pub summary: &'static str,
-    /// A whole script that needs no input file. A few write one, so run it in an empty folder.
+    /// A complete script that needs no input file. Some examples write a file, so run them in an empty
+    /// folder.
     pub example: &'static str,
     /// What the example prints into a pipe.
     pub output: &'static str,
 }
 
 impl StageHelp {
-    /// Whether this stands after a `|`, as against starting a statement.
+    /// Whether this is written after a `|`, and not at the start of a statement.
     pub fn follows_pipe(&self) -> bool {
         !matches!(self.name, "load" | "range" | "let" | "param" | "fn")
     }

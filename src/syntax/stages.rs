@@ -1,6 +1,6 @@
 //! Builds the stages of a pipeline.
 
-use super::pairs::{Builder, Children, Pair, Rule, out_of_step};
+use super::pairs::{Builder, Children, Pair, Rule, unexpected_tree};
 use super::tree::{
     Expr, ExprKind, FieldPattern, Grouping, Item, JoinKind, Name, Partitioning, SortKey, Stage, StageKind,
     StoreMode, Until,
@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 
 impl Builder {
     pub fn stage(self, pair: &Pair) -> Result<Stage> {
-        let body = pair.clone().into_inner().next_back().ok_or_else(out_of_step)?;
+        let body = pair.clone().into_inner().next_back().ok_or_else(unexpected_tree)?;
         Ok(Stage { kind: self.stage_kind(&body)?, tolerant: pair.has(Rule::kw_try), span: self.span(pair) })
     }
 
@@ -18,7 +18,7 @@ impl Builder {
         let second = || self.expr(&pair.nth(Rule::expr, 1)?);
         let per = || pair.find(Rule::per).map_or(Ok(Vec::new()), |per| self.items(&per));
         let names = || pair.find(Rule::names).map(|names| self.names(&names)).unwrap_or_default();
-        let alias = || self.name_under(pair, Rule::alias).ok_or_else(out_of_step);
+        let alias = || self.name_under(pair, Rule::alias).ok_or_else(unexpected_tree);
         Ok(match pair.as_rule() {
             Rule::split => StageKind::Split {
                 field: self.name_under(pair, Rule::lone_name),
@@ -87,7 +87,7 @@ impl Builder {
                 StageKind::Store { location: self.location(pair)?, mode }
             }
             Rule::expect => self.expect(pair)?,
-            _ => return Err(out_of_step()),
+            _ => return Err(unexpected_tree()),
         })
     }
 
@@ -161,13 +161,17 @@ impl Builder {
         Ok(StageKind::Join { kind, source: self.source(pair)?, on })
     }
 
-    /// In `expect load "a" with order = false` the `load` has taken options that are not its own.
+    /// In `expect load "a" with order = false`, the grammar gives the option to `load`. This moves it to
+    /// `expect`.
     fn expect(self, pair: &Pair) -> Result<StageKind> {
         let mut source = self.source(pair)?;
         let mut options = Vec::new();
-        if let (true, ExprKind::Load(load)) = (pair.has(Rule::load), &mut source.kind) {
-            let ours = |(name, _): &mut (Name, Expr)| matches!(name.text.as_str(), "order" | "tolerance");
-            options.extend(load.location.options.extract_if(.., ours));
+        if pair.has(Rule::load)
+            && let ExprKind::Load(load) = &mut source.kind
+        {
+            let is_for_expect =
+                |(name, _): &mut (Name, Expr)| matches!(name.text.as_str(), "order" | "tolerance");
+            options.extend(load.location.options.extract_if(.., is_for_expect));
         }
         options.extend(self.options(pair)?);
         Ok(StageKind::Expect { source, options })

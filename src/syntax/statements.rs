@@ -1,14 +1,14 @@
 //! Builds statements, pipelines and their sources.
 
 use super::MAX_STAGES;
-use super::pairs::{Builder, Children, Pair, Pairs, Rule, out_of_step};
+use super::pairs::{Builder, Children, Pair, Pairs, Rule, unexpected_tree};
 use super::tree::{Expr, ExprKind, Load, Location, Name, Statement, StatementKind};
 use crate::data::Value;
 use crate::error::{Error, Result};
 
 impl Builder {
     pub fn statements(self, mut pairs: Pairs) -> Result<Vec<Statement>> {
-        let script = pairs.next().ok_or_else(out_of_step)?;
+        let script = pairs.next().ok_or_else(unexpected_tree)?;
         script.all(Rule::statement).flat_map(Pair::into_inner).map(|pair| self.statement(&pair)).collect()
     }
 
@@ -36,7 +36,7 @@ impl Builder {
                 .at(self.span(&extra))
                 .with_help("to run the same stages many times, use `repeat`"));
         }
-        let inner = self.below(pair, pair.all(Rule::stage).count())?;
+        let inner = self.for_children(pair, pair.all(Rule::stage).count())?;
         let source = inner.source(pair)?;
         let stages = pair.all(Rule::stage).map(|stage| inner.stage(&stage)).collect::<Result<Vec<_>>>()?;
         if stages.is_empty() {
@@ -67,7 +67,8 @@ impl Builder {
     }
 }
 
-/// `"C:\temp\new"` is a well-formed string, but with a tab and a line break that nobody meant.
+/// Refuses a path such as `"C:\temp\new"`. It is a valid string, but `\t` and `\n` are a tab and a line
+/// break.
 fn refuse_escaped_path(path: &Expr) -> Result<()> {
     match &path.kind {
         ExprKind::List(parts) | ExprKind::Format(parts) => parts.iter().try_for_each(refuse_escaped_path),

@@ -26,7 +26,7 @@ pub enum StatementKind {
     Function { name: Name, parameters: Vec<Name>, body: Expr },
 }
 
-/// A value or some rows: only the binder can tell which a name or a list stands for.
+/// An expression gives a value or rows. Only the binder can tell which of the two a name or a list gives.
 #[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
@@ -37,7 +37,7 @@ pub struct Expr {
 pub enum ExprKind {
     /// Null, a bool, a number, text or a compiled regex.
     Literal(Value),
-    /// `f"out/{day}"`: the pieces to be joined as text.
+    /// `f"out/{day}"`, as the parts to be joined into one text.
     Format(Vec<Expr>),
     Name(Name),
     List(Vec<Expr>),
@@ -153,14 +153,14 @@ pub struct Location {
 #[derive(Clone, Debug)]
 pub struct Load {
     pub location: Location,
-    /// Written as `try load`.
+    /// Whether it is written as `try load`.
     pub tolerant: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Stage {
     pub kind: StageKind,
-    /// Written after `try`.
+    /// Whether `try` is written before the stage.
     pub tolerant: bool,
     /// From the stage's first word, `try` included, to its end.
     pub span: Span,
@@ -225,7 +225,7 @@ pub enum Until {
 
 #[derive(Clone, Debug)]
 pub enum StageKind {
-    /// In `split NAME` the name is given as `field`, though it may turn out to name a separator.
+    /// In `split NAME`, the name is stored as `field`, but the binder may find that it names a separator.
     Split {
         field: Option<Name>,
         separator: Option<Expr>,
@@ -280,7 +280,7 @@ pub enum StageKind {
         by: Expr,
         per: Vec<Item>,
     },
-    /// `on` holds what stood between its commas: names, or `a == b and …`.
+    /// `on` holds the parts between the commas: names, or conditions such as `a == b and …`.
     Join {
         kind: JoinKind,
         source: Expr,

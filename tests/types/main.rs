@@ -7,6 +7,7 @@ mod append;
 mod declared;
 mod json;
 mod parquet;
+mod plain_data;
 mod times;
 
 use common::{Folder, SETTINGS};

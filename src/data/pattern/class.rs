@@ -1,15 +1,15 @@
-//! Regexes that only name a set of characters, such as `[^a-z]+`, run from a table.
+//! Runs a regex that is only a set of characters, such as `[^a-z]+`, from a lookup table.
 
 use std::ops::Range;
 
 use regex_syntax::hir::{self, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
 pub struct CharClass {
-    /// 1 for the ASCII characters of the set. It has 256 entries so that any byte may index it.
+    /// Holds 1 for each ASCII character in the set. It has 256 entries, so that any byte is a valid index.
     ascii: [u8; 256],
     set: ClassUnicode,
-    /// Whether a match is a whole run (`[a-z]+`) or one character (`[a-z]`). `None` for a blend such
-    /// as `,|\s+`, which acts as its set only where empty pieces are dropped.
+    /// Whether a match is many characters (`[a-z]+`) or one (`[a-z]`). It is `None` for a mix such as
+    /// `,|\s+`, which can be treated as a set only if empty tokens are dropped.
     pub repeats: Option<bool>,
 }
 
@@ -26,29 +26,30 @@ impl CharClass {
             }
             _ => repeated_set(&tree).map(|(set, repeats)| (set, Some(repeats)))?,
         };
-        let ascii = std::array::from_fn(|byte| u8::from(byte < 128 && holds(&set, char::from(byte as u8))));
+        let ascii =
+            std::array::from_fn(|byte| u8::from(byte < 128 && set_contains(&set, char::from(byte as u8))));
         Some(Self { ascii, set, repeats })
     }
 
     #[inline]
     pub fn contains(&self, char: char) -> bool {
-        if char.is_ascii() { self.ascii[char as usize] == 1 } else { holds(&self.set, char) }
+        if char.is_ascii() { self.ascii[char as usize] == 1 } else { set_contains(&self.set, char) }
     }
 
-    /// Where the characters of the set, or whole runs of them, lie.
-    pub fn find(&self, text: &str, runs: bool) -> impl Iterator<Item = Range<usize>> {
+    /// The ranges of the characters that are in the set. With `repeats`, neighbouring ones form one range.
+    pub fn find(&self, text: &str, repeats: bool) -> impl Iterator<Item = Range<usize>> {
         let found = text.match_indices(|char| self.contains(char));
         let mut found = found.map(|(start, char)| start..start + char.len()).peekable();
         std::iter::from_fn(move || {
             let mut range = found.next()?;
-            while runs && let Some(next) = found.next_if(|next| next.start == range.end) {
+            while repeats && let Some(next) = found.next_if(|next| next.start == range.end) {
                 range.end = next.end;
             }
             Some(range)
         })
     }
 
-    /// As `search::mark`: one bit for each byte of each character in the set.
+    /// Like `search::mark`: sets one bit for each byte of each character that is in the set.
     pub fn mark(&self, text: &str) -> Vec<u64> {
         let mark_block = |block: &[u8; 64]| {
             let flags = block.map(|byte| self.ascii[usize::from(byte)]);
@@ -65,8 +66,11 @@ impl CharClass {
         for (index, block) in text.as_bytes().chunks(64).enumerate().filter(|(_, block)| !block.is_ascii()) {
             let starts = (64 * index..).zip(block).filter(|&(_, &byte)| byte >= 0xC0);
             for (start, _) in starts {
-                if let Some(char) = text[start..].chars().next().filter(|&char| holds(&self.set, char)) {
-                    (start..start + char.len_utf8()).for_each(|byte| marks[byte / 64] |= 1 << (byte % 64));
+                if let Some(char) = text[start..].chars().next().filter(|&char| set_contains(&self.set, char))
+                {
+                    for byte in start..start + char.len_utf8() {
+                        marks[byte / 64] |= 1 << (byte % 64);
+                    }
                 }
             }
         }
@@ -74,7 +78,7 @@ impl CharClass {
     }
 }
 
-fn holds(set: &ClassUnicode, char: char) -> bool {
+fn set_contains(set: &ClassUnicode, char: char) -> bool {
     let ranges = set.ranges();
     ranges.get(ranges.partition_point(|range| range.end() < char)).is_some_and(|range| range.start() <= char)
 }

@@ -1,6 +1,6 @@
-//! `collect`. Items stay in columns, in the order they came, and are sorted into groups at the end.
+//! The aggregate `collect`. Items stay in columns in the order they came, and are grouped at the end.
 
-use super::state::lengthen;
+use super::state::grow_to;
 use crate::data::{Column, ColumnBuilder, Faults, Lists, Slice, Value};
 use crate::functions::Accumulator;
 use crate::functions::adapter::copy;
@@ -9,19 +9,19 @@ const NO_ITEM: u32 = u32::MAX;
 
 #[derive(Default)]
 pub(super) struct Collect {
-    /// A copy of each batch of items, and the number of its first item.
+    /// A copy of each batch of items, after the number of its first item.
     chunks: Vec<(usize, Column)>,
     chunk_bytes: usize,
-    /// Each item's group.
+    /// For each item, the group that it belongs to.
     owners: Vec<u32>,
-    /// Each item's predecessor in its group, so that one group can be read without the others.
+    /// For each item, the previous item of its group. With this, one group can be read without the others.
     previous: Vec<u32>,
-    /// Each group's last item.
+    /// For each group, its last item.
     last: Vec<u32>,
 }
 
 impl Collect {
-    fn keep(&mut self, groups: &[u32], items: Column) {
+    fn append(&mut self, groups: &[u32], items: Column) {
         const CHUNK_OVERHEAD: usize = 128;
         let first = self.owners.len();
         self.chunk_bytes += CHUNK_OVERHEAD + items.bytes(groups.len());
@@ -36,10 +36,12 @@ impl Collect {
         items.value(item - first)
     }
 
-    /// A counting sort of the items by group.
+    /// The list of each group. The items are put in order by a counting sort on their groups.
     fn lists(&self) -> Column {
         let mut slices = vec![Slice::default(); self.last.len()];
-        self.owners.iter().for_each(|&group| slices[group as usize].length += 1);
+        for &group in self.owners.iter() {
+            slices[group as usize].length += 1;
+        }
         let mut start = 0;
         for slice in &mut slices {
             let length = slice.length;
@@ -64,21 +66,22 @@ impl Collect {
 
 impl Accumulator for Collect {
     fn grow(&mut self, groups: usize) {
-        lengthen(&mut self.last, groups, NO_ITEM);
+        grow_to(&mut self.last, groups, NO_ITEM);
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
-        self.keep(groups, copy(&arguments[0], 0..groups.len()));
+        self.append(groups, copy(&arguments[0], 0..groups.len()));
     }
 
     fn merge(&mut self, groups: &[u32], saved: &Column) {
         let lists = saved.to_lists(groups.len());
-        let (mut owners, mut items) = (Vec::new(), Vec::new());
+        let mut owners = Vec::new();
+        let mut items = Vec::new();
         for (&group, list) in groups.iter().zip(&lists.slices) {
             items.extend(list.range());
             owners.resize(items.len(), group);
         }
-        self.keep(&owners, copy(&lists.items, items.iter().copied()));
+        self.append(&owners, copy(&lists.items, items.iter().copied()));
     }
 
     fn save(&mut self) -> Column {
@@ -90,9 +93,12 @@ impl Accumulator for Collect {
     }
 
     fn result(&self, group: u32, _: &mut Faults) -> Value {
-        let some = |item: u32| (item != NO_ITEM).then_some(item as usize);
-        let chain = std::iter::successors(some(self.last[group as usize]), |&item| some(self.previous[item]));
-        let items: Vec<_> = chain.map(|item| self.item(item)).collect();
+        let mut items = Vec::new();
+        let mut item = self.last[group as usize];
+        while item != NO_ITEM {
+            items.push(self.item(item as usize));
+            item = self.previous[item as usize];
+        }
         if items.is_empty() { Value::Null } else { Value::list(items.into_iter().rev()) }
     }
 

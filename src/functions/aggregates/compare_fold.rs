@@ -1,16 +1,16 @@
 //! The combiner for a `fold` such as `if a > b then a else b`. Scripts cannot name it.
 //!
-//! It is nearly `max`. But the comparison decides which of `1.0` and `1` wins a tie, and one with
-//! null is false, so a null in the `else` branch throws away all that came before it.
+//! It differs from `max` in two ways. The comparison decides whether `1.0` or `1` wins a tie. And a
+//! comparison with null is false, so a null in the `else` branch makes the fold forget all earlier values.
 
 use super::help;
-use super::state::{State, heap_of, start};
+use super::state::{State, heap_bytes_of, start};
 use crate::data::{Column, Fault, Type, Value};
 use crate::functions::Aggregate;
 use crate::functions::signature::{accept, as_given};
 
-/// Takes the values, and for each whether it makes the fold start again. Gives a record of the `best`
-/// value since the last such row, and whether there was one: `restarted`.
+/// The aggregate takes a value, and a bool that says whether this row makes the fold start again. Its result
+/// is a record: `best` is the winner since the last such row, and `restarted` says whether there was one.
 pub fn compare_fold(larger_wins: bool, later_wins_ties: bool) -> &'static Aggregate {
     &VARIANTS[2 * usize::from(larger_wins) + usize::from(later_wins_ties)]
 }
@@ -53,7 +53,7 @@ struct CompareFold<const LARGER: bool, const LATER: bool> {
 }
 
 impl<const LARGER: bool, const LATER: bool> CompareFold<LARGER, LATER> {
-    fn take(&mut self, value: &Value, restarts: bool) {
+    fn compare_with(&mut self, value: &Value, restarts: bool) {
         self.restarted |= restarts;
         if restarts || self.best.is_null() {
             self.best = value.clone();
@@ -69,12 +69,12 @@ impl<const LARGER: bool, const LATER: bool> CompareFold<LARGER, LATER> {
 
 impl<const LARGER: bool, const LATER: bool> State for CompareFold<LARGER, LATER> {
     fn add(&mut self, arguments: &[Column], row: usize) {
-        self.take(&arguments[0].value(row), arguments[1].value(row) == Value::Bool(true));
+        self.compare_with(&arguments[0].value(row), arguments[1].value(row) == Value::Bool(true));
     }
 
     fn merge(&mut self, saved: &Value) {
         if let Some([best, Value::Bool(restarted)]) = saved.as_list() {
-            self.take(best, *restarted);
+            self.compare_with(best, *restarted);
         }
     }
 
@@ -88,7 +88,7 @@ impl<const LARGER: bool, const LATER: bool> State for CompareFold<LARGER, LATER>
         ))
     }
 
-    fn heap(&self) -> usize {
-        heap_of(&self.best)
+    fn heap_bytes(&self) -> usize {
+        heap_bytes_of(&self.best)
     }
 }

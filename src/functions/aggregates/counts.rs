@@ -1,13 +1,13 @@
-//! `count` and `count_if`.
+//! The aggregates `count` and `count_if`.
 
-use super::state::lengthen;
+use super::state::grow_to;
 use crate::data::{Column, Faults, Numbers, Value, prefetch_all};
 use crate::functions::Accumulator;
 
 #[derive(Default)]
 pub(super) struct Counts {
     pub counts: Vec<i64>,
-    only_truths: bool,
+    only_true: bool,
 }
 
 impl Counts {
@@ -16,29 +16,31 @@ impl Counts {
         Self::default()
     }
 
-    pub fn of_truths() -> Self {
-        Self { only_truths: true, ..Self::default() }
+    pub fn of_true_values() -> Self {
+        Self { only_true: true, ..Self::default() }
     }
 
     #[inline]
     fn increase(&mut self, groups: &[u32], amounts: impl Iterator<Item = impl Into<i64>>) {
         let counts = &mut self.counts[..];
         prefetch_all(counts, groups);
-        groups.iter().zip(amounts).for_each(|(&group, amount)| counts[group as usize] += amount.into());
+        for (&group, amount) in groups.iter().zip(amounts) {
+            counts[group as usize] += amount.into();
+        }
     }
 }
 
 impl Accumulator for Counts {
     fn grow(&mut self, groups: usize) {
-        lengthen(&mut self.counts, groups, 0);
+        grow_to(&mut self.counts, groups, 0);
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
         let rows = 0..groups.len();
         match arguments.first() {
             None => self.increase(groups, rows.map(|_| 1)),
-            Some(Column::Bool(flags)) if self.only_truths => self.increase(groups, flags.iter().copied()),
-            Some(column) if self.only_truths => {
+            Some(Column::Bool(flags)) if self.only_true => self.increase(groups, flags.iter().copied()),
+            Some(column) if self.only_true => {
                 self.increase(groups, rows.map(|row| matches!(column.value(row), Value::Bool(true))))
             }
             Some(Column::Number(numbers)) => {

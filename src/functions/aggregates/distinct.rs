@@ -1,20 +1,21 @@
-//! `unique`, `count_distinct` and `tally`: a table of each group's values.
+//! The aggregates `unique`, `count_distinct` and `tally`. The state is a hash table of the group's values.
 
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::state::{State, heap_of};
+use super::state::{State, heap_bytes_of};
 use crate::data::{Column, Fault, Value, codec};
 use crate::functions::StateParts;
 use crate::functions::conversions::to_auto;
 
+/// What the aggregate gives as its result.
 #[derive(Clone, Copy)]
-pub(super) enum Report {
+pub(super) enum Gives {
     Values,
     Count,
-    /// With `as_autos` where the values are not numbers, as the counts beside them are.
+    /// The two items of a pair must have one type, so unless the values are numbers, both become `auto`s.
     Tally {
         as_autos: bool,
     },
@@ -22,15 +23,15 @@ pub(super) enum Report {
 
 #[derive(Clone)]
 pub(super) struct Distinct {
-    report: Report,
+    gives: Gives,
     hasher: RandomState,
     counts: HashTable<(Value, i64)>,
     value_bytes: usize,
 }
 
 impl Distinct {
-    pub fn new(report: Report) -> Self {
-        Self { report, hasher: RandomState::default(), counts: HashTable::new(), value_bytes: 0 }
+    pub fn new(gives: Gives) -> Self {
+        Self { gives, hasher: RandomState::default(), counts: HashTable::new(), value_bytes: 0 }
     }
 
     fn count(&mut self, value: Value, times: i64) {
@@ -45,7 +46,7 @@ impl Distinct {
         };
         let entry = self.counts.entry(hash(&value), |(known, _)| *known == value, |(known, _)| hash(known));
         let mut entry = entry.or_insert_with(|| {
-            self.value_bytes += heap_of(&value);
+            self.value_bytes += heap_bytes_of(&value);
             (value.clone(), 0)
         });
         let (known, count) = entry.get_mut();
@@ -56,7 +57,7 @@ impl Distinct {
     }
 
     fn has_counts(&self) -> bool {
-        matches!(self.report, Report::Tally { .. })
+        matches!(self.gives, Gives::Tally { .. })
     }
 
     fn sorted(&self, item: impl Fn(&(Value, i64)) -> Value) -> Value {
@@ -68,7 +69,7 @@ impl Distinct {
 
 impl State for Distinct {
     fn add(&mut self, arguments: &[Column], row: usize) {
-        // Text that is known already needs no copy.
+        // A text that is already in the table does not have to be copied.
         if let Column::Text(texts) = &arguments[0]
             && let Some(text) = texts.get(row)
             && let Some((_, count)) = self.counts.find_mut(self.hasher.hash_one(text), |(known, _)| {
@@ -96,24 +97,24 @@ impl State for Distinct {
     }
 
     fn result(&self) -> Result<Value, Fault> {
-        Ok(match self.report {
-            Report::Count => Value::integer(self.counts.len() as i64),
-            Report::Values => self.sorted(|(value, _)| value.clone()),
-            Report::Tally { as_autos } => self.sorted(|(value, count)| {
+        Ok(match self.gives {
+            Gives::Count => Value::integer(self.counts.len() as i64),
+            Gives::Values => self.sorted(|(value, _)| value.clone()),
+            Gives::Tally { as_autos } => self.sorted(|(value, count)| {
                 let pair = [value.clone(), Value::integer(*count)];
                 if as_autos { Value::list(pair.iter().map(to_auto)) } else { Value::list(pair) }
             }),
         })
     }
 
-    fn heap(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         self.counts.capacity() * size_of::<(Value, i64)>() + self.value_bytes
     }
 
     fn parts(&self) -> StateParts {
-        match self.report {
-            Report::Count => vec![("unique", self.sorted(|(value, _)| value.clone()))],
-            Report::Values | Report::Tally { .. } => Vec::new(),
+        match self.gives {
+            Gives::Count => vec![("unique", self.sorted(|(value, _)| value.clone()))],
+            Gives::Values | Gives::Tally { .. } => Vec::new(),
         }
     }
 }

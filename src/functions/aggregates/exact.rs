@@ -10,9 +10,9 @@ use crate::data::{Number, NumberError, Value};
 #[derive(Clone, Debug, Default)]
 pub(super) struct Exact<const BASE: u32> {
     small: i128,
-    /// What did not fit in `small`. Few totals ever need it.
+    /// The part of the total that did not fit in `small`. Few totals need it.
     large: Option<Box<BigInt>>,
-    /// That of the finest term so far.
+    /// The lowest exponent of any term so far.
     exponent: i32,
 }
 
@@ -20,8 +20,8 @@ impl<const BASE: u32> Exact<BASE> {
     /// Adds `mantissa * BASE^exponent`.
     #[inline]
     pub fn add(&mut self, mantissa: i128, exponent: i32) {
-        self.refine(exponent);
-        match Self::shifted(mantissa, exponent.abs_diff(self.exponent))
+        self.lower_exponent(exponent);
+        match Self::shift_left(mantissa, exponent.abs_diff(self.exponent))
             .and_then(|term| self.small.checked_add(term))
         {
             Some(total) => self.small = total,
@@ -39,27 +39,30 @@ impl<const BASE: u32> Exact<BASE> {
 
     #[cold]
     fn add_large(&mut self, mantissa: BigInt, exponent: i32) {
-        self.refine(exponent);
+        self.lower_exponent(exponent);
         let term = mantissa * Self::power(exponent.abs_diff(self.exponent));
         **self.large.get_or_insert_default() += term + std::mem::take(&mut self.small);
     }
 
     /// Lowers the exponent to at most this one.
     #[inline]
-    fn refine(&mut self, exponent: i32) {
+    fn lower_exponent(&mut self, exponent: i32) {
         if exponent >= self.exponent {
             return;
         }
         let steps = exponent.abs_diff(self.exponent);
-        match Self::shifted(self.small, steps) {
+        match Self::shift_left(self.small, steps) {
             Some(small) if self.large.is_none() => self.small = small,
-            _ => (self.large, self.small) = (Some(Box::new(self.mantissa() * Self::power(steps))), 0),
+            _ => {
+                self.large = Some(Box::new(self.mantissa() * Self::power(steps)));
+                self.small = 0;
+            }
         }
         self.exponent = exponent;
     }
 
     #[inline]
-    fn shifted(mantissa: i128, steps: u32) -> Option<i128> {
+    fn shift_left(mantissa: i128, steps: u32) -> Option<i128> {
         match BASE {
             _ if steps == 0 || mantissa == 0 => Some(mantissa),
             2 => (steps < mantissa.unsigned_abs().leading_zeros()).then(|| mantissa << steps),
@@ -80,7 +83,7 @@ impl<const BASE: u32> Exact<BASE> {
         (self.mantissa(), Self::power(self.exponent.unsigned_abs()))
     }
 
-    /// The float nearest to the total divided by `count`, which is infinite if there is none.
+    /// The float nearest to the total divided by `count`. It is infinite if the result is too large.
     pub fn divided_by(&self, count: i64) -> f64 {
         // The cast rounds once, and a power of two in the normal range scales without rounding.
         if BASE == 2 && count == 1 && self.large.is_none() && self.exponent > f64::MIN_EXP {
@@ -100,9 +103,10 @@ impl<const BASE: u32> Exact<BASE> {
     }
 
     pub fn save(&self) -> [Value; 2] {
-        let small = self.small.unsigned_abs() < 10u128.pow(Number::DIGITS) && self.large.is_none();
-        let number = small.then(|| Number::new(self.small, 0).ok()).flatten();
-        let mantissa = number.map_or_else(|| Value::text(&self.mantissa().to_string()), Value::Number);
+        let mantissa = match Number::new(self.small, 0) {
+            Ok(number) if self.large.is_none() => Value::Number(number),
+            _ => Value::text(&self.mantissa().to_string()),
+        };
         [mantissa, Value::integer(self.exponent.into())]
     }
 
@@ -116,7 +120,7 @@ impl<const BASE: u32> Exact<BASE> {
         }
     }
 
-    pub fn heap(&self) -> usize {
+    pub fn heap_bytes(&self) -> usize {
         self.large.as_ref().map_or(0, |large| 64 + large.bits() as usize / 8)
     }
 }
@@ -134,7 +138,7 @@ impl Exact<10> {
     }
 }
 
-/// Rounds once. The denominator is above zero.
+/// The float nearest to a fraction, whose denominator must be above zero.
 pub(super) fn nearest_float(numerator: BigInt, denominator: BigInt) -> f64 {
     BigRational::new_raw(numerator, denominator).to_f64().unwrap_or(f64::INFINITY)
 }

@@ -1,9 +1,9 @@
-//! `min` and `max` of numbers, and of autos that are plain decimals, compared as 64-bit integers.
+//! The fast path of `min` and `max`. It compares numbers, and `auto`s that are plain decimals, as integers.
 
 use std::cmp::Ordering;
 
 use super::min_max_by::Best;
-use super::state::{self, State, States, each_result, lengthen, or_note};
+use super::state::{self, State, States, finish_each_group, grow_to, result_or_fault};
 use crate::data::{Column, Faults, Number, Numbers, TextBuilder, TextKind, Texts, Type, Value, prefetch_all};
 use crate::functions::Accumulator;
 
@@ -17,24 +17,24 @@ pub(super) fn start(types: &[Type], wanted: Ordering) -> Box<dyn Accumulator> {
 
 struct MinMax {
     wanted: Ordering,
-    /// Each group's best mantissa, negated for `min` so that larger is always better. Null is the
-    /// smallest integer, with or without negation, so it loses to everything.
+    /// For each group, the mantissa of its best value. For `min` it is negated, so that larger is always
+    /// better. Null is the smallest integer, with or without negation, so it loses to every value.
     keys: Numbers,
-    /// For autos, how each best was written.
-    spellings: Option<Vec<Spelling>>,
-    /// The best of the rows that had no key. It has no groups until there is such a row.
+    /// If the values are `auto`s, the text of each group's best value.
+    best_texts: Option<Vec<ShortText>>,
+    /// The best values among the rows that do not fit in `keys`. It is empty until there is such a row.
     others: States<Best>,
 }
 
 /// The text of a plain decimal, which is short enough to keep without allocating.
 #[derive(Clone, Copy)]
-struct Spelling {
+struct ShortText {
     bytes: [u8; Self::MAX_LENGTH],
     length: u8,
     kind: TextKind,
 }
 
-impl Spelling {
+impl ShortText {
     /// 18 digits, a sign and a point.
     const MAX_LENGTH: usize = 20;
     const NONE: Self = Self { bytes: [0; Self::MAX_LENGTH], length: 0, kind: TextKind::Auto };
@@ -49,7 +49,8 @@ impl Spelling {
 
     fn set(&mut self, text: &[u8], kind: TextKind) {
         self.bytes[..text.len()].copy_from_slice(text);
-        (self.length, self.kind) = (text.len() as u8, kind);
+        self.length = text.len() as u8;
+        self.kind = kind;
     }
 }
 
@@ -58,7 +59,7 @@ impl MinMax {
         Self {
             wanted,
             keys: Numbers::default(),
-            spellings: is_auto.then(Vec::new),
+            best_texts: if is_auto { Some(Vec::new()) } else { None },
             others: States::new(best),
         }
     }
@@ -67,9 +68,9 @@ impl MinMax {
         self.keys.mantissas.len()
     }
 
-    /// Adds a column through the keys, unless it is not of a form that has them.
-    fn add_keyed(&mut self, groups: &[u32], column: &Column) -> Option<()> {
-        let (numbers, texts) = match (column, &self.spellings) {
+    /// Adds a column on the fast path. Returns `None`, and adds nothing, if its values do not fit in `keys`.
+    fn add_to_keys(&mut self, groups: &[u32], column: &Column) -> Option<()> {
+        let (numbers, texts) = match (column, &self.best_texts) {
             (Column::Number(numbers), None) => (numbers, None),
             (Column::Text(texts), Some(_)) if texts.kind.is_auto() => (texts.numbers()?, Some(texts)),
             _ => return None,
@@ -80,9 +81,10 @@ impl MinMax {
             if numbers.scale < self.keys.scale { Some(numbers.mantissas_at(self.keys.scale)?) } else { None };
         let mantissas = widened.as_ref().unwrap_or(&numbers.mantissas);
         match texts {
-            Some(texts) => self.add_spelled(groups, mantissas, texts),
+            Some(texts) => self.add_autos(groups, mantissas, texts),
             None => {
-                let (keys, sign) = (&mut self.keys.mantissas[..], self.wanted as i64);
+                let keys = &mut self.keys.mantissas[..];
+                let sign = self.wanted as i64;
                 for (&group, mantissa) in groups.iter().zip(mantissas) {
                     keys[group as usize] = keys[group as usize].max(mantissa.wrapping_mul(sign));
                 }
@@ -91,29 +93,30 @@ impl MinMax {
         Some(())
     }
 
-    fn add_spelled(&mut self, groups: &[u32], mantissas: &[i64], texts: &Texts) {
-        let Some(spellings) = &mut self.spellings else { return };
-        let (keys, sign) = (&mut self.keys.mantissas[..], self.wanted as i64);
+    fn add_autos(&mut self, groups: &[u32], mantissas: &[i64], texts: &Texts) {
+        let Some(best_texts) = &mut self.best_texts else { return };
+        let keys = &mut self.keys.mantissas[..];
+        let sign = self.wanted as i64;
         for (row, (&group, mantissa)) in groups.iter().zip(mantissas).enumerate() {
             let key = mantissa.wrapping_mul(sign);
             let best = &mut keys[group as usize];
             if key >= *best
                 && let Some(text) = texts.bytes(row)
             {
-                let spelling = &mut spellings[group as usize];
-                let wins_tie = || match text.iter().cmp(spelling.bytes()) {
-                    Ordering::Equal => (texts.kind as u8) < spelling.kind as u8,
+                let best_text = &mut best_texts[group as usize];
+                let wins_tie = || match text.iter().cmp(best_text.bytes()) {
+                    Ordering::Equal => (texts.kind as u8) < best_text.kind as u8,
                     order => order == self.wanted,
                 };
                 if key > *best || wins_tie() {
                     *best = key;
-                    spelling.set(text, texts.kind);
+                    best_text.set(text, texts.kind);
                 }
             }
         }
     }
 
-    /// Raises the scale of all keys to at least this one. A key that no longer fits joins `others`.
+    /// Raises the scale of all keys to at least this one. A value that no longer fits moves to `others`.
     fn widen(&mut self, scale: u8) {
         if scale <= self.keys.scale {
             return;
@@ -123,7 +126,7 @@ impl MinMax {
             let key = self.keys.mantissas[group];
             let widened = key.checked_mul(factor);
             if widened.is_none() && key != Numbers::NULL {
-                let value = self.keyed(group);
+                let value = self.value_of_key(group);
                 self.others().update(group as u32, |best| best.merge(&value));
             }
             self.keys.mantissas[group] = widened.unwrap_or(Numbers::NULL);
@@ -137,34 +140,36 @@ impl MinMax {
     }
 
     /// The value that a group's key stands for.
-    fn keyed(&self, group: usize) -> Value {
-        match (self.keys.mantissas[group], &self.spellings) {
+    fn value_of_key(&self, group: usize) -> Value {
+        match (self.keys.mantissas[group], &self.best_texts) {
             (Numbers::NULL, _) => Value::Null,
             (key, None) => Value::Number(Number::scaled(key * self.wanted as i64, self.keys.scale)),
-            (_, Some(spellings)) => spellings[group]
+            (_, Some(best_texts)) => best_texts[group]
                 .text()
-                .map_or(Value::Null, |text| Value::Text(text.into(), spellings[group].kind)),
+                .map_or(Value::Null, |text| Value::Text(text.into(), best_texts[group].kind)),
         }
     }
 
     fn best(&self, group: usize) -> Best {
         let mut best = self.others.get(group).clone();
-        best.merge(&self.keyed(group));
+        best.merge(&self.value_of_key(group));
         best
     }
 
-    /// Every group's value at once, if the keys tell all. It is both the state and the result.
+    /// The best value of every group, unless the slow path is needed. This is both the state and the result.
     fn column(&self) -> Option<Column> {
-        match &self.spellings {
+        match &self.best_texts {
             _ if !self.others.is_empty() => None,
             None => {
                 let mantissas =
                     self.keys.mantissas.iter().map(|key| key.wrapping_mul(self.wanted as i64)).collect();
                 Some(Numbers { mantissas, scale: self.keys.scale }.into())
             }
-            Some(spellings) if spellings.iter().all(|spelling| spelling.kind == TextKind::Auto) => {
-                let mut texts = TextBuilder::with_capacity(TextKind::Auto, spellings.len(), 0);
-                spellings.iter().for_each(|spelling| texts.push(spelling.text()));
+            Some(best_texts) if best_texts.iter().all(|best_text| best_text.kind == TextKind::Auto) => {
+                let mut texts = TextBuilder::with_capacity(TextKind::Auto, best_texts.len(), 0);
+                for best_text in best_texts.iter() {
+                    texts.push(best_text.text());
+                }
                 Some(texts.finish())
             }
             Some(_) => None,
@@ -174,22 +179,22 @@ impl MinMax {
 
 impl Accumulator for MinMax {
     fn grow(&mut self, groups: usize) {
-        lengthen(&mut self.keys.mantissas, groups, Numbers::NULL);
-        if let Some(spellings) = &mut self.spellings {
-            lengthen(spellings, groups, Spelling::NONE);
+        grow_to(&mut self.keys.mantissas, groups, Numbers::NULL);
+        if let Some(best_texts) = &mut self.best_texts {
+            grow_to(best_texts, groups, ShortText::NONE);
         }
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
         if !matches!(arguments[0], Column::Constant(Value::Null))
-            && self.add_keyed(groups, &arguments[0]).is_none()
+            && self.add_to_keys(groups, &arguments[0]).is_none()
         {
             self.others().add(groups, arguments);
         }
     }
 
     fn merge(&mut self, groups: &[u32], saved: &Column) {
-        if !matches!(saved, Column::Constant(Value::Null)) && self.add_keyed(groups, saved).is_none() {
+        if !matches!(saved, Column::Constant(Value::Null)) && self.add_to_keys(groups, saved).is_none() {
             self.others().merge(groups, saved);
         }
     }
@@ -199,25 +204,28 @@ impl Accumulator for MinMax {
             .column()
             .unwrap_or_else(|| Column::from_values((0..self.groups()).map(|group| self.best(group).save())));
         self.others.clear();
-        (self.keys, self.spellings) = (Numbers::default(), self.spellings.as_ref().map(|_| Vec::new()));
+        self.keys = Numbers::default();
+        if let Some(best_texts) = &mut self.best_texts {
+            *best_texts = Vec::new();
+        }
         saved
     }
 
     fn finish(&self, faults: &mut Faults) -> Column {
-        self.column().unwrap_or_else(|| each_result(self, self.groups(), faults))
+        self.column().unwrap_or_else(|| finish_each_group(self, self.groups(), faults))
     }
 
     fn result(&self, group: u32, faults: &mut Faults) -> Value {
         if self.others.is_empty() {
-            self.keyed(group as usize)
+            self.value_of_key(group as usize)
         } else {
-            or_note(self.best(group as usize).result(), group, faults)
+            result_or_fault(self.best(group as usize).result(), group, faults)
         }
     }
 
     fn bytes(&self) -> usize {
-        let spellings =
-            self.spellings.as_ref().map_or(0, |spellings| spellings.capacity() * size_of::<Spelling>());
-        self.keys.mantissas.capacity() * size_of::<i64>() + spellings + self.others.bytes()
+        let best_texts =
+            self.best_texts.as_ref().map_or(0, |best_texts| best_texts.capacity() * size_of::<ShortText>());
+        self.keys.mantissas.capacity() * size_of::<i64>() + best_texts + self.others.bytes()
     }
 }

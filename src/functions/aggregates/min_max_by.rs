@@ -1,19 +1,19 @@
-//! The smallest or largest value so far, of any type: `min_by`, `max_by`, and the general form of
-//! `min` and `max`.
+//! The aggregates `min_by` and `max_by`, and the general path of `min` and `max`, which takes any type.
 
 use std::cmp::Ordering;
 
-use super::state::{State, heap_of};
-use crate::data::order::{Rank, SortKey};
+use super::state::{State, heap_bytes_of};
+use crate::data::order::{ParsedValue, Rank};
 use crate::data::{Column, Fault, Value};
 use crate::functions::StateParts;
 
+/// The smallest or the largest value so far.
 #[derive(Clone)]
 pub(super) struct Best {
     /// How a better value compares with a worse one.
     wanted: Ordering,
-    /// Null until there is a value.
-    best: SortKey,
+    /// It is null until there is a value.
+    best: ParsedValue,
 }
 
 impl Best {
@@ -21,9 +21,9 @@ impl Best {
         Self { wanted, best: Value::Null.sort_key() }
     }
 
-    /// A row's value, unless it is text that is behind the best. Most rows are, and they are never copied.
+    /// A row's value, or `None` if it is a text that is worse than the best. So most rows are never copied.
     #[inline]
-    fn contender(&self, column: &Column, row: usize) -> Option<Value> {
+    fn candidate(&self, column: &Column, row: usize) -> Option<Value> {
         if let (Column::Text(texts), Some(best)) = (column, self.best.rank())
             && best.sort_order(&Rank::new(texts.get(row)?, texts.kind)) == self.wanted
         {
@@ -32,7 +32,7 @@ impl Best {
         Some(column.value(row))
     }
 
-    /// Takes the value if it is better, and says whether it was.
+    /// Keeps the value if it is better than the best so far, and returns whether it was.
     fn take_if_better(&mut self, value: &Value) -> bool {
         let key = value.clone().sort_key();
         let is_better = !value.is_null() && (self.best.value.is_null() || key.cmp(&self.best) == self.wanted);
@@ -45,7 +45,7 @@ impl Best {
 
 impl State for Best {
     fn add(&mut self, arguments: &[Column], row: usize) {
-        if let Some(value) = self.contender(&arguments[0], row) {
+        if let Some(value) = self.candidate(&arguments[0], row) {
             self.merge(&value);
         }
     }
@@ -67,8 +67,8 @@ impl State for Best {
         Ok(self.best.value.clone())
     }
 
-    fn heap(&self) -> usize {
-        heap_of(&self.best.value)
+    fn heap_bytes(&self) -> usize {
+        heap_bytes_of(&self.best.value)
     }
 }
 
@@ -87,7 +87,7 @@ impl MinMaxBy {
 
 impl State for MinMaxBy {
     fn add(&mut self, arguments: &[Column], row: usize) {
-        if self.by.contender(&arguments[1], row).is_some_and(|by| self.by.take_if_better(&by)) {
+        if self.by.candidate(&arguments[1], row).is_some_and(|by| self.by.take_if_better(&by)) {
             self.value = arguments[0].value(row);
         }
     }
@@ -108,8 +108,8 @@ impl State for MinMaxBy {
         Ok(self.value.clone())
     }
 
-    fn heap(&self) -> usize {
-        self.by.heap() + heap_of(&self.value)
+    fn heap_bytes(&self) -> usize {
+        self.by.heap_bytes() + heap_bytes_of(&self.value)
     }
 
     fn parts(&self) -> StateParts {

@@ -1,7 +1,7 @@
-//! The aggregates. Each is three steps: add a row to a state, merge two states, and finish.
+//! The aggregates. Each has three steps: add a row to a state, merge two states, and compute the result.
 //!
-//! Most are a small [`state::State`]. Those that nearly every job uses keep the states of all groups
-//! in plain arrays, and have loops of their own.
+//! Most aggregates just implement [`state::State`] for one group. The most common ones keep the states of all
+//! groups in plain arrays, which is faster.
 
 mod collect;
 mod compare_fold;
@@ -21,11 +21,11 @@ use std::cmp::Ordering::{Greater, Less};
 use self::collect::Collect;
 pub use self::compare_fold::compare_fold;
 use self::counts::Counts;
-use self::distinct::{Distinct, Report};
+use self::distinct::{Distinct, Gives};
 use self::min_max_by::MinMaxBy;
 use self::moments::Statistic;
 use self::quantile::Quantile;
-use self::simple::{End, Logic, Product};
+use self::simple::{AnyAll, FirstLast, Product};
 use self::state::start;
 use self::sums::{Means, Sums};
 use super::AggregateProperty::*;
@@ -38,7 +38,7 @@ const fn help(signature: &'static str, summary: &'static str, example: (&'static
     Help { topic: "Aggregates", signature, summary, example }
 }
 
-/// Accepts one argument of any type, and gives a type made from it.
+/// Accepts one argument of any type. `result` computes the type of the result from that type.
 fn accept_any(name: &str, given: &[Type], result: fn(Type) -> Type) -> Result<Signature> {
     accept(name, given, &[as_given(given, 0)], result(as_given(given, 0)))
 }
@@ -82,7 +82,7 @@ pub static COUNT_IF: Aggregate = Aggregate {
     commutes: true,
     ranks: false,
     properties: &[],
-    start: |_| Box::new(Counts::of_truths()),
+    start: |_| Box::new(Counts::of_true_values()),
 };
 
 pub static SUM: Aggregate = Aggregate {
@@ -185,7 +185,7 @@ static ANY: Aggregate = Aggregate {
     commutes: true,
     ranks: false,
     properties: &[],
-    start: |_| start(Logic::decided_by(true)),
+    start: |_| start(AnyAll::decided_by(true)),
 };
 
 static ALL: Aggregate = Aggregate {
@@ -200,7 +200,7 @@ static ALL: Aggregate = Aggregate {
     commutes: true,
     ranks: false,
     properties: &[],
-    start: |_| start(Logic::decided_by(false)),
+    start: |_| start(AnyAll::decided_by(false)),
 };
 
 static FIRST: Aggregate = Aggregate {
@@ -211,7 +211,7 @@ static FIRST: Aggregate = Aggregate {
     commutes: false,
     ranks: false,
     properties: &[PicksOneValue],
-    start: |_| start(End::FIRST),
+    start: |_| start(FirstLast::FIRST),
 };
 
 static LAST: Aggregate = Aggregate {
@@ -222,7 +222,7 @@ static LAST: Aggregate = Aggregate {
     commutes: false,
     ranks: false,
     properties: &[PicksOneValue],
-    start: |_| start(End::LAST),
+    start: |_| start(FirstLast::LAST),
 };
 
 pub static MIN_BY: Aggregate = Aggregate {
@@ -278,7 +278,7 @@ static UNIQUE: Aggregate = Aggregate {
     commutes: true,
     ranks: false,
     properties: &[ListsValues],
-    start: |_| start(Distinct::new(Report::Values)),
+    start: |_| start(Distinct::new(Gives::Values)),
 };
 
 pub static COUNT_DISTINCT: Aggregate = Aggregate {
@@ -289,7 +289,7 @@ pub static COUNT_DISTINCT: Aggregate = Aggregate {
     commutes: true,
     ranks: false,
     properties: &[CountsDistinct],
-    start: |_| start(Distinct::new(Report::Count)),
+    start: |_| start(Distinct::new(Gives::Count)),
 };
 
 static TALLY: Aggregate = Aggregate {
@@ -304,7 +304,7 @@ static TALLY: Aggregate = Aggregate {
     commutes: true,
     ranks: false,
     properties: &[],
-    start: |types| start(Distinct::new(Report::Tally { as_autos: types != [Number] })),
+    start: |types| start(Distinct::new(Gives::Tally { as_autos: types != [Number] })),
 };
 
 static MEDIAN: Aggregate = Aggregate {

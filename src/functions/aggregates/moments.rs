@@ -1,4 +1,4 @@
-//! `var` and `stddev`, and `sum` and `avg` of floats: all from a count and exact totals.
+//! `var` and `stddev`, and `sum` and `avg` of floats. All are computed from a count and exact totals.
 
 use num_bigint::BigInt;
 use num_traits::Float;
@@ -55,10 +55,13 @@ impl<const BASE: u32> Moments<BASE> {
         Some((i128::from(sign) * i128::from(bits >> zeros), i32::from(exponent) + zeros as i32))
     }
 
-    /// `(n Σx² - (Σx)²) / (n (n - 1))`. In floats the subtraction would lose most digits; here, none.
+    /// `(n Σx² - (Σx)²) / (n (n - 1))`. With floats the subtraction would lose most digits, but here it is
+    /// exact.
     fn variance(&self) -> f64 {
-        let ((sum, sum_unit), (squares, squares_unit)) = (self.sum.fraction(), self.squares.fraction());
-        let (count, sum_unit) = (BigInt::from(self.count), sum_unit.pow(2));
+        let (sum, sum_unit) = self.sum.fraction();
+        let (squares, squares_unit) = self.squares.fraction();
+        let count = BigInt::from(self.count);
+        let sum_unit = sum_unit.pow(2);
         let spread = &count * squares * &sum_unit - sum.pow(2) * &squares_unit;
         nearest_float(spread, count * (self.count - 1) * sum_unit * squares_unit)
     }
@@ -85,8 +88,12 @@ impl<const BASE: u32> State for Moments<BASE> {
     }
 
     fn save(self) -> Value {
-        let squares = self.needs_squares().then(|| self.squares.save()).into_iter().flatten();
-        Value::list([Value::integer(self.count)].into_iter().chain(self.sum.save()).chain(squares))
+        let mut saved = vec![Value::integer(self.count)];
+        saved.extend(self.sum.save());
+        if self.needs_squares() {
+            saved.extend(self.squares.save());
+        }
+        Value::list(saved)
     }
 
     fn result(&self) -> Result<Value, Fault> {
@@ -105,8 +112,8 @@ impl<const BASE: u32> State for Moments<BASE> {
         })
     }
 
-    fn heap(&self) -> usize {
-        self.sum.heap() + self.squares.heap()
+    fn heap_bytes(&self) -> usize {
+        self.sum.heap_bytes() + self.squares.heap_bytes()
     }
 
     fn parts(&self) -> StateParts {

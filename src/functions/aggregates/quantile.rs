@@ -7,22 +7,25 @@ use crate::functions::adapter::Arguments;
 
 #[derive(Clone, Default)]
 pub(super) struct Quantile {
-    /// The values in the most compact form that holds them. A call has floats or numbers, not both.
+    /// The values, each in the smallest form that holds it. One call has floats or numbers, but never both.
     small: Numbers,
     large: Vec<Number>,
     floats: Vec<f64>,
-    /// The least and the greatest fraction asked for, which should be one and the same.
+    /// The least and the greatest fraction that a row has given. It is an error if they differ.
     fractions: Option<(Number, Number)>,
 }
 
 impl Quantile {
-    fn keep(&mut self, value: &Value) {
+    fn add_value(&mut self, value: &Value) {
         match *value {
             Value::Float(float) => self.floats.push(float),
             Value::Number(number) => {
-                // After one miss, trying again could rescale all the others at every row.
-                let mantissa = i64::try_from(number.mantissa()).ok().filter(|_| self.large.is_empty());
-                if mantissa.and_then(|mantissa| self.small.push(mantissa, number.scale() as u8)).is_none() {
+                // Once a number did not fit, all later ones go to `large`. Another try could rescale `small`
+                // each row.
+                let fits = self.large.is_empty()
+                    && i64::try_from(number.mantissa())
+                        .is_ok_and(|mantissa| self.small.push(mantissa, number.scale() as u8).is_some());
+                if !fits {
                     self.large.push(number);
                 }
             }
@@ -30,7 +33,7 @@ impl Quantile {
         }
     }
 
-    fn ask(&mut self, fraction: Number) {
+    fn add_fraction(&mut self, fraction: Number) {
         let (least, greatest) = self.fractions.unwrap_or((fraction, fraction));
         self.fractions = Some((least.min(fraction), greatest.max(fraction)));
     }
@@ -42,11 +45,11 @@ impl Quantile {
 
     fn at(&self, fraction: Number, count: usize) -> Result<Value, NumberError> {
         let position = fraction.times((count as i64 - 1).into())?;
-        let (index, share) =
-            (position.floor_divided(1.into())?.mantissa() as usize, position.modulo(1.into())?);
+        let index = position.floor_divided(1.into())?.mantissa() as usize;
+        let weight = position.modulo(1.into())?;
         if !self.floats.is_empty() {
             let [low, high] = neighbours(self.floats.clone(), index, f64::total_cmp);
-            let between = low * (1.0 - share.to_float()) + high * share.to_float();
+            let between = low * (1.0 - weight.to_float()) + high * weight.to_float();
             return Ok(Value::float(between.clamp(low, high)).unwrap_or_default());
         }
         let [low, high] = if self.large.is_empty() {
@@ -55,14 +58,14 @@ impl Quantile {
         } else {
             neighbours(self.numbers().collect(), index, Number::cmp)
         };
-        if share == Number::ZERO {
+        if weight == Number::ZERO {
             return Ok(Value::Number(low));
         }
-        low.plus(high.minus(low)?.times(share)?).map(Value::Number)
+        low.plus(high.minus(low)?.times(weight)?).map(Value::Number)
     }
 }
 
-/// The items that sorting would put at `index` and after it; the last stands in for its successor.
+/// The items that sorting would put at `index` and `index + 1`. At the end, the last item is given twice.
 fn neighbours<T: Copy>(
     mut items: Vec<T>,
     index: usize,
@@ -77,16 +80,18 @@ impl State for Quantile {
         let fraction =
             if arguments.len() > 1 { Number::read(&arguments[1..], row) } else { Some(Number::scaled(5, 1)) };
         if let (Some(value), Some(fraction)) = (Value::read(arguments, row), fraction) {
-            self.keep(&value);
-            self.ask(fraction);
+            self.add_value(&value);
+            self.add_fraction(fraction);
         }
     }
 
     fn merge(&mut self, saved: &Value) {
         if let Some([Value::Number(least), Value::Number(greatest), values @ ..]) = saved.as_list() {
-            self.ask(*least);
-            self.ask(*greatest);
-            values.iter().for_each(|value| self.keep(value));
+            self.add_fraction(*least);
+            self.add_fraction(*greatest);
+            for value in values.iter() {
+                self.add_value(value);
+            }
         }
     }
 
@@ -98,7 +103,10 @@ impl State for Quantile {
 
     fn result(&self) -> Result<Value, Fault> {
         let count = self.small.mantissas.len() + self.large.len() + self.floats.len();
-        let Some((fraction, greatest)) = self.fractions.filter(|_| count > 0) else { return Ok(Value::Null) };
+        let Some((fraction, greatest)) = self.fractions else { return Ok(Value::Null) };
+        if count == 0 {
+            return Ok(Value::Null);
+        }
         let problem = if fraction != greatest {
             format!("must be the same in every row, but is both {fraction} and {greatest}")
         } else if !(Number::ZERO..=1.into()).contains(&fraction) {
@@ -110,7 +118,7 @@ impl State for Quantile {
         Err(error.with_help("for the 90th percentile, write `percentile(x, 0.9)`").into())
     }
 
-    fn heap(&self) -> usize {
+    fn heap_bytes(&self) -> usize {
         8 * (self.small.mantissas.capacity() + self.floats.capacity())
             + self.large.capacity() * size_of::<Number>()
     }

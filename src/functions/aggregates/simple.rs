@@ -1,25 +1,25 @@
 //! The aggregates whose state is one value: `any`, `all`, `first`, `last` and the product.
 
-use super::state::{State, heap_of};
+use super::state::{State, heap_bytes_of};
 use crate::data::{Column, Fault, Number, NumberError, Value};
 use crate::error::Error;
 use crate::functions::adapter::Arguments;
 
 /// `any` and `all`.
 #[derive(Clone)]
-pub(super) struct Logic {
-    /// The value that settles the result, once a row has it.
+pub(super) struct AnyAll {
+    /// The value that decides the result as soon as one row has it: true for `any`, and false for `all`.
     decisive: bool,
     so_far: Option<bool>,
 }
 
-impl Logic {
+impl AnyAll {
     pub fn decided_by(decisive: bool) -> Self {
         Self { decisive, so_far: None }
     }
 }
 
-impl State for Logic {
+impl State for AnyAll {
     fn add(&mut self, arguments: &[Column], row: usize) {
         self.merge(&arguments[0].value(row));
     }
@@ -43,12 +43,12 @@ impl State for Logic {
 
 /// `first` and `last`.
 #[derive(Clone)]
-pub(super) struct End {
+pub(super) struct FirstLast {
     is_last: bool,
     value: Option<Value>,
 }
 
-impl End {
+impl FirstLast {
     pub const FIRST: Self = Self { is_last: false, value: None };
     pub const LAST: Self = Self { is_last: true, value: None };
 
@@ -59,7 +59,7 @@ impl End {
     }
 }
 
-impl State for End {
+impl State for FirstLast {
     fn add(&mut self, arguments: &[Column], row: usize) {
         self.offer(|| arguments[0].value(row));
     }
@@ -68,15 +68,16 @@ impl State for End {
         match saved {
             Value::Null => {}
             Value::List(wrapped) => self.offer(|| wrapped.first().cloned().unwrap_or_default()),
-            bare => self.offer(|| bare.clone()),
+            value => self.offer(|| value.clone()),
         }
     }
 
-    /// Null means "no rows", so a null value is wrapped in a list, and then a list must be too.
+    /// A saved null means "no rows". So a null value is wrapped in a list, and a list must then be wrapped
+    /// too.
     fn save(self) -> Value {
         match self.value {
             Some(value @ (Value::Null | Value::List(_))) => Value::list([value]),
-            bare => bare.unwrap_or_default(),
+            value => value.unwrap_or_default(),
         }
     }
 
@@ -84,13 +85,12 @@ impl State for End {
         Ok(self.value.clone().unwrap_or_default())
     }
 
-    fn heap(&self) -> usize {
-        self.value.as_ref().map_or(0, heap_of)
+    fn heap_bytes(&self) -> usize {
+        self.value.as_ref().map_or(0, heap_bytes_of)
     }
 }
 
-/// A product of whole numbers. Only zero makes one smaller, so once it is too large its digits no
-/// longer matter.
+/// A product of integers. Only a zero can make it smaller, so its digits do not matter once it is too large.
 #[derive(Clone, Copy)]
 pub(super) enum Product {
     Exact(Number),

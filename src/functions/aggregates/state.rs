@@ -1,4 +1,4 @@
-//! Turns the state of one group into an accumulator for many.
+//! Builds an accumulator for many groups from a type that holds the state of one group.
 
 use crate::data::{Column, Fault, Faults, Value};
 use crate::functions::{Accumulator, StateParts};
@@ -6,13 +6,13 @@ use crate::functions::{Accumulator, StateParts};
 /// What an aggregate remembers about one group.
 pub(super) trait State: Clone + Send + 'static {
     fn add(&mut self, arguments: &[Column], row: usize);
-    /// Takes in what `save` gave for later rows.
+    /// Merges in a state that `save` gave. That state must come from later rows.
     fn merge(&mut self, saved: &Value);
     fn save(self) -> Value;
-    /// The caller fills in a fault's row.
+    /// The result so far. If it is a fault, the caller fills in its row.
     fn result(&self) -> Result<Value, Fault>;
-    /// Roughly the memory held outside the state itself. Asked at every row, so it must be quick.
-    fn heap(&self) -> usize {
+    /// About how many bytes the state holds on the heap. It is called for every row, so it must be fast.
+    fn heap_bytes(&self) -> usize {
         0
     }
     /// See [`Accumulator::parts`].
@@ -29,12 +29,12 @@ pub(super) fn start(empty: impl State) -> Box<dyn Accumulator> {
 pub(super) struct States<S> {
     empty: S,
     states: Vec<S>,
-    heap: usize,
+    heap_bytes: usize,
 }
 
 impl<S: State> States<S> {
     pub fn new(empty: S) -> Self {
-        Self { empty, states: Vec::new(), heap: 0 }
+        Self { empty, states: Vec::new(), heap_bytes: 0 }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -42,7 +42,8 @@ impl<S: State> States<S> {
     }
 
     pub fn clear(&mut self) {
-        (self.states, self.heap) = (Vec::new(), 0);
+        self.states = Vec::new();
+        self.heap_bytes = 0;
     }
 
     pub fn get(&self, group: usize) -> &S {
@@ -52,15 +53,15 @@ impl<S: State> States<S> {
     #[inline]
     pub fn update(&mut self, group: u32, change: impl FnOnce(&mut S)) {
         let state = &mut self.states[group as usize];
-        let before = state.heap();
+        let before = state.heap_bytes();
         change(state);
-        self.heap = (self.heap + state.heap()).saturating_sub(before);
+        self.heap_bytes = (self.heap_bytes + state.heap_bytes()).saturating_sub(before);
     }
 }
 
 impl<S: State> Accumulator for States<S> {
     fn grow(&mut self, groups: usize) {
-        lengthen(&mut self.states, groups, self.empty.clone());
+        grow_to(&mut self.states, groups, self.empty.clone());
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
@@ -76,20 +77,20 @@ impl<S: State> Accumulator for States<S> {
     }
 
     fn save(&mut self) -> Column {
-        self.heap = 0;
+        self.heap_bytes = 0;
         Column::from_values(std::mem::take(&mut self.states).into_iter().map(S::save))
     }
 
     fn finish(&self, faults: &mut Faults) -> Column {
-        each_result(self, self.states.len(), faults)
+        finish_each_group(self, self.states.len(), faults)
     }
 
     fn result(&self, group: u32, faults: &mut Faults) -> Value {
-        or_note(self.get(group as usize).result(), group, faults)
+        result_or_fault(self.get(group as usize).result(), group, faults)
     }
 
     fn bytes(&self) -> usize {
-        self.states.capacity() * size_of::<S>() + self.heap
+        self.states.capacity() * size_of::<S>() + self.heap_bytes
     }
 
     fn parts(&self, group: u32) -> StateParts {
@@ -97,13 +98,17 @@ impl<S: State> Accumulator for States<S> {
     }
 }
 
-/// Finishes group by group.
-pub(super) fn each_result(accumulator: &impl Accumulator, groups: usize, faults: &mut Faults) -> Column {
+/// Computes the results one group at a time.
+pub(super) fn finish_each_group(
+    accumulator: &impl Accumulator,
+    groups: usize,
+    faults: &mut Faults,
+) -> Column {
     Column::from_values((0..groups as u32).map(|group| accumulator.result(group, faults)))
 }
 
-/// A group's result, or null with its fault noted.
-pub(super) fn or_note(result: Result<Value, Fault>, group: u32, faults: &mut Faults) -> Value {
+/// Returns a group's result. If it failed, adds the fault to `faults` and returns null.
+pub(super) fn result_or_fault(result: Result<Value, Fault>, group: u32, faults: &mut Faults) -> Value {
     result.unwrap_or_else(|fault| {
         faults.push(Fault { row: group as usize, ..fault });
         Value::Null
@@ -111,17 +116,22 @@ pub(super) fn or_note(result: Result<Value, Fault>, group: u32, faults: &mut Fau
 }
 
 /// Lengthens an array of states, and never shortens it.
-pub(super) fn lengthen<T: Clone>(states: &mut Vec<T>, groups: usize, empty: T) {
+pub(super) fn grow_to<T: Clone>(states: &mut Vec<T>, groups: usize, empty: T) {
     states.resize(groups.max(states.len()), empty);
 }
 
-/// Roughly what a value holds outside itself. A list is judged by its first item, to be quick.
-pub(super) fn heap_of(value: &Value) -> usize {
+/// About how many bytes a value holds on the heap. To be fast, it looks only at the first item of a list.
+pub(super) fn heap_bytes_of(value: &Value) -> usize {
     match value {
         Value::Text(text, _) => 32 + text.len(),
-        Value::List(items) => 32 + items.len() * (size_of::<Value>() + items.first().map_or(0, heap_of)),
+        Value::List(items) => {
+            32 + items.len() * (size_of::<Value>() + items.first().map_or(0, heap_bytes_of))
+        }
         Value::Record(fields) => {
-            32 + fields.iter().map(|field| size_of_val(field) + heap_of(&field.1)).sum::<usize>()
+            32 + fields
+                .iter()
+                .map(|field @ (_, value)| size_of_val(field) + heap_bytes_of(value))
+                .sum::<usize>()
         }
         _ => 0,
     }

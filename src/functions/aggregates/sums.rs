@@ -6,16 +6,16 @@ use hashbrown::HashMap;
 
 use super::counts::Counts;
 use super::exact::Exact;
-use super::state::{each_result, lengthen, or_note};
+use super::state::{finish_each_group, grow_to, result_or_fault};
 use crate::data::{Column, Faults, Number, Numbers, Value, prefetch_all};
 use crate::error::Error;
 use crate::functions::{Accumulator, StateParts};
 
 #[derive(Default)]
 pub(super) struct Sums {
-    /// Never null.
+    /// The total of each group, which is never null.
     totals: Numbers,
-    /// For a few groups, a further part of the total that did not fit.
+    /// For the few groups whose total does not fit in 64 bits, the rest of the total.
     overflow: HashMap<u32, Exact<10>>,
 }
 
@@ -25,15 +25,16 @@ impl Sums {
         let factor = 10i64.pow((self.totals.scale - numbers.scale).into());
         let totals = &mut self.totals.mantissas[..];
         prefetch_all(totals, groups);
-        let done = if factor == 1 { add_while_plain(totals, groups, &numbers.mantissas) } else { 0 };
+        let done =
+            if factor == 1 { add_until_null_or_overflow(totals, groups, &numbers.mantissas) } else { 0 };
         for (&group, &mantissa) in groups.iter().zip(&numbers.mantissas).skip(done) {
             let total = &mut totals[group as usize];
             match mantissa.checked_mul(factor).and_then(|term| total.checked_add(term)) {
                 _ if mantissa == Numbers::NULL => {}
                 Some(sum) if sum != Numbers::NULL => *total = sum,
                 _ => {
-                    spill(&mut self.overflow, group, std::mem::take(total), self.totals.scale);
-                    spill(&mut self.overflow, group, mantissa, numbers.scale);
+                    add_overflow(&mut self.overflow, group, std::mem::take(total), self.totals.scale);
+                    add_overflow(&mut self.overflow, group, mantissa, numbers.scale);
                 }
             }
         }
@@ -47,7 +48,7 @@ impl Sums {
         let factor = 10i64.pow((scale - self.totals.scale).into());
         for (group, total) in (0..).zip(&mut self.totals.mantissas) {
             *total = total.checked_mul(factor).unwrap_or_else(|| {
-                spill(&mut self.overflow, group, *total, self.totals.scale);
+                add_overflow(&mut self.overflow, group, *total, self.totals.scale);
                 0
             });
         }
@@ -77,7 +78,7 @@ impl Sums {
 
     /// The mantissa of a total that has not overflowed.
     fn small(&self, group: u32) -> Option<i64> {
-        (!self.overflow.contains_key(&group)).then(|| self.totals.mantissas[group as usize])
+        if self.overflow.contains_key(&group) { None } else { Some(self.totals.mantissas[group as usize]) }
     }
 
     fn exact(&self, group: u32) -> Exact<10> {
@@ -86,7 +87,7 @@ impl Sums {
         total
     }
 
-    fn saved(&self, group: u32) -> Value {
+    fn save_group(&self, group: u32) -> Value {
         match self.small(group) {
             Some(mantissa) => Value::Number(Number::scaled(mantissa, self.totals.scale)),
             None => Value::list(self.exact(group).save()),
@@ -94,9 +95,9 @@ impl Sums {
     }
 }
 
-/// The usual case in a loop of its own. Stops at a null or an overflow, and gives the number of rows added.
+/// The fast loop for the usual case. It stops at a null or an overflow, and returns how many rows it added.
 #[inline(never)]
-fn add_while_plain(totals: &mut [i64], groups: &[u32], terms: &[i64]) -> usize {
+fn add_until_null_or_overflow(totals: &mut [i64], groups: &[u32], terms: &[i64]) -> usize {
     for (row, (&group, &term)) in groups.iter().zip(terms).enumerate() {
         let total = &mut totals[group as usize];
         match total.checked_add(term) {
@@ -108,13 +109,13 @@ fn add_while_plain(totals: &mut [i64], groups: &[u32], terms: &[i64]) -> usize {
 }
 
 #[cold]
-fn spill(overflow: &mut HashMap<u32, Exact<10>>, group: u32, mantissa: i64, scale: u8) {
+fn add_overflow(overflow: &mut HashMap<u32, Exact<10>>, group: u32, mantissa: i64, scale: u8) {
     overflow.entry(group).or_default().add(mantissa.into(), -i32::from(scale));
 }
 
 impl Accumulator for Sums {
     fn grow(&mut self, groups: usize) {
-        lengthen(&mut self.totals.mantissas, groups, 0);
+        grow_to(&mut self.totals.mantissas, groups, 0);
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
@@ -124,14 +125,18 @@ impl Accumulator for Sums {
     fn merge(&mut self, groups: &[u32], saved: &Column) {
         match saved {
             Column::Number(numbers) => self.add_numbers(groups, numbers),
-            // `emit key, 1` gives this.
+            // A constant column comes from a stage such as `emit key, 1`.
             Column::Constant(value) if let Column::Number(one) = Column::from_values([value.clone()]) => {
                 self.add_numbers(
                     groups,
                     &Numbers { mantissas: one.mantissas.repeat(groups.len()), scale: one.scale },
                 );
             }
-            _ => groups.iter().enumerate().for_each(|(row, &group)| self.add_value(group, &saved.value(row))),
+            _ => {
+                for (row, &group) in groups.iter().enumerate() {
+                    self.add_value(group, &saved.value(row));
+                }
+            }
         }
     }
 
@@ -140,14 +145,14 @@ impl Accumulator for Sums {
         if sums.overflow.is_empty() {
             return sums.totals.into();
         }
-        Column::from_values((0..sums.totals.mantissas.len() as u32).map(|group| sums.saved(group)))
+        Column::from_values((0..sums.totals.mantissas.len() as u32).map(|group| sums.save_group(group)))
     }
 
     fn finish(&self, faults: &mut Faults) -> Column {
         if self.overflow.is_empty() {
             self.totals.clone().into()
         } else {
-            each_result(self, self.totals.mantissas.len(), faults)
+            finish_each_group(self, self.totals.mantissas.len(), faults)
         }
     }
 
@@ -156,7 +161,7 @@ impl Accumulator for Sums {
             .exact(group)
             .to_number()
             .map_err(|error| Error::from(error).within("the total of `sum`").into());
-        or_note(total.map(Value::Number), group, faults)
+        result_or_fault(total.map(Value::Number), group, faults)
     }
 
     fn bytes(&self) -> usize {
@@ -165,7 +170,7 @@ impl Accumulator for Sums {
     }
 }
 
-/// A mean of means is wrong, so the state is a sum and a count.
+/// The state of `avg` is a sum and a count, because the mean of several means is not the overall mean.
 #[derive(Default)]
 pub(super) struct Means {
     sums: Sums,
@@ -176,14 +181,16 @@ impl Means {
     const COUNT_BITS: u32 = 20;
     const SCALE_BITS: u32 = 5;
 
-    /// The sum, its scale and the count in one whole number, if they fit. They do where groups are
-    /// many and small, which is where the size of the shuffle matters.
-    fn packed(&self, group: u32) -> Option<i64> {
-        let count =
-            Some(self.counts.counts[group as usize]).filter(|count| count >> Self::COUNT_BITS == 0)?;
+    /// Packs the sum, its scale and the count into one integer, if they fit. They fit when there are many
+    /// small groups, and that is when the size of the shuffle matters most.
+    fn pack(&self, group: u32) -> Option<i64> {
+        let count = self.counts.counts[group as usize];
+        if count >> Self::COUNT_BITS != 0 {
+            return None;
+        }
         let high = self.sums.small(group)?.checked_mul(1 << (Self::SCALE_BITS + Self::COUNT_BITS))?;
-        Some(high | i64::from(self.sums.totals.scale) << Self::COUNT_BITS | count)
-            .filter(|&bits| bits != Numbers::NULL)
+        let bits = high | i64::from(self.sums.totals.scale) << Self::COUNT_BITS | count;
+        if bits == Numbers::NULL { None } else { Some(bits) }
     }
 
     fn add_packed(&mut self, group: u32, bits: i64) {
@@ -193,16 +200,19 @@ impl Means {
     }
 
     fn mean(&self, group: u32) -> Option<f64> {
-        let count = Some(self.counts.counts[group as usize]).filter(|&count| count > 0)?;
+        let count = self.counts.counts[group as usize];
+        if count == 0 {
+            return None;
+        }
         // Where both operands are exact floats, the division rounds only once.
-        let exact = |whole: i64| (whole.unsigned_abs() <= 1 << 53).then_some(whole as f64);
-        let quick = || {
+        let exact = |integer: i64| (integer.unsigned_abs() <= 1 << 53).then_some(integer as f64);
+        let from_floats = || {
             Some(
                 exact(self.sums.small(group)?)?
                     / exact(count.checked_mul(10i64.pow(self.sums.totals.scale.into()))?)?,
             )
         };
-        Some(quick().unwrap_or_else(|| self.sums.exact(group).divided_by(count)))
+        Some(from_floats().unwrap_or_else(|| self.sums.exact(group).divided_by(count)))
     }
 
     fn groups(&self) -> std::ops::Range<u32> {
@@ -235,11 +245,11 @@ impl Accumulator for Means {
 
     fn save(&mut self) -> Column {
         let means = std::mem::take(self);
-        let listed = |group| {
-            Value::list([means.sums.saved(group), Value::integer(means.counts.counts[group as usize])])
+        let to_list = |group| {
+            Value::list([means.sums.save_group(group), Value::integer(means.counts.counts[group as usize])])
         };
         Column::from_values(
-            means.groups().map(|group| means.packed(group).map_or_else(|| listed(group), Value::integer)),
+            means.groups().map(|group| means.pack(group).map_or_else(|| to_list(group), Value::integer)),
         )
     }
 

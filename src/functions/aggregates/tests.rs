@@ -1,4 +1,4 @@
-//! However rows are batched, saved and merged, an aggregate gives what adding them in order gives.
+//! An aggregate must give the same result however its rows are batched, saved and merged.
 
 use std::sync::Arc;
 
@@ -40,7 +40,8 @@ fn outcomes(accumulator: &mut dyn Accumulator) -> Vec<String> {
     let mut faults = Faults::new();
     let results = accumulator.finish(&mut faults);
     let of_group = |group: u32| {
-        let (row, mut own) = (group as usize, Faults::new());
+        let row = group as usize;
+        let mut own = Faults::new();
         let alone = outcome(&accumulator.result(group, &mut own), row, &own);
         assert_eq!(alone, outcome(&results.value(row), row, &faults));
         alone
@@ -54,10 +55,10 @@ fn in_pieces(aggregate: &Aggregate, types: &[Type], rows: &[Row], random: &mut R
     if aggregate.commutes {
         random.shuffle(&mut pieces);
     }
-    let mut whole = (aggregate.start)(types);
+    let mut merged = (aggregate.start)(types);
     for piece in pieces {
         if random.bool() {
-            add(&mut *whole, piece, &mut |values| any_form(values, random));
+            add(&mut *merged, piece, &mut |values| any_form(values, random));
             continue;
         }
         let mut part = in_pieces(aggregate, types, piece, random);
@@ -66,10 +67,10 @@ fn in_pieces(aggregate: &Aggregate, types: &[Type], rows: &[Row], random: &mut R
         if random.bool() {
             saved = any_form((0..GROUPS).map(|group| saved.value(group as usize)).collect(), random);
         }
-        whole.grow(GROUPS as usize);
-        whole.merge(&[0, 1, 2], &saved);
+        merged.grow(GROUPS as usize);
+        merged.merge(&[0, 1, 2], &saved);
     }
-    whole
+    merged
 }
 
 fn samples() -> Vec<(Type, Vec<Value>)> {
@@ -125,9 +126,9 @@ fn any_split_into_saves_and_merges_gives_the_same() {
                 let rows: Vec<Row> = (0..count).map(row).collect();
                 let mut in_order = (aggregate.start)(&types);
                 add(&mut *in_order, &rows, &mut as_values);
-                let mut pieced = in_pieces(aggregate, &types, &rows, &mut random);
+                let mut merged = in_pieces(aggregate, &types, &rows, &mut random);
                 assert_eq!(
-                    outcomes(&mut *pieced),
+                    outcomes(&mut *merged),
                     outcomes(&mut *in_order),
                     "{} of {rows:?}",
                     aggregate.name
@@ -139,7 +140,7 @@ fn any_split_into_saves_and_merges_gives_the_same() {
 
 #[test]
 fn gives_the_right_values() {
-    // Rows are parted by spaces and their arguments by colons.
+    // Spaces separate the rows, and colons separate the arguments of a row.
     for (name, types, rows, expected) in [
         ("count", &[Number][..], "1 null 2", "2"),
         ("count_if", &[Bool], "true null false", "1"),

@@ -1,10 +1,11 @@
-//! Cuts texts into pieces that share their buffer. Most jobs spend most of their map time here.
+//! Splits texts into tokens, such as the words of a line. Most jobs spend most of their map time here. The
+//! tokens share the buffer of the text, so nothing is copied.
 //!
-//! Rows that lie together, as the lines of a block do, are cut in one sweep (see `sweep`). All
-//! others go row by row, with the same result.
+//! Rows that are next to each other in one buffer are handled in a single pass (see `bitmap`). Other rows are
+//! handled one by one, with the same result.
 
+mod bitmap;
 mod short;
-mod sweep;
 
 use std::ops::Range;
 
@@ -17,33 +18,37 @@ use super::adapter::Parts;
 use crate::data::search::mark;
 use crate::data::{CharClass, Column, Lists, Pattern, Slice, TextKind, Texts};
 
-/// What stands between pieces.
+/// What separates tokens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Separator {
-    /// A run of ASCII white space. It never leaves an empty piece, not even at the ends.
+    /// Any amount of ASCII white space. It never gives an empty token, not even at the ends of the text.
     WhiteSpace,
-    /// Never empty.
+    /// A fixed text, which is never empty.
     Text(String),
     Regex(Pattern),
 }
 
-/// What `u8::is_ascii_whitespace` and Java's `StringTokenizer` take for white space.
+/// The bytes that both `u8::is_ascii_whitespace` and Java's `StringTokenizer` treat as white space.
 const WHITE_SPACE: [u8; 5] = *b" \t\n\x0c\r";
 
-/// A list of pieces for each row, or null for a null row. The lists follow each other without gaps.
+/// A list of tokens for each row, or null for a null row. The lists follow each other without gaps.
 pub fn cut(texts: &Column, rows: usize, separator: &Separator, keep_empty: bool) -> Lists {
-    let keep = |piece: &&str| keep_empty || !piece.is_empty();
+    let keep = |token: &&str| keep_empty || !token.is_empty();
     match separator {
-        Separator::WhiteSpace => match Block::of(texts, rows) {
-            Some(block) => sweep::runs(&block, mark(block.text.as_bytes(), WHITE_SPACE)),
+        Separator::WhiteSpace => match AdjacentRows::of(texts, rows) {
+            Some(adjacent) => bitmap::unmarked_tokens(&adjacent, mark(adjacent.text.as_bytes(), WHITE_SPACE)),
             None => each_text(texts, rows, str::split_ascii_whitespace),
         },
         Separator::Text(separator) => {
             if let &[byte] = separator.as_bytes()
-                && let Some(block) = Block::of(texts, rows)
+                && let Some(adjacent) = AdjacentRows::of(texts, rows)
             {
-                let marks = mark(block.text.as_bytes(), [byte]);
-                return if keep_empty { sweep::cells(&block, &marks) } else { sweep::runs(&block, marks) };
+                let marks = mark(adjacent.text.as_bytes(), [byte]);
+                return if keep_empty {
+                    bitmap::tokens_between_marks(&adjacent, &marks)
+                } else {
+                    bitmap::unmarked_tokens(&adjacent, marks)
+                };
             }
             let finder = Finder::new(separator);
             each_text(texts, rows, |text| {
@@ -54,7 +59,7 @@ pub fn cut(texts: &Column, rows: usize, separator: &Separator, keep_empty: bool)
         Separator::Regex(pattern) => {
             let regex = pattern.own_copy();
             match pattern.as_class() {
-                Some(class) if !keep_empty => runs_between(texts, rows, class, false),
+                Some(class) if !keep_empty => tokens_of_class(texts, rows, class, false),
                 Some(class) if let Some(repeats) = class.repeats => {
                     each_text(texts, rows, |text| between(text, class.find(text, repeats)))
                 }
@@ -75,28 +80,27 @@ pub fn captures(
     let regex = pattern.own_copy();
     let sequence = pattern.as_sequence();
     let mut found = regex.capture_locations();
-    let mut slots = vec![0; 2 * regex.captures_len()];
+    let mut bounds = vec![0; 2 * regex.captures_len()];
     let mut columns: Vec<_> = groups.iter().map(|_| Parts::of(texts, rows, TextKind::Auto)).collect();
-    let mut search = |row| {
-        let text = texts.text(row).filter(|text| {
-            if sequence.is_some_and(|sequence| sequence.matches(text.as_bytes(), &mut slots)) {
-                return true;
+    let mut matched = Vec::with_capacity(rows);
+    for row in 0..rows {
+        let mut text = texts.text(row);
+        if let Some(line) = text
+            && !sequence.is_some_and(|sequence| sequence.matches(line.as_bytes(), &mut bounds))
+        {
+            if regex.captures_read(&mut found, line).is_none() {
+                text = None;
             }
-            let is_match = regex.captures_read(&mut found, text).is_some();
             for &group in groups {
-                (slots[2 * group], slots[2 * group + 1]) = found.get(group).unwrap_or_default();
+                (bounds[2 * group], bounds[2 * group + 1]) = found.get(group).unwrap_or_default();
             }
-            is_match
-        });
-        for (&group, parts) in groups.iter().zip(&mut columns) {
-            parts.push(
-                text.map(|text| &text[slots[2 * group]..slots[2 * group + 1]])
-                    .filter(|part| !part.is_empty()),
-            );
         }
-        text.is_some()
-    };
-    let matched = (0..rows).map(&mut search).collect();
+        for (&group, parts) in groups.iter().zip(&mut columns) {
+            let part = text.map(|text| &text[bounds[2 * group]..bounds[2 * group + 1]]);
+            parts.push(part.filter(|part| !part.is_empty()));
+        }
+        matched.push(text.is_some());
+    }
     (matched, columns.into_iter().map(Parts::finish).collect())
 }
 
@@ -104,7 +108,7 @@ pub fn captures(
 pub(super) fn matches(texts: &Column, rows: usize, pattern: &Pattern) -> Lists {
     let regex = pattern.own_copy();
     match pattern.as_class() {
-        Some(class) if class.repeats == Some(true) => runs_between(texts, rows, class, true),
+        Some(class) if class.repeats == Some(true) => tokens_of_class(texts, rows, class, true),
         Some(class) if class.repeats == Some(false) => {
             each_text(texts, rows, |text| text.matches(|char| class.contains(char)))
         }
@@ -117,45 +121,53 @@ pub(super) fn matches(texts: &Column, rows: usize, pattern: &Pattern) -> Lists {
 
 pub(super) fn push_matches(text: &str, regex: &Regex, parts: &mut Parts) {
     if regex.captures_len() == 1 {
-        regex.find_iter(text).for_each(|found| parts.push(Some(found.as_str())));
+        for found in regex.find_iter(text) {
+            parts.push(Some(found.as_str()));
+        }
     } else {
-        regex.captures_iter(text).for_each(|groups| parts.push(groups.get(1).map(|group| group.as_str())));
+        for groups in regex.captures_iter(text) {
+            parts.push(groups.get(1).map(|group| group.as_str()));
+        }
     }
 }
 
-/// The runs of characters outside a class or, if `inverted`, inside it.
-fn runs_between(texts: &Column, rows: usize, class: &CharClass, inverted: bool) -> Lists {
-    let Some(block) = Block::of(texts, rows) else {
+/// The tokens that a character class separates. If `inverted`, the tokens are made of the class instead.
+fn tokens_of_class(texts: &Column, rows: usize, class: &CharClass, inverted: bool) -> Lists {
+    let Some(adjacent) = AdjacentRows::of(texts, rows) else {
         let separates = |char| class.contains(char) != inverted;
-        return each_text(texts, rows, |text| text.split(separates).filter(|piece| !piece.is_empty()));
+        return each_text(texts, rows, |text| text.split(separates).filter(|token| !token.is_empty()));
     };
-    let mut marks = class.mark(block.text);
+    let mut marks = class.mark(adjacent.text);
     if inverted {
-        marks.iter_mut().for_each(|bits| *bits = !*bits);
+        for bits in marks.iter_mut() {
+            *bits = !*bits;
+        }
     }
-    sweep::runs(&block, marks)
+    bitmap::unmarked_tokens(&adjacent, marks)
 }
 
-/// The pieces before, between and after some ranges of a text.
+/// The parts of a text before, between and after some ranges.
 fn between(text: &str, ranges: impl Iterator<Item = Range<usize>>) -> impl Iterator<Item = &str> {
     let mut start = 0;
     let end = text.len()..text.len();
     ranges.chain([end]).map(move |range| &text[std::mem::replace(&mut start, range.end)..range.start])
 }
 
-fn each_text<'a, Pieces: Iterator<Item = &'a str>>(
+fn each_text<'a, Tokens: Iterator<Item = &'a str>>(
     texts: &'a Column,
     rows: usize,
-    pieces: impl Fn(&'a str) -> Pieces,
+    tokens: impl Fn(&'a str) -> Tokens,
 ) -> Lists {
     row_by_row(texts, rows, |_, text, parts| {
-        pieces(text).for_each(|piece| parts.push(Some(piece)));
+        for token in tokens(text) {
+            parts.push(Some(token));
+        }
         Some(())
     })
 }
 
-/// Lists of the parts that `find` pushes for each row. Where it pushes none and gives `None`, the
-/// list is null.
+/// For each row, a list of the parts that `find` pushes. If it pushes none and returns `None`, the list is
+/// null.
 pub(super) fn row_by_row<'a>(
     texts: &'a Column,
     rows: usize,
@@ -171,17 +183,17 @@ pub(super) fn row_by_row<'a>(
     Lists { slices, items: parts.finish() }
 }
 
-/// Rows that lie in order and close together in one buffer.
-struct Block<'a> {
+/// Rows that are in order and close together in one buffer, as the lines that were read from a file are.
+struct AdjacentRows<'a> {
     texts: &'a Texts,
     rows: &'a [Slice],
-    /// From the start of the first row to the end of the last.
+    /// The text from the start of the first row to the end of the last.
     text: &'a str,
     /// Where `text` starts in the buffer.
     base: usize,
 }
 
-impl<'a> Block<'a> {
+impl<'a> AdjacentRows<'a> {
     fn of(column: &'a Column, rows: usize) -> Option<Self> {
         let Column::Text(texts) = column else { return None };
         let rows = &texts.slices[..rows];
@@ -190,17 +202,19 @@ impl<'a> Block<'a> {
     }
 }
 
-/// The part of a buffer that these rows cover, if they are in order, do not overlap, and fill
-/// enough of it that one sweep over it all costs less than a search in each.
+/// The part of a buffer that these rows cover. Returns `None` unless they are in order, do not overlap, and
+/// have gaps so small that one pass over the whole part is faster than a search in each row.
 pub(super) fn dense_span(rows: &[Slice]) -> Option<Range<usize>> {
     let start = rows.iter().find(|row| !row.is_null())?.start as usize;
-    let (mut end, mut filled, mut ordered) = (start, 0, true);
+    let mut end = start;
+    let mut filled = 0;
+    let mut ordered = true;
     for row in rows.iter().filter(|row| !row.is_null()) {
         ordered &= row.start as usize >= end;
         end = row.range().end;
         filled += row.length as usize;
     }
-    (ordered && end - start <= 2 * filled + 16 * rows.len()).then_some(start..end)
+    if ordered && end - start <= 2 * filled + 16 * rows.len() { Some(start..end) } else { None }
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! `fields` on lines of up to 63 bytes, whose separators all fit in one word of bits.
+//! The fast path of the stage `fields`, for lines of up to 63 bytes. One `u64` marks all separators of a
+//! line.
 
 use multiversion::multiversion;
 
@@ -6,71 +7,83 @@ use super::{Separator, WHITE_SPACE};
 use crate::data::search::{mark_window, window};
 use crate::data::{Column, Slice, TextKind, Texts};
 
-/// A column of autos for each wanted piece, with null for an empty one. `None` unless every line is short
-/// and has as many pieces as `wanted` has entries.
+/// A column of `auto`s for each wanted token, with null for an empty token. Returns `None` unless every line
+/// is short and has as many tokens as `wanted` has entries.
 pub fn cut_short_lines(lines: &Column, separator: &Separator, wanted: &[bool]) -> Option<Vec<Column>> {
-    // With one piece, a blank line would pass for a row.
+    // With only one token, a blank line could not be told from a valid row.
     let (Column::Text(lines), 2..=32) = (lines, wanted.len()) else { return None };
     let longest = lines.slices.iter().fold(0, |all, line| all | line.length);
-    let rows = Some(lines.slices.len()).filter(|_| longest < 64)?;
-    let mut pieces: Vec<_> = wanted.iter().map(|_| vec![Slice::default(); rows]).collect();
+    if longest >= 64 {
+        return None;
+    }
+    let rows = lines.slices.len();
+    let mut tokens: Vec<_> = wanted.iter().map(|_| vec![Slice::default(); rows]).collect();
     let fits = match (separator, longest) {
-        (Separator::WhiteSpace, ..32) => cut::<32, 5>(lines, WHITE_SPACE, &mut pieces),
-        (Separator::WhiteSpace, ..64) => cut::<64, 5>(lines, WHITE_SPACE, &mut pieces),
-        (Separator::Text(text), ..32) => cut::<32, 1>(lines, text.as_bytes().try_into().ok()?, &mut pieces),
-        (Separator::Text(text), ..64) => cut::<64, 1>(lines, text.as_bytes().try_into().ok()?, &mut pieces),
+        (Separator::WhiteSpace, ..32) => tokenize_lines::<32, 5>(lines, WHITE_SPACE, &mut tokens),
+        (Separator::WhiteSpace, ..64) => tokenize_lines::<64, 5>(lines, WHITE_SPACE, &mut tokens),
+        (Separator::Text(text), ..32) => {
+            tokenize_lines::<32, 1>(lines, text.as_bytes().try_into().ok()?, &mut tokens)
+        }
+        (Separator::Text(text), ..64) => {
+            tokenize_lines::<64, 1>(lines, text.as_bytes().try_into().ok()?, &mut tokens)
+        }
         _ => false,
     };
     let column =
         |(slices, &is_wanted)| if is_wanted { lines.resliced(slices, TextKind::Auto) } else { Column::NULL };
-    fits.then(|| pieces.into_iter().zip(wanted).map(column).collect())
+    if fits { Some(tokens.into_iter().zip(wanted).map(column).collect()) } else { None }
 }
 
-/// Fills in the pieces, and says whether each line had just so many.
+/// Fills in `tokens`, and returns whether every line had exactly that many.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
-fn cut<const WIDTH: usize, const N: usize>(
+fn tokenize_lines<const WIDTH: usize, const N: usize>(
     lines: &Texts,
     separators: [u8; N],
-    pieces: &mut [Vec<Slice>],
+    tokens: &mut [Vec<Slice>],
 ) -> bool {
-    let (buffer, rows) = (lines.buffer.as_bytes(), &lines.slices[..]);
-    // Given as arrays, the commonest counts get loops without an inner loop.
-    match pieces {
-        [first, second] => cut_into::<WIDTH, N>(buffer, rows, separators, &mut [first, second]),
-        [first, second, third] => cut_into::<WIDTH, N>(buffer, rows, separators, &mut [first, second, third]),
-        _ => cut_into::<WIDTH, N>(
+    let buffer = lines.buffer.as_bytes();
+    let rows = &lines.slices[..];
+    // For the most common counts, an array of fixed length lets the compiler remove the inner loop.
+    match tokens {
+        [first, second] => tokenize_into::<WIDTH, N>(buffer, rows, separators, &mut [first, second]),
+        [first, second, third] => {
+            tokenize_into::<WIDTH, N>(buffer, rows, separators, &mut [first, second, third])
+        }
+        _ => tokenize_into::<WIDTH, N>(
             buffer,
             rows,
             separators,
-            &mut pieces.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>(),
+            &mut tokens.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>(),
         ),
     }
 }
 
-/// Several separators are white space, of which a run counts as one.
+/// If `N` is above 1, the separators are white space, and several in a row count as one.
 #[inline(always)]
-fn cut_into<const WIDTH: usize, const N: usize>(
+fn tokenize_into<const WIDTH: usize, const N: usize>(
     buffer: &[u8],
     lines: &[Slice],
     separators: [u8; N],
-    pieces: &mut [&mut [Slice]],
+    tokens: &mut [&mut [Slice]],
 ) -> bool {
     for (row, line) in lines.iter().enumerate() {
         let end = 1u64 << (line.length % 64);
         let marks = mark_window::<WIDTH, N>(&window(buffer, line.start as usize), separators);
-        // A bit where each piece starts, and one just past its end.
-        let (marks, inside) = (marks & (end - 1), !marks & (end - 1));
+        // `starts` has a bit where each token starts, and `ends` has one just after each token.
+        let inside = !marks & (end - 1);
+        let marks = marks & (end - 1);
         let (mut starts, mut ends) = if N == 1 {
             (marks << 1 | 1, marks | end)
         } else {
             (inside & !(inside << 1), !inside & inside << 1)
         };
-        if ends.count_ones() as usize != pieces.len() {
+        if ends.count_ones() as usize != tokens.len() {
             return false;
         }
-        for piece in pieces.iter_mut() {
-            let (start, end) = (starts.trailing_zeros(), ends.trailing_zeros());
-            piece[row] = if N == 1 && start == end {
+        for token in tokens.iter_mut() {
+            let start = starts.trailing_zeros();
+            let end = ends.trailing_zeros();
+            token[row] = if N == 1 && start == end {
                 Slice::NULL
             } else {
                 Slice { start: line.start + start, length: end - start }

@@ -1,4 +1,4 @@
-//! Every way of cutting must agree with the standard library and the regex crate.
+//! Every way of splitting text into tokens must agree with the standard library and the regex crate.
 
 use std::sync::Arc;
 
@@ -17,7 +17,8 @@ fn layouts(random: &mut Rng) -> (Vec<Option<String>>, [Column; 4]) {
     };
     let rows: Vec<Option<String>> = (0..longest % 13).map(|_| row()).collect();
     let laid_out = |gap: &str, order: &mut dyn Iterator<Item = usize>| {
-        let (mut buffer, mut slices) = (String::from("a b"), vec![Slice::NULL; rows.len()]);
+        let mut buffer = String::from("a b");
+        let mut slices = vec![Slice::NULL; rows.len()];
         for (row, text) in order.filter_map(|row| Some((row, rows[row].as_ref()?))) {
             slices[row] = Slice::new(buffer.len(), buffer.len() + text.len());
             buffer += &format!("{text}{gap}");
@@ -42,10 +43,10 @@ fn check(what: &str, ours: impl Fn(&Column, usize) -> Lists, reference: impl Fn(
         for column in &columns {
             let lists = ours(column, rows.len());
             let Column::Text(items) = &lists.items else { panic!("the pieces are not a text column") };
-            let pieces = |list: &Slice| {
+            let tokens = |list: &Slice| {
                 (!list.is_null()).then(|| list.range().filter_map(|item| items.get(item)).collect())
             };
-            assert_eq!(lists.slices.iter().map(pieces).collect::<Vec<_>>(), expected, "{what} on {rows:?}");
+            assert_eq!(lists.slices.iter().map(tokens).collect::<Vec<_>>(), expected, "{what} on {rows:?}");
             assert!(
                 lists.slices.iter().flat_map(|list| list.range()).eq(0..items.slices.len()),
                 "{what} leaves gaps"
@@ -75,7 +76,7 @@ fn cuts_as_split_does() {
     let on_space = |column: &Column, rows| cut(column, rows, &Separator::WhiteSpace, false);
     check("white space", on_space, |text| text.split_ascii_whitespace().collect());
     for keep_empty in [false, true] {
-        let keep = |piece: &&str| keep_empty || !piece.is_empty();
+        let keep = |token: &&str| keep_empty || !token.is_empty();
         for mark in [" ", ",", "，", "  ", "\n"] {
             let ours = |column: &Column, rows| cut(column, rows, &Separator::Text(mark.into()), keep_empty);
             check(mark, ours, |text| text.split(mark).filter(keep).collect());

@@ -1,12 +1,13 @@
-//! The one check on ranking `auto`s: would [their order](crate::data::order) mislead on this column?
+//! Checks whether [the order of `auto`s](crate::data::order) would mislead on a column. For example, `$89` is
+//! text, so it comes after `$1250`.
 //!
-//! A single cell cannot tell. `100%` is a title among titles, and an amount among amounts. So tasks
-//! take a [`Census`] of the cells that they rank, and the census of all tasks together gives the verdict.
+//! One cell is not enough to decide: `100%` may be the title of a film, or an amount. So each task counts how
+//! its cells are written, in a [`Census`]. The counts of all tasks are added up, and then checked.
 
-mod census;
-mod cures;
+mod advice;
+mod counts;
 mod spelling;
 
-pub use census::{Census, Purpose};
-pub use cures::against_constant;
+pub use advice::against_constant;
+pub use counts::{Census, Purpose};
 pub use spelling::Spelling;

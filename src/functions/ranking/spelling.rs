@@ -1,4 +1,4 @@
-//! Sorts the cells of a column into kinds, by how they are written.
+//! Classifies the cells of a column by how they are written.
 
 use std::sync::LazyLock;
 
@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::order::Reading;
 
-/// How a cell is written. Where several kinds are a reason to refuse, the earliest one here is reported.
+/// How a cell is written. If a column has several spellings that are errors, the first in this list is
+/// reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Spelling {
-    /// `1,5` or `$1,250`. Its cure covers that of a plain amount too.
+    /// `1,5` or `$1,250`. The advice for it also works for an amount without a comma.
     AmountWithComma,
     /// `$89`, `5%` or `12 kg`.
     Amount,
@@ -33,40 +34,12 @@ pub enum Spelling {
 /// No amount, date or marker is longer than this.
 const MAX_LENGTH: usize = 64;
 
-/// In any letter case. A few signs with no letter or digit, such as `-` or `..`, are a marker too.
+/// The markers of missing values, in any letter case. Up to three symbols, such as `-` or `..`, are one too.
+#[rustfmt::skip]
 const MARKERS: [&str; 32] = [
-    "na",
-    "n/a",
-    "n.a.",
-    "n.a",
-    "#n/a",
-    "<na>",
-    "nan",
-    "-nan",
-    "nat",
-    "null",
-    "(null)",
-    "\\n",
-    "none",
-    "nil",
-    "missing",
-    "unknown",
-    "undefined",
-    "not available",
-    "no data",
-    "n/d",
-    "tbd",
-    "inf",
-    "-inf",
-    "infinity",
-    "-infinity",
-    "#div/0!",
-    "#value!",
-    "#ref!",
-    "#num!",
-    "#name?",
-    "0000-00-00",
-    "0000-00-00 00:00:00",
+    "na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n", "none", "nil",
+    "missing", "unknown", "undefined", "not available", "no data", "n/d", "tbd", "inf", "-inf", "infinity",
+    "-infinity", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "0000-00-00", "0000-00-00 00:00:00",
 ];
 
 pub(super) const MONTH: &str = "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?\
@@ -83,20 +56,23 @@ pub(super) const DIGITS: &str = concat!(
 
 const CURRENCY: &str = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|kr\.?)";
 
-/// The units that may follow digits with no space. Any other letters there make a code, such as the seat `12C`.
+/// The units that may follow digits with no space. Other letters there make a code, such as the seat `12C`.
 const UNIT: &str = "(?:[%‰]|°[CF]?|bn|[kKMGT]i?[Bb]|[mk]?g|[mck]?m[²³]?|[nµum]?s|min|h|hrs?|d|lbs?|oz|ft|in|mi\
     |mph|km/h|m?[lL]|[kM]?Wh?|[kMG]?Hz|px|元|円|원|万|亿)";
 
-/// The patterns, of which the first that matches decides.
+/// The pattern of each spelling. The first pattern that matches decides.
 static PATTERNS: LazyLock<(Vec<Spelling>, RegexSet)> = LazyLock::new(|| {
-    let (day, year) = ("(?:[0-2]?[0-9]|3[01])", "(?:[0-9]{4}|[0-9]{2})");
-    let (padded_clock, noon) = (r"[0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?", r" ?(?i-u:[ap]\.?m\.?)");
-    let (weekday, then_clock) =
-        ("(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?", "(?:(?:[ T:]|, | at )+[0-9].*)?");
-    let (space, sign) = (r"[ \x{a0}\x{202f}]", "[-+−–]?");
+    let day = "(?:[0-2]?[0-9]|3[01])";
+    let year = "(?:[0-9]{4}|[0-9]{2})";
+    let padded_clock = r"[0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?";
+    let noon = r" ?(?i-u:[ap]\.?m\.?)";
+    let weekday = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?";
+    let then_clock = "(?:(?:[ T:]|, | at )+[0-9].*)?";
+    let space = r"[ \x{a0}\x{202f}]";
+    let sign = "[-+−–]?";
     let patterns = [
         (Spelling::IsoTime, "[0-9]{4}-[0-9]{2}(?:-[0-9]{2}T[0-9]{2})?".into()),
-        // A decade and a telephone number are no amounts.
+        // A decade and a telephone number are not amounts.
         (Spelling::Word, r"[0-9]{3}0s|\+[0-9]+(?: [0-9]+)+".into()),
         (Spelling::PaddedDate, format!("[0-9]{{4}}[/.][01][0-9][/.][0-3][0-9](?:[ T]{padded_clock})?")),
         (Spelling::PaddedClock, padded_clock.into()),

@@ -1,7 +1,7 @@
 //! Formats in the style of strftime, such as `%d/%m/%Y`.
 //!
-//! The `jiff` crate does most of the work. Zones and `%s` are read here, since it takes each in only one
-//! spelling, and so are the checks for formats that would give a wrong time without an error.
+//! The `jiff` crate does most of the work. Zones and `%s` are read here, because `jiff` accepts only one
+//! spelling of each. This file also refuses formats that would silently give a wrong time.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -16,10 +16,10 @@ use crate::error::{Error, Result, quote};
 pub const FORMAT_HELP: &str = "in a format, %Y is the year, %m the month, %b its short name, %d the day, \
                                %H:%M:%S the time of day, %z the offset and %% a percent sign";
 
-/// Stands in the place of what is read here, in both the format and the text that `jiff` gets.
-const GAP: &str = "\u{1f}";
+/// Replaces the parts that are read here, in both the format and the text that `jiff` gets.
+const PLACEHOLDER: &str = "\u{1f}";
 
-/// Whether no letter touches this part of a text.
+/// Whether there is no letter directly before or after this part of a text.
 fn stands_alone(text: &str, part: Range<usize>) -> bool {
     !text[..part.start].ends_with(char::is_alphabetic) && !text[part.end..].starts_with(char::is_alphabetic)
 }
@@ -33,13 +33,14 @@ pub struct Format<'a> {
 impl<'a> Format<'a> {
     pub fn new(text: &'a str) -> Result<Self> {
         if !text.contains('%') {
-            let help = match translated(text) {
+            let help = match to_strftime(text) {
                 Some(format) => format!("write \"{format}\""),
                 None => FORMAT_HELP.into(),
             };
             return Err(Error::new(format!("the time format {} has no `%`", quote(text))).with_help(help));
         }
-        let (mut directives, mut end) = (Vec::new(), 0);
+        let mut directives = Vec::new();
+        let mut end = 0;
         while let Some(start) = text[end..].find('%').map(|found| end + found) {
             let is_last = |byte: &u8| byte.is_ascii_alphabetic() || *byte == b'%';
             let Some(length) = text.as_bytes()[start + 1..].iter().position(is_last) else { break };
@@ -81,10 +82,11 @@ impl<'a> Format<'a> {
         })
     }
 
-    /// Reads a date, a datetime or an instant, whichever the text shows. `zone` explains an abbreviation.
+    /// Reads a date, a datetime or an instant, whichever the text shows. `zone` resolves an abbreviation like
+    /// CST.
     pub fn read(&self, text: &str, zone: Option<&Zone>) -> Result<Time> {
         if self.text.trim_ascii() == "%s" {
-            return from_seconds(Number::parse(text).map_err(|_| self.misfit(text, "it is not a number"))?);
+            return from_seconds(Number::parse(text).map_err(|_| self.mismatch(text, "it is not a number"))?);
         }
         // This is the usual case, and needs no copy of the text.
         if let Ok(parts) = BrokenDownTime::parse(self.text.trim_ascii(), text)
@@ -96,12 +98,13 @@ impl<'a> Format<'a> {
             return offset.map_or(Ok(clock), |offset| at_offset(clock, offset));
         }
         let (parts, words) = self.read_around_words(text).map_err(|error| {
-            // `%Y%m%d` runs out of digits on a short year, which is then the better explanation.
+            // With a short year, `%Y%m%d` fails for lack of digits. The error about the year is then more
+            // helpful.
             let fits_short = BrokenDownTime::parse(self.text.replace("%Y", "%y"), text).is_ok();
-            self.check_year(text).err().filter(|_| fits_short).unwrap_or(error)
+            if fits_short { self.check_year(text).err().unwrap_or(error) } else { error }
         })?;
         if let Some(&(_, seconds)) = words.iter().find(|(char, _)| *char == b's') {
-            let seconds = Number::parse(seconds).map_err(|_| self.misfit(text, "`%s` needs a number"))?;
+            let seconds = Number::parse(seconds).map_err(|_| self.mismatch(text, "`%s` needs a number"))?;
             let fraction = Number::new(parts.subsec_nanosecond().unwrap_or(0).into(), 9)?;
             let fraction = if seconds < Number::ZERO { fraction.negated() } else { fraction };
             return from_seconds(seconds.plus(fraction)?);
@@ -116,29 +119,35 @@ impl<'a> Format<'a> {
 
     /// Takes the zones and the count of seconds out of the text, and lets `jiff` read the rest.
     fn read_around_words<'t>(&self, text: &'t str) -> Result<(BrokenDownTime, Vec<(u8, &'t str)>)> {
-        let (mut format, mut kept, mut words) = (String::new(), String::new(), Vec::new());
-        let (mut format_done, mut rest) = (0, text);
+        let mut format = String::new();
+        let mut kept = String::new();
+        let mut words = Vec::new();
+        let mut format_done = 0;
+        let mut rest = text;
         for (char, place) in self.directives.iter().filter(|(char, _)| b"zZQs".contains(char)) {
             let before = &self.text[format_done..place.start];
             let (_, length) =
-                BrokenDownTime::parse_prefix(before, rest).map_err(|why| self.misfit(text, why))?;
+                BrokenDownTime::parse_prefix(before, rest).map_err(|why| self.mismatch(text, why))?;
             let (read, after) = rest.split_at_checked(length).unwrap_or((rest, ""));
             let (word, after) = take_word(*char, after, &self.text[place.end..]);
             if word.is_empty() {
-                return Err(self.misfit(text, format!("it has nothing for `{}`", &self.text[place.clone()])));
+                return Err(
+                    self.mismatch(text, format!("it has nothing for `{}`", &self.text[place.clone()]))
+                );
             }
-            format.extend([before, GAP]);
-            kept.extend([read, GAP]);
+            format.extend([before, PLACEHOLDER]);
+            kept.extend([read, PLACEHOLDER]);
             words.push((*char, word));
             (format_done, rest) = (place.end, after);
         }
         format.push_str(&self.text[format_done..]);
         kept.push_str(rest);
-        let parts = BrokenDownTime::parse(format.trim_ascii(), kept).map_err(|why| self.misfit(text, why))?;
+        let parts =
+            BrokenDownTime::parse(format.trim_ascii(), kept).map_err(|why| self.mismatch(text, why))?;
         Ok((parts, words))
     }
 
-    /// The day and the time of day, whatever the zone.
+    /// The day and the time of day as they are written, without the zone.
     fn clock(&self, mut parts: BrokenDownTime, text: &str) -> Result<Time> {
         let is_early = parts.year().or(parts.iso_week_year()).is_some_and(|year| year < 1000);
         if is_early || self.text.contains("%Y%") {
@@ -151,10 +160,10 @@ impl<'a> Format<'a> {
             parts
                 .set_month(month)
                 .and_then(|()| parts.set_day(Some(1)))
-                .map_err(|why| self.misfit(text, why))?;
+                .map_err(|why| self.mismatch(text, why))?;
         }
         let kind = if parts.hour().is_some() { TimeKind::DateTime } else { TimeKind::Date };
-        Ok(Time::from_civil(parts.to_datetime().map_err(|why| self.misfit(text, why))?, kind))
+        Ok(Time::from_civil(parts.to_datetime().map_err(|why| self.mismatch(text, why))?, kind))
     }
 
     /// Refuses a year of two digits where the format asks for four. It would be in the first century.
@@ -162,15 +171,16 @@ impl<'a> Format<'a> {
         let Some((char, place)) = self.directives.iter().find(|(char, _)| b"YFG".contains(char)) else {
             return Ok(());
         };
-        let (before, after) = (&self.text[..place.start], &self.text[place.end..]);
+        let before = &self.text[..place.start];
+        let after = &self.text[place.end..];
         // With a zone before the year, the year cannot be found in this way, so the whole text is searched.
         let start = BrokenDownTime::parse_prefix(before, text).map(|(_, length)| length);
-        let runs = text.get(*start.as_ref().unwrap_or(&0)..).unwrap_or(text).trim_ascii_start();
-        let mut runs = runs.trim_start_matches(['+', '-']).split(|char: char| !char.is_ascii_digit());
-        let digits = if start.is_ok() { runs.next().map(str::len) } else { runs.map(str::len).max() };
-        // In `%Y%m%d` the year's digits run on into those of the month and the day.
-        let is_run = |directives: &[u8]| matches!(directives, b"%m" | b"%d" | b"%H" | b"%M" | b"%S");
-        let needed = 4 + 2 * after.as_bytes().chunks(2).take_while(|pair| is_run(pair)).count();
+        let numbers = text.get(*start.as_ref().unwrap_or(&0)..).unwrap_or(text).trim_ascii_start();
+        let mut numbers = numbers.trim_start_matches(['+', '-']).split(|char: char| !char.is_ascii_digit());
+        let digits = if start.is_ok() { numbers.next().map(str::len) } else { numbers.map(str::len).max() };
+        // In `%Y%m%d`, the digits of the month and the day directly follow those of the year.
+        let has_two_digits = |directives: &[u8]| matches!(directives, b"%m" | b"%d" | b"%H" | b"%M" | b"%S");
+        let needed = 4 + 2 * after.as_bytes().chunks(2).take_while(|pair| has_two_digits(pair)).count();
         let Some(digits @ 1..) = digits else { return Ok(()) };
         if digits >= 4 && digits + 2 != needed {
             return Ok(());
@@ -188,13 +198,13 @@ impl<'a> Format<'a> {
         .with_help(format!("for two digits, which mean 1969 to 2068, write \"{before}{short}{after}\"")))
     }
 
-    fn misfit(&self, text: &str, reason: impl Display) -> Error {
+    fn mismatch(&self, text: &str, reason: impl Display) -> Error {
         Error::new(format!("{} is not a time in the format {}: {reason}", quote(text), quote(self.text)))
             .with_help(FORMAT_HELP)
     }
 }
 
-/// Splits a text after the zone or the count of seconds that it starts with. `next` is the rest of the format.
+/// Splits a text after the zone or the seconds that it starts with. `next` is the rest of the format.
 fn take_word<'t>(char: u8, text: &'t str, next: &str) -> (&'t str, &'t str) {
     let run = |from: usize, fits: fn(char) -> bool| {
         text[from..].find(|char| !fits(char)).map_or(text.len(), |length| from + length)
@@ -229,10 +239,12 @@ fn is_offset_next(format: &str) -> bool {
 }
 
 /// The strftime format for a pattern in the style of Java, Spark, SQL or Excel, if the text is one.
-pub fn translated(pattern: &str) -> Option<String> {
+pub fn to_strftime(pattern: &str) -> Option<String> {
     let pattern = pattern.replace("HH24", "HH").replace("HH12", "hh").replace("AM/PM", "a");
     let has_half_days = pattern.split(|char: char| !char.is_ascii_alphabetic()).any(|word| word == "a");
-    let (mut format, mut rest, mut after_hour) = (String::new(), pattern.as_str(), false);
+    let mut format = String::new();
+    let mut rest = pattern.as_str();
+    let mut after_hour = false;
     while let Some(first) = rest.chars().next() {
         let length = match first {
             '\'' => rest[1..].find('\'')? + 2,
@@ -278,8 +290,10 @@ pub fn translated(pattern: &str) -> Option<String> {
         format.push_str(directive);
         rest = later;
     }
-    // Zones such as `HST` and `EST` are made of the same letters, but have no letter twice in a row.
+    // Zones such as `HST` and `EST` use the same letters as patterns, but never the same letter twice in a
+    // row.
     let has_pair =
         pattern.as_bytes().windows(2).any(|pair| pair[0] == pair[1] && pair[0].is_ascii_alphabetic());
-    (format.contains('%') && (has_pair || pattern.contains(['/', '-', '.']))).then_some(format)
+    let is_pattern = has_pair || pattern.contains(['/', '-', '.']);
+    if is_pattern && format.contains('%') { Some(format) } else { None }
 }

@@ -10,7 +10,7 @@ use self::format::Format;
 use self::zones::Zone;
 use super::FunctionProperty::*;
 use super::adapter::{each, try_each, write_each};
-use super::signature::{accept, accept_from, as_given, miscounted, mistyped};
+use super::signature::{accept, accept_from, as_given, wrong_count, wrong_type};
 use super::{Function, Help, Signature};
 use crate::data::{Column, Faults, Number, Time, TimeKind, Type, Value};
 use crate::error::{Error, Result};
@@ -19,7 +19,7 @@ const fn help(signature: &'static str, summary: &'static str, example: (&'static
     Help { topic: "Times", signature, summary, example }
 }
 
-/// A function that gives one part of a time, and what it gives for the time in its example.
+/// Defines a function that gives one part of a time. `$printed` is its result for the time in the example.
 macro_rules! part {
     ($name:literal, $summary:literal, $printed:literal, $part:expr) => {
         Function {
@@ -44,7 +44,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             "An instant, from text in ISO form or in a strftime format. What has no zone of its own is in `zone`, or else in UTC. Empty text gives null.",
             (r#"time("09/03/2024 14:30", "%d/%m/%Y %H:%M", "Europe/Paris")"#, "2024-03-09T13:30:00Z"),
         ),
-        check: |given| accept_reading("time", given, Type::Time),
+        check: |given| accept_conversion("time", given, Type::Time),
         properties: &[CanFail, TakesFormat, TakesZone, GivesInstant],
         kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::Instant),
     },
@@ -55,7 +55,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             "A day, from text or from a time. Of a time it is the day in `zone`, or else in UTC.",
             (r#"date("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10"),
         ),
-        check: |given| accept_reading("date", given, Type::Date),
+        check: |given| accept_conversion("date", given, Type::Date),
         properties: &[CanFail, TakesFormat, TakesZone],
         kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::Date),
     },
@@ -66,7 +66,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             "A day and a time of day, with no zone. Of a time it is what a clock in `zone` shows, or else in UTC.",
             (r#"datetime("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10T08:30:00"),
         ),
-        check: |given| accept_reading("datetime", given, Type::DateTime),
+        check: |given| accept_conversion("datetime", given, Type::DateTime),
         properties: &[CanFail, TakesFormat, TakesZone],
         kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::DateTime),
     },
@@ -96,7 +96,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         ),
         check: |given| accept("epoch", given, &[Type::Time], Type::Number),
         properties: &[],
-        // The range of times is far within that of numbers.
+        // Every time fits in a number, so this cannot fail.
         kernel: |arguments, rows, _| {
             each(arguments, rows, |time: Time| Number::new(time.as_nanoseconds(), 9).ok())
         },
@@ -108,18 +108,18 @@ fn weekday(time: DateTime) -> i8 {
 }
 
 /// Accepts text or a time, then perhaps a format and a zone.
-fn accept_reading(name: &str, given: &[Type], result: Type) -> Result<Signature> {
+fn accept_conversion(name: &str, given: &[Type], result: Type) -> Result<Signature> {
     let first = as_given(given, 0);
     match first {
-        _ if !(1..=3).contains(&given.len()) => Err(miscounted(name, "1 to 3 arguments", given)),
-        Type::Number | Type::Float => Err(mistyped(name, "text", &first).with_help(format!(
+        _ if !(1..=3).contains(&given.len()) => Err(wrong_count(name, "1 to 3 arguments", given)),
+        Type::Number | Type::Float => Err(wrong_type(name, "text", &first).with_help(format!(
             "for seconds since 1970, write `{name}(text(x), \"%s\")`; \
              for milliseconds, `time(\"1970-01-01\") + x * 0.001`"
         ))),
         Type::Text | Type::Auto | Type::Null | Type::Date | Type::DateTime | Type::Time => {
             accept_from(name, given, 1, &[first, Type::Text, Type::Text], result)
         }
-        _ => Err(mistyped(name, "text", &first)),
+        _ => Err(wrong_type(name, "text", &first)),
     }
 }
 
@@ -129,7 +129,7 @@ fn accept_time(name: &str, given: &[Type], required: usize, result: Type) -> Res
     if first == Type::DateTime && given.len() == required + 1 {
         return Err(has_no_zone(name));
     }
-    // The first argument is not converted, since a date must stay a date for a zone not to move it.
+    // The first argument is not converted. A date must stay a date, or the zone would move it to another day.
     let mut wanted = vec![Type::Text; required + 1];
     wanted[0] = if first.time_kind().is_some() || first == Type::Auto { first } else { Type::Time };
     accept_from(name, given, required, &wanted, result)
@@ -175,29 +175,30 @@ impl Function {
     }
 }
 
-/// Which of the two the second argument of `time(x, …)` is meant to be.
+/// Decides whether the second argument of `time(x, …)` is a format or a zone, and returns `(format, zone)`.
 fn format_or_zone(text: &str) -> (Option<&str>, Option<&str>) {
-    if text.contains('%') || format::translated(text).is_some() {
+    if text.contains('%') || format::to_strftime(text).is_some() {
         (Some(text), None)
     } else {
         (None, Some(text))
     }
 }
 
-/// Remembers what the latest text stood for, since a format or zone is nearly always the same in every row.
-struct Latest<'a, T>(Option<(&'a str, T)>);
+/// Caches the last format or zone that was parsed, because it is nearly always the same in every row.
+struct LastParsed<'a, T>(Option<(&'a str, T)>);
 
-impl<'a, T> Latest<'a, T> {
+impl<'a, T> LastParsed<'a, T> {
     fn get(&mut self, text: &'a str, make: impl FnOnce(&'a str) -> Result<T>) -> Result<&T> {
         let entry = match self.0.take() {
-            Some(entry) if entry.0 == text => entry,
+            Some((last_text, parsed)) if last_text == text => (text, parsed),
             _ => (text, make(text)?),
         };
-        Ok(&self.0.insert(entry).1)
+        let (_, parsed) = self.0.insert(entry);
+        Ok(parsed)
     }
 }
 
-/// The time that a value is, or that it reads as in ISO form. Blank text is none.
+/// A value as a time. Text is read in ISO form, and blank text gives `None`.
 fn to_time(value: &Value) -> Result<Option<Time>> {
     match value {
         Value::Time(time) => Ok(Some(*time)),
@@ -219,7 +220,7 @@ fn part(arguments: &[Column], rows: usize, faults: &mut Faults, part: fn(DateTim
             Ok(to_time(&value)?.map(|time| part(time.to_civil())))
         });
     }
-    let mut zones = Latest(None);
+    let mut zones = LastParsed(None);
     try_each(arguments, rows, faults, |(value, zone): (Value, &str)| {
         let zone = zones.get(zone, Zone::named)?;
         to_time(&value)?.map(|time| Ok(part(zone.clock_at(time)?.to_civil()))).transpose()
@@ -229,7 +230,8 @@ fn part(arguments: &[Column], rows: usize, faults: &mut Faults, part: fn(DateTim
 fn format_time(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
     let mut arguments = arguments.to_vec();
     arguments.resize(3, Column::Constant(Value::text("UTC")));
-    let (mut formats, mut zones) = (Latest(None), Latest(None));
+    let mut formats = LastParsed(None);
+    let mut zones = LastParsed(None);
     // Times are read first, so that blank text gives null.
     arguments[0] = try_each(&arguments, rows, faults, |(value, _): (Value, (&str, &str))| to_time(&value));
     write_each(&arguments, rows, faults, |(time, (format, zone)): (Time, (&str, &str)), output| {
@@ -239,7 +241,7 @@ fn format_time(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column
 
 /// The kernel of `time`, `date` and `datetime`.
 fn convert(arguments: &[Column], rows: usize, faults: &mut Faults, kind: TimeKind) -> Column {
-    let mut readers = (Latest(None), Latest(None));
+    let mut readers = (LastParsed(None), LastParsed(None));
     match arguments {
         [Column::Text(_)] => try_each(arguments, rows, faults, |text: &str| {
             Ok(unless_blank(text, read::iso)?.map(|time| time.with_kind(kind)))
@@ -248,7 +250,7 @@ fn convert(arguments: &[Column], rows: usize, faults: &mut Faults, kind: TimeKin
             Ok(to_time(&value)?.map(|time| time.with_kind(kind)))
         }),
         [_, _] => {
-            let mut meanings = Latest(None);
+            let mut meanings = LastParsed(None);
             try_each(arguments, rows, faults, |(value, second): (Value, &str)| {
                 let (format, zone) = *meanings.get(second, |text| Ok(format_or_zone(text)))?;
                 convert_one(&value, format, zone, kind, &mut readers)
@@ -265,13 +267,13 @@ fn convert_one<'a>(
     format: Option<&'a str>,
     zone: Option<&'a str>,
     kind: TimeKind,
-    (formats, zones): &mut (Latest<'a, Format<'a>>, Latest<'a, Zone>),
+    (formats, zones): &mut (LastParsed<'a, Format<'a>>, LastParsed<'a, Zone>),
 ) -> Result<Option<Time>> {
     let format = format.map(|format| formats.get(format, Format::new)).transpose()?;
     let zone = zone.map(|zone| zones.get(zone, Zone::named)).transpose()?;
     let time = match (value, format) {
         (Value::Text(text, _), Some(format)) => unless_blank(text, |text| format.read(text, zone))?,
-        // What is a time already has no format to be read in.
+        // A value that is already a time needs no format.
         _ => to_time(value)?,
     };
     let Some(time) = time else { return Ok(None) };

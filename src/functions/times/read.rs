@@ -31,7 +31,8 @@ fn rare_iso(text: &str) -> Result<Result<Time>, jiff::Error> {
     })
 }
 
-/// Never guesses between day first and month first, but names the formats to choose from.
+/// The error for text that is not in ISO form. If the day or the month could come first, it offers both
+/// formats.
 fn not_iso(text: &str, reason: &jiff::Error) -> Error {
     let (date, clock) = text.split_once(' ').unwrap_or((text, ""));
     let clock = ["", " %H:%M", " %H:%M:%S"][clock.matches(':').count().min(2)];
@@ -52,12 +53,15 @@ fn not_iso(text: &str, reason: &jiff::Error) -> Error {
             error.with_help(format!("give its format: `time(x, \"%Y{mark}%m{mark}%d{clock}\")`"))
         }
         [9 | 10] | [9 | 10, 1..=9] => error.with_help("for seconds since 1970, write `time(x, \"%s\")`"),
-        [count @ (13 | 16 | 19)] => error.with_help(smaller_unit(count).1),
+        [count @ (13 | 16 | 19)] => {
+            let (_, advice) = smaller_unit(count);
+            error.with_help(advice)
+        }
         _ => error.with_help(format!("give its format with `time(x, format)`; {FORMAT_HELP}")),
     }
 }
 
-/// The unit in which a count since 1970 with so many digits is a likely time, and how to read it.
+/// For a count since 1970 with this many digits, its likely unit, and advice on how to read it.
 fn smaller_unit(digits: usize) -> (&'static str, String) {
     let (unit, factor) = match digits {
         ..=14 => ("milliseconds", "0.001"),
@@ -67,18 +71,19 @@ fn smaller_unit(digits: usize) -> (&'static str, String) {
     (unit, format!("for {unit} since 1970, write `time(\"1970-01-01\") + number(x) * {factor}`"))
 }
 
-/// The instant so many seconds after the start of 1970.
+/// The instant that is `seconds` after the start of 1970.
 pub fn from_seconds(seconds: Number) -> Result<Time> {
-    /// From here on, seconds would lie after the year 5000, while milliseconds lie after 1973.
+    /// A count this large is probably not seconds: it would be after the year 5000. As milliseconds, it is
+    /// 1973.
     const MAX_SECONDS: u128 = 100_000_000_000;
     /// These seconds are in the last days of 9999, which stand for "no end".
     const NO_END: std::ops::RangeInclusive<u128> = 253_402_128_000..=253_402_300_799;
 
-    let whole = seconds.mantissa().unsigned_abs() / 10u128.pow(seconds.scale());
-    if whole >= MAX_SECONDS && !NO_END.contains(&whole) {
-        let (unit, cure) = smaller_unit(whole.ilog10() as usize + 1);
+    let integer = seconds.mantissa().unsigned_abs() / 10u128.pow(seconds.scale());
+    if integer >= MAX_SECONDS && !NO_END.contains(&integer) {
+        let (unit, advice) = smaller_unit(integer.ilog10() as usize + 1);
         return Err(
-            Error::new(format!("`%s` reads seconds, but {seconds} looks like {unit}")).with_help(cure)
+            Error::new(format!("`%s` reads seconds, but {seconds} looks like {unit}")).with_help(advice)
         );
     }
     Time::new(seconds.rounded(9)?.mantissa_at(9).unwrap_or(i128::MAX), TimeKind::Instant)

@@ -1,6 +1,6 @@
 //! Time zones: their names, offsets and abbreviations, and what their clocks show.
 //!
-//! The rules are those built into the program and not the system's, so every machine gives the same result.
+//! The rules are built into the program and not read from the system, so every machine gives the same result.
 
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone, TimeZoneDatabase};
 use jiff::{Timestamp, ZonedDateTime};
@@ -78,7 +78,8 @@ impl Zone {
         if time.kind() == TimeKind::Date {
             return Ok(time);
         }
-        time.shifted(self.0.to_offset(timestamp(time).0).seconds().into(), TimeKind::DateTime)
+        let (instant, _) = timestamp(time);
+        time.add_seconds(self.0.to_offset(instant).seconds().into(), TimeKind::DateTime)
     }
 
     /// The instant at which a clock in this zone shows a time. If the clock shows it twice, this is the first.
@@ -97,25 +98,28 @@ impl Zone {
         }
     }
 
-    /// An instant as `jiff` holds it, and the years to add to that.
+    /// An instant as a `jiff` value, and the years to add to that value. See [`timestamp`].
     pub fn zoned(&self, instant: Time) -> (ZonedDateTime, i16) {
         let (timestamp, years) = timestamp(instant);
         (timestamp.to_zoned_datetime(self.0.clone()), years)
     }
 
-    /// The instant of a time on the clock, if this zone may have that abbreviation then.
+    /// The instant of a time on the clock, if this zone can have the abbreviation `wanted` at that time.
     fn with_abbreviation(&self, clock: Time, wanted: &str, is_known: bool) -> Option<Time> {
         let mut instants = self.offsets(clock).into_iter().filter_map(|offset| at_offset(clock, offset).ok());
         instants.find(|&instant| {
-            let info = self.0.to_offset_info(timestamp(instant).0);
-            // Many zones have no letters in the rules, though Java prints some for them.
+            let (instant, _) = timestamp(instant);
+            let info = self.0.to_offset_info(instant);
+            // The rules give many zones only an offset as their abbreviation, but Java prints letters for
+            // them.
             let has_no_letters = info.abbreviation().starts_with(['+', '-']);
             info.abbreviation().eq_ignore_ascii_case(wanted) || has_no_letters && !is_known
         })
     }
 }
 
-/// A time as a `Timestamp`, and the years to add to it. At the ends of the calendar it is one cycle away.
+/// A time as a `Timestamp`, and the years to add to it. A `Timestamp` cannot hold the first and last days of
+/// the calendar, so such a time is moved by one 400-year cycle.
 fn timestamp(time: Time) -> (Timestamp, i16) {
     let nanoseconds = time.as_nanoseconds();
     match Timestamp::from_nanosecond(nanoseconds) {
@@ -129,7 +133,7 @@ fn timestamp(time: Time) -> (Timestamp, i16) {
 }
 
 pub fn at_offset(clock: Time, offset: Offset) -> Result<Time> {
-    clock.shifted((-offset.seconds()).into(), TimeKind::Instant)
+    clock.add_seconds((-offset.seconds()).into(), TimeKind::Instant)
 }
 
 /// Reads `+01`, `+0100`, `+01:00` or `+01:00:00`, also after `UTC` or `GMT`, where `+1` will do too.
@@ -154,7 +158,7 @@ pub fn read_offset(text: &str) -> Option<Offset> {
     Offset::from_seconds(if text.starts_with('-') { -size } else { size }).ok()
 }
 
-/// The instant of a time on the clock that came with this word. `given` is the zone that the script names.
+/// The instant of a time that is followed by the zone `written`. `given` is the zone that the script names.
 pub fn in_written_zone(clock: Time, written: &str, given: Option<&Zone>) -> Result<Time> {
     if let Some(offset) = read_offset(written) {
         return at_offset(clock, offset);
@@ -165,16 +169,17 @@ pub fn in_written_zone(clock: Time, written: &str, given: Option<&Zone>) -> Resu
         return Ok(instant);
     }
     if let Some((minutes, _)) = known {
-        return clock.shifted((-60 * minutes).into(), TimeKind::Instant);
+        return clock.add_seconds((-60 * minutes).into(), TimeKind::Instant);
     }
     if written.contains('/') {
         return Zone::named(written)?.instant_of(clock);
     }
     Err(match AMBIGUOUS.iter().find(|(name, _)| is_written(name)) {
         Some((name, zones)) => {
-            let cures: Vec<_> = zones.iter().map(|zone| format!("`time(x, format, \"{zone}\")`")).collect();
+            let examples: Vec<_> =
+                zones.iter().map(|zone| format!("`time(x, format, \"{zone}\")`")).collect();
             Error::new(format!("several zones are called {name}"))
-                .with_help(format!("say which one it is: {}", cures.join(" or ")))
+                .with_help(format!("say which one it is: {}", examples.join(" or ")))
         }
         None => Error::new(format!("mrflow does not know the zone {}", quote(written)))
             .with_help("say which one it is, as in `time(x, format, \"America/Santiago\")`"),

@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Spelling, cures};
+use super::{Spelling, advice};
 use crate::data::order::Reading;
 use crate::data::{Column, Fault, Number, Value};
 
-/// The result is the same in whatever order cells are added and censuses are merged.
+/// The counts of one column. They do not depend on the order in which cells are added or counts are merged.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Census {
-    /// One for each spelling that has occurred.
+    /// There is one count for each spelling that has occurred.
     counts: Vec<Count>,
 }
 
@@ -17,12 +17,12 @@ pub struct Census {
 struct Count {
     spelling: Spelling,
     cells: u64,
-    /// Some of the different values, up to [`MAX_DISTINCT`]. Only their number counts.
+    /// Some of the different values, up to [`MAX_DISTINCT`]. Only how many there are matters.
     distinct: Vec<String>,
     example: Example,
 }
 
-/// The cell that an error names. The least is kept: that of the earliest row, or else the least text.
+/// The cell that an error shows. The smallest is kept: that of the earliest row, or else the smallest text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Example {
     origin: i64,
@@ -34,9 +34,9 @@ struct Example {
 /// What the cells of a column are ranked for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Purpose {
-    /// To find which is larger.
+    /// They are compared, to find which is larger.
     Comparison,
-    /// A stray word comes after all numbers here, and so outranks none.
+    /// They are sorted in ascending order. A word among numbers comes last here, so it does no harm.
     AscendingSort,
     /// They are compared with this constant, which is a word.
     AgainstWord(String),
@@ -44,7 +44,7 @@ pub enum Purpose {
     AsText,
 }
 
-/// So many different words are too many to be markers of missing values.
+/// A column with this many different words is text. Markers of missing values are never so varied.
 const MAX_DISTINCT: usize = 8;
 
 /// The origin of a cell that comes from no loaded row.
@@ -59,7 +59,7 @@ impl Census {
             _ => origins.value(row).as_whole().unwrap_or(NO_ORIGIN),
         };
         match column {
-            // The usual column holds only numbers, and their digits are read for the ranking anyway.
+            // Most columns hold only numbers. The ranking has to parse them anyway, so this costs little.
             Column::Text(texts) if let Some(numbers) = texts.numbers() => {
                 let known = || (0..rows).filter(|&row| !texts.slices[row].is_null());
                 let Some(earliest) = known().map(origin).min() else { return };
@@ -83,10 +83,14 @@ impl Census {
                     }
                 }
             }
-            _ => (0..rows).for_each(|row| match column.text(row) {
-                Some(text) => self.add_text(text, origin(row), subject),
-                None => self.add_other(&column.value(row), origin(row), subject),
-            }),
+            _ => {
+                for row in 0..rows {
+                    match column.text(row) {
+                        Some(text) => self.add_text(text, origin(row), subject),
+                        None => self.add_other(&column.value(row), origin(row), subject),
+                    };
+                }
+            }
         }
     }
 
@@ -144,34 +148,37 @@ impl Census {
     pub fn merge(&mut self, other: &Self) {
         for Count { spelling, cells, distinct, example } in &other.counts {
             let count = self.add_cells(*spelling, *cells, example.origin, &example.text, &example.subject);
-            distinct.iter().for_each(|text| count.add_distinct(text));
+            for text in distinct.iter() {
+                count.add_distinct(text);
+            }
         }
     }
 
-    fn of(&self, spelling: Spelling) -> Option<&Count> {
+    fn count_of(&self, spelling: Spelling) -> Option<&Count> {
         self.counts.iter().find(|count| count.spelling == spelling)
     }
 
-    /// Whether words are the majority by this measure. Markers have no say, and numbers win a tie.
-    fn words_lead(&self, measure: fn(&Count) -> u64) -> bool {
+    /// Whether words are the majority by this measure. Markers are not counted, and numbers win a tie.
+    fn words_are_majority(&self, measure: fn(&Count) -> u64) -> bool {
         let total = |is_wanted: fn(Spelling) -> bool| {
             self.counts.iter().filter(|count| is_wanted(count.spelling)).map(measure).sum::<u64>()
         };
-        let words = self.of(Spelling::Word).map_or(0, measure);
-        let (values, misleading) = (total(Spelling::ranks_by_value), total(Spelling::misleads));
+        let words = self.count_of(Spelling::Word).map_or(0, measure);
+        let values = total(Spelling::ranks_by_value);
+        let misleading = total(Spelling::misleads);
         (values == 0 || words > values) && words >= values + misleading
     }
 
     /// Whether this is a column of text, in which anything may occur.
     fn is_text(&self) -> bool {
-        // A few words that stand among numbers again and again, such as `absent`, are markers of their own.
+        // A few words that occur often among numbers, such as `absent`, probably mark missing values.
         let has_many_words =
-            self.of(Spelling::Word).is_some_and(|words| words.distinct.len() == MAX_DISTINCT);
-        self.words_lead(|count| count.cells)
-            && (has_many_words || self.words_lead(|count| count.distinct.len() as u64))
+            self.count_of(Spelling::Word).is_some_and(|words| words.distinct.len() == MAX_DISTINCT);
+        self.words_are_majority(|count| count.cells)
+            && (has_many_words || self.words_are_majority(|count| count.distinct.len() as u64))
     }
 
-    /// The reason to refuse this column, if there is one.
+    /// The reason why this column cannot be ranked, if there is one.
     pub fn fault(&self, purpose: &Purpose) -> Option<Fault> {
         if self.is_text() {
             return None;
@@ -182,20 +189,21 @@ impl Census {
             Spelling::Word => matches!(purpose, Purpose::AscendingSort | Purpose::AsText),
             spelling => usual.is_some_and(|usual| usual.spelling == spelling),
         };
-        let stray = self.counts.iter().filter(|count| !is_allowed(count)).min_by_key(|count| count.spelling);
-        let (Example { origin, .. }, error) = match (stray, purpose) {
+        let unusual =
+            self.counts.iter().filter(|count| !is_allowed(count)).min_by_key(|count| count.spelling);
+        let (Example { origin, .. }, error) = match (unusual, purpose) {
             (Some(Count { spelling, example, .. }), _) => {
-                let marker = self.of(Spelling::Marker).map(|marker| marker.example.text.as_str());
+                let marker = self.count_of(Spelling::Marker).map(|marker| marker.example.text.as_str());
                 let usual = usual.map(|usual| usual.spelling);
-                (example, cures::explain(&example.text, *spelling, usual, marker, &example.subject))
+                (example, advice::explain(&example.text, *spelling, usual, marker, &example.subject))
             }
             (None, Purpose::AgainstWord(word)) => {
                 let example = &usual?.example;
-                (example, cures::wrong_constant(&example.text, word, &example.subject))
+                (example, advice::wrong_constant(&example.text, word, &example.subject))
             }
             (None, Purpose::AsText) => {
-                let example = &self.of(Spelling::Number)?.example;
-                (example, cures::number_as_text(&example.text, &example.subject))
+                let example = &self.count_of(Spelling::Number)?.example;
+                (example, advice::number_as_text(&example.text, &example.subject))
             }
             (None, _) => return None,
         };
@@ -218,12 +226,15 @@ mod tests {
     #[test]
     fn the_verdict_is_the_same_however_the_cells_are_split() {
         let cells = ["5", "5.0", "12", "N/A", "x", "y", "$5", "2024-03-05", "5/3/2024", "09:05"];
-        let (mut random, mut refusals) = (fastrand::Rng::with_seed(11), 0);
+        let mut random = fastrand::Rng::with_seed(11);
+        let mut errors = 0;
         for _ in 0..2000 {
             let mut column: Vec<_> =
                 (0..random.usize(1..8)).map(|_| Value::auto(cells[random.usize(..cells.len())])).collect();
-            let mut whole = Census::default();
-            column.iter().for_each(|cell| whole.add(cell, "x"));
+            let mut all_at_once = Census::default();
+            for cell in column.iter() {
+                all_at_once.add(cell, "x");
+            }
 
             random.shuffle(&mut column);
             let mut merged = Census::default();
@@ -232,10 +243,10 @@ mod tests {
                 part.add_column(&Column::from_values(split.to_vec()), split.len(), &Column::NULL, "x");
                 merged.merge(&part);
             }
-            let verdict = |census: &Census| census.fault(&Purpose::Comparison).map(|fault| fault.error);
-            assert_eq!(verdict(&merged), verdict(&whole), "{column:?}");
-            refusals += usize::from(verdict(&whole).is_some());
+            let error_of = |counts: &Census| counts.fault(&Purpose::Comparison).map(|fault| fault.error);
+            assert_eq!(error_of(&merged), error_of(&all_at_once), "{column:?}");
+            errors += usize::from(error_of(&all_at_once).is_some());
         }
-        assert!((500..1900).contains(&refusals), "{refusals}");
+        assert!((500..1900).contains(&errors), "{errors}");
     }
 }

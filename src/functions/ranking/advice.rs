@@ -1,17 +1,16 @@
-//! Words the error for a column that cannot be ranked, with an expression that reads it rightly.
+//! Writes the error for a column that cannot be ranked. Its help has an expression that converts the cells.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
 use super::Spelling;
 use super::spelling::{DIGITS, MONTH};
-use crate::data::{Number, NumberError, lock};
+use crate::data::{Number, NumberError};
 use crate::error::{Error, quote};
 
-/// `text` is the cell at fault, `usual` how the column's other cells are written, `marker` a marker of missing
-/// values that it also has, and `subject` the expression that was ranked.
+/// The error for the cell `text`. `usual` is how the other cells of the column are written, `marker` is a
+/// marker of missing values in the column, and `subject` is the expression that was ranked.
 pub(super) fn explain(
     text: &str,
     spelling: Spelling,
@@ -19,15 +18,16 @@ pub(super) fn explain(
     marker: Option<&str>,
     subject: &str,
 ) -> Error {
-    let (cell, text) = (quote(text), text.trim_ascii());
-    let (problem, cure) = match spelling {
+    let cell = quote(text);
+    let text = text.trim_ascii();
+    let (problem, mut advice) = match spelling {
         Spelling::Amount | Spelling::AmountWithComma => (
             format!("{cell} would be ranked as text, not as the amount that it stands for"),
-            amount_cure(text, subject),
+            amount_advice(text, subject),
         ),
         Spelling::OtherDate | Spelling::OtherClock => (
             format!("{cell} would be ranked as text, not as the time that it stands for"),
-            time_cure(text, subject),
+            time_advice(text, subject),
         ),
         _ => {
             let (one, many, reader) = match usual {
@@ -42,34 +42,33 @@ pub(super) fn explain(
                 }
                 _ => ("a number", "numbers", format!("try(number({subject}))")),
             };
-            let cure = format!(
+            let advice = format!(
                 "if it marks a missing value, rank by `{reader}`, or load a CSV or TSV file `with null = {cell}`; \
                  if it is written in another way than the rest, convert it first"
             );
-            (format!("{cell} is not {one}, but it is ranked among {many}"), cure)
+            (format!("{cell} is not {one}, but it is ranked among {many}"), advice)
         }
     };
-    match marker.filter(|_| spelling.misleads()).map(quote) {
-        Some(marker) => refusal(
-            problem,
-            &format!(
-                "{cure}\nalso leave out {marker}: with `where`, or load a CSV or TSV file `with null = {marker}`"
-            ),
-            subject,
-        ),
-        None => refusal(problem, &cure, subject),
+    if spelling.misleads()
+        && let Some(marker) = marker.map(quote)
+    {
+        advice += &format!(
+            "\nalso leave out {marker}: with `where`, or load a CSV or TSV file `with null = {marker}`"
+        );
     }
+    ranking_error(problem, &advice, subject)
 }
 
-fn refusal(problem: String, cure: &str, subject: &str) -> Error {
+fn ranking_error(problem: String, advice: &str, subject: &str) -> Error {
     Error::new(problem)
         .within(format_args!("`{subject}`"))
-        .with_help(format!("{cure}\nif the order of text is meant, rank by `text({subject})`"))
+        .with_help(format!("{advice}\nif the order of text is meant, rank by `text({subject})`"))
 }
 
-/// The error for a cell that cannot be ranked against a constant number, date or amount, if it cannot.
+/// Checks a cell against a constant number, date or amount. Returns the error if the two cannot be ranked.
 pub fn against_constant(text: &str, constant: &str, subject: &str) -> Option<Error> {
-    let (spelling, expected) = (Spelling::of(text), Spelling::of(constant));
+    let spelling = Spelling::of(text);
+    let expected = Spelling::of(constant);
     if spelling.misleads() {
         let error = explain(text, spelling, None, None, subject);
         let help = error.help.clone().unwrap_or_default();
@@ -96,7 +95,7 @@ pub(super) fn wrong_constant(text: &str, constant: &str, subject: &str) -> Error
         quote(text),
         quote(constant)
     );
-    refusal(
+    ranking_error(
         problem,
         &format!("write the constant as the cells are written, such as {}", quote(text)),
         subject,
@@ -104,28 +103,29 @@ pub(super) fn wrong_constant(text: &str, constant: &str, subject: &str) -> Error
 }
 
 pub(super) fn number_as_text(text: &str, subject: &str) -> Error {
-    refusal(
+    ranking_error(
         format!("{} would be ranked as text, since this expression gives text", quote(text)),
         &format!("rank by `number({subject})`"),
         subject,
     )
 }
 
-/// An expression that is null for a cell which does not start so.
+/// An expression that is null for a cell that does not start with this pattern.
 fn digits_like(start: &str, subject: &str) -> String {
     format!("extract({subject}, /^{start}.*/)")
 }
 
-/// Each pattern is compiled once, because every cell of a column may need a cure.
-fn pattern(source: &str) -> Arc<Regex> {
-    static COMPILED: Mutex<BTreeMap<String, Arc<Regex>>> = Mutex::new(BTreeMap::new());
-    let compile = || Arc::new(Regex::new(source).expect("the pattern is valid"));
-    lock(&COMPILED).entry(source.into()).or_insert_with(compile).clone()
+/// A regex that is compiled only once, because under `try` every cell of a column may need advice.
+macro_rules! regex {
+    ($source:expr) => {{
+        static REGEX: LazyLock<Regex> = LazyLock::new(|| Regex::new($source).expect("the regex is valid"));
+        &*REGEX
+    }};
 }
 
 /// Removes only the signs and the unit that this cell has. A cell with another unit then fails, and does
 /// not become a wrong amount.
-fn amount_cure(text: &str, subject: &str) -> String {
+fn amount_advice(text: &str, subject: &str) -> String {
     if Number::parse(text) == Err(NumberError::TooLarge) {
         return format!("rank by `float({subject})`");
     }
@@ -133,19 +133,20 @@ fn amount_cure(text: &str, subject: &str) -> String {
         let negative = format!("-number(replace({subject}, \"-\", \"\"))");
         return format!("rank by `if ends_with({subject}, \"-\") then {negative} else number({subject})`");
     }
-    if pattern(DIGITS).find_iter(text).count() > 1 {
+    let amount = regex!(DIGITS);
+    if amount.find_iter(text).count() > 1 {
         return format!(
             "make one number of its parts, and rank by that; `extract_all({subject}, /\\d+/)` gives the parts"
         );
     }
-    let digits = pattern(DIGITS).find(text).map_or(text, |found| found.as_str());
+    let digits = amount.find(text).map_or(text, |found| found.as_str());
     let signs = [("(", "-"), (")", ""), ("−", "-"), ("–", "-")];
     let mut changes: Vec<_> = signs.into_iter().filter(|(sign, _)| text.contains(sign)).collect();
     let (before, after) = text.split_once(digits).unwrap_or_default();
     for unit in [before.trim_matches(['(', '−', '–', '-', '+', ' ']), after.trim_matches([')', ' '])] {
         match unit {
             "" => {}
-            // These are no units but sizes, and a column that has one has the others too.
+            // These are multipliers, not units. A column that has one of them probably has the others too.
             "k" | "K" | "M" | "B" => changes.extend([("k", "e3"), ("K", "e3"), ("M", "e6"), ("B", "e9")]),
             _ => changes.push((unit, "")),
         }
@@ -157,7 +158,7 @@ fn amount_cure(text: &str, subject: &str) -> String {
     let ungrouped = |marks: &str| format!("replace({bare}, /{marks}(\\d{{3}})/, \"$1\")");
     let decimal_comma = format!("`number({})`", replace(&ungrouped("[.\\s'’]"), &(",", ".")));
     // In India, the groups before the last have two digits.
-    let is_indian = pattern(",[0-9]{2},").is_match(digits);
+    let is_indian = regex!(",[0-9]{2},").is_match(digits);
     let grouping_comma =
         format!("`number({})`", if is_indian { replace(&bare, &(",", "")) } else { ungrouped(",") });
     match digits.rsplit_once(',') {
@@ -176,22 +177,24 @@ fn amount_cure(text: &str, subject: &str) -> String {
     }
 }
 
-/// Never guesses between day first and month first, but offers both formats.
-fn time_cure(text: &str, subject: &str) -> String {
-    let (mut source, mut text) = (subject.to_owned(), text.to_owned());
-    // No format code reads `1st` or `Sept`, and `May` does not show whether the other months are cut short.
-    for (needs_it, removed) in
-        [("[0-9](?:st|nd|rd|th)", "([0-9])(?:st|nd|rd|th)"), ("(?i)may|sept\\b", "([A-Za-z]{3})[A-Za-z]*")]
-    {
-        if pattern(needs_it).is_match(&text) {
+/// The advice for a date. If the day or the month could come first, it offers both formats.
+fn time_advice(text: &str, subject: &str) -> String {
+    let mut source = subject.to_owned();
+    let mut text = text.to_owned();
+    // No format code reads `1st` or `Sept`, and `May` does not show whether month names are abbreviated.
+    for (needs_it, removed) in [
+        (regex!("[0-9](?:st|nd|rd|th)"), regex!("([0-9])(?:st|nd|rd|th)")),
+        (regex!("(?i)may|sept\\b"), regex!("([A-Za-z]{3})[A-Za-z]*")),
+    ] {
+        if needs_it.is_match(&text) {
             source = format!("replace({source}, /{removed}/, \"$1\")");
-            text = pattern(removed).replace_all(&text, "$1").into_owned();
+            text = removed.replace_all(&text, "$1").into_owned();
         }
     }
     let format = with_names_and_clock(&text);
 
-    // What is left of the digits is the day, the month and the year.
-    let digits = pattern("[0-9]+");
+    // The remaining digits are the day, the month and the year.
+    let digits = regex!("[0-9]+");
     let parts: Vec<_> = digits.find_iter(&format).map(|found| found.as_str()).collect();
     let reader = |codes: &[&str]| {
         let mut codes = codes.iter();
@@ -207,7 +210,8 @@ fn time_cure(text: &str, subject: &str) -> String {
         }
     };
     let is_month = |part: &str| part.parse::<u8>().is_ok_and(|month| month <= 12);
-    let (day_first, month_first) = (reader(&["%d", "%m"]), reader(&["%m", "%d"]));
+    let day_first = reader(&["%d", "%m"]);
+    let month_first = reader(&["%m", "%d"]);
     match parts[..] {
         [part] if part.len() == 2 && text.starts_with(char::is_alphabetic) && !format.contains("%M") => {
             format!(
@@ -227,18 +231,18 @@ fn time_cure(text: &str, subject: &str) -> String {
 
 /// The text with format codes in place of its time of day, its zone, and the names of its month and weekday.
 fn with_names_and_clock(text: &str) -> String {
-    // The year in `10/Oct/2000:13:55:36` is no hour.
+    // The year in `10/Oct/2000:13:55:36` must not be read as an hour.
     let clock =
-        pattern(r"(?i)(^|[^0-9])[0-9]{1,2}(?:(:[0-9]{2})(:[0-9]{2})?([.,][0-9]+)?( ?[ap]m)?|( ?[ap]m))");
+        regex!(r"(?i)(^|[^0-9])[0-9]{1,2}(?:(:[0-9]{2})(:[0-9]{2})?([.,][0-9]+)?( ?[ap]m)?|( ?[ap]m))");
     let text = clock.replace(text, |found: &Captures| {
         let noon = found.get(5).or(found.get(6)).map(|noon| if noon.len() > 2 { " %p" } else { "%p" });
         let code = |group: usize, code: &'static str| if found.get(group).is_some() { code } else { "" };
         let hour = if noon.is_some() { "%I" } else { "%H" };
         [&found[1], hour, code(2, ":%M"), code(3, ":%S"), code(4, "%.f"), noon.unwrap_or_default()].concat()
     });
-    let text = pattern("(%[MSfp] ?)[-+][0-9]{2}:?[0-9]{2}").replace(&text, "$1%z");
-    let text = pattern("(%[MSfpz] )[A-Z]{3,4}").replace(&text, "$1%Z");
-    let names = pattern(&format!("(?i)({MONTH})|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"));
+    let text = regex!("(%[MSfp] ?)[-+][0-9]{2}:?[0-9]{2}").replace(&text, "$1%z");
+    let text = regex!("(%[MSfpz] )[A-Z]{3,4}").replace(&text, "$1%Z");
+    let names = regex!(&format!("(?i)({MONTH})|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"));
     let code = |name: &Captures| match (name.get(1).is_some(), name[0].len() > 3) {
         (true, true) => "%B",
         (true, false) => "%b",
