@@ -3,7 +3,6 @@
 //!
 //! The bytes are not kept after a script ends, so the format has no version.
 
-
 use std::ops::Range;
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The one error type: what went wrong, where, and how to mend it.
+//! The error type of mrflow. An error says what went wrong, where, and how to fix it.
 //!
 //! Errors are plain data. Only `cli` decides how they look.
 
@@ -20,21 +20,24 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
 )]
 pub struct Span {
+    /// The position of the first byte, counted from 0.
     pub start: usize,
+    /// The position just after the last byte.
     pub end: usize,
 }
 
 impl Span {
+    /// The bytes from `start` up to, but without, `end`.
     pub fn new(start: usize, end: usize) -> Self {
         Self { start, end }
     }
 
-    /// The line of the script that it starts on, from 1.
+    /// The line of the script on which this span starts, counted from 1.
     pub fn line_in(self, script: &str) -> usize {
         1 + script.bytes().take(self.start).filter(|&byte| byte == b'\n').count()
     }
 
-    /// The smallest span that covers both.
+    /// The smallest span that covers both this one and `other`.
     pub fn to(self, other: Self) -> Self {
         Self::new(self.start.min(other.start), self.end.max(other.end))
     }
@@ -43,8 +46,9 @@ impl Span {
 /// A place in a data file.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Place {
+    /// The path of the file.
     pub file: String,
-    /// Counted from 1. In a file that has no lines, such as Parquet, it is the row.
+    /// The line, counted from 1. In a file that has no lines, such as Parquet, it is the row.
     pub line: u64,
 }
 
@@ -54,42 +58,56 @@ impl fmt::Display for Place {
     }
 }
 
-/// Why a script could not be checked or run. Boxed, so that a `Result` stays small.
+/// Why a script could not be checked or run.
+///
+/// The fields of [`Details`] can be read directly, as in `error.message`. They are in a box so that a
+/// `Result` stays small.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Error(Box<Details>);
 
 /// The parts of an [`Error`].
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Details {
+    /// Which kind of error this is.
     pub kind: Kind,
-    /// What went wrong: lower case, with no full stop.
+    /// What went wrong. It starts in lower case and has no full stop.
     pub message: String,
-    /// Where in the script.
+    /// The part of the script that caused the error, if that is known.
     pub span: Option<Span>,
-    /// Where in the data.
+    /// The line of the input that caused the error, if that is known.
     pub place: Option<Place>,
-    /// How to mend it.
+    /// How to fix the error, if mrflow has advice.
     pub help: Option<String>,
 }
 
-/// The errors that some caller treats differently from the rest.
+/// The kinds of error that a caller may want to tell apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Kind {
+    /// A mistake in the script or the data, or a failure to read or write a file.
     #[default]
     Failure,
-    /// The script stops in mid-statement, so a REPL should read another line.
+    /// The script ends in the middle of a statement, so a REPL should read another line.
     Incomplete,
     /// The user pressed Ctrl-C, or a time limit passed.
     Cancelled,
+    /// A bug in mrflow itself, and not a mistake in the script or the data.
+    Internal,
     /// Whoever reads the rows wants no more of them, as `take` and a closed pipe do.
     Enough,
 }
 
 impl Error {
+    /// An error of the kind [`Kind::Failure`], with only a message.
     pub fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Details { message: message.into(), ..Details::default() }))
     }
 
+    /// The error for a state that only a bug in mrflow can cause.
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self::new(message).with_kind(Kind::Internal).with_help("this is a fault in mrflow, not in the script")
+    }
+
+    /// The error of a run that was stopped from outside.
     pub fn cancelled() -> Self {
         Self::new("the run was cancelled").with_kind(Kind::Cancelled)
     }
@@ -98,23 +116,25 @@ impl Error {
         Self::new("no more rows are wanted").with_kind(Kind::Enough)
     }
 
+    /// Changes the kind.
     pub fn with_kind(mut self, kind: Kind) -> Self {
         self.0.kind = kind;
         self
     }
 
-    /// Sets the span, unless code closer to the cause has done so.
+    /// Sets the span, unless code closer to the cause has set one already.
     pub fn at(mut self, span: Span) -> Self {
         self.0.span.get_or_insert(span);
         self
     }
 
-    /// Sets the place, unless code closer to the cause has done so.
+    /// Sets the place in the data, unless code closer to the cause has set one already.
     pub fn in_data(mut self, place: Place) -> Self {
         self.0.place.get_or_insert(place);
         self
     }
 
+    /// Sets the advice on how to fix the error.
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self

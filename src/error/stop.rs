@@ -7,6 +7,7 @@ use super::{Error, Kind};
 pub enum Stop {
     /// It has all the rows that it wants, as `take` and a closed pipe do.
     Enough,
+    /// It cannot continue, because of this error.
     Failed(Error),
 }
 
@@ -19,7 +20,7 @@ impl Stop {
         }
     }
 
-    /// For the code that ends the flow of rows: having enough is a success there.
+    /// For the code that sends the rows. To that code, a receiver that has enough rows is a success.
     pub fn into_result(self) -> Result<(), Error> {
         match self {
             Self::Enough => Ok(()),

@@ -315,7 +315,7 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
         Operation::Summarize(aggregate) => lambdas::summarize(aggregate, expr, columns, rows, faults),
         Operation::Cut(separator) => cut(&columns[0], rows, separator, false).into(),
         Operation::Part { parts, checked } => part::label(&columns[0], *parts, *checked, rows, faults),
-        _ => unreachable!("`Frame::compute` has the other operations"),
+        _ => row_by_row(rows, faults, |_| Err(Error::internal(format!("{expr} cannot be evaluated here")))),
     }
 }
 

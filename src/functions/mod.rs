@@ -14,7 +14,6 @@ mod signature;
 mod text;
 mod times;
 
-pub use aggregates::compare_fold as keeper;
 pub use aggregates::{
     COLLECT, CONCATENATION, COUNT, COUNT_DISTINCT, COUNT_IF, MAX, MIN, MIN_BY, PRODUCT, SUM, compare_fold,
 };
@@ -22,7 +21,6 @@ pub use conversions::to_auto;
 pub use lists::{FLATTEN, JOIN};
 pub use properties::{AggregateProperty, FunctionProperty};
 pub use text::{CONCAT, hadoop_hash};
-pub use times::check_time_arguments;
 
 use crate::data::{Column, Faults, Type, Value};
 use crate::error::Result;

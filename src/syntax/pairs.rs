@@ -48,8 +48,7 @@ impl<'a> Children<'a> for Pair<'a> {
 
 /// The error for pairs that the grammar should never give.
 pub fn unexpected_tree() -> Error {
-    Error::new("the parser lost its way in this script")
-        .with_help("this is a fault in mrflow, not in the script")
+    Error::internal("the parser lost its way in this script")
 }
 
 /// Builds the syntax tree from pairs.

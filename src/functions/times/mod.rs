@@ -142,11 +142,6 @@ fn has_no_zone(name: &str) -> Error {
         )
 }
 
-/// As [`Function::check_constants`].
-pub fn check_time_arguments(name: &str, arguments: &[(&Type, Option<&Value>)]) -> Result<()> {
-    super::function(name).map_or(Ok(()), |function| function.check_constants(arguments))
-}
-
 impl Function {
     /// Finds a wrong format or zone before the run, where `try` cannot hide it. Each argument comes with its
     /// type, and with its value if that is known.

@@ -106,7 +106,7 @@ impl Binder<'_> {
             return Err(needs_groups().into());
         }
         let first = rows.fields().len();
-        let step = Step::Parse { text: text.clone(), regex: regex.clone().into(), groups };
+        let step = Step::Parse { text: text.clone(), regex: regex.clone(), groups };
         let rows = self.append(rows, step, &text, names.iter().map(|&name| (name, Type::Auto)));
         let outputs = (first..)
             .zip(names)

@@ -1,7 +1,5 @@
 //! `stream`, which pipes rows through another program. A Hadoop Streaming job is two of these, with a sort between.
 
-use std::sync::Arc;
-
 use regex::Regex;
 
 use crate::data::{Type, Value};
@@ -127,7 +125,7 @@ impl Binder<'_> {
 
 /// Gives each line of a mapper the columns [`PART`] and [`KEY`], as Hadoop's hash partitioner computes them.
 fn with_part_and_key(lines: BoundRows, parts: usize, span: Span) -> Result<BoundRows> {
-    let regex = Arc::new(Regex::new(KEY_PATTERN).map_err(|error| Error::new(error.to_string()))?);
+    let regex = Regex::new(KEY_PATTERN).map_err(|error| Error::new(error.to_string()))?;
     let step = Step::Parse { text: lines.read(LINE, span), regex: regex.into(), groups: vec![1] };
     let mut fields = lines.fields().to_vec();
     fields.push(Field::new("key", Type::Auto, Role::Hidden));
