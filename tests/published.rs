@@ -1,19 +1,21 @@
 //! Checks against Hadoop's own output and against public data with published answers.
 //!
-//! The data is not part of this project, so these tests are ignored. To run them:
+//! `tests/hadoop` has two cases, with the part files and counters of Hadoop 3.5.0. The other data is not part
+//! of this project, so its tests are ignored. To run them:
 //! `MRFLOW_PUBLISHED=FOLDER cargo test --test published -- --ignored`, where FOLDER holds
 //!
-//! - `hadoop/CASE/`: `in/`, and from Hadoop 3.5.0 `expected/` and `counters.txt`;
+//! - `hadoop/CASE/`: `in/`, `expected/` and `counters.txt`, as in `tests/hadoop`;
 //! - `real/`: `mit-books` (MIT 6.824), `ncdc` (tomwhite/hadoop-book), `1brc` (gunnarmorling/1brc),
 //!   `csv-spectrum` (max-mapper/csv-spectrum) and `ldbc-graphs` (ldbc/ldbc_graphalytics).
 
 mod common;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use common::{Folder, SETTINGS, files_below};
+use common::{Folder, SETTINGS, files_below, project};
 
 /// Splits of one byte would take too long on whole books.
 const LARGE_SETTINGS: [&[&str]; 2] =
@@ -37,49 +39,65 @@ fn assert_prints(folder: &Folder, script: &str, expected: &str) {
     }
 }
 
+/// Checks that these stages give Hadoop's part files under every setting, and its counters by default.
+#[track_caller]
+fn assert_like_hadoop(case: &Path, stages: &str) {
+    let folder = Folder::with_copy(case, ".");
+    let script = format!("load 'in' | {stages} | store 'out'");
+    assert_parts(&folder, &script, folder.files("expected"));
+    let run = folder.script(&script, &["--counters"]);
+    let counters = &folder.files(".")["counters.txt"];
+    assert_eq!(counters.lines().count(), 7);
+    for (name, value) in counters.lines().map(|line| line.split_once('=').unwrap()) {
+        assert_eq!(run.counter(name).to_string(), value, "{name} of {script}");
+    }
+}
+
+#[track_caller]
+fn assert_parts(folder: &Folder, script: &str, mut expected: BTreeMap<String, String>) {
+    expected.insert("_SUCCESS".into(), String::new());
+    for flags in SETTINGS {
+        folder.script(script, flags).printed();
+        assert_eq!(folder.files("out"), expected, "{script} with {flags:?}");
+    }
+}
+
+#[test]
+fn hadoop_word_count_of_unicode() {
+    assert_like_hadoop(&project("tests/hadoop/unicode"), "split ' ' | count | partition by key % 4");
+}
+
+#[test]
+fn hadoop_secondary_sort() {
+    assert_like_hadoop(
+        &project("tests/hadoop/secondary-sort"),
+        "fields first: text, second: number | sort by first, second desc | partition by java_hash(first) % 2",
+    );
+}
+
 #[test]
 #[ignore = "needs MRFLOW_PUBLISHED"]
-fn hadoop_part_files() {
+fn hadoop_tutorials() {
+    assert_like_hadoop(&published("hadoop/wordcount-4"), "split ' ' | count | partition by key % 4");
     let cases = [
         (
             "brands",
             r#"fields brand, n | sum n by brand | partition by match key { "huawei" => 0, "xiaomi" => 1, "iphone" => 2, _ => 3 }"#,
         ),
         ("regex", r"split /,|，|\.|\s+/ | count"),
-        (
-            "secondary-sort",
-            "fields first: text, second: number | sort by first, second desc | partition by java_hash(first) % 2",
-        ),
         ("tokens", "split | count"),
         ("two-files", "split ' ' | count | partition by key % 2"),
-        ("unicode", "split ' ' | count | partition by key % 4"),
         ("wordcount-1", "split ' ' | count"),
-        ("wordcount-4", "split ' ' | count | partition by key % 4"),
     ];
     for (case, stages) in cases {
         let folder = copy_of(&format!("hadoop/{case}"));
         let mut expected = folder.files("expected");
-        expected.insert("_SUCCESS".into(), String::new());
         if case == "regex" {
             // Java's `split` also gives the empty word, which sorts first.
             let part = expected.get_mut("part-r-00000").unwrap();
             *part = part.strip_prefix('\t').unwrap().split_once('\n').unwrap().1.into();
         }
-        for flags in SETTINGS {
-            folder.script(&format!("load 'in' | {stages} | store 'out'"), flags).printed();
-            assert_eq!(folder.files("out"), expected, "{case} with {flags:?}");
-        }
-    }
-}
-
-#[test]
-#[ignore = "needs MRFLOW_PUBLISHED"]
-fn hadoop_counters() {
-    let folder = copy_of("hadoop/wordcount-4");
-    let run =
-        folder.script("load 'in' | split ' ' | count | partition by key % 4 | store 'out'", &["--counters"]);
-    for (name, value) in folder.files(".")["counters.txt"].lines().map(|line| line.split_once('=').unwrap()) {
-        assert_eq!(run.counter(name).to_string(), value, "{name}");
+        assert_parts(&folder, &format!("load 'in' | {stages} | store 'out'"), expected);
     }
 }
 
@@ -90,8 +108,8 @@ fn mit_books() {
     let words = r"load 'in' | split /\P{L}+/";
     assert_prints(&folder, &format!("{words} | count"), &folder.files("expected")["wordcount.tsv"]);
 
-    let (packed, mut index) =
-        (std::fs::File::open(folder.path().join("expected/index.tsv.gz")).unwrap(), String::new());
+    let packed = std::fs::File::open(folder.path().join("expected/index.tsv.gz")).unwrap();
+    let mut index = String::new();
     flate2::read::GzDecoder::new(packed).read_to_string(&mut index).unwrap();
     let script = format!(
         "{words} | reduce books = unique(basename(file)) | map key, n = len(books), names = books.join(',')"
@@ -116,7 +134,8 @@ fn ncdc() {
 #[test]
 #[ignore = "needs MRFLOW_PUBLISHED"]
 fn one_billion_row_challenge() {
-    let (folder, files) = (copy_of("real/1brc"), files_below(&published("real/1brc")));
+    let folder = copy_of("real/1brc");
+    let files = files_below(&published("real/1brc"));
     let samples: Vec<_> = files.keys().filter_map(|name| name.strip_suffix(".out")).collect();
     assert_eq!(samples.len(), 12);
     for sample in samples {
