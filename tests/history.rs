@@ -13,7 +13,7 @@ fn history_of(folder: &Folder) -> PathBuf {
     folder.path().with_file_name("home").join("history")
 }
 
-fn plant(folder: &Folder, number: usize, content: &str) {
+fn add_record(folder: &Folder, number: usize, content: &str) {
     fs::create_dir_all(history_of(folder)).unwrap();
     fs::write(history_of(folder).join(format!("{number}.json")), content).unwrap();
 }
@@ -46,7 +46,7 @@ fn runs_are_listed_and_shown() {
 #[test]
 fn version_1_opens() {
     let folder = Folder::new();
-    plant(&folder, 7, VERSION_1);
+    add_record(&folder, 7, VERSION_1);
     let shown = Run::of(folder.command().args(["history", "show", "7"]).env("TZ", "UTC"));
     insta::assert_snapshot!(shown.printed());
 }
@@ -54,9 +54,11 @@ fn version_1_opens() {
 #[test]
 fn the_oldest_runs_go_but_not_those_of_a_later_release() {
     let folder = Folder::new();
-    plant(&folder, 1, r#"{"shape": "new", "version": 2}"#);
-    (2..=204).for_each(|number| plant(&folder, number, VERSION_1));
-    plant(&folder, 205, "{\"version\": 1, \"cut o");
+    add_record(&folder, 1, r#"{"shape": "new", "version": 2}"#);
+    for number in 2..=204 {
+        add_record(&folder, number, VERSION_1);
+    }
+    add_record(&folder, 205, "{\"version\": 1, \"cut o");
     folder.run(&["run", "-e", "1"]).printed();
 
     let files = files_below(&history_of(&folder));
@@ -151,7 +153,11 @@ fn a_job_needs_no_history() {
 #[test]
 fn runs_at_the_same_time_all_get_a_number() {
     let folder = Folder::new();
-    std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(|| folder.run(&["run", "-e", "1"])))));
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| folder.run(&["run", "-e", "1"]));
+        }
+    });
     assert_eq!(folder.run(&["history"]).printed().matches("succeeded").count(), 8);
 }
 
@@ -172,7 +178,7 @@ fn a_huge_run_makes_a_small_record() {
 #[test]
 fn pages_hold_text_as_text_and_need_nothing_else() {
     let folder = Folder::new();
-    plant(
+    add_record(
         &folder,
         1,
         &VERSION_1.replace("sales", "<i>").replace("returns", "<i>").replace("\"map\"", "\"<i>\""),
@@ -193,7 +199,8 @@ fn pages_hold_text_as_text_and_need_nothing_else() {
         pages["index.html"].contains(r#"href="run-2.html""#)
             && pages["run-2.html"].contains("&lt;script&gt;")
     );
-    assert!(pages["run-1.html"].contains("task 0: 3,000 rows in 0.90 s"));
+    assert!(pages["run-1.html"].contains("<title>job 1 &lt;i&gt;, task 0: 3,000 rows in 0.90 s</title>"));
+    assert!(pages["run-1.html"].contains("<title>task 1: 500 rows</title>"));
     assert!(pages["run-1.html"].contains(r#"<span class="badge skewed">2.2×"#));
 
     folder.write("site/index.html", "mine");

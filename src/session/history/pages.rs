@@ -145,6 +145,3 @@ impl TaskRowsChart<'_> {
         (Self::HEIGHT * task.rows as f64 / self.phase.most_rows.max(1) as f64).max(1.0)
     }
 }
-
-impl askama::filters::HtmlSafe for Timeline<'_> {}
-impl askama::filters::HtmlSafe for TaskRowsChart<'_> {}
