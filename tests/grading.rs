@@ -1,4 +1,4 @@
-//! `mrflow test`: expectations, other inputs, demands, limits and the sandbox.
+//! `mrflow test`: expectations, other inputs, requirements, limits and the sandbox.
 
 mod common;
 
@@ -116,7 +116,7 @@ fn a_folder_is_compared_part_by_part() {
 }
 
 #[test]
-fn demands_are_judged_on_the_plan() {
+fn requirements_are_checked_on_the_plan() {
     let folder = with_case();
     let scripts = [
         WORD_COUNT,

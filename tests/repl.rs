@@ -279,14 +279,14 @@ mod terminal {
     }
 
     #[test]
-    fn a_glance_reads_only_the_start_but_a_store_reads_all() {
+    fn a_preview_reads_only_the_start_but_a_store_reads_all() {
         let folder = Folder::new();
         let records = "{\"a\": \"some text to make the records longer\"}\n".repeat(120_000);
         folder
             .write("big.jsonl", records + "{\"a\": \"some text to make the records longer\", \"late\": 1}\n");
         let mut terminal = Terminal::start(&folder);
-        let glance = terminal.enter("load 'big.jsonl'");
-        assert!(glance.contains("more rows follow") && glance.contains("may have more keys"), "{glance}");
+        let preview = terminal.enter("load 'big.jsonl'");
+        assert!(preview.contains("more rows follow") && preview.contains("may have more keys"), "{preview}");
         assert!(terminal.map_input().parse::<u32>().unwrap() < 120_000);
         assert!(terminal.enter("| distinct").contains("\n2 rows"));
         terminal.enter("load 'big.jsonl' | take 1 | store 'one.csv'");

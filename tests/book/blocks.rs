@@ -21,7 +21,9 @@ pub struct Block<'a> {
 
 /// A page's fenced blocks, and the lines outside them.
 pub fn parse(page: &str) -> (Vec<Block<'_>>, Vec<&str>) {
-    let (mut blocks, mut prose, mut lines) = (Vec::new(), Vec::new(), page.lines().enumerate());
+    let mut blocks = Vec::new();
+    let mut prose = Vec::new();
+    let mut lines = page.lines().enumerate();
     while let Some((index, line)) = lines.next() {
         let Some((indent, label)) = line.split_once("```").filter(|(indent, _)| indent.trim().is_empty())
         else {
@@ -39,7 +41,8 @@ pub fn parse(page: &str) -> (Vec<Block<'_>>, Vec<&str>) {
 /// What went wrong on a page, each with its line.
 pub fn run(page: &str) -> Vec<(usize, String)> {
     let folder = Folder::with_copy(project("examples"), "examples");
-    let (mut blocks, mut faults) = (parse(page).0.into_iter().peekable(), Vec::new());
+    let mut blocks = parse(page).0.into_iter().peekable();
+    let mut faults = Vec::new();
     while let Some(block) = blocks.next() {
         let mut following = |language| blocks.next_if(|next| next.language == language).map(|next| next.text);
         let outcome = match (block.language, block.file) {
@@ -49,9 +52,10 @@ pub fn run(page: &str) -> Vec<(usize, String)> {
             }
             ("mr", _) => {
                 let run = folder.run(&["run", "-e", &block.text]);
-                let (output, error) = (following("output"), following("error"));
-                ended(&run, error.as_deref()).and_then(|()| match output {
-                    Some(output) if output != run.stdout => Err(differs(&output, &run.stdout)),
+                let output = following("output");
+                let error = following("error");
+                check_status(&run, error.as_deref()).and_then(|()| match output {
+                    Some(output) if output != run.stdout => Err(describe_difference(&output, &run.stdout)),
                     _ => Ok(()),
                 })
             }
@@ -76,14 +80,14 @@ fn console(folder: &Folder, text: &str, error: Option<&str>) -> Result<(), Strin
         let words = shlex::split(line).filter(|words| words.first().is_some_and(|word| word == "mrflow"));
         let words = words.ok_or_else(|| format!("`{line}` is no mrflow command"))?;
         let run = Run::of(folder.command().args(&words[1..]));
-        let error = error.filter(|_| position + 1 == commands.len());
-        // A failure that the page shows, such as the report of a failed test, is meant.
+        let error = if position + 1 == commands.len() { error } else { None };
+        // A failure that the page shows, such as the report of a failed test, is intended.
         if error.is_some() || shown.is_empty() || run.status != Some(1) {
-            ended(&run, error).map_err(|fault| format!("{line}\n{fault}"))?;
+            check_status(&run, error).map_err(|fault| format!("{line}\n{fault}"))?;
         }
         let both = format!("{}{}", run.stdout, run.stderr);
         if ![&run.stdout, &both].iter().any(|printed| fits(&lines(shown), &lines(printed))) {
-            return Err(format!("{line}\n{}", differs(shown, &both)));
+            return Err(format!("{line}\n{}", describe_difference(shown, &both)));
         }
     }
     Ok(())
@@ -104,18 +108,20 @@ fn fits(shown: &[&str], printed: &[&str]) -> bool {
 }
 
 /// Whether a run succeeded or, given an `error`, failed with it.
-fn ended(run: &Run, error: Option<&str>) -> Result<(), String> {
-    let folded =
+fn check_status(run: &Run, error: Option<&str>) -> Result<(), String> {
+    let join_words =
         |text: &str| text.split_whitespace().filter(|word| *word != "│").collect::<Vec<_>>().join(" ");
-    let is_said = |line| folded(&run.stderr).contains(&folded(line));
+    let is_said = |line| join_words(&run.stderr).contains(&join_words(line));
     match (error, run.status) {
         (None, Some(0)) => Ok(()),
         (Some(error), Some(1 | 2)) if error.lines().all(is_said) => Ok(()),
-        (_, status) => Err(format!("status {status:?}\n{}", differs(error.unwrap_or(""), &run.stderr))),
+        (_, status) => {
+            Err(format!("status {status:?}\n{}", describe_difference(error.unwrap_or(""), &run.stderr)))
+        }
     }
 }
 
-fn differs(shown: &str, printed: &str) -> String {
+fn describe_difference(shown: &str, printed: &str) -> String {
     format!("--- the page shows\n{}\n--- mrflow printed\n{printed}", shown.trim_end_matches('\n'))
 }
 

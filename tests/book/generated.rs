@@ -26,7 +26,8 @@ fn generated_parts_are_current() {
         let exercises: String = course::exercises_of(lesson).map(exercise).collect();
         (format!("book/src/course/{lesson}-"), format!("\n## Exercises\n{exercises}"))
     }));
-    let (pages, mut stale) = (pages(), Vec::new());
+    let pages = pages();
+    let mut stale = Vec::new();
     for (start, part) in parts {
         let (path, text) = pages.iter().find(|(path, _)| path.starts_with(&start)).expect(&start);
         let (written, old) = text.split_once(MARK).expect(path);
@@ -75,7 +76,8 @@ fn row(cells: &[String]) -> String {
 }
 
 fn function_tables() -> String {
-    let (mut text, mut topics) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut topics = Vec::new();
     for topic in helps().map(|help| help.topic) {
         if topics.contains(&topic) {
             continue;
@@ -98,13 +100,15 @@ fn function_tables() -> String {
 
 fn commands() -> String {
     let root = command_line();
-    let (mut text, mut described) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut described = Vec::new();
     for command in all_subcommands(&root) {
         let usage = command.clone().render_usage().to_string().replace("Usage: ", "").replace("       ", "");
         let about = command.get_long_about().or(command.get_about()).unwrap_or_default().to_string();
         let name = command.get_bin_name().unwrap();
         text += &format!("\n## {name}\n\n{}.\n{}", about.trim_end_matches('.'), block("text", &usage));
-        let (mut rows, mut repeated) = (String::new(), Vec::new());
+        let mut rows = String::new();
+        let mut repeated = Vec::new();
         for argument in command.get_arguments().filter(|it| !it.is_hide_set() && it.get_id() != "help") {
             let cells = [spelling(argument), meaning(argument)];
             if described.contains(&cells) {
@@ -128,8 +132,10 @@ fn spelling(argument: &clap::Arg) -> String {
     if argument.is_last_set() {
         return format!("`-- {argument}`");
     }
-    let short = argument.get_short().filter(|_| argument.get_long().is_some());
-    format!("`{}{argument}`", short.map_or(String::new(), |short| format!("-{short}, ")))
+    match argument.get_short() {
+        Some(short) if argument.get_long().is_some() => format!("`-{short}, {argument}`"),
+        _ => format!("`{argument}`"),
+    }
 }
 
 fn meaning(argument: &clap::Arg) -> String {

@@ -1,6 +1,6 @@
 //! Runs the `mrflow` program as a user would, in a folder of its own.
 
-// Each test program uses its own share of this.
+// Each test program uses only a part of this.
 #![allow(dead_code)]
 
 use std::collections::BTreeMap;
@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use mrflow::Settings;
 use tempfile::TempDir;
 
 /// Flags that may change the speed and the counters, but never the result. The first are the defaults.
@@ -18,7 +19,18 @@ pub const SETTINGS: [&[&str]; 4] = [
     &["--threads", "2", "--split-size", "20", "--memory", "1k", "--no-combiner"],
 ];
 
-/// A working folder. The program's home and its temporary files lie beside it, and all go when it is dropped.
+/// The same settings as [`SETTINGS`], for a test of the library.
+pub fn library_settings() -> [Settings; 4] {
+    let default = Settings::default;
+    [
+        default(),
+        Settings { threads: 1, optimize: false, ..default() },
+        Settings { threads: 3, split_size: 1, ..default() },
+        Settings { threads: 2, split_size: 20, memory: 1 << 10, combiner: false, ..default() },
+    ]
+}
+
+/// A working folder. The program's home and its temporary files are beside it. Dropping it deletes all three.
 pub struct Folder {
     root: TempDir,
     work: PathBuf,
@@ -34,7 +46,9 @@ pub struct Run {
 impl Folder {
     pub fn new() -> Self {
         let root = TempDir::with_prefix("mrflow-test-").unwrap();
-        ["work", "home", "temporary"].iter().for_each(|name| fs::create_dir(root.path().join(name)).unwrap());
+        for name in ["work", "home", "temporary"] {
+            fs::create_dir(root.path().join(name)).unwrap();
+        }
         Self { work: root.path().join("work"), root }
     }
 
@@ -147,7 +161,7 @@ pub fn files_below(folder: &Path) -> BTreeMap<String, String> {
 }
 
 /// Each file below a folder, with its path from there written with `/`. A missing folder has none.
-fn paths_below(folder: &Path) -> Vec<(String, PathBuf)> {
+pub fn paths_below(folder: &Path) -> Vec<(String, PathBuf)> {
     let mut found = Vec::new();
     for entry in fs::read_dir(folder).into_iter().flatten() {
         let path = entry.unwrap().path();
