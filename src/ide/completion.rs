@@ -1,5 +1,6 @@
 //! Completes stages, functions, names, paths, and the fields that the rows have at that point of a pipeline.
 
+use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use super::hints::{callables, stage_names};
@@ -54,7 +55,7 @@ impl Completer<'_> {
         let start = match tokens(typed).last() {
             Some(Token { kind: TokenKind::Text, is_unclosed: true, text, start }) => {
                 let (quote, path) = text.split_at(1);
-                return complete_path(path, quote).shift(start + 1);
+                return complete_path(self.session, path, quote).shift(start + 1);
             }
             Some(Token { kind: TokenKind::Word, start, .. }) => start,
             None | Some(Token { kind: TokenKind::Space | TokenKind::Symbol, .. }) => typed.len(),
@@ -176,21 +177,22 @@ fn stage_openings(follows_pipe: bool) -> impl Iterator<Item = String> {
 }
 
 /// Completes the last part of a path. It adds `/` to a folder, and the closing `quote` to a file.
-pub fn complete_path(typed: &str, quote: &str) -> Completions {
+pub fn complete_path(session: &Session, typed: &str, quote: &str) -> Completions {
     let (folder, prefix) = typed.split_at(typed.rfind(std::path::is_separator).map_or(0, |slash| slash + 1));
+    let folder_path = Path::new(if folder.is_empty() { "." } else { folder });
+    let tree = session.host().files.tree();
     let mut candidates = Vec::new();
-    for entry in
-        std::fs::read_dir(if folder.is_empty() { "." } else { folder }).into_iter().flatten().flatten()
-    {
-        let Ok(mut name) = entry.file_name().into_string() else { continue };
+    for (name, _) in tree.list(folder_path).unwrap_or_default() {
+        let Ok(mut name) = name.into_string() else { continue };
         let is_hidden = name.starts_with('.') && prefix.is_empty();
         if is_hidden || !name.starts_with(prefix) {
             continue;
         }
+        let ending = if tree.is_folder(&folder_path.join(&name)) { "/" } else { quote };
         if quote == "\"" {
             name = name.replace('\\', r"\\").replace('"', "\\\"");
         }
-        candidates.push(name + if entry.path().is_dir() { "/" } else { quote });
+        candidates.push(name + ending);
     }
     Completions::matching("", candidates).shift(folder.len())
 }

@@ -112,7 +112,7 @@ impl dyn FileTree + '_ {
         self.metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::File)
     }
 
-    pub(super) fn is_folder(&self, path: &Path) -> bool {
+    pub fn is_folder(&self, path: &Path) -> bool {
         self.metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::Folder)
     }
 

@@ -96,7 +96,7 @@ impl Repl {
         let completions = match command {
             "help" => Completions::matching(argument, ide::help_topics().map(String::from)),
             "set" => Completions::matching(argument, SETTINGS.map(|name| format!("{name} "))),
-            "load" | "save" => ide::complete_path(argument, ""),
+            "load" | "save" => ide::complete_path(&self.session, argument, ""),
             _ => self.complete_script(argument),
         };
         completions.shift(typed.len() - argument.len())
