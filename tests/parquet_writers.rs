@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use common::{Folder, library_settings, project};
-use mrflow::{Session, Settings};
+use common::{library_settings, project};
+use mrflow::{Session, Settings, Type, Value};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 fn files_folder() -> PathBuf {
@@ -29,20 +29,23 @@ fn every_file_gives_the_rows_that_were_written() {
     let expected = fs::read_to_string(files_folder().join("rows.jsonl")).unwrap();
     for input in [files_of("pyarrow"), files_of("duckdb")].concat() {
         for settings in library_settings() {
-            let folder = Folder::new();
-            let output = folder.path().join("rows.jsonl");
-            let parameters = [("input", &input), ("output", &output)]
-                .map(|(name, path)| (name.to_owned(), path.display().to_string()));
-            let mut session = Session::new(Settings { parameters: parameters.into(), ..settings }).unwrap();
-            session.run("param input = ''; param output = ''; load input | store output").unwrap();
+            let parameters = vec![("input".into(), input.display().to_string())];
+            let mut session = Session::new(Settings { parameters, ..settings }).unwrap();
+            let table = session.run("param input = ''; load input").unwrap().tables.remove(0);
+            let actual: Vec<_> = table.rows.iter().map(|row| to_json(&table.fields, row)).collect();
             assert_eq!(
-                fs::read_to_string(output).unwrap(),
-                expected,
+                actual,
+                expected.lines().collect::<Vec<_>>(),
                 "{input:?} with {:?}",
                 session.settings()
             );
         }
     }
+}
+
+fn to_json(fields: &[(String, Type)], row: &[Value]) -> String {
+    let members = fields.iter().zip(row).map(|((name, _), value)| format!("{name:?}:{}", value.to_json()));
+    format!("{{{}}}", members.collect::<Vec<_>>().join(","))
 }
 
 /// A new release of a writer could ignore an option, and the test above would then cover less.

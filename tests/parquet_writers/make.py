@@ -39,7 +39,11 @@ SCHEMA = pa.schema(
 PYARROW_FILES: dict[str, dict[str, object]] = {
     "v1-plain": {"compression": "none", "data_page_version": "1.0", "use_dictionary": False},
     "v1-snappy": {"compression": "snappy", "data_page_version": "1.0"},
-    "v1-gzip-full-dictionary": {"compression": "gzip", "data_page_version": "1.0", "dictionary_pagesize_limit": 16},
+    "v1-gzip-full-dictionary": {
+        "compression": "gzip",
+        "data_page_version": "1.0",
+        "dictionary_pagesize_limit": 16,
+    },
     "v2-zstd": {"compression": "zstd", "data_page_version": "2.0", "write_page_checksum": True},
     "v2-lz4-delta": {
         "compression": "lz4",
@@ -97,7 +101,9 @@ def to_json(value: object) -> object:
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     rows = [make_row(n) for n in range(ROWS)]
-    lines = [json.dumps(row, default=to_json, ensure_ascii=False, separators=(",", ":")) + "\n" for row in rows]
+    lines = [
+        json.dumps(row, default=to_json, ensure_ascii=False, separators=(",", ":")) + "\n" for row in rows
+    ]
     (folder / "rows.jsonl").write_bytes("".join(lines).encode())
 
     table = pa.Table.from_pylist(rows, SCHEMA)
