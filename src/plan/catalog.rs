@@ -1,7 +1,7 @@
 //! Everything that the binder asks about the world outside the script.
 
 use std::ops::ControlFlow;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::data::Value;
@@ -37,13 +37,8 @@ pub trait Catalog: Send + Sync {
         pattern == stored
     }
 
-    /// Fails if a script may not load from this location.
-    fn check_load(&self, _location: &Location) -> Result<()> {
-        Ok(())
-    }
-
-    /// Fails if a script may not store to this location.
-    fn check_store(&self, _location: &Location) -> Result<()> {
+    /// Fails if a script may not load from this path, or may not store to it.
+    fn check_access(&self, _path: &str, _access: Access) -> Result<()> {
         Ok(())
     }
 
@@ -61,14 +56,6 @@ pub struct FileCatalog {
     pub host: Host,
     /// If this is set, `stream` and every path outside this folder are refused.
     pub sandbox: Option<PathBuf>,
-}
-
-impl FileCatalog {
-    fn check_access(&self, location: &Location, access: Access) -> Result<()> {
-        let Some(folder) = &self.sandbox else { return Ok(()) };
-        let sandbox = Sandbox::new(self.host.files.clone(), folder);
-        paths::texts(&location.path).try_for_each(|path| sandbox.check_access(path, access))
-    }
 }
 
 impl Catalog for FileCatalog {
@@ -122,29 +109,14 @@ impl Catalog for FileCatalog {
     }
 
     fn may_read(&self, pattern: &str, stored: &str) -> bool {
-        let steps = |path: &Path| {
-            let mut steps = PathBuf::new();
-            for step in std::path::absolute(path).unwrap_or_default().components() {
-                if step != Component::ParentDir || !steps.pop() {
-                    steps.push(step);
-                }
-            }
-            steps
-        };
-        let fits = |(wanted, there): (&std::ffi::OsStr, &std::ffi::OsStr)| {
-            wanted == there
-                || glob::Pattern::new(&wanted.to_string_lossy())
-                    .is_ok_and(|pattern| pattern.matches(&there.to_string_lossy()))
-        };
-        steps(Path::new(pattern)).iter().zip(&steps(Path::new(stored))).all(fits)
+        paths::may_read(&*self.host.files, pattern, Path::new(stored))
     }
 
-    fn check_load(&self, location: &Location) -> Result<()> {
-        self.check_access(location, Access::Load)
-    }
-
-    fn check_store(&self, location: &Location) -> Result<()> {
-        self.check_access(location, Access::Store)
+    fn check_access(&self, path: &str, access: Access) -> Result<()> {
+        match &self.sandbox {
+            Some(folder) => Sandbox::new(self.host.files.clone(), folder).check_access(path, access),
+            None => self.host.files.check_access(path, access),
+        }
     }
 
     fn allows_programs(&self) -> bool {

@@ -24,6 +24,8 @@ mod subplans;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub use catalog::{Catalog, FileCatalog, Visitor};
 pub use expressions::{FORMS, function_call};
 pub use limits::{MAX_PLAN_NODES, MAX_STATEMENT_NODES};
@@ -37,7 +39,7 @@ use crate::error::Span;
 use crate::formats::{Input, Layout, Target};
 
 /// The logical plan of one statement that runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     /// The root gives the fields to be output, and then the labels that `layout` needs.
     pub root: Arc<Node>,
@@ -50,7 +52,7 @@ pub struct Plan {
 }
 
 /// What is done with the rows of a statement.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum End {
     Print,
     Store(Arc<Target>, Span),
@@ -58,7 +60,7 @@ pub enum End {
 }
 
 /// What an `expect` stage compares the rows with.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Expectation {
     /// The expected rows. They have the root's visible fields in the same order, or only `line`.
     pub rows: Arc<Node>,

@@ -15,7 +15,7 @@ use crate::functions::{Aggregate, AggregateProperty};
 use crate::syntax::tree::JoinKind;
 
 /// One operator of a plan.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     pub action: Action,
     pub inputs: Vec<Arc<Node>>,
@@ -58,7 +58,7 @@ pub enum Role {
 }
 
 /// What a node does.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Action {
     Load(Load),
     /// Gives the integers from the first value up to, but without, the second.
@@ -111,7 +111,7 @@ pub enum Step {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Load {
     pub input: Arc<Input>,
     /// Which `load` of the session this is. The number keeps the origins of different inputs apart.

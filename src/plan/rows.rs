@@ -125,8 +125,8 @@ impl BoundRows {
     /// The position of a field that a name means without being its exact name: a header that is spelled a
     /// little differently, the field that `key` or `value` stands for, or a metadata field.
     pub fn find_loose(&self, name: &str) -> Option<usize> {
-        // A name in a script cannot have a dot, so dots are ignored too. Lowering the entire name first gives a
-        // Greek word its final sigma.
+        // Dots are ignored too, because a name without backquotes cannot have one. The whole name is put in
+        // lower case first, because the lower case of the Greek sigma depends on its place in the word.
         let simplify = |name: &str| loose_name(&name.to_lowercase()).replace('.', "");
         let wanted = simplify(name);
         let mut headers =

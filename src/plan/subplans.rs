@@ -8,13 +8,14 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use hashbrown::HashSet;
+use serde::{Deserialize, Serialize};
 
 use super::{Action, Node};
 use crate::error::Span;
 use crate::formats::Input;
 
 /// A `let` whose rows are kept, or a *scalar*: a pipeline that is used as a value.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subplan {
     pub name: String,
     /// For a scalar, the first column of this node is the value.
@@ -23,7 +24,7 @@ pub struct Subplan {
 }
 
 /// Subplans by number. A subplan refers only to smaller numbers, and no number is used twice in a session.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Subplans(pub BTreeMap<usize, Subplan>);
 
 impl Subplans {

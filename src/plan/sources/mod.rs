@@ -13,6 +13,7 @@ use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Operation};
 use crate::formats::{ExtraColumn, Format, Location, Setting};
+use crate::storage::{Access, STANDARD_INPUT, paths};
 use crate::syntax::tree::{self, ExprKind};
 use crate::wording::closest_name;
 
@@ -137,15 +138,22 @@ impl Binder<'_> {
     /// Checks a location before anything there is opened.
     fn check_loadable(&self, location: &Location) -> BindResult<()> {
         let Planner { catalog, pending_outputs, is_interactive, .. } = &*self.planner;
-        if *is_interactive && paths(&location.path).any(|path| path == "-") {
+        if *is_interactive && paths::texts(&location.path).any(|path| path == STANDARD_INPUT) {
             return Err(Error::new("standard input holds what you type here, so it cannot be loaded")
                 .at(location.span)
                 .with_help("save the data in a file, or pipe it into `mrflow run -e '…'`")
                 .into());
         }
-        catalog.check_load(location).map_err(|error| error.at(location.span))?;
+        self.check_access(location, Access::Load)?;
         let is_pending = |path: &str| pending_outputs.iter().any(|stored| catalog.may_read(path, stored));
-        if paths(&location.path).any(is_pending) { Err(Halt::PendingOutput) } else { Ok(()) }
+        if paths::texts(&location.path).any(is_pending) { Err(Halt::PendingOutput) } else { Ok(()) }
+    }
+
+    pub(super) fn check_access(&self, location: &Location, access: Access) -> Result<()> {
+        for path in paths::texts(&location.path) {
+            self.planner.catalog.check_access(path, access).map_err(|error| error.at(location.span))?;
+        }
+        Ok(())
     }
 
     /// Evaluates the path, format and options of a `load` or `store`.
@@ -234,8 +242,4 @@ pub(super) fn range_bounds(bounds: Vec<Expr>, span: Span) -> Result<[Expr; 2]> {
             .at(span)
             .with_help("`range(1, 10)` counts from 1 to 9")),
     }
-}
-
-fn paths(path: &Value) -> impl Iterator<Item = &str> {
-    path.as_list().unwrap_or(std::slice::from_ref(path)).iter().filter_map(Value::as_text)
 }

@@ -10,6 +10,7 @@ use crate::plan::limits::check_plan_size;
 use crate::plan::lineage::Lineage;
 use crate::plan::rows::BoundRows;
 use crate::plan::{Action, End, Expectation, Field, Node, Plan, Role, Step, Subplans};
+use crate::storage::Access;
 use crate::syntax::tree::{self, Name, Stage, StageKind, StoreMode};
 
 impl Binder<'_> {
@@ -70,7 +71,7 @@ impl Binder<'_> {
         span: Span,
     ) -> BindResult<Plan> {
         let location = self.location(written)?;
-        self.planner.catalog.check_store(&location).map_err(|error| error.at(location.span))?;
+        self.check_access(&location, Access::Store)?;
         let mut shown: Vec<_> = rows.node.visible().map(|(index, _)| index).collect();
         if let Some(partition) = &rows.partition
             && let Layout::Folders(names) = &partition.layout
