@@ -1,0 +1,57 @@
+//! Shows the plan after each optimizer rule that changes it, and compares that with tests/plans/snapshots/.
+//! After a change that is meant, `INSTA_UPDATE=always cargo test --test plans` renews the snapshots.
+
+use std::collections::BTreeSet;
+
+use mrflow::optimize::{RULES, apply_rules, optimize};
+use mrflow::storage::MemoryFileSystem;
+
+use crate::{last_plan, session};
+
+const SCRIPTS: [(&str, &str); 7] = [
+    ("word_count", "load 'poem.txt' | split | partition by key % 4 | count | store 'out'"),
+    ("folders", "load 'sales' | where year == 2024 and price > 1 | sum price by city"),
+    ("first_rows", "load 'sales' | sort by price desc | take 3 | map city"),
+    ("distinct_values", "load 'sales' | reduce kinds = count_distinct(item) by city"),
+    (
+        "lists",
+        "range(1, 9) | emit n % 2, n | reduce values.sum(), squares = fold(value, 0, (a, b) => a + b * b)",
+    ),
+    ("no_combiner", "range(1, 9) | reduce rest = fold(n, (a, b) => a - b), count()"),
+    (
+        "subplans",
+        "let totals = load 'sales' | sum price by city\ntotals | where sum > (totals | avg sum) | join totals on city",
+    ),
+];
+
+#[test]
+fn each_rule_changes_the_plan_as_its_snapshot_shows() {
+    let files = MemoryFileSystem::default();
+    files.put("poem.txt", "to be or not to be\n").unwrap();
+    for year in [2023, 2024] {
+        files.put(format!("sales/year={year}/a.csv"), "city,item,price\nOslo,fig,3\nLima,pear,2\n").unwrap();
+    }
+    let mut rules_seen = BTreeSet::new();
+    for (name, script) in SCRIPTS {
+        let mut plan = last_plan(&mut session(&files), script);
+        let mut in_one_step = plan.clone();
+        optimize(&mut in_one_step, true);
+
+        let mut report = format!("{script}\n\n== As bound\n{plan}");
+        for rule in RULES {
+            let before = plan.clone();
+            let notes = apply_rules(&mut plan, &[rule]);
+            if plan != before {
+                rules_seen.insert(rule.name);
+                report += &format!("\n== After `{}`\n", rule.name);
+                report.extend(notes.changes.iter().map(|change| format!("# {}\n", change.what)));
+                report += &plan.to_string();
+            }
+        }
+        assert_eq!(plan, in_one_step, "{script}");
+        insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(name, report);
+        });
+    }
+    assert_eq!(rules_seen, RULES.iter().map(|rule| rule.name).collect());
+}
