@@ -1,4 +1,5 @@
-//! Decides which shuffles have a combiner. An aggregate node gets one if every one of its calls has a small state.
+//! Decides which shuffles have a combiner. An aggregate node gets one if every one of its calls has a small
+//! state.
 
 use super::{Context, Decision};
 use crate::error::Span;

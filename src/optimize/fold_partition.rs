@@ -1,4 +1,5 @@
-//! Moves a `partition` into the aggregate after it, so that the label is computed once per key and not per row.
+//! Moves a `partition` into the aggregate after it, so that the label is computed once per key and not per
+//! row.
 //!
 //! The binder has made the label the last key of the aggregate. This rule removes that key, and computes the
 //! label from the other keys, among the results.

@@ -27,7 +27,8 @@ impl Pruner<'_, '_> {
         }
         self.note_unused(node);
         let needs = self.needs(node, &used);
-        // The last input is pruned first, because a `Hold` learns from its second input what it needs of its first.
+        // The last input is pruned first, because a `Hold` learns from its second input what it needs of its
+        // first.
         for (position, mut needed) in needs.into_iter().enumerate().rev() {
             if let (Action::Hold(number), 0) = (&node.action, position) {
                 needed = self.held.remove(number).unwrap_or(needed);

@@ -140,7 +140,8 @@ impl StepSplitter<'_, '_> {
         {
             return Ok(result);
         }
-        // In the fold, one null term makes the result null. An aggregate would skip it, so the terms are counted.
+        // In the fold, one null term makes the result null. An aggregate would skip it, so the terms are
+        // counted.
         Ok(choice(
             is_equal(self.splitter.call(&COUNT, vec![value])?, self.item_count.clone()),
             result,
@@ -194,7 +195,8 @@ impl StepSplitter<'_, '_> {
         call(&CONCAT, vec![start, call(&JOIN, vec![pieces, nothing])?])
     }
 
-    /// Rewrites the step `if a > b then a else b`, with any of the four comparisons and the names in any order.
+    /// Rewrites the step `if a > b then a else b`, with any of the four comparisons and the names in any
+    /// order.
     fn split_comparison(
         &mut self,
         step: &Expr,
@@ -255,7 +257,8 @@ impl StepSplitter<'_, '_> {
         if !wins_if_true || matches!(item_term.operation, Operation::Variable { .. }) {
             return Ok(best);
         }
-        // Here a null in the first item stays the state to the end. With equal ranks, `min_by` finds that item.
+        // Here a null in the first item stays the state to the end. With equal ranks, `min_by` finds that
+        // item.
         let rank = choice(self.is_skipped(), null(&Type::Number, step.span), Expr::integer(0, step.span));
         let first = self.splitter.call(&MIN_BY, vec![value, rank])?;
         Ok(choice(is_equal(first, null(&step.ty, step.span)), null(&step.ty, step.span), best))

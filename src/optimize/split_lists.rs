@@ -24,7 +24,8 @@ pub(super) type Rewritten = Result<Expr, String>;
 /// Where an expression is, which decides how its failures may change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
-    /// It is evaluated for every group. Work that can fail may move to the map side, which does it for every row.
+    /// It is evaluated for every group. Work that can fail may move to the map side, which does it for every
+    /// row.
     Always,
     /// Some groups may not evaluate it, so moving such work could add an error.
     Branch,
@@ -79,8 +80,8 @@ impl Splitter<'_> {
         }
     }
 
-    /// If `list` has one item for each row of the group, returns the expression for that item, and the position
-    /// of the `collect` call that the list comes from.
+    /// If `list` has one item for each row of the group, returns the expression for that item, and the
+    /// position of the `collect` call that the list comes from.
     fn item_of(&self, list: &Expr) -> Option<(Expr, usize)> {
         match &list.operation {
             Operation::Field { index, .. } => {
@@ -113,7 +114,8 @@ impl Splitter<'_> {
         let better = match &expr.operation {
             Operation::Call(function) if function.has(FunctionProperty::CountsItems) => {
                 if may_fail_beyond(&item, &collected) {
-                    // A plain count of the rows would not evaluate the items, and so would hide their failures.
+                    // A plain count of the rows would not evaluate the items, and so would hide their
+                    // failures.
                     let is_null = is_equal(item.clone(), null(&item.ty, item.span));
                     self.call(&COUNT, vec![is_null])
                 } else {
@@ -129,7 +131,8 @@ impl Splitter<'_> {
             Operation::Lambda(Lambda::Fold, _) if place == Place::Try && expr.operands[1].can_fail() => {
                 Err("under `try` it is null if any step fails, and a combiner takes other steps".into())
             }
-            // A combiner evaluates some items more often than others, which would change what the order check counts.
+            // A combiner evaluates some items more often than others, which would change what the order check
+            // counts.
             Operation::Lambda(Lambda::Fold, _) if item.unchecked().checks_a_column() => Err(
                 "each of its items comes from a comparison of `auto`s; compute the items in an earlier stage"
                     .into(),

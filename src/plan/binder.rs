@@ -1,4 +1,5 @@
-//! The state of binding one statement. The binder's methods are in `sources`, `stages`, `expressions` and `lets`.
+//! The state of binding one statement. The binder's methods are in `sources`, `stages`, `expressions` and
+//! `lets`.
 
 use super::limits::Budget;
 use super::names::Names;
@@ -31,7 +32,8 @@ pub(super) struct Binder<'a> {
 /// Why binding ends without a result.
 pub(super) enum Halt {
     Failed(Error),
-    /// The statement loads what an earlier one will store, so its fields are not known until that one has run.
+    /// The statement loads what an earlier one will store, so its fields are not known until that one has
+    /// run.
     PendingOutput,
 }
 

@@ -61,7 +61,8 @@ impl BoundRows {
             ExprKind::List(items) => items.iter().all(|item| literal(item).is_some()),
             _ => literal(side).is_some(),
         };
-        // Two forms are correct as they are: `"id" in keys` looks for a text, and `kind == "price"` compares with one.
+        // Two forms are correct as they are: `"id" in keys` looks for a text, and `kind == "price"` compares
+        // with one.
         if may_mean_column(left) && operator != In || is_literal(right) && !is_arithmetic {
             self.refuse_quoted_name(left)?;
         }
@@ -118,7 +119,8 @@ impl BoundRows {
             || closest_name(text, fields().map(|field| field.name.as_str())).is_some()
     }
 
-    /// Checks the condition of a `where`. If it compares two literals, the first is probably a misspelt field.
+    /// Checks the condition of a `where`. If it compares two literals, the first is probably a misspelt
+    /// field.
     pub fn check_condition(&self, test: &tree::Expr) -> Result<()> {
         match &test.kind {
             ExprKind::Not(inner) => self.check_condition(inner),

@@ -1,6 +1,7 @@
 //! Binds each `let` once, however often it is used.
 //!
-//! The result is cached with the definition, so that later statements can use it while its files are unchanged.
+//! The result is cached with the definition, so that later statements can use it while its files are
+//! unchanged.
 
 use std::sync::{Arc, Mutex};
 
@@ -19,7 +20,8 @@ const MAX_COPIED_NODES: usize = 1_000;
 
 /// What a `let` stands for.
 pub(super) struct Bound {
-    /// For a `let` that names a value, these are the unit row, with the scalars that the value reads.
+    /// The rows that it names. If it names a value, this is an empty pipeline that lists the scalars in that
+    /// value.
     pub rows: BoundRows,
     /// `None` if the `let` names rows.
     pub value: Option<Expr>,

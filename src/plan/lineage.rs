@@ -23,7 +23,8 @@ use crate::syntax::tree::Operator;
 pub struct Ancestor {
     input: Arc<Input>,
     field: usize,
-    /// The path from the field to the part. Each step is the key of a record, or `None` for an item of a list.
+    /// The path from the field to the part. Each step is the key of a record, or `None` for an item of a
+    /// list.
     path: Vec<Option<String>>,
     /// How many lists `collect` has put around it.
     collected: usize,
@@ -61,7 +62,7 @@ impl<'a> Lineage<'a> {
         Self { subplans, known: HashMap::new(), held: HashMap::new(), variables: Vec::new() }
     }
 
-    /// What `store` may assume about a column.
+    /// What `store` knows about a column's type from the files that its values were loaded from.
     pub fn hint(&mut self, node: &'a Node, column: usize) -> Hint {
         let ancestors = self.of_column(node, column).unwrap_or_default();
         if ancestors.iter().any(|ancestor| ancestor.is_calculated) {
@@ -82,7 +83,7 @@ impl<'a> Lineage<'a> {
         if hints.all(|hint| hint == first) { first } else { Hint::None }
     }
 
-    /// Whether an `auto` is a copy of something in a file whose first value there is a list.
+    /// Whether an `auto` is a copy of a loaded value, and the first such value in the file is a list.
     pub fn is_list(&mut self, value: &Expr, columns: Columns<'a>, catalog: &dyn Catalog) -> Result<bool> {
         /// Checking a script must stay quick, even if the field is null in every record.
         const MAX_BYTES_READ: u64 = 16 << 20;
@@ -99,7 +100,8 @@ impl<'a> Lineage<'a> {
         Ok(is_list)
     }
 
-    /// Says that the lambda parameter at this level stands for the items of a list, and forgets the later ones.
+    /// Says that the lambda parameter at this level stands for the items of a list, and forgets the later
+    /// ones.
     pub fn bind_variable(&mut self, level: usize, list: &Expr, columns: Columns<'a>) {
         let item = step_into(self.of_value(list, columns), None);
         self.variables.resize(level, None);
@@ -286,7 +288,7 @@ impl Ancestor {
         let step_down = |stored, step: &Option<String>| match (stored, step) {
             (StoredType::List(item) | StoredType::Map(item), None) => Some(*item),
             (StoredType::Record(fields), Some(name)) => {
-                Some(fields.into_iter().find(|(other, _)| other == name)?.1)
+                fields.into_iter().find(|(other, _)| other == name).map(|(_, stored)| stored)
             }
             _ => None,
         };
@@ -304,7 +306,8 @@ impl Ancestor {
 /// Prints the ancestor as a script would write it, such as `commits[…].author`.
 impl fmt::Display for Ancestor {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&name_as_written(&self.input.fields[self.field].0))?;
+        let (name, _) = &self.input.fields[self.field];
+        formatter.write_str(&name_as_written(name))?;
         self.path.iter().try_for_each(|step| match step {
             Some(key) => write!(formatter, ".{}", name_as_written(key)),
             None => formatter.write_str("[…]"),

@@ -1,4 +1,5 @@
-//! The names that a script defines: `let`s, `param`s, functions and their parameters. Fields are not among them.
+//! The names that a script defines: `let`s, `param`s, functions and their parameters. Fields are not among
+//! them.
 
 use std::sync::{Arc, Mutex};
 
@@ -11,7 +12,8 @@ use crate::error::Span;
 use crate::expr::{Expr, Slot};
 use crate::syntax::tree;
 
-/// A linked list of definitions, with the latest first. Each sees only the earlier ones, so none is recursive.
+/// A linked list of definitions, with the latest first. Each sees only the earlier ones, so none is
+/// recursive.
 #[derive(Clone, Default)]
 pub struct Names {
     latest: Option<Arc<Entry>>,
@@ -50,7 +52,8 @@ pub(super) enum Definition {
         scope: Scope,
         cache: Cache,
     },
-    /// A lambda's parameter. `stage` is the id of the [`ExprBinder`](super::expressions::ExprBinder) that met it.
+    /// A lambda's parameter. `stage` is the id of the [`ExprBinder`](super::expressions::ExprBinder) that met
+    /// it.
     Variable {
         level: usize,
         ty: Type,

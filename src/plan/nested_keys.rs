@@ -1,4 +1,5 @@
-//! Refuses a nested JSON key that no record has. A missing key is null, so `actor.logn` would be null in every row.
+//! Refuses a nested JSON key that no record has. A missing key is null, so `actor.logn` would be null in
+//! every row.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -52,7 +53,8 @@ fn expressions(node: &Node) -> Vec<(&Node, &Expr)> {
     }
 }
 
-/// Adds each key that an expression reads from loaded records, once. `level` counts the lambda parameters in scope.
+/// Adds each key that an expression reads from loaded records, once. `level` counts the lambda parameters in
+/// scope.
 fn find_keys<'a>(
     expr: &Expr,
     input: &'a Node,

@@ -72,7 +72,8 @@ pub enum Action {
     Step(Step),
     /// Gives a row for each group, in key order. Its results read the keys, and then the calls.
     Aggregate(Aggregation),
-    /// Gives a row for each row. Its results read the input's columns, and then the calls over the rows so far.
+    /// Gives a row for each row. Its results read the input's columns, and then the calls over the rows so
+    /// far.
     Scan(Aggregation),
     Sort(Sort),
     Take(usize),
@@ -144,7 +145,8 @@ pub enum Method {
     Aggregate(&'static Aggregate),
     /// Gives the argument's value from this many rows back. Only a scan has it.
     Lag(usize),
-    /// A fold in a scan, with the body of its lambda. The call's arguments are the item and, if given, the start.
+    /// A fold in a scan, with the body of its lambda. The call's arguments are the item and, if given, the
+    /// start.
     Fold(Expr),
 }
 

@@ -114,7 +114,8 @@ impl Planner {
         }
     }
 
-    /// The numbers of the subplans that a later statement may use. The engine can drop the rows of all others.
+    /// The numbers of the subplans that a later statement may use. The engine can drop the rows of all
+    /// others.
     pub fn live_lets(&self) -> Vec<usize> {
         self.subplans.0.keys().copied().collect()
     }
@@ -168,7 +169,8 @@ fn not_stored_yet() -> Error {
     Error::new("an earlier statement has yet to store this")
 }
 
-/// The value of a `param`: the text that was given, converted to the type of the default, or else the default.
+/// The value of a `param`: the text that was given, converted to the type of the default, or else the
+/// default.
 fn parameter_value(name: &Name, default: Option<Expr>, given: Option<&str>) -> Result<Expr> {
     let Some(text) = given else {
         return default.ok_or_else(|| {

@@ -1,4 +1,5 @@
-//! Refuses a regex in quotes. Java and Spark read `"\\s+"` as a regex; here it is text, and would never match.
+//! Refuses a regex in quotes. Java and Spark read `"\\s+"` as a regex; here it is text, and would never
+//! match.
 
 use std::sync::LazyLock;
 

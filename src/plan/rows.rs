@@ -88,7 +88,7 @@ impl BoundRows {
         }
     }
 
-    /// One row with no fields, for computing a single value.
+    /// One row with no visible fields. An expression that belongs to no row is evaluated on it.
     pub fn unit(span: Span) -> Self {
         let field = Field::new("n", crate::data::Type::Number, Role::Hidden);
         Self::new(Action::Range(Expr::integer(0, span), Expr::integer(1, span)), vec![field], span)

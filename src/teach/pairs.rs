@@ -31,7 +31,7 @@ impl PairShape {
         let mut shown = Vec::new();
         for (call, start) in aggregates.calls.iter().zip(call_starts(aggregates)) {
             for (index, argument) in call.arguments.iter().enumerate() {
-                // A fraction such as `percentile`'s is the same in every pair.
+                // A constant after the first argument, such as the fraction of `percentile`, is not part of the value.
                 let is_option = index > 0 && argument.as_constant().is_some();
                 let argument = as_written(argument);
                 if !is_option && !shown.contains(&argument) {

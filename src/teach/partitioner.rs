@@ -1,7 +1,8 @@
 //! Works out which reducer Hadoop would send a pair to.
 //!
 //! The engine labels rows with their parts where the script says so, which is often after the reduce. If the
-//! label can be computed from the pair alone, it is a partitioner, and the job is drawn with a reducer per part.
+//! label can be computed from the pair alone, it is a partitioner, and the job is drawn with a reducer per
+//! part.
 
 use super::display::{expr_text, in_quotes, script_text, shorten};
 use crate::data::{Batch, Column, Faults, Type, Value};
@@ -26,7 +27,8 @@ struct Formula {
 }
 
 impl<'a> Partitioner<'a> {
-    /// The partitioner of a shuffle, if it has one. `inputs` go into the shuffle, and `reader` takes its rows to the output.
+    /// The partitioner of a shuffle, if it has one. `inputs` go into the shuffle, and `reader` takes its rows
+    /// to the output.
     pub fn new(layout: &'a Layout, inputs: &[Flow], shuffle: &Shuffle, reader: &Flow) -> Option<Self> {
         let mut labels: Vec<_> = reader
             .output()
@@ -38,15 +40,19 @@ impl<'a> Partitioner<'a> {
         for (position, step) in reader.steps.iter().enumerate().rev() {
             let before =
                 position.checked_sub(1).map_or(&reader.fields, |before| &reader.steps[before].fields);
-            substitute(&mut labels, &step.step, before.len())?;
+            if !substitute(&mut labels, &step.step, before.len()) {
+                return None;
+            }
         }
         let may_read = |column: usize| match &shuffle.reducer {
             Reducer::Identity => true,
             Reducer::Limit(limit) => shuffle.keys[..limit.group_keys].iter().any(|key| key.column == column),
             Reducer::Aggregate(aggregates) => column < aggregates.keys,
         };
-        if let Reducer::Aggregate(aggregates) = &shuffle.reducer {
-            substitute(&mut labels, &aggregates.results.step, 0)?;
+        if let Reducer::Aggregate(aggregates) = &shuffle.reducer
+            && !substitute(&mut labels, &aggregates.results.step, 0)
+        {
+            return None;
         }
         let formula = match labels.first()? {
             label if matches!(label.operation, Operation::Part { .. }) => {
@@ -81,7 +87,8 @@ impl<'a> Partitioner<'a> {
         }
     }
 
-    /// The part of a pair, or `None` if its label fails. Then a later stage has dropped the row, or the run has failed.
+    /// The part of a pair, or `None` if its label fails. Then a later stage has dropped the row, or the run
+    /// has failed.
     pub fn part(&self, pair: &[Value]) -> Option<Part> {
         let label = |label| evaluated(label, pair).map(Column::Constant);
         let labels: Vec<_> = self.labels.iter().map(label).collect::<Option<_>>()?;
@@ -116,10 +123,11 @@ impl<'a> Partitioner<'a> {
 }
 
 /// Rewrites expressions that read a step's output so that they read its input, which has `width` columns.
-/// Gives `None` if that cannot be done.
-fn substitute(labels: &mut [Expr], step: &Step, width: usize) -> Option<()> {
+/// Returns whether that could be done.
+fn substitute(labels: &mut [Expr], step: &Step, width: usize) -> bool {
+    const MAX_NODES: usize = 1000;
     let Step::Project(values) = step else {
-        return labels.iter().flat_map(Expr::fields).all(|column| column < width).then_some(());
+        return labels.iter().flat_map(Expr::fields).all(|column| column < width);
     };
     let mut size = 0;
     for label in labels {
@@ -131,10 +139,11 @@ fn substitute(labels: &mut [Expr], step: &Step, width: usize) -> Option<()> {
         });
     }
     // A chain of stages such as `set x = x + x` would double the size each time.
-    (size < 1000).then_some(())
+    size < MAX_NODES
 }
 
-/// Finds the formula of a `partition` before the shuffle. A pair has the fields that it reads under the same names.
+/// Finds the formula of a `partition` before the shuffle. A pair has the fields that it reads under the same
+/// names.
 fn earlier_formula(flow: &Flow) -> Option<Formula> {
     let projections = flow.steps.iter().filter_map(|step| match &step.step {
         Step::Project(values) => Some(values),

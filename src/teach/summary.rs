@@ -76,7 +76,10 @@ impl<'a> Statement<'a> {
     pub fn partitioner(&self, index: usize) -> Option<Partitioner<'a>> {
         let unit = &self.outline.units[index];
         let [reader] = unit.tails[..] else { return None };
-        let shuffle = unit.shuffle().filter(|_| index == self.outline.last)?;
+        if index != self.outline.last {
+            return None;
+        }
+        let shuffle = unit.shuffle()?;
         Partitioner::new(&self.plan.layout, unit.inputs, shuffle, reader)
     }
 
@@ -92,7 +95,7 @@ impl<'a> Statement<'a> {
             inputs: inputs(unit.inputs),
             work: self.work(index),
             then: unit.tails.iter().flat_map(|flow| self.stages(flow, span)).collect(),
-            output: (index == self.outline.last).then(|| self.output()),
+            output: if index == self.outline.last { Some(self.output()) } else { None },
             ..Summary::default()
         };
         if self.partitioner(index).is_some() {
@@ -293,7 +296,7 @@ impl<'a> Statement<'a> {
     pub fn destination(&self, part: &Part) -> String {
         escape_controls(&match &self.plan.end {
             End::Store(target, _) if target.is_one_file() => target.path.clone(),
-            // Only the commit knows which numbers are free.
+            // The file's name is not known yet, because the commit picks the next free number.
             End::Store(target, _) if let (StoreMode::Append, Part::Number(number)) = (target.mode, part) => {
                 format!("{}/ (new part {})", target.path.trim_end_matches('/'), number + 1)
             }

@@ -1,5 +1,5 @@
-//! Moves the aggregates out of a stage's expressions. In `sum(x) / count()`, each aggregate becomes a [`Call`],
-//! and the expression that is left divides the two columns that hold their results.
+//! Moves the aggregates out of a stage's expressions. In `sum(x) / count()`, each aggregate becomes a
+//! [`Call`], and the expression that is left divides the two columns that hold their results.
 
 use super::ExprBinder;
 use super::calls::{check_arguments, wrong_arguments};
@@ -130,7 +130,8 @@ impl ExprBinder<'_, '_> {
         Ok(None)
     }
 
-    /// Returns a field as it is, except outside the aggregates of a `reduce`. There it must be a key of the group.
+    /// Returns a field as it is, except outside the aggregates of a `reduce`. There it must be a key of the
+    /// group.
     pub(super) fn field_or_group_key(&self, field: Expr, name: &Name) -> Result<Expr> {
         let Some(keys) = self.visible_keys() else { return Ok(field) };
         let position = keys.iter().position(|key| key.value.as_field() == field.as_field());
@@ -162,18 +163,22 @@ impl ExprBinder<'_, '_> {
             return Ok(None);
         }
         let Some(mode) = mode else {
-            let subject = arguments.first().map(|first| self.bind(first, scope)).transpose()?;
-            return if subject.is_some_and(|subject| matches!(subject.ty, Type::List(_))) {
-                Ok(None)
-            } else {
-                Err(self.misplaced_aggregate(name).into())
-            };
+            // There is no group here, so the call is correct only on a list.
+            if let Some(first) = arguments.first()
+                && matches!(self.bind(first, scope)?.ty, Type::List(_))
+            {
+                return Ok(None);
+            }
+            return Err(self.misplaced_aggregate(name).into());
         };
         let mut call = match (&*name.text, arguments) {
             ("lag", [value, distance @ ..]) if distance.len() <= 1 => {
-                let distance = distance.first().map(|distance| self.bind(distance, scope)).transpose()?;
+                let distance = match distance.first() {
+                    Some(distance) => self.bind(distance, scope)?,
+                    None => Expr::integer(1, span),
+                };
                 let distance =
-                    distance.map_or(Some(1), |distance| distance.as_constant()?.as_whole()?.try_into().ok());
+                    distance.as_constant().and_then(|distance| distance.as_whole()?.try_into().ok());
                 let value = self.per_row(|binder| binder.bind(value, scope))?;
                 Call {
                     method: Method::Lag(distance.ok_or_else(|| wrong_arguments("lag"))?),
@@ -197,9 +202,9 @@ impl ExprBinder<'_, '_> {
         }))
     }
 
-    /// An aggregate's arguments are evaluated for every row, even if the aggregate is in a branch that is never
-    /// taken. So in a branch this makes each argument null where it fails, and adds a call that finds the
-    /// earliest failure. It returns these failures, to be raised where the aggregate's result is read.
+    /// An aggregate's arguments are evaluated for every row, even if the aggregate is in a branch that is
+    /// never taken. So in a branch this makes each argument null where it fails, and adds a call that finds
+    /// the earliest failure. It returns these failures, to be raised where the aggregate's result is read.
     fn defer_failures(&mut self, arguments: &mut [Expr], method: &Method) -> Result<Vec<Expr>> {
         let width = self.rows.fields().len();
         let mut failures = Vec::new();

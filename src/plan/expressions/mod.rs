@@ -31,8 +31,8 @@ pub(super) struct ExprBinder<'a, 'planner> {
     stage: usize,
     /// The aggregates so far, if the stage may have any.
     pub group: Option<Group>,
-    /// This is set while the arguments of an aggregate are bound. It is the number of lambda parameters around
-    /// the aggregate, which its arguments cannot read.
+    /// This is set while the arguments of an aggregate are bound. It is the number of lambda parameters
+    /// around the aggregate, which its arguments cannot read.
     variables_outside_aggregate: Option<usize>,
     /// The number of lambda parameters in scope.
     variables: usize,

@@ -158,7 +158,8 @@ fn conversion_help(left: &Type, right: &Type) -> &'static str {
     }
 }
 
-/// The type that two values are converted to if either of them may be the result. `what` names them in the error.
+/// The type that two values are converted to if either of them may be the result. `what` names them in the
+/// error.
 pub fn common_type(left: &Type, right: &Type, what: &str) -> Result<Type> {
     left.common(right).ok_or_else(|| {
         Error::new(format!("{what} must have one type, but one is {left} and one is {right}"))

@@ -1,5 +1,5 @@
-//! Adds an order check wherever a script *ranks* `auto`s: where it sorts them, compares them with `<`, or takes
-//! their `max`. The check fails if a column mixes kinds of cells that have no sensible order.
+//! Adds an order check wherever a script *ranks* `auto`s: where it sorts them, compares them with `<`, or
+//! takes their `max`. The check fails if a column mixes kinds of cells that have no sensible order.
 
 use std::sync::Arc;
 
@@ -133,7 +133,8 @@ impl ExprBinder<'_, '_> {
         expr
     }
 
-    /// Adds the check to an aggregate that ranks its last argument, such as `max`. It sees all groups together.
+    /// Adds the check to an aggregate that ranks its last argument, such as `max`. It sees all groups
+    /// together.
     pub(super) fn check_call(&mut self, call: &mut Call) {
         if call.aggregate().is_some_and(|aggregate| aggregate.ranks)
             && let Some(argument) = call.arguments.pop()
@@ -167,7 +168,7 @@ impl ExprBinder<'_, '_> {
         } else {
             let check =
                 self.binder.column_check(span, word.map_or(Purpose::Comparison, Purpose::AgainstWord));
-            // A value that is the same in every row would count once for each of them.
+            // A constant or scalar is not checked, because the check would count it once for every row.
             let varies = |operand: &&mut Expr| {
                 !matches!(operand.operation, Operation::Slot(_) | Operation::Constant(_))
             };

@@ -52,8 +52,8 @@ impl Binder<'_> {
     }
 }
 
-/// The setting that tells a reader which fields are declared `text`. The reader must not rewrite a cell such as
-/// `1,10` in one of those fields as a number.
+/// The setting that tells a reader which fields are declared `text`. The reader must not rewrite a cell such
+/// as `1,10` in one of those fields as a number.
 pub fn text_fields(location: &tree::Location) -> Result<Option<Setting>> {
     let Some((_, types)) = location.options.iter().find(|(name, _)| name.text == TYPES) else {
         return Ok(None);

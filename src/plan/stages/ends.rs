@@ -82,9 +82,7 @@ impl Binder<'_> {
             {
                 if rows.fields()[index].is_visible() && !self.equals_a_label(&rows, index) {
                     let name = &rows.fields()[index].name;
-                    return Err(Error::new(format!("the folders and a field are both named `{name}`, but hold different values"))
-                        .at(partition.span)
-                        .with_help(format!("give the folders another name, or `set {name} = …` first and then `partition by each {name}`")).into());
+                    return Err(folder_name_clash(name).at(partition.span).into());
                 }
                 shown.retain(|&other| other != index);
             }
@@ -134,7 +132,8 @@ impl Binder<'_> {
         self.require_all_fields(&expected);
         let fields: Vec<_> = expected.node.visible().collect();
         let has_one_field = fields.len() == 1 && actual.node.visible().count() == 1;
-        let as_lines = matches!(fields[..], [(_, only)] if only.name == "line" && matches!(only.ty, Type::Text | Type::Null));
+        let is_line = |field: &Field| field.name == "line" && matches!(field.ty, Type::Text | Type::Null);
+        let as_lines = matches!(fields[..], [(_, only)] if is_line(only));
         let columns: Vec<_> = if as_lines || has_one_field {
             fields.iter().map(|&(index, _)| index).collect()
         } else {
@@ -165,6 +164,13 @@ impl Binder<'_> {
         }
         Ok(expectation)
     }
+}
+
+fn folder_name_clash(name: &str) -> Error {
+    Error::new(format!("the folders and a field are both named `{name}`, but hold different values"))
+        .with_help(format!(
+            "give the folders another name, or `set {name} = …` first and then `partition by each {name}`"
+        ))
 }
 
 fn layout(rows: &BoundRows) -> Layout {

@@ -131,8 +131,9 @@ impl Binder<'_> {
         Ok(())
     }
 
-    /// The fields after a join: those of the left side, and then those of the right, which start at the column
-    /// `width`. A field that `on k` names is kept once. Any other name that both sides have gets `_right`.
+    /// The fields after a join: those of the left side, and then those of the right, which start at the
+    /// column `width`. A field that `on k` names is kept once. Any other name that both sides have gets
+    /// `_right`.
     fn joined_fields(
         &self,
         joined: &BoundRows,

@@ -41,8 +41,8 @@ impl Binder<'_> {
         Ok(rows)
     }
 
-    /// Binds a stage. If the stage calls `random` on rows that it cannot tell apart, this numbers the rows and
-    /// binds the stage again.
+    /// Binds a stage. If the stage calls `random` on rows that it cannot tell apart, this numbers the rows
+    /// and binds the stage again.
     pub(super) fn with_row_numbers_if_needed(
         &mut self,
         rows: BoundRows,
@@ -152,7 +152,8 @@ impl ExprBinder<'_, '_> {
         Ok(NamedExpr { name: name.into(), value, role: Role::Visible })
     }
 
-    /// Binds the keys after `by` or `by each`. A key that is given a name may be a constant, to label the rows.
+    /// Binds the keys after `by` or `by each`. A key that is given a name may be a constant, to label the
+    /// rows.
     fn named_keys(&mut self, items: &[Item], fallback: Option<&str>) -> BindResult<Vec<NamedExpr>> {
         // Only a literal or a name can be a constant by mistake. Binding those twice is cheap.
         let is_simple = |item: &&Item| {
@@ -174,7 +175,8 @@ impl ExprBinder<'_, '_> {
     }
 }
 
-/// The name of a field that the script does not name: that of the field it copies, or of the function it calls.
+/// The name of a field that the script does not name: that of the field it copies, or of the function it
+/// calls.
 fn suggested_name<'a>(written: &'a tree::Expr, value: &'a Expr) -> Option<&'a str> {
     match (&written.kind, &value.operation) {
         (ExprKind::Name(name), Operation::Field { name: field, .. }) if name.text != "values" => Some(field),

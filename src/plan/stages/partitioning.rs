@@ -65,7 +65,8 @@ impl Binder<'_> {
         written: &tree::Expr,
         into: Option<&tree::Expr>,
     ) -> BindResult<(usize, Expr)> {
-        // `checked` says that the value is the part itself. Otherwise the part is the value modulo the number of parts.
+        // `checked` says that the value is the part itself. Otherwise the part is the value modulo the number
+        // of parts.
         let (value, parts, checked) = match (&written.kind, into) {
             (ExprKind::Binary(Operator::Modulo, value, parts), None) => {
                 (self.expr_binder(rows, None).key(value)?, self.part_count(parts)?, false)

@@ -61,8 +61,8 @@ impl Binder<'_> {
     }
 
     /// Binds the body, and returns the rows before and after a round. Both must have the same types, so the
-    /// body is bound again until they do. For example, an `auto` that the first round makes a number must be a
-    /// number from the start.
+    /// body is bound again until they do. For example, an `auto` that the first round makes a number must be
+    /// a number from the start.
     fn round(
         &mut self,
         start: &BoundRows,
@@ -103,7 +103,8 @@ impl Binder<'_> {
             .into())
     }
 
-    /// Gives the rows exactly these fields. They must have the same names already, in any order and of any type.
+    /// Gives the rows exactly these fields. They must have the same names already, in any order and of any
+    /// type.
     fn convert_to_fields(&self, rows: BoundRows, fields: &[Field]) -> BoundRows {
         let value =
             |field: &Field| Some(rows.read(rows.find_exact(&field.name)?, self.span).converted(&field.ty));

@@ -194,7 +194,8 @@ impl Binder<'_> {
         }
     }
 
-    /// Adds a step that appends columns made from `source`. They are hidden until `in_place_of` makes them fields.
+    /// Adds a step that appends columns made from `source`. They are hidden until `in_place_of` makes them
+    /// fields.
     fn append<'n>(
         &self,
         rows: BoundRows,

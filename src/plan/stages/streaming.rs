@@ -1,4 +1,5 @@
-//! `stream`, which pipes rows through another program. A Hadoop Streaming job is two of these, with a sort between.
+//! `stream`, which pipes rows through another program. A Hadoop Streaming job is two of these, with a sort
+//! between.
 
 use regex::Regex;
 
@@ -13,7 +14,8 @@ use crate::plan::rows::{BoundRows, NamedExpr, Partition};
 use crate::plan::{Action, Field, Processes, Role, Sort, SortKey, Step, Stream};
 use crate::syntax::tree::{self, ExprKind, Name};
 
-/// In Streaming, the key of a line is the text before its first tab. The engine has put a tab into every line.
+/// In Streaming, the key of a line is the text before its first tab. The engine has put a tab into every
+/// line.
 const KEY_PATTERN: &str = "^([^\t]*)";
 
 // The columns that a `stream` gives, and the key that a Streaming job appends to them.
@@ -26,8 +28,8 @@ impl Binder<'_> {
         self.pipe_through(rows, command, Processes::One, None)
     }
 
-    /// The rows for a mapper that directly follows its source. As in Hadoop, it gets the lines of a file as they
-    /// are, whatever the file's name says. Only Parquet has no lines, and is sent as rows.
+    /// The rows for a mapper that directly follows its source. As in Hadoop, it gets the lines of a file as
+    /// they are, whatever the file's name says. Only Parquet has no lines, and is sent as rows.
     pub(super) fn mapper_input(&mut self, source: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
         let as_written = self.rows(source, names);
         let Some((load, names)) = find_load(source, names) else { return as_written };

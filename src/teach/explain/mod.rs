@@ -112,8 +112,8 @@ struct StageLister<'a> {
 }
 
 impl StageLister<'_> {
-    /// Lists the pipeline that ends in `top`. `user` is the stage that reads its rows. That stage may have added
-    /// steps at the end of the pipeline, and these are left out.
+    /// Lists the pipeline that ends in `top`. `user` is the stage that reads its rows. That stage may have
+    /// added steps at the end of the pipeline, and these are left out.
     fn stages(&mut self, top: &Node, user: Option<Span>) -> Vec<ExplainedStage> {
         let mut nodes: Vec<_> =
             std::iter::successors(Some(top), |node| node.inputs.first().map(|input| &**input))
