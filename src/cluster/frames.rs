@@ -1,7 +1,7 @@
-//! What passes between the coordinator, the Spark driver and a task: frames, each a tag, a length and bytes.
+//! The frames that pass between the coordinator, the Spark driver and a task. Each is a tag, a length and bytes.
 //!
-//! A tag from 0 up numbers a block. Spark keeps and shuffles those; the others that a task writes go back
-//! to the coordinator.
+//! A tag from 0 up is the number of a block. Spark keeps and shuffles the blocks. All other frames that a
+//! task writes go back to the coordinator.
 
 use std::io::{self, Read, Write};
 
@@ -11,17 +11,17 @@ use serde::de::DeserializeOwned;
 use crate::data::{Batch, codec};
 use crate::error::{Error, Result};
 
-/// Ends a request, a reply, and a task's input or output. The driver knows this tag, the next two, and -4.
+/// Ends a request, a reply, and a task's input or output. `driver.py` uses this tag, the next two, and -4.
 pub const END: i64 = -1;
 pub const FAILED: i64 = -2;
 pub const PROGRESS: i64 = -3;
 /// The first frame that a task reads. No release may change it.
 pub const VERSION: i64 = -5;
 pub const STAGE: i64 = -6;
-pub const RECIPE: i64 = -7;
+pub const TASK: i64 = -7;
 /// A block of an output so small that it is not worth leaving on the cluster.
-pub const SMALL_BLOCK: i64 = -8;
-pub const SUMMARY: i64 = -9;
+pub const INLINE_BLOCK: i64 = -8;
+pub const REPORT: i64 = -9;
 
 pub struct Frame {
     pub tag: i64,
@@ -41,7 +41,8 @@ pub fn append(output: &mut Vec<u8>, tag: i64, content: &[u8]) {
 pub fn read(input: &mut impl Read) -> io::Result<Frame> {
     let mut header = [[0; 8]; 2];
     input.read_exact(header.as_flattened_mut())?;
-    let (tag, length) = (i64::from_le_bytes(header[0]), u64::from_le_bytes(header[1]));
+    let tag = i64::from_le_bytes(header[0]);
+    let length = u64::from_le_bytes(header[1]);
     let mut content = Vec::with_capacity(length.min(1 << 24) as usize);
     if input.take(length).read_to_end(&mut content)? as u64 == length {
         Ok(Frame { tag, content })
@@ -50,24 +51,25 @@ pub fn read(input: &mut impl Read) -> io::Result<Frame> {
     }
 }
 
-pub fn encode(message: &impl Serialize) -> Vec<u8> {
-    postcard::to_allocvec(message).expect("messages are plain data")
+pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
+    postcard::to_allocvec(message)
+        .map_err(|error| Error::new(format!("cannot send the plan to the workers: {error}")))
 }
 
 pub fn decode<T: DeserializeOwned>(content: &[u8]) -> Result<T> {
     postcard::from_bytes(content).map_err(|_| damaged())
 }
 
-pub fn encode_block(mark: u64, batch: &Batch) -> Vec<u8> {
-    let mut content = mark.to_le_bytes().to_vec();
+pub fn encode_block(checksum: u64, batch: &Batch) -> Vec<u8> {
+    let mut content = checksum.to_le_bytes().to_vec();
     codec::write_batch(&mut content, batch);
     content
 }
 
-/// Spark makes a lost block again by running its task again. Should that task cut its rows differently,
-/// old and new blocks would not fit together, and the mark shows it.
-pub fn decode_block(mark: u64, content: &[u8]) -> Result<Batch> {
-    codec::read_batch(content.strip_prefix(&mark.to_le_bytes()).ok_or_else(lost)?).ok_or_else(damaged)
+/// Spark makes a lost block again by running its task again. If that task cuts its rows differently,
+/// the old and the new blocks do not fit together. The checksum shows this.
+pub fn decode_block(checksum: u64, content: &[u8]) -> Result<Batch> {
+    codec::read_batch(content.strip_prefix(&checksum.to_le_bytes()).ok_or_else(lost)?).ok_or_else(damaged)
 }
 
 pub fn lost() -> Error {
@@ -87,9 +89,9 @@ mod tests {
     #[test]
     fn a_frame_is_read_whole_or_not_at_all() {
         let mut bytes = Vec::new();
-        append(&mut bytes, SUMMARY, b"a\nb\0");
+        append(&mut bytes, REPORT, b"a\nb\0");
         let frame = read(&mut &bytes[..]).unwrap();
-        assert_eq!((frame.tag, &frame.content[..]), (SUMMARY, &b"a\nb\0"[..]));
+        assert_eq!((frame.tag, &frame.content[..]), (REPORT, &b"a\nb\0"[..]));
         assert!((0..bytes.len()).all(|length| read(&mut &bytes[..length]).is_err()));
     }
 

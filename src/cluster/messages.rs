@@ -1,169 +1,114 @@
 //! What the coordinator tells a task to do, and what the task reports.
 //!
-//! Flows are named by their places in the [`Catalog`](super::catalog::Catalog), and jobs by their numbers.
+//! Blocks travel beside these messages, each under a number. A task gets the blocks of the stage's
+//! broadcast joins first, and then its own.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use crate::data::{Batch, Column, Value, codec};
-use crate::engine::Counters;
-use crate::engine::elsewhere::{Cut, Tallies, by_key, by_position, group_keys};
-use crate::error::{Error, Result};
+use crate::data::Value;
+use crate::engine::{BlockId, Boundary, Counters, LoadInput, Operator, Reduce, Statistics};
+use crate::error::Error;
 use crate::formats::Segment;
-use crate::jobs::{Job, Shuffle, Work};
+use crate::jobs::Shuffle;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// What all tasks of a stage share.
 #[derive(Serialize, Deserialize)]
-pub struct Stage {
-    pub statement: super::catalog::Statement,
-    /// The value of each pipeline that is used as one.
-    pub scalars: Vec<Result<Values>>,
-    /// For each broadcast join, its job and the slots of its right side's blocks.
-    pub tables: Vec<(usize, Range<usize>)>,
+pub struct StageSpec {
     pub job: usize,
-    pub sink: Sink,
+    pub parts: StageParts,
+    /// For each operator that is a broadcast join, the numbers of the blocks of its right side.
+    pub right_sides: BTreeMap<usize, Range<usize>>,
+    pub sink: TaskSink,
+    /// The folder that relative paths start in.
+    pub folder: Option<PathBuf>,
     pub memory: usize,
     /// An output of up to so many bytes goes straight to the coordinator.
-    pub small_bytes: usize,
+    pub max_inline_bytes: usize,
 }
 
-/// What becomes of a task's rows.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Sink {
-    /// They stay in their order. The task stops once it has so many.
-    Keep(usize),
-    Map(Pass),
+/// The parts of the physical plan. A task names them by their positions here.
+#[derive(Default, Serialize, Deserialize)]
+pub struct StageParts {
+    pub loads: Vec<LoadInput>,
+    pub reduces: Vec<Reduce>,
+    pub operators: Vec<Operator>,
 }
 
-/// One of a job's shuffles. A large join has two.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Pass {
-    First,
-    Second,
+/// The sinks that can run on workers.
+#[derive(Serialize, Deserialize)]
+pub enum TaskSink {
+    /// The rows stay in their order. A task stops when it has `max_rows`.
+    Keep {
+        max_rows: usize,
+        with_fingerprints: bool,
+    },
+    Shuffle(Shuffle),
 }
 
-/// One task: where its rows come from, and what they go through.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Recipe {
+/// One task: where its rows come from, and which operators they go through.
+#[derive(Serialize, Deserialize)]
+pub struct TaskSpec {
     pub number: usize,
-    pub start: Start,
-    pub hops: Vec<Hop>,
-    /// One for each of its own blocks. Their slots follow those of the stage's tables.
-    pub marks: Vec<u64>,
+    pub input: TaskInput,
+    pub operators: Vec<usize>,
+    /// The checksum that each of its own blocks must have.
+    pub checksums: Vec<u64>,
 }
 
+/// One task's part of an [`Input`](crate::engine::Input).
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Start {
+pub enum TaskInput {
     Splits {
-        flow: usize,
+        load: usize,
         splits: Vec<Vec<Segment>>,
     },
-    Numbers(Range<i64>),
-    Items {
-        flow: usize,
-    },
+    Range(Range<i64>),
+    Items(Value),
     Blocks,
-    /// Its blocks, of which the first row has this number, among so many.
-    Numbered {
+    NumberedBlocks {
         first: usize,
         total: usize,
     },
-    /// The rows of its blocks that lie between two cuts. Each block has its run and its place there.
-    Reduce {
+    /// The rows of its blocks that lie between two boundaries.
+    KeyRange {
         job: usize,
-        pass: Pass,
-        after: Option<Bound>,
-        through: Option<Bound>,
-        places: Vec<(usize, usize)>,
+        reduce: usize,
+        start: Option<Boundary>,
+        end: Option<Boundary>,
+        blocks: Vec<BlockId>,
     },
-    /// The input could not be cut any further. That is reported in its turn, after any earlier error.
+    /// The rest of a file could not be cut into splits. An error of an earlier task is reported before this.
     Failure(Error),
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Hop {
-    Steps { flow: usize, job: usize, is_input: bool },
-    Probe { job: usize },
-    Widen { job: usize, is_right: bool },
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Bound {
-    key: Values,
-    block: (usize, usize),
-}
-
-/// What a task did. Only the attempt that Spark accepts is ever read, so nothing counts twice.
+/// What a task did. The coordinator sees only the attempt that Spark accepts, so nothing is counted twice.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Summary {
-    /// The blocks of each sorted run or, of rows that are kept, all blocks as one run.
-    pub runs: Vec<Vec<BlockSummary>>,
-    /// It comes after the rows.
+pub struct TaskReport {
+    /// The blocks of each sorted run. Rows that are only kept make one run, without keys.
+    pub runs: Vec<Vec<BlockReport>>,
+    /// It happened after the rows in `runs`.
     pub failure: Option<Error>,
     pub counters: BTreeMap<usize, Counters>,
-    pub tallies: Tallies,
+    pub statistics: Statistics,
     pub rows: usize,
-    /// When it started, by its machine's clock, and how long it took.
-    pub time: Option<(SystemTime, Duration)>,
+    /// By the clock of the worker.
+    pub started: Option<SystemTime>,
+    pub duration: Duration,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct BlockSummary {
+pub struct BlockReport {
     pub rows: usize,
     pub bytes: usize,
-    pub mark: u64,
+    pub checksum: u64,
     pub fingerprint: u128,
-    pub first_key: Values,
-    pub last_key: Values,
-}
-
-/// Values that travel as a row does.
-#[derive(Clone, Default)]
-pub struct Values(pub Vec<Value>);
-
-impl Serialize for Values {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut bytes = Vec::new();
-        codec::write_batch(
-            &mut bytes,
-            &Batch::new(self.0.iter().cloned().map(Column::Constant).collect(), 1),
-        );
-        serializer.serialize_bytes(&bytes)
-    }
-}
-
-impl<'a> Deserialize<'a> for Values {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        let batch = codec::read_batch(Deserialize::deserialize(deserializer)?);
-        batch.map(|batch| Self(batch.row(0))).ok_or_else(|| serde::de::Error::custom("damaged values"))
-    }
-}
-
-impl Bound {
-    pub fn of(cut: &Cut) -> Self {
-        Self { key: Values(cut.key.clone()), block: cut.block }
-    }
-
-    pub fn into_cut(self) -> Cut {
-        Cut { key: self.key.0, block: self.block }
-    }
-}
-
-impl Pass {
-    /// Calls `work` with this shuffle of the job, and with how many of its keys make a group.
-    pub fn with_shuffle<T>(
-        self,
-        job: &Job,
-        work: impl FnOnce(&Shuffle, Option<usize>) -> Result<T>,
-    ) -> Result<T> {
-        match (&job.work, self) {
-            (Work::Shuffle(shuffle), _) => work(shuffle, group_keys(shuffle)),
-            (Work::Join(join), Self::First) => work(&by_key(join), Some(join.keys)),
-            (Work::Join(join), Self::Second) => work(&by_position(join), None),
-            _ => Err(super::frames::damaged()),
-        }
-    }
+    pub first_key: Vec<Value>,
+    pub last_key: Vec<Value>,
 }

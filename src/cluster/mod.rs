@@ -1,98 +1,132 @@
-//! Runs jobs on Spark.
+//! Runs stages on Spark.
 //!
-//! This process stays in charge, as the *coordinator*. It walks the jobs (`walk`) and hands Spark one stage
-//! at a time (`stages`, `spark`). For each partition, the driver in `driver.py` starts this same program as
-//! `mrflow task` (`task`), which plans the script again (`catalog`) and lets the engine do its share.
-//! So Spark schedules, shuffles and retries, and never sees a row: only blocks of bytes (`frames`).
+//! This process is the *coordinator*. Its scheduler is the same as in a local run, and [`Spark`] is its
+//! executor. That cuts a stage into tasks (`task_specs`) and has Spark run them (`stages`, `application`).
+//! For each task, the driver in `driver.py` starts this same program as `mrflow task` (`worker`), and sends
+//! it its part of the physical plan (`messages`). So Spark schedules, shuffles and retries. It never sees a
+//! row, only blocks of bytes (`frames`).
 
-mod catalog;
+mod application;
 mod frames;
 mod messages;
-mod spark;
 mod stages;
-mod task;
-mod walk;
+mod task_specs;
+mod timeline;
+mod transfer;
+mod worker;
 
-use std::path::PathBuf;
-use std::sync::Mutex;
+pub use worker::serve;
 
-pub use catalog::Script;
-pub use task::serve;
-
-use self::catalog::{Catalog, Statement};
-use self::spark::Application;
-use crate::data::lock;
-use crate::engine::Run;
-use crate::engine::elsewhere::Memory;
+use self::application::Connection;
+use self::messages::TaskSink;
+use self::stages::run_on_workers;
+use self::task_specs::{PendingStage, plan_tasks};
+use self::transfer::{MAX_TRANSFER_BYTES, fetch};
+use crate::engine::{Blocks, Context, Executor, Input, JoinLayout, Operator, PhysicalNode, Push, RightSide};
+use crate::engine::{Sink, Stage, StageOutput, Task, Tasks, bytes_in, group_blocks, run_tasks};
 use crate::error::{Error, Result};
-use crate::jobs::Program;
-use crate::plan::{Action, Plan};
+use crate::local::LocalExecutor;
+use crate::plan::{Action, Plan, Stream};
+use crate::syntax::tree::JoinKind;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-fn local_host() -> crate::formats::Host {
-    crate::formats::Host::new(std::sync::Arc::new(crate::storage::LocalFileSystem::default()))
-}
-
-pub struct Options {
-    /// Anything that `spark-submit --master` takes.
-    pub master: String,
-    /// Further arguments for `spark-submit`.
-    pub submit: Vec<String>,
-    /// Each task puts rows on disk so that about this many bytes are enough.
-    pub task_memory: usize,
-    /// The mrflow that workers run, if not this one.
-    pub program: Option<PathBuf>,
-    /// Where Spark's own output is kept.
-    pub log: Option<PathBuf>,
-    /// Tells the user of a long wait.
-    pub notify: fn(&str),
-}
+pub use self::application::Options;
 
 /// A cluster. Its application starts with the first stage, and serves all statements of a session.
 pub struct Spark {
-    options: Options,
-    application: Mutex<Option<Application>>,
-}
-
-/// Runs the jobs of one statement.
-pub(crate) struct Coordinator<'a> {
-    spark: &'a Spark,
-    catalog: Catalog<'a>,
-    statement: Statement,
-    /// How each task shares out its memory.
-    task_memory: Memory,
+    connection: Connection,
 }
 
 impl Spark {
     pub fn new(options: Options) -> Self {
-        Self { options, application: Mutex::default() }
+        Self { connection: Connection::new(options) }
     }
 
-    pub(crate) fn coordinate<'a>(&'a self, script: Script, program: &'a Program) -> Coordinator<'a> {
-        let catalog = Catalog::of(program);
-        let (statement, task_memory) =
-            (Statement::new(script, &catalog), Memory::of_task(self.options.task_memory));
-        Coordinator { spark: self, catalog, statement, task_memory }
-    }
-
-    fn with_application<T>(&self, run: &Run, work: impl FnOnce(&mut Application) -> Result<T>) -> Result<T> {
-        let mut current = lock(&self.application);
-        let mut application = current.take().map_or_else(|| Application::start(&self.options, run), Ok)?;
-        let outcome = work(&mut application);
-        // Ctrl-C reaches Spark too, which may be the first to show it.
-        run.check_cancelled()?;
-        *current = Some(application);
-        outcome
+    /// Has the workers make the rows, or at least the first `max_rows`, and gives tasks that fetch them.
+    fn fetching_tasks<'a>(
+        &'a self,
+        context: &'a Context<'a>,
+        job: usize,
+        nodes: Vec<PhysicalNode>,
+        max_rows: usize,
+    ) -> Result<Tasks<'a>> {
+        let spark = &self.connection;
+        let keep = |max_rows| TaskSink::Keep { max_rows, with_fingerprints: false };
+        let finished =
+            run_on_workers(spark, context, job, plan_tasks(spark, context, nodes)?, keep(max_rows))?;
+        let mut blocks = finished.blocks();
+        // Each fetch makes Spark read all that a task made, so a huge output is first copied to smaller tasks.
+        if finished.runs.iter().any(|run| run.bytes() > 8 * MAX_TRANSFER_BYTES) {
+            let copies = PendingStage::copying(&blocks, MAX_TRANSFER_BYTES);
+            blocks = run_on_workers(spark, context, job, copies, keep(usize::MAX))?.into_result()?.blocks();
+        }
+        let tasks = group_blocks(&blocks, MAX_TRANSFER_BYTES).into_iter().map(move |group| {
+            Ok(Box::new(move |_, push: Push| fetch(spark, context, &group)?.into_iter().try_for_each(push))
+                as Task)
+        });
+        // The rows from before a failure come first, as they do in one process.
+        Ok(Box::new(tasks.chain(finished.failure.map(Err))))
     }
 }
 
-/// Refuses a statement that no cluster can run.
-pub fn admit(plan: &Plan) -> Result<()> {
+impl Executor for Spark {
+    fn run_stage(&self, context: &Context, stage: Stage) -> Result<StageOutput> {
+        let is_shuffle = matches!(stage.sink, Sink::Shuffle(_));
+        if !is_shuffle && stage.nodes.iter().all(has_rows_here) {
+            return LocalExecutor.run_stage(context, stage);
+        }
+        let Stage { job, nodes, sink } = stage;
+        let spark = &self.connection;
+        let run = |nodes, sink| {
+            run_on_workers(spark, context, job, plan_tasks(spark, context, nodes)?, sink)?.into_result()
+        };
+        match sink {
+            Sink::Shuffle(shuffle) => Ok(StageOutput {
+                runs: run(nodes, TaskSink::Shuffle(shuffle))?.runs,
+                ..StageOutput::default()
+            }),
+            Sink::Keep { with_fingerprints } => {
+                let finished = run(nodes, TaskSink::Keep { max_rows: usize::MAX, with_fingerprints })?;
+                Ok(StageOutput { blocks: finished.blocks(), ..StageOutput::default() })
+            }
+            // The other sinks need all rows in order, so they run in the coordinator.
+            _ => {
+                let max_rows =
+                    if let Sink::Take { rows, stops_early: true } = sink { rows } else { usize::MAX };
+                run_tasks(self, context, job, self.fetching_tasks(context, job, nodes, max_rows)?, sink)
+            }
+        }
+    }
+
+    fn broadcast(&self, _: &Context, layout: JoinLayout, right: &Blocks) -> Result<Option<RightSide>> {
+        let is_small = bytes_in(right) <= (self.connection.task_memory.limit / 16).min(MAX_TRANSFER_BYTES);
+        // In a full join, no single task could tell which right rows matched nothing.
+        if layout.kind != JoinKind::Full && (is_small || layout.keys == 0) {
+            return Ok(Some(RightSide::Rows(right.clone())));
+        }
+        Ok(None)
+    }
+
+    fn stream(&self, context: &Context, job: usize, stream: &Stream, tasks: Tasks) -> Result<StageOutput> {
+        LocalExecutor.stream(context, job, stream, tasks)
+    }
+}
+
+/// Whether the node only reads rows that are in this process. Those need not travel to a worker and back.
+fn has_rows_here(node: &PhysicalNode) -> bool {
+    match node {
+        PhysicalNode::Input(Input::Blocks(blocks)) => blocks.iter().all(|block| block.as_remote().is_none()),
+        PhysicalNode::Operator(Operator::Steps(_), inputs) => inputs.iter().all(has_rows_here),
+        _ => false,
+    }
+}
+
+/// Refuses a statement that reads a pipe, which no worker can see.
+pub fn check_inputs(plan: &Plan) -> Result<()> {
     let mut outcome = Ok(());
     plan.visit(&mut |node| {
-        let Action::Load(load) = &node.action else { return };
-        if let Some(file) = load.input.files.iter().find(|file| file.found.comes_from_pipe()) {
+        if let Action::Load(load) = &node.action
+            && let Some(file) = load.input.files.iter().find(|file| file.found.comes_from_pipe())
+        {
             outcome = Err(Error::new(format!(
                 "workers cannot read {}, which reaches only this process",
                 file.name()

@@ -1,205 +1,189 @@
-//! Rows that wait between jobs: in memory while the budget lasts, and after that on disk.
+//! Rows that wait between stages: in memory while the budget lasts, and after that on disk.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, Read};
 use std::sync::{Arc, Mutex};
 
-use super::elsewhere::Address;
-use super::{Counter, Run, Task, Tasks, lock};
-use crate::data::{Batch, codec};
+use super::{Context, Counter, Memory};
+use crate::data::{Batch, codec, lock};
 use crate::error::{Error, Result};
+use crate::storage::TemporaryFile;
 
-/// What a block takes beyond its rows.
+/// The bytes that a block takes beyond its rows.
 const OVERHEAD: usize = 128;
 
-/// How `--memory` is shared out.
-#[derive(Debug)]
-pub(crate) struct Memory {
-    pub limit: usize,
-    /// The rows that one thread may work on at a time. Sorting them takes a few times as much.
-    pub work: usize,
-    /// The size of a block.
-    pub block: usize,
-    /// What blocks in memory may take in all, and what they do.
-    for_blocks: usize,
-    in_blocks: AtomicUsize,
-}
-
-impl Memory {
-    /// A range reads the blocks at its ends whole, to use a part of each, so blocks are kept small.
-    pub const BLOCK_BYTES: usize = 24 << 10;
-
-    pub fn new(limit: usize, threads: usize, largest_block: usize) -> Self {
-        let work = (limit / 6 / threads).min(256 << 20);
-        Self {
-            limit,
-            work,
-            block: (work / 256).clamp(256, largest_block),
-            for_blocks: limit / 4,
-            in_blocks: AtomicUsize::new(0),
-        }
-    }
-}
-
-pub(crate) struct Block {
+/// Some encoded rows. Encoded, they take about half the memory.
+pub struct Block {
     pub rows: usize,
-    /// What its rows take when they have been read.
+    /// The memory that the rows take when they have been read.
     pub bytes: usize,
-    home: Home,
-}
-
-enum Home {
-    /// Encoded like the others, which takes about half the room.
-    Memory(Box<[u8]>, Arc<Memory>),
-    Disk {
-        file: Arc<Mutex<File>>,
-        offset: u64,
-        length: usize,
-    },
-    Cluster(Address),
+    location: Location,
 }
 
 /// Rows in order.
-pub(crate) type Blocks = Vec<Arc<Block>>;
+pub type Blocks = Vec<Arc<Block>>;
 
-/// Makes the blocks of one job.
-pub(crate) struct Shelf<'a> {
-    run: &'a Run<'a>,
-    job: usize,
-    /// One for each thread, made when needed. They have no names, so nothing is left even after a crash.
-    files: Vec<Mutex<Option<Arc<Mutex<File>>>>>,
+enum Location {
+    Memory(Box<[u8]>, Arc<Memory>),
+    Disk { file: Arc<SpillFile>, offset: u64, length: usize },
+    Remote(RemoteBlock),
+}
+
+struct SpillFile {
+    /// It has no name, so nothing is left of it even after a crash.
+    file: TemporaryFile,
+    /// For error messages.
+    folder: String,
+}
+
+/// Where a cluster keeps a block.
+pub struct RemoteBlock {
+    /// The output of one stage. The cluster keeps it for as long as a block holds this number.
+    pub dataset: Arc<usize>,
+    pub task: usize,
+    pub index: usize,
+    /// Tells this block from a different one that a second attempt of the task might make.
+    pub checksum: u64,
+    /// The [`fingerprint`] of its rows, if the sink asked for it.
+    pub fingerprint: u128,
 }
 
 impl Block {
-    pub fn on_cluster(rows: usize, bytes: usize, address: Address) -> Arc<Self> {
-        Arc::new(Self { rows, bytes, home: Home::Cluster(address) })
+    pub fn remote(rows: usize, bytes: usize, remote: RemoteBlock) -> Arc<Self> {
+        Arc::new(Self { rows, bytes, location: Location::Remote(remote) })
     }
 
-    pub fn address(&self) -> Option<&Address> {
-        if let Home::Cluster(address) = &self.home { Some(address) } else { None }
+    pub fn as_remote(&self) -> Option<&RemoteBlock> {
+        if let Location::Remote(remote) = &self.location { Some(remote) } else { None }
     }
 
     pub fn read(&self) -> Result<Batch> {
-        match &self.home {
-            Home::Memory(bytes, _) => decoded(bytes),
-            Home::Disk { file, offset, length } => {
-                let mut bytes = vec![0; *length];
-                let mut file = lock(file);
-                file.seek(SeekFrom::Start(*offset))
-                    .and_then(|_| file.read_exact(&mut bytes))
-                    .map_err(spill_error)?;
-                drop(file);
-                decoded(&bytes)
+        match &self.location {
+            Location::Memory(bytes, _) => {
+                codec::read_batch(bytes).ok_or_else(|| Error::internal("a block in memory is damaged"))
             }
-            Home::Cluster(_) => Err(Error::new("these rows are kept on a cluster")),
+            Location::Disk { file, offset, length } => {
+                let mut bytes = vec![0; *length];
+                let failure = |error| spill_error(&file.folder, error);
+                file.file.range(*offset..offset + *length as u64).read_exact(&mut bytes).map_err(failure)?;
+                codec::read_batch(&bytes).ok_or_else(|| failure(io::ErrorKind::InvalidData.into()))
+            }
+            Location::Remote(_) => Err(Error::internal("these rows are kept on a cluster")),
         }
+    }
+
+    /// The sum of 128-bit hashes of the rows, which is the same for the same rows in any order.
+    pub fn fingerprint_of(batch: &Batch) -> u128 {
+        let mut total = 0u128;
+        let mut key = Vec::new();
+        for row in 0..batch.rows {
+            key.clear();
+            for column in &batch.columns {
+                codec::write_key(&mut key, column, row);
+            }
+            let mut hasher = DefaultHasher::new();
+            hasher.write(&key);
+            let low = hasher.finish();
+            hasher.write_u8(0);
+            total = total.wrapping_add(u128::from(hasher.finish()) << 64 | u128::from(low));
+        }
+        total
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if let Home::Memory(bytes, memory) = &self.home {
-            memory.in_blocks.fetch_sub(bytes.len() + OVERHEAD, Ordering::Relaxed);
+        if let Location::Memory(bytes, memory) = &self.location {
+            memory.release(bytes.len() + OVERHEAD);
         }
     }
 }
 
-impl Shelf<'_> {
-    pub fn put(&self, batch: &Batch) -> Result<Arc<Block>> {
-        let (memory, rows, bytes) = (&self.run.engine.memory, batch.rows, batch.bytes() + OVERHEAD);
+/// Makes the blocks of one stage. All threads may use it at once.
+pub struct BlockWriter<'a> {
+    context: &'a Context<'a>,
+    job: usize,
+    /// The files that no thread is writing to. A thread that finds none here makes a new one.
+    idle_files: Mutex<Vec<Arc<SpillFile>>>,
+}
+
+impl<'a> BlockWriter<'a> {
+    pub fn new(context: &'a Context<'a>, job: usize) -> Self {
+        Self { context, job, idle_files: Mutex::default() }
+    }
+
+    pub fn write(&self, batch: &Batch) -> Result<Arc<Block>> {
+        let memory = &self.context.engine.memory;
+        let bytes = batch.bytes() + OVERHEAD;
         let mut encoded = Vec::with_capacity(bytes);
         codec::write_batch(&mut encoded, batch);
-        let reserve =
-            |taken: usize| Some(taken + encoded.len() + OVERHEAD).filter(|&taken| taken <= memory.for_blocks);
-        let home = match memory.in_blocks.fetch_update(Ordering::Relaxed, Ordering::Relaxed, reserve) {
-            Ok(_) => Home::Memory(encoded[..].into(), memory.clone()),
-            Err(_) => self.spill(&encoded, rows).map_err(spill_error)?,
+        let location = if memory.try_reserve(encoded.len() + OVERHEAD) {
+            Location::Memory(encoded[..].into(), memory.clone())
+        } else {
+            self.context.count(self.job, Counter::Spilled, batch.rows);
+            self.spill(&encoded)?
         };
-        Ok(Arc::new(Block { rows, bytes, home }))
+        Ok(Arc::new(Block { rows: batch.rows, bytes, location }))
     }
 
-    fn spill(&self, bytes: &[u8], rows: usize) -> std::io::Result<Home> {
-        self.run.count(self.job, Counter::Spilled, rows);
-        let mut mine = lock(&self.files[rayon::current_thread_index().unwrap_or(0) % self.files.len()]);
-        let file = match &*mine {
-            Some(file) => file.clone(),
-            None => mine.insert(Arc::new(Mutex::new(tempfile::tempfile()?))).clone(),
+    fn spill(&self, bytes: &[u8]) -> Result<Location> {
+        let idle = lock(&self.idle_files).pop();
+        let file = match idle {
+            Some(file) => file,
+            None => {
+                let files = &*self.context.engine.host.files;
+                let folder = files.tree().temporary_folder().display().to_string();
+                let file = TemporaryFile::new(files).map_err(|error| spill_error(&folder, error))?;
+                Arc::new(SpillFile { file, folder })
+            }
         };
-        let mut writer = lock(&file);
-        let offset = writer.seek(SeekFrom::End(0))?;
-        writer.write_all(bytes)?;
-        drop(writer);
-        Ok(Home::Disk { file, offset, length: bytes.len() })
+        let offset = file.file.append(bytes).map_err(|error| spill_error(&file.folder, error))?;
+        lock(&self.idle_files).push(file.clone());
+        Ok(Location::Disk { file, offset, length: bytes.len() })
     }
 }
 
-fn decoded(bytes: &[u8]) -> Result<Batch> {
-    codec::read_batch(bytes).ok_or_else(|| spill_error(std::io::ErrorKind::InvalidData.into()))
+fn spill_error(folder: &str, error: io::Error) -> Error {
+    Error::new(format!("cannot keep rows in a temporary file in {folder}: {error}")).with_help(
+        "make room there, name another folder in TMPDIR (TMP on Windows), or allow more `--memory`",
+    )
 }
 
-fn spill_error(error: std::io::Error) -> Error {
-    Error::new(format!("cannot keep rows in a temporary file in {}: {error}", std::env::temp_dir().display()))
-        .with_help(
-            "make room there, name another folder in TMPDIR (TMP on Windows), or allow more `--memory`",
-        )
-}
-
-impl<'a> Run<'a> {
-    pub(crate) fn shelf(&'a self, job: usize) -> Shelf<'a> {
-        Shelf {
-            run: self,
-            job,
-            files: (0..self.engine.pool.current_num_threads()).map(|_| Mutex::default()).collect(),
-        }
-    }
-
-    /// Runs tasks, and keeps their rows.
-    pub(crate) fn keep(&'a self, job: usize, tasks: Tasks) -> Result<Blocks> {
-        let (shelf, mut blocks) = (self.shelf(job), Blocks::new());
-        self.in_order(
-            (job, "keep"),
-            tasks,
-            |batch| Ok((shelf.put(&batch)?, 0)),
-            |block| {
-                blocks.push(block);
-                Ok(())
-            },
-        )?;
-        Ok(blocks)
-    }
-}
-
-pub(crate) fn rows_in(blocks: &Blocks) -> usize {
+pub fn rows_in(blocks: &[Arc<Block>]) -> usize {
     blocks.iter().map(|block| block.rows).sum()
 }
 
-/// Tasks that give the rows of these blocks. `finish` also gets the number of each batch's first row.
-pub(super) fn replay<'a>(
-    blocks: Blocks,
-    finish: impl Fn(Batch, usize) -> Batch + Copy + Send + 'a,
-) -> Tasks<'a> {
-    const TASK_BYTES: usize = 1 << 20;
-    let (mut blocks, mut rows) = (blocks.into_iter().peekable(), 0);
-    Box::new(std::iter::from_fn(move || {
-        let mut bytes = 0;
-        let share: Blocks = std::iter::from_fn(|| {
-            blocks.next_if(|_| bytes < TASK_BYTES).inspect(|block| bytes += block.bytes)
-        })
-        .collect();
-        let mut first = rows;
-        rows += rows_in(&share);
-        (!share.is_empty()).then(|| {
-            Ok(Box::new(move |_, push: super::Push| {
-                share.into_iter().try_for_each(|block| {
-                    first += block.rows;
-                    push(finish(block.read()?, first - block.rows))
-                })
-            }) as Task)
-        })
-    }))
+pub fn bytes_in(blocks: &[Arc<Block>]) -> usize {
+    blocks.iter().map(|block| block.bytes).sum()
 }
 
-pub(crate) fn tasks_of<'a>(blocks: Blocks) -> Tasks<'a> {
-    replay(blocks, |batch, _| batch)
+/// A number that is the same for the same rows, in any order and however they are cut into blocks.
+pub fn fingerprint(blocks: &[Arc<Block>]) -> Result<u128> {
+    let mut total = 0u128;
+    for block in blocks {
+        total = total.wrapping_add(match block.as_remote() {
+            Some(remote) => remote.fingerprint,
+            None => Block::fingerprint_of(&block.read()?),
+        });
+    }
+    Ok(total)
+}
+
+/// Groups of consecutive blocks. A group ends as soon as it has `min_bytes`.
+pub fn group_blocks(blocks: &[Arc<Block>], min_bytes: usize) -> Vec<Blocks> {
+    let mut groups = Vec::new();
+    let mut group = Blocks::new();
+    let mut bytes = 0;
+    for block in blocks {
+        group.push(block.clone());
+        bytes += block.bytes;
+        if bytes >= min_bytes {
+            groups.push(std::mem::take(&mut group));
+            bytes = 0;
+        }
+    }
+    if !group.is_empty() {
+        groups.push(group);
+    }
+    groups
 }

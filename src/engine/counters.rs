@@ -1,26 +1,37 @@
-//! What a run did: Hadoop's counters for each job, and when each task ran.
+//! What a statement did: Hadoop's counters for each job, and when each task ran.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dropped, Run, lock};
+use super::Dropped;
 
+/// One of the counters that Hadoop keeps for a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counter {
+    /// The rows that map tasks read.
     MapInput,
+    /// The pairs that map tasks gave.
     MapOutput,
+    /// The pairs that went into combiners.
     CombineInput,
+    /// The pairs that combiners gave.
     CombineOutput,
+    /// The groups that reducers received.
     ReduceGroups,
+    /// The pairs that reducers received.
     ReduceInput,
+    /// The rows that reducers gave.
     ReduceOutput,
+    /// The rows that were written to temporary files.
     Spilled,
+    /// The size of the pairs that were shuffled.
     ShuffleBytes,
 }
 
 impl Counter {
+    /// In the order that Hadoop prints them.
     pub const ALL: [Self; 9] = {
         use Counter::*;
         [
@@ -36,7 +47,7 @@ impl Counter {
         ]
     };
 
-    /// As Hadoop prints it.
+    /// The name that Hadoop prints.
     pub fn name(self) -> &'static str {
         match self {
             Self::MapInput => "Map input records",
@@ -52,18 +63,22 @@ impl Counter {
     }
 }
 
+/// A value for each [`Counter`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counters([u64; Counter::ALL.len()]);
 
 impl Counters {
+    /// The value of one counter.
     pub fn get(&self, counter: Counter) -> u64 {
         self.0[counter as usize]
     }
 
+    /// Raises one counter.
     pub fn add(&mut self, counter: Counter, amount: u64) {
         self.0[counter as usize] += amount;
     }
 
+    /// Each counter with its value.
     pub fn iter(&self) -> impl Iterator<Item = (Counter, u64)> + use<> {
         Counter::ALL.into_iter().zip(self.0)
     }
@@ -72,7 +87,9 @@ impl Counters {
 impl std::iter::Sum for Counters {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         let mut total = Self::default();
-        all.flat_map(|counters| counters.iter()).for_each(|(counter, amount)| total.add(counter, amount));
+        for (counter, amount) in all.flat_map(|counters| counters.iter()) {
+            total.add(counter, amount);
+        }
         total
     }
 }
@@ -87,7 +104,7 @@ pub struct Report {
     recorded_tasks: usize,
 }
 
-/// Tasks that ran side by side. The reduce tasks of one job are the map tasks of the next.
+/// The tasks of one stage, which ran in parallel. The reduce tasks of one job are the map tasks of the next.
 #[derive(Clone, Debug)]
 pub struct Phase {
     /// The job that took their rows.
@@ -114,22 +131,12 @@ impl Report {
         self.jobs.values().copied().sum()
     }
 
-    pub(super) fn record(&mut self, mut phase: Phase) {
+    pub(super) fn add_phase(&mut self, mut phase: Phase) {
         if self.recorded_tasks < Self::MAX_TASKS {
             phase.tasks.sort_by_key(|task| task.number);
             phase.tasks.truncate(Self::MAX_TASKS);
             self.recorded_tasks += phase.tasks.len().max(1);
             self.phases.push(phase);
         }
-    }
-
-    pub(super) fn with_dropped(self, dropped: Vec<Dropped>) -> Self {
-        Self { dropped, ..self }
-    }
-}
-
-impl Run<'_> {
-    pub fn count(&self, job: usize, counter: Counter, amount: usize) {
-        lock(&self.report).jobs.entry(job).or_default().add(counter, amount as u64);
     }
 }

@@ -1,12 +1,12 @@
-//! `scan`: aggregates over the rows so far. Each row depends on the one before, so one thread at a time
-//! does that part, with a state for each key.
+//! `scan`: aggregates over the rows so far. Each row depends on the one before it, so one thread at a
+//! time does that part, with a state for each key.
 
 use std::collections::VecDeque;
 
-use super::aggregating::accumulator;
-use super::blocks::Blocks;
+use super::aggregation::{accumulator, push_results};
 use super::keys::KeyTable;
-use super::{Run, Tasks, weighed};
+use super::reorder::{run_in_order, with_size};
+use super::{BlockWriter, Blocks, Context, StageOutput, Tasks};
 use crate::data::{Batch, Column, Fault, Faults, Value};
 use crate::error::Result;
 use crate::expr::{Deferred, Expr, convert_value};
@@ -14,33 +14,39 @@ use crate::functions::Accumulator;
 use crate::jobs::Aggregates;
 use crate::plan::{Call, Method};
 
-/// One call's state for each group.
-enum Running<'a> {
+/// The state of one call, for each group.
+enum ScanStates<'a> {
     Aggregate(Box<dyn Accumulator>),
-    /// The latest values, the oldest first.
-    Lag(usize, Vec<VecDeque<Value>>),
-    Fold(&'a Expr, Vec<Option<Value>>),
+    /// The latest values of a group come oldest first.
+    Lag {
+        distance: usize,
+        latest: Vec<VecDeque<Value>>,
+    },
+    Fold {
+        step: &'a Expr,
+        states: Vec<Option<Value>>,
+    },
 }
 
-impl<'a> Running<'a> {
+impl<'a> ScanStates<'a> {
     fn new(call: &'a Call) -> Option<Self> {
         match &call.method {
             Method::Aggregate(_) => accumulator(call).map(Self::Aggregate),
-            Method::Lag(distance) => Some(Self::Lag(*distance, Vec::new())),
-            Method::Fold(step) => Some(Self::Fold(step, Vec::new())),
+            Method::Lag(distance) => Some(Self::Lag { distance: *distance, latest: Vec::new() }),
+            Method::Fold(step) => Some(Self::Fold { step, states: Vec::new() }),
         }
     }
 
     fn grow(&mut self, groups: usize) {
         match self {
             Self::Aggregate(accumulator) => accumulator.grow(groups),
-            Self::Lag(_, latest) => latest.resize(groups, VecDeque::new()),
-            Self::Fold(_, states) => states.resize(groups, None),
+            Self::Lag { latest, .. } => latest.resize(groups, VecDeque::new()),
+            Self::Fold { states, .. } => states.resize(groups, None),
         }
     }
 
-    /// Takes one row, and gives the result up to and with it.
-    fn step(
+    /// Adds one row to its group, and gives the group's result so far.
+    fn add_row(
         &mut self,
         call: &Call,
         group: u32,
@@ -50,69 +56,73 @@ impl<'a> Running<'a> {
     ) -> Value {
         match self {
             Self::Aggregate(accumulator) => {
-                accumulator.add(
-                    &[group],
-                    &arguments.iter().map(|column| Column::Constant(column.value(row))).collect::<Vec<_>>(),
-                );
+                let values: Vec<_> =
+                    arguments.iter().map(|column| Column::Constant(column.value(row))).collect();
+                accumulator.add(&[group], &values);
                 accumulator.result(group, faults)
             }
-            Self::Lag(distance, latest) => {
+            Self::Lag { distance, latest } => {
                 let latest = &mut latest[group as usize];
                 latest.push_back(arguments[0].value(row));
                 if latest.len() > *distance { latest.pop_front().unwrap_or_default() } else { Value::Null }
             }
-            Self::Fold(step, states) => {
-                let (state, item) = (&mut states[group as usize], arguments[0].value(row));
-                let next = match state.clone().or_else(|| Some(arguments.get(1)?.value(row))) {
+            Self::Fold { step, states } => {
+                let state = &mut states[group as usize];
+                let item = arguments[0].value(row);
+                let start = || arguments.get(1).map(|start| start.value(row));
+                let next = match state.clone().or_else(start) {
                     so_far if item.is_null() => return so_far.unwrap_or_default(),
                     Some(so_far) => step.value_with(&[so_far, item]),
                     None => convert_value(&item, &call.arguments[0].ty, &call.ty),
                 };
-                next.map(|next| state.insert(next).clone())
-                    .map_err(|error| faults.push(Fault::new(row, error)))
-                    .unwrap_or_default()
+                match next {
+                    Ok(next) => state.insert(next).clone(),
+                    Err(error) => {
+                        faults.push(Fault::new(row, error));
+                        Value::Null
+                    }
+                }
             }
         }
     }
 }
 
-impl<'a> Run<'a> {
-    pub(super) fn scan(
-        &'a self,
-        job: usize,
-        width: usize,
-        aggregates: &Aggregates,
-        tasks: Tasks,
-    ) -> Result<Blocks> {
-        let (shelf, mut blocks, mut table) = (self.shelf(job), Blocks::new(), KeyTable::default());
-        let mut calls = aggregates.calls.clone();
-        for call in &mut calls {
-            if let Method::Fold(step) = &mut call.method {
-                step.fill_slots(&self.slots());
-            }
+/// The rows have `width` columns of their own, then the keys, then the arguments of each call.
+pub(super) fn scan(
+    context: &Context,
+    job: usize,
+    tasks: Tasks,
+    width: usize,
+    aggregates: &Aggregates,
+) -> Result<StageOutput> {
+    let writer = BlockWriter::new(context, job);
+    let mut blocks = Blocks::new();
+    let mut table = KeyTable::default();
+    let mut calls: Vec<_> =
+        aggregates.calls.iter().filter_map(|call| Some((call, ScanStates::new(call)?))).collect();
+    let output = run_in_order(context, job, "scan", tasks, with_size, |batch: Batch| {
+        context.check_cancelled()?;
+        let (own_columns, others) = batch.columns.split_at(width);
+        let (keys, mut arguments) = others.split_at(aggregates.keys);
+        let (groups, _) = table.intern(keys, batch.rows);
+        let mut scanned = Batch::new(own_columns.to_vec(), batch.rows);
+        let mut failed = Deferred::new();
+        for (call, states) in &mut calls {
+            states.grow(table.groups());
+            let (own_arguments, later) = arguments.split_at(call.arguments.len());
+            let column = scanned.columns.len();
+            let mut faults = Faults::new();
+            scanned.columns.push(Column::from_values(groups.iter().enumerate().map(|(row, &group)| {
+                let value = states.add_row(call, group, own_arguments, row, &mut faults);
+                failed.extend(faults.drain(..).map(|fault| ((column, row), fault)));
+                value
+            })));
+            arguments = later;
         }
-        let mut running: Vec<_> =
-            calls.iter().filter_map(|call| Some((call, call.arguments.len(), Running::new(call)?))).collect();
-        self.in_order((job, "scan"), tasks, weighed, |batch: Batch| {
-            self.check_cancelled()?;
-            let (own, rest) = batch.columns.split_at(width);
-            let (keys, mut arguments) = rest.split_at(aggregates.keys);
-            let (groups, _) = table.intern(keys, batch.rows);
-            let (mut scanned, mut failed) = (Batch::new(own.to_vec(), batch.rows), Deferred::new());
-            for (call, count, running) in &mut running {
-                running.grow(table.groups());
-                let (column, mut faults) = (scanned.columns.len(), Faults::new());
-                scanned.columns.push(Column::from_values(groups.iter().enumerate().map(|(row, &group)| {
-                    let value = running.step(call, group, &arguments[..*count], row, &mut faults);
-                    failed.extend(faults.drain(..).map(|fault| ((column, row), fault)));
-                    value
-                })));
-                arguments = &arguments[*count..];
-            }
-            self.push_results(&aggregates.results, 0, 0, &scanned, &failed, &mut |batch| {
-                shelf.put(&batch).map(|block| blocks.push(block))
-            })
-        })?;
-        Ok(blocks)
-    }
+        push_results(context, &aggregates.results, 0, 0, &scanned, &failed, &mut |batch| {
+            blocks.push(writer.write(&batch)?);
+            Ok(())
+        })
+    })?;
+    Ok(StageOutput { blocks, ..output })
 }

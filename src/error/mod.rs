@@ -78,6 +78,8 @@ pub struct Details {
     pub place: Option<Place>,
     /// How to fix the error, if mrflow has advice.
     pub help: Option<String>,
+    /// The loaded row that caused the error, until the scheduler has turned it into a `place`.
+    origin: Option<i64>,
 }
 
 /// The kinds of error that a caller may want to tell apart.
@@ -92,8 +94,6 @@ pub enum Kind {
     Cancelled,
     /// A bug in mrflow itself, and not a mistake in the script or the data.
     Internal,
-    /// Whoever reads the rows wants no more of them, as `take` and a closed pipe do.
-    Enough,
 }
 
 impl Error {
@@ -112,8 +112,17 @@ impl Error {
         Self::new("the run was cancelled").with_kind(Kind::Cancelled)
     }
 
-    pub fn enough() -> Self {
-        Self::new("no more rows are wanted").with_kind(Kind::Enough)
+    pub(crate) fn with_origin(mut self, origin: Option<i64>) -> Self {
+        self.0.origin = origin;
+        self
+    }
+
+    /// Replaces the origin by the place that `find` gives for it.
+    pub(crate) fn locate(mut self, find: impl FnOnce(i64) -> Option<Place>) -> Self {
+        match self.0.origin.take().and_then(find) {
+            Some(place) => self.in_data(place),
+            None => self,
+        }
     }
 
     /// Changes the kind.

@@ -1,6 +1,6 @@
 //! The two reasons why rows stop flowing. Only one of them is an error.
 
-use super::{Error, Kind};
+use super::Error;
 
 /// Why a receiver of rows takes no more of them.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,12 +31,6 @@ impl Stop {
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
-        if error.kind == Kind::Enough { Self::Enough } else { Self::Failed(error) }
-    }
-}
-
-impl From<Stop> for Error {
-    fn from(stop: Stop) -> Self {
-        stop.into_result().err().unwrap_or_else(Self::enough)
+        Self::Failed(error)
     }
 }

@@ -16,7 +16,7 @@ pub fn cut(plan: &Plan) -> Program {
         subplans: &plan.subplans,
         has_json_values: plan.inputs().iter().any(|input| input.format.has_typed_cells()),
         flow_count: 0,
-        job_count: 0,
+
         step_count: 0,
         lets: HashMap::new(),
         scalars: HashMap::new(),
@@ -24,11 +24,7 @@ pub fn cut(plan: &Plan) -> Program {
     let expected =
         if let End::Expect(expectation) = &plan.end { builder.flows(&expectation.rows) } else { Vec::new() };
     let flows = builder.flows(&plan.root);
-    let last_job = match &flows[..] {
-        [Flow { source: Source::Job(job), .. }] => job.number,
-        _ => builder.job_count + 1,
-    };
-    Program { flows, end: plan.end.clone(), expected, width: plan.root.visible().count(), last_job }
+    Program { flows, end: plan.end.clone(), expected, width: plan.root.visible().count() }
 }
 
 struct JobBuilder<'a> {
@@ -37,7 +33,7 @@ struct JobBuilder<'a> {
     /// A group's key is output as its first row has it, so then the order of rows matters even to `count`.
     has_json_values: bool,
     flow_count: usize,
-    job_count: usize,
+
     step_count: usize,
     /// The subplans that have been divided into jobs, by number.
     lets: HashMap<usize, Arc<Shared>>,
@@ -101,8 +97,8 @@ impl JobBuilder<'_> {
             }
             Action::Union | Action::Step(_) => unreachable!("these add to the flows of their inputs"),
         };
-        self.job_count += 1;
-        Source::Job(Box::new(Job { number: self.job_count, inputs, work, span: node.span }))
+
+        Source::Job(Box::new(Job { inputs, work, span: node.span }))
     }
 
     fn shared(&mut self, number: usize) -> Arc<Shared> {

@@ -1,19 +1,22 @@
 //! Cuts a plan into MapReduce jobs.
 //!
-//! Work on single rows joins the tasks that make those rows, so a job is some flows of rows and the
-//! one thing across rows that they run into. What follows it runs in its reduce tasks.
+//! A *flow* is a source of rows and the steps that work on each row by itself. A *job* is one operation
+//! across rows, such as a shuffle, and the flows that feed it. The steps after a job are a new flow, which
+//! runs in the reduce tasks of that job.
 
 mod cut;
+mod outline;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub use cut::cut;
+pub use outline::{Outline, Unit};
 
 use crate::error::Span;
-use crate::expr::{Expr, Slot};
-use crate::plan::{Call, End, Field, Limit, Load, Repeat, Step, Stream};
+use crate::expr::{Expr, Slot, SlotValues};
+use crate::plan::{Call, End, Field, Limit, Load, Method, Repeat, Step, Stream};
 use crate::syntax::tree::JoinKind;
 
 /// The jobs of one statement.
@@ -24,13 +27,12 @@ pub struct Program {
     pub end: End,
     /// The rows that `expect` wants.
     pub expected: Vec<Flow>,
-    /// How many of the first columns are output. The rest are labels.
+    /// How many of the first columns are output. The others say which part a row goes to.
     pub width: usize,
-    /// The job whose tasks write the output: the last one, or one without a reduce side after it.
-    pub last_job: usize,
 }
 
-/// Rows from one source, and the steps that each of them takes. The flows in a list follow each other.
+/// Rows from one source, and the steps that each of them goes through. In a list of flows, the rows of
+/// each flow come after those of the flow before it.
 #[derive(Debug)]
 pub struct Flow {
     /// Tells the flows of a statement apart.
@@ -66,6 +68,7 @@ pub struct RowStep {
     pub number: usize,
 }
 
+/// A `let` whose rows are made once, and kept.
 #[derive(Debug)]
 pub struct Shared {
     pub name: String,
@@ -73,6 +76,7 @@ pub struct Shared {
     pub number: usize,
 }
 
+/// A pipeline that is used as a value.
 #[derive(Debug)]
 pub struct Scalar {
     pub slot: Slot,
@@ -82,8 +86,6 @@ pub struct Scalar {
 
 #[derive(Debug)]
 pub struct Job {
-    /// From 1, each after those that it reads.
-    pub number: usize,
     pub inputs: Vec<Flow>,
     pub work: Work,
     pub span: Span,
@@ -99,7 +101,9 @@ pub enum Work {
         aggregates: Box<Aggregates>,
     },
     Take(usize),
+    /// Gives each row its number, and the number of all rows.
     Number,
+    /// Keeps the input rows under this number, so that the flows of `body` can read them more than once.
     Hold {
         number: usize,
         body: Vec<Flow>,
@@ -134,7 +138,7 @@ pub enum Reducer {
     Aggregate(Box<Aggregates>),
 }
 
-/// Takes rows that hold the keys, then the columns of each call in turn.
+/// The aggregates of a job. Its input rows hold the keys, and then the arguments of each call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Aggregates {
     pub keys: usize,
@@ -180,8 +184,29 @@ impl Flow {
     }
 }
 
+impl Source {
+    /// Whether the rows come from outside the jobs of the script.
+    pub fn is_input(&self) -> bool {
+        matches!(self, Self::Load(..) | Self::Range(..) | Self::Items(_))
+    }
+}
+
+impl Aggregates {
+    /// A copy that has the values of its slots. The arguments of the calls need none: an earlier step computes them.
+    pub fn with_slots(&self, slots: &SlotValues) -> Self {
+        let mut calls = self.calls.clone();
+        for call in &mut calls {
+            if let Method::Fold(step) = &mut call.method {
+                step.fill_slots(slots);
+            }
+        }
+        Self { calls, results: self.results.with_slots(slots), ..*self }
+    }
+}
+
 impl RowStep {
-    pub fn with_slots(&self, slots: &crate::expr::SlotValues) -> Self {
+    /// A copy that has the values of its slots.
+    pub fn with_slots(&self, slots: &SlotValues) -> Self {
         let mut copy = self.clone();
         for value in copy.step.values_mut() {
             value.fill_slots(slots);

@@ -12,11 +12,13 @@ pub(super) struct Row {
     pub cells: Vec<Value>,
 }
 
-/// The first differences, a line each.
+/// The first differences, each on its own line.
 pub(super) fn listed(differences: &[String]) -> String {
-    let (shown, others) = differences.split_at(differences.len().min(SHOWN_DIFFERENCES));
-    let more = (!others.is_empty()).then(|| format!("… and {} more", others.len()));
-    shown.iter().cloned().chain(more).collect::<Vec<_>>().join("\n")
+    let mut lines: Vec<_> = differences.iter().take(SHOWN_DIFFERENCES).cloned().collect();
+    if differences.len() > lines.len() {
+        lines.push(format!("… and {} more", differences.len() - lines.len()));
+    }
+    lines.join("\n")
 }
 
 /// Compares tab-separated lines: as text or, with a tolerance, by the value of their numbers.
@@ -27,22 +29,24 @@ pub(super) fn line_differences(
     tolerance: f64,
 ) -> Vec<String> {
     let rows = |lines: &[String]| {
-        let cells =
-            |line: &str| line.split('\t').map(|cell| plain(&Value::text(cell), tolerance > 0.0)).collect();
+        let cells = |line: &str| {
+            line.split('\t').map(|cell| comparable(&Value::text(cell), tolerance > 0.0)).collect()
+        };
         lines.iter().map(|line| Row { cells: cells(line), shown: line.clone() }).collect()
     };
     differences(rows(actual), rows(expected), ordered, tolerance)
 }
 
-/// A value with no trace of its type: text or, `by_value`, the number that it reads as.
-pub(super) fn plain(value: &Value, by_value: bool) -> Value {
+/// A value in the form that is compared, where its type does not matter. That is its text or, with
+/// `by_value`, the number that the text stands for.
+pub(super) fn comparable(value: &Value, by_value: bool) -> Value {
     match value {
         Value::Null => Value::Null,
-        Value::List(items) => Value::list(items.iter().map(|item| plain(item, by_value))),
-        Value::Record(fields) => {
-            Value::Record(fields.iter().map(|(name, value)| (name.clone(), plain(value, by_value))).collect())
-        }
-        // A float that no number stands for, such as 1e300, stays a float.
+        Value::List(items) => Value::list(items.iter().map(|item| comparable(item, by_value))),
+        Value::Record(fields) => Value::Record(
+            fields.iter().map(|(name, value)| (name.clone(), comparable(value, by_value))).collect(),
+        ),
+        // A float that is no exact number, such as 1e300, stays a float.
         Value::Float(float) if by_value && Number::from_float(*float).map(Number::to_float) != Ok(*float) => {
             value.clone()
         }
@@ -74,7 +78,7 @@ fn are_close(first: &[Value], second: &[Value], tolerance: f64) -> bool {
     first.len() == second.len() && first.iter().zip(second).all(is_close)
 }
 
-/// Walks both lists side by side. In order, it looks one row ahead to tell a missing row from a wrong one.
+/// Walks both lists together. If their order counts, it looks one row ahead to tell a missing row from a wrong one.
 pub(super) fn differences(
     mut actual: Vec<Row>,
     mut expected: Vec<Row>,
@@ -86,8 +90,11 @@ pub(super) fn differences(
             rows.sort_by(|first, second| first.cells.cmp(&second.cells));
         }
     }
-    let (mut got, mut wanted, mut found) = (0, 0, Vec::new());
-    let fit = |got: usize, wanted: usize| {
+    // The next positions in `actual` and in `expected`.
+    let mut got = 0;
+    let mut wanted = 0;
+    let mut found = Vec::new();
+    let rows_match = |got: usize, wanted: usize| {
         actual
             .get(got)
             .zip(expected.get(wanted))
@@ -96,14 +103,15 @@ pub(super) fn differences(
     while got < actual.len() || wanted < expected.len() {
         // `Less` says that the actual row is one too many, and `Greater` that the expected one is missing.
         let order = match (actual.get(got), expected.get(wanted)) {
-            _ if fit(got, wanted) => {
-                (got, wanted) = (got + 1, wanted + 1);
+            _ if rows_match(got, wanted) => {
+                got += 1;
+                wanted += 1;
                 continue;
             }
             (Some(first), Some(second)) if !ordered => first.cells.cmp(&second.cells),
             (_, None) => Ordering::Less,
             (None, _) => Ordering::Greater,
-            _ => fit(got, wanted + 1).cmp(&fit(got + 1, wanted)),
+            _ => rows_match(got, wanted + 1).cmp(&rows_match(got + 1, wanted)),
         };
         let place = if ordered { format!("row {}: ", got + 1) } else { String::new() };
         let shown = |row: &Row| row.shown.replace('\t', "  ").chars().take(200).collect::<String>();

@@ -1,15 +1,12 @@
 //! Runs one planned statement: optimizes it, cuts it into jobs, and sends its rows where they belong.
 
-use std::sync::Arc;
-
-use super::{Listener, Ran, Session, Settings, expect};
-use crate::cluster::{self, Script, Spark};
+use super::{Listener, Ran, Session, expect};
+use crate::cluster::{self, Spark};
 use crate::data::Batch;
-use crate::engine::elsewhere::Cluster;
-use crate::engine::{Counter, Observer, Run, weighed};
-use crate::error::{Error, Result, Span};
-use crate::formats::Target;
-use crate::jobs::{self, Flow, Program, Source};
+use crate::engine::{Context, Counter, Executor, Observer, Scheduler, Sink};
+use crate::error::Result;
+use crate::jobs::{self, Program, Source};
+use crate::local::LocalExecutor;
 use crate::optimize::{Notes, optimize};
 use crate::plan::{End, Plan};
 
@@ -26,96 +23,61 @@ impl Session {
         self.spark = Some(spark);
     }
 
-    /// Refuses a statement that cannot run where it is meant to.
-    pub(super) fn admit(&self, plan: &Plan) -> Result<()> {
-        self.spark.as_ref().map_or(Ok(()), |_| cluster::admit(plan))
+    /// Refuses a statement that the cluster cannot run, if there is a cluster.
+    pub(super) fn check_for_cluster(&self, plan: &Plan) -> Result<()> {
+        if self.spark.is_some() { cluster::check_inputs(plan) } else { Ok(()) }
     }
 
-    fn script(&self, statement: Span) -> Script {
-        let Settings { parameters, optimize, combiner, .. } = self.settings.clone();
-        Script { source: self.source.clone(), statement, parameters, optimize, combiner }
-    }
-
+    /// Runs a planned statement. The listener hears of its end, whether it succeeds or not.
     pub fn execute(
         &self,
         mut plan: Plan,
         listener: &mut dyn Listener,
         observer: Option<&dyn Observer>,
     ) -> Result<()> {
-        self.admit(&plan)?;
-        self.engine.retain_lets(&self.planner.live_lets());
+        self.check_for_cluster(&plan)?;
+        let live_lets = self.planner.live_lets();
+        self.engine.retain_lets(|number| live_lets.contains(&number));
         let (program, _) = self.compile(&mut plan);
-        let coordinator = self.spark.as_ref().map(|spark| spark.coordinate(self.script(plan.span), &program));
-        let run =
-            self.engine.start(&self.host, observer).on(coordinator.as_ref().map(|it| it as &dyn Cluster));
-        let (mut rows, mut stored) = (0, None);
+        let executor: &dyn Executor = match &self.spark {
+            Some(spark) => spark,
+            None => &LocalExecutor,
+        };
+        let context = Context::new(&self.engine, observer);
+        let mut scheduler = Scheduler::new(&context, executor, &program);
+
+        let mut rows = 0;
+        let mut stored = None;
         let outcome = match &program.end {
             End::Print => {
                 listener.table(plan.fields());
-                each_batch(&run, &program.flows, program.last_job, &mut |batch| {
+                let mut print = |mut batch: Batch| {
                     rows += batch.rows;
-                    Ok(listener.rows(&Batch::new(batch.columns[..program.width].to_vec(), batch.rows))?)
+                    batch.columns.truncate(program.width);
+                    listener.rows(&batch)
+                };
+                scheduler.run(&program.flows, Sink::Deliver(&mut print)).map(drop)
+            }
+            End::Store(target, span) => target
+                .check(&plan.inputs(), self.host())
+                .and_then(|()| scheduler.store(&program.flows, target, program.width))
+                .map(|output| {
+                    rows = output.rows;
+                    stored = Some((target.path.clone(), output.files));
                 })
-            }
-            End::Store(target, span) => {
-                let files = target
-                    .check(&plan.inputs(), &self.host)
-                    .and_then(|()| store(&run, &program, target, &mut rows));
-                files
-                    .map(|files| stored = Some((target.path.clone(), files)))
-                    .map_err(|error| error.at(*span))
-            }
+                .map_err(|error| error.at(*span)),
             End::Expect(expectation) => {
-                expect::check(&run, &program, &plan, expectation).map(|count| rows = count)
+                expect::check(&mut scheduler, &program, &plan, expectation).map(|count| rows = count)
             }
         };
-        if !program.flows.iter().any(|flow| matches!(flow.source, Source::Job(_) | Source::Shared(_))) {
-            run.count(program.last_job, Counter::MapOutput, rows);
+        let is_map_only =
+            program.flows.iter().all(|flow| !matches!(flow.source, Source::Job(_) | Source::Shared(_)));
+        if is_map_only {
+            context.count(scheduler.job_of(&program.flows), Counter::MapOutput, rows);
         }
-        let reported = listener.ran(Ran {
-            statement: plan.span,
-            succeeded: outcome.is_ok(),
-            report: run.finish(),
-            rows,
-            stored,
-        });
+        let ran =
+            Ran { statement: plan.span, succeeded: outcome.is_ok(), report: context.finish(), rows, stored };
+        let reported = listener.ran(ran);
         outcome.and(reported).map_err(|error| error.at(plan.span))
     }
-}
-
-pub(super) fn each_batch<'a>(
-    run: &'a Run<'a>,
-    flows: &'a [Flow],
-    job: usize,
-    take: &mut (dyn FnMut(Batch) -> Result<()> + Send),
-) -> Result<()> {
-    run.in_order((job, "output"), run.open(flows, job)?, weighed, take)
-}
-
-/// Gives the number of files.
-fn store<'a>(
-    run: &'a Run<'a>,
-    program: &'a Program,
-    target: &Arc<Target>,
-    rows: &mut usize,
-) -> Result<usize> {
-    // First, so that a place that cannot be written is found before the work is done.
-    let encoder = target.encoder()?;
-    let mut writer = target.begin(run.host)?;
-    let encode = |mut batch: Batch| {
-        let labels = batch.columns.split_off(program.width);
-        let encoded = encoder.encode(&batch, &labels)?;
-        let bytes = encoded.bytes();
-        Ok(((encoded, batch.rows), bytes))
-    };
-    run.in_order(
-        (program.last_job, "output"),
-        run.open(&program.flows, program.last_job)?,
-        encode,
-        |(encoded, count)| {
-            *rows += count;
-            writer.write(encoded)
-        },
-    )?;
-    if run.is_cancelled() { Err(Error::cancelled()) } else { writer.commit() }
 }

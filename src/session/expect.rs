@@ -1,49 +1,48 @@
 //! `expect`: runs a statement and its wanted rows, and fails if they differ.
 
-use super::differences::{Row, differences, listed, plain};
-use super::execute::each_batch;
-use crate::data::{Type, Value};
-use crate::engine::Run;
+use super::differences::{Row, comparable, differences, listed};
+
+use crate::data::{Batch, Type, Value};
+use crate::engine::{Scheduler, Sink};
 use crate::error::{Error, Result};
 use crate::jobs::{Flow, Program};
 use crate::plan::{Expectation, Plan};
 
 /// Gives the number of rows.
-pub(super) fn check<'a>(
-    run: &'a Run<'a>,
-    program: &'a Program,
+pub(super) fn check(
+    scheduler: &mut Scheduler,
+    program: &Program,
     plan: &Plan,
     expectation: &Expectation,
 ) -> Result<usize> {
-    let types = plan
-        .root
-        .visible()
-        .map(|(_, field)| &field.ty)
-        .zip(expectation.rows.fields.iter().map(|field| &field.ty));
-    let by_value: Vec<_> = types
-        .map(|(actual, expected)| !expectation.as_lines && (holds_numbers(actual) || holds_numbers(expected)))
-        .collect();
-    let read = |flows: &'a [Flow]| {
-        let mut rows = Vec::new();
-        each_batch(run, flows, program.last_job, &mut |batch| {
-            rows.extend(batch.each_row().map(|mut values| {
-                values.truncate(program.width);
-                let shown = values.iter().map(Value::to_string).collect::<Vec<_>>().join("\t");
-                if expectation.as_lines {
-                    values = shown.split('\t').map(Value::text).collect();
-                }
-                let cell = |(column, value)| {
-                    plain(value, expectation.tolerance > 0.0 || by_value.get(column) == Some(&true))
-                };
-                Row { cells: values.iter().enumerate().map(cell).collect(), shown }
-            }));
-            Ok(())
-        })?;
-
-        Ok::<_, Error>(rows)
+    // In a column that holds numbers on either side, `1.0` equals `1`.
+    let mut is_numeric = Vec::new();
+    for ((_, actual), expected) in plan.root.visible().zip(&expectation.rows.fields) {
+        is_numeric.push(!expectation.as_lines && (holds_numbers(&actual.ty) || holds_numbers(&expected.ty)));
+    }
+    let comparable_row = |mut values: Vec<Value>| {
+        values.truncate(program.width);
+        let shown = values.iter().map(Value::to_string).collect::<Vec<_>>().join("\t");
+        if expectation.as_lines {
+            values = shown.split('\t').map(Value::text).collect();
+        }
+        let cell = |(column, value)| {
+            comparable(value, expectation.tolerance > 0.0 || is_numeric.get(column) == Some(&true))
+        };
+        Row { cells: values.iter().enumerate().map(cell).collect(), shown }
     };
-    let (actual, expected) = (read(&program.flows)?, read(&program.expected)?);
-    let (got, wanted) = (actual.len(), expected.len());
+    let mut rows_of = |flows: &[Flow]| {
+        let mut rows = Vec::new();
+        let mut receive = |batch: Batch| {
+            rows.extend(batch.each_row().map(comparable_row));
+            Ok(())
+        };
+        scheduler.run(flows, Sink::Deliver(&mut receive)).map(|_| rows)
+    };
+    let actual = rows_of(&program.flows)?;
+    let expected = rows_of(&program.expected)?;
+    let got = actual.len();
+    let wanted = expected.len();
     let differences = differences(actual, expected, expectation.ordered, expectation.tolerance);
     if differences.is_empty() {
         return Ok(got);

@@ -2,12 +2,10 @@
 //!
 //! They recurse on the script, so call them within [`on_large_stack`](super::on_large_stack).
 
-use std::sync::Arc;
-
+use super::statements::{new_catalog, new_engine};
 use super::{Session, Settings};
-use crate::engine::Engine;
 use crate::error::Result;
-use crate::plan::{FileCatalog, Names, Planner};
+use crate::plan::{Names, Planner};
 use crate::syntax::parse;
 use crate::syntax::tree::Statement;
 
@@ -43,9 +41,8 @@ impl Session {
 
     /// Definitions stay, but the rows of `let`s are made again, under the new settings.
     pub fn change_settings(&mut self, settings: Settings) -> Result<()> {
-        self.engine = Engine::new(settings.threads, settings.split_size, settings.memory)?;
-        self.planner.catalog =
-            Arc::new(FileCatalog { host: self.host.clone(), sandbox: settings.sandbox.clone() });
+        self.engine = new_engine(self.host().clone(), &settings)?;
+        self.planner.catalog = new_catalog(&self.engine, &settings);
         self.settings = settings;
         Ok(())
     }

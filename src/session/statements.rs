@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::{Listener, Outcome, Settings};
-use crate::engine::{Engine, Observer};
+use crate::engine::{Engine, Memory, Observer};
 use crate::error::{Error, Result, Span, nearest};
 use crate::formats::Host;
 use crate::local::{ThreadPool, on_large_stack};
-use crate::plan::FileCatalog;
-use crate::plan::{End, Names, Plan, Planner};
-use crate::storage::{FileSystem, LocalFileSystem};
+use crate::plan::{End, FileCatalog, Names, Plan, Planner};
+use crate::storage::{FileSystem, default_file_system};
 use crate::syntax::parse;
 use crate::syntax::tree::{Expr, Statement, StatementKind};
 
@@ -24,7 +23,7 @@ pub struct Session {
     pub(super) planner: Planner,
     pub(super) names: Names,
     pub(super) source: String,
-    pub(super) host: Host,
+
     pub(super) spark: Option<crate::cluster::Spark>,
 }
 
@@ -39,27 +38,18 @@ pub struct Checked {
 
 impl Session {
     pub fn new(settings: Settings) -> Result<Self> {
-        Self::with_files(settings, Arc::new(LocalFileSystem::default()))
+        Self::with_files(settings, default_file_system())
     }
 
     /// A session whose scripts load from and store to these files, instead of the disk.
     pub fn with_files(settings: Settings, files: Arc<dyn FileSystem>) -> Result<Self> {
-        let host = Host { threads: Arc::new(ThreadPool::new(settings.threads)?), ..Host::new(files) };
-        let planner =
-            Planner::new(Arc::new(FileCatalog { host: host.clone(), sandbox: settings.sandbox.clone() }));
-        Ok(Self {
-            engine: Engine::new(settings.threads, settings.split_size, settings.memory)?,
-            settings,
-            planner,
-            names: Names::default(),
-            source: String::new(),
-            host,
-            spark: None,
-        })
+        let engine = new_engine(Host::new(files), &settings)?;
+        let planner = Planner::new(new_catalog(&engine, &settings));
+        Ok(Self { engine, settings, planner, names: Names::default(), source: String::new(), spark: None })
     }
 
     pub fn host(&self) -> &Host {
-        &self.host
+        &self.engine.host
     }
 
     pub fn settings(&self) -> &Settings {
@@ -73,7 +63,7 @@ impl Session {
 
     /// While this is set, from any thread, runs end with an error of the kind `Cancelled`.
     pub fn cancel_flag(&self) -> Arc<AtomicBool> {
-        self.host.cancelled.clone()
+        self.host().cancelled.clone()
     }
 
     /// Runs a script, and gives the rows that it would print.
@@ -96,7 +86,7 @@ impl Session {
                 let is_current = |plan: &Plan| {
                     position == 0
                         || self.settings.sandbox.is_none()
-                            && plan.inputs().iter().all(|input| input.is_unchanged(&self.host))
+                            && plan.inputs().iter().all(|input| input.is_unchanged(self.host()))
                 };
                 let plan = match statement.plan {
                     Some(plan) if is_current(&plan) => plan,
@@ -135,10 +125,10 @@ impl Session {
             };
             let plan = self.planner.check(expr, &names)?;
             if let Some(plan @ Plan { end: End::Store(target, span), .. }) = &plan {
-                target.check(&plan.inputs(), &self.host).map_err(|error| error.at(*span))?;
+                target.check(&plan.inputs(), self.host()).map_err(|error| error.at(*span))?;
             }
             if let Some(plan) = &plan {
-                self.admit(plan)?;
+                self.check_for_cluster(plan)?;
             }
             self.planner.add_pending_output(expr, &names);
             checked.push(Checked { expr: expr.clone(), span: statement.span, names: names.clone(), plan });
@@ -170,6 +160,17 @@ impl Session {
         };
         Err(Error::new(format!("the script has no parameter `{name}`")).with_help(help))
     }
+}
+
+/// An engine with the files and the cancel flag of this host, and with its own threads.
+pub(super) fn new_engine(host: Host, settings: &Settings) -> Result<Engine> {
+    let host = Host { threads: Arc::new(ThreadPool::new(settings.threads)?), ..host };
+    let memory = Memory::for_threads(settings.memory, host.threads.count());
+    Ok(Engine::new(host, settings.split_size, memory))
+}
+
+pub(super) fn new_catalog(engine: &Engine, settings: &Settings) -> Arc<FileCatalog> {
+    Arc::new(FileCatalog { host: engine.host.clone(), sandbox: settings.sandbox.clone() })
 }
 
 fn parameter_name(statement: &Statement) -> Option<&String> {

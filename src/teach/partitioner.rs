@@ -6,7 +6,7 @@
 
 use super::display::{expr_text, in_quotes, script_text, shorten};
 use crate::data::{Batch, Column, Faults, Type, Value};
-use crate::expr::{Expr, Operation};
+use crate::expr::{Expr, Operation, SlotValues};
 use crate::formats::{Layout, Part, route};
 use crate::functions::hadoop_hash;
 use crate::jobs::{Flow, Reducer, Shuffle};
@@ -68,6 +68,14 @@ impl<'a> Partitioner<'a> {
     }
 
     /// Describes how a pair's part is chosen.
+    /// The same, with the values that its slots had when the statement ran.
+    pub fn with_slots(mut self, slots: &SlotValues) -> Self {
+        for label in self.labels.iter_mut().chain(self.formula.iter_mut().map(|formula| &mut formula.expr)) {
+            label.fill_slots(slots);
+        }
+        self
+    }
+
     pub fn rule(&self, source: &str) -> String {
         if let Layout::Folders(names) = self.layout {
             return format!("by each {}", shorten(&names.join(", ")));

@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::display::{call_text, expr_text, script_text, shorten};
-use super::outline::{Outline, Unit};
 use super::pairs::{PairShape, column_name, pair_names, result_columns};
 use super::partitioner::Partitioner;
 use crate::error::Span;
 use crate::expr::{Expr, Operation};
 use crate::formats::{Layout, Part};
 use crate::jobs::{Aggregates, Flow, Reducer, Shuffle, Source, Work};
+use crate::jobs::{Outline, Unit};
 use crate::optimize::Notes;
 use crate::plan::{End, Field, Plan, Processes, Role, Stream};
 use crate::syntax::tree::JoinKind;

@@ -12,12 +12,13 @@ use crate::data::{Column, Slice, prefetch};
 /// How many keys are looked up together.
 pub const STRIDE: usize = 512;
 
-/// A key of up to 15 bytes, with its length in the last. A longer one is its hash, its length and a mark.
+/// A short key, of up to 15 bytes, is stored whole, with its length in the last byte. For a long key the
+/// word holds a hash, the length, and a last byte that no short key has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Word(u128);
 
 impl Word {
-    /// No key's word.
+    /// No key has this word.
     pub const PLACEHOLDER: Self = Self(u128::MAX);
     const NULL: Self = Self(1 << 120 | NULL_KEY as u128);
 
@@ -39,15 +40,15 @@ impl Word {
     }
 }
 
-/// The keys of a stride of rows.
+/// The keys of up to [`STRIDE`] consecutive rows. An *offset* counts from the `first` of these rows.
 pub struct Keys<'a> {
     columns: &'a [Column],
     first: usize,
     pub words: [Word; STRIDE],
-    /// The offsets of the long keys, and their number.
+    /// The first `long_count` entries are the offsets of the long keys.
     long: [usize; STRIDE],
-    longs: usize,
-    /// Unless the key is one column of text, which is its own bytes: the keys, and where each ends.
+    long_count: usize,
+    /// The keys as bytes, and where each one ends. A key of one text column needs no such copy.
     encoded: Vec<u8>,
     ends: Vec<usize>,
 }
@@ -59,7 +60,7 @@ impl<'a> Keys<'a> {
             first: 0,
             words: [Word::NULL; STRIDE],
             long: [0; STRIDE],
-            longs: 0,
+            long_count: 0,
             encoded: Vec::new(),
             ends: Vec::new(),
         }
@@ -68,9 +69,14 @@ impl<'a> Keys<'a> {
     pub fn read(&mut self, rows: Range<usize>, hasher: &RandomState) {
         self.first = rows.start;
         if let [Column::Text(texts)] = self.columns {
-            let (slices, buffer, mut lengths) = (&texts.slices[rows], texts.buffer.as_bytes(), 0);
+            let slices = &texts.slices[rows];
+            let buffer = texts.buffer.as_bytes();
+            // The bits of all lengths together show whether any key is long.
+            let mut lengths = 0;
             if is_scattered(slices) {
-                slices.iter().for_each(|slice| prefetch(buffer, slice.start as usize));
+                for slice in slices {
+                    prefetch(buffer, slice.start as usize);
+                }
             }
             for (word, slice) in self.words.iter_mut().zip(slices) {
                 *word = if slice.is_null() {
@@ -80,11 +86,10 @@ impl<'a> Keys<'a> {
                 };
                 lengths |= slice.length;
             }
-            self.list_long(slices.iter().map(|slice| slice.length as usize).take(if lengths < 16 {
-                0
-            } else {
-                STRIDE
-            }));
+            self.long_count = 0;
+            if lengths >= 16 {
+                self.list_long(slices.iter().map(|slice| slice.length as usize));
+            }
         } else {
             let ends = self.encode(rows);
             for (word, ends) in self.words.iter_mut().zip(ends.windows(2)) {
@@ -93,7 +98,8 @@ impl<'a> Keys<'a> {
             self.list_long(ends.windows(2).map(|ends| ends[1] - ends[0]));
             self.ends = ends;
         }
-        for position in 0..self.longs {
+        // The words of long keys are wrong so far, and are replaced here.
+        for position in 0..self.long_count {
             self.words[self.long[position]] = Word::long(self.bytes(self.long[position]), hasher);
         }
     }
@@ -104,10 +110,10 @@ impl<'a> Keys<'a> {
             self.long[count % STRIDE] = offset;
             count += usize::from(length >= 16);
         }
-        self.longs = count;
+        self.long_count = count;
     }
 
-    /// Gives 0, and then the end of each key.
+    /// Writes the keys to `encoded`. Gives 0, and then the end of each key.
     fn encode(&mut self, rows: Range<usize>) -> Vec<usize> {
         let mut ends = std::mem::take(&mut self.ends);
         ends.clear();
@@ -122,15 +128,19 @@ impl<'a> Keys<'a> {
         for row in rows {
             match self.columns {
                 [only] if let Some(text) = only.text(row) => self.encoded.extend_from_slice(text.as_bytes()),
-                columns => columns.iter().for_each(|column| write_key(&mut self.encoded, column, row)),
+                columns => {
+                    for column in columns {
+                        write_key(&mut self.encoded, column, row);
+                    }
+                }
             }
             ends.push(self.encoded.len());
         }
         ends
     }
 
-    pub fn long(&self) -> &[usize] {
-        &self.long[..self.longs]
+    pub fn long_offsets(&self) -> &[usize] {
+        &self.long[..self.long_count]
     }
 
     #[inline]
@@ -141,10 +151,11 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// A long key's bytes, or none for a key that its word holds whole.
+    /// The bytes of a long key. For a short key they are empty, because its word holds it whole.
     #[inline]
     pub fn long_bytes(&self, offset: usize) -> &[u8] {
-        Some(self.bytes(offset)).filter(|bytes| bytes.len() >= 16).unwrap_or_default()
+        let bytes = self.bytes(offset);
+        if bytes.len() >= 16 { bytes } else { &[] }
     }
 }
 

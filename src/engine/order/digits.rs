@@ -5,7 +5,8 @@ use crate::data::order::{Rank, Reading};
 use crate::data::{Batch, Column, Numbers, Texts};
 use crate::engine::keys::KeyTable;
 
-/// A key may need several of these, the most significant first. One whose rows are all equal needs none.
+/// One digit for each row. A key may need several, the most significant first. It needs none if all
+/// its rows are equal.
 pub(super) enum Digits<'a> {
     /// A number for each row, below `1 << bits`.
     Words {
@@ -18,6 +19,7 @@ pub(super) enum Digits<'a> {
     },
 }
 
+/// How many bits a number needs.
 pub(super) fn bits_of(number: u64) -> u32 {
     u64::BITS - number.leading_zeros()
 }
@@ -26,64 +28,63 @@ pub(super) fn bits_of(number: u64) -> u32 {
 pub(super) fn digits(column: &Column, rows: usize, descending: bool, may_repeat: bool) -> Vec<Digits<'_>> {
     // Flipping the sign bit makes signed integers order as unsigned ones.
     let from_mantissas = |numbers: &Numbers| {
-        words(
-            numbers
-                .mantissas
-                .iter()
-                .map(|&mantissa| (mantissa != Numbers::NULL).then_some(mantissa as u64 ^ 1 << 63)),
-            descending,
-        )
+        let ordered =
+            |&mantissa: &i64| if mantissa == Numbers::NULL { None } else { Some(mantissa as u64 ^ 1 << 63) };
+        words(numbers.mantissas.iter().map(ordered), descending)
     };
     match column {
         Column::Constant(_) => Vec::new(),
         Column::Number(numbers) => from_mantissas(numbers),
         Column::Bool(flags) => words(flags.iter().map(|&flag| Some(flag.into())), descending),
         Column::Float(floats) => {
-            // Flipping the bits of a negative float, and the sign of another, makes them order as integers.
+            // Floats order as integers if all bits of a negative one are flipped, and the sign bit of any other.
             let ordered = |float: &f64| {
-                (!float.is_nan()).then(|| float.to_bits() ^ ((float.to_bits() as i64 >> 63) as u64 | 1 << 63))
+                let flipped_bits = (float.to_bits() as i64 >> 63) as u64 | 1 << 63;
+                if float.is_nan() { None } else { Some(float.to_bits() ^ flipped_bits) }
             };
             words(floats.iter().map(ordered), descending)
         }
         Column::Text(_) if may_repeat && repeats_often(column, rows) => {
-            let (groups, firsts) = KeyTable::default().intern(std::slice::from_ref(column), rows);
-            let distinct =
-                Batch::new(vec![column.clone()], rows).copy(firsts.iter().map(|&row| row as usize));
-            let sorted = sort_digits(
-                vec![digits(&distinct.columns[0], distinct.rows, descending, false)],
-                distinct.rows,
-            );
-            let mut ranks = vec![0; distinct.rows];
-            sorted.rows.into_iter().zip(0u32..).for_each(|(group, rank)| ranks[group as usize] = rank);
-            let words = groups.iter().map(|&group| ranks[group as usize].into()).collect();
-            vec![Digits::Words { words, bits: bits_of(distinct.rows as u64) }]
+            ranks_of_repeated_texts(column, rows, descending)
         }
         Column::Text(texts) => {
-            let has_nulls = texts.slices.iter().any(|slice| slice.is_null());
-            let mut levels = if has_nulls {
-                words(texts.slices.iter().map(|slice| Some(slice.is_null().into())), false)
-            } else {
-                Vec::new()
-            };
-            if texts.kind.is_auto() {
-                levels.extend(
-                    texts
-                        .numbers()
-                        .map_or_else(|| ranks_of_autos(texts, descending), |numbers| from_mantissas(numbers)),
-                );
+            // Nulls are told apart first. Then `auto`s go by the number or time that they stand for, and last by bytes.
+            let mut digits = Vec::new();
+            if texts.slices.iter().any(|slice| slice.is_null()) {
+                digits = words(texts.slices.iter().map(|slice| Some(slice.is_null().into())), false);
             }
-            levels.push(Digits::Bytes { texts, descending });
-            levels
+            if texts.kind.is_auto() {
+                digits.extend(match texts.numbers() {
+                    Some(numbers) => from_mantissas(numbers),
+                    None => ranks_of_autos(texts, descending),
+                });
+            }
+            digits.push(Digits::Bytes { texts, descending });
+            digits
         }
-        Column::List(_) | Column::Values(_) => words(
-            ranks((0..rows).map(|row| Some(column.value(row).sort_key()).filter(|key| !key.value.is_null())))
-                .into_iter(),
-            descending,
-        ),
+        Column::List(_) | Column::Values(_) => {
+            let values = (0..rows).map(|row| column.value(row));
+            let keys = values.map(|value| if value.is_null() { None } else { Some(value.sort_key()) });
+            words(ranks(keys).into_iter(), descending)
+        }
     }
 }
 
-/// Digits for numbers, where `None` is last. Counting from the least leaves fewer bits to sort.
+/// Sorts only the distinct texts, and gives each row the rank of its text.
+fn ranks_of_repeated_texts<'a>(column: &Column, rows: usize, descending: bool) -> Vec<Digits<'a>> {
+    let (groups, first_rows) = KeyTable::default().intern(std::slice::from_ref(column), rows);
+    let distinct = Batch::new(vec![column.clone()], rows).copy(first_rows.iter().map(|&row| row as usize));
+    let sorted =
+        sort_digits(vec![digits(&distinct.columns[0], distinct.rows, descending, false)], distinct.rows);
+    let mut ranks = vec![0; distinct.rows];
+    for (group, rank) in sorted.rows.into_iter().zip(0u32..) {
+        ranks[group as usize] = rank;
+    }
+    let words = groups.iter().map(|&group| ranks[group as usize].into()).collect();
+    vec![Digits::Words { words, bits: bits_of(distinct.rows as u64) }]
+}
+
+/// The digits of numbers, with `None` last. Subtracting the smallest number leaves fewer bits to sort.
 fn words<'a>(numbers: impl Iterator<Item = Option<u64>> + Clone, descending: bool) -> Vec<Digits<'a>> {
     let (low, high) = numbers
         .clone()
@@ -97,24 +98,29 @@ fn words<'a>(numbers: impl Iterator<Item = Option<u64>> + Clone, descending: boo
     if bits > 0 { vec![Digits::Words { words, bits }] } else { Vec::new() }
 }
 
-/// The place of each value among the distinct ones.
+/// The position of each value among the sorted distinct values.
 fn ranks<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<u64>> {
     let mut ranks = Vec::new();
-    let mut known: Vec<_> = values
-        .inspect(|_| ranks.push(None))
-        .enumerate()
-        .filter_map(|(row, value)| Some((value?, row)))
-        .collect();
-    known.sort_unstable();
-    for (rank, equal) in (0..).zip(known.chunk_by(|first, second| first.0.cmp(&second.0).is_eq())) {
-        equal.iter().for_each(|(_, row)| ranks[*row] = Some(rank));
+    let mut sorted = Vec::new();
+    for (row, value) in values.enumerate() {
+        ranks.push(None);
+        if let Some(value) = value {
+            sorted.push((value, row));
+        }
+    }
+    sorted.sort_unstable();
+    for (rank, equal) in (0..).zip(sorted.chunk_by(|first, second| first.0.cmp(&second.0).is_eq())) {
+        for (_, row) in equal {
+            ranks[*row] = Some(rank);
+        }
     }
     ranks
 }
 
-/// Digits that put autos in the order of their ranks. The bytes of the text then settle what is left.
+/// Digits that order `auto`s by the number or time that they stand for. Their bytes decide the ties later.
 fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
     let all = || texts.iter().map(|text| text.map(Rank::of_auto));
+    // The outer `None` is a cell that is no time, and the inner one is null.
     let time = |rank: Option<Rank>| match rank.map(|rank| rank.reading) {
         Some(Reading::Time(seconds, nanoseconds)) => {
             Some(Some((seconds as u64 ^ 1 << 63, u64::from(nanoseconds))))
@@ -122,12 +128,13 @@ fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
         Some(_) => None,
         None => Some(None),
     };
-    // Two usual columns need no comparing: one of only times, and one whose other text is in order as it is.
+    // A column of only times needs no comparisons, because times are integers.
     if let Some(times) = all().map(time).collect::<Option<Vec<_>>>() {
         let mut digits = words(times.iter().map(|time| time.map(|(seconds, _)| seconds)), descending);
         digits.extend(words(times.iter().map(|time| time.map(|(_, nanoseconds)| nanoseconds)), descending));
         return digits;
     }
+    // Without times, only the numbers need ranks. All other text comes after them, in the order of its bytes.
     let mut has_times = false;
     let numbers = ranks(all().map(|rank| match rank?.reading {
         Reading::Number(number) => Some(number),
@@ -143,12 +150,12 @@ fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
     words(numbers.iter().map(|rank| Some(rank.unwrap_or(last))), descending)
 }
 
-/// Whether a typical text occurs three times or more. It then pays to sort only the distinct ones.
+/// Whether a typical text occurs three times or more. Then it is faster to sort only the distinct ones.
 fn repeats_often(column: &Column, rows: usize) -> bool {
     if rows < 4096 {
         return false;
     }
-    // Among 8√n of n rows, texts that each occur d times make about 32(d - 1) pairs.
+    // This is the birthday problem: in a sample of 8√n of n rows, texts that each occur d times make about 32(d - 1) pairs.
     let size = 8 * rows.isqrt();
     let scattered =
         |index: usize| ((index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % (rows / size);

@@ -1,6 +1,7 @@
 //! Sorts rows by several keys without comparing values.
 //!
-//! `digits` turns each key into digits that order as it does, and `sorting` sorts the rows by those.
+//! As in a radix sort, `digits` turns each key into integers or bytes that have the same order as the key.
+//! `sorting` sorts the rows by those digits.
 
 mod digits;
 mod sorting;
@@ -13,28 +14,29 @@ use crate::data::{Batch, Value};
 use crate::jobs::Key;
 
 pub struct Sorted {
-    /// The rows in order. Those with equal keys keep theirs.
+    /// The rows in order. The sort is stable: rows with equal keys stay in the order they had.
     pub rows: Vec<u32>,
-    /// For each place in that order, how many keys its row shares with the one before.
+    /// For each of `rows`, how many of its first keys are equal to those of the row before it.
     pub shared_keys: Vec<u32>,
 }
 
 pub fn sort(batch: &Batch, keys: &[Key]) -> Sorted {
-    sort_as(batch, keys, true)
+    sort_rows(batch, keys, true)
 }
 
-/// For rows of which few have all their keys in common, as after a combiner.
+/// A faster sort for rows that seldom have equal keys, as after a combiner.
 pub fn sort_combined(batch: &Batch, keys: &[Key]) -> Sorted {
-    sort_as(batch, keys, keys.len() > 1)
+    sort_rows(batch, keys, keys.len() > 1)
 }
 
-fn sort_as(batch: &Batch, keys: &[Key], may_repeat: bool) -> Sorted {
-    let digits =
-        keys.iter().map(|key| digits(&batch.columns[key.column], batch.rows, key.descending, may_repeat));
+fn sort_rows(batch: &Batch, keys: &[Key], keys_may_repeat: bool) -> Sorted {
+    let digits = keys
+        .iter()
+        .map(|key| digits(&batch.columns[key.column], batch.rows, key.descending, keys_may_repeat));
     sort_digits(digits.collect(), batch.rows)
 }
 
-/// The same order for two lists of key values, as far as the shorter goes.
+/// Compares two keys in the order that [`sort`] gives. It stops at the end of the shorter key.
 pub fn compare(first: &[Value], second: &[Value], keys: &[Key]) -> Ordering {
     let order = |((first, second), key): ((&Value, &Value), &Key)| {
         if key.descending && !first.is_null() && !second.is_null() {

@@ -1,40 +1,60 @@
-//! A thread's table of keys and their aggregates' states, and how large it pays to let it grow.
+//! The combiner: one thread's hash table of keys and their states. It also decides how large to grow.
 
 use crate::data::{Batch, BatchBuilder};
-use crate::engine::aggregating::States;
+use crate::engine::aggregation::States;
 use crate::engine::keys::KeyTable;
 use crate::jobs::Aggregates;
 
-/// About so many keys, and their states, stay in the processor's cache.
+/// About so many keys, with their states, stay in the processor's cache.
 const CACHED_GROUPS: usize = 1 << 17;
+
+/// A table that found almost no duplicate keys is not used for so many runs.
+const RUNS_WITHOUT_TABLE: usize = 7;
 
 pub(super) struct Combiner<'a> {
     pub aggregates: &'a Aggregates,
     table: KeyTable,
     keys: BatchBuilder,
     states: States,
-    /// The rows that have come in, and the rows and keys there were when the table was half as large.
+    /// The rows that have come in.
     rows: usize,
-    at_half: (usize, usize),
-    /// The share of rows that brought a new key while it grew to that size.
-    missed_before: f64,
-    /// For so many more runs, each row is a group of its own, since the table found few duplicates.
-    resting: usize,
+    last_doubling: Doubling,
+    /// For so many more runs, each row is a group of its own.
+    runs_without_table: usize,
 }
+
+/// How things stood when the number of groups last doubled.
+#[derive(Clone, Copy)]
+struct Doubling {
+    rows: usize,
+    groups: usize,
+    /// The share of rows that brought a new key, since the doubling before.
+    miss_rate: f64,
+}
+
+const START: Doubling = Doubling { rows: 0, groups: 0, miss_rate: 1.0 };
 
 impl<'a> Combiner<'a> {
     pub fn new(aggregates: &'a Aggregates) -> Self {
-        let (table, keys, states) = (KeyTable::default(), BatchBuilder::default(), States::new(aggregates));
-        Self { aggregates, table, keys, states, rows: 0, at_half: (0, 0), missed_before: 1.0, resting: 0 }
+        Self {
+            aggregates,
+            table: KeyTable::default(),
+            keys: BatchBuilder::default(),
+            states: States::new(aggregates),
+            rows: 0,
+            last_doubling: START,
+            runs_without_table: 0,
+        }
     }
 
     pub fn add(&mut self, batch: &Batch) {
         let (keys, arguments) = batch.columns.split_at(self.aggregates.keys);
-        let (groups, new_rows) = match self.resting {
-            0 => self.table.intern(keys, batch.rows),
-            _ => ((self.keys.rows() as u32..).take(batch.rows).collect(), (0..batch.rows as u32).collect()),
+        let (groups, rows_with_new_keys) = if self.runs_without_table == 0 {
+            self.table.intern(keys, batch.rows)
+        } else {
+            ((self.groups() as u32..).take(batch.rows).collect(), (0..batch.rows as u32).collect())
         };
-        self.keys.extend(keys, new_rows.iter().map(|&row| row as usize));
+        self.keys.extend(keys, rows_with_new_keys.iter().map(|&row| row as usize));
         self.states.grow(self.keys.rows());
         self.states.add(&groups, arguments);
         self.rows += batch.rows;
@@ -48,26 +68,34 @@ impl<'a> Combiner<'a> {
         self.table.bytes() + self.keys.bytes() + self.states.bytes()
     }
 
-    /// A table that has outgrown the cache is slow. So each time it doubles, it must show that doubling
-    /// helps: by missing clearly less often, as with words, or finding far more, as with a million ids.
-    pub fn has_stopped_paying(&mut self) -> bool {
-        if self.groups() < (2 * self.at_half.1).max(CACHED_GROUPS / 2) {
+    /// A table that is larger than the cache is slow. So it may keep growing only if its last doubling
+    /// clearly lowered the miss rate, as with words, or raised the hit rate, as with a million ids.
+    pub fn should_stop_growing(&mut self) -> bool {
+        let before = self.last_doubling;
+        if self.groups() < (2 * before.groups).max(CACHED_GROUPS / 2) {
             return false;
         }
-        let missed = (self.groups() - self.at_half.1) as f64 / (self.rows - self.at_half.0) as f64;
-        let before = std::mem::replace(&mut self.missed_before, missed);
-        self.at_half = (self.rows, self.groups());
-        self.groups() >= CACHED_GROUPS && missed > 0.85 * before && 1.0 - missed <= 1.7 * (1.0 - before)
+        let miss_rate = (self.groups() - before.groups) as f64 / (self.rows - before.rows) as f64;
+        self.last_doubling = Doubling { rows: self.rows, groups: self.groups(), miss_rate };
+        let misses_fell = miss_rate <= 0.85 * before.miss_rate;
+        let hits_rose = 1.0 - miss_rate > 1.7 * (1.0 - before.miss_rate);
+        self.groups() >= CACHED_GROUPS && !misses_fell && !hits_rose
     }
 
-    /// The keys, then each call's states. Leaves the table empty.
+    /// The keys, then the states of each call. The table is empty afterwards.
     pub fn take(&mut self) -> Batch {
         let mut batch = self.keys.finish();
         batch.columns.extend(self.states.save());
         self.table.clear();
-        let found_few = batch.rows >= 1 << 15 && batch.rows * 20 > self.rows * 19;
-        self.resting = self.resting.checked_sub(1).unwrap_or(if found_few { 7 } else { 0 });
-        (self.rows, self.at_half, self.missed_before) = (0, (0, 0), 1.0);
+        // More than 19 of 20 rows had a new key, and there were enough rows to be sure of that.
+        let found_few_duplicates = batch.rows >= 1 << 15 && batch.rows * 20 > self.rows * 19;
+        if self.runs_without_table > 0 {
+            self.runs_without_table -= 1;
+        } else if found_few_duplicates {
+            self.runs_without_table = RUNS_WITHOUT_TABLE;
+        }
+        self.rows = 0;
+        self.last_doubling = START;
         batch
     }
 }

@@ -1,99 +1,106 @@
-//! The map side of a shuffle: collects a thread's rows, combines them if it may, and leaves sorted runs.
+//! The map side of a shuffle. Each thread collects rows, combines them if it may, and sorts them into runs.
 
 use std::sync::Mutex;
 
-use super::SortedRun;
 use super::combiner::Combiner;
-use crate::data::{Batch, BatchBuilder};
-use crate::engine::blocks::Shelf;
+use super::runs::SortedRun;
+use crate::data::{Batch, BatchBuilder, lock};
 use crate::engine::order::{self, Sorted};
-use crate::engine::schedule::Consumer;
-use crate::engine::{Counter, Event, Point, Run, lock};
-use crate::error::Result;
-use crate::jobs::{Job, Reducer, Shuffle};
+use crate::engine::parallel::{Consumer, run_in_parallel};
+use crate::engine::{BlockWriter, Context, Counter, Event, StageOutput, Tasks};
+use crate::error::{Result, Stop};
+use crate::jobs::{Reducer, Shuffle};
 use crate::plan::Limit;
 
-/// Sorting more rows at once is slower for each, as they no longer fit in the cache.
+/// Sorting more rows at once is slower for each row, because they no longer fit in the processor's cache.
 const MAX_RUN_ROWS: usize = 1 << 19;
 
-pub(super) struct Mapper<'a> {
-    run: &'a Run<'a>,
-    job: &'a Job,
+/// Sorting takes about this much memory for each row, however small the row is.
+const SORT_BYTES_PER_ROW: usize = 32;
+
+pub fn run_map_tasks(context: &Context, job: usize, shuffle: &Shuffle, tasks: Tasks) -> Result<StageOutput> {
+    let writer = BlockWriter::new(context, job);
+    let runs = Mutex::new(Vec::new());
+    run_in_parallel(context, job, "map", tasks, || MapOutputBuffer {
+        context,
+        job,
+        shuffle,
+        writer: &writer,
+        runs: &runs,
+        rows: BatchBuilder::default(),
+        combiner: match &shuffle.reducer {
+            Reducer::Aggregate(aggregates) if shuffle.combines => Some(Combiner::new(aggregates)),
+            _ => None,
+        },
+        received_rows: 0,
+        task: 0,
+    })?;
+    // Reduce tasks sort stably, so the rows of a key stay in row order if the runs are in task order.
+    let mut runs = std::mem::take(&mut *lock(&runs));
+    runs.sort_by_key(|(task, _)| *task);
+    Ok(StageOutput { runs: runs.into_iter().map(|(_, run)| run).collect(), ..StageOutput::default() })
+}
+
+/// The rows of one thread that are not in a run yet.
+struct MapOutputBuffer<'a> {
+    context: &'a Context<'a>,
+    job: usize,
     shuffle: &'a Shuffle,
-    shelf: &'a Shelf<'a>,
-    /// Where the runs of all threads go, each with its task.
+    writer: &'a BlockWriter<'a>,
+    /// The runs of all threads, each with the number of its task.
     runs: &'a Mutex<Vec<(usize, SortedRun)>>,
-    /// The rows since the last run, unless the combiner has them.
+    /// It stays empty if there is a combiner.
     rows: BatchBuilder,
     combiner: Option<Combiner<'a>>,
     /// How many rows came in since the last run.
-    taken: usize,
+    received_rows: usize,
     task: usize,
 }
 
-impl<'a> Mapper<'a> {
-    pub fn new(
-        run: &'a Run<'a>,
-        job: &'a Job,
-        shuffle: &'a Shuffle,
-        shelf: &'a Shelf<'a>,
-        runs: &'a Mutex<Vec<(usize, SortedRun)>>,
-    ) -> Self {
-        let combiner = match &shuffle.reducer {
-            Reducer::Aggregate(aggregates) if shuffle.combines => Some(Combiner::new(aggregates)),
-            _ => None,
-        };
-        Self { run, job, shuffle, shelf, runs, rows: BatchBuilder::default(), combiner, taken: 0, task: 0 }
-    }
-
+impl MapOutputBuffer<'_> {
     fn is_full(&mut self) -> bool {
-        // Sorting takes about this much for each row, however small the row is.
-        const SORTING: usize = 32;
-        let (rows, bytes, is_large) = match &mut self.combiner {
-            Some(combiner) => (combiner.groups(), combiner.bytes(), combiner.has_stopped_paying()),
+        let (rows, bytes, has_enough_rows) = match &mut self.combiner {
+            Some(combiner) => (combiner.groups(), combiner.bytes(), combiner.should_stop_growing()),
             None => (self.rows.rows(), self.rows.bytes(), self.rows.rows() > MAX_RUN_ROWS),
         };
-        is_large || bytes + SORTING * rows > 2 * self.run.engine.memory.work
+        has_enough_rows || bytes + SORT_BYTES_PER_ROW * rows > 2 * self.context.memory().per_thread
     }
 
-    /// Sorts what has been collected into a run.
+    /// Sorts the rows into a run, and empties the buffer.
     fn flush(&mut self) -> Result<()> {
-        let taken = std::mem::take(&mut self.taken);
-        if taken == 0 {
+        let received_rows = std::mem::take(&mut self.received_rows);
+        if received_rows == 0 {
             return Ok(());
         }
-        let batch = self.combiner.as_mut().map_or_else(|| self.rows.finish(), Combiner::take);
+        let Self { context, job, shuffle, task, .. } = *self;
+        let batch = match &mut self.combiner {
+            Some(combiner) => combiner.take(),
+            None => self.rows.finish(),
+        };
         let sort = if self.combiner.is_some() { order::sort_combined } else { order::sort };
-        let sorted = sort(&batch, &self.shuffle.keys);
-        let rows = match &self.shuffle.reducer {
-            Reducer::Limit(limit) if self.shuffle.combines => leaders(&sorted, limit),
+        let sorted = sort(&batch, &shuffle.keys);
+        let rows = match &shuffle.reducer {
+            Reducer::Limit(limit) if shuffle.combines => first_rows_of_groups(&sorted, limit),
             _ => sorted.rows,
         };
         let mut run = SortedRun::default();
-        run.append(&batch, &rows, &self.shuffle.keys, self.shelf, self.run.engine.memory.block)?;
+        run.append(&batch, &rows, &shuffle.keys, self.writer, context.memory().block_size)?;
 
-        let count = |counter, amount| self.run.count(self.job.number, counter, amount);
-        count(Counter::MapOutput, taken);
-        count(Counter::ShuffleBytes, run.blocks.iter().map(|keyed| keyed.block.bytes).sum());
-        if self.shuffle.combines {
-            count(Counter::CombineInput, taken);
-            count(Counter::CombineOutput, rows.len());
+        context.count(job, Counter::MapOutput, received_rows);
+        context.count(job, Counter::ShuffleBytes, run.bytes());
+        if shuffle.combines {
+            context.count(job, Counter::CombineInput, received_rows);
+            context.count(job, Counter::CombineOutput, rows.len());
         }
-        if self.run.observer.is_some() {
-            self.run.notify(Event::Rows {
-                point: Point::Shuffled(self.job),
-                task: self.task,
-                batch: &batch.gather(&rows),
-            });
-        }
-        lock(self.runs).push((self.task, run));
+        context.notify(Event::MapOutput { job, task, batch: &batch, rows: &rows });
+        lock(self.runs).push((task, run));
         Ok(())
     }
 }
 
-/// The first rows of each group.
-fn leaders(sorted: &Sorted, limit: &Limit) -> Vec<u32> {
-    let (mut kept, mut start) = (Vec::new(), 0);
+fn first_rows_of_groups(sorted: &Sorted, limit: &Limit) -> Vec<u32> {
+    let mut kept = Vec::new();
+    let mut start = 0;
     for group in sorted.shared_keys.chunk_by(|_, &shared| shared as usize >= limit.group_keys) {
         kept.extend(&sorted.rows[start..start + group.len().min(limit.rows)]);
         start += group.len();
@@ -101,24 +108,30 @@ fn leaders(sorted: &Sorted, limit: &Limit) -> Vec<u32> {
     kept
 }
 
-impl Consumer for Mapper<'_> {
-    fn push(&mut self, task: usize, batch: Batch) -> Result<()> {
+impl Consumer for MapOutputBuffer<'_> {
+    fn push(&mut self, task: usize, batch: Batch) -> Result<(), Stop> {
         self.task = task;
-        self.taken += batch.rows;
+        self.received_rows += batch.rows;
         match &mut self.combiner {
             Some(combiner) => combiner.add(&batch),
             None => self.rows.extend(&batch.columns, 0..batch.rows),
         }
-        if self.is_full() { self.flush() } else { Ok(()) }
+        if self.is_full() {
+            self.flush()?;
+        }
+        Ok(())
     }
 
-    /// Where the order of rows means nothing, one table serves all of a thread's tasks.
-    fn end_task(&mut self, _: usize, succeeded: bool) -> Result<()> {
+    fn end_task(&mut self, _: usize, succeeded: bool) -> Result<(), Stop> {
+        // Where the order of rows does not matter, one combiner serves all tasks of a thread.
         let commutes = self.combiner.as_ref().is_some_and(|combiner| combiner.aggregates.commutes);
-        if commutes && self.run.director().is_none() || !succeeded { Ok(()) } else { self.flush() }
+        if succeeded && !commutes {
+            self.flush()?;
+        }
+        Ok(())
     }
 
-    fn finish(mut self) -> Result<()> {
-        self.flush()
+    fn finish(mut self) -> Result<(), Stop> {
+        Ok(self.flush()?)
     }
 }

@@ -1,151 +1,108 @@
-//! The one shuffle, behind every aggregate, sort and large join.
+//! The shuffle. The same one serves every aggregate, sort and large join.
 //!
 //! Map tasks leave sorted *runs* of rows (`map`). The keys are cut into ranges of about equal size
-//! (`ranges`). A reduce task takes its range from every run, and sorts and reduces it (`reduce`). The
-//! ranges in turn are the order of the whole result, so no last merge is needed.
+//! (`ranges`). A reduce task reads its range from every run, and sorts and reduces it (`reduce`). The
+//! ranges, one after another, are the whole result in key order, so no last merge is needed.
 
 mod combiner;
 mod map;
 mod ranges;
 mod reduce;
+mod runs;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-pub(crate) use self::ranges::{Cut, Piece, cut};
-use super::blocks::{Block, Shelf};
-use super::{Counter, Push, Run, Task, Tasks, lock};
-use crate::data::{Batch, Value};
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::map::run_map_tasks;
+pub use self::ranges::{BlockId, Boundary, Chunk, split_into_ranges};
+pub use self::runs::{KeyedBlock, SortedRun};
+use super::tasks::task_for_each;
+use super::{BlockWriter, Context, JoinLayout, Tasks, join, order};
 use crate::error::Result;
-use crate::jobs::{Job, Key, Reducer, Shuffle};
+use crate::jobs::{Key, Reducer, Shuffle};
 
-/// How many runs are merged into one, where there are too many to read side by side.
-const FAN_IN: usize = 32;
+/// How many runs are merged into one, where there are too many to read at the same time.
+const MERGE_FAN_IN: usize = 32;
 
-/// Rows in key order.
-#[derive(Default)]
-pub(crate) struct SortedRun {
-    pub blocks: Vec<KeyedBlock>,
+/// What the reduce tasks of a shuffle do.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Reduce {
+    /// They run the reducer of an aggregate, a sort or a `top`.
+    Rows(Shuffle),
+    /// They join the left and right rows of each key.
+    Join(JoinLayout),
+    /// They put joined rows back into the order of the left side.
+    RestoreOrder(JoinLayout),
 }
 
-pub(crate) struct KeyedBlock {
-    pub block: Arc<Block>,
-    pub first_key: Vec<Value>,
-    pub last_key: Vec<Value>,
-}
-
-impl SortedRun {
-    /// Appends these rows of a batch, which are in key order.
-    fn append(
-        &mut self,
-        batch: &Batch,
-        rows: &[u32],
-        keys: &[Key],
-        shelf: &Shelf,
-        block_bytes: usize,
-    ) -> Result<()> {
-        let bytes = batch.bytes().max(1);
-        let block_rows = (block_bytes * batch.rows / bytes).clamp(1, 1 << 16);
-        // Runs have much the same keys. Were their blocks to end at the same ones too, no range could be
-        // cut in between, so each run's first block has another size.
-        let first_rows = 1 + (bytes.wrapping_mul(0x9E37_79B9) >> 8) % block_rows;
-        let (first, others) = rows.split_at(if rows.len() > block_rows { first_rows } else { 0 });
-        for rows in first.chunks(block_rows).chain(others.chunks(block_rows)) {
-            self.push(batch.gather(rows), keys, shelf)?;
+impl Reduce {
+    /// What the map tasks do before it.
+    pub fn shuffle(&self) -> Shuffle {
+        match self {
+            Self::Rows(shuffle) => shuffle.clone(),
+            Self::Join(layout) => layout.shuffle_by_key(),
+            Self::RestoreOrder(layout) => layout.shuffle_by_position(),
         }
-        Ok(())
     }
 
-    /// Appends one block, which has rows.
-    pub fn push(&mut self, block: Batch, keys: &[Key], shelf: &Shelf) -> Result<()> {
-        let (first_key, last_key) = (key_of(&block, keys, 0), key_of(&block, keys, block.rows - 1));
-        self.blocks.push(KeyedBlock { block: shelf.put(&block)?, first_key, last_key });
-        Ok(())
-    }
-}
-
-/// How many of the first keys make a group, whose rows must all reach the same reducer.
-pub(crate) fn group_keys(shuffle: &Shuffle) -> Option<usize> {
-    match &shuffle.reducer {
-        Reducer::Identity => None,
-        Reducer::Limit(limit) => Some(limit.group_keys),
-        Reducer::Aggregate(aggregates) => Some(aggregates.keys),
-    }
-}
-
-fn key_of(batch: &Batch, keys: &[Key], row: usize) -> Vec<Value> {
-    keys.iter().map(|key| batch.columns[key.column].value(row)).collect()
-}
-
-impl<'a> Run<'a> {
-    /// Runs the map tasks, and gives the reduce tasks.
-    pub(super) fn shuffle(&'a self, job: &'a Job, shuffle: &'a Shuffle, tasks: Tasks) -> Result<Tasks<'a>> {
-        self.reduce_tasks(job, shuffle, self.map(job, shuffle, tasks)?)
-    }
-
-    pub(crate) fn reduce_tasks(
-        &'a self,
-        job: &'a Job,
-        shuffle: &'a Shuffle,
-        runs: Vec<SortedRun>,
-    ) -> Result<Tasks<'a>> {
-        let mut ranges = self.ranges(job, &shuffle.keys, group_keys(shuffle), runs)?;
-        if ranges.is_empty() && shuffle.keys.is_empty() {
-            // An aggregate without keys gives its one row even where no row came in.
-            ranges.push(Vec::new());
+    /// How many of the first keys make a group, whose rows must all reach the same reduce task.
+    /// `None` if the rows may be divided anywhere.
+    pub fn group_keys(&self) -> Option<usize> {
+        match self {
+            Self::Rows(Shuffle { reducer: Reducer::Identity, .. }) | Self::RestoreOrder(_) => None,
+            Self::Rows(Shuffle { reducer: Reducer::Limit(limit), .. }) => Some(limit.group_keys),
+            Self::Rows(Shuffle { reducer: Reducer::Aggregate(aggregates), .. }) => Some(aggregates.keys),
+            Self::Join(layout) => Some(layout.keys),
         }
-        Ok(Box::new(ranges.into_iter().map(move |pieces| {
-            Ok(Box::new(move |task, push: Push| {
-                self.reduce(job, shuffle, task, pieces, &mut |batch| {
-                    self.count(job.number, Counter::ReduceOutput, batch.rows);
-                    push(batch)
-                })
-            }) as Task)
-        })))
     }
+}
 
-    /// Runs the map tasks.
-    pub(crate) fn map(&'a self, job: &'a Job, shuffle: &Shuffle, tasks: Tasks) -> Result<Vec<SortedRun>> {
-        let (shelf, left) = (self.shelf(job.number), Mutex::new(Vec::new()));
-        self.drive(job.number, "map", tasks, || map::Mapper::new(self, job, shuffle, &shelf, &left))?;
-        let mut left = std::mem::take(&mut *lock(&left));
-        // In the order of their tasks, which is all that a stable sort needs to know of row order.
-        left.sort_by_key(|(task, _)| *task);
-        Ok(left.into_iter().map(|(_, run)| run).collect())
+/// A task for each range of keys.
+pub(super) fn reduce_tasks<'a>(
+    context: &'a Context<'a>,
+    job: usize,
+    reduce: Reduce,
+    mut runs: Vec<SortedRun>,
+) -> Result<Tasks<'a>> {
+    let memory = context.memory();
+    let keys = reduce.shuffle().keys;
+    while runs.len() > MERGE_FAN_IN && ranges::max_overlap(&runs) > memory.per_thread / 2 {
+        runs = merge_runs(context, job, &keys, runs)?;
     }
+    // A chunk is small enough to be sorted in the processor's cache, and to keep all threads busy to the
+    // end. It is large enough to be worth a search in every run.
+    let total_bytes: usize = runs.iter().map(SortedRun::bytes).sum();
+    let max_bytes = (1 << 20).max(runs.len() << 15);
+    let threads = context.engine.host.threads.count();
+    let chunk_bytes = (total_bytes / (8 * threads)).clamp(256 << 10, max_bytes).min(memory.per_thread / 2);
 
-    /// The pieces of each range. Rows that are equal in their first `group_keys` keys stay in one range.
-    pub(super) fn ranges(
-        &'a self,
-        job: &Job,
-        keys: &[Key],
-        group_keys: Option<usize>,
-        mut runs: Vec<SortedRun>,
-    ) -> Result<Vec<Vec<Piece>>> {
-        let (memory, threads) = (&self.engine.memory, self.engine.pool.current_num_threads());
-        while runs.len() > FAN_IN && ranges::overlap(&runs) > memory.work / 2 {
-            runs = self.merge_runs(job.number, keys, runs)?;
+    let ranges = split_into_ranges(runs, &keys, reduce.group_keys(), chunk_bytes);
+    let reduce = Arc::new(reduce);
+    Ok(task_for_each(ranges, move |chunks, task, push| match &*reduce {
+        Reduce::Rows(shuffle) => reduce::reduce(context, job, shuffle, task, chunks, push),
+        Reduce::Join(layout) => join::join_range(context, job, *layout, &chunks, push),
+        Reduce::RestoreOrder(layout) => join::restore_order(context, job, *layout, &chunks, push),
+    }))
+}
+
+/// Merges each [`MERGE_FAN_IN`] consecutive runs into one.
+fn merge_runs(context: &Context, job: usize, keys: &[Key], runs: Vec<SortedRun>) -> Result<Vec<SortedRun>> {
+    let writer = BlockWriter::new(context, job);
+    let memory = context.memory();
+    let mut groups = Vec::new();
+    let mut runs = runs.into_iter();
+    while runs.len() > 0 {
+        groups.push(runs.by_ref().take(MERGE_FAN_IN).collect());
+    }
+    let merge = |runs| {
+        let mut merged = SortedRun::default();
+        for chunk in split_into_ranges(runs, keys, None, memory.per_thread / 2).into_iter().flatten() {
+            context.check_cancelled()?;
+            let batch = chunk.read(keys)?;
+            merged.append(&batch, &order::sort(&batch, keys).rows, keys, &writer, memory.block_size)?;
         }
-        let total: usize = runs.iter().flat_map(|run| &run.blocks).map(|keyed| keyed.block.bytes).sum();
-        // Small enough to be sorted in the cache and to keep all threads busy to the end, but large
-        // enough to be worth a search in every run.
-        let largest = (1 << 20).max(runs.len() << 15);
-        let piece_bytes = (total / (8 * threads)).clamp(256 << 10, largest).min(memory.work / 2);
-        Ok(ranges::cut(runs, keys, group_keys, piece_bytes))
-    }
-
-    /// Merges each [`FAN_IN`] neighbouring runs into one.
-    fn merge_runs(&'a self, job: usize, keys: &[Key], runs: Vec<SortedRun>) -> Result<Vec<SortedRun>> {
-        use rayon::prelude::*;
-        let (shelf, memory) = (self.shelf(job), &self.engine.memory);
-        let merge = |runs: Vec<SortedRun>| {
-            let mut merged = SortedRun::default();
-            for piece in ranges::cut(runs, keys, None, memory.work / 2).into_iter().flatten() {
-                self.check_cancelled()?;
-                let batch = piece.read(keys)?;
-                merged.append(&batch, &super::order::sort(&batch, keys).rows, keys, &shelf, memory.block)?;
-            }
-            Ok(merged)
-        };
-        self.engine.pool.install(|| runs.into_par_iter().chunks(FAN_IN).map(merge).collect())
-    }
+        Ok(merged)
+    };
+    context.engine.host.threads.map(groups, merge).into_iter().collect()
 }

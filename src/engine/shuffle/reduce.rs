@@ -1,136 +1,96 @@
-//! The reduce side of a shuffle: sorts a range's pieces, and makes the job's rows of them.
+//! The reduce side of a shuffle. It sorts the chunks of one range, and makes the job's rows from them.
 
-use super::{Piece, key_of};
+use super::ranges::Chunk;
+use super::runs::key_of;
 use crate::data::{BATCH_ROWS, Batch, BatchBuilder, Value};
-use crate::engine::aggregating::{States, key_text};
+use crate::engine::aggregation::{States, key_text, push_results};
 use crate::engine::order::{self, Sorted};
-use crate::engine::{Counter, Push, Run};
-use crate::error::{Error, Result};
-use crate::jobs::{Aggregates, Job, Key, Reducer, Shuffle};
-use crate::plan::Limit;
+use crate::engine::{Context, Counter, Event, Push};
+use crate::error::{Error, Result, Stop};
+use crate::jobs::{Aggregates, Reducer, Shuffle};
 
-/// A group's values may always take this much, so that a small `--memory` makes no script fail.
-const ALWAYS_ALLOWED: usize = 256 << 20;
+/// The values of a group may always take this much, so that a small `--memory` makes no script fail.
+const MIN_GROUP_BYTES: usize = 256 << 20;
 
-/// Reads a range's pieces in turn.
-struct Reader<'a> {
-    run: &'a Run<'a>,
-    job: &'a Job,
-    keys: &'a [Key],
-    group_keys: usize,
-    is_combined: bool,
-    pieces: std::vec::IntoIter<Piece>,
+pub(super) fn reduce(
+    context: &Context,
+    job: usize,
+    shuffle: &Shuffle,
+    task: usize,
+    chunks: Vec<Chunk>,
+    push: Push,
+) -> Result<(), Stop> {
+    let input = ReducerInput { context, job, shuffle, chunks: chunks.into_iter(), last_group: None };
+    let mut push = |batch: Batch| {
+        context.count(job, Counter::ReduceOutput, batch.rows);
+        push(batch)
+    };
+    match &shuffle.reducer {
+        Reducer::Identity => pass_all_rows(input, &mut push),
+        Reducer::Limit(limit) => pass_first_rows(input, limit.rows, &mut push),
+        Reducer::Aggregate(aggregates) => aggregate(input, aggregates, task, &mut push),
+    }
+}
+
+/// Reads and sorts the chunks of a range, one after another.
+struct ReducerInput<'a> {
+    context: &'a Context<'a>,
+    job: usize,
+    shuffle: &'a Shuffle,
+    chunks: std::vec::IntoIter<Chunk>,
+    /// The group that the chunk before ended with. It may go on in the next chunk.
     last_group: Option<Vec<Value>>,
 }
 
-/// A piece's rows, their order, and for each place in it whether a group starts there.
-type Grouped = (Batch, Vec<u32>, Vec<bool>);
+struct SortedChunk {
+    batch: Batch,
+    /// The rows of the batch in key order.
+    rows: Vec<u32>,
+    /// For each of `rows`, whether it is the first of its group.
+    starts_group: Vec<bool>,
+}
 
-impl Reader<'_> {
-    fn next(&mut self) -> Result<Option<Grouped>> {
-        self.run.check_cancelled()?;
-        let Some(batch) = self.pieces.next().map(|piece| piece.read(self.keys)).transpose()? else {
-            return Ok(None);
+impl ReducerInput<'_> {
+    fn next(&mut self) -> Result<Option<SortedChunk>> {
+        let Self { context, job, shuffle, .. } = *self;
+        context.check_cancelled()?;
+        let Some(chunk) = self.chunks.next() else { return Ok(None) };
+        let batch = chunk.read(&shuffle.keys)?;
+        let sort = if shuffle.combines { order::sort_combined } else { order::sort };
+        let Sorted { rows, shared_keys } = sort(&batch, &shuffle.keys);
+
+        let group_keys = match &shuffle.reducer {
+            Reducer::Limit(limit) => &shuffle.keys[..limit.group_keys],
+            _ => &shuffle.keys[..],
         };
-        let Sorted { rows, shared_keys } =
-            (if self.is_combined { order::sort_combined } else { order::sort })(&batch, self.keys);
-        let mut starts: Vec<_> =
-            shared_keys.iter().map(|&shared| (shared as usize) < self.group_keys).collect();
+        let mut starts_group: Vec<_> =
+            shared_keys.iter().map(|&shared| (shared as usize) < group_keys.len()).collect();
         if let (Some(&first), Some(&last)) = (rows.first(), rows.last()) {
-            let group_of = |row: u32| Some(key_of(&batch, &self.keys[..self.group_keys], row as usize));
-            starts[0] = std::mem::replace(&mut self.last_group, group_of(last)) != group_of(first);
+            starts_group[0] = self.last_group != Some(key_of(&batch, group_keys, first as usize));
+            self.last_group = Some(key_of(&batch, group_keys, last as usize));
         }
-        self.run.count(self.job.number, Counter::ReduceInput, batch.rows);
-        self.run.count(
-            self.job.number,
-            Counter::ReduceGroups,
-            starts.iter().filter(|&&starts| starts).count(),
-        );
-        Ok(Some((batch, rows, starts)))
+        context.count(job, Counter::ReduceInput, batch.rows);
+        context.count(job, Counter::ReduceGroups, starts_group.iter().filter(|&&starts| starts).count());
+        context.notify(Event::ReduceInput { job, batch: &batch, rows: &rows, starts_group: &starts_group });
+        Ok(Some(SortedChunk { batch, rows, starts_group }))
     }
 }
 
-impl<'a> Run<'a> {
-    pub(super) fn reduce(
-        &'a self,
-        job: &'a Job,
-        shuffle: &'a Shuffle,
-        task: usize,
-        pieces: Vec<Piece>,
-        push: Push,
-    ) -> Result<()> {
-        let group_keys =
-            if let Reducer::Limit(limit) = shuffle.reducer { limit.group_keys } else { shuffle.keys.len() };
-        let mut reader = Reader {
-            run: self,
-            job,
-            keys: &shuffle.keys,
-            group_keys,
-            is_combined: shuffle.combines,
-            pieces: pieces.into_iter(),
-            last_group: None,
-        };
-        match &shuffle.reducer {
-            Reducer::Identity => {
-                while let Some((batch, rows, _)) = reader.next()? {
-                    push_rows(&batch, &rows, push)?;
-                }
-                Ok(())
-            }
-            Reducer::Limit(limit) => keep_first_rows(reader, limit, push),
-            Reducer::Aggregate(aggregates) => self.aggregate(reader, aggregates, task, push),
-        }
+fn pass_all_rows(mut input: ReducerInput, push: Push) -> Result<(), Stop> {
+    while let Some(SortedChunk { batch, rows, .. }) = input.next()? {
+        push_rows(&batch, &rows, push)?;
     }
-
-    fn aggregate(&self, mut reader: Reader, aggregates: &Aggregates, task: usize, push: Push) -> Result<()> {
-        let (mut keys, mut states) = (BatchBuilder::default(), States::new(aggregates));
-        while let Some((batch, rows, starts)) = reader.next()? {
-            let (mut groups, mut firsts) = (vec![0; batch.rows], Vec::new());
-            for (&row, starts) in rows.iter().zip(starts) {
-                firsts.extend(starts.then_some(row as usize));
-                groups[row as usize] = (keys.rows() + firsts.len() - 1) as u32;
-            }
-            let (key_columns, values) = batch.columns.split_at(aggregates.keys);
-            keys.extend(key_columns, firsts.into_iter());
-            states.grow(keys.rows());
-            if reader.is_combined {
-                states.merge(&groups, values)
-            } else {
-                states.add(&groups, values)
-            }
-            let allowed = ALWAYS_ALLOWED.max(self.engine.memory.limit / 2);
-            if let Some(&row) = rows.first().filter(|_| states.bytes() > allowed) {
-                let key = if aggregates.keys == 0 {
-                    "all rows".into()
-                } else {
-                    format!("the key {}", key_text(&batch, aggregates.keys, row as usize))
-                };
-                return Err(Error::new(format!("the values of {key} take more than {} MiB, so their list does not fit in memory", allowed >> 20))
-                    .at(aggregates.results.span)
-                    .with_help("allow more with `--memory`, or use aggregates that keep no list, such as `count`, `sum` or `top`"));
-            }
-        }
-        let mut batch = keys.finish();
-        if aggregates.keys == 0 {
-            batch.rows = 1;
-            states.grow(1);
-        }
-        if batch.rows == 0 {
-            return Ok(());
-        }
-        let failed = states.finish(&mut batch);
-        self.push_results(&aggregates.results, aggregates.keys, task, &batch, &failed, push)
-    }
+    Ok(())
 }
 
-fn keep_first_rows(mut reader: Reader, limit: &Limit, push: Push) -> Result<()> {
-    // The rows of the current group so far.
-    let mut seen = 0;
-    while let Some((batch, rows, starts)) = reader.next()? {
+/// Passes on the first `limit` rows of each group.
+fn pass_first_rows(mut input: ReducerInput, limit: usize, push: Push) -> Result<(), Stop> {
+    let mut rows_in_group = 0;
+    while let Some(SortedChunk { batch, rows, starts_group }) = input.next()? {
         let mut kept = Vec::new();
-        for (&row, starts) in rows.iter().zip(starts) {
-            seen = if starts { 1 } else { seen + 1 };
-            if seen <= limit.rows {
+        for (&row, starts_group) in rows.iter().zip(starts_group) {
+            rows_in_group = if starts_group { 1 } else { rows_in_group + 1 };
+            if rows_in_group <= limit {
                 kept.push(row);
             }
         }
@@ -139,6 +99,61 @@ fn keep_first_rows(mut reader: Reader, limit: &Limit, push: Push) -> Result<()> 
     Ok(())
 }
 
-fn push_rows(batch: &Batch, rows: &[u32], push: Push) -> Result<()> {
+fn push_rows(batch: &Batch, rows: &[u32], push: Push) -> Result<(), Stop> {
     rows.chunks(BATCH_ROWS).try_for_each(|rows| push(batch.gather(rows)))
+}
+
+fn aggregate(mut input: ReducerInput, aggregates: &Aggregates, task: usize, push: Push) -> Result<(), Stop> {
+    let max_bytes = MIN_GROUP_BYTES.max(input.context.memory().limit / 2);
+    let mut keys = BatchBuilder::default();
+    let mut states = States::new(aggregates);
+    while let Some(SortedChunk { batch, rows, starts_group }) = input.next()? {
+        // Each row gets the number of its group. The first row of a group gives the key.
+        let mut groups = vec![0; batch.rows];
+        let mut first_rows = Vec::new();
+        for (&row, starts_group) in rows.iter().zip(starts_group) {
+            if starts_group {
+                first_rows.push(row as usize);
+            }
+            groups[row as usize] = (keys.rows() + first_rows.len() - 1) as u32;
+        }
+        let (key_columns, values) = batch.columns.split_at(aggregates.keys);
+        keys.extend(key_columns, first_rows.into_iter());
+        states.grow(keys.rows());
+        if input.shuffle.combines {
+            states.merge(&groups, values);
+        } else {
+            states.add(&groups, values);
+        }
+        if let Some(&row) = rows.first()
+            && states.bytes() > max_bytes
+        {
+            return Err(group_too_large(aggregates, &batch, row as usize, max_bytes).into());
+        }
+    }
+    let mut batch = keys.finish();
+    if aggregates.keys == 0 {
+        batch.rows = 1;
+        states.grow(1);
+    }
+    if batch.rows == 0 {
+        return Ok(());
+    }
+    let failed = states.finish(&mut batch);
+    push_results(input.context, &aggregates.results, aggregates.keys, task, &batch, &failed, push)
+}
+
+fn group_too_large(aggregates: &Aggregates, batch: &Batch, row: usize, max_bytes: usize) -> Error {
+    let group = match aggregates.keys {
+        0 => "all rows".into(),
+        keys => format!("the key {}", key_text(batch, keys, row)),
+    };
+    Error::new(format!(
+        "the values of {group} take more than {} MiB, so their list does not fit in memory",
+        max_bytes >> 20
+    ))
+    .at(aggregates.results.span)
+    .with_help(
+        "allow more with `--memory`, or use aggregates that keep no list, such as `count`, `sum` or `top`",
+    )
 }

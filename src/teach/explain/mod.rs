@@ -7,9 +7,9 @@ use hashbrown::HashSet;
 use serde::Serialize;
 
 use super::display::{script_text, shorten};
-use super::outline::Outline;
 use super::summary::{Statement, Summary};
 use crate::error::{Error, Result, Span};
+use crate::jobs::Outline;
 use crate::plan::{Action, End, Field, Node, Plan, Subplans};
 use crate::session::{Session, on_large_stack};
 use crate::wording::escape_controls;

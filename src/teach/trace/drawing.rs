@@ -1,198 +1,171 @@
-//! Makes a picture of a recording: the map side of every job, joins, and the output.
+//! Makes a picture of a recording: the map side of every job, the joins, and the output.
 
 use std::collections::BTreeMap;
 
-use super::picture::{Attempt, Group, Job, Line, Listing, Mapper, Pair, Picture, Record, Tags};
-use super::recorder::{Recording, Row, TaskRecord};
-use crate::data::{Batch, Value};
+use super::picture::{Attempt, Group, Job, Listing, Mapper, Pair, Record, Tags};
+use super::recording::{RecordedTask, Recording, Row};
+use super::rows::{cells, drawn_parts, listing, pair, pair_without_key, part_order};
+use crate::data::Batch;
 use crate::engine::{Counter, Report};
-use crate::error::{Error, Result, printable};
-use crate::formats::ExtraColumn;
-use crate::formats::{Layout, Part, route};
+use crate::error::Result;
+use crate::expr::SlotValues;
+use crate::formats::{ExtraColumn, Layout, route};
 use crate::jobs::{Flow, Join, Program, Source, Work};
 use crate::plan::{End, Field, Step};
-use crate::teach::outline::Unit;
-use crate::teach::pairs::{ONLY_KEY, PairShape, shown_columns};
+use crate::teach::display::{in_quotes, script_text, shorten, tuple};
+use crate::teach::pairs::{PairShape, shown_columns};
 use crate::teach::partitioner::evaluated;
 use crate::teach::summary::Statement;
-use crate::teach::wording::{brief, counted, quoted, shown, tuple, written};
-
-/// Of more parts than this, only those that have rows are drawn.
-const MAX_EMPTY_PARTS: usize = 32;
+use crate::wording::pluralize;
 
 pub struct Drawing<'a> {
     pub statement: &'a Statement<'a>,
     pub program: &'a Program,
     pub recording: &'a Recording,
     pub report: &'a Report,
+    pub slots: &'a SlotValues,
+    /// Whether the first reducer is drawn as its own combiner.
     pub is_naive: bool,
 }
 
 impl Drawing<'_> {
-    pub fn picture(&self) -> Result<Picture> {
+    /// The rows that the statement gave.
+    pub fn result_rows(&self) -> Vec<Row> {
         let tasks = self.program.flows.iter().flat_map(|flow| self.recording.tasks(flow));
-        let rows = tasks.flat_map(|task| &task.gave).map(|(_, row)| row.clone()).collect();
-        let mut picture = Picture { notes: self.notes(), rows, ..Picture::default() };
-        for (index, unit) in self.statement.outline.units.iter().enumerate() {
-            let mut job = self.job(index, unit);
-            picture.verdict = self.shuffle(index, &mut job)?;
-            picture.jobs.push(job);
-            if picture.verdict.is_some() {
-                // The jobs after a naive combiner were given the right rows, so they would mislead.
-                return Ok(picture);
-            }
-        }
-        if self.is_naive {
-            return Err(Error::new("this statement has no reducer that could stand in for a combiner")
-                .at(self.statement.plan.span)
-                .with_help("use `--naive-combiner` with an aggregate, such as `avg price by city`"));
-        }
-        picture.output = self.output(&picture.rows)?;
-        Ok(picture)
+        tasks.flat_map(|task| &task.output).map(|(_, row)| row.clone()).collect()
     }
 
-    fn notes(&self) -> Vec<String> {
-        let (mut notes, source) = (Vec::new(), self.statement.source);
+    /// Says which inputs are only samples, and what `try` dropped.
+    pub fn notes(&self) -> Vec<String> {
+        let script = self.statement.source;
         let dropped =
-            |rows: usize, span| format!("`{}` dropped {}.", written(source, span), counted(rows, "row"));
+            |rows, span| format!("`{}` dropped {}.", script_text(script, span), pluralize(rows, "row"));
+        let mut notes = Vec::new();
         for unit in &self.statement.outline.units {
-            let right = if let Some(Work::Join(join)) = unit.work() { &join.right[..] } else { &[] };
-            for flow in right.iter().chain(unit.inputs) {
-                let Some(sample) = self.recording.flow(flow).and_then(|record| record.sample.as_ref()) else {
-                    continue;
-                };
-                notes.extend(sample.cut_at.map(|rows| {
-                    let (rows, source) = (counted(rows, "row"), written(source, flow.span));
-                    format!("This is a sample: only {rows} from the start of `{source}`. All counts and results are the sample's.")
-                }));
-                notes.extend((sample.dropped > 0).then(|| dropped(sample.dropped, flow.span)));
+            let right_side = if let Some(Work::Join(join)) = unit.work() { &join.right[..] } else { &[] };
+            for flow in right_side.iter().chain(unit.inputs) {
+                let Some(sample) = self.recording.sample(flow) else { continue };
+                if let Some(rows) = sample.truncated_to {
+                    let rows = pluralize(rows, "row");
+                    let source = script_text(script, flow.span);
+                    notes.push(format!("This is a sample: only {rows} from the start of `{source}`. All counts and results are the sample's."));
+                }
+                if sample.dropped > 0 {
+                    notes.push(dropped(sample.dropped, flow.span));
+                }
             }
         }
-        notes.extend(self.report.dropped.iter().map(|tried| dropped(tried.rows as usize, tried.stage)));
+        notes.extend(self.report.dropped.iter().map(|by_try| dropped(by_try.rows as usize, by_try.stage)));
         notes.dedup();
         notes
     }
 
-    fn job(&self, index: usize, unit: &Unit) -> Job {
-        let (summary, first) = (self.statement.summary(index), &unit.inputs[0]);
-        let shape = match unit.work() {
-            Some(Work::Shuffle(shuffle)) => Some(PairShape::of_shuffle(shuffle, first.output())),
-            Some(Work::Join(join)) => Some(PairShape::of_join(join, first.output())),
-            _ => None,
-        };
+    /// Draws all of a job except its shuffle.
+    pub fn draw_job(&self, index: usize) -> Job {
+        let unit = &self.statement.outline.units[index];
+        let summary = self.statement.summary(index);
+        let first = &unit.inputs[0];
         let mut maps: Vec<_> = summary.inputs.iter().map(|input| summary.mapping(input)).collect();
         maps.dedup();
         let mut job = Job {
-            runs: self.recording.flow(first).map_or(0, |record| record.runs),
-            reads: self.reads(first),
+            runs: self.recording.flow(first).map_or(0, |recorded| recorded.times_run),
+            reads: self.record_form(first),
             map: maps.join("; or "),
+            mappers: unit.inputs.iter().flat_map(|flow| self.mappers(flow, unit.work(), first)).collect(),
             summary,
             ..Job::default()
         };
-        for flow in unit.inputs {
-            // A scan's rows end with copies of its keys and arguments.
-            let width =
-                if let Some(Work::Scan { width, .. }) = unit.work() { *width } else { flow.output().len() };
-            let pair = |(from, row): &(usize, Row)| {
-                let pair = shape
-                    .as_ref()
-                    .map_or_else(|| keyless(&flow.output()[..width], row), |shape| pair(shape, row));
-                Pair { from: *from, ..pair }
-            };
-            for (position, task) in self.recording.tasks(flow).iter().enumerate() {
-                let (split, records) = self.split(flow, position, task);
-                let lost = task.lost.as_ref().map(|lost| Attempt {
-                    records: lost.entered,
-                    pairs: lost.gave.iter().map(pair).collect(),
-                });
-                let mut mapper = Mapper {
-                    split,
-                    records,
-                    pairs: task.gave.iter().map(pair).collect(),
-                    combined: None,
-                    lost,
-                };
-                for pair in &mapper.pairs {
-                    mapper.records[pair.from].tags.extend(pair.tags.iter().cloned());
+        let Some((_, reader)) = unit.job else { return job };
+        match unit.work() {
+            Some(Work::Shuffle(_)) => job.counters = self.counters(job.summary.number),
+            Some(Work::Hold { .. }) => {}
+            work => {
+                if let Some(Work::Join(join)) = work {
+                    job.table = self.join_table(join);
                 }
-                job.mappers.push(mapper);
-            }
-        }
-        match unit.job {
-            Some((engine_job, _)) if unit.shuffle().is_some() => {
-                job.counters = self.counters(engine_job.number)
-            }
-            Some((engine_job, reader)) if !matches!(engine_job.work, Work::Hold { .. }) => {
-                if let Work::Join(join) = &engine_job.work {
-                    job.table = self.table(join);
+                for task in self.recording.tasks(reader) {
+                    let (fields, rows) = self.as_script_sees(reader, &task.input);
+                    job.results.push(listing(String::new(), fields, &rows));
                 }
-                let listing = |task: &TaskRecord| {
-                    let (fields, rows) = as_written(reader, &task.read);
-                    listing(String::new(), fields, &rows)
-                };
-                job.results = self.recording.tasks(reader).iter().map(listing).collect();
             }
-            _ => {}
         }
         job
     }
 
+    /// The map tasks of one of a job's flows. All flows of a job name their pairs as the `first` does.
+    fn mappers(&self, flow: &Flow, work: Option<&Work>, first: &Flow) -> Vec<Mapper> {
+        let shape = match work {
+            Some(Work::Shuffle(shuffle)) => Some(PairShape::of_shuffle(shuffle, first.output())),
+            Some(Work::Join(join)) => Some(PairShape::of_join(join, first.output())),
+            _ => None,
+        };
+        // The input of a scan ends with copies of its keys and arguments, which are not shown.
+        let width = if let Some(Work::Scan { width, .. }) = work { *width } else { flow.output().len() };
+        let draw = |(from, row): &(usize, Row)| match &shape {
+            Some(shape) => Pair { from: *from, ..pair(shape, row) },
+            None => Pair { from: *from, ..pair_without_key(&flow.output()[..width], row) },
+        };
+        let mut mappers = Vec::new();
+        for (position, task) in self.recording.tasks(flow).iter().enumerate() {
+            let (split, mut records) = self.split(flow, position, task);
+            let pairs: Vec<_> = task.output.iter().map(draw).collect();
+            for pair in &pairs {
+                records[pair.from].tags.extend(pair.tags.iter().cloned());
+            }
+            let lost = task.failed_attempt.as_ref().map(|attempt| Attempt {
+                records: attempt.rows_mapped,
+                pairs: attempt.output.iter().map(draw).collect(),
+            });
+            mappers.push(Mapper { split, records, pairs, combined: None, lost });
+        }
+        mappers
+    }
+
     fn counters(&self, job: usize) -> Vec<(&'static str, u64)> {
         // These two depend on how the engine stores rows, and say nothing about MapReduce.
-        let is_told =
+        let is_shown =
             |(counter, _): &(Counter, u64)| !matches!(counter, Counter::Spilled | Counter::ShuffleBytes);
         let counters = self.report.jobs.get(&job).copied().unwrap_or_default();
-        counters.iter().filter(is_told).map(|(counter, amount)| (counter.name(), amount)).collect()
+        counters.iter().filter(is_shown).map(|(counter, amount)| (counter.name(), amount)).collect()
     }
 
-    /// The fields of a flow's source that a reader is shown.
+    /// The fields of a flow's source, where those that are shown count as used.
     fn source_fields(&self, flow: &Flow) -> Vec<Field> {
-        let mut fields = as_written(flow, &[]).0.to_vec();
-        if let (Source::Load(..), Some(sample)) =
-            (&flow.source, self.recording.flow(flow).and_then(|record| record.sample.as_ref()))
-        {
-            fields = flow
-                .fields
-                .iter()
-                .zip(&sample.read)
-                .map(|(field, &used)| Field { used, ..field.clone() })
-                .collect();
-        }
-        fields
+        let (Source::Load(..), Some(sample)) = (&flow.source, self.recording.sample(flow)) else {
+            return self.as_script_sees(flow, &[]).0.to_vec();
+        };
+        flow.fields
+            .iter()
+            .zip(&sample.columns_read)
+            .map(|(field, &used)| Field { used, ..field.clone() })
+            .collect()
     }
 
-    fn reads(&self, flow: &Flow) -> String {
+    /// What the mappers read, such as `(offset, line)`.
+    fn record_form(&self, flow: &Flow) -> String {
         let fields = self.source_fields(flow);
-        let names = tuple(shown_columns(&fields).map(|column| brief(&fields[column].name)));
-        match &flow.source {
-            Source::Load(load, _) if load.input.format.has_lines() => {
-                format!("(offset, {names})")
-            }
-            _ => names,
-        }
+        let names = tuple(shown_columns(&fields).map(|column| shorten(&fields[column].name)));
+        if offset_column(flow).is_some() { format!("(offset, {names})") } else { names }
     }
 
-    /// A task's input: what to call it, and the records that the task got to.
-    fn split(&self, flow: &Flow, position: usize, task: &TaskRecord) -> (String, Vec<Record>) {
-        let split = self.recording.flow(flow).and_then(|record| record.sample.as_ref()?.splits.get(position));
-        // A load's own fields are followed by `file`, `offset` and `line_number`.
-        let (rows, offset) = match (&flow.source, split) {
-            (Source::Load(load, _), Some(split)) => (
-                split.rows[..task.entered].to_vec(),
-                (load.input.format.has_lines()).then(|| load.input.column_of(ExtraColumn::Offset)),
-            ),
-            _ => (as_written(flow, &task.read[..task.entered]).1, None),
+    /// The title of a task's input, and the records that the task mapped.
+    fn split(&self, flow: &Flow, position: usize, task: &RecordedTask) -> (String, Vec<Record>) {
+        let split = self.recording.sample(flow).and_then(|sample| sample.splits.get(position));
+        let rows = match (&flow.source, split) {
+            // The sample still has the columns that the script does not use.
+            (Source::Load(..), Some(split)) => split.rows[..task.rows_mapped].to_vec(),
+            _ => self.as_script_sees(flow, &task.input[..task.rows_mapped]).1,
         };
         let fields = self.source_fields(flow);
         let columns: Vec<_> = shown_columns(&fields).collect();
         let record = |row: Row| Record {
-            offset: offset.and_then(|column| row[column].as_whole()),
+            offset: offset_column(flow).and_then(|column| row[column].as_whole()),
             text: match columns[..] {
                 [only]
                     if fields[only].name == "line"
                         && let Some(line) = row[only].as_text() =>
                 {
-                    quoted(line)
+                    in_quotes(line)
                 }
                 _ => cells(&columns, &row),
             },
@@ -202,12 +175,33 @@ impl Drawing<'_> {
         (title, rows.into_iter().map(record).collect())
     }
 
-    fn table(&self, join: &Join) -> Vec<Group> {
-        #[expect(clippy::mutable_key_type, reason = "a regex's cache has no part in the order of values")]
+    /// Applies the steps that belong to the stage of a flow's source. For example, a join ends with a step
+    /// that drops its second key, and the script never sees that key.
+    fn as_script_sees<'f>(&self, flow: &'f Flow, rows: &[Row]) -> (&'f [Field], Vec<Row>) {
+        let mut fields = &flow.fields[..];
+        let mut rows = rows.to_vec();
+        if matches!(flow.source, Source::Held(_)) {
+            return (fields, rows);
+        }
+        for step in flow.steps.iter().take_while(|step| step.span == flow.span) {
+            let Step::Project(values) = step.with_slots(self.slots).step else { break };
+            for row in &mut rows {
+                *row = values.iter().map(|value| evaluated(value, row).unwrap_or_default()).collect();
+            }
+            fields = &step.fields;
+        }
+        (fields, rows)
+    }
+
+    fn join_table(&self, join: &Join) -> Vec<Group> {
+        #[expect(
+            clippy::mutable_key_type,
+            reason = "the cache of a regex has no part in the order of values"
+        )]
         let mut groups: BTreeMap<Row, Group> = BTreeMap::new();
         for flow in &join.right {
             let shape = PairShape::of_join(join, flow.output());
-            for (_, row) in self.recording.tasks(flow).iter().flat_map(|task| &task.gave) {
+            for (_, row) in self.recording.tasks(flow).iter().flat_map(|task| &task.output) {
                 let Pair { key, value, tags, .. } = pair(&shape, row);
                 let group = groups.entry(row[row.len() - join.keys..].to_vec());
                 group.or_insert_with(|| Group { key, tags, ..Group::default() }).values.push(value);
@@ -216,108 +210,28 @@ impl Drawing<'_> {
         groups.into_values().collect()
     }
 
-    fn output(&self, rows: &[Row]) -> Result<Vec<Listing>> {
-        let (plan, width) = (self.statement.plan, self.program.width);
+    /// The part files that would hold these rows, or what would be printed.
+    pub fn draw_output(&self, rows: &[Row]) -> Result<Vec<Listing>> {
+        let plan = self.statement.plan;
         let layout = if let End::Store(..) = plan.end { &plan.layout } else { &Layout::Single };
-        let mut parts: BTreeMap<_, (Part, Vec<Row>)> =
-            every_part(layout).map(|part| (rank(&part), (part, Vec::new()))).collect();
-        let batch = Batch::from_rows(plan.root.fields.len(), rows);
-        for (part, batch) in route(layout, &batch, &batch.columns[width..])? {
-            parts.insert(rank(&part), (part, batch.each_row().collect()));
-        }
-        let file = |(part, rows): (Part, Vec<Row>)| {
-            listing(self.statement.destination(&part), &plan.root.fields, &rows)
+        let draw = |part, rows: &[Row]| {
+            (part_order(&part), listing(self.statement.destination(&part), &plan.root.fields, rows))
         };
-        Ok(parts.into_values().map(file).collect())
+        let mut files: BTreeMap<_, _> = drawn_parts(layout).map(|part| draw(part, &[])).collect();
+        let batch = Batch::from_rows(plan.root.fields.len(), rows);
+        for (part, batch) in route(layout, &batch, &batch.columns[self.program.width..])? {
+            files.extend([draw(part, &batch.each_row().collect::<Vec<_>>())]);
+        }
+        Ok(files.into_values().collect())
     }
 }
 
-/// The parts that are drawn even when they are empty.
-pub fn every_part(layout: &Layout) -> impl Iterator<Item = Part> {
-    let count = match *layout {
-        Layout::Single => 1,
-        Layout::Parts(parts @ ..=MAX_EMPTY_PARTS) => parts,
-        _ => 0,
-    };
-    (0..count).map(Part::Number)
-}
-
-/// What parts are ordered by.
-pub fn rank(part: &Part) -> (usize, String) {
-    match part {
-        Part::Number(number) => (*number, String::new()),
-        Part::Folder(folder) => (usize::MAX, folder.clone()),
+/// The column that says where in its file each record starts, if the flow reads a file of lines.
+fn offset_column(flow: &Flow) -> Option<usize> {
+    match &flow.source {
+        Source::Load(load, _) if load.input.format.has_lines() => {
+            Some(load.input.column_of(ExtraColumn::Offset))
+        }
+        _ => None,
     }
-}
-
-/// A source's rows as its stage gives them. A join, for one, ends with a step that drops the second key.
-fn as_written<'a>(flow: &'a Flow, rows: &[Row]) -> (&'a [Field], Vec<Row>) {
-    let (mut fields, mut rows) = (&flow.fields[..], rows.to_vec());
-    for step in
-        flow.steps.iter().take_while(|step| step.span == flow.span && !matches!(flow.source, Source::Held(_)))
-    {
-        let Step::Project(values) = &step.step else { break };
-        let project =
-            |row: &Row| values.iter().map(|value| evaluated(value, row).unwrap_or_default()).collect();
-        (fields, rows) = (&step.fields, rows.iter().map(project).collect());
-    }
-    (fields, rows)
-}
-
-fn cells(columns: &[usize], row: &[Value]) -> String {
-    if columns.is_empty() {
-        "(a row)".into()
-    } else {
-        tuple(columns.iter().map(|&column| shown(&row[column])))
-    }
-}
-
-pub fn tag(value: &Value) -> String {
-    if value.is_null() { "null".into() } else { brief(&value.to_string()) }
-}
-
-/// A row without a key is followed by its first value and its texts. A count that equals a key is chance.
-fn row_tags<'a>(values: impl Iterator<Item = &'a Value>) -> Tags {
-    let is_name = |(position, value): &(usize, &Value)| *position == 0 || value.as_text().is_some();
-    values.enumerate().filter(is_name).map(|(_, value)| tag(value)).collect()
-}
-
-pub fn pair(shape: &PairShape, row: &[Value]) -> Pair {
-    let value =
-        tuple(shape.value.iter().map(|column| column.map_or("1".into(), |column| shown(&row[column]))));
-    if shape.key.is_empty() {
-        let names = shape
-            .value
-            .iter()
-            .flatten()
-            .map(|&column| &row[column])
-            .filter(|value| value.as_text().is_some());
-        let tags = names.map(tag).chain([ONLY_KEY.into()]).collect();
-        return Pair { key: ONLY_KEY.into(), value, tags, ..Pair::default() };
-    }
-    let (key, mut tags): (_, Tags) =
-        (cells(&shape.key, row), shape.key.iter().map(|&column| tag(&row[column])).collect());
-    if tags.len() > 1 {
-        tags.insert(0, key.clone());
-    }
-    Pair { key, value, tags, ..Pair::default() }
-}
-
-fn keyless(fields: &[Field], row: &[Value]) -> Pair {
-    let columns: Vec<_> = shown_columns(fields).collect();
-    Pair {
-        value: cells(&columns, row),
-        tags: row_tags(columns.iter().map(|&column| &row[column])),
-        ..Pair::default()
-    }
-}
-
-pub fn listing(title: String, fields: &[Field], rows: &[Row]) -> Listing {
-    let columns: Vec<_> = shown_columns(fields).collect();
-    let line = |row: &Row| {
-        let values = columns.iter().map(|&column| &row[column]);
-        Line { cells: values.clone().map(tag).collect(), tags: row_tags(values), ..Line::default() }
-    };
-    let names = columns.iter().map(|&column| printable(&fields[column].name)).collect();
-    Listing { title, fields: names, lines: rows.iter().map(line).collect() }
 }

@@ -1,68 +1,48 @@
 //! `trace`: runs a statement on the real engine, and draws its rows at every step. Nothing is stored.
 //!
-//! `sample` deals the input to map tasks, `recorder` keeps what the engine does with it, and `drawing`
-//! makes a [`picture`] of that, which `text` and `page` show.
+//! The `tracer` is an executor that runs the stages on a `sample` of the input, and makes a `recording`.
+//! `drawing` and `shuffling` turn that into a `picture`, which `text` and `page` show.
 
 mod drawing;
 mod naive;
+mod options;
 mod page;
 mod picture;
-mod recorder;
+mod recording;
+mod rows;
 mod sample;
 mod shuffling;
-mod states;
 mod text;
+mod tracer;
 
 use std::sync::Arc;
 
+pub use options::{MAX_MAPPERS, TraceOptions};
 pub use page::PAGE_START;
 
 use self::drawing::Drawing;
 use self::picture::{Picture, Views};
-use self::recorder::Recorder;
-use super::outline::Outline;
+use self::tracer::Tracer;
 use super::summary::Statement;
-use super::wording::counted;
-use crate::engine::{Engine, weighed};
+use crate::engine::{Context, Engine, Memory, Scheduler, Sink};
 use crate::error::{Error, Result};
-use crate::jobs;
+use crate::formats::Host;
+use crate::jobs::{self, Outline};
 use crate::optimize::{Notes, optimize};
 use crate::plan::{Action, Node, Plan};
 use crate::session::{Session, on_large_stack};
+use crate::threads::CallingThread;
+use crate::wording::pluralize;
 
-/// The most map tasks for one source, and so the most files that are read of it.
-pub const MAX_MAPPERS: usize = 64;
-
-/// Far more than a sample needs, so that no task spills and no join is shuffled.
-const MEMORY: usize = 1 << 30;
-
-#[derive(Clone, Debug)]
-pub struct TraceOptions {
-    /// The map tasks for each source. By default there is one for each file, or two for a single file.
-    pub mappers: Option<usize>,
-    /// The most rows to read from each source.
-    pub rows: usize,
-    /// Shows only what has to do with this key.
-    pub key: Option<String>,
-    /// Shows long lists whole.
-    pub all: bool,
-    /// Runs the reducer as the combiner, whether that is right or not.
-    pub naive_combiner: bool,
-    /// The first job's map task that fails once.
-    pub fail_task: Option<usize>,
-}
-
-impl Default for TraceOptions {
-    fn default() -> Self {
-        Self { mappers: None, rows: 1000, key: None, all: false, naive_combiner: false, fail_task: None }
-    }
-}
+/// Far more than a sample needs, so that no task spills and every join is a broadcast join.
+const MEMORY_BYTES: usize = 1 << 30;
 
 /// A statement's rows at every step, as text that is safe to print.
 pub fn trace_text(session: &Session, plan: Plan, options: &TraceOptions) -> Result<String> {
     on_large_stack(|| {
-        let wants_other = !session.settings().combiner;
-        Ok(text::render(&views(session, &plan, options, wants_other)?, options))
+        // Without combiners, the text also says how much they would save.
+        let wants_both = !session.settings().combiner;
+        Ok(text::render(&views(session, &plan, options, wants_both)?, options))
     })
 }
 
@@ -75,12 +55,12 @@ pub fn trace_page(session: &Session, plans: Vec<Plan>, options: &TraceOptions) -
     })
 }
 
-/// The trace that was asked for and, if wanted, the one with the combiners switched the other way.
-fn views(session: &Session, plan: &Plan, options: &TraceOptions, wants_other: bool) -> Result<Views> {
+/// The trace that was asked for. With `wants_both`, also the one with the combiners switched the other way.
+fn views(session: &Session, plan: &Plan, options: &TraceOptions, wants_both: bool) -> Result<Views> {
     let combines = options.naive_combiner || session.settings().combiner;
     let mut options = options.clone();
     let mut main = loop {
-        match picture(session, plan, &options, combines)? {
+        match trace(session, plan, &options, combines)? {
             Some(picture) => break picture,
             None if options.rows > 1 => options.rows = options.rows.div_ceil(10),
             None => {
@@ -98,35 +78,35 @@ fn views(session: &Session, plan: &Plan, options: &TraceOptions, wants_other: bo
             .at(plan.span)
             .with_help("let an earlier mapper fail, or take more rows"));
         }
-        let untroubled =
-            picture(session, plan, &TraceOptions { fail_task: None, ..options.clone() }, combines)?;
-        let is_same = untroubled.as_ref().is_some_and(|untroubled| untroubled.rows == main.rows);
-        // The lost attempt has counted its dropped rows too.
-        main.notes = untroubled.map_or(main.notes, |untroubled| untroubled.notes);
-        let verdict = if is_same {
-            format!("Checked: a run without the failure gives the same {}.", counted(main.rows.len(), "row"))
+        let without_failure =
+            trace(session, plan, &TraceOptions { fail_task: None, ..options.clone() }, combines)?;
+        let comparison = if without_failure.is_some_and(|picture| picture.rows == main.rows) {
+            format!(
+                "Checked: a run without the failure gives the same {}.",
+                pluralize(main.rows.len(), "row")
+            )
         } else {
             "A run without the failure gives other rows, so a program in `stream` is not repeatable.".into()
         };
-        main.verdict = Some(main.verdict.into_iter().chain([verdict]).collect::<Vec<_>>().join(" "));
+        main.verdict = Some(match main.verdict {
+            Some(earlier) => format!("{earlier} {comparison}"),
+            None => comparison,
+        });
     }
     let mut other = None;
-    if wants_other && (!combines || main.combines()) {
-        // Without an optimization a script may fail, which is no reason to withhold the trace with it.
-        other = picture(session, plan, &options, !combines)
-            .unwrap_or(None)
-            .filter(|other| combines || other.combines());
+    if wants_both && (!combines || main.combines()) {
+        // A script may fail without its combiners. That is no reason to hide the trace that works.
+        if let Ok(Some(picture)) = trace(session, plan, &options, !combines)
+            && (combines || picture.combines())
+        {
+            other = Some(picture);
+        }
     }
     Ok(Views { main, other, combines })
 }
 
-/// `None` if the sample made too many rows to keep.
-fn picture(
-    session: &Session,
-    plan: &Plan,
-    options: &TraceOptions,
-    combines: bool,
-) -> Result<Option<Picture>> {
+/// Runs the statement once. `None` if the sample made too many rows to record.
+fn trace(session: &Session, plan: &Plan, options: &TraceOptions, combines: bool) -> Result<Option<Picture>> {
     let is_naive = options.naive_combiner && combines;
     let mut plan = plan.clone();
     let notes = if session.settings().optimize {
@@ -135,28 +115,57 @@ fn picture(
         Notes::default()
     };
     restore_keys(&mut plan.root);
-    plan.subplans.0.values_mut().for_each(|subplan| restore_keys(&mut subplan.root));
+    for subplan in plan.subplans.0.values_mut() {
+        restore_keys(&mut subplan.root);
+    }
     let program = jobs::cut(&plan);
     let statement =
         Statement { source: session.source(), plan: &plan, notes: &notes, outline: Outline::new(&program) };
 
-    // An engine of its own has one thread, and the rows that it keeps of a `let` are never used in earnest.
-    let engine = Engine::new(1, session.settings().split_size, MEMORY)?;
-    let (recorder, cancelled) =
-        (Recorder::new(options, &statement.outline.units[0].inputs[0]), session.host().clone());
-    let run = engine.start(&cancelled, Some(&recorder));
-    let outcome = run
-        .open(&program.flows, program.last_job)
-        .and_then(|tasks| run.in_order((program.last_job, "output"), tasks, weighed, |_| Ok(())));
-    let report = run.finish();
-    let Some(recording) = recorder.finish() else { return Ok(None) };
+    // The trace has its own engine, so that no later statement takes the sample for the rows of a `let`.
+    let host = Host { threads: Arc::new(CallingThread), ..session.host().clone() };
+    let engine = Engine::new(host, session.settings().split_size, Memory::for_threads(MEMORY_BYTES, 1));
+    let tracer = Tracer::new(options, statement.outline.units[0].inputs[0].number);
+    let context = Context::new(&engine, Some(&tracer));
+    let mut scheduler = Scheduler::new(&context, &tracer, &program);
+    let outcome = scheduler.run(&program.flows, Sink::Deliver(&mut |_| Ok(())));
+    let slots = scheduler.slots;
+    let report = context.finish();
+    let Some(recording) = tracer.into_recording() else { return Ok(None) };
     outcome.map_err(|error| error.at(plan.span))?;
-    Drawing { statement: &statement, program: &program, recording: &recording, report: &report, is_naive }
-        .picture()
-        .map(Some)
+
+    let drawing = Drawing {
+        statement: &statement,
+        program: &program,
+        recording: &recording,
+        report: &report,
+        slots: &slots,
+        is_naive,
+    };
+    draw(&drawing).map(Some)
 }
 
-/// Undoes the pruning of an aggregate's keys, since a result means nothing to a reader without its key.
+fn draw(drawing: &Drawing) -> Result<Picture> {
+    let mut picture = Picture { notes: drawing.notes(), rows: drawing.result_rows(), ..Picture::default() };
+    for index in 0..drawing.statement.outline.units.len() {
+        let mut job = drawing.draw_job(index);
+        picture.verdict = drawing.draw_shuffle(index, &mut job)?;
+        picture.jobs.push(job);
+        if picture.verdict.is_some() {
+            // The jobs after a naive combiner were given the right rows, so drawing them would mislead.
+            return Ok(picture);
+        }
+    }
+    if drawing.is_naive {
+        return Err(Error::new("this statement has no reducer that could stand in for a combiner")
+            .at(drawing.statement.plan.span)
+            .with_help("use `--naive-combiner` with an aggregate, such as `avg price by city`"));
+    }
+    picture.output = drawing.draw_output(&picture.rows)?;
+    Ok(picture)
+}
+
+/// Brings back the keys of aggregates that the optimizer has pruned. A result means nothing without its key.
 fn restore_keys(node: &mut Arc<Node>) {
     let node = Arc::make_mut(node);
     node.inputs.iter_mut().for_each(restore_keys);

@@ -1,55 +1,71 @@
-//! The classic mistake, `job.setCombinerClass(MyReducer.class)`, made on purpose. Only a trace can make it.
+//! The classic mistake `job.setCombinerClass(MyReducer.class)`, made on purpose. Only a trace can make it.
 
-use super::recorder::Row;
-use super::states::over;
-use crate::data::{Type, Value};
+use super::recording::Row;
+use crate::data::{Batch, Faults, Type, Value};
 use crate::error::{Error, Result};
-use crate::expr::{Expr, convert_value};
+use crate::expr::{Expr, Operation, convert_value};
 use crate::jobs::Aggregates;
-use crate::plan::{Call, Field};
+use crate::plan::{Call, Method};
 use crate::teach::pairs::{call_starts, result_columns};
 use crate::teach::partitioner::evaluated;
-use crate::teach::wording::plain;
 
-pub struct Naive<'a> {
-    aggregates: &'a Aggregates,
-    results: Vec<(&'a Field, &'a Expr)>,
+/// A reducer that is used as its own combiner.
+pub struct Naive {
+    aggregates: Aggregates,
+    /// The results of the reducer, each with its column in the output.
+    results: Vec<(usize, Expr)>,
 }
 
-impl<'a> Naive<'a> {
-    /// Fails where Hadoop would too: a combiner's output must have the form of its input.
-    pub fn new(aggregates: &'a Aggregates) -> Result<Self> {
-        let naive = Self { aggregates, results: result_columns(aggregates) };
-        let is_numeric = |ty: &Type| matches!(ty, Type::Number | Type::Float | Type::Auto);
-        for (field, result) in &naive.results {
-            let arguments = naive.calls(result).flat_map(|(call, _)| call.arguments.iter().enumerate());
-            let inputs: Vec<_> = arguments
-                .filter(|(position, argument)| *position == 0 || argument.as_constant().is_none())
-                .collect();
-            let fits = |(_, input): &(usize, &Expr)| {
-                plain(input) == plain(inputs[0].1)
-                    && (input.ty == result.ty || is_numeric(&input.ty) && is_numeric(&result.ty))
-            };
-            if !inputs.iter().all(fits) {
-                return Err(Error::new(format!("this reducer cannot be its own combiner: `{}` does not have the form of the values that it is made from", field.name))
-                    .at(aggregates.results.span)
-                    .with_help("try `--naive-combiner` on an aggregate that makes one number of many, such as `avg` or `median`"));
+impl Naive {
+    /// Fails where Hadoop would fail too: the output of a combiner must have the form of its input.
+    pub fn new(aggregates: Aggregates) -> Result<Self> {
+        let fields = &aggregates.results.fields;
+        let column_of =
+            |field| fields.iter().position(|other| std::ptr::eq(other, field)).unwrap_or_default();
+        let results =
+            result_columns(&aggregates).into_iter().map(|(field, result)| (column_of(field), result.clone()));
+        let naive = Self { results: results.collect(), aggregates };
+        match naive.results.iter().find(|(_, result)| !naive.has_form_of_input(result)) {
+            None => Ok(naive),
+            Some((column, _)) => {
+                let name = &naive.aggregates.results.fields[*column].name;
+                Err(Error::new(format!("this reducer cannot be its own combiner: `{name}` does not have the form of the values that it is made from"))
+                    .at(naive.aggregates.results.span)
+                    .with_help("try `--naive-combiner` on an aggregate that makes one number of many, such as `avg` or `median`"))
             }
         }
-        Ok(naive)
     }
 
-    /// The calls that a result reads, each with where its columns start in a pair.
-    fn calls(&self, result: &Expr) -> impl Iterator<Item = (&'a Call, usize)> + use<'a> {
-        let (read, keys) = (result.fields(), self.aggregates.keys);
-        let calls = (keys..).zip(self.aggregates.calls.iter().zip(call_starts(self.aggregates)));
-        calls.filter(move |(column, _)| read.contains(column)).map(|(_, call)| call)
+    /// Whether a result is made from one input value, and could take the place of that value.
+    fn has_form_of_input(&self, result: &Expr) -> bool {
+        let mut inputs = Vec::new();
+        for (call, _) in self.calls_read_by(result) {
+            // A constant after the first argument is a setting, such as the 90 of a percentile.
+            let is_input =
+                |(position, argument): &(usize, &Expr)| *position == 0 || argument.as_constant().is_none();
+            inputs.extend(call.arguments.iter().enumerate().filter(is_input).map(|(_, input)| input));
+        }
+        let is_numeric = |ty: &Type| matches!(ty, Type::Number | Type::Float | Type::Auto);
+        inputs.iter().all(|input| {
+            without_conversion(input) == without_conversion(inputs[0])
+                && (input.ty == result.ty || is_numeric(&input.ty) && is_numeric(&result.ty))
+        })
     }
 
-    fn result(&self, result: &Expr, pairs: &[Row]) -> Result<Value> {
-        let calls = self.aggregates.calls.iter().zip(call_starts(self.aggregates));
-        let values = calls.map(|(call, start)| over(call, start, pairs).unwrap_or_default());
-        let row: Row = pairs[0][..self.aggregates.keys].iter().cloned().chain(values).collect();
+    /// Each call with the column of a pair where its arguments start.
+    fn calls(&self) -> impl Iterator<Item = (&Call, usize)> {
+        self.aggregates.calls.iter().zip(call_starts(&self.aggregates))
+    }
+
+    fn calls_read_by(&self, result: &Expr) -> impl Iterator<Item = (&Call, usize)> {
+        let read = result.fields();
+        let numbered = (self.aggregates.keys..).zip(self.calls());
+        numbered.filter(move |(column, _)| read.contains(column)).map(|(_, call)| call)
+    }
+
+    fn evaluate(&self, result: &Expr, pairs: &[Row]) -> Result<Value> {
+        let mut row = pairs[0][..self.aggregates.keys].to_vec();
+        row.extend(self.calls().map(|(call, start)| aggregate(call, start, pairs)));
         evaluated(result, &row).ok_or_else(|| {
             Error::new("as a combiner, this reducer fails on a part of some key's values")
                 .at(self.aggregates.results.span)
@@ -57,28 +73,50 @@ impl<'a> Naive<'a> {
         })
     }
 
-    /// The reducer's results for the pairs of one key.
+    /// The results of the reducer for the pairs of one key.
     pub fn reduce(&self, pairs: &[Row]) -> Result<Row> {
-        self.results.iter().map(|(_, result)| self.result(result, pairs)).collect()
+        self.results.iter().map(|(_, result)| self.evaluate(result, pairs)).collect()
     }
 
-    /// Reduces what the combiners sent: each a pair, followed by its results. Gives the `right` row with
-    /// these results in it, and the right results if they differ.
+    /// Reduces what the combiners sent. Each row of `partial` is a pair, followed by the results for it.
+    /// Gives the `right` row with the naive results in it, and the right results if they differ.
     pub fn finish(&self, partial: &[Row], right: &Row) -> Result<(Row, Option<Row>)> {
-        let (mut row, mut expected) = (right.clone(), Row::new());
-        for (position, (field, result)) in self.results.iter().enumerate() {
+        let mut row = right.clone();
+        for (position, (column, result)) in self.results.iter().enumerate() {
             let mut pairs = partial.to_vec();
             for pair in &mut pairs {
-                let value = pair[pair.len() - self.results.len() + position].clone();
-                for (call, start) in self.calls(result).filter(|(call, _)| !call.arguments.is_empty()) {
-                    pair[start] = convert_value(&value, &result.ty, &call.arguments[0].ty)?;
+                let partial_result = pair[pair.len() - self.results.len() + position].clone();
+                for (call, start) in self.calls_read_by(result).filter(|(call, _)| !call.arguments.is_empty())
+                {
+                    pair[start] = convert_value(&partial_result, &result.ty, &call.arguments[0].ty)?;
                 }
             }
-            let column = self.aggregates.results.fields.iter().position(|other| std::ptr::eq(other, *field));
-            expected
-                .push(std::mem::replace(&mut row[column.unwrap_or_default()], self.result(result, &pairs)?));
+            row[*column] = self.evaluate(result, &pairs)?;
         }
-        let is_wrong = row != *right;
-        Ok((row, is_wrong.then_some(expected)))
+        if row == *right {
+            return Ok((row, None));
+        }
+        Ok((row, Some(self.results.iter().map(|(column, _)| right[*column].clone()).collect())))
     }
+}
+
+/// The value as the script wrote it, without the conversions and checks that the binder added.
+fn without_conversion(value: &Expr) -> &Expr {
+    match value.operation {
+        Operation::Convert | Operation::CheckOrder(_) => without_conversion(&value.operands[0]),
+        _ => value,
+    }
+}
+
+/// The result of a call over rows that hold its arguments from the column `start` on. Null if it fails.
+fn aggregate(call: &Call, start: usize, rows: &[Row]) -> Value {
+    let Method::Aggregate(aggregate) = call.method else { return Value::Null };
+    let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
+    let batch = Batch::from_rows(start + call.arguments.len(), rows);
+    let mut state = (aggregate.start)(&types);
+    state.grow(1);
+    state.add(&vec![0; rows.len()], &batch.columns[start..]);
+    let mut faults = Faults::new();
+    let result = state.result(0, &mut faults);
+    if faults.is_empty() { result } else { Value::Null }
 }

@@ -1,9 +1,10 @@
 //! A trace as one HTML page. The rows travel as JSON, and the page's script only ever sets them as text.
 
-use super::TraceOptions;
+use super::options::TraceOptions;
 use super::picture::Views;
-use crate::error::{Error, Result, printable};
-use crate::teach::wording::brief;
+use crate::error::{Error, Result};
+use crate::teach::display::shorten;
+use crate::wording::escape_controls;
 
 /// What every page starts with, so that an earlier one can be told from a file that must not be replaced.
 pub const PAGE_START: &str = "<!doctype html>\n<!-- mrflow trace -->\n";
@@ -13,8 +14,9 @@ const STYLE: &str = include_str!("page/page.css");
 const SCRIPT: &str = concat!(include_str!("page/draw.js"), include_str!("page/player.js"));
 
 pub(super) fn render(script: &str, statements: &[Views], options: &TraceOptions) -> Result<String> {
-    let lines: Vec<_> = script.trim().lines().map(|line| printable(&line.replace('\t', "    "))).collect();
-    let key = options.key.as_deref().map(brief);
+    let lines: Vec<_> =
+        script.trim().lines().map(|line| escape_controls(&line.replace('\t', "    "))).collect();
+    let key = options.key.as_deref().map(shorten);
     let data = serde_json::json!({ "script": lines.join("\n"), "key": key, "statements": statements });
     // With no `<` in it, nothing in the data can end its element or open a comment.
     let data =

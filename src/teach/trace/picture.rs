@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::recorder::Row;
+use super::recording::Row;
 use crate::teach::summary::Summary;
 
 /// One statement as it was asked for, and with its combiners switched the other way.
@@ -21,7 +21,7 @@ pub struct Picture {
     pub jobs: Vec<Job>,
     /// The part files, or what is printed.
     pub output: Vec<Listing>,
-    /// What follows from the whole trace.
+    /// The conclusion under the trace.
     pub verdict: Option<String>,
     #[serde(skip)]
     pub rows: Vec<Row>,
@@ -51,7 +51,7 @@ pub struct Mapper {
     pub records: Vec<Record>,
     pub pairs: Vec<Pair>,
     pub combined: Option<Vec<Pair>>,
-    /// How far a first attempt came.
+    /// A first attempt that failed.
     pub lost: Option<Attempt>,
 }
 
@@ -68,7 +68,7 @@ pub struct Record {
     pub tags: Tags,
 }
 
-/// The keys that something is shown for when one is followed. A click on it follows the first.
+/// The keys that an item belongs to. It is shown when the user follows one of them, and a click follows the first.
 pub type Tags = Vec<String>;
 
 #[derive(Clone, Default, Serialize)]
@@ -96,7 +96,7 @@ pub struct Group {
     /// Why it came to this reducer.
     pub arithmetic: Option<String>,
     pub values: Vec<String>,
-    /// For each value, its mapper and its place among the pairs which that sent.
+    /// For each value, its mapper and its position among the pairs that the mapper sent.
     pub senders: Vec<(usize, usize)>,
 }
 
@@ -113,7 +113,7 @@ pub struct Line {
     pub tags: Tags,
     /// The reducer's group that it was made from.
     pub from: usize,
-    /// The right answer, if a naive combiner has spoilt this one.
+    /// The right answer, if a naive combiner has made this one wrong.
     pub right: Option<String>,
 }
 
@@ -126,6 +126,13 @@ impl Picture {
 impl Job {
     pub fn shuffled(&self) -> usize {
         self.reducers.iter().map(Reducer::load).sum()
+    }
+}
+
+impl Mapper {
+    /// The pairs that go into the shuffle.
+    pub fn sent_pairs(&mut self) -> &mut [Pair] {
+        self.combined.as_mut().unwrap_or(&mut self.pairs)
     }
 }
 

@@ -1,200 +1,301 @@
-//! Draws a job from its combiners to its reducers, with one reducer for each part as Hadoop would have.
+//! Draws a job from its combiners to its reducers.
+//!
+//! The states and the groups are the ones that the engine really had. The engine has a reduce task for
+//! each range of keys. The drawing has a reducer for each part, as Hadoop does, and gives it its groups.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
-use super::drawing::{Drawing, every_part, listing, pair, rank, tag};
+use super::drawing::Drawing;
 use super::naive::Naive;
-use super::picture::{Group, Job, Pair, Reducer};
-use super::recorder::Row;
-use super::states::state_text;
-use crate::engine::compare;
+use super::picture::{Group, Job, Mapper, Pair, Reducer};
+use super::recording::{RecordedShuffle, Row};
+use super::rows::{drawn_parts, line, listing, pair, part_order, tag};
+use crate::data::Value;
 use crate::error::Result;
 use crate::formats::{Layout, Part};
-use crate::jobs::{self, Flow, Shuffle};
-use crate::plan::{Field, Role};
+use crate::jobs::{self, Aggregates, Flow, Shuffle};
+use crate::plan::{Field, Method, Role};
+use crate::teach::display::{shorten, tuple, value_text};
 use crate::teach::pairs::{PairShape, group_keys, result_columns, shown_columns};
 use crate::teach::partitioner::Partitioner;
-use crate::teach::wording::{brief, counted, tuple};
+use crate::wording::pluralize;
 
-/// A pair on its way through the shuffle.
-struct Sent {
+/// A pair that a reducer received.
+struct Received {
     row: Row,
-    key: Row,
+    /// Its value, as it is shown.
+    value: String,
     mapper: usize,
-    place: usize,
+    /// Its position among the pairs that the mapper sent.
+    position: usize,
 }
 
-struct Shuffling<'a> {
+struct ShuffleDrawing<'a> {
     shuffle: &'a Shuffle,
     shape: PairShape,
     partitioner: Option<Partitioner<'a>>,
-    naive: Option<Naive<'a>>,
+    naive: Option<Naive>,
 }
 
 impl Drawing<'_> {
-    /// Completes a job that has a shuffle. After a naive combiner, it gives the verdict on that.
-    pub(super) fn shuffle(&self, index: usize, job: &mut Job) -> Result<Option<String>> {
+    /// Completes a job that has a shuffle. After a naive combiner, it says whether that did harm.
+    pub(super) fn draw_shuffle(&self, index: usize, job: &mut Job) -> Result<Option<String>> {
         let unit = &self.statement.outline.units[index];
-        let (Some((engine_job, reader)), Some(shuffle)) = (unit.job, unit.shuffle()) else { return Ok(None) };
+        let (Some((_, reader)), Some(shuffle)) = (unit.job, unit.shuffle()) else { return Ok(None) };
         let naive = match &shuffle.reducer {
             jobs::Reducer::Aggregate(aggregates)
                 if self.is_naive && !result_columns(aggregates).is_empty() =>
             {
-                Some(Naive::new(aggregates)?)
+                Some(Naive::new(aggregates.with_slots(self.slots))?)
             }
             _ => None,
         };
-        let shape = PairShape::of_shuffle(shuffle, unit.inputs[0].output());
-        let shuffling = Shuffling { shuffle, shape, partitioner: self.statement.partitioner(index), naive };
+        let drawing = ShuffleDrawing {
+            shuffle,
+            shape: PairShape::of_shuffle(shuffle, unit.inputs[0].output()),
+            partitioner: self
+                .statement
+                .partitioner(index)
+                .map(|partitioner| partitioner.with_slots(self.slots)),
+            naive,
+        };
+        let never_ran = RecordedShuffle::default();
+        let recorded = self.recording.shuffles.get(&job.summary.number).unwrap_or(&never_ran);
 
+        // For each mapper, the rows that it sent, in the order that they are drawn.
         let mut sent = Vec::new();
         let tasks = unit.inputs.iter().flat_map(|flow| self.recording.tasks(flow));
-        for (number, (mapper, task)) in job.mappers.iter_mut().zip(tasks).enumerate() {
-            let mut rows: Vec<_> = task.gave.iter().map(|(_, row)| row.clone()).collect();
-            if shuffle.combines || shuffling.naive.is_some() {
-                let combined;
-                (combined, rows) =
-                    shuffling.combine(&rows, self.recording.sent(engine_job.number, task.number))?;
-                mapper.combined = Some(combined);
+        for (mapper, task) in job.mappers.iter_mut().zip(tasks) {
+            let mut rows: Vec<_> = task.output.iter().map(|(_, row)| row.clone()).collect();
+            if shuffle.combines {
+                let combined = recorded.map_output.get(&task.number).cloned().unwrap_or_default();
+                mapper.combined = Some(drawing.combined_pairs(&rows, &combined));
+                rows = combined;
             }
-            let send =
-                |(place, row): (usize, Row)| Sent { key: shuffling.key(&row), row, mapper: number, place };
-            sent.extend(rows.into_iter().enumerate().map(send));
+            sent.push(rows);
         }
-        sent.sort_by(|first, second| compare(&first.key, &second.key, &shuffle.keys));
-        let made: Vec<_> = self.recording.tasks(reader).iter().flat_map(|task| &task.read).collect();
-        shuffling.reduce(job, &sent, reader, &made)?;
+        let mut groups = drawing.find_senders(&recorded.groups, &sent);
+        if let Some(naive) = &drawing.naive {
+            sent = drawing.combine_naively(naive, &mut groups, &mut job.mappers)?;
+        }
+        drawing.draw_partition(job, &sent, reader);
+        let output: Vec<_> = self.recording.tasks(reader).iter().flat_map(|task| &task.input).collect();
+        drawing.draw_reducers(job, &groups, reader, &output)?;
 
-        let combiners = job.summary.shuffle.iter().flat_map(|shuffle| &shuffle.combiners);
-        let example = |example| format!("counterexample: {example}");
-        job.combine = combiners
-            .flat_map(|combiner| {
-                std::iter::once(combiner.verdict()).chain(combiner.counterexample.iter().map(example))
-            })
-            .collect();
-        Ok(shuffling.naive.is_some().then(|| naive_verdict(job)))
+        for combiner in job.summary.shuffle.iter().flat_map(|shuffle| &shuffle.combiners) {
+            job.combine.push(combiner.verdict());
+            job.combine
+                .extend(combiner.counterexample.iter().map(|example| format!("counterexample: {example}")));
+        }
+        Ok(if drawing.naive.is_some() { Some(judge_naive_combiner(job)) } else { None })
     }
 }
 
-impl Shuffling<'_> {
+#[expect(clippy::mutable_key_type, reason = "the cache of a regex has no part in the order of values")]
+impl ShuffleDrawing<'_> {
     fn key(&self, row: &Row) -> Row {
         self.shuffle.keys.iter().map(|key| row[key.column].clone()).collect()
     }
 
-    /// One mapper's combined pairs, as they are shown and as rows, given what it made and what it sent.
-    fn combine(&self, made: &[Row], sent: &[Row]) -> Result<(Vec<Pair>, Vec<Row>)> {
-        #[expect(clippy::mutable_key_type, reason = "a regex's cache has no part in the order of values")]
-        let mut by_key: BTreeMap<Row, (usize, Vec<Row>)> = BTreeMap::new();
-        for (place, row) in made.iter().enumerate() {
-            by_key.entry(self.key(row)).or_insert((place, Vec::new())).1.push(row.clone());
+    /// The value of a pair in the shuffle. After an aggregate's combiner, that is a state.
+    fn value_text(&self, row: &Row) -> String {
+        match &self.shuffle.reducer {
+            jobs::Reducer::Aggregate(aggregates) if self.shuffle.combines => state_text(aggregates, row),
+            _ => pair(&self.shape, row).value,
         }
-        let keyed = |from: usize, value: String| Pair { value, from, ..pair(&self.shape, &made[from]) };
-        if let Some(naive) = &self.naive {
-            let reduced = by_key.values().map(|(from, rows)| {
-                let results = naive.reduce(rows)?;
-                Ok((keyed(*from, tuple(results.iter().map(tag))), [rows[0].clone(), results].concat()))
-            });
-            return reduced.collect();
-        }
-        let combined = sent.iter().filter_map(|row| {
-            let (from, rows) = by_key.get(&self.key(row))?;
-            let pair = match &self.shuffle.reducer {
-                jobs::Reducer::Aggregate(aggregates) => keyed(*from, state_text(aggregates, row, rows)),
-                _ => Pair { from: *from, ..pair(&self.shape, row) },
-            };
-            Some((pair, row.clone()))
-        });
-        Ok(combined.unzip())
     }
 
-    /// Hands the sorted pairs to their reducers, and with them the rows that the engine `made` of each group.
-    fn reduce(&self, job: &mut Job, sent: &[Sent], reader: &Flow, made: &[&Row]) -> Result<()> {
-        let layout = self.partitioner.as_ref().map_or(&Layout::Single, |partitioner| partitioner.layout);
-        let part_of =
-            |sent: &Sent| self.partitioner.as_ref().and_then(|partitioner| partitioner.part(&sent.row));
-        let parts: Vec<_> = sent.iter().map(|sent| rank(&part_of(sent).unwrap_or(Part::Number(0)))).collect();
-        let mut ranks: Vec<_> =
-            every_part(layout).map(|part| rank(&part)).chain(parts.iter().cloned()).collect();
-        ranks.sort();
-        ranks.dedup();
-        // The results of `set … per` have no names of their own, and are hidden from later stages only.
-        let is_aggregate = matches!(self.shuffle.reducer, jobs::Reducer::Aggregate(_));
-        let reveal = |field: &Field| {
-            let role = if is_aggregate && matches!(field.role, Role::Hidden | Role::GroupResult) {
-                Role::Visible
-            } else {
-                field.role
-            };
-            Field { role, ..field.clone() }
+    /// Draws what the combiner of one mapper gave. Each pair points to the first mapped pair of its key.
+    fn combined_pairs(&self, mapped: &[Row], combined: &[Row]) -> Vec<Pair> {
+        let mut first_of_key = BTreeMap::new();
+        for (position, row) in mapped.iter().enumerate() {
+            first_of_key.entry(self.key(row)).or_insert(position);
+        }
+        let draw = |row: &Row| {
+            let from = first_of_key[&self.key(row)];
+            // A row of states has other columns than a mapped pair, so the key is drawn from that pair.
+            let is_state = matches!(self.shuffle.reducer, jobs::Reducer::Aggregate(_));
+            Pair {
+                from,
+                value: self.value_text(row),
+                ..pair(&self.shape, if is_state { &mapped[from] } else { row })
+            }
         };
-        let fields: Vec<_> = reader.fields.iter().map(reveal).collect();
-        let reducer = |(position, (number, folder)): (usize, &(usize, String))| Reducer {
-            name: if folder.is_empty() {
+        combined.iter().map(draw).collect()
+    }
+
+    /// Finds the mapper that sent each pair of each group. The shuffle keeps the pairs of one key in the
+    /// order of their mappers, so the n-th pair of a key that arrives is the n-th that was sent.
+    fn find_senders(&self, groups: &[Vec<Row>], sent: &[Vec<Row>]) -> Vec<Vec<Received>> {
+        let mut senders = BTreeMap::<Row, VecDeque<_>>::new();
+        for (mapper, rows) in sent.iter().enumerate() {
+            for (position, row) in rows.iter().enumerate() {
+                senders.entry(self.key(row)).or_default().push_back((mapper, position));
+            }
+        }
+        let mut receive = |row: &Row| {
+            let (mapper, position) = senders.get_mut(&self.key(row))?.pop_front()?;
+            Some(Received { row: row.clone(), value: self.value_text(row), mapper, position })
+        };
+        groups.iter().map(|group| group.iter().filter_map(&mut receive).collect()).collect()
+    }
+
+    /// The engine ran without a combiner. This replaces each mapper's pairs in a group by what the reducer
+    /// makes of them. Gives the rows that each mapper sends now.
+    fn combine_naively(
+        &self,
+        naive: &Naive,
+        groups: &mut [Vec<Received>],
+        mappers: &mut [Mapper],
+    ) -> Result<Vec<Vec<Row>>> {
+        let mut sent = vec![Vec::new(); mappers.len()];
+        for mapper in mappers.iter_mut() {
+            mapper.combined = Some(Vec::new());
+        }
+        for group in groups {
+            let mut combined = Vec::new();
+            for pairs in group.chunk_by(|first, second| first.mapper == second.mapper) {
+                let Received { row, mapper, position: from, .. } = &pairs[0];
+                let results = naive.reduce(&pairs.iter().map(|pair| pair.row.clone()).collect::<Vec<_>>())?;
+                let value = tuple(results.iter().map(tag));
+                let drawn = Pair { from: *from, value: value.clone(), ..pair(&self.shape, row) };
+                mappers[*mapper].combined.get_or_insert_default().push(drawn);
+                let row = [row.clone(), results].concat();
+                combined.push(Received {
+                    row: row.clone(),
+                    value,
+                    mapper: *mapper,
+                    position: sent[*mapper].len(),
+                });
+                sent[*mapper].push(row);
+            }
+            *group = combined;
+        }
+        Ok(sent)
+    }
+
+    /// Makes a reducer for each part, and tells each pair that was sent which reducer it goes to.
+    fn draw_partition(&self, job: &mut Job, sent: &[Vec<Row>], reader: &Flow) {
+        let partitioner = self.partitioner.as_ref();
+        let part_of = |row: &Row| {
+            part_order(&partitioner.and_then(|partitioner| partitioner.part(row)).unwrap_or(Part::Number(0)))
+        };
+        let parts_of_pairs: Vec<Vec<_>> =
+            sent.iter().map(|rows| rows.iter().map(part_of).collect()).collect();
+        let layout = partitioner.map_or(&Layout::Single, |partitioner| partitioner.layout);
+        let mut parts: Vec<_> = drawn_parts(layout).map(|part| part_order(&part)).collect();
+        parts.extend(parts_of_pairs.iter().flatten().cloned());
+        parts.sort();
+        parts.dedup();
+
+        for (position, (number, folder)) in parts.iter().enumerate() {
+            let name = if folder.is_empty() {
                 number.to_string()
             } else {
-                format!("{position} ({})", brief(folder))
-            },
-            groups: Vec::new(),
-            output: listing(String::new(), &fields, &[]),
-        };
-        job.reducers = ranks.iter().enumerate().map(reducer).collect();
+                format!("{position} ({})", shorten(folder))
+            };
+            let output = listing(String::new(), &self.output_fields(reader), &[]);
+            job.reducers.push(Reducer { name, groups: Vec::new(), output });
+        }
+        for (mapper, parts_of_pairs) in job.mappers.iter_mut().zip(&parts_of_pairs) {
+            for (pair, part) in mapper.sent_pairs().iter_mut().zip(parts_of_pairs) {
+                pair.reducer = parts.partition_point(|other| other < part);
+            }
+        }
+    }
 
-        let (width, mut made) = (group_keys(self.shuffle), made.iter().copied().peekable());
-        let mut parts = parts.iter().map(|part| ranks.partition_point(|other| other < part));
-        for members in sent.chunk_by(|first, second| first.key[..width] == second.key[..width]) {
-            // A sort's partitioner may read more than the key, so one group's pairs can go separate ways.
-            let mut groups: BTreeMap<usize, usize> = BTreeMap::new();
-            for (position, (member, number)) in members.iter().zip(&mut parts).enumerate() {
-                let (mapper, reducer) = (&mut job.mappers[member.mapper], &mut job.reducers[number]);
-                let pair = &mut mapper.combined.as_mut().unwrap_or(&mut mapper.pairs)[member.place];
-                pair.reducer = number;
-                let from = *groups.entry(number).or_insert_with(|| {
-                    let arithmetic =
-                        self.partitioner.as_ref().and_then(|partitioner| partitioner.arithmetic(&member.row));
+    /// The results of `set … per` are hidden from the later stages, but a reducer's output shows them.
+    fn output_fields(&self, reader: &Flow) -> Vec<Field> {
+        let mut fields = reader.fields.clone();
+        if matches!(self.shuffle.reducer, jobs::Reducer::Aggregate(_)) {
+            for field in
+                fields.iter_mut().filter(|field| matches!(field.role, Role::Hidden | Role::GroupResult))
+            {
+                field.role = Role::Visible;
+            }
+        }
+        fields
+    }
+
+    /// Gives the groups to their reducers, together with the `output` rows that the engine made of them.
+    fn draw_reducers(
+        &self,
+        job: &mut Job,
+        groups: &[Vec<Received>],
+        reader: &Flow,
+        output: &[&Row],
+    ) -> Result<()> {
+        let fields = self.output_fields(reader);
+        let mut output = output.iter().copied().peekable();
+        let is_one_group = group_keys(self.shuffle) == 0;
+        for pairs in groups {
+            // The partitioner of a sort may read more than the key, so one group can go to several reducers.
+            let mut group_in_reducer = BTreeMap::new();
+            for (position, received) in pairs.iter().enumerate() {
+                let pair = &job.mappers[received.mapper].sent_pairs()[received.position];
+                let reducer = &mut job.reducers[pair.reducer];
+                let from = *group_in_reducer.entry(pair.reducer).or_insert_with(|| {
+                    let arithmetic = self.partitioner.as_ref().and_then(|it| it.arithmetic(&received.row));
                     reducer.groups.push(Group { key: pair.key.clone(), arithmetic, ..Group::default() });
                     reducer.groups.len() - 1
                 });
                 let group = &mut reducer.groups[from];
-                group.values.push(pair.value.clone());
-                group.senders.push((member.mapper, member.place));
-                if position == 0 || group.tags.is_empty() || width == 0 {
+                group.values.push(received.value.clone());
+                group.senders.push((received.mapper, received.position));
+                if group.tags.is_empty() || is_one_group {
                     group.tags.extend(pair.tags.iter().cloned());
                 }
-                let Some(row) = made.next_if(|row| self.gives(member, position, row)) else { continue };
-                let Some(mut line) = listing(String::new(), &fields, std::slice::from_ref(row)).lines.pop()
-                else {
+
+                let Some(row) = output.next_if(|row| self.is_made_from(row, received, position)) else {
                     continue;
                 };
-                (line.from, line.tags) = (from, pair.tags.clone());
+                let mut line = line(&fields, row);
+                line.from = from;
+                line.tags.clone_from(&pair.tags);
                 if let Some(naive) = &self.naive {
-                    let partial: Vec<_> = members.iter().map(|member| member.row.clone()).collect();
-                    let (wrong, right) = naive.finish(&partial, row)?;
-                    line.cells = shown_columns(&fields).map(|column| tag(&wrong[column])).collect();
+                    let partial_results: Vec<_> = pairs.iter().map(|pair| pair.row.clone()).collect();
+                    let (naive_row, right) = naive.finish(&partial_results, row)?;
+                    line.cells = shown_columns(&fields).map(|column| tag(&naive_row[column])).collect();
                     line.right = right.map(|right| tuple(right.iter().map(tag)));
                 }
                 reducer.output.lines.push(line);
             }
         }
-        if let ([], Some(row), [only]) = (sent, made.next(), &mut job.reducers[..]) {
-            // An aggregate without keys gives its one row even where no pair came in.
-            only.output = listing(String::new(), &fields, std::slice::from_ref(row));
+        // An aggregate without keys gives its one row even where no pair came in.
+        if let ([], Some(row), [only]) = (groups, output.next(), &mut job.reducers[..]) {
+            only.output.lines.push(line(&fields, row));
         }
         Ok(())
     }
 
-    /// Whether the next row of the output comes from the pair at this position of its group.
-    fn gives(&self, member: &Sent, position: usize, row: &Row) -> bool {
+    /// Whether a row of the output comes from the pair at this position of its group.
+    fn is_made_from(&self, row: &[Value], pair: &Received, position: usize) -> bool {
         match &self.shuffle.reducer {
             jobs::Reducer::Identity => true,
             jobs::Reducer::Limit(limit) => position < limit.rows,
-            // Under `try` a group may give nothing.
-            jobs::Reducer::Aggregate(_) => position == 0 && row.starts_with(&member.key),
+            // Under `try`, a group may give no row.
+            jobs::Reducer::Aggregate(_) => position == 0 && row.starts_with(&self.key(&pair.row)),
         }
     }
 }
 
-/// Says how the naive combiner did, and corrects what the engine, which ran without one, has counted.
-fn naive_verdict(job: &mut Job) -> String {
+/// The states in a row that a combiner gave.
+fn state_text(aggregates: &Aggregates, row: &Row) -> String {
+    let mut parts = Vec::new();
+    for (call, saved) in aggregates.calls.iter().zip(&row[aggregates.keys..]) {
+        if let Method::Aggregate(aggregate) = call.method {
+            let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
+            parts.extend(aggregate.describe_state(&types, saved));
+        }
+    }
+    match &parts[..] {
+        [(_, only)] => value_text(only),
+        _ => tuple(parts.iter().map(|(name, value)| format!("{name} {}", value_text(value)))),
+    }
+}
+
+/// Says how the naive combiner did. It removes the counters, because the engine ran without a combiner.
+fn judge_naive_combiner(job: &mut Job) -> String {
     job.combine = vec!["naive: each mapper runs the reducer on its own pairs".into()];
     job.counters.clear();
     let lines: Vec<_> = job.reducers.iter().flat_map(|reducer| &reducer.output.lines).collect();
@@ -205,7 +306,7 @@ fn naive_verdict(job: &mut Job) -> String {
         }
         wrong => format!(
             "The naive combiner spoilt {wrong} of {}: the reducer took partial results for single values.",
-            counted(lines.len(), "result")
+            pluralize(lines.len(), "result")
         ),
     }
 }

@@ -5,39 +5,59 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use tempfile::TempDir;
 
-use super::Options;
 use super::frames::{self, Frame};
-use crate::engine::Run;
+use crate::data::lock;
+use crate::engine::{Context, Memory};
 use crate::error::{Error, Result};
 
-/// How often a wait looks whether the run was cancelled.
-const GLANCE: Duration = Duration::from_millis(20);
-/// Spark waits for workers without end, so after this long the user is told.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How often a wait checks whether the statement was cancelled.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// Spark waits for workers forever, so after this long the user is told.
+const LONG_WAIT: Duration = Duration::from_secs(30);
 
-/// The methods of the driver. Each may come with parts, which are bytes.
+pub struct Options {
+    /// Anything that `spark-submit --master` takes.
+    pub master: String,
+    /// Further arguments for `spark-submit`.
+    pub submit: Vec<String>,
+    /// Each task puts rows on disk so that about this many bytes are enough.
+    pub task_memory: usize,
+    /// The mrflow program that workers run, if it is not this one.
+    pub program: Option<PathBuf>,
+    /// Where Spark's own output is kept.
+    pub log: Option<PathBuf>,
+    /// Tells the user about a long wait.
+    pub notify: fn(&str),
+}
+
+/// Sends a block to a task. The first three numbers are the block's dataset, task and index. The other
+/// two are the task that wants it, and the number that it has there.
+#[derive(Serialize)]
+pub struct Route(pub usize, pub usize, pub usize, pub usize, pub usize);
+
+/// The methods of the driver. A request may come with attachments, which are bytes.
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Request {
     Cores {},
-    /// Its parts are the frames for all tasks, then those for each. A wanted block is its dataset, task
-    /// and index, then the task and slot that it goes to.
+    /// The first attachment has the frames for all tasks. Then there is one for each task.
     Run {
         dataset: usize,
         name: String,
-        wanted: Vec<[usize; 5]>,
+        wanted: Vec<Route>,
     },
-    /// Its parts are blocks, which become a dataset of one task.
+    /// The attachments are blocks, which become a dataset of one task.
     Put {
         dataset: usize,
     },
+    /// Each wanted block is a task and an index.
     Fetch {
         dataset: usize,
         wanted: Vec<[usize; 2]>,
@@ -47,8 +67,69 @@ pub enum Request {
     },
 }
 
+/// The way to a cluster. It starts the application when the first request comes.
+pub struct Connection {
+    options: Options,
+    /// How each task divides its memory.
+    pub task_memory: Memory,
+    application: Mutex<Option<Application>>,
+}
+
+impl Connection {
+    pub fn new(options: Options) -> Self {
+        Self {
+            task_memory: Memory::for_cluster_task(options.task_memory),
+            options,
+            application: Mutex::default(),
+        }
+    }
+
+    pub fn cores(&self, context: &Context) -> Result<usize> {
+        let reply = self.ask(context, &Request::Cores {})?;
+        let cores = reply.first().and_then(|frame| serde_json::from_slice::<usize>(&frame.content).ok());
+        Ok(cores.ok_or_else(frames::damaged)?.max(1))
+    }
+
+    pub fn ask(&self, context: &Context, request: &Request) -> Result<Vec<Frame>> {
+        self.with_application(context, |application| application.ask(context, request, &[], &mut drop))
+    }
+
+    /// Has the driver make a dataset. The cluster keeps it for as long as something holds its number.
+    pub fn make_dataset(
+        &self,
+        context: &Context,
+        request: impl FnOnce(usize) -> Request,
+        attachments: &[Vec<u8>],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<(Arc<usize>, Vec<Frame>)> {
+        self.with_application(context, |application| {
+            let dataset = application.new_dataset(context)?;
+            let reply = application.ask(context, &request(*dataset), attachments, progress)?;
+            application.datasets.push(dataset.clone());
+            Ok((dataset, reply))
+        })
+    }
+
+    fn with_application<T>(
+        &self,
+        context: &Context,
+        work: impl FnOnce(&mut Application) -> Result<T>,
+    ) -> Result<T> {
+        let mut current = lock(&self.application);
+        let mut application = match current.take() {
+            Some(application) => application,
+            None => Application::start(&self.options, context)?,
+        };
+        let outcome = work(&mut application);
+        // Ctrl-C stops Spark too. That must be reported as Ctrl-C, not as a failure of Spark.
+        context.check_cancelled()?;
+        *current = Some(application);
+        outcome
+    }
+}
+
 /// A running application. Dropping it ends it.
-pub struct Application {
+struct Application {
     requests: TcpStream,
     replies: Receiver<Frame>,
     datasets: Vec<Arc<usize>>,
@@ -66,18 +147,18 @@ struct Submission {
 }
 
 impl Application {
-    pub fn start(options: &Options, run: &Run) -> Result<Self> {
+    fn start(options: &Options, context: &Context) -> Result<Self> {
         let failure = |error| Error::new(format!("cannot prepare the Spark application: {error}"));
         let (folder, listener, secret) = prepare(options).map_err(failure)?;
         let mut submission = Submission::start(options, folder)?;
         // spark-submit gives its program no standard input, so the driver calls back. The port is on
         // loopback, serves only who has read the secret in the private folder, and closes after that call.
         let requests = loop {
-            run.check_cancelled()?;
+            context.check_cancelled()?;
             match listener.accept() {
-                Ok((stream, _)) if knows(&stream, &secret).unwrap_or(false) => break stream,
+                Ok((stream, _)) if sends_secret(&stream, &secret).unwrap_or(false) => break stream,
                 _ if submission.has_ended() => return Err(submission.failure()),
-                _ => std::thread::sleep(GLANCE),
+                _ => std::thread::sleep(POLL_INTERVAL),
             }
         };
         submission.is_connected = true;
@@ -97,19 +178,21 @@ impl Application {
     }
 
     /// Gives the reply's frames. `progress` is told how many tasks are done.
-    pub fn ask(
+    fn ask(
         &mut self,
-        run: &Run,
+        context: &Context,
         request: &Request,
-        parts: &[Vec<u8>],
+        attachments: &[Vec<u8>],
         progress: &mut dyn FnMut(usize),
     ) -> Result<Vec<Frame>> {
-        // Where the driver has gone, its replies end too, and that is reported.
-        let _ = self.send(request, parts);
-        let (mut reply, mut idle_since) = (Vec::new(), Some(Instant::now()));
+        // If the driver has ended, its replies end too, and that is reported below.
+        let _ = self.send(request, attachments);
+        let mut reply = Vec::new();
+        // It is `None` once the user has been told about the wait.
+        let mut idle_since = Some(Instant::now());
         loop {
-            let frame = self.replies.recv_timeout(GLANCE);
-            run.check_cancelled()?;
+            let frame = self.replies.recv_timeout(POLL_INTERVAL);
+            context.check_cancelled()?;
             match frame {
                 Ok(Frame { tag: frames::END, .. }) => return Ok(reply),
                 Ok(Frame { tag: frames::FAILED, content }) => {
@@ -118,14 +201,16 @@ impl Application {
                 Ok(Frame { tag: frames::PROGRESS, content }) => {
                     let (running, done): (usize, usize) =
                         serde_json::from_slice(&content).unwrap_or_default();
-                    idle_since = idle_since.map(|since| if running > 0 { Instant::now() } else { since });
+                    if running > 0 && idle_since.is_some() {
+                        idle_since = Some(Instant::now());
+                    }
                     progress(done);
                 }
                 Ok(frame) => reply.push(frame),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(self.submission.failure()),
             }
-            if idle_since.take_if(|since| since.elapsed() > PATIENCE).is_some() {
+            if idle_since.take_if(|since| since.elapsed() > LONG_WAIT).is_some() {
                 (self.notify)(
                     "still waiting for Spark to run a task; are the master and a free worker there?",
                 );
@@ -133,31 +218,22 @@ impl Application {
         }
     }
 
-    fn send(&self, request: &Request, parts: &[Vec<u8>]) -> io::Result<()> {
+    fn send(&self, request: &Request, attachments: &[Vec<u8>]) -> io::Result<()> {
         let mut requests = BufWriter::new(&self.requests);
-        parts.iter().try_for_each(|part| frames::write(&mut requests, 0, part))?;
+        attachments.iter().try_for_each(|attachment| frames::write(&mut requests, 0, attachment))?;
         frames::write(&mut requests, frames::END, &serde_json::to_vec(request)?)?;
         requests.flush()
     }
 
-    /// Has the driver make a dataset, and first free those that no block refers to any more.
-    pub fn make(
-        &mut self,
-        run: &Run,
-        request: impl FnOnce(usize) -> Request,
-        parts: &[Vec<u8>],
-        progress: &mut dyn FnMut(usize),
-    ) -> Result<(Arc<usize>, Vec<Frame>)> {
+    /// Frees the datasets that no block refers to any more, and gives the number for a new one.
+    fn new_dataset(&mut self, context: &Context) -> Result<Arc<usize>> {
         let unused = self.datasets.extract_if(.., |dataset| Arc::strong_count(dataset) == 1);
         let datasets: Vec<_> = unused.map(|dataset| *dataset).collect();
         if !datasets.is_empty() {
-            self.ask(run, &Request::Forget { datasets }, &[], &mut drop)?;
+            self.ask(context, &Request::Forget { datasets }, &[], &mut drop)?;
         }
         self.next_dataset += 1;
-        let dataset = Arc::new(self.next_dataset);
-        let reply = self.ask(run, &request(*dataset), parts, progress)?;
-        self.datasets.push(dataset.clone());
-        Ok((dataset, reply))
+        Ok(Arc::new(self.next_dataset))
     }
 }
 
@@ -168,7 +244,7 @@ impl Drop for Application {
     }
 }
 
-/// Makes the folder with the driver, the program for the workers, and the way back to this process.
+/// Makes the folder with the driver, the program for the workers, and the port and secret to call this process.
 fn prepare(options: &Options) -> io::Result<(TempDir, TcpListener, String)> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
@@ -186,7 +262,7 @@ fn prepare(options: &Options) -> io::Result<(TempDir, TcpListener, String)> {
     Ok((folder, listener, secret))
 }
 
-fn knows(mut stream: &TcpStream, secret: &str) -> io::Result<bool> {
+fn sends_secret(mut stream: &TcpStream, secret: &str) -> io::Result<bool> {
     stream.set_nonblocking(false)?;
     stream.set_nodelay(true)?;
     stream.set_read_timeout(Some(Duration::from_secs(5)))?;
@@ -223,7 +299,7 @@ impl Submission {
     fn wait(&mut self, longest: Duration) {
         let started = Instant::now();
         while !self.has_ended() && started.elapsed() < longest {
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 
@@ -237,7 +313,7 @@ impl Submission {
 
 impl Drop for Submission {
     fn drop(&mut self) {
-        // First, because after Ctrl-C this process may not outlive the wait.
+        // The folder is removed first, because after Ctrl-C this process may end during the wait.
         let _ = fs::remove_dir_all(self.folder.path());
         if self.is_connected {
             self.wait(Duration::from_secs(20));

@@ -1,0 +1,94 @@
+//! What all tasks of one statement share: the cancel flag, the memory budget and the counters.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::{Counter, Counters, Engine, Event, Memory, Observer, Phase, Report, Statistics};
+use crate::data::lock;
+use crate::error::{Error, Result};
+use crate::formats::InputReader;
+use crate::plan::Load;
+
+pub struct Context<'a> {
+    pub engine: &'a Engine,
+    pub statistics: Statistics,
+    observer: Option<&'a dyn Observer>,
+    report: Mutex<Report>,
+    /// By the number of the `load`. The rounds of a `repeat` share what a reader has learned about its files.
+    readers: Mutex<BTreeMap<usize, Arc<InputReader>>>,
+    started: Duration,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(engine: &'a Engine, observer: Option<&'a dyn Observer>) -> Self {
+        Self {
+            engine,
+            statistics: Statistics::default(),
+            observer,
+            report: Mutex::default(),
+            readers: Mutex::default(),
+            started: engine.host.threads.now(),
+        }
+    }
+
+    pub fn memory(&self) -> &'a Memory {
+        &self.engine.memory
+    }
+
+    pub fn check_cancelled(&self) -> Result<()> {
+        self.engine.host.check_cancelled()
+    }
+
+    /// The time since the statement started.
+    pub fn elapsed(&self) -> Duration {
+        self.engine.host.threads.now().saturating_sub(self.started)
+    }
+
+    pub fn notify(&self, event: Event) {
+        if let Some(observer) = self.observer {
+            observer.notice(&event);
+        }
+    }
+
+    pub fn count(&self, job: usize, counter: Counter, amount: usize) {
+        lock(&self.report).jobs.entry(job).or_default().add(counter, amount as u64);
+    }
+
+    /// Adds the counters of a task that ran in another process.
+    pub fn add_counters(&self, jobs: &BTreeMap<usize, Counters>) {
+        for (&job, counters) in jobs {
+            for (counter, amount) in counters.iter() {
+                self.count(job, counter, amount as usize);
+            }
+        }
+    }
+
+    pub fn add_phase(&self, phase: Phase) {
+        lock(&self.report).add_phase(phase);
+    }
+
+    pub(super) fn reader(&self, load: &Load) -> Result<Arc<InputReader>> {
+        let mut readers = lock(&self.readers);
+        if let Some(reader) = readers.get(&load.number) {
+            return Ok(reader.clone());
+        }
+        let reader = InputReader::new(&load.input, &self.engine.host)?;
+        self.engine.places.register(&reader, load.number);
+        readers.insert(load.number, reader.clone());
+        Ok(reader)
+    }
+
+    /// Turns the origin of an error into a file and line. This may read the file again, so tasks leave
+    /// it to the scheduler.
+    pub(super) fn locate(&self, error: Error) -> Error {
+        error.locate(|origin| self.engine.places.locate(origin))
+    }
+
+    /// What happened, whether the statement succeeded or not.
+    pub fn finish(self) -> Report {
+        let mut report = std::mem::take(&mut *lock(&self.report));
+        report.dropped = self.statistics.dropped(|error| self.locate(error));
+        report
+    }
+}

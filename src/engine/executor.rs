@@ -1,0 +1,86 @@
+//! How a stage becomes tasks, and how tasks run into a sink. Every executor is built from these two steps.
+
+use std::sync::Arc;
+
+use super::join::{self, JoinLayout, RightSide};
+use super::tasks::{Tasks, map_batches, one_task};
+use super::{Blocks, Context, Input, Operator, PhysicalNode, Sink, Stage, StageOutput};
+use super::{inputs, scan, shuffle, sinks};
+use crate::error::Result;
+use crate::plan::Stream;
+
+/// Runs stages. The provided methods use the threads of the engine's host.
+pub trait Executor: Sync {
+    fn run_stage(&self, context: &Context, stage: Stage) -> Result<StageOutput> {
+        run_tasks(self, context, stage.job, open(context, stage.nodes)?, stage.sink)
+    }
+
+    /// Prepares the right side of a join for all map tasks. `None` means that it is too large for that.
+    fn broadcast(&self, context: &Context, layout: JoinLayout, right: &Blocks) -> Result<Option<RightSide>> {
+        let table = join::build_table(context, layout, right, context.memory().max_join_table)?;
+        Ok(table.map(RightSide::Table))
+    }
+
+    /// Pipes the rows of the tasks through other programs. The core cannot start a process by itself.
+    fn stream(&self, context: &Context, job: usize, stream: &Stream, tasks: Tasks) -> Result<StageOutput>;
+}
+
+/// The tasks that make the rows of these nodes.
+pub fn open<'a>(context: &'a Context<'a>, nodes: Vec<PhysicalNode>) -> Result<Tasks<'a>> {
+    let mut opened = Vec::new();
+    for node in nodes {
+        opened.push(match node {
+            PhysicalNode::Input(input) => input.open(context)?,
+            PhysicalNode::Operator(operator, inputs) => operator.apply(context, open(context, inputs)?)?,
+        });
+    }
+    Ok(Box::new(opened.into_iter().flatten()))
+}
+
+/// Runs tasks on the host's threads, and gives their rows to the sink.
+pub fn run_tasks(
+    executor: &(impl Executor + ?Sized),
+    context: &Context,
+    job: usize,
+    tasks: Tasks,
+    sink: Sink,
+) -> Result<StageOutput> {
+    match sink {
+        Sink::Shuffle(shuffle) => shuffle::run_map_tasks(context, job, &shuffle, tasks),
+        Sink::Keep { .. } => sinks::keep(context, job, tasks),
+        Sink::Take { rows, stops_early } => sinks::take(context, job, tasks, rows, stops_early),
+        Sink::Scan { width, aggregates } => scan::scan(context, job, tasks, width, &aggregates),
+        Sink::Stream(stream) => executor.stream(context, job, &stream, tasks),
+        Sink::Store { target, writer, width } => sinks::store(context, job, tasks, target, writer, width),
+        Sink::Deliver(receive) => sinks::deliver(context, job, tasks, receive),
+    }
+}
+
+impl Input {
+    /// Cuts this input into tasks for the threads of one process.
+    pub fn open<'a>(self, context: &'a Context<'a>) -> Result<Tasks<'a>> {
+        Ok(match self {
+            Self::Load(load) => load.open(context)?,
+            Self::Range(numbers) => inputs::range(numbers),
+            Self::Items(list) => inputs::items(list),
+            Self::Blocks(blocks) => inputs::blocks(&blocks),
+            Self::NumberedBlocks { blocks, first, total } => inputs::numbered_blocks(&blocks, first, total),
+            Self::Shuffled { job, reduce, runs } => shuffle::reduce_tasks(context, job, reduce, runs)?,
+            Self::Unmatched(table) => one_task(move |_, push| table.push_unmatched(push)),
+        })
+    }
+}
+
+impl Operator {
+    /// The same tasks, with their rows going through this operator.
+    pub fn apply<'a>(self, context: &'a Context<'a>, tasks: Tasks<'a>) -> Result<Tasks<'a>> {
+        Ok(match self {
+            Self::Steps(steps) => {
+                let steps = Arc::new(steps);
+                map_batches(tasks, move |task, batch, push| steps.push(context, task, batch, push))
+            }
+            Self::Probe { layout, right } => join::probe(context, right.into_table(context, layout)?, tasks),
+            Self::TagSide { layout, is_right } => join::tag_side(layout, is_right, tasks),
+        })
+    }
+}

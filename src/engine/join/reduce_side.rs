@@ -1,0 +1,118 @@
+//! The reduce-side join. One shuffle brings the rows of equal keys together, where they are joined.
+//! A second shuffle puts the results back into the order of the left side.
+//!
+//! In the first shuffle a row has the columns of the left side, those of the right side, the keys, its
+//! position, and whether it is from the right. In the second it has both sides and the position.
+
+use super::JoinLayout;
+use super::table::JoinTableBuilder;
+use crate::data::{Batch, Column, Value};
+use crate::engine::steps::rows_where;
+use crate::engine::tasks::task_for_each;
+use crate::engine::{Chunk, Context, Counter, Push, Tasks, order};
+use crate::error::{Result, Stop};
+use crate::jobs::{Key, Reducer, Shuffle};
+
+/// A row's position is the number of its task, followed by so many bits that count the task's rows.
+const ROW_BITS: u32 = 36;
+
+impl JoinLayout {
+    /// The number of columns of both sides.
+    fn width(self) -> usize {
+        self.left_width + self.right_width
+    }
+
+    pub(in crate::engine) fn shuffle_by_key(self) -> Shuffle {
+        sort_by_columns(self.width()..self.width() + self.keys)
+    }
+
+    pub(in crate::engine) fn shuffle_by_position(self) -> Shuffle {
+        sort_by_columns([self.width()])
+    }
+}
+
+fn sort_by_columns(columns: impl IntoIterator<Item = usize>) -> Shuffle {
+    Shuffle { keys: Key::ascending(columns), reducer: Reducer::Identity, combines: false }
+}
+
+/// Gives the rows of one side the form of the first shuffle, with nulls for the other side.
+pub fn tag_side(layout: JoinLayout, is_right: bool, tasks: Tasks) -> Tasks {
+    let other_side = if is_right { 0..layout.left_width } else { layout.left_width..layout.width() };
+    task_for_each(tasks, move |task, number, push| {
+        let mut position = (number as i64) << ROW_BITS;
+        task?(number, &mut |mut batch| {
+            batch.columns.splice(other_side.start..other_side.start, vec![Column::NULL; other_side.len()]);
+            batch.columns.push(Column::integers((position..).take(batch.rows).collect()));
+            batch.columns.push(Column::Constant(Value::Bool(is_right)));
+            position += batch.rows as i64;
+            push(batch)
+        })
+    })
+}
+
+/// Joins the rows of one range of keys. Each result ends with the position that it will be sorted by.
+pub fn join_range(
+    context: &Context,
+    job: usize,
+    layout: JoinLayout,
+    chunks: &[Chunk],
+    push: Push,
+) -> Result<(), Stop> {
+    // The position goes through the table as one extra column of each side.
+    let mut table = JoinTableBuilder::new(layout, 1, 0);
+    for chunk in chunks {
+        table.add(&read_side(context, job, layout, chunk, true)?);
+    }
+    let table = table.finish();
+    for chunk in chunks {
+        table.probe(&read_side(context, job, layout, chunk, false)?, &mut |mut joined| {
+            context.check_cancelled()?;
+            joined.columns[layout.width() + 1] = joined.columns[layout.left_width].clone();
+            joined.columns.remove(layout.left_width);
+            push(joined)
+        })?;
+    }
+    // These rows keep their own positions. The tasks of the right side come last, so these rows do too.
+    table.push_unmatched(&mut |mut unmatched| {
+        context.check_cancelled()?;
+        unmatched.columns.remove(layout.left_width);
+        push(unmatched)
+    })
+}
+
+/// The rows of one side in a chunk: their own columns, their keys and their positions.
+fn read_side(
+    context: &Context,
+    job: usize,
+    layout: JoinLayout,
+    chunk: &Chunk,
+    is_right: bool,
+) -> Result<Batch> {
+    context.check_cancelled()?;
+    let mut batch = chunk.read(&layout.shuffle_by_key().keys)?;
+    // A chunk without rows may have no columns either.
+    batch.columns.resize(layout.width() + layout.keys + 2, Column::NULL);
+    let sides = batch.columns.pop().unwrap_or(Column::NULL);
+    let is_wanted: Vec<_> = (0..batch.rows).map(|row| sides.value(row) == Value::Bool(is_right)).collect();
+    let rows = rows_where(&is_wanted);
+    batch.columns.drain(if is_right { 0..layout.left_width } else { layout.left_width..layout.width() });
+    context.count(job, Counter::ReduceInput, rows.len());
+    Ok(batch.gather(&rows))
+}
+
+/// The reduce task of the second shuffle.
+pub fn restore_order(
+    context: &Context,
+    job: usize,
+    layout: JoinLayout,
+    chunks: &[Chunk],
+    push: Push,
+) -> Result<(), Stop> {
+    let keys = layout.shuffle_by_position().keys;
+    for chunk in chunks {
+        let batch = chunk.read(&keys)?;
+        context.count(job, Counter::ReduceOutput, batch.rows);
+        push(batch.gather(&order::sort(&batch, &keys).rows))?;
+    }
+    Ok(())
+}

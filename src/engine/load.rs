@@ -1,0 +1,85 @@
+//! The tasks that read files: one for each split.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Event, Push, Steps, Task, Tasks};
+use crate::data::Fault;
+use crate::error::{Error, Result, Span, Stop};
+use crate::formats::{InputReader, ReadEvent, Request, Split};
+use crate::plan::Load;
+
+#[derive(Serialize, Deserialize)]
+pub struct LoadInput {
+    pub load: Load,
+    /// Under `try load`, a record that cannot be read is dropped.
+    pub tolerant: bool,
+    pub span: Span,
+    /// The steps after the `load`. A row that looks like a total or a note is no error if they drop it.
+    pub steps: Steps,
+}
+
+impl LoadInput {
+    pub(super) fn open<'a>(self, context: &'a Context<'a>) -> Result<Tasks<'a>> {
+        let splits = self.reader(context)?.splits(self.request(context));
+        let this = Arc::new(self);
+        Ok(Box::new(splits.map(move |split| Ok(this.task(context, split?)))))
+    }
+
+    /// Starts to read, and tells the observer how much there is.
+    pub fn reader(&self, context: &Context) -> Result<Arc<InputReader>> {
+        let files = self.load.input.files.iter().zip(&self.load.files);
+        let bytes = files.filter(|(_, is_wanted)| **is_wanted).map(|(file, _)| file.bytes()).sum();
+        context.notify(Event::Opened { bytes });
+        context.reader(&self.load).map_err(|error| error.at(self.span))
+    }
+
+    pub fn request(&self, context: &Context) -> Request {
+        Request {
+            wanted: self.steps.fields.iter().map(|field| field.used).collect(),
+            files: self.load.files.clone(),
+            split_size: context.engine.split_size,
+            pack_files: true,
+            number: self.load.number,
+        }
+    }
+
+    pub fn task<'a>(self: &Arc<Self>, context: &'a Context<'a>, split: Split) -> Task<'a> {
+        let this = self.clone();
+        Box::new(move |task, push: Push| split.read(&mut |event| this.receive(context, task, event, push)))
+    }
+
+    /// Decides whether a suspect row is a bad record or an ordinary row. Other events stay as they are.
+    pub fn classify(&self, event: ReadEvent) -> ReadEvent {
+        match event {
+            ReadEvent::SuspectRow(row, _) if self.steps.drops(&row) => ReadEvent::Rows(row),
+            ReadEvent::SuspectRow(_, error) => ReadEvent::BadRecord(error),
+            _ => event,
+        }
+    }
+
+    fn receive(&self, context: &Context, task: usize, event: ReadEvent, push: Push) -> Result<(), Stop> {
+        match self.classify(event) {
+            ReadEvent::Rows(batch) => {
+                if self.tolerant {
+                    context.statistics.count_try((self.span, 0), task, batch.rows, &[]);
+                }
+                push(batch)?;
+            }
+            ReadEvent::BadRecord(error) | ReadEvent::SuspectRow(_, error) => {
+                self.reject(context, task, error)?
+            }
+            ReadEvent::Progress(bytes) => context.notify(Event::Read { bytes }),
+        }
+        Ok(context.check_cancelled()?)
+    }
+
+    fn reject(&self, context: &Context, task: usize, error: Error) -> Result<()> {
+        if !self.tolerant {
+            return Err(error.at(self.span));
+        }
+        context.statistics.count_try((self.span, 0), task, 1, &[Fault::new(0, error)]);
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! Hands tasks to threads. Each thread takes the next task as soon as it is free.
+//!
+//! If several tasks fail, the earliest one gives the error, so the error does not depend on timing.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::{Context, Event, Phase, Report, StageOutput, TaskRecord, Tasks};
+use crate::data::{Batch, lock};
+use crate::error::{Result, Stop};
+
+/// Stands for a task number that is later than all real ones.
+const NO_TASK: usize = usize::MAX;
+
+/// One thread's part of a sink.
+pub(super) trait Consumer {
+    fn push(&mut self, task: usize, batch: Batch) -> Result<(), Stop>;
+    /// This is called for a task that failed, too.
+    fn end_task(&mut self, task: usize, succeeded: bool) -> Result<(), Stop>;
+    /// The thread has no more tasks.
+    fn finish(self) -> Result<(), Stop>;
+}
+
+/// Runs the tasks to their end, or until a consumer has enough rows. `phase` names them in the report.
+pub(super) fn run_in_parallel<C: Consumer>(
+    context: &Context,
+    job: usize,
+    phase: &'static str,
+    tasks: Tasks,
+    new_consumer: impl Fn() -> C + Sync,
+) -> Result<StageOutput> {
+    context.notify(Event::Phase { job, name: phase });
+    let queue = Mutex::new(tasks.fuse().enumerate());
+    let first_stopped = AtomicUsize::new(NO_TASK);
+    let all_are_running = || first_stopped.load(Ordering::Relaxed) == NO_TASK;
+    let next_task = || {
+        let mut queue = lock(&queue);
+        if all_are_running() { queue.next() } else { None }
+    };
+    let stops = Mutex::new(Vec::new());
+    let records = Mutex::new(Vec::new());
+
+    context.engine.host.threads.run_on_each(&|thread| {
+        let mut consumer = new_consumer();
+        while let Some((number, task)) = next_task() {
+            let start = context.elapsed();
+            let mut rows = 0;
+            let mut push = |batch: Batch| {
+                rows += batch.rows as u64;
+                // Once an earlier task has stopped, nobody wants the rows of this one.
+                if first_stopped.load(Ordering::Relaxed) < number {
+                    return Err(Stop::Enough);
+                }
+                consumer.push(number, batch)
+            };
+            let outcome = task.map_err(Stop::from).and_then(|task| task(number, &mut push));
+            // An error of the consumer wins, because it is about rows from before the task's own error.
+            let outcome = consumer.end_task(number, outcome.is_ok()).and(outcome);
+            if number < Report::MAX_TASKS {
+                lock(&records).push(TaskRecord { number, thread, start, end: context.elapsed(), rows });
+            }
+            if let Err(stop) = outcome {
+                first_stopped.fetch_min(number, Ordering::Relaxed);
+                lock(&stops).push((number, stop));
+                return;
+            }
+        }
+        if all_are_running()
+            && let Err(stop) = consumer.finish()
+        {
+            lock(&stops).push((NO_TASK, stop));
+        }
+    });
+
+    context.add_phase(Phase { job, name: phase, tasks: std::mem::take(&mut *lock(&records)) });
+    let earliest = lock(&stops).drain(..).min_by_key(|(number, _)| *number);
+    match earliest {
+        Some((_, Stop::Failed(error))) => Err(error),
+        Some((_, Stop::Enough)) => Ok(StageOutput { stopped_early: true, ..StageOutput::default() }),
+        None => Ok(StageOutput::default()),
+    }
+}

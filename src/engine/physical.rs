@@ -1,0 +1,110 @@
+//! The physical plan: stages, each with its inputs, its operators and its sink.
+//!
+//! A stage is all the work between two points where rows must wait, such as two shuffles. It refers to
+//! nothing in the script or the logical plan, so another process can run a part of it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::join::JoinTable;
+use super::{Blocks, JoinLayout, LoadInput, Reduce, RightSide, SortedRun, Steps};
+use crate::data::{Batch, Value};
+use crate::error::Stop;
+use crate::formats::{Target, Writer};
+use crate::jobs::{Aggregates, Shuffle};
+use crate::plan::Stream;
+
+pub struct Stage<'a> {
+    /// The job that takes the rows.
+    pub job: usize,
+    /// The rows of these nodes go into the sink, one node after another.
+    pub nodes: Vec<PhysicalNode>,
+    pub sink: Sink<'a>,
+}
+
+pub enum PhysicalNode {
+    Input(Input),
+    /// An operator, and the nodes whose rows go through it.
+    Operator(Operator, Vec<PhysicalNode>),
+}
+
+/// Where the rows of a stage come from. Each executor cuts an input into tasks of the size that suits it.
+pub enum Input {
+    Load(LoadInput),
+    /// A row for each of these numbers.
+    Range(Range<i64>),
+    /// A row for each item of a list.
+    Items(Value),
+    /// Rows that an earlier stage has kept.
+    Blocks(Blocks),
+    /// The same, with two more columns: each row's number, counted from `first`, and `total`.
+    NumberedBlocks {
+        blocks: Blocks,
+        first: usize,
+        total: usize,
+    },
+    /// The reduce side of a shuffle.
+    Shuffled {
+        job: usize,
+        reduce: Reduce,
+        runs: Vec<SortedRun>,
+    },
+    /// The right rows of a full join that matched no left row.
+    Unmatched(Arc<JoinTable>),
+}
+
+/// Work that a task does on each batch, without seeing the other tasks.
+#[derive(Serialize, Deserialize)]
+pub enum Operator {
+    Steps(Steps),
+    /// The map side of a broadcast join: it looks each row up in the right side.
+    Probe {
+        layout: JoinLayout,
+        /// Rows travel to other processes as blocks, not as a part of the plan.
+        #[serde(skip)]
+        right: RightSide,
+    },
+    /// The map side of a reduce-side join: it marks each row with its side and its position.
+    TagSide {
+        layout: JoinLayout,
+        is_right: bool,
+    },
+}
+
+/// What becomes of the rows of a stage.
+pub enum Sink<'a> {
+    /// The map side of a shuffle. It gives sorted runs.
+    Shuffle(Shuffle),
+    /// Keeps all rows as blocks. `until stable` will ask for the fingerprints of the blocks.
+    Keep { with_fingerprints: bool },
+    /// Keeps the first rows. If it stops early, the tasks do not make the other rows.
+    Take { rows: usize, stops_early: bool },
+    /// Keeps each row with its running aggregates. The first `width` columns are the row's own.
+    Scan { width: usize, aggregates: Aggregates },
+    /// Keeps the lines that other programs make of the rows.
+    Stream(Stream),
+    /// Writes the first `width` columns. The others say which part a row goes to.
+    Store { target: &'a Target, writer: &'a mut Writer, width: usize },
+    /// Hands the rows to the caller, in order.
+    Deliver(&'a mut (dyn FnMut(Batch) -> Result<(), Stop> + Send)),
+}
+
+/// What a stage leaves for the later ones.
+#[derive(Default)]
+pub struct StageOutput {
+    /// The output of a shuffle's map tasks, in the order of the tasks.
+    pub runs: Vec<SortedRun>,
+    pub blocks: Blocks,
+    /// The number of rows that were stored.
+    pub stored_rows: usize,
+    /// Whether the sink had enough rows before the tasks ended.
+    pub stopped_early: bool,
+}
+
+impl From<Input> for Vec<PhysicalNode> {
+    fn from(input: Input) -> Self {
+        vec![PhysicalNode::Input(input)]
+    }
+}

@@ -1,0 +1,141 @@
+//! Gives the results of parallel tasks to one consumer, in the order of the tasks.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use super::parallel::{Consumer, run_in_parallel};
+use super::{Context, StageOutput, Tasks};
+use crate::data::{Batch, lock};
+use crate::error::{Result, Stop};
+
+/// Runs the tasks and `prepare` on all threads, and gives the results to `consume` in row order.
+/// `prepare` also says how many bytes of memory its result takes.
+pub fn run_in_order<T: Send>(
+    context: &Context,
+    job: usize,
+    phase: &'static str,
+    tasks: Tasks,
+    prepare: impl Fn(Batch) -> Result<(T, usize)> + Sync,
+    mut consume: impl FnMut(T) -> Result<(), Stop> + Send,
+) -> Result<StageOutput> {
+    let output =
+        Output { consume: &mut consume, finished: BTreeMap::new(), waiting_bytes: 0, is_closed: false };
+    let buffer = ReorderBuffer {
+        current_task: AtomicUsize::new(0),
+        output: Mutex::new(output),
+        advanced: Condvar::new(),
+        max_bytes: context.memory().per_thread,
+    };
+    let new_consumer = || Producer { buffer: &buffer, prepare: &prepare, pending: Pending::default() };
+    run_in_parallel(context, job, phase, tasks, new_consumer)
+}
+
+/// The `prepare` of a consumer that wants the batches themselves.
+pub(super) fn with_size(batch: Batch) -> Result<(Batch, usize)> {
+    // Even a few rows keep alive the whole buffer that they were read into.
+    const MIN_BYTES: usize = 64 << 10;
+    let bytes = batch.bytes().max(MIN_BYTES);
+    Ok((batch, bytes))
+}
+
+/// A thread that is ahead keeps its results for later. It waits only when they take too much memory.
+struct ReorderBuffer<'a, T> {
+    /// The task whose results go to the consumer now.
+    current_task: AtomicUsize,
+    output: Mutex<Output<'a, T>>,
+    /// Wakes the threads that wait for `current_task` to change.
+    advanced: Condvar,
+    max_bytes: usize,
+}
+
+struct Output<'a, T> {
+    consume: &'a mut (dyn FnMut(T) -> Result<(), Stop> + Send),
+    /// The tasks that ended before their turn.
+    finished: BTreeMap<usize, Pending<T>>,
+    waiting_bytes: usize,
+    /// Set when a task has failed, or when the consumer wants no more results.
+    is_closed: bool,
+}
+
+/// The results of one task that the consumer has not had yet.
+struct Pending<T> {
+    results: Vec<T>,
+    bytes: usize,
+    has_failed: bool,
+}
+
+impl<T> Default for Pending<T> {
+    fn default() -> Self {
+        Self { results: Vec::new(), bytes: 0, has_failed: false }
+    }
+}
+
+/// One thread's way into the buffer.
+struct Producer<'a, 'output, T> {
+    buffer: &'a ReorderBuffer<'output, T>,
+    prepare: &'a (dyn Fn(Batch) -> Result<(T, usize)> + Sync),
+    pending: Pending<T>,
+}
+
+impl<T> Consumer for Producer<'_, '_, T> {
+    fn push(&mut self, task: usize, batch: Batch) -> Result<(), Stop> {
+        let (result, bytes) = (self.prepare)(batch)?;
+        self.pending.results.push(result);
+        self.pending.bytes += bytes;
+        let ReorderBuffer { current_task, output, advanced, max_bytes } = self.buffer;
+        let is_ahead = || current_task.load(Ordering::Relaxed) != task;
+        if is_ahead() && self.pending.bytes <= *max_bytes {
+            return Ok(());
+        }
+        let mut output = advanced
+            .wait_while(lock(output), |output| is_ahead() && !output.is_closed)
+            .unwrap_or_else(PoisonError::into_inner);
+        if output.is_closed {
+            return Err(Stop::Enough);
+        }
+        self.pending.bytes = 0;
+        self.pending.results.drain(..).try_for_each(&mut output.consume)
+    }
+
+    fn end_task(&mut self, task: usize, succeeded: bool) -> Result<(), Stop> {
+        let ReorderBuffer { current_task, output, advanced, max_bytes } = self.buffer;
+        let mut output = lock(output);
+        output.waiting_bytes += self.pending.bytes;
+        output.finished.insert(task, Pending { has_failed: !succeeded, ..std::mem::take(&mut self.pending) });
+
+        // This thread also passes on the results of later tasks that have ended already.
+        let mut outcome = Ok(());
+        while !output.is_closed
+            && let Some(pending) = output.finished.remove(&current_task.load(Ordering::Relaxed))
+        {
+            outcome = pending.results.into_iter().try_for_each(&mut output.consume);
+            output.waiting_bytes -= pending.bytes;
+            output.is_closed = pending.has_failed || outcome.is_err();
+            current_task.fetch_add(1, Ordering::Relaxed);
+        }
+        advanced.notify_all();
+
+        let must_wait = |output: &mut Output<T>| {
+            output.waiting_bytes > *max_bytes
+                && current_task.load(Ordering::Relaxed) <= task
+                && !output.is_closed
+        };
+        drop(advanced.wait_while(output, must_wait));
+        outcome
+    }
+
+    fn finish(self) -> Result<(), Stop> {
+        Ok(())
+    }
+}
+
+impl<T> Drop for Producer<'_, '_, T> {
+    /// A panic in one thread must end the statement. Otherwise the other threads would wait for it forever.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            lock(&self.buffer.output).is_closed = true;
+            self.buffer.advanced.notify_all();
+        }
+    }
+}

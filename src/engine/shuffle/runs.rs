@@ -1,0 +1,64 @@
+//! Sorted runs: what map tasks leave for reduce tasks.
+
+use std::sync::Arc;
+
+use crate::data::{Batch, Value};
+use crate::engine::{Block, BlockWriter};
+use crate::error::Result;
+use crate::jobs::Key;
+
+const MAX_BLOCK_ROWS: usize = 1 << 16;
+
+/// Rows in key order.
+#[derive(Default)]
+pub struct SortedRun {
+    pub blocks: Vec<KeyedBlock>,
+}
+
+/// The keys at its two ends tell which ranges need a block, without reading it.
+pub struct KeyedBlock {
+    pub block: Arc<Block>,
+    pub first_key: Vec<Value>,
+    pub last_key: Vec<Value>,
+}
+
+impl SortedRun {
+    pub fn bytes(&self) -> usize {
+        self.blocks.iter().map(|keyed| keyed.block.bytes).sum()
+    }
+
+    /// Appends these rows of a batch, which are in key order, as blocks of about `block_bytes`.
+    pub(super) fn append(
+        &mut self,
+        batch: &Batch,
+        rows: &[u32],
+        keys: &[Key],
+        writer: &BlockWriter,
+        block_bytes: usize,
+    ) -> Result<()> {
+        let bytes = batch.bytes().max(1);
+        let block_rows = (block_bytes * batch.rows / bytes).clamp(1, MAX_BLOCK_ROWS);
+        // Ranges are cut at the ends of blocks, and runs have nearly the same keys. So that their blocks do
+        // not all end at the same keys, a hash of the run's size decides the size of its first block.
+        let first_block_rows = 1 + (bytes.wrapping_mul(0x9E37_79B9) >> 8) % block_rows;
+        let (first, others) = rows.split_at(if rows.len() > block_rows { first_block_rows } else { 0 });
+        for rows in first.chunks(block_rows).chain(others.chunks(block_rows)) {
+            self.push_block(&batch.gather(rows), keys, writer)?;
+        }
+        Ok(())
+    }
+
+    /// Appends a batch, which is not empty, as one block.
+    pub fn push_block(&mut self, batch: &Batch, keys: &[Key], writer: &BlockWriter) -> Result<()> {
+        self.blocks.push(KeyedBlock {
+            block: writer.write(batch)?,
+            first_key: key_of(batch, keys, 0),
+            last_key: key_of(batch, keys, batch.rows - 1),
+        });
+        Ok(())
+    }
+}
+
+pub(super) fn key_of(batch: &Batch, keys: &[Key], row: usize) -> Vec<Value> {
+    keys.iter().map(|key| batch.columns[key.column].value(row)).collect()
+}

@@ -1,0 +1,72 @@
+//! The sinks that need their rows in order, and do little else with them.
+
+use super::reorder::{run_in_order, with_size};
+use super::{BlockWriter, Blocks, Context, StageOutput, Tasks};
+use crate::data::Batch;
+use crate::error::{Result, Stop};
+use crate::formats::{Target, Writer};
+
+pub(super) fn keep(context: &Context, job: usize, tasks: Tasks) -> Result<StageOutput> {
+    let writer = BlockWriter::new(context, job);
+    let mut blocks = Blocks::new();
+    // The memory budget counts the blocks already, so they take no room in the reorder buffer.
+    let encode = |batch| Ok((writer.write(&batch)?, 0));
+    let output = run_in_order(context, job, "keep", tasks, encode, |block| {
+        blocks.push(block);
+        Ok(())
+    })?;
+    Ok(StageOutput { blocks, ..output })
+}
+
+pub(super) fn take(
+    context: &Context,
+    job: usize,
+    tasks: Tasks,
+    mut wanted: usize,
+    stops_early: bool,
+) -> Result<StageOutput> {
+    let writer = BlockWriter::new(context, job);
+    let mut blocks = Blocks::new();
+    let output = run_in_order(context, job, "take", tasks, with_size, |batch| {
+        let rows = batch.rows.min(wanted);
+        if rows > 0 {
+            blocks.push(writer.write(&batch.slice(0..rows))?);
+        }
+        wanted -= rows;
+        if wanted == 0 && stops_early { Err(Stop::Enough) } else { Ok(()) }
+    })?;
+    Ok(StageOutput { blocks, ..output })
+}
+
+/// All threads encode rows, and one at a time appends the bytes to the part files.
+pub(super) fn store(
+    context: &Context,
+    job: usize,
+    tasks: Tasks,
+    target: &Target,
+    writer: &mut Writer,
+    width: usize,
+) -> Result<StageOutput> {
+    let encoder = target.encoder()?;
+    let encode = |mut batch: Batch| {
+        let labels = batch.columns.split_off(width);
+        let encoded = encoder.encode(&batch, &labels)?;
+        let bytes = encoded.bytes();
+        Ok(((encoded, batch.rows), bytes))
+    };
+    let mut stored_rows = 0;
+    let output = run_in_order(context, job, "output", tasks, encode, |(encoded, rows)| {
+        stored_rows += rows;
+        Ok(writer.write(encoded)?)
+    })?;
+    Ok(StageOutput { stored_rows, ..output })
+}
+
+pub(super) fn deliver(
+    context: &Context,
+    job: usize,
+    tasks: Tasks,
+    receive: &mut (dyn FnMut(Batch) -> Result<(), Stop> + Send),
+) -> Result<StageOutput> {
+    run_in_order(context, job, "output", tasks, with_size, receive)
+}

@@ -1,0 +1,135 @@
+//! What tasks count for checks that need all rows of a stage: did `try` drop every row, and may a
+//! column be ranked?
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+
+use super::StageOutput;
+use crate::data::{Fault, lock};
+use crate::error::{Error, Result, Span};
+use crate::expr::Censuses;
+
+const MAX_EXAMPLES: usize = 3;
+
+/// The rows that one `try` dropped.
+#[derive(Clone, Debug)]
+pub struct Dropped {
+    /// Where the `try` stands in the script.
+    pub stage: Span,
+    /// How many rows it dropped.
+    pub rows: u64,
+    /// The errors of the first few rows.
+    pub examples: Vec<Error>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Statistics {
+    /// By the span of a `try`, and by the number of the step within it.
+    tries: Mutex<BTreeMap<(Span, usize), TryCounts>>,
+    censuses: Mutex<Censuses>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct TryCounts {
+    /// The rows that came to the step in the stage that is running, and those that it dropped.
+    entered: u64,
+    dropped: u64,
+    dropped_in_earlier_stages: u64,
+    /// Each with the number of its task.
+    examples: Vec<(usize, Error)>,
+}
+
+impl TryCounts {
+    fn add(&mut self, task: usize, entered: u64, dropped: u64, errors: impl Iterator<Item = Error>) {
+        self.entered += entered;
+        self.dropped += dropped;
+        self.examples.extend(errors.take(MAX_EXAMPLES).map(|error| (task, error)));
+        self.examples.sort_by_key(|(task, _)| *task);
+        self.examples.truncate(MAX_EXAMPLES);
+    }
+}
+
+impl Statistics {
+    /// Counts the rows that came to a step under `try`. There is one fault for each row that it dropped.
+    pub(super) fn count_try(&self, step: (Span, usize), task: usize, entered: usize, faults: &[Fault]) {
+        let errors = faults.iter().map(|fault| fault.error.clone().with_origin(fault.origin));
+        lock(&self.tries).entry(step).or_default().add(task, entered as u64, faults.len() as u64, errors);
+    }
+
+    /// Lets `evaluate` count the cells that its expressions rank, and adds those counts.
+    pub(super) fn with_censuses<T>(&self, evaluate: impl FnOnce(&RefCell<Censuses>) -> T) -> T {
+        let censuses = RefCell::default();
+        let result = evaluate(&censuses);
+        self.add_censuses(&censuses.borrow());
+        result
+    }
+
+    fn add_censuses(&self, censuses: &Censuses) {
+        for (ranking, census) in censuses {
+            lock(&self.censuses).entry(ranking.clone()).or_default().merge(census);
+        }
+    }
+
+    /// Adds the counts of a task that ran in another process.
+    pub fn add(&self, task: usize, other: &Self) {
+        self.add_censuses(&lock(&other.censuses));
+        for (step, counts) in lock(&other.tries).iter() {
+            let errors = counts.examples.iter().map(|(_, error)| error.clone());
+            lock(&self.tries).entry(*step).or_default().add(task, counts.entered, counts.dropped, errors);
+        }
+    }
+
+    /// Makes both checks for a stage that has ended, and starts the counts again for the next one.
+    pub(super) fn end_stage(&self, outcome: Result<StageOutput>) -> Result<StageOutput> {
+        let dropped_every_row = self.end_try_counts();
+        let censuses = std::mem::take(&mut *lock(&self.censuses));
+        // The counts of a stage that failed lack some rows, so they prove nothing.
+        let output = outcome?;
+        if !output.stopped_early {
+            dropped_every_row?;
+        }
+        for (ranking, census) in censuses {
+            if let Some(fault) = census.fault(&ranking.purpose) {
+                return Err(fault.error.at(ranking.span).with_origin(fault.origin));
+            }
+        }
+        Ok(output)
+    }
+
+    /// Fails if a step has dropped every row that came to it.
+    fn end_try_counts(&self) -> Result<()> {
+        let mut outcome = Ok(());
+        for ((span, _), counts) in lock(&self.tries).iter_mut() {
+            let entered = std::mem::take(&mut counts.entered);
+            let dropped = std::mem::take(&mut counts.dropped);
+            counts.dropped_in_earlier_stages += dropped;
+            if outcome.is_ok()
+                && dropped > 0
+                && dropped == entered
+                && let Some((_, error)) = counts.examples.first()
+            {
+                let context = format!("`try` dropped every row, all {dropped}; the first");
+                outcome = Err(error.clone().at(*span).within(context));
+            }
+        }
+        outcome
+    }
+
+    /// One entry for each `try` that dropped rows. `locate` gives an example its file and line.
+    pub(super) fn dropped(&self, locate: impl Fn(Error) -> Error) -> Vec<Dropped> {
+        let mut by_span = BTreeMap::new();
+        for (&(stage, _), counts) in lock(&self.tries).iter() {
+            if counts.dropped_in_earlier_stages > 0 {
+                let dropped =
+                    by_span.entry(stage).or_insert(Dropped { stage, rows: 0, examples: Vec::new() });
+                dropped.rows += counts.dropped_in_earlier_stages;
+                let examples = counts.examples.iter().take(MAX_EXAMPLES - dropped.examples.len());
+                dropped.examples.extend(examples.map(|(_, error)| locate(error.clone())));
+            }
+        }
+        by_span.into_values().collect()
+    }
+}

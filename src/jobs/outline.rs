@@ -1,0 +1,146 @@
+//! Numbers the jobs of a statement, in the order that they start. `explain`, `trace`, the counters and the
+//! history all use these numbers.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::{Flow, Job, Program, Shuffle, Source, Work};
+
+/// The job at position `index` has the number `index + 1`.
+#[derive(Default)]
+pub struct Outline<'a> {
+    pub units: Vec<Unit<'a>>,
+    /// The position of the job that gives the rows of the statement.
+    pub last: usize,
+    /// By the number of a flow, the position of the job that makes its rows, and of the job that takes them.
+    producers: HashMap<usize, usize>,
+    consumers: HashMap<usize, usize>,
+    /// The positions of the jobs that make the rows of each `let`, and each set of held rows.
+    lets: HashMap<usize, usize>,
+    held: HashMap<usize, usize>,
+    seen_scalars: HashSet<usize>,
+}
+
+/// A job as the user sees it. Flows whose rows go into no job make a map-only job.
+pub struct Unit<'a> {
+    pub inputs: &'a [Flow],
+    /// The job, and the flow that reads its rows. A map-only job has neither.
+    pub job: Option<(&'a Job, &'a Flow)>,
+    /// The flows whose steps run in its last tasks, because no further job takes their rows.
+    pub tails: Vec<&'a Flow>,
+    /// The position of the `repeat` that runs it once in each round.
+    pub repeated_by: Option<usize>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn work(&self) -> Option<&'a Work> {
+        self.job.map(|(job, _)| &job.work)
+    }
+
+    pub fn shuffle(&self) -> Option<&'a Shuffle> {
+        if let Some(Work::Shuffle(shuffle)) = self.work() { Some(shuffle) } else { None }
+    }
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let mut outline = Self::default();
+        outline.last = outline.add_output(&program.flows);
+        outline
+    }
+
+    /// Also numbers the jobs that make the rows which `expect` wants. They come after all others.
+    pub fn with_expected_rows(program: &'a Program) -> Self {
+        let mut outline = Self::new(program);
+        if !program.expected.is_empty() {
+            outline.add_output(&program.expected);
+        }
+        outline
+    }
+
+    /// The position of the job that makes the rows of a flow, unless they are an input.
+    pub fn maker(&self, flow: &Flow) -> Option<usize> {
+        self.producers.get(&flow.number).copied()
+    }
+
+    /// The number of the job whose tasks run the steps of a flow.
+    pub fn job_of(&self, flow: &Flow) -> usize {
+        self.consumers[&flow.number] + 1
+    }
+
+    /// Adds flows whose rows go into no further job. Gives the position of the job that they end in.
+    fn add_output(&mut self, flows: &'a [Flow]) -> usize {
+        self.add_sources(flows);
+        if let [flow @ Flow { source: Source::Job(_), .. }] = flows
+            && let Some(position) = self.maker(flow)
+        {
+            self.units[position].tails.push(flow);
+            self.set_consumer(flows, position);
+            return position;
+        }
+        self.push(flows, None)
+    }
+
+    /// Adds all jobs that must run before these flows.
+    fn add_sources(&mut self, flows: &'a [Flow]) {
+        for flow in flows {
+            for scalar in &flow.scalars {
+                if self.seen_scalars.insert(scalar.slot.number) {
+                    self.add_output(&scalar.flows);
+                }
+            }
+            let producer = match &flow.source {
+                Source::Job(job) => self.add_job(job, flow),
+                Source::Held(number) => self.held[number],
+                Source::Shared(shared) => {
+                    if !self.lets.contains_key(&shared.number) {
+                        let position = self.add_output(&shared.flows);
+                        self.lets.insert(shared.number, position);
+                    }
+                    self.lets[&shared.number]
+                }
+                Source::Load(..) | Source::Range(..) | Source::Items(_) => continue,
+            };
+            self.producers.insert(flow.number, producer);
+        }
+    }
+
+    /// Gives the position of the job whose rows `reader` gets.
+    fn add_job(&mut self, job: &'a Job, reader: &'a Flow) -> usize {
+        if let Work::Join(join) = &job.work {
+            self.add_sources(&join.right);
+        }
+        self.add_sources(&job.inputs);
+        let position = self.push(&job.inputs, Some((job, reader)));
+        match &job.work {
+            Work::Join(join) => self.set_consumer(&join.right, position),
+            Work::Hold { number, body } => {
+                self.held.insert(*number, position);
+                return self.add_output(body);
+            }
+            Work::Repeat { repeat, round, until } => {
+                self.held.insert(repeat.previous, position);
+                let end_of_round = self.add_output(round);
+                self.held.insert(repeat.next, end_of_round);
+                if !until.is_empty() {
+                    self.add_output(until);
+                }
+                for inner in &mut self.units[position + 1..] {
+                    inner.repeated_by.get_or_insert(position);
+                }
+            }
+            _ => {}
+        }
+        position
+    }
+
+    fn push(&mut self, inputs: &'a [Flow], job: Option<(&'a Job, &'a Flow)>) -> usize {
+        let position = self.units.len();
+        self.units.push(Unit { inputs, job, tails: Vec::new(), repeated_by: None });
+        self.set_consumer(inputs, position);
+        position
+    }
+
+    fn set_consumer(&mut self, flows: &[Flow], position: usize) {
+        self.consumers.extend(flows.iter().map(|flow| (flow.number, position)));
+    }
+}

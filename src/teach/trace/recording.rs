@@ -1,0 +1,79 @@
+//! The rows that passed while the tracer ran a statement.
+
+use hashbrown::HashMap;
+
+use super::sample::Sample;
+use crate::data::{Batch, Value};
+use crate::error::{Error, Result};
+use crate::jobs::Flow;
+
+/// A trace that passes either limit is given up, and tried again on a smaller sample.
+const MAX_ROWS: usize = 400_000;
+const MAX_BYTES: usize = 128 << 20;
+
+pub type Row = Vec<Value>;
+
+/// Inside `repeat`, flows and shuffles run once in each round. Only the first time is recorded.
+#[derive(Default)]
+pub struct Recording {
+    /// By the number of the flow.
+    pub flows: HashMap<usize, RecordedFlow>,
+    /// By the number of the job.
+    pub shuffles: HashMap<usize, RecordedShuffle>,
+    rows: usize,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub struct RecordedFlow {
+    pub times_run: usize,
+    pub sample: Option<Sample>,
+    pub tasks: Vec<RecordedTask>,
+}
+
+#[derive(Default)]
+pub struct RecordedTask {
+    pub number: usize,
+    pub input: Vec<Row>,
+    /// How many of the input rows went into the steps. A task stops early for `take`.
+    pub rows_mapped: usize,
+    /// Each output row, with the position of the input row that it was made from.
+    pub output: Vec<(usize, Row)>,
+    /// An earlier attempt that failed.
+    pub failed_attempt: Option<Box<RecordedTask>>,
+}
+
+#[derive(Default)]
+pub struct RecordedShuffle {
+    pub times_run: usize,
+    /// What each map task sent, by the number of the task.
+    pub map_output: HashMap<usize, Vec<Row>>,
+    /// The groups that the reducers received, in their order.
+    pub groups: Vec<Vec<Row>>,
+}
+
+impl Recording {
+    /// `None` for a flow that never ran, such as one before `take 0`.
+    pub fn flow(&self, flow: &Flow) -> Option<&RecordedFlow> {
+        self.flows.get(&flow.number)
+    }
+
+    pub fn tasks(&self, flow: &Flow) -> &[RecordedTask] {
+        self.flow(flow).map_or(&[], |recorded| &recorded.tasks)
+    }
+
+    pub fn sample(&self, flow: &Flow) -> Option<&Sample> {
+        self.flow(flow)?.sample.as_ref()
+    }
+
+    /// Counts the rows of a batch that is about to be recorded.
+    pub fn reserve(&mut self, batch: &Batch) -> Result<()> {
+        self.rows += batch.rows;
+        self.bytes += batch.bytes() + batch.rows * batch.columns.len() * size_of::<Value>();
+        if self.is_too_large() { Err(Error::new("there are too many rows to trace")) } else { Ok(()) }
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        self.rows > MAX_ROWS || self.bytes > MAX_BYTES
+    }
+}

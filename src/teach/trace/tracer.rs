@@ -1,0 +1,217 @@
+//! The executor of `trace`. It runs the same stages as any other executor, with the engine's own operators
+//! and sinks. But it lays the tasks out as Hadoop would, and records what they do.
+
+use std::sync::{Arc, Mutex};
+
+use super::options::TraceOptions;
+use super::recording::{RecordedTask, Recording};
+use super::sample::{SampleSplit, read_sample};
+use crate::data::{Batch, lock};
+use crate::engine::{
+    Context, Event, Executor, Observer, Operator, PhysicalNode, Push, Sink, Stage, StageOutput,
+};
+use crate::engine::{Steps, Task, Tasks, as_one_task, one_task, run_tasks};
+use crate::error::{Error, Result, Stop};
+use crate::jobs::{Reducer, Shuffle};
+use crate::local::LocalExecutor;
+use crate::plan::Stream;
+use crate::wording::pluralize;
+
+/// It needs an engine with one thread, so that it sees the tasks one after another.
+pub struct Tracer<'a> {
+    options: &'a TraceOptions,
+    /// The number of the flow that `--fail-task` is about.
+    first_flow: usize,
+    recording: Mutex<Recording>,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(options: &'a TraceOptions, first_flow: usize) -> Self {
+        Self { options, first_flow, recording: Mutex::default() }
+    }
+
+    /// `None` if there were too many rows.
+    pub fn into_recording(self) -> Option<Recording> {
+        let recording = std::mem::take(&mut *lock(&self.recording));
+        if recording.is_too_large() { None } else { Some(recording) }
+    }
+
+    fn open(&'a self, context: &'a Context<'a>, nodes: Vec<PhysicalNode>) -> Result<Tasks<'a>> {
+        let mut opened = Vec::new();
+        for node in nodes {
+            opened.push(match node {
+                PhysicalNode::Input(input) => input.open(context)?,
+                PhysicalNode::Operator(Operator::Steps(steps), inputs) => {
+                    self.open_flow(context, steps, inputs)?
+                }
+                PhysicalNode::Operator(operator, inputs) => {
+                    operator.apply(context, self.open(context, inputs)?)?
+                }
+            });
+        }
+        Ok(Box::new(opened.into_iter().flatten()))
+    }
+
+    fn open_flow(
+        &'a self,
+        context: &'a Context<'a>,
+        steps: Steps,
+        inputs: Vec<PhysicalNode>,
+    ) -> Result<Tasks<'a>> {
+        let steps = Arc::new(steps);
+        lock(&self.recording).flows.entry(steps.flow).or_default().times_run += 1;
+        let tasks = match &inputs[..] {
+            [PhysicalNode::Input(input)] if let Some(sample) = read_sample(context, input, self.options)? => {
+                let splits = sample.splits.clone();
+                lock(&self.recording).flows.entry(steps.flow).or_default().sample.get_or_insert(sample);
+                return self.sample_tasks(context, steps, splits);
+            }
+            // A broadcast join runs inside the map tasks of its left side.
+            [PhysicalNode::Operator(Operator::Probe { .. }, _)] => self.open(context, inputs)?,
+            // One task reads what an earlier job made, as after Hadoop's single reducer.
+            _ => as_one_task(self.open(context, inputs)?),
+        };
+        Ok(Box::new(tasks.map(move |task| {
+            let steps = steps.clone();
+            Ok(Box::new(move |number, push: Push| {
+                self.start_attempt(&steps, number);
+                task?(number, &mut |batch| self.map_rows(context, &steps, number, batch, push))
+            }) as Task)
+        })))
+    }
+
+    /// A map task for each split of a sample.
+    fn sample_tasks(
+        &'a self,
+        context: &'a Context<'a>,
+        steps: Arc<Steps>,
+        splits: Vec<SampleSplit>,
+    ) -> Result<Tasks<'a>> {
+        let failing = if steps.flow == self.first_flow { self.options.fail_task } else { None };
+        if let Some(task) = failing
+            && task >= splits.len()
+        {
+            let mappers = pluralize(splits.len(), "mapper");
+            return Err(Error::new(format!("there is no mapper {task} to fail: this source has {mappers}"))
+                .with_help("mappers are numbered from 0; ask for more with `--mappers`"));
+        }
+        Ok(Box::new(splits.into_iter().enumerate().flat_map(move |(position, split)| {
+            let steps = steps.clone();
+            one_task(move |number, push| {
+                let batch = split.batch();
+                if failing == Some(position) {
+                    // As in Hadoop, neither the output nor the counters of a failed attempt are kept.
+                    let discarded = Context::new(context.engine, None);
+                    self.start_attempt(&steps, number);
+                    self.map_rows(
+                        &discarded,
+                        &steps,
+                        number,
+                        batch.slice(0..batch.rows.div_ceil(2)),
+                        &mut |_| Ok(()),
+                    )?;
+                }
+                self.start_attempt(&steps, number);
+                self.map_rows(context, &steps, number, batch, push)?;
+                split.failure.map_or(Ok(()), |error| Err(error.into()))
+            })
+        })))
+    }
+
+    fn start_attempt(&self, steps: &Steps, number: usize) {
+        if let Some(flow) = lock(&self.recording).flows.get_mut(&steps.flow)
+            && flow.times_run == 1
+        {
+            let failed_attempt = flow.tasks.pop_if(|task| task.number == number).map(Box::new);
+            flow.tasks.push(RecordedTask { number, failed_attempt, ..RecordedTask::default() });
+        }
+    }
+
+    /// Pushes one row at a time through the steps, to see which output comes from which row.
+    fn map_rows(
+        &self,
+        context: &Context,
+        steps: &Steps,
+        task: usize,
+        batch: Batch,
+        push: Push,
+    ) -> Result<(), Stop> {
+        let batch = steps.prune(batch);
+        self.record(steps, Some(&batch), |task| task.input.extend(batch.each_row()))?;
+        for row in 0..batch.rows {
+            self.record(steps, None, |task| task.rows_mapped += 1)?;
+            steps.push(context, task, batch.slice(row..row + 1), &mut |output| {
+                self.record(steps, Some(&output), |task| {
+                    task.output.extend(output.each_row().map(|row| (task.rows_mapped - 1, row)));
+                })?;
+                push(output)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Changes the record of the task that is running. `new_rows` are the rows that the change adds.
+    fn record(
+        &self,
+        steps: &Steps,
+        new_rows: Option<&Batch>,
+        change: impl FnOnce(&mut RecordedTask),
+    ) -> Result<()> {
+        let mut recording = lock(&self.recording);
+        if recording.flows[&steps.flow].times_run > 1 {
+            return Ok(());
+        }
+        if let Some(batch) = new_rows {
+            recording.reserve(batch)?;
+        }
+        if let Some(task) = recording.flows.get_mut(&steps.flow).and_then(|flow| flow.tasks.last_mut()) {
+            change(task);
+        }
+        Ok(())
+    }
+}
+
+impl Executor for Tracer<'_> {
+    fn run_stage(&self, context: &Context, Stage { job, nodes, mut sink }: Stage) -> Result<StageOutput> {
+        if let Sink::Shuffle(Shuffle { reducer, .. }) = &mut sink {
+            lock(&self.recording).shuffles.entry(job).or_default().times_run += 1;
+            if let Reducer::Aggregate(aggregates) = reducer {
+                // This gives each map task its own combiner, as in Hadoop.
+                aggregates.commutes = false;
+            }
+        }
+        run_tasks(self, context, job, self.open(context, nodes)?, sink)
+    }
+
+    fn stream(&self, context: &Context, job: usize, stream: &Stream, tasks: Tasks) -> Result<StageOutput> {
+        LocalExecutor.stream(context, job, stream, tasks)
+    }
+}
+
+impl Observer for Tracer<'_> {
+    fn notice(&self, event: &Event) {
+        let (Event::MapOutput { job, batch, rows, .. } | Event::ReduceInput { job, batch, rows, .. }) =
+            *event
+        else {
+            return;
+        };
+        let mut recording = lock(&self.recording);
+        let shuffle = recording.shuffles.entry(job).or_default();
+        if shuffle.times_run > 1 {
+            return;
+        }
+        let rows = rows.iter().map(|&row| batch.row(row as usize));
+        match *event {
+            Event::MapOutput { task, .. } => shuffle.map_output.entry(task).or_default().extend(rows),
+            Event::ReduceInput { starts_group, .. } => {
+                for (row, &starts_group) in rows.zip(starts_group) {
+                    match shuffle.groups.last_mut() {
+                        Some(group) if !starts_group => group.push(row),
+                        _ => shuffle.groups.push(vec![row]),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
