@@ -36,10 +36,15 @@
 //! 18. [`teach`]: `explain` and `trace`.
 //! 19. [`cli`]: the `mrflow` command and its REPL. It is the default feature `cli`.
 
+// The core must not use what clippy.toml lists.
+#![cfg_attr(not(test), warn(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types))]
+
 #[cfg(feature = "cli")]
 pub mod cli;
+#[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it starts Spark")]
 pub mod cluster;
 pub mod data;
+#[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it still has its own threads")]
 pub mod engine;
 pub mod error;
 pub mod expr;
@@ -47,6 +52,7 @@ pub mod formats;
 pub mod functions;
 pub mod ide;
 pub mod jobs;
+#[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it has the threads and processes")]
 pub mod local;
 pub mod optimize;
 pub mod plan;

@@ -22,6 +22,7 @@ pub(super) fn listed(differences: &[String]) -> String {
 }
 
 /// Compares tab-separated lines: as text or, with a tolerance, by the value of their numbers.
+#[cfg(feature = "cli")]
 pub(super) fn line_differences(
     actual: &[String],
     expected: &[String],

@@ -19,8 +19,11 @@ pub trait Listener: Send {
 /// What happened while one statement ran.
 #[derive(Clone, Debug)]
 pub struct Ran {
+    /// Where the statement is in the script.
     pub statement: Span,
+    /// Whether it ended without an error.
     pub succeeded: bool,
+    /// Its counters, its tasks and the rows that `try` dropped.
     pub report: Report,
     /// The number of rows in its result.
     pub rows: usize,

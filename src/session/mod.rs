@@ -4,9 +4,9 @@ mod differences;
 mod execute;
 mod expect;
 #[cfg(feature = "cli")]
-pub mod grading;
+pub(crate) mod grading;
 #[cfg(feature = "cli")]
-pub mod history;
+pub(crate) mod history;
 mod incremental;
 mod listener;
 mod outcome;
@@ -14,6 +14,7 @@ mod pipeline;
 mod prefix_cache;
 mod preview;
 mod script_file;
+#[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the default depends on the machine")]
 mod settings;
 mod statements;
 

@@ -6,12 +6,16 @@ use super::Session;
 use crate::error::Span;
 use crate::syntax::tree::{Expr, ExprKind, Stage, StageKind};
 
+/// A pipeline, both as text and as a syntax tree.
 #[derive(Clone)]
 pub struct Pipeline {
+    /// The whole statement, as the user wrote it.
     pub text: String,
     /// Where the text starts in [`Session::source`].
     start: usize,
+    /// The expression before the first `|`.
     pub source: Expr,
+    /// The stages after the source.
     pub stages: Vec<Stage>,
 }
 
@@ -54,6 +58,7 @@ impl Pipeline {
         &self.text[..end]
     }
 
+    /// The text of one of this pipeline's stages.
     pub fn stage_text(&self, stage: &Stage) -> &str {
         &self.text[stage.span.start - self.start..stage.span.end - self.start]
     }
@@ -66,6 +71,7 @@ impl Pipeline {
         }
     }
 
+    /// The source and the stages as one expression.
     pub fn into_expr(self) -> Expr {
         add_stages(self.source, &self.stages)
     }

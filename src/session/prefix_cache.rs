@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::plan::{Names, Plan};
 use crate::syntax::tree::{Expr, ExprKind, Name, Stage, StageKind, Statement, StatementKind};
 
+/// Remembers the prefixes of earlier pipelines whose rows the engine still has.
 #[derive(Default)]
 pub struct PrefixCache {
     /// The text of each cached prefix, and the definitions up to and including its hidden `let`.
@@ -18,6 +19,7 @@ pub struct PrefixCache {
 }
 
 impl PrefixCache {
+    /// Plans a pipeline from its longest cached prefix on, and caches its later shuffles.
     pub fn plan(&mut self, session: &mut Session, pipeline: &Pipeline, names: &Names) -> Result<Plan> {
         // What is left to plan is `source`, followed by the stages from `first_stage` on.
         let mut source = pipeline.source.clone();

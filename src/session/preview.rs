@@ -11,14 +11,18 @@ use crate::plan::{Action, Node, Plan};
 const SMALL_INPUT_BYTES: u64 = 4 << 20;
 const MAX_COUNTED_ROWS: usize = 1_000_000;
 
+/// The first rows of a statement's result.
 #[derive(Default)]
 pub struct Preview {
+    /// The name and the type of each field.
     pub fields: Vec<(String, Type)>,
+    /// The rows to show.
     pub rows: Vec<Vec<Value>>,
     /// The number of rows that the statement gave, including those that are not in `rows`.
     pub row_count: usize,
     /// Whether the statement was stopped before its last row.
     pub was_stopped: bool,
+    /// What happened while the statement ran.
     pub summary: Option<Ran>,
     max_shown: usize,
     max_counted: usize,

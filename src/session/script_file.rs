@@ -8,13 +8,16 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::syntax::MAX_SCRIPT_BYTES;
 
+/// A script with its name.
 pub struct ScriptFile {
     /// What messages call the script.
     pub name: String,
+    /// The script itself.
     pub text: String,
 }
 
 impl ScriptFile {
+    /// Reads a script, which must be UTF-8.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let text = File::open(path).and_then(read_text).map_err(|error| {
