@@ -44,8 +44,8 @@ pub mod cli;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it starts Spark")]
 pub mod cluster;
 pub mod data;
-#[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it still has its own threads")]
 pub mod engine;
+#[warn(missing_docs)]
 pub mod error;
 pub mod expr;
 pub mod formats;
@@ -56,6 +56,7 @@ pub mod jobs;
 pub mod local;
 pub mod optimize;
 pub mod plan;
+#[warn(missing_docs)]
 pub mod session;
 pub mod storage;
 pub mod syntax;
@@ -63,6 +64,7 @@ pub mod teach;
 pub mod threads;
 pub mod wording;
 
+// The API must be documented. So each of these types, or its module, has `warn(missing_docs)`.
 pub use data::{Type, Value};
 pub use engine::{Counter, Counters, Dropped};
 pub use error::Error;

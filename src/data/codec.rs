@@ -212,6 +212,7 @@ pub fn read_batch(bytes: &[u8]) -> Option<Batch> {
     Some(Batch::new(columns, rows))
 }
 
+#[warn(missing_docs)]
 impl Value {
     /// Whether nothing can tell the two apart. Unlike `==`, this looks at the kind of a text, the kind of
     /// a time and the order of a record's fields.

@@ -17,7 +17,9 @@ mod print;
 pub mod search;
 mod texts;
 mod time;
+#[warn(missing_docs)]
 mod types;
+#[warn(missing_docs)]
 mod value;
 
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder};

@@ -105,6 +105,7 @@ impl PartialEq for Rank<'_> {
 
 impl Eq for Rank<'_> {}
 
+#[warn(missing_docs)]
 impl Value {
     /// The order for `<` where either side is an `auto`. Text on the other side is read as an `auto` too.
     pub fn compare_as_autos(&self, other: &Self) -> Ordering {

@@ -9,6 +9,7 @@ use super::Dropped;
 
 /// One of the counters that Hadoop keeps for a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[warn(missing_docs)]
 pub enum Counter {
     /// The rows that map tasks read.
     MapInput,
@@ -30,6 +31,7 @@ pub enum Counter {
     ShuffleBytes,
 }
 
+#[warn(missing_docs)]
 impl Counter {
     /// In the order that Hadoop prints them.
     pub const ALL: [Self; 9] = {
@@ -65,8 +67,10 @@ impl Counter {
 
 /// A value for each [`Counter`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Counters([u64; Counter::ALL.len()]);
 
+#[warn(missing_docs)]
 impl Counters {
     /// The value of one counter.
     pub fn get(&self, counter: Counter) -> u64 {

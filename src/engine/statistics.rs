@@ -16,6 +16,7 @@ const MAX_EXAMPLES: usize = 3;
 
 /// The rows that one `try` dropped.
 #[derive(Clone, Debug)]
+#[warn(missing_docs)]
 pub struct Dropped {
     /// Where the `try` stands in the script.
     pub stage: Span,

@@ -1,7 +1,7 @@
 //! File formats: `load` turns files into batches of rows, and `store` turns batches into files.
 //!
-//! Each format has a folder with its reader and its writer, behind the trait in [`format`]. To add a format,
-//! make such a folder and name it in the list in [`registry`].
+//! Each format has a folder with its reader and its writer, behind the trait in `format.rs`. To add a format,
+//! make such a folder and name it in the list in `registry.rs`.
 //!
 //! The modules below are in three groups. Each group uses only the groups before it.
 

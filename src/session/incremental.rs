@@ -35,6 +35,7 @@ impl Session {
         self.names = names;
     }
 
+    /// The planner, which turns statements into plans.
     pub fn planner(&mut self) -> &mut Planner {
         &mut self.planner
     }

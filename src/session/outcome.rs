@@ -5,6 +5,7 @@ use crate::data::{Batch, Type, Value};
 use crate::engine::{Counters, Dropped};
 use crate::error::{Result, Stop};
 
+/// Everything that a script gave.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     /// One for each statement without `store` or `expect`.
@@ -15,9 +16,12 @@ pub struct Outcome {
     pub dropped: Vec<Dropped>,
 }
 
+/// The result of one statement.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
+    /// The name and the type of each field.
     pub fields: Vec<(String, Type)>,
+    /// Each row has one value for each field.
     pub rows: Vec<Vec<Value>>,
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
+/// The choices that a [`Session`](super::Session) runs with.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Settings {
     /// 0 means one for each core.
@@ -12,7 +13,9 @@ pub struct Settings {
     pub split_size: u64,
     /// Rows go to disk so that about this many bytes are enough.
     pub memory: usize,
+    /// Whether aggregates may use combiners.
     pub combiner: bool,
+    /// Whether the optimizer may change the plan. Without it, there are no combiners either.
     pub optimize: bool,
     /// A name and a text for each `param` that is given a value.
     pub parameters: Vec<(String, String)>,

@@ -29,14 +29,18 @@ pub struct Session {
 
 /// A statement that runs, as the check of its script left it.
 pub struct Checked {
+    /// Its syntax tree.
     pub expr: Expr,
+    /// Where it is in the script.
     pub span: Span,
+    /// The definitions that it can use.
     pub names: Names,
     /// `None` if it loads what an earlier statement has yet to store.
     pub plan: Option<Plan>,
 }
 
 impl Session {
+    /// A session whose scripts use this computer's files. It fails if it cannot start its threads.
     pub fn new(settings: Settings) -> Result<Self> {
         Self::with_files(settings, default_file_system())
     }
@@ -48,10 +52,12 @@ impl Session {
         Ok(Self { engine, settings, planner, names: Names::default(), source: String::new(), spark: None })
     }
 
+    /// The files, the threads and the cancel flag that the session uses.
     pub fn host(&self) -> &Host {
         &self.engine.host
     }
 
+    /// The settings that it runs with.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }

@@ -58,7 +58,8 @@ impl Grade {
 }
 
 impl Session {
-    pub fn grade(&mut self, script: &str, rubric: &Rubric) -> Grade {
+    /// Runs a script, and checks it against a rubric.
+    pub(crate) fn grade(&mut self, script: &str, rubric: &Rubric) -> Grade {
         let mut grade = Grade::default();
         grade.error = on_large_stack(|| self.run_checks(script, rubric, &mut grade)).err();
         if grade.error.is_none() && grade.checks == 0 {

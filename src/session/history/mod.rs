@@ -12,7 +12,7 @@ mod redact;
 mod tables;
 mod text;
 
-pub use files::{HistoryFile, add, make_private_folder, read, run_numbers};
+pub use files::{add, make_private_folder, read, run_numbers};
 pub use pages::write_pages;
 pub use record::Record;
 pub use text::{describe_run, list_runs};
