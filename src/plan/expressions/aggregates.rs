@@ -76,11 +76,6 @@ impl Call {
         let (arguments, ty) = check_arguments(aggregate.check, arguments)?;
         Ok(Self { method: Method::Aggregate(aggregate), arguments, ty, span })
     }
-
-    /// A call of the built-in aggregate of this name.
-    pub fn named(name: &str, arguments: Vec<Expr>, span: Span) -> Result<Self> {
-        Self::new(functions::aggregate(name).ok_or_else(|| wrong_arguments(name))?, arguments, span)
-    }
 }
 
 impl ExprBinder<'_, '_> {
@@ -190,7 +185,9 @@ impl ExprBinder<'_, '_> {
             ("fold", [value, rest @ ..]) => return self.fold(mode, value, rest, scope, span).map(Some),
             _ => {
                 let arguments = self.per_row(|binder| binder.bind_all(arguments.iter().copied(), scope))?;
-                Call::named(&name.text, arguments, span)?
+                let aggregate =
+                    functions::aggregate(&name.text).ok_or_else(|| wrong_arguments(&name.text))?;
+                Call::new(aggregate, arguments, span)?
             }
         };
         let failures = self.defer_failures(&mut call.arguments, &call.method)?;
