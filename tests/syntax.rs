@@ -95,7 +95,7 @@ fn spans_count_from_the_whole_source_and_leave_out_comments() {
     let source = "earlier\n销 | try take (1 + 2)  # why\n | count  # end\n";
     let statements = parse(source, 8).unwrap();
     let text = |span: Span| &source[span.start..span.end];
-    let StatementKind::Run(Expr { kind: ExprKind::Pipeline { source: rows, stages }, .. }) =
+    let StatementKind::Evaluate(Expr { kind: ExprKind::Pipeline { source: rows, stages }, .. }) =
         &statements[0].kind
     else {
         panic!("not a pipeline");

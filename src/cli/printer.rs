@@ -7,7 +7,7 @@ use super::table::TableLayout;
 use crate::data::{Batch, Type, Value};
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
-use crate::session::{Listener, Ran};
+use crate::session::{Listener, StatementSummary};
 
 /// The layout of a table is chosen when this many rows have come, or when the statement ends.
 const ROWS_FOR_LAYOUT: usize = 1000;
@@ -23,7 +23,7 @@ pub struct Printer<'a> {
     layout: Option<TableLayout>,
     table_count: usize,
     /// A summary of each statement that has run.
-    pub summaries: Vec<Ran>,
+    pub summaries: Vec<StatementSummary>,
 }
 
 impl<'a> Printer<'a> {
@@ -47,7 +47,7 @@ impl<'a> Printer<'a> {
 }
 
 impl Listener for Printer<'_> {
-    fn table(&mut self, fields: Vec<(String, Type)>) {
+    fn start_table(&mut self, fields: Vec<(String, Type)>) {
         if self.is_terminal {
             self.table_count += 1;
             self.fields = Some(fields);
@@ -70,7 +70,7 @@ impl Listener for Printer<'_> {
         if self.first_rows.len() < ROWS_FOR_LAYOUT { Ok(()) } else { self.print_first_rows() }
     }
 
-    fn ran(&mut self, summary: Ran) -> Result<()> {
+    fn end_statement(&mut self, summary: StatementSummary) -> Result<()> {
         if let Some(progress) = self.progress {
             progress.reset();
         }

@@ -13,7 +13,7 @@ use super::{FAILURE, INTERRUPTED, SUCCESS, WRONG_USAGE, peek};
 use crate::engine::{Counters, Observer};
 use crate::error::{Kind, Result, Stop};
 use crate::session::history::{self, Record};
-use crate::session::{Ran, ScriptFile, Session};
+use crate::session::{ScriptFile, Session, StatementSummary};
 use crate::wording::escape_controls;
 
 #[derive(clap::Args)]
@@ -113,7 +113,7 @@ pub fn check(script: &ScriptArguments, engine: &EngineArguments) -> u8 {
 }
 
 /// Says what a statement stored, if it stored anything.
-pub fn report_store(summary: &Ran) {
+pub fn report_store(summary: &StatementSummary) {
     if let Some((path, files)) = &summary.stored {
         let rows = format_count(summary.rows, "row");
         print_message(&format!(

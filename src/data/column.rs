@@ -44,7 +44,7 @@ impl Numbers {
     #[inline]
     pub fn get(&self, row: usize) -> Option<Number> {
         let mantissa = self.mantissas[row];
-        if mantissa == Self::NULL { None } else { Some(Number::scaled(mantissa, self.scale)) }
+        if mantissa == Self::NULL { None } else { Some(Number::from_scaled(mantissa, self.scale)) }
     }
 
     /// The mantissas at another scale, which must not be smaller. Returns `None` if one does not fit.
@@ -151,7 +151,7 @@ impl Column {
         }
         match self {
             Self::Constant(_) => self.clone(),
-            Self::Text(texts) => texts.resliced(pick(&texts.slices, rows), texts.kind),
+            Self::Text(texts) => texts.with_slices(pick(&texts.slices, rows), texts.kind),
             Self::Number(numbers) => {
                 Numbers { mantissas: pick(&numbers.mantissas, rows), scale: numbers.scale }.into()
             }

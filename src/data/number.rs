@@ -35,7 +35,7 @@ impl Number {
     }
 
     /// `mantissa / 10^scale`, as a [`Numbers`](super::Numbers) column holds it. The scale is at most 18.
-    pub fn scaled(mut mantissa: i64, mut scale: u8) -> Self {
+    pub fn from_scaled(mut mantissa: i64, mut scale: u8) -> Self {
         // This loop is repeated here for 64 bits, because 128-bit division is several times slower.
         while scale > 0 && mantissa % 10 == 0 {
             mantissa /= 10;
@@ -141,7 +141,7 @@ impl Number {
     }
 
     /// This number with the other sign.
-    pub fn negated(self) -> Self {
+    pub fn negate(self) -> Self {
         Self { mantissa: -self.mantissa, ..self }
     }
 
@@ -157,7 +157,7 @@ impl Number {
 
     /// `-`: the difference, rounded to 38 digits.
     pub fn minus(self, other: Self) -> NumberResult {
-        self.plus(other.negated())
+        self.plus(other.negate())
     }
 
     /// `*`: the product, rounded to 38 digits.
@@ -170,7 +170,7 @@ impl Number {
     }
 
     /// `//`: the quotient, rounded down.
-    pub fn floor_divided(self, other: Self) -> NumberResult {
+    pub fn floor_divide(self, other: Self) -> NumberResult {
         let (quotient, _) = self.divide_with_remainder(other);
         quotient
     }
@@ -196,7 +196,7 @@ impl Number {
 
     /// Rounds half away from zero to `places` decimals. A negative `places` rounds to tens, hundreds and so
     /// on.
-    pub fn rounded(self, places: i32) -> NumberResult {
+    pub fn round(self, places: i32) -> NumberResult {
         let dropped = i64::from(self.scale) - i64::from(places);
         if dropped <= 0 {
             return Ok(self);
@@ -347,9 +347,9 @@ mod tests {
     #[test]
     fn rounds_half_away_and_divides_downward() {
         let number = |text| Number::parse(text).unwrap();
-        assert_eq!(number("-2.45").rounded(1), Ok(number("-2.5")));
-        assert_eq!(number("149.9").rounded(-2), Ok(number("100")));
+        assert_eq!(number("-2.45").round(1), Ok(number("-2.5")));
+        assert_eq!(number("149.9").round(-2), Ok(number("100")));
         assert_eq!(number("-1").modulo(number("4")), Ok(number("3")));
-        assert_eq!(number("7.5").floor_divided(number("-2")), Ok(number("-4")));
+        assert_eq!(number("7.5").floor_divide(number("-2")), Ok(number("-4")));
     }
 }

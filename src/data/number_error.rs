@@ -1,7 +1,8 @@
 //! The errors of exact numbers, with advice on how to fix each.
 
 use super::Number;
-use crate::error::{Error, quote};
+use crate::error::Error;
+use crate::wording::quote;
 
 /// Why a text or a calculation gives no [`Number`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

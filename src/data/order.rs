@@ -14,14 +14,14 @@ use super::{Number, TextKind, Value, iso};
 
 /// What the text of an `auto` means: a number, a time or just text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reading {
+pub enum ParsedText {
     Number(Number),
     /// Seconds and nanoseconds since the start of 1970.
     Time(i64, u32),
     Text,
 }
 
-impl Reading {
+impl ParsedText {
     #[inline]
     pub fn of(text: &str) -> Self {
         // In ASCII, digits, signs, the point and spaces all come before the letters.
@@ -38,20 +38,20 @@ impl Reading {
 /// The place of a text in the order. Two spellings of one value, such as `7` and `007`, have the same rank.
 #[derive(Clone, Copy, Debug)]
 pub struct Rank<'a> {
-    pub reading: Reading,
+    pub parsed: ParsedText,
     pub text: &'a str,
 }
 
 impl<'a> Rank<'a> {
     #[inline]
     pub fn of_auto(text: &'a str) -> Self {
-        Self { reading: Reading::of(text), text }
+        Self { parsed: ParsedText::of(text), text }
     }
 
     /// Text of the type `text` is never read as a number or a time.
     #[inline]
     pub fn new(text: &'a str, kind: TextKind) -> Self {
-        if kind.is_auto() { Self::of_auto(text) } else { Self { reading: Reading::Text, text } }
+        if kind.is_auto() { Self::of_auto(text) } else { Self { parsed: ParsedText::Text, text } }
     }
 
     /// The order for sorting. It also tells `7` from `007`, so that equal texts end up next to each other.
@@ -64,8 +64,8 @@ impl<'a> Rank<'a> {
 impl Ord for Rank<'_> {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        use Reading::{Number, Text, Time};
-        match (self.reading, other.reading) {
+        use ParsedText::{Number, Text, Time};
+        match (self.parsed, other.parsed) {
             (Number(left), Number(right)) => left.cmp(&right),
             (Number(_), _) => Ordering::Less,
             (_, Number(_)) => Ordering::Greater,
@@ -152,11 +152,11 @@ impl Value {
     /// A key with the same order as this value. The text of an `auto` is parsed once, not in every
     /// comparison.
     pub fn sort_key(self) -> ParsedValue {
-        let reading = match &self {
-            Self::Text(text, kind) => Rank::new(text, *kind).reading,
-            _ => Reading::Text,
+        let parsed = match &self {
+            Self::Text(text, kind) => Rank::new(text, *kind).parsed,
+            _ => ParsedText::Text,
         };
-        ParsedValue { reading, value: self }
+        ParsedValue { parsed, value: self }
     }
 }
 
@@ -188,7 +188,7 @@ impl PartialOrd for Value {
 /// A value whose text has been parsed already. See [`Value::sort_key`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParsedValue {
-    reading: Reading,
+    parsed: ParsedText,
     pub value: Value,
 }
 
@@ -196,7 +196,7 @@ impl ParsedValue {
     /// Returns `None` for a value that is not text.
     #[inline]
     pub fn rank(&self) -> Option<Rank<'_>> {
-        Some(Rank { reading: self.reading, text: self.value.as_text()? })
+        Some(Rank { parsed: self.parsed, text: self.value.as_text()? })
     }
 }
 

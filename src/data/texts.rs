@@ -69,7 +69,7 @@ impl Texts {
     }
 
     /// A column of other slices of the same buffer.
-    pub fn resliced(&self, slices: Vec<Slice>, kind: TextKind) -> Column {
+    pub fn with_slices(&self, slices: Vec<Slice>, kind: TextKind) -> Column {
         Self::new(self.buffer.clone(), slices, kind).into()
     }
 

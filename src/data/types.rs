@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::TimeKind;
-use crate::error::{Error, Result, nearest};
+use crate::error::{Error, Result};
+use crate::wording::closest_name;
 
 /// The type of a field or an expression. A value of any type may be null.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +45,7 @@ impl Type {
     }
 
     /// The type that a script declares by this name, as in `fields n: number`.
-    pub fn declared(name: &str) -> Result<Self> {
+    pub fn from_name(name: &str) -> Result<Self> {
         use Type::*;
         let types = [Text, Number, Float, Bool, Date, DateTime, Time, Auto];
         let names = types.each_ref().map(Self::to_string);
@@ -55,7 +56,7 @@ impl Type {
                 "double" | "real" => Some("float"),
                 "boolean" => Some("bool"),
                 "timestamp" => Some("time"),
-                _ => nearest(name, names.iter().map(String::as_str)),
+                _ => closest_name(name, names.iter().map(String::as_str)),
             };
             let guess = near.map(|near| format!("did you mean `{near}`? ")).unwrap_or_default();
             Error::new(format!("there is no type `{name}`"))

@@ -4,7 +4,7 @@ use super::steps::push_step_output;
 use super::{Context, Push};
 use crate::data::{Batch, Column, Faults, write_json};
 use crate::error::Stop;
-use crate::expr::Deferred;
+use crate::expr::FailedAggregates;
 use crate::functions::Accumulator;
 use crate::jobs::{Aggregates, RowStep};
 use crate::plan::{Call, Method};
@@ -57,8 +57,8 @@ impl States {
     }
 
     /// Appends a column of results for each call, and gives the results that failed.
-    pub fn finish(self, batch: &mut Batch) -> Deferred {
-        let mut failed = Deferred::new();
+    pub fn finish(self, batch: &mut Batch) -> FailedAggregates {
+        let mut failed = FailedAggregates::new();
         for call in self.0 {
             let mut faults = Faults::new();
             let column = batch.columns.len();
@@ -96,12 +96,12 @@ pub(super) fn push_results(
     keys: usize,
     task: usize,
     batch: &Batch,
-    failed: &Deferred,
+    failed: &FailedAggregates,
     push: Push,
 ) -> Result<(), Stop> {
     let mut faults = Faults::new();
     let columns = context.statistics.with_censuses(|censuses| {
-        let values = results.step.values().iter();
+        let values = results.step.expressions().iter();
         values.map(|value| value.evaluate_results(batch, failed, censuses, &mut faults)).collect()
     });
     if keys > 0 {

@@ -2,10 +2,11 @@
 
 use super::steps::Selection;
 use crate::data::{Batch, Column, Fault, Faults, Lists, Pattern, Slice, TextKind, Value};
-use crate::error::{Error, quote};
+use crate::error::Error;
 use crate::expr::Expr;
-use crate::functions::cutting::{Separator, captures, cut, cut_short_lines};
+use crate::functions::tokens::{Separator, captures, tokenize, tokenize_short_lines};
 use crate::plan::Field;
+use crate::wording::quote;
 
 /// Appends a column for each of the `fields`. With `has_rest`, the last is a list of all further pieces.
 /// `lines` holds the values of `text`. Blank lines are not selected.
@@ -19,12 +20,12 @@ pub(super) fn split_fields(
     faults: &mut Faults,
 ) -> Selection {
     let wanted: Vec<_> = fields.iter().map(|field| field.used).collect();
-    if !has_rest && let Some(columns) = cut_short_lines(lines, separator, &wanted) {
+    if !has_rest && let Some(columns) = tokenize_short_lines(lines, separator, &wanted) {
         batch.columns.extend(columns);
         return None;
     }
     let count = fields.len() - usize::from(has_rest);
-    let pieces = cut(lines, batch.rows, separator, true);
+    let pieces = tokenize(lines, batch.rows, separator, true);
     let selection = check_piece_counts(lines, &pieces, count, has_rest, |row, found| {
         let error = wrong_piece_count(lines.text(row).unwrap_or_default(), found, fields.len(), separator);
         faults.push(fault_in_line(batch, text, row, error));
@@ -139,7 +140,7 @@ fn to_autos(pieces: &Column, positions: impl Iterator<Item = Option<usize>>) -> 
             Some(position) if texts.slices[position].length > 0 => texts.slices[position],
             _ => Slice::NULL,
         };
-        return texts.resliced(positions.map(slice).collect(), TextKind::Auto);
+        return texts.with_slices(positions.map(slice).collect(), TextKind::Auto);
     }
     Column::from_values(positions.map(|position| {
         let piece = position.map(|position| pieces.value(position)).unwrap_or_default();

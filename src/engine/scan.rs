@@ -9,7 +9,7 @@ use super::reorder::{run_in_order, with_size};
 use super::{BlockWriter, Blocks, Context, StageOutput, Tasks};
 use crate::data::{Batch, Column, Fault, Faults, Value};
 use crate::error::Result;
-use crate::expr::{Deferred, Expr, convert_value};
+use crate::expr::{Expr, FailedAggregates, convert_value};
 use crate::functions::Accumulator;
 use crate::jobs::Aggregates;
 use crate::plan::{Call, Method};
@@ -106,7 +106,7 @@ pub(super) fn scan(
         let (keys, mut arguments) = others.split_at(aggregates.keys);
         let (groups, _) = table.intern(keys, batch.rows);
         let mut scanned = Batch::new(own_columns.to_vec(), batch.rows);
-        let mut failed = Deferred::new();
+        let mut failed = FailedAggregates::new();
         for (call, states) in &mut calls {
             states.grow(table.groups());
             let (own_arguments, later) = arguments.split_at(call.arguments.len());

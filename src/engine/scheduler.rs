@@ -121,7 +121,7 @@ impl<'a> Scheduler<'a> {
                 Input::Blocks(self.run(inputs, Sink::Scan { width: *width, aggregates })?.blocks)
             }
             Work::Take(rows) => Input::Blocks(self.take(inputs, *rows)?),
-            Work::Number => {
+            Work::NumberRows => {
                 let blocks = self.run(inputs, KEEP)?.blocks;
                 Input::NumberedBlocks { first: 0, total: rows_in(&blocks), blocks }
             }

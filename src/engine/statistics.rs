@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::StageOutput;
 use crate::data::{Fault, lock};
 use crate::error::{Error, Result, Span};
-use crate::expr::Censuses;
+use crate::expr::RankingCounts;
 
 const MAX_EXAMPLES: usize = 3;
 
@@ -30,7 +30,7 @@ pub struct Dropped {
 pub struct Statistics {
     /// By the span of a `try`, and by the number of the step within it.
     tries: Mutex<BTreeMap<(Span, usize), TryCounts>>,
-    censuses: Mutex<Censuses>,
+    censuses: Mutex<RankingCounts>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -61,14 +61,14 @@ impl Statistics {
     }
 
     /// Lets `evaluate` count the cells that its expressions rank, and adds those counts.
-    pub(super) fn with_censuses<T>(&self, evaluate: impl FnOnce(&RefCell<Censuses>) -> T) -> T {
+    pub(super) fn with_censuses<T>(&self, evaluate: impl FnOnce(&RefCell<RankingCounts>) -> T) -> T {
         let censuses = RefCell::default();
         let result = evaluate(&censuses);
         self.add_censuses(&censuses.borrow());
         result
     }
 
-    fn add_censuses(&self, censuses: &Censuses) {
+    fn add_censuses(&self, censuses: &RankingCounts) {
         for (ranking, census) in censuses {
             lock(&self.censuses).entry(ranking.clone()).or_default().merge(census);
         }

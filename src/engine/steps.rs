@@ -9,7 +9,7 @@ use super::fields::{parse_fields, split_fields};
 use super::{Context, Counter, Push};
 use crate::data::{Batch, Column, Faults};
 use crate::error::Stop;
-use crate::expr::{Censuses, SlotValues, truths};
+use crate::expr::{RankingCounts, SlotValues, to_flags};
 use crate::jobs::{Flow, RowStep};
 use crate::plan::{Field, Step};
 
@@ -160,12 +160,17 @@ fn prune_columns(mut batch: Batch, fields: &[Field]) -> Batch {
 }
 
 /// Changes the columns of the batch as the step says.
-fn apply(step: &RowStep, batch: &mut Batch, censuses: &RefCell<Censuses>, faults: &mut Faults) -> Selection {
+fn apply(
+    step: &RowStep,
+    batch: &mut Batch,
+    censuses: &RefCell<RankingCounts>,
+    faults: &mut Faults,
+) -> Selection {
     let new_fields = step.fields.get(batch.columns.len()..).unwrap_or_default();
     let mut columns: Vec<_> =
-        step.step.values().iter().map(|value| value.evaluate_in_task(batch, censuses, faults)).collect();
+        step.step.expressions().iter().map(|value| value.evaluate_in_task(batch, censuses, faults)).collect();
     match &step.step {
-        Step::Filter(_) => return Some(rows_where(&truths(&columns[0], batch.rows))),
+        Step::Filter(_) => return Some(rows_where(&to_flags(&columns[0], batch.rows))),
         Step::Project(_) => batch.columns = columns,
         Step::Explode(_) => batch.columns.append(&mut columns),
         Step::Fields { text, separator, rest, .. } => {

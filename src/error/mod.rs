@@ -7,9 +7,6 @@ mod stop;
 use std::fmt;
 use std::ops::Deref;
 
-pub use crate::wording::{
-    closest_name as nearest, escape_controls as printable, quote, truncate_chars as abridged,
-};
 pub use stop::Stop;
 
 /// The result of anything in mrflow that can fail.

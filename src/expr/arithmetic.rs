@@ -124,7 +124,7 @@ fn on_values(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
             Ok(Value::Number(Number::new(left.as_nanoseconds() - right.as_nanoseconds(), 9)?))
         }
         (Value::Time(time), Value::Number(seconds)) | (Value::Number(seconds), Value::Time(time)) => {
-            add_seconds(*time, if operator == Operator::Add { *seconds } else { seconds.negated() })
+            add_seconds(*time, if operator == Operator::Add { *seconds } else { seconds.negate() })
         }
         (Value::List(left), Value::List(right)) if left.len() + right.len() > MAX_LIST_LENGTH => {
             Err(Error::new(format!("`+` would make a list of more than {MAX_LIST_LENGTH} items"))
@@ -140,7 +140,7 @@ fn on_numbers(operator: Operator, left: Number, right: Number) -> Result<Value> 
         Operator::Add => left.plus(right),
         Operator::Subtract => left.minus(right),
         Operator::Multiply => left.times(right),
-        Operator::FloorDivide => left.floor_divided(right),
+        Operator::FloorDivide => left.floor_divide(right),
         Operator::Modulo => left.modulo(right),
         _ if right == Number::ZERO => Err(NumberError::DividedByZero),
         _ => {
@@ -176,7 +176,7 @@ fn finite(float: f64) -> Result<Value> {
 }
 
 fn add_seconds(time: Time, seconds: Number) -> Result<Value> {
-    let nanoseconds = seconds.rounded(9)?.mantissa_at(9).unwrap_or(i128::MAX);
+    let nanoseconds = seconds.round(9)?.mantissa_at(9).unwrap_or(i128::MAX);
     let later = Time::new(time.as_nanoseconds().saturating_add(nanoseconds), time.kind());
     later
         .map(Value::Time)

@@ -28,10 +28,10 @@ pub fn member(record: Expr, name: &str, ty: &Type) -> Expr {
         ty.clone(),
         span,
     )
-    .folded()
+    .fold_constants()
 }
 
-pub fn negated(test: Expr) -> Expr {
+pub fn not(test: Expr) -> Expr {
     let span = test.span;
     Expr::new(Operation::Not, vec![test], Type::Bool, span)
 }

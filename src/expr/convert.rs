@@ -3,8 +3,9 @@
 use super::evaluate::{one_value, row_by_row, with_owner_rows};
 use super::lambdas::Items;
 use crate::data::{Column, Faults, TimeKind, Type, Value};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::functions::{Function, function, to_auto};
+use crate::wording::quote;
 
 /// The function that converts to this type, such as `number`.
 fn converter(to: &Type) -> Option<&'static Function> {

@@ -4,13 +4,13 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Expr, Operation};
 use crate::data::{Type, Value};
-use crate::error::abridged;
-use crate::functions::cutting::Separator;
+use crate::functions::tokens::Separator;
 use crate::syntax::name_as_written;
+use crate::wording::truncate_chars;
 
 impl Expr {
     /// Expressions with commas between them.
-    pub fn listed<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> String {
+    pub fn comma_separated<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> String {
         exprs.into_iter().map(Expr::to_string).collect::<Vec<_>>().join(", ")
     }
 
@@ -31,7 +31,7 @@ fn literal(value: &Value) -> String {
     const MAX_LENGTH: usize = 60;
     match value {
         Value::Regex(regex) => format!("/{regex}/"),
-        _ => abridged(&value.to_json(), MAX_LENGTH),
+        _ => truncate_chars(&value.to_json(), MAX_LENGTH),
     }
 }
 
@@ -65,14 +65,14 @@ impl Display for Expr {
             Operation::If => {
                 let arm = |arm: &[Expr]| match arm {
                     [condition, result] => format!("if {condition} then {result}"),
-                    _ => Expr::listed(arm),
+                    _ => Expr::comma_separated(arm),
                 };
                 operands.chunks(2).map(arm).collect::<Vec<_>>().join(" else ")
             }
             Operation::NoArm | Operation::Raise => "an error".into(),
             Operation::Failure => format!("failure({})", operands[0]),
             Operation::Try => format!("try({})", operands[0]),
-            Operation::List => format!("[{}]", Expr::listed(operands)),
+            Operation::List => format!("[{}]", Expr::comma_separated(operands)),
             Operation::Record(names) => {
                 let fields: Vec<_> = names
                     .iter()
@@ -91,14 +91,19 @@ impl Display for Expr {
                 };
                 format!("{}[{}..{}]", operands[0].as_operand(), bound(&operands[1]), bound(&operands[2]))
             }
-            Operation::Range => format!("range({})", Expr::listed(operands)),
+            Operation::Range => format!("range({})", Expr::comma_separated(operands)),
             Operation::Convert if matches!(self.ty, Type::List(_) | Type::Record(_) | Type::Auto) => {
                 operands[0].as_operand()
             }
             Operation::Convert => format!("{}({})", self.ty, operands[0]),
-            Operation::Call(function) => format!("{}({})", function.name, Expr::listed(operands)),
+            Operation::Call(function) => format!("{}({})", function.name, Expr::comma_separated(operands)),
             Operation::Summarize(aggregate) => {
-                format!("{}.{}({})", operands[0].as_operand(), aggregate.name, Expr::listed(&operands[1..]))
+                format!(
+                    "{}.{}({})",
+                    operands[0].as_operand(),
+                    aggregate.name,
+                    Expr::comma_separated(&operands[1..])
+                )
             }
             Operation::Lambda(lambda, parameters) => {
                 let start = operands.get(2).map(|start| format!("{start}, ")).unwrap_or_default();
@@ -114,7 +119,7 @@ impl Display for Expr {
                     operands[1]
                 )
             }
-            Operation::Cut(separator) => format!("{} split on {separator}", operands[0].as_operand()),
+            Operation::Tokenize(separator) => format!("{} split on {separator}", operands[0].as_operand()),
             Operation::Part { parts, checked: true } => format!("{} into {parts}", operands[0].as_operand()),
             Operation::Part { parts, .. } if operands[0].ty == Type::Text => {
                 format!("hash({}) % {parts}", operands[0])

@@ -31,7 +31,7 @@ impl PartialEq for Operation {
             Call(left) => matches!(other, Call(right) if left == right),
             Summarize(left) => matches!(other, Summarize(right) if left == right),
             Lambda(left, _) => matches!(other, Lambda(right, _) if left == right),
-            Cut(left) => matches!(other, Cut(right) if left == right),
+            Tokenize(left) => matches!(other, Tokenize(right) if left == right),
             Part { parts, checked } => {
                 matches!(other, Part { parts: count, checked: flag } if parts == count && checked == flag)
             }

@@ -6,22 +6,23 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::{
-    Censuses, Expr, Operation, OrderCheck, arithmetic, compare, convert, failures, indexing, join_key,
+    Expr, Operation, OrderCheck, RankingCounts, arithmetic, compare, convert, failures, indexing, join_key,
     lambdas, order_check, part,
 };
 use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Lists, Slice, Value};
-use crate::error::{Error, Result, quote};
-use crate::functions::cutting::cut;
+use crate::error::{Error, Result};
+use crate::functions::tokens::tokenize;
+use crate::wording::quote;
 
 /// The aggregates that failed, by column and row. Such a failure is an error only if an expression reads it.
-pub type Deferred = HashMap<(usize, usize), Fault>;
+pub type FailedAggregates = HashMap<(usize, usize), Fault>;
 
 /// The rows that an expression is being evaluated on.
 pub(super) struct Frame<'a> {
     batch: &'a Batch,
-    failed_aggregates: Option<&'a Deferred>,
+    failed_aggregates: Option<&'a FailedAggregates>,
     /// Counts how the ranked cells are written. Outside a task it is `None`, and each row is checked alone.
-    ranking_counts: Option<&'a RefCell<Censuses>>,
+    ranking_counts: Option<&'a RefCell<RankingCounts>>,
     /// For each row of the frame, its row in the batch. It is `None` if the frame has all rows of the batch.
     selection: Option<Vec<u32>>,
     pub variables: Vec<Column>,
@@ -177,11 +178,11 @@ impl<'a> Frame<'a> {
 
     /// Evaluates `and` or `or`. The right side runs only on the rows where the left side equals `undecided`.
     fn and_or(&self, operands: &[Expr], undecided: bool, faults: &mut Faults) -> Column {
-        let mut flags = Arc::unwrap_or_clone(truths(&self.evaluate(&operands[0], faults), self.rows));
+        let mut flags = Arc::unwrap_or_clone(to_flags(&self.evaluate(&operands[0], faults), self.rows));
         let undecided_rows: Vec<_> =
             (0..self.rows as u32).filter(|&row| flags[row as usize] == undecided).collect();
         let right =
-            truths(&self.evaluate_on(&operands[1], &undecided_rows, &[], faults), undecided_rows.len());
+            to_flags(&self.evaluate_on(&operands[1], &undecided_rows, &[], faults), undecided_rows.len());
         for (&row, &flag) in undecided_rows.iter().zip(right.iter()) {
             flags[row as usize] = flag;
         }
@@ -195,7 +196,7 @@ impl<'a> Frame<'a> {
         for arm in operands.chunks(2) {
             let mut taken = std::mem::take(&mut remaining);
             if let [condition, _] = arm {
-                let flags = truths(&self.evaluate_on(condition, &taken, &[], faults), taken.len());
+                let flags = to_flags(&self.evaluate_on(condition, &taken, &[], faults), taken.len());
                 let mut flags = flags.iter();
                 remaining = taken.extract_if(.., |_| flags.next() != Some(&true)).collect();
             }
@@ -230,7 +231,7 @@ pub(super) fn interleave(columns: &[(Vec<u32>, Column)], rows: usize) -> Column 
 }
 
 /// Whether a condition is true in each row. Null counts as false.
-pub fn truths(column: &Column, rows: usize) -> Arc<Vec<bool>> {
+pub fn to_flags(column: &Column, rows: usize) -> Arc<Vec<bool>> {
     match column {
         Column::Bool(flags) => flags.clone(),
         _ => Arc::new((0..rows).map(|row| matches!(column.value(row), Value::Bool(true))).collect()),
@@ -284,7 +285,7 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
         Operation::In(members) => members.contain(&columns[0], &columns[1], rows),
         Operation::Matches => compare::search(&columns[0], &columns[1], rows),
         Operation::Not => {
-            Column::Bool(Arc::new(truths(&columns[0], rows).iter().map(|flag| !flag).collect()))
+            Column::Bool(Arc::new(to_flags(&columns[0], rows).iter().map(|flag| !flag).collect()))
         }
         Operation::NoArm => row_by_row(rows, faults, |row| {
             let value = columns[0].value(row);
@@ -313,7 +314,7 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
         Operation::Convert => convert::apply(&columns[0], &expr.operands[0].ty, &expr.ty, rows, faults),
         Operation::Call(function) => (function.kernel)(columns, rows, faults),
         Operation::Summarize(aggregate) => lambdas::summarize(aggregate, expr, columns, rows, faults),
-        Operation::Cut(separator) => cut(&columns[0], rows, separator, false).into(),
+        Operation::Tokenize(separator) => tokenize(&columns[0], rows, separator, false).into(),
         Operation::Part { parts, checked } => part::label(&columns[0], *parts, *checked, rows, faults),
         _ => row_by_row(rows, faults, |_| Err(Error::internal(format!("{expr} cannot be evaluated here")))),
     }
@@ -329,18 +330,18 @@ impl Expr {
     pub fn evaluate_in_task(
         &self,
         batch: &Batch,
-        ranking_counts: &RefCell<Censuses>,
+        ranking_counts: &RefCell<RankingCounts>,
         faults: &mut Faults,
     ) -> Column {
-        self.evaluate_results(batch, &Deferred::new(), ranking_counts, faults)
+        self.evaluate_results(batch, &FailedAggregates::new(), ranking_counts, faults)
     }
 
     /// Like [`Expr::evaluate_in_task`], but the columns are the results of aggregates, of which some failed.
     pub fn evaluate_results(
         &self,
         batch: &Batch,
-        failed_aggregates: &Deferred,
-        ranking_counts: &RefCell<Censuses>,
+        failed_aggregates: &FailedAggregates,
+        ranking_counts: &RefCell<RankingCounts>,
         faults: &mut Faults,
     ) -> Column {
         let failed_aggregates = if failed_aggregates.is_empty() { None } else { Some(failed_aggregates) };

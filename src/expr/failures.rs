@@ -18,7 +18,7 @@ const FIELDS: [(&str, Type); 5] = [
 
 impl Expr {
     /// Two expressions: the value (null if it fails), and the failure (null if there is none).
-    pub fn attempted(self) -> (Expr, Expr) {
+    pub fn catch_failure(self) -> (Expr, Expr) {
         let ty = self.ty.clone();
         let span = self.span;
         let record = Type::Record(FIELDS.map(|(name, ty)| (name.to_string(), ty)).into());

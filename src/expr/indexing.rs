@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::MAX_LIST_LENGTH;
 use super::evaluate::row_by_row;
 use crate::data::{Column, Faults, Lists, Slice, Value};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
+use crate::wording::quote;
 
 /// Where an index points, counting from the end if it is negative.
 fn position(index: i64, length: usize) -> Option<usize> {
@@ -107,7 +108,7 @@ pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Col
             let slice_text = |(slice, text): (&Slice, Option<&str>)| {
                 part(*slice, characters(text.unwrap_or_default(), start, end))
             };
-            texts.resliced(texts.slices.iter().zip(texts.iter()).map(slice_text).collect(), texts.kind)
+            texts.with_slices(texts.slices.iter().zip(texts.iter()).map(slice_text).collect(), texts.kind)
         }
         ([Column::List(lists), Column::Constant(_), Column::Constant(_)], Ok((start, end))) => {
             let slices = lists

@@ -24,5 +24,5 @@ pub(super) fn apply(column: &Column, rows: usize) -> Column {
         length: texts.bytes(row).map_or(0, key_length) as u32,
         ..*slice
     };
-    texts.resliced(texts.slices.iter().enumerate().map(key).collect(), texts.kind)
+    texts.with_slices(texts.slices.iter().enumerate().map(key).collect(), texts.kind)
 }

@@ -1,6 +1,6 @@
 //! List methods that run code on each item. The items of all rows go through that code as one batch.
 
-use super::evaluate::{Frame, interleave, truths, with_owner_rows};
+use super::evaluate::{Frame, interleave, to_flags, with_owner_rows};
 use super::{Expr, Lambda, convert};
 use crate::data::{Column, Faults, Lists, Slice, Type, Value};
 use crate::functions::Aggregate;
@@ -60,7 +60,7 @@ pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Fau
             items.with_values(values)
         }
         Lambda::Filter => {
-            let kept = truths(&each(), items.owners.len());
+            let kept = to_flags(&each(), items.owners.len());
             Items::select(&items.values, &items.slices, |range| range.filter(|&item| kept[item])).into_lists()
         }
         Lambda::SortBy => {

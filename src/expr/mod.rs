@@ -21,15 +21,15 @@ use std::sync::Arc;
 
 pub use compare::Members;
 pub use convert::value as convert_value;
-pub use evaluate::{Deferred, truths};
+pub use evaluate::{FailedAggregates, to_flags};
 pub use indexing::integer_range;
-pub use order_check::{Censuses, OrderCheck, Ranking};
+pub use order_check::{OrderCheck, Ranking, RankingCounts};
 
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Type, Value};
 use crate::error::{Result, Span};
-use crate::functions::cutting::Separator;
+use crate::functions::tokens::Separator;
 use crate::functions::{Aggregate, Function};
 use crate::syntax::tree::Operator;
 
@@ -97,7 +97,7 @@ pub enum Operation {
     /// The operands are the list, the lambda's body, and the start value if it is a fold that has one.
     Lambda(Lambda, Vec<Arc<str>>),
     /// The list of tokens that the stage `split` makes rows of.
-    Cut(Separator),
+    Tokenize(Separator),
     /// The output part for a value: `value % parts`. With `checked` it is the value, which must be below
     /// `parts`.
     Part {
@@ -167,20 +167,20 @@ impl Expr {
     }
 
     /// Converts this to another type. The binder has checked that the conversion is allowed.
-    pub fn converted(self, to: &Type) -> Self {
+    pub fn convert_to(self, to: &Type) -> Self {
         match (&self.ty, to) {
             (from, to) if from == to => self,
             (Type::Null, _) => Self { ty: to.clone(), ..self },
             _ => {
                 let span = self.span;
-                Self::new(Operation::Convert, vec![self], to.clone(), span).folded()
+                Self::new(Operation::Convert, vec![self], to.clone(), span).fold_constants()
             }
         }
     }
 
     /// Replaces an operation on constants by its result. If it fails, it stays, and fails when the script
     /// runs.
-    pub fn folded(self) -> Self {
+    pub fn fold_constants(self) -> Self {
         let is_constant = |operand: &Expr| operand.as_constant().is_some();
         let is_lambda = matches!(self.operation, Operation::Lambda(..));
         if is_lambda || self.operands.is_empty() || !self.operands.iter().all(is_constant) {

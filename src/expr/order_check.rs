@@ -8,7 +8,7 @@ use super::lambdas::Items;
 use super::{Expr, Operation};
 use crate::data::{Column, Fault, Faults, Type, Value};
 use crate::error::Span;
-use crate::functions::ranking::{Census, Purpose, Spelling, against_constant};
+use crate::functions::ranking::{Purpose, Spelling, SpellingCounts, against_constant};
 use crate::syntax::name_as_written;
 
 /// What an [`Operation::CheckOrder`] checks. It always gives its first operand unchanged.
@@ -32,7 +32,7 @@ pub struct Ranking {
 }
 
 /// For each ranking, the counts of the cells that it has seen.
-pub type Censuses = BTreeMap<Ranking, Census>;
+pub type RankingCounts = BTreeMap<Ranking, SpellingCounts>;
 
 impl Expr {
     /// Whether this holds a check whose result is known only after the last row.
@@ -41,9 +41,9 @@ impl Expr {
     }
 
     /// This expression without the ranking checks around it.
-    pub fn unchecked(&self) -> &Expr {
+    pub fn without_checks(&self) -> &Expr {
         match self.operation {
-            Operation::CheckOrder(_) => self.operands[0].unchecked(),
+            Operation::CheckOrder(_) => self.operands[0].without_checks(),
             _ => self,
         }
     }
@@ -51,16 +51,22 @@ impl Expr {
 
 /// The name that an error message uses for the values of an operand.
 fn subject(operand: &Expr) -> String {
-    match &operand.unchecked().operation {
+    match &operand.without_checks().operation {
         _ if matches!(operand.ty, Type::List(_)) => "item".into(),
         Operation::Field { name, .. } => name_as_written(name),
-        Operation::Try => subject(&operand.unchecked().operands[0]),
+        Operation::Try => subject(&operand.without_checks().operands[0]),
         _ => operand.to_string(),
     }
 }
 
 /// Counts an operand's values. If it is a list, its items are counted, because they are what is ranked.
-pub(super) fn count(counts: &mut Census, operand: &Expr, column: &Column, rows: usize, origins: &Column) {
+pub(super) fn count(
+    counts: &mut SpellingCounts,
+    operand: &Expr,
+    column: &Column,
+    rows: usize,
+    origins: &Column,
+) {
     if let Type::List(_) = operand.ty {
         let items = Items::of(column, rows);
         counts.add_column(
@@ -91,7 +97,7 @@ pub(super) fn check_against_constant(operands: &[Expr], cells: &Column, rows: us
 pub(super) fn check_each_row(operands: &[Expr], columns: &[Column], rows: usize, faults: &mut Faults) {
     let subjects: Vec<_> = operands.iter().map(subject).collect();
     for row in 0..rows {
-        let mut counts = Census::default();
+        let mut counts = SpellingCounts::default();
         let mut cells = 0;
         for ((operand, column), subject) in operands.iter().zip(columns).zip(&subjects) {
             let value = column.value(row);

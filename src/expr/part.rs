@@ -2,8 +2,9 @@
 
 use super::evaluate::row_by_row;
 use crate::data::{Column, Faults, Number, Value};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::functions::hadoop_hash;
+use crate::wording::quote;
 
 pub(super) fn label(
     column: &Column,

@@ -5,8 +5,9 @@ use super::location::{Format, Location, Setting};
 use super::read::input::Input;
 use super::target::Target;
 use crate::data::Value;
-use crate::error::{Result, quote};
+use crate::error::Result;
 use crate::storage::{ExistingPart, PartChecker};
+use crate::wording::quote;
 
 pub struct AppendChecker {
     pub target: Target,

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::Value;
-use crate::error::{Error, Result, Span, quote};
+use crate::error::{Error, Result, Span};
+use crate::wording::quote;
 
 /// `PATH [as FORMAT] [with name = value, …]`, with its expressions evaluated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

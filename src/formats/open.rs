@@ -12,9 +12,10 @@ use super::read::input::{FileLayout, Input, InputFile};
 use super::read::origins;
 use super::read::reader::FormatReader;
 use crate::data::{Type, Value};
-use crate::error::{Error, Result, nearest};
+use crate::error::{Error, Result};
 use crate::expr::convert_value;
 use crate::storage::{FileReader, FoundFile, STANDARD_INPUT, UnsupportedFormat, paths};
+use crate::wording::closest_name;
 
 impl Input {
     /// Finds the files and reads their headers. With `thorough`, JSON is scanned for all its keys.
@@ -154,7 +155,7 @@ fn check_option_name(name: &str, format: Format) -> Result<()> {
         return Err(Error::new(format!("the option `{name}` does not apply to {}", format.name()))
             .with_help("if the file is a table of cells, put `as csv` or `as tsv` before `with`"));
     }
-    let help = match nearest(name, all_names.iter().copied()) {
+    let help = match closest_name(name, all_names.iter().copied()) {
         Some(similar) => format!("did you mean `{similar}`?"),
         None => format!("its options are {}", all_names.join(", ")),
     };

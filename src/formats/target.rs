@@ -7,9 +7,10 @@ use super::compression::compress::Compression;
 use super::location::{Format, Location, Setting, apply_options};
 use super::write::writer::{FormatWriter, OutputFields};
 use crate::data::{Type, Value};
-use crate::error::{Error, Result, Span, nearest, quote};
+use crate::error::{Error, Result, Span};
 use crate::storage::{Destination, Layout, MAX_PARTS, Part, check_address};
 use crate::syntax::tree::StoreMode;
+use crate::wording::{closest_name, quote};
 
 /// The extensions of formats that people may expect. A folder of text under such a name would mislead them.
 const UNSUPPORTED_EXTENSIONS: &str = "7z arrow avi avro bin bmp br bson bzip2 cbor cfg conf dat db dbf deflate doc docx \
@@ -134,7 +135,7 @@ impl Target {
         }
         // The binder takes `types` out before the options come here.
         names.push("types");
-        let help = match nearest(name, names.iter().copied()) {
+        let help = match closest_name(name, names.iter().copied()) {
             Some(similar) => format!("did you mean `{similar}`?"),
             None => format!("its options are: {}", names.join(", ")),
         };

@@ -259,7 +259,7 @@ impl<'a> Parts<'a> {
 
     pub fn finish(self) -> Column {
         match self {
-            Self::Shared(texts, slices, kind) => texts.resliced(slices, kind),
+            Self::Shared(texts, slices, kind) => texts.with_slices(slices, kind),
             Self::Copied(texts, _) => texts.finish(),
         }
     }

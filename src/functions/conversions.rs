@@ -5,7 +5,8 @@ use super::adapter::{Printer, ResultType, each, once_if_constant, try_each};
 use super::signature::{accept, accept_either, as_given, pairs_of};
 use super::{Function, Help};
 use crate::data::{Column, Faults, Number, NumberError, TextBuilder, TextKind, Type, Value};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
+use crate::wording::quote;
 
 const fn help(signature: &'static str, summary: &'static str, example: (&'static str, &'static str)) -> Help {
     Help { topic: "Conversions", signature, summary, example }
@@ -117,7 +118,7 @@ fn is_text_or_numeric(ty: &Type) -> bool {
 fn text(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
     match &arguments[0] {
         Column::Text(texts) if texts.kind == TextKind::Plain => arguments[0].clone(),
-        Column::Text(texts) => texts.resliced(texts.slices.clone(), TextKind::Plain),
+        Column::Text(texts) => texts.with_slices(texts.slices.clone(), TextKind::Plain),
         column => once_if_constant(arguments, rows, faults, |rows, _| {
             let mut printer = Printer::default();
             let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, 8 * rows);

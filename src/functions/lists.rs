@@ -10,7 +10,8 @@ use super::conversions::to_auto;
 use super::signature::{accept, item, list, pairs_of, wrong_type};
 use super::{Function, Help};
 use crate::data::{Column, Faults, Lists, Number, Slice, TextBuilder, TextKind, Texts, Type, Value};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
+use crate::wording::quote;
 
 const fn help(signature: &'static str, summary: &'static str, example: (&'static str, &'static str)) -> Help {
     Help { topic: "Lists", signature, summary, example }
@@ -287,7 +288,7 @@ fn join(lists: &Lists, separators: &Column, faults: &mut Faults) -> Column {
     if let (Column::Text(texts), Column::Constant(Value::Text(separator, _))) = (&lists.items, separators)
         && let Some(slices) = already_joined(&lists.slices, texts, separator.as_bytes())
     {
-        return texts.resliced(slices, TextKind::Plain);
+        return texts.with_slices(slices, TextKind::Plain);
     }
     let mut printer = Printer::default();
     let mut text = String::new();

@@ -3,7 +3,6 @@
 mod adapter;
 mod aggregates;
 mod conversions;
-pub mod cutting;
 mod lists;
 mod numbers;
 mod patterns;
@@ -13,6 +12,7 @@ mod references;
 mod signature;
 mod text;
 mod times;
+pub mod tokens;
 
 pub use aggregates::{
     COLLECT, CONCATENATION, COUNT, COUNT_DISTINCT, COUNT_IF, MAX, MIN, MIN_BY, PRODUCT, SUM, compare_fold,

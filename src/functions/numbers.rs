@@ -27,7 +27,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         kernel: |arguments, rows, _| {
             each(arguments, rows, |value: Value| match value {
                 Value::Float(float) => Value::Float(float.abs()),
-                Value::Number(number) if number.mantissa() < 0 => Value::Number(number.negated()),
+                Value::Number(number) if number.mantissa() < 0 => Value::Number(number.negate()),
                 other => other,
             })
         },
@@ -47,7 +47,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         check: |given| accept("ceil", given, &[numeric(given)], Type::Number),
         properties: &[CanFail, GivesInteger],
         kernel: |arguments, rows, faults| {
-            let ceil = |number: Number| floor(number.negated()).map(Number::negated);
+            let ceil = |number: Number| floor(number.negate()).map(Number::negate);
             try_each(arguments, rows, faults, |value| to_integer(value, f64::ceil, ceil))
         },
     },
@@ -65,7 +65,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             let mut digits = String::new();
             try_each(&[arguments[0].clone(), places], rows, faults, |(value, places): (Value, Number)| {
                 let places = integer_within(places, -MAX_PLACES..=MAX_PLACES, "the number of places")?;
-                Ok(as_printed(&value, &mut digits)?.rounded(places as i32)?)
+                Ok(as_printed(&value, &mut digits)?.round(places as i32)?)
             })
         },
     },
@@ -218,7 +218,7 @@ fn as_printed(value: &Value, digits: &mut String) -> Result<Number, NumberError>
 }
 
 fn floor(number: Number) -> Result<Number, NumberError> {
-    number.floor_divided(1.into())
+    number.floor_divide(1.into())
 }
 
 fn to_integer(
@@ -235,7 +235,7 @@ fn to_integer(
 
 fn fixed((value, places): (Value, Number), output: &mut String) -> Result<()> {
     let places = integer_within(places, 0..=MAX_PLACES, "the number of places")? as u32;
-    let rounded = as_printed(&value, output).and_then(|number| number.rounded(places as i32));
+    let rounded = as_printed(&value, output).and_then(|number| number.round(places as i32));
     output.clear();
     let _ = match (rounded, value) {
         // A float of more than 38 digits has no fraction, so it can be written without rounding.

@@ -7,12 +7,13 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::Function;
 use super::FunctionProperty::*;
 use super::adapter::{Arguments, Parts, check_length, once_if_constant, part_of_each, try_each, write_each};
-use super::cutting::{self, Separator};
 use super::signature::{accept, accept_from};
 use super::text::help;
+use super::tokens::{self, Separator};
 use crate::data::Type::{self, Text};
 use crate::data::{Column, Fault, Faults, Pattern, Value};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
+use crate::wording::quote;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
@@ -91,10 +92,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
         properties: &[],
         kernel: |arguments, rows, faults| match &arguments[1] {
             Column::Constant(Value::Regex(regex)) => once_if_constant(arguments, rows, faults, |rows, _| {
-                cutting::matches(&arguments[0], rows, regex).into()
+                tokens::matches(&arguments[0], rows, regex).into()
             }),
             _ => list_each(arguments, rows, |(text, regex): (&str, &Pattern), parts| {
-                cutting::push_matches(text, regex, parts)
+                tokens::push_matches(text, regex, parts)
             }),
         },
     },
@@ -138,7 +139,7 @@ fn list_each<'a, A: Arguments<'a>>(
     mut find: impl FnMut(A, &mut Parts),
 ) -> Column {
     once_if_constant(arguments, rows, &mut Faults::new(), |rows, _| {
-        cutting::row_by_row(&arguments[0], rows, |row, _, parts| {
+        tokens::row_by_row(&arguments[0], rows, |row, _, parts| {
             A::read(arguments, row).map(|values| find(values, parts))
         })
         .into()
@@ -151,7 +152,7 @@ fn split(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
         Some(Column::Constant(Value::Text(text, _))) if !text.is_empty() => Separator::Text(text.to_string()),
         Some(Column::Constant(Value::Regex(regex))) => Separator::Regex(regex.clone()),
         Some(separators) => {
-            let lists = cutting::row_by_row(&arguments[0], rows, |row, text, parts| {
+            let lists = tokens::row_by_row(&arguments[0], rows, |row, text, parts| {
                 match separators.value(row) {
                     Value::Text(separator, _) if separator.is_empty() => {
                         let error = Error::new("the separator of `split` is empty");
@@ -178,7 +179,7 @@ fn split(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
             return lists.into();
         }
     };
-    cutting::cut(&arguments[0], rows, &separator, true).into()
+    tokens::tokenize(&arguments[0], rows, &separator, true).into()
 }
 
 fn extract(arguments: &[Column], rows: usize, _: &mut Faults) -> Column {

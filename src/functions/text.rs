@@ -9,11 +9,12 @@ use super::adapter::{
     Printer, ResultType, check_length, each, once_if_constant, part_of_each, try_each, value_or_fault,
 };
 use super::signature::{accept, accept_either, as_given};
-use super::{Function, Help, Signature, cutting};
+use super::{Function, Help, Signature, tokens};
 use crate::data::Type::{self, Bool, Number, Text};
 use crate::data::search::{mark_non_ascii, positions};
 use crate::data::{Column, Faults, Slice, TextBuilder, TextKind, Texts, Value};
-use crate::error::{Error, quote};
+use crate::error::Error;
+use crate::wording::quote;
 
 pub(super) const fn help(
     signature: &'static str,
@@ -200,7 +201,7 @@ fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
     // ASCII letters keep their length, so adjacent rows are changed in one pass. A row in which some other
     // letter changes is then converted again.
     if let Column::Text(texts) = &arguments[0]
-        && let Some(span) = cutting::dense_span(&texts.slices)
+        && let Some(span) = tokens::dense_span(&texts.slices)
         && let Some(text) = texts.buffer.get(span.clone()).filter(|text| text.len() < 1 << 28)
     {
         let mut buffer = if to_upper { text.to_ascii_uppercase() } else { text.to_ascii_lowercase() };

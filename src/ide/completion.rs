@@ -95,7 +95,7 @@ impl Completer<'_> {
                 // There are too many functions and keywords to list before the user types a letter.
                 if !word.is_empty() {
                     candidates
-                        .extend(self.session.names().listed(true).map(|name| name_as_written(name) + "("));
+                        .extend(self.session.names().defined(true).map(|name| name_as_written(name) + "("));
                     candidates.extend(callables().map(|(name, _)| format!("{name}(")));
                     if input.is_some() || is_load {
                         candidates.extend(RESERVED.iter().chain(&KEYWORDS).map(|word| format!("{word} ")));
@@ -108,7 +108,7 @@ impl Completer<'_> {
 
     /// The names that `let` and `param` have defined.
     fn value_names(&self) -> impl Iterator<Item = String> {
-        self.session.names().listed(false).map(name_as_written)
+        self.session.names().defined(false).map(name_as_written)
     }
 
     /// `before` ends inside a stage. This is a script whose last statement gives the rows for that stage.
@@ -153,7 +153,7 @@ impl Completer<'_> {
     fn output_fields(&mut self, script: &str) -> Option<Vec<String>> {
         let statements = parse(script, 0).ok()?;
         let (last, earlier) = statements.split_last()?;
-        let (StatementKind::Run(rows) | StatementKind::Let { value: rows, .. }) = &last.kind else {
+        let (StatementKind::Evaluate(rows) | StatementKind::Let { value: rows, .. }) = &last.kind else {
             return None;
         };
         let mut names = self.session.names().clone();

@@ -4,15 +4,15 @@
 //! across rows, such as a shuffle, and the flows that feed it. The steps after a job are a new flow, which
 //! runs in the reduce tasks of that job.
 
-mod cut;
+mod builder;
 mod outline;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use cut::cut;
-pub use outline::{Outline, Unit};
+pub use builder::into_jobs;
+pub use outline::{NumberedJob, Outline};
 
 use crate::error::Span;
 use crate::expr::{Expr, Slot, SlotValues};
@@ -102,7 +102,7 @@ pub enum Work {
     },
     Take(usize),
     /// Gives each row its number, and the number of all rows.
-    Number,
+    NumberRows,
     /// Keeps the input rows under this number, so that the flows of `body` can read them more than once.
     Hold {
         number: usize,
@@ -208,14 +208,14 @@ impl RowStep {
     /// A copy that has the values of its slots.
     pub fn with_slots(&self, slots: &SlotValues) -> Self {
         let mut copy = self.clone();
-        for value in copy.step.values_mut() {
+        for value in copy.step.expressions_mut() {
             value.fill_slots(slots);
         }
         copy
     }
 
     pub fn checks_a_column(&self) -> bool {
-        self.step.values().iter().any(Expr::checks_a_column)
+        self.step.expressions().iter().any(Expr::checks_a_column)
     }
 }
 
@@ -234,7 +234,7 @@ impl Work {
             Self::Join(_) => "join",
             Self::Scan { .. } => "scan",
             Self::Take(_) => "take",
-            Self::Number => "number rows",
+            Self::NumberRows => "number rows",
             Self::Hold { .. } => "hold rows",
             Self::Repeat { .. } => "repeat",
             Self::Stream(_) => "stream",

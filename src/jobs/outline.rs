@@ -8,7 +8,7 @@ use super::{Flow, Job, Program, Shuffle, Source, Work};
 /// The job at position `index` has the number `index + 1`.
 #[derive(Default)]
 pub struct Outline<'a> {
-    pub units: Vec<Unit<'a>>,
+    pub jobs: Vec<NumberedJob<'a>>,
     /// The position of the job that gives the rows of the statement.
     pub last: usize,
     /// By the number of a flow, the position of the job that makes its rows, and of the job that takes them.
@@ -21,19 +21,19 @@ pub struct Outline<'a> {
 }
 
 /// A job as the user sees it. Flows whose rows go into no job make a map-only job.
-pub struct Unit<'a> {
+pub struct NumberedJob<'a> {
     pub inputs: &'a [Flow],
     /// The job, and the flow that reads its rows. A map-only job has neither.
-    pub job: Option<(&'a Job, &'a Flow)>,
+    pub job_and_reader: Option<(&'a Job, &'a Flow)>,
     /// The flows whose steps run in its last tasks, because no further job takes their rows.
     pub tails: Vec<&'a Flow>,
     /// The position of the `repeat` that runs it once in each round.
     pub repeated_by: Option<usize>,
 }
 
-impl<'a> Unit<'a> {
+impl<'a> NumberedJob<'a> {
     pub fn work(&self) -> Option<&'a Work> {
-        self.job.map(|(job, _)| &job.work)
+        self.job_and_reader.map(|(job, _)| &job.work)
     }
 
     pub fn shuffle(&self) -> Option<&'a Shuffle> {
@@ -58,7 +58,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The position of the job that makes the rows of a flow, unless they are an input.
-    pub fn maker(&self, flow: &Flow) -> Option<usize> {
+    pub fn producer_of(&self, flow: &Flow) -> Option<usize> {
         self.producers.get(&flow.number).copied()
     }
 
@@ -71,9 +71,9 @@ impl<'a> Outline<'a> {
     fn add_output(&mut self, flows: &'a [Flow]) -> usize {
         self.add_sources(flows);
         if let [flow @ Flow { source: Source::Job(_), .. }] = flows
-            && let Some(position) = self.maker(flow)
+            && let Some(position) = self.producer_of(flow)
         {
-            self.units[position].tails.push(flow);
+            self.jobs[position].tails.push(flow);
             self.set_consumer(flows, position);
             return position;
         }
@@ -124,7 +124,7 @@ impl<'a> Outline<'a> {
                 if !until.is_empty() {
                     self.add_output(until);
                 }
-                for inner in &mut self.units[position + 1..] {
+                for inner in &mut self.jobs[position + 1..] {
                     inner.repeated_by.get_or_insert(position);
                 }
             }
@@ -134,8 +134,8 @@ impl<'a> Outline<'a> {
     }
 
     fn push(&mut self, inputs: &'a [Flow], job: Option<(&'a Job, &'a Flow)>) -> usize {
-        let position = self.units.len();
-        self.units.push(Unit { inputs, job, tails: Vec::new(), repeated_by: None });
+        let position = self.jobs.len();
+        self.jobs.push(NumberedJob { inputs, job_and_reader: job, tails: Vec::new(), repeated_by: None });
         self.set_consumer(inputs, position);
         position
     }

@@ -89,7 +89,7 @@ impl Pruner<'_, '_> {
             | Action::Items(_)
             | Action::Shared(_)
             | Action::Take(_)
-            | Action::Number => {}
+            | Action::NumberRows => {}
         }
         needs
     }

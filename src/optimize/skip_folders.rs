@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Context;
 use crate::data::{Batch, Column, Faults, Type};
-use crate::expr::{Expr, Operation, truths};
+use crate::expr::{Expr, Operation, to_flags};
 use crate::plan::{Action, Load, Node, Step};
 
 pub(super) fn apply(node: &mut Node, context: &mut Context) {
@@ -45,7 +45,7 @@ fn skip_files(load: &mut Load, test: &Expr, width: usize) {
     }
     let mut faults = Faults::new();
     let results = test.evaluate(&Batch::new(columns, files.len()), &mut faults);
-    let mut passes = Arc::unwrap_or_clone(truths(&results, files.len()));
+    let mut passes = Arc::unwrap_or_clone(to_flags(&results, files.len()));
     // A file on which the test fails is read, so that the `where` reports the error.
     for fault in faults.iter() {
         passes[fault.row] = true;

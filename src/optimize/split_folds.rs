@@ -6,7 +6,7 @@
 
 use super::split_lists::{Rewritten, Splitter, substitute};
 use crate::data::{Number, Type, Value};
-use crate::expr::build::{choice, is_equal, member, negated, null};
+use crate::expr::build::{choice, is_equal, member, not, null};
 use crate::expr::{Expr, Lambda, Operation};
 use crate::functions::{
     CONCAT, CONCATENATION, COUNT, COUNT_IF, FLATTEN, Function, FunctionProperty, JOIN, MIN_BY, PRODUCT, SUM,
@@ -125,7 +125,7 @@ impl StepSplitter<'_, '_> {
                 if matches!(step.operation, Operation::And) {
                     is_equal(trues, self.item_count.clone())
                 } else {
-                    negated(is_equal(trues, Expr::integer(0, step.span)))
+                    not(is_equal(trues, Expr::integer(0, step.span)))
                 }
             }
             _ => return Err(not_associative(step)),
@@ -171,7 +171,7 @@ impl StepSplitter<'_, '_> {
             value.ty.clone(),
             value.span,
         );
-        let is_not_null = negated(is_equal(piece, null(&value.ty, value.span)));
+        let is_not_null = not(is_equal(piece, null(&value.ty, value.span)));
         let list = self.splitter.call(&CONCATENATION, vec![value])?;
         let ty = list.ty.clone();
         let span = list.span;
@@ -189,7 +189,7 @@ impl StepSplitter<'_, '_> {
         let nothing = Expr::constant(Value::text(""), Type::Text, step.span);
         let Some(start) = start else {
             let separator = call(&CONCAT, rest[..rest.len() - 1].iter().cloned().chain([nothing]).collect())?;
-            return call(&JOIN, vec![self.non_null_values(self.item.clone())?, separator.folded()]);
+            return call(&JOIN, vec![self.non_null_values(self.item.clone())?, separator.fold_constants()]);
         };
         let pieces = self.non_null_values(self.per_row(&call(&CONCAT, rest.to_vec())?))?;
         call(&CONCAT, vec![start, call(&JOIN, vec![pieces, nothing])?])
@@ -236,7 +236,7 @@ impl StepSplitter<'_, '_> {
         let value = self.per_row(item_term);
         let is_null = Expr::new(
             Operation::And,
-            vec![negated(self.is_skipped()), is_equal(value.clone(), null(&value.ty, step.span))],
+            vec![not(self.is_skipped()), is_equal(value.clone(), null(&value.ty, step.span))],
             Type::Bool,
             step.span,
         );

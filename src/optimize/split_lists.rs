@@ -94,7 +94,7 @@ impl Splitter<'_> {
                 }
             }
             Operation::Convert if let Type::List(ty) = &list.ty => {
-                self.item_of(&list.operands[0]).map(|(item, call)| (item.converted(ty), call))
+                self.item_of(&list.operands[0]).map(|(item, call)| (item.convert_to(ty), call))
             }
             Operation::CheckOrder(OrderCheck::Column(_)) => {
                 let (item, call) = self.item_of(&list.operands[0])?;
@@ -133,7 +133,7 @@ impl Splitter<'_> {
             }
             // A combiner evaluates some items more often than others, which would change what the order check
             // counts.
-            Operation::Lambda(Lambda::Fold, _) if item.unchecked().checks_a_column() => Err(
+            Operation::Lambda(Lambda::Fold, _) if item.without_checks().checks_a_column() => Err(
                 "each of its items comes from a comparison of `auto`s; compute the items in an earlier stage"
                     .into(),
             ),

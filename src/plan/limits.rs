@@ -73,7 +73,7 @@ pub(super) fn too_large(span: Span) -> Error {
 
 pub(super) fn check_plan_size(plan: &Plan) -> Result<()> {
     let mut waiting: Vec<&Node> = plan.roots();
-    waiting.extend(plan.subplans.0.values().map(|subplan| &*subplan.root));
+    waiting.extend(plan.subplans.by_number.values().map(|subplan| &*subplan.root));
     for _ in 0..=MAX_STATEMENT_NODES {
         let Some(node) = waiting.pop() else { return Ok(()) };
         waiting.extend(node.inputs.iter().map(|input| &**input));

@@ -158,7 +158,7 @@ impl<'a> Lineage<'a> {
             }
             Action::Join(_) if column >= width => self.of_column(input(1)?, column - width),
             Action::Union => merge_ancestors(node.inputs.iter().map(|input| self.of_column(input, column))),
-            Action::Step(_) | Action::Sort(_) | Action::Take(_) | Action::Number | Action::Join(_)
+            Action::Step(_) | Action::Sort(_) | Action::Take(_) | Action::NumberRows | Action::Join(_)
                 if column < width =>
             {
                 self.of_column(input(0)?, column)

@@ -117,7 +117,7 @@ impl Names {
     }
 
     /// The names of the functions if `functions` is true, or else of the `let`s and `param`s.
-    pub fn listed(&self, functions: bool) -> impl Iterator<Item = &str> {
+    pub fn defined(&self, functions: bool) -> impl Iterator<Item = &str> {
         self.entries().filter(move |entry| entry.is_function() == functions).map(|entry| entry.name.as_str())
     }
 

@@ -40,7 +40,7 @@ pub(super) fn check(plan: &Plan, catalog: &dyn Catalog) -> Result<()> {
 fn expressions(node: &Node) -> Vec<(&Node, &Expr)> {
     let on = |input: usize| move |expr| (&*node.inputs[input], expr);
     match &node.action {
-        Action::Step(step) => step.values().iter().map(on(0)).collect(),
+        Action::Step(step) => step.expressions().iter().map(on(0)).collect(),
         Action::Aggregate(aggregation) | Action::Scan(aggregation) => {
             let arguments = aggregation.calls.iter().flat_map(|call| &call.arguments);
             aggregation.keys.iter().chain(arguments).map(on(0)).collect()

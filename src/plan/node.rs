@@ -10,7 +10,7 @@ use crate::data::{Pattern, Type};
 use crate::error::Span;
 use crate::expr::{Expr, Operation, Slot};
 use crate::formats::Input;
-use crate::functions::cutting::Separator;
+use crate::functions::tokens::Separator;
 use crate::functions::{Aggregate, AggregateProperty};
 use crate::syntax::tree::JoinKind;
 
@@ -78,7 +78,7 @@ pub enum Action {
     Sort(Sort),
     Take(usize),
     /// Appends two columns: each row's number, from 0, and the number of rows.
-    Number,
+    NumberRows,
     /// Gives the first input's columns and then the second's. A semi or anti join gives only the first's.
     Join(Join),
     Union,
@@ -232,7 +232,7 @@ impl Load {
 
 impl Step {
     /// The expressions that it evaluates for each row.
-    pub fn values(&self) -> &[Expr] {
+    pub fn expressions(&self) -> &[Expr] {
         match self {
             Self::Project(values) => values,
             Self::Filter(value)
@@ -242,7 +242,7 @@ impl Step {
         }
     }
 
-    pub fn values_mut(&mut self) -> &mut [Expr] {
+    pub fn expressions_mut(&mut self) -> &mut [Expr] {
         match self {
             Self::Project(values) => values,
             Self::Filter(value)
@@ -293,7 +293,7 @@ impl Call {
 
 impl std::fmt::Display for Call {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let arguments = Expr::listed(&self.arguments);
+        let arguments = Expr::comma_separated(&self.arguments);
         match &self.method {
             Method::Aggregate(aggregate) => write!(formatter, "{}({arguments})", aggregate.name),
             Method::Lag(distance) => write!(formatter, "lag({arguments}, {distance})"),

@@ -57,7 +57,7 @@ impl Planner {
     ) -> Result<Names> {
         let names = names.for_statement();
         let (name, definition) = match &statement.kind {
-            StatementKind::Run(_) => return Ok(names),
+            StatementKind::Evaluate(_) => return Ok(names),
             StatementKind::Let { name, value } => {
                 let is_rows = names.means_rows(value);
                 (name, Definition::Let { value: value.clone(), is_rows, cache: Cache::default() })
@@ -117,7 +117,7 @@ impl Planner {
     /// The numbers of the subplans that a later statement may use. The engine can drop the rows of all
     /// others.
     pub fn live_lets(&self) -> Vec<usize> {
-        self.subplans.0.keys().copied().collect()
+        self.subplans.by_number.keys().copied().collect()
     }
 
     /// Runs `bind` with a new binder. Gives `None` if it meets a `load` of a pending output.
@@ -146,7 +146,7 @@ impl Planner {
     /// Adds a subplan to the table, and returns its number.
     pub(super) fn add_subplan(&mut self, subplan: Subplan) -> usize {
         let number = self.next_number();
-        self.subplans.0.insert(number, subplan);
+        self.subplans.by_number.insert(number, subplan);
         number
     }
 
@@ -155,13 +155,14 @@ impl Planner {
     fn remove_unused_subplans(&mut self) {
         let count_before = self.bound_lets.len();
         self.bound_lets.retain(|bound| bound.strong_count() > 0);
-        if self.bound_lets.len() == count_before && self.subplans.0.len() <= 2 * self.subplans_in_use {
+        if self.bound_lets.len() == count_before && self.subplans.by_number.len() <= 2 * self.subplans_in_use
+        {
             return;
         }
         let lets: Vec<Arc<Bound>> = self.bound_lets.iter().filter_map(Weak::upgrade).collect();
         let roots: Vec<&Node> = lets.iter().map(|bound| bound.root()).collect();
         self.subplans = self.subplans.used_by(&roots);
-        self.subplans_in_use = self.subplans.0.len();
+        self.subplans_in_use = self.subplans.by_number.len();
     }
 }
 

@@ -18,7 +18,7 @@ impl Display for Plan {
         for root in self.roots() {
             write_tree(formatter, root, 1)?;
         }
-        for (number, subplan) in &self.subplans.0 {
+        for (number, subplan) in &self.subplans.by_number {
             writeln!(formatter, "Subplan #{number}: {}", subplan.name)?;
             write_tree(formatter, &subplan.root, 1)?;
         }
@@ -61,7 +61,7 @@ fn describe(action: &Action) -> String {
         Action::Shared(number) => format!("Shared #{number}"),
         Action::Held(number) => format!("Held {number}"),
         Action::Step(Step::Filter(test)) => format!("Filter {test}"),
-        Action::Step(Step::Project(values)) => format!("Project {}", Expr::listed(values)),
+        Action::Step(Step::Project(values)) => format!("Project {}", Expr::comma_separated(values)),
         Action::Step(Step::Explode(list)) => format!("Explode {list}"),
         Action::Step(Step::Fields { text, separator, .. }) => format!("Fields of {text} on {separator}"),
         Action::Step(Step::Parse { text, regex, .. }) => format!("Parse {text} with /{}/", regex.as_str()),
@@ -69,7 +69,7 @@ fn describe(action: &Action) -> String {
         Action::Scan(aggregation) => format!("Scan {}", describe_aggregation(aggregation)),
         Action::Sort(sort) => describe_sort(sort),
         Action::Take(rows) => format!("Take {rows}"),
-        Action::Number => "Number".into(),
+        Action::NumberRows => "Number".into(),
         Action::Join(join) => {
             let pairs = join.left_keys.iter().zip(&join.right_keys);
             let tests = pairs.map(|(left, right)| format!("{left} == {right}"));
@@ -85,7 +85,11 @@ fn describe(action: &Action) -> String {
 fn describe_aggregation(Aggregation { keys, calls, results, combines }: &Aggregation) -> String {
     let calls = with_commas(calls.iter().map(ToString::to_string));
     let combiner = if *combines { ", with a combiner" } else { "" };
-    format!("({calls}) by ({}) giving ({}){combiner}", Expr::listed(keys), Expr::listed(results))
+    format!(
+        "({calls}) by ({}) giving ({}){combiner}",
+        Expr::comma_separated(keys),
+        Expr::comma_separated(results)
+    )
 }
 
 fn describe_sort(sort: &Sort) -> String {

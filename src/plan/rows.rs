@@ -15,7 +15,7 @@ use crate::wording::closest_name;
 
 /// The name of a hidden column that says which file and line a row came from.
 pub(super) const ORIGIN: &str = "origin";
-/// The name of the hidden column in which [`Action::Number`] gives each row its number.
+/// The name of the hidden column in which [`Action::NumberRows`] gives each row its number.
 pub(super) const ROW_NUMBER: &str = "row";
 
 #[derive(Clone)]

@@ -25,7 +25,9 @@ pub struct Subplan {
 
 /// Subplans by number. A subplan refers only to smaller numbers, and no number is used twice in a session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Subplans(pub BTreeMap<usize, Subplan>);
+pub struct Subplans {
+    pub by_number: BTreeMap<usize, Subplan>,
+}
 
 impl Subplans {
     /// Visits the roots and all the nodes that they depend on. A node is visited before its inputs.
@@ -65,7 +67,7 @@ impl Subplans {
                 used.entry(number).or_insert_with(|| self[number].clone());
             }
         });
-        Self(used)
+        Self { by_number: used }
     }
 }
 
@@ -73,12 +75,12 @@ impl Index<usize> for Subplans {
     type Output = Subplan;
 
     fn index(&self, number: usize) -> &Subplan {
-        &self.0[&number]
+        &self.by_number[&number]
     }
 }
 
 impl IndexMut<usize> for Subplans {
     fn index_mut(&mut self, number: usize) -> &mut Subplan {
-        self.0.get_mut(&number).expect("a plan holds every subplan that it refers to")
+        self.by_number.get_mut(&number).expect("a plan holds every subplan that it refers to")
     }
 }

@@ -1,6 +1,6 @@
 //! Runs one planned statement: optimizes it, cuts it into jobs, and sends its rows where they belong.
 
-use super::{Listener, Ran, Session, expect};
+use super::{Listener, Session, StatementSummary, expect};
 use crate::cluster::{self, Spark};
 use crate::data::Batch;
 use crate::engine::{Context, Counter, Executor, Observer, Scheduler, Sink};
@@ -15,7 +15,7 @@ impl Session {
     pub fn compile(&self, plan: &mut Plan) -> (Program, Notes) {
         let notes =
             if self.settings.optimize { optimize(plan, self.settings.combiner) } else { Notes::default() };
-        (jobs::cut(plan), notes)
+        (jobs::into_jobs(plan), notes)
     }
 
     /// Sends the jobs of all later statements to a cluster.
@@ -50,7 +50,7 @@ impl Session {
         let mut stored = None;
         let outcome = match &program.end {
             End::Print => {
-                listener.table(plan.fields());
+                listener.start_table(plan.fields());
                 let mut print = |mut batch: Batch| {
                     rows += batch.rows;
                     batch.columns.truncate(program.width);
@@ -75,9 +75,14 @@ impl Session {
         if is_map_only {
             context.count(scheduler.job_of(&program.flows), Counter::MapOutput, rows);
         }
-        let ran =
-            Ran { statement: plan.span, succeeded: outcome.is_ok(), report: context.finish(), rows, stored };
-        let reported = listener.ran(ran);
+        let ran = StatementSummary {
+            statement: plan.span,
+            succeeded: outcome.is_ok(),
+            report: context.finish(),
+            rows,
+            stored,
+        };
+        let reported = listener.end_statement(ran);
         outcome.and(reported).map_err(|error| error.at(plan.span))
     }
 }

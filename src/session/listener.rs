@@ -7,18 +7,18 @@ use crate::error::{Result, Span, Stop};
 /// Receives the rows that a script prints, and a summary of each statement.
 pub trait Listener: Send {
     /// Called when a statement without `store` or `expect` starts.
-    fn table(&mut self, _fields: Vec<(String, Type)>) {}
+    fn start_table(&mut self, _fields: Vec<(String, Type)>) {}
 
     /// Called with the next rows of that statement. [`Stop::Enough`] ends the statement early.
     fn rows(&mut self, rows: &Batch) -> Result<(), Stop>;
 
     /// Called when any statement ends, even if it failed.
-    fn ran(&mut self, summary: Ran) -> Result<()>;
+    fn end_statement(&mut self, summary: StatementSummary) -> Result<()>;
 }
 
 /// What happened while one statement ran.
 #[derive(Clone, Debug)]
-pub struct Ran {
+pub struct StatementSummary {
     /// Where the statement is in the script.
     pub statement: Span,
     /// Whether it ended without an error.

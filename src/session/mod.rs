@@ -18,7 +18,7 @@ mod script_file;
 mod settings;
 mod statements;
 
-pub use listener::{Listener, Ran};
+pub use listener::{Listener, StatementSummary};
 pub use outcome::{Outcome, Table};
 pub use pipeline::Pipeline;
 pub use prefix_cache::PrefixCache;

@@ -1,6 +1,6 @@
 //! What a script gave, kept for a program that uses mrflow as a library.
 
-use super::{Listener, Ran};
+use super::{Listener, StatementSummary};
 use crate::data::{Batch, Type, Value};
 use crate::engine::{Counters, Dropped};
 use crate::error::{Result, Stop};
@@ -26,7 +26,7 @@ pub struct Table {
 }
 
 impl Listener for Outcome {
-    fn table(&mut self, fields: Vec<(String, Type)>) {
+    fn start_table(&mut self, fields: Vec<(String, Type)>) {
         self.tables.push(Table { fields, rows: Vec::new() });
     }
 
@@ -37,7 +37,7 @@ impl Listener for Outcome {
         Ok(())
     }
 
-    fn ran(&mut self, ran: Ran) -> Result<()> {
+    fn end_statement(&mut self, ran: StatementSummary) -> Result<()> {
         self.counters = [self.counters, ran.report.counters()].into_iter().sum();
         self.dropped.extend(ran.report.dropped);
         Ok(())

@@ -1,6 +1,6 @@
 //! Gets the first rows of a plan, without running a long job to its end.
 
-use super::{Listener, Ran, Session};
+use super::{Listener, Session, StatementSummary};
 use crate::data::{Batch, Type, Value};
 use crate::engine::Observer;
 use crate::error::{Result, Stop};
@@ -23,7 +23,7 @@ pub struct Preview {
     /// Whether the statement was stopped before its last row.
     pub was_stopped: bool,
     /// What happened while the statement ran.
-    pub summary: Option<Ran>,
+    pub summary: Option<StatementSummary>,
     max_shown: usize,
     max_counted: usize,
 }
@@ -65,7 +65,7 @@ fn is_cheap_to_finish(node: &Node) -> bool {
 }
 
 impl Listener for Preview {
-    fn table(&mut self, fields: Vec<(String, Type)>) {
+    fn start_table(&mut self, fields: Vec<(String, Type)>) {
         self.fields = fields;
     }
 
@@ -76,7 +76,7 @@ impl Listener for Preview {
         if self.was_stopped { Err(Stop::Enough) } else { Ok(()) }
     }
 
-    fn ran(&mut self, summary: Ran) -> Result<()> {
+    fn end_statement(&mut self, summary: StatementSummary) -> Result<()> {
         self.summary = Some(summary);
         Ok(())
     }

@@ -5,13 +5,14 @@ use std::sync::atomic::AtomicBool;
 
 use super::{Listener, Outcome, Settings};
 use crate::engine::{Engine, Memory, Observer};
-use crate::error::{Error, Result, Span, nearest};
+use crate::error::{Error, Result, Span};
 use crate::formats::Host;
 use crate::local::{ThreadPool, on_large_stack};
 use crate::plan::{End, FileCatalog, Names, Plan, Planner};
 use crate::storage::{FileSystem, default_file_system};
 use crate::syntax::parse;
 use crate::syntax::tree::{Expr, Statement, StatementKind};
+use crate::wording::closest_name;
 
 /// Each definition is searched for behind those after it, so their number is bounded.
 pub const MAX_STATEMENTS: usize = 10_000;
@@ -119,7 +120,7 @@ impl Session {
         }
         let (mut names, mut checked, mut definitions) = (self.names.clone(), Vec::new(), Vec::new());
         for statement in statements {
-            let StatementKind::Run(expr) = &statement.kind else {
+            let StatementKind::Evaluate(expr) = &statement.kind else {
                 let given = self
                     .settings
                     .parameters
@@ -160,7 +161,7 @@ impl Session {
         let declared: Vec<_> = statements.iter().filter_map(parameter_name).map(String::as_str).collect();
         let unknown = self.settings.parameters.iter().find(|(name, _)| !declared.contains(&name.as_str()));
         let Some((name, _)) = unknown else { return Ok(()) };
-        let help = match nearest(name, declared) {
+        let help = match closest_name(name, declared) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!("declare it in the script: `param {name}`"),
         };

@@ -6,7 +6,8 @@
 use std::path::Path;
 
 use super::tree::FileTree;
-use crate::error::{Error, quote};
+use crate::error::Error;
+use crate::wording::quote;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TableFormat {

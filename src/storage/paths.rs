@@ -16,7 +16,8 @@ use super::file_system::FileSystem;
 use super::names::{asks_for_ignored, is_ignored, is_ignored_path};
 use super::tree::FileTree;
 use crate::data::Value;
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
+use crate::wording::quote;
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";

@@ -16,7 +16,8 @@ use super::output::destination::{DataFiles, Destination, InputFiles, Output};
 use super::paths::{NamePattern, STANDARD_INPUT, is_pattern, push_component};
 use super::status::FileStatus;
 use super::tree::FileTree;
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
+use crate::wording::quote;
 
 /// Linux follows this many links in one path.
 const MAX_LINKS: usize = 40;

@@ -4,7 +4,8 @@ use super::mistakes::{Mistake, show_token};
 use super::pairs::{Rule, first_word};
 use super::reference::stage_names;
 use super::{RESERVED, name_as_written};
-use crate::error::{Error, nearest};
+use crate::error::Error;
+use crate::wording::closest_name;
 
 /// Words of SQL, Pig, Spark and the shell, and how mrflow says the same.
 const WORDS_OF_OTHER_LANGUAGES: &[(&[&str], &str)] = &[
@@ -141,7 +142,7 @@ fn statement(mistake: &Mistake) -> Option<Error> {
         );
     }
     word_of_other_language(first).or_else(|| {
-        let meant = nearest(first, ["load", "let", "param", "fn"]).filter(|meant| *meant != first)?;
+        let meant = closest_name(first, ["load", "let", "param", "fn"]).filter(|meant| *meant != first)?;
         hint(format!("no statement starts with `{first}`"), format!("did you mean `{meant}`?"))
     })
 }
@@ -171,7 +172,7 @@ fn stage(mistake: &Mistake) -> Option<Error> {
         "left" | "full" | "semi" | "anti" | "cross" => {
             hint(format!("expected `join` after `{word}`"), format!("write `{word} join SOURCE …`"))
         }
-        _ => word_of_other_language(word).or_else(|| match nearest(word, stage_names()) {
+        _ => word_of_other_language(word).or_else(|| match closest_name(word, stage_names()) {
             Some(meant) => hint(message, format!("did you mean `{meant}`?")),
             None => hint(message, format!("the stages are {}", stage_names().collect::<Vec<_>>().join(", "))),
         }),

@@ -3,7 +3,8 @@
 use super::pairs::{Pair, Pairs, Rule, first_word};
 use super::reference::help_for;
 use super::{MAX_NESTING, hints};
-use crate::error::{Error, Kind, Result, Span, abridged};
+use crate::error::{Error, Kind, Result, Span};
+use crate::wording::truncate_chars;
 
 /// A syntax error, with what surrounds it.
 pub struct Mistake<'a> {
@@ -190,7 +191,7 @@ fn first_token(missing: Rule, rest: &str) -> &str {
 pub fn show_token(token: &str) -> String {
     const MAX_LENGTH: usize = 40;
     let mut text = String::new();
-    for character in abridged(token, MAX_LENGTH).chars() {
+    for character in truncate_chars(token, MAX_LENGTH).chars() {
         match character {
             '"' | '\'' | '\\' => text.push(character),
             _ => text.extend(character.escape_debug()),

@@ -24,7 +24,7 @@ impl Builder {
                 parameters: self.names(&pair.one(Rule::parameters)?),
                 body: self.expr_in(pair)?,
             },
-            _ => StatementKind::Run(self.pipeline(pair)?),
+            _ => StatementKind::Evaluate(self.pipeline(pair)?),
         };
         Ok(Statement { kind, span: self.span(pair) })
     }

@@ -20,7 +20,7 @@ pub struct Statement {
 
 #[derive(Clone, Debug)]
 pub enum StatementKind {
-    Run(Expr),
+    Evaluate(Expr),
     Let { name: Name, value: Expr },
     Param { name: Name, default: Option<Expr> },
     Function { name: Name, parameters: Vec<Name>, body: Expr },

@@ -98,7 +98,7 @@ impl<'a> Partitioner<'a> {
     /// The part of a pair, or `None` if its label fails. Then a later stage has dropped the row, or the run
     /// has failed.
     pub fn part(&self, pair: &[Value]) -> Option<Part> {
-        let label = |label| evaluated(label, pair).map(Column::Constant);
+        let label = |label| evaluate_on_row(label, pair).map(Column::Constant);
         let labels: Vec<_> = self.labels.iter().map(label).collect::<Option<_>>()?;
         route(self.layout, &Batch::new(Vec::new(), 1), &labels).ok()?.pop().map(|(part, _)| part)
     }
@@ -107,10 +107,10 @@ impl<'a> Partitioner<'a> {
     pub fn arithmetic(&self, pair: &[Value]) -> Option<String> {
         let Some(Formula { expr: formula, reads_pair: true }) = &self.formula else { return None };
         let Operation::Part { parts, checked: false } = formula.operation else { return None };
-        let part = evaluated(formula, pair)
-            .filter(|part| Some(part) == evaluated(&self.labels[0], pair).as_ref())?;
+        let part = evaluate_on_row(formula, pair)
+            .filter(|part| Some(part) == evaluate_on_row(&self.labels[0], pair).as_ref())?;
         let operand = &formula.operands[0];
-        let value = evaluated(operand, pair).filter(|value| !value.is_null())?;
+        let value = evaluate_on_row(operand, pair).filter(|value| !value.is_null())?;
         if !matches!(value, Value::Float(_))
             && value.as_number().and_then(|number| number.to_integer()).is_none()
         {
@@ -172,7 +172,7 @@ fn earlier_formula(flow: &Flow) -> Option<Formula> {
 }
 
 /// An expression's value on one row, unless it fails.
-pub fn evaluated(expr: &Expr, row: &[Value]) -> Option<Value> {
+pub fn evaluate_on_row(expr: &Expr, row: &[Value]) -> Option<Value> {
     let batch = Batch::new(row.iter().cloned().map(Column::Constant).collect(), 1);
     let mut faults = Faults::new();
     let column = expr.evaluate(&batch, &mut faults);

@@ -9,7 +9,7 @@ use crate::error::Span;
 use crate::expr::{Expr, Operation};
 use crate::formats::{Layout, Part};
 use crate::jobs::{Aggregates, Flow, Reducer, Shuffle, Source, Work};
-use crate::jobs::{Outline, Unit};
+use crate::jobs::{NumberedJob, Outline};
 use crate::optimize::Notes;
 use crate::plan::{End, Field, Plan, Processes, Role, Stream};
 use crate::syntax::tree::JoinKind;
@@ -24,9 +24,9 @@ pub struct Summary {
     pub stage: String,
     /// The job that runs this one in each of its rounds.
     pub repeated_by: Option<usize>,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<InputSummary>,
     /// A join's right side.
-    pub broadcast: Vec<Input>,
+    pub broadcast: Vec<InputSummary>,
     /// What the map tasks emit, as in `(key, 1)`.
     pub pair: Option<String>,
     pub shuffle: Option<ShuffleSummary>,
@@ -39,7 +39,7 @@ pub struct Summary {
 }
 
 #[derive(Clone, Serialize)]
-pub struct Input {
+pub struct InputSummary {
     pub source: String,
     /// The job that makes these rows.
     pub job: Option<usize>,
@@ -65,50 +65,50 @@ pub struct Combiner {
 }
 
 /// One compiled statement.
-pub struct Statement<'a> {
+pub struct CompiledStatement<'a> {
     pub source: &'a str,
     pub plan: &'a Plan,
     pub notes: &'a Notes,
     pub outline: Outline<'a>,
 }
 
-impl<'a> Statement<'a> {
+impl<'a> CompiledStatement<'a> {
     pub fn partitioner(&self, index: usize) -> Option<Partitioner<'a>> {
-        let unit = &self.outline.units[index];
-        let [reader] = unit.tails[..] else { return None };
+        let numbered = &self.outline.jobs[index];
+        let [reader] = numbered.tails[..] else { return None };
         if index != self.outline.last {
             return None;
         }
-        let shuffle = unit.shuffle()?;
-        Partitioner::new(&self.plan.layout, unit.inputs, shuffle, reader)
+        let shuffle = numbered.shuffle()?;
+        Partitioner::new(&self.plan.layout, numbered.inputs, shuffle, reader)
     }
 
     pub fn summary(&self, index: usize) -> Summary {
-        let unit = &self.outline.units[index];
-        let span = unit.job.map(|(job, _)| job.span);
+        let numbered = &self.outline.jobs[index];
+        let span = numbered.job_and_reader.map(|(job, _)| job.span);
         let inputs = |flows: &[Flow]| flows.iter().map(|flow| self.input(flow, span)).collect();
         let mut summary = Summary {
             number: index + 1,
-            kind: unit.work().map_or("map only", Work::name),
+            kind: numbered.work().map_or("map only", Work::name),
             stage: span.map_or("map only".into(), |span| script_text(self.source, span)),
-            repeated_by: unit.repeated_by.map(|unit| unit + 1),
-            inputs: inputs(unit.inputs),
+            repeated_by: numbered.repeated_by.map(|numbered| numbered + 1),
+            inputs: inputs(numbered.inputs),
             work: self.work(index),
-            then: unit.tails.iter().flat_map(|flow| self.stages(flow, span)).collect(),
+            then: numbered.tails.iter().flat_map(|flow| self.stages(flow, span)).collect(),
             output: if index == self.outline.last { Some(self.output()) } else { None },
             ..Summary::default()
         };
         if self.partitioner(index).is_some() {
             // A `partition` after the reduce is described as the job's partition phase, and not again.
-            let reader = unit.tails[0];
+            let reader = numbered.tails[0];
             if !reader.fields.iter().any(is_label)
                 && let Some(step) = reader.steps.iter().find(|step| step.fields.iter().any(is_label))
             {
                 summary.then.retain(|then| *then != script_text(self.source, step.span));
             }
         }
-        let flow = &unit.inputs[0];
-        match unit.work() {
+        let flow = &numbered.inputs[0];
+        match numbered.work() {
             Some(Work::Shuffle(shuffle)) => {
                 let shape = PairShape::of_shuffle(shuffle, flow.output());
                 summary.shuffle = Some(self.shuffle_summary(index, shuffle, &shape));
@@ -130,7 +130,7 @@ impl<'a> Statement<'a> {
     }
 
     pub fn source_name(&self, flow: &Flow) -> String {
-        let job = self.outline.maker(flow).unwrap_or_default() + 1;
+        let job = self.outline.producer_of(flow).unwrap_or_default() + 1;
         match &flow.source {
             Source::Load(load, _) => {
                 let files = load.wanted_files();
@@ -138,16 +138,16 @@ impl<'a> Statement<'a> {
             }
             Source::Range(..) | Source::Items(_) => script_text(self.source, flow.span),
             Source::Shared(shared) => format!("{}, the output of job {job}", shorten(&shared.name)),
-            Source::Held(_) if matches!(self.outline.units[job - 1].work(), Some(Work::Repeat { .. })) => {
+            Source::Held(_) if matches!(self.outline.jobs[job - 1].work(), Some(Work::Repeat { .. })) => {
                 format!("the rows that job {job} starts a round with")
             }
             Source::Held(_) | Source::Job(_) => format!("the output of job {job}"),
         }
     }
 
-    fn input(&self, flow: &Flow, job: Option<Span>) -> Input {
-        let maker = self.outline.maker(flow).map(|unit| unit + 1);
-        Input { source: self.source_name(flow), job: maker, map: self.stages(flow, job) }
+    fn input(&self, flow: &Flow, job: Option<Span>) -> InputSummary {
+        let maker = self.outline.producer_of(flow).map(|numbered| numbered + 1);
+        InputSummary { source: self.source_name(flow), job: maker, map: self.stages(flow, job) }
     }
 
     /// The stages of a flow. Steps are left out if they belong to the job at either end of the flow, or to a
@@ -160,8 +160,8 @@ impl<'a> Statement<'a> {
     }
 
     fn shuffle_summary(&self, index: usize, shuffle: &Shuffle, shape: &PairShape) -> ShuffleSummary {
-        let unit = &self.outline.units[index];
-        let name = |column| column_name(&unit.inputs[0], column);
+        let numbered = &self.outline.jobs[index];
+        let name = |column| column_name(&numbered.inputs[0], column);
         let is_hidden =
             |column| matches!(shuffle.reducer, Reducer::Aggregate(_)) && !shape.key.contains(&column);
         let order: Vec<_> = shuffle
@@ -171,7 +171,7 @@ impl<'a> Statement<'a> {
             .map(|key| name(key.column) + if key.descending { " (descending)" } else { "" })
             .collect();
         let is_streaming = matches!(
-            self.outline.units.get(index + 1).and_then(Unit::work),
+            self.outline.jobs.get(index + 1).and_then(NumberedJob::work),
             Some(Work::Stream(Stream { processes: Processes::PerPart(_), .. }))
         );
         let partition = match (self.partitioner(index), &self.plan.layout) {
@@ -192,7 +192,7 @@ impl<'a> Statement<'a> {
         ShuffleSummary {
             key: shape.key.iter().map(|&column| name(column)).collect(),
             combines: shuffle.combines,
-            combiners: self.combiners(unit, shuffle),
+            combiners: self.combiners(numbered, shuffle),
             partition,
             sort: if order.is_empty() {
                 "all pairs make one group".into()
@@ -202,9 +202,9 @@ impl<'a> Statement<'a> {
         }
     }
 
-    fn combiners(&self, unit: &Unit, shuffle: &Shuffle) -> Vec<Combiner> {
+    fn combiners(&self, numbered: &NumberedJob, shuffle: &Shuffle) -> Vec<Combiner> {
         let mut combiners = Vec::new();
-        let stage = unit.job.map(|(job, _)| job.span);
+        let stage = numbered.job_and_reader.map(|(job, _)| job.span);
         for decision in self.notes.decisions.iter().filter(|decision| Some(decision.stage) == stage) {
             let mut combiner = Combiner {
                 aggregate: decision
@@ -239,8 +239,8 @@ impl<'a> Statement<'a> {
     }
 
     fn work(&self, index: usize) -> String {
-        let units = &self.outline.units;
-        let Some(work) = units[index].work() else { return String::new() };
+        let jobs = &self.outline.jobs;
+        let Some(work) = jobs[index].work() else { return String::new() };
         match work {
             Work::Shuffle(shuffle) => match &shuffle.reducer {
                 Reducer::Identity => "passes the rows on in their sorted order".into(),
@@ -265,11 +265,12 @@ impl<'a> Statement<'a> {
                 "goes through the rows in order in one task, with a running state for each key".into()
             }
             Work::Take(rows) => format!("keeps {}, and then stops the mappers", first_rows(*rows)),
-            Work::Number => "counts the rows, and gives each its number".into(),
+            Work::NumberRows => "counts the rows, and gives each its number".into(),
             Work::Hold { .. } => "holds the rows, so that the next jobs can read them twice".into(),
             Work::Repeat { repeat, until, .. } => {
                 let last =
-                    units.iter().rposition(|unit| unit.repeated_by == Some(index)).unwrap_or(index) + 1;
+                    jobs.iter().rposition(|numbered| numbered.repeated_by == Some(index)).unwrap_or(index)
+                        + 1;
                 let jobs = if last == index + 2 {
                     format!("job {last}")
                 } else {
@@ -369,7 +370,7 @@ fn describe_reduce(aggregates: &Aggregates, combines: bool) -> String {
 
 impl Summary {
     /// What the map tasks of one input do.
-    pub fn mapping(&self, input: &Input) -> String {
+    pub fn describe_map(&self, input: &InputSummary) -> String {
         let stages = input.map.join(" | ");
         match &self.pair {
             None if stages.is_empty() => "passes the rows on".into(),
@@ -381,7 +382,7 @@ impl Summary {
 }
 
 impl Combiner {
-    pub fn verdict(&self) -> String {
+    pub fn describe(&self) -> String {
         match &self.state {
             Some(state) => format!("{} keeps for each key: {state}", self.aggregate),
             None if self.aggregate.is_empty() => format!("no combiner, since {}", self.reason),

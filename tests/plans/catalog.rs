@@ -37,7 +37,7 @@ fn check(script: &str) -> Result<Vec<Option<Plan>>> {
     let mut names = Names::default();
     let mut plans = Vec::new();
     for statement in parse(script, 0)? {
-        if let StatementKind::Run(expr) = &statement.kind {
+        if let StatementKind::Evaluate(expr) = &statement.kind {
             plans.push(planner.check(expr, &names)?);
             planner.add_pending_output(expr, &names);
         }

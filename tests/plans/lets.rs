@@ -34,7 +34,8 @@ fn node_count(plan: &Plan) -> usize {
     fn tree_size(node: &Node) -> usize {
         1 + node.inputs.iter().map(|input| tree_size(input)).sum::<usize>()
     }
-    tree_size(&plan.root) + plan.subplans.0.values().map(|subplan| tree_size(&subplan.root)).sum::<usize>()
+    tree_size(&plan.root)
+        + plan.subplans.by_number.values().map(|subplan| tree_size(&subplan.root)).sum::<usize>()
 }
 
 #[test]
@@ -45,7 +46,7 @@ fn a_chain_of_lets_has_a_few_subplans_and_jobs_for_each_let() {
                 let script = format!("{}a{length} | sum n", chain("range(0, 10)", step, length));
                 let mut session = empty_session();
                 let plan = last_plan(&mut session, &script);
-                assert!((length..=3 * length).contains(&plan.subplans.0.len()), "{step}");
+                assert!((length..=3 * length).contains(&plan.subplans.by_number.len()), "{step}");
                 // A `let` without a job is written out in each scalar that reads it.
                 assert!(node_count(&plan) <= length * length / 2 + 15 * length, "{step}");
                 let text = explain(&session, vec![plan], ExplainFormat::Text).unwrap();
@@ -76,7 +77,7 @@ fn a_scalar_in_a_round_sees_the_rows_of_that_round() {
 fn nested_calls_bind_their_rows_once() {
     let script = format!("{FUNCTION}{}range(0, 10){} | sum n", "f(".repeat(40), ")".repeat(40));
     let mut session = empty_session();
-    assert_eq!(last_plan(&mut session, &script).subplans.0.len(), 40);
+    assert_eq!(last_plan(&mut session, &script).subplans.by_number.len(), 40);
     assert_eq!(printed(&mut session, &script), ["45"]);
 }
 

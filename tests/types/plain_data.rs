@@ -3,7 +3,7 @@
 use mrflow::data::{Column, Number, Pattern, TextKind, Time, TimeKind};
 use mrflow::error::Span;
 use mrflow::expr::{Expr, Lambda, Operation, Slot};
-use mrflow::functions::cutting::Separator;
+use mrflow::functions::tokens::Separator;
 use mrflow::functions::{self, Aggregate, CONCATENATION, PRODUCT, compare_fold};
 use mrflow::{Type, Value};
 use regex::Regex;
@@ -56,7 +56,7 @@ fn each_expression_comes_back_the_same_and_equals_no_other() {
     let mut operations: Vec<_> = values().into_iter().map(Operation::Constant).collect();
     operations.extend(functions::functions().map(Operation::Call));
     operations.extend(aggregates().map(Operation::Summarize));
-    operations.extend([Separator::Text("a".into()), Separator::Regex(pattern("a"))].map(Operation::Cut));
+    operations.extend([Separator::Text("a".into()), Separator::Regex(pattern("a"))].map(Operation::Tokenize));
     operations.extend([0, 1].map(|number| Operation::Slot(Slot::new(number, "x".into()))));
     operations.extend([false, true].map(|checked| Operation::Part { parts: 2, checked }));
     operations.extend([Operation::And, Operation::Or, Operation::In(Default::default())]);

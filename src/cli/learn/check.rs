@@ -10,7 +10,7 @@ use crate::data::Batch;
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
 use crate::session::grading::{Requirements, Rubric};
-use crate::session::{Listener, Ran, ScriptFile, Session, Settings};
+use crate::session::{Listener, ScriptFile, Session, Settings, StatementSummary};
 use crate::teach::course::{Exercise, Requirement};
 
 /// This is far more than any exercise expects. It stops an answer that prints without end.
@@ -180,7 +180,7 @@ impl Listener for Attempt {
         if self.is_too_long() { Err(Stop::Enough) } else { Ok(()) }
     }
 
-    fn ran(&mut self, summary: Ran) -> Result<()> {
+    fn end_statement(&mut self, summary: StatementSummary) -> Result<()> {
         self.has_stored |= summary.stored.is_some();
         self.has_dropped_rows |= !summary.report.dropped.is_empty();
         Ok(())

@@ -123,7 +123,7 @@ impl Repl {
             format!("{} {argument}", self.last.shown.as_ref().ok_or_else(no_pipeline)?.text)
         };
         match &self.parse(&text, None)?[..] {
-            [statement] if let StatementKind::Run(expr) = &statement.kind => {
+            [statement] if let StatementKind::Evaluate(expr) = &statement.kind => {
                 Ok(Pipeline::new(&self.session, expr, statement.span).without_sink())
             }
             _ => Err(Error::new("this command takes one pipeline, or nothing for the last one")),

@@ -16,7 +16,7 @@ use crate::error::{Error, Kind, Result, Stop};
 
 use crate::ide::{code_tokens, stage_names, starts_with_pipe};
 use crate::plan::{End, Names, Plan};
-use crate::session::{Pipeline, PrefixCache, Preview, Ran, Session, on_large_stack};
+use crate::session::{Pipeline, PrefixCache, Preview, Session, StatementSummary, on_large_stack};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::{Expr, ExprKind, Statement, StatementKind};
 use crate::wording::{escape_controls, join_lines};
@@ -33,7 +33,7 @@ pub struct Repl {
     /// The scripts that `:save` has written. A file that still holds one of them may be replaced.
     pub saved_scripts: Vec<String>,
     /// The last statement that ran, for `:counters`.
-    pub last_summary: Option<Ran>,
+    pub last_summary: Option<StatementSummary>,
     /// Whether that statement was stopped after its first rows.
     pub was_stopped: bool,
     /// Whether the last entry tried to start a new pipeline, and failed.
@@ -136,7 +136,7 @@ impl Repl {
     }
 
     fn is_defined(&self, name: &str) -> bool {
-        self.session.names().listed(false).any(|defined| defined == name)
+        self.session.names().defined(false).any(|defined| defined == name)
     }
 
     /// Adds a hint to the error of an entry that starts with a stage but has no `|` before it.
@@ -196,7 +196,9 @@ impl Repl {
         }
         for statement in self.parse(text, file)? {
             match &statement.kind {
-                StatementKind::Run(expr) => self.run(Pipeline::new(&self.session, expr, statement.span))?,
+                StatementKind::Evaluate(expr) => {
+                    self.run(Pipeline::new(&self.session, expr, statement.span))?
+                }
                 StatementKind::Let { name, .. }
                 | StatementKind::Param { name, .. }
                 | StatementKind::Function { name, .. } => self.define(&statement, &name.text)?,
@@ -298,7 +300,7 @@ impl Repl {
     }
 
     /// Prints what the user should know about a statement, besides its rows.
-    fn report(&self, summary: &Ran, end: &End, may_lack_fields: bool, time: Duration) {
+    fn report(&self, summary: &StatementSummary, end: &End, may_lack_fields: bool, time: Duration) {
         for dropped in &summary.report.dropped {
             let (reporter, stage) = self.entries.locate(self.session.source(), dropped.stage);
             reporter.report_dropped(&Dropped { stage, ..dropped.clone() });

@@ -1,7 +1,7 @@
 //! Turns a column into digits: integers or bytes whose plain order is the order of its values.
 
 use super::sorting::sort_digits;
-use crate::data::order::{Rank, Reading};
+use crate::data::order::{ParsedText, Rank};
 use crate::data::{Batch, Column, Numbers, Texts};
 use crate::engine::keys::KeyTable;
 
@@ -121,8 +121,8 @@ fn ranks<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<u64>> {
 fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
     let all = || texts.iter().map(|text| text.map(Rank::of_auto));
     // The outer `None` is a cell that is no time, and the inner one is null.
-    let time = |rank: Option<Rank>| match rank.map(|rank| rank.reading) {
-        Some(Reading::Time(seconds, nanoseconds)) => {
+    let time = |rank: Option<Rank>| match rank.map(|rank| rank.parsed) {
+        Some(ParsedText::Time(seconds, nanoseconds)) => {
             Some(Some((seconds as u64 ^ 1 << 63, u64::from(nanoseconds))))
         }
         Some(_) => None,
@@ -136,10 +136,10 @@ fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
     }
     // Without times, only the numbers need ranks. All other text comes after them, in the order of its bytes.
     let mut has_times = false;
-    let numbers = ranks(all().map(|rank| match rank?.reading {
-        Reading::Number(number) => Some(number),
+    let numbers = ranks(all().map(|rank| match rank?.parsed {
+        ParsedText::Number(number) => Some(number),
         other => {
-            has_times |= other != Reading::Text;
+            has_times |= other != ParsedText::Text;
             None
         }
     }));

@@ -6,7 +6,8 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
+use crate::wording::quote;
 
 /// Fewer bytes compress badly, so they wait until there are more.
 pub const MIN_COMPRESSED_BYTES: usize = 16 << 10;

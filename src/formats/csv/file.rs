@@ -11,9 +11,10 @@ use super::options::CsvOptions;
 use super::rows::{CsvRow, rows};
 use super::totals::{NonData, NonDataRows, PreviewAnalysis, RowClassifier};
 use crate::data::Number;
-use crate::error::{Error, quote};
+use crate::error::Error;
 use crate::formats::records::framing::{Framing, Lines};
 use crate::formats::records::text_file::TextFile;
+use crate::wording::quote;
 
 /// What is kept about one file during a run.
 pub struct CsvFileState {

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::dialect::Dialect;
 use super::kinds::CellKind;
-use crate::error::{Error, quote};
+use crate::error::Error;
+use crate::wording::quote;
 
 pub const HELP_ESCAPE: &str =
     r#"if a quote within quotes is written \", as Spark does, add `with escape = "\\"`"#;

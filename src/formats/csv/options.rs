@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::Value;
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::formats::location::Setting;
 use crate::formats::read::fields::{check_missing_option, first_repeated};
 use crate::formats::records::options::TextOptions;
+use crate::wording::quote;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Variant {

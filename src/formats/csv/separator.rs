@@ -4,9 +4,10 @@ use super::dialect::{Dialect, is_well_quoted};
 use super::first_rows::FirstRows;
 use super::options::{CsvOptions, Variant};
 use super::rows::{CsvRow, rows};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::formats::records::footer::footer_start;
 use crate::formats::records::head_reader::HeadReader;
+use crate::wording::quote;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Enough for a page of notes, the header and some data.

@@ -5,11 +5,12 @@ use memchr::memchr_iter;
 use super::formula::needs_guard;
 use super::options::Variant;
 use crate::data::{Batch, Column, Texts, Type, Value};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::formats::write::cells::{CellWriter, RowTemplate, write_rows};
 use crate::formats::write::lines::{
     HELP_OTHER_FORMATS, LineOptions, PlainCells, check_cells, check_no_line_break, has_one_line_per_row,
 };
+use crate::wording::quote;
 
 pub fn encode(
     rows: &Batch,

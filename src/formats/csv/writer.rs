@@ -3,12 +3,13 @@
 use super::options::Variant;
 use super::{csv_writer, tsv_writer};
 use crate::data::{Batch, Type, Value};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::formats::location::Setting;
 use crate::formats::read::input::Input;
 use crate::formats::records::decode::BOM;
 use crate::formats::write::lines::{LineOptions, encode_header};
 use crate::formats::write::writer::{FormatWriter, Mismatch};
+use crate::wording::quote;
 
 pub struct CsvWriter {
     variant: Variant,

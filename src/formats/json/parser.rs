@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::framing::Variant;
 use super::scanner::{Expected, MAX_VALUES, Scanned, Scanner};
 use crate::data::{Column, Slice, TextBuilder, TextKind, Texts, Type, Value};
-use crate::error::{Error, Result, Stop, quote};
+use crate::error::{Error, Result, Stop};
 use crate::formats::limits::{MAX_FIELDS, MAX_NESTING};
 use crate::formats::records::chunk::Chunk;
 use crate::formats::records::lines::{batch_rows, lines};
 use crate::formats::records::parse::Parser;
 use crate::formats::records::sink::RecordSink;
+use crate::wording::quote;
 
 /// What stands before the first record of a file.
 #[derive(Serialize, Deserialize)]

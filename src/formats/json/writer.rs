@@ -100,7 +100,7 @@ fn type_of_auto(leaf: &LeafStatistics) -> Type {
 fn convert_rows(rows: &Batch, types: &[Type]) -> Batch {
     let convert = |(column, ty): (&Column, &Type)| match (column, ty) {
         (_, Type::Null) => column.clone(),
-        (Column::Text(texts), Type::Text) => texts.resliced(texts.slices.clone(), TextKind::Quoted),
+        (Column::Text(texts), Type::Text) => texts.with_slices(texts.slices.clone(), TextKind::Quoted),
         (Column::Text(texts), Type::Number) if !texts.iter().flatten().any(needs_rewriting) => column.clone(),
         _ => Column::from_values((0..rows.rows).map(|row| convert_value(column.value(row), ty))),
     };

@@ -3,9 +3,10 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::file::OpenFile;
-use crate::error::{Error, Result, nearest, quote};
+use crate::error::{Error, Result};
 use crate::formats::location::Setting;
 use crate::syntax::name_as_written;
+use crate::wording::{closest_name, quote};
 
 /// A name without the differences of case and spacing that people do not mean.
 pub fn loose_name(name: &str) -> String {
@@ -85,7 +86,7 @@ fn check_not_renamed(file: OpenFile, field: usize) -> Result<()> {
     for (own_field, (own_name, _)) in fields.iter().enumerate() {
         let is_renamed = file.column(own_field).is_some()
             && other.column(own_field).is_none()
-            && (file.column(own_field) == other.column(field) || nearest(name, [&**own_name]).is_some());
+            && (file.column(own_field) == other.column(field) || closest_name(name, [&**own_name]).is_some());
         if is_renamed {
             let message = format!(
                 "{} has no column {name}, but {} where {} has {name}",

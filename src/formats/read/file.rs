@@ -8,11 +8,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::input::{FileLayout, Input, InputFile, TextLayout};
 use crate::data::lock;
-use crate::error::{Error, Place, Result, quote};
+use crate::error::{Error, Place, Result};
 use crate::formats::compression::codec::Codec;
 use crate::formats::compression::first_bytes::FirstBytes;
 use crate::formats::host::Host;
 use crate::storage::{self, FileReader, FoundFile, Stream, UnsupportedFormat};
+use crate::wording::quote;
 
 /// How many times a file may have been compressed, as when a server compresses a `.gz` file again.
 const MAX_LAYERS: usize = 4;

@@ -6,8 +6,9 @@ use memchr::{memchr, memchr_iter};
 
 use super::cells::{CellWriter, RowTemplate, copy_text, write_rows};
 use crate::data::{Batch, Column, Texts, Type, Value, write_value};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::formats::location::Setting;
+use crate::wording::quote;
 
 pub const HELP_OTHER_FORMATS: &str = "store as csv, jsonl, json or parquet, which can hold it";
 

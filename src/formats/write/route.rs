@@ -3,9 +3,10 @@
 use hashbrown::HashMap;
 
 use crate::data::{Batch, Column};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::storage::folder_names::{NULL_FOLDER, folder_prefix, push_folder_value};
 use crate::storage::{Layout, Part};
+use crate::wording::quote;
 
 /// The longest name of a folder on every common file system.
 const MAX_NAME_BYTES: usize = 255;

@@ -143,7 +143,7 @@ impl MinMax {
     fn value_of_key(&self, group: usize) -> Value {
         match (self.keys.mantissas[group], &self.best_texts) {
             (Numbers::NULL, _) => Value::Null,
-            (key, None) => Value::Number(Number::scaled(key * self.wanted as i64, self.keys.scale)),
+            (key, None) => Value::Number(Number::from_scaled(key * self.wanted as i64, self.keys.scale)),
             (_, Some(best_texts)) => best_texts[group]
                 .text()
                 .map_or(Value::Null, |text| Value::Text(text.into(), best_texts[group].kind)),

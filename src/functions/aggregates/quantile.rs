@@ -39,13 +39,14 @@ impl Quantile {
     }
 
     fn numbers(&self) -> impl Iterator<Item = Number> {
-        let small = self.small.mantissas.iter().map(|&mantissa| Number::scaled(mantissa, self.small.scale));
+        let small =
+            self.small.mantissas.iter().map(|&mantissa| Number::from_scaled(mantissa, self.small.scale));
         small.chain(self.large.iter().copied())
     }
 
     fn at(&self, fraction: Number, count: usize) -> Result<Value, NumberError> {
         let position = fraction.times((count as i64 - 1).into())?;
-        let index = position.floor_divided(1.into())?.mantissa() as usize;
+        let index = position.floor_divide(1.into())?.mantissa() as usize;
         let weight = position.modulo(1.into())?;
         if !self.floats.is_empty() {
             let [low, high] = neighbours(self.floats.clone(), index, f64::total_cmp);
@@ -54,7 +55,7 @@ impl Quantile {
         }
         let [low, high] = if self.large.is_empty() {
             neighbours(self.small.mantissas.clone(), index, i64::cmp)
-                .map(|mantissa| Number::scaled(mantissa, self.small.scale))
+                .map(|mantissa| Number::from_scaled(mantissa, self.small.scale))
         } else {
             neighbours(self.numbers().collect(), index, Number::cmp)
         };
@@ -77,8 +78,11 @@ fn neighbours<T: Copy>(
 
 impl State for Quantile {
     fn add(&mut self, arguments: &[Column], row: usize) {
-        let fraction =
-            if arguments.len() > 1 { Number::read(&arguments[1..], row) } else { Some(Number::scaled(5, 1)) };
+        let fraction = if arguments.len() > 1 {
+            Number::read(&arguments[1..], row)
+        } else {
+            Some(Number::from_scaled(5, 1))
+        };
         if let (Some(value), Some(fraction)) = (Value::read(arguments, row), fraction) {
             self.add_value(&value);
             self.add_fraction(fraction);

@@ -83,13 +83,13 @@ impl Sums {
 
     fn exact(&self, group: u32) -> Exact<10> {
         let mut total = self.overflow.get(&group).cloned().unwrap_or_default();
-        total.add_number(Number::scaled(self.totals.mantissas[group as usize], self.totals.scale));
+        total.add_number(Number::from_scaled(self.totals.mantissas[group as usize], self.totals.scale));
         total
     }
 
     fn save_group(&self, group: u32) -> Value {
         match self.small(group) {
-            Some(mantissa) => Value::Number(Number::scaled(mantissa, self.totals.scale)),
+            Some(mantissa) => Value::Number(Number::from_scaled(mantissa, self.totals.scale)),
             None => Value::list(self.exact(group).save()),
         }
     }
@@ -195,7 +195,8 @@ impl Means {
 
     fn add_packed(&mut self, group: u32, bits: i64) {
         let scale = (bits >> Self::COUNT_BITS) as u8 % (1 << Self::SCALE_BITS);
-        self.sums.add_number(group, Number::scaled(bits >> (Self::SCALE_BITS + Self::COUNT_BITS), scale));
+        self.sums
+            .add_number(group, Number::from_scaled(bits >> (Self::SCALE_BITS + Self::COUNT_BITS), scale));
         self.counts.counts[group as usize] += bits & ((1 << Self::COUNT_BITS) - 1);
     }
 

@@ -7,7 +7,8 @@ use regex::{Captures, Regex};
 use super::Spelling;
 use super::spelling::{DIGITS, MONTH};
 use crate::data::{Number, NumberError};
-use crate::error::{Error, quote};
+use crate::error::Error;
+use crate::wording::quote;
 
 /// The error for the cell `text`. `usual` is how the other cells of the column are written, `marker` is a
 /// marker of missing values in the column, and `subject` is the expression that was ranked.

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Spelling, advice};
-use crate::data::order::Reading;
+use crate::data::order::ParsedText;
 use crate::data::{Column, Fault, Number, Value};
 
 /// The counts of one column. They do not depend on the order in which cells are added or counts are merged.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Census {
+pub struct SpellingCounts {
     /// There is one count for each spelling that has occurred.
     counts: Vec<Count>,
 }
@@ -50,7 +50,7 @@ const MAX_DISTINCT: usize = 8;
 /// The origin of a cell that comes from no loaded row.
 const NO_ORIGIN: i64 = i64::MAX;
 
-impl Census {
+impl SpellingCounts {
     /// Adds the first `rows` cells of a column. `origins` says which loaded row each came from.
     pub fn add_column(&mut self, column: &Column, rows: usize, origins: &Column, subject: &str) {
         let origin = |row: usize| match origins {
@@ -79,7 +79,7 @@ impl Census {
                     }
                     if !seen.contains(&mantissa) {
                         seen.push(mantissa);
-                        count.add_distinct(&Number::scaled(mantissa, numbers.scale).to_string());
+                        count.add_distinct(&Number::from_scaled(mantissa, numbers.scale).to_string());
                     }
                 }
             }
@@ -106,8 +106,8 @@ impl Census {
     fn add_text(&mut self, text: &str, origin: i64, subject: &str) {
         let count = self.add_cells(Spelling::of(text), 1, origin, text, subject);
         if count.distinct.len() < MAX_DISTINCT {
-            match Reading::of(text) {
-                Reading::Number(number) => count.add_distinct(&number.to_string()),
+            match ParsedText::of(text) {
+                ParsedText::Number(number) => count.add_distinct(&number.to_string()),
                 _ => count.add_distinct(text),
             }
         }
@@ -231,19 +231,20 @@ mod tests {
         for _ in 0..2000 {
             let mut column: Vec<_> =
                 (0..random.usize(1..8)).map(|_| Value::auto(cells[random.usize(..cells.len())])).collect();
-            let mut all_at_once = Census::default();
+            let mut all_at_once = SpellingCounts::default();
             for cell in column.iter() {
                 all_at_once.add(cell, "x");
             }
 
             random.shuffle(&mut column);
-            let mut merged = Census::default();
+            let mut merged = SpellingCounts::default();
             for split in column.chunks(random.usize(1..4)) {
-                let mut part = Census::default();
+                let mut part = SpellingCounts::default();
                 part.add_column(&Column::from_values(split.to_vec()), split.len(), &Column::NULL, "x");
                 merged.merge(&part);
             }
-            let error_of = |counts: &Census| counts.fault(&Purpose::Comparison).map(|fault| fault.error);
+            let error_of =
+                |counts: &SpellingCounts| counts.fault(&Purpose::Comparison).map(|fault| fault.error);
             assert_eq!(error_of(&merged), error_of(&all_at_once), "{column:?}");
             errors += usize::from(error_of(&all_at_once).is_some());
         }

@@ -2,12 +2,12 @@
 //! text, so it comes after `$1250`.
 //!
 //! One cell is not enough to decide: `100%` may be the title of a film, or an amount. So each task counts how
-//! its cells are written, in a [`Census`]. The counts of all tasks are added up, and then checked.
+//! its cells are written, in a [`SpellingCounts`]. The counts of all tasks are added up, and then checked.
 
 mod advice;
 mod counts;
 mod spelling;
 
 pub use advice::against_constant;
-pub use counts::{Census, Purpose};
+pub use counts::{Purpose, SpellingCounts};
 pub use spelling::Spelling;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::data::order::Reading;
+use crate::data::order::ParsedText;
 
 /// How a cell is written. If a column has several spellings that are errors, the first in this list is
 /// reported.
@@ -115,10 +115,10 @@ static PATTERNS: LazyLock<(Vec<Spelling>, RegexSet)> = LazyLock::new(|| {
 
 impl Spelling {
     pub fn of(text: &str) -> Self {
-        match Reading::of(text) {
-            Reading::Number(_) => Self::Number,
-            Reading::Time(..) => Self::IsoTime,
-            Reading::Text => Self::of_other_text(text.trim_ascii()),
+        match ParsedText::of(text) {
+            ParsedText::Number(_) => Self::Number,
+            ParsedText::Time(..) => Self::IsoTime,
+            ParsedText::Text => Self::of_other_text(text.trim_ascii()),
         }
     }
 

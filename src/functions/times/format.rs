@@ -11,7 +11,8 @@ use jiff::fmt::strtime::BrokenDownTime;
 use super::read::from_seconds;
 use super::zones::{Zone, at_offset, in_written_zone, read_offset};
 use crate::data::{Number, Time, TimeKind};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
+use crate::wording::quote;
 
 pub const FORMAT_HELP: &str = "in a format, %Y is the year, %m the month, %b its short name, %d the day, \
                                %H:%M:%S the time of day, %z the offset and %% a percent sign";
@@ -106,7 +107,7 @@ impl<'a> Format<'a> {
         if let Some(&(_, seconds)) = words.iter().find(|(char, _)| *char == b's') {
             let seconds = Number::parse(seconds).map_err(|_| self.mismatch(text, "`%s` needs a number"))?;
             let fraction = Number::new(parts.subsec_nanosecond().unwrap_or(0).into(), 9)?;
-            let fraction = if seconds < Number::ZERO { fraction.negated() } else { fraction };
+            let fraction = if seconds < Number::ZERO { fraction.negate() } else { fraction };
             return from_seconds(seconds.plus(fraction)?);
         }
         let clock = self.clock(parts, text)?;

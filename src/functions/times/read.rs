@@ -6,7 +6,8 @@ use jiff::tz::TimeZoneDatabase;
 use super::format::FORMAT_HELP;
 use super::zones::at_offset;
 use crate::data::{Number, Time, TimeKind, iso};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
+use crate::wording::quote;
 
 /// Reads ISO text as a date, a datetime or an instant, whichever it shows.
 pub fn iso(text: &str) -> Result<Time> {
@@ -86,5 +87,5 @@ pub fn from_seconds(seconds: Number) -> Result<Time> {
             Error::new(format!("`%s` reads seconds, but {seconds} looks like {unit}")).with_help(advice)
         );
     }
-    Time::new(seconds.rounded(9)?.mantissa_at(9).unwrap_or(i128::MAX), TimeKind::Instant)
+    Time::new(seconds.round(9)?.mantissa_at(9).unwrap_or(i128::MAX), TimeKind::Instant)
 }

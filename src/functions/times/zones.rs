@@ -6,7 +6,8 @@ use jiff::tz::{AmbiguousOffset, Offset, TimeZone, TimeZoneDatabase};
 use jiff::{Timestamp, ZonedDateTime};
 
 use crate::data::{Time, TimeKind};
-use crate::error::{Error, Result, nearest, quote};
+use crate::error::{Error, Result};
+use crate::wording::{closest_name, quote};
 
 /// After 400 years the calendar repeats, with its weekdays, and so do the rules for daylight saving.
 const CYCLE_YEARS: i16 = 400;
@@ -63,7 +64,10 @@ impl Zone {
             let names: Vec<_> = database.available().map(|name| name.to_string()).collect();
             let city = format!("/{}", name.replace(' ', "_").to_lowercase());
             let in_city = names.iter().find(|name| name.to_lowercase().ends_with(&city));
-            let help = match in_city.map(String::as_str).or(nearest(name, names.iter().map(String::as_str))) {
+            let help = match in_city
+                .map(String::as_str)
+                .or(closest_name(name, names.iter().map(String::as_str)))
+            {
                 Some(near) if near.contains('/') => format!("did you mean \"{near}\"?"),
                 _ => "name a region and city, as in \"America/New_York\", or an offset, as in \"+05:30\"; \
                       a format has `%`, as in \"%d/%m/%Y\""

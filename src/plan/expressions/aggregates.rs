@@ -56,7 +56,7 @@ impl Group {
             return result;
         }
         if is_in_branch {
-            let (value, failure) = result.attempted();
+            let (value, failure) = result.catch_failure();
             return self.read_in_stage(value, false, width).unless(self.read_in_stage(failure, false, width));
         }
         let column = Expr::column(
@@ -210,7 +210,7 @@ impl ExprBinder<'_, '_> {
         }
         let Some(group) = &mut self.group else { return Ok(failures) };
         for argument in arguments.iter_mut().filter(|argument| argument.can_fail()) {
-            let (value, failure) = argument.clone().attempted();
+            let (value, failure) = argument.clone().catch_failure();
             let mut earliest = Call::new(&MIN, vec![failure], value.span)?;
             if let Method::Lag(_) = method {
                 earliest.method = method.clone();
@@ -311,6 +311,6 @@ pub(super) fn list_aggregate(
     // The types are checked as if the first argument were one item.
     let list = std::mem::replace(&mut operands[0], Expr::column(0, "item", item, span));
     let (mut operands, ty) = check_arguments(aggregate.check, operands)?;
-    operands[0] = list.converted(&Type::list_of(operands[0].ty.clone()));
+    operands[0] = list.convert_to(&Type::list_of(operands[0].ty.clone()));
     Ok(Expr::new(Operation::Summarize(aggregate), operands, ty, span))
 }

@@ -215,7 +215,7 @@ impl ExprBinder<'_, '_> {
             Error::new(format!("`{}` needs a list, not {}", lambda.name(), list.ty))
                 .with_help("cut text into a list with `split(x, \" \")`")
         })?;
-        let list = list.converted(&Type::list_of(item.clone()));
+        let list = list.convert_to(&Type::list_of(item.clone()));
         let (start, written) = match (lambda, arguments) {
             (_, [written]) => (None, written),
             (Lambda::Fold, [start, written]) => (Some(self.bind(start, scope)?), written),
@@ -248,7 +248,7 @@ impl ExprBinder<'_, '_> {
                 scope,
             )?,
         };
-        let operands = [list, body].into_iter().chain(start.map(|start| start.converted(&ty))).collect();
+        let operands = [list, body].into_iter().chain(start.map(|start| start.convert_to(&ty))).collect();
         let names = parameters.iter().map(|parameter| parameter.text.as_str().into()).collect();
         Ok(Expr::new(Operation::Lambda(lambda, names), operands, ty, span))
     }
@@ -289,7 +289,7 @@ impl ExprBinder<'_, '_> {
             let bound = self.lambda_body(parameters, &[&state, item], body, scope)?;
             let wider = common_type(&state, &bound.ty, "a fold's start and its steps")?;
             if wider == state {
-                let bound = bound.converted(&state);
+                let bound = bound.convert_to(&state);
                 return Ok((state, bound));
             }
             state = wider;
@@ -314,7 +314,7 @@ pub(super) fn check_arguments(
     arguments: Vec<Expr>,
 ) -> Result<(Vec<Expr>, Type)> {
     let signature = check(&arguments.iter().map(|argument| argument.ty.clone()).collect::<Vec<_>>())?;
-    let convert = |(argument, ty): (Expr, &Type)| argument.converted(ty);
+    let convert = |(argument, ty): (Expr, &Type)| argument.convert_to(ty);
     Ok((arguments.into_iter().zip(&signature.parameters).map(convert).collect(), signature.result))
 }
 
@@ -335,7 +335,7 @@ fn unknown_function(name: &Name, scope: &Scope) -> Error {
     let known = built_in
         .chain(FORMS.iter().map(|(name, _)| *name))
         .map(|name| -> &str { name })
-        .chain(scope.names.listed(true));
+        .chain(scope.names.defined(true));
     // These are the names that other languages use.
     let synonym = match &*name.text.to_lowercase() {
         "mean" | "average" => Some("avg"),

@@ -142,7 +142,7 @@ impl ExprBinder<'_, '_> {
         let bound = self.bind_kind(expr, scope).map_err(|halt| halt.at(expr.span))?;
         self.binder.budget.leave();
         self.binder.budget.count_expr(&bound)?;
-        Ok(bound.folded())
+        Ok(bound.fold_constants())
     }
 
     /// The number of lambda parameters that the expression being bound can read.
@@ -275,7 +275,7 @@ impl ExprBinder<'_, '_> {
             if sees_fields {
                 return self.field(name, scope);
             }
-            let error = BoundRows::unit(name.span).unknown_field(name, scope.names.listed(false));
+            let error = BoundRows::unit(name.span).unknown_field(name, scope.names.defined(false));
             return Err(match self.rows.find_exact(&name.text) {
                 Some(_) => error.with_help("a function or an inner pipeline cannot see this row's fields; pass the field as an argument, or use `join`").into(),
                 None => error.into(),
@@ -331,7 +331,7 @@ impl ExprBinder<'_, '_> {
         let index = self
             .binder
             .field(self.rows, name)
-            .map_err(|_| self.rows.unknown_field(name, scope.names.listed(false)))?;
+            .map_err(|_| self.rows.unknown_field(name, scope.names.defined(false)))?;
         let mut field = self.rows.fields()[index].clone();
         if field.role == Role::Header {
             field.name = name.text.clone();

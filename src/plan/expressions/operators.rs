@@ -35,7 +35,7 @@ impl ExprBinder<'_, '_> {
         }
         let catalog = &*self.binder.planner.catalog;
         if lineage.is_list(&left, columns, catalog)? || lineage.is_list(&right, columns, catalog)? {
-            return binary(operator, left.converted(&Type::list_of(Type::Auto)), right, span);
+            return binary(operator, left.convert_to(&Type::list_of(Type::Auto)), right, span);
         }
         binary(operator, left, right, span)
     }
@@ -49,7 +49,7 @@ pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span:
         Or => (Operation::Or, vec![condition(left)?, condition(right)?], Type::Bool),
         Coalesce => {
             let ty = common_type(&left.ty, &right.ty, "the two sides of `??`")?;
-            (Operation::Coalesce, vec![left.converted(&ty), right.converted(&ty)], ty)
+            (Operation::Coalesce, vec![left.convert_to(&ty), right.convert_to(&ty)], ty)
         }
         Matches if right.ty != Type::Regex => {
             return Err(Error::new(format!("`~` needs a regex on its right, not {}", right.ty)).with_help(
@@ -69,20 +69,20 @@ pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span:
             let (needle, item) = comparison_types(&left.ty, &item)?;
             (
                 Operation::In(Arc::default()),
-                vec![left.converted(&needle), right.converted(&Type::list_of(item))],
+                vec![left.convert_to(&needle), right.convert_to(&Type::list_of(item))],
                 Type::Bool,
             )
         }
         Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
             let (left_type, right_type) = comparison_types(&left.ty, &right.ty)?;
-            let sides = vec![left.converted(&left_type), right.converted(&right_type)];
+            let sides = vec![left.convert_to(&left_type), right.convert_to(&right_type)];
             (Operation::Compare(operator), sides, Type::Bool)
         }
         Add | Subtract | Multiply | Divide | FloorDivide | Modulo => {
             let (left_type, right_type, ty) = arithmetic_types(operator, &left.ty, &right.ty)?;
             (
                 Operation::Arithmetic(operator),
-                vec![left.converted(&left_type), right.converted(&right_type)],
+                vec![left.convert_to(&left_type), right.convert_to(&right_type)],
                 ty,
             )
         }
@@ -194,7 +194,7 @@ fn common_item_type(left: &Type, right: &Type) -> Type {
 /// Converts a value to a type, or fails if it cannot have that type.
 pub(super) fn require_type(value: Expr, ty: &Type, what: &str) -> Result<Expr> {
     if value.ty.common(ty).as_ref() == Some(ty) {
-        return Ok(value.converted(ty));
+        return Ok(value.convert_to(ty));
     }
     Err(Error::new(format!("{what} must be {ty}, not {}", value.ty))
         .at(value.span)
@@ -219,7 +219,7 @@ pub(super) fn branches(operands: Vec<Expr>, span: Span) -> Result<Expr> {
         common_type(&ty, &result.ty, "the branches").map_err(|error| error.at(result.span))
     })?;
     let convert = |(position, operand): (usize, Expr)| {
-        if is_result(position) { Ok(operand.converted(&ty)) } else { condition(operand) }
+        if is_result(position) { Ok(operand.convert_to(&ty)) } else { condition(operand) }
     };
     Ok(Expr::new(
         Operation::If,
@@ -236,7 +236,7 @@ pub(super) fn list(items: Vec<Expr>, span: Span) -> Expr {
     }
     Expr::new(
         Operation::List,
-        items.into_iter().map(|value| value.converted(&item)).collect(),
+        items.into_iter().map(|value| value.convert_to(&item)).collect(),
         Type::list_of(item),
         span,
     )
@@ -282,7 +282,7 @@ pub(super) fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
         (Type::Record(fields), None) => {
             let ty = fields.iter().fold(Type::Null, |ty, (_, field)| common_item_type(&ty, field));
             let alike = Type::Record(fields.into_iter().map(|(name, _)| (name, ty.clone())).collect());
-            (subject.converted(&alike), require_type(index, &Type::Text, "a record's index")?, ty)
+            (subject.convert_to(&alike), require_type(index, &Type::Text, "a record's index")?, ty)
         }
         (ty @ (Type::Auto | Type::Null), _) => (subject, index, ty),
         (Type::List(item), None) => (subject, require_type(index, &Type::Number, "an index")?, *item),

@@ -88,7 +88,7 @@ impl ItemCheck {
         let mut part = self.part.clone();
         part.rewrite(&mut |inner| {
             if matches!(inner.operation, Operation::Variable { level, .. } if level == self.level) {
-                *inner = item.unchecked().clone();
+                *inner = item.without_checks().clone();
             }
         });
         // If the part fails, the check ignores it. The fold reports that failure if it evaluates the part.

@@ -35,7 +35,7 @@ impl Binder<'_> {
             }
             declared.push(index);
             check_conversion(&rows.fields()[index], &ty).map_err(|error| error.at(name.span))?;
-            values[index] = rows.read(index, name.span).converted(&ty);
+            values[index] = rows.read(index, name.span).convert_to(&ty);
         }
         let fields = rows.fields().iter().zip(&values);
         let fields = fields.map(|(field, value)| Field { ty: value.ty.clone(), ..field.clone() }).collect();
@@ -73,7 +73,7 @@ fn declarations(types: &tree::Expr) -> Result<Vec<(&Name, Type)>> {
     let mut declarations = Vec::new();
     for (name, ty) in fields {
         let ExprKind::Name(ty) = &ty.kind else { return Err(malformed(ty.span)) };
-        declarations.push((name, Type::declared(&ty.text).map_err(|error| error.at(ty.span))?));
+        declarations.push((name, Type::from_name(&ty.text).map_err(|error| error.at(ty.span))?));
     }
     Ok(declarations)
 }

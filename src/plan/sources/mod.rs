@@ -187,7 +187,7 @@ fn format_named(name: &tree::Name) -> Result<Format> {
 }
 
 fn unknown_source(name: &tree::Name, names: &Names) -> Error {
-    let help = match closest_name(&name.text, names.listed(false)) {
+    let help = match closest_name(&name.text, names.defined(false)) {
         Some(near) => format!("did you mean `{near}`?"),
         None => "a pipeline starts with `load \"path\"`, a list, `range(1, 10)`, or a name from `let`".into(),
     };
@@ -236,7 +236,7 @@ pub(super) fn expand_function<'a, 'b>(
 pub(super) fn range_bounds(bounds: Vec<Expr>, span: Span) -> Result<[Expr; 2]> {
     match <[Expr; 2]>::try_from(bounds) {
         Ok(bounds) if bounds.iter().all(|bound| matches!(bound.ty, Type::Number | Type::Auto)) => {
-            Ok(bounds.map(|bound| bound.converted(&Type::Number)))
+            Ok(bounds.map(|bound| bound.convert_to(&Type::Number)))
         }
         _ => Err(Error::new("`range` takes two whole numbers")
             .at(span)

@@ -197,7 +197,7 @@ impl Binder<'_> {
         let keys = group.keys.iter().map(|key| &key.value);
         let arguments = group.calls.iter().flat_map(|call| &call.arguments);
         for value in keys.chain(arguments).filter(|value| value.can_fail()) {
-            let (_, failure) = value.clone().attempted();
+            let (_, failure) = value.clone().catch_failure();
             let test = Expr::constant(Value::Bool(true), Type::Bool, self.span).unless(failure);
             let fields = rows.fields().to_vec();
             rows = self.add_node(rows, Action::Step(Step::Filter(test)), fields);

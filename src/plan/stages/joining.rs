@@ -61,7 +61,7 @@ impl Binder<'_> {
             let by_text = matches!(ty, Type::Auto | Type::Text)
                 && [&pair.left, &pair.right].iter().any(|key| key.ty == Type::Auto);
             for (keys, key) in [(&mut join.left_keys, &pair.left), (&mut join.right_keys, &pair.right)] {
-                let key = key.clone().converted(&ty);
+                let key = key.clone().convert_to(&ty);
                 keys.push(if by_text { join_key(key) } else { key });
             }
         }
@@ -153,7 +153,7 @@ impl Binder<'_> {
                 Some((_, right)) if kind == JoinKind::Full => {
                     let ty = common_type(&output.value.ty, &joined.fields()[right].ty, "the keys of a join")?;
                     let sides =
-                        vec![output.value.converted(&ty), joined.read(right, self.span).converted(&ty)];
+                        vec![output.value.convert_to(&ty), joined.read(right, self.span).convert_to(&ty)];
                     output.value = Expr::new(Operation::Coalesce, sides, ty, self.span);
                 }
                 _ => {}
@@ -218,8 +218,8 @@ impl Binder<'_> {
             if position == origins.len() {
                 origins.push(origin);
             }
-            first_values.push(left.converted(&ty));
-            second_values.push(right.converted(&ty));
+            first_values.push(left.convert_to(&ty));
+            second_values.push(right.convert_to(&ty));
             fields.push(Field {
                 origin: Some(first_origin + position),
                 ..Field::new(&name, ty, Role::Visible)

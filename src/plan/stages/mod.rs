@@ -69,7 +69,7 @@ impl Binder<'_> {
         self.needs_row_numbers = false;
         let added = [ROW_NUMBER, "rows"].map(|name| Field::new(name, Type::Number, Role::Hidden));
         let fields = rows.fields().iter().cloned().chain(added).collect();
-        rows.add_node(Action::Number, fields, self.span, false)
+        rows.add_node(Action::NumberRows, fields, self.span, false)
     }
 
     fn stage(&mut self, rows: BoundRows, stage: &StageKind) -> BindResult<BoundRows> {

@@ -107,7 +107,7 @@ impl Binder<'_> {
     /// type.
     fn convert_to_fields(&self, rows: BoundRows, fields: &[Field]) -> BoundRows {
         let value =
-            |field: &Field| Some(rows.read(rows.find_exact(&field.name)?, self.span).converted(&field.ty));
+            |field: &Field| Some(rows.read(rows.find_exact(&field.name)?, self.span).convert_to(&field.ty));
         let values = fields.iter().filter_map(value).collect();
         self.add_node(rows, Action::Step(Step::Project(values)), fields.to_vec())
     }

@@ -3,7 +3,7 @@
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
-use crate::functions::cutting::Separator;
+use crate::functions::tokens::Separator;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::quoted_regex::{TextUse, refuse_quoted_regex};
 use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr};
@@ -28,7 +28,7 @@ impl Binder<'_> {
         }
         let (source, text) = self.text_field(&rows, field, "split FIELD on …")?;
         let pieces = Expr::new(
-            Operation::Cut(self.separator(separator)?),
+            Operation::Tokenize(self.separator(separator)?),
             vec![text.clone()],
             Type::list_of(Type::Text),
             self.span,
@@ -79,7 +79,7 @@ impl Binder<'_> {
             let piece = rows.read(index, name.span);
             outputs.push(NamedExpr::new(
                 &name.text,
-                if let Some(ty) = declared { piece.converted(&ty) } else { piece },
+                if let Some(ty) = declared { piece.convert_to(&ty) } else { piece },
             ));
         }
         Ok(self.in_place_of(rows, Some(source), outputs)?)
@@ -127,7 +127,7 @@ impl Binder<'_> {
                 .at(list.span)
                 .with_help("cut text into a list with `split(x, \",\")`")
         })?;
-        let list = list.converted(&Type::list_of(item.clone()));
+        let list = list.convert_to(&Type::list_of(item.clone()));
         let rows = self.append(
             BoundRows { is_row_per_record: false, ..rows },
             Step::Explode(list.clone()),
@@ -176,7 +176,7 @@ impl Binder<'_> {
                 .with_help(help)
                 .into());
         }
-        Ok((index, field.converted(&Type::Text)))
+        Ok((index, field.convert_to(&Type::Text)))
     }
 
     fn separator(&mut self, written: Option<&tree::Expr>) -> BindResult<Separator> {
@@ -227,5 +227,5 @@ impl Binder<'_> {
 }
 
 fn declared_type(name: &Name) -> Result<Type> {
-    Type::declared(&name.text).map_err(|error| error.at(name.span))
+    Type::from_name(&name.text).map_err(|error| error.at(name.span))
 }

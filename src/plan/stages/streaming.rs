@@ -135,7 +135,7 @@ fn with_part_and_key(lines: BoundRows, parts: usize, span: Span) -> Result<Bound
 
     // An empty key is parsed as null, and must be hashed as the empty text.
     let empty = Expr::constant(Value::text(""), Type::Text, span);
-    let key = parsed.read(KEY, span).converted(&Type::Text);
+    let key = parsed.read(KEY, span).convert_to(&Type::Text);
     let key = Expr::new(Operation::Coalesce, vec![key, empty], Type::Text, span);
     let part = Expr::new(Operation::Part { parts, checked: false }, vec![key.clone()], Type::Number, span);
     let outputs =

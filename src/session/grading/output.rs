@@ -8,7 +8,7 @@ use crate::data::Batch;
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
 use crate::session::differences::{line_differences, listed};
-use crate::session::{Listener, Ran, Session, Settings};
+use crate::session::{Listener, Session, Settings, StatementSummary};
 
 /// What one statement printed or stored. By default it drops the printed rows.
 #[derive(Default)]
@@ -108,7 +108,7 @@ impl Listener for ActualOutput {
         Ok(())
     }
 
-    fn ran(&mut self, summary: Ran) -> Result<()> {
+    fn end_statement(&mut self, summary: StatementSummary) -> Result<()> {
         self.stored_path = summary.stored.map(|(path, _)| path);
         Ok(())
     }

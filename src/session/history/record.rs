@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::redact;
 use crate::engine::{self, Counter};
 use crate::error::{Error, Kind, Result};
-use crate::session::{Ran, Session};
+use crate::session::{Session, StatementSummary};
 
 pub const VERSION: u64 = 1;
 
@@ -118,7 +118,7 @@ impl Record {
     pub fn new(
         name: &str,
         session: &Session,
-        summaries: &[Ran],
+        summaries: &[StatementSummary],
         outcome: &Result<()>,
         duration: Duration,
     ) -> Self {
@@ -167,7 +167,7 @@ impl Failure {
 }
 
 impl Statement {
-    fn new(summary: &Ran, source: &str, budget: &mut Budget) -> Self {
+    fn new(summary: &StatementSummary, source: &str, budget: &mut Budget) -> Self {
         let engine::Report { jobs, phases, dropped, .. } = &summary.report;
         let job_count = jobs.len().min(budget.jobs);
         let phase_count = phases.len().min(budget.phases);

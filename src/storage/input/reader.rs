@@ -12,7 +12,7 @@ use super::found::FoundFile;
 use super::search::{HELP_IGNORED_NAMES, no_match};
 use super::zip::{self, Archive};
 use crate::data::{Value, lock};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::storage::errors::read_error;
 use crate::storage::file::{File, TemporaryFile};
 use crate::storage::file_system::{FileSystem, Folders};
@@ -21,6 +21,7 @@ use crate::storage::paths::STANDARD_INPUT;
 use crate::storage::pipes::PipeReader;
 use crate::storage::status::{Contents, FileStatus};
 use crate::storage::tree::Stream;
+use crate::wording::quote;
 
 /// How many files of one `load` may grow during the run. Each of them must be opened when it is found, so
 /// only the most recently written files may grow. A log that is in use is among those.

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use hashbrown::{HashMap, HashSet};
 
 use super::walk::Walk;
-use crate::error::{Error, Result, nearest, quote};
+use crate::error::{Error, Result};
 use crate::storage::errors::cannot_read;
 use crate::storage::file_system::Folders;
 use crate::storage::lakehouse::TableFormat;
 use crate::storage::paths::{STANDARD_INPUT, is_pattern, or_working_folder, parent_of};
 use crate::storage::status::{Contents, FileStatus};
 use crate::storage::tree::{FileKind, FileTree};
+use crate::wording::{closest_name, quote};
 
 const HELP_RELATIVE_PATHS: &str = "a path is relative to the folder in which mrflow runs";
 pub const HELP_IGNORED_NAMES: &str =
@@ -83,7 +84,7 @@ fn not_found(tree: &dyn FileTree, path: &str) -> Error {
     let folder = Path::new(path).parent().unwrap_or(Path::new(""));
     let siblings = tree.list(or_working_folder(folder)).unwrap_or_default();
     if let Some(name) = Path::new(path).file_name().and_then(|name| name.to_str())
-        && let Some(similar) = nearest(name, siblings.iter().filter_map(|(name, _)| name.to_str()))
+        && let Some(similar) = closest_name(name, siblings.iter().filter_map(|(name, _)| name.to_str()))
     {
         return error.with_help(format!("did you mean {}?", quote(&folder.join(similar).to_string_lossy())));
     }

@@ -8,11 +8,12 @@ use hashbrown::HashSet;
 
 use super::destination::{Destination, ExistingPart, InputFiles, Output, folders_above};
 use super::guard;
-use crate::error::{Result, quote};
+use crate::error::Result;
 use crate::storage::file::{File, RangeReader};
 use crate::storage::file_system::{CommitProtocol, FileSystem};
 use crate::storage::tree::STAGED_OUTPUT;
 use crate::storage::version::FileHandle;
+use crate::wording::quote;
 
 impl Output {
     /// Refuses a path that overlaps an input, or that holds something which mrflow may not replace.

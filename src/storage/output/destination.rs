@@ -5,11 +5,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, Span, quote};
+use crate::error::{Error, Result, Span};
 use crate::storage::address::is_remote;
 use crate::storage::input::found::FoundFile;
 use crate::storage::names::is_documentation;
 use crate::syntax::tree::StoreMode;
+use crate::wording::quote;
 
 /// The most parts in one output. Hadoop numbers parts with five digits.
 pub const MAX_PARTS: usize = 100_000;

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use super::destination::{Destination, Output};
 use super::parts;
 use super::record::{self, Author};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::storage::lakehouse::TableFormat;
 use crate::storage::paths;
 use crate::storage::tree::{FileKind, FileTree};
 use crate::syntax::tree::StoreMode;
+use crate::wording::quote;
 
 pub fn real_path_of(tree: &dyn FileTree, destination: &Destination) -> Result<PathBuf> {
     paths::resolve(tree, Path::new(&destination.path)).map_err(|error| destination.write_error(error))

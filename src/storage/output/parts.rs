@@ -5,12 +5,13 @@ use std::io;
 use std::path::Path;
 
 use super::destination::{DataFile, DataFiles, Destination, Layout, MAX_PARTS, Output, Part, folders_above};
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::storage::folder_names::{FolderField, folder_prefix};
 use crate::storage::names::{is_documentation, is_ignored};
 use crate::storage::tree::{FileKind, FileTree, Move};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::StoreMode;
+use crate::wording::quote;
 
 /// The data files below a folder. Links are not followed.
 pub fn list_data_files(tree: &dyn FileTree, destination: &Destination, root: &Path) -> Result<DataFiles> {

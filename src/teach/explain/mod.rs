@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 use serde::Serialize;
 
 use super::display::{script_text, shorten};
-use super::summary::{Statement, Summary};
+use super::summary::{CompiledStatement, Summary};
 use crate::error::{Error, Result, Span};
 use crate::jobs::Outline;
 use crate::plan::{Action, End, Field, Node, Plan, Subplans};
@@ -98,8 +98,8 @@ fn explanation(session: &Session, mut plan: Plan) -> Explanation {
         })
         .collect();
     optimizer.dedup();
-    let statement = Statement { source, plan: &plan, notes: &notes, outline: Outline::new(&program) };
-    let jobs = (0..statement.outline.units.len()).map(|index| statement.summary(index)).collect();
+    let statement = CompiledStatement { source, plan: &plan, notes: &notes, outline: Outline::new(&program) };
+    let jobs = (0..statement.outline.jobs.len()).map(|index| statement.summary(index)).collect();
     Explanation { statement: script_text(source, plan.span), plan: stages, optimizer, jobs }
 }
 

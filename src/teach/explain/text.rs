@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::{ExplainedStage, Explanation};
-use crate::teach::summary::{Input, Summary};
+use crate::teach::summary::{InputSummary, Summary};
 use crate::wording::{align_columns, wrap};
 
 pub(super) fn render(explanations: &[Explanation]) -> String {
@@ -71,15 +71,16 @@ fn plan_rows(stages: &[ExplainedStage], depth: usize, rows: &mut Vec<Vec<String>
 /// The phases of a job in order, each with its name and a description. A further line of a phase has no name.
 pub(super) fn phases(job: &Summary) -> Vec<(&'static str, String)> {
     let mut phases = Vec::new();
-    let piped = |input: &Input| [std::slice::from_ref(&input.source), &input.map[..]].concat().join(" | ");
+    let piped =
+        |input: &InputSummary| [std::slice::from_ref(&input.source), &input.map[..]].concat().join(" | ");
     phases.extend(job.strategy.iter().map(|strategy| ("strategy", strategy.clone())));
     phases.extend(job.broadcast.iter().map(|input| ("table", piped(input))));
     for input in &job.inputs {
-        phases.extend([("read", input.source.clone()), ("map", job.mapping(input))]);
+        phases.extend([("read", input.source.clone()), ("map", job.describe_map(input))]);
     }
     if let Some(shuffle) = &job.shuffle {
         for (position, combiner) in shuffle.combiners.iter().enumerate() {
-            phases.push((if position == 0 { "combine" } else { "" }, combiner.verdict()));
+            phases.push((if position == 0 { "combine" } else { "" }, combiner.describe()));
             phases.extend(
                 combiner.counterexample.iter().map(|example| ("", format!("counterexample: {example}"))),
             );

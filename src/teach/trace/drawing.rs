@@ -14,12 +14,12 @@ use crate::jobs::{Flow, Join, Program, Source, Work};
 use crate::plan::{End, Field, Step};
 use crate::teach::display::{in_quotes, script_text, shorten, tuple};
 use crate::teach::pairs::{PairShape, shown_columns};
-use crate::teach::partitioner::evaluated;
-use crate::teach::summary::Statement;
+use crate::teach::partitioner::evaluate_on_row;
+use crate::teach::summary::CompiledStatement;
 use crate::wording::pluralize;
 
 pub struct Drawing<'a> {
-    pub statement: &'a Statement<'a>,
+    pub statement: &'a CompiledStatement<'a>,
     pub program: &'a Program,
     pub recording: &'a Recording,
     pub report: &'a Report,
@@ -41,9 +41,9 @@ impl Drawing<'_> {
         let dropped =
             |rows, span| format!("`{}` dropped {}.", script_text(script, span), pluralize(rows, "row"));
         let mut notes = Vec::new();
-        for unit in &self.statement.outline.units {
-            let right_side = if let Some(Work::Join(join)) = unit.work() { &join.right[..] } else { &[] };
-            for flow in right_side.iter().chain(unit.inputs) {
+        for numbered in &self.statement.outline.jobs {
+            let right_side = if let Some(Work::Join(join)) = numbered.work() { &join.right[..] } else { &[] };
+            for flow in right_side.iter().chain(numbered.inputs) {
                 let Some(sample) = self.recording.sample(flow) else { continue };
                 if let Some(rows) = sample.truncated_to {
                     let rows = pluralize(rows, "row");
@@ -62,21 +62,25 @@ impl Drawing<'_> {
 
     /// Draws all of a job except its shuffle.
     pub fn draw_job(&self, index: usize) -> Job {
-        let unit = &self.statement.outline.units[index];
+        let numbered = &self.statement.outline.jobs[index];
         let summary = self.statement.summary(index);
-        let first = &unit.inputs[0];
-        let mut maps: Vec<_> = summary.inputs.iter().map(|input| summary.mapping(input)).collect();
+        let first = &numbered.inputs[0];
+        let mut maps: Vec<_> = summary.inputs.iter().map(|input| summary.describe_map(input)).collect();
         maps.dedup();
         let mut job = Job {
             runs: self.recording.flow(first).map_or(0, |recorded| recorded.times_run),
             reads: self.record_form(first),
             map: maps.join("; or "),
-            mappers: unit.inputs.iter().flat_map(|flow| self.mappers(flow, unit.work(), first)).collect(),
+            mappers: numbered
+                .inputs
+                .iter()
+                .flat_map(|flow| self.mappers(flow, numbered.work(), first))
+                .collect(),
             summary,
             ..Job::default()
         };
-        let Some((_, reader)) = unit.job else { return job };
-        match unit.work() {
+        let Some((_, reader)) = numbered.job_and_reader else { return job };
+        match numbered.work() {
             Some(Work::Shuffle(_)) => job.counters = self.counters(job.summary.number),
             Some(Work::Hold { .. }) => {}
             work => {
@@ -186,7 +190,7 @@ impl Drawing<'_> {
         for step in flow.steps.iter().take_while(|step| step.span == flow.span) {
             let Step::Project(values) = step.with_slots(self.slots).step else { break };
             for row in &mut rows {
-                *row = values.iter().map(|value| evaluated(value, row).unwrap_or_default()).collect();
+                *row = values.iter().map(|value| evaluate_on_row(value, row).unwrap_or_default()).collect();
             }
             fields = &step.fields;
         }

@@ -23,7 +23,7 @@ pub use page::PAGE_START;
 use self::drawing::Drawing;
 use self::picture::{Picture, Views};
 use self::tracer::Tracer;
-use super::summary::Statement;
+use super::summary::CompiledStatement;
 use crate::engine::{Context, Engine, Memory, Scheduler, Sink};
 use crate::error::{Error, Result};
 use crate::formats::Host;
@@ -115,17 +115,21 @@ fn trace(session: &Session, plan: &Plan, options: &TraceOptions, combines: bool)
         Notes::default()
     };
     restore_keys(&mut plan.root);
-    for subplan in plan.subplans.0.values_mut() {
+    for subplan in plan.subplans.by_number.values_mut() {
         restore_keys(&mut subplan.root);
     }
-    let program = jobs::cut(&plan);
-    let statement =
-        Statement { source: session.source(), plan: &plan, notes: &notes, outline: Outline::new(&program) };
+    let program = jobs::into_jobs(&plan);
+    let statement = CompiledStatement {
+        source: session.source(),
+        plan: &plan,
+        notes: &notes,
+        outline: Outline::new(&program),
+    };
 
     // The trace has its own engine, so that no later statement takes the sample for the rows of a `let`.
     let host = Host { threads: Arc::new(CallingThread), ..session.host().clone() };
     let engine = Engine::new(host, session.settings().split_size, Memory::for_threads(MEMORY_BYTES, 1));
-    let tracer = Tracer::new(options, statement.outline.units[0].inputs[0].number);
+    let tracer = Tracer::new(options, statement.outline.jobs[0].inputs[0].number);
     let context = Context::new(&engine, Some(&tracer));
     let mut scheduler = Scheduler::new(&context, &tracer, &program);
     let outcome = scheduler.run(&program.flows, Sink::Deliver(&mut |_| Ok(())));
@@ -147,7 +151,7 @@ fn trace(session: &Session, plan: &Plan, options: &TraceOptions, combines: bool)
 
 fn draw(drawing: &Drawing) -> Result<Picture> {
     let mut picture = Picture { notes: drawing.notes(), rows: drawing.result_rows(), ..Picture::default() };
-    for index in 0..drawing.statement.outline.units.len() {
+    for index in 0..drawing.statement.outline.jobs.len() {
         let mut job = drawing.draw_job(index);
         picture.verdict = drawing.draw_shuffle(index, &mut job)?;
         picture.jobs.push(job);

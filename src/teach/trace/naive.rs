@@ -7,7 +7,7 @@ use crate::expr::{Expr, Operation, convert_value};
 use crate::jobs::Aggregates;
 use crate::plan::{Call, Method};
 use crate::teach::pairs::{call_starts, result_columns};
-use crate::teach::partitioner::evaluated;
+use crate::teach::partitioner::evaluate_on_row;
 
 /// A reducer that is used as its own combiner.
 pub struct Naive {
@@ -66,7 +66,7 @@ impl Naive {
     fn evaluate(&self, result: &Expr, pairs: &[Row]) -> Result<Value> {
         let mut row = pairs[0][..self.aggregates.keys].to_vec();
         row.extend(self.calls().map(|(call, start)| aggregate(call, start, pairs)));
-        evaluated(result, &row).ok_or_else(|| {
+        evaluate_on_row(result, &row).ok_or_else(|| {
             Error::new("as a combiner, this reducer fails on a part of some key's values")
                 .at(self.aggregates.results.span)
                 .with_help("try fewer `--mappers`, or leave `--naive-combiner` out")

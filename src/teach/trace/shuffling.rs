@@ -40,8 +40,10 @@ struct ShuffleDrawing<'a> {
 impl Drawing<'_> {
     /// Completes a job that has a shuffle. After a naive combiner, it says whether that did harm.
     pub(super) fn draw_shuffle(&self, index: usize, job: &mut Job) -> Result<Option<String>> {
-        let unit = &self.statement.outline.units[index];
-        let (Some((_, reader)), Some(shuffle)) = (unit.job, unit.shuffle()) else { return Ok(None) };
+        let numbered = &self.statement.outline.jobs[index];
+        let (Some((_, reader)), Some(shuffle)) = (numbered.job_and_reader, numbered.shuffle()) else {
+            return Ok(None);
+        };
         let naive = match &shuffle.reducer {
             jobs::Reducer::Aggregate(aggregates)
                 if self.is_naive && !result_columns(aggregates).is_empty() =>
@@ -52,7 +54,7 @@ impl Drawing<'_> {
         };
         let drawing = ShuffleDrawing {
             shuffle,
-            shape: PairShape::of_shuffle(shuffle, unit.inputs[0].output()),
+            shape: PairShape::of_shuffle(shuffle, numbered.inputs[0].output()),
             partitioner: self
                 .statement
                 .partitioner(index)
@@ -64,7 +66,7 @@ impl Drawing<'_> {
 
         // For each mapper, the rows that it sent, in the order that they are drawn.
         let mut sent = Vec::new();
-        let tasks = unit.inputs.iter().flat_map(|flow| self.recording.tasks(flow));
+        let tasks = numbered.inputs.iter().flat_map(|flow| self.recording.tasks(flow));
         for (mapper, task) in job.mappers.iter_mut().zip(tasks) {
             let mut rows: Vec<_> = task.output.iter().map(|(_, row)| row.clone()).collect();
             if shuffle.combines {
@@ -83,7 +85,7 @@ impl Drawing<'_> {
         drawing.draw_reducers(job, &groups, reader, &output)?;
 
         for combiner in job.summary.shuffle.iter().flat_map(|shuffle| &shuffle.combiners) {
-            job.combine.push(combiner.verdict());
+            job.combine.push(combiner.describe());
             job.combine
                 .extend(combiner.counterexample.iter().map(|example| format!("counterexample: {example}")));
         }

@@ -125,7 +125,7 @@ impl Generator<'_> {
 
     pub(super) fn constant(&mut self) -> Expr {
         let (mantissa, scale) = self.pick(&[(0, 0), (1, 0), (2, 0), (7, 0), (-1, 0), (15, 1), (25, 2)]);
-        Expr::Constant(Value::Number(Number::scaled(mantissa, scale)))
+        Expr::Constant(Value::Number(Number::from_scaled(mantissa, scale)))
     }
 
     pub(super) fn numeric(&mut self, shape: &Shape, depth: usize) -> Expr {

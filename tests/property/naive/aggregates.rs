@@ -53,7 +53,7 @@ pub fn summarize(name: &str, all: &[Value], kind: Kind) -> Outcome<Value> {
             let mut numbers = known.iter().map(number).collect::<Outcome<Vec<_>>>()?;
             numbers.sort();
             let (low, high) = (numbers[(numbers.len() - 1) / 2], numbers[numbers.len() / 2]);
-            Value::Number(low.plus(high.minus(low)?.times(Number::scaled(5, 1))?)?)
+            Value::Number(low.plus(high.minus(low)?.times(Number::from_scaled(5, 1))?)?)
         }
         _ => unreachable!("the aggregate {name}"),
     })

@@ -175,8 +175,8 @@ fn call(name: &str, operands: &[Value]) -> Outcome<Value> {
         "split" => Value::list(text.split(&operands[1].to_string()).map(Value::text)),
         "number" => convert(first, Kind::Number)?,
         "float" => convert(first, Kind::Float)?,
-        "floor" => Value::Number(number(first)?.floor_divided(1.into())?),
-        "round" => Value::Number(number(first)?.rounded(operands[1].as_whole().unwrap() as i32)?),
+        "floor" => Value::Number(number(first)?.floor_divide(1.into())?),
+        "round" => Value::Number(number(first)?.round(operands[1].as_whole().unwrap() as i32)?),
         _ => unreachable!("the function {name}"),
     })
 }

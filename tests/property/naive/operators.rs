@@ -131,7 +131,7 @@ fn arithmetic(operator: &str, left: &Value, right: &Value) -> Outcome<Value> {
         "+" => first.plus(second)?,
         "-" => first.minus(second)?,
         "*" => first.times(second)?,
-        "//" => first.floor_divided(second)?,
+        "//" => first.floor_divide(second)?,
         "%" => first.modulo(second)?,
         "/" if exact(right)?.is_zero() => return Err(Stop::Failed("division by zero")),
         "/" => return nearest_float(exact(left)? / exact(right)?),

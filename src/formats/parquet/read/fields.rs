@@ -106,7 +106,7 @@ pub fn convert_column(column: Column, rows: usize, from: &Type, to: &Type) -> (C
     let batch = Batch::new(vec![column], rows);
     let mut faults = Faults::new();
     let converted =
-        Expr::column(0, "", from.clone(), Span::default()).converted(to).evaluate(&batch, &mut faults);
+        Expr::column(0, "", from.clone(), Span::default()).convert_to(to).evaluate(&batch, &mut faults);
     let failed = faults
         .into_iter()
         .next()

@@ -11,11 +11,12 @@ use parquet::file::reader::{ChunkReader, Length};
 use super::leaf::damaged;
 use super::schema::{Node, NodeKind};
 use crate::data::Type;
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::formats::parquet::styles::Styles;
 use crate::formats::read::fields::first_repeated;
 use crate::formats::read::file::OpenFile;
 use crate::storage;
+use crate::wording::quote;
 
 pub struct Footer {
     metadata: ParquetMetaData,

@@ -12,12 +12,13 @@ use super::schema::{HELP_ANOTHER_FOLDER, Leaf};
 use crate::data::{
     Batch, Column, Number, Numbers, TextKind, Time, TimeKind, Type, Value, write_json, write_value,
 };
-use crate::error::{Error, quote};
+use crate::error::Error;
 use crate::formats::column_types::nested::visit;
 use crate::formats::column_types::plain::{self, PlainNumber};
 use crate::formats::column_types::stored_type::ColumnType;
 use crate::formats::parquet::types::JULIAN_DAY_OF_1970;
 use crate::syntax::name_as_written;
+use crate::wording::quote;
 
 /// The values of one leaf in one row group. Only the list that suits its type is filled.
 #[derive(Default)]

@@ -11,13 +11,14 @@ use parquet::basic::Compression as PageCodec;
 
 use self::schema::Schema;
 use crate::data::Batch;
-use crate::error::{Result, quote};
+use crate::error::Result;
 use crate::formats::column_types::statistics::Statistics;
 use crate::formats::compression::compress::Compression;
 use crate::formats::location::Setting;
 use crate::formats::read::input::Input;
 use crate::formats::write::spool;
 use crate::formats::write::writer::{FormatWriter, Mismatch, OutputFields, SecondPass};
+use crate::wording::quote;
 
 pub struct ParquetWriter {
     output: OutputFields,

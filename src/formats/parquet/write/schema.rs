@@ -9,7 +9,7 @@ use parquet::schema::types::{Type as Node, TypePtr};
 
 use super::choose_type::choose_type;
 use crate::data::Type;
-use crate::error::{Error, Result, quote};
+use crate::error::{Error, Result};
 use crate::formats::column_types::auto_style::AutoStyle;
 use crate::formats::column_types::nested::Step;
 use crate::formats::column_types::statistics::{LeafStatistics, Statistics};
@@ -18,6 +18,7 @@ use crate::formats::parquet::types::{is_writable, to_schema};
 use crate::formats::read::input::Input;
 use crate::formats::write::writer::OutputFields;
 use crate::syntax::name_as_written;
+use crate::wording::quote;
 
 pub struct Schema {
     pub root: TypePtr,

@@ -73,18 +73,19 @@ const PATTERNS: [&str; 12] = [
 
 #[test]
 fn cuts_as_split_does() {
-    let on_space = |column: &Column, rows| cut(column, rows, &Separator::WhiteSpace, false);
+    let on_space = |column: &Column, rows| tokenize(column, rows, &Separator::WhiteSpace, false);
     check("white space", on_space, |text| text.split_ascii_whitespace().collect());
     for keep_empty in [false, true] {
         let keep = |token: &&str| keep_empty || !token.is_empty();
         for mark in [" ", ",", "，", "  ", "\n"] {
-            let ours = |column: &Column, rows| cut(column, rows, &Separator::Text(mark.into()), keep_empty);
+            let ours =
+                |column: &Column, rows| tokenize(column, rows, &Separator::Text(mark.into()), keep_empty);
             check(mark, ours, |text| text.split(mark).filter(keep).collect());
         }
         for pattern in PATTERNS {
             let regex = Pattern::from(Regex::new(pattern).unwrap());
             let ours =
-                |column: &Column, rows| cut(column, rows, &Separator::Regex(regex.clone()), keep_empty);
+                |column: &Column, rows| tokenize(column, rows, &Separator::Regex(regex.clone()), keep_empty);
             check(pattern, ours, |text| regex.split(text).filter(keep).collect());
         }
     }

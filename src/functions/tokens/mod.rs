@@ -13,7 +13,7 @@ use memchr::memmem::Finder;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-pub use self::short::cut_short_lines;
+pub use self::short::tokenize_short_lines;
 use super::adapter::Parts;
 use crate::data::search::mark;
 use crate::data::{CharClass, Column, Lists, Pattern, Slice, TextKind, Texts};
@@ -32,7 +32,7 @@ pub enum Separator {
 const WHITE_SPACE: [u8; 5] = *b" \t\n\x0c\r";
 
 /// A list of tokens for each row, or null for a null row. The lists follow each other without gaps.
-pub fn cut(texts: &Column, rows: usize, separator: &Separator, keep_empty: bool) -> Lists {
+pub fn tokenize(texts: &Column, rows: usize, separator: &Separator, keep_empty: bool) -> Lists {
     let keep = |token: &&str| keep_empty || !token.is_empty();
     match separator {
         Separator::WhiteSpace => match AdjacentRows::of(texts, rows) {

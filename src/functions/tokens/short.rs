@@ -9,7 +9,7 @@ use crate::data::{Column, Slice, TextKind, Texts};
 
 /// A column of `auto`s for each wanted token, with null for an empty token. Returns `None` unless every line
 /// is short and has as many tokens as `wanted` has entries.
-pub fn cut_short_lines(lines: &Column, separator: &Separator, wanted: &[bool]) -> Option<Vec<Column>> {
+pub fn tokenize_short_lines(lines: &Column, separator: &Separator, wanted: &[bool]) -> Option<Vec<Column>> {
     // With only one token, a blank line could not be told from a valid row.
     let (Column::Text(lines), 2..=32) = (lines, wanted.len()) else { return None };
     let longest = lines.slices.iter().fold(0, |all, line| all | line.length);
@@ -29,8 +29,9 @@ pub fn cut_short_lines(lines: &Column, separator: &Separator, wanted: &[bool]) -
         }
         _ => false,
     };
-    let column =
-        |(slices, &is_wanted)| if is_wanted { lines.resliced(slices, TextKind::Auto) } else { Column::NULL };
+    let column = |(slices, &is_wanted)| {
+        if is_wanted { lines.with_slices(slices, TextKind::Auto) } else { Column::NULL }
+    };
     if fits { Some(tokens.into_iter().zip(wanted).map(column).collect()) } else { None }
 }
 

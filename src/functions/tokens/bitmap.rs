@@ -51,7 +51,7 @@ pub(super) fn unmarked_tokens(adjacent: &AdjacentRows, marks: Vec<u64>) -> Lists
     let starts = positions(&starts, adjacent.base);
     let ends = positions(&ends, adjacent.base);
     let tokens = starts.iter().zip(&ends).map(|(&start, end)| Slice { start, length: end - start }).collect();
-    Lists { slices, items: adjacent.texts.resliced(tokens, TextKind::Plain) }
+    Lists { slices, items: adjacent.texts.with_slices(tokens, TextKind::Plain) }
 }
 
 /// The tokens before and after each marked byte in each row, including empty ones.
@@ -83,5 +83,5 @@ pub(super) fn tokens_between_marks(adjacent: &AdjacentRows, marks: &[u64]) -> Li
     };
     let slices = adjacent.rows.iter().map(list).collect();
     tokens.truncate(count);
-    Lists { slices, items: adjacent.texts.resliced(tokens, TextKind::Plain) }
+    Lists { slices, items: adjacent.texts.with_slices(tokens, TextKind::Plain) }
 }

@@ -11,7 +11,7 @@ use crate::expr::build::null;
 use crate::expr::{Expr, Slot};
 use crate::plan::{self, Action, Aggregation, End, Field, Node, Plan, Role, Step, Subplans};
 
-pub fn cut(plan: &Plan) -> Program {
+pub fn into_jobs(plan: &Plan) -> Program {
     let mut builder = JobBuilder {
         subplans: &plan.subplans,
         has_json_values: plan.inputs().iter().any(|input| input.format.has_typed_cells()),
@@ -83,7 +83,7 @@ impl JobBuilder<'_> {
             Action::Sort(sort) => self.sort(node, sort),
             Action::Join(join) => self.join(node, join),
             Action::Take(rows) => (self.flows(&node.inputs[0]), Work::Take(*rows)),
-            Action::Number => (self.flows(&node.inputs[0]), Work::Number),
+            Action::NumberRows => (self.flows(&node.inputs[0]), Work::NumberRows),
             Action::Stream(stream) => (self.flows(&node.inputs[0]), Work::Stream(stream.clone())),
             Action::Hold(number) => (
                 self.flows(&node.inputs[0]),
@@ -166,7 +166,7 @@ impl JobBuilder<'_> {
         let mut kept = used(&node.fields);
         let mut added = Vec::new();
         // A key that is a plain field is sorted where it is. Any other becomes a further column.
-        let mut column_of = |value: &Expr| match value.unchecked().as_field() {
+        let mut column_of = |value: &Expr| match value.without_checks().as_field() {
             Some(column) => {
                 kept[column] = true;
                 column
@@ -188,7 +188,7 @@ impl JobBuilder<'_> {
         for step in flows.iter_mut().filter_map(|flow| flow.steps.last_mut()) {
             for key in sort.keys.iter().filter(|key| key.value.checks_a_column()) {
                 if let (Step::Project(values), Some(column)) =
-                    (&mut step.step, key.value.unchecked().as_field())
+                    (&mut step.step, key.value.without_checks().as_field())
                 {
                     values[column] = key.value.clone();
                 }
