@@ -155,7 +155,7 @@ mod stand_in {
     }
 
     #[test]
-    fn a_task_plans_what_the_coordinator_planned() {
+    fn a_task_runs_what_the_coordinator_planned() {
         let new_folder = || {
             let folder = Folder::new();
             folder.write("late.jsonl", "{\"a\": 1}\n".repeat(70_000) + "{\"a\": 2, \"b\": 3}\n");
@@ -179,6 +179,20 @@ mod stand_in {
         assert_none(
             scripts.iter().map(|script| difference(new_folder, script, &[], &["--split-size", "5k"])),
         );
+    }
+
+    #[test]
+    fn a_task_neither_reads_the_script_nor_lists_the_input() {
+        let folder = Folder::new();
+        folder.write("in/a.txt", "a b a\n");
+        let script = "load 'in' | split | count # a comment that only the script has";
+        let program = task_program(&folder, "echo late >in/b.txt\ntee -a sent | \"$mrflow\" task");
+        let mut command = folder.command();
+        command.env("SPARK_HOME", project("tests/stand_in"));
+        command.args(["run", "-e", script, "--cluster", "local", "--task-program", &program]);
+        assert_eq!(Run::of(&mut command).printed(), "a\t2\nb\t1\n");
+        let sent = String::from_utf8_lossy(&fs::read(folder.path().join("sent")).unwrap()).into_owned();
+        assert!(sent.contains("a.txt") && !sent.contains("a comment"));
     }
 
     #[test]

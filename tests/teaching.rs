@@ -349,3 +349,43 @@ fn the_page_works_in_a_browser() {
     let seen = seen.expect("the driver ran to its end").0.replace("&lt;", "<").replace("&gt;", ">");
     insta::assert_snapshot!(seen);
 }
+
+#[test]
+fn explain_trace_and_history_number_the_jobs_alike() {
+    let scripts = [
+        JOIN,
+        r#"let w = load "weather.csv"; w | where temp > (w | avg temp) | count by city | top 1 by count"#,
+        r#"let c = load "weather.csv" | count by city; c | join (c | sum count by n = len(city) | map city = "Oslo", n) on city | sort by n"#,
+        r#"load "weather.csv" | set mean = avg(temp) per city | distinct city, mean"#,
+        "range(0, 6) | repeat 2 as last (last | map k = n % 3, n | reduce n = sum(n) by k | map n) | sort by n desc",
+    ];
+    for script in scripts {
+        let folder = folder();
+        let explained: Value =
+            serde_json::from_str(folder.run(&["explain", "--format", "json", "-e", script]).printed())
+                .unwrap();
+        let explained = list(&explained["statements"][0]["jobs"]);
+        let (_, traced) = page(&folder, script, &[]);
+        let traced = list(&traced[0]["main"]["jobs"]);
+        folder.script(script, &["-q"]).printed();
+        let record = fs::read_to_string(folder.path().with_file_name("home").join("history/1.json")).unwrap();
+        let record: Value = serde_json::from_str(&record).unwrap();
+        let recorded = list(&record["statements"][0]["jobs"]);
+
+        assert!(explained.len() > 1, "{script}");
+        assert_eq!((traced.len(), recorded.len()), (explained.len(), explained.len()), "{script}");
+        for ((explained, traced), recorded) in explained.iter().zip(traced).zip(recorded) {
+            assert_eq!(traced["summary"]["number"], explained["number"], "{script}");
+            assert_eq!(traced["summary"]["stage"], explained["stage"], "{script}");
+            assert_eq!(recorded["number"], explained["number"], "{script}");
+            // These counters do not depend on the number of map tasks.
+            for name in ["Map output records", "Reduce input groups"] {
+                let counter =
+                    |job: &Value| list(&job["counters"]).iter().find(|pair| pair[0] == name).cloned();
+                if let Some(traced) = counter(traced) {
+                    assert_eq!(counter(recorded), Some(traced), "job {} of {script}", explained["number"]);
+                }
+            }
+        }
+    }
+}

@@ -14,7 +14,7 @@ use crate::syntax::parse;
 use crate::syntax::tree::{Expr, Statement, StatementKind};
 use crate::wording::closest_name;
 
-/// Each definition is searched for behind those after it, so their number is bounded.
+/// Finding a name takes a step for each later definition, so the number of statements is limited.
 pub const MAX_STATEMENTS: usize = 10_000;
 
 /// Remembers definitions, and the rows of `let`s, from one script to the next.
@@ -28,7 +28,7 @@ pub struct Session {
     pub(super) spark: Option<crate::cluster::Spark>,
 }
 
-/// A statement that runs, as the check of its script left it.
+/// A statement that has been checked, and can be run.
 pub struct Checked {
     /// Its syntax tree.
     pub expr: Expr,
@@ -89,7 +89,8 @@ impl Session {
         let statements = self.check(script)?;
         on_large_stack(|| {
             for (position, statement) in statements.into_iter().enumerate() {
-                // An earlier `store` may have replaced a link, so a sandbox checks the paths again.
+                // An earlier statement may have changed the input, and then this one is planned again. In a
+                // sandbox it always is, because a changed link could lead out of the sandbox.
                 let is_current = |plan: &Plan| {
                     position == 0
                         || self.settings.sandbox.is_none()
@@ -105,7 +106,7 @@ impl Session {
         })
     }
 
-    /// Checks a script and takes in its definitions. It reads no more than headers and JSON keys.
+    /// Checks a script, and remembers its definitions. Of the input it reads only headers and JSON keys.
     pub fn check(&mut self, script: &str) -> Result<Vec<Checked>> {
         let checked = on_large_stack(|| self.read(script).and_then(|read| self.check_statements(&read)));
         self.planner.pending_outputs.clear();
@@ -118,7 +119,10 @@ impl Session {
                 .at(extra.span)
                 .with_help("split it into several scripts"));
         }
-        let (mut names, mut checked, mut definitions) = (self.names.clone(), Vec::new(), Vec::new());
+        let mut names = self.names.clone();
+        let mut checked = Vec::new();
+        // The names after each definition. A `let` that no statement uses is checked at the end.
+        let mut definitions = Vec::new();
         for statement in statements {
             let StatementKind::Evaluate(expr) = &statement.kind else {
                 let given = self
@@ -148,7 +152,7 @@ impl Session {
         Ok(checked)
     }
 
-    /// Fails if a parameter was given that the scripts so far do not declare, as a misspelt one would be.
+    /// Fails if a parameter was given that the script does not declare. That is usually a spelling mistake.
     pub fn check_parameters(&self, script: &str) -> Result<()> {
         if self.settings.parameters.is_empty() {
             return Ok(());
