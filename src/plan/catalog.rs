@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::data::Value;
 use crate::error::{Kind, Result, Stop};
 use crate::formats::{Host, Input, InputFile, InputReader, Location, MAX_REPLAYED_BYTES, ReadEvent, Request};
-use crate::storage::{Access, FileSystem, Sandbox, paths};
+use crate::storage::{Access, check_in_sandbox, paths};
 
 /// Answers the binder's questions about inputs and outputs. A catalog that only knows the fields of some
 /// inputs, as an editor's may, needs only [`Catalog::describe`].
@@ -114,8 +114,8 @@ impl Catalog for FileCatalog {
 
     fn check_access(&self, path: &str, access: Access) -> Result<()> {
         match &self.sandbox {
-            Some(folder) => Sandbox::new(self.host.files.clone(), folder).check_access(path, access),
-            None => self.host.files.check_access(path, access),
+            Some(folder) => check_in_sandbox(self.host.files.tree(), folder, path, access),
+            None => Ok(()),
         }
     }
 

@@ -14,9 +14,6 @@ use crate::error::Result;
 
 /// A place that holds the files of `load` and `store`. Paths are given as a script writes them.
 pub trait FileSystem: Debug + Send + Sync {
-    /// Refuses a path that scripts may not use. It opens no file.
-    fn check_access(&self, path: &str, access: Access) -> Result<()>;
-
     /// The files that a file's name, a folder's name or a pattern stands for.
     fn find(&self, path: &str, folders: Folders) -> Result<Vec<FileStatus>>;
 
@@ -42,13 +39,6 @@ pub trait FileSystem: Debug + Send + Sync {
     fn pipes(&self) -> &Pipes {
         self.tree().open_pipes()
     }
-}
-
-/// What a statement wants to do with a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Load,
-    Store,
 }
 
 /// What [`FileSystem::find`] does with a folder that matches the path.

@@ -7,7 +7,6 @@
 //! | [`LocalFileSystem`] | on this computer's disks |
 //! | [`MemoryFileSystem`] | in memory |
 //! | `RemoteFileSystem` | on S3 and HDFS, and passes other paths to another file system |
-//! | [`Sandbox`] | in one folder of another file system |
 //!
 //! The first two are trees of folders, so they implement only the basic operations of [`FileTree`], and
 //! share all other code. `load` uses a [`FileReader`], and `store` uses an [`OutputCommitter`].
@@ -26,7 +25,7 @@ mod output;
 pub mod paths;
 mod pipes;
 #[cfg(feature = "remote")]
-pub mod remote;
+mod remote;
 mod sandbox;
 mod status;
 mod tree;
@@ -38,7 +37,7 @@ use std::sync::Arc;
 pub use address::{Address, check_address};
 pub use errors::{Changed, HELP_SAVE_AS_CSV, HELP_UNPACK, UnsupportedFormat, cannot_read, read_error};
 pub use file::{File, RangeReader, TemporaryFile};
-pub use file_system::{Access, CommitProtocol, FileSystem, Folders};
+pub use file_system::{CommitProtocol, FileSystem, Folders};
 pub use folder_names::FolderField;
 pub use input::{FileReader, FoundFile, ZipMember, is_zip};
 pub use local::{LocalFileSystem, state_folder};
@@ -49,7 +48,7 @@ pub use output::{
 };
 pub use paths::STANDARD_INPUT;
 pub use pipes::{MAX_REPLAYED_BYTES, Pipes};
-pub use sandbox::Sandbox;
+pub use sandbox::{Access, check_in_sandbox};
 pub use status::FileStatus;
 pub use tree::{FileTree, Stream};
 

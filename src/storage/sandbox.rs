@@ -3,18 +3,12 @@
 //! A path is followed one component at a time, and refused at the first component that leaves the folder.
 //! So nothing outside is opened or listed, and the error is the same whether or not a file is there.
 
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use hashbrown::HashSet;
 
 use super::address::is_remote;
-use super::file::File;
-use super::file_system::{Access, CommitProtocol, FileSystem, Folders};
-use super::output::destination::{DataFiles, Destination, InputFiles, Output};
 use super::paths::{NamePattern, STANDARD_INPUT, is_pattern, push_component};
-use super::status::FileStatus;
 use super::tree::FileTree;
 use crate::error::{Error, Result};
 use crate::wording::quote;
@@ -22,89 +16,42 @@ use crate::wording::quote;
 /// Linux follows this many links in one path.
 const MAX_LINKS: usize = 40;
 
-/// A file system that allows only the paths in one folder of another file system.
-#[derive(Debug)]
-pub struct Sandbox {
-    inner: Arc<dyn FileSystem>,
-    folder: PathBuf,
+/// What a statement wants to do with a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Load,
+    Store,
 }
 
-impl Sandbox {
-    pub fn new(inner: Arc<dyn FileSystem>, folder: impl Into<PathBuf>) -> Self {
-        Self { inner, folder: folder.into() }
+/// Refuses a path if a `load` or `store` of it could reach anything outside `folder`. It opens no file.
+pub fn check_in_sandbox(tree: &dyn FileTree, folder: &Path, path: &str, access: Access) -> Result<()> {
+    let real_path = |path| {
+        tree.real_path(path)
+            .map_err(|error| Error::new(format!("cannot use {} as a sandbox: {error}", folder.display())))
+    };
+    let sandbox = Sandbox { tree, root: real_path(folder)?, working_folder: real_path(Path::new("."))? };
+    let is_allowed = match access {
+        Access::Load => sandbox.all_that_load_could_read(path).is_some(),
+        // The staging folder is made beside the output, so the output cannot be the root itself.
+        Access::Store => sandbox.locate(path).is_some_and(|real| real != sandbox.root),
+    };
+    if is_allowed {
+        return Ok(());
     }
-
-    fn check(&self, path: &str, is_allowed: impl Fn(&PathChecker) -> bool) -> Result<()> {
-        let tree = self.inner.tree();
-        let real_path = |path| {
-            tree.real_path(path).map_err(|error| {
-                Error::new(format!("cannot use {} as a sandbox: {error}", self.folder.display()))
-            })
-        };
-        let root = real_path(&self.folder)?;
-        if is_allowed(&PathChecker { tree, root, working_folder: real_path(Path::new("."))? }) {
-            return Ok(());
-        }
-        Err(Error::new(format!("{} leads outside the sandbox", quote(path))).with_help(
-            "name files inside it by relative paths; standard input, servers and links that leave it are refused too",
-        ))
-    }
-}
-
-impl FileSystem for Sandbox {
-    fn check_access(&self, path: &str, access: Access) -> Result<()> {
-        self.check(path, |checker| match access {
-            Access::Load => checker.all_that_load_could_read(path).is_some(),
-            // The staging folder is made beside the output, so the output cannot be the root itself.
-            Access::Store => checker.locate(path).is_some_and(|real| real != checker.root),
-        })?;
-        self.inner.check_access(path, access)
-    }
-
-    fn find(&self, path: &str, folders: Folders) -> Result<Vec<FileStatus>> {
-        self.check_access(path, Access::Load)?;
-        self.inner.find(path, folders)
-    }
-
-    fn status(&self, path: &str) -> Result<FileStatus> {
-        self.check(path, |checker| checker.locate(path).is_some())?;
-        self.inner.status(path)
-    }
-
-    /// The path was checked when the file was found.
-    fn open(&self, file: &FileStatus) -> io::Result<File> {
-        self.inner.open(file)
-    }
-
-    fn check_output(&self, output: &Output, inputs: &[InputFiles]) -> Result<()> {
-        self.check_access(&output.destination.path, Access::Store)?;
-        self.inner.check_output(output, inputs)
-    }
-
-    fn list_output(&self, destination: &Destination) -> Result<DataFiles> {
-        self.check_access(&destination.path, Access::Store)?;
-        self.inner.list_output(destination)
-    }
-
-    fn set_up_output(&self, output: Arc<Output>) -> Result<Box<dyn CommitProtocol>> {
-        self.check_access(&output.destination.path, Access::Store)?;
-        self.inner.set_up_output(output)
-    }
-
-    fn tree(&self) -> &dyn FileTree {
-        self.inner.tree()
-    }
+    Err(Error::new(format!("{} leads outside the sandbox", quote(path))).with_help(
+        "name files inside it by relative paths; standard input, servers and links that leave it are refused too",
+    ))
 }
 
 /// Follows paths. Each method gives `None` if a path leaves the sandbox, and otherwise gives real paths,
 /// which are absolute and have no links.
-struct PathChecker<'a> {
+struct Sandbox<'a> {
     tree: &'a dyn FileTree,
     root: PathBuf,
     working_folder: PathBuf,
 }
 
-impl PathChecker<'_> {
+impl Sandbox<'_> {
     fn locate(&self, path: &str) -> Option<PathBuf> {
         if path == STANDARD_INPUT || is_remote(path) {
             return None;

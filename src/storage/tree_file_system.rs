@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::address::{Address, is_remote};
 use super::errors::{Changed, cannot_read};
 use super::file::File;
-use super::file_system::{Access, CommitProtocol, FileSystem, Folders};
+use super::file_system::{CommitProtocol, FileSystem, Folders};
 use super::input::search;
 use super::output::destination::{DataFiles, Destination, InputFiles, Output};
 use super::output::{guard, overlap, parts, rename};
@@ -16,10 +16,6 @@ use super::tree::FileTree;
 use crate::error::{Error, Result};
 
 impl<Tree: FileTree> FileSystem for Tree {
-    fn check_access(&self, _: &str, _: Access) -> Result<()> {
-        Ok(())
-    }
-
     fn find(&self, path: &str, folders: Folders) -> Result<Vec<FileStatus>> {
         refuse_remote(path)?;
         search::find(self, path, folders)
