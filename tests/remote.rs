@@ -115,7 +115,8 @@ mod servers {
     use std::time::{Duration, Instant};
     use std::{env, fs, thread};
 
-    use mrflow::storage::remote::{self, Address};
+    use mrflow::storage::{Address, File, Folders, default_file_system};
+    use object_store::{ObjectStore, ObjectStoreExt};
 
     use super::*;
 
@@ -151,16 +152,38 @@ mod servers {
             Address::parse(&format!("{}/{path}", self.root)).unwrap()
         }
 
-        /// Uploads a file as another program would.
-        fn put(&self, path: &str, text: &str) {
-            let local = self.folder.path().join("put");
-            fs::write(&local, text).unwrap();
-            remote::upload(&local, &self.address(path), &|| false).unwrap();
+        /// Uploads files as another program would.
+        fn put_all(&self, files: impl IntoIterator<Item = (String, Vec<u8>)>) {
+            tokio::runtime::Runtime::new().unwrap().block_on(async {
+                let host = self.address("").host;
+                let store: Box<dyn ObjectStore> = if self.root.starts_with("s3:") {
+                    let builder = object_store::aws::AmazonS3Builder::from_env().with_allow_http(true);
+                    Box::new(builder.with_bucket_name(host).build().unwrap())
+                } else {
+                    let builder = hdfs_native::ClientBuilder::new().with_url(format!("hdfs://{host}"));
+                    Box::new(hdfs_native_object_store::HdfsObjectStore::new(builder.build().unwrap()))
+                };
+                for (path, bytes) in files {
+                    let path = object_store::path::Path::parse(self.address(&path).key).unwrap();
+                    store.put(&path, bytes.into()).await.unwrap();
+                }
+            });
+        }
+
+        fn put(&self, path: &str, bytes: impl Into<Vec<u8>>) {
+            self.put_all([(path.into(), bytes.into())]);
+        }
+
+        /// Opens a file, and gives it with its size. Like a worker, it gets only the description of the file.
+        fn open(&self, path: &str) -> (File, u64) {
+            let found = default_file_system().status(&self.address(path).to_string()).unwrap();
+            let sent = postcard::from_bytes(&postcard::to_allocvec(&found).unwrap()).unwrap();
+            (default_file_system().open(&sent).unwrap(), found.bytes())
         }
 
         fn names(&self, glob: &str) -> Vec<String> {
-            let found = remote::find(&self.address(glob)).unwrap();
-            found.iter().map(|file| file.address().to_string()[self.root.len() + 1..].to_owned()).collect()
+            let found = default_file_system().find(&self.address(glob).to_string(), Folders::Enter).unwrap();
+            found.iter().map(|file| file.path.to_str().unwrap()[self.root.len() + 1..].to_owned()).collect()
         }
 
         fn leftovers(&self) -> Vec<String> {
@@ -186,8 +209,9 @@ mod servers {
             ));
             assert_eq!(site.names("out/_*"), ["out/_SUCCESS"]);
             for part in (0..3).map(|part| format!("out/part-r-0000{part}")) {
-                let stored = remote::find(&site.address(&part)).unwrap()[0].read(0, usize::MAX).unwrap();
-                assert_eq!(stored, fs::read(site.folder.path().join(part)).unwrap());
+                let (file, bytes) = site.open(&part);
+                let stored = std::io::read_to_string(file.range(0..bytes)).unwrap();
+                assert_eq!(stored, fs::read_to_string(site.folder.path().join(part)).unwrap());
             }
             assert_eq!(site.leftovers(), [""; 0]);
         }
@@ -217,12 +241,8 @@ mod servers {
     fn a_listing_longer_than_a_page_is_read_whole() {
         let _shared = SERVERS.read();
         for site in Site::both("pages") {
-            let local = site.folder.path().join("many");
-            fs::create_dir(&local).unwrap();
-            for n in 0..1010 {
-                fs::write(local.join(format!("{n:04}")), if n % 1001 == 0 { "line\n" } else { "" }).unwrap();
-            }
-            remote::upload(&local, &site.address("many"), &|| false).unwrap();
+            let text = |n| if n % 1001 == 0 { "line\n" } else { "" };
+            site.put_all((0..1010).map(|n| (format!("many/{n:04}"), text(n).into())));
             assert_eq!(site.names("many").len(), 1010);
             assert_eq!(site.run(r#"load "@/many" | map name = basename(file)"#), "0000\n1001\n");
         }
@@ -258,10 +278,11 @@ mod servers {
         let _shared = SERVERS.read();
         for site in Site::both("change") {
             site.put("in", "first\n");
-            let file = remote::find(&site.address("in")).unwrap().remove(0);
-            assert_eq!(file.read(1, 3).unwrap(), "irs");
+            let (file, _) = site.open("in");
+            assert_eq!(std::io::read_to_string(file.range(1..4)).unwrap(), "irs");
             site.put("in", "later\n");
-            assert!(file.read(1, 3).unwrap_err().to_string().contains("changed while it was being read"));
+            let error = std::io::read_to_string(file.range(0..3)).unwrap_err();
+            assert!(error.to_string().contains("changed while it was being read"));
         }
     }
 
@@ -432,7 +453,7 @@ mod servers {
                 archive.write_all(b"n\n2\n").unwrap();
             }
             archive.finish().unwrap();
-            remote::upload(&local, &site.address("t.zip"), &|| false).unwrap();
+            site.put("t.zip", fs::read(local).unwrap());
             assert_eq!(site.run(r#"load "@/t.zip" | sum n; load "@/t.zip/a.csv" | sum n"#), "4\n2\n");
         }
     }
@@ -509,8 +530,9 @@ mod servers {
             );
             let run = site.command(&script).spawn();
             let deadline = Instant::now() + Duration::from_secs(120);
+            let files = default_file_system();
             let first_part = site.address(".mrflow-staging-out/*/new/part-m-00000");
-            while !remote::find(&first_part).is_ok_and(|found| !found.is_empty()) {
+            while !files.find(&first_part.to_string(), Folders::Enter).is_ok_and(|found| !found.is_empty()) {
                 assert!(Instant::now() < deadline, "the upload never began");
                 thread::sleep(Duration::from_millis(10));
             }
