@@ -19,11 +19,16 @@ pub trait Threads: Send + Sync {
 
 impl dyn Threads + '_ {
     /// Applies `work` to all items in parallel. The results are in the order of the items.
-    pub fn map<T: Send, U: Send>(&self, items: Vec<T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
-        if items.len() < 2 {
-            return items.into_iter().map(work).collect();
+    pub fn map<T: Send, U: Send>(
+        &self,
+        items: impl IntoIterator<Item = T, IntoIter: Send>,
+        work: impl Fn(T) -> U + Sync,
+    ) -> Vec<U> {
+        let items = items.into_iter();
+        if let (_, Some(0 | 1)) = items.size_hint() {
+            return items.map(work).collect();
         }
-        let queue = Mutex::new(items.into_iter().enumerate());
+        let queue = Mutex::new(items.enumerate());
         let next_item = || lock(&queue).next();
         let results = Mutex::new(Vec::new());
         self.run_on_each(&|_| {

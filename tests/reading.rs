@@ -415,7 +415,8 @@ fn small_files_share_a_split_only_if_asked() {
     let files = folder(&[("1", b"a"), ("2", b"b"), ("3", b"c")]);
     let input = Arc::new(Input::open(&location(files.path(), None, &[]), false, &host()).unwrap());
     let reader = InputReader::new(&input, &host()).unwrap();
-    let firsts = |request| reader.splits(request).map(|split| split.unwrap().file).collect::<Vec<_>>();
+    let firsts =
+        |request| reader.splits(request).map(|split| split.unwrap().segments[0].file).collect::<Vec<_>>();
     assert_eq!(firsts(request(&input, 1 << 20)), [0]);
     assert_eq!(
         firsts(Request { pack_files: false, files: vec![true, false, true], ..request(&input, 1 << 20) }),

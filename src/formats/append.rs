@@ -2,7 +2,7 @@
 
 use super::host::Host;
 use super::location::{Format, Location, Setting};
-use super::read::input::Input;
+use super::read::Input;
 use super::target::Target;
 use crate::data::Value;
 use crate::error::Result;
@@ -32,7 +32,7 @@ impl PartChecker for AppendChecker {
             _ => None,
         };
         match writer.append_mismatch(&old.name, &existing, new.as_ref()) {
-            Some(mismatch) => Err(self.target.destination().append_error(mismatch.reason, mismatch.help)),
+            Some(mismatch) => Err(self.target.destination.append_error(mismatch.reason, mismatch.help)),
             None => Ok(()),
         }
     }
@@ -41,7 +41,7 @@ impl PartChecker for AppendChecker {
 impl AppendChecker {
     /// One of the parts that `append` adds to, if there is one and it has the target's format.
     pub fn existing_part(&self) -> Result<Option<Input>> {
-        let Some(part) = self.target.destination().last_part(&self.host.files)? else { return Ok(None) };
+        let Some(part) = self.target.destination.last_part(&self.host.files)? else { return Ok(None) };
         let input = self.open_part(&part.path)?;
         Ok(if input.format == self.target.format { Some(input) } else { None })
     }
@@ -53,11 +53,11 @@ impl AppendChecker {
         }
         let reason =
             format!("{} is {}, but this run writes {}", quote(name), format.name(), own_format.name());
-        Err(self.target.destination().append_error(reason, &format!("store `as {}`", format.name())))
+        Err(self.target.destination.append_error(reason, &format!("store `as {}`", format.name())))
     }
 
     fn open_part(&self, path: &str) -> Result<Input> {
-        let span = self.target.span;
+        let span = self.target.destination.span;
         let mut options = Vec::new();
         if Format::of_file_name(path) == Some(self.target.format) {
             for (name, value) in self.target.writer()?.options_for_existing_part() {
@@ -68,7 +68,7 @@ impl AppendChecker {
         // Another run may be replacing this very part, so a failure gets a second try.
         let open = || Input::open_part(&location, &self.host);
         open().or_else(|_| open()).map_err(|error| {
-            error.within(format!("cannot append to {}", quote(&self.target.path))).with_help(
+            error.within(format!("cannot append to {}", quote(&self.target.destination.path))).with_help(
                 "check that this part is whole and has the same separator, or store to another folder",
             )
         })

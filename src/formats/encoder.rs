@@ -1,18 +1,15 @@
 //! The first step of `store`: it turns rows into bytes for their parts. Many threads do this at once.
 
-use super::column_types::statistics::Statistics;
-use super::compression::compress::{Compression, MIN_COMPRESSED_BYTES, compress};
+use super::column_types::Statistics;
+use super::compression::{Compression, MIN_COMPRESSED_BYTES, compress};
 use super::target::Target;
-use super::write::route::route;
-use super::write::spool;
-use super::write::writer::FormatWriter;
+use super::write::{FormatWriter, route, spool};
 use crate::data::{Batch, Column};
 use crate::error::Result;
-use crate::storage::{Destination, Part};
+use crate::storage::Part;
 
 pub struct Encoder {
     pub(super) target: Target,
-    pub(super) destination: Destination,
     pub(super) writer: Box<dyn FormatWriter>,
     /// Whether the rows are only spooled now, because the format needs a second pass.
     pub(super) spools_rows: bool,
@@ -41,7 +38,7 @@ impl Target {
     pub fn encoder(&self) -> Result<Encoder> {
         let writer = self.writer()?;
         let spools_rows = writer.needs_second_pass();
-        Ok(Encoder { target: self.clone(), destination: self.destination(), writer, spools_rows })
+        Ok(Encoder { target: self.clone(), writer, spools_rows })
     }
 }
 
@@ -50,7 +47,7 @@ impl Encoder {
     pub fn encode(&self, rows: &Batch, labels: &[Column]) -> Result<Encoded> {
         let parts = self.encode_parts(rows, labels).map_err(|error| {
             // The parts are not in row order, and the error to report is that of the earliest row.
-            self.writer.encode(rows).err().unwrap_or(error).at(self.target.span)
+            self.writer.encode(rows).err().unwrap_or(error).at(self.target.destination.span)
         })?;
         let mut statistics = Statistics::default();
         if self.spools_rows {
@@ -61,7 +58,7 @@ impl Encoder {
 
     fn encode_parts(&self, rows: &Batch, labels: &[Column]) -> Result<Vec<(Part, EncodedRows)>> {
         let mut parts = Vec::new();
-        for (part, rows) in route(&self.target.layout, rows, labels)? {
+        for (part, rows) in route(&self.target.destination.layout, rows, labels)? {
             let encoded = if self.spools_rows {
                 EncodedRows { bytes: spool::encode(&rows), is_compressed: false }
             } else {
@@ -78,7 +75,8 @@ impl Encoder {
         let compression = self.target.compression;
         let is_compressed = compression != Compression::None && bytes.len() >= MIN_COMPRESSED_BYTES;
         if is_compressed {
-            bytes = compress(&bytes, compression).map_err(|error| self.destination.write_error(error))?;
+            bytes =
+                compress(&bytes, compression).map_err(|error| self.target.destination.write_error(error))?;
         }
         Ok(EncodedRows { bytes, is_compressed })
     }

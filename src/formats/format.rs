@@ -1,8 +1,8 @@
 //! The trait that every file format implements.
 
-use super::compression::first_bytes::FirstBytes;
-use super::read::reader::FormatReader;
-use super::write::writer::{FormatWriter, OutputFields};
+use super::compression::FirstBytes;
+use super::read::FormatReader;
+use super::write::{FormatWriter, OutputFields};
 
 pub trait FileFormat: Sync {
     fn properties(&self) -> Properties;

@@ -1,16 +1,17 @@
-//! Reads an input during a run: cuts it into splits, and turns each split into rows.
+//! Reads an input during a run: cuts it into splits, turns each split into rows, and finds the file and line of
+//! a row again for an error message.
 
-use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+
+use hashbrown::HashMap;
 
 use super::host::Host;
 use super::open::reader_with_options;
-use super::read::file::{OpenInput, Phase};
-use super::read::input::Input;
-use super::read::reader::FormatReader;
-use super::read::request::{ReadEvent, Request, Segment};
-use super::read::sink::ReadTask;
-use super::read::splitter::Splitter;
+use super::read::{
+    FormatReader, Input, MAX_LOADS, OpenInput, Phase, ReadEvent, ReadTask, Request, Segment, Splitter,
+    load_and_position,
+};
+use crate::data::lock;
 use crate::error::{Place, Result, Stop};
 use crate::storage::FileReader;
 
@@ -78,7 +79,7 @@ impl InputReader {
     }
 
     /// The file and line at the position that an origin holds. This may read the file again, to count its lines.
-    pub(super) fn place_of(&self, position: u64) -> Option<Place> {
+    fn place_of(&self, position: u64) -> Option<Place> {
         let files_so_far = self.input().files.partition_point(|file| file.first_origin <= position);
         let file = self.open.file(files_so_far.checked_sub(1)?);
         let line = self.format_reader.line_of_origin(file, position - file.data.first_origin).ok()?;
@@ -88,10 +89,6 @@ impl InputReader {
 
 /// The input of one map task.
 pub struct Split {
-    /// The index of the first file. `trace` shows it.
-    pub file: usize,
-    /// The range of bytes within the first file.
-    pub range: Range<u64>,
     pub segments: Vec<Segment>,
     reader: Arc<InputReader>,
     request: Arc<Request>,
@@ -99,13 +96,7 @@ pub struct Split {
 
 impl Split {
     pub fn new(reader: Arc<InputReader>, request: Arc<Request>, segments: Vec<Segment>) -> Self {
-        let file = segments.first().map_or(0, |first| first.file);
-        let range = match segments.first() {
-            Some(Segment { range: Some(range), .. }) if reader.input().format.has_lines() => range.clone(),
-            Some(first) => 0..first.stored_bytes,
-            None => 0..0,
-        };
-        Self { file, range, segments, reader, request }
+        Self { segments, reader, request }
     }
 
     /// Reads the split. If `receive` stops the reading, its reason is returned unchanged.
@@ -125,5 +116,25 @@ impl Split {
             }
             outcome => outcome,
         }
+    }
+}
+
+/// Remembers the inputs that were read, by the numbers of their `load`s.
+#[derive(Default)]
+pub struct Places {
+    readers: Mutex<HashMap<usize, Arc<InputReader>>>,
+}
+
+impl Places {
+    /// Makes the origins of an input known. `number` is the one in the request that reads the input.
+    pub fn register(&self, reader: &Arc<InputReader>, number: usize) {
+        lock(&self.readers).insert(number % MAX_LOADS, reader.clone());
+    }
+
+    /// This may read the file again, to count its lines.
+    pub fn locate(&self, origin: i64) -> Option<Place> {
+        let (number, position) = load_and_position(origin)?;
+        let reader = lock(&self.readers).get(&number)?.clone();
+        reader.place_of(position)
     }
 }

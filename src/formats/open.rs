@@ -7,10 +7,7 @@ use hashbrown::HashMap;
 use super::host::Host;
 use super::limits::MAX_FIELDS;
 use super::location::{Format, Location, Setting, apply_options};
-use super::read::file::{OpenFile, OpenInput, Phase};
-use super::read::input::{FileLayout, Input, InputFile};
-use super::read::origins;
-use super::read::reader::FormatReader;
+use super::read::{FileLayout, FormatReader, Input, InputFile, OpenFile, OpenInput, Phase, origins};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::convert_value;
@@ -66,13 +63,22 @@ fn open_files(
         return Err(Error::new(format!("an input cannot have more than {MAX_FIELDS} different fields"))
             .with_help("where keys are data, put them inside one field and use `entries`"));
     }
+    // Files that have the same layout share one copy of it.
+    let mut layouts = Vec::new();
+    let mut position_of = HashMap::new();
+    let mut layout_of_file = Vec::new();
     let mut columns = schema.columns.into_iter();
-    let learned_layout = |file: OpenFile| FileLayout {
-        is_compressed: file.known_compression(),
-        text: file.state.text_layout.get().and_then(|layout| layout.clone().ok()),
-        columns: columns.next().unwrap_or_default(),
-    };
-    let (layouts, layout_of_file) = without_repeats(open.files().map(learned_layout));
+    for file in open.files() {
+        let layout = FileLayout {
+            is_compressed: file.known_compression(),
+            text: file.state.text_layout.get().and_then(|layout| layout.clone().ok()),
+            columns: columns.next().unwrap_or_default(),
+        };
+        layout_of_file.push(*position_of.entry(layout).or_insert_with_key(|layout| {
+            layouts.push(layout.clone());
+            layouts.len() - 1
+        }));
+    }
     drop(open);
 
     let mut input = Input {
@@ -116,20 +122,6 @@ fn input_without_fields(files: Vec<FoundFile>, location: &Location) -> Input {
     }
 }
 
-/// Returns the different layouts, and for each given layout its position among them.
-fn without_repeats(layouts: impl Iterator<Item = FileLayout>) -> (Vec<FileLayout>, Vec<usize>) {
-    let mut different = Vec::new();
-    let mut position_of = HashMap::new();
-    let mut positions = Vec::new();
-    for layout in layouts {
-        positions.push(*position_of.entry(layout).or_insert_with_key(|layout| {
-            different.push(layout.clone());
-            different.len() - 1
-        }));
-    }
-    (different, positions)
-}
-
 /// Makes the reader of a format, and gives it the options after `with`.
 pub fn reader_with_options(format: Format, options: &[Setting]) -> Result<Box<dyn FormatReader>> {
     let mut reader = format.implementation().reader();
@@ -171,13 +163,8 @@ fn detect_format(input: &OpenInput) -> Result<Format> {
     for other in input.files().filter(|other| format_by_name(*other) != first_by_name) {
         let other_format = format_of_file(other)?;
         if other_format != format {
-            let message = format!(
-                "{} is {}, but {} is {}",
-                first.data.name(),
-                format.name(),
-                other.data.name(),
-                other_format.name()
-            );
+            let first = format!("{} is {}", first.data.name(), format.name());
+            let message = format!("{first}, but {} is {}", other.data.name(), other_format.name());
             let example = if other.data.found.member().is_some() { "in.zip" } else { "in" };
             return Err(Error::new(message).with_help(format!(
                 "choose files of one format with a pattern such as \"{example}/*.csv\", or read all alike with `as text`"

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::compression::compress::{Compression, compress};
+use super::compression::{Compression, compress};
 use super::encoder::{EncodedRows, Encoder};
 use super::limits::MAX_FOLDERS;
 use crate::error::{Error, Result};
@@ -92,10 +92,10 @@ impl PartFiles {
                 "`partition by each` would make more than {MAX_FOLDERS} folders"
             ))
             .with_help("partition by a field with fewer values, or use `partition by key % 16`")
-            .at(self.encoder.target.span));
+            .at(self.encoder.target.destination.span));
         }
         self.parts.push(PartFile {
-            name: self.encoder.destination.file_name(part),
+            name: self.encoder.target.destination.file_name(part),
             has_rows: false,
             is_spooled: self.encoder.spools_rows,
             buffer: Vec::new(),

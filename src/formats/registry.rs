@@ -1,7 +1,6 @@
 //! The list of all formats, and what the rest of mrflow may ask about one.
 
-use super::compression::codec::Codec;
-use super::compression::first_bytes::FirstBytes;
+use super::compression::{Codec, FirstBytes};
 use super::format::{FileFormat, Properties};
 use super::location::Format;
 

@@ -4,15 +4,14 @@ use std::io::{self, BufReader};
 use std::sync::Arc;
 
 use super::append::AppendChecker;
-use super::column_types::statistics::Statistics;
-use super::compression::compress::CompressingWriter;
+use super::column_types::Statistics;
+use super::compression::CompressingWriter;
 use super::encoder::{Encoded, EncodedRows, Encoder};
 use super::host::Host;
 use super::part_files::PartFiles;
-use super::read::input::Input;
+use super::read::Input;
 use super::target::Target;
-use super::write::spool;
-use super::write::writer::{ConvertRows, SecondPass, WriteFile};
+use super::write::{ConvertRows, SecondPass, WriteFile, spool};
 use crate::error::{Error, Result};
 use crate::storage::{InputFiles, Layout, Output, OutputCommitter, Part};
 
@@ -41,10 +40,8 @@ impl Target {
         let statistics = Statistics::default();
         if existing.is_some() {
             // If the fields do not fit the existing parts, say so before the work is done.
-            encoder
-                .writer
-                .second_pass(&statistics, existing.as_ref())
-                .map_err(|error| error.at(self.span))?;
+            let second_pass = encoder.writer.second_pass(&statistics, existing.as_ref());
+            second_pass.map_err(|error| error.at(self.destination.span))?;
         }
         let files = PartFiles::new(encoder.clone(), committer)?;
         Ok(Writer { encoder, host: host.clone(), files, statistics, existing })
@@ -55,7 +52,7 @@ impl Target {
     }
 
     fn storage_output(&self, host: &Host) -> Output {
-        Output { destination: self.destination(), checker: Box::new(self.append_checker(host)) }
+        Output { destination: self.destination.clone(), checker: Box::new(self.append_checker(host)) }
     }
 }
 
@@ -75,7 +72,9 @@ impl Writer {
         self.statistics.merge(encoded.statistics);
         for (part, rows) in encoded.parts {
             let index = self.files.index_of(&part)?;
-            self.files.append(index, &rows).map_err(|error| self.encoder.destination.write_error(error))?;
+            self.files
+                .append(index, &rows)
+                .map_err(|error| self.encoder.target.destination.write_error(error))?;
         }
         Ok(())
     }
@@ -85,7 +84,7 @@ impl Writer {
     pub fn commit(mut self) -> Result<usize> {
         let encoder = self.encoder.clone();
         // A numbered part gets a file even if it has no rows.
-        let numbered_parts = match encoder.target.layout {
+        let numbered_parts = match encoder.target.destination.layout {
             Layout::Single => 1,
             Layout::Parts(parts) => parts,
             Layout::Folders(_) => 0,
@@ -104,7 +103,7 @@ impl Writer {
                 Some(SecondPass::WriteFile(write_file)) => self.write_from_spool(index, write_file),
             };
             self.host.check_cancelled()?;
-            outcome.map_err(|error| encoder.destination.write_error(error))?;
+            outcome.map_err(|error| encoder.target.destination.write_error(error))?;
         }
         self.files.into_committer().commit(&|| self.host.is_cancelled())
     }

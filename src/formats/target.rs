@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::column_types::stored_type::Hint;
-use super::compression::compress::Compression;
+use super::column_types::Hint;
+use super::compression::Compression;
 use super::location::{Format, Location, Setting, apply_options};
-use super::write::writer::{FormatWriter, OutputFields};
+use super::write::{FormatWriter, OutputFields};
 use crate::data::{Type, Value};
-use crate::error::{Error, Result, Span};
-use crate::storage::{Destination, Layout, MAX_PARTS, Part, check_address};
+use crate::error::{Error, Result};
+use crate::storage::{Destination, Layout, MAX_PARTS, check_address};
 use crate::syntax::tree::StoreMode;
 use crate::wording::{closest_name, quote};
 
@@ -19,23 +19,16 @@ const UNSUPPORTED_EXTENSIONS: &str = "7z arrow avi avro bin bmp br bson bzip2 cb
     pdf pickle pkl png pq ppt pptx psv py rar rdata rds rst rtf sas7bdat sav seq shp snappy sql sqlite sqlite3 svg \
     tab tar tex text tgz tif tiff toml webp xhtml xls xlsb xlsm xlsx xml xz yaml yml zip zstd";
 
-/// It is plain data, and making one touches no file.
+/// What a `store` writes. It is plain data, and making one touches no file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Target {
     pub format: Format,
-    /// The path as the script gave it.
-    pub path: String,
-    pub layout: Layout,
-    pub mode: StoreMode,
+    pub destination: Destination,
     pub(super) output: OutputFields,
     /// The options that the format's writer takes.
     options: Vec<Setting>,
     /// The compression of entire files.
     pub(super) compression: Compression,
-    is_one_file: bool,
-    /// Whether the parts are named `part-r-`, and not `part-m-`.
-    is_reduced: bool,
-    pub(super) span: Span,
 }
 
 impl Target {
@@ -51,20 +44,22 @@ impl Target {
         let path = checked_path(&location.path).map_err(|error| error.at(span))?;
         let (compression, name) = Compression::of_file_name(path);
         let format_by_name = Format::of_extension(name);
-        let mut target = Self {
-            format: location.format.or(format_by_name).unwrap_or_default(),
+        let format = location.format.or(format_by_name).unwrap_or_default();
+        let destination = Destination {
             path: path.into(),
-            layout,
             mode,
-            output: OutputFields { hints: vec![Hint::None; fields.len()], fields },
-            options: Vec::new(),
-            compression,
+            layout,
             is_one_file: format_by_name.is_some() || compression != Compression::None,
-            is_reduced,
+            format_name: format.name().into(),
+            part_prefix: if is_reduced { "part-r-" } else { "part-m-" }.into(),
+            part_extension: format.properties().part_extension.into(),
             span,
         };
+        let output = OutputFields { hints: vec![Hint::None; fields.len()], fields };
+        let mut target = Self { format, destination, output, options: Vec::new(), compression };
         let mut writer = target.writer()?;
         apply_options(&location.options, |option| target.set_option(option, &mut *writer))?;
+        target.destination.part_extension += target.compression.extension();
         let check = || {
             writer.finish_options()?;
             target.check_layout()?;
@@ -78,30 +73,6 @@ impl Target {
     pub fn with_hints(mut self, hints: Vec<Hint>) -> Self {
         self.output.hints = hints;
         self
-    }
-
-    /// Whether the output is one file, and not a folder of parts.
-    pub fn is_one_file(&self) -> bool {
-        self.is_one_file
-    }
-
-    /// The name of a part's file within the output folder.
-    pub fn file_name(&self, part: &Part) -> String {
-        self.destination().file_name(part)
-    }
-
-    /// What the storage must know about the output.
-    pub(super) fn destination(&self) -> Destination {
-        Destination {
-            path: self.path.clone(),
-            mode: self.mode,
-            layout: self.layout.clone(),
-            is_one_file: self.is_one_file,
-            format_name: self.format.name().into(),
-            part_prefix: if self.is_reduced { "part-r-" } else { "part-m-" }.into(),
-            part_extension: [self.format.properties().part_extension, self.compression.extension()].concat(),
-            span: self.span,
-        }
     }
 
     /// Makes the format's writer, and gives it the options.
@@ -120,7 +91,7 @@ impl Target {
             return writer.set_option(option);
         }
         let compression = Compression::of_option(option.text()?)?;
-        if self.is_one_file && compression != self.compression {
+        if self.destination.is_one_file && compression != self.compression {
             return Err(Error::new("the file's name does not match its compression")
                 .with_help("drop the option: a name that ends in .gz or .zst is enough"));
         }
@@ -144,13 +115,14 @@ impl Target {
 
     fn check_layout(&self) -> Result<()> {
         let format = self.format.name();
-        if self.is_one_file && self.layout != Layout::Single {
-            let message = format!("{} is one file, so it cannot be partitioned", quote(&self.path));
+        let Destination { path, layout, is_one_file, .. } = &self.destination;
+        if *is_one_file && *layout != Layout::Single {
+            let message = format!("{} is one file, so it cannot be partitioned", quote(path));
             return Err(Error::new(message).with_help(format!(
                 "store to a folder, as in `store \"out\" as {format}`, or drop the `partition`"
             )));
         }
-        if matches!(self.layout, Layout::Parts(parts) if !(1..=MAX_PARTS).contains(&parts)) {
+        if matches!(layout, Layout::Parts(parts) if !(1..=MAX_PARTS).contains(parts)) {
             return Err(Error::new(format!("an output has from 1 to {MAX_PARTS} parts")));
         }
         if self.output.fields.is_empty() && self.format.properties().needs_a_field {

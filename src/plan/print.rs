@@ -12,7 +12,7 @@ impl Display for Plan {
     fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
         match &self.end {
             End::Print => writeln!(formatter, "Print")?,
-            End::Store(target, _) => writeln!(formatter, "Store {:?}", target.path)?,
+            End::Store(target, _) => writeln!(formatter, "Store {:?}", target.destination.path)?,
             End::Expect(_) => writeln!(formatter, "Expect")?,
         }
         for root in self.roots() {

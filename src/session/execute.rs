@@ -63,7 +63,7 @@ impl Session {
                 .and_then(|()| scheduler.store(&program.flows, target, program.width))
                 .map(|output| {
                     rows = output.rows;
-                    stored = Some((target.path.clone(), output.files));
+                    stored = Some((target.destination.path.clone(), output.files));
                 })
                 .map_err(|error| error.at(*span)),
             End::Expect(expectation) => {

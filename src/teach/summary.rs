@@ -295,25 +295,25 @@ impl<'a> CompiledStatement<'a> {
 
     /// Where the rows of one part go.
     pub fn destination(&self, part: &Part) -> String {
-        escape_controls(&match &self.plan.end {
-            End::Store(target, _) if target.is_one_file() => target.path.clone(),
+        let output = match &self.plan.end {
+            End::Store(target, _) => &target.destination,
+            End::Print => return "the screen".into(),
+            End::Expect(_) => return "the comparison that `expect` makes".into(),
+        };
+        let folder = output.path.trim_end_matches('/');
+        escape_controls(&match (output.mode, part) {
+            _ if output.is_one_file => output.path.clone(),
             // The file's name is not known yet, because the commit picks the next free number.
-            End::Store(target, _) if let (StoreMode::Append, Part::Number(number)) = (target.mode, part) => {
-                format!("{}/ (new part {})", target.path.trim_end_matches('/'), number + 1)
-            }
-            End::Store(target, _) => {
-                format!("{}/{}", target.path.trim_end_matches('/'), target.file_name(part))
-            }
-            End::Print => "the screen".into(),
-            End::Expect(_) => "the comparison that `expect` makes".into(),
+            (StoreMode::Append, Part::Number(number)) => format!("{folder}/ (new part {})", number + 1),
+            _ => format!("{folder}/{}", output.file_name(part)),
         })
     }
 
     fn output(&self) -> String {
         let first = self.destination(&Part::Number(0));
         match (&self.plan.end, &self.plan.layout) {
-            (End::Store(target, _), layout) if target.mode == StoreMode::Append => {
-                let folder = escape_controls(target.path.trim_end_matches('/'));
+            (End::Store(target, _), layout) if target.destination.mode == StoreMode::Append => {
+                let folder = escape_controls(target.destination.path.trim_end_matches('/'));
                 match layout {
                     Layout::Folders(names) => {
                         format!("{}; the other folders in {folder}/ are kept", self.any_folder(names))
@@ -323,7 +323,7 @@ impl<'a> CompiledStatement<'a> {
                 }
             }
             (End::Store(target, _), &Layout::Parts(parts @ 2..)) => {
-                format!("{first} … {}", target.file_name(&Part::Number(parts - 1)))
+                format!("{first} … {}", target.destination.file_name(&Part::Number(parts - 1)))
             }
             (_, Layout::Folders(names)) => self.any_folder(names),
             _ => first,

@@ -1,8 +1,14 @@
 //! What the formats with typed values share: the types that columns can have in a file, and the statistics from
 //! which `store` chooses them.
 
-pub mod auto_style;
-pub mod nested;
+mod auto_style;
+mod nested;
 pub mod plain;
-pub mod statistics;
-pub mod stored_type;
+mod statistics;
+mod stored_type;
+
+pub use auto_style::AutoStyle;
+pub use nested::{Step, paths, visit};
+pub use plain::PlainNumber;
+pub use statistics::{LeafStatistics, Statistics, has};
+pub use stored_type::{ColumnType, Hint, StoredType, TimeUnit};

@@ -3,7 +3,8 @@
 //! Statistics can be merged in any order, so the choice does not depend on splits or threads.
 
 use super::nested::{Step, paths, visit};
-use super::plain::{self, PlainNumber};
+use super::plain;
+use super::plain::PlainNumber;
 use super::stored_type::Hint;
 use crate::data::{Batch, Column, Number, Numbers, TextKind, Time, TimeKind, Type, Value};
 

@@ -3,7 +3,8 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use super::first_bytes::FirstBytes;
-use super::hadoop::{self, BlockCodec};
+use super::hadoop;
+use super::hadoop::BlockCodec;
 use crate::storage::{FileReader, Stream, is_zip};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

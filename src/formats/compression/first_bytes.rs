@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use encoding_rs::Encoding;
-use file_format::FileFormat;
+use file_format::{FileFormat, Kind};
 
 use crate::storage::{HELP_SAVE_AS_CSV, HELP_UNPACK, Stream, UnsupportedFormat};
 
@@ -95,44 +95,42 @@ impl FirstBytes {
         if !self.is_binary() && !contains(&[0, 0]) || self.has_byte_order_mark() {
             return None;
         }
-        match bytes {
-            [b'O', b'R', b'C', ..] => return binary("an ORC file", HELP_EXPORT),
+        let (name, help) = match bytes {
+            [b'O', b'R', b'C', ..] => ("an ORC file", HELP_EXPORT),
             [b'S', b'E', b'Q', 0..=6, ..] => {
-                return binary("a Hadoop SequenceFile", "turn it into text with `hadoop fs -text`");
+                ("a Hadoop SequenceFile", "turn it into text with `hadoop fs -text`")
             }
-            [b'R', b'C', b'F', 1, ..] => return binary("a Hive RCFile", HELP_EXPORT),
-            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => return binary("a NumPy array", HELP_EXPORT),
+            [b'R', b'C', b'F', 1, ..] => ("a Hive RCFile", HELP_EXPORT),
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => ("a NumPy array", HELP_EXPORT),
             [0x80, 2 | 3, b'c' | b'}' | b']' | b'(', ..] | [0x80, 4 | 5, 0x95, ..] => {
-                return binary("a Python pickle", HELP_EXPORT);
+                ("a Python pickle", HELP_EXPORT)
             }
-            [0x89, b'H', b'D', b'F', ..] => return binary("an HDF5 file", HELP_EXPORT),
-            [_, _, _, _, _, _, _, _, b'D', b'U', b'C', b'K', ..] => {
-                return binary("a DuckDB database", HELP_EXPORT);
-            }
-            [b'X', b'\n', 0, 0, ..] | [b'R', b'D', b'X', _, b'\n', ..] => {
-                return binary("an R data file", HELP_EXPORT);
-            }
-            [b'$', b'F', b'L', b'2' | b'3', ..] => return binary("an SPSS file", HELP_EXPORT),
-            [113..=115, 1 | 2, 1, 0, ..] => return binary("a Stata file", HELP_EXPORT),
-            _ if bytes.starts_with(b"<stata_dta>") => return binary("a Stata file", HELP_EXPORT),
-            [0x02, 0x21, 0x4c, 0x18, ..] => return binary("in the legacy format of LZ4", HELP_UNPACK),
-            [0x89, b'L', b'Z', b'O', ..] => return binary("an LZO file", HELP_UNPACK),
-            _ => {}
-        }
-        match FileFormat::from_bytes(bytes) {
-            FileFormat::ArbitraryBinaryData | FileFormat::Empty => None,
-            FileFormat::CompoundFileBinary => {
-                binary("an Excel workbook (.xls) or another old Office file", HELP_SAVE_AS_CSV)
-            }
-            format => {
-                let name = format!("in the binary format {} (.{})", format.name(), format.extension());
-                let help = match format.kind() {
-                    file_format::Kind::Archive | file_format::Kind::Compressed => HELP_UNPACK,
-                    file_format::Kind::Database | file_format::Kind::Other => HELP_EXPORT,
-                    _ => "leave it out with a pattern such as \"in/*.csv\"",
-                };
-                binary(&name, help)
-            }
-        }
+            [0x89, b'H', b'D', b'F', ..] => ("an HDF5 file", HELP_EXPORT),
+            [_, _, _, _, _, _, _, _, b'D', b'U', b'C', b'K', ..] => ("a DuckDB database", HELP_EXPORT),
+            [b'X', b'\n', 0, 0, ..] | [b'R', b'D', b'X', _, b'\n', ..] => ("an R data file", HELP_EXPORT),
+            [b'$', b'F', b'L', b'2' | b'3', ..] => ("an SPSS file", HELP_EXPORT),
+            [113..=115, 1 | 2, 1, 0, ..] => ("a Stata file", HELP_EXPORT),
+            _ if bytes.starts_with(b"<stata_dta>") => ("a Stata file", HELP_EXPORT),
+            [0x02, 0x21, 0x4c, 0x18, ..] => ("in the legacy format of LZ4", HELP_UNPACK),
+            [0x89, b'L', b'Z', b'O', ..] => ("an LZO file", HELP_UNPACK),
+            _ => match FileFormat::from_bytes(bytes) {
+                FileFormat::ArbitraryBinaryData | FileFormat::Empty => return None,
+                FileFormat::CompoundFileBinary => {
+                    ("an Excel workbook (.xls) or another old Office file", HELP_SAVE_AS_CSV)
+                }
+                format => {
+                    let help = match format.kind() {
+                        Kind::Archive | Kind::Compressed => HELP_UNPACK,
+                        Kind::Database | Kind::Other => HELP_EXPORT,
+                        _ => "leave it out with a pattern such as \"in/*.csv\"",
+                    };
+                    return binary(
+                        &format!("in the binary format {} (.{})", format.name(), format.extension()),
+                        help,
+                    );
+                }
+            },
+        };
+        binary(name, help)
     }
 }

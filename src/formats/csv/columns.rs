@@ -8,7 +8,7 @@ use super::file::CsvFile;
 use super::layout::CsvLayout;
 use super::options::Variant;
 use crate::data::{Column, Slice, TextBuilder, TextKind, Texts};
-use crate::formats::records::chunk::Chunk;
+use crate::formats::records::Chunk;
 
 /// Good rows that are not yet passed on.
 pub struct PendingRows<'a> {

@@ -5,8 +5,7 @@ use super::kinds::is_numeric_name;
 use super::options::Variant;
 use crate::data::{Batch, Texts, Type, Value, write_value};
 use crate::error::{Error, Result};
-use crate::formats::write::cells::{CellWriter, RowTemplate, copy_text, write_rows};
-use crate::formats::write::lines::LineOptions;
+use crate::formats::write::{CellWriter, LineOptions, RowTemplate, copy_text, write_rows};
 
 struct CsvCells<'a> {
     options: &'a LineOptions,

@@ -9,7 +9,7 @@ use super::formula::has_guard;
 use super::framing::QuotedCells;
 use super::options::{CsvOptions, Variant};
 use crate::data::Number;
-use crate::formats::records::framing::{Framing, Lines};
+use crate::formats::records::{Framing, Lines};
 
 /// The ordinary space, and those at which a line cannot break.
 pub const SPACES: [char; 4] = [' ', '\u{a0}', '\u{2007}', '\u{202f}'];

@@ -2,25 +2,23 @@
 //!
 //! Each question about a file is answered only once, and only if some row needs the answer.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use super::dialect::{Dialect, between_quotes, has_ambiguous_point, has_decimal_comma, is_well_quoted};
-use super::excerpt::Excerpt;
 use super::layout::CsvLayout;
 use super::options::CsvOptions;
-use super::rows::{CsvRow, rows};
+use super::rows::{CsvRow, Excerpt};
 use super::totals::{NonData, NonDataRows, PreviewAnalysis, RowClassifier};
 use crate::data::Number;
 use crate::error::Error;
-use crate::formats::records::framing::{Framing, Lines};
-use crate::formats::records::text_file::TextFile;
+use crate::formats::records::TextFile;
 use crate::wording::quote;
 
 /// What is kept about one file during a run.
+#[derive(Default)]
 pub struct CsvFileState {
     /// It is `None` for a file with no rows at all.
     pub layout: Option<CsvLayout>,
-    pub framing: Arc<dyn Framing>,
     analysis: OnceLock<PreviewAnalysis>,
     /// The rows at the end of the file that are not data.
     ending: OnceLock<NonDataRows>,
@@ -31,19 +29,8 @@ pub struct CsvFileState {
 }
 
 impl CsvFileState {
-    pub fn new(layout: Option<CsvLayout>, options: &CsvOptions) -> Self {
-        let framing = match &layout {
-            Some(layout) => layout.dialect.framing(options),
-            None => Arc::new(Lines),
-        };
-        Self {
-            layout,
-            framing,
-            analysis: OnceLock::new(),
-            ending: OnceLock::new(),
-            may_be_quoted: OnceLock::new(),
-            grouping_points: OnceLock::new(),
-        }
+    pub fn new(layout: Option<CsvLayout>) -> Self {
+        Self { layout, ..Self::default() }
     }
 }
 
@@ -56,15 +43,7 @@ pub struct CsvFile<'a> {
     pub state: &'a CsvFileState,
 }
 
-impl<'a> CsvFile<'a> {
-    fn preview(self) -> Excerpt {
-        Excerpt::preview(self.text)
-    }
-
-    fn rows(self, excerpt: &'a Excerpt) -> impl Iterator<Item = CsvRow<'a>> {
-        rows(&excerpt.bytes, excerpt.is_last, self.layout.dialect, self.options)
-    }
-
+impl CsvFile<'_> {
     /// Every row of a file that mrflow stored is data, whatever it looks like.
     pub fn is_own_output(self) -> bool {
         self.text.file.is_own_output()
@@ -87,7 +66,8 @@ impl<'a> CsvFile<'a> {
         if is_trusted || !classifier.may_be_non_data(row, may_end_table) {
             return None;
         }
-        let analysis = self.state.analysis.get_or_init(|| classifier.analyse_preview(&self.preview()));
+        let analysis =
+            self.state.analysis.get_or_init(|| classifier.analyse_preview(&Excerpt::preview(self.text)));
         let kind = if offset < analysis.end {
             *analysis.non_data.by_offset.get(&offset)?
         } else {
@@ -154,10 +134,10 @@ impl<'a> CsvFile<'a> {
             return None;
         }
         let may_be_quoted = self.state.may_be_quoted.get_or_init(|| {
-            let preview = self.preview();
+            let preview = Excerpt::preview(self.text);
             let dialect = Dialect { quotes: true, ..self.layout.dialect };
             let fits = |row: CsvRow| row.cells.iter().all(|cell| !cell.contains('"') || is_well_quoted(cell));
-            rows(&preview.bytes, preview.is_last, dialect, self.options).all(fits) && !self.is_own_output()
+            preview.rows(dialect, self.options).all(fits) && !self.is_own_output()
         });
         if !may_be_quoted {
             return None;
@@ -182,9 +162,10 @@ impl<'a> CsvFile<'a> {
         if !self.state.grouping_points.get_or_init(|| self.find_grouping_points())[column] {
             return None;
         }
-        Some(Error::new(format!("the point in {} could group thousands, or be a decimal point", quote(text))).with_help(
-                "add `with thousands = \".\"` if it groups thousands, or `with decimal = \".\"` if it is a decimal point",
-))
+        let message = format!("the point in {} could group thousands, or be a decimal point", quote(text));
+        Some(Error::new(message).with_help(
+            "add `with thousands = \".\"` if it groups thousands, or `with decimal = \".\"` if it is a decimal point",
+        ))
     }
 
     /// A number such as `12.5` shows that points are decimal points: in its column, and in the whole file
@@ -194,8 +175,8 @@ impl<'a> CsvFile<'a> {
         let mut has_point = vec![false; width];
         let mut has_integer = vec![false; width];
         let mut has_comma = false;
-        let preview = self.preview();
-        for row in self.rows(&preview) {
+        let preview = Excerpt::preview(self.text);
+        for row in preview.rows(self.layout.dialect, self.options) {
             for column in row.filled().take_while(|&column| column < width) {
                 let cell = row.cell(column);
                 has_comma |= has_decimal_comma(cell);

@@ -3,7 +3,7 @@
 use memchr::{memchr, memchr_iter, memrchr2};
 
 use crate::data::search::{mark, positions};
-use crate::formats::records::framing::{Framing, Spans};
+use crate::formats::records::{Framing, Spans};
 
 /// The framing of a file whose cells may be in quotes. Each quoted cell is one span.
 pub struct QuotedCells {

@@ -13,10 +13,8 @@ use super::separator::{SAMPLE_ROWS, Sample, usual_dialect};
 use crate::data::Number;
 use crate::error::{Error, Result};
 use crate::formats::limits::MAX_FIELDS;
-use crate::formats::read::fields::loose_name;
-use crate::formats::records::decode::{is_valid_text, not_text_error};
-use crate::formats::records::framing::count_line_breaks;
-use crate::formats::records::head_reader::HeadReader;
+use crate::formats::read::loose_name;
+use crate::formats::records::{HeadReader, count_line_breaks, is_valid_text, not_text_error};
 
 /// The label of a subtotal may follow those of its groups, as in `2024,East,Total`.
 const MAX_LABEL_COLUMNS: usize = 3;

@@ -128,8 +128,8 @@ impl WordStarts {
         (lower_case.wrapping_mul(HASH_FACTOR) >> (u32::BITS - TABLE_BITS)) as usize
     }
 
-    /// False for nearly all texts that start with none of the words.
-    fn may_know(&self, text: &str) -> bool {
+    /// It is false for nearly all texts that start with none of the words.
+    fn may_start_with_word(&self, text: &str) -> bool {
         self.0[Self::index(window(text.as_bytes(), 0))] != 0
     }
 
@@ -221,7 +221,7 @@ pub fn total_word(cell: &str) -> Option<&str> {
 
 /// The word that a text starts with, if it may be one of the words in the lists above.
 fn first_word_if_known(text: &str) -> Option<&str> {
-    if !LABEL_STARTS.may_know(text) {
+    if !LABEL_STARTS.may_start_with_word(text) {
         return None;
     }
     words(text).next().filter(|first| text.starts_with(first))
@@ -245,7 +245,7 @@ pub fn label(cell: &str) -> Option<Label> {
     }
 }
 
-/// Such as `Records` or `CsvRow count`.
+/// Such as `Records` or `Row count`.
 pub fn names_row_count(cell: &str) -> bool {
     words(cell).any(|word| is_among(word, COUNTS))
 }
@@ -278,7 +278,7 @@ pub fn is_marked_as_note(cell: &str) -> bool {
     has_colon || has_reference || has_sign && words(cell).any(|word| word.len() > 2)
 }
 
-/// Four words or more, or three with a capital first. Most are in lower case, unlike those of a title.
+/// A sentence has four words or more, or three with a capital first. Unlike in a title, most are in lower case.
 pub fn is_sentence(cell: &str) -> bool {
     let later = || cell.split(' ').skip(1).filter(|word| word.starts_with(char::is_alphabetic));
     let lower_case = later().filter(|word| word.starts_with(char::is_lowercase)).count();

@@ -2,13 +2,12 @@
 //!
 //! Before the run, the first rows of each file decide its [`separator`] and its [`header`]. During the run, the
 //! [`parser`] picks out the wanted columns. It looks closely only at the rare row that could be misread, such
-//! as a total ([`row_check`]). The answer depends only on that row and on an [`excerpt`] from the start of its
+//! as a total ([`row_check`]). The answer depends only on that row and on an excerpt from the start of its
 //! file, so it is the same however the file is cut into splits.
 
 mod columns;
 mod csv_writer;
 mod dialect;
-mod excerpt;
 mod file;
 mod first_rows;
 mod formula;
@@ -29,10 +28,11 @@ mod totals;
 mod tsv_writer;
 mod writer;
 
+use self::options::CsvOptions;
 pub use self::options::Variant;
 use super::format::{FileFormat, Properties};
-use super::read::reader::FormatReader;
-use super::write::writer::{FormatWriter, OutputFields};
+use super::read::FormatReader;
+use super::write::{FormatWriter, OutputFields};
 
 impl FileFormat for Variant {
     fn properties(&self) -> Properties {
@@ -61,7 +61,7 @@ impl FileFormat for Variant {
     }
 
     fn reader(&self) -> Box<dyn FormatReader> {
-        Box::new(reader::CsvReader::new(*self))
+        Box::new(reader::CsvReader { variant: *self, options: CsvOptions::default() })
     }
 
     fn writer(&self, output: OutputFields) -> Box<dyn FormatWriter> {

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::data::Value;
 use crate::error::{Error, Result};
 use crate::formats::location::Setting;
-use crate::formats::read::fields::{check_missing_option, first_repeated};
-use crate::formats::records::options::TextOptions;
+use crate::formats::read::{check_missing_option, first_repeated};
+use crate::formats::records::TextOptions;
 use crate::wording::quote;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub const LOAD_OPTIONS: &[&str] = &[
 ];
 
 /// An option is `None` if the script does not give it. Then the file decides.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct CsvOptions {
     pub text: TextOptions,
     pub separator: Option<u8>,

@@ -10,11 +10,7 @@ use super::quick_check::flag_unusual_rows;
 use super::row_check::{ChunkRow, RowContext, RowOutcome};
 use crate::data::search::{mark, positions};
 use crate::error::{Result, Stop};
-use crate::formats::records::chunk::Chunk;
-use crate::formats::records::framing::{mark_line_ends, next_line};
-use crate::formats::records::lines::batch_rows;
-use crate::formats::records::parse::Parser;
-use crate::formats::records::sink::RecordSink;
+use crate::formats::records::{Chunk, Parser, RecordSink, batch_rows, mark_line_ends, next_line};
 
 /// The most cells that are added to short rows before those rows are passed on.
 const MAX_FILLED_CELLS: usize = 1 << 20;
@@ -84,12 +80,8 @@ impl Parser for CsvParser<'_> {
             }
 
             // The row may have any number of cells, so they are counted.
-
-            next_cell = first_cell
-                + rows.cell_ends[first_cell..cell_count]
-                    .iter()
-                    .take_while(|&&cell_end| cell_end <= end)
-                    .count();
+            let later_cells = &rows.cell_ends[first_cell..cell_count];
+            next_cell = first_cell + later_cells.iter().take_while(|&&cell_end| cell_end <= end).count();
             let strays: Vec<_> =
                 std::iter::from_fn(|| stray_quotes.next_if(|span| span.start < end)).collect();
             let is_suspect = std::iter::from_fn(|| suspects.next_if(|&position| position < end)).count() > 0;
@@ -218,11 +210,10 @@ impl CsvParser<'_> {
                 let error = self.file.layout.stray_quote_error(line_from(span), false);
                 Err(sink.error_at(chunk, span.start as usize, error).into())
             }
-            None => sink.bad_record(
-                chunk,
-                spans[0].start as usize,
-                self.file.layout.stray_quote_error(line_from(spans[0]), true),
-            ),
+            None => {
+                let error = self.file.layout.stray_quote_error(line_from(spans[0]), true);
+                sink.bad_record(chunk, spans[0].start as usize, error)
+            }
         }
     }
 }

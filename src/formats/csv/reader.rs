@@ -1,5 +1,7 @@
 //! Reads CSV and TSV.
 
+use std::sync::Arc;
+
 use super::file::{CsvFile, CsvFileState};
 use super::header::read_header;
 use super::layout::CsvLayout;
@@ -8,40 +10,29 @@ use super::parser::CsvParser;
 use crate::data::Type;
 use crate::error::{Error, Result, Stop};
 use crate::formats::location::Setting;
-use crate::formats::read::fields::{FieldMatcher, find_column};
-use crate::formats::read::file::{OpenFile, OpenInput};
-use crate::formats::read::input::FormatData;
-use crate::formats::read::reader::{FileCutter, FormatReader, Schema};
-use crate::formats::read::request::Request;
-use crate::formats::read::sink::ReadTask;
-use crate::formats::records::cutter::text_cutter;
-use crate::formats::records::head_reader::{USUAL_HEAD_BYTES, text_layout};
-use crate::formats::records::parse::parse_segment;
-use crate::formats::records::text_file::TextFile;
+use crate::formats::read::{
+    FieldMatcher, FileCutter, FormatData, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema,
+    find_column,
+};
+use crate::formats::records::{Lines, TextFile, USUAL_HEAD_BYTES, parse_segment, text_cutter, text_layout};
 
 pub struct CsvReader {
-    variant: Variant,
-    options: CsvOptions,
+    pub variant: Variant,
+    pub options: CsvOptions,
 }
 
 impl CsvReader {
-    pub fn new(variant: Variant) -> Self {
-        Self { variant, options: CsvOptions::default() }
-    }
-
     fn open<'a>(&'a self, file: OpenFile<'a>) -> Result<(TextFile<'a>, &'a CsvFileState)> {
         let options = &self.options;
         let layout = text_layout(file, &options.text, USUAL_HEAD_BYTES, |head| {
             FormatData::new(&read_header(head, self.variant, options)?)
         })?;
-        let state = file.format_state(|| Ok(CsvFileState::new(layout.header.get()?, options)))?;
-        Ok((TextFile { file, options: &options.text, layout, framing: state.framing.clone() }, state))
-    }
-
-    /// It is `None` for a file with no rows at all.
-    fn layout<'a>(&'a self, file: OpenFile<'a>) -> Result<Option<&'a CsvLayout>> {
-        let (_, state) = self.open(file)?;
-        Ok(state.layout.as_ref())
+        let state = file.format_state(|| layout.header.get().map(CsvFileState::new))?;
+        let framing = match &state.layout {
+            Some(layout) => layout.dialect.framing(options),
+            None => Arc::new(Lines),
+        };
+        Ok((TextFile { file, options: &options.text, layout, framing }, state))
     }
 }
 
@@ -57,8 +48,11 @@ impl FormatReader for CsvReader {
     fn read_schema(&self, input: &OpenInput, _thorough: bool) -> Result<Schema> {
         let mut matcher = FieldMatcher::default();
         let mut columns = Vec::new();
+        let mut states = Vec::new();
         for file in input.files() {
-            columns.push(self.layout(file)?.map(|layout| matcher.add(&layout.names)).unwrap_or_default());
+            let (_, state) = self.open(file)?;
+            columns.push(state.layout.as_ref().map(|layout| matcher.add(&layout.names)).unwrap_or_default());
+            states.push(state);
         }
         if matcher.names.is_empty() {
             let Some(names) = &self.options.columns else {
@@ -69,8 +63,8 @@ impl FormatReader for CsvReader {
             };
             matcher.add(names);
         }
-        for file in input.files() {
-            if let Some(CsvLayout { header_error: Some(error), .. }) = self.layout(file)?
+        for (file, state) in input.files().zip(states) {
+            if let Some(CsvLayout { header_error: Some(error), .. }) = &state.layout
                 && !file.is_own_output()
             {
                 return Err(error.clone());

@@ -11,7 +11,7 @@ use super::labels::{
 use super::layout::CsvLayout;
 use super::rows::CsvRow;
 use crate::error::Error;
-use crate::formats::records::chunk::Chunk;
+use crate::formats::records::Chunk;
 
 /// One row of a chunk.
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ impl<'a> ChunkRow<'a> {
 #[derive(Clone, Copy)]
 pub struct RowContext {
     pub offset: u64,
-    /// Whether it holds one of the [suspect positions](TableParser::suspects).
+    /// Whether it holds one of the [suspect positions](CsvFile::suspect_positions).
     pub is_suspect: bool,
     /// False if the row before it is known to be data.
     pub may_follow_table: bool,
@@ -96,22 +96,22 @@ impl CsvFile<'_> {
 
     /// A quick test that is true for few rows of data. It is true for every total or note that follows a row of
     /// data, unless that row holds a suspect position.
-    pub fn needs_closer_look(&self, line: ChunkRow) -> bool {
-        let bytes = line.text.as_bytes();
+    pub fn needs_closer_look(&self, row: ChunkRow) -> bool {
+        let bytes = row.text.as_bytes();
         let CsvLayout { dialect, label_columns, item_columns, .. } = self.layout;
         let is_filler = |byte: &u8| *byte == dialect.separator || is_padding(*byte);
         let is_empty = |range: Range<usize>| bytes[range].iter().all(is_filler);
-        let may_be_label = |&column: &usize| LABEL_STARTS.may_be_label(bytes, line.cell(column));
-        let first = line.cell(label_columns[0]);
-        if item_columns.iter().any(|&column| is_empty(line.cell(column))) {
+        let may_be_label = |&column: &usize| LABEL_STARTS.may_be_label(bytes, row.cell(column));
+        let first = row.cell(label_columns[0]);
+        if item_columns.iter().any(|&column| is_empty(row.cell(column))) {
             return true;
         }
         if is_like_number(&bytes[first.clone()]) {
             return label_columns[1..].iter().any(may_be_label);
         }
         label_columns.iter().any(may_be_label)
-            || is_empty(first.end..line.range().end) && self.is_long_or_unusual(&bytes[first])
-            || label_columns.iter().all(|&column| is_empty(line.cell(column)))
+            || is_empty(first.end..row.range().end) && self.is_long_or_unusual(&bytes[first])
+            || label_columns.iter().all(|&column| is_empty(row.cell(column)))
     }
 
     /// A quick test for a cell that is alone in its row. Notes are long, have several words, start with a mark,
@@ -127,21 +127,18 @@ impl CsvFile<'_> {
                 || cell.iter().find(|&&byte| byte > b'"').is_some_and(is_unusual))
     }
 
-    /// Whether a row with all its cells is a suspect for the word `total` in a label, or for being the header.
-    fn has_total_or_is_header(&self, line: ChunkRow) -> bool {
-        let has_total = |&column: &usize| total_word(&line.text[line.cell(column)]).is_some();
+    /// Whether a row has the word `total` in a label, or repeats the header. The row must have all its cells.
+    fn has_total_or_is_header(&self, row: ChunkRow) -> bool {
+        let has_total = |&column: &usize| total_word(&row.text[row.cell(column)]).is_some();
+        let is_repeated = |header: &String| row.text[row.range()].ends_with(header);
         self.layout.label_columns.iter().any(has_total)
-            || self
-                .layout
-                .header_line
-                .as_ref()
-                .is_some_and(|header| line.text[line.range()].ends_with(header))
+            || self.layout.header_line.as_ref().is_some_and(is_repeated)
     }
 
-    pub fn check_row(&self, line: ChunkRow, context: RowContext) -> RowOutcome {
+    pub fn check_row(&self, row: ChunkRow, context: RowContext) -> RowOutcome {
         let CsvLayout { dialect, names, max_cells, .. } = self.layout;
-        let cells = line.cell_ends.len();
-        let text = &line.text[line.range()];
+        let cells = row.cell_ends.len();
+        let text = &row.text[row.range()];
         if let Some(error) = self.units_error(context.offset) {
             return RowOutcome::Suspect(error);
         }
@@ -150,16 +147,16 @@ impl CsvFile<'_> {
         let may_end_table = context.may_follow_table || is_bad;
         if (may_end_table
             || has_wrong_width
-            || self.needs_closer_look(line)
-            || context.is_suspect && self.has_total_or_is_header(line))
-            && let Some(error) = self.non_data_error(&line.to_row(), text, context.offset, may_end_table)
+            || self.needs_closer_look(row)
+            || context.is_suspect && self.has_total_or_is_header(row))
+            && let Some(error) = self.non_data_error(&row.to_row(), text, context.offset, may_end_table)
         {
             return RowOutcome::Suspect(error);
         }
         if is_bad {
             return RowOutcome::Bad(self.layout.wrong_width_error(text, cells));
         }
-        let raw = |column: usize| &line.text[line.cell(column)];
+        let raw = |column: usize| &row.text[row.cell(column)];
         if let Some(column) =
             (names.len()..cells).find(|&column| !dialect.text(raw(column)).trim().is_empty())
         {

@@ -5,8 +5,7 @@ use super::first_rows::FirstRows;
 use super::options::{CsvOptions, Variant};
 use super::rows::{CsvRow, rows};
 use crate::error::{Error, Result};
-use crate::formats::records::footer::footer_start;
-use crate::formats::records::head_reader::HeadReader;
+use crate::formats::records::{HeadReader, footer_start};
 use crate::wording::quote;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -120,39 +119,31 @@ impl<'a> Sample<'a> {
 
     /// Fails if a TSV file has no tabs, and another separator fits it.
     fn refuse_other_separators(self, others: Vec<Self>) -> Result<Self> {
-        match others.iter().find(|other| other.first == 0 && other.count_bad_rows() == 0) {
-            Some(other) => {
-                Err(Error::new(format!("the header has no tab, but it has {}", other.quoted_separator()))
-                    .with_help(
-                        "load the file `as csv`; if it has just one column, add `with separator = \"\\t\"`",
-                    ))
-            }
-            None => Ok(self),
-        }
+        let Some(other) = others.iter().find(|other| other.first == 0 && other.count_bad_rows() == 0) else {
+            return Ok(self);
+        };
+        Err(Error::new(format!("the header has no tab, but it has {}", other.quoted_separator()))
+            .with_help("load the file `as csv`; if it has just one column, add `with separator = \"\\t\"`"))
     }
 
-    /// The separator that cuts the header and the rows into the same number of cells.
+    /// Chooses the separator that cuts the header and the rows into the same number of cells.
     fn choose(self, mut others: Vec<Self>) -> Result<Self> {
         if self.width() > 1 || others.is_empty() {
             others.insert(0, self);
         }
         let rank = |sample: &Self| (sample.count_bad_rows(), sample.first);
         others.sort_by_cached_key(rank);
-        match &others[..] {
-            [best, next, ..] if rank(best) == rank(next) && best.count_bad_rows() == 0 => {
-                Err(Error::new(format!(
-                    "both {} and {} could separate the cells",
-                    best.quoted_separator(),
-                    next.quoted_separator()
-                ))
-                .with_help(format!(
-                    "say which: add `with separator = {}` or `with separator = {}`",
-                    next.quoted_separator(),
-                    best.quoted_separator()
-                )))
-            }
-            _ => Ok(others.swap_remove(0)),
+        if let [best, next, ..] = &others[..]
+            && rank(best) == rank(next)
+            && best.count_bad_rows() == 0
+        {
+            let best = best.quoted_separator();
+            let next = next.quoted_separator();
+            return Err(Error::new(format!("both {best} and {next} could separate the cells")).with_help(
+                format!("say which: add `with separator = {next}` or `with separator = {best}`"),
+            ));
         }
+        Ok(others.swap_remove(0))
     }
 
     fn quoted_separator(&self) -> String {

@@ -5,10 +5,11 @@ use hashbrown::HashMap;
 use super::kinds::Amount;
 use super::labels::Label;
 
-/// How many earlier totals a total may reach back to. Each level of subtotals needs one for each group.
+/// A total may add up the rows since an earlier total. So many earlier totals are remembered for that.
 const MAX_STARTS: usize = 32;
-/// The most that rounding may have changed a total, as a share of it: for whole numbers, and for others.
+/// The most that rounding may have changed a total of integers, as a share of the total.
 const MAX_ROUNDING: f64 = 0.05;
+/// The same for a total of numbers with fractions.
 const MAX_DECIMAL_ROUNDING: f64 = 0.15;
 
 /// The numbers and the label of one row.
@@ -39,7 +40,7 @@ impl RowNumbers {
 struct Sum {
     value: f64,
     /// The sum without signs.
-    size: f64,
+    absolute: f64,
     /// How many numbers there are.
     count: usize,
     /// How many of the numbers are not zero.
@@ -50,22 +51,23 @@ struct Sum {
 
 impl Sum {
     fn of(amount: Amount) -> Self {
-        let Amount { value, step } = amount;
-        Self { value, size: value.abs(), count: 1, nonzero: usize::from(value != 0.0), precision: step }
+        let mut sum = Self::default();
+        sum.add(amount);
+        sum
     }
 
-    fn add(&mut self, other: Self) {
-        self.value += other.value;
-        self.size += other.size;
-        self.count += other.count;
-        self.nonzero += other.nonzero;
-        self.precision += other.precision;
+    fn add(&mut self, amount: Amount) {
+        self.value += amount.value;
+        self.absolute += amount.value.abs();
+        self.count += 1;
+        self.nonzero += usize::from(amount.value != 0.0);
+        self.precision += amount.step;
     }
 
     fn minus(self, other: Self) -> Self {
         Self {
             value: self.value - other.value,
-            size: self.size - other.size,
+            absolute: self.absolute - other.absolute,
             count: self.count - other.count,
             nonzero: self.nonzero - other.nonzero,
             precision: self.precision - other.precision,
@@ -81,7 +83,7 @@ impl Sum {
         let count = self.count.max(1) as f64;
         let difference =
             (total.value - if label == Label::Mean { self.value / count } else { self.value }).abs();
-        if difference <= 1e-12 * self.size {
+        if difference <= 1e-12 * self.absolute {
             return true;
         }
         // Without a label, whole numbers that nearly add up prove too little.
@@ -114,7 +116,7 @@ impl Sums {
 
     fn add(&mut self, row: &RowNumbers) {
         for &(column, amount) in &row.amounts {
-            self.0[column].add(Sum::of(amount));
+            self.0[column].add(amount);
         }
     }
 
@@ -128,11 +130,11 @@ impl Sums {
         row.amounts.iter().any(|&(column, amount)| {
             let sum = self.0[column].minus(if is_included { Sum::of(amount) } else { Sum::default() });
             // Where gains and losses cancel out, a total is only far larger than the average row.
-            let has_both_signs = sum.value.abs() < 0.5 * sum.size;
+            let has_both_signs = sum.value.abs() < 0.5 * sum.absolute;
             let minimum = if label == Label::Total && has_both_signs {
-                20.0 * sum.size / sum.count as f64
+                20.0 * sum.absolute / sum.count as f64
             } else {
-                (1.0 - MAX_ROUNDING) * sum.value.abs().max(if has_both_signs { sum.size } else { 0.0 })
+                (1.0 - MAX_ROUNDING) * sum.value.abs().max(if has_both_signs { sum.absolute } else { 0.0 })
             };
             2 * sum.nonzero > rows && sum.nonzero > 2 && amount.value.abs() >= minimum
         })
@@ -200,7 +202,7 @@ fn is_summary(last: &RowNumbers, data: &[&RowNumbers], width: usize) -> bool {
         return false;
     }
     let sums = Sums::of(data.iter().copied(), width);
-    let is_too_large = |&(column, amount): &(usize, Amount)| amount.value.abs() > sums.0[column].size;
+    let is_too_large = |&(column, amount): &(usize, Amount)| amount.value.abs() > sums.0[column].absolute;
     let may_be_mean = |&(column, amount): &(usize, Amount)| {
         let above = || data.iter().filter_map(|row| row.value(column));
         amount.step < 1.0
@@ -215,14 +217,14 @@ fn is_summary(last: &RowNumbers, data: &[&RowNumbers], width: usize) -> bool {
     }
 }
 
-/// Takes ranks and row numbers out of the rows with a label, since 1 + 2 = 3 does not make a total.
+/// Takes ranks and row numbers out of the rows with a label. Row 3 is not a total just because 1 + 2 = 3.
 /// `first` is the table's first column.
 pub fn drop_row_numbers(rows: &mut [RowNumbers], first: usize) {
     for index in 0..rows.len() {
         if rows[index].label.is_none() {
             continue;
         }
-        let counts = |three: &[RowNumbers], column: usize| {
+        let counts_by_one = |three: &[RowNumbers], column: usize| {
             let step = |row: usize| Some(three[row + 1].value(column)? - three[row].value(column)?);
             step(0) == step(1) && step(0).is_some_and(|step| step.abs() == 1.0)
         };
@@ -230,7 +232,7 @@ pub fn drop_row_numbers(rows: &mut [RowNumbers], first: usize) {
             // The only number of the last row is rather an amount, as in `a,1`, `b,2`, `Total,3`.
             let is_amount = column != first && rows[index].amounts.len() == 1 && index + 1 == rows.len();
             let around = &rows[index.saturating_sub(2)..rows.len().min(index + 3)];
-            !is_amount && around.windows(3).any(|three| counts(three, column))
+            !is_amount && around.windows(3).any(|three| counts_by_one(three, column))
         };
         let amounts = rows[index].amounts.iter().copied().filter(|&(column, _)| !is_row_number(column));
         rows[index].amounts = amounts.collect();
@@ -286,7 +288,7 @@ struct LabelCounts {
     matches: usize,
 }
 
-/// For each row with a label that `may_count`, how many rows before it add up to it.
+/// For each row whose label passes `may_count`, this finds how many rows before it add up to it.
 fn add_up(rows: &[&RowNumbers], width: usize, may_count: impl Fn(&RowLabel) -> bool) -> Vec<Option<usize>> {
     let mut sums = Sums::of([].into_iter(), width);
     // The sums so far at the top of the table, after earlier totals, and after the latest row with a label.

@@ -2,7 +2,6 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::excerpt::Excerpt;
 use super::kinds::{Amount, CellKind};
 use super::labels::{
     Label, is_like_number, is_marked_as_note, is_numbered, is_sentence, label, names_row_count,
@@ -10,7 +9,7 @@ use super::labels::{
 };
 use super::layout::CsvLayout;
 use super::options::CsvOptions;
-use super::rows::{CsvRow, rows};
+use super::rows::{CsvRow, Excerpt};
 use super::sums::{RowLabel, RowNumbers, Sums, drop_row_numbers, find_totals};
 
 /// A label that more rows of data have is the name of a category, and is not looked at again.
@@ -26,7 +25,7 @@ pub enum NonData {
 }
 
 /// The rows of an excerpt that are not data.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct NonDataRows {
     pub by_offset: HashMap<u64, NonData>,
     /// This is set if the file ends with such rows.
@@ -41,8 +40,7 @@ pub struct Footer {
     pub records: usize,
 }
 
-/// What the preview shows, and what is needed to classify the rows after it.
-#[derive(Debug)]
+/// What the [first rows](Excerpt::preview) of a file show, and what is needed to classify the rows after it.
 pub struct PreviewAnalysis {
     pub non_data: NonDataRows,
     /// The offset up to which all rows were seen.
@@ -56,14 +54,14 @@ pub struct PreviewAnalysis {
 }
 
 /// What the rows of data in a table have in common.
-#[derive(Debug)]
 struct UsualRow {
     /// Whether the first column holds nothing but numbers or dates, so that words there are not data.
     is_first_numeric: bool,
     /// The most characters in the first column.
     longest_first: usize,
-    /// Whether a first cell is numbered, or ends in a colon, so that this does not mark a note.
+    /// Whether some row of data starts with a digit. If so, a number at the start does not mark a note.
     may_be_numbered: bool,
+    /// Whether the first cell of some row of data ends in a colon. If so, a colon does not mark a note.
     may_end_in_colon: bool,
     /// The columns of text that every row fills.
     filled_texts: Vec<usize>,
@@ -78,7 +76,7 @@ pub struct RowClassifier<'a> {
 
 impl RowClassifier<'_> {
     pub fn analyse_preview(self, preview: &Excerpt) -> PreviewAnalysis {
-        let mut rows = self.rows(preview);
+        let mut rows: Vec<_> = preview.rows(self.layout.dialect, self.options).collect();
         let end = preview.offset + rows.last().map_or(0, |row| row.range.end as u64);
         if let Some(units) = &self.layout.unit_rows {
             rows.retain(|row| !units.offsets.contains(&(preview.offset + row.range.start as u64)));
@@ -152,7 +150,7 @@ impl RowClassifier<'_> {
 
     /// Classifies the last rows of a file.
     pub fn classify_ending(self, ending: &Excerpt, analysis: &PreviewAnalysis) -> NonDataRows {
-        let rows = self.rows(ending);
+        let rows: Vec<_> = ending.rows(self.layout.dialect, self.options).collect();
         let known = |row: &CsvRow| {
             analysis.non_data.by_offset.get(&(ending.offset + row.range.start as u64)).copied()
         };
@@ -160,13 +158,6 @@ impl RowClassifier<'_> {
             rows.iter().map(|row| known(row).or_else(|| self.classify_late_row(row, analysis))).collect();
         self.mark_ending(&rows, &mut non_data, &analysis.usual);
         non_data_rows(ending, &rows, &non_data)
-    }
-
-    fn rows<'a>(&self, excerpt: &'a Excerpt) -> Vec<CsvRow<'a>>
-    where
-        Self: 'a,
-    {
-        rows(&excerpt.bytes, excerpt.is_last, self.layout.dialect, self.options).collect()
     }
 
     /// `total` and `all` are common words, and the small counts of a short text often add up.
@@ -187,13 +178,10 @@ impl RowClassifier<'_> {
         let table = &rows[..rows.iter().rposition(|row| is_data(&row)).unwrap_or(1).min(rows.len())];
         let is_numeric = |row: &&CsvRow| !row.has(first) || CellKind::of(row.cell(first)).is_numeric();
         let texts = (0..self.layout.names.len()).filter(|&column| !self.layout.kinds[column].is_numeric());
+        let first_lengths = data.iter().map(|row| row.cell(first).chars().count());
         UsualRow {
             is_first_numeric: !data.is_empty() && data.iter().all(is_numeric),
-            longest_first: data
-                .iter()
-                .map(|row| row.cell(first).chars().count())
-                .max()
-                .unwrap_or(usize::MAX / 2),
+            longest_first: first_lengths.max().unwrap_or(usize::MAX / 2),
             may_be_numbered: data.iter().any(|row| row.cell(first).starts_with(char::is_numeric)),
             may_end_in_colon: table.iter().any(|row| row.cell(first).ends_with(':')),
             filled_texts: texts.filter(|&column| data.iter().all(|row| row.has(column))).collect(),
@@ -311,7 +299,7 @@ impl RowClassifier<'_> {
             || text.ends_with(':') && !usual.may_end_in_colon && self.may_be_note(row)
     }
 
-    /// What a row shows by itself, wherever it stands.
+    /// Classifies a row by its own cells, without regard to its position in the file.
     fn classify_alone(self, row: &CsvRow, usual: &UsualRow) -> Option<NonData> {
         let text = row.cell(self.first_column());
         if self.is_header(row) {

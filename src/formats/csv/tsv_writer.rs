@@ -6,9 +6,9 @@ use super::formula::needs_guard;
 use super::options::Variant;
 use crate::data::{Batch, Column, Texts, Type, Value};
 use crate::error::{Error, Result};
-use crate::formats::write::cells::{CellWriter, RowTemplate, write_rows};
-use crate::formats::write::lines::{
-    HELP_OTHER_FORMATS, LineOptions, PlainCells, check_cells, check_no_line_break, has_one_line_per_row,
+use crate::formats::write::{
+    CellWriter, HELP_OTHER_FORMATS, LineOptions, PlainCells, RowTemplate, check_cells, check_no_line_break,
+    has_one_line_per_row, write_rows,
 };
 use crate::wording::quote;
 

@@ -5,10 +5,9 @@ use super::{csv_writer, tsv_writer};
 use crate::data::{Batch, Type, Value};
 use crate::error::{Error, Result};
 use crate::formats::location::Setting;
-use crate::formats::read::input::Input;
-use crate::formats::records::decode::BOM;
-use crate::formats::write::lines::{LineOptions, encode_header};
-use crate::formats::write::writer::{FormatWriter, Mismatch};
+use crate::formats::read::Input;
+use crate::formats::records::BOM;
+use crate::formats::write::{FormatWriter, LineOptions, Mismatch, encode_header};
 use crate::wording::quote;
 
 pub struct CsvWriter {
@@ -80,29 +79,28 @@ impl FormatWriter for CsvWriter {
         let list = |names: &[&str]| names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(", ");
         let path = quote(name);
         let has_same_header = new.starts_with(&old);
-        match (self.options.has_header, has_same_header) {
-            (true, true) => None,
-            (true, false) => Some(Mismatch {
-                reason: format!(
-                    "{path} starts with the cells {}, but this run's columns are {}",
-                    list(&old),
-                    list(&new)
-                ),
-                help: "give this run the same columns in the same order with `map`, and the same `separator` and `header`",
-            }),
-            (false, true) => Some(Mismatch {
-                reason: format!("{path} has a header, but this run writes none"),
-                help: "leave out `header = false`",
-            }),
-            (false, false) if old.len() == new.len() => None,
-            (false, false) => Some(Mismatch {
-                reason: format!(
-                    "the rows of {path} have {} cells, but those of this run have {}",
-                    old.len(),
-                    new.len()
-                ),
-                help: "give this run the same columns with `map`, and the same `separator`",
-            }),
+        if self.options.has_header && !has_same_header {
+            let reason = format!(
+                "{path} starts with the cells {}, but this run's columns are {}",
+                list(&old),
+                list(&new)
+            );
+            let help = "give this run the same columns in the same order with `map`, and the same `separator` and `header`";
+            return Some(Mismatch { reason, help });
         }
+        if !self.options.has_header && has_same_header {
+            let reason = format!("{path} has a header, but this run writes none");
+            return Some(Mismatch { reason, help: "leave out `header = false`" });
+        }
+        if !self.options.has_header && old.len() != new.len() {
+            let reason = format!(
+                "the rows of {path} have {} cells, but those of this run have {}",
+                old.len(),
+                new.len()
+            );
+            let help = "give this run the same columns with `map`, and the same `separator`";
+            return Some(Mismatch { reason, help });
+        }
+        None
     }
 }

@@ -1,6 +1,6 @@
 //! Where the records of JSON end.
 
-use crate::formats::records::framing::{Framing, Spans};
+use crate::formats::records::{Framing, Spans};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Variant {

@@ -9,8 +9,9 @@ mod writer;
 pub use self::framing::Variant;
 pub use self::scanner::parse_value;
 use super::format::{FileFormat, Properties};
-use super::read::reader::FormatReader;
-use super::write::writer::{FormatWriter, OutputFields};
+use super::read::FormatReader;
+use super::records::TextOptions;
+use super::write::{FormatWriter, OutputFields};
 
 impl FileFormat for Variant {
     fn properties(&self) -> Properties {
@@ -36,7 +37,7 @@ impl FileFormat for Variant {
     }
 
     fn reader(&self) -> Box<dyn FormatReader> {
-        Box::new(reader::JsonReader::new(*self))
+        Box::new(reader::JsonReader { variant: *self, options: TextOptions::default() })
     }
 
     fn writer(&self, output: OutputFields) -> Box<dyn FormatWriter> {

@@ -11,10 +11,7 @@ use super::scanner::{Expected, MAX_VALUES, Scanned, Scanner};
 use crate::data::{Column, Slice, TextBuilder, TextKind, Texts, Type, Value};
 use crate::error::{Error, Result, Stop};
 use crate::formats::limits::{MAX_FIELDS, MAX_NESTING};
-use crate::formats::records::chunk::Chunk;
-use crate::formats::records::lines::{batch_rows, lines};
-use crate::formats::records::parse::Parser;
-use crate::formats::records::sink::RecordSink;
+use crate::formats::records::{Chunk, Parser, RecordSink, batch_rows, chunk_lines};
 use crate::wording::quote;
 
 /// What stands before the first record of a file.
@@ -203,7 +200,7 @@ impl Parser for JsonParser {
     fn parse(&mut self, chunk: &Chunk, range: Range<usize>, sink: &mut RecordSink) -> Result<(), Stop> {
         let is_lines = self.variant == Variant::Lines;
         let records = if is_lines {
-            lines(chunk, range, sink.text.options)
+            chunk_lines(chunk, range, sink.text.options)
         } else {
             let spans = chunk.spans.within(&range);
             spans.iter().map(|span| Slice::new(span.start as usize, span.end as usize)).collect()
@@ -220,13 +217,12 @@ impl Parser for JsonParser {
             if first == b']' && !is_lines {
                 self.emit_rows(chunk, &mut starts, sink)?;
                 self.array_is_closed = is_array(sink)? && chunk.text[start + 1..end].trim_ascii().is_empty();
+                if self.array_is_closed {
+                    return Ok(());
+                }
                 let error = Error::new("the JSON array ends here, but the file goes on")
                     .with_help("if each line is a JSON value, load the file `as jsonl`");
-                return if self.array_is_closed {
-                    Ok(())
-                } else {
-                    Err(sink.error_at(chunk, start, error).into())
-                };
+                return Err(sink.error_at(chunk, start, error).into());
             }
             let known_keys = self.new_keys.as_ref().map_or(0, Vec::len);
             if let Err(expected) = self.record(&mut scanner, starts.len()) {

@@ -1,27 +1,24 @@
 //! Reads JSON. It has no header, so its fields are found by scanning the records for their keys.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hashbrown::HashSet;
 
 use super::framing::{JsonValues, Variant};
 use super::parser::{JsonHeader, JsonParser};
-use crate::data::{Type, lock};
+use crate::data::Type;
 use crate::error::{Error, Result, Stop};
 use crate::formats::limits::MAX_FIELDS;
 use crate::formats::location::Setting;
-use crate::formats::read::file::{OpenFile, OpenInput};
-use crate::formats::read::input::FormatData;
-use crate::formats::read::reader::{FileCutter, FormatReader, Schema};
-use crate::formats::read::request::{ReadEvent, Request, Segment};
-use crate::formats::read::sink::ReadTask;
-use crate::formats::read::splitter::Splitter;
-use crate::formats::records::cutter::text_cutter;
-use crate::formats::records::framing::{Framing, Lines};
-use crate::formats::records::head_reader::{HeadReader, USUAL_HEAD_BYTES, text_layout};
-use crate::formats::records::options::TextOptions;
-use crate::formats::records::parse::parse_segment;
-use crate::formats::records::text_file::TextFile;
+use crate::formats::read::{
+    FileCutter, FormatData, FormatReader, OpenFile, OpenInput, ReadEvent, ReadTask, Request, Schema, Segment,
+    Splitter,
+};
+use crate::formats::records::{
+    Framing, HeadReader, Lines, TextFile, TextOptions, USUAL_HEAD_BYTES, parse_segment, text_cutter,
+    text_layout,
+};
 
 /// The size of a split when only a sample is scanned for keys.
 const SAMPLE_SPLIT_BYTES: u64 = 256 << 10;
@@ -29,8 +26,8 @@ const SAMPLE_SPLIT_BYTES: u64 = 256 << 10;
 const SCAN_SPLIT_BYTES: u64 = 4 << 20;
 
 pub struct JsonReader {
-    variant: Variant,
-    options: TextOptions,
+    pub variant: Variant,
+    pub options: TextOptions,
 }
 
 /// What the scan of one split has found.
@@ -54,7 +51,7 @@ impl FormatReader for JsonReader {
         };
         let mut splitter = Splitter::default();
         let splits = std::iter::from_fn(|| splitter.next(input, self, &request));
-        let scanned = if thorough {
+        let scanned: Vec<_> = if thorough {
             self.scan_in_parallel(input, &request, splits)?
         } else {
             // The only way to learn whether a stream has a second split is to read it.
@@ -86,10 +83,6 @@ impl FormatReader for JsonReader {
 }
 
 impl JsonReader {
-    pub fn new(variant: Variant) -> Self {
-        Self { variant, options: TextOptions::default() }
-    }
-
     fn open<'a>(&'a self, file: OpenFile<'a>) -> Result<TextFile<'a>> {
         let layout = text_layout(file, &self.options, USUAL_HEAD_BYTES, |head| self.read_header(head))?;
         let framing: Arc<dyn Framing> = match self.variant {
@@ -127,25 +120,16 @@ impl JsonReader {
         request: &Request,
         splits: impl Iterator<Item = Result<Vec<Segment>>> + Send,
     ) -> Result<Vec<ScannedSplit>> {
-        let splits = Mutex::new(splits.enumerate());
-        let next_split = || lock(&splits).next();
-        let results = Mutex::new(Vec::new());
-        input.host.threads.run_on_each(&|_| {
-            while !input.host.is_cancelled()
-                && let Some((index, split)) = next_split()
-            {
-                let scanned = self.scan_split(input, request, split);
-                let has_too_many_keys = scanned.keys.len() > MAX_FIELDS;
-                lock(&results).push((index, scanned));
-                if has_too_many_keys {
-                    break;
-                }
-            }
+        let has_too_many_keys = AtomicBool::new(false);
+        let splits =
+            splits.take_while(|_| !input.host.is_cancelled() && !has_too_many_keys.load(Ordering::Relaxed));
+        let scanned = input.host.threads.map(splits, |split| {
+            let scanned = self.scan_split(input, request, split);
+            has_too_many_keys.fetch_or(scanned.keys.len() > MAX_FIELDS, Ordering::Relaxed);
+            scanned
         });
         input.host.check_cancelled()?;
-        let mut results = std::mem::take(&mut *lock(&results));
-        results.sort_by_key(|(index, _)| *index);
-        Ok(results.into_iter().map(|(_, scanned)| scanned).collect())
+        Ok(scanned)
     }
 
     fn scan_split(&self, input: &OpenInput, request: &Request, split: Result<Vec<Segment>>) -> ScannedSplit {

@@ -7,7 +7,7 @@ use wide::u8x16;
 
 use crate::data::{TextKind, Value};
 use crate::formats::limits::MAX_NESTING;
-use crate::formats::records::chunk::PADDING_BYTES;
+use crate::formats::records::PADDING_BYTES;
 
 /// The most values that are built for one record. Each takes far more memory than its text.
 pub const MAX_VALUES: usize = 8_000_000;

@@ -5,13 +5,11 @@ use crate::data::{
     Batch, Column, TextKind, Texts, Type, Value, is_json_number, write_json, write_json_string,
 };
 use crate::error::Result;
-use crate::formats::column_types::nested::paths;
-use crate::formats::column_types::plain;
-use crate::formats::column_types::statistics::{LeafStatistics, Statistics, has};
-use crate::formats::column_types::stored_type::Hint;
-use crate::formats::read::input::Input;
-use crate::formats::write::cells::{CellWriter, RowTemplate, copy_text, write_rows};
-use crate::formats::write::writer::{FormatWriter, OutputFields, SecondPass};
+use crate::formats::column_types::{Hint, LeafStatistics, Statistics, has, paths, plain};
+use crate::formats::read::Input;
+use crate::formats::write::{
+    CellWriter, FormatWriter, OutputFields, RowTemplate, SecondPass, copy_text, write_rows,
+};
 
 pub struct JsonWriter {
     is_array: bool,

@@ -5,10 +5,10 @@ mod styles;
 mod types;
 mod write;
 
-use super::compression::first_bytes::FirstBytes;
+use super::compression::FirstBytes;
 use super::format::{FileFormat, Properties};
-use super::read::reader::FormatReader;
-use super::write::writer::{FormatWriter, OutputFields};
+use super::read::FormatReader;
+use super::write::{FormatWriter, OutputFields};
 
 pub struct Parquet;
 

@@ -4,8 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use parquet::file::metadata::KeyValue;
 use serde_json::json;
 
-use crate::formats::column_types::auto_style::AutoStyle;
-use crate::formats::column_types::stored_type::ColumnType;
+use crate::formats::column_types::{AutoStyle, ColumnType};
 
 /// The key of a list of pairs. Each has the path of a column that loads as `auto`, and the column's style.
 const STYLES_KEY: &str = "mrflow.styles";
@@ -21,11 +20,8 @@ pub struct Styles {
 impl Styles {
     pub fn read(metadata: &[KeyValue]) -> serde_json::Result<Self> {
         let list = |key: &str| {
-            metadata
-                .iter()
-                .find(|pair| pair.key == key)
-                .and_then(|pair| pair.value.as_deref())
-                .unwrap_or("[]")
+            let pair = metadata.iter().find(|pair| pair.key == key);
+            pair.and_then(|pair| pair.value.as_deref()).unwrap_or("[]")
         };
         let auto_fields: Vec<String> = serde_json::from_str(list(AUTO_KEY))?;
         let styles: Vec<(Vec<String>, AutoStyle)> = serde_json::from_str(list(STYLES_KEY))?;

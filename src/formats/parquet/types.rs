@@ -4,7 +4,7 @@ use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit as Library
 use parquet::errors::ParquetError;
 use parquet::schema::types::Type as Schema;
 
-use crate::formats::column_types::stored_type::{ColumnType, TimeUnit};
+use crate::formats::column_types::{ColumnType, TimeUnit};
 
 /// An `INT96` counts Julian days, and this is the first day of 1970.
 pub const JULIAN_DAY_OF_1970: i64 = 2_440_588;

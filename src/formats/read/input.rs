@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
-use crate::formats::column_types::stored_type::StoredType;
+use crate::formats::column_types::StoredType;
 use crate::formats::location::{Format, Location};
 use crate::storage::FoundFile;
 
@@ -73,16 +73,12 @@ pub struct FormatData(Vec<u8>);
 
 impl FormatData {
     pub fn new(value: &impl Serialize) -> Result<Self> {
-        postcard::to_allocvec(value).map(Self).map_err(damaged_layout)
+        postcard::to_allocvec(value).map(Self).map_err(|cause| Error::internal(cause.to_string()))
     }
 
     pub fn get<T: DeserializeOwned>(&self) -> Result<T> {
-        postcard::from_bytes(&self.0).map_err(damaged_layout)
+        postcard::from_bytes(&self.0).map_err(|cause| Error::internal(cause.to_string()))
     }
-}
-
-fn damaged_layout(cause: postcard::Error) -> Error {
-    Error::new(format!("the layout of a file is damaged: {cause}"))
 }
 
 /// The columns that follow an input's fields in every batch.

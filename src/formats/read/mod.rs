@@ -1,14 +1,21 @@
 //! What the readers of all formats share.
 //!
-//! Before the run, `load` finds the files and learns their fields. The result is an [`input::Input`], which is
-//! plain data. During the run, the input is cut into splits. A split is a list of [`request::Segment`]s, and a
-//! [`reader::FormatReader`] turns each segment into batches of rows.
+//! Before the run, `load` finds the files and learns their fields. The result is an [`Input`], which is
+//! plain data. During the run, the input is cut into splits. A split is a list of [`Segment`]s, and a
+//! [`FormatReader`] turns each segment into batches of rows.
 
-pub mod fields;
-pub mod file;
-pub mod input;
+mod fields;
+mod file;
+mod input;
 pub mod origins;
-pub mod reader;
-pub mod request;
-pub mod sink;
-pub mod splitter;
+mod reader;
+mod request;
+mod splitter;
+
+pub use fields::{FieldMatcher, check_missing_option, find_column, first_repeated, loose_name};
+pub use file::{Decompressed, OpenFile, OpenInput, Phase};
+pub use input::{ExtraColumn, FileLayout, FormatData, Input, InputFile, TextLayout};
+pub use origins::{MAX_LOADS, ORIGINS_PER_LOAD, load_and_position};
+pub use reader::{FileCutter, FormatReader, ReadTask, RowSink, Schema};
+pub use request::{ReadEvent, Request, Segment};
+pub use splitter::Splitter;

@@ -1,11 +1,12 @@
-//! The reading half of a format.
+//! The reading half of a format, and the sink into which it puts its rows.
 
 use super::file::{OpenFile, OpenInput};
-use super::request::{Request, Segment};
-use super::sink::ReadTask;
-use crate::data::Type;
+use super::input::ExtraColumn;
+use super::origins;
+use super::request::{ReadEvent, Request, Segment};
+use crate::data::{Batch, Column, Type, Value};
 use crate::error::{Result, Stop};
-use crate::formats::column_types::stored_type::StoredType;
+use crate::formats::column_types::StoredType;
 use crate::formats::location::Setting;
 
 /// Reads files of one format, with the options of one `load`.
@@ -51,5 +52,79 @@ pub trait FileCutter: Send {
     /// Whether a segment can be read without reading those before it. Those of a gzip file cannot.
     fn is_seekable(&self) -> bool {
         true
+    }
+}
+
+pub type Receiver<'a> = &'a mut dyn FnMut(ReadEvent) -> Result<(), Stop>;
+
+/// The work of reading one split.
+pub struct ReadTask<'a> {
+    pub input: &'a OpenInput,
+    pub request: &'a Request,
+    pub segments: &'a [Segment],
+    pub receive: Receiver<'a>,
+}
+
+impl ReadTask<'_> {
+    /// Calls `read` with each segment and a sink for its rows, and reports the progress after each call.
+    pub fn for_each_segment(
+        self,
+        mut read: impl FnMut(&Segment, RowSink) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        for segment in self.segments {
+            let file = self.input.file(segment.file);
+            read(segment, RowSink { file, request: self.request, receive: self.receive })?;
+            (self.receive)(ReadEvent::Progress(segment.stored_bytes))?;
+        }
+        Ok(())
+    }
+}
+
+/// Takes the rows of one file, and adds the folder fields and the extra columns.
+pub struct RowSink<'a> {
+    pub file: OpenFile<'a>,
+    pub request: &'a Request,
+    pub receive: Receiver<'a>,
+}
+
+impl RowSink<'_> {
+    pub fn wants(&self, extra: ExtraColumn) -> bool {
+        self.request.wanted[self.file.input().column_of(extra)]
+    }
+
+    /// The origin of the start of the file.
+    pub fn first_origin(&self) -> i64 {
+        origins::origin(self.request.number, self.file.data.first_origin)
+    }
+
+    /// Makes a batch of the file's own columns, the folder fields and the extra columns. `positions` gives the
+    /// offsets, the line numbers or the origins of the rows. It is asked only for those that the script needs.
+    pub fn batch(
+        &self,
+        mut columns: Vec<Column>,
+        rows: usize,
+        positions: impl Fn(ExtraColumn) -> Vec<i64>,
+    ) -> Batch {
+        let file = self.file.data;
+        let wanted = &self.request.wanted;
+        for (field, default) in &file.defaults {
+            if wanted[*field] {
+                // In JSON, some records may have the key while others lack it.
+                let column = &columns[*field];
+                let cell = |row| if column.is_null(row) { default.clone() } else { column.value(row) };
+                columns[*field] = Column::from_values((0..rows).map(cell));
+            }
+        }
+        for value in &file.folder_values {
+            columns.push(if wanted[columns.len()] { Column::Constant(value.clone()) } else { Column::NULL });
+        }
+        for extra in ExtraColumn::ALL {
+            columns.push(match extra {
+                _ if !self.wants(extra) => Column::NULL,
+                ExtraColumn::File => Column::Constant(Value::text(file.name())),
+                _ => Column::integers(positions(extra)),
+            });
+        }
+        Batch::new(columns, rows)
     }
 }

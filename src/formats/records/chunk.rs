@@ -1,11 +1,15 @@
 //! A chunk is some complete records, few enough to stay in the processor's cache while they are parsed.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use super::framing::Spans;
+use super::decode::TextOptions;
+use super::framing::{Spans, mark_line_ends, next_line};
+use crate::data::search::positions;
+use crate::data::{BATCH_ROWS, Slice};
 use crate::formats::limits::MAX_RECORD_BYTES;
 
 pub const CHUNK_BYTES: usize = 128 << 10;
@@ -59,4 +63,29 @@ pub fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> (usize, io::Result<()>)
         }
     }
     (count, Ok(()))
+}
+
+/// The size of batch that shares out a chunk's rows evenly, so that the last batch is not a small remainder.
+pub fn batch_rows(rows: usize) -> usize {
+    rows.div_ceil(rows.div_ceil(BATCH_ROWS).max(1)).max(1)
+}
+
+/// The lines that are not comments, without their line breaks.
+pub fn chunk_lines(chunk: &Chunk, range: Range<usize>, options: &TextOptions) -> Vec<Slice> {
+    let bytes = chunk.text.as_bytes();
+    let ends = positions(&mark_line_ends(&bytes[range.clone()]), range.start);
+    let mut lines = Vec::with_capacity(ends.len());
+    lines.extend(ends.first().map(|&end| Slice::new(range.start, end as usize)));
+    let pairs = ends.iter().zip(ends.get(1..).unwrap_or_default());
+    if memchr::memchr(b'\r', &bytes[range]).is_none() {
+        // Without a CR, a line starts one byte after the end of the line before, so the text is not needed.
+        lines.extend(pairs.map(|(before, end)| Slice { start: before + 1, length: end - before - 1 }));
+    } else {
+        lines
+            .extend(pairs.map(|(&before, &end)| Slice::new(next_line(bytes, before as usize), end as usize)));
+    }
+    if options.comment.is_some() {
+        lines.retain(|line| !options.is_comment(&bytes[line.range()]));
+    }
+    lines
 }

@@ -9,10 +9,7 @@ use super::decode::DecodedText;
 use super::framing::{Framing, count_line_breaks};
 use super::text_file::TextFile;
 use crate::error::{Error, Result};
-use crate::formats::read::file::OpenFile;
-use crate::formats::read::input::ExtraColumn;
-use crate::formats::read::reader::FileCutter;
-use crate::formats::read::request::{Request, Segment};
+use crate::formats::read::{ExtraColumn, FileCutter, OpenFile, Request, Segment};
 use crate::storage;
 
 /// The most that is decoded for one segment of a stream. The other threads wait during that time.

@@ -5,13 +5,11 @@ use std::io::Read;
 use encoding_rs::Encoding;
 
 use super::chunk::CHUNK_BYTES;
-use super::decode::{BOM, DecodedText, decode, not_text_error};
+use super::decode::{BOM, DecodedText, TextOptions, decode, not_text_error};
 use super::framing::{Framing, Lines, Spans, count_line_breaks};
-use super::options::TextOptions;
 use crate::error::Result;
 use crate::formats::limits::MAX_RECORD_BYTES;
-use crate::formats::read::file::OpenFile;
-use crate::formats::read::input::{FormatData, TextLayout};
+use crate::formats::read::{FormatData, OpenFile, TextLayout};
 use crate::storage::Stream;
 
 /// So many bytes are enough for most headers.

@@ -1,16 +1,17 @@
-//! Reads a segment of text one chunk at a time, and gives each chunk to the format's parser.
+//! Reads a segment of text one chunk at a time. The format's parser turns each chunk into rows and errors, and
+//! the sink adds where in the file they stand.
 
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::chunk::{CHUNK_BYTES, Chunk, MAX_CHUNK_BYTES, PADDING_BYTES, fill};
-use super::decode::not_text_error;
-use super::sink::RecordSink;
+use super::decode::{BOM, not_text_error};
+use super::framing::count_line_breaks;
 use super::text_file::TextFile;
-use crate::error::{Result, Stop};
-use crate::formats::read::request::Segment;
-use crate::formats::read::sink::RowSink;
+use crate::data::{Batch, Column};
+use crate::error::{Error, Result, Stop};
+use crate::formats::read::{ExtraColumn, ReadEvent, RowSink, Segment};
 
 /// Turns records into rows.
 pub trait Parser {
@@ -42,7 +43,7 @@ pub fn parse_segment(
         }
     };
     let rows = RowSink { receive: &mut *rows.receive, ..rows };
-    let mut sink = RecordSink::new(rows, text, range.start, first_line);
+    let mut sink = RecordSink { rows, text, offset: range.start, line: first_line, counted: 0 };
     parse_all(&mut reader, range.end.saturating_sub(range.start), buffer, parser, &mut sink)?;
     if segment.is_last {
         parser.finish(&mut sink)?;
@@ -116,4 +117,106 @@ fn parse_chunk(chunk: &Chunk, parser: &mut dyn Parser, sink: &mut RecordSink) ->
         sink.bad_record(chunk, position, error)?;
     }
     parser.parse(chunk, done..chunk.length, sink)
+}
+
+/// Follows the chunks of one segment. The calls must come in the order of their positions.
+pub struct RecordSink<'a> {
+    rows: RowSink<'a>,
+    pub text: &'a TextFile<'a>,
+    /// The offset of the current chunk in the file.
+    pub offset: u64,
+    /// The line at the position `counted`. Lines are counted only once something needs them.
+    line: Option<u64>,
+    /// The position in the current chunk up to which lines have been counted.
+    counted: usize,
+}
+
+impl RecordSink<'_> {
+    /// Passes on some rows. `starts` are their positions in the chunk.
+    pub fn rows(&mut self, chunk: &Chunk, starts: &[u32], columns: Vec<Column>) -> Result<(), Stop> {
+        if starts.is_empty() {
+            return Ok(());
+        }
+        let batch = self.batch(chunk, starts, columns)?;
+        (self.rows.receive)(ReadEvent::Rows(batch))
+    }
+
+    /// Passes on the row at `start`, with an error that says why it does not seem to be data.
+    pub fn suspect_row(
+        &mut self,
+        chunk: &Chunk,
+        start: usize,
+        columns: Vec<Column>,
+        error: Error,
+    ) -> Result<(), Stop> {
+        let batch = self.batch(chunk, &[start as u32], columns)?;
+        let error = self.error_at(chunk, start, error).at(self.text.file.input().location.span);
+        (self.rows.receive)(ReadEvent::SuspectRow(batch, error))
+    }
+
+    pub fn bad_record(&mut self, chunk: &Chunk, position: usize, error: Error) -> Result<(), Stop> {
+        let error = self.error_at(chunk, position, error).at(self.text.file.input().location.span);
+        (self.rows.receive)(ReadEvent::BadRecord(error))
+    }
+
+    /// Adds to an error the file and the line of a position in the chunk.
+    pub fn error_at(&mut self, chunk: &Chunk, position: usize, error: Error) -> Error {
+        self.add_place(chunk.text.as_bytes(), position, error)
+    }
+
+    /// Adds to an error the file and the line that follow the last chunk.
+    pub fn error_after_chunk(&mut self, error: Error) -> Error {
+        self.add_place(&[], 0, error)
+    }
+
+    fn end_chunk(&mut self, chunk: &Chunk) {
+        if let Some(line) = &mut self.line {
+            *line += count_line_breaks(&chunk.text.as_bytes()[self.counted..chunk.length]);
+        }
+        self.offset += chunk.length as u64;
+        self.counted = 0;
+    }
+
+    fn batch(&mut self, chunk: &Chunk, starts: &[u32], columns: Vec<Column>) -> Result<Batch> {
+        let mut lines = Vec::new();
+        if self.text.origins_are_lines() || self.rows.wants(ExtraColumn::LineNumber) {
+            for &start in starts {
+                lines.push(self.line_at(chunk.text.as_bytes(), start as usize)? as i64);
+            }
+        }
+        let starts_plus =
+            |amount: i64| starts.iter().map(|&start| amount + i64::from(start)).collect::<Vec<_>>();
+        let first_origin = self.rows.first_origin();
+        Ok(self.rows.batch(columns, starts.len(), |extra| match extra {
+            ExtraColumn::Offset => {
+                let mut offsets = starts_plus(self.offset as i64);
+                // As in Hadoop, the first line starts at 0 even after a byte order mark.
+                if self.text.layout.has_bom && offsets[0] == BOM.len() as i64 {
+                    offsets[0] = 0;
+                }
+                offsets
+            }
+            ExtraColumn::LineNumber => lines.clone(),
+            _ if self.text.origins_are_lines() => lines.iter().map(|line| first_origin + line).collect(),
+            _ => starts_plus(first_origin + self.offset as i64),
+        }))
+    }
+
+    fn add_place(&mut self, bytes: &[u8], position: usize, error: Error) -> Error {
+        match self.line_at(bytes, position) {
+            Ok(line) => error.in_data(self.text.file.place(line)),
+            Err(read_error) => read_error,
+        }
+    }
+
+    fn line_at(&mut self, bytes: &[u8], position: usize) -> Result<u64> {
+        let known_line = match self.line {
+            Some(line) => line,
+            None => self.text.line_at(self.offset)?,
+        };
+        let line = known_line + count_line_breaks(&bytes[self.counted..position]);
+        self.line = Some(line);
+        self.counted = position;
+        Ok(line)
+    }
 }

@@ -6,14 +6,12 @@ use std::sync::Arc;
 use encoding_rs::UTF_8;
 
 use super::chunk::CHUNK_BYTES;
-use super::decode::{DecodedText, decode};
+use super::decode::{DecodedText, TextOptions, decode};
 use super::footer::WithoutFooter;
 use super::framing::{Framing, count_line_breaks};
-use super::options::TextOptions;
 use crate::data::lock;
 use crate::error::Result;
-use crate::formats::read::file::OpenFile;
-use crate::formats::read::input::TextLayout;
+use crate::formats::read::{OpenFile, TextLayout};
 
 pub struct TextFile<'a> {
     pub file: OpenFile<'a>,

@@ -1,11 +1,18 @@
 //! Plain text: `load` makes a row of each line, and `store` writes a line for each row, as Hadoop does.
 
-mod reader;
-mod writer;
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::format::{FileFormat, Properties};
-use super::read::reader::FormatReader;
-use super::write::writer::{FormatWriter, OutputFields};
+use super::location::Setting;
+use super::read::{FileCutter, FormatData, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema};
+use super::records::{
+    BOM, Chunk, Lines, Parser, RecordSink, TextFile, TextOptions, batch_rows, chunk_lines, parse_segment,
+    text_cutter, text_layout,
+};
+use super::write::{FormatWriter, LineOptions, OutputFields, encode_header, write_plain_lines};
+use crate::data::{Batch, Column, TextKind, Texts, Type};
+use crate::error::{Result, Stop};
 
 pub struct Text;
 
@@ -21,10 +28,104 @@ impl FileFormat for Text {
     }
 
     fn reader(&self) -> Box<dyn FormatReader> {
-        Box::new(reader::TextReader::default())
+        Box::new(TextReader::default())
     }
 
     fn writer(&self, output: OutputFields) -> Box<dyn FormatWriter> {
-        Box::new(writer::TextWriter::new(output.fields))
+        let options = LineOptions { separator: "\t".into(), has_header: false, null: None };
+        Box::new(TextWriter { fields: output.fields, options })
+    }
+}
+
+/// The position of `line` among the fields.
+const LINE_FIELD: usize = 0;
+
+#[derive(Default)]
+struct TextReader {
+    options: TextOptions,
+}
+
+impl TextReader {
+    fn open<'a>(&'a self, file: OpenFile<'a>) -> Result<TextFile<'a>> {
+        // There is no header, so only a byte order mark can stand before the first line.
+        let layout = text_layout(file, &self.options, BOM.len(), |_| Ok(FormatData::default()))?;
+        Ok(TextFile { file, options: &self.options, layout, framing: Arc::new(Lines) })
+    }
+}
+
+impl FormatReader for TextReader {
+    fn set_option(&mut self, option: &Setting) -> Result<()> {
+        self.options.set(option)
+    }
+
+    fn read_schema(&self, _input: &OpenInput, _thorough: bool) -> Result<Schema> {
+        Ok(Schema { fields: vec![("line".into(), Type::Text)], ..Schema::default() })
+    }
+
+    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn FileCutter>> {
+        text_cutter(&self.open(file)?, request)
+    }
+
+    fn read(&self, task: ReadTask) -> Result<(), Stop> {
+        let mut parser = LineParser { is_line_wanted: task.request.wanted[LINE_FIELD] };
+        let mut buffer = Vec::new();
+        task.for_each_segment(|segment, sink| {
+            parse_segment(&self.open(sink.file)?, segment, &mut buffer, &mut parser, sink)
+        })
+    }
+
+    fn line_of_origin(&self, file: OpenFile, distance: u64) -> Result<u64> {
+        self.open(file)?.line_of_origin(distance)
+    }
+}
+
+struct LineParser {
+    is_line_wanted: bool,
+}
+
+impl Parser for LineParser {
+    fn parse(&mut self, chunk: &Chunk, range: Range<usize>, sink: &mut RecordSink) -> Result<(), Stop> {
+        let all_lines = chunk_lines(chunk, range, sink.text.options);
+        for lines in all_lines.chunks(batch_rows(all_lines.len())) {
+            let starts: Vec<_> = lines.iter().map(|line| line.start).collect();
+            // The column points into the chunk, so no text is copied.
+            let column = if self.is_line_wanted {
+                Texts::new(chunk.text.clone(), lines.to_vec(), TextKind::Plain).into()
+            } else {
+                Column::NULL
+            };
+            sink.rows(chunk, &starts, vec![column])?;
+        }
+        Ok(())
+    }
+}
+
+struct TextWriter {
+    fields: Vec<(String, Type)>,
+    options: LineOptions,
+}
+
+impl FormatWriter for TextWriter {
+    fn set_option(&mut self, option: &Setting) -> Result<()> {
+        self.options.set(option)
+    }
+
+    fn finish_options(&self) -> Result<()> {
+        self.options.check_null(false)
+    }
+
+    fn file_start(&self) -> Result<Vec<u8>> {
+        if self.options.has_header {
+            encode_header(&self.fields, |row| self.encode(row))
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    fn encode(&self, rows: &Batch) -> Result<Vec<u8>> {
+        let mut output = Vec::new();
+        let options = &self.options;
+        write_plain_lines(&mut output, rows, &options.separator, options.null_text(), &self.fields)?;
+        Ok(output)
     }
 }

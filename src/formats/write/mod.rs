@@ -1,11 +1,19 @@
 //! What the writers of all formats share.
 //!
-//! `store` has three steps. Many threads [`route`] the rows to their parts and encode them with a
-//! [`writer::FormatWriter`]. One thread at a time appends those bytes to the part files. At the end, the
+//! `store` has three steps. Many threads [`route()`] the rows to their parts and encode them with a
+//! [`FormatWriter`]. One thread at a time appends those bytes to the part files. At the end, the
 //! committer of [`crate::storage`] replaces the old output with the new files in one move.
 
-pub mod cells;
-pub mod lines;
-pub mod route;
+mod cells;
+mod lines;
+mod route;
 pub mod spool;
-pub mod writer;
+mod writer;
+
+pub use cells::{CellWriter, RowTemplate, copy_text, write_rows};
+pub use lines::{
+    HELP_OTHER_FORMATS, LineOptions, PlainCells, check_cells, check_no_line_break, encode_header,
+    has_one_line_per_row, write_lines, write_plain_lines,
+};
+pub use route::route;
+pub use writer::{ConvertRows, FormatWriter, Mismatch, OutputFields, SecondPass, WriteFile};

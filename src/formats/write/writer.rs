@@ -6,11 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Batch, Type, Value};
 use crate::error::Result;
-use crate::formats::column_types::statistics::Statistics;
-use crate::formats::column_types::stored_type::Hint;
+use crate::formats::column_types::{Hint, Statistics};
 use crate::formats::host::Host;
 use crate::formats::location::Setting;
-use crate::formats::read::input::Input;
+use crate::formats::read::Input;
 
 /// The fields that a `store` writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,10 +6,8 @@ use super::schema::Node;
 use crate::data::{Batch, Column, Faults, Number, Type, Value};
 use crate::error::{Error, Result, Span};
 use crate::expr::Expr;
-use crate::formats::column_types::stored_type::StoredType;
-use crate::formats::read::fields::FieldMatcher;
-use crate::formats::read::file::OpenInput;
-use crate::formats::read::reader::Schema;
+use crate::formats::column_types::StoredType;
+use crate::formats::read::{FieldMatcher, OpenInput, Schema};
 
 /// The column of one file that holds a field.
 struct FileColumn<'a> {
@@ -29,11 +27,11 @@ pub fn read_schema(input: &OpenInput) -> Result<Schema> {
         for (file, column_of_field) in input.files().zip(&schema.columns) {
             if let Some(&Some(column)) = column_of_field.get(field) {
                 let footer = Footer::of(file)?;
-                let is_all_null = footer.is_all_null(column);
+                let node = &footer.nodes[column];
                 columns.push(FileColumn {
                     file_name: file.data.name(),
-                    node: &footer.nodes[column],
-                    is_all_null,
+                    node,
+                    is_all_null: footer.is_all_null(column),
                 });
             }
         }

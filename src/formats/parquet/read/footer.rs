@@ -13,8 +13,7 @@ use super::schema::{Node, NodeKind};
 use crate::data::Type;
 use crate::error::{Error, Result};
 use crate::formats::parquet::styles::Styles;
-use crate::formats::read::fields::first_repeated;
-use crate::formats::read::file::OpenFile;
+use crate::formats::read::{OpenFile, first_repeated};
 use crate::storage;
 use crate::wording::quote;
 

@@ -10,8 +10,7 @@ use parquet::data_type::DataType;
 
 use crate::data::{Column, ColumnBuilder, Number, Numbers, TextBuilder, TextKind, Time, TimeKind, Value};
 use crate::error::{Error, Result};
-use crate::formats::column_types::auto_style::AutoStyle;
-use crate::formats::column_types::stored_type::ColumnType;
+use crate::formats::column_types::{AutoStyle, ColumnType};
 use crate::formats::json;
 use crate::formats::parquet::types::JULIAN_DAY_OF_1970;
 
@@ -64,8 +63,9 @@ fn bytes_value(column: ColumnType, bytes: &[u8]) -> Result<Value> {
             let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
             Ok(Value::text(&[&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")))
         }
-        (ColumnType::HalfFloat, &[low, high]) => float(half_float(u16::from_le_bytes([low, high])))
-            .map(|float| Value::float(float).unwrap_or_default()),
+        (ColumnType::HalfFloat, &[low, high]) => {
+            Ok(Value::float(float(half::f16::from_le_bytes([low, high]).to_f64())?).unwrap_or_default())
+        }
         _ => Err(Error::new("mrflow has no type for its values")),
     }
 }
@@ -77,19 +77,6 @@ fn text(bytes: &[u8]) -> Result<&str> {
 /// NaN is kept, because in a column of floats it stands for null, as it does in the tools that write it.
 fn float(float: f64) -> Result<f64> {
     if float.is_infinite() { Err(Error::new("a float is infinite")) } else { Ok(float + 0.0) }
-}
-
-/// A half float has one bit for the sign, five for the exponent and ten for the fraction.
-fn half_float(bits: u16) -> f64 {
-    let exponent = i32::from(bits >> 10 & 31);
-    let fraction = f64::from(bits & 1023);
-    let size = match exponent {
-        0 => fraction * 2f64.powi(-24),
-        31 if fraction == 0.0 => f64::INFINITY,
-        31 => f64::NAN,
-        _ => (1024.0 + fraction) * 2f64.powi(exponent - 25),
-    };
-    if bits >> 15 == 1 { -size } else { size }
 }
 
 /// The entries that a leaf has in some rows. A leaf that is in no list has one entry for each row.

@@ -12,11 +12,9 @@ use self::footer::Footer;
 use self::row_group::RowGroup;
 use crate::error::{Result, Stop};
 use crate::formats::location::Setting;
-use crate::formats::read::fields::check_missing_option;
-use crate::formats::read::file::{OpenFile, OpenInput};
-use crate::formats::read::reader::{FileCutter, FormatReader, Schema};
-use crate::formats::read::request::{Request, Segment};
-use crate::formats::read::sink::ReadTask;
+use crate::formats::read::{
+    FileCutter, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema, Segment, check_missing_option,
+};
 
 #[derive(Default)]
 pub struct ParquetReader {

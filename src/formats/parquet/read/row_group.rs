@@ -12,10 +12,7 @@ use super::leaf::{BadRow, LeafReader, damaged};
 use super::schema::{Node, NodeKind};
 use crate::data::{BATCH_ROWS, Column};
 use crate::error::{Result, Stop};
-use crate::formats::read::fields::find_column;
-use crate::formats::read::file::OpenFile;
-use crate::formats::read::request::ReadEvent;
-use crate::formats::read::sink::{RowPositions, RowSink};
+use crate::formats::read::{ExtraColumn, OpenFile, ReadEvent, RowSink, find_column};
 
 pub struct RowGroup<'a> {
     pub file: &'a Arc<SeekableFile>,
@@ -46,14 +43,21 @@ impl<'a> RowGroup<'a> {
                 let kept: Vec<_> = (0..count as u32).collect();
                 columns = columns.iter().map(|column| column.gather(&kept)).collect();
             }
-            let positions =
-                RowNumbers { first: self.rows_before.saturating_add(start as i64), count: count as i64 };
+            let rows_before = self.rows_before.saturating_add(start as i64);
             if count > 0 {
-                let batch = sink.batch(columns, count, &positions);
+                // Parquet has no lines. A row's offset is its number from 0, and its line is its number from 1.
+                let batch = sink.batch(columns, count, |extra| {
+                    let first = match extra {
+                        ExtraColumn::Offset => rows_before,
+                        ExtraColumn::LineNumber => rows_before + 1,
+                        _ => sink.first_origin() + rows_before + 1,
+                    };
+                    (first..first + count as i64).collect()
+                });
                 (sink.receive)(ReadEvent::Rows(batch))?;
             }
             if let Some(BadRow { error, .. }) = bad_row {
-                let place = file.place((positions.first + positions.count + 1) as u64);
+                let place = file.place((rows_before + count as i64 + 1) as u64);
                 let help = error.help.clone().unwrap_or("leave the column out, with `map` or `drop`".into());
                 return Err(error.in_data(place).with_help(help).into());
             }
@@ -126,31 +130,5 @@ impl FieldReader<'_> {
         let values: Option<Vec<_>> = (0..rows).map(|_| self.node.next_value(&mut leaves)).collect();
         let values = values.ok_or_else(|| damaged("the parts of a nested column disagree"))?;
         Ok((Column::from_values(values), bad_row))
-    }
-}
-
-/// Parquet has no lines. A row's offset is its number from 0, and its line is its number from 1.
-struct RowNumbers {
-    first: i64,
-    count: i64,
-}
-
-impl RowNumbers {
-    fn plus(&self, amount: i64) -> Vec<i64> {
-        (self.first + amount..self.first + amount + self.count).collect()
-    }
-}
-
-impl RowPositions for RowNumbers {
-    fn offsets(&self) -> Vec<i64> {
-        self.plus(0)
-    }
-
-    fn line_numbers(&self) -> Vec<i64> {
-        self.plus(1)
-    }
-
-    fn origins(&self, first: i64) -> Vec<i64> {
-        self.plus(first + 1)
     }
 }

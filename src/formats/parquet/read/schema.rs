@@ -12,14 +12,12 @@ use parquet::schema::types::Type as Schema;
 use super::leaf::Entries;
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
-use crate::formats::column_types::auto_style::AutoStyle;
-use crate::formats::column_types::stored_type::{ColumnType, StoredType};
+use crate::formats::column_types::{AutoStyle, ColumnType, StoredType};
 use crate::formats::limits::MAX_NESTING;
 use crate::formats::parquet::types::column_type;
 
-#[derive(Debug)]
 pub struct Node {
-    /// The definition level from which it is not null.
+    /// The lowest definition level at which the node is not null.
     defined: i16,
     /// How many leaves it has.
     pub leaves: usize,
@@ -28,7 +26,6 @@ pub struct Node {
     is_map: bool,
 }
 
-#[derive(Debug)]
 pub enum NodeKind {
     /// It has a style if it loads as `auto`.
     Leaf(ColumnType, Option<AutoStyle>),
@@ -48,6 +45,10 @@ struct Ancestors {
 }
 
 impl Node {
+    fn new(defined: i16, leaves: usize, kind: NodeKind) -> Self {
+        Self { defined, leaves, kind, is_map: false }
+    }
+
     pub fn column(schema: &Schema) -> Result<Self> {
         Self::field(schema, Ancestors::default())
     }
@@ -64,12 +65,7 @@ impl Node {
 
     fn list(above: Ancestors, item: impl FnOnce(Ancestors) -> Result<Self>) -> Result<Self> {
         let item = item(Ancestors { defined: above.defined + 1, repeated: above.repeated + 1, ..above })?;
-        Ok(Self {
-            defined: above.defined,
-            leaves: item.leaves,
-            kind: NodeKind::List(above.repeated + 1, item.into()),
-            is_map: false,
-        })
+        Ok(Self::new(above.defined, item.leaves, NodeKind::List(above.repeated + 1, item.into())))
     }
 
     /// A node whose own repetition is already counted in `above`.
@@ -80,12 +76,7 @@ impl Node {
             return Err(Error::new(format!("values cannot be nested more than {MAX_NESTING} deep")));
         }
         if schema.is_primitive() {
-            return Ok(Self {
-                defined,
-                leaves: 1,
-                kind: NodeKind::Leaf(column_type(schema), None),
-                is_map: false,
-            });
+            return Ok(Self::new(defined, 1, NodeKind::Leaf(column_type(schema), None)));
         }
         let info = schema.get_basic_info();
         let is_list = info.converted_type() == ConvertedType::LIST
@@ -114,12 +105,8 @@ impl Node {
         let fields =
             schema.get_fields().iter().map(|field| Ok((field.name().into(), Self::field(field, above)?)));
         let fields: Vec<(_, Self)> = fields.collect::<Result<_>>()?;
-        Ok(Self {
-            defined,
-            leaves: fields.iter().map(|(_, field)| field.leaves).sum(),
-            kind: NodeKind::Record(fields),
-            is_map: false,
-        })
+        let leaves = fields.iter().map(|(_, field)| field.leaves).sum();
+        Ok(Self::new(defined, leaves, NodeKind::Record(fields)))
     }
 
     pub fn ty(&self) -> Type {

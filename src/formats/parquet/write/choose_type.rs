@@ -1,12 +1,25 @@
 //! Chooses the type of a Parquet column from the statistics of its values.
 
 use crate::data::{Number, Type};
-use crate::formats::column_types::auto_style::AutoStyle;
-use crate::formats::column_types::statistics::{LeafStatistics, has};
-use crate::formats::column_types::stored_type::{ColumnType, Hint, StoredType, TimeUnit};
+use crate::formats::column_types::{AutoStyle, ColumnType, Hint, LeafStatistics, StoredType, TimeUnit, has};
+
+/// Chooses the type of a field from the statistics of its leaves.
+pub fn choose_field_type(
+    ty: &Type,
+    hint: &Hint,
+    leaves: &mut dyn Iterator<Item = LeafStatistics>,
+) -> StoredType {
+    match ty {
+        Type::List(item) => StoredType::List(choose_field_type(item, hint, leaves).into()),
+        Type::Record(fields) if !fields.is_empty() => StoredType::Record(
+            fields.iter().map(|(name, ty)| (name.clone(), choose_field_type(ty, hint, leaves))).collect(),
+        ),
+        _ => choose_type(&leaves.next().unwrap_or_default(), ty, hint),
+    }
+}
 
 /// The column that holds every value of a leaf of this type exactly.
-pub fn choose_type(leaf: &LeafStatistics, ty: &Type, hint: &Hint) -> StoredType {
+fn choose_type(leaf: &LeafStatistics, ty: &Type, hint: &Hint) -> StoredType {
     let typed = match ty {
         Type::Bool => Some(ColumnType::Bool),
         Type::Float => Some(ColumnType::Double),

@@ -21,21 +21,15 @@ use crate::formats::write::spool;
 const MAX_GROUP_ROWS: usize = 1 << 17;
 const MAX_GROUP_BYTES: usize = 32 << 20;
 
-pub fn write_file(
-    schema: &Schema,
-    codec: PageCodec,
-    spooled: &mut dyn BufRead,
-    output: impl Write + Send,
-    host: &Host,
-) -> io::Result<()> {
-    write_groups(schema, codec, spooled, output, host).map_err(|error| match error {
-        // The cause is taken out again, so that a full disk is still recognised as one.
+/// Takes the cause out of an error again, so that a full disk is still recognised as one.
+pub fn to_io_error(error: ParquetError) -> io::Error {
+    match error {
         ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
         _ => io::Error::other(error),
-    })
+    }
 }
 
-fn write_groups(
+pub fn write_file(
     schema: &Schema,
     codec: PageCodec,
     spooled: &mut dyn BufRead,
@@ -103,7 +97,7 @@ fn write_group(
         let summary = column.close()?;
         Ok((bytes.into(), summary))
     };
-    let chunks = host.threads.map((0..columns.len()).collect(), encode);
+    let chunks = host.threads.map(0..columns.len(), encode);
     let mut group = writer.next_row_group()?;
     // If several columns have an error, that of the first is reported, whichever thread was faster.
     for chunk in chunks {

@@ -13,9 +13,7 @@ use crate::data::{
     Batch, Column, Number, Numbers, TextKind, Time, TimeKind, Type, Value, write_json, write_value,
 };
 use crate::error::Error;
-use crate::formats::column_types::nested::visit;
-use crate::formats::column_types::plain::{self, PlainNumber};
-use crate::formats::column_types::stored_type::ColumnType;
+use crate::formats::column_types::{ColumnType, PlainNumber, plain, visit};
 use crate::formats::parquet::types::JULIAN_DAY_OF_1970;
 use crate::syntax::name_as_written;
 use crate::wording::quote;

@@ -12,12 +12,11 @@ use parquet::basic::Compression as PageCodec;
 use self::schema::Schema;
 use crate::data::Batch;
 use crate::error::Result;
-use crate::formats::column_types::statistics::Statistics;
-use crate::formats::compression::compress::Compression;
+use crate::formats::column_types::Statistics;
+use crate::formats::compression::Compression;
 use crate::formats::location::Setting;
-use crate::formats::read::input::Input;
-use crate::formats::write::spool;
-use crate::formats::write::writer::{FormatWriter, Mismatch, OutputFields, SecondPass};
+use crate::formats::read::Input;
+use crate::formats::write::{FormatWriter, Mismatch, OutputFields, SecondPass, spool};
 use crate::wording::quote;
 
 pub struct ParquetWriter {
@@ -59,7 +58,7 @@ impl FormatWriter for ParquetWriter {
     fn second_pass(&self, statistics: &Statistics, existing: Option<&Input>) -> Result<SecondPass<'_>> {
         let schema = Schema::new(&self.output, statistics, existing)?;
         Ok(SecondPass::WriteFile(Box::new(move |spooled, output, host| {
-            file::write_file(&schema, self.codec, spooled, output, host)
+            file::write_file(&schema, self.codec, spooled, output, host).map_err(file::to_io_error)
         })))
     }
 

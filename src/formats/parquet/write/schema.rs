@@ -7,16 +7,13 @@ use parquet::basic::{LogicalType, Repetition};
 use parquet::errors::ParquetError;
 use parquet::schema::types::{Type as Node, TypePtr};
 
-use super::choose_type::choose_type;
+use super::choose_type::choose_field_type;
 use crate::data::Type;
 use crate::error::{Error, Result};
-use crate::formats::column_types::auto_style::AutoStyle;
-use crate::formats::column_types::nested::Step;
-use crate::formats::column_types::statistics::{LeafStatistics, Statistics};
-use crate::formats::column_types::stored_type::{ColumnType, Hint, StoredType};
+use crate::formats::column_types::{AutoStyle, ColumnType, Hint, Statistics, Step, StoredType};
 use crate::formats::parquet::types::{is_writable, to_schema};
-use crate::formats::read::input::Input;
-use crate::formats::write::writer::OutputFields;
+use crate::formats::read::Input;
+use crate::formats::write::OutputFields;
 use crate::syntax::name_as_written;
 use crate::wording::quote;
 
@@ -89,36 +86,21 @@ pub const HELP_ANOTHER_FOLDER: &str = "store these rows in another folder";
 /// For each existing column, the position of the field that has its name.
 fn positions(fields: &[(String, Type)], existing: &[(String, Type)]) -> Result<Vec<usize>> {
     if let Some((name, _)) = fields.iter().find(|(name, _)| existing.iter().all(|(other, _)| other != name)) {
-        return Err(Error::new(format!("the parts that are there have no column {}", quote(name)))
-            .with_help(format!(
-                "leave it out with `drop {}`, or {HELP_ANOTHER_FOLDER}",
-                name_as_written(name)
-            )));
+        let help = format!("leave it out with `drop {}`, or {HELP_ANOTHER_FOLDER}", name_as_written(name));
+        return Err(
+            Error::new(format!("the parts that are there have no column {}", quote(name))).with_help(help)
+        );
     }
     let position = |(name, _): &(String, Type)| {
         fields.iter().position(|(other, _)| other == name).ok_or_else(|| {
-            Error::new(format!(
-                "the parts that are there have a column {}, which these rows lack",
-                quote(name)
-            ))
-            .with_help(format!(
-                "add it with `set {} = null`, or {HELP_ANOTHER_FOLDER}",
-                name_as_written(name)
-            ))
+            let message =
+                format!("the parts that are there have a column {}, which these rows lack", quote(name));
+            let help =
+                format!("add it with `set {} = null`, or {HELP_ANOTHER_FOLDER}", name_as_written(name));
+            Error::new(message).with_help(help)
         })
     };
     existing.iter().map(position).collect()
-}
-
-/// Chooses the type of a field from the statistics of its leaves.
-fn choose_field_type(ty: &Type, hint: &Hint, leaves: &mut dyn Iterator<Item = LeafStatistics>) -> StoredType {
-    match ty {
-        Type::List(item) => StoredType::List(choose_field_type(item, hint, leaves).into()),
-        Type::Record(fields) if !fields.is_empty() => StoredType::Record(
-            fields.iter().map(|(name, ty)| (name.clone(), choose_field_type(ty, hint, leaves))).collect(),
-        ),
-        _ => choose_type(&leaves.next().unwrap_or_default(), ty, hint),
-    }
 }
 
 /// Adapts the type `wanted` to values that would otherwise be stored as `chosen`. It returns `None` if the two
