@@ -19,16 +19,25 @@ pub fn script_text(script: &str, span: Span) -> String {
     shorten(&lines.take(MAX_LINES).map(str::trim).collect::<Vec<_>>().join(" "))
 }
 
-/// An expression without the conversions that the binder added.
-pub fn expr_text(expr: &Expr) -> String {
+/// An expression without the conversions and order checks that the binder added.
+pub fn as_written(expr: &Expr) -> Expr {
     let mut expr = expr.clone();
     expr.rewrite(&mut |part| {
-        // A conversion that the user wrote has a longer span than its operand.
-        if matches!(part.operation, Operation::Convert) && part.span == part.operands[0].span {
-            *part = part.operands[0].clone();
+        let is_added = match part.operation {
+            // A conversion that the user wrote has a longer span than its operand.
+            Operation::Convert => part.span == part.operands[0].span,
+            Operation::CheckOrder(_) => true,
+            _ => false,
+        };
+        if is_added {
+            *part = part.operands.swap_remove(0);
         }
     });
-    escape_controls(&expr.to_string())
+    expr
+}
+
+pub fn expr_text(expr: &Expr) -> String {
+    escape_controls(&as_written(expr).to_string())
 }
 
 /// A call of an aggregate without the conversions that the binder added.

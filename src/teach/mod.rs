@@ -1,11 +1,10 @@
 //! Makes MapReduce visible. `explain` describes a statement's jobs, and `trace` follows real rows through them.
 //!
-//! Both speak in the script's own stages, so the columns and steps that only the engine needs stay out of sight.
+//! Both use the script's own stages, and hide the columns and steps that only the engine needs.
 
 pub mod course;
 mod display;
 mod explain;
-
 mod pairs;
 mod partitioner;
 mod summary;

@@ -1,7 +1,7 @@
 //! The engine moves rows of columns, but a student thinks in (key, value) pairs. This shows rows as pairs.
 
-use super::display::{expr_text, tuple};
-use crate::expr::{Expr, Operation};
+use super::display::{as_written, expr_text, tuple};
+use crate::expr::Expr;
 use crate::jobs::{Aggregates, Flow, Join, Reducer, Shuffle};
 use crate::plan::{Field, Role, Step};
 use crate::wording::escape_controls;
@@ -22,8 +22,9 @@ impl PairShape {
         let mut key: Vec<_> = shuffle.keys.iter().map(|key| key.column).collect();
         let Reducer::Aggregate(aggregates) = &shuffle.reducer else {
             let others: Vec<_> = shown_columns(fields).filter(|column| !key.contains(column)).collect();
-            let ranked = key.split_off(group_keys(shuffle));
-            return Self { key, value: ranked.into_iter().chain(others).map(Some).collect() };
+            // The keys that only order the rows within a group are shown as part of the value.
+            let order_keys = key.split_off(group_keys(shuffle));
+            return Self { key, value: order_keys.into_iter().chain(others).map(Some).collect() };
         };
         key.retain(|&column| aggregates.results.fields[column].role != Role::Part);
         let mut value = Vec::new();
@@ -54,22 +55,6 @@ impl PairShape {
     }
 }
 
-/// An expression without the conversions and order checks that the binder added.
-fn as_written(expr: &Expr) -> Expr {
-    let mut expr = expr.clone();
-    expr.rewrite(&mut |part| {
-        let is_added = match part.operation {
-            Operation::Convert => part.span == part.operands[0].span,
-            Operation::CheckOrder(_) => true,
-            _ => false,
-        };
-        if is_added {
-            *part = part.operands.swap_remove(0);
-        }
-    });
-    expr
-}
-
 /// How many of a shuffle's first keys make a group.
 pub fn group_keys(shuffle: &Shuffle) -> usize {
     if let Reducer::Limit(limit) = shuffle.reducer { limit.group_keys } else { shuffle.keys.len() }
@@ -77,8 +62,11 @@ pub fn group_keys(shuffle: &Shuffle) -> usize {
 
 /// Where the columns of each call start in a pair.
 pub fn call_starts(aggregates: &Aggregates) -> impl Iterator<Item = usize> {
-    let widths = aggregates.calls.iter().map(|call| call.arguments.len());
-    widths.scan(aggregates.keys, |next, width| Some(std::mem::replace(next, *next + width)))
+    let mut end = aggregates.keys;
+    aggregates.calls.iter().map(move |call| {
+        end += call.arguments.len();
+        end - call.arguments.len()
+    })
 }
 
 /// The columns that are used, and that mean something to the author of the script.
@@ -97,20 +85,19 @@ pub fn column_name(flow: &Flow, column: usize) -> String {
 
 /// Describes the pairs that a flow emits, as in `(word, 1)`.
 pub fn pair_names(flow: &Flow, shape: &PairShape) -> String {
-    let key = tuple(shape.key.iter().map(|&column| column_name(flow, column)));
-    let value =
-        tuple(shape.value.iter().map(|column| column.map_or("1".into(), |column| column_name(flow, column))));
+    let name = |column| column_name(flow, column);
+    let key = tuple(shape.key.iter().copied().map(name));
+    let value = tuple(shape.value.iter().map(|column| column.map_or("1".into(), name)));
     let key = if key.is_empty() { ONLY_KEY.into() } else { key };
     if value.is_empty() { format!("the key {key} alone") } else { format!("({key}, {value})") }
 }
 
-/// The results of an aggregate that are neither keys nor labels.
+/// The results of an aggregate that are neither keys nor the labels of parts.
 pub fn result_columns(aggregates: &Aggregates) -> Vec<(&Field, &Expr)> {
     let Step::Project(values) = &aggregates.results.step else { return Vec::new() };
     let is_result = |(field, value): &(&Field, &Expr)| {
-        field.used
-            && field.role != Role::Part
-            && value.fields().iter().any(|&column| column >= aggregates.keys)
+        let reads_call = value.fields().iter().any(|&column| column >= aggregates.keys);
+        field.used && field.role != Role::Part && reads_call
     };
     aggregates.results.fields.iter().zip(values).filter(is_result).collect()
 }

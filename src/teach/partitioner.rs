@@ -1,8 +1,8 @@
 //! Works out which reducer Hadoop would send a pair to.
 //!
-//! The engine labels rows with their parts where the script says so, which is often after the reduce. If the
-//! label can be computed from the pair alone, it is a partitioner, and the job is drawn with a reducer per
-//! part.
+//! The engine gives each row a *label*, a hidden column that names its part. It does so where the script says
+//! `partition`, which is often after the reduce. If the label can be computed from the pair alone, it is a
+//! partitioner, and the job is drawn with a reducer for each part.
 
 use super::display::{expr_text, in_quotes, script_text, shorten};
 use crate::data::{Batch, Column, Faults, Type, Value};
@@ -10,7 +10,7 @@ use crate::expr::{Expr, Operation, SlotValues};
 use crate::formats::{Layout, Part, route};
 use crate::functions::hadoop_hash;
 use crate::jobs::{Flow, Reducer, Shuffle};
-use crate::plan::{Field, Role, Step};
+use crate::plan::{Role, Step};
 
 pub struct Partitioner<'a> {
     pub layout: &'a Layout,
@@ -30,13 +30,8 @@ impl<'a> Partitioner<'a> {
     /// The partitioner of a shuffle, if it has one. `inputs` go into the shuffle, and `reader` takes its rows
     /// to the output.
     pub fn new(layout: &'a Layout, inputs: &[Flow], shuffle: &Shuffle, reader: &Flow) -> Option<Self> {
-        let mut labels: Vec<_> = reader
-            .output()
-            .iter()
-            .enumerate()
-            .filter(|(_, field)| field.role == Role::Part)
-            .map(|(index, field)| field.read(index, reader.span))
-            .collect();
+        let label_fields = reader.output().iter().enumerate().filter(|(_, field)| field.role == Role::Part);
+        let mut labels: Vec<_> = label_fields.map(|(index, field)| field.read(index, reader.span)).collect();
         for (position, step) in reader.steps.iter().enumerate().rev() {
             let before =
                 position.checked_sub(1).map_or(&reader.fields, |before| &reader.steps[before].fields);
@@ -54,21 +49,18 @@ impl<'a> Partitioner<'a> {
         {
             return None;
         }
-        let formula = match labels.first()? {
-            label if matches!(label.operation, Operation::Part { .. }) => {
-                Some(Formula { expr: label.clone(), reads_pair: true })
-            }
+        let first = labels.first()?;
+        if !labels.iter().flat_map(Expr::fields).all(may_read) {
+            return None;
+        }
+        let formula = match first.operation {
+            Operation::Part { .. } => Some(Formula { expr: first.clone(), reads_pair: true }),
             _ => earlier_formula(&inputs[0]),
         };
-        if labels.iter().flat_map(Expr::fields).all(may_read) {
-            Some(Self { layout, labels, formula })
-        } else {
-            None
-        }
+        Some(Self { layout, labels, formula })
     }
 
-    /// Describes how a pair's part is chosen.
-    /// The same, with the values that its slots had when the statement ran.
+    /// Fills in the values that the slots had when the statement ran.
     pub fn with_slots(mut self, slots: &SlotValues) -> Self {
         for label in self.labels.iter_mut().chain(self.formula.iter_mut().map(|formula| &mut formula.expr)) {
             label.fill_slots(slots);
@@ -76,6 +68,7 @@ impl<'a> Partitioner<'a> {
         self
     }
 
+    /// Describes how a pair's part is chosen.
     pub fn rule(&self, source: &str) -> String {
         if let Layout::Folders(names) = self.layout {
             return format!("by each {}", shorten(&names.join(", ")));
@@ -86,10 +79,8 @@ impl<'a> Partitioner<'a> {
         match expr.operation {
             Operation::Part { checked: true, .. } => script_text(source, expr.span),
             Operation::Part { parts, .. } if expr.operands[0].ty == Type::Auto => {
-                format!(
-                    "hash({0}) % {parts}, or {0} % {parts} for a whole number",
-                    expr_text(&expr.operands[0])
-                )
+                let key = expr_text(&expr.operands[0]);
+                format!("hash({key}) % {parts}, or {key} % {parts} for a whole number")
             }
             _ => expr_text(expr),
         }
@@ -107,17 +98,18 @@ impl<'a> Partitioner<'a> {
     pub fn arithmetic(&self, pair: &[Value]) -> Option<String> {
         let Some(Formula { expr: formula, reads_pair: true }) = &self.formula else { return None };
         let Operation::Part { parts, checked: false } = formula.operation else { return None };
-        let part = evaluate_on_row(formula, pair)
-            .filter(|part| Some(part) == evaluate_on_row(&self.labels[0], pair).as_ref())?;
+        let part = evaluate_on_row(formula, pair)?;
         let operand = &formula.operands[0];
-        let value = evaluate_on_row(operand, pair).filter(|value| !value.is_null())?;
-        if !matches!(value, Value::Float(_))
-            && value.as_number().and_then(|number| number.to_integer()).is_none()
-        {
+        let value = evaluate_on_row(operand, pair)?;
+        // A stage after the formula may have changed the label, or a field that the formula reads.
+        if value.is_null() || evaluate_on_row(&self.labels[0], pair)? != part {
+            return None;
+        }
+        let is_integer = value.as_number().is_some_and(|number| number.to_integer().is_some());
+        if !is_integer && !matches!(value, Value::Float(_)) {
             let text = value.to_string();
-            let quoted = in_quotes(&text);
             let hash = hadoop_hash(&text);
-            return Some(format!("hash({quoted}) % {parts} = {hash} % {parts} = {part}"));
+            return Some(format!("hash({}) % {parts} = {hash} % {parts} = {part}", in_quotes(&text)));
         }
         let mut filled = formula.clone();
         filled.rewrite(&mut |part| {
@@ -150,8 +142,7 @@ fn substitute(labels: &mut [Expr], step: &Step, width: usize) -> bool {
     size < MAX_NODES
 }
 
-/// Finds the formula of a `partition` before the shuffle. A pair has the fields that it reads under the same
-/// names.
+/// Finds the formula of a `partition` before the shuffle, and makes it read the pair's fields of the same names.
 fn earlier_formula(flow: &Flow) -> Option<Formula> {
     let projections = flow.steps.iter().filter_map(|step| match &step.step {
         Step::Project(values) => Some(values),
@@ -162,7 +153,7 @@ fn earlier_formula(flow: &Flow) -> Option<Formula> {
     let mut reads_pair = true;
     formula.rewrite(&mut |part| {
         if let Operation::Field { index, name, origin } = &mut part.operation {
-            let column = flow.output().iter().position(|field: &Field| field.used && field.name == **name);
+            let column = flow.output().iter().position(|field| field.used && field.name == **name);
             reads_pair &= column.is_some();
             *index = column.unwrap_or_default();
             *origin = None;

@@ -8,12 +8,10 @@ use super::partitioner::Partitioner;
 use crate::error::Span;
 use crate::expr::{Expr, Operation};
 use crate::formats::{Layout, Part};
-use crate::jobs::{Aggregates, Flow, Reducer, Shuffle, Source, Work};
-use crate::jobs::{NumberedJob, Outline};
+use crate::jobs::{Aggregates, Flow, NumberedJob, Outline, Reducer, Shuffle, Source, Work};
 use crate::optimize::Notes;
 use crate::plan::{End, Field, Plan, Processes, Role, Stream};
-use crate::syntax::tree::JoinKind;
-use crate::syntax::tree::StoreMode;
+use crate::syntax::tree::{JoinKind, StoreMode};
 use crate::wording::{escape_controls, pluralize};
 
 #[derive(Clone, Default, Serialize)]
@@ -55,7 +53,7 @@ pub struct ShuffleSummary {
     pub sort: String,
 }
 
-#[derive(Clone, PartialEq, Serialize)]
+#[derive(Clone, Default, PartialEq, Serialize)]
 pub struct Combiner {
     pub aggregate: String,
     /// What the combiner keeps for each key. `None` means that there is no combiner.
@@ -73,14 +71,15 @@ pub struct CompiledStatement<'a> {
 }
 
 impl<'a> CompiledStatement<'a> {
+    /// The partitioner of the job at this position. Only the last job can have one.
     pub fn partitioner(&self, index: usize) -> Option<Partitioner<'a>> {
         let numbered = &self.outline.jobs[index];
-        let [reader] = numbered.tails[..] else { return None };
-        if index != self.outline.last {
-            return None;
+        match numbered.tails[..] {
+            [reader] if index == self.outline.last => {
+                Partitioner::new(&self.plan.layout, numbered.inputs, numbered.shuffle()?, reader)
+            }
+            _ => None,
         }
-        let shuffle = numbered.shuffle()?;
-        Partitioner::new(&self.plan.layout, numbered.inputs, shuffle, reader)
     }
 
     pub fn summary(&self, index: usize) -> Summary {
@@ -91,21 +90,20 @@ impl<'a> CompiledStatement<'a> {
             number: index + 1,
             kind: numbered.work().map_or("map only", Work::name),
             stage: span.map_or("map only".into(), |span| script_text(self.source, span)),
-            repeated_by: numbered.repeated_by.map(|numbered| numbered + 1),
+            repeated_by: numbered.repeated_by.map(|position| position + 1),
             inputs: inputs(numbered.inputs),
             work: self.work(index),
             then: numbered.tails.iter().flat_map(|flow| self.stages(flow, span)).collect(),
             output: if index == self.outline.last { Some(self.output()) } else { None },
             ..Summary::default()
         };
-        if self.partitioner(index).is_some() {
-            // A `partition` after the reduce is described as the job's partition phase, and not again.
-            let reader = numbered.tails[0];
-            if !reader.fields.iter().any(is_label)
-                && let Some(step) = reader.steps.iter().find(|step| step.fields.iter().any(is_label))
-            {
-                summary.then.retain(|then| *then != script_text(self.source, step.span));
-            }
+        // A `partition` after the reduce is described as the job's partition phase, and not again.
+        let has_label = |fields: &[Field]| fields.iter().any(|field| field.role == Role::Part);
+        if self.partitioner(index).is_some()
+            && !has_label(&numbered.tails[0].fields)
+            && let Some(step) = numbered.tails[0].steps.iter().find(|step| has_label(&step.fields))
+        {
+            summary.then.retain(|then| *then != script_text(self.source, step.span));
         }
         let flow = &numbered.inputs[0];
         match numbered.work() {
@@ -146,8 +144,8 @@ impl<'a> CompiledStatement<'a> {
     }
 
     fn input(&self, flow: &Flow, job: Option<Span>) -> InputSummary {
-        let maker = self.outline.producer_of(flow).map(|numbered| numbered + 1);
-        InputSummary { source: self.source_name(flow), job: maker, map: self.stages(flow, job) }
+        let producer = self.outline.producer_of(flow).map(|position| position + 1);
+        InputSummary { source: self.source_name(flow), job: producer, map: self.stages(flow, job) }
     }
 
     /// The stages of a flow. Steps are left out if they belong to the job at either end of the flow, or to a
@@ -155,7 +153,8 @@ impl<'a> CompiledStatement<'a> {
     fn stages(&self, flow: &Flow, job: Option<Span>) -> Vec<String> {
         let mut spans: Vec<_> = flow.steps.iter().map(|step| step.span).collect();
         spans.dedup();
-        spans.retain(|&span| span.to(flow.span) != span && Some(span) != job);
+        let contains_flow = |span: Span| span.to(flow.span) == span;
+        spans.retain(|&span| !contains_flow(span) && Some(span) != job);
         spans.into_iter().map(|span| script_text(self.source, span)).collect()
     }
 
@@ -164,16 +163,13 @@ impl<'a> CompiledStatement<'a> {
         let name = |column| column_name(&numbered.inputs[0], column);
         let is_hidden =
             |column| matches!(shuffle.reducer, Reducer::Aggregate(_)) && !shape.key.contains(&column);
-        let order: Vec<_> = shuffle
-            .keys
-            .iter()
-            .filter(|key| !is_hidden(key.column))
+        let shown_keys = shuffle.keys.iter().filter(|key| !is_hidden(key.column));
+        let order: Vec<_> = shown_keys
             .map(|key| name(key.column) + if key.descending { " (descending)" } else { "" })
             .collect();
-        let is_streaming = matches!(
-            self.outline.jobs.get(index + 1).and_then(NumberedJob::work),
-            Some(Work::Stream(Stream { processes: Processes::PerPart(_), .. }))
-        );
+        let next_work = self.outline.jobs.get(index + 1).and_then(NumberedJob::work);
+        let is_streaming =
+            matches!(next_work, Some(Work::Stream(Stream { processes: Processes::PerPart(_), .. })));
         let partition = match (self.partitioner(index), &self.plan.layout) {
             (Some(partitioner), &Layout::Parts(parts)) => {
                 format!("{}, over {}", partitioner.rule(self.source), pluralize(parts, "reducer"))
@@ -194,10 +190,9 @@ impl<'a> CompiledStatement<'a> {
             combines: shuffle.combines,
             combiners: self.combiners(numbered, shuffle),
             partition,
-            sort: if order.is_empty() {
-                "all pairs make one group".into()
-            } else {
-                format!("by {}", order.join(", then "))
+            sort: match order[..] {
+                [] => "all pairs make one group".into(),
+                _ => format!("by {}", order.join(", then ")),
             },
         }
     }
@@ -207,10 +202,7 @@ impl<'a> CompiledStatement<'a> {
         let stage = numbered.job_and_reader.map(|(job, _)| job.span);
         for decision in self.notes.decisions.iter().filter(|decision| Some(decision.stage) == stage) {
             let mut combiner = Combiner {
-                aggregate: decision
-                    .call
-                    .as_ref()
-                    .map_or_else(|| escape_controls(&decision.subject), call_text),
+                aggregate: decision.call.as_ref().map_or(escape_controls(&decision.subject), call_text),
                 state: decision.state.clone(),
                 reason: escape_controls(&decision.reason),
                 counterexample: decision.counterexample.as_deref().map(escape_controls),
@@ -228,12 +220,7 @@ impl<'a> CompiledStatement<'a> {
                 Reducer::Identity => "a sort has to pass every row on",
                 _ => "combiners are switched off",
             };
-            combiners.push(Combiner {
-                aggregate: String::new(),
-                state: None,
-                reason: reason.into(),
-                counterexample: None,
-            });
+            combiners.push(Combiner { reason: reason.into(), ..Combiner::default() });
         }
         combiners
     }
@@ -244,9 +231,7 @@ impl<'a> CompiledStatement<'a> {
         match work {
             Work::Shuffle(shuffle) => match &shuffle.reducer {
                 Reducer::Identity => "passes the rows on in their sorted order".into(),
-                Reducer::Limit(limit) => {
-                    format!("keeps {} of each group", first_rows(limit.rows))
-                }
+                Reducer::Limit(limit) => format!("keeps {} of each group", first_rows(limit.rows)),
                 Reducer::Aggregate(aggregates) => describe_reduce(aggregates, shuffle.combines),
             },
             Work::Join(join) => match join.kind {
@@ -268,19 +253,13 @@ impl<'a> CompiledStatement<'a> {
             Work::NumberRows => "counts the rows, and gives each its number".into(),
             Work::Hold { .. } => "holds the rows, so that the next jobs can read them twice".into(),
             Work::Repeat { repeat, until, .. } => {
-                let last =
-                    jobs.iter().rposition(|numbered| numbered.repeated_by == Some(index)).unwrap_or(index)
-                        + 1;
-                let jobs = if last == index + 2 {
-                    format!("job {last}")
-                } else {
-                    format!("jobs {} to {last}", index + 2)
-                };
+                let first = index + 2;
+                let last = jobs.iter().rposition(|job| job.repeated_by == Some(index)).unwrap_or(index) + 1;
+                let jobs =
+                    if first == last { format!("job {last}") } else { format!("jobs {first} to {last}") };
                 let bound = if repeat.until_stable || !until.is_empty() { "up to " } else { "" };
-                format!(
-                    "runs {jobs} for {bound}{}, and gives the last one's rows",
-                    pluralize(repeat.rounds, "round")
-                )
+                let rounds = pluralize(repeat.rounds, "round");
+                format!("runs {jobs} for {bound}{rounds}, and gives the last one's rows")
             }
             Work::Stream(stream) => {
                 let processes = match stream.processes {
@@ -316,7 +295,7 @@ impl<'a> CompiledStatement<'a> {
                 let folder = escape_controls(target.destination.path.trim_end_matches('/'));
                 match layout {
                     Layout::Folders(names) => {
-                        format!("{}; the other folders in {folder}/ are kept", self.any_folder(names))
+                        format!("{}; the other folders in {folder}/ are kept", self.folder_pattern(names))
                     }
                     &Layout::Parts(parts) => format!("{} in {folder}/", pluralize(parts, "new part")),
                     Layout::Single => format!("1 new part in {folder}/"),
@@ -325,22 +304,19 @@ impl<'a> CompiledStatement<'a> {
             (End::Store(target, _), &Layout::Parts(parts @ 2..)) => {
                 format!("{first} … {}", target.destination.file_name(&Part::Number(parts - 1)))
             }
-            (_, Layout::Folders(names)) => self.any_folder(names),
+            (_, Layout::Folders(names)) => self.folder_pattern(names),
             _ => first,
         }
     }
 
-    fn any_folder(&self, names: &[String]) -> String {
+    /// The path of the output, with `…` in place of the value in each folder's name.
+    fn folder_pattern(&self, names: &[String]) -> String {
         self.destination(&Part::Folder(names.iter().map(|name| format!("{name}=…/")).collect()))
     }
 }
 
 fn first_rows(count: usize) -> String {
     if count == 1 { "the first row".into() } else { format!("the first {count} rows") }
-}
-
-fn is_label(field: &Field) -> bool {
-    field.role == Role::Part
 }
 
 /// Describes what the reduce tasks of an aggregate do.
@@ -354,11 +330,8 @@ fn describe_reduce(aggregates: &Aggregates, combines: bool) -> String {
                 *name = call_text(&aggregates.calls[call]).into();
             }
         });
-        if field.is_visible() {
-            format!("{} = {}", escape_controls(&field.name), expr_text(&value))
-        } else {
-            expr_text(&value)
-        }
+        let text = expr_text(&value);
+        if field.is_visible() { format!("{} = {text}", escape_controls(&field.name)) } else { text }
     };
     let results: Vec<_> = result_columns(aggregates).into_iter().map(result).collect();
     match (results.is_empty(), combines) {

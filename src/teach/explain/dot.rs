@@ -24,8 +24,8 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
                 }
             }
             let mut inputs = job.broadcast.iter().chain(&job.inputs);
-            // The nodes that no edge leaves yet. Those of all inputs lead to the first phase that they share.
-            let mut open = Vec::new();
+            // The nodes that have no outgoing edge yet. The first phase that all inputs share takes them all.
+            let mut unconnected = Vec::new();
             let mut edges = Vec::new();
             for (position, (phase, text)) in steps.into_iter().enumerate() {
                 let node = format!("s{statement}_j{}_{position}", job.number);
@@ -35,13 +35,13 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
                         let earlier_job = inputs.next().and_then(|input| input.job);
                         Vec::from_iter(earlier_job.and_then(|number| ends.get(number - 1).cloned()))
                     }
-                    "map" => open.pop().into_iter().collect(),
-                    _ => std::mem::take(&mut open),
+                    "map" => unconnected.pop().into_iter().collect(),
+                    _ => std::mem::take(&mut unconnected),
                 };
                 edges.extend(before.into_iter().map(|before| format!("  {before} -> {node}")));
-                open.push(node);
+                unconnected.push(node);
             }
-            ends.extend(open.pop());
+            ends.extend(unconnected.pop());
             lines.push("  }".into());
             lines.extend(edges);
         }
@@ -51,7 +51,6 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
 
 /// Escapes a text for a quoted label, and wraps it into left-aligned lines.
 fn label(text: &str) -> String {
-    let escaped =
-        |line: String| line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;") + "\\l";
-    wrap(text.split(' '), 48).into_iter().map(escaped).collect()
+    let escape = |line: String| line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;") + "\\l";
+    wrap(text.split(' '), 48).into_iter().map(escape).collect()
 }

@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::display::{script_text, shorten};
 use super::summary::{CompiledStatement, Summary};
-use crate::error::{Error, Result, Span};
+use crate::error::{Result, Span};
 use crate::jobs::Outline;
-use crate::plan::{Action, End, Field, Node, Plan, Subplans};
+use crate::plan::{Action, End, Expectation, Field, Node, Plan, Subplans};
 use crate::session::{Session, on_large_stack};
 use crate::wording::escape_controls;
 
@@ -32,7 +32,7 @@ struct Explanation {
     jobs: Vec<Summary>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct ExplainedStage {
     stage: String,
     /// The fields of the rows after this stage.
@@ -64,9 +64,7 @@ pub fn explain(session: &Session, plans: Vec<Plan>, format: ExplainFormat) -> Re
             ExplainFormat::Dot => Ok(dot::render(&explanations)),
             ExplainFormat::Json => {
                 let document = serde_json::json!({ "version": 1, "statements": explanations });
-                serde_json::to_string_pretty(&document)
-                    .map(|json| json + "\n")
-                    .map_err(|error| Error::new(error.to_string()))
+                Ok(format!("{document:#}\n"))
             }
         }
     })
@@ -76,27 +74,16 @@ fn explanation(session: &Session, mut plan: Plan) -> Explanation {
     let source = session.source();
     let mut lister = StageLister { source, subplans: &plan.subplans, listed: HashSet::new() };
     let mut stages = lister.stages(&plan.root, None);
-    let end = match &plan.end {
-        End::Print => None,
-        End::Store(_, span) => Some(*span),
-        End::Expect(expectation) => Some(expectation.span),
-    };
-    stages.extend(end.map(|span| ExplainedStage {
-        stage: script_text(source, span),
-        fields: Vec::new(),
-        uses: Vec::new(),
-    }));
+    if let End::Store(_, span) | End::Expect(Expectation { span, .. }) = plan.end {
+        stages.push(ExplainedStage { stage: script_text(source, span), ..ExplainedStage::default() });
+    }
 
     let (program, notes) = session.compile(&mut plan);
-    let mut optimizer: Vec<_> = notes
-        .changes
-        .iter()
-        .map(|change| Change {
-            rule: change.rule,
-            stage: script_text(source, change.stage),
-            what: escape_controls(&change.what),
-        })
-        .collect();
+    let mut optimizer = Vec::new();
+    for change in &notes.changes {
+        let stage = script_text(source, change.stage);
+        optimizer.push(Change { rule: change.rule, stage, what: escape_controls(&change.what) });
+    }
     optimizer.dedup();
     let statement = CompiledStatement { source, plan: &plan, notes: &notes, outline: Outline::new(&program) };
     let jobs = (0..statement.outline.jobs.len()).map(|index| statement.summary(index)).collect();
@@ -112,12 +99,12 @@ struct StageLister<'a> {
 }
 
 impl StageLister<'_> {
-    /// Lists the pipeline that ends in `top`. `user` is the stage that reads its rows. That stage may have
+    /// Lists the pipeline that ends in `top`. `reader` is the stage that reads its rows. That stage may have
     /// added steps at the end of the pipeline, and these are left out.
-    fn stages(&mut self, top: &Node, user: Option<Span>) -> Vec<ExplainedStage> {
+    fn stages(&mut self, top: &Node, reader: Option<Span>) -> Vec<ExplainedStage> {
         let mut nodes: Vec<_> =
             std::iter::successors(Some(top), |node| node.inputs.first().map(|input| &**input))
-                .skip_while(|node| Some(node.span) == user && matches!(node.action, Action::Step(_)))
+                .skip_while(|node| Some(node.span) == reader && matches!(node.action, Action::Step(_)))
                 .collect();
         nodes.reverse();
         let is_same_stage = |first: &&Node, second: &&Node| first.span == second.span;

@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::{ExplainedStage, Explanation};
-use crate::teach::summary::{InputSummary, Summary};
+use crate::teach::summary::Summary;
 use crate::wording::{align_columns, wrap};
 
 pub(super) fn render(explanations: &[Explanation]) -> String {
@@ -15,13 +15,10 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
         let mut plan = Vec::new();
         plan_rows(&explanation.plan, 0, &mut plan);
         sections.push(section("Plan", &plan));
-        let mut changes: Vec<_> = explanation
-            .optimizer
-            .iter()
-            .flat_map(|change| {
-                rows_with_label(change.rule, &format!("in `{}`, {}", change.stage, change.what))
-            })
-            .collect();
+        let mut changes = Vec::new();
+        for change in &explanation.optimizer {
+            changes.extend(rows_with_label(change.rule, &format!("in `{}`, {}", change.stage, change.what)));
+        }
         if changes.is_empty() {
             changes.push(vec!["changed nothing".into()]);
         }
@@ -38,7 +35,8 @@ pub(super) fn render(explanations: &[Explanation]) -> String {
 }
 
 fn section(title: &str, rows: &[Vec<String>]) -> String {
-    align_columns(rows, |_| false).iter().fold(format!("{title}\n"), |text, line| text + "  " + line + "\n")
+    let lines: String = align_columns(rows, |_| false).iter().map(|line| format!("  {line}\n")).collect();
+    format!("{title}\n{lines}")
 }
 
 /// A label, with its text on as many lines as that needs.
@@ -51,16 +49,17 @@ fn plan_rows(stages: &[ExplainedStage], depth: usize, rows: &mut Vec<Vec<String>
     /// After a stage that is wider than this, the fields go on a line of their own.
     const MAX_STAGE_WIDTH: usize = 44;
     for (position, stage) in stages.iter().enumerate() {
-        let text =
-            format!("{}{}{}", "    ".repeat(depth), if position == 0 { "" } else { "| " }, stage.stage);
+        let pipe = if position == 0 { "" } else { "| " };
+        let text = format!("{}{pipe}{}", "    ".repeat(depth), stage.stage);
         let fields: Vec<_> =
             stage.fields.iter().map(|field| format!("{}: {}", field.name, field.ty)).collect();
-        match (fields.is_empty(), format!("→ {}", fields.join(", "))) {
-            (true, _) => rows.push(vec![text]),
-            (false, fields) if text.width() > MAX_STAGE_WIDTH => {
-                rows.extend([vec![text], vec![String::new(), fields]])
-            }
-            (false, fields) => rows.push(vec![text, fields]),
+        let fields_text = format!("→ {}", fields.join(", "));
+        if fields.is_empty() {
+            rows.push(vec![text]);
+        } else if text.width() > MAX_STAGE_WIDTH {
+            rows.extend([vec![text], vec![String::new(), fields_text]]);
+        } else {
+            rows.push(vec![text, fields_text]);
         }
         for pipeline in &stage.uses {
             plan_rows(pipeline, depth + 1, rows);
@@ -71,19 +70,20 @@ fn plan_rows(stages: &[ExplainedStage], depth: usize, rows: &mut Vec<Vec<String>
 /// The phases of a job in order, each with its name and a description. A further line of a phase has no name.
 pub(super) fn phases(job: &Summary) -> Vec<(&'static str, String)> {
     let mut phases = Vec::new();
-    let piped =
-        |input: &InputSummary| [std::slice::from_ref(&input.source), &input.map[..]].concat().join(" | ");
     phases.extend(job.strategy.iter().map(|strategy| ("strategy", strategy.clone())));
-    phases.extend(job.broadcast.iter().map(|input| ("table", piped(input))));
+    for input in &job.broadcast {
+        let stages: String = input.map.iter().map(|stage| format!(" | {stage}")).collect();
+        phases.push(("table", format!("{}{stages}", input.source)));
+    }
     for input in &job.inputs {
         phases.extend([("read", input.source.clone()), ("map", job.describe_map(input))]);
     }
     if let Some(shuffle) = &job.shuffle {
         for (position, combiner) in shuffle.combiners.iter().enumerate() {
             phases.push((if position == 0 { "combine" } else { "" }, combiner.describe()));
-            phases.extend(
-                combiner.counterexample.iter().map(|example| ("", format!("counterexample: {example}"))),
-            );
+            if let Some(example) = &combiner.counterexample {
+                phases.push(("", format!("counterexample: {example}")));
+            }
         }
         if shuffle.combines {
             let mut reasons: Vec<_> = shuffle.combiners.iter().map(|combiner| &combiner.reason).collect();
