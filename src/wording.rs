@@ -24,6 +24,11 @@ pub fn closest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str
         .map(|(_, candidate)| candidate)
 }
 
+/// Suggests the [`closest_name`], as the help of an error.
+pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    Some(format!("did you mean `{}`?", closest_name(name, candidates)?))
+}
+
 /// Writes a count with its noun, as in "1 row" and "2 rows".
 pub fn pluralize(count: impl Display, noun: &str) -> String {
     let count = count.to_string();

@@ -1,56 +1,13 @@
-//! The command line. Its doc comments are the text of `--help`.
+//! The arguments that several commands share. Their doc comments are the text of `--help`.
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::Args;
 
-use super::{explain, history, learn, manual, repl, run, test, trace};
 use crate::error::Result;
 use crate::session::{ScriptFile, Settings};
 
 pub const MAX_THREADS: u16 = 1024;
-
-/// A MapReduce scripting language
-#[derive(Parser)]
-#[command(
-    name = "mrflow",
-    version,
-    after_help = "Example:\n  mrflow run -e 'load \"book.txt\" | split | count | top 10 by count'\n\n\
-                  New to MapReduce? `mrflow learn` has a course of exercises."
-)]
-pub struct Arguments {
-    #[command(subcommand)]
-    pub command: Option<Command>,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Run a script
-    Run(run::Arguments),
-    /// Find a script's mistakes without running it
-    Check {
-        #[command(flatten)]
-        script: ScriptArguments,
-        #[command(flatten)]
-        engine: EngineArguments,
-    },
-    /// Show a script's plan, what the optimizer made of it, and its jobs
-    Explain(explain::Arguments),
-    /// Follow real rows through map, combine, shuffle and reduce
-    Trace(trace::Arguments),
-    /// List earlier runs, or show one
-    History(history::Arguments),
-    /// Run scripts against expected rows
-    Test(test::Arguments),
-    /// Do the course's exercises
-    Learn(learn::Arguments),
-    /// Explore data line by line (the default)
-    Repl(repl::Arguments),
-    #[command(flatten)]
-    Manual(manual::Command),
-    #[command(hide = true)]
-    Task,
-}
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]

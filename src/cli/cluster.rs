@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use super::arguments::{parse_size, to_usize};
-use super::diagnostics::print_message;
-use super::{FAILURE, SUCCESS};
+use super::diagnostics::{FAILURE, SUCCESS, print_message};
 use crate::cluster::{self, Options, Spark};
 use crate::error::{Error, Result};
 use crate::session::{Session, on_large_stack};
@@ -37,10 +36,8 @@ impl ClusterArguments {
         let is_cluster_mode =
             |pair: &[&str]| matches!(pair, ["--deploy-mode" | "spark.submit.deployMode", "cluster"]);
         if words.windows(2).any(is_cluster_mode) {
-            return Err(Error::new(
-                "Spark's driver must run beside mrflow, so the deploy mode cannot be `cluster`",
-            )
-            .with_help(
+            let message = "Spark's driver must run beside mrflow, so the deploy mode cannot be `cluster`";
+            return Err(Error::new(message).with_help(
                 "drop that option; to keep the work off this machine, start mrflow on one of the cluster's",
             ));
         }

@@ -1,4 +1,4 @@
-//! Shows errors and warnings, with the part of the script that they are about.
+//! Shows errors and warnings, with the part of the script that they are about, and chooses the exit status.
 
 use std::io::{IsTerminal, Write};
 
@@ -6,10 +6,15 @@ use miette::{
     GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity,
 };
 
-use super::{FAILURE, SUCCESS};
 use crate::engine::Dropped;
-use crate::error::{Error, Stop};
+use crate::error::{Error, Kind, Stop};
 use crate::wording::{escape_controls, pluralize};
+
+// The exit statuses. clap also uses 2 for wrong usage.
+pub const SUCCESS: u8 = 0;
+pub const FAILURE: u8 = 1;
+pub const WRONG_USAGE: u8 = 2;
+pub const INTERRUPTED: u8 = 130;
 
 /// Reports the errors of one script.
 #[derive(Clone, Copy)]
@@ -25,6 +30,16 @@ impl Reporter<'_> {
 
     pub fn report(self, error: &Error) {
         print_message(&self.render(error, Severity::Error));
+    }
+
+    /// Reports the error that ends a command. It gives `status`, unless the cause was Ctrl-C.
+    pub fn report_last(self, error: &Error, status: u8) -> u8 {
+        if error.kind == Kind::Cancelled {
+            print_message("cancelled");
+            return INTERRUPTED;
+        }
+        self.report(error);
+        status
     }
 
     pub fn report_dropped(self, dropped: &Dropped) {
@@ -70,7 +85,10 @@ impl Reporter<'_> {
 
 /// Gives the exit status of a command that runs no script, and reports its error if it has one.
 pub fn exit_status(outcome: Result<(), Stop>) -> u8 {
-    let Err(Stop::Failed(error)) = outcome else { return SUCCESS };
+    outcome.or_else(Stop::into_result).map_or_else(report_failure, |()| SUCCESS)
+}
+
+pub fn report_failure(error: Error) -> u8 {
     Reporter::WITHOUT_SCRIPT.report(&error);
     FAILURE
 }

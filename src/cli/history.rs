@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::diagnostics::{exit_status, print_message};
+use super::diagnostics::print_message;
 use super::printer::print;
 use crate::error::{Error, Stop};
 use crate::session::history;
@@ -32,11 +32,11 @@ enum Command {
 
 const DEFAULT_LIST_LENGTH: usize = 20;
 
-pub fn main(arguments: &Arguments) -> u8 {
-    exit_status(match &arguments.command {
+pub fn main(arguments: &Arguments) -> Result<(), Stop> {
+    match &arguments.command {
         Some(Command::Show { id }) => show(id),
         None => list(arguments),
-    })
+    }
 }
 
 fn show(id: &str) -> Result<(), Stop> {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::INTERRUPTED;
+use super::diagnostics::INTERRUPTED;
 use crate::data::lock;
 use crate::session::Session;
 

@@ -3,12 +3,12 @@
 
 mod arguments;
 mod cluster;
+mod commands;
 mod diagnostics;
 mod explain;
 mod history;
 mod interrupts;
 mod learn;
-mod manual;
 mod peek;
 mod preview;
 mod printer;
@@ -23,14 +23,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::arguments::{Arguments, Command};
-pub use self::manual::{all_subcommands, command_line};
-
-// The exit statuses. clap also uses 2 for wrong usage.
-const SUCCESS: u8 = 0;
-const FAILURE: u8 = 1;
-const WRONG_USAGE: u8 = 2;
-const INTERRUPTED: u8 = 130;
+use self::commands::{Arguments, Command};
+pub use self::commands::{all_subcommands, command_line};
+use self::diagnostics::{exit_status, report_failure};
 
 pub fn main() -> ExitCode {
     let command = Arguments::parse().command.unwrap_or_else(|| Command::Repl(Default::default()));
@@ -39,11 +34,12 @@ pub fn main() -> ExitCode {
         Command::Check { script, engine } => run::check(&script, &engine),
         Command::Explain(arguments) => explain::main(&arguments),
         Command::Trace(arguments) => trace::main(&arguments),
-        Command::History(arguments) => history::main(&arguments),
+        Command::History(arguments) => exit_status(history::main(&arguments)),
         Command::Test(arguments) => test::main(&arguments),
-        Command::Learn(arguments) => learn::main(&arguments),
-        Command::Repl(arguments) => repl::main(&arguments),
-        Command::Manual(command) => manual::main(&command),
+        Command::Learn(arguments) => learn::main(&arguments).unwrap_or_else(report_failure),
+        Command::Repl(engine) => repl::main(&engine).unwrap_or_else(report_failure),
+        Command::Completions { shell } => exit_status(commands::print_completions(shell)),
+        Command::Man => exit_status(commands::print_man_page()),
         Command::Task => cluster::task(),
     })
 }

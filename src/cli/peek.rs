@@ -7,7 +7,6 @@ use super::preview;
 use super::printer::print;
 use crate::engine::Observer;
 use crate::error::{Kind, Result, Stop};
-use crate::plan::Names;
 use crate::session::{Listener, Pipeline, PrefixCache, Session, on_large_stack};
 use crate::wording::{escape_controls, join_lines};
 
@@ -25,15 +24,14 @@ pub fn peek(
     session: &mut Session,
     cache: &mut PrefixCache,
     pipeline: &Pipeline,
-    names: &Names,
-    stream: Stream,
+    to: Stream,
 ) -> Result<(), Stop> {
-    let (terminal, style) = match stream {
+    let (terminal, style) = match to {
         Stream::Stdout => (Term::stdout(), Style::new()),
         Stream::Stderr => (Term::stderr(), Style::new().for_stderr()),
     };
     let show = |text: String| {
-        match stream {
+        match to {
             Stream::Stdout => print(text)?,
             Stream::Stderr => print_message(&text),
         }
@@ -43,11 +41,11 @@ pub fn peek(
     for stage_count in 0..=pipeline.stages.len() {
         let prefix = pipeline.prefix(stage_count);
         let title = match prefix.stages.last() {
-            Some(stage) => format!("| {}", pipeline.stage_text(stage)),
+            Some(stage) => format!("| {}", &session.source()[stage.span.start..stage.span.end]),
             None => prefix.text.clone(),
         };
         show(format!("{}\n", style.clone().cyan().bold().apply_to(escape_controls(&join_lines(&title)))))?;
-        let plan = session.with_sampled_json(|session| cache.plan(session, &prefix, names))?;
+        let plan = session.with_sampled_json(|session| cache.plan(session, &prefix))?;
         show(preview::draw(&session.preview(plan, ROWS, None)?, &terminal, &style, "    "))?;
     }
     Ok(())
@@ -64,8 +62,8 @@ pub fn run(
     on_large_stack(|| {
         for statement in &statements {
             let pipeline = Pipeline::new(session, &statement.expr, statement.span);
-            let outcome =
-                peek(session, &mut PrefixCache::default(), &pipeline, &statement.names, Stream::Stderr);
+            session.restore(statement.names.clone());
+            let outcome = peek(session, &mut PrefixCache::default(), &pipeline, Stream::Stderr);
             if let Err(Stop::Failed(error)) = outcome {
                 if error.kind == Kind::Cancelled {
                     return Err(error);

@@ -4,10 +4,10 @@ use std::io::{ErrorKind, IsTerminal, Write};
 
 use super::progress::Progress;
 use super::table::TableLayout;
-use crate::data::{Batch, Type, Value};
+use crate::data::{Batch, Type};
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
-use crate::session::{Listener, StatementSummary};
+use crate::session::{Listener, StatementSummary, Table};
 
 /// The layout of a table is chosen when this many rows have come, or when the statement ends.
 const ROWS_FOR_LAYOUT: usize = 1000;
@@ -16,11 +16,9 @@ const ROWS_FOR_LAYOUT: usize = 1000;
 pub struct Printer<'a> {
     progress: Option<&'a Progress>,
     is_terminal: bool,
-    /// The fields of the current table, until its heading has been printed.
-    fields: Option<Vec<(String, Type)>>,
-    /// The rows that wait until the layout has been chosen.
-    first_rows: Vec<Vec<Value>>,
-    layout: Option<TableLayout>,
+    /// The start of the current table. It waits here until the layout has been chosen.
+    waiting: Option<Table>,
+    layout: TableLayout,
     table_count: usize,
     /// A summary of each statement that has run.
     pub summaries: Vec<StatementSummary>,
@@ -33,16 +31,15 @@ impl<'a> Printer<'a> {
 
     /// Chooses the layout, and prints the heading and the rows that waited for it.
     fn print_first_rows(&mut self) -> Result<(), Stop> {
-        let rows = std::mem::take(&mut self.first_rows);
-        let Some(fields) = self.fields.take() else { return Ok(()) };
+        let Some(Table { fields, rows }) = self.waiting.take() else { return Ok(()) };
         if let Some(progress) = self.progress {
             progress.hide();
         }
         if self.table_count > 1 {
             print("\n")?;
         }
-        let layout = self.layout.insert(TableLayout::new(&fields, &rows));
-        print_lines(layout.heading().into_iter().chain(rows.iter().map(|row| layout.row(row))))
+        self.layout = TableLayout::new(&fields, &rows);
+        print_lines(self.layout.heading().into_iter().chain(rows.iter().map(|row| self.layout.row(row))))
     }
 }
 
@@ -50,8 +47,7 @@ impl Listener for Printer<'_> {
     fn start_table(&mut self, fields: Vec<(String, Type)>) {
         if self.is_terminal {
             self.table_count += 1;
-            self.fields = Some(fields);
-            self.layout = None;
+            self.waiting = Some(Table { fields, rows: Vec::new() });
         }
     }
 
@@ -63,11 +59,11 @@ impl Listener for Printer<'_> {
             print(lines)?;
             return Ok(outcome?);
         }
-        if let Some(layout) = &self.layout {
-            return print_lines(batch.each_row().map(|row| layout.row(&row)));
+        if let Some(table) = &mut self.waiting {
+            table.rows.extend(batch.each_row());
+            return if table.rows.len() < ROWS_FOR_LAYOUT { Ok(()) } else { self.print_first_rows() };
         }
-        self.first_rows.extend(batch.each_row());
-        if self.first_rows.len() < ROWS_FOR_LAYOUT { Ok(()) } else { self.print_first_rows() }
+        print_lines(batch.each_row().map(|row| self.layout.row(&row)))
     }
 
     fn end_statement(&mut self, summary: StatementSummary) -> Result<()> {
@@ -76,7 +72,7 @@ impl Listener for Printer<'_> {
         }
         // A statement that failed before its first row gets no heading.
         if !summary.succeeded && summary.rows == 0 {
-            self.fields = None;
+            self.waiting = None;
         }
         self.summaries.push(summary);
         self.print_first_rows().or_else(Stop::into_result)

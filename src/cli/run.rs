@@ -4,14 +4,14 @@ use std::time::Instant;
 
 use super::arguments::{EngineArguments, ScriptArguments};
 use super::cluster::ClusterArguments;
-use super::diagnostics::{Reporter, print_message};
+use super::diagnostics::{FAILURE, Reporter, SUCCESS, WRONG_USAGE, print_message};
 use super::interrupts::cancel_on_interrupt;
+use super::peek;
 use super::preview::format_count;
 use super::printer::Printer;
 use super::progress::Progress;
-use super::{FAILURE, INTERRUPTED, SUCCESS, WRONG_USAGE, peek};
 use crate::engine::{Counters, Observer};
-use crate::error::{Kind, Result, Stop};
+use crate::error::{Result, Stop};
 use crate::session::history::{self, Record};
 use crate::session::{ScriptFile, Session, StatementSummary};
 use crate::wording::escape_controls;
@@ -49,17 +49,12 @@ pub fn with_script(
         session.check_parameters(&script.text)?;
         Ok((session, script))
     });
-    let Ok((mut session, script)) = prepared.inspect_err(|error| Reporter::WITHOUT_SCRIPT.report(error))
-    else {
-        return WRONG_USAGE;
+    let (mut session, script) = match prepared {
+        Ok(prepared) => prepared,
+        Err(error) => return Reporter::WITHOUT_SCRIPT.report_last(&error, WRONG_USAGE),
     };
     let Err(Stop::Failed(error)) = work(&mut session, &script) else { return SUCCESS };
-    if error.kind == Kind::Cancelled {
-        print_message("cancelled");
-        return INTERRUPTED;
-    }
-    Reporter { name: &script.name, script: session.source() }.report(&error);
-    FAILURE
+    Reporter { name: &script.name, script: session.source() }.report_last(&error, FAILURE)
 }
 
 pub fn run(arguments: &Arguments) -> u8 {
@@ -76,9 +71,9 @@ pub fn run(arguments: &Arguments) -> u8 {
 
         let is_history_off = std::env::var_os("MRFLOW_NO_HISTORY").is_some_and(|value| !value.is_empty());
         if !arguments.no_history && !is_history_off {
+            let record = Record::new(&script.name, session, &summaries, &outcome, started.elapsed());
             // The job does not depend on the history, so an error here is ignored.
-            let _ =
-                history::add(&Record::new(&script.name, session, &summaries, &outcome, started.elapsed()));
+            let _ = history::add(&record);
         }
         for summary in summaries.iter().filter(|summary| summary.succeeded) {
             for dropped in &summary.report.dropped {
@@ -101,8 +96,8 @@ pub fn run(arguments: &Arguments) -> u8 {
 
 pub fn check(script: &ScriptArguments, engine: &EngineArguments) -> u8 {
     with_script(script, engine, |session, script| {
-        let unchecked =
-            session.check(&script.text)?.iter().filter(|statement| statement.plan.is_none()).count();
+        let statements = session.check(&script.text)?;
+        let unchecked = statements.iter().filter(|statement| statement.plan.is_none()).count();
         if unchecked > 0 {
             print_message(&format!(
                 "no mistakes found; statements left unchecked because they load what an earlier one stores: {unchecked}"
@@ -116,10 +111,7 @@ pub fn check(script: &ScriptArguments, engine: &EngineArguments) -> u8 {
 pub fn report_store(summary: &StatementSummary) {
     if let Some((path, files)) = &summary.stored {
         let rows = format_count(summary.rows, "row");
-        print_message(&format!(
-            "stored {rows} in {} ({})",
-            escape_controls(path),
-            format_count(*files, "file")
-        ));
+        let files = format_count(*files, "file");
+        print_message(&format!("stored {rows} in {} ({files})", escape_controls(path)));
     }
 }

@@ -6,6 +6,7 @@ use crate::data::{Type, Value};
 use crate::wording::{COLUMN_GAP, escape_controls, pad, truncate_width};
 
 /// The widths and the alignment of a table's columns. They are chosen from its first rows.
+#[derive(Default)]
 pub struct TableLayout {
     columns: Vec<ColumnLayout>,
     /// Whether a value that is wider than its column is cut short.
@@ -24,9 +25,7 @@ impl TableLayout {
     pub fn new(fields: &[(String, Type)], rows: &[Vec<Value>]) -> Self {
         // One long value should not push the cells of all other rows apart.
         const MAX_WIDTH: usize = 60;
-        let mut layout = Self { columns: measure(fields, rows), truncates: false };
-        layout.limit_widths(MAX_WIDTH);
-        layout
+        Self { columns: limit_widths(measure(fields, rows), MAX_WIDTH), truncates: false }
     }
 
     /// A layout whose lines are no wider than `line_width`. It narrows wide columns and drops the last ones.
@@ -43,15 +42,7 @@ impl TableLayout {
         let count = (1..=columns.len()).take_while(|&count| fits(&columns[..count], NARROW_WIDTH)).count();
         columns.truncate(count.max(1));
         let limit = (1..=line_width.min(MAX_WIDTH)).rfind(|&limit| fits(&columns, limit));
-        let mut layout = Self { columns, truncates: true };
-        layout.limit_widths(limit.unwrap_or(1));
-        layout
-    }
-
-    fn limit_widths(&mut self, limit: usize) {
-        for column in &mut self.columns {
-            column.width = column.width.min(limit);
-        }
+        Self { columns: limit_widths(columns, limit.unwrap_or(1)), truncates: true }
     }
 
     /// How many of the fields are shown.
@@ -96,6 +87,10 @@ fn measure(fields: &[(String, Type)], rows: &[Vec<Value>]) -> Vec<ColumnLayout> 
         columns.push(ColumnLayout { name, type_name, width, is_numeric });
     }
     columns
+}
+
+fn limit_widths(columns: Vec<ColumnLayout>, limit: usize) -> Vec<ColumnLayout> {
+    columns.into_iter().map(|column| ColumnLayout { width: column.width.min(limit), ..column }).collect()
 }
 
 fn cell_text(value: &Value) -> String {

@@ -9,11 +9,10 @@ use console::style;
 use serde::Serialize;
 
 use super::arguments::{EngineArguments, parse_size, to_usize};
-use super::diagnostics::{Reporter, exit_status, print_message};
+use super::diagnostics::{FAILURE, Reporter, SUCCESS, WRONG_USAGE, exit_status};
 use super::printer::print;
-use super::{FAILURE, INTERRUPTED, SUCCESS, WRONG_USAGE};
-use crate::error::{Error, Kind, Result, Stop};
-use crate::session::grading::{self, Requirements, Rubric, Status, Supervisor, TestRequest, TestResult};
+use crate::error::{Error, Result, Stop};
+use crate::session::grading::{self, Rubric, Status, Supervisor, TestRequest, TestResult};
 use crate::wording::escape_controls;
 
 #[derive(clap::Args)]
@@ -75,14 +74,7 @@ pub fn main(arguments: &Arguments) -> u8 {
     match run_tests(arguments) {
         Ok(0) => SUCCESS,
         Ok(_) | Err(Stop::Enough) => FAILURE,
-        Err(Stop::Failed(error)) if error.kind == Kind::Cancelled => {
-            print_message("cancelled");
-            INTERRUPTED
-        }
-        Err(Stop::Failed(error)) => {
-            Reporter::WITHOUT_SCRIPT.report(&error);
-            WRONG_USAGE
-        }
+        Err(Stop::Failed(error)) => Reporter::WITHOUT_SCRIPT.report_last(&error, WRONG_USAGE),
     }
 }
 
@@ -159,10 +151,8 @@ impl Arguments {
                 expected,
                 any_order: self.any_order,
                 tolerance: self.tolerance.unwrap_or(0.0),
-                requirements: Requirements {
-                    combiner: self.require_combiner,
-                    max_shuffles: self.max_shuffles,
-                },
+                requires_combiner: self.require_combiner,
+                max_shuffles: self.max_shuffles,
             },
             time_limit: Duration::try_from_secs_f64(self.time_limit).unwrap_or(Duration::MAX),
             memory_limit: self.memory_limit,

@@ -62,10 +62,8 @@ pub fn main(arguments: &Arguments) -> u8 {
                 Error::new(format!("cannot write {}: {error}", path.display()))
                     .with_help("name a file in a folder that exists")
             })?;
-            print_message(&format!(
-                "wrote {}; open it in a browser",
-                escape_controls(&path.display().to_string())
-            ));
+            let name = escape_controls(&path.display().to_string());
+            print_message(&format!("wrote {name}; open it in a browser"));
             return Ok(());
         }
         let count = plans.len();

@@ -1,6 +1,6 @@
 //! The steps of running a script, one by one, for callers that do something in between.
 //!
-//! They recurse on the script, so call them within [`on_large_stack`](super::on_large_stack).
+//! They are recursive and need a large stack, so call them within [`on_large_stack`](super::on_large_stack).
 
 use super::statements::{new_catalog, new_engine};
 use super::{Session, Settings};
@@ -20,7 +20,7 @@ impl Session {
         parse(&self.source, start)
     }
 
-    /// Checks a `let`, `param` or `fn`, and takes it in.
+    /// Checks a `let`, `param` or `fn`, and adds it to the definitions.
     pub fn define(&mut self, definition: &Statement) -> Result<()> {
         self.check_statements(std::slice::from_ref(definition)).map(drop)
     }
@@ -40,7 +40,7 @@ impl Session {
         &mut self.planner
     }
 
-    /// Definitions stay, but the rows of `let`s are made again, under the new settings.
+    /// Changes the settings. The definitions stay, but the rows of each `let` will be computed again.
     pub fn change_settings(&mut self, settings: Settings) -> Result<()> {
         self.engine = new_engine(self.host().clone(), &settings)?;
         self.planner.catalog = new_catalog(&self.engine, &settings);

@@ -1,7 +1,7 @@
-//! How a session hands over what a script prints.
+//! How a session hands over what a script prints: row by row to a [`Listener`], or at once as an [`Outcome`].
 
-use crate::data::{Batch, Type};
-use crate::engine::Report;
+use crate::data::{Batch, Type, Value};
+use crate::engine::{Counters, Dropped, Report};
 use crate::error::{Result, Span, Stop};
 
 /// Receives the rows that a script prints, and a summary of each statement.
@@ -29,4 +29,43 @@ pub struct StatementSummary {
     pub rows: usize,
     /// The path that it stored, and the number of files.
     pub stored: Option<(String, usize)>,
+}
+
+/// Everything that a script gave.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// One for each statement without `store` or `expect`.
+    pub tables: Vec<Table>,
+    /// The sums over all jobs.
+    pub counters: Counters,
+    /// One for each `try` that dropped rows.
+    pub dropped: Vec<Dropped>,
+}
+
+/// The result of one statement.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    /// The name and the type of each field.
+    pub fields: Vec<(String, Type)>,
+    /// Each row has one value for each field.
+    pub rows: Vec<Vec<Value>>,
+}
+
+impl Listener for Outcome {
+    fn start_table(&mut self, fields: Vec<(String, Type)>) {
+        self.tables.push(Table { fields, rows: Vec::new() });
+    }
+
+    fn rows(&mut self, batch: &Batch) -> Result<(), Stop> {
+        if let Some(table) = self.tables.last_mut() {
+            table.rows.extend(batch.each_row());
+        }
+        Ok(())
+    }
+
+    fn end_statement(&mut self, summary: StatementSummary) -> Result<()> {
+        self.counters = [self.counters, summary.report.counters()].into_iter().sum();
+        self.dropped.extend(summary.report.dropped);
+        Ok(())
+    }
 }

@@ -9,7 +9,6 @@ pub(crate) mod grading;
 pub(crate) mod history;
 mod incremental;
 mod listener;
-mod outcome;
 mod pipeline;
 mod prefix_cache;
 mod preview;
@@ -18,8 +17,7 @@ mod script_file;
 mod settings;
 mod statements;
 
-pub use listener::{Listener, StatementSummary};
-pub use outcome::{Outcome, Table};
+pub use listener::{Listener, Outcome, StatementSummary, Table};
 pub use pipeline::Pipeline;
 pub use prefix_cache::PrefixCache;
 pub use preview::Preview;

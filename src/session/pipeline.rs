@@ -58,11 +58,6 @@ impl Pipeline {
         &self.text[..end]
     }
 
-    /// The text of one of this pipeline's stages.
-    pub fn stage_text(&self, stage: &Stage) -> &str {
-        &self.text[stage.span.start - self.start..stage.span.end - self.start]
-    }
-
     /// This pipeline without its `store` or `expect`, if it has one.
     pub fn without_sink(&self) -> Self {
         match self.stages.last().map(|stage| &stage.kind) {

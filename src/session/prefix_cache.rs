@@ -20,7 +20,8 @@ pub struct PrefixCache {
 
 impl PrefixCache {
     /// Plans a pipeline from its longest cached prefix on, and caches its later shuffles.
-    pub fn plan(&mut self, session: &mut Session, pipeline: &Pipeline, names: &Names) -> Result<Plan> {
+    pub fn plan(&mut self, session: &mut Session, pipeline: &Pipeline) -> Result<Plan> {
+        let names = session.names().clone();
         // What is left to plan is `source`, followed by the stages from `first_stage` on.
         let mut source = pipeline.source.clone();
         let mut first_stage = 0;

@@ -37,18 +37,15 @@ impl Default for Settings {
     }
 }
 
-/// What the machine has, or what its cgroup allows if that is less.
+/// The memory of the machine, or the limit of this process's cgroup if that is less.
 fn available_memory() -> usize {
-    let system = System::new_with_specifics(
-        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
-    );
-    let allowed = |mut system: System| {
-        let this = Pid::from_u32(std::process::id());
-        let nothing_else = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[this]), false, nothing_else);
-        let limits = system.process(this).and_then(Process::cgroup_limits);
+    let only_ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    let bytes = System::new_with_specifics(only_ram).map_or(4 << 30, |mut system| {
+        let id = Pid::from_u32(std::process::id());
+        let no_details = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, no_details);
+        let limits = system.process(id).and_then(Process::cgroup_limits);
         limits.map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory())
-    };
-    let bytes = system.map_or(4 << 30, allowed);
+    });
     usize::try_from(bytes).unwrap_or(usize::MAX)
 }

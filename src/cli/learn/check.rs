@@ -9,7 +9,7 @@ use crate::cli::interrupts::cancel_on_interrupt;
 use crate::data::Batch;
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
-use crate::session::grading::{Requirements, Rubric};
+use crate::session::grading::Rubric;
 use crate::session::{Listener, ScriptFile, Session, Settings, StatementSummary};
 use crate::teach::course::{Exercise, Requirement};
 
@@ -42,10 +42,8 @@ pub fn find_mistake(exercise: &Exercise, answer: &ScriptFile) -> Result<Option<S
     if let Some(error) = &first.error {
         reporter.report(error);
         let inputs = exercise.inputs.iter().map(|input| input.name).collect::<Vec<_>>().join(" and ");
-        let name = exercise.name;
-        return Ok(Some(format!(
-            "Not yet. The input is {inputs}, and `mrflow learn {name}` shows the task."
-        )));
+        let command = format!("mrflow learn {}", exercise.name);
+        return Ok(Some(format!("Not yet. The input is {inputs}, and `{command}` shows the task.")));
     }
     if let Some(difference) = first.compare(exercise.expected) {
         return Ok(Some(format!("Not yet.\n\n{difference}")));
@@ -70,8 +68,7 @@ pub fn find_mistake(exercise: &Exercise, answer: &ScriptFile) -> Result<Option<S
     }
 
     let Some(requirement) = exercise.requirement else { return Ok(None) };
-    let plan_meets = |requirements| {
-        let rubric = Rubric { requirements, ..Rubric::default() };
+    let plan_meets = |rubric: Rubric| {
         let grade = with_inputs(exercise, InputSet::Shown, |session| session.grade(&answer.text, &rubric))?;
         let Some(error) = grade.failures.first().or(grade.error.as_ref()) else { return Ok(true) };
         reporter.report(error);
@@ -79,8 +76,8 @@ pub fn find_mistake(exercise: &Exercise, answer: &ScriptFile) -> Result<Option<S
     };
     let is_met = match requirement {
         Requirement::Try => first.has_dropped_rows,
-        Requirement::Combiner => plan_meets(Requirements { combiner: true, max_shuffles: None })?,
-        Requirement::OneShuffle => plan_meets(Requirements { combiner: false, max_shuffles: Some(1) })?,
+        Requirement::Combiner => plan_meets(Rubric { requires_combiner: true, ..Rubric::default() })?,
+        Requirement::OneShuffle => plan_meets(Rubric { max_shuffles: Some(1), ..Rubric::default() })?,
     };
     Ok(if is_met { None } else { Some(format!("The rows are right, but one thing is left. {requirement}")) })
 }
@@ -160,11 +157,8 @@ impl Attempt {
         } else {
             ""
         };
-        Some(format!(
-            "{}\n\n{}{remark}",
-            indent_under("Expected", expected),
-            indent_under("Your script gave", &actual)
-        ))
+        let expected = indent_under("Expected", expected);
+        Some(format!("{expected}\n\n{}{remark}", indent_under("Your script gave", &actual)))
     }
 }
 

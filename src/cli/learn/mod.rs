@@ -6,9 +6,8 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::FAILURE;
 use super::arguments::ScriptArguments;
-use super::diagnostics::{exit_status, print_message};
+use super::diagnostics::{FAILURE, exit_status, print_message};
 use super::printer::print;
 use crate::error::{Error, Result, Stop};
 use crate::storage::state_folder;
@@ -44,20 +43,21 @@ fn find_exercise(name: &str) -> Result<&'static Exercise, &'static str> {
     found.ok_or("exercises have names such as 1a, and `mrflow learn` lists them")
 }
 
-pub fn main(arguments: &Arguments) -> u8 {
-    let Some(exercise) = arguments.exercise else { return exit_status(print_line(&list_exercises())) };
+/// Gives the exit status.
+pub fn main(arguments: &Arguments) -> Result<u8> {
+    let Some(exercise) = arguments.exercise else { return Ok(exit_status(print_line(&list_exercises()))) };
     if arguments.file.is_some() || arguments.text.is_some() {
         let answer = ScriptArguments { file: arguments.file.clone(), text: arguments.text.clone() };
-        return check_answer(exercise, &answer).unwrap_or_else(|error| exit_status(Err(error.into())));
+        return check_answer(exercise, &answer);
     }
     let [first_hint, second_hint] = exercise.hints;
-    exit_status(match arguments.hint {
+    Ok(exit_status(match arguments.hint {
         Some(1) => print_line(&format!("{first_hint}\n\nFor more: mrflow learn {} --hint 2", exercise.name)),
         Some(_) => print_line(&format!("{first_hint}\n{second_hint}")),
         None if arguments.solution => print_line(exercise.solution),
         None if arguments.data => write_inputs(exercise),
         None => print_line(&describe_task(exercise)),
-    })
+    }))
 }
 
 fn print_line(text: &str) -> Result<(), Stop> {

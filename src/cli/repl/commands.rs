@@ -70,13 +70,12 @@ impl Repl {
             "help" | "h" | "?" => print(help::explain(argument)?),
             "schema" => {
                 let pipeline = self.chosen_pipeline(argument)?;
-                let fields = self.plan(&pipeline)?.fields();
+                let fields = self.cache.plan(&mut self.session, &pipeline)?.fields();
                 print_pairs(fields.iter().map(|(name, ty)| [name_as_written(name), ty.to_string()]))
             }
             "peek" => {
                 let pipeline = self.chosen_pipeline(argument)?;
-                let names = self.session.names().clone();
-                peek(&mut self.session, &mut self.cache, &pipeline, &names, Stream::Stdout)
+                peek(&mut self.session, &mut self.cache, &pipeline, Stream::Stdout)
             }
             "explain" => {
                 let plan = self.plan_without_cache(argument)?;
@@ -99,6 +98,7 @@ impl Repl {
                 let script = ScriptFile::read(Path::new(file_name(name, argument)?)).map_err(|error| {
                     error.with_help("`:load` runs a script; for data, write `load \"file\"`")
                 })?;
+                self.session.host().files.pipes().forget_named();
                 self.run_script(&script.text, Some(&script.name))
             }
             "save" => Ok(self.save(argument)?),
@@ -138,7 +138,7 @@ impl Repl {
     }
 
     fn show_counters(&self) -> Result<(), Stop> {
-        let counters = self.last_summary.as_ref().ok_or_else(no_pipeline)?.report.counters();
+        let counters = self.last_counters.ok_or_else(no_pipeline)?;
         print_pairs(counters.iter().map(|(counter, amount)| [counter.name().into(), amount.to_string()]))?;
         if self.was_stopped {
             print_note("the run was stopped after its first rows, so these count only a part of the work");
@@ -245,8 +245,8 @@ fn print_pairs(pairs: impl Iterator<Item = [String; 2]>) -> Result<(), Stop> {
 fn file_name<'a>(command: &str, argument: &'a str) -> Result<&'a str> {
     let name = argument.trim().trim_matches(['"', '\'']);
     if name.is_empty() {
-        return Err(Error::new(format!("`:{command}` needs a file"))
-            .with_help(format!("write `:{command} words.mr`")));
+        let help = format!("write `:{command} words.mr`");
+        return Err(Error::new(format!("`:{command}` needs a file")).with_help(help));
     }
     Ok(name)
 }

@@ -7,7 +7,7 @@ use super::editor::add_colours;
 use crate::error::{Error, Result};
 use crate::ide::{callables, help_topics, stage_names};
 use crate::syntax::STAGES;
-use crate::wording::{closest_name, format_table, wrap};
+use crate::wording::{did_you_mean, format_table, wrap};
 
 /// Explains everything that has this name. For example, `split` is both a stage and a function.
 pub fn explain(name: &str) -> Result<String> {
@@ -28,10 +28,7 @@ pub fn explain(name: &str) -> Result<String> {
         sections.push(format!("{}\n  {}\n", style(command.usage()).bold(), command.summary));
     }
     if sections.is_empty() {
-        let help = match closest_name(name, help_topics()) {
-            Some(closest) => format!("did you mean `{closest}`?"),
-            None => "`:help` lists them".into(),
-        };
+        let help = did_you_mean(name, help_topics()).unwrap_or("`:help` lists them".into());
         return Err(Error::new(format!("there is no stage or function `{name}`")).with_help(help));
     }
     Ok(sections.join("\n"))

@@ -13,30 +13,22 @@ use std::io::IsTerminal;
 
 use self::state::{EntryOutcome, Repl};
 use super::arguments::EngineArguments;
-use super::diagnostics::{exit_status, print_message};
+use super::diagnostics::{FAILURE, INTERRUPTED, SUCCESS, exit_status, print_message};
 use super::interrupts::{Interrupts, cancel_on_interrupt};
-use super::{FAILURE, INTERRUPTED, SUCCESS};
 use crate::error::{Error, Result};
 use crate::ide;
 use crate::session::{Session, on_large_stack};
 
-#[derive(clap::Args, Default)]
-pub struct Arguments {
-    #[command(flatten)]
-    engine: EngineArguments,
-}
-
-pub fn main(arguments: &Arguments) -> u8 {
-    let status = Session::new(arguments.engine.settings()).and_then(|session| {
-        if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
-            let interrupts = Interrupts::catch(&session);
-            Ok(exit_status(editor::read_terminal(Repl::new(session), &interrupts)))
-        } else {
-            cancel_on_interrupt(&session);
-            read_pipe(Repl::new(session))
-        }
-    });
-    status.unwrap_or_else(|error| exit_status(Err(error.into())))
+/// Gives the exit status.
+pub fn main(engine: &EngineArguments) -> Result<u8> {
+    let session = Session::new(engine.settings())?;
+    if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
+        let interrupts = Interrupts::catch(&session);
+        Ok(exit_status(editor::read_terminal(Repl::new(session), &interrupts)))
+    } else {
+        cancel_on_interrupt(&session);
+        read_pipe(Repl::new(session))
+    }
 }
 
 /// Takes the lines of a pipe as if they were typed, and gives the exit status.

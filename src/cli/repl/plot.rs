@@ -25,9 +25,8 @@ pub fn draw(preview: &Preview, screen_width: usize) -> Result<String> {
     let Some(field) = (0..preview.fields.len()).rfind(is_numeric) else {
         let message =
             if preview.rows.is_empty() { "there are no rows to plot" } else { "no field holds only numbers" };
-        return Err(
-            Error::new(message).with_help("`:plot` wants a key and a number, as `count by city` gives")
-        );
+        let help = "`:plot` wants a key and a number, as `count by city` gives";
+        return Err(Error::new(message).with_help(help));
     };
     let label = |row: &Vec<Value>| {
         let keys = if field == 0 { &row[1..] } else { &row[..field] };
@@ -56,12 +55,8 @@ pub fn draw(preview: &Preview, screen_width: usize) -> Result<String> {
         let negative = "█".repeat(bar_width(amount.min(0.0)).round() as usize);
         let eighths = (bar_width(amount.max(0.0)) * 8.0).round() as usize;
         let positive = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
-        let bar = format!(
-            "{}{}{}",
-            style(format!("{negative:>axis$}")).magenta(),
-            style("│").dim(),
-            style(positive).cyan()
-        );
+        let left = style(format!("{negative:>axis$}")).magenta();
+        let bar = format!("{left}{}{}", style("│").dim(), style(positive).cyan());
         chart += &format!("{}  {number:>number_width$} {bar}\n", pad(label, label_width, false));
     }
     Ok(format!("{chart}{}\n", style(describe_row_count(preview)).dim()))

@@ -11,9 +11,8 @@ use crate::cli::preview;
 use crate::cli::printer::{Printer, print};
 use crate::cli::progress::Progress;
 use crate::cli::run::report_store;
-use crate::engine::{Counter, Dropped, Observer};
+use crate::engine::{Counter, Counters, Dropped};
 use crate::error::{Error, Kind, Result, Stop};
-
 use crate::ide::{code_tokens, stage_names, starts_with_pipe};
 use crate::plan::{End, Names, Plan};
 use crate::session::{Pipeline, PrefixCache, Preview, Session, StatementSummary, on_large_stack};
@@ -32,8 +31,8 @@ pub struct Repl {
     pub is_pipeline_in_script: bool,
     /// The scripts that `:save` has written. A file that still holds one of them may be replaced.
     pub saved_scripts: Vec<String>,
-    /// The last statement that ran, for `:counters`.
-    pub last_summary: Option<StatementSummary>,
+    /// The counters of the last statement that ran.
+    pub last_counters: Option<Counters>,
     /// Whether that statement was stopped after its first rows.
     pub was_stopped: bool,
     /// Whether the last entry tried to start a new pipeline, and failed.
@@ -92,7 +91,7 @@ impl Repl {
             script: Vec::new(),
             is_pipeline_in_script: false,
             saved_scripts: Vec::new(),
-            last_summary: None,
+            last_counters: None,
             was_stopped: false,
             has_failed_to_start: false,
             rows: 20,
@@ -191,9 +190,6 @@ impl Repl {
     }
 
     pub fn run_script(&mut self, text: &str, file: Option<&str>) -> Result<(), Stop> {
-        if file.is_some() {
-            self.session.host().files.pipes().forget_named();
-        }
         for statement in self.parse(text, file)? {
             match &statement.kind {
                 StatementKind::Evaluate(expr) => {
@@ -222,10 +218,8 @@ impl Repl {
             if self.session.names().means_rows(&source)
                 && let Ok(plan) = self.plan_preview(&Pipeline::new(&self.session, &source, name.span))
             {
-                for input in plan.inputs() {
-                    for file in &input.files {
-                        self.session.host().files.pipes().reserve(file.found.path());
-                    }
+                for file in plan.inputs().iter().flat_map(|input| &input.files) {
+                    self.session.host().files.pipes().reserve(file.found.path());
                 }
                 let fields: Vec<_> = plan.fields().iter().map(|(name, _)| name_as_written(name)).collect();
                 print_note(&format!("{} has rows of {}", name_as_written(&name.text), fields.join(", ")));
@@ -234,25 +228,19 @@ impl Repl {
         Ok(())
     }
 
-    pub fn plan(&mut self, pipeline: &Pipeline) -> Result<Plan> {
-        let names = self.session.names().clone();
-        self.cache.plan(&mut self.session, pipeline, &names)
-    }
-
     /// Plans a pipeline whose rows will be shown. A terminal shows only the first rows, but a pipe gets all.
     pub fn plan_preview(&mut self, pipeline: &Pipeline) -> Result<Plan> {
         if !std::io::stdout().is_terminal() {
-            return self.plan(pipeline);
+            return self.cache.plan(&mut self.session, pipeline);
         }
-        let names = self.session.names().clone();
-        self.session.with_sampled_json(|session| self.cache.plan(session, pipeline, &names))
+        self.session.with_sampled_json(|session| self.cache.plan(session, pipeline))
     }
 
     /// Gets the first rows of a plan, with a progress bar if that takes long.
     pub fn preview(&self, plan: Plan) -> Result<Preview> {
         let Some(progress) = &self.progress else { return self.session.preview(plan, self.rows, None) };
         progress.reset();
-        let preview = self.session.preview(plan, self.rows, Some(progress as &dyn Observer));
+        let preview = self.session.preview(plan, self.rows, Some(progress));
         progress.hide();
         preview
     }
@@ -280,10 +268,11 @@ impl Repl {
         };
         if let Some(summary) = summary {
             self.report(&summary, &end, may_lack_fields, started.elapsed());
-            if summary.report.counters().get(Counter::ShuffleBytes) > 0 {
+            let counters = summary.report.counters();
+            if counters.get(Counter::ShuffleBytes) > 0 {
                 self.cache.record_shuffle(&pipeline);
             }
-            self.last_summary = Some(summary);
+            self.last_counters = Some(counters);
             self.was_stopped = was_stopped;
         }
 

@@ -1,12 +1,8 @@
 //! Runs scripts as tests, for `mrflow test` and `mrflow learn`.
 //!
-//! This file grades one script: against its own `expect`s or a teacher's expected output, and against any
-//! [`Requirements`]. A [`Supervisor`] has that done in a child process, with limits on time and memory.
-#![allow(
-    clippy::disallowed_methods,
-    clippy::disallowed_types,
-    reason = "it copies folders and starts processes"
-)]
+//! This file grades one script against a [`Rubric`]. A [`Supervisor`] has that done in a child process, with
+//! limits on time and memory.
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it uses files and processes")]
 
 mod folders;
 mod output;
@@ -17,16 +13,16 @@ mod supervisor;
 use std::path::PathBuf;
 
 pub use folders::find_scripts;
-pub use requirements::Requirements;
 pub use result::{Status, TestResult};
 use serde::{Deserialize, Serialize};
 pub use supervisor::{Supervisor, TestRequest, serve};
 
 use self::output::ActualOutput;
 use self::requirements::PlanSummary;
+use super::differences::list_differences;
 use super::{Checked, Session, on_large_stack};
 use crate::error::{Error, Result};
-use crate::plan::End;
+use crate::plan::{End, Plan};
 use crate::syntax::tree::{ExprKind, StageKind};
 
 /// What a script must do to pass.
@@ -36,7 +32,9 @@ pub struct Rubric {
     pub expected: Option<PathBuf>,
     pub any_order: bool,
     pub tolerance: f64,
-    pub requirements: Requirements,
+    /// Whether the script must aggregate, with a combiner for each aggregate.
+    pub requires_combiner: bool,
+    pub max_shuffles: Option<usize>,
 }
 
 /// How well a script did.
@@ -64,9 +62,8 @@ impl Session {
         grade.error = on_large_stack(|| self.run_checks(script, rubric, &mut grade)).err();
         if grade.error.is_none() && grade.checks == 0 {
             let help = "end a statement with `| expect …`, or name the right output with `--expected`";
-            grade
-                .failures
-                .push(Error::new("the script has no `expect`, so nothing was tested").with_help(help));
+            let error = Error::new("the script has no `expect`, so nothing was tested");
+            grade.failures.push(error.with_help(help));
         }
         grade
     }
@@ -79,9 +76,7 @@ impl Session {
         let mut plans = PlanSummary::default();
         for (position, statement) in statements.iter().enumerate() {
             let mut plan = self.planner().plan(&statement.expr, &statement.names)?;
-            let mut without_sink = plan.clone();
-            without_sink.end = End::Print;
-            plans.add(self, without_sink);
+            plans.add(self, Plan { end: End::Print, ..plan.clone() });
 
             let has_expect = matches!(plan.end, End::Expect(_));
             let is_last = position + 1 == statements.len();
@@ -91,8 +86,12 @@ impl Session {
                 }
                 let mut output = ActualOutput::keeping_rows();
                 self.execute(plan, &mut output, None)?;
-                let difference = output.compare(expected, rubric)?;
-                grade.add_check(difference.map_or(Ok(()), |error| Err(error.at(statement.span))));
+                let differences = output.compare(expected, rubric)?;
+                grade.checks += 1;
+                if !differences.is_empty() {
+                    let error = Error::new("the output is not as expected").at(statement.span);
+                    grade.failures.push(error.with_help(list_differences(differences)));
+                }
             } else if has_expect {
                 // Later statements do not depend on this one, so they run even if it fails.
                 grade.add_check(self.execute(plan, &mut ActualOutput::default(), None));
@@ -100,8 +99,11 @@ impl Session {
                 self.execute(plan, &mut ActualOutput::default(), None)?;
             }
         }
-        for outcome in rubric.requirements.check(&plans) {
-            grade.add_check(outcome);
+        if rubric.requires_combiner {
+            grade.add_check(plans.check_combiners());
+        }
+        if let Some(max) = rubric.max_shuffles {
+            grade.add_check(plans.check_shuffles(max));
         }
         Ok(())
     }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::Rubric;
-use crate::data::Batch;
+use crate::data::{Batch, Value};
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
-use crate::session::differences::{line_differences, listed};
+use crate::session::differences::{ComparedRow, find_differences, normalize};
 use crate::session::{Listener, Session, Settings, StatementSummary};
 
 /// What one statement printed or stored. By default it drops the printed rows.
@@ -25,11 +25,11 @@ impl ActualOutput {
         Self { printed: Some(Vec::new()), stored_path: None }
     }
 
-    /// Describes the differences, if there are any. It fails only if a file cannot be read.
-    pub fn compare(self, expected_path: &Path, rubric: &Rubric) -> Result<Option<Error>> {
+    /// Describes the differences. It fails only if a file cannot be read.
+    pub fn compare(self, expected_path: &Path, rubric: &Rubric) -> Result<Vec<String>> {
         let expected = read_expected(expected_path)?;
         let all_lines = |files: Files| files.into_values().flatten().collect::<Vec<_>>();
-        let differences = match self.stored_path.as_deref().map(Path::new) {
+        Ok(match self.stored_path.as_deref().map(Path::new) {
             Some(stored) if expected_path.is_dir() && stored.is_dir() => {
                 compare_folders(&read_files(stored)?, &expected, rubric)
             }
@@ -42,16 +42,17 @@ impl ActualOutput {
                 let lines: Vec<_> = text.lines().map(String::from).collect();
                 compare_lines(&lines, &all_lines(expected), rubric)
             }
-        };
-        if differences.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(Error::new("the output is not as expected").with_help(listed(&differences))))
+        })
     }
 }
 
+/// Compares tab-separated lines: as text or, with a tolerance, by the value of their numbers.
 fn compare_lines(actual: &[String], expected: &[String], rubric: &Rubric) -> Vec<String> {
-    line_differences(actual, expected, !rubric.any_order, rubric.tolerance)
+    let to_cell = |text: &str| normalize(&Value::text(text), rubric.tolerance > 0.0);
+    let to_row =
+        |line: &String| ComparedRow { cells: line.split('\t').map(to_cell).collect(), text: line.clone() };
+    let to_rows = |lines: &[String]| lines.iter().map(to_row).collect();
+    find_differences(to_rows(actual), to_rows(expected), !rubric.any_order, rubric.tolerance)
 }
 
 fn compare_folders(actual: &Files, expected: &Files, rubric: &Rubric) -> Vec<String> {

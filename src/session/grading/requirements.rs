@@ -1,19 +1,11 @@
 //! What a teacher may require of a script's plan, besides the right result.
 
 use hashbrown::HashSet;
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::optimize::Decision;
 use crate::plan::{Action, Node, Plan, Subplans};
 use crate::session::Session;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Requirements {
-    /// The script must aggregate, and each aggregate must have a combiner.
-    pub combiner: bool,
-    pub max_shuffles: Option<usize>,
-}
 
 /// The shuffles and the combiners in the optimized plans of a script.
 #[derive(Default)]
@@ -53,7 +45,7 @@ impl PlanSummary {
         }
     }
 
-    fn check_combiners(&self) -> Result<()> {
+    pub fn check_combiners(&self) -> Result<()> {
         if self.decisions.is_empty() {
             return Err(Error::new("a combiner is required, but nothing is aggregated"));
         }
@@ -64,25 +56,11 @@ impl PlanSummary {
         Err(Error::new(message).at(refused.stage).with_help(&refused.reason))
     }
 
-    fn check_shuffles(&self, max: usize) -> Result<()> {
+    pub fn check_shuffles(&self, max: usize) -> Result<()> {
         if self.shuffles <= max {
             return Ok(());
         }
         Err(Error::new(format!("too many shuffles: the plan has {}, and may have {max}", self.shuffles))
             .with_help("`mrflow explain` shows the jobs"))
-    }
-}
-
-impl Requirements {
-    /// Gives one outcome for each requirement that is set.
-    pub(super) fn check(&self, plans: &PlanSummary) -> Vec<Result<()>> {
-        let mut outcomes = Vec::new();
-        if self.combiner {
-            outcomes.push(plans.check_combiners());
-        }
-        if let Some(max) = self.max_shuffles {
-            outcomes.push(plans.check_shuffles(max));
-        }
-        outcomes
     }
 }

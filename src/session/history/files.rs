@@ -16,12 +16,12 @@ const MAX_RUNS: usize = 200;
 const FOLDER: &str = "history";
 
 /// What a file of the history contains.
-pub enum HistoryFile {
-    Record(Box<Record>),
-    /// A later release wrote it, in this version of the format.
-    Newer(u64),
-    /// It cannot be read, for this reason.
-    Unreadable(String),
+pub type HistoryFile = Result<Record, NoRecord>;
+
+/// Why a file gave no record: a later release wrote it, or it cannot be read.
+pub struct NoRecord {
+    pub status: &'static str,
+    pub reason: String,
 }
 
 /// Makes a folder within the state folder that only its owner can enter.
@@ -45,7 +45,7 @@ pub fn add(record: &Record) -> io::Result<()> {
     let excess = (earlier.len() + 1).saturating_sub(MAX_RUNS);
     for &number in &earlier[..excess] {
         let path = path_of(&folder, number);
-        // The file of a later release stays, because this release cannot know what it is worth.
+        // The file of a later release stays, because that release may still need it.
         if fs::read(&path).is_ok_and(|bytes| newer_version(&bytes).is_none()) {
             let _ = fs::remove_file(path);
         }
@@ -79,11 +79,15 @@ pub fn run_numbers() -> Result<Vec<u64>> {
 
 pub fn read(number: u64) -> HistoryFile {
     let path = path_of(&state_folder().unwrap_or_default().join(FOLDER), number);
-    let file = fs::read(path).and_then(|bytes| match newer_version(&bytes) {
-        Some(version) => Ok(HistoryFile::Newer(version)),
-        None => Ok(HistoryFile::Record(serde_json::from_slice(&bytes)?)),
-    });
-    file.unwrap_or_else(|error| HistoryFile::Unreadable(error.to_string()))
+    let unreadable = |reason: String| NoRecord { status: "unreadable", reason };
+    let bytes = fs::read(path).map_err(|error| unreadable(error.to_string()))?;
+    if let Some(version) = newer_version(&bytes) {
+        return Err(NoRecord {
+            status: "newer",
+            reason: format!("a later mrflow wrote it, in format {version}"),
+        });
+    }
+    serde_json::from_slice(&bytes).map_err(|error| unreadable(error.to_string()))
 }
 
 /// The version of a file's format, if it is later than the one that this release writes.

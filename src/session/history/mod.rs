@@ -1,9 +1,5 @@
 //! The job history: a record of each of the latest runs, and the text and web pages that show them.
-#![allow(
-    clippy::disallowed_methods,
-    clippy::disallowed_types,
-    reason = "the history has its own files, and dates"
-)]
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it uses files and the clock")]
 
 mod files;
 mod pages;

@@ -16,11 +16,11 @@ use crate::engine::Counter;
 use crate::error::{Error, Result};
 use crate::wording::{escape_controls, pluralize};
 
-/// Every page starts with this. A file that does not belongs to someone else, and is never replaced.
+/// Every page starts with this. A file without it is not a page of the history, so it is never replaced.
 const PAGE_START: &str = "<!doctype html>\n<!-- mrflow history -->\n";
 /// The number of colours in the style sheet.
 const COLOURS: usize = 6;
-/// From this skew on, one task kept the others waiting.
+/// A skew of at least this is marked, because the other tasks had to wait for the largest one.
 const HIGH_SKEW: f64 = 2.0;
 
 /// Writes all pages into a folder, and gives the path of the list.
@@ -28,17 +28,14 @@ pub fn write_pages(folder: &Path, runs: &[(u64, HistoryFile)]) -> Result<PathBuf
     let index = folder.join("index.html");
     let mut pages = vec![(index.clone(), ListPage { runs, run_count: runs.len() as u64 }.to_string())];
     for &(number, ref file) in runs {
-        if let HistoryFile::Record(record) = file {
+        if let Ok(record) = file {
             pages.push((folder.join(format!("run-{number}.html")), RunPage { number, record }.to_string()));
         }
     }
     for (path, _) in &pages {
         if fs::read(path).is_ok_and(|bytes| !bytes.starts_with(PAGE_START.as_bytes())) {
-            return Err(Error::new(format!(
-                "{} already exists, and is no page of the history",
-                path.display()
-            ))
-            .with_help("name another folder; nothing was written"));
+            let message = format!("{} already exists, and is no page of the history", path.display());
+            return Err(Error::new(message).with_help("name another folder; nothing was written"));
         }
     }
     let to_error = |error| Error::new(format!("cannot write into {}: {error}", folder.display()));

@@ -1,8 +1,10 @@
 //! The tables and phrases that both the text and the web pages show.
 
+use std::iter::once;
+
 use indicatif::HumanCount;
 
-use super::files::HistoryFile;
+use super::files::{HistoryFile, NoRecord};
 use super::record::{Phase, Record, Statement, Status, counter_value};
 use crate::wording::{join_lines, pluralize, truncate_width};
 
@@ -14,14 +16,11 @@ pub const SHORTENED_NOTE: &str =
 /// The row of one run, under [`RUN_HEADINGS`]. If the file has no record, the last cell says why.
 pub fn run_row(number: u64, file: &HistoryFile) -> [String; 7] {
     const MAX_SCRIPT_WIDTH: usize = 48;
-    let without_record =
-        |status: &str, reason: &str| [&number.to_string(), "", status, "", "", "", reason].map(String::from);
     let record = match file {
-        HistoryFile::Record(record) => record,
-        HistoryFile::Newer(version) => {
-            return without_record("newer", &format!("a later mrflow wrote it, in format {version}"));
+        Ok(record) => record,
+        Err(NoRecord { status, reason }) => {
+            return [&number.to_string(), "", *status, "", "", "", reason].map(String::from);
         }
-        HistoryFile::Unreadable(reason) => return without_record("unreadable", reason),
     };
     let jobs = record.statements.iter().map(|statement| statement.jobs.len() as u64).sum();
     let rows = record.statements.iter().map(|statement| statement.rows).fold(0, u64::saturating_add);
@@ -93,20 +92,16 @@ impl Statement {
     }
 
     pub(super) fn counter_headings(&self) -> Vec<String> {
-        let mut headings = vec!["counter".into()];
-        headings.extend(self.jobs.iter().map(|job| format!("job {}", job.number)));
-        headings
+        once("counter".into()).chain(self.jobs.iter().map(|job| format!("job {}", job.number))).collect()
     }
 
     /// A row for each counter, with its name and then its value in each job.
     pub(super) fn counter_rows(&self) -> Vec<Vec<String>> {
         let Some(first_job) = self.jobs.first() else { return Vec::new() };
         let row = |name: &String| {
-            let mut row = vec![name.clone()];
-            row.extend(
-                self.jobs.iter().map(|job| HumanCount(counter_value(&job.counters, name)).to_string()),
-            );
-            row
+            let values =
+                self.jobs.iter().map(|job| HumanCount(counter_value(&job.counters, name)).to_string());
+            once(name.clone()).chain(values).collect()
         };
         first_job.counters.iter().map(|(name, _)| row(name)).collect()
     }

@@ -15,10 +15,8 @@ pub fn list_runs(runs: &[(u64, HistoryFile)]) -> String {
 
 /// One run's script, error, phases and counters.
 pub fn describe_run(number: u64, file: &HistoryFile) -> Result<String> {
-    let HistoryFile::Record(record) = file else {
-        let [.., reason] = run_row(number, file);
-        return Err(Error::new(format!("cannot show run {number}: {reason}")));
-    };
+    let record =
+        file.as_ref().map_err(|why| Error::new(format!("cannot show run {number}: {}", why.reason)))?;
     let duration = format_duration(record.duration);
     let mut lines = vec![
         format!("run {number}: {}, {} after {duration}", record.name, record.status_name()),

@@ -1,19 +1,53 @@
-//! `mrflow completions` and `mrflow man`.
+//! The list of commands, whose doc comments are the text of `--help`, the completions and the man page.
 
 use std::io;
 
-use clap::CommandFactory;
+use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::Roff;
 
-use super::arguments::Arguments;
-use super::diagnostics::exit_status;
+use super::arguments::{EngineArguments, ScriptArguments};
 use super::printer::print;
-use crate::error::Error;
+use super::{explain, history, learn, run, test, trace};
+use crate::error::{Error, Stop};
 
-#[derive(clap::Subcommand)]
+/// A MapReduce scripting language
+#[derive(Parser)]
+#[command(
+    name = "mrflow",
+    version,
+    after_help = "Example:\n  mrflow run -e 'load \"book.txt\" | split | count | top 10 by count'\n\n\
+                  New to MapReduce? `mrflow learn` has a course of exercises."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
 pub enum Command {
+    /// Run a script
+    Run(run::Arguments),
+    /// Find a script's mistakes without running it
+    Check {
+        #[command(flatten)]
+        script: ScriptArguments,
+        #[command(flatten)]
+        engine: EngineArguments,
+    },
+    /// Show a script's plan, what the optimizer made of it, and its jobs
+    Explain(explain::Arguments),
+    /// Follow real rows through map, combine, shuffle and reduce
+    Trace(trace::Arguments),
+    /// List earlier runs, or show one
+    History(history::Arguments),
+    /// Run scripts against expected rows
+    Test(test::Arguments),
+    /// Do the course's exercises
+    Learn(learn::Arguments),
+    /// Explore data line by line (the default)
+    Repl(EngineArguments),
     /// Print a script that makes a shell complete mrflow's commands and options
     Completions {
         /// The shell to write it for
@@ -21,6 +55,8 @@ pub enum Command {
     },
     /// Print the man page
     Man,
+    #[command(hide = true)]
+    Task,
 }
 
 /// The command line as users see it. The help, the completions, the man page and the book all show this.
@@ -37,19 +73,16 @@ pub fn command_line() -> clap::Command {
     shown
 }
 
-pub fn main(command: &Command) -> u8 {
-    let mut text = Vec::new();
-    match command {
-        Command::Completions { shell } => {
-            clap_complete::generate(*shell, &mut command_line(), "mrflow", &mut text)
-        }
-        Command::Man => {
-            if let Err(error) = write_man_page(&mut text) {
-                return exit_status(Err(Error::new(error.to_string()).into()));
-            }
-        }
-    }
-    exit_status(print(text))
+pub fn print_completions(shell: Shell) -> Result<(), Stop> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command_line(), "mrflow", &mut script);
+    print(script)
+}
+
+pub fn print_man_page() -> Result<(), Stop> {
+    let mut page = Vec::new();
+    write_man_page(&mut page).map_err(|error| Error::new(error.to_string()))?;
+    print(page)
 }
 
 /// Lists the visible subcommands at every level. Each comes before its own subcommands.
