@@ -6,13 +6,16 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use mrflow::data::{Batch, Column, Number, TextKind, Time, TimeKind, Type, Value};
 use mrflow::error::{Result, Span, Stop};
-use mrflow::formats::{Format, Location, Setting};
+use mrflow::formats::{Format, Host, Location, Setting};
 use mrflow::formats::{Input, InputReader, ReadEvent, Request};
 use mrflow::formats::{Layout, MAX_FOLDERS, Target, write_lines};
+use mrflow::syntax::tree::StoreMode;
+use mrflow::threads::Threads;
 
 /// The files below a folder and their bytes, but for receipts.
 fn contents(folder: &Path) -> BTreeMap<String, Vec<u8>> {
@@ -130,8 +133,7 @@ mod round_trips {
         step: usize,
     ) -> Result<usize> {
         let width = fields.len() + usize::from(layout != Layout::Single);
-        let target =
-            Target::new(location, mrflow::syntax::tree::StoreMode::Replace, fields.clone(), layout, true)?;
+        let target = Target::new(location, StoreMode::Replace, fields.clone(), layout, true)?;
         // A target is plain data, so a copy of it from another process writes the same files.
         let target: Target = postcard::from_bytes(&postcard::to_allocvec(&target).unwrap()).unwrap();
         target.check(&[], &host())?;
@@ -246,6 +248,75 @@ mod round_trips {
     #[test]
     fn json() {
         assert_eq!(round_trip(named("json"), 200), 200);
+    }
+
+    /// Three threads that count how often they are given work.
+    #[derive(Default)]
+    struct CountingThreads(AtomicUsize);
+
+    impl Threads for CountingThreads {
+        fn count(&self) -> usize {
+            3
+        }
+
+        fn run_on_each(&self, work: &(dyn Fn(usize) + Sync)) {
+            self.0.fetch_add(1, Ordering::Relaxed);
+            std::thread::scope(|scope| {
+                for thread in 0..self.count() {
+                    scope.spawn(move || work(thread));
+                }
+            });
+        }
+
+        fn now(&self) -> Duration {
+            Duration::ZERO
+        }
+    }
+
+    #[test]
+    fn the_json_key_scan_and_the_parquet_writer_share_their_work_among_the_given_threads() {
+        let folder = tempfile::tempdir().unwrap();
+        let threads = Arc::new(CountingThreads::default());
+        let host = Host { threads: threads.clone(), ..host() };
+
+        let json = folder.path().join("in.jsonl");
+        fs::write(&json, "{\"a\":1,\"b\":2}\n").unwrap();
+        let fields = Input::open(&location(&json, None, &[]), true, &host).unwrap().fields;
+        assert_eq!(threads.0.load(Ordering::Relaxed), 1);
+
+        let parquet = folder.path().join("out.parquet");
+        let rows = vec![vec![Value::auto("1"), Value::auto("2")]];
+        let target =
+            Target::new(&location(&parquet, None, &[]), StoreMode::Replace, fields, Layout::Single, true)
+                .unwrap();
+        let mut writer = target.begin(&host).unwrap();
+        writer.write(target.encoder().unwrap().encode(&Batch::from_rows(2, &rows), &[]).unwrap()).unwrap();
+        writer.commit().unwrap();
+        assert_eq!(threads.0.load(Ordering::Relaxed), 2);
+        assert_eq!(load(&parquet, &[]).unwrap().1, rows);
+    }
+
+    #[test]
+    fn compressed_parquet_is_decompressed_only_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.parquet.gz");
+        let fields = vec![("n".into(), Type::Number)];
+        store(&location(&path, None, &[]), &fields, Layout::Single, &[vec![Value::integer(7)]], 1).unwrap();
+        let first_host = host();
+        let input = Arc::new(Input::open(&location(&path, None, &[]), false, &first_host).unwrap());
+        // Only the copy that was made for the footer is left.
+        fs::remove_file(&path).unwrap();
+        let can_read = |host: &Host| {
+            let wanted = vec![true; input.column_count()];
+            let request =
+                Request { wanted, files: vec![true], split_size: u64::MAX, pack_files: true, number: 0 };
+            InputReader::new(&input, host)
+                .unwrap()
+                .splits(request)
+                .all(|split| split.unwrap().read(&mut |_| Ok(())).is_ok())
+        };
+        assert!(!can_read(&host()));
+        assert!(can_read(&first_host));
     }
 
     #[test]
@@ -448,6 +519,34 @@ mod scripts {
         }
         let error = String::from_utf8_lossy(&output.stderr).replace(['│', '×'], "");
         Err(error.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
+    /// The number of threads in a process that has run a script.
+    #[cfg(target_os = "linux")]
+    fn threads_after(script: &str, threads: &str) -> usize {
+        let desk = Desk::new();
+        desk.write("in.jsonl", "{\"a\":1,\"b\":2}\n");
+        // The last statement keeps the process alive until its input is closed.
+        let script = format!("{script}; range(0, 1) | store 'done.txt'; load '-' as text");
+        let mut command = desk.prepare(Command::new(env!("CARGO_BIN_EXE_mrflow")), &script);
+        let child = command.args(["--threads", threads]).spawn().unwrap();
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while !desk.folder.join("done.txt").exists() {
+            assert!(Instant::now() < deadline, "the run never came to its last statement");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        let count = fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().count();
+        finish(child).unwrap();
+        count
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn json_and_parquet_start_no_threads_of_their_own() {
+        let script = "load 'in.jsonl' | store 'out.parquet'";
+        let for_plain_text = threads_after("range(0, 1) | store 'out.txt'", "1");
+        assert_eq!(threads_after(script, "1"), for_plain_text);
+        assert_eq!(threads_after(script, "3"), for_plain_text + 3);
     }
 
     #[test]
@@ -696,6 +795,6 @@ mod scripts {
     }
 }
 
-fn host() -> mrflow::formats::Host {
-    mrflow::formats::Host::new(Arc::new(mrflow::storage::LocalFileSystem::default()))
+fn host() -> Host {
+    Host::new(Arc::new(mrflow::storage::LocalFileSystem::default()))
 }

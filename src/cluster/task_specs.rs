@@ -54,7 +54,7 @@ impl PendingTask {
 }
 
 fn split_bytes(split: &[Segment]) -> u64 {
-    split.iter().map(|segment| segment.stored_bytes).sum()
+    split.iter().map(|segment| segment.bytes_on_disk).sum()
 }
 
 pub fn plan_tasks(spark: &Connection, context: &Context, nodes: Vec<PhysicalNode>) -> Result<PendingStage> {

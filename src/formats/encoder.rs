@@ -1,4 +1,7 @@
 //! The first step of `store`: it turns rows into bytes for their parts. Many threads do this at once.
+//!
+//! Some formats must see all rows before they can write any, because the values decide the types of the columns.
+//! Their rows are *spooled*, which means saved in a temporary file. A *second pass* then reads and writes them.
 
 use super::column_types::Statistics;
 use super::compression::{Compression, MIN_COMPRESSED_BYTES, compress};
@@ -10,7 +13,7 @@ use crate::storage::Part;
 
 pub struct Encoder {
     pub(super) target: Target,
-    pub(super) writer: Box<dyn FormatWriter>,
+    pub(super) format: Box<dyn FormatWriter>,
     /// Whether the rows are only spooled now, because the format needs a second pass.
     pub(super) spools_rows: bool,
 }
@@ -36,19 +39,25 @@ impl Encoded {
 
 impl Target {
     pub fn encoder(&self) -> Result<Encoder> {
-        let writer = self.writer()?;
-        let spools_rows = writer.needs_second_pass();
-        Ok(Encoder { target: self.clone(), writer, spools_rows })
+        let format = self.writer()?;
+        let spools_rows = format.needs_second_pass();
+        Ok(Encoder { target: self.clone(), format, spools_rows })
     }
 }
 
 impl Encoder {
-    /// Encodes rows, on any thread. `rows` has the target's fields, and `labels` suits its layout.
+    /// Encodes rows, on any thread. `rows` has the target's fields, and `labels` has the part of each row,
+    /// or the values that name its folder.
     pub fn encode(&self, rows: &Batch, labels: &[Column]) -> Result<Encoded> {
-        let parts = self.encode_parts(rows, labels).map_err(|error| {
-            // The parts are not in row order, and the error to report is that of the earliest row.
-            self.writer.encode(rows).err().unwrap_or(error).at(self.target.destination.span)
-        })?;
+        let parts = match self.encode_parts(rows, labels) {
+            Ok(parts) => parts,
+            Err(error) => {
+                // The parts are not in row order. So the rows are encoded again in order, to find the
+                // earliest error.
+                let earliest_error = self.format.encode(rows).err().unwrap_or(error);
+                return Err(earliest_error.at(self.target.destination.span));
+            }
+        };
         let mut statistics = Statistics::default();
         if self.spools_rows {
             statistics = Statistics::of(&self.target.output.fields, &self.target.output.hints, rows);
@@ -71,7 +80,7 @@ impl Encoder {
 
     /// Encodes rows in the format, and compresses the bytes if there are enough of them.
     pub(super) fn encode_in_format(&self, rows: &Batch) -> Result<EncodedRows> {
-        let mut bytes = self.writer.encode(rows)?;
+        let mut bytes = self.format.encode(rows)?;
         let compression = self.target.compression;
         let is_compressed = compression != Compression::None && bytes.len() >= MIN_COMPRESSED_BYTES;
         if is_compressed {

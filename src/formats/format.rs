@@ -43,5 +43,5 @@ pub struct Properties {
     /// Whether a file needs at least one field.
     pub needs_a_field: bool,
     /// Whether all that is read from a pipe must be saved, because it may be read again.
-    pub saves_pipes: bool,
+    pub keeps_copy_of_pipes: bool,
 }

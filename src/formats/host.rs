@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::read::WaitingInputs;
 use crate::error::{Error, Result};
 use crate::storage::FileSystem;
 use crate::threads::{CallingThread, Threads};
@@ -13,12 +14,18 @@ pub struct Host {
     pub threads: Arc<dyn Threads>,
     /// While this is set, as after Ctrl-C, long work ends with an error.
     pub cancelled: Arc<AtomicBool>,
+    pub waiting_inputs: Arc<WaitingInputs>,
 }
 
 impl Host {
     /// A host that does all work on the calling thread.
     pub fn new(files: Arc<dyn FileSystem>) -> Self {
-        Self { files, threads: Arc::new(CallingThread), cancelled: Arc::default() }
+        Self {
+            files,
+            threads: Arc::new(CallingThread),
+            cancelled: Arc::default(),
+            waiting_inputs: Arc::default(),
+        }
     }
 
     pub fn is_cancelled(&self) -> bool {

@@ -1,5 +1,8 @@
 //! Reads an input during a run: cuts it into splits, turns each split into rows, and finds the file and line of
 //! a row again for an error message.
+//!
+//! An [`Input`] describes the files, and an [`OpenInput`] opens them. The [`Splitter`] makes the splits, each a
+//! list of [`Segment`]s. The [`FormatReader`] of the files' format turns each segment into batches of rows.
 
 use std::sync::{Arc, Mutex};
 
@@ -8,7 +11,7 @@ use hashbrown::HashMap;
 use super::host::Host;
 use super::open::reader_with_options;
 use super::read::{
-    FormatReader, Input, MAX_LOADS, OpenInput, Phase, ReadEvent, ReadTask, Request, Segment, Splitter,
+    FormatReader, Input, MAX_LOADS, OpenInput, ReadEvent, ReadPurpose, ReadTask, Request, Segment, Splitter,
     load_and_position,
 };
 use crate::data::lock;
@@ -17,31 +20,31 @@ use crate::storage::FileReader;
 
 /// An [`Input`] is plain data. The open files and the caches that reading it needs are kept here.
 pub struct InputReader {
-    open: OpenInput,
+    open_input: OpenInput,
     format_reader: Box<dyn FormatReader>,
 }
 
 impl InputReader {
     /// Makes a reader in the process that opened the input. No file is opened yet.
     pub fn new(input: &Arc<Input>, host: &Host) -> Result<Arc<Self>> {
-        Self::in_phase(input, host, Phase::Run)
+        Self::with_open_input(OpenInput::for_run(input.clone(), host))
     }
 
     /// Makes a reader for an input that another process opened. Reading a file fails if it has another size or
     /// time here, unless it has only grown.
     pub fn on_worker(input: &Arc<Input>, host: &Host) -> Result<Arc<Self>> {
-        Self::in_phase(input, host, Phase::RunOnWorker)
+        let file_reader = FileReader::new(host.files.clone());
+        Self::with_open_input(OpenInput::new(input.clone(), host, file_reader, ReadPurpose::RunOnWorker))
     }
 
-    fn in_phase(input: &Arc<Input>, host: &Host, phase: Phase) -> Result<Arc<Self>> {
-        let format_reader = reader_with_options(input.format, &input.location.options)?;
-        let storage = FileReader::new(host.files.clone());
-        let open = OpenInput::new(input.clone(), host, storage, phase, input.format.properties().saves_pipes);
-        Ok(Arc::new(Self { open, format_reader }))
+    fn with_open_input(open_input: OpenInput) -> Result<Arc<Self>> {
+        let format_reader =
+            reader_with_options(open_input.description.format, &open_input.description.location.options)?;
+        Ok(Arc::new(Self { open_input, format_reader }))
     }
 
     pub fn input(&self) -> &Arc<Input> {
-        &self.open.input
+        &self.open_input.description
     }
 
     /// The splits in row order. Threads take turns to call `next`, so it does as little as it can.
@@ -61,12 +64,12 @@ impl InputReader {
         let mut splitter = Splitter::for_workers();
         std::iter::from_fn(move || {
             let mut split = self.next_split(&mut splitter, &request)?;
-            // Only the rules for tables with a header ask who stored a file.
+            // `is_own_output` matters only for formats with a header.
             if let Ok(segments) = &mut split
                 && self.input().format.has_header()
             {
                 for segment in segments {
-                    segment.is_own_output = Some(self.open.file(segment.file).is_own_output());
+                    segment.is_own_output = Some(self.open_input.file(segment.file).is_own_output());
                 }
             }
             Some(split)
@@ -74,15 +77,15 @@ impl InputReader {
     }
 
     fn next_split(&self, splitter: &mut Splitter, request: &Request) -> Option<Result<Vec<Segment>>> {
-        let segments = splitter.next(&self.open, &*self.format_reader, request)?;
+        let segments = splitter.next(&self.open_input, &*self.format_reader, request)?;
         Some(segments.map_err(|error| error.at(self.input().location.span)))
     }
 
     /// The file and line at the position that an origin holds. This may read the file again, to count its lines.
     fn place_of(&self, position: u64) -> Option<Place> {
         let files_so_far = self.input().files.partition_point(|file| file.first_origin <= position);
-        let file = self.open.file(files_so_far.checked_sub(1)?);
-        let line = self.format_reader.line_of_origin(file, position - file.data.first_origin).ok()?;
+        let file = self.open_input.file(files_so_far.checked_sub(1)?);
+        let line = self.format_reader.line_of_origin(file, position - file.info.first_origin).ok()?;
         Some(file.place(line))
     }
 }
@@ -101,18 +104,27 @@ impl Split {
 
     /// Reads the split. If `receive` stops the reading, its reason is returned unchanged.
     pub fn read(self, receive: &mut dyn FnMut(ReadEvent) -> Result<(), Stop>) -> Result<(), Stop> {
-        let input = &self.reader.open;
+        let input = &self.reader.open_input;
         for segment in &self.segments {
             if let Some(is_own_output) = segment.is_own_output {
                 let _ = input.file(segment.file).state.is_own_output.set(is_own_output);
             }
         }
         let mut has_receiver_stopped = false;
-        let receive = &mut |event| receive(event).inspect_err(|_| has_receiver_stopped = true);
-        let task = ReadTask { input, request: &self.request, segments: &self.segments, receive };
+        let mut receive_and_note = |event| {
+            let outcome = receive(event);
+            has_receiver_stopped |= outcome.is_err();
+            outcome
+        };
+        let task = ReadTask {
+            input,
+            request: &self.request,
+            segments: &self.segments,
+            receive: &mut receive_and_note,
+        };
         match self.reader.format_reader.read(task) {
             Err(Stop::Failed(error)) if !has_receiver_stopped => {
-                Err(error.at(input.input.location.span).into())
+                Err(error.at(input.description.location.span).into())
             }
             outcome => outcome,
         }

@@ -1,13 +1,11 @@
 //! Opens an input: finds its files, and learns their format and their fields before the run.
 
-use std::sync::Arc;
-
 use hashbrown::HashMap;
 
 use super::host::Host;
 use super::limits::MAX_FIELDS;
 use super::location::{Format, Location, Setting, apply_options};
-use super::read::{FileLayout, FormatReader, Input, InputFile, OpenFile, OpenInput, Phase, origins};
+use super::read::{FileLayout, FormatReader, Input, InputFile, OpenFile, OpenInput, ReadPurpose, origins};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::convert_value;
@@ -15,12 +13,19 @@ use crate::storage::{FileReader, FoundFile, STANDARD_INPUT, UnsupportedFormat, p
 use crate::wording::closest_name;
 
 impl Input {
-    /// Finds the files and reads their headers. With `thorough`, JSON is scanned for all its keys.
-    pub fn open(location: &Location, thorough: bool, host: &Host) -> Result<Self> {
-        let storage = FileReader::new(host.files.clone());
-        let files = storage.find(&location.path);
-        let input = files.and_then(|files| open_files(files, location, thorough, host, storage));
-        input.map_err(|error| error.at(location.span))
+    /// Finds the files and reads their headers. With `all_keys`, JSON is scanned for all its keys.
+    pub fn open(location: &Location, all_keys: bool, host: &Host) -> Result<Self> {
+        let file_reader = FileReader::new(host.files.clone());
+        let files = file_reader.find(&location.path).map_err(|error| error.at(location.span))?;
+        let open = OpenInput::new(
+            input_without_fields(files, location).into(),
+            host,
+            file_reader,
+            ReadPurpose::Describe,
+        );
+        let input = describe(&open, all_keys).map_err(|error| error.at(location.span))?;
+        open.keep_for_run();
+        Ok(input)
     }
 
     /// An input that has these fields but no files. An editor can check a script against it.
@@ -31,34 +36,27 @@ impl Input {
     /// Opens one part of an output that `append` adds to. `location` is its exact path. Nothing is searched
     /// for, so it does not matter if another run commits to the same folder at this moment.
     pub(super) fn open_part(location: &Location, host: &Host) -> Result<Self> {
-        let storage = FileReader::new(host.files.clone());
-        let file = storage.find_exact(&location.path.to_string())?;
-        open_files(vec![file], location, false, host, storage)
+        let file_reader = FileReader::new(host.files.clone());
+        let file = file_reader.find_exact(&location.path.to_string())?;
+        let input = input_without_fields(vec![file], location);
+        describe(&OpenInput::new(input.into(), host, file_reader, ReadPurpose::Describe), false)
     }
 
     /// Whether the files are still the same ones, with the same sizes and times, as when they were opened.
     pub fn is_unchanged(&self, host: &Host) -> bool {
         let Ok(now) = FileReader::new(host.files.clone()).find(&self.location.path) else { return false };
-        now.iter().eq(self.files.iter().map(|file| &file.found)) && !self.files.iter().any(InputFile::is_pipe)
+        now.iter().eq(self.found_files()) && !self.files.iter().any(InputFile::is_pipe)
     }
 }
 
-fn open_files(
-    files: Vec<FoundFile>,
-    location: &Location,
-    thorough: bool,
-    host: &Host,
-    storage: FileReader,
-) -> Result<Input> {
-    // What is read from a pipe now is saved, because the run must read it again.
-    let saves_pipes = true;
-    let input = Arc::new(input_without_fields(files, location));
-    let open = OpenInput::new(input.clone(), host, storage, Phase::BeforeRun, saves_pipes);
+/// Learns the format and the fields of an input whose files have been found.
+fn describe(open: &OpenInput, all_keys: bool) -> Result<Input> {
+    let location = &open.description.location;
     let format = match location.format {
         Some(format) => format,
-        None => detect_format(&open)?,
+        None => detect_format(open)?,
     };
-    let schema = reader_with_options(format, &location.options)?.read_schema(&open, thorough)?;
+    let schema = reader_with_options(format, &location.options)?.read_schema(open, all_keys)?;
     if schema.fields.len() > MAX_FIELDS {
         return Err(Error::new(format!("an input cannot have more than {MAX_FIELDS} different fields"))
             .with_help("where keys are data, put them inside one field and use `entries`"));
@@ -71,7 +69,7 @@ fn open_files(
     for file in open.files() {
         let layout = FileLayout {
             is_compressed: file.known_compression(),
-            text: file.state.text_layout.get().and_then(|layout| layout.clone().ok()),
+            text: file.state.text_head.get().and_then(|layout| layout.clone().ok()),
             columns: columns.next().unwrap_or_default(),
         };
         layout_of_file.push(*position_of.entry(layout).or_insert_with_key(|layout| {
@@ -79,7 +77,6 @@ fn open_files(
             layouts.len() - 1
         }));
     }
-    drop(open);
 
     let mut input = Input {
         format,
@@ -87,7 +84,8 @@ fn open_files(
         complete: !schema.is_from_sample,
         stored_types: schema.stored_types,
         layouts,
-        ..Arc::unwrap_or_clone(input)
+        keeps_copy_of_pipes: format.properties().keeps_copy_of_pipes,
+        ..Input::clone(&open.description)
     };
     for (file, layout) in input.files.iter_mut().zip(layout_of_file) {
         file.layout = layout;
@@ -118,6 +116,7 @@ fn input_without_fields(files: Vec<FoundFile>, location: &Location) -> Input {
             .collect(),
         location: location.clone(),
         layouts: vec![FileLayout::default()],
+        keeps_copy_of_pipes: false,
         stored_types: Vec::new(),
     }
 }
@@ -156,16 +155,16 @@ fn check_option_name(name: &str, format: Format) -> Result<()> {
 
 /// The format that all files have. To save time, only one file is opened, and those whose names disagree with it.
 fn detect_format(input: &OpenInput) -> Result<Format> {
-    let has_bytes = |file: &OpenFile| file.data.bytes() > 0 || file.data.is_pipe();
+    let has_bytes = |file: &OpenFile| file.info.bytes() > 0 || file.info.is_pipe();
     let first = input.files().find(has_bytes).unwrap_or(input.file(0));
     let format = format_of_file(first)?;
     let first_by_name = format_by_name(first);
     for other in input.files().filter(|other| format_by_name(*other) != first_by_name) {
         let other_format = format_of_file(other)?;
         if other_format != format {
-            let first = format!("{} is {}", first.data.name(), format.name());
-            let message = format!("{first}, but {} is {}", other.data.name(), other_format.name());
-            let example = if other.data.found.member().is_some() { "in.zip" } else { "in" };
+            let first = format!("{} is {}", first.info.name(), format.name());
+            let message = format!("{first}, but {} is {}", other.info.name(), other_format.name());
+            let example = if other.info.found.member().is_some() { "in.zip" } else { "in" };
             return Err(Error::new(message).with_help(format!(
                 "choose files of one format with a pattern such as \"{example}/*.csv\", or read all alike with `as text`"
             )));
@@ -176,7 +175,7 @@ fn detect_format(input: &OpenInput) -> Result<Format> {
 
 /// A file in `sales.csv.zip` is CSV, unless its own name says something else.
 fn format_by_name(file: OpenFile) -> Format {
-    let found = &file.data.found;
+    let found = &file.info.found;
     let by_archive = || Format::of_file_name(found.archive_name()?);
     Format::of_file_name(&found.name).or_else(by_archive).unwrap_or_default()
 }
@@ -186,7 +185,7 @@ fn format_by_name(file: OpenFile) -> Format {
 fn format_of_file(file: OpenFile) -> Result<Format> {
     // Text in UTF-16 may look like any binary format.
     let has_encoding = file.input().location.options.iter().any(|option| option.name == "encoding");
-    if has_encoding || !file.data.found.can_be_examined() {
+    if has_encoding || !file.info.found.can_be_examined() {
         return Ok(format_by_name(file));
     }
     let first_bytes = match file.decompress() {

@@ -11,7 +11,7 @@ use super::limits::MAX_FOLDERS;
 use crate::error::{Error, Result};
 use crate::storage::{OutputCommitter, OutputFile, Part};
 
-/// Any further file is opened for each write and closed again.
+/// This many files stay open. Any further file is opened for each write and closed again.
 const MAX_OPEN_FILES: usize = 64;
 /// Fewer bytes are not worth a call to the system.
 const MIN_WRITE_BYTES: usize = 32 << 10;
@@ -62,7 +62,7 @@ impl Spool {
 
 impl PartFiles {
     pub fn new(encoder: Arc<Encoder>, committer: OutputCommitter) -> Result<Self> {
-        let file_start = encoder.writer.file_start()?;
+        let file_start = encoder.format.file_start()?;
         Ok(Self {
             encoder,
             file_start,
@@ -82,7 +82,7 @@ impl PartFiles {
     }
 
     /// The index of a part's file. A part that is new gets the next index.
-    pub fn index_of(&mut self, part: &Part) -> Result<usize> {
+    pub fn find_or_add(&mut self, part: &Part) -> Result<usize> {
         if let Some(&index) = self.index_of_part.get(part) {
             return Ok(index);
         }
@@ -109,20 +109,20 @@ impl PartFiles {
         let part = &mut self.parts[index];
         let old_capacity = part.buffer.capacity();
         if !part.is_spooled {
-            let before = if part.has_rows { self.encoder.writer.between_batches() } else { &self.file_start };
+            let before = if part.has_rows { self.encoder.format.between_batches() } else { &self.file_start };
             part.buffer.extend_from_slice(before);
             part.has_rows = true;
         }
-        let skips_buffer = rows.is_compressed || rows.bytes.len() >= MIN_WRITE_BYTES;
-        if !skips_buffer {
+        let is_large = rows.is_compressed || rows.bytes.len() >= MIN_WRITE_BYTES;
+        if !is_large {
             part.buffer.extend_from_slice(&rows.bytes);
         }
         self.buffered_bytes += part.buffer.capacity() - old_capacity;
-        if skips_buffer || part.buffer.len() >= 2 * MIN_WRITE_BYTES {
+        if is_large {
             self.flush(index)?;
-        }
-        if skips_buffer {
             self.write(index, &rows.bytes)?;
+        } else if part.buffer.len() >= 2 * MIN_WRITE_BYTES {
+            self.flush(index)?;
         }
         if self.buffered_bytes > MAX_BUFFERED_BYTES {
             for index in 0..self.parts.len() {
@@ -139,12 +139,12 @@ impl PartFiles {
         if !part.has_rows {
             rest.extend_from_slice(&self.file_start);
         }
-        rest.extend_from_slice(self.encoder.writer.file_end(part.has_rows));
+        rest.extend_from_slice(self.encoder.format.file_end(part.has_rows));
         // A compressed file with no rows still needs the header of its codec.
         if !rest.is_empty() || part.file.is_none() {
             self.compress_and_write(index, &rest)?;
         }
-        self.take_file(index)?.finish()
+        self.take_or_create_file(index)?.finish()
     }
 
     /// Takes the spooled rows out of a part, which then starts again with no bytes.
@@ -155,7 +155,7 @@ impl PartFiles {
     }
 
     /// Takes the file out of a part, or makes the file if there is none yet.
-    pub fn take_file(&mut self, index: usize) -> io::Result<OutputFile> {
+    pub fn take_or_create_file(&mut self, index: usize) -> io::Result<OutputFile> {
         let part = &mut self.parts[index];
         match part.file.take() {
             Some(file) => Ok(file),
@@ -185,12 +185,12 @@ impl PartFiles {
     }
 
     fn write(&mut self, index: usize, bytes: &[u8]) -> io::Result<()> {
-        let file = self.take_file(index)?;
-        let file = self.parts[index].file.insert(file);
+        let mut file = self.take_or_create_file(index)?;
         file.write_all(bytes)?;
         if index >= MAX_OPEN_FILES {
             file.close();
         }
+        self.parts[index].file = Some(file);
         Ok(())
     }
 }

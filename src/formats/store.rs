@@ -15,7 +15,7 @@ use super::write::{ConvertRows, SecondPass, WriteFile, spool};
 use crate::error::{Error, Result};
 use crate::storage::{InputFiles, Layout, Output, OutputCommitter, Part};
 
-/// So many bytes of spooled rows are read at a time, to be encoded in parallel.
+/// This many bytes of spooled rows are read at a time, to be encoded in parallel.
 const SPOOL_READ_BYTES: usize = 4 << 20;
 
 impl Target {
@@ -23,8 +23,7 @@ impl Target {
     pub fn check(&self, inputs: &[Arc<Input>], host: &Host) -> Result<()> {
         let mut input_files = Vec::new();
         for input in inputs {
-            let files = input.files.iter().map(|file| &file.found).collect();
-            input_files.push(InputFiles { patterns: &input.roots, files });
+            input_files.push(InputFiles { patterns: &input.roots, files: input.found_files().collect() });
         }
         self.storage_output(host).check(&host.files, &input_files)
     }
@@ -34,13 +33,13 @@ impl Target {
         let encoder = Arc::new(self.encoder()?);
         let committer = OutputCommitter::set_up(&host.files, self.storage_output(host))?;
         let mut existing = None;
-        if encoder.writer.keeps_existing_types() {
+        if encoder.format.keeps_existing_types() {
             existing = self.append_checker(host).existing_part()?;
         }
         let statistics = Statistics::default();
         if existing.is_some() {
             // If the fields do not fit the existing parts, say so before the work is done.
-            let second_pass = encoder.writer.second_pass(&statistics, existing.as_ref());
+            let second_pass = encoder.format.second_pass(&statistics, existing.as_ref());
             second_pass.map_err(|error| error.at(self.destination.span))?;
         }
         let files = PartFiles::new(encoder.clone(), committer)?;
@@ -71,7 +70,7 @@ impl Writer {
     pub fn write(&mut self, encoded: Encoded) -> Result<()> {
         self.statistics.merge(encoded.statistics);
         for (part, rows) in encoded.parts {
-            let index = self.files.index_of(&part)?;
+            let index = self.files.find_or_add(&part)?;
             self.files
                 .append(index, &rows)
                 .map_err(|error| self.encoder.target.destination.write_error(error))?;
@@ -79,7 +78,7 @@ impl Writer {
         Ok(())
     }
 
-    /// Completes the files, puts them in place of the old output, and says how many there are. If the host is
+    /// Completes the files, puts them in place of the old output, and says how many there are. If the run is
     /// cancelled before that, the old output stays as it is.
     pub fn commit(mut self) -> Result<usize> {
         let encoder = self.encoder.clone();
@@ -90,11 +89,11 @@ impl Writer {
             Layout::Folders(_) => 0,
         };
         for number in 0..numbered_parts {
-            self.files.index_of(&Part::Number(number))?;
+            self.files.find_or_add(&Part::Number(number))?;
         }
         let mut second_pass = None;
         if encoder.spools_rows {
-            second_pass = Some(encoder.writer.second_pass(&self.statistics, self.existing.as_ref())?);
+            second_pass = Some(encoder.format.second_pass(&self.statistics, self.existing.as_ref())?);
         }
         for index in 0..self.files.count() {
             let outcome = match &second_pass {
@@ -111,7 +110,7 @@ impl Writer {
     fn write_from_spool(&mut self, index: usize, write_file: &WriteFile) -> io::Result<()> {
         let spool = self.files.take_spool(index);
         let mut output = CompressingWriter {
-            output: self.files.take_file(index)?,
+            output: self.files.take_or_create_file(index)?,
             compression: self.encoder.target.compression,
         };
         write_file(&mut BufReader::new(spool.reader()?), &mut output, &self.host)?;

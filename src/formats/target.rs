@@ -1,4 +1,7 @@
 //! A checked `store`: what its path, its format and its options say about the files to write.
+//!
+//! A [`Location`] is what the script says. A [`Target`] is that location after it was checked. It holds a
+//! [`Destination`], which is all that `storage` needs to know: the path and the names of the files.
 
 use serde::{Deserialize, Serialize};
 

@@ -13,7 +13,7 @@ pub struct PlainNumber<'a> {
 }
 
 impl<'a> PlainNumber<'a> {
-    /// A float holds any number of so many digits.
+    /// A float holds any number of this many digits.
     const FLOAT_DIGITS: usize = 15;
 
     #[inline]

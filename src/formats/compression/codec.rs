@@ -63,7 +63,7 @@ impl Codec {
     }
 
     /// Every decoder reads all streams that were put end to end, and fails if one is cut short.
-    pub fn decoder(self, compressed: Stream, storage: &FileReader) -> io::Result<Stream> {
+    pub fn decoder(self, compressed: Stream, file_reader: &FileReader) -> io::Result<Stream> {
         let compressed = BufReader::with_capacity(32 << 10, compressed);
         Ok(match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(compressed)),
@@ -75,7 +75,7 @@ impl Codec {
             }
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(compressed)),
             Self::Xz => Box::new(lzma_rust2::XzReader::new(compressed, true)),
-            Self::Zip => storage.only_zip_member(compressed)?,
+            Self::Zip => file_reader.only_zip_member(compressed)?,
             Self::Zlib => Box::new(ZlibStreams(flate2::bufread::ZlibDecoder::new(compressed))),
             Self::Lz4Frames => Box::new(Lz4Frames {
                 decoder: lz4_flex::frame::FrameDecoder::new(FailAtEnd(compressed)),

@@ -7,7 +7,7 @@ use file_format::{FileFormat, Kind};
 
 use crate::storage::{HELP_SAVE_AS_CSV, HELP_UNPACK, Stream, UnsupportedFormat};
 
-/// So many bytes are enough for every signature. That of a tar file comes last, at byte 257.
+/// This many bytes are enough for every signature. That of a tar file comes last, at byte 257.
 const FIRST_BYTES: usize = 512;
 
 /// A compressed file that is cut off before this length may hold only letters, and look like text.
@@ -28,7 +28,7 @@ impl FirstBytes {
         Ok(first)
     }
 
-    /// Reads until there are so many bytes, or the stream ends.
+    /// Reads until there are this many bytes, or the stream ends.
     pub fn extend_to(&mut self, length: usize) -> io::Result<()> {
         let missing = length.saturating_sub(self.bytes.len());
         self.rest.by_ref().take(missing as u64).read_to_end(&mut self.bytes).map(drop)

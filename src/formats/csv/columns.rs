@@ -8,11 +8,11 @@ use super::file::CsvFile;
 use super::layout::CsvLayout;
 use super::options::Variant;
 use crate::data::{Column, Slice, TextBuilder, TextKind, Texts};
-use crate::formats::records::Chunk;
+use crate::formats::records::TextChunk;
 
-/// Good rows that are not yet passed on.
+/// Rows of data that were checked, and wait to become a batch.
 pub struct PendingRows<'a> {
-    pub chunk: &'a Chunk,
+    pub chunk: &'a TextChunk,
     /// The position just past each cell of the chunk. Then come those of the rows that were filled up.
     pub cell_ends: Vec<u32>,
     pub starts: Vec<u32>,
@@ -21,7 +21,7 @@ pub struct PendingRows<'a> {
 }
 
 impl<'a> PendingRows<'a> {
-    pub fn new(chunk: &'a Chunk, cell_ends: Vec<u32>, capacity: usize) -> Self {
+    pub fn new(chunk: &'a TextChunk, cell_ends: Vec<u32>, capacity: usize) -> Self {
         Self {
             chunk,
             cell_ends,
@@ -96,7 +96,7 @@ const EDGES: [u8; 256] = {
     edges
 };
 
-/// Whether a cell with these first and last bytes is its own value.
+/// Whether a cell with these first and last bytes needs no change, such as removing quotes or spaces.
 #[inline(always)]
 fn has_plain_edges(first: u8, last: u8) -> bool {
     (EDGES[usize::from(first)] & 1) | (EDGES[usize::from(last)] & 2) == 0
@@ -115,7 +115,7 @@ impl CsvFile<'_> {
         let options = self.options;
         let bytes = text.as_bytes();
         let is_simple = options.null.is_empty() && !options.decimal_comma && options.thousands.is_none();
-        let has_simple_quotes = is_simple && dialect.quotes && !rows.chunk.spans.has_escapes;
+        let has_simple_quotes = is_simple && dialect.quotes && !rows.chunk.quoted_ranges.has_escapes;
         let mut is_rewritten = false;
         let mut slices = rows.slices(column);
 

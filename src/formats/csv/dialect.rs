@@ -6,12 +6,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::formula::has_guard;
-use super::framing::QuotedCells;
 use super::options::{CsvOptions, Variant};
+use super::record_ends::QuotedCells;
 use crate::data::Number;
-use crate::formats::records::{Framing, Lines};
+use crate::formats::records::{Lines, RecordEnds};
 
-/// The ordinary space, and those at which a line cannot break.
+/// The ordinary space, and the no-break spaces.
 pub const SPACES: [char; 4] = [' ', '\u{a0}', '\u{2007}', '\u{202f}'];
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    pub fn framing(self, options: &CsvOptions) -> Arc<dyn Framing> {
+    pub fn record_ends(self, options: &CsvOptions) -> Arc<dyn RecordEnds> {
         if !self.quotes {
             return Arc::new(Lines);
         }
@@ -138,12 +138,12 @@ pub fn plain_number(text: &str, decimal: &str, thousands: &str) -> Option<String
     if Number::parse(&number).is_ok() { Some(number) } else { None }
 }
 
-/// Such as `1.100`, which is a number whether its point groups thousands or not.
+/// Whether the text is like `1.100`, which is a number whether its point groups thousands or not.
 pub fn has_ambiguous_point(text: &str) -> bool {
     text.contains('.') && Number::parse(text).is_ok() && plain_number(text, ",", ".").is_some()
 }
 
-/// Such as `2,40` or `1.250,5`, but not `1,250`, whose comma may group thousands.
+/// Whether the text is like `2,40` or `1.250,5`. In `1,250` the comma may group thousands, so that is not.
 pub fn has_decimal_comma(text: &str) -> bool {
     text.contains(',') && plain_number(text, ",", ".").is_some() && plain_number(text, ".", ",").is_none()
 }

@@ -10,9 +10,9 @@ use super::rows::CsvRow;
 
 /// Two years that are further apart may be a year of birth and a year of death.
 const MAX_YEARS_APART: u16 = 10;
-/// One year alone is a name only if it is recent. 2000 is more often an amount.
+/// A row with only one year is a header only if the year is recent. The number 2000 is more often an amount.
 const RECENT_YEARS: Range<u16> = 2001..2050;
-/// Above numbers of this size, one year may be just another of them.
+/// If the numbers below a year are of this size, the year may be just another number of the column.
 const SIZE_OF_A_YEAR: Range<f64> = 200.0..20_000.0;
 
 /// The first rows of a file.
@@ -24,7 +24,8 @@ pub struct FirstRows<'a> {
 
 impl<'a> FirstRows<'a> {
     pub fn new(rows: &'a [CsvRow<'a>]) -> Self {
-        // The width that covers the most cells is the table's. Lines of one cell above it may be many.
+        // The table's width is the one whose rows hold the most cells in all. The lines of one cell at the top
+        // are left out, because there may be many such notes.
         let lines = rows.iter().take_while(|row| row.cells.len() == 1).count();
         let table = if lines + 1 < rows.len() { &rows[lines..] } else { rows };
         let widths = || table.iter().map(|row| row.cells.len());
@@ -49,11 +50,11 @@ impl<'a> FirstRows<'a> {
         if full > header && full < self.rows.len() {
             let has_one_cell = |row: &CsvRow| row.filled().count() == 1;
             let may_be_title = self.rows[header..full].iter().all(has_one_cell) && !self.is_like_data(full);
-            if may_be_title || self.names_values(full) {
+            if may_be_title || self.has_names_above_values(full) {
                 return Some(full);
             }
         }
-        // Notes may be as wide as a narrow table. Then only the blank row below them sets them apart.
+        // Notes may be as wide as a narrow table. Then only a blank row separates them from it.
         let next = (header + 1..self.rows.len()).find(|&row| self.follows_blank_gap(row))?;
         let is_no_name = |column: usize| {
             self.rows[header].cell(column).contains(' ') || self.kind(header, column).is_value()
@@ -63,7 +64,7 @@ impl<'a> FirstRows<'a> {
             && self.rows[header].filled().any(is_no_name);
         let fits_below =
             |row: usize| self.value_columns(next).all(|(column, kind)| self.kind(row, column) == kind);
-        let is_candidate = if self.names_values(next) {
+        let is_candidate = if self.has_names_above_values(next) {
             !(header + 1..next).any(fits_below)
         } else {
             is_title && !self.is_like_data(next)
@@ -75,8 +76,8 @@ impl<'a> FirstRows<'a> {
         }
     }
 
-    /// Whether a row looks like data. Above the columns of values it then has no names, but values of the same
-    /// kind or empty cells.
+    /// Whether a row looks like data and not like a header. It does if its cells are empty or of the same kind
+    /// as the values below them.
     pub fn is_like_data(&self, row: usize) -> bool {
         let cells = &self.rows[row];
         let is_quoted = |row: usize, column: usize| {
@@ -99,24 +100,26 @@ impl<'a> FirstRows<'a> {
             return columns.peek().is_some() && columns.all(is_missing);
         }
         let is_number = |column: usize| self.kind(row, column) == CellKind::Number;
-        let has_series = self.has_series(row);
+        let has_numeric_names = self.has_numeric_names(row);
         let has_only_numbers = cells.filled().all(is_number);
         values.any(|column| {
             let below = CellKind::of_column(&self.rows[row + 1..], column);
             if is_number(column) {
-                !has_series && (matches!(below, CellKind::Number | CellKind::Missing) || has_only_numbers)
+                !has_numeric_names
+                    && (matches!(below, CellKind::Number | CellKind::Missing) || has_only_numbers)
             } else {
                 self.kind(row, column) == below
             }
         })
     }
 
-    /// Whether a row has something else than a value above every column of values.
-    fn names_values(&self, row: usize) -> bool {
+    /// Whether a row has a name above each column of values. A name is of another kind than the values below it.
+    fn has_names_above_values(&self, row: usize) -> bool {
         let is_named = |column: usize| self.kind(row, column) != CellKind::Missing;
-        let has_series = self.has_series(row);
-        let is_alike =
-            |(column, kind)| self.kind(row, column) == kind && !(has_series && kind == CellKind::Number);
+        let has_numeric_names = self.has_numeric_names(row);
+        let is_alike = |(column, kind)| {
+            self.kind(row, column) == kind && !(has_numeric_names && kind == CellKind::Number)
+        };
         self.value_columns(row).any(|(column, _)| is_named(column))
             && self
                 .value_columns(row)
@@ -124,8 +127,9 @@ impl<'a> FirstRows<'a> {
             && !self.value_columns(row).any(is_alike)
     }
 
-    /// Whether the numbers in a row are names: years in order, or 0, 1, 2… after an empty first cell.
-    fn has_series(&self, row: usize) -> bool {
+    /// Whether the numbers in a row are the names of columns. They are if they are years in order, or if they
+    /// are 0, 1, 2… after an empty first cell.
+    fn has_numeric_names(&self, row: usize) -> bool {
         let cells = &self.rows[row];
         let below = &self.rows[row + 1..];
         let columns: Vec<_> =
@@ -164,7 +168,7 @@ impl<'a> FirstRows<'a> {
     /// Whether these rows are surely notes, and the table starts after them.
     fn are_notes(&self, notes: Range<usize>) -> bool {
         let next = notes.end;
-        if notes.clone().any(|note| self.covers_table(note) && !self.is_comment(note)) {
+        if notes.clone().any(|note| self.has_all_columns(note) && !self.is_comment(note)) {
             return false;
         }
         let is_one_text = |note: usize| {
@@ -178,7 +182,7 @@ impl<'a> FirstRows<'a> {
             return notes.into_iter().all(|note| is_one_text(note) || is_short(note));
         }
         let may_be_header = notes.len() == 1 && self.is_one_name(notes.start) && !self.has_years(next);
-        notes.clone().all(is_one_text) && self.names_values(next) && !may_be_header
+        notes.clone().all(is_one_text) && self.has_names_above_values(next) && !may_be_header
             || notes.into_iter().all(|note| self.is_comment(note)) && !self.is_like_data(next)
     }
 
@@ -192,11 +196,12 @@ impl<'a> FirstRows<'a> {
     }
 
     fn has_years(&self, row: usize) -> bool {
-        self.has_series(row) && (0..self.width).any(|column| year(self.rows[row].cell(column)).is_some())
+        self.has_numeric_names(row)
+            && (0..self.width).any(|column| year(self.rows[row].cell(column)).is_some())
     }
 
     /// Whether a row is no wider than the table, and has a cell above every column in use but the first.
-    fn covers_table(&self, index: usize) -> bool {
+    fn has_all_columns(&self, index: usize) -> bool {
         let row = &self.rows[index];
         let below = || self.rows[index + 1..].iter().filter(|below| below.cells.len() == self.width);
         let is_unnamed = |column: usize| !row.has(column) && below().any(|below| below.has(column));
@@ -205,12 +210,13 @@ impl<'a> FirstRows<'a> {
 
     /// The first row from `start` on that shows no sign of being a note.
     fn first_full_row(&self, start: usize) -> usize {
-        let is_full =
-            |&row: &usize| self.covers_table(row) && !self.is_comment(row) && !self.is_text_with_commas(row);
+        let is_full = |&row: &usize| {
+            self.has_all_columns(row) && !self.is_comment(row) && !self.is_text_with_commas(row)
+        };
         (start..self.rows.len()).find(is_full).unwrap_or(self.rows.len())
     }
 
-    /// Such as `# Source: census`, but not a name such as `#tag` or `# id`.
+    /// Whether a row is a comment such as `# Source: census`. A name such as `#tag` or `# id` is not.
     fn is_comment(&self, row: usize) -> bool {
         let first = self.rows[row].cell(0);
         let cells = self.rows[row].cells.len();
@@ -226,7 +232,8 @@ impl<'a> FirstRows<'a> {
         self.rows[row].has_space_after_separator() && below.any(|row| !row.has_space_after_separator())
     }
 
-    /// Whether a blank row sets this row apart. It does not if the file has a blank row between all its rows.
+    /// Whether a blank row separates this row from those above. It does not if the file has a blank row
+    /// between all its rows.
     fn follows_blank_gap(&self, row: usize) -> bool {
         self.rows[row].follows_blank && self.rows.get(row + 1).is_some_and(|next| !next.follows_blank)
     }

@@ -27,7 +27,7 @@ pub fn has_guard(cell: &str, variant: Variant) -> bool {
         && !starts_with_quotation(cell)
 }
 
-/// Such as `'-'`, or `'@ann' said so`.
+/// Whether the first apostrophe opens a quotation, as in `'-'` or `'@ann' said so`.
 fn starts_with_quotation(cell: &str) -> bool {
     match cell[1..].split_once('\'') {
         Some(("", _)) | None => false,
@@ -51,7 +51,8 @@ fn is_formula(text: &str) -> bool {
     }
 }
 
-/// Such as `SUM(`. With a space before the bracket, only a name in capitals counts: `- tea (green)` is prose.
+/// Whether the text has a call such as `SUM(`. With a space before the bracket, only a name in capitals counts,
+/// because `- tea (green)` is ordinary text.
 fn calls_function(text: &str) -> bool {
     text.match_indices('(').any(|(bracket, _)| {
         let before = &text[..bracket];
@@ -64,7 +65,7 @@ fn calls_function(text: &str) -> bool {
     })
 }
 
-/// Another sheet, as in `Sheet1!A1`, or another program, as in `cmd|'/c calc'!A0`.
+/// Whether the text refers to another sheet, as in `Sheet1!A1`, or to a program, as in `cmd|'/c calc'!A0`.
 fn links_outside(text: &str) -> bool {
     let starts_reference = |char: char| char.is_ascii_alphanumeric() || matches!(char, '$' | '\'');
     text.split('!').skip(1).any(|after| after.starts_with(starts_reference))
@@ -72,7 +73,7 @@ fn links_outside(text: &str) -> bool {
         || text.contains("'#")
 }
 
-/// Such as `-2+3` or `+A1`. A single amount and a telephone number are not.
+/// Whether the text is a calculation such as `-2+3` or `+A1`. A single amount and a telephone number are not.
 fn is_arithmetic(text: &str) -> bool {
     let is_telephone = text.starts_with('+')
         && text[1..].chars().all(|char| char.is_ascii_digit() || " -().".contains(char))
@@ -95,7 +96,7 @@ fn is_arithmetic(text: &str) -> bool {
     count > 1 || has_cell
 }
 
-/// Such as `B12` or `$B$12`.
+/// Whether the text names a cell, such as `B12` or `$B$12`.
 fn is_cell_name(text: &str) -> bool {
     let column = text.trim_end_matches(|char: char| char.is_ascii_digit());
     let letters = column.trim_matches('$');

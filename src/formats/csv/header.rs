@@ -40,7 +40,7 @@ pub fn read_header(
                 check_footer_leaves_header(head, dialect, options)?;
                 break (None, head.rest().len());
             }
-            return Err(dialect.framing(options).too_long_error().in_data(head.file.place(head.line)));
+            return Err(dialect.record_ends(options).too_long_error().in_data(head.file.place(head.line)));
         };
         let place = head.file.place(line_of(head, first));
         let sample = sample.best(head, is_certain, options).map_err(|error| error.in_data(place))?;
@@ -53,7 +53,7 @@ pub fn read_header(
     Ok(layout)
 }
 
-/// Is called for a file that has no rows above its footer. It fails if the footer has taken the header.
+/// This is called for a file that has no rows above its footer. It fails if the footer has taken the header.
 fn check_footer_leaves_header(head: &HeadReader, dialect: Dialect, options: &CsvOptions) -> Result<()> {
     if !options.expects_header() {
         return Ok(());
@@ -119,7 +119,7 @@ impl Header<'_> {
             has_empty_text: dialect.quotes && !self.has_needless_quotes(),
             item_columns: item_columns(data, label_columns[0], names.len()),
             label_columns,
-            header_line: self.repeatable_line(&kinds),
+            header_line: self.header_line(&kinds),
             kinds,
             is_text: names.iter().map(is_text).collect(),
             may_group_with_points: self.may_group_with_points(data),
@@ -178,7 +178,8 @@ impl Header<'_> {
         Ok(Some(error.in_data(self.head.file.place(self.line()))))
     }
 
-    /// The options that take this row as the header, and fit it to the rows below.
+    /// The options to suggest if this row is the header. They also allow the rows below to be shorter, if
+    /// they are.
     fn options_to_keep_header(&self) -> String {
         let is_short = |row: &CsvRow| row.cells.len() < self.row.used_width();
         let missing = if self.below().iter().all(is_short) { ", missing = null" } else { "" };
@@ -186,21 +187,21 @@ impl Header<'_> {
     }
 
     fn names(&self) -> Result<Vec<String>> {
-        let own = |column: usize| {
+        let name_in_file = |column: usize| {
             let raw = self.row.cells.get(column).map_or("", |cell| cell.trim());
             let name = Dialect { trims: true, ..self.sample.dialect }.text(raw);
             if name.trim().is_empty() { String::new() } else { name.into_owned() }
         };
-        let own: Vec<_> = (0..self.row.cells.len()).map(own).collect();
+        let names_in_file: Vec<_> = (0..self.row.cells.len()).map(name_in_file).collect();
         if let Some(columns) = &self.options.columns {
-            return self.check_columns(columns, &own).map(|()| columns.clone());
+            return self.check_columns(columns, &names_in_file).map(|()| columns.clone());
         }
         if !self.options.expects_header() {
             return Ok(make_distinct(vec![String::new(); self.width_without_header()]));
         }
         let used_width = self.below().iter().map(CsvRow::used_width).fold(self.row.used_width(), usize::max);
-        let names = make_distinct(own.into_iter().take(used_width).collect());
-        self.check_not_one_short(&names)?;
+        let names = make_distinct(names_in_file.into_iter().take(used_width).collect());
+        self.check_for_unnamed_first_column(&names)?;
         Ok(names)
     }
 
@@ -210,9 +211,9 @@ impl Header<'_> {
         rows.iter().map(|row| row.cells.len()).fold(self.row.cells.len(), usize::max)
     }
 
-    /// R writes no name for the column of row names. But a comma inside a cell of every row looks just the
-    /// same, so this is an error.
-    fn check_not_one_short(&self, names: &[String]) -> Result<()> {
+    /// Refuses a header that has one cell fewer than every row. R writes such files, because it gives the column
+    /// of row names no name. But a comma inside a cell of every row looks just the same.
+    fn check_for_unnamed_first_column(&self, names: &[String]) -> Result<()> {
         let cells = self.row.cells.len();
         let below = self.below();
         let is_wider = |row: &CsvRow| row.cells.len() == cells + 1;
@@ -227,9 +228,9 @@ impl Header<'_> {
         )))
     }
 
-    fn check_columns(&self, columns: &[String], own: &[String]) -> Result<()> {
+    fn check_columns(&self, columns: &[String], names_in_file: &[String]) -> Result<()> {
         let is_repeated =
-            columns.iter().map(|name| loose_name(name)).eq(own.iter().map(|name| loose_name(name)));
+            columns.iter().map(|name| loose_name(name)).eq(names_in_file.iter().map(|name| loose_name(name)));
         if self.options.header.is_none() && is_repeated {
             return Err(Error::new("the first row repeats the names in `columns`")
                 .with_help("add `header = true` if it is a header, or `header = false` if it is data"));
@@ -285,9 +286,9 @@ impl Header<'_> {
         }
     }
 
-    /// The [`CsvLayout::header_line`]. A list of words may hold the name of its column, and a table
-    /// of numbers may hold any numbers, so a row that equals their header is data.
-    fn repeatable_line(&self, kinds: &[CellKind]) -> Option<String> {
+    /// The [`CsvLayout::header_line`]. There is none for a single column of words or for a header of numbers,
+    /// because a row of data may then be equal to the header.
+    fn header_line(&self, kinds: &[CellKind]) -> Option<String> {
         let has_name =
             self.row.filled().any(|column| CellKind::of(self.row.cell(column)) != CellKind::Number);
         let is_word_list = matches!(kinds, [CellKind::Words | CellKind::Missing]);
@@ -346,8 +347,8 @@ fn label_columns(kinds: &[CellKind]) -> Vec<usize> {
     columns
 }
 
-/// The [`CsvLayout::item_columns`]. There are some only if the rows come in groups, and if no cell is empty in
-/// the middle of a group, where it would be an ordinary missing value.
+/// The [`CsvLayout::item_columns`]. A column is one of them if the rows come in groups, and if it has no empty
+/// cell in the middle of a group. An empty cell there would be an ordinary missing value.
 fn item_columns(data: &[CsvRow], first: usize, width: usize) -> Vec<usize> {
     let is_one_group =
         |rows: &[CsvRow], column: usize| (first..column).all(|left| rows[0].cell(left) == rows[1].cell(left));

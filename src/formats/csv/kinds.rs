@@ -1,4 +1,4 @@
-//! The kind of thing that a cell holds. A header shows itself by being of another kind than its column.
+//! The kind of thing that a cell holds. A header is recognised because its kind differs from its column's.
 
 use serde::{Deserialize, Serialize};
 
@@ -68,7 +68,7 @@ impl CellKind {
         !matches!(self, Self::Missing | Self::Words)
     }
 
-    /// A number, a date or a time.
+    /// Whether the cell is a number, a date or a time.
     pub fn is_numeric(&self) -> bool {
         match self {
             Self::Pattern(pattern) => pattern.starts_with('9'),

@@ -83,7 +83,7 @@ const UNITS: &[&str] = &[
 pub enum Label {
     /// Just a word for a total, or `Grand total`.
     Total,
-    /// Such a word among others: `East Total`, but also `Total Recall`.
+    /// A word for a total among other words: `East Total`, but also `Total Recall`.
     Phrase,
     /// `All`, `Sum`, or a word for a total in lower case, which may well be data.
     Weak,
@@ -133,7 +133,7 @@ impl WordStarts {
         self.0[Self::index(window(text.as_bytes(), 0))] != 0
     }
 
-    /// A test with no branches that passes every cell which `may_be_label` passes.
+    /// This test has no branches. It is true for every cell for which `may_be_label` is true, and for some more.
     #[inline(always)]
     pub fn has_unusual_edges(&self, bytes: &[u8], cell: Range<usize>) -> bool {
         let Range { start, end } = within_quotes(bytes, cell);
@@ -143,7 +143,7 @@ impl WordStarts {
         (start < end) & (is_long_enough | is_padding(first[0]) | is_padding(last) | (last == b':'))
     }
 
-    /// A quick test of a cell, which passes those that start with such a word or end in a colon, and few others.
+    /// This quick test is true if a cell starts with one of the words or ends in a colon, and seldom otherwise.
     pub fn may_be_label(&self, bytes: &[u8], cell: Range<usize>) -> bool {
         let Range { mut start, mut end } = within_quotes(bytes, cell.clone());
         while start < end && is_padding(bytes[start]) {
@@ -245,12 +245,12 @@ pub fn label(cell: &str) -> Option<Label> {
     }
 }
 
-/// Such as `Records` or `Row count`.
+/// Whether a cell names the number of rows, as in `Records` or `Row count`.
 pub fn names_row_count(cell: &str) -> bool {
     words(cell).any(|word| is_among(word, COUNTS))
 }
 
-/// Such as `1 Provisional`, `2. Revised` or `¹ Estimate`.
+/// Whether a cell is a numbered footnote, such as `1 Provisional`, `2. Revised` or `¹ Estimate`.
 pub fn is_numbered(cell: &str) -> bool {
     cell.split_once(' ').is_some_and(|(mark, text)| {
         let mut digits = mark.trim_end_matches(['.', ')']).chars();
@@ -266,7 +266,8 @@ pub fn starts_with_note_word(cell: &str) -> bool {
     first_word_if_known(cell).is_some_and(|first| is_among(first, NOTES))
 }
 
-/// Such as `Source: census`, `Total: 3 rows`, `*provisional`, `(a) estimated` or `© 2024`.
+/// Whether a cell starts as a note does: `Source: census`, `Total: 3 rows`, `*provisional`, `(a) estimated`
+/// or `© 2024`.
 pub fn is_marked_as_note(cell: &str) -> bool {
     let has_colon = cell.split_once([':', '：']).is_some_and(|(before, _)| {
         words(before).count() <= 3 && (starts_with_note_word(cell) || label(before) == Some(Label::Total))
@@ -288,7 +289,7 @@ pub fn is_sentence(cell: &str) -> bool {
         && 2 * lower_case > later().count()
 }
 
-/// Such as `(people)`, `%`, `°C` or `m/s`.
+/// Whether a cell is a unit, such as `(people)`, `%`, `°C` or `m/s`.
 fn is_unit(cell: &str) -> bool {
     let is_bracketed = cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
     let is_symbols = words(cell).next().is_some() && words(cell).all(|word| is_among(word, UNITS));

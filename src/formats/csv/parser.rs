@@ -10,7 +10,7 @@ use super::quick_check::flag_unusual_rows;
 use super::row_check::{ChunkRow, RowContext, RowOutcome};
 use crate::data::search::{mark, positions};
 use crate::error::{Result, Stop};
-use crate::formats::records::{Chunk, Parser, RecordSink, batch_rows, mark_line_ends, next_line};
+use crate::formats::records::{Parser, RecordReceiver, TextChunk, batch_rows, mark_line_ends, next_line};
 
 /// The most cells that are added to short rows before those rows are passed on.
 const MAX_FILLED_CELLS: usize = 1 << 20;
@@ -22,13 +22,18 @@ pub struct CsvParser<'a> {
 }
 
 impl Parser for CsvParser<'_> {
-    fn parse(&mut self, chunk: &Chunk, range: Range<usize>, sink: &mut RecordSink) -> Result<(), Stop> {
+    fn parse(
+        &mut self,
+        chunk: &TextChunk,
+        range: Range<usize>,
+        receiver: &mut RecordReceiver,
+    ) -> Result<(), Stop> {
         let bytes = chunk.text.as_bytes();
         let dialect = self.file.layout.dialect;
         let width = self.file.layout.max_cells;
         let (ends, cell_ends) = self.find_cells(chunk, &range);
         let mut stray_quotes = self.stray_quotes(chunk, &range).into_iter().peekable();
-        let mut suspects = self.file.suspect_positions(chunk, &range, sink.offset).into_iter().peekable();
+        let mut suspects = self.file.suspect_positions(chunk, &range, receiver.offset).into_iter().peekable();
         let checks_every_row =
             width != self.file.layout.names.len() || self.file.options.text.comment.is_some();
         let batch_rows = batch_rows(ends.len());
@@ -46,7 +51,7 @@ impl Parser for CsvParser<'_> {
         let mut may_follow_table = true;
         while next_row < ends.len() {
             if rows.starts.len() == batch_rows {
-                self.emit_rows(&mut rows, sink)?;
+                self.emit_rows(&mut rows, receiver)?;
             }
             // Nearly all rows are plain, and many of them are taken at once.
             let max_rows = if checks_every_row { 0 } else { batch_rows - rows.starts.len() };
@@ -83,9 +88,9 @@ impl Parser for CsvParser<'_> {
             let later_cells = &rows.cell_ends[first_cell..cell_count];
             next_cell = first_cell + later_cells.iter().take_while(|&&cell_end| cell_end <= end).count();
             let strays: Vec<_> =
-                std::iter::from_fn(|| stray_quotes.next_if(|span| span.start < end)).collect();
+                std::iter::from_fn(|| stray_quotes.next_if(|quoted| quoted.start < end)).collect();
             let is_suspect = std::iter::from_fn(|| suspects.next_if(|&position| position < end)).count() > 0;
-            let context = RowContext { offset: sink.offset + start as u64, is_suspect, may_follow_table };
+            let context = RowContext { offset: receiver.offset + start as u64, is_suspect, may_follow_table };
             next_suspect = 0;
             may_follow_table = true;
 
@@ -94,39 +99,39 @@ impl Parser for CsvParser<'_> {
                 continue;
             }
             if !strays.is_empty() {
-                self.emit_rows(&mut rows, sink)?;
-                self.report_stray_quotes(chunk, &strays, sink)?;
+                self.emit_rows(&mut rows, receiver)?;
+                self.report_stray_quotes(chunk, &strays, receiver)?;
                 continue;
             }
             let line =
                 ChunkRow { text: &chunk.text, start, cell_ends: &rows.cell_ends[first_cell..next_cell] };
             let outcome = self.file.check_row(line, context);
             if matches!(outcome, RowOutcome::Data) {
-                let next_stray = stray_quotes.peek().map_or(u32::MAX, |span| span.start);
+                let next_stray = stray_quotes.peek().map_or(u32::MAX, |quoted| quoted.start);
                 next_suspect = suspects.peek().map_or(next_stray, |&position| position.min(next_stray));
                 may_follow_table = false;
             }
-            self.apply_outcome(outcome, &mut rows, start, first_cell..next_cell, sink)?;
+            self.apply_outcome(outcome, &mut rows, start, first_cell..next_cell, receiver)?;
             if rows.cell_ends.len() > cell_count + MAX_FILLED_CELLS {
-                self.emit_rows(&mut rows, sink)?;
+                self.emit_rows(&mut rows, receiver)?;
                 rows.cell_ends.truncate(cell_count);
             }
         }
-        self.emit_rows(&mut rows, sink)
+        self.emit_rows(&mut rows, receiver)
     }
 }
 
 impl CsvParser<'_> {
     /// The ends of the rows, and the ends of the cells.
-    fn find_cells(&self, chunk: &Chunk, range: &Range<usize>) -> (Vec<u32>, Vec<u32>) {
+    fn find_cells(&self, chunk: &TextChunk, range: &Range<usize>) -> (Vec<u32>, Vec<u32>) {
         let bytes = &chunk.text.as_bytes()[range.clone()];
         // These have one bit for each byte.
         let mut ends = mark_line_ends(bytes);
         let mut cell_ends = mark(bytes, [self.file.layout.dialect.separator]);
-        let quoted = chunk.spans.within(range);
+        let quoted = chunk.quoted_ranges.within(range);
         if !quoted.is_empty() {
             let mut edges = vec![0u64; ends.len()];
-            for edge in quoted.iter().flat_map(|span| [span.start, span.end]) {
+            for edge in quoted.iter().flat_map(|quoted| [quoted.start, quoted.end]) {
                 let edge = edge as usize - range.start;
                 edges[edge / 64] ^= 1 << (edge % 64);
             }
@@ -139,7 +144,7 @@ impl CsvParser<'_> {
                 *ends &= !inside;
                 *cell_ends &= !inside;
             }
-            if chunk.spans.last_is_open && range.end == chunk.length {
+            if chunk.quoted_ranges.last_is_open && range.end == chunk.length {
                 ends[bytes.len() / 64] |= 1 << (bytes.len() % 64);
             }
         }
@@ -151,14 +156,14 @@ impl CsvParser<'_> {
     }
 
     /// The quoted cells that do not end with their closing quote.
-    fn stray_quotes<'b>(&self, chunk: &'b Chunk, range: &Range<usize>) -> Vec<&'b Range<u32>> {
+    fn stray_quotes<'b>(&self, chunk: &'b TextChunk, range: &Range<usize>) -> Vec<&'b Range<u32>> {
         let bytes = &chunk.text.as_bytes()[..range.end];
         let separator = self.file.layout.dialect.separator;
-        let is_stray = |span: &&Range<u32>| {
-            let next = bytes[span.end as usize..].iter().find(|&&byte| byte != b' ' || byte == separator);
-            next.map_or(is_open(chunk, span), |&byte| byte != separator && byte != b'\n' && byte != b'\r')
+        let is_stray = |quoted: &&Range<u32>| {
+            let next = bytes[quoted.end as usize..].iter().find(|&&byte| byte != b' ' || byte == separator);
+            next.map_or(is_open(chunk, quoted), |&byte| byte != separator && byte != b'\n' && byte != b'\r')
         };
-        chunk.spans.within(range).iter().filter(is_stray).collect()
+        chunk.quoted_ranges.within(range).iter().filter(is_stray).collect()
     }
 
     /// `cells` are the indexes of the row's cells.
@@ -168,27 +173,27 @@ impl CsvParser<'_> {
         rows: &mut PendingRows,
         start: usize,
         cells: Range<usize>,
-        sink: &mut RecordSink,
+        receiver: &mut RecordReceiver,
     ) -> Result<(), Stop> {
         if !matches!(outcome, RowOutcome::Data) {
-            self.emit_rows(rows, sink)?;
+            self.emit_rows(rows, receiver)?;
         }
         match outcome {
             RowOutcome::Data => rows.push_filled(start, cells, self.file.layout.names.len()),
             RowOutcome::Suspect(error) => {
                 rows.push_filled(start, cells, self.file.layout.names.len());
-                sink.suspect_row(rows.chunk, start, self.file.columns(rows, &self.columns), error)?;
+                receiver.suspect_row(rows.chunk, start, self.file.columns(rows, &self.columns), error)?;
                 rows.clear();
             }
-            RowOutcome::Bad(error) => sink.bad_record(rows.chunk, start, error)?,
-            RowOutcome::Ambiguous(error) => return Err(sink.error_at(rows.chunk, start, error).into()),
+            RowOutcome::Bad(error) => receiver.bad_record(rows.chunk, start, error)?,
+            RowOutcome::Ambiguous(error) => return Err(receiver.error_at(rows.chunk, start, error).into()),
         }
         Ok(())
     }
 
-    fn emit_rows(&self, rows: &mut PendingRows, sink: &mut RecordSink) -> Result<(), Stop> {
+    fn emit_rows(&self, rows: &mut PendingRows, receiver: &mut RecordReceiver) -> Result<(), Stop> {
         if !rows.starts.is_empty() {
-            sink.rows(rows.chunk, &rows.starts, self.file.columns(rows, &self.columns))?;
+            receiver.push_rows(rows.chunk, &rows.starts, self.file.columns(rows, &self.columns))?;
             rows.clear();
         }
         Ok(())
@@ -197,27 +202,30 @@ impl CsvParser<'_> {
     /// A stray quote that continues over line breaks has hidden other rows, so even `try load` must stop.
     fn report_stray_quotes(
         &self,
-        chunk: &Chunk,
-        spans: &[&Range<u32>],
-        sink: &mut RecordSink,
+        chunk: &TextChunk,
+        quoted_ranges: &[&Range<u32>],
+        receiver: &mut RecordReceiver,
     ) -> Result<(), Stop> {
-        let line_from = |span: &Range<u32>| {
-            let rest = &chunk.text[span.start as usize..chunk.length];
+        let line_from = |quoted: &Range<u32>| {
+            let rest = &chunk.text[quoted.start as usize..chunk.length];
             &rest[..memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len())]
         };
-        match spans.iter().find(|span| is_open(chunk, span) || line_from(span).len() < span.len()) {
-            Some(span) => {
-                let error = self.file.layout.stray_quote_error(line_from(span), false);
-                Err(sink.error_at(chunk, span.start as usize, error).into())
+        match quoted_ranges
+            .iter()
+            .find(|quoted| is_open(chunk, quoted) || line_from(quoted).len() < quoted.len())
+        {
+            Some(quoted) => {
+                let error = self.file.layout.stray_quote_error(line_from(quoted), false);
+                Err(receiver.error_at(chunk, quoted.start as usize, error).into())
             }
             None => {
-                let error = self.file.layout.stray_quote_error(line_from(spans[0]), true);
-                sink.bad_record(chunk, spans[0].start as usize, error)
+                let error = self.file.layout.stray_quote_error(line_from(quoted_ranges[0]), true);
+                receiver.bad_record(chunk, quoted_ranges[0].start as usize, error)
             }
         }
     }
 }
 
-fn is_open(chunk: &Chunk, span: &Range<u32>) -> bool {
-    chunk.spans.last_is_open && span.end as usize == chunk.length
+fn is_open(chunk: &TextChunk, quoted: &Range<u32>) -> bool {
+    chunk.quoted_ranges.last_is_open && quoted.end as usize == chunk.length
 }

@@ -28,7 +28,8 @@ impl Grid<'_> {
     }
 }
 
-/// For each row, false if it has all its cells, starts with text, and would not pass `needs_closer_look`.
+/// Gives a flag for each row. It is false only if the row has all its cells, does not start with an empty one,
+/// and `needs_closer_look` would be false for it.
 pub fn flag_unusual_rows(
     layout: &CsvLayout,
     bytes: &[u8],

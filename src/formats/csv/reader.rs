@@ -11,10 +11,10 @@ use crate::data::Type;
 use crate::error::{Error, Result, Stop};
 use crate::formats::location::Setting;
 use crate::formats::read::{
-    FieldMatcher, FileCutter, FormatData, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema,
+    FieldMatcher, FormatData, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema, SegmentCutter,
     find_column,
 };
-use crate::formats::records::{Lines, TextFile, USUAL_HEAD_BYTES, parse_segment, text_cutter, text_layout};
+use crate::formats::records::{Lines, TextFile, USUAL_HEAD_BYTES, parse_segment, text_cutter, text_head};
 
 pub struct CsvReader {
     pub variant: Variant,
@@ -24,15 +24,15 @@ pub struct CsvReader {
 impl CsvReader {
     fn open<'a>(&'a self, file: OpenFile<'a>) -> Result<(TextFile<'a>, &'a CsvFileState)> {
         let options = &self.options;
-        let layout = text_layout(file, &options.text, USUAL_HEAD_BYTES, |head| {
+        let head = text_head(file, &options.text, USUAL_HEAD_BYTES, |head| {
             FormatData::new(&read_header(head, self.variant, options)?)
         })?;
-        let state = file.format_state(|| layout.header.get().map(CsvFileState::new))?;
-        let framing = match &state.layout {
-            Some(layout) => layout.dialect.framing(options),
+        let state = file.format_state(|| head.header.get().map(CsvFileState::new))?;
+        let record_ends = match &state.layout {
+            Some(layout) => layout.dialect.record_ends(options),
             None => Arc::new(Lines),
         };
-        Ok((TextFile { file, options: &options.text, layout, framing }, state))
+        Ok((TextFile { file, options: &options.text, head, record_ends }, state))
     }
 }
 
@@ -45,7 +45,7 @@ impl FormatReader for CsvReader {
         self.options.finish()
     }
 
-    fn read_schema(&self, input: &OpenInput, _thorough: bool) -> Result<Schema> {
+    fn read_schema(&self, input: &OpenInput, _all_keys: bool) -> Result<Schema> {
         let mut matcher = FieldMatcher::default();
         let mut columns = Vec::new();
         let mut states = Vec::new();
@@ -56,7 +56,7 @@ impl FormatReader for CsvReader {
         }
         if matcher.names.is_empty() {
             let Some(names) = &self.options.columns else {
-                let message = format!("{} is empty, so it has no header", input.file(0).data.name());
+                let message = format!("{} is empty, so it has no header", input.file(0).info.name());
                 return Err(Error::new(message).with_help(
                     "if that may happen, name the fields: `with header = true, columns = [\"a\", \"b\"]`",
                 ));
@@ -74,29 +74,29 @@ impl FormatReader for CsvReader {
         Ok(Schema { fields, columns, ..Schema::default() })
     }
 
-    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn FileCutter>> {
+    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn SegmentCutter>> {
         let (text, _) = self.open(file)?;
         text_cutter(&text, request)
     }
 
     fn read(&self, task: ReadTask) -> Result<(), Stop> {
         let mut buffer = Vec::new();
-        task.for_each_segment(|segment, sink| {
-            let (text, state) = self.open(sink.file)?;
-            let mut columns = vec![None; sink.file.input().own_fields().len()];
+        task.for_each_segment(|segment, receiver| {
+            let (text, state) = self.open(receiver.file)?;
+            let mut columns = vec![None; receiver.file.input().own_fields().len()];
             for (field, column) in columns.iter_mut().enumerate() {
-                if sink.request.wanted[field] {
-                    *column = find_column(sink.file, field, self.options.fills_missing)?;
+                if receiver.request.wanted[field] {
+                    *column = find_column(receiver.file, field, self.options.fills_missing)?;
                 }
             }
             let Some(layout) = &state.layout else { return Ok(()) };
             let file = CsvFile { text: &text, options: &self.options, layout, state };
-            parse_segment(&text, segment, &mut buffer, &mut CsvParser { file, columns }, sink)
+            parse_segment(&text, segment, &mut buffer, &mut CsvParser { file, columns }, receiver)
         })
     }
 
-    fn line_of_origin(&self, file: OpenFile, distance: u64) -> Result<u64> {
+    fn line_of_origin(&self, file: OpenFile, position_in_file: u64) -> Result<u64> {
         let (text, _) = self.open(file)?;
-        text.line_of_origin(distance)
+        text.line_of_origin(position_in_file)
     }
 }

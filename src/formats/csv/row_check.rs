@@ -1,4 +1,5 @@
-//! Decides what happens to a row. Nearly every row passes a few quick tests, and only the others are checked fully.
+//! Decides what happens to a row. Nearly every row passes a few quick tests, and only the others are checked
+//! fully.
 
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ use super::labels::{
 use super::layout::CsvLayout;
 use super::rows::CsvRow;
 use crate::error::Error;
-use crate::formats::records::Chunk;
+use crate::formats::records::TextChunk;
 
 /// One row of a chunk.
 #[derive(Clone, Copy)]
@@ -64,7 +65,7 @@ pub enum RowOutcome {
 impl CsvFile<'_> {
     /// Positions within the rows that need a closer look: units, the word `total`, the header again, a cell such
     /// as `1.100` where that may be 1100, and quotes in TSV. `offset` is that of the chunk.
-    pub fn suspect_positions(&self, chunk: &Chunk, range: &Range<usize>, offset: u64) -> Vec<u32> {
+    pub fn suspect_positions(&self, chunk: &TextChunk, range: &Range<usize>, offset: u64) -> Vec<u32> {
         let bytes = chunk.text.as_bytes();
         let find = |byte| memchr_iter(byte, &bytes[range.clone()]).map(|found| range.start + found);
         let mut suspects = Vec::new();

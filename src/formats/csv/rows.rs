@@ -65,14 +65,14 @@ pub fn rows<'a>(
     dialect: Dialect,
     options: &'a CsvOptions,
 ) -> impl Iterator<Item = CsvRow<'a>> {
-    let framing = dialect.framing(options);
-    let spans = framing.spans(bytes);
+    let record_ends = dialect.record_ends(options);
+    let quoted_ranges = record_ends.quoted_ranges(bytes);
     let mut start = 0;
     let mut records = 0;
     let mut follows_blank = false;
     std::iter::from_fn(move || {
         while start < bytes.len() {
-            let range = match framing.end_after(bytes, &spans, start) {
+            let range = match record_ends.end_after(bytes, &quoted_ranges, start) {
                 Some(end) => start..end,
                 None if reaches_end => start..bytes.len(),
                 None => return None,
@@ -87,7 +87,7 @@ pub fn rows<'a>(
                 follows_blank = true;
                 continue;
             }
-            let cells = split_cells(line, range.start, spans.within(&range), dialect.separator);
+            let cells = split_cells(line, range.start, quoted_ranges.within(&range), dialect.separator);
             let follows_blank = std::mem::take(&mut follows_blank);
             return Some(CsvRow { range, position: records - 1, cells, follows_blank });
         }
@@ -100,13 +100,13 @@ fn without_line_break(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\r").unwrap_or(line)
 }
 
-/// Cuts the line that begins at `start` at each separator that is not within a `quoted` span.
+/// Cuts the line that begins at `start` at each separator that is not within a quoted range.
 fn split_cells<'a>(line: &'a [u8], start: usize, quoted: &[Range<u32>], separator: u8) -> Vec<Cow<'a, str>> {
     let mut quoted = quoted.iter().peekable();
     let mut position = start as u32;
     let is_separator = |&byte: &u8| {
-        quoted.next_if(|span| span.end <= position);
-        let is_inside = quoted.peek().is_some_and(|span| span.start <= position);
+        quoted.next_if(|quoted| quoted.end <= position);
+        let is_inside = quoted.peek().is_some_and(|quoted| quoted.start <= position);
         position += 1;
         byte == separator && !is_inside
     };
@@ -118,7 +118,8 @@ const MAX_PREVIEW_BYTES: u64 = 1 << 20;
 /// In a large file, an error can count the rows of a footer up to this number.
 const MAX_ENDING_ROWS: usize = 200;
 
-/// Some records from the start or the end of a file. They are read a second time, to compare a suspect row with them.
+/// Some records from the start or the end of a file. They are read a second time, to compare a suspect row
+/// with them.
 pub struct Excerpt {
     pub offset: u64,
     bytes: Vec<u8>,
@@ -134,18 +135,18 @@ impl Excerpt {
             let outcome = text.reader.take(MAX_PREVIEW_BYTES).read_to_end(&mut bytes);
             outcome.is_ok_and(|length| (length as u64) < MAX_PREVIEW_BYTES)
         });
-        Self { offset: file.layout.start, bytes, is_last }
+        Self { offset: file.head.offset, bytes, is_last }
     }
 
     /// The last rows. Those of a pipe can be read only once, so they are left for the run.
     pub fn ending(file: &TextFile) -> Option<Self> {
-        if file.file.data.is_pipe() {
+        if file.file.info.is_pipe() {
             return None;
         }
         let mut before =
-            WithoutFooter::new(file.records().ok()?.reader, file.framing.clone(), MAX_ENDING_ROWS);
+            WithoutFooter::new(file.records().ok()?.reader, file.record_ends.clone(), MAX_ENDING_ROWS);
         let length = io::copy(&mut before, &mut io::sink()).ok()?;
-        Some(Self { offset: file.layout.start + length, bytes: before.into_footer(), is_last: true })
+        Some(Self { offset: file.head.offset + length, bytes: before.into_footer(), is_last: true })
     }
 
     pub fn rows<'a>(&'a self, dialect: Dialect, options: &'a CsvOptions) -> impl Iterator<Item = CsvRow<'a>> {

@@ -63,7 +63,7 @@ impl<'a> Sample<'a> {
     pub fn new(head: &'a HeadReader, dialect: Dialect, options: &'a CsvOptions) -> Self {
         let mut bytes = head.rest();
         if head.has_ended {
-            bytes = &bytes[..footer_start(bytes, &*dialect.framing(options), options.text.footer)];
+            bytes = &bytes[..footer_start(bytes, &*dialect.record_ends(options), options.text.footer)];
         }
         let mut kept = Vec::new();
         let mut follows_blank = false;

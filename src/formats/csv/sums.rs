@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use super::kinds::Amount;
 use super::labels::Label;
 
-/// A total may add up the rows since an earlier total. So many earlier totals are remembered for that.
+/// A total may add up the rows since an earlier total. This many earlier totals are remembered for that.
 const MAX_STARTS: usize = 32;
 /// The most that rounding may have changed a total of integers, as a share of the total.
 const MAX_ROUNDING: f64 = 0.05;
@@ -76,7 +76,7 @@ impl Sum {
 
     /// Whether a total, or a mean, agrees with this sum, as far as rounding allows.
     fn equals_total(self, total: Amount, label: Label) -> bool {
-        // Gains and losses cancel out too often for a zero to prove anything.
+        // Positive and negative numbers often add up to zero by chance.
         if is_weak(label) && total.value == 0.0 {
             return false;
         }
@@ -86,7 +86,7 @@ impl Sum {
         if difference <= 1e-12 * self.absolute {
             return true;
         }
-        // Without a label, whole numbers that nearly add up prove too little.
+        // In a row without a label, integers must add up exactly.
         let are_integers = self.precision >= count;
         if label == Label::Empty && are_integers {
             return false;
@@ -120,8 +120,8 @@ impl Sums {
         }
     }
 
-    /// Whether a row is too large to be one of the `rows` that make these sums, as the total of a longer file is.
-    /// `is_included` says that it was added itself.
+    /// Whether a row's number is about as large as the sum of its column, so that it may be the total of a longer
+    /// file. The sums come from this many `rows`, and `is_included` says that this row is one of them.
     pub fn is_exceeded_by(&self, row: &RowNumbers, rows: usize, is_included: bool) -> bool {
         let label = match &row.label {
             Some(label) if label.kind != Label::Mean => label.kind,
@@ -129,7 +129,7 @@ impl Sums {
         };
         row.amounts.iter().any(|&(column, amount)| {
             let sum = self.0[column].minus(if is_included { Sum::of(amount) } else { Sum::default() });
-            // Where gains and losses cancel out, a total is only far larger than the average row.
+            // If positive and negative numbers cancel out, the sum says little. The average size is used then.
             let has_both_signs = sum.value.abs() < 0.5 * sum.absolute;
             let minimum = if label == Label::Total && has_both_signs {
                 20.0 * sum.absolute / sum.count as f64
@@ -142,7 +142,7 @@ impl Sums {
 }
 
 /// How many rows add up to this one in some column, if any do. `sum` gives their sum in a column.
-fn rows_added_by(row: &RowNumbers, sum: impl Fn(usize, Amount) -> Sum) -> Option<usize> {
+fn count_summed_rows(row: &RowNumbers, sum: impl Fn(usize, Amount) -> Sum) -> Option<usize> {
     let label = row.label.as_ref()?;
     let mut columns = 0;
     let mut max_rows = 0;
@@ -178,7 +178,7 @@ pub fn find_totals(rows: &[RowNumbers], width: usize, is_entire_table: bool) -> 
     let count = data().count();
     for (row, is_total) in rows.iter().zip(&mut is_total).filter(|(_, is_total)| !**is_total) {
         let Some(label) = row.label.as_ref().filter(|label| !label.text.is_empty()) else { continue };
-        let others = rows_added_by(row, |column, amount| sums.0[column].minus(Sum::of(amount)));
+        let others = count_summed_rows(row, |column, amount| sums.0[column].minus(Sum::of(amount)));
         *is_total = if is_entire_table {
             label.kind != Label::Mean
                 && others.is_some_and(|rows| rows > 1 + usize::from(is_weak(label.kind)))
@@ -194,8 +194,8 @@ pub fn find_totals(rows: &[RowNumbers], width: usize, is_entire_table: bool) -> 
     is_total
 }
 
-/// Whether the last row sums up the `data` though it does not add up, because cells above it were left out
-/// or because it holds means.
+/// Whether the last row is a summary of the `data` although its numbers are not the sums. That happens if
+/// some cells above it were left out, or if it holds means.
 fn is_summary(last: &RowNumbers, data: &[&RowNumbers], width: usize) -> bool {
     let Some(RowLabel { kind: label, text }) = &last.label else { return false };
     if data.is_empty() || last.amounts.is_empty() || data.iter().any(|row| row.label == last.label) {
@@ -239,10 +239,10 @@ pub fn drop_row_numbers(rows: &mut [RowNumbers], first: usize) {
     }
 }
 
-/// The rows that add up those before them. One row may do so by chance, so a label counts only if most rows
-/// that have it add up, or if its row ends the table.
+/// Finds the rows that hold the sums of the rows before them. One row may do so by chance, so a label counts
+/// only if most rows that have it add up, or if its row ends the table.
 fn subtotals(rows: &[&RowNumbers], width: usize, is_entire_table: bool) -> Vec<bool> {
-    let first_pass = add_up(rows, width, |_| true);
+    let first_pass = match_running_sums(rows, width, |_| true);
     let mut counts = HashMap::<_, LabelCounts>::new();
     let mut weak_matches = 0;
     for (row, added) in rows.iter().zip(&first_pass) {
@@ -254,7 +254,7 @@ fn subtotals(rows: &[&RowNumbers], width: usize, is_entire_table: bool) -> Vec<b
         }
     }
     let has_real_sum = first_pass.iter().flatten().any(|&added| added > 1);
-    let second_pass = add_up(rows, width, |label| {
+    let second_pass = match_running_sums(rows, width, |label| {
         let count = &counts[&label_group(label)];
         has_real_sum && 2 * count.matches > count.rows && (!is_weak(label.kind) || weak_matches > 1)
     });
@@ -270,7 +270,7 @@ fn subtotals(rows: &[&RowNumbers], width: usize, is_entire_table: bool) -> Vec<b
         let sums = Sums::of(data.map(|(row, _)| *row), width);
         let minimum = if *label == Label::Total { 1 } else { 2 };
         is_total[last] |=
-            rows_added_by(rows[last], |column, _| sums.0[column]).is_some_and(|rows| rows >= minimum);
+            count_summed_rows(rows[last], |column, _| sums.0[column]).is_some_and(|rows| rows >= minimum);
     }
     is_total
 }
@@ -289,7 +289,11 @@ struct LabelCounts {
 }
 
 /// For each row whose label passes `may_count`, this finds how many rows before it add up to it.
-fn add_up(rows: &[&RowNumbers], width: usize, may_count: impl Fn(&RowLabel) -> bool) -> Vec<Option<usize>> {
+fn match_running_sums(
+    rows: &[&RowNumbers],
+    width: usize,
+    may_count: impl Fn(&RowLabel) -> bool,
+) -> Vec<Option<usize>> {
     let mut sums = Sums::of([].into_iter(), width);
     // The sums so far at the top of the table, after earlier totals, and after the latest row with a label.
     let mut starts = vec![sums.clone()];
@@ -298,7 +302,7 @@ fn add_up(rows: &[&RowNumbers], width: usize, may_count: impl Fn(&RowLabel) -> b
     for row in rows {
         let is_candidate =
             row.label.as_ref().is_some_and(|label| label.kind != Label::Mean && may_count(label));
-        let since = |start: &Sums| rows_added_by(row, |column, _| sums.0[column].minus(start.0[column]));
+        let since = |start: &Sums| count_summed_rows(row, |column, _| sums.0[column].minus(start.0[column]));
         let matched =
             if is_candidate { starts.iter().chain([&latest]).filter_map(since).max() } else { None };
         if matched.is_none() {

@@ -1,4 +1,4 @@
-//! Finds the totals and the footnotes among the rows of a table. Read as data, they would change every sum.
+//! Finds the totals and the footnotes among the rows of a table. If they were read as data, sums would be wrong.
 
 use hashbrown::{HashMap, HashSet};
 
@@ -12,7 +12,7 @@ use super::options::CsvOptions;
 use super::rows::{CsvRow, Excerpt};
 use super::sums::{RowLabel, RowNumbers, Sums, drop_row_numbers, find_totals};
 
-/// A label that more rows of data have is the name of a category, and is not looked at again.
+/// If more rows of data than this have one label, it is the name of a category and not of a total.
 const MAX_RARE_LABELS: usize = 100;
 
 /// What a row is, if it is not data.
@@ -20,7 +20,7 @@ const MAX_RARE_LABELS: usize = 100;
 pub enum NonData {
     Total,
     Note,
-    /// Files that were joined end to end each bring their header.
+    /// The header again, as when several files were joined end to end.
     Header,
 }
 
@@ -83,7 +83,8 @@ impl RowClassifier<'_> {
         }
         let usual = self.usual_row(&rows);
         let mut non_data: Vec<_> = rows.iter().map(|row| self.classify_alone(row, &usual)).collect();
-        // Among words, a row that equals the header may be data, unless rows follow for it to be the header of.
+        // In a table of words, a last row that equals the header is data. A repeated header would have rows
+        // below it.
         if preview.is_last
             && !self.layout.kinds.iter().any(CellKind::is_value)
             && let Some(last) = non_data.last_mut()
@@ -91,7 +92,7 @@ impl RowClassifier<'_> {
             last.take_if(|kind| *kind == NonData::Header);
         }
 
-        // Notes at the end must not keep a total from being the last row.
+        // Notes at the end are left out, so that a total above them counts as the last row.
         let is_tail = |row: &&CsvRow| {
             preview.is_last && self.may_be_note(row) && !(usual.may_end_in_colon && self.has_numbers(row))
         };
@@ -160,7 +161,8 @@ impl RowClassifier<'_> {
         non_data_rows(ending, &rows, &non_data)
     }
 
-    /// `total` and `all` are common words, and the small counts of a short text often add up.
+    /// Whether the table is the result of a word count. It has no totals, though it may seem to: `total` and
+    /// `all` are common words, and small counts often add up by chance.
     fn is_word_count(self) -> bool {
         matches!(&self.layout.names[..], [key, count] if (key == "key" || key == "word") && count == "count")
     }
@@ -195,7 +197,8 @@ impl RowClassifier<'_> {
         })
     }
 
-    /// A total without a label leaves all columns for labels empty, or keeps only the name of its group.
+    /// The label by which a row may be a total. The label is empty if all columns for labels are, or if the row
+    /// has only the name of its group.
     fn label(self, row: &CsvRow) -> Option<RowLabel> {
         let cells = || self.layout.label_columns.iter().map(|&column| row.cell(column));
         let lacks_item = |&column: &usize| !row.has(column) && row.used_width() > column;
@@ -236,7 +239,7 @@ impl RowClassifier<'_> {
         })
     }
 
-    /// Such as `Source:,Census`.
+    /// Whether a row starts as a note does, as in `Source:,Census`.
     fn starts_as_note(self, row: &CsvRow) -> bool {
         let text = row.cell(self.first_column());
         starts_with_note_word(text) && is_marked_as_note(text) && !self.has_numbers(row)
@@ -253,7 +256,7 @@ impl RowClassifier<'_> {
         self.has_only_first_cell(row) || self.starts_as_note(row) || is_pair
     }
 
-    /// False for a row that is data whatever the others hold, so that they need not be read.
+    /// This is false for a row that is surely data. The other rows of the file then need not be read.
     /// `may_end_table` is false if the row has all its cells and follows a row of data.
     pub fn may_be_non_data(self, row: &CsvRow, may_end_table: bool) -> bool {
         let text = row.cell(self.first_column());
@@ -262,14 +265,14 @@ impl RowClassifier<'_> {
             || self.is_header(row)
             || (may_end_table || text.ends_with(':')) && self.may_be_note(row)
             || self.has_only_first_cell(row)
-                && (self.is_out_of_place(text)
+                && (self.is_words_among_numbers(text)
                     || is_marked_as_note(text)
                     || is_sentence(text)
                     || is_numbered(text))
     }
 
     /// Whether a text is words, though the first column holds numbers or dates.
-    fn is_out_of_place(self, text: &str) -> bool {
+    fn is_words_among_numbers(self, text: &str) -> bool {
         let kind = &self.layout.kinds[self.first_column()];
         // One word may stand for a number that is missing, and two may be a code such as `K1A 0B1`.
         let min_words = if CellKind::of(text) == CellKind::Words {
@@ -306,7 +309,7 @@ impl RowClassifier<'_> {
             Some(NonData::Header)
         } else if self.has_only_first_cell(row) {
             let is_note = is_marked_as_note(text) && !is_like_number(text.as_bytes())
-                || usual.is_first_numeric && self.is_out_of_place(text)
+                || usual.is_first_numeric && self.is_words_among_numbers(text)
                 || self.layout.names.len() > self.first_column() + 2 && self.is_long_sentence(row, usual);
             if is_note { Some(NonData::Note) } else { None }
         } else if self.starts_as_note(row) && self.layout.kinds.contains(&CellKind::Number) {
@@ -318,7 +321,7 @@ impl RowClassifier<'_> {
         }
     }
 
-    /// At the end of a file, less is needed to show that a row is not data.
+    /// Marks more totals and notes among the last rows of a file. The rules are less strict there.
     fn mark_ending(self, rows: &[CsvRow], non_data: &mut [Option<NonData>], usual: &UsualRow) {
         let label = |row: &CsvRow| self.label(row).map(|label| label.kind);
         let is_in_ending = |index: &usize| {
@@ -330,7 +333,7 @@ impl RowClassifier<'_> {
         let start = (0..rows.len()).rev().take_while(is_in_ending).last().unwrap_or(rows.len());
         let data = &rows[..start];
         let has_data = start > 0;
-        let has_such_data =
+        let has_data_like_notes =
             data.iter().zip(&*non_data).any(|(row, kind)| kind.is_none() && self.may_be_note(row));
         let has_blanks = data.iter().skip(1).any(|row| row.follows_blank);
         let mut is_below_table = false;
@@ -344,8 +347,8 @@ impl RowClassifier<'_> {
             if label(row) == Some(Label::Total) && lacks_numbers {
                 kind.get_or_insert(NonData::Total);
             } else if self.may_be_note(row) {
-                let is_note =
-                    !has_such_data && (is_apart || is_short && is_phrase && self.has_only_first_cell(row));
+                let is_note = !has_data_like_notes
+                    && (is_apart || is_short && is_phrase && self.has_only_first_cell(row));
                 if is_note || has_data && (self.starts_as_note(row) || self.is_closing_note(row, usual)) {
                     kind.get_or_insert(NonData::Note);
                 }

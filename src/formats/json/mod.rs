@@ -1,12 +1,12 @@
 //! JSON Lines and JSON. The keys of an object are fields, and any other value is the field `value`.
 
-mod framing;
 mod parser;
 mod reader;
+mod record_ends;
 mod scanner;
 mod writer;
 
-pub use self::framing::Variant;
+pub use self::record_ends::Variant;
 pub use self::scanner::parse_value;
 use super::format::{FileFormat, Properties};
 use super::read::FormatReader;
@@ -30,7 +30,7 @@ impl FileFormat for Variant {
                 part_extension: ".json",
                 load_options: &["encoding", "skip"],
                 // One line may hold many records, so a row's origin must be its offset, even in a pipe.
-                saves_pipes: true,
+                keeps_copy_of_pipes: true,
                 ..common
             },
         }

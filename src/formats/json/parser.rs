@@ -6,12 +6,12 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::framing::Variant;
+use super::record_ends::Variant;
 use super::scanner::{Expected, MAX_VALUES, Scanned, Scanner};
 use crate::data::{Column, Slice, TextBuilder, TextKind, Texts, Type, Value};
 use crate::error::{Error, Result, Stop};
 use crate::formats::limits::{MAX_FIELDS, MAX_NESTING};
-use crate::formats::records::{Chunk, Parser, RecordSink, batch_rows, chunk_lines};
+use crate::formats::records::{Parser, RecordReceiver, TextChunk, batch_rows, find_lines};
 use crate::wording::quote;
 
 /// What stands before the first record of a file.
@@ -50,7 +50,7 @@ struct KeyGuess {
 #[derive(Default)]
 struct FieldBuilder {
     field: usize,
-    /// Strings and numbers that are in the chunk as they stand.
+    /// The strings and numbers that need no change, as ranges of the chunk.
     slices: Vec<Slice>,
     has_strings: bool,
     has_numbers: bool,
@@ -93,11 +93,12 @@ impl JsonParser {
         column.flatten()
     }
 
+    /// Reads one record into the row with this index.
     #[inline(always)]
-    fn record(&mut self, scanner: &mut Scanner, row: usize) -> Scanned<()> {
+    fn parse_record(&mut self, scanner: &mut Scanner, row: usize) -> Scanned<()> {
         if scanner.peek() != b'{' {
             let column = self.find_column("value".into());
-            self.value(scanner, column, row, 0)?;
+            self.parse_field(scanner, column, row, 0)?;
         } else {
             let mut index = 0;
             loop {
@@ -111,10 +112,10 @@ impl JsonParser {
                         if !(if index == 0 { scanner.enter(b'}') } else { scanner.has_more(b'}')? }) {
                             break;
                         }
-                        self.unexpected_key(scanner, start, index)?
+                        self.read_unexpected_key(scanner, start, index)?
                     }
                 };
-                self.value(scanner, column, row, 1)?;
+                self.parse_field(scanner, column, row, 1)?;
                 index += 1;
             }
         }
@@ -124,13 +125,13 @@ impl JsonParser {
 
     /// Reads a key that was not guessed, and makes it the guess for its position in the next object.
     #[inline(never)]
-    fn unexpected_key(
+    fn read_unexpected_key(
         &mut self,
         scanner: &mut Scanner,
         start: usize,
         index: usize,
     ) -> Scanned<Option<usize>> {
-        let column = self.find_column(scanner.key(Scanner::owned_string)?);
+        let column = self.find_column(scanner.read_key(Scanner::read_string)?);
         scanner.skip_space();
         let bytes = &scanner.text.as_bytes()[start..scanner.position];
         if index == self.guesses.len() {
@@ -140,8 +141,9 @@ impl JsonParser {
         Ok(column)
     }
 
+    /// Reads the next value into its column, or skips it if the script does not use that field.
     #[inline(always)]
-    fn value(
+    fn parse_field(
         &mut self,
         scanner: &mut Scanner,
         column: Option<usize>,
@@ -154,26 +156,31 @@ impl JsonParser {
         let first = scanner.skip_space();
         let start = scanner.position;
         match first {
-            b'"' if scanner.string()? => {
-                builder.set_other(row, Value::Text(scanner.unescaped(start)?.into(), TextKind::Quoted))
+            b'"' if scanner.skip_string()? => {
+                builder.set_other(row, Value::Text(scanner.unescaped_text(start)?.into(), TextKind::Quoted))
             }
             b'"' => {
                 builder.has_strings = true;
                 builder.set(row, Slice::new(start + 1, scanner.position - 1));
             }
-            b'-' if scanner.is_before_word() => builder.set_other(row, scanner.value(depth)?),
+            b'-' if scanner.is_before_word() => builder.set_other(row, scanner.read_value(depth)?),
             b'-' | b'0'..=b'9' => {
-                scanner.number()?;
+                scanner.skip_number()?;
                 builder.has_numbers = true;
                 builder.set(row, Slice::new(start, scanner.position));
             }
-            _ => builder.set_other(row, scanner.value(depth)?),
+            _ => builder.set_other(row, scanner.read_value(depth)?),
         }
         Ok(())
     }
 
-    /// Passes on the rows at `starts`, and forgets what a bad record left after them.
-    fn emit_rows(&mut self, chunk: &Chunk, starts: &mut Vec<u32>, sink: &mut RecordSink) -> Result<(), Stop> {
+    /// Makes a batch of the rows at `starts`. Any values of a bad record after them are dropped.
+    fn emit_rows(
+        &mut self,
+        chunk: &TextChunk,
+        starts: &mut Vec<u32>,
+        receiver: &mut RecordReceiver,
+    ) -> Result<(), Stop> {
         let mut columns = vec![Column::NULL; self.field_count];
         for builder in &mut self.columns {
             let field = builder.field;
@@ -182,7 +189,7 @@ impl JsonParser {
                 std::mem::replace(builder, FieldBuilder { field, slices, ..FieldBuilder::default() });
             columns[field] = filled.finish(chunk, starts.len());
         }
-        sink.rows(chunk, starts, columns)?;
+        receiver.push_rows(chunk, starts, columns)?;
         starts.clear();
         Ok(())
     }
@@ -197,13 +204,21 @@ impl JsonParser {
 }
 
 impl Parser for JsonParser {
-    fn parse(&mut self, chunk: &Chunk, range: Range<usize>, sink: &mut RecordSink) -> Result<(), Stop> {
+    fn parse(
+        &mut self,
+        chunk: &TextChunk,
+        range: Range<usize>,
+        receiver: &mut RecordReceiver,
+    ) -> Result<(), Stop> {
         let is_lines = self.variant == Variant::Lines;
         let records = if is_lines {
-            chunk_lines(chunk, range, sink.text.options)
+            find_lines(chunk, range, receiver.text_file.options)
         } else {
-            let spans = chunk.spans.within(&range);
-            spans.iter().map(|span| Slice::new(span.start as usize, span.end as usize)).collect()
+            let quoted_ranges = chunk.quoted_ranges.within(&range);
+            quoted_ranges
+                .iter()
+                .map(|quoted| Slice::new(quoted.start as usize, quoted.end as usize))
+                .collect()
         };
         let batch_rows = batch_rows(records.len());
         let mut starts = Vec::with_capacity(batch_rows);
@@ -215,19 +230,20 @@ impl Parser for JsonParser {
                 continue;
             }
             if first == b']' && !is_lines {
-                self.emit_rows(chunk, &mut starts, sink)?;
-                self.array_is_closed = is_array(sink)? && chunk.text[start + 1..end].trim_ascii().is_empty();
+                self.emit_rows(chunk, &mut starts, receiver)?;
+                self.array_is_closed =
+                    is_array(receiver)? && chunk.text[start + 1..end].trim_ascii().is_empty();
                 if self.array_is_closed {
                     return Ok(());
                 }
                 let error = Error::new("the JSON array ends here, but the file goes on")
                     .with_help("if each line is a JSON value, load the file `as jsonl`");
-                return Err(sink.error_at(chunk, start, error).into());
+                return Err(receiver.error_at(chunk, start, error).into());
             }
             let known_keys = self.new_keys.as_ref().map_or(0, Vec::len);
-            if let Err(expected) = self.record(&mut scanner, starts.len()) {
+            if let Err(expected) = self.parse_record(&mut scanner, starts.len()) {
                 self.forget_keys(known_keys);
-                self.emit_rows(chunk, &mut starts, sink)?;
+                self.emit_rows(chunk, &mut starts, receiver)?;
                 let error = syntax_error(expected, &scanner, is_lines);
                 let mut position = scanner.position.clamp(start, end - 1);
                 // The LF of a CRLF belongs to the same line as its CR.
@@ -236,30 +252,30 @@ impl Parser for JsonParser {
                 }
                 // Without lines, it is not known where the next record starts.
                 if !is_lines {
-                    return Err(sink.error_at(chunk, position, error).into());
+                    return Err(receiver.error_at(chunk, position, error).into());
                 }
-                sink.bad_record(chunk, position, error)?;
+                receiver.bad_record(chunk, position, error)?;
                 continue;
             }
             starts.push(record.start);
             if starts.len() == batch_rows {
-                self.emit_rows(chunk, &mut starts, sink)?;
+                self.emit_rows(chunk, &mut starts, receiver)?;
             }
         }
-        self.emit_rows(chunk, &mut starts, sink)
+        self.emit_rows(chunk, &mut starts, receiver)
     }
 
-    fn finish(&mut self, sink: &mut RecordSink) -> Result<()> {
-        if is_array(sink)? && !std::mem::take(&mut self.array_is_closed) {
+    fn finish(&mut self, receiver: &mut RecordReceiver) -> Result<()> {
+        if is_array(receiver)? && !std::mem::take(&mut self.array_is_closed) {
             let error = Error::new("the file ends before the `]` of its JSON array");
-            return Err(sink.error_after_chunk(error.with_help("it may have been cut short")));
+            return Err(receiver.error_after_chunk(error.with_help("it may have been cut short")));
         }
         Ok(())
     }
 }
 
-fn is_array(sink: &RecordSink) -> Result<bool> {
-    Ok(sink.text.layout.header.get::<JsonHeader>()?.is_array)
+fn is_array(receiver: &RecordReceiver) -> Result<bool> {
+    Ok(receiver.text_file.head.header.get::<JsonHeader>()?.is_array)
 }
 
 fn syntax_error(expected: Expected, scanner: &Scanner, is_lines: bool) -> Error {
@@ -332,7 +348,7 @@ impl FieldBuilder {
         }
     }
 
-    fn finish(mut self, chunk: &Chunk, rows: usize) -> Column {
+    fn finish(mut self, chunk: &TextChunk, rows: usize) -> Column {
         if self.slices.is_empty() {
             return Column::NULL;
         }

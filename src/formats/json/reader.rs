@@ -5,19 +5,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use hashbrown::HashSet;
 
-use super::framing::{JsonValues, Variant};
 use super::parser::{JsonHeader, JsonParser};
+use super::record_ends::{JsonValues, Variant};
 use crate::data::Type;
 use crate::error::{Error, Result, Stop};
 use crate::formats::limits::MAX_FIELDS;
 use crate::formats::location::Setting;
 use crate::formats::read::{
-    FileCutter, FormatData, FormatReader, OpenFile, OpenInput, ReadEvent, ReadTask, Request, Schema, Segment,
-    Splitter,
+    FormatData, FormatReader, OpenFile, OpenInput, ReadEvent, ReadTask, Request, Schema, Segment,
+    SegmentCutter, Splitter,
 };
 use crate::formats::records::{
-    Framing, HeadReader, Lines, TextFile, TextOptions, USUAL_HEAD_BYTES, parse_segment, text_cutter,
-    text_layout,
+    HeadReader, Lines, RecordEnds, TextFile, TextOptions, USUAL_HEAD_BYTES, parse_segment, text_cutter,
+    text_head,
 };
 
 /// The size of a split when only a sample is scanned for keys.
@@ -41,23 +41,23 @@ impl FormatReader for JsonReader {
         self.options.set(option)
     }
 
-    fn read_schema(&self, input: &OpenInput, thorough: bool) -> Result<Schema> {
+    fn read_schema(&self, input: &OpenInput, all_keys: bool) -> Result<Schema> {
         let request = Request {
-            wanted: vec![false; input.input.column_count()],
-            files: vec![true; input.input.files.len()],
-            split_size: if thorough { SCAN_SPLIT_BYTES } else { SAMPLE_SPLIT_BYTES },
+            wanted: vec![false; input.description.column_count()],
+            files: vec![true; input.description.files.len()],
+            split_size: if all_keys { SCAN_SPLIT_BYTES } else { SAMPLE_SPLIT_BYTES },
             pack_files: true,
             number: 0,
         };
         let mut splitter = Splitter::default();
         let splits = std::iter::from_fn(|| splitter.next(input, self, &request));
-        let scanned: Vec<_> = if thorough {
+        let scanned: Vec<_> = if all_keys {
             self.scan_in_parallel(input, &request, splits)?
         } else {
             // The only way to learn whether a stream has a second split is to read it.
             splits.take(2).map(|split| self.scan_split(input, &request, split)).collect()
         };
-        let is_from_sample = !thorough && scanned.len() == 2;
+        let is_from_sample = !all_keys && scanned.len() == 2;
         let mut seen = HashSet::new();
         let keys = scanned.iter().flat_map(|split| &split.keys).filter(|key| seen.insert(*key));
         let fields: Vec<_> = keys.map(|key| (key.to_string(), Type::Auto)).collect();
@@ -68,28 +68,29 @@ impl FormatReader for JsonReader {
         }
     }
 
-    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn FileCutter>> {
+    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn SegmentCutter>> {
         text_cutter(&self.open(file)?, request)
     }
 
     fn read(&self, task: ReadTask) -> Result<(), Stop> {
-        let mut parser = JsonParser::new(self.variant, task.input.input.own_fields(), &task.request.wanted);
+        let mut parser =
+            JsonParser::new(self.variant, task.input.description.own_fields(), &task.request.wanted);
         self.parse(task, &mut parser)
     }
 
-    fn line_of_origin(&self, file: OpenFile, distance: u64) -> Result<u64> {
-        self.open(file)?.line_of_origin(distance)
+    fn line_of_origin(&self, file: OpenFile, position_in_file: u64) -> Result<u64> {
+        self.open(file)?.line_of_origin(position_in_file)
     }
 }
 
 impl JsonReader {
     fn open<'a>(&'a self, file: OpenFile<'a>) -> Result<TextFile<'a>> {
-        let layout = text_layout(file, &self.options, USUAL_HEAD_BYTES, |head| self.read_header(head))?;
-        let framing: Arc<dyn Framing> = match self.variant {
+        let head = text_head(file, &self.options, USUAL_HEAD_BYTES, |head| self.read_header(head))?;
+        let record_ends: Arc<dyn RecordEnds> = match self.variant {
             Variant::Lines => Arc::new(Lines),
             Variant::Document => Arc::new(JsonValues),
         };
-        Ok(TextFile { file, options: &self.options, layout, framing })
+        Ok(TextFile { file, options: &self.options, head, record_ends })
     }
 
     /// Passes the `[` of a file that is one array.
@@ -108,8 +109,8 @@ impl JsonReader {
 
     fn parse(&self, task: ReadTask, parser: &mut JsonParser) -> Result<(), Stop> {
         let mut buffer = Vec::new();
-        task.for_each_segment(|segment, sink| {
-            parse_segment(&self.open(sink.file)?, segment, &mut buffer, parser, sink)
+        task.for_each_segment(|segment, receiver| {
+            parse_segment(&self.open(receiver.file)?, segment, &mut buffer, parser, receiver)
         })
     }
 

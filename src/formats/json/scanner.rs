@@ -68,10 +68,10 @@ impl Scanner<'_> {
 
     /// Skips the string that starts here, and says whether it has escapes.
     #[inline(always)]
-    pub fn string(&mut self) -> Scanned<bool> {
+    pub fn skip_string(&mut self) -> Scanned<bool> {
         self.position += 1;
         self.skip_plain_characters();
-        if self.accept(b'"') { Ok(false) } else { self.escaped_string().map(|()| true) }
+        if self.accept(b'"') { Ok(false) } else { self.skip_escaped_string().map(|()| true) }
     }
 
     #[inline(always)]
@@ -89,7 +89,7 @@ impl Scanner<'_> {
         }
     }
 
-    fn escaped_string(&mut self) -> Scanned<()> {
+    fn skip_escaped_string(&mut self) -> Scanned<()> {
         while self.accept(b'\\') {
             let code = self.text.as_bytes().get(self.position + 1..self.position + 5);
             let is_code =
@@ -104,47 +104,47 @@ impl Scanner<'_> {
     }
 
     /// The text of the string that was skipped since `start`.
-    pub fn unescaped(&self, start: usize) -> Scanned<String> {
+    pub fn unescaped_text(&self, start: usize) -> Scanned<String> {
         let mut json = serde_json::Deserializer::from_str(&self.text[start..self.position]);
         json.deserialize_bytes(LenientText).map_err(|_| Expected::Escape)
     }
 
     /// The text of the string that starts here.
-    pub fn owned_string(&mut self) -> Scanned<Arc<str>> {
+    pub fn read_string(&mut self) -> Scanned<Arc<str>> {
         let start = self.position;
-        Ok(if self.string()? {
-            self.unescaped(start)?.into()
+        Ok(if self.skip_string()? {
+            self.unescaped_text(start)?.into()
         } else {
             self.text[start + 1..self.position - 1].into()
         })
     }
 
     #[inline(always)]
-    pub fn number(&mut self) -> Scanned<()> {
+    pub fn skip_number(&mut self) -> Scanned<()> {
         self.accept(b'-');
         if !self.accept(b'0') {
-            self.digits()?;
+            self.skip_digits()?;
         }
         if self.accept(b'.') {
-            self.digits()?;
+            self.skip_digits()?;
         }
         if self.peek() | 0x20 == b'e' {
             self.position += 1;
             let _ = self.accept(b'+') || self.accept(b'-');
-            self.digits()?;
+            self.skip_digits()?;
         }
         Ok(())
     }
 
     /// Looks at eight bytes at once, because the processor cannot predict where a loop over digits ends.
     #[inline(always)]
-    fn digits(&mut self) -> Scanned<()> {
-        const EACH: u64 = 0x0101_0101_0101_0101;
+    fn skip_digits(&mut self) -> Scanned<()> {
+        const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
         let start = self.position;
         while let Some(word) = self.text.as_bytes().get(self.position..).and_then(<[u8]>::first_chunk) {
-            let values = u64::from_le_bytes(*word) ^ (0x30 * EACH);
+            let values = u64::from_le_bytes(*word) ^ (0x30 * EACH_BYTE);
             // This has the highest bit of each byte that is not a digit.
-            let others = (values | values.wrapping_add(0x76 * EACH)) & (0x80 * EACH);
+            let others = (values | values.wrapping_add(0x76 * EACH_BYTE)) & (0x80 * EACH_BYTE);
             self.position += others.trailing_zeros() as usize / 8;
             if others != 0 {
                 break;
@@ -174,7 +174,7 @@ impl Scanner<'_> {
 
     /// Skips a key and its colon. `read` skips the string between.
     #[inline(always)]
-    pub fn key<T>(&mut self, read: impl FnOnce(&mut Self) -> Scanned<T>) -> Scanned<T> {
+    pub fn read_key<T>(&mut self, read: impl FnOnce(&mut Self) -> Scanned<T>) -> Scanned<T> {
         if self.skip_space() != b'"' {
             return Err(Expected::Key);
         }
@@ -185,7 +185,7 @@ impl Scanner<'_> {
 
     /// Skips the object or array that starts here, `depth` brackets deep. `item` is called to skip each item.
     #[inline(always)]
-    fn items(
+    fn for_each_item(
         &mut self,
         closing: u8,
         depth: usize,
@@ -206,14 +206,14 @@ impl Scanner<'_> {
     #[inline(always)]
     pub fn skip_value(&mut self, depth: usize) -> Scanned<()> {
         match self.skip_space() {
-            b'"' => self.string().map(drop),
-            b'-' if self.is_before_word() => self.special_float(),
-            b'-' | b'0'..=b'9' => self.number(),
+            b'"' => self.skip_string().map(drop),
+            b'-' if self.is_before_word() => self.skip_special_float(),
+            b'-' | b'0'..=b'9' => self.skip_number(),
             b'[' | b'{' => self.skip_nested(depth),
-            b't' => self.word("true"),
-            b'f' => self.word("false"),
-            b'n' => self.word("null"),
-            _ => self.special_float(),
+            b't' => self.skip_word("true"),
+            b'f' => self.skip_word("false"),
+            b'n' => self.skip_word("null"),
+            _ => self.skip_special_float(),
         }
     }
 
@@ -225,29 +225,29 @@ impl Scanner<'_> {
 
     /// These are not JSON, but Python and DuckDB write them.
     #[cold]
-    fn special_float(&mut self) -> Scanned<()> {
-        self.word("NaN")
-            .or_else(|_| self.word("-NaN"))
-            .or_else(|_| self.word("Infinity"))
-            .or_else(|_| self.word("-Infinity"))
+    fn skip_special_float(&mut self) -> Scanned<()> {
+        self.skip_word("NaN")
+            .or_else(|_| self.skip_word("-NaN"))
+            .or_else(|_| self.skip_word("Infinity"))
+            .or_else(|_| self.skip_word("-Infinity"))
     }
 
     fn skip_nested(&mut self, depth: usize) -> Scanned<()> {
         // The processor can keep this copy in its registers.
         let mut scanner = Scanner { ..*self };
         let outcome = match scanner.peek() {
-            b'[' => scanner.items(
+            b'[' => scanner.for_each_item(
                 b']',
                 depth,
                 #[inline(always)]
                 |scanner| scanner.skip_value(depth + 1),
             ),
-            _ => scanner.items(
+            _ => scanner.for_each_item(
                 b'}',
                 depth,
                 #[inline(always)]
                 |scanner| {
-                    scanner.key(Self::string)?;
+                    scanner.read_key(Self::skip_string)?;
                     scanner.skip_value(depth + 1)
                 },
             ),
@@ -257,24 +257,24 @@ impl Scanner<'_> {
     }
 
     /// Reads any value. It stands `depth` brackets deep.
-    pub fn value(&mut self, depth: usize) -> Scanned<Value> {
+    pub fn read_value(&mut self, depth: usize) -> Scanned<Value> {
         self.values_left = self.values_left.checked_sub(1).ok_or(Expected::FewerValues)?;
         let first = self.skip_space();
         let start = self.position;
         match first {
-            b'"' => Ok(Value::Text(self.owned_string()?, TextKind::Quoted)),
+            b'"' => Ok(Value::Text(self.read_string()?, TextKind::Quoted)),
             b'[' => {
                 let mut items = Vec::new();
-                self.items(b']', depth, |scanner| {
-                    items.push(scanner.value(depth + 1)?);
+                self.for_each_item(b']', depth, |scanner| {
+                    items.push(scanner.read_value(depth + 1)?);
                     Ok(())
                 })?;
                 Ok(Value::List(items.into()))
             }
             b'{' => {
                 let mut fields = Vec::new();
-                self.items(b'}', depth, |scanner| {
-                    fields.push((scanner.key(Self::owned_string)?, scanner.value(depth + 1)?));
+                self.for_each_item(b'}', depth, |scanner| {
+                    fields.push((scanner.read_key(Self::read_string)?, scanner.read_value(depth + 1)?));
                     Ok(())
                 })?;
                 Ok(record(fields))
@@ -288,7 +288,7 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn word(&mut self, word: &str) -> Scanned<()> {
+    fn skip_word(&mut self, word: &str) -> Scanned<()> {
         if !self.text.as_bytes()[self.position..].starts_with(word.as_bytes()) {
             return Err(Expected::Value);
         }
@@ -324,7 +324,7 @@ impl Visitor<'_> for LenientText {
 pub fn parse_value(text: &str) -> Option<Value> {
     let padded = text.to_owned() + &"\0".repeat(PADDING_BYTES);
     let mut scanner = Scanner { text: &padded, position: 0, end: text.len(), values_left: MAX_VALUES };
-    let value = scanner.value(0).ok()?;
+    let value = scanner.read_value(0).ok()?;
     scanner.skip_space();
     (scanner.position == text.len()).then_some(value)
 }
@@ -350,7 +350,7 @@ mod tests {
         let text = r#"[1, {"a": [null]}, "b"]"#;
         let padded = text.to_owned() + &"\0".repeat(PADDING_BYTES);
         let scan =
-            |values_left| Scanner { text: &padded, position: 0, end: text.len(), values_left }.value(0);
+            |values_left| Scanner { text: &padded, position: 0, end: text.len(), values_left }.read_value(0);
         assert_eq!(scan(6).ok().unwrap().to_string(), r#"[1,{"a":[null]},"b"]"#);
         assert!(matches!(scan(5), Err(Expected::FewerValues)));
     }

@@ -1,6 +1,6 @@
 //! Writes JSON Lines, or a JSON array with one item on each line. Each row is an object.
 
-use super::framing::Variant;
+use super::record_ends::Variant;
 use crate::data::{
     Batch, Column, TextKind, Texts, Type, Value, is_json_number, write_json, write_json_string,
 };

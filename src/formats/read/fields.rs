@@ -70,7 +70,7 @@ pub fn check_missing_option(option: &Setting) -> Result<()> {
 /// But if the column seems only to have been renamed, that is an error, unless the script `fills_missing`.
 pub fn find_column(file: OpenFile, field: usize, fills_missing: bool) -> Result<Option<usize>> {
     let column = file.column(field);
-    let has_default = file.data.defaults.iter().any(|(given, _)| *given == field);
+    let has_default = file.info.defaults.iter().any(|(given, _)| *given == field);
     if column.is_none() && !has_default && !fills_missing {
         check_not_renamed(file, field)?;
     }
@@ -90,9 +90,9 @@ fn check_not_renamed(file: OpenFile, field: usize) -> Result<()> {
         if is_renamed {
             let message = format!(
                 "{} has no column {name}, but {} where {} has {name}",
-                file.data.name(),
+                file.info.name(),
                 quote(own_name),
-                other.data.name(),
+                other.info.name(),
                 name = quote(name)
             );
             return Err(Error::new(message).with_help(format!(

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::input::{FileLayout, Input, InputFile, TextLayout};
+use super::input::{FileLayout, Input, InputFile, TextHead};
 use crate::data::lock;
 use crate::error::{Error, Place, Result};
 use crate::formats::compression::{Codec, FirstBytes};
@@ -20,31 +20,38 @@ const MAX_LAYERS: usize = 4;
 const HELP_SAME_FILES: &str = "every worker must find the same files under the same paths, and they must not \
                                change during the run: use a shared disk, hdfs:// or s3://";
 
+/// An input that was opened but never read is forgotten after this many later ones.
+const MAX_WAITING_INPUTS: usize = 16;
+
 pub struct OpenInput {
-    pub input: Arc<Input>,
+    pub description: Arc<Input>,
     pub host: Host,
-    pub storage: FileReader,
-    phase: Phase,
-    /// Whether all that is read from a pipe is saved, so that it can be read again.
-    pub saves_pipes: bool,
+    pub file_reader: FileReader,
+    purpose: ReadPurpose,
     /// There is one state for each file.
     states: Vec<FileState>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
-    BeforeRun,
+pub enum ReadPurpose {
+    /// The fields are learned, before the run.
+    Describe,
     Run,
     /// The files were found by another process, which may be on another machine.
     RunOnWorker,
 }
+
+/// The inputs that were described but are not yet read. An [`Input`] is plain data, so what is expensive to
+/// learn again waits here for the run, such as a decompressed copy of a file or the directory of a zip file.
+#[derive(Default)]
+pub struct WaitingInputs(Mutex<Vec<(Arc<Input>, FileReader, Vec<FileState>)>>);
 
 /// What has been learned about one file. Each part is filled when it is first needed.
 #[derive(Default)]
 pub struct FileState {
     is_compressed: OnceLock<bool>,
     pub is_own_output: OnceLock<bool>,
-    pub text_layout: OnceLock<Result<TextLayout>>,
+    pub text_head: OnceLock<Result<TextHead>>,
     /// The lines at some offsets, so that many errors do not each count from the start of the file.
     pub known_lines: Mutex<BTreeMap<u64, u64>>,
     /// The file stays open between reading its first bytes and reading its rows.
@@ -54,13 +61,39 @@ pub struct FileState {
 }
 
 impl OpenInput {
-    pub fn new(input: Arc<Input>, host: &Host, storage: FileReader, phase: Phase, saves_pipes: bool) -> Self {
-        let states = input.files.iter().map(|_| FileState::default()).collect();
-        Self { input, host: host.clone(), storage, phase, saves_pipes, states }
+    pub fn new(description: Arc<Input>, host: &Host, file_reader: FileReader, purpose: ReadPurpose) -> Self {
+        let states = description.files.iter().map(|_| FileState::default()).collect();
+        Self { description, host: host.clone(), file_reader, purpose, states }
+    }
+
+    /// Leaves what was learned about the files with the host, where [`Self::for_run`] finds it.
+    pub fn keep_for_run(self) {
+        let mut waiting = lock(&self.host.waiting_inputs.0);
+        waiting.retain(|(other, ..)| other.location != self.description.location);
+        waiting.insert(0, (self.description, self.file_reader, self.states));
+        waiting.truncate(MAX_WAITING_INPUTS);
+    }
+
+    pub fn for_run(description: Arc<Input>, host: &Host) -> Self {
+        let is_same = |other: &Input| {
+            other.location == description.location && other.found_files().eq(description.found_files())
+        };
+        let mut waiting = lock(&host.waiting_inputs.0);
+        let Some(position) = waiting.iter().position(|(other, ..)| is_same(other)) else {
+            return Self::new(description, host, FileReader::new(host.files.clone()), ReadPurpose::Run);
+        };
+        let (_, file_reader, states) = waiting.remove(position);
+        Self { description, host: host.clone(), file_reader, purpose: ReadPurpose::Run, states }
+    }
+
+    /// Whether all that is read from a pipe is saved, so that it can be read again. Before the run it always
+    /// is, because the run needs the same bytes.
+    pub fn keeps_copy_of_pipes(&self) -> bool {
+        self.purpose == ReadPurpose::Describe || self.description.keeps_copy_of_pipes
     }
 
     pub fn file(&self, index: usize) -> OpenFile<'_> {
-        OpenFile { owner: self, index, data: &self.input.files[index], state: &self.states[index] }
+        OpenFile { owner: self, index, info: &self.description.files[index], state: &self.states[index] }
     }
 
     pub fn files(&self) -> impl Iterator<Item = OpenFile<'_>> {
@@ -73,15 +106,15 @@ impl OpenInput {
 pub struct OpenFile<'a> {
     pub owner: &'a OpenInput,
     pub index: usize,
-    pub data: &'a InputFile,
+    pub info: &'a InputFile,
     pub state: &'a FileState,
 }
 
 /// The bytes of a file, with all compression undone.
 pub struct Decompressed {
     pub first_bytes: FirstBytes,
-    /// How many bytes of the stored file have been read so far.
-    pub stored_bytes_read: Arc<AtomicU64>,
+    /// How many bytes of the file on disk have been read so far.
+    pub disk_bytes_read: Arc<AtomicU64>,
 }
 
 struct CountingReader {
@@ -99,21 +132,21 @@ impl Read for CountingReader {
 
 impl<'a> OpenFile<'a> {
     pub fn input(self) -> &'a Input {
-        &self.owner.input
+        &self.owner.description
     }
 
     /// What was learned about the file before the run.
     pub fn layout(self) -> &'a FileLayout {
-        &self.input().layouts[self.data.layout]
+        &self.input().layouts[self.info.layout]
     }
 
     /// The file's column that holds a field, if it has one.
     pub fn column(self, field: usize) -> Option<usize> {
-        self.input().column_in(self.data, field)
+        self.input().column_in(self.info, field)
     }
 
     pub fn place(self, line: u64) -> Place {
-        Place { file: self.data.name().into(), line }
+        Place { file: self.info.name().into(), line }
     }
 
     /// What the format keeps about this file, such as the footer of Parquet. `make` is called only once.
@@ -126,7 +159,7 @@ impl<'a> OpenFile<'a> {
 
     /// Whether mrflow stored the file, and it has not changed since. Finding this out takes time.
     pub fn is_own_output(self) -> bool {
-        *self.state.is_own_output.get_or_init(|| self.owner.storage.is_own_output(&self.data.found))
+        *self.state.is_own_output.get_or_init(|| self.owner.file_reader.is_own_output(&self.info.found))
     }
 
     /// Whether the file is compressed, if that is known without opening it.
@@ -145,32 +178,32 @@ impl<'a> OpenFile<'a> {
 
     /// Guesses the size of the text, for sharing out the work. This does not open the file.
     pub fn estimated_bytes(self) -> u64 {
-        match (self.data.found.member(), Codec::of_name(self.data.name())) {
+        match (self.info.found.member(), Codec::of_name(self.info.name())) {
             (Some(member), _) => member.unpacked_bytes,
-            (None, (Some(_), _)) => self.data.bytes().saturating_mul(4),
-            (None, (None, _)) => self.data.bytes(),
+            (None, (Some(_), _)) => self.info.bytes().saturating_mul(4),
+            (None, (None, _)) => self.info.bytes(),
         }
     }
 
     pub fn read_error(self, cause: io::Error) -> Error {
-        storage::read_error(self.data.name(), cause, self.known_compression() == Some(true))
+        storage::read_error(self.info.name(), cause, self.known_compression() == Some(true))
     }
 
-    /// Opens the file as it is stored, for reading at any position.
+    /// Opens the file as it is on disk, for reading at any position.
     pub fn open(self) -> Result<storage::File> {
-        self.open_stored_file().map_err(|error| self.read_error(error))
+        self.open_raw_file().map_err(|error| self.read_error(error))
     }
 
     /// Opens the file for reading from its start, and undoes all compression.
     pub fn decompress(self) -> io::Result<Decompressed> {
-        let stored_bytes_read = Arc::<AtomicU64>::default();
-        let stream = CountingReader { stream: self.open_stored_stream()?, count: stored_bytes_read.clone() };
+        let disk_bytes_read = Arc::<AtomicU64>::default();
+        let stream = CountingReader { stream: self.open_raw_stream()?, count: disk_bytes_read.clone() };
         let mut first_bytes = FirstBytes::read(Box::new(stream))?;
         let mut codec = Codec::of_first_bytes(&mut first_bytes)?;
         // If the bytes are neither text nor any known format, the name decides. An empty part from Hadoop is
         // such a file. So is a damaged file, which then gets the error of its codec.
         if codec.is_none()
-            && let (Some(named), _) = Codec::of_name(self.data.name())
+            && let (Some(named), _) = Codec::of_name(self.info.name())
             && !first_bytes.may_be_text()
             && first_bytes.binary_format().is_none()
         {
@@ -178,44 +211,45 @@ impl<'a> OpenFile<'a> {
         }
         let _ = self.state.is_compressed.set(codec.is_some());
         for _ in 0..=MAX_LAYERS {
-            let Some(layer) = codec else { return Ok(Decompressed { first_bytes, stored_bytes_read }) };
-            first_bytes = FirstBytes::read(layer.decoder(first_bytes.into_stream(), &self.owner.storage)?)?;
+            let Some(layer) = codec else { return Ok(Decompressed { first_bytes, disk_bytes_read }) };
+            first_bytes =
+                FirstBytes::read(layer.decoder(first_bytes.into_stream(), &self.owner.file_reader)?)?;
             codec = Codec::of_first_bytes(&mut first_bytes)?;
         }
         let name = format!("compressed more than {MAX_LAYERS} times");
         Err(UnsupportedFormat { name, help: "unpack it first" }.into())
     }
 
-    fn open_stored_file(self) -> io::Result<storage::File> {
+    fn open_raw_file(self) -> io::Result<storage::File> {
         let kept = lock(&self.state.kept_file).take();
         match kept {
             Some(file) => Ok(file),
-            None => self.owner.storage.open(self.found_here()?),
+            None => self.owner.file_reader.open(self.found_here()?),
         }
     }
 
-    /// The bytes as they are stored, or as they come out of their zip file.
-    fn open_stored_stream(self) -> io::Result<Stream> {
-        if self.data.found.member().is_some() {
+    /// The bytes as they are on disk, or as they come out of their zip file.
+    fn open_raw_stream(self) -> io::Result<Stream> {
+        if self.info.found.member().is_some() {
             let _ = self.state.is_compressed.set(true);
         }
-        if self.data.found.is_stream() {
-            return self.owner.storage.open_stream(self.found_here()?, self.owner.saves_pipes);
+        if self.info.found.is_stream() {
+            return self.owner.file_reader.open_stream(self.found_here()?, self.owner.keeps_copy_of_pipes());
         }
-        let file = self.open_stored_file()?;
+        let file = self.open_raw_file()?;
         // During the run, the rows are read right after the first bytes, so the file is opened only once.
-        if self.owner.phase != Phase::BeforeRun && self.known_compression().is_none() {
+        if self.owner.purpose != ReadPurpose::Describe && self.known_compression().is_none() {
             *lock(&self.state.kept_file) = Some(file.clone());
         }
-        Ok(Box::new(file.range(0..self.data.bytes())))
+        Ok(Box::new(file.range(0..self.info.bytes())))
     }
 
     /// The file as this machine sees it. A worker checks that it is the file that the plan was made for.
     fn found_here(self) -> io::Result<&'a FoundFile> {
-        if self.owner.phase != Phase::RunOnWorker {
-            return Ok(&self.data.found);
+        if self.owner.purpose != ReadPurpose::RunOnWorker {
+            return Ok(&self.info.found);
         }
-        let find_again = || match self.owner.storage.find_again(&self.data.found) {
+        let find_again = || match self.owner.file_reader.find_again(&self.info.found) {
             Ok(found) => Ok(Box::new(found)),
             Err(cause) => Err(self.worker_error(cause)),
         };
@@ -227,9 +261,9 @@ impl<'a> OpenFile<'a> {
 
     fn worker_error(self, cause: io::Error) -> Error {
         let error = if cause.kind() == io::ErrorKind::NotFound {
-            Error::new(format!("there is no file or folder {}", quote(self.data.name())))
+            Error::new(format!("there is no file or folder {}", quote(self.info.name())))
         } else {
-            storage::read_error(self.data.name(), cause, false)
+            storage::read_error(self.info.name(), cause, false)
         };
         let help = match &error.help {
             Some(own_help) => format!("{HELP_SAME_FILES}\n{own_help}"),

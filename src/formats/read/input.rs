@@ -28,6 +28,8 @@ pub struct Input {
     pub(in crate::formats) location: Location,
     /// The different layouts that the files have. Many files often share one.
     pub(in crate::formats) layouts: Vec<FileLayout>,
+    /// The format's property of the same name.
+    pub(in crate::formats) keeps_copy_of_pipes: bool,
     /// See [`Input::stored_type`]. It is empty if the format has no typed columns.
     pub(in crate::formats) stored_types: Vec<Option<StoredType>>,
 }
@@ -49,18 +51,18 @@ pub struct InputFile {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FileLayout {
     pub is_compressed: Option<bool>,
-    pub text: Option<TextLayout>,
+    pub text: Option<TextHead>,
     /// For each of the input's own fields, the file's column that holds it.
     pub columns: Vec<Option<usize>>,
 }
 
 /// What the start of a file of text says about the rest. Offsets count bytes of the decoded text.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct TextLayout {
+pub struct TextHead {
     pub encoding: &'static Encoding,
     pub has_bom: bool,
     /// The offset of the first record.
-    pub start: u64,
+    pub offset: u64,
     /// The line of the first record.
     pub first_line: u64,
     pub header: FormatData,
@@ -132,6 +134,10 @@ impl Input {
         self.stored_types.get(field)?.clone()
     }
 
+    pub(in crate::formats) fn found_files(&self) -> impl Iterator<Item = &FoundFile> {
+        self.files.iter().map(|file| &file.found)
+    }
+
     /// The column of a file that holds a field, if the file has one.
     pub(in crate::formats) fn column_in(&self, file: &InputFile, field: usize) -> Option<usize> {
         *self.layouts[file.layout].columns.get(field)?
@@ -144,7 +150,7 @@ impl InputFile {
         &self.found.name
     }
 
-    /// The size of the file as it is stored.
+    /// The size of the file on disk.
     pub fn bytes(&self) -> u64 {
         self.found.bytes()
     }

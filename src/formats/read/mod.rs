@@ -13,9 +13,9 @@ mod request;
 mod splitter;
 
 pub use fields::{FieldMatcher, check_missing_option, find_column, first_repeated, loose_name};
-pub use file::{Decompressed, OpenFile, OpenInput, Phase};
-pub use input::{ExtraColumn, FileLayout, FormatData, Input, InputFile, TextLayout};
+pub use file::{Decompressed, OpenFile, OpenInput, ReadPurpose, WaitingInputs};
+pub use input::{ExtraColumn, FileLayout, FormatData, Input, InputFile, TextHead};
 pub use origins::{MAX_LOADS, ORIGINS_PER_LOAD, load_and_position};
-pub use reader::{FileCutter, FormatReader, ReadTask, RowSink, Schema};
+pub use reader::{FormatReader, ReadTask, RowReceiver, Schema, SegmentCutter};
 pub use request::{ReadEvent, Request, Segment};
 pub use splitter::Splitter;

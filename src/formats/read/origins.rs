@@ -6,10 +6,14 @@
 use crate::storage::FoundFile;
 
 const POSITION_BITS: u32 = 53;
-/// An origin modulo this says where the row is in its input, whichever `load` read it.
+/// `origin % ORIGINS_PER_LOAD` is the position without the number of the `load`.
 pub const ORIGINS_PER_LOAD: i64 = 1 << POSITION_BITS;
-/// The numbers of `load`s start again after so many.
+/// The numbers of `load`s start again after this many.
 pub const MAX_LOADS: usize = 1 << (63 - POSITION_BITS);
+/// The size of a pipe is not known, so it is taken to be this large.
+const ASSUMED_PIPE_BYTES: u64 = 1 << 40;
+/// This is added to each file's size, so that even a file that claims to be empty gets some positions.
+const EXTRA_FILE_BYTES: u64 = 4096;
 
 pub fn origin(load: usize, position: u64) -> i64 {
     (((load % MAX_LOADS) as u64) << POSITION_BITS | position) as i64
@@ -24,14 +28,15 @@ pub fn load_and_position(origin: i64) -> Option<(usize, u64)> {
 /// The first position of each file. A file's range is thousands of times its size, so that the text of a
 /// compressed file fits too.
 pub fn first_positions(files: &[FoundFile]) -> Vec<u64> {
-    let weight = |file: &FoundFile| if file.is_pipe() { 1 << 40 } else { file.bytes() + 4096 };
-    let total_weight: u64 = files.iter().map(weight).sum();
-    let positions_per_byte = ((1 << POSITION_BITS) / total_weight.max(1)).max(1);
+    let size =
+        |file: &FoundFile| if file.is_pipe() { ASSUMED_PIPE_BYTES } else { file.bytes() + EXTRA_FILE_BYTES };
+    let total_size: u64 = files.iter().map(size).sum();
+    let positions_per_byte = ((1 << POSITION_BITS) / total_size.max(1)).max(1);
     let mut positions = Vec::with_capacity(files.len());
     let mut next = 0;
     for file in files {
         positions.push(next);
-        next += weight(file) * positions_per_byte;
+        next += size(file) * positions_per_byte;
     }
     positions
 }

@@ -1,4 +1,4 @@
-//! The reading half of a format, and the sink into which it puts its rows.
+//! The reading half of a format, and the receiver into which it puts its rows.
 
 use super::file::{OpenFile, OpenInput};
 use super::input::ExtraColumn;
@@ -19,17 +19,17 @@ pub trait FormatReader: Send + Sync {
         Ok(())
     }
 
-    /// Learns the fields before the run. If `thorough` is false, a sample of the records is enough.
-    fn read_schema(&self, input: &OpenInput, thorough: bool) -> Result<Schema>;
+    /// Learns the fields before the run. If `all_keys` is false, a sample of the records is enough.
+    fn read_schema(&self, input: &OpenInput, all_keys: bool) -> Result<Schema>;
 
     /// Starts to cut a file that is too large for one split.
-    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn FileCutter>>;
+    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn SegmentCutter>>;
 
     /// Turns the segments of a split into rows.
     fn read(&self, task: ReadTask) -> Result<(), Stop>;
 
-    /// The line of the row whose origin is so far from the origin of the start of its file.
-    fn line_of_origin(&self, file: OpenFile, distance: u64) -> Result<u64>;
+    /// The line of a row. `position_in_file` is the row's origin minus the origin of the start of its file.
+    fn line_of_origin(&self, file: OpenFile, position_in_file: u64) -> Result<u64>;
 }
 
 /// The fields of an input, and where each file has them.
@@ -45,7 +45,7 @@ pub struct Schema {
 }
 
 /// Cuts one file into segments, from its start to its end.
-pub trait FileCutter: Send {
+pub trait SegmentCutter: Send {
     /// The next segment, of about `size` bytes. It is not called again after the last segment or an error.
     fn next_segment(&mut self, file: OpenFile, size: u64) -> Result<Segment>;
 
@@ -55,46 +55,47 @@ pub trait FileCutter: Send {
     }
 }
 
-pub type Receiver<'a> = &'a mut dyn FnMut(ReadEvent) -> Result<(), Stop>;
+/// Takes each event that reading a split gives.
+pub type EventCallback<'a> = &'a mut dyn FnMut(ReadEvent) -> Result<(), Stop>;
 
 /// The work of reading one split.
 pub struct ReadTask<'a> {
     pub input: &'a OpenInput,
     pub request: &'a Request,
     pub segments: &'a [Segment],
-    pub receive: Receiver<'a>,
+    pub receive: EventCallback<'a>,
 }
 
 impl ReadTask<'_> {
-    /// Calls `read` with each segment and a sink for its rows, and reports the progress after each call.
+    /// Calls `read` with each segment and a receiver for its rows, and reports the progress after each call.
     pub fn for_each_segment(
         self,
-        mut read: impl FnMut(&Segment, RowSink) -> Result<(), Stop>,
+        mut read: impl FnMut(&Segment, RowReceiver) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         for segment in self.segments {
             let file = self.input.file(segment.file);
-            read(segment, RowSink { file, request: self.request, receive: self.receive })?;
-            (self.receive)(ReadEvent::Progress(segment.stored_bytes))?;
+            read(segment, RowReceiver { file, request: self.request, receive: self.receive })?;
+            (self.receive)(ReadEvent::Progress(segment.bytes_on_disk))?;
         }
         Ok(())
     }
 }
 
 /// Takes the rows of one file, and adds the folder fields and the extra columns.
-pub struct RowSink<'a> {
+pub struct RowReceiver<'a> {
     pub file: OpenFile<'a>,
     pub request: &'a Request,
-    pub receive: Receiver<'a>,
+    pub receive: EventCallback<'a>,
 }
 
-impl RowSink<'_> {
+impl RowReceiver<'_> {
     pub fn wants(&self, extra: ExtraColumn) -> bool {
         self.request.wanted[self.file.input().column_of(extra)]
     }
 
     /// The origin of the start of the file.
     pub fn first_origin(&self) -> i64 {
-        origins::origin(self.request.number, self.file.data.first_origin)
+        origins::origin(self.request.number, self.file.info.first_origin)
     }
 
     /// Makes a batch of the file's own columns, the folder fields and the extra columns. `positions` gives the
@@ -105,7 +106,7 @@ impl RowSink<'_> {
         rows: usize,
         positions: impl Fn(ExtraColumn) -> Vec<i64>,
     ) -> Batch {
-        let file = self.file.data;
+        let file = self.file.info;
         let wanted = &self.request.wanted;
         for (field, default) in &file.defaults {
             if wanted[*field] {
@@ -119,8 +120,11 @@ impl RowSink<'_> {
             columns.push(if wanted[columns.len()] { Column::Constant(value.clone()) } else { Column::NULL });
         }
         for extra in ExtraColumn::ALL {
+            if !self.wants(extra) {
+                columns.push(Column::NULL);
+                continue;
+            }
             columns.push(match extra {
-                _ if !self.wants(extra) => Column::NULL,
                 ExtraColumn::File => Column::Constant(Value::text(file.name())),
                 _ => Column::integers(positions(extra)),
             });

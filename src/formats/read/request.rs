@@ -31,8 +31,8 @@ pub struct Segment {
     pub first_line: Option<u64>,
     /// Whether the segment ends its file.
     pub is_last: bool,
-    /// The segment's share of the size of the stored file.
-    pub stored_bytes: u64,
+    /// The segment's share of the file's size on disk. It is for the progress bar.
+    pub bytes_on_disk: u64,
     /// The text itself, if the file can be read only from its start.
     pub text: Option<Vec<u8>>,
     /// Whether mrflow stored the file. A worker is told this, because its machine has no record of it.
@@ -40,13 +40,13 @@ pub struct Segment {
 }
 
 impl Segment {
-    pub(in crate::formats) fn entire_file(file: usize, stored_bytes: u64) -> Self {
+    pub(in crate::formats) fn entire_file(file: usize, bytes_on_disk: u64) -> Self {
         Self {
             file,
             range: None,
             first_line: None,
             is_last: true,
-            stored_bytes,
+            bytes_on_disk,
             text: None,
             is_own_output: None,
         }
@@ -61,6 +61,6 @@ pub enum ReadEvent {
     BadRecord(Error),
     /// One row that seems to be a total or a note. It is a bad record unless the script drops it.
     SuspectRow(Batch, Error),
-    /// So many more bytes of the stored files have been read. This is for the progress bar.
+    /// This many more bytes of the files on disk have been read. This is for the progress bar.
     Progress(u64),
 }

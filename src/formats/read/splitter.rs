@@ -1,11 +1,11 @@
 //! Cuts an input into splits. Small files share a split, and a large file is cut into several.
 
 use super::file::OpenInput;
-use super::reader::{FileCutter, FormatReader};
+use super::reader::{FormatReader, SegmentCutter};
 use super::request::{Request, Segment};
 use crate::error::Result;
 
-/// Opening a file takes about as long as reading so many bytes.
+/// Opening a file takes about as long as reading this many bytes.
 const OPENING_COST_BYTES: u64 = 4096;
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub struct Splitter {
     /// The index of the current file.
     file: usize,
     /// This is set while the current file is partly cut.
-    cutter: Option<Box<dyn FileCutter>>,
+    cutter: Option<Box<dyn SegmentCutter>>,
 }
 
 impl Splitter {
@@ -32,27 +32,28 @@ impl Splitter {
         reader: &dyn FormatReader,
         request: &Request,
     ) -> Option<Result<Vec<Segment>>> {
-        let file_count = input.input.files.len();
+        let file_count = input.description.files.len();
         let mut segments = Vec::new();
         let mut size = 0;
         while self.file < file_count {
             if request.files[self.file] {
                 let file = input.file(self.file);
                 let bytes = file.estimated_bytes();
-                let is_small = bytes <= request.split_size && !file.data.is_pipe();
-                let fits = is_small && request.pack_files && size + bytes <= request.split_size;
-                if !segments.is_empty() && !fits {
-                    break;
-                }
-                if !is_small {
+                let is_large = bytes > request.split_size || file.info.is_pipe();
+                if is_large && segments.is_empty() {
                     let segment = self.cut_large_file(input, reader, request);
                     if segment.is_err() {
                         self.file = file_count;
                     }
                     return Some(segment.map(|segment| vec![segment]));
                 }
+                let needs_new_split = is_large || !request.pack_files || size + bytes > request.split_size;
+                if needs_new_split && !segments.is_empty() {
+                    break;
+                }
+                // The cost is limited, so that even a small split can take up to 64 files.
                 size += bytes + OPENING_COST_BYTES.min(request.split_size / 64);
-                segments.push(Segment::entire_file(self.file, file.data.bytes()));
+                segments.push(Segment::entire_file(self.file, file.info.bytes()));
             }
             self.file += 1;
         }
@@ -71,7 +72,7 @@ impl Splitter {
             None => reader.cutter(file, request)?,
         };
         let segment = if self.keeps_streams_together && !cutter.is_seekable() {
-            Segment::entire_file(self.file, file.data.bytes())
+            Segment::entire_file(self.file, file.info.bytes())
         } else {
             cutter.next_segment(file, request.split_size.max(1))?
         };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::decode::TextOptions;
-use super::framing::{Spans, mark_line_ends, next_line};
+use super::record_ends::{QuotedRanges, mark_line_ends, next_line};
 use crate::data::search::positions;
 use crate::data::{BATCH_ROWS, Slice};
 use crate::formats::limits::MAX_RECORD_BYTES;
@@ -15,21 +15,21 @@ use crate::formats::limits::MAX_RECORD_BYTES;
 pub const CHUNK_BYTES: usize = 128 << 10;
 /// A chunk grows to this size to hold the longest record and its line break.
 pub const MAX_CHUNK_BYTES: usize = MAX_RECORD_BYTES + 2;
-/// So many zeros follow the text, so that a loop can load 16 bytes at once even at its end.
+/// This many zeros follow the text, so that a loop can load 16 bytes at once even at its end.
 pub const PADDING_BYTES: usize = 16;
 
-pub struct Chunk {
+pub struct TextChunk {
     pub text: Arc<String>,
     /// The length of the text without the padding.
     pub length: usize,
-    pub spans: Spans,
+    pub quoted_ranges: QuotedRanges,
     /// The positions, in order, at which the file had bytes that are not text.
     pub invalid: Vec<u32>,
 }
 
-impl Chunk {
+impl TextChunk {
     /// `bytes` were decoded from `encoding`. Each byte that is not UTF-8 becomes `?`.
-    pub fn new(mut bytes: Vec<u8>, spans: Spans, encoding: &'static Encoding) -> Self {
+    pub fn new(mut bytes: Vec<u8>, quoted_ranges: QuotedRanges, encoding: &'static Encoding) -> Self {
         let length = bytes.len();
         bytes.extend_from_slice(&[0; PADDING_BYTES]);
         let mut invalid = Vec::new();
@@ -46,7 +46,7 @@ impl Chunk {
         // SAFETY: the loop ends only when the bytes before `checked` and those after it were found valid.
         // The standard library's check takes several times as long on text that is not ASCII.
         let text = unsafe { String::from_utf8_unchecked(bytes) };
-        Self { text: Arc::new(text), length, spans, invalid }
+        Self { text: Arc::new(text), length, quoted_ranges, invalid }
     }
 }
 
@@ -67,18 +67,20 @@ pub fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> (usize, io::Result<()>)
 
 /// The size of batch that shares out a chunk's rows evenly, so that the last batch is not a small remainder.
 pub fn batch_rows(rows: usize) -> usize {
-    rows.div_ceil(rows.div_ceil(BATCH_ROWS).max(1)).max(1)
+    let batches = rows.div_ceil(BATCH_ROWS).max(1);
+    rows.div_ceil(batches).max(1)
 }
 
 /// The lines that are not comments, without their line breaks.
-pub fn chunk_lines(chunk: &Chunk, range: Range<usize>, options: &TextOptions) -> Vec<Slice> {
+pub fn find_lines(chunk: &TextChunk, range: Range<usize>, options: &TextOptions) -> Vec<Slice> {
     let bytes = chunk.text.as_bytes();
     let ends = positions(&mark_line_ends(&bytes[range.clone()]), range.start);
     let mut lines = Vec::with_capacity(ends.len());
-    lines.extend(ends.first().map(|&end| Slice::new(range.start, end as usize)));
-    let pairs = ends.iter().zip(ends.get(1..).unwrap_or_default());
+    let [first_end, later_ends @ ..] = &ends[..] else { return lines };
+    lines.push(Slice::new(range.start, *first_end as usize));
+    let pairs = ends.iter().zip(later_ends);
     if memchr::memchr(b'\r', &bytes[range]).is_none() {
-        // Without a CR, a line starts one byte after the end of the line before, so the text is not needed.
+        // Without a CR, a line starts one byte after the end of the line before, so the bytes are not read again.
         lines.extend(pairs.map(|(before, end)| Slice { start: before + 1, length: end - before - 1 }));
     } else {
         lines

@@ -6,109 +6,123 @@ use std::sync::atomic::Ordering;
 
 use super::chunk::{CHUNK_BYTES, MAX_CHUNK_BYTES, fill};
 use super::decode::DecodedText;
-use super::framing::{Framing, count_line_breaks};
+use super::record_ends::{RecordEnds, count_line_breaks};
 use super::text_file::TextFile;
 use crate::error::{Error, Result};
-use crate::formats::read::{ExtraColumn, FileCutter, OpenFile, Request, Segment};
+use crate::formats::read::{ExtraColumn, OpenFile, Request, Segment, SegmentCutter};
 use crate::storage;
 
-/// The most that is decoded for one segment of a stream. The other threads wait during that time.
-const MAX_STREAM_SEGMENT_BYTES: u64 = 1 << 20;
+/// The most that is decoded for one segment of a file that cannot seek. The other threads wait during that time.
+const MAX_SEQUENTIAL_SEGMENT_BYTES: u64 = 1 << 20;
 /// How far before the end of a segment to look for a position that is surely outside quotes.
 const LOOK_BACK_BYTES: u64 = 16 << 10;
 /// How far past the wanted end of a segment to look, at first, for the end of a record.
 const LOOK_AHEAD_BYTES: u64 = 1024;
 
-pub fn text_cutter(text: &TextFile, request: &Request) -> Result<Box<dyn FileCutter>> {
-    let framing = text.framing.clone();
-    let offset = text.layout.start;
-    let line = text.layout.first_line;
+pub fn text_cutter(text: &TextFile, request: &Request) -> Result<Box<dyn SegmentCutter>> {
+    let record_ends = text.record_ends.clone();
+    let offset = text.head.offset;
+    let line = text.head.first_line;
     if !text.is_seekable() {
-        return Ok(Box::new(StreamCutter {
+        return Ok(Box::new(SequentialCutter {
             text: text.records()?,
-            framing,
+            record_ends,
             offset,
             line,
-            stored_bytes_done: 0,
+            covered_bytes: 0,
             pending: Vec::new(),
             failure: None,
         }));
     }
     let wants_lines = request.wanted[text.file.input().column_of(ExtraColumn::LineNumber)];
     Ok(Box::new(SeekingCutter {
-        stored: text.file.open()?,
-        framing,
+        disk_file: text.file.open()?,
+        record_ends,
         offset,
         line: if wants_lines { Some(line) } else { None },
-        stored_bytes_done: 0,
+        covered_bytes: 0,
         buffer: Vec::new(),
     }))
 }
 
 /// Cuts a file that can be read at any position. A segment is only a range of offsets.
 struct SeekingCutter {
-    stored: storage::File,
-    framing: Arc<dyn Framing>,
+    disk_file: storage::File,
+    record_ends: Arc<dyn RecordEnds>,
     /// The offset at which the next segment starts.
     offset: u64,
     /// The line at `offset`, if the script uses line numbers.
     line: Option<u64>,
-    /// How much of the stored file the earlier segments stand for.
-    stored_bytes_done: u64,
+    /// The bytes on disk that the earlier segments covered. This is for the progress bar.
+    covered_bytes: u64,
     buffer: Vec<u8>,
 }
 
-impl FileCutter for SeekingCutter {
+impl SegmentCutter for SeekingCutter {
     fn next_segment(&mut self, file: OpenFile, size: u64) -> Result<Segment> {
         let start = self.offset;
         let first_line = self.line;
-        self.advance(size, file.data.bytes()).map_err(|error| file.read_error(error))?;
-        let stored_bytes = self.offset.saturating_sub(self.stored_bytes_done);
-        self.stored_bytes_done = self.offset;
+        self.advance(size, file.info.bytes()).map_err(|error| file.read_error(error))?;
+        let bytes_on_disk = self.offset.saturating_sub(self.covered_bytes);
+        self.covered_bytes = self.offset;
         Ok(Segment {
             range: Some(start..self.offset),
             first_line,
-            is_last: self.offset >= file.data.bytes(),
-            ..Segment::entire_file(file.index, stored_bytes)
+            is_last: self.offset >= file.info.bytes(),
+            ..Segment::entire_file(file.index, bytes_on_disk)
         })
     }
 }
 
 impl SeekingCutter {
-    /// Moves to the first end of a record that is at least `size` bytes away. `length` is that of the file.
-    fn advance(&mut self, size: u64, length: u64) -> io::Result<()> {
+    /// Moves to the first end of a record that is at least `size` bytes away.
+    fn advance(&mut self, size: u64, file_length: u64) -> io::Result<()> {
         let target = self.offset.saturating_add(size);
-        // Unless lines are counted, jump as near to the target as the framing allows.
-        let may_jump = self.line.is_none();
-        if target >= length || may_jump && self.framing.is_one_record_per_line() {
-            self.offset = (target - 1).min(length);
+        if target >= file_length {
+            // The last byte before the target may be the line break that ends a record.
+            self.offset = (target - 1).min(file_length);
+        } else if self.line.is_none() {
+            self.jump_near(target, file_length)?;
         }
-        if target < length && may_jump {
-            let start = target.saturating_sub(LOOK_BACK_BYTES).max(self.offset);
-            let count = self.read_at(start, target - start, length)?;
-            if let Some(position) = self.framing.safe_start(&self.buffer[..count]) {
-                self.offset = start + position as u64;
-            }
+        self.find_record_end(target, file_length)
+    }
+
+    /// Moves as near to the target as is possible without reading the bytes before it. This skips line breaks,
+    /// so it is not done if lines are counted.
+    fn jump_near(&mut self, target: u64, file_length: u64) -> io::Result<()> {
+        if self.record_ends.is_one_record_per_line() {
+            self.offset = target - 1;
         }
+        let start = target.saturating_sub(LOOK_BACK_BYTES).max(self.offset);
+        let count = self.read_at(start, target - start, file_length)?;
+        if let Some(position) = self.record_ends.safe_start(&self.buffer[..count]) {
+            self.offset = start + position as u64;
+        }
+        Ok(())
+    }
+
+    /// Reads forward to the first end of a record that is at or after the target.
+    fn find_record_end(&mut self, target: u64, file_length: u64) -> io::Result<()> {
         let mut min_bytes = LOOK_AHEAD_BYTES;
-        while self.offset < target.min(length) {
+        while self.offset < target.min(file_length) {
             let distance = target - self.offset;
-            let wanted = (distance + LOOK_AHEAD_BYTES)
-                .min(CHUNK_BYTES as u64)
-                .max(min_bytes)
-                .min(length - self.offset);
-            let count = self.read_at(self.offset, wanted, length)?;
+            let usual_bytes = (distance + LOOK_AHEAD_BYTES).min(CHUNK_BYTES as u64);
+            let wanted = usual_bytes.max(min_bytes).min(file_length - self.offset);
+            let count = self.read_at(self.offset, wanted, file_length)?;
             let bytes = &self.buffer[..count];
-            let spans = self.framing.spans(bytes);
-            let end_after_target = self.framing.end_after(bytes, &spans, (distance - 1).min(wanted) as usize);
-            match end_after_target.or_else(|| self.framing.last_end(bytes, &spans, count)) {
+            let quoted_ranges = self.record_ends.quoted_ranges(bytes);
+            let end_after_target =
+                self.record_ends.end_after(bytes, &quoted_ranges, (distance - 1).min(wanted) as usize);
+            match end_after_target.or_else(|| self.record_ends.last_end(bytes, &quoted_ranges, count)) {
                 Some(end) => {
                     self.line = self.line.map(|line| line + count_line_breaks(&bytes[..end]));
                     self.offset += end as u64;
                     min_bytes = LOOK_AHEAD_BYTES;
                 }
                 // A record that is too long is reported by the task that reads it.
-                None if self.offset + wanted == length || count >= MAX_CHUNK_BYTES => self.offset = length,
+                None if self.offset + wanted == file_length || count >= MAX_CHUNK_BYTES => {
+                    self.offset = file_length
+                }
                 None => min_bytes = (2 * wanted).min(MAX_CHUNK_BYTES as u64),
             }
         }
@@ -116,55 +130,64 @@ impl SeekingCutter {
     }
 
     /// Reads `count` bytes into the start of the buffer, and returns their number.
-    fn read_at(&mut self, start: u64, count: u64, length: u64) -> io::Result<usize> {
+    fn read_at(&mut self, start: u64, count: u64, file_length: u64) -> io::Result<usize> {
         let count = count as usize;
         self.buffer.resize(self.buffer.len().max(count), 0);
-        self.stored.range(start..length).read_exact(&mut self.buffer[..count])?;
+        self.disk_file.range(start..file_length).read_exact(&mut self.buffer[..count])?;
         Ok(count)
     }
 }
 
 /// Cuts a file that can be read only from its start, such as a gzip file. A segment carries its text.
-struct StreamCutter {
+struct SequentialCutter {
     text: DecodedText,
-    framing: Arc<dyn Framing>,
+    record_ends: Arc<dyn RecordEnds>,
     /// The offset at which the next segment starts.
     offset: u64,
     /// The line at `offset`.
     line: u64,
-    /// How much of the stored file the earlier segments stand for.
-    stored_bytes_done: u64,
+    /// The bytes on disk that the earlier segments covered. This is for the progress bar.
+    covered_bytes: u64,
     /// The text that is decoded but not yet in a segment.
     pending: Vec<u8>,
     /// An error is returned only after the records that were read before it.
     failure: Option<Error>,
 }
 
-impl FileCutter for StreamCutter {
+/// What follows the records of a segment.
+enum Following {
+    MoreRecords,
+    EndOfFile,
+    Failure(io::Error),
+}
+
+impl SegmentCutter for SequentialCutter {
     fn next_segment(&mut self, file: OpenFile, size: u64) -> Result<Segment> {
         if let Some(error) = self.failure.take() {
             return Err(error);
         }
-        let (length, outcome) = self.read_records(size.min(MAX_STREAM_SEGMENT_BYTES) as usize);
+        let (length, outcome) = self.read_records(size.min(MAX_SEQUENTIAL_SEGMENT_BYTES) as usize);
         let rest = self.pending.split_off(length);
         let records = std::mem::replace(&mut self.pending, rest);
-        let is_last = matches!(outcome, Ok(true));
-        self.failure = outcome.err().map(|error| file.read_error(error));
+        let is_last = matches!(outcome, Following::EndOfFile);
+        if let Following::Failure(error) = outcome {
+            self.failure = Some(file.read_error(error));
+        }
 
         let start = self.offset;
         let first_line = self.line;
         self.offset += records.len() as u64;
         self.line += count_line_breaks(&records);
         let done =
-            if is_last { file.data.bytes() } else { self.text.stored_bytes_read.load(Ordering::Relaxed) };
-        let stored_bytes = done.saturating_sub(self.stored_bytes_done);
-        self.stored_bytes_done = done;
+            if is_last { file.info.bytes() } else { self.text.disk_bytes_read.load(Ordering::Relaxed) };
+        let bytes_on_disk = done.saturating_sub(self.covered_bytes);
+        self.covered_bytes = done;
         Ok(Segment {
             range: Some(start..self.offset),
             first_line: Some(first_line),
             is_last,
             text: Some(records),
-            ..Segment::entire_file(file.index, stored_bytes)
+            ..Segment::entire_file(file.index, bytes_on_disk)
         })
     }
 
@@ -173,12 +196,12 @@ impl FileCutter for StreamCutter {
     }
 }
 
-impl StreamCutter {
+impl SequentialCutter {
     /// Reads until `pending` starts with about `size` bytes of complete records. It returns their length, and
-    /// whether they are the last.
-    fn read_records(&mut self, size: usize) -> (usize, io::Result<bool>) {
+    /// what follows them.
+    fn read_records(&mut self, size: usize) -> (usize, Following) {
         const EXTRA_BYTES: usize = 256;
-        let Self { text, framing, pending, .. } = self;
+        let Self { text, record_ends, pending, .. } = self;
         // After a long record much may be pending. It is taken at once, so that it is not scanned many times.
         let size = size.max(pending.len().saturating_sub(EXTRA_BYTES));
         let mut wanted = size + EXTRA_BYTES;
@@ -188,19 +211,19 @@ impl StreamCutter {
             let (count, outcome) = fill(&mut text.reader, &mut pending[known..]);
             let has_ended = known + count < pending.len();
             pending.truncate(known + count);
-            let spans = framing.spans(pending);
-            let last_end = || framing.last_end(pending, &spans, pending.len());
+            let quoted_ranges = record_ends.quoted_ranges(pending);
+            let last_end = || record_ends.last_end(pending, &quoted_ranges, pending.len());
             if let Err(error) = outcome {
-                return (last_end().unwrap_or(0), Err(error));
+                return (last_end().unwrap_or(0), Following::Failure(error));
             }
-            match framing.end_after(pending, &spans, size - 1) {
-                Some(end) if end < pending.len() || !has_ended => return (end, Ok(false)),
-                _ if has_ended => return (pending.len(), Ok(true)),
+            match record_ends.end_after(pending, &quoted_ranges, size - 1) {
+                Some(end) if end < pending.len() || !has_ended => return (end, Following::MoreRecords),
+                _ if has_ended => return (pending.len(), Following::EndOfFile),
                 _ => {}
             }
             match last_end() {
-                Some(end) => return (end, Ok(false)),
-                None if pending.len() >= MAX_CHUNK_BYTES => return (pending.len(), Ok(true)),
+                Some(end) => return (end, Following::MoreRecords),
+                None if pending.len() >= MAX_CHUNK_BYTES => return (pending.len(), Following::EndOfFile),
                 None => wanted = (2 * pending.len()).min(MAX_CHUNK_BYTES),
             }
         }

@@ -61,14 +61,14 @@ pub struct DecodedText {
     pub reader: Stream,
     /// The encoding that the file has.
     pub encoding: &'static Encoding,
-    /// How many bytes of the stored file have been read so far.
-    pub stored_bytes_read: Arc<AtomicU64>,
+    /// How many bytes of the file on disk have been read so far.
+    pub disk_bytes_read: Arc<AtomicU64>,
 }
 
 /// The text of a file, from the offset `start` on.
 pub fn decode(file: OpenFile, options: &TextOptions, start: u64) -> Result<DecodedText> {
     let open = || {
-        let Decompressed { first_bytes, stored_bytes_read } = file.decompress()?;
+        let Decompressed { first_bytes, disk_bytes_read } = file.decompress()?;
         let encoding = match Encoding::for_bom(&first_bytes.bytes) {
             Some((marked, _)) => marked,
             None => options.encoding.unwrap_or(UTF_8),
@@ -84,7 +84,7 @@ pub fn decode(file: OpenFile, options: &TextOptions, start: u64) -> Result<Decod
             reader = Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(reader));
         }
         io::copy(&mut reader.by_ref().take(start), &mut io::sink())?;
-        Ok(DecodedText { reader, encoding, stored_bytes_read })
+        Ok(DecodedText { reader, encoding, disk_bytes_read })
     };
     open().map_err(|error| file.read_error(error))
 }

@@ -7,21 +7,21 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use super::chunk::CHUNK_BYTES;
-use super::framing::Framing;
+use super::record_ends::RecordEnds;
 use crate::formats::limits::MAX_RECORD_BYTES;
 
 /// The position at which the last `records` start. Blank rows at the very end are not counted.
-pub fn footer_start(bytes: &[u8], framing: &dyn Framing, records: usize) -> usize {
+pub fn footer_start(bytes: &[u8], record_ends: &dyn RecordEnds, records: usize) -> usize {
     if records == 0 {
         return bytes.len();
     }
-    let spans = framing.spans(bytes);
+    let quoted_ranges = record_ends.quoted_ranges(bytes);
     // The end of the current record, without its line break.
-    let mut end = bytes.iter().rposition(|&byte| !framing.is_blank(byte)).map_or(0, |last| last + 1);
+    let mut end = bytes.iter().rposition(|&byte| !record_ends.is_blank(byte)).map_or(0, |last| last + 1);
     let mut start = 0;
     for _ in 0..records {
         let is_empty = matches!(bytes[..end].last(), Some(b'\n' | b'\r'));
-        start = if is_empty { end } else { framing.last_end(bytes, &spans, end).unwrap_or(0) };
+        start = if is_empty { end } else { record_ends.last_end(bytes, &quoted_ranges, end).unwrap_or(0) };
         if start == 0 {
             break;
         }
@@ -32,7 +32,7 @@ pub fn footer_start(bytes: &[u8], framing: &dyn Framing, records: usize) -> usiz
 
 pub struct WithoutFooter<R> {
     reader: R,
-    framing: Arc<dyn Framing>,
+    record_ends: Arc<dyn RecordEnds>,
     records: usize,
     bytes: Vec<u8>,
     /// How many of the bytes have been passed on.
@@ -43,8 +43,16 @@ pub struct WithoutFooter<R> {
 }
 
 impl<R: Read> WithoutFooter<R> {
-    pub fn new(reader: R, framing: Arc<dyn Framing>, records: usize) -> Self {
-        Self { reader, framing, records, bytes: Vec::new(), passed: 0, before_footer: 0, has_ended: false }
+    pub fn new(reader: R, record_ends: Arc<dyn RecordEnds>, records: usize) -> Self {
+        Self {
+            reader,
+            record_ends,
+            records,
+            bytes: Vec::new(),
+            passed: 0,
+            before_footer: 0,
+            has_ended: false,
+        }
     }
 
     /// The bytes that were left out. Call this only after all else is read.
@@ -65,7 +73,7 @@ impl<R: Read> Read for WithoutFooter<R> {
             }
             let wanted = self.bytes.len().max(CHUNK_BYTES);
             self.has_ended = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.bytes)? < wanted;
-            self.before_footer = footer_start(&self.bytes, &*self.framing, self.records);
+            self.before_footer = footer_start(&self.bytes, &*self.record_ends, self.records);
         }
         let count = (&self.bytes[self.passed..self.before_footer]).read(buffer)?;
         self.passed += count;

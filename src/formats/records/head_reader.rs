@@ -1,4 +1,4 @@
-//! Reads the start of a file of text, to learn its layout.
+//! Reads the start of a file of text, to learn its encoding, its header and where its records begin.
 
 use std::io::Read;
 
@@ -6,27 +6,27 @@ use encoding_rs::Encoding;
 
 use super::chunk::CHUNK_BYTES;
 use super::decode::{BOM, DecodedText, TextOptions, decode, not_text_error};
-use super::framing::{Framing, Lines, Spans, count_line_breaks};
+use super::record_ends::{Lines, QuotedRanges, RecordEnds, count_line_breaks};
 use crate::error::Result;
 use crate::formats::limits::MAX_RECORD_BYTES;
-use crate::formats::read::{FormatData, OpenFile, TextLayout};
+use crate::formats::read::{FormatData, OpenFile, TextHead};
 use crate::storage::Stream;
 
-/// So many bytes are enough for most headers.
+/// This many bytes are enough for most headers.
 pub const USUAL_HEAD_BYTES: usize = 4096;
 
-/// The layout of a file. If it is not known yet, at least `head_bytes` of the file are read for it.
+/// What the start of a file shows. If that is not known yet, at least `head_bytes` of the file are read for it.
 /// `read_header` must then move the reader to the first record.
-pub fn text_layout<'a>(
+pub fn text_head<'a>(
     file: OpenFile<'a>,
     options: &TextOptions,
     head_bytes: usize,
     read_header: impl FnOnce(&mut HeadReader) -> Result<FormatData>,
-) -> Result<&'a TextLayout> {
-    if let Some(layout) = &file.layout().text {
-        return Ok(layout);
+) -> Result<&'a TextHead> {
+    if let Some(head) = &file.layout().text {
+        return Ok(head);
     }
-    let read_layout = || {
+    let read_head = || {
         let DecodedText { reader, encoding, .. } = decode(file, options, 0)?;
         let mut head = HeadReader {
             file,
@@ -50,9 +50,9 @@ pub fn text_layout<'a>(
         }
         while head.line <= options.skip.unwrap_or(0) && head.skip_line()? {}
         let header = read_header(&mut head)?;
-        Ok(TextLayout { encoding, has_bom, start: head.offset, first_line: head.line, header })
+        Ok(TextHead { encoding, has_bom, offset: head.offset, first_line: head.line, header })
     };
-    file.state.text_layout.get_or_init(read_layout).as_ref().map_err(Clone::clone)
+    file.state.text_head.get_or_init(read_head).as_ref().map_err(Clone::clone)
 }
 
 /// Reads the start of a file, only as far as is needed.
@@ -114,7 +114,7 @@ impl HeadReader<'_> {
     /// Returns false at the end of the file.
     pub fn skip_line(&mut self) -> Result<bool> {
         loop {
-            if let Some(end) = Lines.end_after(self.rest(), &Spans::default(), 0) {
+            if let Some(end) = Lines.end_after(self.rest(), &QuotedRanges::default(), 0) {
                 self.advance(end);
                 return Ok(true);
             }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::format::{FileFormat, Properties};
 use super::location::Setting;
-use super::read::{FileCutter, FormatData, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema};
+use super::read::{FormatData, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema, SegmentCutter};
 use super::records::{
-    BOM, Chunk, Lines, Parser, RecordSink, TextFile, TextOptions, batch_rows, chunk_lines, parse_segment,
-    text_cutter, text_layout,
+    BOM, Lines, Parser, RecordReceiver, TextChunk, TextFile, TextOptions, batch_rows, find_lines,
+    parse_segment, text_cutter, text_head,
 };
 use super::write::{FormatWriter, LineOptions, OutputFields, encode_header, write_plain_lines};
 use crate::data::{Batch, Column, TextKind, Texts, Type};
@@ -48,8 +48,8 @@ struct TextReader {
 impl TextReader {
     fn open<'a>(&'a self, file: OpenFile<'a>) -> Result<TextFile<'a>> {
         // There is no header, so only a byte order mark can stand before the first line.
-        let layout = text_layout(file, &self.options, BOM.len(), |_| Ok(FormatData::default()))?;
-        Ok(TextFile { file, options: &self.options, layout, framing: Arc::new(Lines) })
+        let head = text_head(file, &self.options, BOM.len(), |_| Ok(FormatData::default()))?;
+        Ok(TextFile { file, options: &self.options, head, record_ends: Arc::new(Lines) })
     }
 }
 
@@ -58,24 +58,24 @@ impl FormatReader for TextReader {
         self.options.set(option)
     }
 
-    fn read_schema(&self, _input: &OpenInput, _thorough: bool) -> Result<Schema> {
+    fn read_schema(&self, _input: &OpenInput, _all_keys: bool) -> Result<Schema> {
         Ok(Schema { fields: vec![("line".into(), Type::Text)], ..Schema::default() })
     }
 
-    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn FileCutter>> {
+    fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn SegmentCutter>> {
         text_cutter(&self.open(file)?, request)
     }
 
     fn read(&self, task: ReadTask) -> Result<(), Stop> {
         let mut parser = LineParser { is_line_wanted: task.request.wanted[LINE_FIELD] };
         let mut buffer = Vec::new();
-        task.for_each_segment(|segment, sink| {
-            parse_segment(&self.open(sink.file)?, segment, &mut buffer, &mut parser, sink)
+        task.for_each_segment(|segment, receiver| {
+            parse_segment(&self.open(receiver.file)?, segment, &mut buffer, &mut parser, receiver)
         })
     }
 
-    fn line_of_origin(&self, file: OpenFile, distance: u64) -> Result<u64> {
-        self.open(file)?.line_of_origin(distance)
+    fn line_of_origin(&self, file: OpenFile, position_in_file: u64) -> Result<u64> {
+        self.open(file)?.line_of_origin(position_in_file)
     }
 }
 
@@ -84,17 +84,22 @@ struct LineParser {
 }
 
 impl Parser for LineParser {
-    fn parse(&mut self, chunk: &Chunk, range: Range<usize>, sink: &mut RecordSink) -> Result<(), Stop> {
-        let all_lines = chunk_lines(chunk, range, sink.text.options);
-        for lines in all_lines.chunks(batch_rows(all_lines.len())) {
-            let starts: Vec<_> = lines.iter().map(|line| line.start).collect();
+    fn parse(
+        &mut self,
+        chunk: &TextChunk,
+        range: Range<usize>,
+        receiver: &mut RecordReceiver,
+    ) -> Result<(), Stop> {
+        let all_lines = find_lines(chunk, range, receiver.text_file.options);
+        for batch_lines in all_lines.chunks(batch_rows(all_lines.len())) {
+            let starts: Vec<_> = batch_lines.iter().map(|line| line.start).collect();
             // The column points into the chunk, so no text is copied.
             let column = if self.is_line_wanted {
-                Texts::new(chunk.text.clone(), lines.to_vec(), TextKind::Plain).into()
+                Texts::new(chunk.text.clone(), batch_lines.to_vec(), TextKind::Plain).into()
             } else {
                 Column::NULL
             };
-            sink.rows(chunk, &starts, vec![column])?;
+            receiver.push_rows(chunk, &starts, vec![column])?;
         }
         Ok(())
     }

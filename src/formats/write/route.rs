@@ -1,4 +1,4 @@
-//! Sorts rows into parts by their labels. A label is the number of a part, or a value that names a folder.
+//! Groups rows by their part. The *label* of a row is the number of its part, or a value that names a folder.
 
 use hashbrown::HashMap;
 
@@ -12,22 +12,24 @@ use crate::wording::quote;
 const MAX_NAME_BYTES: usize = 255;
 
 /// The rows of each part that has any, in their order.
-pub fn route(layout: &Layout, rows: &Batch, labels: &[Column]) -> Result<Vec<(Part, Batch)>> {
+pub fn route(layout: &Layout, batch: &Batch, labels: &[Column]) -> Result<Vec<(Part, Batch)>> {
+    if batch.rows == 0 {
+        return Ok(Vec::new());
+    }
     let groups = match (layout, labels) {
-        _ if rows.rows == 0 => Vec::new(),
-        (Layout::Parts(parts), [label]) => by_number(*parts, label, rows.rows)?,
-        (Layout::Folders(names), _) => by_folder(names, labels, rows.rows)?,
-        _ => return Ok(vec![(Part::Number(0), rows.clone())]),
+        (Layout::Parts(parts), [label]) => by_number(*parts, label, batch.rows)?,
+        (Layout::Folders(names), _) => by_folder(names, labels, batch.rows)?,
+        _ => return Ok(vec![(Part::Number(0), batch.clone())]),
     };
-    let pick = |chosen: Vec<u32>| if chosen.len() == rows.rows { rows.clone() } else { rows.gather(&chosen) };
+    let pick =
+        |chosen: Vec<u32>| if chosen.len() == batch.rows { batch.clone() } else { batch.gather(&chosen) };
     Ok(groups.into_iter().map(|(part, chosen)| (part, pick(chosen))).collect())
 }
 
-fn by_number(parts: usize, labels: &Column, rows: usize) -> Result<Vec<(Part, Vec<u32>)>> {
+fn by_number(parts: usize, labels: &Column, row_count: usize) -> Result<Vec<(Part, Vec<u32>)>> {
     let mut groups = Vec::new();
-    // The groups are counted from 1 here, and 0 means that a part has no group yet.
-    let mut group_of = vec![0u32; parts];
-    for row in 0..rows {
+    let mut group_of_part: Vec<Option<u32>> = vec![None; parts];
+    for row in 0..row_count {
         let label = match labels {
             Column::Number(numbers) if numbers.scale == 0 => Some(numbers.mantissas[row]),
             _ => labels.value(row).as_whole(),
@@ -37,21 +39,22 @@ fn by_number(parts: usize, labels: &Column, rows: usize) -> Result<Vec<(Part, Ve
             let label = quote(&labels.value(row).to_string());
             return Err(Error::new(format!("{label} is not the number of a part, from 0 to {}", parts - 1)));
         };
-        if group_of[part] == 0 {
-            groups.push((Part::Number(part), Vec::with_capacity(rows / parts + 8)));
-            group_of[part] = groups.len() as u32;
-        }
-        groups[group_of[part] as usize - 1].1.push(row as u32);
+        let group = *group_of_part[part].get_or_insert_with(|| {
+            groups.push((Part::Number(part), Vec::with_capacity(row_count / parts + 8)));
+            groups.len() as u32 - 1
+        });
+        let (_, group_rows) = &mut groups[group as usize];
+        group_rows.push(row as u32);
     }
     Ok(groups)
 }
 
-fn by_folder(names: &[String], labels: &[Column], rows: usize) -> Result<Vec<(Part, Vec<u32>)>> {
+fn by_folder(names: &[String], labels: &[Column], row_count: usize) -> Result<Vec<(Part, Vec<u32>)>> {
     let prefixes: Vec<_> = names.iter().map(|name| folder_prefix(name)).collect();
     let mut groups: Vec<(Part, Vec<u32>)> = Vec::new();
     let mut group_of: HashMap<String, usize> = HashMap::new();
     let mut folder = String::new();
-    for row in 0..rows {
+    for row in 0..row_count {
         folder.clear();
         for ((name, prefix), label) in names.iter().zip(&prefixes).zip(labels) {
             let name_start = folder.len();

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use crate::data::{Batch, codec};
 
-/// The length of a batch is written in so many bytes before it.
+/// The length of a batch is written in this many bytes before it.
 const LENGTH_BYTES: usize = size_of::<u64>();
 
 pub fn encode(rows: &Batch) -> Vec<u8> {
@@ -27,7 +27,7 @@ pub fn read(spooled: &mut dyn BufRead) -> io::Result<Option<Batch>> {
     codec::read_batch(&bytes).map(Some).ok_or_else(|| io::Error::other("a working file was damaged"))
 }
 
-/// The next batches, up to about so many bytes. There are none at the end.
+/// The next batches, up to about this many bytes. There are none at the end.
 pub fn read_some(spooled: &mut dyn BufRead, max_bytes: usize) -> io::Result<Vec<Batch>> {
     let mut batches = Vec::new();
     let mut bytes = 0;

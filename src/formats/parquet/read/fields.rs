@@ -29,7 +29,7 @@ pub fn read_schema(input: &OpenInput) -> Result<Schema> {
                 let footer = Footer::of(file)?;
                 let node = &footer.nodes[column];
                 columns.push(FileColumn {
-                    file_name: file.data.name(),
+                    file_name: file.info.name(),
                     node,
                     is_all_null: footer.is_all_null(column),
                 });

@@ -37,11 +37,11 @@ impl Footer {
 
     fn read(file: OpenFile) -> Result<Self> {
         let mut copy = None;
-        if file.data.is_pipe() || file.is_compressed() {
+        if file.info.is_pipe() || file.is_compressed() {
             let make_copy =
-                || file.owner.storage.temporary_copy(&mut file.decompress()?.first_bytes.into_stream());
-            let (stored, length) = make_copy().map_err(|error| file.read_error(error))?;
-            copy = Some(SeekableFile { stored, length });
+                || file.owner.file_reader.temporary_copy(&mut file.decompress()?.first_bytes.into_stream());
+            let (disk_file, length) = make_copy().map_err(|error| file.read_error(error))?;
+            copy = Some(SeekableFile { disk_file, length });
         }
         let seekable = SeekableFile::open(file, &copy)?;
         catch_panic(file, || {
@@ -101,13 +101,13 @@ fn set_styles(nodes: &mut [Node], metadata: &ParquetMetaData) -> Result<()> {
 pub fn catch_panic<T>(file: OpenFile, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome =
         catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged("its data makes no sense")));
-    outcome.map_err(|error| error.within(format!("cannot read {}", file.data.name())))
+    outcome.map_err(|error| error.within(format!("cannot read {}", file.info.name())))
 }
 
 /// A file in the form that the `parquet` crate reads.
 #[derive(Clone)]
 pub struct SeekableFile {
-    stored: storage::File,
+    disk_file: storage::File,
     length: u64,
 }
 
@@ -115,7 +115,7 @@ impl SeekableFile {
     fn open(file: OpenFile, copy: &Option<Self>) -> Result<Self> {
         match copy {
             Some(copy) => Ok(copy.clone()),
-            None => Ok(Self { stored: file.open()?, length: file.data.bytes() }),
+            None => Ok(Self { disk_file: file.open()?, length: file.info.bytes() }),
         }
     }
 }
@@ -130,7 +130,7 @@ impl ChunkReader for SeekableFile {
     type T = BufReader<storage::RangeReader>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(BufReader::new(self.stored.range(start..self.length)))
+        Ok(BufReader::new(self.disk_file.range(start..self.length)))
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
@@ -138,7 +138,7 @@ impl ChunkReader for SeekableFile {
             return Err(ParquetError::EOF("a page lies past the end of the file".into()));
         }
         let mut bytes = vec![0; length];
-        self.stored.range(start..self.length).read_exact(&mut bytes)?;
+        self.disk_file.range(start..self.length).read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }

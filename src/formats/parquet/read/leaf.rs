@@ -81,14 +81,14 @@ fn float(float: f64) -> Result<f64> {
 
 /// The entries that a leaf has in some rows. A leaf that is in no list has one entry for each row.
 pub struct Entries {
-    /// A value is null if its entry is not fully defined.
+    /// A value is null if the definition level of its entry is below `max_definition`.
     pub values: Column,
     count: usize,
-    /// The levels are empty if the schema allows only one level.
+    /// `schema.rs` explains these two levels. A list of them is empty if the schema allows only the level 0.
     definitions: Vec<i16>,
     pub repetitions: Vec<i16>,
     max_definition: i16,
-    /// The first entry that is not yet part of a value.
+    /// The index of the next entry to use when lists and records are rebuilt.
     pub next: usize,
     /// The first row whose value cannot be used.
     pub bad_row: Option<BadRow>,
@@ -141,7 +141,7 @@ impl LeafReader<'_> {
                 })
             }
             ColumnReader::FloatColumnReader(reader) => {
-                // A float is taken as it prints, so that 0.1 does not become 0.10000000149.
+                // A 32-bit float is converted through its text, so that 0.1 does not become 0.10000000149.
                 let stored = entries.fetch(reader, rows)?;
                 entries.floats(&stored, |single| single.to_string().parse().unwrap_or(f64::NAN))
             }

@@ -12,7 +12,7 @@ use super::leaf::{BadRow, LeafReader, damaged};
 use super::schema::{Node, NodeKind};
 use crate::data::{BATCH_ROWS, Column};
 use crate::error::{Result, Stop};
-use crate::formats::read::{ExtraColumn, OpenFile, ReadEvent, RowSink, find_column};
+use crate::formats::read::{ExtraColumn, OpenFile, ReadEvent, RowReceiver, find_column};
 
 pub struct RowGroup<'a> {
     pub file: &'a Arc<SeekableFile>,
@@ -23,12 +23,12 @@ pub struct RowGroup<'a> {
 }
 
 impl<'a> RowGroup<'a> {
-    pub fn read(&self, fills_missing: bool, sink: &mut RowSink) -> Result<(), Stop> {
-        let file = sink.file;
+    pub fn read(&self, fills_missing: bool, receiver: &mut RowReceiver) -> Result<(), Stop> {
+        let file = receiver.file;
         let rows = catch_panic(file, || self.row_count())?;
         let mut readers = Vec::new();
         for field in 0..file.input().own_fields().len() {
-            if sink.request.wanted[field]
+            if receiver.request.wanted[field]
                 && let Some(column) = find_column(file, field, fills_missing)?
             {
                 readers.push(catch_panic(file, || self.field_reader(field, column))?);
@@ -46,15 +46,15 @@ impl<'a> RowGroup<'a> {
             let rows_before = self.rows_before.saturating_add(start as i64);
             if count > 0 {
                 // Parquet has no lines. A row's offset is its number from 0, and its line is its number from 1.
-                let batch = sink.batch(columns, count, |extra| {
+                let batch = receiver.batch(columns, count, |extra| {
                     let first = match extra {
                         ExtraColumn::Offset => rows_before,
                         ExtraColumn::LineNumber => rows_before + 1,
-                        _ => sink.first_origin() + rows_before + 1,
+                        _ => receiver.first_origin() + rows_before + 1,
                     };
                     (first..first + count as i64).collect()
                 });
-                (sink.receive)(ReadEvent::Rows(batch))?;
+                (receiver.receive)(ReadEvent::Rows(batch))?;
             }
             if let Some(BadRow { error, .. }) = bad_row {
                 let place = file.place((rows_before + count as i64 + 1) as u64);

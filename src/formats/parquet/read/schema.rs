@@ -34,7 +34,7 @@ pub enum NodeKind {
     Record(Vec<(Arc<str>, Node)>),
 }
 
-/// Counts the nodes above a node.
+/// The counts of the nodes between a node and the root.
 #[derive(Clone, Copy, Default)]
 struct Ancestors {
     /// How many of them are optional or repeated.

@@ -124,7 +124,7 @@ impl LeafValues {
                 };
                 self.add_units(since_midnight, unit.nanoseconds().into())?;
             }
-            // Real text and JSON strings are never taken for anything else.
+            // Only an `auto` may become a bool, a time or a number. Other text stays text.
             _ if kind != TextKind::Auto => return None,
             ColumnType::Bool => self.flags.push(plain::bool(text)?),
             ColumnType::Date | ColumnType::Timestamp { .. } | ColumnType::Int96 => {
@@ -154,7 +154,7 @@ impl LeafValues {
         match column {
             ColumnType::Double => self.floats.push(float),
             ColumnType::Float => {
-                // `load` takes a FLOAT as it prints, so it fits if it prints as the same number.
+                // `load` converts a 32-bit float through its text, so the number fits if that text is the same.
                 let printed = format!("{float:e}");
                 self.singles.push(printed.parse().ok().filter(|single| format!("{single:e}") == printed)?);
             }
@@ -203,7 +203,7 @@ impl LeafValues {
         }
     }
 
-    /// Adds so many nanoseconds, if they are a whole number of units.
+    /// Adds this many nanoseconds, if they are a whole number of units.
     fn add_units(&mut self, nanoseconds: i128, unit: i128) -> Option<()> {
         let units = (nanoseconds / unit).try_into().ok()?;
         if nanoseconds % unit != 0 {

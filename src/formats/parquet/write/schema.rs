@@ -42,14 +42,18 @@ impl Schema {
         };
         let mut columns = Vec::new();
         if let Some(existing) = existing {
-            for (column, field) in positions(&output.fields, existing.own_fields())?.into_iter().enumerate() {
+            for (column, field) in
+                field_of_each_column(&output.fields, existing.own_fields())?.into_iter().enumerate()
+            {
                 let chosen = chosen_type(field);
                 // In an input of one file, only a column of the type `Null` has no stored type.
-                let there = existing.stored_type(column).unwrap_or(StoredType::Leaf(ColumnType::Null, None));
-                let Some(stored) = adapt_type(&chosen, &there, true) else {
+                let existing_type =
+                    existing.stored_type(column).unwrap_or(StoredType::Leaf(ColumnType::Null, None));
+                let Some(stored) = adapt_type(&chosen, &existing_type, true) else {
                     let (name, _) = &output.fields[field];
-                    let message =
-                        format!("field `{name}` is {chosen}, but the parts that are there have {there}");
+                    let message = format!(
+                        "field `{name}` is {chosen}, but the parts that are there have {existing_type}"
+                    );
                     return Err(Error::new(message)
                         .with_help(format!("change the field with `set`, or {HELP_ANOTHER_FOLDER}")));
                 };
@@ -73,7 +77,7 @@ impl Schema {
         for (field, stored) in columns {
             let (name, _) = &output.fields[*field];
             let is_json = output.hints[*field] == Hint::Json;
-            nodes.push(node(name, stored, &[], &mut |path, column, style| {
+            nodes.push(build_node(name, stored, &[], &mut |path, column, style| {
                 leaves.push(Leaf { field: *field, name: name.clone(), path, column, style, is_json });
             })?);
         }
@@ -84,7 +88,7 @@ impl Schema {
 pub const HELP_ANOTHER_FOLDER: &str = "store these rows in another folder";
 
 /// For each existing column, the position of the field that has its name.
-fn positions(fields: &[(String, Type)], existing: &[(String, Type)]) -> Result<Vec<usize>> {
+fn field_of_each_column(fields: &[(String, Type)], existing: &[(String, Type)]) -> Result<Vec<usize>> {
     if let Some((name, _)) = fields.iter().find(|(name, _)| existing.iter().all(|(other, _)| other != name)) {
         let help = format!("leave it out with `drop {}`, or {HELP_ANOTHER_FOLDER}", name_as_written(name));
         return Err(
@@ -138,7 +142,7 @@ fn is_numeric(first: ColumnType, second: ColumnType) -> bool {
 type AddLeaf<'a> = &'a mut dyn FnMut(Vec<Step>, ColumnType, Option<AutoStyle>);
 
 /// Builds the part of the schema at the end of a path, and reports each of its leaves.
-fn node(name: &str, stored: &StoredType, path: &[Step], add: AddLeaf) -> Result<TypePtr, ParquetError> {
+fn build_node(name: &str, stored: &StoredType, path: &[Step], add: AddLeaf) -> Result<TypePtr, ParquetError> {
     let repetition =
         if let [.., Step::Required] = path { Repetition::REQUIRED } else { Repetition::OPTIONAL };
     let group = Node::group_type_builder(name).with_repetition(repetition);
@@ -161,8 +165,8 @@ fn node(name: &str, stored: &StoredType, path: &[Step], add: AddLeaf) -> Result<
                 && let [(key, key_type), (value, value_type)] = &fields[..] =>
         {
             let nodes = vec![
-                node(key, key_type, &below(&[Step::Entry(key.clone()), Step::Required]), add)?,
-                node(value, value_type, &below(&[Step::Entry(value.clone())]), add)?,
+                build_node(key, key_type, &below(&[Step::Entry(key.clone()), Step::Required]), add)?,
+                build_node(value, value_type, &below(&[Step::Entry(value.clone())]), add)?,
             ];
             group
                 .with_logical_type(Some(LogicalType::Map))
@@ -170,12 +174,13 @@ fn node(name: &str, stored: &StoredType, path: &[Step], add: AddLeaf) -> Result<
                 .build()?
         }
         StoredType::List(item) | StoredType::Map(item) => {
-            let nodes = vec![node("element", item, &below(&[Step::Item]), add)?];
+            let nodes = vec![build_node("element", item, &below(&[Step::Item]), add)?];
             group.with_logical_type(Some(LogicalType::List)).with_fields(repeated("list", nodes)?).build()?
         }
         StoredType::Record(fields) => {
-            let nodes =
-                fields.iter().map(|(name, ty)| node(name, ty, &below(&[Step::Field(name.clone())]), add));
+            let nodes = fields
+                .iter()
+                .map(|(name, ty)| build_node(name, ty, &below(&[Step::Field(name.clone())]), add));
             group.with_fields(nodes.collect::<Result<_, _>>()?).build()?
         }
     }))

@@ -3,18 +3,18 @@
 use memchr::{memchr, memchr_iter, memrchr2};
 
 use crate::data::search::{mark, positions};
-use crate::formats::records::{Framing, Spans};
+use crate::formats::records::{QuotedRanges, RecordEnds};
 
-/// The framing of a file whose cells may be in quotes. Each quoted cell is one span.
+/// The record ends of a file whose cells may be in quotes. Each quoted cell is one quoted range.
 pub struct QuotedCells {
     pub separator: u8,
     pub escape: Option<u8>,
     pub comment: Option<String>,
 }
 
-impl Framing for QuotedCells {
-    fn spans(&self, bytes: &[u8]) -> Spans {
-        if memchr(b'"', bytes).is_some() { self.quoted_cells(bytes) } else { Spans::default() }
+impl RecordEnds for QuotedCells {
+    fn quoted_ranges(&self, bytes: &[u8]) -> QuotedRanges {
+        if memchr(b'"', bytes).is_some() { self.quoted_cells(bytes) } else { QuotedRanges::default() }
     }
 
     fn too_long_help(&self) -> &'static str {
@@ -46,11 +46,12 @@ impl Framing for QuotedCells {
 
 impl QuotedCells {
     /// A quote opens a cell only at the start of the cell, so the quote in `5" pipe` is an ordinary character.
-    fn quoted_cells(&self, bytes: &[u8]) -> Spans {
+    fn quoted_cells(&self, bytes: &[u8]) -> QuotedRanges {
         let Self { separator, escape, ref comment } = *self;
         let quotes = positions(&mark(bytes, [b'"']), 0);
-        let mut spans = Spans { ranges: Vec::with_capacity(quotes.len() / 2), ..Spans::default() };
-        spans.has_escapes = escape.is_some_and(|escape| memchr(escape, bytes).is_some());
+        let mut quoted_ranges =
+            QuotedRanges { ranges: Vec::with_capacity(quotes.len() / 2), ..QuotedRanges::default() };
+        quoted_ranges.has_escapes = escape.is_some_and(|escape| memchr(escape, bytes).is_some());
         // Two escapes stand for one, so only an odd number of them escapes a quote.
         let is_escaped = |quote: u32| {
             escape.is_some_and(|escape| {
@@ -80,19 +81,19 @@ impl QuotedCells {
                 match quotes.next() {
                     Some(quote) if is_escaped(quote) => {}
                     Some(quote) if bytes.get(quote as usize + 1) == Some(&b'"') => {
-                        spans.has_escapes = true;
+                        quoted_ranges.has_escapes = true;
                         quotes.next();
                     }
                     Some(quote) => break quote + 1,
                     None => {
-                        spans.last_is_open = true;
+                        quoted_ranges.last_is_open = true;
                         break bytes.len() as u32;
                     }
                 }
             };
-            spans.ranges.push(open..end);
+            quoted_ranges.ranges.push(open..end);
             searched = end as usize;
         }
-        spans
+        quoted_ranges
     }
 }

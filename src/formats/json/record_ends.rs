@@ -1,6 +1,6 @@
 //! Where the records of JSON end.
 
-use crate::formats::records::{Framing, Spans};
+use crate::formats::records::{QuotedRanges, RecordEnds};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Variant {
@@ -10,15 +10,15 @@ pub enum Variant {
     Document,
 }
 
-/// A record is a JSON value, however many lines it takes. Each value is one span.
+/// A record is a JSON value, however many lines it takes. Each value is one quoted range.
 pub struct JsonValues;
 
-impl Framing for JsonValues {
+impl RecordEnds for JsonValues {
     /// Commas may stand between the values, as in an array whose `[` is already read. The array's `]` and all
-    /// that follows it make one last span.
-    fn spans(&self, bytes: &[u8]) -> Spans {
+    /// that follows it make one last quoted range.
+    fn quoted_ranges(&self, bytes: &[u8]) -> QuotedRanges {
         let is_gap = |byte: &u8| byte.is_ascii_whitespace() || *byte == b',';
-        let mut spans = Spans::default();
+        let mut quoted_ranges = QuotedRanges::default();
         let mut position = 0;
         while let Some(gap) = bytes[position..].iter().position(|byte| !is_gap(byte)) {
             let start = position + gap;
@@ -29,21 +29,26 @@ impl Framing for JsonValues {
                 _ => rest.iter().position(|byte| is_gap(byte) || *byte == b']'),
             };
             position = start + length.unwrap_or(rest.len());
-            spans.ranges.push(start as u32..position as u32);
+            quoted_ranges.ranges.push(start as u32..position as u32);
         }
-        spans
+        quoted_ranges
     }
 
     fn too_long_help(&self) -> &'static str {
         "make the file one array of smaller values, or JSON Lines"
     }
 
-    fn last_end(&self, _bytes: &[u8], spans: &Spans, before: usize) -> Option<usize> {
-        spans.within(&(0..before)).iter().rev().map(|span| span.end as usize).find(|&end| end < before)
+    fn last_end(&self, _bytes: &[u8], quoted_ranges: &QuotedRanges, before: usize) -> Option<usize> {
+        quoted_ranges
+            .within(&(0..before))
+            .iter()
+            .rev()
+            .map(|quoted| quoted.end as usize)
+            .find(|&end| end < before)
     }
 
-    fn end_after(&self, bytes: &[u8], spans: &Spans, position: usize) -> Option<usize> {
-        let end = spans.ending_after(position).first()?.end as usize;
+    fn end_after(&self, bytes: &[u8], quoted_ranges: &QuotedRanges, position: usize) -> Option<usize> {
+        let end = quoted_ranges.ending_after(position).first()?.end as usize;
         // A value that reaches the end of the bytes may continue after them.
         if end < bytes.len() { Some(end) } else { None }
     }

@@ -8,9 +8,10 @@ use crate::data::search::mark;
 use crate::error::Error;
 use crate::formats::limits::MAX_RECORD_BYTES;
 
-/// The ranges in which no record can end, such as quoted cells with their quotes.
+/// The ranges in which no record can end. In CSV they are the quoted cells with their quotes. In JSON, each value
+/// counts as one such range.
 #[derive(Debug, Default)]
-pub struct Spans {
+pub struct QuotedRanges {
     pub ranges: Vec<Range<u32>>,
     /// Whether some quoted cell may hold a doubled quote or an escape.
     pub has_escapes: bool,
@@ -18,24 +19,24 @@ pub struct Spans {
     pub last_is_open: bool,
 }
 
-impl Spans {
+impl QuotedRanges {
     /// The ranges that start within `range`.
     pub fn within(&self, range: &Range<usize>) -> &[Range<u32>] {
-        let index = |position| self.ranges.partition_point(|span| (span.start as usize) < position);
+        let index = |position| self.ranges.partition_point(|quoted| (quoted.start as usize) < position);
         &self.ranges[index(range.start)..index(range.end)]
     }
 
     /// The ranges that end after `position`.
     pub fn ending_after(&self, position: usize) -> &[Range<u32>] {
-        &self.ranges[self.ranges.partition_point(|span| span.end as usize <= position)..]
+        &self.ranges[self.ranges.partition_point(|quoted| quoted.end as usize <= position)..]
     }
 }
 
-/// The rule by which records end. By default, LF, CRLF or CR ends a record unless it is inside a span.
+/// The rule by which records end. By default, LF, CRLF or CR ends a record unless it is inside a quoted range.
 ///
 /// Except in `safe_start`, the bytes begin at the start of a record.
-pub trait Framing: Send + Sync {
-    fn spans(&self, bytes: &[u8]) -> Spans;
+pub trait RecordEnds: Send + Sync {
+    fn quoted_ranges(&self, bytes: &[u8]) -> QuotedRanges;
 
     /// What a user can do about a record that is too long.
     fn too_long_help(&self) -> &'static str;
@@ -50,7 +51,8 @@ pub trait Framing: Send + Sync {
         false
     }
 
-    /// A position in some bytes from the middle of a file that is surely outside all spans, if there is one.
+    /// A position in some bytes from the middle of a file that is surely outside all quoted ranges, if there
+    /// is one.
     fn safe_start(&self, _bytes: &[u8]) -> Option<usize> {
         None
     }
@@ -61,31 +63,31 @@ pub trait Framing: Send + Sync {
     }
 
     /// The last end of a record that no byte from `before` on could change.
-    fn last_end(&self, bytes: &[u8], spans: &Spans, before: usize) -> Option<usize> {
+    fn last_end(&self, bytes: &[u8], quoted_ranges: &QuotedRanges, before: usize) -> Option<usize> {
         // A CR is not yet an end, because an LF may follow it.
         let mut limit = before - usize::from(bytes[..before].ends_with(b"\r"));
-        let mut earlier_spans = spans.within(&(0..before)).iter().rev();
+        let mut earlier_quoted_ranges = quoted_ranges.within(&(0..before)).iter().rev();
         loop {
-            let span = earlier_spans.next();
-            let from = span.map_or(0, |span| span.end as usize).min(limit);
+            let quoted = earlier_quoted_ranges.next();
+            let from = quoted.map_or(0, |quoted| quoted.end as usize).min(limit);
             if let Some(found) = memrchr2(b'\n', b'\r', &bytes[from..limit]) {
                 return Some(from + found + 1);
             }
-            limit = span?.start as usize;
+            limit = quoted?.start as usize;
         }
     }
 
     /// The end of the record that holds the byte at `position`, if the bytes show it.
-    fn end_after(&self, bytes: &[u8], spans: &Spans, mut position: usize) -> Option<usize> {
-        let mut later_spans = spans.ending_after(position).iter();
+    fn end_after(&self, bytes: &[u8], quoted_ranges: &QuotedRanges, mut position: usize) -> Option<usize> {
+        let mut later_quoted_ranges = quoted_ranges.ending_after(position).iter();
         loop {
-            let span = later_spans.next();
-            let limit = span.map_or(bytes.len(), |span| span.start as usize).max(position);
+            let quoted = later_quoted_ranges.next();
+            let limit = quoted.map_or(bytes.len(), |quoted| quoted.start as usize).max(position);
             if let Some(found) = memchr2(b'\n', b'\r', bytes.get(position..limit)?) {
                 let found = position + found;
                 return if bytes[found..] == *b"\r" { None } else { Some(next_line(bytes, found)) };
             }
-            position = span?.end as usize;
+            position = quoted?.end as usize;
         }
     }
 }
@@ -93,9 +95,9 @@ pub trait Framing: Send + Sync {
 /// Each line is a record.
 pub struct Lines;
 
-impl Framing for Lines {
-    fn spans(&self, _bytes: &[u8]) -> Spans {
-        Spans::default()
+impl RecordEnds for Lines {
+    fn quoted_ranges(&self, _bytes: &[u8]) -> QuotedRanges {
+        QuotedRanges::default()
     }
 
     fn too_long_help(&self) -> &'static str {
