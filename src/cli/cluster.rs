@@ -29,8 +29,7 @@ pub struct ClusterArguments {
 }
 
 impl ClusterArguments {
-    /// Makes the session run its jobs on the cluster, if one is named.
-    pub fn attach(&self, session: &mut Session) -> Result<()> {
+    pub fn use_cluster_if_given(&self, session: &mut Session) -> Result<()> {
         let Some(master) = self.master.clone() else { return Ok(()) };
         let words: Vec<_> = self.submit.iter().flat_map(|option| option.split('=')).collect();
         let is_cluster_mode =

@@ -42,7 +42,7 @@ impl Reporter<'_> {
         status
     }
 
-    pub fn report_dropped(self, dropped: &Dropped) {
+    pub fn warn_of_dropped_rows(self, dropped: &Dropped) {
         let examples: Vec<_> = dropped.examples.iter().map(Error::to_string).collect();
         let introduction = if dropped.rows == 1 { "" } else { "among them:\n" };
         let warning = Error::new(format!("`try` dropped {}", pluralize(dropped.rows, "row")))

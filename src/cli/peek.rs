@@ -7,7 +7,7 @@ use super::preview;
 use super::printer::print;
 use crate::engine::Observer;
 use crate::error::{Kind, Result, Stop};
-use crate::session::{Listener, Pipeline, PrefixCache, Session, on_large_stack};
+use crate::session::{Pipeline, PrefixCache, RowListener, Session, on_large_stack};
 use crate::wording::{escape_controls, join_lines};
 
 const ROWS: usize = 5;
@@ -55,7 +55,7 @@ pub fn peek(
 pub fn run(
     session: &mut Session,
     script: &str,
-    listener: &mut dyn Listener,
+    listener: &mut dyn RowListener,
     observer: Option<&dyn Observer>,
 ) -> Result<()> {
     let statements = session.check(script)?;

@@ -7,7 +7,7 @@ use super::table::TableLayout;
 use crate::data::{Batch, Type};
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
-use crate::session::{Listener, StatementSummary, Table};
+use crate::session::{RowListener, StatementSummary, Table};
 
 /// The layout of a table is chosen when this many rows have come, or when the statement ends.
 const ROWS_FOR_LAYOUT: usize = 1000;
@@ -43,7 +43,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-impl Listener for Printer<'_> {
+impl RowListener for Printer<'_> {
     fn start_table(&mut self, fields: Vec<(String, Type)>) {
         if self.is_terminal {
             self.table_count += 1;

@@ -44,29 +44,38 @@ pub fn with_script(
     engine: &EngineArguments,
     work: impl FnOnce(&mut Session, &ScriptFile) -> Result<(), Stop>,
 ) -> u8 {
-    let prepared = script.read().and_then(|script| {
-        let session = Session::new(engine.settings())?;
-        session.check_parameters(&script.text)?;
-        Ok((session, script))
-    });
-    let (mut session, script) = match prepared {
+    let (mut session, script) = match prepare(script, engine) {
         Ok(prepared) => prepared,
         Err(error) => return Reporter::WITHOUT_SCRIPT.report_last(&error, WRONG_USAGE),
     };
-    let Err(Stop::Failed(error)) = work(&mut session, &script) else { return SUCCESS };
-    Reporter { name: &script.name, script: session.source() }.report_last(&error, FAILURE)
+    match work(&mut session, &script) {
+        Ok(()) | Err(Stop::Enough) => SUCCESS,
+        Err(Stop::Failed(error)) => {
+            Reporter { name: &script.name, script: session.source() }.report_last(&error, FAILURE)
+        }
+    }
+}
+
+fn prepare(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Session, ScriptFile)> {
+    let script = script.read()?;
+    let session = Session::new(engine.settings())?;
+    session.check_parameters(&script.text)?;
+    Ok((session, script))
 }
 
 pub fn run(arguments: &Arguments) -> u8 {
     with_script(&arguments.script, &arguments.engine, |session, script| {
         cancel_on_interrupt(session);
-        arguments.cluster.attach(session)?;
+        arguments.cluster.use_cluster_if_given(session)?;
         let progress = if arguments.quiet { None } else { Progress::new() };
-        let observer = progress.as_ref().map(|progress| progress as &dyn Observer);
+        let progress_observer = progress.as_ref().map(|progress| progress as &dyn Observer);
         let mut printer = Printer::new(progress.as_ref());
         let started = Instant::now();
-        let run = if arguments.peek { peek::run } else { Session::run_with };
-        let outcome = run(session, &script.text, &mut printer, observer);
+        let outcome = if arguments.peek {
+            peek::run(session, &script.text, &mut printer, progress_observer)
+        } else {
+            session.run_with(&script.text, &mut printer, progress_observer)
+        };
         let summaries = printer.summaries;
 
         let is_history_off = std::env::var_os("MRFLOW_NO_HISTORY").is_some_and(|value| !value.is_empty());
@@ -76,9 +85,11 @@ pub fn run(arguments: &Arguments) -> u8 {
             let _ = history::add(&record);
         }
         for summary in summaries.iter().filter(|summary| summary.succeeded) {
-            for dropped in &summary.report.dropped {
-                Reporter { name: &script.name, script: session.source() }.report_dropped(dropped);
+            for dropped_by_try in &summary.report.dropped {
+                Reporter { name: &script.name, script: session.source() }
+                    .warn_of_dropped_rows(dropped_by_try);
             }
+            // Like the progress bar, this line is only for a person at a terminal, and `--quiet` hides it.
             if progress.is_some() {
                 report_store(summary);
             }

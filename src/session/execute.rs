@@ -1,6 +1,6 @@
 //! Runs one planned statement: optimizes it, cuts it into jobs, and sends its rows where they belong.
 
-use super::{Listener, Session, StatementSummary, expect};
+use super::{RowListener, Session, StatementSummary, expect};
 use crate::cluster::{self, Spark};
 use crate::data::Batch;
 use crate::engine::{Context, Counter, Executor, Observer, Scheduler, Sink};
@@ -32,7 +32,7 @@ impl Session {
     pub fn execute(
         &self,
         mut plan: Plan,
-        listener: &mut dyn Listener,
+        listener: &mut dyn RowListener,
         observer: Option<&dyn Observer>,
     ) -> Result<()> {
         self.check_for_cluster(&plan)?;

@@ -11,7 +11,7 @@ use crate::syntax::tree::Statement;
 
 impl Session {
     /// Adds a script to [`Session::source`], and parses it.
-    pub fn read(&mut self, script: &str) -> Result<Vec<Statement>> {
+    pub fn parse_script(&mut self, script: &str) -> Result<Vec<Statement>> {
         if !self.source.is_empty() {
             self.source.push('\n');
         }

@@ -1,11 +1,11 @@
-//! How a session hands over what a script prints: row by row to a [`Listener`], or at once as an [`Outcome`].
+//! How a session hands over what a script prints: row by row to a [`RowListener`], or at once as an [`Outcome`].
 
 use crate::data::{Batch, Type, Value};
 use crate::engine::{Counters, Dropped, Report};
 use crate::error::{Result, Span, Stop};
 
 /// Receives the rows that a script prints, and a summary of each statement.
-pub trait Listener: Send {
+pub trait RowListener: Send {
     /// Called when a statement without `store` or `expect` starts.
     fn start_table(&mut self, _fields: Vec<(String, Type)>) {}
 
@@ -51,7 +51,7 @@ pub struct Table {
     pub rows: Vec<Vec<Value>>,
 }
 
-impl Listener for Outcome {
+impl RowListener for Outcome {
     fn start_table(&mut self, fields: Vec<(String, Type)>) {
         self.tables.push(Table { fields, rows: Vec::new() });
     }

@@ -17,12 +17,12 @@ mod script_file;
 mod settings;
 mod statements;
 
-pub use listener::{Listener, Outcome, StatementSummary, Table};
+pub use listener::{Outcome, RowListener, StatementSummary, Table};
 pub use pipeline::Pipeline;
 pub use prefix_cache::PrefixCache;
 pub use preview::Preview;
 pub use script_file::ScriptFile;
 pub use settings::Settings;
-pub use statements::{Checked, MAX_STATEMENTS, Session};
+pub use statements::{CheckedStatement, MAX_STATEMENTS, Session};
 
 pub use crate::local::on_large_stack;

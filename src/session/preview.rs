@@ -1,6 +1,6 @@
 //! Gets the first rows of a plan, without running a long job to its end.
 
-use super::{Listener, Session, StatementSummary};
+use super::{RowListener, Session, StatementSummary};
 use crate::data::{Batch, Type, Value};
 use crate::engine::Observer;
 use crate::error::{Result, Stop};
@@ -64,7 +64,7 @@ fn is_cheap_to_finish(node: &Node) -> bool {
     }
 }
 
-impl Listener for Preview {
+impl RowListener for Preview {
     fn start_table(&mut self, fields: Vec<(String, Type)>) {
         self.fields = fields;
     }

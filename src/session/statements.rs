@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::{Listener, Outcome, Settings};
+use super::{Outcome, RowListener, Settings};
 use crate::engine::{Engine, Memory, Observer};
 use crate::error::{Error, Result, Span};
 use crate::formats::Host;
@@ -29,7 +29,7 @@ pub struct Session {
 }
 
 /// A statement that has been checked, and can be run.
-pub struct Checked {
+pub struct CheckedStatement {
     /// Its syntax tree.
     pub expr: Expr,
     /// Where it is in the script.
@@ -83,7 +83,7 @@ impl Session {
     pub fn run_with(
         &mut self,
         script: &str,
-        listener: &mut dyn Listener,
+        listener: &mut dyn RowListener,
         observer: Option<&dyn Observer>,
     ) -> Result<()> {
         let statements = self.check(script)?;
@@ -107,13 +107,16 @@ impl Session {
     }
 
     /// Checks a script, and remembers its definitions. Of the input it reads only headers and JSON keys.
-    pub fn check(&mut self, script: &str) -> Result<Vec<Checked>> {
-        let checked = on_large_stack(|| self.read(script).and_then(|read| self.check_statements(&read)));
+    pub fn check(&mut self, script: &str) -> Result<Vec<CheckedStatement>> {
+        let checked = on_large_stack(|| {
+            let statements = self.parse_script(script)?;
+            self.check_statements(&statements)
+        });
         self.planner.pending_outputs.clear();
         checked
     }
 
-    pub(super) fn check_statements(&mut self, statements: &[Statement]) -> Result<Vec<Checked>> {
+    pub(super) fn check_statements(&mut self, statements: &[Statement]) -> Result<Vec<CheckedStatement>> {
         if let Some(extra) = statements.get(MAX_STATEMENTS) {
             return Err(Error::new(format!("a script may have at most {MAX_STATEMENTS} statements"))
                 .at(extra.span)
@@ -142,7 +145,12 @@ impl Session {
                 self.check_for_cluster(plan)?;
             }
             self.planner.add_pending_output(expr, &names);
-            checked.push(Checked { expr: expr.clone(), span: statement.span, names: names.clone(), plan });
+            checked.push(CheckedStatement {
+                expr: expr.clone(),
+                span: statement.span,
+                names: names.clone(),
+                plan,
+            });
             names = self.planner.define(statement, &names, None)?;
         }
         for names in &definitions {

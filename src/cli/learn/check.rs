@@ -10,7 +10,7 @@ use crate::data::Batch;
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
 use crate::session::grading::Rubric;
-use crate::session::{Listener, ScriptFile, Session, Settings, StatementSummary};
+use crate::session::{RowListener, ScriptFile, Session, Settings, StatementSummary};
 use crate::teach::course::{Exercise, Requirement};
 
 /// This is far more than any exercise expects. It stops an answer that prints without end.
@@ -168,7 +168,7 @@ fn sort_lines(text: &str) -> Vec<&str> {
     lines
 }
 
-impl Listener for Attempt {
+impl RowListener for Attempt {
     fn rows(&mut self, rows: &Batch) -> Result<(), Stop> {
         write_lines(&mut self.output, rows)?;
         if self.is_too_long() { Err(Stop::Enough) } else { Ok(()) }

@@ -184,7 +184,7 @@ impl Repl {
 
     /// `file` is where the text comes from, unless the user typed it.
     pub fn parse(&mut self, text: &str, file: Option<&str>) -> Result<Vec<Statement>> {
-        let statements = self.session.read(text);
+        let statements = self.session.parse_script(text);
         self.entries.add(self.session.source(), text, file);
         statements
     }
@@ -292,7 +292,7 @@ impl Repl {
     fn report(&self, summary: &StatementSummary, end: &End, may_lack_fields: bool, time: Duration) {
         for dropped in &summary.report.dropped {
             let (reporter, stage) = self.entries.locate(self.session.source(), dropped.stage);
-            reporter.report_dropped(&Dropped { stage, ..dropped.clone() });
+            reporter.warn_of_dropped_rows(&Dropped { stage, ..dropped.clone() });
         }
         match end {
             End::Print if may_lack_fields => {

@@ -20,7 +20,7 @@ pub use supervisor::{Supervisor, TestRequest, serve};
 use self::output::ActualOutput;
 use self::requirements::PlanSummary;
 use super::differences::list_differences;
-use super::{Checked, Session, on_large_stack};
+use super::{CheckedStatement, Session, on_large_stack};
 use crate::error::{Error, Result};
 use crate::plan::{End, Plan};
 use crate::syntax::tree::{ExprKind, StageKind};
@@ -111,7 +111,7 @@ impl Session {
 
 /// Removes the statements that end in `expect`, because the student wrote them for other inputs.
 /// If the script has no other statement, the last one stays, and its rows are the output.
-fn remove_expect_statements(statements: &mut Vec<Checked>) -> Result<()> {
+fn remove_expect_statements(statements: &mut Vec<CheckedStatement>) -> Result<()> {
     let last = statements.pop_if(|last| ends_in_expect(last));
     statements.retain(|statement| !ends_in_expect(statement));
     if statements.is_empty() {
@@ -120,7 +120,7 @@ fn remove_expect_statements(statements: &mut Vec<Checked>) -> Result<()> {
     Ok(())
 }
 
-fn ends_in_expect(statement: &Checked) -> bool {
+fn ends_in_expect(statement: &CheckedStatement) -> bool {
     let ExprKind::Pipeline { stages, .. } = &statement.expr.kind else { return false };
     stages.last().is_some_and(|stage| matches!(stage.kind, StageKind::Expect { .. }))
 }

@@ -8,7 +8,7 @@ use crate::data::{Batch, Value};
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
 use crate::session::differences::{ComparedRow, find_differences, normalize};
-use crate::session::{Listener, Session, Settings, StatementSummary};
+use crate::session::{RowListener, Session, Settings, StatementSummary};
 
 /// What one statement printed or stored. By default it drops the printed rows.
 #[derive(Default)]
@@ -101,7 +101,7 @@ fn read_files(path: &Path) -> Result<Files> {
     Ok(files)
 }
 
-impl Listener for ActualOutput {
+impl RowListener for ActualOutput {
     fn rows(&mut self, rows: &Batch) -> Result<(), Stop> {
         if let Some(printed) = &mut self.printed {
             write_lines(printed, rows)?;
