@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use mrflow::data::{BATCH_ROWS, Value, write_json};
 use mrflow::error::{Error, Span};
 use mrflow::formats::ExtraColumn::{LineNumber, Offset, Origin};
-use mrflow::formats::{Format, Location, Setting, Split};
+use mrflow::formats::{Format, InputSplit, Location, Setting};
 use mrflow::formats::{Input, InputReader, MAX_NESTING, MAX_RECORD_BYTES, Places, ReadEvent, Request};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -75,12 +75,16 @@ fn events_on_workers(input: &Arc<Input>, request: Request) -> Vec<Event> {
     let coordinator = InputReader::new(input, &host()).unwrap();
     let copy = Arc::new(sent(&**input));
     let task = |segments| {
-        Split::new(InputReader::on_worker(&copy, &host()).unwrap(), Arc::new(sent(&request)), sent(&segments))
+        InputSplit::new(
+            InputReader::on_worker(&copy, &host()).unwrap(),
+            Arc::new(sent(&request)),
+            sent(&segments),
+        )
     };
     events_of(input, coordinator.splits_for_workers(request.clone()).map(|split| split.map(task)))
 }
 
-fn events_of(input: &Input, mut splits: impl Iterator<Item = Result<Split, Error>>) -> Vec<Event> {
+fn events_of(input: &Input, mut splits: impl Iterator<Item = Result<InputSplit, Error>>) -> Vec<Event> {
     let (mut events, mut progress, width) = (Vec::new(), 0, input.fields.len());
     let mut receive = |event| {
         match event {

@@ -16,7 +16,7 @@ use crate::data::{Batch, BatchBuilder, Value};
 use crate::engine::{Block, BlockWriter, Blocks, Context, Engine, Input, Memory, Operator, RightSide, Sink};
 use crate::engine::{SortedRun, Tasks, as_one_task, one_task, run_tasks};
 use crate::error::{Error, Result, Stop};
-use crate::formats::{Host, InputReader, Split};
+use crate::formats::{Host, InputReader, InputSplit};
 use crate::local::LocalExecutor;
 use crate::storage::default_file_system;
 
@@ -152,8 +152,9 @@ fn open_input<'a>(
             let load = Arc::new(parts.loads.swap_remove(load));
             let reader = InputReader::on_worker(&load.load.input, &context.engine.host)?;
             let request = Arc::new(load.request(context));
-            let task =
-                move |segments| Ok(load.task(context, Split::new(reader.clone(), request.clone(), segments)));
+            let task = move |segments| {
+                Ok(load.task(context, InputSplit::new(reader.clone(), request.clone(), segments)))
+            };
             return Ok(Box::new(splits.into_iter().map(task)));
         }
         TaskInput::Range(numbers) => Input::Range(numbers),

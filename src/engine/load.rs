@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Context, Event, Push, Steps, Task, Tasks};
 use crate::data::Fault;
 use crate::error::{Error, Result, Span, Stop};
-use crate::formats::{InputReader, ReadEvent, Request, Split};
+use crate::formats::{InputReader, InputSplit, ReadEvent, Request};
 use crate::plan::Load;
 
 #[derive(Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl LoadInput {
         }
     }
 
-    pub fn task<'a>(self: &Arc<Self>, context: &'a Context<'a>, split: Split) -> Task<'a> {
+    pub fn task<'a>(self: &Arc<Self>, context: &'a Context<'a>, split: InputSplit) -> Task<'a> {
         let this = self.clone();
         Box::new(move |task, push: Push| split.read(&mut |event| this.receive(context, task, event, push)))
     }

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::storage::FileSystem;
 use crate::threads::{CallingThread, Threads};
 
+/// The program in which mrflow runs, such as the command or a Spark task, as the core sees it.
 #[derive(Clone)]
 pub struct Host {
     pub files: Arc<dyn FileSystem>,

@@ -1,7 +1,7 @@
 //! Reads an input during a run: cuts it into splits, turns each split into rows, and finds the file and line of
 //! a row again for an error message.
 //!
-//! An [`Input`] describes the files, and an [`OpenInput`] opens them. The [`Splitter`] makes the splits, each a
+//! An [`Input`] describes the files, and an [`OpenInput`] opens them. The [`InputSplitter`] makes the splits, each a
 //! list of [`Segment`]s. The [`FormatReader`] of the files' format turns each segment into batches of rows.
 
 use std::sync::{Arc, Mutex};
@@ -11,8 +11,8 @@ use hashbrown::HashMap;
 use super::host::Host;
 use super::open::reader_with_options;
 use super::read::{
-    FormatReader, Input, MAX_LOADS, OpenInput, ReadEvent, ReadPurpose, ReadTask, Request, Segment, Splitter,
-    load_and_position,
+    FormatReader, Input, InputSplitter, MAX_LOADS, OpenInput, ReadEvent, ReadPurpose, ReadTask, Request,
+    Segment, load_and_position,
 };
 use crate::data::lock;
 use crate::error::{Place, Result, Stop};
@@ -48,20 +48,23 @@ impl InputReader {
     }
 
     /// The splits in row order. Threads take turns to call `next`, so it does as little as it can.
-    pub fn splits(self: &Arc<Self>, request: Request) -> impl Iterator<Item = Result<Split>> + Send + use<> {
+    pub fn splits(
+        self: &Arc<Self>,
+        request: Request,
+    ) -> impl Iterator<Item = Result<InputSplit>> + Send + use<> {
         let reader = self.clone();
         let request = Arc::new(request);
-        let mut splitter = Splitter::default();
+        let mut splitter = InputSplitter::default();
         std::iter::from_fn(move || {
             let segments = reader.next_split(&mut splitter, &request)?;
-            Some(segments.map(|segments| Split::new(reader.clone(), request.clone(), segments)))
+            Some(segments.map(|segments| InputSplit::new(reader.clone(), request.clone(), segments)))
         })
     }
 
     /// The segments of each split, to be sent to other processes. A file that can be read only from its start,
     /// such as a gzip file, is one segment.
     pub fn splits_for_workers(&self, request: Request) -> impl Iterator<Item = Result<Vec<Segment>>> {
-        let mut splitter = Splitter::for_workers();
+        let mut splitter = InputSplitter::for_workers();
         std::iter::from_fn(move || {
             let mut split = self.next_split(&mut splitter, &request)?;
             // `is_own_output` matters only for formats with a header.
@@ -76,7 +79,7 @@ impl InputReader {
         })
     }
 
-    fn next_split(&self, splitter: &mut Splitter, request: &Request) -> Option<Result<Vec<Segment>>> {
+    fn next_split(&self, splitter: &mut InputSplitter, request: &Request) -> Option<Result<Vec<Segment>>> {
         let segments = splitter.next(&self.open_input, &*self.format_reader, request)?;
         Some(segments.map_err(|error| error.at(self.input().location.span)))
     }
@@ -91,13 +94,13 @@ impl InputReader {
 }
 
 /// The input of one map task.
-pub struct Split {
+pub struct InputSplit {
     pub segments: Vec<Segment>,
     reader: Arc<InputReader>,
     request: Arc<Request>,
 }
 
-impl Split {
+impl InputSplit {
     pub fn new(reader: Arc<InputReader>, request: Arc<Request>, segments: Vec<Segment>) -> Self {
         Self { segments, reader, request }
     }

@@ -35,7 +35,7 @@ mod target;
 pub use column_types::{ColumnType, Hint, StoredType};
 pub use encoder::{Encoded, Encoder};
 pub use host::Host;
-pub use input_reader::{InputReader, Places, Split};
+pub use input_reader::{InputReader, InputSplit, Places};
 pub use limits::{MAX_FOLDERS, MAX_NESTING, MAX_RECORD_BYTES};
 pub use location::{Format, Location, Setting};
 pub use read::{ExtraColumn, Input, InputFile, ORIGINS_PER_LOAD, ReadEvent, Request, Segment, loose_name};

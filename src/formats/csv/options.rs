@@ -108,7 +108,7 @@ impl CsvOptions {
         Ok(())
     }
 
-    /// Is called after the last option.
+    /// This is called after the last option.
     pub fn finish(&mut self) -> Result<()> {
         // If the point groups thousands, the decimal mark is a comma, unless the script says otherwise.
         if !self.decimal_point && self.thousands.as_deref() == Some(".") {

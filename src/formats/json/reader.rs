@@ -12,8 +12,8 @@ use crate::error::{Error, Result, Stop};
 use crate::formats::limits::MAX_FIELDS;
 use crate::formats::location::Setting;
 use crate::formats::read::{
-    FormatData, FormatReader, OpenFile, OpenInput, ReadEvent, ReadTask, Request, Schema, Segment,
-    SegmentCutter, Splitter,
+    FormatData, FormatReader, InputSplitter, OpenFile, OpenInput, ReadEvent, ReadTask, Request, Schema,
+    Segment, SegmentCutter,
 };
 use crate::formats::records::{
     HeadReader, Lines, RecordEnds, TextFile, TextOptions, USUAL_HEAD_BYTES, parse_segment, text_cutter,
@@ -49,7 +49,7 @@ impl FormatReader for JsonReader {
             pack_files: true,
             number: 0,
         };
-        let mut splitter = Splitter::default();
+        let mut splitter = InputSplitter::default();
         let splits = std::iter::from_fn(|| splitter.next(input, self, &request));
         let scanned: Vec<_> = if all_keys {
             self.scan_in_parallel(input, &request, splits)?

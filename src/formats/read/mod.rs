@@ -18,4 +18,4 @@ pub use input::{ExtraColumn, FileLayout, FormatData, Input, InputFile, TextHead}
 pub use origins::{MAX_LOADS, ORIGINS_PER_LOAD, load_and_position};
 pub use reader::{FormatReader, ReadTask, RowReceiver, Schema, SegmentCutter};
 pub use request::{ReadEvent, Request, Segment};
-pub use splitter::Splitter;
+pub use splitter::InputSplitter;

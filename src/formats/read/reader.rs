@@ -14,7 +14,7 @@ pub trait FormatReader: Send + Sync {
     /// Takes `types`, or one of the `load_options` of the format.
     fn set_option(&mut self, option: &Setting) -> Result<()>;
 
-    /// Is called after the last option, to check that the options fit together.
+    /// This is called after the last option, to check that the options fit together.
     fn finish_options(&mut self) -> Result<()> {
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::error::Result;
 const OPENING_COST_BYTES: u64 = 4096;
 
 #[derive(Default)]
-pub struct Splitter {
+pub struct InputSplitter {
     /// Whether a file that can be read only from its start stays in one split, as it does in Hadoop.
     /// Otherwise it is decompressed here, and its segments carry the text.
     keeps_streams_together: bool,
@@ -19,7 +19,7 @@ pub struct Splitter {
     cutter: Option<Box<dyn SegmentCutter>>,
 }
 
-impl Splitter {
+impl InputSplitter {
     /// Makes splits that are sent to other processes.
     pub fn for_workers() -> Self {
         Self { keeps_streams_together: true, ..Self::default() }

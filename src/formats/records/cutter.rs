@@ -37,6 +37,7 @@ pub fn text_cutter(text: &TextFile, request: &Request) -> Result<Box<dyn Segment
     let wants_lines = request.wanted[text.file.input().column_of(ExtraColumn::LineNumber)];
     Ok(Box::new(SeekingCutter {
         disk_file: text.file.open()?,
+        file_length: text.file.info.bytes(),
         record_ends,
         offset,
         line: if wants_lines { Some(line) } else { None },
@@ -48,6 +49,7 @@ pub fn text_cutter(text: &TextFile, request: &Request) -> Result<Box<dyn Segment
 /// Cuts a file that can be read at any position. A segment is only a range of offsets.
 struct SeekingCutter {
     disk_file: storage::File,
+    file_length: u64,
     record_ends: Arc<dyn RecordEnds>,
     /// The offset at which the next segment starts.
     offset: u64,
@@ -62,13 +64,13 @@ impl SegmentCutter for SeekingCutter {
     fn next_segment(&mut self, file: OpenFile, size: u64) -> Result<Segment> {
         let start = self.offset;
         let first_line = self.line;
-        self.advance(size, file.info.bytes()).map_err(|error| file.read_error(error))?;
+        self.advance(size).map_err(|error| file.read_error(error))?;
         let bytes_on_disk = self.offset.saturating_sub(self.covered_bytes);
         self.covered_bytes = self.offset;
         Ok(Segment {
             range: Some(start..self.offset),
             first_line,
-            is_last: self.offset >= file.info.bytes(),
+            is_last: self.offset >= self.file_length,
             ..Segment::entire_file(file.index, bytes_on_disk)
         })
     }
@@ -76,25 +78,25 @@ impl SegmentCutter for SeekingCutter {
 
 impl SeekingCutter {
     /// Moves to the first end of a record that is at least `size` bytes away.
-    fn advance(&mut self, size: u64, file_length: u64) -> io::Result<()> {
+    fn advance(&mut self, size: u64) -> io::Result<()> {
         let target = self.offset.saturating_add(size);
-        if target >= file_length {
-            // The last byte before the target may be the line break that ends a record.
-            self.offset = (target - 1).min(file_length);
+        if target >= self.file_length {
+            // A record may still end exactly at the target, so its last byte is not skipped.
+            self.offset = (target - 1).min(self.file_length);
         } else if self.line.is_none() {
-            self.jump_near(target, file_length)?;
+            self.jump_near(target)?;
         }
-        self.find_record_end(target, file_length)
+        self.find_record_end(target)
     }
 
     /// Moves as near to the target as is possible without reading the bytes before it. This skips line breaks,
     /// so it is not done if lines are counted.
-    fn jump_near(&mut self, target: u64, file_length: u64) -> io::Result<()> {
+    fn jump_near(&mut self, target: u64) -> io::Result<()> {
         if self.record_ends.is_one_record_per_line() {
             self.offset = target - 1;
         }
         let start = target.saturating_sub(LOOK_BACK_BYTES).max(self.offset);
-        let count = self.read_at(start, target - start, file_length)?;
+        let count = self.read_at(start, target - start)?;
         if let Some(position) = self.record_ends.safe_start(&self.buffer[..count]) {
             self.offset = start + position as u64;
         }
@@ -102,13 +104,13 @@ impl SeekingCutter {
     }
 
     /// Reads forward to the first end of a record that is at or after the target.
-    fn find_record_end(&mut self, target: u64, file_length: u64) -> io::Result<()> {
+    fn find_record_end(&mut self, target: u64) -> io::Result<()> {
         let mut min_bytes = LOOK_AHEAD_BYTES;
-        while self.offset < target.min(file_length) {
+        while self.offset < target.min(self.file_length) {
             let distance = target - self.offset;
             let usual_bytes = (distance + LOOK_AHEAD_BYTES).min(CHUNK_BYTES as u64);
-            let wanted = usual_bytes.max(min_bytes).min(file_length - self.offset);
-            let count = self.read_at(self.offset, wanted, file_length)?;
+            let wanted = usual_bytes.max(min_bytes).min(self.file_length - self.offset);
+            let count = self.read_at(self.offset, wanted)?;
             let bytes = &self.buffer[..count];
             let quoted_ranges = self.record_ends.quoted_ranges(bytes);
             let end_after_target =
@@ -120,8 +122,8 @@ impl SeekingCutter {
                     min_bytes = LOOK_AHEAD_BYTES;
                 }
                 // A record that is too long is reported by the task that reads it.
-                None if self.offset + wanted == file_length || count >= MAX_CHUNK_BYTES => {
-                    self.offset = file_length
+                None if self.offset + wanted == self.file_length || count >= MAX_CHUNK_BYTES => {
+                    self.offset = self.file_length
                 }
                 None => min_bytes = (2 * wanted).min(MAX_CHUNK_BYTES as u64),
             }
@@ -130,10 +132,10 @@ impl SeekingCutter {
     }
 
     /// Reads `count` bytes into the start of the buffer, and returns their number.
-    fn read_at(&mut self, start: u64, count: u64, file_length: u64) -> io::Result<usize> {
+    fn read_at(&mut self, start: u64, count: u64) -> io::Result<usize> {
         let count = count as usize;
         self.buffer.resize(self.buffer.len().max(count), 0);
-        self.disk_file.range(start..file_length).read_exact(&mut self.buffer[..count])?;
+        self.disk_file.range(start..self.file_length).read_exact(&mut self.buffer[..count])?;
         Ok(count)
     }
 }

@@ -23,7 +23,7 @@ pub trait Parser {
         receiver: &mut RecordReceiver,
     ) -> Result<(), Stop>;
 
-    /// Is called after the last record of a file.
+    /// This is called after the last record of a file.
     fn finish(&mut self, _receiver: &mut RecordReceiver) -> Result<()> {
         Ok(())
     }

@@ -26,7 +26,7 @@ pub trait FormatWriter: Send + Sync {
         Ok(())
     }
 
-    /// Is called after the last option, to check that the options fit together.
+    /// This is called after the last option, to check that the options fit together.
     fn finish_options(&self) -> Result<()> {
         Ok(())
     }
