@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::data::Value;
-use crate::engine::{BlockId, Boundary, Counters, LoadInput, Operator, Reduce, Statistics};
+use crate::engine::{BlockId, Boundary, Counters, LoadInput, Operator, ReduceTaskKind, Statistics};
 use crate::error::Error;
 use crate::formats::Segment;
 use crate::jobs::Shuffle;
@@ -29,7 +29,7 @@ pub struct StageSpec {
     /// The folder that relative paths start in.
     pub folder: Option<PathBuf>,
     pub memory: usize,
-    /// An output of up to so many bytes goes straight to the coordinator.
+    /// An output of up to this many bytes goes straight to the coordinator.
     pub max_inline_bytes: usize,
 }
 
@@ -37,7 +37,7 @@ pub struct StageSpec {
 #[derive(Default, Serialize, Deserialize)]
 pub struct StageParts {
     pub loads: Vec<LoadInput>,
-    pub reduces: Vec<Reduce>,
+    pub reduces: Vec<ReduceTaskKind>,
     pub operators: Vec<Operator>,
 }
 
@@ -62,7 +62,7 @@ pub struct TaskSpec {
     pub checksums: Vec<u64>,
 }
 
-/// One task's part of an [`Input`](crate::engine::Input).
+/// One task's part of an [`StageInput`](crate::engine::Input).
 #[derive(Clone, Serialize, Deserialize)]
 pub enum TaskInput {
     Splits {

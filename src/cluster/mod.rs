@@ -22,14 +22,15 @@ use self::messages::TaskSink;
 use self::stages::run_on_workers;
 use self::task_specs::{PendingStage, plan_tasks};
 use self::transfer::{MAX_TRANSFER_BYTES, fetch};
-use crate::engine::{Blocks, Context, Executor, Input, JoinLayout, Operator, PhysicalNode, Push, RightSide};
-use crate::engine::{Sink, Stage, StageOutput, Task, Tasks, bytes_in, group_blocks, run_tasks};
+use crate::engine::{Blocks, Context, Executor, Operator, PhysicalNode, Push, RightSide, StageInput};
+use crate::engine::{PhysicalStage, Sink, StageOutput, Task, Tasks, bytes_in, group_blocks, run_tasks};
 use crate::error::{Error, Result};
 use crate::local::LocalExecutor;
 use crate::plan::{Action, Plan, Stream};
 use crate::syntax::tree::JoinKind;
 
 pub use self::application::Options;
+use crate::jobs::JoinLayout;
 
 /// A cluster. Its application starts with the first stage, and serves all statements of a session.
 pub struct Spark {
@@ -69,12 +70,12 @@ impl Spark {
 }
 
 impl Executor for Spark {
-    fn run_stage(&self, context: &Context, stage: Stage) -> Result<StageOutput> {
+    fn run_stage(&self, context: &Context, stage: PhysicalStage) -> Result<StageOutput> {
         let is_shuffle = matches!(stage.sink, Sink::Shuffle(_));
         if !is_shuffle && stage.nodes.iter().all(has_rows_here) {
             return LocalExecutor.run_stage(context, stage);
         }
-        let Stage { job, nodes, sink } = stage;
+        let PhysicalStage { job, nodes, sink } = stage;
         let spark = &self.connection;
         let run = |nodes, sink| {
             run_on_workers(spark, context, job, plan_tasks(spark, context, nodes)?, sink)?.into_result()
@@ -114,7 +115,9 @@ impl Executor for Spark {
 /// Whether the node only reads rows that are in this process. Those need not travel to a worker and back.
 fn has_rows_here(node: &PhysicalNode) -> bool {
     match node {
-        PhysicalNode::Input(Input::Blocks(blocks)) => blocks.iter().all(|block| block.as_remote().is_none()),
+        PhysicalNode::Input(StageInput::Blocks(blocks)) => {
+            blocks.iter().all(|block| block.as_remote().is_none())
+        }
         PhysicalNode::Operator(Operator::Steps(_), inputs) => inputs.iter().all(has_rows_here),
         _ => false,
     }

@@ -6,8 +6,10 @@ use std::ops::Range;
 
 use super::application::Connection;
 use super::messages::{StageParts, TaskInput};
-use crate::engine::{Blocks, Context, Input, LoadInput, PhysicalNode, RANGE_TASK_ROWS, Reduce, SortedRun};
-use crate::engine::{bytes_in, group_blocks, rows_in, split_into_ranges};
+use crate::engine::{
+    Blocks, Context, LoadInput, PhysicalNode, RANGE_TASK_ROWS, ReduceTaskKind, SortedRun, StageInput,
+};
+use crate::engine::{bytes_in, cut_into_ranges, group_blocks, rows_in};
 use crate::error::{Error, Result};
 use crate::formats::Segment;
 
@@ -93,25 +95,27 @@ impl TaskPlanner<'_> {
         Ok(())
     }
 
-    fn add_input(&mut self, input: Input) -> Result<()> {
+    fn add_input(&mut self, input: StageInput) -> Result<()> {
         match input {
-            Input::Load(load) => self.add_load(load)?,
-            Input::Range(numbers) => self.add_range(numbers),
-            Input::Items(list) => self.stage.add_task(TaskInput::Items(list), Blocks::new()),
-            Input::Blocks(blocks) => {
+            StageInput::Load(load) => self.add_load(load)?,
+            StageInput::Range(numbers) => self.add_range(numbers),
+            StageInput::Items(list) => self.stage.add_task(TaskInput::Items(list), Blocks::new()),
+            StageInput::Blocks(blocks) => {
                 for group in group_blocks(&blocks, self.task_bytes(bytes_in(&blocks))) {
                     self.stage.add_task(TaskInput::Blocks, group);
                 }
             }
-            Input::NumberedBlocks { blocks, mut first, total } => {
+            StageInput::NumberedBlocks { blocks, mut first, total } => {
                 for group in group_blocks(&blocks, self.task_bytes(bytes_in(&blocks))) {
                     let input = TaskInput::NumberedBlocks { first, total };
                     first += rows_in(&group);
                     self.stage.add_task(input, group);
                 }
             }
-            Input::Shuffled { job, reduce, runs } => self.add_key_ranges(job, reduce, runs),
-            Input::Unmatched(_) => return Err(Error::internal("a full join was broadcast on a cluster")),
+            StageInput::Shuffled { job, reduce, runs } => self.add_key_ranges(job, reduce, runs),
+            StageInput::Unmatched(_) => {
+                return Err(Error::internal("a full join was broadcast on a cluster"));
+            }
         }
         Ok(())
     }
@@ -173,13 +177,13 @@ impl TaskPlanner<'_> {
     }
 
     /// The reduce tasks of a shuffle. Each of them cuts its range again, as a local run does.
-    fn add_key_ranges(&mut self, job: usize, reduce: Reduce, runs: Vec<SortedRun>) {
+    fn add_key_ranges(&mut self, job: usize, reduce: ReduceTaskKind, runs: Vec<SortedRun>) {
         let total_bytes: usize = runs.iter().map(SortedRun::bytes).sum();
         let block_count: usize = runs.iter().map(|run| run.blocks.len()).sum();
         // A block on a boundary is sent to both sides. With more ranges than a run has blocks, most would be.
         let max_ranges = self.cores.max(block_count / runs.len().max(1));
         let range_bytes = self.task_bytes(total_bytes).max(total_bytes / max_ranges);
-        for chunks in split_into_ranges(runs, &reduce.shuffle().keys, reduce.group_keys(), range_bytes) {
+        for chunks in cut_into_ranges(runs, &reduce.shuffle().keys, reduce.group_keys(), range_bytes) {
             let blocks: BTreeMap<_, _> = chunks
                 .iter()
                 .flat_map(|chunk| &chunk.blocks)

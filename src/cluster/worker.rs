@@ -13,7 +13,9 @@ use super::messages::{
     BlockReport, StageParts, StageSpec, TaskInput, TaskReport, TaskSink, TaskSpec, VERSION,
 };
 use crate::data::{Batch, BatchBuilder, Value};
-use crate::engine::{Block, BlockWriter, Blocks, Context, Engine, Input, Memory, Operator, RightSide, Sink};
+use crate::engine::{
+    Block, BlockWriter, Blocks, Context, Engine, Memory, Operator, RightSide, Sink, StageInput,
+};
 use crate::engine::{SortedRun, Tasks, as_one_task, one_task, run_tasks};
 use crate::error::{Error, Result, Stop};
 use crate::formats::{Host, InputReader, InputSplit};
@@ -157,10 +159,10 @@ fn open_input<'a>(
             };
             return Ok(Box::new(splits.into_iter().map(task)));
         }
-        TaskInput::Range(numbers) => Input::Range(numbers),
-        TaskInput::Items(list) => Input::Items(list),
-        TaskInput::Blocks => Input::Blocks(blocks),
-        TaskInput::NumberedBlocks { first, total } => Input::NumberedBlocks { blocks, first, total },
+        TaskInput::Range(numbers) => StageInput::Range(numbers),
+        TaskInput::Items(list) => StageInput::Items(list),
+        TaskInput::Blocks => StageInput::Blocks(blocks),
+        TaskInput::NumberedBlocks { first, total } => StageInput::NumberedBlocks { blocks, first, total },
         TaskInput::KeyRange { job, reduce, start, end, blocks: ids } => {
             // The blocks at the two ends also hold rows of other tasks, which are cut off here.
             let reduce = parts.reduces.swap_remove(reduce);
@@ -176,11 +178,11 @@ fn open_input<'a>(
                     runs.entry(id.run).or_default().push_block(&rows, &keys, &writer)?;
                 }
             }
-            Input::Shuffled { job, reduce, runs: runs.into_values().collect() }
+            StageInput::Shuffled { job, reduce, runs: runs.into_values().collect() }
         }
         TaskInput::Failure(error) => return Err(error),
     };
-    input.open(context)
+    input.make_tasks(context)
 }
 
 /// Writes the first `wanted` rows of the task, in blocks of an even size.

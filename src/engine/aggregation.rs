@@ -1,6 +1,6 @@
 //! The states of a job's aggregates, and the rows that are computed from their results.
 
-use super::steps::push_step_output;
+use super::steps::handle_faults;
 use super::{Context, Push};
 use crate::data::{Batch, Column, Faults, write_json};
 use crate::error::Stop;
@@ -24,31 +24,31 @@ impl States {
         Self(aggregates.calls.iter().filter_map(states).collect())
     }
 
-    /// Adds empty states, until there are so many groups.
-    pub fn grow(&mut self, groups: usize) {
+    /// Adds empty states, until there are this many.
+    pub fn grow(&mut self, group_count: usize) {
         for call in &mut self.0 {
-            call.accumulator.grow(groups);
+            call.accumulator.grow(group_count);
         }
     }
 
     /// Adds each row to its group. The columns are the arguments of all calls, one call after another.
-    pub fn add(&mut self, groups: &[u32], mut columns: &[Column]) {
+    pub fn add(&mut self, group_of_row: &[u32], mut columns: &[Column]) {
         for call in &mut self.0 {
             let (arguments, later) = columns.split_at(call.argument_count);
-            call.accumulator.add(groups, arguments);
+            call.accumulator.add(group_of_row, arguments);
             columns = later;
         }
     }
 
-    /// Merges states that [`States::save`] gave into their groups.
-    pub fn merge(&mut self, groups: &[u32], saved: &[Column]) {
+    /// Merges states that [`States::take_as_columns`] gave into their groups.
+    pub fn merge(&mut self, group_of_row: &[u32], saved: &[Column]) {
         for (call, saved) in self.0.iter_mut().zip(saved) {
-            call.accumulator.merge(groups, saved);
+            call.accumulator.merge(group_of_row, saved);
         }
     }
 
     /// Takes the states out, as a column for each call.
-    pub fn save(&mut self) -> impl Iterator<Item = Column> {
+    pub fn take_as_columns(&mut self) -> impl Iterator<Item = Column> {
         self.0.iter_mut().map(|call| call.accumulator.save())
     }
 
@@ -94,15 +94,15 @@ pub(super) fn push_results(
     context: &Context,
     results: &RowStep,
     keys: usize,
-    task: usize,
+    task_number: usize,
     batch: &Batch,
     failed: &FailedAggregates,
     push: Push,
 ) -> Result<(), Stop> {
     let mut faults = Faults::new();
-    let columns = context.statistics.with_censuses(|censuses| {
+    let columns = context.statistics.with_ranking_counts(|ranking_counts| {
         let values = results.step.expressions().iter();
-        values.map(|value| value.evaluate_results(batch, failed, censuses, &mut faults)).collect()
+        values.map(|value| value.evaluate_results(batch, failed, ranking_counts, &mut faults)).collect()
     });
     if keys > 0 {
         for fault in &mut faults {
@@ -110,5 +110,5 @@ pub(super) fn push_results(
             fault.error = fault.error.clone().within(format_args!("for the key {key}"));
         }
     }
-    push_step_output(context, results, task, Batch::new(columns, batch.rows), None, faults, push)
+    handle_faults(context, results, task_number, Batch::new(columns, batch.rows), None, faults, push)
 }

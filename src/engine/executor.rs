@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use super::join::{self, JoinLayout, RightSide};
-use super::tasks::{Tasks, map_batches, one_task};
-use super::{Blocks, Context, Input, Operator, PhysicalNode, Sink, Stage, StageOutput};
+use super::join::{self, RightSide};
+use super::tasks::{Tasks, one_task, with_each_batch};
+use super::{Blocks, Context, Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput};
 use super::{inputs, scan, shuffle, sinks};
 use crate::error::Result;
+use crate::jobs::JoinLayout;
 use crate::plan::Stream;
 
 /// Runs stages. The provided methods use the threads of the engine's host.
 pub trait Executor: Sync {
-    fn run_stage(&self, context: &Context, stage: Stage) -> Result<StageOutput> {
-        run_tasks(self, context, stage.job, open(context, stage.nodes)?, stage.sink)
+    fn run_stage(&self, context: &Context, stage: PhysicalStage) -> Result<StageOutput> {
+        run_tasks(self, context, stage.job, make_tasks(context, stage.nodes)?, stage.sink)
     }
 
     /// Prepares the right side of a join for all map tasks. `None` means that it is too large for that.
@@ -26,12 +27,14 @@ pub trait Executor: Sync {
 }
 
 /// The tasks that make the rows of these nodes.
-pub fn open<'a>(context: &'a Context<'a>, nodes: Vec<PhysicalNode>) -> Result<Tasks<'a>> {
+pub fn make_tasks<'a>(context: &'a Context<'a>, nodes: Vec<PhysicalNode>) -> Result<Tasks<'a>> {
     let mut opened = Vec::new();
     for node in nodes {
         opened.push(match node {
-            PhysicalNode::Input(input) => input.open(context)?,
-            PhysicalNode::Operator(operator, inputs) => operator.apply(context, open(context, inputs)?)?,
+            PhysicalNode::Input(input) => input.make_tasks(context)?,
+            PhysicalNode::Operator(operator, inputs) => {
+                operator.apply(context, make_tasks(context, inputs)?)?
+            }
         });
     }
     Ok(Box::new(opened.into_iter().flatten()))
@@ -56,11 +59,11 @@ pub fn run_tasks(
     }
 }
 
-impl Input {
+impl StageInput {
     /// Cuts this input into tasks for the threads of one process.
-    pub fn open<'a>(self, context: &'a Context<'a>) -> Result<Tasks<'a>> {
+    pub fn make_tasks<'a>(self, context: &'a Context<'a>) -> Result<Tasks<'a>> {
         Ok(match self {
-            Self::Load(load) => load.open(context)?,
+            Self::Load(load) => load.make_tasks(context)?,
             Self::Range(numbers) => inputs::range(numbers),
             Self::Items(list) => inputs::items(list),
             Self::Blocks(blocks) => inputs::blocks(&blocks),
@@ -77,7 +80,7 @@ impl Operator {
         Ok(match self {
             Self::Steps(steps) => {
                 let steps = Arc::new(steps);
-                map_batches(tasks, move |task, batch, push| steps.push(context, task, batch, push))
+                with_each_batch(tasks, move |task, batch, push| steps.push(context, task, batch, push))
             }
             Self::Probe { layout, right } => join::probe(context, right.into_table(context, layout)?, tasks),
             Self::TagSide { layout, is_right } => join::tag_side(layout, is_right, tasks),

@@ -7,7 +7,8 @@ use crate::error::Stop;
 /// Repeats each row for each item of its list, with the item as one more column.
 pub(super) fn explode(batch: &Batch, lists: &Column, push: Push) -> Result<(), Stop> {
     let lists = lists.to_lists(batch.rows);
-    // In word count no other column is read, so the column of items is the whole result already.
+    // A constant column need not be repeated, and a column that nothing reads is a constant null.
+    // In word count all columns are like that, so the column of items is the whole result already.
     if batch.columns.iter().all(|column| matches!(column, Column::Constant(_)))
         && let Some(count) = count_items_in_order(&lists)
     {

@@ -1,12 +1,14 @@
 //! The steps `fields` and `parse`, which turn a column of lines into several new columns.
 
-use super::steps::Selection;
 use crate::data::{Batch, Column, Fault, Faults, Lists, Pattern, Slice, TextKind, Value};
 use crate::error::Error;
 use crate::expr::Expr;
 use crate::functions::tokens::{Separator, captures, tokenize, tokenize_short_lines};
 use crate::plan::Field;
 use crate::wording::quote;
+
+/// The rows of a batch that a step keeps. `None` means all.
+pub(super) type Selection = Option<Vec<u32>>;
 
 /// Appends a column for each of the `fields`. With `has_rest`, the last is a list of all further pieces.
 /// `lines` holds the values of `text`. Blank lines are not selected.

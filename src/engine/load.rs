@@ -16,12 +16,13 @@ pub struct LoadInput {
     /// Under `try load`, a record that cannot be read is dropped.
     pub tolerant: bool,
     pub span: Span,
-    /// The steps after the `load`. A row that looks like a total or a note is no error if they drop it.
-    pub steps: Steps,
+    /// The steps after the `load`. A CSV file may end with a row such as `Total,120`. That is an error,
+    /// unless these steps drop the row.
+    pub later_steps: Steps,
 }
 
 impl LoadInput {
-    pub(super) fn open<'a>(self, context: &'a Context<'a>) -> Result<Tasks<'a>> {
+    pub(super) fn make_tasks<'a>(self, context: &'a Context<'a>) -> Result<Tasks<'a>> {
         let splits = self.reader(context)?.splits(self.request(context));
         let this = Arc::new(self);
         Ok(Box::new(splits.map(move |split| Ok(this.task(context, split?)))))
@@ -37,7 +38,7 @@ impl LoadInput {
 
     pub fn request(&self, context: &Context) -> Request {
         Request {
-            wanted: self.steps.fields.iter().map(|field| field.used).collect(),
+            wanted: self.later_steps.fields.iter().map(|field| field.used).collect(),
             files: self.load.files.clone(),
             split_size: context.engine.split_size,
             pack_files: true,
@@ -53,7 +54,7 @@ impl LoadInput {
     /// Decides whether a suspect row is a bad record or an ordinary row. Other events stay as they are.
     pub fn classify(&self, event: ReadEvent) -> ReadEvent {
         match event {
-            ReadEvent::SuspectRow(row, _) if self.steps.drops(&row) => ReadEvent::Rows(row),
+            ReadEvent::SuspectRow(row, _) if self.later_steps.drops(&row) => ReadEvent::Rows(row),
             ReadEvent::SuspectRow(_, error) => ReadEvent::BadRecord(error),
             _ => event,
         }
@@ -63,7 +64,7 @@ impl LoadInput {
         match self.classify(event) {
             ReadEvent::Rows(batch) => {
                 if self.tolerant {
-                    context.statistics.count_try((self.span, 0), task, batch.rows, &[]);
+                    context.statistics.count_try(self.try_step(), task, batch.rows, &[]);
                 }
                 push(batch)?;
             }
@@ -75,11 +76,17 @@ impl LoadInput {
         Ok(context.check_cancelled()?)
     }
 
+    /// Steps are numbered from 1, so the `load` before them has the number 0.
+    fn try_step(&self) -> (Span, usize) {
+        (self.span, 0)
+    }
+
     fn reject(&self, context: &Context, task: usize, error: Error) -> Result<()> {
         if !self.tolerant {
             return Err(error.at(self.span));
         }
-        context.statistics.count_try((self.span, 0), task, 1, &[Fault::new(0, error)]);
+        // The record counts as a batch of one row, which failed.
+        context.statistics.count_try(self.try_step(), task, 1, &[Fault::new(0, error)]);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Runs jobs.
 //!
-//! The [`Scheduler`] walks the jobs of a statement, and makes one [`Stage`] of the physical plan at a time.
+//! The [`Scheduler`] walks the jobs of a statement, and makes one [`PhysicalStage`] of the physical plan at a time.
 //! An [`Executor`] cuts the input of the stage into tasks, and runs them. A task pushes its batches through
 //! the operators and into the sink, all on one thread, so rows never wait in a queue.
 
@@ -35,16 +35,16 @@ use std::sync::{Arc, Mutex};
 pub use blocks::{Block, BlockWriter, Blocks, RemoteBlock, bytes_in, fingerprint, group_blocks, rows_in};
 pub use context::Context;
 pub use counters::{Counter, Counters, Phase, Report, TaskRecord};
-pub use executor::{Executor, open, run_tasks};
+pub use executor::{Executor, make_tasks, run_tasks};
 pub use inputs::RANGE_TASK_ROWS;
-pub use join::{JoinLayout, RightSide};
+pub use join::RightSide;
 pub use load::LoadInput;
 pub use memory::Memory;
 pub use observer::{Event, Observer};
-pub use physical::{Input, Operator, PhysicalNode, Sink, Stage, StageOutput};
-pub use reorder::run_in_order;
+pub use physical::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput};
+pub use reorder::{Prepared, run_in_order};
 pub use scheduler::Scheduler;
-pub use shuffle::{BlockId, Boundary, Chunk, KeyedBlock, Reduce, SortedRun, split_into_ranges};
+pub use shuffle::{BlockId, Boundary, KeyedBlock, RangeChunk, ReduceTaskKind, SortedRun, cut_into_ranges};
 pub use statistics::{Dropped, Statistics};
 pub use steps::Steps;
 pub use tasks::{Push, Task, Tasks, as_one_task, one_task};

@@ -8,10 +8,12 @@ pub trait Observer: Sync {
 }
 
 pub enum Event<'a> {
-    /// Files of so many bytes are about to be read.
+    /// Files of this many bytes are about to be read.
     Opened { bytes: u64 },
-    /// So many more bytes have been read.
+    /// This many more bytes have been read.
     Read { bytes: u64 },
+    /// A task starts to work on another batch. This shows progress where no file is being read.
+    Batch,
     /// The tasks of a stage start.
     Phase { job: usize, name: &'static str },
     /// A map task sends these `rows` of the batch into the shuffle. After a combiner they hold states.

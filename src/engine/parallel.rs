@@ -13,35 +13,35 @@ use crate::error::{Result, Stop};
 const NO_TASK: usize = usize::MAX;
 
 /// One thread's part of a sink.
-pub(super) trait Consumer {
-    fn push(&mut self, task: usize, batch: Batch) -> Result<(), Stop>;
+pub(super) trait ThreadSink {
+    fn push(&mut self, task_number: usize, batch: Batch) -> Result<(), Stop>;
     /// This is called for a task that failed, too.
-    fn end_task(&mut self, task: usize, succeeded: bool) -> Result<(), Stop>;
+    fn end_task(&mut self, task_number: usize, succeeded: bool) -> Result<(), Stop>;
     /// The thread has no more tasks.
     fn finish(self) -> Result<(), Stop>;
 }
 
-/// Runs the tasks to their end, or until a consumer has enough rows. `phase` names them in the report.
-pub(super) fn run_in_parallel<C: Consumer>(
+/// Runs the tasks to their end, or until a sink has enough rows. `phase` names them in the report.
+pub(super) fn run_in_parallel<C: ThreadSink>(
     context: &Context,
     job: usize,
     phase: &'static str,
     tasks: Tasks,
-    new_consumer: impl Fn() -> C + Sync,
+    new_sink: impl Fn() -> C + Sync,
 ) -> Result<StageOutput> {
     context.notify(Event::Phase { job, name: phase });
     let queue = Mutex::new(tasks.fuse().enumerate());
     let first_stopped = AtomicUsize::new(NO_TASK);
-    let all_are_running = || first_stopped.load(Ordering::Relaxed) == NO_TASK;
+    let none_has_stopped = || first_stopped.load(Ordering::Relaxed) == NO_TASK;
     let next_task = || {
         let mut queue = lock(&queue);
-        if all_are_running() { queue.next() } else { None }
+        if none_has_stopped() { queue.next() } else { None }
     };
     let stops = Mutex::new(Vec::new());
     let records = Mutex::new(Vec::new());
 
     context.engine.host.threads.run_on_each(&|thread| {
-        let mut consumer = new_consumer();
+        let mut sink = new_sink();
         while let Some((number, task)) = next_task() {
             let start = context.elapsed();
             let mut rows = 0;
@@ -51,11 +51,16 @@ pub(super) fn run_in_parallel<C: Consumer>(
                 if first_stopped.load(Ordering::Relaxed) < number {
                     return Err(Stop::Enough);
                 }
-                consumer.push(number, batch)
+                sink.push(number, batch)
             };
-            let outcome = task.map_err(Stop::from).and_then(|task| task(number, &mut push));
-            // An error of the consumer wins, because it is about rows from before the task's own error.
-            let outcome = consumer.end_task(number, outcome.is_ok()).and(outcome);
+            let mut outcome = match task {
+                Ok(task) => task(number, &mut push),
+                Err(error) => Err(Stop::Failed(error)),
+            };
+            // An error of the sink wins, because it is about rows from before the task's own error.
+            if let Err(stop) = sink.end_task(number, outcome.is_ok()) {
+                outcome = Err(stop);
+            }
             if number < Report::MAX_TASKS {
                 lock(&records).push(TaskRecord { number, thread, start, end: context.elapsed(), rows });
             }
@@ -65,8 +70,8 @@ pub(super) fn run_in_parallel<C: Consumer>(
                 return;
             }
         }
-        if all_are_running()
-            && let Err(stop) = consumer.finish()
+        if none_has_stopped()
+            && let Err(stop) = sink.finish()
         {
             lock(&stops).push((NO_TASK, stop));
         }

@@ -1,7 +1,7 @@
 //! The physical plan: stages, each with its inputs, its operators and its sink.
 //!
-//! A stage is all the work between two points where rows must wait, such as two shuffles. It refers to
-//! nothing in the script or the logical plan, so another process can run a part of it.
+//! A stage is all the work between two points where rows must wait, such as two shuffles. It holds
+//! copies of all that it needs, so another process can run a part of it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,15 +9,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::join::JoinTable;
-use super::{Blocks, JoinLayout, LoadInput, Reduce, RightSide, SortedRun, Steps};
+use super::{Blocks, LoadInput, ReduceTaskKind, RightSide, SortedRun, Steps};
 use crate::data::{Batch, Value};
 use crate::error::Stop;
 use crate::formats::{Target, Writer};
-use crate::jobs::{Aggregates, Shuffle};
+use crate::jobs::{Aggregates, JoinLayout, Shuffle};
 use crate::plan::Stream;
 
-pub struct Stage<'a> {
-    /// The job that takes the rows.
+pub struct PhysicalStage<'a> {
+    /// The job under which the counters and the tasks of this stage are reported.
     pub job: usize,
     /// The rows of these nodes go into the sink, one node after another.
     pub nodes: Vec<PhysicalNode>,
@@ -25,13 +25,13 @@ pub struct Stage<'a> {
 }
 
 pub enum PhysicalNode {
-    Input(Input),
+    Input(StageInput),
     /// An operator, and the nodes whose rows go through it.
     Operator(Operator, Vec<PhysicalNode>),
 }
 
 /// Where the rows of a stage come from. Each executor cuts an input into tasks of the size that suits it.
-pub enum Input {
+pub enum StageInput {
     Load(LoadInput),
     /// A row for each of these numbers.
     Range(Range<i64>),
@@ -48,7 +48,7 @@ pub enum Input {
     /// The reduce side of a shuffle.
     Shuffled {
         job: usize,
-        reduce: Reduce,
+        reduce: ReduceTaskKind,
         runs: Vec<SortedRun>,
     },
     /// The right rows of a full join that matched no left row.
@@ -82,7 +82,7 @@ pub enum Sink<'a> {
     /// Keeps the first rows. If it stops early, the tasks do not make the other rows.
     Take { rows: usize, stops_early: bool },
     /// Keeps each row with its running aggregates. The first `width` columns are the row's own.
-    Scan { width: usize, aggregates: Aggregates },
+    Scan { width: usize, aggregates: Box<Aggregates> },
     /// Keeps the lines that other programs make of the rows.
     Stream(Stream),
     /// Writes the first `width` columns. The others say which part a row goes to.
@@ -101,10 +101,4 @@ pub struct StageOutput {
     pub stored_rows: usize,
     /// Whether the sink had enough rows before the tasks ended.
     pub stopped_early: bool,
-}
-
-impl From<Input> for Vec<PhysicalNode> {
-    fn from(input: Input) -> Self {
-        vec![PhysicalNode::Input(input)]
-    }
 }

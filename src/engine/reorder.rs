@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::parallel::{Consumer, run_in_parallel};
+use super::parallel::{ThreadSink, run_in_parallel};
 use super::{Context, StageOutput, Tasks};
 use crate::data::{Batch, lock};
 use crate::error::{Result, Stop};
 
 /// Runs the tasks and `prepare` on all threads, and gives the results to `consume` in row order.
-/// `prepare` also says how many bytes of memory its result takes.
+
 pub fn run_in_order<T: Send>(
     context: &Context,
     job: usize,
     phase: &'static str,
     tasks: Tasks,
-    prepare: impl Fn(Batch) -> Result<(T, usize)> + Sync,
+    prepare: impl Fn(Batch) -> Result<Prepared<T>> + Sync,
     mut consume: impl FnMut(T) -> Result<(), Stop> + Send,
 ) -> Result<StageOutput> {
     let output =
@@ -24,19 +24,25 @@ pub fn run_in_order<T: Send>(
     let buffer = ReorderBuffer {
         current_task: AtomicUsize::new(0),
         output: Mutex::new(output),
-        advanced: Condvar::new(),
+        turn_changed: Condvar::new(),
         max_bytes: context.memory().per_thread,
     };
-    let new_consumer = || Producer { buffer: &buffer, prepare: &prepare, pending: Pending::default() };
-    run_in_parallel(context, job, phase, tasks, new_consumer)
+    let new_sink = || BufferEntrance { buffer: &buffer, prepare: &prepare, pending: Pending::default() };
+    run_in_parallel(context, job, phase, tasks, new_sink)
 }
 
-/// The `prepare` of a consumer that wants the batches themselves.
-pub(super) fn with_size(batch: Batch) -> Result<(Batch, usize)> {
+/// What `prepare` makes of one batch, and how much memory that takes.
+pub struct Prepared<T> {
+    pub value: T,
+    pub bytes: usize,
+}
+
+/// Use this as `prepare` where the batches need no preparation.
+pub(super) fn pass_batch_unchanged(batch: Batch) -> Result<Prepared<Batch>> {
     // Even a few rows keep alive the whole buffer that they were read into.
     const MIN_BYTES: usize = 64 << 10;
     let bytes = batch.bytes().max(MIN_BYTES);
-    Ok((batch, bytes))
+    Ok(Prepared { value: batch, bytes })
 }
 
 /// A thread that is ahead keeps its results for later. It waits only when they take too much memory.
@@ -45,7 +51,7 @@ struct ReorderBuffer<'a, T> {
     current_task: AtomicUsize,
     output: Mutex<Output<'a, T>>,
     /// Wakes the threads that wait for `current_task` to change.
-    advanced: Condvar,
+    turn_changed: Condvar,
     max_bytes: usize,
 }
 
@@ -72,23 +78,23 @@ impl<T> Default for Pending<T> {
 }
 
 /// One thread's way into the buffer.
-struct Producer<'a, 'output, T> {
+struct BufferEntrance<'a, 'output, T> {
     buffer: &'a ReorderBuffer<'output, T>,
-    prepare: &'a (dyn Fn(Batch) -> Result<(T, usize)> + Sync),
+    prepare: &'a (dyn Fn(Batch) -> Result<Prepared<T>> + Sync),
     pending: Pending<T>,
 }
 
-impl<T> Consumer for Producer<'_, '_, T> {
-    fn push(&mut self, task: usize, batch: Batch) -> Result<(), Stop> {
-        let (result, bytes) = (self.prepare)(batch)?;
-        self.pending.results.push(result);
+impl<T> ThreadSink for BufferEntrance<'_, '_, T> {
+    fn push(&mut self, task_number: usize, batch: Batch) -> Result<(), Stop> {
+        let Prepared { value, bytes } = (self.prepare)(batch)?;
+        self.pending.results.push(value);
         self.pending.bytes += bytes;
-        let ReorderBuffer { current_task, output, advanced, max_bytes } = self.buffer;
-        let is_ahead = || current_task.load(Ordering::Relaxed) != task;
+        let ReorderBuffer { current_task, output, turn_changed, max_bytes } = self.buffer;
+        let is_ahead = || current_task.load(Ordering::Relaxed) != task_number;
         if is_ahead() && self.pending.bytes <= *max_bytes {
             return Ok(());
         }
-        let mut output = advanced
+        let mut output = turn_changed
             .wait_while(lock(output), |output| is_ahead() && !output.is_closed)
             .unwrap_or_else(PoisonError::into_inner);
         if output.is_closed {
@@ -98,11 +104,13 @@ impl<T> Consumer for Producer<'_, '_, T> {
         self.pending.results.drain(..).try_for_each(&mut output.consume)
     }
 
-    fn end_task(&mut self, task: usize, succeeded: bool) -> Result<(), Stop> {
-        let ReorderBuffer { current_task, output, advanced, max_bytes } = self.buffer;
+    fn end_task(&mut self, task_number: usize, succeeded: bool) -> Result<(), Stop> {
+        let ReorderBuffer { current_task, output, turn_changed, max_bytes } = self.buffer;
         let mut output = lock(output);
         output.waiting_bytes += self.pending.bytes;
-        output.finished.insert(task, Pending { has_failed: !succeeded, ..std::mem::take(&mut self.pending) });
+        output
+            .finished
+            .insert(task_number, Pending { has_failed: !succeeded, ..std::mem::take(&mut self.pending) });
 
         // This thread also passes on the results of later tasks that have ended already.
         let mut outcome = Ok(());
@@ -114,14 +122,14 @@ impl<T> Consumer for Producer<'_, '_, T> {
             output.is_closed = pending.has_failed || outcome.is_err();
             current_task.fetch_add(1, Ordering::Relaxed);
         }
-        advanced.notify_all();
+        turn_changed.notify_all();
 
         let must_wait = |output: &mut Output<T>| {
             output.waiting_bytes > *max_bytes
-                && current_task.load(Ordering::Relaxed) <= task
+                && current_task.load(Ordering::Relaxed) <= task_number
                 && !output.is_closed
         };
-        drop(advanced.wait_while(output, must_wait));
+        let _output = turn_changed.wait_while(output, must_wait);
         outcome
     }
 
@@ -130,12 +138,12 @@ impl<T> Consumer for Producer<'_, '_, T> {
     }
 }
 
-impl<T> Drop for Producer<'_, '_, T> {
+impl<T> Drop for BufferEntrance<'_, '_, T> {
     /// A panic in one thread must end the statement. Otherwise the other threads would wait for it forever.
     fn drop(&mut self) {
         if std::thread::panicking() {
             lock(&self.buffer.output).is_closed = true;
-            self.buffer.advanced.notify_all();
+            self.buffer.turn_changed.notify_all();
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use super::aggregation::{accumulator, push_results};
 use super::keys::KeyTable;
-use super::reorder::{run_in_order, with_size};
+use super::reorder::{pass_batch_unchanged, run_in_order};
 use super::{BlockWriter, Blocks, Context, StageOutput, Tasks};
 use crate::data::{Batch, Column, Fault, Faults, Value};
 use crate::error::Result;
@@ -100,15 +100,15 @@ pub(super) fn scan(
     let mut table = KeyTable::default();
     let mut calls: Vec<_> =
         aggregates.calls.iter().filter_map(|call| Some((call, ScanStates::new(call)?))).collect();
-    let output = run_in_order(context, job, "scan", tasks, with_size, |batch: Batch| {
+    let output = run_in_order(context, job, "scan", tasks, pass_batch_unchanged, |batch: Batch| {
         context.check_cancelled()?;
         let (own_columns, others) = batch.columns.split_at(width);
         let (keys, mut arguments) = others.split_at(aggregates.keys);
-        let (groups, _) = table.intern(keys, batch.rows);
+        let groups = table.find_or_add(keys, batch.rows).group_of_row;
         let mut scanned = Batch::new(own_columns.to_vec(), batch.rows);
         let mut failed = FailedAggregates::new();
         for (call, states) in &mut calls {
-            states.grow(table.groups());
+            states.grow(table.group_count());
             let (own_arguments, later) = arguments.split_at(call.arguments.len());
             let column = scanned.columns.len();
             let mut faults = Faults::new();

@@ -1,18 +1,25 @@
 //! Walks the jobs of a statement, and gives an executor one stage at a time.
 //!
-//! A stage is made only when the stages before it have run, because their results shape it. For
+//! It starts at the end of the statement, and goes back to the inputs by recursion. For word count:
+//!
+//! 1. `store` calls `run` for the last flow. Its source is the job that counts.
+//! 2. So `prepare_source` calls `run_map_side`, which calls `run` for the flow `load | split`. That flow reads
+//!    files, so its stage can run at once. This is the map stage, and it leaves sorted runs.
+//! 3. The recursion returns with those runs as the input of the first call's stage. This is the reduce stage.
+//!
+//! A stage is made only when the stages before it have run, because their results decide its form. For
 //! example, the size of a join's right side decides how the join is done.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Blocks, Context, Counter, Executor, JoinLayout, LoadInput, Reduce, RightSide, Steps};
-use super::{Input, Operator, PhysicalNode, Sink, Stage, StageOutput, fingerprint, rows_in};
+use super::{Blocks, Context, Counter, Executor, LoadInput, ReduceTaskKind, RightSide, Steps};
+use super::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput, fingerprint, rows_in};
 use crate::data::{Value, lock};
 use crate::error::{Error, Result};
 use crate::expr::{SlotValues, integer_range};
 use crate::formats::Target;
-use crate::jobs::{Flow, Job, Join, Outline, Program, Reducer, Shared, Source, Work};
+use crate::jobs::{Flow, Job, Join, JoinLayout, Outline, Program, Reducer, Shared, Source, Work};
 use crate::plan::Repeat;
 use crate::syntax::tree::JoinKind;
 
@@ -40,15 +47,15 @@ impl<'a> Scheduler<'a> {
         Self { context, executor, outline, slots: SlotValues::new(), held: BTreeMap::new() }
     }
 
-    /// The number of the job that takes the rows of these flows.
+    /// The number of the job under which the counters of these flows are reported.
     pub fn job_of(&self, flows: &[Flow]) -> usize {
         self.outline.job_of(&flows[0])
     }
 
     /// Runs all jobs that these flows read, and then the flows themselves into the sink.
     pub fn run(&mut self, flows: &[Flow], sink: Sink) -> Result<StageOutput> {
-        let nodes = self.plan_flows(flows, matches!(sink, Sink::Shuffle(_)))?;
-        self.run_stage(Stage { job: self.job_of(flows), nodes, sink })
+        let nodes = self.prepare_flows(flows, matches!(sink, Sink::Shuffle(_)))?;
+        self.run_stage(PhysicalStage { job: self.job_of(flows), nodes, sink })
     }
 
     /// Writes the first `width` columns, and commits them.
@@ -61,50 +68,56 @@ impl<'a> Scheduler<'a> {
         Ok(Stored { rows: output.stored_rows, files: writer.commit()? })
     }
 
-    fn run_stage(&self, stage: Stage) -> Result<StageOutput> {
+    fn run_stage(&self, stage: PhysicalStage) -> Result<StageOutput> {
         // A job is listed in the report even if it counts nothing.
         self.context.count(stage.job, Counter::MapInput, 0);
         let outcome = self.executor.run_stage(self.context, stage);
-        self.context.statistics.end_stage(outcome).map_err(|error| self.context.locate(error))
+        let checked =
+            self.context.statistics.end_stage(outcome.as_ref().is_ok_and(|output| output.stopped_early));
+        // The counts of a stage that failed lack some rows, so its own error wins over the checks.
+        outcome.and_then(|output| checked.map(|()| output)).map_err(|error| self.context.locate(error))
     }
 
-    /// The input of a shuffle counts as map input, even where it comes from another job.
-    fn plan_flows(&mut self, flows: &[Flow], feeds_shuffle: bool) -> Result<Vec<PhysicalNode>> {
+    /// Runs all stages that must end before these flows can start. Gives the nodes that will make their rows.
+    fn prepare_flows(&mut self, flows: &[Flow], feeds_shuffle: bool) -> Result<Vec<PhysicalNode>> {
         let mut nodes = Vec::new();
         for flow in flows {
             self.compute_scalars(flow)?;
-            let source = self.plan_source(flow).map_err(|error| error.at(flow.span))?;
+            let source = self.prepare_source(flow).map_err(|error| error.at(flow.span))?;
+            // The input of a shuffle counts as map input, even where it comes from another job.
             let is_map_input = feeds_shuffle || flow.source.is_input();
-            let counted_in = if is_map_input { Some(self.outline.job_of(flow)) } else { None };
-            let steps = Steps::new(flow, &self.slots, counted_in);
+            let input_counter_job = if is_map_input { Some(self.outline.job_of(flow)) } else { None };
+            let steps = Steps::new(flow, &self.slots, input_counter_job);
             nodes.push(PhysicalNode::Operator(Operator::Steps(steps), source));
         }
         Ok(nodes)
     }
 
-    fn plan_source(&mut self, flow: &Flow) -> Result<Vec<PhysicalNode>> {
+    /// Runs the earlier stages that the source of a flow needs, and gives the nodes that will read their output.
+    fn prepare_source(&mut self, flow: &Flow) -> Result<Vec<PhysicalNode>> {
         let input = match &flow.source {
-            Source::Load(load, tolerant) => Input::Load(LoadInput {
+            Source::Load(load, tolerant) => StageInput::Load(LoadInput {
                 load: load.clone(),
                 tolerant: *tolerant,
                 span: flow.span,
-                steps: Steps::new(flow, &self.slots, None),
+                // The reader asks this copy which columns are used. The rows go through the operator.
+                later_steps: Steps::new(flow, &self.slots, None),
             }),
             Source::Range(start, end) => {
                 let start = start.with_slots(&self.slots).value()?;
                 let end = end.with_slots(&self.slots).value()?;
-                Input::Range(integer_range(&start, &end)?)
+                StageInput::Range(integer_range(&start, &end)?)
             }
-            Source::Items(list) => Input::Items(list.with_slots(&self.slots).value()?),
-            Source::Shared(shared) => Input::Blocks(self.rows_of_let(shared)?),
-            Source::Held(number) => Input::Blocks(self.held.get(number).cloned().unwrap_or_default()),
-            Source::Job(job) => return self.run_job(job),
+            Source::Items(list) => StageInput::Items(list.with_slots(&self.slots).value()?),
+            Source::Shared(shared) => StageInput::Blocks(self.rows_of_let(shared)?),
+            Source::Held(number) => StageInput::Blocks(self.held.get(number).cloned().unwrap_or_default()),
+            Source::Job(job) => return self.run_map_side(job),
         };
-        Ok(input.into())
+        Ok(vec![PhysicalNode::Input(input)])
     }
 
-    /// Runs a job as far as it can run alone. What is left, such as its reduce tasks, starts the next stage.
-    fn run_job(&mut self, job: &Job) -> Result<Vec<PhysicalNode>> {
+    /// Runs the map side of a job. Its reduce side is not run here: it is the input of the next stage.
+    fn run_map_side(&mut self, job: &Job) -> Result<Vec<PhysicalNode>> {
         let inputs = &job.inputs;
         let input = match &job.work {
             Work::Shuffle(shuffle) => {
@@ -113,35 +126,42 @@ impl<'a> Scheduler<'a> {
                     **aggregates = aggregates.with_slots(&self.slots);
                 }
                 let runs = self.run(inputs, Sink::Shuffle(shuffle.clone()))?.runs;
-                Input::Shuffled { job: self.job_of(inputs), reduce: Reduce::Rows(shuffle), runs }
+                StageInput::Shuffled {
+                    job: self.job_of(inputs),
+                    reduce: ReduceTaskKind::WithReducer(shuffle),
+                    runs,
+                }
             }
             Work::Join(join) => return self.run_join(inputs, join),
             Work::Scan { width, aggregates } => {
-                let aggregates = aggregates.with_slots(&self.slots);
-                Input::Blocks(self.run(inputs, Sink::Scan { width: *width, aggregates })?.blocks)
+                let aggregates = Box::new(aggregates.with_slots(&self.slots));
+                StageInput::Blocks(self.run(inputs, Sink::Scan { width: *width, aggregates })?.blocks)
             }
-            Work::Take(rows) => Input::Blocks(self.take(inputs, *rows)?),
+            Work::Take(rows) => StageInput::Blocks(self.take(inputs, *rows)?),
             Work::NumberRows => {
                 let blocks = self.run(inputs, KEEP)?.blocks;
-                Input::NumberedBlocks { first: 0, total: rows_in(&blocks), blocks }
+                StageInput::NumberedBlocks { first: 0, total: rows_in(&blocks), blocks }
             }
             Work::Hold { number, body } => {
                 let blocks = self.run(inputs, KEEP)?.blocks;
-                return self.with_held_rows(*number, blocks, |scheduler| scheduler.plan_flows(body, false));
+                return self
+                    .with_held_rows(*number, blocks, |scheduler| scheduler.prepare_flows(body, false));
             }
             Work::Repeat { repeat, round, until } => {
-                Input::Blocks(self.repeat(inputs, repeat, round, until)?)
+                StageInput::Blocks(self.repeat(inputs, repeat, round, until)?)
             }
-            Work::Stream(stream) => Input::Blocks(self.run(inputs, Sink::Stream(stream.clone()))?.blocks),
+            Work::Stream(stream) => {
+                StageInput::Blocks(self.run(inputs, Sink::Stream(stream.clone()))?.blocks)
+            }
         };
-        Ok(input.into())
+        Ok(vec![PhysicalNode::Input(input)])
     }
 
     fn run_join(&mut self, left: &[Flow], join: &Join) -> Result<Vec<PhysicalNode>> {
         let job = self.job_of(left);
-        let layout = JoinLayout::of(join);
+        let layout = join.layout;
         let right = self.run(&join.right, KEEP)?.blocks;
-        let left = self.plan_flows(left, false)?;
+        let left = self.prepare_flows(left, false)?;
         let Some(right) = self.executor.broadcast(self.context, layout, &right)? else {
             return self.run_reduce_side_join(job, layout, left, right);
         };
@@ -152,8 +172,11 @@ impl<'a> Scheduler<'a> {
         let nodes = vec![PhysicalNode::Operator(Operator::Probe { layout, right }, left)];
         let Some(table) = table else { return Ok(nodes) };
         // A full join knows which right rows matched nothing only when all left rows are done.
-        let matched = self.run_stage(Stage { job, nodes, sink: KEEP })?.blocks;
-        Ok(vec![PhysicalNode::Input(Input::Blocks(matched)), PhysicalNode::Input(Input::Unmatched(table))])
+        let matched = self.run_stage(PhysicalStage { job, nodes, sink: KEEP })?.blocks;
+        Ok(vec![
+            PhysicalNode::Input(StageInput::Blocks(matched)),
+            PhysicalNode::Input(StageInput::Unmatched(table)),
+        ])
     }
 
     /// The first shuffle brings equal keys together. The second restores the order of the left side.
@@ -166,11 +189,15 @@ impl<'a> Scheduler<'a> {
     ) -> Result<Vec<PhysicalNode>> {
         let mut nodes = vec![
             PhysicalNode::Operator(Operator::TagSide { layout, is_right: false }, left),
-            PhysicalNode::Operator(Operator::TagSide { layout, is_right: true }, Input::Blocks(right).into()),
+            PhysicalNode::Operator(
+                Operator::TagSide { layout, is_right: true },
+                vec![PhysicalNode::Input(StageInput::Blocks(right))],
+            ),
         ];
-        for reduce in [Reduce::Join(layout), Reduce::RestoreOrder(layout)] {
-            let runs = self.run_stage(Stage { job, nodes, sink: Sink::Shuffle(reduce.shuffle()) })?.runs;
-            nodes = Input::Shuffled { job, reduce, runs }.into();
+        for reduce in [ReduceTaskKind::Join(layout), ReduceTaskKind::RestoreOrder(layout)] {
+            let runs =
+                self.run_stage(PhysicalStage { job, nodes, sink: Sink::Shuffle(reduce.shuffle()) })?.runs;
+            nodes = vec![PhysicalNode::Input(StageInput::Shuffled { job, reduce, runs })];
         }
         Ok(nodes)
     }
@@ -211,7 +238,7 @@ impl<'a> Scheduler<'a> {
             .with_help("allow more rounds; floats may never be stable, so round them or test the change, as in `until (…) < 1e-9`"))
     }
 
-    /// Lets the flows that `body` plans read these rows.
+    /// Lets the flows that `body` prepares read these rows.
     fn with_held_rows<T>(
         &mut self,
         number: usize,

@@ -1,6 +1,6 @@
 //! The sinks that need their rows in order, and do little else with them.
 
-use super::reorder::{run_in_order, with_size};
+use super::reorder::{Prepared, pass_batch_unchanged, run_in_order};
 use super::{BlockWriter, Blocks, Context, StageOutput, Tasks};
 use crate::data::Batch;
 use crate::error::{Result, Stop};
@@ -10,7 +10,7 @@ pub(super) fn keep(context: &Context, job: usize, tasks: Tasks) -> Result<StageO
     let writer = BlockWriter::new(context, job);
     let mut blocks = Blocks::new();
     // The memory budget counts the blocks already, so they take no room in the reorder buffer.
-    let encode = |batch| Ok((writer.write(&batch)?, 0));
+    let encode = |batch| Ok(Prepared { value: writer.write(&batch)?, bytes: 0 });
     let output = run_in_order(context, job, "keep", tasks, encode, |block| {
         blocks.push(block);
         Ok(())
@@ -27,7 +27,7 @@ pub(super) fn take(
 ) -> Result<StageOutput> {
     let writer = BlockWriter::new(context, job);
     let mut blocks = Blocks::new();
-    let output = run_in_order(context, job, "take", tasks, with_size, |batch| {
+    let output = run_in_order(context, job, "take", tasks, pass_batch_unchanged, |batch| {
         let rows = batch.rows.min(wanted);
         if rows > 0 {
             blocks.push(writer.write(&batch.slice(0..rows))?);
@@ -39,6 +39,7 @@ pub(super) fn take(
 }
 
 /// All threads encode rows, and one at a time appends the bytes to the part files.
+/// After a shuffle, the tasks that run here are its reduce tasks.
 pub(super) fn store(
     context: &Context,
     job: usize,
@@ -51,8 +52,7 @@ pub(super) fn store(
     let encode = |mut batch: Batch| {
         let labels = batch.columns.split_off(width);
         let encoded = encoder.encode(&batch, &labels)?;
-        let bytes = encoded.bytes();
-        Ok(((encoded, batch.rows), bytes))
+        Ok(Prepared { bytes: encoded.bytes(), value: (encoded, batch.rows) })
     };
     let mut stored_rows = 0;
     let output = run_in_order(context, job, "output", tasks, encode, |(encoded, rows)| {
@@ -68,5 +68,5 @@ pub(super) fn deliver(
     tasks: Tasks,
     receive: &mut (dyn FnMut(Batch) -> Result<(), Stop> + Send),
 ) -> Result<StageOutput> {
-    run_in_order(context, job, "output", tasks, with_size, receive)
+    run_in_order(context, job, "output", tasks, pass_batch_unchanged, receive)
 }

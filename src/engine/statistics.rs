@@ -7,7 +7,6 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::StageOutput;
 use crate::data::{Fault, lock};
 use crate::error::{Error, Result, Span};
 use crate::expr::RankingCounts;
@@ -30,7 +29,7 @@ pub struct Dropped {
 pub struct Statistics {
     /// By the span of a `try`, and by the number of the step within it.
     tries: Mutex<BTreeMap<(Span, usize), TryCounts>>,
-    censuses: Mutex<RankingCounts>,
+    ranking_counts: Mutex<RankingCounts>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -61,22 +60,22 @@ impl Statistics {
     }
 
     /// Lets `evaluate` count the cells that its expressions rank, and adds those counts.
-    pub(super) fn with_censuses<T>(&self, evaluate: impl FnOnce(&RefCell<RankingCounts>) -> T) -> T {
-        let censuses = RefCell::default();
-        let result = evaluate(&censuses);
-        self.add_censuses(&censuses.borrow());
+    pub(super) fn with_ranking_counts<T>(&self, evaluate: impl FnOnce(&RefCell<RankingCounts>) -> T) -> T {
+        let ranking_counts = RefCell::default();
+        let result = evaluate(&ranking_counts);
+        self.add_ranking_counts(&ranking_counts.borrow());
         result
     }
 
-    fn add_censuses(&self, censuses: &RankingCounts) {
-        for (ranking, census) in censuses {
-            lock(&self.censuses).entry(ranking.clone()).or_default().merge(census);
+    fn add_ranking_counts(&self, ranking_counts: &RankingCounts) {
+        for (ranking, counts) in ranking_counts {
+            lock(&self.ranking_counts).entry(ranking.clone()).or_default().merge(counts);
         }
     }
 
     /// Adds the counts of a task that ran in another process.
     pub fn add(&self, task: usize, other: &Self) {
-        self.add_censuses(&lock(&other.censuses));
+        self.add_ranking_counts(&lock(&other.ranking_counts));
         for (step, counts) in lock(&other.tries).iter() {
             let errors = counts.examples.iter().map(|(_, error)| error.clone());
             lock(&self.tries).entry(*step).or_default().add(task, counts.entered, counts.dropped, errors);
@@ -84,20 +83,19 @@ impl Statistics {
     }
 
     /// Makes both checks for a stage that has ended, and starts the counts again for the next one.
-    pub(super) fn end_stage(&self, outcome: Result<StageOutput>) -> Result<StageOutput> {
+    /// If the stage stopped early, a later row might have passed the `try`.
+    pub(super) fn end_stage(&self, stopped_early: bool) -> Result<()> {
         let dropped_every_row = self.end_try_counts();
-        let censuses = std::mem::take(&mut *lock(&self.censuses));
-        // The counts of a stage that failed lack some rows, so they prove nothing.
-        let output = outcome?;
-        if !output.stopped_early {
+        let ranking_counts = std::mem::take(&mut *lock(&self.ranking_counts));
+        if !stopped_early {
             dropped_every_row?;
         }
-        for (ranking, census) in censuses {
-            if let Some(fault) = census.fault(&ranking.purpose) {
+        for (ranking, counts) in ranking_counts {
+            if let Some(fault) = counts.fault(&ranking.purpose) {
                 return Err(fault.error.at(ranking.span).with_origin(fault.origin));
             }
         }
-        Ok(output)
+        Ok(())
     }
 
     /// Fails if a step has dropped every row that came to it.

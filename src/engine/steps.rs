@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use serde::{Deserialize, Serialize};
 
 use super::explode::explode;
-use super::fields::{parse_fields, split_fields};
-use super::{Context, Counter, Push};
+use super::fields::{Selection, parse_fields, split_fields};
+use super::{Context, Counter, Event, Push};
 use crate::data::{Batch, Column, Faults};
 use crate::error::Stop;
 use crate::expr::{RankingCounts, SlotValues, to_flags};
@@ -22,25 +22,23 @@ pub struct Steps {
     pub fields: Vec<Field>,
     steps: Vec<RowStep>,
     /// The job that counts the incoming rows as its map input, if one does.
-    counted_in: Option<usize>,
+    input_counter_job: Option<usize>,
 }
 
-/// The rows of a batch that a step keeps. `None` means all.
-pub(super) type Selection = Option<Vec<u32>>;
-
 impl Steps {
-    pub fn new(flow: &Flow, slots: &SlotValues, counted_in: Option<usize>) -> Self {
+    pub fn new(flow: &Flow, slots: &SlotValues, input_counter_job: Option<usize>) -> Self {
         let steps = flow.steps.iter().map(|step| step.with_slots(slots)).collect();
-        Self { flow: flow.number, fields: flow.fields.clone(), steps, counted_in }
+        Self { flow: flow.number, fields: flow.fields.clone(), steps, input_counter_job }
     }
 
     /// Pushes a batch through all steps, and on to `push`.
-    pub fn push(&self, context: &Context, task: usize, batch: Batch, push: Push) -> Result<(), Stop> {
+    pub fn push(&self, context: &Context, task_number: usize, batch: Batch, push: Push) -> Result<(), Stop> {
         context.check_cancelled()?;
-        if let Some(job) = self.counted_in {
+        context.notify(Event::Batch);
+        if let Some(job) = self.input_counter_job {
             context.count(job, Counter::MapInput, batch.rows);
         }
-        push_through(context, &self.steps, task, self.prune(batch), push)
+        run_steps(context, &self.steps, task_number, self.prune(batch), push)
     }
 
     /// The batch as the first step sees it.
@@ -54,10 +52,11 @@ impl Steps {
     }
 }
 
-fn push_through(
+/// Applies the first step, and passes its output to the later steps by recursion.
+fn run_steps(
     context: &Context,
     steps: &[RowStep],
-    task: usize,
+    task_number: usize,
     mut batch: Batch,
     push: Push,
 ) -> Result<(), Stop> {
@@ -66,32 +65,41 @@ fn push_through(
     }
     let Some((step, later_steps)) = steps.split_first() else { return push(batch) };
     let mut faults = Faults::new();
-    let selection = context.statistics.with_censuses(|censuses| {
+    let selection = context.statistics.with_ranking_counts(|ranking_counts| {
         let before = if step.tolerant && step.checks_a_column() { Some(batch.clone()) } else { None };
-        let selection = apply(step, &mut batch, censuses, &mut faults);
+        let selection = apply(step, &mut batch, ranking_counts, &mut faults);
         if let Some(before) = before
             && !faults.is_empty()
         {
-            // The rows that `try` drops are not ranked, so the cells are counted again without them.
-            let mut stays = vec![true; before.rows];
-            for fault in &faults {
-                stays[fault.row] = false;
-            }
-            censuses.take();
-            apply(step, &mut before.gather(&rows_where(&stays)), censuses, &mut Faults::new());
+            recount_without_failed_rows(step, &before, &faults, ranking_counts);
         }
         selection
     });
-    let mut next = |batch| push_through(context, later_steps, task, batch, push);
-    push_step_output(context, step, task, batch, selection, faults, &mut next)
+    let mut next = |batch| run_steps(context, later_steps, task_number, batch, push);
+    handle_faults(context, step, task_number, batch, selection, faults, &mut next)
+}
+
+/// The rows that `try` drops are not ranked, so their cells must not count in the ranking check.
+fn recount_without_failed_rows(
+    step: &RowStep,
+    batch: &Batch,
+    faults: &Faults,
+    ranking_counts: &RefCell<RankingCounts>,
+) {
+    let mut stays = vec![true; batch.rows];
+    for fault in faults {
+        stays[fault.row] = false;
+    }
+    ranking_counts.borrow_mut().clear();
+    apply(step, &mut batch.gather(&rows_where(&stays)), ranking_counts, &mut Faults::new());
 }
 
 /// Pushes the rows that a step has kept. Under `try`, the rows that failed are dropped. Otherwise the
 /// rows before the first fault go on first, because a later step may fail on one of them.
-pub(super) fn push_step_output(
+pub(super) fn handle_faults(
     context: &Context,
     step: &RowStep,
-    task: usize,
+    task_number: usize,
     batch: Batch,
     mut selection: Selection,
     mut faults: Faults,
@@ -100,7 +108,7 @@ pub(super) fn push_step_output(
     faults.sort_by_key(|fault| fault.row);
     faults.dedup_by_key(|fault| fault.row);
     if step.tolerant {
-        context.statistics.count_try((step.span, step.number), task, batch.rows, &faults);
+        context.statistics.count_try((step.span, step.number), task_number, batch.rows, &faults);
     }
     if let Some(first) = faults.first() {
         let rows = selection.get_or_insert_with(|| (0..batch.rows as u32).collect());
@@ -110,7 +118,9 @@ pub(super) fn push_step_output(
             rows.retain(|&row| (row as usize) < first.row);
         }
     }
-    push_selected(step, batch, selection, &mut |batch| if batch.rows > 0 { push(batch) } else { Ok(()) })?;
+    select_and_explode(step, batch, selection, &mut |batch| {
+        if batch.rows > 0 { push(batch) } else { Ok(()) }
+    })?;
     match faults.into_iter().next() {
         Some(fault) if !step.tolerant => Err(fault.error.at(step.span).with_origin(fault.origin).into()),
         _ => Ok(()),
@@ -118,7 +128,12 @@ pub(super) fn push_step_output(
 }
 
 /// Pushes the selected rows of a batch that [`apply`] has changed.
-fn push_selected(step: &RowStep, mut batch: Batch, selection: Selection, push: Push) -> Result<(), Stop> {
+fn select_and_explode(
+    step: &RowStep,
+    mut batch: Batch,
+    selection: Selection,
+    push: Push,
+) -> Result<(), Stop> {
     let mut lists = if matches!(step.step, Step::Explode(_)) { batch.columns.pop() } else { None };
     batch = prune_columns(batch, &step.fields);
     if let Some(rows) = selection
@@ -145,10 +160,10 @@ fn drops(steps: &[RowStep], row: &Batch) -> bool {
         let drops_all = (0..output.rows).all(|index| drops(later_steps, &output.slice(index..index + 1)));
         if drops_all { Ok(()) } else { Err(Stop::Enough) }
     };
-    push_selected(step, row, selection, &mut stop_at_survivor).is_ok()
+    select_and_explode(step, row, selection, &mut stop_at_survivor).is_ok()
 }
 
-/// Drops the columns after the fields, and empties those that nothing reads.
+/// Keeps only the first `fields.len()` columns, and empties those that nothing reads.
 fn prune_columns(mut batch: Batch, fields: &[Field]) -> Batch {
     batch.columns.truncate(fields.len());
     for (column, field) in batch.columns.iter_mut().zip(fields) {
@@ -163,15 +178,20 @@ fn prune_columns(mut batch: Batch, fields: &[Field]) -> Batch {
 fn apply(
     step: &RowStep,
     batch: &mut Batch,
-    censuses: &RefCell<RankingCounts>,
+    ranking_counts: &RefCell<RankingCounts>,
     faults: &mut Faults,
 ) -> Selection {
     let new_fields = step.fields.get(batch.columns.len()..).unwrap_or_default();
-    let mut columns: Vec<_> =
-        step.step.expressions().iter().map(|value| value.evaluate_in_task(batch, censuses, faults)).collect();
+    let mut columns: Vec<_> = step
+        .step
+        .expressions()
+        .iter()
+        .map(|value| value.evaluate_in_task(batch, ranking_counts, faults))
+        .collect();
     match &step.step {
         Step::Filter(_) => return Some(rows_where(&to_flags(&columns[0], batch.rows))),
         Step::Project(_) => batch.columns = columns,
+        // The lists wait as the last column, until `select_and_explode` makes rows of them.
         Step::Explode(_) => batch.columns.append(&mut columns),
         Step::Fields { text, separator, rest, .. } => {
             return split_fields(batch, text, &columns[0], separator, new_fields, *rest, faults);

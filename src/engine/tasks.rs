@@ -1,4 +1,4 @@
-//! A task is a function that pushes the batches of one part of an input to a receiver.
+//! A task is a function that pushes the batches of one piece of an input to a receiver.
 
 use crate::data::Batch;
 use crate::error::{Result, Stop};
@@ -12,14 +12,14 @@ pub type Task<'a> = Box<dyn FnOnce(usize, Push) -> Result<(), Stop> + Send + 'a>
 /// Tasks in row order. They are made one at a time, because a pipe can be cut only while it is read.
 pub type Tasks<'a> = Box<dyn Iterator<Item = Result<Task<'a>>> + Send + 'a>;
 
-/// A task for each of the `parts`, which calls `run` with that part.
+/// A task for each item, which calls `run` with that item.
 pub(super) fn task_for_each<'a, T: Send + 'a>(
-    parts: impl IntoIterator<Item = T, IntoIter: Send + 'a>,
+    items: impl IntoIterator<Item = T, IntoIter: Send + 'a>,
     run: impl Fn(T, usize, Push) -> Result<(), Stop> + Clone + Send + 'a,
 ) -> Tasks<'a> {
-    Box::new(parts.into_iter().map(move |part| {
+    Box::new(items.into_iter().map(move |item| {
         let run = run.clone();
-        Ok(Box::new(move |number, push: Push| run(part, number, push)) as Task)
+        Ok(Box::new(move |number, push: Push| run(item, number, push)) as Task)
     }))
 }
 
@@ -33,9 +33,13 @@ pub fn as_one_task(mut tasks: Tasks) -> Tasks {
 }
 
 /// The same tasks, where each batch goes through `work` before it is pushed on.
-pub(super) fn map_batches<'a>(
+pub(super) fn with_each_batch<'a>(
     tasks: Tasks<'a>,
     work: impl Fn(usize, Batch, Push) -> Result<(), Stop> + Clone + Send + 'a,
 ) -> Tasks<'a> {
-    task_for_each(tasks, move |task, number, push| task?(number, &mut |batch| work(number, batch, push)))
+    task_for_each(tasks, move |task, number, push| {
+        let task = task?;
+        let mut push_through_work = |batch| work(number, batch, push);
+        task(number, &mut push_through_work)
+    })
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::{
-    Aggregates, Flow, Job, Join, Key, Program, Reducer, RowStep, Scalar, Shared, Shuffle, Source, Work,
+    Aggregates, Flow, Job, Join, JoinLayout, Key, Program, Reducer, RowStep, Scalar, Shared, Shuffle, Source,
+    Work,
 };
 use crate::expr::build::null;
 use crate::expr::{Expr, Slot};
@@ -201,15 +202,15 @@ impl JobBuilder<'_> {
         let used = used(&node.fields);
         let (left_used, right_used) = used.split_at(node.inputs[0].fields.len());
         let left = self.map_side(node, 0, left_used, join.left_keys.clone());
-        let work = Work::Join(Join {
+        let right = self.map_side(node, 1, right_used, join.right_keys.clone());
+        let layout = JoinLayout {
             kind: join.kind,
-            right: self.map_side(node, 1, right_used, join.right_keys.clone()),
             left_width: left_used.len(),
             right_width: right_used.len(),
             keys: join.left_keys.len(),
             nulls_match: join.nulls_match,
-        });
-        (left, work)
+        };
+        (left, Work::Join(Join { right, layout }))
     }
 }
 

@@ -22,7 +22,7 @@ use crate::syntax::tree::JoinKind;
 /// The jobs of one statement.
 #[derive(Debug)]
 pub struct Program {
-    /// The rows that the statement ends with.
+    /// The last flows. Each job is inside the [`Source`] of the flow after it, so together they make a tree.
     pub flows: Vec<Flow>,
     pub end: End,
     /// The rows that `expect` wants.
@@ -35,7 +35,7 @@ pub struct Program {
 /// each flow come after those of the flow before it.
 #[derive(Debug)]
 pub struct Flow {
-    /// Tells the flows of a statement apart.
+    /// No other flow of the statement has this number.
     pub number: usize,
     pub source: Source,
     /// The source's columns.
@@ -64,7 +64,7 @@ pub struct RowStep {
     pub fields: Vec<Field>,
     pub span: Span,
     pub tolerant: bool,
-    /// Tells the steps of a statement apart. The copies of one in the flows of a `union` share it.
+    /// No other step has this number. After a `union` each flow has a copy of the step, with the same number.
     pub number: usize,
 }
 
@@ -143,21 +143,37 @@ pub enum Reducer {
 pub struct Aggregates {
     pub keys: usize,
     pub calls: Vec<Call>,
-    /// A projection from the keys (in a scan, the input's own columns) and the calls' results.
+    /// The step that computes the output columns. It sees the keys, and then the result of each call.
+    /// In a scan it sees the input's own columns in place of the keys.
     pub results: RowStep,
     /// Whether it makes no difference in which order partial results are merged.
     pub commutes: bool,
 }
 
-/// Each side's rows have their own columns, then their keys.
 #[derive(Debug)]
 pub struct Join {
-    pub kind: JoinKind,
+    /// The inputs of the job are its left side.
     pub right: Vec<Flow>,
+    pub layout: JoinLayout,
+}
+
+/// The rows of each side have their own columns, and then their keys.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct JoinLayout {
+    pub kind: JoinKind,
+    /// The number of each side's own columns.
     pub left_width: usize,
     pub right_width: usize,
+    /// The number of keys. A cross join has none.
     pub keys: usize,
     pub nulls_match: bool,
+}
+
+impl std::ops::Deref for Join {
+    type Target = JoinLayout;
+    fn deref(&self) -> &JoinLayout {
+        &self.layout
+    }
 }
 
 impl Flow {
@@ -166,7 +182,7 @@ impl Flow {
         self.steps.last().map_or(&self.fields, |step| &step.fields)
     }
 
-    /// Whether the tasks that make these rows also check the order of a whole column.
+    /// Whether the tasks that make these rows count cells for the ranking check, which needs all rows.
     pub fn checks_a_column(&self) -> bool {
         let any_checks = |flows: &[Flow]| flows.iter().any(Self::checks_a_column);
         let source_checks = match &self.source {
@@ -192,7 +208,8 @@ impl Source {
 }
 
 impl Aggregates {
-    /// A copy that has the values of its slots. The arguments of the calls need none: an earlier step computes them.
+    /// A copy in which the value of each slot is filled in. The arguments of the calls are left as they are,
+    /// because an earlier step computes them.
     pub fn with_slots(&self, slots: &SlotValues) -> Self {
         let mut calls = self.calls.clone();
         for call in &mut calls {
@@ -205,7 +222,7 @@ impl Aggregates {
 }
 
 impl RowStep {
-    /// A copy that has the values of its slots.
+    /// A copy in which the value of each slot is filled in.
     pub fn with_slots(&self, slots: &SlotValues) -> Self {
         let mut copy = self.clone();
         for value in copy.step.expressions_mut() {

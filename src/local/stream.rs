@@ -10,7 +10,7 @@ use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Duration;
 
 use crate::data::{BATCH_ROWS, Batch, Column, TextBuilder, TextKind, Value};
-use crate::engine::{BlockWriter, Blocks, Context, StageOutput, Tasks, run_in_order};
+use crate::engine::{BlockWriter, Blocks, Context, Prepared, StageOutput, Tasks, run_in_order};
 use crate::error::{Error, Result, Stop};
 use crate::formats::{MAX_RECORD_BYTES, write_lines};
 use crate::plan::{Processes, Stream};
@@ -66,8 +66,8 @@ pub(super) fn run(context: &Context, job: usize, stream: &Stream, tasks: Tasks) 
 /// Consecutive rows with the same label, as the lines that their process reads.
 type LabelledLines = (Value, Vec<u8>);
 
-/// The last column holds each row's label. Also gives the size of all lines.
-fn lines_by_label(mut batch: Batch) -> Result<(Vec<LabelledLines>, usize)> {
+/// The last column holds each row's label.
+fn lines_by_label(mut batch: Batch) -> Result<Prepared<Vec<LabelledLines>>> {
     let labels = batch.columns.pop().unwrap_or(Column::NULL);
     let mut groups = Vec::new();
     let mut start = 0;
@@ -80,7 +80,7 @@ fn lines_by_label(mut batch: Batch) -> Result<(Vec<LabelledLines>, usize)> {
         start = end;
     }
     let bytes = groups.iter().map(|(_, lines)| lines.len()).sum();
-    Ok((groups, bytes))
+    Ok(Prepared { value: groups, bytes })
 }
 
 impl<'scope> Runner<'scope, '_> {

@@ -8,35 +8,13 @@ mod table;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 pub(super) use self::reduce_side::{join_range, restore_order, tag_side};
 pub(super) use self::table::JoinTable;
 use self::table::JoinTableBuilder;
-use super::tasks::map_batches;
+use super::tasks::with_each_batch;
 use super::{Blocks, Context, Tasks, rows_in};
 use crate::error::{Error, Result};
-use crate::jobs::Join;
-use crate::syntax::tree::JoinKind;
-
-/// The rows of each side have their own columns, and then their keys.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct JoinLayout {
-    pub kind: JoinKind,
-    /// The number of each side's own columns.
-    left_width: usize,
-    right_width: usize,
-    /// The number of keys. A cross join has none.
-    pub keys: usize,
-    nulls_match: bool,
-}
-
-impl JoinLayout {
-    pub(super) fn of(join: &Join) -> Self {
-        let Join { kind, left_width, right_width, keys, nulls_match, .. } = *join;
-        Self { kind, left_width, right_width, keys, nulls_match }
-    }
-}
+use crate::jobs::JoinLayout;
 
 /// The right side of a broadcast join.
 pub enum RightSide {
@@ -84,7 +62,7 @@ pub(super) fn build_table(
 
 /// The tasks of the left side, with each row joined to its matches in the table.
 pub(super) fn probe<'a>(context: &'a Context<'a>, table: Arc<JoinTable>, left: Tasks<'a>) -> Tasks<'a> {
-    map_batches(left, move |_, batch, push| {
+    with_each_batch(left, move |_, batch, push| {
         table.probe(&batch, &mut |joined| {
             context.check_cancelled()?;
             push(joined)

@@ -4,16 +4,15 @@
 //! In the first shuffle a row has the columns of the left side, those of the right side, the keys, its
 //! position, and whether it is from the right. In the second it has both sides and the position.
 
-use super::JoinLayout;
 use super::table::JoinTableBuilder;
 use crate::data::{Batch, Column, Value};
 use crate::engine::steps::rows_where;
 use crate::engine::tasks::task_for_each;
-use crate::engine::{Chunk, Context, Counter, Push, Tasks, order};
+use crate::engine::{Context, Counter, Push, RangeChunk, Tasks, order};
 use crate::error::{Result, Stop};
-use crate::jobs::{Key, Reducer, Shuffle};
+use crate::jobs::{JoinLayout, Key, Reducer, Shuffle};
 
-/// A row's position is the number of its task, followed by so many bits that count the task's rows.
+/// A row's position is the number of its task, followed by this many bits that count the task's rows.
 const ROW_BITS: u32 = 36;
 
 impl JoinLayout {
@@ -55,7 +54,7 @@ pub fn join_range(
     context: &Context,
     job: usize,
     layout: JoinLayout,
-    chunks: &[Chunk],
+    chunks: &[RangeChunk],
     push: Push,
 ) -> Result<(), Stop> {
     // The position goes through the table as one extra column of each side.
@@ -85,7 +84,7 @@ fn read_side(
     context: &Context,
     job: usize,
     layout: JoinLayout,
-    chunk: &Chunk,
+    chunk: &RangeChunk,
     is_right: bool,
 ) -> Result<Batch> {
     context.check_cancelled()?;
@@ -105,7 +104,7 @@ pub fn restore_order(
     context: &Context,
     job: usize,
     layout: JoinLayout,
-    chunks: &[Chunk],
+    chunks: &[RangeChunk],
     push: Push,
 ) -> Result<(), Stop> {
     let keys = layout.shuffle_by_position().keys;

@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::JoinLayout;
 use crate::data::{BATCH_ROWS, Batch, BatchBuilder, Column};
 use crate::engine::Push;
 use crate::engine::keys::{ABSENT, KeyTable};
 use crate::error::Stop;
+use crate::jobs::JoinLayout;
 use crate::syntax::tree::JoinKind;
 
 /// The batches of both sides have the side's own columns, then its keys, then `extra_columns` more.
@@ -54,7 +54,7 @@ impl JoinTableBuilder {
 
     pub fn add(&mut self, batch: &Batch) {
         let (columns, keys) = separate_keys(batch, self.layout.right_width, self.layout.keys);
-        let (mut groups, _) = self.keys.intern(keys, batch.rows);
+        let mut groups = self.keys.find_or_add(keys, batch.rows).group_of_row;
         if !self.layout.nulls_match {
             for key in keys {
                 for row in (0..batch.rows).filter(|&row| key.is_null(row)) {
@@ -74,7 +74,7 @@ impl JoinTableBuilder {
     pub fn finish(mut self) -> JoinTable {
         let Self { layout, extra_columns, .. } = self;
         self.rows.extend(&vec![Column::NULL; layout.right_width + extra_columns], 0..1);
-        let has_one_row_per_key = self.groups.iter().copied().eq(0..self.keys.groups() as u32);
+        let has_one_row_per_key = self.groups.iter().copied().eq(0..self.keys.group_count() as u32);
         let (starts, by_key) = if has_one_row_per_key { Default::default() } else { self.sort_rows_by_key() };
         let mut matched = Vec::new();
         if layout.kind == JoinKind::Full {
@@ -94,7 +94,7 @@ impl JoinTableBuilder {
     /// A counting sort, which gives `starts` and `by_key`.
     fn sort_rows_by_key(&self) -> (Vec<u32>, Vec<u32>) {
         let rows = self.groups.iter().enumerate().filter(|(_, group)| **group != ABSENT);
-        let mut starts = vec![0; self.keys.groups() + 1];
+        let mut starts = vec![0; self.keys.group_count() + 1];
         for (_, &group) in rows.clone() {
             starts[group as usize] += 1;
         }

@@ -1,33 +1,41 @@
 //! Numbers the distinct keys of rows, from 0 in the order they are first seen.
 //!
-//! This is a hash table with linear probing. A general one waits for memory once for each key. This one
-//! takes many keys through each step of the search together, with no branch on the outcome, so that the
-//! processor waits for many of them at the same time. Only new keys are then handled one by one.
+//! This is a hash table with linear probing. An ordinary one looks up one key, and waits until its slot
+//! arrives from RAM. This one looks up 512 keys together, so that the waits overlap.
 
-mod words;
+mod packed;
 
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
-use self::words::{Keys, STRIDE, Word};
+use self::packed::{KEYS_PER_LOOKUP, KeyBatch, PackedKey};
 use crate::data::{Column, prefetch};
 
 /// What [`KeyTable::find`] gives for a key that is not there.
 pub const ABSENT: u32 = u32::MAX;
 
-/// So many slots stay in the processor's cache.
+/// This many slots stay in the processor's cache.
 const CACHED_SLOTS: usize = 1 << 16;
 
+/// A key has two slots of 4 bytes, and up to four just after the table has doubled.
+const SLOT_BYTES_PER_KEY: usize = 16;
+
+/// What [`KeyTable::find_or_add`] found for a batch.
+pub struct Lookup {
+    pub group_of_row: Vec<u32>,
+    pub rows_with_new_keys: Vec<u32>,
+}
+
 pub struct KeyTable {
-    /// Each slot holds an index into `words`, or 0 if it is empty. Few slots are used, so that most keys
+    /// Each slot holds an index into `packed_keys`, or 0 if it is empty. Few slots are used, so that most keys
     /// are found in the first slot that is tried.
     slots: Vec<u32>,
     /// A placeholder, then each group's key. Frequent keys come early, and so share cache lines.
-    words: Vec<Word>,
+    packed_keys: Vec<PackedKey>,
     /// The bytes of the long keys.
     long_bytes: Vec<u8>,
-    /// For the index of each word, where its key starts in `long_bytes`.
+    /// For the index of each packed key, where its key starts in `long_bytes`.
     long_starts: Vec<usize>,
     hasher: RandomState,
     seeds: [u64; 2],
@@ -42,11 +50,11 @@ impl Default for KeyTable {
 impl KeyTable {
     pub fn with_capacity(keys: usize) -> Self {
         let hasher = RandomState::default();
-        let mut words = Vec::with_capacity(keys + 1);
-        words.push(Word::PLACEHOLDER);
+        let mut packed_keys = Vec::with_capacity(keys + 1);
+        packed_keys.push(PackedKey::PLACEHOLDER);
         Self {
             slots: vec![0; slots_for(2 * keys + 1).next_power_of_two()],
-            words,
+            packed_keys,
             long_bytes: Vec::new(),
             long_starts: Vec::new(),
             seeds: [0u8, 1].map(|byte| hasher.hash_one(byte)),
@@ -57,121 +65,147 @@ impl KeyTable {
     /// Forgets all keys, but stays large enough for as many again.
     pub fn clear(&mut self) {
         self.slots.fill(0);
-        self.words.truncate(1);
+        self.packed_keys.truncate(1);
         self.long_bytes.clear();
         self.long_starts.clear();
     }
 
-    pub fn groups(&self) -> usize {
-        self.words.len() - 1
+    pub fn group_count(&self) -> usize {
+        self.packed_keys.len() - 1
     }
 
     /// It counts only the slots that the present keys need, so that a cleared table does not look full.
     pub fn bytes(&self) -> usize {
-        (size_of::<Word>() + 16) * self.words.len()
+        (size_of::<PackedKey>() + SLOT_BYTES_PER_KEY) * self.packed_keys.len()
             + self.long_bytes.len()
             + size_of::<usize>() * self.long_starts.len()
     }
 
-    /// Adds the keys in these columns. Gives each row's group, and the rows that started a new group.
-    pub fn intern(&mut self, columns: &[Column], rows: usize) -> (Vec<u32>, Vec<u32>) {
+    /// Finds the group of each row. A key that is not in the table yet starts a new group.
+    pub fn find_or_add(&mut self, columns: &[Column], rows: usize) -> Lookup {
         let mut groups = vec![0; rows];
         let mut new_rows = Vec::new();
         if columns.is_empty() {
             // Without a key, all rows are in one group.
-            if rows > 0 && self.groups() == 0 {
+            if rows > 0 && self.group_count() == 0 {
                 new_rows.push(0);
-                self.words.push(Word::PLACEHOLDER);
+                self.packed_keys.push(PackedKey::PLACEHOLDER);
             }
-            return (groups, new_rows);
+            return Lookup { group_of_row: groups, rows_with_new_keys: new_rows };
         }
-        let mut keys = Keys::new(columns);
-        for (first, groups) in (0..).step_by(STRIDE).zip(groups.chunks_mut(STRIDE)) {
+        let mut keys = KeyBatch::new(columns);
+        for (first, groups) in (0..).step_by(KEYS_PER_LOOKUP).zip(groups.chunks_mut(KEYS_PER_LOOKUP)) {
             keys.read(first..first + groups.len(), &self.hasher);
             for offset in self.search_together(&keys, groups) {
-                let word = keys.words[offset];
+                let key = keys.packed_keys[offset];
                 let bytes = keys.long_bytes(offset);
-                groups[offset] = self.search(word, bytes).unwrap_or_else(|slot| {
-                    new_rows.push((first + offset) as u32);
-                    self.insert(slot, word, bytes)
-                });
+                groups[offset] = match self.search(key, bytes) {
+                    Ok(group) => group,
+                    Err(empty_slot) => {
+                        new_rows.push((first + offset) as u32);
+                        self.insert(empty_slot, key, bytes)
+                    }
+                };
             }
         }
-        (groups, new_rows)
+        Lookup { group_of_row: groups, rows_with_new_keys: new_rows }
     }
 
     /// Each row's group, or [`ABSENT`].
     pub fn find(&self, columns: &[Column], rows: usize) -> Vec<u32> {
-        let mut groups = vec![if self.groups() == 0 { ABSENT } else { 0 }; rows];
+        let mut groups = vec![if self.group_count() == 0 { ABSENT } else { 0 }; rows];
         if columns.is_empty() {
             return groups;
         }
-        let mut keys = Keys::new(columns);
-        for (first, groups) in (0..).step_by(STRIDE).zip(groups.chunks_mut(STRIDE)) {
+        let mut keys = KeyBatch::new(columns);
+        for (first, groups) in (0..).step_by(KEYS_PER_LOOKUP).zip(groups.chunks_mut(KEYS_PER_LOOKUP)) {
             keys.read(first..first + groups.len(), &self.hasher);
             self.search_together(&keys, groups);
         }
         groups
     }
 
-    /// Fills in the group of each key, and lists the positions of the keys that are [`ABSENT`].
-    ///
-    /// A slot holds its group plus 1, and an empty slot holds 0. So subtracting 1 gives the group or [`ABSENT`].
-    fn search_together(&self, keys: &Keys, groups: &mut [u32]) -> Vec<usize> {
+    /// Fills in the group of each key, and lists the offsets of the keys that are [`ABSENT`].
+    fn search_together(&self, keys: &KeyBatch, groups: &mut [u32]) -> Vec<usize> {
+        let packed_keys = &keys.packed_keys[..groups.len()];
+        self.read_first_slots(packed_keys, groups);
+        let mut maybe_absent = self.probe_further(packed_keys, groups);
+        self.check_long_keys(keys, groups, &mut maybe_absent);
+        maybe_absent.retain(|&offset| groups[offset] == ABSENT);
+        maybe_absent
+    }
+
+    /// Copies the content of each key's first slot to `contents`.
+    #[inline]
+    fn read_first_slots(&self, packed_keys: &[PackedKey], contents: &mut [u32]) {
         let slots = &self.slots[..];
-        let stored = &self.words[..];
-        let words = &keys.words[..groups.len()];
         let slot_mask = slots.len() - 1;
         let seeds = self.seeds;
-
-        // Read the first slot of every key. A large table is asked for all the slots before any is read.
         if slots.len() <= CACHED_SLOTS {
-            for (found, word) in groups.iter_mut().zip(words) {
-                *found = slots[word.hash(seeds) & slot_mask];
+            for (content, key) in contents.iter_mut().zip(packed_keys) {
+                *content = slots[key.hash(seeds) & slot_mask];
             }
-        } else {
-            for (slot, word) in groups.iter_mut().zip(words) {
-                *slot = (word.hash(seeds) & slot_mask) as u32;
-                prefetch(slots, *slot as usize);
-            }
-            for found in groups.iter_mut() {
-                *found = slots[*found as usize];
-                prefetch(stored, *found as usize);
-            }
+            return;
         }
+        // A large table is asked for all slots before any is read. Meanwhile `contents` holds their positions.
+        for (position, key) in contents.iter_mut().zip(packed_keys) {
+            *position = (key.hash(seeds) & slot_mask) as u32;
+            prefetch(slots, *position as usize);
+        }
+        for content in contents.iter_mut() {
+            *content = slots[*content as usize];
+            prefetch(&self.packed_keys, *content as usize);
+        }
+    }
 
-        // List the keys that were not in that slot. To avoid a branch, every key is written to the list, but
-        // the count grows only for those. `% STRIDE` changes nothing, and saves a bounds check.
-        let mut missed = [0u16; STRIDE];
+    /// Takes the contents of the first slots in `groups`, and replaces them by the groups of the keys.
+    /// A slot holds its group plus 1, or 0 if it is empty, so subtracting 1 gives the group or [`ABSENT`].
+    /// Returns the offsets of the keys that were not in their first slot.
+    #[inline]
+    fn probe_further(&self, packed_keys: &[PackedKey], groups: &mut [u32]) -> Vec<usize> {
+        let slots = &self.slots[..];
+        let stored = &self.packed_keys[..];
+        let slot_mask = slots.len() - 1;
+        let seeds = self.seeds;
+        // To avoid a branch, every key is written to `missed`, but `count` grows only after a miss.
+        // The `%` changes nothing, and saves a bounds check.
+        let mut missed = [0u16; KEYS_PER_LOOKUP];
         let mut count = 0;
-        for (offset, (found, word)) in groups.iter_mut().zip(words).enumerate() {
-            missed[count % STRIDE] = offset as u16;
-            count += usize::from(stored[*found as usize] != *word);
+        for (offset, (found, key)) in groups.iter_mut().zip(packed_keys).enumerate() {
+            missed[count % KEYS_PER_LOOKUP] = offset as u16;
+            count += usize::from(stored[*found as usize] != *key);
             *found = found.wrapping_sub(1);
         }
-        let mut maybe_absent: Vec<_> = missed[..count].iter().map(|&offset| usize::from(offset)).collect();
+        let missed_first_slot = missed[..count].iter().map(|&offset| usize::from(offset)).collect();
 
         // Each of these keys tries the next slot, until it finds itself or an empty slot.
         for distance in 1.. {
             for offset in missed[..count].iter().map(|&offset| usize::from(offset)) {
-                let next = slots[words[offset].hash(seeds).wrapping_add(distance) & slot_mask];
+                let next = slots[packed_keys[offset].hash(seeds).wrapping_add(distance) & slot_mask];
                 prefetch(stored, next as usize);
-                // All bits are set for a key that has met an empty slot already, so it stays absent.
+                // Without a branch, this is: if groups[offset] != ABSENT { groups[offset] = next - 1 }
                 let stays_absent = u32::from(groups[offset] == ABSENT).wrapping_neg();
                 groups[offset] = next.wrapping_sub(1) | stays_absent;
             }
-            for position in 0..std::mem::take(&mut count) {
+            let tried = count;
+            count = 0;
+            for position in 0..tried {
                 let offset = usize::from(missed[position]);
-                let is_other_key = stored[groups[offset].wrapping_add(1) as usize] != words[offset];
-                missed[count % STRIDE] = offset as u16;
+                let is_other_key = stored[groups[offset].wrapping_add(1) as usize] != packed_keys[offset];
+                missed[count % KEYS_PER_LOOKUP] = offset as u16;
                 count += usize::from((groups[offset] != ABSENT) & is_other_key);
             }
             if count == 0 {
                 break;
             }
         }
+        missed_first_slot
+    }
 
-        // The word of a long key is only a hash, so its bytes are compared too.
+    /// A long key is packed as a hash, so a match may be wrong. This compares its bytes, and searches on if
+    /// they differ.
+    #[inline]
+    fn check_long_keys(&self, keys: &KeyBatch, groups: &mut [u32], maybe_absent: &mut Vec<usize>) {
         let long_indexes =
             || keys.long_offsets().iter().map(|&offset| groups[offset].wrapping_add(1) as usize);
         for index in long_indexes() {
@@ -183,17 +217,15 @@ impl KeyTable {
         for &offset in keys.long_offsets() {
             let bytes = keys.long_bytes(offset);
             if groups[offset] != ABSENT && !self.has_bytes(groups[offset] as usize + 1, bytes) {
-                groups[offset] = self.search(words[offset], bytes).unwrap_or(ABSENT);
+                groups[offset] = self.search(keys.packed_keys[offset], bytes).unwrap_or(ABSENT);
                 if let Err(position) = maybe_absent.binary_search(&offset) {
                     maybe_absent.insert(position, offset);
                 }
             }
         }
-        maybe_absent.retain(|&offset| groups[offset] == ABSENT);
-        maybe_absent
     }
 
-    /// Whether the long key at `index` has these bytes. Its length is in its word, which was compared before.
+    /// Whether the long key at `index` has these bytes. Its length is in its packed form, which was compared before.
     #[inline]
     fn has_bytes(&self, index: usize, bytes: &[u8]) -> bool {
         self.long_bytes[self.long_starts[index]..].starts_with(bytes)
@@ -201,13 +233,16 @@ impl KeyTable {
 
     /// A key's group, or the empty slot where it belongs. `bytes` is empty for a short key.
     #[inline(always)]
-    fn search(&self, word: Word, bytes: &[u8]) -> Result<u32, usize> {
-        let mut slot = word.hash(self.seeds);
+    fn search(&self, key: PackedKey, bytes: &[u8]) -> Result<u32, usize> {
+        let mut slot = key.hash(self.seeds);
         loop {
             slot &= self.slots.len() - 1;
             match self.slots[slot] as usize {
                 0 => return Err(slot),
-                index if self.words[index] == word && (bytes.is_empty() || self.has_bytes(index, bytes)) => {
+                index
+                    if self.packed_keys[index] == key
+                        && (bytes.is_empty() || self.has_bytes(index, bytes)) =>
+                {
                     return Ok(index as u32 - 1);
                 }
                 _ => slot += 1,
@@ -216,10 +251,10 @@ impl KeyTable {
     }
 
     #[inline]
-    fn insert(&mut self, slot: usize, word: Word, bytes: &[u8]) -> u32 {
-        let index = self.words.len();
+    fn insert(&mut self, slot: usize, key: PackedKey, bytes: &[u8]) -> u32 {
+        let index = self.packed_keys.len();
         self.slots[slot] = index as u32;
-        self.words.push(word);
+        self.packed_keys.push(key);
         if !bytes.is_empty() {
             self.long_starts.resize(index + 1, self.long_bytes.len());
             self.long_bytes.extend_from_slice(bytes);
@@ -234,11 +269,11 @@ impl KeyTable {
     fn grow(&mut self) {
         self.slots = vec![0; self.slots.len() * 2];
         let slot_mask = self.slots.len() - 1;
-        for (index, word) in self.words.iter().enumerate().skip(1) {
-            if let Some(later) = self.words.get(index + 32) {
+        for (index, key) in self.packed_keys.iter().enumerate().skip(1) {
+            if let Some(later) = self.packed_keys.get(index + 32) {
                 prefetch(&self.slots, later.hash(self.seeds) & slot_mask);
             }
-            let mut slot = word.hash(self.seeds) & slot_mask;
+            let mut slot = key.hash(self.seeds) & slot_mask;
             while self.slots[slot] != 0 {
                 slot = (slot + 1) & slot_mask;
             }
@@ -247,7 +282,7 @@ impl KeyTable {
     }
 }
 
-/// While the slots fit in the cache anyway, having many more than keys costs nothing.
+/// There are 32 slots for each key while that fits in the cache, and never fewer than 2.
 fn slots_for(keys: usize) -> usize {
     (keys * 32).min(CACHED_SLOTS).max(keys * 2)
 }
@@ -279,7 +314,10 @@ mod tests {
                     let next = plain.len() as u32;
                     *plain.entry(row.clone()).or_insert(next)
                 };
-                assert_eq!(table.intern(&columns, rows.len()).0, rows.iter().map(number).collect::<Vec<_>>());
+                assert_eq!(
+                    table.find_or_add(&columns, rows.len()).group_of_row,
+                    rows.iter().map(number).collect::<Vec<_>>()
+                );
             }
         }
     }

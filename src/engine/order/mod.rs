@@ -1,15 +1,15 @@
 //! Sorts rows by several keys without comparing values.
 //!
-//! As in a radix sort, `digits` turns each key into integers or bytes that have the same order as the key.
-//! `sorting` sorts the rows by those digits.
+//! `codes` turns each key into *sort codes*: integers or bytes that have the same order as the key.
+//! `sorting` sorts the rows by those codes.
 
-mod digits;
+mod codes;
 mod sorting;
 
 use std::cmp::Ordering;
 
-use self::digits::digits;
-use self::sorting::sort_digits;
+use self::codes::sort_codes;
+use self::sorting::sort_by_codes;
 use crate::data::{Batch, Value};
 use crate::jobs::Key;
 
@@ -17,35 +17,40 @@ pub struct Sorted {
     /// The rows in order. The sort is stable: rows with equal keys stay in the order they had.
     pub rows: Vec<u32>,
     /// For each of `rows`, how many of its first keys are equal to those of the row before it.
-    pub shared_keys: Vec<u32>,
+    pub equal_key_counts: Vec<u32>,
 }
 
 pub fn sort(batch: &Batch, keys: &[Key]) -> Sorted {
     sort_rows(batch, keys, true)
 }
 
-/// A faster sort for rows that seldom have equal keys, as after a combiner.
+/// The same order as [`sort`], without first looking for texts that repeat often. After a combiner a key
+/// occurs only once in each run, so that search would seldom save time.
 pub fn sort_combined(batch: &Batch, keys: &[Key]) -> Sorted {
     sort_rows(batch, keys, keys.len() > 1)
 }
 
 fn sort_rows(batch: &Batch, keys: &[Key], keys_may_repeat: bool) -> Sorted {
-    let digits = keys
+    let codes = keys
         .iter()
-        .map(|key| digits(&batch.columns[key.column], batch.rows, key.descending, keys_may_repeat));
-    sort_digits(digits.collect(), batch.rows)
+        .map(|key| sort_codes(&batch.columns[key.column], batch.rows, key.descending, keys_may_repeat));
+    sort_by_codes(codes.collect(), batch.rows)
 }
 
 /// Compares two keys in the order that [`sort`] gives. It stops at the end of the shorter key.
 pub fn compare(first: &[Value], second: &[Value], keys: &[Key]) -> Ordering {
-    let order = |((first, second), key): ((&Value, &Value), &Key)| {
-        if key.descending && !first.is_null() && !second.is_null() {
+    for ((first, second), key) in first.iter().zip(second).zip(keys) {
+        // Null is last in both directions.
+        let order = if key.descending && !first.is_null() && !second.is_null() {
             second.cmp(first)
         } else {
             first.cmp(second)
+        };
+        if order.is_ne() {
+            return order;
         }
-    };
-    first.iter().zip(second).zip(keys).map(order).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+    Ordering::Equal
 }
 
 #[cfg(test)]
@@ -97,7 +102,7 @@ mod tests {
                     .zip(key_of(expected[place]))
                     .take_while(|(first, second)| *first == second)
                     .count();
-                assert_eq!(sorted.shared_keys[place] as usize, shared, "round {round}");
+                assert_eq!(sorted.equal_key_counts[place] as usize, shared, "round {round}");
             }
         }
     }

@@ -1,53 +1,53 @@
-//! Sorts rows by their digits.
+//! Sorts rows by their codes.
 //!
-//! The first digits of each row and its position go into one integer, and the integers are sorted.
-//! Rows that tie are then sorted by their next digits.
+//! The first codes of each row and its position go into one integer, and the integers are sorted.
+//! Rows that tie are then sorted by their next codes.
 
 use std::ops::Range;
 
 use super::Sorted;
-use super::digits::{Digits, bits_of};
+use super::codes::{Codes, bits_of};
 use crate::data::search::first_bytes;
 use crate::data::{Texts, prefetch};
 
-/// What one pass sorts by: a digit of one key, or the digits of several keys if they fit into one word.
+/// What one pass sorts by: a code of one key, or the codes of several keys if they fit into one integer.
 struct Level<'a> {
-    digits: Digits<'a>,
-    /// For each bit of the words, lowest first, the key that it belongs to. Bytes have one entry.
+    codes: Codes<'a>,
+    /// For each bit of the integers, lowest first, the key that it belongs to. Bytes have one entry.
     keys: Vec<u32>,
 }
 
-/// Rows that are equal in all digits so far. The next digit is in `level`, after its first `depth` bytes.
+/// Rows that are equal in all codes so far. The next code is in `level`, after its first `depth` bytes.
 struct Tie {
     positions: Range<usize>,
     level: usize,
     depth: usize,
 }
 
-/// `digits` has the digits of each key.
-pub(super) fn sort_digits(digits: Vec<Vec<Digits>>, rows: usize) -> Sorted {
+/// `codes` has the codes of each key.
+pub(super) fn sort_by_codes(codes: Vec<Vec<Codes>>, rows: usize) -> Sorted {
     let mut sorted =
-        Sorted { rows: (0..rows as u32).collect(), shared_keys: vec![digits.len() as u32; rows] };
-    if let Some(first) = sorted.shared_keys.first_mut() {
+        Sorted { rows: (0..rows as u32).collect(), equal_key_counts: vec![codes.len() as u32; rows] };
+    if let Some(first) = sorted.equal_key_counts.first_mut() {
         *first = 0;
     }
     // Each row's number is in the low bits, which also keeps equal rows in order.
     let row_bits = bits_of(rows as u64);
     let row_mask = (1 << row_bits) - 1;
-    let levels = levels(digits, 64 - row_bits);
+    let levels = levels(codes, 64 - row_bits);
     let mut ties = Vec::new();
     if rows > 1 && !levels.is_empty() {
         ties.push(Tie { positions: 0..rows, level: 0, depth: 0 });
     }
     // These buffers serve all ties.
-    let mut packed_words = Vec::new();
+    let mut packed_integers = Vec::new();
     let mut packed_bytes = Vec::new();
     let mut spare = Vec::new();
     while let Some(Tie { positions, level, mut depth }) = ties.pop() {
         fetch_ahead(&ties, &levels, &sorted.rows);
-        let Level { digits, keys } = &levels[level];
+        let Level { codes, keys } = &levels[level];
         let rows = &mut sorted.rows[positions.clone()];
-        let shared_keys = &mut sorted.shared_keys[positions.clone()];
+        let equal_key_counts = &mut sorted.equal_key_counts[positions.clone()];
         let mut add_tie = |equal: Range<usize>, level: usize, depth: usize| {
             if equal.len() > 1 && level < levels.len() {
                 ties.push(Tie {
@@ -57,28 +57,29 @@ pub(super) fn sort_digits(digits: Vec<Vec<Digits>>, rows: usize) -> Sorted {
                 });
             }
         };
-        match digits {
-            Digits::Words { words, bits } => {
-                packed_words.clear();
-                packed_words.extend(rows.iter().map(|&row| words[row as usize] << row_bits | u64::from(row)));
-                radix_sort(&mut packed_words, row_bits..row_bits + bits, &mut spare);
-                for (row, packed) in rows.iter_mut().zip(&packed_words) {
+        match codes {
+            Codes::Integers { integers, bits } => {
+                packed_integers.clear();
+                packed_integers
+                    .extend(rows.iter().map(|&row| integers[row as usize] << row_bits | u64::from(row)));
+                radix_sort(&mut packed_integers, row_bits..row_bits + bits, &mut spare);
+                for (row, packed) in rows.iter_mut().zip(&packed_integers) {
                     *row = (packed & row_mask) as u32;
                 }
                 // The highest bit in which neighbours differ belongs to the first key that they do not share.
-                for (shared, pair) in shared_keys[1..].iter_mut().zip(packed_words.windows(2)) {
+                for (shared, pair) in equal_key_counts[1..].iter_mut().zip(packed_integers.windows(2)) {
                     let highest_bit = (bits_of((pair[0] ^ pair[1]) >> row_bits) as usize).wrapping_sub(1);
                     *shared = keys.get(highest_bit).copied().unwrap_or(*shared);
                 }
                 if level + 1 < levels.len() {
                     for_each_equal_range(
-                        &packed_words,
+                        &packed_integers,
                         |packed| packed >> row_bits,
                         |equal| add_tie(equal, level + 1, 0),
                     );
                 }
             }
-            Digits::Bytes { texts, descending } => {
+            Codes::Bytes { texts, descending } => {
                 // After the bytes come four bits that say how many of them are text, so that "a" sorts before "a\0".
                 let bytes_per_pass = (128 - 4 - row_bits as usize) / 8;
                 if rows.len() > 64 {
@@ -101,7 +102,7 @@ pub(super) fn sort_digits(digits: Vec<Vec<Digits>>, rows: usize) -> Sorted {
                     |packed| packed & u128::MAX << row_bits,
                     |equal| {
                         if equal.start > 0 {
-                            shared_keys[equal.start] = keys[0];
+                            equal_key_counts[equal.start] = keys[0];
                         }
                         // A text that filled all the bytes taken may have more.
                         let may_have_more = ((packed_bytes[equal.start] ^ flip) as u64 >> row_bits) as usize
@@ -126,7 +127,7 @@ fn fetch_ahead(ties: &[Tie], levels: &[Level], rows: &[u32]) {
     // The slice of a text says where its bytes are, so the slice is fetched earlier than the bytes.
     for (distance, has_slice) in [(12, false), (6, true)] {
         if let Some(tie) = ties.len().checked_sub(distance).map(|index| &ties[index])
-            && let Digits::Bytes { texts, .. } = levels[tie.level].digits
+            && let Codes::Bytes { texts, .. } = levels[tie.level].codes
         {
             for row in rows[tie.positions.clone()].iter().take(4).map(|&row| row as usize) {
                 if has_slice {
@@ -139,36 +140,36 @@ fn fetch_ahead(ties: &[Tie], levels: &[Level], rows: &[u32]) {
     }
 }
 
-/// Regroups digits so that the words of each level have as many bits as possible, but at most `max_bits`.
-fn levels(digits: Vec<Vec<Digits>>, max_bits: u32) -> Vec<Level> {
+/// Regroups codes so that the integers of each level have as many bits as possible, but at most `max_bits`.
+fn levels(codes: Vec<Vec<Codes>>, max_bits: u32) -> Vec<Level> {
     let mut levels: Vec<Level> = Vec::new();
-    for (key, digits) in
-        (0..).zip(digits).flat_map(|(key, all)| all.into_iter().map(move |digits| (key, digits)))
+    for (key, codes) in (0..).zip(codes).flat_map(|(key, all)| all.into_iter().map(move |codes| (key, codes)))
     {
-        match (levels.last_mut(), digits) {
+        match (levels.last_mut(), codes) {
             (
-                Some(Level { digits: Digits::Words { words: high, bits: so_far }, keys }),
-                Digits::Words { words, bits },
+                Some(Level { codes: Codes::Integers { integers: high, bits: so_far }, keys }),
+                Codes::Integers { integers, bits },
             ) if *so_far + bits <= max_bits => {
-                for (high, low) in high.iter_mut().zip(words) {
+                for (high, low) in high.iter_mut().zip(integers) {
                     *high = *high << bits | low;
                 }
                 keys.splice(0..0, vec![key; bits as usize]);
                 *so_far += bits;
             }
-            (_, Digits::Words { words, bits }) if bits > max_bits => {
+            (_, Codes::Integers { integers, bits }) if bits > max_bits => {
                 for (shift, bits) in [(32, bits - 32), (0, 32)] {
-                    let words = words.iter().map(|word| word >> shift & u64::from(u32::MAX)).collect();
+                    let integers =
+                        integers.iter().map(|integer| integer >> shift & u64::from(u32::MAX)).collect();
                     levels.push(Level {
-                        digits: Digits::Words { words, bits },
+                        codes: Codes::Integers { integers, bits },
                         keys: vec![key; bits as usize],
                     });
                 }
             }
-            (_, digits @ Digits::Words { bits, .. }) => {
-                levels.push(Level { digits, keys: vec![key; bits as usize] })
+            (_, codes @ Codes::Integers { bits, .. }) => {
+                levels.push(Level { codes, keys: vec![key; bits as usize] })
             }
-            (_, digits) => levels.push(Level { digits, keys: vec![key] }),
+            (_, codes) => levels.push(Level { codes, keys: vec![key] }),
         }
     }
     levels

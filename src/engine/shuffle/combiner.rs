@@ -2,24 +2,27 @@
 
 use crate::data::{Batch, BatchBuilder};
 use crate::engine::aggregation::States;
-use crate::engine::keys::KeyTable;
+use crate::engine::keys::{KeyTable, Lookup};
 use crate::jobs::Aggregates;
 
-/// About so many keys, with their states, stay in the processor's cache.
+/// About this many keys, with their states, stay in the processor's cache.
 const CACHED_GROUPS: usize = 1 << 17;
 
-/// A table that found almost no duplicate keys is not used for so many runs.
+/// A table that found almost no duplicate keys is not used for this many runs.
 const RUNS_WITHOUT_TABLE: usize = 7;
+
+/// The factors by which a doubling of the table must change one of these rates.
+const MISS_RATE_FALL: f64 = 0.85;
+const HIT_RATE_RISE: f64 = 1.7;
 
 pub(super) struct Combiner<'a> {
     pub aggregates: &'a Aggregates,
     table: KeyTable,
     keys: BatchBuilder,
     states: States,
-    /// The rows that have come in.
-    rows: usize,
+    received_rows: usize,
     last_doubling: Doubling,
-    /// For so many more runs, each row is a group of its own.
+    /// For this many more runs, each row is a group of its own.
     runs_without_table: usize,
 }
 
@@ -41,7 +44,7 @@ impl<'a> Combiner<'a> {
             table: KeyTable::default(),
             keys: BatchBuilder::default(),
             states: States::new(aggregates),
-            rows: 0,
+            received_rows: 0,
             last_doubling: START,
             runs_without_table: 0,
         }
@@ -49,18 +52,22 @@ impl<'a> Combiner<'a> {
 
     pub fn add(&mut self, batch: &Batch) {
         let (keys, arguments) = batch.columns.split_at(self.aggregates.keys);
-        let (groups, rows_with_new_keys) = if self.runs_without_table == 0 {
-            self.table.intern(keys, batch.rows)
+        let Lookup { group_of_row, rows_with_new_keys } = if self.runs_without_table == 0 {
+            self.table.find_or_add(keys, batch.rows)
         } else {
-            ((self.groups() as u32..).take(batch.rows).collect(), (0..batch.rows as u32).collect())
+            // Each row is a new group.
+            Lookup {
+                group_of_row: (self.group_count() as u32..).take(batch.rows).collect(),
+                rows_with_new_keys: (0..batch.rows as u32).collect(),
+            }
         };
         self.keys.extend(keys, rows_with_new_keys.iter().map(|&row| row as usize));
         self.states.grow(self.keys.rows());
-        self.states.add(&groups, arguments);
-        self.rows += batch.rows;
+        self.states.add(&group_of_row, arguments);
+        self.received_rows += batch.rows;
     }
 
-    pub fn groups(&self) -> usize {
+    pub fn group_count(&self) -> usize {
         self.keys.rows()
     }
 
@@ -68,33 +75,36 @@ impl<'a> Combiner<'a> {
         self.table.bytes() + self.keys.bytes() + self.states.bytes()
     }
 
-    /// A table that is larger than the cache is slow. So it may keep growing only if its last doubling
-    /// clearly lowered the miss rate, as with words, or raised the hit rate, as with a million ids.
-    pub fn should_stop_growing(&mut self) -> bool {
+    /// A table that is larger than the cache is slow. So each time the number of groups doubles, this measures
+    /// whether that helped. It did if misses fell clearly (say from 40% of the rows to 30%, as with the words
+    /// of a text), or if the few hits became much more frequent (from 5% to 10%, as with a million ids).
+    pub fn measure_and_decide_to_stop(&mut self) -> bool {
         let before = self.last_doubling;
-        if self.groups() < (2 * before.groups).max(CACHED_GROUPS / 2) {
+        if self.group_count() < (2 * before.groups).max(CACHED_GROUPS / 2) {
             return false;
         }
-        let miss_rate = (self.groups() - before.groups) as f64 / (self.rows - before.rows) as f64;
-        self.last_doubling = Doubling { rows: self.rows, groups: self.groups(), miss_rate };
-        let misses_fell = miss_rate <= 0.85 * before.miss_rate;
-        let hits_rose = 1.0 - miss_rate > 1.7 * (1.0 - before.miss_rate);
-        self.groups() >= CACHED_GROUPS && !misses_fell && !hits_rose
+        let miss_rate =
+            (self.group_count() - before.groups) as f64 / (self.received_rows - before.rows) as f64;
+        self.last_doubling = Doubling { rows: self.received_rows, groups: self.group_count(), miss_rate };
+        let misses_fell = miss_rate <= MISS_RATE_FALL * before.miss_rate;
+        let hits_rose = 1.0 - miss_rate > HIT_RATE_RISE * (1.0 - before.miss_rate);
+        self.group_count() >= CACHED_GROUPS && !misses_fell && !hits_rose
     }
 
     /// The keys, then the states of each call. The table is empty afterwards.
     pub fn take(&mut self) -> Batch {
         let mut batch = self.keys.finish();
-        batch.columns.extend(self.states.save());
+        batch.columns.extend(self.states.take_as_columns());
         self.table.clear();
+        let distinct_keys = batch.rows;
         // More than 19 of 20 rows had a new key, and there were enough rows to be sure of that.
-        let found_few_duplicates = batch.rows >= 1 << 15 && batch.rows * 20 > self.rows * 19;
+        let found_few_duplicates = distinct_keys >= 1 << 15 && distinct_keys * 20 > self.received_rows * 19;
         if self.runs_without_table > 0 {
             self.runs_without_table -= 1;
         } else if found_few_duplicates {
             self.runs_without_table = RUNS_WITHOUT_TABLE;
         }
-        self.rows = 0;
+        self.received_rows = 0;
         self.last_doubling = START;
         batch
     }

@@ -6,7 +6,7 @@ use super::combiner::Combiner;
 use super::runs::SortedRun;
 use crate::data::{Batch, BatchBuilder, lock};
 use crate::engine::order::{self, Sorted};
-use crate::engine::parallel::{Consumer, run_in_parallel};
+use crate::engine::parallel::{ThreadSink, run_in_parallel};
 use crate::engine::{BlockWriter, Context, Counter, Event, StageOutput, Tasks};
 use crate::error::{Result, Stop};
 use crate::jobs::{Reducer, Shuffle};
@@ -59,11 +59,16 @@ struct MapOutputBuffer<'a> {
 
 impl MapOutputBuffer<'_> {
     fn is_full(&mut self) -> bool {
-        let (rows, bytes, has_enough_rows) = match &mut self.combiner {
-            Some(combiner) => (combiner.groups(), combiner.bytes(), combiner.should_stop_growing()),
-            None => (self.rows.rows(), self.rows.bytes(), self.rows.rows() > MAX_RUN_ROWS),
-        };
-        has_enough_rows || bytes + SORT_BYTES_PER_ROW * rows > 2 * self.context.memory().per_thread
+        let max_bytes = 2 * self.context.memory().per_thread;
+        let is_too_large =
+            |row_count: usize, bytes: usize| bytes + SORT_BYTES_PER_ROW * row_count > max_bytes;
+        match &mut self.combiner {
+            Some(combiner) => {
+                combiner.measure_and_decide_to_stop()
+                    || is_too_large(combiner.group_count(), combiner.bytes())
+            }
+            None => self.rows.rows() > MAX_RUN_ROWS || is_too_large(self.rows.rows(), self.rows.bytes()),
+        }
     }
 
     /// Sorts the rows into a run, and empties the buffer.
@@ -100,15 +105,17 @@ impl MapOutputBuffer<'_> {
 
 fn first_rows_of_groups(sorted: &Sorted, limit: &Limit) -> Vec<u32> {
     let mut kept = Vec::new();
-    let mut start = 0;
-    for group in sorted.shared_keys.chunk_by(|_, &shared| shared as usize >= limit.group_keys) {
-        kept.extend(&sorted.rows[start..start + group.len().min(limit.rows)]);
-        start += group.len();
+    let mut rows_in_group = 0;
+    for (&row, &equal_keys) in sorted.rows.iter().zip(&sorted.equal_key_counts) {
+        rows_in_group = if (equal_keys as usize) < limit.group_keys { 1 } else { rows_in_group + 1 };
+        if rows_in_group <= limit.rows {
+            kept.push(row);
+        }
     }
     kept
 }
 
-impl Consumer for MapOutputBuffer<'_> {
+impl ThreadSink for MapOutputBuffer<'_> {
     fn push(&mut self, task: usize, batch: Batch) -> Result<(), Stop> {
         self.task = task;
         self.received_rows += batch.rows;

@@ -3,18 +3,19 @@
 //! Rows are ordered by key, then by run, then by position in the run. So a boundary can fall between
 //! the rows of one key, and a key with more rows than fit in memory is read one chunk at a time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::runs::{KeyedBlock, SortedRun, key_of};
+use super::runs::{SortedRun, key_of};
 use crate::data::{Batch, BatchBuilder, Value};
 use crate::engine::Block;
 use crate::engine::order::compare;
 use crate::error::Result;
 use crate::jobs::Key;
 
-/// Names a block of a shuffle. Of two rows with equal keys, the one in the smaller block comes first.
+/// Names a block of a shuffle. Of two rows with equal keys, the one with the lower `BlockId` comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BlockId {
     pub run: usize,
@@ -26,13 +27,13 @@ const AFTER_ALL_BLOCKS: BlockId = BlockId { run: usize::MAX, index: 0 };
 /// A position in the order of all rows: just after the rows with this key in this block.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Boundary {
-    /// It may be only the start of a key. Then the boundary follows all keys that start so.
+    /// It may have only the first columns of a key. Then the boundary is after all keys with these columns.
     key: Vec<Value>,
     block: BlockId,
 }
 
 /// The rows between two boundaries. They are few enough to be sorted in memory.
-pub struct Chunk {
+pub struct RangeChunk {
     /// `None` for the first chunk.
     pub start: Option<Arc<Boundary>>,
     pub end: Arc<Boundary>,
@@ -48,7 +49,7 @@ pub struct ChunkBlock {
 }
 
 impl Boundary {
-    /// Whether a row with this key, in this block, comes before the boundary.
+    /// Whether the boundary is after a row with this key in this block.
     fn is_after(&self, key: &[Value], block: BlockId, keys: &[Key]) -> bool {
         compare(key, &self.key, keys).then(block.cmp(&self.block)).is_le()
     }
@@ -69,7 +70,7 @@ impl Boundary {
     }
 }
 
-impl Chunk {
+impl RangeChunk {
     /// Its rows, run by run, so that the rows with equal keys are in row order.
     pub fn read(&self, keys: &[Key]) -> Result<Batch> {
         let mut rows = BatchBuilder::default();
@@ -97,12 +98,20 @@ pub(super) fn max_overlap(runs: &[SortedRun]) -> usize {
 
 /// The chunks of each range. Rows that are equal in their first `group_keys` keys stay in one range,
 /// so a range has several chunks where a group is larger than `chunk_bytes`.
-pub fn split_into_ranges(
+///
+/// It goes through the blocks in the order of their last keys, and puts a boundary after every `chunk_bytes`:
+///
+/// ```text
+/// run 0:  [a .. d] [e .. k] [l .. z]
+/// run 1:  [b .. f] [g ..... p] [q .. y]
+///                          ^ A boundary after k. The block [g .. p] belongs to the chunks on both sides.
+/// ```
+pub fn cut_into_ranges(
     runs: Vec<SortedRun>,
     keys: &[Key],
     group_keys: Option<usize>,
     chunk_bytes: usize,
-) -> Vec<Vec<Chunk>> {
+) -> Vec<Vec<RangeChunk>> {
     let block = |id: BlockId| &runs[id.run].blocks[id.index];
     let mut by_last_key = Vec::new();
     for (run, SortedRun { blocks }) in runs.iter().enumerate() {
@@ -137,19 +146,12 @@ pub fn split_into_ranges(
             Boundary { key: key.clone(), block: id }
         });
         let mut blocks = Vec::new();
-        for (run, (&first, &last)) in before_start.iter().zip(&before_end).enumerate() {
-            let starts_before_end =
-                |keyed: &KeyedBlock| end.is_after(&keyed.first_key, BlockId { run, index: last }, keys);
-            let crosses_end = runs[run].blocks.get(last).is_some_and(starts_before_end);
-            blocks.extend((first..last + usize::from(crosses_end)).map(|index| ChunkBlock {
-                id: BlockId { run, index },
-                block: runs[run].blocks[index].block.clone(),
-                may_have_earlier_rows: index == first,
-                may_have_later_rows: index == last,
-            }));
+        for run in 0..runs.len() {
+            blocks.extend(blocks_of_chunk(&runs, run, before_start[run]..before_end[run], &end, keys));
         }
+        range.push(RangeChunk { start, end: end.clone(), blocks });
+        start = Some(end);
         before_start.copy_from_slice(&before_end);
-        range.push(Chunk { start: start.replace(end.clone()), end, blocks });
         if ends_group || group_keys.is_none() {
             ranges.push(std::mem::take(&mut range));
         }
@@ -160,4 +162,26 @@ pub fn split_into_ranges(
         ranges.push(Vec::new());
     }
     ranges
+}
+
+/// The blocks of one run that have rows of a chunk. They are the blocks that end in the chunk, and the next
+/// block too if it starts before the `end` of the chunk.
+fn blocks_of_chunk(
+    runs: &[SortedRun],
+    run: usize,
+    ending_in_chunk: Range<usize>,
+    end: &Boundary,
+    keys: &[Key],
+) -> impl Iterator<Item = ChunkBlock> {
+    let blocks = &runs[run].blocks;
+    let Range { start: first, end: next } = ending_in_chunk;
+    let takes_next = blocks
+        .get(next)
+        .is_some_and(|keyed| end.is_after(&keyed.first_key, BlockId { run, index: next }, keys));
+    (first..next + usize::from(takes_next)).map(move |index| ChunkBlock {
+        id: BlockId { run, index },
+        block: blocks[index].block.clone(),
+        may_have_earlier_rows: index == first,
+        may_have_later_rows: index == next,
+    })
 }

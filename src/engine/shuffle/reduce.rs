@@ -1,6 +1,6 @@
 //! The reduce side of a shuffle. It sorts the chunks of one range, and makes the job's rows from them.
 
-use super::ranges::Chunk;
+use super::ranges::RangeChunk;
 use super::runs::key_of;
 use crate::data::{BATCH_ROWS, Batch, BatchBuilder, Value};
 use crate::engine::aggregation::{States, key_text, push_results};
@@ -10,14 +10,14 @@ use crate::error::{Error, Result, Stop};
 use crate::jobs::{Aggregates, Reducer, Shuffle};
 
 /// The values of a group may always take this much, so that a small `--memory` makes no script fail.
-const MIN_GROUP_BYTES: usize = 256 << 20;
+const LOWEST_GROUP_LIMIT_BYTES: usize = 256 << 20;
 
-pub(super) fn reduce(
+pub(super) fn run_reduce_task(
     context: &Context,
     job: usize,
     shuffle: &Shuffle,
-    task: usize,
-    chunks: Vec<Chunk>,
+    task_number: usize,
+    chunks: Vec<RangeChunk>,
     push: Push,
 ) -> Result<(), Stop> {
     let input = ReducerInput { context, job, shuffle, chunks: chunks.into_iter(), last_group: None };
@@ -28,7 +28,7 @@ pub(super) fn reduce(
     match &shuffle.reducer {
         Reducer::Identity => pass_all_rows(input, &mut push),
         Reducer::Limit(limit) => pass_first_rows(input, limit.rows, &mut push),
-        Reducer::Aggregate(aggregates) => aggregate(input, aggregates, task, &mut push),
+        Reducer::Aggregate(aggregates) => aggregate(input, aggregates, task_number, &mut push),
     }
 }
 
@@ -37,7 +37,7 @@ struct ReducerInput<'a> {
     context: &'a Context<'a>,
     job: usize,
     shuffle: &'a Shuffle,
-    chunks: std::vec::IntoIter<Chunk>,
+    chunks: std::vec::IntoIter<RangeChunk>,
     /// The group that the chunk before ended with. It may go on in the next chunk.
     last_group: Option<Vec<Value>>,
 }
@@ -57,14 +57,14 @@ impl ReducerInput<'_> {
         let Some(chunk) = self.chunks.next() else { return Ok(None) };
         let batch = chunk.read(&shuffle.keys)?;
         let sort = if shuffle.combines { order::sort_combined } else { order::sort };
-        let Sorted { rows, shared_keys } = sort(&batch, &shuffle.keys);
+        let Sorted { rows, equal_key_counts } = sort(&batch, &shuffle.keys);
 
         let group_keys = match &shuffle.reducer {
             Reducer::Limit(limit) => &shuffle.keys[..limit.group_keys],
             _ => &shuffle.keys[..],
         };
         let mut starts_group: Vec<_> =
-            shared_keys.iter().map(|&shared| (shared as usize) < group_keys.len()).collect();
+            equal_key_counts.iter().map(|&shared| (shared as usize) < group_keys.len()).collect();
         if let (Some(&first), Some(&last)) = (rows.first(), rows.last()) {
             starts_group[0] = self.last_group != Some(key_of(&batch, group_keys, first as usize));
             self.last_group = Some(key_of(&batch, group_keys, last as usize));
@@ -103,8 +103,13 @@ fn push_rows(batch: &Batch, rows: &[u32], push: Push) -> Result<(), Stop> {
     rows.chunks(BATCH_ROWS).try_for_each(|rows| push(batch.gather(rows)))
 }
 
-fn aggregate(mut input: ReducerInput, aggregates: &Aggregates, task: usize, push: Push) -> Result<(), Stop> {
-    let max_bytes = MIN_GROUP_BYTES.max(input.context.memory().limit / 2);
+fn aggregate(
+    mut input: ReducerInput,
+    aggregates: &Aggregates,
+    task_number: usize,
+    push: Push,
+) -> Result<(), Stop> {
+    let max_bytes = LOWEST_GROUP_LIMIT_BYTES.max(input.context.memory().limit / 2);
     let mut keys = BatchBuilder::default();
     let mut states = States::new(aggregates);
     while let Some(SortedChunk { batch, rows, starts_group }) = input.next()? {
@@ -140,7 +145,7 @@ fn aggregate(mut input: ReducerInput, aggregates: &Aggregates, task: usize, push
         return Ok(());
     }
     let failed = states.finish(&mut batch);
-    push_results(input.context, &aggregates.results, aggregates.keys, task, &batch, &failed, push)
+    push_results(input.context, &aggregates.results, aggregates.keys, task_number, &batch, &failed, push)
 }
 
 fn group_too_large(aggregates: &Aggregates, batch: &Batch, row: usize, max_bytes: usize) -> Error {

@@ -38,8 +38,8 @@ impl SortedRun {
     ) -> Result<()> {
         let bytes = batch.bytes().max(1);
         let block_rows = (block_bytes * batch.rows / bytes).clamp(1, MAX_BLOCK_ROWS);
-        // Ranges are cut at the ends of blocks, and runs have nearly the same keys. So that their blocks do
-        // not all end at the same keys, a hash of the run's size decides the size of its first block.
+        // Ranges are cut at the ends of blocks. If all runs ended their blocks at the same keys, there would be
+        // few places to cut. Therefore the first block gets a varying size, from a hash of the run's size.
         let first_block_rows = 1 + (bytes.wrapping_mul(0x9E37_79B9) >> 8) % block_rows;
         let (first, others) = rows.split_at(if rows.len() > block_rows { first_block_rows } else { 0 });
         for rows in first.chunks(block_rows).chain(others.chunks(block_rows)) {

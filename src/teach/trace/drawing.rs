@@ -207,7 +207,7 @@ impl Drawing<'_> {
             let shape = PairShape::of_join(join, flow.output());
             for (_, row) in self.recording.tasks(flow).iter().flat_map(|task| &task.output) {
                 let Pair { key, value, tags, .. } = pair(&shape, row);
-                let group = groups.entry(row[row.len() - join.keys..].to_vec());
+                let group = groups.entry(row[row.len() - join.layout.keys..].to_vec());
                 group.or_insert_with(|| Group { key, tags, ..Group::default() }).values.push(value);
             }
         }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::options::{MAX_MAPPERS, TraceOptions};
 use super::recording::Row;
 use crate::data::{Batch, Value};
-use crate::engine::{Context, Input, LoadInput};
+use crate::engine::{Context, LoadInput, StageInput};
 use crate::error::{Error, Result, Stop};
 use crate::formats::{ExtraColumn, ReadEvent, Request};
 use crate::wording::{escape_controls, pluralize};
@@ -46,7 +46,7 @@ impl SampleSplit {
 }
 
 /// `None` for rows that an earlier job made. Those are traced whole.
-pub fn read_sample(context: &Context, input: &Input, options: &TraceOptions) -> Result<Option<Sample>> {
+pub fn read_sample(context: &Context, input: &StageInput, options: &TraceOptions) -> Result<Option<Sample>> {
     // One row more than is wanted shows whether the input goes on.
     let max_rows = options.rows.saturating_add(1);
     let one_file = |values: Vec<Value>| {
@@ -57,13 +57,13 @@ pub fn read_sample(context: &Context, input: &Input, options: &TraceOptions) -> 
     };
     let mut sample = Sample::default();
     let mut files = match input {
-        Input::Load(load) => {
+        StageInput::Load(load) => {
             // The user wants to see whole rows. But a column that the script does not use must not cause
             // an error, so after any error the files are read again without those columns.
-            sample.columns_read = vec![true; load.steps.fields.len()];
+            sample.columns_read = vec![true; load.later_steps.fields.len()];
             let mut files = read_files(context, load, max_rows, &mut sample)?;
             if sample.dropped > 0 || files.iter().any(|file| file.failure.is_some()) {
-                let own_fields = &load.steps.fields[..load.load.input.fields.len()];
+                let own_fields = &load.later_steps.fields[..load.load.input.fields.len()];
                 for (is_read, field) in sample.columns_read.iter_mut().zip(own_fields) {
                     *is_read = field.used;
                 }
@@ -72,8 +72,8 @@ pub fn read_sample(context: &Context, input: &Input, options: &TraceOptions) -> 
             }
             files
         }
-        Input::Range(numbers) => one_file(numbers.clone().take(max_rows).map(Value::integer).collect()),
-        Input::Items(list) => {
+        StageInput::Range(numbers) => one_file(numbers.clone().take(max_rows).map(Value::integer).collect()),
+        StageInput::Items(list) => {
             one_file(list.as_list().unwrap_or_default().iter().take(max_rows).cloned().collect())
         }
         _ => return Ok(None),
@@ -187,7 +187,7 @@ fn pack_files(files: &[SampleSplit], mappers: usize) -> Vec<SampleSplit> {
 }
 
 /// Gives each file a task. Each further task goes to the file whose tasks have the most rows.
-fn divide_files(input: &Input, files: &[SampleSplit], mappers: usize) -> Vec<SampleSplit> {
+fn divide_files(input: &StageInput, files: &[SampleSplit], mappers: usize) -> Vec<SampleSplit> {
     let mut task_counts = vec![1; files.len()];
     for _ in files.len()..mappers {
         let rows_per_task = |file: &usize| files[*file].rows.len().div_ceil(task_counts[*file]);
@@ -210,15 +210,15 @@ fn divide_files(input: &Input, files: &[SampleSplit], mappers: usize) -> Vec<Sam
     splits
 }
 
-fn title(input: &Input, file: &SampleSplit, range: Range<usize>) -> String {
+fn title(input: &StageInput, file: &SampleSplit, range: Range<usize>) -> String {
     let from_to = |noun: &str, first: &dyn Display, last: &dyn Display| match range.len() {
         1 => format!("{noun} {first}"),
         _ => format!("{noun}s {first}–{last}"),
     };
     match (input, &file.rows[range.clone()]) {
-        (Input::Load(_), []) => format!("{}, which has no rows", file.title),
+        (StageInput::Load(_), []) => format!("{}, which has no rows", file.title),
         (_, []) => "no rows".into(),
-        (Input::Load(LoadInput { load, .. }), rows) => {
+        (StageInput::Load(LoadInput { load, .. }), rows) => {
             let line = load.input.column_of(ExtraColumn::LineNumber);
             let lines =
                 from_to(load.input.format.position_name(), &rows[0][line], &rows[rows.len() - 1][line]);

@@ -8,7 +8,7 @@ use super::recording::{RecordedTask, Recording};
 use super::sample::{SampleSplit, read_sample};
 use crate::data::{Batch, lock};
 use crate::engine::{
-    Context, Event, Executor, Observer, Operator, PhysicalNode, Push, Sink, Stage, StageOutput,
+    Context, Event, Executor, Observer, Operator, PhysicalNode, PhysicalStage, Push, Sink, StageOutput,
 };
 use crate::engine::{Steps, Task, Tasks, as_one_task, one_task, run_tasks};
 use crate::error::{Error, Result, Stop};
@@ -36,16 +36,16 @@ impl<'a> Tracer<'a> {
         if recording.is_too_large() { None } else { Some(recording) }
     }
 
-    fn open(&'a self, context: &'a Context<'a>, nodes: Vec<PhysicalNode>) -> Result<Tasks<'a>> {
+    fn make_tasks(&'a self, context: &'a Context<'a>, nodes: Vec<PhysicalNode>) -> Result<Tasks<'a>> {
         let mut opened = Vec::new();
         for node in nodes {
             opened.push(match node {
-                PhysicalNode::Input(input) => input.open(context)?,
+                PhysicalNode::Input(input) => input.make_tasks(context)?,
                 PhysicalNode::Operator(Operator::Steps(steps), inputs) => {
                     self.open_flow(context, steps, inputs)?
                 }
                 PhysicalNode::Operator(operator, inputs) => {
-                    operator.apply(context, self.open(context, inputs)?)?
+                    operator.apply(context, self.make_tasks(context, inputs)?)?
                 }
             });
         }
@@ -67,9 +67,9 @@ impl<'a> Tracer<'a> {
                 return self.sample_tasks(context, steps, splits);
             }
             // A broadcast join runs inside the map tasks of its left side.
-            [PhysicalNode::Operator(Operator::Probe { .. }, _)] => self.open(context, inputs)?,
+            [PhysicalNode::Operator(Operator::Probe { .. }, _)] => self.make_tasks(context, inputs)?,
             // One task reads what an earlier job made, as after Hadoop's single reducer.
-            _ => as_one_task(self.open(context, inputs)?),
+            _ => as_one_task(self.make_tasks(context, inputs)?),
         };
         Ok(Box::new(tasks.map(move |task| {
             let steps = steps.clone();
@@ -172,7 +172,11 @@ impl<'a> Tracer<'a> {
 }
 
 impl Executor for Tracer<'_> {
-    fn run_stage(&self, context: &Context, Stage { job, nodes, mut sink }: Stage) -> Result<StageOutput> {
+    fn run_stage(
+        &self,
+        context: &Context,
+        PhysicalStage { job, nodes, mut sink }: PhysicalStage,
+    ) -> Result<StageOutput> {
         if let Sink::Shuffle(Shuffle { reducer, .. }) = &mut sink {
             lock(&self.recording).shuffles.entry(job).or_default().times_run += 1;
             if let Reducer::Aggregate(aggregates) = reducer {
@@ -180,7 +184,7 @@ impl Executor for Tracer<'_> {
                 aggregates.commutes = false;
             }
         }
-        run_tasks(self, context, job, self.open(context, nodes)?, sink)
+        run_tasks(self, context, job, self.make_tasks(context, nodes)?, sink)
     }
 
     fn stream(&self, context: &Context, job: usize, stream: &Stream, tasks: Tasks) -> Result<StageOutput> {

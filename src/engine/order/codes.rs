@@ -1,16 +1,16 @@
-//! Turns a column into digits: integers or bytes whose plain order is the order of its values.
+//! Turns a column into codes: integers or bytes whose plain order is the order of its values.
 
-use super::sorting::sort_digits;
+use super::sorting::sort_by_codes;
 use crate::data::order::{ParsedText, Rank};
 use crate::data::{Batch, Column, Numbers, Texts};
-use crate::engine::keys::KeyTable;
+use crate::engine::keys::{KeyTable, Lookup};
 
-/// One digit for each row. A key may need several, the most significant first. It needs none if all
+/// One code for each row. A key may need several, the most significant first. It needs none if all
 /// its rows are equal.
-pub(super) enum Digits<'a> {
+pub(super) enum Codes<'a> {
     /// A number for each row, below `1 << bits`.
-    Words {
-        words: Vec<u64>,
+    Integers {
+        integers: Vec<u64>,
         bits: u32,
     },
     Bytes {
@@ -24,78 +24,81 @@ pub(super) fn bits_of(number: u64) -> u32 {
     u64::BITS - number.leading_zeros()
 }
 
-/// A column's digits, in the order of `Value`, but with null last in both directions.
-pub(super) fn digits(column: &Column, rows: usize, descending: bool, may_repeat: bool) -> Vec<Digits<'_>> {
+/// A column's codes, in the order of `Value`, but with null last in both directions.
+pub(super) fn sort_codes(column: &Column, rows: usize, descending: bool, may_repeat: bool) -> Vec<Codes<'_>> {
     // Flipping the sign bit makes signed integers order as unsigned ones.
     let from_mantissas = |numbers: &Numbers| {
         let ordered =
             |&mantissa: &i64| if mantissa == Numbers::NULL { None } else { Some(mantissa as u64 ^ 1 << 63) };
-        words(numbers.mantissas.iter().map(ordered), descending)
+        integer_codes(numbers.mantissas.iter().map(ordered), descending)
     };
     match column {
         Column::Constant(_) => Vec::new(),
         Column::Number(numbers) => from_mantissas(numbers),
-        Column::Bool(flags) => words(flags.iter().map(|&flag| Some(flag.into())), descending),
+        Column::Bool(flags) => integer_codes(flags.iter().map(|&flag| Some(flag.into())), descending),
         Column::Float(floats) => {
             // Floats order as integers if all bits of a negative one are flipped, and the sign bit of any other.
             let ordered = |float: &f64| {
                 let flipped_bits = (float.to_bits() as i64 >> 63) as u64 | 1 << 63;
                 if float.is_nan() { None } else { Some(float.to_bits() ^ flipped_bits) }
             };
-            words(floats.iter().map(ordered), descending)
+            integer_codes(floats.iter().map(ordered), descending)
         }
         Column::Text(_) if may_repeat && repeats_often(column, rows) => {
             ranks_of_repeated_texts(column, rows, descending)
         }
         Column::Text(texts) => {
             // Nulls are told apart first. Then `auto`s go by the number or time that they stand for, and last by bytes.
-            let mut digits = Vec::new();
+            let mut codes = Vec::new();
             if texts.slices.iter().any(|slice| slice.is_null()) {
-                digits = words(texts.slices.iter().map(|slice| Some(slice.is_null().into())), false);
+                codes = integer_codes(texts.slices.iter().map(|slice| Some(slice.is_null().into())), false);
             }
             if texts.kind.is_auto() {
-                digits.extend(match texts.numbers() {
+                codes.extend(match texts.numbers() {
                     Some(numbers) => from_mantissas(numbers),
                     None => ranks_of_autos(texts, descending),
                 });
             }
-            digits.push(Digits::Bytes { texts, descending });
-            digits
+            codes.push(Codes::Bytes { texts, descending });
+            codes
         }
         Column::List(_) | Column::Values(_) => {
             let values = (0..rows).map(|row| column.value(row));
             let keys = values.map(|value| if value.is_null() { None } else { Some(value.sort_key()) });
-            words(ranks(keys).into_iter(), descending)
+            integer_codes(ranks(keys).into_iter(), descending)
         }
     }
 }
 
 /// Sorts only the distinct texts, and gives each row the rank of its text.
-fn ranks_of_repeated_texts<'a>(column: &Column, rows: usize, descending: bool) -> Vec<Digits<'a>> {
-    let (groups, first_rows) = KeyTable::default().intern(std::slice::from_ref(column), rows);
+fn ranks_of_repeated_texts<'a>(column: &Column, rows: usize, descending: bool) -> Vec<Codes<'a>> {
+    let Lookup { group_of_row: groups, rows_with_new_keys: first_rows } =
+        KeyTable::default().find_or_add(std::slice::from_ref(column), rows);
     let distinct = Batch::new(vec![column.clone()], rows).copy(first_rows.iter().map(|&row| row as usize));
-    let sorted =
-        sort_digits(vec![digits(&distinct.columns[0], distinct.rows, descending, false)], distinct.rows);
+    let sorted = sort_by_codes(
+        vec![sort_codes(&distinct.columns[0], distinct.rows, descending, false)],
+        distinct.rows,
+    );
     let mut ranks = vec![0; distinct.rows];
     for (group, rank) in sorted.rows.into_iter().zip(0u32..) {
         ranks[group as usize] = rank;
     }
-    let words = groups.iter().map(|&group| ranks[group as usize].into()).collect();
-    vec![Digits::Words { words, bits: bits_of(distinct.rows as u64) }]
+    let integers = groups.iter().map(|&group| ranks[group as usize].into()).collect();
+    vec![Codes::Integers { integers, bits: bits_of(distinct.rows as u64) }]
 }
 
-/// The digits of numbers, with `None` last. Subtracting the smallest number leaves fewer bits to sort.
-fn words<'a>(numbers: impl Iterator<Item = Option<u64>> + Clone, descending: bool) -> Vec<Digits<'a>> {
+/// The codes of numbers, with `None` last. Subtracting the smallest number leaves fewer bits to sort.
+fn integer_codes<'a>(numbers: impl Iterator<Item = Option<u64>> + Clone, descending: bool) -> Vec<Codes<'a>> {
     let (low, high) = numbers
         .clone()
         .flatten()
         .fold((u64::MAX, 0), |(low, high), number| (low.min(number), high.max(number)));
     let none = high.saturating_sub(low).saturating_add(1);
-    let words: Vec<_> = numbers
+    let integers: Vec<_> = numbers
         .map(|number| number.map_or(none, |number| if descending { high - number } else { number - low }))
         .collect();
-    let bits = bits_of(words.iter().fold(0, |all, word| all | word));
-    if bits > 0 { vec![Digits::Words { words, bits }] } else { Vec::new() }
+    let bits = bits_of(integers.iter().fold(0, |all, integer| all | integer));
+    if bits > 0 { vec![Codes::Integers { integers, bits }] } else { Vec::new() }
 }
 
 /// The position of each value among the sorted distinct values.
@@ -117,8 +120,8 @@ fn ranks<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<u64>> {
     ranks
 }
 
-/// Digits that order `auto`s by the number or time that they stand for. Their bytes decide the ties later.
-fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
+/// Codes that order `auto`s by the number or time that they stand for. Their bytes decide the ties later.
+fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Codes<'a>> {
     let all = || texts.iter().map(|text| text.map(Rank::of_auto));
     // The outer `None` is a cell that is no time, and the inner one is null.
     let time = |rank: Option<Rank>| match rank.map(|rank| rank.parsed) {
@@ -130,9 +133,12 @@ fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
     };
     // A column of only times needs no comparisons, because times are integers.
     if let Some(times) = all().map(time).collect::<Option<Vec<_>>>() {
-        let mut digits = words(times.iter().map(|time| time.map(|(seconds, _)| seconds)), descending);
-        digits.extend(words(times.iter().map(|time| time.map(|(_, nanoseconds)| nanoseconds)), descending));
-        return digits;
+        let mut codes = integer_codes(times.iter().map(|time| time.map(|(seconds, _)| seconds)), descending);
+        codes.extend(integer_codes(
+            times.iter().map(|time| time.map(|(_, nanoseconds)| nanoseconds)),
+            descending,
+        ));
+        return codes;
     }
     // Without times, only the numbers need ranks. All other text comes after them, in the order of its bytes.
     let mut has_times = false;
@@ -144,10 +150,10 @@ fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Digits<'a>> {
         }
     }));
     if has_times {
-        return words(ranks(all()).into_iter(), descending);
+        return integer_codes(ranks(all()).into_iter(), descending);
     }
     let last = numbers.iter().flatten().max().map_or(0, |rank| rank + 1);
-    words(numbers.iter().map(|rank| Some(rank.unwrap_or(last))), descending)
+    integer_codes(numbers.iter().map(|rank| Some(rank.unwrap_or(last))), descending)
 }
 
 /// Whether a typical text occurs three times or more. Then it is faster to sort only the distinct ones.
@@ -160,6 +166,6 @@ fn repeats_often(column: &Column, rows: usize) -> bool {
     let scattered =
         |index: usize| ((index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % (rows / size);
     let sample: Vec<_> = (0..size).map(|index| (index * (rows / size) + scattered(index)) as u32).collect();
-    let (_, distinct) = KeyTable::default().intern(&[column.gather(&sample)], size);
+    let distinct = KeyTable::default().find_or_add(&[column.gather(&sample)], size).rows_with_new_keys;
     size - distinct.len() >= 64
 }

@@ -1,4 +1,4 @@
-//! Keys of any type and length as words of 16 bytes, which are hashed and compared in a few instructions.
+//! Packs keys of any type and length into 16 bytes, which are hashed and compared in a few instructions.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -10,26 +10,30 @@ use crate::data::search::first_bytes;
 use crate::data::{Column, Slice, prefetch};
 
 /// How many keys are looked up together.
-pub const STRIDE: usize = 512;
+pub const KEYS_PER_LOOKUP: usize = 512;
 
-/// A short key, of up to 15 bytes, is stored whole, with its length in the last byte. For a long key the
-/// word holds a hash, the length, and a last byte that no short key has.
+/// A short key, of up to 15 bytes, is stored whole, with its length in the last byte. A long key is
+/// stored as a hash, the length, and a last byte that no short key has.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Word(u128);
+pub struct PackedKey(u128);
 
-impl Word {
-    /// No key has this word.
+/// The bit where the last byte starts.
+const LAST_BYTE: u32 = 120;
+const LONG_MARK: u128 = 0xFE;
+
+impl PackedKey {
+    /// No key is packed like this.
     pub const PLACEHOLDER: Self = Self(u128::MAX);
-    const NULL: Self = Self(1 << 120 | NULL_KEY as u128);
+    const NULL: Self = Self(1 << LAST_BYTE | NULL_KEY as u128);
 
     #[inline(always)]
     fn short(buffer: &[u8], start: usize, length: usize) -> Self {
-        Self(first_bytes(buffer, start, length) | (length as u128) << 120)
+        Self(first_bytes(buffer, start, length) | (length as u128) << LAST_BYTE)
     }
 
     #[inline]
     fn long(bytes: &[u8], hasher: &RandomState) -> Self {
-        Self(u128::from(hasher.hash_one(bytes)) | (bytes.len() as u128) << 64 | 0xFE << 120)
+        Self(u128::from(hasher.hash_one(bytes)) | (bytes.len() as u128) << 64 | LONG_MARK << LAST_BYTE)
     }
 
     /// Multiplies the two halves and folds the product, as foldhash does.
@@ -40,49 +44,50 @@ impl Word {
     }
 }
 
-/// The keys of up to [`STRIDE`] consecutive rows. An *offset* counts from the `first` of these rows.
-pub struct Keys<'a> {
+/// The keys of up to [`KEYS_PER_LOOKUP`] consecutive rows. An *offset* counts from the `first` of these rows.
+pub struct KeyBatch<'a> {
     columns: &'a [Column],
     first: usize,
-    pub words: [Word; STRIDE],
+    pub packed_keys: [PackedKey; KEYS_PER_LOOKUP],
     /// The first `long_count` entries are the offsets of the long keys.
-    long: [usize; STRIDE],
+    long: [usize; KEYS_PER_LOOKUP],
     long_count: usize,
     /// The keys as bytes, and where each one ends. A key of one text column needs no such copy.
     encoded: Vec<u8>,
     ends: Vec<usize>,
 }
 
-impl<'a> Keys<'a> {
+impl<'a> KeyBatch<'a> {
     pub fn new(columns: &'a [Column]) -> Self {
         Self {
             columns,
             first: 0,
-            words: [Word::NULL; STRIDE],
-            long: [0; STRIDE],
+            packed_keys: [PackedKey::NULL; KEYS_PER_LOOKUP],
+            long: [0; KEYS_PER_LOOKUP],
             long_count: 0,
             encoded: Vec::new(),
             ends: Vec::new(),
         }
     }
 
+    /// First all keys are packed as if they were short, with `length % 16`. Then the long ones are packed again.
     pub fn read(&mut self, rows: Range<usize>, hasher: &RandomState) {
         self.first = rows.start;
         if let [Column::Text(texts)] = self.columns {
             let slices = &texts.slices[rows];
             let buffer = texts.buffer.as_bytes();
-            // The bits of all lengths together show whether any key is long.
+            // This is the OR of all lengths. It is 16 or more only if some key is long.
             let mut lengths = 0;
             if is_scattered(slices) {
                 for slice in slices {
                     prefetch(buffer, slice.start as usize);
                 }
             }
-            for (word, slice) in self.words.iter_mut().zip(slices) {
-                *word = if slice.is_null() {
-                    Word::NULL
+            for (key, slice) in self.packed_keys.iter_mut().zip(slices) {
+                *key = if slice.is_null() {
+                    PackedKey::NULL
                 } else {
-                    Word::short(buffer, slice.start as usize, slice.length as usize % 16)
+                    PackedKey::short(buffer, slice.start as usize, slice.length as usize % 16)
                 };
                 lengths |= slice.length;
             }
@@ -92,22 +97,22 @@ impl<'a> Keys<'a> {
             }
         } else {
             let ends = self.encode(rows);
-            for (word, ends) in self.words.iter_mut().zip(ends.windows(2)) {
-                *word = Word::short(&self.encoded, ends[0], (ends[1] - ends[0]) % 16);
+            for (key, &[start, end]) in self.packed_keys.iter_mut().zip(ends.array_windows()) {
+                *key = PackedKey::short(&self.encoded, start, (end - start) % 16);
             }
-            self.list_long(ends.windows(2).map(|ends| ends[1] - ends[0]));
+            self.list_long(ends.array_windows().map(|[start, end]| end - start));
             self.ends = ends;
         }
-        // The words of long keys are wrong so far, and are replaced here.
+
         for position in 0..self.long_count {
-            self.words[self.long[position]] = Word::long(self.bytes(self.long[position]), hasher);
+            self.packed_keys[self.long[position]] = PackedKey::long(self.bytes(self.long[position]), hasher);
         }
     }
 
     fn list_long(&mut self, lengths: impl Iterator<Item = usize>) {
         let mut count = 0;
         for (offset, length) in lengths.enumerate() {
-            self.long[count % STRIDE] = offset;
+            self.long[count % KEYS_PER_LOOKUP] = offset;
             count += usize::from(length >= 16);
         }
         self.long_count = count;
@@ -151,7 +156,7 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// The bytes of a long key. For a short key they are empty, because its word holds it whole.
+    /// The bytes of a long key. For a short key they are empty, because it is packed whole.
     #[inline]
     pub fn long_bytes(&self, offset: usize) -> &[u8] {
         let bytes = self.bytes(offset);
