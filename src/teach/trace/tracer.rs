@@ -188,7 +188,15 @@ impl Executor for Tracer<'_> {
     }
 
     fn stream(&self, context: &Context, job: usize, stream: &Stream, tasks: Tasks) -> Result<StageOutput> {
-        LocalExecutor.stream(context, job, stream, tasks)
+        // A program such as `head` stops reading at a moment that varies. All tasks end before it starts,
+        // so that the trace is always the same.
+        let mut batches = Vec::new();
+        let mut collect = |batch| {
+            batches.push(batch);
+            Ok(())
+        };
+        run_tasks(self, context, job, tasks, Sink::Deliver(&mut collect))?;
+        LocalExecutor.stream(context, job, stream, one_task(|_, push| batches.into_iter().try_for_each(push)))
     }
 }
 
