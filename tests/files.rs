@@ -392,3 +392,76 @@ fn a_file_that_lacks_its_folders_field_takes_the_folders_value() {
 fn host() -> mrflow::formats::Host {
     mrflow::formats::Host::new(Arc::new(mrflow::storage::LocalFileSystem::default()))
 }
+
+#[test]
+fn the_disk_and_memory_pass_the_same_checks() {
+    let folder = Folder::new();
+    let root = folder.path().to_str().unwrap().replace('\\', "/");
+    check_file_system(Arc::new(mrflow::storage::LocalFileSystem::default()), &root);
+    check_file_system(Arc::new(mrflow::storage::MemoryFileSystem::default()), "");
+}
+
+/// Finds, reads and stores files in the empty folder `root`. In scripts, `@` stands for that folder.
+fn check_file_system(files: Arc<dyn mrflow::storage::FileSystem>, root: &str) {
+    let tree = files.tree();
+    let path = |name: &str| format!("{root}/{name}");
+    let write = |name: &str, text: &str| {
+        tree.create_file(Path::new(&path(name))).unwrap().write_all_at(text.as_bytes(), 0).unwrap();
+    };
+    let list = |name: &str| {
+        let mut names: Vec<_> =
+            tree.list(Path::new(&path(name))).unwrap().into_iter().map(|(name, _)| name).collect();
+        names.sort();
+        names
+    };
+    let find = |pattern: &str| {
+        let found = files.find(&path(pattern), mrflow::storage::Folders::Enter).unwrap();
+        let mut names: Vec<_> = found.iter().map(|file| file.path.file_name().unwrap().to_owned()).collect();
+        names.sort();
+        names
+    };
+    let run = |script: &str| {
+        let mut session = mrflow::Session::with_files(mrflow::Settings::default(), files.clone()).unwrap();
+        session.run(&script.replace('@', root)).map(drop).map_err(|error| error.to_string())
+    };
+    let assert_fails = |script: &str, reason: &str| {
+        let error = run(script).unwrap_err();
+        assert!(error.contains(reason), "{files:?}: {error}");
+    };
+
+    for name in ["in", "in/deep"] {
+        tree.create_folder(Path::new(&path(name))).unwrap();
+    }
+    for name in ["in/a.txt", "in/b.log", "in/_SUCCESS", "in/deep/c.txt"] {
+        write(name, "line\n");
+    }
+    assert_eq!(find("in"), ["a.txt", "b.log", "c.txt"]);
+    assert_eq!(find("in/**/*.txt"), ["a.txt", "c.txt"]);
+    assert_fails(r#"load "@/in/a.text""#, "there is no file or folder");
+    assert_fails(r#"load "@/in/*.csv""#, "no file matches");
+
+    // A file that is written to, or removed, is no longer the file that was found.
+    let found = files.status(&path("in/b.log")).unwrap();
+    let read = || std::io::read_to_string(files.open(&found)?.range(1..4));
+    assert_eq!(read().unwrap(), "ine");
+    tree.open_for_writing(&found.path).unwrap().write_all_at(b"another line\n", 0).unwrap();
+    assert!(read().unwrap_err().to_string().contains("changed, replaced or removed"));
+    tree.remove_file(&found.path).unwrap();
+    assert!(read().unwrap_err().to_string().contains("changed, replaced or removed"));
+
+    assert_fails(r#"load "@/in" | store "@/in/out""#, "lies inside the input");
+    assert_fails(r#"["a"] | store "@/in""#, "no record of writing it");
+    run(r#"["a"] | store "@/out"; ["b"] | store "@/out"; ["c"] | store "@/out" append"#).unwrap();
+    assert_eq!(find("out"), ["part-m-00000", "part-m-00001"]);
+
+    // A run that fails leaves the old output, and no staging folder.
+    let before = list("out");
+    assert_fails(r#"range(0, 3) | map 1 / n | store "@/out""#, "zero");
+    assert_eq!(list("out"), before);
+    assert_eq!(list(""), ["in", "out"]);
+
+    write("out/notes.txt", "mine\n");
+    assert_fails(r#"["d"] | store "@/out""#, "has changed since");
+    run(r#"["d"] | store "@/out" overwrite"#).unwrap();
+    assert_eq!(find("out"), ["part-m-00000"]);
+}

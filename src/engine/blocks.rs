@@ -131,8 +131,8 @@ impl<'a> BlockWriter<'a> {
         let file = match idle {
             Some(file) => file,
             None => {
-                let files = &*self.context.engine.host.files;
-                let folder = files.tree().temporary_folder().display().to_string();
+                let files = self.context.engine.host.files.tree();
+                let folder = files.temporary_folder().display().to_string();
                 let file = TemporaryFile::new(files).map_err(|error| spill_error(&folder, error))?;
                 Arc::new(SpillFile { file, folder })
             }

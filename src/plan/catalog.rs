@@ -109,7 +109,7 @@ impl Catalog for FileCatalog {
     }
 
     fn may_read(&self, pattern: &str, stored: &str) -> bool {
-        paths::may_read(&*self.host.files, pattern, Path::new(stored))
+        paths::may_read(self.host.files.tree(), pattern, Path::new(stored))
     }
 
     fn check_access(&self, path: &str, access: Access) -> Result<()> {

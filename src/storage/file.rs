@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::file_system::FileSystem;
+use super::tree::FileTree;
 use super::version::{FileHandle, Version};
 
 /// The bytes of an open file on any file system.
@@ -94,14 +94,14 @@ pub struct TemporaryFile {
 }
 
 impl TemporaryFile {
-    pub fn new(file_system: &dyn FileSystem) -> io::Result<Self> {
-        let handle = file_system.tree().create_temporary_file()?;
+    pub fn new(tree: &dyn FileTree) -> io::Result<Self> {
+        let handle = tree.create_temporary_file()?;
         Ok(Self { reader: File::of_handle(handle.clone(), None), handle, length: AtomicU64::new(0) })
     }
 
     /// Copies a stream into a temporary file, and gives the file with its length.
-    pub(super) fn copy_of(file_system: &dyn FileSystem, bytes: &mut dyn Read) -> io::Result<(File, u64)> {
-        let mut copy = Self::new(file_system)?;
+    pub(super) fn copy_of(tree: &dyn FileTree, bytes: &mut dyn Read) -> io::Result<(File, u64)> {
+        let mut copy = Self::new(tree)?;
         let length = io::copy(bytes, &mut copy)?;
         Ok((copy.reader, length))
     }

@@ -30,9 +30,10 @@ pub trait FileSystem: Debug + Send + Sync {
     fn list_output(&self, destination: &Destination) -> Result<DataFiles>;
 
     /// Makes a hidden place for new output.
-    fn set_up_output(&self, output: Arc<Output>) -> Result<Box<dyn CommitProtocol>>;
+    fn set_up_output(&self, output: Arc<Output>) -> Result<Box<dyn CommitMethod>>;
 
-    /// The folders that hold local paths, temporary files, and output that is not yet committed.
+    /// The basic operations on files and folders, such as `list` and `create_file`. They serve local paths,
+    /// temporary files, and output that is not yet committed.
     fn tree(&self) -> &dyn FileTree;
 
     /// Standard input and the named pipes that have been opened.
@@ -51,7 +52,7 @@ pub enum Folders {
 
 /// How a file system puts complete output in place: by renaming it, or by uploading it to a server.
 /// Dropping this value aborts the output, and removes the staging folder.
-pub trait CommitProtocol: Send {
+pub trait CommitMethod: Send {
     /// The hidden folder, in [`FileSystem::tree`], in which the output is written.
     fn staging_folder(&self) -> &Path;
 

@@ -5,14 +5,15 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::paths::{STANDARD_INPUT, normalize, parent_of};
+use super::paths::{normalize, parent_of};
 use super::pipes::Pipes;
-use super::tree::{FileKind, FileTree, Metadata, Move, STAGED_OUTPUT, SameFileTest, StagingFolder, Stream};
+use super::tree::{
+    FileKind, FileTree, Lock, Metadata, Move, STAGED_OUTPUT, SameFileTest, StagingFolder, Stream,
+};
 use super::version::{FileHandle, Identity, Version};
 use crate::data::lock;
-use crate::error::Result;
 
 /// The root, which is also the working folder.
 const ROOT: &str = "/";
@@ -27,7 +28,6 @@ struct Shared {
     /// This counter stands in for a clock, and also numbers the nodes.
     clock: Arc<AtomicU64>,
     state: Mutex<BTreeMap<String, String>>,
-    standard_input: Mutex<Vec<u8>>,
     pipes: Pipes,
     commit_lock: Mutex<()>,
 }
@@ -79,11 +79,6 @@ impl MemoryFileSystem {
         let nodes = lock(&self.0.nodes);
         let files = nodes.iter().filter(|(_, node)| node.kind == FileKind::File);
         files.map(|(path, _)| path.strip_prefix(ROOT).unwrap_or(path).into()).collect()
-    }
-
-    /// Sets what `load "-"` reads. This has no effect once standard input has been loaded.
-    pub fn set_standard_input(&self, bytes: impl Into<Vec<u8>>) {
-        *lock(&self.0.standard_input) = bytes.into();
     }
 
     fn new_node(&self, kind: FileKind) -> Arc<Node> {
@@ -210,12 +205,8 @@ impl FileTree for MemoryFileSystem {
         Ok(self.file(path)?)
     }
 
-    fn open_stream(&self, path: &Path) -> io::Result<Stream> {
-        if path == Path::new(STANDARD_INPUT) {
-            return Ok(Box::new(io::Cursor::new(std::mem::take(&mut *lock(&self.0.standard_input)))));
-        }
-        // Here, a file that was found with a size of zero really was empty.
-        self.file(path)?;
+    /// Standard input is empty here, and so is every file that was found with a size of zero.
+    fn open_stream(&self, _path: &Path) -> io::Result<Stream> {
         Ok(Box::new(io::empty()))
     }
 
@@ -315,9 +306,8 @@ impl StagingFolder for MemoryStagingFolder {
         Ok(())
     }
 
-    fn while_locked(&self, commit: &mut dyn FnMut() -> Result<()>) -> io::Result<Result<()>> {
-        let _lock = lock(&self.file_system.0.commit_lock);
-        Ok(commit())
+    fn lock_destination(&self) -> io::Result<Box<dyn Lock + '_>> {
+        Ok(Box::new(lock(&self.file_system.0.commit_lock)))
     }
 
     fn replace_destination(&self) -> io::Result<()> {
@@ -339,6 +329,8 @@ impl StagingFolder for MemoryStagingFolder {
 
     fn sync_destination(&self) {}
 }
+
+impl Lock for MutexGuard<'_, ()> {}
 
 impl Drop for MemoryStagingFolder {
     fn drop(&mut self) {

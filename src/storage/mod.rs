@@ -37,7 +37,7 @@ use std::sync::Arc;
 pub use address::{Address, check_address};
 pub use errors::{Changed, HELP_SAVE_AS_CSV, HELP_UNPACK, UnsupportedFormat, cannot_read, read_error};
 pub use file::{File, RangeReader, TemporaryFile};
-pub use file_system::{CommitProtocol, FileSystem, Folders};
+pub use file_system::{CommitMethod, FileSystem, Folders};
 pub use folder_names::FolderField;
 pub use input::{FileReader, FoundFile, ZipMember, is_zip};
 pub use local::{LocalFileSystem, state_folder};
@@ -46,8 +46,7 @@ pub use output::{
     Destination, ExistingPart, InputFiles, Layout, MAX_PARTS, Output, OutputCommitter, OutputFile, Part,
     PartChecker,
 };
-pub use paths::STANDARD_INPUT;
-pub use pipes::{MAX_REPLAYED_BYTES, Pipes};
+pub use pipes::{MAX_REPLAYED_BYTES, Pipes, STANDARD_INPUT};
 pub use sandbox::{Access, check_in_sandbox};
 pub use status::FileStatus;
 pub use tree::{FileTree, Stream};

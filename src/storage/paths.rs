@@ -12,15 +12,11 @@ use std::path::{Component, Path, PathBuf};
 
 use glob::Pattern;
 
-use super::file_system::FileSystem;
 use super::names::{asks_for_ignored, is_ignored, is_ignored_path};
 use super::tree::FileTree;
 use crate::data::Value;
 use crate::error::{Error, Result};
 use crate::wording::quote;
-
-/// The path that stands for standard input.
-pub const STANDARD_INPUT: &str = "-";
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
@@ -30,8 +26,8 @@ pub fn texts(paths: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// Whether a `load` of `pattern` could read what is stored at another path. Only the names are compared.
-pub fn may_read(file_system: &dyn FileSystem, pattern: &str, stored: &Path) -> bool {
-    let normalize = |path| normalize(&file_system.tree().absolute_path(path).unwrap_or_default());
+pub fn may_read(tree: &dyn FileTree, pattern: &str, stored: &Path) -> bool {
+    let normalize = |path| normalize(&tree.absolute_path(path).unwrap_or_default());
     normalize(Path::new(pattern)).iter().zip(&normalize(stored)).all(|(wanted, name)| {
         wanted == name
             || NamePattern::new(&wanted.to_string_lossy())

@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::file::TemporaryFile;
-use super::file_system::FileSystem;
-use super::paths::STANDARD_INPUT;
-use super::tree::Stream;
+use super::tree::{FileTree, Stream};
 use crate::data::lock;
+
+/// The path that stands for standard input.
+pub const STANDARD_INPUT: &str = "-";
 
 /// A pipe of up to this size can be read more than once.
 pub const MAX_REPLAYED_BYTES: usize = 16 << 20;
@@ -24,7 +25,7 @@ pub const MAX_REPLAYED_BYTES: usize = 16 << 20;
 pub struct Pipes(Mutex<BTreeMap<PathBuf, Arc<Mutex<Pipe>>>>);
 
 #[derive(Default)]
-struct Pipe {
+pub(super) struct Pipe {
     /// This is `None` after the end. A named pipe must be closed then, or its next writer would not wait.
     stream: Option<Stream>,
     /// How many bytes have been read from `stream`.
@@ -38,6 +39,19 @@ struct Pipe {
 }
 
 impl Pipes {
+    /// Opens a pipe, unless it is open already.
+    pub(super) fn open(&self, tree: &dyn FileTree, path: &Path) -> io::Result<Arc<Mutex<Pipe>>> {
+        let mut pipes = lock(&self.0);
+        if !pipes.contains_key(path) {
+            let pipe = Pipe { stream: Some(tree.open_stream(path)?), ..Pipe::default() };
+            pipes.insert(path.into(), Arc::new(Mutex::new(pipe)));
+        }
+        let pipe = pipes[path].clone();
+        drop(pipes);
+        lock(&pipe).is_reserved = false;
+        Ok(pipe)
+    }
+
     /// Makes the next `load` of each named pipe wait for new rows.
     pub fn forget_named(&self) {
         self.forget_where(|_| true);
@@ -70,64 +84,42 @@ impl fmt::Debug for Pipes {
     }
 }
 
-/// Reads a pipe from its start.
-pub struct PipeReader {
-    file_system: Arc<dyn FileSystem>,
-    pipe: Arc<Mutex<Pipe>>,
-    position: u64,
-    /// Whether bytes past [`MAX_REPLAYED_BYTES`] are saved too.
-    saves_all: bool,
-}
-
-impl PipeReader {
-    pub fn open(file_system: &Arc<dyn FileSystem>, path: &Path, saves_all: bool) -> io::Result<Self> {
-        let mut pipes = lock(&file_system.pipes().0);
-        if !pipes.contains_key(path) {
-            let pipe = Pipe { stream: Some(file_system.tree().open_stream(path)?), ..Pipe::default() };
-            pipes.insert(path.into(), Arc::new(Mutex::new(pipe)));
+impl Pipe {
+    /// Reads at a position that an earlier read has reached. With `saves_all`, even the bytes past
+    /// [`MAX_REPLAYED_BYTES`] are saved.
+    pub fn read_at(
+        &mut self,
+        tree: &dyn FileTree,
+        buffer: &mut [u8],
+        position: u64,
+        saves_all: bool,
+    ) -> io::Result<usize> {
+        if position < self.saved_bytes {
+            return self.read_saved(buffer, position);
         }
-        let pipe = pipes[path].clone();
-        drop(pipes);
-        lock(&pipe).is_reserved = false;
-        Ok(Self { file_system: file_system.clone(), pipe, position: 0, saves_all })
-    }
-}
-
-impl Read for PipeReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let pipe = &mut *lock(&self.pipe);
-        let count = if self.position < pipe.saved_bytes {
-            pipe.read_saved(buffer, self.position)?
-        } else if self.position < pipe.read_bytes {
+        if position < self.read_bytes {
             return Err(io::Error::other(format!(
                 "past {} MiB it can be read only once, and the script reads it again; save it in a file first",
                 MAX_REPLAYED_BYTES >> 20
             )));
-        } else if let Some(stream) = &mut pipe.stream
-            && !buffer.is_empty()
-        {
-            let count = stream.read(buffer)?;
-            if count == 0 {
-                pipe.stream = None;
-            }
-            pipe.read_bytes += count as u64;
-            let is_worth_saving = self.saves_all || pipe.read_bytes <= MAX_REPLAYED_BYTES as u64;
-            if pipe.saved_bytes == self.position && is_worth_saving {
-                pipe.save(&*self.file_system, &buffer[..count])?;
-            }
-            count
-        } else {
-            0
+        }
+        let count = match &mut self.stream {
+            Some(stream) if !buffer.is_empty() => stream.read(buffer)?,
+            _ => return Ok(0),
         };
-        self.position += count as u64;
+        if count == 0 {
+            self.stream = None;
+        }
+        self.read_bytes += count as u64;
+        if self.saved_bytes == position && (saves_all || self.read_bytes <= MAX_REPLAYED_BYTES as u64) {
+            self.save(tree, &buffer[..count])?;
+        }
         Ok(count)
     }
-}
 
-impl Pipe {
-    fn save(&mut self, file_system: &dyn FileSystem, bytes: &[u8]) -> io::Result<()> {
+    fn save(&mut self, tree: &dyn FileTree, bytes: &[u8]) -> io::Result<()> {
         if self.saved_in_file.is_none() && self.saved_in_memory.len() + bytes.len() > MAX_REPLAYED_BYTES {
-            self.saved_in_file = Some(TemporaryFile::new(file_system)?);
+            self.saved_in_file = Some(TemporaryFile::new(tree)?);
         }
         match &self.saved_in_file {
             Some(file) => _ = file.append(bytes)?,

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashSet;
 
 use super::address::is_remote;
-use super::paths::{NamePattern, STANDARD_INPUT, is_pattern, push_component};
+use super::paths::{NamePattern, is_pattern, push_component};
+use super::pipes::STANDARD_INPUT;
 use super::tree::FileTree;
 use crate::error::{Error, Result};
 use crate::wording::quote;

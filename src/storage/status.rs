@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::address::{Address, Scheme};
+use super::address::Address;
 use super::tree::{FileKind, Metadata};
 use super::version::Version;
 
@@ -57,16 +57,6 @@ impl FileStatus {
             Contents::Local(version) => Some(version),
             _ => None,
         }
-    }
-}
-
-impl RemoteVersion {
-    /// A text that is the same for all addresses of this version. One HDFS can have many host names, so
-    /// there the host is left out.
-    pub fn identity(&self) -> String {
-        let Address { scheme, host, key } = &self.address;
-        let bucket = if *scheme == Scheme::S3 { host } else { "" };
-        format!("{bucket}/{key} {}", self.etag.as_deref().unwrap_or_default())
     }
 }
 

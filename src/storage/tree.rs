@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use super::pipes::Pipes;
 use super::version::{FileHandle, Version};
-use crate::error::Result;
 
 /// Bytes that are read once, from front to back.
 pub type Stream = Box<dyn Read + Send>;
@@ -67,8 +66,8 @@ pub trait StagingFolder: Send {
     fn path(&self) -> &Path;
     /// Waits until the staged output would survive a power cut.
     fn sync_staged_output(&self) -> io::Result<()>;
-    /// Calls `commit` while no other run can commit to the destination.
-    fn while_locked(&self, commit: &mut dyn FnMut() -> Result<()>) -> io::Result<Result<()>>;
+    /// Waits until no other run is committing to the destination, and keeps other runs out.
+    fn lock_destination(&self) -> io::Result<Box<dyn Lock + '_>>;
     /// Puts the staged output in the place of whatever is at the destination.
     fn replace_destination(&self) -> io::Result<()>;
     /// Makes all of these moves into the destination folder, or none. The last one moves `_SUCCESS`.
@@ -76,6 +75,9 @@ pub trait StagingFolder: Send {
     /// Waits until the names in the destination folder would survive a power cut.
     fn sync_destination(&self);
 }
+
+/// A lock that is held until this value is dropped.
+pub trait Lock {}
 
 /// One step of `append`, which moves a part or a `name=value` folder into the existing output.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::address::{Address, is_remote};
 use super::errors::{Changed, cannot_read};
 use super::file::File;
-use super::file_system::{CommitProtocol, FileSystem, Folders};
+use super::file_system::{CommitMethod, FileSystem, Folders};
 use super::input::search;
 use super::output::destination::{DataFiles, Destination, InputFiles, Output};
 use super::output::{guard, overlap, parts, rename};
@@ -47,9 +47,9 @@ impl<Tree: FileTree> FileSystem for Tree {
         parts::list_data_files(self, destination, &guard::real_path_of(self, destination)?)
     }
 
-    fn set_up_output(&self, output: Arc<Output>) -> Result<Box<dyn CommitProtocol>> {
+    fn set_up_output(&self, output: Arc<Output>) -> Result<Box<dyn CommitMethod>> {
         refuse_remote(&output.destination.path)?;
-        Ok(Box::new(rename::RenameProtocol::set_up(self, output)?))
+        Ok(Box::new(rename::CommitByRename::set_up(self, output)?))
     }
 
     fn tree(&self) -> &dyn FileTree {

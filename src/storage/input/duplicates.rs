@@ -6,18 +6,24 @@ use std::path::PathBuf;
 use hashbrown::{HashMap, HashSet};
 
 use super::found::FoundFile;
+use crate::storage::address::Scheme;
 use crate::storage::folder_names::{count_distinct_names, fields_of_path};
-use crate::storage::status::Contents;
+use crate::storage::status::{Contents, RemoteVersion};
 use crate::storage::tree::FileTree;
 use crate::storage::version::Identity;
 
 /// This is equal for all names of one file. Some network disks give the same identity to different
 /// files, so [`choose_names`] also compares the real paths.
 #[derive(PartialEq, Eq, Hash)]
-enum FileKey {
+enum FileKey<'a> {
     Local(Identity),
     Pipe(PathBuf),
-    Remote(String),
+    /// One HDFS can have many host names, so only S3 has a bucket here.
+    Remote {
+        bucket: Option<&'a str>,
+        key: &'a str,
+        etag: Option<&'a str>,
+    },
 }
 
 pub fn remove_duplicates(tree: &dyn FileTree, found: &mut Vec<FoundFile>) {
@@ -25,7 +31,10 @@ pub fn remove_duplicates(tree: &dyn FileTree, found: &mut Vec<FoundFile>) {
     for (index, file) in found.iter().enumerate() {
         let key = match &file.status.contents {
             Contents::Local(version) => FileKey::Local(version.identity),
-            Contents::Remote(version) => FileKey::Remote(version.identity()),
+            Contents::Remote(RemoteVersion { address, etag, .. }) => {
+                let bucket = if address.scheme == Scheme::S3 { Some(&*address.host) } else { None };
+                FileKey::Remote { bucket, key: &address.key, etag: etag.as_deref() }
+            }
             Contents::Pipe => FileKey::Pipe(real_path(tree, file)),
         };
         let member = file.member().map(|member| member.index);

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::storage::folder_names::{FolderField, fields_of_path};
-use crate::storage::paths::STANDARD_INPUT;
+use crate::storage::pipes::STANDARD_INPUT;
 use crate::storage::status::{Contents, FileStatus};
 
 /// One file of a `load`, with the version that it had when it was found.

@@ -4,7 +4,6 @@ mod duplicates;
 pub(super) mod found;
 mod reader;
 pub(super) mod search;
-pub(super) mod walk;
 mod zip;
 
 pub use found::{FoundFile, ZipMember};

@@ -17,8 +17,7 @@ use crate::storage::errors::read_error;
 use crate::storage::file::{File, TemporaryFile};
 use crate::storage::file_system::{FileSystem, Folders};
 use crate::storage::output::record::{Author, author};
-use crate::storage::paths::STANDARD_INPUT;
-use crate::storage::pipes::PipeReader;
+use crate::storage::pipes::{Pipe, STANDARD_INPUT};
 use crate::storage::status::{Contents, FileStatus};
 use crate::storage::tree::Stream;
 use crate::wording::quote;
@@ -95,7 +94,7 @@ impl FileReader {
             let zip_file = archive.copy.clone().map_or_else(|| self.open(file), Ok)?;
             archive.open_member(member, zip_file)
         } else if file.is_pipe() {
-            Ok(Box::new(PipeReader::open(&self.file_system, file.path(), saves_all)?))
+            Ok(Box::new(self.open_pipe(file.path(), saves_all)?))
         } else if file.is_stream() {
             self.file_system.tree().open_stream(file.path())
         } else {
@@ -105,7 +104,7 @@ impl FileReader {
 
     /// Copies a stream into a file that disappears when it is dropped, and gives the file with its length.
     pub fn temporary_copy(&self, bytes: &mut dyn Read) -> io::Result<(File, u64)> {
-        TemporaryFile::copy_of(&*self.file_system, bytes)
+        TemporaryFile::copy_of(self.file_system.tree(), bytes)
     }
 
     /// Opens the only data file in a zip file. This is for a zip file that is recognised during the run,
@@ -129,15 +128,25 @@ impl FileReader {
         let output_folder = path.ancestors().skip(1).find(|folder| !is_name_value_folder(folder));
         // The record may be that of the output folder, of one `name=value` folder, or of a single file.
         let mut own_outputs = lock(&self.own_outputs);
-        [output_folder, path.parent(), Some(&path)].into_iter().flatten().any(|path| {
-            let is_own = || author(tree, path).is_ok_and(|author| author == Author::Mrflow);
-            *own_outputs.entry(path.into()).or_insert_with(is_own)
-        })
+        for candidate in [output_folder, path.parent(), Some(&path)].into_iter().flatten() {
+            let is_own = || author(tree, candidate).is_ok_and(|author| author == Author::Mrflow);
+            if *own_outputs.entry(candidate.into()).or_insert_with(is_own) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn open_pipe(&self, path: &Path, saves_all: bool) -> io::Result<PipeReader> {
+        let pipe = self.file_system.pipes().open(self.file_system.tree(), path)?;
+        Ok(PipeReader { file_system: self.file_system.clone(), pipe, position: 0, saves_all })
     }
 
     fn find_one_path(&self, path: &str) -> Result<Vec<FoundFile>> {
         let files = self.file_system.find(path, Folders::Enter);
-        if !files.as_ref().is_ok_and(|files| !files.is_empty())
+        let found_nothing = files.as_ref().map_or(true, Vec::is_empty);
+        // The path may lead into a zip file.
+        if found_nothing
             && let Some((zip_pattern, member_pattern)) = zip::split_after_zip_name(path)
             && let Ok(zip_files) = self.file_system.find(zip_pattern, Folders::Skip)
             && !zip_files.is_empty()
@@ -202,7 +211,7 @@ impl FileReader {
         }
         let archive = Arc::new(if zip_file.contents == Contents::Pipe {
             // The directory is at the end of a zip file, so a pipe must be copied first.
-            let mut pipe = PipeReader::open(&self.file_system, &zip_file.path, true)?;
+            let mut pipe = self.open_pipe(&zip_file.path, true)?;
             let (copy, length) = self.temporary_copy(&mut pipe)?;
             let mut archive = Archive::read(&copy, length)?;
             archive.copy = Some(copy);
@@ -214,7 +223,8 @@ impl FileReader {
         Ok(archive)
     }
 
-    /// Takes a sample of the newest local files, which allows them to grow during the run.
+    /// Saves a checksum of some bytes of each of the newest local files. If such a file is longer when it is
+    /// read, the checksum shows whether it has only grown. Its old bytes can then still be read.
     fn allow_growth(&self, found: &mut [FoundFile]) {
         let mut local_files = Vec::new();
         for file in found.iter_mut().filter(|file| file.member().is_none()) {
@@ -234,4 +244,21 @@ impl FileReader {
 
 fn no_files_in(path: &str) -> Error {
     Error::new(format!("there are no files to read in {}", quote(path)))
+}
+
+/// Reads a pipe from its start.
+struct PipeReader {
+    file_system: Arc<dyn FileSystem>,
+    pipe: Arc<Mutex<Pipe>>,
+    position: u64,
+    saves_all: bool,
+}
+
+impl Read for PipeReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count =
+            lock(&self.pipe).read_at(self.file_system.tree(), buffer, self.position, self.saves_all)?;
+        self.position += count as u64;
+        Ok(count)
+    }
 }

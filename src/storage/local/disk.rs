@@ -10,10 +10,9 @@ use std::{env, thread};
 
 use same_file::Handle;
 
-use super::home::state_folder;
 use super::staging::LocalStagingFolder;
-use crate::storage::paths::{STANDARD_INPUT, parent_of};
-use crate::storage::pipes::Pipes;
+use crate::storage::paths::parent_of;
+use crate::storage::pipes::{Pipes, STANDARD_INPUT};
 use crate::storage::tree::{FileKind, FileTree, Metadata, SameFileTest, StagingFolder, Stream};
 use crate::storage::version::{FileHandle, Identity, Timestamp, Version};
 
@@ -128,6 +127,26 @@ impl FileTree for LocalFileSystem {
         file.persist(&path)?;
         Ok(())
     }
+}
+
+/// The folder in which mrflow keeps what it remembers from one run to the next. It may not exist yet.
+pub fn state_folder() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    if let Some(folder) = variable("MRFLOW_HOME") {
+        return Some(folder);
+    }
+    let all_programs = if cfg!(windows) {
+        variable("LOCALAPPDATA")?
+    } else if cfg!(target_os = "macos") {
+        env::home_dir()?.join("Library/Application Support")
+    } else if let Some(folder) = variable("XDG_STATE_HOME")
+        && folder.is_absolute()
+    {
+        folder
+    } else {
+        env::home_dir()?.join(".local/state")
+    };
+    Some(all_programs.join("mrflow"))
 }
 
 impl FileHandle for File {

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use same_file::Handle;
 
+use crate::storage::tree::Lock;
+
 /// A run holds this while it checks and changes the names in a folder. That takes only a few system calls.
 pub struct FolderLock {
     path: PathBuf,
@@ -42,6 +44,8 @@ impl FolderLock {
         Err(io::Error::other(format!("another run has held {} for a minute", path.display())))
     }
 }
+
+impl Lock for FolderLock {}
 
 impl Drop for FolderLock {
     fn drop(&mut self) {

@@ -3,11 +3,9 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this module is outside the core")]
 
 mod disk;
-mod home;
 mod journal;
 mod lock;
 mod staging;
 mod system;
 
-pub use disk::LocalFileSystem;
-pub use home::state_folder;
+pub use disk::{LocalFileSystem, state_folder};

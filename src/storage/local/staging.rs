@@ -17,9 +17,8 @@ use std::path::{Path, PathBuf};
 use super::journal;
 use super::lock::FolderLock;
 use super::system::{exchange, name_exists, sync_all, sync_folder};
-use crate::error::Result;
 use crate::storage::paths::parent_of;
-use crate::storage::tree::{FileKind, FileTree, Move, STAGED_OUTPUT, StagingFolder};
+use crate::storage::tree::{FileKind, FileTree, Lock, Move, STAGED_OUTPUT, StagingFolder};
 
 const PREFIX: &str = ".mrflow-staging-";
 const ALIVE_LOCK: &str = "lock";
@@ -88,12 +87,12 @@ impl StagingFolder for LocalStagingFolder {
         sync_all(&*self.tree, &self.folder.join(STAGED_OUTPUT))
     }
 
-    fn while_locked(&self, commit: &mut dyn FnMut() -> Result<()>) -> io::Result<Result<()>> {
+    fn lock_destination(&self) -> io::Result<Box<dyn Lock + '_>> {
         let parent = parent_of(&self.destination);
-        let _lock = FolderLock::acquire(parent)?;
+        let lock = FolderLock::acquire(parent)?;
         // Another run may have died in the middle of its commit since this run began.
         recover_dead_runs(&*self.tree, parent);
-        Ok(commit())
+        Ok(Box::new(lock))
     }
 
     fn replace_destination(&self) -> io::Result<()> {

@@ -10,7 +10,7 @@ use super::destination::{Destination, ExistingPart, InputFiles, Output, folders_
 use super::guard;
 use crate::error::Result;
 use crate::storage::file::{File, RangeReader};
-use crate::storage::file_system::{CommitProtocol, FileSystem};
+use crate::storage::file_system::{CommitMethod, FileSystem};
 use crate::storage::tree::STAGED_OUTPUT;
 use crate::storage::version::FileHandle;
 use crate::wording::quote;
@@ -37,11 +37,12 @@ impl Destination {
 }
 
 /// Keeps new output hidden until it is complete, like Hadoop's class of the same name.
-/// Dropping a committer aborts its output.
+/// Dropping a committer removes all that it wrote. Its [`OutputFile`]s must be dropped first, because Windows
+/// cannot remove a folder that has open files.
 pub struct OutputCommitter {
     file_system: Arc<dyn FileSystem>,
     output: Arc<Output>,
-    protocol: Box<dyn CommitProtocol>,
+    commit_method: Box<dyn CommitMethod>,
     /// The folders that have been made within the output.
     folders: HashSet<String>,
     file_count: usize,
@@ -53,17 +54,17 @@ impl OutputCommitter {
     pub fn set_up(file_system: &Arc<dyn FileSystem>, output: Output) -> Result<Self> {
         let output = Arc::new(output);
         let destination = &output.destination;
-        let protocol =
+        let commit_method =
             file_system.set_up_output(output.clone()).map_err(|error| error.at(destination.span))?;
         if !destination.is_one_file {
-            let folder = protocol.staging_folder().join(STAGED_OUTPUT);
+            let folder = commit_method.staging_folder().join(STAGED_OUTPUT);
             file_system.tree().create_folder(&folder).map_err(|error| destination.write_error(error))?;
         }
         let file_system = file_system.clone();
         Ok(Self {
             file_system,
             output,
-            protocol,
+            commit_method,
             folders: HashSet::new(),
             file_count: 0,
             scratch_file_count: 0,
@@ -73,13 +74,13 @@ impl OutputCommitter {
     /// Makes a file of the output, and the folders above it. `name` is the file's path within the output
     /// folder. It is not used if the output is one file.
     pub fn create_file(&mut self, name: &str) -> io::Result<OutputFile> {
-        let mut path = self.protocol.staging_folder().join(STAGED_OUTPUT);
+        let mut path = self.commit_method.staging_folder().join(STAGED_OUTPUT);
         if !self.output.destination.is_one_file {
             for folder in folders_above(name) {
                 if !self.folders.insert(folder.into()) {
                     continue;
                 }
-                // If a new name exists already, the disk takes it for the name of another folder.
+                // If the folder exists although this run did not make it, the disk ignores case or accents.
                 self.file_system.tree().create_folder(&path.join(folder)).map_err(|error| match error.kind() {
                     io::ErrorKind::AlreadyExists => io::Error::other(format!(
                         "this disk cannot tell the folder {} from another that differs only in case or accents",
@@ -98,21 +99,15 @@ impl OutputCommitter {
     pub fn create_scratch_file(&mut self) -> io::Result<OutputFile> {
         self.scratch_file_count += 1;
         let name = format!("scratch-{}", self.scratch_file_count);
-        OutputFile::create(&self.file_system, self.protocol.staging_folder().join(name))
+        OutputFile::create(&self.file_system, self.commit_method.staging_folder().join(name))
     }
 
     /// Puts the output in place, and gives the number of its files. If the run is cancelled during an
     /// upload, the old output stays.
     pub fn commit(self, is_cancelled: &(dyn Fn() -> bool + Sync)) -> Result<usize> {
-        let outcome = self.protocol.commit(self.file_system.tree(), self.file_count, is_cancelled);
+        let outcome = self.commit_method.commit(self.file_system.tree(), self.file_count, is_cancelled);
         outcome.map_err(|error| error.at(self.output.destination.span))?;
         Ok(self.file_count)
-    }
-
-    /// Removes everything that was written, and leaves the old output as it is. The [`OutputFile`]s must be
-    /// dropped first, because Windows cannot remove a folder that has open files.
-    pub fn abort(self) {
-        drop(self.protocol);
     }
 }
 
@@ -136,7 +131,8 @@ impl OutputFile {
         self.handle = None;
     }
 
-    /// Ends the writing. It sets the file's time, so that the output record notices any later change.
+    /// Ends the writing. It sets the file's time, so that mrflow can later see whether someone changed the
+    /// file (see `record.rs`).
     pub fn finish(mut self) -> io::Result<()> {
         self.open()?.set_precise_time();
         Ok(())

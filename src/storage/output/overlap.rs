@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 
 use super::destination::{Destination, InputFiles, Part};
 use crate::error::{Error, Result};
-use crate::storage::input::walk::Walk;
+use crate::storage::input::search::Walk;
 use crate::storage::paths::{NamePattern, is_pattern, may_match_new_file, or_working_folder};
 use crate::storage::tree::{FileKind, FileTree};
 use crate::wording::quote;

@@ -10,22 +10,27 @@ use super::destination::{DataFile, Output, SUCCESS};
 use super::record::{self, Author};
 use super::{guard, parts};
 use crate::error::{Error, Result};
-use crate::storage::file_system::CommitProtocol;
+use crate::storage::file_system::CommitMethod;
 use crate::storage::tree::{FileTree, Move, STAGED_OUTPUT, StagingFolder};
 
-pub struct RenameProtocol {
+pub struct CommitByRename {
     output: Arc<Output>,
     /// The real path of the destination.
     path: PathBuf,
     staging: Box<dyn StagingFolder>,
 }
 
-impl CommitProtocol for RenameProtocol {
+impl CommitMethod for CommitByRename {
     fn staging_folder(&self) -> &Path {
         self.staging.path()
     }
 
-    fn commit(self: Box<Self>, tree: &dyn FileTree, _: usize, _: &(dyn Fn() -> bool + Sync)) -> Result<()> {
+    fn commit(
+        self: Box<Self>,
+        tree: &dyn FileTree,
+        _file_count: usize,
+        _is_cancelled: &(dyn Fn() -> bool + Sync),
+    ) -> Result<()> {
         let destination = &self.output.destination;
         let failure = |error| destination.write_error(error);
         let staged = self.staging.path().join(STAGED_OUTPUT);
@@ -41,27 +46,27 @@ impl CommitProtocol for RenameProtocol {
         // Output that is in place must be complete even after a power cut. The wait for the disk comes
         // before the lock, so that it delays no other run.
         self.staging.sync_staged_output().map_err(failure)?;
-        let mut put_in_place = || {
-            guard::check_replaceable(tree, &self.output, &self.path, Some(&staged))?;
-            if destination.is_append() && tree.exists(&self.path) {
-                return self.append(tree, &appended);
-            }
-            if destination.is_one_file {
-                // Without its record the output is still good, but replacing it will need `overwrite`.
-                let _ = record::write_file_record(tree, &staged, &self.path);
-            }
-            self.staging.replace_destination().map_err(failure)
-        };
-        self.staging.while_locked(&mut put_in_place).map_err(failure)?
+        let _lock = self.staging.lock_destination().map_err(failure)?;
+
+        guard::check_replaceable(tree, &self.output, &self.path, Some(&staged))?;
+        if destination.is_append() && tree.exists(&self.path) {
+            return self.append(tree, &appended);
+        }
+        if destination.is_one_file {
+            // Without its record the output is still good, but replacing it will need `overwrite`.
+            let _ = record::write_file_record(tree, &staged, &self.path);
+        }
+        self.staging.replace_destination().map_err(failure)
     }
 }
 
-impl RenameProtocol {
+impl CommitByRename {
     pub fn set_up(tree: &dyn FileTree, output: Arc<Output>) -> Result<Self> {
         let destination = &output.destination;
         let path = guard::real_path_of(tree, destination)?;
         let staging = tree.create_staging_folder(&path).map_err(|error| destination.write_error(error))?;
-        // Making the staging folder also cleans up after runs that died, which may have put old output back.
+        // Making the staging folder also cleans up after runs that died. That clean-up may restore old
+        // output, so the destination is checked again.
         guard::check_replaceable(tree, &output, &path, None)?;
         Ok(Self { output, path, staging })
     }

@@ -82,6 +82,12 @@ pub struct RemotePath {
     pub client: Arc<Client>,
 }
 
+impl PartialEq for RemotePath {
+    fn eq(&self, other: &Self) -> bool {
+        self.address == other.address
+    }
+}
+
 impl RemotePath {
     pub fn with_key(&self, key: &str) -> Self {
         Self { address: self.address.with_key(key), client: self.client.clone() }

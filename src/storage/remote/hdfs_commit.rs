@@ -103,7 +103,7 @@ fn append(hdfs: &Client, staging: &Staging, uploaded: &[Entry]) -> Result<()> {
     let run = &staging.folder;
     let journal = Journal::create(staging, uploaded)?;
     let make_moves = || {
-        marker::write(staging, Some(run), PutMode::Overwrite)?;
+        marker::write(destination, run, Some(run), PutMode::Overwrite)?;
         delete_success(destination)?;
         for (index, planned) in journal.moves.iter().enumerate() {
             let to = destination.join(&planned.to);

@@ -8,7 +8,6 @@ use object_store::Error::{AlreadyExists, Precondition};
 use object_store::{PutMode, UpdateVersion};
 
 use super::client::RemotePath;
-use super::staging::{Staging, staging_folder_of};
 use crate::error::{Error, Result};
 use crate::storage::tree::STAGED_OUTPUT;
 
@@ -24,6 +23,10 @@ pub struct Marker {
     pub version: UpdateVersion,
 }
 
+pub fn staging_folder_of(destination: &RemotePath, run: &str) -> RemotePath {
+    destination.parent().join(&format!(".mrflow-staging-{}/{run}", destination.address.name()))
+}
+
 pub fn read(folder: &RemotePath) -> Result<Option<Marker>> {
     let Some((text, version)) = folder.join(MARKER).read_text()? else { return Ok(None) };
     let mut runs = text.split(' ').skip(1);
@@ -31,13 +34,18 @@ pub fn read(folder: &RemotePath) -> Result<Option<Marker>> {
     Ok(Some(Marker { holder, appending: runs.next().map(|run| staging_folder_of(folder, run)), version }))
 }
 
-/// Makes this run the holder. It gives `false` if another run was faster.
-pub fn write(staging: &Staging, appending: Option<&RemotePath>, mode: PutMode) -> Result<bool> {
-    let mut text = format!("1 {}", staging.folder.address.name());
+/// Writes the marker in a folder. It gives `false` if another run was faster.
+pub fn write(
+    folder: &RemotePath,
+    holder: &RemotePath,
+    appending: Option<&RemotePath>,
+    mode: PutMode,
+) -> Result<bool> {
+    let mut text = format!("1 {}", holder.address.name());
     if let Some(run) = appending {
         text = format!("{text} {}", run.address.name());
     }
-    let marker = staging.destination.join(MARKER);
+    let marker = folder.join(MARKER);
     let path = marker.store_path()?;
     marker.request(async {
         match marker.client.store.put_opts(&path, text.into(), mode.into()).await {

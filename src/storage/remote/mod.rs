@@ -22,12 +22,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use self::client::{Clients, RemotePath};
+use self::staging::Staging;
 use super::address::{Address, is_remote};
 use super::file::File;
-use super::file_system::{CommitProtocol, FileSystem, Folders};
+use super::file_system::{CommitMethod, FileSystem, Folders};
 use super::output::destination::{DataFiles, Destination, InputFiles, Output};
+use super::output::record;
 use super::status::{Contents, FileStatus};
-use super::tree::FileTree;
+use super::tree::{FileTree, STAGED_OUTPUT, StagingFolder};
 use crate::error::Result;
 
 /// Serves `s3://` and `hdfs://` addresses, and passes all other paths to another file system.
@@ -87,14 +89,88 @@ impl FileSystem for RemoteFileSystem {
         Ok(guard::data_files(&folder, &folder.list()?))
     }
 
-    fn set_up_output(&self, output: Arc<Output>) -> Result<Box<dyn CommitProtocol>> {
+    fn set_up_output(&self, output: Arc<Output>) -> Result<Box<dyn CommitMethod>> {
         let Some(path) = self.connect(&output.destination.path)? else {
             return self.local.set_up_output(output);
         };
-        Ok(Box::new(staging::UploadProtocol::set_up(self.local.clone(), output, path)?))
+        Ok(Box::new(CommitByUpload::set_up(self.local.clone(), output, path)?))
     }
 
     fn tree(&self) -> &dyn FileTree {
         self.local.tree()
     }
+}
+
+/// Commits output by uploading it from a temporary folder on this computer.
+struct CommitByUpload {
+    temporary: Box<dyn StagingFolder>,
+    staging: Staging,
+}
+
+impl CommitByUpload {
+    /// Makes the staging folder, and cleans up after runs that died beside the destination.
+    fn set_up(local: Arc<dyn FileSystem>, output: Arc<Output>, destination: RemotePath) -> Result<Self> {
+        let staging = Staging::create(local, output, destination)?;
+        remove_dead_runs(&staging)?;
+        // Removing a dead run may have put old output back.
+        staging.check_replaceable(None)?;
+        let tree = staging.local.tree();
+        let temporary = tree.create_staging_folder(&tree.temporary_folder().join("upload"));
+        Ok(Self {
+            temporary: temporary.map_err(|error| staging.output.destination.write_error(error))?,
+            staging,
+        })
+    }
+}
+
+impl CommitMethod for CommitByUpload {
+    fn staging_folder(&self) -> &Path {
+        self.temporary.path()
+    }
+
+    fn commit(
+        self: Box<Self>,
+        tree: &dyn FileTree,
+        file_count: usize,
+        is_cancelled: &(dyn Fn() -> bool + Sync),
+    ) -> Result<()> {
+        let staging = &self.staging;
+        let is_one_file = staging.output.destination.is_one_file;
+        let new = staging.new_output();
+        upload::upload(tree, &self.temporary.path().join(STAGED_OUTPUT), &new, is_cancelled)?;
+        let uploaded = if is_one_file { new.file()?.into_iter().collect() } else { new.list()? };
+        if uploaded.len() != file_count {
+            // If this run was paused for long, another run took it for dead and removed its files.
+            return Err(new.error("some of the uploaded files have gone; nothing was replaced"));
+        }
+        match &new.client.hdfs {
+            Some(hdfs) => hdfs_commit::commit(hdfs, staging, &uploaded)?,
+            None => s3_commit::commit(staging, &uploaded)?,
+        }
+        if is_one_file && let Ok(Some(file)) = staging.destination.file() {
+            // Without its record the output is still good, but replacing it will need `overwrite`.
+            let address = staging.destination.address.to_string();
+            let _ = record::save_file_records(tree, address.as_bytes(), &[guard::file_record(&file)]);
+        }
+        // If this run took over from a dead one, that run's staging folder is no longer needed.
+        let _ = remove_dead_runs(staging);
+        Ok(())
+    }
+}
+
+fn remove_dead_runs(staging: &Staging) -> Result<()> {
+    for run in staging.other_runs()? {
+        if !staging.is_dead(&run)? {
+            continue;
+        }
+        let is_needed = match &run.client.hdfs {
+            Some(hdfs) => hdfs_commit::recover(hdfs, &staging.destination, &run)?,
+            None => s3_commit::is_needed(&staging.destination, &run)?,
+        };
+        if !is_needed {
+            // The folder may belong to another user.
+            let _ = run.delete_folder();
+        }
+    }
+    Ok(())
 }

@@ -35,8 +35,7 @@ pub fn commit(staging: &Staging, uploaded: &[Entry]) -> Result<()> {
 /// Whether the staging folder of a dead run must stay, because the marker names that run.
 pub fn is_needed(destination: &RemotePath, run: &RemotePath) -> Result<bool> {
     let Some(marker) = marker::read(destination)? else { return Ok(false) };
-    Ok(marker.holder.address == run.address
-        || marker.appending.is_some_and(|other| other.address == run.address))
+    Ok(marker.holder == *run || marker.appending.as_ref() == Some(run))
 }
 
 fn replace_folder(staging: &Staging, uploaded: &[Entry]) -> Result<()> {
@@ -125,43 +124,44 @@ fn repair_append(staging: &Staging, dead_run: &RemotePath) -> Result<()> {
 /// Waits for the commit of any live run to end, and takes the marker. `new` is `None` for `append`.
 /// The result says whether the folder is complete. It is not after a run that died while it replaced the folder.
 fn take_marker(staging: &Staging, new: Option<&DataFiles>) -> Result<bool> {
-    let is_this_run = |run: &RemotePath| run.address == staging.folder.address;
+    let destination = &staging.destination;
+    let this_run = &staging.folder;
     let is_append = staging.output.destination.is_append();
     let mut is_complete = true;
     loop {
         let mut mode = PutMode::Create;
-        if let Some(marker) = marker::read(&staging.destination)? {
+        if let Some(marker) = marker::read(destination)? {
             // This run is the holder if an earlier request arrived, but the answer was lost.
-            if !is_this_run(&marker.holder) && !staging.is_dead(&marker.holder)? {
+            if marker.holder != *this_run && !staging.is_dead(&marker.holder)? {
                 thread::sleep(Duration::from_millis(250));
                 continue;
             }
             mode = PutMode::Update(marker.version);
-            if let Some(dead_run) = marker.appending.filter(|run| !is_this_run(run)) {
-                if marker::write(staging, Some(&dead_run), mode)? {
+            if let Some(dead_run) = marker.appending
+                && dead_run != *this_run
+            {
+                if marker::write(destination, this_run, Some(&dead_run), mode)? {
                     repair_append(staging, &dead_run)?;
                 }
                 continue;
-            } else if is_this_run(&marker.holder) {
+            } else if marker.holder == *this_run {
                 return Ok(is_complete);
             } else if is_append {
-                return Err(marker::unfinished_error(&staging.destination));
+                return Err(marker::unfinished_error(destination));
             }
         }
         is_complete = mode == PutMode::Create;
         if !is_append {
             staging.check_replaceable(new)?;
         }
-        if marker::write(staging, is_append.then_some(&staging.folder), mode)? {
+        if marker::write(destination, this_run, is_append.then_some(this_run), mode)? {
             return Ok(is_complete);
         }
     }
 }
 
 fn check_holds_marker(staging: &Staging) -> Result<()> {
-    if marker::read(&staging.destination)?
-        .is_none_or(|marker| marker.holder.address != staging.folder.address)
-    {
+    if marker::read(&staging.destination)?.is_none_or(|marker| marker.holder != staging.folder) {
         return Err(staging
             .destination
             .join(MARKER)

@@ -10,7 +10,6 @@
 
 use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,82 +19,21 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::client::{CLEANUP_TIMEOUT, Entry, RemotePath};
-use super::{guard, hdfs_commit, s3_commit, upload};
+use super::guard;
+use super::marker::staging_folder_of;
 use crate::error::Result;
-use crate::storage::file_system::{CommitProtocol, FileSystem};
+use crate::storage::file_system::FileSystem;
 use crate::storage::output::destination::{DataFiles, Output};
-use crate::storage::output::record;
-use crate::storage::tree::{FileTree, STAGED_OUTPUT, StagingFolder};
+use crate::storage::tree::STAGED_OUTPUT;
 
 const ALIVE: &str = "alive";
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
 /// A run counts as dead when its heartbeat is older than this.
 const MAX_SILENT_SECONDS: i64 = 60;
 
-/// Commits output by uploading it from a temporary folder on this computer.
-pub struct UploadProtocol {
-    temporary: Box<dyn StagingFolder>,
-    staging: Staging,
-}
-
-impl UploadProtocol {
-    /// Makes the staging folder, and cleans up after runs that died beside the destination.
-    pub fn set_up(local: Arc<dyn FileSystem>, output: Arc<Output>, destination: RemotePath) -> Result<Self> {
-        let run = RandomState::new().hash_one(std::process::id());
-        let folder = staging_folder_of(&destination, &format!("{run:016x}"));
-        folder.block_on(folder.join(ALIVE).touch())?;
-        let heartbeat = Some(Heartbeat::start(folder.join(ALIVE)));
-        let staging = Staging { local, output, destination, folder, is_needed: false.into(), heartbeat };
-        staging.remove_dead_runs()?;
-        // Removing a dead run may have put old output back.
-        staging.check_replaceable(None)?;
-        let tree = staging.local.tree();
-        let temporary = tree.create_staging_folder(&tree.temporary_folder().join("upload"));
-        Ok(Self {
-            temporary: temporary.map_err(|error| staging.output.destination.write_error(error))?,
-            staging,
-        })
-    }
-}
-
-impl CommitProtocol for UploadProtocol {
-    fn staging_folder(&self) -> &Path {
-        self.temporary.path()
-    }
-
-    fn commit(
-        self: Box<Self>,
-        tree: &dyn FileTree,
-        file_count: usize,
-        is_cancelled: &(dyn Fn() -> bool + Sync),
-    ) -> Result<()> {
-        let staging = &self.staging;
-        let is_one_file = staging.output.destination.is_one_file;
-        let new = staging.new_output();
-        upload::upload(tree, &self.temporary.path().join(STAGED_OUTPUT), &new, is_cancelled)?;
-        let uploaded = if is_one_file { new.file()?.into_iter().collect() } else { new.list()? };
-        if uploaded.len() != file_count {
-            // If this run was paused for long, another run took it for dead and removed its files.
-            return Err(new.error("some of the uploaded files have gone; nothing was replaced"));
-        }
-        match &new.client.hdfs {
-            Some(hdfs) => hdfs_commit::commit(hdfs, staging, &uploaded)?,
-            None => s3_commit::commit(staging, &uploaded)?,
-        }
-        if is_one_file && let Ok(Some(file)) = staging.destination.file() {
-            // Without its record the output is still good, but replacing it will need `overwrite`.
-            let address = staging.destination.address.to_string();
-            let _ = record::save_file_records(tree, address.as_bytes(), &[guard::file_record(&file)]);
-        }
-        // If this run took over from a dead one, that run's staging folder is no longer needed.
-        let _ = staging.remove_dead_runs();
-        Ok(())
-    }
-}
-
 /// The staging folder of this run. Dropping this value removes the folder.
 pub struct Staging {
-    local: Arc<dyn FileSystem>,
+    pub local: Arc<dyn FileSystem>,
     pub output: Arc<Output>,
     pub destination: RemotePath,
     pub folder: RemotePath,
@@ -104,11 +42,15 @@ pub struct Staging {
     heartbeat: Option<Heartbeat>,
 }
 
-pub fn staging_folder_of(destination: &RemotePath, run: &str) -> RemotePath {
-    destination.parent().join(&format!(".mrflow-staging-{}/{run}", destination.address.name()))
-}
-
 impl Staging {
+    pub fn create(local: Arc<dyn FileSystem>, output: Arc<Output>, destination: RemotePath) -> Result<Self> {
+        let run = RandomState::new().hash_one(std::process::id());
+        let folder = staging_folder_of(&destination, &format!("{run:016x}"));
+        folder.block_on(folder.join(ALIVE).touch())?;
+        let heartbeat = Some(Heartbeat::start(folder.join(ALIVE)));
+        Ok(Self { local, output, destination, folder, is_needed: false.into(), heartbeat })
+    }
+
     pub fn new_output(&self) -> RemotePath {
         self.folder.join(STAGED_OUTPUT)
     }
@@ -134,24 +76,7 @@ impl Staging {
         let children =
             parent.request(parent.client.store.list_with_delimiter(Some(&parent.store_path()?)))?;
         let runs = children.common_prefixes.iter().map(|run| parent.with_key(run.as_ref()));
-        Ok(runs.filter(|run| run.address != self.folder.address).collect())
-    }
-
-    fn remove_dead_runs(&self) -> Result<()> {
-        for run in self.other_runs()? {
-            if !self.is_dead(&run)? {
-                continue;
-            }
-            let is_needed = match &run.client.hdfs {
-                Some(hdfs) => hdfs_commit::recover(hdfs, &self.destination, &run)?,
-                None => s3_commit::is_needed(&self.destination, &run)?,
-            };
-            if !is_needed {
-                // The folder may belong to another user.
-                let _ = run.delete_folder();
-            }
-        }
-        Ok(())
+        Ok(runs.filter(|run| *run != self.folder).collect())
     }
 
     fn clean_up(&self) -> Result<()> {
