@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::paths::{normalize, parent_of};
 use super::pipes::Pipes;
 use super::tree::{
-    FileKind, FileTree, Lock, Metadata, Move, STAGED_OUTPUT, SameFileTest, StagingFolder, Stream,
+    FileKind, FileTree, Lock, Metadata, Move, STAGED_OUTPUT, SameFileTest, SequentialReader, StagingFolder,
 };
 use super::version::{FileHandle, Identity, Version};
 use crate::data::lock;
@@ -206,7 +206,7 @@ impl FileTree for MemoryFileSystem {
     }
 
     /// Standard input is empty here, and so is every file that was found with a size of zero.
-    fn open_stream(&self, _path: &Path) -> io::Result<Stream> {
+    fn open_stream(&self, _path: &Path) -> io::Result<SequentialReader> {
         Ok(Box::new(io::empty()))
     }
 

@@ -49,7 +49,7 @@ pub use output::{
 pub use pipes::{MAX_REPLAYED_BYTES, Pipes, STANDARD_INPUT};
 pub use sandbox::{Access, check_in_sandbox};
 pub use status::FileStatus;
-pub use tree::{FileTree, Stream};
+pub use tree::{FileTree, SequentialReader};
 
 /// The local disk, and also S3 and HDFS if mrflow was built with the feature `remote`.
 pub fn default_file_system() -> Arc<dyn FileSystem> {

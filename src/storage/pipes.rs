@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::file::TemporaryFile;
-use super::tree::{FileTree, Stream};
+use super::tree::{FileTree, SequentialReader};
 use crate::data::lock;
 
 /// The path that stands for standard input.
@@ -27,7 +27,7 @@ pub struct Pipes(Mutex<BTreeMap<PathBuf, Arc<Mutex<Pipe>>>>);
 #[derive(Default)]
 pub(super) struct Pipe {
     /// This is `None` after the end. A named pipe must be closed then, or its next writer would not wait.
-    stream: Option<Stream>,
+    stream: Option<SequentialReader>,
     /// How many bytes have been read from `stream`.
     read_bytes: u64,
     /// Whether a later statement will read the rows, as after a `let` in the REPL.

@@ -12,7 +12,7 @@ use super::pipes::Pipes;
 use super::version::{FileHandle, Version};
 
 /// Bytes that are read once, from front to back.
-pub type Stream = Box<dyn Read + Send>;
+pub type SequentialReader = Box<dyn Read + Send>;
 
 /// Tells whether a path leads to one particular file or folder.
 pub type SameFileTest<'a> = Box<dyn Fn(&Path) -> io::Result<bool> + 'a>;
@@ -40,7 +40,7 @@ pub trait FileTree: Debug + Send + Sync {
 
     fn open_for_reading(&self, path: &Path) -> io::Result<Arc<dyn FileHandle>>;
     /// Opens standard input, a named pipe, or a file that was found with a size of zero.
-    fn open_stream(&self, path: &Path) -> io::Result<Stream>;
+    fn open_stream(&self, path: &Path) -> io::Result<SequentialReader>;
     fn standard_input_is_terminal(&self) -> bool;
     fn open_pipes(&self) -> &Pipes;
 

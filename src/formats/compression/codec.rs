@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use super::first_bytes::FirstBytes;
 use super::hadoop;
 use super::hadoop::BlockCodec;
-use crate::storage::{FileReader, Stream, is_zip};
+use crate::storage::{FileReader, SequentialReader, is_zip};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Codec {
@@ -63,7 +63,11 @@ impl Codec {
     }
 
     /// Every decoder reads all streams that were put end to end, and fails if one is cut short.
-    pub fn decoder(self, compressed: Stream, file_reader: &FileReader) -> io::Result<Stream> {
+    pub fn decoder(
+        self,
+        compressed: SequentialReader,
+        file_reader: &FileReader,
+    ) -> io::Result<SequentialReader> {
         let compressed = BufReader::with_capacity(32 << 10, compressed);
         Ok(match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(compressed)),
@@ -97,7 +101,7 @@ fn is_zlib(first: &FirstBytes) -> bool {
 }
 
 /// Reads zlib streams that were put end to end.
-struct ZlibStreams(flate2::bufread::ZlibDecoder<BufReader<Stream>>);
+struct ZlibStreams(flate2::bufread::ZlibDecoder<BufReader<SequentialReader>>);
 
 impl Read for ZlibStreams {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -106,7 +110,7 @@ impl Read for ZlibStreams {
             if count > 0 || buffer.is_empty() || self.0.get_mut().fill_buf()?.is_empty() {
                 return Ok(count);
             }
-            let nothing: Stream = Box::new(io::empty());
+            let nothing: SequentialReader = Box::new(io::empty());
             let rest = std::mem::replace(self.0.get_mut(), BufReader::with_capacity(0, nothing));
             self.0.reset(rest);
         }
@@ -137,7 +141,7 @@ impl Read for Lz4Frames {
 }
 
 /// The LZ4 library accepts a frame that stops between two blocks. This makes that an error.
-struct FailAtEnd(BufReader<Stream>);
+struct FailAtEnd(BufReader<SequentialReader>);
 
 impl Read for FailAtEnd {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

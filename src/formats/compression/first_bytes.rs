@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use encoding_rs::Encoding;
 use file_format::{FileFormat, Kind};
 
-use crate::storage::{HELP_SAVE_AS_CSV, HELP_UNPACK, Stream, UnsupportedFormat};
+use crate::storage::{HELP_SAVE_AS_CSV, HELP_UNPACK, SequentialReader, UnsupportedFormat};
 
 /// This many bytes are enough for every signature. That of a tar file comes last, at byte 257.
 const FIRST_BYTES: usize = 512;
@@ -18,11 +18,11 @@ const HELP_EXPORT: &str = "export the data as CSV or Parquet with a program that
 /// The first bytes of a stream, with the rest of the stream.
 pub struct FirstBytes {
     pub bytes: Vec<u8>,
-    rest: Stream,
+    rest: SequentialReader,
 }
 
 impl FirstBytes {
-    pub fn read(stream: Stream) -> io::Result<Self> {
+    pub fn read(stream: SequentialReader) -> io::Result<Self> {
         let mut first = Self { bytes: Vec::with_capacity(FIRST_BYTES), rest: stream };
         first.extend_to(FIRST_BYTES)?;
         Ok(first)
@@ -35,7 +35,7 @@ impl FirstBytes {
     }
 
     /// The entire stream, with these bytes at its start.
-    pub fn into_stream(self) -> Stream {
+    pub fn into_stream(self) -> SequentialReader {
         Box::new(io::Cursor::new(self.bytes).chain(self.rest))
     }
 

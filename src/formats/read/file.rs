@@ -11,7 +11,7 @@ use crate::data::lock;
 use crate::error::{Error, Place, Result};
 use crate::formats::compression::{Codec, FirstBytes};
 use crate::formats::host::Host;
-use crate::storage::{self, FileReader, FoundFile, Stream, UnsupportedFormat};
+use crate::storage::{self, FileReader, FoundFile, SequentialReader, UnsupportedFormat};
 use crate::wording::quote;
 
 /// How many times a file may have been compressed, as when a server compresses a `.gz` file again.
@@ -118,7 +118,7 @@ pub struct Decompressed {
 }
 
 struct CountingReader {
-    stream: Stream,
+    stream: SequentialReader,
     count: Arc<AtomicU64>,
 }
 
@@ -229,7 +229,7 @@ impl<'a> OpenFile<'a> {
     }
 
     /// The bytes as they are on disk, or as they come out of their zip file.
-    fn open_raw_stream(self) -> io::Result<Stream> {
+    fn open_raw_stream(self) -> io::Result<SequentialReader> {
         if self.info.found.member().is_some() {
             let _ = self.state.is_compressed.set(true);
         }

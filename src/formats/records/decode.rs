@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use crate::error::{Error, Result};
 use crate::formats::location::Setting;
 use crate::formats::read::{Decompressed, OpenFile};
-use crate::storage::Stream;
+use crate::storage::SequentialReader;
 
 #[derive(Default)]
 pub struct TextOptions {
@@ -58,7 +58,7 @@ impl TextOptions {
 pub const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub struct DecodedText {
-    pub reader: Stream,
+    pub reader: SequentialReader,
     /// The encoding that the file has.
     pub encoding: &'static Encoding,
     /// How many bytes of the file on disk have been read so far.

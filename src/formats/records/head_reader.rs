@@ -10,7 +10,7 @@ use super::record_ends::{Lines, QuotedRanges, RecordEnds, count_line_breaks};
 use crate::error::Result;
 use crate::formats::limits::MAX_RECORD_BYTES;
 use crate::formats::read::{FormatData, OpenFile, TextHead};
-use crate::storage::Stream;
+use crate::storage::SequentialReader;
 
 /// This many bytes are enough for most headers.
 pub const USUAL_HEAD_BYTES: usize = 4096;
@@ -59,7 +59,7 @@ pub fn text_head<'a>(
 pub struct HeadReader<'a> {
     pub file: OpenFile<'a>,
     pub encoding: &'static Encoding,
-    reader: Stream,
+    reader: SequentialReader,
     bytes: Vec<u8>,
     /// How many of the bytes have been passed.
     used: usize,

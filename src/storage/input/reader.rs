@@ -19,7 +19,7 @@ use crate::storage::file_system::{FileSystem, Folders};
 use crate::storage::output::record::{Author, author};
 use crate::storage::pipes::{Pipe, STANDARD_INPUT};
 use crate::storage::status::{Contents, FileStatus};
-use crate::storage::tree::Stream;
+use crate::storage::tree::SequentialReader;
 use crate::wording::quote;
 
 /// How many files of one `load` may grow during the run. Each of them must be opened when it is found, so
@@ -88,7 +88,7 @@ impl FileReader {
     }
 
     /// Opens any file for reading from its start. With `saves_all`, a pipe of any length can be read again.
-    pub fn open_stream(&self, file: &FoundFile, saves_all: bool) -> io::Result<Stream> {
+    pub fn open_stream(&self, file: &FoundFile, saves_all: bool) -> io::Result<SequentialReader> {
         if let Some(member) = file.member() {
             let archive = self.archive(&file.status)?;
             let zip_file = archive.copy.clone().map_or_else(|| self.open(file), Ok)?;
@@ -109,7 +109,7 @@ impl FileReader {
 
     /// Opens the only data file in a zip file. This is for a zip file that is recognised during the run,
     /// when no more files can be added to the `load`.
-    pub fn only_zip_member(&self, mut bytes: impl Read) -> io::Result<Stream> {
+    pub fn only_zip_member(&self, mut bytes: impl Read) -> io::Result<SequentialReader> {
         let (copy, length) = self.temporary_copy(&mut bytes)?;
         let archive = Arc::new(Archive::read(&copy, length)?);
         archive.clone().open_member(archive.only_member()?, copy)

@@ -15,7 +15,7 @@ use crate::storage::file::{File, RangeReader};
 use crate::storage::lakehouse::TableFormat;
 use crate::storage::names::{is_documentation, is_ignored_path};
 use crate::storage::paths::{NamePattern, select_paths};
-use crate::storage::tree::Stream;
+use crate::storage::tree::SequentialReader;
 
 /// Whether a file that starts with these bytes is a zip file. The second signature is that of an empty one.
 pub fn is_zip(start: &[u8]) -> bool {
@@ -95,7 +95,7 @@ impl Archive {
     }
 
     /// The unpacked bytes of a member. The library tests their checksum at the end.
-    pub fn open_member(self: Arc<Self>, member: &ZipMember, zip_file: File) -> io::Result<Stream> {
+    pub fn open_member(self: Arc<Self>, member: &ZipMember, zip_file: File) -> io::Result<SequentialReader> {
         if self.members.get(member.index) != Some(member) {
             return Err(Changed.into());
         }

@@ -13,7 +13,7 @@ use same_file::Handle;
 use super::staging::LocalStagingFolder;
 use crate::storage::paths::parent_of;
 use crate::storage::pipes::{Pipes, STANDARD_INPUT};
-use crate::storage::tree::{FileKind, FileTree, Metadata, SameFileTest, StagingFolder, Stream};
+use crate::storage::tree::{FileKind, FileTree, Metadata, SameFileTest, SequentialReader, StagingFolder};
 use crate::storage::version::{FileHandle, Identity, Timestamp, Version};
 
 /// The files of this computer. Relative paths start at the working folder of the process.
@@ -74,7 +74,7 @@ impl FileTree for LocalFileSystem {
         Ok(Arc::new(File::open(path)?))
     }
 
-    fn open_stream(&self, path: &Path) -> io::Result<Stream> {
+    fn open_stream(&self, path: &Path) -> io::Result<SequentialReader> {
         if path == Path::new(STANDARD_INPUT) {
             return Ok(Box::new(io::stdin()));
         }
