@@ -43,7 +43,7 @@ pub use memory::Memory;
 pub use observer::{Event, Observer};
 pub use physical::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput};
 pub use reorder::{Prepared, run_in_order};
-pub use scheduler::Scheduler;
+pub use scheduler::{Scheduler, Stored};
 pub use shuffle::{BlockId, Boundary, KeyedBlock, RangeChunk, ReduceTaskKind, SortedRun, cut_into_ranges};
 pub use statistics::{Dropped, Statistics};
 pub use steps::Steps;

@@ -1,10 +1,13 @@
 //! Runs one planned statement: optimizes it, cuts it into jobs, and sends its rows where they belong.
 
+use std::sync::Arc;
+
 use super::{RowListener, Session, StatementSummary, expect};
 use crate::cluster::{self, Spark};
 use crate::data::Batch;
-use crate::engine::{Context, Counter, Executor, Observer, Scheduler, Sink};
+use crate::engine::{Context, Counter, Executor, Observer, Scheduler, Sink, Stored};
 use crate::error::Result;
+use crate::formats::Target;
 use crate::jobs::{self, Program, Source};
 use crate::local::LocalExecutor;
 use crate::optimize::{Notes, optimize};
@@ -58,14 +61,14 @@ impl Session {
                 };
                 scheduler.run(&program.flows, Sink::Deliver(&mut print)).map(drop)
             }
-            End::Store(target, span) => target
-                .check(&plan.inputs(), self.host())
-                .and_then(|()| scheduler.store(&program.flows, target, program.width))
-                .map(|output| {
+            End::Store(target, span) => match self.store(&mut scheduler, &plan, &program, target) {
+                Ok(output) => {
                     rows = output.rows;
                     stored = Some((target.destination.path.clone(), output.files));
-                })
-                .map_err(|error| error.at(*span)),
+                    Ok(())
+                }
+                Err(error) => Err(error.at(*span)),
+            },
             End::Expect(expectation) => {
                 expect::check(&mut scheduler, &program, &plan, expectation).map(|count| rows = count)
             }
@@ -75,14 +78,27 @@ impl Session {
         if is_map_only {
             context.count(scheduler.job_of(&program.flows), Counter::MapOutput, rows);
         }
-        let ran = StatementSummary {
+        let summary = StatementSummary {
             statement: plan.span,
             succeeded: outcome.is_ok(),
             report: context.finish(),
             rows,
             stored,
         };
-        let reported = listener.end_statement(ran);
+        let reported = listener.end_statement(summary);
+        // If both fail, the statement's own error is returned.
         outcome.and(reported).map_err(|error| error.at(plan.span))
+    }
+
+    fn store(
+        &self,
+        scheduler: &mut Scheduler,
+        plan: &Plan,
+        program: &Program,
+        target: &Arc<Target>,
+    ) -> Result<Stored> {
+        // An earlier statement may have written to this path since the script was checked.
+        target.check(&plan.inputs(), self.host())?;
+        scheduler.store(&program.flows, target, program.width)
     }
 }

@@ -14,7 +14,7 @@ use crate::syntax::parse;
 use crate::syntax::tree::{Expr, Statement, StatementKind};
 use crate::wording::closest_name;
 
-/// Finding a name takes a step for each later definition, so the number of statements is limited.
+/// Names are searched one by one, so a very long script would be slow.
 pub const MAX_STATEMENTS: usize = 10_000;
 
 /// Remembers definitions, and the rows of `let`s, from one script to the next.
@@ -89,21 +89,27 @@ impl Session {
         let statements = self.check(script)?;
         on_large_stack(|| {
             for (position, statement) in statements.into_iter().enumerate() {
-                // An earlier statement may have changed the input, and then this one is planned again. In a
-                // sandbox it always is, because a changed link could lead out of the sandbox.
-                let is_current = |plan: &Plan| {
-                    position == 0
-                        || self.settings.sandbox.is_none()
-                            && plan.inputs().iter().all(|input| input.is_unchanged(self.host()))
-                };
                 let plan = match statement.plan {
-                    Some(plan) if is_current(&plan) => plan,
+                    Some(plan) if position == 0 || !self.must_plan_again(&plan) => plan,
                     _ => self.planner.plan(&statement.expr, &statement.names)?,
                 };
                 self.execute(plan, listener, observer)?;
             }
             Ok(())
         })
+    }
+
+    /// Whether the statements before this one may have made its plan wrong.
+    fn must_plan_again(&self, plan: &Plan) -> bool {
+        // A changed link could lead out of a sandbox, so there a statement is always planned again.
+        self.settings.sandbox.is_some() || !plan.inputs().iter().all(|input| input.is_unchanged(self.host()))
+    }
+
+    /// The text that `-p name=text` gave, if this statement declares that parameter.
+    fn given_value(&self, statement: &Statement) -> Option<String> {
+        let name = parameter_name(statement)?;
+        let (_, text) = self.settings.parameters.iter().rfind(|(other, _)| other == name)?;
+        Some(text.clone())
     }
 
     /// Checks a script, and remembers its definitions. Of the input it reads only headers and JSON keys.
@@ -128,20 +134,16 @@ impl Session {
         let mut definitions = Vec::new();
         for statement in statements {
             let StatementKind::Evaluate(expr) = &statement.kind else {
-                let given = self
-                    .settings
-                    .parameters
-                    .iter()
-                    .rfind(|(given, _)| parameter_name(statement) == Some(given));
-                names = self.planner.define(statement, &names, given.map(|(_, text)| text.as_str()))?;
+                let given = self.given_value(statement);
+                names = self.planner.define(statement, &names, given.as_deref())?;
                 definitions.push(names.clone());
                 continue;
             };
             let plan = self.planner.check(expr, &names)?;
-            if let Some(plan @ Plan { end: End::Store(target, span), .. }) = &plan {
-                target.check(&plan.inputs(), self.host()).map_err(|error| error.at(*span))?;
-            }
             if let Some(plan) = &plan {
+                if let End::Store(target, span) = &plan.end {
+                    target.check(&plan.inputs(), self.host()).map_err(|error| error.at(*span))?;
+                }
                 self.check_for_cluster(plan)?;
             }
             self.planner.add_pending_output(expr, &names);
@@ -151,6 +153,7 @@ impl Session {
                 names: names.clone(),
                 plan,
             });
+            // It defines no name, but it is counted, because each statement gets other values from `random()`.
             names = self.planner.define(statement, &names, None)?;
         }
         for names in &definitions {

@@ -1,7 +1,7 @@
 // Steps through a trace: the controls, the caption, the bars and the movement.
 
 /** Of more flights than this, only the first are shown. */
-const MOST_FLIGHTS = 160;
+const MAX_FLIGHTS = 160;
 
 /** @param {string} selector */
 function find(selector) {
@@ -114,7 +114,7 @@ function drawBars({ job, views, picture }) {
 function animate({ board, flights, step }) {
   if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
   const origin = board.getBoundingClientRect();
-  const chosen = flights.filter((flight) => flight.phase === step.phase).slice(0, MOST_FLIGHTS);
+  const chosen = flights.filter((flight) => flight.phase === step.phase).slice(0, MAX_FLIGHTS);
   const boxes = chosen.map(({ shape, from, to }) => [shape, from, to].map((part) => part.getBoundingClientRect()));
   const landed = new Set();
   chosen.forEach(({ shape, to }, index) => {
