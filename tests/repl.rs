@@ -128,7 +128,7 @@ fn every_stage_and_function_has_help_with_an_example() {
     let others = mrflow::syntax::STAGES
         .iter()
         .map(|stage| stage.name)
-        .chain(mrflow::plan::FORMS.iter().map(|form| form.0));
+        .chain(mrflow::plan::FORMS.iter().map(|form| form.name));
     let input: String =
         functions.chain(aggregates).chain(others).map(|name| format!(":help {name}\n'=='\n")).collect();
     assert!(

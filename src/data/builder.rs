@@ -37,8 +37,7 @@ impl ColumnBuilder {
             (Form::Text(texts), Value::Text(text, kind)) if *kind == texts.kind() => texts.push(Some(text)),
             (Form::Number(numbers), Value::Null) => numbers.mantissas.push(Numbers::NULL),
             (Form::Number(numbers), Value::Number(number)) => {
-                let small = i64::try_from(number.mantissa()).ok();
-                if small.and_then(|mantissa| numbers.push(mantissa, number.scale() as u8)).is_none() {
+                if numbers.push_number(*number).is_none() {
                     self.push_as_value(value);
                 }
             }

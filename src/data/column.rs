@@ -56,6 +56,19 @@ impl Numbers {
         self.mantissas.iter().map(widen).collect()
     }
 
+    /// The same number in every row. Returns `None` if it does not fit in this form.
+    pub fn repeat(number: Number, rows: usize) -> Option<Self> {
+        let mut one = Self::default();
+        one.push_number(number)?;
+        Some(Self { mantissas: vec![one.mantissas[0]; rows], ..one })
+    }
+
+    /// Returns `None` if the number does not fit in this form.
+    #[inline]
+    pub fn push_number(&mut self, number: Number) -> Option<()> {
+        self.push(number.mantissa().try_into().ok()?, number.scale() as u8)
+    }
+
     /// Adds `mantissa / 10^scale`, and raises the scale if needed. Returns `None` if that would overflow.
     pub fn push(&mut self, mantissa: i64, scale: u8) -> Option<()> {
         if scale > self.scale {

@@ -3,9 +3,9 @@
 //! A function records the fault, leaves null in that row and continues. Under `try`, the stage then drops the
 //! rows that have a fault. Otherwise it stops at the earliest one.
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Fault {
     pub row: usize,
     pub error: Error,
@@ -22,9 +22,8 @@ impl Fault {
     }
 }
 
-/// Makes a fault whose row the caller will fill in.
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::new(0, error)
-    }
+/// Returns the value. If there is an error instead, adds it to `faults` as the fault of this row.
+#[inline]
+pub fn value_or_fault<T>(outcome: Result<T>, row: usize, faults: &mut Faults) -> Option<T> {
+    outcome.map_err(|error| faults.push(Fault::new(row, error))).ok()
 }

@@ -25,8 +25,7 @@ mod value;
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder};
 pub use builder::ColumnBuilder;
 pub use column::{Column, Lists, Numbers};
-pub use faults::{Fault, Faults};
-
+pub use faults::{Fault, Faults, value_or_fault};
 pub use lock::lock;
 pub use number::{Number, floor_division};
 pub use number_error::NumberError;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Number, Pattern, TextKind, Time, write_json, write_value};
+use crate::wording::quote;
 
 /// The fields of a record, in order.
 pub type Record = Arc<[(Arc<str>, Value)]>;
@@ -110,6 +111,11 @@ impl Value {
         let mut bytes = Vec::new();
         write_json(&mut bytes, self);
         String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// The printed value in quotes, for a message.
+    pub(crate) fn quoted(&self) -> String {
+        quote(&self.to_string())
     }
 
     /// About how many bytes of memory the value takes.

@@ -37,13 +37,7 @@ fn mantissas(column: &Column, rows: usize) -> Option<Arc<Numbers>> {
     match column {
         Column::Number(numbers) => Some(numbers.clone()),
         Column::Text(texts) if texts.kind.is_auto() => texts.numbers().cloned(),
-        Column::Constant(value) => {
-            let number = value.as_number()?;
-            let mut numbers = Numbers::default();
-            numbers.push(number.mantissa().try_into().ok()?, number.scale() as u8)?;
-            numbers.mantissas.resize(rows, numbers.mantissas[0]);
-            Some(Arc::new(numbers))
-        }
+        Column::Constant(value) => Numbers::repeat(value.as_number()?, rows).map(Arc::new),
         _ => None,
     }
 }

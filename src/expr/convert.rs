@@ -1,6 +1,6 @@
 //! The conversions that the binder adds. For example, the `auto` in `price + 1` is converted to a number.
 
-use super::evaluate::{one_value, row_by_row, with_owner_rows};
+use super::evaluate::{in_every_row, one_value, row_by_row, with_owner_rows};
 use super::lambdas::Items;
 use crate::data::{Column, Faults, TimeKind, Type, Value};
 use crate::error::{Error, Result};
@@ -24,12 +24,13 @@ fn converter(to: &Type) -> Option<&'static Function> {
 pub(super) fn apply(column: &Column, from: &Type, to: &Type, rows: usize, faults: &mut Faults) -> Column {
     match (column, from.item(), to) {
         _ if from == to => column.clone(),
+        (Column::Constant(given), ..) if rows > 1 => in_every_row(value(given, from, to), rows, faults),
         (_, _, Type::Date) => {
             let times = apply(column, from, &Type::DateTime, rows, faults);
             row_by_row(rows, faults, |row| exact_date(times.value(row)))
         }
         _ if let Some(converter) = converter(to) => {
-            (converter.kernel)(std::slice::from_ref(column), rows, faults)
+            converter.call(std::slice::from_ref(column), rows, faults)
         }
         (Column::List(_), Some(from), Type::List(to)) => {
             let items = Items::of(column, rows);
@@ -84,9 +85,9 @@ pub fn value(given: &Value, from: &Type, to: &Type) -> Result<Value> {
             one_value(|faults| apply(&Column::Constant(given.clone()), from, to, 1, faults))?
         }
         (_, Type::List(_)) => {
-            return Err(Error::new(format!("{} is not a list", quote(&given.to_string())))
+            return Err(Error::new(format!("{} is not a list", given.quoted()))
                 .with_help("cut text into a list with `split(x, \",\")`"));
         }
-        _ => return Err(Error::new(format!("{} is not of the type {to}", quote(&given.to_string())))),
+        _ => return Err(Error::new(format!("{} is not of the type {to}", given.quoted()))),
     })
 }

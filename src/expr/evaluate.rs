@@ -9,10 +9,9 @@ use super::{
     Expr, Operation, OrderCheck, RankingCounts, arithmetic, compare, convert, failures, indexing, join_key,
     lambdas, order_check, part,
 };
-use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Lists, Slice, Value};
+use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Lists, Slice, Value, value_or_fault};
 use crate::error::{Error, Result};
 use crate::functions::tokens::tokenize;
-use crate::wording::quote;
 
 /// The aggregates that failed, by column and row. Such a failure is an error only if an expression reads it.
 pub type FailedAggregates = HashMap<(usize, usize), Fault>;
@@ -99,7 +98,7 @@ impl<'a> Frame<'a> {
             Operation::Constant(value) => Column::Constant(value.clone()),
             Operation::Field { index, .. } => self.field(*index, faults),
             Operation::Variable { level, .. } => self.variables[*level].clone(),
-            Operation::Slot(slot) => self.in_every_row(slot.value.clone(), faults),
+            Operation::Slot(slot) => in_every_row(slot.value.clone(), self.rows, faults),
             Operation::And => self.and_or(operands, true, faults),
             Operation::Or => self.and_or(operands, false, faults),
             Operation::If => self.branch(operands, faults),
@@ -108,12 +107,13 @@ impl<'a> Frame<'a> {
                 let nulls: Vec<_> =
                     (0..self.rows as u32).filter(|&row| first.is_null(row as usize)).collect();
                 let others = self.evaluate_on(&operands[1], &nulls, &[], faults);
-                self.replace_rows(first, nulls, others)
+                replace_rows(first, self.rows, nulls, others)
             }
             Operation::Try => {
                 let mut caught = Faults::new();
                 let column = self.evaluate(&operands[0], &mut caught);
-                self.replace_rows(column, caught.iter().map(|fault| fault.row as u32).collect(), Column::NULL)
+                let failed_rows = caught.iter().map(|fault| fault.row as u32).collect();
+                replace_rows(column, self.rows, failed_rows, Column::NULL)
             }
             Operation::Failure => {
                 let mut caught = Faults::new();
@@ -129,7 +129,7 @@ impl<'a> Frame<'a> {
                     return apply(expr, &columns, self.rows, faults);
                 }
                 // All operands are constants, so the result is the same in every row and one row is enough.
-                self.in_every_row(one_value(|failed| apply(expr, &columns, 1, failed)), faults)
+                in_every_row(one_value(|failed| apply(expr, &columns, 1, failed)), self.rows, faults)
             }
         }
     }
@@ -157,23 +157,11 @@ impl<'a> Frame<'a> {
         if let Some(failed_aggregates) = self.failed_aggregates {
             for row in 0..self.rows {
                 let fault = failed_aggregates.get(&(index, self.batch_row(row)));
-                faults.extend(fault.map(|fault| Fault {
-                    row,
-                    error: fault.error.clone(),
-                    origin: fault.origin,
-                }));
+                faults.extend(fault.map(|fault| Fault { row, ..fault.clone() }));
             }
         }
         let column = &self.batch.columns[index];
         self.selection.as_ref().map_or_else(|| column.clone(), |selection| column.gather(selection))
-    }
-
-    /// A column with the same value, or the same fault, in every row.
-    fn in_every_row(&self, outcome: Result<Value>, faults: &mut Faults) -> Column {
-        Column::Constant(outcome.unwrap_or_else(|error| {
-            faults.extend((0..self.rows).map(|row| Fault::new(row, error.clone())));
-            Value::Null
-        }))
     }
 
     /// Evaluates `and` or `or`. The right side runs only on the rows where the left side equals `undecided`.
@@ -207,18 +195,26 @@ impl<'a> Frame<'a> {
         }
         if let [(_, only)] = &branches[..] { only.clone() } else { interleave(&branches, self.rows) }
     }
+}
 
-    /// The column, with some of its rows replaced.
-    fn replace_rows(&self, column: Column, rows: Vec<u32>, replacement: Column) -> Column {
-        if rows.is_empty() {
-            return column;
-        }
-        interleave(&[((0..self.rows as u32).collect(), column), (rows, replacement)], self.rows)
+/// A column with the same value, or the same fault, in every row.
+pub(super) fn in_every_row(outcome: Result<Value>, rows: usize, faults: &mut Faults) -> Column {
+    Column::Constant(outcome.unwrap_or_else(|error| {
+        faults.extend((0..rows).map(|row| Fault::new(row, error.clone())));
+        Value::Null
+    }))
+}
+
+/// The column, with the rows in `replaced` taken from `replacement`.
+pub(super) fn replace_rows(column: Column, rows: usize, replaced: Vec<u32>, replacement: Column) -> Column {
+    if replaced.is_empty() {
+        return column;
     }
+    interleave(&[((0..rows as u32).collect(), column), (replaced, replacement)], rows)
 }
 
 /// Merges columns into one. Each comes with the rows that its values go to. A later column wins a row.
-pub(super) fn interleave(columns: &[(Vec<u32>, Column)], rows: usize) -> Column {
+fn interleave(columns: &[(Vec<u32>, Column)], rows: usize) -> Column {
     let mut builder = ColumnBuilder::default();
     let mut order = vec![0; rows];
     for (targets, column) in columns {
@@ -268,12 +264,7 @@ pub(super) fn row_by_row(
     faults: &mut Faults,
     mut compute: impl FnMut(usize) -> Result<Value>,
 ) -> Column {
-    Column::from_values((0..rows).map(|row| {
-        compute(row).unwrap_or_else(|error| {
-            faults.push(Fault::new(row, error));
-            Value::Null
-        })
-    }))
+    Column::from_values((0..rows).map(|row| value_or_fault(compute(row), row, faults).unwrap_or_default()))
 }
 
 /// The operations that evaluate all their operands, on all rows.
@@ -289,7 +280,7 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
         }
         Operation::NoArm => row_by_row(rows, faults, |row| {
             let value = columns[0].value(row);
-            let shown = if value.is_null() { "null".into() } else { quote(&value.to_string()) };
+            let shown = if value.is_null() { "null".into() } else { value.quoted() };
             Err(Error::new(format!("no arm of this `match` fits {shown}"))
                 .with_help("add a last arm for all other values: `_ => …`"))
         }),
@@ -312,7 +303,7 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
         Operation::Slice => indexing::slice(columns, rows, faults),
         Operation::Range => indexing::ranges(columns, rows, faults),
         Operation::Convert => convert::apply(&columns[0], &expr.operands[0].ty, &expr.ty, rows, faults),
-        Operation::Call(function) => (function.kernel)(columns, rows, faults),
+        Operation::Call(function) => function.call(columns, rows, faults),
         Operation::Summarize(aggregate) => lambdas::summarize(aggregate, expr, columns, rows, faults),
         Operation::Tokenize(separator) => tokenize(&columns[0], rows, separator, false).into(),
         Operation::Part { parts, checked } => part::label(&columns[0], *parts, *checked, rows, faults),

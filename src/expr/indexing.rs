@@ -6,7 +6,6 @@ use super::MAX_LIST_LENGTH;
 use super::evaluate::row_by_row;
 use crate::data::{Column, Faults, Lists, Slice, Value};
 use crate::error::{Error, Result};
-use crate::wording::quote;
 
 /// Where an index points, counting from the end if it is negative.
 fn position(index: i64, length: usize) -> Option<usize> {
@@ -17,7 +16,7 @@ fn position(index: i64, length: usize) -> Option<usize> {
 
 fn integer(index: &Value) -> Result<i64> {
     index.as_whole().ok_or_else(|| {
-        Error::new(format!("the index {} is not a whole number", quote(&index.to_string())))
+        Error::new(format!("the index {} is not a whole number", index.quoted()))
             .with_help("round it with `floor(i)`")
     })
 }
@@ -40,7 +39,7 @@ pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &m
             position(integer(&index)?, length).ok_or_else(|| {
                 Error::new(format!(
                     "the index {index} is outside {}, which has {length} {what}",
-                    quote(&subject.to_string())
+                    subject.quoted()
                 ))
                 .with_help("indexes start at 0; to get null where there is no such item, write `try(xs[i])`")
             })
@@ -62,12 +61,8 @@ pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &m
                 let start = position_in(text.chars().count(), "characters")?;
                 Ok(Value::Text(text[characters(text, start as i64, Some(start as i64 + 1))].into(), *kind))
             }
-            _ => Err(Error::new(format!(
-                "{} has no part {}",
-                quote(&subject.to_string()),
-                quote(&index.to_string())
-            ))
-            .with_help("only a record has named parts; where the data varies, `try(r.a)` gives null")),
+            _ => Err(Error::new(format!("{} has no part {}", subject.quoted(), index.quoted()))
+                .with_help("only a record has named parts; where the data varies, `try(r.a)` gives null")),
         }
     })
 }
@@ -126,7 +121,7 @@ pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Col
                 Value::Text(text, kind) => Ok(Value::Text(text[characters(&text, start, end)].into(), kind)),
                 other => Err(Error::new(format!(
                     "{} is neither text nor a list, so it has no slices",
-                    quote(&other.to_string())
+                    other.quoted()
                 ))),
             }
         }),
@@ -137,10 +132,7 @@ pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Col
 pub fn integer_range(start: &Value, end: &Value) -> Result<Range<i64>> {
     let bound = |bound: &Value| {
         bound.as_whole().filter(|&bound| bound > i64::MIN).ok_or_else(|| {
-            Error::new(format!(
-                "`range` needs whole numbers of up to 18 digits, and got {}",
-                quote(&bound.to_string())
-            ))
+            Error::new(format!("`range` needs whole numbers of up to 18 digits, and got {}", bound.quoted()))
         })
     };
     Ok(bound(start)?..bound(end)?)

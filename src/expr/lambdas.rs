@@ -1,6 +1,6 @@
 //! List methods that run code on each item. The items of all rows go through that code as one batch.
 
-use super::evaluate::{Frame, interleave, to_flags, with_owner_rows};
+use super::evaluate::{Frame, replace_rows, to_flags, with_owner_rows};
 use super::{Expr, Lambda, convert};
 use crate::data::{Column, Faults, Lists, Slice, Type, Value};
 use crate::functions::Aggregate;
@@ -83,9 +83,8 @@ fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Colum
     });
     let length = |row: u32| items.slices[row as usize].length;
     let nth = |rows: &[u32], step: u32| {
-        items
-            .values
-            .gather(&rows.iter().map(|&row| items.slices[row as usize].start + step).collect::<Vec<_>>())
+        let positions: Vec<_> = rows.iter().map(|&row| items.slices[row as usize].start + step).collect();
+        items.values.gather(&positions)
     };
     let has_start = expr.operands.len() == 3;
     let has_result = |&row: &u32| !items.slices[row as usize].is_null() && (has_start || length(row) > 0);
@@ -110,12 +109,8 @@ fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Colum
             break;
         }
         rows = unfinished.iter().map(|&index| rows[index as usize]).collect();
-        states = frame.evaluate_on(
-            &expr.operands[1],
-            &rows,
-            &[states.gather(&unfinished), nth(&rows, step)],
-            faults,
-        );
+        let variables = [states.gather(&unfinished), nth(&rows, step)];
+        states = frame.evaluate_on(&expr.operands[1], &rows, &variables, faults);
     }
     Column::from_values(results)
 }
@@ -140,9 +135,5 @@ pub(super) fn summarize(
     accumulator.add(&items.owners, &arguments);
     let results = accumulator.finish(faults);
     let nulls: Vec<_> = (0..rows as u32).filter(|&row| items.slices[row as usize].is_null()).collect();
-    if nulls.is_empty() {
-        results
-    } else {
-        interleave(&[((0..rows as u32).collect(), results), (nulls, Column::NULL)], rows)
-    }
+    replace_rows(results, rows, nulls, Column::NULL)
 }

@@ -4,7 +4,6 @@ use super::evaluate::row_by_row;
 use crate::data::{Column, Faults, Number, Value};
 use crate::error::{Error, Result};
 use crate::functions::hadoop_hash;
-use crate::wording::quote;
 
 pub(super) fn label(
     column: &Column,
@@ -67,7 +66,7 @@ fn checked_part(value: &Value, parts: i128) -> Result<i64> {
         let shown = match value {
             Value::Null => "null".into(),
             _ if let Some(number) = integer(value) => number.to_string(),
-            _ => quote(&value.to_string()),
+            _ => value.quoted(),
         };
         Error::new(format!("{shown} is not a part: there are {parts}, numbered 0 to {}", parts - 1))
             .with_help(format!("to wrap values around, write `partition by … % {parts}`"))

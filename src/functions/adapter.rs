@@ -6,13 +6,13 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::data::{
-    Column, ColumnBuilder, Fault, Faults, Number, Numbers, Pattern, Slice, TextBuilder, TextKind, Texts,
-    Time, Value, write_scaled, write_value,
+    Column, Faults, Number, Numbers, Pattern, Slice, TextBuilder, TextKind, Texts, Time, Value,
+    value_or_fault, write_scaled, write_value,
 };
 use crate::error::{Error, Result};
 
 /// The longest text that a function builds. Without a limit, `replace` in a loop would fill memory.
-pub(super) const MAX_TEXT_BYTES: usize = 256 << 20;
+const MAX_TEXT_BYTES: usize = 256 << 20;
 
 /// The arguments that a closure can take: one typed value, or nested pairs of them.
 pub(super) trait Arguments<'a>: Sized {
@@ -135,90 +135,63 @@ impl<T: ResultType> ResultType for Option<T> {
     }
 }
 
-/// Runs a kernel. If all arguments are constants, it runs on only one row, and repeats the result.
-#[inline]
-pub(super) fn once_if_constant(
-    arguments: &[Column],
-    rows: usize,
-    faults: &mut Faults,
-    kernel: impl FnOnce(usize, &mut Faults) -> Column,
-) -> Column {
-    let constant = rows > 1 && arguments.iter().all(|argument| matches!(argument, Column::Constant(_)));
-    let earlier = faults.len();
-    let column = kernel(if constant { 1 } else { rows }, faults);
-    if !constant {
-        return column;
+/// What a kernel works on: the argument columns of a call, and the list that its faults are added to.
+pub(super) struct KernelCall<'a> {
+    pub arguments: &'a [Column],
+    pub rows: usize,
+    pub faults: &'a mut Faults,
+}
+
+impl<'a> KernelCall<'a> {
+    /// The loop for a function that cannot fail.
+    #[inline]
+    pub fn each<A: Arguments<'a>, O: ResultType>(self, mut function: impl FnMut(A) -> O) -> Column {
+        self.try_each(|values| Ok(function(values)))
     }
-    if let Some(error) = faults.get(earlier).map(|fault| fault.error.clone()) {
-        faults.extend((1..rows).map(|row| Fault::new(row, error.clone())));
-    }
-    Column::Constant(column.value(0))
-}
 
-/// Returns the value. If there is an error instead, adds it to `faults` as the fault of this row.
-#[inline]
-pub(super) fn value_or_fault<T>(outcome: Result<T>, row: usize, faults: &mut Faults) -> Option<T> {
-    outcome.map_err(|error| faults.push(Fault::new(row, error))).ok()
-}
-
-/// The loop for a function that cannot fail.
-#[inline]
-pub(super) fn each<'a, A: Arguments<'a>, O: ResultType>(
-    arguments: &'a [Column],
-    rows: usize,
-    mut function: impl FnMut(A) -> O,
-) -> Column {
-    try_each(arguments, rows, &mut Faults::new(), |values| Ok(function(values)))
-}
-
-/// The loop for a function that can fail.
-#[inline]
-pub(super) fn try_each<'a, A: Arguments<'a>, O: ResultType>(
-    arguments: &'a [Column],
-    rows: usize,
-    faults: &mut Faults,
-    mut function: impl FnMut(A) -> Result<O>,
-) -> Column {
-    once_if_constant(arguments, rows, faults, |rows, faults| {
+    /// The loop for a function that can fail.
+    #[inline]
+    pub fn try_each<A: Arguments<'a>, O: ResultType>(
+        self,
+        mut function: impl FnMut(A) -> Result<O>,
+    ) -> Column {
+        let Self { arguments, rows, faults } = self;
         O::column((0..rows).map(|row| value_or_fault(function(A::read(arguments, row)?), row, faults)))
-    })
-}
+    }
 
-/// The loop for a function that writes new text.
-#[inline]
-pub(super) fn write_each<'a, A: Arguments<'a>>(
-    arguments: &'a [Column],
-    rows: usize,
-    faults: &mut Faults,
-    mut write: impl FnMut(A, &mut String) -> Result<()>,
-) -> Column {
-    once_if_constant(arguments, rows, faults, |rows, faults| {
-        let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, 0);
+    /// The loop for a function that writes new text.
+    #[inline]
+    pub fn write_each<A: Arguments<'a>>(self, mut write: impl FnMut(A, &mut String) -> Result<()>) -> Column {
+        let arguments = self.arguments;
+        self.write_rows(0, |row, text| Some(write(A::read(arguments, row)?, text)))
+    }
+
+    /// Builds a text column of what `write` writes for each row. If it returns `None`, the row is null.
+    #[inline]
+    pub fn write_rows(
+        self,
+        bytes_per_row: usize,
+        mut write: impl FnMut(usize, &mut String) -> Option<Result<()>>,
+    ) -> Column {
+        let mut texts = TextBuilder::with_capacity(TextKind::Plain, self.rows, bytes_per_row * self.rows);
         let mut text = String::new();
-        for row in 0..rows {
+        for row in 0..self.rows {
             text.clear();
-            let written = A::read(arguments, row)
-                .and_then(|values| value_or_fault(write(values, &mut text), row, faults));
+            let written = write(row, &mut text).and_then(|outcome| value_or_fault(outcome, row, self.faults));
             texts.push(written.map(|()| text.as_str()));
         }
         texts.finish()
-    })
-}
+    }
 
-/// The loop for a function that gives a part of its first argument's text.
-#[inline]
-pub(super) fn part_of_each<'a, A: Arguments<'a>>(
-    arguments: &'a [Column],
-    rows: usize,
-    mut part: impl FnMut(A) -> Option<&'a str>,
-) -> Column {
-    once_if_constant(arguments, rows, &mut Faults::new(), |rows, _| {
-        let mut parts = Parts::of(&arguments[0], rows, TextKind::Plain);
-        for row in 0..rows {
-            parts.push(A::read(arguments, row).and_then(&mut part));
+    /// The loop for a function that gives a part of its first argument's text.
+    #[inline]
+    pub fn part_of_each<A: Arguments<'a>>(self, mut part: impl FnMut(A) -> Option<&'a str>) -> Column {
+        let mut parts = Parts::of(&self.arguments[0], self.rows, TextKind::Plain);
+        for row in 0..self.rows {
+            parts.push(A::read(self.arguments, row).and_then(&mut part));
         }
         parts.finish()
-    })
+    }
 }
 
 /// Builds a column from parts of the texts of another column. If that has one buffer, nothing is copied.
@@ -247,6 +220,13 @@ impl<'a> Parts<'a> {
                 texts.push(part);
                 *count += 1;
             }
+        }
+    }
+
+    #[inline]
+    pub fn extend<'t>(&mut self, parts: impl Iterator<Item = &'t str>) {
+        for part in parts {
+            self.push(Some(part));
         }
     }
 
@@ -284,13 +264,6 @@ impl Printer {
         }
         str::from_utf8(&self.0).ok()
     }
-}
-
-/// Copies some rows of a column, so that keeping them does not keep a whole buffer alive.
-pub(super) fn copy(column: &Column, rows: impl ExactSizeIterator<Item = usize> + Clone) -> Column {
-    let mut builder = ColumnBuilder::default();
-    builder.extend(column, rows);
-    builder.finish()
 }
 
 /// Checks that an argument is an integer in a range. A range that ends at `i64::MAX` has no upper limit.

@@ -1,45 +1,30 @@
 //! Functions that turn one type into another. They also convert the arguments of every other call.
 
 use super::FunctionProperty::*;
-use super::adapter::{Printer, ResultType, each, once_if_constant, try_each};
-use super::signature::{accept, accept_either, as_given, pairs_of};
-use super::{Function, Help};
-use crate::data::{Column, Faults, Number, NumberError, TextBuilder, TextKind, Type, Value};
+use super::adapter::{KernelCall, Printer, ResultType};
+use super::signature::pairs_of;
+use super::{Function, GivenTypes, Help, Signature};
+use crate::data::{Column, Number, NumberError, TextBuilder, TextKind, Type, Value};
 use crate::error::{Error, Result};
 use crate::wording::quote;
 
-const fn help(signature: &'static str, summary: &'static str, example: (&'static str, &'static str)) -> Help {
-    Help { topic: "Conversions", signature, summary, example }
-}
+const TOPIC: &str = "Conversions";
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function {
-        name: "text",
-        help: help(
-            "text(x)",
-            "The value as it prints. Lists and records print as JSON.",
-            ("len(text(1.50))", "3"),
-        ),
-        check: |given| accept("text", given, &[as_given(given, 0)], Type::Text),
-        properties: &[],
-        kernel: text,
-    },
-    Function {
-        name: "number",
-        help: help(
-            "number(x)",
-            "Text or a float as an exact number. Empty text gives null.",
-            (r#"number("007.50")"#, "7.5"),
-        ),
-        check: |given| {
-            accept_either("number", given, "text, a number or a float", is_text_or_numeric, Type::Number)
-        },
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| match &arguments[0] {
-            Column::Number(_) => arguments[0].clone(),
+    Help::new(TOPIC, "text", "text(x)")
+        .summary("The value as it prints. Lists and records print as JSON.")
+        .example("len(text(1.50))", "3")
+        .types(|given| given.accept_any(Type::Text))
+        .kernel(text),
+    Help::new(TOPIC, "number", "number(x)")
+        .summary("Text or a float as an exact number. Empty text gives null.")
+        .example(r#"number("007.50")"#, "7.5")
+        .types(|given| accept_text_or_numeric(given, Type::Number))
+        .kernel(|call| match &call.arguments[0] {
+            Column::Number(_) => call.arguments[0].clone(),
             Column::Text(texts) if let Some(numbers) = texts.numbers() => Column::Number(numbers.clone()),
-            Column::Text(_) => try_each(arguments, rows, faults, read_number),
-            _ => try_each(arguments, rows, faults, |value: Value| match value {
+            Column::Text(_) => call.try_each(read_number),
+            _ => call.try_each(|value: Value| match value {
                 Value::Number(number) => Ok(Some(number)),
                 Value::Float(float) => Ok(Some(Number::from_float(float)?)),
                 Value::List(_) => Err(NumberError::Malformed.about(&value.to_string()).with_help(
@@ -47,86 +32,69 @@ pub(super) static FUNCTIONS: &[Function] = &[
                 )),
                 other => read_number(&other.to_string()),
             }),
-        },
-    },
-    Function {
-        name: "float",
-        help: help(
-            "float(x)",
-            "Text or a number as the nearest float. Empty text gives null.",
-            ("float(2)", "2.0"),
-        ),
-        check: |given| {
-            accept_either("float", given, "text, a number or a float", is_text_or_numeric, Type::Float)
-        },
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| match &arguments[0] {
-            Column::Float(_) => arguments[0].clone(),
-            Column::Number(_) => each(arguments, rows, Number::to_float),
+        })
+        .properties(&[CanFail]),
+    Help::new(TOPIC, "float", "float(x)")
+        .summary("Text or a number as the nearest float. Empty text gives null.")
+        .example("float(2)", "2.0")
+        .types(|given| accept_text_or_numeric(given, Type::Float))
+        .kernel(|call| match &call.arguments[0] {
+            Column::Float(_) => call.arguments[0].clone(),
+            Column::Number(_) => call.each(Number::to_float),
             Column::Text(texts) if let Some(numbers) = texts.numbers() => {
-                f64::column((0..rows).map(|row| numbers.get(row).map(Number::to_float)))
+                f64::column((0..call.rows).map(|row| numbers.get(row).map(Number::to_float)))
             }
-            Column::Text(_) => try_each(arguments, rows, faults, read_float),
-            _ => try_each(arguments, rows, faults, |value: Value| match value {
+            Column::Text(_) => call.try_each(read_float),
+            _ => call.try_each(|value: Value| match value {
                 Value::Number(number) => Ok(Some(number.to_float())),
                 Value::Float(float) => Ok(Some(float)),
                 other => read_float(&other.to_string()),
             }),
-        },
-    },
-    Function {
-        name: "bool",
-        help: help(
-            "bool(x)",
-            "The text `true` or `false`, in any case, as a bool. Empty text gives null.",
-            (r#"bool("TRUE")"#, "true"),
-        ),
-        check: |given| {
-            accept_either("bool", given, "text", |ty| matches!(ty, Type::Text | Type::Bool), Type::Bool)
-        },
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| match &arguments[0] {
-            Column::Bool(_) => arguments[0].clone(),
-            Column::Text(_) => try_each(arguments, rows, faults, read_bool),
-            _ => try_each(arguments, rows, faults, |value: Value| match value {
+        })
+        .properties(&[CanFail]),
+    Help::new(TOPIC, "bool", "bool(x)")
+        .summary("The text `true` or `false`, in any case, as a bool. Empty text gives null.")
+        .example(r#"bool("TRUE")"#, "true")
+        .types(|given| given.accept_either("text", |ty| matches!(ty, Type::Text | Type::Bool), Type::Bool))
+        .kernel(|call| match &call.arguments[0] {
+            Column::Bool(_) => call.arguments[0].clone(),
+            Column::Text(_) => call.try_each(read_bool),
+            _ => call.try_each(|value: Value| match value {
                 Value::Bool(flag) => Ok(Some(flag)),
                 other => read_bool(&other.to_string()),
             }),
-        },
-    },
-    Function {
-        name: "entries",
-        help: help(
-            "entries(record)",
-            "The fields of a record as `[name, value]` pairs.",
-            ("entries({a: 1, b: 2})", r#"[["a",1],["b",2]]"#),
-        ),
-        check: |given| {
-            let all_text = matches!(given, [Type::Record(fields)] if fields.iter().all(|(_, ty)| matches!(ty, Type::Text | Type::Null)));
+        })
+        .properties(&[CanFail]),
+    Help::new(TOPIC, "entries", "entries(record)")
+        .summary("The fields of a record as `[name, value]` pairs.")
+        .example("entries({a: 1, b: 2})", r#"[["a",1],["b",2]]"#)
+        .types(|given| {
+            let is_text = |(_, ty): &(String, Type)| matches!(ty, Type::Text | Type::Null);
+            let all_text = matches!(given.types, [Type::Record(fields)] if fields.iter().all(is_text));
             let result = pairs_of(Type::Text, if all_text { Type::Text } else { Type::Auto });
-            accept_either("entries", given, "a record", |ty| matches!(ty, Type::Record(_)), result)
-        },
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| try_each(arguments, rows, faults, entries),
-    },
+            given.accept_either("a record", |ty| matches!(ty, Type::Record(_)), result)
+        })
+        .kernel(|call| call.try_each(entries))
+        .properties(&[CanFail]),
 ];
 
-fn is_text_or_numeric(ty: &Type) -> bool {
-    matches!(ty, Type::Text | Type::Number | Type::Float)
+fn accept_text_or_numeric(given: GivenTypes, result: Type) -> Result<Signature> {
+    let is_allowed = |ty: &Type| matches!(ty, Type::Text | Type::Number | Type::Float);
+    given.accept_either("text, a number or a float", is_allowed, result)
 }
 
-fn text(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
-    match &arguments[0] {
-        Column::Text(texts) if texts.kind == TextKind::Plain => arguments[0].clone(),
+fn text(call: KernelCall) -> Column {
+    match &call.arguments[0] {
+        Column::Text(texts) if texts.kind == TextKind::Plain => call.arguments[0].clone(),
         Column::Text(texts) => texts.with_slices(texts.slices.clone(), TextKind::Plain),
-        column => once_if_constant(arguments, rows, faults, |rows, _| {
+        column => {
             let mut printer = Printer::default();
-            let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, 8 * rows);
-            for row in 0..rows {
+            let mut texts = TextBuilder::with_capacity(TextKind::Plain, call.rows, 8 * call.rows);
+            for row in 0..call.rows {
                 texts.push(printer.print(column, row));
             }
             texts.finish()
-        }),
+        }
     }
 }
 
@@ -161,11 +129,8 @@ fn read_bool(text: &str) -> Result<Option<bool>> {
 
 fn entries(value: Value) -> Result<Value> {
     let Value::Record(fields) = &value else {
-        return Err(Error::new(format!(
-            "`entries` needs a record, but was given {}",
-            quote(&value.to_string())
-        ))
-        .with_help("write `try(entries(x))` to get null for what is no record"));
+        return Err(Error::new(format!("`entries` needs a record, but was given {}", value.quoted()))
+            .with_help("write `try(entries(x))` to get null for what is no record"));
     };
     let all_text =
         fields.iter().all(|(_, value)| matches!(value, Value::Null | Value::Text(_, TextKind::Plain)));

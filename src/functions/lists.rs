@@ -3,19 +3,14 @@
 use std::ops::Range;
 
 use super::FunctionProperty::*;
-use super::adapter::{
-    Arguments, Printer, check_length, integer_within, once_if_constant, try_each, value_or_fault,
-};
+use super::adapter::{Arguments, KernelCall, Printer, check_length, integer_within};
 use super::conversions::to_auto;
-use super::signature::{accept, item, list, pairs_of, wrong_type};
+use super::signature::pairs_of;
 use super::{Function, Help};
-use crate::data::{Column, Faults, Lists, Number, Slice, TextBuilder, TextKind, Texts, Type, Value};
+use crate::data::{Column, Faults, Lists, Number, Slice, TextKind, Texts, Type, Value, value_or_fault};
 use crate::error::{Error, Result};
-use crate::wording::quote;
 
-const fn help(signature: &'static str, summary: &'static str, example: (&'static str, &'static str)) -> Help {
-    Help { topic: "Lists", signature, summary, example }
-}
+const TOPIC: &str = "Lists";
 
 /// The longest list that `pairs` takes. It has 12.5 million pairs.
 const MAX_LENGTH_FOR_PAIRS: usize = 5000;
@@ -23,129 +18,62 @@ const MAX_LENGTH_FOR_PAIRS: usize = 5000;
 const MAX_ITEMS: usize = 200_000_000;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function {
-        name: "sort",
-        help: help(
-            "list.sort()",
-            "The items in ascending order, null last.",
-            ("[3, 1, 2].sort()", "[1,2,3]"),
-        ),
-        check: |given| accept("sort", given, &[list(given, 0)], list(given, 0)),
-        properties: &[CanFail, RanksItems],
-        kernel: |arguments, rows, faults| reorder(arguments, rows, faults, sort),
-    },
-    Function {
-        name: "reverse",
-        help: help("list.reverse()", "The items from last to first.", ("[3, 1, 2].reverse()", "[2,1,3]")),
-        check: |given| accept("reverse", given, &[list(given, 0)], list(given, 0)),
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| reorder(arguments, rows, faults, |_, picked| picked.reverse()),
-    },
-    Function {
-        name: "take",
-        help: help(
-            "list.take(n)",
-            "The first n items, or all if there are fewer.",
-            ("[3, 1, 2].take(2)", "[3,1]"),
-        ),
-        check: |given| accept("take", given, &[list(given, 0), Type::Number], list(given, 0)),
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| {
-            with_lists(arguments, rows, faults, |lists, faults| take(lists, &arguments[1..], faults))
-        },
-    },
+    Help::new(TOPIC, "sort", "list.sort()")
+        .summary("The items in ascending order, null last.")
+        .example("[3, 1, 2].sort()", "[1,2,3]")
+        .types(|given| given.accept(&[given.list(0)], given.list(0)))
+        .kernel(|call| reorder(call, sort))
+        .properties(&[CanFail, RanksItems]),
+    Help::new(TOPIC, "reverse", "list.reverse()")
+        .summary("The items from last to first.")
+        .example("[3, 1, 2].reverse()", "[2,1,3]")
+        .types(|given| given.accept(&[given.list(0)], given.list(0)))
+        .kernel(|call| reorder(call, |_, picked| picked.reverse()))
+        .properties(&[CanFail]),
+    Help::new(TOPIC, "take", "list.take(n)")
+        .summary("The first n items, or all if there are fewer.")
+        .example("[3, 1, 2].take(2)", "[3,1]")
+        .types(|given| given.accept(&[given.list(0), Type::Number], given.list(0)))
+        .kernel(take)
+        .properties(&[CanFail]),
     JOIN,
-    Function {
-        name: "windows",
-        help: help(
-            "list.windows(n)",
-            "Every run of n neighbouring items.",
-            ("[1, 2, 3].windows(2)", "[[1,2],[2,3]]"),
-        ),
-        check: |given| {
-            accept("windows", given, &[list(given, 0), Type::Number], Type::list_of(list(given, 0)))
-        },
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| {
-            with_lists(arguments, rows, faults, |lists, faults| windows(lists, &arguments[1..], faults))
-        },
-    },
-    Function {
-        name: "pairs",
-        help: help(
-            "list.pairs()",
-            "Each item paired with each later one, for a list of up to 5000 items.",
-            ("[1, 2, 3].pairs()", "[[1,2],[1,3],[2,3]]"),
-        ),
-        check: |given| accept("pairs", given, &[list(given, 0)], Type::list_of(list(given, 0))),
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| with_lists(arguments, rows, faults, pairs),
-    },
-    Function {
-        name: "zip",
-        help: help(
-            "list.zip(other)",
-            "Pairs of the items in the same places, as far as the shorter list goes.",
-            (r#"["a", "b"].zip([1, 2, 3])"#, r#"[["a",1],["b",2]]"#),
-        ),
-        check: |given| {
-            accept("zip", given, &[list(given, 0), list(given, 1)], pairs_of(item(given, 0), item(given, 1)))
-        },
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| {
-            try_each(arguments, rows, faults, |(left, right): (Value, Value)| {
-                Ok(Value::list(items_of("zip", &left)?.iter().zip(items_of("zip", &right)?).map(pair)))
-            })
-        },
-    },
+    Help::new(TOPIC, "windows", "list.windows(n)")
+        .summary("Every run of n neighbouring items.")
+        .example("[1, 2, 3].windows(2)", "[[1,2],[2,3]]")
+        .types(|given| given.accept(&[given.list(0), Type::Number], Type::list_of(given.list(0))))
+        .kernel(windows)
+        .properties(&[CanFail]),
+    Help::new(TOPIC, "pairs", "list.pairs()")
+        .summary("Each item paired with each later one, for a list of up to 5000 items.")
+        .example("[1, 2, 3].pairs()", "[[1,2],[1,3],[2,3]]")
+        .types(|given| given.accept(&[given.list(0)], Type::list_of(given.list(0))))
+        .kernel(pairs)
+        .properties(&[CanFail]),
+    Help::new(TOPIC, "zip", "list.zip(other)")
+        .summary("Pairs of the items in the same places, as far as the shorter list goes.")
+        .example(r#"["a", "b"].zip([1, 2, 3])"#, r#"[["a",1],["b",2]]"#)
+        .types(|given| given.accept(&[given.list(0), given.list(1)], pairs_of(given.item(0), given.item(1))))
+        .kernel(|call| call.try_each(zip))
+        .properties(&[CanFail]),
     FLATTEN,
 ];
 
-pub const FLATTEN: Function = Function {
-    name: "flatten",
-    help: help(
-        "list.flatten()",
-        "The items of each list in a list of lists. A null list adds none.",
-        ("[[1, 2], [3]].flatten()", "[1,2,3]"),
-    ),
-    check: |given| match (given, item(given, 0).item()) {
-        ([only], None) => Err(wrong_type("flatten", "a list of lists", only)),
-        (_, inner) => accept("flatten", given, &[list(given, 0)], Type::list_of(inner.unwrap_or(Type::Null))),
-    },
-    properties: &[CanFail],
-    kernel: |arguments, rows, faults| {
-        try_each(arguments, rows, faults, |lists: Value| {
-            let lists = items_of("flatten", &lists)?.iter().filter(|list| !list.is_null());
-            let lists = lists.map(|list| items_of("flatten", list)).collect::<Result<Vec<_>>>()?;
-            check_item_count(lists.iter().map(|list| list.len()).sum())?;
-            Ok(Value::List(lists.concat().into()))
-        })
-    },
-};
+pub const FLATTEN: Function = Help::new(TOPIC, "flatten", "list.flatten()")
+    .summary("The items of each list in a list of lists. A null list adds none.")
+    .example("[[1, 2], [3]].flatten()", "[1,2,3]")
+    .types(|given| match (given.types, given.item(0).item()) {
+        ([only], None) => Err(given.wrong_type("a list of lists", only)),
+        (_, inner) => given.accept(&[given.list(0)], Type::list_of(inner.unwrap_or(Type::Null))),
+    })
+    .kernel(|call| call.try_each(flatten))
+    .properties(&[CanFail]);
 
-pub const JOIN: Function = Function {
-    name: "join",
-    help: help(
-        "list.join(separator)",
-        "The items as one text of up to 256 MiB, with the separator between them. A null item is empty.",
-        (r#"[1, 2, 3].join("-")"#, "1-2-3"),
-    ),
-    check: |given| accept("join", given, &[list(given, 0), Type::Text], Type::Text),
-    properties: &[CanFail],
-    kernel: |arguments, rows, faults| {
-        with_lists(arguments, rows, faults, |lists, faults| join(lists, &arguments[1], faults))
-    },
-};
-
-/// Runs a kernel on its first argument in the form of [`Lists`].
-fn with_lists(
-    arguments: &[Column],
-    rows: usize,
-    faults: &mut Faults,
-    kernel: impl FnOnce(&Lists, &mut Faults) -> Column,
-) -> Column {
-    once_if_constant(arguments, rows, faults, |rows, faults| kernel(&arguments[0].to_lists(rows), faults))
-}
+pub const JOIN: Function = Help::new(TOPIC, "join", "list.join(separator)")
+    .summary("The items as one text of up to 256 MiB, with the separator between them. A null item is empty.")
+    .example(r#"[1, 2, 3].join("-")"#, "1-2-3")
+    .types(|given| given.accept(&[given.list(0), Type::Text], Type::Text))
+    .kernel(join)
+    .properties(&[CanFail]);
 
 /// Calls `make` with the row and the item range of each list that is not null, and collects the slices.
 #[inline]
@@ -176,28 +104,21 @@ fn check_item_count(items: usize) -> Result<()> {
 }
 
 fn items_of<'a>(name: &str, list: &'a Value) -> Result<&'a [Value]> {
-    list.as_list()
-        .ok_or_else(|| Error::new(format!("`{name}` needs a list, but found {}", quote(&list.to_string()))))
+    list.as_list().ok_or_else(|| Error::new(format!("`{name}` needs a list, but found {}", list.quoted())))
 }
 
 /// Reorders the items of each list. `arrange` puts their positions in the new order.
-fn reorder(
-    arguments: &[Column],
-    rows: usize,
-    faults: &mut Faults,
-    arrange: fn(&Column, &mut [u32]),
-) -> Column {
-    with_lists(arguments, rows, faults, |lists, faults| {
-        let mut picked = Vec::new();
-        let slices = each_list(lists, faults, |_, items| {
-            let first = picked.len();
-            check_item_count(first + items.len())?;
-            picked.extend(items.map(|item| item as u32));
-            arrange(&lists.items, &mut picked[first..]);
-            Ok(Slice::new(first, picked.len()))
-        });
-        Lists { slices, items: lists.items.gather(&picked) }.into()
-    })
+fn reorder(call: KernelCall, arrange: fn(&Column, &mut [u32])) -> Column {
+    let lists = call.arguments[0].to_lists(call.rows);
+    let mut picked = Vec::new();
+    let slices = each_list(&lists, call.faults, |_, items| {
+        let first = picked.len();
+        check_item_count(first + items.len())?;
+        picked.extend(items.map(|item| item as u32));
+        arrange(&lists.items, &mut picked[first..]);
+        Ok(Slice::new(first, picked.len()))
+    });
+    Lists { slices, items: lists.items.gather(&picked) }.into()
 }
 
 fn sort(items: &Column, positions: &mut [u32]) {
@@ -213,9 +134,10 @@ fn sort(items: &Column, positions: &mut [u32]) {
     }
 }
 
-fn take(lists: &Lists, counts: &[Column], faults: &mut Faults) -> Column {
-    let slices = each_list(lists, faults, |row, items| {
-        let Some(count) = Number::read(counts, row) else { return Ok(Slice::NULL) };
+fn take(call: KernelCall) -> Column {
+    let lists = call.arguments[0].to_lists(call.rows);
+    let slices = each_list(&lists, call.faults, |row, items| {
+        let Some(count) = Number::read(&call.arguments[1..], row) else { return Ok(Slice::NULL) };
         let count = integer_within(count, 0..=i64::MAX, "the number of items to take")?;
         Ok(Slice::new(items.start, items.start + count.min(items.len() as i64) as usize))
     });
@@ -223,26 +145,25 @@ fn take(lists: &Lists, counts: &[Column], faults: &mut Faults) -> Column {
 }
 
 /// Windows are slices that overlap, so no item is copied.
-fn windows(lists: &Lists, sizes: &[Column], faults: &mut Faults) -> Column {
+fn windows(call: KernelCall) -> Column {
+    let lists = call.arguments[0].to_lists(call.rows);
     let mut windows = Vec::new();
-    let slices = each_list(lists, faults, |row, items| {
-        let Some(size) = Number::read(sizes, row) else { return Ok(Slice::NULL) };
+    let slices = each_list(&lists, call.faults, |row, items| {
+        let Some(size) = Number::read(&call.arguments[1..], row) else { return Ok(Slice::NULL) };
         let size = integer_within(size, 1..=i64::MAX, "the size of a window")?;
         let first = windows.len();
         let count = (items.len() as i64 - (size - 1)).max(0) as usize;
         check_item_count(first + count)?;
-        windows.extend(
-            (items.start..items.start + count)
-                .map(|start| Slice { start: start as u32, length: size as u32 }),
-        );
+        windows.extend(items.take(count).map(|start| Slice::new(start, start + size as usize)));
         Ok(Slice::new(first, windows.len()))
     });
     Lists { slices, items: Lists { slices: windows, items: lists.items.clone() }.into() }.into()
 }
 
-fn pairs(lists: &Lists, faults: &mut Faults) -> Column {
+fn pairs(call: KernelCall) -> Column {
+    let lists = call.arguments[0].to_lists(call.rows);
     let mut picked = Vec::new();
-    let slices = each_list(lists, faults, |_, items| {
+    let slices = each_list(&lists, call.faults, |_, items| {
         if items.len() > MAX_LENGTH_FOR_PAIRS {
             return Err(Error::new(format!("`pairs` takes a list of up to {MAX_LENGTH_FOR_PAIRS} items, but this one has {}", items.len()))
                 .with_help("shorten it with `.unique()` or `.take(n)`, or `explode` it and `join` the rows with themselves"));
@@ -258,12 +179,19 @@ fn pairs(lists: &Lists, faults: &mut Faults) -> Column {
     Lists { slices, items: Lists { slices: pairs, items: lists.items.gather(&picked) }.into() }.into()
 }
 
-fn pair((left, right): (&Value, &Value)) -> Value {
-    if have_same_type(left, right) {
-        Value::list([left.clone(), right.clone()])
-    } else {
-        Value::list([to_auto(left), to_auto(right)])
-    }
+fn flatten(lists: Value) -> Result<Value> {
+    let lists = items_of("flatten", &lists)?.iter().filter(|list| !list.is_null());
+    let lists = lists.map(|list| items_of("flatten", list)).collect::<Result<Vec<_>>>()?;
+    check_item_count(lists.iter().map(|list| list.len()).sum())?;
+    Ok(Value::List(lists.concat().into()))
+}
+
+fn zip((left, right): (Value, Value)) -> Result<Value> {
+    let pair = |(left, right): (&Value, &Value)| {
+        let convert = if have_same_type(left, right) { Value::clone } else { to_auto };
+        Value::list([convert(left), convert(right)])
+    };
+    Ok(Value::list(items_of("zip", &left)?.iter().zip(items_of("zip", &right)?).map(pair)))
 }
 
 /// Whether two values can be of one type.
@@ -284,31 +212,29 @@ fn have_same_type(left: &Value, right: &Value) -> bool {
     }
 }
 
-fn join(lists: &Lists, separators: &Column, faults: &mut Faults) -> Column {
+fn join(call: KernelCall) -> Column {
+    let lists = call.arguments[0].to_lists(call.rows);
+    let separators = &call.arguments[1];
     if let (Column::Text(texts), Column::Constant(Value::Text(separator, _))) = (&lists.items, separators)
         && let Some(slices) = already_joined(&lists.slices, texts, separator.as_bytes())
     {
         return texts.with_slices(slices, TextKind::Plain);
     }
     let mut printer = Printer::default();
-    let mut text = String::new();
-    let mut texts = TextBuilder::with_capacity(TextKind::Plain, lists.slices.len(), 16 * lists.slices.len());
-    for (row, list) in lists.slices.iter().enumerate() {
-        let (Some(separator), false) = (separators.text(row), list.is_null()) else {
-            texts.push(None);
-            continue;
-        };
-        text.clear();
-        let outcome = list.range().try_for_each(|item| {
+    call.write_rows(16, |row, text| {
+        let list = lists.slices[row];
+        let separator = separators.text(row)?;
+        if list.is_null() {
+            return None;
+        }
+        Some(list.range().try_for_each(|item| {
             if item > list.start as usize {
                 text.push_str(separator);
             }
             text.push_str(printer.print(&lists.items, item).unwrap_or_default());
             check_length("join", text.len())
-        });
-        texts.push(value_or_fault(outcome, row, faults).map(|()| text.as_str()));
-    }
-    texts.finish()
+        }))
+    })
 }
 
 /// Tokens that were split at a separator are still in their buffer, with the separator between them. If that

@@ -1,4 +1,6 @@
 //! The built-in functions, list methods and aggregates. Each is defined once, with its types and help.
+//!
+//! A definition starts with its [`Help`]. Then come its `types`, and its `kernel` or its `accumulator`.
 
 mod adapter;
 mod aggregates;
@@ -22,20 +24,11 @@ pub use lists::{FLATTEN, JOIN};
 pub use properties::{AggregateProperty, FunctionProperty};
 pub use text::{CONCAT, hadoop_hash};
 
+use self::adapter::KernelCall;
+use self::signature::GivenTypes;
 use crate::data::{Column, Faults, Type, Value};
 use crate::error::Result;
-
-/// What `:help` and the book's reference say about a function.
-#[derive(Debug)]
-pub struct Help {
-    /// The heading that it is listed under, such as "Text".
-    pub topic: &'static str,
-    /// How it is called, as in `round(x[, places])`.
-    pub signature: &'static str,
-    pub summary: &'static str,
-    /// An expression that needs no data, and what it prints. The tests run it.
-    pub example: (&'static str, &'static str),
-}
+use crate::syntax::Help;
 
 /// The types of one call. The binder converts each argument to its parameter's type.
 #[derive(Debug)]
@@ -44,16 +37,23 @@ pub struct Signature {
     pub result: Type,
 }
 
+/// Checks the number and the types of a call's arguments.
+type TypeCheck = fn(GivenTypes) -> Result<Signature>;
+
+/// The loop that computes a function's result column from its argument columns.
+type Kernel = fn(KernelCall) -> Column;
+
+/// Creates an accumulator that has no groups yet, given the parameter types of the call.
+type StartAccumulator = fn(&[Type]) -> Box<dyn Accumulator>;
+
 /// A built-in function. A script calls it as `f(x, y)` or as `x.f(y)`.
 #[derive(Debug)]
 pub struct Function {
     pub name: &'static str,
     pub help: Help,
-    /// Checks the number and types of a call's arguments.
-    pub check: fn(&[Type]) -> Result<Signature>,
-    pub properties: &'static [FunctionProperty],
-    /// The loop that computes the result column, given the argument columns and the number of rows.
-    pub kernel: fn(&[Column], usize, &mut Faults) -> Column,
+    check: TypeCheck,
+    kernel: Kernel,
+    properties: &'static [FunctionProperty],
 }
 
 /// A function over the rows of a group, or over the items of a list.
@@ -61,18 +61,34 @@ pub struct Function {
 pub struct Aggregate {
     pub name: &'static str,
     pub help: Help,
-    /// Checks the number and types of a call's arguments.
-    pub check: fn(&[Type]) -> Result<Signature>,
+    check: TypeCheck,
     /// What a combiner keeps for each key, in words for `explain`, such as "sum and count". It is `None` if
     /// the state is as large as the rows, so that a combiner would gain nothing.
     pub state: Option<&'static str>,
-    /// Whether states may be merged in any order. If not, the engine merges them in row order.
-    pub commutes: bool,
-    /// Whether it ranks the values of its last argument, so that a column of `auto`s must be checked.
-    pub ranks: bool,
-    pub properties: &'static [AggregateProperty],
-    /// Creates an accumulator that has no groups yet, given the parameter types of the call.
-    pub start: fn(&[Type]) -> Box<dyn Accumulator>,
+    pub start: StartAccumulator,
+    properties: &'static [AggregateProperty],
+}
+
+/// The part of a definition that functions and aggregates have in common.
+struct Declaration {
+    help: Help,
+    check: TypeCheck,
+}
+
+impl Help {
+    const fn types(self, check: TypeCheck) -> Declaration {
+        Declaration { help: self, check }
+    }
+}
+
+impl Declaration {
+    const fn kernel(self, kernel: Kernel) -> Function {
+        Function { name: self.help.name, help: self.help, check: self.check, kernel, properties: &[] }
+    }
+
+    const fn accumulator(self, state: Option<&'static str>, start: StartAccumulator) -> Aggregate {
+        Aggregate { name: self.help.name, help: self.help, check: self.check, state, start, properties: &[] }
+    }
 }
 
 /// The states of one aggregate for many groups, which are numbered from 0.
@@ -102,7 +118,30 @@ pub trait Accumulator: Send {
 /// The parts of an aggregate's state, each with its name: for `avg`, the `sum` and the `count`.
 pub type StateParts = Vec<(&'static str, Value)>;
 
+impl Function {
+    const fn properties(self, properties: &'static [FunctionProperty]) -> Self {
+        Self { properties, ..self }
+    }
+
+    pub fn check(&self, types: &[Type]) -> Result<Signature> {
+        (self.check)(GivenTypes { help: &self.help, types })
+    }
+
+    /// Computes the result for each row. A row that fails is added to `faults`.
+    pub fn call(&self, arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
+        (self.kernel)(KernelCall { arguments, rows, faults })
+    }
+}
+
 impl Aggregate {
+    const fn properties(self, properties: &'static [AggregateProperty]) -> Self {
+        Self { properties, ..self }
+    }
+
+    pub fn check(&self, types: &[Type]) -> Result<Signature> {
+        (self.check)(GivenTypes { help: &self.help, types })
+    }
+
     /// Describes a state that [`Accumulator::save`] gave for one group. `types` are those of the call's
     /// arguments. A part that has no value, such as a total that is too large, is null.
     pub fn describe_state(&self, types: &[Type], saved: &Value) -> StateParts {

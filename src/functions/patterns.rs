@@ -1,125 +1,81 @@
 //! Functions that search text, or split it into lists.
 
+use std::ops::Range;
+
 use memchr::memmem::Finder;
 use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::Function;
 use super::FunctionProperty::*;
-use super::adapter::{Arguments, Parts, check_length, once_if_constant, part_of_each, try_each, write_each};
-use super::signature::{accept, accept_from};
-use super::text::help;
+use super::adapter::{Arguments, KernelCall, Parts, check_length};
+use super::text::TOPIC;
 use super::tokens::{self, Separator};
+use super::{Function, GivenTypes, Help};
 use crate::data::Type::{self, Text};
-use crate::data::{Column, Fault, Faults, Pattern, Value};
+use crate::data::{Column, Fault, Pattern, Value};
 use crate::error::{Error, Result};
 use crate::wording::quote;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function {
-        name: "split",
-        help: help(
-            "split(text[, separator])",
-            "The pieces between separators, empty ones too. The separator is text or a regex. Without one, gives the pieces between runs of ASCII white space.",
-            (r#"split("a,,b", ",")"#, r#"["a","","b"]"#),
-        ),
-        check: |given| accept_from("split", given, 1, &[Text, text_or_regex(given)], Type::list_of(Text)),
-        properties: &[CanFail, Splits],
-        kernel: |arguments, rows, faults| {
-            once_if_constant(arguments, rows, faults, |rows, faults| split(arguments, rows, faults))
-        },
-    },
-    Function {
-        name: "words",
-        help: help(
-            "words(text)",
-            "The words, by Unicode's rules, without punctuation.",
-            (r#"words("Don't stop, now!")"#, r#"["Don't","stop","now"]"#),
-        ),
-        check: |given| accept("words", given, &[Text], Type::list_of(Text)),
-        properties: &[],
-        kernel: |arguments, rows, _| {
-            list_each(arguments, rows, |text: &str, parts| {
-                for word in text.unicode_words() {
-                    parts.push(Some(word));
-                }
-            })
-        },
-    },
-    Function {
-        name: "chars",
-        help: help("chars(text)", "The characters, each as a text.", (r#"chars("词频")"#, r#"["词","频"]"#)),
-        check: |given| accept("chars", given, &[Text], Type::list_of(Text)),
-        properties: &[],
-        kernel: |arguments, rows, _| {
-            list_each(arguments, rows, |text: &str, parts| {
-                for char in text.matches(|_| true) {
-                    parts.push(Some(char));
-                }
-            })
-        },
-    },
-    Function {
-        name: "replace",
-        help: help(
-            "replace(text, old, new)",
-            "Replaces every `old`, which is text or a regex. After a regex, `${1}` or `${name}` in `new` is a group and `$$` a dollar sign. The result may have up to 256 MiB.",
-            (r#"replace("1,234,567", ",", "")"#, "1234567"),
-        ),
-        check: |given| accept("replace", given, &[Text, text_or_regex(given), Text], Text),
-        properties: &[CanFail, EditsText, Replaces],
-        kernel: replace,
-    },
-    Function {
-        name: "extract",
-        help: help(
-            "extract(text, regex)",
-            "The first match, or its first group if the regex has groups. Null if nothing matches.",
-            (r#"extract("id=42;", /id=(\d+)/)"#, "42"),
-        ),
-        check: |given| accept("extract", given, &[Text, Type::Regex], Text),
-        properties: &[],
-        kernel: extract,
-    },
-    Function {
-        name: "extract_all",
-        help: help(
-            "extract_all(text, regex)",
-            "Every match, or the first group of each if the regex has groups.",
-            (r#"extract_all("a1 b22", /\d+/)"#, r#"["1","22"]"#),
-        ),
-        check: |given| accept("extract_all", given, &[Text, Type::Regex], Type::list_of(Text)),
-        properties: &[],
-        kernel: |arguments, rows, faults| match &arguments[1] {
-            Column::Constant(Value::Regex(regex)) => once_if_constant(arguments, rows, faults, |rows, _| {
-                tokens::matches(&arguments[0], rows, regex).into()
-            }),
-            _ => list_each(arguments, rows, |(text, regex): (&str, &Pattern), parts| {
+    Help::new(TOPIC, "split", "split(text[, separator])")
+        .summary(
+            "The pieces between separators, empty ones too. The separator is text or a regex. Without one, \
+             gives the pieces between runs of ASCII white space.",
+        )
+        .example(r#"split("a,,b", ",")"#, r#"["a","","b"]"#)
+        .types(|given| given.accept_from(1, &[Text, text_or_regex(given)], Type::list_of(Text)))
+        .kernel(split)
+        .properties(&[CanFail, Splits]),
+    Help::new(TOPIC, "words", "words(text)")
+        .summary("The words, by Unicode's rules, without punctuation.")
+        .example(r#"words("Don't stop, now!")"#, r#"["Don't","stop","now"]"#)
+        .types(|given| given.accept(&[Text], Type::list_of(Text)))
+        .kernel(|call| list_each(call, |text: &str, parts| parts.extend(text.unicode_words()))),
+    Help::new(TOPIC, "chars", "chars(text)")
+        .summary("The characters, each as a text.")
+        .example(r#"chars("词频")"#, r#"["词","频"]"#)
+        .types(|given| given.accept(&[Text], Type::list_of(Text)))
+        .kernel(|call| list_each(call, |text: &str, parts| parts.extend(text.matches(|_| true)))),
+    Help::new(TOPIC, "replace", "replace(text, old, new)")
+        .summary(
+            "Replaces every `old`, which is text or a regex. After a regex, `${1}` or `${name}` in `new` is \
+             a group and `$$` a dollar sign. The result may have up to 256 MiB.",
+        )
+        .example(r#"replace("1,234,567", ",", "")"#, "1234567")
+        .types(|given| given.accept(&[Text, text_or_regex(given), Text], Text))
+        .kernel(replace)
+        .properties(&[CanFail, EditsText, Replaces]),
+    Help::new(TOPIC, "extract", "extract(text, regex)")
+        .summary("The first match, or its first group if the regex has groups. Null if nothing matches.")
+        .example(r#"extract("id=42;", /id=(\d+)/)"#, "42")
+        .types(|given| given.accept(&[Text, Type::Regex], Text))
+        .kernel(extract),
+    Help::new(TOPIC, "extract_all", "extract_all(text, regex)")
+        .summary("Every match, or the first group of each if the regex has groups.")
+        .example(r#"extract_all("a1 b22", /\d+/)"#, r#"["1","22"]"#)
+        .types(|given| given.accept(&[Text, Type::Regex], Type::list_of(Text)))
+        .kernel(|call| match &call.arguments[1] {
+            Column::Constant(Value::Regex(regex)) => {
+                tokens::matches(&call.arguments[0], call.rows, regex).into()
+            }
+            _ => list_each(call, |(text, regex): (&str, &Pattern), parts| {
                 tokens::push_matches(text, regex, parts)
             }),
-        },
-    },
-    Function {
-        name: "regex",
-        help: help(
-            "regex(text)",
-            "The text as a regex, for a pattern that is not known until the script runs.",
-            (r#""abbc" ~ regex("ab+c")"#, "true"),
-        ),
-        check: |given| accept("regex", given, &[Text], Type::Regex),
-        properties: &[CanFail],
-        kernel: |arguments, rows, faults| {
+        }),
+    Help::new(TOPIC, "regex", "regex(text)")
+        .summary("The text as a regex, for a pattern that is not known until the script runs.")
+        .example(r#""abbc" ~ regex("ab+c")"#, "true")
+        .types(|given| given.accept(&[Text], Type::Regex))
+        .kernel(|call| {
             // Compiling is slow, and neighbouring rows often have the same pattern.
             let mut compiled = hashbrown::HashMap::new();
-            try_each(arguments, rows, faults, |pattern: &str| {
-                compiled.entry(pattern).or_insert_with(|| compile(pattern)).clone()
-            })
-        },
-    },
+            call.try_each(|pattern: &str| compiled.entry(pattern).or_insert_with(|| compile(pattern)).clone())
+        })
+        .properties(&[CanFail]),
 ];
 
-fn text_or_regex(given: &[Type]) -> Type {
-    if given.get(1) == Some(&Type::Regex) { Type::Regex } else { Text }
+fn text_or_regex(given: GivenTypes) -> Type {
+    if given.at(1) == Type::Regex { Type::Regex } else { Text }
 }
 
 fn compile(pattern: &str) -> Result<Value> {
@@ -133,56 +89,40 @@ fn compile(pattern: &str) -> Result<Value> {
 }
 
 /// The loop for a function that gives a list of parts of its first argument's text.
-fn list_each<'a, A: Arguments<'a>>(
-    arguments: &'a [Column],
-    rows: usize,
-    mut find: impl FnMut(A, &mut Parts),
-) -> Column {
-    once_if_constant(arguments, rows, &mut Faults::new(), |rows, _| {
-        tokens::row_by_row(&arguments[0], rows, |row, _, parts| {
-            A::read(arguments, row).map(|values| find(values, parts))
-        })
-        .into()
-    })
+fn list_each<'a, A: Arguments<'a>>(call: KernelCall<'a>, mut find: impl FnMut(A, &mut Parts)) -> Column {
+    let find_in_row =
+        |row, _, parts: &mut Parts| A::read(call.arguments, row).map(|values| find(values, parts));
+    tokens::row_by_row(&call.arguments[0], call.rows, find_in_row).into()
 }
 
-fn split(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
-    let separator = match arguments.get(1) {
+fn split(call: KernelCall) -> Column {
+    let separator = match call.arguments.get(1) {
         None => Separator::WhiteSpace,
         Some(Column::Constant(Value::Text(text, _))) if !text.is_empty() => Separator::Text(text.to_string()),
         Some(Column::Constant(Value::Regex(regex))) => Separator::Regex(regex.clone()),
-        Some(separators) => {
-            let lists = tokens::row_by_row(&arguments[0], rows, |row, text, parts| {
-                match separators.value(row) {
-                    Value::Text(separator, _) if separator.is_empty() => {
-                        let error = Error::new("the separator of `split` is empty");
-                        faults.push(Fault::new(
-                            row,
-                            error.with_help("use `chars(text)` to get the characters"),
-                        ));
-                        return None;
-                    }
-                    Value::Text(separator, _) => {
-                        for piece in text.split(&*separator) {
-                            parts.push(Some(piece));
-                        }
-                    }
-                    Value::Regex(regex) => {
-                        for piece in regex.split(text) {
-                            parts.push(Some(piece));
-                        }
-                    }
-                    _ => return None,
-                }
-                Some(())
-            });
-            return lists.into();
-        }
+        Some(_) => return split_on_each_separator(call),
     };
-    tokens::tokenize(&arguments[0], rows, &separator, true).into()
+    tokens::tokenize(&call.arguments[0], call.rows, &separator, true).into()
 }
 
-fn extract(arguments: &[Column], rows: usize, _: &mut Faults) -> Column {
+fn split_on_each_separator(call: KernelCall) -> Column {
+    let lists = tokens::row_by_row(&call.arguments[0], call.rows, |row, text, parts| {
+        match call.arguments[1].value(row) {
+            Value::Text(separator, _) if separator.is_empty() => {
+                let error = Error::new("the separator of `split` is empty");
+                call.faults.push(Fault::new(row, error.with_help("use `chars(text)` to get the characters")));
+                return None;
+            }
+            Value::Text(separator, _) => parts.extend(text.split(&*separator)),
+            Value::Regex(regex) => parts.extend(regex.split(text)),
+            _ => return None,
+        }
+        Some(())
+    });
+    lists.into()
+}
+
+fn extract(call: KernelCall) -> Column {
     fn first<'a>(text: &'a str, regex: &Regex, groups: &mut regex::CaptureLocations) -> Option<&'a str> {
         if groups.len() == 1 {
             return regex.find(text).map(|found| found.as_str());
@@ -190,59 +130,49 @@ fn extract(arguments: &[Column], rows: usize, _: &mut Faults) -> Column {
         regex.captures_read(groups, text)?;
         groups.get(1).map(|(start, end)| &text[start..end])
     }
-    if let Column::Constant(Value::Regex(regex)) = &arguments[1] {
+    if let Column::Constant(Value::Regex(regex)) = &call.arguments[1] {
         let regex = regex.own_copy();
         let mut groups = regex.capture_locations();
-        return part_of_each(arguments, rows, |text: &str| first(text, regex, &mut groups));
+        return call.part_of_each(|text: &str| first(text, regex, &mut groups));
     }
-    part_of_each(arguments, rows, |(text, regex): (&str, &Pattern)| {
-        first(text, regex, &mut regex.capture_locations())
-    })
+    call.part_of_each(|(text, regex): (&str, &Pattern)| first(text, regex, &mut regex.capture_locations()))
 }
 
-fn replace(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
-    match &arguments[1] {
+fn replace(call: KernelCall) -> Column {
+    match &call.arguments[1] {
         Column::Constant(Value::Text(old, _)) if !old.is_empty() => {
             let finder = Finder::new(old.as_bytes());
-            write_each(arguments, rows, faults, |(text, (old, new)): (&str, (&str, &str)), output| {
-                let found = finder.find_iter(text.as_bytes()).map(|start| (start, start + old.len()));
+            call.write_each(|(text, (old, new)): (&str, (&str, &str)), output| {
+                let found = finder.find_iter(text.as_bytes()).map(|start| start..start + old.len());
                 splice(text, found, new, output)
             })
         }
         Column::Constant(Value::Regex(regex)) => {
             let regex = regex.own_copy();
-            write_each(arguments, rows, faults, |(text, (_, new)): (&str, (&Pattern, &str)), output| {
+            call.write_each(|(text, (_, new)): (&str, (&Pattern, &str)), output| {
                 replace_matches(text, regex, new, output)
             })
         }
-        _ => {
-            write_each(
-                arguments,
-                rows,
-                faults,
-                |(text, (old, new)): (&str, (Value, &str)), output| match &old {
-                    Value::Regex(regex) => replace_matches(text, regex, new, output),
-                    _ => {
-                        let found = text
-                            .match_indices(old.as_text().unwrap_or_default())
-                            .filter(|(_, old)| !old.is_empty());
-                        splice(text, found.map(|(start, old)| (start, start + old.len())), new, output)
-                    }
-                },
-            )
-        }
+        _ => call.write_each(|(text, (old, new)): (&str, (Value, &str)), output| {
+            if let Value::Regex(regex) = &old {
+                return replace_matches(text, regex, new, output);
+            }
+            let found =
+                text.match_indices(old.as_text().unwrap_or_default()).filter(|(_, old)| !old.is_empty());
+            splice(text, found.map(|(start, old)| start..start + old.len()), new, output)
+        }),
     }
 }
 
 /// Writes the text with `new` in place of each of the ranges.
 fn splice(
     text: &str,
-    ranges: impl Iterator<Item = (usize, usize)>,
+    ranges: impl Iterator<Item = Range<usize>>,
     new: &str,
     output: &mut String,
 ) -> Result<()> {
     let mut done = 0;
-    for (start, end) in ranges {
+    for Range { start, end } in ranges {
         output.push_str(&text[done..start]);
         output.push_str(new);
         check_length("replace", output.len())?;
@@ -255,7 +185,7 @@ fn splice(
 fn replace_matches(text: &str, regex: &Regex, new: &str, output: &mut String) -> Result<()> {
     let references = new.matches('$').count();
     if references == 0 {
-        return splice(text, regex.find_iter(text).map(|found| (found.start(), found.end())), new, output);
+        return splice(text, regex.find_iter(text).map(|found| found.range()), new, output);
     }
     check_references(regex, new)?;
     let mut done = 0;
@@ -272,13 +202,11 @@ fn replace_matches(text: &str, regex: &Regex, new: &str, output: &mut String) ->
 
 /// Refuses a reference to a group that does not exist. The regex library would silently drop `$5` or `$1st`.
 fn check_references(regex: &Regex, new: &str) -> Result<()> {
+    let ends_name = |char: char| !char.is_ascii_alphanumeric() && char != '_';
     for after in new.split("$$").flat_map(|part| part.split('$').skip(1)) {
         let name = match after.strip_prefix('{') {
             Some(braced) => braced.split_once('}').map(|(name, _)| name),
-            None => after
-                .split(|char: char| !char.is_ascii_alphanumeric() && char != '_')
-                .next()
-                .filter(|name| !name.is_empty()),
+            None => after.split(ends_name).next().filter(|name| !name.is_empty()),
         };
         let exists = |name: &str| match name.parse::<usize>() {
             Ok(index) => index < regex.captures_len(),

@@ -1,92 +1,96 @@
 //! Checks the arguments of a call against a function's parameters, and writes the error if they do not fit.
 
-use super::{Signature, aggregate, function};
+use super::Signature;
 use crate::data::Type;
 use crate::error::{Error, Result};
+use crate::syntax::Help;
 
-/// Accepts one argument for each of `wanted`.
-pub(super) fn accept(name: &str, given: &[Type], wanted: &[Type], result: Type) -> Result<Signature> {
-    accept_from(name, given, wanted.len(), wanted, result)
+/// The types of a call's arguments, and the help of the function that is called.
+#[derive(Clone, Copy)]
+pub(super) struct GivenTypes<'a> {
+    pub help: &'a Help,
+    pub types: &'a [Type],
 }
 
-/// Like [`accept`], but only the first `required` arguments must be given.
-pub(super) fn accept_from(
-    name: &str,
-    given: &[Type],
-    required: usize,
-    wanted: &[Type],
-    result: Type,
-) -> Result<Signature> {
-    if !(required..=wanted.len()).contains(&given.len()) {
-        let count = match (required, wanted.len()) {
-            (1, 1) => "1 argument".into(),
-            (least, most) if least == most => format!("{least} arguments"),
-            (least, most) => format!("{least} or {most} arguments"),
-        };
-        return Err(wrong_count(name, &count, given));
+impl GivenTypes<'_> {
+    /// Accepts one argument for each of `wanted`.
+    pub fn accept(self, wanted: &[Type], result: Type) -> Result<Signature> {
+        self.accept_from(wanted.len(), wanted, result)
     }
-    match given.iter().zip(wanted).position(|(given, wanted)| !can_convert(given, wanted)) {
-        None => Ok(Signature { parameters: wanted[..given.len()].to_vec(), result }),
-        Some(index) => {
-            let mut wants = describe(&wanted[index]).to_owned();
-            if wanted.len() > 1 {
-                wants += &format!(" as argument {}", index + 1);
+
+    /// Like [`Self::accept`], but only the first `required` arguments must be given.
+    pub fn accept_from(self, required: usize, wanted: &[Type], result: Type) -> Result<Signature> {
+        if !(required..=wanted.len()).contains(&self.types.len()) {
+            return Err(self.wrong_count(&match (required, wanted.len()) {
+                (1, 1) => "1 argument".into(),
+                (least, most) if least == most => format!("{least} arguments"),
+                (least, most) => format!("{least} or {most} arguments"),
+            }));
+        }
+        for (index, (given, parameter)) in self.types.iter().zip(wanted).enumerate() {
+            if !can_convert(given, parameter) {
+                let position =
+                    if wanted.len() > 1 { format!(" as argument {}", index + 1) } else { String::new() };
+                let error = self.wrong_type(&format!("{}{position}", describe(parameter)), given);
+                return Err(match conversion_advice(given, parameter) {
+                    Some(help) => error.with_help(help),
+                    None => error,
+                });
             }
-            let error = wrong_type(name, &wants, &given[index]);
-            Err(match conversion_advice(&given[index], &wanted[index]) {
-                Some(help) => error.with_help(help),
-                None => error,
-            })
+        }
+        Ok(Signature { parameters: wanted[..self.types.len()].to_vec(), result })
+    }
+
+    /// Accepts one argument of any type, and does not convert it.
+    pub fn accept_any(self, result: Type) -> Result<Signature> {
+        self.accept(&[self.at(0)], result)
+    }
+
+    /// Accepts one argument, unconverted, if `allowed` holds for its type or it is an auto or null.
+    pub fn accept_either(self, wants: &str, allowed: fn(&Type) -> bool, result: Type) -> Result<Signature> {
+        match self.types {
+            [only] if !allowed(only) && !matches!(only, Type::Auto | Type::Null) => {
+                Err(self.wrong_type(wants, only))
+            }
+            _ => self.accept_any(result),
         }
     }
-}
 
-/// Accepts one argument, unconverted, if `allowed` holds for its type or it is an auto or null.
-pub(super) fn accept_either(
-    name: &str,
-    given: &[Type],
-    wants: &str,
-    allowed: fn(&Type) -> bool,
-    result: Type,
-) -> Result<Signature> {
-    match given {
-        [only] if !allowed(only) && !matches!(only, Type::Auto | Type::Null) => {
-            Err(wrong_type(name, wants, only))
-        }
-        _ => accept(name, given, &[as_given(given, 0)], result),
+    pub fn wrong_count(self, count: &str) -> Error {
+        self.error(format!("takes {count}, but was given {}", self.types.len()))
     }
-}
 
-pub(super) fn wrong_count(name: &str, count: &str, given: &[Type]) -> Error {
-    Error::new(format!("`{name}` takes {count}, but was given {}", given.len())).with_help(usage(name))
-}
+    pub fn wrong_type(self, wants: &str, given: &Type) -> Error {
+        match given {
+            Type::List(_) => self.error(format!("needs {wants}, but was given a list of type {given}")),
+            _ => self.error(format!("needs {wants}, but was given {}", describe(given))),
+        }
+    }
 
-pub(super) fn wrong_type(name: &str, wants: &str, given: &Type) -> Error {
-    let given = match given {
-        Type::List(_) => format!("a list of type {given}"),
-        _ => describe(given).into(),
-    };
-    Error::new(format!("`{name}` needs {wants}, but was given {given}")).with_help(usage(name))
-}
+    fn error(self, problem: String) -> Error {
+        let Help { name, usage, example, .. } = self.help;
+        Error::new(format!("`{name}` {problem}")).with_help(format!("write `{usage}`, as in `{example}`"))
+    }
 
-/// The parameter type that takes an argument as it is.
-pub(super) fn as_given(given: &[Type], index: usize) -> Type {
-    given.get(index).cloned().unwrap_or(Type::Null)
-}
+    /// The type of an argument. It is null if the call has too few.
+    pub fn at(self, index: usize) -> Type {
+        self.types.get(index).cloned().unwrap_or(Type::Null)
+    }
 
-/// The parameter type for a first argument that may be a number or a float.
-pub(super) fn numeric(given: &[Type]) -> Type {
-    if given.first() == Some(&Type::Float) { Type::Float } else { Type::Number }
-}
+    /// The parameter type for an argument that may be a number or a float.
+    pub fn numeric(self, index: usize) -> Type {
+        if self.at(index) == Type::Float { Type::Float } else { Type::Number }
+    }
 
-/// The type of the items of an argument that should be a list.
-pub(super) fn item(given: &[Type], index: usize) -> Type {
-    as_given(given, index).item().unwrap_or(Type::Null)
-}
+    /// The type of the items of an argument that should be a list.
+    pub fn item(self, index: usize) -> Type {
+        self.at(index).item().unwrap_or(Type::Null)
+    }
 
-/// The parameter type for an argument that should be a list.
-pub(super) fn list(given: &[Type], index: usize) -> Type {
-    Type::list_of(item(given, index))
+    /// The parameter type for an argument that should be a list.
+    pub fn list(self, index: usize) -> Type {
+        Type::list_of(self.item(index))
+    }
 }
 
 /// The type of a list of pairs. All items of a list have one type, so items of different types become
@@ -145,13 +149,5 @@ fn conversion_advice(given: &Type, wanted: &Type) -> Option<&'static str> {
         (_, Type::Text) => "turn it into text first, with `text(x)`",
         (_, Type::Bool) => "write a condition, such as `x > 0`",
         _ => return None,
-    })
-}
-
-fn usage(name: &str) -> String {
-    let help = function(name).map(|found| &found.help).or_else(|| aggregate(name).map(|found| &found.help));
-    help.map_or_else(String::new, |help| {
-        let (example, _) = help.example;
-        format!("write `{}`, as in `{example}`", help.signature)
     })
 }

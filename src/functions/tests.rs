@@ -5,7 +5,7 @@ use std::sync::Arc;
 use regex::Regex;
 
 use super::*;
-use crate::data::{Number, Time, iso, write_json};
+use crate::data::{Number, Time, iso};
 
 /// Reads a value that is written as JSON, or as `/regex/`, `@time`, `~auto` or a float such as `1.5f`.
 pub(super) fn value(source: &str) -> Value {
@@ -41,9 +41,7 @@ pub(super) fn outcome(value: &Value, row: usize, faults: &Faults) -> String {
         assert!(value.is_null());
         return format!("error: {}; {}", fault.error, fault.error.help.as_deref().unwrap_or_default());
     }
-    let mut json = Vec::new();
-    write_json(&mut json, value);
-    String::from_utf8(json).unwrap()
+    value.to_json()
 }
 
 /// Calls a function with each argument in each form, and checks that all give the same.
@@ -63,7 +61,7 @@ fn call(name: &str, arguments: &[Value]) -> String {
         let columns: Vec<_> =
             (0..).zip(arguments).map(|(index, value)| form(value, forms / 3usize.pow(index) % 3)).collect();
         let mut faults = Faults::new();
-        let result = (function.kernel)(&columns, 2, &mut faults);
+        let result = function.call(&columns, 2, &mut faults);
         assert!(function.has(FunctionProperty::CanFail) || faults.is_empty());
         outcomes.extend((0..2).map(|row| outcome(&result.value(row), row, &faults)));
     }
@@ -97,9 +95,8 @@ fn every_form_of_column_gives_the_right_value() {
 
 #[test]
 fn joins_windows_without_copying_where_the_separator_is_the_same() {
-    let run = |name, arguments: &[Column], rows| {
-        (function(name).unwrap().kernel)(arguments, rows, &mut Faults::new())
-    };
+    let run =
+        |name, arguments: &[Column], rows| function(name).unwrap().call(arguments, rows, &mut Faults::new());
     let lines = Column::from_values(["a  b", "c", "d e"].map(Value::text));
     let words = run("split", &[lines.clone(), Column::Constant(Value::text(" "))], 3);
     let windows = run("windows", &[words, Column::Constant(Value::integer(2))], 3).to_lists(3).items.clone();
@@ -117,7 +114,7 @@ fn refuses_results_past_the_limits() {
     let long = Value::text(&"a".repeat(1 << 20));
     let arguments = [long.clone(), Value::text("a"), long].map(Column::Constant);
     let mut faults = Faults::new();
-    assert!((function("replace").unwrap().kernel)(&arguments, 1, &mut faults).is_null(0));
+    assert!(function("replace").unwrap().call(&arguments, 1, &mut faults).is_null(0));
     assert!(faults[0].error.message.contains("more than 256 MiB"));
 }
 
@@ -125,8 +122,7 @@ fn refuses_results_past_the_limits() {
 fn random_is_even_and_follows_its_seed() {
     let draw = |seed| {
         let arguments = [Column::Constant(Value::integer(seed)), Column::integers((0..10_000).collect())];
-        let Column::Float(floats) =
-            (function("random").unwrap().kernel)(&arguments, 10_000, &mut Faults::new())
+        let Column::Float(floats) = function("random").unwrap().call(&arguments, 10_000, &mut Faults::new())
         else {
             panic!("not floats")
         };
@@ -141,15 +137,15 @@ fn random_is_even_and_follows_its_seed() {
 #[test]
 fn checks_take_any_types_and_explain_a_refusal() {
     let types = [Type::Null, Type::Auto, Type::Text, Type::Float, Type::Regex, Type::list_of(Type::Number)];
-    let mut checks: Vec<_> = functions().map(|function| (function.name, function.check)).collect();
-    checks.extend(aggregates().map(|aggregate| (aggregate.name, aggregate.check)));
-    for (name, check) in &checks {
-        assert_eq!(checks.iter().filter(|(other, _)| other == name).count(), 1, "{name}");
+    let mut checks: Vec<_> = functions().map(|function| (&function.help, function.check)).collect();
+    checks.extend(aggregates().map(|aggregate| (&aggregate.help, aggregate.check)));
+    for (help @ Help { name, .. }, check) in &checks {
+        assert_eq!(checks.iter().filter(|(other, _)| other.name == *name).count(), 1, "{name}");
         for count in 0..=3 {
             for choice in 0..6usize.pow(count) {
                 let given: Vec<_> =
                     (0..count).map(|index| types[choice / 6usize.pow(index) % 6].clone()).collect();
-                match check(&given) {
+                match check(GivenTypes { help, types: &given }) {
                     Ok(signature) => assert_eq!(signature.parameters.len(), given.len(), "{name}"),
                     Err(error) => {
                         assert!(error.message.contains(name) && error.help.is_some(), "{name}: {error}")
@@ -158,7 +154,7 @@ fn checks_take_any_types_and_explain_a_refusal() {
             }
         }
     }
-    let error = (aggregate("sum").unwrap().check)(&[Type::Text]).unwrap_err();
+    let error = aggregate("sum").unwrap().check(&[Type::Text]).unwrap_err();
     assert_eq!(error.message, "`sum` needs a number, but was given text");
     assert_eq!(error.help.as_deref(), Some("read the text as a number first, with `number(x)`"));
 }

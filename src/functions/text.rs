@@ -5,156 +5,88 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 
 use super::FunctionProperty::*;
-use super::adapter::{
-    Printer, ResultType, check_length, each, once_if_constant, part_of_each, try_each, value_or_fault,
-};
-use super::signature::{accept, accept_either, as_given};
+use super::adapter::{KernelCall, Printer, ResultType, check_length};
 use super::{Function, Help, Signature, tokens};
 use crate::data::Type::{self, Bool, Number, Text};
 use crate::data::search::{mark_non_ascii, positions};
-use crate::data::{Column, Faults, Slice, TextBuilder, TextKind, Texts, Value};
+use crate::data::{Column, Slice, TextBuilder, TextKind, Texts, Value};
 use crate::error::Error;
-use crate::wording::quote;
 
-pub(super) const fn help(
-    signature: &'static str,
-    summary: &'static str,
-    example: (&'static str, &'static str),
-) -> Help {
-    Help { topic: "Text", signature, summary, example }
-}
+pub(super) const TOPIC: &str = "Text";
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function {
-        name: "len",
-        help: help(
-            "len(x)",
-            "The number of characters in a text, or of items in a list.",
-            (r#"len("naïve")"#, "5"),
-        ),
-        check: |given| {
-            accept_either("len", given, "text or a list", |ty| matches!(ty, Text | Type::List(_)), Number)
-        },
-        properties: &[CanFail, CountsItems, GivesInteger],
-        kernel: len,
-    },
-    Function {
-        name: "lower",
-        help: help("lower(text)", "The text in lower case.", (r#"lower("École")"#, "école")),
-        check: |given| accept("lower", given, &[Text], Text),
-        properties: &[],
-        kernel: |arguments, rows, _| change_case(arguments, rows, false),
-    },
-    Function {
-        name: "upper",
-        help: help("upper(text)", "The text in upper case.", (r#"upper("École")"#, "ÉCOLE")),
-        check: |given| accept("upper", given, &[Text], Text),
-        properties: &[],
-        kernel: |arguments, rows, _| change_case(arguments, rows, true),
-    },
-    Function {
-        name: "trim",
-        help: help(
-            "trim(text)",
-            "The text without the white space at its ends.",
-            (r#"trim("  a b ")"#, "a b"),
-        ),
-        check: |given| accept("trim", given, &[Text], Text),
-        properties: &[EditsText],
-        kernel: |arguments, rows, _| part_of_each(arguments, rows, |text: &str| Some(text.trim())),
-    },
-    Function {
-        name: "contains",
-        help: help(
-            "contains(text, part)",
-            "Whether the part occurs in the text.",
-            (r#"contains("shuffle", "ff")"#, "true"),
-        ),
-        check: |given| accept("contains", given, &[Text, Text], Bool),
-        properties: &[Searches],
-        kernel: |arguments, rows, _| match &arguments[1] {
+    Help::new(TOPIC, "len", "len(x)")
+        .summary("The number of characters in a text, or of items in a list.")
+        .example(r#"len("naïve")"#, "5")
+        .types(|given| given.accept_either("text or a list", |ty| matches!(ty, Text | Type::List(_)), Number))
+        .kernel(len)
+        .properties(&[CanFail, CountsItems, GivesInteger]),
+    Help::new(TOPIC, "lower", "lower(text)")
+        .summary("The text in lower case.")
+        .example(r#"lower("École")"#, "école")
+        .types(|given| given.accept(&[Text], Text))
+        .kernel(|call| change_case(call, false)),
+    Help::new(TOPIC, "upper", "upper(text)")
+        .summary("The text in upper case.")
+        .example(r#"upper("École")"#, "ÉCOLE")
+        .types(|given| given.accept(&[Text], Text))
+        .kernel(|call| change_case(call, true)),
+    Help::new(TOPIC, "trim", "trim(text)")
+        .summary("The text without the white space at its ends.")
+        .example(r#"trim("  a b ")"#, "a b")
+        .types(|given| given.accept(&[Text], Text))
+        .kernel(|call| call.part_of_each(|text: &str| Some(text.trim())))
+        .properties(&[EditsText]),
+    Help::new(TOPIC, "contains", "contains(text, part)")
+        .summary("Whether the part occurs in the text.")
+        .example(r#"contains("shuffle", "ff")"#, "true")
+        .types(|given| given.accept(&[Text, Text], Bool))
+        .kernel(|call| match &call.arguments[1] {
             Column::Constant(Value::Text(part, _)) => {
                 let finder = Finder::new(part.as_bytes());
-                each(arguments, rows, |text: &str| finder.find(text.as_bytes()).is_some())
+                call.each(|text: &str| finder.find(text.as_bytes()).is_some())
             }
-            _ => each(arguments, rows, |(text, part): (&str, &str)| text.contains(part)),
-        },
-    },
-    Function {
-        name: "starts_with",
-        help: help(
-            "starts_with(text, start)",
-            "Whether the text starts that way.",
-            (r#"starts_with("mapper", "map")"#, "true"),
-        ),
-        check: |given| accept("starts_with", given, &[Text, Text], Bool),
-        properties: &[Searches],
-        kernel: |arguments, rows, _| {
-            each(arguments, rows, |(text, start): (&str, &str)| text.starts_with(start))
-        },
-    },
-    Function {
-        name: "ends_with",
-        help: help(
-            "ends_with(text, end)",
-            "Whether the text ends that way.",
-            (r#"ends_with("a.txt", ".csv")"#, "false"),
-        ),
-        check: |given| accept("ends_with", given, &[Text, Text], Bool),
-        properties: &[Searches],
-        kernel: |arguments, rows, _| each(arguments, rows, |(text, end): (&str, &str)| text.ends_with(end)),
-    },
+            _ => call.each(|(text, part): (&str, &str)| text.contains(part)),
+        })
+        .properties(&[Searches]),
+    Help::new(TOPIC, "starts_with", "starts_with(text, start)")
+        .summary("Whether the text starts that way.")
+        .example(r#"starts_with("mapper", "map")"#, "true")
+        .types(|given| given.accept(&[Text, Text], Bool))
+        .kernel(|call| call.each(|(text, start): (&str, &str)| text.starts_with(start)))
+        .properties(&[Searches]),
+    Help::new(TOPIC, "ends_with", "ends_with(text, end)")
+        .summary("Whether the text ends that way.")
+        .example(r#"ends_with("a.txt", ".csv")"#, "false")
+        .types(|given| given.accept(&[Text, Text], Bool))
+        .kernel(|call| call.each(|(text, end): (&str, &str)| text.ends_with(end)))
+        .properties(&[Searches]),
     CONCAT,
-    Function {
-        name: "basename",
-        help: help(
-            "basename(path)",
-            "The last name in a path, after any `/` or `\\`.",
-            (r#"basename("in/2024/a.txt")"#, "a.txt"),
-        ),
-        check: |given| accept("basename", given, &[Text], Text),
-        properties: &[],
-        kernel: |arguments, rows, _| {
-            part_of_each(arguments, rows, |path: &str| {
-                path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next()
-            })
-        },
-    },
-    Function {
-        name: "hash",
-        help: help(
-            "hash(x)",
-            "Hadoop's `Text.hashCode` of the value's text, without its sign bit.",
-            (r#"hash("a")"#, "128"),
-        ),
-        check: |given| accept("hash", given, &[as_given(given, 0)], Number),
-        properties: &[],
-        kernel: |arguments, rows, _| hash_each(&arguments[0], rows, hadoop_hash),
-    },
-    Function {
-        name: "java_hash",
-        help: help(
-            "java_hash(x)",
-            "Java's `String.hashCode` of the value's text, without its sign bit.",
-            (r#"java_hash("a")"#, "97"),
-        ),
-        check: |given| accept("java_hash", given, &[as_given(given, 0)], Number),
-        properties: &[],
-        kernel: |arguments, rows, _| hash_each(&arguments[0], rows, java_hash),
-    },
+    Help::new(TOPIC, "basename", "basename(path)")
+        .summary("The last name in a path, after any `/` or `\\`.")
+        .example(r#"basename("in/2024/a.txt")"#, "a.txt")
+        .types(|given| given.accept(&[Text], Text))
+        .kernel(|call| {
+            call.part_of_each(|path: &str| path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next())
+        }),
+    Help::new(TOPIC, "hash", "hash(x)")
+        .summary("Hadoop's `Text.hashCode` of the value's text, without its sign bit.")
+        .example(r#"hash("a")"#, "128")
+        .types(|given| given.accept_any(Number))
+        .kernel(|call| hash_each(call, hadoop_hash)),
+    Help::new(TOPIC, "java_hash", "java_hash(x)")
+        .summary("Java's `String.hashCode` of the value's text, without its sign bit.")
+        .example(r#"java_hash("a")"#, "97")
+        .types(|given| given.accept_any(Number))
+        .kernel(|call| hash_each(call, java_hash)),
 ];
 
-pub const CONCAT: Function = Function {
-    name: "concat",
-    help: help(
-        "concat(x, …)",
-        "The values as one text of up to 256 MiB. Null adds nothing.",
-        (r#"concat("part-", 7, null)"#, "part-7"),
-    ),
-    check: |given| Ok(Signature { parameters: given.to_vec(), result: Text }),
-    properties: &[CanFail, Concatenates, TakesLabel],
-    kernel: concat,
-};
+pub const CONCAT: Function = Help::new(TOPIC, "concat", "concat(x, …)")
+    .summary("The values as one text of up to 256 MiB. Null adds nothing.")
+    .example(r#"concat("part-", 7, null)"#, "part-7")
+    .types(|given| Ok(Signature { parameters: given.types.to_vec(), result: Text }))
+    .kernel(concat)
+    .properties(&[CanFail, Concatenates, TakesLabel]);
 
 /// Hadoop's `Text.hashCode() & Integer.MAX_VALUE`. Java's bytes are signed.
 pub fn hadoop_hash(text: &str) -> u32 {
@@ -169,38 +101,38 @@ fn polynomial_hash(start: i32, units: impl Iterator<Item = i32>) -> u32 {
     (units.fold(start, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit)) & i32::MAX) as u32
 }
 
-fn hash_each(column: &Column, rows: usize, hash: impl Fn(&str) -> u32) -> Column {
+fn hash_each(call: KernelCall, hash: impl Fn(&str) -> u32) -> Column {
     let mut printer = Printer::default();
-    i64::column((0..rows).map(|row| printer.print(column, row).map(|text| hash(text).into())))
+    i64::column(
+        (0..call.rows).map(|row| printer.print(&call.arguments[0], row).map(|text| hash(text).into())),
+    )
 }
 
-fn len(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
+fn len(call: KernelCall) -> Column {
     let characters = |text: &str| if text.is_ascii() { text.len() } else { text.chars().count() } as i64;
-    match &arguments[0] {
-        Column::Text(_) => each(arguments, rows, characters),
+    match &call.arguments[0] {
+        Column::Text(_) => call.each(characters),
         Column::List(lists) => {
             i64::column(lists.slices.iter().map(|list| (!list.is_null()).then_some(list.length.into())))
         }
-        _ => try_each(arguments, rows, faults, |value: Value| match &value {
+        _ => call.try_each(|value: Value| match &value {
             Value::Text(text, _) => Ok(characters(text)),
             Value::List(items) => Ok(items.len() as i64),
-            _ => Err(Error::new(format!(
-                "`len` needs text or a list, but was given {}",
-                quote(&value.to_string())
-            ))
-            .with_help("count the fields of a record with `len(entries(x))`")),
+            _ => Err(Error::new(format!("`len` needs text or a list, but was given {}", value.quoted()))
+                .with_help("count the fields of a record with `len(entries(x))`")),
         }),
     }
 }
 
-fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
+fn change_case(call: KernelCall, to_upper: bool) -> Column {
+    let column = &call.arguments[0];
     let change = |text: &str| if to_upper { text.to_uppercase() } else { text.to_lowercase() };
     let changes = |char: char| {
         if to_upper { char.to_uppercase().ne([char]) } else { char.to_lowercase().ne([char]) }
     };
     // ASCII letters keep their length, so adjacent rows are changed in one pass. A row in which some other
     // letter changes is then converted again.
-    if let Column::Text(texts) = &arguments[0]
+    if let Column::Text(texts) = column
         && let Some(span) = tokens::dense_span(&texts.slices)
         && let Some(text) = texts.buffer.get(span.clone()).filter(|text| text.len() < 1 << 28)
     {
@@ -227,39 +159,28 @@ fn change_case(arguments: &[Column], rows: usize, to_upper: bool) -> Column {
         }
         return Texts::new(Arc::new(buffer), slices, TextKind::Plain).into();
     }
-    once_if_constant(arguments, rows, &mut Faults::new(), |rows, _| {
-        let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, arguments[0].bytes(rows));
-        for row in 0..rows {
-            match arguments[0].text(row) {
-                Some(text) if text.is_ascii() => texts.push_with(|buffer| {
-                    let start = buffer.len();
-                    buffer.push_str(text);
-                    if to_upper {
-                        buffer[start..].make_ascii_uppercase()
-                    } else {
-                        buffer[start..].make_ascii_lowercase()
-                    }
-                }),
-                other => texts.push(other.map(change).as_deref()),
-            }
+    let mut texts = TextBuilder::with_capacity(TextKind::Plain, call.rows, column.bytes(call.rows));
+    for row in 0..call.rows {
+        match column.text(row) {
+            Some(text) if text.is_ascii() => texts.push_with(|buffer| {
+                let start = buffer.len();
+                buffer.push_str(text);
+                let added = &mut buffer[start..];
+                if to_upper { added.make_ascii_uppercase() } else { added.make_ascii_lowercase() }
+            }),
+            other => texts.push(other.map(change).as_deref()),
         }
-        texts.finish()
-    })
+    }
+    texts.finish()
 }
 
-fn concat(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
-    once_if_constant(arguments, rows, faults, |rows, faults| {
-        let mut printer = Printer::default();
-        let mut text = String::new();
-        let mut texts = TextBuilder::with_capacity(TextKind::Plain, rows, 16 * rows);
-        for row in 0..rows {
-            text.clear();
-            let outcome = arguments.iter().try_for_each(|argument| {
-                text.push_str(printer.print(argument, row).unwrap_or_default());
-                check_length("concat", text.len())
-            });
-            texts.push(value_or_fault(outcome, row, faults).map(|()| text.as_str()));
-        }
-        texts.finish()
+fn concat(call: KernelCall) -> Column {
+    let arguments = call.arguments;
+    let mut printer = Printer::default();
+    call.write_rows(16, |row, text| {
+        Some(arguments.iter().try_for_each(|argument| {
+            text.push_str(printer.print(argument, row).unwrap_or_default());
+            check_length("concat", text.len())
+        }))
     })
 }

@@ -96,7 +96,7 @@ impl Completer<'_> {
                 if !word.is_empty() {
                     candidates
                         .extend(self.session.names().defined(true).map(|name| name_as_written(name) + "("));
-                    candidates.extend(callables().map(|(name, _)| format!("{name}(")));
+                    candidates.extend(callables().map(|help| format!("{}(", help.name)));
                     if input.is_some() || is_load {
                         candidates.extend(RESERVED.iter().chain(&KEYWORDS).map(|word| format!("{word} ")));
                     }

@@ -2,20 +2,20 @@
 
 use super::tokens::code_tokens;
 use crate::error::Kind;
-use crate::functions::{Help, aggregates, functions};
+use crate::functions::{aggregates, functions};
 use crate::plan::FORMS;
-use crate::syntax::{STAGES, parse};
+use crate::syntax::{Help, STAGES, parse};
 
-/// The name and the help of every function, list method and aggregate.
-pub fn callables() -> impl Iterator<Item = (&'static str, &'static Help)> {
-    let functions = functions().map(|function| (function.name, &function.help));
-    let aggregates = aggregates().map(|aggregate| (aggregate.name, &aggregate.help));
-    functions.chain(aggregates).chain(FORMS.iter().map(|(name, help)| (*name, help)))
+/// The help of every function, list method and aggregate.
+pub fn callables() -> impl Iterator<Item = &'static Help> {
+    let functions = functions().map(|function| &function.help);
+    let aggregates = aggregates().map(|aggregate| &aggregate.help);
+    functions.chain(aggregates).chain(&FORMS)
 }
 
 /// Every name for which there is help.
 pub fn help_topics() -> impl Iterator<Item = &'static str> {
-    STAGES.iter().map(|stage| stage.name).chain(callables().map(|(name, _)| name))
+    STAGES.iter().chain(callables()).map(|help| help.name)
 }
 
 /// The names of the stages that come after a `|`, or else of those that start a pipeline.

@@ -18,7 +18,7 @@ use pest::Parser;
 
 use crate::error::{Error, Result, Span};
 use pairs::{Builder, Grammar, Rule};
-pub use reference::{STAGES, StageHelp};
+pub use reference::{Help, STAGES};
 
 /// The longest script, in bytes.
 pub const MAX_SCRIPT_BYTES: usize = 1 << 20;

@@ -5,9 +5,9 @@
 use std::fs;
 
 use mrflow::cli::{all_subcommands, command_line};
-use mrflow::functions::{Help, aggregates, functions};
+use mrflow::functions::{aggregates, functions};
 use mrflow::plan::FORMS;
-use mrflow::syntax::STAGES;
+use mrflow::syntax::{Help, STAGES};
 use mrflow::teach::course::{self, Exercise, LESSONS};
 
 use crate::common::{Folder, project};
@@ -43,11 +43,11 @@ fn generated_parts_are_current() {
 /// The examples of the stages are run as blocks of their page.
 #[test]
 fn every_function_example_prints_what_its_help_says() {
-    let script: Vec<_> = helps().map(|help| format!("[0] | map shown = {}", help.example.0)).collect();
+    let script: Vec<_> = helps().map(|help| format!("[0] | map shown = {}", help.example)).collect();
     let run = Folder::new().run(&["run", "-e", &script.join("\n")]);
     assert_eq!(run.printed().lines().count(), script.len());
     for (help, printed) in helps().zip(run.printed().lines()) {
-        assert_eq!(printed, help.example.1, "{}", help.example.0);
+        assert_eq!(printed, help.output, "{}", help.example);
     }
 }
 
@@ -67,7 +67,7 @@ fn stages() -> String {
 
 fn helps() -> impl Iterator<Item = &'static Help> {
     let helps = functions().map(|function| &function.help);
-    helps.chain(aggregates().map(|aggregate| &aggregate.help)).chain(FORMS.iter().map(|(_, help)| help))
+    helps.chain(aggregates().map(|aggregate| &aggregate.help)).chain(&FORMS)
 }
 
 fn row(cells: &[String]) -> String {
@@ -84,11 +84,8 @@ fn function_tables() -> String {
         }
         topics.push(topic);
         text += &format!("\n## {topic}\n\n| call | gives | example |\n| --- | --- | --- |\n");
-        for Help { signature, summary, example: (example, printed), .. } in
-            helps().filter(|help| help.topic == topic)
-        {
-            text +=
-                &row(&[format!("`{signature}`"), summary.to_string(), format!("`{example}` → `{printed}`")]);
+        for Help { usage, summary, example, output, .. } in helps().filter(|help| help.topic == topic) {
+            text += &row(&[format!("`{usage}`"), summary.to_string(), format!("`{example}` → `{output}`")]);
         }
     }
     text += "\n## What combiners keep\n\n| aggregate | its state for each key |\n| --- | --- |\n";

@@ -5,8 +5,8 @@ use console::{Term, style};
 use super::commands::COMMANDS;
 use super::editor::add_colours;
 use crate::error::{Error, Result};
-use crate::ide::{callables, help_topics, stage_names};
-use crate::syntax::STAGES;
+use crate::ide::{callables, help_topics};
+use crate::syntax::{Help, STAGES};
 use crate::wording::{did_you_mean, format_table, wrap};
 
 /// Explains everything that has this name. For example, `split` is both a stage and a function.
@@ -16,13 +16,8 @@ pub fn explain(name: &str) -> Result<String> {
         return Ok(overview());
     }
     let mut sections = Vec::new();
-    for stage in STAGES.iter().filter(|stage| stage.name == name) {
-        let pipe = if stage.follows_pipe() { "| " } else { "" };
-        sections.push(section(&format!("{pipe}{}", stage.usage), stage.summary, stage.example, stage.output));
-    }
-    for (_, help) in callables().filter(|(other, _)| *other == name) {
-        let (example, output) = help.example;
-        sections.push(section(help.signature, help.summary, example, output));
+    for help in STAGES.iter().chain(callables()).filter(|help| help.name == name) {
+        sections.push(section(help));
     }
     for command in COMMANDS.iter().filter(|command| command.name == name.trim_start_matches(':')) {
         sections.push(format!("{}\n  {}\n", style(command.usage()).bold(), command.summary));
@@ -34,8 +29,10 @@ pub fn explain(name: &str) -> Result<String> {
     Ok(sections.join("\n"))
 }
 
-fn section(usage: &str, summary: &str, example: &str, output: &str) -> String {
-    let mut text = format!("{}\n  {summary}\n\n", style(usage).bold());
+fn section(help: &Help) -> String {
+    let Help { usage, summary, example, output, .. } = help;
+    let pipe = if help.follows_pipe() { "| " } else { "" };
+    let mut text = format!("{}\n  {summary}\n\n", style(format!("{pipe}{usage}")).bold());
     for line in example.lines() {
         text += &format!("  {} {}\n", style(">").dim(), add_colours(line));
     }
@@ -47,12 +44,11 @@ fn section(usage: &str, summary: &str, example: &str, output: &str) -> String {
 
 /// Lists the stages and the functions by topic, and then the commands.
 fn overview() -> String {
-    let mut topics: Vec<(&str, Vec<&str>)> =
-        vec![("Starts", stage_names(false).collect()), ("Stages", stage_names(true).collect())];
-    for (name, help) in callables() {
+    let mut topics: Vec<(&str, Vec<&str>)> = Vec::new();
+    for help in STAGES.iter().chain(callables()) {
         match topics.iter_mut().find(|(topic, _)| *topic == help.topic) {
-            Some((_, names)) => names.push(name),
-            None => topics.push((help.topic, vec![name])),
+            Some((_, names)) => names.push(help.name),
+            None => topics.push((help.topic, vec![help.name])),
         }
     }
     let indent = topics.iter().map(|(topic, _)| topic.len() + 2).max().unwrap_or(0);

@@ -3,7 +3,6 @@
 use super::state::grow_to;
 use crate::data::{Column, ColumnBuilder, Faults, Lists, Slice, Value};
 use crate::functions::Accumulator;
-use crate::functions::adapter::copy;
 
 const NO_ITEM: u32 = u32::MAX;
 
@@ -21,8 +20,17 @@ pub(super) struct Collect {
 }
 
 impl Collect {
-    fn append(&mut self, groups: &[u32], items: Column) {
+    /// Copies the items in these rows of `source`, so that keeping them does not keep a whole buffer alive.
+    fn append(
+        &mut self,
+        groups: &[u32],
+        source: &Column,
+        rows: impl ExactSizeIterator<Item = usize> + Clone,
+    ) {
         const CHUNK_OVERHEAD: usize = 128;
+        let mut items = ColumnBuilder::default();
+        items.extend(source, rows);
+        let items = items.finish();
         let first = self.owners.len();
         self.chunk_bytes += CHUNK_OVERHEAD + items.bytes(groups.len());
         self.chunks.push((first, items));
@@ -70,7 +78,7 @@ impl Accumulator for Collect {
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
-        self.append(groups, copy(&arguments[0], 0..groups.len()));
+        self.append(groups, &arguments[0], 0..groups.len());
     }
 
     fn merge(&mut self, groups: &[u32], saved: &Column) {
@@ -81,7 +89,7 @@ impl Accumulator for Collect {
             items.extend(list.range());
             owners.resize(items.len(), group);
         }
-        self.append(&owners, copy(&lists.items, items.iter().copied()));
+        self.append(&owners, &lists.items, items.iter().copied());
     }
 
     fn save(&mut self) -> Column {

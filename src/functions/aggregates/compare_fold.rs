@@ -3,11 +3,12 @@
 //! It differs from `max` in two ways. The comparison decides whether `1.0` or `1` wins a tie. And a
 //! comparison with null is false, so a null in the `else` branch makes the fold forget all earlier values.
 
-use super::help;
+use super::TOPIC;
 use super::state::{State, heap_bytes_of, start};
-use crate::data::{Column, Fault, Type, Value};
-use crate::functions::Aggregate;
-use crate::functions::signature::{accept, as_given};
+use crate::data::{Column, Type, Value};
+use crate::error::Result;
+use crate::functions::AggregateProperty::NeedsRowOrder;
+use crate::functions::{Aggregate, Help};
 
 /// The aggregate takes a value, and a bool that says whether this row makes the fold start again. Its result
 /// is a record: `best` is the winner since the last such row, and `restarted` says whether there was one.
@@ -19,30 +20,16 @@ pub(super) static VARIANTS: [Aggregate; 4] =
     [define::<false, false>(), define::<false, true>(), define::<true, false>(), define::<true, true>()];
 
 const fn define<const LARGER: bool, const LATER: bool>() -> Aggregate {
-    Aggregate {
-        name: if LARGER { "keep_larger" } else { "keep_smaller" },
-        help: help(
-            "keep(x, restarts)",
-            "The winner of the comparisons.",
-            ("[1, 3].fold((a, b) => if a > b then a else b)", "3"),
-        ),
-        check: |given| {
-            let result =
-                Type::Record(vec![("best".into(), as_given(given, 0)), ("restarted".into(), Type::Bool)]);
-            accept("keep", given, &[as_given(given, 0), Type::Bool], result)
-        },
-        state: Some("the winner so far"),
-        commutes: false,
-        ranks: false,
-        properties: &[],
-        start: |types| {
-            start(CompareFold::<LARGER, LATER> {
-                is_auto: types.first() == Some(&Type::Auto),
-                best: Value::Null,
-                restarted: false,
-            })
-        },
-    }
+    Help::new(TOPIC, if LARGER { "keep_larger" } else { "keep_smaller" }, "keep(x, restarts)")
+        .types(|given| {
+            let result = Type::Record(vec![("best".into(), given.at(0)), ("restarted".into(), Type::Bool)]);
+            given.accept(&[given.at(0), Type::Bool], result)
+        })
+        .accumulator(Some("the winner so far"), |types| {
+            let is_auto = types.first() == Some(&Type::Auto);
+            start(CompareFold::<LARGER, LATER> { is_auto, best: Value::Null, restarted: false })
+        })
+        .properties(&[NeedsRowOrder])
 }
 
 #[derive(Clone)]
@@ -82,7 +69,7 @@ impl<const LARGER: bool, const LATER: bool> State for CompareFold<LARGER, LATER>
         Value::list([self.best, Value::Bool(self.restarted)])
     }
 
-    fn result(&self) -> Result<Value, Fault> {
+    fn result(&self) -> Result<Value> {
         Ok(Value::Record(
             [("best".into(), self.best.clone()), ("restarted".into(), Value::Bool(self.restarted))].into(),
         ))

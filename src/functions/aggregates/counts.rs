@@ -4,6 +4,7 @@ use super::state::grow_to;
 use crate::data::{Column, Faults, Numbers, Value, prefetch_all};
 use crate::functions::Accumulator;
 
+/// By default, it counts the values that are not null or, given no argument, the rows.
 #[derive(Default)]
 pub(super) struct Counts {
     pub counts: Vec<i64>,
@@ -11,11 +12,6 @@ pub(super) struct Counts {
 }
 
 impl Counts {
-    /// Counts the values that are not null or, given no argument, the rows.
-    pub fn of_values() -> Self {
-        Self::default()
-    }
-
     pub fn of_true_values() -> Self {
         Self { only_true: true, ..Self::default() }
     }

@@ -6,7 +6,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::state::{State, heap_bytes_of};
-use crate::data::{Column, Fault, Value, codec};
+use crate::data::{Column, Value, codec};
+use crate::error::Result;
 use crate::functions::StateParts;
 use crate::functions::conversions::to_auto;
 
@@ -96,7 +97,7 @@ impl State for Distinct {
         }
     }
 
-    fn result(&self) -> Result<Value, Fault> {
+    fn result(&self) -> Result<Value> {
         Ok(match self.gives {
             Gives::Count => Value::integer(self.counts.len() as i64),
             Gives::Values => self.sorted(|(value, _)| value.clone()),

@@ -3,16 +3,17 @@
 use std::cmp::Ordering;
 
 use super::min_max_by::Best;
-use super::state::{self, State, States, finish_each_group, grow_to, result_or_fault};
+use super::state::{self, State, States, grow_to};
 use crate::data::{Column, Faults, Number, Numbers, TextBuilder, TextKind, Texts, Type, Value, prefetch_all};
 use crate::functions::Accumulator;
 
 pub(super) fn start(types: &[Type], wanted: Ordering) -> Box<dyn Accumulator> {
-    let best = Best::new(wanted);
-    match types.first() {
-        Some(ty @ (Type::Number | Type::Auto)) => Box::new(MinMax::new(best, *ty == Type::Auto, wanted)),
-        _ => state::start(best),
-    }
+    let best_texts = match types.first() {
+        Some(Type::Number) => None,
+        Some(Type::Auto) => Some(Vec::new()),
+        _ => return state::start(Best::new(wanted)),
+    };
+    Box::new(MinMax { wanted, keys: Numbers::default(), best_texts, others: States::new(Best::new(wanted)) })
 }
 
 struct MinMax {
@@ -55,15 +56,6 @@ impl ShortText {
 }
 
 impl MinMax {
-    fn new(best: Best, is_auto: bool, wanted: Ordering) -> Self {
-        Self {
-            wanted,
-            keys: Numbers::default(),
-            best_texts: if is_auto { Some(Vec::new()) } else { None },
-            others: States::new(best),
-        }
-    }
-
     fn groups(&self) -> usize {
         self.keys.mantissas.len()
     }
@@ -150,29 +142,31 @@ impl MinMax {
         }
     }
 
-    fn best(&self, group: usize) -> Best {
+    fn best(&self, group: usize) -> Value {
+        if self.others.is_empty() {
+            return self.value_of_key(group);
+        }
         let mut best = self.others.get(group).clone();
         best.merge(&self.value_of_key(group));
-        best
+        best.save()
     }
 
-    /// The best value of every group, unless the slow path is needed. This is both the state and the result.
-    fn column(&self) -> Option<Column> {
+    /// The best value of every group. This is both the state and the result.
+    fn column(&self) -> Column {
+        let is_plain_auto = |text: &ShortText| text.kind == TextKind::Auto;
         match &self.best_texts {
-            _ if !self.others.is_empty() => None,
-            None => {
-                let mantissas =
-                    self.keys.mantissas.iter().map(|key| key.wrapping_mul(self.wanted as i64)).collect();
-                Some(Numbers { mantissas, scale: self.keys.scale }.into())
+            None if self.others.is_empty() => {
+                let mantissas = self.keys.mantissas.iter().map(|key| key.wrapping_mul(self.wanted as i64));
+                Numbers { mantissas: mantissas.collect(), scale: self.keys.scale }.into()
             }
-            Some(best_texts) if best_texts.iter().all(|best_text| best_text.kind == TextKind::Auto) => {
+            Some(best_texts) if self.others.is_empty() && best_texts.iter().all(is_plain_auto) => {
                 let mut texts = TextBuilder::with_capacity(TextKind::Auto, best_texts.len(), 0);
-                for best_text in best_texts.iter() {
+                for best_text in best_texts {
                     texts.push(best_text.text());
                 }
-                Some(texts.finish())
+                texts.finish()
             }
-            Some(_) => None,
+            _ => Column::from_values((0..self.groups()).map(|group| self.best(group))),
         }
     }
 }
@@ -185,24 +179,19 @@ impl Accumulator for MinMax {
         }
     }
 
+    /// A saved state is just a value, so adding and merging are the same.
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
-        if !matches!(arguments[0], Column::Constant(Value::Null))
-            && self.add_to_keys(groups, &arguments[0]).is_none()
-        {
-            self.others().add(groups, arguments);
-        }
+        self.merge(groups, &arguments[0]);
     }
 
     fn merge(&mut self, groups: &[u32], saved: &Column) {
         if !matches!(saved, Column::Constant(Value::Null)) && self.add_to_keys(groups, saved).is_none() {
-            self.others().merge(groups, saved);
+            self.others().add(groups, std::slice::from_ref(saved));
         }
     }
 
     fn save(&mut self) -> Column {
-        let saved = self
-            .column()
-            .unwrap_or_else(|| Column::from_values((0..self.groups()).map(|group| self.best(group).save())));
+        let saved = self.column();
         self.others.clear();
         self.keys = Numbers::default();
         if let Some(best_texts) = &mut self.best_texts {
@@ -211,16 +200,12 @@ impl Accumulator for MinMax {
         saved
     }
 
-    fn finish(&self, faults: &mut Faults) -> Column {
-        self.column().unwrap_or_else(|| finish_each_group(self, self.groups(), faults))
+    fn finish(&self, _: &mut Faults) -> Column {
+        self.column()
     }
 
-    fn result(&self, group: u32, faults: &mut Faults) -> Value {
-        if self.others.is_empty() {
-            self.value_of_key(group as usize)
-        } else {
-            result_or_fault(self.best(group as usize).result(), group, faults)
-        }
+    fn result(&self, group: u32, _: &mut Faults) -> Value {
+        self.best(group as usize)
     }
 
     fn bytes(&self) -> usize {

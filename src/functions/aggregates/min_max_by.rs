@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use super::state::{State, heap_bytes_of};
 use crate::data::order::{ParsedValue, Rank};
-use crate::data::{Column, Fault, Value};
+use crate::data::{Column, Value};
+use crate::error::Result;
 use crate::functions::StateParts;
 
 /// The smallest or the largest value so far.
@@ -63,7 +64,7 @@ impl State for Best {
         self.best.value
     }
 
-    fn result(&self) -> Result<Value, Fault> {
+    fn result(&self) -> Result<Value> {
         Ok(self.best.value.clone())
     }
 
@@ -104,7 +105,7 @@ impl State for MinMaxBy {
         Value::list([self.by.save(), self.value])
     }
 
-    fn result(&self) -> Result<Value, Fault> {
+    fn result(&self) -> Result<Value> {
         Ok(self.value.clone())
     }
 

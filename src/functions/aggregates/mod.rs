@@ -27,27 +27,99 @@ use self::moments::Statistic;
 use self::quantile::Quantile;
 use self::simple::{AnyAll, FirstLast, Product};
 use self::state::start;
-use self::sums::{Means, Sums};
 use super::AggregateProperty::*;
-use super::signature::{accept, accept_from, as_given, numeric, pairs_of};
-use super::{Aggregate, Help, Signature};
+use super::signature::pairs_of;
+use super::{Aggregate, Help};
 use crate::data::Type::{self, Bool, Float, Number};
-use crate::error::Result;
 
-const fn help(signature: &'static str, summary: &'static str, example: (&'static str, &'static str)) -> Help {
-    Help { topic: "Aggregates", signature, summary, example }
-}
-
-/// Accepts one argument of any type. `result` computes the type of the result from that type.
-fn accept_any(name: &str, given: &[Type], result: fn(Type) -> Type) -> Result<Signature> {
-    accept(name, given, &[as_given(given, 0)], result(as_given(given, 0)))
-}
+const TOPIC: &str = "Aggregates";
 
 /// The aggregates that a script can call.
-#[rustfmt::skip]
 pub(super) static AGGREGATES: &[&Aggregate] = &[
-    &COUNT, &COUNT_IF, &SUM, &AVG, &MIN, &MAX, &VAR, &STDDEV, &ANY, &ALL, &FIRST, &LAST, &MIN_BY, &MAX_BY,
-    &COLLECT, &UNIQUE, &COUNT_DISTINCT, &TALLY, &MEDIAN, &PERCENTILE,
+    &COUNT,
+    &COUNT_IF,
+    &SUM,
+    &Help::new(TOPIC, "avg", "avg(x)")
+        .summary("The mean: the float nearest to the exact total divided by the count.")
+        .example("[1, 2, 6].avg()", "3.0")
+        .types(|given| given.accept(&[given.numeric(0)], Float))
+        .accumulator(Some("sum and count"), sums::start_mean),
+    &MIN,
+    &MAX,
+    &Help::new(TOPIC, "var", "var(x)")
+        .summary("The variance of a sample, or null over fewer than two values.")
+        .example("[1, 3, 5].var()", "4.0")
+        .types(|given| given.accept(&[given.numeric(0)], Float))
+        .accumulator(Some("count, sum and sum of squares"), |types| {
+            moments::start(types, Statistic::Variance)
+        }),
+    &Help::new(TOPIC, "stddev", "stddev(x)")
+        .summary("The standard deviation of a sample, or null over fewer than two values.")
+        .example("[1, 3, 5].stddev()", "2.0")
+        .types(|given| given.accept(&[given.numeric(0)], Float))
+        .accumulator(Some("count, sum and sum of squares"), |types| {
+            moments::start(types, Statistic::Deviation)
+        }),
+    &Help::new(TOPIC, "any", "any(condition)")
+        .summary("Whether the condition is true in some row.")
+        .example("[false, true].any()", "true")
+        .types(|given| given.accept(&[Bool], Bool))
+        .accumulator(Some("whether any was true"), |_| start(AnyAll::decided_by(true))),
+    &Help::new(TOPIC, "all", "all(condition)")
+        .summary("Whether the condition is true in every row where it is not null.")
+        .example("[false, true].all()", "false")
+        .types(|given| given.accept(&[Bool], Bool))
+        .accumulator(Some("whether all were true"), |_| start(AnyAll::decided_by(false))),
+    &Help::new(TOPIC, "first", "first(x)")
+        .summary("The value in the first row, even if it is null.")
+        .example("[3, 1, 2].first()", "3")
+        .types(|given| given.accept_any(given.at(0)))
+        .accumulator(Some("first value"), |_| start(FirstLast::FIRST))
+        .properties(&[PicksOneValue, NeedsRowOrder]),
+    &Help::new(TOPIC, "last", "last(x)")
+        .summary("The value in the last row, even if it is null.")
+        .example("[3, 1, 2].last()", "2")
+        .types(|given| given.accept_any(given.at(0)))
+        .accumulator(Some("last value"), |_| start(FirstLast::LAST))
+        .properties(&[PicksOneValue, NeedsRowOrder]),
+    &MIN_BY,
+    &Help::new(TOPIC, "max_by", "max_by(x, by)")
+        .summary("x from the first row with the largest `by`. Rows where `by` is null are skipped.")
+        .example(
+            r#"([{name: "fig", price: 3}, {name: "pear", price: 2}] | reduce max_by(name, price))"#,
+            "fig",
+        )
+        .types(|given| given.accept(&[given.at(0), given.at(1)], given.at(0)))
+        .accumulator(Some("largest `by` and its value"), |_| start(MinMaxBy::new(Greater)))
+        .properties(&[PicksOneValue, NeedsRows, NeedsRowOrder, RanksLastArgument]),
+    &COLLECT,
+    &Help::new(TOPIC, "unique", "unique(x)")
+        .summary("The distinct values, as a sorted list.")
+        .example("[3, 1, 3].unique()", "[1,3]")
+        .types(|given| given.accept_any(Type::list_of(given.at(0))))
+        .accumulator(Some("distinct values"), |_| start(Distinct::new(Gives::Values)))
+        .properties(&[ListsValues]),
+    &COUNT_DISTINCT,
+    &Help::new(TOPIC, "tally", "tally(x)")
+        .summary("A `[value, count]` pair for each distinct value, sorted by value.")
+        .example(r#"["b", "a", "b"].tally()"#, r#"[["a",1],["b",2]]"#)
+        .types(|given| given.accept_any(pairs_of(given.at(0), Number)))
+        .accumulator(Some("count of each value"), |types| {
+            start(Distinct::new(Gives::Tally { as_autos: types != [Number] }))
+        }),
+    &Help::new(TOPIC, "median", "median(x)")
+        .summary("The middle value, or the mean of the middle two.")
+        .example("[1, 2, 3, 10].median()", "2.5")
+        .types(|given| given.accept(&[given.numeric(0)], given.numeric(0)))
+        .accumulator(None, |_| start(Quantile::default())),
+    &Help::new(TOPIC, "percentile", "percentile(x, fraction)")
+        .summary(
+            "The value that lies this fraction, from 0 to 1, of the way through the sorted values. Between \
+             two values it is interpolated.",
+        )
+        .example("[10, 20, 30].percentile(0.9)", "28")
+        .types(|given| given.accept(&[given.numeric(0), Number], given.numeric(0)))
+        .accumulator(None, |_| start(Quantile::default())),
 ];
 
 /// All aggregates, with those that only the optimizer calls.
@@ -55,315 +127,74 @@ pub(super) fn with_hidden() -> impl Iterator<Item = &'static Aggregate> {
     AGGREGATES.iter().copied().chain([&PRODUCT, &CONCATENATION]).chain(&compare_fold::VARIANTS)
 }
 
-pub static COUNT: Aggregate = Aggregate {
-    name: "count",
-    help: help(
-        "count([x])",
-        "The number of rows, or of those where x is not null.",
-        ("[5, null, 7].count()", "2"),
-    ),
-    check: |given| accept_from("count", given, 0, &[as_given(given, 0)], Number),
-    state: Some("count"),
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |_| Box::new(Counts::of_values()),
-};
+pub static COUNT: Aggregate = Help::new(TOPIC, "count", "count([x])")
+    .summary("The number of rows, or of those where x is not null.")
+    .example("[5, null, 7].count()", "2")
+    .types(|given| given.accept_from(0, &[given.at(0)], Number))
+    .accumulator(Some("count"), |_| Box::new(Counts::default()));
 
-pub static COUNT_IF: Aggregate = Aggregate {
-    name: "count_if",
-    help: help(
-        "count_if(condition)",
-        "The number of rows where the condition is true.",
-        ("[true, false, true].count_if()", "2"),
-    ),
-    check: |given| accept("count_if", given, &[Bool], Number),
-    state: Some("count"),
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |_| Box::new(Counts::of_true_values()),
-};
+pub static COUNT_IF: Aggregate = Help::new(TOPIC, "count_if", "count_if(condition)")
+    .summary("The number of rows where the condition is true.")
+    .example("[true, false, true].count_if()", "2")
+    .types(|given| given.accept(&[Bool], Number))
+    .accumulator(Some("count"), |_| Box::new(Counts::of_true_values()));
 
-pub static SUM: Aggregate = Aggregate {
-    name: "sum",
-    help: help(
-        "sum(x)",
-        "The exact total, or 0 over no rows. A total of floats is rounded once, at the end.",
-        ("[0.1, 0.2].sum()", "0.3"),
-    ),
-    check: |given| accept("sum", given, &[numeric(given)], numeric(given)),
-    state: Some("sum"),
-    commutes: true,
-    ranks: false,
-    properties: &[AddsValues],
-    start: |types| match types {
-        [Float] => moments::start(types, Statistic::Sum),
-        _ => Box::new(Sums::default()),
-    },
-};
+pub static SUM: Aggregate = Help::new(TOPIC, "sum", "sum(x)")
+    .summary("The exact total, or 0 over no rows. A total of floats is rounded once, at the end.")
+    .example("[0.1, 0.2].sum()", "0.3")
+    .types(|given| given.accept(&[given.numeric(0)], given.numeric(0)))
+    .accumulator(Some("sum"), sums::start_sum)
+    .properties(&[AddsValues]);
 
-static AVG: Aggregate = Aggregate {
-    name: "avg",
-    help: help(
-        "avg(x)",
-        "The mean: the float nearest to the exact total divided by the count.",
-        ("[1, 2, 6].avg()", "3.0"),
-    ),
-    check: |given| accept("avg", given, &[numeric(given)], Float),
-    state: Some("sum and count"),
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |types| match types {
-        [Float] => moments::start(types, Statistic::Mean),
-        _ => Box::new(Means::default()),
-    },
-};
+pub static MIN: Aggregate = Help::new(TOPIC, "min", "min(x)")
+    .summary("The smallest value.")
+    .example("[3, 1, 2].min()", "1")
+    .types(|given| given.accept_any(given.at(0)))
+    .accumulator(Some("smallest value"), |types| min_max::start(types, Less))
+    .properties(&[PicksOneValue, RanksLastArgument]);
 
-pub static MIN: Aggregate = Aggregate {
-    name: "min",
-    help: help("min(x)", "The smallest value.", ("[3, 1, 2].min()", "1")),
-    check: |given| accept_any("min", given, |ty| ty),
-    state: Some("smallest value"),
-    commutes: true,
-    ranks: true,
-    properties: &[PicksOneValue],
-    start: |types| min_max::start(types, Less),
-};
+pub static MAX: Aggregate = Help::new(TOPIC, "max", "max(x)")
+    .summary("The largest value.")
+    .example("[3, 1, 2].max()", "3")
+    .types(|given| given.accept_any(given.at(0)))
+    .accumulator(Some("largest value"), |types| min_max::start(types, Greater))
+    .properties(&[PicksOneValue, RanksLastArgument]);
 
-pub static MAX: Aggregate = Aggregate {
-    name: "max",
-    help: help("max(x)", "The largest value.", ("[3, 1, 2].max()", "3")),
-    check: |given| accept_any("max", given, |ty| ty),
-    state: Some("largest value"),
-    commutes: true,
-    ranks: true,
-    properties: &[PicksOneValue],
-    start: |types| min_max::start(types, Greater),
-};
+pub static MIN_BY: Aggregate = Help::new(TOPIC, "min_by", "min_by(x, by)")
+    .summary("x from the first row with the smallest `by`. Rows where `by` is null are skipped.")
+    .example(r#"([{name: "fig", price: 3}, {name: "pear", price: 2}] | reduce min_by(name, price))"#, "pear")
+    .types(|given| given.accept(&[given.at(0), given.at(1)], given.at(0)))
+    .accumulator(Some("smallest `by` and its value"), |_| start(MinMaxBy::new(Less)))
+    .properties(&[PicksOneValue, NeedsRows, NeedsRowOrder, RanksLastArgument]);
 
-static VAR: Aggregate = Aggregate {
-    name: "var",
-    help: help(
-        "var(x)",
-        "The variance of a sample, or null over fewer than two values.",
-        ("[1, 3, 5].var()", "4.0"),
-    ),
-    check: |given| accept("var", given, &[numeric(given)], Float),
-    state: Some("count, sum and sum of squares"),
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |types| moments::start(types, Statistic::Variance),
-};
+pub static COLLECT: Aggregate = Help::new(TOPIC, "collect", "collect(x)")
+    .summary("The values as a list in row order, nulls too.")
+    .example("[3, null, 2].collect()", "[3,null,2]")
+    .types(|given| given.accept_any(Type::list_of(given.at(0))))
+    .accumulator(None, |_| Box::new(Collect::default()))
+    .properties(&[ListsValues, ListsEveryRow, NeedsRowOrder]);
 
-static STDDEV: Aggregate = Aggregate {
-    name: "stddev",
-    help: help(
-        "stddev(x)",
-        "The standard deviation of a sample, or null over fewer than two values.",
-        ("[1, 3, 5].stddev()", "2.0"),
-    ),
-    check: |given| accept("stddev", given, &[numeric(given)], Float),
-    state: Some("count, sum and sum of squares"),
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |types| moments::start(types, Statistic::Deviation),
-};
-
-static ANY: Aggregate = Aggregate {
-    name: "any",
-    help: help(
-        "any(condition)",
-        "Whether the condition is true in some row.",
-        ("[false, true].any()", "true"),
-    ),
-    check: |given| accept("any", given, &[Bool], Bool),
-    state: Some("whether any was true"),
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |_| start(AnyAll::decided_by(true)),
-};
-
-static ALL: Aggregate = Aggregate {
-    name: "all",
-    help: help(
-        "all(condition)",
-        "Whether the condition is true in every row where it is not null.",
-        ("[false, true].all()", "false"),
-    ),
-    check: |given| accept("all", given, &[Bool], Bool),
-    state: Some("whether all were true"),
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |_| start(AnyAll::decided_by(false)),
-};
-
-static FIRST: Aggregate = Aggregate {
-    name: "first",
-    help: help("first(x)", "The value in the first row, even if it is null.", ("[3, 1, 2].first()", "3")),
-    check: |given| accept_any("first", given, |ty| ty),
-    state: Some("first value"),
-    commutes: false,
-    ranks: false,
-    properties: &[PicksOneValue],
-    start: |_| start(FirstLast::FIRST),
-};
-
-static LAST: Aggregate = Aggregate {
-    name: "last",
-    help: help("last(x)", "The value in the last row, even if it is null.", ("[3, 1, 2].last()", "2")),
-    check: |given| accept_any("last", given, |ty| ty),
-    state: Some("last value"),
-    commutes: false,
-    ranks: false,
-    properties: &[PicksOneValue],
-    start: |_| start(FirstLast::LAST),
-};
-
-pub static MIN_BY: Aggregate = Aggregate {
-    name: "min_by",
-    help: help(
-        "min_by(x, by)",
-        "x from the first row with the smallest `by`. Rows where `by` is null are skipped.",
-        (r#"([{name: "fig", price: 3}, {name: "pear", price: 2}] | reduce min_by(name, price))"#, "pear"),
-    ),
-    check: |given| accept("min_by", given, &[as_given(given, 0), as_given(given, 1)], as_given(given, 0)),
-    state: Some("smallest `by` and its value"),
-    commutes: false,
-    ranks: true,
-    properties: &[PicksOneValue, NeedsRows],
-    start: |_| start(MinMaxBy::new(Less)),
-};
-
-static MAX_BY: Aggregate = Aggregate {
-    name: "max_by",
-    help: help(
-        "max_by(x, by)",
-        "x from the first row with the largest `by`. Rows where `by` is null are skipped.",
-        (r#"([{name: "fig", price: 3}, {name: "pear", price: 2}] | reduce max_by(name, price))"#, "fig"),
-    ),
-    check: |given| accept("max_by", given, &[as_given(given, 0), as_given(given, 1)], as_given(given, 0)),
-    state: Some("largest `by` and its value"),
-    commutes: false,
-    ranks: true,
-    properties: &[PicksOneValue, NeedsRows],
-    start: |_| start(MinMaxBy::new(Greater)),
-};
-
-pub static COLLECT: Aggregate = Aggregate {
-    name: "collect",
-    help: help(
-        "collect(x)",
-        "The values as a list in row order, nulls too.",
-        ("[3, null, 2].collect()", "[3,null,2]"),
-    ),
-    check: |given| accept_any("collect", given, Type::list_of),
-    state: None,
-    commutes: false,
-    ranks: false,
-    properties: &[ListsValues, ListsEveryRow],
-    start: |_| Box::new(Collect::default()),
-};
-
-static UNIQUE: Aggregate = Aggregate {
-    name: "unique",
-    help: help("unique(x)", "The distinct values, as a sorted list.", ("[3, 1, 3].unique()", "[1,3]")),
-    check: |given| accept_any("unique", given, Type::list_of),
-    state: Some("distinct values"),
-    commutes: true,
-    ranks: false,
-    properties: &[ListsValues],
-    start: |_| start(Distinct::new(Gives::Values)),
-};
-
-pub static COUNT_DISTINCT: Aggregate = Aggregate {
-    name: "count_distinct",
-    help: help("count_distinct(x)", "The number of distinct values.", ("[3, 1, 3].count_distinct()", "2")),
-    check: |given| accept_any("count_distinct", given, |_| Number),
-    state: Some("distinct values"),
-    commutes: true,
-    ranks: false,
-    properties: &[CountsDistinct],
-    start: |_| start(Distinct::new(Gives::Count)),
-};
-
-static TALLY: Aggregate = Aggregate {
-    name: "tally",
-    help: help(
-        "tally(x)",
-        "A `[value, count]` pair for each distinct value, sorted by value.",
-        (r#"["b", "a", "b"].tally()"#, r#"[["a",1],["b",2]]"#),
-    ),
-    check: |given| accept_any("tally", given, |ty| pairs_of(ty, Number)),
-    state: Some("count of each value"),
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |types| start(Distinct::new(Gives::Tally { as_autos: types != [Number] })),
-};
-
-static MEDIAN: Aggregate = Aggregate {
-    name: "median",
-    help: help(
-        "median(x)",
-        "The middle value, or the mean of the middle two.",
-        ("[1, 2, 3, 10].median()", "2.5"),
-    ),
-    check: |given| accept("median", given, &[numeric(given)], numeric(given)),
-    state: None,
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |_| start(Quantile::default()),
-};
-
-static PERCENTILE: Aggregate = Aggregate {
-    name: "percentile",
-    help: help(
-        "percentile(x, fraction)",
-        "The value that lies this fraction, from 0 to 1, of the way through the sorted values. Between two values it is interpolated.",
-        ("[10, 20, 30].percentile(0.9)", "28"),
-    ),
-    check: |given| accept("percentile", given, &[numeric(given), Number], numeric(given)),
-    state: None,
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |_| start(Quantile::default()),
-};
+pub static COUNT_DISTINCT: Aggregate = Help::new(TOPIC, "count_distinct", "count_distinct(x)")
+    .summary("The number of distinct values.")
+    .example("[3, 1, 3].count_distinct()", "2")
+    .types(|given| given.accept_any(Number))
+    .accumulator(Some("distinct values"), |_| start(Distinct::new(Gives::Count)))
+    .properties(&[CountsDistinct]);
 
 /// The combiner for a `fold` that multiplies whole numbers. Scripts cannot name it.
-pub static PRODUCT: Aggregate = Aggregate {
-    name: "product",
-    help: help(
-        "product(x)",
-        "The exact product of whole numbers, or 1 over no rows.",
-        ("[2, 3, 4].fold((a, b) => a * b)", "24"),
-    ),
-    check: |given| accept("product", given, &[Number], Number),
-    state: Some("product"),
-    commutes: true,
-    ranks: false,
-    properties: &[],
-    start: |_| start(Product::one()),
-};
+pub static PRODUCT: Aggregate = Help::new(TOPIC, "product", "product(x)")
+    .summary("The exact product of whole numbers, or 1 over no rows.")
+    .example("[2, 3, 4].fold((a, b) => a * b)", "24")
+    .types(|given| given.accept(&[Number], Number))
+    .accumulator(Some("product"), |_| start(Product::one()));
 
 /// The combiner for a `fold` that joins texts or lists. Scripts cannot name it.
-pub static CONCATENATION: Aggregate = Aggregate {
-    name: "pieces",
-    help: help("pieces(x)", "The values in row order.", (r#"["a", "b"].fold((a, b) => concat(a, b))"#, "ab")),
-    check: |given| accept_any("pieces", given, Type::list_of),
-    state: Some("the pieces so far, in order"),
-    commutes: false,
-    ranks: false,
-    properties: &[],
-    start: |_| Box::new(Collect::default()),
-};
+pub static CONCATENATION: Aggregate = Help::new(TOPIC, "pieces", "pieces(x)")
+    .summary("The values in row order.")
+    .example(r#"["a", "b"].fold((a, b) => concat(a, b))"#, "ab")
+    .types(|given| given.accept_any(Type::list_of(given.at(0))))
+    .accumulator(Some("the pieces so far, in order"), |_| Box::new(Collect::default()))
+    .properties(&[NeedsRowOrder]);
 
 #[cfg(test)]
 mod tests;

@@ -5,8 +5,8 @@ use num_traits::Float;
 
 use super::exact::{Exact, nearest_float};
 use super::state::{self, State};
-use crate::data::{Column, Fault, Number, Type, Value};
-use crate::error::Error;
+use crate::data::{Column, Number, Type, Value};
+use crate::error::{Error, Result};
 use crate::functions::adapter::Arguments;
 use crate::functions::{Accumulator, StateParts};
 
@@ -96,7 +96,7 @@ impl<const BASE: u32> State for Moments<BASE> {
         Value::list(saved)
     }
 
-    fn result(&self) -> Result<Value, Fault> {
+    fn result(&self) -> Result<Value> {
         let float = match self.statistic {
             Statistic::Sum => self.sum.divided_by(1),
             Statistic::Mean if self.count > 0 => self.sum.divided_by(self.count),
@@ -108,7 +108,6 @@ impl<const BASE: u32> State for Moments<BASE> {
             let what = if self.needs_squares() { "variance" } else { "total" };
             Error::new(format!("the {what} is too large for a float, which ends near 1.8e308"))
                 .with_help("divide the values by a constant first")
-                .into()
         })
     }
 

@@ -1,7 +1,7 @@
 //! `median` and `percentile`, which must keep every value.
 
 use super::state::State;
-use crate::data::{Column, Fault, Number, NumberError, Numbers, Value};
+use crate::data::{Column, Number, NumberError, Numbers, Value};
 use crate::error::{Error, Result};
 use crate::functions::adapter::Arguments;
 
@@ -20,11 +20,9 @@ impl Quantile {
         match *value {
             Value::Float(float) => self.floats.push(float),
             Value::Number(number) => {
-                // Once a number did not fit, all later ones go to `large`. Another try could rescale `small`
-                // each row.
-                let fits = self.large.is_empty()
-                    && i64::try_from(number.mantissa())
-                        .is_ok_and(|mantissa| self.small.push(mantissa, number.scale() as u8).is_some());
+                // Once a number did not fit, all later ones go to `large`. Otherwise each row might try to
+                // rescale `small` again.
+                let fits = self.large.is_empty() && self.small.push_number(number).is_some();
                 if !fits {
                     self.large.push(number);
                 }
@@ -105,7 +103,7 @@ impl State for Quantile {
         Value::list(numbers.chain(self.floats.iter().copied().map(Value::Float)))
     }
 
-    fn result(&self) -> Result<Value, Fault> {
+    fn result(&self) -> Result<Value> {
         let count = self.small.mantissas.len() + self.large.len() + self.floats.len();
         let Some((fraction, greatest)) = self.fractions else { return Ok(Value::Null) };
         if count == 0 {
@@ -116,10 +114,10 @@ impl State for Quantile {
         } else if !(Number::ZERO..=1.into()).contains(&fraction) {
             format!("must be from 0 to 1, but is {fraction}")
         } else {
-            return self.at(fraction, count).map_err(|error| Error::from(error).into());
+            return Ok(self.at(fraction, count)?);
         };
         let error = Error::new(format!("the fraction of `percentile` {problem}"));
-        Err(error.with_help("for the 90th percentile, write `percentile(x, 0.9)`").into())
+        Err(error.with_help("for the 90th percentile, write `percentile(x, 0.9)`"))
     }
 
     fn heap_bytes(&self) -> usize {

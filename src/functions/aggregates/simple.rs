@@ -1,8 +1,8 @@
 //! The aggregates whose state is one value: `any`, `all`, `first`, `last` and the product.
 
 use super::state::{State, heap_bytes_of};
-use crate::data::{Column, Fault, Number, NumberError, Value};
-use crate::error::Error;
+use crate::data::{Column, Number, NumberError, Value};
+use crate::error::{Error, Result};
 use crate::functions::adapter::Arguments;
 
 /// `any` and `all`.
@@ -36,7 +36,7 @@ impl State for AnyAll {
         self.so_far.map_or(Value::Null, Value::Bool)
     }
 
-    fn result(&self) -> Result<Value, Fault> {
+    fn result(&self) -> Result<Value> {
         Ok(self.clone().save())
     }
 }
@@ -81,7 +81,7 @@ impl State for FirstLast {
         }
     }
 
-    fn result(&self) -> Result<Value, Fault> {
+    fn result(&self) -> Result<Value> {
         Ok(self.value.clone().unwrap_or_default())
     }
 
@@ -136,11 +136,11 @@ impl State for Product {
         }
     }
 
-    fn result(&self) -> Result<Value, Fault> {
+    fn result(&self) -> Result<Value> {
         match self {
             Self::Exact(product) => Ok(Value::Number(*product)),
-            Self::TooLarge => Err(Error::from(NumberError::TooLarge).into()),
-            Self::NotInteger => Err(Error::new("an exact product needs whole numbers").into()),
+            Self::TooLarge => Err(NumberError::TooLarge.into()),
+            Self::NotInteger => Err(Error::new("an exact product needs whole numbers")),
         }
     }
 }

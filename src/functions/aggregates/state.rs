@@ -1,6 +1,7 @@
 //! Builds an accumulator for many groups from a type that holds the state of one group.
 
-use crate::data::{Column, Fault, Faults, Value};
+use crate::data::{Column, Faults, Value, value_or_fault};
+use crate::error::Result;
 use crate::functions::{Accumulator, StateParts};
 
 /// What an aggregate remembers about one group.
@@ -9,8 +10,8 @@ pub(super) trait State: Clone + Send + 'static {
     /// Merges in a state that `save` gave. That state must come from later rows.
     fn merge(&mut self, saved: &Value);
     fn save(self) -> Value;
-    /// The result so far. If it is a fault, the caller fills in its row.
-    fn result(&self) -> Result<Value, Fault>;
+    /// The result so far.
+    fn result(&self) -> Result<Value>;
     /// About how many bytes the state holds on the heap. It is called for every row, so it must be fast.
     fn heap_bytes(&self) -> usize {
         0
@@ -86,7 +87,7 @@ impl<S: State> Accumulator for States<S> {
     }
 
     fn result(&self, group: u32, faults: &mut Faults) -> Value {
-        result_or_fault(self.get(group as usize).result(), group, faults)
+        value_or_fault(self.get(group as usize).result(), group as usize, faults).unwrap_or_default()
     }
 
     fn bytes(&self) -> usize {
@@ -99,20 +100,8 @@ impl<S: State> Accumulator for States<S> {
 }
 
 /// Computes the results one group at a time.
-pub(super) fn finish_each_group(
-    accumulator: &impl Accumulator,
-    groups: usize,
-    faults: &mut Faults,
-) -> Column {
-    Column::from_values((0..groups as u32).map(|group| accumulator.result(group, faults)))
-}
-
-/// Returns a group's result. If it failed, adds the fault to `faults` and returns null.
-pub(super) fn result_or_fault(result: Result<Value, Fault>, group: u32, faults: &mut Faults) -> Value {
-    result.unwrap_or_else(|fault| {
-        faults.push(Fault { row: group as usize, ..fault });
-        Value::Null
-    })
+pub(super) fn finish_each_group(states: &impl Accumulator, groups: usize, faults: &mut Faults) -> Column {
+    Column::from_values((0..groups as u32).map(|group| states.result(group, faults)))
 }
 
 /// Lengthens an array of states, and never shortens it.
@@ -128,10 +117,7 @@ pub(super) fn heap_bytes_of(value: &Value) -> usize {
             32 + items.len() * (size_of::<Value>() + items.first().map_or(0, heap_bytes_of))
         }
         Value::Record(fields) => {
-            32 + fields
-                .iter()
-                .map(|field @ (_, value)| size_of_val(field) + heap_bytes_of(value))
-                .sum::<usize>()
+            32 + size_of_val(&**fields) + fields.iter().map(|(_, value)| heap_bytes_of(value)).sum::<usize>()
         }
         _ => 0,
     }

@@ -6,13 +6,22 @@ use hashbrown::HashMap;
 
 use super::counts::Counts;
 use super::exact::Exact;
-use super::state::{finish_each_group, grow_to, result_or_fault};
-use crate::data::{Column, Faults, Number, Numbers, Value, prefetch_all};
+use super::moments::{self, Statistic};
+use super::state::{finish_each_group, grow_to};
+use crate::data::{Column, Faults, Number, Numbers, Type, Value, prefetch_all, value_or_fault};
 use crate::error::Error;
 use crate::functions::{Accumulator, StateParts};
 
+pub(super) fn start_sum(types: &[Type]) -> Box<dyn Accumulator> {
+    if types == [Type::Float] { moments::start(types, Statistic::Sum) } else { Box::new(Sums::default()) }
+}
+
+pub(super) fn start_mean(types: &[Type]) -> Box<dyn Accumulator> {
+    if types == [Type::Float] { moments::start(types, Statistic::Mean) } else { Box::new(Means::default()) }
+}
+
 #[derive(Default)]
-pub(super) struct Sums {
+struct Sums {
     /// The total of each group, which is never null.
     totals: Numbers,
     /// For the few groups whose total does not fit in 64 bits, the rest of the total.
@@ -126,11 +135,10 @@ impl Accumulator for Sums {
         match saved {
             Column::Number(numbers) => self.add_numbers(groups, numbers),
             // A constant column comes from a stage such as `emit key, 1`.
-            Column::Constant(value) if let Column::Number(one) = Column::from_values([value.clone()]) => {
-                self.add_numbers(
-                    groups,
-                    &Numbers { mantissas: one.mantissas.repeat(groups.len()), scale: one.scale },
-                );
+            Column::Constant(Value::Number(number))
+                if let Some(numbers) = Numbers::repeat(*number, groups.len()) =>
+            {
+                self.add_numbers(groups, &numbers)
             }
             _ => {
                 for (row, &group) in groups.iter().enumerate() {
@@ -157,11 +165,9 @@ impl Accumulator for Sums {
     }
 
     fn result(&self, group: u32, faults: &mut Faults) -> Value {
-        let total = self
-            .exact(group)
-            .to_number()
-            .map_err(|error| Error::from(error).within("the total of `sum`").into());
-        result_or_fault(total.map(Value::Number), group, faults)
+        let total = self.exact(group).to_number();
+        let total = total.map_err(|error| Error::from(error).within("the total of `sum`"));
+        value_or_fault(total, group as usize, faults).map_or(Value::Null, Value::Number)
     }
 
     fn bytes(&self) -> usize {
@@ -172,7 +178,7 @@ impl Accumulator for Sums {
 
 /// The state of `avg` is a sum and a count, because the mean of several means is not the overall mean.
 #[derive(Default)]
-pub(super) struct Means {
+struct Means {
     sums: Sums,
     counts: Counts,
 }
@@ -207,13 +213,12 @@ impl Means {
         }
         // Where both operands are exact floats, the division rounds only once.
         let exact = |integer: i64| (integer.unsigned_abs() <= 1 << 53).then_some(integer as f64);
-        let from_floats = || {
-            Some(
-                exact(self.sums.small(group)?)?
-                    / exact(count.checked_mul(10i64.pow(self.sums.totals.scale.into()))?)?,
-            )
-        };
-        Some(from_floats().unwrap_or_else(|| self.sums.exact(group).divided_by(count)))
+        if let Some(sum) = self.sums.small(group).and_then(exact)
+            && let Some(divisor) = count.checked_mul(10i64.pow(self.sums.totals.scale.into())).and_then(exact)
+        {
+            return Some(sum / divisor);
+        }
+        Some(self.sums.exact(group).divided_by(count))
     }
 
     fn groups(&self) -> std::ops::Range<u32> {
@@ -249,9 +254,8 @@ impl Accumulator for Means {
         let to_list = |group| {
             Value::list([means.sums.save_group(group), Value::integer(means.counts.counts[group as usize])])
         };
-        Column::from_values(
-            means.groups().map(|group| means.pack(group).map_or_else(|| to_list(group), Value::integer)),
-        )
+        let save_group = |group| means.pack(group).map_or_else(|| to_list(group), Value::integer);
+        Column::from_values(means.groups().map(save_group))
     }
 
     fn finish(&self, _: &mut Faults) -> Column {

@@ -52,7 +52,7 @@ fn outcomes(accumulator: &mut dyn Accumulator) -> Vec<String> {
 /// Adds the rows in pieces, saves some of these, and merges them, in any order if that is allowed.
 fn in_pieces(aggregate: &Aggregate, types: &[Type], rows: &[Row], random: &mut Rng) -> Box<dyn Accumulator> {
     let mut pieces: Vec<_> = rows.chunks(random.usize(1..=rows.len())).collect();
-    if aggregate.commutes {
+    if !aggregate.has(NeedsRowOrder) {
         random.shuffle(&mut pieces);
     }
     let mut merged = (aggregate.start)(types);
@@ -108,7 +108,7 @@ fn any_split_into_saves_and_merges_gives_the_same() {
                 "percentile" => vec![ty, Number],
                 _ => vec![ty],
             };
-            if !(aggregate.check)(&types).is_ok_and(|signature| signature.parameters == types) {
+            if !aggregate.check(&types).is_ok_and(|signature| signature.parameters == types) {
                 continue;
             }
             for _ in 0..25 {

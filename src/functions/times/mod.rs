@@ -9,98 +9,71 @@ use jiff::civil::DateTime;
 use self::format::Format;
 use self::zones::Zone;
 use super::FunctionProperty::*;
-use super::adapter::{each, try_each, write_each};
-use super::signature::{accept, accept_from, as_given, wrong_count, wrong_type};
-use super::{Function, Help, Signature};
-use crate::data::{Column, Faults, Number, Time, TimeKind, Type, Value};
+use super::adapter::KernelCall;
+use super::{Function, GivenTypes, Help, Signature};
+use crate::data::{Column, Number, Time, TimeKind, Type, Value};
 use crate::error::{Error, Result};
 
-const fn help(signature: &'static str, summary: &'static str, example: (&'static str, &'static str)) -> Help {
-    Help { topic: "Times", signature, summary, example }
-}
+const TOPIC: &str = "Times";
 
 /// Defines a function that gives one part of a time. `$printed` is its result for the time in the example.
 macro_rules! part {
     ($name:literal, $summary:literal, $printed:literal, $part:expr) => {
-        Function {
-            name: $name,
-            help: help(
-                concat!($name, "(time[, zone])"),
-                $summary,
-                (concat!($name, r#"(time("2024-03-09 14:30"))"#), $printed),
-            ),
-            check: |given| accept_time($name, given, 1, Type::Number),
-            properties: &[CanFail, TakesZone],
-            kernel: |arguments, rows, faults| part(arguments, rows, faults, |time| $part(time).into()),
-        }
+        Help::new(TOPIC, $name, concat!($name, "(time[, zone])"))
+            .summary($summary)
+            .example(concat!($name, r#"(time("2024-03-09 14:30"))"#), $printed)
+            .types(|given| accept_time(given, 1, Type::Number))
+            .kernel(|call| part(call, |time| $part(time).into()))
+            .properties(&[CanFail, TakesZone])
     };
 }
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function {
-        name: "time",
-        help: help(
-            "time(x[, format][, zone])",
-            "An instant, from text in ISO form or in a strftime format. What has no zone of its own is in `zone`, or else in UTC. Empty text gives null.",
-            (r#"time("09/03/2024 14:30", "%d/%m/%Y %H:%M", "Europe/Paris")"#, "2024-03-09T13:30:00Z"),
-        ),
-        check: |given| accept_conversion("time", given, Type::Time),
-        properties: &[CanFail, TakesFormat, TakesZone, GivesInstant],
-        kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::Instant),
-    },
-    Function {
-        name: "date",
-        help: help(
-            "date(x[, format][, zone])",
-            "A day, from text or from a time. Of a time it is the day in `zone`, or else in UTC.",
-            (r#"date("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10"),
-        ),
-        check: |given| accept_conversion("date", given, Type::Date),
-        properties: &[CanFail, TakesFormat, TakesZone],
-        kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::Date),
-    },
-    Function {
-        name: "datetime",
-        help: help(
-            "datetime(x[, format][, zone])",
-            "A day and a time of day, with no zone. Of a time it is what a clock in `zone` shows, or else in UTC.",
-            (r#"datetime("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10T08:30:00"),
-        ),
-        check: |given| accept_conversion("datetime", given, Type::DateTime),
-        properties: &[CanFail, TakesFormat, TakesZone],
-        kernel: |arguments, rows, faults| convert(arguments, rows, faults, TimeKind::DateTime),
-    },
-    Function {
-        name: "format_time",
-        help: help(
-            "format_time(time, format[, zone])",
-            "The time or date as text, in a strftime format. This and the next six go by the clock in `zone`, or else in UTC.",
-            (r#"format_time(time("2024-03-09"), "%b %Y")"#, "Mar 2024"),
-        ),
-        check: |given| accept_time("format_time", given, 2, Type::Text),
-        properties: &[CanFail, TakesFormat, TakesZone, NeedsFormat],
-        kernel: format_time,
-    },
+    Help::new(TOPIC, "time", "time(x[, format][, zone])")
+        .summary(
+            "An instant, from text in ISO form or in a strftime format. What has no zone of its own is in \
+             `zone`, or else in UTC. Empty text gives null.",
+        )
+        .example(r#"time("09/03/2024 14:30", "%d/%m/%Y %H:%M", "Europe/Paris")"#, "2024-03-09T13:30:00Z")
+        .types(|given| accept_conversion(given, Type::Time))
+        .kernel(|call| convert(call, TimeKind::Instant))
+        .properties(&[CanFail, TakesFormat, TakesZone, GivesInstant]),
+    Help::new(TOPIC, "date", "date(x[, format][, zone])")
+        .summary("A day, from text or from a time. Of a time it is the day in `zone`, or else in UTC.")
+        .example(r#"date("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10")
+        .types(|given| accept_conversion(given, Type::Date))
+        .kernel(|call| convert(call, TimeKind::Date))
+        .properties(&[CanFail, TakesFormat, TakesZone]),
+    Help::new(TOPIC, "datetime", "datetime(x[, format][, zone])")
+        .summary(
+            "A day and a time of day, with no zone. Of a time it is what a clock in `zone` shows, or else \
+             in UTC.",
+        )
+        .example(r#"datetime("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10T08:30:00")
+        .types(|given| accept_conversion(given, Type::DateTime))
+        .kernel(|call| convert(call, TimeKind::DateTime))
+        .properties(&[CanFail, TakesFormat, TakesZone]),
+    Help::new(TOPIC, "format_time", "format_time(time, format[, zone])")
+        .summary(
+            "The time or date as text, in a strftime format. This and the next six go by the clock in \
+             `zone`, or else in UTC.",
+        )
+        .example(r#"format_time(time("2024-03-09"), "%b %Y")"#, "Mar 2024")
+        .types(|given| accept_time(given, 2, Type::Text))
+        .kernel(format_time)
+        .properties(&[CanFail, TakesFormat, TakesZone, NeedsFormat]),
     part!("year", "The year.", "2024", DateTime::year),
     part!("month", "The month, from 1 to 12.", "3", DateTime::month),
     part!("day", "The day of the month, from 1 to 31.", "9", DateTime::day),
     part!("hour", "The hour, from 0 to 23.", "14", DateTime::hour),
     part!("minute", "The minute, from 0 to 59.", "30", DateTime::minute),
     part!("weekday", "The day of the week, from 1 for Monday to 7 for Sunday.", "6", weekday),
-    Function {
-        name: "epoch",
-        help: help(
-            "epoch(time)",
-            "The seconds since the start of 1970, with any fraction.",
-            (r#"epoch(time("1970-01-02"))"#, "86400"),
-        ),
-        check: |given| accept("epoch", given, &[Type::Time], Type::Number),
-        properties: &[],
+    Help::new(TOPIC, "epoch", "epoch(time)")
+        .summary("The seconds since the start of 1970, with any fraction.")
+        .example(r#"epoch(time("1970-01-02"))"#, "86400")
+        .types(|given| given.accept(&[Type::Time], Type::Number))
         // Every time fits in a number, so this cannot fail.
-        kernel: |arguments, rows, _| {
-            each(arguments, rows, |time: Time| Number::new(time.as_nanoseconds(), 9).ok())
-        },
-    },
+        .kernel(|call| call.each(|time: Time| Number::new(time.as_nanoseconds(), 9).ok())),
 ];
 
 fn weekday(time: DateTime) -> i8 {
@@ -108,31 +81,31 @@ fn weekday(time: DateTime) -> i8 {
 }
 
 /// Accepts text or a time, then perhaps a format and a zone.
-fn accept_conversion(name: &str, given: &[Type], result: Type) -> Result<Signature> {
-    let first = as_given(given, 0);
+fn accept_conversion(given: GivenTypes, result: Type) -> Result<Signature> {
+    let first = given.at(0);
     match first {
-        _ if !(1..=3).contains(&given.len()) => Err(wrong_count(name, "1 to 3 arguments", given)),
-        Type::Number | Type::Float => Err(wrong_type(name, "text", &first).with_help(format!(
-            "for seconds since 1970, write `{name}(text(x), \"%s\")`; \
+        _ if !(1..=3).contains(&given.types.len()) => Err(given.wrong_count("1 to 3 arguments")),
+        Type::Number | Type::Float => Err(given.wrong_type("text", &first).with_help(format!(
+            "for seconds since 1970, write `{result}(text(x), \"%s\")`; \
              for milliseconds, `time(\"1970-01-01\") + x * 0.001`"
         ))),
         Type::Text | Type::Auto | Type::Null | Type::Date | Type::DateTime | Type::Time => {
-            accept_from(name, given, 1, &[first, Type::Text, Type::Text], result)
+            given.accept_from(1, &[first, Type::Text, Type::Text], result)
         }
-        _ => Err(wrong_type(name, "text", &first)),
+        _ => Err(given.wrong_type("text", &first)),
     }
 }
 
 /// Accepts a time, then texts up to `required` arguments, then perhaps a zone.
-fn accept_time(name: &str, given: &[Type], required: usize, result: Type) -> Result<Signature> {
-    let first = as_given(given, 0);
-    if first == Type::DateTime && given.len() == required + 1 {
-        return Err(has_no_zone(name));
+fn accept_time(given: GivenTypes, required: usize, result: Type) -> Result<Signature> {
+    let first = given.at(0);
+    if first == Type::DateTime && given.types.len() == required + 1 {
+        return Err(has_no_zone(given.help.name));
     }
     // The first argument is not converted. A date must stay a date, or the zone would move it to another day.
     let mut wanted = vec![Type::Text; required + 1];
     wanted[0] = if first.time_kind().is_some() || first == Type::Auto { first } else { Type::Time };
-    accept_from(name, given, required, &wanted, result)
+    given.accept_from(required, &wanted, result)
 }
 
 fn has_no_zone(name: &str) -> Error {
@@ -209,49 +182,48 @@ fn unless_blank(text: &str, read: impl FnOnce(&str) -> Result<Time>) -> Result<O
     }
 }
 
-fn part(arguments: &[Column], rows: usize, faults: &mut Faults, part: fn(DateTime) -> i64) -> Column {
-    if arguments.len() == 1 {
-        return try_each(arguments, rows, faults, |value: Value| {
-            Ok(to_time(&value)?.map(|time| part(time.to_civil())))
-        });
+fn part(call: KernelCall, part: fn(DateTime) -> i64) -> Column {
+    if call.arguments.len() == 1 {
+        return call.try_each(|value: Value| Ok(to_time(&value)?.map(|time| part(time.to_civil()))));
     }
     let mut zones = LastParsed(None);
-    try_each(arguments, rows, faults, |(value, zone): (Value, &str)| {
+    call.try_each(|(value, zone): (Value, &str)| {
         let zone = zones.get(zone, Zone::named)?;
         to_time(&value)?.map(|time| Ok(part(zone.clock_at(time)?.to_civil()))).transpose()
     })
 }
 
-fn format_time(arguments: &[Column], rows: usize, faults: &mut Faults) -> Column {
-    let mut arguments = arguments.to_vec();
+fn format_time(call: KernelCall) -> Column {
+    let mut arguments = call.arguments.to_vec();
     arguments.resize(3, Column::Constant(Value::text("UTC")));
     let mut formats = LastParsed(None);
     let mut zones = LastParsed(None);
     // Times are read first, so that blank text gives null.
-    arguments[0] = try_each(&arguments, rows, faults, |(value, _): (Value, (&str, &str))| to_time(&value));
-    write_each(&arguments, rows, faults, |(time, (format, zone)): (Time, (&str, &str)), output| {
-        formats.get(format, Format::new)?.write(time, zones.get(zone, Zone::named)?, output)
-    })
+    let reading = KernelCall { arguments: &arguments, rows: call.rows, faults: call.faults };
+    arguments[0] = reading.try_each(|(value, _): (Value, (&str, &str))| to_time(&value));
+    KernelCall { arguments: &arguments, ..call }.write_each(
+        |(time, (format, zone)): (Time, (&str, &str)), output| {
+            formats.get(format, Format::new)?.write(time, zones.get(zone, Zone::named)?, output)
+        },
+    )
 }
 
 /// The kernel of `time`, `date` and `datetime`.
-fn convert(arguments: &[Column], rows: usize, faults: &mut Faults, kind: TimeKind) -> Column {
+fn convert(call: KernelCall, kind: TimeKind) -> Column {
     let mut readers = (LastParsed(None), LastParsed(None));
-    match arguments {
-        [Column::Text(_)] => try_each(arguments, rows, faults, |text: &str| {
-            Ok(unless_blank(text, read::iso)?.map(|time| time.with_kind(kind)))
-        }),
-        [_] => try_each(arguments, rows, faults, |value: Value| {
-            Ok(to_time(&value)?.map(|time| time.with_kind(kind)))
-        }),
+    match call.arguments {
+        [Column::Text(_)] => {
+            call.try_each(|text: &str| Ok(unless_blank(text, read::iso)?.map(|time| time.with_kind(kind))))
+        }
+        [_] => call.try_each(|value: Value| Ok(to_time(&value)?.map(|time| time.with_kind(kind)))),
         [_, _] => {
             let mut meanings = LastParsed(None);
-            try_each(arguments, rows, faults, |(value, second): (Value, &str)| {
+            call.try_each(|(value, second): (Value, &str)| {
                 let (format, zone) = *meanings.get(second, |text| Ok(format_or_zone(text)))?;
                 convert_one(&value, format, zone, kind, &mut readers)
             })
         }
-        _ => try_each(arguments, rows, faults, |(value, (format, zone)): (Value, (&str, &str))| {
+        _ => call.try_each(|(value, (format, zone)): (Value, (&str, &str))| {
             convert_one(&value, Some(format), Some(zone), kind, &mut readers)
         }),
     }

@@ -121,9 +121,7 @@ pub(super) fn matches(texts: &Column, rows: usize, pattern: &Pattern) -> Lists {
 
 pub(super) fn push_matches(text: &str, regex: &Regex, parts: &mut Parts) {
     if regex.captures_len() == 1 {
-        for found in regex.find_iter(text) {
-            parts.push(Some(found.as_str()));
-        }
+        parts.extend(regex.find_iter(text).map(|found| found.as_str()));
     } else {
         for groups in regex.captures_iter(text) {
             parts.push(groups.get(1).map(|group| group.as_str()));
@@ -159,9 +157,7 @@ fn each_text<'a, Tokens: Iterator<Item = &'a str>>(
     tokens: impl Fn(&'a str) -> Tokens,
 ) -> Lists {
     row_by_row(texts, rows, |_, text, parts| {
-        for token in tokens(text) {
-            parts.push(Some(token));
-        }
+        parts.extend(tokens(text));
         Some(())
     })
 }

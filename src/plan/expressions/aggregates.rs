@@ -73,7 +73,7 @@ impl Group {
 impl Call {
     /// A call whose argument types have been checked.
     pub fn new(aggregate: &'static Aggregate, arguments: Vec<Expr>, span: Span) -> Result<Self> {
-        let (arguments, ty) = check_arguments(aggregate.check, arguments)?;
+        let (arguments, ty) = check_arguments(|types| aggregate.check(types), arguments)?;
         Ok(Self { method: Method::Aggregate(aggregate), arguments, ty, span })
     }
 }
@@ -310,7 +310,7 @@ pub(super) fn list_aggregate(
     }
     // The types are checked as if the first argument were one item.
     let list = std::mem::replace(&mut operands[0], Expr::column(0, "item", item, span));
-    let (mut operands, ty) = check_arguments(aggregate.check, operands)?;
+    let (mut operands, ty) = check_arguments(|types| aggregate.check(types), operands)?;
     operands[0] = list.convert_to(&Type::list_of(operands[0].ty.clone()));
     Ok(Expr::new(Operation::Summarize(aggregate), operands, ty, span))
 }

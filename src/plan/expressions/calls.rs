@@ -7,81 +7,45 @@ use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Lambda, Operation};
 use crate::formats::ORIGINS_PER_LOAD;
-use crate::functions::{self, Function, FunctionProperty, Help, Signature};
+use crate::functions::{self, Function, FunctionProperty, Signature};
 use crate::plan::Role;
 use crate::plan::binder::BindResult;
 use crate::plan::names::{Definition, Scope};
 use crate::plan::quoted_regex::{TextUse, refuse_quoted_regex};
 use crate::plan::rows::{ORIGIN, ROW_NUMBER};
 use crate::plan::sources::{expand_function, range_bounds};
+use crate::syntax::Help;
 use crate::syntax::tree::{self, ExprKind, Name};
 use crate::wording::closest_name;
 
 /// The names that are called like functions but are part of the language, with their help.
-pub static FORMS: [(&str, Help); 7] = [
-    (
-        "map",
-        Help {
-            topic: "Lists",
-            signature: "xs.map(x => …)",
-            summary: "The list with each item replaced.",
-            example: ("[1, 2].map(x => x * 10)", "[10,20]"),
-        },
-    ),
-    (
-        "filter",
-        Help {
-            topic: "Lists",
-            signature: "xs.filter(x => …)",
-            summary: "The items that pass a test.",
-            example: ("[1, 2, 3].filter(x => x > 1)", "[2,3]"),
-        },
-    ),
-    (
-        "sort_by",
-        Help {
-            topic: "Lists",
-            signature: "xs.sort_by(x => …)",
-            summary: "The items in the order of a value computed from each; ties keep their order.",
-            example: ("[1, 3, 2].sort_by(x => -x)", "[3,2,1]"),
-        },
-    ),
-    (
-        "range",
-        Help {
-            topic: "Lists",
-            signature: "range(start, end)",
-            summary: "The whole numbers from `start` up to, but without, `end`: a list, or rows where it starts a pipeline.",
-            example: ("range(1, 4).sum()", "6"),
-        },
-    ),
-    (
-        "fold",
-        Help {
-            topic: "Aggregates",
-            signature: "fold(x[, start], (so_far, x) => …)",
-            summary: "Combines the values in row order, beginning with `start` or else with the first. Skips nulls.",
-            example: ("[1, 2, 3].fold((a, b) => a * 10 + b)", "123"),
-        },
-    ),
-    (
-        "lag",
-        Help {
-            topic: "Aggregates",
-            signature: "lag(x[, n])",
-            summary: "In `scan` only: the value one row back, or `n` rows back; null before there is one.",
-            example: ("([5, 8] | scan before = lag(value) | sum before)", "5"),
-        },
-    ),
-    (
-        "try",
-        Help {
-            topic: "Conversions",
-            signature: "try(x)",
-            summary: "The value, or null where computing it fails.",
-            example: ("try(number(\"N/A\")) ?? 0", "0"),
-        },
-    ),
+pub static FORMS: [Help; 7] = [
+    Help::new("Lists", "map", "xs.map(x => …)")
+        .summary("The list with each item replaced.")
+        .example("[1, 2].map(x => x * 10)", "[10,20]"),
+    Help::new("Lists", "filter", "xs.filter(x => …)")
+        .summary("The items that pass a test.")
+        .example("[1, 2, 3].filter(x => x > 1)", "[2,3]"),
+    Help::new("Lists", "sort_by", "xs.sort_by(x => …)")
+        .summary("The items in the order of a value computed from each; ties keep their order.")
+        .example("[1, 3, 2].sort_by(x => -x)", "[3,2,1]"),
+    Help::new("Lists", "range", "range(start, end)")
+        .summary(
+            "The whole numbers from `start` up to, but without, `end`: a list, or rows where it starts a \
+             pipeline.",
+        )
+        .example("range(1, 4).sum()", "6"),
+    Help::new("Aggregates", "fold", "fold(x[, start], (so_far, x) => …)")
+        .summary(
+            "Combines the values in row order, beginning with `start` or else with the first. Skips nulls.",
+        )
+        .example("[1, 2, 3].fold((a, b) => a * 10 + b)", "123"),
+    Help::new("Aggregates", "lag", "lag(x[, n])")
+        .summary("In `scan` only: the value one row back, or `n` rows back; null before there is one.")
+        .example("([5, 8] | scan before = lag(value) | sum before)", "5"),
+    Help::new("Conversions", "try", "try(x)")
+        .summary("The value, or null where computing it fails.")
+        .example("try(number(\"N/A\")) ?? 0", "0"),
 ];
 
 /// How many times the type of a fold's state may get wider, as from `auto` to `number` to `float`.
@@ -302,7 +266,7 @@ impl ExprBinder<'_, '_> {
 
 /// A call of a built-in function, with its arguments checked and converted.
 pub fn function_call(function: &'static Function, arguments: Vec<Expr>, span: Span) -> Result<Expr> {
-    let (arguments, ty) = check_arguments(function.check, arguments)?;
+    let (arguments, ty) = check_arguments(|types| function.check(types), arguments)?;
     let known: Vec<_> = arguments.iter().map(|argument| (&argument.ty, argument.as_constant())).collect();
     function.check_constants(&known)?;
     Ok(Expr::new(Operation::Call(function), arguments, ty, span))
@@ -310,7 +274,7 @@ pub fn function_call(function: &'static Function, arguments: Vec<Expr>, span: Sp
 
 /// Checks the types of a call. Returns its arguments, converted where needed, and the type of its result.
 pub(super) fn check_arguments(
-    check: fn(&[Type]) -> Result<Signature>,
+    check: impl Fn(&[Type]) -> Result<Signature>,
     arguments: Vec<Expr>,
 ) -> Result<(Vec<Expr>, Type)> {
     let signature = check(&arguments.iter().map(|argument| argument.ty.clone()).collect::<Vec<_>>())?;
@@ -320,10 +284,8 @@ pub(super) fn check_arguments(
 
 pub(super) fn wrong_arguments(name: &str) -> Error {
     let error = Error::new(format!("`{name}` cannot take these arguments"));
-    match FORMS.iter().find(|(other, _)| *other == name) {
-        Some((_, help)) => {
-            error.with_help(format!("it is written `{}`, as in `{}`", help.signature, help.example.0))
-        }
+    match FORMS.iter().find(|form| form.name == name) {
+        Some(help) => error.with_help(format!("it is written `{}`, as in `{}`", help.usage, help.example)),
         None => error,
     }
 }
@@ -333,7 +295,7 @@ fn unknown_function(name: &Name, scope: &Scope) -> Error {
         .map(|function| function.name)
         .chain(functions::aggregates().map(|aggregate| aggregate.name));
     let known = built_in
-        .chain(FORMS.iter().map(|(name, _)| *name))
+        .chain(FORMS.iter().map(|form| form.name))
         .map(|name| -> &str { name })
         .chain(scope.names.defined(true));
     // These are the names that other languages use.

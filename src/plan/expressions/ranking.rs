@@ -116,7 +116,7 @@ impl ExprBinder<'_, '_> {
             Operation::Call(function) if function.has(FunctionProperty::RanksItems) => {
                 self.check_list(&mut expr.operands[0], Purpose::AscendingSort)
             }
-            Operation::Summarize(aggregate) if aggregate.ranks => {
+            Operation::Summarize(aggregate) if aggregate.has(AggregateProperty::RanksLastArgument) => {
                 self.check_list(&mut expr.operands[0], Purpose::Comparison)
             }
             Operation::Lambda(Lambda::SortBy, _) => {
@@ -136,7 +136,7 @@ impl ExprBinder<'_, '_> {
     /// Adds the check to an aggregate that ranks its last argument, such as `max`. It sees all groups
     /// together.
     pub(super) fn check_call(&mut self, call: &mut Call) {
-        if call.aggregate().is_some_and(|aggregate| aggregate.ranks)
+        if call.aggregate().is_some_and(|aggregate| aggregate.has(AggregateProperty::RanksLastArgument))
             && let Some(argument) = call.arguments.pop()
         {
             call.arguments.push(self.binder.check_ranked_column(argument, Purpose::Comparison));

@@ -32,7 +32,7 @@ impl Binder<'_> {
         }
         let mut arguments: Vec<_> = argument.into_iter().cloned().collect();
         let needs_argument =
-            functions::aggregate(&function.text).is_none_or(|aggregate| (aggregate.check)(&[]).is_err());
+            functions::aggregate(&function.text).is_none_or(|aggregate| aggregate.check(&[]).is_err());
         if arguments.is_empty() && needs_argument {
             let value = Name { text: "value".into(), span: function.span };
             self.field(&rows, &value).map_err(|_| {
