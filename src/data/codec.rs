@@ -176,19 +176,17 @@ pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
                 output.extend_from_slice(&[tag::TEXT, texts.kind as u8]);
                 write_length(output, total);
                 copy_slices(output, texts.buffer.as_bytes(), &texts.slices);
-                write_array(
-                    output,
-                    texts.slices.iter().map(|slice| u64::from(slice.length) + u64::from(!slice.is_null())),
-                );
+                // A length is written as one more than it is, so that 0 can stand for null.
+                let code = |slice: &Slice| u64::from(slice.length) + u64::from(!slice.is_null());
+                write_array(output, texts.slices.iter().map(code));
             }
             Column::Number(numbers) => {
                 let lowest = numbers.mantissas.iter().copied().min().unwrap_or(0);
                 output.extend_from_slice(&[tag::NUMBER, numbers.scale]);
                 write_signed(output, lowest.into());
-                write_array(
-                    output,
-                    numbers.mantissas.iter().map(|mantissa| mantissa.wrapping_sub(lowest) as u64),
-                );
+                let above_lowest =
+                    numbers.mantissas.iter().map(|mantissa| mantissa.wrapping_sub(lowest) as u64);
+                write_array(output, above_lowest);
             }
             Column::Float(floats) => {
                 output.push(tag::FLOAT);
@@ -302,14 +300,14 @@ impl<'a> Reader<'a> {
                 Value::Text(self.text()?.into(), kind)
             }
             tag::LIST => Value::List((0..self.length()?).map(|_| self.value()).collect::<Option<_>>()?),
-            tag::RECORD => Value::Record(
-                (0..self.length()?)
-                    .map(|_| Some((self.text()?.into(), self.value()?)))
-                    .collect::<Option<_>>()?,
-            ),
+            tag::RECORD => Value::Record((0..self.length()?).map(|_| self.field()).collect::<Option<_>>()?),
             tag::REGEX => Value::Regex(Regex::new(self.text()?).ok()?.into()),
             _ => return None,
         })
+    }
+
+    fn field(&mut self) -> Option<(Arc<str>, Value)> {
+        Some((self.text()?.into(), self.value()?))
     }
 
     fn column(&mut self, rows: usize) -> Option<Column> {

@@ -60,10 +60,8 @@ impl Number {
             return Err(NumberError::TooLarge);
         }
         let rounded = divide_rounding(mantissa, &power_of_ten(excess));
-        let number = Self::without_trailing_zeros(
-            rounded.to_i128().ok_or(NumberError::TooLarge)?,
-            (scale - excess) as u8,
-        );
+        let rounded = rounded.to_i128().ok_or(NumberError::TooLarge)?;
+        let number = Self::without_trailing_zeros(rounded, (scale - excess) as u8);
         if number.mantissa.unsigned_abs() < LIMIT { Ok(number) } else { Err(NumberError::TooLarge) }
     }
 
@@ -194,8 +192,7 @@ impl Number {
         (Self::from_big(quotient, 0), Self::from_big(remainder, scale))
     }
 
-    /// Rounds half away from zero to `places` decimals. A negative `places` rounds to tens, hundreds and so
-    /// on.
+    /// Rounds half away from zero to `places` decimals. With -1 it rounds to tens, and with -2 to hundreds.
     pub fn round(self, places: i32) -> NumberResult {
         let dropped = i64::from(self.scale) - i64::from(places);
         if dropped <= 0 {
@@ -279,13 +276,8 @@ impl fmt::Display for Number {
         let sign = if self.mantissa < 0 { "-" } else { "" };
         let magnitude = self.mantissa.unsigned_abs();
         let unit = 10u128.pow(self.scale());
-        write!(
-            formatter,
-            "{sign}{}.{:0width$}",
-            magnitude / unit,
-            magnitude % unit,
-            width = usize::from(self.scale)
-        )
+        let width = usize::from(self.scale);
+        write!(formatter, "{sign}{}.{:0width$}", magnitude / unit, magnitude % unit)
     }
 }
 

@@ -133,20 +133,22 @@ impl Value {
     /// Orders equal values by how JSON would write them (`1` and `"1"`, or fields in another order). This
     /// way, the value that `max` keeps does not depend on the order of merges.
     pub fn form_order(&self, other: &Self) -> Ordering {
-        let first_difference =
-            |orders: &mut dyn Iterator<Item = Ordering>| orders.fold(Ordering::Equal, Ordering::then);
+        let mut order = Ordering::Equal;
         match (self, other) {
-            (Self::Text(_, left), Self::Text(_, right)) => (*left as u8).cmp(&(*right as u8)),
-            (Self::List(left), Self::List(right)) => first_difference(
-                &mut left.iter().zip(right.iter()).map(|(left, right)| left.form_order(right)),
-            ),
-            (Self::Record(left), Self::Record(right)) => first_difference(
-                &mut left.iter().zip(right.iter()).map(|((left_name, left), (right_name, right))| {
-                    left_name.cmp(right_name).then_with(|| left.form_order(right))
-                }),
-            ),
-            _ => Ordering::Equal,
+            (Self::Text(_, left), Self::Text(_, right)) => order = left.cmp(right),
+            (Self::List(left), Self::List(right)) => {
+                for (left, right) in left.iter().zip(right.iter()) {
+                    order = order.then_with(|| left.form_order(right));
+                }
+            }
+            (Self::Record(left), Self::Record(right)) => {
+                for ((left_name, left), (right_name, right)) in left.iter().zip(right.iter()) {
+                    order = order.then(left_name.cmp(right_name)).then_with(|| left.form_order(right));
+                }
+            }
+            _ => {}
         }
+        order
     }
 
     /// A key with the same order as this value. The text of an `auto` is parsed once, not in every

@@ -3,28 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
-
 use super::search::{first_bytes, window};
-use super::{Column, Numbers, Value, prefetch};
-
-/// Where a text came from. This decides whether it may act as a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum TextKind {
-    /// The value has the type `text`.
-    Plain,
-    /// The value has the type `auto`.
-    Auto,
-    /// The value has the type `auto`, but was read from a JSON string, so it is written to JSON as a string.
-    Quoted,
-}
-
-impl TextKind {
-    /// Whether a text of this kind has the type `auto`.
-    pub fn is_auto(self) -> bool {
-        self != Self::Plain
-    }
-}
+use super::{Column, Numbers, TextKind, Value, prefetch};
 
 /// The range of a text buffer, or of a column of list items, that belongs to one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

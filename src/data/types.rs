@@ -92,17 +92,19 @@ impl Type {
             (Self::Date, Self::DateTime) | (Self::DateTime, Self::Date) => Some(Self::DateTime),
             _ if self.time_kind().is_some() && other.time_kind().is_some() => Some(Self::Time),
             (Self::List(left), Self::List(right)) => left.common(right).map(Self::list_of),
-            (Self::Record(left), Self::Record(right)) if left.len() == right.len() => left
-                .iter()
-                .map(|(name, left_type)| {
-                    let (_, right_type) = right.iter().find(|(other, _)| other == name)?;
-                    Some((name.clone(), left_type.common(right_type)?))
-                })
-                .collect::<Option<_>>()
-                .map(Self::Record),
+            (Self::Record(left), Self::Record(right)) if left.len() == right.len() => {
+                let common_field =
+                    |(name, ty): &(String, Type)| Some((name.clone(), ty.common(find_field(right, name)?)?));
+                left.iter().map(common_field).collect::<Option<_>>().map(Self::Record)
+            }
             _ => None,
         }
     }
+}
+
+/// The item that has this name, in a record or in the type of a record.
+pub fn find_field<'a, T>(fields: &'a [(impl AsRef<str>, T)], name: &str) -> Option<&'a T> {
+    fields.iter().find(|(other, _)| other.as_ref() == name).map(|(_, item)| item)
 }
 
 impl fmt::Display for Type {

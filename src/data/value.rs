@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Number, Pattern, TextKind, Time, write_json, write_value};
+use serde::{Deserialize, Serialize};
+
+use super::{Number, Pattern, Time, write_json, write_value};
 use crate::wording::quote;
 
 /// The fields of a record, in order.
@@ -33,6 +35,24 @@ pub enum Value {
     Record(Record),
     /// A compiled regular expression.
     Regex(Pattern),
+}
+
+/// Where a text came from. This decides whether it may act as a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum TextKind {
+    /// The value has the type `text`.
+    Plain,
+    /// The value has the type `auto`.
+    Auto,
+    /// The value has the type `auto`, but was read from a JSON string, so it is written to JSON as a string.
+    Quoted,
+}
+
+impl TextKind {
+    /// Whether a text of this kind has the type `auto`.
+    pub fn is_auto(self) -> bool {
+        self != Self::Plain
+    }
 }
 
 impl Value {
@@ -121,16 +141,14 @@ impl Value {
     /// About how many bytes of memory the value takes.
     pub fn bytes(&self) -> usize {
         const ALLOCATION: usize = 32;
-        size_of::<Self>()
-            + match self {
-                Self::Text(text, _) => ALLOCATION + text.len(),
-                Self::List(items) => ALLOCATION + items.iter().map(Self::bytes).sum::<usize>(),
-                Self::Record(fields) => {
-                    ALLOCATION
-                        + fields.iter().map(|(name, value)| 16 + name.len() + value.bytes()).sum::<usize>()
-                }
-                _ => 0,
-            }
+        let field_bytes = |(name, value): &(Arc<str>, Value)| 16 + name.len() + value.bytes();
+        let on_heap = match self {
+            Self::Text(text, _) => ALLOCATION + text.len(),
+            Self::List(items) => ALLOCATION + items.iter().map(Self::bytes).sum::<usize>(),
+            Self::Record(fields) => ALLOCATION + fields.iter().map(field_bytes).sum::<usize>(),
+            _ => 0,
+        };
+        size_of::<Self>() + on_heap
     }
 }
 

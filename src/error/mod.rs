@@ -7,15 +7,15 @@ mod stop;
 use std::fmt;
 use std::ops::Deref;
 
+use serde::{Deserialize, Serialize};
+
 pub use stop::Stop;
 
 /// The result of anything in mrflow that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A range of bytes in a script.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Span {
     /// The position of the first byte, counted from 0.
     pub start: usize,
@@ -41,7 +41,7 @@ impl Span {
 }
 
 /// A place in a data file.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     /// The path of the file.
     pub file: String,
@@ -59,11 +59,11 @@ impl fmt::Display for Place {
 ///
 /// The fields of [`Details`] can be read directly, as in `error.message`. They are in a box so that a
 /// `Result` stays small.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
 
 /// The parts of an [`Error`].
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Details {
     /// Which kind of error this is.
     pub kind: Kind,
@@ -80,7 +80,7 @@ pub struct Details {
 }
 
 /// The kinds of error that a caller may want to tell apart.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     /// A mistake in the script or the data, or a failure to read or write a file.
     #[default]

@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::ToPrimitive;
 
-use super::evaluate::row_by_row;
+use super::columns::row_by_row;
 use super::{Expr, MAX_LIST_LENGTH, convert};
 use crate::data::{Column, Faults, Number, NumberError, Numbers, Time, Type, Value, floor_division};
 use crate::error::{Error, Result};
@@ -72,11 +72,8 @@ fn on_mantissas(operator: Operator, left: &Numbers, right: &Numbers) -> Option<C
     ) -> Option<Vec<T>> {
         let mut results = Vec::with_capacity(left.mantissas.len());
         for (&left, &right) in left.mantissas.iter().zip(&right.mantissas) {
-            results.push(if left == Numbers::NULL || right == Numbers::NULL {
-                null
-            } else {
-                compute(left, right)?
-            });
+            let has_null = left == Numbers::NULL || right == Numbers::NULL;
+            results.push(if has_null { null } else { compute(left, right)? });
         }
         Some(results)
     }
@@ -139,9 +136,8 @@ fn on_numbers(operator: Operator, left: Number, right: Number) -> Result<Value> 
         _ if right == Number::ZERO => Err(NumberError::DividedByZero),
         _ => {
             let widen = |number: Number, by: Number| number.mantissa() * BigInt::from(10).pow(by.scale());
-            return finite(
-                BigRational::new(widen(left, right), widen(right, left)).to_f64().unwrap_or(f64::NAN),
-            );
+            let quotient = BigRational::new(widen(left, right), widen(right, left));
+            return finite(quotient.to_f64().unwrap_or(f64::NAN));
         }
     }?))
 }

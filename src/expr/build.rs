@@ -22,13 +22,8 @@ pub fn choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
 
 pub fn member(record: Expr, name: &str, ty: &Type) -> Expr {
     let span = record.span;
-    Expr::new(
-        Operation::Index,
-        vec![record, Expr::constant(Value::text(name), Type::Text, span)],
-        ty.clone(),
-        span,
-    )
-    .fold_constants()
+    let name = Expr::constant(Value::text(name), Type::Text, span);
+    Expr::new(Operation::Index, vec![record, name], ty.clone(), span).fold_constants()
 }
 
 pub fn not(test: Expr) -> Expr {

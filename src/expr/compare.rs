@@ -11,7 +11,6 @@ use super::{Expr, join_key};
 use crate::data::codec::write_key;
 use crate::data::order::Rank;
 use crate::data::{Column, Numbers, Type, Value, lock};
-
 use crate::syntax::tree::Operator;
 
 pub(super) fn apply(operator: Operator, expr: &Expr, columns: &[Column], rows: usize) -> Column {
@@ -88,7 +87,7 @@ impl Members {
         Self { are_join_keys: true, ..Self::default() }
     }
 
-    pub(super) fn contain(&self, values: &Column, lists: &Column, rows: usize) -> Column {
+    pub(super) fn contains(&self, values: &Column, lists: &Column, rows: usize) -> Column {
         let flags = if let Column::Constant(Value::List(items)) = lists {
             let set = self.set_of(items);
             let mut key = Vec::new();

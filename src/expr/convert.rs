@@ -1,8 +1,8 @@
 //! The conversions that the binder adds. For example, the `auto` in `price + 1` is converted to a number.
 
-use super::evaluate::{in_every_row, one_value, row_by_row, with_owner_rows};
-use super::lambdas::Items;
-use crate::data::{Column, Faults, TimeKind, Type, Value};
+use super::columns::{Items, in_every_row, one_value, row_by_row, with_owner_rows};
+
+use crate::data::{Column, Faults, TimeKind, Type, Value, find_field};
 use crate::error::{Error, Result};
 use crate::functions::{Function, function, to_auto};
 use crate::wording::quote;
@@ -66,7 +66,7 @@ pub fn value(given: &Value, from: &Type, to: &Type) -> Result<Value> {
         (Value::Record(fields), Type::Record(wanted)) => {
             let convert = |(name, to): &(String, Type)| {
                 let from = match from {
-                    Type::Record(types) => types.iter().find(|(other, _)| other == name).map(|(_, ty)| ty),
+                    Type::Record(types) => find_field(types, name),
                     _ => None,
                 };
                 Ok(match fields.iter().find(|(other, _)| **other == **name) {
@@ -74,9 +74,7 @@ pub fn value(given: &Value, from: &Type, to: &Type) -> Result<Value> {
                     None => (name.as_str().into(), Value::Null),
                 })
             };
-            if let Some((extra, _)) =
-                fields.iter().find(|(name, _)| !wanted.iter().any(|(other, _)| **name == **other))
-            {
+            if let Some((extra, _)) = fields.iter().find(|(name, _)| find_field(wanted, name).is_none()) {
                 return Err(Error::new(format!("the record has a field {}, which {to} lacks", quote(extra))));
             }
             Value::Record(wanted.iter().map(convert).collect::<Result<_>>()?)

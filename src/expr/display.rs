@@ -1,6 +1,7 @@
 //! Prints expressions for `explain`. They look like script text, but also show the binder's conversions.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
 use super::{Expr, Operation};
 use crate::data::{Type, Value};
@@ -50,6 +51,8 @@ impl Display for Expr {
         let operands = &self.operands;
         let infix =
             |symbol: &str| format!("{} {symbol} {}", operands[0].as_operand(), operands[1].as_operand());
+        let method =
+            |name: &str, arguments: String| format!("{}.{name}({arguments})", operands[0].as_operand());
         formatter.write_str(&match &self.operation {
             Operation::Constant(value) => literal(value),
             Operation::Field { name, .. } | Operation::Variable { name, .. } => name.to_string(),
@@ -74,12 +77,8 @@ impl Display for Expr {
             Operation::Try => format!("try({})", operands[0]),
             Operation::List => format!("[{}]", Expr::comma_separated(operands)),
             Operation::Record(names) => {
-                let fields: Vec<_> = names
-                    .iter()
-                    .zip(operands)
-                    .map(|(name, value)| format!("{}: {value}", name_as_written(name)))
-                    .collect();
-                format!("{{{}}}", fields.join(", "))
+                let field = |(name, value): (&Arc<str>, &Expr)| format!("{}: {value}", name_as_written(name));
+                format!("{{{}}}", names.iter().zip(operands).map(field).collect::<Vec<_>>().join(", "))
             }
             Operation::Index => match operands[1].as_constant().and_then(Value::as_text) {
                 Some(name) => format!("{}.{}", operands[0].as_operand(), name_as_written(name)),
@@ -97,27 +96,14 @@ impl Display for Expr {
             }
             Operation::Convert => format!("{}({})", self.ty, operands[0]),
             Operation::Call(function) => format!("{}({})", function.name, Expr::comma_separated(operands)),
-            Operation::Summarize(aggregate) => {
-                format!(
-                    "{}.{}({})",
-                    operands[0].as_operand(),
-                    aggregate.name,
-                    Expr::comma_separated(&operands[1..])
-                )
-            }
+            Operation::Summarize(aggregate) => method(aggregate.name, Expr::comma_separated(&operands[1..])),
             Operation::Lambda(lambda, parameters) => {
                 let start = operands.get(2).map(|start| format!("{start}, ")).unwrap_or_default();
-                let parameters = if let [one] = &parameters[..] {
-                    one.to_string()
-                } else {
-                    format!("({})", parameters.join(", "))
+                let parameters = match &parameters[..] {
+                    [one] => one.to_string(),
+                    _ => format!("({})", parameters.join(", ")),
                 };
-                format!(
-                    "{}.{}({start}{parameters} => {})",
-                    operands[0].as_operand(),
-                    lambda.name(),
-                    operands[1]
-                )
+                method(lambda.name(), format!("{start}{parameters} => {}", operands[1]))
             }
             Operation::Tokenize(separator) => format!("{} split on {separator}", operands[0].as_operand()),
             Operation::Part { parts, checked: true } => format!("{} into {parts}", operands[0].as_operand()),

@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::columns::{
+    in_every_row, interleave, one_value, replace_rows, row_by_row, to_flags, with_owner_rows,
+};
 use super::{
     Expr, Operation, OrderCheck, RankingCounts, arithmetic, compare, convert, failures, indexing, join_key,
     lambdas, order_check, part,
 };
-use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Lists, Slice, Value, value_or_fault};
+use crate::data::{Batch, Column, Fault, Faults, Lists, Slice, Value};
 use crate::error::{Error, Result};
 use crate::functions::tokens::tokenize;
 
@@ -197,83 +200,13 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// A column with the same value, or the same fault, in every row.
-pub(super) fn in_every_row(outcome: Result<Value>, rows: usize, faults: &mut Faults) -> Column {
-    Column::Constant(outcome.unwrap_or_else(|error| {
-        faults.extend((0..rows).map(|row| Fault::new(row, error.clone())));
-        Value::Null
-    }))
-}
-
-/// The column, with the rows in `replaced` taken from `replacement`.
-pub(super) fn replace_rows(column: Column, rows: usize, replaced: Vec<u32>, replacement: Column) -> Column {
-    if replaced.is_empty() {
-        return column;
-    }
-    interleave(&[((0..rows as u32).collect(), column), (replaced, replacement)], rows)
-}
-
-/// Merges columns into one. Each comes with the rows that its values go to. A later column wins a row.
-fn interleave(columns: &[(Vec<u32>, Column)], rows: usize) -> Column {
-    let mut builder = ColumnBuilder::default();
-    let mut order = vec![0; rows];
-    for (targets, column) in columns {
-        for (&target, source) in targets.iter().zip(builder.rows() as u32..) {
-            order[target as usize] = source;
-        }
-        builder.extend(column, 0..targets.len());
-    }
-    builder.finish().gather(&order)
-}
-
-/// Whether a condition is true in each row. Null counts as false.
-pub fn to_flags(column: &Column, rows: usize) -> Arc<Vec<bool>> {
-    match column {
-        Column::Bool(flags) => flags.clone(),
-        _ => Arc::new((0..rows).map(|row| matches!(column.value(row), Value::Bool(true))).collect()),
-    }
-}
-
-/// Runs code on items that belong to rows, and moves each new fault from its item to the row in `owners`.
-pub(super) fn with_owner_rows(
-    owners: &[u32],
-    faults: &mut Faults,
-    run: impl FnOnce(&mut Faults) -> Column,
-) -> Column {
-    let first_new = faults.len();
-    let column = run(faults);
-    for fault in &mut faults[first_new..] {
-        fault.row = owners[fault.row] as usize;
-    }
-    column
-}
-
-/// Runs code that makes a column of one row, and gives its value or its first fault.
-pub(super) fn one_value(run: impl FnOnce(&mut Faults) -> Column) -> Result<Value> {
-    let mut faults = Faults::new();
-    let column = run(&mut faults);
-    match faults.into_iter().next() {
-        Some(fault) => Err(fault.error),
-        None => Ok(column.value(0)),
-    }
-}
-
-/// Computes a column one value at a time. This is slow, but works for every form of column.
-pub(super) fn row_by_row(
-    rows: usize,
-    faults: &mut Faults,
-    mut compute: impl FnMut(usize) -> Result<Value>,
-) -> Column {
-    Column::from_values((0..rows).map(|row| value_or_fault(compute(row), row, faults).unwrap_or_default()))
-}
-
 /// The operations that evaluate all their operands, on all rows.
 fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> Column {
     match &expr.operation {
         Operation::Arithmetic(operator) => arithmetic::apply(*operator, expr, columns, rows, faults),
         Operation::Compare(operator) => compare::apply(*operator, expr, columns, rows),
         Operation::JoinKey => join_key::apply(&columns[0], rows),
-        Operation::In(members) => members.contain(&columns[0], &columns[1], rows),
+        Operation::In(members) => members.contains(&columns[0], &columns[1], rows),
         Operation::Matches => compare::search(&columns[0], &columns[1], rows),
         Operation::Not => {
             Column::Bool(Arc::new(to_flags(&columns[0], rows).iter().map(|flag| !flag).collect()))
@@ -306,7 +239,9 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
         Operation::Call(function) => function.call(columns, rows, faults),
         Operation::Summarize(aggregate) => lambdas::summarize(aggregate, expr, columns, rows, faults),
         Operation::Tokenize(separator) => tokenize(&columns[0], rows, separator, false).into(),
-        Operation::Part { parts, checked } => part::label(&columns[0], *parts, *checked, rows, faults),
+        Operation::Part { parts, checked } => {
+            part::part_of_each_row(&columns[0], *parts, *checked, rows, faults)
+        }
         _ => row_by_row(rows, faults, |_| Err(Error::internal(format!("{expr} cannot be evaluated here")))),
     }
 }

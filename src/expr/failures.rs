@@ -3,7 +3,7 @@
 
 use super::build::{choice, is_equal, null};
 use super::{Expr, Operation};
-use crate::data::{Column, Fault, Faults, Type, Value};
+use crate::data::{Column, Fault, Faults, Type, Value, find_field};
 use crate::error::{Error, Span};
 
 /// The fields of that record. Records are compared by their fields in the order of the names, and `at` comes
@@ -60,9 +60,8 @@ pub(super) fn record(caught: &Faults, rows: usize) -> Column {
 pub(super) fn raise(failures: &Column, rows: usize, faults: &mut Faults) -> Column {
     for row in 0..rows {
         let Value::Record(fields) = failures.value(row) else { continue };
-        let [origin, start, end, message, help] = FIELDS.map(|(wanted, _)| {
-            fields.iter().find(|(name, _)| **name == *wanted).map_or(Value::Null, |(_, value)| value.clone())
-        });
+        let [origin, start, end, message, help] =
+            FIELDS.map(|(name, _)| find_field(&fields, name).cloned().unwrap_or_default());
         let [start, end] = [start, end].map(|offset| offset.as_whole().unwrap_or(0) as usize);
         let mut error = Error::new(message.to_string()).at(Span::new(start, end));
         if let Some(help) = help.as_text() {

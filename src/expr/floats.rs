@@ -26,21 +26,14 @@ pub(super) fn calculate(operator: Operator, left: &Column, right: &Column, rows:
         Operator::Divide if !right.contains(&0.0) => pairs.map(|(left, right)| left / right + 0.0).collect(),
         _ => return None,
     };
-    if results.iter().any(|result| result.is_infinite()) {
-        None
-    } else {
-        Some(Column::Float(Arc::new(results)))
-    }
+    let overflows = results.iter().any(|result| result.is_infinite());
+    if overflows { None } else { Some(Column::Float(Arc::new(results))) }
 }
 
 /// Computes `<`, or `<=` if `or_equal` is set.
 pub(super) fn less_than(left: &Column, right: &Column, or_equal: bool, rows: usize) -> Option<Vec<bool>> {
     let left = floats(left, rows)?;
     let right = floats(right, rows)?;
-    Some(
-        left.iter()
-            .zip(right.iter())
-            .map(|(left, right)| (left < right) | or_equal & (left == right))
-            .collect(),
-    )
+    let pairs = left.iter().zip(right.iter());
+    Some(pairs.map(|(left, right)| (left < right) | or_equal & (left == right)).collect())
 }

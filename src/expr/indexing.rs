@@ -3,15 +3,18 @@
 use std::ops::Range;
 
 use super::MAX_LIST_LENGTH;
-use super::evaluate::row_by_row;
-use crate::data::{Column, Faults, Lists, Slice, Value};
+use super::columns::row_by_row;
+use crate::data::{Column, Faults, Lists, Slice, Value, find_field};
 use crate::error::{Error, Result};
 
-/// Where an index points, counting from the end if it is negative.
+/// A negative index counts from the end.
+fn from_start(index: i64, length: usize) -> i64 {
+    if index < 0 { index + length as i64 } else { index }
+}
+
+/// Where an index points. Returns `None` if that is outside the text or list.
 fn position(index: i64, length: usize) -> Option<usize> {
-    usize::try_from(if index < 0 { index + length as i64 } else { index })
-        .ok()
-        .filter(|&position| position < length)
+    usize::try_from(from_start(index, length)).ok().filter(|&position| position < length)
 }
 
 fn integer(index: &Value) -> Result<i64> {
@@ -24,13 +27,11 @@ fn integer(index: &Value) -> Result<i64> {
 pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &mut Faults) -> Column {
     if let (Column::List(lists), Column::Constant(index)) = (subjects, indexes)
         && let Some(index) = index.as_whole()
-        && let Some(items) = lists
-            .slices
-            .iter()
-            .map(|slice| Some(slice.start + position(index, slice.length as usize)? as u32))
-            .collect::<Option<Vec<_>>>()
     {
-        return lists.items.gather(&items);
+        let item = |slice: &Slice| Some(slice.start + position(index, slice.length as usize)? as u32);
+        if let Some(items) = lists.slices.iter().map(item).collect::<Option<Vec<_>>>() {
+            return lists.items.gather(&items);
+        }
     }
     row_by_row(rows, faults, |row| {
         let subject = subjects.value(row);
@@ -47,12 +48,7 @@ pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &m
         match (&subject, &index) {
             (Value::Null, _) | (_, Value::Null) => Ok(Value::Null),
             (Value::Record(fields), _) => {
-                let name = index.to_string();
-                Ok(fields
-                    .iter()
-                    .find(|(other, _)| **other == name)
-                    .map(|(_, value)| value.clone())
-                    .unwrap_or_default())
+                Ok(find_field(fields, &index.to_string()).cloned().unwrap_or_default())
             }
             (Value::List(items), _) if index.as_number().is_some() => {
                 Ok(items[position_in(items.len(), "items")?].clone())
@@ -69,8 +65,7 @@ pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &m
 
 /// The positions that a slice covers. A bound outside the text or list is moved to its nearest end.
 fn slice_range(start: i64, end: Option<i64>, length: usize) -> Range<usize> {
-    let clamp =
-        |index: i64| (if index < 0 { index + length as i64 } else { index }).clamp(0, length as i64) as usize;
+    let clamp = |index: i64| from_start(index, length).clamp(0, length as i64) as usize;
     clamp(start)..end.map_or(length, clamp).max(clamp(start))
 }
 
@@ -106,12 +101,8 @@ pub(super) fn slice(columns: &[Column], rows: usize, faults: &mut Faults) -> Col
             texts.with_slices(texts.slices.iter().zip(texts.iter()).map(slice_text).collect(), texts.kind)
         }
         ([Column::List(lists), Column::Constant(_), Column::Constant(_)], Ok((start, end))) => {
-            let slices = lists
-                .slices
-                .iter()
-                .map(|slice| part(*slice, slice_range(start, end, slice.length as usize)))
-                .collect();
-            Lists { slices, items: lists.items.clone() }.into()
+            let slice_list = |list: &Slice| part(*list, slice_range(start, end, list.length as usize));
+            Lists { slices: lists.slices.iter().map(slice_list).collect(), items: lists.items.clone() }.into()
         }
         _ => row_by_row(rows, faults, |row| {
             let (start, end) = bounds(row)?;

@@ -1,54 +1,10 @@
 //! List methods that run code on each item. The items of all rows go through that code as one batch.
 
-use super::evaluate::{Frame, replace_rows, to_flags, with_owner_rows};
+use super::columns::{Items, replace_rows, to_flags, with_owner_rows};
+use super::evaluate::Frame;
 use super::{Expr, Lambda, convert};
-use crate::data::{Column, Faults, Lists, Slice, Type, Value};
+use crate::data::{Column, Faults, Type, Value};
 use crate::functions::Aggregate;
-
-/// The items of all lists in a column, one list after another.
-pub(super) struct Items {
-    pub values: Column,
-    /// The row that each item belongs to.
-    pub owners: Vec<u32>,
-    slices: Vec<Slice>,
-}
-
-impl Items {
-    pub fn of(lists: &Column, rows: usize) -> Self {
-        let lists = lists.to_lists(rows);
-        Self::select(&lists.items, &lists.slices, |range| range)
-    }
-
-    /// Takes from each list the items that `pick` returns, in that order.
-    fn select<I: IntoIterator<Item = usize>>(
-        values: &Column,
-        lists: &[Slice],
-        mut pick: impl FnMut(std::ops::Range<usize>) -> I,
-    ) -> Self {
-        let mut sources = Vec::new();
-        let mut owners = Vec::new();
-        let add_list = |(row, list): (usize, &Slice)| {
-            if list.is_null() {
-                return *list;
-            }
-            let start = sources.len();
-            sources.extend(pick(list.range()).into_iter().map(|item| item as u32));
-            owners.resize(sources.len(), row as u32);
-            Slice::new(start, sources.len())
-        };
-        let slices = lists.iter().enumerate().map(add_list).collect();
-        Self { values: values.gather(&sources), owners, slices }
-    }
-
-    /// Lists of the same lengths, with other items.
-    pub fn with_values(self, items: Column) -> Column {
-        Lists { slices: self.slices, items }.into()
-    }
-
-    fn into_lists(self) -> Column {
-        Lists { slices: self.slices, items: self.values }.into()
-    }
-}
 
 pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Faults) -> Column {
     let items = Items::of(&frame.evaluate(&expr.operands[0], faults), frame.rows);

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 pub mod build;
+mod columns;
 mod compare;
 mod convert;
 mod display;
@@ -19,9 +20,10 @@ mod part;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use columns::to_flags;
 pub use compare::Members;
 pub use convert::value as convert_value;
-pub use evaluate::{FailedAggregates, to_flags};
+pub use evaluate::FailedAggregates;
 pub use indexing::integer_range;
 pub use order_check::{OrderCheck, Ranking, RankingCounts};
 

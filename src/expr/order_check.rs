@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::lambdas::Items;
+use super::columns::Items;
 use super::{Expr, Operation};
 use crate::data::{Column, Fault, Faults, Type, Value};
 use crate::error::Span;
@@ -69,12 +69,8 @@ pub(super) fn count(
 ) {
     if let Type::List(_) = operand.ty {
         let items = Items::of(column, rows);
-        counts.add_column(
-            &items.values,
-            items.owners.len(),
-            &origins.gather(&items.owners),
-            &subject(operand),
-        );
+        let origins = origins.gather(&items.owners);
+        counts.add_column(&items.values, items.owners.len(), &origins, &subject(operand));
     } else {
         counts.add_column(column, rows, origins, &subject(operand));
     }

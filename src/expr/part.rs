@@ -1,11 +1,14 @@
 //! Computes which output part a value goes to. This is the partitioner of MapReduce.
 
-use super::evaluate::row_by_row;
+use super::columns::row_by_row;
 use crate::data::{Column, Faults, Number, Value};
 use crate::error::{Error, Result};
 use crate::functions::hadoop_hash;
 
-pub(super) fn label(
+const PART_OF_NULL: i64 = 0;
+
+/// With `checked`, each value must be the number of a part. Otherwise it is reduced modulo `parts`.
+pub(super) fn part_of_each_row(
     column: &Column,
     parts: usize,
     checked: bool,
@@ -16,23 +19,17 @@ pub(super) fn label(
     if let Column::Text(texts) = column
         && !checked
     {
-        return Column::integers(
-            texts
-                .iter()
-                .map(|text| text.map_or(0, |text| part_of_text(text, texts.kind.is_auto(), parts)))
-                .collect(),
-        );
+        let part = |row: Option<&str>| match row {
+            Some(text) => part_of_text(text, texts.kind.is_auto(), parts),
+            None => PART_OF_NULL,
+        };
+        return Column::integers(texts.iter().map(part).collect());
     }
-    row_by_row(rows, faults, |row| {
-        let value = column.value(row);
-        Ok(Value::integer(if checked {
-            checked_part(&value, parts)?
-        } else {
-            part_by_remainder(&value, parts)?
-        }))
-    })
+    let part = if checked { checked_part } else { part_by_remainder };
+    row_by_row(rows, faults, |row| part(&column.value(row), parts).map(Value::integer))
 }
 
+/// An `auto` is text from a file that may also be read as a number. Any other text is hashed.
 fn part_of_text(text: &str, is_auto: bool, parts: i128) -> i64 {
     if is_auto && let Some(integer) = Number::parse(text).ok().and_then(Number::to_integer) {
         return integer.rem_euclid(parts) as i64;
@@ -49,7 +46,7 @@ fn integer(value: &Value) -> Option<i128> {
 
 fn part_by_remainder(value: &Value, parts: i128) -> Result<i64> {
     match value {
-        Value::Null => Ok(0),
+        Value::Null => Ok(PART_OF_NULL),
         Value::Number(_) | Value::Float(_) => {
             integer(value).map(|number| number.rem_euclid(parts) as i64).ok_or_else(|| {
                 Error::new(format!("{value} is not a whole number, so it names no part"))

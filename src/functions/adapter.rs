@@ -186,21 +186,21 @@ impl<'a> KernelCall<'a> {
     /// The loop for a function that gives a part of its first argument's text.
     #[inline]
     pub fn part_of_each<A: Arguments<'a>>(self, mut part: impl FnMut(A) -> Option<&'a str>) -> Column {
-        let mut parts = Parts::of(&self.arguments[0], self.rows, TextKind::Plain);
+        let mut builder = SubstringBuilder::of(&self.arguments[0], self.rows, TextKind::Plain);
         for row in 0..self.rows {
-            parts.push(A::read(self.arguments, row).and_then(&mut part));
+            builder.push(A::read(self.arguments, row).and_then(&mut part));
         }
-        parts.finish()
+        builder.finish()
     }
 }
 
 /// Builds a column from parts of the texts of another column. If that has one buffer, nothing is copied.
-pub(super) enum Parts<'a> {
+pub(super) enum SubstringBuilder<'a> {
     Shared(&'a Texts, Vec<Slice>, TextKind),
     Copied(TextBuilder, usize),
 }
 
-impl<'a> Parts<'a> {
+impl<'a> SubstringBuilder<'a> {
     pub fn of(source: &'a Column, capacity: usize, kind: TextKind) -> Self {
         match source {
             Column::Text(texts) => Self::Shared(texts, Vec::with_capacity(capacity), kind),

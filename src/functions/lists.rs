@@ -165,8 +165,10 @@ fn pairs(call: KernelCall) -> Column {
     let mut picked = Vec::new();
     let slices = each_list(&lists, call.faults, |_, items| {
         if items.len() > MAX_LENGTH_FOR_PAIRS {
-            return Err(Error::new(format!("`pairs` takes a list of up to {MAX_LENGTH_FOR_PAIRS} items, but this one has {}", items.len()))
-                .with_help("shorten it with `.unique()` or `.take(n)`, or `explode` it and `join` the rows with themselves"));
+            let problem = format!("`pairs` takes a list of up to {MAX_LENGTH_FOR_PAIRS} items");
+            return Err(Error::new(format!("{problem}, but this one has {}", items.len())).with_help(
+                "shorten it with `.unique()` or `.take(n)`, or `explode` it and `join` the rows with themselves",
+            ));
         }
         let first = picked.len();
         check_item_count(first + items.len() * items.len().saturating_sub(1))?;

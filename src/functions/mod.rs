@@ -94,7 +94,7 @@ impl Declaration {
 /// The states of one aggregate for many groups, which are numbered from 0.
 pub trait Accumulator: Send {
     /// Adds empty states until there are this many.
-    fn grow(&mut self, groups: usize);
+    fn grow(&mut self, group_count: usize);
     /// Adds row `i` of the arguments to the group `groups[i]`, in order. Errors are reported only by
     /// `finish`.
     fn add(&mut self, groups: &[u32], arguments: &[Column]);

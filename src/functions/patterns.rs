@@ -7,7 +7,7 @@ use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::FunctionProperty::*;
-use super::adapter::{Arguments, KernelCall, Parts, check_length};
+use super::adapter::{Arguments, KernelCall, SubstringBuilder, check_length};
 use super::text::TOPIC;
 use super::tokens::{self, Separator};
 use super::{Function, GivenTypes, Help};
@@ -30,12 +30,12 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("The words, by Unicode's rules, without punctuation.")
         .example(r#"words("Don't stop, now!")"#, r#"["Don't","stop","now"]"#)
         .types(|given| given.accept(&[Text], Type::list_of(Text)))
-        .kernel(|call| list_each(call, |text: &str, parts| parts.extend(text.unicode_words()))),
+        .kernel(|call| list_each(call, |text: &str, builder| builder.extend(text.unicode_words()))),
     Help::new(TOPIC, "chars", "chars(text)")
         .summary("The characters, each as a text.")
         .example(r#"chars("词频")"#, r#"["词","频"]"#)
         .types(|given| given.accept(&[Text], Type::list_of(Text)))
-        .kernel(|call| list_each(call, |text: &str, parts| parts.extend(text.matches(|_| true)))),
+        .kernel(|call| list_each(call, |text: &str, builder| builder.extend(text.matches(|_| true)))),
     Help::new(TOPIC, "replace", "replace(text, old, new)")
         .summary(
             "Replaces every `old`, which is text or a regex. After a regex, `${1}` or `${name}` in `new` is \
@@ -58,8 +58,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
             Column::Constant(Value::Regex(regex)) => {
                 tokens::matches(&call.arguments[0], call.rows, regex).into()
             }
-            _ => list_each(call, |(text, regex): (&str, &Pattern), parts| {
-                tokens::push_matches(text, regex, parts)
+            _ => list_each(call, |(text, regex): (&str, &Pattern), builder| {
+                tokens::push_matches(text, regex, builder)
             }),
         }),
     Help::new(TOPIC, "regex", "regex(text)")
@@ -89,9 +89,13 @@ fn compile(pattern: &str) -> Result<Value> {
 }
 
 /// The loop for a function that gives a list of parts of its first argument's text.
-fn list_each<'a, A: Arguments<'a>>(call: KernelCall<'a>, mut find: impl FnMut(A, &mut Parts)) -> Column {
-    let find_in_row =
-        |row, _, parts: &mut Parts| A::read(call.arguments, row).map(|values| find(values, parts));
+fn list_each<'a, A: Arguments<'a>>(
+    call: KernelCall<'a>,
+    mut find: impl FnMut(A, &mut SubstringBuilder),
+) -> Column {
+    let find_in_row = |row, _, builder: &mut SubstringBuilder| {
+        A::read(call.arguments, row).map(|values| find(values, builder)).is_some()
+    };
     tokens::row_by_row(&call.arguments[0], call.rows, find_in_row).into()
 }
 
@@ -106,18 +110,18 @@ fn split(call: KernelCall) -> Column {
 }
 
 fn split_on_each_separator(call: KernelCall) -> Column {
-    let lists = tokens::row_by_row(&call.arguments[0], call.rows, |row, text, parts| {
+    let lists = tokens::row_by_row(&call.arguments[0], call.rows, |row, text, builder| {
         match call.arguments[1].value(row) {
             Value::Text(separator, _) if separator.is_empty() => {
                 let error = Error::new("the separator of `split` is empty");
                 call.faults.push(Fault::new(row, error.with_help("use `chars(text)` to get the characters")));
-                return None;
+                return false;
             }
-            Value::Text(separator, _) => parts.extend(text.split(&*separator)),
-            Value::Regex(regex) => parts.extend(regex.split(text)),
-            _ => return None,
+            Value::Text(separator, _) => builder.extend(text.split(&*separator)),
+            Value::Regex(regex) => builder.extend(regex.split(text)),
+            _ => return false,
         }
-        Some(())
+        true
     });
     lists.into()
 }

@@ -133,12 +133,12 @@ fn change_case(call: KernelCall, to_upper: bool) -> Column {
     // ASCII letters keep their length, so adjacent rows are changed in one pass. A row in which some other
     // letter changes is then converted again.
     if let Column::Text(texts) = column
-        && let Some(span) = tokens::dense_span(&texts.slices)
-        && let Some(text) = texts.buffer.get(span.clone()).filter(|text| text.len() < 1 << 28)
+        && let Some(range) = tokens::dense_range(&texts.slices)
+        && let Some(text) = texts.buffer.get(range.clone()).filter(|text| text.len() < 1 << 28)
     {
         let mut buffer = if to_upper { text.to_ascii_uppercase() } else { text.to_ascii_lowercase() };
         let moved = |&slice: &Slice| {
-            if slice.is_null() { slice } else { Slice { start: slice.start - span.start as u32, ..slice } }
+            if slice.is_null() { slice } else { Slice { start: slice.start - range.start as u32, ..slice } }
         };
         let mut slices = texts.slices.iter().map(moved).collect::<Vec<_>>();
         let mut row = 0;

@@ -2,52 +2,16 @@
 
 use std::iter::Peekable;
 
+use super::operators::{Precedence, read_operator};
 use super::pairs::{Builder, Children, Pair, Pairs, Rule, unexpected_tree};
-use super::tree::{Arm, Expr, ExprKind, Name, Operator};
+use super::tree::{Arm, Expr, ExprKind, Name};
 use crate::error::{Error, Result};
-
-/// How tightly an operator binds, loosest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Precedence {
-    Choice,
-    Or,
-    And,
-    Not,
-    Comparison,
-    Coalesce,
-    Sum,
-    Product,
-    Sign,
-}
-
-/// The operator that is written this way. `not in` counts as `in`, and is negated afterwards.
-fn operator(written: &str) -> (Operator, Precedence) {
-    match written {
-        "or" => (Operator::Or, Precedence::Or),
-        "and" => (Operator::And, Precedence::And),
-        "==" => (Operator::Equal, Precedence::Comparison),
-        "!=" => (Operator::NotEqual, Precedence::Comparison),
-        "<" => (Operator::Less, Precedence::Comparison),
-        "<=" => (Operator::LessOrEqual, Precedence::Comparison),
-        ">" => (Operator::Greater, Precedence::Comparison),
-        ">=" => (Operator::GreaterOrEqual, Precedence::Comparison),
-        "~" => (Operator::Matches, Precedence::Comparison),
-        "??" => (Operator::Coalesce, Precedence::Coalesce),
-        "+" => (Operator::Add, Precedence::Sum),
-        "-" => (Operator::Subtract, Precedence::Sum),
-        "*" => (Operator::Multiply, Precedence::Product),
-        "/" => (Operator::Divide, Precedence::Product),
-        "//" => (Operator::FloorDivide, Precedence::Product),
-        "%" => (Operator::Modulo, Precedence::Product),
-        _ => (Operator::In, Precedence::Comparison),
-    }
-}
 
 impl Builder {
     pub fn expr(self, pair: &Pair) -> Result<Expr> {
         let parts = pair.clone().into_inner();
         let operators = parts.clone().filter(|part| part.as_rule() != Rule::term).count();
-        self.for_children(pair, operators)?.operation(&mut parts.peekable(), Precedence::Choice)
+        self.nested(pair, operators)?.operation(&mut parts.peekable(), Precedence::Choice)
     }
 
     /// The first expression among the children of `parent`.
@@ -73,9 +37,9 @@ impl Builder {
         let mut left = self.operand(parts, minimum)?;
         let mut previous = None;
         while let Some(token) =
-            parts.next_if(|token| matches!(operator(token.as_str()), (_, next) if next > minimum))
+            parts.next_if(|token| matches!(read_operator(token.as_str()), (_, next) if next > minimum))
         {
-            let (operator, precedence) = operator(token.as_str());
+            let (operator, precedence) = read_operator(token.as_str());
             if precedence == Precedence::Comparison && previous == Some(precedence) {
                 return Err(Error::new("comparisons cannot be chained")
                     .at(self.span(&token))
@@ -117,7 +81,7 @@ impl Builder {
     fn term(self, pair: &Pair) -> Result<Expr> {
         let mut parts = pair.clone().into_inner();
         let primary = parts.next().ok_or_else(unexpected_tree)?;
-        let inner = self.for_children(pair, parts.len())?;
+        let inner = self.nested(pair, parts.len())?;
         parts.try_fold(inner.primary(&primary)?, |subject, suffix| {
             let span = subject.span.to(self.span(&suffix));
             Ok(Expr { kind: inner.suffix(Box::new(subject), &suffix)?, span })
@@ -183,13 +147,13 @@ impl Builder {
     }
 
     fn arguments(self, pair: &Pair) -> Result<Vec<Expr>> {
-        pair.all(Rule::argument)
-            .map(|argument| {
-                let body = self.expr_in(&argument)?;
-                let Some(lambda) = argument.find(Rule::lambda) else { return Ok(body) };
-                let kind = ExprKind::Lambda { parameters: self.names(&lambda), body: Box::new(body) };
-                Ok(Expr { kind, span: self.span(&argument) })
-            })
-            .collect()
+        pair.all(Rule::argument).map(|argument| self.argument(&argument)).collect()
+    }
+
+    fn argument(self, pair: &Pair) -> Result<Expr> {
+        let body = self.expr_in(pair)?;
+        let Some(lambda) = pair.find(Rule::lambda) else { return Ok(body) };
+        let kind = ExprKind::Lambda { parameters: self.names(&lambda), body: Box::new(body) };
+        Ok(Expr { kind, span: self.span(pair) })
     }
 }

@@ -27,16 +27,15 @@ impl Builder {
     /// The literal texts and the expressions of an f-string, in order.
     pub fn format(self, pair: &Pair) -> Result<Vec<Expr>> {
         let pieces = pair.clone().into_inner().filter(|piece| piece.as_rule() != Rule::format_end);
-        pieces
-            .map(|piece| {
-                if piece.as_rule() == Rule::hole {
-                    return self.expr_in(&piece);
-                }
-                let span = self.span(&piece);
-                let text = unescape(piece.as_str(), span.start, true)?;
-                Ok(Expr { kind: ExprKind::Literal(Value::text(&text)), span })
-            })
-            .collect()
+        pieces.map(|piece| self.format_piece(&piece)).collect()
+    }
+
+    fn format_piece(self, piece: &Pair) -> Result<Expr> {
+        if piece.as_rule() == Rule::hole {
+            return self.expr_in(piece);
+        }
+        let span = self.span(piece);
+        Ok(Expr { kind: ExprKind::Literal(Value::text(&unescape(piece.as_str(), span.start, true)?)), span })
     }
 }
 

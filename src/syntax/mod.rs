@@ -1,13 +1,14 @@
 //! Turns a script's text into a syntax tree.
 //!
-//! The grammar, `grammar/mr.pest`, turns the text into nested *pairs*: each is a rule and the text that it
-//! matched. If there is a syntax error, `mistakes` explains the first one. Otherwise `statements`, `stages`,
-//! `expressions` and `literals` build the tree.
+//! The grammar, `grammar/mr.pest`, turns the text into a parse tree. The parser library, pest, calls a node of
+//! that tree a *pair*: a rule and the text that it matched. If there is a syntax error, `mistakes` explains the
+//! first one. Otherwise `statements`, `stages`, `expressions` and `literals` build the syntax tree.
 
 mod expressions;
 mod hints;
 mod literals;
 mod mistakes;
+mod operators;
 mod pairs;
 mod reference;
 mod stages;
@@ -47,13 +48,14 @@ pub fn parse(source: &str, start: usize) -> Result<Vec<tree::Statement>> {
         return Err(Error::new(format!("the script is longer than {} MiB", MAX_SCRIPT_BYTES >> 20))
             .with_help("keep data in a file of its own, and `load` it"));
     }
-    // If the parser reads past this added line break, the next line could continue the statement.
+    // With a line break at the end, the grammar shows whether the last statement is unfinished.
     let text = format!("{script}\n");
     let pairs = Grammar::parse(Rule::script, &text).map_err(|_| {
         // The grammar accepts any text, so pest gives up only when it runs short of stack.
         Error::new("the script is nested too deeply").at(Span::new(start, start))
     })?;
     mistakes::check(pairs.clone(), &text, start)?;
+    // The regexes of a script share one memory limit, so the builder must know how many there are.
     let regexes = pairs.clone().flatten().filter(|pair| pair.as_rule() == Rule::regex).count();
     Builder::new(start, regexes).statements(pairs)
 }

@@ -68,7 +68,7 @@ impl Builder {
     }
 
     /// The builder for the children of `pair`, which chains `length` operators or stages.
-    pub fn for_children(self, pair: &Pair, length: usize) -> Result<Self> {
+    pub fn nested(self, pair: &Pair, length: usize) -> Result<Self> {
         let depth = self.depth + length;
         if depth > MAX_DEPTH {
             return Err(Error::new(format!("this chains more than {MAX_DEPTH} operators and stages"))
@@ -94,6 +94,11 @@ impl Builder {
             None => written.to_owned(),
         };
         Name { text, span: self.span(pair) }
+    }
+
+    /// The name among the children of `pair`, if there is one.
+    pub fn optional_name(self, pair: &Pair) -> Option<Name> {
+        pair.find(Rule::name).map(|name| self.name(&name))
     }
 
     /// The names among the children of `pair`.

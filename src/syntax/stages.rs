@@ -14,11 +14,13 @@ impl Builder {
     }
 
     fn stage_kind(self, pair: &Pair) -> Result<StageKind> {
-        let first = || self.expr_in(pair);
-        let second = || self.expr(&pair.nth(Rule::expr, 1)?);
-        let per = || pair.find(Rule::per).map_or(Ok(Vec::new()), |per| self.items(&per));
+        let first_expr = || self.expr_in(pair);
+        let second_expr = || self.expr(&pair.nth(Rule::expr, 1)?);
+        let per_keys = || pair.find(Rule::per).map_or(Ok(Vec::new()), |per| self.items(&per));
         let names = || pair.find(Rule::names).map(|names| self.names(&names)).unwrap_or_default();
         let alias = || self.name_under(pair, Rule::alias).ok_or_else(unexpected_tree);
+        let until =
+            |until| self.optional_expr(&until, 0).map(|test| test.map_or(Until::Stable, Until::Condition));
         Ok(match pair.as_rule() {
             Rule::split => StageKind::Split {
                 field: self.name_under(pair, Rule::lone_name),
@@ -27,48 +29,45 @@ impl Builder {
             },
             Rule::fields => StageKind::Fields {
                 patterns: self.patterns(pair)?,
-                field: self.names(pair).pop(),
+                field: self.optional_name(pair),
                 separator: self.optional_expr(pair, 0)?,
             },
-            Rule::parse => StageKind::Parse { field: self.names(pair).pop(), pattern: first()? },
-            Rule::filter => StageKind::Where(first()?),
+            Rule::parse => StageKind::Parse { field: self.optional_name(pair), pattern: first_expr()? },
+            Rule::filter => StageKind::Where(first_expr()?),
             Rule::map => StageKind::Map(self.items(pair)?),
-            Rule::set => StageKind::Set { items: self.items(pair)?, per: per()? },
+            Rule::set => StageKind::Set { items: self.items(pair)?, per: per_keys()? },
             Rule::drop => StageKind::Drop(names()),
-            Rule::explode => StageKind::Explode { list: first()?, name: alias()? },
-            Rule::emit => StageKind::Emit { key: first()?, value: self.optional_expr(pair, 1)? },
+            Rule::explode => StageKind::Explode { list: first_expr()?, name: alias()? },
+            Rule::emit => StageKind::Emit { key: first_expr()?, value: self.optional_expr(pair, 1)? },
             Rule::reduce => StageKind::Reduce { items: self.items(pair)?, grouping: self.grouping(pair)? },
             Rule::shorthand => StageKind::Shorthand {
                 function: self.name(&pair.one(Rule::aggregate)?),
                 argument: self.optional_expr(pair, 0)?,
                 grouping: self.grouping(pair)?,
             },
-            Rule::scan => StageKind::Scan { items: self.items(pair)?, per: per()? },
+            Rule::scan => StageKind::Scan { items: self.items(pair)?, per: per_keys()? },
             Rule::distinct => StageKind::Distinct(names()),
             Rule::sort => StageKind::Sort(
                 pair.all(Rule::sort_key)
                     .map(|key| Ok(SortKey { value: self.expr_in(&key)?, descending: key.has(Rule::kw_desc) }))
                     .collect::<Result<_>>()?,
             ),
-            Rule::take => StageKind::Take { count: first()?, per: per()? },
-            Rule::top => StageKind::Top { count: first()?, by: second()?, per: per()? },
+            Rule::take => StageKind::Take { count: first_expr()?, per: per_keys()? },
+            Rule::top => StageKind::Top { count: first_expr()?, by: second_expr()?, per: per_keys()? },
             Rule::join => self.join(pair)?,
             Rule::union => StageKind::Union(self.source(pair)?),
             Rule::repeat => StageKind::Repeat {
-                count: first()?,
+                count: first_expr()?,
                 name: alias()?,
                 body: self.group(&pair.one(Rule::group)?)?,
-                until: match pair.find(Rule::until) {
-                    Some(until) => {
-                        Some(self.optional_expr(&until, 0)?.map_or(Until::Stable, Until::Condition))
-                    }
-                    None => None,
-                },
+                until: pair.find(Rule::until).map(until).transpose()?,
             },
-            Rule::stream => StageKind::Stream(first()?),
-            Rule::stream_job => {
-                StageKind::StreamJob { mapper: first()?, reducer: second()?, into: self.part_count(pair)? }
-            }
+            Rule::stream => StageKind::Stream(first_expr()?),
+            Rule::stream_job => StageKind::StreamJob {
+                mapper: first_expr()?,
+                reducer: second_expr()?,
+                into: self.part_count(pair)?,
+            },
             Rule::partition => {
                 StageKind::Partition(match (self.optional_expr(pair, 0)?, self.part_count(pair)?) {
                     (Some(value), into) => Partitioning::By { value, into },
@@ -92,7 +91,7 @@ impl Builder {
     }
 
     fn name_under(self, parent: &Pair, rule: Rule) -> Option<Name> {
-        self.names(&parent.find(rule)?).pop()
+        self.optional_name(&parent.find(rule)?)
     }
 
     fn part_count(self, parent: &Pair) -> Result<Option<Expr>> {
@@ -100,11 +99,8 @@ impl Builder {
     }
 
     fn items(self, parent: &Pair) -> Result<Vec<Item>> {
-        let items = parent.one(Rule::items)?;
-        items
-            .all(Rule::item)
-            .map(|item| Ok(Item { name: self.names(&item).pop(), value: self.expr_in(&item)? }))
-            .collect()
+        let item = |item| Ok(Item { name: self.optional_name(&item), value: self.expr_in(&item)? });
+        parent.one(Rule::items)?.all(Rule::item).map(item).collect()
     }
 
     fn grouping(self, parent: &Pair) -> Result<Grouping> {

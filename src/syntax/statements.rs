@@ -36,7 +36,7 @@ impl Builder {
                 .at(self.span(&extra))
                 .with_help("to run the same stages many times, use `repeat`"));
         }
-        let inner = self.for_children(pair, pair.all(Rule::stage).count())?;
+        let inner = self.nested(pair, pair.all(Rule::stage).count())?;
         let source = inner.source(pair)?;
         let stages = pair.all(Rule::stage).map(|stage| inner.stage(&stage)).collect::<Result<Vec<_>>>()?;
         if stages.is_empty() {
@@ -56,7 +56,7 @@ impl Builder {
         let pair = parent.one(Rule::location)?;
         let path = self.expr_in(&pair)?;
         refuse_escaped_path(&path)?;
-        Ok(Location { path, format: self.names(&pair).pop(), options: self.options(&pair)? })
+        Ok(Location { path, format: self.optional_name(&pair), options: self.options(&pair)? })
     }
 
     pub fn options(self, parent: &Pair) -> Result<Vec<(Name, Expr)>> {

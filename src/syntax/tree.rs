@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use super::operators::Operator;
 use crate::data::Value;
 use crate::error::Span;
 
@@ -87,52 +88,6 @@ pub enum ExprKind {
         source: Box<Expr>,
         stages: Vec<Stage>,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    FloorDivide,
-    Modulo,
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    And,
-    Or,
-    In,
-    Matches,
-    Coalesce,
-}
-
-impl Operator {
-    /// The operator as a script writes it.
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Self::Add => "+",
-            Self::Subtract => "-",
-            Self::Multiply => "*",
-            Self::Divide => "/",
-            Self::FloorDivide => "//",
-            Self::Modulo => "%",
-            Self::Equal => "==",
-            Self::NotEqual => "!=",
-            Self::Less => "<",
-            Self::LessOrEqual => "<=",
-            Self::Greater => ">",
-            Self::GreaterOrEqual => ">=",
-            Self::And => "and",
-            Self::Or => "or",
-            Self::In => "in",
-            Self::Matches => "~",
-            Self::Coalesce => "??",
-        }
-    }
 }
 
 /// An arm of `match`. `_` has no patterns.

@@ -73,8 +73,8 @@ impl Collect {
 }
 
 impl Accumulator for Collect {
-    fn grow(&mut self, groups: usize) {
-        grow_to(&mut self.last, groups, NO_ITEM);
+    fn grow(&mut self, group_count: usize) {
+        grow_to(&mut self.last, group_count, NO_ITEM);
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {

@@ -27,8 +27,8 @@ impl Counts {
 }
 
 impl Accumulator for Counts {
-    fn grow(&mut self, groups: usize) {
-        grow_to(&mut self.counts, groups, 0);
+    fn grow(&mut self, group_count: usize) {
+        grow_to(&mut self.counts, group_count, 0);
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
@@ -40,7 +40,7 @@ impl Accumulator for Counts {
                 self.increase(groups, rows.map(|row| matches!(column.value(row), Value::Bool(true))))
             }
             Some(Column::Number(numbers)) => {
-                self.increase(groups, numbers.mantissas.iter().map(|&mantissa| mantissa != Numbers::NULL))
+                self.increase(groups, numbers.mantissas.iter().map(|&number| number != Numbers::NULL))
             }
             Some(column) => self.increase(groups, rows.map(|row| !column.is_null(row))),
         }
@@ -48,6 +48,7 @@ impl Accumulator for Counts {
 
     fn merge(&mut self, groups: &[u32], saved: &Column) {
         match saved {
+            // A column of numbers holds `mantissa / 10^scale`, so with a scale of 0 the mantissas are the counts.
             Column::Number(counts) if counts.scale == 0 => {
                 self.increase(groups, counts.mantissas.iter().copied())
             }

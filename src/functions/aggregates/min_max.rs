@@ -97,7 +97,7 @@ impl MinMax {
             {
                 let best_text = &mut best_texts[group as usize];
                 let wins_tie = || match text.iter().cmp(best_text.bytes()) {
-                    Ordering::Equal => (texts.kind as u8) < best_text.kind as u8,
+                    Ordering::Equal => texts.kind < best_text.kind,
                     order => order == self.wanted,
                 };
                 if key > *best || wins_tie() {
@@ -172,10 +172,10 @@ impl MinMax {
 }
 
 impl Accumulator for MinMax {
-    fn grow(&mut self, groups: usize) {
-        grow_to(&mut self.keys.mantissas, groups, Numbers::NULL);
+    fn grow(&mut self, group_count: usize) {
+        grow_to(&mut self.keys.mantissas, group_count, Numbers::NULL);
         if let Some(best_texts) = &mut self.best_texts {
-            grow_to(best_texts, groups, ShortText::NONE);
+            grow_to(best_texts, group_count, ShortText::NONE);
         }
     }
 

@@ -52,7 +52,7 @@ impl FirstLast {
     pub const FIRST: Self = Self { is_last: false, value: None };
     pub const LAST: Self = Self { is_last: true, value: None };
 
-    fn offer(&mut self, value: impl FnOnce() -> Value) {
+    fn add_value(&mut self, value: impl FnOnce() -> Value) {
         if self.is_last || self.value.is_none() {
             self.value = Some(value());
         }
@@ -61,14 +61,14 @@ impl FirstLast {
 
 impl State for FirstLast {
     fn add(&mut self, arguments: &[Column], row: usize) {
-        self.offer(|| arguments[0].value(row));
+        self.add_value(|| arguments[0].value(row));
     }
 
     fn merge(&mut self, saved: &Value) {
         match saved {
             Value::Null => {}
-            Value::List(wrapped) => self.offer(|| wrapped.first().cloned().unwrap_or_default()),
-            value => self.offer(|| value.clone()),
+            Value::List(wrapped) => self.add_value(|| wrapped.first().cloned().unwrap_or_default()),
+            value => self.add_value(|| value.clone()),
         }
     }
 

@@ -61,8 +61,8 @@ impl<S: State> States<S> {
 }
 
 impl<S: State> Accumulator for States<S> {
-    fn grow(&mut self, groups: usize) {
-        grow_to(&mut self.states, groups, self.empty.clone());
+    fn grow(&mut self, group_count: usize) {
+        grow_to(&mut self.states, group_count, self.empty.clone());
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
@@ -100,13 +100,17 @@ impl<S: State> Accumulator for States<S> {
 }
 
 /// Computes the results one group at a time.
-pub(super) fn finish_each_group(states: &impl Accumulator, groups: usize, faults: &mut Faults) -> Column {
-    Column::from_values((0..groups as u32).map(|group| states.result(group, faults)))
+pub(super) fn finish_each_group(
+    states: &impl Accumulator,
+    group_count: usize,
+    faults: &mut Faults,
+) -> Column {
+    Column::from_values((0..group_count as u32).map(|group| states.result(group, faults)))
 }
 
 /// Lengthens an array of states, and never shortens it.
-pub(super) fn grow_to<T: Clone>(states: &mut Vec<T>, groups: usize, empty: T) {
-    states.resize(groups.max(states.len()), empty);
+pub(super) fn grow_to<T: Clone>(states: &mut Vec<T>, group_count: usize, empty: T) {
+    states.resize(group_count.max(states.len()), empty);
 }
 
 /// About how many bytes a value holds on the heap. To be fast, it looks only at the first item of a list.

@@ -123,8 +123,8 @@ fn add_overflow(overflow: &mut HashMap<u32, Exact<10>>, group: u32, mantissa: i6
 }
 
 impl Accumulator for Sums {
-    fn grow(&mut self, groups: usize) {
-        grow_to(&mut self.totals.mantissas, groups, 0);
+    fn grow(&mut self, group_count: usize) {
+        grow_to(&mut self.totals.mantissas, group_count, 0);
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
@@ -227,9 +227,9 @@ impl Means {
 }
 
 impl Accumulator for Means {
-    fn grow(&mut self, groups: usize) {
-        self.sums.grow(groups);
-        self.counts.grow(groups);
+    fn grow(&mut self, group_count: usize) {
+        self.sums.grow(group_count);
+        self.counts.grow(group_count);
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {

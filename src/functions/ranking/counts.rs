@@ -65,13 +65,9 @@ impl SpellingCounts {
                 let Some(earliest) = known().map(origin).min() else { return };
                 let text =
                     known().filter(|&row| origin(row) == earliest).filter_map(|row| texts.get(row)).min();
-                let count = self.add_cells(
-                    Spelling::Number,
-                    known().count() as u64,
-                    earliest,
-                    text.unwrap_or_default(),
-                    subject,
-                );
+                let cells = known().count() as u64;
+                let count =
+                    self.add_cells(Spelling::Number, cells, earliest, text.unwrap_or_default(), subject);
                 let mut seen = Vec::new();
                 for mantissa in known().map(|row| numbers.mantissas[row]) {
                     if count.distinct.len() == MAX_DISTINCT {
@@ -224,7 +220,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_verdict_is_the_same_however_the_cells_are_split() {
+    fn the_error_is_the_same_however_the_cells_are_split() {
         let cells = ["5", "5.0", "12", "N/A", "x", "y", "$5", "2024-03-05", "5/3/2024", "09:05"];
         let mut random = fastrand::Rng::with_seed(11);
         let mut errors = 0;

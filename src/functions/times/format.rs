@@ -73,7 +73,7 @@ impl<'a> Format<'a> {
         } else {
             let year = zone.clock_at(instant)?.to_civil().year();
             let mut format = self.text.to_owned();
-            for (_, place) in self.directives.iter().rev().filter(|(char, _)| *char == b's') {
+            for (_, place) in self.directives.iter().rev().filter(|(letter, _)| *letter == b's') {
                 format.replace_range(place.clone(), &instant.as_seconds().to_string());
             }
             parts.set_year(Some(year)).and_then(|()| parts.format(format, output))
@@ -104,7 +104,7 @@ impl<'a> Format<'a> {
             let fits_short = BrokenDownTime::parse(self.text.replace("%Y", "%y"), text).is_ok();
             if fits_short { self.check_year(text).err().unwrap_or(error) } else { error }
         })?;
-        if let Some(&(_, seconds)) = words.iter().find(|(char, _)| *char == b's') {
+        if let Some(&(_, seconds)) = words.iter().find(|(letter, _)| *letter == b's') {
             let seconds = Number::parse(seconds).map_err(|_| self.mismatch(text, "`%s` needs a number"))?;
             let fraction = Number::new(parts.subsec_nanosecond().unwrap_or(0).into(), 9)?;
             let fraction = if seconds < Number::ZERO { fraction.negate() } else { fraction };
@@ -125,12 +125,12 @@ impl<'a> Format<'a> {
         let mut words = Vec::new();
         let mut format_done = 0;
         let mut rest = text;
-        for (char, place) in self.directives.iter().filter(|(char, _)| b"zZQs".contains(char)) {
+        for (letter, place) in self.directives.iter().filter(|(letter, _)| b"zZQs".contains(letter)) {
             let before = &self.text[format_done..place.start];
             let (_, length) =
                 BrokenDownTime::parse_prefix(before, rest).map_err(|why| self.mismatch(text, why))?;
             let (read, after) = rest.split_at_checked(length).unwrap_or((rest, ""));
-            let (word, after) = take_word(*char, after, &self.text[place.end..]);
+            let (word, after) = take_word(*letter, after, &self.text[place.end..]);
             if word.is_empty() {
                 return Err(
                     self.mismatch(text, format!("it has nothing for `{}`", &self.text[place.clone()]))
@@ -138,7 +138,7 @@ impl<'a> Format<'a> {
             }
             format.extend([before, PLACEHOLDER]);
             kept.extend([read, PLACEHOLDER]);
-            words.push((*char, word));
+            words.push((*letter, word));
             (format_done, rest) = (place.end, after);
         }
         format.push_str(&self.text[format_done..]);
@@ -158,10 +158,8 @@ impl<'a> Format<'a> {
         let days = [parts.day(), parts.iso_week(), parts.sunday_based_week(), parts.monday_based_week()];
         if days.iter().all(Option::is_none) && parts.day_of_year().is_none() {
             let month = parts.month().or(Some(1));
-            parts
-                .set_month(month)
-                .and_then(|()| parts.set_day(Some(1)))
-                .map_err(|why| self.mismatch(text, why))?;
+            parts.set_month(month).map_err(|why| self.mismatch(text, why))?;
+            parts.set_day(Some(1)).map_err(|why| self.mismatch(text, why))?;
         }
         let kind = if parts.hour().is_some() { TimeKind::DateTime } else { TimeKind::Date };
         Ok(Time::from_civil(parts.to_datetime().map_err(|why| self.mismatch(text, why))?, kind))
@@ -169,7 +167,7 @@ impl<'a> Format<'a> {
 
     /// Refuses a year of two digits where the format asks for four. It would be in the first century.
     fn check_year(&self, text: &str) -> Result<()> {
-        let Some((char, place)) = self.directives.iter().find(|(char, _)| b"YFG".contains(char)) else {
+        let Some((letter, place)) = self.directives.iter().find(|(letter, _)| b"YFG".contains(letter)) else {
             return Ok(());
         };
         let before = &self.text[..place.start];
@@ -186,14 +184,14 @@ impl<'a> Format<'a> {
         if digits >= 4 && digits + 2 != needed {
             return Ok(());
         }
-        let short = match char {
+        let short = match letter {
             b'Y' => "%y",
             b'G' => "%g",
             _ => "%y-%m-%d",
         };
         Err(Error::new(format!(
             "`%{}` needs a year of four digits, which {} lacks",
-            *char as char,
+            *letter as char,
             quote(text)
         ))
         .with_help(format!("for two digits, which mean 1969 to 2068, write \"{before}{short}{after}\"")))
@@ -206,7 +204,7 @@ impl<'a> Format<'a> {
 }
 
 /// Splits a text after the zone or the seconds that it starts with. `next` is the rest of the format.
-fn take_word<'t>(char: u8, text: &'t str, next: &str) -> (&'t str, &'t str) {
+fn take_word<'t>(letter: u8, text: &'t str, next: &str) -> (&'t str, &'t str) {
     let run = |from: usize, fits: fn(char) -> bool| {
         text[from..].find(|char| !fits(char)).map_or(text.len(), |length| from + length)
     };
@@ -214,7 +212,7 @@ fn take_word<'t>(char: u8, text: &'t str, next: &str) -> (&'t str, &'t str) {
     let letters = run(0, |char| char.is_ascii_alphabetic());
     let has_offset = (letters == 0 || matches!(&text[..letters], "UTC" | "GMT") && !is_offset_next(next))
         && after_sign(letters) > letters;
-    let end = if char == b's' {
+    let end = if letter == b's' {
         run(after_sign(0), |char| char.is_ascii_digit())
     } else if has_offset {
         let end = run(letters + 1, |char| char.is_ascii_digit() || char == ':');
@@ -273,13 +271,8 @@ pub fn to_strftime(pattern: &str) -> Option<String> {
             ('S', 3..) => ["%3f", "%6f", "%9f"][(length / 3 - 1).min(2)],
             ('s' | 'S', _) => "%S",
             ('a', 1) => "%p",
-            ('X' | 'x' | 'Z', _) if !format.is_empty() => {
-                if length == 3 && first != 'Z' {
-                    "%:z"
-                } else {
-                    "%z"
-                }
-            }
+            ('X' | 'x', 3) if !format.is_empty() => "%:z",
+            ('X' | 'x' | 'Z', _) if !format.is_empty() => "%z",
             ('z', _) if !format.is_empty() => "%Z",
             ('T', 1) => run,
             _ if first.is_ascii_alphabetic() => return None,

@@ -64,10 +64,8 @@ impl Zone {
             let names: Vec<_> = database.available().map(|name| name.to_string()).collect();
             let city = format!("/{}", name.replace(' ', "_").to_lowercase());
             let in_city = names.iter().find(|name| name.to_lowercase().ends_with(&city));
-            let help = match in_city
-                .map(String::as_str)
-                .or(closest_name(name, names.iter().map(String::as_str)))
-            {
+            let closest = closest_name(name, names.iter().map(String::as_str));
+            let help = match in_city.map(String::as_str).or(closest) {
                 Some(near) if near.contains('/') => format!("did you mean \"{near}\"?"),
                 _ => "name a region and city, as in \"America/New_York\", or an offset, as in \"+05:30\"; \
                       a format has `%`, as in \"%d/%m/%Y\""

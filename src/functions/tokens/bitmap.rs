@@ -9,54 +9,67 @@ use super::AdjacentRows;
 use crate::data::search::positions;
 use crate::data::{Lists, Slice, TextKind};
 
-/// The tokens of each row, without empty ones. A token is a sequence of unmarked bytes.
+/// The tokens of each row, without empty ones. For the row `to be`, with the lowest bit on the left:
+///
+/// ```text
+///                t o   b e
+/// separators     0 0 1 0 0 0
+/// in a token     1 1 0 1 1 0
+/// token starts   1 0 0 1 0 0
+/// token ends     0 0 1 0 0 1
+/// ```
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
-pub(super) fn unmarked_tokens(adjacent: &AdjacentRows, marks: Vec<u64>) -> Lists {
+pub(super) fn non_empty_tokens(adjacent: &AdjacentRows, separator_bits: Vec<u64>) -> Lists {
     // For each row that is not empty, set a bit at its first byte and a bit just after its last byte.
-    let mut starts = vec![0u64; marks.len()];
-    let mut ends = vec![0u64; marks.len()];
+    let mut start_bits = vec![0u64; separator_bits.len()];
+    let mut end_bits = vec![0u64; separator_bits.len()];
     for row in adjacent.rows.iter().filter(|row| row.length > 0) {
-        let open = row.range().start - adjacent.base;
-        let close = row.range().end - adjacent.base;
-        starts[open / 64] |= 1 << (open % 64);
-        ends[close / 64] |= 1 << (close % 64);
+        let start = row.range().start - adjacent.base;
+        let end = row.range().end - adjacent.base;
+        start_bits[start / 64] |= 1 << (start % 64);
+        end_bits[end / 64] |= 1 << (end % 64);
     }
 
-    // Change the two bitmaps in place, so that they mark where tokens start and end.
-    let mut tokens_before = Vec::with_capacity(marks.len());
+    // Overwrite the two bitmaps, so that they say where tokens start and end, and no longer where rows do.
+    let mut tokens_before = Vec::with_capacity(separator_bits.len());
     let mut borrow = false;
     let mut carry = 0;
     let mut count = 0;
-    for ((opens, closes), separators) in starts.iter_mut().zip(&mut ends).zip(marks) {
-        // 0b1000 - 0b0010 is 0b0110: subtracting fills in the bits between an open and its close.
+    for ((starts, ends), separators) in start_bits.iter_mut().zip(&mut end_bits).zip(separator_bits) {
+        let row_starts = *starts;
+        // 0b1000 - 0b0010 is 0b0110: subtracting fills in the bits between the start of a row and its end.
         let in_row;
-        (in_row, borrow) = closes.borrowing_sub(*opens, borrow);
+        (in_row, borrow) = ends.borrowing_sub(row_starts, borrow);
         let in_token = in_row & !separators;
-        let after_token = in_token << 1 | carry;
+        let previous_is_in_token = in_token << 1 | carry;
         carry = in_token >> 63;
         // Two rows may have no gap between them, but a token never continues into the next row.
-        let continues = in_token & after_token & !*opens;
-        (*opens, *closes) = (in_token & !continues, after_token & !continues);
+        let continues = in_token & previous_is_in_token & !row_starts;
+        *starts = in_token & !continues;
+        *ends = previous_is_in_token & !continues;
         tokens_before.push(count);
-        count += opens.count_ones();
+        count += starts.count_ones();
     }
 
     let mut slices = vec![Slice::NULL; adjacent.rows.len()];
     let mut first = 0;
     for (list, row) in slices.iter_mut().zip(adjacent.rows).filter(|(_, row)| !row.is_null()) {
         let end = row.range().end - adjacent.base;
-        let next = tokens_before[end / 64] + (starts[end / 64] & ((1 << (end % 64)) - 1)).count_ones();
-        *list = Slice { length: next - first, start: std::mem::replace(&mut first, next) };
+        let starts_before_end = start_bits[end / 64] & ((1 << (end % 64)) - 1);
+        let tokens_before_end = tokens_before[end / 64] + starts_before_end.count_ones();
+        *list = Slice { start: first, length: tokens_before_end - first };
+        first = tokens_before_end;
     }
-    let starts = positions(&starts, adjacent.base);
-    let ends = positions(&ends, adjacent.base);
-    let tokens = starts.iter().zip(&ends).map(|(&start, end)| Slice { start, length: end - start }).collect();
-    Lists { slices, items: adjacent.texts.with_slices(tokens, TextKind::Plain) }
+    let token_starts = positions(&start_bits, adjacent.base);
+    let token_ends = positions(&end_bits, adjacent.base);
+    let tokens =
+        token_starts.iter().zip(&token_ends).map(|(&start, end)| Slice { start, length: end - start });
+    Lists { slices, items: adjacent.texts.with_slices(tokens.collect(), TextKind::Plain) }
 }
 
-/// The tokens before and after each marked byte in each row, including empty ones.
-pub(super) fn tokens_between_marks(adjacent: &AdjacentRows, marks: &[u64]) -> Lists {
-    let separators = positions(marks, adjacent.base);
+/// The tokens before and after each separator in each row, including empty ones.
+pub(super) fn all_tokens(adjacent: &AdjacentRows, separator_bits: &[u64]) -> Lists {
+    let separators = positions(separator_bits, adjacent.base);
     let mut tokens = vec![Slice::default(); separators.len() + adjacent.rows.len()];
     let mut next = 0;
     let mut count = 0;

@@ -14,7 +14,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use self::short::tokenize_short_lines;
-use super::adapter::Parts;
+use super::adapter::SubstringBuilder;
 use crate::data::search::mark;
 use crate::data::{CharClass, Column, Lists, Pattern, Slice, TextKind, Texts};
 
@@ -36,18 +36,20 @@ pub fn tokenize(texts: &Column, rows: usize, separator: &Separator, keep_empty: 
     let keep = |token: &&str| keep_empty || !token.is_empty();
     match separator {
         Separator::WhiteSpace => match AdjacentRows::of(texts, rows) {
-            Some(adjacent) => bitmap::unmarked_tokens(&adjacent, mark(adjacent.text.as_bytes(), WHITE_SPACE)),
+            Some(adjacent) => {
+                bitmap::non_empty_tokens(&adjacent, mark(adjacent.text.as_bytes(), WHITE_SPACE))
+            }
             None => each_text(texts, rows, str::split_ascii_whitespace),
         },
         Separator::Text(separator) => {
             if let &[byte] = separator.as_bytes()
                 && let Some(adjacent) = AdjacentRows::of(texts, rows)
             {
-                let marks = mark(adjacent.text.as_bytes(), [byte]);
+                let separator_bits = mark(adjacent.text.as_bytes(), [byte]);
                 return if keep_empty {
-                    bitmap::tokens_between_marks(&adjacent, &marks)
+                    bitmap::all_tokens(&adjacent, &separator_bits)
                 } else {
-                    bitmap::unmarked_tokens(&adjacent, marks)
+                    bitmap::non_empty_tokens(&adjacent, separator_bits)
                 };
             }
             let finder = Finder::new(separator);
@@ -81,7 +83,8 @@ pub fn captures(
     let sequence = pattern.as_sequence();
     let mut found = regex.capture_locations();
     let mut bounds = vec![0; 2 * regex.captures_len()];
-    let mut columns: Vec<_> = groups.iter().map(|_| Parts::of(texts, rows, TextKind::Auto)).collect();
+    let mut columns: Vec<_> =
+        groups.iter().map(|_| SubstringBuilder::of(texts, rows, TextKind::Auto)).collect();
     let mut matched = Vec::with_capacity(rows);
     for row in 0..rows {
         let mut text = texts.text(row);
@@ -95,13 +98,13 @@ pub fn captures(
                 (bounds[2 * group], bounds[2 * group + 1]) = found.get(group).unwrap_or_default();
             }
         }
-        for (&group, parts) in groups.iter().zip(&mut columns) {
+        for (&group, builder) in groups.iter().zip(&mut columns) {
             let part = text.map(|text| &text[bounds[2 * group]..bounds[2 * group + 1]]);
-            parts.push(part.filter(|part| !part.is_empty()));
+            builder.push(part.filter(|part| !part.is_empty()));
         }
         matched.push(text.is_some());
     }
-    (matched, columns.into_iter().map(Parts::finish).collect())
+    (matched, columns.into_iter().map(SubstringBuilder::finish).collect())
 }
 
 /// Each row's matches, as `extract_all` gives them.
@@ -112,19 +115,19 @@ pub(super) fn matches(texts: &Column, rows: usize, pattern: &Pattern) -> Lists {
         Some(class) if class.repeats == Some(false) => {
             each_text(texts, rows, |text| text.matches(|char| class.contains(char)))
         }
-        _ => row_by_row(texts, rows, |_, text, parts| {
-            push_matches(text, regex, parts);
-            Some(())
+        _ => row_by_row(texts, rows, |_, text, builder| {
+            push_matches(text, regex, builder);
+            true
         }),
     }
 }
 
-pub(super) fn push_matches(text: &str, regex: &Regex, parts: &mut Parts) {
+pub(super) fn push_matches(text: &str, regex: &Regex, builder: &mut SubstringBuilder) {
     if regex.captures_len() == 1 {
-        parts.extend(regex.find_iter(text).map(|found| found.as_str()));
+        builder.extend(regex.find_iter(text).map(|found| found.as_str()));
     } else {
         for groups in regex.captures_iter(text) {
-            parts.push(groups.get(1).map(|group| group.as_str()));
+            builder.push(groups.get(1).map(|group| group.as_str()));
         }
     }
 }
@@ -135,20 +138,24 @@ fn tokens_of_class(texts: &Column, rows: usize, class: &CharClass, inverted: boo
         let separates = |char| class.contains(char) != inverted;
         return each_text(texts, rows, |text| text.split(separates).filter(|token| !token.is_empty()));
     };
-    let mut marks = class.mark(adjacent.text);
+    let mut separator_bits = class.mark(adjacent.text);
     if inverted {
-        for bits in marks.iter_mut() {
+        for bits in separator_bits.iter_mut() {
             *bits = !*bits;
         }
     }
-    bitmap::unmarked_tokens(&adjacent, marks)
+    bitmap::non_empty_tokens(&adjacent, separator_bits)
 }
 
 /// The parts of a text before, between and after some ranges.
 fn between(text: &str, ranges: impl Iterator<Item = Range<usize>>) -> impl Iterator<Item = &str> {
     let mut start = 0;
     let end = text.len()..text.len();
-    ranges.chain([end]).map(move |range| &text[std::mem::replace(&mut start, range.end)..range.start])
+    ranges.chain([end]).map(move |range| {
+        let piece = &text[start..range.start];
+        start = range.end;
+        piece
+    })
 }
 
 fn each_text<'a, Tokens: Iterator<Item = &'a str>>(
@@ -156,27 +163,26 @@ fn each_text<'a, Tokens: Iterator<Item = &'a str>>(
     rows: usize,
     tokens: impl Fn(&'a str) -> Tokens,
 ) -> Lists {
-    row_by_row(texts, rows, |_, text, parts| {
-        parts.extend(tokens(text));
-        Some(())
+    row_by_row(texts, rows, |_, text, builder| {
+        builder.extend(tokens(text));
+        true
     })
 }
 
-/// For each row, a list of the parts that `find` pushes. If it pushes none and returns `None`, the list is
-/// null.
+/// For each row, a list of the substrings that `find` adds. If it returns false, the list is null.
 pub(super) fn row_by_row<'a>(
     texts: &'a Column,
     rows: usize,
-    mut find: impl FnMut(usize, &'a str, &mut Parts) -> Option<()>,
+    mut find: impl FnMut(usize, &'a str, &mut SubstringBuilder) -> bool,
 ) -> Lists {
-    let mut parts = Parts::of(texts, 2 * rows, TextKind::Plain);
-    let list = |row| {
-        let first = parts.count();
-        let found = texts.text(row).and_then(|text| find(row, text, &mut parts));
-        found.map_or(Slice::NULL, |()| Slice::new(first, parts.count()))
-    };
-    let slices = (0..rows).map(list).collect();
-    Lists { slices, items: parts.finish() }
+    let mut builder = SubstringBuilder::of(texts, 2 * rows, TextKind::Plain);
+    let mut slices = Vec::with_capacity(rows);
+    for row in 0..rows {
+        let first = builder.count();
+        let has_list = texts.text(row).is_some_and(|text| find(row, text, &mut builder));
+        slices.push(if has_list { Slice::new(first, builder.count()) } else { Slice::NULL });
+    }
+    Lists { slices, items: builder.finish() }
 }
 
 /// Rows that are in order and close together in one buffer, as the lines that were read from a file are.
@@ -193,14 +199,14 @@ impl<'a> AdjacentRows<'a> {
     fn of(column: &'a Column, rows: usize) -> Option<Self> {
         let Column::Text(texts) = column else { return None };
         let rows = &texts.slices[..rows];
-        let span = dense_span(rows)?;
-        Some(Self { texts, rows, base: span.start, text: texts.buffer.get(span)? })
+        let range = dense_range(rows)?;
+        Some(Self { texts, rows, base: range.start, text: texts.buffer.get(range)? })
     }
 }
 
 /// The part of a buffer that these rows cover. Returns `None` unless they are in order, do not overlap, and
 /// have gaps so small that one pass over the whole part is faster than a search in each row.
-pub(super) fn dense_span(rows: &[Slice]) -> Option<Range<usize>> {
+pub(super) fn dense_range(rows: &[Slice]) -> Option<Range<usize>> {
     let start = rows.iter().find(|row| !row.is_null())?.start as usize;
     let mut end = start;
     let mut filled = 0;
@@ -210,7 +216,8 @@ pub(super) fn dense_span(rows: &[Slice]) -> Option<Range<usize>> {
         end = row.range().end;
         filled += row.length as usize;
     }
-    if ordered && end - start <= 2 * filled + 16 * rows.len() { Some(start..end) } else { None }
+    let max_worthwhile_bytes = 2 * filled + 16 * rows.len();
+    if ordered && end - start <= max_worthwhile_bytes { Some(start..end) } else { None }
 }
 
 #[cfg(test)]

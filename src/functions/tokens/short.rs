@@ -12,13 +12,14 @@ use crate::data::{Column, Slice, TextKind, Texts};
 pub fn tokenize_short_lines(lines: &Column, separator: &Separator, wanted: &[bool]) -> Option<Vec<Column>> {
     // With only one token, a blank line could not be told from a valid row.
     let (Column::Text(lines), 2..=32) = (lines, wanted.len()) else { return None };
-    let longest = lines.slices.iter().fold(0, |all, line| all | line.length);
-    if longest >= 64 {
+    // The OR of all lengths is below 64 only if each length is, and it is faster to compute than the maximum.
+    let length_bits = lines.slices.iter().fold(0, |all, line| all | line.length);
+    if length_bits >= 64 {
         return None;
     }
     let rows = lines.slices.len();
     let mut tokens: Vec<_> = wanted.iter().map(|_| vec![Slice::default(); rows]).collect();
-    let fits = match (separator, longest) {
+    let fits = match (separator, length_bits) {
         (Separator::WhiteSpace, ..32) => tokenize_lines::<32, 5>(lines, WHITE_SPACE, &mut tokens),
         (Separator::WhiteSpace, ..64) => tokenize_lines::<64, 5>(lines, WHITE_SPACE, &mut tokens),
         (Separator::Text(text), ..32) => {
@@ -50,12 +51,10 @@ fn tokenize_lines<const WIDTH: usize, const N: usize>(
         [first, second, third] => {
             tokenize_into::<WIDTH, N>(buffer, rows, separators, &mut [first, second, third])
         }
-        _ => tokenize_into::<WIDTH, N>(
-            buffer,
-            rows,
-            separators,
-            &mut tokens.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>(),
-        ),
+        _ => {
+            let mut tokens: Vec<_> = tokens.iter_mut().map(Vec::as_mut_slice).collect();
+            tokenize_into::<WIDTH, N>(buffer, rows, separators, &mut tokens)
+        }
     }
 }
 

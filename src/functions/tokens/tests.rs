@@ -130,40 +130,24 @@ fn groups_are_those_of_the_regex_engine() {
     ];
     let letters = ['a', 'a', 'b', ' ', ' ', '1', 'é', 'K', '\u{212a}'];
     for _ in 0..400 {
-        let mut part = |_| {
-            format!(
-                "({}){}",
-                parts[random.usize(..parts.len())],
-                ["", " ", "a", "", "?", "{0}"][random.usize(..6)]
-            )
+        let mut part = || {
+            let inside = parts[random.usize(..parts.len())];
+            format!("({inside}){}", ["", " ", "a", "", "?", "{0}"][random.usize(..6)])
         };
-        let regex = Pattern::from(
-            Regex::new(&format!(
-                "{}{}",
-                ["", "a"][part(0).len() % 2],
-                (0..2).map(&mut part).collect::<String>()
-            ))
-            .unwrap(),
-        );
+        let source = format!("{}{}{}", ["", "a"][part().len() % 2], part(), part());
+        let regex = Pattern::from(Regex::new(&source).unwrap());
         let groups: Vec<_> = (1..regex.captures_len()).collect();
         let texts: Vec<String> = (0..40)
             .map(|_| (0..random.usize(..7)).map(|_| letters[random.usize(..letters.len())]).collect())
             .collect();
-        let (matched, columns) = captures(
-            &Column::from_values(texts.iter().map(|text| Value::text(text))),
-            texts.len(),
-            &regex,
-            &groups,
-        );
+        let column = Column::from_values(texts.iter().map(|text| Value::text(text)));
+        let (matched, columns) = captures(&column, texts.len(), &regex, &groups);
         for (row, text) in texts.iter().enumerate() {
             let found = regex.captures(text);
             assert_eq!(matched[row], found.is_some(), "{regex} on {text:?}");
             for (&group, column) in groups.iter().zip(&columns) {
-                let expected = found
-                    .as_ref()
-                    .and_then(|found| found.get(group))
-                    .map(|part| part.as_str())
-                    .filter(|part| !part.is_empty());
+                let part = found.as_ref().and_then(|found| found.get(group));
+                let expected = part.map(|part| part.as_str()).filter(|part| !part.is_empty());
                 assert_eq!(column.text(row), expected, "group {group} of {regex} on {text:?}");
             }
         }
