@@ -66,6 +66,8 @@ pub struct Aggregate {
     /// the state is as large as the rows, so that a combiner would gain nothing.
     pub state: Option<&'static str>,
     pub start: StartAccumulator,
+    /// Whether states may be merged in any order. If not, the engine merges them in row order.
+    pub commutes: bool,
     properties: &'static [AggregateProperty],
 }
 
@@ -87,7 +89,8 @@ impl Declaration {
     }
 
     const fn accumulator(self, state: Option<&'static str>, start: StartAccumulator) -> Aggregate {
-        Aggregate { name: self.help.name, help: self.help, check: self.check, state, start, properties: &[] }
+        let Self { help, check } = self;
+        Aggregate { name: help.name, help, check, state, start, commutes: true, properties: &[] }
     }
 }
 
@@ -136,6 +139,10 @@ impl Function {
 impl Aggregate {
     const fn properties(self, properties: &'static [AggregateProperty]) -> Self {
         Self { properties, ..self }
+    }
+
+    const fn needs_row_order(self) -> Self {
+        Self { commutes: false, ..self }
     }
 
     pub fn check(&self, types: &[Type]) -> Result<Signature> {

@@ -60,8 +60,6 @@ pub enum AggregateProperty {
     CountsDistinct,
     /// It reads two values from each row, so it cannot be called on a list.
     NeedsRows,
-    /// Its states must be merged in row order. Those of other aggregates may be merged in any order.
-    NeedsRowOrder,
     /// It ranks the values of its last argument, so a column of `auto`s must be checked.
     RanksLastArgument,
 }

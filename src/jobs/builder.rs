@@ -10,7 +10,6 @@ use super::{
 };
 use crate::expr::build::null;
 use crate::expr::{Expr, Slot};
-use crate::functions::AggregateProperty::NeedsRowOrder;
 use crate::plan::{self, Action, Aggregation, End, Field, Node, Plan, Role, Step, Subplans};
 
 pub fn into_jobs(plan: &Plan) -> Program {
@@ -159,9 +158,7 @@ impl JobBuilder<'_> {
         let arguments = calls.iter().flat_map(|call| &call.arguments);
         let inputs = self.map_side(node, 0, &kept, keys.iter().chain(arguments).cloned().collect());
         let commutes = !self.has_json_values
-            && calls
-                .iter()
-                .all(|call| call.aggregate().is_some_and(|aggregate| !aggregate.has(NeedsRowOrder)));
+            && calls.iter().all(|call| call.aggregate().is_some_and(|aggregate| aggregate.commutes));
         let results = self.step(node, Step::Project(results.clone()), node.fields.clone());
         (inputs, Aggregates { keys: keys.len(), calls: calls.clone(), results, commutes })
     }

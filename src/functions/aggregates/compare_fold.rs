@@ -7,7 +7,7 @@ use super::TOPIC;
 use super::state::{State, heap_bytes_of, start};
 use crate::data::{Column, Type, Value};
 use crate::error::Result;
-use crate::functions::AggregateProperty::NeedsRowOrder;
+
 use crate::functions::{Aggregate, Help};
 
 /// The aggregate takes a value, and a bool that says whether this row makes the fold start again. Its result
@@ -29,7 +29,7 @@ const fn define<const LARGER: bool, const LATER: bool>() -> Aggregate {
             let is_auto = types.first() == Some(&Type::Auto);
             start(CompareFold::<LARGER, LATER> { is_auto, best: Value::Null, restarted: false })
         })
-        .properties(&[NeedsRowOrder])
+        .needs_row_order()
 }
 
 #[derive(Clone)]

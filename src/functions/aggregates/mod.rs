@@ -75,13 +75,15 @@ pub(super) static AGGREGATES: &[&Aggregate] = &[
         .example("[3, 1, 2].first()", "3")
         .types(|given| given.accept_any(given.at(0)))
         .accumulator(Some("first value"), |_| start(FirstLast::FIRST))
-        .properties(&[PicksOneValue, NeedsRowOrder]),
+        .properties(&[PicksOneValue])
+        .needs_row_order(),
     &Help::new(TOPIC, "last", "last(x)")
         .summary("The value in the last row, even if it is null.")
         .example("[3, 1, 2].last()", "2")
         .types(|given| given.accept_any(given.at(0)))
         .accumulator(Some("last value"), |_| start(FirstLast::LAST))
-        .properties(&[PicksOneValue, NeedsRowOrder]),
+        .properties(&[PicksOneValue])
+        .needs_row_order(),
     &MIN_BY,
     &Help::new(TOPIC, "max_by", "max_by(x, by)")
         .summary("x from the first row with the largest `by`. Rows where `by` is null are skipped.")
@@ -91,7 +93,8 @@ pub(super) static AGGREGATES: &[&Aggregate] = &[
         )
         .types(|given| given.accept(&[given.at(0), given.at(1)], given.at(0)))
         .accumulator(Some("largest `by` and its value"), |_| start(MinMaxBy::new(Greater)))
-        .properties(&[PicksOneValue, NeedsRows, NeedsRowOrder, RanksLastArgument]),
+        .properties(&[PicksOneValue, NeedsRows, RanksLastArgument])
+        .needs_row_order(),
     &COLLECT,
     &Help::new(TOPIC, "unique", "unique(x)")
         .summary("The distinct values, as a sorted list.")
@@ -165,14 +168,16 @@ pub static MIN_BY: Aggregate = Help::new(TOPIC, "min_by", "min_by(x, by)")
     .example(r#"([{name: "fig", price: 3}, {name: "pear", price: 2}] | reduce min_by(name, price))"#, "pear")
     .types(|given| given.accept(&[given.at(0), given.at(1)], given.at(0)))
     .accumulator(Some("smallest `by` and its value"), |_| start(MinMaxBy::new(Less)))
-    .properties(&[PicksOneValue, NeedsRows, NeedsRowOrder, RanksLastArgument]);
+    .properties(&[PicksOneValue, NeedsRows, RanksLastArgument])
+    .needs_row_order();
 
 pub static COLLECT: Aggregate = Help::new(TOPIC, "collect", "collect(x)")
     .summary("The values as a list in row order, nulls too.")
     .example("[3, null, 2].collect()", "[3,null,2]")
     .types(|given| given.accept_any(Type::list_of(given.at(0))))
     .accumulator(None, |_| Box::new(Collect::default()))
-    .properties(&[ListsValues, ListsEveryRow, NeedsRowOrder]);
+    .properties(&[ListsValues, ListsEveryRow])
+    .needs_row_order();
 
 pub static COUNT_DISTINCT: Aggregate = Help::new(TOPIC, "count_distinct", "count_distinct(x)")
     .summary("The number of distinct values.")
@@ -194,7 +199,7 @@ pub static CONCATENATION: Aggregate = Help::new(TOPIC, "pieces", "pieces(x)")
     .example(r#"["a", "b"].fold((a, b) => concat(a, b))"#, "ab")
     .types(|given| given.accept_any(Type::list_of(given.at(0))))
     .accumulator(Some("the pieces so far, in order"), |_| Box::new(Collect::default()))
-    .properties(&[NeedsRowOrder]);
+    .needs_row_order();
 
 #[cfg(test)]
 mod tests;

@@ -52,7 +52,7 @@ fn outcomes(accumulator: &mut dyn Accumulator) -> Vec<String> {
 /// Adds the rows in pieces, saves some of these, and merges them, in any order if that is allowed.
 fn in_pieces(aggregate: &Aggregate, types: &[Type], rows: &[Row], random: &mut Rng) -> Box<dyn Accumulator> {
     let mut pieces: Vec<_> = rows.chunks(random.usize(1..=rows.len())).collect();
-    if !aggregate.has(NeedsRowOrder) {
+    if aggregate.commutes {
         random.shuffle(&mut pieces);
     }
     let mut merged = (aggregate.start)(types);
