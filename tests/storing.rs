@@ -529,7 +529,9 @@ mod scripts {
         // The last statement keeps the process alive until its input is closed.
         let script = format!("{script}; range(0, 1) | store 'done.txt'; load '-' as text");
         let mut command = desk.prepare(Command::new(env!("CARGO_BIN_EXE_mrflow")), &script);
-        let child = command.args(["--threads", threads]).spawn().unwrap();
+        let mut child = command.args(["--threads", threads]).spawn().unwrap();
+        // The first bytes of the input are looked at before any statement runs.
+        child.stdin.as_mut().unwrap().write_all("line\n".repeat(1000).as_bytes()).unwrap();
         let deadline = Instant::now() + Duration::from_secs(60);
         while !desk.folder.join("done.txt").exists() {
             assert!(Instant::now() < deadline, "the run never came to its last statement");

@@ -12,7 +12,7 @@ use super::join::JoinTable;
 use super::{Blocks, LoadInput, ReduceTaskKind, RightSide, SortedRun, Steps};
 use crate::data::{Batch, Value};
 use crate::error::Stop;
-use crate::formats::{Target, Writer};
+use crate::formats::{OutputWriter, Target};
 use crate::jobs::{Aggregates, JoinLayout, Shuffle};
 use crate::plan::Stream;
 
@@ -86,7 +86,7 @@ pub enum Sink<'a> {
     /// Keeps the lines that other programs make of the rows.
     Stream(Stream),
     /// Writes the first `width` columns. The others say which part a row goes to.
-    Store { target: &'a Target, writer: &'a mut Writer, width: usize },
+    Store { target: &'a Target, writer: &'a mut OutputWriter, width: usize },
     /// Hands the rows to the caller, in order.
     Deliver(&'a mut (dyn FnMut(Batch) -> Result<(), Stop> + Send)),
 }

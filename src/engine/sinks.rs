@@ -4,7 +4,7 @@ use super::reorder::{Prepared, pass_batch_unchanged, run_in_order};
 use super::{BlockWriter, Blocks, Context, StageOutput, Tasks};
 use crate::data::Batch;
 use crate::error::{Result, Stop};
-use crate::formats::{Target, Writer};
+use crate::formats::{OutputWriter, Target};
 
 pub(super) fn keep(context: &Context, job: usize, tasks: Tasks) -> Result<StageOutput> {
     let writer = BlockWriter::new(context, job);
@@ -45,7 +45,7 @@ pub(super) fn store(
     job: usize,
     tasks: Tasks,
     target: &Target,
-    writer: &mut Writer,
+    writer: &mut OutputWriter,
     width: usize,
 ) -> Result<StageOutput> {
     let encoder = target.encoder()?;

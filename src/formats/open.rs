@@ -10,7 +10,7 @@ use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::convert_value;
 use crate::storage::{FileReader, FoundFile, STANDARD_INPUT, UnsupportedFormat, paths};
-use crate::wording::closest_name;
+use crate::wording::did_you_mean;
 
 impl Input {
     /// Finds the files and reads their headers. With `all_keys`, JSON is scanned for all its keys.
@@ -146,10 +146,8 @@ fn check_option_name(name: &str, format: Format) -> Result<()> {
         return Err(Error::new(format!("the option `{name}` does not apply to {}", format.name()))
             .with_help("if the file is a table of cells, put `as csv` or `as tsv` before `with`"));
     }
-    let help = match closest_name(name, all_names.iter().copied()) {
-        Some(similar) => format!("did you mean `{similar}`?"),
-        None => format!("its options are {}", all_names.join(", ")),
-    };
+    let help = did_you_mean(name, all_names.iter().copied())
+        .unwrap_or_else(|| format!("its options are {}", all_names.join(", ")));
     Err(Error::new(format!("`load` has no option `{name}`")).with_help(help))
 }
 

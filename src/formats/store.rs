@@ -29,7 +29,7 @@ impl Target {
     }
 
     /// Starts to write. Nobody can see the new files before the commit.
-    pub fn begin(&self, host: &Host) -> Result<Writer> {
+    pub fn begin(&self, host: &Host) -> Result<OutputWriter> {
         let encoder = Arc::new(self.encoder()?);
         let committer = OutputCommitter::set_up(&host.files, self.storage_output(host))?;
         let mut existing = None;
@@ -43,7 +43,7 @@ impl Target {
             second_pass.map_err(|error| error.at(self.destination.span))?;
         }
         let files = PartFiles::new(encoder.clone(), committer)?;
-        Ok(Writer { encoder, host: host.clone(), files, statistics, existing })
+        Ok(OutputWriter { encoder, host: host.clone(), files, statistics, existing })
     }
 
     fn append_checker(&self, host: &Host) -> AppendChecker {
@@ -56,7 +56,7 @@ impl Target {
 }
 
 /// An output that is being written. Dropping it removes all that it wrote.
-pub struct Writer {
+pub struct OutputWriter {
     encoder: Arc<Encoder>,
     host: Host,
     files: PartFiles,
@@ -65,7 +65,7 @@ pub struct Writer {
     existing: Option<Input>,
 }
 
-impl Writer {
+impl OutputWriter {
     /// Appends rows. The calls come in row order, from any thread.
     pub fn write(&mut self, encoded: Encoded) -> Result<()> {
         self.statistics.merge(encoded.statistics);

@@ -13,7 +13,7 @@ use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::storage::{Destination, Layout, MAX_PARTS, check_address};
 use crate::syntax::tree::StoreMode;
-use crate::wording::{closest_name, quote};
+use crate::wording::{did_you_mean, quote};
 
 /// The extensions of formats that people may expect. A folder of text under such a name would mislead them.
 const UNSUPPORTED_EXTENSIONS: &str = "7z arrow avi avro bin bmp br bson bzip2 cbor cfg conf dat db dbf deflate doc docx \
@@ -109,10 +109,8 @@ impl Target {
         }
         // The binder takes `types` out before the options come here.
         names.push("types");
-        let help = match closest_name(name, names.iter().copied()) {
-            Some(similar) => format!("did you mean `{similar}`?"),
-            None => format!("its options are: {}", names.join(", ")),
-        };
+        let help = did_you_mean(name, names.iter().copied())
+            .unwrap_or_else(|| format!("its options are: {}", names.join(", ")));
         Err(Error::new(format!("`store` as {} has no option `{name}`", self.format.name())).with_help(help))
     }
 

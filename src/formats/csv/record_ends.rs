@@ -5,7 +5,7 @@ use memchr::{memchr, memchr_iter, memrchr2};
 use crate::data::search::{mark, positions};
 use crate::formats::records::{QuotedRanges, RecordEnds};
 
-/// The record ends of a file whose cells may be in quotes. Each quoted cell is one quoted range.
+/// Finds the ends of records in a file whose cells may be in quotes.
 pub struct QuotedCells {
     pub separator: u8,
     pub escape: Option<u8>,

@@ -10,7 +10,8 @@ pub enum Variant {
     Document,
 }
 
-/// A record is a JSON value, however many lines it takes. Each value is one quoted range.
+/// A record is a JSON value, however many lines it takes. No record ends inside a value, so each
+/// value is treated as one quoted range.
 pub struct JsonValues;
 
 impl RecordEnds for JsonValues {

@@ -44,7 +44,13 @@ pub enum ReadPurpose {
 /// The inputs that were described but are not yet read. An [`Input`] is plain data, so what is expensive to
 /// learn again waits here for the run, such as a decompressed copy of a file or the directory of a zip file.
 #[derive(Default)]
-pub struct WaitingInputs(Mutex<Vec<(Arc<Input>, FileReader, Vec<FileState>)>>);
+pub struct WaitingInputs(Mutex<Vec<WaitingInput>>);
+
+struct WaitingInput {
+    description: Arc<Input>,
+    file_reader: FileReader,
+    states: Vec<FileState>,
+}
 
 /// What has been learned about one file. Each part is filled when it is first needed.
 #[derive(Default)]
@@ -68,9 +74,10 @@ impl OpenInput {
 
     /// Leaves what was learned about the files with the host, where [`Self::for_run`] finds it.
     pub fn keep_for_run(self) {
-        let mut waiting = lock(&self.host.waiting_inputs.0);
-        waiting.retain(|(other, ..)| other.location != self.description.location);
-        waiting.insert(0, (self.description, self.file_reader, self.states));
+        let Self { description, host, file_reader, states, .. } = self;
+        let mut waiting = lock(&host.waiting_inputs.0);
+        waiting.retain(|other| other.description.location != description.location);
+        waiting.insert(0, WaitingInput { description, file_reader, states });
         waiting.truncate(MAX_WAITING_INPUTS);
     }
 
@@ -79,10 +86,10 @@ impl OpenInput {
             other.location == description.location && other.found_files().eq(description.found_files())
         };
         let mut waiting = lock(&host.waiting_inputs.0);
-        let Some(position) = waiting.iter().position(|(other, ..)| is_same(other)) else {
+        let Some(position) = waiting.iter().position(|other| is_same(&other.description)) else {
             return Self::new(description, host, FileReader::new(host.files.clone()), ReadPurpose::Run);
         };
-        let (_, file_reader, states) = waiting.remove(position);
+        let WaitingInput { file_reader, states, .. } = waiting.remove(position);
         Self { description, host: host.clone(), file_reader, purpose: ReadPurpose::Run, states }
     }
 
