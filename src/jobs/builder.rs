@@ -17,7 +17,6 @@ pub fn into_jobs(plan: &Plan) -> Program {
         subplans: &plan.subplans,
         has_json_values: plan.inputs().iter().any(|input| input.format.has_typed_cells()),
         flow_count: 0,
-
         step_count: 0,
         lets: HashMap::new(),
         scalars: HashMap::new(),
@@ -34,7 +33,6 @@ struct JobBuilder<'a> {
     /// A group's key is output as its first row has it, so then the order of rows matters even to `count`.
     has_json_values: bool,
     flow_count: usize,
-
     step_count: usize,
     /// The subplans that have been divided into jobs, by number.
     lets: HashMap<usize, Arc<Shared>>,
@@ -177,11 +175,8 @@ impl JobBuilder<'_> {
                 node.fields.len() + added.len() - 1
             }
         };
-        let keys = sort
-            .keys
-            .iter()
-            .map(|key| Key { column: column_of(&key.value), descending: key.descending })
-            .collect();
+        let to_key = |key: &plan::SortKey| Key { column: column_of(&key.value), descending: key.descending };
+        let keys = sort.keys.iter().map(to_key).collect();
         let reducer = sort.limit.map_or(Reducer::Identity, Reducer::Limit);
         let combines = sort.limit.is_some_and(|limit| limit.combines);
         let mut flows = self.map_side(node, 0, &kept, added);

@@ -13,9 +13,8 @@ pub(super) fn search(fold: &Expr) -> Option<String> {
     else {
         return None;
     };
-    if fold.operands[1..].iter().any(|part| {
-        part.any(&mut |inner| matches!(inner.operation, Operation::Field { .. } | Operation::Slot(_)))
-    }) {
+    let mut varies = |part: &Expr| matches!(part.operation, Operation::Field { .. } | Operation::Slot(_));
+    if fold.operands[1..].iter().any(|part| part.any(&mut varies)) {
         return None;
     }
     let item = list.ty.item()?;
@@ -36,11 +35,8 @@ pub(super) fn search(fold: &Expr) -> Option<String> {
             return None;
         }
         let shown = items.each_ref().map(Value::to_json).join(", ");
-        Some(format!(
-            "on {shown} it gives {} grouped one way and {} the other",
-            in_order.to_json(),
-            regrouped.to_json()
-        ))
+        let in_order = in_order.to_json();
+        Some(format!("on {shown} it gives {in_order} grouped one way and {} the other", regrouped.to_json()))
     };
     let samples = samples(&item);
     for first in &samples {

@@ -1,32 +1,23 @@
 //! Decides which shuffles have a combiner. An aggregate node gets one if every one of its calls has a small
 //! state.
 
-use super::{Context, Decision};
+use super::{Decision, Optimizer};
 use crate::error::Span;
 use crate::plan::{Action, Call, Node, Sort};
 
-pub(super) fn apply(node: &mut Node, context: &mut Context) {
+pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let stage = node.span;
-    let decisions = &mut context.notes.decisions;
+    let decisions = &mut optimizer.notes.decisions;
     let mut allow = |subject: String, state: String, reason: &str| {
+        let state = Some(state);
         let reason = reason.into();
-        decisions.push(Decision {
-            stage,
-            subject,
-            call: None,
-            state: Some(state),
-            reason,
-            counterexample: None,
-        });
+        decisions.push(Decision { stage, subject, call: None, state, reason, counterexample: None });
     };
     match &mut node.action {
         Action::Aggregate(aggregation) => {
             if aggregation.calls.is_empty() {
-                allow(
-                    "distinct".into(),
-                    "the key alone".into(),
-                    "a duplicate can be dropped wherever it is found",
-                );
+                let reason = "a duplicate can be dropped wherever it is found";
+                allow("distinct".into(), "the key alone".into(), reason);
             }
             let blocker = aggregation.calls.iter().find(|call| combiner_state(call).is_none());
             for call in &aggregation.calls {
@@ -46,15 +37,12 @@ pub(super) fn apply(node: &mut Node, context: &mut Context) {
         }
         Action::Sort(Sort { limit: Some(limit), .. }) => {
             limit.combines = true;
-            allow(
-                format!("the first {}", limit.rows),
-                format!("its first {} rows", limit.rows),
-                "a row that so many others beat in one map task is beaten in the whole",
-            );
+            let reason = "a row that so many others beat in one map task is beaten in the whole";
+            allow(format!("the first {}", limit.rows), format!("its first {} rows", limit.rows), reason);
         }
         _ => return,
     }
-    context.note_change(stage, "map tasks combine their rows before the shuffle".into());
+    optimizer.note_change(stage, "map tasks combine their rows before the shuffle".into());
 }
 
 /// `blocker` is the first call in the same shuffle that cannot have a combiner.

@@ -4,11 +4,11 @@
 //! The binder has made the label the last key of the aggregate. This rule removes that key, and computes the
 //! label from the other keys, among the results.
 
-use super::Context;
+use super::Optimizer;
 use crate::expr::{Expr, Operation};
 use crate::plan::{Action, Node, Role, Step};
 
-pub(super) fn apply(node: &mut Node, context: &mut Context) {
+pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let (Action::Aggregate(aggregation), [input]) = (&mut node.action, &node.inputs[..]) else { return };
     let Action::Step(Step::Project(values)) = &input.action else { return };
     if input.tolerant || node.tolerant {
@@ -34,7 +34,7 @@ pub(super) fn apply(node: &mut Node, context: &mut Context) {
                 *origin = None;
             }
         });
-        context.note_change(node.span, format!("the part, {label}, is computed once for each key"));
+        optimizer.note_change(node.span, format!("the part, {label}, is computed once for each key"));
         aggregation.keys.pop();
         for result in &mut aggregation.results {
             result.rewrite(&mut |part| match &mut part.operation {

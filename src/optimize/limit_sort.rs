@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Context;
+use super::Optimizer;
 use crate::plan::{Action, Limit, Node, Sort};
 
-pub(super) fn apply(node: &mut Node, context: &mut Context) {
+pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     if let Action::Take(rows) = node.action
         && let Action::Sort(Sort { limit: limit @ None, .. }) = &mut Arc::make_mut(&mut node.inputs[0]).action
     {
         *limit = Some(Limit { rows, group_keys: 0, combines: false });
-        context.note_change(node.span, format!("the sort keeps only its first {rows} rows"));
+        optimizer.note_change(node.span, format!("the sort keeps only its first {rows} rows"));
     }
 }

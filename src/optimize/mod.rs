@@ -16,33 +16,19 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 
+use self::Pass::{Combine, Prune, Rewrite};
 use crate::error::Span;
 use crate::plan::{Call, End, Node, Plan, Subplans};
 
 /// All the rules, in the order in which they are applied.
 pub const RULES: [Rule; 7] = [
-    Rule { name: "skip folders", pass: Pass::Rewrite, is_for_combiners: false, apply: skip_folders::apply },
-    Rule {
-        name: "fold partition",
-        pass: Pass::Rewrite,
-        is_for_combiners: false,
-        apply: fold_partition::apply,
-    },
-    Rule { name: "limit sort", pass: Pass::Rewrite, is_for_combiners: false, apply: limit_sort::apply },
-    Rule { name: "split lists", pass: Pass::Rewrite, is_for_combiners: true, apply: split_lists::apply },
-    Rule {
-        name: "split distinct",
-        pass: Pass::Rewrite,
-        is_for_combiners: true,
-        apply: split_distinct::apply,
-    },
-    Rule { name: "prune fields", pass: Pass::Prune, is_for_combiners: false, apply: prune_fields::apply },
-    Rule {
-        name: "derive combiners",
-        pass: Pass::Combine,
-        is_for_combiners: true,
-        apply: derive_combiners::apply,
-    },
+    Rule { name: "skip folders", pass: Rewrite, for_combiners: false, apply: skip_folders::apply },
+    Rule { name: "fold partition", pass: Rewrite, for_combiners: false, apply: fold_partition::apply },
+    Rule { name: "limit sort", pass: Rewrite, for_combiners: false, apply: limit_sort::apply },
+    Rule { name: "split lists", pass: Rewrite, for_combiners: true, apply: split_lists::apply },
+    Rule { name: "split distinct", pass: Rewrite, for_combiners: true, apply: split_distinct::apply },
+    Rule { name: "prune fields", pass: Prune, for_combiners: false, apply: prune_fields::apply },
+    Rule { name: "derive combiners", pass: Combine, for_combiners: true, apply: derive_combiners::apply },
 ];
 
 #[derive(Clone, Copy)]
@@ -51,8 +37,8 @@ pub struct Rule {
     pub name: &'static str,
     pass: Pass,
     /// Whether `--no-combiner` turns it off.
-    is_for_combiners: bool,
-    apply: fn(&mut Node, &mut Context),
+    for_combiners: bool,
+    apply: fn(&mut Node, &mut Optimizer),
 }
 
 /// The optimizer goes over each pipeline three times, and a rule belongs to one of these passes.
@@ -102,29 +88,17 @@ impl Decision {
     }
 }
 
-/// What a rule can use besides its node.
-struct Context<'a> {
-    rule: &'static str,
-    subplans: &'a Subplans,
-    notes: &'a mut Notes,
-}
-
-impl Context<'_> {
-    fn note_change(&mut self, stage: Span, what: String) {
-        self.notes.changes.push(Change { rule: self.rule, stage, what });
-    }
-}
-
 /// Applies all the rules or, without `with_combiners`, all that are not for combiners.
 pub fn optimize(plan: &mut Plan, with_combiners: bool) -> Notes {
-    let rules: Vec<_> = RULES.into_iter().filter(|rule| with_combiners || !rule.is_for_combiners).collect();
+    let rules: Vec<_> = RULES.into_iter().filter(|rule| with_combiners || !rule.for_combiners).collect();
     apply_rules(plan, &rules)
 }
 
 /// Applies these rules to a plan and to each of its subplans.
 pub fn apply_rules(plan: &mut Plan, rules: &[Rule]) -> Notes {
+    let subplans = &mut plan.subplans;
     let mut optimizer =
-        Optimizer { rules, subplans: &mut plan.subplans, done: HashSet::new(), notes: Notes::default() };
+        Optimizer { rules, rule: "", subplans, done: HashSet::new(), notes: Notes::default() };
     optimizer.optimize_pipeline(&mut plan.root);
     if let End::Expect(expectation) = &mut plan.end {
         optimizer.optimize_pipeline(&mut expectation.rows);
@@ -132,8 +106,11 @@ pub fn apply_rules(plan: &mut Plan, rules: &[Rule]) -> Notes {
     optimizer.notes
 }
 
+/// Applies the rules. A rule is given it to read the subplans and to write notes.
 struct Optimizer<'a> {
     rules: &'a [Rule],
+    /// The name of the rule that is being applied.
+    rule: &'static str,
     subplans: &'a mut Subplans,
     /// The numbers of the subplans that have been optimized.
     done: HashSet<usize>,
@@ -141,11 +118,15 @@ struct Optimizer<'a> {
 }
 
 impl Optimizer<'_> {
+    fn note_change(&mut self, stage: Span, what: String) {
+        self.notes.changes.push(Change { rule: self.rule, stage, what });
+    }
+
     /// Every column of `root` is kept. That matters for a `let`, whose rows later statements may use.
     fn optimize_pipeline(&mut self, root: &mut Arc<Node>) {
-        self.bottom_up(root, Pass::Rewrite);
-        self.apply(Arc::make_mut(root), Pass::Prune);
-        self.bottom_up(root, Pass::Combine);
+        self.bottom_up(root, Rewrite);
+        self.apply(Arc::make_mut(root), Prune);
+        self.bottom_up(root, Combine);
     }
 
     fn bottom_up(&mut self, node: &mut Arc<Node>, pass: Pass) {
@@ -153,7 +134,7 @@ impl Optimizer<'_> {
         for input in &mut node.inputs {
             self.bottom_up(input, pass);
         }
-        if pass == Pass::Combine {
+        if pass == Combine {
             self.optimize_subplans(node);
         }
         self.apply(node, pass);
@@ -162,19 +143,17 @@ impl Optimizer<'_> {
     fn optimize_subplans(&mut self, node: &Node) {
         for number in node.subplans() {
             if self.done.insert(number) {
-                let mut root = self.subplans[number].root.clone();
-                self.optimize_pipeline(&mut root);
-                self.subplans[number].root = root;
+                let mut subplan = self.subplans[number].clone();
+                self.optimize_pipeline(&mut subplan.root);
+                self.subplans.by_number.insert(number, subplan);
             }
         }
     }
 
     fn apply(&mut self, node: &mut Node, pass: Pass) {
         for rule in self.rules.iter().filter(|rule| rule.pass == pass) {
-            (rule.apply)(
-                node,
-                &mut Context { rule: rule.name, subplans: self.subplans, notes: &mut self.notes },
-            );
+            self.rule = rule.name;
+            (rule.apply)(node, self);
         }
     }
 }

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::Context;
+use super::Optimizer;
 use crate::expr::build::null;
 use crate::expr::{Expr, Operation};
 use crate::plan::{Action, Aggregation, Node, Role, Step};
 
-pub(super) fn apply(root: &mut Node, context: &mut Context) {
-    Pruner { context, held: HashMap::new() }.prune(root, vec![true; root.fields.len()]);
+pub(super) fn apply(root: &mut Node, optimizer: &mut Optimizer) {
+    Pruner { optimizer, held: HashMap::new() }.prune(root, vec![true; root.fields.len()]);
 }
 
 struct Pruner<'a, 'plan> {
-    context: &'a mut Context<'plan>,
+    optimizer: &'a mut Optimizer<'plan>,
     /// For each `Hold` above the current node, the columns that the readers of its rows need.
     held: HashMap<usize, Vec<bool>>,
 }
@@ -109,15 +109,11 @@ impl Pruner<'_, '_> {
             }
             _ => false,
         };
-        let unused: Vec<_> = node
-            .fields
-            .iter()
-            .enumerate()
-            .filter(|(index, field)| !field.used && is_created_here(*index))
-            .map(|(_, field)| field.name.as_str())
-            .collect();
+        let is_reported = |&index: &usize| !node.fields[index].used && is_created_here(index);
+        let columns = (0..node.fields.len()).filter(is_reported);
+        let unused: Vec<_> = columns.map(|index| node.fields[index].name.as_str()).collect();
         if !unused.is_empty() {
-            self.context.note_change(node.span, format!("nothing reads {}", unused.join(", ")));
+            self.optimizer.note_change(node.span, format!("nothing reads {}", unused.join(", ")));
         }
     }
 }

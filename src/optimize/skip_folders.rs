@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Context;
+use super::Optimizer;
 use crate::data::{Batch, Column, Faults, Type};
 use crate::expr::{Expr, Operation, to_flags};
 use crate::plan::{Action, Load, Node, Step};
 
-pub(super) fn apply(node: &mut Node, context: &mut Context) {
+pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let Action::Step(Step::Filter(condition)) = &node.action else { return };
     if node.tolerant {
         return;
@@ -30,7 +30,7 @@ pub(super) fn apply(node: &mut Node, context: &mut Context) {
     }
     let after = load.wanted_files();
     if after < before {
-        context.note_change(node.span, format!("only {after} of {} files are read", load.files.len()));
+        optimizer.note_change(node.span, format!("only {after} of {} files are read", load.files.len()));
     }
 }
 

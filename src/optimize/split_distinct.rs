@@ -5,11 +5,11 @@
 
 use std::sync::Arc;
 
-use super::Context;
+use super::Optimizer;
 use crate::expr::Expr;
 use crate::plan::{Action, Aggregation, Call, Field, Node, Role};
 
-pub(super) fn apply(node: &mut Node, context: &mut Context) {
+pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let Action::Aggregate(Aggregation { keys, calls, .. }) = &node.action else { return };
     let [call] = &calls[..] else { return };
     let Some(aggregate) = call.aggregate().and_then(|aggregate| aggregate.over_distinct_values()) else {
@@ -17,7 +17,7 @@ pub(super) fn apply(node: &mut Node, context: &mut Context) {
     };
     // In JSON, `1` and `"1"` are the same key, which is output as its first row has it. The second job
     // would see the rows in another order.
-    let has_json = || context.subplans.inputs(&[node]).iter().any(|input| input.format.has_typed_cells());
+    let has_json = || optimizer.subplans.inputs(&[node]).iter().any(|input| input.format.has_typed_cells());
     if node.tolerant || !keys.is_empty() && has_json() {
         return;
     }
@@ -31,7 +31,7 @@ pub(super) fn apply(node: &mut Node, context: &mut Context) {
     }
     let second_keys = columns[..keys.len()].to_vec();
     let Ok(second_call) = Call::new(aggregate, columns[keys.len()..].to_vec(), call.span) else { return };
-    context.note_change(node.span, format!("{call} is a job that drops duplicates, and one that counts"));
+    optimizer.note_change(node.span, format!("{call} is a job that drops duplicates, and one that counts"));
 
     let distinct = Aggregation { keys: pair, calls: Vec::new(), results: columns, combines: false };
     let first_job =

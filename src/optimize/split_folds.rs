@@ -66,13 +66,8 @@ impl StepSplitter<'_, '_> {
         };
         let item_term = match (&step.operation, &step.operands[..]) {
             (Operation::If, [test, then, otherwise]) => {
-                return self.split_comparison(
-                    step,
-                    test,
-                    [then, otherwise],
-                    (&is_state, &is_item_term),
-                    start.as_ref(),
-                );
+                let tests: (Test, Test) = (&is_state, &is_item_term);
+                return self.split_comparison(step, test, [then, otherwise], tests, start.as_ref());
             }
             (Operation::Call(function), [state, separator @ .., last])
                 if function.has(FunctionProperty::Concatenates) && is_state(without_conversion(state)) =>
@@ -142,11 +137,8 @@ impl StepSplitter<'_, '_> {
         }
         // In the fold, one null term makes the result null. An aggregate would skip it, so the terms are
         // counted.
-        Ok(choice(
-            is_equal(self.splitter.call(&COUNT, vec![value])?, self.item_count.clone()),
-            result,
-            null(&step.ty, step.span),
-        ))
+        let has_no_null = is_equal(self.splitter.call(&COUNT, vec![value])?, self.item_count.clone());
+        Ok(choice(has_no_null, result, null(&step.ty, step.span)))
     }
 
     /// The value of an item term in each row. It is null in a row that the fold skips.
@@ -165,22 +157,12 @@ impl StepSplitter<'_, '_> {
 
     /// The list of `value` in each row of the group, without the nulls.
     fn non_null_values(&mut self, value: Expr) -> Rewritten {
-        let piece = Expr::new(
-            Operation::Variable { level: 0, name: "piece".into() },
-            Vec::new(),
-            value.ty.clone(),
-            value.span,
-        );
+        let variable = Operation::Variable { level: 0, name: "piece".into() };
+        let piece = Expr::new(variable, Vec::new(), value.ty.clone(), value.span);
         let is_not_null = not(is_equal(piece, null(&value.ty, value.span)));
         let list = self.splitter.call(&CONCATENATION, vec![value])?;
-        let ty = list.ty.clone();
-        let span = list.span;
-        Ok(Expr::new(
-            Operation::Lambda(Lambda::Filter, vec!["piece".into()]),
-            vec![list, is_not_null],
-            ty,
-            span,
-        ))
+        let filter = Operation::Lambda(Lambda::Filter, vec!["piece".into()]);
+        Ok(Expr::new(filter, vec![list.clone(), is_not_null], list.ty, list.span))
     }
 
     /// Rewrites the step `concat(so_far, …)`.
@@ -234,12 +216,8 @@ impl StepSplitter<'_, '_> {
 
         // A comparison with null is false, so the `else` branch decides what a null does.
         let value = self.per_row(item_term);
-        let is_null = Expr::new(
-            Operation::And,
-            vec![not(self.is_skipped()), is_equal(value.clone(), null(&value.ty, step.span))],
-            Type::Bool,
-            step.span,
-        );
+        let tests = vec![not(self.is_skipped()), is_equal(value.clone(), null(&value.ty, step.span))];
+        let is_null = Expr::new(Operation::And, tests, Type::Bool, step.span);
         let restarts =
             if wins_if_true { Expr::constant(Value::Bool(false), Type::Bool, step.span) } else { is_null };
         let kept =

@@ -1,7 +1,7 @@
 //! Turns work on the list of a group's values, such as `values.sum()` or a `fold`, into aggregates that have
 //! small states. Then nothing reads the list, and `prune fields` removes it.
 
-use super::{Context, Decision, counterexample, split_folds};
+use super::{Decision, Optimizer, counterexample, split_folds};
 use crate::data::Type;
 use crate::error::Span;
 use crate::expr::build::{choice, is_equal, null};
@@ -9,12 +9,12 @@ use crate::expr::{Expr, Lambda, Operation, OrderCheck};
 use crate::functions::{Aggregate, AggregateProperty, COUNT, FunctionProperty};
 use crate::plan::{Action, Aggregation, Call, Node};
 
-pub(super) fn apply(node: &mut Node, context: &mut Context) {
+pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let Action::Aggregate(Aggregation { keys, calls, results, .. }) = &mut node.action else { return };
     let mut splitter = Splitter { calls, first_call: keys.len(), input: &node.inputs[0], stage: node.span };
     let place = if node.tolerant { Place::Try } else { Place::Always };
     for result in results {
-        splitter.visit(result, place, context);
+        splitter.visit(result, place, optimizer);
     }
 }
 
@@ -44,16 +44,16 @@ pub(super) struct Splitter<'a> {
 
 impl Splitter<'_> {
     /// Rewrites this expression if it works on the list of a group's values, and otherwise its operands.
-    fn visit(&mut self, expr: &mut Expr, place: Place, context: &mut Context) {
+    fn visit(&mut self, expr: &mut Expr, place: Place, optimizer: &mut Optimizer) {
         if let Some((item, collect)) = expr.operands.first().and_then(|list| self.item_of(list))
             && let Some(rewritten) = self.split(expr, item, collect, place)
         {
             match rewritten {
                 Ok(better) => {
-                    context.note_change(self.stage, format!("{expr} needs no list: it is {better}"));
+                    optimizer.note_change(self.stage, format!("{expr} needs no list: it is {better}"));
                     *expr = better;
                 }
-                Err(reason) => context.notes.decisions.push(Decision {
+                Err(reason) => optimizer.notes.decisions.push(Decision {
                     counterexample: counterexample::search(expr),
                     ..Decision::about(&self.calls[collect], self.stage, reason)
                 }),
@@ -65,18 +65,16 @@ impl Splitter<'_> {
                 // The body of a lambda cannot move to a map task, where its parameters have no values.
                 Operation::Lambda(..) if position == 1 => continue,
                 Operation::Try | Operation::Failure => Place::Try,
+                // The first operand is always evaluated.
+                _ if position == 0 => place,
                 Operation::If
                 | Operation::And
                 | Operation::Or
                 | Operation::Coalesce
-                | Operation::Lambda(..)
-                    if position > 0 =>
-                {
-                    place.max(Place::Branch)
-                }
+                | Operation::Lambda(..) => place.max(Place::Branch),
                 _ => place,
             };
-            self.visit(operand, place, context);
+            self.visit(operand, place, optimizer);
         }
     }
 
@@ -87,11 +85,8 @@ impl Splitter<'_> {
             Operation::Field { index, .. } => {
                 let position = index.checked_sub(self.first_call)?;
                 let call = &self.calls[position];
-                if call.has(AggregateProperty::ListsEveryRow) {
-                    Some((call.arguments[0].clone(), position))
-                } else {
-                    None
-                }
+                let lists_rows = call.has(AggregateProperty::ListsEveryRow);
+                if lists_rows { Some((call.arguments[0].clone(), position)) } else { None }
             }
             Operation::Convert if let Type::List(ty) = &list.ty => {
                 self.item_of(&list.operands[0]).map(|(item, call)| (item.convert_to(ty), call))
@@ -147,14 +142,13 @@ impl Splitter<'_> {
                 "{expr} stands in a branch or under `try`, and working it out for every row could add an error; convert the values before the `reduce`"
             )));
         }
-        // With no rows there is no list, and so no result. Only an aggregate without keys can have no rows.
-        Some(better.and_then(|better| match self.first_call {
-            0 => Ok(choice(
-                is_equal(self.call(&COUNT, Vec::new())?, Expr::integer(0, expr.span)),
-                null(&expr.ty, expr.span),
-                better,
-            )),
-            _ => Ok(better),
+        if self.first_call > 0 {
+            return Some(better);
+        }
+        // An aggregate without keys can have no rows. Then there is no list, and so no result.
+        Some(better.and_then(|better| {
+            let has_no_rows = is_equal(self.call(&COUNT, Vec::new())?, Expr::integer(0, expr.span));
+            Ok(choice(has_no_rows, null(&expr.ty, expr.span), better))
         }))
     }
 

@@ -8,7 +8,7 @@ use super::{End, Plan, Planner};
 use crate::error::{Error, Span};
 use crate::syntax::tree::{self, ExprKind, StageKind};
 
-pub(super) struct Binder<'a> {
+pub struct Binder<'a> {
     pub planner: &'a mut Planner,
     /// Tells this binder from the earlier ones of the session.
     pub number: usize,
@@ -30,14 +30,14 @@ pub(super) struct Binder<'a> {
 }
 
 /// Why binding ends without a result.
-pub(super) enum Halt {
+pub enum Halt {
     Failed(Error),
     /// The statement loads what an earlier one will store, so its fields are not known until that one has
     /// run.
     PendingOutput,
 }
 
-pub(super) type BindResult<T> = Result<T, Halt>;
+pub type BindResult<T> = Result<T, Halt>;
 
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
@@ -96,7 +96,7 @@ impl<'a> Binder<'a> {
             && matches!(last.kind, StageKind::Store { .. } | StageKind::Expect { .. })
         {
             let rows = self.pipeline(source, stages)?;
-            return self.end(rows, last, expr.span);
+            return self.end(rows, last, expr.span).map_err(|halt| halt.at(last.span));
         }
         let rows = if names.means_rows(expr) || matches!(expr.kind, ExprKind::List(_)) {
             self.rows(expr, &names)?

@@ -95,20 +95,18 @@ impl BoundRows {
             // A constant from a `param` or `let` may be meant as a label that every row gets.
             _ if !is_literal => return Ok(()),
             (None, Some((_, field))) => {
-                format!(
-                    "fields are not known by their position; write the name: {}",
-                    name_as_written(&field.name)
-                )
+                let name = name_as_written(&field.name);
+                format!("fields are not known by their position; write the name: {name}")
             }
-            (None, None) => {
-                format!(
-                    "write the name of a field, with no quotes; the fields here are: {}",
-                    self.field_list()
-                )
-            }
+            (None, None) => self.advise_field_name("quotes"),
         };
         let message = format!("{} is a constant, so every row would have the same key", value.to_json());
         Err(Error::new(message).at(written.span).with_help(help))
+    }
+
+    /// The help for a constant that is in the place of a field.
+    pub fn advise_field_name(&self, quotes: &str) -> String {
+        format!("write the name of a field, with no {quotes}; the fields here are: {}", self.field_list())
     }
 
     /// Whether a text could be a misspelt field. A header may hold any name. Without a header, the text must
@@ -131,12 +129,8 @@ impl BoundRows {
                 if let (Some(text @ Value::Text(..)), Some(_)) = (literal(left), literal(right))
                     && self.could_be_a_field(&text.to_string()) =>
             {
-                Err(Error::new(format!("{} is a constant, so this is the same in every row", text.to_json()))
-                    .at(left.span)
-                    .with_help(format!(
-                        "write the name of a field, with no double quotes; the fields here are: {}",
-                        self.field_list()
-                    )))
+                let message = format!("{} is a constant, so this is the same in every row", text.to_json());
+                Err(Error::new(message).at(left.span).with_help(self.advise_field_name("double quotes")))
             }
             _ => Ok(()),
         }

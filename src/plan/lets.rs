@@ -19,7 +19,7 @@ use crate::syntax::tree;
 const MAX_COPIED_NODES: usize = 1_000;
 
 /// What a `let` stands for.
-pub(super) struct Bound {
+pub struct Bound {
     /// The rows that it names. If it names a value, this is an empty pipeline that lists the scalars in that
     /// value.
     pub rows: BoundRows,
@@ -29,7 +29,7 @@ pub(super) struct Bound {
 
 /// The latest result of binding a `let`, or an argument of a `fn` that means rows.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<Option<Cached>>);
+pub struct Cache(Mutex<Option<Cached>>);
 
 #[derive(Clone)]
 struct Cached {
@@ -40,12 +40,6 @@ struct Cached {
     is_reusable: bool,
 }
 
-impl Bound {
-    pub fn root(&self) -> &Node {
-        &self.rows.node
-    }
-}
-
 impl Cache {
     pub fn is_reusable(&self) -> bool {
         lock(&self.0).as_ref().is_some_and(|cached| cached.is_reusable)
@@ -54,7 +48,7 @@ impl Cache {
 
 impl Binder<'_> {
     /// What the `let` of this entry stands for.
-    pub(super) fn bind_let(&mut self, entry: &Entry) -> BindResult<Arc<Bound>> {
+    pub fn bind_let(&mut self, entry: &Entry) -> BindResult<Arc<Bound>> {
         let Definition::Let { value, is_rows, cache } = &entry.definition else {
             unreachable!("only a `let` is passed")
         };
@@ -74,7 +68,7 @@ impl Binder<'_> {
     }
 
     /// The rows that are passed to a `fn`. They are bound once, however often its body uses them.
-    pub(super) fn argument_rows(
+    pub fn argument_rows(
         &mut self,
         argument: &tree::Expr,
         names: &Names,
@@ -90,7 +84,7 @@ impl Binder<'_> {
     }
 
     /// Adds a scalar that the current stage reads, and returns the expression that reads it.
-    pub(super) fn add_scalar(&mut self, scalar: Subplan, ty: Type) -> Expr {
+    pub fn add_scalar(&mut self, scalar: Subplan, ty: Type) -> Expr {
         let name = scalar.name.clone();
         let span = scalar.span;
         let number = self.planner.add_subplan(scalar);
@@ -113,7 +107,7 @@ impl Binder<'_> {
         if bound.rows.has_sampled_fields && self.scans_all_keys {
             return false;
         }
-        let inputs = self.planner.subplans.inputs(&[bound.root()]);
+        let inputs = self.planner.subplans.inputs(&[&bound.rows.node]);
         inputs.iter().all(|input| self.planner.catalog.is_current(input))
     }
 

@@ -20,7 +20,7 @@ const MAX_REGEXES: usize = 100;
 
 /// Counts what binding one statement has used so far.
 #[derive(Default)]
-pub(super) struct Budget {
+pub struct Budget {
     work: usize,
     depth: usize,
     regexes: usize,
@@ -46,11 +46,9 @@ impl Budget {
     pub fn count_expr(&mut self, expr: &Expr) -> Result<()> {
         let size = type_size(&expr.ty);
         if size > MAX_PLAN_NODES {
-            return Err(Error::new(format!(
-                "a value cannot have more than {MAX_PLAN_NODES} fields within it"
-            ))
-            .at(expr.span)
-            .with_help("keep what repeats in a list, or in rows of its own"));
+            let message = format!("a value cannot have more than {MAX_PLAN_NODES} fields within it");
+            let help = "keep what repeats in a list, or in rows of its own";
+            return Err(Error::new(message).at(expr.span).with_help(help));
         }
         self.count_work(size, expr.span)?;
         if expr.ty == Type::Regex && matches!(expr.operation, Operation::Call(_)) {
@@ -65,13 +63,13 @@ impl Budget {
     }
 }
 
-pub(super) fn too_large(span: Span) -> Error {
+pub fn too_large(span: Span) -> Error {
     Error::new("this statement is too large once its `let`s and `fn`s are expanded").at(span).with_help(
         "store a result in between and load it again, or use `repeat` or `set` for the part that recurs",
     )
 }
 
-pub(super) fn check_plan_size(plan: &Plan) -> Result<()> {
+pub fn check_plan_size(plan: &Plan) -> Result<()> {
     let mut waiting: Vec<&Node> = plan.roots();
     waiting.extend(plan.subplans.by_number.values().map(|subplan| &*subplan.root));
     for _ in 0..=MAX_STATEMENT_NODES {
@@ -81,7 +79,7 @@ pub(super) fn check_plan_size(plan: &Plan) -> Result<()> {
     Err(too_large(plan.span))
 }
 
-pub(super) fn check_let_value(value: &Expr, span: Span) -> Result<()> {
+pub fn check_let_value(value: &Expr, span: Span) -> Result<()> {
     let is_huge = |constant| values_left(constant, &value.ty, MAX_VALUES_IN_CONSTANT).is_none();
     if expr_size(value) > MAX_PLAN_NODES || value.as_constant().is_some_and(is_huge) {
         return Err(too_large(span));
@@ -90,12 +88,12 @@ pub(super) fn check_let_value(value: &Expr, span: Span) -> Result<()> {
 }
 
 /// The number of nodes in an expression.
-pub(super) fn expr_size(expr: &Expr) -> usize {
+pub fn expr_size(expr: &Expr) -> usize {
     1 + expr.operands.iter().map(expr_size).sum::<usize>()
 }
 
 /// The number of item and member types inside a type.
-pub(super) fn type_size(ty: &Type) -> usize {
+pub fn type_size(ty: &Type) -> usize {
     match ty {
         Type::List(item) => 1 + type_size(item),
         Type::Record(members) => members.iter().map(|(_, ty)| 1 + type_size(ty)).sum(),

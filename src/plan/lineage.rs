@@ -67,10 +67,8 @@ impl<'a> Lineage<'a> {
         let ancestors = self.of_column(node, column).unwrap_or_default();
         if ancestors.iter().any(|ancestor| ancestor.is_calculated) {
             let is_decimal = |ancestor: &Ancestor| {
-                matches!(
-                    ancestor.stored_type(),
-                    Some(StoredType::Leaf(ColumnType::Decimal { scale: 1.., .. } | ColumnType::Double, _))
-                )
+                let Some(StoredType::Leaf(column, _)) = ancestor.stored_type() else { return false };
+                matches!(column, ColumnType::Decimal { scale: 1.., .. } | ColumnType::Double)
             };
             return if ancestors.iter().any(is_decimal) { Hint::Decimal } else { Hint::None };
         }
@@ -132,13 +130,16 @@ impl<'a> Lineage<'a> {
         let input = |index: usize| node.inputs.get(index).map(|input| &**input);
         let width = input(0).map_or(0, |input| input.fields.len());
         match &node.action {
-            Action::Load(load) if column < load.input.own_fields().len() => Some(vec![Ancestor {
-                input: load.input.clone(),
-                field: column,
-                path: Vec::new(),
-                collected: 0,
-                is_calculated: false,
-            }]),
+            Action::Load(load) if column < load.input.own_fields().len() => {
+                let input = load.input.clone();
+                Some(vec![Ancestor {
+                    input,
+                    field: column,
+                    path: Vec::new(),
+                    collected: 0,
+                    is_calculated: false,
+                }])
+            }
             Action::Shared(number) => self.of_column(&self.subplans[*number].root, column),
             Action::Hold(number) => {
                 self.held.insert(*number, input(0)?);
@@ -158,9 +159,8 @@ impl<'a> Lineage<'a> {
             }
             Action::Join(_) if column >= width => self.of_column(input(1)?, column - width),
             Action::Union => merge_ancestors(node.inputs.iter().map(|input| self.of_column(input, column))),
-            Action::Step(_) | Action::Sort(_) | Action::Take(_) | Action::NumberRows | Action::Join(_)
-                if column < width =>
-            {
+            _ if column >= width => None,
+            Action::Step(_) | Action::Sort(_) | Action::Take(_) | Action::NumberRows | Action::Join(_) => {
                 self.of_column(input(0)?, column)
             }
             _ => None,

@@ -74,7 +74,7 @@ pub struct Expectation {
 impl Plan {
     /// The names and types of the fields that are output.
     pub fn fields(&self) -> Vec<(String, Type)> {
-        self.root.visible().map(|(_, field)| (field.name.clone(), field.ty.clone())).collect()
+        self.root.visible_types()
     }
 
     /// The root, and the root of the expected rows if the statement ends with `expect`.

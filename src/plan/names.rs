@@ -60,7 +60,7 @@ pub(super) enum Definition {
         stage: usize,
     },
     /// `prev` or `next` in a `repeat`.
-    Round(Box<BoundRows>),
+    Round(BoundRows),
 }
 
 /// What an expression can see from the place where it was written.
@@ -73,10 +73,8 @@ pub(super) struct Scope {
 
 impl Names {
     pub(super) fn with(&self, name: &str, definition: Definition) -> Self {
-        Self {
-            latest: Some(Arc::new(Entry { name: name.into(), definition, outer: self.clone() })),
-            ..self.clone()
-        }
+        let entry = Entry { name: name.into(), definition, outer: self.clone() };
+        Self { latest: Some(Arc::new(entry)), ..self.clone() }
     }
 
     /// The same names, for the next statement.
@@ -95,8 +93,7 @@ impl Names {
 
     /// These names, and one more that means what it means among `others`.
     pub fn with_name_from(&self, name: &tree::Name, others: &Self) -> Self {
-        let value = tree::Expr { kind: tree::ExprKind::Name(name.clone()), span: name.span };
-        self.with_argument(&name.text, value, Scope { names: others.clone(), stage: None })
+        self.with_argument(&name.text, name_expr(name), Scope { names: others.clone(), stage: None })
     }
 
     pub(super) fn with_argument(&self, name: &str, value: tree::Expr, scope: Scope) -> Self {
@@ -139,6 +136,11 @@ impl Names {
             _ => false,
         }
     }
+}
+
+/// The expression that is only this name.
+pub(super) fn name_expr(name: &tree::Name) -> tree::Expr {
+    tree::Expr { kind: tree::ExprKind::Name(name.clone()), span: name.span }
 }
 
 impl Entry {

@@ -22,7 +22,7 @@ struct KeyAccess {
     span: Span,
 }
 
-pub(super) fn check(plan: &Plan, catalog: &dyn Catalog) -> Result<()> {
+pub fn check(plan: &Plan, catalog: &dyn Catalog) -> Result<()> {
     if !plan.inputs().iter().any(|input| input.format.has_typed_cells()) {
         return Ok(());
     }
@@ -100,11 +100,8 @@ fn check_key(access: &KeyAccess, catalog: &dyn Catalog) -> Result<()> {
         let Value::Record(fields) = value else { return ControlFlow::Continue(()) };
         let free_places = MAX_LISTED_KEYS.saturating_sub(seen_keys.len());
         seen_keys.extend(fields.iter().take(free_places).map(|(name, _)| name.clone()));
-        if fields.iter().any(|(name, _)| **name == *key) {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        let has_key = fields.iter().any(|(name, _)| **name == *key);
+        if has_key { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     for records in &access.records {
         let is_absent = records.scan(catalog, u64::MAX, &mut look_for_key)?;

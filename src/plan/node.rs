@@ -262,6 +262,11 @@ impl Node {
         self.fields.iter().enumerate().filter(|(_, field)| field.is_visible())
     }
 
+    /// The name and type of each visible field.
+    pub fn visible_types(&self) -> Vec<(String, Type)> {
+        self.visible().map(|(_, field)| (field.name.clone(), field.ty.clone())).collect()
+    }
+
     /// The numbers of the subplans that this node itself refers to.
     pub fn subplans(&self) -> impl DoubleEndedIterator<Item = usize> {
         let shared = if let Action::Shared(number) = self.action { Some(number) } else { None };

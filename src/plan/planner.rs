@@ -38,7 +38,6 @@ impl Planner {
             pending_outputs: Vec::new(),
             trusts_sample: false,
             is_interactive: false,
-
             loads: 0,
             subplans: Subplans::default(),
             bound_lets: Vec::new(),
@@ -66,15 +65,13 @@ impl Planner {
                 (name, Definition::Function { parameters: parameters.clone(), body: body.clone() })
             }
             StatementKind::Param { name, default } => {
-                let default = match default {
-                    Some(default) => {
-                        let bound =
-                            self.bind(&names, |binder| binder.constant(default, "a `param`'s default"))?;
-                        Some(bound.ok_or_else(|| not_stored_yet().at(default.span))?)
-                    }
-                    None => None,
-                };
-                (name, Definition::Param(parameter_value(name, default, given)?))
+                let mut value = None;
+                if let Some(default) = default {
+                    let bound =
+                        self.bind(&names, |binder| binder.constant(default, "a `param`'s default"))?;
+                    value = Some(bound.ok_or_else(|| not_stored_yet().at(default.span))?);
+                }
+                (name, Definition::Param(parameter_value(name, value, given)?))
             }
         };
         Ok(names.with(&name.text, definition))
@@ -160,7 +157,7 @@ impl Planner {
             return;
         }
         let lets: Vec<Arc<Bound>> = self.bound_lets.iter().filter_map(Weak::upgrade).collect();
-        let roots: Vec<&Node> = lets.iter().map(|bound| bound.root()).collect();
+        let roots: Vec<&Node> = lets.iter().map(|bound| &*bound.rows.node).collect();
         self.subplans = self.subplans.used_by(&roots);
         self.subplans_in_use = self.subplans.by_number.len();
     }
@@ -194,11 +191,8 @@ fn parameter_value(name: &Name, default: Option<Expr>, given: Option<&str>) -> R
         }
         _ => convert_value(&Value::auto(text), &Type::Auto, &ty),
     };
-    let value = value.map_err(|error| {
-        error
-            .within(format_args!("-p {}", name.text))
-            .at(name.span)
-            .with_help(format!("give a value of its default's type, {ty}"))
-    })?;
+    let help = format!("give a value of its default's type, {ty}");
+    let value =
+        value.map_err(|error| error.within(format!("-p {}", name.text)).at(name.span).with_help(help))?;
     Ok(Expr::constant(value, ty, name.span))
 }

@@ -49,12 +49,8 @@ fn column_name(field: &Field) -> String {
 fn describe(action: &Action) -> String {
     match action {
         Action::Load(load) => {
-            format!(
-                "Load {}, {} of {} files",
-                load.input.format.name(),
-                load.wanted_files(),
-                load.files.len()
-            )
+            let format = load.input.format.name();
+            format!("Load {format}, {} of {} files", load.wanted_files(), load.files.len())
         }
         Action::Range(start, end) => format!("Range {start}, {end}"),
         Action::Items(list) => format!("Items {list}"),
@@ -85,11 +81,8 @@ fn describe(action: &Action) -> String {
 fn describe_aggregation(Aggregation { keys, calls, results, combines }: &Aggregation) -> String {
     let calls = with_commas(calls.iter().map(ToString::to_string));
     let combiner = if *combines { ", with a combiner" } else { "" };
-    format!(
-        "({calls}) by ({}) giving ({}){combiner}",
-        Expr::comma_separated(keys),
-        Expr::comma_separated(results)
-    )
+    let keys = Expr::comma_separated(keys);
+    format!("({calls}) by ({keys}) giving ({}){combiner}", Expr::comma_separated(results))
 }
 
 fn describe_sort(sort: &Sort) -> String {

@@ -5,21 +5,21 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 
 use super::{Action, Field, Node, Role, Step};
+use crate::data::Type;
 use crate::error::{Error, Result, Span};
 use crate::expr::Expr;
-use crate::formats::Layout;
-use crate::formats::{ExtraColumn, loose_name};
+use crate::formats::{ExtraColumn, Layout, loose_name};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::Name;
 use crate::wording::closest_name;
 
 /// The name of a hidden column that says which file and line a row came from.
-pub(super) const ORIGIN: &str = "origin";
+pub const ORIGIN: &str = "origin";
 /// The name of the hidden column in which [`Action::NumberRows`] gives each row its number.
-pub(super) const ROW_NUMBER: &str = "row";
+pub const ROW_NUMBER: &str = "row";
 
 #[derive(Clone)]
-pub(super) struct BoundRows {
+pub struct BoundRows {
     pub node: Arc<Node>,
     pub key: DefaultKey,
     /// The fields that `key` and `value` mean where no field has that name.
@@ -38,7 +38,7 @@ pub(super) struct BoundRows {
 
 /// What an aggregate without `by` groups by.
 #[derive(Clone, PartialEq)]
-pub(super) enum DefaultKey {
+pub enum DefaultKey {
     None,
     Field(String),
     /// It is not clear what the script means, for this reason.
@@ -47,7 +47,7 @@ pub(super) enum DefaultKey {
 
 /// How a `partition` stage has labelled the rows.
 #[derive(Clone)]
-pub(super) struct Partition {
+pub struct Partition {
     pub layout: Layout,
     /// The columns that the labels were computed from. One is `None` after a stage has changed or dropped it.
     pub sources: Vec<Option<usize>>,
@@ -57,7 +57,7 @@ pub(super) struct Partition {
 }
 
 /// A column that a stage computes.
-pub(super) struct NamedExpr {
+pub struct NamedExpr {
     pub name: String,
     pub value: Expr,
     pub role: Role,
@@ -90,7 +90,7 @@ impl BoundRows {
 
     /// One row with no visible fields. An expression that belongs to no row is evaluated on it.
     pub fn unit(span: Span) -> Self {
-        let field = Field::new("n", crate::data::Type::Number, Role::Hidden);
+        let field = Field::new("n", Type::Number, Role::Hidden);
         Self::new(Action::Range(Expr::integer(0, span), Expr::integer(1, span)), vec![field], span)
     }
 
@@ -111,6 +111,10 @@ impl BoundRows {
     /// The positions of the columns that have this role.
     pub fn columns_with(&self, role: Role) -> impl Iterator<Item = usize> {
         (0..self.fields().len()).filter(move |&index| self.fields()[index].role == role)
+    }
+
+    pub fn visible_columns(&self) -> Vec<usize> {
+        self.node.visible().map(|(index, _)| index).collect()
     }
 
     pub fn keep_visible_fields(&self, span: Span) -> Vec<NamedExpr> {
@@ -173,12 +177,10 @@ impl BoundRows {
                 "`values` is for a `reduce` after `emit`; for the list of a field, write `collect(FIELD)`"
                     .into()
             }
-            None if self.node.visible().count() == 1 && self.find_exact("line").is_some() => {
-                format!(
-                    "cut the line into fields first, as in `fields {}, other`, or load it `as csv`",
-                    name_as_written(&name.text)
-                )
-            }
+            None if self.node.visible().count() == 1 && self.find_exact("line").is_some() => format!(
+                "cut the line into fields first, as in `fields {}, other`, or load it `as csv`",
+                name_as_written(&name.text)
+            ),
             None if self.is_row_per_record && self.node.visible().next().is_none() => {
                 "the input is empty, or none of its records has a key".into()
             }
@@ -298,7 +300,7 @@ impl BoundRows {
 }
 
 /// The fields for these columns, without origins. Fails if two visible fields have the same name.
-pub(super) fn fields_of(outputs: &[NamedExpr]) -> Result<Vec<Field>> {
+pub fn fields_of(outputs: &[NamedExpr]) -> Result<Vec<Field>> {
     let mut names = HashSet::new();
     let mut fields = Vec::new();
     for output in outputs {
@@ -313,12 +315,12 @@ pub(super) fn fields_of(outputs: &[NamedExpr]) -> Result<Vec<Field>> {
     Ok(fields)
 }
 
-pub(super) fn values_of(outputs: Vec<NamedExpr>) -> Vec<Expr> {
+pub fn values_of(outputs: Vec<NamedExpr>) -> Vec<Expr> {
     outputs.into_iter().map(|output| output.value).collect()
 }
 
 /// A script can name `file`, `offset` and `line_number` only up to the first job.
-pub(super) fn hide_metadata(mut fields: Vec<Field>) -> Vec<Field> {
+pub fn hide_metadata(mut fields: Vec<Field>) -> Vec<Field> {
     for field in &mut fields {
         if field.role == Role::Metadata {
             field.role = Role::Hidden;

@@ -4,7 +4,7 @@
 //! subplan once, however often the script uses it.
 
 use std::collections::BTreeMap;
-use std::ops::{Index, IndexMut};
+use std::ops::Index;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -76,11 +76,5 @@ impl Index<usize> for Subplans {
 
     fn index(&self, number: usize) -> &Subplan {
         &self.by_number[&number]
-    }
-}
-
-impl IndexMut<usize> for Subplans {
-    fn index_mut(&mut self, number: usize) -> &mut Subplan {
-        self.by_number.get_mut(&number).expect("a plan holds every subplan that it refers to")
     }
 }

@@ -5,10 +5,10 @@ use super::ExprBinder;
 use super::calls::{check_arguments, wrong_arguments};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
+use crate::expr::build::null;
 use crate::expr::{Expr, Lambda, Operation};
 use crate::functions::{self, Aggregate, AggregateProperty, COLLECT, MIN};
 use crate::plan::binder::BindResult;
-use crate::plan::names::Scope;
 use crate::plan::rows::NamedExpr;
 use crate::plan::{Call, Method};
 use crate::syntax::name_as_written;
@@ -46,7 +46,8 @@ impl Group {
     }
 
     fn read(&self, call: usize, width: usize) -> Expr {
-        self.calls[call].read(call + if self.mode == Mode::Scan { width } else { self.keys.len() })
+        let first_call = if self.mode == Mode::Scan { width } else { self.keys.len() };
+        self.calls[call].read(first_call + call)
     }
 
     /// The expression by which the stage reads a result of the group. In `set … per` that is a column of the
@@ -59,12 +60,8 @@ impl Group {
             let (value, failure) = result.catch_failure();
             return self.read_in_stage(value, false, width).unless(self.read_in_stage(failure, false, width));
         }
-        let column = Expr::column(
-            width + self.keys.len() + self.results.len(),
-            &result.to_string(),
-            result.ty.clone(),
-            result.span,
-        );
+        let index = width + self.keys.len() + self.results.len();
+        let column = Expr::column(index, &result.to_string(), result.ty.clone(), result.span);
         self.results.push(result);
         column
     }
@@ -80,7 +77,7 @@ impl Call {
 
 impl ExprBinder<'_, '_> {
     /// Whether expressions here are computed once per group, and so cannot see a row.
-    pub(super) fn is_per_group(&self) -> bool {
+    pub fn is_per_group(&self) -> bool {
         self.variables_outside_aggregate.is_none()
             && self.group.as_ref().is_some_and(|group| group.mode == Mode::Reduce)
     }
@@ -90,7 +87,7 @@ impl ExprBinder<'_, '_> {
         if self.is_per_group() { Some(&self.group.as_ref()?.keys) } else { None }
     }
 
-    pub(super) fn group_key(&self, name: &str) -> Option<usize> {
+    pub fn group_key(&self, name: &str) -> Option<usize> {
         self.visible_keys()?.iter().position(|key| key.name == name)
     }
 
@@ -107,7 +104,7 @@ impl ExprBinder<'_, '_> {
     }
 
     /// Binds a name that a group adds: one of its keys, or `values`. Gives `None` for any other name.
-    pub(super) fn group_name(&mut self, name: &Name) -> Result<Option<Expr>> {
+    pub fn group_name(&mut self, name: &Name) -> Result<Option<Expr>> {
         if let Some(position) = self.group_key(&name.text) {
             return Ok(self.read_key(position, name.span));
         }
@@ -127,7 +124,7 @@ impl ExprBinder<'_, '_> {
 
     /// Returns a field as it is, except outside the aggregates of a `reduce`. There it must be a key of the
     /// group.
-    pub(super) fn field_or_group_key(&self, field: Expr, name: &Name) -> Result<Expr> {
+    pub fn field_or_group_key(&self, field: Expr, name: &Name) -> Result<Expr> {
         let Some(keys) = self.visible_keys() else { return Ok(field) };
         let position = keys.iter().position(|key| key.value.as_field() == field.as_field());
         position.and_then(|position| self.read_key(position, name.span)).ok_or_else(|| {
@@ -139,11 +136,10 @@ impl ExprBinder<'_, '_> {
     }
 
     /// Binds an aggregate over the rows of a group. Gives `None` if the call is over the items of a list.
-    pub(super) fn aggregate(
+    pub fn aggregate(
         &mut self,
         name: &Name,
         arguments: &[&tree::Expr],
-        scope: &Scope,
         span: Span,
     ) -> BindResult<Option<Expr>> {
         let is_in_aggregate = self.variables_outside_aggregate.is_some();
@@ -160,7 +156,7 @@ impl ExprBinder<'_, '_> {
         let Some(mode) = mode else {
             // There is no group here, so the call is correct only on a list.
             if let Some(first) = arguments.first()
-                && matches!(self.bind(first, scope)?.ty, Type::List(_))
+                && matches!(self.bind(first)?.ty, Type::List(_))
             {
                 return Ok(None);
             }
@@ -169,22 +165,17 @@ impl ExprBinder<'_, '_> {
         let mut call = match (&*name.text, arguments) {
             ("lag", [value, distance @ ..]) if distance.len() <= 1 => {
                 let distance = match distance.first() {
-                    Some(distance) => self.bind(distance, scope)?,
-                    None => Expr::integer(1, span),
+                    Some(distance) => self.bind(distance)?.as_constant().and_then(Value::as_whole),
+                    None => Some(1),
                 };
-                let distance =
-                    distance.as_constant().and_then(|distance| distance.as_whole()?.try_into().ok());
-                let value = self.per_row(|binder| binder.bind(value, scope))?;
-                Call {
-                    method: Method::Lag(distance.ok_or_else(|| wrong_arguments("lag"))?),
-                    ty: value.ty.clone(),
-                    arguments: vec![value],
-                    span,
-                }
+                let value = self.per_row(|binder| binder.bind(value))?;
+                let distance = distance.and_then(|distance| usize::try_from(distance).ok());
+                let method = Method::Lag(distance.ok_or_else(|| wrong_arguments("lag"))?);
+                Call { method, ty: value.ty.clone(), arguments: vec![value], span }
             }
-            ("fold", [value, rest @ ..]) => return self.fold(mode, value, rest, scope, span).map(Some),
+            ("fold", [value, rest @ ..]) => return self.fold(mode, value, rest, span).map(Some),
             _ => {
-                let arguments = self.per_row(|binder| binder.bind_all(arguments.iter().copied(), scope))?;
+                let arguments = self.per_row(|binder| binder.bind_all(arguments.iter().copied()))?;
                 let aggregate =
                     functions::aggregate(&name.text).ok_or_else(|| wrong_arguments(&name.text))?;
                 Call::new(aggregate, arguments, span)?
@@ -231,35 +222,26 @@ impl ExprBinder<'_, '_> {
 
     /// Binds a fold over the rows of a group. It becomes a fold over the list of all their values, which the
     /// optimizer may replace by aggregates. Only a scan folds row by row.
-    fn fold(
-        &mut self,
-        mode: Mode,
-        value: &tree::Expr,
-        rest: &[&tree::Expr],
-        scope: &Scope,
-        span: Span,
-    ) -> BindResult<Expr> {
-        let mut collect = Call::new(&COLLECT, vec![self.per_row(|binder| binder.bind(value, scope))?], span)?;
+    fn fold(&mut self, mode: Mode, value: &tree::Expr, rest: &[&tree::Expr], span: Span) -> BindResult<Expr> {
+        let mut collect = Call::new(&COLLECT, vec![self.per_row(|binder| binder.bind(value))?], span)?;
         let failures = self.defer_failures(&mut collect.arguments, &collect.method)?;
         let raise_failures = |result| failures.into_iter().fold(result, Expr::unless);
         let value = collect.arguments[0].clone();
         let width = self.rows.fields().len();
         let list = match &mut self.group {
             Some(group) if mode != Mode::Scan => group.add(collect, width),
-            _ => Expr::constant(Value::Null, Type::list_of(value.ty.clone()), span),
+            _ => null(&Type::list_of(value.ty.clone()), span),
         };
         if mode == Mode::Reduce {
-            let fold = self.with_lambda(Lambda::Fold, list, rest, scope, span)?;
+            let fold = self.with_lambda(Lambda::Fold, list, rest, span)?;
             return Ok(raise_failures(self.check_order(fold)));
         }
-        let mut fold = self.per_row(|binder| binder.with_lambda(Lambda::Fold, list, rest, scope, span))?;
+        let mut fold = self.per_row(|binder| binder.with_lambda(Lambda::Fold, list, rest, span))?;
         if let Some(part) = fold.operands[1..].iter().find(|part| !part.fields().is_empty()) {
-            return Err(Error::new("a fold's start and steps cannot read a row's fields")
-                .at(part.span)
-                .with_help(
-                    "fold over a record that holds them, as in `fold({x: x, y: y}, 0, (so_far, row) => …)`",
-                )
-                .into());
+            let message = "a fold's start and steps cannot read a row's fields";
+            let help =
+                "fold over a record that holds them, as in `fold({x: x, y: y}, 0, (so_far, row) => …)`";
+            return Err(Error::new(message).at(part.span).with_help(help).into());
         }
         let checks = self.per_row(|binder| binder.take_item_checks(&mut fold));
         let value = checks.iter().fold(value, |value, check| check.apply(value));
@@ -281,12 +263,8 @@ impl ExprBinder<'_, '_> {
             return Error::new(format!("`{name}` is inside another aggregate"))
                 .with_help(format!("aggregate in two stages; for the items of a list, write `xs.{name}()`"));
         }
-        let pairwise =
-            if functions::aggregate(name).is_some_and(|aggregate| aggregate.as_function().is_some()) {
-                "; for two values, `least(a, b)` or `greatest(a, b)`"
-            } else {
-                ""
-            };
+        let has_function = functions::aggregate(name).is_some_and(|found| found.as_function().is_some());
+        let pairwise = if has_function { "; for two values, `least(a, b)` or `greatest(a, b)`" } else { "" };
         Error::new(format!("`{name}` is an aggregate, and this stage sees one row at a time")).with_help(format!(
             "use `reduce` for a row per group, or `set x = {name}(…) per k` to keep the rows; for a list, `xs.{name}()`{pairwise}"
         ))
@@ -294,11 +272,7 @@ impl ExprBinder<'_, '_> {
 }
 
 /// Binds an aggregate over the items of the list that is its first argument, as in `xs.sum()`.
-pub(super) fn list_aggregate(
-    aggregate: &'static Aggregate,
-    mut operands: Vec<Expr>,
-    span: Span,
-) -> Result<Expr> {
+pub fn list_aggregate(aggregate: &'static Aggregate, mut operands: Vec<Expr>, span: Span) -> Result<Expr> {
     let name = aggregate.name;
     let Some(item) = operands.first().and_then(|list| list.ty.item()) else {
         return Err(Error::new(format!("`.{name}()` needs a list before it"))

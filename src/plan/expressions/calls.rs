@@ -5,13 +5,14 @@ use super::aggregates::list_aggregate;
 use super::operators::{binary, common_type, condition};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
+use crate::expr::build::null;
 use crate::expr::{Expr, Lambda, Operation};
 use crate::formats::ORIGINS_PER_LOAD;
 use crate::functions::{self, Function, FunctionProperty, Signature};
 use crate::plan::Role;
 use crate::plan::binder::BindResult;
 use crate::plan::names::{Definition, Scope};
-use crate::plan::quoted_regex::{TextUse, refuse_quoted_regex};
+use crate::plan::quoted_regex::refuse_quoted_regex;
 use crate::plan::rows::{ORIGIN, ROW_NUMBER};
 use crate::plan::sources::{expand_function, range_bounds};
 use crate::syntax::Help;
@@ -52,46 +53,45 @@ pub static FORMS: [Help; 7] = [
 const MAX_WIDENINGS: usize = 6;
 
 impl ExprBinder<'_, '_> {
-    pub(super) fn call(
+    pub fn call(
         &mut self,
         name: &Name,
         arguments: &[&tree::Expr],
         is_method: bool,
-        scope: &Scope,
         span: Span,
     ) -> BindResult<Expr> {
-        if let Some(entry) = scope.names.find_function(&name.text) {
-            let (body, scope) = expand_function(entry, name, arguments.iter().copied(), scope)?;
-            return self.bind(body, &scope);
+        if let Some(entry) = self.scope.names.clone().find_function(&name.text) {
+            let (body, scope) = expand_function(entry, name, arguments.iter().copied(), &self.scope)?;
+            return self.bind_in(scope, body);
         }
         let function = functions::function(&name.text);
         let aggregate = functions::aggregate(&name.text);
         let is_range = name.text == "range";
         if !is_range {
-            self.check_written_arguments(function, arguments, scope)?;
+            self.check_written_arguments(function, arguments)?;
         }
         let may_be_over_rows = !is_method && (aggregate.is_some() || matches!(&*name.text, "fold" | "lag"));
-        if may_be_over_rows && let Some(result) = self.aggregate(name, arguments, scope, span)? {
+        if may_be_over_rows && let Some(result) = self.aggregate(name, arguments, span)? {
             return Ok(result);
         }
         let bound = if let Some(lambda) = Lambda::ALL.into_iter().find(|lambda| lambda.name() == name.text) {
             let (list, others) = arguments.split_first().ok_or_else(|| wrong_arguments(&name.text))?;
-            let list = self.bind(list, scope)?;
-            self.with_lambda(lambda, list, others, scope, span)?
+            let list = self.bind(list)?;
+            self.with_lambda(lambda, list, others, span)?
         } else if let Some(aggregate) = aggregate {
-            list_aggregate(aggregate, self.bind_all(arguments.iter().copied(), scope)?, span)?
+            list_aggregate(aggregate, self.bind_all(arguments.iter().copied())?, span)?
         } else if is_range {
-            let bounds = range_bounds(self.bind_all(arguments.iter().copied(), scope)?, span)?;
+            let bounds = range_bounds(self.bind_all(arguments.iter().copied())?, span)?;
             Expr::new(Operation::Range, bounds.into(), Type::list_of(Type::Number), span)
         } else if let Some(function) = function {
-            let arguments = self.bind_all(arguments.iter().copied(), scope)?;
+            let arguments = self.bind_all(arguments.iter().copied())?;
             if function.has(FunctionProperty::DependsOnRow) {
-                self.random(function, arguments, scope, span)?
+                self.random(function, arguments, span)?
             } else {
                 function_call(function, arguments, span)?
             }
         } else {
-            let mut error = unknown_function(name, scope);
+            let mut error = unknown_function(name, &self.scope);
             if self.binder.names.find_function(&name.text).is_some() {
                 error = error.with_help(
                     "a function can call only those above it, not itself; for a loop, use `repeat` or `fold`",
@@ -103,44 +103,35 @@ impl ExprBinder<'_, '_> {
     }
 
     /// `random` computes its value from a seed, the row, and the round of each `repeat` around it.
-    fn random(
-        &mut self,
-        function: &'static Function,
-        mut arguments: Vec<Expr>,
-        scope: &Scope,
-        span: Span,
-    ) -> Result<Expr> {
+    fn random(&mut self, function: &'static Function, mut arguments: Vec<Expr>, span: Span) -> Result<Expr> {
         if arguments.is_empty() {
             // Each call needs its own seed, or `x = random(), y = random()` would make x equal to y.
-            arguments.push(Expr::integer(-i64::from(scope.names.call_number(span)), span));
+            arguments.push(Expr::integer(-i64::from(self.scope.names.call_number(span)), span));
         }
         let mut call = function_call(function, arguments, span)?;
         call.operands.push(self.row_identity(span)?);
-        for round in &scope.names.rounds {
+        for round in &self.scope.names.rounds {
             call.operands.push(Expr::new(Operation::Slot(round.clone()), Vec::new(), Type::Number, span));
         }
         Ok(call)
     }
 
     /// Refuses a field's name in quotes, as in `max("price")`, and a regex in quotes.
-    fn check_written_arguments(
-        &self,
-        function: Option<&Function>,
-        arguments: &[&tree::Expr],
-        scope: &Scope,
-    ) -> Result<()> {
+    fn check_written_arguments(&self, function: Option<&Function>, arguments: &[&tree::Expr]) -> Result<()> {
         // A constant is normal as the first argument of `concat("name", x)` and of `random(7)`.
         let takes_constant = function.is_some_and(|function| {
             function.has(FunctionProperty::TakesLabel) || function.has(FunctionProperty::DependsOnRow)
         });
-        if scope.stage == Some(self.stage)
+        if self.sees_fields()
             && !takes_constant
             && let Some(first) = arguments.first()
         {
             self.rows.refuse_quoted_name(first)?;
         }
-        if let (Some(used_as), Some(second)) = (function.and_then(TextUse::in_function), arguments.get(1))
+        let ways = [FunctionProperty::Splits, FunctionProperty::Replaces, FunctionProperty::Searches];
+        if let (Some(function), Some(second)) = (function, arguments.get(1))
             && let ExprKind::Literal(Value::Text(text, _)) = &second.kind
+            && let Some(used_as) = ways.into_iter().find(|&way| function.has(way))
         {
             refuse_quoted_regex(text, used_as, second.span)?;
         }
@@ -157,22 +148,17 @@ impl ExprBinder<'_, '_> {
         let column =
             self.rows.fields().iter().rposition(|field| field.role == Role::Hidden && field.name == wanted);
         self.binder.needs_row_numbers |= column.is_none();
-        let Some(column) = column else { return Ok(Expr::constant(Value::Null, Type::Number, span)) };
-        binary(
-            tree::Operator::Modulo,
-            self.rows.read(column, span),
-            Expr::integer(ORIGINS_PER_LOAD, span),
-            span,
-        )
+        let Some(column) = column else { return Ok(null(&Type::Number, span)) };
+        let identity = self.rows.read(column, span);
+        binary(tree::Operator::Modulo, identity, Expr::integer(ORIGINS_PER_LOAD, span), span)
     }
 
     /// Binds `map`, `filter`, `sort_by` or `fold` on a list. `arguments` are those after the list.
-    pub(super) fn with_lambda(
+    pub fn with_lambda(
         &mut self,
         lambda: Lambda,
         list: Expr,
         arguments: &[&tree::Expr],
-        scope: &Scope,
         span: Span,
     ) -> BindResult<Expr> {
         let item = list.ty.item().ok_or_else(|| {
@@ -182,35 +168,31 @@ impl ExprBinder<'_, '_> {
         let list = list.convert_to(&Type::list_of(item.clone()));
         let (start, written) = match (lambda, arguments) {
             (_, [written]) => (None, written),
-            (Lambda::Fold, [start, written]) => (Some(self.bind(start, scope)?), written),
+            (Lambda::Fold, [start, written]) => (Some(self.bind(start)?), written),
             _ => return Err(wrong_arguments(lambda.name()).into()),
         };
+        let parameter_count = if lambda == Lambda::Fold { 2 } else { 1 };
         let (parameters, body) = match &written.kind {
-            ExprKind::Lambda { parameters, body }
-                if parameters.len() == 1 + usize::from(lambda == Lambda::Fold) =>
-            {
+            ExprKind::Lambda { parameters, body } if parameters.len() == parameter_count => {
                 (parameters, body)
             }
             _ => return Err(wrong_arguments(lambda.name()).at(written.span).into()),
         };
         self.lists.truncate(self.variables);
         self.lists.extend(parameters.iter().map(|_| list.clone()));
-        let (ty, body) = match lambda {
-            Lambda::Map => {
-                let body = self.lambda_body(parameters, &[&item], body, scope)?;
-                (Type::list_of(body.ty.clone()), body)
-            }
-            Lambda::Filter => {
-                (list.ty.clone(), condition(self.lambda_body(parameters, &[&item], body, scope)?)?)
-            }
-            Lambda::SortBy => (list.ty.clone(), self.lambda_body(parameters, &[&item], body, scope)?),
-            Lambda::Fold => self.fold_body(
-                parameters,
-                start.as_ref().map_or(&item, |start| &start.ty),
-                &item,
-                body,
-                scope,
-            )?,
+        let mut body = if lambda == Lambda::Fold {
+            let first_state = start.as_ref().map_or(&item, |start| &start.ty);
+            self.fold_body(parameters, first_state, &item, body)?
+        } else {
+            self.lambda_body(parameters, &[&item], body)?
+        };
+        if lambda == Lambda::Filter {
+            body = condition(body)?;
+        }
+        let ty = match lambda {
+            Lambda::Map => Type::list_of(body.ty.clone()),
+            Lambda::Filter | Lambda::SortBy => list.ty.clone(),
+            Lambda::Fold => body.ty.clone(),
         };
         let operands = [list, body].into_iter().chain(start.map(|start| start.convert_to(&ty))).collect();
         let names = parameters.iter().map(|parameter| parameter.text.as_str().into()).collect();
@@ -218,43 +200,33 @@ impl ExprBinder<'_, '_> {
     }
 
     /// Binds the body of a lambda whose parameters have these types.
-    fn lambda_body(
-        &mut self,
-        parameters: &[Name],
-        types: &[&Type],
-        body: &tree::Expr,
-        scope: &Scope,
-    ) -> BindResult<Expr> {
-        let mut scope = scope.clone();
+    fn lambda_body(&mut self, parameters: &[Name], types: &[&Type], body: &tree::Expr) -> BindResult<Expr> {
+        let mut scope = self.scope.clone();
         for (parameter, &ty) in parameters.iter().zip(types) {
-            scope.names = scope.names.with(
-                &parameter.text,
-                Definition::Variable { level: self.variables, ty: ty.clone(), stage: self.stage },
-            );
+            let variable = Definition::Variable { level: self.variables, ty: ty.clone(), stage: self.stage };
+            scope.names = scope.names.with(&parameter.text, variable);
             self.variables += 1;
         }
-        let body = self.bind(body, &scope);
+        let body = self.bind_in(scope, body);
         self.variables -= types.len();
         body
     }
 
-    /// Binds the body of a fold, and returns the type of its state. The body's result is the next state, so
-    /// that type is made wider until the body gives the same type.
+    /// Binds the body of a fold. Its result is the next state, so the type of the state is made wider until the
+    /// body gives that same type.
     fn fold_body(
         &mut self,
         parameters: &[Name],
         first: &Type,
         item: &Type,
         body: &tree::Expr,
-        scope: &Scope,
-    ) -> BindResult<(Type, Expr)> {
+    ) -> BindResult<Expr> {
         let mut state = first.clone();
         for _ in 0..MAX_WIDENINGS {
-            let bound = self.lambda_body(parameters, &[&state, item], body, scope)?;
+            let bound = self.lambda_body(parameters, &[&state, item], body)?;
             let wider = common_type(&state, &bound.ty, "a fold's start and its steps")?;
             if wider == state {
-                let bound = bound.convert_to(&state);
-                return Ok((state, bound));
+                return Ok(bound.convert_to(&state));
             }
             state = wider;
         }
@@ -273,7 +245,7 @@ pub fn function_call(function: &'static Function, arguments: Vec<Expr>, span: Sp
 }
 
 /// Checks the types of a call. Returns its arguments, converted where needed, and the type of its result.
-pub(super) fn check_arguments(
+pub fn check_arguments(
     check: impl Fn(&[Type]) -> Result<Signature>,
     arguments: Vec<Expr>,
 ) -> Result<(Vec<Expr>, Type)> {
@@ -282,7 +254,7 @@ pub(super) fn check_arguments(
     Ok((arguments.into_iter().zip(&signature.parameters).map(convert).collect(), signature.result))
 }
 
-pub(super) fn wrong_arguments(name: &str) -> Error {
+pub fn wrong_arguments(name: &str) -> Error {
     let error = Error::new(format!("`{name}` cannot take these arguments"));
     match FORMS.iter().find(|form| form.name == name) {
         Some(help) => error.with_help(format!("it is written `{}`, as in `{}`", help.usage, help.example)),
@@ -291,13 +263,10 @@ pub(super) fn wrong_arguments(name: &str) -> Error {
 }
 
 fn unknown_function(name: &Name, scope: &Scope) -> Error {
-    let built_in = functions::functions()
-        .map(|function| function.name)
-        .chain(functions::aggregates().map(|aggregate| aggregate.name));
-    let known = built_in
-        .chain(FORMS.iter().map(|form| form.name))
-        .map(|name| -> &str { name })
-        .chain(scope.names.defined(true));
+    let mut known: Vec<&str> = functions::functions().map(|function| function.name).collect();
+    known.extend(functions::aggregates().map(|aggregate| aggregate.name));
+    known.extend(FORMS.iter().map(|form| form.name));
+    known.extend(scope.names.defined(true));
     // These are the names that other languages use.
     let synonym = match &*name.text.to_lowercase() {
         "mean" | "average" => Some("avg"),
@@ -308,10 +277,9 @@ fn unknown_function(name: &Name, scope: &Scope) -> Error {
         "tokenize" => Some("words"),
         _ => None,
     };
-    Error::new(format!("there is no function `{}`", name.text)).at(name.span).with_help(
-        match synonym.or_else(|| closest_name(&name.text, known)) {
-            Some(near) if near != name.text => format!("did you mean `{near}`?"),
-            _ => format!("define it before this statement with `fn {}(x) = …`", name.text),
-        },
-    )
+    let help = match synonym.or_else(|| closest_name(&name.text, known)) {
+        Some(near) if near != name.text => format!("did you mean `{near}`?"),
+        _ => format!("define it before this statement with `fn {}(x) = …`", name.text),
+    };
+    Error::new(format!("there is no function `{}`", name.text)).at(name.span).with_help(help)
 }

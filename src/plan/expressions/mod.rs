@@ -7,9 +7,9 @@ mod ranking;
 
 use std::sync::Arc;
 
-pub(super) use aggregates::{Group, Mode};
+pub use aggregates::{Group, Mode};
 pub use calls::{FORMS, function_call};
-pub(super) use operators::{common_type, condition};
+pub use operators::{binary, common_type, condition};
 
 use super::binder::{BindResult, Binder};
 use super::limits::expr_size;
@@ -18,17 +18,19 @@ use super::rows::{BoundRows, NamedExpr};
 use super::{Role, Subplan};
 use crate::data::{TextKind, Type, Value};
 use crate::error::{Error, Result, Span};
-use crate::expr::build::join_key;
+use crate::expr::build::{join_key, null};
 use crate::expr::{Expr, Members, Operation};
 use crate::functions::CONCAT;
 use crate::syntax::tree::{self, ExprKind, Name, Operator};
 
 /// Binds the expressions of one stage.
-pub(super) struct ExprBinder<'a, 'planner> {
+pub struct ExprBinder<'a, 'planner> {
     binder: &'a mut Binder<'planner>,
     pub rows: &'a BoundRows,
     /// The id of this binder. An expression sees the rows' fields only if its [`Scope`] has this id.
     stage: usize,
+    /// What the expression that is being bound can see.
+    scope: Scope,
     /// The aggregates so far, if the stage may have any.
     pub group: Option<Group>,
     /// This is set while the arguments of an aggregate are bound. It is the number of lambda parameters
@@ -45,16 +47,14 @@ pub(super) struct ExprBinder<'a, 'planner> {
 }
 
 impl<'planner> Binder<'planner> {
-    pub(super) fn expr_binder<'a>(
-        &'a mut self,
-        rows: &'a BoundRows,
-        group: Option<Group>,
-    ) -> ExprBinder<'a, 'planner> {
+    pub fn expr_binder<'a>(&'a mut self, rows: &'a BoundRows) -> ExprBinder<'a, 'planner> {
+        let stage = self.next_id();
         ExprBinder {
-            stage: self.next_id(),
+            scope: Scope { names: self.names.clone(), stage: Some(stage) },
+            stage,
             binder: self,
             rows,
-            group,
+            group: None,
             variables_outside_aggregate: None,
             variables: 0,
             lists: Vec::new(),
@@ -63,12 +63,12 @@ impl<'planner> Binder<'planner> {
         }
     }
 
-    pub(super) fn value(&mut self, rows: &BoundRows, expr: &tree::Expr) -> BindResult<Expr> {
-        self.expr_binder(rows, None).value(expr)
+    pub fn value(&mut self, rows: &BoundRows, expr: &tree::Expr) -> BindResult<Expr> {
+        self.expr_binder(rows).bind(expr)
     }
 
     /// Binds a value that belongs to no row, such as a bound of `range`.
-    pub(super) fn value_without_row(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
+    pub fn value_without_row(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
         let outer = std::mem::take(&mut self.needs_row_numbers);
         let value = self.value(&BoundRows::unit(expr.span), expr)?;
         if std::mem::replace(&mut self.needs_row_numbers, outer) {
@@ -81,31 +81,30 @@ impl<'planner> Binder<'planner> {
     }
 
     /// Binds a value that must be known before the run, such as a path. `what` names it in messages.
-    pub(super) fn constant(&mut self, expr: &tree::Expr, what: &str) -> BindResult<Expr> {
+    pub fn constant(&mut self, expr: &tree::Expr, what: &str) -> BindResult<Expr> {
         let bound = self.value_without_row(expr)?;
         if bound.any(&mut |part| matches!(part.operation, Operation::Slot(_))) {
-            return Err(Error::new(format!(
-                "{what} must be known before the run, so it cannot come from a pipeline"
-            ))
-            .at(expr.span)
-            .with_help("write it out, or make it a `param`")
-            .into());
+            let message = format!("{what} must be known before the run, so it cannot come from a pipeline");
+            return Err(Error::new(message)
+                .at(expr.span)
+                .with_help("write it out, or make it a `param`")
+                .into());
         }
         Ok(Expr::constant(bound.value()?, bound.ty, expr.span))
     }
 
-    pub(super) fn constant_value(&mut self, expr: &tree::Expr, what: &str) -> BindResult<Value> {
+    pub fn constant_value(&mut self, expr: &tree::Expr, what: &str) -> BindResult<Value> {
         Ok(self.constant(expr, what)?.value()?)
     }
 
-    pub(super) fn constant_count(&mut self, expr: &tree::Expr, what: &str) -> BindResult<usize> {
+    pub fn constant_count(&mut self, expr: &tree::Expr, what: &str) -> BindResult<usize> {
         let count = self.constant_value(expr, what)?.as_whole().and_then(|count| usize::try_from(count).ok());
         Ok(count
             .ok_or_else(|| Error::new(format!("{what} must be a whole number, not below 0")).at(expr.span))?)
     }
 
     /// The position of the field that a name means.
-    pub(super) fn field(&mut self, rows: &BoundRows, name: &Name) -> Result<usize> {
+    pub fn field(&mut self, rows: &BoundRows, name: &Name) -> Result<usize> {
         if let Some(index) = rows.find_exact(&name.text) {
             return Ok(index);
         }
@@ -116,33 +115,32 @@ impl<'planner> Binder<'planner> {
 }
 
 impl ExprBinder<'_, '_> {
-    pub fn value(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
-        self.bind(expr, &self.scope())
-    }
-
-    /// As `value`, for a key to sort or group by.
+    /// As `bind`, for a key to sort or group by.
     pub fn key(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
-        let key = self.value(expr)?;
+        let key = self.bind(expr)?;
         self.rows.check_key(expr, &key)?;
         Ok(key)
     }
 
-    /// As `value`, where a list is expected. A pipeline with one field then means the list of its values.
-    pub fn list(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
-        self.bind_list(expr, &self.scope())
-    }
-
-    fn scope(&self) -> Scope {
-        Scope { names: self.binder.names.clone(), stage: Some(self.stage) }
-    }
-
     /// Binds an expression, and replaces it by its value if that is a constant.
-    fn bind(&mut self, expr: &tree::Expr, scope: &Scope) -> BindResult<Expr> {
+    pub fn bind(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
         self.binder.budget.enter(expr.span)?;
-        let bound = self.bind_kind(expr, scope).map_err(|halt| halt.at(expr.span))?;
+        let bound = self.bind_kind(expr).map_err(|halt| halt.at(expr.span))?;
         self.binder.budget.leave();
         self.binder.budget.count_expr(&bound)?;
         Ok(bound.fold_constants())
+    }
+
+    /// Binds an expression that was written in another scope, such as the body of a function.
+    fn bind_in(&mut self, scope: Scope, expr: &tree::Expr) -> BindResult<Expr> {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let bound = self.bind(expr);
+        self.scope = outer;
+        bound
+    }
+
+    fn sees_fields(&self) -> bool {
+        self.scope.stage == Some(self.stage)
     }
 
     /// The number of lambda parameters that the expression being bound can read.
@@ -158,79 +156,71 @@ impl ExprBinder<'_, '_> {
         bound
     }
 
-    fn bind_all<'e>(
-        &mut self,
-        exprs: impl IntoIterator<Item = &'e tree::Expr>,
-        scope: &Scope,
-    ) -> BindResult<Vec<Expr>> {
-        exprs.into_iter().map(|expr| self.bind(expr, scope)).collect()
+    fn bind_all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e tree::Expr>) -> BindResult<Vec<Expr>> {
+        exprs.into_iter().map(|expr| self.bind(expr)).collect()
     }
 
-    fn bind_kind(&mut self, expr: &tree::Expr, scope: &Scope) -> BindResult<Expr> {
+    fn bind_kind(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
         let span = expr.span;
         let text = |text: &str, span| Expr::constant(Value::text(text), Type::Text, span);
         Ok(match &expr.kind {
             ExprKind::Literal(value) => Expr::constant(value.clone(), type_of_literal(value), span),
             ExprKind::Format(pieces) if pieces.is_empty() => text("", span),
-            ExprKind::Format(pieces) => function_call(&CONCAT, self.bind_all(pieces, scope)?, span)?,
-            ExprKind::Name(name) => self.name(expr, name, scope)?,
-            ExprKind::List(items) => operators::list(self.bind_all(items, scope)?, span),
+            ExprKind::Format(pieces) => function_call(&CONCAT, self.bind_all(pieces)?, span)?,
+            ExprKind::Name(name) => self.name(expr, name)?,
+            ExprKind::List(items) => operators::list(self.bind_all(items)?, span),
             ExprKind::Record(fields) => {
-                let values = self.bind_all(fields.iter().map(|(_, value)| value), scope)?;
+                let values = self.bind_all(fields.iter().map(|(_, value)| value))?;
                 operators::record(fields.iter().map(|(name, _)| name), values, span)?
             }
-            ExprKind::Negate(operand) => operators::binary(
-                Operator::Subtract,
-                Expr::integer(0, span),
-                self.bind(operand, scope)?,
-                span,
-            )?,
+            ExprKind::Negate(operand) => {
+                let operand = self.bind(operand)?;
+                binary(Operator::Subtract, Expr::integer(0, span), operand, span)?
+            }
             ExprKind::Not(operand) => {
-                Expr::new(Operation::Not, vec![condition(self.bind(operand, scope)?)?], Type::Bool, span)
+                Expr::new(Operation::Not, vec![condition(self.bind(operand)?)?], Type::Bool, span)
             }
-            ExprKind::Binary(operator, left, right) => {
-                self.bind_binary(*operator, left, right, scope, span)?
-            }
+            ExprKind::Binary(operator, left, right) => self.bind_binary(*operator, left, right, span)?,
             ExprKind::If { condition, then, otherwise } => {
-                let mut operands = vec![self.bind(condition, scope)?];
-                operands.extend(self.in_branch(|binder| binder.bind_all([&**then, otherwise], scope))?);
+                let mut operands = vec![self.bind(condition)?];
+                operands.extend(self.in_branch(|binder| binder.bind_all([&**then, otherwise]))?);
                 operators::branches(operands, span)?
             }
             ExprKind::Match { subject, arms } => {
-                let subject = self.bind(subject, scope)?;
-                self.in_branch(|binder| binder.match_arms(subject, arms, scope, span))?
+                let subject = self.bind(subject)?;
+                self.in_branch(|binder| binder.match_arms(subject, arms, span))?
             }
             ExprKind::Index(subject, index) => {
-                operators::index(self.bind(subject, scope)?, self.bind(index, scope)?, span)?
+                operators::index(self.bind(subject)?, self.bind(index)?, span)?
             }
             ExprKind::Member(subject, name) => {
-                operators::index(self.bind(subject, scope)?, text(&name.text, name.span), span)?
+                operators::index(self.bind(subject)?, text(&name.text, name.span), span)?
             }
             ExprKind::Slice { subject, start, end } => {
-                let mut operands = vec![self.bind(subject, scope)?];
+                let mut operands = vec![self.bind(subject)?];
                 for bound in [start, end] {
                     operands.push(match bound {
-                        Some(bound) => self.bind(bound, scope)?,
-                        None => Expr::constant(Value::Null, Type::Null, span),
+                        Some(bound) => self.bind(bound)?,
+                        None => null(&Type::Null, span),
                     });
                 }
                 operators::slice(operands, span)?
             }
             ExprKind::Call { name, arguments } => {
-                self.call(name, &arguments.iter().collect::<Vec<_>>(), false, scope, span)?
+                self.call(name, &arguments.iter().collect::<Vec<_>>(), false, span)?
             }
             ExprKind::Method { subject, name, arguments } => {
                 let arguments: Vec<_> = std::iter::once(&**subject).chain(arguments).collect();
-                self.call(name, &arguments, true, scope, span)?
+                self.call(name, &arguments, true, span)?
             }
             ExprKind::Lambda { .. } => return Err(misplaced_lambda().into()),
             ExprKind::Try(operand) => {
                 let outer = std::mem::replace(&mut self.is_in_try, true);
-                let operand = self.in_branch(|binder| binder.bind(operand, scope))?;
+                let operand = self.in_branch(|binder| binder.bind(operand))?;
                 self.is_in_try = outer;
                 Expr::new(Operation::Try, vec![operand.clone()], operand.ty, span)
             }
-            ExprKind::Load(_) | ExprKind::Pipeline { .. } => self.pipeline_value(expr, scope, false)?,
+            ExprKind::Load(_) | ExprKind::Pipeline { .. } => self.pipeline_value(expr, false)?,
         })
     }
 
@@ -239,50 +229,50 @@ impl ExprBinder<'_, '_> {
         operator: Operator,
         left: &tree::Expr,
         right: &tree::Expr,
-        scope: &Scope,
         span: Span,
     ) -> BindResult<Expr> {
-        if scope.stage == Some(self.stage) {
+        if self.sees_fields() {
             self.rows.check_operands(operator, left, right)?;
         }
-        let left = self.bind(left, scope)?;
+        let left = self.bind(left)?;
         let right = match operator {
-            Operator::In => self.bind_list(right, scope)?,
+            Operator::In => self.bind_list(right)?,
             // These evaluate their right side only if the left side does not decide.
             Operator::And | Operator::Or | Operator::Coalesce => {
-                self.in_branch(|binder| binder.bind(right, scope))?
+                self.in_branch(|binder| binder.bind(right))?
             }
-            _ => self.bind(right, scope)?,
+            _ => self.bind(right)?,
         };
         let bound = self.binary(operator, left, right, span)?;
         Ok(self.check_order(with_join_keys(bound)))
     }
 
-    fn bind_list(&mut self, expr: &tree::Expr, scope: &Scope) -> BindResult<Expr> {
+    /// As `bind`, where a list is expected. A pipeline with one field then means the list of its values.
+    pub fn bind_list(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
         let is_field =
             matches!(&expr.kind, ExprKind::Name(name) if self.rows.find_exact(&name.text).is_some());
         let is_range = matches!(&expr.kind, ExprKind::Call { name, .. } if name.text == "range");
-        if scope.names.means_rows(expr) && !is_field && !is_range {
-            self.pipeline_value(expr, scope, true)
+        if self.scope.names.means_rows(expr) && !is_field && !is_range {
+            self.pipeline_value(expr, true)
         } else {
-            self.bind(expr, scope)
+            self.bind(expr)
         }
     }
 
-    fn name(&mut self, expr: &tree::Expr, name: &Name, scope: &Scope) -> BindResult<Expr> {
-        let sees_fields = scope.stage == Some(self.stage);
-        let Some(entry) = scope.names.find(&name.text) else {
-            if sees_fields {
-                return self.field(name, scope);
+    fn name(&mut self, expr: &tree::Expr, name: &Name) -> BindResult<Expr> {
+        let names = self.scope.names.clone();
+        let Some(entry) = names.find(&name.text) else {
+            if self.sees_fields() {
+                return self.field(name);
             }
-            let error = BoundRows::unit(name.span).unknown_field(name, scope.names.defined(false));
+            let error = BoundRows::unit(name.span).unknown_field(name, names.defined(false));
             return Err(match self.rows.find_exact(&name.text) {
                 Some(_) => error.with_help("a function or an inner pipeline cannot see this row's fields; pass the field as an argument, or use `join`").into(),
                 None => error.into(),
             });
         };
         match &entry.definition {
-            Definition::Argument { value, scope, .. } => self.bind(value, scope),
+            Definition::Argument { value, scope, .. } => self.bind_in(scope.clone(), value),
             Definition::Variable { level, ty, stage } => {
                 let outside = self.variables_outside_aggregate.unwrap_or(0);
                 if *stage != self.stage || *level < outside {
@@ -292,7 +282,7 @@ impl ExprBinder<'_, '_> {
                     Operation::Variable { level: level - outside, name: name.text.as_str().into() };
                 Ok(Expr::new(variable, Vec::new(), ty.clone(), name.span))
             }
-            _ if sees_fields
+            _ if self.sees_fields()
                 && (self.rows.find_exact(&name.text).is_some() || self.group_key(&name.text).is_some()) =>
             {
                 Err(Error::new(format!("`{}` is both a field and a `let` or `param`", name.text))
@@ -301,7 +291,7 @@ impl ExprBinder<'_, '_> {
             }
             Definition::Param(value) => Ok(Expr { span: name.span, ..value.clone() }),
             Definition::Let { is_rows: false, .. } => self.let_value(entry, name.span),
-            _ => self.pipeline_value(expr, scope, false),
+            _ => self.pipeline_value(expr, false),
         }
     }
 
@@ -309,7 +299,7 @@ impl ExprBinder<'_, '_> {
         let bound = self.binder.bind_let(entry)?;
         let mut value = bound.value.clone().expect("the `let` names a value");
         self.binder.budget.count_work(expr_size(&value), span)?;
-        for scalar in &bound.root().scalars {
+        for scalar in &bound.rows.node.scalars {
             if !self.binder.scalars.contains(scalar) {
                 self.binder.scalars.push(*scalar);
             }
@@ -324,14 +314,12 @@ impl ExprBinder<'_, '_> {
         Ok(Expr { span, ..value })
     }
 
-    fn field(&mut self, name: &Name, scope: &Scope) -> BindResult<Expr> {
+    fn field(&mut self, name: &Name) -> BindResult<Expr> {
         if let Some(value) = self.group_name(name)? {
             return Ok(value);
         }
-        let index = self
-            .binder
-            .field(self.rows, name)
-            .map_err(|_| self.rows.unknown_field(name, scope.names.defined(false)))?;
+        let found = self.binder.field(self.rows, name);
+        let index = found.map_err(|_| self.rows.unknown_field(name, self.scope.names.defined(false)))?;
         let mut field = self.rows.fields()[index].clone();
         if field.role == Role::Header {
             field.name = name.text.clone();
@@ -340,18 +328,15 @@ impl ExprBinder<'_, '_> {
     }
 
     /// Binds a pipeline as a value. That is its one row or, with `as_list`, the list of all its rows.
-    fn pipeline_value(&mut self, expr: &tree::Expr, scope: &Scope, as_list: bool) -> BindResult<Expr> {
+    fn pipeline_value(&mut self, expr: &tree::Expr, as_list: bool) -> BindResult<Expr> {
         let span = expr.span;
-        let mut rows = self.binder.rows(expr, &scope.names)?;
+        let mut rows = self.binder.rows(expr, &self.scope.names)?;
         self.binder.require_all_fields(&rows);
-        let [(index, _)] = rows.node.visible().collect::<Vec<_>>()[..] else {
-            return Err(Error::new(format!(
-                "a pipeline used as a value must have one field, and this has: {}",
-                rows.field_list()
-            ))
-            .at(span)
-            .with_help("end it with `map` and the one field, or bring all its fields in with `cross join`")
-            .into());
+        let [index] = rows.visible_columns()[..] else {
+            let fields = rows.field_list();
+            let message = format!("a pipeline used as a value must have one field, and this has: {fields}");
+            let help = "end it with `map` and the one field, or bring all its fields in with `cross join`";
+            return Err(Error::new(message).at(span).with_help(help).into());
         };
         rows.partition = None;
         let value = rows.read(index, span);
@@ -367,13 +352,7 @@ impl ExprBinder<'_, '_> {
     }
 
     /// `match` becomes a chain of `if`s.
-    fn match_arms(
-        &mut self,
-        subject: Expr,
-        arms: &[tree::Arm],
-        scope: &Scope,
-        span: Span,
-    ) -> BindResult<Expr> {
+    fn match_arms(&mut self, subject: Expr, arms: &[tree::Arm], span: Span) -> BindResult<Expr> {
         let mut operands = Vec::new();
         for (position, arm) in arms.iter().enumerate() {
             if arm.patterns.is_empty() && position + 1 < arms.len() {
@@ -383,16 +362,14 @@ impl ExprBinder<'_, '_> {
                     .into());
             }
             let mut tests = Vec::new();
-            for pattern in self.bind_all(&arm.patterns, scope)? {
+            for pattern in self.bind_all(&arm.patterns)? {
                 self.binder.budget.count_work(expr_size(&subject), span)?;
                 let operator = if pattern.ty == Type::Regex { Operator::Matches } else { Operator::Equal };
-                tests.push(
-                    operators::binary(operator, subject.clone(), pattern.clone(), pattern.span)
-                        .map_err(|error| error.at(pattern.span))?,
-                );
+                let test = binary(operator, subject.clone(), pattern.clone(), pattern.span);
+                tests.push(test.map_err(|error| error.at(pattern.span))?);
             }
             operands.extend(any_of(tests, span));
-            operands.push(self.bind(&arm.result, scope)?);
+            operands.push(self.bind(&arm.result)?);
         }
         if operands.len() % 2 == 0 {
             operands.push(Expr::new(Operation::NoArm, vec![subject], Type::Null, span));

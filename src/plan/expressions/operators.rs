@@ -14,7 +14,7 @@ use crate::wording::closest_name;
 impl ExprBinder<'_, '_> {
     /// As [`binary`], for operands that may be fields. Two `auto`s are added as numbers, unless the input
     /// shows that they are lists. That must be known now, because it decides the type of the result.
-    pub(super) fn binary(&self, operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+    pub fn binary(&self, operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
         if operator != Operator::Add || left.ty != Type::Auto || right.ty != Type::Auto {
             return binary(operator, left, right, span);
         }
@@ -42,7 +42,7 @@ impl ExprBinder<'_, '_> {
 }
 
 /// Checks the types of an operator's operands, and converts them where needed.
-pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+pub fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
     use Operator::*;
     let (operation, operands, ty) = match operator {
         And => (Operation::And, vec![condition(left)?, condition(right)?], Type::Bool),
@@ -56,22 +56,18 @@ pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span:
                 "write it between slashes, as in `line ~ /error/`, or use `contains(line, \"error\")`",
             ));
         }
-        Matches => (
-            Operation::Matches,
-            vec![require_type(left, &Type::Text, "the left side of `~`")?, right],
-            Type::Bool,
-        ),
+        Matches => {
+            let text = require_type(left, &Type::Text, "the left side of `~`")?;
+            (Operation::Matches, vec![text, right], Type::Bool)
+        }
         In => {
             let item = right.ty.item().ok_or_else(|| {
                 Error::new(format!("`in` needs a list on its right, not {}", right.ty))
                     .with_help("to search text, write `contains(text, part)`")
             })?;
             let (needle, item) = comparison_types(&left.ty, &item)?;
-            (
-                Operation::In(Arc::default()),
-                vec![left.convert_to(&needle), right.convert_to(&Type::list_of(item))],
-                Type::Bool,
-            )
+            let sides = vec![left.convert_to(&needle), right.convert_to(&Type::list_of(item))];
+            (Operation::In(Arc::default()), sides, Type::Bool)
         }
         Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
             let (left_type, right_type) = comparison_types(&left.ty, &right.ty)?;
@@ -80,11 +76,8 @@ pub(in crate::plan) fn binary(operator: Operator, left: Expr, right: Expr, span:
         }
         Add | Subtract | Multiply | Divide | FloorDivide | Modulo => {
             let (left_type, right_type, ty) = arithmetic_types(operator, &left.ty, &right.ty)?;
-            (
-                Operation::Arithmetic(operator),
-                vec![left.convert_to(&left_type), right.convert_to(&right_type)],
-                ty,
-            )
+            let sides = vec![left.convert_to(&left_type), right.convert_to(&right_type)];
+            (Operation::Arithmetic(operator), sides, ty)
         }
     };
     Ok(Expr::new(operation, operands, ty, span))
@@ -192,7 +185,7 @@ fn common_item_type(left: &Type, right: &Type) -> Type {
 }
 
 /// Converts a value to a type, or fails if it cannot have that type.
-pub(super) fn require_type(value: Expr, ty: &Type, what: &str) -> Result<Expr> {
+pub fn require_type(value: Expr, ty: &Type, what: &str) -> Result<Expr> {
     if value.ty.common(ty).as_ref() == Some(ty) {
         return Ok(value.convert_to(ty));
     }
@@ -211,7 +204,7 @@ pub fn condition(value: Expr) -> Result<Expr> {
 }
 
 /// Builds an `if`. The operands are pairs of a condition and a result, and then the result for `else`.
-pub(super) fn branches(operands: Vec<Expr>, span: Span) -> Result<Expr> {
+pub fn branches(operands: Vec<Expr>, span: Span) -> Result<Expr> {
     let last = operands.len() - 1;
     let is_result = |position: usize| position % 2 == 1 || position == last;
     let mut results = operands.iter().enumerate().filter(|(position, _)| is_result(*position));
@@ -221,32 +214,20 @@ pub(super) fn branches(operands: Vec<Expr>, span: Span) -> Result<Expr> {
     let convert = |(position, operand): (usize, Expr)| {
         if is_result(position) { Ok(operand.convert_to(&ty)) } else { condition(operand) }
     };
-    Ok(Expr::new(
-        Operation::If,
-        operands.into_iter().enumerate().map(convert).collect::<Result<_>>()?,
-        ty,
-        span,
-    ))
+    let operands = operands.into_iter().enumerate().map(convert).collect::<Result<_>>()?;
+    Ok(Expr::new(Operation::If, operands, ty, span))
 }
 
-pub(super) fn list(items: Vec<Expr>, span: Span) -> Expr {
+pub fn list(items: Vec<Expr>, span: Span) -> Expr {
     let item = items.iter().fold(Type::Null, |ty, item| common_item_type(&ty, &item.ty));
     if items.is_empty() {
         return Expr::constant(Value::list([]), Type::list_of(item), span);
     }
-    Expr::new(
-        Operation::List,
-        items.into_iter().map(|value| value.convert_to(&item)).collect(),
-        Type::list_of(item),
-        span,
-    )
+    let items = items.into_iter().map(|value| value.convert_to(&item)).collect();
+    Expr::new(Operation::List, items, Type::list_of(item), span)
 }
 
-pub(super) fn record<'a>(
-    names: impl Iterator<Item = &'a Name>,
-    values: Vec<Expr>,
-    span: Span,
-) -> Result<Expr> {
+pub fn record<'a>(names: impl Iterator<Item = &'a Name>, values: Vec<Expr>, span: Span) -> Result<Expr> {
     let mut fields: Vec<(String, Type)> = Vec::new();
     for (name, value) in names.zip(&values) {
         if fields.iter().any(|(other, _)| *other == name.text) {
@@ -256,27 +237,24 @@ pub(super) fn record<'a>(
         }
         fields.push((name.text.clone(), value.ty.clone()));
     }
-    Ok(Expr::new(
-        Operation::Record(fields.iter().map(|(name, _)| name.as_str().into()).collect()),
-        values,
-        Type::Record(fields),
-        span,
-    ))
+    let names = fields.iter().map(|(name, _)| name.as_str().into()).collect();
+    Ok(Expr::new(Operation::Record(names), values, Type::Record(fields), span))
 }
 
-pub(super) fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
+pub fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
     let name = if index.ty == Type::Text { index.as_constant().map(Value::to_string) } else { None };
     let (subject, index, ty) = match (subject.ty.clone(), name) {
         (Type::Record(fields), Some(name)) => {
-            let names = || fields.iter().map(|(name, _)| name.as_str());
-            let (_, ty) = fields.iter().find(|(other, _)| *other == name).ok_or_else(|| {
-                Error::new(format!("the record has no field `{name}`")).at(index.span).with_help(
-                    match closest_name(&name, names()) {
-                        Some(near) => format!("did you mean `{near}`?"),
-                        None => format!("its fields are: {}", names().collect::<Vec<_>>().join(", ")),
-                    },
-                )
-            })?;
+            let Some((_, ty)) = fields.iter().find(|(other, _)| *other == name) else {
+                let names: Vec<_> = fields.iter().map(|(name, _)| name.as_str()).collect();
+                let help = match closest_name(&name, names.iter().copied()) {
+                    Some(near) => format!("did you mean `{near}`?"),
+                    None => format!("its fields are: {}", names.join(", ")),
+                };
+                return Err(Error::new(format!("the record has no field `{name}`"))
+                    .at(index.span)
+                    .with_help(help));
+            };
             (subject, index, ty.clone())
         }
         (Type::Record(fields), None) => {
@@ -299,7 +277,7 @@ pub(super) fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
     Ok(Expr::new(Operation::Index, vec![subject, index], ty, span))
 }
 
-pub(super) fn slice(mut operands: Vec<Expr>, span: Span) -> Result<Expr> {
+pub fn slice(mut operands: Vec<Expr>, span: Span) -> Result<Expr> {
     let ty = operands[0].ty.clone();
     if ty.item().is_none() && ty != Type::Text {
         return Err(Error::new(format!("{ty} has no slices"))

@@ -20,18 +20,13 @@ impl Binder<'_> {
     }
 
     /// Wraps a sort key or the argument of `max` in a check of all its rows, if it comes from an `auto`.
-    pub(in crate::plan) fn check_ranked_column(&mut self, mut value: Expr, purpose: Purpose) -> Expr {
+    pub fn check_ranked_column(&mut self, mut value: Expr, purpose: Purpose) -> Expr {
         if matches!(value.operation, Operation::List | Operation::Record(_)) {
             // Each part of a key such as `[score, name]` is a column of its own.
-            let parts = std::mem::take(&mut value.operands).into_iter();
-            let rank = |part: Expr| {
-                if matches!(part.operation, Operation::Convert) {
-                    part
-                } else {
-                    self.check_ranked_column(part, purpose.clone())
-                }
-            };
-            value.operands = parts.map(rank).collect();
+            for part in value.operands.iter_mut().filter(|part| !matches!(part.operation, Operation::Convert))
+            {
+                *part = self.check_ranked_column(part.clone(), purpose.clone());
+            }
             value
         } else if value.ty == Type::Auto {
             with_check(self.column_check(value.span, purpose), vec![value])
@@ -69,7 +64,7 @@ fn with_check(check: OrderCheck, operands: Vec<Expr>) -> Expr {
 }
 
 /// The check of what a fold ranks in each of its items, such as `item.price`.
-pub(super) struct ItemCheck {
+pub struct ItemCheck {
     ranking: Ranking,
     /// What is ranked. It reads the item as the lambda parameter at `level`.
     part: Expr,
@@ -92,9 +87,7 @@ impl ItemCheck {
             }
         });
         // If the part fails, the check ignores it. The fold reports that failure if it evaluates the part.
-        let ty = part.ty.clone();
-        let span = part.span;
-        with_check(check, vec![item, Expr::new(Operation::Try, vec![part], ty, span)])
+        with_check(check, vec![item, Expr::new(Operation::Try, vec![part.clone()], part.ty, part.span)])
     }
 }
 
@@ -105,7 +98,7 @@ impl ExprBinder<'_, '_> {
     }
 
     /// Adds the check to an expression that was just bound, if it ranks `auto`s.
-    pub(super) fn check_order(&mut self, mut expr: Expr) -> Expr {
+    pub fn check_order(&mut self, mut expr: Expr) -> Expr {
         let span = expr.span;
         match &expr.operation {
             Operation::Compare(Operator::Equal | Operator::NotEqual) => {}
@@ -135,7 +128,7 @@ impl ExprBinder<'_, '_> {
 
     /// Adds the check to an aggregate that ranks its last argument, such as `max`. It sees all groups
     /// together.
-    pub(super) fn check_call(&mut self, call: &mut Call) {
+    pub fn check_call(&mut self, call: &mut Call) {
         if call.aggregate().is_some_and(|aggregate| aggregate.has(AggregateProperty::RanksLastArgument))
             && let Some(argument) = call.arguments.pop()
         {
@@ -204,18 +197,15 @@ impl ExprBinder<'_, '_> {
 
     /// Removes the checks from the step of a fold, and returns those that are about the item. Inside the step
     /// they would miss the first item, and would count the best item so far once in every step.
-    pub(super) fn take_item_checks(&self, fold: &mut Expr) -> Vec<ItemCheck> {
+    pub fn take_item_checks(&self, fold: &mut Expr) -> Vec<ItemCheck> {
         let Operation::Lambda(_, parameters) = &fold.operation else { return Vec::new() };
         // The step's two parameters follow those of the lambdas around the fold.
         let state = self.visible_variables();
         let item = state + 1;
         let name = parameters[1].clone();
         let start_word = fold.operands.get(2).and_then(constant_word);
-        let reads = |part: &Expr, wanted: usize| {
-            part.any(
-                &mut |inner| matches!(inner.operation, Operation::Variable { level, .. } if level == wanted),
-            )
-        };
+        let mut is_state =
+            |part: &Expr| matches!(part.operation, Operation::Variable { level, .. } if level == state);
         let mut checks = Vec::new();
         fold.operands[1].rewrite(&mut |part| {
             let Operation::CheckOrder(OrderCheck::Column(mut ranking)) = part.operation.clone() else {
@@ -230,7 +220,7 @@ impl ExprBinder<'_, '_> {
                 return;
             }
             *part = part.operands.remove(0);
-            if !reads(part, state) {
+            if !part.any(&mut is_state) {
                 // The first item is ranked against the start.
                 if let Some(word) = &start_word {
                     ranking.purpose = Purpose::AgainstWord(word.clone());

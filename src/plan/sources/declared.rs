@@ -13,7 +13,7 @@ pub const TYPES: &str = "types";
 
 impl Binder<'_> {
     /// Converts each field for which the location declares a type. Every field keeps its position.
-    pub(in crate::plan) fn with_declared_types(
+    pub fn with_declared_types(
         &mut self,
         rows: BoundRows,
         location: &tree::Location,
@@ -27,11 +27,13 @@ impl Binder<'_> {
         let mut values: Vec<_> = (0..rows.fields().len()).map(|index| rows.read(index, self.span)).collect();
         let mut declared = Vec::new();
         for (name, ty) in declarations(types)? {
-            let index = self.declared_field(&rows, name)?;
+            let index = self.field(&rows, name)?;
+            if !rows.fields()[index].is_visible() {
+                return Err(rows.unknown_field(name, std::iter::empty()));
+            }
             if declared.contains(&index) {
-                return Err(
-                    Error::new(format!("`types` names the field `{}` twice", name.text)).at(name.span)
-                );
+                let message = format!("`types` names the field `{}` twice", name.text);
+                return Err(Error::new(message).at(name.span));
             }
             declared.push(index);
             check_conversion(&rows.fields()[index], &ty).map_err(|error| error.at(name.span))?;
@@ -40,15 +42,6 @@ impl Binder<'_> {
         let fields = rows.fields().iter().zip(&values);
         let fields = fields.map(|(field, value)| Field { ty: value.ty.clone(), ..field.clone() }).collect();
         Ok(rows.add_node(Action::Step(Step::Project(values)), fields, self.span, tolerant))
-    }
-
-    fn declared_field(&mut self, rows: &BoundRows, name: &Name) -> Result<usize> {
-        if let Some(index) = rows.find_exact(&name.text) {
-            return Ok(index);
-        }
-        self.require_all_fields(rows);
-        let index = rows.find_loose(&name.text).filter(|&index| rows.fields()[index].is_visible());
-        index.ok_or_else(|| rows.unknown_field(name, std::iter::empty()))
     }
 }
 

@@ -9,9 +9,10 @@ use super::limits::{MAX_PLAN_NODES, too_large};
 use super::names::{Definition, Entry, Names, Scope};
 use super::rows::{BoundRows, NamedExpr, ORIGIN};
 use super::{Action, Field, Load, Planner, Role};
-use crate::data::{Type, Value};
+use crate::data::Type;
 use crate::error::{Error, Result, Span};
-use crate::expr::{Expr, Operation};
+use crate::expr::Expr;
+use crate::expr::build::member;
 use crate::formats::{ExtraColumn, Format, Location, Setting};
 use crate::storage::{Access, STANDARD_INPUT, paths};
 use crate::syntax::tree::{self, ExprKind};
@@ -19,7 +20,7 @@ use crate::wording::closest_name;
 
 impl Binder<'_> {
     /// Binds a source or a pipeline, which can see `names`.
-    pub(super) fn rows(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
+    pub fn rows(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
         self.budget.enter(expr.span)?;
         let outer_names = std::mem::replace(&mut self.names, names.clone());
         let outer_span = std::mem::replace(&mut self.span, expr.span);
@@ -34,7 +35,7 @@ impl Binder<'_> {
     }
 
     /// Runs `bind`, and notes on the top node of its rows which scalars it has read.
-    pub(super) fn with_scalars(
+    pub fn with_scalars(
         &mut self,
         bind: impl FnOnce(&mut Self) -> BindResult<BoundRows>,
     ) -> BindResult<BoundRows> {
@@ -53,7 +54,7 @@ impl Binder<'_> {
             ExprKind::Name(name) => {
                 let entry = names.find(&name.text).ok_or_else(|| unknown_source(name, names))?;
                 match &entry.definition {
-                    Definition::Round(rows) => Ok((**rows).clone()),
+                    Definition::Round(rows) => Ok(rows.clone()),
                     Definition::Argument { value, scope, cache } => {
                         self.argument_rows(value, &scope.names, cache)
                     }
@@ -77,11 +78,8 @@ impl Binder<'_> {
         let bounds =
             arguments.iter().map(|bound| self.value_without_row(bound)).collect::<BindResult<_>>()?;
         let [start, end] = range_bounds(bounds, span)?;
-        Ok(BoundRows::new(
-            Action::Range(start, end),
-            vec![Field::new("n", Type::Number, Role::Visible)],
-            span,
-        ))
+        let fields = vec![Field::new("n", Type::Number, Role::Visible)];
+        Ok(BoundRows::new(Action::Range(start, end), fields, span))
     }
 
     /// A row for each item of a list. If the items are records, their members become the fields.
@@ -96,10 +94,8 @@ impl Binder<'_> {
         let rows =
             BoundRows::new(Action::Items(list), vec![Field::new(name, item.clone(), Role::Visible)], span);
         let Type::Record(members) = item else { return Ok(rows) };
-        let read_member = |(name, ty): &(String, Type)| {
-            let operands = vec![rows.read(0, span), Expr::constant(Value::text(name), Type::Text, span)];
-            NamedExpr::new(name, Expr::new(Operation::Index, operands, ty.clone(), span))
-        };
+        let read_member =
+            |(name, ty): &(String, Type)| NamedExpr::new(name, member(rows.read(0, span), name, ty));
         let outputs = members.iter().map(read_member).collect();
         Ok(rows.project(outputs, span, false)?)
     }
@@ -126,11 +122,9 @@ impl Binder<'_> {
         let files = vec![true; input.files.len()];
         let action = Action::Load(Load { input: Arc::new(input), number: self.planner.loads, files });
         self.planner.loads += 1;
-        let mut rows = BoundRows {
-            has_sampled_fields,
-            is_row_per_record: true,
-            ..BoundRows::new(action, fields, self.span)
-        };
+        let mut rows = BoundRows::new(action, fields, self.span);
+        rows.has_sampled_fields = has_sampled_fields;
+        rows.is_row_per_record = true;
         Arc::make_mut(&mut rows.node).tolerant = load.tolerant;
         Ok(self.with_declared_types(rows, &load.location, load.tolerant)?)
     }
@@ -149,7 +143,7 @@ impl Binder<'_> {
         if paths::texts(&location.path).any(is_pending) { Err(Halt::PendingOutput) } else { Ok(()) }
     }
 
-    pub(super) fn check_access(&self, location: &Location, access: Access) -> Result<()> {
+    pub fn check_access(&self, location: &Location, access: Access) -> Result<()> {
         for path in paths::texts(&location.path) {
             self.planner.catalog.check_access(path, access).map_err(|error| error.at(location.span))?;
         }
@@ -157,7 +151,7 @@ impl Binder<'_> {
     }
 
     /// Evaluates the path, format and options of a `load` or `store`.
-    pub(super) fn location(&mut self, location: &tree::Location) -> BindResult<Location> {
+    pub fn location(&mut self, location: &tree::Location) -> BindResult<Location> {
         let path = self.constant_value(&location.path, "a path")?;
         let format = location.format.as_ref().map(format_named).transpose()?;
         let options: Vec<_> =
@@ -165,15 +159,13 @@ impl Binder<'_> {
         Ok(Location { path, format, options: self.settings(&options)?, span: location.path.span })
     }
 
-    pub(super) fn settings(&mut self, options: &[(tree::Name, tree::Expr)]) -> BindResult<Vec<Setting>> {
-        let setting = |(name, value): &(tree::Name, tree::Expr)| {
-            Ok(Setting {
-                name: name.text.clone(),
-                value: self.constant_value(value, "an option")?,
-                span: name.span.to(value.span),
-            })
-        };
-        options.iter().map(setting).collect()
+    pub fn settings(&mut self, options: &[(tree::Name, tree::Expr)]) -> BindResult<Vec<Setting>> {
+        let mut settings = Vec::new();
+        for (name, written) in options {
+            let value = self.constant_value(written, "an option")?;
+            settings.push(Setting { name: name.text.clone(), value, span: name.span.to(written.span) });
+        }
+        Ok(settings)
     }
 }
 
@@ -204,7 +196,7 @@ fn not_rows(ty: &Type) -> Error {
 }
 
 /// The body of a script's function, and a scope in which its parameters stand for these arguments.
-pub(super) fn expand_function<'a, 'b>(
+pub fn expand_function<'a, 'b>(
     entry: &'a Entry,
     name: &tree::Name,
     arguments: impl Iterator<Item = &'b tree::Expr> + Clone,
@@ -213,16 +205,12 @@ pub(super) fn expand_function<'a, 'b>(
     let Definition::Function { parameters, body } = &entry.definition else {
         unreachable!("only a `fn` is passed")
     };
-    if arguments.clone().count() != parameters.len() {
+    let given = arguments.clone().count();
+    if given != parameters.len() {
         let written: Vec<_> = parameters.iter().map(|parameter| parameter.text.as_str()).collect();
-        return Err(Error::new(format!(
-            "`{}` is given {} arguments, but takes {}",
-            name.text,
-            arguments.count(),
-            parameters.len()
-        ))
-        .at(name.span)
-        .with_help(format!("it is defined as `{}({})`", name.text, written.join(", "))));
+        let message = format!("`{}` is given {given} arguments, but takes {}", name.text, parameters.len());
+        let help = format!("it is defined as `{}({})`", name.text, written.join(", "));
+        return Err(Error::new(message).at(name.span).with_help(help));
     }
     let mut names = entry.outer.clone();
     names.call = caller.names.call_number(name.span);
@@ -233,7 +221,7 @@ pub(super) fn expand_function<'a, 'b>(
     Ok((body, Scope { names, stage: None }))
 }
 
-pub(super) fn range_bounds(bounds: Vec<Expr>, span: Span) -> Result<[Expr; 2]> {
+pub fn range_bounds(bounds: Vec<Expr>, span: Span) -> Result<[Expr; 2]> {
     match <[Expr; 2]>::try_from(bounds) {
         Ok(bounds) if bounds.iter().all(|bound| matches!(bound.ty, Type::Number | Type::Auto)) => {
             Ok(bounds.map(|bound| bound.convert_to(&Type::Number)))

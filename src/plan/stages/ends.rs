@@ -14,25 +14,25 @@ use crate::storage::Access;
 use crate::syntax::tree::{self, Name, Stage, StageKind, StoreMode};
 
 impl Binder<'_> {
-    pub(in crate::plan) fn end(&mut self, rows: BoundRows, stage: &Stage, span: Span) -> BindResult<Plan> {
+    pub fn end(&mut self, rows: BoundRows, stage: &Stage, span: Span) -> BindResult<Plan> {
         self.span = stage.span;
-        let plan = match &stage.kind {
-            _ if stage.tolerant => {
-                Err(Error::new("`try` drops rows that fail in a stage, and cannot guard this one")
-                    .with_help("remove the `try`")
-                    .into())
-            }
+        if stage.tolerant {
+            return Err(Error::new("`try` drops rows that fail in a stage, and cannot guard this one")
+                .with_help("remove the `try`")
+                .into());
+        }
+        match &stage.kind {
             StageKind::Store { location, mode } => self.store(rows, location, *mode, span),
-            StageKind::Expect { source, options } => self
-                .expectation(&rows, source, options)
-                .and_then(|expectation| Ok(self.finish_plan(rows, None, End::Expect(expectation), span)?)),
+            StageKind::Expect { source, options } => {
+                let expectation = self.expectation(&rows, source, options)?;
+                Ok(self.finish_plan(rows, None, End::Expect(expectation), span)?)
+            }
             _ => unreachable!("only `store` and `expect` are passed"),
-        };
-        plan.map_err(|error| error.at(stage.span))
+        }
     }
 
     /// Finishes a plan. Its root gives the columns `shown`, by default the visible ones, and then the labels.
-    pub(in crate::plan) fn finish_plan(
+    pub fn finish_plan(
         &mut self,
         rows: BoundRows,
         shown: Option<Vec<usize>>,
@@ -42,7 +42,7 @@ impl Binder<'_> {
         if !(self.planner.trusts_sample && matches!(end, End::Print)) {
             self.require_all_fields(&rows);
         }
-        let mut columns = shown.unwrap_or_else(|| rows.node.visible().map(|(index, _)| index).collect());
+        let mut columns = shown.unwrap_or_else(|| rows.visible_columns());
         columns.extend(rows.columns_with(Role::Part));
         let layout = layout(&rows);
         let root = self.select_columns(rows, &columns);
@@ -72,7 +72,7 @@ impl Binder<'_> {
     ) -> BindResult<Plan> {
         let location = self.location(written)?;
         self.check_access(&location, Access::Store)?;
-        let mut shown: Vec<_> = rows.node.visible().map(|(index, _)| index).collect();
+        let mut shown = rows.visible_columns();
         if let Some(partition) = &rows.partition
             && let Layout::Folders(names) = &partition.layout
         {
@@ -88,10 +88,8 @@ impl Binder<'_> {
             }
         }
         let rows = self.with_declared_types(rows, written, false)?;
-        let fields = shown
-            .iter()
-            .map(|&index| (rows.fields()[index].name.clone(), rows.fields()[index].ty.clone()))
-            .collect();
+        let shown_fields = shown.iter().map(|&index| &rows.fields()[index]);
+        let fields = shown_fields.map(|field| (field.name.clone(), field.ty.clone())).collect();
         let mut target = Target::new(&location, mode, fields, layout(&rows), rows.is_after_job)?;
         if target.format.has_typed_cells() {
             let mut lineage = Lineage::new(&self.planner.subplans);
@@ -135,18 +133,13 @@ impl Binder<'_> {
         let is_line = |field: &Field| field.name == "line" && matches!(field.ty, Type::Text | Type::Null);
         let as_lines = matches!(fields[..], [(_, only)] if is_line(only));
         let columns: Vec<_> = if as_lines || has_one_field {
-            fields.iter().map(|&(index, _)| index).collect()
+            expected.visible_columns()
         } else {
             let pairs = self.match_fields(actual, &expected, "`expect`")?;
             pairs.iter().filter_map(|pair| pair.right.as_field()).collect()
         };
-        let mut expectation = Expectation {
-            rows: self.select_columns(expected, &columns),
-            as_lines,
-            ordered: true,
-            tolerance: 0.0,
-            span: self.span,
-        };
+        let rows = self.select_columns(expected, &columns);
+        let mut expectation = Expectation { rows, as_lines, ordered: true, tolerance: 0.0, span: self.span };
         for setting in self.settings(options)? {
             match (&*setting.name, &setting.value) {
                 ("order", Value::Bool(ordered)) => expectation.ordered = *ordered,

@@ -6,14 +6,15 @@ use crate::expr::Expr;
 use crate::functions::{self, COLLECT};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{Group, Mode};
+use crate::plan::names::name_expr;
 use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr, fields_of, hide_metadata, values_of};
-use crate::plan::{Action, Aggregation, Call, Field, Join, Role, Step};
+use crate::plan::{Action, Aggregation, Call, Field, Join, Role};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::{self, ExprKind, Grouping, Item, JoinKind, Name};
 
 impl Binder<'_> {
     /// Binds a stage such as `count` or `sum price`, which is short for a `reduce` with one aggregate.
-    pub(super) fn shorthand(
+    pub fn shorthand(
         &mut self,
         rows: BoundRows,
         function: &Name,
@@ -22,13 +23,9 @@ impl Binder<'_> {
     ) -> BindResult<BoundRows> {
         if let Some(text @ tree::Expr { kind: ExprKind::Literal(Value::Text(..)), .. }) = argument {
             rows.refuse_quoted_name(text)?;
-            return Err(Error::new(format!("`{}` is given a constant text, not a field", function.text))
-                .at(text.span)
-                .with_help(format!(
-                    "write the name of a field, with no double quotes; the fields here are: {}",
-                    rows.field_list()
-                ))
-                .into());
+            let message = format!("`{}` is given a constant text, not a field", function.text);
+            let help = rows.advise_field_name("double quotes");
+            return Err(Error::new(message).at(text.span).with_help(help).into());
         }
         let mut arguments: Vec<_> = argument.into_iter().cloned().collect();
         let needs_argument =
@@ -39,14 +36,14 @@ impl Binder<'_> {
                 Error::new(format!("`{}` needs to know of what: there is no field `value`", function.text))
                     .with_help(format!("write `{} FIELD` with one of: {}", function.text, rows.field_list()))
             })?;
-            arguments.push(tree::Expr { kind: ExprKind::Name(value), span: function.span });
+            arguments.push(name_expr(&value));
         }
         let value =
             tree::Expr { kind: ExprKind::Call { name: function.clone(), arguments }, span: self.span };
         self.reduce(rows, &[Item { name: None, value }], grouping)
     }
 
-    pub(super) fn reduce(
+    pub fn reduce(
         &mut self,
         mut rows: BoundRows,
         items: &[Item],
@@ -61,7 +58,7 @@ impl Binder<'_> {
             _ => None,
         };
         let mut keys = match (grouping, default_key) {
-            (Grouping::By(items), _) => self.expr_binder(&rows, None).named_keys(items, Some("key"))?,
+            (Grouping::By(items), _) => self.expr_binder(&rows).named_keys(items, Some("key"))?,
             (_, Some(index)) => vec![rows.keep_field(index, self.span)],
             (_, None) => Vec::new(),
         };
@@ -83,28 +80,24 @@ impl Binder<'_> {
     }
 
     /// Binds expressions that may have aggregates in them. Also returns the group, if they have any.
-    pub(super) fn bind_in_group(
+    pub fn bind_in_group(
         &mut self,
         rows: &BoundRows,
         group: Group,
         items: &[Item],
     ) -> BindResult<(Vec<NamedExpr>, Option<Group>)> {
         let fallback_name = if group.mode == Mode::Reduce { Some("value") } else { None };
-        let mut binder = self.expr_binder(rows, Some(group));
+        let mut binder = self.expr_binder(rows);
+        binder.group = Some(group);
         let outputs = binder.outputs(items, fallback_name)?;
         Ok((outputs, binder.group.filter(|group| !group.calls.is_empty())))
     }
 
-    pub(super) fn distinct(&mut self, mut rows: BoundRows, names: &[Name]) -> BindResult<BoundRows> {
+    pub fn distinct(&mut self, mut rows: BoundRows, names: &[Name]) -> BindResult<BoundRows> {
         rows.forget_streaming_parts();
-        let items: Vec<_> = names
-            .iter()
-            .map(|name| Item {
-                name: None,
-                value: tree::Expr { kind: ExprKind::Name(name.clone()), span: name.span },
-            })
-            .collect();
-        let mut keys = self.expr_binder(&rows, None).outputs(&items, None)?;
+        let item = |name: &Name| Item { name: None, value: name_expr(name) };
+        let items: Vec<_> = names.iter().map(item).collect();
+        let mut keys = self.expr_binder(&rows).outputs(&items, None)?;
         if keys.is_empty() {
             self.require_all_fields(&rows);
             keys = rows.keep_visible_fields(self.span);
@@ -116,7 +109,7 @@ impl Binder<'_> {
     }
 
     /// Aggregates all rows into one, which holds the list of `value` in each of them.
-    pub(in crate::plan) fn collect_into_list(&self, rows: BoundRows, value: Expr) -> Result<BoundRows> {
+    pub fn collect_into_list(&self, rows: BoundRows, value: Expr) -> Result<BoundRows> {
         let call = Call::new(&COLLECT, vec![value], self.span)?;
         let result = NamedExpr::new("value", call.read(0));
         self.add_aggregate(rows, Vec::new(), vec![call], vec![result])
@@ -167,21 +160,17 @@ impl Binder<'_> {
 
     /// For `set … per`: appends to each row the keys and results of its group. The rows are held, because
     /// they are read twice: by the aggregate, and by the join with its results.
-    pub(super) fn join_group_results(&mut self, mut rows: BoundRows, group: Group) -> Result<BoundRows> {
+    pub fn join_group_results(&mut self, mut rows: BoundRows, group: Group) -> Result<BoundRows> {
         if self.tolerant {
             rows = self.without_failing_rows(rows, &group);
         }
         let number = self.next_id();
         let held = BoundRows::new(Action::Held(number), rows.fields().to_vec(), self.span);
         let left_keys: Vec<_> = group.keys.iter().map(|key| key.value.clone()).collect();
-        let results = group
-            .results
-            .into_iter()
-            .map(|result| NamedExpr {
-                role: Role::GroupResult,
-                ..NamedExpr::new(&result.to_string(), result)
-            })
-            .collect();
+        let mut results = Vec::new();
+        for value in group.results {
+            results.push(NamedExpr { name: value.to_string(), value, role: Role::GroupResult });
+        }
         let groups = self.add_aggregate(held.clone(), group.keys, group.calls, results)?;
         let right_keys = (0..left_keys.len()).map(|index| groups.read(index, self.span)).collect();
         let fields: Vec<Field> =
@@ -199,19 +188,13 @@ impl Binder<'_> {
         for value in keys.chain(arguments).filter(|value| value.can_fail()) {
             let (_, failure) = value.clone().catch_failure();
             let test = Expr::constant(Value::Bool(true), Type::Bool, self.span).unless(failure);
-            let fields = rows.fields().to_vec();
-            rows = self.add_node(rows, Action::Step(Step::Filter(test)), fields);
+            rows = self.add_filter(rows, test);
         }
         rows
     }
 
-    pub(super) fn scan(
-        &mut self,
-        mut rows: BoundRows,
-        items: &[Item],
-        per: &[Item],
-    ) -> BindResult<BoundRows> {
-        let keys = self.expr_binder(&rows, None).keys(per)?;
+    pub fn scan(&mut self, mut rows: BoundRows, items: &[Item], per: &[Item]) -> BindResult<BoundRows> {
+        let keys = self.expr_binder(&rows).keys(per)?;
         let (changes, group) = self.bind_in_group(&rows, Group::new(Mode::Scan, keys), items)?;
         let Some(group) = group else {
             return Err(Error::new("this `scan` has no aggregate and no `lag`")

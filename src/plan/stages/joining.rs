@@ -1,8 +1,8 @@
 //! The stages that bring in other rows: every `join`, and `union`.
 
-use crate::data::{Type, Value};
+use crate::data::Type;
 use crate::error::{Error, Result};
-use crate::expr::build::join_key;
+use crate::expr::build::{join_key, null};
 use crate::expr::{Expr, Operation};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::common_type;
@@ -19,14 +19,14 @@ struct KeyPair {
 }
 
 /// A field that two sets of rows both have, with the expression that reads it on each side.
-pub(super) struct FieldPair {
+pub struct FieldPair {
     pub name: String,
     pub left: Expr,
     pub right: Expr,
 }
 
 impl Binder<'_> {
-    pub(super) fn join(
+    pub fn join(
         &mut self,
         mut left: BoundRows,
         kind: JoinKind,
@@ -73,11 +73,10 @@ impl Binder<'_> {
         self.needs_all_keys |= left.has_sampled_fields || right.has_sampled_fields;
         let width = left.fields().len();
         // The right side's columns come after the left side's, so their origins move too.
-        let shifted = right
-            .pass_through_job()
-            .into_iter()
-            .map(|field| Field { origin: field.origin.map(|origin| width + origin), ..field });
-        let fields = left.pass_through_job().into_iter().chain(shifted).collect();
+        let mut fields = left.pass_through_job();
+        for field in right.pass_through_job() {
+            fields.push(Field { origin: field.origin.map(|origin| width + origin), ..field });
+        }
         let joined = self.add_node(left, Action::Join(join), fields).add_input(right);
         let outputs = self.joined_fields(&joined, width, kind, &pairs)?;
         Ok(self.project(joined, outputs)?)
@@ -100,11 +99,10 @@ impl Binder<'_> {
             ExprKind::Binary(Operator::Equal, first, second) => (&**first, &**second),
             ExprKind::Name(_) => (test, test),
             _ => {
+                let help = "write `on k` or `on a == b`, and put any other test in a `where` after the join";
                 return Err(Error::new("a join matches equal values only")
                     .at(test.span)
-                    .with_help(
-                        "write `on k` or `on a == b`, and put any other test in a `where` after the join",
-                    )
+                    .with_help(help)
                     .into());
             }
         };
@@ -123,11 +121,8 @@ impl Binder<'_> {
         let right_key = self
             .value(right, second)
             .map_err(|halt| halt.map_error(|error| error.within("on the join's right side")))?;
-        pairs.push(KeyPair {
-            left: left_key,
-            right: right_key,
-            is_shared: matches!(test.kind, ExprKind::Name(_)),
-        });
+        let is_shared = matches!(test.kind, ExprKind::Name(_));
+        pairs.push(KeyPair { left: left_key, right: right_key, is_shared });
         Ok(())
     }
 
@@ -171,7 +166,7 @@ impl Binder<'_> {
     }
 
     /// Pairs the fields of two sets of rows by name. Fails unless both have the same names.
-    pub(super) fn match_fields(
+    pub fn match_fields(
         &mut self,
         left: &BoundRows,
         right: &BoundRows,
@@ -182,12 +177,9 @@ impl Binder<'_> {
         let mut pairs = Vec::new();
         for (index, field) in left.node.visible() {
             if let Some(right_index) = right.find_exact(&field.name) {
-                let name = field.name.clone();
-                pairs.push(FieldPair {
-                    name,
-                    left: left.read(index, self.span),
-                    right: right.read(right_index, self.span),
-                });
+                let left = left.read(index, self.span);
+                let right = right.read(right_index, self.span);
+                pairs.push(FieldPair { name: field.name.clone(), left, right });
             }
         }
         if pairs.len() == left.node.visible().count() && pairs.len() == right.node.visible().count() {
@@ -200,7 +192,7 @@ impl Binder<'_> {
         )))
     }
 
-    pub(super) fn union(&mut self, mut first: BoundRows, source: &tree::Expr) -> BindResult<BoundRows> {
+    pub fn union(&mut self, mut first: BoundRows, source: &tree::Expr) -> BindResult<BoundRows> {
         let mut second = self.rows(source, &self.names.clone())?;
         first.refuse_partition("union")?;
         second.refuse_partition("union")?;
@@ -220,14 +212,12 @@ impl Binder<'_> {
             }
             first_values.push(left.convert_to(&ty));
             second_values.push(right.convert_to(&ty));
-            fields.push(Field {
-                origin: Some(first_origin + position),
-                ..Field::new(&name, ty, Role::Visible)
-            });
+            let field = Field::new(&name, ty, Role::Visible);
+            fields.push(Field { origin: Some(first_origin + position), ..field });
         }
         let read_origin = |column: Option<usize>| match column {
             Some(column) => Expr::column(column, ORIGIN, Type::Number, self.span),
-            None => Expr::constant(Value::Null, Type::Number, self.span),
+            None => null(&Type::Number, self.span),
         };
         for (left, right) in origins {
             fields.push(Field::new(ORIGIN, Type::Number, Role::Hidden));

@@ -14,14 +14,14 @@ use super::binder::{BindResult, Binder};
 use super::expressions::ExprBinder;
 use super::limits::type_size;
 use super::rows::{BoundRows, NamedExpr, ROW_NUMBER};
-use super::{Action, Field, Role};
+use super::{Action, Field, Processes, Role, Step};
 use crate::data::Type;
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
 use crate::syntax::tree::{self, ExprKind, Item, Stage, StageKind};
 
 impl Binder<'_> {
-    pub(super) fn pipeline(&mut self, source: &tree::Expr, stages: &[Stage]) -> BindResult<BoundRows> {
+    pub fn pipeline(&mut self, source: &tree::Expr, stages: &[Stage]) -> BindResult<BoundRows> {
         let names = self.names.clone();
         let mut rows = match stages.first().map(|stage| &stage.kind) {
             Some(StageKind::StreamJob { .. }) => self.mapper_input(source, &names)?,
@@ -43,7 +43,7 @@ impl Binder<'_> {
 
     /// Binds a stage. If the stage calls `random` on rows that it cannot tell apart, this numbers the rows
     /// and binds the stage again.
-    pub(super) fn with_row_numbers_if_needed(
+    pub fn with_row_numbers_if_needed(
         &mut self,
         rows: BoundRows,
         bind: impl Fn(&mut Self, BoundRows) -> BindResult<BoundRows>,
@@ -101,7 +101,7 @@ impl Binder<'_> {
             StageKind::Repeat { count, name, body, until } => {
                 self.repeat(rows, count, name, body, until.as_ref())
             }
-            StageKind::Stream(command) => self.stream(rows, command),
+            StageKind::Stream(command) => self.pipe_through(rows, command, Processes::One, None),
             StageKind::StreamJob { mapper, reducer, into } => {
                 self.stream_job(rows, mapper, reducer, into.as_ref())
             }
@@ -125,6 +125,11 @@ impl Binder<'_> {
         self.add_node(rows, action, fields)
     }
 
+    fn add_filter(&self, rows: BoundRows, test: Expr) -> BoundRows {
+        let fields = rows.fields().to_vec();
+        self.add_node(rows, Action::Step(Step::Filter(test)), fields)
+    }
+
     fn project(&self, rows: BoundRows, outputs: Vec<NamedExpr>) -> Result<BoundRows> {
         rows.project(outputs, self.span, self.tolerant)
     }
@@ -141,7 +146,7 @@ impl ExprBinder<'_, '_> {
         if item.name.is_none() {
             self.rows.refuse_quoted_name(&item.value)?;
         }
-        let mut value = self.value(&item.value)?;
+        let mut value = self.bind(&item.value)?;
         if value.as_field().is_some() {
             value.span = item.value.span;
         }
@@ -168,7 +173,7 @@ impl ExprBinder<'_, '_> {
     /// Binds the keys after `per`. They are not output, so they need no names.
     fn keys(&mut self, items: &[Item]) -> BindResult<Vec<NamedExpr>> {
         let key = |item: &Item| {
-            let value = if item.name.is_some() { self.value(&item.value)? } else { self.key(&item.value)? };
+            let value = if item.name.is_some() { self.bind(&item.value)? } else { self.key(&item.value)? };
             Ok(NamedExpr::hidden("per", value))
         };
         items.iter().map(key).collect()
@@ -180,13 +185,8 @@ impl ExprBinder<'_, '_> {
 fn suggested_name<'a>(written: &'a tree::Expr, value: &'a Expr) -> Option<&'a str> {
     match (&written.kind, &value.operation) {
         (ExprKind::Name(name), Operation::Field { name: field, .. }) if name.text != "values" => Some(field),
-        (
-            ExprKind::Name(name)
-            | ExprKind::Member(_, name)
-            | ExprKind::Call { name, .. }
-            | ExprKind::Method { name, .. },
-            _,
-        ) => Some(&name.text),
+        (ExprKind::Name(name) | ExprKind::Member(_, name), _) => Some(&name.text),
+        (ExprKind::Call { name, .. } | ExprKind::Method { name, .. }, _) => Some(&name.text),
         _ => None,
     }
 }

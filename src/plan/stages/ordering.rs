@@ -1,17 +1,18 @@
 //! `sort`, `take` and `top`. Both `top` and `take … per` are sorts that keep the first rows of each group.
 
-use crate::data::{Type, Value};
+use crate::data::Type;
+use crate::expr::build::null;
 use crate::expr::{Expr, Operation};
 use crate::functions::ranking::Purpose;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::rows::{BoundRows, values_of};
-use crate::plan::{Action, Limit, Sort, SortKey, Step};
+use crate::plan::{Action, Limit, Sort, SortKey};
 use crate::syntax::tree::{self, Item, Operator};
 
 impl Binder<'_> {
-    pub(super) fn sort(&mut self, rows: BoundRows, keys: &[tree::SortKey]) -> BindResult<BoundRows> {
+    pub fn sort(&mut self, rows: BoundRows, keys: &[tree::SortKey]) -> BindResult<BoundRows> {
         let key = |key: &tree::SortKey| {
-            let value = self.expr_binder(&rows, None).key(&key.value)?;
+            let value = self.expr_binder(&rows).key(&key.value)?;
             let purpose = if key.descending { Purpose::Comparison } else { Purpose::AscendingSort };
             Ok(SortKey { value: self.check_ranked_column(value, purpose), descending: key.descending })
         };
@@ -19,12 +20,7 @@ impl Binder<'_> {
         Ok(self.add_job_node(rows, Action::Sort(Sort { keys, limit: None })))
     }
 
-    pub(super) fn take(
-        &mut self,
-        rows: BoundRows,
-        count: &tree::Expr,
-        per: &[Item],
-    ) -> BindResult<BoundRows> {
+    pub fn take(&mut self, rows: BoundRows, count: &tree::Expr, per: &[Item]) -> BindResult<BoundRows> {
         let (limit, keys) = self.limit(&rows, count, per)?;
         let action = if keys.is_empty() {
             Action::Take(limit.rows)
@@ -34,7 +30,7 @@ impl Binder<'_> {
         Ok(self.add_job_node(rows, action))
     }
 
-    pub(super) fn top(
+    pub fn top(
         &mut self,
         rows: BoundRows,
         count: &tree::Expr,
@@ -42,12 +38,10 @@ impl Binder<'_> {
         per: &[Item],
     ) -> BindResult<BoundRows> {
         let (limit, mut keys) = self.limit(&rows, count, per)?;
-        let value = self.expr_binder(&rows, None).key(by)?;
-        let null = Expr::constant(Value::Null, value.ty.clone(), by.span);
-        let is_not_null =
-            Expr::new(Operation::Compare(Operator::NotEqual), vec![value.clone(), null], Type::Bool, by.span);
-        let fields = rows.fields().to_vec();
-        let rows = self.add_node(rows, Action::Step(Step::Filter(is_not_null)), fields);
+        let value = self.expr_binder(&rows).key(by)?;
+        let sides = vec![value.clone(), null(&value.ty, by.span)];
+        let is_not_null = Expr::new(Operation::Compare(Operator::NotEqual), sides, Type::Bool, by.span);
+        let rows = self.add_filter(rows, is_not_null);
         keys.push(SortKey { value: self.check_ranked_column(value, Purpose::Comparison), descending: true });
         Ok(self.add_job_node(rows, Action::Sort(Sort { keys, limit: Some(limit) })))
     }
@@ -59,12 +53,9 @@ impl Binder<'_> {
         count: &tree::Expr,
         per: &[Item],
     ) -> BindResult<(Limit, Vec<SortKey>)> {
-        let limit = Limit {
-            rows: self.constant_count(count, "the number of rows")?,
-            group_keys: per.len(),
-            combines: false,
-        };
-        let keys = values_of(self.expr_binder(rows, None).keys(per)?);
+        let count = self.constant_count(count, "the number of rows")?;
+        let limit = Limit { rows: count, group_keys: per.len(), combines: false };
+        let keys = values_of(self.expr_binder(rows).keys(per)?);
         Ok((limit, keys.into_iter().map(|value| SortKey { value, descending: false }).collect()))
     }
 }

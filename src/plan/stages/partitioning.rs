@@ -6,15 +6,12 @@ use crate::expr::{Expr, Operation};
 use crate::formats::{Layout, MAX_PARTS};
 use crate::plan::Role;
 use crate::plan::binder::{BindResult, Binder};
+use crate::plan::expressions::binary;
 use crate::plan::rows::{BoundRows, NamedExpr, Partition, fields_of};
 use crate::syntax::tree::{self, ExprKind, Operator, Partitioning};
 
 impl Binder<'_> {
-    pub(super) fn partition(
-        &mut self,
-        mut rows: BoundRows,
-        partitioning: &Partitioning,
-    ) -> BindResult<BoundRows> {
+    pub fn partition(&mut self, mut rows: BoundRows, partitioning: &Partitioning) -> BindResult<BoundRows> {
         rows.forget_streaming_parts();
         if rows.partition.is_some() {
             return Err(Error::new("these rows are already partitioned")
@@ -30,23 +27,16 @@ impl Binder<'_> {
                 let parts = self.part_count(count)?;
                 let span = self.span;
                 let row_column = rows.fields().len();
-                let total_column = row_column + 1;
                 rows = self.number_rows(rows);
                 let row = rows.read(row_column, span);
-                let total = rows.read(total_column, span);
+                let total = rows.read(row_column + 1, span);
                 // The label is `row * parts // total`, so each part gets an equal share of neighboring rows.
-                let calculate = |operator, left, right| {
-                    Expr::new(Operation::Arithmetic(operator), vec![left, right], Type::Number, span)
-                };
-                let label = calculate(
-                    Operator::FloorDivide,
-                    calculate(Operator::Multiply, row, Expr::integer(parts as i64, span)),
-                    total,
-                );
+                let product = binary(Operator::Multiply, row, Expr::integer(parts as i64, span), span)?;
+                let label = binary(Operator::FloorDivide, product, total, span)?;
                 (Layout::Parts(parts), vec![NamedExpr::new("part", label)])
             }
             Partitioning::Each(items) => {
-                let labels = self.expr_binder(&rows, None).named_keys(items, None)?;
+                let labels = self.expr_binder(&rows).named_keys(items, None)?;
                 fields_of(&labels)?;
                 (Layout::Folders(labels.iter().map(|label| label.name.clone()).collect()), labels)
             }
@@ -69,18 +59,16 @@ impl Binder<'_> {
         // of parts.
         let (value, parts, checked) = match (&written.kind, into) {
             (ExprKind::Binary(Operator::Modulo, value, parts), None) => {
-                (self.expr_binder(rows, None).key(value)?, self.part_count(parts)?, false)
+                (self.expr_binder(rows).key(value)?, self.part_count(parts)?, false)
             }
             (_, Some(parts)) => (self.value(rows, written)?, self.part_count(parts)?, true),
             (ExprKind::Match { arms, .. }, None) => {
                 let mut largest = 0;
                 for arm in arms {
-                    let part = self.constant_count(&arm.result, "a part").map_err(|error| {
-                        error.map_error(|error| {
-                            error.with_help("give each arm a fixed part, or add `into N` after the `match`")
-                        })
-                    })?;
-                    largest = largest.max(part);
+                    let help = "give each arm a fixed part, or add `into N` after the `match`";
+                    let part = self.constant_count(&arm.result, "a part");
+                    largest =
+                        largest.max(part.map_err(|halt| halt.map_error(|error| error.with_help(help)))?);
                 }
                 (self.value(rows, written)?, check_part_count(largest + 1, written)?, true)
             }
@@ -100,7 +88,7 @@ impl Binder<'_> {
         Ok((parts, Expr::new(Operation::Part { parts, checked }, vec![value], Type::Number, written.span)))
     }
 
-    pub(super) fn part_count(&mut self, written: &tree::Expr) -> BindResult<usize> {
+    pub fn part_count(&mut self, written: &tree::Expr) -> BindResult<usize> {
         let parts = self.constant_value(written, "the number of parts")?;
         let parts = parts.as_whole().and_then(|parts| usize::try_from(parts).ok());
         Ok(check_part_count(parts.unwrap_or(0), written)?)

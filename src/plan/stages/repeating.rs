@@ -1,7 +1,7 @@
 //! `repeat`, which runs a pipeline again and again. The result of each round is the input of the next.
 
 use super::joining::FieldPair;
-use crate::data::Type;
+
 use crate::error::Error;
 use crate::expr::Slot;
 use crate::plan::binder::{BindResult, Binder};
@@ -12,7 +12,7 @@ use crate::plan::{Action, Field, Repeat, Role, Step};
 use crate::syntax::tree::{self, Name, Until};
 
 impl Binder<'_> {
-    pub(super) fn repeat(
+    pub fn repeat(
         &mut self,
         mut start: BoundRows,
         count: &tree::Expr,
@@ -43,14 +43,10 @@ impl Binder<'_> {
         let rows = self.add_job_node(start, Action::Repeat(repeat.clone())).add_input(round);
         let Some(Until::Condition(test)) = until else { return Ok(rows) };
 
-        let next = BoundRows {
-            node: BoundRows::new(Action::Held(repeat.next), fields, self.span).node,
-            ..previous.clone()
-        };
-        let names = self
-            .names
-            .with("next", Definition::Round(Box::new(next)))
-            .with(&name.text, Definition::Round(Box::new(previous)));
+        let mut next = BoundRows::new(Action::Held(repeat.next), fields, self.span);
+        next.key = previous.key.clone();
+        let names =
+            self.names.with("next", Definition::Round(next)).with(&name.text, Definition::Round(previous));
         let outer = std::mem::replace(&mut self.names, names);
         let test = self.with_scalars(|binder| {
             let value = condition(binder.value_without_row(test)?)?;
@@ -70,8 +66,7 @@ impl Binder<'_> {
         name: &Name,
         body: &tree::Expr,
     ) -> BindResult<(BoundRows, BoundRows)> {
-        let mut types: Vec<(String, Type)> =
-            start.node.visible().map(|(_, field)| (field.name.clone(), field.ty.clone())).collect();
+        let mut types = start.node.visible_types();
         // A type gets wider only a few times, as from null to `auto` to `number` to `float`.
         for _ in 0..types.len() * 3 + 3 {
             let fields = types.iter().map(|(name, ty)| Field::new(name, ty.clone(), Role::Visible)).collect();
@@ -80,7 +75,7 @@ impl Binder<'_> {
                 previous.key = DefaultKey::Unclear("a key does not last from one round to the next".into());
             }
             self.require_all_fields(start);
-            let mut names = self.names.with(&name.text, Definition::Round(Box::new(previous.clone())));
+            let mut names = self.names.with(&name.text, Definition::Round(previous.clone()));
             names.rounds.push(repeat.round.clone());
             let mut round = self.rows(body, &names)?;
             round.refuse_partition("repeat")?;

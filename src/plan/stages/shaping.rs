@@ -5,25 +5,24 @@ use crate::expr::{Expr, Operation};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{Group, Mode, condition};
 use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr, fields_of};
-use crate::plan::{Action, Step};
+
 use crate::syntax::tree::{self, Item, Name};
 
 impl Binder<'_> {
-    pub(super) fn filter(&mut self, rows: BoundRows, test: &tree::Expr) -> BindResult<BoundRows> {
+    pub fn filter(&mut self, rows: BoundRows, test: &tree::Expr) -> BindResult<BoundRows> {
         rows.refuse_quoted_name(test)?;
         let bound = condition(self.value(&rows, test)?)?;
-        let fields = rows.fields().to_vec();
         rows.check_condition(test)?;
-        Ok(self.add_node(rows, Action::Step(Step::Filter(bound)), fields))
+        Ok(self.add_filter(rows, bound))
     }
 
-    pub(super) fn map(&mut self, rows: BoundRows, items: &[Item]) -> BindResult<BoundRows> {
-        let outputs = self.expr_binder(&rows, None).outputs(items, Some("value"))?;
+    pub fn map(&mut self, rows: BoundRows, items: &[Item]) -> BindResult<BoundRows> {
+        let outputs = self.expr_binder(&rows).outputs(items, Some("value"))?;
         Ok(self.project(BoundRows { has_sampled_fields: false, ..rows }, outputs)?)
     }
 
-    pub(super) fn set(&mut self, rows: BoundRows, items: &[Item], per: &[Item]) -> BindResult<BoundRows> {
-        let keys = self.expr_binder(&rows, None).keys(per)?;
+    pub fn set(&mut self, rows: BoundRows, items: &[Item], per: &[Item]) -> BindResult<BoundRows> {
+        let keys = self.expr_binder(&rows).keys(per)?;
         let (changes, group) = self.bind_in_group(&rows, Group::new(Mode::Set, keys), items)?;
         let outputs = self.apply_changes(&rows, changes)?;
         let rows = match (group, per.first()) {
@@ -40,7 +39,7 @@ impl Binder<'_> {
     }
 
     /// The visible fields after `set`. Each change replaces the field of its name, or is added at the end.
-    pub(super) fn apply_changes(&self, rows: &BoundRows, changes: Vec<NamedExpr>) -> Result<Vec<NamedExpr>> {
+    pub fn apply_changes(&self, rows: &BoundRows, changes: Vec<NamedExpr>) -> Result<Vec<NamedExpr>> {
         fields_of(&changes)?;
         let mut outputs = rows.keep_visible_fields(self.span);
         for change in changes {
@@ -60,7 +59,7 @@ impl Binder<'_> {
         Ok(outputs)
     }
 
-    pub(super) fn drop_fields(&mut self, rows: BoundRows, names: &[Name]) -> BindResult<BoundRows> {
+    pub fn drop_fields(&mut self, rows: BoundRows, names: &[Name]) -> BindResult<BoundRows> {
         let mut outputs = rows.keep_visible_fields(self.span);
         for name in names {
             let index = self.field(&rows, name)?;
@@ -75,7 +74,7 @@ impl Binder<'_> {
         Ok(self.project(rows, outputs)?)
     }
 
-    pub(super) fn emit(
+    pub fn emit(
         &mut self,
         rows: BoundRows,
         key: &tree::Expr,
@@ -84,12 +83,7 @@ impl Binder<'_> {
         let key = self.value(&rows, key)?;
         let value = value.map_or(Ok(Expr::integer(1, self.span)), |value| self.value(&rows, value))?;
         let rows = self.project(rows, vec![NamedExpr::new("key", key), NamedExpr::new("value", value)])?;
-        Ok(BoundRows {
-            key: DefaultKey::Field("key".into()),
-            key_alias: None,
-            value_alias: None,
-            has_sampled_fields: false,
-            ..rows
-        })
+        let key = DefaultKey::Field("key".into());
+        Ok(BoundRows { key, key_alias: None, value_alias: None, has_sampled_fields: false, ..rows })
     }
 }

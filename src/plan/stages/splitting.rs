@@ -3,15 +3,17 @@
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
+use crate::functions::FunctionProperty;
 use crate::functions::tokens::Separator;
 use crate::plan::binder::{BindResult, Binder};
-use crate::plan::quoted_regex::{TextUse, refuse_quoted_regex};
+use crate::plan::names::name_expr;
+use crate::plan::quoted_regex::refuse_quoted_regex;
 use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr};
 use crate::plan::{Action, Field, Role, Step};
-use crate::syntax::tree::{self, ExprKind, FieldPattern, Name};
+use crate::syntax::tree::{self, FieldPattern, Name};
 
 impl Binder<'_> {
-    pub(super) fn split(
+    pub fn split(
         &mut self,
         rows: BoundRows,
         field: Option<&Name>,
@@ -23,29 +25,19 @@ impl Binder<'_> {
             && self.names.find(&field.text).is_some()
             && rows.find_exact(&field.text).is_none()
         {
-            let separator = tree::Expr { kind: ExprKind::Name(field.clone()), span: field.span };
-            return self.split(rows, None, Some(&separator), name);
+            return self.split(rows, None, Some(&name_expr(field)), name);
         }
         let (source, text) = self.text_field(&rows, field, "split FIELD on …")?;
-        let pieces = Expr::new(
-            Operation::Tokenize(self.separator(separator)?),
-            vec![text.clone()],
-            Type::list_of(Type::Text),
-            self.span,
-        );
+        let tokenize = Operation::Tokenize(self.separator(separator)?);
+        let pieces = Expr::new(tokenize, vec![text.clone()], Type::list_of(Type::Text), self.span);
         let name = name.map_or("key", |name| &name.text);
-        let rows = self.append(
-            BoundRows { is_row_per_record: false, ..rows },
-            Step::Explode(pieces),
-            &text,
-            [(name, Type::Text)],
-        );
+        let rows = self.append(rows, Step::Explode(pieces), &text, [(name, Type::Text)]);
         let piece = NamedExpr::new(name, rows.read(rows.fields().len() - 1, self.span));
         let rows = self.in_place_of(rows, Some(source), vec![piece])?;
         Ok(BoundRows { key: DefaultKey::Field(name.into()), key_alias: Some(name.into()), ..rows })
     }
 
-    pub(super) fn fields(
+    pub fn fields(
         &mut self,
         rows: BoundRows,
         patterns: &[FieldPattern],
@@ -54,12 +46,8 @@ impl Binder<'_> {
     ) -> BindResult<BoundRows> {
         let (source, text) = self.text_field(&rows, field, "fields … from FIELD")?;
         let rest = matches!(patterns.last(), Some(FieldPattern::Rest(_)));
-        let step = Step::Fields {
-            text: text.clone(),
-            separator: self.separator(separator)?,
-            count: patterns.len() - usize::from(rest),
-            rest,
-        };
+        let count = patterns.len() - usize::from(rest);
+        let step = Step::Fields { text: text.clone(), separator: self.separator(separator)?, count, rest };
         let pieces = patterns.iter().map(|pattern| match pattern {
             FieldPattern::Named { name, .. } => (name.text.as_str(), Type::Auto),
             FieldPattern::Skipped => ("_", Type::Auto),
@@ -69,23 +57,17 @@ impl Binder<'_> {
         let rows = self.append(rows, step, &text, pieces);
         let mut outputs = Vec::new();
         for (index, pattern) in (first..).zip(patterns) {
-            let (name, declared) = match pattern {
-                FieldPattern::Named { name, declared } => {
-                    (name, declared.as_ref().map(declared_type).transpose()?)
-                }
-                FieldPattern::Rest(name) => (name, None),
-                FieldPattern::Skipped => continue,
-            };
-            let piece = rows.read(index, name.span);
-            outputs.push(NamedExpr::new(
-                &name.text,
-                if let Some(ty) = declared { piece.convert_to(&ty) } else { piece },
-            ));
+            let (FieldPattern::Named { name, .. } | FieldPattern::Rest(name)) = pattern else { continue };
+            let mut piece = rows.read(index, name.span);
+            if let FieldPattern::Named { declared: Some(ty), .. } = pattern {
+                piece = piece.convert_to(&Type::from_name(&ty.text).map_err(|error| error.at(ty.span))?);
+            }
+            outputs.push(NamedExpr::new(&name.text, piece));
         }
         Ok(self.in_place_of(rows, Some(source), outputs)?)
     }
 
-    pub(super) fn parse(
+    pub fn parse(
         &mut self,
         rows: BoundRows,
         field: Option<&Name>,
@@ -108,32 +90,20 @@ impl Binder<'_> {
         let first = rows.fields().len();
         let step = Step::Parse { text: text.clone(), regex: regex.clone(), groups };
         let rows = self.append(rows, step, &text, names.iter().map(|&name| (name, Type::Auto)));
-        let outputs = (first..)
-            .zip(names)
-            .map(|(index, name)| NamedExpr::new(name, rows.read(index, pattern.span)))
-            .collect();
+        let read_group = |(index, name)| NamedExpr::new(name, rows.read(index, pattern.span));
+        let outputs = (first..).zip(names).map(read_group).collect();
         Ok(self.in_place_of(rows, Some(source), outputs)?)
     }
 
-    pub(super) fn explode(
-        &mut self,
-        rows: BoundRows,
-        list: &tree::Expr,
-        name: &Name,
-    ) -> BindResult<BoundRows> {
-        let list = self.expr_binder(&rows, None).list(list)?;
+    pub fn explode(&mut self, rows: BoundRows, list: &tree::Expr, name: &Name) -> BindResult<BoundRows> {
+        let list = self.expr_binder(&rows).bind_list(list)?;
         let item = list.ty.item().ok_or_else(|| {
             Error::new(format!("`explode` needs a list, not {}", list.ty))
                 .at(list.span)
                 .with_help("cut text into a list with `split(x, \",\")`")
         })?;
         let list = list.convert_to(&Type::list_of(item.clone()));
-        let rows = self.append(
-            BoundRows { is_row_per_record: false, ..rows },
-            Step::Explode(list.clone()),
-            &list,
-            [(name.text.as_str(), item)],
-        );
+        let rows = self.append(rows, Step::Explode(list.clone()), &list, [(name.text.as_str(), item)]);
         let output = NamedExpr::new(&name.text, rows.read(rows.fields().len() - 1, name.span));
         // In `explode tags as tags`, the item replaces the list.
         let replaced = rows.find_exact(&name.text).filter(|index| list.fields().contains(index));
@@ -154,12 +124,10 @@ impl Binder<'_> {
             (None, Some(line)) => line,
             (None, None) => {
                 self.require_all_fields(rows);
-                let [(only, _)] = rows.node.visible().collect::<Vec<_>>()[..] else {
-                    return Err(Error::new(
-                        "the rows have no field `line`, so it is unclear which field to cut",
-                    )
-                    .with_help(format!("write `{usage}` with one of: {}", rows.field_list()))
-                    .into());
+                let [only] = rows.visible_columns()[..] else {
+                    let message = "the rows have no field `line`, so it is unclear which field to cut";
+                    let help = format!("write `{usage}` with one of: {}", rows.field_list());
+                    return Err(Error::new(message).with_help(help).into());
                 };
                 only
             }
@@ -171,10 +139,8 @@ impl Binder<'_> {
             } else {
                 "make it text first: `set x = text(x)`"
             };
-            return Err(Error::new(format!("only text can be cut, and `{field}` is {}", field.ty))
-                .at(field.span)
-                .with_help(help)
-                .into());
+            let message = format!("only text can be cut, and `{field}` is {}", field.ty);
+            return Err(Error::new(message).at(field.span).with_help(help).into());
         }
         Ok((index, field.convert_to(&Type::Text)))
     }
@@ -183,7 +149,7 @@ impl Binder<'_> {
         let Some(written) = written else { return Ok(Separator::WhiteSpace) };
         match self.constant_value(written, "a separator")? {
             Value::Text(text, _) if !text.is_empty() => {
-                refuse_quoted_regex(&text, TextUse::Separator, written.span)?;
+                refuse_quoted_regex(&text, FunctionProperty::Splits, written.span)?;
                 Ok(Separator::Text(text.to_string()))
             }
             Value::Regex(regex) => Ok(Separator::Regex(regex)),
@@ -198,15 +164,18 @@ impl Binder<'_> {
     /// fields.
     fn append<'n>(
         &self,
-        rows: BoundRows,
+        mut rows: BoundRows,
         step: Step,
         source: &Expr,
         added: impl IntoIterator<Item = (&'n str, Type)>,
     ) -> BoundRows {
-        let added = added
-            .into_iter()
-            .map(|(name, ty)| Field { origin: source.origin(), ..Field::new(name, ty, Role::Hidden) });
-        let fields = rows.fields().iter().cloned().chain(added).collect();
+        if matches!(step, Step::Explode(_)) {
+            rows.is_row_per_record = false;
+        }
+        let mut fields = rows.fields().to_vec();
+        for (name, ty) in added {
+            fields.push(Field { origin: source.origin(), ..Field::new(name, ty, Role::Hidden) });
+        }
         self.add_node(rows, Action::Step(step), fields)
     }
 
@@ -224,8 +193,4 @@ impl Binder<'_> {
         }
         self.project(rows, outputs)
     }
-}
-
-fn declared_type(name: &Name) -> Result<Type> {
-    Type::from_name(&name.text).map_err(|error| error.at(name.span))
 }

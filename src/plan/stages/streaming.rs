@@ -5,9 +5,9 @@ use regex::Regex;
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
+use crate::expr::build::null;
 use crate::expr::{Expr, Operation};
-use crate::formats::Format;
-use crate::formats::Layout;
+use crate::formats::{Format, Layout};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::names::{Definition, Entry, Names};
 use crate::plan::rows::{BoundRows, NamedExpr, Partition};
@@ -24,13 +24,9 @@ const PART: usize = 1;
 const KEY: usize = 2;
 
 impl Binder<'_> {
-    pub(super) fn stream(&mut self, rows: BoundRows, command: &tree::Expr) -> BindResult<BoundRows> {
-        self.pipe_through(rows, command, Processes::One, None)
-    }
-
     /// The rows for a mapper that directly follows its source. As in Hadoop, it gets the lines of a file as
     /// they are, whatever the file's name says. Only Parquet has no lines, and is sent as rows.
-    pub(super) fn mapper_input(&mut self, source: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
+    pub fn mapper_input(&mut self, source: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
         let as_written = self.rows(source, names);
         let Some((load, names)) = find_load(source, names) else { return as_written };
         if let Ok(rows) = &as_written
@@ -40,9 +36,8 @@ impl Binder<'_> {
         }
         let mut load = load.clone();
         load.location.format = Some(Name { text: Format::default().name().into(), span: source.span });
-        load.location
-            .options
-            .retain(|(name, _)| matches!(&*name.text, "encoding" | "skip" | "comment" | "footer"));
+        let is_for_text = |name: &Name| matches!(&*name.text, "encoding" | "skip" | "comment" | "footer");
+        load.location.options.retain(|(name, _)| is_for_text(name));
         match self.rows(&tree::Expr { kind: ExprKind::Load(load.into()), span: source.span }, names) {
             // Only the line is kept, because the fields of `name=value` folders are not in the file.
             Ok(lines) => {
@@ -53,7 +48,7 @@ impl Binder<'_> {
         }
     }
 
-    pub(super) fn stream_job(
+    pub fn stream_job(
         &mut self,
         rows: BoundRows,
         mapper: &tree::Expr,
@@ -80,7 +75,7 @@ impl Binder<'_> {
     }
 
     /// Sends the visible fields through a program. The column `per` chooses the process for each row.
-    fn pipe_through(
+    pub fn pipe_through(
         &mut self,
         mut rows: BoundRows,
         command: &tree::Expr,
@@ -92,7 +87,7 @@ impl Binder<'_> {
         let stream = Stream { command: self.command(command)?, processes };
         let process = match per {
             Some(index) => rows.read(index, self.span),
-            None => Expr::constant(Value::Null, Type::Null, self.span),
+            None => null(&Type::Null, self.span),
         };
         let process_field = Field::new("part", process.ty.clone(), Role::Hidden);
         let mut fields = Vec::new();
