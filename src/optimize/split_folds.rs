@@ -102,7 +102,9 @@ impl StepSplitter<'_, '_> {
                 let is_safe_start = |start: &Expr| {
                     start.as_constant().and_then(Value::as_whole).is_some_and(|start| start != 0)
                 };
-                if !is_integer(&value, self.splitter.input) || !start.as_ref().is_none_or(is_safe_start) {
+                if !is_integer(&value, &integer_columns(self.splitter.input))
+                    || !start.as_ref().is_none_or(is_safe_start)
+                {
                     return Err("`*` is associative only on whole numbers, as fractions are rounded at 38 digits; `floor(x)` is known to be whole".into());
                 }
                 self.splitter.call(&PRODUCT, vec![value.clone()])?
@@ -276,23 +278,31 @@ fn is_parameter(expr: &Expr, wanted: usize, name: Option<&str>) -> bool {
     }
 }
 
-/// Whether the plan shows that a number is an integer in every row of `input`.
-fn is_integer(value: &Expr, input: &Node) -> bool {
+/// For each column of a node, whether the plan shows that it holds only integers.
+fn integer_columns(node: &Node) -> Vec<bool> {
+    match &node.action {
+        Action::Range(..) => vec![true],
+        Action::Items(list) => vec![is_integer(list, &[])],
+        Action::Step(Step::Filter(_)) => integer_columns(&node.inputs[0]),
+        Action::Step(Step::Project(values)) => {
+            let columns = integer_columns(&node.inputs[0]);
+            values.iter().map(|value| is_integer(value, &columns)).collect()
+        }
+        _ => vec![false; node.fields.len()],
+    }
+}
+
+/// Whether a number is an integer in every row. `columns` says which columns are.
+fn is_integer(value: &Expr, columns: &[bool]) -> bool {
     match &value.operation {
         Operation::Constant(constant) => is_integer_value(constant),
         Operation::Arithmetic(Operator::FloorDivide) => true,
         Operation::Arithmetic(_) => {
-            value.operands.iter().all(|operand| operand.ty == Type::Number && is_integer(operand, input))
+            value.operands.iter().all(|operand| operand.ty == Type::Number && is_integer(operand, columns))
         }
-        Operation::If => value.operands.chunks(2).all(|arm| is_integer(&arm[arm.len() - 1], input)),
+        Operation::If => value.operands.chunks(2).all(|arm| is_integer(&arm[arm.len() - 1], columns)),
         Operation::Call(function) => function.gives_integer(value.operands.len()),
-        Operation::Field { index, .. } => match &input.action {
-            Action::Range(..) => true,
-            Action::Items(list) => is_integer(list, input),
-            Action::Step(Step::Project(values)) => is_integer(&values[*index], &input.inputs[0]),
-            Action::Step(Step::Filter(_)) => is_integer(value, &input.inputs[0]),
-            _ => false,
-        },
+        Operation::Field { index, .. } => columns[*index],
         _ => false,
     }
 }

@@ -251,7 +251,13 @@ fn merge_ancestors(alternatives: impl Iterator<Item = Ancestors>) -> Ancestors {
 
 /// The ancestors of a part of a value: of the member with the key `step`, or of an item if that is `None`.
 fn step_into(ancestors: Ancestors, step: Option<String>) -> Ancestors {
+    /// Each stage of a chain such as `set a = a.x ?? a.y` doubles the paths, so only this many are followed.
+    const MAX_PATHS: usize = 256;
+
     let mut ancestors = ancestors?;
+    if ancestors.iter().filter(|ancestor| !ancestor.path.is_empty()).count() > MAX_PATHS {
+        return None;
+    }
     for ancestor in &mut ancestors {
         match ancestor.collected {
             0 => ancestor.path.push(step.clone()),

@@ -1,5 +1,6 @@
 //! A `let` or a scalar that is used many times is in the plan once, so a chain of them does not double.
 
+use mrflow::optimize::optimize;
 use mrflow::plan::{Action, MAX_STATEMENT_NODES, Node, Plan};
 use mrflow::storage::MemoryFileSystem;
 use mrflow::teach::{ExplainFormat, explain};
@@ -104,6 +105,21 @@ fn a_chain_on_json_opens_it_once_for_the_sample_and_once_for_all_keys() {
         }
     });
     assert_eq!(load_numbers, [1]);
+}
+
+#[test]
+fn a_chain_that_reads_a_field_twice_does_not_double() {
+    let files = MemoryFileSystem::default();
+    files.put("in.jsonl", "{\"a\": {\"x\": {\"x\": 1}, \"y\": 2}}\n").unwrap();
+    let keys = chain("load 'in.jsonl' | set a = a.x ?? a.y", "@ | set a = try(a.x ?? a.y)", 40);
+    assert_eq!(printed(&mut session(&files), &format!("{keys}a40 | where a.x == null | count")), ["1"]);
+
+    let sums = chain("range(1, 5)", "@ | set n = n + n - n", 40);
+    let script = format!("{sums}a40 | reduce fold(n, (a, b) => a * b)");
+    let mut session = empty_session();
+    let notes = optimize(&mut last_plan(&mut session, &script), true);
+    assert!(notes.decisions.iter().any(|decision| decision.subject.starts_with("product")), "{notes:?}");
+    assert_eq!(printed(&mut session, &script), ["24"]);
 }
 
 #[test]
