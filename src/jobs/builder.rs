@@ -84,10 +84,10 @@ impl JobBuilder<'_> {
             Action::Take(rows) => (self.flows(&node.inputs[0]), Work::Take(*rows)),
             Action::NumberRows => (self.flows(&node.inputs[0]), Work::NumberRows),
             Action::Stream(stream) => (self.flows(&node.inputs[0]), Work::Stream(stream.clone())),
-            Action::Hold(number) => (
-                self.flows(&node.inputs[0]),
-                Work::Hold { number: *number, body: self.flows(&node.inputs[1]) },
-            ),
+            Action::Hold(number) => {
+                let held = self.flows(&node.inputs[0]);
+                (held, Work::Hold { number: *number, body: self.flows(&node.inputs[1]) })
+            }
             Action::Repeat(repeat) => {
                 let start = self.flows(&node.inputs[0]);
                 let round = self.flows(&node.inputs[1]);
@@ -183,10 +183,8 @@ impl JobBuilder<'_> {
         // If such a field has an order check, the map side must read it through that check.
         for step in flows.iter_mut().filter_map(|flow| flow.steps.last_mut()) {
             for key in sort.keys.iter().filter(|key| key.value.checks_a_column()) {
-                if let (Step::Project(values), Some(column)) =
-                    (&mut step.step, key.value.without_checks().as_field())
-                {
-                    values[column] = key.value.clone();
+                if let Some(column) = key.value.without_checks().as_field() {
+                    step.step.expressions_mut()[column] = key.value.clone();
                 }
             }
         }

@@ -27,7 +27,7 @@ pub(super) fn search(fold: &Expr) -> Option<String> {
         rest.iter().try_fold(first, |state, item| body.value_with(&[state, item.clone()]).ok())
     };
     let try_items = |items: [Value; 3]| {
-        // A combiner would fold the last two by themselves, and hand its result on as one more item.
+        // A combiner would fold the last two by themselves, and pass its result on as one more item.
         let combined = convert_value(&fold_over(&items[1..])?, &fold.ty, &item).ok()?;
         let in_order = fold_over(&items)?;
         let regrouped = fold_over(&[items[0].clone(), combined])?;

@@ -19,18 +19,18 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     {
         let position = aggregation.keys.len() - 1;
         // Finds the key that is a copy of a column from before the `partition`.
-        let key_of = |source: usize| {
+        let key_copying = |source: usize| {
             aggregation.keys[..position].iter().position(|key| {
                 key.as_field().is_some_and(|column| values[column].as_field() == Some(source))
             })
         };
         let mut label = values[column].clone();
-        if !label.fields().into_iter().all(|source| key_of(source).is_some()) {
+        if !label.fields().into_iter().all(|source| key_copying(source).is_some()) {
             return;
         }
         label.rewrite(&mut |part| {
             if let Operation::Field { index, origin, .. } = &mut part.operation {
-                *index = key_of(*index).unwrap_or_default();
+                *index = key_copying(*index).unwrap_or_default();
                 *origin = None;
             }
         });

@@ -118,11 +118,11 @@ impl StepSplitter<'_, '_> {
             (Operation::And | Operation::Or, _)
                 if !item_term.can_fail() && (start.is_some() || name.is_none()) =>
             {
-                let trues = self.splitter.call(&COUNT_IF, vec![value.clone()])?;
+                let true_count = self.splitter.call(&COUNT_IF, vec![value.clone()])?;
                 if matches!(step.operation, Operation::And) {
-                    is_equal(trues, self.item_count.clone())
+                    is_equal(true_count, self.item_count.clone())
                 } else {
-                    not(is_equal(trues, Expr::integer(0, step.span)))
+                    not(is_equal(true_count, Expr::integer(0, step.span)))
                 }
             }
             _ => return Err(not_associative(step)),
@@ -170,13 +170,14 @@ impl StepSplitter<'_, '_> {
     /// Rewrites the step `concat(so_far, …)`.
     fn split_concat(&mut self, step: &Expr, start: Option<Expr>) -> Rewritten {
         let rest = &step.operands[1..];
-        let nothing = Expr::constant(Value::text(""), Type::Text, step.span);
+        let empty_text = Expr::constant(Value::text(""), Type::Text, step.span);
         let Some(start) = start else {
-            let separator = call(&CONCAT, rest[..rest.len() - 1].iter().cloned().chain([nothing]).collect())?;
+            let separator =
+                call(&CONCAT, rest[..rest.len() - 1].iter().cloned().chain([empty_text]).collect())?;
             return call(&JOIN, vec![self.non_null_values(self.item.clone())?, separator.fold_constants()]);
         };
         let pieces = self.non_null_values(self.per_row(&call(&CONCAT, rest.to_vec())?))?;
-        call(&CONCAT, vec![start, call(&JOIN, vec![pieces, nothing])?])
+        call(&CONCAT, vec![start, call(&JOIN, vec![pieces, empty_text])?])
     }
 
     /// Rewrites the step `if a > b then a else b`, with any of the four comparisons and the names in any

@@ -108,7 +108,7 @@ impl Splitter<'_> {
         let collected = self.calls[collect].arguments[0].clone();
         let better = match &expr.operation {
             Operation::Call(function) if function.has(FunctionProperty::CountsItems) => {
-                if may_fail_beyond(&item, &collected) {
+                if adds_a_failure(&item, &collected) {
                     // A plain count of the rows would not evaluate the items, and so would hide their
                     // failures.
                     let is_null = is_equal(item.clone(), null(&item.ty, item.span));
@@ -136,7 +136,7 @@ impl Splitter<'_> {
             _ => return None,
         };
         let mut moved = self.calls[calls_before..].iter().flat_map(|call| &call.arguments);
-        if place != Place::Always && moved.any(|argument| may_fail_beyond(argument, &collected)) {
+        if place != Place::Always && moved.any(|argument| adds_a_failure(argument, &collected)) {
             self.calls.truncate(calls_before);
             return Some(Err(format!(
                 "{expr} stands in a branch or under `try`, and working it out for every row could add an error; convert the values before the `reduce`"
@@ -161,14 +161,14 @@ impl Splitter<'_> {
     }
 }
 
-/// Whether anything in an expression can fail, apart from the value that was collected anyway.
-fn may_fail_beyond(expr: &Expr, collected: &Expr) -> bool {
+/// Whether an expression can fail in some part other than `collected`, which every row evaluates anyway.
+fn adds_a_failure(expr: &Expr, collected: &Expr) -> bool {
     if expr == collected {
         return false;
     }
     matches!(expr.operation, Operation::CheckOrder(_))
         || expr.fails_itself()
-        || expr.operands.iter().any(|operand| may_fail_beyond(operand, collected))
+        || expr.operands.iter().any(|operand| adds_a_failure(operand, collected))
 }
 
 /// Whether the body of a lambda reads only its parameters. It must not hold another lambda either, because

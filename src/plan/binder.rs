@@ -101,11 +101,9 @@ impl<'a> Binder<'a> {
         let rows = if names.means_rows(expr) || matches!(expr.kind, ExprKind::List(_)) {
             self.rows(expr, &names)?
         } else {
-            self.with_scalars(|binder| {
-                binder.with_row_numbers_if_needed(BoundRows::unit(expr.span), |binder, unit| {
-                    let value = binder.value(&unit, expr)?;
-                    Ok(unit.project(vec![NamedExpr::new("value", value)], expr.span, false)?)
-                })
+            self.bind_stage(BoundRows::unit(expr.span), |binder, unit| {
+                let value = binder.value(&unit, expr)?;
+                Ok(unit.project(vec![NamedExpr::new("value", value)], expr.span, false)?)
             })?
         };
         Ok(self.finish_plan(rows, None, End::Print, expr.span)?)

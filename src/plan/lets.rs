@@ -31,12 +31,11 @@ pub struct Bound {
 #[derive(Default)]
 pub struct Cache(Mutex<Option<Cached>>);
 
-#[derive(Clone)]
 struct Cached {
     bound: Arc<Bound>,
     /// The number of the binder that made this, or that last found it to be current.
     binder: usize,
-    /// Whether other binders may use it. They may not if it may lack some JSON keys.
+    /// Whether other binders may use it. This is false if it could lack some JSON keys.
     is_reusable: bool,
 }
 
@@ -123,18 +122,17 @@ impl Binder<'_> {
         }
         check_let_value(&value, written.span)?;
         self.names = outer_names;
-        let mut rows = BoundRows::unit(written.span);
-        rows.add_scalars(std::mem::replace(&mut self.scalars, outer_scalars));
-        Ok(Bound { rows, value: Some(value) })
+        let scalars = std::mem::replace(&mut self.scalars, outer_scalars);
+        Ok(Bound { rows: BoundRows::unit(written.span).with_scalars(scalars), value: Some(value) })
     }
 
     /// Makes a pipeline of one row that computes the value, and returns the expression that reads it.
     fn value_as_scalar(&mut self, value: Expr, name: &str) -> Result<Expr> {
         let ty = value.ty.clone();
         let span = value.span;
-        let mut rows = BoundRows::unit(span).project(vec![NamedExpr::new("value", value)], span, false)?;
-        rows.add_scalars(std::mem::take(&mut self.scalars));
-        Ok(self.add_scalar(Subplan { name: name.into(), root: rows.node, span }, ty))
+        let rows = BoundRows::unit(span).project(vec![NamedExpr::new("value", value)], span, false)?;
+        let root = rows.with_scalars(std::mem::take(&mut self.scalars)).node;
+        Ok(self.add_scalar(Subplan { name: name.into(), root, span }, ty))
     }
 
     /// Rows that come from a job or from standard input become a subplan, which runs once and is kept.

@@ -213,10 +213,11 @@ impl BoundRows {
     }
 
     /// Notes on the top node that its stage reads these scalars.
-    pub fn add_scalars(&mut self, scalars: Vec<usize>) {
+    pub fn with_scalars(mut self, scalars: Vec<usize>) -> Self {
         if !scalars.is_empty() {
             Arc::make_mut(&mut self.node).scalars.extend(scalars);
         }
+        self
     }
 
     /// Adds a node that computes these columns, and keeps the hidden columns that are still needed.

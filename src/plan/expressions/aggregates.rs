@@ -82,17 +82,12 @@ impl ExprBinder<'_, '_> {
             && self.group.as_ref().is_some_and(|group| group.mode == Mode::Reduce)
     }
 
-    /// The keys of the group, if the expression being bound is computed once per group.
-    fn visible_keys(&self) -> Option<&[NamedExpr]> {
-        if self.is_per_group() { Some(&self.group.as_ref()?.keys) } else { None }
-    }
-
-    pub fn group_key(&self, name: &str) -> Option<usize> {
-        self.visible_keys()?.iter().position(|key| key.name == name)
-    }
-
-    fn read_key(&self, position: usize, span: Span) -> Option<Expr> {
-        let key = self.group.as_ref()?.keys.get(position)?;
+    /// Reads the first key of the group that passes a test, if the expression being bound can see the keys.
+    pub fn find_group_key(&self, span: Span, test: impl Fn(&NamedExpr) -> bool) -> Option<Expr> {
+        if !self.is_per_group() {
+            return None;
+        }
+        let (position, key) = self.group.as_ref()?.keys.iter().enumerate().find(|(_, key)| test(key))?;
         Some(Expr::column(position, &key.name, key.value.ty.clone(), span))
     }
 
@@ -105,8 +100,8 @@ impl ExprBinder<'_, '_> {
 
     /// Binds a name that a group adds: one of its keys, or `values`. Gives `None` for any other name.
     pub fn group_name(&mut self, name: &Name) -> Result<Option<Expr>> {
-        if let Some(position) = self.group_key(&name.text) {
-            return Ok(self.read_key(position, name.span));
+        if let Some(key) = self.find_group_key(name.span, |key| key.name == name.text) {
+            return Ok(Some(key));
         }
         if self.means_values(name)
             && let Ok(value) = self.binder.field(self.rows, &Name { text: "value".into(), span: name.span })
@@ -125,9 +120,10 @@ impl ExprBinder<'_, '_> {
     /// Returns a field as it is, except outside the aggregates of a `reduce`. There it must be a key of the
     /// group.
     pub fn field_or_group_key(&self, field: Expr, name: &Name) -> Result<Expr> {
-        let Some(keys) = self.visible_keys() else { return Ok(field) };
-        let position = keys.iter().position(|key| key.value.as_field() == field.as_field());
-        position.and_then(|position| self.read_key(position, name.span)).ok_or_else(|| {
+        if !self.is_per_group() {
+            return Ok(field);
+        }
+        self.find_group_key(name.span, |key| key.value.as_field() == field.as_field()).ok_or_else(|| {
             Error::new(format!("a group has many values of `{}`", name.text)).at(name.span).with_help(format!(
                 "put it inside an aggregate, such as `sum({0})`, `first({0})` or `collect({0})`, or group `by {0}`",
                 name_as_written(&name.text)
@@ -264,9 +260,9 @@ impl ExprBinder<'_, '_> {
                 .with_help(format!("aggregate in two stages; for the items of a list, write `xs.{name}()`"));
         }
         let has_function = functions::aggregate(name).is_some_and(|found| found.as_function().is_some());
-        let pairwise = if has_function { "; for two values, `least(a, b)` or `greatest(a, b)`" } else { "" };
+        let for_two = if has_function { "; for two values, `least(a, b)` or `greatest(a, b)`" } else { "" };
         Error::new(format!("`{name}` is an aggregate, and this stage sees one row at a time")).with_help(format!(
-            "use `reduce` for a row per group, or `set x = {name}(…) per k` to keep the rows; for a list, `xs.{name}()`{pairwise}"
+            "use `reduce` for a row per group, or `set x = {name}(…) per k` to keep the rows; for a list, `xs.{name}()`{for_two}"
         ))
     }
 }

@@ -11,7 +11,7 @@ use crate::formats::ORIGINS_PER_LOAD;
 use crate::functions::{self, Function, FunctionProperty, Signature};
 use crate::plan::Role;
 use crate::plan::binder::BindResult;
-use crate::plan::names::{Definition, Scope};
+use crate::plan::names::Definition;
 use crate::plan::quoted_regex::refuse_quoted_regex;
 use crate::plan::rows::{ORIGIN, ROW_NUMBER};
 use crate::plan::sources::{expand_function, range_bounds};
@@ -91,13 +91,7 @@ impl ExprBinder<'_, '_> {
                 function_call(function, arguments, span)?
             }
         } else {
-            let mut error = unknown_function(name, &self.scope);
-            if self.binder.names.find_function(&name.text).is_some() {
-                error = error.with_help(
-                    "a function can call only those above it, not itself; for a loop, use `repeat` or `fold`",
-                );
-            }
-            return Err(error.into());
+            return Err(self.unknown_function(name).into());
         };
         Ok(self.check_order(bound))
     }
@@ -114,6 +108,32 @@ impl ExprBinder<'_, '_> {
             call.operands.push(Expr::new(Operation::Slot(round.clone()), Vec::new(), Type::Number, span));
         }
         Ok(call)
+    }
+
+    fn unknown_function(&self, name: &Name) -> Error {
+        let mut known: Vec<&str> = functions::functions().map(|function| function.name).collect();
+        known.extend(functions::aggregates().map(|aggregate| aggregate.name));
+        known.extend(FORMS.iter().map(|form| form.name));
+        known.extend(self.scope.names.defined(true));
+        // These are the names that other languages use.
+        let synonym = match &*name.text.to_lowercase() {
+            "mean" | "average" => Some("avg"),
+            "length" | "size" => Some("len"),
+            "int" | "integer" | "to_number" => Some("number"),
+            "str" | "string" | "to_string" => Some("text"),
+            "strip" => Some("trim"),
+            "tokenize" => Some("words"),
+            _ => None,
+        };
+        let help = match synonym.or_else(|| closest_name(&name.text, known)) {
+            _ if self.binder.names.find_function(&name.text).is_some() => {
+                "a function can call only those above it, not itself; for a loop, use `repeat` or `fold`"
+                    .into()
+            }
+            Some(near) if near != name.text => format!("did you mean `{near}`?"),
+            _ => format!("define it before this statement with `fn {}(x) = …`", name.text),
+        };
+        Error::new(format!("there is no function `{}`", name.text)).at(name.span).with_help(help)
     }
 
     /// Refuses a field's name in quotes, as in `max("price")`, and a regex in quotes.
@@ -260,26 +280,4 @@ pub fn wrong_arguments(name: &str) -> Error {
         Some(help) => error.with_help(format!("it is written `{}`, as in `{}`", help.usage, help.example)),
         None => error,
     }
-}
-
-fn unknown_function(name: &Name, scope: &Scope) -> Error {
-    let mut known: Vec<&str> = functions::functions().map(|function| function.name).collect();
-    known.extend(functions::aggregates().map(|aggregate| aggregate.name));
-    known.extend(FORMS.iter().map(|form| form.name));
-    known.extend(scope.names.defined(true));
-    // These are the names that other languages use.
-    let synonym = match &*name.text.to_lowercase() {
-        "mean" | "average" => Some("avg"),
-        "length" | "size" => Some("len"),
-        "int" | "integer" | "to_number" => Some("number"),
-        "str" | "string" | "to_string" => Some("text"),
-        "strip" => Some("trim"),
-        "tokenize" => Some("words"),
-        _ => None,
-    };
-    let help = match synonym.or_else(|| closest_name(&name.text, known)) {
-        Some(near) if near != name.text => format!("did you mean `{near}`?"),
-        _ => format!("define it before this statement with `fn {}(x) = …`", name.text),
-    };
-    Error::new(format!("there is no function `{}`", name.text)).at(name.span).with_help(help)
 }

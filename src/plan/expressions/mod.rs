@@ -199,10 +199,8 @@ impl ExprBinder<'_, '_> {
             ExprKind::Slice { subject, start, end } => {
                 let mut operands = vec![self.bind(subject)?];
                 for bound in [start, end] {
-                    operands.push(match bound {
-                        Some(bound) => self.bind(bound)?,
-                        None => null(&Type::Null, span),
-                    });
+                    operands
+                        .push(bound.as_ref().map_or(Ok(null(&Type::Null, span)), |bound| self.bind(bound))?);
                 }
                 operators::slice(operands, span)?
             }
@@ -271,6 +269,8 @@ impl ExprBinder<'_, '_> {
                 None => error.into(),
             });
         };
+        let is_field = self.rows.find_exact(&name.text).is_some()
+            || self.find_group_key(name.span, |key| key.name == name.text).is_some();
         match &entry.definition {
             Definition::Argument { value, scope, .. } => self.bind_in(scope.clone(), value),
             Definition::Variable { level, ty, stage } => {
@@ -282,9 +282,7 @@ impl ExprBinder<'_, '_> {
                     Operation::Variable { level: level - outside, name: name.text.as_str().into() };
                 Ok(Expr::new(variable, Vec::new(), ty.clone(), name.span))
             }
-            _ if self.sees_fields()
-                && (self.rows.find_exact(&name.text).is_some() || self.group_key(&name.text).is_some()) =>
-            {
+            _ if is_field && self.sees_fields() => {
                 Err(Error::new(format!("`{}` is both a field and a `let` or `param`", name.text))
                     .with_help("rename the `let` or `param`")
                     .into())
@@ -392,12 +390,12 @@ fn unreadable_variable(name: &Name) -> Error {
 
 /// `id in (PIPELINE)` does the same as a join, so it also lets the `auto` `1.0` match `1`.
 fn with_join_keys(mut test: Expr) -> Expr {
-    if let (Operation::In(members), [needle, list]) = (&mut test.operation, &mut test.operands[..])
+    if let (Operation::In(members), [wanted, list]) = (&mut test.operation, &mut test.operands[..])
         && matches!(list.operation, Operation::Slot(_))
-        && (needle.ty == Type::Auto || list.ty == Type::list_of(Type::Auto))
+        && (wanted.ty == Type::Auto || list.ty == Type::list_of(Type::Auto))
     {
         *members = Arc::new(Members::of_join_keys());
-        *needle = join_key(needle.clone());
+        *wanted = join_key(wanted.clone());
     }
     test
 }

@@ -65,8 +65,8 @@ pub fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result
                 Error::new(format!("`in` needs a list on its right, not {}", right.ty))
                     .with_help("to search text, write `contains(text, part)`")
             })?;
-            let (needle, item) = comparison_types(&left.ty, &item)?;
-            let sides = vec![left.convert_to(&needle), right.convert_to(&Type::list_of(item))];
+            let (wanted, item) = comparison_types(&left.ty, &item)?;
+            let sides = vec![left.convert_to(&wanted), right.convert_to(&Type::list_of(item))];
             (Operation::In(Arc::default()), sides, Type::Bool)
         }
         Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
@@ -259,8 +259,8 @@ pub fn index(subject: Expr, index: Expr, span: Span) -> Result<Expr> {
         }
         (Type::Record(fields), None) => {
             let ty = fields.iter().fold(Type::Null, |ty, (_, field)| common_item_type(&ty, field));
-            let alike = Type::Record(fields.into_iter().map(|(name, _)| (name, ty.clone())).collect());
-            (subject.convert_to(&alike), require_type(index, &Type::Text, "a record's index")?, ty)
+            let same_types = Type::Record(fields.into_iter().map(|(name, _)| (name, ty.clone())).collect());
+            (subject.convert_to(&same_types), require_type(index, &Type::Text, "a record's index")?, ty)
         }
         (ty @ (Type::Auto | Type::Null), _) => (subject, index, ty),
         (Type::List(item), None) => (subject, require_type(index, &Type::Number, "an index")?, *item),

@@ -42,9 +42,7 @@ impl Binder<'_> {
         let outer = std::mem::take(&mut self.scalars);
         let rows = bind(self);
         let scalars = std::mem::replace(&mut self.scalars, outer);
-        let mut rows = rows?;
-        rows.add_scalars(scalars);
-        Ok(rows)
+        Ok(rows?.with_scalars(scalars))
     }
 
     fn source(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<BoundRows> {

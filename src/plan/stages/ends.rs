@@ -31,18 +31,18 @@ impl Binder<'_> {
         }
     }
 
-    /// Finishes a plan. Its root gives the columns `shown`, by default the visible ones, and then the labels.
+    /// Finishes a plan. Its root gives the columns `output`, by default the visible ones, and then the labels.
     pub fn finish_plan(
         &mut self,
         rows: BoundRows,
-        shown: Option<Vec<usize>>,
+        output: Option<Vec<usize>>,
         end: End,
         span: Span,
     ) -> Result<Plan> {
         if !(self.planner.trusts_sample && matches!(end, End::Print)) {
             self.require_all_fields(&rows);
         }
-        let mut columns = shown.unwrap_or_else(|| rows.visible_columns());
+        let mut columns = output.unwrap_or_else(|| rows.visible_columns());
         columns.extend(rows.columns_with(Role::Part));
         let layout = layout(&rows);
         let root = self.select_columns(rows, &columns);
@@ -72,38 +72,34 @@ impl Binder<'_> {
     ) -> BindResult<Plan> {
         let location = self.location(written)?;
         self.check_access(&location, Access::Store)?;
-        let mut shown = rows.visible_columns();
+        let mut output = rows.visible_columns();
         if let Some(partition) = &rows.partition
             && let Layout::Folders(names) = &partition.layout
         {
             // `load` gives these fields back from the folder names, so the files leave them out.
-            for index in
-                names.iter().filter_map(|name| rows.find_exact(name).or_else(|| rows.find_loose(name)))
-            {
-                if rows.fields()[index].is_visible() && !self.equals_a_label(&rows, index) {
+            for name in names {
+                let Some(index) = rows.find_exact(name).or_else(|| rows.find_loose(name)) else { continue };
+                let is_same = |label| self.have_same_source(&rows.node, index, label);
+                if rows.fields()[index].is_visible() && !rows.columns_with(Role::Part).any(is_same) {
                     let name = &rows.fields()[index].name;
                     return Err(folder_name_clash(name).at(partition.span).into());
                 }
-                shown.retain(|&other| other != index);
+                output.retain(|&other| other != index);
             }
         }
         let rows = self.with_declared_types(rows, written, false)?;
-        let shown_fields = shown.iter().map(|&index| &rows.fields()[index]);
-        let fields = shown_fields.map(|field| (field.name.clone(), field.ty.clone())).collect();
+        let output_fields = output.iter().map(|&index| &rows.fields()[index]);
+        let fields = output_fields.map(|field| (field.name.clone(), field.ty.clone())).collect();
         let mut target = Target::new(&location, mode, fields, layout(&rows), rows.is_after_job)?;
         if target.format.has_typed_cells() {
             let mut lineage = Lineage::new(&self.planner.subplans);
             target =
-                target.with_hints(shown.iter().map(|&column| lineage.hint(&rows.node, column)).collect());
+                target.with_hints(output.iter().map(|&column| lineage.hint(&rows.node, column)).collect());
         }
-        Ok(self.finish_plan(rows, Some(shown), End::Store(Arc::new(target), self.span), span)?)
+        Ok(self.finish_plan(rows, Some(output), End::Store(Arc::new(target), self.span), span)?)
     }
 
-    /// Whether a column and one of the labels are unchanged copies of the same column.
-    fn equals_a_label(&self, rows: &BoundRows, column: usize) -> bool {
-        rows.columns_with(Role::Part).any(|label| self.have_same_source(&rows.node, column, label))
-    }
-
+    /// Whether two columns of a node are unchanged copies of the same column.
     fn have_same_source(&self, node: &Node, first: usize, second: usize) -> bool {
         if first == second {
             return true;

@@ -57,10 +57,9 @@ impl Binder<'_> {
             (DefaultKey::Field(name), Grouping::Unstated) => rows.find_exact(name),
             _ => None,
         };
-        let mut keys = match (grouping, default_key) {
-            (Grouping::By(items), _) => self.expr_binder(&rows).named_keys(items, Some("key"))?,
-            (_, Some(index)) => vec![rows.keep_field(index, self.span)],
-            (_, None) => Vec::new(),
+        let mut keys = match grouping {
+            Grouping::By(items) => self.expr_binder(&rows).named_keys(items, Some("key"))?,
+            _ => default_key.iter().map(|&index| rows.keep_field(index, self.span)).collect(),
         };
         keys.extend(self.labels_as_keys(&rows, &keys)?);
         let (results, group) = self.bind_in_group(&rows, Group::new(Mode::Reduce, keys), items)?;

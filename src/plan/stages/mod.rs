@@ -30,9 +30,7 @@ impl Binder<'_> {
         for stage in stages {
             self.span = stage.span;
             self.tolerant = stage.tolerant;
-            let bound = self.with_scalars(|binder| {
-                binder.with_row_numbers_if_needed(rows, |binder, rows| binder.stage(rows, &stage.kind))
-            });
+            let bound = self.bind_stage(rows, |binder, rows| binder.stage(rows, &stage.kind));
             rows = bound.map_err(|error| error.at(stage.span))?;
             // Each node holds a list of all its fields, so wide rows cost more.
             let width = rows.fields().iter().map(|field| 1 + type_size(&field.ty)).sum();
@@ -41,23 +39,21 @@ impl Binder<'_> {
         Ok(rows)
     }
 
-    /// Binds a stage. If the stage calls `random` on rows that it cannot tell apart, this numbers the rows
-    /// and binds the stage again.
-    pub fn with_row_numbers_if_needed(
+    /// Binds a stage, and notes which scalars it reads. If it calls `random` on rows that it cannot tell apart,
+    /// this numbers the rows and binds the stage again.
+    pub fn bind_stage(
         &mut self,
         rows: BoundRows,
         bind: impl Fn(&mut Self, BoundRows) -> BindResult<BoundRows>,
     ) -> BindResult<BoundRows> {
         let outer = std::mem::take(&mut self.needs_row_numbers);
-        let mut bound = bind(self, rows.clone())?;
+        let mut bound = self.with_scalars(|binder| bind(binder, rows.clone()))?;
         if self.needs_row_numbers {
-            self.scalars.clear();
             let numbered = self.number_rows(BoundRows { is_row_per_record: false, ..rows });
-            bound = bind(self, numbered)?;
+            bound = self.with_scalars(|binder| bind(binder, numbered))?;
             if self.needs_row_numbers && bound.node.inputs.len() > 1 {
-                return Err(Error::new("`random` cannot be a join key")
-                    .with_help("compute it first, with `set`")
-                    .into());
+                let error = Error::new("`random` cannot be a join key");
+                return Err(error.with_help("compute it first, with `set`").into());
             }
         }
         self.needs_row_numbers = outer;

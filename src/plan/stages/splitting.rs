@@ -33,7 +33,7 @@ impl Binder<'_> {
         let name = name.map_or("key", |name| &name.text);
         let rows = self.append(rows, Step::Explode(pieces), &text, [(name, Type::Text)]);
         let piece = NamedExpr::new(name, rows.read(rows.fields().len() - 1, self.span));
-        let rows = self.in_place_of(rows, Some(source), vec![piece])?;
+        let rows = self.replace_field(rows, Some(source), vec![piece])?;
         Ok(BoundRows { key: DefaultKey::Field(name.into()), key_alias: Some(name.into()), ..rows })
     }
 
@@ -64,7 +64,7 @@ impl Binder<'_> {
             }
             outputs.push(NamedExpr::new(&name.text, piece));
         }
-        Ok(self.in_place_of(rows, Some(source), outputs)?)
+        Ok(self.replace_field(rows, Some(source), outputs)?)
     }
 
     pub fn parse(
@@ -92,7 +92,7 @@ impl Binder<'_> {
         let rows = self.append(rows, step, &text, names.iter().map(|&name| (name, Type::Auto)));
         let read_group = |(index, name)| NamedExpr::new(name, rows.read(index, pattern.span));
         let outputs = (first..).zip(names).map(read_group).collect();
-        Ok(self.in_place_of(rows, Some(source), outputs)?)
+        Ok(self.replace_field(rows, Some(source), outputs)?)
     }
 
     pub fn explode(&mut self, rows: BoundRows, list: &tree::Expr, name: &Name) -> BindResult<BoundRows> {
@@ -107,7 +107,7 @@ impl Binder<'_> {
         let output = NamedExpr::new(&name.text, rows.read(rows.fields().len() - 1, name.span));
         // In `explode tags as tags`, the item replaces the list.
         let replaced = rows.find_exact(&name.text).filter(|index| list.fields().contains(index));
-        let rows = self.in_place_of(rows, replaced, vec![output])?;
+        let rows = self.replace_field(rows, replaced, vec![output])?;
         Ok(BoundRows { key: DefaultKey::Unclear("`explode` gives rows no key".into()), ..rows })
     }
 
@@ -160,7 +160,7 @@ impl Binder<'_> {
         }
     }
 
-    /// Adds a step that appends columns made from `source`. They are hidden until `in_place_of` makes them
+    /// Adds a step that appends columns made from `source`. They are hidden until `replace_field` makes them
     /// fields.
     fn append<'n>(
         &self,
@@ -180,7 +180,7 @@ impl Binder<'_> {
     }
 
     /// Puts new fields where the visible field `replaced` was, or at the end if there is no such field.
-    fn in_place_of(
+    fn replace_field(
         &self,
         rows: BoundRows,
         replaced: Option<usize>,
