@@ -31,6 +31,8 @@ pub struct Scheduler<'a> {
     outline: Outline<'a>,
     /// The values of the pipelines that are used as values, as far as they have been computed.
     pub slots: SlotValues,
+    /// By the slot of each `repeat`'s round, the slots of the scalars that its latest round has computed.
+    slots_of_rounds: BTreeMap<usize, Vec<usize>>,
     /// The rows that `repeat` and `set … per` hold for the flows inside them.
     held: BTreeMap<usize, Blocks>,
 }
@@ -44,7 +46,8 @@ pub struct Stored {
 impl<'a> Scheduler<'a> {
     pub fn new(context: &'a Context<'a>, executor: &'a dyn Executor, program: &'a Program) -> Self {
         let outline = Outline::with_expected_rows(program);
-        Self { context, executor, outline, slots: SlotValues::new(), held: BTreeMap::new() }
+        let slots = SlotValues::new();
+        Self { context, executor, outline, slots, slots_of_rounds: BTreeMap::new(), held: BTreeMap::new() }
     }
 
     /// The number of the job under which the counters of these flows are reported.
@@ -207,11 +210,12 @@ impl<'a> Scheduler<'a> {
         let keep = || Sink::Keep { with_fingerprints: repeat.until_stable };
         let mut rows = self.run(start, keep())?.blocks;
         let mut last_fingerprint = if repeat.until_stable { fingerprint(&rows)? } else { 0 };
-        let outer_slots = self.slots.clone();
         for number in 1..=repeat.rounds {
             self.context.check_cancelled()?;
-            // A value that was computed inside a round may depend on the rows of that round.
-            self.slots.clone_from(&outer_slots);
+            // A scalar that is written inside a round may depend on the rows of that round.
+            for slot in self.slots_of_rounds.remove(&repeat.round.number).unwrap_or_default() {
+                self.slots.remove(&slot);
+            }
             self.slots.insert(repeat.round.number, Ok(Value::integer(number as i64)));
             let is_done;
             (rows, is_done) = self.with_held_rows(repeat.previous, rows, |scheduler| {
@@ -270,6 +274,9 @@ impl<'a> Scheduler<'a> {
             if !self.slots.contains_key(&scalar.slot.number) {
                 let value = self.single_value(&scalar.flows).map_err(|error| error.at(scalar.span));
                 self.slots.insert(scalar.slot.number, value);
+                if let Some(round) = scalar.round {
+                    self.slots_of_rounds.entry(round).or_default().push(scalar.slot.number);
+                }
                 self.context.check_cancelled()?;
             }
         }

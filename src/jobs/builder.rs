@@ -113,7 +113,8 @@ impl JobBuilder<'_> {
         if !self.scalars.contains_key(&number) {
             let subplan = &self.subplans[number];
             let slot = Slot::new(number, subplan.name.clone());
-            let scalar = Scalar { slot, flows: self.flows(&subplan.root), span: subplan.span };
+            let flows = self.flows(&subplan.root);
+            let scalar = Scalar { slot, flows, span: subplan.span, round: subplan.round };
             self.scalars.insert(number, Arc::new(scalar));
         }
         self.scalars[&number].clone()

@@ -80,6 +80,8 @@ pub struct Shared {
 #[derive(Debug)]
 pub struct Scalar {
     pub slot: Slot,
+    /// See [`Subplan::round`](crate::plan::Subplan::round).
+    pub round: Option<usize>,
     pub flows: Vec<Flow>,
     pub span: Span,
 }

@@ -132,7 +132,7 @@ impl Binder<'_> {
         let span = value.span;
         let rows = BoundRows::unit(span).project(vec![NamedExpr::new("value", value)], span, false)?;
         let root = rows.with_scalars(std::mem::take(&mut self.scalars)).node;
-        Ok(self.add_scalar(Subplan { name: name.into(), root, span }, ty))
+        Ok(self.add_scalar(Subplan { name: name.into(), root, span, round: None }, ty))
     }
 
     /// Rows that come from a job or from standard input become a subplan, which runs once and is kept.
@@ -144,7 +144,8 @@ impl Binder<'_> {
         }
         self.require_all_fields(&rows);
         let span = rows.node.span;
-        let number = self.planner.add_subplan(Subplan { name: name.into(), root: rows.node.clone(), span });
+        let subplan = Subplan { name: name.into(), root: rows.node.clone(), span, round: None };
+        let number = self.planner.add_subplan(subplan);
         let node = Node::new(Action::Shared(number), Vec::new(), rows.fields().to_vec(), span);
         BoundRows { node: Arc::new(node), size: 1, ..rows }
     }

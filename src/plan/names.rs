@@ -25,6 +25,8 @@ pub struct Names {
     calls: Arc<Mutex<HashMap<Span, u32>>>,
     /// For each `repeat` around this place, the slot that holds the number of its round.
     pub(super) rounds: Vec<Slot>,
+    /// The number of that slot for the innermost `repeat`. Unlike `rounds`, this is also set in an `until`.
+    pub(super) innermost_round: Option<usize>,
 }
 
 pub(super) struct Entry {

@@ -21,6 +21,9 @@ pub struct Subplan {
     /// For a scalar, the first column of this node is the value.
     pub root: Arc<Node>,
     pub span: Span,
+    /// For a scalar that is written in a `repeat`: the number of the round's slot in the innermost one. Such a
+    /// scalar is computed again in each round.
+    pub round: Option<usize>,
 }
 
 /// Subplans by number. A subplan refers only to smaller numbers, and no number is used twice in a session.

@@ -75,6 +75,35 @@ fn a_scalar_in_a_round_sees_the_rows_of_that_round() {
 }
 
 #[test]
+fn each_copy_of_a_repeat_computes_its_own_scalars() {
+    let functions = "fn both(r) = (r | union r)
+        fn largest(r) = (r | where n >= (r | max n))
+        fn plus_max(x, r) = x + (r | max n)\n";
+    let cases = [
+        ("repeat 3 as p (p | set n = n + (p | max n))", "8"),
+        ("repeat 3 as p (p | set n = plus_max(n, p))", "8"),
+        ("repeat 9 as p (p | set n = n * 2) until (next | max n) > 10", "16"),
+        ("repeat 9 as p (p | set n = n * 2) until plus_max(0, next) > 10", "16"),
+        ("repeat 2 as p (p | repeat 2 as q (q | set n = n + (p | max n)))", "9"),
+        ("repeat 2 as p (p | set n = (p | max n) + 1 | repeat 2 as q (q | set n = n + (q | max n)))", "36"),
+    ];
+    for (stage, expected) in cases {
+        let run = |function: &str| {
+            printed(&mut empty_session(), &format!("{functions}{function}(([{{n: 1}}] | {stage}))"))
+        };
+        assert_eq!(run("both"), [expected; 2], "{stage}");
+        assert_eq!(run("largest"), [expected], "{stage}");
+    }
+}
+
+#[test]
+fn a_scalar_with_random_differs_in_each_round() {
+    let script = "[{xs: [2.0]}] | repeat 3 as p (p | set xs = xs + [(range(0, 1) | map random())])
+        | explode xs as x | distinct x | count";
+    assert_eq!(printed(&mut empty_session(), script), ["4"]);
+}
+
+#[test]
 fn nested_calls_bind_their_rows_once() {
     let script = format!("{FUNCTION}{}range(0, 10){} | sum n", "f(".repeat(40), ")".repeat(40));
     let mut session = empty_session();

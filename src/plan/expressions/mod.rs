@@ -346,7 +346,8 @@ impl ExprBinder<'_, '_> {
             rows.project(vec![NamedExpr::new("value", value)], span, false)?
         };
         let name = if let ExprKind::Name(name) = &expr.kind { &name.text } else { "(pipeline)" };
-        Ok(self.binder.add_scalar(Subplan { name: name.into(), root: rows.node, span }, ty))
+        let round = self.scope.names.innermost_round;
+        Ok(self.binder.add_scalar(Subplan { name: name.into(), root: rows.node, span, round }, ty))
     }
 
     /// `match` becomes a chain of `if`s.

@@ -213,6 +213,7 @@ pub fn expand_function<'a, 'b>(
     let mut names = entry.outer.clone();
     names.call = caller.names.call_number(name.span);
     names.rounds = caller.names.rounds.clone();
+    names.innermost_round = caller.names.innermost_round;
     for (parameter, argument) in parameters.iter().zip(arguments) {
         names = names.with_argument(&parameter.text, argument.clone(), caller.clone());
     }

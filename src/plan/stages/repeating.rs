@@ -45,8 +45,9 @@ impl Binder<'_> {
 
         let mut next = BoundRows::new(Action::Held(repeat.next), fields, self.span);
         next.key = previous.key.clone();
-        let names =
+        let mut names =
             self.names.with("next", Definition::Round(next)).with(&name.text, Definition::Round(previous));
+        names.innermost_round = Some(repeat.round.number);
         let outer = std::mem::replace(&mut self.names, names);
         let test = self.with_scalars(|binder| {
             let value = condition(binder.value_without_row(test)?)?;
@@ -77,6 +78,7 @@ impl Binder<'_> {
             self.require_all_fields(start);
             let mut names = self.names.with(&name.text, Definition::Round(previous.clone()));
             names.rounds.push(repeat.round.clone());
+            names.innermost_round = Some(repeat.round.number);
             let mut round = self.rows(body, &names)?;
             round.refuse_partition("repeat")?;
             let pairs = self
