@@ -133,7 +133,7 @@ mod round_trips {
         step: usize,
     ) -> Result<usize> {
         let width = fields.len() + usize::from(layout != Layout::Single);
-        let target = Target::new(location, StoreMode::Replace, fields.clone(), layout, true)?;
+        let target = Target::new(location, StoreMode::ReplaceOwnOutput, fields.clone(), layout, true)?;
         // A target is plain data, so a copy of it from another process writes the same files.
         let target: Target = postcard::from_bytes(&postcard::to_allocvec(&target).unwrap()).unwrap();
         target.check(&[], &host())?;
@@ -286,9 +286,14 @@ mod round_trips {
 
         let parquet = folder.path().join("out.parquet");
         let rows = vec![vec![Value::auto("1"), Value::auto("2")]];
-        let target =
-            Target::new(&location(&parquet, None, &[]), StoreMode::Replace, fields, Layout::Single, true)
-                .unwrap();
+        let target = Target::new(
+            &location(&parquet, None, &[]),
+            StoreMode::ReplaceOwnOutput,
+            fields,
+            Layout::Single,
+            true,
+        )
+        .unwrap();
         let mut writer = target.begin(&host).unwrap();
         writer.write(target.encoder().unwrap().encode(&Batch::from_rows(2, &rows), &[]).unwrap()).unwrap();
         writer.commit().unwrap();

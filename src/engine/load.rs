@@ -14,7 +14,7 @@ use crate::plan::Load;
 pub struct LoadInput {
     pub load: Load,
     /// Under `try load`, a record that cannot be read is dropped.
-    pub tolerant: bool,
+    pub has_try: bool,
     pub span: Span,
     /// The steps after the `load`. A CSV file may end with a row such as `Total,120`. That is an error,
     /// unless these steps drop the row.
@@ -63,7 +63,7 @@ impl LoadInput {
     fn receive(&self, context: &Context, task: usize, event: ReadEvent, push: Push) -> Result<(), Stop> {
         match self.classify(event) {
             ReadEvent::Rows(batch) => {
-                if self.tolerant {
+                if self.has_try {
                     context.statistics.count_try(self.try_step(), task, batch.rows, &[]);
                 }
                 push(batch)?;
@@ -82,7 +82,7 @@ impl LoadInput {
     }
 
     fn reject(&self, context: &Context, task: usize, error: Error) -> Result<()> {
-        if !self.tolerant {
+        if !self.has_try {
             return Err(error.at(self.span));
         }
         // The record counts as a batch of one row, which failed.

@@ -10,7 +10,6 @@ use crate::data::{Batch, lock};
 use crate::error::{Result, Stop};
 
 /// Runs the tasks and `prepare` on all threads, and gives the results to `consume` in row order.
-
 pub fn run_in_order<T: Send>(
     context: &Context,
     job: usize,

@@ -17,7 +17,7 @@ use super::{Blocks, Context, Counter, Executor, LoadInput, ReduceTaskKind, Right
 use super::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput, fingerprint, rows_in};
 use crate::data::{Value, lock};
 use crate::error::{Error, Result};
-use crate::expr::{SlotValues, integer_range};
+use crate::expr::{RuntimeValues, integer_range};
 use crate::formats::Target;
 use crate::jobs::{Flow, Job, Join, JoinLayout, Outline, Program, Reducer, Shared, Source, Work};
 use crate::plan::Repeat;
@@ -30,9 +30,9 @@ pub struct Scheduler<'a> {
     executor: &'a dyn Executor,
     outline: Outline<'a>,
     /// The values of the pipelines that are used as values, as far as they have been computed.
-    pub slots: SlotValues,
-    /// By the slot of each `repeat`'s round, the slots of the scalars that its latest round has computed.
-    slots_of_rounds: BTreeMap<usize, Vec<usize>>,
+    pub runtime_values: RuntimeValues,
+    /// For each `repeat`, by the number of its `round`: the numbers of the scalars that its latest round computed.
+    scalars_of_rounds: BTreeMap<usize, Vec<usize>>,
     /// The rows that `repeat` and `set … per` hold for the flows inside them.
     held: BTreeMap<usize, Blocks>,
 }
@@ -46,8 +46,15 @@ pub struct Stored {
 impl<'a> Scheduler<'a> {
     pub fn new(context: &'a Context<'a>, executor: &'a dyn Executor, program: &'a Program) -> Self {
         let outline = Outline::with_expected_rows(program);
-        let slots = SlotValues::new();
-        Self { context, executor, outline, slots, slots_of_rounds: BTreeMap::new(), held: BTreeMap::new() }
+        let runtime_values = RuntimeValues::new();
+        Self {
+            context,
+            executor,
+            outline,
+            runtime_values,
+            scalars_of_rounds: BTreeMap::new(),
+            held: BTreeMap::new(),
+        }
     }
 
     /// The number of the job under which the counters of these flows are reported.
@@ -90,7 +97,7 @@ impl<'a> Scheduler<'a> {
             // The input of a shuffle counts as map input, even where it comes from another job.
             let is_map_input = feeds_shuffle || flow.source.is_input();
             let input_counter_job = if is_map_input { Some(self.outline.job_of(flow)) } else { None };
-            let steps = Steps::new(flow, &self.slots, input_counter_job);
+            let steps = Steps::new(flow, &self.runtime_values, input_counter_job);
             nodes.push(PhysicalNode::Operator(Operator::Steps(steps), source));
         }
         Ok(nodes)
@@ -99,19 +106,19 @@ impl<'a> Scheduler<'a> {
     /// Runs the earlier stages that the source of a flow needs, and gives the nodes that will read their output.
     fn prepare_source(&mut self, flow: &Flow) -> Result<Vec<PhysicalNode>> {
         let input = match &flow.source {
-            Source::Load(load, tolerant) => StageInput::Load(LoadInput {
+            Source::Load(load, has_try) => StageInput::Load(LoadInput {
                 load: load.clone(),
-                tolerant: *tolerant,
+                has_try: *has_try,
                 span: flow.span,
                 // The reader asks this copy which columns are used. The rows go through the operator.
-                later_steps: Steps::new(flow, &self.slots, None),
+                later_steps: Steps::new(flow, &self.runtime_values, None),
             }),
             Source::Range(start, end) => {
-                let start = start.with_slots(&self.slots).value()?;
-                let end = end.with_slots(&self.slots).value()?;
+                let start = start.with_runtime_values(&self.runtime_values).value()?;
+                let end = end.with_runtime_values(&self.runtime_values).value()?;
                 StageInput::Range(integer_range(&start, &end)?)
             }
-            Source::Items(list) => StageInput::Items(list.with_slots(&self.slots).value()?),
+            Source::Items(list) => StageInput::Items(list.with_runtime_values(&self.runtime_values).value()?),
             Source::Shared(shared) => StageInput::Blocks(self.rows_of_let(shared)?),
             Source::Held(number) => StageInput::Blocks(self.held.get(number).cloned().unwrap_or_default()),
             Source::Job(job) => return self.run_map_side(job),
@@ -126,7 +133,7 @@ impl<'a> Scheduler<'a> {
             Work::Shuffle(shuffle) => {
                 let mut shuffle = shuffle.clone();
                 if let Reducer::Aggregate(aggregates) = &mut shuffle.reducer {
-                    **aggregates = aggregates.with_slots(&self.slots);
+                    **aggregates = aggregates.with_runtime_values(&self.runtime_values);
                 }
                 let runs = self.run(inputs, Sink::Shuffle(shuffle.clone()))?.runs;
                 StageInput::Shuffled {
@@ -137,7 +144,7 @@ impl<'a> Scheduler<'a> {
             }
             Work::Join(join) => return self.run_join(inputs, join),
             Work::Scan { width, aggregates } => {
-                let aggregates = Box::new(aggregates.with_slots(&self.slots));
+                let aggregates = Box::new(aggregates.with_runtime_values(&self.runtime_values));
                 StageInput::Blocks(self.run(inputs, Sink::Scan { width: *width, aggregates })?.blocks)
             }
             Work::Take(rows) => StageInput::Blocks(self.take(inputs, *rows)?),
@@ -213,10 +220,10 @@ impl<'a> Scheduler<'a> {
         for number in 1..=repeat.rounds {
             self.context.check_cancelled()?;
             // A scalar that is written inside a round may depend on the rows of that round.
-            for slot in self.slots_of_rounds.remove(&repeat.round.number).unwrap_or_default() {
-                self.slots.remove(&slot);
+            for runtime_value in self.scalars_of_rounds.remove(&repeat.round.number).unwrap_or_default() {
+                self.runtime_values.remove(&runtime_value);
             }
-            self.slots.insert(repeat.round.number, Ok(Value::integer(number as i64)));
+            self.runtime_values.insert(repeat.round.number, Ok(Value::integer(number as i64)));
             let is_done;
             (rows, is_done) = self.with_held_rows(repeat.previous, rows, |scheduler| {
                 let next = scheduler.run(round, keep())?.blocks;
@@ -268,14 +275,14 @@ impl<'a> Scheduler<'a> {
         Ok(blocks)
     }
 
-    /// An error becomes the value of the slot. It fails the statement only if a row reads that slot.
+    /// An error is kept in place of the value. It fails the statement only if a row reads that value.
     fn compute_scalars(&mut self, flow: &Flow) -> Result<()> {
         for scalar in &flow.scalars {
-            if !self.slots.contains_key(&scalar.slot.number) {
+            if !self.runtime_values.contains_key(&scalar.runtime_value.number) {
                 let value = self.single_value(&scalar.flows).map_err(|error| error.at(scalar.span));
-                self.slots.insert(scalar.slot.number, value);
+                self.runtime_values.insert(scalar.runtime_value.number, value);
                 if let Some(round) = scalar.round {
-                    self.slots_of_rounds.entry(round).or_default().push(scalar.slot.number);
+                    self.scalars_of_rounds.entry(round).or_default().push(scalar.runtime_value.number);
                 }
                 self.context.check_cancelled()?;
             }

@@ -9,7 +9,7 @@ use super::fields::{Selection, parse_fields, split_fields};
 use super::{Context, Counter, Event, Push};
 use crate::data::{Batch, Column, Faults};
 use crate::error::Stop;
-use crate::expr::{RankingCounts, SlotValues, to_flags};
+use crate::expr::{RankingCounts, RuntimeValues, to_flags};
 use crate::jobs::{Flow, RowStep};
 use crate::plan::{Field, Step};
 
@@ -26,8 +26,8 @@ pub struct Steps {
 }
 
 impl Steps {
-    pub fn new(flow: &Flow, slots: &SlotValues, input_counter_job: Option<usize>) -> Self {
-        let steps = flow.steps.iter().map(|step| step.with_slots(slots)).collect();
+    pub fn new(flow: &Flow, runtime_values: &RuntimeValues, input_counter_job: Option<usize>) -> Self {
+        let steps = flow.steps.iter().map(|step| step.with_runtime_values(runtime_values)).collect();
         Self { flow: flow.number, fields: flow.fields.clone(), steps, input_counter_job }
     }
 
@@ -66,7 +66,7 @@ fn run_steps(
     let Some((step, later_steps)) = steps.split_first() else { return push(batch) };
     let mut faults = Faults::new();
     let selection = context.statistics.with_ranking_counts(|ranking_counts| {
-        let before = if step.tolerant && step.checks_a_column() { Some(batch.clone()) } else { None };
+        let before = if step.has_try && step.checks_a_column() { Some(batch.clone()) } else { None };
         let selection = apply(step, &mut batch, ranking_counts, &mut faults);
         if let Some(before) = before
             && !faults.is_empty()
@@ -107,12 +107,12 @@ pub(super) fn handle_faults(
 ) -> Result<(), Stop> {
     faults.sort_by_key(|fault| fault.row);
     faults.dedup_by_key(|fault| fault.row);
-    if step.tolerant {
+    if step.has_try {
         context.statistics.count_try((step.span, step.number), task_number, batch.rows, &faults);
     }
     if let Some(first) = faults.first() {
         let rows = selection.get_or_insert_with(|| (0..batch.rows as u32).collect());
-        if step.tolerant {
+        if step.has_try {
             rows.retain(|&row| faults.binary_search_by_key(&(row as usize), |fault| fault.row).is_err());
         } else {
             rows.retain(|&row| (row as usize) < first.row);
@@ -122,7 +122,7 @@ pub(super) fn handle_faults(
         if batch.rows > 0 { push(batch) } else { Ok(()) }
     })?;
     match faults.into_iter().next() {
-        Some(fault) if !step.tolerant => Err(fault.error.at(step.span).with_origin(fault.origin).into()),
+        Some(fault) if !step.has_try => Err(fault.error.at(step.span).with_origin(fault.origin).into()),
         _ => Ok(()),
     }
 }
@@ -154,7 +154,7 @@ fn drops(steps: &[RowStep], row: &Batch) -> bool {
     let mut faults = Faults::new();
     let selection = apply(step, &mut row, &RefCell::default(), &mut faults);
     if !faults.is_empty() {
-        return step.tolerant;
+        return step.has_try;
     }
     let mut stop_at_survivor = |output: Batch| {
         let drops_all = (0..output.rows).all(|index| drops(later_steps, &output.slice(index..index + 1)));

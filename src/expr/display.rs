@@ -56,7 +56,7 @@ impl Display for Expr {
         formatter.write_str(&match &self.operation {
             Operation::Constant(value) => literal(value),
             Operation::Field { name, .. } | Operation::Variable { name, .. } => name.to_string(),
-            Operation::Slot(slot) => slot.name.clone(),
+            Operation::RuntimeValue(runtime_value) => runtime_value.name.clone(),
             Operation::CheckOrder(_) | Operation::JoinKey => operands[0].to_string(),
             Operation::Arithmetic(operator) | Operation::Compare(operator) => infix(operator.symbol()),
             Operation::In(_) => infix("in"),

@@ -1,6 +1,6 @@
 //! Structural equality: two expressions are equal if they compute the same thing in the same way.
 //!
-//! What only messages use is ignored: spans, origins, the names of fields, slots and parameters,
+//! What only messages use is ignored: spans, origins, the names of fields, runtime values and parameters,
 //! and which place in the script a ranking check belongs to.
 
 use super::{Expr, Operation, OrderCheck};
@@ -19,7 +19,7 @@ impl PartialEq for Operation {
             Constant(left) => matches!(other, Constant(right) if left.is_identical(right)),
             Field { index: left, .. } => matches!(other, Field { index: right, .. } if left == right),
             Variable { level: left, .. } => matches!(other, Variable { level: right, .. } if left == right),
-            Slot(left) => matches!(other, Slot(right) if left == right),
+            RuntimeValue(left) => matches!(other, RuntimeValue(right) if left == right),
             Arithmetic(left) => matches!(other, Arithmetic(right) if left == right),
             Compare(left) => matches!(other, Compare(right) if left == right),
             In(left) => matches!(other, In(right) if left.are_join_keys == right.are_join_keys),
@@ -43,7 +43,7 @@ impl PartialEq for Operation {
     }
 }
 
-impl PartialEq for super::Slot {
+impl PartialEq for super::RuntimeValue {
     fn eq(&self, other: &Self) -> bool {
         self.number == other.number
     }

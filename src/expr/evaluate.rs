@@ -101,7 +101,9 @@ impl<'a> Frame<'a> {
             Operation::Constant(value) => Column::Constant(value.clone()),
             Operation::Field { index, .. } => self.field(*index, faults),
             Operation::Variable { level, .. } => self.variables[*level].clone(),
-            Operation::Slot(slot) => in_every_row(slot.value.clone(), self.rows, faults),
+            Operation::RuntimeValue(runtime_value) => {
+                in_every_row(runtime_value.value.clone(), self.rows, faults)
+            }
             Operation::And => self.and_or(operands, true, faults),
             Operation::Or => self.and_or(operands, false, faults),
             Operation::If => self.branch(operands, faults),

@@ -62,7 +62,7 @@ pub enum Operation {
         name: Arc<str>,
     },
     /// The value of a pipeline, which the engine computes first.
-    Slot(Slot),
+    RuntimeValue(RuntimeValue),
     Arithmetic(Operator),
     Compare(Operator),
     In(Arc<Members>),
@@ -119,8 +119,8 @@ pub enum Lambda {
 
 /// Stands for a value that is known only while the statement runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Slot {
-    /// No other slot of the session has this number.
+pub struct RuntimeValue {
+    /// No other runtime value of the session has this number.
     pub number: usize,
     pub name: String,
     /// Null in a plan. The scheduler fills it in the copy that it gives to tasks. It can be an error,
@@ -128,10 +128,10 @@ pub struct Slot {
     pub value: Result<Value>,
 }
 
-/// By the numbers of the slots.
-pub type SlotValues = BTreeMap<usize, Result<Value>>;
+/// The runtime values that are known so far, by their numbers.
+pub type RuntimeValues = BTreeMap<usize, Result<Value>>;
 
-impl Slot {
+impl RuntimeValue {
     pub fn new(number: usize, name: String) -> Self {
         Self { number, name, value: Ok(Value::Null) }
     }
@@ -208,21 +208,21 @@ impl Expr {
         }
     }
 
-    /// Gives each slot in this expression its value, where that is known.
-    pub fn fill_slots(&mut self, values: &SlotValues) {
+    /// Fills in each runtime value of this expression that is known.
+    pub fn fill_runtime_values(&mut self, values: &RuntimeValues) {
         self.rewrite(&mut |part| {
-            if let Operation::Slot(slot) = &mut part.operation
-                && let Some(value) = values.get(&slot.number)
+            if let Operation::RuntimeValue(runtime_value) = &mut part.operation
+                && let Some(value) = values.get(&runtime_value.number)
             {
-                slot.value = value.clone();
+                runtime_value.value = value.clone();
             }
         });
     }
 
-    /// A copy with its slots filled.
-    pub fn with_slots(&self, values: &SlotValues) -> Self {
+    /// A copy with its runtime values filled.
+    pub fn with_runtime_values(&self, values: &RuntimeValues) -> Self {
         let mut copy = self.clone();
-        copy.fill_slots(values);
+        copy.fill_runtime_values(values);
         copy
     }
 

@@ -40,7 +40,7 @@ impl Expr {
             Operation::Part { checked, .. } => {
                 *checked || matches!(self.operands[0].ty, Type::Number | Type::Float)
             }
-            Operation::Slot(_)
+            Operation::RuntimeValue(_)
             | Operation::Arithmetic(_)
             | Operation::NoArm
             | Operation::Raise

@@ -9,7 +9,7 @@ use super::{
     Work,
 };
 use crate::expr::build::null;
-use crate::expr::{Expr, Slot};
+use crate::expr::{Expr, RuntimeValue};
 use crate::plan::{self, Action, Aggregation, End, Field, Node, Plan, Role, Step, Subplans};
 
 pub fn into_jobs(plan: &Plan) -> Program {
@@ -63,7 +63,7 @@ impl JobBuilder<'_> {
 
     fn source(&mut self, node: &Node) -> Source {
         let (inputs, work) = match &node.action {
-            Action::Load(load) => return Source::Load(load.clone(), node.tolerant),
+            Action::Load(load) => return Source::Load(load.clone(), node.has_try),
             Action::Range(start, end) => return Source::Range(start.clone(), end.clone()),
             Action::Items(list) => return Source::Items(list.clone()),
             Action::Shared(number) => return Source::Shared(self.shared(*number)),
@@ -112,9 +112,9 @@ impl JobBuilder<'_> {
     fn scalar(&mut self, number: usize) -> Arc<Scalar> {
         if !self.scalars.contains_key(&number) {
             let subplan = &self.subplans[number];
-            let slot = Slot::new(number, subplan.name.clone());
+            let runtime_value = RuntimeValue::new(number, subplan.name.clone());
             let flows = self.flows(&subplan.root);
-            let scalar = Scalar { slot, flows, span: subplan.span, round: subplan.round };
+            let scalar = Scalar { runtime_value, flows, span: subplan.span, round: subplan.round };
             self.scalars.insert(number, Arc::new(scalar));
         }
         self.scalars[&number].clone()
@@ -122,7 +122,7 @@ impl JobBuilder<'_> {
 
     fn step(&mut self, node: &Node, step: Step, fields: Vec<Field>) -> RowStep {
         self.step_count += 1;
-        RowStep { step, fields, span: node.span, tolerant: node.tolerant, number: self.step_count }
+        RowStep { step, fields, span: node.span, has_try: node.has_try, number: self.step_count }
     }
 
     /// The map side of a job: the flows of one input, with a last step that makes the rows that the job needs.

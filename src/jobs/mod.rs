@@ -15,7 +15,7 @@ pub use builder::into_jobs;
 pub use outline::{NumberedJob, Outline};
 
 use crate::error::Span;
-use crate::expr::{Expr, Slot, SlotValues};
+use crate::expr::{Expr, RuntimeValue, RuntimeValues};
 use crate::plan::{Call, End, Field, Limit, Load, Method, Repeat, Step, Stream};
 use crate::syntax::tree::JoinKind;
 
@@ -63,7 +63,7 @@ pub struct RowStep {
     /// The columns after it.
     pub fields: Vec<Field>,
     pub span: Span,
-    pub tolerant: bool,
+    pub has_try: bool,
     /// No other step has this number. After a `union` each flow has a copy of the step, with the same number.
     pub number: usize,
 }
@@ -79,7 +79,7 @@ pub struct Shared {
 /// A pipeline that is used as a value.
 #[derive(Debug)]
 pub struct Scalar {
-    pub slot: Slot,
+    pub runtime_value: RuntimeValue,
     /// See [`Subplan::round`](crate::plan::Subplan::round).
     pub round: Option<usize>,
     pub flows: Vec<Flow>,
@@ -210,25 +210,25 @@ impl Source {
 }
 
 impl Aggregates {
-    /// A copy in which the value of each slot is filled in. The arguments of the calls are left as they are,
+    /// A copy in which the runtime values are filled in. The arguments of the calls are left as they are,
     /// because an earlier step computes them.
-    pub fn with_slots(&self, slots: &SlotValues) -> Self {
+    pub fn with_runtime_values(&self, runtime_values: &RuntimeValues) -> Self {
         let mut calls = self.calls.clone();
         for call in &mut calls {
             if let Method::Fold(step) = &mut call.method {
-                step.fill_slots(slots);
+                step.fill_runtime_values(runtime_values);
             }
         }
-        Self { calls, results: self.results.with_slots(slots), ..*self }
+        Self { calls, results: self.results.with_runtime_values(runtime_values), ..*self }
     }
 }
 
 impl RowStep {
-    /// A copy in which the value of each slot is filled in.
-    pub fn with_slots(&self, slots: &SlotValues) -> Self {
+    /// A copy in which the runtime values are filled in.
+    pub fn with_runtime_values(&self, runtime_values: &RuntimeValues) -> Self {
         let mut copy = self.clone();
         for value in copy.step.expressions_mut() {
-            value.fill_slots(slots);
+            value.fill_runtime_values(runtime_values);
         }
         copy
     }

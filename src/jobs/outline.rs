@@ -84,7 +84,7 @@ impl<'a> Outline<'a> {
     fn add_sources(&mut self, flows: &'a [Flow]) {
         for flow in flows {
             for scalar in &flow.scalars {
-                if self.seen_scalars.insert(scalar.slot.number) {
+                if self.seen_scalars.insert(scalar.runtime_value.number) {
                     self.add_output(&scalar.flows);
                 }
             }

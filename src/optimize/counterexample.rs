@@ -13,7 +13,8 @@ pub(super) fn search(fold: &Expr) -> Option<String> {
     else {
         return None;
     };
-    let mut varies = |part: &Expr| matches!(part.operation, Operation::Field { .. } | Operation::Slot(_));
+    let mut varies =
+        |part: &Expr| matches!(part.operation, Operation::Field { .. } | Operation::RuntimeValue(_));
     if fold.operands[1..].iter().any(|part| part.any(&mut varies)) {
         return None;
     }

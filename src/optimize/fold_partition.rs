@@ -11,7 +11,7 @@ use crate::plan::{Action, Node, Role, Step};
 pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let (Action::Aggregate(aggregation), [input]) = (&mut node.action, &node.inputs[..]) else { return };
     let Action::Step(Step::Project(values)) = &input.action else { return };
-    if input.tolerant || node.tolerant {
+    if input.has_try || node.has_try {
         return;
     }
     while let Some(column) = aggregation.keys.last().and_then(Expr::as_field)

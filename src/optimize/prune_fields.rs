@@ -46,7 +46,7 @@ impl Pruner<'_, '_> {
         }
         match &mut node.action {
             Action::Step(Step::Project(values)) => {
-                replace_unused(values, used, node.tolerant);
+                replace_unused(values, used, node.has_try);
                 mark_reads(&*values, &mut needs[0]);
             }
             Action::Step(Step::Filter(value) | Step::Explode(value)) => mark_reads([&*value], &mut needs[0]),
@@ -58,10 +58,10 @@ impl Pruner<'_, '_> {
             }
             Action::Aggregate(aggregation) => {
                 let first_call = aggregation.keys.len();
-                prune_calls(aggregation, first_call, used, node.tolerant, &mut needs[0]);
+                prune_calls(aggregation, first_call, used, node.has_try, &mut needs[0]);
             }
             Action::Scan(aggregation) => {
-                let read = prune_calls(aggregation, needs[0].len(), used, node.tolerant, &mut needs[0]);
+                let read = prune_calls(aggregation, needs[0].len(), used, node.has_try, &mut needs[0]);
                 mark_columns(&read, &mut needs[0]);
             }
             Action::Sort(sort) => mark_reads(sort.keys.iter().map(|key| &key.value), &mut needs[0]),
@@ -134,9 +134,9 @@ fn mark_reads<'a>(values: impl IntoIterator<Item = &'a Expr>, needed: &mut [bool
 
 /// Replaces each unused value by null. Under `try`, a value that can fail decides which rows stay, so it is
 /// needed even if nothing reads it.
-fn replace_unused(values: &mut [Expr], used: &[bool], tolerant: bool) {
+fn replace_unused(values: &mut [Expr], used: &[bool], has_try: bool) {
     for (value, &is_used) in values.iter_mut().zip(used) {
-        let is_needed = is_used || tolerant && value.can_fail();
+        let is_needed = is_used || has_try && value.can_fail();
         if !is_needed {
             *value = null(&value.ty, value.span);
         }
@@ -149,11 +149,11 @@ fn prune_calls(
     aggregation: &mut Aggregation,
     first_call: usize,
     used: &[bool],
-    tolerant: bool,
+    has_try: bool,
     needed: &mut [bool],
 ) -> Vec<bool> {
-    let mut read = vec![tolerant; first_call + aggregation.calls.len()];
-    if !tolerant {
+    let mut read = vec![has_try; first_call + aggregation.calls.len()];
+    if !has_try {
         replace_unused(&mut aggregation.results, used, false);
         mark_reads(&aggregation.results, &mut read);
     }

@@ -9,7 +9,7 @@ use crate::plan::{Action, Load, Node, Step};
 
 pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let Action::Step(Step::Filter(condition)) = &node.action else { return };
-    if node.tolerant {
+    if node.has_try {
         return;
     }
     let Some(load) = load_below(&mut node.inputs[0]) else { return };
@@ -23,7 +23,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
             break;
         }
         let columns = test.fields();
-        let reads_scalar = test.any(&mut |part| matches!(part.operation, Operation::Slot(_)));
+        let reads_scalar = test.any(&mut |part| matches!(part.operation, Operation::RuntimeValue(_)));
         if !columns.is_empty() && columns.iter().all(is_folder_field) && !reads_scalar {
             skip_files(load, test, node.fields.len());
         }
@@ -58,7 +58,7 @@ fn skip_files(load: &mut Load, test: &Expr, width: usize) {
 /// Finds the `load` below some filters. It finds none under `try`, because there reading fewer rows could
 /// mean that all rows are dropped, and that is an error.
 fn load_below(node: &mut Arc<Node>) -> Option<&mut Load> {
-    if node.tolerant {
+    if node.has_try {
         return None;
     }
     let node = Arc::make_mut(node);

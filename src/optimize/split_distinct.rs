@@ -18,7 +18,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     // In JSON, `1` and `"1"` are the same key, which is output as its first row has it. The second job
     // would see the rows in another order.
     let has_json = || optimizer.subplans.inputs(&[node]).iter().any(|input| input.format.has_typed_cells());
-    if node.tolerant || !keys.is_empty() && has_json() {
+    if node.has_try || !keys.is_empty() && has_json() {
         return;
     }
     let pair: Vec<Expr> = keys.iter().chain(&call.arguments).cloned().collect();

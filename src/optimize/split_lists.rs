@@ -12,7 +12,7 @@ use crate::plan::{Action, Aggregation, Call, Node};
 pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let Action::Aggregate(Aggregation { keys, calls, results, .. }) = &mut node.action else { return };
     let mut splitter = Splitter { calls, first_call: keys.len(), input: &node.inputs[0], stage: node.span };
-    let place = if node.tolerant { Place::Try } else { Place::Always };
+    let place = if node.has_try { Place::Try } else { Place::Always };
     for result in results {
         splitter.visit(result, place, optimizer);
     }

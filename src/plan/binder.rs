@@ -17,7 +17,7 @@ pub struct Binder<'a> {
     /// The span of the stage that is being bound.
     pub span: Span,
     /// Whether `try` stands before that stage.
-    pub tolerant: bool,
+    pub has_try: bool,
     /// The numbers of the scalars that the stage's expressions read.
     pub scalars: Vec<usize>,
     /// Whether JSON is scanned for all its keys, and not only sampled.
@@ -67,7 +67,7 @@ impl<'a> Binder<'a> {
             names: names.clone(),
             budget: Budget::default(),
             span: Span::default(),
-            tolerant: false,
+            has_try: false,
             scalars: Vec::new(),
             scans_all_keys: false,
             needs_all_keys: false,

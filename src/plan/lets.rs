@@ -12,7 +12,7 @@ use super::rows::{BoundRows, NamedExpr};
 use super::{Action, Node, Subplan};
 use crate::data::{Type, lock};
 use crate::error::Result;
-use crate::expr::{Expr, Operation, Slot};
+use crate::expr::{Expr, Operation, RuntimeValue};
 use crate::syntax::tree;
 
 /// The largest value of a `let` with scalars in it that is copied to each place where it is used.
@@ -88,7 +88,7 @@ impl Binder<'_> {
         let span = scalar.span;
         let number = self.planner.add_subplan(scalar);
         self.scalars.push(number);
-        Expr::new(Operation::Slot(Slot::new(number, name)), Vec::new(), ty, span)
+        Expr::new(Operation::RuntimeValue(RuntimeValue::new(number, name)), Vec::new(), ty, span)
     }
 
     fn look_up(&self, cache: &Cache) -> Option<Arc<Bound>> {

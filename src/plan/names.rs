@@ -9,7 +9,7 @@ use super::lets::Cache;
 use super::rows::BoundRows;
 use crate::data::{Type, lock};
 use crate::error::Span;
-use crate::expr::{Expr, Slot};
+use crate::expr::{Expr, RuntimeValue};
 use crate::syntax::tree;
 
 /// A linked list of definitions, with the latest first. Each sees only the earlier ones, so none is
@@ -23,9 +23,9 @@ pub struct Names {
     pub(super) call: u32,
     /// The calls that have been bound in the statement, each with its number.
     calls: Arc<Mutex<HashMap<Span, u32>>>,
-    /// For each `repeat` around this place, the slot that holds the number of its round.
-    pub(super) rounds: Vec<Slot>,
-    /// The number of that slot for the innermost `repeat`. Unlike `rounds`, this is also set in an `until`.
+    /// For each `repeat` around this place, the runtime value that holds the number of its round.
+    pub(super) rounds: Vec<RuntimeValue>,
+    /// The number of that runtime value for the innermost `repeat`. Unlike `rounds`, this is also set in an `until`.
     pub(super) innermost_round: Option<usize>,
 }
 

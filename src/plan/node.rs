@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Pattern, Type};
 use crate::error::Span;
-use crate::expr::{Expr, Operation, Slot};
+use crate::expr::{Expr, Operation, RuntimeValue};
 use crate::formats::Input;
 use crate::functions::tokens::Separator;
 use crate::functions::{Aggregate, AggregateProperty};
@@ -25,7 +25,7 @@ pub struct Node {
     /// The stage that this node is a part of.
     pub span: Span,
     /// Whether the stage has `try`, so that a row that fails is dropped.
-    pub tolerant: bool,
+    pub has_try: bool,
 }
 
 /// One column of a node's rows.
@@ -184,7 +184,7 @@ pub struct Join {
 pub struct Repeat {
     pub rounds: usize,
     /// The number of the round that is running, so that `random` gives other values in each.
-    pub round: Slot,
+    pub round: RuntimeValue,
     /// The rows before a round are held under the number `previous`, and those after it under `next`.
     pub previous: usize,
     pub next: usize,
@@ -255,7 +255,7 @@ impl Step {
 
 impl Node {
     pub fn new(action: Action, inputs: Vec<Arc<Node>>, fields: Vec<Field>, span: Span) -> Self {
-        Self { action, inputs, fields, scalars: Vec::new(), span, tolerant: false }
+        Self { action, inputs, fields, scalars: Vec::new(), span, has_try: false }
     }
 
     pub fn visible(&self) -> impl Iterator<Item = (usize, &Field)> + Clone {

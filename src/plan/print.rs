@@ -27,7 +27,7 @@ impl Display for Plan {
 }
 
 fn write_tree(formatter: &mut Formatter<'_>, node: &Node, depth: usize) -> fmt::Result {
-    let prefix = if node.tolerant { "try " } else { "" };
+    let prefix = if node.has_try { "try " } else { "" };
     write!(formatter, "{}{prefix}{}", "  ".repeat(depth), describe(&node.action))?;
     for number in &node.scalars {
         write!(formatter, " (reads #{number})")?;

@@ -194,8 +194,8 @@ impl BoundRows {
     }
 
     /// Adds a node that reads these rows. If it drops the field of the default key, that key becomes unclear.
-    pub fn add_node(mut self, action: Action, fields: Vec<Field>, span: Span, tolerant: bool) -> Self {
-        self.node = Arc::new(Node { tolerant, ..Node::new(action, vec![self.node], fields, span) });
+    pub fn add_node(mut self, action: Action, fields: Vec<Field>, span: Span, has_try: bool) -> Self {
+        self.node = Arc::new(Node { has_try, ..Node::new(action, vec![self.node], fields, span) });
         self.size += 1;
         if let DefaultKey::Field(name) = &self.key
             && self.find_exact(name).is_none()
@@ -221,9 +221,9 @@ impl BoundRows {
     }
 
     /// Adds a node that computes these columns, and keeps the hidden columns that are still needed.
-    pub fn project(mut self, outputs: Vec<NamedExpr>, span: Span, tolerant: bool) -> Result<Self> {
+    pub fn project(mut self, outputs: Vec<NamedExpr>, span: Span, has_try: bool) -> Result<Self> {
         let (fields, values) = self.fields_and_values(outputs, span)?;
-        Ok(self.add_node(Action::Step(Step::Project(values)), fields, span, tolerant))
+        Ok(self.add_node(Action::Step(Step::Project(values)), fields, span, has_try))
     }
 
     /// The fields and expressions of a node that computes `outputs`. After them come the metadata, the

@@ -21,7 +21,7 @@ pub struct Subplan {
     /// For a scalar, the first column of this node is the value.
     pub root: Arc<Node>,
     pub span: Span,
-    /// For a scalar that is written in a `repeat`: the number of the round's slot in the innermost one. Such a
+    /// For a scalar that is written in a `repeat`: the number of the innermost one's `round`. Such a
     /// scalar is computed again in each round.
     pub round: Option<usize>,
 }

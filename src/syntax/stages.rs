@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 impl Builder {
     pub fn stage(self, pair: &Pair) -> Result<Stage> {
         let body = pair.clone().into_inner().next_back().ok_or_else(unexpected_tree)?;
-        Ok(Stage { kind: self.stage_kind(&body)?, tolerant: pair.has(Rule::kw_try), span: self.span(pair) })
+        Ok(Stage { kind: self.stage_kind(&body)?, has_try: pair.has(Rule::kw_try), span: self.span(pair) })
     }
 
     fn stage_kind(self, pair: &Pair) -> Result<StageKind> {
@@ -40,7 +40,7 @@ impl Builder {
             Rule::explode => StageKind::Explode { list: first_expr()?, name: alias()? },
             Rule::emit => StageKind::Emit { key: first_expr()?, value: self.optional_expr(pair, 1)? },
             Rule::reduce => StageKind::Reduce { items: self.items(pair)?, grouping: self.grouping(pair)? },
-            Rule::shorthand => StageKind::Shorthand {
+            Rule::shorthand => StageKind::SingleAggregate {
                 function: self.name(&pair.one(Rule::aggregate)?),
                 argument: self.optional_expr(pair, 0)?,
                 grouping: self.grouping(pair)?,
@@ -66,22 +66,22 @@ impl Builder {
             Rule::stream_job => StageKind::StreamJob {
                 mapper: first_expr()?,
                 reducer: second_expr()?,
-                into: self.part_count(pair)?,
+                part_count: self.part_count(pair)?,
             },
             Rule::partition => {
                 StageKind::Partition(match (self.optional_expr(pair, 0)?, self.part_count(pair)?) {
-                    (Some(value), into) => Partitioning::By { value, into },
+                    (Some(value), part_count) => Partitioning::By { value, part_count },
                     (None, Some(count)) => Partitioning::Into(count),
                     (None, None) => Partitioning::Each(self.items(pair)?),
                 })
             }
             Rule::store => {
                 let mode = if pair.has(Rule::kw_overwrite) {
-                    StoreMode::Overwrite
+                    StoreMode::ReplaceAnything
                 } else if pair.has(Rule::kw_append) {
                     StoreMode::Append
                 } else {
-                    StoreMode::Replace
+                    StoreMode::ReplaceOwnOutput
                 };
                 StageKind::Store { location: self.location(pair)?, mode }
             }

@@ -48,7 +48,7 @@ impl Builder {
     /// The `load` or the expression among the children of `parent`.
     pub fn source(self, parent: &Pair) -> Result<Expr> {
         let Some(pair) = parent.find(Rule::load) else { return self.expr_in(parent) };
-        let load = Load { location: self.location(&pair)?, tolerant: pair.has(Rule::kw_try) };
+        let load = Load { location: self.location(&pair)?, has_try: pair.has(Rule::kw_try) };
         Ok(Expr { kind: ExprKind::Load(Box::new(load)), span: self.span(&pair) })
     }
 

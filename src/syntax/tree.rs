@@ -109,14 +109,14 @@ pub struct Location {
 pub struct Load {
     pub location: Location,
     /// Whether it is written as `try load`.
-    pub tolerant: bool,
+    pub has_try: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Stage {
     pub kind: StageKind,
     /// Whether `try` is written before the stage.
-    pub tolerant: bool,
+    pub has_try: bool,
     /// From the stage's first word, `try` included, to its end.
     pub span: Span,
 }
@@ -166,7 +166,7 @@ pub enum Partitioning {
     /// `partition by E`, with `into N` if that was written.
     By {
         value: Expr,
-        into: Option<Expr>,
+        part_count: Option<Expr>,
     },
     Into(Expr),
     Each(Vec<Item>),
@@ -215,7 +215,7 @@ pub enum StageKind {
         grouping: Grouping,
     },
     /// `count`, `sum`, `min`, `max` or `avg`.
-    Shorthand {
+    SingleAggregate {
         function: Name,
         argument: Option<Expr>,
         grouping: Grouping,
@@ -252,7 +252,7 @@ pub enum StageKind {
     StreamJob {
         mapper: Expr,
         reducer: Expr,
-        into: Option<Expr>,
+        part_count: Option<Expr>,
     },
     Partition(Partitioning),
     Store {
@@ -269,9 +269,9 @@ pub enum StageKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StoreMode {
     /// Replaces only mrflow's own output.
-    Replace,
+    ReplaceOwnOutput,
     /// Replaces whatever is there.
-    Overwrite,
+    ReplaceAnything,
     /// Keeps what is there, except for the `name=value` folders that the run writes.
     Append,
 }

@@ -6,7 +6,7 @@
 
 use super::display::{expr_text, in_quotes, script_text, shorten};
 use crate::data::{Batch, Column, Faults, Type, Value};
-use crate::expr::{Expr, Operation, SlotValues};
+use crate::expr::{Expr, Operation, RuntimeValues};
 use crate::formats::{Layout, Part, route};
 use crate::functions::hadoop_hash;
 use crate::jobs::{Flow, Reducer, Shuffle};
@@ -60,10 +60,10 @@ impl<'a> Partitioner<'a> {
         Some(Self { layout, labels, formula })
     }
 
-    /// Fills in the values that the slots had when the statement ran.
-    pub fn with_slots(mut self, slots: &SlotValues) -> Self {
+    /// Fills in the runtime values, as they were when the statement ran.
+    pub fn with_runtime_values(mut self, runtime_values: &RuntimeValues) -> Self {
         for label in self.labels.iter_mut().chain(self.formula.iter_mut().map(|formula| &mut formula.expr)) {
-            label.fill_slots(slots);
+            label.fill_runtime_values(runtime_values);
         }
         self
     }

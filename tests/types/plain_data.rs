@@ -2,7 +2,7 @@
 
 use mrflow::data::{Column, Number, Pattern, TextKind, Time, TimeKind};
 use mrflow::error::Span;
-use mrflow::expr::{Expr, Lambda, Operation, Slot};
+use mrflow::expr::{Expr, Lambda, Operation, RuntimeValue};
 use mrflow::functions::tokens::Separator;
 use mrflow::functions::{self, Aggregate, CONCATENATION, PRODUCT, compare_fold};
 use mrflow::{Type, Value};
@@ -57,7 +57,7 @@ fn each_expression_comes_back_the_same_and_equals_no_other() {
     operations.extend(functions::functions().map(Operation::Call));
     operations.extend(aggregates().map(Operation::Summarize));
     operations.extend([Separator::Text("a".into()), Separator::Regex(pattern("a"))].map(Operation::Tokenize));
-    operations.extend([0, 1].map(|number| Operation::Slot(Slot::new(number, "x".into()))));
+    operations.extend([0, 1].map(|number| Operation::RuntimeValue(RuntimeValue::new(number, "x".into()))));
     operations.extend([false, true].map(|checked| Operation::Part { parts: 2, checked }));
     operations.extend([Operation::And, Operation::Or, Operation::In(Default::default())]);
     let mut exprs: Vec<_> = operations.into_iter().map(leaf).collect();

@@ -105,7 +105,12 @@ impl ExprBinder<'_, '_> {
         let mut call = function_call(function, arguments, span)?;
         call.operands.push(self.row_identity(span)?);
         for round in &self.scope.names.rounds {
-            call.operands.push(Expr::new(Operation::Slot(round.clone()), Vec::new(), Type::Number, span));
+            call.operands.push(Expr::new(
+                Operation::RuntimeValue(round.clone()),
+                Vec::new(),
+                Type::Number,
+                span,
+            ));
         }
         Ok(call)
     }

@@ -83,7 +83,7 @@ impl<'planner> Binder<'planner> {
     /// Binds a value that must be known before the run, such as a path. `what` names it in messages.
     pub fn constant(&mut self, expr: &tree::Expr, what: &str) -> BindResult<Expr> {
         let bound = self.value_without_row(expr)?;
-        if bound.any(&mut |part| matches!(part.operation, Operation::Slot(_))) {
+        if bound.any(&mut |part| matches!(part.operation, Operation::RuntimeValue(_))) {
             let message = format!("{what} must be known before the run, so it cannot come from a pipeline");
             return Err(Error::new(message)
                 .at(expr.span)
@@ -392,7 +392,7 @@ fn unreadable_variable(name: &Name) -> Error {
 /// `id in (PIPELINE)` does the same as a join, so it also lets the `auto` `1.0` match `1`.
 fn with_join_keys(mut test: Expr) -> Expr {
     if let (Operation::In(members), [wanted, list]) = (&mut test.operation, &mut test.operands[..])
-        && matches!(list.operation, Operation::Slot(_))
+        && matches!(list.operation, Operation::RuntimeValue(_))
         && (wanted.ty == Type::Auto || list.ty == Type::list_of(Type::Auto))
     {
         *members = Arc::new(Members::of_join_keys());

@@ -94,7 +94,7 @@ impl ItemCheck {
 impl ExprBinder<'_, '_> {
     /// Whether a row that fails here is dropped or becomes null.
     fn catches_failures(&self) -> bool {
-        self.is_in_try || self.binder.tolerant
+        self.is_in_try || self.binder.has_try
     }
 
     /// Adds the check to an expression that was just bound, if it ranks `auto`s.
@@ -163,7 +163,7 @@ impl ExprBinder<'_, '_> {
                 self.binder.column_check(span, word.map_or(Purpose::Comparison, Purpose::AgainstWord));
             // A constant or scalar is not checked, because the check would count it once for every row.
             let varies = |operand: &&mut Expr| {
-                !matches!(operand.operation, Operation::Slot(_) | Operation::Constant(_))
+                !matches!(operand.operation, Operation::RuntimeValue(_) | Operation::Constant(_))
             };
             for operand in operands.iter_mut().filter(varies) {
                 *operand = with_check(check.clone(), vec![operand.clone()]);

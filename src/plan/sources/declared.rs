@@ -17,7 +17,7 @@ impl Binder<'_> {
         &mut self,
         rows: BoundRows,
         location: &tree::Location,
-        tolerant: bool,
+        has_try: bool,
     ) -> Result<BoundRows> {
         let mut options = location.options.iter().filter(|(name, _)| name.text == TYPES);
         let Some((_, types)) = options.next() else { return Ok(rows) };
@@ -41,7 +41,7 @@ impl Binder<'_> {
         }
         let fields = rows.fields().iter().zip(&values);
         let fields = fields.map(|(field, value)| Field { ty: value.ty.clone(), ..field.clone() }).collect();
-        Ok(rows.add_node(Action::Step(Step::Project(values)), fields, self.span, tolerant))
+        Ok(rows.add_node(Action::Step(Step::Project(values)), fields, self.span, has_try))
     }
 }
 

@@ -24,11 +24,11 @@ impl Binder<'_> {
         self.budget.enter(expr.span)?;
         let outer_names = std::mem::replace(&mut self.names, names.clone());
         let outer_span = std::mem::replace(&mut self.span, expr.span);
-        let outer_tolerant = std::mem::replace(&mut self.tolerant, false);
+        let outer_has_try = std::mem::replace(&mut self.has_try, false);
         let rows = self.with_scalars(|binder| binder.source(expr, names));
         self.names = outer_names;
         self.span = outer_span;
-        self.tolerant = outer_tolerant;
+        self.has_try = outer_has_try;
         self.budget.leave();
         let rows = rows?;
         if rows.size > MAX_PLAN_NODES { Err(too_large(expr.span).into()) } else { Ok(rows) }
@@ -123,8 +123,8 @@ impl Binder<'_> {
         let mut rows = BoundRows::new(action, fields, self.span);
         rows.has_sampled_fields = has_sampled_fields;
         rows.is_row_per_record = true;
-        Arc::make_mut(&mut rows.node).tolerant = load.tolerant;
-        Ok(self.with_declared_types(rows, &load.location, load.tolerant)?)
+        Arc::make_mut(&mut rows.node).has_try = load.has_try;
+        Ok(self.with_declared_types(rows, &load.location, load.has_try)?)
     }
 
     /// Checks a location before anything there is opened.

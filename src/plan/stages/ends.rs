@@ -16,7 +16,7 @@ use crate::syntax::tree::{self, Name, Stage, StageKind, StoreMode};
 impl Binder<'_> {
     pub fn end(&mut self, rows: BoundRows, stage: &Stage, span: Span) -> BindResult<Plan> {
         self.span = stage.span;
-        if stage.tolerant {
+        if stage.has_try {
             return Err(Error::new("`try` drops rows that fail in a stage, and cannot guard this one")
                 .with_help("remove the `try`")
                 .into());

@@ -160,7 +160,7 @@ impl Binder<'_> {
     /// For `set … per`: appends to each row the keys and results of its group. The rows are held, because
     /// they are read twice: by the aggregate, and by the join with its results.
     pub fn join_group_results(&mut self, mut rows: BoundRows, group: Group) -> Result<BoundRows> {
-        if self.tolerant {
+        if self.has_try {
             rows = self.without_failing_rows(rows, &group);
         }
         let number = self.next_id();

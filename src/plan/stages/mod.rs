@@ -29,7 +29,7 @@ impl Binder<'_> {
         };
         for stage in stages {
             self.span = stage.span;
-            self.tolerant = stage.tolerant;
+            self.has_try = stage.has_try;
             let bound = self.bind_stage(rows, |binder, rows| binder.stage(rows, &stage.kind));
             rows = bound.map_err(|error| error.at(stage.span))?;
             // Each node holds a list of all its fields, so wide rows cost more.
@@ -84,7 +84,7 @@ impl Binder<'_> {
             StageKind::Emit { key, value } => self.emit(rows, key, value.as_ref()),
             StageKind::Set { items, per } => self.set(rows, items, per),
             StageKind::Reduce { items, grouping } => self.reduce(rows, items, grouping),
-            StageKind::Shorthand { function, argument, grouping } => {
+            StageKind::SingleAggregate { function, argument, grouping } => {
                 self.shorthand(rows, function, argument.as_ref(), grouping)
             }
             StageKind::Scan { items, per } => self.scan(rows, items, per),
@@ -98,8 +98,8 @@ impl Binder<'_> {
                 self.repeat(rows, count, name, body, until.as_ref())
             }
             StageKind::Stream(command) => self.pipe_through(rows, command, Processes::One, None),
-            StageKind::StreamJob { mapper, reducer, into } => {
-                self.stream_job(rows, mapper, reducer, into.as_ref())
+            StageKind::StreamJob { mapper, reducer, part_count } => {
+                self.stream_job(rows, mapper, reducer, part_count.as_ref())
             }
             StageKind::Partition(partitioning) => self.partition(rows, partitioning),
             StageKind::Store { .. } | StageKind::Expect { .. } => {
@@ -112,7 +112,7 @@ impl Binder<'_> {
 
     /// Adds a node that belongs to the current stage.
     fn add_node(&self, rows: BoundRows, action: Action, fields: Vec<Field>) -> BoundRows {
-        rows.add_node(action, fields, self.span, self.tolerant)
+        rows.add_node(action, fields, self.span, self.has_try)
     }
 
     /// Adds a node that needs a job of its own, and keeps the columns of its input.
@@ -127,7 +127,7 @@ impl Binder<'_> {
     }
 
     fn project(&self, rows: BoundRows, outputs: Vec<NamedExpr>) -> Result<BoundRows> {
-        rows.project(outputs, self.span, self.tolerant)
+        rows.project(outputs, self.span, self.has_try)
     }
 }
 

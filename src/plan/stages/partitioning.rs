@@ -19,8 +19,8 @@ impl Binder<'_> {
                 .into());
         }
         let (layout, labels) = match partitioning {
-            Partitioning::By { value, into } => {
-                let (parts, label) = self.part_of_row(&rows, value, into.as_ref())?;
+            Partitioning::By { value, part_count } => {
+                let (parts, label) = self.part_of_row(&rows, value, part_count.as_ref())?;
                 (Layout::Parts(parts), vec![NamedExpr::new("part", label)])
             }
             Partitioning::Into(count) => {

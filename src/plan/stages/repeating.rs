@@ -3,7 +3,7 @@
 use super::joining::FieldPair;
 
 use crate::error::Error;
-use crate::expr::Slot;
+use crate::expr::RuntimeValue;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{common_type, condition};
 use crate::plan::names::Definition;
@@ -24,7 +24,7 @@ impl Binder<'_> {
         let rounds = self.constant_count(count, "the number of rounds")?;
         let repeat = Repeat {
             rounds,
-            round: Slot::new(self.planner.next_number(), "round".into()),
+            round: RuntimeValue::new(self.planner.next_number(), "round".into()),
             previous: self.next_id(),
             next: self.next_id(),
             until_stable: matches!(until, Some(Until::Stable)),

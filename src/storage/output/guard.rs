@@ -48,10 +48,10 @@ pub fn check_replaceable(
     let old_files = || parts::list_data_files(tree, destination, path);
     let new_files = || staged.map(|staged| parts::list_data_files(tree, destination, staged)).transpose();
     match destination.mode {
-        StoreMode::Overwrite => Ok(()),
+        StoreMode::ReplaceAnything => Ok(()),
         StoreMode::Append if existing == FileKind::File => Err(not_a_folder(destination)),
         StoreMode::Append => parts::check_can_append(output, &old_files()?, new_files()?.as_ref()),
-        StoreMode::Replace => {
+        StoreMode::ReplaceOwnOutput => {
             let author = record::author(tree, path).map_err(|error| destination.write_error(error))?;
             check_author(destination, author)?;
             parts::check_no_folder_is_lost(destination, old_files, new_files()?.as_ref())
@@ -79,7 +79,7 @@ fn check_holds_no_user_folder(tree: &dyn FileTree, destination: &Destination, pa
 /// Without `overwrite`, only mrflow's own output may be replaced.
 pub fn check_author(destination: &Destination, author: Author) -> Result<()> {
     let reason = match author {
-        _ if destination.mode == StoreMode::Overwrite => return Ok(()),
+        _ if destination.mode == StoreMode::ReplaceAnything => return Ok(()),
         Author::Mrflow => return Ok(()),
         Author::Changed => "has changed since mrflow wrote it",
         Author::Unknown => "mrflow has no record of writing it",

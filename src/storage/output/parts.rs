@@ -54,7 +54,7 @@ pub fn check_no_folder_is_lost(
     new: Option<&DataFiles>,
 ) -> Result<()> {
     let must_wait_for_folders = new.is_none() && destination.has_folders();
-    if destination.mode != StoreMode::Replace || must_wait_for_folders {
+    if destination.mode != StoreMode::ReplaceOwnOutput || must_wait_for_folders {
         return Ok(());
     }
     let old = list_old()?;

@@ -8,7 +8,7 @@ use super::rows::{cells, drawn_parts, listing, pair, pair_without_key, part_orde
 use crate::data::Batch;
 use crate::engine::{Counter, Report};
 use crate::error::Result;
-use crate::expr::SlotValues;
+use crate::expr::RuntimeValues;
 use crate::formats::{ExtraColumn, Layout, route};
 use crate::jobs::{Flow, Join, Program, Source, Work};
 use crate::plan::{End, Field, Step};
@@ -23,7 +23,7 @@ pub struct Drawing<'a> {
     pub program: &'a Program,
     pub recording: &'a Recording,
     pub report: &'a Report,
-    pub slots: &'a SlotValues,
+    pub runtime_values: &'a RuntimeValues,
     /// Whether the first reducer is drawn as its own combiner.
     pub is_naive: bool,
 }
@@ -188,7 +188,7 @@ impl Drawing<'_> {
             return (fields, rows);
         }
         for step in flow.steps.iter().take_while(|step| step.span == flow.span) {
-            let Step::Project(values) = step.with_slots(self.slots).step else { break };
+            let Step::Project(values) = step.with_runtime_values(self.runtime_values).step else { break };
             for row in &mut rows {
                 *row = values.iter().map(|value| evaluate_on_row(value, row).unwrap_or_default()).collect();
             }

@@ -133,7 +133,7 @@ fn trace(session: &Session, plan: &Plan, options: &TraceOptions, combines: bool)
     let context = Context::new(&engine, Some(&tracer));
     let mut scheduler = Scheduler::new(&context, &tracer, &program);
     let outcome = scheduler.run(&program.flows, Sink::Deliver(&mut |_| Ok(())));
-    let slots = scheduler.slots;
+    let runtime_values = scheduler.runtime_values;
     let report = context.finish();
     let Some(recording) = tracer.into_recording() else { return Ok(None) };
     outcome.map_err(|error| error.at(plan.span))?;
@@ -143,7 +143,7 @@ fn trace(session: &Session, plan: &Plan, options: &TraceOptions, combines: bool)
         program: &program,
         recording: &recording,
         report: &report,
-        slots: &slots,
+        runtime_values: &runtime_values,
         is_naive,
     };
     draw(&drawing).map(Some)

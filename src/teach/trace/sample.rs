@@ -126,7 +126,7 @@ fn read_files(
                         file.rows.push(row);
                     }
                 }
-                ReadEvent::BadRecord(_) if input.tolerant => sample.dropped += 1,
+                ReadEvent::BadRecord(_) if input.has_try => sample.dropped += 1,
                 ReadEvent::BadRecord(error) => return Err(error.at(input.span).into()),
                 _ => {}
             }

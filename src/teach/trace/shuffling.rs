@@ -48,7 +48,7 @@ impl Drawing<'_> {
             jobs::Reducer::Aggregate(aggregates)
                 if self.is_naive && !result_columns(aggregates).is_empty() =>
             {
-                Some(Naive::new(aggregates.with_slots(self.slots))?)
+                Some(Naive::new(aggregates.with_runtime_values(self.runtime_values))?)
             }
             _ => None,
         };
@@ -58,7 +58,7 @@ impl Drawing<'_> {
             partitioner: self
                 .statement
                 .partitioner(index)
-                .map(|partitioner| partitioner.with_slots(self.slots)),
+                .map(|partitioner| partitioner.with_runtime_values(self.runtime_values)),
             naive,
         };
         let never_ran = RecordedShuffle::default();
