@@ -393,6 +393,6 @@ fn explain_trace_and_history_number_the_jobs_alike() {
 #[cfg(unix)]
 #[test]
 fn a_program_that_stops_reading_hides_no_mapper() {
-    let traced = trace(&folder(), r#"range(0, 900) | stream ["head", "-1"]"#, &["--fail-task", "1"]);
+    let traced = trace(&folder(), r#"range(0, 900) | stream ["head", "-1"]"#, &["--fail-task=1"]);
     assert!(traced.printed().contains("mapper 1: 450 records → 450 rows"), "{}", traced.printed());
 }

@@ -10,7 +10,7 @@ use crate::syntax::tree::{self, ExprKind, StageKind};
 
 pub struct Binder<'a> {
     pub planner: &'a mut Planner,
-    /// Tells this binder from the earlier ones of the session.
+    /// No other binder of the session has this number.
     pub number: usize,
     pub names: Names,
     pub budget: Budget,
@@ -26,7 +26,6 @@ pub struct Binder<'a> {
     pub needs_all_keys: bool,
     /// This is set when `random` is called on rows that have no column to tell them apart.
     pub needs_row_numbers: bool,
-    last_id: usize,
 }
 
 /// Why binding ends without a result.
@@ -72,14 +71,7 @@ impl<'a> Binder<'a> {
             scans_all_keys: false,
             needs_all_keys: false,
             needs_row_numbers: false,
-            last_id: 0,
         }
-    }
-
-    /// A number that this binder has not given out before.
-    pub fn next_id(&mut self) -> usize {
-        self.last_id += 1;
-        self.last_id
     }
 
     /// Notes that a stage uses all the fields of these rows, so a sample of JSON keys is not enough.

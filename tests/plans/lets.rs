@@ -182,3 +182,16 @@ fn the_planner_keeps_only_the_subplans_that_a_name_can_reach() {
     assert_eq!(session.planner().live_lets(), kept);
     assert_eq!(outcome.tables[0].rows.len(), 1);
 }
+
+#[test]
+fn a_let_from_an_earlier_statement_has_its_own_ranking_check() {
+    let files = MemoryFileSystem::default();
+    files.put("r.csv", "a,b,c,d\n1,2,apple,pear\n3,4,fig,plum\n");
+    let mut session = session(&files);
+    session.run("fn less(x, y) = x < y; let small = load 'r.csv' | where less(a, b); small | count").unwrap();
+    // Each further `map` makes the binder hand out other numbers before the second check.
+    for maps in 0..4 {
+        let script = format!("small {} | where less(c, d) | count", "| map c, d ".repeat(maps));
+        assert_eq!(session.run(&script).unwrap().tables[0].rows[0][0].as_whole(), Some(2));
+    }
+}

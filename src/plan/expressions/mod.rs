@@ -48,7 +48,7 @@ pub struct ExprBinder<'a, 'planner> {
 
 impl<'planner> Binder<'planner> {
     pub fn expr_binder<'a>(&'a mut self, rows: &'a BoundRows) -> ExprBinder<'a, 'planner> {
-        let stage = self.next_id();
+        let stage = self.planner.next_number();
         ExprBinder {
             scope: Scope { names: self.names.clone(), stage: Some(stage) },
             stage,

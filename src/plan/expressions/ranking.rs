@@ -16,7 +16,7 @@ use crate::syntax::tree::Operator;
 
 impl Binder<'_> {
     fn column_check(&mut self, span: Span, purpose: Purpose) -> OrderCheck {
-        OrderCheck::Column(Ranking { span, number: self.next_id(), purpose })
+        OrderCheck::Column(Ranking { span, number: self.planner.next_number(), purpose })
     }
 
     /// Wraps a sort key or the argument of `max` in a check of all its rows, if it comes from an `auto`.

@@ -163,7 +163,7 @@ impl Binder<'_> {
         if self.has_try {
             rows = self.without_failing_rows(rows, &group);
         }
-        let number = self.next_id();
+        let number = self.planner.next_number();
         let held = BoundRows::new(Action::Held(number), rows.fields().to_vec(), self.span);
         let left_keys: Vec<_> = group.keys.iter().map(|key| key.value.clone()).collect();
         let mut results = Vec::new();

@@ -25,8 +25,8 @@ impl Binder<'_> {
         let repeat = Repeat {
             rounds,
             round: RuntimeValue::new(self.planner.next_number(), "round".into()),
-            previous: self.next_id(),
-            next: self.next_id(),
+            previous: self.planner.next_number(),
+            next: self.planner.next_number(),
             until_stable: matches!(until, Some(Until::Stable)),
         };
         let (previous, round) = self.round(&start, &repeat, name, body)?;
