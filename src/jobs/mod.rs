@@ -171,13 +171,6 @@ pub struct JoinLayout {
     pub nulls_match: bool,
 }
 
-impl std::ops::Deref for Join {
-    type Target = JoinLayout;
-    fn deref(&self) -> &JoinLayout {
-        &self.layout
-    }
-}
-
 impl Flow {
     /// The columns after the last step.
     pub fn output(&self) -> &[Field] {

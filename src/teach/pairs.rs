@@ -49,7 +49,7 @@ impl PairShape {
 
     /// The shape of one side of a join, whose rows end with their keys.
     pub fn of_join(join: &Join, fields: &[Field]) -> Self {
-        let (own, keys) = fields.split_at(fields.len() - join.keys);
+        let (own, keys) = fields.split_at(fields.len() - join.layout.keys);
         let value = shown_columns(own).filter(|&column| keys.iter().all(|key| key.name != own[column].name));
         Self { key: (own.len()..fields.len()).collect(), value: value.map(Some).collect() }
     }

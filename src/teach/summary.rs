@@ -115,7 +115,7 @@ impl<'a> CompiledStatement<'a> {
             Some(Work::Join(join)) => {
                 summary.broadcast = inputs(&join.right);
                 summary.pair = Some(pair_names(flow, &PairShape::of_join(join, flow.output())));
-                summary.strategy = Some(match join.keys {
+                summary.strategy = Some(match join.layout.keys {
                     0 => "broadcast: every map task gets the whole right side, so there is no shuffle".into(),
                     _ => "broadcast: every map task gets the right side as a table, so there is no shuffle. \
                           If that table outgrows a quarter of the memory, both sides are shuffled by key instead"
@@ -234,8 +234,8 @@ impl<'a> CompiledStatement<'a> {
                 Reducer::Limit(limit) => format!("keeps {} of each group", first_rows(limit.rows)),
                 Reducer::Aggregate(aggregates) => describe_reduce(aggregates, shuffle.combines),
             },
-            Work::Join(join) => match join.kind {
-                JoinKind::Inner if join.keys == 0 => "adds the table's one row to each row",
+            Work::Join(join) => match join.layout.kind {
+                JoinKind::Inner if join.layout.keys == 0 => "adds the table's one row to each row",
                 JoinKind::Inner => "looks each key up in the table, and gives a row for each match",
                 JoinKind::Left => "looks each key up in the table; a row without a match stays, with nulls",
                 JoinKind::Full => {
