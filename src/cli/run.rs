@@ -12,7 +12,7 @@ use super::printer::Printer;
 use super::progress::Progress;
 use crate::engine::{Counters, Observer};
 use crate::error::{Result, Stop};
-use crate::session::history::{self, Record};
+use crate::session::history::{self, RunRecord};
 use crate::session::{ScriptFile, Session, StatementSummary};
 use crate::wording::escape_controls;
 
@@ -80,7 +80,7 @@ pub fn run(arguments: &Arguments) -> u8 {
 
         let is_history_off = std::env::var_os("MRFLOW_NO_HISTORY").is_some_and(|value| !value.is_empty());
         if !arguments.no_history && !is_history_off {
-            let record = Record::new(&script.name, session, &summaries, &outcome, started.elapsed());
+            let record = RunRecord::new(&script.name, session, &summaries, &outcome, started.elapsed());
             // The job does not depend on the history, so an error here is ignored.
             let _ = history::add(&record);
         }

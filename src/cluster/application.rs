@@ -45,7 +45,7 @@ pub struct Route(pub usize, pub usize, pub usize, pub usize, pub usize);
 /// The methods of the driver. A request may come with attachments, which are bytes.
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Request {
+pub enum DriverRequest {
     Cores {},
     /// The first attachment has the frames for all tasks. Then there is one for each task.
     Run {
@@ -85,12 +85,12 @@ impl Connection {
     }
 
     pub fn cores(&self, context: &Context) -> Result<usize> {
-        let reply = self.ask(context, &Request::Cores {})?;
+        let reply = self.ask(context, &DriverRequest::Cores {})?;
         let cores = reply.first().and_then(|frame| serde_json::from_slice::<usize>(&frame.content).ok());
         Ok(cores.ok_or_else(frames::damaged)?.max(1))
     }
 
-    pub fn ask(&self, context: &Context, request: &Request) -> Result<Vec<Frame>> {
+    pub fn ask(&self, context: &Context, request: &DriverRequest) -> Result<Vec<Frame>> {
         self.with_application(context, |application| application.ask(context, request, &[], &mut drop))
     }
 
@@ -98,7 +98,7 @@ impl Connection {
     pub fn make_dataset(
         &self,
         context: &Context,
-        request: impl FnOnce(usize) -> Request,
+        request: impl FnOnce(usize) -> DriverRequest,
         attachments: &[Vec<u8>],
         progress: &mut dyn FnMut(usize),
     ) -> Result<(Arc<usize>, Vec<Frame>)> {
@@ -181,7 +181,7 @@ impl Application {
     fn ask(
         &mut self,
         context: &Context,
-        request: &Request,
+        request: &DriverRequest,
         attachments: &[Vec<u8>],
         progress: &mut dyn FnMut(usize),
     ) -> Result<Vec<Frame>> {
@@ -218,7 +218,7 @@ impl Application {
         }
     }
 
-    fn send(&self, request: &Request, attachments: &[Vec<u8>]) -> io::Result<()> {
+    fn send(&self, request: &DriverRequest, attachments: &[Vec<u8>]) -> io::Result<()> {
         let mut requests = BufWriter::new(&self.requests);
         attachments.iter().try_for_each(|attachment| frames::write(&mut requests, 0, attachment))?;
         frames::write(&mut requests, frames::END, &serde_json::to_vec(request)?)?;
@@ -230,7 +230,7 @@ impl Application {
         let unused = self.datasets.extract_if(.., |dataset| Arc::strong_count(dataset) == 1);
         let datasets: Vec<_> = unused.map(|dataset| *dataset).collect();
         if !datasets.is_empty() {
-            self.ask(context, &Request::Forget { datasets }, &[], &mut drop)?;
+            self.ask(context, &DriverRequest::Forget { datasets }, &[], &mut drop)?;
         }
         self.next_dataset += 1;
         Ok(Arc::new(self.next_dataset))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::application::{Connection, Request, Route};
+use super::application::{Connection, DriverRequest, Route};
 use super::frames::{self, Frame, append, damaged, decode, decode_block, encode, encode_block};
 use super::messages::{StageParts, StageSpec, TaskReport, TaskSink, TaskSpec, VERSION};
 use super::task_specs::{PendingStage, PendingTask};
@@ -160,7 +160,7 @@ fn submit(
         }
         reported = reported.max(done);
     };
-    let request = |dataset| Request::Run { dataset, name, wanted: routes };
+    let request = |dataset| DriverRequest::Run { dataset, name, wanted: routes };
     let (dataset, reply) = spark.make_dataset(context, request, &attachments, &mut report_progress)?;
     report_progress(tasks.len());
     let reports = reply.iter().filter(|frame| frame.tag == frames::REPORT).count();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::application::{Connection, Request};
+use super::application::{Connection, DriverRequest};
 use super::frames::{decode_block, encode_block, lost};
 use crate::data::Batch;
 use crate::engine::{Block, Blocks, Context, RemoteBlock, bytes_in, group_blocks};
@@ -31,7 +31,7 @@ pub fn upload<'a>(
         let encoded: Vec<_> =
             group.iter().map(|block| Ok(encode_block(0, &block.read()?))).collect::<Result<_>>()?;
         let (dataset, _) =
-            spark.make_dataset(context, |dataset| Request::Put { dataset }, &encoded, &mut drop)?;
+            spark.make_dataset(context, |dataset| DriverRequest::Put { dataset }, &encoded, &mut drop)?;
         for (index, block) in group.iter().enumerate() {
             let remote =
                 RemoteBlock { dataset: dataset.clone(), task: 0, index, checksum: 0, fingerprint: 0 };
@@ -47,7 +47,7 @@ pub fn fetch(spark: &Connection, context: &Context, blocks: &[Arc<Block>]) -> Re
     let mut frames = Vec::new();
     for remote in remote.chunk_by(|first, second| first.dataset == second.dataset) {
         let wanted = remote.iter().map(|block| [block.task, block.index]).collect();
-        frames.extend(spark.ask(context, &Request::Fetch { dataset: *remote[0].dataset, wanted })?);
+        frames.extend(spark.ask(context, &DriverRequest::Fetch { dataset: *remote[0].dataset, wanted })?);
     }
     let mut frames = frames.into_iter();
     let read = |block: &Arc<Block>| match block.as_remote() {

@@ -17,13 +17,13 @@ pub struct Block {
     pub rows: usize,
     /// The memory that the rows take when they have been read.
     pub bytes: usize,
-    location: Location,
+    location: BlockData,
 }
 
 /// Rows in order.
 pub type Blocks = Vec<Arc<Block>>;
 
-enum Location {
+enum BlockData {
     Memory(Box<[u8]>, Arc<Memory>),
     Disk { file: Arc<SpillFile>, offset: u64, length: usize },
     Remote(RemoteBlock),
@@ -50,25 +50,25 @@ pub struct RemoteBlock {
 
 impl Block {
     pub fn remote(rows: usize, bytes: usize, remote: RemoteBlock) -> Arc<Self> {
-        Arc::new(Self { rows, bytes, location: Location::Remote(remote) })
+        Arc::new(Self { rows, bytes, location: BlockData::Remote(remote) })
     }
 
     pub fn as_remote(&self) -> Option<&RemoteBlock> {
-        if let Location::Remote(remote) = &self.location { Some(remote) } else { None }
+        if let BlockData::Remote(remote) = &self.location { Some(remote) } else { None }
     }
 
     pub fn read(&self) -> Result<Batch> {
         match &self.location {
-            Location::Memory(bytes, _) => {
+            BlockData::Memory(bytes, _) => {
                 codec::read_batch(bytes).ok_or_else(|| Error::internal("a block in memory is damaged"))
             }
-            Location::Disk { file, offset, length } => {
+            BlockData::Disk { file, offset, length } => {
                 let mut bytes = vec![0; *length];
                 let failure = |error| spill_error(&file.folder, error);
                 file.file.range(*offset..offset + *length as u64).read_exact(&mut bytes).map_err(failure)?;
                 codec::read_batch(&bytes).ok_or_else(|| failure(io::ErrorKind::InvalidData.into()))
             }
-            Location::Remote(_) => Err(Error::internal("these rows are kept on a cluster")),
+            BlockData::Remote(_) => Err(Error::internal("these rows are kept on a cluster")),
         }
     }
 
@@ -93,7 +93,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if let Location::Memory(bytes, memory) = &self.location {
+        if let BlockData::Memory(bytes, memory) = &self.location {
             memory.release(bytes.len() + OVERHEAD);
         }
     }
@@ -118,7 +118,7 @@ impl<'a> BlockWriter<'a> {
         let mut encoded = Vec::with_capacity(bytes);
         codec::write_batch(&mut encoded, batch);
         let location = if memory.try_reserve(encoded.len() + OVERHEAD) {
-            Location::Memory(encoded[..].into(), memory.clone())
+            BlockData::Memory(encoded[..].into(), memory.clone())
         } else {
             self.context.count(self.job, Counter::Spilled, batch.rows);
             self.spill(&encoded)?
@@ -126,7 +126,7 @@ impl<'a> BlockWriter<'a> {
         Ok(Arc::new(Block { rows: batch.rows, bytes, location }))
     }
 
-    fn spill(&self, bytes: &[u8]) -> Result<Location> {
+    fn spill(&self, bytes: &[u8]) -> Result<BlockData> {
         let idle = lock(&self.idle_files).pop();
         let file = match idle {
             Some(file) => file,
@@ -139,7 +139,7 @@ impl<'a> BlockWriter<'a> {
         };
         let offset = file.file.append(bytes).map_err(|error| spill_error(&file.folder, error))?;
         lock(&self.idle_files).push(file.clone());
-        Ok(Location::Disk { file, offset, length: bytes.len() })
+        Ok(BlockData::Disk { file, offset, length: bytes.len() })
     }
 }
 

@@ -18,8 +18,12 @@ pub fn run_in_order<T: Send>(
     prepare: impl Fn(Batch) -> Result<Prepared<T>> + Sync,
     mut consume: impl FnMut(T) -> Result<(), Stop> + Send,
 ) -> Result<StageOutput> {
-    let output =
-        Output { consume: &mut consume, finished: BTreeMap::new(), waiting_bytes: 0, is_closed: false };
+    let output = OrderedOutput {
+        consume: &mut consume,
+        finished: BTreeMap::new(),
+        waiting_bytes: 0,
+        is_closed: false,
+    };
     let buffer = ReorderBuffer {
         current_task: AtomicUsize::new(0),
         output: Mutex::new(output),
@@ -48,13 +52,13 @@ pub(super) fn pass_batch_unchanged(batch: Batch) -> Result<Prepared<Batch>> {
 struct ReorderBuffer<'a, T> {
     /// The task whose results go to the consumer now.
     current_task: AtomicUsize,
-    output: Mutex<Output<'a, T>>,
+    output: Mutex<OrderedOutput<'a, T>>,
     /// Wakes the threads that wait for `current_task` to change.
     turn_changed: Condvar,
     max_bytes: usize,
 }
 
-struct Output<'a, T> {
+struct OrderedOutput<'a, T> {
     consume: &'a mut (dyn FnMut(T) -> Result<(), Stop> + Send),
     /// The tasks that ended before their turn.
     finished: BTreeMap<usize, Pending<T>>,
@@ -123,7 +127,7 @@ impl<T> ThreadSink for BufferEntrance<'_, '_, T> {
         }
         turn_changed.notify_all();
 
-        let must_wait = |output: &mut Output<T>| {
+        let must_wait = |output: &mut OrderedOutput<T>| {
             output.waiting_bytes > *max_bytes
                 && current_task.load(Ordering::Relaxed) <= task_number
                 && !output.is_closed

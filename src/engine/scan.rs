@@ -103,7 +103,7 @@ pub(super) fn scan(
     let output = run_in_order(context, job, "scan", tasks, pass_batch_unchanged, |batch: Batch| {
         context.check_cancelled()?;
         let (own_columns, others) = batch.columns.split_at(width);
-        let (keys, mut arguments) = others.split_at(aggregates.keys);
+        let (keys, mut arguments) = others.split_at(aggregates.key_count);
         let groups = table.find_or_add(keys, batch.rows).group_of_row;
         let mut scanned = Batch::new(own_columns.to_vec(), batch.rows);
         let mut failed = FailedAggregates::new();

@@ -296,7 +296,7 @@ impl<'a> Scheduler<'a> {
             return Ok(Blocks::new());
         }
         // The check that a column may be ranked needs all its rows.
-        let stops_early = !flows.iter().any(Flow::checks_a_column);
+        let stops_early = !flows.iter().any(Flow::has_ranking_check);
         Ok(self.run(flows, Sink::Take { rows, stops_early })?.blocks)
     }
 

@@ -66,7 +66,7 @@ fn run_steps(
     let Some((step, later_steps)) = steps.split_first() else { return push(batch) };
     let mut faults = Faults::new();
     let selection = context.statistics.with_ranking_counts(|ranking_counts| {
-        let before = if step.has_try && step.checks_a_column() { Some(batch.clone()) } else { None };
+        let before = if step.has_try && step.has_ranking_check() { Some(batch.clone()) } else { None };
         let selection = apply(step, &mut batch, ranking_counts, &mut faults);
         if let Some(before) = before
             && !faults.is_empty()

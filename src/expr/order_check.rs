@@ -36,7 +36,7 @@ pub type RankingCounts = BTreeMap<Ranking, SpellingCounts>;
 
 impl Expr {
     /// Whether this holds a check whose result is known only after the last row.
-    pub fn checks_a_column(&self) -> bool {
+    pub fn has_ranking_check(&self) -> bool {
         self.any(&mut |part| matches!(part.operation, Operation::CheckOrder(OrderCheck::Column(_))))
     }
 

@@ -133,7 +133,7 @@ impl OutputWriter {
                 }
                 spool::read_some(&mut reader, SPOOL_READ_BYTES)
             };
-            let mut tasks: Vec<Task> = vec![Box::new(|| {
+            let mut tasks: Vec<EncodingWork> = vec![Box::new(|| {
                 next_rows = write_and_read();
                 None
             })];
@@ -152,4 +152,4 @@ impl OutputWriter {
 }
 
 /// Work for one thread during the second pass. It returns the rows that it has encoded, if any.
-type Task<'a> = Box<dyn FnOnce() -> Option<Result<EncodedRows>> + Send + 'a>;
+type EncodingWork<'a> = Box<dyn FnOnce() -> Option<Result<EncodedRows>> + Send + 'a>;

@@ -24,7 +24,7 @@ pub fn into_jobs(plan: &Plan) -> Program {
     let expected =
         if let End::Expect(expectation) = &plan.end { builder.flows(&expectation.rows) } else { Vec::new() };
     let flows = builder.flows(&plan.root);
-    Program { flows, end: plan.end.clone(), expected, width: plan.root.visible().count() }
+    Program { flows, end: plan.end.clone(), expected, output_width: plan.root.visible().count() }
 }
 
 struct JobBuilder<'a> {
@@ -70,7 +70,7 @@ impl JobBuilder<'_> {
             Action::Held(number) => return Source::Held(*number),
             Action::Aggregate(aggregation) => {
                 let (inputs, aggregates) = self.aggregates(node, aggregation, 0);
-                let keys = Key::ascending(0..aggregates.keys);
+                let keys = Key::ascending(0..aggregates.key_count);
                 let reducer = Reducer::Aggregate(aggregates.into());
                 (inputs, Work::Shuffle(Shuffle { keys, reducer, combines: aggregation.combines }))
             }
@@ -159,7 +159,7 @@ impl JobBuilder<'_> {
         let commutes = !self.has_json_values
             && calls.iter().all(|call| call.aggregate().is_some_and(|aggregate| aggregate.commutes));
         let results = self.step(node, Step::Project(results.clone()), node.fields.clone());
-        (inputs, Aggregates { keys: keys.len(), calls: calls.clone(), results, commutes })
+        (inputs, Aggregates { key_count: keys.len(), calls: calls.clone(), results, commutes })
     }
 
     fn sort(&mut self, node: &Node, sort: &plan::Sort) -> (Vec<Flow>, Work) {
@@ -183,7 +183,7 @@ impl JobBuilder<'_> {
         let mut flows = self.map_side(node, 0, &kept, added);
         // If such a field has an order check, the map side must read it through that check.
         for step in flows.iter_mut().filter_map(|flow| flow.steps.last_mut()) {
-            for key in sort.keys.iter().filter(|key| key.value.checks_a_column()) {
+            for key in sort.keys.iter().filter(|key| key.value.has_ranking_check()) {
                 if let Some(column) = key.value.without_checks().as_field() {
                     step.step.expressions_mut()[column] = key.value.clone();
                 }
@@ -201,7 +201,7 @@ impl JobBuilder<'_> {
             kind: join.kind,
             left_width: left_used.len(),
             right_width: right_used.len(),
-            keys: join.left_keys.len(),
+            key_count: join.left_keys.len(),
             nulls_match: join.nulls_match,
         };
         (left, Work::Join(Join { right, layout }))

@@ -28,7 +28,7 @@ pub struct Program {
     /// The rows that `expect` wants.
     pub expected: Vec<Flow>,
     /// How many of the first columns are output. The others say which part a row goes to.
-    pub width: usize,
+    pub output_width: usize,
 }
 
 /// Rows from one source, and the steps that each of them goes through. In a list of flows, the rows of
@@ -143,7 +143,7 @@ pub enum Reducer {
 /// The aggregates of a job. Its input rows hold the keys, and then the arguments of each call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Aggregates {
-    pub keys: usize,
+    pub key_count: usize,
     pub calls: Vec<Call>,
     /// The step that computes the output columns. It sees the keys, and then the result of each call.
     /// In a scan it sees the input's own columns in place of the keys.
@@ -167,7 +167,7 @@ pub struct JoinLayout {
     pub left_width: usize,
     pub right_width: usize,
     /// The number of keys. A cross join has none.
-    pub keys: usize,
+    pub key_count: usize,
     pub nulls_match: bool,
 }
 
@@ -178,12 +178,12 @@ impl Flow {
     }
 
     /// Whether the tasks that make these rows count cells for the ranking check, which needs all rows.
-    pub fn checks_a_column(&self) -> bool {
-        let any_checks = |flows: &[Flow]| flows.iter().any(Self::checks_a_column);
+    pub fn has_ranking_check(&self) -> bool {
+        let any_checks = |flows: &[Flow]| flows.iter().any(Self::has_ranking_check);
         let source_checks = match &self.source {
             Source::Job(job) => match &job.work {
                 Work::Shuffle(Shuffle { reducer: Reducer::Aggregate(aggregates), .. }) => {
-                    aggregates.results.checks_a_column()
+                    aggregates.results.has_ranking_check()
                 }
                 Work::Join(_) => any_checks(&job.inputs),
                 Work::Hold { body, .. } => any_checks(body),
@@ -191,7 +191,7 @@ impl Flow {
             },
             _ => false,
         };
-        source_checks || self.steps.iter().any(RowStep::checks_a_column)
+        source_checks || self.steps.iter().any(RowStep::has_ranking_check)
     }
 }
 
@@ -226,8 +226,8 @@ impl RowStep {
         copy
     }
 
-    pub fn checks_a_column(&self) -> bool {
-        self.step.expressions().iter().any(Expr::checks_a_column)
+    pub fn has_ranking_check(&self) -> bool {
+        self.step.expressions().iter().any(Expr::has_ranking_check)
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let before = load.wanted_files();
     for test in conjuncts(condition) {
         // An order check must see all the rows, so no test from here on may skip any.
-        if test.checks_a_column() {
+        if test.has_ranking_check() {
             break;
         }
         let columns = test.fields();
@@ -63,7 +63,7 @@ fn load_below(node: &mut Arc<Node>) -> Option<&mut Load> {
     }
     let node = Arc::make_mut(node);
     match &mut node.action {
-        Action::Step(Step::Filter(test)) if test.checks_a_column() => None,
+        Action::Step(Step::Filter(test)) if test.has_ranking_check() => None,
         Action::Load(load) => Some(load),
         Action::Step(Step::Filter(_)) => load_below(&mut node.inputs[0]),
         Action::Step(Step::Project(values)) if only_declares_types(values) => load_below(&mut node.inputs[0]),

@@ -128,7 +128,7 @@ impl Splitter<'_> {
             }
             // A combiner evaluates some items more often than others, which would change what the order check
             // counts.
-            Operation::Lambda(Lambda::Fold, _) if item.without_checks().checks_a_column() => Err(
+            Operation::Lambda(Lambda::Fold, _) if item.without_checks().has_ranking_check() => Err(
                 "each of its items comes from a comparison of `auto`s; compute the items in an earlier stage"
                     .into(),
             ),

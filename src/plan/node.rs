@@ -167,7 +167,7 @@ pub struct SortKey {
 pub struct Limit {
     pub rows: usize,
     /// How many of the first sort keys make a group.
-    pub group_keys: usize,
+    pub group_key_count: usize,
     /// Whether map tasks drop rows before the shuffle. The optimizer decides.
     pub combines: bool,
 }

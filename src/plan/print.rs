@@ -91,7 +91,7 @@ fn describe_sort(sort: &Sort) -> String {
     let mut text = format!("Sort by {}", with_commas(keys));
     if let Some(limit) = sort.limit {
         let combiner = if limit.combines { ", with a combiner" } else { "" };
-        text += &format!(", keeping {} per {} keys{combiner}", limit.rows, limit.group_keys);
+        text += &format!(", keeping {} per {} keys{combiner}", limit.rows, limit.group_key_count);
     }
     text
 }

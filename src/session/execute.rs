@@ -56,7 +56,7 @@ impl Session {
                 listener.start_table(plan.fields());
                 let mut print = |mut batch: Batch| {
                     rows += batch.rows;
-                    batch.columns.truncate(program.width);
+                    batch.columns.truncate(program.output_width);
                     listener.rows(&batch)
                 };
                 scheduler.run(&program.flows, Sink::Deliver(&mut print)).map(drop)
@@ -99,6 +99,6 @@ impl Session {
     ) -> Result<Stored> {
         // An earlier statement may have written to this path since the script was checked.
         target.check(&plan.inputs(), self.host())?;
-        scheduler.store(&program.flows, target, program.width)
+        scheduler.store(&program.flows, target, program.output_width)
     }
 }

@@ -20,7 +20,7 @@ pub(super) fn check(
         is_numeric.push(!expectation.as_lines && (holds_numbers(&actual.ty) || holds_numbers(&expected.ty)));
     }
     let to_compared_row = |mut values: Vec<Value>| {
-        values.truncate(program.width);
+        values.truncate(program.output_width);
         let text = values.iter().map(Value::to_string).collect::<Vec<_>>().join("\t");
         if expectation.as_lines {
             values = text.split('\t').map(Value::text).collect();

@@ -20,10 +20,10 @@ const ROOT: &str = "/";
 
 /// Files in memory. A clone shares its files with the original.
 #[derive(Clone, Debug)]
-pub struct MemoryFileSystem(Arc<Shared>);
+pub struct MemoryFileSystem(Arc<Contents>);
 
 #[derive(Debug, Default)]
-struct Shared {
+struct Contents {
     nodes: Mutex<Nodes>,
     /// This counter stands in for a clock, and also numbers the nodes.
     clock: Arc<AtomicU64>,
@@ -33,11 +33,11 @@ struct Shared {
 }
 
 /// Every file and folder, by its absolute path. A folder comes directly before all that it holds.
-type Nodes = BTreeMap<PathBuf, Arc<Node>>;
+type Nodes = BTreeMap<PathBuf, Arc<MemoryEntry>>;
 
 /// A file or a folder.
 #[derive(Debug)]
-struct Node {
+struct MemoryEntry {
     kind: FileKind,
     number: u64,
     bytes: Mutex<Vec<u8>>,
@@ -81,25 +81,25 @@ impl MemoryFileSystem {
         files.map(|(path, _)| path.strip_prefix(ROOT).unwrap_or(path).into()).collect()
     }
 
-    fn new_node(&self, kind: FileKind) -> Arc<Node> {
+    fn new_node(&self, kind: FileKind) -> Arc<MemoryEntry> {
         let clock = self.0.clock.clone();
         let now = clock.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Node { kind, number: now, bytes: Mutex::default(), modified: now.into(), clock })
+        Arc::new(MemoryEntry { kind, number: now, bytes: Mutex::default(), modified: now.into(), clock })
     }
 
-    fn node(&self, path: &Path) -> io::Result<Arc<Node>> {
+    fn node(&self, path: &Path) -> io::Result<Arc<MemoryEntry>> {
         if path.as_os_str().is_empty() {
             return Err(ErrorKind::NotFound.into());
         }
         find(&lock(&self.0.nodes), &absolute(path)).cloned()
     }
 
-    fn file(&self, path: &Path) -> io::Result<Arc<Node>> {
+    fn file(&self, path: &Path) -> io::Result<Arc<MemoryEntry>> {
         let node = self.node(path)?;
         if node.kind == FileKind::File { Ok(node) } else { Err(ErrorKind::IsADirectory.into()) }
     }
 
-    fn create(&self, path: &Path, kind: FileKind) -> io::Result<Arc<Node>> {
+    fn create(&self, path: &Path, kind: FileKind) -> io::Result<Arc<MemoryEntry>> {
         let path = absolute(path);
         let nodes = &mut *lock(&self.0.nodes);
         check_is_folder(find(nodes, parent_of(&path))?)?;
@@ -133,7 +133,7 @@ fn absolute(path: &Path) -> PathBuf {
     normalize(&Path::new(ROOT).join(path))
 }
 
-fn find<'a>(nodes: &'a Nodes, path: &Path) -> io::Result<&'a Arc<Node>> {
+fn find<'a>(nodes: &'a Nodes, path: &Path) -> io::Result<&'a Arc<MemoryEntry>> {
     if let Some(node) = nodes.get(path) {
         return Ok(node);
     }
@@ -143,16 +143,19 @@ fn find<'a>(nodes: &'a Nodes, path: &Path) -> io::Result<&'a Arc<Node>> {
     Err(ErrorKind::NotFound.into())
 }
 
-fn check_is_folder(node: &Node) -> io::Result<()> {
+fn check_is_folder(node: &MemoryEntry) -> io::Result<()> {
     if node.kind == FileKind::Folder { Ok(()) } else { Err(ErrorKind::NotADirectory.into()) }
 }
 
 /// A node and all the nodes below it.
-fn subtree<'a>(nodes: &'a Nodes, root: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Arc<Node>)> {
+fn subtree<'a>(
+    nodes: &'a Nodes,
+    root: &'a Path,
+) -> impl Iterator<Item = (&'a PathBuf, &'a Arc<MemoryEntry>)> {
     nodes.range(root.to_owned()..).take_while(move |(path, _)| path.starts_with(root))
 }
 
-fn remove_subtree(nodes: &mut Nodes, root: &Path) -> Vec<(PathBuf, Arc<Node>)> {
+fn remove_subtree(nodes: &mut Nodes, root: &Path) -> Vec<(PathBuf, Arc<MemoryEntry>)> {
     let paths: Vec<_> = subtree(nodes, root).map(|(path, _)| path.clone()).collect();
     paths.iter().filter_map(|path| nodes.remove_entry(path)).collect()
 }
@@ -263,7 +266,7 @@ impl FileTree for MemoryFileSystem {
     }
 }
 
-impl FileHandle for Node {
+impl FileHandle for MemoryEntry {
     fn read_at(&self, buffer: &mut [u8], position: u64) -> io::Result<usize> {
         lock(&self.bytes).get(position as usize..).unwrap_or_default().read(buffer)
     }

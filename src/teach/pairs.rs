@@ -49,7 +49,7 @@ impl PairShape {
 
     /// The shape of one side of a join, whose rows end with their keys.
     pub fn of_join(join: &Join, fields: &[Field]) -> Self {
-        let (own, keys) = fields.split_at(fields.len() - join.layout.keys);
+        let (own, keys) = fields.split_at(fields.len() - join.layout.key_count);
         let value = shown_columns(own).filter(|&column| keys.iter().all(|key| key.name != own[column].name));
         Self { key: (own.len()..fields.len()).collect(), value: value.map(Some).collect() }
     }
@@ -57,12 +57,12 @@ impl PairShape {
 
 /// How many of a shuffle's first keys make a group.
 pub fn group_keys(shuffle: &Shuffle) -> usize {
-    if let Reducer::Limit(limit) = shuffle.reducer { limit.group_keys } else { shuffle.keys.len() }
+    if let Reducer::Limit(limit) = shuffle.reducer { limit.group_key_count } else { shuffle.keys.len() }
 }
 
 /// Where the columns of each call start in a pair.
 pub fn call_starts(aggregates: &Aggregates) -> impl Iterator<Item = usize> {
-    let mut end = aggregates.keys;
+    let mut end = aggregates.key_count;
     aggregates.calls.iter().map(move |call| {
         end += call.arguments.len();
         end - call.arguments.len()
@@ -96,7 +96,7 @@ pub fn pair_names(flow: &Flow, shape: &PairShape) -> String {
 pub fn result_columns(aggregates: &Aggregates) -> Vec<(&Field, &Expr)> {
     let Step::Project(values) = &aggregates.results.step else { return Vec::new() };
     let is_result = |(field, value): &(&Field, &Expr)| {
-        let reads_call = value.fields().iter().any(|&column| column >= aggregates.keys);
+        let reads_call = value.fields().iter().any(|&column| column >= aggregates.key_count);
         field.used && field.role != Role::Part && reads_call
     };
     aggregates.results.fields.iter().zip(values).filter(is_result).collect()

@@ -41,8 +41,10 @@ impl<'a> Partitioner<'a> {
         }
         let may_read = |column: usize| match &shuffle.reducer {
             Reducer::Identity => true,
-            Reducer::Limit(limit) => shuffle.keys[..limit.group_keys].iter().any(|key| key.column == column),
-            Reducer::Aggregate(aggregates) => column < aggregates.keys,
+            Reducer::Limit(limit) => {
+                shuffle.keys[..limit.group_key_count].iter().any(|key| key.column == column)
+            }
+            Reducer::Aggregate(aggregates) => column < aggregates.key_count,
         };
         if let Reducer::Aggregate(aggregates) = &shuffle.reducer
             && !substitute(&mut labels, &aggregates.results.step, 0)

@@ -48,13 +48,13 @@ pub struct InputSummary {
 pub struct ShuffleSummary {
     pub key: Vec<String>,
     pub combines: bool,
-    pub combiners: Vec<Combiner>,
+    pub combiners: Vec<CombinerSummary>,
     pub partition: String,
     pub sort: String,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize)]
-pub struct Combiner {
+pub struct CombinerSummary {
     pub aggregate: String,
     /// What the combiner keeps for each key. `None` means that there is no combiner.
     pub state: Option<String>,
@@ -115,7 +115,7 @@ impl<'a> CompiledStatement<'a> {
             Some(Work::Join(join)) => {
                 summary.broadcast = inputs(&join.right);
                 summary.pair = Some(pair_names(flow, &PairShape::of_join(join, flow.output())));
-                summary.strategy = Some(match join.layout.keys {
+                summary.strategy = Some(match join.layout.key_count {
                     0 => "broadcast: every map task gets the whole right side, so there is no shuffle".into(),
                     _ => "broadcast: every map task gets the right side as a table, so there is no shuffle. \
                           If that table outgrows a quarter of the memory, both sides are shuffled by key instead"
@@ -197,11 +197,11 @@ impl<'a> CompiledStatement<'a> {
         }
     }
 
-    fn combiners(&self, numbered: &NumberedJob, shuffle: &Shuffle) -> Vec<Combiner> {
+    fn combiners(&self, numbered: &NumberedJob, shuffle: &Shuffle) -> Vec<CombinerSummary> {
         let mut combiners = Vec::new();
         let stage = numbered.job_and_reader.map(|(job, _)| job.span);
         for decision in self.notes.decisions.iter().filter(|decision| Some(decision.stage) == stage) {
-            let mut combiner = Combiner {
+            let mut combiner = CombinerSummary {
                 aggregate: decision.call.as_ref().map_or(escape_controls(&decision.subject), call_text),
                 state: decision.state.clone(),
                 reason: escape_controls(&decision.reason),
@@ -220,7 +220,7 @@ impl<'a> CompiledStatement<'a> {
                 Reducer::Identity => "a sort has to pass every row on",
                 _ => "combiners are switched off",
             };
-            combiners.push(Combiner { reason: reason.into(), ..Combiner::default() });
+            combiners.push(CombinerSummary { reason: reason.into(), ..CombinerSummary::default() });
         }
         combiners
     }
@@ -235,7 +235,7 @@ impl<'a> CompiledStatement<'a> {
                 Reducer::Aggregate(aggregates) => describe_reduce(aggregates, shuffle.combines),
             },
             Work::Join(join) => match join.layout.kind {
-                JoinKind::Inner if join.layout.keys == 0 => "adds the table's one row to each row",
+                JoinKind::Inner if join.layout.key_count == 0 => "adds the table's one row to each row",
                 JoinKind::Inner => "looks each key up in the table, and gives a row for each match",
                 JoinKind::Left => "looks each key up in the table; a row without a match stays, with nulls",
                 JoinKind::Full => {
@@ -325,7 +325,7 @@ fn describe_reduce(aggregates: &Aggregates, combines: bool) -> String {
         let mut value = value.clone();
         value.rewrite(&mut |part| {
             if let Operation::Field { index, name, .. } = &mut part.operation
-                && let Some(call) = index.checked_sub(aggregates.keys)
+                && let Some(call) = index.checked_sub(aggregates.key_count)
             {
                 *name = call_text(&aggregates.calls[call]).into();
             }
@@ -354,7 +354,7 @@ impl Summary {
     }
 }
 
-impl Combiner {
+impl CombinerSummary {
     pub fn describe(&self) -> String {
         match &self.state {
             Some(state) => format!("{} keeps for each key: {state}", self.aggregate),

@@ -53,7 +53,7 @@ pub(super) fn build_table(
     for block in right {
         context.check_cancelled()?;
         table.add(&block.read()?);
-        if table.bytes() > max_bytes && layout.keys > 0 {
+        if table.bytes() > max_bytes && layout.key_count > 0 {
             return Ok(None);
         }
     }

@@ -22,7 +22,7 @@ impl JoinLayout {
     }
 
     pub(in crate::engine) fn shuffle_by_key(self) -> Shuffle {
-        sort_by_columns(self.width()..self.width() + self.keys)
+        sort_by_columns(self.width()..self.width() + self.key_count)
     }
 
     pub(in crate::engine) fn shuffle_by_position(self) -> Shuffle {
@@ -90,7 +90,7 @@ fn read_side(
     context.check_cancelled()?;
     let mut batch = chunk.read(&layout.shuffle_by_key().keys)?;
     // A chunk without rows may have no columns either.
-    batch.columns.resize(layout.width() + layout.keys + 2, Column::NULL);
+    batch.columns.resize(layout.width() + layout.key_count + 2, Column::NULL);
     let sides = batch.columns.pop().unwrap_or(Column::NULL);
     let is_wanted: Vec<_> = (0..batch.rows).map(|row| sides.value(row) == Value::Bool(is_right)).collect();
     let rows = rows_where(&is_wanted);

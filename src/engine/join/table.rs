@@ -53,7 +53,7 @@ impl JoinTableBuilder {
     }
 
     pub fn add(&mut self, batch: &Batch) {
-        let (columns, keys) = separate_keys(batch, self.layout.right_width, self.layout.keys);
+        let (columns, keys) = separate_keys(batch, self.layout.right_width, self.layout.key_count);
         let mut groups = self.keys.find_or_add(keys, batch.rows).group_of_row;
         if !self.layout.nulls_match {
             for key in keys {
@@ -125,7 +125,7 @@ impl JoinTable {
 
     /// Pushes the joined rows of a left batch: its columns without the keys, then those of the right side.
     pub fn probe(&self, batch: &Batch, push: Push) -> Result<(), Stop> {
-        let (columns, keys) = separate_keys(batch, self.layout.left_width, self.layout.keys);
+        let (columns, keys) = separate_keys(batch, self.layout.left_width, self.layout.key_count);
         let groups = self.keys.find(keys, batch.rows);
         let left = Batch::new(columns, batch.rows);
         let row_of_nulls = [self.rows.rows as u32 - 1];

@@ -51,7 +51,7 @@ impl<'a> Combiner<'a> {
     }
 
     pub fn add(&mut self, batch: &Batch) {
-        let (keys, arguments) = batch.columns.split_at(self.aggregates.keys);
+        let (keys, arguments) = batch.columns.split_at(self.aggregates.key_count);
         let Lookup { group_of_row, rows_with_new_keys } = if self.runs_without_table == 0 {
             self.table.find_or_add(keys, batch.rows)
         } else {

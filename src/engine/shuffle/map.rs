@@ -107,7 +107,7 @@ fn first_rows_of_groups(sorted: &Sorted, limit: &Limit) -> Vec<u32> {
     let mut kept = Vec::new();
     let mut rows_in_group = 0;
     for (&row, &equal_keys) in sorted.rows.iter().zip(&sorted.equal_key_counts) {
-        rows_in_group = if (equal_keys as usize) < limit.group_keys { 1 } else { rows_in_group + 1 };
+        rows_in_group = if (equal_keys as usize) < limit.group_key_count { 1 } else { rows_in_group + 1 };
         if rows_in_group <= limit.rows {
             kept.push(row);
         }

@@ -51,11 +51,11 @@ impl ReduceTaskKind {
     pub fn group_keys(&self) -> Option<usize> {
         match self {
             Self::WithReducer(Shuffle { reducer: Reducer::Identity, .. }) | Self::RestoreOrder(_) => None,
-            Self::WithReducer(Shuffle { reducer: Reducer::Limit(limit), .. }) => Some(limit.group_keys),
+            Self::WithReducer(Shuffle { reducer: Reducer::Limit(limit), .. }) => Some(limit.group_key_count),
             Self::WithReducer(Shuffle { reducer: Reducer::Aggregate(aggregates), .. }) => {
-                Some(aggregates.keys)
+                Some(aggregates.key_count)
             }
-            Self::Join(layout) => Some(layout.keys),
+            Self::Join(layout) => Some(layout.key_count),
         }
     }
 }

@@ -60,7 +60,7 @@ impl ReducerInput<'_> {
         let Sorted { rows, equal_key_counts } = sort(&batch, &shuffle.keys);
 
         let group_keys = match &shuffle.reducer {
-            Reducer::Limit(limit) => &shuffle.keys[..limit.group_keys],
+            Reducer::Limit(limit) => &shuffle.keys[..limit.group_key_count],
             _ => &shuffle.keys[..],
         };
         let mut starts_group: Vec<_> =
@@ -122,7 +122,7 @@ fn aggregate(
             }
             groups[row as usize] = (keys.rows() + first_rows.len() - 1) as u32;
         }
-        let (key_columns, values) = batch.columns.split_at(aggregates.keys);
+        let (key_columns, values) = batch.columns.split_at(aggregates.key_count);
         keys.extend(key_columns, first_rows.into_iter());
         states.grow(keys.rows());
         if input.shuffle.combines {
@@ -137,7 +137,7 @@ fn aggregate(
         }
     }
     let mut batch = keys.finish();
-    if aggregates.keys == 0 {
+    if aggregates.key_count == 0 {
         batch.rows = 1;
         states.grow(1);
     }
@@ -145,11 +145,11 @@ fn aggregate(
         return Ok(());
     }
     let failed = states.finish(&mut batch);
-    push_results(input.context, &aggregates.results, aggregates.keys, task_number, &batch, &failed, push)
+    push_results(input.context, &aggregates.results, aggregates.key_count, task_number, &batch, &failed, push)
 }
 
 fn group_too_large(aggregates: &Aggregates, batch: &Batch, row: usize, max_bytes: usize) -> Error {
-    let group = match aggregates.keys {
+    let group = match aggregates.key_count {
         0 => "all rows".into(),
         keys => format!("the key {}", key_text(batch, keys, row)),
     };

@@ -54,7 +54,7 @@ impl Binder<'_> {
         per: &[Item],
     ) -> BindResult<(Limit, Vec<SortKey>)> {
         let count = self.constant_count(count, "the number of rows")?;
-        let limit = Limit { rows: count, group_keys: per.len(), combines: false };
+        let limit = Limit { rows: count, group_key_count: per.len(), combines: false };
         let keys = values_of(self.expr_binder(rows).keys(per)?);
         Ok((limit, keys.into_iter().map(|value| SortKey { value, descending: false }).collect()))
     }

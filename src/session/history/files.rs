@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::record::{Record, VERSION};
+use super::record::{RunRecord, VERSION};
 use crate::error::{Error, Result};
 use crate::storage::state_folder;
 
@@ -16,7 +16,7 @@ const MAX_RUNS: usize = 200;
 const FOLDER: &str = "history";
 
 /// What a file of the history contains.
-pub type HistoryFile = Result<Record, NoRecord>;
+pub type HistoryFile = Result<RunRecord, NoRecord>;
 
 /// Why a file gave no record: a later release wrote it, or it cannot be read.
 pub struct NoRecord {
@@ -36,7 +36,7 @@ pub fn make_private_folder(name: &str) -> io::Result<PathBuf> {
 }
 
 /// Adds a run under the next number.
-pub fn add(record: &Record) -> io::Result<()> {
+pub fn add(record: &RunRecord) -> io::Result<()> {
     let folder = make_private_folder(FOLDER)?;
     let bytes = serde_json::to_vec(record)?;
     let earlier = numbers_in(&folder)?;

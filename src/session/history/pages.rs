@@ -10,7 +10,7 @@ use askama::Template;
 use indicatif::{HumanBytes, HumanCount};
 
 use super::files::HistoryFile;
-use super::record::{Phase, Record, Task};
+use super::record::{PhaseEntry, RunRecord, TaskEntry};
 use super::tables::{PHASE_HEADINGS, RUN_HEADINGS, SHORTENED_NOTE, format_duration, run_row};
 use crate::engine::Counter;
 use crate::error::{Error, Result};
@@ -68,7 +68,7 @@ struct ListPage<'a> {
 #[template(path = "run.html")]
 struct RunPage<'a> {
     number: u64,
-    record: &'a Record,
+    record: &'a RunRecord,
 }
 
 impl RunPage<'_> {
@@ -81,7 +81,7 @@ impl RunPage<'_> {
 #[derive(Template)]
 #[template(path = "timeline.html")]
 struct Timeline<'a> {
-    phases: &'a [Phase],
+    phases: &'a [PhaseEntry],
     threads: BTreeSet<usize>,
     /// The time at the right end of the chart.
     end: u64,
@@ -93,7 +93,7 @@ impl<'a> Timeline<'a> {
     const RIGHT_MARGIN: f64 = 30.0;
     const LANE_HEIGHT: usize = 24;
 
-    fn new(phases: &'a [Phase]) -> Self {
+    fn new(phases: &'a [PhaseEntry]) -> Self {
         let threads = phases.iter().flat_map(|phase| &phase.tasks).map(|task| task.thread).collect();
         Self { phases, threads, end: phases.iter().map(|phase| phase.end).max().unwrap_or(0).max(1) }
     }
@@ -116,7 +116,7 @@ impl<'a> Timeline<'a> {
         Self::LANE_HEIGHT * self.threads.range(..thread).count()
     }
 
-    fn bar_width(&self, task: &Task) -> f64 {
+    fn bar_width(&self, task: &TaskEntry) -> f64 {
         (self.x(&task.end) - self.x(&task.start) - 1.0).max(1.0)
     }
 }
@@ -125,7 +125,7 @@ impl<'a> Timeline<'a> {
 #[derive(Template)]
 #[template(path = "task_rows.html")]
 struct TaskRowsChart<'a> {
-    phase: &'a Phase,
+    phase: &'a PhaseEntry,
     colour: usize,
 }
 
@@ -138,7 +138,7 @@ impl TaskRowsChart<'_> {
         (Self::WIDTH / self.phase.tasks.len().max(1) as f64).min(14.0)
     }
 
-    fn bar_height(&self, task: &Task) -> f64 {
+    fn bar_height(&self, task: &TaskEntry) -> f64 {
         (Self::HEIGHT * task.rows as f64 / self.phase.most_rows.max(1) as f64).max(1.0)
     }
 }

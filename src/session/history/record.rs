@@ -20,7 +20,7 @@ const MAX_PHASES: usize = 100;
 const MAX_TASKS: usize = 1000;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct RunRecord {
     pub version: u64,
     /// The release of mrflow that ran it.
     pub release: String,
@@ -35,8 +35,8 @@ pub struct Record {
     pub status: Status,
     pub error: Option<Failure>,
     /// The sums over all jobs.
-    pub counters: Counters,
-    pub statements: Vec<Statement>,
+    pub counters: NamedCounters,
+    pub statements: Vec<StatementEntry>,
     /// Whether some of the script, statements, jobs, phases or tasks were left out because of a limit.
     pub shortened: bool,
 }
@@ -60,7 +60,7 @@ pub struct Failure {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Statement {
+pub struct StatementEntry {
     pub line: usize,
     pub succeeded: bool,
     pub rows: u64,
@@ -68,21 +68,21 @@ pub struct Statement {
     pub files: Option<usize>,
     /// The rows that `try` dropped.
     pub dropped: u64,
-    pub jobs: Vec<Job>,
-    pub phases: Vec<Phase>,
+    pub jobs: Vec<JobEntry>,
+    pub phases: Vec<PhaseEntry>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Job {
+pub struct JobEntry {
     pub number: usize,
-    pub counters: Counters,
+    pub counters: NamedCounters,
 }
 
 /// Hadoop's name for each counter, and its value.
-pub type Counters = Vec<(String, u64)>;
+pub type NamedCounters = Vec<(String, u64)>;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Phase {
+pub struct PhaseEntry {
     pub job: usize,
     pub name: String,
     /// This field and the next four describe all tasks, even if `tasks` holds only the first ones.
@@ -92,11 +92,11 @@ pub struct Phase {
     pub rows: u64,
     /// The rows of the largest task.
     pub most_rows: u64,
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<TaskEntry>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Task {
+pub struct TaskEntry {
     pub number: usize,
     pub thread: usize,
     /// The time since the start of its statement.
@@ -113,7 +113,7 @@ struct Budget {
     is_exceeded: bool,
 }
 
-impl Record {
+impl RunRecord {
     /// Describes the run of the session's only script, which has just ended.
     pub fn new(
         name: &str,
@@ -131,7 +131,8 @@ impl Record {
         };
         let mut budget = Budget { jobs: MAX_JOBS, phases: MAX_PHASES, tasks: MAX_TASKS, is_exceeded: false };
         let statements = summaries.iter().take(MAX_STATEMENTS);
-        let statements = statements.map(|summary| Statement::new(summary, source, &mut budget)).collect();
+        let statements =
+            statements.map(|summary| StatementEntry::new(summary, source, &mut budget)).collect();
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         Self {
             version: VERSION,
@@ -166,7 +167,7 @@ impl Failure {
     }
 }
 
-impl Statement {
+impl StatementEntry {
     fn new(summary: &StatementSummary, source: &str, budget: &mut Budget) -> Self {
         let engine::Report { jobs, phases, dropped, .. } = &summary.report;
         let job_count = jobs.len().min(budget.jobs);
@@ -174,7 +175,8 @@ impl Statement {
         budget.jobs -= job_count;
         budget.phases -= phase_count;
         budget.is_exceeded |= job_count < jobs.len() || phase_count < phases.len();
-        let jobs = jobs.iter().map(|(&number, &counters)| Job { number, counters: name_counters(counters) });
+        let jobs =
+            jobs.iter().map(|(&number, &counters)| JobEntry { number, counters: name_counters(counters) });
         Self {
             line: summary.statement.line_in(source),
             succeeded: summary.succeeded,
@@ -182,14 +184,14 @@ impl Statement {
             files: summary.stored.as_ref().map(|(_, files)| *files),
             dropped: dropped.iter().map(|dropped| dropped.rows).sum(),
             jobs: jobs.take(job_count).collect(),
-            phases: phases[..phase_count].iter().map(|phase| Phase::new(phase, budget)).collect(),
+            phases: phases[..phase_count].iter().map(|phase| PhaseEntry::new(phase, budget)).collect(),
         }
     }
 }
 
-impl Phase {
+impl PhaseEntry {
     fn new(phase: &engine::Phase, budget: &mut Budget) -> Self {
-        let tasks = phase.tasks.iter().map(|task| Task {
+        let tasks = phase.tasks.iter().map(|task| TaskEntry {
             number: task.number,
             thread: task.thread,
             start: microseconds(task.start),
@@ -222,11 +224,11 @@ impl Phase {
 }
 
 /// The value of the counter with this name, or 0 if there is none.
-pub fn counter_value(counters: &Counters, name: &str) -> u64 {
+pub fn counter_value(counters: &NamedCounters, name: &str) -> u64 {
     counters.iter().find(|(other, _)| other == name).map_or(0, |(_, amount)| *amount)
 }
 
-fn name_counters(counters: engine::Counters) -> Counters {
+fn name_counters(counters: engine::Counters) -> NamedCounters {
     counters.iter().map(|(counter, amount)| (counter.name().into(), amount)).collect()
 }
 

@@ -5,7 +5,7 @@ use std::iter::once;
 use indicatif::HumanCount;
 
 use super::files::{HistoryFile, NoRecord};
-use super::record::{Phase, Record, Statement, Status, counter_value};
+use super::record::{PhaseEntry, RunRecord, StatementEntry, Status, counter_value};
 use crate::wording::{join_lines, pluralize, truncate_width};
 
 pub const RUN_HEADINGS: [&str; 7] = ["run", "started", "status", "time", "jobs", "rows out", "script"];
@@ -46,7 +46,7 @@ pub fn format_duration(microseconds: u64) -> String {
     }
 }
 
-impl Record {
+impl RunRecord {
     pub(super) fn status_name(&self) -> &'static str {
         match self.status {
             Status::Succeeded => "succeeded",
@@ -76,7 +76,7 @@ impl Record {
     }
 }
 
-impl Statement {
+impl StatementEntry {
     /// A sentence that says how the statement ended.
     pub(super) fn title(&self) -> String {
         let rows = pluralize(HumanCount(self.rows), "row");
@@ -107,7 +107,7 @@ impl Statement {
     }
 }
 
-impl Phase {
+impl PhaseEntry {
     /// The row of this phase, under [`PHASE_HEADINGS`].
     pub(super) fn row(&self) -> [String; 6] {
         [

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::picture::{Attempt, Group, Job, Listing, Mapper, Pair, Record, Tags};
+use super::picture::{
+    FailedAttempt, GroupPicture, InputRecord, JobPicture, Listing, MapperPicture, Pair, Tags,
+};
 use super::recording::{RecordedTask, Recording, Row};
 use super::rows::{cells, drawn_parts, listing, pair, pair_without_key, part_order};
 use crate::data::Batch;
@@ -61,13 +63,13 @@ impl Drawing<'_> {
     }
 
     /// Draws all of a job except its shuffle.
-    pub fn draw_job(&self, index: usize) -> Job {
+    pub fn draw_job(&self, index: usize) -> JobPicture {
         let numbered = &self.statement.outline.jobs[index];
         let summary = self.statement.summary(index);
         let first = &numbered.inputs[0];
         let mut maps: Vec<_> = summary.inputs.iter().map(|input| summary.describe_map(input)).collect();
         maps.dedup();
-        let mut job = Job {
+        let mut job = JobPicture {
             runs: self.recording.flow(first).map_or(0, |recorded| recorded.times_run),
             reads: self.record_form(first),
             map: maps.join("; or "),
@@ -77,7 +79,7 @@ impl Drawing<'_> {
                 .flat_map(|flow| self.mappers(flow, numbered.work(), first))
                 .collect(),
             summary,
-            ..Job::default()
+            ..JobPicture::default()
         };
         let Some((_, reader)) = numbered.job_and_reader else { return job };
         match numbered.work() {
@@ -97,7 +99,7 @@ impl Drawing<'_> {
     }
 
     /// The map tasks of one of a job's flows. All flows of a job name their pairs as the `first` does.
-    fn mappers(&self, flow: &Flow, work: Option<&Work>, first: &Flow) -> Vec<Mapper> {
+    fn mappers(&self, flow: &Flow, work: Option<&Work>, first: &Flow) -> Vec<MapperPicture> {
         let shape = match work {
             Some(Work::Shuffle(shuffle)) => Some(PairShape::of_shuffle(shuffle, first.output())),
             Some(Work::Join(join)) => Some(PairShape::of_join(join, first.output())),
@@ -116,11 +118,11 @@ impl Drawing<'_> {
             for pair in &pairs {
                 records[pair.from].tags.extend(pair.tags.iter().cloned());
             }
-            let lost = task.failed_attempt.as_ref().map(|attempt| Attempt {
+            let lost = task.failed_attempt.as_ref().map(|attempt| FailedAttempt {
                 records: attempt.rows_mapped,
                 pairs: attempt.output.iter().map(draw).collect(),
             });
-            mappers.push(Mapper { split, records, pairs, combined: None, lost });
+            mappers.push(MapperPicture { split, records, pairs, combined: None, lost });
         }
         mappers
     }
@@ -153,7 +155,7 @@ impl Drawing<'_> {
     }
 
     /// The title of a task's input, and the records that the task mapped.
-    fn split(&self, flow: &Flow, position: usize, task: &RecordedTask) -> (String, Vec<Record>) {
+    fn split(&self, flow: &Flow, position: usize, task: &RecordedTask) -> (String, Vec<InputRecord>) {
         let split = self.recording.sample(flow).and_then(|sample| sample.splits.get(position));
         let rows = match (&flow.source, split) {
             // The sample still has the columns that the script does not use.
@@ -162,7 +164,7 @@ impl Drawing<'_> {
         };
         let fields = self.source_fields(flow);
         let columns: Vec<_> = shown_columns(&fields).collect();
-        let record = |row: Row| Record {
+        let record = |row: Row| InputRecord {
             offset: offset_column(flow).and_then(|column| row[column].as_whole()),
             text: match columns[..] {
                 [only]
@@ -197,18 +199,21 @@ impl Drawing<'_> {
         (fields, rows)
     }
 
-    fn join_table(&self, join: &Join) -> Vec<Group> {
+    fn join_table(&self, join: &Join) -> Vec<GroupPicture> {
         #[expect(
             clippy::mutable_key_type,
             reason = "the cache of a regex has no part in the order of values"
         )]
-        let mut groups: BTreeMap<Row, Group> = BTreeMap::new();
+        let mut groups: BTreeMap<Row, GroupPicture> = BTreeMap::new();
         for flow in &join.right {
             let shape = PairShape::of_join(join, flow.output());
             for (_, row) in self.recording.tasks(flow).iter().flat_map(|task| &task.output) {
                 let Pair { key, value, tags, .. } = pair(&shape, row);
-                let group = groups.entry(row[row.len() - join.layout.keys..].to_vec());
-                group.or_insert_with(|| Group { key, tags, ..Group::default() }).values.push(value);
+                let group = groups.entry(row[row.len() - join.layout.key_count..].to_vec());
+                group
+                    .or_insert_with(|| GroupPicture { key, tags, ..GroupPicture::default() })
+                    .values
+                    .push(value);
             }
         }
         groups.into_values().collect()
@@ -223,7 +228,7 @@ impl Drawing<'_> {
         };
         let mut files: BTreeMap<_, _> = drawn_parts(layout).map(|part| draw(part, &[])).collect();
         let batch = Batch::from_rows(plan.root.fields.len(), rows);
-        for (part, batch) in route(layout, &batch, &batch.columns[self.program.width..])? {
+        for (part, batch) in route(layout, &batch, &batch.columns[self.program.output_width..])? {
             files.extend([draw(part, &batch.each_row().collect::<Vec<_>>())]);
         }
         Ok(files.into_values().collect())

@@ -59,12 +59,12 @@ impl Naive {
 
     fn calls_read_by(&self, result: &Expr) -> impl Iterator<Item = (&Call, usize)> {
         let read = result.fields();
-        let numbered = (self.aggregates.keys..).zip(self.calls());
+        let numbered = (self.aggregates.key_count..).zip(self.calls());
         numbered.filter(move |(column, _)| read.contains(column)).map(|(_, call)| call)
     }
 
     fn evaluate(&self, result: &Expr, pairs: &[Row]) -> Result<Value> {
-        let mut row = pairs[0][..self.aggregates.keys].to_vec();
+        let mut row = pairs[0][..self.aggregates.key_count].to_vec();
         row.extend(self.calls().map(|(call, start)| aggregate(call, start, pairs)));
         evaluate_on_row(result, &row).ok_or_else(|| {
             Error::new("as a combiner, this reducer fails on a part of some key's values")

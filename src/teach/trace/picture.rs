@@ -18,7 +18,7 @@ pub struct Views {
 pub struct Picture {
     /// What a reader must know first, such as that the input is a sample.
     pub notes: Vec<String>,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<JobPicture>,
     /// The part files, or what is printed.
     pub output: Vec<Listing>,
     /// The conclusion under the trace.
@@ -28,7 +28,7 @@ pub struct Picture {
 }
 
 #[derive(Default, Serialize)]
-pub struct Job {
+pub struct JobPicture {
     pub summary: Summary,
     /// How often it ran. The rows are those of the first time, the counters of all.
     pub runs: usize,
@@ -37,32 +37,32 @@ pub struct Job {
     pub map: String,
     pub combine: Vec<String>,
     /// A join's right side.
-    pub table: Vec<Group>,
-    pub mappers: Vec<Mapper>,
-    pub reducers: Vec<Reducer>,
+    pub table: Vec<GroupPicture>,
+    pub mappers: Vec<MapperPicture>,
+    pub reducers: Vec<ReducerPicture>,
     /// The rows of a job without a shuffle.
     pub results: Vec<Listing>,
     pub counters: Vec<(&'static str, u64)>,
 }
 
 #[derive(Default, Serialize)]
-pub struct Mapper {
+pub struct MapperPicture {
     pub split: String,
-    pub records: Vec<Record>,
+    pub records: Vec<InputRecord>,
     pub pairs: Vec<Pair>,
     pub combined: Option<Vec<Pair>>,
     /// A first attempt that failed.
-    pub lost: Option<Attempt>,
+    pub lost: Option<FailedAttempt>,
 }
 
 #[derive(Serialize)]
-pub struct Attempt {
+pub struct FailedAttempt {
     pub records: usize,
     pub pairs: Vec<Pair>,
 }
 
 #[derive(Serialize)]
-pub struct Record {
+pub struct InputRecord {
     pub offset: Option<i64>,
     pub text: String,
     pub tags: Tags,
@@ -83,14 +83,14 @@ pub struct Pair {
 }
 
 #[derive(Default, Serialize)]
-pub struct Reducer {
+pub struct ReducerPicture {
     pub name: String,
-    pub groups: Vec<Group>,
+    pub groups: Vec<GroupPicture>,
     pub output: Listing,
 }
 
 #[derive(Default, Serialize)]
-pub struct Group {
+pub struct GroupPicture {
     pub key: String,
     pub tags: Tags,
     /// Why it came to this reducer.
@@ -123,20 +123,20 @@ impl Picture {
     }
 }
 
-impl Job {
+impl JobPicture {
     pub fn shuffled(&self) -> usize {
-        self.reducers.iter().map(Reducer::load).sum()
+        self.reducers.iter().map(ReducerPicture::load).sum()
     }
 }
 
-impl Mapper {
+impl MapperPicture {
     /// The pairs that go into the shuffle.
     pub fn sent_pairs(&mut self) -> &mut [Pair] {
         self.combined.as_mut().unwrap_or(&mut self.pairs)
     }
 }
 
-impl Reducer {
+impl ReducerPicture {
     pub fn load(&self) -> usize {
         self.groups.iter().map(|group| group.values.len()).sum()
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::drawing::Drawing;
 use super::naive::Naive;
-use super::picture::{Group, Job, Mapper, Pair, Reducer};
+use super::picture::{GroupPicture, JobPicture, MapperPicture, Pair, ReducerPicture};
 use super::recording::{RecordedShuffle, Row};
 use super::rows::{drawn_parts, line, listing, pair, part_order, tag};
 use crate::data::Value;
@@ -39,7 +39,7 @@ struct ShuffleDrawing<'a> {
 
 impl Drawing<'_> {
     /// Completes a job that has a shuffle. After a naive combiner, it says whether that did harm.
-    pub(super) fn draw_shuffle(&self, index: usize, job: &mut Job) -> Result<Option<String>> {
+    pub(super) fn draw_shuffle(&self, index: usize, job: &mut JobPicture) -> Result<Option<String>> {
         let numbered = &self.statement.outline.jobs[index];
         let (Some((_, reader)), Some(shuffle)) = (numbered.job_and_reader, numbered.shuffle()) else {
             return Ok(None);
@@ -148,7 +148,7 @@ impl ShuffleDrawing<'_> {
         &self,
         naive: &Naive,
         groups: &mut [Vec<Received>],
-        mappers: &mut [Mapper],
+        mappers: &mut [MapperPicture],
     ) -> Result<Vec<Vec<Row>>> {
         let mut sent = vec![Vec::new(); mappers.len()];
         for mapper in mappers.iter_mut() {
@@ -177,7 +177,7 @@ impl ShuffleDrawing<'_> {
     }
 
     /// Makes a reducer for each part, and tells each pair that was sent which reducer it goes to.
-    fn draw_partition(&self, job: &mut Job, sent: &[Vec<Row>], reader: &Flow) {
+    fn draw_partition(&self, job: &mut JobPicture, sent: &[Vec<Row>], reader: &Flow) {
         let partitioner = self.partitioner.as_ref();
         let part_of = |row: &Row| {
             part_order(&partitioner.and_then(|partitioner| partitioner.part(row)).unwrap_or(Part::Number(0)))
@@ -197,7 +197,7 @@ impl ShuffleDrawing<'_> {
                 format!("{position} ({})", shorten(folder))
             };
             let output = listing(String::new(), &self.output_fields(reader), &[]);
-            job.reducers.push(Reducer { name, groups: Vec::new(), output });
+            job.reducers.push(ReducerPicture { name, groups: Vec::new(), output });
         }
         for (mapper, parts_of_pairs) in job.mappers.iter_mut().zip(&parts_of_pairs) {
             for (pair, part) in mapper.sent_pairs().iter_mut().zip(parts_of_pairs) {
@@ -222,7 +222,7 @@ impl ShuffleDrawing<'_> {
     /// Gives the groups to their reducers, together with the `output` rows that the engine made of them.
     fn draw_reducers(
         &self,
-        job: &mut Job,
+        job: &mut JobPicture,
         groups: &[Vec<Received>],
         reader: &Flow,
         output: &[&Row],
@@ -238,7 +238,11 @@ impl ShuffleDrawing<'_> {
                 let reducer = &mut job.reducers[pair.reducer];
                 let from = *group_in_reducer.entry(pair.reducer).or_insert_with(|| {
                     let arithmetic = self.partitioner.as_ref().and_then(|it| it.arithmetic(&received.row));
-                    reducer.groups.push(Group { key: pair.key.clone(), arithmetic, ..Group::default() });
+                    reducer.groups.push(GroupPicture {
+                        key: pair.key.clone(),
+                        arithmetic,
+                        ..GroupPicture::default()
+                    });
                     reducer.groups.len() - 1
                 });
                 let group = &mut reducer.groups[from];
@@ -284,7 +288,7 @@ impl ShuffleDrawing<'_> {
 /// The states in a row that a combiner gave.
 fn state_text(aggregates: &Aggregates, row: &Row) -> String {
     let mut parts = Vec::new();
-    for (call, saved) in aggregates.calls.iter().zip(&row[aggregates.keys..]) {
+    for (call, saved) in aggregates.calls.iter().zip(&row[aggregates.key_count..]) {
         if let Method::Aggregate(aggregate) = call.method {
             let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
             parts.extend(aggregate.describe_state(&types, saved));
@@ -297,7 +301,7 @@ fn state_text(aggregates: &Aggregates, row: &Row) -> String {
 }
 
 /// Says how the naive combiner did. It removes the counters, because the engine ran without a combiner.
-fn judge_naive_combiner(job: &mut Job) -> String {
+fn judge_naive_combiner(job: &mut JobPicture) -> String {
     job.combine = vec!["naive: each mapper runs the reducer on its own pairs".into()];
     job.counters.clear();
     let lines: Vec<_> = job.reducers.iter().flat_map(|reducer| &reducer.output.lines).collect();

@@ -1,7 +1,7 @@
 //! A trace for a terminal.
 
 use super::options::TraceOptions;
-use super::picture::{Group, Job, Line, Listing, Mapper, Pair, Tags, Views};
+use super::picture::{GroupPicture, JobPicture, Line, Listing, MapperPicture, Pair, Tags, Views};
 use crate::teach::display::shorten;
 use crate::wording::{align_columns, pluralize, wrap};
 
@@ -105,7 +105,7 @@ impl TextWriter {
         }
     }
 
-    fn job(&mut self, job: &Job, with_combiner: Option<&Job>) {
+    fn job(&mut self, job: &JobPicture, with_combiner: Option<&JobPicture>) {
         let summary = &job.summary;
         let round = summary.repeated_by.map(|_| format!(" (the first of {})", pluralize(job.runs, "round")));
         self.paragraph(&format!("══ Job {}{}: {}", summary.number, round.unwrap_or_default(), summary.stage));
@@ -157,7 +157,7 @@ impl TextWriter {
         }
     }
 
-    fn map_side(&mut self, job: &Job) {
+    fn map_side(&mut self, job: &JobPicture) {
         let reads = if job.reads.is_empty() { "rows" } else { &job.reads };
         self.paragraph(&format!("Split: each mapper reads {reads}"));
         self.sections(&job.mappers, "mapper", |writer, number, mapper| {
@@ -176,7 +176,7 @@ impl TextWriter {
             return;
         }
         let noun = if job.summary.pair.is_some() { "pair" } else { "row" };
-        self.sections(&job.mappers, "mapper", |writer, number, mapper: &Mapper| {
+        self.sections(&job.mappers, "mapper", |writer, number, mapper: &MapperPicture| {
             let mut lines = writer.by_record(&mapper.pairs);
             if let Some(lost) = &mapper.lost {
                 let records = pluralize(lost.records, "record");
@@ -196,7 +196,7 @@ impl TextWriter {
         });
     }
 
-    fn combine(&mut self, job: &Job) {
+    fn combine(&mut self, job: &JobPicture) {
         let verdicts = job.combine.iter().map(|verdict| wrap(verdict.split(' '), WIDTH - 9));
         let labels = std::iter::once("\nCombine:").chain(std::iter::repeat("        "));
         self.lines(0, labels.zip(verdicts.flatten()).map(|(label, line)| format!("{label} {line}")));
@@ -211,7 +211,7 @@ impl TextWriter {
         }
     }
 
-    fn partition(&mut self, job: &Job) {
+    fn partition(&mut self, job: &JobPicture) {
         let mut rows = Vec::new();
         for reducer in &job.reducers {
             for group in
@@ -257,9 +257,9 @@ impl TextWriter {
         self.shorten(lines, "line")
     }
 
-    fn groups(&mut self, groups: &[Group]) -> Vec<String> {
+    fn groups(&mut self, groups: &[GroupPicture]) -> Vec<String> {
         let max_items = self.max_items;
-        let row = |group: &Group| match &group.values[..] {
+        let row = |group: &GroupPicture| match &group.values[..] {
             [only] if only.is_empty() => vec![group.key.clone()],
             values if values[0].is_empty() => vec![group.key.clone(), format!("× {}", values.len())],
             values if values.len() > max_items => {
