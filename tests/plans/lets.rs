@@ -186,7 +186,7 @@ fn the_planner_keeps_only_the_subplans_that_a_name_can_reach() {
 #[test]
 fn a_let_from_an_earlier_statement_has_its_own_ranking_check() {
     let files = MemoryFileSystem::default();
-    files.put("r.csv", "a,b,c,d\n1,2,apple,pear\n3,4,fig,plum\n");
+    files.put("r.csv", "a,b,c,d\n1,2,apple,pear\n3,4,fig,plum\n").unwrap();
     let mut session = session(&files);
     session.run("fn less(x, y) = x < y; let small = load 'r.csv' | where less(a, b); small | count").unwrap();
     // Each further `map` makes the binder hand out other numbers before the second check.
