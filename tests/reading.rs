@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use mrflow::data::{BATCH_ROWS, Value, write_json};
 use mrflow::error::{Error, Span};
 use mrflow::formats::ExtraColumn::{LineNumber, Offset, Origin};
-use mrflow::formats::{Format, InputSplit, Location, Setting};
+use mrflow::formats::{Format, FormatOption, InputSplit, Location};
 use mrflow::formats::{Input, InputReader, MAX_NESTING, MAX_RECORD_BYTES, Places, ReadEvent, Request};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -37,7 +37,7 @@ fn names(names: &[&str]) -> Value {
 fn location(path: &Path, format: Option<Format>, options: Options) -> Location {
     let span = Span::default();
     let setting =
-        |(name, value): &(&str, Value)| Setting { name: name.to_string(), value: value.clone(), span };
+        |(name, value): &(&str, Value)| FormatOption { name: name.to_string(), value: value.clone(), span };
     Location {
         path: text(path.to_str().unwrap()),
         format,
@@ -88,8 +88,8 @@ fn events_of(input: &Input, mut splits: impl Iterator<Item = Result<InputSplit, 
     let (mut events, mut progress, width) = (Vec::new(), 0, input.fields.len());
     let mut receive = |event| {
         match event {
-            ReadEvent::Rows(batch) => events.extend((0..batch.rows).map(|row| {
-                assert!(batch.rows <= BATCH_ROWS);
+            ReadEvent::Rows(batch) => events.extend((0..batch.row_count).map(|row| {
+                assert!(batch.row_count <= BATCH_ROWS);
                 let row = batch.row(row);
                 let numbers = [Offset, LineNumber, Origin]
                     .map(|extra| row[input.column_of(extra)].as_whole().unwrap_or(-1));

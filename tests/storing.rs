@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use mrflow::data::{Batch, Column, Number, TextKind, Time, TimeKind, Type, Value};
 use mrflow::error::{Result, Span, Stop};
-use mrflow::formats::{Format, Host, Location, Setting};
+use mrflow::formats::{Format, FormatOption, Host, Location};
 use mrflow::formats::{Input, InputReader, ReadEvent, Request};
 use mrflow::formats::{Layout, MAX_FOLDERS, Target, write_lines};
 use mrflow::syntax::tree::StoreMode;
@@ -114,8 +114,11 @@ mod round_trips {
 
     fn location(path: &Path, format: Option<Format>, options: &[(&str, &str)]) -> Location {
         let span = Span::default();
-        let setting =
-            |&(name, value): &(&str, &str)| Setting { name: name.into(), value: Value::text(value), span };
+        let setting = |&(name, value): &(&str, &str)| FormatOption {
+            name: name.into(),
+            value: Value::text(value),
+            span,
+        };
         Location {
             path: Value::text(path.to_str().unwrap()),
             format,
@@ -164,7 +167,7 @@ mod round_trips {
                 .read(&mut |event| {
                     match event {
                         ReadEvent::Rows(batch) => {
-                            rows.extend((0..batch.rows).map(|row| batch.row(row)[..width].to_vec()))
+                            rows.extend((0..batch.row_count).map(|row| batch.row(row)[..width].to_vec()))
                         }
                         ReadEvent::BadRecord(error) | ReadEvent::SuspectRow(_, error) => {
                             return Err(error.into());

@@ -172,9 +172,9 @@ fn open_input<'a>(
             for (id, block) in ids.into_iter().zip(blocks) {
                 let batch = block.read()?;
                 let first = start.as_ref().map_or(0, |start| start.rows_before(&batch, id, &keys));
-                let last = end.as_ref().map_or(batch.rows, |end| end.rows_before(&batch, id, &keys));
+                let last = end.as_ref().map_or(batch.row_count, |end| end.rows_before(&batch, id, &keys));
                 if first < last {
-                    let rows = if last - first == batch.rows { batch } else { batch.copy(first..last) };
+                    let rows = if last - first == batch.row_count { batch } else { batch.copy(first..last) };
                     runs.entry(id.run).or_default().push_block(&rows, &keys, &writer)?;
                 }
             }
@@ -197,8 +197,8 @@ fn keep_rows(
     let mut rows = BatchBuilder::default();
     let mut reports = Vec::new();
     let mut receive = |batch: Batch| {
-        let taken = batch.rows.min(wanted);
-        let rows_per_block = (block_size * batch.rows / batch.bytes().max(1)).max(1);
+        let taken = batch.row_count.min(wanted);
+        let rows_per_block = (block_size * batch.row_count / batch.bytes().max(1)).max(1);
         for start in (0..taken).step_by(rows_per_block) {
             rows.extend(&batch.columns, start..taken.min(start + rows_per_block));
             if rows.bytes() >= block_size || rows.rows() >= MAX_BLOCK_ROWS {
@@ -250,7 +250,7 @@ impl TaskOutput {
         first_key: Vec<Value>,
         last_key: Vec<Value>,
     ) -> Result<BlockReport> {
-        (batch.rows, frames::encode(&(&first_key, &last_key))?).hash(&mut self.checksum);
+        (batch.row_count, frames::encode(&(&first_key, &last_key))?).hash(&mut self.checksum);
         let checksum = self.checksum.finish();
         let content = frames::encode_block(checksum, batch);
         // Rows can take far more memory than their encoding, and that decides how many fit in a task.
@@ -264,7 +264,7 @@ impl TaskOutput {
             }
         }
         let fingerprint = if self.with_fingerprints { Block::fingerprint_of(batch) } else { 0 };
-        Ok(BlockReport { rows: batch.rows, bytes, checksum, fingerprint, first_key, last_key })
+        Ok(BlockReport { rows: batch.row_count, bytes, checksum, fingerprint, first_key, last_key })
     }
 
     fn finish(mut self, report: &[u8]) -> io::Result<()> {

@@ -10,12 +10,12 @@ pub const BATCH_ROWS: usize = 4096;
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub columns: Vec<Column>,
-    pub rows: usize,
+    pub row_count: usize,
 }
 
 impl Batch {
     pub fn new(columns: Vec<Column>, rows: usize) -> Self {
-        Self { columns, rows }
+        Self { columns, row_count: rows }
     }
 
     pub fn from_rows(width: usize, rows: &[Vec<Value>]) -> Self {
@@ -29,7 +29,7 @@ impl Batch {
 
     /// The values of each row. This is slow, so it is for rows that a person will read.
     pub fn each_row(&self) -> impl Iterator<Item = Vec<Value>> {
-        (0..self.rows).map(|row| self.row(row))
+        (0..self.row_count).map(|row| self.row(row))
     }
 
     /// The given rows, in the given order. The result shares its text with this batch.
@@ -38,7 +38,7 @@ impl Batch {
     }
 
     pub fn slice(&self, range: Range<usize>) -> Self {
-        if range == (0..self.rows) {
+        if range == (0..self.row_count) {
             return self.clone();
         }
         self.gather(&(range.start as u32..range.end as u32).collect::<Vec<_>>())
@@ -53,7 +53,7 @@ impl Batch {
 
     /// About how many bytes a copy takes.
     pub fn bytes(&self) -> usize {
-        self.columns.iter().map(|column| column.bytes(self.rows)).sum()
+        self.columns.iter().map(|column| column.bytes(self.row_count)).sum()
     }
 }
 

@@ -164,7 +164,7 @@ fn write_array(output: &mut Vec<u8>, numbers: impl ExactSizeIterator<Item = u64>
 
 /// Appends a batch. Texts are written end to end, so their lengths are enough to find them again.
 pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
-    write_length(output, batch.rows);
+    write_length(output, batch.row_count);
     write_length(output, batch.columns.len());
     for column in &batch.columns {
         match column {
@@ -194,7 +194,7 @@ pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
             }
             _ => {
                 output.push(tag::LIST);
-                for row in 0..batch.rows {
+                for row in 0..batch.row_count {
                     write(output, &column.value(row), false);
                 }
             }

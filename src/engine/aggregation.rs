@@ -7,7 +7,7 @@ use crate::error::Stop;
 use crate::expr::FailedAggregates;
 use crate::functions::Accumulator;
 use crate::jobs::{Aggregates, RowStep};
-use crate::plan::{Call, Method};
+use crate::plan::{Call, CallKind};
 
 /// The states of all groups, for each call of an aggregate.
 pub(super) struct States(Vec<CallStates>);
@@ -71,7 +71,7 @@ impl States {
 
 /// `None` for the calls that only `scan` has.
 pub(super) fn accumulator(call: &Call) -> Option<Box<dyn Accumulator>> {
-    let Method::Aggregate(aggregate) = call.method else { return None };
+    let CallKind::Aggregate(aggregate) = call.kind else { return None };
     let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
     Some((aggregate.start)(&types))
 }
@@ -110,5 +110,5 @@ pub(super) fn push_results(
             fault.error = fault.error.clone().within(format_args!("for the key {key}"));
         }
     }
-    handle_faults(context, results, task_number, Batch::new(columns, batch.rows), None, faults, push)
+    handle_faults(context, results, task_number, Batch::new(columns, batch.row_count), None, faults, push)
 }

@@ -76,7 +76,7 @@ impl Block {
     pub fn fingerprint_of(batch: &Batch) -> u128 {
         let mut total = 0u128;
         let mut key = Vec::new();
-        for row in 0..batch.rows {
+        for row in 0..batch.row_count {
             key.clear();
             for column in &batch.columns {
                 codec::write_key(&mut key, column, row);
@@ -120,10 +120,10 @@ impl<'a> BlockWriter<'a> {
         let location = if memory.try_reserve(encoded.len() + OVERHEAD) {
             BlockData::Memory(encoded[..].into(), memory.clone())
         } else {
-            self.context.count(self.job, Counter::Spilled, batch.rows);
+            self.context.count(self.job, Counter::Spilled, batch.row_count);
             self.spill(&encoded)?
         };
-        Ok(Arc::new(Block { rows: batch.rows, bytes, location }))
+        Ok(Arc::new(Block { rows: batch.row_count, bytes, location }))
     }
 
     fn spill(&self, bytes: &[u8]) -> Result<BlockData> {

@@ -6,7 +6,7 @@ use crate::error::Stop;
 
 /// Repeats each row for each item of its list, with the item as one more column.
 pub(super) fn explode(batch: &Batch, lists: &Column, push: Push) -> Result<(), Stop> {
-    let lists = lists.to_lists(batch.rows);
+    let lists = lists.to_lists(batch.row_count);
     // A constant column need not be repeated, and a column that nothing reads is a constant null.
     // In word count all columns are like that, so the column of items is the whole result already.
     if batch.columns.iter().all(|column| matches!(column, Column::Constant(_)))
@@ -21,7 +21,7 @@ pub(super) fn explode(batch: &Batch, lists: &Column, push: Push) -> Result<(), S
     for (row, list) in (0..).zip(&lists.slices) {
         items.extend(list.range().map(|item| item as u32));
         rows.resize(items.len(), row);
-        if items.len() >= BATCH_ROWS || row as usize + 1 == batch.rows {
+        if items.len() >= BATCH_ROWS || row as usize + 1 == batch.row_count {
             let mut exploded = batch.gather(&rows);
             exploded.columns.push(lists.items.gather(&items));
             push(exploded)?;

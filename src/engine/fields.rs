@@ -27,7 +27,7 @@ pub(super) fn split_fields(
         return None;
     }
     let count = fields.len() - usize::from(has_rest);
-    let pieces = tokenize(lines, batch.rows, separator, true);
+    let pieces = tokenize(lines, batch.row_count, separator, true);
     let selection = check_piece_counts(lines, &pieces, count, has_rest, |row, found| {
         let error = wrong_piece_count(lines.text(row).unwrap_or_default(), found, fields.len(), separator);
         faults.push(fault_in_line(batch, text, row, error));
@@ -54,8 +54,8 @@ pub(super) fn parse_fields(
 ) {
     let wanted: Vec<_> =
         groups.iter().zip(fields).filter(|(_, field)| field.used).map(|(&group, _)| group).collect();
-    let (matched, columns) = captures(lines, batch.rows, regex, &wanted);
-    for row in (0..batch.rows).filter(|&row| !matched[row]) {
+    let (matched, columns) = captures(lines, batch.row_count, regex, &wanted);
+    for row in (0..batch.row_count).filter(|&row| !matched[row]) {
         let error =
             Error::new(format!("the regex does not match {}", quote(lines.text(row).unwrap_or_default())))
                 .with_help("mend the regex, or write `try parse …` to drop such rows");

@@ -51,9 +51,9 @@ pub(super) fn numbered_blocks<'a>(blocks: &Blocks, mut first: usize, total: usiz
     task_for_each(groups, move |(mut next, group), _, push| {
         for block in group {
             let mut batch = block.read()?;
-            batch.columns.push(Column::integers((next as i64..).take(batch.rows).collect()));
+            batch.columns.push(Column::integers((next as i64..).take(batch.row_count).collect()));
             batch.columns.push(Column::Constant(Value::integer(total as i64)));
-            next += batch.rows;
+            next += batch.row_count;
             push(batch)?;
         }
         Ok(())

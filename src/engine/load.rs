@@ -30,7 +30,7 @@ impl LoadInput {
 
     /// Starts to read, and tells the observer how much there is.
     pub fn reader(&self, context: &Context) -> Result<Arc<InputReader>> {
-        let files = self.load.input.files.iter().zip(&self.load.files);
+        let files = self.load.input.files.iter().zip(&self.load.is_file_wanted);
         let bytes = files.filter(|(_, is_wanted)| **is_wanted).map(|(file, _)| file.bytes()).sum();
         context.notify(Event::Opened { bytes });
         context.reader(&self.load).map_err(|error| error.at(self.span))
@@ -39,7 +39,7 @@ impl LoadInput {
     pub fn request(&self, context: &Context) -> Request {
         Request {
             wanted: self.later_steps.fields.iter().map(|field| field.used).collect(),
-            files: self.load.files.clone(),
+            files: self.load.is_file_wanted.clone(),
             split_size: context.engine.split_size,
             pack_files: true,
             number: self.load.number,
@@ -64,7 +64,7 @@ impl LoadInput {
         match self.classify(event) {
             ReadEvent::Rows(batch) => {
                 if self.has_try {
-                    context.statistics.count_try(self.try_step(), task, batch.rows, &[]);
+                    context.statistics.count_try(self.try_step(), task, batch.row_count, &[]);
                 }
                 push(batch)?;
             }

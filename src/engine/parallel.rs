@@ -46,7 +46,7 @@ pub(super) fn run_in_parallel<C: ThreadSink>(
             let start = context.elapsed();
             let mut rows = 0;
             let mut push = |batch: Batch| {
-                rows += batch.rows as u64;
+                rows += batch.row_count as u64;
                 // Once an earlier task has stopped, nobody wants the rows of this one.
                 if first_stopped.load(Ordering::Relaxed) < number {
                     return Err(Stop::Enough);

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::expr::{Expr, FailedAggregates, convert_value};
 use crate::functions::Accumulator;
 use crate::jobs::Aggregates;
-use crate::plan::{Call, Method};
+use crate::plan::{Call, CallKind};
 
 /// The state of one call, for each group.
 enum ScanStates<'a> {
@@ -30,10 +30,10 @@ enum ScanStates<'a> {
 
 impl<'a> ScanStates<'a> {
     fn new(call: &'a Call) -> Option<Self> {
-        match &call.method {
-            Method::Aggregate(_) => accumulator(call).map(Self::Aggregate),
-            Method::Lag(distance) => Some(Self::Lag { distance: *distance, latest: Vec::new() }),
-            Method::Fold(step) => Some(Self::Fold { step, states: Vec::new() }),
+        match &call.kind {
+            CallKind::Aggregate(_) => accumulator(call).map(Self::Aggregate),
+            CallKind::Lag(distance) => Some(Self::Lag { distance: *distance, latest: Vec::new() }),
+            CallKind::Fold(step) => Some(Self::Fold { step, states: Vec::new() }),
         }
     }
 
@@ -104,8 +104,8 @@ pub(super) fn scan(
         context.check_cancelled()?;
         let (own_columns, others) = batch.columns.split_at(width);
         let (keys, mut arguments) = others.split_at(aggregates.key_count);
-        let groups = table.find_or_add(keys, batch.rows).group_of_row;
-        let mut scanned = Batch::new(own_columns.to_vec(), batch.rows);
+        let groups = table.find_or_add(keys, batch.row_count).group_of_row;
+        let mut scanned = Batch::new(own_columns.to_vec(), batch.row_count);
         let mut failed = FailedAggregates::new();
         for (call, states) in &mut calls {
             states.grow(table.group_count());

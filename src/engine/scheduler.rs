@@ -106,7 +106,7 @@ impl<'a> Scheduler<'a> {
     /// Runs the earlier stages that the source of a flow needs, and gives the nodes that will read their output.
     fn prepare_source(&mut self, flow: &Flow) -> Result<Vec<PhysicalNode>> {
         let input = match &flow.source {
-            Source::Load(load, has_try) => StageInput::Load(LoadInput {
+            Source::Load { load, has_try } => StageInput::Load(LoadInput {
                 load: load.clone(),
                 has_try: *has_try,
                 span: flow.span,

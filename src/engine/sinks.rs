@@ -28,7 +28,7 @@ pub(super) fn take(
     let writer = BlockWriter::new(context, job);
     let mut blocks = Blocks::new();
     let output = run_in_order(context, job, "take", tasks, pass_batch_unchanged, |batch| {
-        let rows = batch.rows.min(wanted);
+        let rows = batch.row_count.min(wanted);
         if rows > 0 {
             blocks.push(writer.write(&batch.slice(0..rows))?);
         }
@@ -52,7 +52,7 @@ pub(super) fn store(
     let encode = |mut batch: Batch| {
         let labels = batch.columns.split_off(width);
         let encoded = encoder.encode(&batch, &labels)?;
-        Ok(Prepared { bytes: encoded.bytes(), value: (encoded, batch.rows) })
+        Ok(Prepared { bytes: encoded.bytes(), value: (encoded, batch.row_count) })
     };
     let mut stored_rows = 0;
     let output = run_in_order(context, job, "output", tasks, encode, |(encoded, rows)| {

@@ -36,7 +36,7 @@ impl Steps {
         context.check_cancelled()?;
         context.notify(Event::Batch);
         if let Some(job) = self.input_counter_job {
-            context.count(job, Counter::MapInput, batch.rows);
+            context.count(job, Counter::MapInput, batch.row_count);
         }
         run_steps(context, &self.steps, task_number, self.prune(batch), push)
     }
@@ -60,7 +60,7 @@ fn run_steps(
     mut batch: Batch,
     push: Push,
 ) -> Result<(), Stop> {
-    if batch.rows == 0 {
+    if batch.row_count == 0 {
         return Ok(());
     }
     let Some((step, later_steps)) = steps.split_first() else { return push(batch) };
@@ -86,7 +86,7 @@ fn recount_without_failed_rows(
     faults: &Faults,
     ranking_counts: &RefCell<RankingCounts>,
 ) {
-    let mut stays = vec![true; batch.rows];
+    let mut stays = vec![true; batch.row_count];
     for fault in faults {
         stays[fault.row] = false;
     }
@@ -108,10 +108,10 @@ pub(super) fn handle_faults(
     faults.sort_by_key(|fault| fault.row);
     faults.dedup_by_key(|fault| fault.row);
     if step.has_try {
-        context.statistics.count_try((step.span, step.number), task_number, batch.rows, &faults);
+        context.statistics.count_try((step.span, step.number), task_number, batch.row_count, &faults);
     }
     if let Some(first) = faults.first() {
-        let rows = selection.get_or_insert_with(|| (0..batch.rows as u32).collect());
+        let rows = selection.get_or_insert_with(|| (0..batch.row_count as u32).collect());
         if step.has_try {
             rows.retain(|&row| faults.binary_search_by_key(&(row as usize), |fault| fault.row).is_err());
         } else {
@@ -119,7 +119,7 @@ pub(super) fn handle_faults(
         }
     }
     select_and_explode(step, batch, selection, &mut |batch| {
-        if batch.rows > 0 { push(batch) } else { Ok(()) }
+        if batch.row_count > 0 { push(batch) } else { Ok(()) }
     })?;
     match faults.into_iter().next() {
         Some(fault) if !step.has_try => Err(fault.error.at(step.span).with_origin(fault.origin).into()),
@@ -137,7 +137,7 @@ fn select_and_explode(
     let mut lists = if matches!(step.step, Step::Explode(_)) { batch.columns.pop() } else { None };
     batch = prune_columns(batch, &step.fields);
     if let Some(rows) = selection
-        && rows.len() < batch.rows
+        && rows.len() < batch.row_count
     {
         batch = batch.gather(&rows);
         lists = lists.map(|lists| lists.gather(&rows));
@@ -157,7 +157,8 @@ fn drops(steps: &[RowStep], row: &Batch) -> bool {
         return step.has_try;
     }
     let mut stop_at_survivor = |output: Batch| {
-        let drops_all = (0..output.rows).all(|index| drops(later_steps, &output.slice(index..index + 1)));
+        let drops_all =
+            (0..output.row_count).all(|index| drops(later_steps, &output.slice(index..index + 1)));
         if drops_all { Ok(()) } else { Err(Stop::Enough) }
     };
     select_and_explode(step, row, selection, &mut stop_at_survivor).is_ok()
@@ -189,7 +190,7 @@ fn apply(
         .map(|value| value.evaluate_in_task(batch, ranking_counts, faults))
         .collect();
     match &step.step {
-        Step::Filter(_) => return Some(rows_where(&to_flags(&columns[0], batch.rows))),
+        Step::Filter(_) => return Some(rows_where(&to_flags(&columns[0], batch.row_count))),
         Step::Project(_) => batch.columns = columns,
         // The lists wait as the last column, until `select_and_explode` makes rows of them.
         Step::Explode(_) => batch.columns.append(&mut columns),

@@ -106,7 +106,9 @@ impl Display for Expr {
                 method(lambda.name(), format!("{start}{parameters} => {}", operands[1]))
             }
             Operation::Tokenize(separator) => format!("{} split on {separator}", operands[0].as_operand()),
-            Operation::Part { parts, checked: true } => format!("{} into {parts}", operands[0].as_operand()),
+            Operation::Part { parts, value_is_part: true } => {
+                format!("{} into {parts}", operands[0].as_operand())
+            }
             Operation::Part { parts, .. } if operands[0].ty == Type::Text => {
                 format!("hash({}) % {parts}", operands[0])
             }

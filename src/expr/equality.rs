@@ -32,8 +32,8 @@ impl PartialEq for Operation {
             Summarize(left) => matches!(other, Summarize(right) if left == right),
             Lambda(left, _) => matches!(other, Lambda(right, _) if left == right),
             Tokenize(left) => matches!(other, Tokenize(right) if left == right),
-            Part { parts, checked } => {
-                matches!(other, Part { parts: count, checked: flag } if parts == count && checked == flag)
+            Part { parts, value_is_part } => {
+                matches!(other, Part { parts: count, value_is_part: flag } if parts == count && value_is_part == flag)
             }
             Matches | Not | And | Or | Coalesce | If | NoArm | Try | Failure | Raise | List | Index
             | Slice | Range | Convert | JoinKey => {

@@ -39,7 +39,7 @@ impl<'a> Frame<'a> {
             ranking_counts: None,
             selection: None,
             variables: Vec::new(),
-            rows: batch.rows,
+            rows: batch.row_count,
         }
     }
 
@@ -241,8 +241,8 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
         Operation::Call(function) => function.call(columns, rows, faults),
         Operation::Summarize(aggregate) => lambdas::summarize(aggregate, expr, columns, rows, faults),
         Operation::Tokenize(separator) => tokenize(&columns[0], rows, separator, false).into(),
-        Operation::Part { parts, checked } => {
-            part::part_of_each_row(&columns[0], *parts, *checked, rows, faults)
+        Operation::Part { parts, value_is_part } => {
+            part::part_of_each_row(&columns[0], *parts, *value_is_part, rows, faults)
         }
         _ => row_by_row(rows, faults, |_| Err(Error::internal(format!("{expr} cannot be evaluated here")))),
     }

@@ -104,7 +104,7 @@ pub enum Operation {
     /// `parts`.
     Part {
         parts: usize,
-        checked: bool,
+        value_is_part: bool,
     },
 }
 

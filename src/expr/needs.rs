@@ -37,8 +37,8 @@ impl Expr {
                 (_, Type::Text | Type::Auto) | (Type::Number, Type::Float)
             ),
             Operation::Index => !matches!(self.operands[0].ty, Type::Record(_)),
-            Operation::Part { checked, .. } => {
-                *checked || matches!(self.operands[0].ty, Type::Number | Type::Float)
+            Operation::Part { value_is_part, .. } => {
+                *value_is_part || matches!(self.operands[0].ty, Type::Number | Type::Float)
             }
             Operation::RuntimeValue(_)
             | Operation::Arithmetic(_)

@@ -11,13 +11,13 @@ const PART_OF_NULL: i64 = 0;
 pub(super) fn part_of_each_row(
     column: &Column,
     parts: usize,
-    checked: bool,
+    value_is_part: bool,
     rows: usize,
     faults: &mut Faults,
 ) -> Column {
     let parts = parts as i128;
     if let Column::Text(texts) = column
-        && !checked
+        && !value_is_part
     {
         let part = |row: Option<&str>| match row {
             Some(text) => part_of_text(text, texts.kind.is_auto(), parts),
@@ -25,7 +25,7 @@ pub(super) fn part_of_each_row(
         };
         return Column::integers(texts.iter().map(part).collect());
     }
-    let part = if checked { checked_part } else { part_by_remainder };
+    let part = if value_is_part { checked_part } else { part_by_remainder };
     row_by_row(rows, faults, |row| part(&column.value(row), parts).map(Value::integer))
 }
 

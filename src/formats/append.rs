@@ -1,7 +1,7 @@
 //! Checks that `load` will be able to read the parts that `append` adds together with the existing parts.
 
 use super::host::Host;
-use super::location::{Format, Location, Setting};
+use super::location::{Format, FormatOption, Location};
 use super::read::Input;
 use super::target::Target;
 use crate::data::Value;
@@ -61,7 +61,7 @@ impl AppendChecker {
         let mut options = Vec::new();
         if Format::of_file_name(path) == Some(self.target.format) {
             for (name, value) in self.target.writer()?.options_for_existing_part() {
-                options.push(Setting { name: name.into(), value, span });
+                options.push(FormatOption { name: name.into(), value, span });
             }
         }
         let location = Location { path: Value::text(path), format: None, options, span };

@@ -12,7 +12,7 @@ pub struct Location {
     /// Text, or for `load` a list of texts.
     pub path: Value,
     pub format: Option<Format>,
-    pub options: Vec<Setting>,
+    pub options: Vec<FormatOption>,
     /// The span of the path.
     pub span: Span,
 }
@@ -23,14 +23,17 @@ pub struct Format(pub(super) usize);
 
 /// One `name = value` after `with`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setting {
+pub struct FormatOption {
     pub name: String,
     pub value: Value,
     pub span: Span,
 }
 
 /// Calls `apply` with each option in turn, and refuses an option that is given twice.
-pub fn apply_options(options: &[Setting], mut apply: impl FnMut(&Setting) -> Result<()>) -> Result<()> {
+pub fn apply_options(
+    options: &[FormatOption],
+    mut apply: impl FnMut(&FormatOption) -> Result<()>,
+) -> Result<()> {
     for (index, option) in options.iter().enumerate() {
         if options[..index].iter().any(|earlier| earlier.name == option.name) {
             return Err(Error::new(format!("the option `{}` is given twice", option.name)).at(option.span));
@@ -41,7 +44,7 @@ pub fn apply_options(options: &[Setting], mut apply: impl FnMut(&Setting) -> Res
 }
 
 /// These read the value of an option of `load`. `expected` says in the error what the value must be.
-impl Setting {
+impl FormatOption {
     pub(super) fn wrong_value(&self, expected: &str) -> Error {
         Error::new(format!("`{}` must be {expected}, not {}", self.name, quote(&self.value.to_string())))
     }
@@ -67,7 +70,7 @@ impl Setting {
 }
 
 /// These read the value of an option of `store`.
-impl Setting {
+impl FormatOption {
     pub(super) fn text(&self) -> Result<&str> {
         self.value.as_text().ok_or_else(|| Error::new(format!("`{}` must be text", self.name)))
     }

@@ -37,7 +37,7 @@ pub use encoder::{Encoded, Encoder};
 pub use host::Host;
 pub use input_reader::{InputReader, InputSplit, Places};
 pub use limits::{MAX_FOLDERS, MAX_NESTING, MAX_RECORD_BYTES};
-pub use location::{Format, Location, Setting};
+pub use location::{Format, FormatOption, Location};
 pub use read::{ExtraColumn, Input, InputFile, ORIGINS_PER_LOAD, ReadEvent, Request, Segment, loose_name};
 pub use store::OutputWriter;
 pub use target::Target;

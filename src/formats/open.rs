@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::host::Host;
 use super::limits::MAX_FIELDS;
-use super::location::{Format, Location, Setting, apply_options};
+use super::location::{Format, FormatOption, Location, apply_options};
 use super::read::{FileLayout, FormatReader, Input, InputFile, OpenFile, OpenInput, ReadPurpose, origins};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
@@ -122,7 +122,7 @@ fn input_without_fields(files: Vec<FoundFile>, location: &Location) -> Input {
 }
 
 /// Makes the reader of a format, and gives it the options after `with`.
-pub fn reader_with_options(format: Format, options: &[Setting]) -> Result<Box<dyn FormatReader>> {
+pub fn reader_with_options(format: Format, options: &[FormatOption]) -> Result<Box<dyn FormatReader>> {
     let mut reader = format.implementation().reader();
     apply_options(options, |option| {
         check_option_name(&option.name, format)?;

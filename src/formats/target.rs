@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::column_types::Hint;
 use super::compression::Compression;
-use super::location::{Format, Location, Setting, apply_options};
+use super::location::{Format, FormatOption, Location, apply_options};
 use super::write::{FormatWriter, OutputFields};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
@@ -29,7 +29,7 @@ pub struct Target {
     pub destination: Destination,
     pub(super) output: OutputFields,
     /// The options that the format's writer takes.
-    options: Vec<Setting>,
+    options: Vec<FormatOption>,
     /// The compression of entire files.
     pub(super) compression: Compression,
 }
@@ -87,7 +87,7 @@ impl Target {
         Ok(writer)
     }
 
-    fn set_option(&mut self, option: &Setting, writer: &mut dyn FormatWriter) -> Result<()> {
+    fn set_option(&mut self, option: &FormatOption, writer: &mut dyn FormatWriter) -> Result<()> {
         self.check_option_name(&option.name)?;
         if option.name != "compression" || writer.has_own_compression() {
             self.options.push(option.clone());

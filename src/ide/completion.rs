@@ -140,7 +140,8 @@ impl Completer<'_> {
     fn usable_fields(&mut self, input: &str, word: &str) -> Vec<String> {
         let mut fields = self.output_fields(input).unwrap_or_default();
         // Rows can offer these names without printing them, so the only way to know is to try them.
-        for name in ExtraColumn::OFFERED.map(ExtraColumn::name).into_iter().chain(["key", "value"]) {
+        for name in ExtraColumn::NAMEABLE_BY_SCRIPT.map(ExtraColumn::name).into_iter().chain(["key", "value"])
+        {
             let is_wanted = !word.is_empty() && name.starts_with(word);
             if is_wanted && self.output_fields(&format!("{input} | map {name}")).is_some() {
                 fields.push(name.into());

@@ -1,4 +1,5 @@
-//! Divides a plan into jobs. It goes from the sources up, and starts a job at each node that works across rows.
+//! Divides a plan into jobs. It starts at the last node and follows the inputs. Each node that works across
+//! rows becomes a job.
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use crate::plan::{self, Action, Aggregation, End, Field, Node, Plan, Role, Step,
 pub fn into_jobs(plan: &Plan) -> Program {
     let mut builder = JobBuilder {
         subplans: &plan.subplans,
-        has_json_values: plan.inputs().iter().any(|input| input.format.has_typed_cells()),
+        equal_keys_may_look_different: plan.inputs().iter().any(|input| input.format.has_typed_cells()),
         flow_count: 0,
         step_count: 0,
         lets: HashMap::new(),
@@ -31,7 +32,7 @@ struct JobBuilder<'a> {
     subplans: &'a Subplans,
     /// Whether an input can have equal values that are written differently, as JSON has `1` and `"1"`.
     /// A group's key is output as its first row has it, so then the order of rows matters even to `count`.
-    has_json_values: bool,
+    equal_keys_may_look_different: bool,
     flow_count: usize,
     step_count: usize,
     /// The subplans that have been divided into jobs, by number.
@@ -63,12 +64,13 @@ impl JobBuilder<'_> {
 
     fn source(&mut self, node: &Node) -> Source {
         let (inputs, work) = match &node.action {
-            Action::Load(load) => return Source::Load(load.clone(), node.has_try),
+            Action::Load(load) => return Source::Load { load: load.clone(), has_try: node.has_try },
             Action::Range(start, end) => return Source::Range(start.clone(), end.clone()),
             Action::Items(list) => return Source::Items(list.clone()),
-            Action::Shared(number) => return Source::Shared(self.shared(*number)),
-            Action::Held(number) => return Source::Held(*number),
+            Action::LetRows(number) => return Source::Shared(self.shared(*number)),
+            Action::ReadHeldRows(number) => return Source::Held(*number),
             Action::Aggregate(aggregation) => {
+                // Unlike a scan, an aggregate keeps none of the columns of its input.
                 let (inputs, aggregates) = self.aggregates(node, aggregation, 0);
                 let keys = Key::ascending(0..aggregates.key_count);
                 let reducer = Reducer::Aggregate(aggregates.into());
@@ -84,7 +86,7 @@ impl JobBuilder<'_> {
             Action::Take(rows) => (self.flows(&node.inputs[0]), Work::Take(*rows)),
             Action::NumberRows => (self.flows(&node.inputs[0]), Work::NumberRows),
             Action::Stream(stream) => (self.flows(&node.inputs[0]), Work::Stream(stream.clone())),
-            Action::Hold(number) => {
+            Action::HoldRows(number) => {
                 let held = self.flows(&node.inputs[0]);
                 (held, Work::Hold { number: *number, body: self.flows(&node.inputs[1]) })
             }
@@ -128,13 +130,12 @@ impl JobBuilder<'_> {
     /// The map side of a job: the flows of one input, with a last step that makes the rows that the job needs.
     /// Those rows have one of the input's columns for each flag in `kept`, and then the values `added`.
     /// A column whose flag is false is null.
-    fn map_side(&mut self, node: &Node, input: usize, kept: &[bool], added: Vec<Expr>) -> Vec<Flow> {
-        let input = &node.inputs[input];
+    fn map_side(&mut self, node: &Node, input: &Node, kept: &[bool], added: Vec<Expr>) -> Vec<Flow> {
         let mut fields = Vec::new();
         let mut values = Vec::new();
         for (index, (field, &used)) in input.fields.iter().zip(kept).enumerate() {
             fields.push(Field { used, ..field.clone() });
-            values.push(if used { field.read(index, node.span) } else { null(&field.ty, node.span) });
+            values.push(if used { field.column_expr(index, node.span) } else { null(&field.ty, node.span) });
         }
         for value in added {
             fields.push(Field::new(&value.to_string(), value.ty.clone(), Role::Visible));
@@ -153,17 +154,18 @@ impl JobBuilder<'_> {
         width: usize,
     ) -> (Vec<Flow>, Aggregates) {
         let Aggregation { keys, calls, results, .. } = aggregation;
-        let kept = used(&node.inputs[0].fields[..width]);
+        let kept = used_flags(&node.inputs[0].fields[..width]);
         let arguments = calls.iter().flat_map(|call| &call.arguments);
-        let inputs = self.map_side(node, 0, &kept, keys.iter().chain(arguments).cloned().collect());
-        let commutes = !self.has_json_values
+        let inputs =
+            self.map_side(node, &node.inputs[0], &kept, keys.iter().chain(arguments).cloned().collect());
+        let commutes = !self.equal_keys_may_look_different
             && calls.iter().all(|call| call.aggregate().is_some_and(|aggregate| aggregate.commutes));
         let results = self.step(node, Step::Project(results.clone()), node.fields.clone());
         (inputs, Aggregates { key_count: keys.len(), calls: calls.clone(), results, commutes })
     }
 
     fn sort(&mut self, node: &Node, sort: &plan::Sort) -> (Vec<Flow>, Work) {
-        let mut kept = used(&node.fields);
+        let mut kept = used_flags(&node.fields);
         let mut added = Vec::new();
         // A key that is a plain field is sorted where it is. Any other becomes a further column.
         let mut column_of = |value: &Expr| match value.without_checks().as_field() {
@@ -180,7 +182,7 @@ impl JobBuilder<'_> {
         let keys = sort.keys.iter().map(to_key).collect();
         let reducer = sort.limit.map_or(Reducer::Identity, Reducer::Limit);
         let combines = sort.limit.is_some_and(|limit| limit.combines);
-        let mut flows = self.map_side(node, 0, &kept, added);
+        let mut flows = self.map_side(node, &node.inputs[0], &kept, added);
         // If such a field has an order check, the map side must read it through that check.
         for step in flows.iter_mut().filter_map(|flow| flow.steps.last_mut()) {
             for key in sort.keys.iter().filter(|key| key.value.has_ranking_check()) {
@@ -193,10 +195,10 @@ impl JobBuilder<'_> {
     }
 
     fn join(&mut self, node: &Node, join: &plan::Join) -> (Vec<Flow>, Work) {
-        let used = used(&node.fields);
+        let used = used_flags(&node.fields);
         let (left_used, right_used) = used.split_at(node.inputs[0].fields.len());
-        let left = self.map_side(node, 0, left_used, join.left_keys.clone());
-        let right = self.map_side(node, 1, right_used, join.right_keys.clone());
+        let left = self.map_side(node, &node.inputs[0], left_used, join.left_keys.clone());
+        let right = self.map_side(node, &node.inputs[1], right_used, join.right_keys.clone());
         let layout = JoinLayout {
             kind: join.kind,
             left_width: left_used.len(),
@@ -208,7 +210,7 @@ impl JobBuilder<'_> {
     }
 }
 
-fn used(fields: &[Field]) -> Vec<bool> {
+fn used_flags(fields: &[Field]) -> Vec<bool> {
     fields.iter().map(|field| field.used).collect()
 }
 

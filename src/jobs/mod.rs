@@ -16,7 +16,7 @@ pub use outline::{NumberedJob, Outline};
 
 use crate::error::Span;
 use crate::expr::{Expr, RuntimeValue, RuntimeValues};
-use crate::plan::{Call, End, Field, Limit, Load, Method, Repeat, Step, Stream};
+use crate::plan::{Call, CallKind, End, Field, Limit, Load, Repeat, Step, Stream};
 use crate::syntax::tree::JoinKind;
 
 /// The jobs of one statement.
@@ -48,8 +48,7 @@ pub struct Flow {
 
 #[derive(Debug)]
 pub enum Source {
-    /// With `true` for `try load`.
-    Load(Load, bool),
+    Load { load: Load, has_try: bool },
     Range(Expr, Expr),
     Items(Expr),
     Shared(Arc<Shared>),
@@ -198,7 +197,7 @@ impl Flow {
 impl Source {
     /// Whether the rows come from outside the jobs of the script.
     pub fn is_input(&self) -> bool {
-        matches!(self, Self::Load(..) | Self::Range(..) | Self::Items(_))
+        matches!(self, Self::Load { .. } | Self::Range(..) | Self::Items(_))
     }
 }
 
@@ -208,7 +207,7 @@ impl Aggregates {
     pub fn with_runtime_values(&self, runtime_values: &RuntimeValues) -> Self {
         let mut calls = self.calls.clone();
         for call in &mut calls {
-            if let Method::Fold(step) = &mut call.method {
+            if let CallKind::Fold(step) = &mut call.kind {
                 step.fill_runtime_values(runtime_values);
             }
         }

@@ -98,7 +98,7 @@ impl<'a> Outline<'a> {
                     }
                     self.lets[&shared.number]
                 }
-                Source::Load(..) | Source::Range(..) | Source::Items(_) => continue,
+                Source::Load { .. } | Source::Range(..) | Source::Items(_) => continue,
             };
             self.producers.insert(flow.number, producer);
         }

@@ -71,9 +71,9 @@ fn lines_by_label(mut batch: Batch) -> Result<Prepared<Vec<LabelledLines>>> {
     let labels = batch.columns.pop().unwrap_or(Column::NULL);
     let mut groups = Vec::new();
     let mut start = 0;
-    while start < batch.rows {
+    while start < batch.row_count {
         let label = labels.value(start);
-        let end = (start..batch.rows).find(|&row| labels.value(row) != label).unwrap_or(batch.rows);
+        let end = (start..batch.row_count).find(|&row| labels.value(row) != label).unwrap_or(batch.row_count);
         let mut lines = Vec::new();
         write_lines(&mut lines, &batch.slice(start..end))?;
         groups.push((label, lines));

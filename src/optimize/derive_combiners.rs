@@ -8,7 +8,7 @@ use crate::plan::{Action, Call, Node, Sort};
 pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let stage = node.span;
     let decisions = &mut optimizer.notes.decisions;
-    let mut allow = |subject: String, state: String, reason: &str| {
+    let mut note_combiner = |subject: String, state: String, reason: &str| {
         let state = Some(state);
         let reason = reason.into();
         decisions.push(Decision { stage, subject, call: None, state, reason, counterexample: None });
@@ -17,7 +17,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
         Action::Aggregate(aggregation) => {
             if aggregation.calls.is_empty() {
                 let reason = "a duplicate can be dropped wherever it is found";
-                allow("distinct".into(), "the key alone".into(), reason);
+                note_combiner("distinct".into(), "the key alone".into(), reason);
             }
             let blocker = aggregation.calls.iter().find(|call| combiner_state(call).is_none());
             for call in &aggregation.calls {
@@ -38,7 +38,11 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
         Action::Sort(Sort { limit: Some(limit), .. }) => {
             limit.combines = true;
             let reason = "a row that so many others beat in one map task is beaten in the whole";
-            allow(format!("the first {}", limit.rows), format!("its first {} rows", limit.rows), reason);
+            note_combiner(
+                format!("the first {}", limit.rows),
+                format!("its first {} rows", limit.rows),
+                reason,
+            );
         }
         _ => return,
     }
@@ -60,7 +64,8 @@ fn decide(call: &Call, blocker: Option<&Call>, stage: Span) -> Decision {
     }
 }
 
-/// What a combiner would keep for each key, or `None` if that is as large as the rows.
+/// Describes the small state that a combiner would keep for each key. An aggregate whose state is as large
+/// as its rows has no such description, and so it gets no combiner.
 fn combiner_state(call: &Call) -> Option<&'static str> {
     call.aggregate()?.state
 }

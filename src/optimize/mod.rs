@@ -4,13 +4,13 @@
 
 mod counterexample;
 mod derive_combiners;
-mod fold_partition;
+mod distinct_in_two_jobs;
+mod folds_to_aggregates;
 mod limit_sort;
+mod lists_to_aggregates;
+mod partition_per_key;
 mod prune_fields;
 mod skip_folders;
-mod split_distinct;
-mod split_folds;
-mod split_lists;
 
 use std::sync::Arc;
 
@@ -23,10 +23,10 @@ use crate::plan::{Call, End, Node, Plan, Subplans};
 /// All the rules, in the order in which they are applied.
 pub const RULES: [Rule; 7] = [
     Rule { name: "skip folders", pass: Rewrite, for_combiners: false, apply: skip_folders::apply },
-    Rule { name: "fold partition", pass: Rewrite, for_combiners: false, apply: fold_partition::apply },
+    Rule { name: "fold partition", pass: Rewrite, for_combiners: false, apply: partition_per_key::apply },
     Rule { name: "limit sort", pass: Rewrite, for_combiners: false, apply: limit_sort::apply },
-    Rule { name: "split lists", pass: Rewrite, for_combiners: true, apply: split_lists::apply },
-    Rule { name: "split distinct", pass: Rewrite, for_combiners: true, apply: split_distinct::apply },
+    Rule { name: "split lists", pass: Rewrite, for_combiners: true, apply: lists_to_aggregates::apply },
+    Rule { name: "split distinct", pass: Rewrite, for_combiners: true, apply: distinct_in_two_jobs::apply },
     Rule { name: "prune fields", pass: Prune, for_combiners: false, apply: prune_fields::apply },
     Rule { name: "derive combiners", pass: Combine, for_combiners: true, apply: derive_combiners::apply },
 ];
@@ -48,7 +48,8 @@ enum Pass {
     Rewrite,
     /// The rule is applied to the root only, and goes down from there.
     Prune,
-    /// As `Rewrite`. This is last, so that an aggregate which nothing reads cannot prevent a combiner.
+    /// The rule is applied in the same way as in `Rewrite`, but last, so that
+    /// an aggregate which nothing reads cannot prevent a combiner.
     Combine,
 }
 
@@ -78,6 +79,7 @@ pub struct Decision {
     /// What the combiner keeps for each key. `None` means that there is no combiner.
     pub state: Option<String>,
     pub reason: String,
+    /// An example where using the reducer as its own combiner gives a wrong result.
     pub counterexample: Option<String>,
 }
 
@@ -134,6 +136,7 @@ impl Optimizer<'_> {
         for input in &mut node.inputs {
             self.bottom_up(input, pass);
         }
+        // Any pass could optimize the subplans. The choice decides only the order of the notes in `explain`.
         if pass == Combine {
             self.optimize_subplans(node);
         }

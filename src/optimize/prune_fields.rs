@@ -15,7 +15,7 @@ pub(super) fn apply(root: &mut Node, optimizer: &mut Optimizer) {
 
 struct Pruner<'a, 'plan> {
     optimizer: &'a mut Optimizer<'plan>,
-    /// For each `Hold` above the current node, the columns that the readers of its rows need.
+    /// For each `HoldRows` above the current node, the columns that the readers of its rows need.
     held: HashMap<usize, Vec<bool>>,
 }
 
@@ -26,72 +26,82 @@ impl Pruner<'_, '_> {
             field.used = is_used;
         }
         self.note_unused(node);
-        let needs = self.needs(node, &used);
-        // The last input is pruned first, because a `Hold` learns from its second input what it needs of its
+        let needed_by_input = self.prune_expressions(node, &used);
+        // The last input is pruned first, because a `HoldRows` learns from its second input what it needs of its
         // first.
-        for (position, mut needed) in needs.into_iter().enumerate().rev() {
-            if let (Action::Hold(number), 0) = (&node.action, position) {
+        for (position, mut needed) in needed_by_input.into_iter().enumerate().rev() {
+            if let (Action::HoldRows(number), 0) = (&node.action, position) {
                 needed = self.held.remove(number).unwrap_or(needed);
             }
             self.prune(Arc::make_mut(&mut node.inputs[position]), needed);
         }
     }
 
-    /// For each input, the columns that the node needs in order to give those that are `used`.
-    fn needs(&mut self, node: &mut Node, used: &[bool]) -> Vec<Vec<bool>> {
-        let mut needs: Vec<_> = node.inputs.iter().map(|input| vec![false; input.fields.len()]).collect();
+    /// Removes what the node computes for columns that are not `used`. Gives, for each input, the columns that
+    /// the node still needs.
+    fn prune_expressions(&mut self, node: &mut Node, used: &[bool]) -> Vec<Vec<bool>> {
+        let mut needed_by_input: Vec<_> =
+            node.inputs.iter().map(|input| vec![false; input.fields.len()]).collect();
         if !matches!(node.action, Action::Step(Step::Project(_)) | Action::Aggregate(_) | Action::Scan(_)) {
             // The inputs' columns pass through, in order.
-            mark_columns(used, needs.iter_mut().flatten());
+            mark_columns(used, needed_by_input.iter_mut().flatten());
         }
         match &mut node.action {
             Action::Step(Step::Project(values)) => {
                 replace_unused(values, used, node.has_try);
-                mark_reads(&*values, &mut needs[0]);
+                mark_reads(&*values, &mut needed_by_input[0]);
             }
-            Action::Step(Step::Filter(value) | Step::Explode(value)) => mark_reads([&*value], &mut needs[0]),
+            Action::Step(Step::Filter(value) | Step::Explode(value)) => {
+                mark_reads([&*value], &mut needed_by_input[0])
+            }
             Action::Step(Step::Fields { text, .. } | Step::Parse { text, .. }) => {
-                mark_reads([&*text], &mut needs[0]);
+                mark_reads([&*text], &mut needed_by_input[0]);
                 if let Some(origin) = text.origin() {
-                    needs[0][origin] = true;
+                    needed_by_input[0][origin] = true;
                 }
             }
             Action::Aggregate(aggregation) => {
                 let first_call = aggregation.keys.len();
-                prune_calls(aggregation, first_call, used, node.has_try, &mut needs[0]);
+                prune_calls(aggregation, first_call, used, node.has_try, &mut needed_by_input[0]);
             }
             Action::Scan(aggregation) => {
-                let read = prune_calls(aggregation, needs[0].len(), used, node.has_try, &mut needs[0]);
-                mark_columns(&read, &mut needs[0]);
+                let read = prune_calls(
+                    aggregation,
+                    needed_by_input[0].len(),
+                    used,
+                    node.has_try,
+                    &mut needed_by_input[0],
+                );
+                mark_columns(&read, &mut needed_by_input[0]);
             }
-            Action::Sort(sort) => mark_reads(sort.keys.iter().map(|key| &key.value), &mut needs[0]),
+            Action::Sort(sort) => mark_reads(sort.keys.iter().map(|key| &key.value), &mut needed_by_input[0]),
             Action::Join(join) => {
-                mark_reads(&join.left_keys, &mut needs[0]);
-                mark_reads(&join.right_keys, &mut needs[1]);
+                mark_reads(&join.left_keys, &mut needed_by_input[0]);
+                mark_reads(&join.right_keys, &mut needed_by_input[1]);
             }
-            Action::Union => needs.fill(used.to_vec()),
-            Action::Hold(number) => {
-                self.held.insert(*number, vec![false; needs[0].len()]);
-                needs[1] = used.to_vec();
+            Action::Union => needed_by_input.fill(used.to_vec()),
+            Action::HoldRows(number) => {
+                self.held.insert(*number, vec![false; needed_by_input[0].len()]);
+                needed_by_input[1] = used.to_vec();
             }
-            Action::Held(number) => {
+            Action::ReadHeldRows(number) => {
                 if let Some(held) = self.held.get_mut(number) {
                     mark_columns(used, held);
                 }
             }
             Action::Repeat(_) | Action::Stream(_) => {
-                for needed in &mut needs {
+                for needed in &mut needed_by_input {
                     needed.fill(true);
                 }
             }
             Action::Load(_)
             | Action::Range(..)
             | Action::Items(_)
-            | Action::Shared(_)
+            | Action::LetRows(_)
             | Action::Take(_)
             | Action::NumberRows => {}
         }
-        needs
+        needed_by_input
     }
 
     /// Reports an unused field once, at the stage that creates it.
@@ -105,7 +115,7 @@ impl Pruner<'_, '_> {
                 values[index].as_field().is_none() && node.fields[index].is_visible()
             }
             Action::Aggregate(aggregation) => {
-                index >= aggregation.keys.len() && node.fields[index].role != Role::Part
+                index >= aggregation.keys.len() && node.fields[index].role != Role::PartLabel
             }
             _ => false,
         };
@@ -152,20 +162,27 @@ fn prune_calls(
     has_try: bool,
     needed: &mut [bool],
 ) -> Vec<bool> {
-    let mut read = vec![has_try; first_call + aggregation.calls.len()];
-    if !has_try {
+    let mut read = vec![false; first_call + aggregation.calls.len()];
+    if has_try {
+        // Any result may fail and so drop the row. Therefore all of them count as read.
+        read.fill(true);
+    } else {
         replace_unused(&mut aggregation.results, used, false);
         mark_reads(&aggregation.results, &mut read);
     }
-    let mut is_read = read[first_call..].iter();
-    aggregation.calls.retain(|_| is_read.next() == Some(&true));
-    // Each call that is left moves up by the number of calls that were dropped before it.
+    // The calls that nothing reads are dropped, and the others move to the left.
+    let mut new_index: Vec<usize> = (0..first_call).collect();
+    for (call, &is_read) in std::mem::take(&mut aggregation.calls).into_iter().zip(&read[first_call..]) {
+        new_index.push(first_call + aggregation.calls.len());
+        if is_read {
+            aggregation.calls.push(call);
+        }
+    }
     for result in &mut aggregation.results {
-        result.rewrite(&mut |part| match &mut part.operation {
-            Operation::Field { index, .. } if *index > first_call => {
-                *index -= read[first_call..*index].iter().filter(|&&read| !read).count()
+        result.rewrite(&mut |expr| {
+            if let Operation::Field { index, .. } = &mut expr.operation {
+                *index = new_index[*index];
             }
-            _ => {}
         });
     }
     mark_reads(&aggregation.keys, needed);

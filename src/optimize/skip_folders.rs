@@ -30,7 +30,8 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     }
     let after = load.wanted_files();
     if after < before {
-        optimizer.note_change(node.span, format!("only {after} of {} files are read", load.files.len()));
+        optimizer
+            .note_change(node.span, format!("only {after} of {} files are read", load.is_file_wanted.len()));
     }
 }
 
@@ -50,7 +51,7 @@ fn skip_files(load: &mut Load, test: &Expr, width: usize) {
     for fault in faults.iter() {
         passes[fault.row] = true;
     }
-    for (is_wanted, passes) in load.files.iter_mut().zip(passes) {
+    for (is_wanted, passes) in load.is_file_wanted.iter_mut().zip(passes) {
         *is_wanted &= passes;
     }
 }

@@ -3,7 +3,7 @@
 
 use super::limits::Budget;
 use super::names::Names;
-use super::rows::{BoundRows, NamedExpr};
+use super::rows::{NamedExpr, PartialPlan};
 use super::{End, Plan, Planner};
 use crate::error::{Error, Span};
 use crate::syntax::tree::{self, ExprKind, StageKind};
@@ -13,38 +13,39 @@ pub struct Binder<'a> {
     /// No other binder of the session has this number.
     pub number: usize,
     pub names: Names,
+    /// Counts the work of binding, so that a statement that is too large is refused quickly.
     pub budget: Budget,
     /// The span of the stage that is being bound.
     pub span: Span,
     /// Whether `try` stands before that stage.
     pub has_try: bool,
-    /// The numbers of the scalars that the stage's expressions read.
+    /// A *scalar* is a pipeline that is used as a value. These are the numbers of those that the stage reads.
     pub scalars: Vec<usize>,
     /// Whether JSON is scanned for all its keys, and not only sampled.
-    pub scans_all_keys: bool,
+    pub scans_all_json_keys: bool,
     /// This is set when the meaning of the statement could depend on a JSON key that the sample lacks.
-    pub needs_all_keys: bool,
+    pub needs_all_json_keys: bool,
     /// This is set when `random` is called on rows that have no column to tell them apart.
     pub needs_row_numbers: bool,
 }
 
 /// Why binding ends without a result.
-pub enum Halt {
+pub enum BindFailure {
     Failed(Error),
     /// The statement loads what an earlier one will store, so its fields are not known until that one has
     /// run.
     PendingOutput,
 }
 
-pub type BindResult<T> = Result<T, Halt>;
+pub type BindResult<T> = Result<T, BindFailure>;
 
-impl From<Error> for Halt {
+impl From<Error> for BindFailure {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-impl Halt {
+impl BindFailure {
     pub fn map_error(self, change: impl FnOnce(Error) -> Error) -> Self {
         match self {
             Self::Failed(error) => Self::Failed(change(error)),
@@ -68,15 +69,15 @@ impl<'a> Binder<'a> {
             span: Span::default(),
             has_try: false,
             scalars: Vec::new(),
-            scans_all_keys: false,
-            needs_all_keys: false,
+            scans_all_json_keys: false,
+            needs_all_json_keys: false,
             needs_row_numbers: false,
         }
     }
 
     /// Notes that a stage uses all the fields of these rows, so a sample of JSON keys is not enough.
-    pub fn require_all_fields(&mut self, rows: &BoundRows) {
-        self.needs_all_keys |= rows.has_sampled_fields;
+    pub fn require_all_fields(&mut self, rows: &PartialPlan) {
+        self.needs_all_json_keys |= rows.has_sampled_fields;
     }
 
     /// Binds a statement that runs. One that is a single value becomes one row with the field `value`.
@@ -88,14 +89,14 @@ impl<'a> Binder<'a> {
             && matches!(last.kind, StageKind::Store { .. } | StageKind::Expect { .. })
         {
             let rows = self.pipeline(source, stages)?;
-            return self.end(rows, last, expr.span).map_err(|halt| halt.at(last.span));
+            return self.end(rows, last, expr.span).map_err(|failure| failure.at(last.span));
         }
         let rows = if names.means_rows(expr) || matches!(expr.kind, ExprKind::List(_)) {
-            self.rows(expr, &names)?
+            self.bind_rows(expr, &names)?
         } else {
-            self.bind_stage(BoundRows::unit(expr.span), |binder, unit| {
-                let value = binder.value(&unit, expr)?;
-                Ok(unit.project(vec![NamedExpr::new("value", value)], expr.span, false)?)
+            self.bind_stage(PartialPlan::one_empty_row(expr.span), |binder, row| {
+                let value = binder.value(&row, expr)?;
+                Ok(row.project(vec![NamedExpr::new("value", value)], expr.span, false)?)
             })?
         };
         Ok(self.finish_plan(rows, None, End::Print, expr.span)?)

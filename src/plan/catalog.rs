@@ -90,7 +90,7 @@ impl Catalog for FileCatalog {
         };
         let mut receive = |event| {
             let ReadEvent::Rows(batch) = event else { return Ok(()) };
-            for row in 0..batch.rows {
+            for row in 0..batch.row_count {
                 if visit(&batch.columns[field].value(row)).is_break() {
                     return Err(Stop::Enough);
                 }

@@ -2,7 +2,7 @@
 //! values, so such a script would run and give a wrong result.
 
 use super::Role;
-use super::rows::BoundRows;
+use super::rows::PartialPlan;
 use crate::data::Value;
 use crate::error::{Error, Result};
 use crate::expr::Expr;
@@ -18,7 +18,7 @@ fn literal(expr: &tree::Expr) -> Option<&Value> {
     }
 }
 
-impl BoundRows {
+impl PartialPlan {
     /// The position of the field whose name is the text of this value.
     fn field_named_by(&self, value: &Value) -> Option<usize> {
         let name = value.to_string();
@@ -113,7 +113,7 @@ impl BoundRows {
     /// be close to the name of a field.
     fn could_be_a_field(&self, text: &str) -> bool {
         let fields = || self.node.visible().map(|(_, field)| field);
-        fields().any(|field| field.role == Role::Header)
+        fields().any(|field| field.role == Role::VisibleFromHeader)
             || closest_name(text, fields().map(|field| field.name.as_str())).is_some()
     }
 

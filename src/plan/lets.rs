@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use super::binder::{BindResult, Binder};
 use super::limits::{check_let_value, expr_size};
 use super::names::{Definition, Entry, Names};
-use super::rows::{BoundRows, NamedExpr};
+use super::rows::{NamedExpr, PartialPlan};
 use super::{Action, Node, Subplan};
 use crate::data::{Type, lock};
 use crate::error::Result;
@@ -22,7 +22,7 @@ const MAX_COPIED_NODES: usize = 1_000;
 pub struct Bound {
     /// The rows that it names. If it names a value, this is an empty pipeline that lists the scalars in that
     /// value.
-    pub rows: BoundRows,
+    pub rows: PartialPlan,
     /// `None` if the `let` names rows.
     pub value: Option<Expr>,
 }
@@ -55,13 +55,13 @@ impl Binder<'_> {
             return Ok(bound);
         }
         let bound = Arc::new(if *is_rows {
-            let rows = self.rows(value, &entry.outer)?;
+            let rows = self.bind_rows(value, &entry.outer)?;
             Bound { rows: self.share_if_expensive(rows, &entry.name), value: None }
         } else {
             self.bind_let_value(value, entry)?
         });
         self.planner.bound_lets.push(Arc::downgrade(&bound));
-        let is_reusable = !self.needs_all_keys;
+        let is_reusable = !self.needs_all_json_keys;
         *lock(&cache.0) = Some(Cached { bound: bound.clone(), binder: self.number, is_reusable });
         Ok(bound)
     }
@@ -72,11 +72,11 @@ impl Binder<'_> {
         argument: &tree::Expr,
         names: &Names,
         cache: &Cache,
-    ) -> BindResult<BoundRows> {
+    ) -> BindResult<PartialPlan> {
         if let Some(bound) = self.look_up(cache) {
             return Ok(bound.rows.clone());
         }
-        let rows = self.rows(argument, names)?;
+        let rows = self.bind_rows(argument, names)?;
         let bound = Arc::new(Bound { rows: rows.clone(), value: None });
         *lock(&cache.0) = Some(Cached { bound, binder: self.number, is_reusable: false });
         Ok(rows)
@@ -103,7 +103,7 @@ impl Binder<'_> {
 
     /// Whether binding a `let` again would give the same result.
     fn is_current(&self, bound: &Bound) -> bool {
-        if bound.rows.has_sampled_fields && self.scans_all_keys {
+        if bound.rows.has_sampled_fields && self.scans_all_json_keys {
             return false;
         }
         let inputs = self.planner.subplans.inputs(&[&bound.rows.node]);
@@ -123,22 +123,23 @@ impl Binder<'_> {
         check_let_value(&value, written.span)?;
         self.names = outer_names;
         let scalars = std::mem::replace(&mut self.scalars, outer_scalars);
-        Ok(Bound { rows: BoundRows::unit(written.span).with_scalars(scalars), value: Some(value) })
+        Ok(Bound { rows: PartialPlan::one_empty_row(written.span).with_scalars(scalars), value: Some(value) })
     }
 
     /// Makes a pipeline of one row that computes the value, and returns the expression that reads it.
     fn value_as_scalar(&mut self, value: Expr, name: &str) -> Result<Expr> {
         let ty = value.ty.clone();
         let span = value.span;
-        let rows = BoundRows::unit(span).project(vec![NamedExpr::new("value", value)], span, false)?;
+        let rows =
+            PartialPlan::one_empty_row(span).project(vec![NamedExpr::new("value", value)], span, false)?;
         let root = rows.with_scalars(std::mem::take(&mut self.scalars)).node;
         Ok(self.add_scalar(Subplan { name: name.into(), root, span, round: None }, ty))
     }
 
     /// Rows that come from a job or from standard input become a subplan, which runs once and is kept.
     /// Other rows are cheap to make again, so their nodes are put wherever the `let` is used.
-    fn share_if_expensive(&mut self, rows: BoundRows, name: &str) -> BoundRows {
-        let is_shared = matches!(rows.node.action, Action::Shared(_));
+    fn share_if_expensive(&mut self, rows: PartialPlan, name: &str) -> PartialPlan {
+        let is_shared = matches!(rows.node.action, Action::LetRows(_));
         if is_shared || !rows.is_after_job && !self.reads_standard_input(&rows.node) {
             return rows;
         }
@@ -146,8 +147,8 @@ impl Binder<'_> {
         let span = rows.node.span;
         let subplan = Subplan { name: name.into(), root: rows.node.clone(), span, round: None };
         let number = self.planner.add_subplan(subplan);
-        let node = Node::new(Action::Shared(number), Vec::new(), rows.fields().to_vec(), span);
-        BoundRows { node: Arc::new(node), size: 1, ..rows }
+        let node = Node::new(Action::LetRows(number), Vec::new(), rows.fields().to_vec(), span);
+        PartialPlan { node: Arc::new(node), size: 1, ..rows }
     }
 
     fn reads_standard_input(&self, node: &Node) -> bool {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::{Action, Call, Catalog, Method, Node, Step, Subplans, Visitor};
+use super::{Action, Call, CallKind, Catalog, Node, Step, Subplans, Visitor};
 use crate::data::{Type, Value};
 use crate::error::Result;
 use crate::expr::{Expr, Lambda, Operation};
@@ -51,7 +51,7 @@ pub struct Lineage<'a> {
     /// The answers so far, by a node's address and a column. Without them a chain of `set`s could take
     /// exponential time.
     known: HashMap<(*const Node, usize), Ancestors>,
-    /// The input of each `Hold` that has been passed, by its number.
+    /// The input of each `HoldRows` that has been passed, by its number.
     held: HashMap<usize, &'a Node>,
     /// The ancestors of each lambda parameter in scope.
     variables: Vec<Ancestors>,
@@ -140,12 +140,12 @@ impl<'a> Lineage<'a> {
                     is_calculated: false,
                 }])
             }
-            Action::Shared(number) => self.of_column(&self.subplans[*number].root, column),
-            Action::Hold(number) => {
+            Action::LetRows(number) => self.of_column(&self.subplans[*number].root, column),
+            Action::HoldRows(number) => {
                 self.held.insert(*number, input(0)?);
                 self.of_column(input(1)?, column)
             }
-            Action::Held(number) => self.of_column(self.held.get(number)?, column),
+            Action::ReadHeldRows(number) => self.of_column(self.held.get(number)?, column),
             Action::Step(Step::Project(values)) => self.of_value(values.get(column)?, Columns::Of(input(0)?)),
             Action::Step(Step::Explode(list)) if column >= width => {
                 step_into(self.of_value(list, Columns::Of(input(0)?)), None)
@@ -210,7 +210,7 @@ impl<'a> Lineage<'a> {
     fn of_call(&mut self, call: &Call, node: &'a Node) -> Ancestors {
         let argument = call.arguments.first()?;
         let columns = Columns::Of(node);
-        if matches!(call.method, Method::Lag(_)) || call.has(AggregateProperty::PicksOneValue) {
+        if matches!(call.kind, CallKind::Lag(_)) || call.has(AggregateProperty::PicksOneValue) {
             self.of_value(argument, columns)
         } else if call.has(AggregateProperty::ListsValues) {
             let mut ancestors = self.of_value(argument, columns)?;

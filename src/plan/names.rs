@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use hashbrown::HashMap;
 
 use super::lets::Cache;
-use super::rows::BoundRows;
+use super::rows::PartialPlan;
 use crate::data::{Type, lock};
 use crate::error::Span;
 use crate::expr::{Expr, RuntimeValue};
@@ -62,7 +62,7 @@ pub(super) enum Definition {
         stage: usize,
     },
     /// `prev` or `next` in a `repeat`.
-    Round(BoundRows),
+    Round(PartialPlan),
 }
 
 /// What an expression can see from the place where it was written.

@@ -28,14 +28,14 @@ pub struct Node {
     pub has_try: bool,
 }
 
-/// One column of a node's rows.
+/// Describes one column of a node's rows. A *field* is the name and the type, and a *column* is the values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,
     pub ty: Type,
     pub role: Role,
     /// The position of the *origin* column, whose number says which file and line this value came from.
-    pub origin: Option<usize>,
+    pub origin_column: Option<usize>,
     /// This becomes false when the optimizer finds that nothing reads the column.
     pub used: bool,
 }
@@ -46,11 +46,11 @@ pub enum Role {
     /// A field that the script can name, and that is output.
     Visible,
     /// A visible field that a file's header names. The script may write `order_date` for `Order Date`.
-    Header,
+    VisibleFromHeader,
     /// `file`, `offset` and `line_number`. The script can name them, but they are not output.
     Metadata,
     /// The label that `partition` gave the row.
-    Part,
+    PartLabel,
     /// The result of an aggregate in `set … per`, which is joined to each row of its group.
     GroupResult,
     /// An origin, or another column that only the engine needs.
@@ -66,14 +66,15 @@ pub enum Action {
     /// Gives a row for each item of a list.
     Items(Expr),
     /// Gives the rows of the `let` that is the subplan of this number.
-    Shared(usize),
-    /// Gives the rows that a `Hold` or `Repeat` above this node holds under this number.
-    Held(usize),
+    LetRows(usize),
+    /// Gives the rows that a `HoldRows` or `Repeat` above this node holds under this number.
+    ReadHeldRows(usize),
     Step(Step),
-    /// Gives a row for each group, in key order. Its results read the keys, and then the calls.
+    /// Gives a row for each group, in key order. Its `results` see these columns: first the keys, then one for
+    /// each call.
     Aggregate(Aggregation),
-    /// Gives a row for each row. Its results read the input's columns, and then the calls over the rows so
-    /// far.
+    /// Gives a row for each row. Its `results` see these columns: first those of the input, then one for each
+    /// call, over the rows so far.
     Scan(Aggregation),
     Sort(Sort),
     Take(usize),
@@ -83,7 +84,7 @@ pub enum Action {
     Join(Join),
     Union,
     /// Holds the rows of the first input, so that the second input can read them more than once.
-    Hold(usize),
+    HoldRows(usize),
     /// Its inputs are the rows to start from, one round, and the `until` condition if there is one.
     Repeat(Repeat),
     /// Pipes rows through a program. Gives `line`, and then the column that chose the process.
@@ -93,23 +94,16 @@ pub enum Action {
 /// Work on each row by itself, which any map or reduce task can do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
+    /// Keeps the rows for which the expression is true.
     Filter(Expr),
+    /// Replaces all columns by the values of these expressions.
     Project(Vec<Expr>),
     /// Appends a column, with a row for each item of the list.
     Explode(Expr),
     /// Appends a column for each of `count` pieces, and with `rest` one for a list of the others.
-    Fields {
-        text: Expr,
-        separator: Separator,
-        count: usize,
-        rest: bool,
-    },
+    Fields { text: Expr, separator: Separator, count: usize, rest: bool },
     /// Appends a column for each of these groups.
-    Parse {
-        text: Expr,
-        regex: Pattern,
-        groups: Vec<usize>,
-    },
+    Parse { text: Expr, regex: Pattern, groups: Vec<usize> },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,14 +112,14 @@ pub struct Load {
     /// Which `load` of the session this is. The number keeps the origins of different inputs apart.
     pub number: usize,
     /// For each file, whether to read it.
-    pub files: Vec<bool>,
+    pub is_file_wanted: Vec<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Aggregation {
     pub keys: Vec<Expr>,
     pub calls: Vec<Call>,
-    /// An expression for each column of the node.
+    /// An expression for each column of the node, also for the keys.
     pub results: Vec<Expr>,
     /// Whether map tasks aggregate before the shuffle. The optimizer decides.
     pub combines: bool,
@@ -134,14 +128,14 @@ pub struct Aggregation {
 /// One aggregate over the rows of a group, such as `sum(price)`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
-    pub method: Method,
+    pub kind: CallKind,
     pub arguments: Vec<Expr>,
     pub ty: Type,
     pub span: Span,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Method {
+pub enum CallKind {
     Aggregate(&'static Aggregate),
     /// Gives the argument's value from this many rows back. Only a scan has it.
     Lag(usize),
@@ -209,16 +203,17 @@ pub enum Processes {
 
 impl Field {
     pub fn new(name: &str, ty: Type, role: Role) -> Self {
-        Self { name: name.into(), ty, role, origin: None, used: true }
+        Self { name: name.into(), ty, role, origin_column: None, used: true }
     }
 
     pub fn is_visible(&self) -> bool {
-        matches!(self.role, Role::Visible | Role::Header)
+        matches!(self.role, Role::Visible | Role::VisibleFromHeader)
     }
 
     /// The expression that reads this field, which is the column at `index`.
-    pub fn read(&self, index: usize, span: Span) -> Expr {
-        let operation = Operation::Field { index, name: self.name.as_str().into(), origin: self.origin };
+    pub fn column_expr(&self, index: usize, span: Span) -> Expr {
+        let operation =
+            Operation::Field { index, name: self.name.as_str().into(), origin: self.origin_column };
         Expr::new(operation, Vec::new(), self.ty.clone(), span)
     }
 }
@@ -226,7 +221,7 @@ impl Field {
 impl Load {
     /// The number of files that are read.
     pub fn wanted_files(&self) -> usize {
-        self.files.iter().filter(|&&is_wanted| is_wanted).count()
+        self.is_file_wanted.iter().filter(|&&is_wanted| is_wanted).count()
     }
 }
 
@@ -269,7 +264,7 @@ impl Node {
 
     /// The numbers of the subplans that this node itself refers to.
     pub fn subplans(&self) -> impl DoubleEndedIterator<Item = usize> {
-        let shared = if let Action::Shared(number) = self.action { Some(number) } else { None };
+        let shared = if let Action::LetRows(number) = self.action { Some(number) } else { None };
         self.scalars.iter().copied().chain(shared)
     }
 }
@@ -277,12 +272,12 @@ impl Node {
 impl Call {
     /// The aggregate that this calls, unless it is a `lag` or a fold in a scan.
     pub fn aggregate(&self) -> Option<&'static Aggregate> {
-        if let Method::Aggregate(aggregate) = self.method { Some(aggregate) } else { None }
+        if let CallKind::Aggregate(aggregate) = self.kind { Some(aggregate) } else { None }
     }
 
     /// Whether two calls compute the same thing, wherever they were written.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.method == other.method && self.arguments == other.arguments
+        self.kind == other.kind && self.arguments == other.arguments
     }
 
     /// Whether this calls an aggregate that has the property.
@@ -291,7 +286,7 @@ impl Call {
     }
 
     /// The expression that reads this call's result, which is the column at `index`.
-    pub fn read(&self, index: usize) -> Expr {
+    pub fn column_expr(&self, index: usize) -> Expr {
         Expr::column(index, &self.to_string(), self.ty.clone(), self.span)
     }
 }
@@ -299,10 +294,10 @@ impl Call {
 impl std::fmt::Display for Call {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let arguments = Expr::comma_separated(&self.arguments);
-        match &self.method {
-            Method::Aggregate(aggregate) => write!(formatter, "{}({arguments})", aggregate.name),
-            Method::Lag(distance) => write!(formatter, "lag({arguments}, {distance})"),
-            Method::Fold(body) => write!(formatter, "fold({arguments}, … => {body})"),
+        match &self.kind {
+            CallKind::Aggregate(aggregate) => write!(formatter, "{}({arguments})", aggregate.name),
+            CallKind::Lag(distance) => write!(formatter, "lag({arguments}, {distance})"),
+            CallKind::Fold(body) => write!(formatter, "fold({arguments}, … => {body})"),
         }
     }
 }

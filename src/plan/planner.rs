@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use super::binder::{BindResult, Binder, Halt};
+use super::binder::{BindFailure, BindResult, Binder};
 use super::lets::{Bound, Cache};
 use super::names::{Definition, Entry, Names};
 use super::{Catalog, Node, Plan, Subplan, Subplans};
@@ -16,18 +16,19 @@ pub struct Planner {
     pub catalog: Arc<dyn Catalog>,
     /// While a script is checked: the paths that its earlier statements will store when it runs.
     pub pending_outputs: Vec<String>,
-    /// Whether printed rows may have only the JSON keys of the first records, as in a preview in the REPL.
+    /// If this is true, printing may leave out JSON keys that the first records lack. Previews in the REPL set it.
     pub trusts_sample: bool,
     /// Whether standard input gives the statements, so that it cannot give rows.
     pub is_interactive: bool,
     /// The number of `load`s that have been bound.
-    pub(super) loads: usize,
+    pub(super) load_count: usize,
     /// The subplans of all statements. A bound `let` refers to these, so a later statement can use it.
     pub(super) subplans: Subplans,
     /// The `let`s that have been bound. One is dropped with the last [`Names`] that can see it.
     pub(super) bound_lets: Vec<Weak<Bound>>,
     /// How many subplans were left when the unused ones were last removed.
     subplans_in_use: usize,
+    /// The last number that [`Planner::next_number`] gave.
     last_number: usize,
 }
 
@@ -38,7 +39,7 @@ impl Planner {
             pending_outputs: Vec::new(),
             trusts_sample: false,
             is_interactive: false,
-            loads: 0,
+            load_count: 0,
             subplans: Subplans::default(),
             bound_lets: Vec::new(),
             subplans_in_use: 0,
@@ -68,7 +69,7 @@ impl Planner {
                 let mut value = None;
                 if let Some(default) = default {
                     let bound =
-                        self.bind(&names, |binder| binder.constant(default, "a `param`'s default"))?;
+                        self.with_binder(&names, |binder| binder.constant(default, "a `param`'s default"))?;
                     value = Some(bound.ok_or_else(|| not_stored_yet().at(default.span))?);
                 }
                 (name, Definition::Param(parameter_value(name, value, given)?))
@@ -79,12 +80,12 @@ impl Planner {
 
     /// Binds a statement that runs.
     pub fn plan(&mut self, expr: &tree::Expr, names: &Names) -> Result<Plan> {
-        self.check(expr, names)?.ok_or_else(|| not_stored_yet().at(expr.span))
+        self.try_plan(expr, names)?.ok_or_else(|| not_stored_yet().at(expr.span))
     }
 
     /// As [`Planner::plan`], but gives `None` if the statement loads one of the pending outputs.
-    pub fn check(&mut self, expr: &tree::Expr, names: &Names) -> Result<Option<Plan>> {
-        let plan = self.bind(&names.for_statement(), |binder| binder.statement(expr));
+    pub fn try_plan(&mut self, expr: &tree::Expr, names: &Names) -> Result<Option<Plan>> {
+        let plan = self.with_binder(&names.for_statement(), |binder| binder.statement(expr));
         self.remove_unused_subplans();
         let Some(plan) = plan? else { return Ok(None) };
         super::nested_keys::check(&plan, &*self.catalog)?;
@@ -96,7 +97,7 @@ impl Planner {
         if let Some(entry @ Entry { definition: Definition::Let { cache, .. }, .. }) = names.entries().next()
             && !cache.is_reusable()
         {
-            self.bind(names, |binder| binder.bind_let(entry))?;
+            self.with_binder(names, |binder| binder.bind_let(entry))?;
         }
         Ok(())
     }
@@ -105,7 +106,8 @@ impl Planner {
     pub fn add_pending_output(&mut self, expr: &tree::Expr, names: &Names) {
         if let ExprKind::Pipeline { stages, .. } = &expr.kind
             && let Some(StageKind::Store { location, .. }) = stages.last().map(|stage| &stage.kind)
-            && let Ok(Some(path)) = self.bind(names, |binder| binder.constant_value(&location.path, "a path"))
+            && let Ok(Some(path)) =
+                self.with_binder(names, |binder| binder.constant_value(&location.path, "a path"))
         {
             self.pending_outputs.push(path.to_string());
         }
@@ -113,28 +115,32 @@ impl Planner {
 
     /// The numbers of the subplans that a later statement may use. The engine can drop the rows of all
     /// others.
-    pub fn live_lets(&self) -> Vec<usize> {
+    pub fn live_subplans(&self) -> Vec<usize> {
         self.subplans.by_number.keys().copied().collect()
     }
 
-    /// Runs `bind` with a new binder. Gives `None` if it meets a `load` of a pending output.
-    fn bind<T>(&mut self, names: &Names, bind: impl Fn(&mut Binder) -> BindResult<T>) -> Result<Option<T>> {
+    /// Calls `work` with a new binder. Gives `None` if it meets a `load` of a pending output.
+    fn with_binder<T>(
+        &mut self,
+        names: &Names,
+        work: impl Fn(&mut Binder) -> BindResult<T>,
+    ) -> Result<Option<T>> {
         // Finding all the keys of JSON costs a pass over it, so the first attempt uses only a sample.
         let mut binder = Binder::new(self, names);
-        let mut outcome = bind(&mut binder);
-        if binder.needs_all_keys {
+        let mut outcome = work(&mut binder);
+        if binder.needs_all_json_keys {
             let mut binder = Binder::new(self, names);
-            binder.scans_all_keys = true;
-            outcome = bind(&mut binder);
+            binder.scans_all_json_keys = true;
+            outcome = work(&mut binder);
         }
         match outcome {
             Ok(bound) => Ok(Some(bound)),
-            Err(Halt::PendingOutput) => Ok(None),
-            Err(Halt::Failed(error)) => Err(error),
+            Err(BindFailure::PendingOutput) => Ok(None),
+            Err(BindFailure::Failed(error)) => Err(error),
         }
     }
 
-    /// A number that nothing else in the session has.
+    /// A number that nothing else in the session has. Binders, subplans, held rows and ranking checks get one.
     pub(super) fn next_number(&mut self) -> usize {
         self.last_number += 1;
         self.last_number

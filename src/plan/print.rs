@@ -50,12 +50,12 @@ fn describe(action: &Action) -> String {
     match action {
         Action::Load(load) => {
             let format = load.input.format.name();
-            format!("Load {format}, {} of {} files", load.wanted_files(), load.files.len())
+            format!("Load {format}, {} of {} files", load.wanted_files(), load.is_file_wanted.len())
         }
         Action::Range(start, end) => format!("Range {start}, {end}"),
         Action::Items(list) => format!("Items {list}"),
-        Action::Shared(number) => format!("Shared #{number}"),
-        Action::Held(number) => format!("Held {number}"),
+        Action::LetRows(number) => format!("LetRows #{number}"),
+        Action::ReadHeldRows(number) => format!("ReadHeldRows {number}"),
         Action::Step(Step::Filter(test)) => format!("Filter {test}"),
         Action::Step(Step::Project(values)) => format!("Project {}", Expr::comma_separated(values)),
         Action::Step(Step::Explode(list)) => format!("Explode {list}"),
@@ -72,7 +72,7 @@ fn describe(action: &Action) -> String {
             format!("Join {:?} on ({})", join.kind, with_commas(tests))
         }
         Action::Union => "Union".into(),
-        Action::Hold(number) => format!("Hold {number}"),
+        Action::HoldRows(number) => format!("HoldRows {number}"),
         Action::Repeat(repeat) => format!("Repeat {} rounds, holding {}", repeat.rounds, repeat.previous),
         Action::Stream(stream) => format!("Stream {:?}", stream.command),
     }

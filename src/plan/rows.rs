@@ -19,10 +19,11 @@ pub const ORIGIN: &str = "origin";
 pub const ROW_NUMBER: &str = "row";
 
 #[derive(Clone)]
-pub struct BoundRows {
+pub struct PartialPlan {
     pub node: Arc<Node>,
     pub key: DefaultKey,
-    /// The fields that `key` and `value` mean where no field has that name.
+    /// If no field is named `key`, the name `key` in a script means this field. `value_alias` does the same for
+    /// the name `value`.
     pub key_alias: Option<String>,
     pub value_alias: Option<String>,
     pub partition: Option<Partition>,
@@ -50,7 +51,7 @@ pub enum DefaultKey {
 pub struct Partition {
     pub layout: Layout,
     /// The columns that the labels were computed from. One is `None` after a stage has changed or dropped it.
-    pub sources: Vec<Option<usize>>,
+    pub source_columns: Vec<Option<usize>>,
     /// Whether the parts are only the reducers of a Streaming job, and no `partition` asked for them.
     pub is_from_streaming: bool,
     pub span: Span,
@@ -73,7 +74,7 @@ impl NamedExpr {
     }
 }
 
-impl BoundRows {
+impl PartialPlan {
     pub fn new(action: Action, fields: Vec<Field>, span: Span) -> Self {
         Self {
             node: Arc::new(Node::new(action, Vec::new(), fields, span)),
@@ -89,7 +90,7 @@ impl BoundRows {
     }
 
     /// One row with no visible fields. An expression that belongs to no row is evaluated on it.
-    pub fn unit(span: Span) -> Self {
+    pub fn one_empty_row(span: Span) -> Self {
         let field = Field::new("n", Type::Number, Role::Hidden);
         Self::new(Action::Range(Expr::integer(0, span), Expr::integer(1, span)), vec![field], span)
     }
@@ -98,14 +99,15 @@ impl BoundRows {
         &self.node.fields
     }
 
-    pub fn read(&self, index: usize, span: Span) -> Expr {
-        self.fields()[index].read(index, span)
+    /// The expression that reads the column at `index`.
+    pub fn column_expr(&self, index: usize, span: Span) -> Expr {
+        self.fields()[index].column_expr(index, span)
     }
 
     /// A column that passes a field on unchanged.
     pub fn keep_field(&self, index: usize, span: Span) -> NamedExpr {
         let field = &self.fields()[index];
-        NamedExpr { name: field.name.clone(), value: self.read(index, span), role: field.role }
+        NamedExpr { name: field.name.clone(), value: self.column_expr(index, span), role: field.role }
     }
 
     /// The positions of the columns that have this role.
@@ -133,8 +135,9 @@ impl BoundRows {
         // lower case first, because the lower case of the Greek sigma depends on its place in the word.
         let simplify = |name: &str| loose_name(&name.to_lowercase()).replace('.', "");
         let wanted = simplify(name);
-        let mut headers =
-            self.columns_with(Role::Header).filter(|&index| simplify(&self.fields()[index].name) == wanted);
+        let mut headers = self
+            .columns_with(Role::VisibleFromHeader)
+            .filter(|&index| simplify(&self.fields()[index].name) == wanted);
         if let Some(first) = headers.next() {
             return if headers.next().is_none() { Some(first) } else { None };
         }
@@ -165,7 +168,7 @@ impl BoundRows {
     pub fn unknown_field<'a>(&'a self, name: &Name, others: impl Iterator<Item = &'a str>) -> Error {
         let names = self.node.visible().map(|(_, field)| field.name.as_str());
         let mut help = match closest_name(&name.text, names.chain(others)) {
-            _ if ExtraColumn::OFFERED.iter().any(|extra| extra.name() == name.text) => format!(
+            _ if ExtraColumn::NAMEABLE_BY_SCRIPT.iter().any(|extra| extra.name() == name.text) => format!(
                 "loaded rows offer it only up to their first stage across rows; keep it with `set {0} = {0}` before that",
                 name.text
             ),
@@ -206,7 +209,7 @@ impl BoundRows {
     }
 
     /// Gives the top node another input.
-    pub fn add_input(mut self, other: BoundRows) -> Self {
+    pub fn add_input(mut self, other: PartialPlan) -> Self {
         self.size += other.size;
         Arc::make_mut(&mut self.node).inputs.push(other.node);
         self
@@ -233,18 +236,21 @@ impl BoundRows {
         mut outputs: Vec<NamedExpr>,
         span: Span,
     ) -> Result<(Vec<Field>, Vec<Expr>)> {
+        // The script does not list these columns, but later stages may need them.
         for (index, field) in self.fields().iter().enumerate() {
-            if matches!(field.role, Role::Metadata | Role::Part) {
+            if matches!(field.role, Role::Metadata | Role::PartLabel) {
                 outputs.push(self.keep_field(index, span));
             }
         }
+        // The columns that the labels were computed from get new positions.
         if let Some(partition) = &mut self.partition {
-            for source in &mut partition.sources {
+            for source in &mut partition.source_columns {
                 *source = source.and_then(|source| {
                     outputs.iter().position(|output| output.value.as_field() == Some(source))
                 });
             }
         }
+        // Each origin column that an output needs is appended once, and the fields point to it.
         let mut origins: Vec<_> = outputs.iter().filter_map(|output| output.value.origin()).collect();
         origins.sort_unstable();
         origins.dedup();
@@ -253,7 +259,7 @@ impl BoundRows {
         let mut fields = fields_of(&outputs)?;
         for (field, output) in fields.iter_mut().zip(&outputs) {
             let position = output.value.origin().and_then(|origin| origins.binary_search(&origin).ok());
-            field.origin = position.map(|position| first_origin + position);
+            field.origin_column = position.map(|position| first_origin + position);
         }
         Ok((fields, values_of(outputs)))
     }
@@ -265,8 +271,8 @@ impl BoundRows {
         hide_metadata(self.fields().to_vec())
     }
 
-    /// These rows, for a stage that has replaced all their fields.
-    pub fn with_new_fields(self) -> Self {
+    /// These rows after a job that has replaced all their fields, such as an aggregate.
+    pub fn after_replacing_job(self) -> Self {
         Self {
             key: DefaultKey::None,
             key_alias: None,
@@ -278,13 +284,15 @@ impl BoundRows {
         }
     }
 
-    /// Forgets the parts of a Streaming job, since they do not decide the parts of a job after it.
+    /// `stream` with a mapper and a reducer (Hadoop Streaming) partitions its rows. This forgets those parts,
+    /// because they do not decide the parts of a later job.
     pub fn forget_streaming_parts(&mut self) {
-        if self.partition.take_if(|partition| partition.is_from_streaming).is_none() {
+        if !self.partition.as_ref().is_some_and(|partition| partition.is_from_streaming) {
             return;
         }
+        self.partition = None;
         for field in &mut Arc::make_mut(&mut self.node).fields {
-            if field.role == Role::Part {
+            if field.role == Role::PartLabel {
                 field.role = Role::Hidden;
             }
         }

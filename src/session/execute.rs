@@ -39,8 +39,8 @@ impl Session {
         observer: Option<&dyn Observer>,
     ) -> Result<()> {
         self.check_for_cluster(&plan)?;
-        let live_lets = self.planner.live_lets();
-        self.engine.retain_lets(|number| live_lets.contains(&number));
+        let live_subplans = self.planner.live_subplans();
+        self.engine.retain_lets(|number| live_subplans.contains(&number));
         let (program, _) = self.compile(&mut plan);
         let executor: &dyn Executor = match &self.spark {
             Some(spark) => spark,
@@ -55,7 +55,7 @@ impl Session {
             End::Print => {
                 listener.start_table(plan.fields());
                 let mut print = |mut batch: Batch| {
-                    rows += batch.rows;
+                    rows += batch.row_count;
                     batch.columns.truncate(program.output_width);
                     listener.rows(&batch)
                 };

@@ -71,7 +71,7 @@ impl RowListener for Preview {
 
     fn rows(&mut self, batch: &Batch) -> Result<(), Stop> {
         self.rows.extend(batch.each_row().take(self.max_shown - self.rows.len()));
-        self.row_count += batch.rows;
+        self.row_count += batch.row_count;
         self.was_stopped = self.row_count > self.max_counted;
         if self.was_stopped { Err(Stop::Enough) } else { Ok(()) }
     }

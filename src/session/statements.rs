@@ -139,7 +139,7 @@ impl Session {
                 definitions.push(names.clone());
                 continue;
             };
-            let plan = self.planner.check(expr, &names)?;
+            let plan = self.planner.try_plan(expr, &names)?;
             if let Some(plan) = &plan {
                 if let End::Store(target, span) = &plan.end {
                     target.check(&plan.inputs(), self.host()).map_err(|error| error.at(*span))?;

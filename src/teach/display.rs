@@ -3,7 +3,7 @@
 use crate::data::Value;
 use crate::error::Span;
 use crate::expr::{Expr, Operation};
-use crate::plan::{Call, Method};
+use crate::plan::{Call, CallKind};
 use crate::wording::{escape_controls, truncate_chars};
 
 /// Makes a text short enough for one line, and safe for a terminal.
@@ -42,8 +42,8 @@ pub fn expr_text(expr: &Expr) -> String {
 
 /// A call of an aggregate without the conversions that the binder added.
 pub fn call_text(call: &Call) -> String {
-    match call.method {
-        Method::Aggregate(aggregate) => {
+    match call.kind {
+        CallKind::Aggregate(aggregate) => {
             let arguments: Vec<_> = call.arguments.iter().map(expr_text).collect();
             format!("{}({})", aggregate.name, arguments.join(", "))
         }

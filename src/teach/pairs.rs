@@ -26,7 +26,7 @@ impl PairShape {
             let order_keys = key.split_off(group_keys(shuffle));
             return Self { key, value: order_keys.into_iter().chain(others).map(Some).collect() };
         };
-        key.retain(|&column| aggregates.results.fields[column].role != Role::Part);
+        key.retain(|&column| aggregates.results.fields[column].role != Role::PartLabel);
         let mut value = Vec::new();
         // In `sum(x), max(x)` the pair has two columns that both read `x`, and only one is shown.
         let mut shown = Vec::new();
@@ -97,7 +97,7 @@ pub fn result_columns(aggregates: &Aggregates) -> Vec<(&Field, &Expr)> {
     let Step::Project(values) = &aggregates.results.step else { return Vec::new() };
     let is_result = |(field, value): &(&Field, &Expr)| {
         let reads_call = value.fields().iter().any(|&column| column >= aggregates.key_count);
-        field.used && field.role != Role::Part && reads_call
+        field.used && field.role != Role::PartLabel && reads_call
     };
     aggregates.results.fields.iter().zip(values).filter(is_result).collect()
 }

@@ -30,8 +30,10 @@ impl<'a> Partitioner<'a> {
     /// The partitioner of a shuffle, if it has one. `inputs` go into the shuffle, and `reader` takes its rows
     /// to the output.
     pub fn new(layout: &'a Layout, inputs: &[Flow], shuffle: &Shuffle, reader: &Flow) -> Option<Self> {
-        let label_fields = reader.output().iter().enumerate().filter(|(_, field)| field.role == Role::Part);
-        let mut labels: Vec<_> = label_fields.map(|(index, field)| field.read(index, reader.span)).collect();
+        let label_fields =
+            reader.output().iter().enumerate().filter(|(_, field)| field.role == Role::PartLabel);
+        let mut labels: Vec<_> =
+            label_fields.map(|(index, field)| field.column_expr(index, reader.span)).collect();
         for (position, step) in reader.steps.iter().enumerate().rev() {
             let before =
                 position.checked_sub(1).map_or(&reader.fields, |before| &reader.steps[before].fields);
@@ -79,7 +81,7 @@ impl<'a> Partitioner<'a> {
             return "by the part that `partition` gave each row".into();
         };
         match expr.operation {
-            Operation::Part { checked: true, .. } => script_text(source, expr.span),
+            Operation::Part { value_is_part: true, .. } => script_text(source, expr.span),
             Operation::Part { parts, .. } if expr.operands[0].ty == Type::Auto => {
                 let key = expr_text(&expr.operands[0]);
                 format!("hash({key}) % {parts}, or {key} % {parts} for a whole number")
@@ -99,7 +101,7 @@ impl<'a> Partitioner<'a> {
     /// Shows how a pair's part is calculated, as in `hash("a") % 4 = 128 % 4 = 0`.
     pub fn arithmetic(&self, pair: &[Value]) -> Option<String> {
         let Some(Formula { expr: formula, reads_pair: true }) = &self.formula else { return None };
-        let Operation::Part { parts, checked: false } = formula.operation else { return None };
+        let Operation::Part { parts, value_is_part: false } = formula.operation else { return None };
         let part = evaluate_on_row(formula, pair)?;
         let operand = &formula.operands[0];
         let value = evaluate_on_row(operand, pair)?;

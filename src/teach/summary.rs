@@ -98,7 +98,7 @@ impl<'a> CompiledStatement<'a> {
             ..Summary::default()
         };
         // A `partition` after the reduce is described as the job's partition phase, and not again.
-        let has_label = |fields: &[Field]| fields.iter().any(|field| field.role == Role::Part);
+        let has_label = |fields: &[Field]| fields.iter().any(|field| field.role == Role::PartLabel);
         if self.partitioner(index).is_some()
             && !has_label(&numbered.tails[0].fields)
             && let Some(step) = numbered.tails[0].steps.iter().find(|step| has_label(&step.fields))
@@ -130,7 +130,7 @@ impl<'a> CompiledStatement<'a> {
     pub fn source_name(&self, flow: &Flow) -> String {
         let job = self.outline.producer_of(flow).unwrap_or_default() + 1;
         match &flow.source {
-            Source::Load(load, _) => {
+            Source::Load { load, .. } => {
                 let files = load.wanted_files();
                 format!("{} ({})", script_text(self.source, flow.span), pluralize(files, "file"))
             }

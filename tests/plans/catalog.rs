@@ -38,7 +38,7 @@ fn check(script: &str) -> Result<Vec<Option<Plan>>> {
     let mut plans = Vec::new();
     for statement in parse(script, 0)? {
         if let StatementKind::Evaluate(expr) = &statement.kind {
-            plans.push(planner.check(expr, &names)?);
+            plans.push(planner.try_plan(expr, &names)?);
             planner.add_pending_output(expr, &names);
         }
         names = planner.define(&statement, &names, None)?;

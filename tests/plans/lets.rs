@@ -171,15 +171,15 @@ fn a_plan_that_really_doubles_is_refused() {
 fn the_planner_keeps_only_the_subplans_that_a_name_can_reach() {
     let mut session = empty_session();
     session.run("let kept = range(0, 3) | sort by n; kept").unwrap();
-    let kept = session.planner().live_lets();
+    let kept = session.planner().live_subplans();
     assert_eq!(kept.len(), 1);
 
     let names = session.names().clone();
     session.run("let dropped = kept | where n < (kept | max n) | count; dropped").unwrap();
-    assert_eq!(session.planner().live_lets().len(), 3);
+    assert_eq!(session.planner().live_subplans().len(), 3);
     session.restore(names);
     let outcome = session.run("kept | where n == (kept | min n)").unwrap();
-    assert_eq!(session.planner().live_lets(), kept);
+    assert_eq!(session.planner().live_subplans(), kept);
     assert_eq!(outcome.tables[0].rows.len(), 1);
 }
 

@@ -58,7 +58,7 @@ fn each_expression_comes_back_the_same_and_equals_no_other() {
     operations.extend(aggregates().map(Operation::Summarize));
     operations.extend([Separator::Text("a".into()), Separator::Regex(pattern("a"))].map(Operation::Tokenize));
     operations.extend([0, 1].map(|number| Operation::RuntimeValue(RuntimeValue::new(number, "x".into()))));
-    operations.extend([false, true].map(|checked| Operation::Part { parts: 2, checked }));
+    operations.extend([false, true].map(|value_is_part| Operation::Part { parts: 2, value_is_part }));
     operations.extend([Operation::And, Operation::Or, Operation::In(Default::default())]);
     let mut exprs: Vec<_> = operations.into_iter().map(leaf).collect();
     exprs.push(Expr { ty: Type::list_of(Type::Auto), ..leaf(Operation::And) });

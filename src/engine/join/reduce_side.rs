@@ -41,9 +41,9 @@ pub fn tag_side(layout: JoinLayout, is_right: bool, tasks: Tasks) -> Tasks {
         let mut position = (number as i64) << ROW_BITS;
         task?(number, &mut |mut batch| {
             batch.columns.splice(other_side.start..other_side.start, vec![Column::NULL; other_side.len()]);
-            batch.columns.push(Column::integers((position..).take(batch.rows).collect()));
+            batch.columns.push(Column::integers((position..).take(batch.row_count).collect()));
             batch.columns.push(Column::Constant(Value::Bool(is_right)));
-            position += batch.rows as i64;
+            position += batch.row_count as i64;
             push(batch)
         })
     })
@@ -92,7 +92,8 @@ fn read_side(
     // A chunk without rows may have no columns either.
     batch.columns.resize(layout.width() + layout.key_count + 2, Column::NULL);
     let sides = batch.columns.pop().unwrap_or(Column::NULL);
-    let is_wanted: Vec<_> = (0..batch.rows).map(|row| sides.value(row) == Value::Bool(is_right)).collect();
+    let is_wanted: Vec<_> =
+        (0..batch.row_count).map(|row| sides.value(row) == Value::Bool(is_right)).collect();
     let rows = rows_where(&is_wanted);
     batch.columns.drain(if is_right { 0..layout.left_width } else { layout.left_width..layout.width() });
     context.count(job, Counter::ReduceInput, rows.len());
@@ -110,7 +111,7 @@ pub fn restore_order(
     let keys = layout.shuffle_by_position().keys;
     for chunk in chunks {
         let batch = chunk.read(&keys)?;
-        context.count(job, Counter::ReduceOutput, batch.rows);
+        context.count(job, Counter::ReduceOutput, batch.row_count);
         push(batch.gather(&order::sort(&batch, &keys).rows))?;
     }
     Ok(())

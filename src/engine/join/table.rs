@@ -54,16 +54,16 @@ impl JoinTableBuilder {
 
     pub fn add(&mut self, batch: &Batch) {
         let (columns, keys) = separate_keys(batch, self.layout.right_width, self.layout.key_count);
-        let mut groups = self.keys.find_or_add(keys, batch.rows).group_of_row;
+        let mut groups = self.keys.find_or_add(keys, batch.row_count).group_of_row;
         if !self.layout.nulls_match {
             for key in keys {
-                for row in (0..batch.rows).filter(|&row| key.is_null(row)) {
+                for row in (0..batch.row_count).filter(|&row| key.is_null(row)) {
                     groups[row] = ABSENT;
                 }
             }
         }
         self.groups.extend(groups);
-        self.rows.extend(&columns, 0..batch.rows);
+        self.rows.extend(&columns, 0..batch.row_count);
     }
 
     /// Includes what [`Self::finish`] will add.
@@ -126,9 +126,9 @@ impl JoinTable {
     /// Pushes the joined rows of a left batch: its columns without the keys, then those of the right side.
     pub fn probe(&self, batch: &Batch, push: Push) -> Result<(), Stop> {
         let (columns, keys) = separate_keys(batch, self.layout.left_width, self.layout.key_count);
-        let groups = self.keys.find(keys, batch.rows);
-        let left = Batch::new(columns, batch.rows);
-        let row_of_nulls = [self.rows.rows as u32 - 1];
+        let groups = self.keys.find(keys, batch.row_count);
+        let left = Batch::new(columns, batch.row_count);
+        let row_of_nulls = [self.rows.row_count as u32 - 1];
         let mut left_rows = Vec::new();
         let mut right_rows = Vec::new();
         for (left_row, group) in (0..).zip(&groups) {

@@ -76,15 +76,15 @@ fn ranks_of_repeated_texts<'a>(column: &Column, rows: usize, descending: bool) -
         KeyTable::default().find_or_add(std::slice::from_ref(column), rows);
     let distinct = Batch::new(vec![column.clone()], rows).copy(first_rows.iter().map(|&row| row as usize));
     let sorted = sort_by_codes(
-        vec![sort_codes(&distinct.columns[0], distinct.rows, descending, false)],
-        distinct.rows,
+        vec![sort_codes(&distinct.columns[0], distinct.row_count, descending, false)],
+        distinct.row_count,
     );
-    let mut ranks = vec![0; distinct.rows];
+    let mut ranks = vec![0; distinct.row_count];
     for (group, rank) in sorted.rows.into_iter().zip(0u32..) {
         ranks[group as usize] = rank;
     }
     let integers = groups.iter().map(|&group| ranks[group as usize].into()).collect();
-    vec![Codes::Integers { integers, bits: bits_of(distinct.rows as u64) }]
+    vec![Codes::Integers { integers, bits: bits_of(distinct.row_count as u64) }]
 }
 
 /// The codes of numbers, with `None` last. Subtracting the smallest number leaves fewer bits to sort.

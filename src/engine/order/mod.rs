@@ -33,8 +33,8 @@ pub fn sort_combined(batch: &Batch, keys: &[Key]) -> Sorted {
 fn sort_rows(batch: &Batch, keys: &[Key], keys_may_repeat: bool) -> Sorted {
     let codes = keys
         .iter()
-        .map(|key| sort_codes(&batch.columns[key.column], batch.rows, key.descending, keys_may_repeat));
-    sort_by_codes(codes.collect(), batch.rows)
+        .map(|key| sort_codes(&batch.columns[key.column], batch.row_count, key.descending, keys_may_repeat));
+    sort_by_codes(codes.collect(), batch.row_count)
 }
 
 /// Compares two keys in the order that [`sort`] gives. It stops at the end of the shorter key.

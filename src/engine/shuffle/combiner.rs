@@ -53,18 +53,18 @@ impl<'a> Combiner<'a> {
     pub fn add(&mut self, batch: &Batch) {
         let (keys, arguments) = batch.columns.split_at(self.aggregates.key_count);
         let Lookup { group_of_row, rows_with_new_keys } = if self.runs_without_table == 0 {
-            self.table.find_or_add(keys, batch.rows)
+            self.table.find_or_add(keys, batch.row_count)
         } else {
             // Each row is a new group.
             Lookup {
-                group_of_row: (self.group_count() as u32..).take(batch.rows).collect(),
-                rows_with_new_keys: (0..batch.rows as u32).collect(),
+                group_of_row: (self.group_count() as u32..).take(batch.row_count).collect(),
+                rows_with_new_keys: (0..batch.row_count as u32).collect(),
             }
         };
         self.keys.extend(keys, rows_with_new_keys.iter().map(|&row| row as usize));
         self.states.grow(self.keys.rows());
         self.states.add(&group_of_row, arguments);
-        self.received_rows += batch.rows;
+        self.received_rows += batch.row_count;
     }
 
     pub fn group_count(&self) -> usize {
@@ -96,7 +96,7 @@ impl<'a> Combiner<'a> {
         let mut batch = self.keys.finish();
         batch.columns.extend(self.states.take_as_columns());
         self.table.clear();
-        let distinct_keys = batch.rows;
+        let distinct_keys = batch.row_count;
         // More than 19 of 20 rows had a new key, and there were enough rows to be sure of that.
         let found_few_duplicates = distinct_keys >= 1 << 15 && distinct_keys * 20 > self.received_rows * 19;
         if self.runs_without_table > 0 {

@@ -118,10 +118,10 @@ fn first_rows_of_groups(sorted: &Sorted, limit: &Limit) -> Vec<u32> {
 impl ThreadSink for MapOutputBuffer<'_> {
     fn push(&mut self, task: usize, batch: Batch) -> Result<(), Stop> {
         self.task = task;
-        self.received_rows += batch.rows;
+        self.received_rows += batch.row_count;
         match &mut self.combiner {
             Some(combiner) => combiner.add(&batch),
-            None => self.rows.extend(&batch.columns, 0..batch.rows),
+            None => self.rows.extend(&batch.columns, 0..batch.row_count),
         }
         if self.is_full() {
             self.flush()?;

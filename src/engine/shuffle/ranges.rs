@@ -57,7 +57,7 @@ impl Boundary {
     /// How many rows of a block come before the boundary. This is a binary search.
     pub fn rows_before(&self, batch: &Batch, block: BlockId, keys: &[Key]) -> usize {
         let mut low = 0;
-        let mut high = batch.rows;
+        let mut high = batch.row_count;
         while low < high {
             let middle = low.midpoint(high);
             if self.is_after(&key_of(batch, keys, middle), block, keys) {
@@ -83,7 +83,7 @@ impl RangeChunk {
             let end = if block.may_have_later_rows {
                 self.end.rows_before(&batch, block.id, keys)
             } else {
-                batch.rows
+                batch.row_count
             };
             rows.extend(&batch.columns, start..end);
         }

@@ -22,7 +22,7 @@ pub(super) fn run_reduce_task(
 ) -> Result<(), Stop> {
     let input = ReducerInput { context, job, shuffle, chunks: chunks.into_iter(), last_group: None };
     let mut push = |batch: Batch| {
-        context.count(job, Counter::ReduceOutput, batch.rows);
+        context.count(job, Counter::ReduceOutput, batch.row_count);
         push(batch)
     };
     match &shuffle.reducer {
@@ -69,7 +69,7 @@ impl ReducerInput<'_> {
             starts_group[0] = self.last_group != Some(key_of(&batch, group_keys, first as usize));
             self.last_group = Some(key_of(&batch, group_keys, last as usize));
         }
-        context.count(job, Counter::ReduceInput, batch.rows);
+        context.count(job, Counter::ReduceInput, batch.row_count);
         context.count(job, Counter::ReduceGroups, starts_group.iter().filter(|&&starts| starts).count());
         context.notify(Event::ReduceInput { job, batch: &batch, rows: &rows, starts_group: &starts_group });
         Ok(Some(SortedChunk { batch, rows, starts_group }))
@@ -114,7 +114,7 @@ fn aggregate(
     let mut states = States::new(aggregates);
     while let Some(SortedChunk { batch, rows, starts_group }) = input.next()? {
         // Each row gets the number of its group. The first row of a group gives the key.
-        let mut groups = vec![0; batch.rows];
+        let mut groups = vec![0; batch.row_count];
         let mut first_rows = Vec::new();
         for (&row, starts_group) in rows.iter().zip(starts_group) {
             if starts_group {
@@ -138,10 +138,10 @@ fn aggregate(
     }
     let mut batch = keys.finish();
     if aggregates.key_count == 0 {
-        batch.rows = 1;
+        batch.row_count = 1;
         states.grow(1);
     }
-    if batch.rows == 0 {
+    if batch.row_count == 0 {
         return Ok(());
     }
     let failed = states.finish(&mut batch);

@@ -37,7 +37,7 @@ impl SortedRun {
         block_bytes: usize,
     ) -> Result<()> {
         let bytes = batch.bytes().max(1);
-        let block_rows = (block_bytes * batch.rows / bytes).clamp(1, MAX_BLOCK_ROWS);
+        let block_rows = (block_bytes * batch.row_count / bytes).clamp(1, MAX_BLOCK_ROWS);
         // Ranges are cut at the ends of blocks. If all runs ended their blocks at the same keys, there would be
         // few places to cut. Therefore the first block gets a varying size, from a hash of the run's size.
         let first_block_rows = 1 + (bytes.wrapping_mul(0x9E37_79B9) >> 8) % block_rows;
@@ -53,7 +53,7 @@ impl SortedRun {
         self.blocks.push(KeyedBlock {
             block: writer.write(batch)?,
             first_key: key_of(batch, keys, 0),
-            last_key: key_of(batch, keys, batch.rows - 1),
+            last_key: key_of(batch, keys, batch.row_count - 1),
         });
         Ok(())
     }

@@ -212,7 +212,7 @@ impl Statistics {
         for (index, (_, ty)) in fields.iter().enumerate() {
             let is_json = hints[index] == Hint::Json;
             let leaf = |(path, _): &(Vec<Step>, &Type)| {
-                LeafStatistics::of(&rows.columns[index], rows.rows, path, is_json)
+                LeafStatistics::of(&rows.columns[index], rows.row_count, path, is_json)
             };
             statistics.push(paths(ty).iter().map(leaf).collect());
         }

@@ -24,7 +24,7 @@ pub fn encode(rows: &Batch, options: &LineOptions, escapes_formulas: bool) -> Re
 
     // Readers skip a row of nothing but separators, so its first cell gets quotes.
     let is_blank = |row: &usize| rows.columns.iter().all(|column| column.is_null(*row));
-    let blanks: Vec<_> = (0..rows.rows).filter(is_blank).collect();
+    let blanks: Vec<_> = (0..rows.row_count).filter(is_blank).collect();
     if !blanks.is_empty() && options.null_text().is_empty() {
         output.clear();
         let blank_row = format!("\"\"{}\n", options.separator.repeat(rows.columns.len() - 1));
@@ -34,7 +34,7 @@ pub fn encode(rows: &Batch, options: &LineOptions, escapes_formulas: bool) -> Re
             output.extend_from_slice(blank_row.as_bytes());
             next = blank + 1;
         }
-        write_rows(&mut output, &rows.slice(next..rows.rows), &template, &cells);
+        write_rows(&mut output, &rows.slice(next..rows.row_count), &template, &cells);
     }
     Ok(output)
 }
@@ -56,7 +56,7 @@ fn check_empty_text(rows: &Batch, options: &LineOptions) -> Result<()> {
     // With `null = ""` the script says that it does not tell empty text from null.
     let is_safe = options.null.as_ref().is_some_and(|null| null.is_empty() || !others.is_empty());
     let is_lost = |row| first.text(row) == Some("") && others.iter().all(|column| column.is_null(row));
-    if is_safe || !(0..rows.rows).any(is_lost) {
+    if is_safe || !(0..rows.row_count).any(is_lost) {
         return Ok(());
     }
     Err(Error::new("csv cannot tell a row of empty text and nothing else from a row of nulls").with_help(

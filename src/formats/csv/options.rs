@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::Value;
 use crate::error::{Error, Result};
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::formats::read::{check_missing_option, first_repeated};
 use crate::formats::records::TextOptions;
 use crate::wording::quote;
@@ -48,7 +48,7 @@ pub struct CsvOptions {
 }
 
 impl CsvOptions {
-    pub fn set(&mut self, option: &Setting) -> Result<()> {
+    pub fn set(&mut self, option: &FormatOption) -> Result<()> {
         let value = &option.value;
         match option.name.as_str() {
             "separator" => {

@@ -9,7 +9,7 @@ use super::options::{CsvOptions, Variant};
 use super::parser::CsvParser;
 use crate::data::Type;
 use crate::error::{Error, Result, Stop};
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::formats::read::{
     FieldMatcher, FormatData, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema, SegmentCutter,
     find_column,
@@ -37,7 +37,7 @@ impl CsvReader {
 }
 
 impl FormatReader for CsvReader {
-    fn set_option(&mut self, option: &Setting) -> Result<()> {
+    fn set_option(&mut self, option: &FormatOption) -> Result<()> {
         self.options.set(option)
     }
 

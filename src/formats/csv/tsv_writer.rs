@@ -28,16 +28,16 @@ pub fn encode(
     }
     // These tests of the entire batch are fast. Only if one of them fails is each cell checked.
     let has_text_like_null = |column: &Column| {
-        (0..rows.rows).filter_map(|row| column.text(row)).any(|text| reads_as_null(text, options))
+        (0..rows.row_count).filter_map(|row| column.text(row)).any(|text| reads_as_null(text, options))
     };
     let is_valid = has_one_line_per_row(&output, rows)
-        && memchr_iter(b'\t', &output).count() == rows.rows * (rows.columns.len() - 1)
+        && memchr_iter(b'\t', &output).count() == rows.row_count * (rows.columns.len() - 1)
         && !rows.columns.iter().any(has_text_like_null)
-        && !(0..rows.rows).any(|row| is_blank_row(rows, row, options));
+        && !(0..rows.row_count).any(|row| is_blank_row(rows, row, options));
     if is_valid {
         return Ok(output);
     }
-    for row in 0..rows.rows {
+    for row in 0..rows.row_count {
         check_cells(rows, row, fields, |text| check_cell(text, options))?;
         if is_blank_row(rows, row, options) {
             return Err(Error::new(

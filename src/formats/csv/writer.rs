@@ -4,7 +4,7 @@ use super::options::Variant;
 use super::{csv_writer, tsv_writer};
 use crate::data::{Batch, Type, Value};
 use crate::error::{Error, Result};
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::formats::read::Input;
 use crate::formats::records::BOM;
 use crate::formats::write::{FormatWriter, LineOptions, Mismatch, encode_header};
@@ -27,7 +27,7 @@ impl CsvWriter {
 }
 
 impl FormatWriter for CsvWriter {
-    fn set_option(&mut self, option: &Setting) -> Result<()> {
+    fn set_option(&mut self, option: &FormatOption) -> Result<()> {
         match option.name.as_str() {
             "bom" => self.has_bom = option.flag()?,
             "escape_formulas" => self.escapes_formulas = option.flag()?,

@@ -10,7 +10,7 @@ use super::record_ends::{JsonValues, Variant};
 use crate::data::Type;
 use crate::error::{Error, Result, Stop};
 use crate::formats::limits::MAX_FIELDS;
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::formats::read::{
     FormatData, FormatReader, InputSplitter, OpenFile, OpenInput, ReadEvent, ReadTask, Request, Schema,
     Segment, SegmentCutter,
@@ -37,7 +37,7 @@ struct ScannedSplit {
 }
 
 impl FormatReader for JsonReader {
-    fn set_option(&mut self, option: &Setting) -> Result<()> {
+    fn set_option(&mut self, option: &FormatOption) -> Result<()> {
         self.options.set(option)
     }
 

@@ -100,9 +100,9 @@ fn convert_rows(rows: &Batch, types: &[Type]) -> Batch {
         (_, Type::Null) => column.clone(),
         (Column::Text(texts), Type::Text) => texts.with_slices(texts.slices.clone(), TextKind::Quoted),
         (Column::Text(texts), Type::Number) if !texts.iter().flatten().any(needs_rewriting) => column.clone(),
-        _ => Column::from_values((0..rows.rows).map(|row| convert_value(column.value(row), ty))),
+        _ => Column::from_values((0..rows.row_count).map(|row| convert_value(column.value(row), ty))),
     };
-    Batch::new(rows.columns.iter().zip(types).map(convert).collect(), rows.rows)
+    Batch::new(rows.columns.iter().zip(types).map(convert).collect(), rows.row_count)
 }
 
 fn convert_value(value: Value, ty: &Type) -> Value {

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::file::OpenFile;
 use crate::error::{Error, Result};
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::syntax::name_as_written;
 use crate::wording::{closest_name, quote};
 
@@ -59,7 +59,7 @@ impl FieldMatcher {
 }
 
 /// Checks the option `missing`, whose only value is null.
-pub fn check_missing_option(option: &Setting) -> Result<()> {
+pub fn check_missing_option(option: &FormatOption) -> Result<()> {
     if option.value.is_null() {
         return Ok(());
     }

@@ -97,7 +97,7 @@ impl ExtraColumn {
     /// The columns in the order that they have in a batch.
     pub const ALL: [Self; 4] = [Self::File, Self::Offset, Self::LineNumber, Self::Origin];
     /// The columns that a script may use.
-    pub const OFFERED: [Self; 3] = [Self::File, Self::Offset, Self::LineNumber];
+    pub const NAMEABLE_BY_SCRIPT: [Self; 3] = [Self::File, Self::Offset, Self::LineNumber];
 
     pub fn name(self) -> &'static str {
         match self {

@@ -7,12 +7,12 @@ use super::request::{ReadEvent, Request, Segment};
 use crate::data::{Batch, Column, Type, Value};
 use crate::error::{Result, Stop};
 use crate::formats::column_types::StoredType;
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 
 /// Reads files of one format, with the options of one `load`.
 pub trait FormatReader: Send + Sync {
     /// Takes `types`, or one of the `load_options` of the format.
-    fn set_option(&mut self, option: &Setting) -> Result<()>;
+    fn set_option(&mut self, option: &FormatOption) -> Result<()>;
 
     /// This is called after the last option, to check that the options fit together.
     fn finish_options(&mut self) -> Result<()> {

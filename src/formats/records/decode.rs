@@ -8,7 +8,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, Result};
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::formats::read::{Decompressed, OpenFile};
 use crate::storage::SequentialReader;
 
@@ -25,7 +25,7 @@ pub struct TextOptions {
 
 impl TextOptions {
     /// Takes the option if it is one of these four, and ignores any other.
-    pub fn set(&mut self, option: &Setting) -> Result<()> {
+    pub fn set(&mut self, option: &FormatOption) -> Result<()> {
         match option.name.as_str() {
             "encoding" => {
                 let label = option.value.as_text().unwrap_or_default();

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::format::{FileFormat, Properties};
-use super::location::Setting;
+use super::location::FormatOption;
 use super::read::{FormatData, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema, SegmentCutter};
 use super::records::{
     BOM, Lines, Parser, RecordReceiver, TextChunk, TextFile, TextOptions, batch_rows, find_lines,
@@ -54,7 +54,7 @@ impl TextReader {
 }
 
 impl FormatReader for TextReader {
-    fn set_option(&mut self, option: &Setting) -> Result<()> {
+    fn set_option(&mut self, option: &FormatOption) -> Result<()> {
         self.options.set(option)
     }
 
@@ -111,7 +111,7 @@ struct TextWriter {
 }
 
 impl FormatWriter for TextWriter {
-    fn set_option(&mut self, option: &Setting) -> Result<()> {
+    fn set_option(&mut self, option: &FormatOption) -> Result<()> {
         self.options.set(option)
     }
 

@@ -53,9 +53,9 @@ pub fn write_rows<'a>(
     let columns: Vec<_> =
         rows.columns.iter().map(cells).zip(template.after.iter().map(Vec::as_slice)).collect();
     let template_bytes = template.start.len() + template.after.iter().map(Vec::len).sum::<usize>();
-    output.reserve(rows.rows * (template_bytes + 8 * columns.len()));
+    output.reserve(rows.row_count * (template_bytes + 8 * columns.len()));
 
-    for row in 0..rows.rows {
+    for row in 0..rows.row_count {
         append(output, &template.start);
         for (cells, after) in &columns {
             match cells {

@@ -7,7 +7,7 @@ use memchr::{memchr, memchr_iter};
 use super::cells::{CellWriter, RowTemplate, copy_text, write_rows};
 use crate::data::{Batch, Column, Texts, Type, Value, write_value};
 use crate::error::{Error, Result};
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::wording::quote;
 
 pub const HELP_OTHER_FORMATS: &str = "store as csv, jsonl, json or parquet, which can hold it";
@@ -22,7 +22,7 @@ pub struct LineOptions {
 
 impl LineOptions {
     /// Takes the option if it is one of these three, and ignores any other.
-    pub fn set(&mut self, option: &Setting) -> Result<()> {
+    pub fn set(&mut self, option: &FormatOption) -> Result<()> {
         match option.name.as_str() {
             "separator" => {
                 self.separator = option.text()?.into();
@@ -91,7 +91,7 @@ pub fn write_plain_lines(
     if has_one_line_per_row(&output[start..], rows) {
         return Ok(());
     }
-    for row in 0..rows.rows {
+    for row in 0..rows.row_count {
         if let Err(error) = check_cells(rows, row, fields, check_no_line_break) {
             output.truncate(start);
             write_rows(output, &rows.slice(0..row), &template, &PlainCells { null });
@@ -111,7 +111,7 @@ pub fn encode_header(
 }
 
 pub fn has_one_line_per_row(written: &[u8], rows: &Batch) -> bool {
-    memchr_iter(b'\n', written).count() == rows.rows && memchr(b'\r', written).is_none()
+    memchr_iter(b'\n', written).count() == rows.row_count && memchr(b'\r', written).is_none()
 }
 
 pub fn check_no_line_break(text: &str) -> Result<()> {

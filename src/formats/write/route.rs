@@ -13,16 +13,17 @@ const MAX_NAME_BYTES: usize = 255;
 
 /// The rows of each part that has any, in their order.
 pub fn route(layout: &Layout, batch: &Batch, labels: &[Column]) -> Result<Vec<(Part, Batch)>> {
-    if batch.rows == 0 {
+    if batch.row_count == 0 {
         return Ok(Vec::new());
     }
     let groups = match (layout, labels) {
-        (Layout::Parts(parts), [label]) => by_number(*parts, label, batch.rows)?,
-        (Layout::Folders(names), _) => by_folder(names, labels, batch.rows)?,
+        (Layout::Parts(parts), [label]) => by_number(*parts, label, batch.row_count)?,
+        (Layout::Folders(names), _) => by_folder(names, labels, batch.row_count)?,
         _ => return Ok(vec![(Part::Number(0), batch.clone())]),
     };
-    let pick =
-        |chosen: Vec<u32>| if chosen.len() == batch.rows { batch.clone() } else { batch.gather(&chosen) };
+    let pick = |chosen: Vec<u32>| {
+        if chosen.len() == batch.row_count { batch.clone() } else { batch.gather(&chosen) }
+    };
     Ok(groups.into_iter().map(|(part, chosen)| (part, pick(chosen))).collect())
 }
 

@@ -35,7 +35,7 @@ pub fn read_some(spooled: &mut dyn BufRead, max_bytes: usize) -> io::Result<Vec<
         && let Some(batch) = read(spooled)?
     {
         // A row of constants takes no memory here, but does once it is written.
-        bytes += batch.bytes() + 64 * batch.rows;
+        bytes += batch.bytes() + 64 * batch.row_count;
         batches.push(batch);
     }
     Ok(batches)

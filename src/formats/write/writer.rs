@@ -8,7 +8,7 @@ use crate::data::{Batch, Type, Value};
 use crate::error::Result;
 use crate::formats::column_types::{Hint, Statistics};
 use crate::formats::host::Host;
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::formats::read::Input;
 
 /// The fields that a `store` writes.
@@ -22,7 +22,7 @@ pub struct OutputFields {
 /// Writes files of one format, with the fields and the options of one `store`.
 pub trait FormatWriter: Send + Sync {
     /// Takes one of the `store_options` of the format.
-    fn set_option(&mut self, _option: &Setting) -> Result<()> {
+    fn set_option(&mut self, _option: &FormatOption) -> Result<()> {
         Ok(())
     }
 

@@ -10,12 +10,12 @@ use crate::expr::{Expr, Lambda, Operation};
 use crate::functions::{self, Aggregate, AggregateProperty, COLLECT, MIN};
 use crate::plan::binder::BindResult;
 use crate::plan::rows::NamedExpr;
-use crate::plan::{Call, Method};
+use crate::plan::{Call, CallKind};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::{self, ExprKind, Name};
 
 /// The aggregates of one stage.
-pub struct Group {
+pub struct AggregateCollector {
     pub mode: Mode,
     pub keys: Vec<NamedExpr>,
     pub calls: Vec<Call>,
@@ -34,7 +34,7 @@ pub enum Mode {
     Scan,
 }
 
-impl Group {
+impl AggregateCollector {
     pub fn new(mode: Mode, keys: Vec<NamedExpr>) -> Self {
         Self { mode, keys, calls: Vec::new(), results: Vec::new(), values: None }
     }
@@ -47,7 +47,7 @@ impl Group {
 
     fn read(&self, call: usize, width: usize) -> Expr {
         let first_call = if self.mode == Mode::Scan { width } else { self.keys.len() };
-        self.calls[call].read(first_call + call)
+        self.calls[call].column_expr(first_call + call)
     }
 
     /// The expression by which the stage reads a result of the group. In `set … per` that is a column of the
@@ -71,7 +71,7 @@ impl Call {
     /// A call whose argument types have been checked.
     pub fn new(aggregate: &'static Aggregate, arguments: Vec<Expr>, span: Span) -> Result<Self> {
         let (arguments, ty) = check_arguments(|types| aggregate.check(types), arguments)?;
-        Ok(Self { method: Method::Aggregate(aggregate), arguments, ty, span })
+        Ok(Self { kind: CallKind::Aggregate(aggregate), arguments, ty, span })
     }
 }
 
@@ -109,7 +109,10 @@ impl ExprBinder<'_, '_> {
         {
             let width = self.rows.fields().len();
             if group.values.is_none() {
-                group.add(Call::new(&COLLECT, vec![self.rows.read(value, name.span)], name.span)?, width);
+                group.add(
+                    Call::new(&COLLECT, vec![self.rows.column_expr(value, name.span)], name.span)?,
+                    width,
+                );
             }
             let call = *group.values.get_or_insert(group.calls.len() - 1);
             return Ok(Some(group.read_in_stage(group.read(call, width), false, width)));
@@ -166,8 +169,8 @@ impl ExprBinder<'_, '_> {
                 };
                 let value = self.per_row(|binder| binder.bind(value))?;
                 let distance = distance.and_then(|distance| usize::try_from(distance).ok());
-                let method = Method::Lag(distance.ok_or_else(|| wrong_arguments("lag"))?);
-                Call { method, ty: value.ty.clone(), arguments: vec![value], span }
+                let method = CallKind::Lag(distance.ok_or_else(|| wrong_arguments("lag"))?);
+                Call { kind: method, ty: value.ty.clone(), arguments: vec![value], span }
             }
             ("fold", [value, rest @ ..]) => return self.fold(mode, value, rest, span).map(Some),
             _ => {
@@ -177,7 +180,7 @@ impl ExprBinder<'_, '_> {
                 Call::new(aggregate, arguments, span)?
             }
         };
-        let failures = self.defer_failures(&mut call.arguments, &call.method)?;
+        let failures = self.defer_failures(&mut call.arguments, &call.kind)?;
         self.check_call(&mut call);
         let width = self.rows.fields().len();
         Ok(self.group.as_mut().map(|group| {
@@ -189,7 +192,7 @@ impl ExprBinder<'_, '_> {
     /// An aggregate's arguments are evaluated for every row, even if the aggregate is in a branch that is
     /// never taken. So in a branch this makes each argument null where it fails, and adds a call that finds
     /// the earliest failure. It returns these failures, to be raised where the aggregate's result is read.
-    fn defer_failures(&mut self, arguments: &mut [Expr], method: &Method) -> Result<Vec<Expr>> {
+    fn defer_failures(&mut self, arguments: &mut [Expr], method: &CallKind) -> Result<Vec<Expr>> {
         let width = self.rows.fields().len();
         let mut failures = Vec::new();
         if !self.is_in_branch {
@@ -199,8 +202,8 @@ impl ExprBinder<'_, '_> {
         for argument in arguments.iter_mut().filter(|argument| argument.can_fail()) {
             let (value, failure) = argument.clone().catch_failure();
             let mut earliest = Call::new(&MIN, vec![failure], value.span)?;
-            if let Method::Lag(_) = method {
-                earliest.method = method.clone();
+            if let CallKind::Lag(_) = method {
+                earliest.kind = method.clone();
             }
             failures.push(group.add(earliest, width));
             *argument = value;
@@ -220,7 +223,7 @@ impl ExprBinder<'_, '_> {
     /// optimizer may replace by aggregates. Only a scan folds row by row.
     fn fold(&mut self, mode: Mode, value: &tree::Expr, rest: &[&tree::Expr], span: Span) -> BindResult<Expr> {
         let mut collect = Call::new(&COLLECT, vec![self.per_row(|binder| binder.bind(value))?], span)?;
-        let failures = self.defer_failures(&mut collect.arguments, &collect.method)?;
+        let failures = self.defer_failures(&mut collect.arguments, &collect.kind)?;
         let raise_failures = |result| failures.into_iter().fold(result, Expr::unless);
         let value = collect.arguments[0].clone();
         let width = self.rows.fields().len();
@@ -249,7 +252,7 @@ impl ExprBinder<'_, '_> {
             return Ok(group.read_in_stage(raise_failures(fold), self.is_in_branch, width));
         }
         let arguments = std::iter::once(value).chain(fold.operands.drain(2..)).collect();
-        let call = Call { method: Method::Fold(fold.operands.remove(1)), arguments, ty: fold.ty, span };
+        let call = Call { kind: CallKind::Fold(fold.operands.remove(1)), arguments, ty: fold.ty, span };
         Ok(raise_failures(group.add(call, width)))
     }
 

@@ -174,7 +174,7 @@ impl ExprBinder<'_, '_> {
             self.rows.fields().iter().rposition(|field| field.role == Role::Hidden && field.name == wanted);
         self.binder.needs_row_numbers |= column.is_none();
         let Some(column) = column else { return Ok(null(&Type::Number, span)) };
-        let identity = self.rows.read(column, span);
+        let identity = self.rows.column_expr(column, span);
         binary(tree::Operator::Modulo, identity, Expr::integer(ORIGINS_PER_LOAD, span), span)
     }
 

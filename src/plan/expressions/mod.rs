@@ -7,14 +7,14 @@ mod ranking;
 
 use std::sync::Arc;
 
-pub use aggregates::{Group, Mode};
+pub use aggregates::{AggregateCollector, Mode};
 pub use calls::{FORMS, function_call};
 pub use operators::{binary, common_type, condition};
 
 use super::binder::{BindResult, Binder};
 use super::limits::expr_size;
 use super::names::{Definition, Entry, Scope};
-use super::rows::{BoundRows, NamedExpr};
+use super::rows::{NamedExpr, PartialPlan};
 use super::{Role, Subplan};
 use crate::data::{TextKind, Type, Value};
 use crate::error::{Error, Result, Span};
@@ -26,13 +26,13 @@ use crate::syntax::tree::{self, ExprKind, Name, Operator};
 /// Binds the expressions of one stage.
 pub struct ExprBinder<'a, 'planner> {
     binder: &'a mut Binder<'planner>,
-    pub rows: &'a BoundRows,
+    pub rows: &'a PartialPlan,
     /// The id of this binder. An expression sees the rows' fields only if its [`Scope`] has this id.
     stage: usize,
     /// What the expression that is being bound can see.
     scope: Scope,
     /// The aggregates so far, if the stage may have any.
-    pub group: Option<Group>,
+    pub group: Option<AggregateCollector>,
     /// This is set while the arguments of an aggregate are bound. It is the number of lambda parameters
     /// around the aggregate, which its arguments cannot read.
     variables_outside_aggregate: Option<usize>,
@@ -47,7 +47,7 @@ pub struct ExprBinder<'a, 'planner> {
 }
 
 impl<'planner> Binder<'planner> {
-    pub fn expr_binder<'a>(&'a mut self, rows: &'a BoundRows) -> ExprBinder<'a, 'planner> {
+    pub fn expr_binder<'a>(&'a mut self, rows: &'a PartialPlan) -> ExprBinder<'a, 'planner> {
         let stage = self.planner.next_number();
         ExprBinder {
             scope: Scope { names: self.names.clone(), stage: Some(stage) },
@@ -63,14 +63,14 @@ impl<'planner> Binder<'planner> {
         }
     }
 
-    pub fn value(&mut self, rows: &BoundRows, expr: &tree::Expr) -> BindResult<Expr> {
+    pub fn value(&mut self, rows: &PartialPlan, expr: &tree::Expr) -> BindResult<Expr> {
         self.expr_binder(rows).bind(expr)
     }
 
     /// Binds a value that belongs to no row, such as a bound of `range`.
     pub fn value_without_row(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
         let outer = std::mem::take(&mut self.needs_row_numbers);
-        let value = self.value(&BoundRows::unit(expr.span), expr)?;
+        let value = self.value(&PartialPlan::one_empty_row(expr.span), expr)?;
         if std::mem::replace(&mut self.needs_row_numbers, outer) {
             return Err(Error::new("`random` needs a row")
                 .at(expr.span)
@@ -104,7 +104,7 @@ impl<'planner> Binder<'planner> {
     }
 
     /// The position of the field that a name means.
-    pub fn field(&mut self, rows: &BoundRows, name: &Name) -> Result<usize> {
+    pub fn field(&mut self, rows: &PartialPlan, name: &Name) -> Result<usize> {
         if let Some(index) = rows.find_exact(&name.text) {
             return Ok(index);
         }
@@ -125,7 +125,7 @@ impl ExprBinder<'_, '_> {
     /// Binds an expression, and replaces it by its value if that is a constant.
     pub fn bind(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
         self.binder.budget.enter(expr.span)?;
-        let bound = self.bind_kind(expr).map_err(|halt| halt.at(expr.span))?;
+        let bound = self.bind_kind(expr).map_err(|failure| failure.at(expr.span))?;
         self.binder.budget.leave();
         self.binder.budget.count_expr(&bound)?;
         Ok(bound.fold_constants())
@@ -263,7 +263,7 @@ impl ExprBinder<'_, '_> {
             if self.sees_fields() {
                 return self.field(name);
             }
-            let error = BoundRows::unit(name.span).unknown_field(name, names.defined(false));
+            let error = PartialPlan::one_empty_row(name.span).unknown_field(name, names.defined(false));
             return Err(match self.rows.find_exact(&name.text) {
                 Some(_) => error.with_help("a function or an inner pipeline cannot see this row's fields; pass the field as an argument, or use `join`").into(),
                 None => error.into(),
@@ -319,16 +319,16 @@ impl ExprBinder<'_, '_> {
         let found = self.binder.field(self.rows, name);
         let index = found.map_err(|_| self.rows.unknown_field(name, self.scope.names.defined(false)))?;
         let mut field = self.rows.fields()[index].clone();
-        if field.role == Role::Header {
+        if field.role == Role::VisibleFromHeader {
             field.name = name.text.clone();
         }
-        Ok(self.field_or_group_key(field.read(index, name.span), name)?)
+        Ok(self.field_or_group_key(field.column_expr(index, name.span), name)?)
     }
 
     /// Binds a pipeline as a value. That is its one row or, with `as_list`, the list of all its rows.
     fn pipeline_value(&mut self, expr: &tree::Expr, as_list: bool) -> BindResult<Expr> {
         let span = expr.span;
-        let mut rows = self.binder.rows(expr, &self.scope.names)?;
+        let mut rows = self.binder.bind_rows(expr, &self.scope.names)?;
         self.binder.require_all_fields(&rows);
         let [index] = rows.visible_columns()[..] else {
             let fields = rows.field_list();
@@ -337,7 +337,7 @@ impl ExprBinder<'_, '_> {
             return Err(Error::new(message).at(span).with_help(help).into());
         };
         rows.partition = None;
-        let value = rows.read(index, span);
+        let value = rows.column_expr(index, span);
         let mut ty = value.ty.clone();
         let rows = if as_list && !matches!(ty, Type::List(_)) {
             ty = Type::list_of(ty);

@@ -2,9 +2,9 @@
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
-use crate::formats::Setting;
+use crate::formats::FormatOption;
 use crate::plan::binder::Binder;
-use crate::plan::rows::BoundRows;
+use crate::plan::rows::PartialPlan;
 use crate::plan::{Action, Field, Step};
 use crate::syntax::tree::{self, ExprKind, Name};
 
@@ -15,16 +15,17 @@ impl Binder<'_> {
     /// Converts each field for which the location declares a type. Every field keeps its position.
     pub fn with_declared_types(
         &mut self,
-        rows: BoundRows,
+        rows: PartialPlan,
         location: &tree::Location,
         has_try: bool,
-    ) -> Result<BoundRows> {
+    ) -> Result<PartialPlan> {
         let mut options = location.options.iter().filter(|(name, _)| name.text == TYPES);
         let Some((_, types)) = options.next() else { return Ok(rows) };
         if let Some((name, _)) = options.next() {
             return Err(Error::new("the option `types` is given twice").at(name.span));
         }
-        let mut values: Vec<_> = (0..rows.fields().len()).map(|index| rows.read(index, self.span)).collect();
+        let mut values: Vec<_> =
+            (0..rows.fields().len()).map(|index| rows.column_expr(index, self.span)).collect();
         let mut declared = Vec::new();
         for (name, ty) in declarations(types)? {
             let index = self.field(&rows, name)?;
@@ -37,7 +38,7 @@ impl Binder<'_> {
             }
             declared.push(index);
             check_conversion(&rows.fields()[index], &ty).map_err(|error| error.at(name.span))?;
-            values[index] = rows.read(index, name.span).convert_to(&ty);
+            values[index] = rows.column_expr(index, name.span).convert_to(&ty);
         }
         let fields = rows.fields().iter().zip(&values);
         let fields = fields.map(|(field, value)| Field { ty: value.ty.clone(), ..field.clone() }).collect();
@@ -47,13 +48,13 @@ impl Binder<'_> {
 
 /// The setting that tells a reader which fields are declared `text`. The reader must not rewrite a cell such
 /// as `1,10` in one of those fields as a number.
-pub fn text_fields(location: &tree::Location) -> Result<Option<Setting>> {
+pub fn text_fields(location: &tree::Location) -> Result<Option<FormatOption>> {
     let Some((_, types)) = location.options.iter().find(|(name, _)| name.text == TYPES) else {
         return Ok(None);
     };
     let texts = declarations(types)?.into_iter().filter(|(_, ty)| *ty == Type::Text);
     let value = Value::list(texts.map(|(name, _)| Value::text(&name.text)));
-    Ok(Some(Setting { name: TYPES.into(), value, span: types.span }))
+    Ok(Some(FormatOption { name: TYPES.into(), value, span: types.span }))
 }
 
 fn declarations(types: &tree::Expr) -> Result<Vec<(&Name, Type)>> {

@@ -4,28 +4,28 @@ mod declared;
 
 use std::sync::Arc;
 
-use super::binder::{BindResult, Binder, Halt};
+use super::binder::{BindFailure, BindResult, Binder};
 use super::limits::{MAX_PLAN_NODES, too_large};
 use super::names::{Definition, Entry, Names, Scope};
-use super::rows::{BoundRows, NamedExpr, ORIGIN};
+use super::rows::{NamedExpr, ORIGIN, PartialPlan};
 use super::{Action, Field, Load, Planner, Role};
 use crate::data::Type;
 use crate::error::{Error, Result, Span};
 use crate::expr::Expr;
 use crate::expr::build::member;
-use crate::formats::{ExtraColumn, Format, Location, Setting};
+use crate::formats::{ExtraColumn, Format, FormatOption, Location};
 use crate::storage::{Access, STANDARD_INPUT, paths};
 use crate::syntax::tree::{self, ExprKind};
 use crate::wording::closest_name;
 
 impl Binder<'_> {
     /// Binds a source or a pipeline, which can see `names`.
-    pub fn rows(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
+    pub fn bind_rows(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<PartialPlan> {
         self.budget.enter(expr.span)?;
         let outer_names = std::mem::replace(&mut self.names, names.clone());
         let outer_span = std::mem::replace(&mut self.span, expr.span);
         let outer_has_try = std::mem::replace(&mut self.has_try, false);
-        let rows = self.with_scalars(|binder| binder.source(expr, names));
+        let rows = self.with_scalars(|binder| binder.bind_source(expr, names));
         self.names = outer_names;
         self.span = outer_span;
         self.has_try = outer_has_try;
@@ -37,17 +37,17 @@ impl Binder<'_> {
     /// Runs `bind`, and notes on the top node of its rows which scalars it has read.
     pub fn with_scalars(
         &mut self,
-        bind: impl FnOnce(&mut Self) -> BindResult<BoundRows>,
-    ) -> BindResult<BoundRows> {
+        bind: impl FnOnce(&mut Self) -> BindResult<PartialPlan>,
+    ) -> BindResult<PartialPlan> {
         let outer = std::mem::take(&mut self.scalars);
         let rows = bind(self);
         let scalars = std::mem::replace(&mut self.scalars, outer);
         Ok(rows?.with_scalars(scalars))
     }
 
-    fn source(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
+    fn bind_source(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<PartialPlan> {
         match &expr.kind {
-            ExprKind::Load(load) => self.load(load),
+            ExprKind::Load(load) => self.bind_load(load),
             ExprKind::Pipeline { source, stages } => self.pipeline(source, stages),
             ExprKind::Name(name) => {
                 let entry = names.find(&name.text).ok_or_else(|| unknown_source(name, names))?;
@@ -66,22 +66,22 @@ impl Binder<'_> {
                 };
                 let caller = Scope { names: names.clone(), stage: None };
                 let (body, scope) = expand_function(function, name, arguments.iter(), &caller)?;
-                self.rows(body, &scope.names)
+                self.bind_rows(body, &scope.names)
             }
             _ => self.list_items(expr),
         }
     }
 
-    fn range(&mut self, arguments: &[tree::Expr], span: Span) -> BindResult<BoundRows> {
+    fn range(&mut self, arguments: &[tree::Expr], span: Span) -> BindResult<PartialPlan> {
         let bounds =
             arguments.iter().map(|bound| self.value_without_row(bound)).collect::<BindResult<_>>()?;
         let [start, end] = range_bounds(bounds, span)?;
         let fields = vec![Field::new("n", Type::Number, Role::Visible)];
-        Ok(BoundRows::new(Action::Range(start, end), fields, span))
+        Ok(PartialPlan::new(Action::Range(start, end), fields, span))
     }
 
     /// A row for each item of a list. If the items are records, their members become the fields.
-    fn list_items(&mut self, expr: &tree::Expr) -> BindResult<BoundRows> {
+    fn list_items(&mut self, expr: &tree::Expr) -> BindResult<PartialPlan> {
         let span = expr.span;
         let list = self.value_without_row(expr)?;
         let item = match list.ty.item() {
@@ -90,37 +90,41 @@ impl Binder<'_> {
         };
         let name = if matches!(item, Type::Text | Type::Null) { "line" } else { "value" };
         let rows =
-            BoundRows::new(Action::Items(list), vec![Field::new(name, item.clone(), Role::Visible)], span);
+            PartialPlan::new(Action::Items(list), vec![Field::new(name, item.clone(), Role::Visible)], span);
         let Type::Record(members) = item else { return Ok(rows) };
         let read_member =
-            |(name, ty): &(String, Type)| NamedExpr::new(name, member(rows.read(0, span), name, ty));
+            |(name, ty): &(String, Type)| NamedExpr::new(name, member(rows.column_expr(0, span), name, ty));
         let outputs = members.iter().map(read_member).collect();
         Ok(rows.project(outputs, span, false)?)
     }
 
-    fn load(&mut self, load: &tree::Load) -> BindResult<BoundRows> {
+    fn bind_load(&mut self, load: &tree::Load) -> BindResult<PartialPlan> {
         let mut location = self.location(&load.location)?;
         location.options.extend(declared::text_fields(&load.location)?);
         self.check_loadable(&location)?;
-        let described = self.planner.catalog.describe(&location, self.scans_all_keys);
+        let described = self.planner.catalog.describe(&location, self.scans_all_json_keys);
         let input = described.map_err(|error| error.at(location.span))?;
-        let role = if input.format.has_header() { Role::Header } else { Role::Visible };
+        let role = if input.format.has_header() { Role::VisibleFromHeader } else { Role::Visible };
         let mut fields: Vec<_> =
             input.fields.iter().map(|(name, ty)| Field::new(name, ty.clone(), role)).collect();
-        for extra in ExtraColumn::OFFERED {
+        for extra in ExtraColumn::NAMEABLE_BY_SCRIPT {
             fields.push(Field::new(extra.name(), extra.ty(), Role::Metadata));
         }
         let origin_column = input.column_of(ExtraColumn::Origin);
         for field in &mut fields {
-            field.origin = Some(origin_column);
+            field.origin_column = Some(origin_column);
         }
         fields.push(Field::new(ORIGIN, Type::Number, Role::Hidden));
 
         let has_sampled_fields = !input.complete;
         let files = vec![true; input.files.len()];
-        let action = Action::Load(Load { input: Arc::new(input), number: self.planner.loads, files });
-        self.planner.loads += 1;
-        let mut rows = BoundRows::new(action, fields, self.span);
+        let action = Action::Load(Load {
+            input: Arc::new(input),
+            number: self.planner.load_count,
+            is_file_wanted: files,
+        });
+        self.planner.load_count += 1;
+        let mut rows = PartialPlan::new(action, fields, self.span);
         rows.has_sampled_fields = has_sampled_fields;
         rows.is_row_per_record = true;
         Arc::make_mut(&mut rows.node).has_try = load.has_try;
@@ -138,7 +142,7 @@ impl Binder<'_> {
         }
         self.check_access(location, Access::Load)?;
         let is_pending = |path: &str| pending_outputs.iter().any(|stored| catalog.may_read(path, stored));
-        if paths::texts(&location.path).any(is_pending) { Err(Halt::PendingOutput) } else { Ok(()) }
+        if paths::texts(&location.path).any(is_pending) { Err(BindFailure::PendingOutput) } else { Ok(()) }
     }
 
     pub fn check_access(&self, location: &Location, access: Access) -> Result<()> {
@@ -154,14 +158,14 @@ impl Binder<'_> {
         let format = location.format.as_ref().map(format_named).transpose()?;
         let options: Vec<_> =
             location.options.iter().filter(|(name, _)| name.text != declared::TYPES).cloned().collect();
-        Ok(Location { path, format, options: self.settings(&options)?, span: location.path.span })
+        Ok(Location { path, format, options: self.format_options(&options)?, span: location.path.span })
     }
 
-    pub fn settings(&mut self, options: &[(tree::Name, tree::Expr)]) -> BindResult<Vec<Setting>> {
+    pub fn format_options(&mut self, options: &[(tree::Name, tree::Expr)]) -> BindResult<Vec<FormatOption>> {
         let mut settings = Vec::new();
         for (name, written) in options {
             let value = self.constant_value(written, "an option")?;
-            settings.push(Setting { name: name.text.clone(), value, span: name.span.to(written.span) });
+            settings.push(FormatOption { name: name.text.clone(), value, span: name.span.to(written.span) });
         }
         Ok(settings)
     }

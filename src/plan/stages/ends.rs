@@ -8,13 +8,13 @@ use crate::formats::{Layout, Target};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::limits::check_plan_size;
 use crate::plan::lineage::Lineage;
-use crate::plan::rows::BoundRows;
+use crate::plan::rows::PartialPlan;
 use crate::plan::{Action, End, Expectation, Field, Node, Plan, Role, Step, Subplans};
 use crate::storage::Access;
 use crate::syntax::tree::{self, Name, Stage, StageKind, StoreMode};
 
 impl Binder<'_> {
-    pub fn end(&mut self, rows: BoundRows, stage: &Stage, span: Span) -> BindResult<Plan> {
+    pub fn end(&mut self, rows: PartialPlan, stage: &Stage, span: Span) -> BindResult<Plan> {
         self.span = stage.span;
         if stage.has_try {
             return Err(Error::new("`try` drops rows that fail in a stage, and cannot guard this one")
@@ -34,7 +34,7 @@ impl Binder<'_> {
     /// Finishes a plan. Its root gives the columns `output`, by default the visible ones, and then the labels.
     pub fn finish_plan(
         &mut self,
-        rows: BoundRows,
+        rows: PartialPlan,
         output: Option<Vec<usize>>,
         end: End,
         span: Span,
@@ -43,7 +43,7 @@ impl Binder<'_> {
             self.require_all_fields(&rows);
         }
         let mut columns = output.unwrap_or_else(|| rows.visible_columns());
-        columns.extend(rows.columns_with(Role::Part));
+        columns.extend(rows.columns_with(Role::PartLabel));
         let layout = layout(&rows);
         let root = self.select_columns(rows, &columns);
         let mut plan = Plan { root, subplans: Subplans::default(), layout, end, span };
@@ -52,25 +52,28 @@ impl Binder<'_> {
         Ok(plan)
     }
 
-    fn select_columns(&self, rows: BoundRows, columns: &[usize]) -> Arc<Node> {
-        if columns.iter().copied().eq(0..rows.fields().len()) {
+    fn select_columns(&self, rows: PartialPlan, columns: &[usize]) -> Arc<Node> {
+        let keeps_all_columns_in_order = columns.iter().copied().eq(0..rows.fields().len());
+        if keeps_all_columns_in_order {
             return rows.node;
         }
-        let fields =
-            columns.iter().map(|&index| Field { origin: None, ..rows.fields()[index].clone() }).collect();
-        let values = columns.iter().map(|&index| rows.read(index, self.span)).collect();
+        let fields = columns
+            .iter()
+            .map(|&index| Field { origin_column: None, ..rows.fields()[index].clone() })
+            .collect();
+        let values = columns.iter().map(|&index| rows.column_expr(index, self.span)).collect();
         let span = rows.node.span;
         rows.add_node(Action::Step(Step::Project(values)), fields, span, false).node
     }
 
     fn store(
         &mut self,
-        rows: BoundRows,
-        written: &tree::Location,
+        rows: PartialPlan,
+        syntax: &tree::Location,
         mode: StoreMode,
         span: Span,
     ) -> BindResult<Plan> {
-        let location = self.location(written)?;
+        let location = self.location(syntax)?;
         self.check_access(&location, Access::Store)?;
         let mut output = rows.visible_columns();
         if let Some(partition) = &rows.partition
@@ -80,17 +83,19 @@ impl Binder<'_> {
             for name in names {
                 let Some(index) = rows.find_exact(name).or_else(|| rows.find_loose(name)) else { continue };
                 let is_same = |label| self.have_same_source(&rows.node, index, label);
-                if rows.fields()[index].is_visible() && !rows.columns_with(Role::Part).any(is_same) {
+                if rows.fields()[index].is_visible() && !rows.columns_with(Role::PartLabel).any(is_same) {
                     let name = &rows.fields()[index].name;
                     return Err(folder_name_clash(name).at(partition.span).into());
                 }
                 output.retain(|&other| other != index);
             }
         }
-        let rows = self.with_declared_types(rows, written, false)?;
+        let rows = self.with_declared_types(rows, syntax, false)?;
         let output_fields = output.iter().map(|&index| &rows.fields()[index]);
         let fields = output_fields.map(|field| (field.name.clone(), field.ty.clone())).collect();
         let mut target = Target::new(&location, mode, fields, layout(&rows), rows.is_after_job)?;
+        // Parquet and JSON give each column a type. Where a value came from (its lineage) helps the writer
+        // to choose it: a column that comes unchanged from Parquet keeps the type that it had there.
         if target.format.has_typed_cells() {
             let mut lineage = Lineage::new(&self.planner.subplans);
             target =
@@ -105,7 +110,7 @@ impl Binder<'_> {
             return true;
         }
         let input = match node.action {
-            Action::Shared(number) => Some(&self.planner.subplans[number].root),
+            Action::LetRows(number) => Some(&self.planner.subplans[number].root),
             _ => node.inputs.first(),
         };
         match (input, copied_column(node, first), copied_column(node, second)) {
@@ -118,11 +123,11 @@ impl Binder<'_> {
 
     fn expectation(
         &mut self,
-        actual: &BoundRows,
+        actual: &PartialPlan,
         source: &tree::Expr,
         options: &[(Name, tree::Expr)],
     ) -> BindResult<Expectation> {
-        let expected = self.rows(source, &self.names.clone())?;
+        let expected = self.bind_rows(source, &self.names.clone())?;
         self.require_all_fields(&expected);
         let fields: Vec<_> = expected.node.visible().collect();
         let has_one_field = fields.len() == 1 && actual.node.visible().count() == 1;
@@ -136,7 +141,7 @@ impl Binder<'_> {
         };
         let rows = self.select_columns(expected, &columns);
         let mut expectation = Expectation { rows, as_lines, ordered: true, tolerance: 0.0, span: self.span };
-        for setting in self.settings(options)? {
+        for setting in self.format_options(options)? {
             match (&*setting.name, &setting.value) {
                 ("order", Value::Bool(ordered)) => expectation.ordered = *ordered,
                 ("tolerance", Value::Float(tolerance)) => expectation.tolerance = *tolerance,
@@ -162,7 +167,7 @@ fn folder_name_clash(name: &str) -> Error {
         ))
 }
 
-fn layout(rows: &BoundRows) -> Layout {
+fn layout(rows: &PartialPlan) -> Layout {
     rows.partition.as_ref().map_or(Layout::Single, |partition| partition.layout.clone())
 }
 

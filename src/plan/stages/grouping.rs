@@ -5,9 +5,9 @@ use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::functions::{self, COLLECT};
 use crate::plan::binder::{BindResult, Binder};
-use crate::plan::expressions::{Group, Mode};
+use crate::plan::expressions::{AggregateCollector, Mode};
 use crate::plan::names::name_expr;
-use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr, fields_of, hide_metadata, values_of};
+use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan, fields_of, hide_metadata, values_of};
 use crate::plan::{Action, Aggregation, Call, Field, Join, Role};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::{self, ExprKind, Grouping, Item, JoinKind, Name};
@@ -16,11 +16,11 @@ impl Binder<'_> {
     /// Binds a stage such as `count` or `sum price`, which is short for a `reduce` with one aggregate.
     pub fn shorthand(
         &mut self,
-        rows: BoundRows,
+        rows: PartialPlan,
         function: &Name,
         argument: Option<&tree::Expr>,
         grouping: &Grouping,
-    ) -> BindResult<BoundRows> {
+    ) -> BindResult<PartialPlan> {
         if let Some(text @ tree::Expr { kind: ExprKind::Literal(Value::Text(..)), .. }) = argument {
             rows.refuse_quoted_name(text)?;
             let message = format!("`{}` is given a constant text, not a field", function.text);
@@ -28,8 +28,11 @@ impl Binder<'_> {
             return Err(Error::new(message).at(text.span).with_help(help).into());
         }
         let mut arguments: Vec<_> = argument.into_iter().cloned().collect();
-        let needs_argument =
-            functions::aggregate(&function.text).is_none_or(|aggregate| aggregate.check(&[]).is_err());
+        // Only an aggregate such as `count` accepts an empty list of arguments.
+        let needs_argument = match functions::aggregate(&function.text) {
+            Some(aggregate) => aggregate.check(&[]).is_err(),
+            None => true,
+        };
         if arguments.is_empty() && needs_argument {
             let value = Name { text: "value".into(), span: function.span };
             self.field(&rows, &value).map_err(|_| {
@@ -45,24 +48,26 @@ impl Binder<'_> {
 
     pub fn reduce(
         &mut self,
-        mut rows: BoundRows,
+        mut rows: PartialPlan,
         items: &[Item],
         grouping: &Grouping,
-    ) -> BindResult<BoundRows> {
+    ) -> BindResult<PartialPlan> {
         rows.forget_streaming_parts();
-        let default_key = match (&rows.key, grouping) {
-            (DefaultKey::Unclear(reason), Grouping::Unstated) => {
-                return Err(unclear_key(reason, "FIELD").into());
+        let mut default_key = None;
+        if let Grouping::Unstated = grouping {
+            match &rows.key {
+                DefaultKey::Unclear(reason) => return Err(unclear_key(reason, "FIELD").into()),
+                DefaultKey::Field(name) => default_key = rows.find_exact(name),
+                DefaultKey::None => {}
             }
-            (DefaultKey::Field(name), Grouping::Unstated) => rows.find_exact(name),
-            _ => None,
-        };
+        }
         let mut keys = match grouping {
             Grouping::By(items) => self.expr_binder(&rows).named_keys(items, Some("key"))?,
             _ => default_key.iter().map(|&index| rows.keep_field(index, self.span)).collect(),
         };
         keys.extend(self.labels_as_keys(&rows, &keys)?);
-        let (results, group) = self.bind_in_group(&rows, Group::new(Mode::Reduce, keys), items)?;
+        let (results, group) =
+            self.bind_in_group(&rows, AggregateCollector::new(Mode::Reduce, keys), items)?;
         let Some(group) = group else {
             return Err(Error::new("this `reduce` has no aggregate")
                 .with_help("use one, as in `reduce total = sum(n)`; for the keys alone, use `distinct`")
@@ -81,10 +86,10 @@ impl Binder<'_> {
     /// Binds expressions that may have aggregates in them. Also returns the group, if they have any.
     pub fn bind_in_group(
         &mut self,
-        rows: &BoundRows,
-        group: Group,
+        rows: &PartialPlan,
+        group: AggregateCollector,
         items: &[Item],
-    ) -> BindResult<(Vec<NamedExpr>, Option<Group>)> {
+    ) -> BindResult<(Vec<NamedExpr>, Option<AggregateCollector>)> {
         let fallback_name = if group.mode == Mode::Reduce { Some("value") } else { None };
         let mut binder = self.expr_binder(rows);
         binder.group = Some(group);
@@ -92,7 +97,7 @@ impl Binder<'_> {
         Ok((outputs, binder.group.filter(|group| !group.calls.is_empty())))
     }
 
-    pub fn distinct(&mut self, mut rows: BoundRows, names: &[Name]) -> BindResult<BoundRows> {
+    pub fn distinct(&mut self, mut rows: PartialPlan, names: &[Name]) -> BindResult<PartialPlan> {
         rows.forget_streaming_parts();
         let item = |name: &Name| Item { name: None, value: name_expr(name) };
         let items: Vec<_> = names.iter().map(item).collect();
@@ -104,41 +109,41 @@ impl Binder<'_> {
         keys.extend(self.labels_as_keys(&rows, &keys)?);
         let key_alias = rows.key_alias.clone();
         let value_alias = rows.value_alias.clone();
-        Ok(BoundRows { key_alias, value_alias, ..self.add_aggregate(rows, keys, Vec::new(), Vec::new())? })
+        Ok(PartialPlan { key_alias, value_alias, ..self.add_aggregate(rows, keys, Vec::new(), Vec::new())? })
     }
 
     /// Aggregates all rows into one, which holds the list of `value` in each of them.
-    pub fn collect_into_list(&self, rows: BoundRows, value: Expr) -> Result<BoundRows> {
+    pub fn collect_into_list(&self, rows: PartialPlan, value: Expr) -> Result<PartialPlan> {
         let call = Call::new(&COLLECT, vec![value], self.span)?;
-        let result = NamedExpr::new("value", call.read(0));
+        let result = NamedExpr::new("value", call.column_expr(0));
         self.add_aggregate(rows, Vec::new(), vec![call], vec![result])
     }
 
     /// The labels of partitioned rows, as further keys of an aggregate. A label must depend only on the key,
     /// so grouping by it as well changes no group. That is how the label gets through the shuffle.
-    fn labels_as_keys(&self, rows: &BoundRows, keys: &[NamedExpr]) -> Result<Vec<NamedExpr>> {
+    fn labels_as_keys(&self, rows: &PartialPlan, keys: &[NamedExpr]) -> Result<Vec<NamedExpr>> {
         let Some(partition) = &rows.partition else { return Ok(Vec::new()) };
         let is_key = |source: &Option<usize>| {
             source.is_some() && keys.iter().any(|key| key.value.as_field() == *source)
         };
-        if keys.is_empty() || !partition.sources.iter().all(is_key) {
+        if keys.is_empty() || !partition.source_columns.iter().all(is_key) {
             return Err(Error::new("this partition does not depend on the aggregate's key alone, so one key would reach two reducers")
                 .at(partition.span)
                 .with_help("partition by the key, or move the `partition` after the aggregate"));
         }
-        Ok(rows.columns_with(Role::Part).map(|index| rows.keep_field(index, self.span)).collect())
+        Ok(rows.columns_with(Role::PartLabel).map(|index| rows.keep_field(index, self.span)).collect())
     }
 
     /// Adds an aggregate node. Its columns are the keys, and then the results.
     fn add_aggregate(
         &self,
-        mut rows: BoundRows,
+        mut rows: PartialPlan,
         keys: Vec<NamedExpr>,
         calls: Vec<Call>,
         results: Vec<NamedExpr>,
-    ) -> Result<BoundRows> {
+    ) -> Result<PartialPlan> {
         if let Some(partition) = &mut rows.partition {
-            for source in &mut partition.sources {
+            for source in &mut partition.source_columns {
                 *source = keys.iter().position(|key| key.value.as_field() == *source);
             }
         }
@@ -154,34 +159,38 @@ impl Binder<'_> {
         let aggregation =
             Aggregation { keys: values_of(keys), calls, results: values_of(outputs), combines: false };
         let rows = self.add_node(rows, Action::Aggregate(aggregation), fields);
-        Ok(BoundRows { key_alias, value_alias, ..rows.with_new_fields() })
+        Ok(PartialPlan { key_alias, value_alias, ..rows.after_replacing_job() })
     }
 
     /// For `set … per`: appends to each row the keys and results of its group. The rows are held, because
     /// they are read twice: by the aggregate, and by the join with its results.
-    pub fn join_group_results(&mut self, mut rows: BoundRows, group: Group) -> Result<BoundRows> {
+    pub fn join_group_results(
+        &mut self,
+        mut rows: PartialPlan,
+        group: AggregateCollector,
+    ) -> Result<PartialPlan> {
         if self.has_try {
             rows = self.without_failing_rows(rows, &group);
         }
         let number = self.planner.next_number();
-        let held = BoundRows::new(Action::Held(number), rows.fields().to_vec(), self.span);
+        let held = PartialPlan::new(Action::ReadHeldRows(number), rows.fields().to_vec(), self.span);
         let left_keys: Vec<_> = group.keys.iter().map(|key| key.value.clone()).collect();
         let mut results = Vec::new();
         for value in group.results {
             results.push(NamedExpr { name: value.to_string(), value, role: Role::GroupResult });
         }
         let groups = self.add_aggregate(held.clone(), group.keys, group.calls, results)?;
-        let right_keys = (0..left_keys.len()).map(|index| groups.read(index, self.span)).collect();
+        let right_keys = (0..left_keys.len()).map(|index| groups.column_expr(index, self.span)).collect();
         let fields: Vec<Field> =
             rows.pass_through_job().into_iter().chain(groups.fields().iter().cloned()).collect();
         let join = Join { kind: JoinKind::Inner, left_keys, right_keys, nulls_match: true };
         let joined = self.add_node(held, Action::Join(join), fields.clone()).add_input(groups);
-        Ok(self.add_node(rows, Action::Hold(number), fields).add_input(joined))
+        Ok(self.add_node(rows, Action::HoldRows(number), fields).add_input(joined))
     }
 
     /// For `try set … per`: drops the rows on which a key or an aggregate's argument fails. The aggregate
     /// skips such a row, so the join must not give it the results of its group.
-    fn without_failing_rows(&self, mut rows: BoundRows, group: &Group) -> BoundRows {
+    fn without_failing_rows(&self, mut rows: PartialPlan, group: &AggregateCollector) -> PartialPlan {
         let keys = group.keys.iter().map(|key| &key.value);
         let arguments = group.calls.iter().flat_map(|call| &call.arguments);
         for value in keys.chain(arguments).filter(|value| value.can_fail()) {
@@ -192,9 +201,9 @@ impl Binder<'_> {
         rows
     }
 
-    pub fn scan(&mut self, mut rows: BoundRows, items: &[Item], per: &[Item]) -> BindResult<BoundRows> {
+    pub fn scan(&mut self, mut rows: PartialPlan, items: &[Item], per: &[Item]) -> BindResult<PartialPlan> {
         let keys = self.expr_binder(&rows).keys(per)?;
-        let (changes, group) = self.bind_in_group(&rows, Group::new(Mode::Scan, keys), items)?;
+        let (changes, group) = self.bind_in_group(&rows, AggregateCollector::new(Mode::Scan, keys), items)?;
         let Some(group) = group else {
             return Err(Error::new("this `scan` has no aggregate and no `lag`")
                 .with_help("use one, as in `scan so_far = sum(n)`, or write `set`")
@@ -203,14 +212,14 @@ impl Binder<'_> {
         let (fields, results) = rows.fields_and_values(self.apply_changes(&rows, changes)?, self.span)?;
         let aggregation =
             Aggregation { keys: values_of(group.keys), calls: group.calls, results, combines: false };
-        let rows = BoundRows { is_after_job: true, is_row_per_record: false, ..rows };
+        let rows = PartialPlan { is_after_job: true, is_row_per_record: false, ..rows };
         Ok(self.add_node(rows, Action::Scan(aggregation), hide_metadata(fields)))
     }
 }
 
 /// The name of the one column, if there is exactly one apart from labels.
 fn only_name(columns: &[NamedExpr]) -> Option<String> {
-    let columns: Vec<_> = columns.iter().filter(|column| column.role != Role::Part).collect();
+    let columns: Vec<_> = columns.iter().filter(|column| column.role != Role::PartLabel).collect();
     if let [only] = columns[..] { Some(only.name.clone()) } else { None }
 }
 

@@ -6,7 +6,7 @@ use crate::expr::build::{join_key, null};
 use crate::expr::{Expr, Operation};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::common_type;
-use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr, ORIGIN};
+use crate::plan::rows::{DefaultKey, NamedExpr, ORIGIN, PartialPlan};
 use crate::plan::{Action, Field, Join, Role, Step};
 use crate::syntax::tree::{self, ExprKind, JoinKind, Operator};
 
@@ -28,12 +28,12 @@ pub struct FieldPair {
 impl Binder<'_> {
     pub fn join(
         &mut self,
-        mut left: BoundRows,
+        mut left: PartialPlan,
         kind: JoinKind,
         source: &tree::Expr,
         on: &[tree::Expr],
-    ) -> BindResult<BoundRows> {
-        let mut right = self.rows(source, &self.names.clone())?;
+    ) -> BindResult<PartialPlan> {
+        let mut right = self.bind_rows(source, &self.names.clone())?;
         right.refuse_partition("join")?;
         if kind == JoinKind::Full {
             // A right row that matches nothing would have no part.
@@ -70,12 +70,12 @@ impl Binder<'_> {
         }
 
         // A JSON key that is not in the sample could have the same name as a field on the other side.
-        self.needs_all_keys |= left.has_sampled_fields || right.has_sampled_fields;
+        self.needs_all_json_keys |= left.has_sampled_fields || right.has_sampled_fields;
         let width = left.fields().len();
         // The right side's columns come after the left side's, so their origins move too.
         let mut fields = left.pass_through_job();
         for field in right.pass_through_job() {
-            fields.push(Field { origin: field.origin.map(|origin| width + origin), ..field });
+            fields.push(Field { origin_column: field.origin_column.map(|origin| width + origin), ..field });
         }
         let joined = self.add_node(left, Action::Join(join), fields).add_input(right);
         let outputs = self.joined_fields(&joined, width, kind, &pairs)?;
@@ -85,8 +85,8 @@ impl Binder<'_> {
     /// Binds a condition after `on`, and adds a pair for each `==` or name in it.
     fn add_key_pairs(
         &mut self,
-        left: &BoundRows,
-        right: &BoundRows,
+        left: &PartialPlan,
+        right: &PartialPlan,
         test: &tree::Expr,
         pairs: &mut Vec<KeyPair>,
     ) -> BindResult<()> {
@@ -108,8 +108,8 @@ impl Binder<'_> {
         };
         left.refuse_quoted_name(first)?;
         right.refuse_quoted_name(second)?;
-        let left_key = self.value(left, first).map_err(|halt| {
-            halt.map_error(|error| {
+        let left_key = self.value(left, first).map_err(|failure| {
+            failure.map_error(|error| {
                 let error = error.within("on the join's left side");
                 if self.value(right, first).and(self.value(left, second)).is_ok() {
                     error.with_help("swap the two sides of `==`: its left is for the rows before `join`")
@@ -120,7 +120,7 @@ impl Binder<'_> {
         })?;
         let right_key = self
             .value(right, second)
-            .map_err(|halt| halt.map_error(|error| error.within("on the join's right side")))?;
+            .map_err(|failure| failure.map_error(|error| error.within("on the join's right side")))?;
         let is_shared = matches!(test.kind, ExprKind::Name(_));
         pairs.push(KeyPair { left: left_key, right: right_key, is_shared });
         Ok(())
@@ -131,7 +131,7 @@ impl Binder<'_> {
     /// `_right`.
     fn joined_fields(
         &self,
-        joined: &BoundRows,
+        joined: &PartialPlan,
         width: usize,
         kind: JoinKind,
         pairs: &[KeyPair],
@@ -147,8 +147,10 @@ impl Binder<'_> {
                 Some((_, right)) if index == right => continue,
                 Some((_, right)) if kind == JoinKind::Full => {
                     let ty = common_type(&output.value.ty, &joined.fields()[right].ty, "the keys of a join")?;
-                    let sides =
-                        vec![output.value.convert_to(&ty), joined.read(right, self.span).convert_to(&ty)];
+                    let sides = vec![
+                        output.value.convert_to(&ty),
+                        joined.column_expr(right, self.span).convert_to(&ty),
+                    ];
                     output.value = Expr::new(Operation::Coalesce, sides, ty, self.span);
                 }
                 _ => {}
@@ -168,8 +170,8 @@ impl Binder<'_> {
     /// Pairs the fields of two sets of rows by name. Fails unless both have the same names.
     pub fn match_fields(
         &mut self,
-        left: &BoundRows,
-        right: &BoundRows,
+        left: &PartialPlan,
+        right: &PartialPlan,
         stage: &str,
     ) -> Result<Vec<FieldPair>> {
         self.require_all_fields(left);
@@ -177,8 +179,8 @@ impl Binder<'_> {
         let mut pairs = Vec::new();
         for (index, field) in left.node.visible() {
             if let Some(right_index) = right.find_exact(&field.name) {
-                let left = left.read(index, self.span);
-                let right = right.read(right_index, self.span);
+                let left = left.column_expr(index, self.span);
+                let right = right.column_expr(right_index, self.span);
                 pairs.push(FieldPair { name: field.name.clone(), left, right });
             }
         }
@@ -192,8 +194,8 @@ impl Binder<'_> {
         )))
     }
 
-    pub fn union(&mut self, mut first: BoundRows, source: &tree::Expr) -> BindResult<BoundRows> {
-        let mut second = self.rows(source, &self.names.clone())?;
+    pub fn union(&mut self, mut first: PartialPlan, source: &tree::Expr) -> BindResult<PartialPlan> {
+        let mut second = self.bind_rows(source, &self.names.clone())?;
         first.refuse_partition("union")?;
         second.refuse_partition("union")?;
         let pairs = self.match_fields(&first, &second, "`union`")?;
@@ -213,7 +215,7 @@ impl Binder<'_> {
             first_values.push(left.convert_to(&ty));
             second_values.push(right.convert_to(&ty));
             let field = Field::new(&name, ty, Role::Visible);
-            fields.push(Field { origin: Some(first_origin + position), ..field });
+            fields.push(Field { origin_column: Some(first_origin + position), ..field });
         }
         let read_origin = |column: Option<usize>| match column {
             Some(column) => Expr::column(column, ORIGIN, Type::Number, self.span),
@@ -232,6 +234,6 @@ impl Binder<'_> {
         let first = self.add_node(first, Action::Step(Step::Project(first_values)), fields.clone());
         let second = self.add_node(second, Action::Step(Step::Project(second_values)), fields);
         let rows = self.add_job_node(first, Action::Union).add_input(second);
-        Ok(BoundRows { key, has_sampled_fields: false, ..rows })
+        Ok(PartialPlan { key, has_sampled_fields: false, ..rows })
     }
 }

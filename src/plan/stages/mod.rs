@@ -13,7 +13,7 @@ mod streaming;
 use super::binder::{BindResult, Binder};
 use super::expressions::ExprBinder;
 use super::limits::type_size;
-use super::rows::{BoundRows, NamedExpr, ROW_NUMBER};
+use super::rows::{NamedExpr, PartialPlan, ROW_NUMBER};
 use super::{Action, Field, Processes, Role, Step};
 use crate::data::Type;
 use crate::error::{Error, Result};
@@ -21,11 +21,11 @@ use crate::expr::{Expr, Operation};
 use crate::syntax::tree::{self, ExprKind, Item, Stage, StageKind};
 
 impl Binder<'_> {
-    pub fn pipeline(&mut self, source: &tree::Expr, stages: &[Stage]) -> BindResult<BoundRows> {
+    pub fn pipeline(&mut self, source: &tree::Expr, stages: &[Stage]) -> BindResult<PartialPlan> {
         let names = self.names.clone();
         let mut rows = match stages.first().map(|stage| &stage.kind) {
             Some(StageKind::StreamJob { .. }) => self.mapper_input(source, &names)?,
-            _ => self.rows(source, &names)?,
+            _ => self.bind_rows(source, &names)?,
         };
         for stage in stages {
             self.span = stage.span;
@@ -33,8 +33,8 @@ impl Binder<'_> {
             let bound = self.bind_stage(rows, |binder, rows| binder.stage(rows, &stage.kind));
             rows = bound.map_err(|error| error.at(stage.span))?;
             // Each node holds a list of all its fields, so wide rows cost more.
-            let width = rows.fields().iter().map(|field| 1 + type_size(&field.ty)).sum();
-            self.budget.count_work(width, stage.span)?;
+            let cost = rows.fields().iter().map(|field| 1 + type_size(&field.ty)).sum();
+            self.budget.count_work(cost, stage.span)?;
         }
         Ok(rows)
     }
@@ -43,13 +43,13 @@ impl Binder<'_> {
     /// this numbers the rows and binds the stage again.
     pub fn bind_stage(
         &mut self,
-        rows: BoundRows,
-        bind: impl Fn(&mut Self, BoundRows) -> BindResult<BoundRows>,
-    ) -> BindResult<BoundRows> {
+        rows: PartialPlan,
+        bind: impl Fn(&mut Self, PartialPlan) -> BindResult<PartialPlan>,
+    ) -> BindResult<PartialPlan> {
         let outer = std::mem::take(&mut self.needs_row_numbers);
         let mut bound = self.with_scalars(|binder| bind(binder, rows.clone()))?;
         if self.needs_row_numbers {
-            let numbered = self.number_rows(BoundRows { is_row_per_record: false, ..rows });
+            let numbered = self.number_rows(PartialPlan { is_row_per_record: false, ..rows });
             bound = self.with_scalars(|binder| bind(binder, numbered))?;
             if self.needs_row_numbers && bound.node.inputs.len() > 1 {
                 let error = Error::new("`random` cannot be a join key");
@@ -61,14 +61,14 @@ impl Binder<'_> {
     }
 
     /// Appends two hidden columns: the number of each row, and the number of rows.
-    fn number_rows(&mut self, rows: BoundRows) -> BoundRows {
+    fn number_rows(&mut self, rows: PartialPlan) -> PartialPlan {
         self.needs_row_numbers = false;
         let added = [ROW_NUMBER, "rows"].map(|name| Field::new(name, Type::Number, Role::Hidden));
         let fields = rows.fields().iter().cloned().chain(added).collect();
         rows.add_node(Action::NumberRows, fields, self.span, false)
     }
 
-    fn stage(&mut self, rows: BoundRows, stage: &StageKind) -> BindResult<BoundRows> {
+    fn stage(&mut self, rows: PartialPlan, stage: &StageKind) -> BindResult<PartialPlan> {
         match stage {
             StageKind::Split { field, separator, name } => {
                 self.split(rows, field.as_ref(), separator.as_ref(), name.as_ref())
@@ -111,22 +111,22 @@ impl Binder<'_> {
     }
 
     /// Adds a node that belongs to the current stage.
-    fn add_node(&self, rows: BoundRows, action: Action, fields: Vec<Field>) -> BoundRows {
+    fn add_node(&self, rows: PartialPlan, action: Action, fields: Vec<Field>) -> PartialPlan {
         rows.add_node(action, fields, self.span, self.has_try)
     }
 
     /// Adds a node that needs a job of its own, and keeps the columns of its input.
-    fn add_job_node(&self, mut rows: BoundRows, action: Action) -> BoundRows {
+    fn add_job_node(&self, mut rows: PartialPlan, action: Action) -> PartialPlan {
         let fields = rows.pass_through_job();
         self.add_node(rows, action, fields)
     }
 
-    fn add_filter(&self, rows: BoundRows, test: Expr) -> BoundRows {
+    fn add_filter(&self, rows: PartialPlan, test: Expr) -> PartialPlan {
         let fields = rows.fields().to_vec();
         self.add_node(rows, Action::Step(Step::Filter(test)), fields)
     }
 
-    fn project(&self, rows: BoundRows, outputs: Vec<NamedExpr>) -> Result<BoundRows> {
+    fn project(&self, rows: PartialPlan, outputs: Vec<NamedExpr>) -> Result<PartialPlan> {
         rows.project(outputs, self.span, self.has_try)
     }
 }

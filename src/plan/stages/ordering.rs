@@ -5,12 +5,12 @@ use crate::expr::build::null;
 use crate::expr::{Expr, Operation};
 use crate::functions::ranking::Purpose;
 use crate::plan::binder::{BindResult, Binder};
-use crate::plan::rows::{BoundRows, values_of};
+use crate::plan::rows::{PartialPlan, values_of};
 use crate::plan::{Action, Limit, Sort, SortKey};
 use crate::syntax::tree::{self, Item, Operator};
 
 impl Binder<'_> {
-    pub fn sort(&mut self, rows: BoundRows, keys: &[tree::SortKey]) -> BindResult<BoundRows> {
+    pub fn sort(&mut self, rows: PartialPlan, keys: &[tree::SortKey]) -> BindResult<PartialPlan> {
         let key = |key: &tree::SortKey| {
             let value = self.expr_binder(&rows).key(&key.value)?;
             let purpose = if key.descending { Purpose::Comparison } else { Purpose::AscendingSort };
@@ -20,7 +20,7 @@ impl Binder<'_> {
         Ok(self.add_job_node(rows, Action::Sort(Sort { keys, limit: None })))
     }
 
-    pub fn take(&mut self, rows: BoundRows, count: &tree::Expr, per: &[Item]) -> BindResult<BoundRows> {
+    pub fn take(&mut self, rows: PartialPlan, count: &tree::Expr, per: &[Item]) -> BindResult<PartialPlan> {
         let (limit, keys) = self.limit(&rows, count, per)?;
         let action = if keys.is_empty() {
             Action::Take(limit.rows)
@@ -32,11 +32,11 @@ impl Binder<'_> {
 
     pub fn top(
         &mut self,
-        rows: BoundRows,
+        rows: PartialPlan,
         count: &tree::Expr,
         by: &tree::Expr,
         per: &[Item],
-    ) -> BindResult<BoundRows> {
+    ) -> BindResult<PartialPlan> {
         let (limit, mut keys) = self.limit(&rows, count, per)?;
         let value = self.expr_binder(&rows).key(by)?;
         let sides = vec![value.clone(), null(&value.ty, by.span)];
@@ -49,7 +49,7 @@ impl Binder<'_> {
     /// Binds the number of rows to keep, and the sort keys that make the groups.
     fn limit(
         &mut self,
-        rows: &BoundRows,
+        rows: &PartialPlan,
         count: &tree::Expr,
         per: &[Item],
     ) -> BindResult<(Limit, Vec<SortKey>)> {

@@ -7,11 +7,15 @@ use crate::formats::{Layout, MAX_PARTS};
 use crate::plan::Role;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::binary;
-use crate::plan::rows::{BoundRows, NamedExpr, Partition, fields_of};
+use crate::plan::rows::{NamedExpr, PartialPlan, Partition, fields_of};
 use crate::syntax::tree::{self, ExprKind, Operator, Partitioning};
 
 impl Binder<'_> {
-    pub fn partition(&mut self, mut rows: BoundRows, partitioning: &Partitioning) -> BindResult<BoundRows> {
+    pub fn partition(
+        &mut self,
+        mut rows: PartialPlan,
+        partitioning: &Partitioning,
+    ) -> BindResult<PartialPlan> {
         rows.forget_streaming_parts();
         if rows.partition.is_some() {
             return Err(Error::new("these rows are already partitioned")
@@ -28,8 +32,8 @@ impl Binder<'_> {
                 let span = self.span;
                 let row_column = rows.fields().len();
                 rows = self.number_rows(rows);
-                let row = rows.read(row_column, span);
-                let total = rows.read(row_column + 1, span);
+                let row = rows.column_expr(row_column, span);
+                let total = rows.column_expr(row_column + 1, span);
                 // The label is `row * parts // total`, so each part gets an equal share of neighboring rows.
                 let product = binary(Operator::Multiply, row, Expr::integer(parts as i64, span), span)?;
                 let label = binary(Operator::FloorDivide, product, total, span)?;
@@ -37,27 +41,28 @@ impl Binder<'_> {
             }
             Partitioning::Each(items) => {
                 let labels = self.expr_binder(&rows).named_keys(items, None)?;
+                // This fails if two labels have the same name.
                 fields_of(&labels)?;
                 (Layout::Folders(labels.iter().map(|label| label.name.clone()).collect()), labels)
             }
         };
-        let sources = labels.iter().flat_map(|label| label.value.fields()).map(Some).collect();
-        rows.partition = Some(Partition { layout, sources, is_from_streaming: false, span: self.span });
+        let source_columns = labels.iter().flat_map(|label| label.value.fields()).map(Some).collect();
+        rows.partition =
+            Some(Partition { layout, source_columns, is_from_streaming: false, span: self.span });
         let mut outputs = rows.keep_visible_fields(self.span);
-        outputs.extend(labels.into_iter().map(|label| NamedExpr { role: Role::Part, ..label }));
+        outputs.extend(labels.into_iter().map(|label| NamedExpr { role: Role::PartLabel, ..label }));
         Ok(self.project(rows, outputs)?)
     }
 
     /// Returns the number of parts, and the expression that gives each row's part.
     fn part_of_row(
         &mut self,
-        rows: &BoundRows,
+        rows: &PartialPlan,
         written: &tree::Expr,
         into: Option<&tree::Expr>,
     ) -> BindResult<(usize, Expr)> {
-        // `checked` says that the value is the part itself. Otherwise the part is the value modulo the number
-        // of parts.
-        let (value, parts, checked) = match (&written.kind, into) {
+        // The value is either the part itself, or the part is the value modulo the number of parts.
+        let (value, parts, value_is_part) = match (&written.kind, into) {
             (ExprKind::Binary(Operator::Modulo, value, parts), None) => {
                 (self.expr_binder(rows).key(value)?, self.part_count(parts)?, false)
             }
@@ -67,8 +72,8 @@ impl Binder<'_> {
                 for arm in arms {
                     let help = "give each arm a fixed part, or add `into N` after the `match`";
                     let part = self.constant_count(&arm.result, "a part");
-                    largest =
-                        largest.max(part.map_err(|halt| halt.map_error(|error| error.with_help(help)))?);
+                    largest = largest
+                        .max(part.map_err(|failure| failure.map_error(|error| error.with_help(help)))?);
                 }
                 (self.value(rows, written)?, check_part_count(largest + 1, written)?, true)
             }
@@ -79,13 +84,16 @@ impl Binder<'_> {
                 ).into());
             }
         };
-        if checked && !matches!(value.ty, Type::Number | Type::Float | Type::Auto) {
+        if value_is_part && !matches!(value.ty, Type::Number | Type::Float | Type::Auto) {
             return Err(Error::new(format!("a part is a number, and this is {}", value.ty))
                 .at(written.span)
                 .with_help(format!("to spread values over the parts, write `partition by x % {parts}`"))
                 .into());
         }
-        Ok((parts, Expr::new(Operation::Part { parts, checked }, vec![value], Type::Number, written.span)))
+        Ok((
+            parts,
+            Expr::new(Operation::Part { parts, value_is_part }, vec![value], Type::Number, written.span),
+        ))
     }
 
     pub fn part_count(&mut self, written: &tree::Expr) -> BindResult<usize> {

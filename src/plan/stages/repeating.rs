@@ -7,19 +7,19 @@ use crate::expr::RuntimeValue;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{common_type, condition};
 use crate::plan::names::Definition;
-use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr};
+use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan};
 use crate::plan::{Action, Field, Repeat, Role, Step};
 use crate::syntax::tree::{self, Name, Until};
 
 impl Binder<'_> {
     pub fn repeat(
         &mut self,
-        mut start: BoundRows,
+        mut start: PartialPlan,
         count: &tree::Expr,
         name: &Name,
         body: &tree::Expr,
         until: Option<&Until>,
-    ) -> BindResult<BoundRows> {
+    ) -> BindResult<PartialPlan> {
         start.refuse_partition("repeat")?;
         let rounds = self.constant_count(count, "the number of rounds")?;
         let repeat = Repeat {
@@ -33,7 +33,7 @@ impl Binder<'_> {
         let fields = previous.fields().to_vec();
         let start = self.convert_to_fields(start, &fields);
         let round = self.convert_to_fields(round, &fields);
-        let start = BoundRows {
+        let start = PartialPlan {
             key: round.key.clone(),
             key_alias: round.key_alias.clone(),
             value_alias: round.value_alias.clone(),
@@ -43,7 +43,7 @@ impl Binder<'_> {
         let rows = self.add_job_node(start, Action::Repeat(repeat.clone())).add_input(round);
         let Some(Until::Condition(test)) = until else { return Ok(rows) };
 
-        let mut next = BoundRows::new(Action::Held(repeat.next), fields, self.span);
+        let mut next = PartialPlan::new(Action::ReadHeldRows(repeat.next), fields, self.span);
         next.key = previous.key.clone();
         let mut names =
             self.names.with("next", Definition::Round(next)).with(&name.text, Definition::Round(previous));
@@ -51,7 +51,11 @@ impl Binder<'_> {
         let outer = std::mem::replace(&mut self.names, names);
         let test = self.with_scalars(|binder| {
             let value = condition(binder.value_without_row(test)?)?;
-            Ok(BoundRows::unit(test.span).project(vec![NamedExpr::new("done", value)], test.span, false)?)
+            Ok(PartialPlan::one_empty_row(test.span).project(
+                vec![NamedExpr::new("done", value)],
+                test.span,
+                false,
+            )?)
         });
         self.names = outer;
         Ok(rows.add_input(test?))
@@ -62,16 +66,16 @@ impl Binder<'_> {
     /// a number from the start.
     fn round(
         &mut self,
-        start: &BoundRows,
+        start: &PartialPlan,
         repeat: &Repeat,
         name: &Name,
         body: &tree::Expr,
-    ) -> BindResult<(BoundRows, BoundRows)> {
+    ) -> BindResult<(PartialPlan, PartialPlan)> {
         let mut types = start.node.visible_types();
         // A type gets wider only a few times, as from null to `auto` to `number` to `float`.
         for _ in 0..types.len() * 3 + 3 {
             let fields = types.iter().map(|(name, ty)| Field::new(name, ty.clone(), Role::Visible)).collect();
-            let mut previous = BoundRows::new(Action::Held(repeat.previous), fields, self.span);
+            let mut previous = PartialPlan::new(Action::ReadHeldRows(repeat.previous), fields, self.span);
             if start.key != DefaultKey::None {
                 previous.key = DefaultKey::Unclear("a key does not last from one round to the next".into());
             }
@@ -79,7 +83,7 @@ impl Binder<'_> {
             let mut names = self.names.with(&name.text, Definition::Round(previous.clone()));
             names.rounds.push(repeat.round.clone());
             names.innermost_round = Some(repeat.round.number);
-            let mut round = self.rows(body, &names)?;
+            let mut round = self.bind_rows(body, &names)?;
             round.refuse_partition("repeat")?;
             let pairs = self
                 .match_fields(&round, &previous, "a round of `repeat`, whose result is its next input,")
@@ -102,9 +106,10 @@ impl Binder<'_> {
 
     /// Gives the rows exactly these fields. They must have the same names already, in any order and of any
     /// type.
-    fn convert_to_fields(&self, rows: BoundRows, fields: &[Field]) -> BoundRows {
-        let value =
-            |field: &Field| Some(rows.read(rows.find_exact(&field.name)?, self.span).convert_to(&field.ty));
+    fn convert_to_fields(&self, rows: PartialPlan, fields: &[Field]) -> PartialPlan {
+        let value = |field: &Field| {
+            Some(rows.column_expr(rows.find_exact(&field.name)?, self.span).convert_to(&field.ty))
+        };
         let values = fields.iter().filter_map(value).collect();
         self.add_node(rows, Action::Step(Step::Project(values)), fields.to_vec())
     }

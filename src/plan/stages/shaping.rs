@@ -3,27 +3,27 @@
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
 use crate::plan::binder::{BindResult, Binder};
-use crate::plan::expressions::{Group, Mode, condition};
-use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr, fields_of};
+use crate::plan::expressions::{AggregateCollector, Mode, condition};
+use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan, fields_of};
 
 use crate::syntax::tree::{self, Item, Name};
 
 impl Binder<'_> {
-    pub fn filter(&mut self, rows: BoundRows, test: &tree::Expr) -> BindResult<BoundRows> {
+    pub fn filter(&mut self, rows: PartialPlan, test: &tree::Expr) -> BindResult<PartialPlan> {
         rows.refuse_quoted_name(test)?;
         let bound = condition(self.value(&rows, test)?)?;
         rows.check_condition(test)?;
         Ok(self.add_filter(rows, bound))
     }
 
-    pub fn map(&mut self, rows: BoundRows, items: &[Item]) -> BindResult<BoundRows> {
+    pub fn map(&mut self, rows: PartialPlan, items: &[Item]) -> BindResult<PartialPlan> {
         let outputs = self.expr_binder(&rows).outputs(items, Some("value"))?;
-        Ok(self.project(BoundRows { has_sampled_fields: false, ..rows }, outputs)?)
+        Ok(self.project(PartialPlan { has_sampled_fields: false, ..rows }, outputs)?)
     }
 
-    pub fn set(&mut self, rows: BoundRows, items: &[Item], per: &[Item]) -> BindResult<BoundRows> {
+    pub fn set(&mut self, rows: PartialPlan, items: &[Item], per: &[Item]) -> BindResult<PartialPlan> {
         let keys = self.expr_binder(&rows).keys(per)?;
-        let (changes, group) = self.bind_in_group(&rows, Group::new(Mode::Set, keys), items)?;
+        let (changes, group) = self.bind_in_group(&rows, AggregateCollector::new(Mode::Set, keys), items)?;
         let outputs = self.apply_changes(&rows, changes)?;
         let rows = match (group, per.first()) {
             (Some(group), _) => self.join_group_results(rows, group)?,
@@ -39,7 +39,7 @@ impl Binder<'_> {
     }
 
     /// The visible fields after `set`. Each change replaces the field of its name, or is added at the end.
-    pub fn apply_changes(&self, rows: &BoundRows, changes: Vec<NamedExpr>) -> Result<Vec<NamedExpr>> {
+    pub fn apply_changes(&self, rows: &PartialPlan, changes: Vec<NamedExpr>) -> Result<Vec<NamedExpr>> {
         fields_of(&changes)?;
         let mut outputs = rows.keep_visible_fields(self.span);
         for change in changes {
@@ -59,7 +59,7 @@ impl Binder<'_> {
         Ok(outputs)
     }
 
-    pub fn drop_fields(&mut self, rows: BoundRows, names: &[Name]) -> BindResult<BoundRows> {
+    pub fn drop_fields(&mut self, rows: PartialPlan, names: &[Name]) -> BindResult<PartialPlan> {
         let mut outputs = rows.keep_visible_fields(self.span);
         for name in names {
             let index = self.field(&rows, name)?;
@@ -76,14 +76,14 @@ impl Binder<'_> {
 
     pub fn emit(
         &mut self,
-        rows: BoundRows,
+        rows: PartialPlan,
         key: &tree::Expr,
         value: Option<&tree::Expr>,
-    ) -> BindResult<BoundRows> {
+    ) -> BindResult<PartialPlan> {
         let key = self.value(&rows, key)?;
         let value = value.map_or(Ok(Expr::integer(1, self.span)), |value| self.value(&rows, value))?;
         let rows = self.project(rows, vec![NamedExpr::new("key", key), NamedExpr::new("value", value)])?;
         let key = DefaultKey::Field("key".into());
-        Ok(BoundRows { key, key_alias: None, value_alias: None, has_sampled_fields: false, ..rows })
+        Ok(PartialPlan { key, key_alias: None, value_alias: None, has_sampled_fields: false, ..rows })
     }
 }

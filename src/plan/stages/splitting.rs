@@ -8,18 +8,18 @@ use crate::functions::tokens::Separator;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::names::name_expr;
 use crate::plan::quoted_regex::refuse_quoted_regex;
-use crate::plan::rows::{BoundRows, DefaultKey, NamedExpr};
+use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan};
 use crate::plan::{Action, Field, Role, Step};
 use crate::syntax::tree::{self, FieldPattern, Name};
 
 impl Binder<'_> {
     pub fn split(
         &mut self,
-        rows: BoundRows,
+        rows: PartialPlan,
         field: Option<&Name>,
         separator: Option<&tree::Expr>,
         name: Option<&Name>,
-    ) -> BindResult<BoundRows> {
+    ) -> BindResult<PartialPlan> {
         // In `split comma`, the name may be a `let` or `param` that holds the separator.
         if let (Some(field), None) = (field, separator)
             && self.names.find(&field.text).is_some()
@@ -27,24 +27,24 @@ impl Binder<'_> {
         {
             return self.split(rows, None, Some(&name_expr(field)), name);
         }
-        let (source, text) = self.text_field(&rows, field, "split FIELD on …")?;
+        let (text_column, text) = self.text_field(&rows, field, "split FIELD on …")?;
         let tokenize = Operation::Tokenize(self.separator(separator)?);
         let pieces = Expr::new(tokenize, vec![text.clone()], Type::list_of(Type::Text), self.span);
         let name = name.map_or("key", |name| &name.text);
-        let rows = self.append(rows, Step::Explode(pieces), &text, [(name, Type::Text)]);
-        let piece = NamedExpr::new(name, rows.read(rows.fields().len() - 1, self.span));
-        let rows = self.replace_field(rows, Some(source), vec![piece])?;
-        Ok(BoundRows { key: DefaultKey::Field(name.into()), key_alias: Some(name.into()), ..rows })
+        let rows = self.add_hidden_columns(rows, Step::Explode(pieces), &text, [(name, Type::Text)]);
+        let piece = NamedExpr::new(name, rows.column_expr(rows.fields().len() - 1, self.span));
+        let rows = self.replace_field(rows, Some(text_column), vec![piece])?;
+        Ok(PartialPlan { key: DefaultKey::Field(name.into()), key_alias: Some(name.into()), ..rows })
     }
 
     pub fn fields(
         &mut self,
-        rows: BoundRows,
+        rows: PartialPlan,
         patterns: &[FieldPattern],
         field: Option<&Name>,
         separator: Option<&tree::Expr>,
-    ) -> BindResult<BoundRows> {
-        let (source, text) = self.text_field(&rows, field, "fields … from FIELD")?;
+    ) -> BindResult<PartialPlan> {
+        let (text_column, text) = self.text_field(&rows, field, "fields … from FIELD")?;
         let rest = matches!(patterns.last(), Some(FieldPattern::Rest(_)));
         let count = patterns.len() - usize::from(rest);
         let step = Step::Fields { text: text.clone(), separator: self.separator(separator)?, count, rest };
@@ -54,26 +54,26 @@ impl Binder<'_> {
             FieldPattern::Rest(name) => (name.text.as_str(), Type::list_of(Type::Auto)),
         });
         let first = rows.fields().len();
-        let rows = self.append(rows, step, &text, pieces);
+        let rows = self.add_hidden_columns(rows, step, &text, pieces);
         let mut outputs = Vec::new();
         for (index, pattern) in (first..).zip(patterns) {
             let (FieldPattern::Named { name, .. } | FieldPattern::Rest(name)) = pattern else { continue };
-            let mut piece = rows.read(index, name.span);
+            let mut piece = rows.column_expr(index, name.span);
             if let FieldPattern::Named { declared: Some(ty), .. } = pattern {
                 piece = piece.convert_to(&Type::from_name(&ty.text).map_err(|error| error.at(ty.span))?);
             }
             outputs.push(NamedExpr::new(&name.text, piece));
         }
-        Ok(self.replace_field(rows, Some(source), outputs)?)
+        Ok(self.replace_field(rows, Some(text_column), outputs)?)
     }
 
     pub fn parse(
         &mut self,
-        rows: BoundRows,
+        rows: PartialPlan,
         field: Option<&Name>,
         pattern: &tree::Expr,
-    ) -> BindResult<BoundRows> {
-        let (source, text) = self.text_field(&rows, field, "parse FIELD with …")?;
+    ) -> BindResult<PartialPlan> {
+        let (text_column, text) = self.text_field(&rows, field, "parse FIELD with …")?;
         let needs_groups = || {
             Error::new("`parse` needs a regex with named groups")
                 .at(pattern.span)
@@ -89,13 +89,13 @@ impl Binder<'_> {
         }
         let first = rows.fields().len();
         let step = Step::Parse { text: text.clone(), regex: regex.clone(), groups };
-        let rows = self.append(rows, step, &text, names.iter().map(|&name| (name, Type::Auto)));
-        let read_group = |(index, name)| NamedExpr::new(name, rows.read(index, pattern.span));
+        let rows = self.add_hidden_columns(rows, step, &text, names.iter().map(|&name| (name, Type::Auto)));
+        let read_group = |(index, name)| NamedExpr::new(name, rows.column_expr(index, pattern.span));
         let outputs = (first..).zip(names).map(read_group).collect();
-        Ok(self.replace_field(rows, Some(source), outputs)?)
+        Ok(self.replace_field(rows, Some(text_column), outputs)?)
     }
 
-    pub fn explode(&mut self, rows: BoundRows, list: &tree::Expr, name: &Name) -> BindResult<BoundRows> {
+    pub fn explode(&mut self, rows: PartialPlan, list: &tree::Expr, name: &Name) -> BindResult<PartialPlan> {
         let list = self.expr_binder(&rows).bind_list(list)?;
         let item = list.ty.item().ok_or_else(|| {
             Error::new(format!("`explode` needs a list, not {}", list.ty))
@@ -103,19 +103,20 @@ impl Binder<'_> {
                 .with_help("cut text into a list with `split(x, \",\")`")
         })?;
         let list = list.convert_to(&Type::list_of(item.clone()));
-        let rows = self.append(rows, Step::Explode(list.clone()), &list, [(name.text.as_str(), item)]);
-        let output = NamedExpr::new(&name.text, rows.read(rows.fields().len() - 1, name.span));
+        let rows =
+            self.add_hidden_columns(rows, Step::Explode(list.clone()), &list, [(name.text.as_str(), item)]);
+        let output = NamedExpr::new(&name.text, rows.column_expr(rows.fields().len() - 1, name.span));
         // In `explode tags as tags`, the item replaces the list.
         let replaced = rows.find_exact(&name.text).filter(|index| list.fields().contains(index));
         let rows = self.replace_field(rows, replaced, vec![output])?;
-        Ok(BoundRows { key: DefaultKey::Unclear("`explode` gives rows no key".into()), ..rows })
+        Ok(PartialPlan { key: DefaultKey::Unclear("`explode` gives rows no key".into()), ..rows })
     }
 
     /// The position of the field to take apart, and its value as text. If the script names no field, this is
     /// `line`, or else the only field.
     fn text_field(
         &mut self,
-        rows: &BoundRows,
+        rows: &PartialPlan,
         name: Option<&Name>,
         usage: &str,
     ) -> BindResult<(usize, Expr)> {
@@ -132,7 +133,7 @@ impl Binder<'_> {
                 only
             }
         };
-        let field = rows.read(index, name.map_or(self.span, |name| name.span));
+        let field = rows.column_expr(index, name.map_or(self.span, |name| name.span));
         if !matches!(field.ty, Type::Text | Type::Auto | Type::Null) {
             let help = if field.ty.item().is_some() {
                 "for a row per item of a list, use `explode`"
@@ -160,21 +161,21 @@ impl Binder<'_> {
         }
     }
 
-    /// Adds a step that appends columns made from `source`. They are hidden until `replace_field` makes them
+    /// Adds a step that appends columns computed from `made_from`. They are hidden until `replace_field` makes them
     /// fields.
-    fn append<'n>(
+    fn add_hidden_columns<'n>(
         &self,
-        mut rows: BoundRows,
+        mut rows: PartialPlan,
         step: Step,
-        source: &Expr,
+        made_from: &Expr,
         added: impl IntoIterator<Item = (&'n str, Type)>,
-    ) -> BoundRows {
+    ) -> PartialPlan {
         if matches!(step, Step::Explode(_)) {
             rows.is_row_per_record = false;
         }
         let mut fields = rows.fields().to_vec();
         for (name, ty) in added {
-            fields.push(Field { origin: source.origin(), ..Field::new(name, ty, Role::Hidden) });
+            fields.push(Field { origin_column: made_from.origin(), ..Field::new(name, ty, Role::Hidden) });
         }
         self.add_node(rows, Action::Step(step), fields)
     }
@@ -182,13 +183,15 @@ impl Binder<'_> {
     /// Puts new fields where the visible field `replaced` was, or at the end if there is no such field.
     fn replace_field(
         &self,
-        rows: BoundRows,
+        rows: PartialPlan,
         replaced: Option<usize>,
         added: Vec<NamedExpr>,
-    ) -> Result<BoundRows> {
+    ) -> Result<PartialPlan> {
         let mut outputs = rows.keep_visible_fields(self.span);
         match rows.node.visible().position(|(index, _)| Some(index) == replaced) {
-            Some(position) => drop(outputs.splice(position..=position, added)),
+            Some(position) => {
+                outputs.splice(position..=position, added);
+            }
             None => outputs.extend(added),
         }
         self.project(rows, outputs)

@@ -10,7 +10,7 @@ use crate::expr::{Expr, Operation};
 use crate::formats::{Format, Layout};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::names::{Definition, Entry, Names};
-use crate::plan::rows::{BoundRows, NamedExpr, Partition};
+use crate::plan::rows::{NamedExpr, PartialPlan, Partition};
 use crate::plan::{Action, Field, Processes, Role, Sort, SortKey, Step, Stream};
 use crate::syntax::tree::{self, ExprKind, Name};
 
@@ -26,8 +26,8 @@ const KEY: usize = 2;
 impl Binder<'_> {
     /// The rows for a mapper that directly follows its source. As in Hadoop, it gets the lines of a file as
     /// they are, whatever the file's name says. Only Parquet has no lines, and is sent as rows.
-    pub fn mapper_input(&mut self, source: &tree::Expr, names: &Names) -> BindResult<BoundRows> {
-        let as_written = self.rows(source, names);
+    pub fn mapper_input(&mut self, source: &tree::Expr, names: &Names) -> BindResult<PartialPlan> {
+        let as_written = self.bind_rows(source, names);
         let Some((load, names)) = find_load(source, names) else { return as_written };
         if let Ok(rows) = &as_written
             && self.planner.subplans.inputs(&[&rows.node]).iter().any(|input| !input.format.has_lines())
@@ -38,7 +38,7 @@ impl Binder<'_> {
         load.location.format = Some(Name { text: Format::default().name().into(), span: source.span });
         let is_for_text = |name: &Name| matches!(&*name.text, "encoding" | "skip" | "comment" | "footer");
         load.location.options.retain(|(name, _)| is_for_text(name));
-        match self.rows(&tree::Expr { kind: ExprKind::Load(load.into()), span: source.span }, names) {
+        match self.bind_rows(&tree::Expr { kind: ExprKind::Load(load.into()), span: source.span }, names) {
             // Only the line is kept, because the fields of `name=value` folders are not in the file.
             Ok(lines) => {
                 let line = lines.keep_field(0, source.span);
@@ -50,57 +50,62 @@ impl Binder<'_> {
 
     pub fn stream_job(
         &mut self,
-        rows: BoundRows,
+        rows: PartialPlan,
         mapper: &tree::Expr,
         reducer: &tree::Expr,
         into: Option<&tree::Expr>,
-    ) -> BindResult<BoundRows> {
+    ) -> BindResult<PartialPlan> {
         let span = self.span;
         let parts = into.map_or(Ok(1), |into| self.part_count(into))?;
         let file = rows.find_metadata("file");
         let mapped = self.pipe_through(rows, mapper, Processes::PerFile, file)?;
         let pairs = with_part_and_key(mapped, parts, span)?;
-        let keys =
-            [PART, KEY].map(|index| SortKey { value: pairs.read(index, span), descending: false }).into();
+        let keys = [PART, KEY]
+            .map(|index| SortKey { value: pairs.column_expr(index, span), descending: false })
+            .into();
         let sorted = self.add_job_node(pairs, Action::Sort(Sort { keys, limit: None }));
         let reduced = self.pipe_through(sorted, reducer, Processes::PerPart(parts), Some(PART))?;
         if into.is_none() {
             return Ok(reduced);
         }
-        let label = NamedExpr { role: Role::Part, ..reduced.keep_field(PART, span) };
+        let label = NamedExpr { role: Role::PartLabel, ..reduced.keep_field(PART, span) };
         let outputs = vec![reduced.keep_field(LINE, span), label];
-        let partition =
-            Partition { layout: Layout::Parts(parts), sources: vec![None], is_from_streaming: true, span };
-        Ok(BoundRows { partition: Some(partition), ..reduced.project(outputs, span, false)? })
+        let partition = Partition {
+            layout: Layout::Parts(parts),
+            source_columns: vec![None],
+            is_from_streaming: true,
+            span,
+        };
+        Ok(PartialPlan { partition: Some(partition), ..reduced.project(outputs, span, false)? })
     }
 
     /// Sends the visible fields through a program. The column `per` chooses the process for each row.
     pub fn pipe_through(
         &mut self,
-        mut rows: BoundRows,
+        mut rows: PartialPlan,
         command: &tree::Expr,
         processes: Processes,
         per: Option<usize>,
-    ) -> BindResult<BoundRows> {
+    ) -> BindResult<PartialPlan> {
         rows.refuse_partition("stream")?;
         self.require_all_fields(&rows);
         let stream = Stream { command: self.command(command)?, processes };
         let process = match per {
-            Some(index) => rows.read(index, self.span),
+            Some(index) => rows.column_expr(index, self.span),
             None => null(&Type::Null, self.span),
         };
         let process_field = Field::new("part", process.ty.clone(), Role::Hidden);
         let mut fields = Vec::new();
         let mut values = Vec::new();
         for (index, field) in rows.node.visible() {
-            fields.push(Field { origin: None, ..field.clone() });
-            values.push(rows.read(index, self.span));
+            fields.push(Field { origin_column: None, ..field.clone() });
+            values.push(rows.column_expr(index, self.span));
         }
         fields.push(process_field.clone());
         values.push(process);
         let rows = rows.add_node(Action::Step(Step::Project(values)), fields, self.span, false);
         let fields = vec![Field::new("line", Type::Text, Role::Visible), process_field];
-        Ok(self.add_node(rows, Action::Stream(stream), fields).with_new_fields())
+        Ok(self.add_node(rows, Action::Stream(stream), fields).after_replacing_job())
     }
 
     fn command(&mut self, written: &tree::Expr) -> BindResult<Vec<String>> {
@@ -121,18 +126,19 @@ impl Binder<'_> {
 }
 
 /// Gives each line of a mapper the columns [`PART`] and [`KEY`], as Hadoop's hash partitioner computes them.
-fn with_part_and_key(lines: BoundRows, parts: usize, span: Span) -> Result<BoundRows> {
+fn with_part_and_key(lines: PartialPlan, parts: usize, span: Span) -> Result<PartialPlan> {
     let regex = Regex::new(KEY_PATTERN).map_err(|error| Error::new(error.to_string()))?;
-    let step = Step::Parse { text: lines.read(LINE, span), regex: regex.into(), groups: vec![1] };
+    let step = Step::Parse { text: lines.column_expr(LINE, span), regex: regex.into(), groups: vec![1] };
     let mut fields = lines.fields().to_vec();
     fields.push(Field::new("key", Type::Auto, Role::Hidden));
     let parsed = lines.add_node(Action::Step(step), fields, span, false);
 
     // An empty key is parsed as null, and must be hashed as the empty text.
     let empty = Expr::constant(Value::text(""), Type::Text, span);
-    let key = parsed.read(KEY, span).convert_to(&Type::Text);
+    let key = parsed.column_expr(KEY, span).convert_to(&Type::Text);
     let key = Expr::new(Operation::Coalesce, vec![key, empty], Type::Text, span);
-    let part = Expr::new(Operation::Part { parts, checked: false }, vec![key.clone()], Type::Number, span);
+    let part =
+        Expr::new(Operation::Part { parts, value_is_part: false }, vec![key.clone()], Type::Number, span);
     let outputs =
         vec![parsed.keep_field(LINE, span), NamedExpr::hidden("part", part), NamedExpr::hidden("key", key)];
     parsed.project(outputs, span, false)

@@ -30,7 +30,7 @@ impl PlanSummary {
         match &node.action {
             // Every join counts. Whether it really shuffles depends on the data, and a grade should not.
             Action::Aggregate(_) | Action::Sort(_) | Action::Join(_) => self.shuffles += 1,
-            Action::Shared(number) if self.counted_lets.insert(*number) => {
+            Action::LetRows(number) if self.counted_lets.insert(*number) => {
                 self.count_shuffles(&subplans[*number].root, subplans);
             }
             _ => {}

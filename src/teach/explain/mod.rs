@@ -118,14 +118,14 @@ impl StageLister<'_> {
         let mut uses = Vec::new();
         for node in nodes {
             match node.action {
-                Action::Shared(number) => {
+                Action::LetRows(number) => {
                     stage = shorten(&subplans[number].name);
                     if self.listed.insert(number) {
                         uses.push(self.stages(&subplans[number].root, None));
                     }
                 }
-                Action::Held(_) => stage = "the rows of a round".into(),
-                Action::Hold(_) => {}
+                Action::ReadHeldRows(_) => stage = "the rows of a round".into(),
+                Action::HoldRows(_) => {}
                 _ => uses.extend(node.inputs.iter().skip(1).map(|input| self.stages(input, Some(node.span)))),
             }
             for &number in &node.scalars {

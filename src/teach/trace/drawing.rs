@@ -137,7 +137,7 @@ impl Drawing<'_> {
 
     /// The fields of a flow's source, where those that are shown count as used.
     fn source_fields(&self, flow: &Flow) -> Vec<Field> {
-        let (Source::Load(..), Some(sample)) = (&flow.source, self.recording.sample(flow)) else {
+        let (Source::Load { .. }, Some(sample)) = (&flow.source, self.recording.sample(flow)) else {
             return self.as_script_sees(flow, &[]).0.to_vec();
         };
         flow.fields
@@ -159,7 +159,7 @@ impl Drawing<'_> {
         let split = self.recording.sample(flow).and_then(|sample| sample.splits.get(position));
         let rows = match (&flow.source, split) {
             // The sample still has the columns that the script does not use.
-            (Source::Load(..), Some(split)) => split.rows[..task.rows_mapped].to_vec(),
+            (Source::Load { .. }, Some(split)) => split.rows[..task.rows_mapped].to_vec(),
             _ => self.as_script_sees(flow, &task.input[..task.rows_mapped]).1,
         };
         let fields = self.source_fields(flow);
@@ -238,7 +238,7 @@ impl Drawing<'_> {
 /// The column that says where in its file each record starts, if the flow reads a file of lines.
 fn offset_column(flow: &Flow) -> Option<usize> {
     match &flow.source {
-        Source::Load(load, _) if load.input.format.has_lines() => {
+        Source::Load { load, .. } if load.input.format.has_lines() => {
             Some(load.input.column_of(ExtraColumn::Offset))
         }
         _ => None,

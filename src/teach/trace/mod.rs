@@ -177,7 +177,7 @@ fn restore_keys(node: &mut Arc<Node>) {
     if let Action::Aggregate(aggregation) = &mut node.action {
         for (index, field) in node.fields.iter_mut().enumerate().take(aggregation.keys.len()) {
             field.used = true;
-            aggregation.results[index] = field.read(index, node.span);
+            aggregation.results[index] = field.column_expr(index, node.span);
         }
     }
 }

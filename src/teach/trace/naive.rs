@@ -5,7 +5,7 @@ use crate::data::{Batch, Faults, Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation, convert_value};
 use crate::jobs::Aggregates;
-use crate::plan::{Call, Method};
+use crate::plan::{Call, CallKind};
 use crate::teach::pairs::{call_starts, result_columns};
 use crate::teach::partitioner::evaluate_on_row;
 
@@ -110,7 +110,7 @@ fn without_conversion(value: &Expr) -> &Expr {
 
 /// The result of a call over rows that hold its arguments from the column `start` on. Null if it fails.
 fn aggregate(call: &Call, start: usize, rows: &[Row]) -> Value {
-    let Method::Aggregate(aggregate) = call.method else { return Value::Null };
+    let CallKind::Aggregate(aggregate) = call.kind else { return Value::Null };
     let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
     let batch = Batch::from_rows(start + call.arguments.len(), rows);
     let mut state = (aggregate.start)(&types);

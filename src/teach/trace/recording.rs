@@ -68,8 +68,8 @@ impl Recording {
 
     /// Counts the rows of a batch that is about to be recorded.
     pub fn reserve(&mut self, batch: &Batch) -> Result<()> {
-        self.rows += batch.rows;
-        self.bytes += batch.bytes() + batch.rows * batch.columns.len() * size_of::<Value>();
+        self.rows += batch.row_count;
+        self.bytes += batch.bytes() + batch.row_count * batch.columns.len() * size_of::<Value>();
         if self.is_too_large() { Err(Error::new("there are too many rows to trace")) } else { Ok(()) }
     }
 

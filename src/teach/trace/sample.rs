@@ -104,10 +104,12 @@ fn read_files(
     let reader = input.reader(context)?;
     let load = &input.load;
     let mut files = Vec::new();
-    for index in (0..load.files.len()).filter(|&index| load.files[index]).take(MAX_MAPPERS + 1) {
+    for index in
+        (0..load.is_file_wanted.len()).filter(|&index| load.is_file_wanted[index]).take(MAX_MAPPERS + 1)
+    {
         let request = Request {
             wanted: sample.columns_read.clone(),
-            files: (0..load.files.len()).map(|other| other == index).collect(),
+            files: (0..load.is_file_wanted.len()).map(|other| other == index).collect(),
             split_size: SPLIT_BYTES,
             pack_files: false,
             number: load.number,

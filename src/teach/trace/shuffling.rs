@@ -14,7 +14,7 @@ use crate::data::Value;
 use crate::error::Result;
 use crate::formats::{Layout, Part};
 use crate::jobs::{self, Aggregates, Flow, Shuffle};
-use crate::plan::{Field, Method, Role};
+use crate::plan::{CallKind, Field, Role};
 use crate::teach::display::{shorten, tuple, value_text};
 use crate::teach::pairs::{PairShape, group_keys, result_columns, shown_columns};
 use crate::teach::partitioner::Partitioner;
@@ -289,7 +289,7 @@ impl ShuffleDrawing<'_> {
 fn state_text(aggregates: &Aggregates, row: &Row) -> String {
     let mut parts = Vec::new();
     for (call, saved) in aggregates.calls.iter().zip(&row[aggregates.key_count..]) {
-        if let Method::Aggregate(aggregate) = call.method {
+        if let CallKind::Aggregate(aggregate) = call.kind {
             let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
             parts.extend(aggregate.describe_state(&types, saved));
         }

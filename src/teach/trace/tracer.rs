@@ -107,7 +107,7 @@ impl<'a> Tracer<'a> {
                         &discarded,
                         &steps,
                         number,
-                        batch.slice(0..batch.rows.div_ceil(2)),
+                        batch.slice(0..batch.row_count.div_ceil(2)),
                         &mut |_| Ok(()),
                     )?;
                 }
@@ -138,7 +138,7 @@ impl<'a> Tracer<'a> {
     ) -> Result<(), Stop> {
         let batch = steps.prune(batch);
         self.record(steps, Some(&batch), |task| task.input.extend(batch.each_row()))?;
-        for row in 0..batch.rows {
+        for row in 0..batch.row_count {
             self.record(steps, None, |task| task.rows_mapped += 1)?;
             steps.push(context, task, batch.slice(row..row + 1), &mut |output| {
                 self.record(steps, Some(&output), |task| {

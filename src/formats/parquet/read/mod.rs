@@ -11,7 +11,7 @@ use std::sync::Arc;
 use self::footer::Footer;
 use self::row_group::RowGroup;
 use crate::error::{Result, Stop};
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::formats::read::{
     FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema, Segment, SegmentCutter,
     check_missing_option,
@@ -24,7 +24,7 @@ pub struct ParquetReader {
 }
 
 impl FormatReader for ParquetReader {
-    fn set_option(&mut self, option: &Setting) -> Result<()> {
+    fn set_option(&mut self, option: &FormatOption) -> Result<()> {
         if option.name == "missing" {
             check_missing_option(option)?;
             self.fills_missing = true;

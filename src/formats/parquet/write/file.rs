@@ -49,7 +49,7 @@ pub fn write_file(
     while let Some(batch) = spool::read(spooled)? {
         host.check_cancelled().map_err(io::Error::other)?;
         let mut start = 0;
-        for row in 0..batch.rows {
+        for row in 0..batch.row_count {
             rows += 1;
             bytes += batch.columns.iter().map(|column| cell_bytes(column, row)).sum::<usize>();
             if rows == MAX_GROUP_ROWS || bytes >= MAX_GROUP_BYTES {
@@ -60,7 +60,7 @@ pub fn write_file(
                 bytes = 0;
             }
         }
-        group.push(batch.slice(start..batch.rows));
+        group.push(batch.slice(start..batch.row_count));
     }
     if rows > 0 {
         write_group(&mut writer, schema, &group, host)?;

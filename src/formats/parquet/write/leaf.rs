@@ -261,7 +261,7 @@ fn does_not_fit_error(value: &Value, leaf: &Leaf) -> Error {
 pub fn write_leaf(writer: &mut ColumnWriter, leaf: &Leaf, batches: &[Batch]) -> Result<()> {
     let mut values = LeafValues::default();
     for batch in batches {
-        let added = values.add_column(&batch.columns[leaf.field], batch.rows, leaf);
+        let added = values.add_column(&batch.columns[leaf.field], batch.row_count, leaf);
         added.map_err(|value| io::Error::other(does_not_fit_error(&value, leaf)))?;
     }
     let definitions = Some(&values.definitions[..]);

@@ -14,7 +14,7 @@ use crate::data::Batch;
 use crate::error::Result;
 use crate::formats::column_types::Statistics;
 use crate::formats::compression::Compression;
-use crate::formats::location::Setting;
+use crate::formats::location::FormatOption;
 use crate::formats::read::Input;
 use crate::formats::write::{FormatWriter, Mismatch, OutputFields, SecondPass, spool};
 use crate::wording::quote;
@@ -32,7 +32,7 @@ impl ParquetWriter {
 
 impl FormatWriter for ParquetWriter {
     /// The only option is `compression`.
-    fn set_option(&mut self, option: &Setting) -> Result<()> {
+    fn set_option(&mut self, option: &FormatOption) -> Result<()> {
         if option.text()? != "snappy" {
             self.codec = match Compression::of_option(option.text()?)? {
                 Compression::Gzip => PageCodec::GZIP(Default::default()),

@@ -4,7 +4,7 @@
 //! A step combines the *state*, which is its first parameter, with an *item term*: an expression that reads
 //! only the item. In `(total, x) => total + x * x` the item term is `x * x`, so the fold is `sum(x * x)`.
 
-use super::split_lists::{Rewritten, Splitter, substitute};
+use super::lists_to_aggregates::{Rewritten, Splitter, substitute};
 use crate::data::{Number, Type, Value};
 use crate::expr::build::{choice, is_equal, member, not, null};
 use crate::expr::{Expr, Lambda, Operation};

@@ -1,7 +1,7 @@
 //! Turns work on the list of a group's values, such as `values.sum()` or a `fold`, into aggregates that have
 //! small states. Then nothing reads the list, and `prune fields` removes it.
 
-use super::{Decision, Optimizer, counterexample, split_folds};
+use super::{Decision, Optimizer, counterexample, folds_to_aggregates};
 use crate::data::Type;
 use crate::error::Span;
 use crate::expr::build::{choice, is_equal, null};
@@ -132,7 +132,7 @@ impl Splitter<'_> {
                 "each of its items comes from a comparison of `auto`s; compute the items in an earlier stage"
                     .into(),
             ),
-            Operation::Lambda(Lambda::Fold, _) => split_folds::split(self, expr, &item),
+            Operation::Lambda(Lambda::Fold, _) => folds_to_aggregates::split(self, expr, &item),
             _ => return None,
         };
         let mut moved = self.calls[calls_before..].iter().flat_map(|call| &call.arguments);
@@ -155,7 +155,7 @@ impl Splitter<'_> {
     /// Adds a call, and returns the expression that reads its result.
     pub fn call(&mut self, aggregate: &'static Aggregate, arguments: Vec<Expr>) -> Rewritten {
         let call = Call::new(aggregate, arguments, self.stage).map_err(|error| error.message.clone())?;
-        let result = call.read(self.first_call + self.calls.len());
+        let result = call.column_expr(self.first_call + self.calls.len());
         self.calls.push(call);
         Ok(result)
     }

@@ -4,6 +4,8 @@
 //! The binder has made the label the last key of the aggregate. This rule removes that key, and computes the
 //! label from the other keys, among the results.
 
+use hashbrown::HashMap;
+
 use super::Optimizer;
 use crate::expr::{Expr, Operation};
 use crate::plan::{Action, Node, Role, Step};
@@ -15,30 +17,31 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
         return;
     }
     while let Some(column) = aggregation.keys.last().and_then(Expr::as_field)
-        && input.fields[column].role == Role::Part
+        && input.fields[column].role == Role::PartLabel
     {
         let position = aggregation.keys.len() - 1;
-        // Finds the key that is a copy of a column from before the `partition`.
-        let key_copying = |source: usize| {
-            aggregation.keys[..position].iter().position(|key| {
-                key.as_field().is_some_and(|column| values[column].as_field() == Some(source))
-            })
-        };
+        // For each column from before the `partition`, the first key that is a copy of it.
+        let mut key_of_column = HashMap::new();
+        for (index, key) in aggregation.keys[..position].iter().enumerate() {
+            if let Some(source) = key.as_field().and_then(|column| values[column].as_field()) {
+                key_of_column.entry(source).or_insert(index);
+            }
+        }
         let mut label = values[column].clone();
-        if !label.fields().into_iter().all(|source| key_copying(source).is_some()) {
+        if !label.fields().iter().all(|source| key_of_column.contains_key(source)) {
             return;
         }
-        label.rewrite(&mut |part| {
-            if let Operation::Field { index, origin, .. } = &mut part.operation {
-                *index = key_copying(*index).unwrap_or_default();
+        label.rewrite(&mut |expr| {
+            if let Operation::Field { index, origin, .. } = &mut expr.operation {
+                *index = key_of_column[&*index];
                 *origin = None;
             }
         });
         optimizer.note_change(node.span, format!("the part, {label}, is computed once for each key"));
         aggregation.keys.pop();
         for result in &mut aggregation.results {
-            result.rewrite(&mut |part| match &mut part.operation {
-                Operation::Field { index, .. } if *index == position => *part = label.clone(),
+            result.rewrite(&mut |expr| match &mut expr.operation {
+                Operation::Field { index, .. } if *index == position => *expr = label.clone(),
                 Operation::Field { index, .. } if *index > position => *index -= 1,
                 _ => {}
             });

@@ -26,7 +26,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let mut columns = Vec::new();
     for (index, value) in pair.iter().enumerate() {
         let field = Field::new(&value.to_string(), value.ty.clone(), Role::Visible);
-        columns.push(field.read(index, value.span));
+        columns.push(field.column_expr(index, value.span));
         fields.push(field);
     }
     let second_keys = columns[..keys.len()].to_vec();
