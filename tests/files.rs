@@ -465,3 +465,16 @@ fn check_file_system(files: Arc<dyn mrflow::storage::FileSystem>, root: &str) {
     run(r#"["d"] | store "@/out" overwrite"#).unwrap();
     assert_eq!(find("out"), ["part-m-00000"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_named_pipe_gives_its_rows_under_every_spelling() {
+    let folder = common::Folder::new();
+    let pipe = folder.path().join("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    std::os::unix::fs::symlink("pipe", folder.path().join("link")).unwrap();
+    let writer = std::thread::spawn(move || std::fs::write(pipe, "a\nb\n").unwrap());
+    let run = folder.script("load 'pipe' | count overall; load './pipe'; load 'link' | max line", &["-q"]);
+    assert_eq!(run.printed(), "2\na\nb\nb\n");
+    writer.join().unwrap();
+}

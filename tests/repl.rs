@@ -19,6 +19,16 @@ fn a_pipe_gets_all_rows_and_no_prompt() {
     assert_eq!((run.printed(), &*run.stderr), (&*format!("{rows}870\n"), ""));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn an_input_that_is_only_described_leaves_no_temporary_copy() {
+    let folder = Folder::new();
+    folder.script("range(0, 1000) | store 'q.parquet.gz'", &["-q"]).printed();
+    let count_copies = "[1] | stream ['sh', '-c', 'ls -l /proc/$PPID/fd | grep -c deleted; true']";
+    let run = piped(&folder, &(":schema load 'q.parquet.gz'\n".repeat(5) + count_copies));
+    assert_eq!(run.printed().lines().last(), Some("0"));
+}
+
 #[test]
 fn a_pipe_goes_on_after_an_error_but_not_with_that_pipeline() {
     let folder = Folder::new();

@@ -12,6 +12,8 @@ use crate::syntax::tree::Statement;
 impl Session {
     /// Adds a script to [`Session::source`], and parses it.
     pub fn parse_script(&mut self, script: &str) -> Result<Vec<Statement>> {
+        // The script before this one will not run any more.
+        self.host().waiting_inputs.clear();
         if !self.source.is_empty() {
             self.source.push('\n');
         }

@@ -43,8 +43,17 @@ impl Pipes {
     pub(super) fn open(&self, tree: &dyn FileTree, path: &Path) -> io::Result<Arc<Mutex<Pipe>>> {
         let mut pipes = lock(&self.0);
         if !pipes.contains_key(path) {
-            let pipe = Pipe { stream: Some(tree.open_stream(path)?), ..Pipe::default() };
-            pipes.insert(path.into(), Arc::new(Mutex::new(pipe)));
+            // `p` and `./p` are one pipe, so it is also listed under its real path. Standard input has none.
+            let real_path = match tree.real_path(path) {
+                Ok(real_path) if path != Path::new(STANDARD_INPUT) => real_path,
+                _ => path.into(),
+            };
+            if !pipes.contains_key(&real_path) {
+                let pipe = Pipe { stream: Some(tree.open_stream(path)?), ..Pipe::default() };
+                pipes.insert(real_path.clone(), Arc::new(Mutex::new(pipe)));
+            }
+            let pipe = pipes[&real_path].clone();
+            pipes.insert(path.into(), pipe);
         }
         let pipe = pipes[path].clone();
         drop(pipes);

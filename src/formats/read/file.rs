@@ -66,6 +66,13 @@ pub struct FileState {
     format_state: OnceLock<Result<Box<dyn Any + Send + Sync>>>,
 }
 
+impl WaitingInputs {
+    /// Frees the open files and the temporary copies of the inputs that were described but never read.
+    pub fn clear(&self) {
+        lock(&self.0).clear();
+    }
+}
+
 impl OpenInput {
     pub fn new(description: Arc<Input>, host: &Host, file_reader: FileReader, purpose: ReadPurpose) -> Self {
         let states = description.files.iter().map(|_| FileState::default()).collect();
