@@ -22,8 +22,10 @@ use self::messages::TaskSink;
 use self::stages::run_on_workers;
 use self::task_specs::{PendingStage, plan_tasks};
 use self::transfer::{MAX_TRANSFER_BYTES, fetch};
-use crate::engine::{Blocks, Context, Executor, Operator, PhysicalNode, Push, RightSide, StageInput};
-use crate::engine::{PhysicalStage, Sink, StageOutput, Task, Tasks, bytes_in, group_blocks, run_tasks};
+use crate::engine::{Blocks, Context, Executor, Operator, PhysicalNode, RightSide, StageInput};
+use crate::engine::{
+    PhysicalStage, Sink, StageOutput, Tasks, bytes_in, group_blocks, run_tasks, task_for_each,
+};
 use crate::error::{Error, Result};
 use crate::local::LocalExecutor;
 use crate::plan::{Action, Plan, Stream};
@@ -60,9 +62,8 @@ impl Spark {
             let copies = PendingStage::copying(&blocks, MAX_TRANSFER_BYTES);
             blocks = run_on_workers(spark, context, job, copies, keep(usize::MAX))?.into_result()?.blocks();
         }
-        let tasks = group_blocks(&blocks, MAX_TRANSFER_BYTES).into_iter().map(move |group| {
-            Ok(Box::new(move |_, push: Push| fetch(spark, context, &group)?.into_iter().try_for_each(push))
-                as Task)
+        let tasks = task_for_each(group_blocks(&blocks, MAX_TRANSFER_BYTES), move |group, _, push| {
+            fetch(spark, context, &group)?.into_iter().try_for_each(push)
         });
         // The rows from before a failure come first, as they do in one process.
         Ok(Box::new(tasks.chain(finished.failure.map(Err))))

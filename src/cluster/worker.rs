@@ -14,15 +14,14 @@ use super::messages::{
 };
 use crate::data::{Batch, BatchBuilder, Value};
 use crate::engine::{
-    Block, BlockWriter, Blocks, Context, Engine, Memory, Operator, RightSide, Sink, StageInput,
+    Block, BlockWriter, Blocks, Context, Engine, MAX_BLOCK_ROWS, Memory, Operator, RightSide, Sink,
+    StageInput,
 };
 use crate::engine::{SortedRun, Tasks, as_one_task, one_task, run_tasks};
 use crate::error::{Error, Result, Stop};
 use crate::formats::{Host, InputReader, InputSplit};
 use crate::local::LocalExecutor;
 use crate::storage::default_file_system;
-
-const MAX_BLOCK_ROWS: usize = 1 << 16;
 
 /// Serves one task over standard input and output. An error in the script or its data goes into the
 /// report, because another attempt would meet it too. An error from this function makes Spark try again.

@@ -7,7 +7,7 @@ use crate::error::Stop;
 use crate::expr::FailedAggregates;
 use crate::functions::Accumulator;
 use crate::jobs::{Aggregates, RowStep};
-use crate::plan::{Call, CallKind};
+use crate::plan::Call;
 
 /// The states of all groups, for each call of an aggregate.
 pub(super) struct States(Vec<CallStates>);
@@ -19,8 +19,9 @@ struct CallStates {
 
 impl States {
     pub fn new(aggregates: &Aggregates) -> Self {
-        let states =
-            |call| Some(CallStates { accumulator: accumulator(call)?, argument_count: call.arguments.len() });
+        let states = |call: &Call| {
+            Some(CallStates { accumulator: call.new_accumulator()?, argument_count: call.arguments.len() })
+        };
         Self(aggregates.calls.iter().filter_map(states).collect())
     }
 
@@ -67,13 +68,6 @@ impl States {
         }
         failed
     }
-}
-
-/// `None` for the calls that only `scan` has.
-pub(super) fn accumulator(call: &Call) -> Option<Box<dyn Accumulator>> {
-    let CallKind::Aggregate(aggregate) = call.kind else { return None };
-    let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
-    Some((aggregate.start)(&types))
 }
 
 /// The first `keys` columns of a row, for a message.

@@ -9,6 +9,8 @@ use crate::data::{Batch, codec, lock};
 use crate::error::{Error, Result};
 use crate::storage::TemporaryFile;
 
+pub const MAX_BLOCK_ROWS: usize = 1 << 16;
+
 /// The bytes that a block takes beyond its rows.
 const OVERHEAD: usize = 128;
 

@@ -30,8 +30,7 @@ impl LoadInput {
 
     /// Starts to read, and tells the observer how much there is.
     pub fn reader(&self, context: &Context) -> Result<Arc<InputReader>> {
-        let files = self.load.input.files.iter().zip(&self.load.is_file_wanted);
-        let bytes = files.filter(|(_, is_wanted)| **is_wanted).map(|(file, _)| file.bytes()).sum();
+        let bytes = self.load.wanted_files().map(|file| file.bytes()).sum();
         context.notify(Event::Opened { bytes });
         context.reader(&self.load).map_err(|error| error.at(self.span))
     }

@@ -32,7 +32,9 @@ mod tasks;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-pub use blocks::{Block, BlockWriter, Blocks, RemoteBlock, bytes_in, fingerprint, group_blocks, rows_in};
+pub use blocks::{
+    Block, BlockWriter, Blocks, MAX_BLOCK_ROWS, RemoteBlock, bytes_in, fingerprint, group_blocks, rows_in,
+};
 pub use context::Context;
 pub use counters::{Counter, Counters, Phase, Report, TaskRecord};
 pub use executor::{Executor, make_tasks, run_tasks};
@@ -47,7 +49,7 @@ pub use scheduler::{Scheduler, Stored};
 pub use shuffle::{BlockId, Boundary, KeyedBlock, RangeChunk, ReduceTaskKind, SortedRun, cut_into_ranges};
 pub use statistics::{Dropped, Statistics};
 pub use steps::Steps;
-pub use tasks::{Push, Task, Tasks, as_one_task, one_task};
+pub use tasks::{Push, Task, Tasks, as_one_task, one_task, task_for_each};
 
 use crate::data::lock;
 use crate::formats::{Host, Places};

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::aggregation::{accumulator, push_results};
+use super::aggregation::push_results;
 use super::keys::KeyTable;
 use super::reorder::{pass_batch_unchanged, run_in_order};
 use super::{BlockWriter, Blocks, Context, StageOutput, Tasks};
@@ -31,7 +31,7 @@ enum ScanStates<'a> {
 impl<'a> ScanStates<'a> {
     fn new(call: &'a Call) -> Option<Self> {
         match &call.kind {
-            CallKind::Aggregate(_) => accumulator(call).map(Self::Aggregate),
+            CallKind::Aggregate(_) => call.new_accumulator().map(Self::Aggregate),
             CallKind::Lag(distance) => Some(Self::Lag { distance: *distance, latest: Vec::new() }),
             CallKind::Fold(step) => Some(Self::Fold { step, states: Vec::new() }),
         }

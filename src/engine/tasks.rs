@@ -13,7 +13,7 @@ pub type Task<'a> = Box<dyn FnOnce(usize, Push) -> Result<(), Stop> + Send + 'a>
 pub type Tasks<'a> = Box<dyn Iterator<Item = Result<Task<'a>>> + Send + 'a>;
 
 /// A task for each item, which calls `run` with that item.
-pub(super) fn task_for_each<'a, T: Send + 'a>(
+pub fn task_for_each<'a, T: Send + 'a>(
     items: impl IntoIterator<Item = T, IntoIter: Send + 'a>,
     run: impl Fn(T, usize, Push) -> Result<(), Stop> + Clone + Send + 'a,
 ) -> Tasks<'a> {

@@ -194,6 +194,13 @@ impl Flow {
     }
 }
 
+impl Shuffle {
+    /// How many of the first keys make a group.
+    pub fn group_key_count(&self) -> usize {
+        if let Reducer::Limit(limit) = self.reducer { limit.group_key_count } else { self.keys.len() }
+    }
+}
+
 impl Source {
     /// Whether the rows come from outside the jobs of the script.
     pub fn is_input(&self) -> bool {

@@ -16,7 +16,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let folder_columns = load.input.own_fields().len()..load.input.fields.len();
     let is_folder_field =
         |column: &usize| folder_columns.contains(column) && node.fields[*column].ty == Type::Auto;
-    let before = load.wanted_files();
+    let before = load.wanted_files().count();
     for test in conjuncts(condition) {
         // An order check must see all the rows, so no test from here on may skip any.
         if test.has_ranking_check() {
@@ -28,7 +28,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
             skip_files(load, test, node.fields.len());
         }
     }
-    let after = load.wanted_files();
+    let after = load.wanted_files().count();
     if after < before {
         optimizer
             .note_change(node.span, format!("only {after} of {} files are read", load.is_file_wanted.len()));

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Pattern, Type};
 use crate::error::Span;
 use crate::expr::{Expr, Operation, RuntimeValue};
-use crate::formats::Input;
+use crate::formats::{Input, InputFile};
 use crate::functions::tokens::Separator;
-use crate::functions::{Aggregate, AggregateProperty};
+use crate::functions::{Accumulator, Aggregate, AggregateProperty};
 use crate::syntax::tree::JoinKind;
 
 /// One operator of a plan.
@@ -100,8 +100,8 @@ pub enum Step {
     Project(Vec<Expr>),
     /// Appends a column, with a row for each item of the list.
     Explode(Expr),
-    /// Appends a column for each of `count` pieces, and with `rest` one for a list of the others.
-    Fields { text: Expr, separator: Separator, count: usize, rest: bool },
+    /// Appends a column for each piece of the text. With `rest`, the last column is a list of all further pieces.
+    Fields { text: Expr, separator: Separator, rest: bool },
     /// Appends a column for each of these groups.
     Parse { text: Expr, regex: Pattern, groups: Vec<usize> },
 }
@@ -219,9 +219,14 @@ impl Field {
 }
 
 impl Load {
-    /// The number of files that are read.
-    pub fn wanted_files(&self) -> usize {
-        self.is_file_wanted.iter().filter(|&&is_wanted| is_wanted).count()
+    /// The files that are read.
+    pub fn wanted_files(&self) -> impl Iterator<Item = &InputFile> {
+        self.input
+            .files
+            .iter()
+            .zip(&self.is_file_wanted)
+            .filter(|(_, is_wanted)| **is_wanted)
+            .map(|(file, _)| file)
     }
 }
 
@@ -273,6 +278,15 @@ impl Call {
     /// The aggregate that this calls, unless it is a `lag` or a fold in a scan.
     pub fn aggregate(&self) -> Option<&'static Aggregate> {
         if let CallKind::Aggregate(aggregate) = self.kind { Some(aggregate) } else { None }
+    }
+
+    pub fn argument_types(&self) -> Vec<Type> {
+        self.arguments.iter().map(|argument| argument.ty.clone()).collect()
+    }
+
+    /// The empty states of the aggregate that this calls, if it calls one.
+    pub fn new_accumulator(&self) -> Option<Box<dyn Accumulator>> {
+        Some((self.aggregate()?.start)(&self.argument_types()))
     }
 
     /// Whether two calls compute the same thing, wherever they were written.

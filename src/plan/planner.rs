@@ -1,5 +1,6 @@
 //! The entry to binding. It takes the statements of a session one by one.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 
 use super::binder::{BindFailure, BindResult, Binder};
@@ -115,7 +116,7 @@ impl Planner {
 
     /// The numbers of the subplans that a later statement may use. The engine can drop the rows of all
     /// others.
-    pub fn live_subplans(&self) -> Vec<usize> {
+    pub fn live_subplans(&self) -> BTreeSet<usize> {
         self.subplans.by_number.keys().copied().collect()
     }
 

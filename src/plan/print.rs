@@ -50,7 +50,7 @@ fn describe(action: &Action) -> String {
     match action {
         Action::Load(load) => {
             let format = load.input.format.name();
-            format!("Load {format}, {} of {} files", load.wanted_files(), load.is_file_wanted.len())
+            format!("Load {format}, {} of {} files", load.wanted_files().count(), load.is_file_wanted.len())
         }
         Action::Range(start, end) => format!("Range {start}, {end}"),
         Action::Items(list) => format!("Items {list}"),

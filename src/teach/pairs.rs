@@ -23,7 +23,7 @@ impl PairShape {
         let Reducer::Aggregate(aggregates) = &shuffle.reducer else {
             let others: Vec<_> = shown_columns(fields).filter(|column| !key.contains(column)).collect();
             // The keys that only order the rows within a group are shown as part of the value.
-            let order_keys = key.split_off(group_keys(shuffle));
+            let order_keys = key.split_off(shuffle.group_key_count());
             return Self { key, value: order_keys.into_iter().chain(others).map(Some).collect() };
         };
         key.retain(|&column| aggregates.results.fields[column].role != Role::PartLabel);
@@ -53,11 +53,6 @@ impl PairShape {
         let value = shown_columns(own).filter(|&column| keys.iter().all(|key| key.name != own[column].name));
         Self { key: (own.len()..fields.len()).collect(), value: value.map(Some).collect() }
     }
-}
-
-/// How many of a shuffle's first keys make a group.
-pub fn group_keys(shuffle: &Shuffle) -> usize {
-    if let Reducer::Limit(limit) = shuffle.reducer { limit.group_key_count } else { shuffle.keys.len() }
 }
 
 /// Where the columns of each call start in a pair.

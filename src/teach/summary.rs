@@ -131,7 +131,7 @@ impl<'a> CompiledStatement<'a> {
         let job = self.outline.producer_of(flow).unwrap_or_default() + 1;
         match &flow.source {
             Source::Load { load, .. } => {
-                let files = load.wanted_files();
+                let files = load.wanted_files().count();
                 format!("{} ({})", script_text(self.source, flow.span), pluralize(files, "file"))
             }
             Source::Range(..) | Source::Items(_) => script_text(self.source, flow.span),

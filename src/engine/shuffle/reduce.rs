@@ -59,10 +59,7 @@ impl ReducerInput<'_> {
         let sort = if shuffle.combines { order::sort_combined } else { order::sort };
         let Sorted { rows, equal_key_counts } = sort(&batch, &shuffle.keys);
 
-        let group_keys = match &shuffle.reducer {
-            Reducer::Limit(limit) => &shuffle.keys[..limit.group_key_count],
-            _ => &shuffle.keys[..],
-        };
+        let group_keys = &shuffle.keys[..shuffle.group_key_count()];
         let mut starts_group: Vec<_> =
             equal_key_counts.iter().map(|&shared| (shared as usize) < group_keys.len()).collect();
         if let (Some(&first), Some(&last)) = (rows.first(), rows.last()) {

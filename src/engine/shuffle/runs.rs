@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use crate::data::{Batch, Value};
-use crate::engine::{Block, BlockWriter};
+use crate::engine::{Block, BlockWriter, MAX_BLOCK_ROWS};
 use crate::error::Result;
 use crate::jobs::Key;
-
-const MAX_BLOCK_ROWS: usize = 1 << 16;
 
 /// Rows in key order.
 #[derive(Default)]

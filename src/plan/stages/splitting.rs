@@ -46,8 +46,7 @@ impl Binder<'_> {
     ) -> BindResult<PartialPlan> {
         let (text_column, text) = self.text_field(&rows, field, "fields … from FIELD")?;
         let rest = matches!(patterns.last(), Some(FieldPattern::Rest(_)));
-        let count = patterns.len() - usize::from(rest);
-        let step = Step::Fields { text: text.clone(), separator: self.separator(separator)?, count, rest };
+        let step = Step::Fields { text: text.clone(), separator: self.separator(separator)?, rest };
         let pieces = patterns.iter().map(|pattern| match pattern {
             FieldPattern::Named { name, .. } => (name.text.as_str(), Type::Auto),
             FieldPattern::Skipped => ("_", Type::Auto),

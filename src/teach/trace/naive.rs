@@ -3,9 +3,10 @@
 use super::recording::Row;
 use crate::data::{Batch, Faults, Type, Value};
 use crate::error::{Error, Result};
-use crate::expr::{Expr, Operation, convert_value};
+use crate::expr::{Expr, convert_value};
 use crate::jobs::Aggregates;
-use crate::plan::{Call, CallKind};
+use crate::plan::Call;
+use crate::teach::display::as_written;
 use crate::teach::pairs::{call_starts, result_columns};
 use crate::teach::partitioner::evaluate_on_row;
 
@@ -47,7 +48,7 @@ impl Naive {
         }
         let is_numeric = |ty: &Type| matches!(ty, Type::Number | Type::Float | Type::Auto);
         inputs.iter().all(|input| {
-            without_conversion(input) == without_conversion(inputs[0])
+            as_written(input) == as_written(inputs[0])
                 && (input.ty == result.ty || is_numeric(&input.ty) && is_numeric(&result.ty))
         })
     }
@@ -100,20 +101,11 @@ impl Naive {
     }
 }
 
-/// The value as the script wrote it, without the conversions and checks that the binder added.
-fn without_conversion(value: &Expr) -> &Expr {
-    match value.operation {
-        Operation::Convert | Operation::CheckOrder(_) => without_conversion(&value.operands[0]),
-        _ => value,
-    }
-}
-
 /// The result of a call over rows that hold its arguments from the column `start` on. Null if it fails.
 fn aggregate(call: &Call, start: usize, rows: &[Row]) -> Value {
-    let CallKind::Aggregate(aggregate) = call.kind else { return Value::Null };
-    let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
+    let Some(mut state) = call.new_accumulator() else { return Value::Null };
     let batch = Batch::from_rows(start + call.arguments.len(), rows);
-    let mut state = (aggregate.start)(&types);
+
     state.grow(1);
     state.add(&vec![0; rows.len()], &batch.columns[start..]);
     let mut faults = Faults::new();

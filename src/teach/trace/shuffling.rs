@@ -14,9 +14,9 @@ use crate::data::Value;
 use crate::error::Result;
 use crate::formats::{Layout, Part};
 use crate::jobs::{self, Aggregates, Flow, Shuffle};
-use crate::plan::{CallKind, Field, Role};
+use crate::plan::{Field, Role};
 use crate::teach::display::{shorten, tuple, value_text};
-use crate::teach::pairs::{PairShape, group_keys, result_columns, shown_columns};
+use crate::teach::pairs::{PairShape, result_columns, shown_columns};
 use crate::teach::partitioner::Partitioner;
 use crate::wording::pluralize;
 
@@ -229,7 +229,7 @@ impl ShuffleDrawing<'_> {
     ) -> Result<()> {
         let fields = self.output_fields(reader);
         let mut output = output.iter().copied().peekable();
-        let is_one_group = group_keys(self.shuffle) == 0;
+        let is_one_group = self.shuffle.group_key_count() == 0;
         for pairs in groups {
             // The partitioner of a sort may read more than the key, so one group can go to several reducers.
             let mut group_in_reducer = BTreeMap::new();
@@ -289,9 +289,8 @@ impl ShuffleDrawing<'_> {
 fn state_text(aggregates: &Aggregates, row: &Row) -> String {
     let mut parts = Vec::new();
     for (call, saved) in aggregates.calls.iter().zip(&row[aggregates.key_count..]) {
-        if let CallKind::Aggregate(aggregate) = call.kind {
-            let types: Vec<_> = call.arguments.iter().map(|argument| argument.ty.clone()).collect();
-            parts.extend(aggregate.describe_state(&types, saved));
+        if let Some(aggregate) = call.aggregate() {
+            parts.extend(aggregate.describe_state(&call.argument_types(), saved));
         }
     }
     match &parts[..] {

@@ -10,7 +10,7 @@ use crate::data::{Batch, lock};
 use crate::engine::{
     Context, Event, Executor, Observer, Operator, PhysicalNode, PhysicalStage, Push, Sink, StageOutput,
 };
-use crate::engine::{Steps, Task, Tasks, as_one_task, one_task, run_tasks};
+use crate::engine::{Steps, Tasks, as_one_task, one_task, run_tasks, task_for_each};
 use crate::error::{Error, Result, Stop};
 use crate::jobs::{Reducer, Shuffle};
 use crate::local::LocalExecutor;
@@ -71,13 +71,10 @@ impl<'a> Tracer<'a> {
             // One task reads what an earlier job made, as after Hadoop's single reducer.
             _ => as_one_task(self.make_tasks(context, inputs)?),
         };
-        Ok(Box::new(tasks.map(move |task| {
-            let steps = steps.clone();
-            Ok(Box::new(move |number, push: Push| {
-                self.start_attempt(&steps, number);
-                task?(number, &mut |batch| self.map_rows(context, &steps, number, batch, push))
-            }) as Task)
-        })))
+        Ok(task_for_each(tasks, move |task, number, push| {
+            self.start_attempt(&steps, number);
+            task?(number, &mut |batch| self.map_rows(context, &steps, number, batch, push))
+        }))
     }
 
     /// A map task for each split of a sample.
@@ -95,27 +92,24 @@ impl<'a> Tracer<'a> {
             return Err(Error::new(format!("there is no mapper {task} to fail: this source has {mappers}"))
                 .with_help("mappers are numbered from 0; ask for more with `--mappers`"));
         }
-        Ok(Box::new(splits.into_iter().enumerate().flat_map(move |(position, split)| {
-            let steps = steps.clone();
-            one_task(move |number, push| {
-                let batch = split.batch();
-                if failing == Some(position) {
-                    // As in Hadoop, neither the output nor the counters of a failed attempt are kept.
-                    let discarded = Context::new(context.engine, None);
-                    self.start_attempt(&steps, number);
-                    self.map_rows(
-                        &discarded,
-                        &steps,
-                        number,
-                        batch.slice(0..batch.row_count.div_ceil(2)),
-                        &mut |_| Ok(()),
-                    )?;
-                }
+        Ok(task_for_each(splits.into_iter().enumerate(), move |(position, split), number, push| {
+            let batch = split.batch();
+            if failing == Some(position) {
+                // As in Hadoop, neither the output nor the counters of a failed attempt are kept.
+                let discarded = Context::new(context.engine, None);
                 self.start_attempt(&steps, number);
-                self.map_rows(context, &steps, number, batch, push)?;
-                split.failure.map_or(Ok(()), |error| Err(error.into()))
-            })
-        })))
+                self.map_rows(
+                    &discarded,
+                    &steps,
+                    number,
+                    batch.slice(0..batch.row_count.div_ceil(2)),
+                    &mut |_| Ok(()),
+                )?;
+            }
+            self.start_attempt(&steps, number);
+            self.map_rows(context, &steps, number, batch, push)?;
+            split.failure.map_or(Ok(()), |error| Err(error.into()))
+        }))
     }
 
     fn start_attempt(&self, steps: &Steps, number: usize) {
