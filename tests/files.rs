@@ -256,7 +256,14 @@ mod changes {
         let input = reader.input();
         let wanted = vec![true; input.column_count()];
         let files = vec![true; input.files.len()];
-        let request = Request { wanted, files, split_size: 10_000, pack_files: false, number: 0 };
+        let request = Request {
+            wanted,
+            files,
+            split_size: 10_000,
+            pack_files: false,
+            number: 0,
+            conditions: Vec::new(),
+        };
         let mut text = String::new();
         for (number, split) in reader.splits(request).enumerate() {
             if number == moment {

@@ -54,7 +54,14 @@ fn json(value: &Value) -> String {
 
 fn request(input: &Input, split_size: u64) -> Request {
     let wanted = vec![true; input.column_count()];
-    Request { wanted, files: vec![true; input.files.len()], split_size, pack_files: true, number: 3 }
+    Request {
+        wanted,
+        files: vec![true; input.files.len()],
+        split_size,
+        pack_files: true,
+        number: 3,
+        conditions: Vec::new(),
+    }
 }
 
 fn events(input: &Arc<Input>, request: Request, places: &Places) -> Vec<Event> {
@@ -96,6 +103,7 @@ fn events_of(input: &Input, mut splits: impl Iterator<Item = Result<InputSplit, 
                 Event::Row(row[..width].iter().map(json).collect(), numbers)
             })),
             ReadEvent::BadRecord(error) | ReadEvent::SuspectRow(_, error) => events.push(Event::Bad(error)),
+            ReadEvent::Skipped(_) => panic!("the request has no conditions"),
             ReadEvent::Progress(bytes) => progress += bytes,
         }
         Ok(())

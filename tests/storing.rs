@@ -160,6 +160,7 @@ mod round_trips {
             split_size: 1 << 16,
             pack_files: true,
             number: 0,
+            conditions: Vec::new(),
         };
         let mut rows = Vec::new();
         for split in InputReader::new(&input, &host())?.splits(request) {
@@ -172,7 +173,7 @@ mod round_trips {
                         ReadEvent::BadRecord(error) | ReadEvent::SuspectRow(_, error) => {
                             return Err(error.into());
                         }
-                        ReadEvent::Progress(_) => {}
+                        ReadEvent::Skipped(_) | ReadEvent::Progress(_) => {}
                     }
                     Ok(())
                 })
@@ -316,8 +317,14 @@ mod round_trips {
         fs::remove_file(&path).unwrap();
         let can_read = |host: &Host| {
             let wanted = vec![true; input.column_count()];
-            let request =
-                Request { wanted, files: vec![true], split_size: u64::MAX, pack_files: true, number: 0 };
+            let request = Request {
+                wanted,
+                files: vec![true],
+                split_size: u64::MAX,
+                pack_files: true,
+                number: 0,
+                conditions: Vec::new(),
+            };
             InputReader::new(&input, host)
                 .unwrap()
                 .splits(request)

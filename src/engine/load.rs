@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Event, Push, Steps, Task, Tasks};
+use super::{Context, Counter, Event, Push, ReaderFilter, Steps, Task, Tasks};
 use crate::data::Fault;
 use crate::error::{Error, Result, Span, Stop};
 use crate::formats::{InputReader, InputSplit, ReadEvent, Request};
@@ -19,6 +19,9 @@ pub struct LoadInput {
     /// The steps after the `load`. A CSV file may end with a row such as `Total,120`. That is an error,
     /// unless these steps drop the row.
     pub later_steps: Steps,
+    pub filter: ReaderFilter,
+    /// The job that counts the rows as its map input. The rows that the reader skips count too.
+    pub job: usize,
 }
 
 impl LoadInput {
@@ -42,6 +45,7 @@ impl LoadInput {
             split_size: context.engine.split_size,
             pack_files: true,
             number: self.load.number,
+            conditions: self.filter.conditions.clone(),
         }
     }
 
@@ -70,6 +74,7 @@ impl LoadInput {
             ReadEvent::BadRecord(error) | ReadEvent::SuspectRow(_, error) => {
                 self.reject(context, task, error)?
             }
+            ReadEvent::Skipped(rows) => context.count(self.job, Counter::MapInput, rows),
             ReadEvent::Progress(bytes) => context.notify(Event::Read { bytes }),
         }
         Ok(context.check_cancelled()?)

@@ -20,6 +20,7 @@ mod observer;
 mod order;
 mod parallel;
 mod physical;
+mod reader_filter;
 mod reorder;
 mod scan;
 mod scheduler;
@@ -44,6 +45,7 @@ pub use load::LoadInput;
 pub use memory::Memory;
 pub use observer::{Event, Observer};
 pub use physical::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput};
+pub use reader_filter::ReaderFilter;
 pub use reorder::{Prepared, run_in_order};
 pub use scheduler::{Scheduler, Stored};
 pub use shuffle::{BlockId, Boundary, KeyedBlock, RangeChunk, ReduceTaskKind, SortedRun, cut_into_ranges};
@@ -60,6 +62,8 @@ pub struct Engine {
     pub memory: Arc<Memory>,
     /// The bytes of input for each map task.
     pub split_size: u64,
+    /// Whether a reader may skip the rows that a later `where` or join drops.
+    pub filters_in_readers: bool,
     /// Finds the file and line of a row that was loaded earlier.
     pub places: Arc<Places>,
     /// The rows of the `let`s that have run, by their numbers.
@@ -72,6 +76,7 @@ impl Engine {
             host,
             memory: Arc::new(memory),
             split_size: split_size.max(1),
+            filters_in_readers: false,
             places: Arc::default(),
             lets: Mutex::default(),
         }

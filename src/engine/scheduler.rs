@@ -13,7 +13,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Blocks, Context, Counter, Executor, LoadInput, ReduceTaskKind, RightSide, Steps};
+use super::{Blocks, Context, Counter, Executor, LoadInput, ReaderFilter, ReduceTaskKind, RightSide, Steps};
 use super::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput, fingerprint, rows_in};
 use crate::data::{Value, lock};
 use crate::error::{Error, Result};
@@ -112,6 +112,12 @@ impl<'a> Scheduler<'a> {
                 span: flow.span,
                 // The reader asks this copy which columns are used. The rows go through the operator.
                 later_steps: Steps::new(flow, &self.runtime_values, None),
+                filter: if self.context.engine.filters_in_readers {
+                    ReaderFilter::new(&load.input, flow, &self.runtime_values)
+                } else {
+                    ReaderFilter::default()
+                },
+                job: self.outline.job_of(flow),
             }),
             Source::Range(start, end) => {
                 let start = start.with_runtime_values(&self.runtime_values).value()?;

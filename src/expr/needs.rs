@@ -15,6 +15,14 @@ impl Expr {
         fields
     }
 
+    /// The tests that `and` joins.
+    pub fn conjuncts(&self) -> Vec<&Self> {
+        match self.operation {
+            Operation::And => self.operands.iter().flat_map(Self::conjuncts).collect(),
+            _ => vec![self],
+        }
+    }
+
     /// The origin column of the first field in this that has one.
     pub fn origin(&self) -> Option<usize> {
         match self.operation {

@@ -17,7 +17,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let is_folder_field =
         |column: &usize| folder_columns.contains(column) && node.fields[*column].ty == Type::Auto;
     let before = load.wanted_files().count();
-    for test in conjuncts(condition) {
+    for test in condition.conjuncts() {
         // An order check must see all the rows, so no test from here on may skip any.
         if test.has_ranking_check() {
             break;
@@ -78,12 +78,4 @@ fn only_declares_types(values: &[Expr]) -> bool {
         Operation::Convert => value.ty != Type::Auto && value.operands[0].as_field() == Some(index),
         _ => value.as_field() == Some(index),
     })
-}
-
-/// The tests that `and` joins.
-fn conjuncts(test: &Expr) -> Vec<&Expr> {
-    match test.operation {
-        Operation::And => test.operands.iter().flat_map(conjuncts).collect(),
-        _ => vec![test],
-    }
 }

@@ -87,6 +87,7 @@ impl Catalog for FileCatalog {
             split_size,
             pack_files: true,
             number: 0,
+            conditions: Vec::new(),
         };
         let mut receive = |event| {
             let ReadEvent::Rows(batch) = event else { return Ok(()) };

@@ -188,7 +188,9 @@ impl Session {
 pub(super) fn new_engine(host: Host, settings: &Settings) -> Result<Engine> {
     let host = Host { threads: Arc::new(ThreadPool::new(settings.threads)?), ..host };
     let memory = Memory::for_threads(settings.memory, host.threads.count());
-    Ok(Engine::new(host, settings.split_size, memory))
+    let mut engine = Engine::new(host, settings.split_size, memory);
+    engine.filters_in_readers = settings.optimize;
+    Ok(engine)
 }
 
 pub(super) fn new_catalog(engine: &Engine, settings: &Settings) -> Arc<FileCatalog> {

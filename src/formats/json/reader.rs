@@ -48,6 +48,7 @@ impl FormatReader for JsonReader {
             split_size: if all_keys { SCAN_SPLIT_BYTES } else { SAMPLE_SPLIT_BYTES },
             pack_files: true,
             number: 0,
+            conditions: Vec::new(),
         };
         let mut splitter = InputSplitter::default();
         let splits = std::iter::from_fn(|| splitter.next(input, self, &request));

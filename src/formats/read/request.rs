@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::condition::Condition;
 use crate::data::Batch;
 use crate::error::Error;
 
@@ -19,6 +20,8 @@ pub struct Request {
     pub pack_files: bool,
     /// Which `load` of the session this is, from 0. It keeps the origins of different inputs apart.
     pub number: usize,
+    /// A reader may skip a row that fails one of these, and need not.
+    pub conditions: Vec<Condition>,
 }
 
 /// Some complete records of one file. It is plain data, so another process can read them too.
@@ -61,6 +64,8 @@ pub enum ReadEvent {
     BadRecord(Error),
     /// One row that seems to be a total or a note. It is a bad record unless the script drops it.
     SuspectRow(Batch, Error),
+    /// This many rows were skipped, because they fail a condition of the request.
+    Skipped(usize),
     /// This many more bytes of the files on disk have been read. This is for the progress bar.
     Progress(u64),
 }

@@ -113,6 +113,7 @@ fn read_files(
             split_size: SPLIT_BYTES,
             pack_files: false,
             number: load.number,
+            conditions: Vec::new(),
         };
         let mut file =
             SampleSplit { title: escape_controls(load.input.files[index].name()), ..SampleSplit::default() };

@@ -1,0 +1,81 @@
+//! Finds the conditions by which a reader may skip rows. They come from the `where`s after the `load`, which
+//! still run in their own places.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::expr::{Expr, Operation, RuntimeValues};
+use crate::formats::{Condition, Input, KeyFilter};
+use crate::jobs::Flow;
+use crate::plan::Step;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ReaderFilter {
+    pub conditions: Vec<Condition>,
+    /// For each column after the last step, the field of the files that it still is, if it is one.
+    field_of_column: Vec<Option<usize>>,
+}
+
+impl ReaderFilter {
+    pub fn new(input: &Input, flow: &Flow, runtime_values: &RuntimeValues) -> Self {
+        let mut conditions = Vec::new();
+        // For each column that is a field of the files, converted or not, the expression that gives it.
+        let mut sources = Vec::new();
+        for (field, (name, ty)) in input.own_fields().iter().enumerate() {
+            sources.push(Some(Expr::column(field, name, ty.clone(), flow.span)));
+        }
+        for step in &flow.steps {
+            // `try` and the ranking check count the rows that come to them, so they must see all.
+            if step.has_try || step.has_ranking_check() {
+                return Self { conditions, field_of_column: Vec::new() };
+            }
+            match &step.step {
+                Step::Filter(test) => {
+                    let test = test.with_runtime_values(runtime_values);
+                    let parts = test.conjuncts().into_iter().filter_map(|part| on_sources(part, &sources));
+                    conditions.extend(parts.map(Condition::IsTrue));
+                }
+                Step::Project(values) => {
+                    let source = |value| if is_field(value) { on_sources(value, &sources) } else { None };
+                    sources = values.iter().map(source).collect();
+                }
+                // These only add columns.
+                Step::Explode(_) | Step::Fields { .. } | Step::Parse { .. } => {}
+            }
+        }
+        let field_of_column = sources.iter().map(|source| source.as_ref()?.as_field()).collect();
+        Self { conditions, field_of_column }
+    }
+
+    /// Lets the reader skip the rows that have none of these keys in a column of the flow's output.
+    pub fn add_keys(&mut self, column: usize, keys: Arc<KeyFilter>) {
+        if let Some(&Some(field)) = self.field_of_column.get(column) {
+            self.conditions.push(Condition::HasKey { field, keys });
+        }
+    }
+}
+
+fn is_field(value: &Expr) -> bool {
+    match value.operation {
+        Operation::Field { .. } => true,
+        Operation::Convert => value.operands[0].as_field().is_some(),
+        _ => false,
+    }
+}
+
+/// The same expression on the fields of the files, with constants for its runtime values. Returns `None` if
+/// it reads any other column.
+fn on_sources(expr: &Expr, sources: &[Option<Expr>]) -> Option<Expr> {
+    match &expr.operation {
+        Operation::Field { index, .. } => sources.get(*index)?.clone(),
+        Operation::RuntimeValue(runtime_value) => {
+            Some(Expr::constant(runtime_value.value.clone().ok()?, expr.ty.clone(), expr.span))
+        }
+        operation => {
+            let operands = expr.operands.iter().map(|operand| on_sources(operand, sources));
+            let operands = operands.collect::<Option<_>>()?;
+            Some(Expr::new(operation.clone(), operands, expr.ty.clone(), expr.span).fold_constants())
+        }
+    }
+}
