@@ -12,7 +12,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use super::search::window;
 use super::texts::{copy_slices, total_length};
 use super::value::by_name;
-use super::{Batch, Column, Number, Numbers, Slice, TextBuilder, TextKind, Texts, Time, TimeKind, Value};
+use super::{
+    Batch, Column, Lists, Number, Numbers, Records, Slice, TextBuilder, TextKind, Texts, Time, TimeKind,
+    Value,
+};
 
 const KINDS: [TextKind; 3] = [TextKind::Plain, TextKind::Auto, TextKind::Quoted];
 
@@ -28,6 +31,7 @@ mod tag {
     pub const RECORD: u8 = 0xFC;
     pub const REGEX: u8 = 0xFD;
     pub const CONSTANT: u8 = 0xFE;
+    pub const VALUES: u8 = 0xFF;
 }
 
 /// The single byte that [`write_key`] writes for null.
@@ -39,7 +43,18 @@ pub fn write_key(output: &mut Vec<u8>, column: &Column, row: usize) {
     match column {
         Column::Text(texts) if let Some(text) = texts.bytes(row) => write_text_key(output, text),
         Column::Number(numbers) if let Some(number) = numbers.get(row) => write_number(output, number),
+        Column::List(lists) if !column.is_null(row) => write_list_key(output, lists, row),
+        Column::Constant(value) => write(output, value, true),
+        Column::Values(values) => write(output, &values[row], true),
         _ => write(output, &column.value(row), true),
+    }
+}
+
+fn write_list_key(output: &mut Vec<u8>, lists: &Lists, row: usize) {
+    output.push(tag::LIST);
+    write_length(output, lists.slices[row].length as usize);
+    for item in lists.slices[row].range() {
+        write_key(output, &lists.items, item);
     }
 }
 
@@ -167,39 +182,93 @@ pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
     write_length(output, batch.row_count);
     write_length(output, batch.columns.len());
     for column in &batch.columns {
-        match column {
-            Column::Constant(value) => {
-                output.push(tag::CONSTANT);
-                write(output, value, false);
-            }
-            Column::Text(texts) if let total @ ..=TextBuilder::MAX_BUFFER = total_length(&texts.slices) => {
-                output.extend_from_slice(&[tag::TEXT, texts.kind as u8]);
-                write_length(output, total);
-                copy_slices(output, texts.buffer.as_bytes(), &texts.slices);
-                // A length is written as one more than it is, so that 0 can stand for null.
-                let code = |slice: &Slice| u64::from(slice.length) + u64::from(!slice.is_null());
-                write_array(output, texts.slices.iter().map(code));
-            }
-            Column::Number(numbers) => {
-                let lowest = numbers.mantissas.iter().copied().min().unwrap_or(0);
-                output.extend_from_slice(&[tag::NUMBER, numbers.scale]);
-                write_signed(output, lowest.into());
-                let above_lowest =
-                    numbers.mantissas.iter().map(|mantissa| mantissa.wrapping_sub(lowest) as u64);
-                write_array(output, above_lowest);
-            }
-            Column::Float(floats) => {
-                output.push(tag::FLOAT);
-                write_array(output, floats.iter().map(|float| float.to_bits()));
-            }
-            _ => {
-                output.push(tag::LIST);
-                for row in 0..batch.row_count {
-                    write(output, &column.value(row), false);
-                }
+        write_column(output, column, batch.row_count);
+    }
+}
+
+fn write_column(output: &mut Vec<u8>, column: &Column, rows: usize) {
+    match column {
+        Column::Constant(value) => {
+            output.push(tag::CONSTANT);
+            write(output, value, false);
+        }
+        Column::Text(texts) if let total @ ..=TextBuilder::MAX_BUFFER = total_length(&texts.slices) => {
+            output.extend_from_slice(&[tag::TEXT, texts.kind as u8]);
+            write_length(output, total);
+            copy_slices(output, texts.buffer.as_bytes(), &texts.slices);
+            write_lengths(output, &texts.slices);
+        }
+        Column::Number(numbers) => {
+            output.push(tag::NUMBER);
+            write_numbers(output, numbers);
+        }
+        Column::Time(seconds, kind) => {
+            output.extend_from_slice(&[tag::TIME, *kind as u8]);
+            write_numbers(output, seconds);
+        }
+        Column::Float(floats) => {
+            output.push(tag::FLOAT);
+            write_array(output, floats.iter().map(|float| float.to_bits()));
+        }
+        Column::Bool(flags) => {
+            output.push(tag::BOOL);
+            output.extend(flags.iter().map(|&flag| u8::from(flag)));
+        }
+        Column::NullableBool(flags) => {
+            output.push(tag::BOOL);
+            output.extend(flags.iter().map(|flag| flag.map_or(tag::NULL, u8::from)));
+        }
+        Column::List(lists) if total_length(&lists.slices) <= TextBuilder::MAX_BUFFER => {
+            output.push(tag::LIST);
+            write_lengths(output, &lists.slices);
+            let positions = lists.item_positions(0..rows);
+            write_column(output, &lists.items.gather(&positions), positions.len());
+        }
+        Column::Record(records) => {
+            output.push(tag::RECORD);
+            write_records(output, records);
+        }
+        _ => {
+            output.push(tag::VALUES);
+            for row in 0..rows {
+                write(output, &column.value(row), false);
             }
         }
     }
+}
+
+/// A length is written as one more than it is, so that 0 can stand for null.
+fn write_lengths(output: &mut Vec<u8>, slices: &[Slice]) {
+    write_array(output, slices.iter().map(|slice| u64::from(slice.length) + u64::from(!slice.is_null())));
+}
+
+fn write_numbers(output: &mut Vec<u8>, numbers: &Numbers) {
+    let lowest = numbers.mantissas.iter().copied().min().unwrap_or(0);
+    output.push(numbers.scale);
+    write_signed(output, lowest.into());
+    write_array(output, numbers.mantissas.iter().map(|mantissa| mantissa.wrapping_sub(lowest) as u64));
+}
+
+fn write_records(output: &mut Vec<u8>, records: &Records) {
+    write_length(output, records.names.len());
+    for (name, field) in records.names.iter().zip(&records.fields) {
+        write_text(output, name);
+        write_column(output, field, records.layout_of_row.len());
+    }
+    // The rows may be a few of a large column, so only the layouts that they use are written.
+    let mut used = records.layout_of_row.clone();
+    used.retain(|&layout| layout != Records::NULL);
+    used.sort_unstable();
+    used.dedup();
+    write_length(output, used.len());
+    for &layout in &used {
+        let fields = &records.layouts[layout as usize];
+        write_length(output, fields.len());
+        write_array(output, fields.iter().map(|&field| field.into()));
+    }
+    // As with lengths, 0 stands for null.
+    let code = |layout: &u32| used.binary_search(layout).map_or(0, |index| index as u64 + 1);
+    write_array(output, records.layout_of_row.iter().map(code));
 }
 
 /// Reads what [`write_batch`] wrote. Returns `None` if the bytes are damaged.
@@ -271,6 +340,10 @@ impl<'a> Reader<'a> {
         KINDS.get(usize::from(self.byte()?)).copied()
     }
 
+    fn time_kind(&mut self) -> Option<TimeKind> {
+        TimeKind::ALL.get(usize::from(self.byte()?)).copied()
+    }
+
     fn array<T>(&mut self, count: usize, mut item: impl FnMut(u64) -> T) -> Option<Vec<T>> {
         let width = usize::from(self.byte()?);
         if width > 8 {
@@ -292,7 +365,7 @@ impl<'a> Reader<'a> {
             }
             tag::FLOAT => Value::float(f64::from_le_bytes(*self.0.split_off(..8)?.first_chunk()?))?,
             tag::TIME => {
-                let kind = *TimeKind::ALL.get(usize::from(self.byte()?))?;
+                let kind = self.time_kind()?;
                 Value::Time(Time::new(self.signed()?, kind).ok()?)
             }
             tag::TEXT => {
@@ -316,26 +389,68 @@ impl<'a> Reader<'a> {
             tag::TEXT => {
                 let kind = self.kind()?;
                 let buffer = Arc::new(self.text()?.to_owned());
-                let mut end = 0;
-                let slices = self.array(rows, |code| {
-                    let start = end;
-                    end += code.saturating_sub(1) as usize;
-                    if code == 0 { Slice::NULL } else { Slice::new(start, end) }
-                })?;
+                let (slices, end) = self.slices(rows)?;
                 if end != buffer.len() {
                     return None;
                 }
                 Texts::new(buffer, slices, kind).into()
             }
-            tag::NUMBER => {
-                let scale = self.byte()?;
-                let lowest = self.signed()? as i64;
-                Numbers { mantissas: self.array(rows, |above| lowest.wrapping_add_unsigned(above))?, scale }
-                    .into()
+            tag::NUMBER => self.numbers(rows)?.into(),
+            tag::TIME => {
+                let kind = self.time_kind()?;
+                Column::times(self.numbers(rows)?, kind)?
             }
             tag::FLOAT => Column::Float(Arc::new(self.array(rows, f64::from_bits)?)),
-            tag::LIST => Column::Values(Arc::new((0..rows).map(|_| self.value()).collect::<Option<_>>()?)),
+            tag::BOOL => {
+                let flag = |&byte: &u8| if byte == tag::NULL { None } else { Some(byte != 0) };
+                Column::bools(self.0.split_off(..rows)?.iter().map(flag).collect())
+            }
+            tag::LIST => {
+                let (slices, end) = self.slices(rows)?;
+                Lists { slices, items: self.column(end)? }.into()
+            }
+            tag::RECORD => self.records(rows)?.into(),
+            tag::VALUES => Column::Values(Arc::new((0..rows).map(|_| self.value()).collect::<Option<_>>()?)),
             _ => return None,
         })
+    }
+
+    /// Slices that follow each other, and the end of the last one.
+    fn slices(&mut self, rows: usize) -> Option<(Vec<Slice>, usize)> {
+        let mut end = 0;
+        let slices = self.array(rows, |code| {
+            let start = end;
+            end += code.saturating_sub(1) as u32 as usize;
+            if code == 0 { Slice::NULL } else { Slice::new(start, end) }
+        })?;
+        if end <= TextBuilder::MAX_BUFFER { Some((slices, end)) } else { None }
+    }
+
+    fn numbers(&mut self, rows: usize) -> Option<Numbers> {
+        let scale = self.byte().filter(|&scale| scale <= Numbers::MAX_SCALE)?;
+        let lowest = self.signed()? as i64;
+        Some(Numbers { mantissas: self.array(rows, |above| lowest.wrapping_add_unsigned(above))?, scale })
+    }
+
+    fn records(&mut self, rows: usize) -> Option<Records> {
+        let mut names = Vec::new();
+        let mut fields = Vec::new();
+        for _ in 0..self.length()? {
+            names.push(self.text()?.into());
+            fields.push(self.column(rows)?);
+        }
+        let mut layouts = Vec::new();
+        for _ in 0..self.length()? {
+            let length = self.length().filter(|&length| length <= names.len())?;
+            layouts.push(self.array(length, |field| field as u32)?);
+        }
+        let layout_of_row = self.array(rows, |code| (code as u32).wrapping_sub(1))?;
+        let has_unknown_field = layouts.iter().flatten().any(|&field| field as usize >= names.len());
+        let has_unknown_layout =
+            layout_of_row.iter().any(|layout| layout.wrapping_add(1) as usize > layouts.len());
+        if has_unknown_field || has_unknown_layout {
+            return None;
+        }
+        Some(Records { names: names.into(), fields, layouts: layouts.into(), layout_of_row })
     }
 }

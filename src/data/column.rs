@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::texts::total_length;
-use super::{ColumnBuilder, Number, Slice, Texts, Value, prefetch_all};
+use super::{ColumnBuilder, Numbers, Records, Slice, Texts, Time, TimeKind, Value, prefetch_all};
 
 /// Cloning a column is cheap. Any rows may be held as `Values`, or as `Constant` if they are all the same. So
 /// code that has a fast path for one form must still accept the other forms.
@@ -17,16 +17,12 @@ pub enum Column {
     Float(Arc<Vec<f64>>),
     /// This form cannot hold null.
     Bool(Arc<Vec<bool>>),
+    NullableBool(Arc<Vec<Option<bool>>>),
+    /// The seconds since the start of 1970, with a scale of at most 9. Each is a valid time of this kind.
+    Time(Arc<Numbers>, TimeKind),
     List(Arc<Lists>),
+    Record(Arc<Records>),
     Values(Arc<Vec<Value>>),
-}
-
-/// Numbers that are each `mantissa / 10^scale`.
-#[derive(Clone, Debug, Default)]
-pub struct Numbers {
-    pub mantissas: Vec<i64>,
-    /// The number of digits after the point, which is at most 18.
-    pub scale: u8,
 }
 
 /// Lists whose items share a column, so that a function can run over all of them in one loop.
@@ -37,55 +33,22 @@ pub struct Lists {
     pub items: Column,
 }
 
-impl Numbers {
-    pub const NULL: i64 = i64::MIN;
-    pub const MAX_SCALE: u8 = 18;
-
-    #[inline]
-    pub fn get(&self, row: usize) -> Option<Number> {
-        let mantissa = self.mantissas[row];
-        if mantissa == Self::NULL { None } else { Some(Number::from_scaled(mantissa, self.scale)) }
-    }
-
-    /// The mantissas at another scale, which must not be smaller. Returns `None` if one does not fit.
-    pub fn mantissas_at(&self, scale: u8) -> Option<Vec<i64>> {
-        let factor = 10i64.checked_pow((scale - self.scale).into())?;
-        let widen = |&mantissa: &i64| {
-            if mantissa == Self::NULL { Some(mantissa) } else { mantissa.checked_mul(factor) }
-        };
-        self.mantissas.iter().map(widen).collect()
-    }
-
-    /// The same number in every row. Returns `None` if it does not fit in this form.
-    pub fn repeat(number: Number, rows: usize) -> Option<Self> {
-        let mut one = Self::default();
-        one.push_number(number)?;
-        Some(Self { mantissas: vec![one.mantissas[0]; rows], ..one })
-    }
-
-    /// Returns `None` if the number does not fit in this form.
-    #[inline]
-    pub fn push_number(&mut self, number: Number) -> Option<()> {
-        self.push(number.mantissa().try_into().ok()?, number.scale() as u8)
-    }
-
-    /// Adds `mantissa / 10^scale`, and raises the scale if needed. Returns `None` if that would overflow.
-    pub fn push(&mut self, mantissa: i64, scale: u8) -> Option<()> {
-        if scale > self.scale {
-            if scale > Self::MAX_SCALE {
-                return None;
-            }
-            let capacity = self.mantissas.capacity();
-            *self = Self { mantissas: self.mantissas_at(scale)?, scale };
-            self.mantissas.reserve_exact(capacity - self.mantissas.len());
+impl Lists {
+    /// The positions of the items of these rows, one list after another.
+    pub fn item_positions(&self, rows: impl Iterator<Item = usize>) -> Vec<u32> {
+        let mut positions = Vec::new();
+        for row in rows {
+            let Slice { start, length } = self.slices[row];
+            positions.extend(start..start + length);
         }
-        let mantissa = mantissa.checked_mul(10i64.pow((self.scale - scale).into()))?;
-        if mantissa == Self::NULL {
-            return None;
-        }
-        self.mantissas.push(mantissa);
-        Some(())
+        positions
     }
+}
+
+/// The items at these positions.
+pub(super) fn pick<T: Clone>(items: &[T], rows: &[u32]) -> Vec<T> {
+    prefetch_all(items, rows);
+    rows.iter().map(|&row| items[row as usize].clone()).collect()
 }
 
 impl Column {
@@ -93,6 +56,23 @@ impl Column {
 
     pub fn integers(mantissas: Vec<i64>) -> Self {
         Numbers { mantissas, scale: 0 }.into()
+    }
+
+    /// Bools in the faster form if none is null.
+    pub fn bools(flags: Vec<Option<bool>>) -> Self {
+        if flags.iter().fold(false, |has_null, flag| has_null | flag.is_none()) {
+            return Self::NullableBool(Arc::new(flags));
+        }
+        Self::Bool(Arc::new(flags.into_iter().map(|flag| flag == Some(true)).collect()))
+    }
+
+    /// Times, from their seconds since the start of 1970. The seconds of a date must be those of its midnight.
+    /// Returns `None` if a time is outside the years -9999 to 9999, or has more than nine decimals.
+    pub fn times(seconds: Numbers, kind: TimeKind) -> Option<Self> {
+        let valid = Time::valid_mantissas(seconds.scale)?;
+        let is_valid = |mantissa: &i64| valid.contains(mantissa) | (*mantissa == Numbers::NULL);
+        let are_valid = seconds.mantissas.iter().fold(true, |all, mantissa| all & is_valid(mantissa));
+        if are_valid { Some(Self::Time(Arc::new(seconds), kind)) } else { None }
     }
 
     /// Packs values into the fastest form that holds them.
@@ -109,10 +89,12 @@ impl Column {
         Some(match self {
             Self::Constant(_) => return None,
             Self::Text(texts) => texts.slices.len(),
-            Self::Number(numbers) => numbers.mantissas.len(),
+            Self::Number(numbers) | Self::Time(numbers, _) => numbers.mantissas.len(),
             Self::Float(floats) => floats.len(),
             Self::Bool(flags) => flags.len(),
+            Self::NullableBool(flags) => flags.len(),
             Self::List(lists) => lists.slices.len(),
+            Self::Record(records) => records.layout_of_row.len(),
             Self::Values(values) => values.len(),
         })
     }
@@ -126,6 +108,9 @@ impl Column {
             Self::Number(numbers) => numbers.get(row).map_or(Value::Null, Value::Number),
             Self::Float(floats) => Value::float(floats[row]).unwrap_or_default(),
             Self::Bool(flags) => Value::Bool(flags[row]),
+            Self::NullableBool(flags) => flags[row].map_or(Value::Null, Value::Bool),
+            Self::Time(..) => self.time(row).map_or(Value::Null, Value::Time),
+            Self::Record(records) => records.value(row),
             Self::List(lists) if lists.slices[row].is_null() => Value::Null,
             Self::List(lists) => Value::list(lists.slices[row].range().map(|item| lists.items.value(item))),
             Self::Values(values) => values[row].clone(),
@@ -143,14 +128,30 @@ impl Column {
         }
     }
 
+    /// A row's time. Returns `None` for null and for a value that is not a time.
+    #[inline]
+    pub fn time(&self, row: usize) -> Option<Time> {
+        match self {
+            Self::Time(seconds, kind) => match seconds.mantissas[row] {
+                Numbers::NULL => None,
+                mantissa => Some(Time::from_scaled(mantissa, seconds.scale, *kind)),
+            },
+            Self::Constant(Value::Time(time)) => Some(*time),
+            Self::Values(values) if let Value::Time(time) = values[row] => Some(time),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub fn is_null(&self, row: usize) -> bool {
         match self {
             Self::Constant(value) => value.is_null(),
             Self::Text(texts) => texts.slices[row].is_null(),
-            Self::Number(numbers) => numbers.mantissas[row] == Numbers::NULL,
+            Self::Number(numbers) | Self::Time(numbers, _) => numbers.mantissas[row] == Numbers::NULL,
             Self::Float(floats) => floats[row].is_nan(),
             Self::Bool(_) => false,
+            Self::NullableBool(flags) => flags[row].is_none(),
+            Self::Record(records) => records.layout_of_row[row] == Records::NULL,
             Self::List(lists) => lists.slices[row].is_null(),
             Self::Values(values) => values[row].is_null(),
         }
@@ -158,16 +159,13 @@ impl Column {
 
     /// The given rows, in the given order. Text and list items are shared, not copied.
     pub fn gather(&self, rows: &[u32]) -> Self {
-        fn pick<T: Clone>(items: &[T], rows: &[u32]) -> Vec<T> {
-            prefetch_all(items, rows);
-            rows.iter().map(|&row| items[row as usize].clone()).collect()
-        }
         match self {
             Self::Constant(_) => self.clone(),
-            Self::Text(texts) => texts.with_slices(pick(&texts.slices, rows), texts.kind),
-            Self::Number(numbers) => {
-                Numbers { mantissas: pick(&numbers.mantissas, rows), scale: numbers.scale }.into()
-            }
+            Self::Text(texts) => texts.gather(rows).into(),
+            Self::Number(numbers) => numbers.gather(rows).into(),
+            Self::Time(seconds, kind) => Self::Time(Arc::new(seconds.gather(rows)), *kind),
+            Self::NullableBool(flags) => Self::NullableBool(Arc::new(pick(flags, rows))),
+            Self::Record(records) => records.gather(rows).into(),
             Self::Float(floats) => Self::Float(Arc::new(pick(floats, rows))),
             Self::Bool(flags) => Self::Bool(Arc::new(pick(flags, rows))),
             Self::List(lists) => {
@@ -186,7 +184,7 @@ impl Column {
         let mut add = |row| match self.value(row) {
             Value::List(list) => {
                 for item in list.iter() {
-                    items.push(item.clone());
+                    items.push_copy(item);
                 }
                 Slice::new(items.rows() - list.len(), items.rows())
             }
@@ -204,10 +202,15 @@ impl Column {
         match self {
             Self::Constant(_) => 0,
             Self::Text(texts) => size_of::<Slice>() + texts.slices[row].length as usize,
-            Self::Number(_) | Self::Float(_) => 8,
-            Self::Bool(_) => 1,
+            Self::Number(_) | Self::Float(_) | Self::Time(..) => 8,
+            Self::Bool(_) | Self::NullableBool(_) => 1,
             Self::List(lists) => {
-                64 + lists.slices[row].range().map(|item| 64 + lists.items.row_bytes(item)).sum::<usize>()
+                // A copy of a constant item takes room too.
+                let item_bytes = |item| lists.items.row_bytes(item).max(8);
+                size_of::<Slice>() + lists.slices[row].range().map(item_bytes).sum::<usize>()
+            }
+            Self::Record(records) => {
+                4 + records.fields.iter().map(|field| field.row_bytes(row)).sum::<usize>()
             }
             Self::Values(values) => values[row].bytes(),
         }
@@ -218,7 +221,11 @@ impl Column {
         match self {
             Self::Constant(_) => 0,
             Self::Text(texts) => size_of_val(&texts.slices[..]) + total_length(&texts.slices),
-            Self::Number(_) | Self::Float(_) => 8 * rows,
+            Self::Number(_) | Self::Float(_) | Self::Time(..) => 8 * rows,
+            Self::Bool(_) | Self::NullableBool(_) => rows,
+            Self::Record(records) => {
+                4 * rows + records.fields.iter().map(|field| field.bytes(rows)).sum::<usize>()
+            }
             _ => (0..rows).map(|row| self.row_bytes(row)).sum(),
         }
     }
@@ -233,6 +240,12 @@ impl From<Texts> for Column {
 impl From<Numbers> for Column {
     fn from(numbers: Numbers) -> Self {
         Self::Number(Arc::new(numbers))
+    }
+}
+
+impl From<Records> for Column {
+    fn from(records: Records) -> Self {
+        Self::Record(Arc::new(records))
     }
 }
 

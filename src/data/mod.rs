@@ -10,10 +10,12 @@ pub mod iso;
 mod lock;
 mod number;
 mod number_error;
+mod numbers;
 pub mod order;
 mod pattern;
 mod prefetch;
 mod print;
+mod records;
 pub mod search;
 mod texts;
 mod time;
@@ -24,16 +26,23 @@ mod value;
 
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder};
 pub use builder::ColumnBuilder;
-pub use column::{Column, Lists, Numbers};
+pub use column::{Column, Lists};
 pub use faults::{Fault, Faults, value_or_fault};
 pub use lock::lock;
 pub use number::{Number, floor_division};
 pub use number_error::NumberError;
+pub use numbers::Numbers;
 pub(crate) use pattern::CharClass;
 pub use pattern::Pattern;
 pub use prefetch::{prefetch, prefetch_all};
 pub use print::{is_json_number, write_float, write_json, write_json_string, write_scaled, write_value};
-pub use texts::{Slice, TextBuilder, Texts};
+pub use records::Records;
+pub use texts::{Dictionary, Slice, TextBuilder, Texts};
 pub use time::{Time, TimeKind};
 pub use types::{Type, find_field};
 pub use value::{Record, TextKind, Value};
+
+#[cfg(test)]
+pub(crate) mod samples;
+#[cfg(test)]
+mod tests;

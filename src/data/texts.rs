@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::column::pick;
 use super::search::{first_bytes, window};
 use super::{Column, Numbers, TextKind, Value, prefetch};
 
@@ -41,11 +42,54 @@ pub struct Texts {
     pub kind: TextKind,
     /// The rows as numbers. They are cached so that `min(t), avg(t), max(t)` parse the digits only once.
     numbers: OnceLock<Option<Arc<Numbers>>>,
+    dictionary: Option<Dictionary>,
+}
+
+/// Tells which rows of a text column repeat the same text, so that work can be done once for each entry.
+#[derive(Clone, Debug)]
+pub struct Dictionary {
+    /// An entry may be null, may equal another entry, or may belong to no row.
+    pub entries: Arc<Texts>,
+    /// For each row, the index of its entry.
+    pub codes: Vec<u32>,
 }
 
 impl Texts {
     pub fn new(buffer: Arc<String>, slices: Vec<Slice>, kind: TextKind) -> Self {
-        Self { buffer, slices, kind, numbers: OnceLock::new() }
+        Self { buffer, slices, kind, numbers: OnceLock::new(), dictionary: None }
+    }
+
+    /// A column whose row `i` is the entry `codes[i]`.
+    pub fn from_dictionary(entries: Arc<Texts>, codes: Vec<u32>) -> Self {
+        if entries.dictionary.is_some() {
+            return entries.gather(&codes);
+        }
+        let texts = Self::new(entries.buffer.clone(), pick(&entries.slices, &codes), entries.kind);
+        Self { dictionary: Some(Dictionary { entries, codes }), ..texts }
+    }
+
+    pub fn dictionary(&self) -> Option<&Dictionary> {
+        self.dictionary.as_ref()
+    }
+
+    pub(super) fn gather(&self, rows: &[u32]) -> Self {
+        if let Some(Dictionary { entries, codes }) = &self.dictionary {
+            return Self::from_dictionary(entries.clone(), pick(codes, rows));
+        }
+        Self::new(self.buffer.clone(), pick(&self.slices, rows), self.kind)
+    }
+
+    /// The same texts as another kind.
+    pub fn with_kind(&self, kind: TextKind) -> Column {
+        let with_kind = |texts: &Self| Self::new(texts.buffer.clone(), texts.slices.clone(), kind);
+        let dictionary = match &self.dictionary {
+            // Copying more entries than rows would cost more than the dictionary saves.
+            Some(Dictionary { entries, codes }) if entries.slices.len() <= codes.len() => {
+                Some(Dictionary { entries: Arc::new(with_kind(entries)), codes: codes.clone() })
+            }
+            _ => None,
+        };
+        Self { dictionary, ..with_kind(self) }.into()
     }
 
     /// A column of other slices of the same buffer.

@@ -5,19 +5,20 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
-use super::Type;
 use super::iso::IsoTime;
+use super::{Numbers, Type};
 use crate::error::{Error, Result};
 
 const START_OF_1970: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// The first second of the year -9999, and the last of 9999.
-const SECONDS: std::ops::RangeInclusive<i64> = -377_705_116_800..=253_402_300_799;
+const SECONDS: RangeInclusive<i64> = -377_705_116_800..=253_402_300_799;
 
 /// Which of the types `date`, `datetime` and `time` a [`Time`] has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +74,41 @@ impl Time {
         } else {
             Err(Error::new("the time is outside the years -9999 to 9999"))
         }
+    }
+
+    /// The time that a [`Column::Time`](super::Column::Time) holds as `mantissa / 10^scale` seconds.
+    #[inline]
+    pub fn from_scaled(mantissa: i64, scale: u8, kind: TimeKind) -> Self {
+        if scale == 0 {
+            return Self { seconds: mantissa, nanoseconds: 0, kind };
+        }
+        let unit = Numbers::unit(scale);
+        let nanoseconds = mantissa.rem_euclid(unit) * Numbers::unit(9 - scale);
+        Self { seconds: mantissa.div_euclid(unit), nanoseconds: nanoseconds as u32, kind }
+    }
+
+    /// The seconds since 1970, as a mantissa and a scale. Returns `None` if they do not fit in 64 bits.
+    #[inline]
+    pub fn to_scaled(self) -> Option<(i64, u8)> {
+        let (fraction, scale) = match self.nanoseconds {
+            0 => return Some((self.seconds, 0)),
+            fraction if fraction % 1_000_000 == 0 => (fraction / 1_000_000, 3),
+            fraction if fraction % 1000 == 0 => (fraction / 1000, 6),
+            fraction => (fraction, 9),
+        };
+        Some((self.seconds.checked_mul(Numbers::unit(scale))?.checked_add(fraction.into())?, scale))
+    }
+
+    /// The mantissas that stand for a time at this scale. Returns `None` for a scale above 9.
+    pub(super) fn valid_mantissas(scale: u8) -> Option<RangeInclusive<i64>> {
+        if scale > 9 {
+            return None;
+        }
+        let unit = Numbers::unit(scale);
+        Some(
+            SECONDS.start().saturating_mul(unit)
+                ..=SECONDS.end().saturating_mul(unit).saturating_add(unit - 1),
+        )
     }
 
     /// The time that was read from ISO text. It has the kind that the text shows.

@@ -34,7 +34,10 @@ pub(super) fn sort_codes(column: &Column, rows: usize, descending: bool, may_rep
     };
     match column {
         Column::Constant(_) => Vec::new(),
-        Column::Number(numbers) => from_mantissas(numbers),
+        Column::Number(numbers) | Column::Time(numbers, _) => from_mantissas(numbers),
+        Column::NullableBool(flags) => {
+            integer_codes(flags.iter().map(|flag| flag.map(u64::from)), descending)
+        }
         Column::Bool(flags) => integer_codes(flags.iter().map(|&flag| Some(flag.into())), descending),
         Column::Float(floats) => {
             // Floats order as integers if all bits of a negative one are flipped, and the sign bit of any other.
@@ -62,7 +65,7 @@ pub(super) fn sort_codes(column: &Column, rows: usize, descending: bool, may_rep
             codes.push(Codes::Bytes { texts, descending });
             codes
         }
-        Column::List(_) | Column::Values(_) => {
+        Column::List(_) | Column::Record(_) | Column::Values(_) => {
             let values = (0..rows).map(|row| column.value(row));
             let keys = values.map(|value| if value.is_null() { None } else { Some(value.sort_key()) });
             integer_codes(ranks(keys).into_iter(), descending)
