@@ -1,4 +1,4 @@
-"""Times commands in turn, and checks the output of every run against the first."""
+"""Times commands in turn, and checks their output against that of the first."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from decimal import Decimal
 from itertools import zip_longest
 from pathlib import Path
+
+from catalog import BENCHES, Job
 
 SAME_BYTES = "same bytes"
 
@@ -33,34 +34,25 @@ def compare_rows(reference: Path, output: Path, agree: Callable[[Row, Row], bool
                 raise BenchmarkError(f"line {number} is {second[:200]!r}, against mrflow's {first[:200]!r}")
 
 
-def same_bytes(reference: Path, output: Path) -> str:
+def are_identical(reference: Path, output: Path) -> bool:
     filecmp.clear_cache()
-    if not filecmp.cmp(reference, output, shallow=False):
+    return filecmp.cmp(reference, output, shallow=False)
+
+
+def same_bytes(reference: Path, output: Path) -> str:
+    if not are_identical(reference, output):
         compare_rows(reference, output, lambda first, second: first == second)
     return SAME_BYTES
 
 
-def same_but_rounded_means(reference: Path, output: Path) -> str:
-    """A peer sums floats, so a mean on a tie may round the other way, and a zero may have a sign."""
-    inexact = 0
-
-    def agree(first: Row, second: Row) -> bool:
-        nonlocal inexact
-        if first == second:
-            return True
-        inexact += 1
-        if len(first) != len(second) or first[0] != second[0]:
-            return False
-        low, mean, high = (
-            abs(Decimal(ours.decode()) - Decimal(theirs.decode()))
-            for ours, theirs in zip(first[1:], second[1:], strict=True)
-        )
-        return low == high == 0 and mean <= Decimal("0.1")
-
-    compare_rows(reference, output, agree)
-    return (
-        f"same keys, minima and maxima; means within 0.1 ({inexact} rows differ)" if inexact else SAME_BYTES
-    )
+def same_values(job: Job, reference: Path, output: Path) -> str:
+    if are_identical(reference, output):
+        return SAME_BYTES
+    command = [sys.executable, str(BENCHES / "compare.py"), job.name, str(reference), str(output)]
+    compared = subprocess.run(command, capture_output=True, text=True, check=False)
+    if compared.returncode != 0:
+        raise BenchmarkError(compared.stderr)
+    return compared.stdout.strip()
 
 
 def tenfold_totals(reference: Path, output: Path) -> str:
@@ -75,64 +67,96 @@ def tenfold_totals(reference: Path, output: Path) -> str:
 class Contender:
     name: str
     command: list[str]
-    # A peer prints the time of its query, which leaves out starting Python and the engine.
-    times_itself: bool = False
+    # A peer prints the times of its query, which leave out starting Python and the engine.
+    is_peer: bool = False
     check: Check = same_bytes
-    variant: str | None = None
+    stdin: str = ""
+
+
+@dataclass
+class Run:
+    seconds: float
+    cpu_seconds: float = 0.0
+    peak_bytes: int = 0
 
 
 @dataclass
 class Timing:
-    runs: list[float] = field(default_factory=list)
-    peak_bytes: int = 0
+    runs: list[Run] = field(default_factory=list)
     agreement: str = SAME_BYTES
-    variant: str | None = None
 
     @property
     def seconds(self) -> float:
-        return statistics.median(self.runs)
+        return statistics.median(run.seconds for run in self.runs)
+
+    @property
+    def cpu_seconds(self) -> float:
+        return statistics.median(run.cpu_seconds for run in self.runs)
+
+    @property
+    def peak_bytes(self) -> int:
+        return max(run.peak_bytes for run in self.runs)
 
 
-def run_once(contender: Contender) -> tuple[float, int, bytes]:
-    """Return the seconds, the peak resident bytes and the standard output of one run."""
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+# One job's timings by contender. The first contender is the one that the others are compared with.
+Timings = dict[str, Timing]
+
+
+def run_once(contender: Contender) -> tuple[Run, bytes]:
+    """Return the measurements and the standard output of one run."""
+    with (
+        tempfile.TemporaryFile("w+") as stdin,
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+    ):
+        stdin.write(contender.stdin)
+        stdin.seek(0)
         start = time.perf_counter()
-        process = subprocess.Popen(contender.command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
+        process = subprocess.Popen(contender.command, stdin=stdin, stdout=stdout, stderr=stderr)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         stdout.seek(0)
         stderr.seek(0)
-        printed, complaint = stdout.read(), stderr.read().decode(errors="replace")
+        printed = stdout.read()
+        complaint = stderr.read().decode(errors="replace")
     if process.returncode != 0:
         raise BenchmarkError(f"{contender.name} ended with status {process.returncode}:\n{complaint}")
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    if contender.is_peer:
+        seconds, cpu_seconds = map(float, printed.split())
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return float(printed) if contender.times_itself else seconds, peak, printed
+    return Run(seconds, cpu_seconds, peak), printed
 
 
-def race(contenders: list[Contender], output: Path, rounds: int) -> dict[str, Timing]:
+def without_slow_peers(contenders: list[Contender], timings: Timings) -> list[Contender]:
+    """A peer that is over twice as slow as another decides no ratio, so it needs no more runs."""
+    fastest = min((timings[peer.name].seconds for peer in contenders if peer.is_peer), default=0.0)
+    return [one for one in contenders if not one.is_peer or timings[one.name].seconds <= 2 * fastest]
+
+
+def race(contenders: list[Contender], output: Path, rounds: int) -> Timings:
     """Run contenders that all write `output`. They take turns, so that a slow spell hits them alike."""
-    timings = {contender.name: Timing(variant=contender.variant) for contender in contenders}
-    reference = output.with_name("reference")
+    timings = {contender.name: Timing() for contender in contenders}
+    reference = output.with_stem("reference")
     reference.unlink(missing_ok=True)
-    for _ in range(rounds):
+    for round_number in range(rounds):
         for contender in contenders:
             output.unlink(missing_ok=True)
-            seconds, peak, _ = run_once(contender)
             timing = timings[contender.name]
-            timing.runs.append(seconds)
-            timing.peak_bytes = max(timing.peak_bytes, peak)
+            timing.runs.append(run_once(contender)[0])
             if not output.is_file() or output.stat().st_size == 0:
                 raise BenchmarkError(f"{contender.name} wrote nothing")
             if not reference.exists():
                 # Flushed now, or the disk would be busy with it during someone else's run.
                 with output.rename(reference).open("rb") as kept:
                     os.fsync(kept.fileno())
-                continue
-            try:
-                agreement = contender.check(reference, output)
-            except (BenchmarkError, ValueError, ArithmeticError) as error:
-                raise BenchmarkError(f"the output of {contender.name} differs: {error}") from error
-            if agreement != SAME_BYTES:
-                timing.agreement = agreement
+            elif round_number == 0 or not contender.is_peer:
+                try:
+                    timing.agreement = contender.check(reference, output)
+                except (BenchmarkError, ValueError) as error:
+                    raise BenchmarkError(f"the output of {contender.name} differs: {error}") from error
+        contenders = without_slow_peers(contenders, timings)
+    output.unlink(missing_ok=True)
+    reference.unlink()
     return timings

@@ -1,104 +1,164 @@
-"""Shows timings as Markdown tables and as an SVG chart."""
+"""Keeps the results of a run, and shows them as Markdown tables."""
 
 from __future__ import annotations
 
-from html import escape
+import json
+import statistics
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
-from measure import SAME_BYTES, Timing
+from catalog import JOBS, SUITES, THREADS, Job
+from measure import SAME_BYTES, Run, Timing, Timings
 
-# Timings by job, then by contender. The first contender is the one that the others are compared with.
-Results = dict[str, dict[str, Timing]]
+# The timings of each job.
+Table = dict[str, Timings]
 
 TITLES = {"duckdb": "DuckDB", "polars": "Polars", "chdb": "ClickHouse"}
 
-STYLE = """
-text { font: 12px system-ui, sans-serif; fill: #57606a }
-.page { fill: #ffffff } .rule { stroke: #e4e8ec } .peer { fill: #c3cbd4 } .ours { fill: #0f8b7d }
-.title { font-size: 18px } .job { font-size: 14px }
-.title, .job, .strong { font-weight: 600; fill: #1f2328 }
-.ratio { font-size: 20px; font-weight: 700; fill: #0f8b7d } .behind { fill: #c2410c }
-@media (prefers-color-scheme: dark) {
-  text { fill: #9aa5b1 } .title, .job, .strong { fill: #e6edf3 }
-  .page { fill: #0d1117 } .rule { stroke: #262c36 } .peer { fill: #48525e }
-  .ours, .ratio { fill: #2dd4bf } .behind { fill: #fb923c }
+# The sets of jobs that the summary reports on.
+GROUPS: dict[str, Callable[[Job], bool]] = {
+    "the typical jobs, without `join`": lambda job: job.suite == "typical" and job.name != "join",
+    "all that read text, CSV or JSON": lambda job: not job.reads_parquet,
+    "all that read Parquet": lambda job: job.reads_parquet,
 }
-"""
+
+
+@dataclass
+class Results:
+    machine: str
+    peer_versions: dict[str, str]
+    rounds: int
+    tables: dict[str, Table] = field(default_factory=dict)
+    # The nanoseconds that each entry of the sweep costs a row, at each size.
+    sweep: dict[str, dict[str, float]] = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
+
+    @property
+    def method(self) -> str:
+        return f"Medians of {self.rounds}, on {THREADS} threads."
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps(asdict(self), indent=1) + "\n", encoding="utf-8")
+
+    @staticmethod
+    def load(path: Path) -> Results:
+        document = json.loads(path.read_text(encoding="utf-8"))
+        for table in document["tables"].values():
+            for timings in table.values():
+                for name, saved in timings.items():
+                    timings[name] = Timing([Run(**run) for run in saved["runs"]], saved["agreement"])
+        return Results(**document)
 
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.1f} ms" if seconds < 0.1 else f"{seconds:.2f} s"
 
 
-def speedup(timings: dict[str, Timing]) -> float | None:
+def megabytes(timing: Timing) -> str:
+    return f"{timing.peak_bytes / 1e6:.0f} MB"
+
+
+def cell(timing: Timing) -> str:
+    return (
+        f"{duration(timing.seconds)}, {megabytes(timing)}" if timing.peak_bytes else duration(timing.seconds)
+    )
+
+
+def peers_of(timings: Timings) -> list[Timing]:
+    return [timing for name, timing in timings.items() if name in TITLES]
+
+
+def speedup(timings: Timings) -> float | None:
     """The fastest peer's time over mrflow's."""
-    peers = [timing.seconds for name, timing in timings.items() if name in TITLES]
-    return min(peers) / timings["mrflow"].seconds if peers else None
+    peers = peers_of(timings)
+    return min(peer.seconds for peer in peers) / timings["mrflow"].seconds if peers else None
 
 
-def ratio(timings: dict[str, Timing]) -> float | None:
-    """The speed-up over the peers, or else the last contender's time over the first's."""
-    first, *others = timings.values()
-    return speedup(timings) or (others[-1].seconds / first.seconds if others else None)
+def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
 
 
-def table(results: Results, ratio_title: str) -> str:
-    names = list(next(iter(results.values())))
-    compared = [ratio_title, "output"] if len(names) > 1 else []
-    rows = [["job", *(TITLES.get(name, name) for name in names), *compared]]
-    rows.append(["---", *["---:"] * len(names), *(["---:", "---"] if compared else [])])
-    for job, timings in results.items():
-        row = [job]
-        for timing in timings.values():
-            memory = f", {timing.peak_bytes / 1e6:.0f} MB" if timing.peak_bytes else ""
-            row.append(duration(timing.seconds) + memory)
-        if compared:
-            notes = [
-                f"{TITLES.get(name, name)}: {timing.agreement}"
-                for name, timing in timings.items()
-                if timing.agreement != SAME_BYTES
-            ]
-            row += [f"**{ratio(timings):.2f}x**", ". ".join(notes) or SAME_BYTES]
-        rows.append(row)
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def comparisons(table_name: str, timings: Timings) -> dict[str, str]:
+    """The columns that follow the contenders' own, by their titles."""
+    if times := speedup(timings):
+        return {"fastest peer / mrflow": f"**{times:.2f}x**"}
+    (first_name, first), *others = timings.items()
+    columns = {
+        f"{name} / {first_name}": f"**{other.seconds / first.seconds:.2f}x**" for name, other in others
+    }
+    if table_name == "threads":
+        # By Amdahl's law, two threads take `serial + (1 - serial) / 2` of the time of one.
+        serial = 2 * first.seconds / timings["1 thread"].seconds - 1
+        columns["serial share"] = f"{min(max(serial, 0), 1):.0%}"
+        columns["cores in use"] = f"{first.cpu_seconds / first.seconds:.2f}"
+    return columns
 
 
-def label(x: float, y: float, text: str, style: str = "", anchor: str = "start") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" class="{style}" text-anchor="{anchor}">{escape(text)}</text>'
-
-
-def chart(results: Results, subtitle: str) -> str:
-    """A group of bars for each job, scaled to the slowest in that group."""
-    width, margin, bars_left, longest_bar, pitch = 820, 24, 236, 380, 19
-    shapes = [
-        label(margin, 36, "Time to finish each job (shorter is better)", "title"),
-        label(margin, 56, subtitle),
-        label(width - margin, 56, "against the fastest peer", anchor="end"),
+def timing_table(name: str, table: Table) -> str:
+    first = next(iter(table.values()))
+    header = ["job", *(TITLES.get(contender, contender) for contender in first), *comparisons(name, first)]
+    rows = [
+        [job, *map(cell, timings.values()), *comparisons(name, timings).values()]
+        for job, timings in table.items()
     ]
-    top = 70
-    for job, timings in results.items():
-        height = pitch * len(timings) + 18
-        middle = top + height / 2
-        slowest = max(timing.seconds for timing in timings.values())
-        shapes.append(f'<line x1="{margin}" x2="{width - margin}" y1="{top}" y2="{top}" class="rule"/>')
-        shapes.append(label(margin, middle + 5, job.replace("_", " "), "job"))
-        for index, (name, timing) in enumerate(timings.items()):
-            y, length = top + 12 + pitch * index, max(2, longest_bar * timing.seconds / slowest)
-            bar, text = ("peer", "") if name in TITLES else ("ours", "strong")
-            shapes += [
-                label(bars_left - 10, y + 11, TITLES.get(name, name), text, "end"),
-                f'<rect x="{bars_left}" y="{y}" width="{length:.1f}" height="13" rx="3" class="{bar}"/>',
-                label(bars_left + length + 8, y + 11, duration(timing.seconds), text),
-            ]
-        if times := speedup(timings):
-            style = "ratio" if times >= 1 else "ratio behind"
-            shapes.append(
-                label(width - margin, middle + 7, f"{times:.1f}\N{MULTIPLICATION SIGN}", style, "end")
-            )
-        top += height
-    return "\n".join([
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" viewBox="0 0 {width} {top + 10}">',
-        f"<title>Benchmark times. {escape(subtitle)}</title><style>{STYLE}</style>",
-        '<rect width="100%" height="100%" rx="8" class="page"/>',
-        *shapes,
-        "</svg>\n",
-    ])  # fmt: skip
+    jobs_by_agreement: dict[str, list[str]] = {}
+    for job, timings in table.items():
+        for agreement in sorted({timing.agreement for timing in timings.values()} - {SAME_BYTES}):
+            jobs_by_agreement.setdefault(agreement, []).append(job)
+    notes = [
+        f"{how.capitalize()}, in other bytes: {', '.join(jobs)}." for how, jobs in jobs_by_agreement.items()
+    ]
+    return "\n\n".join([markdown(header, rows), *notes])
+
+
+def summary(table: Table) -> str:
+    speedups = {job: times for job, timings in table.items() if (times := speedup(timings))}
+    rows = []
+    for title, is_member in GROUPS.items():
+        if group := sorted((times, job) for job, times in speedups.items() if is_member(JOBS[job])):
+            mean = statistics.geometric_mean(times for times, _ in group)
+            extremes = [f"{times:.2f}x ({job})" for times, job in (group[0], group[-1])]
+            rows.append([title, str(len(group)), f"**{mean:.2f}x**", *extremes])
+    return markdown(["fastest peer / mrflow", "jobs", "geometric mean", "worst", "best"], rows)
+
+
+def excess_memory(table: Table) -> str:
+    rows = []
+    for job, timings in table.items():
+        leanest = min(peers_of(timings), key=lambda peer: peer.peak_bytes)
+        if timings["mrflow"].peak_bytes > leanest.peak_bytes:
+            rows.append([job, megabytes(timings["mrflow"]), megabytes(leanest)])
+    if not rows:
+        return "In no job does mrflow take more memory than the leanest peer."
+    return markdown(["more memory than the leanest peer", "mrflow", "that peer"], rows)
+
+
+def sweep_table(sweep: dict[str, dict[str, float]]) -> str:
+    """The entries that cost most at the last size come first."""
+    worst_first = sorted(sweep.items(), key=lambda entry: -list(entry[1].values())[-1])
+    header = ["entry", *(f"ns a row, of {size}" for size in worst_first[0][1])]
+    rows = (
+        [entry.replace("|", r"\|"), *(f"{cost:.0f}" for cost in costs.values())]
+        for entry, costs in worst_first
+    )
+    return markdown(header, rows)
+
+
+def show(results: Results) -> str:
+    parts = [f"{results.method} Cells give time and peak memory."]
+    against_peers = {
+        job: timings
+        for suite in SUITES
+        for job, timings in results.tables.get(suite, {}).items()
+        if peers_of(timings)
+    }
+    if against_peers:
+        parts += ["### summary", summary(against_peers), excess_memory(against_peers)]
+    for name, table in results.tables.items():
+        parts += [f"### {name}", timing_table(name, table)]
+    if results.sweep:
+        parts += ["### sweep", sweep_table(results.sweep)]
+    parts += [f"FAILED {failure}" for failure in results.failures]
+    return "\n\n".join(parts)

@@ -1,276 +1,183 @@
 """Times mrflow against DuckDB, Polars and ClickHouse, and against itself. Prints Markdown.
 
-suites:
-  jobs     eight typical jobs, against the peers
-  shapes   other spellings, keys and files, against the peers
-  memory   the two largest shuffles, with and without --memory 128M
-  scaling  one thread against two, and the input against ten copies of it
-  startup  a script that does next to nothing
+suites against the peers, which `jobs` names together:
+  typical   eight typical jobs
+  shapes    other spellings, keys and files
+  everyday  everyday jobs on CSV, JSON and Parquet
+  hadoop    sort, grep, an inverted index, PageRank, k-means and sessions
+  h2o       the group-by and join questions of H2O's benchmark
+  tpch      the 22 questions of TPC-H
+
+suites of mrflow alone:
+  memory    the two largest shuffles, with and without --memory 128M
+  threads   every job on one thread and on two, and its serial share
+  input     an input against ten copies of it; `scaling` names this suite and `threads`
+  startup   a script that does next to nothing
+  library   the same jobs through the command, the REPL and the library
+  repl      the wait after each entry of a session on a terminal
+  sweep     what each stage, function, aggregate and format costs a row
 
 mrflow's time is that of its whole process; a peer's is that of its query alone. Inputs are in the page
-cache, and the old output is deleted before the clock starts. Every run's output is checked against
-mrflow's first. Memory is the largest resident size in any run: a peer's includes Python, and on Linux
+cache, and the old output is deleted before the clock starts. Outputs are checked against mrflow's
+first. Memory is the largest resident size in any run: a peer's includes Python, and on Linux
 none reads lower than this script's own, which a child inherits. It runs on Linux and macOS.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import platform
-import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-import peers
-import report
-from measure import (
-    BenchmarkError,
-    Contender,
-    Timing,
-    race,
-    run_once,
-    same_but_rounded_means,
-    same_bytes,
-    tenfold_totals,
-)
+import sweep
+import terminal
+from bench import Bench
+from catalog import BENCHES, JOBS, SUITES, Job
+from chart import chart
+from measure import BenchmarkError, Timings
+from report import TITLES, Results, show
 
-BENCHES = Path(__file__).resolve().parent
 TARGET = BENCHES.parent / "target"
 
-# Each job's inputs, the largest first.
-JOBS = {
-    "wordcount": ["words.txt"],
-    "bigrams": ["words.txt"],
-    "sales": ["sales.txt"],
-    "stations": ["measurements.txt"],
-    "secondary_sort": ["pairs.txt"],
-    "join": ["orders.csv", "customers.csv"],
-    "logs": ["access.log"],
-    "jsonl": ["events.jsonl"],
-}
-SHAPES = {
-    "emit_reduce": ["words.txt"],
-    "lower": ["prose.txt"],
-    "regex": ["prose.txt"],
-    "two_fields": ["orders.csv"],
-    "long_keys": ["urls.txt"],
-    "chinese": ["chinese.txt"],
-    "small_files": ["small"],
-    "gzip": ["words.txt.gz"],
-}
-INPUTS: dict[str, list[str]] = JOBS | SHAPES | {"startup": []}
+
+def jobs_of(suite: str) -> list[Job]:
+    return [job for job in JOBS.values() if job.suite == suite]
 
 
-@dataclass
-class Bench:
-    binary: Path
-    data: Path
-    scratch: Path
-    peer_names: list[str]
-    rounds: int
-
-    @property
-    def output(self) -> Path:
-        return self.scratch / "out.txt"
-
-    def mrflow(
-        self, job: str, name: str, *flags: str, threads: int = peers.THREADS, data: Path | None = None
-    ) -> Contender:
-        command = [str(self.binary), "run", str(BENCHES / "jobs" / f"{job}.mr")]
-        if INPUTS[job]:
-            command += ["-p", f"data={data or self.data}", "-p", f"out={self.output}"]
-        return Contender(name, [*command, "--threads", str(threads), "--quiet", *flags])
-
-    def peer(self, job: str, name: str) -> Contender:
-        """The peer at its best: where it has several formulations, each is tried twice."""
-        command = [sys.executable, str(BENCHES / "peers.py"), name, job, str(self.data), str(self.output)]
-        check = same_but_rounded_means if job == "stations" else same_bytes
-        candidates = [
-            Contender(name, [*command, "--variant", variant], times_itself=True, check=check, variant=variant)
-            for variant in peers.candidates(name, job)
-        ]
-        if len(candidates) == 1:
-            return candidates[0]
-        return min(candidates, key=lambda candidate: min(race([candidate], self.output, 2)[name].runs))
-
-    def race(self, *contenders: Contender) -> dict[str, Timing]:
-        return race(list(contenders), self.output, self.rounds)
-
-    def against_peers(self, job: str) -> dict[str, Timing]:
-        return self.race(self.mrflow(job, "mrflow"), *(self.peer(job, name) for name in self.peer_names))
-
-    def in_little_memory(self, job: str) -> dict[str, Timing]:
-        return self.race(self.mrflow(job, "default"), self.mrflow(job, "--memory 128M", "--memory", "128M"))
-
-    def on_one_thread(self, job: str) -> dict[str, Timing]:
-        return self.race(self.mrflow(job, "2 threads"), self.mrflow(job, "1 thread", threads=1))
-
-    def on_tenfold_input(self, job: str) -> dict[str, Timing]:
-        """The same script, but its largest input's name is now that of a folder with ten copies of it."""
-        largest, *others = INPUTS[job]
-        folder = self.scratch / job
-        (folder / largest).mkdir(parents=True)
-        for copy in range(10):
-            # Links would not do, because `load` reads a file once under all its names.
-            shutil.copyfile(self.data / largest, folder / largest / f"{copy}-{largest}")
-        # Otherwise the copies would go to disk during the race.
-        os.sync()
-        for name in others:
-            (folder / name).symlink_to(self.data / name)
-        tenfold = self.mrflow(job, "10x input", data=folder)
-        tenfold.check = same_bytes if job == "stations" else tenfold_totals
-        try:
-            return self.race(self.mrflow(job, "1x input"), tenfold)
-        finally:
-            shutil.rmtree(folder)
-
-    def starting(self, job: str) -> dict[str, Timing]:
-        runs = [run_once(self.mrflow(job, "mrflow")) for _ in range(20 * self.rounds)]
-        if any(printed != b"be\t2\nnot\t1\nor\t1\nto\t2\n" for _, _, printed in runs):
-            raise BenchmarkError("mrflow printed the wrong counts")
-        return {"mrflow": Timing([seconds for seconds, _, _ in runs])}
+def named(*names: str) -> list[Job]:
+    return [JOBS[name] for name in names]
 
 
-@dataclass
-class Table:
-    suite: str
-    name: str
-    jobs: Iterable[str]
-    measure: Callable[[Bench, str], dict[str, Timing]]
-    ratio_title: str
-
-
-TABLES = [
-    Table("jobs", "jobs", JOBS, Bench.against_peers, "fastest peer / mrflow"),
-    Table("shapes", "shapes", SHAPES, Bench.against_peers, "fastest peer / mrflow"),
-    Table("memory", "memory", ["bigrams", "secondary_sort"], Bench.in_little_memory, "limited / default"),
-    Table("scaling", "threads", JOBS, Bench.on_one_thread, "1 thread / 2"),
+# The suites that time jobs: how they do it, and which jobs.
+JOB_SUITES: dict[str, tuple[Callable[[Bench, Job], Timings], list[Job]]] = {
+    **{suite: (Bench.against_peers, jobs_of(suite)) for suite in SUITES},
+    "memory": (Bench.in_little_memory, named("bigrams", "secondary_sort")),
+    "threads": (Bench.on_one_thread, list(JOBS.values())),
     # A sort has no totals to check, and its output would grow to gigabytes.
-    Table(
-        "scaling",
-        "input",
-        [job for job in JOBS if job != "secondary_sort"],
-        Bench.on_tenfold_input,
-        "10x / 1x",
+    "input": (Bench.on_tenfold_input, [job for job in jobs_of("typical") if job.name != "secondary_sort"]),
+    "startup": (Bench.starting, [Job(BENCHES / "startup.mr")]),
+    "library": (
+        Bench.through_repl_and_library,
+        named("parquet_lookup", "wordcount", "join", "sessions", "q03"),
     ),
-    Table("startup", "startup", ["startup"], Bench.starting, ""),
-]
+}
+ALL_SUITES = [*JOB_SUITES, "repl", "sweep"]
+SUITE_GROUPS = {"jobs": SUITES, "scaling": ["threads", "input"], "all": ALL_SUITES}
 
 
 def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    suites = [*dict.fromkeys(table.suite for table in TABLES), "all"]
     add = parser.add_argument
-    add("--suites", nargs="+", choices=suites, metavar="SUITE", help="or all (default: jobs)")
-    add("--jobs", nargs="+", choices=INPUTS, metavar="JOB", help=f"only these of: {', '.join(INPUTS)}")
-    add("--peers", nargs="+", choices=[*peers.PEERS, "none"], default=list(peers.PEERS))
-    add("--runs", type=int, default=5, help="how many runs a median is taken of (default: 5)")
+    add(
+        "--suites",
+        nargs="+",
+        choices=[*ALL_SUITES, *SUITE_GROUPS],
+        metavar="SUITE",
+        help="or all (default: jobs)",
+    )
+    add(
+        "--jobs",
+        nargs="+",
+        choices=[*JOBS, "startup"],
+        metavar="JOB",
+        help="only these scripts of benches/jobs",
+    )
+    add("--peers", nargs="+", choices=[*TITLES, "none"], default=list(TITLES))
+    add("--runs", type=int, default=3, help="how many runs a median is taken of (default: 3)")
     add("--binary", type=Path, help="an mrflow to time, instead of building one")
     add("--data", type=Path, help="the folder of inputs; those that are missing are made")
     add("--scale", type=float, default=1.0, help="the size of inputs to make; 1 is about 240 MB a job")
     add("--json", type=Path, help="write every run's time here")
-    add("--svg", type=Path, help="draw the first table against the peers here")
+    add("--from-json", type=Path, help="run nothing, and show the results that --json wrote")
+    add("--svg", type=Path, help="draw the typical jobs here, or else the first suite against the peers")
     args = parser.parse_args()
     if args.runs < 1:
         parser.error("--runs must be at least 1")
-    args.suites = args.suites or (["jobs", "shapes", "startup"] if args.jobs else ["jobs"])
+    chosen = args.suites or (["jobs", "startup"] if args.jobs else ["jobs"])
+    suites = [suite for name in chosen for suite in SUITE_GROUPS.get(name, [name])]
+    args.suites = [suite for suite in ALL_SUITES if suite in suites]
     args.peers = [name for name in args.peers if name != "none"]
     args.plan = [
-        (table, jobs)
-        for table in TABLES
-        if {table.suite, "all"} & set(args.suites)
-        if (jobs := [job for job in table.jobs if job in (args.jobs or INPUTS)])
+        (suite, measure, job)
+        for suite, (measure, jobs) in JOB_SUITES.items()
+        for job in jobs
+        if suite in args.suites and (not args.jobs or job.name in args.jobs)
     ]
-    if not args.plan:
+    if args.jobs and not args.plan:
         parser.error("these suites have none of these jobs")
-    if args.binary and not args.binary.is_file():
-        parser.error(f"there is no file {args.binary}")
+    for path in (args.binary, args.from_json):
+        if path and not path.is_file():
+            parser.error(f"there is no file {path}")
     return args
 
 
-def build() -> Path:
+def build(with_library: bool) -> Path:
     command = ["cargo", "build", "--release", "--locked", "--target-dir", str(TARGET)]
+    if with_library:
+        subprocess.run([*command, "--example", "run_script"], cwd=BENCHES.parent, check=True)
     subprocess.run(command, cwd=BENCHES.parent, check=True)
     return TARGET / "release" / "mrflow"
 
 
-def prepare_inputs(job: str, data: Path, scale: float) -> None:
-    """Make the job's inputs if need be, and read them into the page cache."""
-    if missing := [name for name in INPUTS[job] if not (data / name).exists()]:
-        command = [sys.executable, str(BENCHES / "gen.py"), str(data), f"--scale={scale}", "--only", *missing]
-        subprocess.run(command, stdout=sys.stderr, check=True)
-        os.sync()
-    for path in (data / name for name in INPUTS[job]):
-        for file in path.iterdir() if path.is_dir() else [path]:
-            with file.open("rb") as stream:
-                while stream.read(1 << 20):
-                    pass
+@contextmanager
+def step(title: str, results: Results) -> Iterator[None]:
+    """Announce a measurement. If it fails, note that and go on."""
+    print(title, file=sys.stderr)
+    try:
+        yield
+    except BenchmarkError as error:
+        results.failures.append(f"{title}: {error}")
+        print(f"FAILED: {error}", file=sys.stderr)
 
 
-def save(args: argparse.Namespace, results: dict[str, report.Results], method: str) -> None:
-    if args.json:
-        document = {
-            "machine": {
-                "system": platform.system(),
-                "processor": platform.machine(),
-                "cores": os.cpu_count(),
-            },
-            "peers": {name: version(name) for name in args.peers},
-            "method": method,
-            "tables": results,
-        }
-        text = json.dumps(
-            document, indent=1, default=lambda timing: {"seconds": timing.seconds} | asdict(timing)
-        )
-        args.json.write_text(text + "\n", encoding="utf-8")
-    if args.svg:
-        if drawn := results.get("jobs") or results.get("shapes"):
-            args.svg.write_text(
-                report.chart(drawn, f"{method} Each job has its own scale."), encoding="utf-8"
-            )
-        else:
-            print("no chart: it needs results of the suite jobs or shapes", file=sys.stderr)
+def run(args: argparse.Namespace) -> Results:
+    binary = (args.binary or build(with_library="library" in args.suites)).resolve()
+    library = binary.parent / "examples" / "run_script"
+    data = (args.data or TARGET / "bench" / f"data-{args.scale:g}").resolve()
+    data.mkdir(parents=True, exist_ok=True)
+    machine = f"{platform.system()}, {platform.machine()}, {os.cpu_count()} cores"
+    results = Results(machine, {name: version(name) for name in args.peers}, args.runs)
+    with tempfile.TemporaryDirectory(dir=data, prefix=".run-") as scratch:
+        # These runs stay out of the user's job history.
+        os.environ["MRFLOW_HOME"] = str(Path(scratch, "home"))
+        bench = Bench(binary, library, data, args.scale, Path(scratch), args.peers, args.runs)
+        for suite, measure, job in args.plan:
+            with step(f"{suite}: {job.name}", results):
+                timings = measure(bench, job)
+                results.tables.setdefault(suite, {})[job.name] = timings
+            if args.json:
+                results.save(args.json)
+        if "repl" in args.suites:
+            with step("repl", results):
+                results.tables["repl"] = terminal.time_entries(bench)
+        if "sweep" in args.suites:
+            with step("sweep", results):
+                results.sweep = sweep.measure(bench)
+    return results
 
 
 def main() -> int:
     args = options()
-    binary = (args.binary or build()).resolve()
-    data = (args.data or TARGET / "bench" / f"data-{args.scale:g}").resolve()
-    data.mkdir(parents=True, exist_ok=True)
-    method = f"Medians of {args.runs}, on {peers.THREADS} threads."
-    print(f"{method} Cells give time and peak memory.", flush=True)
-    results: dict[str, report.Results] = {}
-    failed = False
-    with tempfile.TemporaryDirectory(dir=data, prefix=".run-") as scratch:
-        # These runs stay out of the user's job history.
-        os.environ["MRFLOW_HOME"] = str(Path(scratch, "home"))
-        bench = Bench(binary, data, Path(scratch), args.peers, args.runs)
-        for table, jobs in args.plan:
-            for job in jobs:
-                prepare_inputs(job, data, args.scale)
-                print(f"{table.name}: {job}", file=sys.stderr)
-                try:
-                    timings = table.measure(bench, job)
-                    results.setdefault(table.name, {})[job] = timings
-                except BenchmarkError as error:
-                    print(f"\nFAILED {table.name}: {job}: {error}", flush=True)
-                    failed = True
-            if table.name in results:
-                print(
-                    f"\n### {table.name}\n\n{report.table(results[table.name], table.ratio_title)}",
-                    flush=True,
-                )
-    save(args, results, method)
-    return int(failed)
+    results = Results.load(args.from_json) if args.from_json else run(args)
+    if args.json:
+        results.save(args.json)
+    print(show(results))
+    if args.svg:
+        if drawn := [suite for suite in ["typical", *SUITES] if suite in results.tables]:
+            picture = chart(results.tables[drawn[0]], f"{results.method} Each job has its own scale.")
+            args.svg.write_text(picture, encoding="utf-8")
+        else:
+            print("no chart: it needs the results of a suite against the peers", file=sys.stderr)
+    return int(bool(results.failures))
 
 
 if __name__ == "__main__":

@@ -138,7 +138,7 @@ fn every_example_parses_and_shows_its_stage() {
 
 #[test]
 fn every_benchmark_job_parses() {
-    let jobs: Vec<_> = files("benches/jobs/*.mr");
+    let jobs: Vec<_> = files("benches/**/*.mr");
     assert!(!jobs.is_empty());
     for job in jobs {
         assert_eq!(parse(&job, 0).err(), None, "{job}");

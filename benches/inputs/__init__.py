@@ -1,0 +1,1 @@
+"""The makers of the benchmark's data, which `gen.py` calls."""

@@ -1,0 +1,1 @@
+SELECT count(*), sum(v1), sum(v2) FROM 'join_left.csv' l JOIN 'join_big.csv' r USING (id3)

@@ -1,0 +1,1 @@
+SELECT line FROM 'records.txt' ORDER BY line

@@ -1,0 +1,6 @@
+-- duckdb
+SELECT word, count(*) FROM (SELECT unnest(string_split(line, ' ')) word FROM 'words.txt.gz')
+GROUP BY word ORDER BY word
+
+-- chdb
+SELECT arrayJoin(splitByChar(' ', line)) word, count() FROM 'words.txt.gz' GROUP BY word ORDER BY word

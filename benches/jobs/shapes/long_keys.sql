@@ -1,0 +1,1 @@
+SELECT line, count(*) FROM 'urls.txt' GROUP BY line ORDER BY line

@@ -1,0 +1,1 @@
+SELECT date, status, sum(amount) FROM 'orders.csv' GROUP BY date, status ORDER BY date, status
