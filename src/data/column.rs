@@ -45,8 +45,20 @@ impl Lists {
     }
 }
 
+/// The positions of the flags that are set. It has no branch on the flags, which a processor could not predict.
+pub fn rows_where(flags: &[bool]) -> Vec<u32> {
+    let mut rows = vec![0; flags.len() + 1];
+    let mut count = 0;
+    for (row, &flag) in (0..).zip(flags) {
+        rows[count] = row;
+        count += usize::from(flag);
+    }
+    rows.truncate(count);
+    rows
+}
+
 /// The items at these positions.
-pub(super) fn pick<T: Clone>(items: &[T], rows: &[u32]) -> Vec<T> {
+pub fn pick<T: Clone>(items: &[T], rows: &[u32]) -> Vec<T> {
     prefetch_all(items, rows);
     rows.iter().map(|&row| items[row as usize].clone()).collect()
 }

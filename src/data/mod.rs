@@ -26,7 +26,7 @@ mod value;
 
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder};
 pub use builder::ColumnBuilder;
-pub use column::{Column, Lists};
+pub use column::{Column, Lists, pick, rows_where};
 pub use faults::{Fault, Faults, value_or_fault};
 pub use lock::lock;
 pub use number::{Number, floor_division};

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Counter, Event, Push, ReaderFilter, Steps, Task, Tasks};
+use super::{Context, Counter, Event, Push, Steps, Task, Tasks};
 use crate::data::Fault;
 use crate::error::{Error, Result, Span, Stop};
+use crate::expr::Expr;
 use crate::formats::{InputReader, InputSplit, ReadEvent, Request};
 use crate::plan::Load;
 
@@ -19,7 +20,8 @@ pub struct LoadInput {
     /// The steps after the `load`. A CSV file may end with a row such as `Total,120`. That is an error,
     /// unless these steps drop the row.
     pub later_steps: Steps,
-    pub filter: ReaderFilter,
+    /// See [`Request::conditions`].
+    pub conditions: Vec<Expr>,
     /// The job that counts the rows as its map input. The rows that the reader skips count too.
     pub job: usize,
 }
@@ -45,7 +47,7 @@ impl LoadInput {
             split_size: context.engine.split_size,
             pack_files: true,
             number: self.load.number,
-            conditions: self.filter.conditions.clone(),
+            conditions: self.conditions.clone(),
         }
     }
 

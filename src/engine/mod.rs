@@ -45,7 +45,6 @@ pub use load::LoadInput;
 pub use memory::Memory;
 pub use observer::{Event, Observer};
 pub use physical::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput};
-pub use reader_filter::ReaderFilter;
 pub use reorder::{Prepared, run_in_order};
 pub use scheduler::{Scheduler, Stored};
 pub use shuffle::{BlockId, Boundary, KeyedBlock, RangeChunk, ReduceTaskKind, SortedRun, cut_into_ranges};

@@ -1,59 +1,38 @@
 //! Finds the conditions by which a reader may skip rows. They come from the `where`s after the `load`, which
 //! still run in their own places.
 
-use std::sync::Arc;
-
-use serde::{Deserialize, Serialize};
-
 use crate::expr::{Expr, Operation, RuntimeValues};
-use crate::formats::{Condition, Input, KeyFilter};
+use crate::formats::Input;
 use crate::jobs::Flow;
 use crate::plan::Step;
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct ReaderFilter {
-    pub conditions: Vec<Condition>,
-    /// For each column after the last step, the field of the files that it still is, if it is one.
-    field_of_column: Vec<Option<usize>>,
-}
-
-impl ReaderFilter {
-    pub fn new(input: &Input, flow: &Flow, runtime_values: &RuntimeValues) -> Self {
-        let mut conditions = Vec::new();
-        // For each column that is a field of the files, converted or not, the expression that gives it.
-        let mut sources = Vec::new();
-        for (field, (name, ty)) in input.own_fields().iter().enumerate() {
-            sources.push(Some(Expr::column(field, name, ty.clone(), flow.span)));
-        }
-        for step in &flow.steps {
-            // `try` and the ranking check count the rows that come to them, so they must see all.
-            if step.has_try || step.has_ranking_check() {
-                return Self { conditions, field_of_column: Vec::new() };
-            }
-            match &step.step {
-                Step::Filter(test) => {
-                    let test = test.with_runtime_values(runtime_values);
-                    let parts = test.conjuncts().into_iter().filter_map(|part| on_sources(part, &sources));
-                    conditions.extend(parts.map(Condition::IsTrue));
-                }
-                Step::Project(values) => {
-                    let source = |value| if is_field(value) { on_sources(value, &sources) } else { None };
-                    sources = values.iter().map(source).collect();
-                }
-                // These only add columns.
-                Step::Explode(_) | Step::Fields { .. } | Step::Parse { .. } => {}
-            }
-        }
-        let field_of_column = sources.iter().map(|source| source.as_ref()?.as_field()).collect();
-        Self { conditions, field_of_column }
+pub fn reader_conditions(input: &Input, flow: &Flow, runtime_values: &RuntimeValues) -> Vec<Expr> {
+    let mut conditions = Vec::new();
+    // For each column that is a field of the files, converted or not, the expression that gives it.
+    let mut sources = Vec::new();
+    for (field, (name, ty)) in input.own_fields().iter().enumerate() {
+        sources.push(Some(Expr::column(field, name, ty.clone(), flow.span)));
     }
-
-    /// Lets the reader skip the rows that have none of these keys in a column of the flow's output.
-    pub fn add_keys(&mut self, column: usize, keys: Arc<KeyFilter>) {
-        if let Some(&Some(field)) = self.field_of_column.get(column) {
-            self.conditions.push(Condition::HasKey { field, keys });
+    for step in &flow.steps {
+        // `try` and the ranking check count the rows that come to them, so they must see all.
+        if step.has_try || step.has_ranking_check() {
+            break;
+        }
+        match &step.step {
+            Step::Filter(test) => {
+                let test = test.with_runtime_values(runtime_values);
+                let parts = test.conjuncts().into_iter().filter_map(|part| on_sources(part, &sources));
+                conditions.extend(parts);
+            }
+            Step::Project(values) => {
+                let source = |value| if is_field(value) { on_sources(value, &sources) } else { None };
+                sources = values.iter().map(source).collect();
+            }
+            // These only add columns.
+            Step::Explode(_) | Step::Fields { .. } | Step::Parse { .. } => {}
         }
     }
+    conditions
 }
 
 fn is_field(value: &Expr) -> bool {

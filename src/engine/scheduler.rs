@@ -13,7 +13,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Blocks, Context, Counter, Executor, LoadInput, ReaderFilter, ReduceTaskKind, RightSide, Steps};
+use super::reader_filter::reader_conditions;
+use super::{Blocks, Context, Counter, Executor, LoadInput, ReduceTaskKind, RightSide, Steps};
 use super::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput, fingerprint, rows_in};
 use crate::data::{Value, lock};
 use crate::error::{Error, Result};
@@ -112,10 +113,10 @@ impl<'a> Scheduler<'a> {
                 span: flow.span,
                 // The reader asks this copy which columns are used. The rows go through the operator.
                 later_steps: Steps::new(flow, &self.runtime_values, None),
-                filter: if self.context.engine.filters_in_readers {
-                    ReaderFilter::new(&load.input, flow, &self.runtime_values)
+                conditions: if self.context.engine.filters_in_readers {
+                    reader_conditions(&load.input, flow, &self.runtime_values)
                 } else {
-                    ReaderFilter::default()
+                    Vec::new()
                 },
                 job: self.outline.job_of(flow),
             }),

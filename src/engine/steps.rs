@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::explode::explode;
 use super::fields::{Selection, parse_fields, split_fields};
 use super::{Context, Counter, Event, Push};
+pub(super) use crate::data::rows_where;
 use crate::data::{Batch, Column, Faults};
 use crate::error::Stop;
 use crate::expr::{RankingCounts, RuntimeValues, to_flags};
@@ -202,16 +203,4 @@ fn apply(
         }
     }
     None
-}
-
-/// The positions of the flags that are set. It has no branch on the flags, which a processor could not predict.
-pub(super) fn rows_where(flags: &[bool]) -> Vec<u32> {
-    let mut rows = vec![0; flags.len() + 1];
-    let mut count = 0;
-    for (row, &flag) in (0..).zip(flags) {
-        rows[count] = row;
-        count += usize::from(flag);
-    }
-    rows.truncate(count);
-    rows
 }

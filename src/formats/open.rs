@@ -91,6 +91,9 @@ fn describe(open: &OpenInput, all_keys: bool) -> Result<Input> {
         file.layout = layout;
     }
     add_folder_defaults(&mut input)?;
+    for (file, rows) in input.files.iter_mut().zip(schema.row_counts) {
+        file.row_count = Some(rows);
+    }
     add_folder_fields(&mut input);
     Ok(input)
 }
@@ -103,6 +106,7 @@ fn input_without_fields(files: Vec<FoundFile>, location: &Location) -> Input {
         defaults: Vec::new(),
         first_origin,
         layout: 0,
+        row_count: None,
     };
     Input {
         format: Format::default(),

@@ -1,5 +1,7 @@
 //! Matches the columns of several files to the fields of their input.
 
+use std::hash::Hash;
+
 use hashbrown::{HashMap, HashSet};
 
 use super::file::OpenFile;
@@ -15,7 +17,7 @@ pub fn loose_name(name: &str) -> String {
 }
 
 /// The first name that occurs a second time.
-pub fn first_repeated(names: &[String]) -> Option<&String> {
+pub fn first_repeated<T: Eq + Hash>(names: &[T]) -> Option<&T> {
     let mut seen = HashSet::new();
     names.iter().find(|name| !seen.insert(*name))
 }

@@ -45,6 +45,7 @@ pub struct InputFile {
     pub(in crate::formats) first_origin: u64,
     /// The position of the file's layout in [`Input::layouts`].
     pub(in crate::formats) layout: usize,
+    pub(in crate::formats) row_count: Option<u64>,
 }
 
 /// What was learned about a file before the run. What is `None` here is learned when the file is read.
@@ -153,6 +154,11 @@ impl InputFile {
     /// The size of the file on disk.
     pub fn bytes(&self) -> u64 {
         self.found.bytes()
+    }
+
+    /// The number of rows, if the file states it, as Parquet does.
+    pub fn row_count(&self) -> Option<u64> {
+        self.row_count
     }
 
     /// Whether the file is standard input or another pipe, which gives each byte only once.

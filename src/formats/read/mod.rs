@@ -4,7 +4,6 @@
 //! plain data. During the run, the input is cut into splits. A split is a list of [`Segment`]s, and a
 //! [`FormatReader`] turns each segment into batches of rows.
 
-mod condition;
 mod fields;
 mod file;
 mod input;
@@ -13,7 +12,6 @@ mod reader;
 mod request;
 mod splitter;
 
-pub use condition::{Condition, KeyFilter};
 pub use fields::{FieldMatcher, check_missing_option, find_column, first_repeated, loose_name};
 pub use file::{Decompressed, OpenFile, OpenInput, ReadPurpose, WaitingInputs};
 pub use input::{ExtraColumn, FileLayout, FormatData, Input, InputFile, TextHead};

@@ -22,6 +22,11 @@ pub trait FormatReader: Send + Sync {
     /// Learns the fields before the run. If `all_keys` is false, a sample of the records is enough.
     fn read_schema(&self, input: &OpenInput, all_keys: bool) -> Result<Schema>;
 
+    /// How much work it is to read a file, as a size that is compared with the size of a split.
+    fn work_bytes(&self, file: OpenFile) -> u64 {
+        file.estimated_bytes()
+    }
+
     /// Starts to cut a file that is too large for one split.
     fn cutter(&self, file: OpenFile, request: &Request) -> Result<Box<dyn SegmentCutter>>;
 
@@ -42,6 +47,8 @@ pub struct Schema {
     pub columns: Vec<Vec<Option<usize>>>,
     /// For each field, the type that it has in all files. It is empty if the files have no typed columns.
     pub stored_types: Vec<Option<StoredType>>,
+    /// For each file, its number of rows. It is empty if only reading the files would tell.
+    pub row_counts: Vec<u64>,
 }
 
 /// Cuts one file into segments, from its start to its end.

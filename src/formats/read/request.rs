@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::condition::Condition;
 use crate::data::Batch;
 use crate::error::Error;
+use crate::expr::Expr;
 
 /// What one run wants from an input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,15 +20,15 @@ pub struct Request {
     pub pack_files: bool,
     /// Which `load` of the session this is, from 0. It keeps the origins of different inputs apart.
     pub number: usize,
-    /// A reader may skip a row that fails one of these, and need not.
-    pub conditions: Vec<Condition>,
+    /// Tests on the files' own fields. A reader may skip a row for which one of them is false, and need not.
+    pub conditions: Vec<Expr>,
 }
 
 /// Some complete records of one file. It is plain data, so another process can read them too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Segment {
     pub file: usize,
-    /// Offsets in the text, or row groups in Parquet. `None` is the entire file.
+    /// Offsets in the text, or rows in Parquet. `None` is the entire file.
     pub range: Option<Range<u64>>,
     /// The line on which the segment starts, if that was counted when the file was cut.
     pub first_line: Option<u64>,

@@ -38,7 +38,7 @@ impl InputSplitter {
         while self.file < file_count {
             if request.files[self.file] {
                 let file = input.file(self.file);
-                let bytes = file.estimated_bytes();
+                let bytes = reader.work_bytes(file);
                 let is_large = bytes > request.split_size || file.info.is_pipe();
                 if is_large && segments.is_empty() {
                     let segment = self.cut_large_file(input, reader, request);

@@ -19,8 +19,10 @@ struct FileColumn<'a> {
 pub fn read_schema(input: &OpenInput) -> Result<Schema> {
     let mut schema = Schema::default();
     let mut matcher = FieldMatcher::default();
-    for file in input.files() {
-        schema.columns.push(matcher.add(&Footer::of(file)?.names));
+    for footer in input.host.threads.map(input.files().collect::<Vec<_>>(), Footer::of) {
+        let footer = footer?;
+        schema.columns.push(matcher.add(&footer.names));
+        schema.row_counts.push(footer.row_count());
     }
     for (field, name) in matcher.names.into_iter().enumerate() {
         let mut columns = Vec::new();

@@ -1,21 +1,28 @@
 //! The footer of a Parquet file, which describes its columns and its row groups.
 
+use std::fmt::Display;
 use std::io::{BufReader, Read};
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytes::Bytes;
+use parquet::basic::{ColumnOrder, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::leaf::damaged;
+use super::chunk::Chunk;
 use super::schema::{Node, NodeKind};
 use crate::data::Type;
 use crate::error::{Error, Result};
+use crate::formats::column_types::ColumnType;
 use crate::formats::parquet::styles::Styles;
 use crate::formats::read::{OpenFile, first_repeated};
 use crate::storage;
 use crate::wording::quote;
+
+/// The header of a page is nearly always shorter than this.
+const PAGE_HEADER_BYTES: usize = 1024;
 
 pub struct Footer {
     metadata: ParquetMetaData,
@@ -24,7 +31,9 @@ pub struct Footer {
     /// There is one node for each column.
     pub nodes: Vec<Node>,
     /// For each column, the number of leaves before it.
-    pub first_leaves: Vec<usize>,
+    first_leaves: Vec<usize>,
+    /// For each row group, the number of rows before it. The number of all rows comes last.
+    first_rows: Vec<u64>,
     /// A temporary copy of a file that is compressed from outside, or that comes through a pipe.
     copy: Option<SeekableFile>,
 }
@@ -60,7 +69,9 @@ impl Footer {
                 first_leaves.push(leaves);
                 leaves += node.leaves;
             }
-            Ok(Self { metadata, names, nodes, first_leaves, copy })
+            let first_rows =
+                first_rows(metadata.row_groups()).ok_or_else(|| damaged("its counts of rows disagree"))?;
+            Ok(Self { metadata, names, nodes, first_leaves, first_rows, copy })
         })
     }
 
@@ -71,6 +82,54 @@ impl Footer {
 
     pub fn row_groups(&self) -> &[RowGroupMetaData] {
         self.metadata.row_groups()
+    }
+
+    pub fn row_count(&self) -> u64 {
+        self.first_rows[self.row_groups().len()]
+    }
+
+    pub fn rows_of_group(&self, group: usize) -> Range<u64> {
+        self.first_rows[group]..self.first_rows[group + 1]
+    }
+
+    /// The row groups that have some of these rows.
+    pub fn groups_with(&self, rows: &Range<u64>) -> Range<usize> {
+        let first = self.first_rows[1..].partition_point(|&end| end <= rows.start);
+        first..self.first_rows[..self.row_groups().len()].partition_point(|&start| start < rows.end)
+    }
+
+    /// The chunk of each leaf of a column.
+    pub fn chunks<'a>(&'a self, file: &'a SeekableFile, group: usize, column: usize) -> Vec<Chunk<'a>> {
+        let group = &self.row_groups()[group];
+        let leaves = group.columns().iter().enumerate().skip(self.first_leaves[column]);
+        let mut chunks = Vec::new();
+        for ((column, style), (leaf, metadata)) in self.nodes[column].leaf_types().into_iter().zip(leaves) {
+            let has_known_order = self.has_known_order(leaf, column, metadata.column_type());
+            chunks.push(Chunk {
+                file,
+                metadata,
+                rows: group.num_rows() as usize,
+                column,
+                style,
+                has_known_order,
+            });
+        }
+        chunks
+    }
+
+    fn has_known_order(&self, leaf: usize, column: ColumnType, physical: Physical) -> bool {
+        let file = self.metadata.file_metadata();
+        // Before its version 4, Arrow's writer had this name, and compared the bytes of decimals wrongly.
+        let has_wrong_decimals =
+            file.created_by().is_some_and(|name| name.starts_with("parquet-cpp version"));
+        if has_wrong_decimals
+            && matches!(column, ColumnType::Decimal { .. })
+            && physical == Physical::FIXED_LEN_BYTE_ARRAY
+        {
+            return false;
+        }
+        file.column_orders()
+            .is_none_or(|orders| orders.get(leaf).is_some_and(|order| *order != ColumnOrder::UNKNOWN))
     }
 
     /// Whether the footer shows that a column has no value in any row.
@@ -86,6 +145,21 @@ impl Footer {
     }
 }
 
+/// Returns `None` if a count is impossible.
+fn first_rows(groups: &[RowGroupMetaData]) -> Option<Vec<u64>> {
+    let mut first_rows = vec![0];
+    let mut total = 0i64;
+    for group in groups {
+        let rows = group.num_rows();
+        if rows < 0 || group.columns().iter().any(|chunk| chunk.num_values() < rows) {
+            return None;
+        }
+        total = total.checked_add(rows)?;
+        first_rows.push(total as u64);
+    }
+    Some(first_rows)
+}
+
 /// Marks the columns that `store` made from `auto`s.
 fn set_styles(nodes: &mut [Node], metadata: &ParquetMetaData) -> Result<()> {
     let metadata = metadata.file_metadata();
@@ -97,10 +171,18 @@ fn set_styles(nodes: &mut [Node], metadata: &ParquetMetaData) -> Result<()> {
     Ok(())
 }
 
+pub fn damaged(cause: impl Display) -> Error {
+    Error::new(cause.to_string())
+        .with_help("it is cut short, damaged, or not Parquet of a kind that mrflow reads")
+}
+
+pub fn makes_no_sense() -> Error {
+    damaged("its data makes no sense")
+}
+
 /// The `parquet` crate panics on some damaged files. This makes that an error, and names the file in any error.
 pub fn catch_panic<T>(file: OpenFile, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let outcome =
-        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged("its data makes no sense")));
+    let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(makes_no_sense()));
     outcome.map_err(|error| error.within(format!("cannot read {}", file.info.name())))
 }
 
@@ -130,7 +212,7 @@ impl ChunkReader for SeekableFile {
     type T = BufReader<storage::RangeReader>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(BufReader::new(self.disk_file.range(start..self.length)))
+        Ok(BufReader::with_capacity(PAGE_HEADER_BYTES, self.disk_file.range(start..self.length)))
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {

@@ -1,23 +1,21 @@
-//! Reads one leaf, which is one stored column, and turns its numbers and bytes into values.
+//! Reads one leaf of a row group, which is one stored column, from page to page.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
-use jiff::{SignedDuration, civil};
-use num_bigint::BigInt;
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
-use parquet::data_type::DataType;
+use parquet::basic::Encoding;
+use parquet::column::page::{Page, PageReader};
+use parquet::schema::types::ColumnDescriptor;
 
-use crate::data::{Column, ColumnBuilder, Number, Numbers, TextBuilder, TextKind, Time, TimeKind, Value};
+use super::convert::{Converted, convert};
+use super::footer::{damaged, makes_no_sense};
+use super::page::{DataPage, PageValues, to_plain};
+use super::plain::PlainValues;
+use crate::data::{Column, ColumnBuilder, Texts, pick};
 use crate::error::{Error, Result};
 use crate::formats::column_types::{AutoStyle, ColumnType};
-use crate::formats::json;
-use crate::formats::parquet::types::JULIAN_DAY_OF_1970;
 
-pub fn damaged(cause: impl Display) -> Error {
-    Error::new(cause.to_string())
-        .with_help("it is cut short, damaged, or not Parquet of a kind that mrflow reads")
-}
+/// After this many bytes a new piece starts, so that positions in a piece fit in 32 bits.
+const MAX_PIECE_BYTES: usize = 1 << 30;
 
 /// A row whose value cannot be used, and the reason.
 pub struct BadRow {
@@ -25,235 +23,356 @@ pub struct BadRow {
     pub error: Error,
 }
 
-/// The value of a stored integer.
-fn integer_value(column: ColumnType, integer: i128) -> Result<Value> {
-    let time = |nanoseconds, kind| Time::new(nanoseconds, kind).map(Value::Time);
-    match column {
-        ColumnType::Decimal { scale, .. } => Ok(Value::Number(Number::new(integer, scale)?)),
-        ColumnType::Integer { .. } => Ok(Value::Number(Number::new(integer, 0)?)),
-        ColumnType::Date => time(integer * Time::NANOSECONDS_PER_DAY, TimeKind::Date),
-        ColumnType::Timestamp { unit, is_utc } => time(
-            integer * i128::from(unit.nanoseconds()),
-            if is_utc { TimeKind::Instant } else { TimeKind::DateTime },
-        ),
-        ColumnType::Clock { unit, .. } => {
-            let since = SignedDuration::from_nanos((integer as i64).saturating_mul(unit.nanoseconds()));
-            let clock = civil::Time::midnight().checked_add(since).map(|clock| clock.to_string());
-            Ok(Value::text(&clock.unwrap_or("24:00:00".into())))
-        }
-        _ => bytes_value(column, &[]),
-    }
-}
-
-/// The value of a stored string of bytes that is not text.
-fn bytes_value(column: ColumnType, bytes: &[u8]) -> Result<Value> {
-    match (column, bytes) {
-        (ColumnType::Null, _) => Ok(Value::Null),
-        (ColumnType::Decimal { .. }, [first, rest @ ..]) if bytes.len() <= 16 => integer_value(
-            column,
-            rest.iter().fold((*first as i8).into(), |high: i128, &low| high << 8 | i128::from(low)),
-        ),
-        (ColumnType::Decimal { scale, .. }, _) => {
-            Ok(Value::Number(Number::from_big(BigInt::from_signed_bytes_be(bytes), scale)?))
-        }
-        (ColumnType::Json, _) => {
-            json::parse_value(text(bytes)?).ok_or_else(|| Error::new("a value is not JSON"))
-        }
-        (ColumnType::Uuid, _) if bytes.len() == 16 => {
-            let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-            Ok(Value::text(&[&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")))
-        }
-        (ColumnType::HalfFloat, &[low, high]) => {
-            Ok(Value::float(float(half::f16::from_le_bytes([low, high]).to_f64())?).unwrap_or_default())
-        }
-        _ => Err(Error::new("mrflow has no type for its values")),
-    }
-}
-
-fn text(bytes: &[u8]) -> Result<&str> {
-    str::from_utf8(bytes).map_err(|_| Error::new("a value is binary data, not UTF-8 text"))
-}
-
-/// NaN is kept, because in a column of floats it stands for null, as it does in the tools that write it.
-fn float(float: f64) -> Result<f64> {
-    if float.is_infinite() { Err(Error::new("a float is infinite")) } else { Ok(float + 0.0) }
-}
-
 /// The entries that a leaf has in some rows. A leaf that is in no list has one entry for each row.
 pub struct Entries {
-    /// A value is null if the definition level of its entry is below `max_definition`.
     pub values: Column,
-    count: usize,
-    /// `schema.rs` explains these two levels. A list of them is empty if the schema allows only the level 0.
-    definitions: Vec<i16>,
-    pub repetitions: Vec<i16>,
-    max_definition: i16,
-    /// The index of the next entry to use when lists and records are rebuilt.
-    pub next: usize,
+    pub count: usize,
+    /// `schema.rs` explains these two levels. `definitions` may be empty if every entry has a value.
+    pub definitions: Vec<u32>,
+    /// It is empty if the leaf is in no list.
+    pub repetitions: Vec<u32>,
     /// The first row whose value cannot be used.
     pub bad_row: Option<BadRow>,
 }
 
+/// The entries that have been taken from pages, and are not yet converted.
+#[derive(Default)]
+struct Taken {
+    count: usize,
+    definitions: Vec<u32>,
+    repetitions: Vec<u32>,
+    /// The values that are not null. There are several pieces only where the encoding changes between pages.
+    pieces: Vec<Piece>,
+}
+
+enum Piece {
+    Plain(PlainValues),
+    Codes(Vec<u32>),
+}
+
+struct Dictionary {
+    /// The values, and then a null.
+    entries: Converted,
+    /// The number of values, which is also the index of the null.
+    length: u32,
+}
+
 pub struct LeafReader<'a> {
-    pub reader: ColumnReader,
-    pub column: ColumnType,
-    pub style: Option<&'a AutoStyle>,
-    /// The definition level of a value that is present.
-    pub max_definition: i16,
+    pages: Box<dyn PageReader>,
+    descriptor: &'a ColumnDescriptor,
+    column: ColumnType,
+    style: Option<&'a AutoStyle>,
+    page: Option<DataPage>,
+    dictionary: Option<Dictionary>,
 }
 
-impl LeafReader<'_> {
-    /// Reads exactly `rows` rows.
-    pub fn read(&mut self, rows: usize) -> Result<Entries> {
-        let Self { ref mut reader, column, style, max_definition } = *self;
-        let mut entries = Entries {
-            values: Column::NULL,
-            count: 0,
-            definitions: Vec::new(),
-            repetitions: Vec::new(),
-            max_definition,
-            next: 0,
-            bad_row: None,
-        };
-        let is_unsigned = matches!(column, ColumnType::Integer { is_signed: false, .. });
-        let kind = style.map_or(TextKind::Plain, AutoStyle::text_kind);
-        entries.values = match reader {
-            ColumnReader::BoolColumnReader(reader) => {
-                let stored = entries.fetch(reader, rows)?;
-                entries.convert(&stored, |&flag| Ok(Value::Bool(flag)))
-            }
-            ColumnReader::Int32ColumnReader(reader) => {
-                let widen = |integer: i32| if is_unsigned { (integer as u32).into() } else { integer.into() };
-                let stored: Vec<i64> = entries.fetch(reader, rows)?.into_iter().map(widen).collect();
-                entries.integers(&stored, column)
-            }
-            ColumnReader::Int64ColumnReader(reader) => {
-                let stored = entries.fetch(reader, rows)?;
-                entries.integers(&stored, column)
-            }
-            ColumnReader::Int96ColumnReader(reader) => {
-                let stored = entries.fetch(reader, rows)?;
-                entries.convert(&stored, |time| {
-                    let [low, high, day] = [0, 1, 2].map(|word| i128::from(time.data()[word]));
-                    let days = day - i128::from(JULIAN_DAY_OF_1970);
-                    Time::new(days * Time::NANOSECONDS_PER_DAY + (high << 32 | low), TimeKind::Instant)
-                        .map(Value::Time)
-                })
-            }
-            ColumnReader::FloatColumnReader(reader) => {
-                // A 32-bit float is converted through its text, so that 0.1 does not become 0.10000000149.
-                let stored = entries.fetch(reader, rows)?;
-                entries.floats(&stored, |single| single.to_string().parse().unwrap_or(f64::NAN))
-            }
-            ColumnReader::DoubleColumnReader(reader) => {
-                let stored = entries.fetch(reader, rows)?;
-                entries.floats(&stored, |&double| double)
-            }
-            ColumnReader::ByteArrayColumnReader(reader) => {
-                let stored = entries.fetch(reader, rows)?;
-                entries.bytes(&stored, column, kind, |bytes| bytes.data())
-            }
-            ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                let stored = entries.fetch(reader, rows)?;
-                entries.bytes(&stored, column, kind, |bytes| bytes.data())
-            }
-        };
-        if let Some(style) = style {
-            entries.values = style.restore_all(&entries.values, entries.count);
-        }
-        Ok(entries)
-    }
-}
-
-impl Entries {
-    /// The definition level of the next entry.
-    pub fn definition(&self) -> Option<i16> {
-        if self.next >= self.count {
-            return None;
-        }
-        Some(self.definitions.get(self.next).copied().unwrap_or(self.max_definition))
-    }
-
-    fn fetch<T: DataType>(&mut self, reader: &mut ColumnReaderImpl<T>, rows: usize) -> Result<Vec<T::T>> {
-        let mut stored = Vec::with_capacity(rows);
-        let read =
-            reader.read_records(rows, Some(&mut self.definitions), Some(&mut self.repetitions), &mut stored);
-        let (records, _, count) = read.map_err(damaged)?;
-        self.count = count;
-        if records == rows { Ok(stored) } else { Err(damaged("a column ends early")) }
-    }
-
-    /// Calls `add` with each entry's stored value, if it has one. If that fails, it is called
-    /// again with `None`.
-    #[inline]
-    fn for_each_entry<T>(&mut self, stored: &[T], mut add: impl FnMut(Option<&T>) -> Result<()>) {
-        let mut stored = stored.iter();
-        for entry in 0..self.count {
-            let is_present = self.definitions.get(entry).is_none_or(|&level| level == self.max_definition);
-            if let Err(error) = add(if is_present { stored.next() } else { None }) {
-                if self.bad_row.is_none() {
-                    // An entry that continues a list does not start a row.
-                    let continuing =
-                        self.repetitions.iter().take(entry + 1).filter(|&&level| level > 0).count();
-                    self.bad_row = Some(BadRow { row: entry.saturating_sub(continuing), error });
-                }
-                let _ = add(None);
-            }
-        }
-    }
-
-    fn convert<T>(&mut self, stored: &[T], convert: impl Fn(&T) -> Result<Value>) -> Column {
-        let mut builder = ColumnBuilder::default();
-        self.for_each_entry(stored, |value| {
-            value.map_or(Ok(Value::Null), &convert).map(|value| builder.push(value))
-        });
-        builder.finish()
-    }
-
-    fn integers(&mut self, stored: &[i64], column: ColumnType) -> Column {
-        let scale = match column {
-            ColumnType::Integer { is_signed: false, .. } if stored.iter().any(|&integer| integer < 0) => {
-                return self.convert(stored, |&integer| integer_value(column, (integer as u64).into()));
-            }
-            ColumnType::Integer { .. } if !stored.contains(&Numbers::NULL) => 0,
-            ColumnType::Decimal { scale, .. }
-                if scale <= Numbers::MAX_SCALE.into() && !stored.contains(&Numbers::NULL) =>
-            {
-                scale
-            }
-            _ => return self.convert(stored, |&integer| integer_value(column, integer.into())),
-        };
-        let mut mantissas = Vec::with_capacity(self.count);
-        self.for_each_entry(stored, |integer| {
-            mantissas.push(integer.copied().unwrap_or(Numbers::NULL));
-            Ok(())
-        });
-        Numbers { mantissas, scale: scale as u8 }.into()
-    }
-
-    fn floats<T>(&mut self, stored: &[T], widen: impl Fn(&T) -> f64) -> Column {
-        let mut floats = Vec::with_capacity(self.count);
-        self.for_each_entry(stored, |value| {
-            float(value.map_or(f64::NAN, &widen)).map(|float| floats.push(float))
-        });
-        Column::Float(Arc::new(floats))
-    }
-
-    fn bytes<T>(
-        &mut self,
-        stored: &[T],
+impl<'a> LeafReader<'a> {
+    pub fn new(
+        pages: Box<dyn PageReader>,
+        descriptor: &'a ColumnDescriptor,
         column: ColumnType,
-        kind: TextKind,
-        bytes: impl Fn(&T) -> &[u8],
-    ) -> Column {
-        if !matches!(column, ColumnType::String | ColumnType::Binary) {
-            return self.convert(stored, |value| bytes_value(column, bytes(value)));
-        }
-        let mut builder =
-            TextBuilder::with_capacity(kind, self.count, stored.iter().map(|value| bytes(value).len()).sum());
-        self.for_each_entry(stored, |value| {
-            value.map(|value| text(bytes(value))).transpose().map(|text| builder.push(text))
-        });
-        builder.finish()
+        style: Option<&'a AutoStyle>,
+    ) -> Self {
+        Self { pages, descriptor, column, style, page: None, dictionary: None }
     }
+
+    /// Reads exactly `rows` rows. A leaf that is in no list can keep only the `chosen` ones, which ascend.
+    pub fn read(&mut self, rows: usize, chosen: Option<&[u32]>) -> Result<Entries> {
+        let mut taken = Taken::default();
+        let mut rows_done = 0;
+        while let Some((entries, page_rows)) = self.next_entries(rows - rows_done)? {
+            let in_page = chosen.map(|chosen| rows_within(chosen, rows_done, page_rows));
+            self.take(entries, in_page.as_deref(), &mut taken).ok_or_else(makes_no_sense)?;
+            rows_done += page_rows;
+        }
+        self.convert(taken)
+    }
+
+    /// Passes over rows. A page that has only such rows is not even fetched, if its number of rows is known.
+    pub fn skip(&mut self, mut rows: usize) -> Result<()> {
+        while rows > 0 {
+            if self.page.as_ref().is_none_or(|page| page.entries_left == 0) {
+                rows -= self.skip_pages(rows)?;
+            }
+            if let Some((entries, page_rows)) = self.next_entries(rows)? {
+                self.take(entries, Some(&[]), &mut Taken::default()).ok_or_else(makes_no_sense)?;
+                rows -= page_rows;
+            }
+        }
+        // The last row may go on in the next page.
+        self.read(0, None).map(drop)
+    }
+
+    /// Skips whole pages with at most this many rows, and returns their number of rows.
+    fn skip_pages(&mut self, max_rows: usize) -> Result<usize> {
+        let mut skipped = 0;
+        while let Some(page) = self.pages.peek_next_page().map_err(damaged)? {
+            let rows = match page.num_rows {
+                // The library keeps the place of a skipped dictionary, and `next_page` fetches it when needed.
+                _ if page.is_dict => Some(0),
+                None if !self.is_in_list() => page.num_levels,
+                known => known,
+            };
+            match rows {
+                Some(rows) if rows <= max_rows - skipped => skipped += rows,
+                _ => break,
+            }
+            self.pages.skip_next_page().map_err(damaged)?;
+        }
+        Ok(skipped)
+    }
+
+    fn is_in_list(&self) -> bool {
+        self.descriptor.max_rep_level() > 0
+    }
+
+    /// Finds the entries of the next `rows` rows that are in one page. It returns their number, and the number
+    /// of rows that start among them. It returns `None` if those rows have no more entries.
+    fn next_entries(&mut self, rows: usize) -> Result<Option<(usize, usize)>> {
+        let is_in_list = self.is_in_list();
+        loop {
+            if let Some(page) = self.page.as_ref().filter(|page| page.entries_left > 0) {
+                let in_page = rows.min(page.entries_left);
+                let (entries, page_rows) = if is_in_list {
+                    entries_of_rows(page.repetitions_left(), rows)
+                } else {
+                    (in_page, in_page)
+                };
+                return Ok(if entries == 0 { None } else { Some((entries, page_rows)) });
+            }
+            if rows == 0 && (!is_in_list || self.pages.at_record_boundary().map_err(damaged)?) {
+                return Ok(None);
+            }
+            self.page = None;
+            self.page = self.next_page()?;
+            if self.page.is_none() {
+                return if rows == 0 { Ok(None) } else { Err(damaged("a column ends early")) };
+            }
+        }
+    }
+
+    fn next_page(&mut self) -> Result<Option<DataPage>> {
+        while let Some(page) = self.pages.get_next_page().map_err(damaged)? {
+            if page.is_dictionary_page() {
+                self.set_dictionary(&page)?;
+                continue;
+            }
+            let page = DataPage::new(&page, self.descriptor)?;
+            if matches!(page.values, PageValues::Codes(_))
+                && let Some(dictionary) = self.pages.take_deferred_dictionary().map_err(damaged)?
+            {
+                self.set_dictionary(&dictionary)?;
+            }
+            return Ok(Some(page));
+        }
+        Ok(None)
+    }
+
+    fn set_dictionary(&mut self, page: &Page) -> Result<()> {
+        let is_plain = matches!(page.encoding(), Encoding::PLAIN | Encoding::PLAIN_DICTIONARY);
+        if self.dictionary.is_some() || !page.is_dictionary_page() || !is_plain {
+            return Err(makes_no_sense());
+        }
+        let length = page.num_values();
+        let mut bytes =
+            to_plain(page.buffer().clone(), Encoding::PLAIN, || Ok(length as usize), self.descriptor)?;
+        let mut values = PlainValues::new(self.descriptor);
+        values.take(&mut bytes, length as usize, None).ok_or_else(makes_no_sense)?;
+        self.dictionary =
+            Some(Dictionary { entries: convert(values, self.column, self.style, true), length });
+        Ok(())
+    }
+
+    /// Takes entries from the current page, and keeps the chosen ones. Returns `None` if the page is damaged.
+    fn take(&mut self, entries: usize, chosen: Option<&[u32]>, taken: &mut Taken) -> Option<()> {
+        let page = self.page.as_mut()?;
+        let present = self.descriptor.max_def_level() as u32;
+        if chosen.is_none() {
+            taken.repetitions.extend(page.repetitions_left().iter().take(entries));
+        }
+        page.entries_left -= entries;
+        let mut levels = Vec::new();
+        if let Some(decoder) = &mut page.definitions
+            && !decoder.skip_if_all(present, entries)?
+        {
+            decoder.read(entries, &mut levels)?;
+        }
+        let value_count = entries - levels.iter().filter(|&&level| level != present).count();
+        let count_before = taken.count;
+        taken.count += chosen.map_or(entries, <[u32]>::len);
+        if value_count == entries {
+            if !taken.definitions.is_empty() {
+                taken.definitions.resize(taken.count, present);
+            }
+            return taken.add_values(&mut page.values, entries, chosen, self.descriptor);
+        }
+        taken.definitions.resize(count_before, present);
+        let Some(chosen) = chosen else {
+            taken.definitions.extend(levels);
+            return taken.add_values(&mut page.values, value_count, None, self.descriptor);
+        };
+        taken.definitions.extend(pick(&levels, chosen));
+        let mut chosen_values = pick(&value_indexes(&levels, present, u32::MAX), chosen);
+        chosen_values.retain(|&index| index != u32::MAX);
+        taken.add_values(&mut page.values, value_count, Some(&chosen_values), self.descriptor)
+    }
+
+    fn convert(&self, taken: Taken) -> Result<Entries> {
+        let Taken { count, definitions, repetitions, mut pieces } = taken;
+        let present = self.descriptor.max_def_level() as u32;
+        let has_nulls = !definitions.is_empty();
+        let with_nulls = |values: Column, value_count: usize| {
+            if has_nulls {
+                values.gather(&value_indexes(&definitions, present, value_count as u32))
+            } else {
+                values
+            }
+        };
+        let (values, failure) = match pieces.pop() {
+            None => (Column::NULL, None),
+            Some(Piece::Codes(mut codes)) if pieces.is_empty() => {
+                let (dictionary, failure) = self.check_codes(&codes)?;
+                if has_nulls {
+                    let indexes = value_indexes(&definitions, present, codes.len() as u32);
+                    codes.push(dictionary.length);
+                    codes = pick(&codes, &indexes);
+                }
+                (dictionary.look_up(codes), failure)
+            }
+            Some(Piece::Plain(values)) if pieces.is_empty() => {
+                let value_count = values.count;
+                let Converted { column, failures } = convert(values, self.column, self.style, has_nulls);
+                (with_nulls(column, value_count), failures.into_iter().next())
+            }
+            Some(last) => {
+                pieces.push(last);
+                let (mut builder, failure) = self.join_pieces(pieces)?;
+                let value_count = builder.rows();
+                builder.extend(&Column::NULL, 0..usize::from(has_nulls));
+                (with_nulls(builder.finish(), value_count), failure)
+            }
+        };
+        let bad_row = failure.map(|(value, error)| {
+            let mut entries_with_value =
+                (0..count).filter(|&entry| !has_nulls || definitions[entry] == present);
+            let entry = entries_with_value.nth(value as usize).unwrap_or(0);
+            // An entry that continues a list does not start a row.
+            let continuing = repetitions.iter().take(entry + 1).filter(|&&level| level > 0).count();
+            BadRow { row: entry.saturating_sub(continuing), error }
+        });
+        Ok(Entries { values, count, definitions, repetitions, bad_row })
+    }
+
+    fn join_pieces(&self, pieces: Vec<Piece>) -> Result<(ColumnBuilder, Option<Failure>)> {
+        let mut builder = ColumnBuilder::default();
+        let mut first_failure = None;
+        for piece in pieces {
+            let (count, column, failure) = match piece {
+                Piece::Codes(codes) => {
+                    let (dictionary, failure) = self.check_codes(&codes)?;
+                    (codes.len(), dictionary.look_up(codes), failure)
+                }
+                Piece::Plain(values) => {
+                    let count = values.count;
+                    let Converted { column, failures } = convert(values, self.column, self.style, false);
+                    (count, column, failures.into_iter().next())
+                }
+            };
+            first_failure =
+                first_failure.or(failure.map(|(index, error)| (builder.rows() as u32 + index, error)));
+            builder.extend(&column, 0..count);
+        }
+        Ok((builder, first_failure))
+    }
+
+    /// Checks that the dictionary has these codes, and finds the first of them whose value cannot be used.
+    fn check_codes(&self, codes: &[u32]) -> Result<(&Dictionary, Option<Failure>)> {
+        let dictionary = self.dictionary.as_ref().ok_or_else(makes_no_sense)?;
+        if codes.iter().fold(false, |found, &code| found | (code >= dictionary.length)) {
+            return Err(makes_no_sense());
+        }
+        let failures = &dictionary.entries.failures;
+        if failures.is_empty() {
+            return Ok((dictionary, None));
+        }
+        let failure = (0..).zip(codes).find_map(|(index, code)| {
+            let (_, error) = &failures[failures.binary_search_by_key(code, |(failed, _)| *failed).ok()?];
+            Some((index, error.clone()))
+        });
+        Ok((dictionary, failure))
+    }
+}
+
+/// The index of a value that cannot be used, among those that are not null, and the reason.
+type Failure = (u32, Error);
+
+impl Dictionary {
+    fn look_up(&self, codes: Vec<u32>) -> Column {
+        match &self.entries.column {
+            Column::Text(entries) => Texts::from_dictionary(Arc::clone(entries), codes).into(),
+            entries => entries.gather(&codes),
+        }
+    }
+}
+
+impl Taken {
+    /// Takes `count` values from a page, and keeps the chosen ones. Returns `None` if the page has too few.
+    fn add_values(
+        &mut self,
+        page: &mut PageValues,
+        count: usize,
+        chosen: Option<&[u32]>,
+        descriptor: &ColumnDescriptor,
+    ) -> Option<()> {
+        match (page, self.pieces.last_mut(), chosen) {
+            _ if count == 0 => Some(()),
+            (PageValues::Codes(decoder), _, Some([])) => decoder.skip(count),
+            (PageValues::Codes(decoder), Some(Piece::Codes(codes)), None) => decoder.read(count, codes),
+            (PageValues::Codes(decoder), Some(Piece::Codes(codes)), Some(chosen)) => {
+                decoder.read_chosen(count, chosen, codes)
+            }
+            (PageValues::Plain(bytes), Some(Piece::Plain(values)), _)
+                if values.bytes.len() < MAX_PIECE_BYTES =>
+            {
+                values.take(bytes, count, chosen)
+            }
+            (page, ..) => {
+                self.pieces.push(match page {
+                    PageValues::Codes(_) => Piece::Codes(Vec::new()),
+                    PageValues::Plain(_) => Piece::Plain(PlainValues::new(descriptor)),
+                });
+                self.add_values(page, count, chosen, descriptor)
+            }
+        }
+    }
+}
+
+/// For each entry, the index of its value among those that are not null, or else `null_index`.
+fn value_indexes(definitions: &[u32], present: u32, null_index: u32) -> Vec<u32> {
+    let mut next = 0;
+    let index_of = |&level: &u32| {
+        let index = std::hint::select_unpredictable(level == present, next, null_index);
+        next += u32::from(level == present);
+        index
+    };
+    definitions.iter().map(index_of).collect()
+}
+
+/// The number of entries in the next `rows` rows, and the number of rows that start among them.
+fn entries_of_rows(repetitions: &[u32], rows: usize) -> (usize, usize) {
+    let mut started = 0;
+    for (entry, &level) in repetitions.iter().enumerate() {
+        started += usize::from(level == 0);
+        if started > rows {
+            return (entry, rows);
+        }
+    }
+    (repetitions.len(), started)
+}
+
+/// The chosen rows among `count` rows from `first`, counted from `first`.
+fn rows_within(chosen: &[u32], first: usize, count: usize) -> Vec<u32> {
+    let start = chosen.partition_point(|&row| (row as usize) < first);
+    let end = chosen.partition_point(|&row| (row as usize) < first + count);
+    chosen[start..end].iter().map(|&row| row - first as u32).collect()
 }

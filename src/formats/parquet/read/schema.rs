@@ -1,4 +1,4 @@
-//! A Parquet schema as a tree of lists, records and leaves, and the rebuilding of nested values.
+//! A Parquet schema as a tree of lists, records and leaves.
 //!
 //! Parquet stores only leaves. With each entry it keeps two levels: the definition level counts
 //! the optional and repeated nodes above it that are present, and the repetition level says
@@ -9,8 +9,7 @@ use std::sync::Arc;
 use parquet::basic::{ConvertedType, LogicalType, Repetition};
 use parquet::schema::types::Type as Schema;
 
-use super::leaf::Entries;
-use crate::data::{Type, Value};
+use crate::data::Type;
 use crate::error::{Error, Result};
 use crate::formats::column_types::{AutoStyle, ColumnType, StoredType};
 use crate::formats::limits::MAX_NESTING;
@@ -18,7 +17,7 @@ use crate::formats::parquet::types::column_type;
 
 pub struct Node {
     /// The lowest definition level at which the node is not null.
-    defined: i16,
+    pub defined: i16,
     /// How many leaves it has.
     pub leaves: usize,
     pub kind: NodeKind,
@@ -154,40 +153,6 @@ impl Node {
                 for (_, field) in fields {
                     field.set_styles(style_of);
                 }
-            }
-        }
-    }
-
-    /// Takes the next value from this node's leaves. It returns `None` if they have no more entries.
-    pub fn next_value(&self, leaves: &mut [Entries]) -> Option<Value> {
-        let Some(first) = leaves.first() else { return Some(Value::Null) };
-        let level = first.definition()?;
-        let mut skip = |value| {
-            for leaf in leaves.iter_mut() {
-                leaf.next += 1;
-            }
-            Some(value)
-        };
-        match &self.kind {
-            _ if level < self.defined => skip(Value::Null),
-            NodeKind::List(..) if level == self.defined => skip(Value::list([])),
-            NodeKind::Leaf(..) => {
-                leaves[0].next += 1;
-                Some(leaves[0].values.value(leaves[0].next - 1))
-            }
-            NodeKind::List(repeated, item) => {
-                let mut items = vec![item.next_value(leaves)?];
-                while leaves[0].repetitions.get(leaves[0].next) == Some(repeated) {
-                    items.push(item.next_value(leaves)?);
-                }
-                Some(Value::List(items.into()))
-            }
-            NodeKind::Record(fields) => {
-                let mut rest = leaves;
-                let field = |(name, field): &(Arc<str>, Node)| {
-                    Some((name.clone(), field.next_value(rest.split_off_mut(..field.leaves)?)?))
-                };
-                fields.iter().map(field).collect::<Option<_>>().map(Value::Record)
             }
         }
     }
