@@ -7,6 +7,8 @@
 //! `multiversion` compiles the busiest loops twice: for any processor, and for processors with newer bit
 //! instructions. The program chooses between them when it runs.
 
+use std::ops::Range;
+
 use multiversion::multiversion;
 use wide::u8x16;
 
@@ -26,15 +28,85 @@ pub fn mark_window<const WIDTH: usize, const N: usize>(window: &[u8; WIDTH], wan
 }
 
 /// Like [`mark_window`], but for any number of bytes. There is always a bit for the position after the end.
-#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 pub fn mark<const N: usize>(bytes: &[u8], wanted: [u8; N]) -> Vec<u64> {
-    let (blocks, rest) = bytes.as_chunks::<64>();
-    let mut marks = vec![0; blocks.len() + 1];
-    for (bits, block) in marks.iter_mut().zip(blocks) {
-        *bits = mark_window(block, wanted);
-    }
-    marks[blocks.len()] = mark_window::<64, N>(&window(rest, 0), wanted) & ((1 << rest.len()) - 1);
+    let [marks] = mark_each(bytes, [wanted]);
     marks
+}
+
+/// Does several searches like [`mark`] in one pass over the bytes.
+pub fn mark_each<const N: usize, const SEARCHES: usize>(
+    bytes: &[u8],
+    wanted: [[u8; N]; SEARCHES],
+) -> [Vec<u64>; SEARCHES] {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has the instructions that this function uses.
+        return unsafe { mark_with_avx2(bytes, wanted) };
+    }
+    mark_blocks(bytes, wanted, mark_window)
+}
+
+/// `wide` compares 32 bytes at once only if the whole program is built for newer processors.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn mark_with_avx2<const N: usize, const SEARCHES: usize>(
+    bytes: &[u8],
+    wanted: [[u8; N]; SEARCHES],
+) -> [Vec<u64>; SEARCHES] {
+    use std::arch::x86_64::*;
+    mark_blocks(bytes, wanted, |block, wanted| {
+        let mut bits = 0;
+        for (index, lane) in block.as_chunks::<32>().0.iter().enumerate() {
+            let mut hits = _mm256_setzero_si256();
+            for byte in wanted {
+                let equal = _mm256_cmpeq_epi8(wide::bytemuck::cast(*lane), _mm256_set1_epi8(byte as i8));
+                hits = _mm256_or_si256(hits, equal);
+            }
+            bits |= u64::from(_mm256_movemask_epi8(hits) as u32) << (32 * index);
+        }
+        bits
+    })
+}
+
+#[inline(always)]
+fn mark_blocks<const N: usize, const SEARCHES: usize>(
+    bytes: &[u8],
+    wanted: [[u8; N]; SEARCHES],
+    mark_block: impl Fn(&[u8; 64], [u8; N]) -> u64,
+) -> [Vec<u64>; SEARCHES] {
+    let (blocks, rest) = bytes.as_chunks::<64>();
+    let mut all_marks = wanted.map(|_| vec![0; blocks.len() + 1]);
+    let mut outputs = all_marks.each_mut().map(|marks| &mut marks[..=blocks.len()]);
+    for (index, &block) in blocks.iter().enumerate() {
+        for (marks, wanted) in outputs.iter_mut().zip(wanted) {
+            marks[index] = mark_block(&block, wanted);
+        }
+    }
+    for (marks, wanted) in outputs.iter_mut().zip(wanted) {
+        marks[blocks.len()] = mark_block(&window(rest, 0), wanted) & ((1 << rest.len()) - 1);
+    }
+    all_marks
+}
+
+/// Clears a range of bits, which must not be empty.
+#[inline]
+pub fn clear_bits(marks: &mut [u64], range: Range<usize>) {
+    let last = range.end - 1;
+    let mut bits = u64::MAX << (range.start % 64);
+    for word in &mut marks[range.start / 64..last / 64] {
+        *word &= !bits;
+        bits = u64::MAX;
+    }
+    marks[last / 64] &= !(bits & u64::MAX >> (63 - last % 64));
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+pub fn count_bits(marks: &[u64]) -> usize {
+    let mut total = 0;
+    for bits in marks {
+        total += bits.count_ones() as usize;
+    }
+    total
 }
 
 /// One bit for each byte, set where a character starts that is not ASCII.
@@ -82,22 +154,18 @@ pub fn first_bytes(bytes: &[u8], start: usize, length: usize) -> u128 {
 /// The positions of the set bits, plus `base`.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 pub fn positions(marks: &[u64], base: usize) -> Vec<u32> {
-    let mut total = 0;
-    for bits in marks {
-        total += bits.count_ones() as usize;
-    }
-    match total / marks.len().max(1) {
-        0..2 => list_bits::<3>(marks, base, total),
-        2..6 => list_bits::<7>(marks, base, total),
-        6..9 => list_bits::<11>(marks, base, total),
-        _ => list_bits::<15>(marks, base, total),
+    let total = count_bits(marks);
+    match 2 * total / marks.len().max(1) {
+        0 => list_few_bits::<1>(marks, base, total),
+        1..4 => list_few_bits::<3>(marks, base, total),
+        _ => list_many_bits(marks, base, total),
     }
 }
 
 /// Writes `STRIDE` positions at a time, even if there are fewer bits. The extra ones are overwritten later.
 /// This is faster than a branch on each bit.
 #[inline(always)]
-fn list_bits<const STRIDE: usize>(marks: &[u64], base: usize, total: usize) -> Vec<u32> {
+fn list_few_bits<const STRIDE: usize>(marks: &[u64], base: usize, total: usize) -> Vec<u32> {
     let mut positions = vec![0; total + STRIDE];
     let mut filled = 0;
     for (word, mut bits) in marks.iter().copied().enumerate() {
@@ -117,4 +185,83 @@ fn list_bits<const STRIDE: usize>(marks: &[u64], base: usize, total: usize) -> V
     }
     positions.truncate(total);
     positions
+}
+
+/// For each of the eight bytes of a word and each value of that byte, the positions of its set bits in the word.
+static BIT_POSITIONS: [[[u8; 8]; 256]; 8] = {
+    let mut table = [[[0; 8]; 256]; 8];
+    let mut entry = 0;
+    while entry < 8 * 256 {
+        let mut bits = (entry as u64 % 256) << (8 * (entry / 256));
+        let mut index = 0;
+        while bits != 0 {
+            table[entry / 256][entry % 256][index] = bits.trailing_zeros() as u8;
+            bits &= bits - 1;
+            index += 1;
+        }
+        entry += 1;
+    }
+    table
+};
+
+/// Writes eight positions from a table for each eight bits, and keeps as many as there are set bits. This takes
+/// the same time however many bits are set.
+#[inline(always)]
+fn list_many_bits(marks: &[u64], base: usize, total: usize) -> Vec<u32> {
+    const ROOM: usize = 64 + 8;
+    let mut positions = Vec::with_capacity(total + ROOM);
+    let mut filled = 0;
+    for (word, bits) in marks.iter().enumerate() {
+        let first = (base + 64 * word) as u32;
+        let room = &mut positions.spare_capacity_mut()[filled..filled + ROOM];
+        for (index, table) in BIT_POSITIONS.iter().enumerate() {
+            let in_word = table[usize::from((bits >> (8 * index)) as u8)];
+            let found: [u32; 8] = std::array::from_fn(|bit| first.wrapping_add(in_word[bit].into()));
+            let earlier = bits.unbounded_shl(64 - 8 * index as u32).count_ones() as usize;
+            room[earlier..earlier + 8].write_copy_of_slice(&found);
+        }
+        filled += bits.count_ones() as usize;
+    }
+    // SAFETY: each step wrote eight positions at the end so far, and moved that end by at most eight. So all
+    // positions before `filled` are written. Filling the list with zeros first would take half as long again.
+    unsafe { positions.set_len(filled) };
+    positions
+}
+
+/// Sets each bit at or before which an odd number of bits are set. So the first and the second bit enclose a
+/// run of ones, as do the third and the fourth. `is_open` carries that from one word to the next.
+#[inline(always)]
+pub fn fill_pairs(bits: u64, is_open: &mut bool) -> u64 {
+    let filled = [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift);
+    let filled = filled ^ u64::from(*is_open).wrapping_neg();
+    *is_open ^= bits.count_ones() % 2 == 1;
+    filled
+}
+
+/// The positions of a word of ASCII letters, in any mix of upper and lower case. It is fast if they are few.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+pub fn find_in_any_case(bytes: &[u8], word: [u8; 4]) -> Vec<usize> {
+    const BLOCK: usize = 256;
+    const CASE_BIT: u8 = b'a' - b'A';
+    let mut found = Vec::new();
+    for start in (0..bytes.len()).step_by(BLOCK) {
+        let rest = &bytes[start..];
+        // This loop has no branch, so the compiler tests 32 positions at once.
+        let mut least_difference = 0;
+        if let Some(block) = rest.first_chunk::<{ BLOCK + 3 }>() {
+            least_difference = u8::MAX;
+            for position in 0..BLOCK {
+                let differs = |index: usize| block[position + index] ^ word[index];
+                let difference = (differs(0) | differs(1) | differs(2) | differs(3)) & !CASE_BIT;
+                least_difference = least_difference.min(difference);
+            }
+        }
+        if least_difference == 0 {
+            let windows = (start..).zip(rest.windows(word.len()).take(BLOCK));
+            found.extend(
+                windows.filter(|(_, window)| window.eq_ignore_ascii_case(&word)).map(|(start, _)| start),
+            );
+        }
+    }
+    found
 }

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use memchr::memchr2;
+
 use super::dialect::SPACES;
 use super::file::CsvFile;
 use super::layout::CsvLayout;
-use super::options::Variant;
+use super::options::{CsvOptions, Variant};
 use crate::data::{Column, Slice, TextBuilder, TextKind, Texts};
 use crate::formats::records::TextChunk;
 
@@ -70,69 +72,109 @@ impl<'a> PendingRows<'a> {
         })
     }
 
-    /// As `cells`, with null for an empty cell.
+    /// As `cells`, with null for an empty cell. It also says whether all cells are plain.
     #[inline(never)]
-    fn slices(&self, column: usize) -> Vec<Slice> {
-        let slice =
-            |cell: Range<usize>| if cell.is_empty() { Slice::NULL } else { Slice::new(cell.start, cell.end) };
-        self.cells(column).map(slice).collect()
+    fn slices(&self, column: usize, edges: &Edges) -> (Vec<Slice>, bool) {
+        let bytes = self.chunk.text.as_bytes();
+        let mut are_plain = true;
+        let slice = |cell: Range<usize>| {
+            if cell.is_empty() {
+                return Slice::NULL;
+            }
+            let last = bytes[cell.end - 1];
+            if edges.is_unusual(bytes[cell.start], last) {
+                are_plain = false;
+            }
+            Slice::new(cell.start, cell.end)
+        };
+        let slices = self.cells(column).map(slice).collect();
+        (slices, are_plain)
     }
 }
 
-/// For each byte, bit 0 says that it may start a quote, a formula guard or a space, and bit 1 that it may
-/// end a space.
-const EDGES: [u8; 256] = {
-    let mut edges = [0; 256];
-    edges[b'"' as usize] = 1;
-    edges[b'\'' as usize] = 1;
-    let mut index = 0;
-    while index < SPACES.len() {
-        let mut bytes = [0; 4];
-        let length = SPACES[index].encode_utf8(&mut bytes).len();
-        edges[bytes[0] as usize] |= 1;
-        edges[bytes[length - 1] as usize] |= 2;
-        index += 1;
-    }
-    edges
-};
+/// Tells from the first and the last byte of a text that it is plain, which means that its value is that text.
+#[derive(Clone)]
+struct Edges {
+    is_unusual_first: [bool; 256],
+    is_unusual_last: [bool; 256],
+}
 
-/// Whether a cell with these first and last bytes needs no change, such as removing quotes or spaces.
-#[inline(always)]
-fn has_plain_edges(first: u8, last: u8) -> bool {
-    (EDGES[usize::from(first)] & 1) | (EDGES[usize::from(last)] & 2) == 0
+impl Edges {
+    #[inline(always)]
+    fn is_plain(&self, text: &[u8]) -> bool {
+        text.first().zip(text.last()).is_some_and(|(&first, &last)| !self.is_unusual(first, last))
+    }
+
+    #[inline(always)]
+    fn is_unusual(&self, first: u8, last: u8) -> bool {
+        self.is_unusual_first[usize::from(first)] | self.is_unusual_last[usize::from(last)]
+    }
+}
+
+/// The tests for plain cells, with the options of one `load`.
+pub struct CellEdges {
+    bare: Edges,
+    /// This is for the text between the quotes of a cell.
+    quoted: Edges,
+}
+
+impl CellEdges {
+    pub fn new(options: &CsvOptions) -> Self {
+        let mut quoted = Edges { is_unusual_first: [false; 256], is_unusual_last: [false; 256] };
+        // This may be a formula guard.
+        quoted.is_unusual_first[usize::from(b'\'')] = true;
+        for byte in 0..=u8::MAX {
+            // White space may stand around a text that means null, and around a number that is rewritten.
+            let may_be_space = !byte.is_ascii_graphic();
+            let may_start = |null: &String| may_be_space || null.as_bytes().first() == Some(&byte);
+            quoted.is_unusual_first[usize::from(byte)] |= options.null.iter().any(may_start);
+            quoted.is_unusual_last[usize::from(byte)] = (options.decimal_comma
+                || options.thousands.is_some())
+                && (may_be_space || byte.is_ascii_digit());
+        }
+        let mut bare = quoted.clone();
+        bare.is_unusual_first[usize::from(b'"')] = true;
+        for space in SPACES {
+            let bytes = space.to_string().into_bytes();
+            bare.is_unusual_first[usize::from(bytes[0])] = true;
+            bare.is_unusual_last[usize::from(bytes[bytes.len() - 1])] = true;
+        }
+        Self { bare, quoted }
+    }
 }
 
 impl CsvFile<'_> {
     /// Makes a column for each field. `wanted` has the file's column for each field that is read.
-    pub fn columns(&self, rows: &PendingRows, wanted: &[Option<usize>]) -> Vec<Column> {
-        wanted.iter().map(|column| column.map_or(Column::NULL, |column| self.column(rows, column))).collect()
+    pub fn columns(&self, rows: &PendingRows, wanted: &[Option<usize>], edges: &CellEdges) -> Vec<Column> {
+        wanted
+            .iter()
+            .map(|column| column.map_or(Column::NULL, |column| self.column(rows, column, edges)))
+            .collect()
     }
 
     /// The column points into the chunk, unless some cell's text differs from its bytes in the file.
-    fn column(&self, rows: &PendingRows, column: usize) -> Column {
+    fn column(&self, rows: &PendingRows, column: usize, edges: &CellEdges) -> Column {
         let text = &rows.chunk.text;
+        let (mut slices, are_plain) = rows.slices(column, &edges.bare);
+        if are_plain {
+            return Texts::new(text.clone(), slices, TextKind::Auto).into();
+        }
         let dialect = self.layout.dialect;
-        let options = self.options;
-        let bytes = text.as_bytes();
-        let is_simple = options.null.is_empty() && !options.decimal_comma && options.thousands.is_none();
-        let has_simple_quotes = is_simple && dialect.quotes && !rows.chunk.quoted_ranges.has_escapes;
-        let mut is_rewritten = false;
-        let mut slices = rows.slices(column);
-
-        let is_plain = |slice: &Slice| match bytes.get(slice.range()) {
-            Some([first, .., last]) => has_plain_edges(*first, *last),
-            Some([only]) => has_plain_edges(*only, *only),
-            _ => true,
+        let has_escapes = |inside: &[u8]| {
+            rows.chunk.quoted_ranges.has_escapes
+                && memchr2(b'"', dialect.escape.unwrap_or(b'"'), inside).is_some()
         };
-        // Most columns need no change, and a loop that only looks is faster.
-        let plain = if is_simple { slices.iter().take_while(|slice| is_plain(slice)).count() } else { 0 };
-        for slice in slices[plain..].iter_mut().filter(|slice| !slice.is_null()) {
+        let mut is_rewritten = false;
+        for slice in slices.iter_mut().filter(|slice| !slice.is_null()) {
             let cell = slice.range();
-            *slice = match bytes[cell.clone()] {
-                _ if is_simple && is_plain(slice) => continue,
-                [b'"', second, .., b'"'] if has_simple_quotes && second != b'\'' => {
+            *slice = match &text.as_bytes()[cell.clone()] {
+                [b'"', inside @ .., b'"']
+                    if dialect.quotes && edges.quoted.is_plain(inside) && !has_escapes(inside) =>
+                {
                     Slice::new(cell.start + 1, cell.end - 1)
                 }
+                b"\"\"" if dialect.quotes && !self.layout.has_empty_text => Slice::NULL,
+                bare if edges.bare.is_plain(bare) => continue,
                 _ if is_rewritten => Slice::NULL,
                 _ => self.unusual_cell(text, cell, column).unwrap_or_else(|| {
                     is_rewritten = true;

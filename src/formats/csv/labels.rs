@@ -92,14 +92,14 @@ pub enum Label {
     Empty,
 }
 
-/// The word `total` is found anywhere in a cell, by a search for these in all rows at once. Each search takes
+/// The word `total` is found anywhere in a cell, by a search for this in all rows at once. Each search takes
 /// time, so other words count only at the start of a cell.
-pub const TOTAL_ENDINGS: [&str; 2] = ["otal", "OTAL"];
+pub const TOTAL_ENDING: [u8; 4] = *b"otal";
 
 /// No shorter text counts as a sentence.
 pub const MIN_SENTENCE_BYTES: usize = 12;
 
-const TABLE_BITS: u32 = 12;
+const TABLE_BITS: u32 = 10;
 /// This bit is the only difference between an ASCII capital and its lower-case letter.
 const LOWER_CASE_BIT: u8 = b'a' - b'A';
 /// 2^32 divided by the golden ratio, the factor of Fibonacci hashing.
@@ -107,40 +107,53 @@ const HASH_FACTOR: u32 = 0x9e37_79b9;
 
 pub static LABEL_STARTS: LazyLock<WordStarts> = LazyLock::new(WordStarts::new);
 
-/// A hash table from the first three bytes of the words above, in either case, to a bit for each one's length.
-pub struct WordStarts(Box<[u32; 1 << TABLE_BITS]>);
+/// A hash table whose keys are the first three bytes of the words above, in either case.
+pub struct WordStarts {
+    /// The factor of the hash function. It is chosen so that no two keys share a slot.
+    factor: u32,
+    keys: [u32; 1 << TABLE_BITS],
+    /// For each key, a bit for the length of each word that starts that way.
+    lengths: [u32; 1 << TABLE_BITS],
+}
 
 impl WordStarts {
     fn new() -> Self {
-        let mut lengths = Box::new([0; 1 << TABLE_BITS]);
-        for word in [TOTALS, WEAK_TOTALS, MEANS, NOTES, &["Итого", "Всего", "ИТОГО", "ВСЕГО"]].concat()
-        {
-            let bytes = word.as_bytes();
-            lengths[Self::index([bytes[0], bytes[1], bytes[2], 0])] |= 1 << bytes.len();
+        let words = [TOTALS, WEAK_TOTALS, MEANS, NOTES, &["Итого", "Всего", "ИТОГО", "ВСЕГО"]].concat();
+        let mut factor = HASH_FACTOR;
+        loop {
+            if let Some(table) = Self::with_factor(&words, factor) {
+                return table;
+            }
+            factor = factor.wrapping_mul(HASH_FACTOR);
         }
-        Self(lengths)
     }
 
-    /// Four bytes are read faster than three. The shift drops the fourth.
+    fn with_factor(words: &[&str], factor: u32) -> Option<Self> {
+        let mut table = Self { factor, keys: [u32::MAX; _], lengths: [0; _] };
+        for word in words {
+            let (key, slot) = table.key_and_slot(window(word.as_bytes(), 0));
+            if table.lengths[slot] != 0 && table.keys[slot] != key {
+                return None;
+            }
+            table.keys[slot] = key;
+            table.lengths[slot] |= 1 << word.len();
+        }
+        Some(table)
+    }
+
+    /// Four bytes are read faster than three. The mask drops the fourth.
     #[inline(always)]
-    fn index(bytes: [u8; 4]) -> usize {
-        let lower_case = (u32::from_le_bytes(bytes) | u32::from_le_bytes([LOWER_CASE_BIT; 4])) << u8::BITS;
-        (lower_case.wrapping_mul(HASH_FACTOR) >> (u32::BITS - TABLE_BITS)) as usize
+    fn key_and_slot(&self, first: [u8; 4]) -> (u32, usize) {
+        let mask = u32::from_le_bytes([!LOWER_CASE_BIT, !LOWER_CASE_BIT, !LOWER_CASE_BIT, 0]);
+        let key = u32::from_le_bytes(first) & mask;
+        (key, (key.wrapping_mul(self.factor) >> (u32::BITS - TABLE_BITS)) as usize)
     }
 
-    /// It is false for nearly all texts that start with none of the words.
-    fn may_start_with_word(&self, text: &str) -> bool {
-        self.0[Self::index(window(text.as_bytes(), 0))] != 0
-    }
-
-    /// This test has no branches. It is true for every cell for which `may_be_label` is true, and for some more.
+    /// Whether one of the words starts with the first three of these bytes.
     #[inline(always)]
-    pub fn has_unusual_edges(&self, bytes: &[u8], cell: Range<usize>) -> bool {
-        let Range { start, end } = within_quotes(bytes, cell);
-        let first = window::<4>(bytes, start);
-        let last = bytes[end.max(1) - 1];
-        let is_long_enough = self.0[Self::index(first)].trailing_zeros() as usize <= (end - start).min(31);
-        (start < end) & (is_long_enough | is_padding(first[0]) | is_padding(last) | (last == b':'))
+    pub fn may_start_with_word(&self, first: [u8; 4]) -> bool {
+        let (key, slot) = self.key_and_slot(first);
+        self.keys[slot] == key
     }
 
     /// This quick test is true if a cell starts with one of the words or ends in a colon, and seldom otherwise.
@@ -152,7 +165,8 @@ impl WordStarts {
         while start < end && is_padding(bytes[end - 1]) {
             end -= 1;
         }
-        let lengths = bytes[start..].first_chunk().map_or(0, |first| self.0[Self::index(*first)]);
+        let (key, slot) = self.key_and_slot(window(bytes, start));
+        let lengths = if self.keys[slot] == key { self.lengths[slot] } else { 0 };
         let ends_word =
             |length: usize| lengths >> length & 1 == 1 && !bytes[start + length].is_ascii_alphanumeric();
         start < end && bytes[end - 1] == b':'
@@ -210,9 +224,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// The word `total` or one of its forms, wherever it stands in the cell. The mark of a footnote may follow it.
 pub fn total_word(cell: &str) -> Option<&str> {
-    let has_ending = |text: &str| {
-        text.as_bytes().windows(4).any(|part| TOTAL_ENDINGS.iter().any(|ending| part == ending.as_bytes()))
-    };
+    let has_ending = |text: &str| text.as_bytes().windows(4).any(|part| part == b"otal" || part == b"OTAL");
     if !has_ending(cell) {
         return None;
     }
@@ -221,7 +233,7 @@ pub fn total_word(cell: &str) -> Option<&str> {
 
 /// The word that a text starts with, if it may be one of the words in the lists above.
 fn first_word_if_known(text: &str) -> Option<&str> {
-    if !LABEL_STARTS.may_start_with_word(text) {
+    if !LABEL_STARTS.may_start_with_word(window(text.as_bytes(), 0)) {
         return None;
     }
     words(text).next().filter(|first| text.starts_with(first))

@@ -5,6 +5,7 @@
 //! as a total ([`row_check`]). The answer depends only on that row and on an excerpt from the start of its
 //! file, so it is the same however the file is cut into splits.
 
+mod cells;
 mod columns;
 mod csv_writer;
 mod dialect;

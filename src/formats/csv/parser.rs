@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use memchr::memchr2;
+use memchr::{memchr, memchr2};
 
-use super::columns::PendingRows;
+use super::cells::Cells;
+use super::columns::{CellEdges, PendingRows};
 use super::file::CsvFile;
 use super::quick_check::flag_unusual_rows;
 use super::row_check::{ChunkRow, RowContext, RowOutcome};
-use crate::data::search::{mark, positions};
 use crate::error::{Result, Stop};
-use crate::formats::records::{Parser, RecordReceiver, TextChunk, batch_rows, mark_line_ends, next_line};
+use crate::formats::records::{Parser, RecordReceiver, TextChunk, batch_rows};
 
 /// The most cells that are added to short rows before those rows are passed on.
 const MAX_FILLED_CELLS: usize = 1 << 20;
@@ -19,6 +19,7 @@ pub struct CsvParser<'a> {
     pub file: CsvFile<'a>,
     /// For each field that is wanted, the file's column.
     pub columns: Vec<Option<usize>>,
+    pub edges: &'a CellEdges,
 }
 
 impl Parser for CsvParser<'_> {
@@ -31,21 +32,21 @@ impl Parser for CsvParser<'_> {
         let bytes = chunk.text.as_bytes();
         let dialect = self.file.layout.dialect;
         let width = self.file.layout.max_cells;
-        let (ends, cell_ends) = self.find_cells(chunk, &range);
+        let cells = Cells::find(chunk, &range, dialect.separator, width);
+        let flags = flag_unusual_rows(self.file.layout, chunk, &cells);
+        let Cells { starts, ends, cell_ends, .. } = cells;
         let mut stray_quotes = self.stray_quotes(chunk, &range).into_iter().peekable();
-        let mut suspects = self.file.suspect_positions(chunk, &range, receiver.offset).into_iter().peekable();
+        let suspects = self.file.suspect_positions(chunk, &range, &ends, receiver.offset);
+        let mut suspects = suspects.into_iter().peekable();
         let checks_every_row =
             width != self.file.layout.names.len() || self.file.options.text.comment.is_some();
         let batch_rows = batch_rows(ends.len());
         let cell_count = cell_ends.len();
-        let later_starts = ends.iter().map(|&end| next_line(bytes, end as usize) as u32);
-        let starts: Vec<_> = std::iter::once(range.start as u32).chain(later_starts).collect();
-        let flags = flag_unusual_rows(self.file.layout, bytes, &starts, &ends, &cell_ends);
         let mut rows = PendingRows::new(chunk, cell_ends, batch_rows);
 
         let mut next_row = 0;
         let mut next_cell = 0;
-        // A row that ends at or after this position is checked fully.
+        // The next row that must be checked fully.
         let mut next_suspect = 0;
         // This is false only if the row before is known to be data.
         let mut may_follow_table = true;
@@ -55,8 +56,8 @@ impl Parser for CsvParser<'_> {
             }
             // Nearly all rows are plain, and many of them are taken at once.
             let max_rows = if checks_every_row { 0 } else { batch_rows - rows.starts.len() };
-            let ahead = flags[next_row..].iter().zip(&ends[next_row..]).take(max_rows);
-            let plain = ahead.take_while(|&(is_flagged, &end)| !is_flagged && end < next_suspect).count();
+            let ahead = &flags[next_row..next_suspect.clamp(next_row, next_row + max_rows)];
+            let plain = memchr(1, ahead).unwrap_or(ahead.len());
             if plain > 0 {
                 rows.push_all(&starts[next_row..][..plain], next_cell, width);
                 next_row += plain;
@@ -73,7 +74,7 @@ impl Parser for CsvParser<'_> {
                 && rows.cell_ends.get(next_cell - 1) == Some(&end)
                 && bytes[start] > b' '
                 && bytes[start] != dialect.separator
-                && end < next_suspect
+                && next_row <= next_suspect
                 && !self.file.needs_closer_look(ChunkRow {
                     text: &chunk.text,
                     start,
@@ -108,7 +109,8 @@ impl Parser for CsvParser<'_> {
             let outcome = self.file.check_row(line, context);
             if matches!(outcome, RowOutcome::Data) {
                 let next_stray = stray_quotes.peek().map_or(u32::MAX, |quoted| quoted.start);
-                next_suspect = suspects.peek().map_or(next_stray, |&position| position.min(next_stray));
+                let position = suspects.peek().map_or(next_stray, |&position| position.min(next_stray));
+                next_suspect = ends.partition_point(|&end| end < position);
                 may_follow_table = false;
             }
             self.apply_outcome(outcome, &mut rows, start, first_cell..next_cell, receiver)?;
@@ -122,39 +124,6 @@ impl Parser for CsvParser<'_> {
 }
 
 impl CsvParser<'_> {
-    /// The ends of the rows, and the ends of the cells.
-    fn find_cells(&self, chunk: &TextChunk, range: &Range<usize>) -> (Vec<u32>, Vec<u32>) {
-        let bytes = &chunk.text.as_bytes()[range.clone()];
-        // These have one bit for each byte.
-        let mut ends = mark_line_ends(bytes);
-        let mut cell_ends = mark(bytes, [self.file.layout.dialect.separator]);
-        let quoted = chunk.quoted_ranges.within(range);
-        if !quoted.is_empty() {
-            let mut edges = vec![0u64; ends.len()];
-            for edge in quoted.iter().flat_map(|quoted| [quoted.start, quoted.end]) {
-                let edge = edge as usize - range.start;
-                edges[edge / 64] ^= 1 << (edge % 64);
-            }
-            // A byte is inside quotes if an odd number of edges lie at or before it.
-            let mut carry = 0;
-            for ((ends, cell_ends), edges) in ends.iter_mut().zip(&mut cell_ends).zip(edges) {
-                let inside =
-                    [1, 2, 4, 8, 16, 32].into_iter().fold(edges, |bits, shift| bits ^ bits << shift) ^ carry;
-                carry = if inside >> 63 == 1 { u64::MAX } else { 0 };
-                *ends &= !inside;
-                *cell_ends &= !inside;
-            }
-            if chunk.quoted_ranges.last_is_open && range.end == chunk.length {
-                ends[bytes.len() / 64] |= 1 << (bytes.len() % 64);
-            }
-        }
-        // The end of a row also ends its last cell.
-        for (cell_ends, ends) in cell_ends.iter_mut().zip(&ends) {
-            *cell_ends |= ends;
-        }
-        (positions(&ends, range.start), positions(&cell_ends, range.start))
-    }
-
     /// The quoted cells that do not end with their closing quote.
     fn stray_quotes<'b>(&self, chunk: &'b TextChunk, range: &Range<usize>) -> Vec<&'b Range<u32>> {
         let bytes = &chunk.text.as_bytes()[..range.end];
@@ -182,7 +151,12 @@ impl CsvParser<'_> {
             RowOutcome::Data => rows.push_filled(start, cells, self.file.layout.names.len()),
             RowOutcome::Suspect(error) => {
                 rows.push_filled(start, cells, self.file.layout.names.len());
-                receiver.suspect_row(rows.chunk, start, self.file.columns(rows, &self.columns), error)?;
+                receiver.suspect_row(
+                    rows.chunk,
+                    start,
+                    self.file.columns(rows, &self.columns, self.edges),
+                    error,
+                )?;
                 rows.clear();
             }
             RowOutcome::Bad(error) => receiver.bad_record(rows.chunk, start, error)?,
@@ -193,7 +167,11 @@ impl CsvParser<'_> {
 
     fn emit_rows(&self, rows: &mut PendingRows, receiver: &mut RecordReceiver) -> Result<(), Stop> {
         if !rows.starts.is_empty() {
-            receiver.push_rows(rows.chunk, &rows.starts, self.file.columns(rows, &self.columns))?;
+            receiver.push_rows(
+                rows.chunk,
+                &rows.starts,
+                self.file.columns(rows, &self.columns, self.edges),
+            )?;
             rows.clear();
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::columns::CellEdges;
 use super::file::{CsvFile, CsvFileState};
 use super::header::read_header;
 use super::layout::CsvLayout;
@@ -49,8 +50,8 @@ impl FormatReader for CsvReader {
         let mut matcher = FieldMatcher::default();
         let mut columns = Vec::new();
         let mut states = Vec::new();
-        for file in input.files() {
-            let (_, state) = self.open(file)?;
+        for state in input.host.threads.map(input.files(), |file| self.open(file).map(|(_, state)| state)) {
+            let state = state?;
             columns.push(state.layout.as_ref().map(|layout| matcher.add(&layout.names)).unwrap_or_default());
             states.push(state);
         }
@@ -81,6 +82,7 @@ impl FormatReader for CsvReader {
 
     fn read(&self, task: ReadTask) -> Result<(), Stop> {
         let mut buffer = Vec::new();
+        let edges = &CellEdges::new(&self.options);
         task.for_each_segment(|segment, receiver| {
             let (text, state) = self.open(receiver.file)?;
             let mut columns = vec![None; receiver.file.input().own_fields().len()];
@@ -91,7 +93,7 @@ impl FormatReader for CsvReader {
             }
             let Some(layout) = &state.layout else { return Ok(()) };
             let file = CsvFile { text: &text, options: &self.options, layout, state };
-            parse_segment(&text, segment, &mut buffer, &mut CsvParser { file, columns }, receiver)
+            parse_segment(&text, segment, &mut buffer, &mut CsvParser { file, columns, edges }, receiver)
         })
     }
 

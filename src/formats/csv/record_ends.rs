@@ -1,8 +1,9 @@
 //! Where the records of CSV end: at a line break that is not inside a quoted cell.
 
 use memchr::{memchr, memchr_iter, memrchr2};
+use multiversion::multiversion;
 
-use crate::data::search::{mark, positions};
+use crate::data::search::{fill_pairs, mark, positions};
 use crate::formats::records::{QuotedRanges, RecordEnds};
 
 /// Finds the ends of records in a file whose cells may be in quotes.
@@ -14,7 +15,18 @@ pub struct QuotedCells {
 
 impl RecordEnds for QuotedCells {
     fn quoted_ranges(&self, bytes: &[u8]) -> QuotedRanges {
-        if memchr(b'"', bytes).is_some() { self.quoted_cells(bytes) } else { QuotedRanges::default() }
+        if memchr(b'"', bytes).is_none() {
+            return QuotedRanges::default();
+        }
+        let quotes = mark(bytes, [b'"']);
+        if self.escape.is_none()
+            && self.comment.is_none()
+            && has_many_quotes(&quotes)
+            && let Some(quoted_ranges) = paired_quotes(bytes, &quotes, self.separator)
+        {
+            return quoted_ranges;
+        }
+        self.quoted_cells(bytes, positions(&quotes, 0))
     }
 
     fn too_long_help(&self) -> &'static str {
@@ -46,11 +58,13 @@ impl RecordEnds for QuotedCells {
 
 impl QuotedCells {
     /// A quote opens a cell only at the start of the cell, so the quote in `5" pipe` is an ordinary character.
-    fn quoted_cells(&self, bytes: &[u8]) -> QuotedRanges {
+    fn quoted_cells(&self, bytes: &[u8], quotes: Vec<u32>) -> QuotedRanges {
         let Self { separator, escape, ref comment } = *self;
-        let quotes = positions(&mark(bytes, [b'"']), 0);
-        let mut quoted_ranges =
-            QuotedRanges { ranges: Vec::with_capacity(quotes.len() / 2), ..QuotedRanges::default() };
+        let mut quoted_ranges = QuotedRanges {
+            has_quotes: true,
+            ranges: Vec::with_capacity(quotes.len() / 2),
+            ..QuotedRanges::default()
+        };
         quoted_ranges.has_escapes = escape.is_some_and(|escape| memchr(escape, bytes).is_some());
         // Two escapes stand for one, so only an odd number of them escapes a quote.
         let is_escaped = |quote: u32| {
@@ -96,4 +110,58 @@ impl QuotedCells {
         }
         quoted_ranges
     }
+}
+
+/// Few quotes are found faster one by one.
+fn has_many_quotes(quotes: &[u64]) -> bool {
+    2 * quotes.iter().filter(|&&bits| bits != 0).count() > quotes.len()
+}
+
+/// Finds the quoted cells that hold a separator or a line break, 64 bytes at a time. It takes the quotes as
+/// pairs, which is right only if each one starts a cell, ends a cell or is doubled. Otherwise it returns `None`.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+fn paired_quotes(bytes: &[u8], quotes: &[u64], separator: u8) -> Option<QuotedRanges> {
+    let mut cell_ends = mark(bytes, [separator, b'\n', b'\r']);
+    cell_ends[bytes.len() / 64] |= 1 << (bytes.len() % 64);
+    let mut quoted_ranges = QuotedRanges { has_quotes: true, ..QuotedRanges::default() };
+    let mut is_open = false;
+    let mut misplaced = 0;
+    let mut doubled = 0;
+    // These carry the last bit of one word to the next. The first byte starts a cell.
+    let mut last_cell_end = 1;
+    let mut last_closing = 0;
+    let mut carry = false;
+    let mut last_start = 0;
+    for (word, (&quotes, cell_ends)) in quotes.iter().zip(cell_ends).enumerate() {
+        let inside = fill_pairs(quotes, &mut is_open);
+        let opening = quotes & inside;
+        let closing = quotes & !inside;
+        let after_cell_end = cell_ends << 1 | last_cell_end;
+        let after_closing = closing << 1 | last_closing;
+        last_cell_end = cell_ends >> 63;
+        last_closing = closing >> 63;
+        misplaced |= opening & !(after_cell_end | after_closing) | after_closing & !(cell_ends | opening);
+        doubled |= opening & after_closing;
+
+        // 0b0111 + 0b0010 is 0b1001: adding a bit within a quoted cell sets the bit just after that cell.
+        let quoted = inside | closing;
+        let sum;
+        (sum, carry) = quoted.carrying_add(cell_ends & inside, carry);
+        let starts = opening & !after_closing;
+        let first = 64 * word as u32;
+        let last_of = |bits: u64| bits.checked_ilog2().map_or(last_start, |bit| first + bit);
+        let mut ends = sum & !quoted;
+        while ends != 0 {
+            let end = ends.trailing_zeros();
+            quoted_ranges.ranges.push(last_of(starts & ((1 << end) - 1))..first + end);
+            ends &= ends - 1;
+        }
+        last_start = last_of(starts);
+    }
+    if is_open {
+        quoted_ranges.ranges.push(last_start..bytes.len() as u32);
+    }
+    quoted_ranges.last_is_open = is_open;
+    quoted_ranges.has_escapes = doubled != 0;
+    if misplaced == 0 { Some(quoted_ranges) } else { None }
 }

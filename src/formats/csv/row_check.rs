@@ -3,14 +3,13 @@
 
 use std::ops::Range;
 
-use memchr::{memchr_iter, memmem};
+use memchr::memchr_iter;
 
 use super::file::CsvFile;
-use super::labels::{
-    LABEL_STARTS, MIN_SENTENCE_BYTES, TOTAL_ENDINGS, is_like_number, is_padding, total_word,
-};
+use super::labels::{LABEL_STARTS, MIN_SENTENCE_BYTES, TOTAL_ENDING, is_like_number, is_padding, total_word};
 use super::layout::CsvLayout;
 use super::rows::CsvRow;
+use crate::data::search::{find_in_any_case, window};
 use crate::error::Error;
 use crate::formats::records::TextChunk;
 
@@ -64,8 +63,15 @@ pub enum RowOutcome {
 
 impl CsvFile<'_> {
     /// Positions within the rows that need a closer look: units, the word `total`, the header again, a cell such
-    /// as `1.100` where that may be 1100, and quotes in TSV. `offset` is that of the chunk.
-    pub fn suspect_positions(&self, chunk: &TextChunk, range: &Range<usize>, offset: u64) -> Vec<u32> {
+    /// as `1.100` where that may be 1100, and quotes in TSV. `ends` are the ends of the rows, and `offset`
+    /// is that of the chunk.
+    pub fn suspect_positions(
+        &self,
+        chunk: &TextChunk,
+        range: &Range<usize>,
+        ends: &[u32],
+        offset: u64,
+    ) -> Vec<u32> {
         let bytes = chunk.text.as_bytes();
         let find = |byte| memchr_iter(byte, &bytes[range.clone()]).map(|found| range.start + found);
         let mut suspects = Vec::new();
@@ -75,8 +81,11 @@ impl CsvFile<'_> {
         {
             suspects.push(start as usize);
         }
-        for text in TOTAL_ENDINGS.into_iter().chain(self.layout.header_line.as_deref()) {
-            suspects.extend(memmem::find_iter(&bytes[range.clone()], text).map(|found| range.start + found));
+        suspects.extend(
+            find_in_any_case(&bytes[range.clone()], TOTAL_ENDING).iter().map(|found| range.start + found),
+        );
+        if let Some(header) = &self.layout.header_line {
+            push_rows_ending_with(header.as_bytes(), bytes, ends, &mut suspects);
         }
         if self.may_have_ambiguous_points() {
             let digits =
@@ -174,6 +183,21 @@ impl CsvFile<'_> {
             // Where the script has named the decimal mark, it is the cell that is wrong.
             Some(error) if self.options.decimal_comma && dialect.quotes => RowOutcome::Bad(error),
             Some(error) => RowOutcome::Ambiguous(error),
+        }
+    }
+}
+
+/// Adds a position in each row that ends with the text.
+fn push_rows_ending_with(text: &[u8], bytes: &[u8], ends: &[u32], positions: &mut Vec<usize>) {
+    // The last eight bytes are compared first, as one number.
+    let length = text.len().min(8);
+    let mask = u64::MAX.unbounded_shr(64 - 8 * length as u32);
+    let ending =
+        |bytes: &[u8], end: usize| u64::from_le_bytes(window(bytes, end.saturating_sub(length))) & mask;
+    let wanted = ending(text, text.len());
+    for end in ends.iter().map(|&end| end as usize) {
+        if ending(bytes, end) == wanted && bytes[..end].ends_with(text) {
+            positions.push(end.saturating_sub(1));
         }
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::decode::TextOptions;
-use super::record_ends::{QuotedRanges, mark_line_ends, next_line};
-use crate::data::search::positions;
+use super::record_ends::{LineBreaks, QuotedRanges};
+use crate::data::search::{mark, positions};
 use crate::data::{BATCH_ROWS, Slice};
 use crate::formats::limits::MAX_RECORD_BYTES;
 
@@ -74,18 +74,11 @@ pub fn batch_rows(rows: usize) -> usize {
 /// The lines that are not comments, without their line breaks.
 pub fn find_lines(chunk: &TextChunk, range: Range<usize>, options: &TextOptions) -> Vec<Slice> {
     let bytes = chunk.text.as_bytes();
-    let ends = positions(&mark_line_ends(&bytes[range.clone()]), range.start);
-    let mut lines = Vec::with_capacity(ends.len());
-    let [first_end, later_ends @ ..] = &ends[..] else { return lines };
-    lines.push(Slice::new(range.start, *first_end as usize));
-    let pairs = ends.iter().zip(later_ends);
-    if memchr::memchr(b'\r', &bytes[range]).is_none() {
-        // Without a CR, a line starts one byte after the end of the line before, so the bytes are not read again.
-        lines.extend(pairs.map(|(before, end)| Slice { start: before + 1, length: end - before - 1 }));
-    } else {
-        lines
-            .extend(pairs.map(|(&before, &end)| Slice::new(next_line(bytes, before as usize), end as usize)));
-    }
+    let line_breaks = LineBreaks::new(bytes, range.clone(), mark(&bytes[range.clone()], [b'\n']));
+    let ends = positions(&line_breaks.marks, range.start);
+    let starts = line_breaks.line_starts(&ends);
+    let mut lines: Vec<_> =
+        starts.iter().zip(&ends).map(|(&start, end)| Slice { start, length: end - start }).collect();
     if options.comment.is_some() {
         lines.retain(|line| !options.is_comment(&bytes[line.range()]));
     }

@@ -19,5 +19,5 @@ pub use decode::{BOM, TextOptions, is_valid_text, not_text_error};
 pub use footer::{WithoutFooter, footer_start};
 pub use head_reader::{HeadReader, USUAL_HEAD_BYTES, text_head};
 pub use parse::{Parser, RecordReceiver, parse_segment};
-pub use record_ends::{Lines, QuotedRanges, RecordEnds, count_line_breaks, mark_line_ends, next_line};
+pub use record_ends::{LineBreaks, Lines, QuotedRanges, RecordEnds, count_line_breaks};
 pub use text_file::TextFile;

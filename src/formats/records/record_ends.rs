@@ -8,10 +8,12 @@ use crate::data::search::mark;
 use crate::error::Error;
 use crate::formats::limits::MAX_RECORD_BYTES;
 
-/// The ranges in which no record can end. In CSV they are the quoted cells with their quotes. In JSON, each value
-/// counts as one such range.
+/// The ranges in which no record can end. In CSV they are the quoted cells with their quotes, though a cell whose
+/// quotes change nothing, as in `"a"`, may be left out. In JSON, each value counts as one such range.
 #[derive(Debug, Default)]
 pub struct QuotedRanges {
+    /// Whether the bytes of a CSV file with quoted cells have any quote.
+    pub has_quotes: bool,
     pub ranges: Vec<Range<u32>>,
     /// Whether some quoted cell may hold a doubled quote or an escape.
     pub has_escapes: bool,
@@ -111,26 +113,53 @@ impl RecordEnds for Lines {
 
 /// The start of the next line. `end` is the position of the line break before it.
 #[inline]
-pub fn next_line(bytes: &[u8], end: usize) -> usize {
+fn next_line(bytes: &[u8], end: usize) -> usize {
     end + 1 + usize::from(bytes.get(end..end + 2) == Some(b"\r\n"))
 }
 
-/// Gives one bit for each byte. It is set at the first byte of each line break, and at the end of a last line
-/// that has no line break.
-pub fn mark_line_ends(bytes: &[u8]) -> Vec<u64> {
-    let mut marks = mark(bytes, [b'\n']);
-    if memchr(b'\r', bytes).is_some() {
-        let mut carry = 0;
-        for (feeds, returns) in marks.iter_mut().zip(mark(bytes, [b'\r'])) {
-            // An LF counts only if no CR stands before it.
-            *feeds = returns | *feeds & !(returns << 1 | carry);
-            carry = returns >> 63;
+/// The line breaks in a range of bytes.
+pub struct LineBreaks<'a> {
+    bytes: &'a [u8],
+    start: usize,
+    has_returns: bool,
+    /// One bit for each byte of the range. It is set at the first byte of each line break, and at the end of a
+    /// last line that has no line break.
+    pub marks: Vec<u64>,
+}
+
+impl<'a> LineBreaks<'a> {
+    /// `feeds` has a bit for each LF in the range.
+    pub fn new(bytes: &'a [u8], range: Range<usize>, feeds: Vec<u64>) -> Self {
+        let text = &bytes[range.clone()];
+        let has_returns = memchr(b'\r', text).is_some();
+        let mut marks = feeds;
+        if has_returns {
+            let mut carry = 0;
+            for (feeds, returns) in marks.iter_mut().zip(mark(text, [b'\r'])) {
+                // An LF counts only if no CR stands before it.
+                *feeds = returns | *feeds & !(returns << 1 | carry);
+                carry = returns >> 63;
+            }
         }
+        if !matches!(text.last(), None | Some(b'\n' | b'\r')) {
+            marks[text.len() / 64] |= 1 << (text.len() % 64);
+        }
+        Self { bytes, start: range.start, has_returns, marks }
     }
-    if !matches!(bytes.last(), None | Some(b'\n' | b'\r')) {
-        marks[bytes.len() / 64] |= 1 << (bytes.len() % 64);
+
+    /// The start of each line. `ends` are the positions of the marks.
+    pub fn line_starts(&self, ends: &[u32]) -> Vec<u32> {
+        let mut starts = Vec::with_capacity(ends.len());
+        let Some((_, earlier_ends)) = ends.split_last() else { return starts };
+        starts.push(self.start as u32);
+        if self.has_returns {
+            starts.extend(earlier_ends.iter().map(|&end| next_line(self.bytes, end as usize) as u32));
+        } else {
+            // A line starts one byte after the end of the line before, so the bytes are not read again.
+            starts.extend(earlier_ends.iter().map(|end| end + 1));
+        }
+        starts
     }
-    marks
 }
 
 pub fn count_line_breaks(bytes: &[u8]) -> u64 {
