@@ -263,6 +263,7 @@ mod changes {
             pack_files: false,
             number: 0,
             conditions: Vec::new(),
+            parts: Vec::new(),
         };
         let mut text = String::new();
         for (number, split) in reader.splits(request).enumerate() {

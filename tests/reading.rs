@@ -61,6 +61,7 @@ fn request(input: &Input, split_size: u64) -> Request {
         pack_files: true,
         number: 3,
         conditions: Vec::new(),
+        parts: Vec::new(),
     }
 }
 

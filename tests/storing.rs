@@ -161,6 +161,7 @@ mod round_trips {
             pack_files: true,
             number: 0,
             conditions: Vec::new(),
+            parts: Vec::new(),
         };
         let mut rows = Vec::new();
         for split in InputReader::new(&input, &host())?.splits(request) {
@@ -324,6 +325,7 @@ mod round_trips {
                 pack_files: true,
                 number: 0,
                 conditions: Vec::new(),
+                parts: Vec::new(),
             };
             InputReader::new(&input, host)
                 .unwrap()

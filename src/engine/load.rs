@@ -48,6 +48,7 @@ impl LoadInput {
             pack_files: true,
             number: self.load.number,
             conditions: self.conditions.clone(),
+            parts: self.later_steps.wanted_parts(),
         }
     }
 

@@ -29,6 +29,7 @@ mod sinks;
 mod statistics;
 mod steps;
 mod tasks;
+mod wanted_parts;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};

@@ -38,7 +38,9 @@ pub use host::Host;
 pub use input_reader::{InputReader, InputSplit, Places};
 pub use limits::{MAX_FOLDERS, MAX_NESTING, MAX_RECORD_BYTES};
 pub use location::{Format, FormatOption, Location};
-pub use read::{ExtraColumn, Input, InputFile, ORIGINS_PER_LOAD, ReadEvent, Request, Segment, loose_name};
+pub use read::{
+    ExtraColumn, Input, InputFile, ORIGINS_PER_LOAD, ReadEvent, Request, Segment, WantedParts, loose_name,
+};
 pub use store::OutputWriter;
 pub use target::Target;
 pub use write::{route, write_lines};

@@ -88,6 +88,7 @@ impl Catalog for FileCatalog {
             pack_files: true,
             number: 0,
             conditions: Vec::new(),
+            parts: Vec::new(),
         };
         let mut receive = |event| {
             let ReadEvent::Rows(batch) = event else { return Ok(()) };

@@ -1,5 +1,7 @@
 //! JSON Lines and JSON. The keys of an object are fields, and any other value is the field `value`.
 
+mod columns;
+mod keys;
 mod parser;
 mod reader;
 mod record_ends;

@@ -49,6 +49,7 @@ impl FormatReader for JsonReader {
             pack_files: true,
             number: 0,
             conditions: Vec::new(),
+            parts: Vec::new(),
         };
         let mut splitter = InputSplitter::default();
         let splits = std::iter::from_fn(|| splitter.next(input, self, &request));
@@ -74,8 +75,7 @@ impl FormatReader for JsonReader {
     }
 
     fn read(&self, task: ReadTask) -> Result<(), Stop> {
-        let mut parser =
-            JsonParser::new(self.variant, task.input.description.own_fields(), &task.request.wanted);
+        let mut parser = JsonParser::new(self.variant, task.input.description.own_fields(), task.request);
         self.parse(task, &mut parser)
     }
 
@@ -139,8 +139,7 @@ impl JsonReader {
             Ok(segments) => segments,
             Err(error) => return ScannedSplit { keys: Vec::new(), first_error: Some(error) },
         };
-        let mut parser = JsonParser::new(self.variant, &[], &[]);
-        parser.new_keys = Some(Vec::new());
+        let mut parser = JsonParser::new(self.variant, &[], request);
         let mut first_error = None;
         let receive = &mut |event| {
             if let ReadEvent::BadRecord(error) = event {
@@ -152,6 +151,6 @@ impl JsonReader {
         if let Err(Stop::Failed(error)) = self.parse(task, &mut parser) {
             first_error.get_or_insert(error);
         }
-        ScannedSplit { keys: parser.new_keys.unwrap_or_default(), first_error }
+        ScannedSplit { keys: parser.into_keys(), first_error }
     }
 }

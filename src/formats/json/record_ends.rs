@@ -1,5 +1,8 @@
 //! Where the records of JSON end.
 
+use multiversion::multiversion;
+
+use crate::data::search::{fill_pairs, mark_window, window};
 use crate::formats::records::{QuotedRanges, RecordEnds};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,27 +58,39 @@ impl RecordEnds for JsonValues {
     }
 }
 
-/// The length of the string, array or object that the bytes begin with.
+/// The length of the string, array or object that the bytes begin with. This looks at 64 bytes at a time.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 fn enclosed_length(bytes: &[u8]) -> Option<usize> {
-    let mut position = 0;
     let mut depth = 0usize;
-    loop {
-        match bytes.get(position)? {
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth -= 1,
-            b'"' => loop {
-                position += 1;
-                match bytes.get(position)? {
-                    b'"' => break,
-                    b'\\' => position += 1,
-                    _ => {}
-                }
-            },
-            _ => {}
+    let mut is_in_string = false;
+    let mut is_first_escaped = false;
+    for start in (0..bytes.len()).step_by(64) {
+        let block = window::<64>(bytes, start);
+        let unescaped = !u64::from(std::mem::take(&mut is_first_escaped));
+        let mut quotes = mark_window(&block, [b'"']) & unescaped;
+        let mut backslashes = mark_window(&block, [b'\\']) & unescaped;
+        while backslashes != 0 {
+            let backslash = backslashes & backslashes.wrapping_neg();
+            backslashes ^= backslash;
+            // Within a string, the next byte is neither a quote nor an escape.
+            if is_in_string != ((quotes & (backslash - 1)).count_ones() % 2 == 1) {
+                quotes &= !(backslash << 1);
+                backslashes &= !(backslash << 1);
+                is_first_escaped = backslash >> 63 == 1;
+            }
         }
-        position += 1;
-        if depth == 0 {
-            return Some(position);
+        let outside = !fill_pairs(quotes, &mut is_in_string);
+        // Only one bit tells `[` from `{`, and `]` from `}`.
+        let brackets = mark_window(&block.map(|byte| byte | 0x20), [b'{', b'}']);
+        let mut marks = outside & if bytes[0] == b'"' { quotes } else { brackets };
+        while marks != 0 {
+            let position = start + marks.trailing_zeros() as usize;
+            marks &= marks - 1;
+            depth = if bytes[position] | 0x20 == b'{' { depth + 1 } else { depth.saturating_sub(1) };
+            if depth == 0 {
+                return Some(position + 1);
+            }
         }
     }
+    None
 }

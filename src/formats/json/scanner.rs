@@ -1,11 +1,12 @@
 //! Checks JSON and finds its values without copying them. Numbers stay text, so no digit is lost.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::de::{Deserializer, Visitor};
+use memchr::memchr;
 use wide::u8x16;
 
-use crate::data::{TextKind, Value};
+use crate::data::{Slice, TextKind, Value};
 use crate::formats::limits::MAX_NESTING;
 use crate::formats::records::PADDING_BYTES;
 
@@ -40,7 +41,26 @@ pub struct Scanner<'a> {
     pub values_left: usize,
 }
 
-impl Scanner<'_> {
+impl<'a> Scanner<'a> {
+    /// Does some work with a copy of the scanner. A scanner that is lent to another function must stay in memory,
+    /// but the processor can keep any other in its registers.
+    #[inline(always)]
+    pub fn with_copy<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut copy = Scanner { ..*self };
+        let result = work(&mut copy);
+        self.position = copy.position;
+        self.values_left = copy.values_left;
+        result
+    }
+
+    /// The next `N` bytes. The padding makes sure that there are 16.
+    #[inline(always)]
+    pub fn ahead<const N: usize>(&self) -> Option<&'a [u8; N]> {
+        // The compiler then knows that the sum cannot overflow, and one comparison is enough.
+        let start = self.position as u32 as usize;
+        self.text.as_bytes().get(start..start + N)?.first_chunk()
+    }
+
     #[inline(always)]
     pub fn peek(&self) -> u8 {
         self.text.as_bytes().get(self.position).copied().unwrap_or(0)
@@ -50,7 +70,9 @@ impl Scanner<'_> {
     #[inline(always)]
     pub fn accept(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
-        self.position += usize::from(found);
+        if found {
+            self.position += 1;
+        }
         found
     }
 
@@ -59,7 +81,11 @@ impl Scanner<'_> {
     pub fn skip_space(&mut self) -> u8 {
         loop {
             let byte = self.peek();
-            if byte > b' ' || self.position >= self.end || !matches!(byte, b' ' | b'\t' | b'\n' | b'\r') {
+            if byte > b' ' {
+                return byte;
+            }
+            std::hint::cold_path();
+            if self.position >= self.end || !matches!(byte, b' ' | b'\t' | b'\n' | b'\r') {
                 return byte;
             }
             self.position += 1;
@@ -71,16 +97,17 @@ impl Scanner<'_> {
     pub fn skip_string(&mut self) -> Scanned<bool> {
         self.position += 1;
         self.skip_plain_characters();
-        if self.accept(b'"') { Ok(false) } else { self.skip_escaped_string().map(|()| true) }
+        if self.accept(b'"') { Ok(false) } else { self.with_copy(Self::skip_escaped_string).map(|()| true) }
     }
 
     #[inline(always)]
     fn skip_plain_characters(&mut self) {
-        while let Some(lane) = self.text.as_bytes().get(self.position..).and_then(<[u8]>::first_chunk) {
+        while let Some(lane) = self.ahead() {
             let lane = u8x16::from_array(*lane);
-            let control = lane.min(u8x16::splat(0x1f)).simd_eq(lane);
-            let stops =
-                (control | lane.simd_eq(u8x16::splat(b'"')) | lane.simd_eq(u8x16::splat(b'\\'))).to_bitmask();
+            // Changing one bit turns a quote into 0x20, just above the control characters, which stay below that.
+            let changed = lane ^ u8x16::splat(2);
+            let is_quote_or_control = changed.min(u8x16::splat(0x20)).simd_eq(changed);
+            let stops = (is_quote_or_control | lane.simd_eq(u8x16::splat(b'\\'))).to_bitmask();
             if stops != 0 {
                 self.position += stops.trailing_zeros() as usize;
                 return;
@@ -89,12 +116,13 @@ impl Scanner<'_> {
         }
     }
 
+    #[inline(never)]
     fn skip_escaped_string(&mut self) -> Scanned<()> {
         while self.accept(b'\\') {
             let code = self.text.as_bytes().get(self.position + 1..self.position + 5);
             let is_code =
                 self.peek() == b'u' && code.is_some_and(|code| code.iter().all(u8::is_ascii_hexdigit));
-            if !is_code && !b"\"\\/bfnrt".contains(&self.peek()) {
+            if !is_code && !matches!(self.peek(), b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') {
                 return Err(Expected::Escape);
             }
             self.position += 1;
@@ -103,32 +131,32 @@ impl Scanner<'_> {
         if self.accept(b'"') { Ok(()) } else { Err(Expected::ClosingQuote) }
     }
 
-    /// The text of the string that was skipped since `start`.
-    pub fn unescaped_text(&self, start: usize) -> Scanned<String> {
-        let mut json = serde_json::Deserializer::from_str(&self.text[start..self.position]);
-        json.deserialize_bytes(LenientText).map_err(|_| Expected::Escape)
-    }
-
     /// The text of the string that starts here.
-    pub fn read_string(&mut self) -> Scanned<Arc<str>> {
+    pub fn read_string(&mut self) -> Scanned<Cow<'a, str>> {
         let start = self.position;
-        Ok(if self.skip_string()? {
-            self.unescaped_text(start)?.into()
-        } else {
-            self.text[start + 1..self.position - 1].into()
-        })
+        if !self.skip_string()? {
+            return Ok(self.text[start + 1..self.position - 1].into());
+        }
+        let mut text = String::with_capacity(self.position - start);
+        push_unescaped(&self.text[start..self.position], &mut text);
+        Ok(text.into())
     }
 
     #[inline(always)]
-    pub fn skip_number(&mut self) -> Scanned<()> {
-        self.accept(b'-');
-        if !self.accept(b'0') {
-            self.skip_digits()?;
+    pub fn skip_unsigned_number(&mut self) -> Scanned<()> {
+        let start = self.position;
+        self.skip_digits()?;
+        // No digit may follow a zero at the start.
+        if (self.text.as_bytes().get(start) == Some(&b'0')) & (self.position > start + 1) {
+            std::hint::cold_path();
+            self.position = start + 1;
+            return Ok(());
         }
         if self.accept(b'.') {
             self.skip_digits()?;
         }
         if self.peek() | 0x20 == b'e' {
+            std::hint::cold_path();
             self.position += 1;
             let _ = self.accept(b'+') || self.accept(b'-');
             self.skip_digits()?;
@@ -141,14 +169,15 @@ impl Scanner<'_> {
     fn skip_digits(&mut self) -> Scanned<()> {
         const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
         let start = self.position;
-        while let Some(word) = self.text.as_bytes().get(self.position..).and_then(<[u8]>::first_chunk) {
+        while let Some(word) = self.ahead() {
             let values = u64::from_le_bytes(*word) ^ (0x30 * EACH_BYTE);
             // This has the highest bit of each byte that is not a digit.
             let others = (values | values.wrapping_add(0x76 * EACH_BYTE)) & (0x80 * EACH_BYTE);
-            self.position += others.trailing_zeros() as usize / 8;
             if others != 0 {
+                self.position += others.trailing_zeros() as usize / 8;
                 break;
             }
+            self.position += 8;
         }
         if self.position > start { Ok(()) } else { Err(Expected::Digit) }
     }
@@ -185,7 +214,7 @@ impl Scanner<'_> {
 
     /// Skips the object or array that starts here, `depth` brackets deep. `item` is called to skip each item.
     #[inline(always)]
-    fn for_each_item(
+    pub fn for_each_item(
         &mut self,
         closing: u8,
         depth: usize,
@@ -205,22 +234,31 @@ impl Scanner<'_> {
     /// Checks and skips any value, building nothing.
     #[inline(always)]
     pub fn skip_value(&mut self, depth: usize) -> Scanned<()> {
-        match self.skip_space() {
-            b'"' => self.skip_string().map(drop),
-            b'-' if self.is_before_word() => self.skip_special_float(),
-            b'-' | b'0'..=b'9' => self.skip_number(),
-            b'[' | b'{' => self.skip_nested(depth),
-            b't' => self.skip_word("true"),
-            b'f' => self.skip_word("false"),
-            b'n' => self.skip_word("null"),
-            _ => self.skip_special_float(),
+        // A processor predicts these tests better than the one jump that a `match` would make.
+        let first = self.skip_space();
+        if first == b'"' {
+            self.skip_string().map(drop)
+        } else if first.is_ascii_digit() {
+            self.skip_unsigned_number()
+        } else if first | 0x20 == b'{' {
+            self.with_copy(|scanner| scanner.skip_nested(depth))
+        } else {
+            self.skip_word_or_negative_number()
         }
     }
 
-    /// Whether a letter follows the byte that is here, as in `-Infinity`.
     #[inline(always)]
-    pub fn is_before_word(&self) -> bool {
-        self.text.as_bytes().get(self.position + 1).is_some_and(u8::is_ascii_alphabetic)
+    pub fn skip_word_or_negative_number(&mut self) -> Scanned<()> {
+        match self.ahead() {
+            Some([b'n', b'u', b'l', b'l', _] | [b't', b'r', b'u', b'e', _]) => self.position += 4,
+            Some(b"false") => self.position += 5,
+            Some([b'-', second, ..]) if !second.is_ascii_alphabetic() => {
+                self.position += 1;
+                self.skip_unsigned_number()?;
+            }
+            _ => self.with_copy(Self::skip_special_float)?,
+        }
+        Ok(())
     }
 
     /// These are not JSON, but Python and DuckDB write them.
@@ -232,37 +270,50 @@ impl Scanner<'_> {
             .or_else(|_| self.skip_word("-Infinity"))
     }
 
+    #[inline(never)]
     fn skip_nested(&mut self, depth: usize) -> Scanned<()> {
-        // The processor can keep this copy in its registers.
-        let mut scanner = Scanner { ..*self };
-        let outcome = match scanner.peek() {
-            b'[' => scanner.for_each_item(
-                b']',
-                depth,
-                #[inline(always)]
-                |scanner| scanner.skip_value(depth + 1),
-            ),
-            _ => scanner.for_each_item(
-                b'}',
-                depth,
-                #[inline(always)]
-                |scanner| {
-                    scanner.read_key(Self::skip_string)?;
-                    scanner.skip_value(depth + 1)
-                },
-            ),
-        };
-        self.position = scanner.position;
-        outcome
+        self.with_copy(
+            #[inline(always)]
+            |scanner| match scanner.peek() {
+                b'[' => scanner.for_each_item(
+                    b']',
+                    depth,
+                    #[inline(always)]
+                    |scanner| scanner.skip_value(depth + 1),
+                ),
+                _ => scanner.for_each_item(
+                    b'}',
+                    depth,
+                    #[inline(always)]
+                    |scanner| {
+                        scanner.read_key(Self::skip_string)?;
+                        scanner.skip_value(depth + 1)
+                    },
+                ),
+            },
+        )
+    }
+
+    /// Counts a value within a list or a record that is built.
+    #[inline(always)]
+    pub fn count_value(&mut self) -> Scanned<()> {
+        self.values_left = self.values_left.checked_sub(1).ok_or(Expected::FewerValues)?;
+        Ok(())
+    }
+
+    /// Skips a value that will be built later. Its parts are counted if they could be too many.
+    pub fn count_and_skip_value(&mut self, depth: usize) -> Scanned<()> {
+        let could_be_too_many = self.end - self.position > self.values_left;
+        if could_be_too_many { self.read_value(depth).map(drop) } else { self.skip_value(depth) }
     }
 
     /// Reads any value. It stands `depth` brackets deep.
-    pub fn read_value(&mut self, depth: usize) -> Scanned<Value> {
-        self.values_left = self.values_left.checked_sub(1).ok_or(Expected::FewerValues)?;
+    fn read_value(&mut self, depth: usize) -> Scanned<Value> {
+        self.count_value()?;
         let first = self.skip_space();
         let start = self.position;
         match first {
-            b'"' => Ok(Value::Text(self.read_string()?, TextKind::Quoted)),
+            b'"' => Ok(Value::Text(self.read_string()?.into(), TextKind::Quoted)),
             b'[' => {
                 let mut items = Vec::new();
                 self.for_each_item(b']', depth, |scanner| {
@@ -274,7 +325,8 @@ impl Scanner<'_> {
             b'{' => {
                 let mut fields = Vec::new();
                 self.for_each_item(b'}', depth, |scanner| {
-                    fields.push((scanner.read_key(Self::read_string)?, scanner.read_value(depth + 1)?));
+                    fields
+                        .push((scanner.read_key(Self::read_string)?.into(), scanner.read_value(depth + 1)?));
                     Ok(())
                 })?;
                 Ok(record(fields))
@@ -297,27 +349,44 @@ impl Scanner<'_> {
     }
 }
 
-/// Reads a string in which half of a surrogate pair, as in an emoji that was cut in two, becomes U+FFFD.
-struct LenientText;
-
-impl Visitor<'_> for LenientText {
-    type Value = String;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("a string")
-    }
-
-    /// `serde_json` gives such a half as three bytes that are not UTF-8, of which the first is 0xED.
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-        let mut text = String::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            text.push_str(chunk.valid());
-            if chunk.invalid().starts_with(&[0xED]) {
-                text.push(char::REPLACEMENT_CHARACTER);
-            }
+/// Appends the text of a string that has been checked, and that still has its quotes. Half of a surrogate pair, as
+/// in an emoji that was cut in two, becomes U+FFFD.
+pub fn push_unescaped(string: &str, output: &mut String) {
+    let mut rest = &string[1..string.len() - 1];
+    while let Some(found) = memchr(b'\\', rest.as_bytes()) {
+        output.push_str(&rest[..found]);
+        rest = &rest[found..];
+        let letter = rest.as_bytes()[1];
+        if letter == b'u' {
+            let units = std::iter::from_fn(|| {
+                let (digits, after) = rest.strip_prefix("\\u")?.split_at(4);
+                rest = after;
+                u16::from_str_radix(digits, 16).ok()
+            });
+            output.extend(char::decode_utf16(units).map(|char| char.unwrap_or(char::REPLACEMENT_CHARACTER)));
+            continue;
         }
-        Ok(text)
+        output.push(match letter {
+            b'b' => '\u{8}',
+            b'f' => '\u{c}',
+            b'n' => '\n',
+            b'r' => '\r',
+            b't' => '\t',
+            other => char::from(other),
+        });
+        rest = &rest[2..];
     }
+    output.push_str(rest);
+}
+
+/// Builds a value that has been checked. `text` is that of a chunk.
+pub fn value_at(text: &str, slice: Slice) -> Value {
+    if slice.is_null() {
+        return Value::Null;
+    }
+    let mut scanner =
+        Scanner { text, position: slice.range().start, end: slice.range().end, values_left: usize::MAX };
+    scanner.read_value(0).unwrap_or_default()
 }
 
 /// Reads a text that is exactly one JSON value.

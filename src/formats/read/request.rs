@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::parts::WantedParts;
 use crate::data::Batch;
 use crate::error::Error;
 use crate::expr::Expr;
@@ -22,6 +23,8 @@ pub struct Request {
     pub number: usize,
     /// Tests on the files' own fields. A reader may skip a row for which one of them is false, and need not.
     pub conditions: Vec<Expr>,
+    /// For each field, the parts of its lists and records that are read. If this is empty, all parts are.
+    pub parts: Vec<WantedParts>,
 }
 
 /// Some complete records of one file. It is plain data, so another process can read them too.

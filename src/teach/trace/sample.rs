@@ -114,6 +114,7 @@ fn read_files(
             pack_files: false,
             number: load.number,
             conditions: Vec::new(),
+            parts: Vec::new(),
         };
         let mut file =
             SampleSplit { title: escape_controls(load.input.files[index].name()), ..SampleSplit::default() };
