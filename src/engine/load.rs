@@ -8,7 +8,7 @@ use super::{Context, Counter, Event, Push, Steps, Task, Tasks};
 use crate::data::Fault;
 use crate::error::{Error, Result, Span, Stop};
 use crate::expr::Expr;
-use crate::formats::{InputReader, InputSplit, ReadEvent, Request};
+use crate::formats::{InputReader, InputSplit, ReadEvent, Request, WantedParts};
 use crate::plan::Load;
 
 #[derive(Serialize, Deserialize)]
@@ -22,13 +22,17 @@ pub struct LoadInput {
     pub later_steps: Steps,
     /// See [`Request::conditions`].
     pub conditions: Vec<Expr>,
+    /// See [`Request::parts`].
+    pub parts: Vec<WantedParts>,
     /// The job that counts the rows as its map input. The rows that the reader skips count too.
     pub job: usize,
+    /// The tasks of a shuffle do not wait for each other, so they may be large.
+    pub feeds_shuffle: bool,
 }
 
 impl LoadInput {
     pub(super) fn make_tasks<'a>(self, context: &'a Context<'a>) -> Result<Tasks<'a>> {
-        let splits = self.reader(context)?.splits(self.request(context));
+        let splits = self.reader(context)?.splits_for_threads(self.request(context), self.feeds_shuffle);
         let this = Arc::new(self);
         Ok(Box::new(splits.map(move |split| Ok(this.task(context, split?)))))
     }
@@ -48,7 +52,7 @@ impl LoadInput {
             pack_files: true,
             number: self.load.number,
             conditions: self.conditions.clone(),
-            parts: self.later_steps.wanted_parts(),
+            parts: self.parts.clone(),
         }
     }
 

@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::reader_filter::reader_conditions;
+use super::wanted_parts::wanted_parts;
 use super::{Blocks, Context, Counter, Executor, LoadInput, ReduceTaskKind, RightSide, Steps};
 use super::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput, fingerprint, rows_in};
 use crate::data::{Value, lock};
@@ -94,7 +95,7 @@ impl<'a> Scheduler<'a> {
         let mut nodes = Vec::new();
         for flow in flows {
             self.compute_scalars(flow)?;
-            let source = self.prepare_source(flow).map_err(|error| error.at(flow.span))?;
+            let source = self.prepare_source(flow, feeds_shuffle).map_err(|error| error.at(flow.span))?;
             // The input of a shuffle counts as map input, even where it comes from another job.
             let is_map_input = feeds_shuffle || flow.source.is_input();
             let input_counter_job = if is_map_input { Some(self.outline.job_of(flow)) } else { None };
@@ -105,7 +106,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Runs the earlier stages that the source of a flow needs, and gives the nodes that will read their output.
-    fn prepare_source(&mut self, flow: &Flow) -> Result<Vec<PhysicalNode>> {
+    fn prepare_source(&mut self, flow: &Flow, feeds_shuffle: bool) -> Result<Vec<PhysicalNode>> {
         let input = match &flow.source {
             Source::Load { load, has_try } => StageInput::Load(LoadInput {
                 load: load.clone(),
@@ -118,7 +119,9 @@ impl<'a> Scheduler<'a> {
                 } else {
                     Vec::new()
                 },
+                parts: wanted_parts(&flow.fields, &flow.steps),
                 job: self.outline.job_of(flow),
+                feeds_shuffle,
             }),
             Source::Range(start, end) => {
                 let start = start.with_runtime_values(&self.runtime_values).value()?;

@@ -6,13 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::explode::explode;
 use super::fields::{Selection, parse_fields, split_fields};
-use super::wanted_parts::wanted_parts;
 use super::{Context, Counter, Event, Push};
 pub(super) use crate::data::rows_where;
 use crate::data::{Batch, Column, Faults};
 use crate::error::Stop;
 use crate::expr::{RankingCounts, RuntimeValues, to_flags};
-use crate::formats::WantedParts;
 use crate::jobs::{Flow, RowStep};
 use crate::plan::{Field, Step};
 
@@ -42,11 +40,6 @@ impl Steps {
             context.count(job, Counter::MapInput, batch.row_count);
         }
         run_steps(context, &self.steps, task_number, self.prune(batch), push)
-    }
-
-    /// For each column before the first step, the parts of its lists and records that are read.
-    pub(super) fn wanted_parts(&self) -> Vec<WantedParts> {
-        wanted_parts(&self.fields, &self.steps)
     }
 
     /// The batch as the first step sees it.

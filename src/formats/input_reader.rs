@@ -18,6 +18,11 @@ use crate::data::lock;
 use crate::error::{Place, Result, Stop};
 use crate::storage::FileReader;
 
+/// A small input is cut into this many splits for each thread, so that the threads end at about the same time.
+const SPLITS_PER_THREAD: u64 = 4;
+/// It is not cut into smaller splits than this.
+const MIN_SPLIT_BYTES: u64 = 256 << 10;
+
 /// An [`Input`] is plain data. The open files and the caches that reading it needs are kept here.
 pub struct InputReader {
     open_input: OpenInput,
@@ -47,14 +52,41 @@ impl InputReader {
         &self.open_input.description
     }
 
-    /// The splits in row order. Threads take turns to call `next`, so it does as little as it can.
+    /// The splits in row order.
     pub fn splits(
         self: &Arc<Self>,
         request: Request,
     ) -> impl Iterator<Item = Result<InputSplit>> + Send + use<> {
+        self.cut(request, InputSplitter::default())
+    }
+
+    /// Like [`Self::splits`], but cut so that all threads have work. With `allows_large_splits`, several compressed
+    /// files may be decompressed at the same time, each as one split.
+    pub fn splits_for_threads(
+        self: &Arc<Self>,
+        mut request: Request,
+        allows_large_splits: bool,
+    ) -> impl Iterator<Item = Result<InputSplit>> + Send + use<> {
+        let threads = self.open_input.host.threads.count();
+        let files = || self.open_input.files().filter(|file| request.files[file.index]);
+        if threads > 1 && !files().any(|file| file.info.is_pipe()) {
+            let bytes: u64 = files().map(|file| self.format_reader.work_bytes(file)).sum();
+            let share = bytes / (SPLITS_PER_THREAD * threads as u64);
+            request.split_size = request.split_size.min(share.max(MIN_SPLIT_BYTES));
+        }
+        let splitter =
+            if allows_large_splits { InputSplitter::for_threads(threads) } else { InputSplitter::default() };
+        self.cut(request, splitter)
+    }
+
+    /// Threads take turns to call `next`, so it does as little as it can.
+    fn cut(
+        self: &Arc<Self>,
+        request: Request,
+        mut splitter: InputSplitter,
+    ) -> impl Iterator<Item = Result<InputSplit>> + Send + use<> {
         let reader = self.clone();
         let request = Arc::new(request);
-        let mut splitter = InputSplitter::default();
         std::iter::from_fn(move || {
             let segments = reader.next_split(&mut splitter, &request)?;
             Some(segments.map(|segments| InputSplit::new(reader.clone(), request.clone(), segments)))

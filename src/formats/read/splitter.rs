@@ -8,11 +8,24 @@ use crate::error::Result;
 /// Opening a file takes about as long as reading this many bytes.
 const OPENING_COST_BYTES: u64 = 4096;
 
+/// With this many files at a time, decompressing each in its own task beats feeding all threads from one file.
+const ENOUGH_STREAMS: usize = 4;
+
+/// What happens to a large file that can be read only from its start, such as a gzip file.
+#[derive(Clone, Copy, Default)]
+enum Streams {
+    /// It is decompressed here, and its segments carry the text.
+    #[default]
+    Cut,
+    /// It stays in one split, as it does in Hadoop.
+    KeptWhole,
+    /// It stays in one split if the later files are enough work for this many other threads.
+    KeptWholeBeside(usize),
+}
+
 #[derive(Default)]
 pub struct InputSplitter {
-    /// Whether a file that can be read only from its start stays in one split, as it does in Hadoop.
-    /// Otherwise it is decompressed here, and its segments carry the text.
-    keeps_streams_together: bool,
+    streams: Streams,
     /// The index of the current file.
     file: usize,
     /// This is set while the current file is partly cut.
@@ -22,7 +35,12 @@ pub struct InputSplitter {
 impl InputSplitter {
     /// Makes splits that are sent to other processes.
     pub fn for_workers() -> Self {
-        Self { keeps_streams_together: true, ..Self::default() }
+        Self { streams: Streams::KeptWhole, ..Self::default() }
+    }
+
+    /// Makes splits that let these threads decompress several files at the same time.
+    pub fn for_threads(threads: usize) -> Self {
+        Self { streams: Streams::KeptWholeBeside(threads.min(ENOUGH_STREAMS) - 1), ..Self::default() }
     }
 
     /// The segments of the next split. There are no more splits after an error.
@@ -67,11 +85,13 @@ impl InputSplitter {
         request: &Request,
     ) -> Result<Segment> {
         let file = input.file(self.file);
+        let is_first_segment = self.cutter.is_none();
         let mut cutter = match self.cutter.take() {
             Some(cutter) => cutter,
             None => reader.cutter(file, request)?,
         };
-        let segment = if self.keeps_streams_together && !cutter.is_seekable() {
+        let segment = if is_first_segment && !cutter.is_seekable() && self.keeps_stream_whole(input, request)
+        {
             Segment::entire_file(self.file, file.info.bytes())
         } else {
             cutter.next_segment(file, request.split_size.max(1))?
@@ -82,5 +102,24 @@ impl InputSplitter {
             self.cutter = Some(cutter);
         }
         Ok(segment)
+    }
+
+    fn keeps_stream_whole(&self, input: &OpenInput, request: &Request) -> bool {
+        let file = input.file(self.file);
+        match self.streams {
+            Streams::Cut => false,
+            Streams::KeptWhole => true,
+            Streams::KeptWholeBeside(threads) => {
+                // Files of about the same size count as equal.
+                let enough_bytes = file.estimated_bytes() / 4 * 3 * threads as u64;
+                let mut later_bytes = 0;
+                let later_files = (self.file + 1..request.files.len()).filter(|&later| request.files[later]);
+                !file.info.is_pipe()
+                    && later_files.map(|later| input.file(later)).any(|later| {
+                        later_bytes += later.estimated_bytes();
+                        later_bytes >= enough_bytes
+                    })
+            }
+        }
     }
 }
