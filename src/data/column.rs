@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::search::{mark, positions};
 use super::texts::total_length;
 use super::{ColumnBuilder, Numbers, Records, Slice, Texts, Time, TimeKind, Value, prefetch_all};
 
@@ -34,6 +35,23 @@ pub struct Lists {
 }
 
 impl Lists {
+    /// The sum of the lengths of the lists.
+    pub fn item_count(&self) -> usize {
+        total_length(&self.slices)
+    }
+
+    /// Whether the lists use each item of their column once, and in order.
+    pub fn uses_items_in_order(&self) -> bool {
+        let mut end = 0;
+        for list in self.slices.iter().filter(|list| !list.is_null()) {
+            if list.start != end {
+                return false;
+            }
+            end += list.length;
+        }
+        self.items.length() == Some(end as usize)
+    }
+
     /// The positions of the items of these rows, one list after another.
     pub fn item_positions(&self, rows: impl Iterator<Item = usize>) -> Vec<u32> {
         let mut positions = Vec::new();
@@ -45,16 +63,16 @@ impl Lists {
     }
 }
 
-/// The positions of the flags that are set. It has no branch on the flags, which a processor could not predict.
+/// The positions of the flags that are set.
 pub fn rows_where(flags: &[bool]) -> Vec<u32> {
-    let mut rows = vec![0; flags.len() + 1];
-    let mut count = 0;
-    for (row, &flag) in (0..).zip(flags) {
-        rows[count] = row;
-        count += usize::from(flag);
-    }
-    rows.truncate(count);
-    rows
+    rows_with(flags, true)
+}
+
+/// The positions of the flags that equal `wanted`.
+pub fn rows_with(flags: &[bool], wanted: bool) -> Vec<u32> {
+    // A branch on each flag would be hard to predict, so the flags are first packed as bits.
+    let bytes: Vec<_> = flags.iter().map(|&flag| u8::from(flag)).collect();
+    positions(&mark(&bytes, [u8::from(wanted)]), 0)
 }
 
 /// The items at these positions.
@@ -166,6 +184,18 @@ impl Column {
             Self::Record(records) => records.layout_of_row[row] == Records::NULL,
             Self::List(lists) => lists.slices[row].is_null(),
             Self::Values(values) => values[row].is_null(),
+        }
+    }
+
+    /// For each row, whether it is null.
+    pub fn nulls(&self, rows: usize) -> Vec<bool> {
+        match self {
+            Self::Text(texts) => texts.slices.iter().map(|slice| slice.is_null()).collect(),
+            Self::Number(numbers) | Self::Time(numbers, _) => {
+                numbers.mantissas.iter().map(|&mantissa| mantissa == Numbers::NULL).collect()
+            }
+            Self::Float(floats) => floats.iter().map(|float| float.is_nan()).collect(),
+            _ => (0..rows).map(|row| self.is_null(row)).collect(),
         }
     }
 

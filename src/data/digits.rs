@@ -2,6 +2,8 @@
 //!
 //! If a row is anything else (`1e3`, 20 digits, `N/A`), the caller must use [`super::Number::parse`].
 
+use std::ops::Range;
+
 use multiversion::multiversion;
 
 use super::search::window;
@@ -69,41 +71,58 @@ fn parse_each(texts: &Texts) -> Option<Numbers> {
     let buffer = texts.buffer.as_bytes();
     let mut numbers = Numbers { mantissas: Vec::with_capacity(texts.slices.len()), scale: 0 };
     for slice in &texts.slices {
-        let start = slice.start as usize;
-        let length = slice.length as usize;
-        let (mantissa, scale) = match buffer.get(start..start + 8).and_then(|bytes| bytes.first_chunk()) {
-            Some(&word) if (1..=8).contains(&length) => parse_short(u64::from_le_bytes(word), length)?,
-            _ if slice.is_null() => (Numbers::NULL, numbers.scale),
-            _ => parse_long(&buffer[slice.range()])?,
-        };
-        if scale == numbers.scale {
-            numbers.mantissas.push(mantissa);
+        if slice.is_null() {
+            numbers.mantissas.push(Numbers::NULL);
         } else {
+            let (mantissa, scale) = parse_one(buffer, slice.range())?;
             numbers.push(mantissa, scale)?;
         }
     }
     Some(numbers)
 }
 
-/// Reads up to eight bytes. It has no branch on the sign or the length, which a processor could not predict.
-#[inline]
-fn parse_short(word: u64, length: usize) -> Option<(i64, u8)> {
-    let negative = u64::from(word as u8 == b'-');
-    let length = length as u64 - negative;
-    // Turn digits into 0 to 9, and shift until the last is the top byte and only zeros lie below.
-    let mut digits = ((word >> (8 * negative)) ^ ZEROS).checked_shl(64 - 8 * length as u32)?;
-    let mut scale = 0;
-    let others = non_digits(digits);
-    if others != 0 {
-        let point = others.trailing_zeros() - 7;
-        if others & (others - 1) != 0 || (digits >> point) as u8 != b'.' ^ b'0' || length == 1 {
-            return None;
+/// The mantissa and the scale of the plain decimal in this range of a buffer.
+#[inline(always)]
+pub(super) fn parse_one(buffer: &[u8], range: Range<usize>) -> Option<(i64, u8)> {
+    // There is no branch on the sign, which a processor could not predict.
+    let negative = buffer.get(range.start) == Some(&b'-');
+    let start = range.start + usize::from(negative);
+    let word = |start| u64::from_le_bytes(window(buffer, start));
+    let (magnitude, scale) = match range.end.checked_sub(start)? {
+        length @ 1..=8 => match parse_word(word(start), length)? {
+            (_, Some(_)) if length == 1 => return None,
+            (magnitude, scale) => (magnitude, scale.unwrap_or(0)),
+        },
+        length @ 9..=16 => {
+            match (parse_word(word(start), length - 8)?, parse_word(word(range.end - 8), 8)?) {
+                ((high, None), (low, Some(scale))) => (high * 10_000_000 + low, scale),
+                ((high, scale), (low, None)) => {
+                    (high * 100_000_000 + low, scale.map_or(0, |scale| scale + 8))
+                }
+                _ => return None,
+            }
         }
-        let before = (1 << point) - 1;
-        digits = (digits & before) << 8 | digits & !before << 8;
-        scale = 7 - point as u8 / 8;
+        _ => return parse_long(&buffer[range]),
+    };
+    Some((with_sign(magnitude, negative.into()), scale))
+}
+
+/// Reads the first one to eight bytes of a word. Returns their digits as an integer and, if they have a point,
+/// the number of digits after it.
+#[inline(always)]
+fn parse_word(word: u64, length: usize) -> Option<(u64, Option<u8>)> {
+    // Turn digits into 0 to 9, and shift until the last is the top byte and only zeros lie below.
+    let digits = (word ^ ZEROS) << (64 - 8 * length);
+    let others = non_digits(digits);
+    if others == 0 {
+        return Some((join_digits(digits), None));
     }
-    Some((with_sign(join_digits(digits), negative), scale))
+    let point = others.trailing_zeros() - 7;
+    if others & (others - 1) != 0 || (digits >> point) as u8 != b'.' ^ b'0' {
+        return None;
+    }
+    let before = (1 << point) - 1;
+    Some((join_digits((digits & before) << 8 | digits & !before << 8), Some(7 - point as u8 / 8)))
 }
 
 fn parse_long(text: &[u8]) -> Option<(i64, u8)> {
@@ -132,15 +151,16 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(2);
         let letters: Vec<char> = "0123456789012345678901234567890..--e +/:é".chars().collect();
         let mut accepted = 0;
-        for _ in 0..100_000 {
+        for _ in 0..200_000 {
             let text: String =
-                (0..random.usize(0..12)).map(|_| letters[random.usize(..letters.len())]).collect();
+                (0..random.usize(0..20)).map(|_| letters[random.usize(..letters.len())]).collect();
             // The last row decides where the point is expected.
             let last = ["7", "7.5", "7.25"][random.usize(..3)];
             let slices = vec![Slice::new(last.len(), last.len() + text.len()), Slice::new(0, last.len())];
             let texts = Texts::new(Arc::new(format!("{last}{text}.9-99999")), slices, TextKind::Auto);
             if let Some(numbers) = parse_all(&texts) {
-                assert_eq!(numbers.get(0), Number::parse(&text).ok(), "{text}");
+                // With a space before it, a number is not plain, so it goes to the general reader.
+                assert_eq!(numbers.get(0), Number::parse(&format!(" {text}")).ok(), "{text}");
                 accepted += 1;
             }
         }

@@ -3,9 +3,7 @@
 //! Sorting tries this on every `auto` that is not a number, so it must reject other text quickly and without
 //! building an error. That is why it does not use the parser of the `jiff` crate.
 
-use jiff::civil::Date;
-
-use super::{Time, TimeKind};
+use super::{Column, Numbers, Texts, Time, TimeKind};
 
 /// A date or time that was read from text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,19 +18,45 @@ pub struct IsoTime {
 /// Reads a date, then perhaps `T` or a space and a time of day, then perhaps an offset.
 #[inline]
 pub fn read(text: &str) -> Option<IsoTime> {
-    let [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, ref rest @ ..] = *text.as_bytes().trim_ascii() else {
+    read_bytes(text.as_bytes())
+}
+
+/// Reads a column in which each row is null or a time, and all times are of one kind.
+pub(super) fn read_all(texts: &Texts) -> Option<Column> {
+    let rows = texts.slices.len();
+    let kind = read_bytes((0..rows).find_map(|row| texts.bytes(row))?)?.kind;
+    let mut seconds = Numbers { mantissas: Vec::with_capacity(rows), scale: 0 };
+    for row in 0..rows {
+        let Some(text) = texts.bytes(row) else {
+            seconds.mantissas.push(Numbers::NULL);
+            continue;
+        };
+        let time = read_bytes(text).filter(|time| time.kind == kind)?;
+        let (mantissa, scale) = Time::from_iso(time).ok()?.to_scaled()?;
+        seconds.push(mantissa, scale)?;
+    }
+    Some(Column::Time(seconds.into(), kind))
+}
+
+#[inline(always)]
+fn read_bytes(text: &[u8]) -> Option<IsoTime> {
+    let [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, ref rest @ ..] = *text.trim_ascii() else {
         return None;
     };
     let year = two_digits(y1, y2)? * 100 + two_digits(y3, y4)?;
-    let midnight = days_since_1970(year, two_digits(m1, m2)?, two_digits(d1, d2)?)? * Time::SECONDS_PER_DAY;
+    let midnight =
+        Time::from_date(year as i32, two_digits(m1, m2)? as u32, two_digits(d1, d2)? as u32)?.as_seconds();
     let clock = match rest {
         [] => return Some(IsoTime { seconds: midnight, nanoseconds: 0, kind: TimeKind::Date }),
         [b'T' | b't' | b' ', clock @ ..] => clock,
         _ => return None,
     };
     let (seconds, nanoseconds, rest) = time_of_day(clock)?;
-    let (offset, kind) =
-        if rest.is_empty() { (0, TimeKind::DateTime) } else { (offset(rest)?, TimeKind::Instant) };
+    let (offset, kind) = match rest {
+        [] => (0, TimeKind::DateTime),
+        [b'Z'] => (0, TimeKind::Instant),
+        _ => (offset(rest)?, TimeKind::Instant),
+    };
     Some(IsoTime { seconds: midnight + seconds - offset, nanoseconds, kind })
 }
 
@@ -43,15 +67,8 @@ fn two_digits(tens: u8, ones: u8) -> Option<i64> {
     if tens < 10 && ones < 10 { Some(i64::from(tens * 10 + ones)) } else { None }
 }
 
-/// Returns `None` if the calendar has no such day.
-#[inline]
-fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
-    let date = Date::new(year as i16, month as i8, day as i8).ok()?;
-    Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs() / Time::SECONDS_PER_DAY)
-}
-
 /// The seconds since midnight, the nanoseconds, and the text that follows.
-#[inline]
+#[inline(always)]
 fn time_of_day(text: &[u8]) -> Option<(i64, u32, &[u8])> {
     let [h1, h2, b':', m1, m2, ref rest @ ..] = *text else { return None };
     let hour = two_digits(h1, h2)?;
@@ -68,7 +85,7 @@ fn time_of_day(text: &[u8]) -> Option<(i64, u32, &[u8])> {
 }
 
 /// The nanoseconds of a fraction such as `.25`, if there is one, and the text that follows.
-#[inline]
+#[inline(always)]
 fn fraction(text: &[u8]) -> Option<(u32, &[u8])> {
     let [b'.' | b',', rest @ ..] = text else { return Some((0, text)) };
     let count = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -76,7 +93,7 @@ fn fraction(text: &[u8]) -> Option<(u32, &[u8])> {
         return None;
     }
     let digits = rest[..count].iter().fold(0, |number, digit| number * 10 + u32::from(digit - b'0'));
-    Some((digits * 10u32.pow(9 - count as u32), &rest[count..]))
+    Some((digits * Numbers::unit(9 - count as u8) as u32, &rest[count..]))
 }
 
 /// The seconds that `Z`, `UTC`, `+01`, `+0100` or `+01:00` is ahead of UTC.

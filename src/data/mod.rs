@@ -2,6 +2,7 @@
 
 mod batch;
 mod builder;
+mod calendar;
 pub mod codec;
 mod column;
 mod digits;
@@ -11,6 +12,7 @@ mod lock;
 mod number;
 mod number_error;
 mod numbers;
+pub mod operand;
 pub mod order;
 mod pattern;
 mod prefetch;
@@ -26,7 +28,7 @@ mod value;
 
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder};
 pub use builder::ColumnBuilder;
-pub use column::{Column, Lists, pick, rows_where};
+pub use column::{Column, Lists, pick, rows_where, rows_with};
 pub use faults::{Fault, Faults, value_or_fault};
 pub use lock::lock;
 pub use number::{Number, floor_division};
@@ -35,7 +37,9 @@ pub use numbers::Numbers;
 pub(crate) use pattern::CharClass;
 pub use pattern::Pattern;
 pub use prefetch::{prefetch, prefetch_all};
-pub use print::{is_json_number, write_float, write_json, write_json_string, write_scaled, write_value};
+pub use print::{
+    is_json_number, write_float, write_json, write_json_string, write_scaled, write_time, write_value,
+};
 pub use records::Records;
 pub use texts::{Dictionary, Slice, TextBuilder, Texts};
 pub use time::{Time, TimeKind};

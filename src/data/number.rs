@@ -35,6 +35,7 @@ impl Number {
     }
 
     /// `mantissa / 10^scale`, as a [`Numbers`](super::Numbers) column holds it. The scale is at most 18.
+    #[inline]
     pub fn from_scaled(mut mantissa: i64, mut scale: u8) -> Self {
         // This loop is repeated here for 64 bits, because 128-bit division is several times slower.
         while scale > 0 && mantissa % 10 == 0 {
@@ -45,6 +46,9 @@ impl Number {
     }
 
     fn without_trailing_zeros(mut mantissa: i128, mut scale: u8) -> Self {
+        if let Ok(small) = mantissa.try_into() {
+            return Self::from_scaled(small, scale);
+        }
         while scale > 0 && mantissa % 10 == 0 {
             mantissa /= 10;
             scale -= 1;
@@ -67,6 +71,9 @@ impl Number {
 
     /// Reads `12`, `+7`, `010`, `.5`, `5.` or `1e3`, with or without spaces around it.
     pub fn parse(text: &str) -> NumberResult {
+        if let Some((mantissa, scale)) = super::digits::parse_one(text.as_bytes(), 0..text.len()) {
+            return Ok(Self::from_scaled(mantissa, scale));
+        }
         let text = text.trim_ascii();
         let negative = text.starts_with('-');
         let text = text.strip_prefix(['-', '+']).unwrap_or(text);
@@ -101,7 +108,9 @@ impl Number {
 
     /// The number that a float prints as. So the float 0.1 gives exactly 0.1, and not its binary value.
     pub fn from_float(float: f64) -> NumberResult {
-        Self::parse(&format!("{float:e}"))
+        let mut text = Vec::with_capacity(32);
+        super::write_float(&mut text, float);
+        Self::parse(str::from_utf8(&text).unwrap_or_default())
     }
 
     /// The digits without the point: 125 for 1.25.

@@ -40,6 +40,18 @@ impl Numbers {
         Self { mantissas: pick(&self.mantissas, rows), scale: self.scale }
     }
 
+    /// The nearest float to each number, with NaN for null.
+    pub fn to_floats(&self) -> Vec<f64> {
+        let unit = Self::unit(self.scale) as f64;
+        let to_float = |&mantissa: &i64| match mantissa {
+            // Both operands are exact as floats, so the division rounds only once.
+            _ if mantissa.unsigned_abs() < 1 << 53 => mantissa as f64 / unit,
+            Self::NULL => f64::NAN,
+            _ => Number::from_scaled(mantissa, self.scale).to_float(),
+        };
+        self.mantissas.iter().map(to_float).collect()
+    }
+
     /// The mantissas at another scale, which must not be smaller. Returns `None` if one does not fit.
     pub fn mantissas_at(&self, scale: u8) -> Option<Vec<i64>> {
         let mut mantissas = self.mantissas.clone();
@@ -88,7 +100,8 @@ impl Numbers {
         outcome
     }
 
-    fn raise_scale(&mut self, scale: u8) -> Option<()> {
+    /// Changes to a scale that is not smaller. Returns `None`, and changes nothing, if a number would not fit.
+    pub fn raise_scale(&mut self, scale: u8) -> Option<()> {
         if scale > Self::MAX_SCALE {
             return None;
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::column::pick;
 use super::{Column, Value};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Records {
     /// The name of each field that some record has. No name occurs twice.
     pub names: Arc<[Arc<str>]>,

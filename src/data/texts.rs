@@ -42,6 +42,7 @@ pub struct Texts {
     pub kind: TextKind,
     /// The rows as numbers. They are cached so that `min(t), avg(t), max(t)` parse the digits only once.
     numbers: OnceLock<Option<Arc<Numbers>>>,
+    times: OnceLock<Option<Column>>,
     dictionary: Option<Dictionary>,
 }
 
@@ -56,7 +57,7 @@ pub struct Dictionary {
 
 impl Texts {
     pub fn new(buffer: Arc<String>, slices: Vec<Slice>, kind: TextKind) -> Self {
-        Self { buffer, slices, kind, numbers: OnceLock::new(), dictionary: None }
+        Self { buffer, slices, kind, numbers: OnceLock::new(), times: OnceLock::new(), dictionary: None }
     }
 
     /// A column whose row `i` is the entry `codes[i]`.
@@ -82,13 +83,10 @@ impl Texts {
     /// The same texts as another kind.
     pub fn with_kind(&self, kind: TextKind) -> Column {
         let with_kind = |texts: &Self| Self::new(texts.buffer.clone(), texts.slices.clone(), kind);
-        let dictionary = match &self.dictionary {
-            // Copying more entries than rows would cost more than the dictionary saves.
-            Some(Dictionary { entries, codes }) if entries.slices.len() <= codes.len() => {
-                Some(Dictionary { entries: Arc::new(with_kind(entries)), codes: codes.clone() })
-            }
-            _ => None,
-        };
+        let dictionary = self.small_dictionary().map(|Dictionary { entries, codes }| Dictionary {
+            entries: Arc::new(with_kind(entries)),
+            codes: codes.clone(),
+        });
         Self { dictionary, ..with_kind(self) }.into()
     }
 
@@ -131,7 +129,30 @@ impl Texts {
     /// The rows as numbers, if each is null or a plain decimal that fits a [`Numbers`] column. `None` does
     /// not mean that a row is wrong: the caller must then parse the rows one by one.
     pub fn numbers(&self) -> Option<&Arc<Numbers>> {
-        self.numbers.get_or_init(|| super::digits::parse_all(self).map(Arc::new)).as_ref()
+        let parse = || match self.small_dictionary() {
+            Some(Dictionary { entries, codes }) if let Some(numbers) = entries.numbers() => {
+                Some(numbers.gather(codes))
+            }
+            _ => super::digits::parse_all(self),
+        };
+        self.numbers.get_or_init(|| parse().map(Arc::new)).as_ref()
+    }
+
+    /// The rows as a [`Column::Time`], if each is null or in ISO form, and all are of one kind. It is cached, and
+    /// `None` has the same meaning as for [`Texts::numbers`].
+    pub fn times(&self) -> Option<&Column> {
+        let parse = || match self.small_dictionary() {
+            Some(Dictionary { entries, codes }) if let Some(times) = entries.times() => {
+                Some(times.gather(codes))
+            }
+            _ => super::iso::read_all(self),
+        };
+        self.times.get_or_init(parse).as_ref()
+    }
+
+    /// The dictionary, unless it has more entries than there are rows. Work on it would then save nothing.
+    pub fn small_dictionary(&self) -> Option<&Dictionary> {
+        self.dictionary().filter(|dictionary| dictionary.entries.slices.len() <= self.slices.len())
     }
 }
 

@@ -12,7 +12,7 @@ use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
 use super::iso::IsoTime;
-use super::{Numbers, Type};
+use super::{Numbers, Type, calendar};
 use crate::error::{Error, Result};
 
 const START_OF_1970: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
@@ -68,6 +68,7 @@ impl Time {
         Ok(Self::if_in_range(seconds, nanoseconds.rem_euclid(second) as u32, kind)?.with_kind(kind))
     }
 
+    #[inline]
     fn if_in_range(seconds: i64, nanoseconds: u32, kind: TimeKind) -> Result<Self> {
         if SECONDS.contains(&seconds) {
             Ok(Self { seconds, nanoseconds, kind })
@@ -112,8 +113,43 @@ impl Time {
     }
 
     /// The time that was read from ISO text. It has the kind that the text shows.
+    #[inline]
     pub fn from_iso(iso: IsoTime) -> Result<Self> {
         Self::if_in_range(iso.seconds, iso.nanoseconds, iso.kind)
+    }
+
+    /// The date with this year, month and day. Returns `None` if the calendar has no such day.
+    #[inline]
+    pub fn from_date(year: i32, month: u32, day: u32) -> Option<Self> {
+        if year.abs() > 9999 {
+            return None;
+        }
+        let seconds = calendar::days_since_1970(year, month, day)? * Self::SECONDS_PER_DAY;
+        Some(Self { seconds, nanoseconds: 0, kind: TimeKind::Date })
+    }
+
+    /// The days since the start of 1970, rounded down.
+    #[inline]
+    pub fn as_days(self) -> i64 {
+        self.seconds.div_euclid(Self::SECONDS_PER_DAY)
+    }
+
+    /// The year, the month and the day, in UTC.
+    #[inline]
+    pub fn date(self) -> (i32, u32, u32) {
+        calendar::date(self.as_days())
+    }
+
+    /// The hour, the minute and the second, in UTC.
+    #[inline]
+    pub fn time_of_day(self) -> (u32, u32, u32) {
+        let seconds = self.seconds.rem_euclid(Self::SECONDS_PER_DAY) as u32;
+        (seconds / 3600, seconds / 60 % 60, seconds % 60)
+    }
+
+    /// The nanoseconds since the last whole second.
+    pub fn fraction(self) -> u32 {
+        self.nanoseconds
     }
 
     /// The time with this day and time of day, in UTC. A date drops the time of day.
@@ -134,6 +170,7 @@ impl Time {
     }
 
     /// The same time as another kind. A date drops the time of day.
+    #[inline]
     pub fn with_kind(self, kind: TimeKind) -> Self {
         if kind == TimeKind::Date {
             let seconds = self.seconds - self.seconds.rem_euclid(Self::SECONDS_PER_DAY);

@@ -10,7 +10,7 @@ use super::{Context, Counter, Event, Push};
 pub(super) use crate::data::rows_where;
 use crate::data::{Batch, Column, Faults};
 use crate::error::Stop;
-use crate::expr::{RankingCounts, RuntimeValues, to_flags};
+use crate::expr::{RankingCounts, RuntimeValues, evaluate_all, share_repeated_parts, to_flags};
 use crate::jobs::{Flow, RowStep};
 use crate::plan::{Field, Step};
 
@@ -28,7 +28,11 @@ pub struct Steps {
 
 impl Steps {
     pub fn new(flow: &Flow, runtime_values: &RuntimeValues, input_counter_job: Option<usize>) -> Self {
-        let steps = flow.steps.iter().map(|step| step.with_runtime_values(runtime_values)).collect();
+        let mut steps: Vec<_> =
+            flow.steps.iter().map(|step| step.with_runtime_values(runtime_values)).collect();
+        for step in &mut steps {
+            share_repeated_parts(step.step.expressions_mut());
+        }
         Self { flow: flow.number, fields: flow.fields.clone(), steps, input_counter_job }
     }
 
@@ -184,12 +188,7 @@ fn apply(
     faults: &mut Faults,
 ) -> Selection {
     let new_fields = step.fields.get(batch.columns.len()..).unwrap_or_default();
-    let mut columns: Vec<_> = step
-        .step
-        .expressions()
-        .iter()
-        .map(|value| value.evaluate_in_task(batch, ranking_counts, faults))
-        .collect();
+    let mut columns = evaluate_all(step.step.expressions(), batch, ranking_counts, faults);
     match &step.step {
         Step::Filter(_) => return Some(rows_where(&to_flags(&columns[0], batch.row_count))),
         Step::Project(_) => batch.columns = columns,

@@ -1,4 +1,5 @@
-//! The operators `+ - * / // %`. Numbers that fit in 64 bits take a fast loop, and others an exact path.
+//! The operators `+ - * / // %`. A fast loop computes a whole column. If a row overflows or fails there,
+//! the general path computes the column again, one value at a time.
 
 use std::sync::Arc;
 
@@ -6,9 +7,13 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::ToPrimitive;
 
-use super::columns::row_by_row;
+use super::columns::{Items, row_by_row};
 use super::{Expr, MAX_LIST_LENGTH, convert};
-use crate::data::{Column, Faults, Number, NumberError, Numbers, Time, Type, Value, floor_division};
+use crate::data::operand::{Operand, Scaled, each_pair};
+use crate::data::{
+    Column, ColumnBuilder, Faults, Lists, Number, NumberError, Numbers, Slice, Time, TimeKind, Type, Value,
+    floor_division,
+};
 use crate::error::{Error, Result};
 use crate::syntax::tree::Operator;
 
@@ -21,10 +26,7 @@ pub(super) fn apply(
 ) -> Column {
     let left = &columns[0];
     let right = &columns[1];
-    if let Some(column) = align_scales(left, right, rows, operator != Operator::Multiply)
-        .and_then(|(left, right)| on_mantissas(operator, &left, &right))
-        .or_else(|| super::floats::calculate(operator, left, right, rows))
-    {
+    if let Some(column) = on_columns(operator, &expr.ty, left, right, rows) {
         return column;
     }
     if expr.operands[0].ty == Type::Auto {
@@ -33,78 +35,137 @@ pub(super) fn apply(
     row_by_row(rows, faults, |row| on_values(operator, &left.value(row), &right.value(row)))
 }
 
-fn mantissas(column: &Column, rows: usize) -> Option<Arc<Numbers>> {
-    match column {
-        Column::Number(numbers) => Some(numbers.clone()),
-        Column::Text(texts) if texts.kind.is_auto() => texts.numbers().cloned(),
-        Column::Constant(value) => Numbers::repeat(value.as_number()?, rows).map(Arc::new),
+/// Returns `None` if there is no fast loop for these columns, or if it fails. `ty` is that of the result.
+fn on_columns(operator: Operator, ty: &Type, left: &Column, right: &Column, rows: usize) -> Option<Column> {
+    if let Some(kind) = ty.time_kind() {
+        let (times, seconds) = if Scaled::times(left).is_some() { (left, right) } else { (right, left) };
+        let sums = exact_results(operator, Scaled::times(times)?, Scaled::numbers(seconds)?, rows)?;
+        return if kind == TimeKind::Date { None } else { Column::times(sums, kind) };
+    }
+    if let Some(left) = Operand::floats(left) {
+        let floats = float_results(operator, &left, &Operand::floats(right)?, rows)?;
+        return Some(Column::Float(Arc::new(floats)));
+    }
+    if let Type::List(_) = ty {
+        return concatenate(left, right, rows);
+    }
+    let (left, right) = match (Scaled::numbers(left), Scaled::numbers(right)) {
+        (Some(left), Some(right)) => (left, right),
+        _ if operator == Operator::Subtract => (Scaled::times(left)?, Scaled::times(right)?),
+        _ => return None,
+    };
+    if operator == Operator::Divide {
+        let (left, right) = left.align(right)?;
+        let quotients = unless_null(&left, &right, rows, f64::NAN, small_quotient)?;
+        return Some(Column::Float(Arc::new(quotients)));
+    }
+    exact_results(operator, left, right, rows).map(Column::from)
+}
+
+/// Like [`each_pair`], but a row that has a null gives `null`, and does not fail.
+fn unless_null<R: Copy + Default>(
+    left: &Scaled,
+    right: &Scaled,
+    rows: usize,
+    null: R,
+    compute: impl Fn(i64, i64) -> (R, bool),
+) -> Option<Vec<R>> {
+    each_pair(&left.mantissas, &right.mantissas, rows, |left, right| {
+        let has_null = (left == Numbers::NULL) | (right == Numbers::NULL);
+        let (result, fails) = compute(left, right);
+        (if has_null { null } else { result }, fails & !has_null)
+    })
+}
+
+fn exact_results(operator: Operator, left: Scaled, right: Scaled, rows: usize) -> Option<Numbers> {
+    fn results(
+        left: &Scaled,
+        right: &Scaled,
+        rows: usize,
+        compute: impl Fn(i64, i64) -> (i64, bool),
+    ) -> Option<Vec<i64>> {
+        unless_null(left, right, rows, Numbers::NULL, |left, right| {
+            let (result, fails) = compute(left, right);
+            (result, fails | (result == Numbers::NULL))
+        })
+    }
+    // A sum has overflowed if its sign differs from that of both operands. SIMD instructions can test that.
+    let add = |left: i64, right: i64| {
+        let sum = left.wrapping_add(right);
+        (sum, (sum ^ left) & (sum ^ right) < 0)
+    };
+    let quotient = |left, right| divide(left, right).map_or((0, true), |(quotient, _)| (quotient, false));
+    let remainder = |left, right| divide(left, right).map_or((0, true), |(_, remainder)| (remainder, false));
+    let (left, right) = if operator == Operator::Multiply { (left, right) } else { left.align(right)? };
+    let (mantissas, scale) = match operator {
+        Operator::Add => (results(&left, &right, rows, add), left.scale),
+        Operator::Subtract => {
+            (results(&left, &right, rows, |left, right| add(left, right.wrapping_neg())), left.scale)
+        }
+        Operator::Multiply => (results(&left, &right, rows, i64::overflowing_mul), left.scale + right.scale),
+        Operator::FloorDivide => (results(&left, &right, rows, quotient), 0),
+        _ => (results(&left, &right, rows, remainder), left.scale),
+    };
+    if scale <= Numbers::MAX_SCALE { Some(Numbers { mantissas: mantissas?, scale }) } else { None }
+}
+
+#[inline]
+fn divide(left: i64, right: i64) -> Option<(i64, i64)> {
+    if right == 0 || left == Numbers::NULL { None } else { Some(floor_division(left, right)) }
+}
+
+/// The quotient, and whether it is wrong. Below 2^53 both sides are exact as floats, so it is rounded only once.
+#[inline]
+fn small_quotient(left: i64, right: i64) -> (f64, bool) {
+    let are_exact = (left.unsigned_abs() | right.unsigned_abs()) < 1 << 53;
+    (left as f64 / right as f64 + 0.0, (right == 0) | !are_exact)
+}
+
+/// NaN stands for null here. Like null, it makes the result of any arithmetic NaN.
+fn float_results(
+    operator: Operator,
+    left: &Operand<f64>,
+    right: &Operand<f64>,
+    rows: usize,
+) -> Option<Vec<f64>> {
+    // Adding zero turns -0.0 into 0.0, as `Value::float` does.
+    let checked = |result: f64, fails: bool| (result + 0.0, result.is_infinite() | fails);
+    match operator {
+        Operator::Add => each_pair(left, right, rows, |left, right| checked(left + right, false)),
+        Operator::Subtract => each_pair(left, right, rows, |left, right| checked(left - right, false)),
+        Operator::Multiply => each_pair(left, right, rows, |left, right| checked(left * right, false)),
+        Operator::Divide => each_pair(left, right, rows, |left, right| checked(left / right, right == 0.0)),
         _ => None,
     }
 }
 
-/// Both operands as 64-bit mantissas. With `same_scale`, they are brought to the same scale.
-pub(super) fn align_scales(
-    left: &Column,
-    right: &Column,
-    rows: usize,
-    same_scale: bool,
-) -> Option<(Arc<Numbers>, Arc<Numbers>)> {
-    let left = mantissas(left, rows)?;
-    let right = mantissas(right, rows)?;
-    let scale = left.scale.max(right.scale);
-    let widen = |numbers: Arc<Numbers>| {
-        if same_scale && numbers.scale < scale {
-            Some(Arc::new(Numbers { mantissas: numbers.mantissas_at(scale)?, scale }))
-        } else {
-            Some(numbers)
+/// Joins the two lists of each row.
+fn concatenate(left: &Column, right: &Column, rows: usize) -> Option<Column> {
+    if !matches!(left, Column::List(_)) && !matches!(right, Column::List(_)) {
+        return None;
+    }
+    let left = left.to_lists(rows);
+    let right = right.to_lists(rows);
+    if left.item_count() + right.item_count() > MAX_LIST_LENGTH {
+        return None;
+    }
+    let [left, right] = [left, right].map(|lists| Items::of(&Column::List(lists), rows));
+    let mut items = ColumnBuilder::default();
+    items.extend(&left.values, 0..left.owners.len());
+    items.extend(&right.values, 0..right.owners.len());
+    let first_of_right = left.owners.len() as u32;
+    let mut order = Vec::with_capacity(items.rows());
+    let join = |(left, right): (&Slice, &Slice)| {
+        if left.is_null() || right.is_null() {
+            return Slice::NULL;
         }
+        let start = order.len();
+        order.extend(left.range().map(|item| item as u32));
+        order.extend(right.range().map(|item| first_of_right + item as u32));
+        Slice::new(start, order.len())
     };
-    Some((widen(left)?, widen(right)?))
-}
-
-/// Returns `None` on overflow and on division by zero. The general path handles those.
-fn on_mantissas(operator: Operator, left: &Numbers, right: &Numbers) -> Option<Column> {
-    fn each<T: Copy>(
-        left: &Numbers,
-        right: &Numbers,
-        null: T,
-        compute: impl Fn(i64, i64) -> Option<T>,
-    ) -> Option<Vec<T>> {
-        let mut results = Vec::with_capacity(left.mantissas.len());
-        for (&left, &right) in left.mantissas.iter().zip(&right.mantissas) {
-            let has_null = left == Numbers::NULL || right == Numbers::NULL;
-            results.push(if has_null { null } else { compute(left, right)? });
-        }
-        Some(results)
-    }
-    fn exact(
-        left: &Numbers,
-        right: &Numbers,
-        scale: u8,
-        compute: impl Fn(i64, i64) -> Option<i64>,
-    ) -> Option<Column> {
-        let mantissas = each(left, right, Numbers::NULL, |left, right| {
-            compute(left, right).filter(|&result| result != Numbers::NULL)
-        })?;
-        if scale <= Numbers::MAX_SCALE { Some(Numbers { mantissas, scale }.into()) } else { None }
-    }
-    let divide = |left, right| if right == 0 { None } else { Some(floor_division(left, right)) };
-    let quotient = |left, right| divide(left, right).map(|(quotient, _)| quotient);
-    let remainder = |left, right| divide(left, right).map(|(_, remainder)| remainder);
-    match operator {
-        Operator::Add => exact(left, right, left.scale, i64::checked_add),
-        Operator::Subtract => exact(left, right, left.scale, i64::checked_sub),
-        Operator::Multiply => exact(left, right, left.scale + right.scale, i64::checked_mul),
-        Operator::FloorDivide => exact(left, right, 0, quotient),
-        Operator::Modulo => exact(left, right, left.scale, remainder),
-        _ => each(left, right, f64::NAN, small_quotient).map(|floats| Column::Float(Arc::new(floats))),
-    }
-}
-
-/// Below 2^53 both sides are exact as floats, so the quotient is rounded only once.
-fn small_quotient(left: i64, right: i64) -> Option<f64> {
-    let are_exact = (left.unsigned_abs() | right.unsigned_abs()) < 1 << 53;
-    if right != 0 && are_exact { Some(left as f64 / right as f64 + 0.0) } else { None }
+    let slices = left.slices.iter().zip(&right.slices).map(join).collect();
+    Some(Lists { slices, items: items.finish().gather(&order) }.into())
 }
 
 fn on_values(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
@@ -134,12 +195,19 @@ fn on_numbers(operator: Operator, left: Number, right: Number) -> Result<Value> 
         Operator::FloorDivide => left.floor_divide(right),
         Operator::Modulo => left.modulo(right),
         _ if right == Number::ZERO => Err(NumberError::DividedByZero),
+        _ if let Some(quotient) = quotient_of_small_numbers(left, right) => return finite(quotient),
         _ => {
             let widen = |number: Number, by: Number| number.mantissa() * BigInt::from(10).pow(by.scale());
             let quotient = BigRational::new(widen(left, right), widen(right, left));
             return finite(quotient.to_f64().unwrap_or(f64::NAN));
         }
     }?))
+}
+
+fn quotient_of_small_numbers(left: Number, right: Number) -> Option<f64> {
+    let mantissa = |number: Number| number.mantissa_at(left.scale().max(right.scale()))?.try_into().ok();
+    let (quotient, is_wrong) = small_quotient(mantissa(left)?, mantissa(right)?);
+    if is_wrong { None } else { Some(quotient) }
 }
 
 fn on_floats(operator: Operator, left: f64, right: f64) -> Result<Value> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Column, ColumnBuilder, Fault, Faults, Lists, Slice, Value, value_or_fault};
+use crate::data::{Column, ColumnBuilder, Fault, Faults, Lists, Slice, Texts, Value, value_or_fault};
 use crate::error::Result;
 
 /// A column with the same value, or the same fault, in every row.
@@ -26,20 +26,36 @@ pub(super) fn interleave(columns: &[(Vec<u32>, Column)], rows: usize) -> Column 
     let mut builder = ColumnBuilder::default();
     let mut order = vec![0; rows];
     for (targets, column) in columns {
-        for (&target, source) in targets.iter().zip(builder.rows() as u32..) {
+        // One copy of a constant is enough for all its rows.
+        let is_constant = matches!(column, Column::Constant(_));
+        let mut source = builder.rows() as u32;
+        for &target in targets {
             order[target as usize] = source;
+            source += u32::from(!is_constant);
         }
-        builder.extend(column, 0..targets.len());
+        builder.extend(column, 0..if is_constant { 1 } else { targets.len() });
     }
-    builder.finish().gather(&order)
+    repeat_entries(builder.finish(), order)
+}
+
+/// Like [`Column::gather`], but if a few texts are repeated in many rows, they become a dictionary.
+pub(super) fn repeat_entries(entries: Column, codes: Vec<u32>) -> Column {
+    match entries {
+        Column::Text(texts) if 2 * texts.slices.len() <= codes.len() => {
+            Texts::from_dictionary(texts, codes).into()
+        }
+        _ => entries.gather(&codes),
+    }
 }
 
 /// Whether a condition is true in each row. Null counts as false.
 pub fn to_flags(column: &Column, rows: usize) -> Arc<Vec<bool>> {
-    match column {
-        Column::Bool(flags) => flags.clone(),
-        _ => Arc::new((0..rows).map(|row| matches!(column.value(row), Value::Bool(true))).collect()),
-    }
+    Arc::new(match column {
+        Column::Bool(flags) => return flags.clone(),
+        Column::NullableBool(flags) => flags.iter().map(|&flag| flag == Some(true)).collect(),
+        Column::Constant(value) => vec![matches!(value, Value::Bool(true)); rows],
+        _ => (0..rows).map(|row| matches!(column.value(row), Value::Bool(true))).collect(),
+    })
 }
 
 /// Runs code on items that belong to rows, and moves each new fault from its item to the row in `owners`.
@@ -86,7 +102,14 @@ pub(super) struct Items {
 impl Items {
     pub fn of(lists: &Column, rows: usize) -> Self {
         let lists = lists.to_lists(rows);
-        Self::select(&lists.items, &lists.slices, |range| range)
+        if !lists.uses_items_in_order() {
+            return Self::select(&lists.items, &lists.slices, |range| range);
+        }
+        let mut owners = Vec::with_capacity(lists.items.length().unwrap_or(0));
+        for (row, list) in (0..).zip(&lists.slices) {
+            owners.resize(owners.len() + list.length as usize, row);
+        }
+        Self { values: lists.items.clone(), owners, slices: lists.slices.clone() }
     }
 
     /// Takes from each list the items that `pick` returns, in that order.

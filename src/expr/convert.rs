@@ -2,9 +2,9 @@
 
 use super::columns::{Items, in_every_row, one_value, row_by_row, with_owner_rows};
 
-use crate::data::{Column, Faults, TimeKind, Type, Value, find_field};
+use crate::data::{Column, Faults, Records, Time, TimeKind, Type, Value, find_field};
 use crate::error::{Error, Result};
-use crate::functions::{Function, function, to_auto};
+use crate::functions::{Function, column_to_auto, function, to_auto};
 use crate::wording::quote;
 
 /// The function that converts to this type, such as `number`.
@@ -27,10 +27,24 @@ pub(super) fn apply(column: &Column, from: &Type, to: &Type, rows: usize, faults
         (Column::Constant(given), ..) if rows > 1 => in_every_row(value(given, from, to), rows, faults),
         (_, _, Type::Date) => {
             let times = apply(column, from, &Type::DateTime, rows, faults);
-            row_by_row(rows, faults, |row| exact_date(times.value(row)))
+            match &times {
+                Column::Time(seconds, _)
+                    if (0..rows).all(|row| times.time(row).is_none_or(Time::is_midnight)) =>
+                {
+                    Column::Time(seconds.clone(), TimeKind::Date)
+                }
+                _ => row_by_row(rows, faults, |row| exact_date(times.value(row))),
+            }
         }
         _ if let Some(converter) = converter(to) => {
             converter.call(std::slice::from_ref(column), rows, faults)
+        }
+        (Column::List(_), Some(from), Type::List(to)) if from == **to => column.clone(),
+        (_, _, Type::Auto) => column_to_auto(column, rows),
+        (Column::Record(records), _, Type::Record(wanted))
+            if records.names.iter().all(|name| find_field(wanted, name).is_some()) =>
+        {
+            convert_records(records, from, wanted, faults)
         }
         (Column::List(_), Some(from), Type::List(to)) => {
             let items = Items::of(column, rows);
@@ -40,6 +54,29 @@ pub(super) fn apply(column: &Column, from: &Type, to: &Type, rows: usize, faults
             items.with_values(converted)
         }
         _ => row_by_row(rows, faults, |row| value(&column.value(row), from, to)),
+    }
+}
+
+/// Converts records that have only fields of the wanted type. The results have all its fields, in its order.
+fn convert_records(records: &Records, from: &Type, wanted: &[(String, Type)], faults: &mut Faults) -> Column {
+    let rows = records.layout_of_row.len();
+    let names = wanted.iter().map(|(name, _)| name.as_str().into()).collect();
+    let convert =
+        |(name, to): &(String, Type)| apply(&records.field(name), field_type(from, name), to, rows, faults);
+    let mut converted = Records::new(names, wanted.iter().map(convert).collect(), rows);
+    for (layout, &old) in converted.layout_of_row.iter_mut().zip(&records.layout_of_row) {
+        if old == Records::NULL {
+            *layout = Records::NULL;
+        }
+    }
+    converted.into()
+}
+
+/// The type of a field, in a value that is a record or an `auto`.
+fn field_type<'a>(record: &'a Type, name: &str) -> &'a Type {
+    match record {
+        Type::Record(types) => find_field(types, name).unwrap_or(&Type::Auto),
+        _ => &Type::Auto,
     }
 }
 
@@ -65,12 +102,8 @@ pub fn value(given: &Value, from: &Type, to: &Type) -> Result<Value> {
         }
         (Value::Record(fields), Type::Record(wanted)) => {
             let convert = |(name, to): &(String, Type)| {
-                let from = match from {
-                    Type::Record(types) => find_field(types, name),
-                    _ => None,
-                };
                 Ok(match fields.iter().find(|(other, _)| **other == **name) {
-                    Some((name, given)) => (name.clone(), value(given, from.unwrap_or(&Type::Auto), to)?),
+                    Some((name, given)) => (name.clone(), value(given, field_type(from, name), to)?),
                     None => (name.as_str().into(), Value::Null),
                 })
             };

@@ -28,6 +28,7 @@ impl PartialEq for Operation {
                 matches!(other, CheckOrder(OrderCheck::Column(right)) if left.purpose == right.purpose)
             }
             CheckOrder(left) => matches!(other, CheckOrder(right) if left == right),
+            Shared(left) => matches!(other, Shared(right) if left == right),
             Call(left) => matches!(other, Call(right) if left == right),
             Summarize(left) => matches!(other, Summarize(right) if left == right),
             Lambda(left, _) => matches!(other, Lambda(right, _) if left == right),

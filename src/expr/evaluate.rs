@@ -1,5 +1,6 @@
 //! Evaluates an expression on a batch, one operation at a time. A branch runs only on the rows that take it.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -8,11 +9,12 @@ use hashbrown::HashMap;
 use super::columns::{
     in_every_row, interleave, one_value, replace_rows, row_by_row, to_flags, with_owner_rows,
 };
+use super::repeats::evaluate_once_for_repeats;
 use super::{
-    Expr, Operation, OrderCheck, RankingCounts, arithmetic, compare, convert, failures, indexing, join_key,
-    lambdas, order_check, part,
+    Expr, Operation, OrderCheck, RankingCounts, arithmetic, branches, compare, convert, failures, indexing,
+    join_key, lambdas, order_check, part,
 };
-use crate::data::{Batch, Column, Fault, Faults, Lists, Slice, Value};
+use crate::data::{Batch, Column, Fault, Faults, Lists, Records, Slice, TimeKind, Value};
 use crate::error::{Error, Result};
 use crate::functions::tokens::tokenize;
 
@@ -21,24 +23,45 @@ pub type FailedAggregates = HashMap<(usize, usize), Fault>;
 
 /// The rows that an expression is being evaluated on.
 pub(super) struct Frame<'a> {
-    batch: &'a Batch,
+    pub batch: &'a Batch,
+    /// Whether some column of the batch is text with a dictionary, and may be evaluated by its entries.
+    pub has_dictionary: bool,
     failed_aggregates: Option<&'a FailedAggregates>,
     /// Counts how the ranked cells are written. Outside a task it is `None`, and each row is checked alone.
     ranking_counts: Option<&'a RefCell<RankingCounts>>,
     /// For each row of the frame, its row in the batch. It is `None` if the frame has all rows of the batch.
-    selection: Option<Vec<u32>>,
-    pub variables: Vec<Column>,
+    pub selection: Option<Cow<'a, [u32]>>,
+    /// The frame that this one was made from, and for each row of this frame, its row there.
+    pub outer: Option<(&'a Frame<'a>, &'a [u32])>,
+    /// The level of the first of `variables`. Those of lower levels belong to the outer frames.
+    pub first_level: usize,
+    variables: &'a [Column],
+    /// The columns that have been computed or gathered for these rows, and that may be needed again.
+    cache: RefCell<Vec<(CacheKey, Column)>>,
     pub rows: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum CacheKey {
+    Field(usize),
+    Variable(usize),
+    Shared(usize),
 }
 
 impl<'a> Frame<'a> {
     fn new(batch: &'a Batch) -> Self {
+        let has_dictionary =
+            |column: &Column| matches!(column, Column::Text(texts) if texts.dictionary().is_some());
         Self {
             batch,
+            has_dictionary: batch.columns.iter().any(has_dictionary),
             failed_aggregates: None,
             ranking_counts: None,
             selection: None,
-            variables: Vec::new(),
+            outer: None,
+            first_level: 0,
+            variables: &[],
+            cache: RefCell::default(),
             rows: batch.row_count,
         }
     }
@@ -55,10 +78,16 @@ impl<'a> Frame<'a> {
         variables: &[Column],
         faults: &mut Faults,
     ) -> Column {
-        let outer = self.variables.iter().map(|variable| variable.gather(rows));
+        let selection = match &self.selection {
+            Some(selection) => rows.iter().map(|&row| selection[row as usize]).collect(),
+            None => Cow::Borrowed(rows),
+        };
         let frame = Frame {
-            selection: Some(rows.iter().map(|&row| self.batch_row(row as usize) as u32).collect()),
-            variables: outer.chain(variables.iter().cloned()).collect(),
+            selection: Some(selection),
+            outer: Some((self, rows)),
+            first_level: self.first_level + self.variables.len(),
+            variables,
+            cache: RefCell::default(),
             rows: rows.len(),
             ..*self
         };
@@ -68,6 +97,9 @@ impl<'a> Frame<'a> {
     pub fn evaluate(&self, expr: &Expr, faults: &mut Faults) -> Column {
         if self.rows == 0 {
             return Column::NULL;
+        }
+        if let Some(column) = evaluate_once_for_repeats(self, expr) {
+            return column;
         }
         let first_new = faults.len();
         let column = self.compute(expr, faults);
@@ -100,20 +132,18 @@ impl<'a> Frame<'a> {
         match &expr.operation {
             Operation::Constant(value) => Column::Constant(value.clone()),
             Operation::Field { index, .. } => self.field(*index, faults),
-            Operation::Variable { level, .. } => self.variables[*level].clone(),
+            Operation::Variable { level, .. } => self.variable(*level),
+            Operation::Shared(number) => self.shared(*number, &operands[0], faults),
+            Operation::Index | Operation::Convert if let Some(column) = self.stored_column(expr) => {
+                self.select(&column)
+            }
             Operation::RuntimeValue(runtime_value) => {
                 in_every_row(runtime_value.value.clone(), self.rows, faults)
             }
-            Operation::And => self.and_or(operands, true, faults),
-            Operation::Or => self.and_or(operands, false, faults),
-            Operation::If => self.branch(operands, faults),
-            Operation::Coalesce => {
-                let first = self.evaluate(&operands[0], faults);
-                let nulls: Vec<_> =
-                    (0..self.rows as u32).filter(|&row| first.is_null(row as usize)).collect();
-                let others = self.evaluate_on(&operands[1], &nulls, &[], faults);
-                replace_rows(first, self.rows, nulls, others)
-            }
+            Operation::And => branches::and_or(self, operands, true, faults),
+            Operation::Or => branches::and_or(self, operands, false, faults),
+            Operation::If => branches::choose(self, operands, faults),
+            Operation::Coalesce => branches::coalesce(self, operands, faults),
             Operation::Try => {
                 let mut caught = Faults::new();
                 let column = self.evaluate(&operands[0], &mut caught);
@@ -166,39 +196,82 @@ impl<'a> Frame<'a> {
             }
         }
         let column = &self.batch.columns[index];
+        if self.selection.is_none() {
+            return column.clone();
+        }
+        self.cached(CacheKey::Field(index))
+            .unwrap_or_else(|| self.remember(CacheKey::Field(index), self.select(column)))
+    }
+
+    /// The rows of this frame, from a column that has all rows of the batch.
+    fn select(&self, column: &Column) -> Column {
         self.selection.as_ref().map_or_else(|| column.clone(), |selection| column.gather(selection))
     }
 
-    /// Evaluates `and` or `or`. The right side runs only on the rows where the left side equals `undecided`.
-    fn and_or(&self, operands: &[Expr], undecided: bool, faults: &mut Faults) -> Column {
-        let mut flags = Arc::unwrap_or_clone(to_flags(&self.evaluate(&operands[0], faults), self.rows));
-        let undecided_rows: Vec<_> =
-            (0..self.rows as u32).filter(|&row| flags[row as usize] == undecided).collect();
-        let right =
-            to_flags(&self.evaluate_on(&operands[1], &undecided_rows, &[], faults), undecided_rows.len());
-        for (&row, &flag) in undecided_rows.iter().zip(right.iter()) {
-            flags[row as usize] = flag;
+    /// The value of `expr` for all rows of the batch, if the batch holds it already. That is so for a field, for
+    /// a field of a record, and for a time that only gets a wider type.
+    pub fn stored_column(&self, expr: &Expr) -> Option<Column> {
+        let operands = &expr.operands;
+        match &expr.operation {
+            Operation::Field { index, .. } if self.failed_aggregates.is_none() => {
+                Some(self.batch.columns[*index].clone())
+            }
+            Operation::Shared(_) => self.stored_column(&operands[0]),
+            Operation::Index => {
+                let name = operands[1].as_constant()?.as_text()?;
+                let Column::Record(records) = self.stored_column(&operands[0])? else { return None };
+                Some(records.field(name))
+            }
+            Operation::Convert => {
+                let kind = expr.ty.time_kind().filter(|&kind| kind != TimeKind::Date)?;
+                let Column::Time(seconds, _) = self.stored_column(&operands[0])? else { return None };
+                Some(Column::Time(seconds, kind))
+            }
+            _ => None,
         }
-        Column::Bool(Arc::new(flags))
     }
 
-    /// Evaluates `if`. Each condition runs only on the rows for which all earlier conditions were false.
-    fn branch(&self, operands: &[Expr], faults: &mut Faults) -> Column {
-        let mut remaining: Vec<u32> = (0..self.rows as u32).collect();
-        let mut branches = Vec::new();
-        for arm in operands.chunks(2) {
-            let mut taken = std::mem::take(&mut remaining);
-            if let [condition, _] = arm {
-                let flags = to_flags(&self.evaluate_on(condition, &taken, &[], faults), taken.len());
-                let mut flags = flags.iter();
-                remaining = taken.extract_if(.., |_| flags.next() != Some(&true)).collect();
+    fn variable(&self, level: usize) -> Column {
+        let key = CacheKey::Variable(level);
+        match self.outer {
+            Some((outer, rows)) if level < self.first_level => {
+                self.cached(key).unwrap_or_else(|| self.remember(key, outer.variable(level).gather(rows)))
             }
-            if !taken.is_empty() {
-                let column = self.evaluate_on(&arm[arm.len() - 1], &taken, &[], faults);
-                branches.push((taken, column));
-            }
+            _ => self.variables[level - self.first_level].clone(),
         }
-        if let [(_, only)] = &branches[..] { only.clone() } else { interleave(&branches, self.rows) }
+    }
+
+    fn shared(&self, number: usize, expr: &Expr, faults: &mut Faults) -> Column {
+        let key = CacheKey::Shared(number);
+        if let Some(column) = self.cached_here_or_outside(key) {
+            return column;
+        }
+        let first_new = faults.len();
+        let column = self.evaluate(expr, faults);
+        // A part that fails is evaluated again in each place, because one place may be inside a `try`.
+        if faults.len() == first_new { self.remember(key, column) } else { column }
+    }
+
+    fn cached(&self, key: CacheKey) -> Option<Column> {
+        self.cache.borrow().iter().find(|(other, _)| *other == key).map(|(_, column)| column.clone())
+    }
+
+    fn cached_here_or_outside(&self, key: CacheKey) -> Option<Column> {
+        self.cached(key).or_else(|| {
+            let (outer, rows) = self.outer?;
+            Some(outer.cached_here_or_outside(key)?.gather(rows))
+        })
+    }
+
+    fn remember(&self, key: CacheKey, column: Column) -> Column {
+        /// This limits the memory that a very large expression holds, and the time to search the cache.
+        const MAX_CACHED: usize = 64;
+        let mut cache = self.cache.borrow_mut();
+        if cache.len() == MAX_CACHED {
+            cache.remove(0);
+        }
+        cache.push((key, column.clone()));
+        column
     }
 }
 
@@ -229,11 +302,7 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
             Lists { slices: (0..rows).map(|row| Slice::new(row * width, (row + 1) * width)).collect(), items }
                 .into()
         }
-        Operation::Record(names) => row_by_row(rows, faults, |row| {
-            Ok(Value::Record(
-                names.iter().cloned().zip(columns.iter().map(|column| column.value(row))).collect(),
-            ))
-        }),
+        Operation::Record(names) => Records::new(names[..].into(), columns.to_vec(), rows).into(),
         Operation::Index => indexing::index(&columns[0], &columns[1], rows, faults),
         Operation::Slice => indexing::slice(columns, rows, faults),
         Operation::Range => indexing::ranges(columns, rows, faults),
@@ -248,23 +317,24 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
     }
 }
 
+/// Evaluates the expressions of one step in a task. The task's counts are later added to those of the others.
+pub fn evaluate_all(
+    exprs: &[Expr],
+    batch: &Batch,
+    ranking_counts: &RefCell<RankingCounts>,
+    faults: &mut Faults,
+) -> Vec<Column> {
+    let frame = Frame { ranking_counts: Some(ranking_counts), ..Frame::new(batch) };
+    exprs.iter().map(|expr| frame.evaluate(expr, faults)).collect()
+}
+
 impl Expr {
     /// Computes the value for each row. A row that fails is added to `faults`.
     pub fn evaluate(&self, batch: &Batch, faults: &mut Faults) -> Column {
         Frame::new(batch).evaluate(self, faults)
     }
 
-    /// Like [`Expr::evaluate`], but in a task. The task's counts are later added to those of the other tasks.
-    pub fn evaluate_in_task(
-        &self,
-        batch: &Batch,
-        ranking_counts: &RefCell<RankingCounts>,
-        faults: &mut Faults,
-    ) -> Column {
-        self.evaluate_results(batch, &FailedAggregates::new(), ranking_counts, faults)
-    }
-
-    /// Like [`Expr::evaluate_in_task`], but the columns are the results of aggregates, of which some failed.
+    /// Like [`evaluate_all`] for one expression, but the columns are the results of aggregates, of which some failed.
     pub fn evaluate_results(
         &self,
         batch: &Batch,
@@ -272,9 +342,13 @@ impl Expr {
         ranking_counts: &RefCell<RankingCounts>,
         faults: &mut Faults,
     ) -> Column {
-        let failed_aggregates = if failed_aggregates.is_empty() { None } else { Some(failed_aggregates) };
-        Frame { failed_aggregates, ranking_counts: Some(ranking_counts), ..Frame::new(batch) }
-            .evaluate(self, faults)
+        let mut frame = Frame { ranking_counts: Some(ranking_counts), ..Frame::new(batch) };
+        if !failed_aggregates.is_empty() {
+            frame.failed_aggregates = Some(failed_aggregates);
+            // A failure belongs to one row, and not to all rows that have the same text.
+            frame.has_dictionary = false;
+        }
+        frame.evaluate(self, faults)
     }
 
     /// The value of an expression that reads no field.
@@ -285,7 +359,7 @@ impl Expr {
     /// The value of a lambda's body that reads no field.
     pub fn value_with(&self, variables: &[Value]) -> Result<Value> {
         let batch = Batch::new(Vec::new(), 1);
-        let variables = variables.iter().cloned().map(Column::Constant).collect();
-        one_value(|faults| Frame { variables, ..Frame::new(&batch) }.evaluate(self, faults))
+        let variables: Vec<_> = variables.iter().cloned().map(Column::Constant).collect();
+        one_value(|faults| Frame { variables: &variables, ..Frame::new(&batch) }.evaluate(self, faults))
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::MAX_LIST_LENGTH;
-use super::columns::row_by_row;
-use crate::data::{Column, Faults, Lists, Slice, Value, find_field};
+use super::columns::{interleave, row_by_row};
+use crate::data::{Column, Faults, Lists, Numbers, Slice, Texts, Value, find_field, value_or_fault};
 use crate::error::{Error, Result};
 
 /// A negative index counts from the end.
@@ -24,14 +24,68 @@ fn integer(index: &Value) -> Result<i64> {
     })
 }
 
-pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &mut Faults) -> Column {
-    if let (Column::List(lists), Column::Constant(index)) = (subjects, indexes)
-        && let Some(index) = index.as_whole()
-    {
-        let item = |slice: &Slice| Some(slice.start + position(index, slice.length as usize)? as u32);
-        if let Some(items) = lists.slices.iter().map(item).collect::<Option<Vec<_>>>() {
-            return lists.items.gather(&items);
+/// The index in one row, if it is a whole number.
+#[inline]
+fn whole_at(indexes: &Column, row: usize) -> Option<i64> {
+    match indexes {
+        Column::Number(numbers) if numbers.scale == 0 => {
+            Some(numbers.mantissas[row]).filter(|&index| index != Numbers::NULL)
         }
+        _ => indexes.value(row).as_whole(),
+    }
+}
+
+/// One item of each list. Returns `None` if some row would fail.
+fn items_at(lists: &Lists, indexes: &Column) -> Option<Column> {
+    let constant = if let Column::Constant(index) = indexes { index.as_whole() } else { None };
+    let mut positions = Vec::with_capacity(lists.slices.len());
+    let mut nulls = Vec::new();
+    for (row, list) in lists.slices.iter().enumerate() {
+        let index = constant.or_else(|| whole_at(indexes, row));
+        match index.and_then(|index| position(index, list.length as usize)) {
+            Some(position) => positions.push(list.start + position as u32),
+            None if list.is_null() || indexes.is_null(row) => nulls.push(row as u32),
+            None => return None,
+        }
+    }
+    let items = lists.items.gather(&positions);
+    if nulls.is_empty() {
+        return Some(items);
+    }
+    let mut others: Vec<_> = (0..lists.slices.len() as u32).collect();
+    others.retain(|row| nulls.binary_search(row).is_err());
+    Some(interleave(&[(others, items), (nulls, Column::NULL)], lists.slices.len()))
+}
+
+/// One character of each text. Returns `None` if some row would fail.
+fn characters_at(texts: &Texts, index: i64) -> Option<Column> {
+    let character = |(slice, text): (&Slice, Option<&str>)| {
+        let Some(text) = text else { return Some(Slice::NULL) };
+        let mut characters = text.char_indices();
+        let (start, character) =
+            if index < 0 { characters.nth_back(!index as usize) } else { characters.nth(index as usize) }?;
+        Some(Slice { start: slice.start + start as u32, length: character.len_utf8() as u32 })
+    };
+    Some(texts.with_slices(
+        texts.slices.iter().zip(texts.iter()).map(character).collect::<Option<_>>()?,
+        texts.kind,
+    ))
+}
+
+pub(super) fn index(subjects: &Column, indexes: &Column, rows: usize, faults: &mut Faults) -> Column {
+    let found = match (subjects, indexes) {
+        (Column::Record(records), Column::Constant(Value::Text(name, _))) => Some(records.field(name)),
+        (Column::List(lists), _) => items_at(lists, indexes),
+        (Column::Text(texts), Column::Constant(index)) => {
+            index.as_whole().and_then(|index| characters_at(texts, index))
+        }
+        (Column::Constant(Value::List(items)), _) if items.len() <= rows => {
+            items_at(&subjects.to_lists(rows), indexes)
+        }
+        _ => None,
+    };
+    if let Some(column) = found {
+        return column;
     }
     row_by_row(rows, faults, |row| {
         let subject = subjects.value(row);
@@ -71,7 +125,12 @@ fn slice_range(start: i64, end: Option<i64>, length: usize) -> Range<usize> {
 
 /// The bytes of a range of characters.
 fn characters(text: &str, start: i64, end: Option<i64>) -> Range<usize> {
-    if text.is_ascii() {
+    // A range from the start of the text does not depend on what follows it.
+    let needed = match end {
+        Some(end) if start >= 0 && end >= 0 => text.len().min(start.max(end) as usize),
+        _ => text.len(),
+    };
+    if text.as_bytes()[..needed].is_ascii() {
         return slice_range(start, end, text.len());
     }
     let range = slice_range(start, end, text.chars().count());
@@ -130,15 +189,35 @@ pub fn integer_range(start: &Value, end: &Value) -> Result<Range<i64>> {
 }
 
 pub(super) fn ranges(columns: &[Column], rows: usize, faults: &mut Faults) -> Column {
-    row_by_row(rows, faults, |row| {
+    let range_of = |row| {
         if columns.iter().any(|column| column.is_null(row)) {
-            return Ok(Value::Null);
+            return None;
         }
-        let range = integer_range(&columns[0].value(row), &columns[1].value(row))?;
-        if range.end.saturating_sub(range.start) > MAX_LIST_LENGTH as i64 {
-            return Err(Error::new(format!("this range is a list of more than {MAX_LIST_LENGTH} items"))
-                .with_help("at the start of a pipeline, `range` gives rows, which have no such limit"));
-        }
-        Ok(Value::list(range.map(Value::integer)))
-    })
+        value_or_fault(list_range(&columns[0].value(row), &columns[1].value(row)), row, faults)
+    };
+    let ranges: Vec<_> = (0..rows).map(range_of).collect();
+    let length = |range: &Range<i64>| range.end.saturating_sub(range.start).max(0) as usize;
+    let total = ranges.iter().flatten().map(length).sum();
+    // A `Slice` could not address more items.
+    if total >= u32::MAX as usize {
+        let list = |range: Range<i64>| Value::list(range.map(Value::integer));
+        return Column::from_values(ranges.into_iter().map(|range| range.map_or(Value::Null, list)));
+    }
+    let mut items = Vec::with_capacity(total);
+    let mut add = |range: Range<i64>| {
+        let start = items.len();
+        items.extend(range);
+        Slice::new(start, items.len())
+    };
+    let slices = ranges.into_iter().map(|range| range.map_or(Slice::NULL, &mut add)).collect();
+    Lists { slices, items: Column::integers(items) }.into()
+}
+
+fn list_range(start: &Value, end: &Value) -> Result<Range<i64>> {
+    let range = integer_range(start, end)?;
+    if range.end.saturating_sub(range.start) > MAX_LIST_LENGTH as i64 {
+        return Err(Error::new(format!("this range is a list of more than {MAX_LIST_LENGTH} items"))
+            .with_help("at the start of a pipeline, `range` gives rows, which have no such limit"));
+    }
+    Ok(range)
 }

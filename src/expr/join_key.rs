@@ -15,11 +15,18 @@ fn key_length(text: &[u8]) -> usize {
 
 pub(super) fn apply(column: &Column, rows: usize) -> Column {
     let Column::Text(texts) = column else {
+        if !matches!(column, Column::Values(_) | Column::Constant(_)) {
+            return column.clone();
+        }
         return Column::from_values((0..rows).map(|row| match column.value(row) {
             Value::Text(text, kind) => Value::Text(text[..key_length(text.as_bytes())].into(), kind),
             other => other,
         }));
     };
+    // Mostly no key changes. The column then keeps its dictionary, and the numbers that it has parsed.
+    if (0..rows).all(|row| texts.bytes(row).is_none_or(|text| !text.ends_with(b".0"))) {
+        return column.clone();
+    }
     let key = |(row, slice): (usize, &Slice)| Slice {
         length: texts.bytes(row).map_or(0, key_length) as u32,
         ..*slice

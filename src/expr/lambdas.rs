@@ -1,10 +1,10 @@
 //! List methods that run code on each item. The items of all rows go through that code as one batch.
 
-use super::columns::{Items, replace_rows, to_flags, with_owner_rows};
+use super::columns::{Items, interleave, replace_rows, to_flags, with_owner_rows};
 use super::evaluate::Frame;
 use super::{Expr, Lambda, convert};
-use crate::data::{Column, Faults, Type, Value};
-use crate::functions::Aggregate;
+use crate::data::{Column, Faults, Type};
+use crate::functions::{Aggregate, sort_positions};
 
 pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Faults) -> Column {
     let items = Items::of(&frame.evaluate(&expr.operands[0], faults), frame.rows);
@@ -21,12 +21,12 @@ pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Fau
         }
         Lambda::SortBy => {
             let keys = each();
-            let sorted = |range: std::ops::Range<usize>| {
-                let mut order: Vec<_> = range.collect();
-                order.sort_by_cached_key(|&item| keys.value(item).sort_key());
-                order
-            };
-            Items::select(&items.values, &items.slices, sorted).into_lists()
+            let mut order: Vec<_> = (0..items.owners.len() as u32).collect();
+            for list in items.slices.iter().filter(|list| !list.is_null()) {
+                sort_positions(&keys, &mut order[list.range()]);
+            }
+            let values = items.values.gather(&order);
+            items.with_values(values)
         }
         Lambda::Fold => fold(expr, &items, frame, faults),
     }
@@ -54,12 +54,15 @@ fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Colum
             })
         }
     };
-    let mut results = vec![Value::Null; frame.rows];
+    let mut results = vec![((0..frame.rows as u32).collect(), Column::NULL)];
     for step in u32::from(!has_start).. {
         let (unfinished, finished): (Vec<u32>, Vec<u32>) =
             (0..rows.len() as u32).partition(|&index| length(rows[index as usize]) > step);
-        for &index in finished.iter() {
-            results[rows[index as usize] as usize] = states.value(index as usize);
+        if !finished.is_empty() {
+            results.push((
+                finished.iter().map(|&index| rows[index as usize]).collect(),
+                states.gather(&finished),
+            ));
         }
         if unfinished.is_empty() {
             break;
@@ -68,7 +71,7 @@ fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Colum
         let variables = [states.gather(&unfinished), nth(&rows, step)];
         states = frame.evaluate_on(&expr.operands[1], &rows, &variables, faults);
     }
-    Column::from_values(results)
+    interleave(&results, frame.rows)
 }
 
 /// Computes a call such as `xs.sum()`, with each row's list as a group. Further operands have a value per

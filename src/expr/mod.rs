@@ -1,6 +1,7 @@
 //! Typed expressions, and their evaluation over a batch of rows at a time.
 
 mod arithmetic;
+mod branches;
 pub mod build;
 mod columns;
 mod compare;
@@ -9,13 +10,14 @@ mod display;
 mod equality;
 mod evaluate;
 mod failures;
-mod floats;
 mod indexing;
 mod join_key;
 mod lambdas;
 mod needs;
 mod order_check;
 mod part;
+mod repeats;
+mod sharing;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,9 +25,10 @@ use std::sync::Arc;
 pub use columns::to_flags;
 pub use compare::Members;
 pub use convert::value as convert_value;
-pub use evaluate::FailedAggregates;
+pub use evaluate::{FailedAggregates, evaluate_all};
 pub use indexing::integer_range;
 pub use order_check::{OrderCheck, Ranking, RankingCounts};
+pub use sharing::share_repeated_parts;
 
 use serde::{Deserialize, Serialize};
 
@@ -93,6 +96,8 @@ pub enum Operation {
     CheckOrder(OrderCheck),
     /// An `auto` as a join matches it: `1.0` becomes `1`.
     JoinKey,
+    /// Gives its operand. Operands with the same number are equal, so a batch computes only the first of them.
+    Shared(usize),
     Call(&'static Function),
     /// An aggregate over the items of a list, as in `xs.sum()`.
     Summarize(&'static Aggregate),

@@ -43,7 +43,7 @@ impl Expr {
     /// This expression without the ranking checks around it.
     pub fn without_checks(&self) -> &Expr {
         match self.operation {
-            Operation::CheckOrder(_) => self.operands[0].without_checks(),
+            Operation::CheckOrder(_) | Operation::Shared(_) => self.operands[0].without_checks(),
             _ => self,
         }
     }
@@ -80,6 +80,12 @@ pub(super) fn count(
 pub(super) fn check_against_constant(operands: &[Expr], cells: &Column, rows: usize, faults: &mut Faults) {
     let constant = operands[1].as_constant().map(Value::to_string).unwrap_or_default();
     let expected = Some(Spelling::of(&constant)).filter(|spelling| spelling.ranks_by_value());
+    if let Column::Text(texts) = cells
+        && expected.is_some()
+        && Spelling::of_all(texts) == expected
+    {
+        return;
+    }
     for row in (0..rows).filter(|&row| !cells.is_null(row)) {
         // Nearly every cell is written as the constant is.
         if expected.is_none() || cells.text(row).map(Spelling::of) != expected {
@@ -91,6 +97,20 @@ pub(super) fn check_against_constant(operands: &[Expr], cells: &Column, rows: us
 
 /// Adds a fault for each row whose own values cannot be ranked against each other.
 pub(super) fn check_each_row(operands: &[Expr], columns: &[Column], rows: usize, faults: &mut Faults) {
+    // Nearly always, all cells are numbers, or all are times.
+    let spelling = |column: &Column| match column {
+        Column::Text(texts) => Spelling::of_all(texts),
+        Column::List(lists) if let Column::Text(items) = &lists.items => Spelling::of_all(items),
+        _ => None,
+    };
+    let first = spelling(&columns[0]);
+    let fits = |(operand, column): (&Expr, &Column)| {
+        // A list that has the type `auto` is one cell, which counts as a word.
+        matches!(operand.ty, Type::List(_)) == matches!(column, Column::List(_)) && spelling(column) == first
+    };
+    if first.is_some() && operands.iter().zip(columns).all(fits) {
+        return;
+    }
     let subjects: Vec<_> = operands.iter().map(subject).collect();
     for row in 0..rows {
         let mut counts = SpellingCounts::default();

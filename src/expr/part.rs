@@ -1,7 +1,7 @@
 //! Computes which output part a value goes to. This is the partitioner of MapReduce.
 
 use super::columns::row_by_row;
-use crate::data::{Column, Faults, Number, Value};
+use crate::data::{Column, Faults, Number, Numbers, Value};
 use crate::error::{Error, Result};
 use crate::functions::hadoop_hash;
 
@@ -24,6 +24,15 @@ pub(super) fn part_of_each_row(
             None => PART_OF_NULL,
         };
         return Column::integers(texts.iter().map(part).collect());
+    }
+    if let Column::Number(numbers) = column
+        && numbers.scale == 0
+        && !value_is_part
+    {
+        let part = |&integer: &i64| {
+            if integer == Numbers::NULL { PART_OF_NULL } else { integer.rem_euclid(parts as i64) }
+        };
+        return Column::integers(numbers.mantissas.iter().map(part).collect());
     }
     let part = if value_is_part { checked_part } else { part_by_remainder };
     row_by_row(rows, faults, |row| part(&column.value(row), parts).map(Value::integer))

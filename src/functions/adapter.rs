@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::data::{
     Column, Faults, Number, Numbers, Pattern, Slice, TextBuilder, TextKind, Texts, Time, Value,
-    value_or_fault, write_scaled, write_value,
+    value_or_fault, write_float, write_scaled, write_value,
 };
 use crate::error::{Error, Result};
 
@@ -48,8 +48,9 @@ impl Arguments<'_> for f64 {
 }
 
 impl Arguments<'_> for Time {
+    #[inline]
     fn read(columns: &[Column], row: usize) -> Option<Self> {
-        if let Value::Time(time) = columns[0].value(row) { Some(time) } else { None }
+        columns[0].time(row)
     }
 }
 
@@ -86,12 +87,7 @@ pub(super) trait ResultType: Sized {
 impl ResultType for bool {
     #[inline]
     fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
-        let flags: Vec<_> = results.collect();
-        if flags.contains(&None) {
-            Column::from_values(flags.into_iter().map(|flag| flag.map_or(Value::Null, Value::Bool)))
-        } else {
-            Column::Bool(Arc::new(flags.into_iter().map(|flag| flag == Some(true)).collect()))
-        }
+        Column::bools(results.collect())
     }
 }
 
@@ -260,6 +256,8 @@ impl Printer {
         match column {
             _ if column.is_null(row) => return None,
             Column::Number(numbers) => write_scaled(&mut self.0, numbers.mantissas[row], numbers.scale),
+            Column::Float(floats) => write_float(&mut self.0, floats[row] + 0.0),
+            Column::Constant(value) => write_value(&mut self.0, value),
             _ => write_value(&mut self.0, &column.value(row)),
         }
         str::from_utf8(&self.0).ok()

@@ -1,10 +1,12 @@
 //! Functions that turn one type into another. They also convert the arguments of every other call.
 
+use std::sync::Arc;
+
 use super::FunctionProperty::*;
-use super::adapter::{KernelCall, Printer, ResultType};
+use super::adapter::{KernelCall, Printer};
 use super::signature::pairs_of;
 use super::{Function, GivenTypes, Help, Signature};
-use crate::data::{Column, Number, NumberError, TextBuilder, TextKind, Type, Value};
+use crate::data::{Column, Lists, Number, NumberError, Records, TextBuilder, TextKind, Type, Value};
 use crate::error::{Error, Result};
 use crate::wording::quote;
 
@@ -40,9 +42,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .types(|given| accept_text_or_numeric(given, Type::Float))
         .kernel(|call| match &call.arguments[0] {
             Column::Float(_) => call.arguments[0].clone(),
-            Column::Number(_) => call.each(Number::to_float),
+            Column::Number(numbers) => Column::Float(Arc::new(numbers.to_floats())),
             Column::Text(texts) if let Some(numbers) = texts.numbers() => {
-                f64::column((0..call.rows).map(|row| numbers.get(row).map(Number::to_float)))
+                Column::Float(Arc::new(numbers.to_floats()))
             }
             Column::Text(_) => call.try_each(read_float),
             _ => call.try_each(|value: Value| match value {
@@ -57,7 +59,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .example(r#"bool("TRUE")"#, "true")
         .types(|given| given.accept_either("text", |ty| matches!(ty, Type::Text | Type::Bool), Type::Bool))
         .kernel(|call| match &call.arguments[0] {
-            Column::Bool(_) => call.arguments[0].clone(),
+            Column::Bool(_) | Column::NullableBool(_) => call.arguments[0].clone(),
             Column::Text(_) => call.try_each(read_bool),
             _ => call.try_each(|value: Value| match value {
                 Value::Bool(flag) => Ok(Some(flag)),
@@ -86,16 +88,18 @@ fn accept_text_or_numeric(given: GivenTypes, result: Type) -> Result<Signature> 
 fn text(call: KernelCall) -> Column {
     match &call.arguments[0] {
         Column::Text(texts) if texts.kind == TextKind::Plain => call.arguments[0].clone(),
-        Column::Text(texts) => texts.with_slices(texts.slices.clone(), TextKind::Plain),
-        column => {
-            let mut printer = Printer::default();
-            let mut texts = TextBuilder::with_capacity(TextKind::Plain, call.rows, 8 * call.rows);
-            for row in 0..call.rows {
-                texts.push(printer.print(column, row));
-            }
-            texts.finish()
-        }
+        Column::Text(texts) => texts.with_kind(TextKind::Plain),
+        column => print_each(column, call.rows, TextKind::Plain),
     }
+}
+
+fn print_each(column: &Column, rows: usize, kind: TextKind) -> Column {
+    let mut printer = Printer::default();
+    let mut texts = TextBuilder::with_capacity(kind, rows, 8 * rows);
+    for row in 0..rows {
+        texts.push(printer.print(column, row));
+    }
+    texts.finish()
 }
 
 fn read_number(text: &str) -> Result<Option<Number>> {
@@ -138,6 +142,26 @@ fn entries(value: Value) -> Result<Value> {
         let pair = [Value::Text(name.clone(), TextKind::Plain), value.clone()];
         if all_text { Value::list(pair) } else { Value::list(pair.iter().map(to_auto)) }
     })))
+}
+
+/// Does for each row what [`to_auto`] does.
+pub fn column_to_auto(column: &Column, rows: usize) -> Column {
+    match column {
+        Column::Constant(value) => Column::Constant(to_auto(value)),
+        Column::Text(texts) if texts.kind == TextKind::Plain => texts.with_kind(TextKind::Quoted),
+        Column::Text(_) | Column::Bool(_) | Column::NullableBool(_) => column.clone(),
+        Column::Number(_) | Column::Float(_) => print_each(column, rows, TextKind::Auto),
+        Column::Time(..) => print_each(column, rows, TextKind::Quoted),
+        Column::List(lists) => {
+            let items = column_to_auto(&lists.items, lists.items.length().unwrap_or(0));
+            Lists { slices: lists.slices.clone(), items }.into()
+        }
+        Column::Record(records) => {
+            let fields = records.fields.iter().map(|field| column_to_auto(field, rows)).collect();
+            Records { fields, ..Records::clone(records) }.into()
+        }
+        Column::Values(values) => Column::from_values(values.iter().map(to_auto)),
+    }
 }
 
 /// Converts a value to the `auto` that writing it as JSON and reading it back would give. Two `auto`s are

@@ -7,7 +7,10 @@ use super::adapter::{Arguments, KernelCall, Printer, check_length, integer_withi
 use super::conversions::to_auto;
 use super::signature::pairs_of;
 use super::{Function, Help};
-use crate::data::{Column, Faults, Lists, Number, Slice, TextKind, Texts, Type, Value, value_or_fault};
+use crate::data::order::Rank;
+use crate::data::{
+    Column, ColumnBuilder, Faults, Lists, Number, Slice, TextKind, Texts, Type, Value, value_or_fault,
+};
 use crate::error::{Error, Result};
 
 const TOPIC: &str = "Lists";
@@ -22,7 +25,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("The items in ascending order, null last.")
         .example("[3, 1, 2].sort()", "[1,2,3]")
         .types(|given| given.accept(&[given.list(0)], given.list(0)))
-        .kernel(|call| reorder(call, sort))
+        .kernel(|call| reorder(call, sort_positions))
         .properties(&[CanFail, RanksItems]),
     Help::new(TOPIC, "reverse", "list.reverse()")
         .summary("The items from last to first.")
@@ -53,7 +56,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("Pairs of the items in the same places, as far as the shorter list goes.")
         .example(r#"["a", "b"].zip([1, 2, 3])"#, r#"[["a",1],["b",2]]"#)
         .types(|given| given.accept(&[given.list(0), given.list(1)], pairs_of(given.item(0), given.item(1))))
-        .kernel(|call| call.try_each(zip))
+        .kernel(|call| zip_columns(call.arguments).unwrap_or_else(|| call.try_each(zip)))
         .properties(&[CanFail]),
     FLATTEN,
 ];
@@ -65,7 +68,7 @@ pub const FLATTEN: Function = Help::new(TOPIC, "flatten", "list.flatten()")
         ([only], None) => Err(given.wrong_type("a list of lists", only)),
         (_, inner) => given.accept(&[given.list(0)], Type::list_of(inner.unwrap_or(Type::Null))),
     })
-    .kernel(|call| call.try_each(flatten))
+    .kernel(|call| flatten_column(&call.arguments[0]).unwrap_or_else(|| call.try_each(flatten)))
     .properties(&[CanFail]);
 
 pub const JOIN: Function = Help::new(TOPIC, "join", "list.join(separator)")
@@ -121,15 +124,29 @@ fn reorder(call: KernelCall, arrange: fn(&Column, &mut [u32])) -> Column {
     Lists { slices, items: lists.items.gather(&picked) }.into()
 }
 
-fn sort(items: &Column, positions: &mut [u32]) {
+/// Sorts positions by the items there, with null last. Equal items keep their order.
+pub fn sort_positions(items: &Column, positions: &mut [u32]) {
     let is_null = |position: u32| items.is_null(position as usize);
     match items {
-        Column::Number(numbers) => {
-            positions.sort_by_key(|&position| (is_null(position), numbers.mantissas[position as usize]))
+        // Subtracting one makes null, which is the smallest mantissa, wrap around to the largest.
+        Column::Number(numbers) | Column::Time(numbers, _) => {
+            positions.sort_by_key(|&position| numbers.mantissas[position as usize].wrapping_sub(1))
+        }
+        Column::Float(floats) => {
+            // All floats are finite, so null can stand in as infinity.
+            let key = |position: u32| floats[position as usize].min(f64::INFINITY);
+            positions.sort_by(|&left, &right| key(left).total_cmp(&key(right)))
         }
         Column::Text(texts) if texts.kind == TextKind::Plain => {
             positions.sort_by_key(|&position| (is_null(position), texts.bytes(position as usize)))
         }
+        Column::Text(texts) if let Some(numbers) = texts.numbers() => positions.sort_by_key(|&position| {
+            (numbers.mantissas[position as usize].wrapping_sub(1), texts.bytes(position as usize))
+        }),
+        Column::Text(texts) => positions.sort_by_cached_key(|&position| {
+            let text = texts.get(position as usize);
+            (text.is_none(), text.map(Rank::of_auto), text)
+        }),
         _ => positions.sort_by_cached_key(|&position| items.value(position as usize).sort_key()),
     }
 }
@@ -171,14 +188,69 @@ fn pairs(call: KernelCall) -> Column {
             ));
         }
         let first = picked.len();
-        check_item_count(first + items.len() * items.len().saturating_sub(1))?;
+        check_item_count(2 * first + items.len() * items.len().saturating_sub(1))?;
         for left in items.clone() {
-            picked.extend((left + 1..items.end).flat_map(|right| [left as u32, right as u32]));
+            picked.extend((left + 1..items.end).map(|right| [left as u32, right as u32]));
         }
-        Ok(Slice::new(first / 2, picked.len() / 2))
+        Ok(Slice::new(first, picked.len()))
     });
-    let pairs = (0..picked.len()).step_by(2).map(|start| Slice::new(start, start + 2)).collect();
-    Lists { slices, items: Lists { slices: pairs, items: lists.items.gather(&picked) }.into() }.into()
+    lists_of_pairs(slices, &lists.items, picked.as_flattened())
+}
+
+/// Returns `None` if the lists are not all held as columns, or have too many items.
+fn flatten_column(column: &Column) -> Option<Column> {
+    let Column::List(outer) = column else { return None };
+    let Column::List(inner) = &outer.items else { return None };
+    let mut picked = Vec::new();
+    let mut slices = Vec::with_capacity(outer.slices.len());
+    for list in &outer.slices {
+        let first = picked.len();
+        for position in list.range() {
+            let items = inner.slices[position].range();
+            check_item_count(picked.len() + items.len()).ok()?;
+            picked.extend(items.map(|item| item as u32));
+        }
+        slices.push(if list.is_null() { Slice::NULL } else { Slice::new(first, picked.len()) });
+    }
+    Some(Lists { slices, items: inner.items.gather(&picked) }.into())
+}
+
+/// Returns `None` unless the items of both sides are held as columns of one simple type.
+fn zip_columns(arguments: &[Column]) -> Option<Column> {
+    let [Column::List(left), Column::List(right)] = arguments else { return None };
+    let have_same_type = match (&left.items, &right.items) {
+        (Column::Text(left), Column::Text(right)) => left.kind.is_auto() == right.kind.is_auto(),
+        (Column::Number(_), Column::Number(_)) | (Column::Float(_), Column::Float(_)) => true,
+        _ => false,
+    };
+    if !have_same_type || left.item_count() > MAX_ITEMS {
+        return None;
+    }
+    let mut firsts = Vec::new();
+    let mut seconds = Vec::new();
+    let mut slices = Vec::with_capacity(left.slices.len());
+    for (left, right) in left.slices.iter().zip(&right.slices) {
+        let start = firsts.len();
+        firsts.extend(left.range().take(right.length as usize));
+        seconds.extend(right.range().take(left.length as usize));
+        slices.push(if left.is_null() || right.is_null() {
+            Slice::NULL
+        } else {
+            Slice::new(start, firsts.len())
+        });
+    }
+    let count = firsts.len() as u32;
+    let mut items = ColumnBuilder::default();
+    items.extend(&left.items, firsts.into_iter());
+    items.extend(&right.items, seconds.into_iter());
+    let order: Vec<_> = (0..count).flat_map(|pair| [pair, count + pair]).collect();
+    Some(lists_of_pairs(slices, &items.finish(), &order))
+}
+
+/// Lists of pairs. `positions` has the two items of each pair, and `slices` the pairs of each list.
+fn lists_of_pairs(slices: Vec<Slice>, items: &Column, positions: &[u32]) -> Column {
+    let pairs = (0..positions.len() / 2).map(|pair| Slice::new(2 * pair, 2 * pair + 2)).collect();
+    Lists { slices, items: Lists { slices: pairs, items: items.gather(positions) }.into() }.into()
 }
 
 fn flatten(lists: Value) -> Result<Value> {

@@ -19,8 +19,8 @@ pub mod tokens;
 pub use aggregates::{
     COLLECT, CONCATENATION, COUNT, COUNT_DISTINCT, COUNT_IF, MAX, MIN, MIN_BY, PRODUCT, SUM, compare_fold,
 };
-pub use conversions::to_auto;
-pub use lists::{FLATTEN, JOIN};
+pub use conversions::{column_to_auto, to_auto};
+pub use lists::{FLATTEN, JOIN, sort_positions};
 pub use properties::{AggregateProperty, FunctionProperty};
 pub use text::{CONCAT, hadoop_hash};
 

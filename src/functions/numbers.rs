@@ -2,13 +2,16 @@
 
 use std::cmp::Ordering;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use super::FunctionProperty::*;
 use super::adapter::{Arguments, KernelCall, ResultType, integer_within};
 use super::signature::describe;
 use super::{Function, GivenTypes, Help, Signature};
 use crate::data::Type::{self, Float};
-use crate::data::{Column, Number, NumberError, Value};
+use crate::data::operand::{Operand, Scaled, each_pair};
+use crate::data::order::Rank;
+use crate::data::{Column, Number, NumberError, Numbers, TextBuilder, Value};
 use crate::error::{Error, Result};
 
 const TOPIC: &str = "Numbers";
@@ -20,18 +23,18 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("The number without its sign.")
         .example("abs(-2.5)", "2.5")
         .types(|given| given.accept(&[given.numeric(0)], given.numeric(0)))
-        .kernel(|call| call.each(abs)),
+        .kernel(abs),
     Help::new(TOPIC, "floor", "floor(x)")
         .summary("The nearest whole number that is no greater.")
         .example("floor(-2.5)", "-3")
         .types(|given| given.accept(&[given.numeric(0)], Type::Number))
-        .kernel(|call| call.try_each(|value| to_integer(value, f64::floor, floor)))
+        .kernel(|call| floor_or_ceil(call, 1))
         .properties(&[CanFail, GivesInteger]),
     Help::new(TOPIC, "ceil", "ceil(x)")
         .summary("The nearest whole number that is no less.")
         .example("ceil(2.1)", "3")
         .types(|given| given.accept(&[given.numeric(0)], Type::Number))
-        .kernel(|call| call.try_each(|value| to_integer(value, f64::ceil, ceil)))
+        .kernel(|call| floor_or_ceil(call, -1))
         .properties(&[CanFail, GivesInteger]),
     Help::new(TOPIC, "round", "round(x[, places])")
         .summary(
@@ -52,31 +55,31 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("The square root, as a float.")
         .example("sqrt(9)", "3.0")
         .types(|given| accept_floats(given, 1))
-        .kernel(|call| call.try_each(|x: f64| finite("sqrt", &[x], x.sqrt())))
+        .kernel(|call| on_floats(call, "sqrt", |x, _| x.sqrt()))
         .properties(&[CanFail]),
     Help::new(TOPIC, "pow", "pow(x, power)")
         .summary("x to a power, as a float. A result past about 1.8e308 is an error.")
         .example("pow(2, 10)", "1024.0")
         .types(|given| accept_floats(given, 2))
-        .kernel(|call| call.try_each(|(x, power): (f64, f64)| finite("pow", &[x, power], x.powf(power))))
+        .kernel(|call| on_floats(call, "pow", pow))
         .properties(&[CanFail]),
     Help::new(TOPIC, "ln", "ln(x)")
         .summary("The natural logarithm, as a float.")
         .example("ln(1)", "0.0")
         .types(|given| accept_floats(given, 1))
-        .kernel(|call| call.try_each(|x: f64| finite("ln", &[x], x.ln())))
+        .kernel(|call| on_floats(call, "ln", |x, _| x.ln()))
         .properties(&[CanFail]),
     Help::new(TOPIC, "log10", "log10(x)")
         .summary("The logarithm to base 10, as a float.")
         .example("log10(1000)", "3.0")
         .types(|given| accept_floats(given, 1))
-        .kernel(|call| call.try_each(|x: f64| finite("log10", &[x], x.log10())))
+        .kernel(|call| on_floats(call, "log10", |x, _| x.log10()))
         .properties(&[CanFail]),
     Help::new(TOPIC, "exp", "exp(x)")
         .summary("e to the power x, as a float.")
         .example("exp(0)", "1.0")
         .types(|given| accept_floats(given, 1))
-        .kernel(|call| call.try_each(|x: f64| finite("exp", &[x], x.exp())))
+        .kernel(|call| on_floats(call, "exp", |x, _| x.exp()))
         .properties(&[CanFail]),
     Help::new(TOPIC, "least", "least(x, y, …)")
         .summary("The smallest of the values. Like `min`, it skips null.")
@@ -123,22 +126,121 @@ fn accept_same_type(given: GivenTypes) -> Result<Signature> {
     Ok(Signature { parameters: vec![common.clone(); given.types.len()], result: common })
 }
 
-fn abs(value: Value) -> Value {
-    match value {
-        Value::Float(float) => Value::Float(float.abs()),
-        Value::Number(number) if number.mantissa() < 0 => Value::Number(number.negate()),
-        other => other,
+fn abs(call: KernelCall) -> Column {
+    match &call.arguments[0] {
+        Column::Float(floats) => Column::Float(Arc::new(floats.iter().map(|float| float.abs()).collect())),
+        Column::Number(numbers) => map_mantissas(numbers, numbers.scale, i64::abs),
+        _ => call.each(|value| match value {
+            Value::Float(float) => Value::Float(float.abs()),
+            Value::Number(number) if number.mantissa() < 0 => Value::Number(number.negate()),
+            other => other,
+        }),
     }
+}
+
+/// Changes each mantissa that is not null. The results have the given scale.
+fn map_mantissas(numbers: &Numbers, scale: u8, change: impl Fn(i64) -> i64) -> Column {
+    let change = |&mantissa: &i64| if mantissa == Numbers::NULL { mantissa } else { change(mantissa) };
+    Numbers { mantissas: numbers.mantissas.iter().map(change).collect(), scale }.into()
+}
+
+/// Makes a mantissa of each float. Returns `None` if `convert` says of a float that it cannot do that.
+fn floats_to_numbers(floats: &[f64], scale: u8, convert: impl Fn(f64) -> (i64, bool)) -> Option<Column> {
+    let unless_null = |float: f64, _| if float.is_nan() { (Numbers::NULL, false) } else { convert(float) };
+    let mantissas =
+        each_pair(&Operand::Column(floats.into()), &Operand::Constant(0.0), floats.len(), unless_null)?;
+    Some(Numbers { mantissas, scale }.into())
 }
 
 fn round(call: KernelCall) -> Column {
     let mut arguments = call.arguments.to_vec();
     arguments.resize(2, Column::Constant(Value::integer(0)));
-    let mut digits = String::new();
+    if let Column::Constant(places) = &arguments[1]
+        && let Some(places @ 0..=18) = places.as_whole()
+        && let Some(column) = round_column(&arguments[0], places as u8)
+    {
+        return column;
+    }
     KernelCall { arguments: &arguments, ..call }.try_each(|(value, places): (Value, Number)| {
         let places = integer_within(places, -MAX_PLACES..=MAX_PLACES, "the number of places")?;
-        Ok(as_printed(&value, &mut digits)?.round(places as i32)?)
+        Ok(round_value(&value, places as i32)?)
     })
+}
+
+fn round_column(column: &Column, places: u8) -> Option<Column> {
+    match column {
+        Column::Number(numbers) if numbers.scale <= places => Some(column.clone()),
+        Column::Number(numbers) => {
+            let unit = Numbers::unit(numbers.scale - places);
+            Some(map_mantissas(numbers, places, |mantissa| mantissa / unit + 2 * (mantissa % unit) / unit))
+        }
+        Column::Float(floats) => floats_to_numbers(floats, places, |float| {
+            let exactly = || {
+                Number::from_float(float)
+                    .ok()?
+                    .round(places.into())
+                    .ok()?
+                    .mantissa_at(places.into())?
+                    .try_into()
+                    .ok()
+            };
+            round_float(float, places)
+                .or_else(exactly)
+                .map_or((0, true), |mantissa| (mantissa, mantissa == Numbers::NULL))
+        }),
+        _ => None,
+    }
+}
+
+fn round_value(value: &Value, places: i32) -> Result<Number, NumberError> {
+    if let (Value::Float(float), 0..=18) = (value, places)
+        && let Some(mantissa) = round_float(*float, places as u8)
+    {
+        return Ok(Number::from_scaled(mantissa, places as u8));
+    }
+    as_printed(value)?.round(places)
+}
+
+/// The mantissa of a rounded float. Returns `None` if the float is so near to a half that its printed digits
+/// must decide.
+#[inline]
+fn round_float(float: f64, places: u8) -> Option<i64> {
+    let scaled = float * Numbers::unit(places) as f64;
+    let nearest = scaled.round();
+    // Printing and scaling each change the value by less than one part in 10^15.
+    let is_clear = 0.5 - (scaled - nearest).abs() > scaled.abs() * 2e-15;
+    if is_clear { Some(nearest as i64) } else { None }
+}
+
+/// The kernel of a function of one or two floats. If there is only one, `function` must ignore its second.
+fn on_floats(call: KernelCall, name: &str, function: impl Fn(f64, f64) -> f64) -> Column {
+    let last = call.arguments.len() - 1;
+    let unless_null = |first: f64, second: f64| {
+        let has_null = first.is_nan() | second.is_nan();
+        let result = function(first, second) + 0.0;
+        (if has_null { f64::NAN } else { result }, !has_null & !result.is_finite())
+    };
+    if let Some(first) = Operand::floats(&call.arguments[0])
+        && let Some(second) = Operand::floats(&call.arguments[last])
+        && let Some(results) = each_pair(&first, &second, call.rows, unless_null)
+    {
+        return Column::Float(Arc::new(results));
+    }
+    let arguments = [call.arguments[0].clone(), call.arguments[last].clone()];
+    KernelCall { arguments: &arguments, ..call }.try_each(|(first, second): (f64, f64)| {
+        finite(name, &[first, second][..=last], function(first, second))
+    })
+}
+
+/// A square is one multiplication. `powf` may round in the other direction where the exact square is almost
+/// halfway between two floats, so it still decides those cases.
+#[inline]
+fn pow(x: f64, power: f64) -> f64 {
+    let square = x * x;
+    if power == 2.0 && square > 1e-200 && square + 1.125 * x.mul_add(x, -square) == square {
+        return square;
+    }
+    x.powf(power)
 }
 
 fn finite(name: &str, arguments: &[f64], result: f64) -> Result<f64> {
@@ -155,38 +257,40 @@ fn finite(name: &str, arguments: &[f64], result: f64) -> Result<f64> {
         .with_help(format!("test the value with `if`, or write `try({name}(…))` to get null")))
 }
 
-/// Returns a number unchanged, and for a float the number that it prints as. `digits` is scratch space.
-fn as_printed(value: &Value, digits: &mut String) -> Result<Number, NumberError> {
-    let Value::Float(float) = value else { return value.as_number().ok_or(NumberError::Malformed) };
-    digits.clear();
-    let _ = write!(digits, "{float:e}");
-    Number::parse(digits)
+/// Returns a number unchanged, and for a float the number that it prints as.
+fn as_printed(value: &Value) -> Result<Number, NumberError> {
+    match value {
+        Value::Float(float) => Number::from_float(*float),
+        _ => value.as_number().ok_or(NumberError::Malformed),
+    }
 }
 
-fn floor(number: Number) -> Result<Number, NumberError> {
-    number.floor_divide(1.into())
-}
-
-fn ceil(number: Number) -> Result<Number, NumberError> {
-    floor(number.negate()).map(Number::negate)
-}
-
-fn to_integer(
-    value: Value,
-    of_float: fn(f64) -> f64,
-    of_number: fn(Number) -> Result<Number, NumberError>,
-) -> Result<Number> {
+/// `sign` is 1 for `floor` and -1 for `ceil`, because `ceil(x)` is `-floor(-x)`.
+fn floor_or_ceil(call: KernelCall, sign: i64) -> Column {
     const MAX_EXACT: f64 = (1u64 << 53) as f64;
-    Ok(match value {
-        Value::Float(float) if float.abs() <= MAX_EXACT => Number::from(of_float(float) as i64),
-        other => of_number(as_printed(&other, &mut String::new())?)?,
-    })
+    let of_float =
+        |float: f64| (sign.wrapping_mul((sign as f64 * float).floor() as i64), float.abs() > MAX_EXACT);
+    match &call.arguments[0] {
+        Column::Number(numbers) => {
+            let unit = Numbers::unit(numbers.scale);
+            map_mantissas(numbers, 0, |mantissa| sign * (sign * mantissa).div_euclid(unit))
+        }
+        Column::Float(floats) if let Some(column) = floats_to_numbers(floats, 0, of_float) => column,
+        _ => call.try_each(|value: Value| {
+            if let Value::Float(float) = value
+                && let (integer, false) = of_float(float)
+            {
+                return Ok(Number::from(integer));
+            }
+            let with_sign = |number: Number| if sign < 0 { number.negate() } else { number };
+            Ok(with_sign(with_sign(as_printed(&value)?).floor_divide(1.into())?))
+        }),
+    }
 }
 
 fn fixed((value, places): (Value, Number), output: &mut String) -> Result<()> {
     let places = integer_within(places, 0..=MAX_PLACES, "the number of places")? as u32;
-    let rounded = as_printed(&value, output).and_then(|number| number.round(places as i32));
-    output.clear();
+    let rounded = round_value(&value, places as i32);
     let _ = match (rounded, value) {
         // A float of more than 38 digits has no fraction, so it can be written without rounding.
         (Err(_), Value::Float(float)) => write!(output, "{float}"),
@@ -203,6 +307,12 @@ fn fixed((value, places): (Value, Number), output: &mut String) -> Result<()> {
 /// Of two equal values, it keeps the same one as `min` and `max`, because they are the combiners of its
 /// folds.
 fn least_or_greatest(call: KernelCall, wanted: Ordering) -> Column {
+    let (first, others) = call.arguments.split_first().unwrap_or((&Column::NULL, &[]));
+    if let Some(best) =
+        others.iter().try_fold(first.clone(), |best, next| better_of_two(&best, next, call.rows, wanted))
+    {
+        return best;
+    }
     let better = |best: Value, next: Value| match next.cmp(&best) {
         Ordering::Equal if next.form_order(&best).is_lt() => next,
         order if order == wanted => next,
@@ -212,6 +322,52 @@ fn least_or_greatest(call: KernelCall, wanted: Ordering) -> Column {
         let values = call.arguments.chunks(1).filter_map(|argument| Value::read(argument, row));
         values.reduce(better).unwrap_or_default()
     }))
+}
+
+/// The fast loops of `least` and `greatest`. Returns `None` if there is none for these columns.
+fn better_of_two(best: &Column, next: &Column, rows: usize, wanted: Ordering) -> Option<Column> {
+    let choose = |(best, next): (Scaled, Scaled)| {
+        let better = |best: i64, next: i64| {
+            let takes_next =
+                (next != Numbers::NULL) & ((best == Numbers::NULL) | (next.cmp(&best) == wanted));
+            (if takes_next { next } else { best }, false)
+        };
+        Some(Numbers {
+            mantissas: each_pair(&best.mantissas, &next.mantissas, rows, better)?,
+            scale: best.scale,
+        })
+    };
+    match (best, next) {
+        (Column::Number(_), Column::Number(_) | Column::Constant(Value::Number(_)))
+        | (Column::Constant(Value::Number(_)), Column::Number(_)) => {
+            choose(Scaled::numbers(best)?.align(Scaled::numbers(next)?)?).map(Column::from)
+        }
+        (Column::Time(_, kind), Column::Time(_, other_kind)) if kind == other_kind => {
+            Column::times(choose(Scaled::times(best)?.align(Scaled::times(next)?)?)?, *kind)
+        }
+        (Column::Text(best), Column::Text(next)) if best.kind == next.kind => {
+            let rank = |text| Rank::new(text, best.kind);
+            let mut texts = TextBuilder::with_capacity(best.kind, rows, 8 * rows);
+            for pair in best.iter().zip(next.iter()) {
+                texts.push(match pair {
+                    (Some(best), Some(next)) if rank(next).sort_order(&rank(best)) == wanted => Some(next),
+                    (best, next) => best.or(next),
+                });
+            }
+            Some(texts.finish())
+        }
+        _ => {
+            // `min` and `max` skip NaN, which stands for null.
+            let better =
+                |best: f64, next| (if wanted.is_lt() { best.min(next) } else { best.max(next) }, false);
+            Some(Column::Float(Arc::new(each_pair(
+                &Operand::floats(best)?,
+                &Operand::floats(next)?,
+                rows,
+                better,
+            )?)))
+        }
+    }
 }
 
 /// The arguments are the seed, the number that identifies the row, and the round of each enclosing `repeat`.

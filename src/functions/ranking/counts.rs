@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Spelling, advice};
 use crate::data::order::ParsedText;
-use crate::data::{Column, Fault, Number, Value};
+use crate::data::{Column, Fault, Numbers, Texts, Value};
 
 /// The counts of one column. They do not depend on the order in which cells are added or counts are merged.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -54,38 +54,30 @@ impl SpellingCounts {
     /// Adds the first `rows` cells of a column. `origins` says which loaded row each came from.
     pub fn add_column(&mut self, column: &Column, rows: usize, origins: &Column, subject: &str) {
         let origin = |row: usize| match origins {
-            _ if origins.is_null(row) => NO_ORIGIN,
-            Column::Number(origins) => origins.mantissas[row],
+            Column::Number(origins) if origins.mantissas[row] != Numbers::NULL => origins.mantissas[row],
+            Column::Number(_) | Column::Constant(Value::Null) => NO_ORIGIN,
             _ => origins.value(row).as_whole().unwrap_or(NO_ORIGIN),
         };
-        match column {
-            // Most columns hold only numbers. The ranking has to parse them anyway, so this costs little.
-            Column::Text(texts) if let Some(numbers) = texts.numbers() => {
-                let known = || (0..rows).filter(|&row| !texts.slices[row].is_null());
-                let Some(earliest) = known().map(origin).min() else { return };
-                let text =
-                    known().filter(|&row| origin(row) == earliest).filter_map(|row| texts.get(row)).min();
-                let cells = known().count() as u64;
-                let count =
-                    self.add_cells(Spelling::Number, cells, earliest, text.unwrap_or_default(), subject);
-                let mut seen = Vec::new();
-                for mantissa in known().map(|row| numbers.mantissas[row]) {
-                    if count.distinct.len() == MAX_DISTINCT {
-                        break;
-                    }
-                    if !seen.contains(&mantissa) {
-                        seen.push(mantissa);
-                        count.add_distinct(&Number::from_scaled(mantissa, numbers.scale).to_string());
-                    }
-                }
+        let Column::Text(texts) = column else {
+            for row in 0..rows {
+                match column.text(row) {
+                    Some(text) => self.add_text(text, origin(row), subject),
+                    None => self.add_other(&column.value(row), origin(row), subject),
+                };
             }
-            _ => {
-                for row in 0..rows {
-                    match column.text(row) {
-                        Some(text) => self.add_text(text, origin(row), subject),
-                        None => self.add_other(&column.value(row), origin(row), subject),
-                    };
-                }
+            return;
+        };
+        for (spelling, rows) in rows_by_spelling(texts, rows) {
+            let rows = rows.iter().map(|&row| row as usize);
+            let Some(earliest) = rows.clone().map(origin).min() else { continue };
+            let text =
+                rows.clone().filter(|&row| origin(row) == earliest).filter_map(|row| texts.get(row)).min();
+            let count =
+                self.add_cells(spelling, rows.len() as u64, earliest, text.unwrap_or_default(), subject);
+            match (texts.numbers(), texts.dictionary()) {
+                (Some(numbers), _) => count.add_distinct_rows(texts, rows, |row| numbers.mantissas[row]),
+                (_, Some(dictionary)) => count.add_distinct_rows(texts, rows, |row| dictionary.codes[row]),
+                _ => count.add_distinct_rows(texts, rows, |row| texts.bytes(row)),
             }
         }
     }
@@ -100,13 +92,7 @@ impl SpellingCounts {
 
     #[inline]
     fn add_text(&mut self, text: &str, origin: i64, subject: &str) {
-        let count = self.add_cells(Spelling::of(text), 1, origin, text, subject);
-        if count.distinct.len() < MAX_DISTINCT {
-            match ParsedText::of(text) {
-                ParsedText::Number(number) => count.add_distinct(&number.to_string()),
-                _ => count.add_distinct(text),
-            }
-        }
+        self.add_cells(Spelling::of(text), 1, origin, text, subject).add_distinct_cell(text);
     }
 
     /// A bool, list or record from JSON counts as a word.
@@ -207,7 +193,69 @@ impl SpellingCounts {
     }
 }
 
+/// The rows that have each spelling. Null has none.
+fn rows_by_spelling(texts: &Texts, rows: usize) -> Vec<(Spelling, Vec<u32>)> {
+    if let Some(spelling) = Spelling::of_all(texts) {
+        let mut known: Vec<_> = (0..rows as u32).collect();
+        if texts.slices.iter().fold(false, |has_null, slice| has_null | slice.is_null()) {
+            known.retain(|&row| !texts.slices[row as usize].is_null());
+        }
+        return vec![(spelling, known)];
+    }
+    let spell = |texts: &Texts| texts.iter().map(|text| text.map(Spelling::of)).collect::<Vec<_>>();
+    let spellings = match texts.small_dictionary() {
+        Some(dictionary) => {
+            let of_entry = spell(&dictionary.entries);
+            dictionary.codes.iter().map(|&code| of_entry[code as usize]).collect()
+        }
+        None => spell(texts),
+    };
+    let mut groups: Vec<(Spelling, Vec<u32>)> = Vec::new();
+    for (row, spelling) in (0..rows as u32).zip(spellings) {
+        let Some(spelling) = spelling else { continue };
+        match groups.iter_mut().find(|(other, _)| *other == spelling) {
+            Some((_, rows)) => rows.push(row),
+            None => groups.push((spelling, vec![row])),
+        }
+    }
+    groups
+}
+
 impl Count {
+    /// Adds the different cells among these rows. Rows that have the same `key` must have the same value.
+    fn add_distinct_rows<K: Copy + PartialEq>(
+        &mut self,
+        texts: &Texts,
+        rows: impl Iterator<Item = usize>,
+        key: impl Fn(usize) -> K,
+    ) {
+        let mut seen = Vec::new();
+        for row in rows {
+            if self.distinct.len() == MAX_DISTINCT {
+                return;
+            }
+            // Comparing with all keys is faster than stopping at the right one, which is hard to predict.
+            let key = key(row);
+            if !seen.iter().fold(false, |is_seen, other| is_seen | (*other == key)) {
+                // One value may have any number of keys, and the search must stay short.
+                if seen.len() < MAX_DISTINCT {
+                    seen.push(key);
+                }
+                self.add_distinct_cell(texts.get(row).unwrap_or_default());
+            }
+        }
+    }
+
+    /// Two spellings of one number count as one value.
+    fn add_distinct_cell(&mut self, text: &str) {
+        if self.distinct.len() < MAX_DISTINCT {
+            match ParsedText::of(text) {
+                ParsedText::Number(number) => self.add_distinct(&number.to_string()),
+                _ => self.add_distinct(text),
+            }
+        }
+    }
+
     fn add_distinct(&mut self, text: &str) {
         if self.distinct.len() < MAX_DISTINCT && !self.distinct.iter().any(|known| known == text) {
             self.distinct.push(text.into());

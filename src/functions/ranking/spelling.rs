@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
+use crate::data::Texts;
 use crate::data::order::ParsedText;
 
 /// How a cell is written. If a column has several spellings that are errors, the first in this list is
@@ -113,8 +114,50 @@ static PATTERNS: LazyLock<(Vec<Spelling>, RegexSet)> = LazyLock::new(|| {
     (patterns.map(|(spelling, _)| spelling).into(), set.expect("the patterns are valid"))
 });
 
+/// The starts of the months, the weekdays and the currencies. No other pattern starts with an ASCII letter.
+#[rustfmt::skip]
+const PATTERN_STARTS: [&str; 28] = [
+    "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec", "mon", "tue", "wed", "thu",
+    "fri", "sat", "sun", "usd", "eur", "gbp", "chf", "jpy", "cny", "inr", "rs", "kr",
+];
+
+/// For each letter, a bit for each byte that follows it at the start of a marker or of a pattern. Both are
+/// reduced to five bits, which also removes the difference between the letter cases.
+static SPECIAL_STARTS: LazyLock<[u32; 32]> = LazyLock::new(|| {
+    let mut bits = [0; 32];
+    for start in MARKERS.iter().chain(&PATTERN_STARTS).map(|start| start.as_bytes()) {
+        bits[usize::from(start[0] % 32)] |= 1 << (start[1] % 32);
+    }
+    bits
+});
+
+/// Whether the first bytes of a text are enough to show that it is a word. They are for most names and ids.
+#[inline]
+fn starts_as_word(text: &[u8]) -> bool {
+    let [first, second, ref rest @ ..] = *text else {
+        return text.first().is_some_and(u8::is_ascii_alphabetic);
+    };
+    // One or two letters may belong to the sign of a currency, as in `US$`.
+    let may_be_sign = |byte: u8| byte == b'$' || !byte.is_ascii();
+    first.is_ascii_alphabetic()
+        && SPECIAL_STARTS[usize::from(first % 32)] & 1 << (second % 32) == 0
+        && !may_be_sign(second)
+        && !rest.first().is_some_and(|&third| may_be_sign(third))
+}
+
 impl Spelling {
+    /// The spelling of all cells of a column, if they are all numbers or all ISO times. Whatever ranks the
+    /// column has to parse it anyway, so this costs little.
+    pub fn of_all(texts: &Texts) -> Option<Self> {
+        if texts.numbers().is_some() { Some(Self::Number) } else { texts.times().map(|_| Self::IsoTime) }
+    }
+
+    #[inline]
     pub fn of(text: &str) -> Self {
+        if starts_as_word(text.as_bytes()) { Self::Word } else { Self::of_whole_text(text) }
+    }
+
+    fn of_whole_text(text: &str) -> Self {
         match ParsedText::of(text) {
             ParsedText::Number(_) => Self::Number,
             ParsedText::Time(..) => Self::IsoTime,
@@ -158,6 +201,25 @@ impl Spelling {
 #[cfg(test)]
 mod tests {
     use super::Spelling::{self, *};
+
+    #[test]
+    fn the_start_of_a_text_never_misleads() {
+        let letters = || ('a'..='z').chain('A'..='Z').chain(['/', '.', '$', '€', ' ', '5']).map(String::from);
+        let thirds: Vec<_> = letters().chain([String::new()]).collect();
+        for first in letters() {
+            for second in letters() {
+                for (third, end) in
+                    thirds.iter().flat_map(|third| ["", "5", " 5, 2024", ", 5 Jan"].map(|end| (third, end)))
+                {
+                    let text = format!("{first}{second}{third}{end}");
+                    assert_eq!(Spelling::of(&text), Spelling::of_whole_text(&text), "{text}");
+                }
+            }
+        }
+        for marker in super::MARKERS {
+            assert_eq!(Spelling::of(&marker.to_uppercase()), Marker);
+        }
+    }
 
     #[test]
     fn knows_how_people_write() {

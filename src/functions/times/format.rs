@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use jiff::fmt::strtime::BrokenDownTime;
 
+use super::fixed_format::FixedFormat;
 use super::read::from_seconds;
 use super::zones::{Zone, at_offset, in_written_zone, read_offset};
 use crate::data::{Number, Time, TimeKind};
@@ -29,6 +30,7 @@ pub struct Format<'a> {
     text: &'a str,
     /// The letter of each directive such as `%Y` or `%:z`, and where the directive is.
     directives: Vec<(u8, Range<usize>)>,
+    fixed: Option<FixedFormat>,
 }
 
 impl<'a> Format<'a> {
@@ -60,12 +62,17 @@ impl<'a> Format<'a> {
             return Err(Error::new(format!("`{letters}` means nothing in the time format {}", quote(text)))
                 .with_help(FORMAT_HELP));
         }
-        Ok(Self { text, directives })
+        Ok(Self { text, directives, fixed: FixedFormat::new(text) })
     }
 
     pub fn write(&self, time: Time, zone: &Zone, output: &mut String) -> Result<()> {
         // A date is the same day in every zone, so it stands for the start of that day there.
         let instant = if time.kind() == TimeKind::Date { zone.instant_of(time)? } else { time };
+        if let Some(fixed) = &self.fixed
+            && zone.clock_at(instant).is_ok_and(|clock| fixed.write(clock, output).is_some())
+        {
+            return Ok(());
+        }
         let (zoned, years) = zone.zoned(instant);
         let mut parts = BrokenDownTime::from(&zoned);
         let written = if years == 0 {
@@ -86,6 +93,9 @@ impl<'a> Format<'a> {
     /// Reads a date, a datetime or an instant, whichever the text shows. `zone` resolves an abbreviation like
     /// CST.
     pub fn read(&self, text: &str, zone: Option<&Zone>) -> Result<Time> {
+        if let Some(time) = self.fixed.as_ref().and_then(|fixed| fixed.read(text)) {
+            return Ok(time);
+        }
         if self.text.trim_ascii() == "%s" {
             return from_seconds(Number::parse(text).map_err(|_| self.mismatch(text, "it is not a number"))?);
         }
@@ -290,4 +300,46 @@ pub fn to_strftime(pattern: &str) -> Option<String> {
         pattern.as_bytes().windows(2).any(|pair| pair[0] == pair[1] && pair[0].is_ascii_alphabetic());
     let is_pattern = has_pair || pattern.contains(['/', '-', '.']);
     if is_pattern && format.contains('%') { Some(format) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::samples::Sampler;
+    use crate::data::{Type, Value};
+
+    #[test]
+    fn formats_of_fixed_width_agree_with_the_general_code() {
+        let mut fast_reads = 0;
+        for seed in 0..30_000 {
+            let mut sampler = Sampler::new(seed);
+            let mut parts = vec!["%Y", sampler.choose(&["%m", "%b"]), "%d", "%H", "%M", "%S"];
+            parts.truncate(sampler.choose(&[2, 3, 3, 4, 5, 6]));
+            sampler.random.shuffle(&mut parts);
+            let mut text = parts.join(sampler.choose(&["", "-", " ", "/", "T", "0", "%%"]));
+            text += sampler.choose(&["", "", " %z", "%z", " %T", "%F", " "]);
+            let fast = Format::new(&text).unwrap();
+            let general = Format { fixed: None, ..Format::new(&text).unwrap() };
+
+            let ty = sampler.choose(&[Type::Date, Type::DateTime, Type::Time]);
+            let Value::Time(time) = sampler.value(&ty) else { continue };
+            let zone = Zone::named(sampler.choose(&["UTC", "America/Sao_Paulo", "+05:30"])).unwrap();
+            let write = |format: &Format| {
+                let mut output = String::new();
+                format.write(time, &zone, &mut output).map(|()| output)
+            };
+            assert_eq!(write(&fast), write(&general), "{time} as {text}");
+
+            let Ok(mut written) = write(&general) else { continue };
+            if sampler.random.bool() {
+                let position = sampler.random.usize(..written.len());
+                written
+                    .replace_range(position..=position, sampler.choose(&["", "0", "3", "6", "9", " ", "x"]));
+            }
+            let read = |format: &Format| format.read(written.trim_ascii(), None).map(|time| time.to_string());
+            assert_eq!(read(&fast), read(&general), "{written} as {text}");
+            fast_reads += usize::from(fast.fixed.is_some_and(|fixed| fixed.read(&written).is_some()));
+        }
+        assert!(fast_reads > 2000, "{fast_reads}");
+    }
 }

@@ -1,17 +1,18 @@
 //! Functions on dates and times.
 
+mod fixed_format;
 mod format;
 mod read;
 mod zones;
 
-use jiff::civil::DateTime;
+use std::sync::Arc;
 
 use self::format::Format;
 use self::zones::Zone;
 use super::FunctionProperty::*;
-use super::adapter::KernelCall;
+use super::adapter::{Arguments, KernelCall};
 use super::{Function, GivenTypes, Help, Signature};
-use crate::data::{Column, Number, Time, TimeKind, Type, Value};
+use crate::data::{Column, Number, Numbers, Time, TimeKind, Type, Value};
 use crate::error::{Error, Result};
 
 const TOPIC: &str = "Times";
@@ -23,7 +24,7 @@ macro_rules! part {
             .summary($summary)
             .example(concat!($name, r#"(time("2024-03-09 14:30"))"#), $printed)
             .types(|given| accept_time(given, 1, Type::Number))
-            .kernel(|call| part(call, |time| $part(time).into()))
+            .kernel(|call| part(call, |time| i64::from(($part)(time))))
             .properties(&[CanFail, TakesZone])
     };
 }
@@ -62,22 +63,26 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .types(|given| accept_time(given, 2, Type::Text))
         .kernel(format_time)
         .properties(&[CanFail, TakesFormat, TakesZone, NeedsFormat]),
-    part!("year", "The year.", "2024", DateTime::year),
-    part!("month", "The month, from 1 to 12.", "3", DateTime::month),
-    part!("day", "The day of the month, from 1 to 31.", "9", DateTime::day),
-    part!("hour", "The hour, from 0 to 23.", "14", DateTime::hour),
-    part!("minute", "The minute, from 0 to 59.", "30", DateTime::minute),
+    part!("year", "The year.", "2024", |time: Time| time.date().0),
+    part!("month", "The month, from 1 to 12.", "3", |time: Time| time.date().1),
+    part!("day", "The day of the month, from 1 to 31.", "9", |time: Time| time.date().2),
+    part!("hour", "The hour, from 0 to 23.", "14", |time: Time| time.time_of_day().0),
+    part!("minute", "The minute, from 0 to 59.", "30", |time: Time| time.time_of_day().1),
     part!("weekday", "The day of the week, from 1 for Monday to 7 for Sunday.", "6", weekday),
     Help::new(TOPIC, "epoch", "epoch(time)")
         .summary("The seconds since the start of 1970, with any fraction.")
         .example(r#"epoch(time("1970-01-02"))"#, "86400")
         .types(|given| given.accept(&[Type::Time], Type::Number))
         // Every time fits in a number, so this cannot fail.
-        .kernel(|call| call.each(|time: Time| Number::new(time.as_nanoseconds(), 9).ok())),
+        .kernel(|call| match &call.arguments[0] {
+            Column::Time(seconds, _) => Column::Number(seconds.clone()),
+            _ => call.each(|time: Time| Number::new(time.as_nanoseconds(), 9).ok()),
+        }),
 ];
 
-fn weekday(time: DateTime) -> i8 {
-    time.weekday().to_monday_one_offset()
+/// The first day of 1970 was a Thursday.
+fn weekday(time: Time) -> i64 {
+    (time.as_days() + 3).rem_euclid(7) + 1
 }
 
 /// Accepts text or a time, then perhaps a format and a zone.
@@ -156,23 +161,66 @@ fn format_or_zone(text: &str) -> (Option<&str>, Option<&str>) {
 struct LastParsed<'a, T>(Option<(&'a str, T)>);
 
 impl<'a, T> LastParsed<'a, T> {
+    #[inline]
     fn get(&mut self, text: &'a str, make: impl FnOnce(&'a str) -> Result<T>) -> Result<&T> {
-        let entry = match self.0.take() {
-            Some((last_text, parsed)) if last_text == text => (text, parsed),
-            _ => (text, make(text)?),
+        // A constant has the same address in every row, which saves comparing its bytes.
+        self.0.take_if(|(last_text, _)| !std::ptr::eq(*last_text, text) && *last_text != text);
+        let (_, parsed) = match &mut self.0 {
+            Some(entry) => entry,
+            empty => empty.insert((text, make(text)?)),
         };
-        let (_, parsed) = self.0.insert(entry);
         Ok(parsed)
     }
 }
 
-/// A value as a time. Text is read in ISO form, and blank text gives `None`.
-fn to_time(value: &Value) -> Result<Option<Time>> {
-    match value {
-        Value::Time(time) => Ok(Some(*time)),
-        Value::Text(text, _) => unless_blank(text, read::iso),
-        other => read::iso(&other.to_string()).map(Some),
+/// The first argument of a function on times.
+enum Given<'a> {
+    Time(Time),
+    Text(&'a str),
+    Other(Value),
+}
+
+impl<'a> Arguments<'a> for Given<'a> {
+    #[inline]
+    fn read(columns: &'a [Column], row: usize) -> Option<Self> {
+        let column = &columns[0];
+        let time_or_text = column.time(row).map(Self::Time).or_else(|| column.text(row).map(Self::Text));
+        time_or_text.or_else(|| Value::read(columns, row).map(Self::Other))
     }
+}
+
+/// Text is read in ISO form, and blank text gives `None`.
+#[inline]
+fn to_time(given: &Given) -> Result<Option<Time>> {
+    match given {
+        Given::Time(time) => Ok(Some(*time)),
+        Given::Text(text) => unless_blank(text, read::iso),
+        Given::Other(value) => read::iso(&value.to_string()).map(Some),
+    }
+}
+
+/// The arguments, with the first read as times if it is all ISO text. Other calls then share that work.
+fn with_times_read(arguments: &[Column]) -> Vec<Column> {
+    let mut arguments = arguments.to_vec();
+    if let Column::Text(texts) = &arguments[0]
+        && let Some(times) = texts.times()
+    {
+        arguments[0] = times.clone();
+    }
+    arguments
+}
+
+/// The loop over a column of times, for a function that gives an integer.
+#[inline]
+fn each_time(seconds: &Numbers, kind: TimeKind, function: impl Fn(Time) -> i64) -> Vec<i64> {
+    let unless_null = |&mantissa: &i64| {
+        if mantissa == Numbers::NULL {
+            mantissa
+        } else {
+            function(Time::from_scaled(mantissa, seconds.scale, kind))
+        }
+    };
+    seconds.mantissas.iter().map(unless_null).collect()
 }
 
 fn unless_blank(text: &str, read: impl FnOnce(&str) -> Result<Time>) -> Result<Option<Time>> {
@@ -182,25 +230,30 @@ fn unless_blank(text: &str, read: impl FnOnce(&str) -> Result<Time>) -> Result<O
     }
 }
 
-fn part(call: KernelCall, part: fn(DateTime) -> i64) -> Column {
-    if call.arguments.len() == 1 {
-        return call.try_each(|value: Value| Ok(to_time(&value)?.map(|time| part(time.to_civil()))));
-    }
+fn part(call: KernelCall, part: impl Fn(Time) -> i64) -> Column {
+    let arguments = with_times_read(call.arguments);
+    let call = KernelCall { arguments: &arguments, ..call };
     let mut zones = LastParsed(None);
-    call.try_each(|(value, zone): (Value, &str)| {
-        let zone = zones.get(zone, Zone::named)?;
-        to_time(&value)?.map(|time| Ok(part(zone.clock_at(time)?.to_civil()))).transpose()
-    })
+    match call.arguments {
+        [Column::Time(seconds, kind)] => Column::integers(each_time(seconds, *kind, part)),
+        [_] => call.try_each(|given: Given| Ok(to_time(&given)?.map(&part))),
+        _ => call.try_each(|(given, zone): (Given, &str)| {
+            let zone = zones.get(zone, Zone::named)?;
+            to_time(&given)?.map(|time| Ok(part(zone.clock_at(time)?))).transpose()
+        }),
+    }
 }
 
 fn format_time(call: KernelCall) -> Column {
-    let mut arguments = call.arguments.to_vec();
+    let mut arguments = with_times_read(call.arguments);
     arguments.resize(3, Column::Constant(Value::text("UTC")));
     let mut formats = LastParsed(None);
     let mut zones = LastParsed(None);
     // Times are read first, so that blank text gives null.
-    let reading = KernelCall { arguments: &arguments, rows: call.rows, faults: call.faults };
-    arguments[0] = reading.try_each(|(value, _): (Value, (&str, &str))| to_time(&value));
+    if !matches!(arguments[0], Column::Time(..)) {
+        let reading = KernelCall { arguments: &arguments, rows: call.rows, faults: call.faults };
+        arguments[0] = reading.try_each(|(given, _): (Given, (&str, &str))| to_time(&given));
+    }
     KernelCall { arguments: &arguments, ..call }.write_each(
         |(time, (format, zone)): (Time, (&str, &str)), output| {
             formats.get(format, Format::new)?.write(time, zones.get(zone, Zone::named)?, output)
@@ -212,25 +265,29 @@ fn format_time(call: KernelCall) -> Column {
 fn convert(call: KernelCall, kind: TimeKind) -> Column {
     let mut readers = (LastParsed(None), LastParsed(None));
     match call.arguments {
-        [Column::Text(_)] => {
-            call.try_each(|text: &str| Ok(unless_blank(text, read::iso)?.map(|time| time.with_kind(kind))))
-        }
-        [_] => call.try_each(|value: Value| Ok(to_time(&value)?.map(|time| time.with_kind(kind)))),
+        [_] => match &with_times_read(call.arguments)[0] {
+            Column::Time(seconds, from) if kind == TimeKind::Date => {
+                let mantissas = each_time(seconds, *from, |time| time.with_kind(kind).as_seconds());
+                Column::Time(Arc::new(Numbers { mantissas, scale: 0 }), kind)
+            }
+            Column::Time(seconds, _) => Column::Time(seconds.clone(), kind),
+            _ => call.try_each(|given: Given| Ok(to_time(&given)?.map(|time| time.with_kind(kind)))),
+        },
         [_, _] => {
             let mut meanings = LastParsed(None);
-            call.try_each(|(value, second): (Value, &str)| {
+            call.try_each(|(given, second): (Given, &str)| {
                 let (format, zone) = *meanings.get(second, |text| Ok(format_or_zone(text)))?;
-                convert_one(&value, format, zone, kind, &mut readers)
+                convert_one(&given, format, zone, kind, &mut readers)
             })
         }
-        _ => call.try_each(|(value, (format, zone)): (Value, (&str, &str))| {
-            convert_one(&value, Some(format), Some(zone), kind, &mut readers)
+        _ => call.try_each(|(given, (format, zone)): (Given, (&str, &str))| {
+            convert_one(&given, Some(format), Some(zone), kind, &mut readers)
         }),
     }
 }
 
 fn convert_one<'a>(
-    value: &Value,
+    given: &Given,
     format: Option<&'a str>,
     zone: Option<&'a str>,
     kind: TimeKind,
@@ -238,10 +295,10 @@ fn convert_one<'a>(
 ) -> Result<Option<Time>> {
     let format = format.map(|format| formats.get(format, Format::new)).transpose()?;
     let zone = zone.map(|zone| zones.get(zone, Zone::named)).transpose()?;
-    let time = match (value, format) {
-        (Value::Text(text, _), Some(format)) => unless_blank(text, |text| format.read(text, zone))?,
+    let time = match (given, format) {
+        (Given::Text(text), Some(format)) => unless_blank(text, |text| format.read(text, zone))?,
         // A value that is already a time needs no format.
-        _ => to_time(value)?,
+        _ => to_time(given)?,
     };
     let Some(time) = time else { return Ok(None) };
     Ok(Some(match zone {

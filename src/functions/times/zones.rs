@@ -80,6 +80,9 @@ impl Zone {
         if time.kind() == TimeKind::Date {
             return Ok(time);
         }
+        if self.0 == TimeZone::UTC {
+            return Ok(time.with_kind(TimeKind::DateTime));
+        }
         let (instant, _) = timestamp(time);
         time.add_seconds(self.0.to_offset(instant).seconds().into(), TimeKind::DateTime)
     }
@@ -87,7 +90,10 @@ impl Zone {
     /// The instant at which a clock in this zone shows a time. If the clock shows it twice, this is the first.
     /// If the clock jumps over it, it is read by the clock before the jump. Python and Java do the same.
     pub fn instant_of(&self, time: Time) -> Result<Time> {
-        if time.kind() == TimeKind::Instant { Ok(time) } else { at_offset(time, self.offsets(time)[0]) }
+        if time.kind() == TimeKind::Instant || self.0 == TimeZone::UTC {
+            return Ok(time.with_kind(TimeKind::Instant));
+        }
+        at_offset(time, self.offsets(time)[0])
     }
 
     /// The offsets before and after a time on the clock. They differ only while the clock is being changed.

@@ -4,6 +4,8 @@ mod aggregates;
 mod calls;
 mod operators;
 mod ranking;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
