@@ -22,6 +22,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> u8 {
     with_script(&arguments.script, &arguments.engine, |session, script| {
+        session.expect_last_script();
         let plans = plan_statements(session, script)?;
         print(explain(session, plans, arguments.format)?)
     })

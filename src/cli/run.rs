@@ -74,6 +74,7 @@ pub fn run(arguments: &Arguments) -> u8 {
         let outcome = if arguments.peek {
             peek::run(session, &script.text, &mut printer, progress_observer)
         } else {
+            session.expect_last_script();
             session.run_with(&script.text, &mut printer, progress_observer)
         };
         let summaries = printer.summaries;

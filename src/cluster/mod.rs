@@ -22,7 +22,7 @@ use self::messages::TaskSink;
 use self::stages::run_on_workers;
 use self::task_specs::{PendingStage, plan_tasks};
 use self::transfer::{MAX_TRANSFER_BYTES, fetch};
-use crate::engine::{Blocks, Context, Executor, Operator, PhysicalNode, RightSide, StageInput};
+use crate::engine::{BlockWriter, Blocks, Context, Executor, Operator, PhysicalNode, RightSide, StageInput};
 use crate::engine::{
     PhysicalStage, Sink, StageOutput, Tasks, bytes_in, group_blocks, run_tasks, task_for_each,
 };
@@ -106,6 +106,17 @@ impl Executor for Spark {
             return Ok(Some(RightSide::Rows(right.clone())));
         }
         Ok(None)
+    }
+
+    fn fetch(&self, context: &Context, job: usize, blocks: &Blocks) -> Result<Blocks> {
+        let writer = BlockWriter::new(context, job);
+        let mut fetched = Blocks::new();
+        for group in group_blocks(blocks, MAX_TRANSFER_BYTES) {
+            for batch in fetch(&self.connection, context, &group)? {
+                fetched.push(writer.write(&batch)?);
+            }
+        }
+        Ok(fetched)
     }
 
     fn stream(&self, context: &Context, job: usize, stream: &Stream, tasks: Tasks) -> Result<StageOutput> {

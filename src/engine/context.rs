@@ -85,6 +85,12 @@ impl<'a> Context<'a> {
         error.locate(|origin| self.engine.places.locate(origin))
     }
 
+    /// Forgets all counts, so that the statement can start again.
+    pub(super) fn reset(&self) {
+        *lock(&self.report) = Report::default();
+        self.statistics.clear();
+    }
+
     /// What happened, whether the statement succeeded or not.
     pub fn finish(self) -> Report {
         let mut report = std::mem::take(&mut *lock(&self.report));

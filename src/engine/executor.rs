@@ -18,8 +18,15 @@ pub trait Executor: Sync {
 
     /// Prepares the right side of a join for all map tasks. `None` means that it is too large for that.
     fn broadcast(&self, context: &Context, layout: JoinLayout, right: &Blocks) -> Result<Option<RightSide>> {
-        let table = join::build_table(context, layout, right, context.memory().max_join_table)?;
-        Ok(table.map(RightSide::Table))
+        if !join::fits_in_table(layout, right, context.memory().max_join_table) {
+            return Ok(None);
+        }
+        Ok(Some(RightSide::Table(join::build_table(context, layout, right)?)))
+    }
+
+    /// The same rows, in blocks that this process can read.
+    fn fetch(&self, _context: &Context, _job: usize, blocks: &Blocks) -> Result<Blocks> {
+        Ok(blocks.clone())
     }
 
     /// Pipes the rows of the tasks through other programs. The core cannot start a process by itself.

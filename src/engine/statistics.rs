@@ -73,6 +73,11 @@ impl Statistics {
         }
     }
 
+    pub(super) fn clear(&self) {
+        lock(&self.tries).clear();
+        lock(&self.ranking_counts).clear();
+    }
+
     /// Adds the counts of a task that ran in another process.
     pub fn add(&self, task: usize, other: &Self) {
         self.add_ranking_counts(&lock(&other.ranking_counts));

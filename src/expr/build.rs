@@ -31,6 +31,14 @@ pub fn not(test: Expr) -> Expr {
     Expr::new(Operation::Not, vec![test], Type::Bool, span)
 }
 
+/// Joins the tests with `and`. Returns `None` if there are none.
+pub fn all_of(tests: impl IntoIterator<Item = Expr>) -> Option<Expr> {
+    tests.into_iter().reduce(|first, second| {
+        let span = first.span.to(second.span);
+        Expr::new(Operation::And, vec![first, second], Type::Bool, span)
+    })
+}
+
 pub fn join_key(value: Expr) -> Expr {
     let ty = value.ty.clone();
     let span = value.span;

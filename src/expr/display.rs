@@ -60,6 +60,7 @@ impl Display for Expr {
             Operation::CheckOrder(_) | Operation::JoinKey | Operation::Shared(_) => operands[0].to_string(),
             Operation::Arithmetic(operator) | Operation::Compare(operator) => infix(operator.symbol()),
             Operation::In(_) => infix("in"),
+            Operation::HasKey(test) => format!("{} in key filter {}", operands[0].as_operand(), test.number),
             Operation::Matches => infix("~"),
             Operation::And => infix("and"),
             Operation::Or => infix("or"),

@@ -29,6 +29,7 @@ impl PartialEq for Operation {
             }
             CheckOrder(left) => matches!(other, CheckOrder(right) if left == right),
             Shared(left) => matches!(other, Shared(right) if left == right),
+            HasKey(left) => matches!(other, HasKey(right) if left.number == right.number),
             Call(left) => matches!(other, Call(right) if left == right),
             Summarize(left) => matches!(other, Summarize(right) if left == right),
             Lambda(left, _) => matches!(other, Lambda(right, _) if left == right),

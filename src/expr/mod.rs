@@ -12,12 +12,14 @@ mod evaluate;
 mod failures;
 mod indexing;
 mod join_key;
+mod key_filter;
 mod lambdas;
 mod needs;
 mod order_check;
 mod part;
 mod repeats;
 mod sharing;
+mod whole_keys;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,8 +29,10 @@ pub use compare::Members;
 pub use convert::value as convert_value;
 pub use evaluate::{FailedAggregates, evaluate_all};
 pub use indexing::integer_range;
+pub use key_filter::{KeyFilter, KeyTest};
 pub use order_check::{OrderCheck, Ranking, RankingCounts};
 pub use sharing::share_repeated_parts;
+pub use whole_keys::{NOT_WHOLE, whole_keys};
 
 use serde::{Deserialize, Serialize};
 
@@ -98,6 +102,8 @@ pub enum Operation {
     JoinKey,
     /// Gives its operand. Operands with the same number are equal, so a batch computes only the first of them.
     Shared(usize),
+    /// Whether the operand may be among the keys of the other side of a join.
+    HasKey(KeyTest),
     Call(&'static Function),
     /// An aggregate over the items of a list, as in `xs.sum()`.
     Summarize(&'static Aggregate),
@@ -133,8 +139,12 @@ pub struct RuntimeValue {
     pub value: Result<Value>,
 }
 
-/// The runtime values that are known so far, by their numbers.
-pub type RuntimeValues = BTreeMap<usize, Result<Value>>;
+/// The runtime values and the key filters that are known so far, by their numbers.
+#[derive(Default)]
+pub struct RuntimeValues {
+    pub values: BTreeMap<usize, Result<Value>>,
+    pub key_filters: BTreeMap<usize, Arc<KeyFilter>>,
+}
 
 impl RuntimeValue {
     pub fn new(number: usize, name: String) -> Self {
@@ -213,14 +223,16 @@ impl Expr {
         }
     }
 
-    /// Fills in each runtime value of this expression that is known.
-    pub fn fill_runtime_values(&mut self, values: &RuntimeValues) {
-        self.rewrite(&mut |part| {
-            if let Operation::RuntimeValue(runtime_value) = &mut part.operation
-                && let Some(value) = values.get(&runtime_value.number)
-            {
-                runtime_value.value = value.clone();
+    /// Fills in each runtime value and key filter of this expression that is known.
+    pub fn fill_runtime_values(&mut self, known: &RuntimeValues) {
+        self.rewrite(&mut |part| match &mut part.operation {
+            Operation::RuntimeValue(runtime_value) => {
+                if let Some(value) = known.values.get(&runtime_value.number) {
+                    runtime_value.value = value.clone();
+                }
             }
+            Operation::HasKey(test) => test.filter = known.key_filters.get(&test.number).cloned(),
+            _ => {}
         });
     }
 
@@ -229,6 +241,23 @@ impl Expr {
         let mut copy = self.clone();
         copy.fill_runtime_values(values);
         copy
+    }
+
+    /// A copy that reads each field, and its origin, from another column.
+    pub fn with_columns(&self, new_column: impl Fn(usize) -> usize) -> Self {
+        let mut copy = self.clone();
+        copy.rewrite(&mut |part| {
+            if let Operation::Field { index, origin, .. } = &mut part.operation {
+                *index = new_column(*index);
+                *origin = origin.map(&new_column);
+            }
+        });
+        copy
+    }
+
+    /// The number of its operations.
+    pub fn size(&self) -> usize {
+        1 + self.operands.iter().map(Self::size).sum::<usize>()
     }
 
     /// Whether this or any expression inside it passes the test.

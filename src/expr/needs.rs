@@ -23,6 +23,18 @@ impl Expr {
         }
     }
 
+    /// The numbers of the runtime values that this reads.
+    pub fn runtime_values(&self) -> Vec<usize> {
+        let mut numbers = Vec::new();
+        self.any(&mut |expr| {
+            if let Operation::RuntimeValue(runtime_value) = &expr.operation {
+                numbers.push(runtime_value.number);
+            }
+            false
+        });
+        numbers
+    }
+
     /// The origin column of the first field in this that has one.
     pub fn origin(&self) -> Option<usize> {
         match self.operation {
@@ -42,7 +54,9 @@ impl Expr {
             Operation::CheckOrder(check) => !matches!(check, OrderCheck::Column(_)),
             Operation::Convert => !matches!(
                 (&self.operands[0].ty, &self.ty),
-                (_, Type::Text | Type::Auto) | (Type::Number, Type::Float)
+                (_, Type::Text | Type::Auto)
+                    | (Type::Number, Type::Float)
+                    | (Type::Date, Type::DateTime | Type::Time)
             ),
             Operation::Index => !matches!(self.operands[0].ty, Type::Record(_)),
             Operation::Part { value_is_part, .. } => {

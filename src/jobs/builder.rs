@@ -25,7 +25,13 @@ pub fn into_jobs(plan: &Plan) -> Program {
     let expected =
         if let End::Expect(expectation) = &plan.end { builder.flows(&expectation.rows) } else { Vec::new() };
     let flows = builder.flows(&plan.root);
-    Program { flows, end: plan.end.clone(), expected, output_width: plan.root.visible().count() }
+    Program {
+        flows,
+        end: plan.end.clone(),
+        expected,
+        output_width: plan.root.visible().count(),
+        fallback: None,
+    }
 }
 
 struct JobBuilder<'a> {
@@ -99,13 +105,19 @@ impl JobBuilder<'_> {
             Action::Union | Action::Step(_) => unreachable!("these add to the flows of their inputs"),
         };
 
-        Source::Job(Box::new(Job { inputs, work, span: node.span }))
+        Source::Job(Box::new(Job {
+            inputs,
+            work,
+            span: node.span,
+            is_order_observed: node.is_order_observed,
+        }))
     }
 
     fn shared(&mut self, number: usize) -> Arc<Shared> {
         if !self.lets.contains_key(&number) {
             let subplan = &self.subplans[number];
-            let shared = Shared { name: subplan.name.clone(), flows: self.flows(&subplan.root), number };
+            let flows = self.flows(&subplan.root);
+            let shared = Shared { name: subplan.name.clone(), flows, number, is_kept: subplan.is_kept };
             self.lets.insert(number, Arc::new(shared));
         }
         self.lets[&number].clone()
@@ -206,7 +218,7 @@ impl JobBuilder<'_> {
             key_count: join.left_keys.len(),
             nulls_match: join.nulls_match,
         };
-        (left, Work::Join(Join { right, layout }))
+        (left, Work::Join(Join { right, layout, passed_keys: join.passed_keys.clone() }))
     }
 }
 

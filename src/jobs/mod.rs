@@ -16,7 +16,7 @@ pub use outline::{NumberedJob, Outline};
 
 use crate::error::Span;
 use crate::expr::{Expr, RuntimeValue, RuntimeValues};
-use crate::plan::{Call, CallKind, End, Field, Limit, Load, Repeat, Step, Stream};
+use crate::plan::{Call, CallKind, End, Field, Limit, Load, PassedKeys, Repeat, Step, Stream};
 use crate::syntax::tree::JoinKind;
 
 /// The jobs of one statement.
@@ -29,6 +29,8 @@ pub struct Program {
     pub expected: Vec<Flow>,
     /// How many of the first columns are output. The others say which part a row goes to.
     pub output_width: usize,
+    /// If the optimizer has changed the order of the work: the same statement in the order of the script.
+    pub fallback: Option<Box<Program>>,
 }
 
 /// Rows from one source, and the steps that each of them goes through. In a list of flows, the rows of
@@ -73,6 +75,8 @@ pub struct Shared {
     pub name: String,
     pub flows: Vec<Flow>,
     pub number: usize,
+    /// Whether other statements may use the rows.
+    pub is_kept: bool,
 }
 
 /// A pipeline that is used as a value.
@@ -90,6 +94,8 @@ pub struct Job {
     pub inputs: Vec<Flow>,
     pub work: Work,
     pub span: Span,
+    /// If this is false, the job may give its rows in any order.
+    pub is_order_observed: bool,
 }
 
 #[derive(Debug)]
@@ -156,6 +162,7 @@ pub struct Join {
     /// The inputs of the job are its left side.
     pub right: Vec<Flow>,
     pub layout: JoinLayout,
+    pub passed_keys: PassedKeys,
 }
 
 /// The rows of each side have their own columns, and then their keys.

@@ -10,7 +10,9 @@ use crate::expr::{Expr, Operation};
 use crate::plan::{Action, Aggregation, Node, Role, Step};
 
 pub(super) fn apply(root: &mut Node, optimizer: &mut Optimizer) {
-    Pruner { optimizer, held: HashMap::new() }.prune(root, vec![true; root.fields.len()]);
+    let mut wanted = optimizer.wanted_columns.take().unwrap_or_else(|| vec![true; root.fields.len()]);
+    wanted.resize(root.fields.len(), false);
+    Pruner { optimizer, held: HashMap::new() }.prune(root, wanted);
 }
 
 struct Pruner<'a, 'plan> {
@@ -26,6 +28,10 @@ impl Pruner<'_, '_> {
             field.used = is_used;
         }
         self.note_unused(node);
+        // The value of a scalar is its first column.
+        self.optimizer
+            .columns_read_of_subplans
+            .extend(node.scalars.iter().map(|&number| (number, vec![true])));
         let needed_by_input = self.prune_expressions(node, &used);
         // The last input is pruned first, because a `HoldRows` learns from its second input what it needs of its
         // first.
@@ -89,17 +95,17 @@ impl Pruner<'_, '_> {
                     mark_columns(used, held);
                 }
             }
+            Action::LetRows(number) => {
+                let read = self.optimizer.columns_read_of_subplans.entry(*number);
+                mark_columns(used, read.or_insert_with(|| vec![false; used.len()]));
+            }
             Action::Repeat(_) | Action::Stream(_) => {
                 for needed in &mut needed_by_input {
                     needed.fill(true);
                 }
             }
-            Action::Load(_)
-            | Action::Range(..)
-            | Action::Items(_)
-            | Action::LetRows(_)
-            | Action::Take(_)
-            | Action::NumberRows => {}
+            Action::Load(_) | Action::Range(..) | Action::Items(_) | Action::Take(_) | Action::NumberRows => {
+            }
         }
         needed_by_input
     }

@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::binder::{BindResult, Binder};
-use super::limits::{check_let_value, expr_size};
+use super::limits::check_let_value;
 use super::names::{Definition, Entry, Names};
 use super::rows::{NamedExpr, PartialPlan};
 use super::{Action, Node, Subplan};
@@ -117,7 +117,7 @@ impl Binder<'_> {
         // Each `let` of a chain such as `let b = a + a` would be twice as large as the one before.
         // Text and lists are still copied, so that a value which really doubles is refused.
         let may_grow = matches!(value.ty, Type::Text | Type::List(_) | Type::Record(_));
-        if !self.scalars.is_empty() && !may_grow && expr_size(&value) > MAX_COPIED_NODES {
+        if !self.scalars.is_empty() && !may_grow && value.size() > MAX_COPIED_NODES {
             value = self.value_as_scalar(value, &entry.name)?;
         }
         check_let_value(&value, written.span)?;
@@ -133,7 +133,7 @@ impl Binder<'_> {
         let rows =
             PartialPlan::one_empty_row(span).project(vec![NamedExpr::new("value", value)], span, false)?;
         let root = rows.with_scalars(std::mem::take(&mut self.scalars)).node;
-        Ok(self.add_scalar(Subplan { name: name.into(), root, span, round: None }, ty))
+        Ok(self.add_scalar(Subplan { name: name.into(), root, span, round: None, is_kept: false }, ty))
     }
 
     /// Rows that come from a job or from standard input become a subplan, which runs once and is kept.
@@ -145,7 +145,8 @@ impl Binder<'_> {
         }
         self.require_all_fields(&rows);
         let span = rows.node.span;
-        let subplan = Subplan { name: name.into(), root: rows.node.clone(), span, round: None };
+        let subplan =
+            Subplan { name: name.into(), root: rows.node.clone(), span, round: None, is_kept: true };
         let number = self.planner.add_subplan(subplan);
         let node = Node::new(Action::LetRows(number), Vec::new(), rows.fields().to_vec(), span);
         PartialPlan { node: Arc::new(node), size: 1, ..rows }

@@ -81,15 +81,10 @@ pub fn check_plan_size(plan: &Plan) -> Result<()> {
 
 pub fn check_let_value(value: &Expr, span: Span) -> Result<()> {
     let is_huge = |constant| values_left(constant, &value.ty, MAX_VALUES_IN_CONSTANT).is_none();
-    if expr_size(value) > MAX_PLAN_NODES || value.as_constant().is_some_and(is_huge) {
+    if value.size() > MAX_PLAN_NODES || value.as_constant().is_some_and(is_huge) {
         return Err(too_large(span));
     }
     Ok(())
-}
-
-/// The number of nodes in an expression.
-pub fn expr_size(expr: &Expr) -> usize {
-    1 + expr.operands.iter().map(expr_size).sum::<usize>()
 }
 
 /// The number of item and member types inside a type.

@@ -26,6 +26,8 @@ pub struct Node {
     pub span: Span,
     /// Whether the stage has `try`, so that a row that fails is dropped.
     pub has_try: bool,
+    /// This becomes false when the optimizer finds that no later node can tell the order of the rows.
+    pub is_order_observed: bool,
 }
 
 /// Describes one column of a node's rows. A *field* is the name and the type, and a *column* is the values.
@@ -172,6 +174,17 @@ pub struct Join {
     pub left_keys: Vec<Expr>,
     pub right_keys: Vec<Expr>,
     pub nulls_match: bool,
+    /// The optimizer decides.
+    pub passed_keys: PassedKeys,
+}
+
+/// The keys of the side of a join that runs first, which filter the other side before its rows reach the join.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PassedKeys {
+    /// Whether the left side runs first.
+    pub from_left: bool,
+    /// For each key that has a filter, its position among the keys and the number of the filter.
+    pub filters: Vec<(usize, usize)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -230,6 +243,12 @@ impl Load {
     }
 }
 
+impl Join {
+    pub fn new(kind: JoinKind, left_keys: Vec<Expr>, right_keys: Vec<Expr>, nulls_match: bool) -> Self {
+        Self { kind, left_keys, right_keys, nulls_match, passed_keys: PassedKeys::default() }
+    }
+}
+
 impl Step {
     /// The expressions that it evaluates for each row.
     pub fn expressions(&self) -> &[Expr] {
@@ -255,7 +274,53 @@ impl Step {
 
 impl Node {
     pub fn new(action: Action, inputs: Vec<Arc<Node>>, fields: Vec<Field>, span: Span) -> Self {
-        Self { action, inputs, fields, scalars: Vec::new(), span, has_try: false }
+        Self { action, inputs, fields, scalars: Vec::new(), span, has_try: false, is_order_observed: true }
+    }
+
+    /// A node that keeps those rows of `input` that pass the test.
+    pub fn filter(input: Arc<Node>, test: Expr, span: Span) -> Self {
+        let fields = input.fields.clone();
+        Self::new(Action::Step(Step::Filter(test)), vec![input], fields, span)
+    }
+
+    /// The number of nodes in the tree below this one, with this one, but without those of subplans.
+    pub fn size(&self) -> usize {
+        1 + self.inputs.iter().map(|input| input.size()).sum::<usize>()
+    }
+
+    /// All the expressions that the node evaluates.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        match &self.action {
+            Action::Range(start, end) => vec![start, end],
+            Action::Items(list) => vec![list],
+            Action::Step(step) => step.expressions().iter().collect(),
+            Action::Aggregate(aggregation) | Action::Scan(aggregation) => {
+                let mut values: Vec<_> = aggregation.keys.iter().chain(&aggregation.results).collect();
+                for call in &aggregation.calls {
+                    values.extend(&call.arguments);
+                    if let CallKind::Fold(body) = &call.kind {
+                        values.push(body);
+                    }
+                }
+                values
+            }
+            Action::Sort(sort) => sort.keys.iter().map(|key| &key.value).collect(),
+            Action::Join(join) => join.left_keys.iter().chain(&join.right_keys).collect(),
+            Action::Load(_)
+            | Action::LetRows(_)
+            | Action::ReadHeldRows(_)
+            | Action::Take(_)
+            | Action::NumberRows
+            | Action::Union
+            | Action::HoldRows(_)
+            | Action::Repeat(_)
+            | Action::Stream(_) => Vec::new(),
+        }
+    }
+
+    /// `try` and the ranking check judge all the rows that come to them together, so none may be dropped early.
+    pub fn must_see_all_rows(&self) -> bool {
+        self.has_try || self.expressions().into_iter().any(Expr::has_ranking_check)
     }
 
     pub fn visible(&self) -> impl Iterator<Item = (usize, &Field)> + Clone {

@@ -29,6 +29,9 @@ impl Display for Plan {
 fn write_tree(formatter: &mut Formatter<'_>, node: &Node, depth: usize) -> fmt::Result {
     let prefix = if node.has_try { "try " } else { "" };
     write!(formatter, "{}{prefix}{}", "  ".repeat(depth), describe(&node.action))?;
+    if !node.is_order_observed {
+        write!(formatter, ", in any order")?;
+    }
     for number in &node.scalars {
         write!(formatter, " (reads #{number})")?;
     }
@@ -69,7 +72,12 @@ fn describe(action: &Action) -> String {
         Action::Join(join) => {
             let pairs = join.left_keys.iter().zip(&join.right_keys);
             let tests = pairs.map(|(left, right)| format!("{left} == {right}"));
-            format!("Join {:?} on ({})", join.kind, with_commas(tests))
+            let mut text = format!("Join {:?} on ({})", join.kind, with_commas(tests));
+            let side = if join.passed_keys.from_left { "left" } else { "right" };
+            for (_, number) in &join.passed_keys.filters {
+                text += &format!(", making key filter {number} of the {side} side");
+            }
+            text
         }
         Action::Union => "Union".into(),
         Action::HoldRows(number) => format!("HoldRows {number}"),

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::ops::Index;
 use std::sync::Arc;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Node};
+use super::{Action, Node, Plan};
 use crate::error::Span;
 use crate::formats::Input;
 
@@ -24,6 +24,8 @@ pub struct Subplan {
     /// For a scalar that is written in a `repeat`: the number of the innermost one's `round`. Such a
     /// scalar is computed again in each round.
     pub round: Option<usize>,
+    /// Whether the engine keeps the rows for other statements, which may need any of their columns.
+    pub is_kept: bool,
 }
 
 /// Subplans by number. A subplan refers only to smaller numbers, and no number is used twice in a session.
@@ -71,6 +73,57 @@ impl Subplans {
             }
         });
         Self { by_number: used }
+    }
+}
+
+impl Plan {
+    /// For each subplan, how many nodes use it. A use in the rounds of a `repeat` counts as several.
+    pub fn count_subplan_uses(&self) -> HashMap<usize, usize> {
+        let mut uses = HashMap::new();
+        for root in self.roots() {
+            count_uses(root, 1, &mut uses);
+        }
+        for subplan in self.subplans.by_number.values() {
+            count_uses(&subplan.root, if subplan.round.is_some() { 2 } else { 1 }, &mut uses);
+        }
+        uses
+    }
+
+    /// The largest number under which a node holds rows.
+    pub fn last_number(&self) -> usize {
+        let mut last = 0;
+        self.visit(&mut |node| match &node.action {
+            Action::HoldRows(number) => last = last.max(*number),
+            Action::Repeat(repeat) => last = last.max(repeat.previous).max(repeat.next),
+            _ => {}
+        });
+        last
+    }
+
+    /// Takes the plans of all the statements that a session will still run. The rows of a `let` that only
+    /// one of them uses need not be kept.
+    pub fn keep_only_shared_lets<'a>(plans: impl IntoIterator<Item = &'a mut Plan>) {
+        let mut copies = BTreeMap::<usize, Vec<&mut Subplan>>::new();
+        for plan in plans {
+            for (number, subplan) in &mut plan.subplans.by_number {
+                copies.entry(*number).or_default().push(subplan);
+            }
+        }
+        for subplans in copies.values_mut() {
+            if let [only] = &mut subplans[..] {
+                only.is_kept = false;
+            }
+        }
+    }
+}
+
+fn count_uses(node: &Node, times: usize, uses: &mut HashMap<usize, usize>) {
+    for number in node.subplans() {
+        *uses.entry(number).or_default() += times;
+    }
+    for (position, input) in node.inputs.iter().enumerate() {
+        let is_in_round = position > 0 && matches!(node.action, Action::Repeat(_));
+        count_uses(input, if is_in_round { 2 } else { times }, uses);
     }
 }
 

@@ -10,14 +10,31 @@ use crate::error::Result;
 use crate::formats::Target;
 use crate::jobs::{self, Program, Source};
 use crate::local::LocalExecutor;
-use crate::optimize::{Notes, optimize};
+use crate::optimize::{Notes, optimize, optimize_in_order};
 use crate::plan::{End, Plan};
 
 impl Session {
     /// Optimizes a plan as far as the settings allow, and cuts it into jobs.
     pub fn compile(&self, plan: &mut Plan) -> (Program, Notes) {
-        let notes =
-            if self.settings.optimize { optimize(plan, self.settings.combiner) } else { Notes::default() };
+        if !self.settings.optimize {
+            return self.compile_in_order(plan);
+        }
+        let mut as_written = plan.clone();
+        let notes = optimize(plan, self.settings.combiner);
+        let mut program = jobs::into_jobs(plan);
+        if notes.is_reordered {
+            program.fallback = Some(Box::new(self.compile_in_order(&mut as_written).0));
+        }
+        (program, notes)
+    }
+
+    /// As [`Session::compile`], but the work stays in the order of the script, whatever the sizes of the files.
+    pub fn compile_in_order(&self, plan: &mut Plan) -> (Program, Notes) {
+        let notes = if self.settings.optimize {
+            optimize_in_order(plan, self.settings.combiner)
+        } else {
+            Notes::default()
+        };
         (jobs::into_jobs(plan), notes)
     }
 
@@ -59,9 +76,9 @@ impl Session {
                     batch.columns.truncate(program.output_width);
                     listener.rows(&batch)
                 };
-                scheduler.run(&program.flows, Sink::Deliver(&mut print)).map(drop)
+                scheduler.run_program(Sink::Deliver(&mut print)).map(drop)
             }
-            End::Store(target, span) => match self.store(&mut scheduler, &plan, &program, target) {
+            End::Store(target, span) => match self.store(&mut scheduler, &plan, target) {
                 Ok(output) => {
                     rows = output.rows;
                     stored = Some((target.destination.path.clone(), output.files));
@@ -73,6 +90,7 @@ impl Session {
                 expect::check(&mut scheduler, &program, &plan, expectation).map(|count| rows = count)
             }
         };
+        let program = scheduler.program;
         let is_map_only =
             program.flows.iter().all(|flow| !matches!(flow.source, Source::Job(_) | Source::Shared(_)));
         if is_map_only {
@@ -90,15 +108,9 @@ impl Session {
         outcome.and(reported).map_err(|error| error.at(plan.span))
     }
 
-    fn store(
-        &self,
-        scheduler: &mut Scheduler,
-        plan: &Plan,
-        program: &Program,
-        target: &Arc<Target>,
-    ) -> Result<Stored> {
+    fn store(&self, scheduler: &mut Scheduler, plan: &Plan, target: &Arc<Target>) -> Result<Stored> {
         // An earlier statement may have written to this path since the script was checked.
         target.check(&plan.inputs(), self.host())?;
-        scheduler.store(&program.flows, target, program.output_width)
+        scheduler.store(target)
     }
 }

@@ -24,6 +24,8 @@ pub struct Session {
     pub(super) planner: Planner,
     pub(super) names: Names,
     pub(super) source: String,
+    /// Whether no script will follow the next one, so that only that one can use a `let`.
+    is_last_script: bool,
 
     pub(super) spark: Option<crate::cluster::Spark>,
 }
@@ -50,7 +52,15 @@ impl Session {
     pub fn with_files(settings: Settings, files: Arc<dyn FileSystem>) -> Result<Self> {
         let engine = new_engine(Host::new(files), &settings)?;
         let planner = Planner::new(new_catalog(&engine, &settings));
-        Ok(Self { engine, settings, planner, names: Names::default(), source: String::new(), spark: None })
+        Ok(Self {
+            engine,
+            settings,
+            planner,
+            names: Names::default(),
+            source: String::new(),
+            is_last_script: false,
+            spark: None,
+        })
     }
 
     /// The files, the threads and the cancel flag that the session uses.
@@ -71,6 +81,12 @@ impl Session {
     /// While this is set, from any thread, runs end with an error of the kind `Cancelled`.
     pub fn cancel_flag(&self) -> Arc<AtomicBool> {
         self.host().cancelled.clone()
+    }
+
+    /// Says that the next script is the last. Then a `let` that only one statement uses need not be kept, and
+    /// is optimized together with that statement.
+    pub fn expect_last_script(&mut self) {
+        self.is_last_script = true;
     }
 
     /// Runs a script, and gives the rows that it would print.
@@ -158,6 +174,9 @@ impl Session {
         }
         for names in &definitions {
             self.planner.check_unused(names)?;
+        }
+        if self.is_last_script && checked.iter().all(|statement| statement.plan.is_some()) {
+            Plan::keep_only_shared_lets(checked.iter_mut().filter_map(|statement| statement.plan.as_mut()));
         }
         self.names = names;
         Ok(checked)

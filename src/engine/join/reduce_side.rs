@@ -4,13 +4,14 @@
 //! In the first shuffle a row has the columns of the left side, those of the right side, the keys, its
 //! position, and whether it is from the right. In the second it has both sides and the position.
 
-use super::table::JoinTableBuilder;
+use super::build::TableBuilder;
 use crate::data::{Batch, Column, Value};
 use crate::engine::steps::rows_where;
 use crate::engine::tasks::task_for_each;
 use crate::engine::{Context, Counter, Push, RangeChunk, Tasks, order};
 use crate::error::{Result, Stop};
 use crate::jobs::{JoinLayout, Key, Reducer, Shuffle};
+use crate::threads::CallingThread;
 
 /// A row's position is the number of its task, followed by this many bits that count the task's rows.
 const ROW_BITS: u32 = 36;
@@ -58,14 +59,29 @@ pub fn join_range(
     push: Push,
 ) -> Result<(), Stop> {
     // The position goes through the table as one extra column of each side.
-    let mut table = JoinTableBuilder::new(layout, 1, 0);
+    let mut right = Vec::new();
     for chunk in chunks {
-        table.add(&read_side(context, job, layout, chunk, true)?);
+        let batch = read_side(context, job, layout, chunk, true)?;
+        // Without the copy, these rows would keep the text of the left side in memory too.
+        right.push(batch.copy(0..batch.row_count));
     }
-    let table = table.finish();
+    let builder = TableBuilder {
+        layout,
+        extra_columns: 1,
+        threads: &CallingThread,
+        row_count: right.iter().map(|batch| batch.row_count).sum(),
+        batch_count: right.len(),
+        read: &|position| Ok(right[position].clone()),
+    };
+    let table = builder.build()?;
+    drop(right);
+    let mut push = |batch: Batch| {
+        context.check_cancelled()?;
+        context.count(job, Counter::ReduceOutput, batch.row_count);
+        push(batch)
+    };
     for chunk in chunks {
         table.probe(&read_side(context, job, layout, chunk, false)?, &mut |mut joined| {
-            context.check_cancelled()?;
             joined.columns[layout.width() + 1] = joined.columns[layout.left_width].clone();
             joined.columns.remove(layout.left_width);
             push(joined)
@@ -73,7 +89,6 @@ pub fn join_range(
     }
     // These rows keep their own positions. The tasks of the right side come last, so these rows do too.
     table.push_unmatched(&mut |mut unmatched| {
-        context.check_cancelled()?;
         unmatched.columns.remove(layout.left_width);
         push(unmatched)
     })
@@ -101,17 +116,10 @@ fn read_side(
 }
 
 /// The reduce task of the second shuffle.
-pub fn restore_order(
-    context: &Context,
-    job: usize,
-    layout: JoinLayout,
-    chunks: &[RangeChunk],
-    push: Push,
-) -> Result<(), Stop> {
+pub fn restore_order(layout: JoinLayout, chunks: &[RangeChunk], push: Push) -> Result<(), Stop> {
     let keys = layout.shuffle_by_position().keys;
     for chunk in chunks {
         let batch = chunk.read(&keys)?;
-        context.count(job, Counter::ReduceOutput, batch.row_count);
         push(batch.gather(&order::sort(&batch, &keys).rows))?;
     }
     Ok(())

@@ -80,7 +80,7 @@ pub(super) fn reduce_tasks<'a>(
             reduce::run_reduce_task(context, job, shuffle, task, chunks, push)
         }
         ReduceTaskKind::Join(layout) => join::join_range(context, job, *layout, &chunks, push),
-        ReduceTaskKind::RestoreOrder(layout) => join::restore_order(context, job, *layout, &chunks, push),
+        ReduceTaskKind::RestoreOrder(layout) => join::restore_order(*layout, &chunks, push),
     }))
 }
 

@@ -14,7 +14,6 @@ pub use calls::{FORMS, function_call};
 pub use operators::{binary, common_type, condition};
 
 use super::binder::{BindResult, Binder};
-use super::limits::expr_size;
 use super::names::{Definition, Entry, Scope};
 use super::rows::{NamedExpr, PartialPlan};
 use super::{Role, Subplan};
@@ -298,7 +297,7 @@ impl ExprBinder<'_, '_> {
     fn let_value(&mut self, entry: &Entry, span: Span) -> BindResult<Expr> {
         let bound = self.binder.bind_let(entry)?;
         let mut value = bound.value.clone().expect("the `let` names a value");
-        self.binder.budget.count_work(expr_size(&value), span)?;
+        self.binder.budget.count_work(value.size(), span)?;
         for scalar in &bound.rows.node.scalars {
             if !self.binder.scalars.contains(scalar) {
                 self.binder.scalars.push(*scalar);
@@ -349,7 +348,9 @@ impl ExprBinder<'_, '_> {
         };
         let name = if let ExprKind::Name(name) = &expr.kind { &name.text } else { "(pipeline)" };
         let round = self.scope.names.innermost_round;
-        Ok(self.binder.add_scalar(Subplan { name: name.into(), root: rows.node, span, round }, ty))
+        Ok(self
+            .binder
+            .add_scalar(Subplan { name: name.into(), root: rows.node, span, round, is_kept: false }, ty))
     }
 
     /// `match` becomes a chain of `if`s.
@@ -364,7 +365,7 @@ impl ExprBinder<'_, '_> {
             }
             let mut tests = Vec::new();
             for pattern in self.bind_all(&arm.patterns)? {
-                self.binder.budget.count_work(expr_size(&subject), span)?;
+                self.binder.budget.count_work(subject.size(), span)?;
                 let operator = if pattern.ty == Type::Regex { Operator::Matches } else { Operator::Equal };
                 let test = binary(operator, subject.clone(), pattern.clone(), pattern.span);
                 tests.push(test.map_err(|error| error.at(pattern.span))?);

@@ -11,7 +11,6 @@ use crate::functions::ranking::{Purpose, Spelling};
 use crate::functions::{AggregateProperty, FunctionProperty};
 use crate::plan::Call;
 use crate::plan::binder::Binder;
-use crate::plan::limits::expr_size;
 use crate::syntax::tree::Operator;
 
 impl Binder<'_> {
@@ -155,7 +154,7 @@ impl ExprBinder<'_, '_> {
             }
         } else if word.is_none()
             && self.catches_failures()
-            && operands.iter().map(expr_size).sum::<usize>() <= MAX_COPIED_SIZE
+            && operands.iter().map(Expr::size).sum::<usize>() <= MAX_COPIED_SIZE
         {
             operands[0] = with_check(OrderCheck::Row, operands.to_vec());
         } else {

@@ -183,7 +183,7 @@ impl Binder<'_> {
         let right_keys = (0..left_keys.len()).map(|index| groups.column_expr(index, self.span)).collect();
         let fields: Vec<Field> =
             rows.pass_through_job().into_iter().chain(groups.fields().iter().cloned()).collect();
-        let join = Join { kind: JoinKind::Inner, left_keys, right_keys, nulls_match: true };
+        let join = Join::new(JoinKind::Inner, left_keys, right_keys, true);
         let joined = self.add_node(held, Action::Join(join), fields.clone()).add_input(groups);
         Ok(self.add_node(rows, Action::HoldRows(number), fields).add_input(joined))
     }

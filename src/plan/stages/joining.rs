@@ -53,8 +53,7 @@ impl Binder<'_> {
                 .with_help("write `on id` for a field that both sides have, or `on left_id == right_id`")
                 .into());
         }
-        let mut join =
-            Join { kind, left_keys: Vec::new(), right_keys: Vec::new(), nulls_match: on.is_empty() };
+        let mut join = Join::new(kind, Vec::new(), Vec::new(), on.is_empty());
         for pair in &pairs {
             let ty = common_type(&pair.left.ty, &pair.right.ty, "the keys of a join")
                 .map_err(|error| error.at(pair.left.span))?;

@@ -20,7 +20,7 @@ pub struct PlanSummary {
 
 impl PlanSummary {
     pub fn add(&mut self, session: &Session, mut plan: Plan) {
-        let (_, notes) = session.compile(&mut plan);
+        let (_, notes) = session.compile_in_order(&mut plan);
         self.decisions.extend(notes.decisions);
         self.counted_scalars.clear();
         self.count_shuffles(&plan.root, &plan.subplans);

@@ -28,7 +28,7 @@ use crate::engine::{Context, Engine, Memory, Scheduler, Sink};
 use crate::error::{Error, Result};
 use crate::formats::Host;
 use crate::jobs::{self, Outline};
-use crate::optimize::{Notes, optimize};
+use crate::optimize::{Notes, optimize_in_order};
 use crate::plan::{Action, Node, Plan};
 use crate::session::{Session, on_large_stack};
 use crate::threads::CallingThread;
@@ -110,7 +110,7 @@ fn trace(session: &Session, plan: &Plan, options: &TraceOptions, combines: bool)
     let is_naive = options.naive_combiner && combines;
     let mut plan = plan.clone();
     let notes = if session.settings().optimize {
-        optimize(&mut plan, combines && !is_naive)
+        optimize_in_order(&mut plan, combines && !is_naive)
     } else {
         Notes::default()
     };

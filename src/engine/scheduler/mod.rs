@@ -10,26 +10,29 @@
 //! A stage is made only when the stages before it have run, because their results decide its form. For
 //! example, the size of a join's right side decides how the join is done.
 
+mod join;
+mod repeat;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use self::repeat::SharedByRounds;
 use super::reader_filter::reader_conditions;
 use super::wanted_parts::wanted_parts;
-use super::{Blocks, Context, Counter, Executor, LoadInput, ReduceTaskKind, RightSide, Steps};
-use super::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput, fingerprint, rows_in};
+use super::{Blocks, Context, Counter, Executor, LoadInput, ReduceTaskKind, Steps};
+use super::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput, rows_in};
 use crate::data::{Value, lock};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::expr::{RuntimeValues, integer_range};
 use crate::formats::Target;
-use crate::jobs::{Flow, Job, Join, JoinLayout, Outline, Program, Reducer, Shared, Source, Work};
-use crate::plan::Repeat;
-use crate::syntax::tree::JoinKind;
+use crate::jobs::{Flow, Job, Outline, Program, Reducer, Shared, Source, Work};
 
 const KEEP: Sink = Sink::Keep { with_fingerprints: false };
 
 pub struct Scheduler<'a> {
     context: &'a Context<'a>,
     executor: &'a dyn Executor,
+    pub program: &'a Program,
     outline: Outline<'a>,
     /// The values of the pipelines that are used as values, as far as they have been computed.
     pub runtime_values: RuntimeValues,
@@ -37,6 +40,12 @@ pub struct Scheduler<'a> {
     scalars_of_rounds: BTreeMap<usize, Vec<usize>>,
     /// The rows that `repeat` and `set … per` hold for the flows inside them.
     held: BTreeMap<usize, Blocks>,
+    /// The rows of the `let`s that no other statement uses.
+    own_lets: BTreeMap<usize, Blocks>,
+    /// The numbers of the other `let`s that this statement has run.
+    new_kept_lets: Vec<usize>,
+    /// This is set while a `repeat` runs, and belongs to the innermost one.
+    shared_by_rounds: Option<SharedByRounds>,
 }
 
 /// How much a `store` wrote.
@@ -48,14 +57,18 @@ pub struct Stored {
 impl<'a> Scheduler<'a> {
     pub fn new(context: &'a Context<'a>, executor: &'a dyn Executor, program: &'a Program) -> Self {
         let outline = Outline::with_expected_rows(program);
-        let runtime_values = RuntimeValues::new();
+        let runtime_values = RuntimeValues::default();
         Self {
             context,
             executor,
+            program,
             outline,
             runtime_values,
             scalars_of_rounds: BTreeMap::new(),
             held: BTreeMap::new(),
+            own_lets: BTreeMap::new(),
+            new_kept_lets: Vec::new(),
+            shared_by_rounds: None,
         }
     }
 
@@ -70,12 +83,30 @@ impl<'a> Scheduler<'a> {
         self.run_stage(PhysicalStage { job: self.job_of(flows), nodes, sink })
     }
 
-    /// Writes the first `width` columns, and commits them.
-    pub fn store(&mut self, flows: &[Flow], target: &Arc<Target>, width: usize) -> Result<Stored> {
+    /// Runs the whole program into the sink. If a stage before the last one fails, nothing has been output
+    /// yet. Then the program's fallback runs, so that the error is the one that the script's own order gives.
+    pub fn run_program(&mut self, sink: Sink) -> Result<StageOutput> {
+        let program = self.program;
+        match (self.prepare_flows(&program.flows, false), &program.fallback) {
+            (Err(error), Some(fallback)) if error.kind == Kind::Failure => {
+                lock(&self.context.engine.lets).retain(|number, _| !self.new_kept_lets.contains(number));
+                self.context.reset();
+                *self = Self::new(self.context, self.executor, fallback);
+                self.run_program(sink)
+            }
+            (nodes, _) => {
+                self.run_stage(PhysicalStage { job: self.job_of(&program.flows), nodes: nodes?, sink })
+            }
+        }
+    }
+
+    /// Writes the rows of the program, and commits them.
+    pub fn store(&mut self, target: &Arc<Target>) -> Result<Stored> {
         let host = &self.context.engine.host;
         // The output is set up first, so that a place that cannot be written is found before the work is done.
         let mut writer = target.begin(host)?;
-        let output = self.run(flows, Sink::Store { target, writer: &mut writer, width })?;
+        let width = self.program.output_width;
+        let output = self.run_program(Sink::Store { target, writer: &mut writer, width })?;
         host.check_cancelled()?;
         Ok(Stored { rows: output.stored_rows, files: writer.commit()? })
     }
@@ -152,7 +183,7 @@ impl<'a> Scheduler<'a> {
                     runs,
                 }
             }
-            Work::Join(join) => return self.run_join(inputs, join),
+            Work::Join(join) => return self.run_join(job, join),
             Work::Scan { width, aggregates } => {
                 let aggregates = Box::new(aggregates.with_runtime_values(&self.runtime_values));
                 StageInput::Blocks(self.run(inputs, Sink::Scan { width: *width, aggregates })?.blocks)
@@ -177,88 +208,6 @@ impl<'a> Scheduler<'a> {
         Ok(vec![PhysicalNode::Input(input)])
     }
 
-    fn run_join(&mut self, left: &[Flow], join: &Join) -> Result<Vec<PhysicalNode>> {
-        let job = self.job_of(left);
-        let layout = join.layout;
-        let right = self.run(&join.right, KEEP)?.blocks;
-        let left = self.prepare_flows(left, false)?;
-        let Some(right) = self.executor.broadcast(self.context, layout, &right)? else {
-            return self.run_reduce_side_join(job, layout, left, right);
-        };
-        let table = match &right {
-            RightSide::Table(table) if layout.kind == JoinKind::Full => Some(table.clone()),
-            _ => None,
-        };
-        let nodes = vec![PhysicalNode::Operator(Operator::Probe { layout, right }, left)];
-        let Some(table) = table else { return Ok(nodes) };
-        // A full join knows which right rows matched nothing only when all left rows are done.
-        let matched = self.run_stage(PhysicalStage { job, nodes, sink: KEEP })?.blocks;
-        Ok(vec![
-            PhysicalNode::Input(StageInput::Blocks(matched)),
-            PhysicalNode::Input(StageInput::Unmatched(table)),
-        ])
-    }
-
-    /// The first shuffle brings equal keys together. The second restores the order of the left side.
-    fn run_reduce_side_join(
-        &self,
-        job: usize,
-        layout: JoinLayout,
-        left: Vec<PhysicalNode>,
-        right: Blocks,
-    ) -> Result<Vec<PhysicalNode>> {
-        let mut nodes = vec![
-            PhysicalNode::Operator(Operator::TagSide { layout, is_right: false }, left),
-            PhysicalNode::Operator(
-                Operator::TagSide { layout, is_right: true },
-                vec![PhysicalNode::Input(StageInput::Blocks(right))],
-            ),
-        ];
-        for reduce in [ReduceTaskKind::Join(layout), ReduceTaskKind::RestoreOrder(layout)] {
-            let runs =
-                self.run_stage(PhysicalStage { job, nodes, sink: Sink::Shuffle(reduce.shuffle()) })?.runs;
-            nodes = vec![PhysicalNode::Input(StageInput::Shuffled { job, reduce, runs })];
-        }
-        Ok(nodes)
-    }
-
-    /// Runs the jobs of a round again and again, each time on the rows of the round before.
-    fn repeat(&mut self, start: &[Flow], repeat: &Repeat, round: &[Flow], until: &[Flow]) -> Result<Blocks> {
-        let keep = || Sink::Keep { with_fingerprints: repeat.until_stable };
-        let mut rows = self.run(start, keep())?.blocks;
-        let mut last_fingerprint = if repeat.until_stable { fingerprint(&rows)? } else { 0 };
-        for number in 1..=repeat.rounds {
-            self.context.check_cancelled()?;
-            // A scalar that is written inside a round may depend on the rows of that round.
-            for runtime_value in self.scalars_of_rounds.remove(&repeat.round.number).unwrap_or_default() {
-                self.runtime_values.remove(&runtime_value);
-            }
-            self.runtime_values.insert(repeat.round.number, Ok(Value::integer(number as i64)));
-            let is_done;
-            (rows, is_done) = self.with_held_rows(repeat.previous, rows, |scheduler| {
-                let next = scheduler.run(round, keep())?.blocks;
-                let mut is_done = false;
-                if repeat.until_stable {
-                    let next_fingerprint = fingerprint(&next)?;
-                    is_done = next_fingerprint == last_fingerprint;
-                    last_fingerprint = next_fingerprint;
-                } else if !until.is_empty() {
-                    let test = |scheduler: &mut Self| scheduler.single_value(until);
-                    is_done = scheduler.with_held_rows(repeat.next, next.clone(), test)? == Value::Bool(true);
-                }
-                Ok((next, is_done))
-            })?;
-            if is_done {
-                return Ok(rows);
-            }
-        }
-        if until.is_empty() && !repeat.until_stable {
-            return Ok(rows);
-        }
-        Err(Error::new(format!("`until` still does not hold after {} rounds", repeat.rounds))
-            .with_help("allow more rounds; floats may never be stable, so round them or test the change, as in `until (…) < 1e-9`"))
-    }
-
     /// Lets the flows that `body` prepares read these rows.
     fn with_held_rows<T>(
         &mut self,
@@ -277,20 +226,29 @@ impl<'a> Scheduler<'a> {
 
     fn rows_of_let(&mut self, shared: &Shared) -> Result<Blocks> {
         let lets = &self.context.engine.lets;
-        if let Some(blocks) = lock(lets).get(&shared.number) {
+        if let Some(blocks) = self.own_lets.get(&shared.number).or(lock(lets).get(&shared.number)) {
             return Ok(blocks.clone());
         }
         let blocks = self.run(&shared.flows, KEEP)?.blocks;
-        lock(lets).insert(shared.number, blocks.clone());
+        if shared.is_kept {
+            lock(lets).insert(shared.number, blocks.clone());
+            self.new_kept_lets.push(shared.number);
+        } else {
+            self.own_lets.insert(shared.number, blocks.clone());
+        }
         Ok(blocks)
     }
 
     /// An error is kept in place of the value. It fails the statement only if a row reads that value.
     fn compute_scalars(&mut self, flow: &Flow) -> Result<()> {
         for scalar in &flow.scalars {
-            if !self.runtime_values.contains_key(&scalar.runtime_value.number) {
+            if !self.runtime_values.values.contains_key(&scalar.runtime_value.number) {
                 let value = self.single_value(&scalar.flows).map_err(|error| error.at(scalar.span));
-                self.runtime_values.insert(scalar.runtime_value.number, value);
+                if let (Err(error), Some(_)) = (&value, &self.program.fallback) {
+                    // Later it might be too late for the fallback.
+                    return Err(error.clone());
+                }
+                self.runtime_values.values.insert(scalar.runtime_value.number, value);
                 if let Some(round) = scalar.round {
                     self.scalars_of_rounds.entry(round).or_default().push(scalar.runtime_value.number);
                 }

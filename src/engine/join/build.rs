@@ -1,0 +1,180 @@
+//! Builds the table of a join on all threads.
+//!
+//! The right side is taken some batches at a time. First the threads read one batch each. Then they take one
+//! column each, and append those batches' rows to it.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::index::{KeyIndex, add_keys};
+use super::table::{JoinTable, RowsByKey, separate_keys};
+use crate::data::{Batch, Column, ColumnBuilder};
+use crate::engine::keys::{ABSENT, KeyTable};
+use crate::error::Result;
+use crate::expr::{NOT_WHOLE, whole_keys};
+use crate::jobs::JoinLayout;
+use crate::syntax::tree::JoinKind;
+use crate::threads::Threads;
+
+const BATCHES_PER_THREAD: usize = 16;
+const ROWS_PER_TASK: usize = 1 << 16;
+
+/// The batches of both sides have the side's own columns, then its keys, then `extra_columns` more.
+pub struct TableBuilder<'a> {
+    pub layout: JoinLayout,
+    pub extra_columns: usize,
+    pub threads: &'a dyn Threads,
+    pub row_count: usize,
+    pub batch_count: usize,
+    /// Gives the batch at a position. It may be asked twice for one.
+    pub read: &'a (dyn Fn(usize) -> Result<Batch> + Sync),
+}
+
+/// One batch of the right side.
+struct Part {
+    columns: Vec<Column>,
+    keys: Vec<Column>,
+    rows: usize,
+}
+
+/// The keys of the rows so far.
+enum Keys {
+    Integers(Vec<i64>),
+    General { table: KeyTable, groups: Vec<u32> },
+}
+
+/// What one thread appends to.
+enum Target<'a> {
+    Keys(&'a mut Keys),
+    Column(usize, &'a mut ColumnBuilder),
+}
+
+impl TableBuilder<'_> {
+    pub fn build(&self) -> Result<JoinTable> {
+        let mut as_integers = self.layout.key_count == 1;
+        loop {
+            let mut keys = if as_integers {
+                Keys::Integers(Vec::with_capacity(self.row_count))
+            } else {
+                let capacity = if self.layout.key_count == 0 { 1 } else { self.row_count };
+                Keys::General {
+                    table: KeyTable::with_capacity(capacity),
+                    groups: Vec::with_capacity(self.row_count),
+                }
+            };
+            if let Some(columns) = self.collect(&mut keys)? {
+                return Ok(self.finish(keys, columns));
+            }
+            as_integers = false;
+        }
+    }
+
+    /// Gives the columns of all rows. Returns `None` if the keys should be integers, and one is not.
+    fn collect(&self, keys: &mut Keys) -> Result<Option<Vec<ColumnBuilder>>> {
+        let mut columns = Vec::new();
+        columns.resize_with(self.layout.right_width + self.extra_columns, ColumnBuilder::default);
+        let as_integers = matches!(keys, Keys::Integers(_));
+        let step = BATCHES_PER_THREAD * self.threads.count();
+        for first in (0..self.batch_count).step_by(step) {
+            let positions = first..self.batch_count.min(first + step);
+            let parts = self.threads.map(positions, |position| self.read_part(position, as_integers));
+            let Some(parts) = parts.into_iter().collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+            let targets = columns.iter_mut().enumerate().map(|(index, column)| Target::Column(index, column));
+            self.threads.map(std::iter::once(Target::Keys(keys)).chain(targets), |target| {
+                self.append(target, &parts)
+            });
+        }
+        Ok(Some(columns))
+    }
+
+    fn read_part(&self, position: usize, as_integers: bool) -> Result<Option<Part>> {
+        let batch = (self.read)(position)?;
+        let rows = batch.row_count;
+        let (columns, keys) = separate_keys(&batch, self.layout.right_width, self.layout.key_count);
+        if !as_integers {
+            return Ok(Some(Part { columns, keys: keys.to_vec(), rows }));
+        }
+        let integers = whole_keys(&keys[0], rows);
+        let matches_nothing = |row: usize| !self.layout.nulls_match && keys[0].is_null(row);
+        if integers.contains(&NOT_WHOLE)
+            && (0..rows).any(|row| integers[row] == NOT_WHOLE && !matches_nothing(row))
+        {
+            return Ok(None);
+        }
+        let key = match integers {
+            Cow::Borrowed(_) => keys[0].clone(),
+            Cow::Owned(integers) => Column::integers(integers),
+        };
+        Ok(Some(Part { columns, keys: vec![key], rows }))
+    }
+
+    fn append(&self, mut target: Target, parts: &[Part]) {
+        for Part { columns, keys, rows } in parts {
+            match &mut target {
+                Target::Keys(Keys::Integers(integers)) => {
+                    integers.extend_from_slice(&whole_keys(&keys[0], *rows))
+                }
+                Target::Keys(Keys::General { table, groups }) => {
+                    groups.extend(add_keys(table, keys, *rows, self.layout.nulls_match));
+                }
+                Target::Column(index, column) => column.extend(&columns[*index], 0..*rows),
+            }
+        }
+    }
+
+    fn finish(&self, keys: Keys, mut columns: Vec<ColumnBuilder>) -> JoinTable {
+        let (index, groups) = match keys {
+            Keys::Integers(integers) => KeyIndex::of_integers(integers, self.threads),
+            Keys::General { table, groups } => (KeyIndex::General(table), groups),
+        };
+        let mut row_count = self.row_count;
+        if matches!(self.layout.kind, JoinKind::Left | JoinKind::Full) {
+            // A left row without a match is joined to this row.
+            row_count += 1;
+            for column in &mut columns {
+                column.extend(&Column::NULL, 0..1);
+            }
+        }
+        let rows = Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), row_count);
+        let rows_by_key = self.rows_by_key(&groups, index.group_count());
+        JoinTable::new(self.layout, self.extra_columns, index, rows, rows_by_key)
+    }
+
+    fn rows_by_key(&self, groups: &[u32], group_count: usize) -> RowsByKey {
+        let only_filters = matches!(self.layout.kind, JoinKind::Semi | JoinKind::Anti);
+        if only_filters || groups.iter().copied().eq(0..group_count as u32) {
+            return RowsByKey::InOrder;
+        }
+        if groups.iter().filter(|&&group| group != ABSENT).count() > group_count {
+            return sort_rows_by_key(groups, group_count);
+        }
+        let rows: Vec<AtomicU32> = (0..group_count).map(|_| AtomicU32::new(0)).collect();
+        self.threads.map(groups.chunks(ROWS_PER_TASK).enumerate(), |(task, groups)| {
+            for (row, &group) in ((task * ROWS_PER_TASK) as u32..).zip(groups) {
+                if let Some(row_of_group) = rows.get(group as usize) {
+                    row_of_group.store(row, Ordering::Relaxed);
+                }
+            }
+        });
+        RowsByKey::One(rows.into_iter().map(AtomicU32::into_inner).collect())
+    }
+}
+
+/// A counting sort.
+fn sort_rows_by_key(groups: &[u32], group_count: usize) -> RowsByKey {
+    let grouped = groups.iter().enumerate().filter(|(_, group)| **group != ABSENT);
+    let mut starts = vec![0; group_count + 1];
+    for (_, &group) in grouped.clone() {
+        starts[group as usize] += 1;
+    }
+    for group in 1..starts.len() {
+        starts[group] += starts[group - 1];
+    }
+    // Each entry now holds the end of its key's rows. Filling from the back moves it to their start.
+    let mut rows = vec![0; starts[group_count] as usize];
+    for (row, &group) in grouped.rev() {
+        starts[group as usize] -= 1;
+        rows[starts[group as usize] as usize] = row as u32;
+    }
+    RowsByKey::Many { starts, rows }
+}

@@ -1,0 +1,102 @@
+//! Schedules a join: which side runs first, and whether the right side is broadcast or both are shuffled.
+
+use std::sync::Arc;
+
+use super::{KEEP, Scheduler};
+use crate::engine::join::{MAX_FILTERED_KEYS, make_key_filter};
+use crate::engine::{
+    Blocks, Operator, PhysicalNode, PhysicalStage, ReduceTaskKind, RightSide, Sink, StageInput, rows_in,
+};
+use crate::error::Result;
+use crate::jobs::{Flow, Job, Join, JoinLayout};
+use crate::syntax::tree::JoinKind;
+
+impl Scheduler<'_> {
+    pub(super) fn run_join(&mut self, job: &Job, join: &Join) -> Result<Vec<PhysicalNode>> {
+        let layout = join.layout;
+        let first_flow = join.right[0].number;
+        if let Some(right) =
+            self.shared_by_rounds.as_ref().and_then(|shared| shared.right_sides.get(&first_flow)).cloned()
+        {
+            let left = self.prepare_flows(&job.inputs, false)?;
+            return Ok(vec![PhysicalNode::Operator(Operator::Probe { layout, right }, left)]);
+        }
+        let (left, right_rows) = self.run_sides(&job.inputs, join)?;
+        let Some(right) = self.executor.broadcast(self.context, layout, &right_rows)? else {
+            return self.run_reduce_side_join(job, layout, left, right_rows);
+        };
+        drop(right_rows);
+        if let (RightSide::Table(table), JoinKind::Full) = (&right, layout.kind) {
+            // A full join knows which right rows matched nothing only when all left rows are done.
+            let unmatched = StageInput::Unmatched(table.clone());
+            let nodes = vec![PhysicalNode::Operator(Operator::Probe { layout, right }, left)];
+            let matched =
+                self.run_stage(PhysicalStage { job: self.job_of(&job.inputs), nodes, sink: KEEP })?.blocks;
+            return Ok(vec![
+                PhysicalNode::Input(StageInput::Blocks(matched)),
+                PhysicalNode::Input(unmatched),
+            ]);
+        }
+        if let Some(shared) = &mut self.shared_by_rounds
+            && join.passed_keys.filters.is_empty()
+            && join.right.iter().all(|flow| shared.is_same_in_each_round(flow))
+        {
+            shared.right_sides.insert(first_flow, right.clone());
+        }
+        Ok(vec![PhysicalNode::Operator(Operator::Probe { layout, right }, left)])
+    }
+
+    /// Gives the nodes that will make the left rows, and the right rows themselves.
+    fn run_sides(&mut self, left: &[Flow], join: &Join) -> Result<(Vec<PhysicalNode>, Blocks)> {
+        if join.passed_keys.from_left {
+            let left = self.run_first_side(left, join.layout.left_width, join)?;
+            let right = self.run(&join.right, KEEP)?.blocks;
+            return Ok((vec![PhysicalNode::Input(StageInput::Blocks(left))], right));
+        }
+        let right = self.run_first_side(&join.right, join.layout.right_width, join)?;
+        Ok((self.prepare_flows(left, false)?, right))
+    }
+
+    /// Runs one side, and makes the filters that the other side will use. Its keys start at the column `width`.
+    fn run_first_side(&mut self, flows: &[Flow], width: usize, join: &Join) -> Result<Blocks> {
+        let blocks = self.run(flows, KEEP)?.blocks;
+        if join.passed_keys.filters.is_empty() || rows_in(&blocks) > MAX_FILTERED_KEYS {
+            return Ok(blocks);
+        }
+        let job = self.job_of(flows);
+        let readable = self.executor.fetch(self.context, job, &blocks)?;
+        for &(key, number) in &join.passed_keys.filters {
+            let filter = make_key_filter(self.context, job, &readable, width + key, join.layout.nulls_match)?;
+            self.runtime_values.key_filters.insert(number, Arc::new(filter));
+        }
+        Ok(blocks)
+    }
+
+    /// The first shuffle brings equal keys together. The second restores the order of the left side.
+    fn run_reduce_side_join(
+        &self,
+        join_job: &Job,
+        layout: JoinLayout,
+        left: Vec<PhysicalNode>,
+        right: Blocks,
+    ) -> Result<Vec<PhysicalNode>> {
+        let job = self.job_of(&join_job.inputs);
+        let mut nodes = vec![
+            PhysicalNode::Operator(Operator::TagSide { layout, is_right: false }, left),
+            PhysicalNode::Operator(
+                Operator::TagSide { layout, is_right: true },
+                vec![PhysicalNode::Input(StageInput::Blocks(right))],
+            ),
+        ];
+        let mut reduces = vec![ReduceTaskKind::Join(layout)];
+        if join_job.is_order_observed {
+            reduces.push(ReduceTaskKind::RestoreOrder(layout));
+        }
+        for reduce in reduces {
+            let runs =
+                self.run_stage(PhysicalStage { job, nodes, sink: Sink::Shuffle(reduce.shuffle()) })?.runs;
+            nodes = vec![PhysicalNode::Input(StageInput::Shuffled { job, reduce, runs })];
+        }
+        Ok(nodes)
+    }
+}

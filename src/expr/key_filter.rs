@@ -1,0 +1,132 @@
+//! A *key filter* is a small summary of the keys on one side of a join. It tells, long before the join, that a
+//! row of the other side has no match.
+//!
+//! Its answers depend only on the keys, and not on the forms of their columns. So the same rows are dropped in
+//! every run.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
+use serde::{Deserialize, Serialize};
+
+use super::whole_keys::{NOT_WHOLE, whole_keys};
+use crate::data::Column;
+use crate::data::codec::write_key;
+
+/// A filter of this many bits stays in the processor's cache.
+const CACHED_BITS: u64 = 1 << 23;
+const BITS_PER_HASHED_KEY: u64 = 16;
+
+/// What an [`Operation::HasKey`](super::Operation::HasKey) tests its operand against.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KeyTest {
+    /// The number by which the join knows the filter.
+    pub number: usize,
+    /// The share of the rows that the optimizer expects to pass.
+    pub expected_share: f64,
+    /// `None` in a plan, and where the join has too many keys. Then every row passes.
+    pub filter: Option<Arc<KeyFilter>>,
+}
+
+/// Each key is turned into an integer, its *code*, and sets one bit. If the codes lie far apart, several share
+/// a bit, so a few wrong keys pass too.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct KeyFilter {
+    lowest: i64,
+    highest: i64,
+    /// The bit of a code is `(code - lowest) * factor >> shift`.
+    factor: u64,
+    shift: u32,
+    bits: Vec<u64>,
+    has_null: bool,
+}
+
+impl KeyTest {
+    pub fn new(number: usize, expected_share: f64) -> Self {
+        Self { number, expected_share, filter: None }
+    }
+
+    /// No whole number outside this range passes. It is `None` if a null passes.
+    pub fn range(&self) -> Option<(i64, i64)> {
+        let filter = self.filter.as_ref()?;
+        if filter.has_null { None } else { Some((filter.lowest, filter.highest)) }
+    }
+
+    pub(super) fn apply(&self, keys: &Column, rows: usize) -> Column {
+        Column::Bool(Arc::new(match &self.filter {
+            Some(filter) => filter.test(&KeyFilter::codes(keys, rows)),
+            None => vec![true; rows],
+        }))
+    }
+}
+
+impl KeyFilter {
+    /// The code of null.
+    const NULL: i64 = NOT_WHOLE;
+
+    /// A whole number is its own code, and any other key is hashed.
+    pub fn codes(keys: &Column, rows: usize) -> Cow<'_, [i64]> {
+        let mut codes = whole_keys(keys, rows);
+        if !codes.contains(&NOT_WHOLE) {
+            return codes;
+        }
+        let hasher = FixedState::default();
+        let mut bytes = Vec::new();
+        for (row, code) in codes.to_mut().iter_mut().enumerate() {
+            if *code == NOT_WHOLE && !keys.is_null(row) {
+                bytes.clear();
+                write_key(&mut bytes, keys, row);
+                *code = hasher.hash_one(&bytes) as i64 | 1;
+            }
+        }
+        codes
+    }
+
+    /// The lowest and the highest of the codes that are not null.
+    pub fn range_of(codes: &[i64]) -> Option<(i64, i64)> {
+        let known = || codes.iter().copied().filter(|&code| code != Self::NULL);
+        Some((known().min()?, known().max()?))
+    }
+
+    /// An empty filter for this many codes, which lie in the range.
+    pub fn new((lowest, highest): (i64, i64), count: usize) -> Self {
+        let hashed_bits = (count as u64 * BITS_PER_HASHED_KEY).max(1 << 16).next_power_of_two();
+        let (factor, shift, bit_count) = match highest.abs_diff(lowest) {
+            distance if distance < hashed_bits.max(CACHED_BITS) => (1, 0, distance + 1),
+            _ => (0x9E37_79B9_7F4A_7C15, 64 - hashed_bits.ilog2(), hashed_bits),
+        };
+        let bits = vec![0; bit_count.div_ceil(64) as usize];
+        Self { lowest, highest, factor, shift, bits, has_null: false }
+    }
+
+    pub fn add(&mut self, codes: &[i64], nulls_match: bool) {
+        for &code in codes {
+            if code == Self::NULL {
+                self.has_null = nulls_match;
+            } else {
+                let bit = self.bit_of(code);
+                self.bits[bit / 64] |= 1 << (bit % 64);
+            }
+        }
+    }
+
+    #[inline]
+    fn bit_of(&self, code: i64) -> usize {
+        ((code.wrapping_sub(self.lowest) as u64).wrapping_mul(self.factor) >> self.shift) as usize
+    }
+
+    /// It has no branch on the codes, which a processor could not predict.
+    fn test(&self, codes: &[i64]) -> Vec<bool> {
+        let distance = self.highest.abs_diff(self.lowest);
+        let last_word = self.bits.len() - 1;
+        let may_match = |&code: &i64| {
+            let is_in_range = code.wrapping_sub(self.lowest) as u64 <= distance;
+            let bit = self.bit_of(code);
+            let is_set = self.bits[(bit / 64).min(last_word)] >> (bit % 64) & 1 == 1;
+            is_in_range & is_set | self.has_null & (code == Self::NULL)
+        };
+        codes.iter().map(may_match).collect()
+    }
+}

@@ -1,0 +1,242 @@
+//! Chooses the order of a chain of inner joins, where nothing depends on the order of the joined rows.
+//!
+//! The right side of a join must be held in a table, and the left side only passes by. So the input with the
+//! most rows goes first. The others follow from the larger to the smaller, as from items to their orders to
+//! their customers, so that each row usually has one match. Their filters need no early place in the chain,
+//! because `pass_keys` brings those to the first input anyway.
+
+use std::sync::Arc;
+
+use super::Optimizer;
+use super::estimates::{Estimate, MIN_ROWS_TO_MATTER, estimate};
+use crate::data::Type;
+use crate::error::Span;
+use crate::expr::build::{is_equal, not, null};
+use crate::expr::{Expr, Operation};
+use crate::plan::{Action, Field, Join, Node, Step};
+use crate::syntax::tree::JoinKind;
+
+/// An input takes the first place only if it has this many times the rows of the one that is there.
+const MIN_SIZE_RATIO: f64 = 1.5;
+
+pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
+    if !is_inner_join(node) || node.is_order_observed {
+        for input in &mut node.inputs {
+            apply(Arc::make_mut(input), optimizer);
+        }
+        return;
+    }
+    let mut chain = Chain::default();
+    let columns = chain.add(&Arc::new(node.clone()));
+    let estimates: Option<Vec<_>> =
+        chain.inputs.iter().map(|input| estimate(&input.node, optimizer.subplans)).collect();
+    let order = estimates.map(|estimates| chain.choose_order(&estimates)).unwrap_or_default();
+    if order.is_sorted() {
+        return apply_below_chain(node, optimizer);
+    }
+    for input in &mut chain.inputs {
+        apply(Arc::make_mut(&mut input.node), optimizer);
+    }
+    let places: Vec<_> = order.iter().map(|input| (input + 1).to_string()).collect();
+    optimizer.note_change(node.span, format!("the inputs are joined in the order {}", places.join(", ")));
+    *node = chain.build(&order, &columns, node);
+}
+
+fn apply_below_chain(node: &mut Node, optimizer: &mut Optimizer) {
+    if !is_in_chain(node) {
+        return apply(node, optimizer);
+    }
+    for input in &mut node.inputs {
+        apply_below_chain(Arc::make_mut(input), optimizer);
+    }
+}
+
+fn is_inner_join(node: &Node) -> bool {
+    matches!(node.action, Action::Join(Join { kind: JoinKind::Inner | JoinKind::Cross, .. }))
+        && !node.must_see_all_rows()
+}
+
+/// Whether this is an inner join, or a step above one that only drops rows or moves columns.
+fn is_in_chain(node: &Node) -> bool {
+    let is_simple_step = match &node.action {
+        Action::Step(Step::Filter(_)) => true,
+        Action::Step(Step::Project(values)) => values.iter().all(|value| value.as_field().is_some()),
+        _ => return is_inner_join(node),
+    };
+    is_simple_step && !node.must_see_all_rows() && is_in_chain(&node.inputs[0])
+}
+
+/// Some joins, taken apart. Its expressions number the columns of all inputs, one input after another.
+#[derive(Default)]
+struct Chain {
+    inputs: Vec<ChainInput>,
+    fields: Vec<Field>,
+    /// For each column, the input that it belongs to.
+    input_of_column: Vec<usize>,
+    key_pairs: Vec<KeyPair>,
+    filters: Vec<(Expr, Span)>,
+    scalars: Vec<usize>,
+}
+
+struct ChainInput {
+    node: Arc<Node>,
+    first_column: usize,
+    /// The stage that joined it, unless it was the first.
+    join_span: Option<Span>,
+}
+
+struct KeyPair {
+    keys: [Expr; 2],
+    nulls_match: bool,
+}
+
+impl Chain {
+    /// Adds a node and all below it. Returns the column of the chain for each column of the node.
+    fn add(&mut self, node: &Arc<Node>) -> Vec<usize> {
+        if !is_in_chain(node) {
+            let first_column = self.fields.len();
+            self.fields
+                .extend(node.fields.iter().map(|field| with_origin(field, |origin| first_column + origin)));
+            self.input_of_column.resize(self.fields.len(), self.inputs.len());
+            self.inputs.push(ChainInput { node: node.clone(), first_column, join_span: None });
+            return (first_column..self.fields.len()).collect();
+        }
+        self.scalars.extend(&node.scalars);
+        let left = self.add(&node.inputs[0]);
+        match &node.action {
+            Action::Join(join) => {
+                let first_of_right = self.inputs.len();
+                let right = self.add(&node.inputs[1]);
+                self.inputs[first_of_right].join_span = Some(node.span);
+                for (left_key, right_key) in join.left_keys.iter().zip(&join.right_keys) {
+                    let keys = [
+                        left_key.with_columns(|column| left[column]),
+                        right_key.with_columns(|column| right[column]),
+                    ];
+                    self.key_pairs.push(KeyPair { keys, nulls_match: join.nulls_match });
+                }
+                [left, right].concat()
+            }
+            Action::Step(Step::Filter(test)) => {
+                self.filters.push((test.with_columns(|column| left[column]), node.span));
+                left
+            }
+            _ => {
+                node.expressions().into_iter().filter_map(Expr::as_field).map(|column| left[column]).collect()
+            }
+        }
+    }
+
+    /// The input whose columns a key reads, if it reads those of just one.
+    fn input_of(&self, key: &Expr) -> Option<usize> {
+        let mut inputs = key.fields().into_iter().map(|column| self.input_of_column[column]);
+        let first = inputs.next()?;
+        if inputs.all(|input| input == first) { Some(first) } else { None }
+    }
+
+    /// Returns no order if the joins should stay as they were written.
+    fn choose_order(&self, estimates: &[Estimate]) -> Vec<usize> {
+        let mut links = Vec::new();
+        for pair in &self.key_pairs {
+            let [Some(first), Some(second)] = pair.keys.each_ref().map(|key| self.input_of(key)) else {
+                return Vec::new();
+            };
+            links.extend([(first, second), (second, first)]);
+        }
+        let rows = |input: usize| estimates[input].rows();
+        let largest = (0..estimates.len()).max_by(|&a, &b| rows(a).total_cmp(&rows(b))).unwrap_or(0);
+        if rows(largest) < MIN_ROWS_TO_MATTER || links.is_empty() {
+            return Vec::new();
+        }
+        let mut order = vec![if rows(largest) > MIN_SIZE_RATIO * rows(0) { largest } else { 0 }];
+        // The written order is kept if it starts well, and has no cross join that another order avoids.
+        let has_key = |input: usize| links.iter().any(|&(from, to)| to == input && from < input);
+        if order == [0] && (1..estimates.len()).all(has_key) {
+            return Vec::new();
+        }
+        while let Some(unjoined) = (0..estimates.len()).find(|input| !order.contains(input)) {
+            let open_links = links.iter().filter(|(from, to)| order.contains(from) && !order.contains(to));
+            let from_largest = open_links.max_by(|(from, to), (other_from, other_to)| {
+                estimates[*from].all_rows.total_cmp(&estimates[*other_from].all_rows).then(other_to.cmp(to))
+            });
+            order.push(from_largest.map_or(unjoined, |&(_, to)| to));
+        }
+        order
+    }
+
+    /// Joins the inputs in this order. The result has the `columns`, and takes the place of `top`.
+    fn build(mut self, order: &[usize], columns: &[usize], top: &Node) -> Node {
+        // For each column of the chain, its position in the rows that have been joined so far.
+        let mut positions = vec![None; self.fields.len()];
+        let mut rows = self.inputs[order[0]].node.clone();
+        self.place_columns(order[0], 0, &mut positions);
+        for &input in &order[1..] {
+            let ChainInput { node: right, join_span, .. } = &self.inputs[input];
+            let right = right.clone();
+            let span = join_span.or(self.inputs[order[0]].join_span).unwrap_or(top.span);
+            let width = rows.fields.len();
+            self.place_columns(input, width, &mut positions);
+            let join = self.take_keys(input, &positions, span);
+            let right_fields = right.fields.iter().map(|field| with_origin(field, |origin| width + origin));
+            let fields = rows.fields.iter().cloned().chain(right_fields).collect();
+            rows = Arc::new(Node {
+                is_order_observed: false,
+                ..Node::new(Action::Join(join), vec![rows, right], fields, span)
+            });
+            // A filter that can fail waits for the last join, which may drop the rows that it would fail on.
+            let is_last = Some(&input) == order.last();
+            let is_due =
+                |(test, _): &mut (Expr, Span)| is_last || !test.can_fail() && is_placed(test, &positions);
+            for (test, span) in self.filters.extract_if(.., is_due) {
+                rows = Arc::new(Node::filter(rows, at_positions(&test, &positions), span));
+            }
+        }
+        let read =
+            |&column: &usize| at_positions(&self.fields[column].column_expr(column, top.span), &positions);
+        let project = Action::Step(Step::Project(columns.iter().map(read).collect()));
+        let span = rows.span;
+        Node { scalars: self.scalars, ..Node::new(project, vec![rows], top.fields.clone(), span) }
+    }
+
+    fn place_columns(&self, input: usize, first_position: usize, positions: &mut [Option<usize>]) {
+        let ChainInput { node, first_column, .. } = &self.inputs[input];
+        for offset in 0..node.fields.len() {
+            positions[first_column + offset] = Some(first_position + offset);
+        }
+    }
+
+    /// The join of one more input, on all the keys that it shares with the inputs before it.
+    fn take_keys(&mut self, input: usize, positions: &[Option<usize>], span: Span) -> Join {
+        let is_due = |pair: &mut KeyPair| pair.keys.iter().all(|key| is_placed(key, positions));
+        let pairs: Vec<_> = self.key_pairs.extract_if(.., is_due).collect();
+        let kind = if pairs.is_empty() { JoinKind::Cross } else { JoinKind::Inner };
+        let mut join = Join::new(kind, Vec::new(), Vec::new(), pairs.iter().any(|pair| pair.nulls_match));
+        let first_column = self.inputs[input].first_column;
+        for KeyPair { keys: [first, second], nulls_match } in pairs {
+            let (left, right) =
+                if self.input_of(&first) == Some(input) { (second, first) } else { (first, second) };
+            // Nulls match in all the keys of a join or in none, so a key that differs needs a filter.
+            if join.nulls_match && !nulls_match {
+                self.filters.insert(0, (not(is_equal(left.clone(), null(&Type::Null, span))), span));
+            }
+            join.left_keys.push(at_positions(&left, positions));
+            join.right_keys.push(right.with_columns(|column| column - first_column));
+        }
+        join
+    }
+}
+
+fn with_origin(field: &Field, new_column: impl Fn(usize) -> usize) -> Field {
+    Field { origin_column: field.origin_column.map(new_column), ..field.clone() }
+}
+
+fn is_placed(value: &Expr, positions: &[Option<usize>]) -> bool {
+    !value.any(
+        &mut |part| matches!(part.operation, Operation::Field { index, .. } if positions[index].is_none()),
+    )
+}
+
+/// The same expression on the joined rows. A field and its origin are of one input, so both have positions.
+fn at_positions(value: &Expr, positions: &[Option<usize>]) -> Expr {
+    value.with_columns(|column| positions[column].unwrap_or_default())
+}
