@@ -9,6 +9,8 @@ pub struct Memory {
     /// The rows that one thread may work on at a time. Sorting them takes a few times as much.
     pub per_thread: usize,
     pub block_size: usize,
+    /// The results that may wait for their turn, on all threads together.
+    pub reorder_buffer: usize,
     /// A join whose right side needs a larger table is done with a shuffle.
     pub max_join_table: usize,
     /// Blocks go to disk when those in memory take this much.
@@ -33,6 +35,7 @@ impl Memory {
             limit,
             per_thread,
             block_size: (per_thread / 256).clamp(256, max_block_size),
+            reorder_buffer: (limit / 4).min(threads.saturating_mul(256 << 20)),
             max_join_table: limit / 4,
             max_in_blocks: limit / 4,
             in_blocks: AtomicUsize::new(0),

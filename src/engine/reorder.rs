@@ -18,17 +18,13 @@ pub fn run_in_order<T: Send>(
     prepare: impl Fn(Batch) -> Result<Prepared<T>> + Sync,
     mut consume: impl FnMut(T) -> Result<(), Stop> + Send,
 ) -> Result<StageOutput> {
-    let output = OrderedOutput {
-        consume: &mut consume,
-        finished: BTreeMap::new(),
-        waiting_bytes: 0,
-        is_closed: false,
-    };
+    let output = OrderedOutput { consume: &mut consume, finished: BTreeMap::new(), is_closed: false };
     let buffer = ReorderBuffer {
         current_task: AtomicUsize::new(0),
         output: Mutex::new(output),
         turn_changed: Condvar::new(),
-        max_bytes: context.memory().per_thread,
+        waiting_bytes: AtomicUsize::new(0),
+        max_bytes: context.memory().reorder_buffer,
     };
     let new_sink = || BufferEntrance { buffer: &buffer, prepare: &prepare, pending: Pending::default() };
     run_in_parallel(context, job, phase, tasks, new_sink)
@@ -55,6 +51,8 @@ struct ReorderBuffer<'a, T> {
     output: Mutex<OrderedOutput<'a, T>>,
     /// Wakes the threads that wait for `current_task` to change.
     turn_changed: Condvar,
+    /// The size of the results that wait, on all threads together.
+    waiting_bytes: AtomicUsize,
     max_bytes: usize,
 }
 
@@ -62,7 +60,6 @@ struct OrderedOutput<'a, T> {
     consume: &'a mut (dyn FnMut(T) -> Result<(), Stop> + Send),
     /// The tasks that ended before their turn.
     finished: BTreeMap<usize, Pending<T>>,
-    waiting_bytes: usize,
     /// Set when a task has failed, or when the consumer wants no more results.
     is_closed: bool,
 }
@@ -92,25 +89,29 @@ impl<T> ThreadSink for BufferEntrance<'_, '_, T> {
         let Prepared { value, bytes } = (self.prepare)(batch)?;
         self.pending.results.push(value);
         self.pending.bytes += bytes;
-        let ReorderBuffer { current_task, output, turn_changed, max_bytes } = self.buffer;
+        let ReorderBuffer { current_task, output, turn_changed, waiting_bytes, max_bytes } = self.buffer;
         let is_ahead = || current_task.load(Ordering::Relaxed) != task_number;
-        if is_ahead() && self.pending.bytes <= *max_bytes {
+        let is_full = || waiting_bytes.load(Ordering::Relaxed) > *max_bytes;
+        waiting_bytes.fetch_add(bytes, Ordering::Relaxed);
+        if is_ahead() && !is_full() {
             return Ok(());
         }
         let mut output = turn_changed
-            .wait_while(lock(output), |output| is_ahead() && !output.is_closed)
+            .wait_while(lock(output), |output| is_ahead() && is_full() && !output.is_closed)
             .unwrap_or_else(PoisonError::into_inner);
         if output.is_closed {
             return Err(Stop::Enough);
         }
-        self.pending.bytes = 0;
+        if is_ahead() {
+            return Ok(());
+        }
+        waiting_bytes.fetch_sub(std::mem::take(&mut self.pending.bytes), Ordering::Relaxed);
         self.pending.results.drain(..).try_for_each(&mut output.consume)
     }
 
     fn end_task(&mut self, task_number: usize, succeeded: bool) -> Result<(), Stop> {
-        let ReorderBuffer { current_task, output, turn_changed, max_bytes } = self.buffer;
+        let ReorderBuffer { current_task, output, turn_changed, waiting_bytes, max_bytes } = self.buffer;
         let mut output = lock(output);
-        output.waiting_bytes += self.pending.bytes;
         output
             .finished
             .insert(task_number, Pending { has_failed: !succeeded, ..std::mem::take(&mut self.pending) });
@@ -121,14 +122,14 @@ impl<T> ThreadSink for BufferEntrance<'_, '_, T> {
             && let Some(pending) = output.finished.remove(&current_task.load(Ordering::Relaxed))
         {
             outcome = pending.results.into_iter().try_for_each(&mut output.consume);
-            output.waiting_bytes -= pending.bytes;
+            waiting_bytes.fetch_sub(pending.bytes, Ordering::Relaxed);
             output.is_closed = pending.has_failed || outcome.is_err();
             current_task.fetch_add(1, Ordering::Relaxed);
         }
         turn_changed.notify_all();
 
         let must_wait = |output: &mut OrderedOutput<T>| {
-            output.waiting_bytes > *max_bytes
+            waiting_bytes.load(Ordering::Relaxed) > *max_bytes
                 && current_task.load(Ordering::Relaxed) <= task_number
                 && !output.is_closed
         };

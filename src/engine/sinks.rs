@@ -38,7 +38,7 @@ pub(super) fn take(
     Ok(StageOutput { blocks, ..output })
 }
 
-/// All threads encode rows, and one at a time appends the bytes to the part files.
+/// All threads encode rows and write the bytes. Only their place in the part files is chosen by one at a time.
 /// After a shuffle, the tasks that run here are its reduce tasks.
 pub(super) fn store(
     context: &Context,
@@ -49,7 +49,12 @@ pub(super) fn store(
     width: usize,
 ) -> Result<StageOutput> {
     let encoder = target.encoder()?;
+    // The rest of the budget may still be taken by the rows of a `let`.
+    writer.memory = context.memory().limit / 2;
+    let queue = writer.queue();
+    let write_waiting = || queue.write_all().map_err(|error| target.write_error(error));
     let encode = |mut batch: Batch| {
+        write_waiting()?;
         let labels = batch.columns.split_off(width);
         let encoded = encoder.encode(&batch, &labels)?;
         Ok(Prepared { bytes: encoded.bytes(), value: (encoded, batch.row_count) })

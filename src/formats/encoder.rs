@@ -3,12 +3,15 @@
 //! Some formats must see all rows before they can write any, because the values decide the types of the columns.
 //! Their rows are *spooled*, which means saved in a temporary file. A *second pass* then reads and writes them.
 
+use std::io;
+
 use super::column_types::Statistics;
 use super::compression::{Compression, MIN_COMPRESSED_BYTES, compress};
 use super::target::Target;
+use super::write::spool::RowsSize;
 use super::write::{FormatWriter, route, spool};
 use crate::data::{Batch, Column};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::storage::Part;
 
 pub struct Encoder {
@@ -28,6 +31,8 @@ pub struct Encoded {
 pub struct EncodedRows {
     pub bytes: Vec<u8>,
     pub is_compressed: bool,
+    /// This is set if the rows are spooled.
+    pub spooled_size: Option<RowsSize>,
 }
 
 impl Encoded {
@@ -38,6 +43,10 @@ impl Encoded {
 }
 
 impl Target {
+    pub fn write_error(&self, cause: io::Error) -> Error {
+        self.destination.write_error(cause)
+    }
+
     pub fn encoder(&self) -> Result<Encoder> {
         let format = self.writer()?;
         let spools_rows = format.needs_second_pass();
@@ -60,7 +69,12 @@ impl Encoder {
         };
         let mut statistics = Statistics::default();
         if self.spools_rows {
-            statistics = Statistics::of(&self.target.output.fields, &self.target.output.hints, rows);
+            statistics = Statistics::of(
+                &self.target.output.fields,
+                &self.target.output.hints,
+                rows,
+                self.format.kinds_of_text(),
+            );
         }
         Ok(Encoded { parts, statistics })
     }
@@ -69,7 +83,12 @@ impl Encoder {
         let mut parts = Vec::new();
         for (part, rows) in route(&self.target.destination.layout, rows, labels)? {
             let encoded = if self.spools_rows {
-                EncodedRows { bytes: spool::encode(&rows), is_compressed: false }
+                let size = RowsSize::of(&rows);
+                EncodedRows {
+                    bytes: spool::encode(&rows, size),
+                    is_compressed: false,
+                    spooled_size: Some(size),
+                }
             } else {
                 self.encode_in_format(&rows)?
             };
@@ -87,6 +106,6 @@ impl Encoder {
             bytes =
                 compress(&bytes, compression).map_err(|error| self.target.destination.write_error(error))?;
         }
-        Ok(EncodedRows { bytes, is_compressed })
+        Ok(EncodedRows { bytes, is_compressed, spooled_size: None })
     }
 }

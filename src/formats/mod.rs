@@ -46,3 +46,6 @@ pub use target::Target;
 pub use write::{route, write_lines};
 
 pub use crate::storage::{Layout, MAX_PARTS, MAX_REPLAYED_BYTES, Part};
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,6 @@
 //! Appends encoded rows to the files of one output, within a fixed budget of memory and of open files.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -8,6 +8,8 @@ use hashbrown::HashMap;
 use super::compression::{Compression, compress};
 use super::encoder::{EncodedRows, Encoder};
 use super::limits::MAX_FOLDERS;
+use super::write::WriteQueue;
+use super::write::spool::{Piece, Spool, add_to_pieces};
 use crate::error::{Error, Result};
 use crate::storage::{OutputCommitter, OutputFile, Part};
 
@@ -25,6 +27,8 @@ pub struct PartFiles {
     parts: Vec<PartFile>,
     index_of_part: HashMap<Part, usize>,
     buffered_bytes: usize,
+    /// The large writes. They must be done before a file is read or finished.
+    pub queue: Arc<WriteQueue>,
     // This is dropped after the parts, because Windows cannot remove a folder that has open files in it.
     committer: OutputCommitter,
 }
@@ -35,29 +39,11 @@ struct PartFile {
     has_rows: bool,
     /// Whether the bytes are spooled rows, which wait for the second pass.
     is_spooled: bool,
+    spooled_pieces: Vec<Piece>,
     /// The bytes that are not yet compressed and written.
     buffer: Vec<u8>,
     /// The file is made when the first bytes are written.
     file: Option<OutputFile>,
-}
-
-/// The spooled rows of one part: those in a scratch file, and then those that are still in memory.
-pub struct Spool {
-    file: Option<OutputFile>,
-    buffer: Vec<u8>,
-}
-
-impl Spool {
-    pub fn reader(&self) -> io::Result<Box<dyn Read + Send + '_>> {
-        Ok(match &self.file {
-            Some(file) => Box::new(file.read_back()?.chain(&self.buffer[..])),
-            None => Box::new(&self.buffer[..]),
-        })
-    }
-
-    pub fn remove(self) -> io::Result<()> {
-        self.file.map_or(Ok(()), OutputFile::remove)
-    }
 }
 
 impl PartFiles {
@@ -69,6 +55,7 @@ impl PartFiles {
             parts: Vec::new(),
             index_of_part: HashMap::new(),
             buffered_bytes: 0,
+            queue: Arc::default(),
             committer,
         })
     }
@@ -98,6 +85,7 @@ impl PartFiles {
             name: self.encoder.target.destination.file_name(part),
             has_rows: false,
             is_spooled: self.encoder.spools_rows,
+            spooled_pieces: Vec::new(),
             buffer: Vec::new(),
             file: None,
         });
@@ -105,10 +93,12 @@ impl PartFiles {
         Ok(index)
     }
 
-    pub fn append(&mut self, index: usize, rows: &EncodedRows) -> io::Result<()> {
+    pub fn append(&mut self, index: usize, rows: EncodedRows) -> io::Result<()> {
         let part = &mut self.parts[index];
         let old_capacity = part.buffer.capacity();
-        if !part.is_spooled {
+        if let Some(size) = rows.spooled_size {
+            add_to_pieces(&mut part.spooled_pieces, rows.bytes.len(), size);
+        } else {
             let before = if part.has_rows { self.encoder.format.between_batches() } else { &self.file_start };
             part.buffer.extend_from_slice(before);
             part.has_rows = true;
@@ -120,7 +110,7 @@ impl PartFiles {
         self.buffered_bytes += part.buffer.capacity() - old_capacity;
         if is_large {
             self.flush(index)?;
-            self.write(index, &rows.bytes)?;
+            self.write_later(index, rows.bytes)?;
         } else if part.buffer.len() >= 2 * MIN_WRITE_BYTES {
             self.flush(index)?;
         }
@@ -150,8 +140,9 @@ impl PartFiles {
     /// Takes the spooled rows out of a part, which then starts again with no bytes.
     pub fn take_spool(&mut self, index: usize) -> Spool {
         let buffer = self.take_buffer(index);
-        self.parts[index].is_spooled = false;
-        Spool { file: self.parts[index].file.take(), buffer }
+        let part = &mut self.parts[index];
+        part.is_spooled = false;
+        Spool { file: part.file.take(), buffer, pieces: std::mem::take(&mut part.spooled_pieces) }
     }
 
     /// Takes the file out of a part, or makes the file if there is none yet.
@@ -181,6 +172,13 @@ impl PartFiles {
             self.write(index, bytes)
         } else {
             self.write(index, &compress(bytes, compression)?)
+        }
+    }
+
+    fn write_later(&mut self, index: usize, bytes: Vec<u8>) -> io::Result<()> {
+        match &mut self.parts[index].file {
+            Some(file) if index < MAX_OPEN_FILES => self.queue.add(file.reserve(bytes)?),
+            _ => self.write(index, &bytes),
         }
     }
 

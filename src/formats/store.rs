@@ -1,22 +1,23 @@
 //! One output from start to end: the checks before the run, the writing, and the commit.
 
-use std::io::{self, BufReader};
+use std::io;
 use std::sync::Arc;
 
 use super::append::AppendChecker;
 use super::column_types::Statistics;
 use super::compression::CompressingWriter;
-use super::encoder::{Encoded, EncodedRows, Encoder};
+use super::encoder::{Encoded, Encoder};
 use super::host::Host;
 use super::part_files::PartFiles;
 use super::read::Input;
 use super::target::Target;
-use super::write::{ConvertRows, SecondPass, WriteFile, spool};
-use crate::error::{Error, Result};
+use super::write::spool::{Piece, Spool};
+use super::write::{ConvertRows, SecondPass, SpooledParts, Workers, WriteQueue};
+use crate::error::Result;
 use crate::storage::{InputFiles, Layout, Output, OutputCommitter, Part};
 
-/// This many bytes of spooled rows are read at a time, to be encoded in parallel.
-const SPOOL_READ_BYTES: usize = 4 << 20;
+/// The memory for the second pass, unless the engine sets it.
+const DEFAULT_MEMORY_BYTES: usize = 64 << 20;
 
 impl Target {
     /// Refuses a path that overlaps an input, or that holds something that mrflow may not replace.
@@ -43,7 +44,14 @@ impl Target {
             second_pass.map_err(|error| error.at(self.destination.span))?;
         }
         let files = PartFiles::new(encoder.clone(), committer)?;
-        Ok(OutputWriter { encoder, host: host.clone(), files, statistics, existing })
+        Ok(OutputWriter {
+            encoder,
+            host: host.clone(),
+            files,
+            statistics,
+            existing,
+            memory: DEFAULT_MEMORY_BYTES,
+        })
     }
 
     fn append_checker(&self, host: &Host) -> AppendChecker {
@@ -63,16 +71,23 @@ pub struct OutputWriter {
     statistics: Statistics,
     /// For `append`, a part whose column types the new parts must have.
     existing: Option<Input>,
+    /// The bytes of memory that the second pass may use.
+    pub memory: usize,
 }
 
 impl OutputWriter {
+    /// The writes that [`Self::write`] has left for a thread that has time. The commit does those that remain.
+    pub fn queue(&self) -> Arc<WriteQueue> {
+        self.files.queue.clone()
+    }
+
     /// Appends rows. The calls come in row order, from any thread.
     pub fn write(&mut self, encoded: Encoded) -> Result<()> {
         self.statistics.merge(encoded.statistics);
         for (part, rows) in encoded.parts {
             let index = self.files.find_or_add(&part)?;
             self.files
-                .append(index, &rows)
+                .append(index, rows)
                 .map_err(|error| self.encoder.target.destination.write_error(error))?;
         }
         Ok(())
@@ -95,61 +110,59 @@ impl OutputWriter {
         if encoder.spools_rows {
             second_pass = Some(encoder.format.second_pass(&self.statistics, self.existing.as_ref())?);
         }
-        for index in 0..self.files.count() {
-            let outcome = match &second_pass {
-                None => self.files.finish(index),
-                Some(SecondPass::ConvertRows(convert)) => self.convert_spooled_rows(index, convert),
-                Some(SecondPass::WriteFile(write_file)) => self.write_from_spool(index, write_file),
-            };
-            self.host.check_cancelled()?;
-            outcome.map_err(|error| encoder.target.destination.write_error(error))?;
-        }
+        let outcome = self.finish_files(second_pass);
+        self.host.check_cancelled()?;
+        outcome.map_err(|error| encoder.target.destination.write_error(error))?;
         self.files.into_committer().commit(&|| self.host.is_cancelled())
     }
 
-    fn write_from_spool(&mut self, index: usize, write_file: &WriteFile) -> io::Result<()> {
-        let spool = self.files.take_spool(index);
-        let mut output = CompressingWriter {
-            output: self.files.take_or_create_file(index)?,
-            compression: self.encoder.target.compression,
-        };
-        write_file(&mut BufReader::new(spool.reader()?), &mut output, &self.host)?;
-        output.output.finish()?;
-        spool.remove()
+    fn finish_files(&mut self, second_pass: Option<SecondPass>) -> io::Result<()> {
+        self.files.queue.write_all()?;
+        match second_pass {
+            None => {}
+            Some(SecondPass::ConvertRows(convert)) => self.convert_spooled_rows(&convert)?,
+            Some(SecondPass::WriteFiles(write_files)) => {
+                let spools = self.take_spools();
+                let compression = self.encoder.target.compression;
+                let create_file = &mut |index| {
+                    Ok(CompressingWriter { output: self.files.take_or_create_file(index)?, compression })
+                };
+                return write_files(SpooledParts {
+                    spools,
+                    create_file,
+                    host: &self.host,
+                    memory: self.memory,
+                });
+            }
+        }
+        for index in 0..self.files.count() {
+            self.host.check_cancelled().map_err(io::Error::other)?;
+            self.files.finish(index)?;
+        }
+        Ok(())
     }
 
-    fn convert_spooled_rows(&mut self, index: usize, convert: &ConvertRows) -> io::Result<()> {
-        let Self { encoder, host, files, .. } = self;
-        let spool = files.take_spool(index);
-        let mut reader = BufReader::new(spool.reader()?);
-        let mut to_encode = spool::read_some(&mut reader, SPOOL_READ_BYTES)?;
-        let mut to_write: Vec<EncodedRows> = Vec::new();
-        // While some rows are encoded, the rows before them are written and the rows after them are read.
-        while !(to_encode.is_empty() && to_write.is_empty() || host.is_cancelled()) {
-            let mut next_rows = Ok(Vec::new());
-            let mut write_and_read = || {
-                for rows in &to_write {
-                    files.append(index, rows)?;
-                }
-                spool::read_some(&mut reader, SPOOL_READ_BYTES)
-            };
-            let mut tasks: Vec<EncodingWork> = vec![Box::new(|| {
-                next_rows = write_and_read();
-                None
-            })];
-            for rows in &to_encode {
-                tasks.push(Box::new(|| Some(encoder.encode_in_format(&convert(rows)))));
-            }
-            let encoded: Result<_, Error> =
-                host.threads.map(tasks, |task| task()).into_iter().flatten().collect();
-            to_encode = next_rows?;
-            to_write = encoded.map_err(io::Error::other)?;
+    fn take_spools(&mut self) -> Vec<Spool> {
+        (0..self.files.count()).map(|index| self.files.take_spool(index)).collect()
+    }
+
+    fn convert_spooled_rows(&mut self, convert: &ConvertRows) -> io::Result<()> {
+        let mut items = Vec::new();
+        for (index, spool) in self.take_spools().into_iter().map(Arc::new).enumerate() {
+            items.extend(spool.pieces.iter().map(|piece| (index, spool.clone(), piece.clone())));
         }
-        files.finish(index)?;
-        drop(reader);
-        spool.remove()
+        let Self { encoder, host, files, .. } = self;
+        let queue = files.queue.clone();
+        let encode = |(index, spool, piece): (usize, Arc<Spool>, Piece)| {
+            host.check_cancelled().map_err(io::Error::other)?;
+            queue.write_all()?;
+            let encode_batch = |rows| encoder.encode_in_format(&convert(&rows)).map_err(io::Error::other);
+            Ok((index, spool.read(&piece)?.into_iter().map(encode_batch).collect::<io::Result<Vec<_>>>()?))
+        };
+        let workers = Workers { threads: &*host.threads, count: host.threads.count() };
+        workers.run_in_order(items.into_iter(), encode, |(index, encoded)| {
+            encoded.into_iter().try_for_each(|rows| files.append(index, rows))
+        })?;
+        queue.write_all()
     }
 }
-
-/// Work for one thread during the second pass. It returns the rows that it has encoded, if any.
-type EncodingWork<'a> = Box<dyn FnOnce() -> Option<Result<EncodedRows>> + Send + 'a>;

@@ -44,7 +44,7 @@ pub use local::{LocalFileSystem, state_folder};
 pub use memory::MemoryFileSystem;
 pub use output::{
     Destination, ExistingPart, InputFiles, Layout, MAX_PARTS, Output, OutputCommitter, OutputFile, Part,
-    PartChecker,
+    PartChecker, PendingWrite,
 };
 pub use pipes::{MAX_REPLAYED_BYTES, Pipes, STANDARD_INPUT};
 pub use sandbox::{Access, check_in_sandbox};

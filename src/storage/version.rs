@@ -21,6 +21,8 @@ pub trait FileHandle: Send + Sync {
     fn write_all_at(&self, bytes: &[u8], position: u64) -> io::Result<()>;
     /// Describes the file as it is now, without a sample.
     fn version(&self) -> io::Result<Version>;
+    /// Starts to move some written bytes to the disk, and does not wait for it.
+    fn start_write_back(&self, _range: std::ops::Range<u64>) {}
     /// Gives another program the time to finish a write that it has started.
     fn wait_for_writer(&self) {}
     /// Gives the file a modification time that no later write can give it again.

@@ -3,11 +3,14 @@
 //! Other programs see numbers, dates and bools. mrflow loads the column as `auto`, so that a script works
 //! on the Parquet file as it did on the CSV file that it was made from.
 
-use std::fmt::Write;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Column, TextBuilder, TextKind, TimeKind, Value};
+use crate::data::{
+    Column, Slice, TextKind, Texts, TimeKind, Value, write_float, write_scaled, write_time, write_value,
+};
+use crate::formats::records::PADDING_BYTES;
 
 /// A style is kept as JSON in the metadata of stored files, so the names of these fields must not change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,45 +39,89 @@ impl AutoStyle {
             Some(Value::Bool(_)) if self.true_word.is_some() => {}
             _ => return stored.clone(),
         }
-        let mut texts = TextBuilder::with_capacity(TextKind::Auto, rows, 8 * rows);
-        for row in 0..rows {
-            match stored.value(row) {
-                Value::Null => texts.push(None),
-                value => texts.push_with(|buffer| self.write(buffer, &value)),
+        let mut bytes = Vec::with_capacity(16 * rows);
+        let restore = |row| {
+            let start = bytes.len();
+            match stored {
+                _ if stored.is_null(row) => return Slice::NULL,
+                Column::Number(numbers) => {
+                    write_scaled(&mut bytes, numbers.mantissas[row], numbers.scale);
+                    self.add_places(&mut bytes, start);
+                }
+                _ => self.write(&mut bytes, &stored.value(row)),
             }
+            Slice::new(start, bytes.len())
+        };
+        let slices = (0..rows).map(restore).collect();
+        bytes.extend([0; PADDING_BYTES]);
+        // Only a damaged file has a word for true that is long enough for this.
+        if bytes.len() >= u32::MAX as usize {
+            return stored.clone();
         }
-        texts.finish()
+        let buffer = String::from_utf8(bytes).expect("values are printed as UTF-8");
+        Texts::new(Arc::new(buffer), slices, TextKind::Auto).into()
     }
 
-    fn write(&self, output: &mut String, value: &Value) {
+    fn write(&self, output: &mut Vec<u8>, value: &Value) {
         let start = output.len();
-        // Writing to a `String` cannot fail.
-        let _ = match (value, self.true_word.as_deref()) {
-            (Value::Bool(true), Some(word)) => return output.push_str(word),
-            (Value::Bool(false), Some("TRUE")) => return output.push_str("FALSE"),
-            (Value::Bool(false), Some("True")) => return output.push_str("False"),
+        match (value, self.true_word.as_deref()) {
+            (Value::Bool(true), Some(word)) => output.extend(word.bytes()),
+            (Value::Bool(false), Some("TRUE")) => output.extend(b"FALSE"),
+            (Value::Bool(false), Some("True")) => output.extend(b"False"),
             // An exponent with a sign cannot be mistaken for a part of a code such as `12E3`.
             (Value::Float(float), _) if float.abs() >= 1e38 => {
-                return output.push_str(&format!("{float:e}").replace('e', "e+"));
+                output.extend(format!("{float:e}").replace('e', "e+").bytes())
             }
             (Value::Float(float), _) if *float != 0.0 && float.abs() < 1e-20 => {
-                return output.push_str(&format!("{float:e}"));
+                output.extend(format!("{float:e}").bytes())
             }
-            (Value::Float(float), _) => write!(output, "{float}"),
-            (Value::Number(number), _) => write!(output, "{number}"),
+            (Value::Float(float), _) => {
+                write_without_exponent(output, *float);
+                self.add_places(output, start);
+            }
+            (Value::Number(_), _) => {
+                write_value(output, value);
+                self.add_places(output, start);
+            }
             (Value::Time(time), _) if time.kind() != TimeKind::Date => {
-                let civil = time.to_civil();
-                write!(output, "{}{}{}", civil.date(), if self.space { ' ' } else { 'T' }, civil.time())
+                write_time(output, time.with_kind(TimeKind::DateTime));
+                if self.space
+                    && let Some(letter) = output[start..].iter_mut().find(|byte| **byte == b'T')
+                {
+                    *letter = b' ';
+                }
+                self.add_places(output, start);
+                if time.kind() == TimeKind::Instant {
+                    output.push(b'Z');
+                }
             }
-            _ => return output.push_str(&value.to_string()),
-        };
-        let places = output[start..].rfind('.').map_or(0, |point| output.len() - start - point - 1);
-        if places == 0 && self.places > 0 {
-            output.push('.');
+            _ => write_value(output, value),
         }
-        output.extend((places..self.places.into()).map(|_| '0'));
-        if matches!(value, Value::Time(time) if time.kind() == TimeKind::Instant) {
-            output.push('Z');
+    }
+
+    /// Adds zeros to the text from `start` on, until it has enough digits after the point.
+    #[inline]
+    fn add_places(&self, output: &mut Vec<u8>, start: usize) {
+        if self.places == 0 {
+            return;
         }
+        let places = output[start..].iter().rev().position(|&byte| byte == b'.').unwrap_or(0);
+        if places == 0 {
+            output.push(b'.');
+        }
+        output.extend((places..self.places.into()).map(|_| b'0'));
+    }
+}
+
+/// Writes the shortest decimal that reads back as the float.
+fn write_without_exponent(output: &mut Vec<u8>, float: f64) {
+    // Most floats came from a decimal with few digits. No other decimal of up to 15 digits gives the same float.
+    let millionths = (float * 1e6 + 0.5f64.copysign(float)) as i64;
+    if float.abs() < 1e9 && millionths as f64 / 1e6 == float {
+        write_scaled(output, millionths, 6);
+    } else if (1e-4..1e16).contains(&float.abs()) && float.fract() != 0.0 {
+        write_float(output, float);
+    } else {
+        output.extend(float.to_string().bytes());
     }
 }

@@ -9,7 +9,7 @@ mod statistics;
 mod stored_type;
 
 pub use auto_style::AutoStyle;
-pub use nested::{Step, paths, visit};
+pub use nested::{Step, leaf_entries, paths};
 pub use plain::PlainNumber;
 pub use short_float::widen_float;
 pub use statistics::{LeafStatistics, Statistics, has};

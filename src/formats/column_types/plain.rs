@@ -1,6 +1,9 @@
 //! Reads the text of an `auto` as a number, a time or a bool, but only if it cannot be a code such as `007`.
 
-use crate::data::{Number, Time, iso};
+use wide::u8x16;
+
+use crate::data::search::window;
+use crate::data::{Number, Slice, Texts, Time, iso};
 
 /// A number with no zeros in front and no spaces, such as `7`, `-0.50`, `.5` or `1.5e-7`.
 pub struct PlainNumber<'a> {
@@ -79,11 +82,46 @@ impl<'a> PlainNumber<'a> {
     }
 }
 
+/// The numbers of digits before and after the point. The zero of `0.5` is not counted.
+#[derive(Clone, Copy)]
+pub struct Digits {
+    pub integer: usize,
+    pub fraction: usize,
+}
+
+/// Tests all bytes at once for the usual kind of [`PlainNumber`], such as `7` or `-0.50`. It has at most 15
+/// bytes, a digit before any point, and no exponent, so it is a JSON number too.
+#[inline(always)]
+pub fn short_number(texts: &Texts, slice: Slice) -> Option<Digits> {
+    let length = slice.length as usize;
+    if !(1..=PlainNumber::FLOAT_DIGITS).contains(&length) {
+        return None;
+    }
+    let bytes = window::<16>(texts.buffer.as_bytes(), slice.start as usize);
+    let lane = u8x16::from_array(bytes);
+    let digits = lane.max(u8x16::splat(b'0')).min(u8x16::splat(b'9')).simd_eq(lane).to_bitmask();
+    let points = lane.simd_eq(u8x16::splat(b'.')).to_bitmask();
+    let zeros = lane.simd_eq(u8x16::splat(b'0')).to_bitmask();
+    let sign = usize::from(bytes[0] == b'-');
+    let others = !digits & ((1 << length) - 1) & !(sign as u32);
+    let point = (others | 1 << length).trailing_zeros() as usize;
+    let leading_zero = (zeros >> sign & 1) as usize;
+    let is_valid = (others & others.wrapping_sub(1) == 0)
+        & (others & !points == 0)
+        & (point > sign)
+        & (point + 1 != length)
+        & ((leading_zero == 0) | (point == sign + 1));
+    if !is_valid {
+        return None;
+    }
+    Some(Digits { integer: point - sign - leading_zero, fraction: length.saturating_sub(point + 1) })
+}
+
 /// The date or time that a text is in ISO form.
 #[inline]
 pub fn time(text: &str) -> Option<Time> {
     // A leap second would be stored as the second before it.
-    if text.get("2016-12-31T23:59".len().."2016-12-31T23:59:60".len()) == Some(":60") {
+    if let Some([b':', b'6', b'0', ..]) = text.as_bytes().get("2016-12-31T23:59".len()..) {
         return None;
     }
     Time::from_iso(iso::read(text)?).ok()

@@ -2,11 +2,11 @@
 //!
 //! Statistics can be merged in any order, so the choice does not depend on splits or threads.
 
-use super::nested::{Step, paths, visit};
+use super::nested::{Step, leaf_entries, paths};
 use super::plain;
 use super::plain::PlainNumber;
 use super::stored_type::Hint;
-use crate::data::{Batch, Column, Number, Numbers, TextKind, Time, TimeKind, Type, Value};
+use crate::data::{Batch, Column, Number, Numbers, TextKind, Texts, Time, TimeKind, Type, Value};
 
 /// The statistics of each leaf of each field. A field that has no lists or records is one leaf.
 #[derive(Debug, Default)]
@@ -42,7 +42,7 @@ pub struct LeafStatistics {
     pub scale: u32,
     /// The fewest digits after the point, as they are written.
     pub places: Option<usize>,
-    /// The largest part before the point, without its sign.
+    /// A part before the point, without its sign. No other has more digits, or is larger and has over 15.
     pub max_integer_part: u128,
     /// Whether some number would be rounded as a float.
     pub exceeds_float: bool,
@@ -62,33 +62,62 @@ pub struct LeafStatistics {
 }
 
 impl LeafStatistics {
-    fn of(column: &Column, rows: usize, path: &[Step], is_json: bool) -> Self {
+    fn of(column: &Column, rows: usize, is_json: bool, kinds_of_text: u32) -> Self {
         let mut leaf = Self::default();
         match column {
             Column::Text(texts) if texts.kind == TextKind::Auto => {
-                for text in texts.iter().flatten() {
-                    leaf.add_auto(text, is_json);
-                    // After this, no further text can change the choice.
-                    if leaf.kinds & has::TEXT != 0 && !is_json {
-                        break;
-                    }
-                }
+                leaf.add_autos(texts, is_json, if is_json { 0 } else { kinds_of_text });
             }
             Column::Text(texts) if texts.slices.iter().all(|slice| slice.is_null()) => {}
             Column::Text(_) => leaf.kinds = has::QUOTED,
             Column::Float(_) => {}
-            Column::Number(numbers) if numbers.scale == 0 => {
-                let integers = numbers.mantissas.iter().filter(|&&integer| integer != Numbers::NULL);
-                leaf.max_integer_part =
-                    integers.map(|integer| integer.unsigned_abs()).max().unwrap_or(0).into();
+            Column::Number(numbers) => {
+                let present =
+                    || numbers.mantissas.iter().copied().filter(|&mantissa| mantissa != Numbers::NULL);
+                let largest = present().map(i64::abs).max().unwrap_or(0);
+                leaf.add_number(Number::from_scaled(largest, numbers.scale));
+                for mantissa in present() {
+                    if leaf.scale == u32::from(numbers.scale) {
+                        break;
+                    }
+                    leaf.scale = leaf.scale.max(Number::from_scaled(mantissa, numbers.scale).scale());
+                }
             }
-            _ => {
-                for row in 0..rows {
-                    visit(&column.value(row), path, &mut |value, _| leaf.add(value, is_json));
+            Column::Time(..) => {
+                (0..rows).filter_map(|row| column.time(row)).for_each(|time| leaf.add_time(time))
+            }
+            Column::List(_) | Column::Record(_) if (0..rows).any(|row| !column.is_null(row)) => {
+                leaf.kinds = has::STRUCTURE
+            }
+            _ => (0..rows).for_each(|row| leaf.add(&column.value(row), is_json)),
+        }
+        leaf
+    }
+
+    /// Stops after a value of one of the `last_kinds`.
+    fn add_autos(&mut self, texts: &Texts, is_json: bool, last_kinds: u32) {
+        // A short number changes nothing if another had as many digits on each side of its point.
+        let mut is_seen = [[false; 16]; 16];
+        for (row, &slice) in texts.slices.iter().enumerate() {
+            if let Some(digits) = plain::short_number(texts, slice) {
+                let was_seen =
+                    std::mem::replace(&mut is_seen[digits.integer % 16][digits.fraction % 16], true);
+                let may_tell_versions = digits.fraction > 0 && !self.has_cents && !is_json && {
+                    let fraction =
+                        &texts.buffer.as_bytes()[slice.range()][slice.length as usize - digits.fraction..];
+                    matches!(fraction, [b'0', _, ..] | b"1" | b"9" | b"10")
+                };
+                if was_seen && !may_tell_versions {
+                    continue;
+                }
+            }
+            if let Some(text) = texts.get(row) {
+                self.add_auto(text, is_json);
+                if self.kinds & last_kinds != 0 {
+                    break;
                 }
             }
         }
-        leaf
     }
 
     fn add(&mut self, value: &Value, is_json: bool) {
@@ -111,7 +140,7 @@ impl LeafStatistics {
     }
 
     fn add_time(&mut self, time: Time) {
-        self.has_nanoseconds |= time.as_nanoseconds() % 1000 != 0;
+        self.has_nanoseconds |= !time.fraction().is_multiple_of(1000);
         self.has_far_time |= i64::try_from(time.as_nanoseconds()).is_err();
     }
 
@@ -121,10 +150,10 @@ impl LeafStatistics {
 
     #[inline]
     fn add_auto(&mut self, text: &str, is_json: bool) {
-        self.kinds |= if let Some(number) = PlainNumber::read(text) {
-            self.add_plain_number(&number, is_json)
-        } else if let Some(time) = plain::time(text) {
+        self.kinds |= if let Some(time) = plain::time(text) {
             self.add_plain_time(text, time)
+        } else if let Some(number) = PlainNumber::read(text) {
+            self.add_plain_number(&number, is_json)
         } else {
             match text {
                 "true" | "false" => has::LOWER_BOOL,
@@ -173,8 +202,9 @@ impl LeafStatistics {
         }
         self.add_time(time);
         self.has_letter_t |= text.as_bytes()["2024-03-09".len()] != b' ';
-        let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
-        self.add_places(fraction.bytes().take_while(u8::is_ascii_digit).count());
+        let fraction =
+            text.bytes().skip("2024-03-09T12:00:00".len()).skip_while(|&byte| byte != b'.').skip(1);
+        self.add_places(fraction.take_while(u8::is_ascii_digit).count());
         if time.kind() == TimeKind::Instant { has::INSTANT } else { has::DATETIME }
     }
 
@@ -207,12 +237,18 @@ impl LeafStatistics {
 }
 
 impl Statistics {
-    pub fn of(fields: &[(String, Type)], hints: &[Hint], rows: &Batch) -> Self {
+    /// After a value of one of the `kinds_of_text`, the other values of its column are not looked at.
+    pub fn of(fields: &[(String, Type)], hints: &[Hint], rows: &Batch, kinds_of_text: u32) -> Self {
         let mut statistics = Vec::with_capacity(fields.len());
         for (index, (_, ty)) in fields.iter().enumerate() {
             let is_json = hints[index] == Hint::Json;
             let leaf = |(path, _): &(Vec<Step>, &Type)| {
-                LeafStatistics::of(&rows.columns[index], rows.row_count, path, is_json)
+                let column = &rows.columns[index];
+                if path.is_empty() {
+                    return LeafStatistics::of(column, rows.row_count, is_json, kinds_of_text);
+                }
+                let entries = leaf_entries(column, rows.row_count, path);
+                LeafStatistics::of(&entries.values, entries.value_count, is_json, kinds_of_text)
             };
             statistics.push(paths(ty).iter().map(leaf).collect());
         }

@@ -84,6 +84,18 @@ impl TimeUnit {
             Self::Nanos => 1,
         }
     }
+
+    /// How many units these nanoseconds are, if that is a whole number that fits in 64 bits.
+    #[inline]
+    pub fn count(self, nanoseconds: i128) -> Option<i64> {
+        let unit = self.nanoseconds();
+        // A division of 64 bits is several times as fast.
+        let units = match i64::try_from(nanoseconds) {
+            Ok(small) => small / unit,
+            Err(_) => (nanoseconds / i128::from(unit)).try_into().ok()?,
+        };
+        if i128::from(units) * i128::from(unit) == nanoseconds { Some(units) } else { None }
+    }
 }
 
 impl fmt::Display for TimeUnit {

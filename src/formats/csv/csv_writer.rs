@@ -1,11 +1,12 @@
 //! Encodes rows as CSV. Cells are quoted so that even a lenient reader gets back the values that were stored.
 
-use super::formula::needs_guard;
+use super::formula::{may_start_guarded, needs_guard};
 use super::kinds::is_numeric_name;
 use super::options::Variant;
-use crate::data::{Batch, Texts, Type, Value, write_value};
+use crate::data::{Batch, Slice, Texts, Type, Value, write_value};
 use crate::error::{Error, Result};
-use crate::formats::write::{CellWriter, LineOptions, RowTemplate, copy_text, write_rows};
+use crate::formats::column_types::plain::short_number;
+use crate::formats::write::{CellWriter, LineOptions, RowTemplate, copy_text, has_control_or, write_rows};
 
 struct CsvCells<'a> {
     options: &'a LineOptions,
@@ -13,6 +14,7 @@ struct CsvCells<'a> {
     /// The bytes that need quotes wherever they stand. Every common separator is among them,
     /// because readers guess which one a file uses.
     special: [bool; 256],
+    separator: u8,
 }
 
 pub fn encode(rows: &Batch, options: &LineOptions, escapes_formulas: bool) -> Result<Vec<u8>> {
@@ -71,7 +73,23 @@ impl<'a> CsvCells<'a> {
         for byte in options.separator.bytes().chain(*b",;|\t\"\r\n\0") {
             special[usize::from(byte)] = true;
         }
-        Self { options, escapes_formulas, special }
+        Self { options, escapes_formulas, special, separator: options.separator.as_bytes()[0] }
+    }
+
+    /// A quick test that a text needs neither quotes nor an apostrophe. It fails for some that need neither.
+    #[inline(always)]
+    fn is_surely_plain(&self, texts: &Texts, slice: Slice) -> bool {
+        let bytes = &texts.buffer.as_bytes()[slice.range()];
+        let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return false };
+        // Spaces that are not ASCII, and the byte order mark, start with one of these bytes.
+        let starts_oddly = matches!(first, b' ' | 0xc2 | 0xe1..=0xe3 | 0xef)
+            || may_start_guarded(first) && short_number(texts, slice).is_none();
+        let ends_oddly =
+            last == b' ' || !last.is_ascii() && texts.buffer[slice.range()].ends_with(char::is_whitespace);
+        let is_like_sep = matches!(bytes, [_, _, _, b'='] | [_, _, _, b'=', _]);
+        !(starts_oddly || ends_oddly || is_like_sep)
+            && !has_control_or(texts, slice, [b',', b';', b'|', b'"', self.separator])
+            && self.options.null.as_ref().is_none_or(|null| null.as_bytes() != bytes)
     }
 
     #[inline]
@@ -121,18 +139,26 @@ fn is_misleading(text: &str) -> bool {
 }
 
 impl CellWriter for CsvCells<'_> {
-    fn null(&self, output: &mut Vec<u8>) {
-        output.extend_from_slice(self.options.null_text().as_bytes());
+    fn null(&self) -> &str {
+        self.options.null_text()
+    }
+
+    fn quote_for_all(&self, texts: &Texts) -> Option<&'static str> {
+        let is_plain = |&slice: &Slice| slice.is_null() || self.is_surely_plain(texts, slice);
+        if texts.slices.iter().all(is_plain) { Some("") } else { None }
     }
 
     #[inline]
     fn text(&self, output: &mut Vec<u8>, texts: &Texts, row: usize) {
-        let text = texts.get(row).unwrap_or_default();
-        if self.needs_quotes(text) || self.needs_apostrophe(text) {
-            self.cell(output, text);
-        } else {
+        if self.is_surely_plain(texts, texts.slices[row]) {
             copy_text(output, texts, row);
+        } else {
+            self.cell(output, texts.get(row).unwrap_or_default());
         }
+    }
+
+    fn json(&self, output: &mut Vec<u8>, json: &str) {
+        self.cell(output, json);
     }
 
     fn value(&self, output: &mut Vec<u8>, value: &Value) {

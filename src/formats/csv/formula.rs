@@ -9,8 +9,13 @@ use crate::data::{Number, NumberError};
 /// `load` would remove.
 #[inline]
 pub fn needs_guard(text: &str, variant: Variant) -> bool {
-    matches!(text.as_bytes().first(), Some(b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r' | b'\''))
-        && (is_formula(text) || has_guard(text, variant))
+    text.bytes().next().is_some_and(may_start_guarded) && (is_formula(text) || has_guard(text, variant))
+}
+
+/// Whether a text that starts with this byte can need the guard.
+#[inline]
+pub fn may_start_guarded(first: u8) -> bool {
+    matches!(first, b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r' | b'\'')
 }
 
 /// Whether the first character of a cell is an apostrophe that `store` put there.

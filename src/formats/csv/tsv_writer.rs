@@ -2,7 +2,7 @@
 
 use memchr::memchr_iter;
 
-use super::formula::needs_guard;
+use super::formula::{may_start_guarded, needs_guard};
 use super::options::Variant;
 use crate::data::{Batch, Column, Texts, Type, Value};
 use crate::error::{Error, Result};
@@ -89,8 +89,14 @@ fn is_blank_row(rows: &Batch, row: usize, options: &LineOptions) -> bool {
 struct GuardedCells<'a>(PlainCells<'a>);
 
 impl CellWriter for GuardedCells<'_> {
-    fn null(&self, output: &mut Vec<u8>) {
-        self.0.null(output);
+    fn null(&self) -> &str {
+        self.0.null()
+    }
+
+    fn quote_for_all(&self, texts: &Texts) -> Option<&'static str> {
+        let may_need_guard =
+            |row| texts.bytes(row).and_then(<[u8]>::first).is_some_and(|&first| may_start_guarded(first));
+        if (0..texts.slices.len()).any(may_need_guard) { None } else { Some("") }
     }
 
     #[inline(always)]

@@ -1,14 +1,17 @@
 //! Writes JSON Lines, or a JSON array with one item on each line. Each row is an object.
 
+use std::sync::Arc;
+
 use super::record_ends::Variant;
 use crate::data::{
-    Batch, Column, TextKind, Texts, Type, Value, is_json_number, write_json, write_json_string,
+    Batch, Column, Lists, Records, TextKind, Texts, Type, Value, find_field, write_json, write_json_string,
 };
 use crate::error::Result;
 use crate::formats::column_types::{Hint, LeafStatistics, Statistics, has, paths, plain};
 use crate::formats::read::Input;
 use crate::formats::write::{
-    CellWriter, FormatWriter, OutputFields, RowTemplate, SecondPass, copy_text, write_rows,
+    CellWriter, FormatWriter, OutputFields, RowTemplate, SecondPass, needs_json_escape, write_json_text,
+    write_rows,
 };
 
 pub struct JsonWriter {
@@ -59,6 +62,10 @@ impl FormatWriter for JsonWriter {
         fields.iter().zip(hints).any(|((_, ty), hint)| *hint != Hint::Json && has_auto(ty))
     }
 
+    fn kinds_of_text(&self) -> u32 {
+        has::TEXT | has::DATE | has::DATETIME | has::INSTANT
+    }
+
     fn second_pass(&self, statistics: &Statistics, _existing: Option<&Input>) -> Result<SecondPass<'_>> {
         let mut types = Vec::new();
         for (field, (_, ty)) in self.output.fields.iter().enumerate() {
@@ -96,29 +103,56 @@ fn type_of_auto(leaf: &LeafStatistics) -> Type {
 
 /// Changes the `auto`s of some rows, so that each is written as the type of its column.
 fn convert_rows(rows: &Batch, types: &[Type]) -> Batch {
-    let convert = |(column, ty): (&Column, &Type)| match (column, ty) {
-        (_, Type::Null) => column.clone(),
-        (Column::Text(texts), Type::Text) => texts.with_slices(texts.slices.clone(), TextKind::Quoted),
-        (Column::Text(texts), Type::Number) if !texts.iter().flatten().any(needs_rewriting) => column.clone(),
-        _ => Column::from_values((0..rows.row_count).map(|row| convert_value(column.value(row), ty))),
-    };
+    let convert = |(column, ty)| convert_column(column, rows.row_count, ty);
     Batch::new(rows.columns.iter().zip(types).map(convert).collect(), rows.row_count)
+}
+
+fn convert_column(column: &Column, rows: usize, ty: &Type) -> Column {
+    match (column, ty) {
+        (_, Type::Null) => column.clone(),
+        (Column::Text(texts), Type::Text) => texts.with_kind(TextKind::Quoted),
+        (Column::Text(texts), Type::Number)
+            if !(0..rows).filter_map(|row| texts.bytes(row)).any(needs_rewriting) =>
+        {
+            column.clone()
+        }
+        (Column::Text(texts), Type::Bool) if texts.kind == TextKind::Auto => {
+            Column::bools(texts.iter().map(|text| plain::bool(text?)).collect())
+        }
+        (Column::List(lists), Type::List(item)) if let Some(items) = lists.items.length() => {
+            Lists { slices: lists.slices.clone(), items: convert_column(&lists.items, items, item) }.into()
+        }
+        (Column::Record(records), Type::Record(types)) => {
+            let field = |(name, field): (&Arc<str>, &Column)| {
+                convert_column(field, rows, find_field(types, name).unwrap_or(&Type::Null))
+            };
+            let fields = records.names.iter().zip(&records.fields).map(field).collect();
+            let Records { names, layouts, layout_of_row, .. } = &**records;
+            Records {
+                names: names.clone(),
+                fields,
+                layouts: layouts.clone(),
+                layout_of_row: layout_of_row.clone(),
+            }
+            .into()
+        }
+        _ => Column::from_values((0..rows).map(|row| convert_value(column.value(row), ty))),
+    }
 }
 
 fn convert_value(value: Value, ty: &Type) -> Value {
     match (&value, ty) {
         (Value::Text(text, TextKind::Auto), Type::Text) => Value::Text(text.clone(), TextKind::Quoted),
         (Value::Text(text, TextKind::Auto), Type::Bool) => plain::bool(text).map_or(value, Value::Bool),
-        (Value::Text(text, TextKind::Auto), Type::Number) if needs_rewriting(text) => {
+        (Value::Text(text, TextKind::Auto), Type::Number) if needs_rewriting(text.as_bytes()) => {
             let text = text.trim_start_matches('+');
-            Value::auto(&if needs_rewriting(text) { text.replace('.', "0.") } else { text.into() })
+            Value::auto(&if needs_rewriting(text.as_bytes()) { text.replace('.', "0.") } else { text.into() })
         }
         (Value::List(items), Type::List(ty)) => {
             Value::list(items.iter().map(|item| convert_value(item.clone(), ty)))
         }
         (Value::Record(fields), Type::Record(types)) => {
-            let type_of =
-                |name: &str| types.iter().find(|(other, _)| other == name).map_or(&Type::Null, |(_, ty)| ty);
+            let type_of = |name: &str| find_field(types, name).unwrap_or(&Type::Null);
             let fields = fields
                 .iter()
                 .map(|(name, value)| (name.clone(), convert_value(value.clone(), type_of(name))));
@@ -129,8 +163,8 @@ fn convert_value(value: Value, ty: &Type) -> Value {
 }
 
 /// JSON allows no `+`, and needs a digit before the point.
-fn needs_rewriting(number: &str) -> bool {
-    matches!(number.as_bytes(), [b'.' | b'+', ..] | [b'-', b'.', ..])
+fn needs_rewriting(number: &[u8]) -> bool {
+    matches!(number, [b'.' | b'+', ..] | [b'-', b'.', ..])
 }
 
 /// The braces and the keys of an object, with some text before and after it.
@@ -153,22 +187,22 @@ fn object_template(fields: &[(String, Type)], before: &str, after: &str) -> RowT
 struct JsonCells;
 
 impl CellWriter for JsonCells {
-    fn null(&self, output: &mut Vec<u8>) {
-        output.extend_from_slice(b"null");
+    fn null(&self) -> &str {
+        "null"
+    }
+
+    fn quote_for_all(&self, texts: &Texts) -> Option<&'static str> {
+        let mut slices = texts.slices.iter().copied().filter(|slice| !slice.is_null());
+        if texts.kind == TextKind::Auto {
+            slices.all(|slice| plain::short_number(texts, slice).is_some()).then_some("")
+        } else {
+            slices.all(|slice| !needs_json_escape(texts, slice)).then_some("\"")
+        }
     }
 
     #[inline]
     fn text(&self, output: &mut Vec<u8>, texts: &Texts, row: usize) {
-        let text = texts.get(row).unwrap_or_default();
-        if texts.kind == TextKind::Auto && is_json_number(text) {
-            copy_text(output, texts, row);
-        } else if text.bytes().fold(false, |found, byte| found | matches!(byte, ..b' ' | b'"' | b'\\')) {
-            write_json_string(output, text);
-        } else {
-            output.push(b'"');
-            copy_text(output, texts, row);
-            output.push(b'"');
-        }
+        write_json_text(output, texts, row);
     }
 
     fn value(&self, output: &mut Vec<u8>, value: &Value) {

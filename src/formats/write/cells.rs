@@ -1,12 +1,35 @@
-//! The loop that turns columns into rows of bytes, for every format that is made of text.
+//! Turns columns into rows of bytes, for every format that is made of text.
+//!
+//! First each column is turned into the bytes of its cells, in a loop that is made for its form. Most columns of
+//! text need no change at all. Then one loop copies the cells into rows.
 
-use crate::data::{Batch, Column, Numbers, Texts, Value, write_float, write_scaled};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use wide::u8x16;
+
+use crate::data::search::window;
+use crate::data::{
+    Batch, Column, Numbers, Slice, TextKind, Texts, Value, is_json_number, pick, write_float, write_json,
+    write_json_string, write_scaled, write_time,
+};
+
+/// Copying this many bytes takes a few instructions, where copying an exact length takes a call and a branch
+/// that cannot be predicted. The next copy overwrites the excess.
+const COPY_BYTES: usize = 32;
 
 /// How one format writes a cell. All formats write numbers alike.
 pub trait CellWriter {
-    fn null(&self, output: &mut Vec<u8>);
+    fn null(&self) -> &str;
+    /// If every text of the column is written as it is, this gives the quote that stands around each, which may
+    /// be empty. It may return `None` in any case.
+    fn quote_for_all(&self, texts: &Texts) -> Option<&'static str>;
     /// Writes the text of a row that is not null.
     fn text(&self, output: &mut Vec<u8>, texts: &Texts, row: usize);
+    /// Writes a list or a record, which is given as JSON.
+    fn json(&self, output: &mut Vec<u8>, json: &str) {
+        output.extend_from_slice(json.as_bytes());
+    }
     /// Writes any value but null.
     fn value(&self, output: &mut Vec<u8>, value: &Value);
 }
@@ -26,76 +49,247 @@ impl RowTemplate {
     }
 }
 
-/// A column in the form that is fastest to write. A constant is turned into bytes only once.
-enum Cells<'a> {
-    Text(&'a Texts),
-    Integers(&'a [i64]),
-    Constant(Vec<u8>),
-    Other(&'a Column),
+/// The bytes of the cells of one column.
+struct Cells<'a> {
+    bytes: Cow<'a, [u8]>,
+    /// The start and the length of each cell.
+    spans: Vec<(usize, usize)>,
+    /// What stands before and after each cell.
+    quote: &'static str,
 }
 
-pub fn write_rows<'a>(
-    output: &mut Vec<u8>,
-    rows: &'a Batch,
-    template: &RowTemplate,
-    cell_writer: &impl CellWriter,
-) {
-    let cells = |column: &'a Column| match column {
-        Column::Text(texts) => Cells::Text(texts),
-        Column::Number(numbers) if numbers.scale == 0 => Cells::Integers(&numbers.mantissas),
-        Column::Constant(value) => {
-            let mut bytes = Vec::new();
-            write_any(&mut bytes, value, cell_writer);
-            Cells::Constant(bytes)
-        }
-        _ => Cells::Other(column),
-    };
-    let columns: Vec<_> =
-        rows.columns.iter().map(cells).zip(template.after.iter().map(Vec::as_slice)).collect();
-    let template_bytes = template.start.len() + template.after.iter().map(Vec::len).sum::<usize>();
-    output.reserve(rows.row_count * (template_bytes + 8 * columns.len()));
-
-    for row in 0..rows.row_count {
-        append(output, &template.start);
-        for (cells, after) in &columns {
-            match cells {
-                Cells::Text(texts) if texts.slices[row].is_null() => cell_writer.null(output),
-                Cells::Text(texts) => cell_writer.text(output, texts, row),
-                Cells::Integers(integers) => match integers[row] {
-                    small @ 0..100_000_000 => write_small(output, small as u64),
-                    Numbers::NULL => cell_writer.null(output),
-                    integer => write_scaled(output, integer, 0),
-                },
-                Cells::Constant(bytes) => append(output, bytes),
-                Cells::Other(column) => write_other(output, column, row, cell_writer),
+impl<'a> Cells<'a> {
+    fn of(column: &'a Column, rows: usize, writer: &impl CellWriter) -> Self {
+        let null = writer.null().as_bytes();
+        match column {
+            Column::Text(texts) if let Some(dictionary) = texts.small_dictionary() => {
+                let entries = Cells::of_texts(&dictionary.entries, writer);
+                let mut bytes = entries.bytes.into_owned();
+                bytes.extend([0; COPY_BYTES]);
+                Self {
+                    bytes: bytes.into(),
+                    spans: pick(&entries.spans, &dictionary.codes),
+                    quote: entries.quote,
+                }
             }
-            append(output, after);
+            Column::Text(texts) => Self::of_texts(texts, writer),
+            Column::Number(numbers) => Self::write(rows, |output, row| match numbers.mantissas[row] {
+                small @ 0..100_000_000 if numbers.scale == 0 => write_small(output, small as u64),
+                Numbers::NULL => output.extend_from_slice(null),
+                mantissa => write_scaled(output, mantissa, numbers.scale),
+            }),
+            Column::Float(floats) => Self::write(rows, |output, row| match floats[row] {
+                float if float.is_nan() => output.extend_from_slice(null),
+                float => write_float(output, float + 0.0),
+            }),
+            Column::Time(..) if let Some(cells) = Self::of_times(column, rows, writer) => cells,
+            Column::List(_) | Column::Record(_) => {
+                let mut json = Vec::new();
+                Self::write(rows, |output, row| {
+                    if column.is_null(row) {
+                        return output.extend_from_slice(null);
+                    }
+                    json.clear();
+                    write_json_cell(&mut json, column, row);
+                    writer.json(output, simdutf8::basic::from_utf8(&json).expect("JSON is UTF-8"));
+                })
+            }
+            Column::Constant(value) => {
+                let one = Self::write(1, |output, _| write_any(output, value, writer));
+                Self { spans: vec![one.spans[0]; rows], ..one }
+            }
+            Column::Values(values) => {
+                Self::write(rows, |output, row| write_any(output, &values[row], writer))
+            }
+            _ => Self::write(rows, |output, row| write_any(output, &column.value(row), writer)),
         }
     }
-}
 
-fn write_other(output: &mut Vec<u8>, column: &Column, row: usize, cell_writer: &impl CellWriter) {
-    match column {
-        _ if column.is_null(row) => cell_writer.null(output),
-        Column::Number(numbers) => write_scaled(output, numbers.mantissas[row], numbers.scale),
-        Column::Float(floats) => write_float(output, floats[row] + 0.0),
-        Column::Values(values) => cell_writer.value(output, &values[row]),
-        _ => cell_writer.value(output, &column.value(row)),
+    fn of_texts(texts: &'a Texts, writer: &impl CellWriter) -> Self {
+        let null = writer.null();
+        let rows = texts.slices.len();
+        let Some(quote) = writer.quote_for_all(texts) else {
+            return Self::write(rows, |output, row| match texts.slices[row] {
+                slice if slice.is_null() => output.extend_from_slice(null.as_bytes()),
+                _ => writer.text(output, texts, row),
+            });
+        };
+        let has_null = || texts.slices.iter().fold(false, |found, slice| found | slice.is_null());
+        if null.is_empty() && quote.is_empty() || !has_null() {
+            let span = |slice: &Slice| {
+                (if slice.is_null() { 0 } else { slice.start as usize }, slice.length as usize)
+            };
+            return Self {
+                bytes: texts.buffer.as_bytes().into(),
+                spans: texts.slices.iter().map(span).collect(),
+                quote,
+            };
+        }
+        Self::write(rows, |output, row| {
+            if texts.slices[row].is_null() {
+                return output.extend_from_slice(null.as_bytes());
+            }
+            output.extend(quote.bytes());
+            copy_text(output, texts, row);
+            output.extend(quote.bytes());
+        })
+    }
+
+    /// Returns `None` if some time cannot be written as it is printed.
+    fn of_times(column: &Column, rows: usize, writer: &impl CellWriter) -> Option<Self> {
+        let mut bytes = Vec::with_capacity(rows * COPY_BYTES);
+        let print = |row| {
+            let start = bytes.len();
+            let Some(time) = column.time(row) else { return Slice::NULL };
+            write_time(&mut bytes, time);
+            Slice::new(start, bytes.len())
+        };
+        let slices = (0..rows).map(print).collect();
+        let texts = Texts::new(Arc::new(String::from_utf8(bytes).ok()?), slices, TextKind::Plain);
+        writer.quote_for_all(&texts)?;
+        let Cells { bytes, spans, quote } = Cells::of_texts(&texts, writer);
+        Some(Self { bytes: bytes.into_owned().into(), spans, quote })
+    }
+
+    #[inline(always)]
+    fn write(rows: usize, mut write_cell: impl FnMut(&mut Vec<u8>, usize)) -> Self {
+        let mut bytes = Vec::with_capacity(rows * 16 + COPY_BYTES);
+        let span = |row| {
+            let start = bytes.len();
+            write_cell(&mut bytes, row);
+            (start, bytes.len() - start)
+        };
+        let spans = (0..rows).map(span).collect();
+        bytes.extend([0; COPY_BYTES]);
+        Self { bytes: bytes.into(), spans, quote: "" }
     }
 }
 
-fn write_any(output: &mut Vec<u8>, value: &Value, cell_writer: &impl CellWriter) {
-    if value.is_null() { cell_writer.null(output) } else { cell_writer.value(output, value) }
+pub fn write_rows(output: &mut Vec<u8>, rows: &Batch, template: &RowTemplate, writer: &impl CellWriter) {
+    let count = rows.row_count;
+    let columns: Vec<_> = rows.columns.iter().map(|column| Cells::of(column, count, writer)).collect();
+    // A gap is all that stands between two cells, or before the first.
+    let mut gaps: Vec<_> = [&template.start].into_iter().chain(&template.after).cloned().collect();
+    for (index, cells) in columns.iter().enumerate() {
+        gaps[index].extend(cells.quote.bytes());
+        gaps[index + 1].splice(0..0, cells.quote.bytes());
+    }
+    let gap_lengths: Vec<_> = gaps.iter().map(Vec::len).collect();
+    for gap in &mut gaps {
+        gap.extend([0; COPY_BYTES]);
+    }
+    let cell_bytes: usize =
+        columns.iter().flat_map(|cells| &cells.spans[..count]).map(|(_, length)| length).sum();
+    let mut end = output.len();
+    output.resize(end + cell_bytes + count * gap_lengths.iter().sum::<usize>() + COPY_BYTES, 0);
+
+    let mut parts = Vec::with_capacity(columns.len());
+    for (index, cells) in columns.iter().enumerate() {
+        parts.push((&cells.bytes[..], &cells.spans[..], &gaps[index + 1][..], gap_lengths[index + 1]));
+    }
+    let target = &mut output[..];
+    for row in 0..count {
+        end = copy(target, end, &gaps[0], (0, gap_lengths[0]));
+        for &(bytes, spans, gap, gap_length) in &parts {
+            end = copy(target, end, bytes, spans[row]);
+            end = copy(target, end, gap, (0, gap_length));
+        }
+    }
+    output.truncate(end);
 }
 
-/// Most separators are one byte, and this avoids a call to `memcpy` for them.
+/// Copies a span of `source` to a position, and returns the position after it.
 #[inline(always)]
-fn append(output: &mut Vec<u8>, bytes: &[u8]) {
-    match bytes {
-        [] => {}
-        [byte] => output.push(*byte),
-        _ => output.extend_from_slice(bytes),
+fn copy(target: &mut [u8], position: usize, source: &[u8], (start, length): (usize, usize)) -> usize {
+    match source.get(start..start + COPY_BYTES) {
+        Some(bytes) if length <= COPY_BYTES => target[position..position + COPY_BYTES].copy_from_slice(bytes),
+        _ => copy_exactly(&mut target[position..position + length], &source[start..start + length]),
     }
+    position + length
+}
+
+/// This is not inlined, or the compiler would merge both kinds of copy into one call.
+#[inline(never)]
+fn copy_exactly(target: &mut [u8], source: &[u8]) {
+    target.copy_from_slice(source);
+}
+
+fn write_any(output: &mut Vec<u8>, value: &Value, writer: &impl CellWriter) {
+    if value.is_null() {
+        output.extend_from_slice(writer.null().as_bytes())
+    } else {
+        writer.value(output, value)
+    }
+}
+
+/// Writes a cell as [`write_json`] writes its value, without making that value.
+fn write_json_cell(output: &mut Vec<u8>, column: &Column, row: usize) {
+    match column {
+        _ if column.is_null(row) => output.extend_from_slice(b"null"),
+        Column::Text(texts) => write_json_text(output, texts, row),
+        Column::Number(numbers) => write_scaled(output, numbers.mantissas[row], numbers.scale),
+        Column::List(lists) => {
+            output.push(b'[');
+            for item in lists.slices[row].range() {
+                write_json_cell(output, &lists.items, item);
+                output.push(b',');
+            }
+            output.pop_if(|last| *last == b',');
+            output.push(b']');
+        }
+        Column::Record(records) => {
+            output.push(b'{');
+            for &field in records.layout(row).unwrap_or_default() {
+                write_json_string(output, &records.names[field as usize]);
+                output.push(b':');
+                write_json_cell(output, &records.fields[field as usize], row);
+                output.push(b',');
+            }
+            output.pop_if(|last| *last == b',');
+            output.push(b'}');
+        }
+        _ => write_json(output, &column.value(row)),
+    }
+}
+
+/// Writes the text of a row that is not null, as [`write_json`] does.
+#[inline]
+pub fn write_json_text(output: &mut Vec<u8>, texts: &Texts, row: usize) {
+    let text = texts.get(row).unwrap_or_default();
+    if texts.kind == TextKind::Auto && is_json_number(text) {
+        copy_text(output, texts, row);
+    } else if needs_json_escape(texts, texts.slices[row]) {
+        write_json_string(output, text);
+    } else {
+        output.push(b'"');
+        copy_text(output, texts, row);
+        output.push(b'"');
+    }
+}
+
+#[inline(always)]
+pub fn needs_json_escape(texts: &Texts, slice: Slice) -> bool {
+    has_control_or(texts, slice, *b"\"\\")
+}
+
+/// Whether a text has a byte below the space, or one of these. It tests 16 bytes at a time.
+#[inline(always)]
+pub fn has_control_or<const N: usize>(texts: &Texts, slice: Slice, wanted: [u8; N]) -> bool {
+    let mut start = slice.start as usize;
+    let mut left = slice.length as usize;
+    while left > 0 {
+        let lane = u8x16::from_array(window(texts.buffer.as_bytes(), start));
+        let mut hits = lane.min(u8x16::splat(b' ' - 1)).simd_eq(lane);
+        for byte in wanted {
+            hits |= lane.simd_eq(u8x16::splat(byte));
+        }
+        if (hits.to_bitmask().trailing_zeros() as usize) < left.min(16) {
+            return true;
+        }
+        start += 16;
+        left = left.saturating_sub(16);
+    }
+    false
 }
 
 /// Appends a row's text as it is. Copying 16 bytes and dropping the excess takes two instructions,

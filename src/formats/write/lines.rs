@@ -57,8 +57,12 @@ pub struct PlainCells<'a> {
 }
 
 impl CellWriter for PlainCells<'_> {
-    fn null(&self, output: &mut Vec<u8>) {
-        output.extend_from_slice(self.null.as_bytes());
+    fn null(&self) -> &str {
+        self.null
+    }
+
+    fn quote_for_all(&self, _texts: &Texts) -> Option<&'static str> {
+        Some("")
     }
 
     #[inline(always)]

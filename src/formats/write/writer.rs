@@ -1,15 +1,18 @@
 //! The writing half of a format.
 
-use std::io::{self, BufRead, Write};
+use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use super::spool::Spool;
 use crate::data::{Batch, Type, Value};
 use crate::error::Result;
-use crate::formats::column_types::{Hint, Statistics};
+use crate::formats::column_types::{Hint, Statistics, has};
+use crate::formats::compression::CompressingWriter;
 use crate::formats::host::Host;
 use crate::formats::location::FormatOption;
 use crate::formats::read::Input;
+use crate::storage::OutputFile;
 
 /// The fields that a `store` writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,6 +62,11 @@ pub trait FormatWriter: Send + Sync {
         false
     }
 
+    /// The kinds of `auto`s that make their column text, whatever its other values are. See [`has`].
+    fn kinds_of_text(&self) -> u32 {
+        has::TEXT
+    }
+
     /// Chooses the types of the columns, once all rows have been seen. For `append`, `existing` is a part that
     /// is there already.
     fn second_pass(&self, _statistics: &Statistics, _existing: Option<&Input>) -> Result<SecondPass<'_>> {
@@ -86,12 +94,21 @@ pub trait FormatWriter: Send + Sync {
 pub enum SecondPass<'a> {
     /// Each batch is converted, and then goes to [`FormatWriter::encode`].
     ConvertRows(Box<ConvertRows<'a>>),
-    /// The format reads the [spooled](super::spool) rows of each part, and writes the part's file by itself.
-    WriteFile(Box<WriteFile<'a>>),
+    /// The format reads the [spooled](super::spool) rows, and writes the files by itself.
+    WriteFiles(Box<dyn FnOnce(SpooledParts) -> io::Result<()> + 'a>),
 }
 
 pub type ConvertRows<'a> = dyn Fn(&Batch) -> Batch + Sync + 'a;
-pub type WriteFile<'a> = dyn Fn(&mut dyn BufRead, &mut (dyn Write + Send), &Host) -> io::Result<()> + 'a;
+
+/// What a format needs to write its files in the second pass.
+pub struct SpooledParts<'a> {
+    pub spools: Vec<Spool>,
+    /// Makes the file for the spool at an index.
+    pub create_file: &'a mut (dyn FnMut(usize) -> io::Result<CompressingWriter<OutputFile>> + Send),
+    pub host: &'a Host,
+    /// The bytes of memory that the pass may use.
+    pub memory: usize,
+}
 
 /// Why rows cannot be appended, and what the user can do.
 pub struct Mismatch {

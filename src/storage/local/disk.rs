@@ -182,6 +182,13 @@ impl FileHandle for File {
         Ok(convert_metadata(&self.metadata()?).version)
     }
 
+    /// On this advice, Linux starts to write the changed pages. It drops only pages that are on the disk already.
+    #[cfg(target_os = "linux")]
+    fn start_write_back(&self, range: std::ops::Range<u64>) {
+        let length = std::num::NonZeroU64::new(range.end - range.start);
+        let _ = rustix::fs::fadvise(self, range.start, length, rustix::fs::Advice::DontNeed);
+    }
+
     fn wait_for_writer(&self) {
         thread::sleep(Duration::from_millis(100));
     }

@@ -1,6 +1,7 @@
 //! The life of one output: check, set up, create files, and then commit or abort.
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,6 +15,10 @@ use crate::storage::file_system::{CommitMethod, FileSystem};
 use crate::storage::tree::STAGED_OUTPUT;
 use crate::storage::version::FileHandle;
 use crate::wording::quote;
+
+/// The commit waits until the output is on the disk. To keep that wait short, each stretch of this many bytes
+/// is sent there as soon as it is written.
+const WRITE_BACK_BYTES: u64 = 4 << 20;
 
 impl Output {
     /// Refuses a path that overlaps an input, or that holds something which mrflow may not replace.
@@ -92,14 +97,14 @@ impl OutputCommitter {
             path.push(name);
         }
         self.file_count += 1;
-        OutputFile::create(&self.file_system, path)
+        OutputFile::create(&self.file_system, path, false)
     }
 
     /// Makes a working file, which is on the same disk as the output but is not a part of it.
     pub fn create_scratch_file(&mut self) -> io::Result<OutputFile> {
         self.scratch_file_count += 1;
         let name = format!("scratch-{}", self.scratch_file_count);
-        OutputFile::create(&self.file_system, self.commit_method.staging_folder().join(name))
+        OutputFile::create(&self.file_system, self.commit_method.staging_folder().join(name), true)
     }
 
     /// Puts the output in place, and gives the number of its files. If the run is cancelled during an
@@ -118,12 +123,13 @@ pub struct OutputFile {
     /// This is `None` while the file is closed.
     handle: Option<Arc<dyn FileHandle>>,
     length: u64,
+    is_scratch: bool,
 }
 
 impl OutputFile {
-    fn create(file_system: &Arc<dyn FileSystem>, path: PathBuf) -> io::Result<Self> {
+    fn create(file_system: &Arc<dyn FileSystem>, path: PathBuf, is_scratch: bool) -> io::Result<Self> {
         let handle = Some(file_system.tree().create_file(&path)?);
-        Ok(Self { file_system: file_system.clone(), path, handle, length: 0 })
+        Ok(Self { file_system: file_system.clone(), path, handle, length: 0, is_scratch })
     }
 
     /// Closes the file until the next write. An output may have more files than a process can keep open.
@@ -133,15 +139,27 @@ impl OutputFile {
 
     /// Ends the writing. It sets the file's time, so that mrflow can later see whether someone changed the
     /// file (see `record.rs`).
-    pub fn finish(mut self) -> io::Result<()> {
+    pub fn finish(&mut self) -> io::Result<()> {
         self.open()?.set_precise_time();
         Ok(())
     }
 
-    /// Reads everything that has been written so far.
-    pub fn read_back(&self) -> io::Result<RangeReader> {
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Takes room for bytes at the end of the file. They are written later, by any thread.
+    pub fn reserve<B: AsRef<[u8]>>(&mut self, bytes: B) -> io::Result<PendingWrite<B>> {
+        let handle = self.open()?.clone();
+        let position = self.length;
+        self.length += bytes.as_ref().len() as u64;
+        Ok(PendingWrite { handle, position, bytes, is_scratch: self.is_scratch })
+    }
+
+    /// Reads some of the bytes that have been written.
+    pub fn read_back(&self, range: Range<u64>) -> io::Result<RangeReader> {
         let handle = self.file_system.tree().open_for_reading(&self.path)?;
-        Ok(File::of_handle(handle, None).range(0..self.length))
+        Ok(File::of_handle(handle, None).range(range))
     }
 
     /// Removes a scratch file.
@@ -150,24 +168,43 @@ impl OutputFile {
         self.file_system.tree().remove_file(&self.path)
     }
 
-    fn open(&mut self) -> io::Result<&dyn FileHandle> {
+    fn open(&mut self) -> io::Result<&Arc<dyn FileHandle>> {
         let handle = match self.handle.take() {
             Some(handle) => handle,
             None => self.file_system.tree().open_for_writing(&self.path)?,
         };
-        Ok(&**self.handle.insert(handle))
+        Ok(self.handle.insert(handle))
     }
 }
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let position = self.length;
-        self.open()?.write_all_at(bytes, position)?;
-        self.length += bytes.len() as u64;
+        self.reserve(bytes)?.run()?;
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Bytes that have their place in a file, but are not yet written.
+pub struct PendingWrite<B = Vec<u8>> {
+    handle: Arc<dyn FileHandle>,
+    position: u64,
+    bytes: B,
+    is_scratch: bool,
+}
+
+impl<B: AsRef<[u8]>> PendingWrite<B> {
+    pub fn run(self) -> io::Result<()> {
+        let bytes = self.bytes.as_ref();
+        self.handle.write_all_at(bytes, self.position)?;
+        let [start, end] = [self.position, self.position + bytes.len() as u64]
+            .map(|offset| offset - offset % WRITE_BACK_BYTES);
+        if start < end && !self.is_scratch {
+            self.handle.start_write_back(start..end);
+        }
         Ok(())
     }
 }

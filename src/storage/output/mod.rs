@@ -13,5 +13,5 @@ pub(super) mod parts;
 pub(super) mod record;
 pub(super) mod rename;
 
-pub use committer::{OutputCommitter, OutputFile};
+pub use committer::{OutputCommitter, OutputFile, PendingWrite};
 pub use destination::{Destination, ExistingPart, InputFiles, Layout, MAX_PARTS, Output, Part, PartChecker};

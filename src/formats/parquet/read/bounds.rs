@@ -18,7 +18,7 @@ pub enum Bounds {
     /// Strings, in the order of their bytes. A writer may have shortened them, even inside a character.
     Bytes(Vec<u8>, Vec<u8>),
     /// Numbers or times. If the field is an `auto`, `loaded` has their texts.
-    Values { stored: Type, loaded: Column },
+    Values { stored: ColumnType, loaded: Column },
 }
 
 impl Bounds {
@@ -57,7 +57,7 @@ impl Bounds {
                 return None;
             }
         }
-        Some(Self::Values { stored: column.to_type(), loaded })
+        Some(Self::Values { stored: column, loaded })
     }
 }
 
@@ -81,6 +81,16 @@ pub fn may_be_true(test: &Expr, bounds_of: BoundsOf) -> bool {
             (Some(constant), _) => compare(right, mirror(*operator), constant),
             _ => true,
         },
+        (Operation::HasKey(keys), [operand]) => {
+            match (operand.as_field().and_then(bounds_of), keys.range()) {
+                // The range says nothing about keys that are not whole numbers.
+                (
+                    Some(Bounds::Values { stored: ColumnType::Integer { .. }, loaded: Column::Number(ends) }),
+                    Some((lowest, highest)),
+                ) => ends.mantissas[0] <= highest && lowest <= ends.mantissas[1],
+                _ => true,
+            }
+        }
         (Operation::In(_), [operand, list]) => {
             match (OperandBounds::of(operand, bounds_of), list.as_constant().and_then(Value::as_list)) {
                 (Some(bounds), Some(items)) => {
@@ -126,6 +136,7 @@ impl OperandBounds {
                 Some(Self::Bytes { lowest, highest, is_auto: operand.ty != Type::Text })
             }
             Bounds::Values { stored, loaded } => {
+                let stored = stored.to_type();
                 let is_numeric = |ty: &Type| matches!(ty, Type::Number | Type::Float);
                 let keeps_order = is_numeric(&stored) && is_numeric(&operand.ty)
                     || stored.time_kind().is_some() && operand.ty.time_kind().is_some();

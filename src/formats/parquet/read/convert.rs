@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::formats::column_types::{AutoStyle, ColumnType, widen_float};
 use crate::formats::json;
 use crate::formats::parquet::types::JULIAN_DAY_OF_1970;
+use crate::formats::records::PADDING_BYTES;
 
 pub struct Converted {
     pub column: Column,
@@ -79,7 +80,8 @@ fn convert_all(values: &PlainValues, column: ColumnType, kind: TextKind, adds_nu
         }
         ColumnType::Bool => Some(Column::Bool(Arc::new(decode(values, |[byte]| byte != 0)))),
         ColumnType::String | ColumnType::Binary if values.physical == Physical::BYTE_ARRAY => {
-            let buffer = simdutf8::basic::from_utf8(&values.bytes).ok()?.to_owned();
+            let buffer =
+                [simdutf8::basic::from_utf8(&values.bytes).ok()?, &"\0".repeat(PADDING_BYTES)].concat();
             let slices = values.slices.iter().copied().chain(adds_null.then_some(Slice::NULL));
             Some(Texts::new(Arc::new(buffer), slices.collect(), kind).into())
         }

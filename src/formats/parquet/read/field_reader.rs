@@ -8,9 +8,10 @@ use super::nested::rebuild;
 use super::schema::{Node, NodeKind};
 use crate::data::{Column, Type};
 use crate::error::Result;
+use crate::formats::read::WantedParts;
 
 pub struct FieldReader<'a> {
-    node: &'a Node,
+    node: Node,
     own_type: Type,
     /// The type that the field has in all files.
     shared_type: &'a Type,
@@ -23,8 +24,15 @@ pub struct FieldReader<'a> {
 }
 
 impl<'a> FieldReader<'a> {
-    pub fn new(node: &'a Node, shared_type: &'a Type, chunks: Vec<Chunk<'a>>) -> Self {
-        Self { node, own_type: node.ty(), shared_type, chunks, leaves: None, next_row: 0 }
+    pub fn new(node: &Node, shared_type: &'a Type, parts: &WantedParts, mut chunks: Vec<Chunk<'a>>) -> Self {
+        let own_type = node.ty();
+        let mut is_kept = Vec::new();
+        // A conversion reads the whole value.
+        let node =
+            node.with_only(if own_type == *shared_type { parts } else { &WantedParts::All }, &mut is_kept);
+        let mut is_kept = is_kept.into_iter();
+        chunks.retain(|_| is_kept.next() == Some(true));
+        Self { node, own_type, shared_type, chunks, leaves: None, next_row: 0 }
     }
 
     pub fn chunks(&self) -> &[Chunk<'a>] {
@@ -65,7 +73,7 @@ impl<'a> FieldReader<'a> {
         let mut unreadable =
             entries.iter_mut().filter_map(|leaf| leaf.bad_row.take()).min_by_key(|bad| bad.row);
         let column = if is_nested {
-            let all = rebuild(self.node, &entries, rows)
+            let all = rebuild(&self.node, &entries, rows)
                 .ok_or_else(|| damaged("the parts of a nested column disagree"))?;
             chosen.map(|chosen| all.gather(chosen)).unwrap_or(all)
         } else {

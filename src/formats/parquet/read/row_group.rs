@@ -12,7 +12,9 @@ use super::leaf::BadRow;
 use crate::data::{BATCH_ROWS, Batch, Column, Faults, pick, rows_where};
 use crate::error::{Result, Stop};
 use crate::expr::{Expr, to_flags};
-use crate::formats::read::{ExtraColumn, OpenFile, ReadEvent, Request, RowReceiver, find_column};
+use crate::formats::read::{
+    ExtraColumn, OpenFile, ReadEvent, Request, RowReceiver, WantedParts, find_column,
+};
 
 /// A row group is read in sections of this many rows. No section depends on how the one before it was read, so
 /// a split may start with any section, and the same rows are skipped.
@@ -59,8 +61,10 @@ impl<'a> RowGroup<'a> {
         let mut readers = Vec::new();
         for (field, (_, ty)) in file.input().own_fields().iter().enumerate() {
             let column = if request.wanted[field] { find_column(file, field, fills_missing)? } else { None };
-            let reader =
-                |column| FieldReader::new(&footer.nodes[column], ty, footer.chunks(seekable, group, column));
+            let parts = request.parts.get(field).unwrap_or(&WantedParts::All);
+            let reader = |column| {
+                FieldReader::new(&footer.nodes[column], ty, parts, footer.chunks(seekable, group, column))
+            };
             readers.push(column.map(reader));
         }
         let mut tests = Vec::new();

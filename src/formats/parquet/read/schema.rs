@@ -14,7 +14,9 @@ use crate::error::{Error, Result};
 use crate::formats::column_types::{AutoStyle, ColumnType, StoredType};
 use crate::formats::limits::MAX_NESTING;
 use crate::formats::parquet::types::column_type;
+use crate::formats::read::WantedParts;
 
+#[derive(Clone)]
 pub struct Node {
     /// The lowest definition level at which the node is not null.
     pub defined: i16,
@@ -25,6 +27,7 @@ pub struct Node {
     is_map: bool,
 }
 
+#[derive(Clone)]
 pub enum NodeKind {
     /// It has a style if it loads as `auto`.
     Leaf(ColumnType, Option<AutoStyle>),
@@ -142,6 +145,37 @@ impl Node {
             NodeKind::List(_, item) => item.leaf_types(),
             NodeKind::Record(fields) => fields.iter().flat_map(|(_, field)| field.leaf_types()).collect(),
         }
+    }
+
+    /// The same node without the fields of records that nothing reads. For each of this node's leaves, it adds
+    /// to `is_kept` whether the new node has it.
+    pub fn with_only(&self, parts: &WantedParts, is_kept: &mut Vec<bool>) -> Self {
+        let (leaves, kind) = match (&self.kind, parts) {
+            (NodeKind::List(repeated, item), WantedParts::Items(parts)) => {
+                let item = item.with_only(parts, is_kept);
+                (item.leaves, NodeKind::List(*repeated, item.into()))
+            }
+            // Some leaf must stay, because its levels tell which records are null and how long the lists are.
+            (NodeKind::Record(fields), WantedParts::Fields(wanted))
+                if fields.iter().any(|(name, field)| {
+                    field.leaves > 0 && wanted.iter().any(|(other, _)| **other == **name)
+                }) =>
+            {
+                let mut kept = Vec::new();
+                for (name, field) in fields {
+                    match wanted.iter().find(|(other, _)| **other == **name) {
+                        Some((_, parts)) => kept.push((name.clone(), field.with_only(parts, is_kept))),
+                        None => is_kept.resize(is_kept.len() + field.leaves, false),
+                    }
+                }
+                (kept.iter().map(|(_, field)| field.leaves).sum(), NodeKind::Record(kept))
+            }
+            _ => {
+                is_kept.resize(is_kept.len() + self.leaves, true);
+                return self.clone();
+            }
+        };
+        Self { leaves, kind, ..*self }
     }
 
     /// Gives each leaf, in the same order, the style that `style_of` finds for its type.

@@ -12,34 +12,26 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 const NEXT_INTEGER: u8 = 0x15;
 const ONE_STEP: u8 = 0x10;
 
-/// Appends the pages of one column chunk.
-pub struct ChecksumWriter<'a>(pub &'a mut Vec<u8>);
+/// Appends a page to its column chunk.
+pub fn write_page(chunk: &mut Vec<u8>, page: CompressedPage) -> Result<PageWriteSpec> {
+    let checksum = integer_field(crc32fast::hash(page.data()) as i32);
+    let mut bytes = TrackedWrite::new(Vec::new());
+    let mut spec = SerializedPageWriter::new(&mut bytes).write_page(page)?;
+    let bytes = bytes.into_inner()?;
 
-impl PageWriter for ChecksumWriter<'_> {
-    fn write_page(&mut self, page: CompressedPage) -> Result<PageWriteSpec> {
-        let checksum = integer_field(crc32fast::hash(page.data()) as i32);
-        let mut bytes = TrackedWrite::new(Vec::new());
-        let mut spec = SerializedPageWriter::new(&mut bytes).write_page(page)?;
-        let bytes = bytes.into_inner()?;
-
-        // Fields 1 to 3 are the page's type and two sizes. The checksum is field 4.
-        let unexpected = || ParquetError::General("a page header has an unexpected form".into());
-        let rest = (0..3).try_fold(&bytes[..], |rest, _| after_integer_field(rest)).ok_or_else(unexpected)?;
-        let (&next_field, later) =
-            rest.split_first().filter(|(next, _)| **next >= 2 * ONE_STEP).ok_or_else(unexpected)?;
-        spec.offset = self.0.len() as u64;
-        for part in [&bytes[..bytes.len() - rest.len()], &checksum, &[next_field - ONE_STEP], later] {
-            self.0.extend_from_slice(part);
-        }
-        spec.uncompressed_size += checksum.len();
-        spec.compressed_size += checksum.len();
-        spec.bytes_written += checksum.len() as u64;
-        Ok(spec)
+    // Fields 1 to 3 are the page's type and two sizes. The checksum is field 4.
+    let unexpected = || ParquetError::General("a page header has an unexpected form".into());
+    let rest = (0..3).try_fold(&bytes[..], |rest, _| after_integer_field(rest)).ok_or_else(unexpected)?;
+    let (&next_field, later) =
+        rest.split_first().filter(|(next, _)| **next >= 2 * ONE_STEP).ok_or_else(unexpected)?;
+    spec.offset = chunk.len() as u64;
+    for part in [&bytes[..bytes.len() - rest.len()], &checksum, &[next_field - ONE_STEP], later] {
+        chunk.extend_from_slice(part);
     }
-
-    fn close(&mut self) -> Result<()> {
-        Ok(())
-    }
+    spec.uncompressed_size += checksum.len();
+    spec.compressed_size += checksum.len();
+    spec.bytes_written += checksum.len() as u64;
+    Ok(spec)
 }
 
 /// An integer has seven bits in each byte, with the sign moved to the lowest bit.

@@ -1,108 +1,130 @@
-//! Turns spooled rows into a Parquet file.
+//! Turns spooled rows into Parquet files. The row groups of all parts are encoded in parallel.
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufWriter};
 use std::sync::Arc;
 
-use bytes::Bytes;
-use parquet::basic::Compression as PageCodec;
-use parquet::column::writer::{ColumnCloseResult, get_column_writer};
-use parquet::errors::{ParquetError, Result};
-use parquet::file::properties::WriterProperties;
+use parquet::errors::ParquetError;
 use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::SchemaDescriptor;
 
-use super::checksum::ChecksumWriter;
-use super::leaf::write_leaf;
+use super::chunk::{EncodedChunk, PageCompression, encode_chunk};
+use super::leaf::LeafValues;
+use super::row_groups::{GroupRows, cut_into_groups};
 use super::schema::Schema;
-use crate::data::{Batch, Column};
+use crate::formats::compression::CompressingWriter;
 use crate::formats::host::Host;
 use crate::formats::parquet::styles::styles_metadata;
-use crate::formats::write::spool;
+use crate::formats::write::{SpooledParts, Workers};
+use crate::storage::OutputFile;
 
-const MAX_GROUP_ROWS: usize = 1 << 17;
-const MAX_GROUP_BYTES: usize = 32 << 20;
+const WRITE_BUFFER_BYTES: usize = 256 << 10;
+/// A row group takes about this many times its size in memory, while it is encoded.
+const MEMORY_PER_GROUP_BYTE: usize = 3;
+
+type FileWriter = SerializedFileWriter<BufWriter<CompressingWriter<OutputFile>>>;
+
+/// A row group that is ready to be written. A part with no rows has one item with no chunks.
+struct EncodedGroup {
+    part: usize,
+    chunks: Vec<EncodedChunk>,
+    ends_part: bool,
+}
+
+pub fn write_files(schema: &Schema, compression: PageCompression, parts: SpooledParts) -> io::Result<()> {
+    let SpooledParts { spools, create_file, host, memory } = parts;
+    let descriptor = SchemaDescriptor::new(schema.root.clone());
+    let mut items = Vec::new();
+    let mut largest_bytes = 1;
+    for (part, groups) in host.threads.map(spools, cut_into_groups).into_iter().enumerate() {
+        let mut groups = groups?.into_iter();
+        loop {
+            let rows = groups.next();
+            largest_bytes = largest_bytes.max(rows.as_ref().map_or(0, |rows| rows.size.bytes));
+            items.push((part, rows, groups.len() == 0));
+            if groups.len() == 0 {
+                break;
+            }
+        }
+    }
+    let encode = |(part, rows, ends_part): (usize, Option<GroupRows>, bool)| {
+        host.check_cancelled().map_err(io::Error::other)?;
+        let chunks = match rows {
+            Some(rows) => encode_group(&rows, schema, &descriptor, compression, host)?,
+            None => Vec::new(),
+        };
+        Ok(EncodedGroup { part, chunks, ends_part })
+    };
+    let mut unfinished_file = None;
+    let write = |group: EncodedGroup| {
+        let mut file = match unfinished_file.take() {
+            Some(file) => file,
+            None => start_file(schema, create_file(group.part)?).map_err(to_io_error)?,
+        };
+        append_group(&mut file, group.chunks).map_err(to_io_error)?;
+        if !group.ends_part {
+            unfinished_file = Some(file);
+            return Ok(());
+        }
+        file.finish().map_err(to_io_error)?;
+        let buffer = file.inner_mut();
+        io::Write::flush(buffer)?;
+        buffer.get_mut().output.finish()
+    };
+    let workers =
+        Workers { threads: &*host.threads, count: memory / (MEMORY_PER_GROUP_BYTE * largest_bytes) };
+    workers.run_in_order(items.into_iter(), encode, write)
+}
+
+fn encode_group(
+    rows: &GroupRows,
+    schema: &Schema,
+    descriptor: &SchemaDescriptor,
+    compression: PageCompression,
+    host: &Host,
+) -> io::Result<Vec<EncodedChunk>> {
+    let mut leaves: Vec<_> = schema.leaves.iter().map(|_| Ok(LeafValues::default())).collect();
+    rows.for_each_batch(|batch| {
+        for (outcome, leaf) in leaves.iter_mut().zip(&schema.leaves) {
+            if let Ok(values) = outcome
+                && let Err(error) = values.add_batch(&batch, leaf, rows.size.rows)
+            {
+                *outcome = Err(error);
+            }
+        }
+    })?;
+    // If several columns have an error, that of the first is reported.
+    let leaves: Vec<_> = leaves.into_iter().collect::<Result<_, _>>().map_err(io::Error::other)?;
+    let encode = |(leaf, values): (usize, LeafValues)| {
+        encode_chunk(&values, schema.leaves[leaf].column, descriptor.column(leaf), compression)
+            .map_err(to_io_error)
+    };
+    host.threads.map(leaves.into_iter().enumerate(), encode).into_iter().collect()
+}
+
+fn start_file(schema: &Schema, output: CompressingWriter<OutputFile>) -> Result<FileWriter, ParquetError> {
+    let output = BufWriter::with_capacity(WRITE_BUFFER_BYTES, output);
+    let mut writer = SerializedFileWriter::new(output, schema.root.clone(), Arc::default())?;
+    let columns = writer.schema_descr().columns().iter().zip(&schema.leaves);
+    let styles = columns.filter_map(|(column, leaf)| Some((column.path().parts(), leaf.style.as_ref()?)));
+    writer.append_key_value_metadata(styles_metadata(styles));
+    Ok(writer)
+}
+
+fn append_group(file: &mut FileWriter, chunks: Vec<EncodedChunk>) -> Result<(), ParquetError> {
+    if chunks.is_empty() {
+        return Ok(());
+    }
+    let mut group = file.next_row_group()?;
+    for EncodedChunk { bytes, summary } in chunks {
+        group.append_column(&bytes, summary)?;
+    }
+    group.close().map(drop)
+}
 
 /// Takes the cause out of an error again, so that a full disk is still recognised as one.
-pub fn to_io_error(error: ParquetError) -> io::Error {
+fn to_io_error(error: ParquetError) -> io::Error {
     match error {
         ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
         _ => io::Error::other(error),
     }
-}
-
-pub fn write_file(
-    schema: &Schema,
-    codec: PageCodec,
-    spooled: &mut dyn BufRead,
-    output: impl Write + Send,
-    host: &Host,
-) -> Result<()> {
-    let properties = WriterProperties::builder().set_compression(codec).build();
-    let mut writer = SerializedFileWriter::new(output, schema.root.clone(), Arc::new(properties))?;
-    let columns = writer.schema_descr().columns().iter().zip(&schema.leaves);
-    let styles = columns.filter_map(|(column, leaf)| Some((column.path().parts(), leaf.style.as_ref()?)));
-    writer.append_key_value_metadata(styles_metadata(styles));
-
-    // Only the values decide where a group ends, so the file does not depend on the sizes of the batches.
-    let mut group = Vec::new();
-    let mut rows = 0;
-    let mut bytes = 0;
-    while let Some(batch) = spool::read(spooled)? {
-        host.check_cancelled().map_err(io::Error::other)?;
-        let mut start = 0;
-        for row in 0..batch.row_count {
-            rows += 1;
-            bytes += batch.columns.iter().map(|column| cell_bytes(column, row)).sum::<usize>();
-            if rows == MAX_GROUP_ROWS || bytes >= MAX_GROUP_BYTES {
-                group.push(batch.slice(start..row + 1));
-                write_group(&mut writer, schema, &std::mem::take(&mut group), host)?;
-                start = row + 1;
-                rows = 0;
-                bytes = 0;
-            }
-        }
-        group.push(batch.slice(start..batch.row_count));
-    }
-    if rows > 0 {
-        write_group(&mut writer, schema, &group, host)?;
-    }
-    writer.close().map(drop)
-}
-
-/// The rough size of a cell. It is the same whichever form the column has.
-fn cell_bytes(column: &Column, row: usize) -> usize {
-    8 + match column {
-        Column::Text(texts) => texts.slices[row].length as usize,
-        Column::Number(_) | Column::Float(_) | Column::Bool(_) => 0,
-        _ => {
-            let value = column.value(row);
-            value.as_text().map_or_else(|| value.bytes() - size_of_val(&value), str::len)
-        }
-    }
-}
-
-/// Encodes the columns of a row group in parallel, and writes them.
-fn write_group(
-    writer: &mut SerializedFileWriter<impl Write + Send>,
-    schema: &Schema,
-    batches: &[Batch],
-    host: &Host,
-) -> Result<()> {
-    let columns = writer.schema_descr().columns();
-    let properties = writer.properties();
-    let encode = |leaf: usize| -> Result<(Bytes, ColumnCloseResult)> {
-        let mut bytes = Vec::new();
-        let pages = Box::new(ChecksumWriter(&mut bytes));
-        let mut column = get_column_writer(columns[leaf].clone(), properties.clone(), pages);
-        write_leaf(&mut column, &schema.leaves[leaf], batches)?;
-        let summary = column.close()?;
-        Ok((bytes.into(), summary))
-    };
-    let chunks = host.threads.map(0..columns.len(), encode);
-    let mut group = writer.next_row_group()?;
-    // If several columns have an error, that of the first is reported, whichever thread was faster.
-    for chunk in chunks {
-        let (bytes, summary) = chunk?;
-        group.append_column(&bytes, summary)?;
-    }
-    group.close().map(drop)
 }

@@ -1,77 +1,173 @@
 //! Turns the values of one leaf into what its Parquet column stores. No value is rounded or cut to fit.
 
-use std::io;
+use std::ops::Range;
 
-use bytes::Bytes;
 use jiff::civil;
-use parquet::column::writer::ColumnWriter;
-use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
-use parquet::errors::Result;
+use parquet::basic::Type as Physical;
 
+use super::runs::pack;
 use super::schema::{HELP_ANOTHER_FOLDER, Leaf};
 use crate::data::{
-    Batch, Column, Number, Numbers, TextKind, Time, TimeKind, Type, Value, write_json, write_value,
+    Batch, Column, Number, Numbers, TextKind, Texts, Time, TimeKind, Type, Value, write_json, write_value,
 };
-use crate::error::Error;
-use crate::formats::column_types::{ColumnType, PlainNumber, plain, visit};
+use crate::error::{Error, Result};
+use crate::formats::column_types::{ColumnType, PlainNumber, leaf_entries, plain, widen_float};
 use crate::formats::parquet::types::JULIAN_DAY_OF_1970;
+use crate::formats::write::copy_text;
 use crate::syntax::name_as_written;
 use crate::wording::quote;
 
-/// The values of one leaf in one row group. Only the list that suits its type is filled.
+/// The entries of one leaf in one row group. Its values are either integers or byte strings.
 #[derive(Default)]
-struct LeafValues {
-    definitions: Vec<i16>,
-    repetitions: Vec<i16>,
-    flags: Vec<bool>,
-    integers: Vec<i64>,
-    floats: Vec<f64>,
-    singles: Vec<f32>,
-    int96_times: Vec<Int96>,
+pub struct LeafValues {
+    pub definitions: Vec<u16>,
+    /// It is empty if the leaf is in no list or record.
+    pub repetitions: Vec<u16>,
+    /// A bool is 0 or 1 here, and a float is its bits.
+    pub integers: Vec<i64>,
     /// Byte strings end to end, and where each ends.
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
+    pub bytes: Vec<u8>,
+    pub ends: Vec<usize>,
 }
 
-/// The methods that return an `Option` return `None` if the value does not fit the column.
 impl LeafValues {
-    /// Fails with the first value that does not fit.
-    fn add_column(&mut self, column: &Column, rows: usize, leaf: &Leaf) -> Result<(), Value> {
-        match column {
-            Column::Text(texts) if leaf.path.is_empty() => {
-                for (row, text) in texts.iter().enumerate() {
-                    self.definitions.push(text.is_some().into());
-                    if let Some(text) = text {
-                        self.add_text(text, texts.kind, leaf).ok_or_else(|| column.value(row))?;
-                    }
-                }
+    /// The number of entries that are not null.
+    pub fn count(&self) -> usize {
+        self.integers.len() + self.ends.len()
+    }
+
+    #[inline]
+    pub fn string_range(&self, index: usize) -> Range<usize> {
+        index.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[index]
+    }
+
+    /// One value as the statistics hold it.
+    pub fn value_bytes(&self, index: usize, physical: Physical) -> Vec<u8> {
+        if physical == Physical::BYTE_ARRAY {
+            return self.bytes[self.string_range(index)].to_vec();
+        }
+        let mut bytes = Vec::new();
+        self.write_plain(&mut bytes, index..index + 1, physical);
+        bytes
+    }
+
+    /// Appends some values in Parquet's plain encoding.
+    pub fn write_plain(&self, output: &mut Vec<u8>, values: Range<usize>, physical: Physical) {
+        match physical {
+            Physical::BOOLEAN => {
+                pack(output, &self.integers[values].iter().map(|&flag| flag as u16).collect::<Vec<_>>(), 1)
             }
-            Column::Number(numbers)
-                if leaf.column == ColumnType::INT64 && numbers.scale == 0 && leaf.path.is_empty() =>
-            {
-                self.definitions
-                    .extend(numbers.mantissas.iter().map(|&integer| i16::from(integer != Numbers::NULL)));
-                self.integers.extend(numbers.mantissas.iter().filter(|&&integer| integer != Numbers::NULL));
+            Physical::INT32 | Physical::FLOAT => {
+                output
+                    .extend(self.integers[values].iter().flat_map(|&integer| (integer as i32).to_le_bytes()));
             }
-            _ => {
-                for row in 0..rows {
-                    let cell = column.value(row);
-                    let mut refused = None;
-                    let has_all_keys = visit(&cell, &leaf.path, &mut |value, levels| {
-                        self.definitions.push(levels.definition);
-                        self.repetitions.push(levels.repetition);
-                        if self.add(value, leaf).is_none() {
-                            refused.get_or_insert_with(|| value.clone());
-                        }
-                    });
-                    if refused.is_some() || !has_all_keys {
-                        return Err(refused.unwrap_or(cell));
+            Physical::INT64 | Physical::DOUBLE => {
+                output.extend(self.integers[values].iter().flat_map(|integer| integer.to_le_bytes()));
+            }
+            Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY | Physical::INT96 => {
+                for string in values.map(|index| &self.bytes[self.string_range(index)]) {
+                    if physical == Physical::BYTE_ARRAY {
+                        output.extend((string.len() as u32).to_le_bytes());
                     }
+                    output.extend_from_slice(string);
                 }
             }
         }
-        self.repetitions.resize(self.definitions.len(), 0);
+    }
+
+    /// Adds the leaf's entries in some rows of a group. It fails at the first value that does not fit.
+    pub fn add_batch(&mut self, batch: &Batch, leaf: &Leaf, group_rows: usize) -> Result<()> {
+        let column = &batch.columns[leaf.field];
+        let rows = batch.row_count;
+        if self.definitions.is_empty() {
+            self.definitions.reserve(group_rows);
+        }
+        if leaf.path.is_empty() {
+            let count_before = self.count();
+            self.add_column(column, rows, leaf)?;
+            if self.count() - count_before == rows {
+                self.definitions.resize(self.definitions.len() + rows, 1);
+            } else {
+                self.definitions.extend((0..rows).map(|row| u16::from(!column.is_null(row))));
+            }
+            return Ok(());
+        }
+        let entries = leaf_entries(column, rows, &leaf.path);
+        self.definitions.extend(entries.levels.iter().map(|levels| levels.definition));
+        self.repetitions.extend(entries.levels.iter().map(|levels| levels.repetition));
+        self.add_column(&entries.values, entries.value_count, leaf)?;
+        entries.cell_with_null_key.map_or(Ok(()), |cell| Err(does_not_fit_error(&cell, leaf)))
+    }
+
+    /// Adds the values that are not null.
+    fn add_column(&mut self, column: &Column, rows: usize, leaf: &Leaf) -> Result<()> {
+        if self.add_all(column, leaf.column).is_some() {
+            return Ok(());
+        }
+        for row in 0..rows {
+            let added = match column {
+                Column::Text(texts) => {
+                    texts.get(row).map_or(Some(()), |text| self.add_text(text, texts.kind, leaf))
+                }
+                Column::Time(..) if leaf.column.to_type().time_kind().is_some() => {
+                    column.time(row).map_or(Some(()), |time| self.add_time(time, leaf.column))
+                }
+                _ => self.add(&column.value(row), leaf),
+            };
+            added.ok_or_else(|| does_not_fit_error(&column.value(row), leaf))?;
+        }
         Ok(())
+    }
+}
+
+/// The methods that return an `Option` return `None`, and add nothing, if a value does not fit the column.
+impl LeafValues {
+    /// The fast way. It also returns `None` if the values must be added one by one.
+    fn add_all(&mut self, values: &Column, column: ColumnType) -> Option<()> {
+        match (values, column) {
+            (Column::Text(texts), ColumnType::String | ColumnType::Binary) => {
+                self.ends.extend((0..texts.slices.len()).filter(|&row| !texts.slices[row].is_null()).map(
+                    |row| {
+                        copy_text(&mut self.bytes, texts, row);
+                        self.bytes.len()
+                    },
+                ));
+            }
+            (Column::Text(texts), ColumnType::Double) => self.add_doubles(&short_numbers(texts)?.to_floats()),
+            (Column::Text(texts), _) if is_exact(column) => {
+                self.add_numbers(short_numbers(texts)?, column)?
+            }
+            (Column::Number(numbers), _) => self.add_numbers(numbers, column)?,
+            (Column::Float(floats), ColumnType::Double) => self.add_doubles(floats),
+            (Column::Bool(flags), ColumnType::Bool) => {
+                self.integers.extend(flags.iter().map(|&flag| i64::from(flag)))
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn add_doubles(&mut self, floats: &[f64]) {
+        self.integers.extend(
+            floats.iter().filter(|float| !float.is_nan()).map(|float| (float + 0.0).to_bits() as i64),
+        );
+    }
+
+    fn add_numbers(&mut self, numbers: &Numbers, column: ColumnType) -> Option<()> {
+        let (scale, range) = exact_range(column)?;
+        let factor = 10i128.checked_pow(scale.checked_sub(numbers.scale.into())?)?;
+        let present = || numbers.mantissas.iter().copied().filter(|&mantissa| mantissa != Numbers::NULL);
+        for end in [present().min(), present().max()].into_iter().flatten() {
+            factor.checked_mul(end.into()).filter(|mantissa| range.contains(mantissa))?;
+        }
+        if is_wide_decimal(column) {
+            present().for_each(|mantissa| {
+                self.add_bytes(|bytes| bytes.extend((i128::from(mantissa) * factor).to_be_bytes()))
+            });
+        } else {
+            self.integers.extend(present().map(|mantissa| mantissa * factor as i64));
+        }
+        Some(())
     }
 
     fn add(&mut self, value: &Value, leaf: &Leaf) -> Option<()> {
@@ -86,7 +182,7 @@ impl LeafValues {
             {
                 self.add_bytes(|bytes| write_value(bytes, value));
             }
-            (ColumnType::Bool, Value::Bool(flag)) => self.flags.push(*flag),
+            (ColumnType::Bool, Value::Bool(flag)) => self.integers.push((*flag).into()),
             (ColumnType::Float | ColumnType::Double, Value::Float(float)) => {
                 self.add_float(*float, leaf.column)?
             }
@@ -122,11 +218,11 @@ impl LeafValues {
                     "24:00:00" => Time::NANOSECONDS_PER_DAY,
                     _ => text.parse::<civil::Time>().ok()?.duration_since(civil::Time::midnight()).as_nanos(),
                 };
-                self.add_units(since_midnight, unit.nanoseconds().into())?;
+                self.integers.push(unit.count(since_midnight)?);
             }
             // Only an `auto` may become a bool, a time or a number. Other text stays text.
             _ if kind != TextKind::Auto => return None,
-            ColumnType::Bool => self.flags.push(plain::bool(text)?),
+            ColumnType::Bool => self.integers.push(plain::bool(text)?.into()),
             ColumnType::Date | ColumnType::Timestamp { .. } | ColumnType::Int96 => {
                 self.add_time(plain::time(text)?, leaf.column)?;
             }
@@ -152,11 +248,13 @@ impl LeafValues {
 
     fn add_float(&mut self, float: f64, column: ColumnType) -> Option<()> {
         match column {
-            ColumnType::Double => self.floats.push(float),
+            ColumnType::Double => self.add_doubles(&[float]),
             ColumnType::Float => {
-                // `load` converts a 32-bit float through its text, so the number fits if that text is the same.
-                let printed = format!("{float:e}");
-                self.singles.push(printed.parse().ok().filter(|single| format!("{single:e}") == printed)?);
+                // The number fits if `load` gives it back. Rounding twice may miss the 32-bit float that does so.
+                let nearest = float as f32;
+                let candidates = [nearest, nearest.next_down(), nearest.next_up()];
+                let single = candidates.into_iter().find(|&single| widen_float(single) == float)?;
+                self.integers.push(single.to_bits().cast_signed().into());
             }
             _ => return None,
         }
@@ -164,52 +262,33 @@ impl LeafValues {
     }
 
     fn add_number(&mut self, number: Number, column: ColumnType) -> Option<()> {
-        match column {
-            ColumnType::Integer { bits, is_signed } => {
-                let range = if is_signed { -(1 << (bits - 1))..1 << (bits - 1) } else { 0..1i128 << bits };
-                // An unsigned number is stored as the signed one with the same bits.
-                self.integers.push(number.to_integer().filter(|integer| range.contains(integer))? as i64);
-            }
-            ColumnType::Decimal { precision, scale } => {
-                let mantissa =
-                    number.mantissa_at(scale).filter(|mantissa| mantissa.abs() < 10i128.pow(precision))?;
-                if precision <= 18 {
-                    self.integers.push(mantissa as i64);
-                } else {
-                    self.add_bytes(|bytes| bytes.extend(mantissa.to_be_bytes()));
-                }
-            }
-            _ => return None,
+        let (scale, range) = exact_range(column)?;
+        let mantissa = number.mantissa_at(scale).filter(|mantissa| range.contains(mantissa))?;
+        if is_wide_decimal(column) {
+            self.add_bytes(|bytes| bytes.extend(mantissa.to_be_bytes()));
+        } else {
+            // An unsigned number is stored as the signed one with the same bits.
+            self.integers.push(mantissa as i64);
         }
         Some(())
     }
 
+    #[inline]
     fn add_time(&mut self, time: Time, column: ColumnType) -> Option<()> {
-        let nanoseconds = time.as_nanoseconds();
         match column {
-            ColumnType::Date if time.kind() == TimeKind::Date => {
-                self.add_units(nanoseconds, Time::NANOSECONDS_PER_DAY)
-            }
+            ColumnType::Date if time.kind() == TimeKind::Date => self.integers.push(time.as_days()),
             ColumnType::Timestamp { unit, is_utc } if is_utc == (time.kind() == TimeKind::Instant) => {
-                self.add_units(nanoseconds, unit.nanoseconds().into())
+                self.integers.push(unit.count(time.as_nanoseconds())?);
             }
             ColumnType::Int96 => {
-                let day = nanoseconds.div_euclid(Time::NANOSECONDS_PER_DAY) as i64 + JULIAN_DAY_OF_1970;
-                let rest = nanoseconds.rem_euclid(Time::NANOSECONDS_PER_DAY);
-                self.int96_times.push(vec![rest as u32, (rest >> 32) as u32, day.try_into().ok()?].into());
-                Some(())
+                let day = u32::try_from(time.as_days() + JULIAN_DAY_OF_1970).ok()?;
+                let since_midnight = time.as_nanoseconds().rem_euclid(Time::NANOSECONDS_PER_DAY) as u64;
+                self.add_bytes(|bytes| {
+                    bytes.extend(since_midnight.to_le_bytes().into_iter().chain(day.to_le_bytes()))
+                });
             }
-            _ => None,
+            _ => return None,
         }
-    }
-
-    /// Adds this many nanoseconds, if they are a whole number of units.
-    fn add_units(&mut self, nanoseconds: i128, unit: i128) -> Option<()> {
-        let units = (nanoseconds / unit).try_into().ok()?;
-        if nanoseconds % unit != 0 {
-            return None;
-        }
-        self.integers.push(units);
         Some(())
     }
 
@@ -222,6 +301,30 @@ impl LeafValues {
 
 fn is_exact(column: ColumnType) -> bool {
     matches!(column, ColumnType::Integer { .. } | ColumnType::Decimal { .. })
+}
+
+/// Whether the column is stored as bytes, because its digits do not fit in 64 bits.
+fn is_wide_decimal(column: ColumnType) -> bool {
+    matches!(column, ColumnType::Decimal { precision: 19.., .. })
+}
+
+/// The scale of a column of exact numbers, and the mantissas that it can hold.
+fn exact_range(column: ColumnType) -> Option<(u32, Range<i128>)> {
+    match column {
+        ColumnType::Integer { bits, is_signed: true } => Some((0, -(1 << (bits - 1))..1 << (bits - 1))),
+        ColumnType::Integer { bits, is_signed: false } => Some((0, 0..1 << bits)),
+        ColumnType::Decimal { precision, scale } => {
+            Some((scale, 1 - 10i128.pow(precision)..10i128.pow(precision)))
+        }
+        _ => None,
+    }
+}
+
+/// The `auto`s as numbers, if each is null or a [short number](plain::short_number).
+fn short_numbers(texts: &Texts) -> Option<&Numbers> {
+    let are_short =
+        || texts.slices.iter().all(|&slice| slice.is_null() || plain::short_number(texts, slice).is_some());
+    if texts.kind == TextKind::Auto && are_short() { texts.numbers().map(|numbers| &**numbers) } else { None }
 }
 
 /// A chosen type holds every value. So this error comes only from `append`, which must use the existing types.
@@ -256,45 +359,4 @@ fn does_not_fit_error(value: &Value, leaf: &Leaf) -> Error {
     let text = quote(&text);
     Error::new(format!("field `{name}`: {text} does not fit {column}, its type in the parts that are there"))
         .with_help(format!("nothing was added; {help}, or {HELP_ANOTHER_FOLDER}"))
-}
-
-pub fn write_leaf(writer: &mut ColumnWriter, leaf: &Leaf, batches: &[Batch]) -> Result<()> {
-    let mut values = LeafValues::default();
-    for batch in batches {
-        let added = values.add_column(&batch.columns[leaf.field], batch.row_count, leaf);
-        added.map_err(|value| io::Error::other(does_not_fit_error(&value, leaf)))?;
-    }
-    let definitions = Some(&values.definitions[..]);
-    let repetitions = Some(&values.repetitions[..]);
-    let bytes = Bytes::from(values.bytes);
-    let starts = [&0].into_iter().chain(&values.ends);
-    let strings = starts.zip(&values.ends).map(|(&start, &end)| ByteArray::from(bytes.slice(start..end)));
-    match writer {
-        ColumnWriter::BoolColumnWriter(writer) => writer.write_batch(&values.flags, definitions, repetitions),
-        ColumnWriter::Int32ColumnWriter(writer) => {
-            let narrow: Vec<_> = values.integers.iter().map(|&integer| integer as i32).collect();
-            writer.write_batch(&narrow, definitions, repetitions)
-        }
-        ColumnWriter::Int64ColumnWriter(writer) => {
-            writer.write_batch(&values.integers, definitions, repetitions)
-        }
-        ColumnWriter::Int96ColumnWriter(writer) => {
-            writer.write_batch(&values.int96_times, definitions, repetitions)
-        }
-        ColumnWriter::FloatColumnWriter(writer) => {
-            writer.write_batch(&values.singles, definitions, repetitions)
-        }
-        ColumnWriter::DoubleColumnWriter(writer) => {
-            writer.write_batch(&values.floats, definitions, repetitions)
-        }
-        ColumnWriter::ByteArrayColumnWriter(writer) => {
-            writer.write_batch(&strings.collect::<Vec<_>>(), definitions, repetitions)
-        }
-        ColumnWriter::FixedLenByteArrayColumnWriter(writer) => writer.write_batch(
-            &strings.map(FixedLenByteArray::from).collect::<Vec<_>>(),
-            definitions,
-            repetitions,
-        ),
-    }
-    .map(drop)
 }

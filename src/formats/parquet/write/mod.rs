@@ -1,14 +1,18 @@
 //! Writes Parquet. A column has one type, and the type that holds every value is known only after the last row.
 //! So the rows are spooled first, and the files are written in a second pass.
 
+mod bounds;
 mod checksum;
 mod choose_type;
+mod chunk;
+mod dictionary;
 mod file;
 mod leaf;
+mod row_groups;
+mod runs;
 mod schema;
 
-use parquet::basic::Compression as PageCodec;
-
+use self::chunk::PageCompression;
 use self::schema::Schema;
 use crate::data::Batch;
 use crate::error::Result;
@@ -21,12 +25,12 @@ use crate::wording::quote;
 
 pub struct ParquetWriter {
     output: OutputFields,
-    codec: PageCodec,
+    compression: PageCompression,
 }
 
 impl ParquetWriter {
     pub fn new(output: OutputFields) -> Self {
-        Self { output, codec: PageCodec::SNAPPY }
+        Self { output, compression: PageCompression::Snappy }
     }
 }
 
@@ -34,10 +38,10 @@ impl FormatWriter for ParquetWriter {
     /// The only option is `compression`.
     fn set_option(&mut self, option: &FormatOption) -> Result<()> {
         if option.text()? != "snappy" {
-            self.codec = match Compression::of_option(option.text()?)? {
-                Compression::Gzip => PageCodec::GZIP(Default::default()),
-                Compression::Zstd => PageCodec::ZSTD(Default::default()),
-                _ => PageCodec::UNCOMPRESSED,
+            self.compression = match Compression::of_option(option.text()?)? {
+                Compression::Gzip => PageCompression::Gzip,
+                Compression::Zstd => PageCompression::Zstd,
+                _ => PageCompression::None,
             };
         }
         Ok(())
@@ -48,7 +52,7 @@ impl FormatWriter for ParquetWriter {
     }
 
     fn encode(&self, rows: &Batch) -> Result<Vec<u8>> {
-        Ok(spool::encode(rows))
+        Ok(spool::encode(rows, spool::RowsSize::of(rows)))
     }
 
     fn needs_second_pass(&self) -> bool {
@@ -57,9 +61,7 @@ impl FormatWriter for ParquetWriter {
 
     fn second_pass(&self, statistics: &Statistics, existing: Option<&Input>) -> Result<SecondPass<'_>> {
         let schema = Schema::new(&self.output, statistics, existing)?;
-        Ok(SecondPass::WriteFile(Box::new(move |spooled, output, host| {
-            file::write_file(&schema, self.codec, spooled, output, host).map_err(file::to_io_error)
-        })))
+        Ok(SecondPass::WriteFiles(Box::new(move |parts| file::write_files(&schema, self.compression, parts))))
     }
 
     fn keeps_existing_types(&self) -> bool {
