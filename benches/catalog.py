@@ -61,4 +61,5 @@ class Job:
 
 
 JOBS = {script.stem: Job(script) for script in sorted(BENCHES.glob("jobs/*/*.mr"))}
-SUITES = list(dict.fromkeys(job.suite for job in JOBS.values()))
+# The typical jobs come first, in a run and in its report.
+SUITES = list(dict.fromkeys(["typical", *(job.suite for job in JOBS.values())]))

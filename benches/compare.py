@@ -66,7 +66,7 @@ def compare(job: Job, reference: Path, output: Path) -> str:
         wrong = (~agree(ours[name], theirs[name], job.tolerance)).arg_true()
         if len(wrong) > 0:
             sys.exit(f"row {wrong[0] + 1} is {theirs.row(wrong[0])}, against mrflow's {ours.row(wrong[0])}")
-    return "same rows" if job.allows_any_order else "same values"
+    return "same rows, in any order" if job.allows_any_order else "same values, written in another way"
 
 
 if __name__ == "__main__":

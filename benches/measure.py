@@ -17,6 +17,7 @@ from pathlib import Path
 from catalog import BENCHES, Job
 
 SAME_BYTES = "same bytes"
+SLOW_PEER_FACTOR = 1.5
 
 # Takes the reference and another output. Says how they agree, or raises BenchmarkError.
 Check = Callable[[Path, Path], str]
@@ -130,9 +131,13 @@ def run_once(contender: Contender) -> tuple[Run, bytes]:
 
 
 def without_slow_peers(contenders: list[Contender], timings: Timings) -> list[Contender]:
-    """A peer that is over twice as slow as another decides no ratio, so it needs no more runs."""
+    """A peer that is much slower than another decides no ratio, so it needs no more runs."""
     fastest = min((timings[peer.name].seconds for peer in contenders if peer.is_peer), default=0.0)
-    return [one for one in contenders if not one.is_peer or timings[one.name].seconds <= 2 * fastest]
+    return [
+        one
+        for one in contenders
+        if not one.is_peer or timings[one.name].seconds <= SLOW_PEER_FACTOR * fastest
+    ]
 
 
 def race(contenders: list[Contender], output: Path, rounds: int) -> Timings:

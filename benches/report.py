@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from catalog import JOBS, SUITES, THREADS, Job
-from measure import SAME_BYTES, Run, Timing, Timings
+from measure import SAME_BYTES, SLOW_PEER_FACTOR, Run, Timing, Timings
 
 # The timings of each job.
 Table = dict[str, Timings]
@@ -107,9 +107,7 @@ def timing_table(name: str, table: Table) -> str:
     for job, timings in table.items():
         for agreement in sorted({timing.agreement for timing in timings.values()} - {SAME_BYTES}):
             jobs_by_agreement.setdefault(agreement, []).append(job)
-    notes = [
-        f"{how.capitalize()}, in other bytes: {', '.join(jobs)}." for how, jobs in jobs_by_agreement.items()
-    ]
+    notes = [f"{how.capitalize()}: {', '.join(jobs)}." for how, jobs in jobs_by_agreement.items()]
     return "\n\n".join([markdown(header, rows), *notes])
 
 
@@ -155,6 +153,9 @@ def show(results: Results) -> str:
         if peers_of(timings)
     }
     if against_peers:
+        parts[0] += (
+            f" A peer stops running a job once it takes over {SLOW_PEER_FACTOR}x the fastest peer's time."
+        )
         parts += ["### summary", summary(against_peers), excess_memory(against_peers)]
     for name, table in results.tables.items():
         parts += [f"### {name}", timing_table(name, table)]

@@ -98,7 +98,7 @@ def options() -> argparse.Namespace:
     add("--scale", type=float, default=1.0, help="the size of inputs to make; 1 is about 240 MB a job")
     add("--json", type=Path, help="write every run's time here")
     add("--from-json", type=Path, help="run nothing, and show the results that --json wrote")
-    add("--svg", type=Path, help="draw the typical jobs here, or else the first suite against the peers")
+    add("--svg", type=Path, help="draw the first table against the peers here")
     args = parser.parse_args()
     if args.runs < 1:
         parser.error("--runs must be at least 1")
@@ -172,7 +172,7 @@ def main() -> int:
         results.save(args.json)
     print(show(results))
     if args.svg:
-        if drawn := [suite for suite in ["typical", *SUITES] if suite in results.tables]:
+        if drawn := [suite for suite in SUITES if suite in results.tables]:
             picture = chart(results.tables[drawn[0]], f"{results.method} Each job has its own scale.")
             args.svg.write_text(picture, encoding="utf-8")
         else:

@@ -34,7 +34,6 @@ let rows = clicks | set at = time(ts), ratio = load_ms / 7, is_slow = load_ms > 
 """
 COLUMNS = ["click_id", "user_id", "ts", "page", "country", "load_ms"]
 FIELDS = [*COLUMNS, "at", "ratio", "is_slow", "parts", "digits", "sizes"]
-ALL_COLUMNS = "reduce " + ", ".join(f"{column} = last({column})" for column in COLUMNS)
 NOTHING = "range(0, 1) | count"
 
 
@@ -96,9 +95,9 @@ def entries(sections: dict[str, dict[str, list[str]]]) -> Iterator[Entry]:
             yield on_rows(f"`{call}` in {groups} groups", script)
     for extension in each("formats"):
         yield Entry(
-            f"store .{extension}", f'clicks | store f"{{out}}/out.{extension}"', f"clicks | {ALL_COLUMNS}"
+            f"store .{extension}", f'clicks | store f"{{out}}/out.{extension}"', f"clicks | {counts(COLUMNS)}"
         )
-        columns = "reduce last(line)" if extension.startswith("txt") else ALL_COLUMNS
+        columns = counts(["line"] if extension == "txt" else COLUMNS)
         yield Entry(f"load .{extension}", f'load f"{{data}}/copy.{extension}" | {columns}', NOTHING)
 
 

@@ -1,5 +1,6 @@
 -- duckdb
-SELECT word, count(*) FROM (SELECT unnest(string_split(line, ' ')) word FROM 'small/*.txt')
+WITH lines AS (SELECT unnest(string_split(content, chr(10))) line FROM read_text('small/*.txt'))
+SELECT word, count(*) FROM (SELECT unnest(string_split(line, ' ')) word FROM lines WHERE line != '')
 GROUP BY word ORDER BY word
 
 -- chdb
