@@ -15,7 +15,7 @@ const DAYS_BEFORE_1970: i64 = 719_468 + YEARS_BEFORE_ZERO as i64 / 400 * DAYS_PE
 /// Returns `None` if the calendar has no such day. The year must be from -9999 to 9999.
 #[inline]
 pub fn days_since_1970(year: i32, month: u32, day: u32) -> Option<i64> {
-    if !(1..=12).contains(&month) || day == 0 || day > 28 && day > days_in_month(year, month) {
+    if !(1..=12).contains(&month) || day == 0 || day > days_in_month(year, month) {
         return None;
     }
     let years = (year + YEARS_BEFORE_ZERO) as u32 - u32::from(month <= 2);
@@ -27,8 +27,10 @@ pub fn days_since_1970(year: i32, month: u32, day: u32) -> Option<i64> {
 
 #[inline]
 fn days_in_month(year: i32, month: u32) -> u32 {
-    let is_leap_year = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    [31, 28 + u32::from(is_leap_year), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month as usize - 1]
+    const DAYS: [u8; 12] = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+    // A year that ends in 00 divides by 400 exactly if it divides by 16.
+    let is_leap_year = year & if year % 100 == 0 { 15 } else { 3 } == 0;
+    u32::from(DAYS[month as usize - 1]) + u32::from(is_leap_year & (month == 2))
 }
 
 /// The year, the month and the day of the month.

@@ -16,19 +16,20 @@ pub(super) fn parse_all(texts: &Texts) -> Option<Numbers> {
     parse_same_layout(texts).or_else(|| parse_each(texts))
 }
 
-/// Reads the usual kind of column: it has no nulls, each number has at most eight bytes, and all have the
+/// Reads the usual kind of column: each number has at most eight bytes, and all have the
 /// same number of decimals. Every row takes the same steps, so the compiler can use SIMD instructions.
 #[multiversion(targets(
     "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2",
     "x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"
 ))]
 fn parse_same_layout(texts: &Texts) -> Option<Numbers> {
-    let last = texts.bytes(texts.slices.len().checked_sub(1)?).filter(|last| last.len() <= 8)?;
+    let last =
+        (0..texts.slices.len()).rev().find_map(|row| texts.bytes(row)).filter(|last| last.len() <= 8)?;
     let scale = last.iter().rev().position(|&byte| byte == b'.').unwrap_or(0);
     let buffer = texts.buffer.as_bytes();
     let mut mantissas = vec![0; texts.slices.len()];
     for (word, slice) in mantissas.iter_mut().zip(&texts.slices) {
-        *word = i64::from_le_bytes(window(buffer, slice.start as usize));
+        *word = i64::from_le_bytes(window(buffer, if slice.is_null() { 0 } else { slice.start as usize }));
     }
     // Without a point, `point` and `before` are 0 and `after` is every bit.
     let point = if scale > 0 { 0xFF << (56 - 8 * scale) } else { 0u64 };
@@ -40,10 +41,12 @@ fn parse_same_layout(texts: &Texts) -> Option<Numbers> {
         let length = u64::from(slice.length).wrapping_sub(negative);
         let digits = ((*mantissa as u64 >> (8 * negative)) ^ ZEROS) << (length.wrapping_mul(56) % 64);
         let digits = digits ^ (point & (ONES * u64::from(b'.' ^ b'0')));
-        wrong |= non_digits(digits)
+        let wrong_bits = non_digits(digits)
             | digits & point
             | (length.wrapping_sub(1) | u64::from(slice.length).wrapping_sub(1)) >> 3;
-        *mantissa = with_sign(join_digits((digits & before) << 8 | digits & after), negative);
+        let number = with_sign(join_digits((digits & before) << 8 | digits & after), negative);
+        wrong |= if slice.is_null() { 0 } else { wrong_bits };
+        *mantissa = if slice.is_null() { Numbers::NULL } else { number };
     }
     if wrong == 0 { Some(Numbers { mantissas, scale: scale as u8 }) } else { None }
 }
@@ -156,11 +159,13 @@ mod tests {
                 (0..random.usize(0..20)).map(|_| letters[random.usize(..letters.len())]).collect();
             // The last row decides where the point is expected.
             let last = ["7", "7.5", "7.25"][random.usize(..3)];
-            let slices = vec![Slice::new(last.len(), last.len() + text.len()), Slice::new(0, last.len())];
+            let slices =
+                vec![Slice::new(last.len(), last.len() + text.len()), Slice::new(0, last.len()), Slice::NULL];
             let texts = Texts::new(Arc::new(format!("{last}{text}.9-99999")), slices, TextKind::Auto);
             if let Some(numbers) = parse_all(&texts) {
                 // With a space before it, a number is not plain, so it goes to the general reader.
                 assert_eq!(numbers.get(0), Number::parse(&format!(" {text}")).ok(), "{text}");
+                assert_eq!(numbers.get(2), None);
                 accepted += 1;
             }
         }

@@ -3,7 +3,8 @@
 //! Sorting tries this on every `auto` that is not a number, so it must reject other text quickly and without
 //! building an error. That is why it does not use the parser of the `jiff` crate.
 
-use super::{Column, Numbers, Texts, Time, TimeKind};
+use super::template::{Template, pair_at};
+use super::{Column, Numbers, Slice, Texts, Time, TimeKind};
 
 /// A date or time that was read from text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,21 +25,77 @@ pub fn read(text: &str) -> Option<IsoTime> {
 /// Reads a column in which each row is null or a time, and all times are of one kind.
 pub(super) fn read_all(texts: &Texts) -> Option<Column> {
     let rows = texts.slices.len();
-    let kind = read_bytes((0..rows).find_map(|row| texts.bytes(row))?)?.kind;
+    let first = (0..rows).find_map(|row| texts.bytes(row))?;
+    let kind = read_bytes(first)?.kind;
+    let layout = Layout::of(first);
+    let buffer = texts.buffer.as_bytes();
     let mut seconds = Numbers { mantissas: Vec::with_capacity(rows), scale: 0 };
-    for row in 0..rows {
-        let Some(text) = texts.bytes(row) else {
+    for &slice in &texts.slices {
+        if let Some(layout) = &layout
+            && let Some(mantissa) = layout.read(buffer, slice)
+        {
+            seconds.push(mantissa, layout.scale)?;
+        } else if slice.is_null() {
             seconds.mantissas.push(Numbers::NULL);
-            continue;
-        };
-        let time = read_bytes(text).filter(|time| time.kind == kind)?;
-        let (mantissa, scale) = Time::from_iso(time).ok()?.to_scaled()?;
-        seconds.push(mantissa, scale)?;
+        } else {
+            let time = read_bytes(&buffer[slice.range()]).filter(|time| time.kind == kind)?;
+            let (mantissa, scale) = Time::from_iso(time).ok()?.to_scaled()?;
+            seconds.push(mantissa, scale)?;
+        }
     }
-    Some(Column::Time(seconds.into(), kind))
+    Column::times(seconds, kind)
 }
 
-#[inline(always)]
+/// How the first time of a column is written. Nearly always, the others differ from it only in their digits.
+struct Layout {
+    template: Template,
+    has_clock: bool,
+    /// The digits of the fraction of a second.
+    scale: u8,
+    /// The seconds that the times are ahead of UTC.
+    offset: i64,
+}
+
+impl Layout {
+    /// Returns `None` unless the time is a date, or has seconds with at most six decimals.
+    fn of(text: &[u8]) -> Option<Self> {
+        let has_clock = text.len() > 10;
+        let (scale, zone) = match text {
+            [b'0'..=b'9', ..] if !has_clock => (0, &[][..]),
+            [b'0'..=b'9', ..] if text.get(16) == Some(&b':') => {
+                let (_, zone) = fraction(text.get(19..)?)?;
+                ((text.len() - zone.len()).saturating_sub(20), zone)
+            }
+            _ => return None,
+        };
+        let mut template = Template::default();
+        for (position, &byte) in text.iter().enumerate() {
+            let may_vary = byte.is_ascii_digit() && position < text.len() - zone.len();
+            template.push(if may_vary { b'0'..=b'9' } else { byte..=byte }, 1)?;
+        }
+        let offset = if zone.is_empty() { 0 } else { offset(zone)? };
+        if scale <= 6 { Some(Self { template, has_clock, scale: scale as u8, offset }) } else { None }
+    }
+
+    /// The seconds since 1970, times `10^scale`.
+    #[inline(always)]
+    fn read(&self, buffer: &[u8], slice: Slice) -> Option<i64> {
+        let digits = self.template.read(buffer, slice.start as usize, slice.length as usize)?;
+        let pair = |position| pair_at(&digits, position);
+        let midnight = Time::from_date((100 * pair(0) + pair(2)) as i32, pair(5), pair(8))?.as_seconds();
+        if !self.has_clock {
+            return Some(midnight);
+        }
+        let (hour @ 0..24, minute @ 0..60, second @ 0..60) = (pair(11), pair(14), pair(17)) else {
+            return None;
+        };
+        let seconds = midnight + i64::from(3600 * hour + 60 * minute + second) - self.offset;
+        let fraction = &digits[20..20 + usize::from(self.scale)];
+        Some(fraction.iter().fold(seconds, |mantissa, &digit| 10 * mantissa + i64::from(digit)))
+    }
+}
+
+#[inline]
 fn read_bytes(text: &[u8]) -> Option<IsoTime> {
     let [y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, ref rest @ ..] = *text.trim_ascii() else {
         return None;
@@ -125,6 +182,7 @@ mod tests {
     use jiff::tz::Offset;
 
     use super::*;
+    use crate::data::Value;
 
     #[test]
     fn reads_what_jiff_prints() {
@@ -141,6 +199,34 @@ mod tests {
                 "{text}"
             );
         }
+    }
+
+    #[test]
+    fn a_column_is_read_as_its_rows_are() {
+        let mut random = fastrand::Rng::with_seed(6);
+        let mut accepted = 0;
+        for _ in 0..50_000 {
+            let clock = ["", " 23:59", "T10:20:30", " 10:20:30.25", "T00:00:00,123456", "T23:59:59.1234567"];
+            let zone = ["", "", "Z", "+01:00", "-0530", " UTC", " "];
+            let first =
+                format!("2024-02-29{}{}", random.choice(clock).unwrap(), random.choice(zone).unwrap());
+            let mut second = first.clone();
+            let position = random.usize(..first.len());
+            second.replace_range(
+                position..=position,
+                random.choice(["0", "1", "3", "6", "9", ":", "/", ""]).unwrap(),
+            );
+            let values = [Value::auto(&first), Value::Null, Value::auto(&second)];
+            let Column::Text(texts) = Column::from_values(values.clone()) else { panic!("not text") };
+            let Some(times) = read_all(&texts) else { continue };
+            for (row, value) in values.iter().enumerate() {
+                let expected =
+                    value.as_text().map(|text| Time::from_iso(read(text).unwrap()).unwrap().to_string());
+                assert_eq!(times.time(row).map(|time| time.to_string()), expected, "{first} and {second}");
+            }
+            accepted += 1;
+        }
+        assert!(accepted > 10_000, "{accepted}");
     }
 
     #[test]

@@ -19,6 +19,7 @@ mod prefetch;
 mod print;
 mod records;
 pub mod search;
+pub mod template;
 mod texts;
 mod time;
 #[warn(missing_docs)]

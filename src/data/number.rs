@@ -6,7 +6,7 @@ use std::fmt;
 use num_bigint::BigInt;
 use num_traits::{Signed, ToPrimitive};
 
-use super::NumberError;
+use super::{NumberError, Numbers};
 
 const LIMIT: u128 = 10u128.pow(Number::DIGITS);
 
@@ -34,7 +34,7 @@ impl Number {
         }
     }
 
-    /// `mantissa / 10^scale`, as a [`Numbers`](super::Numbers) column holds it. The scale is at most 18.
+    /// `mantissa / 10^scale`, as a [`Numbers`] column holds it. The scale is at most 18.
     #[inline]
     pub fn from_scaled(mut mantissa: i64, mut scale: u8) -> Self {
         // This loop is repeated here for 64 bits, because 128-bit division is several times slower.
@@ -111,6 +111,12 @@ impl Number {
         let mut text = Vec::with_capacity(32);
         super::write_float(&mut text, float);
         Self::parse(str::from_utf8(&text).unwrap_or_default())
+    }
+
+    /// The mantissa and the scale, if the mantissa fits in 64 bits.
+    #[inline]
+    pub fn to_scaled(self) -> Option<(i64, u8)> {
+        Some((self.mantissa.try_into().ok()?, self.scale))
     }
 
     /// The digits without the point: 125 for 1.25.
@@ -210,7 +216,11 @@ impl Number {
         if dropped > Self::DIGITS.into() {
             return Ok(Self::ZERO);
         }
-        let kept = divide_rounding(self.mantissa, &10i128.pow(dropped as u32));
+        let kept = match i64::try_from(self.mantissa) {
+            // Division in 64 bits is several times as fast.
+            Ok(small) if dropped <= 18 => divide_rounding(small, &Numbers::unit(dropped as u8)).into(),
+            _ => divide_rounding(self.mantissa, &10i128.pow(dropped as u32)),
+        };
         match u32::try_from(places) {
             Ok(places) => Self::new(kept, places),
             Err(_) => Self::new(kept * 10i128.pow(places.unsigned_abs()), 0),
@@ -280,7 +290,7 @@ impl PartialOrd for Number {
 impl fmt::Display for Number {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.scale == 0 {
-            return write!(formatter, "{}", self.mantissa);
+            return formatter.write_str(itoa::Buffer::new().format(self.mantissa));
         }
         let sign = if self.mantissa < 0 { "-" } else { "" };
         let magnitude = self.mantissa.unsigned_abs();

@@ -34,8 +34,8 @@ impl<'a> Scaled<'a> {
             Column::Number(numbers) => Some(Self::column(numbers)),
             Column::Text(texts) if texts.kind.is_auto() => Some(Self::column(texts.numbers()?)),
             Column::Constant(value) => {
-                let number = value.as_number()?;
-                Self::constant(number.mantissa().try_into().ok()?, number.scale() as u8)
+                let (mantissa, scale) = value.as_number()?.to_scaled()?;
+                Self::constant(mantissa, scale)
             }
             _ => None,
         }
@@ -99,13 +99,17 @@ pub fn each_pair<T: Copy, R: Copy + Default>(
     let mut results = vec![R::default(); rows];
     let has_failed = match (left, right) {
         (Operand::Column(left), Operand::Column(right)) => {
-            fill(&mut results, left.iter().zip(right.iter()).map(|(&left, &right)| compute(left, right)))
+            let left = &left[..rows];
+            let right = &right[..rows];
+            fill(&mut results, |row| left[row], |row| right[row], compute)
         }
         (Operand::Column(left), &Operand::Constant(right)) => {
-            fill(&mut results, left.iter().map(|&left| compute(left, right)))
+            let left = &left[..rows];
+            fill(&mut results, |row| left[row], |_| right, compute)
         }
         (&Operand::Constant(left), Operand::Column(right)) => {
-            fill(&mut results, right.iter().map(|&right| compute(left, right)))
+            let right = &right[..rows];
+            fill(&mut results, |_| left, |row| right[row], compute)
         }
         (&Operand::Constant(left), &Operand::Constant(right)) => {
             let (result, has_failed) = compute(left, right);
@@ -118,9 +122,15 @@ pub fn each_pair<T: Copy, R: Copy + Default>(
 
 /// Stores the results, and returns whether one of them has failed.
 #[inline(always)]
-fn fill<R>(results: &mut [R], outcomes: impl Iterator<Item = (R, bool)>) -> bool {
+fn fill<T, R>(
+    results: &mut [R],
+    left: impl Fn(usize) -> T,
+    right: impl Fn(usize) -> T,
+    compute: impl Fn(T, T) -> (R, bool),
+) -> bool {
     let mut has_failed = false;
-    for (slot, (result, fails)) in results.iter_mut().zip(outcomes) {
+    for (row, slot) in results.iter_mut().enumerate() {
+        let (result, fails) = compute(left(row), right(row));
         *slot = result;
         has_failed |= fails;
     }

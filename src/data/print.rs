@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use super::template::write_pair_at;
 use super::{TextKind, Time, TimeKind, Value};
 
 /// Writes a value as `store` and `text(x)` do: null as nothing, lists and records as JSON.
@@ -10,8 +11,8 @@ pub fn write_value(output: &mut Vec<u8>, value: &Value) {
     let _ = match value {
         Value::Null => Ok(()),
         Value::Bool(flag) => write!(output, "{flag}"),
-        Value::Number(number) if let Ok(mantissa) = number.mantissa().try_into() => {
-            return write_scaled(output, mantissa, number.scale() as u8);
+        Value::Number(number) if let Some((mantissa, scale)) = number.to_scaled() => {
+            return write_scaled(output, mantissa, scale);
         }
         Value::Number(number) => write!(output, "{number}"),
         Value::Float(float) => return write_float(output, *float),
@@ -46,14 +47,17 @@ fn may_be_tie(float: f64) -> bool {
 pub fn write_time(output: &mut Vec<u8>, time: Time) {
     let (year, month, day) = time.date();
     let Ok(year) = u32::try_from(year) else { return output.extend_from_slice(time.to_string().as_bytes()) };
-    let pair = |number: u32| [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8];
-    let [[c1, c2], [y1, y2], [m1, m2], [d1, d2]] = [year / 100, year % 100, month, day].map(pair);
-    output.extend_from_slice(&[c1, c2, y1, y2, b'-', m1, m2, b'-', d1, d2]);
-    if time.kind() == TimeKind::Date {
-        return;
+    let mut text = *b"0000-00-00T00:00:00";
+    let (hour, minute, second) = time.time_of_day();
+    for (position, number) in
+        [(0, year / 100), (2, year % 100), (5, month), (8, day), (11, hour), (14, minute), (17, second)]
+    {
+        write_pair_at(&mut text, position, number);
     }
-    let [[h1, h2], [m1, m2], [s1, s2]] = <[u32; 3]>::from(time.time_of_day()).map(pair);
-    output.extend_from_slice(&[b'T', h1, h2, b':', m1, m2, b':', s1, s2]);
+    if time.kind() == TimeKind::Date {
+        return output.extend_from_slice(&text[..10]);
+    }
+    output.extend_from_slice(&text);
     if time.fraction() > 0 {
         // The fraction is written as `0.25`, and its zero is then removed.
         let start = output.len();

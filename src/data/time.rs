@@ -195,6 +195,7 @@ impl Time {
     }
 
     /// The time that is `seconds` later, as the given kind.
+    #[inline]
     pub fn add_seconds(self, seconds: i64, kind: TimeKind) -> Result<Self> {
         Ok(Self::if_in_range(self.seconds.saturating_add(seconds), self.nanoseconds, kind)?.with_kind(kind))
     }

@@ -108,14 +108,43 @@ impl ResultType for f64 {
 
 impl ResultType for Number {
     fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
-        Column::from_values(results.map(|number| number.map_or(Value::Null, Value::Number)))
+        let numbers: Vec<_> = results.collect();
+        match to_mantissas(&numbers, Number::to_scaled) {
+            Some(numbers) => numbers.into(),
+            None => {
+                Column::from_values(numbers.iter().map(|number| number.map_or(Value::Null, Value::Number)))
+            }
+        }
     }
 }
 
 impl ResultType for Time {
     fn column(results: impl Iterator<Item = Option<Self>>) -> Column {
-        Column::from_values(results.map(|time| time.map_or(Value::Null, Value::Time)))
+        let times: Vec<_> = results.collect();
+        let Some(kind) = times.iter().flatten().next().map(|time| time.kind()) else { return Column::NULL };
+        match to_mantissas(&times, |time| if time.kind() == kind { time.to_scaled() } else { None }) {
+            Some(seconds) => Column::Time(Arc::new(seconds), kind),
+            None => Column::from_values(times.iter().map(|time| time.map_or(Value::Null, Value::Time))),
+        }
     }
+}
+
+/// Returns `None` if `to_scaled` gives no mantissa for some result, or if the mantissas do not fit one scale.
+fn to_mantissas<T: Copy>(
+    results: &[Option<T>],
+    to_scaled: impl Fn(T) -> Option<(i64, u8)>,
+) -> Option<Numbers> {
+    let mut numbers = Numbers { mantissas: Vec::with_capacity(results.len()), scale: 0 };
+    for result in results {
+        match *result {
+            Some(result) => {
+                let (mantissa, scale) = to_scaled(result)?;
+                numbers.push(mantissa, scale)?;
+            }
+            None => numbers.mantissas.push(Numbers::NULL),
+        }
+    }
+    Some(numbers)
 }
 
 impl ResultType for Value {

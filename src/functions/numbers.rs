@@ -10,8 +10,8 @@ use super::signature::describe;
 use super::{Function, GivenTypes, Help, Signature};
 use crate::data::Type::{self, Float};
 use crate::data::operand::{Operand, Scaled, each_pair};
-use crate::data::order::Rank;
-use crate::data::{Column, Number, NumberError, Numbers, TextBuilder, Value};
+use crate::data::order::{ParsedText, Rank};
+use crate::data::{Column, Number, NumberError, Numbers, TextBuilder, TextKind, Texts, Value};
 use crate::error::{Error, Result};
 
 const TOPIC: &str = "Numbers";
@@ -49,7 +49,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("Text with exactly so many digits after the point, rounded as `round` does.")
         .example("fixed(2.5, 2)", "2.50")
         .types(|given| given.accept(&[given.numeric(0), Type::Number], Type::Text))
-        .kernel(|call| call.write_each(fixed))
+        .kernel(|call| fixed_column(&call).unwrap_or_else(|| call.write_each(fixed)))
         .properties(&[CanFail]),
     Help::new(TOPIC, "sqrt", "sqrt(x)")
         .summary("The square root, as a float.")
@@ -288,6 +288,36 @@ fn floor_or_ceil(call: KernelCall, sign: i64) -> Column {
     }
 }
 
+/// The fast loop of `fixed`, for a constant number of places.
+fn fixed_column(call: &KernelCall) -> Option<Column> {
+    let Column::Constant(places) = &call.arguments[1] else { return None };
+    let places @ 0..=18 = places.as_whole()? else { return None };
+    let Column::Number(mut rounded) = round_column(&call.arguments[0], places as u8)? else { return None };
+    let rounded = Arc::make_mut(&mut rounded);
+    rounded.raise_scale(places as u8)?;
+    let unit = Numbers::unit(rounded.scale) as u64;
+    let mut digits = itoa::Buffer::new();
+    let mut texts = TextBuilder::with_capacity(TextKind::Plain, call.rows, 12 * call.rows);
+    for &mantissa in &rounded.mantissas {
+        if mantissa == Numbers::NULL {
+            texts.push(None);
+            continue;
+        }
+        texts.push_with(|text| {
+            if mantissa < 0 {
+                text.push('-');
+            }
+            text.push_str(digits.format(mantissa.unsigned_abs() / unit));
+            if places > 0 {
+                text.push('.');
+                // Adding the unit gives the fraction its leading zeros, after a 1 that is left out.
+                text.push_str(&digits.format(unit + mantissa.unsigned_abs() % unit)[1..]);
+            }
+        });
+    }
+    Some(texts.finish())
+}
+
 fn fixed((value, places): (Value, Number), output: &mut String) -> Result<()> {
     let places = integer_within(places, 0..=MAX_PLACES, "the number of places")? as u32;
     let rounded = round_value(&value, places as i32);
@@ -346,12 +376,24 @@ fn better_of_two(best: &Column, next: &Column, rows: usize, wanted: Ordering) ->
             Column::times(choose(Scaled::times(best)?.align(Scaled::times(next)?)?)?, *kind)
         }
         (Column::Text(best), Column::Text(next)) if best.kind == next.kind => {
-            let rank = |text| Rank::new(text, best.kind);
+            let rank = |texts: &Texts, row: usize, text| match texts.numbers() {
+                Some(numbers)
+                    if texts.kind.is_auto()
+                        && let Some(number) = numbers.get(row) =>
+                {
+                    Rank { parsed: ParsedText::Number(number), text }
+                }
+                _ => Rank::new(text, texts.kind),
+            };
             let mut texts = TextBuilder::with_capacity(best.kind, rows, 8 * rows);
-            for pair in best.iter().zip(next.iter()) {
-                texts.push(match pair {
-                    (Some(best), Some(next)) if rank(next).sort_order(&rank(best)) == wanted => Some(next),
-                    (best, next) => best.or(next),
+            for row in 0..rows {
+                texts.push(match (best.get(row), next.get(row)) {
+                    (Some(old), Some(new))
+                        if rank(next, row, new).sort_order(&rank(best, row, old)) == wanted =>
+                    {
+                        Some(new)
+                    }
+                    (old, new) => old.or(new),
                 });
             }
             Some(texts.finish())

@@ -121,12 +121,13 @@ const PATTERN_STARTS: [&str; 28] = [
     "fri", "sat", "sun", "usd", "eur", "gbp", "chf", "jpy", "cny", "inr", "rs", "kr",
 ];
 
-/// For each letter, a bit for each byte that follows it at the start of a marker or of a pattern. Both are
-/// reduced to five bits, which also removes the difference between the letter cases.
-static SPECIAL_STARTS: LazyLock<[u32; 32]> = LazyLock::new(|| {
-    let mut bits = [0; 32];
+/// A bit for each three bytes that a marker or a pattern can start with. The bytes are reduced to five bits,
+/// which also removes the difference between the letter cases.
+static SPECIAL_STARTS: LazyLock<[[u32; 32]; 32]> = LazyLock::new(|| {
+    let mut bits = [[0; 32]; 32];
     for start in MARKERS.iter().chain(&PATTERN_STARTS).map(|start| start.as_bytes()) {
-        bits[usize::from(start[0] % 32)] |= 1 << (start[1] % 32);
+        let thirds = start.get(2).map_or(u32::MAX, |third| 1 << (third % 32));
+        bits[usize::from(start[0] % 32)][usize::from(start[1] % 32)] |= thirds;
     }
     bits
 });
@@ -134,15 +135,16 @@ static SPECIAL_STARTS: LazyLock<[u32; 32]> = LazyLock::new(|| {
 /// Whether the first bytes of a text are enough to show that it is a word. They are for most names and ids.
 #[inline]
 fn starts_as_word(text: &[u8]) -> bool {
-    let [first, second, ref rest @ ..] = *text else {
-        return text.first().is_some_and(u8::is_ascii_alphabetic);
+    let (first, second, third) = match *text {
+        [first, second, third, ..] => (first, second, third),
+        [first, second] => (first, second, 0),
+        _ => return text.first().is_some_and(u8::is_ascii_alphabetic),
     };
     // One or two letters may belong to the sign of a currency, as in `US$`.
-    let may_be_sign = |byte: u8| byte == b'$' || !byte.is_ascii();
-    first.is_ascii_alphabetic()
-        && SPECIAL_STARTS[usize::from(first % 32)] & 1 << (second % 32) == 0
-        && !may_be_sign(second)
-        && !rest.first().is_some_and(|&third| may_be_sign(third))
+    let may_be_sign = |byte: u8| (byte == b'$') | !byte.is_ascii();
+    let is_special =
+        SPECIAL_STARTS[usize::from(first % 32)][usize::from(second % 32)] >> (third % 32) & 1 == 1;
+    first.is_ascii_alphabetic() & !is_special & !may_be_sign(second) & !may_be_sign(third)
 }
 
 impl Spelling {

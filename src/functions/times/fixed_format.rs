@@ -2,136 +2,113 @@
 //!
 //! This is several times as fast as the general code. Text that does not fit exactly is left to that code.
 
+use crate::data::template::{Template, pair_at, write_pair_at};
 use crate::data::{Time, TimeKind};
 
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
-/// The directives for the parts of a time, from the year to the second.
-const PARTS: &[u8; 6] = b"YmdHMS";
+/// The directives for the parts that are written in digits. A year is written as its century and two more digits.
+const PARTS: &[u8; 7] = b"CYmdHMS";
 
-#[derive(Clone, Copy, PartialEq)]
-enum Piece {
-    Literal(u8),
-    /// A part that is written in digits, by its index in [`PARTS`].
-    Digits(usize),
-    MonthName,
-    /// An offset from UTC, such as `+0100`.
-    Offset,
-}
-
+#[derive(Default)]
 pub struct FixedFormat {
-    pieces: Vec<Piece>,
-    /// The kind of time that the parts make up. It is `None` if some part is missing or is given twice.
-    kind: Option<TimeKind>,
+    template: Template,
+    /// The position of the two digits of each of the [`PARTS`] that the format has.
+    positions: [Option<usize>; PARTS.len()],
+    month_name: Option<usize>,
+    /// The position of an offset from UTC, such as `+0100`.
+    offset: Option<usize>,
 }
 
 impl FixedFormat {
-    /// Returns `None` if the format has any other directive, or a digit or a character that is not ASCII.
+    /// Returns `None` if the format has another directive, one of these twice, or a digit of its own.
     pub fn new(format: &str) -> Option<Self> {
         let format = format.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S");
         let mut bytes = format.bytes();
-        let mut pieces = Vec::new();
-        let mut counts = [0; PARTS.len()];
+        let mut fixed = Self::default();
         while let Some(byte) = bytes.next() {
-            let piece = match byte {
-                b'%' => match bytes.next()? {
-                    b'b' => Piece::MonthName,
-                    b'z' if bytes.len() == 0 => Piece::Offset,
-                    letter => Piece::Digits(PARTS.iter().position(|&part| part == letter)?),
-                },
-                _ if byte.is_ascii() && !byte.is_ascii_digit() => Piece::Literal(byte),
-                _ => return None,
-            };
-            match piece {
-                Piece::Digits(part) => counts[part] += 1,
-                Piece::MonthName => counts[1] += 1,
-                _ => {}
+            match byte {
+                b'%' => fixed.add_directive(bytes.next()?, bytes.len() == 0)?,
+                b'0'..=b'9' => return None,
+                _ => {
+                    fixed.template.push(byte..=byte, 1)?;
+                }
             }
-            pieces.push(piece);
         }
-        let kind = match counts {
-            [1, 1, 1, 0, 0, 0] => Some(TimeKind::Date),
-            [1, 1, 1, 1, 1, 0 | 1] => Some(TimeKind::DateTime),
-            _ => None,
+        Some(fixed)
+    }
+
+    fn add_directive(&mut self, letter: u8, is_last: bool) -> Option<()> {
+        let earlier = match letter {
+            b'b' => self.month_name.replace(self.template.push(b'A'..=b'z', 3)?),
+            b'z' if is_last => {
+                let start = self.template.push(b'+'..=b'-', 1)?;
+                self.template.push(b'0'..=b'9', 4)?;
+                self.offset.replace(start)
+            }
+            b'C' => return None,
+            _ => {
+                if letter == b'Y' {
+                    self.positions[0] = Some(self.template.push(b'0'..=b'9', 2)?);
+                }
+                let part = PARTS.iter().position(|&part| part == letter)?;
+                self.positions[part].replace(self.template.push(b'0'..=b'9', 2)?)
+            }
         };
-        Some(Self { pieces, kind })
+        if earlier.is_none() { Some(()) } else { None }
     }
 
     /// Returns `None` if the text does not fit exactly, or is no valid time.
     pub fn read(&self, text: &str) -> Option<Time> {
-        let mut kind = self.kind?;
-        let mut rest = text.as_bytes();
-        let mut parts = [0; PARTS.len()];
-        let mut offset = 0;
-        for &piece in &self.pieces {
-            match piece {
-                Piece::Literal(byte) if *rest.split_off_first()? == byte => {}
-                Piece::Literal(_) => return None,
-                Piece::Digits(0) => parts[0] = 100 * take_pair(&mut rest)? + take_pair(&mut rest)?,
-                Piece::Digits(part) => parts[part] = take_pair(&mut rest)?,
-                Piece::MonthName => {
-                    let name = rest.split_off(..3)?;
-                    parts[1] = 1 + MONTHS.iter().position(|month| month.as_bytes()[..3] == name[..3])? as u32;
-                }
-                Piece::Offset => {
-                    offset = take_offset(&mut rest)?;
-                    kind = TimeKind::Instant;
-                }
+        let text = text.as_bytes();
+        let mut padded = [0; Template::MAX_LENGTH];
+        padded.get_mut(..text.len())?.copy_from_slice(text);
+        let digits = self.template.read(&padded, 0, text.len())?;
+        let part = |part: usize| self.positions[part].map(|position| pair_at(&digits, position));
+        let month = match (part(2), self.month_name) {
+            (Some(month), None) => month,
+            (None, Some(start)) => {
+                1 + MONTHS.iter().position(|name| name.as_bytes()[..3] == text[start..start + 3])? as u32
             }
-        }
-        let [year @ 1000..=9999, month, day, hour @ 0..24, minute @ 0..60, second @ 0..60] = parts else {
-            return None;
+            _ => return None,
         };
-        if !rest.is_empty() {
-            return None;
-        }
-        let seconds = i64::from(3600 * hour + 60 * minute + second) - offset;
-        Time::from_date(year as i32, month, day)?.add_seconds(seconds, kind).ok()
+        let year = 100 * part(0).filter(|&century| century >= 10)? + part(1)?;
+        let (seconds, kind) = match (part(4), part(5), part(6)) {
+            (None, None, None) => (0, TimeKind::Date),
+            (Some(hour @ 0..24), Some(minute @ 0..60), second @ (None | Some(0..60))) => {
+                (i64::from(3600 * hour + 60 * minute + second.unwrap_or(0)), TimeKind::DateTime)
+            }
+            _ => return None,
+        };
+        let date = Time::from_date(year as i32, month, part(3)?)?;
+        let Some(start) = self.offset else { return date.add_seconds(seconds, kind).ok() };
+        let offset = match (text[start], pair_at(&digits, start + 1), pair_at(&digits, start + 3)) {
+            (b'+', hours @ 0..24, minutes @ 0..60) => i64::from(3600 * hours + 60 * minutes),
+            (b'-', hours @ 0..24, minutes @ 0..60) => -i64::from(3600 * hours + 60 * minutes),
+            _ => return None,
+        };
+        date.add_seconds(seconds - offset, TimeKind::Instant).ok()
     }
 
     /// Writes what a clock shows. If it cannot, it writes nothing and returns `None`.
     pub fn write(&self, clock: Time, output: &mut String) -> Option<()> {
         let (year, month, day) = clock.date();
         let (hour, minute, second) = clock.time_of_day();
-        if year < 1000 || self.pieces.last() == Some(&Piece::Offset) {
+        if year < 1000 || self.offset.is_some() {
             return None;
         }
-        let parts = [year as u32, month, day, hour, minute, second];
-        let push_pair = |output: &mut String, number: u32| {
-            output.push(char::from(b'0' + (number / 10 % 10) as u8));
-            output.push(char::from(b'0' + (number % 10) as u8));
-        };
-        for &piece in &self.pieces {
-            match piece {
-                Piece::Literal(byte) => output.push(byte.into()),
-                Piece::Digits(0) => {
-                    push_pair(output, parts[0] / 100);
-                    push_pair(output, parts[0]);
-                }
-                Piece::Digits(part) => push_pair(output, parts[part]),
-                Piece::MonthName => output.push_str(MONTHS[month as usize - 1]),
-                Piece::Offset => {}
+        let (mut text, length) = self.template.lowest();
+        let parts = [year as u32 / 100, year as u32 % 100, month, day, hour, minute, second];
+        for (position, part) in self.positions.iter().zip(parts) {
+            if let Some(position) = position {
+                write_pair_at(&mut text, *position, part);
             }
         }
+        if let Some(start) = self.month_name {
+            text[start..start + 3].copy_from_slice(MONTHS[month as usize - 1].as_bytes());
+        }
+        output.push_str(str::from_utf8(&text[..length]).ok()?);
         Some(())
     }
-}
-
-/// Takes two digits from the start of a text.
-#[inline]
-fn take_pair(text: &mut &[u8]) -> Option<u32> {
-    let &[tens @ b'0'..=b'9', ones @ b'0'..=b'9'] = text.split_off(..2)? else { return None };
-    Some(u32::from(10 * (tens - b'0') + (ones - b'0')))
-}
-
-/// Takes an offset such as `-0700` from the start of a text, and gives its seconds.
-fn take_offset(text: &mut &[u8]) -> Option<i64> {
-    let sign = match text.split_off_first()? {
-        b'+' => 1,
-        b'-' => -1,
-        _ => return None,
-    };
-    let (hours @ ..24, minutes @ ..60) = (take_pair(text)?, take_pair(text)?) else { return None };
-    Some(sign * i64::from(3600 * hours + 60 * minutes))
 }
