@@ -89,7 +89,7 @@ impl<'a> Scaled<'a> {
 
 /// The result of `compute` for each row, or `None` if it says that some row has failed. The loop does not stop
 /// at a failure, so the compiler can use SIMD instructions for it.
-#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt+fma"))]
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 pub fn each_pair<T: Copy, R: Copy + Default>(
     left: &Operand<T>,
     right: &Operand<T>,

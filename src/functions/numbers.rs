@@ -61,7 +61,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("x to a power, as a float. A result past about 1.8e308 is an error.")
         .example("pow(2, 10)", "1024.0")
         .types(|given| accept_floats(given, 2))
-        .kernel(|call| on_floats(call, "pow", pow))
+        .kernel(|call| on_floats(call, "pow", f64::powf))
         .properties(&[CanFail]),
     Help::new(TOPIC, "ln", "ln(x)")
         .summary("The natural logarithm, as a float.")
@@ -230,17 +230,6 @@ fn on_floats(call: KernelCall, name: &str, function: impl Fn(f64, f64) -> f64) -
     KernelCall { arguments: &arguments, ..call }.try_each(|(first, second): (f64, f64)| {
         finite(name, &[first, second][..=last], function(first, second))
     })
-}
-
-/// A square is one multiplication. `powf` may round in the other direction where the exact square is almost
-/// halfway between two floats, so it still decides those cases.
-#[inline]
-fn pow(x: f64, power: f64) -> f64 {
-    let square = x * x;
-    if power == 2.0 && square > 1e-200 && square + 1.125 * x.mul_add(x, -square) == square {
-        return square;
-    }
-    x.powf(power)
 }
 
 fn finite(name: &str, arguments: &[f64], result: f64) -> Result<f64> {
