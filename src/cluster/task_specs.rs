@@ -112,7 +112,9 @@ impl TaskPlanner<'_> {
                     self.stage.add_task(input, group);
                 }
             }
-            StageInput::Shuffled { job, reduce, runs } => self.add_key_ranges(job, reduce, runs),
+            StageInput::Shuffled { job, reduce, runs } => {
+                self.add_key_ranges(job, reduce, runs.into_sorted_runs()?)
+            }
             StageInput::Unmatched(_) => {
                 return Err(Error::internal("a full join was broadcast on a cluster"));
             }
@@ -193,7 +195,7 @@ impl TaskPlanner<'_> {
                 job,
                 reduce: self.stage.parts.reduces.len(),
                 start: chunks.first().and_then(|chunk| chunk.start.as_deref().cloned()),
-                end: chunks.last().map(|chunk| (*chunk.end).clone()),
+                end: chunks.last().and_then(|chunk| chunk.end.as_deref().cloned()),
                 blocks: blocks.keys().copied().collect(),
             };
             self.stage.add_task(input, blocks.into_values().collect());

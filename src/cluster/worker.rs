@@ -126,7 +126,8 @@ fn run_task(
             keep_rows(context, stage.job, task, max_rows, output)
         }
         TaskSink::Shuffle(shuffle) => {
-            for run in run_tasks(&LocalExecutor, context, stage.job, task, Sink::Shuffle(shuffle))?.runs {
+            let mapped = run_tasks(&LocalExecutor, context, stage.job, task, Sink::Shuffle(shuffle))?;
+            for run in mapped.runs.into_sorted_runs()? {
                 let mut reports = Vec::new();
                 for keyed in run.blocks {
                     reports.push(output.write_block(
@@ -177,7 +178,7 @@ fn open_input<'a>(
                     runs.entry(id.run).or_default().push_block(&rows, &keys, &writer)?;
                 }
             }
-            StageInput::Shuffled { job, reduce, runs: runs.into_values().collect() }
+            StageInput::Shuffled { job, reduce, runs: runs.into_values().collect::<Vec<_>>().into() }
         }
         TaskInput::Failure(error) => return Err(error),
     };

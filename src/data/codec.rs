@@ -3,7 +3,6 @@
 //!
 //! The bytes are not kept after a script ends, so the format has no version.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use regex::Regex;
@@ -20,7 +19,7 @@ use super::{
 const KINDS: [TextKind; 3] = [TextKind::Plain, TextKind::Auto, TextKind::Quoted];
 
 /// Tags start above 0xF4, which no UTF-8 text contains, so an encoded key never equals a bare text key.
-mod tag {
+pub(super) mod tag {
     pub const NULL: u8 = 0xF5;
     pub const BOOL: u8 = 0xF6;
     pub const NUMBER: u8 = 0xF7;
@@ -33,9 +32,6 @@ mod tag {
     pub const CONSTANT: u8 = 0xFE;
     pub const VALUES: u8 = 0xFF;
 }
-
-/// The single byte that [`write_key`] writes for null.
-pub const NULL_KEY: u8 = tag::NULL;
 
 /// Appends bytes that are equal exactly when the values are, whatever form the column has.
 #[inline]
@@ -56,35 +52,6 @@ fn write_list_key(output: &mut Vec<u8>, lists: &Lists, row: usize) {
     for item in lists.slices[row].range() {
         write_key(output, &lists.items, item);
     }
-}
-
-/// Writes the keys of several text columns as [`write_key`] would, and adds the end of each key to `ends`.
-pub fn write_text_keys(output: &mut Vec<u8>, ends: &mut Vec<usize>, columns: &[&Texts], rows: Range<usize>) {
-    /// Copying a fixed number of bytes takes one instruction, while any other copy is a function call.
-    const SHORT: usize = 16;
-    let parts: Vec<_> =
-        columns.iter().map(|texts| (texts.buffer.as_bytes(), &texts.slices[rows.clone()])).collect();
-    let length: usize = parts.iter().map(|(_, slices)| slices.len() + total_length(slices)).sum();
-    let mut end = output.len();
-    output.resize(end + length + SHORT, 0);
-    let target = &mut output[..];
-    for row in 0..rows.len() {
-        for &(buffer, slices) in &parts {
-            let slice = slices[row];
-            let text = end + 1;
-            target[end] = if slice.is_null() { tag::NULL } else { tag::TEXT };
-            end = text + slice.length as usize;
-            match slice.length as usize {
-                0 => {}
-                1..=SHORT => {
-                    target[text..text + SHORT].copy_from_slice(&window::<SHORT>(buffer, slice.start as usize))
-                }
-                _ => target[text..end].copy_from_slice(&buffer[slice.range()]),
-            }
-        }
-        ends.push(end);
-    }
-    output.truncate(end);
 }
 
 #[inline]
@@ -108,8 +75,13 @@ fn write(output: &mut Vec<u8>, value: &Value, as_key: bool) {
             output.push(tag::FLOAT);
             output.extend_from_slice(&float.to_le_bytes());
         }
+        // As a key, a time is a number of seconds, like in a column. That is short for most times.
+        Value::Time(time) if as_key && let Ok(seconds) = Number::new(time.as_nanoseconds(), 9) => {
+            output.extend_from_slice(&[tag::TIME, seconds.scale() as u8]);
+            write_signed(output, seconds.mantissa());
+        }
         Value::Time(time) => {
-            output.extend_from_slice(&[tag::TIME, if as_key { 0 } else { time.kind() as u8 }]);
+            output.extend_from_slice(&[tag::TIME, time.kind() as u8]);
             write_signed(output, time.as_nanoseconds());
         }
         Value::Text(text, _) if as_key => write_text_key(output, text.as_bytes()),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::builder::pick_or;
 use super::column::pick;
 use super::search::{first_bytes, window};
 use super::{Column, Numbers, TextKind, Value, prefetch};
@@ -210,21 +211,47 @@ impl TextBuilder {
     pub fn extend(&mut self, texts: &Texts, rows: impl Iterator<Item = usize>) {
         let first = self.slices.len();
         self.slices.extend(rows.map(|row| texts.slices[row]));
+        self.copy_text(&texts.buffer, first);
+    }
+
+    /// The slices from `first` on are slices of `source`. This copies their text, and points them at the copy.
+    fn copy_text(&mut self, source: &str, first: usize) {
         let added = &mut self.slices[first..];
         let mut end = self.buffer.len();
         if end + total_length(added) > Self::MAX_BUFFER {
             for slice in self.slices.split_off(first) {
-                self.push(texts.buffer.get(slice.range()));
+                self.push(source.get(slice.range()));
             }
             return;
         }
-        let mut bytes = Vec::new();
-        copy_slices(&mut bytes, texts.buffer.as_bytes(), added);
-        self.buffer.push_str(simdutf8::basic::from_utf8(&bytes).expect("slices hold whole characters"));
+        if let Some(text) = adjacent_range(added).and_then(|range| source.get(range)) {
+            self.buffer.push_str(text);
+        } else {
+            let mut bytes = Vec::new();
+            copy_slices(&mut bytes, source.as_bytes(), added);
+            self.buffer.push_str(simdutf8::basic::from_utf8(&bytes).expect("slices hold whole characters"));
+        }
         for slice in added.iter_mut().filter(|slice| !slice.is_null()) {
             slice.start = end as u32;
             end += slice.length as usize;
         }
+    }
+
+    /// A copy of these rows. A row past the end is null.
+    pub(super) fn copy(&self, rows: &[u32]) -> Column {
+        if !self.earlier.is_empty() {
+            let value = |&row: &u32| match (row as usize).checked_sub(self.earlier.len()) {
+                None => self.earlier[row as usize].clone(),
+                Some(row) => {
+                    let text = self.slices.get(row).and_then(|slice| self.buffer.get(slice.range()));
+                    text.map_or(Value::Null, |text| Value::Text(text.into(), self.kind))
+                }
+            };
+            return Column::Values(Arc::new(rows.iter().map(value).collect()));
+        }
+        let mut copy = Self { slices: pick_or(&self.slices, rows, Slice::NULL), ..Self::new(self.kind) };
+        copy.copy_text(&self.buffer, 0);
+        copy.finish()
     }
 
     #[cold]
@@ -260,21 +287,22 @@ pub(super) fn total_length(slices: &[Slice]) -> usize {
     slices.iter().map(|slice| slice.length as usize).sum()
 }
 
+/// The range of all the slices, if each starts where the one before it ends.
+fn adjacent_range(slices: &[Slice]) -> Option<Range<usize>> {
+    let are_adjacent =
+        slices.array_windows().all(|[first, second]| first.range().end == second.start as usize);
+    if are_adjacent { Some(slices.first()?.start as usize..slices.last()?.range().end) } else { None }
+}
+
 /// Appends the bytes of these slices, end to end.
 pub(super) fn copy_slices(output: &mut Vec<u8>, source: &[u8], slices: &[Slice]) {
     /// While one row is copied, the text of the row this far ahead is prefetched.
     const LOOK_AHEAD: usize = 48;
     const WIDTH: usize = 32;
-    let mut total = 0;
-    let mut are_adjacent = true;
-    let first = slices.first().map_or(0, |slice| slice.start as usize);
-    for slice in slices {
-        are_adjacent &= slice.start as usize == first + total;
-        total += slice.length as usize;
+    if let Some(range) = adjacent_range(slices) {
+        return output.extend_from_slice(source.get(range).unwrap_or_default());
     }
-    if are_adjacent {
-        return output.extend_from_slice(source.get(first..first + total).unwrap_or_default());
-    }
+    let total = total_length(slices);
     let mut end = output.len();
     output.resize(end + total + WIDTH, 0);
     for (row, slice) in slices.iter().enumerate() {

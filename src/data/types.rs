@@ -64,6 +64,14 @@ impl Type {
         })
     }
 
+    /// Whether two equal values of this type may be written differently, as `1` and `"1"` are in JSON.
+    pub(crate) fn may_have_several_forms(&self) -> bool {
+        match self {
+            Self::List(item) => item.may_have_several_forms(),
+            _ => matches!(self, Self::Auto | Self::Record(_)),
+        }
+    }
+
     /// The kind of time that this type holds, if it is `date`, `datetime` or `time`.
     pub fn time_kind(&self) -> Option<TimeKind> {
         TimeKind::ALL.into_iter().find(|kind| kind.to_type() == *self)

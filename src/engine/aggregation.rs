@@ -1,72 +1,111 @@
-//! The states of a job's aggregates, and the rows that are computed from their results.
+//! The groups of an aggregate, and the rows that are computed from their results.
 
 use super::steps::handle_faults;
 use super::{Context, Push};
-use crate::data::{Batch, Column, Faults, write_json};
+use crate::data::keys::{KeyTable, Lookup};
+use crate::data::{Batch, BatchBuilder, Faults, write_json};
 use crate::error::Stop;
 use crate::expr::FailedAggregates;
 use crate::functions::Accumulator;
 use crate::jobs::{Aggregates, RowStep};
 use crate::plan::Call;
 
-/// The states of all groups, for each call of an aggregate.
-pub(super) struct States(Vec<CallStates>);
+/// A hash table of keys, with a state for each key and call. Combiners and reducers both use it.
+pub(super) struct Groups {
+    key_count: usize,
+    table: KeyTable,
+    keys: BatchBuilder,
+    calls: Vec<CallStates>,
+}
 
 struct CallStates {
     accumulator: Box<dyn Accumulator>,
     argument_count: usize,
 }
 
-impl States {
+impl Groups {
     pub fn new(aggregates: &Aggregates) -> Self {
         let states = |call: &Call| {
             Some(CallStates { accumulator: call.new_accumulator()?, argument_count: call.arguments.len() })
         };
-        Self(aggregates.calls.iter().filter_map(states).collect())
-    }
-
-    /// Adds empty states, until there are this many.
-    pub fn grow(&mut self, group_count: usize) {
-        for call in &mut self.0 {
-            call.accumulator.grow(group_count);
+        Self {
+            key_count: aggregates.key_count,
+            table: KeyTable::default(),
+            keys: BatchBuilder::default(),
+            calls: aggregates.calls.iter().filter_map(states).collect(),
         }
     }
 
-    /// Adds each row to its group. The columns are the arguments of all calls, one call after another.
-    pub fn add(&mut self, group_of_row: &[u32], mut columns: &[Column]) {
-        for call in &mut self.0 {
+    pub fn count(&self) -> usize {
+        self.keys.rows()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.table.bytes() + self.keys.bytes() + self.state_bytes()
+    }
+
+    pub fn state_bytes(&self) -> usize {
+        self.calls.iter().map(|call| call.accumulator.bytes()).sum()
+    }
+
+    /// The group of each row, whose first columns are its key. A new key starts a new group.
+    pub fn find_or_add(&mut self, batch: &Batch) -> Vec<u32> {
+        let Lookup { group_of_row, rows_with_new_keys } =
+            self.table.find_or_add(&batch.columns[..self.key_count], batch.row_count);
+        self.start_groups(batch, rows_with_new_keys.iter().map(|&row| row as usize));
+        group_of_row
+    }
+
+    /// Starts a group for each row, without looking for its key.
+    pub fn add_each_row(&mut self, batch: &Batch) -> Vec<u32> {
+        let group_of_row = (self.count() as u32..).take(batch.row_count).collect();
+        self.start_groups(batch, 0..batch.row_count);
+        group_of_row
+    }
+
+    fn start_groups(&mut self, batch: &Batch, rows: impl ExactSizeIterator<Item = usize> + Clone) {
+        self.keys.extend(&batch.columns[..self.key_count], rows);
+        for call in &mut self.calls {
+            call.accumulator.grow(self.keys.rows());
+        }
+    }
+
+    /// Adds each row to its group. After its key, a row has the arguments of all calls, one call after another.
+    pub fn add_arguments(&mut self, group_of_row: &[u32], batch: &Batch) {
+        let mut columns = &batch.columns[self.key_count..];
+        for call in &mut self.calls {
             let (arguments, later) = columns.split_at(call.argument_count);
             call.accumulator.add(group_of_row, arguments);
             columns = later;
         }
     }
 
-    /// Merges states that [`States::take_as_columns`] gave into their groups.
-    pub fn merge(&mut self, group_of_row: &[u32], saved: &[Column]) {
-        for (call, saved) in self.0.iter_mut().zip(saved) {
+    /// Merges rows that [`Groups::take_states`] gave into their groups.
+    pub fn merge_states(&mut self, group_of_row: &[u32], batch: &Batch) {
+        for (call, saved) in self.calls.iter_mut().zip(&batch.columns[self.key_count..]) {
             call.accumulator.merge(group_of_row, saved);
         }
     }
 
-    /// Takes the states out, as a column for each call.
-    pub fn take_as_columns(&mut self) -> impl Iterator<Item = Column> {
-        self.0.iter_mut().map(|call| call.accumulator.save())
+    /// A row for each group, with its key and the state of each call. There are no groups afterwards.
+    pub fn take_states(&mut self) -> Batch {
+        let mut batch = self.keys.finish();
+        batch.columns.extend(self.calls.iter_mut().map(|call| call.accumulator.save()));
+        self.table.clear();
+        batch
     }
 
-    pub fn bytes(&self) -> usize {
-        self.0.iter().map(|call| call.accumulator.bytes()).sum()
-    }
-
-    /// Appends a column of results for each call, and gives the results that failed.
-    pub fn finish(self, batch: &mut Batch) -> FailedAggregates {
+    /// A row for each group, with its key and the result of each call. Also gives the results that failed.
+    pub fn finish(mut self) -> (Batch, FailedAggregates) {
+        let mut batch = self.keys.finish();
         let mut failed = FailedAggregates::new();
-        for call in self.0 {
+        for call in self.calls {
             let mut faults = Faults::new();
             let column = batch.columns.len();
             batch.columns.push(call.accumulator.finish(&mut faults));
             failed.extend(faults.into_iter().map(|fault| ((column, fault.row), fault)));
         }
-        failed
+        (batch, failed)
     }
 }
 

@@ -57,7 +57,7 @@ pub fn run_tasks(
 ) -> Result<StageOutput> {
     match sink {
         Sink::Shuffle(shuffle) => shuffle::run_map_tasks(context, job, &shuffle, tasks),
-        Sink::Keep { .. } => sinks::keep(context, job, tasks),
+        Sink::Keep { .. } => sinks::keep(context, job, "keep", tasks),
         Sink::Take { rows, stops_early } => sinks::take(context, job, tasks, rows, stops_early),
         Sink::Scan { width, aggregates } => scan::scan(context, job, tasks, width, &aggregates),
         Sink::Stream(stream) => executor.stream(context, job, &stream, tasks),

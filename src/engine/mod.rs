@@ -13,11 +13,9 @@ mod explode;
 mod fields;
 mod inputs;
 mod join;
-mod keys;
 mod load;
 mod memory;
 mod observer;
-mod order;
 mod parallel;
 mod physical;
 mod reader_filter;
@@ -48,7 +46,9 @@ pub use observer::{Event, Observer};
 pub use physical::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput};
 pub use reorder::{Prepared, run_in_order};
 pub use scheduler::{Scheduler, Stored};
-pub use shuffle::{BlockId, Boundary, KeyedBlock, RangeChunk, ReduceTaskKind, SortedRun, cut_into_ranges};
+pub use shuffle::{
+    BlockId, Boundary, Buckets, KeyedBlock, RangeChunk, ReduceTaskKind, SortedRun, cut_into_ranges,
+};
 pub use statistics::{Dropped, Statistics};
 pub use steps::Steps;
 pub use tasks::{Push, Task, Tasks, as_one_task, one_task, task_for_each};

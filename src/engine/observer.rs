@@ -1,6 +1,7 @@
 //! How the progress bar and `trace` watch a statement. Without an observer, an event costs one test.
 
 use crate::data::Batch;
+use crate::jobs::Shuffle;
 
 /// It is called from all threads.
 pub trait Observer: Sync {
@@ -16,8 +17,8 @@ pub enum Event<'a> {
     Batch,
     /// The tasks of a stage start.
     Phase { job: usize, name: &'static str },
-    /// A map task sends these `rows` of the batch into the shuffle. After a combiner they hold states.
-    MapOutput { job: usize, task: usize, batch: &'a Batch, rows: &'a [u32] },
-    /// A reducer receives these `rows` of the batch, in this order. Each flag says whether its row starts a group.
-    ReduceInput { job: usize, batch: &'a Batch, rows: &'a [u32], starts_group: &'a [bool] },
+    /// A map task sends these rows into the shuffle. After a combiner they hold states.
+    MapOutput { job: usize, task: usize, shuffle: &'a Shuffle, batch: &'a Batch },
+    /// A reduce task receives these rows. They are not sorted yet, but those of one key are in row order.
+    ReduceInput { job: usize, shuffle: &'a Shuffle, batch: &'a Batch },
 }

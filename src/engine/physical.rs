@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::join::JoinTable;
-use super::{Blocks, LoadInput, ReduceTaskKind, RightSide, SortedRun, Steps};
+use super::{Blocks, Buckets, LoadInput, ReduceTaskKind, RightSide, Steps};
 use crate::data::{Batch, Value};
 use crate::error::Stop;
 use crate::formats::{OutputWriter, Target};
@@ -49,7 +49,7 @@ pub enum StageInput {
     Shuffled {
         job: usize,
         reduce: ReduceTaskKind,
-        runs: Vec<SortedRun>,
+        runs: Buckets,
     },
     /// The right rows of a full join that matched no left row.
     Unmatched(Arc<JoinTable>),
@@ -75,7 +75,7 @@ pub enum Operator {
 
 /// What becomes of the rows of a stage.
 pub enum Sink<'a> {
-    /// The map side of a shuffle. It gives sorted runs.
+    /// The map side of a shuffle. It gives runs, in buckets.
     Shuffle(Shuffle),
     /// Keeps all rows as blocks. `until stable` will ask for the fingerprints of the blocks.
     Keep { with_fingerprints: bool },
@@ -94,8 +94,8 @@ pub enum Sink<'a> {
 /// What a stage leaves for the later ones.
 #[derive(Default)]
 pub struct StageOutput {
-    /// The output of a shuffle's map tasks, in the order of the tasks.
-    pub runs: Vec<SortedRun>,
+    /// The output of a shuffle's map tasks.
+    pub runs: Buckets,
     pub blocks: Blocks,
     /// The number of rows that were stored.
     pub stored_rows: usize,

@@ -6,12 +6,13 @@ use crate::data::Batch;
 use crate::error::{Result, Stop};
 use crate::formats::{OutputWriter, Target};
 
-pub(super) fn keep(context: &Context, job: usize, tasks: Tasks) -> Result<StageOutput> {
+/// `phase` names the tasks in the report.
+pub(super) fn keep(context: &Context, job: usize, phase: &'static str, tasks: Tasks) -> Result<StageOutput> {
     let writer = BlockWriter::new(context, job);
     let mut blocks = Blocks::new();
     // The memory budget counts the blocks already, so they take no room in the reorder buffer.
     let encode = |batch| Ok(Prepared { value: writer.write(&batch)?, bytes: 0 });
-    let output = run_in_order(context, job, "keep", tasks, encode, |block| {
+    let output = run_in_order(context, job, phase, tasks, encode, |block| {
         blocks.push(block);
         Ok(())
     })?;

@@ -101,6 +101,28 @@ pub trait Accumulator: Send {
     /// Adds row `i` of the arguments to the group `groups[i]`, in order. Errors are reported only by
     /// `finish`.
     fn add(&mut self, groups: &[u32], arguments: &[Column]);
+    /// Adds one row of the arguments.
+    fn add_row(&mut self, group: u32, arguments: &[Column], row: usize) {
+        let arguments: Vec<_> = arguments.iter().map(|column| column.gather(&[row as u32])).collect();
+        self.add(&[group], &arguments);
+    }
+    /// Adds the rows, and gives for each the result of its group after that row. A scan calls this in the
+    /// place of `add`. The `row` of a fault is a row of the arguments.
+    fn add_running(&mut self, groups: &[u32], arguments: &[Column], faults: &mut Faults) -> Column {
+        self.add_running_by_rows(groups, arguments, faults)
+    }
+    /// The general way to do [`Accumulator::add_running`], which suits every aggregate.
+    fn add_running_by_rows(&mut self, groups: &[u32], arguments: &[Column], faults: &mut Faults) -> Column {
+        Column::from_values(groups.iter().enumerate().map(|(row, &group)| {
+            self.add_row(group, arguments, row);
+            let known_faults = faults.len();
+            let result = self.result(group, faults);
+            for fault in &mut faults[known_faults..] {
+                fault.row = row;
+            }
+            result
+        }))
+    }
     /// Merges saved state `i` into the group `groups[i]`, in order. The saved state must come from later
     /// rows.
     fn merge(&mut self, groups: &[u32], saved: &Column);

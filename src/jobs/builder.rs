@@ -16,7 +16,7 @@ use crate::plan::{self, Action, Aggregation, End, Field, Node, Plan, Role, Step,
 pub fn into_jobs(plan: &Plan) -> Program {
     let mut builder = JobBuilder {
         subplans: &plan.subplans,
-        equal_keys_may_look_different: plan.inputs().iter().any(|input| input.format.has_typed_cells()),
+        has_typed_cells: plan.inputs().iter().any(|input| input.format.has_typed_cells()),
         flow_count: 0,
         step_count: 0,
         lets: HashMap::new(),
@@ -37,8 +37,7 @@ pub fn into_jobs(plan: &Plan) -> Program {
 struct JobBuilder<'a> {
     subplans: &'a Subplans,
     /// Whether an input can have equal values that are written differently, as JSON has `1` and `"1"`.
-    /// A group's key is output as its first row has it, so then the order of rows matters even to `count`.
-    equal_keys_may_look_different: bool,
+    has_typed_cells: bool,
     flow_count: usize,
     step_count: usize,
     /// The subplans that have been divided into jobs, by number.
@@ -80,7 +79,8 @@ impl JobBuilder<'_> {
                 let (inputs, aggregates) = self.aggregates(node, aggregation, 0);
                 let keys = Key::ascending(0..aggregates.key_count);
                 let reducer = Reducer::Aggregate(aggregates.into());
-                (inputs, Work::Shuffle(Shuffle { keys, reducer, combines: aggregation.combines }))
+                let shuffle = Shuffle::new(keys, reducer, aggregation.combines);
+                (inputs, Work::Shuffle(Shuffle { is_order_observed: node.is_order_observed, ..shuffle }))
             }
             Action::Scan(aggregation) => {
                 let width = node.inputs[0].fields.len();
@@ -170,10 +170,10 @@ impl JobBuilder<'_> {
         let arguments = calls.iter().flat_map(|call| &call.arguments);
         let inputs =
             self.map_side(node, &node.inputs[0], &kept, keys.iter().chain(arguments).cloned().collect());
-        let commutes = !self.equal_keys_may_look_different
-            && calls.iter().all(|call| call.aggregate().is_some_and(|aggregate| aggregate.commutes));
+        let keys_may_look_different =
+            self.has_typed_cells && keys.iter().any(|key| key.ty.may_have_several_forms());
         let results = self.step(node, Step::Project(results.clone()), node.fields.clone());
-        (inputs, Aggregates { key_count: keys.len(), calls: calls.clone(), results, commutes })
+        (inputs, Aggregates { key_count: keys.len(), calls: calls.clone(), results, keys_may_look_different })
     }
 
     fn sort(&mut self, node: &Node, sort: &plan::Sort) -> (Vec<Flow>, Work) {
@@ -203,7 +203,7 @@ impl JobBuilder<'_> {
                 }
             }
         }
-        (flows, Work::Shuffle(Shuffle { keys, reducer, combines }))
+        (flows, Work::Shuffle(Shuffle::new(keys, reducer, combines)))
     }
 
     fn join(&mut self, node: &Node, join: &plan::Join) -> (Vec<Flow>, Work) {

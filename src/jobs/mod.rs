@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use builder::into_jobs;
 pub use outline::{NumberedJob, Outline};
 
+pub use crate::data::sort::Key;
 use crate::error::Span;
 use crate::expr::{Expr, RuntimeValue, RuntimeValues};
 use crate::plan::{Call, CallKind, End, Field, Limit, Load, PassedKeys, Repeat, Step, Stream};
@@ -129,12 +130,10 @@ pub struct Shuffle {
     pub keys: Vec<Key>,
     pub reducer: Reducer,
     pub combines: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Key {
-    pub column: usize,
-    pub descending: bool,
+    /// Whether a thread may keep one combiner for all its tasks.
+    pub shares_combiner: bool,
+    /// If not, an aggregate may give its groups in any order.
+    pub is_order_observed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -153,8 +152,9 @@ pub struct Aggregates {
     /// The step that computes the output columns. It sees the keys, and then the result of each call.
     /// In a scan it sees the input's own columns in place of the keys.
     pub results: RowStep,
-    /// Whether it makes no difference in which order partial results are merged.
-    pub commutes: bool,
+    /// Whether equal keys can be written differently, as JSON has `1` and `"1"`. A group's key is output as its
+    /// first row has it.
+    pub keys_may_look_different: bool,
 }
 
 #[derive(Debug)]
@@ -202,6 +202,16 @@ impl Flow {
 }
 
 impl Shuffle {
+    pub fn new(keys: Vec<Key>, reducer: Reducer, combines: bool) -> Self {
+        // The states of a shared combiner reach the reducer in no fixed order.
+        let commutes = |call: &Call| call.aggregate().is_some_and(|aggregate| aggregate.commutes);
+        let shares_combiner = match &reducer {
+            Reducer::Aggregate(aggregates) => aggregates.calls.iter().all(commutes),
+            _ => true,
+        };
+        Self { keys, reducer, combines, shares_combiner, is_order_observed: true }
+    }
+
     /// How many of the first keys make a group.
     pub fn group_key_count(&self) -> usize {
         if let Reducer::Limit(limit) = self.reducer { limit.group_key_count } else { self.keys.len() }
@@ -241,12 +251,6 @@ impl RowStep {
 
     pub fn has_ranking_check(&self) -> bool {
         self.step.expressions().iter().any(Expr::has_ranking_check)
-    }
-}
-
-impl Key {
-    pub fn ascending(columns: impl IntoIterator<Item = usize>) -> Vec<Self> {
-        columns.into_iter().map(|column| Self { column, descending: false }).collect()
     }
 }
 

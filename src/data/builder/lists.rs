@@ -1,6 +1,6 @@
 //! Builds a column of lists, by adding their items to one shared column.
 
-use super::ColumnBuilder;
+use super::{ColumnBuilder, pick_or};
 use crate::data::{Column, Lists, Slice, Value};
 
 /// The most items that all lists together may have. A [`Slice`] must be able to address them.
@@ -49,6 +49,17 @@ impl ListBuilder {
     /// This is not generic, so that lists inside lists do not need ever new copies of the code.
     fn add_items(&mut self, items: &Column, positions: &[u32]) {
         self.items.extend(items, positions.iter().map(|&position| position as usize));
+    }
+
+    pub fn copy(&self, rows: &[u32]) -> Column {
+        let mut slices = pick_or(&self.slices, rows, Slice::NULL);
+        let mut positions = Vec::new();
+        for slice in slices.iter_mut().filter(|slice| !slice.is_null()) {
+            let start = positions.len() as u32;
+            positions.extend(slice.start..slice.start + slice.length);
+            slice.start = start;
+        }
+        Lists { slices, items: self.items.copy(&positions) }.into()
     }
 
     pub fn bytes(&self) -> usize {

@@ -1,11 +1,13 @@
 //! Builds a column from values and from other columns' rows, in the fastest form that holds them.
 
 mod lists;
+mod reading;
 mod records;
 
 use std::sync::Arc;
 
 use self::lists::ListBuilder;
+pub(super) use self::reading::pick_or;
 use self::records::RecordBuilder;
 use super::{Column, Numbers, Records, Slice, TextBuilder, TimeKind, Value};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::ColumnBuilder;
+use super::{ColumnBuilder, pick_or};
 use crate::data::{Column, Record, Records};
 
 /// Names are found by a linear search, so their number is limited.
@@ -98,6 +98,16 @@ impl RecordBuilder {
         self.layouts.push(layout.clone());
         self.index_of_layout.insert(layout, index);
         Some(index)
+    }
+
+    pub fn copy(&self, rows: &[u32]) -> Column {
+        Records {
+            names: self.names[..].into(),
+            fields: self.fields.iter().map(|field| field.copy(rows)).collect(),
+            layouts: self.layouts[..].into(),
+            layout_of_row: pick_or(&self.layout_of_row, rows, Records::NULL),
+        }
+        .into()
     }
 
     pub fn bytes(&self) -> usize {

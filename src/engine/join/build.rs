@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::index::{KeyIndex, add_keys};
 use super::table::{JoinTable, RowsByKey, separate_keys};
+use crate::data::keys::{ABSENT, KeyTable};
 use crate::data::{Batch, Column, ColumnBuilder};
-use crate::engine::keys::{ABSENT, KeyTable};
 use crate::error::Result;
 use crate::expr::{NOT_WHOLE, whole_keys};
 use crate::jobs::JoinLayout;

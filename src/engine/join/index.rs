@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 
 use crate::data::Column;
-use crate::engine::keys::{ABSENT, KeyTable};
+use crate::data::keys::{ABSENT, KeyTable};
 use crate::expr::{NOT_WHOLE, whole_keys};
 use crate::threads::Threads;
 

@@ -15,9 +15,9 @@ use self::build::TableBuilder;
 pub(super) use self::key_filters::{MAX_FILTERED_KEYS, make_key_filter};
 pub(super) use self::reduce_side::{join_range, restore_order, tag_side};
 pub(super) use self::table::JoinTable;
-use super::keys::ABSENT;
 use super::tasks::with_each_batch;
 use super::{Blocks, Context, Tasks, bytes_in, rows_in};
+use crate::data::keys::ABSENT;
 use crate::error::Result;
 use crate::jobs::JoinLayout;
 

@@ -5,10 +5,9 @@
 //! position, and whether it is from the right. In the second it has both sides and the position.
 
 use super::build::TableBuilder;
-use crate::data::{Batch, Column, Value};
-use crate::engine::steps::rows_where;
+use crate::data::{Batch, Column, Value, rows_where, sort};
 use crate::engine::tasks::task_for_each;
-use crate::engine::{Context, Counter, Push, RangeChunk, Tasks, order};
+use crate::engine::{Context, Counter, Push, RangeChunk, Tasks};
 use crate::error::{Result, Stop};
 use crate::jobs::{JoinLayout, Key, Reducer, Shuffle};
 use crate::threads::CallingThread;
@@ -32,7 +31,7 @@ impl JoinLayout {
 }
 
 fn sort_by_columns(columns: impl IntoIterator<Item = usize>) -> Shuffle {
-    Shuffle { keys: Key::ascending(columns), reducer: Reducer::Identity, combines: false }
+    Shuffle::new(Key::ascending(columns), Reducer::Identity, false)
 }
 
 /// Gives the rows of one side the form of the first shuffle, with nulls for the other side.
@@ -120,7 +119,7 @@ pub fn restore_order(layout: JoinLayout, chunks: &[RangeChunk], push: Push) -> R
     let keys = layout.shuffle_by_position().keys;
     for chunk in chunks {
         let batch = chunk.read(&keys)?;
-        push(batch.gather(&order::sort(&batch, &keys).rows))?;
+        push(batch.gather(&sort::sort(&batch, &keys).rows))?;
     }
     Ok(())
 }

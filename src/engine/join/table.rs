@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::index::KeyIndex;
+use crate::data::keys::ABSENT;
 use crate::data::{BATCH_ROWS, Batch, Column, Texts, prefetch_all, rows_where};
 use crate::engine::Push;
-use crate::engine::keys::ABSENT;
 use crate::error::Stop;
 use crate::jobs::JoinLayout;
 use crate::syntax::tree::JoinKind;

@@ -1,105 +1,185 @@
-//! The map side of a shuffle. Each thread collects rows, combines them if it may, and sorts them into runs.
+//! The map side of a shuffle. Each thread collects rows, combines them if it may, and divides them into buckets.
 
-use std::sync::Mutex;
+use std::ops::Range;
+use std::sync::{Mutex, OnceLock};
 
+use super::buckets::{Buckets, Run, sample_splitters};
 use super::combiner::Combiner;
-use super::runs::SortedRun;
+use super::runs::{SortedRun, rows_per_block};
+use super::top::TopFilter;
+use crate::data::sort::{self, Sorted};
 use crate::data::{Batch, BatchBuilder, lock};
-use crate::engine::order::{self, Sorted};
 use crate::engine::parallel::{ThreadSink, run_in_parallel};
 use crate::engine::{BlockWriter, Context, Counter, Event, StageOutput, Tasks};
 use crate::error::{Result, Stop};
 use crate::jobs::{Reducer, Shuffle};
 use crate::plan::Limit;
 
-/// Sorting more rows at once is slower for each row, because they no longer fit in the processor's cache.
-const MAX_RUN_ROWS: usize = 1 << 19;
+/// Dividing more rows at once is slower for each row, because they no longer fit in the processor's cache.
+const MAX_BUFFER_ROWS: usize = 1 << 18;
 
 /// Sorting takes about this much memory for each row, however small the row is.
 const SORT_BYTES_PER_ROW: usize = 32;
 
+/// A bucket that gets this share of a buffer will probably be too large for one task, so its run is sorted.
+const LARGE_SHARE: f64 = 0.25;
+
+/// What the map tasks of one shuffle share.
+struct MapSide<'a> {
+    context: &'a Context<'a>,
+    job: usize,
+    shuffle: &'a Shuffle,
+    writer: BlockWriter<'a>,
+    splitters: OnceLock<Batch>,
+    runs: Mutex<Vec<PlacedRun>>,
+}
+
+struct PlacedRun {
+    task: usize,
+    bucket: usize,
+    run: Run,
+}
+
 pub fn run_map_tasks(context: &Context, job: usize, shuffle: &Shuffle, tasks: Tasks) -> Result<StageOutput> {
     let writer = BlockWriter::new(context, job);
-    let runs = Mutex::new(Vec::new());
-    run_in_parallel(context, job, "map", tasks, || MapOutputBuffer {
-        context,
-        job,
-        shuffle,
-        writer: &writer,
-        runs: &runs,
-        rows: BatchBuilder::default(),
-        combiner: match &shuffle.reducer {
-            Reducer::Aggregate(aggregates) if shuffle.combines => Some(Combiner::new(aggregates)),
-            _ => None,
-        },
-        received_rows: 0,
-        task: 0,
-    })?;
+    let side = MapSide { context, job, shuffle, writer, splitters: OnceLock::new(), runs: Mutex::default() };
+    run_in_parallel(context, job, "map", tasks, || MapOutputBuffer::new(&side))?;
     // Reduce tasks sort stably, so the rows of a key stay in row order if the runs are in task order.
-    let mut runs = std::mem::take(&mut *lock(&runs));
-    runs.sort_by_key(|(task, _)| *task);
-    Ok(StageOutput { runs: runs.into_iter().map(|(_, run)| run).collect(), ..StageOutput::default() })
+    let mut runs = std::mem::take(&mut *lock(&side.runs));
+    runs.sort_by_key(|placed| placed.task);
+    let mut buckets = Vec::new();
+    buckets.resize_with(side.splitters.get().map_or(0, |splitters| splitters.row_count) + 1, Vec::new);
+    for PlacedRun { bucket, run, .. } in runs {
+        buckets[bucket].push(run);
+    }
+    Ok(StageOutput { runs: Buckets(buckets), ..StageOutput::default() })
+}
+
+impl MapSide<'_> {
+    /// Writes a run for each bucket and task. `tasks` has the number of each task, and its rows of the batch.
+    fn write_runs(&self, batch: &Batch, tasks: &[(usize, Range<usize>)]) -> Result<()> {
+        let Self { context, job, shuffle, .. } = *self;
+        let memory = context.memory();
+        let group_keys = &shuffle.keys[..shuffle.group_key_count()];
+        let block_rows = rows_per_block(batch.row_count, batch.bytes(), memory.block_size);
+        // With more buckets, each would get only a small part of a block.
+        let bucket_count = (2 * batch.row_count / block_rows).min(memory.max_buckets);
+        let splitters = self.splitters.get_or_init(|| sample_splitters(batch, group_keys, bucket_count));
+        let bucket_of_row = match splitters.row_count {
+            0 => vec![0; batch.row_count],
+            _ => sort::search(splitters, batch, group_keys),
+        };
+
+        let mut runs = Vec::new();
+        for (task, task_rows) in tasks {
+            let mut rows_of_bucket = vec![Vec::new(); splitters.row_count + 1];
+            for row in task_rows.clone() {
+                rows_of_bucket[bucket_of_row[row] as usize].push(row as u32);
+            }
+            for (bucket, rows) in rows_of_bucket.iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
+                let run = if rows.len() as f64 >= LARGE_SHARE * task_rows.len() as f64 {
+                    let rows = batch.gather(rows);
+                    let sort = if shuffle.combines { sort::sort_combined } else { sort::sort };
+                    let order = sort(&rows, &shuffle.keys).rows;
+                    let mut run = SortedRun::default();
+                    run.append(&rows, &order, &shuffle.keys, &self.writer, memory.block_size)?;
+                    Run::Sorted(run)
+                } else {
+                    let blocks =
+                        rows.chunks(4 * block_rows).map(|rows| self.writer.write(&batch.gather(rows)));
+                    Run::Unsorted(blocks.collect::<Result<_>>()?)
+                };
+                runs.push(PlacedRun { task: *task, bucket, run });
+            }
+        }
+        context.count(job, Counter::ShuffleBytes, runs.iter().map(|placed| placed.run.bytes()).sum());
+        lock(&self.runs).extend(runs);
+        Ok(())
+    }
 }
 
 /// The rows of one thread that are not in a run yet.
 struct MapOutputBuffer<'a> {
-    context: &'a Context<'a>,
-    job: usize,
-    shuffle: &'a Shuffle,
-    writer: &'a BlockWriter<'a>,
-    /// The runs of all threads, each with the number of its task.
-    runs: &'a Mutex<Vec<(usize, SortedRun)>>,
+    side: &'a MapSide<'a>,
     /// It stays empty if there is a combiner.
     rows: BatchBuilder,
     combiner: Option<Combiner<'a>>,
-    /// How many rows came in since the last run.
+    top_filter: Option<TopFilter<'a>>,
+    /// How many rows came in since the buffer was last emptied.
     received_rows: usize,
-    task: usize,
+    /// The tasks that gave the rows of the buffer, each with its rows. A group of a combiner belongs to the
+    /// task that had its key first.
+    tasks: Vec<(usize, Range<usize>)>,
 }
 
-impl MapOutputBuffer<'_> {
-    fn is_full(&mut self) -> bool {
-        let max_bytes = 2 * self.context.memory().per_thread;
-        let is_too_large =
-            |row_count: usize, bytes: usize| bytes + SORT_BYTES_PER_ROW * row_count > max_bytes;
-        match &mut self.combiner {
-            Some(combiner) => {
-                combiner.measure_and_decide_to_stop()
-                    || is_too_large(combiner.group_count(), combiner.bytes())
+impl<'a> MapOutputBuffer<'a> {
+    fn new(side: &'a MapSide<'a>) -> Self {
+        let shuffle = side.shuffle;
+        let mut combiner = None;
+        let mut top_filter = None;
+        match &shuffle.reducer {
+            Reducer::Aggregate(aggregates) if shuffle.combines => combiner = Some(Combiner::new(aggregates)),
+            Reducer::Limit(limit) if shuffle.combines => {
+                top_filter = TopFilter::new(&shuffle.keys, limit, side.context.memory().per_thread / 2)
             }
-            None => self.rows.rows() > MAX_RUN_ROWS || is_too_large(self.rows.rows(), self.rows.bytes()),
+            _ => {}
+        }
+        Self {
+            side,
+            rows: BatchBuilder::default(),
+            combiner,
+            top_filter,
+            received_rows: 0,
+            tasks: Vec::new(),
         }
     }
 
-    /// Sorts the rows into a run, and empties the buffer.
-    fn flush(&mut self) -> Result<()> {
-        let received_rows = std::mem::take(&mut self.received_rows);
-        if received_rows == 0 {
-            return Ok(());
+    fn row_count(&self) -> usize {
+        self.combiner.as_ref().map_or(self.rows.rows(), |combiner| combiner.groups.count())
+    }
+
+    fn is_full(&mut self) -> bool {
+        let max_bytes = 2 * self.side.context.memory().per_thread;
+        let sort_bytes = SORT_BYTES_PER_ROW * self.row_count();
+        match &mut self.combiner {
+            Some(combiner) => {
+                combiner.measure_and_decide_to_stop() || combiner.groups.bytes() + sort_bytes > max_bytes
+            }
+            None => self.rows.rows() > MAX_BUFFER_ROWS || self.rows.bytes() + sort_bytes > max_bytes,
         }
-        let Self { context, job, shuffle, task, .. } = *self;
-        let batch = match &mut self.combiner {
+    }
+
+    /// Writes the rows as runs, and empties the buffer.
+    fn flush(&mut self) -> Result<()> {
+        let MapSide { context, job, shuffle, .. } = *self.side;
+        let mut tasks = std::mem::take(&mut self.tasks);
+        let Some(&(task, _)) = tasks.last() else { return Ok(()) };
+        let mut batch = match &mut self.combiner {
             Some(combiner) => combiner.take(),
             None => self.rows.finish(),
         };
-        let sort = if self.combiner.is_some() { order::sort_combined } else { order::sort };
-        let sorted = sort(&batch, &shuffle.keys);
-        let rows = match &shuffle.reducer {
-            Reducer::Limit(limit) if shuffle.combines => first_rows_of_groups(&sorted, limit),
-            _ => sorted.rows,
-        };
-        let mut run = SortedRun::default();
-        run.append(&batch, &rows, &shuffle.keys, self.writer, context.memory().block_size)?;
+        if let Reducer::Limit(limit) = &shuffle.reducer
+            && shuffle.combines
+            && batch.row_count > 0
+        {
+            batch = batch.gather(&first_rows_of_groups(&sort::sort(&batch, &shuffle.keys), limit));
+        }
+        // A key is output as its first row has it. Where that cannot be seen, any task may stand for all.
+        if !self.combiner.as_ref().is_some_and(|combiner| combiner.aggregates.keys_may_look_different) {
+            tasks = vec![(task, 0..batch.row_count)];
+        }
 
+        let received_rows = std::mem::take(&mut self.received_rows);
         context.count(job, Counter::MapOutput, received_rows);
-        context.count(job, Counter::ShuffleBytes, run.bytes());
         if shuffle.combines {
             context.count(job, Counter::CombineInput, received_rows);
-            context.count(job, Counter::CombineOutput, rows.len());
+            context.count(job, Counter::CombineOutput, batch.row_count);
         }
-        context.notify(Event::MapOutput { job, task, batch: &batch, rows: &rows });
-        lock(self.runs).push((task, run));
-        Ok(())
+        if batch.row_count == 0 {
+            return Ok(());
+        }
+        context.notify(Event::MapOutput { job, task, shuffle, batch: &batch });
+        self.side.write_runs(&batch, &tasks)
     }
 }
 
@@ -117,11 +197,20 @@ fn first_rows_of_groups(sorted: &Sorted, limit: &Limit) -> Vec<u32> {
 
 impl ThreadSink for MapOutputBuffer<'_> {
     fn push(&mut self, task: usize, batch: Batch) -> Result<(), Stop> {
-        self.task = task;
+        let start = self.row_count();
         self.received_rows += batch.row_count;
-        match &mut self.combiner {
-            Some(combiner) => combiner.add(&batch),
-            None => self.rows.extend(&batch.columns, 0..batch.row_count),
+        if let Some(combiner) = &mut self.combiner {
+            combiner.add(&batch);
+        } else if let Some(filter) = &mut self.top_filter {
+            let kept = filter.rows_to_keep(&batch);
+            self.rows.extend(&batch.columns, kept.iter().map(|&row| row as usize));
+        } else {
+            self.rows.extend(&batch.columns, 0..batch.row_count);
+        }
+        let end = self.row_count();
+        match self.tasks.last_mut() {
+            Some((last_task, rows)) if *last_task == task => rows.end = end,
+            _ => self.tasks.push((task, start..end)),
         }
         if self.is_full() {
             self.flush()?;
@@ -130,9 +219,13 @@ impl ThreadSink for MapOutputBuffer<'_> {
     }
 
     fn end_task(&mut self, _: usize, succeeded: bool) -> Result<(), Stop> {
-        // Where the order of rows does not matter, one combiner serves all tasks of a thread.
-        let commutes = self.combiner.as_ref().is_some_and(|combiner| combiner.aggregates.commutes);
-        if succeeded && !commutes {
+        let shares_combiner = self.side.shuffle.shares_combiner;
+        if let Some(filter) = &mut self.top_filter
+            && !shares_combiner
+        {
+            filter.clear();
+        }
+        if succeeded && !(shares_combiner && self.combiner.is_some()) {
             self.flush()?;
         }
         Ok(())

@@ -1,29 +1,29 @@
 //! The shuffle. The same one serves every aggregate, sort and large join.
 //!
-//! Map tasks leave sorted *runs* of rows (`map`). The keys are cut into ranges of about equal size
-//! (`ranges`). A reduce task reads its range from every run, and sorts and reduces it (`reduce`). The
-//! ranges, one after another, are the whole result in key order, so no last merge is needed.
+//! Map tasks (`map`) divide their rows into ranges of keys (`buckets`). A reduce task reads one range, and sorts or
+//! aggregates it (`reduce`). The ranges, one after another, are the whole result in key order, so no last merge
+//! is needed.
 
+mod buckets;
 mod combiner;
 mod map;
 mod ranges;
 mod reduce;
 mod runs;
+mod top;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::buckets::Buckets;
 pub(super) use self::map::run_map_tasks;
 pub use self::ranges::{BlockId, Boundary, RangeChunk, cut_into_ranges};
 pub use self::runs::{KeyedBlock, SortedRun};
 use super::tasks::task_for_each;
-use super::{BlockWriter, Context, Tasks, join, order};
+use super::{Context, Tasks, join};
 use crate::error::Result;
-use crate::jobs::{JoinLayout, Key, Reducer, Shuffle};
-
-/// How many runs are merged into one, where there are too many to read at the same time.
-const MERGE_FAN_IN: usize = 32;
+use crate::jobs::{JoinLayout, Reducer, Shuffle};
 
 /// What the reduce tasks of a shuffle do.
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,15 +65,9 @@ pub(super) fn reduce_tasks<'a>(
     context: &'a Context<'a>,
     job: usize,
     reduce: ReduceTaskKind,
-    mut runs: Vec<SortedRun>,
+    buckets: Buckets,
 ) -> Result<Tasks<'a>> {
-    let memory = context.memory();
-    let keys = reduce.shuffle().keys;
-    while runs.len() > MERGE_FAN_IN && ranges::max_overlap(&runs) > memory.per_thread / 2 {
-        runs = merge_runs(context, job, &keys, runs)?;
-    }
-    let chunk_bytes = chunk_bytes(context, &runs);
-    let ranges = cut_into_ranges(runs, &keys, reduce.group_keys(), chunk_bytes);
+    let ranges = buckets.into_ranges(context, job, &reduce.shuffle().keys, reduce.group_keys())?;
     let reduce = Arc::new(reduce);
     Ok(task_for_each(ranges, move |chunks, task, push| match &*reduce {
         ReduceTaskKind::WithReducer(shuffle) => {
@@ -82,39 +76,4 @@ pub(super) fn reduce_tasks<'a>(
         ReduceTaskKind::Join(layout) => join::join_range(context, job, *layout, &chunks, push),
         ReduceTaskKind::RestoreOrder(layout) => join::restore_order(*layout, &chunks, push),
     }))
-}
-
-/// A reduce task reads its range in *chunks* of about this size. A chunk is small enough to be sorted in the
-/// processor's cache, and to keep all threads busy to the end. But each chunk costs a search in every run,
-/// so with many runs it may be larger.
-fn chunk_bytes(context: &Context, runs: &[SortedRun]) -> usize {
-    const MIN_BYTES: usize = 256 << 10;
-    const CACHE_BYTES: usize = 1 << 20;
-    const BYTES_PER_RUN: usize = 32 << 10;
-    const CHUNKS_PER_THREAD: usize = 8;
-    let total_bytes: usize = runs.iter().map(SortedRun::bytes).sum();
-    let even_bytes = total_bytes / (CHUNKS_PER_THREAD * context.engine.host.threads.count());
-    let max_bytes = CACHE_BYTES.max(runs.len() * BYTES_PER_RUN);
-    even_bytes.clamp(MIN_BYTES, max_bytes).min(context.memory().per_thread / 2)
-}
-
-/// Merges each [`MERGE_FAN_IN`] consecutive runs into one.
-fn merge_runs(context: &Context, job: usize, keys: &[Key], runs: Vec<SortedRun>) -> Result<Vec<SortedRun>> {
-    let writer = BlockWriter::new(context, job);
-    let memory = context.memory();
-    let mut groups = Vec::new();
-    let mut runs = runs.into_iter();
-    while runs.len() > 0 {
-        groups.push(runs.by_ref().take(MERGE_FAN_IN).collect());
-    }
-    let merge = |runs| {
-        let mut merged = SortedRun::default();
-        for chunk in cut_into_ranges(runs, keys, None, memory.per_thread / 2).into_iter().flatten() {
-            context.check_cancelled()?;
-            let batch = chunk.read(keys)?;
-            merged.append(&batch, &order::sort(&batch, keys).rows, keys, &writer, memory.block_size)?;
-        }
-        Ok(merged)
-    };
-    context.engine.host.threads.map(groups, merge).into_iter().collect()
 }

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::runs::{SortedRun, key_of};
+use crate::data::sort::compare;
 use crate::data::{Batch, BatchBuilder, Value};
-use crate::engine::Block;
-use crate::engine::order::compare;
+use crate::engine::{Block, Blocks};
 use crate::error::Result;
 use crate::jobs::Key;
 
@@ -36,7 +36,8 @@ pub struct Boundary {
 pub struct RangeChunk {
     /// `None` for the first chunk.
     pub start: Option<Arc<Boundary>>,
-    pub end: Arc<Boundary>,
+    /// `None` if the chunk has all rows of its blocks.
+    pub end: Option<Arc<Boundary>>,
     pub blocks: Vec<ChunkBlock>,
 }
 
@@ -71,23 +72,39 @@ impl Boundary {
 }
 
 impl RangeChunk {
+    /// The rows of these blocks need not be sorted.
+    pub(super) fn of_entire_blocks(blocks: Blocks) -> Self {
+        let entire = |(index, block)| ChunkBlock {
+            id: BlockId { run: 0, index },
+            block,
+            may_have_earlier_rows: false,
+            may_have_later_rows: false,
+        };
+        Self { start: None, end: None, blocks: blocks.into_iter().enumerate().map(entire).collect() }
+    }
+
     /// Its rows, run by run, so that the rows with equal keys are in row order.
     pub fn read(&self, keys: &[Key]) -> Result<Batch> {
         let mut rows = BatchBuilder::default();
         for block in &self.blocks {
-            let batch = block.block.read()?;
-            let start = match &self.start {
-                Some(start) if block.may_have_earlier_rows => start.rows_before(&batch, block.id, keys),
-                _ => 0,
-            };
-            let end = if block.may_have_later_rows {
-                self.end.rows_before(&batch, block.id, keys)
-            } else {
-                batch.row_count
-            };
-            rows.extend(&batch.columns, start..end);
+            let (batch, range) = self.read_block(block, keys)?;
+            rows.extend(&batch.columns, range);
         }
         Ok(rows.finish())
+    }
+
+    /// One of its blocks, and the rows of that block that belong to the chunk.
+    pub(super) fn read_block(&self, block: &ChunkBlock, keys: &[Key]) -> Result<(Batch, Range<usize>)> {
+        let batch = block.block.read()?;
+        let start = match &self.start {
+            Some(start) if block.may_have_earlier_rows => start.rows_before(&batch, block.id, keys),
+            _ => 0,
+        };
+        let end = match &self.end {
+            Some(end) if block.may_have_later_rows => end.rows_before(&batch, block.id, keys),
+            _ => batch.row_count,
+        };
+        Ok((batch, start..end))
     }
 }
 
@@ -149,7 +166,7 @@ pub fn cut_into_ranges(
         for run in 0..runs.len() {
             blocks.extend(blocks_of_chunk(&runs, run, before_start[run]..before_end[run], &end, keys));
         }
-        range.push(RangeChunk { start, end: end.clone(), blocks });
+        range.push(RangeChunk { start, end: Some(end.clone()), blocks });
         start = Some(end);
         before_start.copy_from_slice(&before_end);
         if ends_group || group_keys.is_none() {

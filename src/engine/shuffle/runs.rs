@@ -1,4 +1,4 @@
-//! Sorted runs: what map tasks leave for reduce tasks.
+//! Sorted runs: rows in key order, which can be cut at any key.
 
 use std::sync::Arc;
 
@@ -34,8 +34,8 @@ impl SortedRun {
         writer: &BlockWriter,
         block_bytes: usize,
     ) -> Result<()> {
-        let bytes = batch.bytes().max(1);
-        let block_rows = (block_bytes * batch.row_count / bytes).clamp(1, MAX_BLOCK_ROWS);
+        let bytes = batch.bytes();
+        let block_rows = rows_per_block(batch.row_count, bytes, block_bytes);
         // Ranges are cut at the ends of blocks. If all runs ended their blocks at the same keys, there would be
         // few places to cut. Therefore the first block gets a varying size, from a hash of the run's size.
         let first_block_rows = 1 + (bytes.wrapping_mul(0x9E37_79B9) >> 8) % block_rows;
@@ -55,6 +55,11 @@ impl SortedRun {
         });
         Ok(())
     }
+}
+
+/// How many rows make a block of about `block_bytes`, if `rows` of them take `bytes`.
+pub(super) fn rows_per_block(rows: usize, bytes: usize, block_bytes: usize) -> usize {
+    (block_bytes * rows / bytes.max(1)).clamp(1, MAX_BLOCK_ROWS)
 }
 
 pub(super) fn key_of(batch: &Batch, keys: &[Key], row: usize) -> Vec<Value> {

@@ -1,4 +1,4 @@
-//! The aggregate `collect`. Items stay in columns in the order they came, and are grouped at the end.
+//! The aggregate `collect`. Items stay in one column in the order they came, and are grouped at the end.
 
 use super::state::grow_to;
 use crate::data::{Column, ColumnBuilder, Faults, Lists, Slice, Value};
@@ -8,11 +8,9 @@ const NO_ITEM: u32 = u32::MAX;
 
 #[derive(Default)]
 pub(super) struct Collect {
-    /// A copy of each batch of items, after the number of its first item.
-    chunks: Vec<(usize, Column)>,
-    chunk_bytes: usize,
+    pub items: ColumnBuilder,
     /// For each item, the group that it belongs to.
-    owners: Vec<u32>,
+    pub owners: Vec<u32>,
     /// For each item, the previous item of its group. With this, one group can be read without the others.
     previous: Vec<u32>,
     /// For each group, its last item.
@@ -21,31 +19,43 @@ pub(super) struct Collect {
 
 impl Collect {
     /// Copies the items in these rows of `source`, so that keeping them does not keep a whole buffer alive.
-    fn append(
+    pub fn append(
         &mut self,
         groups: &[u32],
         source: &Column,
         rows: impl ExactSizeIterator<Item = usize> + Clone,
     ) {
-        const CHUNK_OVERHEAD: usize = 128;
-        let mut items = ColumnBuilder::default();
-        items.extend(source, rows);
-        let items = items.finish();
         let first = self.owners.len();
-        self.chunk_bytes += CHUNK_OVERHEAD + items.bytes(groups.len());
-        self.chunks.push((first, items));
+        self.items.extend(source, rows);
         self.owners.extend_from_slice(groups);
         let link = |(&group, item): (&u32, u32)| std::mem::replace(&mut self.last[group as usize], item);
         self.previous.extend(groups.iter().zip(first as u32..).map(link));
     }
 
-    fn item(&self, item: usize) -> Value {
-        let (first, items) = &self.chunks[self.chunks.partition_point(|(first, _)| *first <= item) - 1];
-        items.value(item - first)
+    /// The items of one list for each of `groups`, end to end, and the group of each item.
+    pub fn flatten(groups: &[u32], lists: &Column) -> (Vec<u32>, Column) {
+        let lists = lists.to_lists(groups.len());
+        let mut owners = Vec::new();
+        for (&group, list) in groups.iter().zip(&lists.slices) {
+            owners.resize(owners.len() + list.length as usize, group);
+        }
+        (owners, lists.items.gather(&lists.item_positions(0..groups.len())))
     }
 
-    /// The list of each group. The items are put in order by a counting sort on their groups.
-    fn lists(&self) -> Column {
+    /// The items of one group, in their order.
+    pub fn items_of(&self, group: u32) -> Vec<u32> {
+        let mut items = Vec::new();
+        let mut item = self.last[group as usize];
+        while item != NO_ITEM {
+            items.push(item);
+            item = self.previous[item as usize];
+        }
+        items.reverse();
+        items
+    }
+
+    /// A counting sort of the items by their groups. Gives the slice of each group, and the sorted items.
+    pub fn items_by_group(&self) -> (Vec<Slice>, Vec<u32>) {
         let mut slices = vec![Slice::default(); self.last.len()];
         for &group in self.owners.iter() {
             slices[group as usize].length += 1;
@@ -62,13 +72,7 @@ impl Collect {
             order[slice.range().end] = item;
             slice.length += 1;
         }
-
-        let mut items = ColumnBuilder::default();
-        for (index, (first, chunk)) in self.chunks.iter().enumerate() {
-            let end = self.chunks.get(index + 1).map_or(self.owners.len(), |(next, _)| *next);
-            items.extend(chunk, 0..end - first);
-        }
-        Lists { slices, items: items.finish().gather(&order) }.into()
+        (slices, order)
     }
 }
 
@@ -82,36 +86,31 @@ impl Accumulator for Collect {
     }
 
     fn merge(&mut self, groups: &[u32], saved: &Column) {
-        let lists = saved.to_lists(groups.len());
-        let mut owners = Vec::new();
-        let mut items = Vec::new();
-        for (&group, list) in groups.iter().zip(&lists.slices) {
-            items.extend(list.range());
-            owners.resize(items.len(), group);
-        }
-        self.append(&owners, &lists.items, items.iter().copied());
+        let (owners, items) = Self::flatten(groups, saved);
+        self.append(&owners, &items, 0..owners.len());
     }
 
     fn save(&mut self) -> Column {
-        std::mem::take(self).lists()
+        std::mem::take(self).finish(&mut Faults::new())
     }
 
     fn finish(&self, _: &mut Faults) -> Column {
-        self.lists()
+        let (slices, order) = self.items_by_group();
+        Lists { slices, items: self.items.copy(&order) }.into()
     }
 
     fn result(&self, group: u32, _: &mut Faults) -> Value {
-        let mut items = Vec::new();
-        let mut item = self.last[group as usize];
-        while item != NO_ITEM {
-            items.push(self.item(item as usize));
-            item = self.previous[item as usize];
+        let positions = self.items_of(group);
+        let items = self.items.copy(&positions);
+        if positions.is_empty() {
+            Value::Null
+        } else {
+            Value::list((0..positions.len()).map(|item| items.value(item)))
         }
-        if items.is_empty() { Value::Null } else { Value::list(items.into_iter().rev()) }
     }
 
     fn bytes(&self) -> usize {
-        self.chunk_bytes
+        self.items.bytes()
             + (self.owners.capacity() + self.previous.capacity() + self.last.capacity()) * size_of::<u32>()
     }
 }

@@ -1,7 +1,7 @@
 //! The aggregates `count` and `count_if`.
 
-use super::state::grow_to;
-use crate::data::{Column, Faults, Numbers, Value, prefetch_all};
+use super::state::{grow_to, integers_of};
+use crate::data::{Column, Faults, Value, prefetch_all};
 use crate::functions::Accumulator;
 
 /// By default, it counts the values that are not null or, given no argument, the rows.
@@ -14,6 +14,18 @@ pub(super) struct Counts {
 impl Counts {
     pub fn of_true_values() -> Self {
         Self { only_true: true, ..Self::default() }
+    }
+
+    /// For each row, whether it counts. `None` means that all rows do.
+    fn counted_rows(&self, arguments: &[Column], rows: usize) -> Option<Vec<bool>> {
+        Some(match arguments.first()? {
+            Column::Bool(flags) if self.only_true => flags.to_vec(),
+            Column::NullableBool(flags) if self.only_true => {
+                flags.iter().map(|&flag| flag == Some(true)).collect()
+            }
+            column if self.only_true => (0..rows).map(|row| column.value(row) == Value::Bool(true)).collect(),
+            column => column.nulls(rows).into_iter().map(|is_null| !is_null).collect(),
+        })
     }
 
     #[inline]
@@ -32,28 +44,24 @@ impl Accumulator for Counts {
     }
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
-        let rows = 0..groups.len();
-        match arguments.first() {
-            None => self.increase(groups, rows.map(|_| 1)),
-            Some(Column::Bool(flags)) if self.only_true => self.increase(groups, flags.iter().copied()),
-            Some(column) if self.only_true => {
-                self.increase(groups, rows.map(|row| matches!(column.value(row), Value::Bool(true))))
-            }
-            Some(Column::Number(numbers)) => {
-                self.increase(groups, numbers.mantissas.iter().map(|&number| number != Numbers::NULL))
-            }
-            Some(column) => self.increase(groups, rows.map(|row| !column.is_null(row))),
+        match self.counted_rows(arguments, groups.len()) {
+            Some(flags) => self.increase(groups, flags.into_iter()),
+            None => self.increase(groups, groups.iter().map(|_| 1)),
         }
     }
 
+    fn add_running(&mut self, groups: &[u32], arguments: &[Column], _: &mut Faults) -> Column {
+        let flags = self.counted_rows(arguments, groups.len()).unwrap_or_else(|| vec![true; groups.len()]);
+        prefetch_all(&self.counts, groups);
+        let count_after = |(&group, is_counted): (&u32, bool)| {
+            self.counts[group as usize] += i64::from(is_counted);
+            self.counts[group as usize]
+        };
+        Column::integers(groups.iter().zip(flags).map(count_after).collect())
+    }
+
     fn merge(&mut self, groups: &[u32], saved: &Column) {
-        match saved {
-            // A column of numbers holds `mantissa / 10^scale`, so with a scale of 0 the mantissas are the counts.
-            Column::Number(counts) if counts.scale == 0 => {
-                self.increase(groups, counts.mantissas.iter().copied())
-            }
-            _ => self.increase(groups, (0..groups.len()).map(|row| saved.value(row).as_whole().unwrap_or(0))),
-        }
+        self.increase(groups, integers_of(saved, groups.len()).into_iter());
     }
 
     fn save(&mut self) -> Column {

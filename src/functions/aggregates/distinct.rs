@@ -1,18 +1,18 @@
-//! The aggregates `unique`, `count_distinct` and `tally`. The state is a hash table of the group's values.
+//! The aggregates `unique`, `count_distinct` and `tally`. All groups share one hash table, whose keys are the
+//! *pairs* of a group and a value.
 
-use std::hash::BuildHasher;
+use hashbrown::HashMap;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
-use super::state::{State, heap_bytes_of};
-use crate::data::{Column, Value, codec};
-use crate::error::Result;
-use crate::functions::StateParts;
+use super::collect::Collect;
+use super::state::{grow_to, integers_of, save_parts, saved_parts};
+use crate::data::keys::{KeyTable, Lookup};
+use crate::data::sort::{Key, sort};
+use crate::data::{Batch, Column, Faults, Lists, Slice, TextKind, Type, Value, pick, rows_where};
 use crate::functions::conversions::to_auto;
+use crate::functions::{Accumulator, StateParts};
 
 /// What the aggregate gives as its result.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Gives {
     Values,
     Count,
@@ -22,100 +22,208 @@ pub(super) enum Gives {
     },
 }
 
-#[derive(Clone)]
+/// Equal values from JSON may be written differently, as `1` and `"1"` are. The lowest form is kept, so that the
+/// result does not depend on the order of merges.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Forms {
+    /// The type of the values has only one form, or the result does not show them.
+    DoNotMatter,
+    /// All values so far were texts of this kind, if there were any.
+    AllAlike(Option<TextKind>),
+    MayDiffer,
+}
+
 pub(super) struct Distinct {
     gives: Gives,
-    hasher: RandomState,
-    counts: HashTable<(Value, i64)>,
-    value_bytes: usize,
+    forms: Forms,
+    pairs: KeyTable,
+    /// The value of each pair, as its first row had it.
+    values: Collect,
+    /// The pairs for which a later row had a lower form.
+    lower_forms: HashMap<u32, Value>,
+    /// For `tally`, the number of rows of each pair.
+    row_counts: Vec<i64>,
+    /// For each group, the number of its pairs.
+    sizes: Vec<i64>,
 }
 
 impl Distinct {
-    pub fn new(gives: Gives) -> Self {
-        Self { gives, hasher: RandomState::default(), counts: HashTable::new(), value_bytes: 0 }
+    pub fn start(types: &[Type], gives: Gives) -> Box<dyn Accumulator> {
+        let forms_matter = gives != Gives::Count && types.first().is_some_and(Type::may_have_several_forms);
+        Box::new(Self::new(gives, if forms_matter { Forms::AllAlike(None) } else { Forms::DoNotMatter }))
     }
 
-    fn count(&mut self, value: Value, times: i64) {
-        let hash = |value: &Value| match value {
-            Value::Text(text, _) => self.hasher.hash_one(&**text),
-            Value::Number(number) => self.hasher.hash_one(number),
-            _ => {
-                let mut key = Vec::new();
-                codec::write_key(&mut key, &Column::Constant(value.clone()), 0);
-                self.hasher.hash_one(key)
-            }
-        };
-        let entry = self.counts.entry(hash(&value), |(known, _)| *known == value, |(known, _)| hash(known));
-        let mut entry = entry.or_insert_with(|| {
-            self.value_bytes += heap_bytes_of(&value);
-            (value.clone(), 0)
-        });
-        let (known, count) = entry.get_mut();
-        *count += times;
-        if value.form_order(known).is_lt() {
-            *known = value;
+    fn new(gives: Gives, forms: Forms) -> Self {
+        Self {
+            gives,
+            forms,
+            pairs: KeyTable::default(),
+            values: Collect::default(),
+            lower_forms: HashMap::new(),
+            row_counts: Vec::new(),
+            sizes: Vec::new(),
         }
     }
 
-    fn has_counts(&self) -> bool {
+    fn is_tally(&self) -> bool {
         matches!(self.gives, Gives::Tally { .. })
     }
 
-    fn sorted(&self, item: impl Fn(&(Value, i64)) -> Value) -> Value {
-        let mut entries: Vec<_> = self.counts.iter().collect();
-        entries.sort_by_cached_key(|(value, _)| value.clone().sort_key());
-        if entries.is_empty() { Value::Null } else { Value::list(entries.into_iter().map(item)) }
+    /// Adds values that are not null. For `tally`, each stands for as many rows as `row_counts` says.
+    fn insert(&mut self, groups: &[u32], values: &Column, row_counts: impl Iterator<Item = i64>) {
+        let key = [Column::integers(groups.iter().map(|&group| group.into()).collect()), values.clone()];
+        let Lookup { group_of_row: pair_of_row, rows_with_new_keys } =
+            self.pairs.find_or_add(&key, groups.len());
+        let owners = pick(groups, &rows_with_new_keys);
+        for &group in &owners {
+            self.sizes[group as usize] += 1;
+        }
+        self.values.append(&owners, values, rows_with_new_keys.iter().map(|&row| row as usize));
+        if self.is_tally() {
+            grow_to(&mut self.row_counts, self.pairs.group_count(), 0);
+            for (&pair, count) in pair_of_row.iter().zip(row_counts) {
+                self.row_counts[pair as usize] += count;
+            }
+        }
+        self.keep_lowest_forms(&pair_of_row, values);
+    }
+
+    fn keep_lowest_forms(&mut self, pair_of_row: &[u32], values: &Column) {
+        self.forms = match (self.forms, values) {
+            (Forms::AllAlike(kind), Column::Text(texts)) if kind.is_none_or(|kind| kind == texts.kind) => {
+                Forms::AllAlike(Some(texts.kind))
+            }
+            (Forms::AllAlike(_), _) if !pair_of_row.is_empty() => Forms::MayDiffer,
+            (forms, _) => forms,
+        };
+        if self.forms != Forms::MayDiffer {
+            return;
+        }
+        let first_forms = self.values.items.copy(pair_of_row);
+        for (row, pair) in pair_of_row.iter().enumerate() {
+            let known = self.lower_forms.get(pair).cloned().unwrap_or_else(|| first_forms.value(row));
+            let value = values.value(row);
+            if value.form_order(&known).is_lt() {
+                self.lower_forms.insert(*pair, value);
+            }
+        }
+    }
+
+    fn values_of(&self, pairs: &[u32]) -> Column {
+        let values = self.values.items.copy(pairs);
+        if self.lower_forms.is_empty() {
+            return values;
+        }
+        let lowest_form =
+            |(row, pair)| self.lower_forms.get(pair).cloned().unwrap_or_else(|| values.value(row));
+        Column::from_values(pairs.iter().enumerate().map(lowest_form))
+    }
+
+    /// The sorted list of each slice of `pairs`. The pairs are in the order of their groups.
+    fn sorted_lists(&self, slices: Vec<Slice>, pairs: &[u32]) -> Column {
+        let owners = pairs.iter().map(|&pair| self.values.owners[pair as usize].into());
+        let batch = Batch::new(vec![Column::integers(owners.collect()), self.values_of(pairs)], pairs.len());
+        let order = sort(&batch, &Key::ascending(0..2)).rows;
+        let mut items = batch.columns[1].gather(&order);
+        if let Gives::Tally { as_autos } = self.gives {
+            items = Column::from_values(pick(pairs, &order).iter().enumerate().map(|(item, &pair)| {
+                let entry = [items.value(item), Value::integer(self.row_counts[pair as usize])];
+                if as_autos { Value::list(entry.iter().map(to_auto)) } else { Value::list(entry) }
+            }));
+        }
+        Lists { slices, items }.into()
+    }
+
+    fn sorted_list(&self, group: u32) -> Value {
+        match &self.values.items_of(group)[..] {
+            [] => Value::Null,
+            pairs => self.sorted_lists(vec![Slice::new(0, pairs.len())], pairs).value(0),
+        }
     }
 }
 
-impl State for Distinct {
-    fn add(&mut self, arguments: &[Column], row: usize) {
-        // A text that is already in the table does not have to be copied.
-        if let Column::Text(texts) = &arguments[0]
-            && let Some(text) = texts.get(row)
-            && let Some((_, count)) = self.counts.find_mut(self.hasher.hash_one(text), |(known, _)| {
-                matches!(known, Value::Text(known, kind) if **known == *text && *kind == texts.kind)
-            })
-        {
-            *count += 1;
-        } else if !arguments[0].is_null(row) {
-            self.count(arguments[0].value(row), 1);
-        }
+impl Accumulator for Distinct {
+    fn grow(&mut self, group_count: usize) {
+        self.values.grow(group_count);
+        grow_to(&mut self.sizes, group_count, 0);
     }
 
-    fn merge(&mut self, saved: &Value) {
-        for entry in saved.as_list().unwrap_or_default().chunks(if self.has_counts() { 2 } else { 1 }) {
-            self.count(entry[0].clone(), entry.get(1).and_then(Value::as_whole).unwrap_or(1));
-        }
-    }
-
-    fn save(self) -> Value {
-        if self.has_counts() {
-            Value::list(self.counts.into_iter().flat_map(|(value, count)| [value, Value::integer(count)]))
+    fn add(&mut self, groups: &[u32], arguments: &[Column]) {
+        let values = &arguments[0];
+        let has_value: Vec<_> = values.nulls(groups.len()).into_iter().map(|is_null| !is_null).collect();
+        if has_value.contains(&false) {
+            let rows = rows_where(&has_value);
+            self.insert(&pick(groups, &rows), &values.gather(&rows), std::iter::repeat(1));
         } else {
-            Value::list(self.counts.into_iter().map(|(value, _)| value))
+            self.insert(groups, values, std::iter::repeat(1));
         }
     }
 
-    fn result(&self) -> Result<Value> {
-        Ok(match self.gives {
-            Gives::Count => Value::integer(self.counts.len() as i64),
-            Gives::Values => self.sorted(|(value, _)| value.clone()),
-            Gives::Tally { as_autos } => self.sorted(|(value, count)| {
-                let pair = [value.clone(), Value::integer(*count)];
-                if as_autos { Value::list(pair.iter().map(to_auto)) } else { Value::list(pair) }
-            }),
-        })
-    }
-
-    fn heap_bytes(&self) -> usize {
-        self.counts.capacity() * size_of::<(Value, i64)>() + self.value_bytes
-    }
-
-    fn parts(&self) -> StateParts {
-        match self.gives {
-            Gives::Count => vec![("unique", self.sorted(|(value, _)| value.clone()))],
-            Gives::Values | Gives::Tally { .. } => Vec::new(),
+    fn add_running(&mut self, groups: &[u32], arguments: &[Column], faults: &mut Faults) -> Column {
+        if self.gives != Gives::Count {
+            return self.add_running_by_rows(groups, arguments, faults);
         }
+        // The sizes are put back, and raised again row by row.
+        let known_pairs = self.pairs.group_count() as u32;
+        self.add(groups, arguments);
+        for &group in &self.values.owners[known_pairs as usize..] {
+            self.sizes[group as usize] -= 1;
+        }
+        let key =
+            [Column::integers(groups.iter().map(|&group| group.into()).collect()), arguments[0].clone()];
+        let mut next_pair = known_pairs;
+        let size_after = |(&group, pair): (&u32, u32)| {
+            let is_new = pair == next_pair;
+            next_pair += u32::from(is_new);
+            self.sizes[group as usize] += i64::from(is_new);
+            self.sizes[group as usize]
+        };
+        Column::integers(groups.iter().zip(self.pairs.find(&key, groups.len())).map(size_after).collect())
+    }
+
+    fn merge(&mut self, groups: &[u32], saved: &Column) {
+        let [values, row_counts] = saved_parts(saved, groups.len());
+        let (owners, values) = Collect::flatten(groups, &values);
+        let (counted, row_counts) = Collect::flatten(groups, &row_counts);
+        self.insert(&owners, &values, integers_of(&row_counts, counted.len()).into_iter());
+    }
+
+    fn save(&mut self) -> Column {
+        let (slices, pairs) = self.values.items_by_group();
+        let mut row_counts = Column::NULL;
+        if self.is_tally() {
+            row_counts =
+                Lists { slices: slices.clone(), items: Column::integers(pick(&self.row_counts, &pairs)) }
+                    .into();
+        }
+        let values = Lists { slices, items: self.values_of(&pairs) }.into();
+        let saved = save_parts([values, row_counts], self.sizes.len());
+        *self = Self::new(self.gives, self.forms);
+        saved
+    }
+
+    fn finish(&self, _: &mut Faults) -> Column {
+        if self.gives == Gives::Count {
+            return Column::integers(self.sizes.clone());
+        }
+        let (slices, pairs) = self.values.items_by_group();
+        self.sorted_lists(slices, &pairs)
+    }
+
+    fn result(&self, group: u32, _: &mut Faults) -> Value {
+        if self.gives == Gives::Count {
+            Value::integer(self.sizes[group as usize])
+        } else {
+            self.sorted_list(group)
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        let counts = self.row_counts.capacity() + self.sizes.capacity();
+        self.pairs.bytes() + self.values.bytes() + counts * size_of::<i64>() + 128 * self.lower_forms.len()
+    }
+
+    fn parts(&self, group: u32) -> StateParts {
+        if self.gives == Gives::Count { vec![("unique", self.sorted_list(group))] } else { Vec::new() }
     }
 }

@@ -4,7 +4,8 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::ToPrimitive;
 
-use crate::data::{Number, NumberError, Value};
+use super::state::{integers_of, save_parts, saved_parts};
+use crate::data::{Column, Number, NumberError, Value};
 
 /// `(small + large) * BASE^exponent`. Numbers add up in base 10, and floats in base 2.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,10 @@ impl<const BASE: u32> Exact<BASE> {
     /// Adds `mantissa * BASE^exponent`.
     #[inline]
     pub fn add(&mut self, mantissa: i128, exponent: i32) {
+        // The float 0 has the lowest exponent of all, which would make every later term large.
+        if mantissa == 0 {
+            return;
+        }
         self.lower_exponent(exponent);
         match Self::shift_left(mantissa, exponent.abs_diff(self.exponent))
             .and_then(|term| self.small.checked_add(term))
@@ -27,6 +32,24 @@ impl<const BASE: u32> Exact<BASE> {
             Some(total) => self.small = total,
             None => self.add_large(mantissa.into(), exponent),
         }
+    }
+
+    pub fn add_total(&mut self, other: &Self) {
+        self.add(other.small, other.exponent);
+        if let Some(large) = &other.large {
+            self.add_large((**large).clone(), other.exponent);
+        }
+    }
+
+    /// `count * squares - sum²`, if that can be computed in 128 bits.
+    pub fn spread(count: i64, sum: &Self, squares: &Self) -> Option<Self> {
+        if sum.large.is_some() || squares.large.is_some() {
+            return None;
+        }
+        let mut spread = Self::default();
+        spread.add(squares.small.checked_mul(count.into())?, squares.exponent);
+        spread.add(-sum.small.checked_mul(sum.small)?, 2 * sum.exponent);
+        Some(spread)
     }
 
     /// Adds the square of `mantissa * BASE^exponent`.
@@ -85,13 +108,38 @@ impl<const BASE: u32> Exact<BASE> {
 
     /// The float nearest to the total divided by `count`. It is infinite if the result is too large.
     pub fn divided_by(&self, count: i64) -> f64 {
-        // The cast rounds once, and a power of two in the normal range scales without rounding.
-        if BASE == 2 && count == 1 && self.large.is_none() && self.exponent > f64::MIN_EXP {
-            let power_of_two = f64::from_bits(((1023 + self.exponent) as u64) << 52);
-            return self.small as f64 * power_of_two;
+        if let Some(float) = self.divide_small(count) {
+            return float;
         }
         let (numerator, denominator) = self.fraction();
         nearest_float(numerator, denominator * count)
+    }
+
+    /// The same without big integers. `None` if the numbers are too large or too small for that.
+    #[inline]
+    fn divide_small(&self, count: i64) -> Option<f64> {
+        const LOWEST_EXPONENT: i32 = -800;
+        if self.large.is_some() || self.exponent < LOWEST_EXPONENT {
+            return None;
+        }
+        let power_of_two = |exponent: i32| f64::from_bits(((1023 + exponent) as u64) << 52);
+        let (divisor, exponent) = match BASE {
+            2 => (count as u64, self.exponent),
+            _ => (u64::from(BASE).checked_pow(self.exponent.unsigned_abs())?.checked_mul(count as u64)?, 0),
+        };
+        let magnitude = self.small.unsigned_abs();
+        // Where both operands are exact floats, the division rounds only once.
+        if magnitude.max(divisor.into()) <= 1 << f64::MANTISSA_DIGITS {
+            return Some(self.small as i64 as f64 / divisor as f64 * power_of_two(exponent));
+        }
+        // The quotient has over 60 bits. Its lowest bit is set if there is a remainder, so the cast rounds
+        // it as it would round the exact quotient.
+        let shift = magnitude.leading_zeros().min(127);
+        let dividend = magnitude << shift;
+        let quotient = dividend / u128::from(divisor);
+        let has_remainder = quotient * u128::from(divisor) != dividend;
+        let float = (quotient | u128::from(has_remainder)) as f64 * power_of_two(exponent - shift as i32);
+        Some(if self.small < 0 { -float } else { float })
     }
 
     /// The total as a float in base 2, and as a number in base 10. It is null if it is too large.
@@ -120,8 +168,29 @@ impl<const BASE: u32> Exact<BASE> {
         }
     }
 
-    pub fn heap_bytes(&self) -> usize {
-        self.large.as_ref().map_or(0, |large| 64 + large.bits() as usize / 8)
+    /// Saves many totals as columns of integers. Only a large part needs text.
+    pub fn save_all<'a>(totals: impl ExactSizeIterator<Item = &'a Self> + Clone) -> Column {
+        let integers = |part: fn(&Self) -> i64| Column::integers(totals.clone().map(part).collect());
+        let large_part =
+            |total: &Self| total.large.as_ref().map_or(Value::Null, |large| Value::text(&large.to_string()));
+        let parts = [
+            integers(|total| (total.small >> 64) as i64),
+            integers(|total| total.small as i64),
+            integers(|total| total.exponent.into()),
+            Column::from_values(totals.clone().map(large_part)),
+        ];
+        save_parts(parts, totals.len())
+    }
+
+    /// The totals that `save_all` was given.
+    pub fn read_all(saved: &Column, rows: usize) -> impl Iterator<Item = Self> {
+        let [high, low, exponents, large] = saved_parts(saved, rows);
+        let [high, low, exponents] = [high, low, exponents].map(|column| integers_of(&column, rows));
+        (0..rows).map(move |row| Self {
+            small: i128::from(high[row]) << 64 | i128::from(low[row] as u64),
+            large: large.text(row).and_then(|digits| digits.parse().ok()).map(Box::new),
+            exponent: exponents[row] as i32,
+        })
     }
 }
 
@@ -141,4 +210,29 @@ impl Exact<10> {
 /// The float nearest to a fraction, whose denominator must be above zero.
 pub(super) fn nearest_float(numerator: BigInt, denominator: BigInt) -> f64 {
     BigRational::new_raw(numerator, denominator).to_f64().unwrap_or(f64::INFINITY)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_total_divides_as_a_large_one_does() {
+        fn check<const BASE: u32>(small: i128, exponent: i32, count: i64) {
+            let total = Exact::<BASE> { small, large: None, exponent };
+            let (numerator, denominator) = total.fraction();
+            assert_eq!(
+                total.divided_by(count),
+                nearest_float(numerator, denominator * count),
+                "{total:?} / {count}"
+            );
+        }
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..20_000 {
+            let small = random.i128(..) >> random.u32(..128) << random.u32(..3) * 40;
+            let count = (random.i64(1..) >> random.u32(..63)).max(1);
+            check::<2>(small, random.i32(-1100..=0), count);
+            check::<10>(small, random.i32(-20..=0), count);
+        }
+    }
 }

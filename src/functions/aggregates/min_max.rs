@@ -1,44 +1,76 @@
-//! The fast path of `min` and `max`. It compares numbers, and `auto`s that are plain decimals, as integers.
+//! `min` and `max`. Numbers, floats and times are compared as integers, and so are `auto`s that stand for
+//! plain decimals or for times. At the first value that is none of these, all groups move to the general path.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
-use super::min_max_by::Best;
-use super::state::{self, State, States, grow_to};
-use crate::data::{Column, Faults, Number, Numbers, TextBuilder, TextKind, Texts, Type, Value, prefetch_all};
+use super::best::BestValues;
+use super::picks::Picks;
+use super::state::grow_to;
+use crate::data::{Column, Faults, Numbers, TextBuilder, TextKind, Texts, TimeKind, Value, prefetch_all};
 use crate::functions::Accumulator;
 
-pub(super) fn start(types: &[Type], wanted: Ordering) -> Box<dyn Accumulator> {
-    let best_texts = match types.first() {
-        Some(Type::Number) => None,
-        Some(Type::Auto) => Some(Vec::new()),
-        _ => return state::start(Best::new(wanted)),
-    };
-    Box::new(MinMax { wanted, keys: Numbers::default(), best_texts, others: States::new(Best::new(wanted)) })
+pub(super) fn start(wanted: Ordering) -> Box<dyn Accumulator> {
+    Box::new(MinMax::new(wanted, Ties::KeepLowestForm))
 }
 
-struct MinMax {
-    wanted: Ordering,
-    /// For each group, the mantissa of its best value. For `min` it is negated, so that larger is always
-    /// better. Null is the smallest integer, with or without negation, so it loses to every value.
+/// Which of two equal values stays, where JSON would write them differently.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ties {
+    KeepFirst,
+    /// This does not depend on the order of merges. See [`Value::form_order`].
+    KeepLowestForm,
+}
+
+pub(super) struct MinMax {
+    /// How a better value compares with a worse one.
+    pub wanted: Ordering,
+    ties: Ties,
+    group_count: usize,
+    states: States,
+    /// Only a scan uses it.
+    running: Picks,
+}
+
+enum States {
+    /// Every value so far was null.
+    Empty,
+    Integers(BestIntegers),
+    Values(BestValues),
+}
+
+/// What the integers of a column stand for.
+#[derive(Clone, Copy, PartialEq)]
+enum Meaning {
+    Number,
+    Float,
+    Time(TimeKind),
+    AutoNumber(TextKind),
+    AutoTime(TextKind),
+}
+
+struct BestIntegers {
+    meaning: Meaning,
+    /// For `min` this is -1, and otherwise 1.
+    sign: i64,
+    /// For each group, the mantissa of its best value times `sign`, so that larger is always better.
+    /// Null is the smallest integer with either sign, so it loses to every value.
     keys: Numbers,
     /// If the values are `auto`s, the text of each group's best value.
-    best_texts: Option<Vec<ShortText>>,
-    /// The best values among the rows that do not fit in `keys`. It is empty until there is such a row.
-    others: States<Best>,
+    texts: Vec<ShortText>,
 }
 
-/// The text of a plain decimal, which is short enough to keep without allocating.
+/// The text of a number or a time, which is short enough to keep without allocating.
 #[derive(Clone, Copy)]
 struct ShortText {
     bytes: [u8; Self::MAX_LENGTH],
     length: u8,
-    kind: TextKind,
 }
 
 impl ShortText {
-    /// 18 digits, a sign and a point.
-    const MAX_LENGTH: usize = 20;
-    const NONE: Self = Self { bytes: [0; Self::MAX_LENGTH], length: 0, kind: TextKind::Auto };
+    /// A time with nanoseconds and an offset has this length.
+    const MAX_LENGTH: usize = 35;
+    const NONE: Self = Self { bytes: [0; Self::MAX_LENGTH], length: 0 };
 
     fn bytes(&self) -> &[u8] {
         &self.bytes[..self.length.into()]
@@ -48,169 +80,232 @@ impl ShortText {
         str::from_utf8(self.bytes()).ok().filter(|text| !text.is_empty())
     }
 
-    fn set(&mut self, text: &[u8], kind: TextKind) {
+    fn set(&mut self, text: &[u8]) {
         self.bytes[..text.len()].copy_from_slice(text);
         self.length = text.len() as u8;
-        self.kind = kind;
     }
 }
 
-impl MinMax {
-    fn groups(&self) -> usize {
-        self.keys.mantissas.len()
+/// The bits of a float, changed so that they order as the float does. The same change turns them back.
+#[inline]
+fn flip_negative(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
+/// Integers that order as the rows of the column do, if it has such a form.
+fn as_integers(column: &Column) -> Option<(Meaning, Arc<Numbers>)> {
+    Some(match column {
+        Column::Number(numbers) => (Meaning::Number, numbers.clone()),
+        Column::Time(seconds, kind) => (Meaning::Time(*kind), seconds.clone()),
+        Column::Float(floats) => {
+            let key = |float: &f64| {
+                if float.is_nan() { Numbers::NULL } else { flip_negative(float.to_bits() as i64) }
+            };
+            (Meaning::Float, Arc::new(Numbers { mantissas: floats.iter().map(key).collect(), scale: 0 }))
+        }
+        Column::Text(texts) if texts.kind.is_auto() => {
+            if texts.slices.iter().map(|slice| slice.length).max()? as usize > ShortText::MAX_LENGTH {
+                return None;
+            }
+            match texts.numbers() {
+                Some(numbers) => (Meaning::AutoNumber(texts.kind), numbers.clone()),
+                None => (Meaning::AutoTime(texts.kind), as_integers(texts.times()?)?.1),
+            }
+        }
+        _ => return None,
+    })
+}
+
+impl BestIntegers {
+    fn grow(&mut self, group_count: usize) {
+        grow_to(&mut self.keys.mantissas, group_count, Numbers::NULL);
+        if matches!(self.meaning, Meaning::AutoNumber(_) | Meaning::AutoTime(_)) {
+            grow_to(&mut self.texts, group_count, ShortText::NONE);
+        }
     }
 
-    /// Adds a column on the fast path. Returns `None`, and adds nothing, if its values do not fit in `keys`.
-    fn add_to_keys(&mut self, groups: &[u32], column: &Column) -> Option<()> {
-        let (numbers, texts) = match (column, &self.best_texts) {
-            (Column::Number(numbers), None) => (numbers, None),
-            (Column::Text(texts), Some(_)) if texts.kind.is_auto() => (texts.numbers()?, Some(texts)),
-            _ => return None,
-        };
-        self.widen(numbers.scale);
-        prefetch_all(&self.keys.mantissas, groups);
+    /// Gives the rows that became the best of their group. Adds nothing and gives `None` if the values do not fit.
+    fn add(&mut self, groups: &[u32], column: &Column, numbers: &Numbers) -> Option<Vec<u32>> {
+        if numbers.scale > self.keys.scale {
+            self.keys = Numbers { mantissas: self.keys.mantissas_at(numbers.scale)?, scale: numbers.scale };
+        }
         let widened =
             if numbers.scale < self.keys.scale { Some(numbers.mantissas_at(self.keys.scale)?) } else { None };
         let mantissas = widened.as_ref().unwrap_or(&numbers.mantissas);
-        match texts {
-            Some(texts) => self.add_autos(groups, mantissas, texts),
-            None => {
-                let keys = &mut self.keys.mantissas[..];
-                let sign = self.wanted as i64;
-                for (&group, mantissa) in groups.iter().zip(mantissas) {
-                    keys[group as usize] = keys[group as usize].max(mantissa.wrapping_mul(sign));
-                }
-            }
+        prefetch_all(&self.keys.mantissas, groups);
+        if let Column::Text(texts) = column {
+            return Some(self.add_autos(groups, mantissas, texts));
         }
-        Some(())
+        // To avoid a branch, every row is written to `winners`, but `count` grows only for a winner.
+        let keys = &mut self.keys.mantissas[..];
+        let mut winners = vec![0; groups.len() + 1];
+        let mut count = 0;
+        for (row, (&group, mantissa)) in (0..).zip(groups.iter().zip(mantissas)) {
+            let key = mantissa.wrapping_mul(self.sign);
+            let best = &mut keys[group as usize];
+            winners[count] = row;
+            count += usize::from(key > *best);
+            *best = key.max(*best);
+        }
+        winners.truncate(count);
+        Some(winners)
     }
 
-    fn add_autos(&mut self, groups: &[u32], mantissas: &[i64], texts: &Texts) {
-        let Some(best_texts) = &mut self.best_texts else { return };
+    /// Two spellings of one value, such as `7` and `7.0`, are ordered by their bytes.
+    fn add_autos(&mut self, groups: &[u32], mantissas: &[i64], texts: &Texts) -> Vec<u32> {
         let keys = &mut self.keys.mantissas[..];
-        let sign = self.wanted as i64;
+        let mut winners = Vec::new();
         for (row, (&group, mantissa)) in groups.iter().zip(mantissas).enumerate() {
-            let key = mantissa.wrapping_mul(sign);
+            let key = mantissa.wrapping_mul(self.sign);
             let best = &mut keys[group as usize];
             if key >= *best
                 && let Some(text) = texts.bytes(row)
             {
-                let best_text = &mut best_texts[group as usize];
-                let wins_tie = || match text.iter().cmp(best_text.bytes()) {
-                    Ordering::Equal => texts.kind < best_text.kind,
-                    order => order == self.wanted,
-                };
-                if key > *best || wins_tie() {
+                let best_text = &mut self.texts[group as usize];
+                if key > *best || text.iter().cmp(best_text.bytes()) as i64 == self.sign {
                     *best = key;
-                    best_text.set(text, texts.kind);
+                    best_text.set(text);
+                    winners.push(row as u32);
                 }
             }
         }
+        winners
     }
 
-    /// Raises the scale of all keys to at least this one. A value that no longer fits moves to `others`.
-    fn widen(&mut self, scale: u8) {
-        if scale <= self.keys.scale {
-            return;
-        }
-        let factor = 10i64.pow((scale - self.keys.scale).into());
-        for group in 0..self.groups() {
-            let key = self.keys.mantissas[group];
-            let widened = key.checked_mul(factor);
-            if widened.is_none() && key != Numbers::NULL {
-                let value = self.value_of_key(group);
-                self.others().update(group as u32, |best| best.merge(&value));
+    fn column(&self, groups: std::ops::Range<usize>) -> Column {
+        let mantissas = self.keys.mantissas[groups.clone()].iter().map(|key| key.wrapping_mul(self.sign));
+        let scale = self.keys.scale;
+        match self.meaning {
+            Meaning::Number => Numbers { mantissas: mantissas.collect(), scale }.into(),
+            Meaning::Time(kind) => {
+                Column::Time(Arc::new(Numbers { mantissas: mantissas.collect(), scale }), kind)
             }
-            self.keys.mantissas[group] = widened.unwrap_or(Numbers::NULL);
-        }
-        self.keys.scale = scale;
-    }
-
-    fn others(&mut self) -> &mut States<Best> {
-        self.others.grow(self.groups());
-        &mut self.others
-    }
-
-    /// The value that a group's key stands for.
-    fn value_of_key(&self, group: usize) -> Value {
-        match (self.keys.mantissas[group], &self.best_texts) {
-            (Numbers::NULL, _) => Value::Null,
-            (key, None) => Value::Number(Number::from_scaled(key * self.wanted as i64, self.keys.scale)),
-            (_, Some(best_texts)) => best_texts[group]
-                .text()
-                .map_or(Value::Null, |text| Value::Text(text.into(), best_texts[group].kind)),
-        }
-    }
-
-    fn best(&self, group: usize) -> Value {
-        if self.others.is_empty() {
-            return self.value_of_key(group);
-        }
-        let mut best = self.others.get(group).clone();
-        best.merge(&self.value_of_key(group));
-        best.save()
-    }
-
-    /// The best value of every group. This is both the state and the result.
-    fn column(&self) -> Column {
-        let is_plain_auto = |text: &ShortText| text.kind == TextKind::Auto;
-        match &self.best_texts {
-            None if self.others.is_empty() => {
-                let mantissas = self.keys.mantissas.iter().map(|key| key.wrapping_mul(self.wanted as i64));
-                Numbers { mantissas: mantissas.collect(), scale: self.keys.scale }.into()
+            Meaning::Float => {
+                let float = |key| {
+                    if key == Numbers::NULL { f64::NAN } else { f64::from_bits(flip_negative(key) as u64) }
+                };
+                Column::Float(Arc::new(mantissas.map(float).collect()))
             }
-            Some(best_texts) if self.others.is_empty() && best_texts.iter().all(is_plain_auto) => {
-                let mut texts = TextBuilder::with_capacity(TextKind::Auto, best_texts.len(), 0);
-                for best_text in best_texts {
-                    texts.push(best_text.text());
+            Meaning::AutoNumber(kind) | Meaning::AutoTime(kind) => {
+                let mut texts = TextBuilder::with_capacity(kind, groups.len(), 0);
+                for text in &self.texts[groups] {
+                    texts.push(text.text());
                 }
                 texts.finish()
             }
-            _ => Column::from_values((0..self.groups()).map(|group| self.best(group))),
+        }
+    }
+}
+
+impl MinMax {
+    pub fn new(wanted: Ordering, ties: Ties) -> Self {
+        Self { wanted, ties, group_count: 0, states: States::Empty, running: Picks::default() }
+    }
+
+    /// Gives the rows that became the best of their group.
+    pub fn add_and_list_winners(&mut self, groups: &[u32], column: &Column) -> Vec<u32> {
+        if (0..groups.len()).all(|row| column.is_null(row)) {
+            return Vec::new();
+        }
+        if let Some(winners) = self.add_as_integers(groups, column) {
+            return winners;
+        }
+        let mut values = match std::mem::replace(&mut self.states, States::Empty) {
+            States::Empty => BestValues::default(),
+            States::Integers(integers) => {
+                BestValues::from_column(&integers.column(0..self.group_count), self.group_count)
+            }
+            States::Values(values) => values,
+        };
+        values.grow(self.group_count);
+        let winners = values.add(groups, column, self.wanted, self.ties);
+        self.states = States::Values(values);
+        winners
+    }
+
+    fn add_as_integers(&mut self, groups: &[u32], column: &Column) -> Option<Vec<u32>> {
+        if matches!(self.states, States::Values(_)) {
+            return None;
+        }
+        // One constant batch should not move all groups to the slower path.
+        let packed;
+        let mut column = column;
+        if matches!(column, Column::Constant(_) | Column::Values(_)) {
+            packed = Column::from_values((0..groups.len()).map(|row| column.value(row)));
+            column = &packed;
+        }
+        let (meaning, numbers) = as_integers(column)?;
+        if matches!(self.states, States::Empty) {
+            let sign = self.wanted as i64;
+            self.states =
+                States::Integers(BestIntegers { meaning, sign, keys: Numbers::default(), texts: Vec::new() });
+            self.grow(self.group_count);
+        }
+        match &mut self.states {
+            States::Integers(integers) if integers.meaning == meaning => {
+                integers.add(groups, column, &numbers)
+            }
+            _ => None,
         }
     }
 }
 
 impl Accumulator for MinMax {
     fn grow(&mut self, group_count: usize) {
-        grow_to(&mut self.keys.mantissas, group_count, Numbers::NULL);
-        if let Some(best_texts) = &mut self.best_texts {
-            grow_to(best_texts, group_count, ShortText::NONE);
+        self.group_count = self.group_count.max(group_count);
+        match &mut self.states {
+            States::Empty => {}
+            States::Integers(integers) => integers.grow(group_count),
+            States::Values(values) => values.grow(group_count),
         }
+    }
+
+    fn add(&mut self, groups: &[u32], arguments: &[Column]) {
+        self.add_and_list_winners(groups, &arguments[0]);
+    }
+
+    fn add_running(&mut self, groups: &[u32], arguments: &[Column], _: &mut Faults) -> Column {
+        let winners = self.add_and_list_winners(groups, &arguments[0]);
+        self.running.grow(self.group_count);
+        self.running.set_running(groups, &arguments[0], &winners)
     }
 
     /// A saved state is just a value, so adding and merging are the same.
-    fn add(&mut self, groups: &[u32], arguments: &[Column]) {
-        self.merge(groups, &arguments[0]);
-    }
-
     fn merge(&mut self, groups: &[u32], saved: &Column) {
-        if !matches!(saved, Column::Constant(Value::Null)) && self.add_to_keys(groups, saved).is_none() {
-            self.others().add(groups, std::slice::from_ref(saved));
-        }
+        self.add_and_list_winners(groups, saved);
     }
 
     fn save(&mut self) -> Column {
-        let saved = self.column();
-        self.others.clear();
-        self.keys = Numbers::default();
-        if let Some(best_texts) = &mut self.best_texts {
-            *best_texts = Vec::new();
-        }
-        saved
+        std::mem::replace(self, Self::new(self.wanted, self.ties)).finish(&mut Faults::new())
     }
 
     fn finish(&self, _: &mut Faults) -> Column {
-        self.column()
+        match &self.states {
+            States::Empty => Column::NULL,
+            States::Integers(integers) => integers.column(0..self.group_count),
+            States::Values(values) => {
+                Column::from_values((0..self.group_count).map(|group| values.value(group)))
+            }
+        }
     }
 
     fn result(&self, group: u32, _: &mut Faults) -> Value {
-        self.best(group as usize)
+        let group = group as usize;
+        match &self.states {
+            States::Empty => Value::Null,
+            States::Integers(integers) => integers.column(group..group + 1).value(0),
+            States::Values(values) => values.value(group),
+        }
     }
 
     fn bytes(&self) -> usize {
-        let best_texts =
-            self.best_texts.as_ref().map_or(0, |best_texts| best_texts.capacity() * size_of::<ShortText>());
-        self.keys.mantissas.capacity() * size_of::<i64>() + best_texts + self.others.bytes()
+        let state_bytes = match &self.states {
+            States::Empty => 0,
+            States::Integers(BestIntegers { keys, texts, .. }) => {
+                keys.mantissas.capacity() * size_of::<i64>() + texts.capacity() * size_of::<ShortText>()
+            }
+            States::Values(values) => values.bytes(),
+        };
+        state_bytes + self.running.bytes()
     }
 }

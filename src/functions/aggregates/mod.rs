@@ -1,16 +1,17 @@
 //! The aggregates. Each has three steps: add a row to a state, merge two states, and compute the result.
 //!
-//! Most aggregates just implement [`state::State`] for one group. The most common ones keep the states of all
-//! groups in plain arrays, which is faster.
+//! The simplest way to write one is to implement [`state::State`] for one group. The common ones keep the states of
+//! all groups in plain arrays, which is faster.
 
+mod best;
 mod collect;
 mod compare_fold;
 mod counts;
 mod distinct;
 mod exact;
 mod min_max;
-mod min_max_by;
 mod moments;
+mod picks;
 mod quantile;
 mod simple;
 mod state;
@@ -22,10 +23,10 @@ use self::collect::Collect;
 pub use self::compare_fold::compare_fold;
 use self::counts::Counts;
 use self::distinct::{Distinct, Gives};
-use self::min_max_by::MinMaxBy;
 use self::moments::Statistic;
+use self::picks::{FirstLast, MinMaxBy};
 use self::quantile::Quantile;
-use self::simple::{AnyAll, FirstLast, Product};
+use self::simple::{AnyAll, Product};
 use self::state::start;
 use super::AggregateProperty::*;
 use super::signature::pairs_of;
@@ -74,14 +75,14 @@ pub(super) static AGGREGATES: &[&Aggregate] = &[
         .summary("The value in the first row, even if it is null.")
         .example("[3, 1, 2].first()", "3")
         .types(|given| given.accept_any(given.at(0)))
-        .accumulator(Some("first value"), |_| start(FirstLast::FIRST))
+        .accumulator(Some("first value"), |_| FirstLast::start(false))
         .properties(&[PicksOneValue])
         .needs_row_order(),
     &Help::new(TOPIC, "last", "last(x)")
         .summary("The value in the last row, even if it is null.")
         .example("[3, 1, 2].last()", "2")
         .types(|given| given.accept_any(given.at(0)))
-        .accumulator(Some("last value"), |_| start(FirstLast::LAST))
+        .accumulator(Some("last value"), |_| FirstLast::start(true))
         .properties(&[PicksOneValue])
         .needs_row_order(),
     &MIN_BY,
@@ -92,7 +93,7 @@ pub(super) static AGGREGATES: &[&Aggregate] = &[
             "fig",
         )
         .types(|given| given.accept(&[given.at(0), given.at(1)], given.at(0)))
-        .accumulator(Some("largest `by` and its value"), |_| start(MinMaxBy::new(Greater)))
+        .accumulator(Some("largest `by` and its value"), |_| MinMaxBy::start(Greater))
         .properties(&[PicksOneValue, NeedsRows, RanksLastArgument])
         .needs_row_order(),
     &COLLECT,
@@ -100,7 +101,7 @@ pub(super) static AGGREGATES: &[&Aggregate] = &[
         .summary("The distinct values, as a sorted list.")
         .example("[3, 1, 3].unique()", "[1,3]")
         .types(|given| given.accept_any(Type::list_of(given.at(0))))
-        .accumulator(Some("distinct values"), |_| start(Distinct::new(Gives::Values)))
+        .accumulator(Some("distinct values"), |types| Distinct::start(types, Gives::Values))
         .properties(&[ListsValues]),
     &COUNT_DISTINCT,
     &Help::new(TOPIC, "tally", "tally(x)")
@@ -108,7 +109,7 @@ pub(super) static AGGREGATES: &[&Aggregate] = &[
         .example(r#"["b", "a", "b"].tally()"#, r#"[["a",1],["b",2]]"#)
         .types(|given| given.accept_any(pairs_of(given.at(0), Number)))
         .accumulator(Some("count of each value"), |types| {
-            start(Distinct::new(Gives::Tally { as_autos: types != [Number] }))
+            Distinct::start(types, Gives::Tally { as_autos: types != [Number] })
         }),
     &Help::new(TOPIC, "median", "median(x)")
         .summary("The middle value, or the mean of the middle two.")
@@ -153,21 +154,21 @@ pub static MIN: Aggregate = Help::new(TOPIC, "min", "min(x)")
     .summary("The smallest value.")
     .example("[3, 1, 2].min()", "1")
     .types(|given| given.accept_any(given.at(0)))
-    .accumulator(Some("smallest value"), |types| min_max::start(types, Less))
+    .accumulator(Some("smallest value"), |_| min_max::start(Less))
     .properties(&[PicksOneValue, RanksLastArgument]);
 
 pub static MAX: Aggregate = Help::new(TOPIC, "max", "max(x)")
     .summary("The largest value.")
     .example("[3, 1, 2].max()", "3")
     .types(|given| given.accept_any(given.at(0)))
-    .accumulator(Some("largest value"), |types| min_max::start(types, Greater))
+    .accumulator(Some("largest value"), |_| min_max::start(Greater))
     .properties(&[PicksOneValue, RanksLastArgument]);
 
 pub static MIN_BY: Aggregate = Help::new(TOPIC, "min_by", "min_by(x, by)")
     .summary("x from the first row with the smallest `by`. Rows where `by` is null are skipped.")
     .example(r#"([{name: "fig", price: 3}, {name: "pear", price: 2}] | reduce min_by(name, price))"#, "pear")
     .types(|given| given.accept(&[given.at(0), given.at(1)], given.at(0)))
-    .accumulator(Some("smallest `by` and its value"), |_| start(MinMaxBy::new(Less)))
+    .accumulator(Some("smallest `by` and its value"), |_| MinMaxBy::start(Less))
     .properties(&[PicksOneValue, NeedsRows, RanksLastArgument])
     .needs_row_order();
 
@@ -183,7 +184,7 @@ pub static COUNT_DISTINCT: Aggregate = Help::new(TOPIC, "count_distinct", "count
     .summary("The number of distinct values.")
     .example("[3, 1, 3].count_distinct()", "2")
     .types(|given| given.accept_any(Number))
-    .accumulator(Some("distinct values"), |_| start(Distinct::new(Gives::Count)))
+    .accumulator(Some("distinct values"), |types| Distinct::start(types, Gives::Count))
     .properties(&[CountsDistinct]);
 
 /// The combiner for a `fold` that multiplies whole numbers. Scripts cannot name it.

@@ -1,11 +1,13 @@
 //! `var` and `stddev`, and `sum` and `avg` of floats. All are computed from a count and exact totals.
 
+use std::sync::Arc;
+
 use num_bigint::BigInt;
 use num_traits::Float;
 
 use super::exact::{Exact, nearest_float};
-use super::state::{self, State};
-use crate::data::{Column, Number, Type, Value};
+use super::state::{grow_to, integers_of, save_parts, saved_parts};
+use crate::data::{Column, Faults, Number, Numbers, Type, Value, prefetch_all, value_or_fault};
 use crate::error::{Error, Result};
 use crate::functions::adapter::Arguments;
 use crate::functions::{Accumulator, StateParts};
@@ -20,109 +22,192 @@ pub(super) enum Statistic {
 
 pub(super) fn start(types: &[Type], statistic: Statistic) -> Box<dyn Accumulator> {
     match types {
-        [Type::Float] => state::start(Moments::<2>::new(statistic)),
-        _ => state::start(Moments::<10>::new(statistic)),
+        [Type::Float] => Box::new(Moments::<2>::new(statistic)),
+        _ => Box::new(Moments::<10>::new(statistic)),
     }
 }
 
-#[derive(Clone)]
+/// The bits of a float's mantissa.
+const FLOAT_BITS: u32 = f64::MANTISSA_DIGITS;
+
 struct Moments<const BASE: u32> {
     statistic: Statistic,
-    count: i64,
-    sum: Exact<BASE>,
-    squares: Exact<BASE>,
+    counts: Vec<i64>,
+    sums: Vec<Exact<BASE>>,
+    /// It is empty unless the statistic needs it. The square of a float has 106 bits, which would leave little
+    /// room in 128. So its low and its high half are added up apart.
+    squares: Vec<[Exact<BASE>; 2]>,
 }
 
 impl<const BASE: u32> Moments<BASE> {
     fn new(statistic: Statistic) -> Self {
-        Self { statistic, count: 0, sum: Exact::default(), squares: Exact::default() }
+        Self { statistic, counts: Vec::new(), sums: Vec::new(), squares: Vec::new() }
     }
 
     fn needs_squares(&self) -> bool {
         matches!(self.statistic, Statistic::Variance | Statistic::Deviation)
     }
 
-    /// A row as `mantissa * BASE^exponent`.
-    fn term(arguments: &[Column], row: usize) -> Option<(i128, i32)> {
+    /// Adds `mantissa * BASE^exponent`.
+    #[inline(always)]
+    fn add_term(&mut self, group: u32, mantissa: i128, exponent: i32) {
+        let group = group as usize;
+        self.counts[group] += 1;
+        self.sums[group].add(mantissa, exponent);
+        let Some([low, high]) = self.squares.get_mut(group) else { return };
         if BASE == 10 {
-            return Number::read(arguments, row).map(|number| (number.mantissa(), -(number.scale() as i32)));
+            return low.add_square(mantissa, exponent);
         }
-        let (bits, exponent, sign) = f64::read(arguments, row)?.integer_decode();
-        if bits == 0 {
-            return Some((0, 0));
-        }
-        let zeros = bits.trailing_zeros();
-        Some((i128::from(sign) * i128::from(bits >> zeros), i32::from(exponent) + zeros as i32))
+        let square = mantissa * mantissa;
+        low.add(square & ((1 << FLOAT_BITS) - 1), 2 * exponent);
+        high.add(square >> FLOAT_BITS, 2 * exponent + FLOAT_BITS as i32);
+    }
+
+    #[inline(always)]
+    fn add_float(&mut self, group: u32, float: f64) {
+        let (bits, exponent, sign) = float.integer_decode();
+        self.add_term(group, (i64::from(sign) * bits as i64).into(), exponent.into());
+    }
+
+    fn total_of_squares(&self, group: usize) -> Exact<BASE> {
+        let [mut total, high] = self.squares[group].clone();
+        total.add_total(&high);
+        total
     }
 
     /// `(n Σx² - (Σx)²) / (n (n - 1))`. With floats the subtraction would lose most digits, but here it is
     /// exact.
-    fn variance(&self) -> f64 {
-        let (sum, sum_unit) = self.sum.fraction();
-        let (squares, squares_unit) = self.squares.fraction();
-        let count = BigInt::from(self.count);
+    fn variance(&self, group: usize) -> f64 {
+        let count = self.counts[group];
+        let total_of_squares = self.total_of_squares(group);
+        if let Some(spread) = Exact::spread(count, &self.sums[group], &total_of_squares)
+            && let Some(pairs) = count.checked_mul(count - 1)
+        {
+            return spread.divided_by(pairs);
+        }
+        let (sum, sum_unit) = self.sums[group].fraction();
+        let (squares, squares_unit) = total_of_squares.fraction();
         let sum_unit = sum_unit.pow(2);
-        let spread = &count * squares * &sum_unit - sum.pow(2) * &squares_unit;
-        nearest_float(spread, count * (self.count - 1) * sum_unit * squares_unit)
+        let spread = BigInt::from(count) * squares * &sum_unit - sum.pow(2) * &squares_unit;
+        nearest_float(spread, BigInt::from(count) * (count - 1) * sum_unit * squares_unit)
+    }
+
+    /// NaN stands for null.
+    fn statistic_of(&self, group: usize) -> Result<f64> {
+        let count = self.counts[group];
+        let float = match self.statistic {
+            Statistic::Sum => self.sums[group].divided_by(1),
+            Statistic::Mean if count > 0 => self.sums[group].divided_by(count),
+            Statistic::Variance if count > 1 => self.variance(group),
+            Statistic::Deviation if count > 1 => self.variance(group).sqrt(),
+            _ => return Ok(f64::NAN),
+        };
+        if float.is_finite() {
+            // Adding zero turns a negative zero into zero.
+            return Ok(float + 0.0);
+        }
+        let what = if self.needs_squares() { "variance" } else { "total" };
+        Err(Error::new(format!("the {what} is too large for a float, which ends near 1.8e308"))
+            .with_help("divide the values by a constant first"))
     }
 }
 
-impl<const BASE: u32> State for Moments<BASE> {
-    fn add(&mut self, arguments: &[Column], row: usize) {
-        let Some((mantissa, exponent)) = Self::term(arguments, row) else { return };
-        self.count += 1;
-        self.sum.add(mantissa, exponent);
+impl<const BASE: u32> Accumulator for Moments<BASE> {
+    fn grow(&mut self, group_count: usize) {
+        grow_to(&mut self.counts, group_count, 0);
+        grow_to(&mut self.sums, group_count, Exact::default());
         if self.needs_squares() {
-            self.squares.add_square(mantissa, exponent);
+            grow_to(&mut self.squares, group_count, Default::default());
         }
     }
 
-    fn merge(&mut self, saved: &Value) {
-        let Some(([count, sum @ ..], squares)) = saved.as_list().and_then(<[Value]>::split_first_chunk::<3>)
-        else {
-            return;
-        };
-        self.count += count.as_whole().unwrap_or(0);
-        self.sum.merge(sum);
-        self.squares.merge(squares);
-    }
-
-    fn save(self) -> Value {
-        let mut saved = vec![Value::integer(self.count)];
-        saved.extend(self.sum.save());
-        if self.needs_squares() {
-            saved.extend(self.squares.save());
+    fn add(&mut self, groups: &[u32], arguments: &[Column]) {
+        prefetch_all(&self.sums, groups);
+        match &arguments[0] {
+            Column::Float(floats) if BASE == 2 => {
+                for (&group, &float) in groups.iter().zip(floats.iter()).filter(|(_, float)| !float.is_nan())
+                {
+                    self.add_float(group, float);
+                }
+            }
+            Column::Number(numbers) if BASE == 10 => {
+                let rows = groups.iter().zip(&numbers.mantissas);
+                for (&group, &mantissa) in rows.filter(|(_, mantissa)| **mantissa != Numbers::NULL) {
+                    self.add_term(group, mantissa.into(), -i32::from(numbers.scale));
+                }
+            }
+            _ => {
+                for (row, &group) in groups.iter().enumerate() {
+                    self.add_row(group, arguments, row);
+                }
+            }
         }
-        Value::list(saved)
     }
 
-    fn result(&self) -> Result<Value> {
-        let float = match self.statistic {
-            Statistic::Sum => self.sum.divided_by(1),
-            Statistic::Mean if self.count > 0 => self.sum.divided_by(self.count),
-            Statistic::Variance if self.count > 1 => self.variance(),
-            Statistic::Deviation if self.count > 1 => self.variance().sqrt(),
-            _ => return Ok(Value::Null),
-        };
-        Value::float(float).ok_or_else(|| {
-            let what = if self.needs_squares() { "variance" } else { "total" };
-            Error::new(format!("the {what} is too large for a float, which ends near 1.8e308"))
-                .with_help("divide the values by a constant first")
-        })
+    fn add_row(&mut self, group: u32, arguments: &[Column], row: usize) {
+        if BASE == 2 {
+            if let Some(float) = f64::read(arguments, row) {
+                self.add_float(group, float);
+            }
+        } else if let Some(number) = Number::read(arguments, row) {
+            self.add_term(group, number.mantissa(), -(number.scale() as i32));
+        }
     }
 
-    fn heap_bytes(&self) -> usize {
-        self.sum.heap_bytes() + self.squares.heap_bytes()
+    fn merge(&mut self, groups: &[u32], saved: &Column) {
+        let rows = groups.len();
+        let [counts, sums, low_squares, high_squares] = saved_parts(saved, rows);
+        let counts = integers_of(&counts, rows);
+        for ((&group, count), sum) in groups.iter().zip(counts).zip(Exact::read_all(&sums, rows)) {
+            self.counts[group as usize] += count;
+            self.sums[group as usize].add_total(&sum);
+        }
+        if self.needs_squares() {
+            for (half, squares) in [low_squares, high_squares].iter().enumerate() {
+                for (&group, total) in groups.iter().zip(Exact::read_all(squares, rows)) {
+                    self.squares[group as usize][half].add_total(&total);
+                }
+            }
+        }
     }
 
-    fn parts(&self) -> StateParts {
-        let count = ("count", Value::integer(self.count));
-        let sum = ("sum", self.sum.to_value());
+    fn save(&mut self) -> Column {
+        let Self { counts, sums, squares, .. } = std::mem::replace(self, Self::new(self.statistic));
+        let [low, high] = [0, 1].map(|half| {
+            if squares.is_empty() {
+                Column::NULL
+            } else {
+                Exact::save_all(squares.iter().map(|both| &both[half]))
+            }
+        });
+        save_parts([Column::integers(counts), Exact::save_all(sums.iter()), low, high], sums.len())
+    }
+
+    fn finish(&self, faults: &mut Faults) -> Column {
+        let of_group = |group| value_or_fault(self.statistic_of(group), group, faults).unwrap_or(f64::NAN);
+        Column::Float(Arc::new((0..self.counts.len()).map(of_group).collect()))
+    }
+
+    fn result(&self, group: u32, faults: &mut Faults) -> Value {
+        let float = value_or_fault(self.statistic_of(group as usize), group as usize, faults);
+        float.and_then(Value::float).unwrap_or_default()
+    }
+
+    /// Any total may grow a large part, so each is counted twice.
+    fn bytes(&self) -> usize {
+        let totals = self.sums.capacity() + 2 * self.squares.capacity();
+        self.counts.capacity() * size_of::<i64>() + 2 * totals * size_of::<Exact<BASE>>()
+    }
+
+    fn parts(&self, group: u32) -> StateParts {
+        let group = group as usize;
+        let count = ("count", Value::integer(self.counts[group]));
+        let sum = ("sum", self.sums[group].to_value());
         match self.statistic {
             Statistic::Sum => Vec::new(),
             Statistic::Mean => vec![sum, count],
             Statistic::Variance | Statistic::Deviation => {
-                vec![count, sum, ("squares", self.squares.to_value())]
+                vec![count, sum, ("squares", self.total_of_squares(group).to_value())]
             }
         }
     }

@@ -32,6 +32,9 @@ impl Quantile {
     }
 
     fn add_fraction(&mut self, fraction: Number) {
+        if self.fractions == Some((fraction, fraction)) {
+            return;
+        }
         let (least, greatest) = self.fractions.unwrap_or((fraction, fraction));
         self.fractions = Some((least.min(fraction), greatest.max(fraction)));
     }
@@ -81,10 +84,15 @@ impl State for Quantile {
         } else {
             Some(Number::from_scaled(5, 1))
         };
-        if let (Some(value), Some(fraction)) = (Value::read(arguments, row), fraction) {
-            self.add_value(&value);
-            self.add_fraction(fraction);
+        let Some(fraction) = fraction else { return };
+        match &arguments[0] {
+            column if column.is_null(row) => return,
+            Column::Number(numbers) if numbers.scale == self.small.scale => {
+                self.small.mantissas.push(numbers.mantissas[row])
+            }
+            column => self.add_value(&column.value(row)),
         }
+        self.add_fraction(fraction);
     }
 
     fn merge(&mut self, saved: &Value) {

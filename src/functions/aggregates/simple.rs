@@ -1,6 +1,6 @@
-//! The aggregates whose state is one value: `any`, `all`, `first`, `last` and the product.
+//! The aggregates whose state is one value: `any`, `all` and the product.
 
-use super::state::{State, heap_bytes_of};
+use super::state::State;
 use crate::data::{Column, Number, NumberError, Value};
 use crate::error::{Error, Result};
 use crate::functions::adapter::Arguments;
@@ -38,55 +38,6 @@ impl State for AnyAll {
 
     fn result(&self) -> Result<Value> {
         Ok(self.clone().save())
-    }
-}
-
-/// `first` and `last`.
-#[derive(Clone)]
-pub(super) struct FirstLast {
-    is_last: bool,
-    value: Option<Value>,
-}
-
-impl FirstLast {
-    pub const FIRST: Self = Self { is_last: false, value: None };
-    pub const LAST: Self = Self { is_last: true, value: None };
-
-    fn add_value(&mut self, value: impl FnOnce() -> Value) {
-        if self.is_last || self.value.is_none() {
-            self.value = Some(value());
-        }
-    }
-}
-
-impl State for FirstLast {
-    fn add(&mut self, arguments: &[Column], row: usize) {
-        self.add_value(|| arguments[0].value(row));
-    }
-
-    fn merge(&mut self, saved: &Value) {
-        match saved {
-            Value::Null => {}
-            Value::List(wrapped) => self.add_value(|| wrapped.first().cloned().unwrap_or_default()),
-            value => self.add_value(|| value.clone()),
-        }
-    }
-
-    /// A saved null means "no rows". So a null value is wrapped in a list, and a list must then be wrapped
-    /// too.
-    fn save(self) -> Value {
-        match self.value {
-            Some(value @ (Value::Null | Value::List(_))) => Value::list([value]),
-            value => value.unwrap_or_default(),
-        }
-    }
-
-    fn result(&self) -> Result<Value> {
-        Ok(self.value.clone().unwrap_or_default())
-    }
-
-    fn heap_bytes(&self) -> usize {
-        self.value.as_ref().map_or(0, heap_bytes_of)
     }
 }
 

@@ -1,8 +1,8 @@
 //! Builds an accumulator for many groups from a type that holds the state of one group.
 
-use crate::data::{Column, Faults, Value, value_or_fault};
+use crate::data::{Column, ColumnBuilder, Faults, Numbers, Records, Value, value_or_fault};
 use crate::error::Result;
-use crate::functions::{Accumulator, StateParts};
+use crate::functions::Accumulator;
 
 /// What an aggregate remembers about one group.
 pub(super) trait State: Clone + Send + 'static {
@@ -16,10 +16,6 @@ pub(super) trait State: Clone + Send + 'static {
     fn heap_bytes(&self) -> usize {
         0
     }
-    /// See [`Accumulator::parts`].
-    fn parts(&self) -> StateParts {
-        Vec::new()
-    }
 }
 
 /// An accumulator whose groups each start as `empty`.
@@ -27,32 +23,23 @@ pub(super) fn start(empty: impl State) -> Box<dyn Accumulator> {
     Box::new(States::new(empty))
 }
 
-pub(super) struct States<S> {
+struct States<S> {
     empty: S,
     states: Vec<S>,
     heap_bytes: usize,
 }
 
 impl<S: State> States<S> {
-    pub fn new(empty: S) -> Self {
+    fn new(empty: S) -> Self {
         Self { empty, states: Vec::new(), heap_bytes: 0 }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.states.is_empty()
-    }
-
-    pub fn clear(&mut self) {
-        self.states = Vec::new();
-        self.heap_bytes = 0;
-    }
-
-    pub fn get(&self, group: usize) -> &S {
+    fn get(&self, group: usize) -> &S {
         self.states.get(group).unwrap_or(&self.empty)
     }
 
     #[inline]
-    pub fn update(&mut self, group: u32, change: impl FnOnce(&mut S)) {
+    fn update(&mut self, group: u32, change: impl FnOnce(&mut S)) {
         let state = &mut self.states[group as usize];
         let before = state.heap_bytes();
         change(state);
@@ -69,6 +56,10 @@ impl<S: State> Accumulator for States<S> {
         for (row, &group) in groups.iter().enumerate() {
             self.update(group, |state| state.add(arguments, row));
         }
+    }
+
+    fn add_row(&mut self, group: u32, arguments: &[Column], row: usize) {
+        self.update(group, |state| state.add(arguments, row));
     }
 
     fn merge(&mut self, groups: &[u32], saved: &Column) {
@@ -93,10 +84,6 @@ impl<S: State> Accumulator for States<S> {
     fn bytes(&self) -> usize {
         self.states.capacity() * size_of::<S>() + self.heap_bytes
     }
-
-    fn parts(&self, group: u32) -> StateParts {
-        self.get(group as usize).parts()
-    }
 }
 
 /// Computes the results one group at a time.
@@ -106,6 +93,33 @@ pub(super) fn finish_each_group(
     faults: &mut Faults,
 ) -> Column {
     Column::from_values((0..group_count as u32).map(|group| states.result(group, faults)))
+}
+
+/// Saves states that have several parts, as records with a field for each part.
+pub(super) fn save_parts<const N: usize>(parts: [Column; N], group_count: usize) -> Column {
+    Records::new((0..N).map(|part| part.to_string().into()).collect(), parts.into(), group_count).into()
+}
+
+/// The parts of the states that [`save_parts`] gave.
+pub(super) fn saved_parts<const N: usize>(saved: &Column, rows: usize) -> [Column; N] {
+    let mut saved = saved.clone();
+    if !matches!(saved, Column::Record(_)) {
+        let mut records = ColumnBuilder::default();
+        records.extend(&saved, 0..rows);
+        saved = records.finish();
+    }
+    std::array::from_fn(|part| match &saved {
+        Column::Record(records) => records.field(&part.to_string()),
+        _ => Column::NULL,
+    })
+}
+
+/// The integers that [`Column::integers`] was given, whatever form the column has by now.
+pub(super) fn integers_of(column: &Column, rows: usize) -> Vec<i64> {
+    match column {
+        Column::Number(numbers) if numbers.scale == 0 => numbers.mantissas.clone(),
+        _ => (0..rows).map(|row| column.value(row).as_whole().unwrap_or(Numbers::NULL)).collect(),
+    }
 }
 
 /// Lengthens an array of states, and never shortens it.

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::counts::Counts;
 use super::exact::Exact;
 use super::moments::{self, Statistic};
-use super::state::{finish_each_group, grow_to};
+use super::state::{finish_each_group, grow_to, save_parts, saved_parts};
 use crate::data::{Column, Faults, Number, Numbers, Type, Value, prefetch_all, value_or_fault};
 use crate::error::Error;
 use crate::functions::{Accumulator, StateParts};
@@ -47,6 +47,35 @@ impl Sums {
                 }
             }
         }
+    }
+
+    /// The total after each row. If one does not fit in 64 bits, this adds nothing and gives `None`.
+    fn add_running_numbers(&mut self, groups: &[u32], numbers: &Numbers) -> Option<Numbers> {
+        self.widen(numbers.scale);
+        if !self.overflow.is_empty() {
+            return None;
+        }
+        let mut terms = numbers.mantissas_at(self.totals.scale)?;
+        for term in &mut terms {
+            *term = if *term == Numbers::NULL { 0 } else { *term };
+        }
+        let totals = &mut self.totals.mantissas[..];
+        prefetch_all(totals, groups);
+        let mut mantissas = Vec::with_capacity(groups.len());
+        for (&group, &term) in groups.iter().zip(&terms) {
+            match totals[group as usize].checked_add(term) {
+                Some(total) if total != Numbers::NULL => totals[group as usize] = total,
+                _ => break,
+            }
+            mantissas.push(totals[group as usize]);
+        }
+        if mantissas.len() == groups.len() {
+            return Some(Numbers { mantissas, scale: self.totals.scale });
+        }
+        for (&group, &term) in groups.iter().zip(&terms).take(mantissas.len()).rev() {
+            totals[group as usize] -= term;
+        }
+        None
     }
 
     /// Raises the scale of all totals to at least this one.
@@ -131,6 +160,19 @@ impl Accumulator for Sums {
         self.merge(groups, &arguments[0]);
     }
 
+    fn add_row(&mut self, group: u32, arguments: &[Column], row: usize) {
+        self.add_value(group, &arguments[0].value(row));
+    }
+
+    fn add_running(&mut self, groups: &[u32], arguments: &[Column], faults: &mut Faults) -> Column {
+        if let Column::Number(numbers) = &arguments[0]
+            && let Some(totals) = self.add_running_numbers(groups, numbers)
+        {
+            return totals.into();
+        }
+        self.add_running_by_rows(groups, arguments, faults)
+    }
+
     fn merge(&mut self, groups: &[u32], saved: &Column) {
         match saved {
             Column::Number(numbers) => self.add_numbers(groups, numbers),
@@ -184,39 +226,10 @@ struct Means {
 }
 
 impl Means {
-    const COUNT_BITS: u32 = 20;
-    const SCALE_BITS: u32 = 5;
-
-    /// Packs the sum, its scale and the count into one integer, if they fit. They fit when there are many
-    /// small groups, and that is when the size of the shuffle matters most.
-    fn pack(&self, group: u32) -> Option<i64> {
-        let count = self.counts.counts[group as usize];
-        if count >> Self::COUNT_BITS != 0 {
-            return None;
-        }
-        let high = self.sums.small(group)?.checked_mul(1 << (Self::SCALE_BITS + Self::COUNT_BITS))?;
-        let bits = high | i64::from(self.sums.totals.scale) << Self::COUNT_BITS | count;
-        if bits == Numbers::NULL { None } else { Some(bits) }
-    }
-
-    fn add_packed(&mut self, group: u32, bits: i64) {
-        let scale = (bits >> Self::COUNT_BITS) as u8 % (1 << Self::SCALE_BITS);
-        self.sums
-            .add_number(group, Number::from_scaled(bits >> (Self::SCALE_BITS + Self::COUNT_BITS), scale));
-        self.counts.counts[group as usize] += bits & ((1 << Self::COUNT_BITS) - 1);
-    }
-
     fn mean(&self, group: u32) -> Option<f64> {
         let count = self.counts.counts[group as usize];
         if count == 0 {
             return None;
-        }
-        // Where both operands are exact floats, the division rounds only once.
-        let exact = |integer: i64| (integer.unsigned_abs() <= 1 << 53).then_some(integer as f64);
-        if let Some(sum) = self.sums.small(group).and_then(exact)
-            && let Some(divisor) = count.checked_mul(10i64.pow(self.sums.totals.scale.into())).and_then(exact)
-        {
-            return Some(sum / divisor);
         }
         Some(self.sums.exact(group).divided_by(count))
     }
@@ -234,28 +247,26 @@ impl Accumulator for Means {
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
         self.sums.add(groups, arguments);
-        self.counts.add(groups, arguments);
+        // Counting all rows is faster, and most columns have no null.
+        let has_no_null =
+            matches!(&arguments[0], Column::Number(numbers) if !numbers.mantissas.contains(&Numbers::NULL));
+        self.counts.add(groups, if has_no_null { &[] } else { arguments });
+    }
+
+    fn add_row(&mut self, group: u32, arguments: &[Column], row: usize) {
+        self.sums.add_row(group, arguments, row);
+        self.counts.counts[group as usize] += i64::from(!arguments[0].is_null(row));
     }
 
     fn merge(&mut self, groups: &[u32], saved: &Column) {
-        for (row, &group) in groups.iter().enumerate() {
-            let state = saved.value(row);
-            if let Some([sum, count]) = state.as_list() {
-                self.sums.add_value(group, sum);
-                self.counts.counts[group as usize] += count.as_whole().unwrap_or(0);
-            } else if let Some(bits) = state.as_whole() {
-                self.add_packed(group, bits);
-            }
-        }
+        let [sums, counts] = saved_parts(saved, groups.len());
+        self.sums.merge(groups, &sums);
+        self.counts.merge(groups, &counts);
     }
 
     fn save(&mut self) -> Column {
-        let means = std::mem::take(self);
-        let to_list = |group| {
-            Value::list([means.sums.save_group(group), Value::integer(means.counts.counts[group as usize])])
-        };
-        let save_group = |group| means.pack(group).map_or_else(|| to_list(group), Value::integer);
-        Column::from_values(means.groups().map(save_group))
+        let group_count = self.groups().len();
+        save_parts([self.sums.save(), self.counts.save()], group_count)
     }
 
     fn finish(&self, _: &mut Faults) -> Column {

@@ -73,6 +73,25 @@ fn in_pieces(aggregate: &Aggregate, types: &[Type], rows: &[Row], random: &mut R
     merged
 }
 
+/// The running results must be those of adding one row at a time.
+fn check_running(aggregate: &Aggregate, types: &[Type], rows: &[Row], random: &mut Rng) {
+    let mut running = (aggregate.start)(types);
+    let mut plain = (aggregate.start)(types);
+    running.grow(GROUPS as usize);
+    for piece in rows.chunks(random.usize(1..=rows.len())) {
+        let groups: Vec<_> = piece.iter().map(|row| row.0).collect();
+        let column = |index: usize| any_form(piece.iter().map(|row| row.1[index].clone()).collect(), random);
+        let mut faults = Faults::new();
+        let results =
+            running.add_running(&groups, &(0..types.len()).map(column).collect::<Vec<_>>(), &mut faults);
+        for (position, row) in piece.iter().enumerate() {
+            add(&mut *plain, std::slice::from_ref(row), &mut as_values);
+            let expected = outcomes(&mut *plain).remove(row.0 as usize);
+            assert_eq!(outcome(&results.value(position), position, &faults), expected, "{}", aggregate.name);
+        }
+    }
+}
+
 fn samples() -> Vec<(Type, Vec<Value>)> {
     let values = |sources: &str| sources.split(' ').map(value).collect();
     let quoted = Value::Text("1.5".into(), crate::data::TextKind::Quoted);
@@ -93,6 +112,10 @@ fn samples() -> Vec<(Type, Vec<Value>)> {
         (
             Type::Auto,
             values(r#"~2024-03-09 ~2023-12-31 true [true,false] {"a":true,"b":null} {"b":null,"a":true}"#),
+        ),
+        (
+            Type::Auto,
+            values("null ~2024-03-09 ~2024-03-09T00:00 ~2024-03-09T01:00+01:00 ~2023-12-31T10:00:00.5Z"),
         ),
         (Type::list_of(Number), values("null [] [1] [1,2] [null]")),
     ]
@@ -126,6 +149,7 @@ fn any_split_into_saves_and_merges_gives_the_same() {
                 let rows: Vec<Row> = (0..count).map(row).collect();
                 let mut in_order = (aggregate.start)(&types);
                 add(&mut *in_order, &rows, &mut as_values);
+                check_running(aggregate, &types, &rows, &mut random);
                 let mut merged = in_pieces(aggregate, &types, &rows, &mut random);
                 assert_eq!(
                     outcomes(&mut *merged),

@@ -3,9 +3,9 @@
 use hashbrown::HashMap;
 
 use super::sample::Sample;
-use crate::data::{Batch, Value};
+use crate::data::{Batch, Value, sort};
 use crate::error::{Error, Result};
-use crate::jobs::Flow;
+use crate::jobs::{Flow, Shuffle};
 
 /// A trace that passes either limit is given up, and tried again on a smaller sample.
 const MAX_ROWS: usize = 400_000;
@@ -48,8 +48,25 @@ pub struct RecordedShuffle {
     pub times_run: usize,
     /// What each map task sent, by the number of the task.
     pub map_output: HashMap<usize, Vec<Row>>,
-    /// The groups that the reducers received, in their order.
-    pub groups: Vec<Vec<Row>>,
+    /// What the reducers received. The rows of one key are in row order.
+    pub reduce_input: Vec<Row>,
+}
+
+impl RecordedShuffle {
+    /// The groups that the reducers received, sorted as Hadoop presents them.
+    pub fn groups(&self, shuffle: &Shuffle) -> Vec<Vec<Row>> {
+        let Some(first) = self.reduce_input.first() else { return Vec::new() };
+        let sorted = sort::sort(&Batch::from_rows(first.len(), &self.reduce_input), &shuffle.keys);
+        let mut groups: Vec<Vec<Row>> = Vec::new();
+        for (row, equal_keys) in sorted.rows.into_iter().zip(sorted.equal_key_counts) {
+            let row = self.reduce_input[row as usize].clone();
+            match groups.last_mut() {
+                Some(group) if equal_keys as usize >= shuffle.group_key_count() => group.push(row),
+                _ => groups.push(vec![row]),
+            }
+        }
+        groups
+    }
 }
 
 impl Recording {

@@ -76,7 +76,7 @@ impl Drawing<'_> {
             }
             sent.push(rows);
         }
-        let mut groups = drawing.find_senders(&recorded.groups, &sent);
+        let mut groups = drawing.find_senders(&recorded.groups(shuffle), &sent);
         if let Some(naive) = &drawing.naive {
             sent = drawing.combine_naively(naive, &mut groups, &mut job.mappers)?;
         }

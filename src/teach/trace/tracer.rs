@@ -6,13 +6,12 @@ use std::sync::{Arc, Mutex};
 use super::options::TraceOptions;
 use super::recording::{RecordedTask, Recording};
 use super::sample::{SampleSplit, read_sample};
-use crate::data::{Batch, lock};
+use crate::data::{Batch, lock, sort};
 use crate::engine::{
     Context, Event, Executor, Observer, Operator, PhysicalNode, PhysicalStage, Push, Sink, StageOutput,
 };
 use crate::engine::{Steps, Tasks, as_one_task, one_task, run_tasks, task_for_each};
 use crate::error::{Error, Result, Stop};
-use crate::jobs::{Reducer, Shuffle};
 use crate::local::LocalExecutor;
 use crate::plan::Stream;
 use crate::wording::pluralize;
@@ -171,12 +170,10 @@ impl Executor for Tracer<'_> {
         context: &Context,
         PhysicalStage { job, nodes, mut sink }: PhysicalStage,
     ) -> Result<StageOutput> {
-        if let Sink::Shuffle(Shuffle { reducer, .. }) = &mut sink {
+        if let Sink::Shuffle(shuffle) = &mut sink {
             lock(&self.recording).shuffles.entry(job).or_default().times_run += 1;
-            if let Reducer::Aggregate(aggregates) = reducer {
-                // This gives each map task its own combiner, as in Hadoop.
-                aggregates.commutes = false;
-            }
+            // This gives each map task its own combiner, as in Hadoop.
+            shuffle.shares_combiner = false;
         }
         run_tasks(self, context, job, self.make_tasks(context, nodes)?, sink)
     }
@@ -196,28 +193,21 @@ impl Executor for Tracer<'_> {
 
 impl Observer for Tracer<'_> {
     fn notice(&self, event: &Event) {
-        let (Event::MapOutput { job, batch, rows, .. } | Event::ReduceInput { job, batch, rows, .. }) =
+        let (Event::MapOutput { job, shuffle, batch, .. } | Event::ReduceInput { job, shuffle, batch }) =
             *event
         else {
             return;
         };
         let mut recording = lock(&self.recording);
-        let shuffle = recording.shuffles.entry(job).or_default();
-        if shuffle.times_run > 1 {
+        let recorded = recording.shuffles.entry(job).or_default();
+        if recorded.times_run > 1 {
             return;
         }
-        let rows = rows.iter().map(|&row| batch.row(row as usize));
-        match *event {
-            Event::MapOutput { task, .. } => shuffle.map_output.entry(task).or_default().extend(rows),
-            Event::ReduceInput { starts_group, .. } => {
-                for (row, &starts_group) in rows.zip(starts_group) {
-                    match shuffle.groups.last_mut() {
-                        Some(group) if !starts_group => group.push(row),
-                        _ => shuffle.groups.push(vec![row]),
-                    }
-                }
-            }
-            _ => {}
+        if let Event::MapOutput { task, .. } = *event {
+            let sorted = batch.gather(&sort::sort(batch, &shuffle.keys).rows);
+            recorded.map_output.entry(task).or_default().extend(sorted.each_row());
+        } else {
+            recorded.reduce_input.extend(batch.each_row());
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Turns a column into codes: integers or bytes whose plain order is the order of its values.
 
 use super::sorting::sort_by_codes;
+use crate::data::keys::{KeyTable, Lookup};
 use crate::data::order::{ParsedText, Rank};
 use crate::data::{Batch, Column, Numbers, Texts};
-use crate::engine::keys::{KeyTable, Lookup};
 
 /// One code for each row. A key may need several, the most significant first. It needs none if all
 /// its rows are equal.
@@ -24,6 +24,13 @@ pub(super) fn bits_of(number: u64) -> u32 {
     u64::BITS - number.leading_zeros()
 }
 
+/// Floats order as integers if all bits of a negative one are flipped, and the sign bit of any other.
+#[inline]
+pub fn float_code(float: f64) -> u64 {
+    let flipped_bits = (float.to_bits() as i64 >> 63) as u64 | 1 << 63;
+    float.to_bits() ^ flipped_bits
+}
+
 /// A column's codes, in the order of `Value`, but with null last in both directions.
 pub(super) fn sort_codes(column: &Column, rows: usize, descending: bool, may_repeat: bool) -> Vec<Codes<'_>> {
     // Flipping the sign bit makes signed integers order as unsigned ones.
@@ -40,11 +47,7 @@ pub(super) fn sort_codes(column: &Column, rows: usize, descending: bool, may_rep
         }
         Column::Bool(flags) => integer_codes(flags.iter().map(|&flag| Some(flag.into())), descending),
         Column::Float(floats) => {
-            // Floats order as integers if all bits of a negative one are flipped, and the sign bit of any other.
-            let ordered = |float: &f64| {
-                let flipped_bits = (float.to_bits() as i64 >> 63) as u64 | 1 << 63;
-                if float.is_nan() { None } else { Some(float.to_bits() ^ flipped_bits) }
-            };
+            let ordered = |&float: &f64| if float.is_nan() { None } else { Some(float_code(float)) };
             integer_codes(floats.iter().map(ordered), descending)
         }
         Column::Text(_) if may_repeat && repeats_often(column, rows) => {
@@ -59,6 +62,7 @@ pub(super) fn sort_codes(column: &Column, rows: usize, descending: bool, may_rep
             if texts.kind.is_auto() {
                 codes.extend(match texts.numbers() {
                     Some(numbers) => from_mantissas(numbers),
+                    None if let Some(Column::Time(seconds, _)) = texts.times() => from_mantissas(seconds),
                     None => ranks_of_autos(texts, descending),
                 });
             }
@@ -126,6 +130,12 @@ fn ranks<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<u64>> {
 /// Codes that order `auto`s by the number or time that they stand for. Their bytes decide the ties later.
 fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Codes<'a>> {
     let all = || texts.iter().map(|text| text.map(Rank::of_auto));
+    // Words are the usual case. They come after every number and time, in the order of their bytes.
+    let is_word =
+        |row: usize| texts.bytes(row).is_none_or(|bytes| bytes.first().is_some_and(|&first| first > b'9'));
+    if (0..texts.slices.len()).all(is_word) {
+        return Vec::new();
+    }
     // The outer `None` is a cell that is no time, and the inner one is null.
     let time = |rank: Option<Rank>| match rank.map(|rank| rank.parsed) {
         Some(ParsedText::Time(seconds, nanoseconds)) => {
@@ -165,10 +175,16 @@ fn repeats_often(column: &Column, rows: usize) -> bool {
         return false;
     }
     // This is the birthday problem: in a sample of 8√n of n rows, texts that each occur d times make about 32(d - 1) pairs.
-    let size = 8 * rows.isqrt();
+    let sample = sample_rows(rows, 8 * rows.isqrt());
+    let distinct =
+        KeyTable::default().find_or_add(&[column.gather(&sample)], sample.len()).rows_with_new_keys;
+    sample.len() - distinct.len() >= 64
+}
+
+/// At most `size` different rows, spread over all rows. The gaps vary, so that no pattern in the rows is followed.
+pub fn sample_rows(rows: usize, size: usize) -> Vec<u32> {
+    let size = size.min(rows);
     let scattered =
         |index: usize| ((index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % (rows / size);
-    let sample: Vec<_> = (0..size).map(|index| (index * (rows / size) + scattered(index)) as u32).collect();
-    let distinct = KeyTable::default().find_or_add(&[column.gather(&sample)], size).rows_with_new_keys;
-    size - distinct.len() >= 64
+    (0..size).map(|index| (index * rows / size + scattered(index)) as u32).collect()
 }

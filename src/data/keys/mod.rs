@@ -3,14 +3,17 @@
 //! This is a hash table with linear probing. An ordinary one looks up one key, and waits until its slot
 //! arrives from RAM. This one looks up 512 keys together, so that the waits overlap.
 
+mod dense;
+mod encode;
 mod packed;
 
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
+use self::dense::DenseIndex;
 use self::packed::{KEYS_PER_LOOKUP, KeyBatch, PackedKey};
-use crate::data::{Column, prefetch};
+use crate::data::{Column, pick, prefetch};
 
 /// What [`KeyTable::find`] gives for a key that is not there.
 pub const ABSENT: u32 = u32::MAX;
@@ -20,6 +23,9 @@ const CACHED_SLOTS: usize = 1 << 16;
 
 /// A key has two slots of 4 bytes, and up to four just after the table has doubled.
 const SLOT_BYTES_PER_KEY: usize = 16;
+
+/// For fewer rows, a [`DenseIndex`] costs more to set up than it saves.
+const MIN_DENSE_ROWS: usize = 256;
 
 /// What [`KeyTable::find_or_add`] found for a batch.
 pub struct Lookup {
@@ -39,6 +45,7 @@ pub struct KeyTable {
     long_starts: Vec<usize>,
     hasher: RandomState,
     seeds: [u64; 2],
+    dense: DenseIndex,
 }
 
 impl Default for KeyTable {
@@ -59,6 +66,7 @@ impl KeyTable {
             long_starts: Vec::new(),
             seeds: [0u8, 1].map(|byte| hasher.hash_one(byte)),
             hasher,
+            dense: DenseIndex::default(),
         }
     }
 
@@ -68,6 +76,7 @@ impl KeyTable {
         self.packed_keys.truncate(1);
         self.long_bytes.clear();
         self.long_starts.clear();
+        self.dense = DenseIndex::default();
     }
 
     pub fn group_count(&self) -> usize {
@@ -83,6 +92,40 @@ impl KeyTable {
 
     /// Finds the group of each row. A key that is not in the table yet starts a new group.
     pub fn find_or_add(&mut self, columns: &[Column], rows: usize) -> Lookup {
+        if rows >= MIN_DENSE_ROWS
+            && !columns.is_empty()
+            && let Some(positions) = self.dense.positions(columns, rows)
+        {
+            return self.find_or_add_dense(columns, &positions);
+        }
+        self.find_or_add_hashed(columns, rows)
+    }
+
+    /// Hashes only the first row of each position that the dense index does not know yet.
+    fn find_or_add_dense(&mut self, columns: &[Column], positions: &[u32]) -> Lookup {
+        let mut group_of_row = pick(&self.dense.groups, positions);
+        if !group_of_row.contains(&ABSENT) {
+            return Lookup { group_of_row, rows_with_new_keys: Vec::new() };
+        }
+        let mut unknown_rows = Vec::new();
+        for (row, &position) in (0..).zip(positions) {
+            let group = &mut self.dense.groups[position as usize];
+            if *group == ABSENT {
+                // Any other value will do until the real group is known.
+                *group = 0;
+                unknown_rows.push(row);
+            }
+        }
+        let unknown_keys: Vec<_> = columns.iter().map(|column| column.gather(&unknown_rows)).collect();
+        let found = self.find_or_add_hashed(&unknown_keys, unknown_rows.len());
+        for (&row, group) in unknown_rows.iter().zip(found.group_of_row) {
+            self.dense.groups[positions[row as usize] as usize] = group;
+        }
+        group_of_row = pick(&self.dense.groups, positions);
+        Lookup { group_of_row, rows_with_new_keys: pick(&unknown_rows, &found.rows_with_new_keys) }
+    }
+
+    fn find_or_add_hashed(&mut self, columns: &[Column], rows: usize) -> Lookup {
         let mut groups = vec![0; rows];
         let mut new_rows = Vec::new();
         if columns.is_empty() {
@@ -290,7 +333,7 @@ fn slots_for(keys: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Value;
+    use crate::data::{Numbers, Texts, TimeKind, Value};
 
     #[test]
     fn numbers_keys_as_a_plain_map_does() {
@@ -318,6 +361,59 @@ mod tests {
                     table.find_or_add(&columns, rows.len()).group_of_row,
                     rows.iter().map(number).collect::<Vec<_>>()
                 );
+            }
+        }
+    }
+
+    #[test]
+    fn the_form_of_a_column_does_not_change_its_keys() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for round in 0..200 {
+            let kinds: Vec<_> = (0..1 + round % 3).map(|_| random.u8(..6)).collect();
+            let words = ["", "a", "a", "a longer text than fits"].map(Value::text);
+            let Column::Text(entries) = Column::from_values(words.into_iter().chain([Value::Null])) else {
+                unreachable!()
+            };
+            let mut fast = KeyTable::default();
+            let mut plain = KeyTable::default();
+            for _ in 0..4 {
+                let rows = random.usize(200..600);
+                let scale = random.u8(..2);
+                let low = random.i64(-30..0);
+                let mut column = |&kind: &u8| {
+                    let mut mantissa = || match random.u8(..9) {
+                        0 => Numbers::NULL,
+                        _ if kind == 1 => [i64::MAX, -i64::MAX][random.usize(..2)] >> random.u8(..63),
+                        _ => random.i64(low..20),
+                    };
+                    let numbers = Numbers { mantissas: (0..rows).map(|_| mantissa()).collect(), scale };
+                    match kind {
+                        0 | 1 => numbers.into(),
+                        2 => Column::times(numbers, TimeKind::Instant).unwrap(),
+                        3 => Column::from_values((0..rows).map(|row| {
+                            numbers
+                                .get(row)
+                                .and_then(|number| Value::float(number.to_float()))
+                                .unwrap_or_default()
+                        })),
+                        4 => Column::bools((0..rows).map(|_| Some(random.bool())).collect()),
+                        _ => Texts::from_dictionary(
+                            entries.clone(),
+                            (0..rows).map(|_| random.u32(..5)).collect(),
+                        )
+                        .into(),
+                    }
+                };
+                let columns: Vec<Column> = kinds.iter().map(&mut column).collect();
+                let boxed = |column: &Column| {
+                    Column::Values((0..rows).map(|row| column.value(row)).collect::<Vec<_>>().into())
+                };
+                let values: Vec<_> = columns.iter().map(boxed).collect();
+                let found = fast.find_or_add(&columns, rows);
+                let expected = plain.find_or_add(&values, rows);
+                assert_eq!(found.group_of_row, expected.group_of_row);
+                assert_eq!(found.rows_with_new_keys, expected.rows_with_new_keys);
+                assert_eq!(fast.find(&values, rows), expected.group_of_row);
             }
         }
     }

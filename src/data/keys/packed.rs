@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use foldhash::fast::RandomState;
 
-use crate::data::codec::{NULL_KEY, write_key, write_text_keys};
+use super::encode::EncodedKeys;
+use crate::data::codec::tag;
 use crate::data::search::first_bytes;
 use crate::data::{Column, Slice, prefetch};
 
@@ -24,7 +25,7 @@ const LONG_MARK: u128 = 0xFE;
 impl PackedKey {
     /// No key is packed like this.
     pub const PLACEHOLDER: Self = Self(u128::MAX);
-    const NULL: Self = Self(1 << LAST_BYTE | NULL_KEY as u128);
+    const NULL: Self = Self(1 << LAST_BYTE | tag::NULL as u128);
 
     #[inline(always)]
     fn short(buffer: &[u8], start: usize, length: usize) -> Self {
@@ -52,9 +53,8 @@ pub struct KeyBatch<'a> {
     /// The first `long_count` entries are the offsets of the long keys.
     long: [usize; KEYS_PER_LOOKUP],
     long_count: usize,
-    /// The keys as bytes, and where each one ends. A key of one text column needs no such copy.
-    encoded: Vec<u8>,
-    ends: Vec<usize>,
+    /// A key of one text column is read where it is, so it leaves this empty.
+    encoded: EncodedKeys,
 }
 
 impl<'a> KeyBatch<'a> {
@@ -65,83 +65,57 @@ impl<'a> KeyBatch<'a> {
             packed_keys: [PackedKey::NULL; KEYS_PER_LOOKUP],
             long: [0; KEYS_PER_LOOKUP],
             long_count: 0,
-            encoded: Vec::new(),
-            ends: Vec::new(),
+            encoded: EncodedKeys::default(),
         }
     }
 
-    /// First all keys are packed as if they were short, with `length % 16`. Then the long ones are packed again.
     pub fn read(&mut self, rows: Range<usize>, hasher: &RandomState) {
         self.first = rows.start;
         if let [Column::Text(texts)] = self.columns {
             let slices = &texts.slices[rows];
             let buffer = texts.buffer.as_bytes();
-            // This is the OR of all lengths. It is 16 or more only if some key is long.
-            let mut lengths = 0;
             if is_scattered(slices) {
                 for slice in slices {
                     prefetch(buffer, slice.start as usize);
                 }
             }
-            for (key, slice) in self.packed_keys.iter_mut().zip(slices) {
-                *key = if slice.is_null() {
-                    PackedKey::NULL
-                } else {
-                    PackedKey::short(buffer, slice.start as usize, slice.length as usize % 16)
-                };
-                lengths |= slice.length;
-            }
-            self.long_count = 0;
-            if lengths >= 16 {
-                self.list_long(slices.iter().map(|slice| slice.length as usize));
-            }
+            self.pack(buffer, slices.iter().map(|slice| (slice.range(), slice.is_null())), hasher);
         } else {
-            let ends = self.encode(rows);
-            for (key, &[start, end]) in self.packed_keys.iter_mut().zip(ends.array_windows()) {
-                *key = PackedKey::short(&self.encoded, start, (end - start) % 16);
-            }
-            self.list_long(ends.array_windows().map(|[start, end]| end - start));
-            self.ends = ends;
-        }
-
-        for position in 0..self.long_count {
-            self.packed_keys[self.long[position]] = PackedKey::long(self.bytes(self.long[position]), hasher);
+            let mut encoded = std::mem::take(&mut self.encoded);
+            encoded.encode(self.columns, rows);
+            self.pack(&encoded.buffer, encoded.ranges.iter().map(|range| (range.clone(), false)), hasher);
+            self.encoded = encoded;
         }
     }
 
-    fn list_long(&mut self, lengths: impl Iterator<Item = usize>) {
-        let mut count = 0;
-        for (offset, length) in lengths.enumerate() {
-            self.long[count % KEYS_PER_LOOKUP] = offset;
-            count += usize::from(length >= 16);
+    /// `keys` gives each key's range of the buffer, and whether it is null. First all keys are packed as if they
+    /// were short, with `length % 16`. Then the long ones are packed again.
+    #[inline]
+    fn pack(
+        &mut self,
+        buffer: &[u8],
+        keys: impl Iterator<Item = (Range<usize>, bool)> + Clone,
+        hasher: &RandomState,
+    ) {
+        // This is the OR of all lengths. It is 16 or more only if some key is long.
+        let mut lengths = 0;
+        for (packed, (range, is_null)) in self.packed_keys.iter_mut().zip(keys.clone()) {
+            let length = range.end - range.start;
+            *packed =
+                if is_null { PackedKey::NULL } else { PackedKey::short(buffer, range.start, length % 16) };
+            lengths |= length;
         }
-        self.long_count = count;
-    }
-
-    /// Writes the keys to `encoded`. Gives 0, and then the end of each key.
-    fn encode(&mut self, rows: Range<usize>) -> Vec<usize> {
-        let mut ends = std::mem::take(&mut self.ends);
-        ends.clear();
-        ends.push(0);
-        self.encoded.clear();
-        let as_texts =
-            |column: &'a Column| if let Column::Text(texts) = column { Some(&**texts) } else { None };
-        if let Some(texts) = self.columns.iter().map(as_texts).collect::<Option<Vec<_>>>() {
-            write_text_keys(&mut self.encoded, &mut ends, &texts, rows);
-            return ends;
+        self.long_count = 0;
+        if lengths < 16 {
+            return;
         }
-        for row in rows {
-            match self.columns {
-                [only] if let Some(text) = only.text(row) => self.encoded.extend_from_slice(text.as_bytes()),
-                columns => {
-                    for column in columns {
-                        write_key(&mut self.encoded, column, row);
-                    }
-                }
+        for (offset, (range, _)) in keys.enumerate() {
+            if range.len() >= 16 {
+                self.packed_keys[offset] = PackedKey::long(&buffer[range], hasher);
+                self.long[self.long_count] = offset;
+                self.long_count += 1;
             }
-            ends.push(self.encoded.len());
         }
-        ends
     }
 
     pub fn long_offsets(&self) -> &[usize] {
@@ -152,7 +126,7 @@ impl<'a> KeyBatch<'a> {
     fn bytes(&self, offset: usize) -> &[u8] {
         match self.columns {
             [Column::Text(texts)] => texts.bytes(self.first + offset).unwrap_or_default(),
-            _ => &self.encoded[self.ends[offset]..self.ends[offset + 1]],
+            _ => &self.encoded.buffer[self.encoded.ranges[offset].clone()],
         }
     }
 

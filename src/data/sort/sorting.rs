@@ -11,8 +11,8 @@ use crate::data::search::first_bytes;
 use crate::data::{Texts, prefetch};
 
 /// What one pass sorts by: a code of one key, or the codes of several keys if they fit into one integer.
-struct Level<'a> {
-    codes: Codes<'a>,
+pub(super) struct Level<'a> {
+    pub codes: Codes<'a>,
     /// For each bit of the integers, lowest first, the key that it belongs to. Bytes have one entry.
     keys: Vec<u32>,
 }
@@ -141,7 +141,7 @@ fn fetch_ahead(ties: &[Tie], levels: &[Level], rows: &[u32]) {
 }
 
 /// Regroups codes so that the integers of each level have as many bits as possible, but at most `max_bits`.
-fn levels(codes: Vec<Vec<Codes>>, max_bits: u32) -> Vec<Level> {
+pub(super) fn levels(codes: Vec<Vec<Codes>>, max_bits: u32) -> Vec<Level> {
     let mut levels: Vec<Level> = Vec::new();
     for (key, codes) in (0..).zip(codes).flat_map(|(key, all)| all.into_iter().map(move |codes| (key, codes)))
     {
@@ -190,7 +190,7 @@ fn for_each_equal_range<T: Copy + PartialEq>(
 }
 
 /// How many bytes after `depth` all these rows have in common, as the rows of one key range do.
-fn common_bytes(texts: &Texts, rows: &[u32], depth: usize) -> usize {
+pub(super) fn common_bytes(texts: &Texts, rows: &[u32], depth: usize) -> usize {
     let rest = |row: u32| texts.bytes(row as usize).and_then(|bytes| bytes.get(depth..)).unwrap_or_default();
     let mut common = rest(rows[0]);
     for &row in rows.iter().rev() {
@@ -206,6 +206,9 @@ fn common_bytes(texts: &Texts, rows: &[u32], depth: usize) -> usize {
 /// A radix sort by these `bits`. The numbers are in order by their lower bits already.
 fn radix_sort(numbers: &mut Vec<u64>, bits: Range<u32>, spare: &mut Vec<u64>) {
     const MAX_DIGIT_BITS: u32 = 11;
+    if numbers.is_sorted() {
+        return;
+    }
     if numbers.len() < 1 << MAX_DIGIT_BITS {
         return numbers.sort_unstable();
     }

@@ -1,0 +1,207 @@
+//! Divides the rows of a shuffle into *buckets*, which are ranges of keys.
+//!
+//! The keys between the buckets are the *splitters*. They are sampled from the first rows that a map task gives,
+//! as in Hadoop's `TotalOrderPartitioner`. Map tasks then need not sort, because the reduce task of a bucket
+//! does that. But later rows may be unlike the first, and one key may have most rows. So a bucket can become too
+//! large for one task. Its runs are then sorted, so that `ranges` can cut it anywhere.
+
+use super::ranges::{RangeChunk, cut_into_ranges, max_overlap};
+use super::runs::SortedRun;
+use crate::data::Batch;
+use crate::data::sort;
+use crate::engine::{BlockWriter, Blocks, Context, bytes_in, group_blocks};
+use crate::error::{Error, Result};
+use crate::jobs::Key;
+
+/// A sample of this many rows for each bucket makes the buckets about equally large.
+const SAMPLE_ROWS_PER_BUCKET: usize = 16;
+
+/// How many runs are merged into one, where there are too many to read at the same time.
+const MERGE_FAN_IN: usize = 32;
+
+/// What the map tasks of a shuffle leave: for each bucket in key order, its runs in row order.
+#[derive(Default)]
+pub struct Buckets(pub(super) Vec<Vec<Run>>);
+
+/// Some rows of one bucket, from one map task.
+pub(super) enum Run {
+    Sorted(SortedRun),
+    Unsorted(Blocks),
+}
+
+impl Run {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Sorted(run) => run.bytes(),
+            Self::Unsorted(blocks) => bytes_in(blocks),
+        }
+    }
+
+    fn into_blocks(self) -> Blocks {
+        match self {
+            Self::Sorted(run) => run.blocks.into_iter().map(|keyed| keyed.block).collect(),
+            Self::Unsorted(blocks) => blocks,
+        }
+    }
+}
+
+impl From<Vec<SortedRun>> for Buckets {
+    fn from(runs: Vec<SortedRun>) -> Self {
+        Self(vec![runs.into_iter().map(Run::Sorted).collect()])
+    }
+}
+
+impl Buckets {
+    /// The runs of map tasks that made only one bucket, as those of a cluster do. Such runs are all sorted.
+    pub fn into_sorted_runs(self) -> Result<Vec<SortedRun>> {
+        let sorted = |run| match run {
+            Run::Sorted(run) => Ok(run),
+            Run::Unsorted(_) => Err(Error::internal("a run on a cluster is not sorted")),
+        };
+        self.0.into_iter().flatten().map(sorted).collect()
+    }
+
+    /// The chunks of each reduce task. Small buckets share a chunk, and a large bucket is cut into ranges.
+    /// For `group_keys`, see [`cut_into_ranges`].
+    pub(super) fn into_ranges(
+        self,
+        context: &Context,
+        job: usize,
+        keys: &[Key],
+        group_keys: Option<usize>,
+    ) -> Result<Vec<Vec<RangeChunk>>> {
+        let sizes = ChunkSizes::new(context, self.0.iter().flatten().map(Run::bytes).sum());
+        let mut ranges = Vec::new();
+        let mut shared_chunk = Blocks::new();
+        let mut shared_bytes = 0;
+        for runs in self.0 {
+            let bytes: usize = runs.iter().map(Run::bytes).sum();
+            let is_sorted = runs.iter().all(|run| matches!(run, Run::Sorted(_)));
+            let is_large = bytes > if is_sorted { sizes.usual } else { sizes.max };
+            if shared_bytes > 0 && shared_bytes + bytes > sizes.usual {
+                ranges.push(vec![RangeChunk::of_entire_blocks(std::mem::take(&mut shared_chunk))]);
+                shared_bytes = 0;
+            }
+            if is_large {
+                let runs = sort_runs(context, job, keys, runs, sizes.max)?;
+                let chunk_bytes = sizes.for_runs(runs.len());
+                ranges.extend(cut_into_ranges(runs, keys, group_keys, chunk_bytes));
+            } else {
+                shared_chunk.extend(runs.into_iter().flat_map(Run::into_blocks));
+                shared_bytes += bytes;
+            }
+        }
+        // An aggregate without keys gives its one row even where no row came in, so it needs a reduce task.
+        if shared_bytes > 0 || ranges.is_empty() && keys.is_empty() {
+            ranges.push(vec![RangeChunk::of_entire_blocks(shared_chunk)]);
+        }
+        Ok(ranges)
+    }
+}
+
+/// How many bytes a reduce task reads at a time.
+struct ChunkSizes {
+    /// This is small enough to be sorted in the processor's cache.
+    usual: usize,
+    /// This fits in memory, and still keeps all threads busy to the end.
+    max: usize,
+}
+
+impl ChunkSizes {
+    fn new(context: &Context, total_bytes: usize) -> Self {
+        const MIN_BYTES: usize = 256 << 10;
+        const CACHE_BYTES: usize = 1 << 20;
+        const CHUNKS_PER_THREAD: usize = 8;
+        let even_bytes = total_bytes / (CHUNKS_PER_THREAD * context.engine.host.threads.count());
+        let max = even_bytes.max(MIN_BYTES).min(context.memory().per_thread / 2);
+        Self { usual: max.min(CACHE_BYTES), max }
+    }
+
+    /// Each chunk of sorted runs costs a search in every run, so with many runs it may be larger.
+    fn for_runs(&self, run_count: usize) -> usize {
+        const BYTES_PER_RUN: usize = 32 << 10;
+        (run_count * BYTES_PER_RUN).clamp(self.usual, self.max)
+    }
+}
+
+/// The splitters for rows like these, with a column for each of `keys`. They make at most `bucket_count` buckets.
+pub(super) fn sample_splitters(batch: &Batch, keys: &[Key], bucket_count: usize) -> Batch {
+    if keys.is_empty() || bucket_count < 2 {
+        return Batch::default();
+    }
+    let sample = batch.gather(&sort::sample_rows(batch.row_count, bucket_count * SAMPLE_ROWS_PER_BUCKET));
+    let sorted = sort::sort(&sample, keys);
+    let mut chosen = Vec::new();
+    let mut is_new_key = true;
+    for (position, (&row, &equal_keys)) in sorted.rows.iter().zip(&sorted.equal_key_counts).enumerate() {
+        is_new_key |= (equal_keys as usize) < keys.len();
+        if is_new_key && position > 0 && position % SAMPLE_ROWS_PER_BUCKET == 0 {
+            chosen.push(row as usize);
+            is_new_key = false;
+        }
+    }
+    let key_columns = keys.iter().map(|key| sample.columns[key.column].clone()).collect();
+    Batch::new(key_columns, sample.row_count).copy(chosen.into_iter())
+}
+
+/// Sorts the runs of a large bucket, and merges them until a block of each fits in memory.
+fn sort_runs(
+    context: &Context,
+    job: usize,
+    keys: &[Key],
+    runs: Vec<Run>,
+    max_bytes: usize,
+) -> Result<Vec<SortedRun>> {
+    let writer = BlockWriter::new(context, job);
+    let memory = context.memory();
+    let threads = &context.engine.host.threads;
+    let sort_chunks = |chunks: Vec<RangeChunk>| {
+        let mut run = SortedRun::default();
+        for chunk in chunks {
+            context.check_cancelled()?;
+            let batch = chunk.read(keys)?;
+            run.append(&batch, &sort::sort(&batch, keys).rows, keys, &writer, memory.block_size)?;
+        }
+        Ok(run)
+    };
+
+    let sort_run = |run| match run {
+        Run::Sorted(run) => Ok(run),
+        Run::Unsorted(blocks) => sort_chunks(vec![RangeChunk::of_entire_blocks(blocks)]),
+    };
+    let runs = regroup_unsorted_runs(runs, max_bytes);
+    let mut runs: Vec<_> = threads.map(runs, sort_run).into_iter().collect::<Result<_>>()?;
+
+    while runs.len() > MERGE_FAN_IN && max_overlap(&runs) > memory.per_thread / 2 {
+        let mut groups = Vec::new();
+        let mut rest = runs.into_iter();
+        while rest.len() > 0 {
+            groups.push(rest.by_ref().take(MERGE_FAN_IN).collect());
+        }
+        let merge = |runs| {
+            sort_chunks(
+                cut_into_ranges(runs, keys, None, memory.per_thread / 2).into_iter().flatten().collect(),
+            )
+        };
+        runs = threads.map(groups, merge).into_iter().collect::<Result<_>>()?;
+    }
+    Ok(runs)
+}
+
+/// Puts the blocks of consecutive unsorted runs together, into runs of about `bytes`.
+fn regroup_unsorted_runs(runs: Vec<Run>, bytes: usize) -> Vec<Run> {
+    let mut regrouped = Vec::new();
+    let mut unsorted = Blocks::new();
+    for run in runs {
+        match run {
+            Run::Unsorted(blocks) => unsorted.extend(blocks),
+            sorted => {
+                regrouped.extend(group_blocks(&unsorted, bytes).into_iter().map(Run::Unsorted));
+                unsorted.clear();
+                regrouped.push(sorted);
+            }
+        }
+    }
+    regrouped.extend(group_blocks(&unsorted, bytes).into_iter().map(Run::Unsorted));
+    regrouped
+}
