@@ -174,6 +174,7 @@ fn ordinary_headers_are_taken() {
         "name, age\nAda, 3\nBob, 4\n",
         "ICD10,name\nA01,typhoid\nB05,measles\n",
         "Q1,Q2\n1,2\n3,4\n",
+        "id1,v1,v2\nid091,15,2.5\nid007,3,4.5\n",
     ] {
         csv(table).gives("load | count", "2");
     }
@@ -193,6 +194,7 @@ fn a_row_of_data_is_never_the_header() {
         "n/a,5\n1,6\n2,7\n",
         ",5\na,6\nb,7\n",
         "u17,red\nu18,blue\nu200,red\n",
+        "u17,a5,3\nu18,7,4\nu200,9,5\n",
         "ann@a.org,Oslo\nbob@b.org,Rome\ncy@c.org,Lima\n",
         "ann,true\nbob,false\ncy,true\n",
         "10.0.0.1,GET\n10.0.0.2,PUT\n10.0.0.3,GET\n",

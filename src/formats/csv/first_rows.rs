@@ -88,7 +88,9 @@ impl<'a> FirstRows<'a> {
         let is_name = |column: usize| is_quoted(row, column) && !is_quoted(row + 1, column);
         let mut values =
             cells.filled().filter(|&column| self.kind(row, column).is_value() && !is_name(column));
-        if self.value_columns(row).any(|(column, _)| self.kind(row, column) == CellKind::Words) {
+        if self.value_columns(row).any(|(column, _)| self.kind(row, column) == CellKind::Words)
+            || self.has_codes_above_numbers(row)
+        {
             return false;
         }
         if values.clone().next().is_none() {
@@ -111,6 +113,13 @@ impl<'a> FirstRows<'a> {
                 self.kind(row, column) == below
             }
         })
+    }
+
+    /// Whether there are several columns of numbers, and a row has a code such as `v1` above each of them.
+    fn has_codes_above_numbers(&self, row: usize) -> bool {
+        let columns: Vec<_> = self.value_columns(row).filter(|(_, kind)| *kind == CellKind::Number).collect();
+        let is_code = |column: usize| matches!(self.kind(row, column), CellKind::Pattern(pattern) if pattern.starts_with(char::is_alphabetic));
+        columns.len() > 1 && columns.iter().all(|&(column, _)| is_code(column))
     }
 
     /// Whether a row has a name above each column of values. A name is of another kind than the values below it.
