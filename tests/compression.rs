@@ -121,6 +121,18 @@ fn every_codec_is_known_by_its_bytes_and_read_to_its_last_stream() {
     assert_holds_table("zip", &zip_with(CompressionMethod::Stored, &[("t.csv.gz", &gzip(&table))]));
 }
 
+#[test]
+fn files_that_are_unpacked_at_the_same_time_keep_their_order_and_lines() {
+    let folder = Folder::new();
+    for name in ["in/a.csv.gz", "in/b.csv.gz", "in/c.csv.gz"] {
+        folder.write(name, gzip(&table()));
+    }
+    let script = "load 'in' | map word, place = f'{file}:{line_number}' | reduce first(place), last(place), count() by word";
+    let together = folder.script(script, &["--threads", "2", "--split-size", "1k"]);
+    assert_eq!(together.printed(), folder.script(script, &["--threads", "1"]).printed());
+    assert!(together.printed().contains("c.csv.gz:2001"));
+}
+
 /// `xz` and Hadoop's own codecs packed these from [`table`].
 #[test]
 fn files_from_other_programs_are_read() {

@@ -486,3 +486,36 @@ fn a_named_pipe_gives_its_rows_under_every_spelling() {
     assert_eq!(run.printed(), "2\na\nb\nb\n");
     writer.join().unwrap();
 }
+
+#[test]
+fn reading_only_some_parts_of_json_changes_no_result_and_no_message() {
+    let folder = Folder::new();
+    let usual =
+        r#"{"user":{"id":1,"tags":["a"],"home":{"city":"Oslo","zip":7}},"items":[{"n":2,"name":"tea"}]}"#;
+    let unusual = [
+        r#"{"user":{"id":2,"id":3},"items":[]}"#,
+        r#"{"user":[{"id":4,"other":5}],"items":{"n":1,"other":2}}"#,
+        r#"{"user":{"home":"none"},"items":[[1,{"n":2,"other":3}],null]}"#,
+    ];
+    for lines in
+        unusual.into_iter().flat_map(|line| [format!("{usual}\n{line}\n"), format!("{line}\n{usual}\n")])
+    {
+        folder.write("in.jsonl", lines);
+        for stages in [
+            "map id = user.id",
+            "map city = user.home.city, id = user.id",
+            "where user.id == 1 | map user",
+            "set home = user.home | map home, zip = home.zip",
+            "explode items as item | sum item.n by id = user.id",
+            "try explode items as item | map n = try(item.n), count = len(items)",
+        ] {
+            let [fast, plain] = [&[][..], &["--no-optimize"]]
+                .map(|flags| folder.script(&format!("load 'in.jsonl' | {stages}"), flags));
+            assert_eq!((fast.status, &fast.stdout), (plain.status, &plain.stdout), "{stages}");
+            if plain.status != Some(0) {
+                assert_eq!(fast.complaint(), plain.complaint(), "{stages}");
+                assert!(plain.complaint().contains("in.jsonl"), "{plain:?}");
+            }
+        }
+    }
+}

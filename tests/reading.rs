@@ -438,6 +438,29 @@ fn small_files_share_a_split_only_if_asked() {
 }
 
 #[test]
+fn a_small_input_is_cut_for_all_threads_and_compressed_files_are_shared_out() {
+    let lines = "a line of text\n".repeat(100_000);
+    let packed = gzip(&(0..9000).flat_map(|line| format!("{line}\n").into_bytes()).collect::<Vec<_>>());
+    let files = folder(&[("a.txt", lines.as_bytes()), ("a.gz", &packed), ("b.gz", &packed)]);
+    let splits = |name: &str, threads: usize, size: u64, allows_large_splits: bool| {
+        let host = mrflow::formats::Host {
+            threads: Arc::new(mrflow::local::ThreadPool::new(threads).unwrap()),
+            ..host()
+        };
+        let input =
+            Arc::new(Input::open(&location(&files.path().join(name), None, &[]), true, &host).unwrap());
+        let reader = InputReader::new(&input, &host).unwrap();
+        let splits = reader.splits_for_threads(request(&input, size), allows_large_splits);
+        splits.map(|split| split.unwrap().segments[0].file).collect::<Vec<_>>()
+    };
+    assert_eq!(splits("a.txt", 1, 8 << 20, false).len(), 1);
+    assert!(splits("a.txt", 2, 8 << 20, false).len() >= 4);
+    // The last file has no other to run beside it, so it is cut.
+    assert_eq!(splits("*.gz", 2, 1000, true)[..3], [0, 1, 1]);
+    assert_eq!(splits("*.gz", 2, 1000, false)[..3], [0, 0, 0]);
+}
+
+#[test]
 fn files_with_the_same_layout_share_it_in_a_serialised_input() {
     let header: Vec<_> = (0..200).map(|column| format!("column_{column}")).collect();
     let table = format!("{}\n{}\n", header.join(","), ["1"; 200].join(","));
@@ -641,6 +664,69 @@ fn totals_and_notes_are_the_same_at_every_split_size() {
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read_at(&location, &[1, 9])));
         assert!(outcome.is_ok(), "{text:?}");
     });
+}
+
+/// Compact JSON. Values with the same `shape` are mostly of the same kinds at the same places.
+fn random_json(random: &mut fastrand::Rng, shape: u64, depth: usize, odds: usize) -> String {
+    let shape = if random.usize(..odds) == 0 { random.u64(..) } else { shape };
+    let mut kinds = fastrand::Rng::with_seed(shape);
+    let kind = kinds.usize(..if depth < 3 { 7 } else { 3 });
+    let mut choose = |texts: &[&str]| texts[random.usize(..texts.len())].to_owned();
+    match kind {
+        0 => choose(&["null", r#""""#, r#""a]}""#, r#""\"\\""#, r#""é\n""#]),
+        1 => choose(&["null", "0", "-2.50", "123456789012"]),
+        2 => choose(&["null", "true", "false"]),
+        3 | 4 => {
+            let shape = kinds.u64(..);
+            let items: Vec<_> =
+                (0..random.usize(..4)).map(|_| random_json(random, shape, depth + 1, odds)).collect();
+            format!("[{}]", items.join(","))
+        }
+        _ => {
+            let mut keys = ["a", "b", "a key of more than 16 bytes", "a key that is longer than 32 bytes"]
+                .map(|key| (key, kinds.u64(..)));
+            keys.rotate_left(usize::from(random.usize(..8) == 0));
+            let fields: Vec<_> = keys[random.usize(..8) / 6..]
+                .iter()
+                .map(|&(key, shape)| format!("\"{key}\":{}", random_json(random, shape, depth + 1, odds)))
+                .collect();
+            format!("{{{}}}", fields.join(","))
+        }
+    }
+}
+
+/// Checks that these values of one field are read as `expected`, from JSON Lines and from one array.
+fn assert_reads_json(values: &[String], expected: &[String]) {
+    let records: Vec<_> = values.iter().map(|value| format!("{{\"x\": {value}}}")).collect();
+    for (name, text) in [("a.jsonl", records.join("\n")), ("a.json", format!("[{}]", records.join(",")))] {
+        let files = folder(&[(name, text.as_bytes())]);
+        let (_, events) = read_at(&location(files.path(), None, &[]), &[text.len() as u64 / 5 + 1]).unwrap();
+        assert_eq!(events.len(), expected.len());
+        for (event, value) in events.iter().zip(expected) {
+            assert!(matches!(event, Event::Row(cells, _) if cells[0] == *value), "{event:?} is not {value}");
+        }
+    }
+}
+
+#[test]
+fn nested_json_reads_back() {
+    fuzz(100, |random| {
+        let shape = random.u64(..);
+        let odds = [10, 1000][random.usize(..2)];
+        let values: Vec<_> = (0..30).map(|_| random_json(random, shape, 0, odds)).collect();
+        assert_reads_json(&values, &values);
+    });
+}
+
+#[test]
+fn json_objects_may_repeat_keys_or_use_them_as_data() {
+    let repeated = [r#"{"a":1,"b":[1]}"#, r#"{"a":2,"b":[2],"a":3}"#, r#"[1], "x": {"a":4}"#];
+    let expected = [r#"{"a":1,"b":[1]}"#, r#"{"b":[2],"a":3}"#, r#"{"a":4}"#];
+    assert_reads_json(&repeated.map(String::from), &expected.map(String::from));
+    for keys in [200, 3000] {
+        let maps: Vec<_> = (0..3000).map(|row| format!("{{\"k{}\":{row}}}", row % keys)).collect();
+        assert_reads_json(&maps, &maps);
+    }
 }
 
 #[test]

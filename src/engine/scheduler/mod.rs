@@ -150,7 +150,11 @@ impl<'a> Scheduler<'a> {
                 } else {
                     Vec::new()
                 },
-                parts: wanted_parts(&flow.fields, &flow.steps),
+                parts: if self.context.engine.filters_in_readers {
+                    wanted_parts(&flow.fields, &flow.steps)
+                } else {
+                    Vec::new()
+                },
                 job: self.outline.job_of(flow),
                 feeds_shuffle,
             }),

@@ -63,6 +63,13 @@ impl CellKind {
         }
     }
 
+    /// The same as `of(text).is_numeric()`, but quick for the usual numbers and dates.
+    pub fn is_numeric_text(text: &str) -> bool {
+        let may_be_address = || text.bytes().any(|byte| byte == b'/' || byte == b'@');
+        text.starts_with(|first: char| first.is_ascii_digit()) && !may_be_address()
+            || Self::of(text).is_numeric()
+    }
+
     /// Whether a name could not be mistaken for a cell of this kind.
     pub fn is_value(&self) -> bool {
         !matches!(self, Self::Missing | Self::Words)
@@ -106,8 +113,16 @@ pub struct Amount {
 impl Amount {
     /// `prefers_comma` says how to read `1,250` and `1.250`.
     pub fn parse(text: &str, prefers_comma: bool) -> Option<Self> {
-        let is_sign = |char: char| "-−(".contains(char);
-        let is_symbol = |char: char| "$€£¥₹%+)".contains(char) || SPACES.contains(&char);
+        // No way to write a number has these, and most other cells have some.
+        let is_foreign =
+            |byte: u8| matches!(byte | 0x20, b'a'..=b'd' | b'f'..=b'z') || byte == b':' || byte == b'/';
+        if text.bytes().any(is_foreign) {
+            return None;
+        }
+        let is_sign = |char: char| matches!(char, '-' | '−' | '(');
+        let is_symbol = |char: char| {
+            matches!(char, '$' | '€' | '£' | '¥' | '₹' | '%' | '+' | ')') || SPACES.contains(&char)
+        };
         let bare = text.trim_matches(|char| is_symbol(char) || is_sign(char));
         if !bare.ends_with(|last: char| last.is_ascii_digit()) {
             return None;
@@ -116,14 +131,15 @@ impl Amount {
         if prefers_comma {
             marks.swap(0, 1);
         }
-        let is_plain = Number::parse(bare).is_ok() && !(prefers_comma && bare.contains('.'));
+        let number = Number::parse(bare).ok();
+        let is_plain = number.is_some() && !(prefers_comma && bare.contains('.'));
         let mut rewritten = None;
-        if !is_plain && !bare.contains(['-', '/', ':']) {
+        if !is_plain && !bare.contains('-') {
             rewritten = marks.iter().find_map(|(decimal, thousands)| plain_number(bare, decimal, thousands));
         }
         let plain = rewritten.as_deref().unwrap_or(bare);
-        let size = Number::parse(plain).ok()?.to_float();
-        let places = plain.split_once('.').map_or(0, |(_, fraction)| fraction.len().min(30));
+        let size = if rewritten.is_some() { Number::parse(plain).ok()? } else { number? }.to_float();
+        let places = plain.bytes().rev().position(|byte| byte == b'.').unwrap_or(0).min(30);
         let is_negative = text.trim_matches(is_symbol).starts_with(is_sign);
         Some(Self { value: if is_negative { -size } else { size }, step: 0.1f64.powi(places as i32) })
     }

@@ -111,6 +111,7 @@ pub static LABEL_STARTS: LazyLock<WordStarts> = LazyLock::new(WordStarts::new);
 pub struct WordStarts {
     /// The factor of the hash function. It is chosen so that no two keys share a slot.
     factor: u32,
+    /// Each key, with the length of the shortest word that starts that way in its fourth byte.
     keys: [u32; 1 << TABLE_BITS],
     /// For each key, a bit for the length of each word that starts that way.
     lengths: [u32; 1 << TABLE_BITS],
@@ -132,11 +133,11 @@ impl WordStarts {
         let mut table = Self { factor, keys: [u32::MAX; _], lengths: [0; _] };
         for word in words {
             let (key, slot) = table.key_and_slot(window(word.as_bytes(), 0));
-            if table.lengths[slot] != 0 && table.keys[slot] != key {
+            if table.lengths[slot] != 0 && table.lengths_of(key, slot) == 0 {
                 return None;
             }
-            table.keys[slot] = key;
             table.lengths[slot] |= 1 << word.len();
+            table.keys[slot] = key | table.lengths[slot].trailing_zeros() << 24;
         }
         Some(table)
     }
@@ -149,11 +150,16 @@ impl WordStarts {
         (key, (key.wrapping_mul(self.factor) >> (u32::BITS - TABLE_BITS)) as usize)
     }
 
-    /// Whether one of the words starts with the first three of these bytes.
+    fn lengths_of(&self, key: u32, slot: usize) -> u32 {
+        if self.keys[slot] << 8 == key << 8 { self.lengths[slot] } else { 0 }
+    }
+
+    /// It is false for nearly all texts that start with none of the words. `first` are the text's first bytes.
     #[inline(always)]
-    pub fn may_start_with_word(&self, first: [u8; 4]) -> bool {
+    pub fn may_start_with_word(&self, first: [u8; 4], length: usize) -> bool {
         let (key, slot) = self.key_and_slot(first);
-        self.keys[slot] == key
+        // If the keys are equal, only the length of the word is left. Otherwise the number is above 255.
+        (self.keys[slot] ^ key).rotate_left(8) as usize <= length
     }
 
     /// This quick test is true if a cell starts with one of the words or ends in a colon, and seldom otherwise.
@@ -166,7 +172,7 @@ impl WordStarts {
             end -= 1;
         }
         let (key, slot) = self.key_and_slot(window(bytes, start));
-        let lengths = if self.keys[slot] == key { self.lengths[slot] } else { 0 };
+        let lengths = self.lengths_of(key, slot);
         let ends_word =
             |length: usize| lengths >> length & 1 == 1 && !bytes[start + length].is_ascii_alphanumeric();
         start < end && bytes[end - 1] == b':'
@@ -233,7 +239,7 @@ pub fn total_word(cell: &str) -> Option<&str> {
 
 /// The word that a text starts with, if it may be one of the words in the lists above.
 fn first_word_if_known(text: &str) -> Option<&str> {
-    if !LABEL_STARTS.may_start_with_word(window(text.as_bytes(), 0)) {
+    if !LABEL_STARTS.may_start_with_word(window(text.as_bytes(), 0), text.len()) {
         return None;
     }
     words(text).next().filter(|first| text.starts_with(first))
@@ -244,10 +250,12 @@ pub fn label(cell: &str) -> Option<Label> {
     // The quick tests skip only these characters before a word, so this must not skip more.
     let text = cell.trim_start_matches(|char| char <= '*');
     let first = first_word_if_known(text);
+    let total = total_word(cell);
+    first.or(total)?;
     let starts_with = |known: &[&str]| first.filter(|first| is_among(first, known));
     let is_alone = || words(cell).filter(|word| !is_among(word, &["grand", "sub", "sous"])).count() == 1;
     let is_lower_case = |text: &str| text.contains(char::is_lowercase) && !text.contains(char::is_uppercase);
-    match total_word(cell).or_else(|| starts_with(TOTALS)) {
+    match total.or_else(|| starts_with(TOTALS)) {
         Some(_) if is_alone() && !is_lower_case(cell) => Some(Label::Total),
         Some(word) if is_lower_case(word) => Some(Label::Weak),
         Some(_) => Some(Label::Phrase),

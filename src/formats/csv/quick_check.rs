@@ -81,7 +81,7 @@ fn flag_rows<const SKIPS_QUOTES: bool>(layout: &CsvLayout, bytes: &[u8], grid: &
     } else {
         grid.flag(0, move |start, end| {
             may_be_empty(first(start))
-                || labels.may_start_with_word(first(start))
+                || labels.may_start_with_word(first(start), end - start)
                 || last(end) == b':'
                 || is_padding(last(end))
                 || has_more_cells && may_be_empty(first(end + 1))
@@ -90,7 +90,7 @@ fn flag_rows<const SKIPS_QUOTES: bool>(layout: &CsvLayout, bytes: &[u8], grid: &
     for &column in &layout.label_columns[1..] {
         grid.flag(column, move |start, end| {
             let first = first(start);
-            (labels.may_start_with_word(first) || is_padding(first[0])) && end - start > 2
+            labels.may_start_with_word(first, end - start) || is_padding(first[0]) & (end > start)
         });
     }
     for &column in &layout.item_columns {

@@ -165,3 +165,44 @@ fn paired_quotes(bytes: &[u8], quotes: &[u64], separator: u8) -> Option<QuotedRa
     quoted_ranges.has_escapes = doubled != 0;
     if misplaced == 0 { Some(quoted_ranges) } else { None }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_in_pairs_give_the_ranges_that_a_loop_finds() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let cells = [
+            "\"a\",",
+            "\"a,b\",",
+            "\"\"\n",
+            "\"x\"\"\n\"\r\n",
+            "plain,",
+            "\"\"\"\",",
+            "5\" pipe,",
+            "\"a\"b,",
+        ];
+        let mut paired_count = 0;
+        for round in 0..2000 {
+            let kinds = if round % 4 == 0 { cells.len() } else { cells.len() - 2 };
+            let text: String = (0..40).map(|_| cells[random.usize(..kinds)]).collect();
+            let bytes = &text.as_bytes()[..random.usize(..=text.len())];
+            let quotes = mark(bytes, [b'"']);
+            let Some(paired) = paired_quotes(bytes, &quotes, b',') else { continue };
+            paired_count += 1;
+            let mut expected = QuotedCells { separator: b',', escape: None, comment: None }
+                .quoted_cells(bytes, positions(&quotes, 0));
+            expected.ranges.retain(|range| {
+                expected.last_is_open && range.end as usize == bytes.len()
+                    || text[range.start as usize..range.end as usize].contains([',', '\n'])
+            });
+            assert_eq!(
+                (paired.ranges, paired.has_escapes, paired.last_is_open),
+                (expected.ranges, expected.has_escapes, expected.last_is_open),
+                "{text:?}"
+            );
+        }
+        assert!(paired_count > 1000);
+    }
+}

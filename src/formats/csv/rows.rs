@@ -22,15 +22,17 @@ pub struct CsvRow<'a> {
 
 impl CsvRow<'_> {
     /// The text of a cell, without its quotes and spaces. A cell that the row lacks is empty.
+    #[inline]
     pub fn cell(&self, column: usize) -> &str {
         let raw = self.cells.get(column).map_or("", |cell| cell);
-        let is_bare = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
+        let is_bare = |byte: Option<&u8>| byte.is_some_and(|byte| (b'#'..=b'~').contains(byte));
         if is_bare(raw.as_bytes().first()) && is_bare(raw.as_bytes().last()) {
             return raw;
         }
         between_quotes(raw).unwrap_or(raw).trim_matches(|char| SPACES.contains(&char) || char == '\t')
     }
 
+    #[inline]
     pub fn has(&self, column: usize) -> bool {
         !self.cell(column).is_empty()
     }
@@ -70,6 +72,7 @@ pub fn rows<'a>(
     let mut start = 0;
     let mut records = 0;
     let mut follows_blank = false;
+    let mut width = 0;
     std::iter::from_fn(move || {
         while start < bytes.len() {
             let range = match record_ends.end_after(bytes, &quoted_ranges, start) {
@@ -87,7 +90,9 @@ pub fn rows<'a>(
                 follows_blank = true;
                 continue;
             }
-            let cells = split_cells(line, range.start, quoted_ranges.within(&range), dialect.separator);
+            let mut cells = Vec::with_capacity(width);
+            split_cells(line, range.start, quoted_ranges.within(&range), dialect.separator, &mut cells);
+            width = cells.len();
             let follows_blank = std::mem::take(&mut follows_blank);
             return Some(CsvRow { range, position: records - 1, cells, follows_blank });
         }
@@ -101,16 +106,29 @@ fn without_line_break(line: &[u8]) -> &[u8] {
 }
 
 /// Cuts the line that begins at `start` at each separator that is not within a quoted range.
-fn split_cells<'a>(line: &'a [u8], start: usize, quoted: &[Range<u32>], separator: u8) -> Vec<Cow<'a, str>> {
+fn split_cells<'a>(
+    line: &'a [u8],
+    start: usize,
+    quoted: &[Range<u32>],
+    separator: u8,
+    cells: &mut Vec<Cow<'a, str>>,
+) {
+    let text = str::from_utf8(line).ok();
     let mut quoted = quoted.iter().peekable();
-    let mut position = start as u32;
-    let is_separator = |&byte: &u8| {
-        quoted.next_if(|quoted| quoted.end <= position);
-        let is_inside = quoted.peek().is_some_and(|quoted| quoted.start <= position);
-        position += 1;
-        byte == separator && !is_inside
+    let mut is_outside_quotes = |&found: &usize| {
+        let position = (start + found) as u32;
+        while quoted.next_if(|quoted| quoted.end <= position).is_some() {}
+        quoted.peek().is_none_or(|quoted| quoted.start > position)
     };
-    line.split(is_separator).take(MAX_FIELDS + 1).map(String::from_utf8_lossy).collect()
+    let separators = (0..line.len()).filter(|&found| line[found] == separator).filter(&mut is_outside_quotes);
+    let mut cell_start = 0;
+    for end in separators.chain([line.len()]).take(MAX_FIELDS + 1) {
+        cells.push(match text.and_then(|text| text.get(cell_start..end)) {
+            Some(cell) => cell.into(),
+            None => String::from_utf8_lossy(&line[cell_start..end]),
+        });
+        cell_start = end + 1;
+    }
 }
 
 /// This is far less than is saved of standard input, so a pipe has the same preview as a file.

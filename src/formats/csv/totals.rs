@@ -178,7 +178,7 @@ impl RowClassifier<'_> {
         let data: Vec<_> = rows.iter().filter(is_data).collect();
         // Rows of data that end in a colon are not among `data`, but they stand above its last row.
         let table = &rows[..rows.iter().rposition(|row| is_data(&row)).unwrap_or(1).min(rows.len())];
-        let is_numeric = |row: &&CsvRow| !row.has(first) || CellKind::of(row.cell(first)).is_numeric();
+        let is_numeric = |row: &&CsvRow| !row.has(first) || CellKind::is_numeric_text(row.cell(first));
         let texts = (0..self.layout.names.len()).filter(|&column| !self.layout.kinds[column].is_numeric());
         let first_lengths = data.iter().map(|row| row.cell(first).chars().count());
         UsualRow {
@@ -214,10 +214,12 @@ impl RowClassifier<'_> {
     fn numbers(self, row: &CsvRow) -> RowNumbers {
         let prefers_comma = self.options.decimal_comma
             || self.layout.dialect.separator == b';' && !self.options.decimal_point;
-        let columns = row.filled().take_while(|&column| column < self.layout.names.len());
-        let amounts =
-            columns.filter_map(|column| Some((column, Amount::parse(row.cell(column), prefers_comma)?)));
-        RowNumbers { amounts: amounts.collect(), label: self.label(row) }
+        let columns = 0..row.cells.len().min(self.layout.names.len());
+        let mut amounts = Vec::with_capacity(columns.len());
+        amounts.extend(
+            columns.filter_map(|column| Some((column, Amount::parse(row.cell(column), prefers_comma)?))),
+        );
+        RowNumbers { amounts, label: self.label(row) }
     }
 
     /// Whether a row has text in its first column and no other cell.

@@ -4,8 +4,10 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use wide::u8x16;
 
 use super::scanner::{Scanned, Scanner};
+use crate::data::search::window;
 
 /// The keys that the objects at one place in the records have had so far. Each key has a number.
 pub struct Keys {
@@ -24,10 +26,10 @@ const UNKNOWN_KEY: usize = usize::MAX - 1;
 struct KeyGuess {
     /// The bytes from the end of the value before to the start of this key's value: `, "key": `.
     bytes: Vec<u8>,
-    /// The first sixteen of those bytes, as a number.
-    head: u128,
-    /// The bits of `head` that the bytes fill.
-    mask: u128,
+    /// The first sixteen of those bytes.
+    head: u8x16,
+    /// One bit for each byte of `head` that is in use.
+    mask: u32,
     key: usize,
 }
 
@@ -111,14 +113,11 @@ impl Keys {
 
 impl KeyGuess {
     /// No text matches this guess.
-    const NONE: Self = Self { bytes: Vec::new(), head: 1, mask: 0, key: UNKNOWN_KEY };
+    const NONE: Self = Self { bytes: Vec::new(), head: u8x16::ZERO, mask: u32::MAX, key: UNKNOWN_KEY };
 
     fn set(&mut self, bytes: &[u8], key: usize) {
-        let mut head = [0; 16];
-        let length = bytes.len().min(16);
-        head[..length].copy_from_slice(&bytes[..length]);
-        self.head = u128::from_le_bytes(head);
-        self.mask = u128::MAX >> (128 - 8 * length);
+        self.head = u8x16::from_array(window(bytes, 0));
+        self.mask = (1 << bytes.len().min(16)) - 1;
         self.key = key;
         self.bytes.clear();
         self.bytes.extend_from_slice(bytes);
@@ -128,7 +127,7 @@ impl KeyGuess {
     fn is_next(&self, scanner: &Scanner) -> bool {
         let text = scanner.text.as_bytes();
         let Some(head) = scanner.ahead() else { return false };
-        if u128::from_le_bytes(*head) & self.mask != self.head {
+        if !u8x16::from_array(*head).simd_eq(self.head).to_bitmask() & self.mask != 0 {
             return false;
         }
         let found = || text.get(scanner.position..scanner.position + self.bytes.len());

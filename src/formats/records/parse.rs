@@ -196,9 +196,7 @@ impl RecordReceiver<'_> {
     fn batch(&mut self, chunk: &TextChunk, starts: &[u32], columns: Vec<Column>) -> Result<Batch> {
         let mut lines = Vec::new();
         if self.text_file.origins_are_lines() || self.row_receiver.wants(ExtraColumn::LineNumber) {
-            for &start in starts {
-                lines.push(self.line_at(chunk.text.as_bytes(), start as usize)? as i64);
-            }
+            lines = self.lines_at(chunk.text.as_bytes(), starts)?;
         }
         let starts_plus =
             |amount: i64| starts.iter().map(|&start| amount + i64::from(start)).collect::<Vec<_>>();
@@ -216,6 +214,22 @@ impl RecordReceiver<'_> {
             _ if self.text_file.origins_are_lines() => lines.iter().map(|line| first_origin + line).collect(),
             _ => starts_plus(first_origin + self.offset as i64),
         }))
+    }
+
+    /// The line of each of these positions.
+    fn lines_at(&mut self, bytes: &[u8], starts: &[u32]) -> Result<Vec<i64>> {
+        let [first, later @ ..] = starts else { return Ok(Vec::new()) };
+        let first_line = self.line_at(bytes, *first as usize)?;
+        // Usually each row is on the line after the row before, and one count shows that.
+        let last = starts[later.len()] as usize;
+        if later.iter().all(|&start| bytes[start as usize - 1] == b'\n')
+            && count_line_breaks(&bytes[*first as usize..last]) == later.len() as u64
+        {
+            self.line = Some(first_line + later.len() as u64);
+            self.counted = last;
+            return Ok((first_line as i64..).take(starts.len()).collect());
+        }
+        starts.iter().map(|&start| Ok(self.line_at(bytes, start as usize)? as i64)).collect()
     }
 
     fn add_place(&mut self, bytes: &[u8], position: usize, error: Error) -> Error {

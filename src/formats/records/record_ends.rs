@@ -163,6 +163,13 @@ impl<'a> LineBreaks<'a> {
 }
 
 pub fn count_line_breaks(bytes: &[u8]) -> u64 {
-    let single_returns = memchr_iter(b'\r', bytes).filter(|found| bytes.get(found + 1) != Some(&b'\n'));
-    (memchr_iter(b'\n', bytes).count() + single_returns.count()) as u64
+    let feeds = memchr_iter(b'\n', bytes).count();
+    let Some(first_return) = memchr(b'\r', bytes) else { return feeds as u64 };
+    // This loop has no branch, so it is fast even where every line ends in CRLF.
+    let rest = &bytes[first_return..];
+    let is_single = |(&byte, &next): (&u8, &u8)| u16::from((byte == b'\r') & (next != b'\n'));
+    let blocks = rest.chunks(1 << 15).zip(rest[1..].chunks(1 << 15));
+    let single_returns: u64 =
+        blocks.map(|(bytes, next)| u64::from(bytes.iter().zip(next).map(is_single).sum::<u16>())).sum();
+    feeds as u64 + single_returns + u64::from(bytes.ends_with(b"\r"))
 }
