@@ -4,15 +4,23 @@ use super::Push;
 use crate::data::{BATCH_ROWS, Batch, Column, Lists};
 use crate::error::Stop;
 
+/// A batch with more items than this would not fit in the processor's cache.
+const MAX_ITEMS_AT_ONCE: usize = 16 * BATCH_ROWS;
+
 /// Repeats each row for each item of its list, with the item as one more column.
 pub(super) fn explode(batch: &Batch, lists: &Column, push: Push) -> Result<(), Stop> {
     let lists = lists.to_lists(batch.row_count);
     // A constant column need not be repeated, and a column that nothing reads is a constant null.
     // In word count all columns are like that, so the column of items is the whole result already.
-    if batch.columns.iter().all(|column| matches!(column, Column::Constant(_)))
-        && let Some(count) = count_items_in_order(&lists)
+    let repeats_nothing = batch.columns.iter().all(|column| matches!(column, Column::Constant(_)));
+    if let Some(count) = count_items_in_order(&lists)
+        && count <= if repeats_nothing { MAX_ITEMS_AT_ONCE } else { BATCH_ROWS }
     {
-        let mut columns = batch.columns.clone();
+        let mut columns = if repeats_nothing {
+            batch.columns.clone()
+        } else {
+            batch.gather(&owners(&lists, count)).columns
+        };
         columns.push(lists.items.clone());
         return push(Batch::new(columns, count));
     }
@@ -30,6 +38,24 @@ pub(super) fn explode(batch: &Batch, lists: &Column, push: Push) -> Result<(), S
         }
     }
     Ok(())
+}
+
+/// For each of the items, which are in order, the row of its list. This has no branch on the lengths of the lists.
+fn owners(lists: &Lists, count: usize) -> Vec<u32> {
+    let mut owners = vec![0; count + 1];
+    let mut first_item = 0;
+    for (row, list) in (0..).zip(&lists.slices) {
+        // The row of an empty list is overwritten by the next row.
+        owners[first_item] = row;
+        first_item += list.length as usize;
+    }
+    owners.truncate(count);
+    let mut owner = 0;
+    for row in &mut owners {
+        owner = owner.max(*row);
+        *row = owner;
+    }
+    owners
 }
 
 /// The number of items, if the lists use each item of their column once and in order.

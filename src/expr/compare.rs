@@ -11,6 +11,7 @@ use crate::data::codec::write_key;
 use crate::data::operand::{Operand, Scaled, each_pair};
 use crate::data::order::Rank;
 use crate::data::{Column, Numbers, Slice, TextKind, Type, Value, lock};
+use crate::functions::tokens::rows_matching;
 use crate::syntax::tree::Operator;
 
 pub(super) fn apply(operator: Operator, expr: &Expr, columns: &[Column], rows: usize) -> Column {
@@ -193,8 +194,7 @@ impl Members {
 
 pub(super) fn search(texts: &Column, patterns: &Column, rows: usize) -> Column {
     let flags = if let Column::Constant(Value::Regex(pattern)) = patterns {
-        let regex = pattern.own_copy();
-        (0..rows).map(|row| texts.text(row).is_some_and(|text| regex.is_match(text))).collect()
+        rows_matching(texts, rows, pattern)
     } else {
         let is_match = |row| match (texts.text(row), patterns.value(row)) {
             (Some(text), Value::Regex(regex)) => regex.is_match(text),

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::memmem::Finder;
 use regex::Regex;
-use unicode_segmentation::UnicodeSegmentation;
 
 use super::FunctionProperty::*;
 use super::adapter::{Arguments, KernelCall, SubstringBuilder, check_length};
@@ -12,6 +10,7 @@ use super::text::TOPIC;
 use super::tokens::{self, Separator};
 use super::{Function, GivenTypes, Help};
 use crate::data::Type::{self, Text};
+use crate::data::search::{Haystack, Matcher, Needle};
 use crate::data::{Column, Fault, Pattern, Value};
 use crate::error::{Error, Result};
 use crate::wording::quote;
@@ -30,7 +29,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("The words, by Unicode's rules, without punctuation.")
         .example(r#"words("Don't stop, now!")"#, r#"["Don't","stop","now"]"#)
         .types(|given| given.accept(&[Text], Type::list_of(Text)))
-        .kernel(|call| list_each(call, |text: &str, builder| builder.extend(text.unicode_words()))),
+        .kernel(|call| tokens::words(&call.arguments[0], call.rows).into()),
     Help::new(TOPIC, "chars", "chars(text)")
         .summary("The characters, each as a text.")
         .example(r#"chars("词频")"#, r#"["词","频"]"#)
@@ -58,8 +57,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
             Column::Constant(Value::Regex(regex)) => {
                 tokens::matches(&call.arguments[0], call.rows, regex).into()
             }
-            _ => list_each(call, |(text, regex): (&str, &Pattern), builder| {
-                tokens::push_matches(text, regex, builder)
+            _ => list_each(call, |(haystack, regex): (Haystack, &Pattern), builder| {
+                tokens::push_matches(haystack, &mut regex.matcher(), builder)
             }),
         }),
     Help::new(TOPIC, "regex", "regex(text)")
@@ -73,6 +72,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
         })
         .properties(&[CanFail]),
 ];
+
+impl<'a> Arguments<'a> for Haystack<'a> {
+    #[inline]
+    fn read(columns: &'a [Column], row: usize) -> Option<Self> {
+        Haystack::of(&columns[0], row)
+    }
+}
 
 fn text_or_regex(given: GivenTypes) -> Type {
     if given.at(1) == Type::Regex { Type::Regex } else { Text }
@@ -127,39 +133,39 @@ fn split_on_each_separator(call: KernelCall) -> Column {
 }
 
 fn extract(call: KernelCall) -> Column {
-    fn first<'a>(text: &'a str, regex: &Regex, groups: &mut regex::CaptureLocations) -> Option<&'a str> {
-        if groups.len() == 1 {
-            return regex.find(text).map(|found| found.as_str());
-        }
-        regex.captures_read(groups, text)?;
-        groups.get(1).map(|(start, end)| &text[start..end])
+    fn first<'a>(haystack: Haystack<'a>, matcher: &mut Matcher) -> Option<&'a str> {
+        if matcher.find(haystack, 0, true) { matcher.extracted(haystack.text) } else { None }
     }
     if let Column::Constant(Value::Regex(regex)) = &call.arguments[1] {
-        let regex = regex.own_copy();
-        let mut groups = regex.capture_locations();
-        return call.part_of_each(|text: &str| first(text, regex, &mut groups));
+        let mut matcher = regex.matcher();
+        return call.part_of_each(|haystack| first(haystack, &mut matcher));
     }
-    call.part_of_each(|(text, regex): (&str, &Pattern)| first(text, regex, &mut regex.capture_locations()))
+    call.part_of_each(|(haystack, regex): (Haystack, &Pattern)| first(haystack, &mut regex.matcher()))
 }
 
 fn replace(call: KernelCall) -> Column {
-    match &call.arguments[1] {
-        Column::Constant(Value::Text(old, _)) if !old.is_empty() => {
-            let finder = Finder::new(old.as_bytes());
-            call.write_each(|(text, (old, new)): (&str, (&str, &str)), output| {
-                let found = finder.find_iter(text.as_bytes()).map(|start| start..start + old.len());
-                splice(text, found, new, output)
+    match &call.arguments[1..] {
+        [Column::Constant(Value::Text(old, _)), _] if !old.is_empty() => {
+            let needle = Needle::new(old.as_bytes());
+            call.write_each(|(haystack, (_, new)): (Haystack, (&str, &str)), output| {
+                splice(haystack.text, needle.ranges(haystack), new, output)
             })
         }
-        Column::Constant(Value::Regex(regex)) => {
-            let regex = regex.own_copy();
-            call.write_each(|(text, (_, new)): (&str, (&Pattern, &str)), output| {
-                replace_matches(text, regex, new, output)
+        [Column::Constant(Value::Regex(regex)), Column::Constant(Value::Text(new, _))] => {
+            let mut matcher = regex.matcher();
+            let pieces = parse_replacement(regex, new);
+            call.write_each(|haystack: Haystack, output| {
+                replace_matches(haystack, &mut matcher, pieces.as_ref().map_err(Clone::clone)?, output)
             })
         }
         _ => call.write_each(|(text, (old, new)): (&str, (Value, &str)), output| {
             if let Value::Regex(regex) = &old {
-                return replace_matches(text, regex, new, output);
+                return replace_matches(
+                    text.into(),
+                    &mut regex.matcher(),
+                    &parse_replacement(regex, new)?,
+                    output,
+                );
             }
             let found =
                 text.match_indices(old.as_text().unwrap_or_default()).filter(|(_, old)| !old.is_empty());
@@ -186,43 +192,73 @@ fn splice(
     Ok(())
 }
 
-fn replace_matches(text: &str, regex: &Regex, new: &str, output: &mut String) -> Result<()> {
-    let references = new.matches('$').count();
-    if references == 0 {
-        return splice(text, regex.find_iter(text).map(|found| found.range()), new, output);
-    }
-    check_references(regex, new)?;
+/// A piece of what replaces a match.
+enum Piece<'a> {
+    Text(&'a str),
+    Group(usize),
+}
+
+fn replace_matches(
+    haystack: Haystack,
+    matcher: &mut Matcher,
+    pieces: &[Piece],
+    output: &mut String,
+) -> Result<()> {
+    let text = haystack.text;
+    let has_groups = pieces.iter().any(|piece| matches!(piece, Piece::Group(1..)));
+    let mut last_end = None;
     let mut done = 0;
-    for groups in regex.captures_iter(text) {
-        let found = groups.get_match();
-        output.push_str(&text[done..found.start()]);
-        check_length("replace", output.len() + references.saturating_mul(found.len()))?;
-        groups.expand(new, output);
-        done = found.end();
+    while matcher.find_next(haystack, &mut last_end, has_groups) {
+        output.push_str(&text[done..matcher.range().start]);
+        for piece in pieces {
+            let added = match *piece {
+                Piece::Text(added) => added,
+                Piece::Group(group) => matcher.group(text, group).unwrap_or_default(),
+            };
+            check_length("replace", output.len() + added.len())?;
+            output.push_str(added);
+        }
+        done = matcher.range().end;
     }
     output.push_str(&text[done..]);
     Ok(())
 }
 
-/// Refuses a reference to a group that does not exist. The regex library would silently drop `$5` or `$1st`.
-fn check_references(regex: &Regex, new: &str) -> Result<()> {
+/// Finds `$1`, `${name}` and `$$` in a replacement. Any other dollar sign stands for itself.
+fn parse_replacement<'a>(regex: &Regex, mut new: &'a str) -> Result<Vec<Piece<'a>>> {
     let ends_name = |char: char| !char.is_ascii_alphanumeric() && char != '_';
-    for after in new.split("$$").flat_map(|part| part.split('$').skip(1)) {
-        let name = match after.strip_prefix('{') {
-            Some(braced) => braced.split_once('}').map(|(name, _)| name),
-            None => after.split(ends_name).next().filter(|name| !name.is_empty()),
+    let mut pieces = Vec::new();
+    while let Some((before, after)) = new.split_once('$') {
+        let reference = match after.strip_prefix('{') {
+            Some(braced) => braced.split_once('}').filter(|(name, _)| !name.contains('$')),
+            None => Some(after.split_at(after.find(ends_name).unwrap_or(after.len())))
+                .filter(|(name, _)| !name.is_empty()),
         };
-        let exists = |name: &str| match name.parse::<usize>() {
-            Ok(index) => index < regex.captures_len(),
-            Err(_) => regex.capture_names().any(|known| known == Some(name)),
-        };
-        if let Some(name) = name.filter(|name| !exists(name)) {
-            return Err(Error::new(format!(
-                "the replacement uses the group {}, which the regex does not have",
-                quote(name)
-            ))
-            .with_help("write `$$` for a dollar sign, and `${1}st` where letters follow a group"));
+        pieces.push(Piece::Text(before));
+        match reference {
+            Some((name, rest)) => {
+                pieces.push(Piece::Group(find_group(regex, name)?));
+                new = rest;
+            }
+            None => {
+                pieces.push(Piece::Text("$"));
+                new = after.strip_prefix('$').unwrap_or(after);
+            }
         }
     }
-    Ok(())
+    pieces.push(Piece::Text(new));
+    pieces.retain(|piece| !matches!(piece, Piece::Text("")));
+    Ok(pieces)
+}
+
+/// The number of a group. One that does not exist is an error, as `$5` or `$1st` would otherwise be dropped silently.
+fn find_group(regex: &Regex, name: &str) -> Result<usize> {
+    let group = match name.parse::<usize>() {
+        Ok(group) => Some(group).filter(|&group| group < regex.captures_len()),
+        Err(_) => regex.capture_names().position(|known| known == Some(name)),
+    };
+    group.ok_or_else(|| {
+        Error::new(format!("the replacement uses the group {}, which the regex does not have", quote(name)))
+            .with_help("write `$$` for a dollar sign, and `${1}st` where letters follow a group")
+    })
 }

@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use memchr::memmem::Finder;
-
 use super::FunctionProperty::*;
 use super::adapter::{KernelCall, Printer, ResultType, check_length};
 use super::{Function, Help, Signature, tokens};
 use crate::data::Type::{self, Bool, Number, Text};
-use crate::data::search::{mark_non_ascii, positions};
-use crate::data::{Column, Slice, TextBuilder, TextKind, Texts, Value};
+use crate::data::search::{Haystack, Needle, mark_non_ascii, positions, window};
+use crate::data::{Column, Numbers, Slice, TextKind, Texts, Value, write_scaled};
 use crate::error::Error;
 
 pub(super) const TOPIC: &str = "Text";
@@ -43,8 +41,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .types(|given| given.accept(&[Text, Text], Bool))
         .kernel(|call| match &call.arguments[1] {
             Column::Constant(Value::Text(part, _)) => {
-                let finder = Finder::new(part.as_bytes());
-                call.each(|text: &str| finder.find(text.as_bytes()).is_some())
+                let texts = &call.arguments[0];
+                let flags = tokens::rows_containing(texts, call.rows, part).into_iter().enumerate();
+                bool::column(flags.map(|(row, flag)| if texts.is_null(row) { None } else { Some(flag) }))
             }
             _ => call.each(|(text, part): (&str, &str)| text.contains(part)),
         })
@@ -53,13 +52,21 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("Whether the text starts that way.")
         .example(r#"starts_with("mapper", "map")"#, "true")
         .types(|given| given.accept(&[Text, Text], Bool))
-        .kernel(|call| call.each(|(text, start): (&str, &str)| text.starts_with(start)))
+        .kernel(|call| match constant_needle(&call) {
+            Some(start) => call.each(|haystack: Haystack| start.end_if_at(haystack, 0).is_some()),
+            None => call.each(|(text, start): (&str, &str)| text.starts_with(start)),
+        })
         .properties(&[Searches]),
     Help::new(TOPIC, "ends_with", "ends_with(text, end)")
         .summary("Whether the text ends that way.")
         .example(r#"ends_with("a.txt", ".csv")"#, "false")
         .types(|given| given.accept(&[Text, Text], Bool))
-        .kernel(|call| call.each(|(text, end): (&str, &str)| text.ends_with(end)))
+        .kernel(|call| match constant_needle(&call) {
+            Some(end) => call.each(|haystack: Haystack| {
+                end.end_if_at(haystack, haystack.text.len().saturating_sub(end.bytes().len())).is_some()
+            }),
+            None => call.each(|(text, end): (&str, &str)| text.ends_with(end)),
+        })
         .properties(&[Searches]),
     CONCAT,
     Help::new(TOPIC, "basename", "basename(path)")
@@ -108,13 +115,36 @@ fn hash_each(call: KernelCall, hash: impl Fn(&str) -> u32) -> Column {
     )
 }
 
+/// The second argument, if it is the same text in every row.
+fn constant_needle(call: &KernelCall) -> Option<Needle> {
+    match &call.arguments[1] {
+        Column::Constant(Value::Text(text, _)) => Some(Needle::new(text.as_bytes())),
+        _ => None,
+    }
+}
+
+/// Whether all rows are ASCII. This is false if it would take long to find out.
+fn is_all_ascii(texts: &Texts) -> bool {
+    const MAX_BYTES_PER_ROW: usize = 128;
+    let mut start = u32::MAX;
+    let mut end = 0;
+    for slice in &texts.slices {
+        start = start.min(slice.start);
+        end = end.max(if slice.is_null() { 0 } else { slice.start + slice.length });
+    }
+    let bytes = texts.buffer.as_bytes().get(start as usize..end as usize).unwrap_or_default();
+    bytes.len() <= MAX_BYTES_PER_ROW * texts.slices.len() && bytes.is_ascii()
+}
+
 fn len(call: KernelCall) -> Column {
     let characters = |text: &str| if text.is_ascii() { text.len() } else { text.chars().count() } as i64;
+    let lengths = |slices: &[Slice]| {
+        i64::column(slices.iter().map(|slice| (!slice.is_null()).then_some(slice.length.into())))
+    };
     match &call.arguments[0] {
+        Column::Text(texts) if is_all_ascii(texts) => lengths(&texts.slices),
         Column::Text(_) => call.each(characters),
-        Column::List(lists) => {
-            i64::column(lists.slices.iter().map(|list| (!list.is_null()).then_some(list.length.into())))
-        }
+        Column::List(lists) => lengths(&lists.slices),
         _ => call.try_each(|value: Value| match &value {
             Value::Text(text, _) => Ok(characters(text)),
             Value::List(items) => Ok(items.len() as i64),
@@ -125,7 +155,7 @@ fn len(call: KernelCall) -> Column {
 }
 
 fn change_case(call: KernelCall, to_upper: bool) -> Column {
-    let column = &call.arguments[0];
+    let column = &tokens::packed(&call.arguments[0], call.rows);
     let change = |text: &str| if to_upper { text.to_uppercase() } else { text.to_lowercase() };
     let changes = |char: char| {
         if to_upper { char.to_uppercase().ne([char]) } else { char.to_lowercase().ne([char]) }
@@ -159,23 +189,17 @@ fn change_case(call: KernelCall, to_upper: bool) -> Column {
         }
         return Texts::new(Arc::new(buffer), slices, TextKind::Plain).into();
     }
-    let mut texts = TextBuilder::with_capacity(TextKind::Plain, call.rows, column.bytes(call.rows));
-    for row in 0..call.rows {
-        match column.text(row) {
-            Some(text) if text.is_ascii() => texts.push_with(|buffer| {
-                let start = buffer.len();
-                buffer.push_str(text);
-                let added = &mut buffer[start..];
-                if to_upper { added.make_ascii_uppercase() } else { added.make_ascii_lowercase() }
-            }),
-            other => texts.push(other.map(change).as_deref()),
-        }
-    }
-    texts.finish()
+    call.write_each(|text: &str, output| {
+        output.push_str(&change(text));
+        Ok(())
+    })
 }
 
 fn concat(call: KernelCall) -> Column {
     let arguments = call.arguments;
+    if let Some(column) = concat_short_texts(arguments, call.rows) {
+        return column;
+    }
     let mut printer = Printer::default();
     call.write_rows(16, |row, text| {
         Some(arguments.iter().try_for_each(|argument| {
@@ -183,4 +207,61 @@ fn concat(call: KernelCall) -> Column {
             check_length("concat", text.len())
         }))
     })
+}
+
+/// Copies the pieces into one buffer of the right size. Returns `None` unless they are texts or numbers, and are
+/// all together within the limit for one text.
+fn concat_short_texts(arguments: &[Column], rows: usize) -> Option<Column> {
+    const WIDTH: usize = 16;
+    let pieces: Vec<_> =
+        arguments.iter().map(|argument| printed(argument, rows, WIDTH)).collect::<Option<_>>()?;
+    let pieces: Vec<_> =
+        pieces.iter().map(|texts| (texts.buffer.as_bytes(), &texts.slices[..rows])).collect();
+    let total: usize = pieces.iter().flat_map(|(_, slices)| *slices).map(|slice| slice.length as usize).sum();
+    check_length("concat", total).ok()?;
+    let mut output = vec![0; total + WIDTH];
+    let mut slices = Vec::with_capacity(rows);
+    let mut end = 0;
+    for row in 0..rows {
+        let start = end;
+        for (bytes, slices) in &pieces {
+            let range = slices[row].range();
+            // A copy of a fixed size takes only a few instructions. The next piece overwrites the extra bytes.
+            match range.len() {
+                0 => continue,
+                1..=WIDTH => output[end..end + WIDTH].copy_from_slice(&window::<WIDTH>(bytes, range.start)),
+                length => output[end..end + length].copy_from_slice(&bytes[range.clone()]),
+            }
+            end += range.len();
+        }
+        slices.push(Slice::new(start, end));
+    }
+    let text = simdutf8::basic::from_utf8(&output[..total]).ok()?;
+    Some(Texts::new(Arc::new(text.into()), slices, TextKind::Plain).into())
+}
+
+/// The printed rows of a constant, or of a column of texts or numbers. A constant gets some bytes of padding.
+fn printed(column: &Column, rows: usize, padding: usize) -> Option<Arc<Texts>> {
+    let mut printer = Printer::default();
+    match column {
+        Column::Text(texts) => Some(texts.clone()),
+        Column::Constant(_) => {
+            let text = printer.print(column, 0).unwrap_or_default();
+            let buffer = Arc::new(text.to_owned() + &" ".repeat(padding));
+            Some(Arc::new(Texts::new(buffer, vec![Slice::new(0, text.len()); rows], TextKind::Plain)))
+        }
+        Column::Number(numbers) => {
+            let mut bytes = Vec::with_capacity(8 * rows);
+            let mut print = |&mantissa: &i64| {
+                let start = bytes.len();
+                if mantissa != Numbers::NULL {
+                    write_scaled(&mut bytes, mantissa, numbers.scale);
+                }
+                Slice::new(start, bytes.len())
+            };
+            let slices = numbers.mantissas.iter().map(&mut print).collect();
+            Some(Arc::new(Texts::new(Arc::new(String::from_utf8(bytes).ok()?), slices, TextKind::Plain)))
+        }
+        _ => None,
+    }
 }

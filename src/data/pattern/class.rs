@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use regex_syntax::hir::{self, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
+use crate::data::search::{mark_ascii_set, mark_non_ascii, positions};
+
 pub struct CharClass {
-    /// Holds 1 for each ASCII character in the set. It has 256 entries, so that any byte is a valid index.
-    ascii: [u8; 256],
+    /// One bit for each ASCII character. Its lower four bits choose the entry, and its higher bits the bit.
+    ascii: [u8; 16],
     set: ClassUnicode,
     /// Whether a match is many characters (`[a-z]+`) or one (`[a-z]`). It is `None` for a mix such as
     /// `,|\s+`, which can be treated as a set only if empty tokens are dropped.
@@ -14,8 +16,7 @@ pub struct CharClass {
 }
 
 impl CharClass {
-    pub fn of(pattern: &str) -> Option<Self> {
-        let tree = regex_syntax::parse(pattern).ok()?;
+    pub fn of(tree: &Hir) -> Option<Self> {
         let (set, repeats) = match tree.kind() {
             HirKind::Alternation(choices) => {
                 let mut set = ClassUnicode::empty();
@@ -24,16 +25,32 @@ impl CharClass {
                 }
                 (set, None)
             }
-            _ => repeated_set(&tree).map(|(set, repeats)| (set, Some(repeats)))?,
+            _ => repeated_set(tree).map(|(set, repeats)| (set, Some(repeats)))?,
         };
-        let ascii =
-            std::array::from_fn(|byte| u8::from(byte < 128 && set_contains(&set, char::from(byte as u8))));
-        Some(Self { ascii, set, repeats })
+        Some(Self::new(set, repeats))
+    }
+
+    /// The set of the ASCII characters that pass a test.
+    pub fn ascii(is_member: impl Fn(&u8) -> bool) -> Self {
+        let members = (0..128).filter(is_member).map(char::from);
+        Self::new(ClassUnicode::new(members.map(|char| ClassUnicodeRange::new(char, char))), None)
+    }
+
+    fn new(set: ClassUnicode, repeats: Option<bool>) -> Self {
+        let mut ascii = [0; 16];
+        for byte in (0..128u8).filter(|&byte| set_contains(&set, char::from(byte))) {
+            ascii[usize::from(byte % 16)] |= 1 << (byte / 16);
+        }
+        Self { ascii, set, repeats }
     }
 
     #[inline]
     pub fn contains(&self, char: char) -> bool {
-        if char.is_ascii() { self.ascii[char as usize] == 1 } else { set_contains(&self.set, char) }
+        if char.is_ascii() {
+            self.ascii[char as usize % 16] >> (char as usize / 16) & 1 == 1
+        } else {
+            set_contains(&self.set, char)
+        }
     }
 
     /// The ranges of the characters that are in the set. With `repeats`, neighbouring ones form one range.
@@ -51,26 +68,14 @@ impl CharClass {
 
     /// Like `search::mark`: sets one bit for each byte of each character that is in the set.
     pub fn mark(&self, text: &str) -> Vec<u64> {
-        let mark_block = |block: &[u8; 64]| {
-            let flags = block.map(|byte| self.ascii[usize::from(byte)]);
-            // The product gathers the lowest bit of each of eight bytes into the top byte.
-            let gather =
-                |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-            flags.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
-        };
-        let (blocks, rest) = text.as_bytes().as_chunks::<64>();
-        let mut last = [0x80; 64];
-        last[..rest.len()].copy_from_slice(rest);
-        let mut marks: Vec<u64> = blocks.iter().chain([&last]).map(mark_block).collect();
-
-        for (index, block) in text.as_bytes().chunks(64).enumerate().filter(|(_, block)| !block.is_ascii()) {
-            let starts = (64 * index..).zip(block).filter(|&(_, &byte)| byte >= 0xC0);
-            for (start, _) in starts {
-                if let Some(char) = text[start..].chars().next().filter(|&char| set_contains(&self.set, char))
-                {
-                    for byte in start..start + char.len_utf8() {
-                        marks[byte / 64] |= 1 << (byte % 64);
-                    }
+        let mut marks = mark_ascii_set(text.as_bytes(), self.ascii);
+        if self.set.is_ascii() {
+            return marks;
+        }
+        for start in positions(&mark_non_ascii(text), 0).into_iter().map(|start| start as usize) {
+            if let Some(char) = text[start..].chars().next().filter(|&char| set_contains(&self.set, char)) {
+                for byte in start..start + char.len_utf8() {
+                    marks[byte / 64] |= 1 << (byte % 64);
                 }
             }
         }

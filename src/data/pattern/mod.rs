@@ -1,6 +1,8 @@
 //! A compiled regex, with the faster ways to run it that simple regexes allow.
 
+mod byte_set;
 mod class;
+mod matcher;
 mod sequence;
 
 use std::fmt;
@@ -12,7 +14,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use thread_local::ThreadLocal;
 
 pub(crate) use class::CharClass;
-pub(crate) use sequence::Sequence;
+pub(crate) use matcher::Matcher;
+use sequence::Sequence;
 
 /// A compiled regex. Cloning one is cheap, and two are equal if they have the same source text.
 #[derive(Clone)]
@@ -21,8 +24,14 @@ pub struct Pattern(Arc<Compiled>);
 struct Compiled {
     regex: Regex,
     copies: ThreadLocal<Regex>,
-    class: OnceLock<Option<CharClass>>,
-    sequence: OnceLock<Option<Sequence>>,
+    analysis: OnceLock<Analysis>,
+}
+
+/// What the form of a regex allows.
+struct Analysis {
+    class: Option<CharClass>,
+    sequence: Option<Sequence>,
+    looks_around: bool,
 }
 
 impl Pattern {
@@ -34,23 +43,34 @@ impl Pattern {
 
     /// The set of characters, if the regex is no more than that.
     pub(crate) fn as_class(&self) -> Option<&CharClass> {
-        self.0.class.get_or_init(|| CharClass::of(self.as_str())).as_ref()
+        self.analysis().class.as_ref()
     }
 
-    /// The steps, if the regex is a plain sequence of texts and character classes.
-    pub(crate) fn as_sequence(&self) -> Option<&Sequence> {
-        self.0.sequence.get_or_init(|| Sequence::of(self.as_str())).as_ref()
+    /// Whether a match depends on the text around it, as with `^` and `\b`.
+    pub(crate) fn looks_around(&self) -> bool {
+        self.analysis().looks_around
+    }
+
+    /// A matcher for the calling thread.
+    pub(crate) fn matcher(&self) -> Matcher<'_> {
+        Matcher::new(self.own_copy(), self.analysis().sequence.as_ref())
+    }
+
+    fn analysis(&self) -> &Analysis {
+        self.0.analysis.get_or_init(|| {
+            let tree = regex_syntax::parse(self.as_str()).ok();
+            Analysis {
+                class: tree.as_ref().and_then(CharClass::of),
+                sequence: tree.as_ref().and_then(Sequence::of),
+                looks_around: tree.is_none_or(|tree| !tree.properties().look_set().is_empty()),
+            }
+        })
     }
 }
 
 impl From<Regex> for Pattern {
     fn from(regex: Regex) -> Self {
-        Self(Arc::new(Compiled {
-            regex,
-            copies: ThreadLocal::new(),
-            class: OnceLock::new(),
-            sequence: OnceLock::new(),
-        }))
+        Self(Arc::new(Compiled { regex, copies: ThreadLocal::new(), analysis: OnceLock::new() }))
     }
 }
 

@@ -60,11 +60,28 @@ pub(super) fn non_empty_tokens(adjacent: &AdjacentRows, separator_bits: Vec<u64>
         *list = Slice { start: first, length: tokens_before_end - first };
         first = tokens_before_end;
     }
-    let token_starts = positions(&start_bits, adjacent.base);
-    let token_ends = positions(&end_bits, adjacent.base);
-    let tokens =
-        token_starts.iter().zip(&token_ends).map(|(&start, end)| Slice { start, length: end - start });
-    Lists { slices, items: adjacent.texts.with_slices(tokens.collect(), TextKind::Plain) }
+    Lists {
+        slices,
+        items: adjacent.texts.with_slices(tokens(start_bits, &end_bits, adjacent.base), TextKind::Plain),
+    }
+}
+
+/// The tokens that start and end at these bits.
+#[inline(always)]
+fn tokens(mut start_bits: Vec<u64>, end_bits: &[u64], base: usize) -> Vec<Slice> {
+    let token = |start: u32, end: u32| Slice { start, length: end - start };
+    if start_bits.iter().zip(end_bits).fold(0, |both, (starts, ends)| both | starts & ends) != 0 {
+        return positions(&start_bits, base)
+            .into_iter()
+            .zip(positions(end_bits, base))
+            .map(|(start, end)| token(start, end))
+            .collect();
+    }
+    // No token starts where another ends, so one list holds the starts and the ends in turn.
+    for (starts, ends) in start_bits.iter_mut().zip(end_bits) {
+        *starts |= ends;
+    }
+    positions(&start_bits, base).as_chunks().0.iter().map(|&[start, end]| token(start, end)).collect()
 }
 
 /// The tokens before and after each separator in each row, including empty ones.

@@ -5,18 +5,20 @@
 //! handled one by one, with the same result.
 
 mod bitmap;
+mod grep;
 mod short;
+mod words;
 
 use std::ops::Range;
 
-use memchr::memmem::Finder;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub use self::grep::{rows_containing, rows_matching};
 pub use self::short::tokenize_short_lines;
+pub(super) use self::words::words;
 use super::adapter::SubstringBuilder;
-use crate::data::search::mark;
-use crate::data::{CharClass, Column, Lists, Pattern, Slice, TextKind, Texts};
+use crate::data::search::{Haystack, Matcher, Needle, mark};
+use crate::data::{CharClass, Column, Lists, Pattern, Slice, TextBuilder, TextKind, Texts};
 
 /// What separates tokens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,7 @@ const WHITE_SPACE: [u8; 5] = *b" \t\n\x0c\r";
 /// A list of tokens for each row, or null for a null row. The lists follow each other without gaps.
 pub fn tokenize(texts: &Column, rows: usize, separator: &Separator, keep_empty: bool) -> Lists {
     let keep = |token: &&str| keep_empty || !token.is_empty();
+    let texts = &packed(texts, rows);
     match separator {
         Separator::WhiteSpace => match AdjacentRows::of(texts, rows) {
             Some(adjacent) => {
@@ -52,22 +55,23 @@ pub fn tokenize(texts: &Column, rows: usize, separator: &Separator, keep_empty: 
                     bitmap::non_empty_tokens(&adjacent, separator_bits)
                 };
             }
-            let finder = Finder::new(separator);
-            each_text(texts, rows, |text| {
-                let found = finder.find_iter(text.as_bytes()).map(|start| start..start + separator.len());
-                between(text, found).filter(keep)
+            let needle = Needle::new(separator.as_bytes());
+            each_haystack(texts, rows, |haystack, builder| {
+                builder.extend(between(haystack.text, needle.ranges(haystack)).filter(keep))
             })
         }
-        Separator::Regex(pattern) => {
-            let regex = pattern.own_copy();
-            match pattern.as_class() {
-                Some(class) if !keep_empty => tokens_of_class(texts, rows, class, false),
-                Some(class) if let Some(repeats) = class.repeats => {
-                    each_text(texts, rows, |text| between(text, class.find(text, repeats)))
-                }
-                _ => each_text(texts, rows, |text| regex.split(text).filter(keep)),
+        Separator::Regex(pattern) => match pattern.as_class() {
+            Some(class) if !keep_empty => tokens_of_class(texts, rows, class, false),
+            Some(class) if let Some(repeats) = class.repeats => {
+                each_text(texts, rows, |text| between(text, class.find(text, repeats)))
             }
-        }
+            _ => {
+                let mut matcher = pattern.matcher();
+                each_haystack(texts, rows, |haystack, builder| {
+                    builder.extend(between(haystack.text, matcher.ranges(haystack)).filter(keep))
+                })
+            }
+        },
     }
 }
 
@@ -79,56 +83,42 @@ pub fn captures(
     pattern: &Pattern,
     groups: &[usize],
 ) -> (Vec<bool>, Vec<Column>) {
-    let regex = pattern.own_copy();
-    let sequence = pattern.as_sequence();
-    let mut found = regex.capture_locations();
-    let mut bounds = vec![0; 2 * regex.captures_len()];
+    let mut matcher = pattern.matcher();
     let mut columns: Vec<_> =
         groups.iter().map(|_| SubstringBuilder::of(texts, rows, TextKind::Auto)).collect();
     let mut matched = Vec::with_capacity(rows);
     for row in 0..rows {
-        let mut text = texts.text(row);
-        if let Some(line) = text
-            && !sequence.is_some_and(|sequence| sequence.matches(line.as_bytes(), &mut bounds))
-        {
-            if regex.captures_read(&mut found, line).is_none() {
-                text = None;
-            }
-            for &group in groups {
-                (bounds[2 * group], bounds[2 * group + 1]) = found.get(group).unwrap_or_default();
-            }
-        }
+        let haystack =
+            Haystack::of(texts, row).filter(|&haystack| matcher.find(haystack, 0, !groups.is_empty()));
         for (&group, builder) in groups.iter().zip(&mut columns) {
-            let part = text.map(|text| &text[bounds[2 * group]..bounds[2 * group + 1]]);
+            let part = haystack.and_then(|haystack| matcher.group(haystack.text, group));
             builder.push(part.filter(|part| !part.is_empty()));
         }
-        matched.push(text.is_some());
+        matched.push(haystack.is_some());
     }
     (matched, columns.into_iter().map(SubstringBuilder::finish).collect())
 }
 
 /// Each row's matches, as `extract_all` gives them.
 pub(super) fn matches(texts: &Column, rows: usize, pattern: &Pattern) -> Lists {
-    let regex = pattern.own_copy();
     match pattern.as_class() {
-        Some(class) if class.repeats == Some(true) => tokens_of_class(texts, rows, class, true),
+        Some(class) if class.repeats == Some(true) => {
+            tokens_of_class(&packed(texts, rows), rows, class, true)
+        }
         Some(class) if class.repeats == Some(false) => {
             each_text(texts, rows, |text| text.matches(|char| class.contains(char)))
         }
-        _ => row_by_row(texts, rows, |_, text, builder| {
-            push_matches(text, regex, builder);
-            true
-        }),
+        _ => {
+            let mut matcher = pattern.matcher();
+            each_haystack(texts, rows, |haystack, builder| push_matches(haystack, &mut matcher, builder))
+        }
     }
 }
 
-pub(super) fn push_matches(text: &str, regex: &Regex, builder: &mut SubstringBuilder) {
-    if regex.captures_len() == 1 {
-        builder.extend(regex.find_iter(text).map(|found| found.as_str()));
-    } else {
-        for groups in regex.captures_iter(text) {
-            builder.push(groups.get(1).map(|group| group.as_str()));
-        }
+pub(super) fn push_matches(haystack: Haystack, matcher: &mut Matcher, builder: &mut SubstringBuilder) {
+    let mut last_end = None;
+    while matcher.find_next(haystack, &mut last_end, true) {
+        builder.push(matcher.extracted(haystack.text));
     }
 }
 
@@ -169,6 +159,16 @@ fn each_text<'a, Tokens: Iterator<Item = &'a str>>(
     })
 }
 
+fn each_haystack(
+    texts: &Column,
+    rows: usize,
+    mut find: impl FnMut(Haystack, &mut SubstringBuilder),
+) -> Lists {
+    row_by_row(texts, rows, |row, _, builder| {
+        Haystack::of(texts, row).map(|haystack| find(haystack, builder)).is_some()
+    })
+}
+
 /// For each row, a list of the substrings that `find` adds. If it returns false, the list is null.
 pub(super) fn row_by_row<'a>(
     texts: &'a Column,
@@ -183,6 +183,22 @@ pub(super) fn row_by_row<'a>(
         slices.push(if has_list { Slice::new(first, builder.count()) } else { Slice::NULL });
     }
     Lists { slices, items: builder.finish() }
+}
+
+/// The same texts. If they lie far apart, as the cells of one column in a table do, they are copied next to each
+/// other, because one pass over them is so much faster.
+pub(super) fn packed(column: &Column, rows: usize) -> Column {
+    const MAX_COPIED_BYTES: usize = 16 << 20;
+    match column {
+        Column::Text(texts)
+            if dense_range(&texts.slices[..rows]).is_none() && column.bytes(rows) <= MAX_COPIED_BYTES =>
+        {
+            let mut builder = TextBuilder::new(texts.kind);
+            builder.extend(texts, 0..rows);
+            builder.finish()
+        }
+        _ => column.clone(),
+    }
 }
 
 /// Rows that are in order and close together in one buffer, as the lines that were read from a file are.

@@ -3,13 +3,18 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use regex::Regex;
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::*;
 use crate::data::Value;
 
 /// The same random rows laid out as lines, as touching texts, out of order, and as values.
 fn layouts(random: &mut Rng) -> (Vec<Option<String>>, [Column; 4]) {
-    let letters: Vec<char> = "abcXY09   ,,.\t\r\x0b\u{a0}é词，😀".chars().collect();
+    let letters: Vec<char> = ["abcXY09   ,,.\t\r\x0b\u{a0}é词，😀", "abX09 ,.:;'-", "ab1 .'_é"]
+        [random.usize(..3)]
+    .chars()
+    .collect();
     let longest = [3, 20, 200][random.usize(..3)];
     let mut row = || {
         let text = (0..random.usize(..longest)).map(|_| letters[random.usize(..letters.len())]).collect();
@@ -106,7 +111,10 @@ fn finds_the_matches_that_the_regex_does() {
 #[test]
 fn tokenisers_run_from_a_table() {
     assert_eq!(
-        PATTERNS.into_iter().filter(|pattern| CharClass::of(pattern).is_none()).collect::<Vec<_>>(),
+        PATTERNS
+            .into_iter()
+            .filter(|pattern| Pattern::from(Regex::new(pattern).unwrap()).as_class().is_none())
+            .collect::<Vec<_>>(),
         [r"[a-c]+?", ", +", "a*"]
     );
 }
@@ -126,10 +134,10 @@ fn groups_are_those_of_the_regex_engine() {
     let mut random = fastrand::Rng::with_seed(5);
     let parts = [
         "a", " ", "é", r"\S+", r"\w*", "[^ ]+", "[^a]{2}", ".*", ".", "a?", r"\d{1,2}", "[ab]+?", "^", "$",
-        "(?i:k)", "a|b", r"\b",
+        "(?i:k)", "a|b", r"\b", ".*?", ".+?", "ab|b1", "a|ab", "(?:ab)?", r"\s",
     ];
     let letters = ['a', 'a', 'b', ' ', ' ', '1', 'é', 'K', '\u{212a}'];
-    for _ in 0..400 {
+    for _ in 0..1000 {
         let mut part = || {
             let inside = parts[random.usize(..parts.len())];
             format!("({inside}){}", ["", " ", "a", "", "?", "{0}"][random.usize(..6)])
@@ -138,17 +146,55 @@ fn groups_are_those_of_the_regex_engine() {
         let regex = Pattern::from(Regex::new(&source).unwrap());
         let groups: Vec<_> = (1..regex.captures_len()).collect();
         let texts: Vec<String> = (0..40)
-            .map(|_| (0..random.usize(..7)).map(|_| letters[random.usize(..letters.len())]).collect())
+            .map(|_| (0..random.usize(..7).pow(2)).map(|_| letters[random.usize(..letters.len())]).collect())
             .collect();
         let column = Column::from_values(texts.iter().map(|text| Value::text(text)));
         let (matched, columns) = captures(&column, texts.len(), &regex, &groups);
         for (row, text) in texts.iter().enumerate() {
             let found = regex.captures(text);
             assert_eq!(matched[row], found.is_some(), "{regex} on {text:?}");
+            let mut matcher = regex.matcher();
+            assert_eq!(matcher.is_match(text.as_str().into()), found.is_some(), "{regex} on {text:?}");
+            let ranges = regex.find_iter(text).map(|found| found.range());
+            assert!(matcher.ranges(text.as_str().into()).eq(ranges), "{regex} on {text:?}");
             for (&group, column) in groups.iter().zip(&columns) {
                 let part = found.as_ref().and_then(|found| found.get(group));
                 let expected = part.map(|part| part.as_str()).filter(|part| !part.is_empty());
                 assert_eq!(column.text(row), expected, "group {group} of {regex} on {text:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn words_follow_the_rules_of_unicode() {
+    check("words", words, |text| text.unicode_words().collect());
+}
+
+#[test]
+fn a_search_of_many_rows_finds_what_a_search_of_each_does() {
+    let mut random = Rng::with_seed(7);
+    let patterns = ["a[^X]*9", "y", r"b\s*", "", "^a", r"0\b", "(?s)a.b"]
+        .map(|source| Pattern::from(Regex::new(source).unwrap()));
+    for _ in 0..300 {
+        let (rows, columns) = layouts(&mut random);
+        let each = |test: &dyn Fn(&str) -> bool| -> Vec<_> {
+            rows.iter().map(|row| row.as_deref().is_some_and(test)).collect()
+        };
+        for column in &columns {
+            for part in ["", "a", "ab", "y\n", "é词", "abab abab abab abab"] {
+                assert_eq!(
+                    rows_containing(column, rows.len(), part),
+                    each(&|text| text.contains(part)),
+                    "{part} in {rows:?}"
+                );
+            }
+            for pattern in &patterns {
+                assert_eq!(
+                    rows_matching(column, rows.len(), pattern),
+                    each(&|text| pattern.is_match(text)),
+                    "{pattern} on {rows:?}"
+                );
             }
         }
     }

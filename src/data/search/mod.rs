@@ -7,10 +7,17 @@
 //! `multiversion` compiles the busiest loops twice: for any processor, and for processors with newer bit
 //! instructions. The program chooses between them when it runs.
 
+mod needle;
+
 use std::ops::Range;
 
 use multiversion::multiversion;
+#[cfg(target_arch = "x86_64")]
+use wide::bytemuck::cast;
 use wide::u8x16;
+
+pub use self::needle::{Haystack, Needle};
+pub(crate) use super::pattern::Matcher;
 
 /// One bit for each byte of a window, lowest first, set where the byte is one of `wanted`.
 #[inline(always)]
@@ -59,13 +66,63 @@ fn mark_with_avx2<const N: usize, const SEARCHES: usize>(
         for (index, lane) in block.as_chunks::<32>().0.iter().enumerate() {
             let mut hits = _mm256_setzero_si256();
             for byte in wanted {
-                let equal = _mm256_cmpeq_epi8(wide::bytemuck::cast(*lane), _mm256_set1_epi8(byte as i8));
+                let equal = _mm256_cmpeq_epi8(cast(*lane), _mm256_set1_epi8(byte as i8));
                 hits = _mm256_or_si256(hits, equal);
             }
             bits |= u64::from(_mm256_movemask_epi8(hits) as u32) << (32 * index);
         }
         bits
     })
+}
+
+/// Like [`mark`], for a set of ASCII characters. For each of them, `set[byte % 16]` has the bit `byte / 16`.
+pub fn mark_ascii_set(bytes: &[u8], set: [u8; 16]) -> Vec<u64> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has the instructions that this function uses.
+        return unsafe { mark_ascii_set_with_avx2(bytes, set) };
+    }
+    mark_ascii_set_portably(bytes, set)
+}
+
+fn mark_ascii_set_portably(bytes: &[u8], set: [u8; 16]) -> Vec<u64> {
+    let [marks] = mark_blocks(bytes, [set], |block, set| {
+        let mut bits = 0;
+        for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
+            let lane = u8x16::from_array(*lane);
+            let entries = u8x16::from_array(set).shuffle(lane & u8x16::splat(15));
+            let high_halves = u8x16::from_array(lane.to_array().map(|byte| byte / 16));
+            let hits = entries & u8x16::from_array(BIT_OF_HIGH_HALF).shuffle(high_halves);
+            bits |= u64::from(!hits.simd_eq(u8x16::splat(0)).to_bitmask() as u16) << (16 * index);
+        }
+        bits
+    });
+    marks
+}
+
+/// A byte that is not ASCII has no bit.
+const BIT_OF_HIGH_HALF: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
+
+/// One instruction looks up 32 bytes in a table of 16 entries.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn mark_ascii_set_with_avx2(bytes: &[u8], set: [u8; 16]) -> Vec<u64> {
+    use std::arch::x86_64::*;
+    let look_up = |table: [u8; 16], indexes| {
+        _mm256_shuffle_epi8(cast([table, table]), _mm256_and_si256(indexes, _mm256_set1_epi8(15)))
+    };
+    let [marks] = mark_blocks(bytes, [set], |block, set| {
+        let mut bits = 0;
+        for (index, lane) in block.as_chunks::<32>().0.iter().enumerate() {
+            let lane = cast(*lane);
+            let hits =
+                _mm256_and_si256(look_up(set, lane), look_up(BIT_OF_HIGH_HALF, _mm256_srli_epi16(lane, 4)));
+            let misses = _mm256_movemask_epi8(_mm256_cmpeq_epi8(hits, _mm256_setzero_si256()));
+            bits |= u64::from(!misses as u32) << (32 * index);
+        }
+        bits
+    });
+    marks
 }
 
 #[inline(always)]
@@ -123,7 +180,10 @@ pub fn mark_non_ascii(text: &str) -> Vec<u64> {
 pub fn window<const WIDTH: usize>(bytes: &[u8], start: usize) -> [u8; WIDTH] {
     #[cold]
     fn padded<const WIDTH: usize>(bytes: &[u8], start: usize) -> [u8; WIDTH] {
-        std::array::from_fn(|index| bytes.get(start + index).copied().unwrap_or(0))
+        let rest = bytes.get(start..).unwrap_or_default();
+        let mut window = [0; WIDTH];
+        window[..rest.len()].copy_from_slice(rest);
+        window
     }
     let spare;
     // The `match` chooses a reference and not an array, so the usual case needs only one load.
@@ -264,4 +324,40 @@ pub fn find_in_any_case(bytes: &[u8], word: [u8; 4]) -> Vec<usize> {
         }
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_and_positions_agree_with_a_loop_at_every_density() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let rarity = 1 << random.usize(..9);
+            let byte = |_| if random.usize(..rarity) == 0 { b',' } else { random.u8(..) };
+            let bytes: Vec<_> = (0..rarity * 7 % 600 + 60).map(byte).collect();
+            let commas = (5..).zip(&bytes).filter(|(_, byte)| **byte == b',');
+            let expected: Vec<u32> = commas.map(|(position, _)| position).collect();
+            let mut set = [0; 16];
+            set[usize::from(b',' % 16)] = 1 << (b',' / 16);
+            let [portable] = mark_blocks(&bytes, [[b',']], mark_window);
+            for marks in [
+                mark(&bytes, [b',']),
+                mark_ascii_set(&bytes, set),
+                mark_ascii_set_portably(&bytes, set),
+                portable,
+            ] {
+                assert_eq!(positions(&marks, 5), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn a_word_is_found_in_any_case_at_every_position() {
+        for start in 0..600 {
+            let text = ".".repeat(start) + "oTAl" + &"otaX".repeat(start % 90);
+            assert_eq!(find_in_any_case(text.as_bytes(), *b"otal"), [start]);
+        }
+    }
 }
