@@ -246,6 +246,13 @@ impl Column {
             Self::Text(texts) => size_of::<Slice>() + texts.slices[row].length as usize,
             Self::Number(_) | Self::Float(_) | Self::Time(..) => 8,
             Self::Bool(_) | Self::NullableBool(_) => 1,
+            Self::List(lists) if let Self::Text(texts) = &lists.items => {
+                let items = texts.slices.get(lists.slices[row].range()).unwrap_or_default();
+                size_of::<Slice>() + size_of_val(items) + total_length(items)
+            }
+            Self::List(lists) if matches!(lists.items, Self::Number(_) | Self::Float(_) | Self::Time(..)) => {
+                size_of::<Slice>() + 8 * lists.slices[row].length as usize
+            }
             Self::List(lists) => {
                 // A copy of a constant item takes room too.
                 let item_bytes = |item| lists.items.row_bytes(item).max(8);

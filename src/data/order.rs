@@ -22,10 +22,15 @@ pub enum ParsedText {
 }
 
 impl ParsedText {
+    /// Whether the first byte already shows that this is no number and no time.
+    #[inline]
+    pub fn is_surely_text(bytes: &[u8]) -> bool {
+        !matches!(bytes.first(), Some(b'0'..=b'9' | b'+' | b'-' | b'.' | ..=b' '))
+    }
+
     #[inline]
     pub fn of(text: &str) -> Self {
-        // In ASCII, digits, signs, the point and spaces all come before the letters.
-        if text.bytes().next().is_none_or(|first| first > b'9') {
+        if Self::is_surely_text(text.as_bytes()) {
             return Self::Text;
         }
         match iso::read(text) {

@@ -1,8 +1,11 @@
 //! What all tasks of one statement share: the cancel flag, the memory budget and the counters.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+
+use thread_local::ThreadLocal;
 
 use super::{Counter, Counters, Engine, Event, Memory, Observer, Phase, Report, Statistics};
 use crate::data::lock;
@@ -15,6 +18,8 @@ pub struct Context<'a> {
     pub statistics: Statistics,
     observer: Option<&'a dyn Observer>,
     report: Mutex<Report>,
+    /// By job number. Each thread counts for itself, so that no thread waits for another.
+    counters: ThreadLocal<RefCell<BTreeMap<usize, Counters>>>,
     /// By the number of the `load`. The rounds of a `repeat` share what a reader has learned about its files.
     readers: Mutex<BTreeMap<usize, Arc<InputReader>>>,
     started: Duration,
@@ -27,6 +32,7 @@ impl<'a> Context<'a> {
             statistics: Statistics::default(),
             observer,
             report: Mutex::default(),
+            counters: ThreadLocal::new(),
             readers: Mutex::default(),
             started: engine.host.threads.now(),
         }
@@ -52,7 +58,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn count(&self, job: usize, counter: Counter, amount: usize) {
-        lock(&self.report).jobs.entry(job).or_default().add(counter, amount as u64);
+        self.counters.get_or_default().borrow_mut().entry(job).or_default().add(counter, amount as u64);
     }
 
     /// Adds the counters of a task that ran in another process.
@@ -95,6 +101,10 @@ impl<'a> Context<'a> {
     pub fn finish(self) -> Report {
         let mut report = std::mem::take(&mut *lock(&self.report));
         report.dropped = self.statistics.dropped(|error| self.locate(error));
+        for (job, counters) in self.counters.into_iter().flat_map(RefCell::into_inner) {
+            let total = report.jobs.entry(job).or_default();
+            *total = [*total, counters].into_iter().sum();
+        }
         report
     }
 }

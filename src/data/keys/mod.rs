@@ -6,6 +6,7 @@
 mod dense;
 mod encode;
 mod packed;
+mod repeats;
 
 use std::hash::BuildHasher;
 
@@ -13,7 +14,8 @@ use foldhash::fast::RandomState;
 
 use self::dense::DenseIndex;
 use self::packed::{KEYS_PER_LOOKUP, KeyBatch, PackedKey};
-use crate::data::{Column, pick, prefetch};
+use self::repeats::{find_runs, repeat_for_runs};
+use crate::data::{Column, pick, prefetch, rows_where};
 
 /// What [`KeyTable::find`] gives for a key that is not there.
 pub const ABSENT: u32 = u32::MAX;
@@ -98,7 +100,15 @@ impl KeyTable {
         {
             return self.find_or_add_dense(columns, &positions);
         }
-        self.find_or_add_hashed(columns, rows)
+        let Some(starts_run) = find_runs(columns, rows) else {
+            return self.find_or_add_hashed(columns, rows);
+        };
+        let first_rows = rows_where(&starts_run);
+        let found = self.find_or_add_hashed(&gather_all(columns, &first_rows), first_rows.len());
+        Lookup {
+            group_of_row: repeat_for_runs(&found.group_of_row, &starts_run),
+            rows_with_new_keys: pick(&first_rows, &found.rows_with_new_keys),
+        }
     }
 
     /// Hashes only the first row of each position that the dense index does not know yet.
@@ -116,8 +126,7 @@ impl KeyTable {
                 unknown_rows.push(row);
             }
         }
-        let unknown_keys: Vec<_> = columns.iter().map(|column| column.gather(&unknown_rows)).collect();
-        let found = self.find_or_add_hashed(&unknown_keys, unknown_rows.len());
+        let found = self.find_or_add_hashed(&gather_all(columns, &unknown_rows), unknown_rows.len());
         for (&row, group) in unknown_rows.iter().zip(found.group_of_row) {
             self.dense.groups[positions[row as usize] as usize] = group;
         }
@@ -156,6 +165,12 @@ impl KeyTable {
 
     /// Each row's group, or [`ABSENT`].
     pub fn find(&self, columns: &[Column], rows: usize) -> Vec<u32> {
+        let Some(starts_run) = find_runs(columns, rows) else { return self.find_hashed(columns, rows) };
+        let first_rows = rows_where(&starts_run);
+        repeat_for_runs(&self.find_hashed(&gather_all(columns, &first_rows), first_rows.len()), &starts_run)
+    }
+
+    fn find_hashed(&self, columns: &[Column], rows: usize) -> Vec<u32> {
         let mut groups = vec![if self.group_count() == 0 { ABSENT } else { 0 }; rows];
         if columns.is_empty() {
             return groups;
@@ -325,6 +340,10 @@ impl KeyTable {
     }
 }
 
+fn gather_all(columns: &[Column], rows: &[u32]) -> Vec<Column> {
+    columns.iter().map(|column| column.gather(rows)).collect()
+}
+
 /// There are 32 slots for each key while that fits in the cache, and never fewer than 2.
 fn slots_for(keys: usize) -> usize {
     (keys * 32).min(CACHED_SLOTS).max(keys * 2)
@@ -405,6 +424,9 @@ mod tests {
                     }
                 };
                 let columns: Vec<Column> = kinds.iter().map(&mut column).collect();
+                let run_length = 1 + round % 4;
+                let columns =
+                    gather_all(&columns, &(0..rows as u32).map(|row| row / run_length).collect::<Vec<_>>());
                 let boxed = |column: &Column| {
                     Column::Values((0..rows).map(|row| column.value(row)).collect::<Vec<_>>().into())
                 };

@@ -50,7 +50,7 @@ pub(super) fn sort_codes(column: &Column, rows: usize, descending: bool, may_rep
             let ordered = |&float: &f64| if float.is_nan() { None } else { Some(float_code(float)) };
             integer_codes(floats.iter().map(ordered), descending)
         }
-        Column::Text(_) if may_repeat && repeats_often(column, rows) => {
+        Column::Text(_) if may_repeat && repeats_often(std::slice::from_ref(column), rows) => {
             ranks_of_repeated_texts(column, rows, descending)
         }
         Column::Text(texts) => {
@@ -130,10 +130,8 @@ fn ranks<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<u64>> {
 /// Codes that order `auto`s by the number or time that they stand for. Their bytes decide the ties later.
 fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Codes<'a>> {
     let all = || texts.iter().map(|text| text.map(Rank::of_auto));
-    // Words are the usual case. They come after every number and time, in the order of their bytes.
-    let is_word =
-        |row: usize| texts.bytes(row).is_none_or(|bytes| bytes.first().is_some_and(|&first| first > b'9'));
-    if (0..texts.slices.len()).all(is_word) {
+    // Words are the usual case, and only their bytes order them.
+    if (0..texts.slices.len()).all(|row| ParsedText::is_surely_text(texts.bytes(row).unwrap_or_default())) {
         return Vec::new();
     }
     // The outer `None` is a cell that is no time, and the inner one is null.
@@ -169,15 +167,16 @@ fn ranks_of_autos<'a>(texts: &Texts, descending: bool) -> Vec<Codes<'a>> {
     integer_codes(numbers.iter().map(|rank| Some(rank.unwrap_or(last))), descending)
 }
 
-/// Whether a typical text occurs three times or more. Then it is faster to sort only the distinct ones.
-fn repeats_often(column: &Column, rows: usize) -> bool {
+/// Whether a typical key occurs three times or more. Then it is faster to work only on the distinct ones.
+pub(super) fn repeats_often(columns: &[Column], rows: usize) -> bool {
     if rows < 4096 {
         return false;
     }
     // This is the birthday problem: in a sample of 8√n of n rows, texts that each occur d times make about 32(d - 1) pairs.
     let sample = sample_rows(rows, 8 * rows.isqrt());
-    let distinct =
-        KeyTable::default().find_or_add(&[column.gather(&sample)], sample.len()).rows_with_new_keys;
+    let distinct = KeyTable::default()
+        .find_or_add(&columns.iter().map(|column| column.gather(&sample)).collect::<Vec<_>>(), sample.len())
+        .rows_with_new_keys;
     sample.len() - distinct.len() >= 64
 }
 

@@ -5,10 +5,11 @@
 use std::ops::Range;
 
 use super::Key;
-use super::codes::{Codes, sort_codes};
+use super::codes::{Codes, repeats_often, sort_codes};
 use super::sorting::{Level, common_bytes, levels};
+use crate::data::keys::KeyTable;
 use crate::data::search::first_bytes;
-use crate::data::{Batch, BatchBuilder, Column};
+use crate::data::{Batch, BatchBuilder, Column, pick};
 
 /// The codes of this many rows stay in the processor's cache.
 const ROWS_PER_SEARCH: usize = 1 << 14;
@@ -16,16 +17,28 @@ const ROWS_PER_SEARCH: usize = 1 << 14;
 /// A code holds this many bytes of a text. Its last byte says how many of them the text has.
 const BYTES_PER_CODE: usize = 7;
 
-/// For each row, how many of the `splitters` come before its key. The splitters are in order, and have one
-/// column for each of `keys`.
+/// For each row, how many of the `splitters` come before its key. The splitters are in order. They have a
+/// column for each of the first `keys`, and the other keys are ignored.
 pub fn search(splitters: &Batch, batch: &Batch, keys: &[Key]) -> Vec<u32> {
+    let keys = &keys[..splitters.columns.len()];
     let key_columns: Vec<Column> = keys.iter().map(|key| batch.columns[key.column].clone()).collect();
+    let has_text = key_columns.iter().any(|column| matches!(column, Column::Text(_)));
+    if !has_text || !repeats_often(&key_columns, batch.row_count) {
+        return search_each_row(splitters, &Batch::new(key_columns, batch.row_count), keys);
+    }
+    let found = KeyTable::default().find_or_add(&key_columns, batch.row_count);
+    let distinct = Batch::new(key_columns, batch.row_count).gather(&found.rows_with_new_keys);
+    pick(&search_each_row(splitters, &distinct, keys), &found.group_of_row)
+}
+
+/// Both batches have one column for each of `keys`.
+fn search_each_row(splitters: &Batch, batch: &Batch, keys: &[Key]) -> Vec<u32> {
     let mut positions = Vec::with_capacity(batch.row_count);
     for start in (0..batch.row_count).step_by(ROWS_PER_SEARCH) {
         // Codes can be compared only within one column, so the splitters and the rows are put together.
         let mut both = BatchBuilder::default();
         both.extend(&splitters.columns, 0..splitters.row_count);
-        both.extend(&key_columns, start..batch.row_count.min(start + ROWS_PER_SEARCH));
+        both.extend(&batch.columns, start..batch.row_count.min(start + ROWS_PER_SEARCH));
         let both = both.finish();
         let codes_of = |(column, key): (_, &Key)| sort_codes(column, both.row_count, key.descending, false);
         let levels = levels(both.columns.iter().zip(keys).map(codes_of).collect(), u64::BITS);

@@ -16,6 +16,9 @@ use crate::jobs::Key;
 /// A sample of this many rows for each bucket makes the buckets about equally large.
 const SAMPLE_ROWS_PER_BUCKET: usize = 16;
 
+/// A key of the splitters may have as many rows as this number of buckets.
+const MAX_BUCKETS_PER_KEY: usize = 2;
+
 /// How many runs are merged into one, where there are too many to read at the same time.
 const MERGE_FAN_IN: usize = 32;
 
@@ -124,13 +127,20 @@ impl ChunkSizes {
     }
 }
 
-/// The splitters for rows like these, with a column for each of `keys`. They make at most `bucket_count` buckets.
+/// The splitters for rows like these. They make at most `bucket_count` buckets. They have columns for only as many
+/// of the first `keys` as it takes to make about that many, because each further key makes the search slower.
 pub(super) fn sample_splitters(batch: &Batch, keys: &[Key], bucket_count: usize) -> Batch {
     if keys.is_empty() || bucket_count < 2 {
         return Batch::default();
     }
     let sample = batch.gather(&sort::sample_rows(batch.row_count, bucket_count * SAMPLE_ROWS_PER_BUCKET));
     let sorted = sort::sort(&sample, keys);
+    let is_enough = |&key_count: &usize| {
+        let groups = sorted.equal_key_counts.chunk_by(|_, &equal_keys| equal_keys as usize >= key_count);
+        groups.map(<[u32]>::len).all(|rows| rows <= MAX_BUCKETS_PER_KEY * SAMPLE_ROWS_PER_BUCKET)
+    };
+    let keys = &keys[..(1..keys.len()).find(is_enough).unwrap_or(keys.len())];
+
     let mut chosen = Vec::new();
     let mut is_new_key = true;
     for (position, (&row, &equal_keys)) in sorted.rows.iter().zip(&sorted.equal_key_counts).enumerate() {

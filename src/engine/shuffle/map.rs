@@ -72,9 +72,11 @@ impl MapSide<'_> {
 
         let mut runs = Vec::new();
         for (task, task_rows) in tasks {
-            let mut rows_of_bucket = vec![Vec::new(); splitters.row_count + 1];
-            for row in task_rows.clone() {
-                rows_of_bucket[bucket_of_row[row] as usize].push(row as u32);
+            let usual_rows = task_rows.len() / (splitters.row_count + 1);
+            let mut rows_of_bucket: Vec<_> =
+                (0..=splitters.row_count).map(|_| Vec::with_capacity(2 * usual_rows)).collect();
+            for (row, &bucket) in (task_rows.start as u32..).zip(&bucket_of_row[task_rows.clone()]) {
+                rows_of_bucket[bucket as usize].push(row);
             }
             for (bucket, rows) in rows_of_bucket.iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
                 let run = if rows.len() as f64 >= LARGE_SHARE * task_rows.len() as f64 {
