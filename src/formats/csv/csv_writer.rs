@@ -1,5 +1,7 @@
 //! Encodes rows as CSV. Cells are quoted so that even a lenient reader gets back the values that were stored.
 
+use memchr::memchr_iter;
+
 use super::formula::{may_start_guarded, needs_guard};
 use super::kinds::is_numeric_name;
 use super::options::Variant;
@@ -94,7 +96,7 @@ impl<'a> CsvCells<'a> {
 
     #[inline]
     fn needs_quotes(&self, text: &str) -> bool {
-        text.bytes().fold(false, |found, byte| found | self.special[usize::from(byte)])
+        text.bytes().any(|byte| self.special[usize::from(byte)])
             || is_misleading(text)
             || self.options.null.as_deref() == Some(text)
     }
@@ -115,12 +117,13 @@ impl<'a> CsvCells<'a> {
         if self.needs_apostrophe(text) {
             output.push(b'\'');
         }
-        for piece in text.split_inclusive('"') {
-            output.extend_from_slice(piece.as_bytes());
-            if piece.ends_with('"') {
-                output.push(b'"');
-            }
+        // The quote at the end of one piece is written again at the start of the next.
+        let mut start = 0;
+        for quote in memchr_iter(b'"', text.as_bytes()) {
+            output.extend_from_slice(&text.as_bytes()[start..=quote]);
+            start = quote;
         }
+        output.extend_from_slice(&text.as_bytes()[start..]);
         if quoted {
             output.push(b'"');
         }

@@ -10,8 +10,8 @@ use wide::u8x16;
 
 use crate::data::search::window;
 use crate::data::{
-    Batch, Column, Numbers, Slice, TextKind, Texts, Value, is_json_number, pick, write_float, write_json,
-    write_json_string, write_scaled, write_time,
+    Batch, Column, Numbers, Slice, TextKind, Texts, Value, is_json_number, pick, prefetch, write_float,
+    write_json, write_json_string, write_scaled, write_time,
 };
 
 /// Copying this many bytes takes a few instructions, where copying an exact length takes a call and a branch
@@ -106,14 +106,21 @@ impl<'a> Cells<'a> {
     }
 
     fn of_texts(texts: &'a Texts, writer: &impl CellWriter) -> Self {
-        let null = writer.null();
-        let rows = texts.slices.len();
-        let Some(quote) = writer.quote_for_all(texts) else {
-            return Self::write(rows, |output, row| match texts.slices[row] {
-                slice if slice.is_null() => output.extend_from_slice(null.as_bytes()),
+        // The rows of a large dictionary lie far apart.
+        if texts.dictionary().is_some() {
+            texts.slices.iter().for_each(|slice| prefetch(texts.buffer.as_bytes(), slice.start as usize));
+        }
+        match writer.quote_for_all(texts) {
+            Some(quote) => Self::of_unchanged_texts(texts, quote, writer.null()),
+            None => Self::write(texts.slices.len(), |output, row| match texts.slices[row] {
+                slice if slice.is_null() => output.extend_from_slice(writer.null().as_bytes()),
                 _ => writer.text(output, texts, row),
-            });
-        };
+            }),
+        }
+    }
+
+    fn of_unchanged_texts(texts: &'a Texts, quote: &'static str, null: &str) -> Self {
+        let rows = texts.slices.len();
         let has_null = || texts.slices.iter().fold(false, |found, slice| found | slice.is_null());
         if null.is_empty() && quote.is_empty() || !has_null() {
             let span = |slice: &Slice| {
@@ -146,8 +153,8 @@ impl<'a> Cells<'a> {
         };
         let slices = (0..rows).map(print).collect();
         let texts = Texts::new(Arc::new(String::from_utf8(bytes).ok()?), slices, TextKind::Plain);
-        writer.quote_for_all(&texts)?;
-        let Cells { bytes, spans, quote } = Cells::of_texts(&texts, writer);
+        let quote = writer.quote_for_all(&texts)?;
+        let Cells { bytes, spans, quote } = Cells::of_unchanged_texts(&texts, quote, writer.null());
         Some(Self { bytes: bytes.into_owned().into(), spans, quote })
     }
 

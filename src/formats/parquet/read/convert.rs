@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::{SignedDuration, civil};
+use multiversion::multiversion;
 use num_bigint::BigInt;
 use parquet::basic::Type as Physical;
 
@@ -90,6 +91,7 @@ fn convert_all(values: &PlainValues, column: ColumnType, kind: TextKind, adds_nu
 }
 
 /// Decodes values of a fixed width. It leaves room for a null after them.
+#[inline(always)]
 fn decode<const WIDTH: usize, T>(values: &PlainValues, decode_one: impl Fn([u8; WIDTH]) -> T) -> Vec<T> {
     let (stored, _) = values.bytes.as_chunks::<WIDTH>();
     let mut decoded = Vec::with_capacity(stored.len() + 1);
@@ -97,6 +99,7 @@ fn decode<const WIDTH: usize, T>(values: &PlainValues, decode_one: impl Fn([u8; 
     decoded
 }
 
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 fn to_numbers(values: &PlainValues, column: ColumnType, scale: u32) -> Option<Numbers> {
     let mantissas = match values.physical {
         Physical::INT32 if is_unsigned(column) => decode(values, |bytes| u32::from_le_bytes(bytes).into()),

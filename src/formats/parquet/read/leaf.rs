@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use multiversion::multiversion;
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageReader};
 use parquet::schema::types::ColumnDescriptor;
@@ -154,30 +155,36 @@ impl<'a> LeafReader<'a> {
     fn next_page(&mut self) -> Result<Option<DataPage>> {
         while let Some(page) = self.pages.get_next_page().map_err(damaged)? {
             if page.is_dictionary_page() {
-                self.set_dictionary(&page)?;
+                self.set_dictionary(page)?;
                 continue;
             }
             let page = DataPage::new(&page, self.descriptor)?;
             if matches!(page.values, PageValues::Codes(_))
                 && let Some(dictionary) = self.pages.take_deferred_dictionary().map_err(damaged)?
             {
-                self.set_dictionary(&dictionary)?;
+                self.set_dictionary(dictionary)?;
             }
             return Ok(Some(page));
         }
         Ok(None)
     }
 
-    fn set_dictionary(&mut self, page: &Page) -> Result<()> {
-        let is_plain = matches!(page.encoding(), Encoding::PLAIN | Encoding::PLAIN_DICTIONARY);
-        if self.dictionary.is_some() || !page.is_dictionary_page() || !is_plain {
+    fn set_dictionary(&mut self, page: Page) -> Result<()> {
+        let Page::DictionaryPage {
+            buf,
+            num_values: length,
+            encoding: Encoding::PLAIN | Encoding::PLAIN_DICTIONARY,
+            ..
+        } = page
+        else {
+            return Err(makes_no_sense());
+        };
+        if self.dictionary.is_some() {
             return Err(makes_no_sense());
         }
-        let length = page.num_values();
-        let mut bytes =
-            to_plain(page.buffer().clone(), Encoding::PLAIN, || Ok(length as usize), self.descriptor)?;
-        let mut values = PlainValues::new(self.descriptor);
-        values.take(&mut bytes, length as usize, None).ok_or_else(makes_no_sense)?;
+        let bytes = to_plain(buf, Encoding::PLAIN, || Ok(length as usize), self.descriptor)?;
+        let values =
+            PlainValues::of_page(bytes, length as usize, self.descriptor).ok_or_else(makes_no_sense)?;
         self.dictionary =
             Some(Dictionary { entries: convert(values, self.column, self.style, true), length });
         Ok(())
@@ -288,7 +295,7 @@ impl<'a> LeafReader<'a> {
     /// Checks that the dictionary has these codes, and finds the first of them whose value cannot be used.
     fn check_codes(&self, codes: &[u32]) -> Result<(&Dictionary, Option<Failure>)> {
         let dictionary = self.dictionary.as_ref().ok_or_else(makes_no_sense)?;
-        if codes.iter().fold(false, |found, &code| found | (code >= dictionary.length)) {
+        if !are_all_below(codes, dictionary.length) {
             return Err(makes_no_sense());
         }
         let failures = &dictionary.entries.failures;
@@ -345,6 +352,11 @@ impl Taken {
             }
         }
     }
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+fn are_all_below(codes: &[u32], limit: u32) -> bool {
+    codes.iter().copied().max().is_none_or(|highest| highest < limit)
 }
 
 /// For each entry, the index of its value among those that are not null, or else `null_index`.

@@ -5,7 +5,6 @@ use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
 
 use crate::data::Slice;
-use crate::data::search::window;
 
 /// The length of a byte array stands before it, in this many bytes.
 const LENGTH_BYTES: usize = 4;
@@ -38,6 +37,21 @@ impl PlainValues {
     pub fn new(column: &ColumnDescriptor) -> Self {
         let width = value_width(column);
         Self { physical: column.physical_type(), width, bytes: Vec::new(), slices: Vec::new(), count: 0 }
+    }
+
+    /// All values of a page, which keep its memory. Returns `None` if the page has too few.
+    pub fn of_page(page: Bytes, count: usize, column: &ColumnDescriptor) -> Option<Self> {
+        let mut values = Self { bytes: page.into(), count, ..Self::new(column) };
+        let length = match values.width {
+            Some(width) => count.checked_mul(width).filter(|&length| length <= values.bytes.len())?,
+            None => {
+                let (arrays, length) = find_arrays(&values.bytes, count)?;
+                values.adopt_arrays(arrays, 0);
+                length
+            }
+        };
+        values.bytes.truncate(length);
+        Some(values)
     }
 
     pub fn get(&self, index: usize) -> &[u8] {
@@ -80,18 +94,7 @@ impl PlainValues {
 
     /// Returns the number of bytes that the values take in the page.
     fn add_arrays(&mut self, page: &[u8], count: usize, chosen: Option<&[u32]>) -> Option<usize> {
-        if count > page.len() / LENGTH_BYTES {
-            return None;
-        }
-        let mut end = 0usize;
-        let next_array = |_| {
-            let length = u32::from_le_bytes(window(page, end.min(page.len())));
-            let start = end.saturating_add(LENGTH_BYTES);
-            end = start.saturating_add(length as usize);
-            Slice { start: start as u32, length }
-        };
-        let arrays: Vec<_> = (0..count).map(next_array).collect();
-        let all_bytes = page.get(..end)?;
+        let (arrays, length) = find_arrays(page, count)?;
         if let Some(chosen) = chosen {
             for &index in chosen {
                 let start = self.bytes.len();
@@ -101,13 +104,34 @@ impl PlainValues {
             }
         } else {
             let offset = self.bytes.len();
-            self.bytes.extend_from_slice(all_bytes);
-            let copy = &mut self.bytes[offset..];
-            self.slices.extend(arrays.into_iter().map(|array| {
-                copy[array.start as usize - LENGTH_BYTES..][..LENGTH_BYTES].fill(0);
-                Slice { start: array.start + offset as u32, ..array }
-            }));
+            self.bytes.extend_from_slice(&page[..length]);
+            self.adopt_arrays(arrays, offset);
         }
-        Some(end)
+        Some(length)
     }
+
+    /// Adds the arrays of a page whose bytes stand at `offset`, and overwrites their lengths with zeros.
+    fn adopt_arrays(&mut self, arrays: Vec<Slice>, offset: usize) {
+        let page = &mut self.bytes[offset..];
+        self.slices.extend(arrays.into_iter().map(|array| {
+            page[array.start as usize - LENGTH_BYTES..][..LENGTH_BYTES].fill(0);
+            Slice { start: array.start + offset as u32, ..array }
+        }));
+    }
+}
+
+/// The first `count` byte arrays of a page, and the number of bytes that they take.
+fn find_arrays(page: &[u8], count: usize) -> Option<(Vec<Slice>, usize)> {
+    if count > page.len() / LENGTH_BYTES {
+        return None;
+    }
+    let mut arrays = vec![Slice::default(); count];
+    let mut rest = page;
+    for array in &mut arrays {
+        let (length, after_length) = rest.split_first_chunk::<LENGTH_BYTES>()?;
+        *array =
+            Slice { start: (page.len() - after_length.len()) as u32, length: u32::from_le_bytes(*length) };
+        rest = after_length.get(array.length as usize..)?;
+    }
+    Some((arrays, page.len() - rest.len()))
 }

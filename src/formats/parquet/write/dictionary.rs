@@ -25,10 +25,7 @@ impl Dictionary {
     /// Returns `None` if too few values repeat.
     pub fn of(values: &LeafValues) -> Option<Self> {
         if values.ends.is_empty() {
-            let mut known = HashMap::new();
-            return Self::build(values.integers.len(), |index, new| {
-                code_of(&mut known, values.integers[index], new)
-            });
+            return Self::of_integers(&values.integers);
         }
         // A short text is packed into an integer, which is faster to hash and to compare.
         let mut short = HashMap::new();
@@ -44,6 +41,22 @@ impl Dictionary {
         let text_bytes: usize =
             dictionary.entries.iter().map(|&index| values.string_range(index).len()).sum();
         if text_bytes > MAX_TEXT_BYTES { None } else { Some(dictionary) }
+    }
+
+    fn of_integers(integers: &[i64]) -> Option<Self> {
+        let lowest = *integers.iter().min()?;
+        let distance = integers.iter().max()?.abs_diff(lowest);
+        if distance >= integers.len() as u64 {
+            let mut known = HashMap::new();
+            return Self::build(integers.len(), |index, new| code_of(&mut known, integers[index], new));
+        }
+        // Integers that lie close together need no hashing.
+        let mut known = vec![u32::MAX; distance as usize + 1];
+        Self::build(integers.len(), |index, new| {
+            let code = &mut known[(integers[index] - lowest) as usize];
+            *code = new.min(*code);
+            *code
+        })
     }
 
     /// `find_code` gets the index of a value, and the code that it gets if it is new.
@@ -70,5 +83,10 @@ impl Dictionary {
 
 #[inline(always)]
 fn code_of<K: Eq + Hash>(known: &mut HashMap<K, u32>, key: K, new: u32) -> u32 {
-    *known.entry(key).or_insert(new)
+    // This is faster than `entry`, because nearly every key is known.
+    if let Some(&code) = known.get(&key) {
+        return code;
+    }
+    known.insert(key, new);
+    new
 }

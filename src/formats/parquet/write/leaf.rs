@@ -8,7 +8,8 @@ use parquet::basic::Type as Physical;
 use super::runs::pack;
 use super::schema::{HELP_ANOTHER_FOLDER, Leaf};
 use crate::data::{
-    Batch, Column, Number, Numbers, TextKind, Texts, Time, TimeKind, Type, Value, write_json, write_value,
+    Batch, Column, Number, Numbers, Slice, TextKind, Texts, Time, TimeKind, Type, Value, write_json,
+    write_value,
 };
 use crate::error::{Error, Result};
 use crate::formats::column_types::{ColumnType, PlainNumber, leaf_entries, plain, widen_float};
@@ -101,7 +102,7 @@ impl LeafValues {
 
     /// Adds the values that are not null.
     fn add_column(&mut self, column: &Column, rows: usize, leaf: &Leaf) -> Result<()> {
-        if self.add_all(column, leaf.column).is_some() {
+        if self.add_all(column, leaf).is_some() {
             return Ok(());
         }
         for row in 0..rows {
@@ -123,7 +124,8 @@ impl LeafValues {
 /// The methods that return an `Option` return `None`, and add nothing, if a value does not fit the column.
 impl LeafValues {
     /// The fast way. It also returns `None` if the values must be added one by one.
-    fn add_all(&mut self, values: &Column, column: ColumnType) -> Option<()> {
+    fn add_all(&mut self, values: &Column, leaf: &Leaf) -> Option<()> {
+        let column = leaf.column;
         match (values, column) {
             (Column::Text(texts), ColumnType::String | ColumnType::Binary) => {
                 self.ends.extend((0..texts.slices.len()).filter(|&row| !texts.slices[row].is_null()).map(
@@ -133,9 +135,11 @@ impl LeafValues {
                     },
                 ));
             }
-            (Column::Text(texts), ColumnType::Double) => self.add_doubles(&short_numbers(texts)?.to_floats()),
+            (Column::Text(texts), ColumnType::Double) => {
+                self.add_doubles(&plain_numbers(texts, leaf)?.to_floats())
+            }
             (Column::Text(texts), _) if is_exact(column) => {
-                self.add_numbers(short_numbers(texts)?, column)?
+                self.add_numbers(plain_numbers(texts, leaf)?, column)?
             }
             (Column::Number(numbers), _) => self.add_numbers(numbers, column)?,
             (Column::Float(floats), ColumnType::Double) => self.add_doubles(floats),
@@ -148,16 +152,16 @@ impl LeafValues {
     }
 
     fn add_doubles(&mut self, floats: &[f64]) {
-        self.integers.extend(
-            floats.iter().filter(|float| !float.is_nan()).map(|float| (float + 0.0).to_bits() as i64),
-        );
+        extend_where(&mut self.integers, floats, |float| ((float + 0.0).to_bits() as i64, !float.is_nan()));
     }
 
     fn add_numbers(&mut self, numbers: &Numbers, column: ColumnType) -> Option<()> {
         let (scale, range) = exact_range(column)?;
         let factor = 10i128.checked_pow(scale.checked_sub(numbers.scale.into())?)?;
         let present = || numbers.mantissas.iter().copied().filter(|&mantissa| mantissa != Numbers::NULL);
-        for end in [present().min(), present().max()].into_iter().flatten() {
+        let ends = present()
+            .fold([0, 0], |[lowest, highest], mantissa| [mantissa.min(lowest), mantissa.max(highest)]);
+        for end in ends {
             factor.checked_mul(end.into()).filter(|mantissa| range.contains(mantissa))?;
         }
         if is_wide_decimal(column) {
@@ -165,7 +169,9 @@ impl LeafValues {
                 self.add_bytes(|bytes| bytes.extend((i128::from(mantissa) * factor).to_be_bytes()))
             });
         } else {
-            self.integers.extend(present().map(|mantissa| mantissa * factor as i64));
+            extend_where(&mut self.integers, &numbers.mantissas, |mantissa| {
+                (mantissa.wrapping_mul(factor as i64), mantissa != Numbers::NULL)
+            });
         }
         Some(())
     }
@@ -299,6 +305,24 @@ impl LeafValues {
     }
 }
 
+/// Appends an integer for each item that is present. It has no branch on that, which could not be predicted.
+#[inline]
+fn extend_where<T: Copy>(
+    output: &mut Vec<i64>,
+    items: &[T],
+    integer_and_is_present: impl Fn(T) -> (i64, bool),
+) {
+    let mut count = output.len();
+    output.resize(count + items.len(), 0);
+    let slots = &mut output[..];
+    for &item in items {
+        let (integer, is_present) = integer_and_is_present(item);
+        slots[count] = integer;
+        count += usize::from(is_present);
+    }
+    output.truncate(count);
+}
+
 fn is_exact(column: ColumnType) -> bool {
     matches!(column, ColumnType::Integer { .. } | ColumnType::Decimal { .. })
 }
@@ -320,11 +344,13 @@ fn exact_range(column: ColumnType) -> Option<(u32, Range<i128>)> {
     }
 }
 
-/// The `auto`s as numbers, if each is null or a [short number](plain::short_number).
-fn short_numbers(texts: &Texts) -> Option<&Numbers> {
-    let are_short =
-        || texts.slices.iter().all(|&slice| slice.is_null() || plain::short_number(texts, slice).is_some());
-    if texts.kind == TextKind::Auto && are_short() { texts.numbers().map(|numbers| &**numbers) } else { None }
+/// The `auto`s as numbers, if it is quick to see that none is a code such as `007`, or has too many digits.
+fn plain_numbers<'a>(texts: &'a Texts, leaf: &Leaf) -> Option<&'a Numbers> {
+    let is_short = |&slice: &Slice| slice.is_null() || plain::short_number(texts, slice).is_some();
+    if texts.kind != TextKind::Auto || !leaf.is_chosen && !texts.slices.iter().all(is_short) {
+        return None;
+    }
+    texts.numbers().map(|numbers| &**numbers)
 }
 
 /// A chosen type holds every value. So this error comes only from `append`, which must use the existing types.

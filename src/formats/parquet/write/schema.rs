@@ -31,6 +31,8 @@ pub struct Leaf {
     pub style: Option<AutoStyle>,
     /// Whether the values come from JSON, where `12E3` is a number.
     pub is_json: bool,
+    /// Whether the type was chosen from the values, so that they all fit.
+    pub is_chosen: bool,
 }
 
 impl Schema {
@@ -57,28 +59,29 @@ impl Schema {
                     return Err(Error::new(message)
                         .with_help(format!("change the field with `set`, or {HELP_ANOTHER_FOLDER}")));
                 };
-                columns.push((field, stored));
+                columns.push((field, stored, false));
             }
         } else {
             for (field, hint) in output.hints.iter().enumerate() {
                 let chosen = chosen_type(field);
                 let kept =
                     if let Hint::Stored(loaded) = hint { adapt_type(&chosen, loaded, false) } else { None };
-                columns.push((field, kept.unwrap_or(chosen)));
+                let is_chosen = kept.is_none();
+                columns.push((field, kept.unwrap_or(chosen), is_chosen));
             }
         }
         Self::build(output, &columns).map_err(|error| Error::new(error.to_string()))
     }
 
-    /// `columns` has the field and the type of each column.
-    fn build(output: &OutputFields, columns: &[(usize, StoredType)]) -> Result<Self, ParquetError> {
+    /// `columns` has the field and the type of each column, and whether that type was chosen from the values.
+    fn build(output: &OutputFields, columns: &[(usize, StoredType, bool)]) -> Result<Self, ParquetError> {
         let mut nodes = Vec::new();
         let mut leaves = Vec::new();
-        for (field, stored) in columns {
-            let (name, _) = &output.fields[*field];
-            let is_json = output.hints[*field] == Hint::Json;
+        for &(field, ref stored, is_chosen) in columns {
+            let (name, _) = &output.fields[field];
+            let is_json = output.hints[field] == Hint::Json;
             nodes.push(build_node(name, stored, &[], &mut |path, column, style| {
-                leaves.push(Leaf { field: *field, name: name.clone(), path, column, style, is_json });
+                leaves.push(Leaf { field, name: name.clone(), path, column, style, is_json, is_chosen });
             })?);
         }
         Ok(Self { root: Arc::new(Node::group_type_builder("schema").with_fields(nodes).build()?), leaves })
