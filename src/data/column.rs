@@ -53,12 +53,22 @@ impl Lists {
     }
 
     /// The positions of the items of these rows, one list after another.
-    pub fn item_positions(&self, rows: impl Iterator<Item = usize>) -> Vec<u32> {
-        let mut positions = Vec::new();
+    pub fn item_positions(&self, rows: impl Iterator<Item = usize> + Clone) -> Vec<u32> {
+        /// A short list is written in one step of this size. The next list overwrites what is too much.
+        const STEP: usize = 8;
+        let count: usize = rows.clone().map(|row| self.slices[row].length as usize).sum();
+        let mut positions = vec![0; count + STEP];
+        let mut end = 0;
         for row in rows {
             let Slice { start, length } = self.slices[row];
-            positions.extend(start..start + length);
+            for first in (0..length.max(1)).step_by(STEP) {
+                let step: [u32; STEP] =
+                    std::array::from_fn(|offset| (start + first).wrapping_add(offset as u32));
+                positions[end + first as usize..][..STEP].copy_from_slice(&step);
+            }
+            end += length as usize;
         }
+        positions.truncate(count);
         positions
     }
 }

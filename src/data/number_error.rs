@@ -28,6 +28,10 @@ impl NumberError {
 /// Advice for a text that is not a number, based on how spreadsheets and people often write numbers.
 fn advice(text: &str) -> String {
     let text = text.trim();
+    // Under `try`, many rows may be words such as `N/A`, so these skip the tests below.
+    if text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_digit()) {
+        return missing_value_advice(text);
+    }
     let is_number = |text: String| Number::parse(&text).is_ok();
     let digits = text.trim_matches(|char: char| !char.is_ascii_digit());
     if let Some(dash) = text.chars().find(|char| ['−', '–', '—'].contains(char))
@@ -62,12 +66,17 @@ fn advice(text: &str) -> String {
             None => "remove the currency sign or unit first, with `replace`".into(),
         }
     } else {
-        format!(
-            "if it marks a missing value, write `try(number(x))`, or load a CSV or TSV file `with null = {}`; \
-             if its row is no data (a header, units or a total), drop it with `where`, or put `try` before the stage",
-            quote(text)
-        )
+        missing_value_advice(text)
     }
+}
+
+fn missing_value_advice(text: &str) -> String {
+    [
+        "if it marks a missing value, write `try(number(x))`, or load a CSV or TSV file `with null = ",
+        &quote(text),
+        "`; if its row is no data (a header, units or a total), drop it with `where`, or put `try` before the stage",
+    ]
+    .concat()
 }
 
 /// The unit or currency sign beside the `digits` of a text, if removing it does not change the amount.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::columns::{interleave, replace_rows, to_flags};
 use super::evaluate::Frame;
 use super::{Expr, Operation};
-use crate::data::{Column, Faults, rows_where, rows_with};
+use crate::data::{Column, Faults, pick, rows_where, rows_with};
 
 /// Evaluates `and` or `or`. The right side decides the rows where the left side equals `undecided`.
 pub(super) fn and_or(frame: &Frame, operands: &[Expr], undecided: bool, faults: &mut Faults) -> Column {
@@ -63,8 +63,7 @@ pub(super) fn choose(frame: &Frame, operands: &[Expr], faults: &mut Faults) -> C
         let mut taken = std::mem::take(&mut remaining);
         if let [condition, _] = arm {
             let flags = to_flags(&evaluate_some(frame, condition, &taken, faults), taken.len());
-            let rows =
-                |wanted| rows_with(&flags, wanted).into_iter().map(|index| taken[index as usize]).collect();
+            let rows = |wanted| pick(&taken, &rows_with(&flags, wanted));
             (taken, remaining) = (rows(true), rows(false));
         }
         if !taken.is_empty() {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::data::{Column, ColumnBuilder, Fault, Faults, Lists, Slice, Texts, Value, value_or_fault};
+use crate::data::{
+    Column, ColumnBuilder, Fault, Faults, Lists, Slice, Texts, Value, pick, rows_with, value_or_fault,
+};
 use crate::error::Result;
 
 /// A column with the same value, or the same fault, in every row.
@@ -102,35 +104,60 @@ pub(super) struct Items {
 impl Items {
     pub fn of(lists: &Column, rows: usize) -> Self {
         let lists = lists.to_lists(rows);
-        if !lists.uses_items_in_order() {
-            return Self::select(&lists.items, &lists.slices, |range| range);
+        if lists.uses_items_in_order() {
+            return Self::new(lists.items.clone(), lists.slices.clone());
         }
-        let mut owners = Vec::with_capacity(lists.items.length().unwrap_or(0));
-        for (row, list) in (0..).zip(&lists.slices) {
-            owners.resize(owners.len() + list.length as usize, row);
-        }
-        Self { values: lists.items.clone(), owners, slices: lists.slices.clone() }
+        let mut end = 0;
+        let pack = |list: &Slice| {
+            let start = end;
+            end += list.length as usize;
+            if list.is_null() { *list } else { Slice::new(start, end) }
+        };
+        Self::new(lists.items.gather(&lists.item_positions(0..rows)), lists.slices.iter().map(pack).collect())
     }
 
-    /// Takes from each list the items that `pick` returns, in that order.
-    pub fn select<I: IntoIterator<Item = usize>>(
-        values: &Column,
-        lists: &[Slice],
-        mut pick: impl FnMut(std::ops::Range<usize>) -> I,
-    ) -> Self {
-        let mut sources = Vec::new();
-        let mut owners = Vec::new();
-        let add_list = |(row, list): (usize, &Slice)| {
+    /// The slices must cover all values, in order.
+    fn new(values: Column, slices: Vec<Slice>) -> Self {
+        // A loop over each short list would end at a place that the processor cannot predict. So this counts
+        // the lists that end before each item, and adds the counts up.
+        let count: usize = slices.iter().map(|list| list.length as usize).sum();
+        let mut owners = vec![0; count + 1];
+        let mut end = 0;
+        for list in &slices {
+            end += list.length as usize;
+            owners[end] += 1;
+        }
+        owners.truncate(count);
+        let mut row = 0;
+        for owner in &mut owners {
+            row += *owner;
+            *owner = row;
+        }
+        Self { values, owners, slices }
+    }
+
+    /// Keeps only the items whose flag is `wanted`.
+    pub fn keep(self, flags: &[bool], wanted: bool) -> Self {
+        let kept = rows_with(flags, wanted);
+        if kept.len() == flags.len() {
+            return self;
+        }
+        let mut kept_before = vec![0; flags.len() + 1];
+        for (item, &flag) in flags.iter().enumerate() {
+            kept_before[item + 1] = kept_before[item] + usize::from(flag == wanted);
+        }
+        let shorten = |list: &Slice| {
             if list.is_null() {
-                return *list;
+                *list
+            } else {
+                Slice::new(kept_before[list.range().start], kept_before[list.range().end])
             }
-            let start = sources.len();
-            sources.extend(pick(list.range()).into_iter().map(|item| item as u32));
-            owners.resize(sources.len(), row as u32);
-            Slice::new(start, sources.len())
         };
-        let slices = lists.iter().enumerate().map(add_list).collect();
-        Self { values: values.gather(&sources), owners, slices }
+        Self {
+            values: self.values.gather(&kept),
+            owners: pick(&self.owners, &kept),
+            slices: self.slices.iter().map(shorten).collect(),
+        }
     }
 
     /// Lists of the same lengths, with other items.

@@ -1,7 +1,7 @@
 //! Evaluates an expression on a batch, one operation at a time. A branch runs only on the rows that take it.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -38,6 +38,8 @@ pub(super) struct Frame<'a> {
     variables: &'a [Column],
     /// The columns that have been computed or gathered for these rows, and that may be needed again.
     cache: RefCell<Vec<(CacheKey, Column)>>,
+    /// Whether the faults are dropped by a `try`, so that nobody needs to know where they happened.
+    drops_faults: Cell<bool>,
     pub rows: usize,
 }
 
@@ -62,6 +64,7 @@ impl<'a> Frame<'a> {
             first_level: 0,
             variables: &[],
             cache: RefCell::default(),
+            drops_faults: Cell::new(false),
             rows: batch.row_count,
         }
     }
@@ -88,6 +91,7 @@ impl<'a> Frame<'a> {
             first_level: self.first_level + self.variables.len(),
             variables,
             cache: RefCell::default(),
+            drops_faults: self.drops_faults.clone(),
             rows: rows.len(),
             ..*self
         };
@@ -103,7 +107,7 @@ impl<'a> Frame<'a> {
         }
         let first_new = faults.len();
         let column = self.compute(expr, faults);
-        if faults.len() > first_new {
+        if faults.len() > first_new && !self.drops_faults.get() {
             self.locate(expr, &mut faults[first_new..]);
         }
         column
@@ -145,14 +149,12 @@ impl<'a> Frame<'a> {
             Operation::If => branches::choose(self, operands, faults),
             Operation::Coalesce => branches::coalesce(self, operands, faults),
             Operation::Try => {
-                let mut caught = Faults::new();
-                let column = self.evaluate(&operands[0], &mut caught);
+                let (column, caught) = self.catch(&operands[0], true);
                 let failed_rows = caught.iter().map(|fault| fault.row as u32).collect();
                 replace_rows(column, self.rows, failed_rows, Column::NULL)
             }
             Operation::Failure => {
-                let mut caught = Faults::new();
-                self.evaluate(&operands[0], &mut caught);
+                let (_, caught) = self.catch(&operands[0], false);
                 failures::record(&caught, self.rows)
             }
             Operation::Raise => failures::raise(&self.evaluate(&operands[0], faults), self.rows, faults),
@@ -167,6 +169,15 @@ impl<'a> Frame<'a> {
                 in_every_row(one_value(|failed| apply(expr, &columns, 1, failed)), self.rows, faults)
             }
         }
+    }
+
+    /// Evaluates `expr`, and keeps its faults apart from all others.
+    fn catch(&self, expr: &Expr, drops_faults: bool) -> (Column, Faults) {
+        let mut caught = Faults::new();
+        let before = self.drops_faults.replace(drops_faults);
+        let column = self.evaluate(expr, &mut caught);
+        self.drops_faults.set(before);
+        (column, caught)
     }
 
     fn check_order(&self, check: &OrderCheck, operands: &[Expr], faults: &mut Faults) -> Column {

@@ -3,7 +3,7 @@
 use super::columns::{Items, interleave, replace_rows, to_flags, with_owner_rows};
 use super::evaluate::Frame;
 use super::{Expr, Lambda, convert};
-use crate::data::{Column, Faults, Type};
+use crate::data::{Column, Faults, Type, pick, rows_with};
 use crate::functions::{Aggregate, sort_positions};
 
 pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Faults) -> Column {
@@ -17,7 +17,7 @@ pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Fau
         }
         Lambda::Filter => {
             let kept = to_flags(&each(), items.owners.len());
-            Items::select(&items.values, &items.slices, |range| range.filter(|&item| kept[item])).into_lists()
+            items.keep(&kept, true).into_lists()
         }
         Lambda::SortBy => {
             let keys = each();
@@ -28,15 +28,14 @@ pub(super) fn apply(lambda: Lambda, expr: &Expr, frame: &Frame, faults: &mut Fau
             let values = items.values.gather(&order);
             items.with_values(values)
         }
-        Lambda::Fold => fold(expr, &items, frame, faults),
+        Lambda::Fold => fold(expr, items, frame, faults),
     }
 }
 
 /// Runs each step of the fold on all lists at once, until the longest list has ended. It skips null items.
-fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Column {
-    let items = Items::select(&items.values, &items.slices, |range| {
-        range.filter(|&item| !items.values.is_null(item))
-    });
+fn fold(expr: &Expr, items: Items, frame: &Frame, faults: &mut Faults) -> Column {
+    let nulls = items.values.nulls(items.owners.len());
+    let items = items.keep(&nulls, false);
     let length = |row: u32| items.slices[row as usize].length;
     let nth = |rows: &[u32], step: u32| {
         let positions: Vec<_> = rows.iter().map(|&row| items.slices[row as usize].start + step).collect();
@@ -56,18 +55,16 @@ fn fold(expr: &Expr, items: &Items, frame: &Frame, faults: &mut Faults) -> Colum
     };
     let mut results = vec![((0..frame.rows as u32).collect(), Column::NULL)];
     for step in u32::from(!has_start).. {
-        let (unfinished, finished): (Vec<u32>, Vec<u32>) =
-            (0..rows.len() as u32).partition(|&index| length(rows[index as usize]) > step);
+        let goes_on: Vec<_> = rows.iter().map(|&row| length(row) > step).collect();
+        let unfinished = rows_with(&goes_on, true);
+        let finished = rows_with(&goes_on, false);
         if !finished.is_empty() {
-            results.push((
-                finished.iter().map(|&index| rows[index as usize]).collect(),
-                states.gather(&finished),
-            ));
+            results.push((pick(&rows, &finished), states.gather(&finished)));
         }
         if unfinished.is_empty() {
             break;
         }
-        rows = unfinished.iter().map(|&index| rows[index as usize]).collect();
+        rows = pick(&rows, &unfinished);
         let variables = [states.gather(&unfinished), nth(&rows, step)];
         states = frame.evaluate_on(&expr.operands[1], &rows, &variables, faults);
     }
