@@ -57,7 +57,13 @@ pub struct Dictionary {
 }
 
 impl Texts {
-    pub fn new(buffer: Arc<String>, slices: Vec<Slice>, kind: TextKind) -> Self {
+    pub fn new(mut buffer: Arc<String>, slices: Vec<Slice>, kind: TextKind) -> Self {
+        // Fast loops read a fixed number of bytes from the start of each text, which is slow near the end of a
+        // buffer. If many rows share a small buffer, most of them are near its end, so it is made longer.
+        const PADDING: &str = "________________________________";
+        if buffer.len() + 2 * PADDING.len() < slices.len() && !buffer.ends_with(PADDING) {
+            buffer = Arc::new([&buffer, PADDING].concat());
+        }
         Self { buffer, slices, kind, numbers: OnceLock::new(), times: OnceLock::new(), dictionary: None }
     }
 
