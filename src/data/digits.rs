@@ -86,7 +86,7 @@ fn parse_each(texts: &Texts) -> Option<Numbers> {
 
 /// The mantissa and the scale of the plain decimal in this range of a buffer.
 #[inline(always)]
-pub(super) fn parse_one(buffer: &[u8], range: Range<usize>) -> Option<(i64, u8)> {
+fn parse_one(buffer: &[u8], range: Range<usize>) -> Option<(i64, u8)> {
     // There is no branch on the sign, which a processor could not predict.
     let negative = buffer.get(range.start) == Some(&b'-');
     let start = range.start + usize::from(negative);
@@ -105,7 +105,10 @@ pub(super) fn parse_one(buffer: &[u8], range: Range<usize>) -> Option<(i64, u8)>
                 _ => return None,
             }
         }
-        _ => return parse_long(&buffer[range]),
+        _ => {
+            let (mantissa, scale) = parse_long(buffer, range)?;
+            return Some((mantissa.try_into().ok()?, scale));
+        }
     };
     Some((with_sign(magnitude, negative.into()), scale))
 }
@@ -128,18 +131,37 @@ fn parse_word(word: u64, length: usize) -> Option<(u64, Option<u8>)> {
     Some((join_digits((digits & before) << 8 | digits & !before << 8), Some(7 - point as u8 / 8)))
 }
 
-fn parse_long(text: &[u8]) -> Option<(i64, u8)> {
-    let digits = text.strip_prefix(b"-").unwrap_or(text);
-    let point = digits.iter().position(|&byte| byte == b'.').unwrap_or(digits.len());
-    let integer = &digits[..point];
-    let fraction = digits.get(point + 1..).unwrap_or_default();
-    if !(1..=18).contains(&(integer.len() + fraction.len())) {
-        return None;
+/// Reads a plain decimal of 17 to 38 bytes after its sign, such as a float that was printed with all its digits.
+fn parse_long(buffer: &[u8], range: Range<usize>) -> Option<(i128, u8)> {
+    let negative = buffer.get(range.start) == Some(&b'-');
+    let start = range.start + usize::from(negative);
+    let length = range.end.checked_sub(start).filter(|length| (17..=38).contains(length))?;
+    let first_length = (length - 1) % 8 + 1;
+    let word = |start| u64::from_le_bytes(window(buffer, start));
+    let (first, mut scale) = parse_word(word(start), first_length)?;
+    let mut magnitude = i128::from(first);
+    for position in (start + first_length..range.end).step_by(8) {
+        let (digits, factor) = match (parse_word(word(position), 8)?, scale) {
+            ((digits, None), _) => {
+                scale = scale.map(|scale| scale + 8);
+                (digits, 100_000_000)
+            }
+            ((digits, point), None) => {
+                scale = point;
+                (digits, 10_000_000)
+            }
+            _ => return None,
+        };
+        magnitude = magnitude * factor + i128::from(digits);
     }
-    let add_digit =
-        |magnitude: i64, byte: &u8| byte.is_ascii_digit().then(|| magnitude * 10 + i64::from(byte - b'0'));
-    let magnitude = integer.iter().chain(fraction).try_fold(0, add_digit)?;
-    Some((if digits.len() < text.len() { -magnitude } else { magnitude }, fraction.len() as u8))
+    Some((if negative { -magnitude } else { magnitude }, scale.unwrap_or(0)))
+}
+
+/// The mantissa and the scale of a text that is a plain decimal.
+#[inline]
+pub(super) fn parse_plain(text: &[u8]) -> Option<(i128, u8)> {
+    let short = || parse_one(text, 0..text.len()).map(|(mantissa, scale)| (mantissa.into(), scale));
+    if text.len() > 17 { parse_long(text, 0..text.len()) } else { short() }
 }
 
 #[cfg(test)]
@@ -148,6 +170,19 @@ mod tests {
 
     use super::*;
     use crate::data::{Number, Slice, TextKind};
+
+    #[test]
+    fn reads_long_decimals_as_the_general_reader_does() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..50_000 {
+            let mut text: String = (0..random.usize(14..42)).map(|_| random.digit(10)).collect();
+            for _ in 0..random.usize(..3) {
+                text.insert(random.usize(..=text.len()), random.choice(['.', '.', '.', '-', 'x']).unwrap());
+            }
+            text.insert_str(0, random.choice(["", "-"]).unwrap());
+            assert_eq!(Number::parse(&text), Number::parse(&format!(" {text}")), "{text}");
+        }
+    }
 
     #[test]
     fn never_disagrees_with_the_general_reader() {

@@ -4,11 +4,22 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use num_bigint::BigInt;
+use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive};
 
 use super::{NumberError, Numbers};
 
 const LIMIT: u128 = 10u128.pow(Number::DIGITS);
+
+const POWERS_OF_TEN: [i128; Number::DIGITS as usize + 1] = {
+    let mut powers = [1; _];
+    let mut exponent = 1;
+    while exponent < powers.len() {
+        powers[exponent] = 10 * powers[exponent - 1];
+        exponent += 1;
+    }
+    powers
+};
 
 /// `mantissa / 10^scale`, with no trailing zero in the fraction, so equal numbers are identical.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -49,7 +60,7 @@ impl Number {
         if let Ok(small) = mantissa.try_into() {
             return Self::from_scaled(small, scale);
         }
-        while scale > 0 && mantissa % 10 == 0 {
+        while scale > 0 && mantissa.unsigned_abs().is_multiple_of(10) {
             mantissa /= 10;
             scale -= 1;
         }
@@ -58,7 +69,7 @@ impl Number {
 
     /// Like [`Number::new`], but for a mantissa of any size.
     pub fn from_big(mantissa: BigInt, scale: u32) -> NumberResult {
-        let digits = mantissa.magnitude().to_string().len() as u32;
+        let digits = count_digits(&mantissa);
         let excess = digits.max(scale).saturating_sub(Self::DIGITS);
         if excess > scale {
             return Err(NumberError::TooLarge);
@@ -71,8 +82,8 @@ impl Number {
 
     /// Reads `12`, `+7`, `010`, `.5`, `5.` or `1e3`, with or without spaces around it.
     pub fn parse(text: &str) -> NumberResult {
-        if let Some((mantissa, scale)) = super::digits::parse_one(text.as_bytes(), 0..text.len()) {
-            return Ok(Self::from_scaled(mantissa, scale));
+        if let Some((mantissa, scale)) = super::digits::parse_plain(text.as_bytes()) {
+            return Ok(Self::without_trailing_zeros(mantissa, scale));
         }
         let text = text.trim_ascii();
         let negative = text.starts_with('-');
@@ -136,17 +147,28 @@ impl Number {
 
     /// The nearest float.
     pub fn to_float(self) -> f64 {
-        // Below these bounds both operands are exact floats, so the division rounds only once.
-        if self.mantissa.unsigned_abs() < 1 << 53 && self.scale <= 22 {
-            self.mantissa as i64 as f64 / 10u128.pow(self.scale()) as f64
-        } else {
-            self.to_string().parse().unwrap_or_default()
+        self.divide(1.into()).unwrap_or_default()
+    }
+
+    /// `/`: the float that is nearest to the exact quotient.
+    #[inline]
+    pub fn divide(self, other: Self) -> Result<f64, NumberError> {
+        if other.mantissa == 0 {
+            return Err(NumberError::DividedByZero);
         }
+        let scale = self.scale().max(other.scale());
+        let small = || nearest_quotient(self.mantissa_at(scale)?, other.mantissa_at(scale)?);
+        Ok(small().unwrap_or_else(|| {
+            // Reducing the fraction would take much longer than dividing it.
+            let fraction = BigRational::new_raw(self.big_mantissa_at(scale), other.big_mantissa_at(scale));
+            fraction.to_f64().unwrap_or_default()
+        }))
     }
 
     /// The mantissa of this number at another scale. Returns `None` if the scale is smaller, or on overflow.
+    #[inline]
     pub fn mantissa_at(self, scale: u32) -> Option<i128> {
-        self.mantissa.checked_mul(10i128.checked_pow(scale.checked_sub(self.scale())?)?)
+        multiply(self.mantissa, *POWERS_OF_TEN.get(scale.checked_sub(self.scale())? as usize)?)
     }
 
     fn big_mantissa_at(self, scale: u32) -> BigInt {
@@ -176,7 +198,7 @@ impl Number {
     /// `*`: the product, rounded to 38 digits.
     pub fn times(self, other: Self) -> NumberResult {
         let scale = self.scale() + other.scale();
-        match self.mantissa.checked_mul(other.mantissa) {
+        match multiply(self.mantissa, other.mantissa) {
             Some(product) => Self::new(product, scale),
             None => Self::from_big(BigInt::from(self.mantissa) * other.mantissa, scale),
         }
@@ -228,8 +250,48 @@ impl Number {
     }
 }
 
+/// Returns `None` on overflow. Most factors have few enough bits to rule that out, which is a much faster test.
+#[inline]
+fn multiply(left: i128, right: i128) -> Option<i128> {
+    let free_bits = left.unsigned_abs().leading_zeros() + right.unsigned_abs().leading_zeros();
+    if free_bits > 128 { Some(left * right) } else { left.checked_mul(right) }
+}
+
+/// The nearest float to a quotient. Returns `None` if the divisor, which must not be zero, is too large.
+#[inline]
+fn nearest_quotient(dividend: i128, divisor: i128) -> Option<f64> {
+    let top = dividend.unsigned_abs();
+    let bottom = divisor.unsigned_abs();
+    if top == 0 {
+        return Some(0.0);
+    }
+    // Below this bound both are exact as floats, so the division rounds only once.
+    if (top | bottom) < 1 << 53 {
+        return Some(dividend as i64 as f64 / divisor as i64 as f64);
+    }
+    if bottom >= 1 << 72 {
+        return None;
+    }
+    // The shifted quotient has more than 55 bits. So its lowest bit is free to show that there is a remainder,
+    // which decides what would otherwise be a tie.
+    let shift = top.leading_zeros();
+    let quotient = (top << shift) / bottom;
+    let has_remainder = quotient * bottom != top << shift;
+    let magnitude = (quotient | u128::from(has_remainder)) as f64 / (1u128 << shift) as f64;
+    Some(if (dividend < 0) == (divisor < 0) { magnitude } else { -magnitude })
+}
+
 fn power_of_ten(exponent: u32) -> BigInt {
-    BigInt::from(10).pow(exponent)
+    POWERS_OF_TEN.get(exponent as usize).map_or_else(|| BigInt::from(10).pow(exponent), |&power| power.into())
+}
+
+fn count_digits(number: &BigInt) -> u32 {
+    // Each bit is worth a little more than 0.301 digits, so this is never too many.
+    let mut digits = (number.bits() * 301 / 1000) as u32;
+    while number.magnitude() >= power_of_ten(digits).magnitude() {
+        digits += 1;
+    }
+    digits
 }
 
 /// Divides by a positive number, rounding half away from zero.
@@ -342,7 +404,7 @@ mod tests {
             let bound = 10i128.pow(random.u32(0..=38));
             Number::new(random.i128(1 - bound..bound), random.u32(0..=38)).unwrap()
         };
-        for _ in 0..5000 {
+        for _ in 0..20_000 {
             let left = draw();
             let right = draw();
             let big_left = left.big_mantissa_at(38);
@@ -352,6 +414,13 @@ mod tests {
             assert_eq!(left.times(right), Number::from_big(&big_left * &big_right, 76));
             assert_eq!(left.times(right), Number::parse(&format!("{}e-76", &big_left * &big_right)));
             assert_eq!(Ok(left.to_float()), left.to_string().parse());
+            assert_eq!(
+                count_digits(&big_left),
+                big_left.to_string().trim_start_matches(['-', '0']).len() as u32
+            );
+            if right != Number::ZERO {
+                assert_eq!(left.divide(right).ok(), BigRational::new(big_left, big_right).to_f64());
+            }
         }
     }
 

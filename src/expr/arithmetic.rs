@@ -3,10 +3,6 @@
 
 use std::sync::Arc;
 
-use num_bigint::BigInt;
-use num_rational::BigRational;
-use num_traits::ToPrimitive;
-
 use super::columns::{Items, row_by_row};
 use super::{Expr, MAX_LIST_LENGTH, convert};
 use crate::data::operand::{Operand, Scaled, each_pair};
@@ -194,20 +190,8 @@ fn on_numbers(operator: Operator, left: Number, right: Number) -> Result<Value> 
         Operator::Multiply => left.times(right),
         Operator::FloorDivide => left.floor_divide(right),
         Operator::Modulo => left.modulo(right),
-        _ if right == Number::ZERO => Err(NumberError::DividedByZero),
-        _ if let Some(quotient) = quotient_of_small_numbers(left, right) => return finite(quotient),
-        _ => {
-            let widen = |number: Number, by: Number| number.mantissa() * BigInt::from(10).pow(by.scale());
-            let quotient = BigRational::new(widen(left, right), widen(right, left));
-            return finite(quotient.to_f64().unwrap_or(f64::NAN));
-        }
+        _ => return finite(left.divide(right)?),
     }?))
-}
-
-fn quotient_of_small_numbers(left: Number, right: Number) -> Option<f64> {
-    let mantissa = |number: Number| number.mantissa_at(left.scale().max(right.scale()))?.try_into().ok();
-    let (quotient, is_wrong) = small_quotient(mantissa(left)?, mantissa(right)?);
-    if is_wrong { None } else { Some(quotient) }
 }
 
 fn on_floats(operator: Operator, left: f64, right: f64) -> Result<Value> {
@@ -243,6 +227,9 @@ fn add_seconds(time: Time, seconds: Number) -> Result<Value> {
 
 /// Subtracts two `auto`s, which may be numbers or times. Subtracting one time from another gives seconds.
 fn subtract_autos(left: Value, right: Value) -> Result<Value> {
+    if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
+        return on_numbers(Operator::Subtract, left, right);
+    }
     let both = |to: &Type| {
         Ok::<_, Error>((convert::value(&left, &Type::Auto, to)?, convert::value(&right, &Type::Auto, to)?))
     };

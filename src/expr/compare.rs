@@ -1,16 +1,12 @@
-//! The operators `== != < <= > >=`, `in` and `~`.
+//! The operators `== != < <= > >=` and `~`.
 
 use std::cmp::Ordering;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use hashbrown::HashSet;
-use serde::{Deserialize, Serialize};
-
-use super::{Expr, join_key};
-use crate::data::codec::write_key;
+use super::Expr;
 use crate::data::operand::{Operand, Scaled, each_pair};
 use crate::data::order::Rank;
-use crate::data::{Column, Numbers, Slice, TextKind, Type, Value, lock};
+use crate::data::{Column, Numbers, TextKind, Type, Value};
 use crate::functions::tokens::rows_matching;
 use crate::syntax::tree::Operator;
 
@@ -29,13 +25,19 @@ pub(super) fn apply(operator: Operator, expr: &Expr, columns: &[Column], rows: u
     Column::Bool(Arc::new(flags))
 }
 
-fn equal(left: &Column, right: &Column, rows: usize) -> Vec<bool> {
+pub(super) fn equal(left: &Column, right: &Column, rows: usize) -> Vec<bool> {
     match (left, right) {
         (column, Column::Constant(Value::Null)) | (Column::Constant(Value::Null), column) => {
             column.nulls(rows)
         }
         (Column::Text(texts), Column::Constant(Value::Text(text, _)))
         | (Column::Constant(Value::Text(text, _)), Column::Text(texts)) => texts.equal_to(text),
+        (Column::Bool(flags), Column::Constant(Value::Bool(wanted))) => {
+            flags.iter().map(|flag| flag == wanted).collect()
+        }
+        (Column::NullableBool(flags), Column::Constant(Value::Bool(wanted))) => {
+            flags.iter().map(|&flag| flag == Some(*wanted)).collect()
+        }
         _ if let Some(flags) = equal_quantities(left, right, rows) => flags,
         _ => (0..rows).map(|row| are_equal(left, row, right, row)).collect(),
     }
@@ -56,14 +58,13 @@ fn equal_quantities(left: &Column, right: &Column, rows: usize) -> Option<Vec<bo
 }
 
 #[inline]
-fn are_equal(left: &Column, left_row: usize, right: &Column, right_row: usize) -> bool {
+pub(super) fn are_equal(left: &Column, left_row: usize, right: &Column, right_row: usize) -> bool {
     match (left, right) {
         (Column::Text(left), Column::Text(right)) => left.bytes(left_row) == right.bytes(right_row),
         (Column::Text(left), Column::Constant(Value::Text(right, _))) => {
             left.bytes(left_row) == Some(right.as_bytes())
         }
         (Column::Number(left), Column::Number(right)) => left.get(left_row) == right.get(right_row),
-        (Column::Bool(left), Column::Constant(Value::Bool(right))) => left[left_row] == *right,
         _ => left.value(left_row) == right.value(right_row),
     }
 }
@@ -116,80 +117,6 @@ fn less_than(left: &Column, right: &Column, or_equal: bool, rows: usize, has_aut
         _ => left.value(row).cmp(&right.value(row)),
     };
     (0..rows).map(|row| !left.is_null(row) && !right.is_null(row) && holds(order(row))).collect()
-}
-
-type KeySet = HashSet<Vec<u8>, foldhash::fast::RandomState>;
-type ListAndSet = (Arc<[Value]>, Arc<KeySet>);
-
-/// Caches the items of a constant list as a set, so that `word in stop_words` does not search the list.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Members {
-    #[serde(skip)]
-    latest: Mutex<Option<ListAndSet>>,
-    /// Whether the items are matched as the keys of a join are, so that `1.0` matches `1`.
-    pub(super) are_join_keys: bool,
-}
-
-impl Members {
-    pub fn of_join_keys() -> Self {
-        Self { are_join_keys: true, ..Self::default() }
-    }
-
-    pub(super) fn contains(&self, values: &Column, lists: &Column, rows: usize) -> Column {
-        /// Up to this many items, a fast loop for each item costs less than one hash for each row.
-        const FEW: usize = 8;
-        let has_fast_loop =
-            matches!(values, Column::Text(_) | Column::Number(_) | Column::Float(_) | Column::Time(..));
-        let flags = match lists {
-            Column::Constant(Value::List(items))
-                if items.len() <= FEW && has_fast_loop && !self.are_join_keys =>
-            {
-                let mut flags = vec![false; rows];
-                for item in items.iter() {
-                    for (flag, is_equal) in
-                        flags.iter_mut().zip(equal(values, &Column::Constant(item.clone()), rows))
-                    {
-                        *flag |= is_equal;
-                    }
-                }
-                flags
-            }
-            Column::Constant(Value::List(items)) => {
-                let set = self.set_of(items);
-                let mut key = Vec::new();
-                let test = |row| {
-                    key.clear();
-                    write_key(&mut key, values, row);
-                    set.contains(&key)
-                };
-                (0..rows).map(test).collect()
-            }
-            Column::List(lists) => {
-                let test = |(row, list): (usize, &Slice)| {
-                    list.range().any(|item| are_equal(&lists.items, item, values, row))
-                };
-                lists.slices.iter().enumerate().map(test).collect()
-            }
-            _ => (0..rows)
-                .map(|row| lists.value(row).as_list().is_some_and(|items| items.contains(&values.value(row))))
-                .collect(),
-        };
-        Column::Bool(Arc::new(flags))
-    }
-
-    fn set_of(&self, items: &Arc<[Value]>) -> Arc<KeySet> {
-        let mut latest = lock(&self.latest);
-        latest.take_if(|(list, _)| !Arc::ptr_eq(list, items));
-        let key = |item: &Value| {
-            let mut key = Vec::new();
-            let item = Column::Constant(item.clone());
-            write_key(&mut key, &if self.are_join_keys { join_key::apply(&item, 1) } else { item }, 0);
-            key
-        };
-        let (_, set) =
-            latest.get_or_insert_with(|| (items.clone(), Arc::new(items.iter().map(key).collect())));
-        set.clone()
-    }
 }
 
 pub(super) fn search(texts: &Column, patterns: &Column, rows: usize) -> Column {

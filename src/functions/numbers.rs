@@ -421,3 +421,20 @@ fn hash_to_float(mut numbers: impl Iterator<Item = Option<Number>>) -> Option<f6
     let bits = numbers.try_fold(0, |state, number| Some(words(number?).into_iter().fold(state, scramble)))?;
     Some((bits >> 11) as f64 / (1u64 << 53) as f64)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_float_is_rounded_as_it_prints() {
+        let mut random = fastrand::Rng::with_seed(8);
+        for _ in 0..100_000 {
+            // One in ten of these ends in a 5, and some of those are halves.
+            let digits = random.i64(..) >> random.u32(..64);
+            let float = Value::Float(format!("{digits}e-{}", random.u8(..20)).parse().unwrap());
+            let places = random.i32(0..=18);
+            assert_eq!(round_value(&float, places), as_printed(&float).unwrap().round(places), "{float}");
+        }
+    }
+}

@@ -41,7 +41,13 @@ impl ColumnBuilder {
 
     #[inline]
     pub fn push(&mut self, value: Value) {
-        self.push_copy(&value);
+        if let Form::Values(values, bytes) = &mut self.form {
+            *bytes += value.bytes();
+            values.push(value);
+            self.rows += 1;
+        } else {
+            self.push_copy(&value);
+        }
     }
 
     pub fn push_copy(&mut self, value: &Value) {

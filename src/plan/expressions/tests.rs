@@ -66,7 +66,13 @@ impl Generator {
             )
             .ok(),
             5 => binary(self.sampler.choose(&[And, Or, Coalesce]), first, second, span).ok(),
-            6 => binary(In, first, list(vec![second.clone(), second], span).fold_constants(), span).ok(),
+            6 => binary(
+                In,
+                first,
+                list(vec![second; self.sampler.choose(&[2, 9])], span).fold_constants(),
+                span,
+            )
+            .ok(),
             7 => branches(vec![self.operand(), first, second], span).ok(),
             8 => Some(list(vec![first, second], span)),
             9 => match self.sampler.random.u8(..3) {
