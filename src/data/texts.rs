@@ -275,6 +275,16 @@ impl TextBuilder {
         values
     }
 
+    /// Makes room for more rows, which are expected to be about as long as those so far.
+    pub(super) fn reserve(&mut self, rows: usize) {
+        const MAX_EXPECTED_LENGTH: usize = 64;
+        if self.slices.capacity() < self.slices.len() + rows {
+            let length = self.buffer.len() / self.slices.len().max(1) + 2;
+            self.buffer.reserve_exact(rows * length.min(MAX_EXPECTED_LENGTH));
+            self.slices.reserve_exact(rows);
+        }
+    }
+
     /// The bytes of memory that the builder holds.
     pub fn bytes(&self) -> usize {
         self.buffer.capacity() + self.slices.capacity() * size_of::<Slice>()

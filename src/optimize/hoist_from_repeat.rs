@@ -26,6 +26,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
 /// Replaces each largest part that never changes by a reader of held rows, and lists those parts.
 fn hoist(node: &mut Arc<Node>, hoisted: &mut Vec<(usize, Arc<Node>)>, optimizer: &mut Optimizer) {
     if !is_same_in_each_round(node, &mut Vec::new()) {
+        compute_scalars_once(node, optimizer);
         for input in &mut Arc::make_mut(node).inputs {
             hoist(input, hoisted, optimizer);
         }
@@ -33,6 +34,20 @@ fn hoist(node: &mut Arc<Node>, hoisted: &mut Vec<(usize, Arc<Node>)>, optimizer:
         let number = optimizer.next_number();
         let reader = Node::new(Action::ReadHeldRows(number), Vec::new(), node.fields.clone(), node.span);
         hoisted.push((number, std::mem::replace(node, Arc::new(reader))));
+    }
+}
+
+/// The scheduler computes a scalar again in each round only if it belongs to that round.
+fn compute_scalars_once(node: &Node, optimizer: &mut Optimizer) {
+    for number in &node.scalars {
+        if let Some(scalar) = optimizer.subplans.by_number.get_mut(number)
+            && scalar.round.is_some()
+            && is_same_in_each_round(&scalar.root, &mut Vec::new())
+        {
+            scalar.round = None;
+            let span = scalar.span;
+            optimizer.note_change(span, "the value is the same in each round, so it is computed once".into());
+        }
     }
 }
 

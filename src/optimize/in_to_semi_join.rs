@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::Optimizer;
-use super::pushdown::starts_with_load;
+use super::pushdown::{starts_with_load, starts_with_try_load};
 use crate::expr::build::{all_of, join_key};
 use crate::expr::{Expr, Operation};
 use crate::functions::AggregateProperty::ListsEveryRow;
@@ -15,7 +15,10 @@ use crate::syntax::tree::JoinKind;
 pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
     let Action::Step(Step::Filter(condition)) = &node.action else { return };
     // A row such as `Total,120` is an error unless the steps after the `load` drop it, and a join is no step.
-    if node.must_see_all_rows() || starts_with_load(node, |_, load| load.input.format.has_header()) {
+    // Before the last stage, the fallback takes care of that error.
+    let may_add_error =
+        optimizer.is_in_last_stage && starts_with_load(node, |_, load| load.input.format.has_header());
+    if node.must_see_all_rows() || may_add_error || starts_with_try_load(node) {
         return;
     }
     let tests = condition.conjuncts();

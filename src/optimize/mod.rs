@@ -175,6 +175,7 @@ pub fn apply_rules(plan: &mut Plan, rules: &[Rule]) -> Notes {
         subplans: &mut plan.subplans,
         columns_read_of_subplans: HashMap::new(),
         wanted_columns: None,
+        is_in_last_stage: true,
         pushdown_steps: 0,
         done: HashSet::new(),
         notes: Notes::default(),
@@ -207,6 +208,9 @@ struct Optimizer<'a> {
     columns_read_of_subplans: HashMap<usize, Vec<bool>>,
     /// The columns that are wanted from the pipeline that is being optimized. `None` means all.
     wanted_columns: Option<Vec<bool>>,
+    /// In the pass `Expand`: whether the node may run while rows are already being output. Then it is too late
+    /// to run the statement again.
+    is_in_last_stage: bool,
     /// The last number that was given to held rows or to a key filter.
     last_number: usize,
     /// How many nodes all conditions together have been pushed past.
@@ -256,6 +260,7 @@ impl Optimizer<'_> {
 
     /// A subplan refers only to smaller numbers. So when its turn comes, all that read it have been pruned.
     fn rewrite_subplans(&mut self) {
+        self.is_in_last_stage = false;
         let numbers: Vec<usize> = self.subplans.by_number.keys().copied().collect();
         for number in numbers.into_iter().rev() {
             // It is gone if a rule has brought it into a pipeline.
@@ -270,9 +275,13 @@ impl Optimizer<'_> {
     fn top_down(&mut self, node: &mut Arc<Node>, pass: Pass) {
         let node = Arc::make_mut(node);
         self.apply(node, pass);
+        let is_in_last_stage = self.is_in_last_stage;
+        self.is_in_last_stage &=
+            !matches!(node.action, Action::Aggregate(_) | Action::Sort(_) | Action::Take(_));
         for input in &mut node.inputs {
             self.top_down(input, pass);
         }
+        self.is_in_last_stage = is_in_last_stage;
     }
 
     fn bottom_up(&mut self, node: &mut Arc<Node>, pass: Pass) {

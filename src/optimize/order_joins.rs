@@ -2,8 +2,8 @@
 //!
 //! The right side of a join must be held in a table, and the left side only passes by. So the input with the
 //! most rows goes first. The others follow from the larger to the smaller, as from items to their orders to
-//! their customers, so that each row usually has one match. Their filters need no early place in the chain,
-//! because `pass_keys` brings those to the first input anyway.
+//! their customers, so that each row usually has one match. Among equals, a filtered input comes last. Then
+//! `pass_keys` brings its keys to all the inputs before it.
 
 use std::sync::Arc;
 
@@ -81,13 +81,13 @@ struct Chain {
 struct ChainInput {
     node: Arc<Node>,
     first_column: usize,
-    /// The stage that joined it, unless it was the first.
-    join_span: Option<Span>,
 }
 
 struct KeyPair {
     keys: [Expr; 2],
     nulls_match: bool,
+    /// The stage that has these keys.
+    span: Span,
 }
 
 impl Chain {
@@ -98,22 +98,20 @@ impl Chain {
             self.fields
                 .extend(node.fields.iter().map(|field| with_origin(field, |origin| first_column + origin)));
             self.input_of_column.resize(self.fields.len(), self.inputs.len());
-            self.inputs.push(ChainInput { node: node.clone(), first_column, join_span: None });
+            self.inputs.push(ChainInput { node: node.clone(), first_column });
             return (first_column..self.fields.len()).collect();
         }
         self.scalars.extend(&node.scalars);
         let left = self.add(&node.inputs[0]);
         match &node.action {
             Action::Join(join) => {
-                let first_of_right = self.inputs.len();
                 let right = self.add(&node.inputs[1]);
-                self.inputs[first_of_right].join_span = Some(node.span);
                 for (left_key, right_key) in join.left_keys.iter().zip(&join.right_keys) {
                     let keys = [
                         left_key.with_columns(|column| left[column]),
                         right_key.with_columns(|column| right[column]),
                     ];
-                    self.key_pairs.push(KeyPair { keys, nulls_match: join.nulls_match });
+                    self.key_pairs.push(KeyPair { keys, nulls_match: join.nulls_match, span: node.span });
                 }
                 [left, right].concat()
             }
@@ -156,8 +154,11 @@ impl Chain {
         }
         while let Some(unjoined) = (0..estimates.len()).find(|input| !order.contains(input)) {
             let open_links = links.iter().filter(|(from, to)| order.contains(from) && !order.contains(to));
-            let from_largest = open_links.max_by(|(from, to), (other_from, other_to)| {
-                estimates[*from].all_rows.total_cmp(&estimates[*other_from].all_rows).then(other_to.cmp(to))
+            let from_largest = open_links.max_by(|&&(from, to), &&(other_from, other_to)| {
+                let by_size = estimates[from].all_rows.total_cmp(&estimates[other_from].all_rows);
+                by_size
+                    .then(estimates[to].share.total_cmp(&estimates[other_to].share))
+                    .then(other_to.cmp(&to))
             });
             order.push(from_largest.map_or(unjoined, |&(_, to)| to));
         }
@@ -171,12 +172,10 @@ impl Chain {
         let mut rows = self.inputs[order[0]].node.clone();
         self.place_columns(order[0], 0, &mut positions);
         for &input in &order[1..] {
-            let ChainInput { node: right, join_span, .. } = &self.inputs[input];
-            let right = right.clone();
-            let span = join_span.or(self.inputs[order[0]].join_span).unwrap_or(top.span);
+            let right = self.inputs[input].node.clone();
             let width = rows.fields.len();
             self.place_columns(input, width, &mut positions);
-            let join = self.take_keys(input, &positions, span);
+            let (join, span) = self.take_keys(input, &positions, top.span);
             let right_fields = right.fields.iter().map(|field| with_origin(field, |origin| width + origin));
             let fields = rows.fields.iter().cloned().chain(right_fields).collect();
             rows = Arc::new(Node {
@@ -205,14 +204,16 @@ impl Chain {
         }
     }
 
-    /// The join of one more input, on all the keys that it shares with the inputs before it.
-    fn take_keys(&mut self, input: usize, positions: &[Option<usize>], span: Span) -> Join {
+    /// The join of one more input, on all the keys that it shares with the inputs before it. Also gives
+    /// the stage of its first key, or else `span`.
+    fn take_keys(&mut self, input: usize, positions: &[Option<usize>], mut span: Span) -> (Join, Span) {
         let is_due = |pair: &mut KeyPair| pair.keys.iter().all(|key| is_placed(key, positions));
         let pairs: Vec<_> = self.key_pairs.extract_if(.., is_due).collect();
         let kind = if pairs.is_empty() { JoinKind::Cross } else { JoinKind::Inner };
         let mut join = Join::new(kind, Vec::new(), Vec::new(), pairs.iter().any(|pair| pair.nulls_match));
         let first_column = self.inputs[input].first_column;
-        for KeyPair { keys: [first, second], nulls_match } in pairs {
+        span = pairs.first().map_or(span, |pair| pair.span);
+        for KeyPair { keys: [first, second], nulls_match, .. } in pairs {
             let (left, right) =
                 if self.input_of(&first) == Some(input) { (second, first) } else { (first, second) };
             // Nulls match in all the keys of a join or in none, so a key that differs needs a filter.
@@ -222,7 +223,7 @@ impl Chain {
             join.left_keys.push(at_positions(&left, positions));
             join.right_keys.push(right.with_columns(|column| column - first_column));
         }
-        join
+        (join, span)
     }
 }
 

@@ -13,7 +13,9 @@ use crate::plan::{Action, Node, PassedKeys};
 use crate::syntax::tree::JoinKind;
 
 /// The left side runs first only if the right side has this many times its rows, because then it must be kept.
-const MIN_SIZE_RATIO: f64 = 3.0;
+/// That pays sooner if the left side is filtered, because then many right rows have no match.
+const MIN_SIZE_RATIO: f64 = 4.0;
+const MIN_SIZE_RATIO_IF_FILTERED: f64 = 1.5;
 
 /// A filter that is expected to pass more than this share of the rows is not worth its test.
 const MAX_SHARE: f64 = 0.75;
@@ -37,7 +39,8 @@ fn pass_keys(node: &mut Node, optimizer: &mut Optimizer) {
     else {
         return;
     };
-    let from_left = right_size.rows() > MIN_SIZE_RATIO * left_size.rows();
+    let ratio = if left_size.share <= MAX_SHARE { MIN_SIZE_RATIO_IF_FILTERED } else { MIN_SIZE_RATIO };
+    let from_left = right_size.rows() > ratio * left_size.rows();
     // A side may be filtered only if the join drops those of its rows that have no match.
     let (side, keys, source, target) = match join.kind {
         JoinKind::Full | JoinKind::Cross => return,

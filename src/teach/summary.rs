@@ -10,7 +10,7 @@ use crate::expr::{Expr, Operation};
 use crate::formats::{Layout, Part};
 use crate::jobs::{Aggregates, Flow, NumberedJob, Outline, Reducer, Shuffle, Source, Work};
 use crate::optimize::Notes;
-use crate::plan::{End, Field, Plan, Processes, Role, Stream};
+use crate::plan::{End, Field, Plan, Processes, Role, Step, Stream};
 use crate::syntax::tree::{JoinKind, StoreMode};
 use crate::wording::{escape_controls, pluralize};
 
@@ -151,11 +151,20 @@ impl<'a> CompiledStatement<'a> {
     /// The stages of a flow. Steps are left out if they belong to the job at either end of the flow, or to a
     /// stage that contains the flow.
     fn stages(&self, flow: &Flow, job: Option<Span>) -> Vec<String> {
-        let mut spans: Vec<_> = flow.steps.iter().map(|step| step.span).collect();
-        spans.dedup();
         let contains_flow = |span: Span| span.to(flow.span) == span;
-        spans.retain(|&span| !contains_flow(span) && Some(span) != job);
-        spans.into_iter().map(|span| script_text(self.source, span)).collect()
+        let mut stages = Vec::new();
+        let mut last_span = None;
+        for step in &flow.steps {
+            if let Some(key) = filtered_key(&step.step) {
+                stages.push(format!("key filter on {}", expr_text(key)));
+            } else if last_span.replace(step.span) != Some(step.span)
+                && !contains_flow(step.span)
+                && Some(step.span) != job
+            {
+                stages.push(script_text(self.source, step.span));
+            }
+        }
+        stages
     }
 
     fn shuffle_summary(&self, index: usize, shuffle: &Shuffle, shape: &PairShape) -> ShuffleSummary {
@@ -313,6 +322,14 @@ impl<'a> CompiledStatement<'a> {
     fn folder_pattern(&self, names: &[String]) -> String {
         self.destination(&Part::Folder(names.iter().map(|name| format!("{name}=…/")).collect()))
     }
+}
+
+/// The key that a step tests against the keys of the other side of a join, if it is such a step.
+fn filtered_key(step: &Step) -> Option<&Expr> {
+    let Step::Filter(test) = step else { return None };
+    // A test that can fail stands inside `try(…) ?? true`.
+    let mut parts = std::iter::successors(Some(test), |part| part.operands.first());
+    parts.find(|part| matches!(part.operation, Operation::HasKey(_)))?.operands.first()
 }
 
 fn first_rows(count: usize) -> String {

@@ -8,7 +8,7 @@ use mrflow::storage::MemoryFileSystem;
 
 use crate::{last_plan, session};
 
-const SCRIPTS: [(&str, &str); 7] = [
+const SCRIPTS: [(&str, &str); 15] = [
     ("word_count", "load 'poem.txt' | split | partition by key % 4 | count | store 'out'"),
     ("folders", "load 'sales' | where year == 2024 and price > 1 | sum price by city"),
     ("first_rows", "load 'sales' | sort by price desc | take 3 | map city"),
@@ -22,6 +22,37 @@ const SCRIPTS: [(&str, &str); 7] = [
         "subplans",
         "let totals = load 'sales' | sum price by city\ntotals | where sum > (totals | avg sum) | join totals on city",
     ),
+    (
+        "filter_after_join",
+        "load 'orders.csv' | join load 'customers.csv' on customer \
+         | where land == 'Peru' and amount > 90 and (item == 'fig' and name == 'Bo' or item == 'tea') | map item, name",
+    ),
+    (
+        "filter_on_keys",
+        "range(0, 9) | union range(5, 20) | count by n | left join (range(0, 5) | set half = n / 2) on n \
+         | sort by count | where n != 3 and half > 1",
+    ),
+    (
+        "filter_stays",
+        "load 'sales' | try set price = price + 1 | full join load 'sales' on city | take 5 | where city == 'Oslo' | map item",
+    ),
+    ("filter_after_sort", "load 'sales' | sort by price | where city == 'Oslo' | map item"),
+    ("cross_join", "range(0, 9) | cross join (range(0, 5) | map m = n) | where n == m"),
+    (
+        "join_order",
+        "range(0, 100) | where n < 7 | map shop = n \
+         | join (range(0, 5000) | map sale = n, shop = n % 100) on shop \
+         | join (range(0, 90000) | map sale = n % 5000, price = n) on sale | sum price by shop",
+    ),
+    (
+        "in_pipeline",
+        "let large = range(0, 9000) | count by n | where count > 1 | map n\nrange(0, 90000) | where n in large",
+    ),
+    (
+        "repeat",
+        "[{city: 'Oslo'}] | repeat 3 as known (known | join load 'sales' on city \
+         | where price < (load 'sales' | count) | map city = text(item) | distinct)",
+    ),
 ];
 
 #[test]
@@ -31,9 +62,13 @@ fn each_rule_changes_the_plan_as_its_snapshot_shows() {
     for year in [2023, 2024] {
         files.put(format!("sales/year={year}/a.csv"), "city,item,price\nOslo,fig,3\nLima,pear,2\n").unwrap();
     }
+    files.put("orders.csv", "customer,item,amount\n1,fig,95\n").unwrap();
+    files.put("customers.csv", "customer,name,land\n1,Bo,Peru\n").unwrap();
     let mut rules_seen = BTreeSet::new();
     for (name, script) in SCRIPTS {
-        let mut plan = last_plan(&mut session(&files), script);
+        let mut session = session(&files);
+        session.expect_last_script();
+        let mut plan = last_plan(&mut session, script);
         let mut in_one_step = plan.clone();
         optimize(&mut in_one_step, true);
 

@@ -9,6 +9,7 @@
 mod common;
 mod generate;
 mod inputs;
+mod large_joins;
 mod naive;
 mod parts;
 mod script;
@@ -26,7 +27,7 @@ use mrflow::{Session, Settings};
 use naive::{Row, Stop, Table};
 use script::Script;
 
-const QUICK_CASES: u64 = 360;
+const QUICK_CASES: u64 = 450;
 
 #[derive(Clone, Copy, Debug)]
 struct Setting {
@@ -157,6 +158,7 @@ fn run(script: &str, setting: Setting) -> Result<Table, Error> {
     let Setting { threads, split_size, memory, combiner, optimize } = setting;
     let mut session =
         Session::new(Settings { threads, split_size, memory, combiner, optimize, ..Settings::default() })?;
+    session.expect_last_script();
     let table = session.run(script)?.tables.remove(0);
     let names = table.fields.into_iter().map(|(name, _)| name).collect();
     Ok(Table { names, rows: table.rows.into_iter().map(Row::new).collect() })

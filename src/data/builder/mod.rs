@@ -122,6 +122,17 @@ impl ColumnBuilder {
         }
     }
 
+    /// Makes room for this many rows in all, so that the column need not be copied as it grows.
+    pub fn expect_rows(&mut self, rows: usize) {
+        let more = rows.saturating_sub(self.rows);
+        match &mut self.form {
+            Form::Text(texts) => texts.reserve(more),
+            Form::Number(numbers) | Form::Time(numbers, _) => numbers.mantissas.reserve_exact(more),
+            Form::Float(floats) => floats.reserve_exact(more),
+            _ => {}
+        }
+    }
+
     /// The bytes of memory that the builder holds.
     pub fn bytes(&self) -> usize {
         match &self.form {

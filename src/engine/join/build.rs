@@ -6,10 +6,11 @@
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::columns::TableColumnBuilder;
 use super::index::{KeyIndex, add_keys};
 use super::table::{JoinTable, RowsByKey, separate_keys};
 use crate::data::keys::{ABSENT, KeyTable};
-use crate::data::{Batch, Column, ColumnBuilder};
+use crate::data::{Batch, Column};
 use crate::error::Result;
 use crate::expr::{NOT_WHOLE, whole_keys};
 use crate::jobs::JoinLayout;
@@ -46,7 +47,7 @@ enum Keys {
 /// What one thread appends to.
 enum Target<'a> {
     Keys(&'a mut Keys),
-    Column(usize, &'a mut ColumnBuilder),
+    Column(usize, &'a mut TableColumnBuilder),
 }
 
 impl TableBuilder<'_> {
@@ -70,9 +71,11 @@ impl TableBuilder<'_> {
     }
 
     /// Gives the columns of all rows. Returns `None` if the keys should be integers, and one is not.
-    fn collect(&self, keys: &mut Keys) -> Result<Option<Vec<ColumnBuilder>>> {
+    fn collect(&self, keys: &mut Keys) -> Result<Option<Vec<TableColumnBuilder>>> {
         let mut columns = Vec::new();
-        columns.resize_with(self.layout.right_width + self.extra_columns, ColumnBuilder::default);
+        columns.resize_with(self.layout.right_width + self.extra_columns, || {
+            TableColumnBuilder::new(self.row_count + 1)
+        });
         let as_integers = matches!(keys, Keys::Integers(_));
         let step = BATCHES_PER_THREAD * self.threads.count();
         for first in (0..self.batch_count).step_by(step) {
@@ -117,27 +120,25 @@ impl TableBuilder<'_> {
                 Target::Keys(Keys::General { table, groups }) => {
                     groups.extend(add_keys(table, keys, *rows, self.layout.nulls_match));
                 }
-                Target::Column(index, column) => column.extend(&columns[*index], 0..*rows),
+                Target::Column(index, column) => column.append(&columns[*index], *rows),
             }
         }
     }
 
-    fn finish(&self, keys: Keys, mut columns: Vec<ColumnBuilder>) -> JoinTable {
+    fn finish(&self, keys: Keys, mut columns: Vec<TableColumnBuilder>) -> JoinTable {
         let (index, groups) = match keys {
             Keys::Integers(integers) => KeyIndex::of_integers(integers, self.threads),
             Keys::General { table, groups } => (KeyIndex::General(table), groups),
         };
-        let mut row_count = self.row_count;
         if matches!(self.layout.kind, JoinKind::Left | JoinKind::Full) {
             // A left row without a match is joined to this row.
-            row_count += 1;
             for column in &mut columns {
-                column.extend(&Column::NULL, 0..1);
+                column.append(&Column::NULL, 1);
             }
         }
-        let rows = Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), row_count);
+        let columns = columns.into_iter().map(TableColumnBuilder::finish).collect();
         let rows_by_key = self.rows_by_key(&groups, index.group_count());
-        JoinTable::new(self.layout, self.extra_columns, index, rows, rows_by_key)
+        JoinTable::new(self.layout, self.extra_columns, index, columns, self.row_count, rows_by_key)
     }
 
     fn rows_by_key(&self, groups: &[u32], group_count: usize) -> RowsByKey {

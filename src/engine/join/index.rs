@@ -2,8 +2,8 @@
 
 use multiversion::multiversion;
 
-use crate::data::Column;
 use crate::data::keys::{ABSENT, KeyTable};
+use crate::data::{Column, prefetch};
 use crate::expr::{NOT_WHOLE, whole_keys};
 use crate::threads::Threads;
 
@@ -116,13 +116,23 @@ impl DenseKeys {
 /// It has no branch on the keys, which a processor could not predict.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 fn find_dense(dense: &DenseKeys, keys: &[i64], groups: &mut [u32]) {
+    const KEYS_PER_PREFETCH: usize = 256;
+    const CACHED_WORDS: usize = 1 << 12;
     let words = &dense.words[..];
     let word_of =
         |key: i64| (key.wrapping_sub(dense.lowest) as u64 / 32).min(words.len() as u64 - 1) as usize;
-    for (group, &key) in groups.iter_mut().zip(keys) {
-        let Word { bits, keys_before } = words[word_of(key)];
-        let bit = 1u32 << (key.wrapping_sub(dense.lowest) as u64 % 32);
-        let absent = u32::from(bits & bit == 0).wrapping_neg();
-        *group = (keys_before + (bits & (bit - 1)).count_ones()) | absent;
+    for (groups, keys) in groups.chunks_mut(KEYS_PER_PREFETCH).zip(keys.chunks(KEYS_PER_PREFETCH)) {
+        // Between two batches, other work has pushed a large set out of the cache.
+        if words.len() > CACHED_WORDS {
+            for &key in keys {
+                prefetch(words, word_of(key));
+            }
+        }
+        for (group, &key) in groups.iter_mut().zip(keys) {
+            let Word { bits, keys_before } = words[word_of(key)];
+            let bit = 1u32 << (key.wrapping_sub(dense.lowest) as u64 % 32);
+            let absent = u32::from(bits & bit == 0).wrapping_neg();
+            *group = (keys_before + (bits & (bit - 1)).count_ones()) | absent;
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! If that table does not fit in memory, a *reduce-side join* shuffles both sides by key instead.
 
 mod build;
+mod columns;
 mod index;
 mod key_filters;
 mod reduce_side;

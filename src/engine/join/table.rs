@@ -2,23 +2,22 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::columns::TableColumn;
 use super::index::KeyIndex;
 use crate::data::keys::ABSENT;
-use crate::data::{BATCH_ROWS, Batch, Column, Texts, prefetch_all, rows_where};
+use crate::data::{BATCH_ROWS, Batch, Column, prefetch_all, rows_where};
 use crate::engine::Push;
 use crate::error::Stop;
 use crate::jobs::JoinLayout;
 use crate::syntax::tree::JoinKind;
 
-/// The texts of a table with at most this many rows are passed on as a dictionary.
-const MAX_DICTIONARY_ROWS: usize = BATCH_ROWS / 4;
-
 pub struct JoinTable {
     layout: JoinLayout,
     extra_columns: usize,
     index: KeyIndex,
-    /// The rows of the right side without their keys. In a left or full join, a row of nulls follows.
-    rows: Batch,
+    /// The right side without its keys. In a left or full join, a row of nulls follows the `row_count` rows.
+    columns: Vec<TableColumn>,
+    row_count: usize,
     rows_by_key: RowsByKey,
     /// For a full join, whether each row has matched.
     matched: Vec<AtomicBool>,
@@ -46,14 +45,20 @@ impl JoinTable {
         layout: JoinLayout,
         extra_columns: usize,
         index: KeyIndex,
-        rows: Batch,
+        mut columns: Vec<TableColumn>,
+        row_count: usize,
         rows_by_key: RowsByKey,
     ) -> Self {
+        if row_count == 1 && matches!(layout.kind, JoinKind::Inner | JoinKind::Cross) {
+            for column in &mut columns {
+                *column = TableColumn::Plain(Column::Constant(column.gather(&[0]).value(0)));
+            }
+        }
         let mut matched = Vec::new();
         if layout.kind == JoinKind::Full {
-            matched.resize_with(rows.row_count - 1, AtomicBool::default);
+            matched.resize_with(row_count, AtomicBool::default);
         }
-        Self { layout, extra_columns, index, rows, rows_by_key, matched }
+        Self { layout, extra_columns, index, columns, row_count, rows_by_key, matched }
     }
 
     /// Pushes the joined rows of a left batch: its columns without the keys, then those of the right side.
@@ -82,7 +87,7 @@ impl JoinTable {
     /// The row that a left row without a match is joined to, if the join keeps such rows.
     fn row_of_nulls(&self) -> Option<u32> {
         let is_outer = matches!(self.layout.kind, JoinKind::Left | JoinKind::Full);
-        if is_outer { Some(self.rows.row_count as u32 - 1) } else { None }
+        if is_outer { Some(self.row_count as u32) } else { None }
     }
 
     /// Joins each left row to its one right row, which may be [`ABSENT`].
@@ -138,13 +143,7 @@ impl JoinTable {
                 matched.store(true, Ordering::Relaxed);
             }
         }
-        left.columns.extend(self.rows.columns.iter().map(|column| match column {
-            _ if self.rows.row_count == 1 => Column::Constant(column.value(0)),
-            Column::Text(texts) if self.rows.row_count <= MAX_DICTIONARY_ROWS => {
-                Texts::from_dictionary(texts.clone(), right_rows.to_vec()).into()
-            }
-            _ => column.gather(right_rows),
-        }));
+        left.columns.extend(self.columns.iter().map(|column| column.gather(right_rows)));
         left
     }
 
@@ -154,7 +153,7 @@ impl JoinTable {
         let rows: Vec<_> = (0..self.matched.len() as u32).filter(is_unmatched).collect();
         for rows in rows.chunks(BATCH_ROWS) {
             let mut columns = vec![Column::NULL; self.layout.left_width + self.extra_columns];
-            columns.extend(self.rows.gather(rows).columns);
+            columns.extend(self.columns.iter().map(|column| column.gather(rows)));
             push(Batch::new(columns, rows.len()))?;
         }
         Ok(())

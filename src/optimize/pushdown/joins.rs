@@ -45,8 +45,7 @@ impl Pusher<'_, '_> {
             parts.push(implied(condition, &right_columns));
         }
         for part in parts.into_iter().flatten() {
-            self.has_copied = true;
-            self.push_into_join(join, sides, &part);
+            self.push_extra(|pusher| pusher.push_into_join(join, sides, &part));
         }
         false
     }
@@ -61,10 +60,7 @@ impl Pusher<'_, '_> {
         }
         let Some(carried) = replace_keys(condition, &pairs) else { return };
         let Some(carried) = without_origins(&carried) else { return };
-        // This is only an extra filter, so its form does not decide whether the original may go.
-        let has_copied = self.has_copied;
-        self.push(other_side, &carried, true);
-        self.has_copied = has_copied;
+        self.push_extra(|pusher| pusher.push(other_side, &carried, true));
     }
 }
 

@@ -33,11 +33,13 @@ pub(super) fn push(node: &mut Arc<Node>, condition: &Expr, span: Span, optimizer
     let Some(condition) = without_origins(condition) else {
         return Outcome::NotMoved;
     };
-    let mut pusher = Pusher { optimizer, span, depth: 0, has_copied: false };
-    match (pusher.push(node, &condition, false), pusher.has_copied) {
-        (true, false) => Outcome::Moved,
-        (_, true) => Outcome::Copied,
-        (false, false) => Outcome::NotMoved,
+    let mut pusher = Pusher::new(optimizer, span);
+    if pusher.push(node, &condition, false) && pusher.is_exact {
+        Outcome::Moved
+    } else if pusher.has_added_filter {
+        Outcome::Copied
+    } else {
+        Outcome::NotMoved
     }
 }
 
@@ -51,19 +53,30 @@ pub(super) fn push_into_job_input(
     optimizer: &mut Optimizer,
 ) -> bool {
     let Some(condition) = without_origins(condition) else { return false };
-    !starts_with_try_load(input)
-        && Pusher { optimizer, span, depth: 0, has_copied: false }.push(input, &condition, saves_work)
+    !starts_with_try_load(input) && Pusher::new(optimizer, span).push(input, &condition, saves_work)
 }
 
 struct Pusher<'a, 'plan> {
     optimizer: &'a mut Optimizer<'plan>,
     span: Span,
     depth: usize,
-    /// Whether a filter has been added that drops only some of the rows which the condition drops.
-    has_copied: bool,
+    has_added_filter: bool,
+    /// Whether the new filters drop every row that the condition drops.
+    is_exact: bool,
 }
 
-impl Pusher<'_, '_> {
+impl<'a, 'plan> Pusher<'a, 'plan> {
+    fn new(optimizer: &'a mut Optimizer<'plan>, span: Span) -> Self {
+        Self { optimizer, span, depth: 0, has_added_filter: false, is_exact: true }
+    }
+
+    /// Pushes a condition that only follows from the first one, so its form does not decide if that one may go.
+    fn push_extra(&mut self, push: impl FnOnce(&mut Self) -> bool) {
+        let is_exact = self.is_exact;
+        push(self);
+        self.is_exact = is_exact;
+    }
+
     /// Puts the condition below the node. If it cannot go there but `saves_work` is set, puts it just above
     /// the node. Returns whether it was put anywhere.
     fn push(&mut self, node: &mut Arc<Node>, condition: &Expr, saves_work: bool) -> bool {
@@ -148,9 +161,10 @@ impl Pusher<'_, '_> {
     }
 
     fn add_filter(&mut self, node: &mut Arc<Node>, condition: &Expr) {
+        self.has_added_filter = true;
         let mut test = condition.clone();
         if test.can_fail() {
-            self.has_copied = true;
+            self.is_exact = false;
             let tried = Expr::new(Operation::Try, vec![test], Type::Bool, self.span);
             let keep = Expr::constant(Value::Bool(true), Type::Bool, self.span);
             test = Expr::new(Operation::Coalesce, vec![tried, keep], Type::Bool, self.span);
@@ -172,7 +186,7 @@ pub(super) fn starts_with_load(node: &Node, test: fn(&Node, &Load) -> bool) -> b
 
 /// `try load` counts a row such as `Total,120` as dropped, unless the steps after it drop that row. So a new
 /// filter among those steps could change the count.
-fn starts_with_try_load(node: &Node) -> bool {
+pub(super) fn starts_with_try_load(node: &Node) -> bool {
     starts_with_load(node, |node, _| node.has_try)
 }
 
@@ -221,6 +235,8 @@ fn rewrite_fields(condition: &Expr, replace: impl Fn(&Expr) -> Option<Expr>) -> 
         if let Operation::Field { origin, .. } = &mut part.operation {
             *origin = None;
         }
+        // A range could fill the memory on a row that the condition was never meant to see.
+        is_complete &= part.operation != Operation::Range;
     });
     if is_complete { Some(result) } else { None }
 }

@@ -12,6 +12,29 @@ impl Generator<'_> {
         self.pipeline(length, depth)
     }
 
+    /// Joins and other stages across rows, and then filters that the optimizer may move below them.
+    pub(super) fn filters_after_jobs(&mut self) -> Pipeline {
+        let (mut pipeline, mut shape) = self.source(1);
+        for _ in 0..self.random.usize(1..4) {
+            match self.random.u8(..6) {
+                0 => pipeline.stages.push(self.union(&mut shape, 0)),
+                1 => pipeline.stages.extend(self.stage(&mut shape, 0)),
+                _ => pipeline.stages.push(self.join(&mut shape, 0)),
+            }
+            shape.has_place = false;
+        }
+        for _ in 0..self.random.usize(1..3) {
+            let [a, b, c, d] = [(); 4].map(|()| self.expression(&shape, Bool, 1));
+            let condition = match self.random.u8(..4) {
+                0 => binary(a, "and", b),
+                1 => binary(binary(a, "and", b), "or", binary(c, "and", d)),
+                _ => a,
+            };
+            pipeline.stages.push(Stage::Where(condition));
+        }
+        pipeline
+    }
+
     pub(super) fn join(&mut self, shape: &mut Shape, depth: usize) -> Stage {
         let mut kind = self.pick(&["", "", "left", "full", "semi", "anti", "cross"]);
         let (mut right, mut other) = self.other_side(depth);

@@ -69,7 +69,10 @@ pub fn case(seed: u64, folder: &Path) -> Case {
         is_lazy: false,
     };
     let length = generator.random.usize(1..6);
-    let main = if seed.is_multiple_of(2) {
+    let is_classic = !seed.is_multiple_of(2) && !seed.is_multiple_of(5);
+    let main = if seed.is_multiple_of(5) {
+        generator.filters_after_jobs()
+    } else if !is_classic {
         let (mut main, mut shape) = generator.pipeline(length, 2);
         if generator.one_in(6) {
             main.stages.extend(generator.partitioned(&mut shape));
@@ -78,8 +81,7 @@ pub fn case(seed: u64, folder: &Path) -> Case {
     } else {
         generator.classic_job()
     };
-    let needs_all_work =
-        !seed.is_multiple_of(2) && matches!(main.stages[..], [Stage::Emit(..), Stage::Reduce { .. }]);
+    let needs_all_work = is_classic && matches!(main.stages[..], [Stage::Emit(..), Stage::Reduce { .. }]);
     let lets = generator.lets.into_iter().map(|(name, pipeline, _)| (name, pipeline)).collect();
     Case { script: Script { lets, main }, is_lazy: generator.is_lazy, needs_all_work, is_large }
 }
