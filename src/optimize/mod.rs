@@ -242,13 +242,7 @@ impl Optimizer<'_> {
 
     /// Whether two values of this type may be equal and still look different, as `1` and `"1"` from JSON do.
     fn equal_values_may_differ(&self, ty: &Type) -> bool {
-        match ty {
-            Type::Auto => self.has_typed_cells,
-            Type::List(item) => self.equal_values_may_differ(item),
-            // Equal records may have their fields in another order.
-            Type::Record(_) => true,
-            _ => false,
-        }
+        self.has_typed_cells && ty.may_have_several_forms()
     }
 
     fn rewrite_pipeline(&mut self, root: &mut Arc<Node>) {

@@ -65,6 +65,21 @@ fn a_reordered_join_reports_the_error_of_the_written_order() {
     assert!(error(true).place.as_ref().unwrap().file.ends_with("large.csv"));
 }
 
+/// The table keeps such a column as a dictionary at first, then as short texts, and at last as plain text.
+#[test]
+fn a_table_gives_back_texts_of_any_number_and_length() {
+    let files = MemoryFileSystem::default();
+    let text = "if n % 97 == 0 then null else if n < 9000 then text(n % 50) \
+                else if n < 30000 then f'é{n}' else f'a text that is too long for a cell {n}'";
+    for rows in [5_000, 25_000, 40_000] {
+        let texts = format!("range(0, {rows}) | map key = f'k{{n}}', t = {text}");
+        let joined = format!("range(0, {rows} + 1) | map key = f'k{{n}}' | left join ({texts}) on key");
+        let expected = format!("{texts} | union [{{key: 'k{rows}', t: null}}]");
+        let rows_of = |script| run(&files, script, Settings { threads: 3, ..Settings::default() }).unwrap();
+        assert!(rows_of(&joined) == rows_of(&expected), "{rows} rows");
+    }
+}
+
 fn session(files: &MemoryFileSystem, settings: Settings) -> Session {
     let mut session = Session::with_files(settings, Arc::new(files.clone())).unwrap();
     session.expect_last_script();
@@ -92,7 +107,7 @@ fn write_tables() -> MemoryFileSystem {
                     1 if let Some(key) = random.choice(odd_keys) => key.to_string(),
                     _ => random.i32(-3..keys).to_string(),
                 });
-                let word = random.choice(["ash", "elm", "oak", ""]).unwrap();
+                let word = random.choice(["ash", "elm", "oak", "", "a tree with a very long name"]).unwrap();
                 text += &format!("{id},{a},{b},{},{word}\n", random.u8(..20));
             }
             files.put(file, text).unwrap();

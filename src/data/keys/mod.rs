@@ -6,6 +6,7 @@
 mod dense;
 mod encode;
 mod packed;
+mod parallel;
 mod repeats;
 
 use std::hash::BuildHasher;
@@ -14,6 +15,7 @@ use foldhash::fast::RandomState;
 
 use self::dense::DenseIndex;
 use self::packed::{KEYS_PER_LOOKUP, KeyBatch, PackedKey};
+pub use self::parallel::ParallelKeyTableBuilder;
 use self::repeats::{find_runs, repeat_for_runs};
 use crate::data::{Column, pick, prefetch, rows_where};
 

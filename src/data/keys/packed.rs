@@ -37,6 +37,12 @@ impl PackedKey {
         Self(u128::from(hasher.hash_one(bytes)) | (bytes.len() as u128) << 64 | LONG_MARK << LAST_BYTE)
     }
 
+    /// The number of bytes of a long key.
+    #[inline]
+    pub fn long_length(self) -> Option<usize> {
+        if self.0 >> LAST_BYTE == LONG_MARK { Some(((self.0 << 8) >> 72) as usize) } else { None }
+    }
+
     /// Multiplies the two halves and folds the product, as foldhash does.
     #[inline(always)]
     pub fn hash(self, seeds: [u64; 2]) -> usize {

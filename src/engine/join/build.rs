@@ -7,9 +7,9 @@ use std::borrow::Cow;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::columns::TableColumnBuilder;
-use super::index::{KeyIndex, add_keys};
+use super::index::KeyIndex;
 use super::table::{JoinTable, RowsByKey, separate_keys};
-use crate::data::keys::{ABSENT, KeyTable};
+use crate::data::keys::{ABSENT, ParallelKeyTableBuilder};
 use crate::data::{Batch, Column};
 use crate::error::Result;
 use crate::expr::{NOT_WHOLE, whole_keys};
@@ -40,8 +40,9 @@ struct Part {
 
 /// The keys of the rows so far.
 enum Keys {
+    None,
     Integers(Vec<i64>),
-    General { table: KeyTable, groups: Vec<u32> },
+    General(ParallelKeyTableBuilder),
 }
 
 /// What one thread appends to.
@@ -54,14 +55,12 @@ impl TableBuilder<'_> {
     pub fn build(&self) -> Result<JoinTable> {
         let mut as_integers = self.layout.key_count == 1;
         loop {
-            let mut keys = if as_integers {
+            let mut keys = if self.layout.key_count == 0 && self.row_count > 0 {
+                Keys::None
+            } else if as_integers {
                 Keys::Integers(Vec::with_capacity(self.row_count))
             } else {
-                let capacity = if self.layout.key_count == 0 { 1 } else { self.row_count };
-                Keys::General {
-                    table: KeyTable::with_capacity(capacity),
-                    groups: Vec::with_capacity(self.row_count),
-                }
+                Keys::General(ParallelKeyTableBuilder::with_capacity(self.row_count))
             };
             if let Some(columns) = self.collect(&mut keys)? {
                 return Ok(self.finish(keys, columns));
@@ -117,9 +116,8 @@ impl TableBuilder<'_> {
                 Target::Keys(Keys::Integers(integers)) => {
                     integers.extend_from_slice(&whole_keys(&keys[0], *rows))
                 }
-                Target::Keys(Keys::General { table, groups }) => {
-                    groups.extend(add_keys(table, keys, *rows, self.layout.nulls_match));
-                }
+                Target::Keys(Keys::General(table)) => table.add(keys, *rows, self.layout.nulls_match),
+                Target::Keys(Keys::None) => {}
                 Target::Column(index, column) => column.append(&columns[*index], *rows),
             }
         }
@@ -128,7 +126,11 @@ impl TableBuilder<'_> {
     fn finish(&self, keys: Keys, mut columns: Vec<TableColumnBuilder>) -> JoinTable {
         let (index, groups) = match keys {
             Keys::Integers(integers) => KeyIndex::of_integers(integers, self.threads),
-            Keys::General { table, groups } => (KeyIndex::General(table), groups),
+            Keys::General(builder) => {
+                let (table, groups) = builder.finish(self.threads);
+                (KeyIndex::General(table), groups)
+            }
+            Keys::None => (KeyIndex::NoKeys, vec![0; self.row_count]),
         };
         if matches!(self.layout.kind, JoinKind::Left | JoinKind::Full) {
             // A left row without a match is joined to this row.
@@ -137,16 +139,26 @@ impl TableBuilder<'_> {
             }
         }
         let columns = columns.into_iter().map(TableColumnBuilder::finish).collect();
-        let rows_by_key = self.rows_by_key(&groups, index.group_count());
+        let rows_by_key = self.rows_by_key(&groups, &index);
         JoinTable::new(self.layout, self.extra_columns, index, columns, self.row_count, rows_by_key)
     }
 
-    fn rows_by_key(&self, groups: &[u32], group_count: usize) -> RowsByKey {
+    fn rows_by_key(&self, groups: &[u32], index: &KeyIndex) -> RowsByKey {
+        let group_count = index.group_limit();
+        if let KeyIndex::NoKeys = index {
+            return if groups.len() == 1 {
+                RowsByKey::InOrder
+            } else {
+                sort_rows_by_key(groups, group_count)
+            };
+        }
         let only_filters = matches!(self.layout.kind, JoinKind::Semi | JoinKind::Anti);
-        if only_filters || groups.iter().copied().eq(0..group_count as u32) {
+        if only_filters || (0..).zip(groups).all(|(row, &group)| group == row || group == ABSENT) {
             return RowsByKey::InOrder;
         }
-        if groups.iter().filter(|&&group| group != ABSENT).count() > group_count {
+        // In a hash table, a row whose key is unique is its own group.
+        let is_hashed = !matches!(index, KeyIndex::Dense(_));
+        if is_hashed || groups.iter().filter(|&&group| group != ABSENT).count() > group_count {
             return sort_rows_by_key(groups, group_count);
         }
         let rows: Vec<AtomicU32> = (0..group_count).map(|_| AtomicU32::new(0)).collect();

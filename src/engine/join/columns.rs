@@ -8,7 +8,11 @@ use crate::data::keys::KeyTable;
 use crate::data::search::first_bytes;
 use crate::data::{BATCH_ROWS, Column, ColumnBuilder, Slice, TextBuilder, TextKind, Texts, pick, prefetch};
 
-const MAX_ENTRIES: usize = 1 << 13;
+/// A dictionary may always have the first number of entries. It may have up to the second if each entry stands
+/// for several rows.
+const FEW_ENTRIES: usize = 1 << 13;
+const MAX_ENTRIES: usize = 1 << 18;
+const MIN_ROWS_PER_ENTRY: usize = 8;
 
 /// A text of up to 15 bytes, then zeros, and then its length.
 type Cell = [u8; 16];
@@ -20,7 +24,7 @@ pub enum TableColumn {
     /// Text with few distinct values.
     Dictionary {
         entries: Arc<Texts>,
-        codes: Vec<u16>,
+        codes: Vec<u32>,
     },
     ShortTexts {
         cells: Vec<Cell>,
@@ -33,8 +37,7 @@ impl TableColumn {
     pub fn gather(&self, rows: &[u32]) -> Column {
         match self {
             Self::Dictionary { entries, codes } => {
-                let codes = pick(codes, rows).into_iter().map(u32::from).collect();
-                Texts::from_dictionary(entries.clone(), codes).into()
+                Texts::from_dictionary(entries.clone(), pick(codes, rows)).into()
             }
             Self::ShortTexts { cells, kind } => texts_of_cells(&pick(cells, rows), *kind),
             Self::Plain(column) => {
@@ -70,7 +73,7 @@ pub struct TableColumnBuilder {
 }
 
 enum Form {
-    Dictionary { codes_of_texts: KeyTable, entries: TextBuilder, codes: Vec<u16> },
+    Dictionary { codes_of_texts: KeyTable, entries: TextBuilder, codes: Vec<u32>, max_entries: usize },
     ShortTexts { cells: Vec<Cell>, kind: TextKind },
     Plain(ColumnBuilder),
 }
@@ -84,7 +87,8 @@ impl TableColumnBuilder {
         if let (Column::Text(texts), 0) = (column, self.row_count) {
             let entries = TextBuilder::new(texts.kind);
             let codes = Vec::with_capacity(self.capacity);
-            self.form = Form::Dictionary { codes_of_texts: KeyTable::default(), entries, codes };
+            let max_entries = (self.capacity / MIN_ROWS_PER_ENTRY).clamp(FEW_ENTRIES, MAX_ENTRIES);
+            self.form = Form::Dictionary { codes_of_texts: KeyTable::default(), entries, codes, max_entries };
         }
         while !self.form.append(column, rows) {
             self.change_to_next_form();
@@ -128,15 +132,17 @@ impl Form {
             _ => false,
         };
         match self {
-            Self::Dictionary { codes_of_texts, entries, codes } if is_text_of(entries.kind()) => {
+            Self::Dictionary { codes_of_texts, entries, codes, max_entries }
+                if is_text_of(entries.kind()) =>
+            {
                 let lookup = codes_of_texts.find_or_add(std::slice::from_ref(column), rows);
-                if codes_of_texts.group_count() > MAX_ENTRIES {
+                if codes_of_texts.group_count() > *max_entries {
                     return false;
                 }
                 for row in lookup.rows_with_new_keys {
                     entries.push(column.text(row as usize));
                 }
-                codes.extend(lookup.group_of_row.iter().map(|&code| code as u16));
+                codes.extend(lookup.group_of_row);
             }
             Self::ShortTexts { cells, kind } if is_text_of(*kind) => {
                 let Column::Text(texts) = column else {
@@ -158,9 +164,7 @@ impl Form {
         match self {
             Self::Dictionary { entries, codes, .. } => match entries.finish() {
                 Column::Text(entries) => TableColumn::Dictionary { entries, codes },
-                entries => {
-                    TableColumn::Plain(entries.gather(&codes.into_iter().map(u32::from).collect::<Vec<_>>()))
-                }
+                entries => TableColumn::Plain(entries.gather(&codes)),
             },
             Self::ShortTexts { cells, kind } => TableColumn::ShortTexts { cells, kind },
             Self::Plain(plain) => TableColumn::Plain(plain.finish()),

@@ -1,8 +1,9 @@
-//! Finds the keys of a join's right side. Each distinct key has a number, its *group*, counted from 0.
+//! Finds the keys of a join's right side. Each distinct key has a number, its *group*, which is less than the
+//! number of rows.
 
 use multiversion::multiversion;
 
-use crate::data::keys::{ABSENT, KeyTable};
+use crate::data::keys::{KeyTable, ParallelKeyTableBuilder};
 use crate::data::{Column, prefetch};
 use crate::expr::{NOT_WHOLE, whole_keys};
 use crate::threads::Threads;
@@ -11,6 +12,8 @@ use crate::threads::Threads;
 const KEYS_PER_TASK: usize = 1 << 16;
 
 pub enum KeyIndex {
+    /// A cross join has no keys, so all rows are in the group 0.
+    NoKeys,
     /// The keys are integers that lie close together.
     Dense(DenseKeys),
     /// The keys are integers that lie far apart.
@@ -19,7 +22,7 @@ pub enum KeyIndex {
 }
 
 impl KeyIndex {
-    /// Also gives the group of each key. A key that is [`NOT_WHOLE`] is left out, and gets [`ABSENT`].
+    /// Also gives the group of each key. A key that is [`NOT_WHOLE`] is left out, and gets `ABSENT`.
     pub fn of_integers(keys: Vec<i64>, threads: &dyn Threads) -> (Self, Vec<u32>) {
         if let Some(dense) = DenseKeys::new(&keys) {
             let mut groups = vec![0; keys.len()];
@@ -28,21 +31,25 @@ impl KeyIndex {
             return (Self::Dense(dense), groups);
         }
         let rows = keys.len();
-        let mut table = KeyTable::with_capacity(rows);
-        let groups = add_keys(&mut table, &[Column::integers(keys)], rows, false);
+        let mut builder = ParallelKeyTableBuilder::with_capacity(rows);
+        builder.add(&[Column::integers(keys)], rows, false);
+        let (table, groups) = builder.finish(threads);
         (Self::Sparse(table), groups)
     }
 
-    pub fn group_count(&self) -> usize {
+    /// All groups are less than this.
+    pub fn group_limit(&self) -> usize {
         match self {
+            Self::NoKeys => 1,
             Self::Dense(dense) => dense.count,
             Self::Sparse(table) | Self::General(table) => table.group_count(),
         }
     }
 
-    /// The group of each row, or [`ABSENT`].
+    /// The group of each row, or `ABSENT`.
     pub fn find(&self, keys: &[Column], rows: usize) -> Vec<u32> {
         match self {
+            Self::NoKeys => vec![0; rows],
             Self::Dense(dense) => {
                 let mut groups = vec![0; rows];
                 find_dense(dense, &whole_keys(&keys[0], rows), &mut groups);
@@ -54,21 +61,6 @@ impl KeyIndex {
             Self::General(table) => table.find(keys, rows),
         }
     }
-}
-
-/// Gives the group of each row. Unless nulls match, a row that has one is left out, and gets [`ABSENT`].
-pub fn add_keys(table: &mut KeyTable, keys: &[Column], rows: usize, nulls_match: bool) -> Vec<u32> {
-    let has_no_null = |row: &u32| keys.iter().all(|key| !key.is_null(*row as usize));
-    if nulls_match || (0..rows as u32).all(|row| has_no_null(&row)) {
-        return table.find_or_add(keys, rows).group_of_row;
-    }
-    let kept: Vec<u32> = (0..rows as u32).filter(has_no_null).collect();
-    let keys: Vec<_> = keys.iter().map(|key| key.gather(&kept)).collect();
-    let mut groups = vec![ABSENT; rows];
-    for (&row, group) in kept.iter().zip(table.find_or_add(&keys, kept.len()).group_of_row) {
-        groups[row as usize] = group;
-    }
-    groups
 }
 
 /// A set of integers with one bit for each possible one. A key's group is the number of smaller keys. This is

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::columns::TableColumn;
 use super::index::KeyIndex;
 use crate::data::keys::ABSENT;
-use crate::data::{BATCH_ROWS, Batch, Column, prefetch_all, rows_where};
+use crate::data::{BATCH_ROWS, Batch, Column, Texts, prefetch_all, rows_where};
 use crate::engine::Push;
 use crate::error::Stop;
 use crate::jobs::JoinLayout;
@@ -127,13 +127,13 @@ impl JoinTable {
                 right_rows.extend(fitting.iter().copied());
                 matches = rest;
                 if left_rows.len() == BATCH_ROWS {
-                    push(self.with_right_rows(left.gather(&left_rows), &right_rows))?;
+                    push(self.with_right_rows(repeat_rows(left, &left_rows), &right_rows))?;
                     left_rows.clear();
                     right_rows.clear();
                 }
             }
         }
-        push_unless_empty(self.with_right_rows(left.gather(&left_rows), &right_rows), push)
+        push_unless_empty(self.with_right_rows(repeat_rows(left, &left_rows), &right_rows), push)
     }
 
     /// Appends the columns of these right rows.
@@ -158,6 +158,22 @@ impl JoinTable {
         }
         Ok(())
     }
+}
+
+/// Takes rows in ascending order, where a row with several matches comes several times. Then the texts become
+/// dictionaries, so that later steps work on each of them only once.
+fn repeat_rows(batch: &Batch, rows: &[u32]) -> Batch {
+    let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return batch.gather(rows) };
+    let distinct = first as usize..last as usize + 1;
+    if 2 * distinct.len() > rows.len() {
+        return batch.gather(rows);
+    }
+    let codes: Vec<u32> = rows.iter().map(|row| row - first).collect();
+    let repeat = |column: Column| match column {
+        Column::Text(texts) => Texts::from_dictionary(texts, codes.clone()).into(),
+        _ => column.gather(&codes),
+    };
+    Batch::new(batch.slice(distinct).columns.into_iter().map(repeat).collect(), rows.len())
 }
 
 /// The positions of the rows that have a match, or of those that have none.
