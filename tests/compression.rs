@@ -127,7 +127,7 @@ fn files_that_are_unpacked_at_the_same_time_keep_their_order_and_lines() {
     for name in ["in/a.csv.gz", "in/b.csv.gz", "in/c.csv.gz"] {
         folder.write(name, gzip(&table()));
     }
-    let script = "load 'in' | map word, place = f'{file}:{line_number}' | reduce first(place), last(place), count() by word";
+    let script = "load 'in' | map word, place = f\"{file}:{line_number}\" | reduce first(place), last(place), count() by word";
     let together = folder.script(script, &["--threads", "2", "--split-size", "1k"]);
     assert_eq!(together.printed(), folder.script(script, &["--threads", "1"]).printed());
     assert!(together.printed().contains("c.csv.gz:2001"));
