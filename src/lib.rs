@@ -18,8 +18,8 @@
 //!
 //! 1. [`wording`]: how names, counts and data are written in messages.
 //! 2. [`error`]: what went wrong, where, and how to mend it.
-//! 3. [`data`]: values, and the batches of columns that carry rows.
-//! 4. [`threads`]: the threads and the clock that the core may use.
+//! 3. [`threads`]: the threads and the clock that the core may use.
+//! 4. [`data`]: values, and the batches of columns that carry rows.
 //! 5. [`syntax`]: from a script's text to a tree.
 //! 6. [`functions`]: the built-in functions and aggregates.
 //! 7. [`expr`]: typed expressions, evaluated a batch at a time.

@@ -1,9 +1,13 @@
 //! The threads and the clock that the core may use. It starts no thread and reads no clock by itself.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::data::lock;
+/// Locks a mutex, even if a thread has panicked while holding it. This is safe because no lock in mrflow guards
+/// data that is still used after a panic has left it incomplete.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A fixed number of threads, and a clock to time their tasks with.
 pub trait Threads: Send + Sync {

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::diagnostics::INTERRUPTED;
-use crate::data::lock;
 use crate::session::Session;
+use crate::threads::lock;
 
 /// Makes Ctrl-C cancel the run, so that the run can delete its unfinished output.
 /// A run that waits for a pipe or a server cannot notice that, so the process ends after some seconds anyway.

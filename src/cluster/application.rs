@@ -13,9 +13,9 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::frames::{self, Frame};
-use crate::data::lock;
 use crate::engine::{Context, Memory};
 use crate::error::{Error, Result};
+use crate::threads::lock;
 
 /// How often a wait checks whether the statement was cancelled.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);

@@ -13,7 +13,7 @@ const YEARS_BEFORE_ZERO: i32 = 12_000;
 const DAYS_BEFORE_1970: i64 = 719_468 + YEARS_BEFORE_ZERO as i64 / 400 * DAYS_PER_CYCLE as i64;
 
 /// Returns `None` if the calendar has no such day. The year must be from -9999 to 9999.
-#[inline]
+#[inline(always)]
 pub fn days_since_1970(year: i32, month: u32, day: u32) -> Option<i64> {
     if !(1..=12).contains(&month) || day == 0 || day > days_in_month(year, month) {
         return None;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use regex::Regex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::search::window;
-use super::texts::{copy_slices, total_length};
+use super::copy::{copy_slices, total_length};
+use super::narrow::{read_array, write_array};
 use super::value::by_name;
 use super::{
     Batch, Column, Lists, Number, Numbers, Records, Slice, TextBuilder, TextKind, Texts, Time, TimeKind,
@@ -38,7 +38,9 @@ pub(super) mod tag {
 pub fn write_key(output: &mut Vec<u8>, column: &Column, row: usize) {
     match column {
         Column::Text(texts) if let Some(text) = texts.bytes(row) => write_text_key(output, text),
-        Column::Number(numbers) if let Some(number) = numbers.get(row) => write_number(output, number),
+        Column::Number(numbers) if let Some(number) = numbers.get(row) => {
+            write_number_key(output, tag::NUMBER, number)
+        }
         Column::List(lists) if !column.is_null(row) => write_list_key(output, lists, row),
         Column::Constant(value) => write(output, value, true),
         Column::Values(values) => write(output, &values[row], true),
@@ -61,24 +63,37 @@ fn write_text_key(output: &mut Vec<u8>, text: &[u8]) {
     output.extend_from_slice(text);
 }
 
-fn write_number(output: &mut Vec<u8>, number: Number) {
-    output.extend_from_slice(&[tag::NUMBER, number.scale() as u8]);
-    write_signed(output, number.mantissa());
+/// A number with a fraction gets its scale, plus this, before the length of its mantissa.
+pub(super) const FIRST_SCALE_BYTE: u8 = 16;
+
+/// Writes the length of the mantissa, and then its bytes, with the sign in the lowest bit.
+fn write_number_key(output: &mut Vec<u8>, tag: u8, number: Number) {
+    output.push(tag);
+    if number.scale() > 0 {
+        output.push(FIRST_SCALE_BYTE + number.scale() as u8);
+    }
+    let bits = ((number.mantissa() << 1) ^ (number.mantissa() >> 127)) as u128;
+    let length = (bits | 1).ilog2() / 8 + 1;
+    output.push(length as u8);
+    output.extend_from_slice(&bits.to_le_bytes()[..length as usize]);
 }
 
 fn write(output: &mut Vec<u8>, value: &Value, as_key: bool) {
     match value {
         Value::Null => output.push(tag::NULL),
         Value::Bool(flag) => output.extend_from_slice(&[tag::BOOL, u8::from(*flag)]),
-        Value::Number(number) => write_number(output, *number),
+        Value::Number(number) if as_key => write_number_key(output, tag::NUMBER, *number),
+        Value::Number(number) => {
+            output.extend_from_slice(&[tag::NUMBER, number.scale() as u8]);
+            write_signed(output, number.mantissa());
+        }
         Value::Float(float) => {
             output.push(tag::FLOAT);
             output.extend_from_slice(&float.to_le_bytes());
         }
         // As a key, a time is a number of seconds, like in a column. That is short for most times.
         Value::Time(time) if as_key && let Ok(seconds) = Number::new(time.as_nanoseconds(), 9) => {
-            output.extend_from_slice(&[tag::TIME, seconds.scale() as u8]);
-            write_signed(output, seconds.mantissa());
+            write_number_key(output, tag::TIME, seconds)
         }
         Value::Time(time) => {
             output.extend_from_slice(&[tag::TIME, time.kind() as u8]);
@@ -135,20 +150,6 @@ fn write_text(output: &mut Vec<u8>, text: &str) {
     output.extend_from_slice(text.as_bytes());
 }
 
-/// Writes all numbers with the same width: the fewest bytes that hold the largest of them.
-fn write_array(output: &mut Vec<u8>, numbers: impl ExactSizeIterator<Item = u64> + Clone) {
-    let width = 8 - numbers.clone().fold(0, |all, number| all | number).leading_zeros() as usize / 8;
-    output.push(width as u8);
-    let start = output.len();
-    let end = output.len() + numbers.len() * width;
-    // Each number is written as eight bytes, and the next number overwrites the bytes that are not needed.
-    output.resize(end + 8, 0);
-    for (index, number) in numbers.enumerate() {
-        output[start + index * width..][..8].copy_from_slice(&number.to_le_bytes());
-    }
-    output.truncate(end);
-}
-
 /// Appends a batch. Texts are written end to end, so their lengths are enough to find them again.
 pub fn write_batch(output: &mut Vec<u8>, batch: &Batch) {
     write_length(output, batch.row_count);
@@ -180,7 +181,7 @@ fn write_column(output: &mut Vec<u8>, column: &Column, rows: usize) {
         }
         Column::Float(floats) => {
             output.push(tag::FLOAT);
-            write_array(output, floats.iter().map(|float| float.to_bits()));
+            write_array(output, floats, |float| float.to_bits());
         }
         Column::Bool(flags) => {
             output.push(tag::BOOL);
@@ -211,14 +212,17 @@ fn write_column(output: &mut Vec<u8>, column: &Column, rows: usize) {
 
 /// A length is written as one more than it is, so that 0 can stand for null.
 fn write_lengths(output: &mut Vec<u8>, slices: &[Slice]) {
-    write_array(output, slices.iter().map(|slice| u64::from(slice.length) + u64::from(!slice.is_null())));
+    write_array(output, slices, |slice| u64::from(slice.length) + u64::from(!slice.is_null()));
 }
 
+/// Each number is written as its distance from a base just below the lowest, so that 0 can stand for null.
 fn write_numbers(output: &mut Vec<u8>, numbers: &Numbers) {
-    let lowest = numbers.mantissas.iter().copied().min().unwrap_or(0);
+    let base = numbers.range().map_or(0, |range| range.start() - 1);
     output.push(numbers.scale);
-    write_signed(output, lowest.into());
-    write_array(output, numbers.mantissas.iter().map(|mantissa| mantissa.wrapping_sub(lowest) as u64));
+    write_signed(output, base.into());
+    let code =
+        |&mantissa: &i64| if mantissa == Numbers::NULL { 0 } else { mantissa.wrapping_sub(base) as u64 };
+    write_array(output, &numbers.mantissas, code);
 }
 
 fn write_records(output: &mut Vec<u8>, records: &Records) {
@@ -229,6 +233,7 @@ fn write_records(output: &mut Vec<u8>, records: &Records) {
     }
     // The rows may be a few of a large column, so only the layouts that they use are written.
     let mut used = records.layout_of_row.clone();
+    used.dedup();
     used.retain(|&layout| layout != Records::NULL);
     used.sort_unstable();
     used.dedup();
@@ -236,11 +241,11 @@ fn write_records(output: &mut Vec<u8>, records: &Records) {
     for &layout in &used {
         let fields = &records.layouts[layout as usize];
         write_length(output, fields.len());
-        write_array(output, fields.iter().map(|&field| field.into()));
+        write_array(output, fields, |&field| field.into());
     }
     // As with lengths, 0 stands for null.
     let code = |layout: &u32| used.binary_search(layout).map_or(0, |index| index as u64 + 1);
-    write_array(output, records.layout_of_row.iter().map(code));
+    write_array(output, &records.layout_of_row, code);
 }
 
 /// Reads what [`write_batch`] wrote. Returns `None` if the bytes are damaged.
@@ -316,15 +321,8 @@ impl<'a> Reader<'a> {
         TimeKind::ALL.get(usize::from(self.byte()?)).copied()
     }
 
-    fn array<T>(&mut self, count: usize, mut item: impl FnMut(u64) -> T) -> Option<Vec<T>> {
-        let width = usize::from(self.byte()?);
-        if width > 8 {
-            return None;
-        }
-        let bytes = self.0;
-        let mask = u64::MAX.unbounded_shr(64 - 8 * width as u32);
-        self.0 = bytes.get(count.checked_mul(width)?..)?;
-        Some((0..count).map(|index| item(u64::from_le_bytes(window(bytes, index * width)) & mask)).collect())
+    fn array<T: Copy + Default>(&mut self, count: usize, item: impl FnMut(u64) -> T) -> Option<Vec<T>> {
+        read_array(&mut self.0, count, item)
     }
 
     fn value(&mut self) -> Option<Value> {
@@ -400,8 +398,9 @@ impl<'a> Reader<'a> {
 
     fn numbers(&mut self, rows: usize) -> Option<Numbers> {
         let scale = self.byte().filter(|&scale| scale <= Numbers::MAX_SCALE)?;
-        let lowest = self.signed()? as i64;
-        Some(Numbers { mantissas: self.array(rows, |above| lowest.wrapping_add_unsigned(above))?, scale })
+        let base = self.signed()? as i64;
+        let mantissa = |code| if code == 0 { Numbers::NULL } else { base.wrapping_add_unsigned(code) };
+        Some(Numbers { mantissas: self.array(rows, mantissa)?, scale })
     }
 
     fn records(&mut self, rows: usize) -> Option<Records> {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::copy::total_length;
 use super::search::{mark, positions};
-use super::texts::total_length;
 use super::{ColumnBuilder, Numbers, Records, Slice, Texts, Time, TimeKind, Value, prefetch_all};
 
 /// Cloning a column is cheap. Any rows may be held as `Values`, or as `Constant` if they are all the same. So

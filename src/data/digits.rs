@@ -2,6 +2,7 @@
 //!
 //! If a row is anything else (`1e3`, 20 digits, `N/A`), the caller must use [`super::Number::parse`].
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use multiversion::multiversion;
@@ -12,8 +13,11 @@ use super::{Numbers, Texts};
 const ONES: u64 = 0x0101_0101_0101_0101;
 const ZEROS: u64 = ONES * b'0' as u64;
 
+/// A look at this many rows rules out most columns that do not suit a fast way.
+const SAMPLE_ROWS: usize = 16;
+
 pub(super) fn parse_all(texts: &Texts) -> Option<Numbers> {
-    parse_same_layout(texts).or_else(|| parse_each(texts))
+    parse_same_layout(texts).or_else(|| parse_any_layout(texts)).or_else(|| parse_each(texts))
 }
 
 /// Reads the usual kind of column: each number has at most eight bytes, and all have the
@@ -25,7 +29,12 @@ pub(super) fn parse_all(texts: &Texts) -> Option<Numbers> {
 fn parse_same_layout(texts: &Texts) -> Option<Numbers> {
     let last =
         (0..texts.slices.len()).rev().find_map(|row| texts.bytes(row)).filter(|last| last.len() <= 8)?;
-    let scale = last.iter().rev().position(|&byte| byte == b'.').unwrap_or(0);
+    let scale_of = |text: &[u8]| text.iter().rev().position(|&byte| byte == b'.').unwrap_or(0);
+    let scale = scale_of(last);
+    let mut first_rows = (0..texts.slices.len().min(SAMPLE_ROWS)).filter_map(|row| texts.bytes(row));
+    if first_rows.any(|text| text.len() > 8 || scale_of(text) != scale) {
+        return None;
+    }
     let buffer = texts.buffer.as_bytes();
     let mut mantissas = vec![0; texts.slices.len()];
     for (word, slice) in mantissas.iter_mut().zip(&texts.slices) {
@@ -49,6 +58,86 @@ fn parse_same_layout(texts: &Texts) -> Option<Numbers> {
         *mantissa = if slice.is_null() { Numbers::NULL } else { number };
     }
     if wrong == 0 { Some(Numbers { mantissas, scale: scale as u8 }) } else { None }
+}
+
+/// Reads numbers of up to 16 bytes, with any number of decimals. It too has no branch on a row.
+#[multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2",
+    "x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"
+))]
+fn parse_any_layout(texts: &Texts) -> Option<Numbers> {
+    let rows = texts.slices.len();
+    let is_short_number = |text: &[u8]| text.len() <= 16 && parse_one(text, 0..text.len()).is_some();
+    if !(0..rows.min(SAMPLE_ROWS)).filter_map(|row| texts.bytes(row)).all(is_short_number) {
+        return None;
+    }
+    // The first eight bytes and the last eight of each number. They overlap if it is shorter than 16.
+    let buffer = texts.buffer.as_bytes();
+    let mut mantissas = vec![0; rows];
+    let mut last_words = vec![0; rows];
+    for ((first, last), slice) in mantissas.iter_mut().zip(&mut last_words).zip(&texts.slices) {
+        let start = select_unpredictable(slice.is_null(), 0, slice.start as usize);
+        *first = i64::from_le_bytes(window(buffer, start));
+        *last = u64::from_le_bytes(window(buffer, start + (slice.length as usize).saturating_sub(8)));
+    }
+    // Each last word is replaced by the scale of its number.
+    let mut wrong = 0;
+    let mut scale = 0;
+    for ((mantissa, last), slice) in mantissas.iter_mut().zip(&mut last_words).zip(&texts.slices) {
+        let (number, own_scale, wrong_bits) = parse_two_words(*mantissa as u64, *last, slice.length.into());
+        wrong |= if slice.is_null() { 0 } else { wrong_bits };
+        *mantissa = number;
+        *last = if slice.is_null() { 0 } else { own_scale };
+        scale = scale.max(*last);
+    }
+    if wrong != 0 {
+        return None;
+    }
+    let factors: [i64; 16] = std::array::from_fn(|own| Numbers::unit(scale.saturating_sub(own as u64) as u8));
+    let mut overflows = false;
+    for ((mantissa, &own_scale), slice) in mantissas.iter_mut().zip(&last_words).zip(&texts.slices) {
+        let (scaled, overflow) = mantissa.overflowing_mul(factors[own_scale as usize % 16]);
+        overflows |= overflow & !slice.is_null();
+        *mantissa = select_unpredictable(slice.is_null(), Numbers::NULL, scaled);
+    }
+    if overflows { None } else { Some(Numbers { mantissas, scale: scale as u8 }) }
+}
+
+/// The mantissa and the scale of a text of up to 16 bytes, and bits that are not all 0 if it is no plain decimal.
+#[inline(always)]
+fn parse_two_words(first: u64, last: u64, length: u64) -> (i64, u64, u64) {
+    // The sign becomes a leading zero. The digits are shifted until the last one is the top byte of `low`.
+    let negative = u64::from(first as u8 == b'-');
+    let first = first ^ ZEROS ^ (negative.wrapping_neg() & u64::from(b'-' ^ b'0'));
+    let shifted = first << (length.wrapping_mul(56) % 64);
+    let (high, low) = if length > 8 { (shifted, last ^ ZEROS) } else { (0, shifted) };
+
+    // The lowest bit of the point's byte, in the word that has it.
+    let high_point = non_digits(high) >> 7;
+    let low_point = non_digits(low) >> 7;
+    let has_point = u64::from(high_point | low_point != 0);
+    let byte_of = |point: u64| (point << 8).wrapping_sub(point);
+    let is_no_point = |word: u64, point: u64| {
+        (word ^ (ONES * u64::from(b'.' ^ b'0'))) & byte_of(point) | point & point.wrapping_sub(1)
+    };
+    let wrong = is_no_point(high, high_point)
+        | is_no_point(low, low_point)
+        | u64::from((high_point != 0) & (low_point != 0) | (length > 16) | (length <= negative + has_point));
+
+    // The digits before the point move up into its place.
+    let low_before = if low_point != 0 { low_point.wrapping_sub(1) } else { 0 };
+    let high_before = if has_point != 0 { high_point.wrapping_sub(1) } else { 0 };
+    let low_after = !(low_before | byte_of(low_point));
+    let high_after = !(high_before | byte_of(high_point));
+    let low = (low & low_before) << 8 | low & low_after | (high & high_before) >> 56;
+    let high = (high & high_before) << 8 | high & high_after;
+    let bytes_after = ((low_after & ONES) + (high_after & ONES)).wrapping_mul(ONES) >> 56;
+    let scale = if has_point != 0 { bytes_after } else { 0 };
+    (
+        with_sign(join_digits(high).wrapping_mul(100_000_000).wrapping_add(join_digits(low)), negative),
+        scale,
+        wrong,
+    )
 }
 
 /// Takes bytes from which `0` has been subtracted, and sets the top bit of each byte that was not a digit.
@@ -182,6 +271,30 @@ mod tests {
             text.insert_str(0, random.choice(["", "-"]).unwrap());
             assert_eq!(Number::parse(&text), Number::parse(&format!(" {text}")), "{text}");
         }
+    }
+
+    #[test]
+    fn a_column_of_any_layout_is_read_as_its_rows_are() {
+        let mut random = fastrand::Rng::with_seed(8);
+        let mut accepted = 0;
+        for _ in 0..50_000 {
+            let mut text: String = (0..random.usize(..18)).map(|_| random.digit(10)).collect();
+            for _ in 0..random.usize(..3) {
+                text.insert(
+                    random.usize(..=text.len()),
+                    random.choice(['.', '.', '.', '-', '/', ':']).unwrap(),
+                );
+            }
+            text.insert_str(0, random.choice(["", "-"]).unwrap());
+            let mut slices = vec![Slice::new(0, random.usize(1..5)); SAMPLE_ROWS];
+            slices.extend([Slice::NULL, Slice::new(4, 4 + text.len())]);
+            let texts = Texts::new(Arc::new(format!("7.25{text}.9-9")), slices, TextKind::Auto);
+            let expected = parse_each(&texts).filter(|_| text.len() <= 16);
+            let parts = |numbers: Numbers| (numbers.mantissas, numbers.scale);
+            accepted += usize::from(expected.is_some());
+            assert_eq!(parse_any_layout(&texts).map(parts), expected.map(parts), "{text}");
+        }
+        assert!(accepted > 15_000, "{accepted}");
     }
 
     #[test]

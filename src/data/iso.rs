@@ -3,6 +3,7 @@
 //! Sorting tries this on every `auto` that is not a number, so it must reject other text quickly and without
 //! building an error. That is why it does not use the parser of the `jiff` crate.
 
+use super::calendar::days_since_1970;
 use super::template::{Template, pair_at};
 use super::{Column, Numbers, Slice, Texts, Time, TimeKind};
 
@@ -24,26 +25,37 @@ pub fn read(text: &str) -> Option<IsoTime> {
 
 /// Reads a column in which each row is null or a time, and all times are of one kind.
 pub(super) fn read_all(texts: &Texts) -> Option<Column> {
-    let rows = texts.slices.len();
-    let first = (0..rows).find_map(|row| texts.bytes(row))?;
+    read_alike(texts).or_else(|| read_each(texts))
+}
+
+/// Reads the usual kind of column, whose times differ only in their digits. None of them is a leap second.
+pub fn read_alike(texts: &Texts) -> Option<Column> {
+    let first = (0..texts.slices.len()).find_map(|row| texts.bytes(row))?;
     let kind = read_bytes(first)?.kind;
-    let layout = Layout::of(first);
+    let layout = Layout::of(first)?;
     let buffer = texts.buffer.as_bytes();
-    let mut seconds = Numbers { mantissas: Vec::with_capacity(rows), scale: 0 };
-    for &slice in &texts.slices {
-        if let Some(layout) = &layout
-            && let Some(mantissa) = layout.read(buffer, slice)
-        {
-            seconds.push(mantissa, layout.scale)?;
-        } else if slice.is_null() {
-            seconds.mantissas.push(Numbers::NULL);
-        } else {
-            let time = read_bytes(&buffer[slice.range()]).filter(|time| time.kind == kind)?;
-            let (mantissa, scale) = Time::from_iso(time).ok()?.to_scaled()?;
-            seconds.push(mantissa, scale)?;
+    let mut mantissas = vec![Numbers::NULL; texts.slices.len()];
+    for (mantissa, &slice) in mantissas.iter_mut().zip(&texts.slices) {
+        if !slice.is_null() {
+            *mantissa = layout.read(buffer, slice)?;
         }
     }
-    Column::times(seconds, kind)
+    Column::times(Numbers { mantissas, scale: layout.scale }, kind)
+}
+
+fn read_each(texts: &Texts) -> Option<Column> {
+    let mut kind = None;
+    let mut seconds = Numbers::default();
+    for row in 0..texts.slices.len() {
+        let Some(text) = texts.bytes(row) else {
+            seconds.mantissas.push(Numbers::NULL);
+            continue;
+        };
+        let time = read_bytes(text).filter(|time| time.kind == *kind.get_or_insert(time.kind))?;
+        let (mantissa, scale) = Time::from_iso(time).ok()?.to_scaled()?;
+        seconds.push(mantissa, scale)?;
+    }
+    Column::times(seconds, kind?)
 }
 
 /// How the first time of a column is written. Nearly always, the others differ from it only in their digits.
@@ -82,7 +94,8 @@ impl Layout {
     fn read(&self, buffer: &[u8], slice: Slice) -> Option<i64> {
         let digits = self.template.read(buffer, slice.start as usize, slice.length as usize)?;
         let pair = |position| pair_at(&digits, position);
-        let midnight = Time::from_date((100 * pair(0) + pair(2)) as i32, pair(5), pair(8))?.as_seconds();
+        let midnight =
+            days_since_1970((100 * pair(0) + pair(2)) as i32, pair(5), pair(8))? * Time::SECONDS_PER_DAY;
         if !self.has_clock {
             return Some(midnight);
         }

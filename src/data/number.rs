@@ -168,7 +168,7 @@ impl Number {
     /// The mantissa of this number at another scale. Returns `None` if the scale is smaller, or on overflow.
     #[inline]
     pub fn mantissa_at(self, scale: u32) -> Option<i128> {
-        multiply(self.mantissa, *POWERS_OF_TEN.get(scale.checked_sub(self.scale())? as usize)?)
+        times_power_of_ten(self.mantissa, scale.checked_sub(self.scale())?)
     }
 
     fn big_mantissa_at(self, scale: u32) -> BigInt {
@@ -248,6 +248,12 @@ impl Number {
             Err(_) => Self::new(kept * 10i128.pow(places.unsigned_abs()), 0),
         }
     }
+}
+
+/// Returns `None` on overflow.
+#[inline]
+pub fn times_power_of_ten(integer: i128, exponent: u32) -> Option<i128> {
+    multiply(integer, *POWERS_OF_TEN.get(exponent as usize)?)
 }
 
 /// Returns `None` on overflow. Most factors have few enough bits to rule that out, which is a much faster test.

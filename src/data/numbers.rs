@@ -1,5 +1,9 @@
 //! A column of exact numbers holds 64-bit integers that share one scale.
 
+use std::ops::RangeInclusive;
+
+use multiversion::multiversion;
+
 use super::Number;
 use super::column::pick;
 
@@ -38,6 +42,11 @@ impl Numbers {
 
     pub fn gather(&self, rows: &[u32]) -> Self {
         Self { mantissas: pick(&self.mantissas, rows), scale: self.scale }
+    }
+
+    /// The lowest and the highest mantissa. Returns `None` if all rows are null.
+    pub fn range(&self) -> Option<RangeInclusive<i64>> {
+        range_of(&self.mantissas)
     }
 
     /// The nearest float to each number, with NaN for null.
@@ -109,6 +118,18 @@ impl Numbers {
         self.scale = scale;
         Some(())
     }
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+fn range_of(mantissas: &[i64]) -> Option<RangeInclusive<i64>> {
+    let mut below = i64::MAX;
+    let mut highest = i64::MIN;
+    for &mantissa in mantissas {
+        // Subtracting 1 makes null the largest integer, so that it is not the lowest.
+        below = below.min(mantissa.wrapping_sub(1));
+        highest = highest.max(mantissa);
+    }
+    Some(below.checked_add(1)?..=highest)
 }
 
 /// Multiplies each mantissa that is not null. If one would overflow, it changes none and returns `None`.

@@ -1,12 +1,14 @@
 //! A column of text holds slices of one shared buffer, so splitting lines into words copies nothing.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::builder::pick_or;
 use super::column::pick;
-use super::search::{first_bytes, window};
-use super::{Column, Numbers, TextKind, Value, prefetch};
+use super::copy::{adjacent_range, copy_slices, total_length};
+use super::search::first_bytes;
+use super::{Column, Numbers, TextKind, Value};
 
 /// The range of a text buffer, or of a column of list items, that belongs to one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -237,8 +239,8 @@ impl TextBuilder {
             copy_slices(&mut bytes, source.as_bytes(), added);
             self.buffer.push_str(simdutf8::basic::from_utf8(&bytes).expect("slices hold whole characters"));
         }
-        for slice in added.iter_mut().filter(|slice| !slice.is_null()) {
-            slice.start = end as u32;
+        for slice in added {
+            slice.start = select_unpredictable(slice.is_null(), slice.start, end as u32);
             end += slice.length as usize;
         }
     }
@@ -297,43 +299,4 @@ impl TextBuilder {
             Column::Values(Arc::new(self.take_values()))
         }
     }
-}
-
-pub(super) fn total_length(slices: &[Slice]) -> usize {
-    slices.iter().map(|slice| slice.length as usize).sum()
-}
-
-/// The range of all the slices, if each starts where the one before it ends.
-fn adjacent_range(slices: &[Slice]) -> Option<Range<usize>> {
-    let are_adjacent =
-        slices.array_windows().all(|[first, second]| first.range().end == second.start as usize);
-    if are_adjacent { Some(slices.first()?.start as usize..slices.last()?.range().end) } else { None }
-}
-
-/// Appends the bytes of these slices, end to end.
-pub(super) fn copy_slices(output: &mut Vec<u8>, source: &[u8], slices: &[Slice]) {
-    /// While one row is copied, the text of the row this far ahead is prefetched.
-    const LOOK_AHEAD: usize = 48;
-    const WIDTH: usize = 32;
-    if let Some(range) = adjacent_range(slices) {
-        return output.extend_from_slice(source.get(range).unwrap_or_default());
-    }
-    let total = total_length(slices);
-    let mut end = output.len();
-    output.resize(end + total + WIDTH, 0);
-    for (row, slice) in slices.iter().enumerate() {
-        if let Some(later) = slices.get(row + LOOK_AHEAD) {
-            prefetch(source, later.start as usize);
-        }
-        // A copy of a fixed size takes only a few instructions. The next row overwrites the extra bytes.
-        match slice.length as usize {
-            0 => {}
-            1..=WIDTH => {
-                output[end..end + WIDTH].copy_from_slice(&window::<WIDTH>(source, slice.start as usize))
-            }
-            length => output[end..end + length].copy_from_slice(&source[slice.range()]),
-        }
-        end += slice.length as usize;
-    }
-    output.truncate(end);
 }

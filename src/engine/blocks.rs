@@ -5,9 +5,10 @@ use std::io::{self, Read};
 use std::sync::{Arc, Mutex};
 
 use super::{Context, Counter, Memory};
-use crate::data::{Batch, codec, lock};
+use crate::data::{Batch, codec};
 use crate::error::{Error, Result};
 use crate::storage::TemporaryFile;
+use crate::threads::lock;
 
 pub const MAX_BLOCK_ROWS: usize = 1 << 16;
 

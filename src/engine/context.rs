@@ -8,10 +8,10 @@ use std::time::Duration;
 use thread_local::ThreadLocal;
 
 use super::{Counter, Counters, Engine, Event, Memory, Observer, Phase, Report, Statistics};
-use crate::data::lock;
 use crate::error::{Error, Result};
 use crate::formats::InputReader;
 use crate::plan::Load;
+use crate::threads::lock;
 
 pub struct Context<'a> {
     pub engine: &'a Engine,

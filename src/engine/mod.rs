@@ -53,8 +53,8 @@ pub use statistics::{Dropped, Statistics};
 pub use steps::Steps;
 pub use tasks::{Push, Task, Tasks, as_one_task, one_task, task_for_each};
 
-use crate::data::lock;
 use crate::formats::{Host, Places};
+use crate::threads::lock;
 
 /// What lasts from one statement to the next.
 pub struct Engine {

@@ -6,8 +6,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Context, Event, Phase, Report, StageOutput, TaskRecord, Tasks};
-use crate::data::{Batch, lock};
+use crate::data::Batch;
 use crate::error::{Result, Stop};
+use crate::threads::lock;
 
 /// Stands for a task number that is later than all real ones.
 const NO_TASK: usize = usize::MAX;

@@ -6,8 +6,9 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::parallel::{ThreadSink, run_in_parallel};
 use super::{Context, StageOutput, Tasks};
-use crate::data::{Batch, lock};
+use crate::data::Batch;
 use crate::error::{Result, Stop};
+use crate::threads::lock;
 
 /// Runs the tasks and `prepare` on all threads, and gives the results to `consume` in row order.
 pub fn run_in_order<T: Send>(

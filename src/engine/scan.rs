@@ -10,12 +10,13 @@ use super::aggregation::push_results;
 use super::tasks::task_for_each;
 use super::{Context, Push, StageOutput, Task, Tasks, sinks};
 use crate::data::keys::KeyTable;
-use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Value, lock};
+use crate::data::{Batch, Column, ColumnBuilder, Fault, Faults, Value, prefetch_all};
 use crate::error::{Result, Stop};
 use crate::expr::{Expr, FailedAggregates, convert_value};
 use crate::functions::Accumulator;
 use crate::jobs::Aggregates;
 use crate::plan::{Call, CallKind};
+use crate::threads::lock;
 
 /// Even a few rows keep alive the whole buffer that they were read into.
 const MIN_BATCH_BYTES: usize = 64 << 10;
@@ -154,7 +155,7 @@ impl<'a> CallStates<'a> {
     fn grow(&mut self, groups: usize) {
         match self {
             Self::Aggregate(accumulator) => accumulator.grow(groups),
-            Self::Lag(lag) => lag.latest.resize(groups, VecDeque::new()),
+            Self::Lag(lag) => lag.grow(groups),
             Self::Fold { states, .. } => states.resize(groups, None),
         }
     }
@@ -187,32 +188,52 @@ impl<'a> CallStates<'a> {
     }
 }
 
+/// A position past the end of the values, which reads as null.
+const NO_VALUE: u32 = u32::MAX;
+
 #[derive(Default)]
 struct Lag {
     distance: usize,
     values: ColumnBuilder,
-    /// For each group, the positions of its latest values, the oldest first.
-    latest: Vec<VecDeque<u32>>,
+    /// For each group, the position of its last value.
+    last: Vec<u32>,
+    /// For each group, the positions before that, the oldest first. The usual distance of 1 needs none.
+    earlier: Vec<VecDeque<u32>>,
     /// How many positions all groups hold.
     held: usize,
 }
 
 impl Lag {
+    fn grow(&mut self, groups: usize) {
+        self.last.resize(groups, NO_VALUE);
+        if self.distance > 1 {
+            self.earlier.resize(groups, VecDeque::new());
+        }
+    }
+
     fn add(&mut self, groups: &[u32], column: &Column) -> Column {
-        /// A position past the end reads as null.
-        const NO_VALUE: u32 = u32::MAX;
+        if self.distance == 0 {
+            return column.clone();
+        }
         if self.values.is_mostly_unused(self.held) {
-            self.values.keep_only(self.latest.iter_mut().flatten());
+            let positions = self.last.iter_mut().chain(self.earlier.iter_mut().flatten());
+            self.values.keep_only(positions.filter(|position| **position != NO_VALUE));
         }
-        let mut earlier = Vec::with_capacity(groups.len());
-        for (&group, position) in groups.iter().zip(self.values.rows() as u32..) {
-            let latest = &mut self.latest[group as usize];
-            latest.push_back(position);
-            let oldest = if latest.len() > self.distance { latest.pop_front() } else { None };
-            self.held += usize::from(oldest.is_none());
-            earlier.push(oldest.unwrap_or(NO_VALUE));
-        }
+        prefetch_all(&self.last, groups);
+        let lagged_position = |(&group, position): (&u32, u32)| {
+            let previous = std::mem::replace(&mut self.last[group as usize], position);
+            match self.earlier.get_mut(group as usize) {
+                Some(earlier) if previous != NO_VALUE => {
+                    earlier.push_back(previous);
+                    let oldest = if earlier.len() >= self.distance { earlier.pop_front() } else { None };
+                    oldest.unwrap_or(NO_VALUE)
+                }
+                _ => previous,
+            }
+        };
+        let lagged: Vec<_> = groups.iter().zip(self.values.rows() as u32..).map(lagged_position).collect();
+        self.held += lagged.iter().filter(|&&position| position == NO_VALUE).count();
         self.values.extend(column, 0..groups.len());
-        self.values.copy(&earlier)
+        self.values.copy(&lagged)
     }
 }

@@ -7,9 +7,10 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Fault, lock};
+use crate::data::Fault;
 use crate::error::{Error, Result, Span};
 use crate::expr::RankingCounts;
+use crate::threads::lock;
 
 const MAX_EXAMPLES: usize = 3;
 

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::compare::{are_equal, equal};
 use super::join_key;
 use crate::data::keys::{ABSENT, KeyTable};
-use crate::data::{BATCH_ROWS, Column, Slice, Value, lock};
+use crate::data::{BATCH_ROWS, Column, Slice, Value};
+use crate::threads::lock;
 
 type ListAndSet = (Arc<[Value]>, Arc<KeyTable>);
 

@@ -14,9 +14,9 @@ use super::read::{
     FormatReader, Input, InputSplitter, MAX_LOADS, OpenInput, ReadEvent, ReadPurpose, ReadTask, Request,
     Segment, load_and_position,
 };
-use crate::data::lock;
 use crate::error::{Place, Result, Stop};
 use crate::storage::FileReader;
+use crate::threads::lock;
 
 /// A small input is cut into this many splits for each thread, so that the threads end at about the same time.
 const SPLITS_PER_THREAD: u64 = 4;

@@ -12,7 +12,7 @@ use crate::data::{
 use crate::error::{Error, Result};
 
 /// The longest text that a function builds. Without a limit, `replace` in a loop would fill memory.
-const MAX_TEXT_BYTES: usize = 256 << 20;
+pub(super) const MAX_TEXT_BYTES: usize = 256 << 20;
 
 /// The arguments that a closure can take: one typed value, or nested pairs of them.
 pub(super) trait Arguments<'a>: Sized {

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::FunctionProperty::*;
-use super::adapter::{Arguments, KernelCall, Printer, check_length, integer_within};
+use super::adapter::{Arguments, KernelCall, MAX_TEXT_BYTES, Printer, check_length, integer_within};
 use super::conversions::to_auto;
 use super::signature::pairs_of;
 use super::{Function, Help};
+use crate::data::copy::join_texts;
 use crate::data::order::Rank;
 use crate::data::{
     Column, ColumnBuilder, Faults, Lists, Number, Slice, TextKind, Texts, Type, Value, value_or_fault,
@@ -289,10 +290,13 @@ fn have_same_type(left: &Value, right: &Value) -> bool {
 fn join(call: KernelCall) -> Column {
     let lists = call.arguments[0].to_lists(call.rows);
     let separators = &call.arguments[1];
-    if let (Column::Text(texts), Column::Constant(Value::Text(separator, _))) = (&lists.items, separators)
-        && let Some(slices) = already_joined(&lists.slices, texts, separator.as_bytes())
-    {
-        return texts.with_slices(slices, TextKind::Plain);
+    if let (Column::Text(texts), Column::Constant(Value::Text(separator, _))) = (&lists.items, separators) {
+        if let Some(slices) = already_joined(&lists.slices, texts, separator.as_bytes()) {
+            return texts.with_slices(slices, TextKind::Plain);
+        }
+        if let Some(joined) = join_texts(texts, &lists.slices, separator, MAX_TEXT_BYTES) {
+            return joined;
+        }
     }
     let mut printer = Printer::default();
     call.write_rows(16, |row, text| {

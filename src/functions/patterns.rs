@@ -5,13 +5,14 @@ use std::ops::Range;
 use regex::Regex;
 
 use super::FunctionProperty::*;
-use super::adapter::{Arguments, KernelCall, SubstringBuilder, check_length};
+use super::adapter::{Arguments, KernelCall, MAX_TEXT_BYTES, SubstringBuilder, check_length};
 use super::text::TOPIC;
 use super::tokens::{self, Separator};
 use super::{Function, GivenTypes, Help};
 use crate::data::Type::{self, Text};
+use crate::data::copy::join_texts;
 use crate::data::search::{Haystack, Matcher, Needle};
-use crate::data::{Column, Fault, Pattern, Value};
+use crate::data::{Column, Fault, Lists, Pattern, Value};
 use crate::error::{Error, Result};
 use crate::wording::quote;
 
@@ -152,6 +153,9 @@ fn replace(call: KernelCall) -> Column {
             })
         }
         [Column::Constant(Value::Regex(regex)), Column::Constant(Value::Text(new, _))] => {
+            if let Some(replaced) = replace_class(&call.arguments[0], call.rows, regex, new) {
+                return replaced;
+            }
             let mut matcher = regex.matcher();
             let pieces = parse_replacement(regex, new);
             call.write_each(|haystack: Haystack, output| {
@@ -172,6 +176,18 @@ fn replace(call: KernelCall) -> Column {
             splice(text, found.map(|(start, old)| start..start + old.len()), new, output)
         }),
     }
+}
+
+/// Replaces in all rows at once. Returns `None` unless each run of some characters is replaced by a fixed text.
+fn replace_class(texts: &Column, rows: usize, regex: &Pattern, new: &str) -> Option<Column> {
+    let class = regex.as_class().filter(|class| class.repeats == Some(true) || new.is_empty())?;
+    if new.contains('$') {
+        return None;
+    }
+    let Lists { slices, items: Column::Text(kept) } = tokens::between_runs(texts, rows, class)? else {
+        return None;
+    };
+    join_texts(&kept, &slices, new, MAX_TEXT_BYTES)
 }
 
 /// Writes the text with `new` in place of each of the ranges.

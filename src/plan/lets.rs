@@ -10,10 +10,11 @@ use super::limits::check_let_value;
 use super::names::{Definition, Entry, Names};
 use super::rows::{NamedExpr, PartialPlan};
 use super::{Action, Node, Subplan};
-use crate::data::{Type, lock};
+use crate::data::Type;
 use crate::error::Result;
 use crate::expr::{Expr, Operation, RuntimeValue};
 use crate::syntax::tree;
+use crate::threads::lock;
 
 /// The largest value of a `let` with scalars in it that is copied to each place where it is used.
 const MAX_COPIED_NODES: usize = 1_000;

@@ -7,10 +7,11 @@ use hashbrown::HashMap;
 
 use super::lets::Cache;
 use super::rows::PartialPlan;
-use crate::data::{Type, lock};
+use crate::data::Type;
 use crate::error::Span;
 use crate::expr::{Expr, RuntimeValue};
 use crate::syntax::tree;
+use crate::threads::lock;
 
 /// A linked list of definitions, with the latest first. Each sees only the earlier ones, so none is
 /// recursive.

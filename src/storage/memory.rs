@@ -13,7 +13,7 @@ use super::tree::{
     FileKind, FileTree, Lock, Metadata, Move, STAGED_OUTPUT, SameFileTest, SequentialReader, StagingFolder,
 };
 use super::version::{FileHandle, Identity, Version};
-use crate::data::lock;
+use crate::threads::lock;
 
 /// The root, which is also the working folder.
 const ROOT: &str = "/";

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use super::file::TemporaryFile;
 use super::tree::{FileTree, SequentialReader};
-use crate::data::lock;
+use crate::threads::lock;
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";

@@ -70,10 +70,10 @@ fn a_reordered_join_reports_the_error_of_the_written_order() {
 fn a_table_gives_back_texts_of_any_number_and_length() {
     let files = MemoryFileSystem::default();
     let text = "if n % 97 == 0 then null else if n < 9000 then text(n % 50) \
-                else if n < 30000 then f'é{n}' else f'a text that is too long for a cell {n}'";
+                else if n < 30000 then f\"é{n}\" else f\"a text that is too long for a cell {n}\"";
     for rows in [5_000, 25_000, 40_000] {
-        let texts = format!("range(0, {rows}) | map key = f'k{{n}}', t = {text}");
-        let joined = format!("range(0, {rows} + 1) | map key = f'k{{n}}' | left join ({texts}) on key");
+        let texts = format!("range(0, {rows}) | map key = f\"k{{n}}\", t = {text}");
+        let joined = format!("range(0, {rows} + 1) | map key = f\"k{{n}}\" | left join ({texts}) on key");
         let expected = format!("{texts} | union [{{key: 'k{rows}', t: null}}]");
         let rows_of = |script| run(&files, script, Settings { threads: 3, ..Settings::default() }).unwrap();
         assert!(rows_of(&joined) == rows_of(&expected), "{rows} rows");

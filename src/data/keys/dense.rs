@@ -43,10 +43,8 @@ impl Domain {
                 if !numbers.mantissas.iter().take(8).all(is_near) {
                     return None;
                 }
-                // Subtracting 1 makes null the largest integer, so that it is not the lowest.
-                let low = numbers.mantissas.iter().map(|mantissa| mantissa.wrapping_sub(1)).min()?;
-                let high = *numbers.mantissas.iter().max()?;
-                Some(Self::Range { low: low.checked_add(1)?, high, scale: numbers.scale })
+                let (low, high) = numbers.range()?.into_inner();
+                Some(Self::Range { low, high, scale: numbers.scale })
             }
             _ => None,
         }

@@ -2,16 +2,15 @@
 
 use std::ops::Range;
 
-use crate::data::codec::{tag, write_key};
-use crate::data::search::window;
+use crate::data::codec::{FIRST_SCALE_BYTE, tag, write_key};
+use crate::data::copy::{COPY_BYTES, copy_slice};
 use crate::data::{Column, Number, Numbers, Slice};
 
-/// Copying a fixed number of bytes takes one instruction, while any other copy is a function call. So each
-/// part of a key is written with this many bytes, and the next part overwrites those that are not needed.
+/// Each number is written with this many bytes, and the next part of the key overwrites those that are not needed.
 const WIDTH: usize = 16;
 
 /// The most bytes of a number, a float or a time.
-const MAX_NUMBER_BYTES: usize = 12;
+const MAX_NUMBER_BYTES: usize = 11;
 
 #[derive(Default)]
 pub(super) struct EncodedKeys {
@@ -22,14 +21,17 @@ pub(super) struct EncodedKeys {
 
 impl EncodedKeys {
     pub fn encode(&mut self, columns: &[Column], rows: Range<usize>) {
+        // At first, the end of each range counts the bytes of the key's texts.
         self.ranges.clear();
-        let mut fixed_bytes = WIDTH;
-        let mut text_slices = Vec::new();
+        self.ranges.resize(rows.len(), 0..0);
+        let mut fixed_bytes = COPY_BYTES;
         for column in columns {
             match column {
                 Column::Text(texts) => {
                     fixed_bytes += 1;
-                    text_slices.push(&texts.slices[rows.clone()]);
+                    for (key, text) in self.ranges.iter_mut().zip(&texts.slices[rows.clone()]) {
+                        key.end += text.length as usize;
+                    }
                 }
                 Column::Number(_) | Column::Time(..) | Column::Float(_) | Column::Bool(_) => {
                     fixed_bytes += MAX_NUMBER_BYTES
@@ -39,12 +41,11 @@ impl EncodedKeys {
         }
         // Each key starts empty, with enough room after it.
         let mut end = 0;
-        self.ranges.extend((0..rows.len()).map(|offset| {
+        for key in &mut self.ranges {
             let start = end;
-            end +=
-                fixed_bytes + text_slices.iter().map(|slices| slices[offset].length as usize).sum::<usize>();
-            start..start
-        }));
+            end += fixed_bytes + key.end;
+            *key = start..start;
+        }
         if self.buffer.len() < end {
             self.buffer.resize(end, 0);
         }
@@ -75,6 +76,7 @@ impl EncodedKeys {
 
     fn encode_each_row(&mut self, columns: &[Column], rows: Range<usize>) {
         self.buffer.clear();
+        self.ranges.clear();
         for row in rows {
             let start = self.buffer.len();
             match columns {
@@ -114,14 +116,8 @@ impl EncodedKeys {
     fn append_texts(&mut self, source: &[u8], texts: &[Slice]) {
         let buffer = &mut self.buffer[..];
         for (key, text) in self.ranges.iter_mut().zip(texts) {
-            let target = &mut buffer[key.end..];
-            target[0] = if text.is_null() { tag::NULL } else { tag::TEXT };
-            match text.length as usize {
-                0 => {}
-                1..=WIDTH => target[1..=WIDTH].copy_from_slice(&window::<WIDTH>(source, text.start as usize)),
-                length => target[1..=length].copy_from_slice(&source[text.range()]),
-            }
-            key.end += 1 + text.length as usize;
+            buffer[key.end] = if text.is_null() { tag::NULL } else { tag::TEXT };
+            key.end = copy_slice(buffer, key.end + 1, source, *text);
         }
     }
 }
@@ -131,30 +127,17 @@ type Part = (u128, u32);
 
 const NULL: Part = (tag::NULL as u128, 1);
 
-/// The tag, the scale, and then the mantissa with seven bits in each byte.
+/// The bytes that [`write_key`] gives for a number.
 #[inline(always)]
-fn number_part(tag: u8, mantissa: i64, scale: u8) -> Part {
+pub(super) fn number_part(tag: u8, mantissa: i64, scale: u8) -> Part {
     if mantissa == Numbers::NULL {
         return NULL;
     }
     let bits = ((mantissa << 1) ^ (mantissa >> 63)) as u64;
-    let length = (bits | 1).ilog2() / 7 + 1;
-    // The lowest 56 bits are spread over eight bytes, by halving them three times.
-    let mut low = bits & 0x0FFF_FFFF | (bits & 0x00FF_FFFF_F000_0000) << 4;
-    low = low & 0x0000_3FFF_0000_3FFF | (low & 0x0FFF_C000_0FFF_C000) << 2;
-    low = low & 0x007F_007F_007F_007F | (low & 0x3F80_3F80_3F80_3F80) << 1;
-    let high = bits >> 56 & 0x7F | (bits >> 63) << 8;
-    let digits = u128::from(low) | u128::from(high) << 64 | MORE_BITS[length as usize];
-    (digits << 16 | u128::from(scale) << 8 | u128::from(tag), 2 + length)
-}
-
-/// For each length, the highest bit of every byte but the last. That bit says that more bytes follow.
-const MORE_BITS: [u128; 11] = {
-    let mut bits = [0; 11];
-    let mut length = 2;
-    while length < bits.len() {
-        bits[length] = bits[length - 1] << 8 | 0x80;
-        length += 1;
+    let length = (bits | 1).ilog2() / 8 + 1;
+    let digits = u128::from(bits) << 8 | u128::from(length);
+    if scale == 0 {
+        return (digits << 8 | u128::from(tag), 2 + length);
     }
-    bits
-};
+    (digits << 16 | u128::from(FIRST_SCALE_BYTE + scale) << 8 | u128::from(tag), 3 + length)
+}

@@ -1,6 +1,6 @@
 //! Numbers the distinct keys of rows, from 0 in the order they are first seen.
 //!
-//! This is a hash table with linear probing. An ordinary one looks up one key, and waits until its slot
+//! This is a hash table. An ordinary one looks up one key, and waits until its slot
 //! arrives from RAM. This one looks up 512 keys together, so that the waits overlap.
 
 mod dense;
@@ -8,8 +8,10 @@ mod encode;
 mod packed;
 mod parallel;
 mod repeats;
+mod slots;
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 
 use foldhash::fast::RandomState;
 
@@ -17,13 +19,11 @@ use self::dense::DenseIndex;
 use self::packed::{KEYS_PER_LOOKUP, KeyBatch, PackedKey};
 pub use self::parallel::ParallelKeyTableBuilder;
 use self::repeats::{find_runs, repeat_for_runs};
+use self::slots::Slots;
 use crate::data::{Column, pick, prefetch, rows_where};
 
 /// What [`KeyTable::find`] gives for a key that is not there.
 pub const ABSENT: u32 = u32::MAX;
-
-/// This many slots stay in the processor's cache.
-const CACHED_SLOTS: usize = 1 << 16;
 
 /// A key has two slots of 4 bytes, and up to four just after the table has doubled.
 const SLOT_BYTES_PER_KEY: usize = 16;
@@ -38,9 +38,8 @@ pub struct Lookup {
 }
 
 pub struct KeyTable {
-    /// Each slot holds an index into `packed_keys`, or 0 if it is empty. Few slots are used, so that most keys
-    /// are found in the first slot that is tried.
-    slots: Vec<u32>,
+    /// They hold indexes into `packed_keys`. A key's index is its group plus 1.
+    slots: Slots,
     /// A placeholder, then each group's key. Frequent keys come early, and so share cache lines.
     packed_keys: Vec<PackedKey>,
     /// The bytes of the long keys.
@@ -64,7 +63,7 @@ impl KeyTable {
         let mut packed_keys = Vec::with_capacity(keys + 1);
         packed_keys.push(PackedKey::PLACEHOLDER);
         Self {
-            slots: vec![0; slots_for(2 * keys + 1).next_power_of_two()],
+            slots: Slots::new(keys, keys),
             packed_keys,
             long_bytes: Vec::new(),
             long_starts: Vec::new(),
@@ -76,7 +75,7 @@ impl KeyTable {
 
     /// Forgets all keys, but stays large enough for as many again.
     pub fn clear(&mut self) {
-        self.slots.fill(0);
+        self.slots.clear();
         self.packed_keys.truncate(1);
         self.long_bytes.clear();
         self.long_starts.clear();
@@ -150,16 +149,16 @@ impl KeyTable {
         let mut keys = KeyBatch::new(columns);
         for (first, groups) in (0..).step_by(KEYS_PER_LOOKUP).zip(groups.chunks_mut(KEYS_PER_LOOKUP)) {
             keys.read(first..first + groups.len(), &self.hasher);
-            for offset in self.search_together(&keys, groups) {
-                let key = keys.packed_keys[offset];
-                let bytes = keys.long_bytes(offset);
-                groups[offset] = match self.search(key, bytes) {
-                    Ok(group) => group,
-                    Err(empty_slot) => {
-                        new_rows.push((first + offset) as u32);
-                        self.insert(empty_slot, key, bytes)
-                    }
-                };
+            let missed = self.guess_together(&keys, groups);
+            self.make_room(missed.len());
+            // The slots are found first, because a processor cannot overlap that with the writes to them.
+            let hash = |&offset: &u16| keys.packed_keys[usize::from(offset)].hash(self.seeds);
+            let vacancies: Vec<_> = missed.iter().map(|offset| self.slots.vacancy(hash(offset))).collect();
+            for (offset, vacancy) in missed.into_iter().map(usize::from).zip(vacancies) {
+                groups[offset] = self.search(&keys, offset, vacancy).unwrap_or_else(|empty_slot| {
+                    new_rows.push((first + offset) as u32);
+                    self.insert(empty_slot, &keys, offset)
+                });
             }
         }
         Lookup { group_of_row: groups, rows_with_new_keys: new_rows }
@@ -180,175 +179,141 @@ impl KeyTable {
         let mut keys = KeyBatch::new(columns);
         for (first, groups) in (0..).step_by(KEYS_PER_LOOKUP).zip(groups.chunks_mut(KEYS_PER_LOOKUP)) {
             keys.read(first..first + groups.len(), &self.hasher);
-            self.search_together(&keys, groups);
+            for offset in self.guess_together(&keys, groups).into_iter().map(usize::from) {
+                groups[offset] = self.search(&keys, offset, None).unwrap_or(ABSENT);
+            }
         }
         groups
     }
 
-    /// Fills in the group of each key, and lists the offsets of the keys that are [`ABSENT`].
-    fn search_together(&self, keys: &KeyBatch, groups: &mut [u32]) -> Vec<usize> {
+    /// Fills in the group of each key for which the first guess is right, and lists the offsets of the others.
+    fn guess_together(&self, keys: &KeyBatch, groups: &mut [u32]) -> Vec<u16> {
         let packed_keys = &keys.packed_keys[..groups.len()];
-        self.read_first_slots(packed_keys, groups);
-        let mut maybe_absent = self.probe_further(packed_keys, groups);
-        self.check_long_keys(keys, groups, &mut maybe_absent);
-        maybe_absent.retain(|&offset| groups[offset] == ABSENT);
-        maybe_absent
-    }
-
-    /// Copies the content of each key's first slot to `contents`.
-    #[inline]
-    fn read_first_slots(&self, packed_keys: &[PackedKey], contents: &mut [u32]) {
-        let slots = &self.slots[..];
-        let slot_mask = slots.len() - 1;
-        let seeds = self.seeds;
-        if slots.len() <= CACHED_SLOTS {
-            for (content, key) in contents.iter_mut().zip(packed_keys) {
-                *content = slots[key.hash(seeds) & slot_mask];
-            }
-            return;
-        }
-        // A large table is asked for all slots before any is read. Meanwhile `contents` holds their positions.
-        for (position, key) in contents.iter_mut().zip(packed_keys) {
-            *position = (key.hash(seeds) & slot_mask) as u32;
-            prefetch(slots, *position as usize);
-        }
-        for content in contents.iter_mut() {
-            *content = slots[*content as usize];
-            prefetch(&self.packed_keys, *content as usize);
-        }
-    }
-
-    /// Takes the contents of the first slots in `groups`, and replaces them by the groups of the keys.
-    /// A slot holds its group plus 1, or 0 if it is empty, so subtracting 1 gives the group or [`ABSENT`].
-    /// Returns the offsets of the keys that were not in their first slot.
-    #[inline]
-    fn probe_further(&self, packed_keys: &[PackedKey], groups: &mut [u32]) -> Vec<usize> {
-        let slots = &self.slots[..];
         let stored = &self.packed_keys[..];
-        let slot_mask = slots.len() - 1;
         let seeds = self.seeds;
-        // To avoid a branch, every key is written to `missed`, but `count` grows only after a miss.
-        // The `%` changes nothing, and saves a bounds check.
-        let mut missed = [0u16; KEYS_PER_LOOKUP];
-        let mut count = 0;
-        for (offset, (found, key)) in groups.iter_mut().zip(packed_keys).enumerate() {
-            missed[count % KEYS_PER_LOOKUP] = offset as u16;
-            count += usize::from(stored[*found as usize] != *key);
-            *found = found.wrapping_sub(1);
-        }
-        let missed_first_slot = missed[..count].iter().map(|&offset| usize::from(offset)).collect();
-
-        // Each of these keys tries the next slot, until it finds itself or an empty slot.
-        for distance in 1.. {
-            for offset in missed[..count].iter().map(|&offset| usize::from(offset)) {
-                let next = slots[packed_keys[offset].hash(seeds).wrapping_add(distance) & slot_mask];
-                prefetch(stored, next as usize);
-                // Without a branch, this is: if groups[offset] != ABSENT { groups[offset] = next - 1 }
-                let stays_absent = u32::from(groups[offset] == ABSENT).wrapping_neg();
-                groups[offset] = next.wrapping_sub(1) | stays_absent;
+        let group_if_equal = |index: u32, key: &PackedKey| {
+            select_unpredictable(stored[index as usize] == *key, index.wrapping_sub(1), ABSENT)
+        };
+        if self.slots.is_sparse_with(self.group_count()) {
+            for (group, key) in groups.iter_mut().zip(packed_keys) {
+                *group = group_if_equal(self.slots.first_index(key.hash(seeds)), key);
             }
-            let tried = count;
-            count = 0;
-            for position in 0..tried {
-                let offset = usize::from(missed[position]);
-                let is_other_key = stored[groups[offset].wrapping_add(1) as usize] != packed_keys[offset];
-                missed[count % KEYS_PER_LOOKUP] = offset as u16;
-                count += usize::from((groups[offset] != ABSENT) & is_other_key);
+        } else if self.slots.fits_in_cache() {
+            for (group, key) in groups.iter_mut().zip(packed_keys) {
+                *group = group_if_equal(self.slots.guess(key.hash(seeds)), key);
             }
-            if count == 0 {
-                break;
+        } else {
+            // Each loop asks for the memory that the next one reads. Meanwhile `groups` holds the guesses.
+            let mut hashes = [0; KEYS_PER_LOOKUP];
+            for (hash, key) in hashes.iter_mut().zip(packed_keys) {
+                *hash = key.hash(seeds);
+                self.slots.prefetch(*hash);
+            }
+            for (index, &hash) in groups.iter_mut().zip(&hashes) {
+                *index = self.slots.guess(hash);
+                prefetch(stored, *index as usize);
+            }
+            for (group, key) in groups.iter_mut().zip(packed_keys) {
+                *group = group_if_equal(*group, key);
             }
         }
-        missed_first_slot
+        self.check_long_keys(keys, groups);
+        offsets_of_absent(groups)
     }
 
-    /// A long key is packed as a hash, so a match may be wrong. This compares its bytes, and searches on if
-    /// they differ.
+    /// A long key is packed as a hash, so a match may be wrong. This compares its bytes.
     #[inline]
-    fn check_long_keys(&self, keys: &KeyBatch, groups: &mut [u32], maybe_absent: &mut Vec<usize>) {
-        let long_indexes =
-            || keys.long_offsets().iter().map(|&offset| groups[offset].wrapping_add(1) as usize);
-        for index in long_indexes() {
-            prefetch(&self.long_starts, index);
-        }
-        for &start in long_indexes().filter_map(|index| self.long_starts.get(index)) {
-            prefetch(&self.long_bytes, start);
+    fn check_long_keys(&self, keys: &KeyBatch, groups: &mut [u32]) {
+        if !self.slots.fits_in_cache() {
+            let indexes =
+                || keys.long_offsets().iter().map(|&offset| groups[offset].wrapping_add(1) as usize);
+            for index in indexes() {
+                prefetch(&self.long_starts, index);
+            }
+            for &start in indexes().filter_map(|index| self.long_starts.get(index)) {
+                prefetch(&self.long_bytes, start);
+                prefetch(&self.long_bytes, start + 32);
+            }
         }
         for &offset in keys.long_offsets() {
-            let bytes = keys.long_bytes(offset);
-            if groups[offset] != ABSENT && !self.has_bytes(groups[offset] as usize + 1, bytes) {
-                groups[offset] = self.search(keys.packed_keys[offset], bytes).unwrap_or(ABSENT);
-                if let Err(position) = maybe_absent.binary_search(&offset) {
-                    maybe_absent.insert(position, offset);
-                }
+            if groups[offset] != ABSENT && !self.has_bytes(groups[offset] as usize + 1, keys.bytes(offset)) {
+                groups[offset] = ABSENT;
             }
         }
     }
 
     /// Whether the long key at `index` has these bytes. Its length is in its packed form, which was compared before.
-    #[inline]
-    fn has_bytes(&self, index: usize, bytes: &[u8]) -> bool {
-        self.long_bytes[self.long_starts[index]..].starts_with(bytes)
-    }
-
-    /// A key's group, or the empty slot where it belongs. `bytes` is empty for a short key.
     #[inline(always)]
-    fn search(&self, key: PackedKey, bytes: &[u8]) -> Result<u32, usize> {
-        let mut slot = key.hash(self.seeds);
-        loop {
-            slot &= self.slots.len() - 1;
-            match self.slots[slot] as usize {
-                0 => return Err(slot),
-                index
-                    if self.packed_keys[index] == key
-                        && (bytes.is_empty() || self.has_bytes(index, bytes)) =>
-                {
-                    return Ok(index as u32 - 1);
-                }
-                _ => slot += 1,
-            }
-        }
+    fn has_bytes(&self, index: usize, bytes: &[u8]) -> bool {
+        let stored = &self.long_bytes[self.long_starts[index]..][..bytes.len()];
+        // A call of `memcmp` would take longer than most keys do.
+        let chunks = stored.as_chunks::<16>().0.iter().zip(bytes.as_chunks::<16>().0);
+        chunks.fold(stored.last_chunk::<16>() == bytes.last_chunk(), |all, (own, other)| all & (own == other))
     }
 
-    #[inline]
-    fn insert(&mut self, slot: usize, key: PackedKey, bytes: &[u8]) -> u32 {
+    /// The group of the key at this offset, or the empty slot where it belongs.
+    #[inline(always)]
+    fn search(&self, keys: &KeyBatch, offset: usize, vacancy: Option<u32>) -> Result<u32, usize> {
+        let key = keys.packed_keys[offset];
+        let is_key = |index: usize| {
+            self.packed_keys[index] == key && (!key.is_long() || self.has_bytes(index, keys.bytes(offset)))
+        };
+        self.slots.search(key.hash(self.seeds), vacancy, is_key).map(|index| index - 1)
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, slot: usize, keys: &KeyBatch, offset: usize) -> u32 {
+        let key = keys.packed_keys[offset];
         let index = self.packed_keys.len();
-        self.slots[slot] = index as u32;
+        self.slots.set(slot, key.hash(self.seeds), index);
         self.packed_keys.push(key);
-        if !bytes.is_empty() {
+        if key.is_long() {
             self.long_starts.resize(index + 1, self.long_bytes.len());
-            self.long_bytes.extend_from_slice(bytes);
-        }
-        if slots_for(index) > self.slots.len() {
-            self.grow();
+            self.long_bytes.extend_from_slice(keys.bytes(offset));
         }
         index as u32 - 1
     }
 
-    #[cold]
-    fn grow(&mut self) {
-        self.slots = vec![0; self.slots.len() * 2];
-        let slot_mask = self.slots.len() - 1;
-        for (index, key) in self.packed_keys.iter().enumerate().skip(1) {
-            if let Some(later) = self.packed_keys.get(index + 32) {
-                prefetch(&self.slots, later.hash(self.seeds) & slot_mask);
+    /// Makes room for this many more keys.
+    fn make_room(&mut self, more: usize) {
+        let keys = self.group_count();
+        if self.slots.have_room(keys, keys + more) {
+            return;
+        }
+        self.slots = Slots::new(keys, keys + more);
+        let mut next_index = 1;
+        for keys in self.packed_keys[1..].chunks(KEYS_PER_LOOKUP) {
+            let hashes: Vec<_> = keys.iter().map(|key| key.hash(self.seeds)).collect();
+            hashes.iter().for_each(|&hash| self.slots.prefetch(hash));
+            let vacancies: Vec<_> = hashes.iter().map(|&hash| self.slots.vacancy(hash)).collect();
+            for (hash, vacancy) in hashes.into_iter().zip(vacancies) {
+                if let Err(empty_slot) = self.slots.search(hash, vacancy, |_| false) {
+                    self.slots.set(empty_slot, hash, next_index);
+                }
+                next_index += 1;
             }
-            let mut slot = key.hash(self.seeds) & slot_mask;
-            while self.slots[slot] != 0 {
-                slot = (slot + 1) & slot_mask;
-            }
-            self.slots[slot] = index as u32;
         }
     }
 }
 
-fn gather_all(columns: &[Column], rows: &[u32]) -> Vec<Column> {
-    columns.iter().map(|column| column.gather(rows)).collect()
+#[inline]
+fn offsets_of_absent(groups: &[u32]) -> Vec<u16> {
+    if !groups.contains(&ABSENT) {
+        return Vec::new();
+    }
+    // To avoid a branch, every offset is written, but `count` grows only after an absent key.
+    let mut offsets = vec![0; groups.len()];
+    let mut count = 0;
+    for (offset, &group) in (0..).zip(groups) {
+        offsets[count] = offset;
+        count += usize::from(group == ABSENT);
+    }
+    offsets.truncate(count);
+    offsets
 }
 
-/// There are 32 slots for each key while that fits in the cache, and never fewer than 2.
-fn slots_for(keys: usize) -> usize {
-    (keys * 32).min(CACHED_SLOTS).max(keys * 2)
+fn gather_all(columns: &[Column], rows: &[u32]) -> Vec<Column> {
+    columns.iter().map(|column| column.gather(rows)).collect()
 }
 
 #[cfg(test)]

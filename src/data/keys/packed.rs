@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use foldhash::fast::RandomState;
 
-use super::encode::EncodedKeys;
+use super::encode::{EncodedKeys, number_part};
 use crate::data::codec::tag;
 use crate::data::search::first_bytes;
 use crate::data::{Column, Slice, prefetch};
@@ -37,17 +37,22 @@ impl PackedKey {
         Self(u128::from(hasher.hash_one(bytes)) | (bytes.len() as u128) << 64 | LONG_MARK << LAST_BYTE)
     }
 
+    #[inline(always)]
+    pub fn is_long(self) -> bool {
+        self.0 >> LAST_BYTE == LONG_MARK
+    }
+
     /// The number of bytes of a long key.
     #[inline]
     pub fn long_length(self) -> Option<usize> {
-        if self.0 >> LAST_BYTE == LONG_MARK { Some(((self.0 << 8) >> 72) as usize) } else { None }
+        if self.is_long() { Some(((self.0 << 8) >> 72) as usize) } else { None }
     }
 
     /// Multiplies the two halves and folds the product, as foldhash does.
     #[inline(always)]
-    pub fn hash(self, seeds: [u64; 2]) -> usize {
+    pub fn hash(self, seeds: [u64; 2]) -> u64 {
         let product = u128::from(self.0 as u64 ^ seeds[0]) * u128::from((self.0 >> 64) as u64 ^ seeds[1]);
-        ((product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize
+        (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15)
     }
 }
 
@@ -59,7 +64,7 @@ pub struct KeyBatch<'a> {
     /// The first `long_count` entries are the offsets of the long keys.
     long: [usize; KEYS_PER_LOOKUP],
     long_count: usize,
-    /// A key of one text column is read where it is, so it leaves this empty.
+    /// A key of one column of texts or integers is read where it is, so it leaves this empty.
     encoded: EncodedKeys,
 }
 
@@ -85,11 +90,28 @@ impl<'a> KeyBatch<'a> {
                     prefetch(buffer, slice.start as usize);
                 }
             }
-            self.pack(buffer, slices.iter().map(|slice| (slice.range(), slice.is_null())), hasher);
+            self.pack(
+                buffer,
+                slices.iter().map(|slice| (slice.range(), slice.is_null())),
+                |offset| slices[offset].range(),
+                hasher,
+            );
+        } else if let [Column::Number(integers)] = self.columns
+            && integers.scale == 0
+        {
+            for (packed, &integer) in self.packed_keys.iter_mut().zip(&integers.mantissas[rows]) {
+                let (bytes, length) = number_part(tag::NUMBER, integer, 0);
+                *packed = PackedKey(bytes | u128::from(length) << LAST_BYTE);
+            }
         } else {
             let mut encoded = std::mem::take(&mut self.encoded);
             encoded.encode(self.columns, rows);
-            self.pack(&encoded.buffer, encoded.ranges.iter().map(|range| (range.clone(), false)), hasher);
+            self.pack(
+                &encoded.buffer,
+                encoded.ranges.iter().map(|range| (range.clone(), false)),
+                |offset| encoded.ranges[offset].clone(),
+                hasher,
+            );
             self.encoded = encoded;
         }
     }
@@ -101,6 +123,7 @@ impl<'a> KeyBatch<'a> {
         &mut self,
         buffer: &[u8],
         keys: impl Iterator<Item = (Range<usize>, bool)> + Clone,
+        range_of: impl Fn(usize) -> Range<usize>,
         hasher: &RandomState,
     ) {
         // This is the OR of all lengths. It is 16 or more only if some key is long.
@@ -115,12 +138,13 @@ impl<'a> KeyBatch<'a> {
         if lengths < 16 {
             return;
         }
-        for (offset, (range, _)) in keys.enumerate() {
-            if range.len() >= 16 {
-                self.packed_keys[offset] = PackedKey::long(&buffer[range], hasher);
-                self.long[self.long_count] = offset;
-                self.long_count += 1;
-            }
+        // Where long and short keys are mixed, a branch on the length could not be predicted.
+        for (offset, (range, _)) in keys.clone().enumerate() {
+            self.long[self.long_count % KEYS_PER_LOOKUP] = offset;
+            self.long_count += usize::from(range.len() >= 16);
+        }
+        for &offset in &self.long[..self.long_count] {
+            self.packed_keys[offset] = PackedKey::long(&buffer[range_of(offset)], hasher);
         }
     }
 
@@ -128,19 +152,12 @@ impl<'a> KeyBatch<'a> {
         &self.long[..self.long_count]
     }
 
-    #[inline]
-    fn bytes(&self, offset: usize) -> &[u8] {
+    #[inline(always)]
+    pub fn bytes(&self, offset: usize) -> &[u8] {
         match self.columns {
             [Column::Text(texts)] => texts.bytes(self.first + offset).unwrap_or_default(),
             _ => &self.encoded.buffer[self.encoded.ranges[offset].clone()],
         }
-    }
-
-    /// The bytes of a long key. For a short key they are empty, because it is packed whole.
-    #[inline]
-    pub fn long_bytes(&self, offset: usize) -> &[u8] {
-        let bytes = self.bytes(offset);
-        if bytes.len() >= 16 { bytes } else { &[] }
     }
 }
 

@@ -3,11 +3,12 @@
 //! First the key of every row is listed, also if an earlier row has it. Then all threads put those keys into
 //! the slots at the same time. So a key's group is the number of one of its rows.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::AtomicU32;
 
 use super::packed::{KEYS_PER_LOOKUP, KeyBatch, PackedKey};
-use super::{ABSENT, KeyTable, slots_for};
-use crate::data::{Column, prefetch};
+use super::slots::Slots;
+use super::{ABSENT, KeyTable};
+use crate::data::Column;
 use crate::threads::Threads;
 
 const ROWS_PER_TASK: usize = 1 << 15;
@@ -37,7 +38,7 @@ impl ParallelKeyTableBuilder {
             keys.read(first..first + count, hasher);
             for &offset in keys.long_offsets() {
                 long_starts.resize(packed_keys.len() + offset + 1, long_bytes.len());
-                long_bytes.extend_from_slice(keys.long_bytes(offset));
+                long_bytes.extend_from_slice(keys.bytes(offset));
             }
             packed_keys.extend_from_slice(&keys.packed_keys[..count]);
         }
@@ -54,19 +55,18 @@ impl ParallelKeyTableBuilder {
     pub fn finish(self, threads: &dyn Threads) -> (KeyTable, Vec<u32>) {
         let mut table = self.table;
         let mut groups = vec![ABSENT; table.group_count()];
-        let slot_count = slots_for(groups.len() + 1).next_power_of_two();
-        let slots: Vec<AtomicU32> = (0..slot_count).map(|_| AtomicU32::new(0)).collect();
+        let slots = Slots::new(groups.len(), groups.len());
         threads.map(groups.chunks_mut(ROWS_PER_TASK).enumerate(), |(task, groups)| {
             for (index, group) in (1 + task * ROWS_PER_TASK..).zip(groups) {
                 if let Some(later) = table.packed_keys.get(index + LOOK_AHEAD) {
-                    prefetch(&slots, later.hash(table.seeds) & (slot_count - 1));
+                    slots.prefetch(later.hash(table.seeds));
                 }
                 if table.packed_keys[index] != PackedKey::PLACEHOLDER {
                     *group = table.claim_slot(&slots, index) - 1;
                 }
             }
         });
-        table.slots = slots.into_iter().map(AtomicU32::into_inner).collect();
+        table.slots = slots.finish();
         (table, groups)
     }
 }
@@ -74,25 +74,12 @@ impl ParallelKeyTableBuilder {
 impl KeyTable {
     /// Puts the key at `index` into a slot, unless an equal key has one. Returns the index that the slot holds.
     #[inline]
-    fn claim_slot(&self, slots: &[AtomicU32], index: usize) -> u32 {
+    fn claim_slot(&self, slots: &Slots<AtomicU32>, index: usize) -> u32 {
         let key = self.packed_keys[index];
-        let mut slot = key.hash(self.seeds);
-        loop {
-            slot &= slots.len() - 1;
-            let mut other = slots[slot].load(Ordering::Relaxed);
-            if other == 0 {
-                match slots[slot].compare_exchange(0, index as u32, Ordering::Relaxed, Ordering::Relaxed) {
-                    Ok(_) => return index as u32,
-                    Err(faster) => other = faster,
-                }
-            }
-            let has_same_bytes = |length| {
-                self.has_bytes(other as usize, &self.long_bytes[self.long_starts[index]..][..length])
-            };
-            if self.packed_keys[other as usize] == key && key.long_length().is_none_or(has_same_bytes) {
-                return other;
-            }
-            slot += 1;
-        }
+        slots.claim(key.hash(self.seeds), index as u32, |other| {
+            let has_same_bytes =
+                |length| self.has_bytes(other, &self.long_bytes[self.long_starts[index]..][..length]);
+            self.packed_keys[other] == key && key.long_length().is_none_or(has_same_bytes)
+        })
     }
 }

@@ -10,6 +10,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use regex::Regex;
+use regex_syntax::hir::{Hir, HirKind};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use thread_local::ThreadLocal;
 
@@ -32,6 +33,8 @@ struct Analysis {
     class: Option<CharClass>,
     sequence: Option<Sequence>,
     looks_around: bool,
+    has_longest_match: bool,
+    required_bytes: Vec<u8>,
 }
 
 impl Pattern {
@@ -51,6 +54,16 @@ impl Pattern {
         self.analysis().looks_around
     }
 
+    /// Whether there is a limit to the length of a match, as there is without `*` and `+`.
+    pub(crate) fn has_longest_match(&self) -> bool {
+        self.analysis().has_longest_match
+    }
+
+    /// Bytes that every match contains. They are empty if none are known.
+    pub(crate) fn required_bytes(&self) -> &[u8] {
+        &self.analysis().required_bytes
+    }
+
     /// A matcher for the calling thread.
     pub(crate) fn matcher(&self) -> Matcher<'_> {
         Matcher::new(self.own_copy(), self.analysis().sequence.as_ref())
@@ -62,9 +75,26 @@ impl Pattern {
             Analysis {
                 class: tree.as_ref().and_then(CharClass::of),
                 sequence: tree.as_ref().and_then(Sequence::of),
+                has_longest_match: tree
+                    .as_ref()
+                    .is_some_and(|tree| tree.properties().maximum_len().is_some()),
+                required_bytes: tree.as_ref().map(longest_literal).unwrap_or_default().into(),
                 looks_around: tree.is_none_or(|tree| !tree.properties().look_set().is_empty()),
             }
         })
+    }
+}
+
+/// The longest literal that is not within an optional part or an alternative.
+fn longest_literal(tree: &Hir) -> &[u8] {
+    match tree.kind() {
+        HirKind::Literal(literal) => &literal.0,
+        HirKind::Capture(group) => longest_literal(&group.sub),
+        HirKind::Repetition(repetition) if repetition.min > 0 => longest_literal(&repetition.sub),
+        HirKind::Concat(parts) => {
+            parts.iter().map(longest_literal).max_by_key(|bytes| bytes.len()).unwrap_or_default()
+        }
+        _ => &[],
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! It is a binary search on sort codes. Only a row whose code equals that of a key needs its next code.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::Key;
@@ -66,8 +67,8 @@ fn search_by_codes(levels: &[Level], splitter_count: usize, row_count: usize) ->
         let codes = next_codes(&level.codes, &tie.rows, &mut tie.depth);
         let (splitter_codes, row_codes) = codes.split_at(tie.splitters.len());
         let mut equal_rows = vec![Vec::new(); splitter_codes.len()];
-        for (&row, &code) in tie.rows[splitter_codes.len()..].iter().zip(row_codes) {
-            let position = splitter_codes.partition_point(|&splitter| splitter < code);
+        let found = row_codes.iter().zip(count_lower(splitter_codes, row_codes));
+        for (&row, (&code, position)) in tie.rows[splitter_codes.len()..].iter().zip(found) {
             positions[row as usize] = (tie.splitters.start + position) as u32;
             if splitter_codes.get(position) == Some(&code) {
                 equal_rows[position].push(row);
@@ -86,6 +87,33 @@ fn search_by_codes(levels: &[Level], splitter_count: usize, row_count: usize) ->
         }
     }
     positions.split_off(splitter_count)
+}
+
+/// For each code, how many of the sorted ones are lower. Each step of a binary search must wait for the step before
+/// it, so several searches take their steps together.
+fn count_lower(sorted: &[u64], codes: &[u64]) -> Vec<usize> {
+    const SEARCHES: usize = 8;
+    let mut padded = sorted.to_vec();
+    padded.resize((sorted.len() + 1).next_power_of_two(), u64::MAX);
+    let mask = padded.len() - 1;
+    let padded = &padded[..=mask];
+    let mut counts = Vec::with_capacity(codes.len() + SEARCHES);
+    for codes in codes.chunks(SEARCHES) {
+        let codes: [u64; SEARCHES] = std::array::from_fn(|index| codes.get(index).copied().unwrap_or(0));
+        let mut lower = [0; SEARCHES];
+        let mut step = padded.len() / 2;
+        while step > 0 {
+            for (lower, code) in lower.iter_mut().zip(codes) {
+                // The mask changes nothing, and saves a bounds check.
+                *lower =
+                    select_unpredictable(padded[(*lower + step - 1) & mask] < code, *lower + step, *lower);
+            }
+            step /= 2;
+        }
+        counts.extend(lower);
+    }
+    counts.truncate(codes.len());
+    counts
 }
 
 /// The code of each row. For text, `depth` first moves past the bytes that all these rows have in common.

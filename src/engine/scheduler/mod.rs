@@ -21,11 +21,12 @@ use super::reader_filter::reader_conditions;
 use super::wanted_parts::wanted_parts;
 use super::{Blocks, Context, Counter, Executor, LoadInput, ReduceTaskKind, Steps};
 use super::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput, rows_in};
-use crate::data::{Value, lock};
+use crate::data::Value;
 use crate::error::{Error, Kind, Result};
 use crate::expr::{RuntimeValues, integer_range};
 use crate::formats::Target;
 use crate::jobs::{Flow, Job, Outline, Program, Reducer, Shared, Source, Work};
+use crate::threads::lock;
 
 const KEEP: Sink = Sink::Keep { with_fingerprints: false };
 
@@ -198,7 +199,7 @@ impl<'a> Scheduler<'a> {
                 StageInput::NumberedBlocks { first: 0, total: rows_in(&blocks), blocks }
             }
             Work::Hold { number, body } => {
-                let blocks = self.run(inputs, KEEP)?.blocks;
+                let blocks = self.hold(inputs)?;
                 return self
                     .with_held_rows(*number, blocks, |scheduler| scheduler.prepare_flows(body, false));
             }
@@ -210,6 +211,20 @@ impl<'a> Scheduler<'a> {
             }
         };
         Ok(vec![PhysicalNode::Input(input)])
+    }
+
+    /// The rows of these flows. If an earlier stage has kept exactly these rows, they are not copied.
+    fn hold(&mut self, flows: &[Flow]) -> Result<Blocks> {
+        let nodes = self.prepare_flows(flows, false)?;
+        if let ([flow], [PhysicalNode::Operator(_, source)]) = (flows, &nodes[..])
+            && flow.steps.is_empty()
+            && let [PhysicalNode::Input(StageInput::Blocks(blocks))] = &source[..]
+            && !flow.source.is_input()
+        {
+            self.context.count(self.job_of(flows), Counter::MapInput, 0);
+            return Ok(blocks.clone());
+        }
+        Ok(self.run_stage(PhysicalStage { job: self.job_of(flows), nodes, sink: KEEP })?.blocks)
     }
 
     /// Lets the flows that `body` prepares read these rows.

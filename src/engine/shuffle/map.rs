@@ -8,12 +8,13 @@ use super::combiner::Combiner;
 use super::runs::{SortedRun, rows_per_block};
 use super::top::TopFilter;
 use crate::data::sort::{self, Sorted};
-use crate::data::{Batch, BatchBuilder, lock};
+use crate::data::{Batch, BatchBuilder};
 use crate::engine::parallel::{ThreadSink, run_in_parallel};
 use crate::engine::{BlockWriter, Context, Counter, Event, StageOutput, Tasks};
 use crate::error::{Result, Stop};
 use crate::jobs::{Reducer, Shuffle};
 use crate::plan::Limit;
+use crate::threads::lock;
 
 /// Dividing more rows at once is slower for each row, because they no longer fit in the processor's cache.
 const MAX_BUFFER_ROWS: usize = 1 << 18;

@@ -8,7 +8,7 @@ use crate::data::order::ParsedText;
 use crate::data::rows_where;
 use crate::data::search::first_bytes;
 use crate::data::sort::float_code;
-use crate::data::{Batch, Column, Numbers, Texts};
+use crate::data::{Batch, Column, Numbers, Texts, Time};
 use crate::jobs::Key;
 use crate::plan::Limit;
 
@@ -76,7 +76,11 @@ impl<'a> TopFilter<'a> {
 
         let heap_start = |group: u32| group as usize * self.limit;
         for (&group, &score) in groups.iter().zip(&scores) {
-            if score < self.heaps[heap_start(group)] && score != NO_SCORE {
+            if self.limit == 1 {
+                // This needs no branch on the score, which could not be predicted.
+                let lowest = &mut self.heaps[group as usize];
+                *lowest = if score == NO_SCORE { *lowest } else { score.min(*lowest) };
+            } else if score < self.heaps[heap_start(group)] && score != NO_SCORE {
                 replace_highest(&mut self.heaps[heap_start(group)..][..self.limit], score);
             }
         }
@@ -149,6 +153,19 @@ fn scores(column: &Column, rows: usize, descending: bool) -> Vec<u64> {
                 && let Some(numbers) = texts.numbers() =>
         {
             of_numbers(numbers)
+        }
+        Column::Text(texts)
+            if texts.kind.is_auto()
+                && let Some(Column::Time(seconds, kind)) = texts.times() =>
+        {
+            let of_time = |&mantissa: &i64| match mantissa {
+                Numbers::NULL => NULL_SCORE,
+                _ => score(
+                    Kind::Time,
+                    float_code(Time::from_scaled(mantissa, seconds.scale, *kind).as_seconds() as f64),
+                ),
+            };
+            seconds.mantissas.iter().map(of_time).collect()
         }
         Column::Text(texts) => (0..rows).map(|row| of_text(texts, row)).collect(),
         _ => vec![NO_SCORE; rows],

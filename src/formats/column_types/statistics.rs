@@ -6,7 +6,7 @@ use super::nested::{Step, leaf_entries, paths};
 use super::plain;
 use super::plain::PlainNumber;
 use super::stored_type::Hint;
-use crate::data::{Batch, Column, Number, Numbers, TextKind, Texts, Time, TimeKind, Type, Value};
+use crate::data::{Batch, Column, Number, Numbers, TextKind, Texts, Time, TimeKind, Type, Value, iso};
 
 /// The statistics of each leaf of each field. A field that has no lists or records is one leaf.
 #[derive(Debug, Default)]
@@ -83,9 +83,7 @@ impl LeafStatistics {
                     leaf.scale = leaf.scale.max(Number::from_scaled(mantissa, numbers.scale).scale());
                 }
             }
-            Column::Time(..) => {
-                (0..rows).filter_map(|row| column.time(row)).for_each(|time| leaf.add_time(time))
-            }
+            Column::Time(seconds, kind) => leaf.add_times(seconds, *kind),
             Column::List(_) | Column::Record(_) if (0..rows).any(|row| !column.is_null(row)) => {
                 leaf.kinds = has::STRUCTURE
             }
@@ -96,6 +94,13 @@ impl LeafStatistics {
 
     /// Stops after a value of one of the `last_kinds`.
     fn add_autos(&mut self, texts: &Texts, is_json: bool, last_kinds: u32) {
+        if let Some(Column::Time(seconds, kind)) = iso::read_alike(texts) {
+            texts.iter().flatten().take(1).for_each(|first| self.add_auto(first, is_json));
+            if kind != TimeKind::Date {
+                self.add_times(&seconds, kind);
+            }
+            return;
+        }
         // A short number changes nothing if another had as many digits on each side of its point.
         let mut is_seen = [[false; 16]; 16];
         for (row, &slice) in texts.slices.iter().enumerate() {
@@ -142,6 +147,17 @@ impl LeafStatistics {
     fn add_time(&mut self, time: Time) {
         self.has_nanoseconds |= !time.fraction().is_multiple_of(1000);
         self.has_far_time |= i64::try_from(time.as_nanoseconds()).is_err();
+    }
+
+    fn add_times(&mut self, seconds: &Numbers, kind: TimeKind) {
+        let time = |mantissa| Time::from_scaled(mantissa, seconds.scale, kind);
+        if seconds.scale > 6 {
+            let present = seconds.mantissas.iter().filter(|&&mantissa| mantissa != Numbers::NULL);
+            present.for_each(|&mantissa| self.add_time(time(mantissa)));
+        } else if let Some(range) = seconds.range() {
+            self.add_time(time(*range.start()));
+            self.add_time(time(*range.end()));
+        }
     }
 
     fn add_places(&mut self, places: usize) {

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::input::{FileLayout, Input, InputFile, TextHead};
-use crate::data::lock;
 use crate::error::{Error, Place, Result};
 use crate::formats::compression::{Codec, FirstBytes};
 use crate::formats::host::Host;
 use crate::storage::{self, FileReader, FoundFile, SequentialReader, UnsupportedFormat};
+use crate::threads::lock;
 use crate::wording::quote;
 
 /// How many times a file may have been compressed, as when a server compresses a `.gz` file again.

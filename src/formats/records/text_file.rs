@@ -9,9 +9,9 @@ use super::chunk::CHUNK_BYTES;
 use super::decode::{DecodedText, TextOptions, decode};
 use super::footer::WithoutFooter;
 use super::record_ends::{RecordEnds, count_line_breaks};
-use crate::data::lock;
 use crate::error::Result;
 use crate::formats::read::{OpenFile, TextHead};
+use crate::threads::lock;
 
 pub struct TextFile<'a> {
     pub file: OpenFile<'a>,

@@ -6,17 +6,15 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use multiversion::multiversion;
 use wide::u8x16;
 
+use crate::data::copy::{COPY_BYTES, copy_span};
 use crate::data::search::window;
 use crate::data::{
     Batch, Column, Numbers, Slice, TextKind, Texts, Value, is_json_number, pick, prefetch, write_float,
     write_json, write_json_string, write_scaled, write_time,
 };
-
-/// Copying this many bytes takes a few instructions, where copying an exact length takes a call and a branch
-/// that cannot be predicted. The next copy overwrites the excess.
-const COPY_BYTES: usize = 32;
 
 /// How one format writes a cell. All formats write numbers alike.
 pub trait CellWriter {
@@ -73,8 +71,15 @@ impl<'a> Cells<'a> {
                 }
             }
             Column::Text(texts) => Self::of_texts(texts, writer),
+            Column::Number(numbers) if let Some(cells) = Self::of_small_integers(numbers) => cells,
             Column::Number(numbers) => Self::write(rows, |output, row| match numbers.mantissas[row] {
-                small @ 0..100_000_000 if numbers.scale == 0 => write_small(output, small as u64),
+                small @ 0..100_000_000 if numbers.scale == 0 => {
+                    let digits = eight_digits(small as u64);
+                    let zeros = leading_zeros(digits);
+                    let end = output.len() + 8 - zeros;
+                    output.extend_from_slice(&(digits >> (8 * zeros)).to_le_bytes());
+                    output.truncate(end);
+                }
                 Numbers::NULL => output.extend_from_slice(null),
                 mantissa => write_scaled(output, mantissa, numbers.scale),
             }),
@@ -103,6 +108,20 @@ impl<'a> Cells<'a> {
             }
             _ => Self::write(rows, |output, row| write_any(output, &column.value(row), writer)),
         }
+    }
+
+    /// Returns `None` unless each number is from 0 to 99,999,999. Then each gets eight bytes, so that no cell must
+    /// wait for the length of the one before it.
+    fn of_small_integers(numbers: &Numbers) -> Option<Self> {
+        let mut words =
+            if numbers.scale == 0 { eight_digits_of_each(&numbers.mantissas)? } else { return None };
+        let span = |(row, &word): (usize, &[u8; 8])| {
+            let zeros = leading_zeros(u64::from_le_bytes(word));
+            (8 * row + zeros, 8 - zeros)
+        };
+        let spans = words.iter().enumerate().map(span).collect();
+        words.extend([[0; 8]; COPY_BYTES / 8]);
+        Some(Self { bytes: words.into_flattened().into(), spans, quote: "" })
     }
 
     fn of_texts(texts: &'a Texts, writer: &impl CellWriter) -> Self {
@@ -196,29 +215,15 @@ pub fn write_rows(output: &mut Vec<u8>, rows: &Batch, template: &RowTemplate, wr
     }
     let target = &mut output[..];
     for row in 0..count {
-        end = copy(target, end, &gaps[0], (0, gap_lengths[0]));
+        if gap_lengths[0] > 0 {
+            end = copy_span(target, end, &gaps[0], (0, gap_lengths[0]));
+        }
         for &(bytes, spans, gap, gap_length) in &parts {
-            end = copy(target, end, bytes, spans[row]);
-            end = copy(target, end, gap, (0, gap_length));
+            end = copy_span(target, end, bytes, spans[row]);
+            end = copy_span(target, end, gap, (0, gap_length));
         }
     }
     output.truncate(end);
-}
-
-/// Copies a span of `source` to a position, and returns the position after it.
-#[inline(always)]
-fn copy(target: &mut [u8], position: usize, source: &[u8], (start, length): (usize, usize)) -> usize {
-    match source.get(start..start + COPY_BYTES) {
-        Some(bytes) if length <= COPY_BYTES => target[position..position + COPY_BYTES].copy_from_slice(bytes),
-        _ => copy_exactly(&mut target[position..position + length], &source[start..start + length]),
-    }
-    position + length
-}
-
-/// This is not inlined, or the compiler would merge both kinds of copy into one call.
-#[inline(never)]
-fn copy_exactly(target: &mut [u8], source: &[u8]) {
-    target.copy_from_slice(source);
 }
 
 fn write_any(output: &mut Vec<u8>, value: &Value, writer: &impl CellWriter) {
@@ -315,20 +320,42 @@ pub fn copy_text(output: &mut Vec<u8>, texts: &Texts, row: usize) {
     }
 }
 
-/// Writes up to eight digits without a branch on how many there are.
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+fn eight_digits_of_each(integers: &[i64]) -> Option<Vec<[u8; 8]>> {
+    let mut are_small = true;
+    for &integer in integers {
+        are_small &= (0..100_000_000).contains(&integer);
+    }
+    if !are_small {
+        return None;
+    }
+    let mut words = Vec::with_capacity(integers.len() + COPY_BYTES / 8);
+    words.resize(integers.len(), [0; 8]);
+    for (word, &integer) in words.iter_mut().zip(integers) {
+        *word = eight_digits(integer as u64).to_le_bytes();
+    }
+    Some(words)
+}
+
+/// How many of eight digits need not be written.
 #[inline(always)]
-fn write_small(output: &mut Vec<u8>, number: u64) {
+fn leading_zeros(digits: u64) -> usize {
+    ((digits ^ ZEROS) | 1 << 56).trailing_zeros() as usize / 8
+}
+
+/// The eight digits of a number below 100,000,000, with the first in the lowest byte.
+#[inline(always)]
+fn eight_digits(number: u64) -> u64 {
     // Split into two fours, the fours into pairs, and the pairs into digits, each in its own lane.
-    // Multiplying and shifting divides every lane at once, by 100 and then by 10.
-    let fours = (number / 10_000) | ((number % 10_000) << 32);
+    // Multiplying and shifting divides every lane at once, by 10,000, by 100 and then by 10.
+    let high = (u64::from(number as u32) * 3_518_437_209) >> 45;
+    let fours = high | ((number - high * 10_000) << 32);
     let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
     let pairs = hundreds | ((fours - hundreds * 100) << 16);
     let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
-    let digits = tens | ((pairs - tens * 10) << 8);
-    let zeros = (digits.trailing_zeros() / 8).min(7);
-    let end = output.len() + 8 - zeros as usize;
-    output.extend_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
-    output.truncate(end);
+    tens | ((pairs - tens * 10) << 8) | ZEROS
 }
 
 #[cfg(test)]
@@ -339,9 +366,8 @@ mod tests {
     fn small_numbers_print_as_the_standard_library_prints_them() {
         for four in 0..10_000 {
             for number in [four, four * 10_000, four * 10_001, four * 10_000 + 9_999] {
-                let mut output = Vec::new();
-                write_small(&mut output, number);
-                assert_eq!(output, number.to_string().as_bytes());
+                let digits = eight_digits(number);
+                assert_eq!(&digits.to_le_bytes()[leading_zeros(digits)..], number.to_string().as_bytes());
             }
         }
     }

@@ -3,8 +3,7 @@
 use std::io;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::data::lock;
-use crate::threads::Threads;
+use crate::threads::{Threads, lock};
 
 /// How many threads may work, and so how many items are in memory at the same time.
 #[derive(Clone, Copy)]

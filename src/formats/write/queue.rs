@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::Mutex;
 
-use crate::data::lock;
 use crate::storage::PendingWrite;
+use crate::threads::lock;
 
 /// If no thread is free to take more writes than this, the one that adds them does them.
 const MAX_WAITING_WRITES: usize = 16;

@@ -50,6 +50,11 @@ impl RowsSize {
 fn inner_bytes(column: &Column, row: usize) -> usize {
     match column {
         Column::Text(texts) => texts.slices[row].length as usize,
+        Column::List(lists)
+            if matches!(lists.items, Column::Number(_) | Column::Float(_) | Column::Time(..)) =>
+        {
+            CELL_BYTES * lists.slices[row].length as usize
+        }
         Column::List(lists) => {
             lists.slices[row].range().map(|item| CELL_BYTES + inner_bytes(&lists.items, item)).sum()
         }

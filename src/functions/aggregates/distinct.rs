@@ -135,10 +135,8 @@ impl Distinct {
     }
 
     fn sorted_list(&self, group: u32) -> Value {
-        match &self.values.items_of(group)[..] {
-            [] => Value::Null,
-            pairs => self.sorted_lists(vec![Slice::new(0, pairs.len())], pairs).value(0),
-        }
+        let pairs = self.values.items_of(group);
+        self.sorted_lists(vec![Slice::new(0, pairs.len())], &pairs).value(0)
     }
 }
 
@@ -206,7 +204,10 @@ impl Accumulator for Distinct {
         if self.gives == Gives::Count {
             return Column::integers(self.sizes.clone());
         }
-        let (slices, pairs) = self.values.items_by_group();
+        let (mut slices, pairs) = self.values.items_by_group();
+        for slice in slices.iter_mut().filter(|slice| slice.is_null()) {
+            *slice = Slice::default();
+        }
         self.sorted_lists(slices, &pairs)
     }
 

@@ -1,11 +1,13 @@
 //! A total that is never rounded, so that it does not depend on the order of its terms.
 
+use std::hint::select_unpredictable;
+
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::ToPrimitive;
 
 use super::state::{integers_of, save_parts, saved_parts};
-use crate::data::{Column, Number, NumberError, Value};
+use crate::data::{Column, Number, NumberError, Value, times_power_of_ten};
 
 /// `(small + large) * BASE^exponent`. Numbers add up in base 10, and floats in base 2.
 #[derive(Clone, Debug, Default)]
@@ -13,7 +15,7 @@ pub(super) struct Exact<const BASE: u32> {
     small: i128,
     /// The part of the total that did not fit in `small`. Few totals need it.
     large: Option<Box<BigInt>>,
-    /// The lowest exponent of any term so far.
+    /// It is not above 0, nor above the exponent of any term in the total.
     exponent: i32,
 }
 
@@ -31,6 +33,25 @@ impl<const BASE: u32> Exact<BASE> {
         {
             Some(total) => self.small = total,
             None => self.add_large(mantissa.into(), exponent),
+        }
+    }
+
+    /// As [`Self::add`], but faster for the terms of floats.
+    #[inline(always)]
+    pub fn add_small(&mut self, mantissa: i64, exponent: i32) {
+        /// A total starts with an exponent this far below its first term, so that later terms seldom lower it.
+        const MARGIN: i32 = 20;
+        if BASE != 2 || mantissa == 0 {
+            return self.add(mantissa.into(), exponent);
+        }
+        let is_zero = (self.small == 0) & self.large.is_none();
+        self.exponent = select_unpredictable(is_zero, (exponent - MARGIN).min(0), self.exponent);
+        if let steps @ 0..63 = exponent - self.exponent
+            && let Some(total) = self.small.checked_add(i128::from(mantissa) * i128::from(1i64 << steps))
+        {
+            self.small = total;
+        } else {
+            self.add(mantissa.into(), exponent);
         }
     }
 
@@ -53,8 +74,11 @@ impl<const BASE: u32> Exact<BASE> {
     }
 
     /// Adds the square of `mantissa * BASE^exponent`.
+    #[inline]
     pub fn add_square(&mut self, mantissa: i128, exponent: i32) {
-        match mantissa.checked_mul(mantissa) {
+        // The check for an overflow is slow, and a small mantissa needs none.
+        let small = i64::try_from(mantissa).ok().map(|small| i128::from(small) * i128::from(small));
+        match small.or_else(|| mantissa.checked_mul(mantissa)) {
             Some(square) => self.add(square, 2 * exponent),
             None => self.add_large(BigInt::from(mantissa).pow(2), 2 * exponent),
         }
@@ -84,12 +108,12 @@ impl<const BASE: u32> Exact<BASE> {
         self.exponent = exponent;
     }
 
-    #[inline]
+    #[inline(always)]
     fn shift_left(mantissa: i128, steps: u32) -> Option<i128> {
         match BASE {
             _ if steps == 0 || mantissa == 0 => Some(mantissa),
             2 => (steps < mantissa.unsigned_abs().leading_zeros()).then(|| mantissa << steps),
-            _ => mantissa.checked_mul(i128::from(BASE).checked_pow(steps)?),
+            _ => times_power_of_ten(mantissa, steps),
         }
     }
 
@@ -101,7 +125,7 @@ impl<const BASE: u32> Exact<BASE> {
         self.large.as_deref().map_or(self.small.into(), |large| large + self.small)
     }
 
-    /// The total as a numerator and a denominator. The exponent starts at 0 and never rises.
+    /// The total as a numerator and a denominator.
     pub fn fraction(&self) -> (BigInt, BigInt) {
         (self.mantissa(), Self::power(self.exponent.unsigned_abs()))
     }

@@ -48,25 +48,29 @@ impl<const BASE: u32> Moments<BASE> {
         matches!(self.statistic, Statistic::Variance | Statistic::Deviation)
     }
 
-    /// Adds `mantissa * BASE^exponent`.
+    /// Adds `mantissa * 10^exponent`.
     #[inline(always)]
     fn add_term(&mut self, group: u32, mantissa: i128, exponent: i32) {
         let group = group as usize;
         self.counts[group] += 1;
         self.sums[group].add(mantissa, exponent);
-        let Some([low, high]) = self.squares.get_mut(group) else { return };
-        if BASE == 10 {
-            return low.add_square(mantissa, exponent);
+        if let Some([squares, _]) = self.squares.get_mut(group) {
+            squares.add_square(mantissa, exponent);
         }
-        let square = mantissa * mantissa;
-        low.add(square & ((1 << FLOAT_BITS) - 1), 2 * exponent);
-        high.add(square >> FLOAT_BITS, 2 * exponent + FLOAT_BITS as i32);
     }
 
     #[inline(always)]
     fn add_float(&mut self, group: u32, float: f64) {
+        let group = group as usize;
         let (bits, exponent, sign) = float.integer_decode();
-        self.add_term(group, (i64::from(sign) * bits as i64).into(), exponent.into());
+        let exponent = i32::from(exponent);
+        self.counts[group] += 1;
+        self.sums[group].add_small(i64::from(sign) * bits as i64, exponent);
+        if let Some([low, high]) = self.squares.get_mut(group) {
+            let square = u128::from(bits) * u128::from(bits);
+            low.add_small(square as i64 & ((1 << FLOAT_BITS) - 1), 2 * exponent);
+            high.add_small((square >> FLOAT_BITS) as i64, 2 * exponent + FLOAT_BITS as i32);
+        }
     }
 
     fn total_of_squares(&self, group: usize) -> Exact<BASE> {
@@ -123,6 +127,7 @@ impl<const BASE: u32> Accumulator for Moments<BASE> {
 
     fn add(&mut self, groups: &[u32], arguments: &[Column]) {
         prefetch_all(&self.sums, groups);
+        prefetch_all(&self.counts, groups);
         match &arguments[0] {
             Column::Float(floats) if BASE == 2 => {
                 for (&group, &float) in groups.iter().zip(floats.iter()).filter(|(_, float)| !float.is_nan())

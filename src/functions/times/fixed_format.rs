@@ -2,8 +2,11 @@
 //!
 //! This is several times as fast as the general code. Text that does not fit exactly is left to that code.
 
+use std::sync::Arc;
+
 use crate::data::template::{Template, pair_at, write_pair_at};
-use crate::data::{Time, TimeKind};
+use crate::data::{Column, Numbers, Slice, TextKind, Texts, Time, TimeKind};
+use crate::functions::adapter::MAX_TEXT_BYTES;
 
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
@@ -93,22 +96,53 @@ impl FixedFormat {
 
     /// Writes what a clock shows. If it cannot, it writes nothing and returns `None`.
     pub fn write(&self, clock: Time, output: &mut String) -> Option<()> {
+        let (_, length) = self.template.lowest();
+        let mut text = [0; Template::MAX_LENGTH];
+        self.fill(clock, &mut text)?;
+        output.push_str(str::from_utf8(&text[..length]).ok()?);
+        Some(())
+    }
+
+    /// Writes a column of clocks. Returns `None` if it cannot write one of them.
+    pub fn write_all(&self, clocks: &Numbers) -> Option<Column> {
+        let (_, length) = self.template.lowest();
+        let rows = clocks.mantissas.len();
+        let mut bytes = vec![0; rows * length + Template::MAX_LENGTH];
+        let mut slices = vec![Slice::NULL; rows];
+        let mut end = 0;
+        for (slice, &clock) in slices.iter_mut().zip(&clocks.mantissas) {
+            if clock != Numbers::NULL {
+                self.fill(
+                    Time::from_scaled(clock, clocks.scale, TimeKind::DateTime),
+                    bytes[end..].first_chunk_mut()?,
+                )?;
+                *slice = Slice::new(end, end + length);
+                end += length;
+            }
+        }
+        if end > MAX_TEXT_BYTES {
+            return None;
+        }
+        Some(Texts::new(Arc::new(String::from_utf8(bytes).ok()?), slices, TextKind::Plain).into())
+    }
+
+    #[inline(always)]
+    fn fill(&self, clock: Time, text: &mut [u8; Template::MAX_LENGTH]) -> Option<()> {
         let (year, month, day) = clock.date();
         let (hour, minute, second) = clock.time_of_day();
         if year < 1000 || self.offset.is_some() {
             return None;
         }
-        let (mut text, length) = self.template.lowest();
+        (*text, _) = self.template.lowest();
         let parts = [year as u32 / 100, year as u32 % 100, month, day, hour, minute, second];
         for (position, part) in self.positions.iter().zip(parts) {
             if let Some(position) = position {
-                write_pair_at(&mut text, *position, part);
+                write_pair_at(text, *position, part);
             }
         }
         if let Some(start) = self.month_name {
             text[start..start + 3].copy_from_slice(MONTHS[month as usize - 1].as_bytes());
         }
-        output.push_str(str::from_utf8(&text[..length]).ok()?);
         Some(())
     }
 }

@@ -7,6 +7,7 @@ mod zones;
 
 use std::sync::Arc;
 
+use self::fixed_format::FixedFormat;
 use self::format::Format;
 use self::zones::Zone;
 use super::FunctionProperty::*;
@@ -210,6 +211,19 @@ fn with_times_read(arguments: &[Column]) -> Vec<Column> {
     arguments
 }
 
+/// What the clocks of a constant zone show at a column of times. `None` if the rows must be converted one by one.
+fn clocks_in_zone(times: &Column, zone: &Column) -> Option<Column> {
+    match (times, zone) {
+        (Column::Time(_, TimeKind::Date), Column::Constant(Value::Text(name, _))) => {
+            Zone::named(name).ok().map(|_| times.clone())
+        }
+        (Column::Time(instants, _), Column::Constant(Value::Text(name, _))) => {
+            Zone::named(name).ok()?.clocks_at(instants)
+        }
+        _ => None,
+    }
+}
+
 /// The loop over a column of times, for a function that gives an integer.
 #[inline]
 fn each_time(seconds: &Numbers, kind: TimeKind, function: impl Fn(Time) -> i64) -> Vec<i64> {
@@ -231,7 +245,12 @@ fn unless_blank(text: &str, read: impl FnOnce(&str) -> Result<Time>) -> Result<O
 }
 
 fn part(call: KernelCall, part: impl Fn(Time) -> i64) -> Column {
-    let arguments = with_times_read(call.arguments);
+    let mut arguments = with_times_read(call.arguments);
+    if let [times, zone] = &arguments[..]
+        && let Some(clocks) = clocks_in_zone(times, zone)
+    {
+        arguments = vec![clocks];
+    }
     let call = KernelCall { arguments: &arguments, ..call };
     let mut zones = LastParsed(None);
     match call.arguments {
@@ -247,6 +266,15 @@ fn part(call: KernelCall, part: impl Fn(Time) -> i64) -> Column {
 fn format_time(call: KernelCall) -> Column {
     let mut arguments = with_times_read(call.arguments);
     arguments.resize(3, Column::Constant(Value::text("UTC")));
+    // A date may start at another time than midnight, where the clocks jump over that.
+    if let [times @ Column::Time(_, kind), Column::Constant(Value::Text(format, _)), zone] = &arguments[..]
+        && (*kind != TimeKind::Date || call.arguments.len() == 2)
+        && let Some(fixed) = FixedFormat::new(format).filter(|_| Format::new(format).is_ok())
+        && let Some(Column::Time(clocks, _)) = clocks_in_zone(times, zone)
+        && let Some(texts) = fixed.write_all(&clocks)
+    {
+        return texts;
+    }
     let mut formats = LastParsed(None);
     let mut zones = LastParsed(None);
     // Times are read first, so that blank text gives null.
@@ -263,6 +291,13 @@ fn format_time(call: KernelCall) -> Column {
 
 /// The kernel of `time`, `date` and `datetime`.
 fn convert(call: KernelCall, kind: TimeKind) -> Column {
+    if let [_, zone @ Column::Constant(Value::Text(second, _))] = call.arguments
+        && kind != TimeKind::Instant
+        && let (None, Some(_)) = format_or_zone(second)
+        && let Some(clocks) = clocks_in_zone(&with_times_read(call.arguments)[0], zone)
+    {
+        return convert(KernelCall { arguments: &[clocks], ..call }, kind);
+    }
     let mut readers = (LastParsed(None), LastParsed(None));
     match call.arguments {
         [_] => match &with_times_read(call.arguments)[0] {

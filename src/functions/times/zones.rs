@@ -5,7 +5,7 @@
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone, TimeZoneDatabase};
 use jiff::{Timestamp, ZonedDateTime};
 
-use crate::data::{Time, TimeKind};
+use crate::data::{Column, Numbers, Time, TimeKind};
 use crate::error::{Error, Result};
 use crate::wording::{closest_name, quote};
 
@@ -85,6 +85,31 @@ impl Zone {
         }
         let (instant, _) = timestamp(time);
         time.add_seconds(self.0.to_offset(instant).seconds().into(), TimeKind::DateTime)
+    }
+
+    /// [`Zone::clock_at`] for a column of instants. It looks up the zone's rules only where the offset changes.
+    /// Returns `None` if that is too often, or if a time is near an end of the calendar.
+    pub fn clocks_at(&self, instants: &Numbers) -> Option<Column> {
+        let unit = Numbers::unit(instants.scale);
+        let (first, last) = instants.range()?.into_inner();
+        let [first, last] =
+            [first, last].map(|mantissa| Timestamp::from_second(mantissa.div_euclid(unit)).ok());
+        let (first, last) = first.zip(last)?;
+        let mut changes = Vec::new();
+        let mut offsets = vec![i64::from(self.0.to_offset(first).seconds()) * unit];
+        for change in self.0.following(first).take_while(|change| change.timestamp() <= last) {
+            if changes.len() > instants.mantissas.len() / 2 {
+                return None;
+            }
+            changes.push(change.timestamp().as_second().checked_mul(unit)?);
+            offsets.push(i64::from(change.offset().seconds()) * unit);
+        }
+        let mut mantissas = instants.mantissas.clone();
+        for mantissa in mantissas.iter_mut().filter(|mantissa| **mantissa != Numbers::NULL) {
+            let offset = offsets[changes.partition_point(|change| change <= mantissa)];
+            *mantissa = mantissa.checked_add(offset).filter(|&clock| clock != Numbers::NULL)?;
+        }
+        Column::times(Numbers { mantissas, scale: instants.scale }, TimeKind::DateTime)
     }
 
     /// The instant at which a clock in this zone shows a time. If the clock shows it twice, this is the first.

@@ -63,7 +63,10 @@ pub fn tokenize(texts: &Column, rows: usize, separator: &Separator, keep_empty: 
         Separator::Regex(pattern) => match pattern.as_class() {
             Some(class) if !keep_empty => tokens_of_class(texts, rows, class, false),
             Some(class) if let Some(repeats) = class.repeats => {
-                each_text(texts, rows, |text| between(text, class.find(text, repeats)))
+                let together = if repeats { between_runs(texts, rows, class) } else { None };
+                together.unwrap_or_else(|| {
+                    each_text(texts, rows, |text| between(text, class.find(text, repeats)))
+                })
             }
             _ => {
                 let mut matcher = pattern.matcher();
@@ -135,6 +138,29 @@ fn tokens_of_class(texts: &Column, rows: usize, class: &CharClass, inverted: boo
         }
     }
     bitmap::non_empty_tokens(&adjacent, separator_bits)
+}
+
+/// The parts of each row before, between and after its runs of a class. Returns `None` if the rows cannot be
+/// searched together.
+pub(super) fn between_runs(texts: &Column, rows: usize, class: &CharClass) -> Option<Lists> {
+    let texts = packed(texts, rows);
+    let adjacent = AdjacentRows::of(&texts, rows)?;
+    let Lists { slices: mut lists, items: Column::Text(runs) } = tokens_of_class(&texts, rows, class, true)
+    else {
+        return None;
+    };
+    let mut parts = Vec::with_capacity(runs.slices.len() + rows);
+    for (list, row) in lists.iter_mut().zip(adjacent.rows).filter(|(_, row)| !row.is_null()) {
+        let first = parts.len();
+        let mut start = row.range().start;
+        for run in &runs.slices[list.range()] {
+            parts.push(Slice::new(start, run.range().start));
+            start = run.range().end;
+        }
+        parts.push(Slice::new(start, row.range().end));
+        *list = Slice::new(first, parts.len());
+    }
+    Some(Lists { slices: lists, items: adjacent.texts.with_slices(parts, TextKind::Plain) })
 }
 
 /// The parts of a text before, between and after some ranges.

@@ -174,8 +174,9 @@ fn words_follow_the_rules_of_unicode() {
 #[test]
 fn a_search_of_many_rows_finds_what_a_search_of_each_does() {
     let mut random = Rng::with_seed(7);
-    let patterns = ["a[^X]*9", "y", r"b\s*", "", "^a", r"0\b", "(?s)a.b"]
-        .map(|source| Pattern::from(Regex::new(source).unwrap()));
+    let patterns =
+        ["a[^X]*9", "y", r"b\s*", "", "^a", r"0\b", "(?s)a.b", "ab.*9", "^(ab)+.?", "(ab)*y$", "b|é.+"]
+            .map(|source| Pattern::from(Regex::new(source).unwrap()));
     for _ in 0..300 {
         let (rows, columns) = layouts(&mut random);
         let each = |test: &dyn Fn(&str) -> bool| -> Vec<_> {

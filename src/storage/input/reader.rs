@@ -11,7 +11,7 @@ use super::duplicates::remove_duplicates;
 use super::found::FoundFile;
 use super::search::{HELP_IGNORED_NAMES, no_match};
 use super::zip::{self, Archive};
-use crate::data::{Value, lock};
+use crate::data::Value;
 use crate::error::{Error, Result};
 use crate::storage::errors::read_error;
 use crate::storage::file::{File, TemporaryFile};
@@ -20,6 +20,7 @@ use crate::storage::output::record::{Author, author};
 use crate::storage::pipes::{Pipe, STANDARD_INPUT};
 use crate::storage::status::{Contents, FileStatus};
 use crate::storage::tree::SequentialReader;
+use crate::threads::lock;
 use crate::wording::quote;
 
 /// How many files of one `load` may grow during the run. Each of them must be opened when it is found, so

@@ -11,10 +11,10 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload, UpdateVe
 use tokio::runtime::Runtime;
 
 use super::s3_settings;
-use crate::data::lock;
 use crate::error::{Error, Result};
 use crate::storage::address::{Address, Scheme};
 use crate::storage::status::{Contents, FileStatus, RemoteVersion};
+use crate::threads::lock;
 
 /// How long a server may stay silent. Short failures are retried within this time.
 pub const TIMEOUT: Duration = Duration::from_secs(120);

@@ -10,10 +10,10 @@ use object_store::Error::{NotFound, Precondition};
 use object_store::GetOptions;
 
 use super::client::RemotePath;
-use crate::data::lock;
 use crate::error::Result;
 use crate::storage::file::{File, ReadRange};
 use crate::storage::status::RemoteVersion;
+use crate::threads::lock;
 
 /// The size of a request at a new position, such as for a header or for the end of a line.
 const FIRST_REQUEST_BYTES: usize = 64 << 10;

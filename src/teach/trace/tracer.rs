@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::options::TraceOptions;
 use super::recording::{RecordedTask, Recording};
 use super::sample::{SampleSplit, read_sample};
-use crate::data::{Batch, lock, sort};
+use crate::data::{Batch, sort};
 use crate::engine::{
     Context, Event, Executor, Observer, Operator, PhysicalNode, PhysicalStage, Push, Sink, StageOutput,
 };
@@ -14,6 +14,7 @@ use crate::engine::{Steps, Tasks, as_one_task, one_task, run_tasks, task_for_eac
 use crate::error::{Error, Result, Stop};
 use crate::local::LocalExecutor;
 use crate::plan::Stream;
+use crate::threads::lock;
 use crate::wording::pluralize;
 
 /// It needs an engine with one thread, so that it sees the tasks one after another.

@@ -8,7 +8,7 @@ use parquet::basic::Type as Physical;
 use super::runs::pack;
 use super::schema::{HELP_ANOTHER_FOLDER, Leaf};
 use crate::data::{
-    Batch, Column, Number, Numbers, Slice, TextKind, Texts, Time, TimeKind, Type, Value, write_json,
+    Batch, Column, Number, Numbers, Slice, TextKind, Texts, Time, TimeKind, Type, Value, iso, write_json,
     write_value,
 };
 use crate::error::{Error, Result};
@@ -140,6 +140,24 @@ impl LeafValues {
             }
             (Column::Text(texts), _) if is_exact(column) => {
                 self.add_numbers(plain_numbers(texts, leaf)?, column)?
+            }
+            (Column::Text(texts), ColumnType::Date | ColumnType::Timestamp { .. })
+                if texts.kind == TextKind::Auto =>
+            {
+                self.add_all(&iso::read_alike(texts)?, leaf)?
+            }
+            (Column::Time(seconds, TimeKind::Date), ColumnType::Date) => {
+                let day = Time::SECONDS_PER_DAY * Numbers::unit(seconds.scale);
+                extend_where(&mut self.integers, &seconds.mantissas, |midnight| {
+                    (midnight / day, midnight != Numbers::NULL)
+                })
+            }
+            (Column::Time(seconds, kind), ColumnType::Timestamp { unit, is_utc })
+                if is_utc == (*kind == TimeKind::Instant) =>
+            {
+                let scale = (9 - unit.nanoseconds().ilog10()) as u8;
+                let units = if seconds.scale <= scale { seconds.mantissas_at(scale)? } else { return None };
+                extend_where(&mut self.integers, &units, |units| (units, units != Numbers::NULL))
             }
             (Column::Number(numbers), _) => self.add_numbers(numbers, column)?,
             (Column::Float(floats), ColumnType::Double) => self.add_doubles(floats),
