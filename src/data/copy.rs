@@ -33,6 +33,24 @@ pub fn copy_slice(target: &mut [u8], position: usize, source: &[u8], slice: Slic
     copy_span(target, position, source, (start as usize, slice.length as usize))
 }
 
+/// Appends `length` bytes of `source`.
+#[inline(always)]
+pub fn append_span(output: &mut Vec<u8>, source: &[u8], (start, length): (usize, usize)) {
+    let end = output.len() + length;
+    match source.get(start..start + COPY_BYTES).and_then(<[u8]>::first_chunk::<COPY_BYTES>) {
+        Some(bytes) if length <= COPY_BYTES => {
+            output.extend_from_slice(bytes);
+            output.truncate(end);
+        }
+        _ => append_exactly(output, source.get(start..start + length).unwrap_or_default()),
+    }
+}
+
+#[inline(never)]
+fn append_exactly(output: &mut Vec<u8>, bytes: &[u8]) {
+    output.extend_from_slice(bytes);
+}
+
 /// This is not inlined, or the compiler would merge both kinds of copy into one call.
 #[inline(never)]
 fn copy_exactly(target: &mut [u8], source: &[u8]) {

@@ -9,6 +9,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::whole_keys::{NOT_WHOLE, whole_keys};
@@ -56,7 +57,7 @@ impl KeyTest {
 
     pub(super) fn apply(&self, keys: &Column, rows: usize) -> Column {
         Column::Bool(Arc::new(match &self.filter {
-            Some(filter) => filter.test(&KeyFilter::codes(keys, rows)),
+            Some(filter) => test_codes(filter, &KeyFilter::codes(keys, rows)),
             None => vec![true; rows],
         }))
     }
@@ -112,21 +113,31 @@ impl KeyFilter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bit_of(&self, code: i64) -> usize {
         ((code.wrapping_sub(self.lowest) as u64).wrapping_mul(self.factor) >> self.shift) as usize
     }
+}
 
-    /// It has no branch on the codes, which a processor could not predict.
-    fn test(&self, codes: &[i64]) -> Vec<bool> {
-        let distance = self.highest.abs_diff(self.lowest);
-        let last_word = self.bits.len() - 1;
-        let may_match = |&code: &i64| {
-            let is_in_range = code.wrapping_sub(self.lowest) as u64 <= distance;
-            let bit = self.bit_of(code);
-            let is_set = self.bits[(bit / 64).min(last_word)] >> (bit % 64) & 1 == 1;
-            is_in_range & is_set | self.has_null & (code == Self::NULL)
-        };
-        codes.iter().map(may_match).collect()
+/// For each code, whether it may be a key. It has no branch on the codes, which a processor could not predict.
+#[multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2",
+    "x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"
+))]
+fn test_codes(filter: &KeyFilter, codes: &[i64]) -> Vec<bool> {
+    let distance = filter.highest.abs_diff(filter.lowest);
+    let bits = &filter.bits[..];
+    let mut flags = vec![false; codes.len()];
+    let Some(last_word) = bits.len().checked_sub(1) else { return flags };
+    for (flag, &code) in flags.iter_mut().zip(codes) {
+        let is_in_range = code.wrapping_sub(filter.lowest) as u64 <= distance;
+        let bit = filter.bit_of(code);
+        *flag = is_in_range & (bits[(bit / 64).min(last_word)] >> (bit % 64) & 1 == 1);
     }
+    if filter.has_null {
+        for (flag, &code) in flags.iter_mut().zip(codes) {
+            *flag |= code == KeyFilter::NULL;
+        }
+    }
+    flags
 }

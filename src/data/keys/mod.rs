@@ -14,12 +14,14 @@ use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
 
 use foldhash::fast::RandomState;
+use multiversion::multiversion;
 
 use self::dense::DenseIndex;
 use self::packed::{KEYS_PER_LOOKUP, KeyBatch, PackedKey};
 pub use self::parallel::ParallelKeyTableBuilder;
 use self::repeats::{find_runs, repeat_for_runs};
 use self::slots::Slots;
+use crate::data::copy::append_span;
 use crate::data::{Column, pick, prefetch, rows_where};
 
 /// What [`KeyTable::find`] gives for a key that is not there.
@@ -149,17 +151,8 @@ impl KeyTable {
         let mut keys = KeyBatch::new(columns);
         for (first, groups) in (0..).step_by(KEYS_PER_LOOKUP).zip(groups.chunks_mut(KEYS_PER_LOOKUP)) {
             keys.read(first..first + groups.len(), &self.hasher);
-            let missed = self.guess_together(&keys, groups);
-            self.make_room(missed.len());
-            // The slots are found first, because a processor cannot overlap that with the writes to them.
-            let hash = |&offset: &u16| keys.packed_keys[usize::from(offset)].hash(self.seeds);
-            let vacancies: Vec<_> = missed.iter().map(|offset| self.slots.vacancy(hash(offset))).collect();
-            for (offset, vacancy) in missed.into_iter().map(usize::from).zip(vacancies) {
-                groups[offset] = self.search(&keys, offset, vacancy).unwrap_or_else(|empty_slot| {
-                    new_rows.push((first + offset) as u32);
-                    self.insert(empty_slot, &keys, offset)
-                });
-            }
+            let missed = guess_together(self, &keys, groups);
+            add_missed(self, &keys, &missed, groups, |offset| new_rows.push((first + offset) as u32));
         }
         Lookup { group_of_row: groups, rows_with_new_keys: new_rows }
     }
@@ -179,50 +172,16 @@ impl KeyTable {
         let mut keys = KeyBatch::new(columns);
         for (first, groups) in (0..).step_by(KEYS_PER_LOOKUP).zip(groups.chunks_mut(KEYS_PER_LOOKUP)) {
             keys.read(first..first + groups.len(), &self.hasher);
-            for offset in self.guess_together(&keys, groups).into_iter().map(usize::from) {
-                groups[offset] = self.search(&keys, offset, None).unwrap_or(ABSENT);
+            for offset in guess_together(self, &keys, groups).into_iter().map(usize::from) {
+                let hash = keys.packed_keys[offset].hash(self.seeds);
+                groups[offset] = self.search(&keys, offset, hash, None).unwrap_or(ABSENT);
             }
         }
         groups
     }
 
-    /// Fills in the group of each key for which the first guess is right, and lists the offsets of the others.
-    fn guess_together(&self, keys: &KeyBatch, groups: &mut [u32]) -> Vec<u16> {
-        let packed_keys = &keys.packed_keys[..groups.len()];
-        let stored = &self.packed_keys[..];
-        let seeds = self.seeds;
-        let group_if_equal = |index: u32, key: &PackedKey| {
-            select_unpredictable(stored[index as usize] == *key, index.wrapping_sub(1), ABSENT)
-        };
-        if self.slots.is_sparse_with(self.group_count()) {
-            for (group, key) in groups.iter_mut().zip(packed_keys) {
-                *group = group_if_equal(self.slots.first_index(key.hash(seeds)), key);
-            }
-        } else if self.slots.fits_in_cache() {
-            for (group, key) in groups.iter_mut().zip(packed_keys) {
-                *group = group_if_equal(self.slots.guess(key.hash(seeds)), key);
-            }
-        } else {
-            // Each loop asks for the memory that the next one reads. Meanwhile `groups` holds the guesses.
-            let mut hashes = [0; KEYS_PER_LOOKUP];
-            for (hash, key) in hashes.iter_mut().zip(packed_keys) {
-                *hash = key.hash(seeds);
-                self.slots.prefetch(*hash);
-            }
-            for (index, &hash) in groups.iter_mut().zip(&hashes) {
-                *index = self.slots.guess(hash);
-                prefetch(stored, *index as usize);
-            }
-            for (group, key) in groups.iter_mut().zip(packed_keys) {
-                *group = group_if_equal(*group, key);
-            }
-        }
-        self.check_long_keys(keys, groups);
-        offsets_of_absent(groups)
-    }
-
     /// A long key is packed as a hash, so a match may be wrong. This compares its bytes.
-    #[inline]
+    #[inline(always)]
     fn check_long_keys(&self, keys: &KeyBatch, groups: &mut [u32]) {
         if !self.slots.fits_in_cache() {
             let indexes =
@@ -253,23 +212,28 @@ impl KeyTable {
 
     /// The group of the key at this offset, or the empty slot where it belongs.
     #[inline(always)]
-    fn search(&self, keys: &KeyBatch, offset: usize, vacancy: Option<u32>) -> Result<u32, usize> {
+    fn search(&self, keys: &KeyBatch, offset: usize, hash: u64, vacancy: Option<u32>) -> Result<u32, usize> {
         let key = keys.packed_keys[offset];
         let is_key = |index: usize| {
             self.packed_keys[index] == key && (!key.is_long() || self.has_bytes(index, keys.bytes(offset)))
         };
-        self.slots.search(key.hash(self.seeds), vacancy, is_key).map(|index| index - 1)
+        self.slots.search(hash, vacancy, is_key).map(|index| index - 1)
     }
 
+    /// Returns the key's group.
     #[inline(always)]
-    fn insert(&mut self, slot: usize, keys: &KeyBatch, offset: usize) -> u32 {
-        let key = keys.packed_keys[offset];
+    fn push_key(&mut self, keys: &KeyBatch, offset: usize) -> u32 {
         let index = self.packed_keys.len();
-        self.slots.set(slot, key.hash(self.seeds), index);
-        self.packed_keys.push(key);
-        if key.is_long() {
-            self.long_starts.resize(index + 1, self.long_bytes.len());
-            self.long_bytes.extend_from_slice(keys.bytes(offset));
+        self.packed_keys.push(keys.packed_keys[offset]);
+        if !keys.long_offsets().is_empty() {
+            // A short key gets no bytes, which is faster than a branch on its length.
+            let (source, range) = keys.source(offset);
+            let length = select_unpredictable(range.len() >= 16, range.len(), 0);
+            if self.long_starts.len() < index {
+                self.long_starts.resize(index, 0);
+            }
+            self.long_starts.push(self.long_bytes.len());
+            append_span(&mut self.long_bytes, source, (range.start, length));
         }
         index as u32 - 1
     }
@@ -296,7 +260,72 @@ impl KeyTable {
     }
 }
 
-#[inline]
+/// Fills in the group of each key for which the first guess is right, and lists the offsets of the others.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+fn guess_together(table: &KeyTable, keys: &KeyBatch, groups: &mut [u32]) -> Vec<u16> {
+    let packed_keys = &keys.packed_keys[..groups.len()];
+    let stored = &table.packed_keys[..];
+    let seeds = table.seeds;
+    let group_if_equal = |index: u32, key: &PackedKey| {
+        select_unpredictable(stored[index as usize] == *key, index.wrapping_sub(1), ABSENT)
+    };
+    if table.slots.is_sparse_with(table.group_count()) {
+        for (group, key) in groups.iter_mut().zip(packed_keys) {
+            *group = group_if_equal(table.slots.first_index(key.hash(seeds)), key);
+        }
+    } else if table.slots.fits_in_cache() {
+        for (group, key) in groups.iter_mut().zip(packed_keys) {
+            *group = group_if_equal(table.slots.guess(key.hash(seeds)), key);
+        }
+    } else {
+        // Each loop asks for the memory that the next one reads. Meanwhile `groups` holds the guesses.
+        let mut hashes = [0; KEYS_PER_LOOKUP];
+        for (hash, key) in hashes.iter_mut().zip(packed_keys) {
+            *hash = key.hash(seeds);
+            table.slots.prefetch(*hash);
+        }
+        for (index, &hash) in groups.iter_mut().zip(&hashes) {
+            *index = table.slots.guess(hash);
+            prefetch(stored, *index as usize);
+        }
+        for (group, key) in groups.iter_mut().zip(packed_keys) {
+            *group = group_if_equal(*group, key);
+        }
+    }
+    table.check_long_keys(keys, groups);
+    offsets_of_absent(groups)
+}
+
+/// Searches for the keys at the `missed` offsets, and fills in their groups. Calls `note_new` for those that it adds.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+fn add_missed(
+    table: &mut KeyTable,
+    keys: &KeyBatch,
+    missed: &[u16],
+    groups: &mut [u32],
+    mut note_new: impl FnMut(usize),
+) {
+    table.make_room(missed.len());
+    // The slots are found first, because a processor cannot overlap that with the writes to them.
+    let mut places = vec![(0, None); missed.len()];
+    for (place, &offset) in places.iter_mut().zip(missed) {
+        let hash = keys.packed_keys[usize::from(offset)].hash(table.seeds);
+        *place = (hash, table.slots.vacancy(hash));
+    }
+    for (&offset, (hash, vacancy)) in missed.iter().zip(places) {
+        let offset = usize::from(offset);
+        groups[offset] = match table.search(keys, offset, hash, vacancy) {
+            Ok(group) => group,
+            Err(empty_slot) => {
+                note_new(offset);
+                table.slots.set(empty_slot, hash, table.packed_keys.len());
+                table.push_key(keys, offset)
+            }
+        };
+    }
+}
+
+#[inline(always)]
 fn offsets_of_absent(groups: &[u32]) -> Vec<u16> {
     if !groups.contains(&ABSENT) {
         return Vec::new();

@@ -152,12 +152,20 @@ impl<'a> KeyBatch<'a> {
         &self.long[..self.long_count]
     }
 
+    /// The buffer that holds a key, and its range there. This is only for rows that have a long key among them.
+    #[inline(always)]
+    pub fn source(&self, offset: usize) -> (&[u8], Range<usize>) {
+        match self.columns {
+            [Column::Text(texts)] => (texts.buffer.as_bytes(), texts.slices[self.first + offset].range()),
+            _ => (&self.encoded.buffer, self.encoded.ranges[offset].clone()),
+        }
+    }
+
+    /// The bytes of a long key.
     #[inline(always)]
     pub fn bytes(&self, offset: usize) -> &[u8] {
-        match self.columns {
-            [Column::Text(texts)] => texts.bytes(self.first + offset).unwrap_or_default(),
-            _ => &self.encoded.buffer[self.encoded.ranges[offset].clone()],
-        }
+        let (buffer, range) = self.source(offset);
+        &buffer[range]
     }
 }
 

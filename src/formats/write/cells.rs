@@ -9,7 +9,7 @@ use std::sync::Arc;
 use multiversion::multiversion;
 use wide::u8x16;
 
-use crate::data::copy::{COPY_BYTES, copy_span};
+use crate::data::copy::{COPY_BYTES, append_span, copy_span};
 use crate::data::search::window;
 use crate::data::{
     Batch, Column, Numbers, Slice, TextKind, Texts, Value, is_json_number, pick, prefetch, write_float,
@@ -304,20 +304,11 @@ pub fn has_control_or<const N: usize>(texts: &Texts, slice: Slice, wanted: [u8; 
     false
 }
 
-/// Appends a row's text as it is. Copying 16 bytes and dropping the excess takes two instructions,
-/// where copying the exact length takes a call and a branch that cannot be predicted.
+/// Appends a row's text as it is.
 #[inline(always)]
 pub fn copy_text(output: &mut Vec<u8>, texts: &Texts, row: usize) {
-    let slice = texts.slices[row];
-    let rest = &texts.buffer.as_bytes()[slice.start as usize..];
-    match rest.first_chunk::<16>() {
-        Some(chunk) if slice.length <= 16 => {
-            let end = output.len() + slice.length as usize;
-            output.extend_from_slice(chunk);
-            output.truncate(end);
-        }
-        _ => output.extend_from_slice(&rest[..slice.length as usize]),
-    }
+    let Slice { start, length } = texts.slices[row];
+    append_span(output, texts.buffer.as_bytes(), (start as usize, length as usize));
 }
 
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);

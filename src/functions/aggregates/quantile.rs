@@ -31,6 +31,7 @@ impl Quantile {
         }
     }
 
+    #[inline(always)]
     fn add_fraction(&mut self, fraction: Number) {
         if self.fractions == Some((fraction, fraction)) {
             return;
@@ -78,6 +79,7 @@ fn neighbours<T: Copy>(
 }
 
 impl State for Quantile {
+    #[inline(always)]
     fn add(&mut self, arguments: &[Column], row: usize) {
         let fraction = if arguments.len() > 1 {
             Number::read(&arguments[1..], row)
@@ -86,10 +88,12 @@ impl State for Quantile {
         };
         let Some(fraction) = fraction else { return };
         match &arguments[0] {
+            Column::Number(numbers) if numbers.scale == self.small.scale => match numbers.mantissas[row] {
+                Numbers::NULL => return,
+                mantissa => self.small.mantissas.push(mantissa),
+            },
+            Column::Float(floats) if !floats[row].is_nan() => self.floats.push(floats[row] + 0.0),
             column if column.is_null(row) => return,
-            Column::Number(numbers) if numbers.scale == self.small.scale => {
-                self.small.mantissas.push(numbers.mantissas[row])
-            }
             column => self.add_value(&column.value(row)),
         }
         self.add_fraction(fraction);
