@@ -158,7 +158,7 @@ impl Column {
     }
 
     /// A row's text, without copying it. Returns `None` for null and for a value that is not text.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, row: usize) -> Option<&str> {
         match self {
             Self::Text(texts) => texts.get(row),
@@ -182,7 +182,7 @@ impl Column {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_null(&self, row: usize) -> bool {
         match self {
             Self::Constant(value) => value.is_null(),

@@ -253,6 +253,18 @@ pub(super) fn parse_plain(text: &[u8]) -> Option<(i128, u8)> {
     if text.len() > 17 { parse_long(text, 0..text.len()) } else { short() }
 }
 
+/// The mantissa and the scale of a short decimal with an exponent of one or two digits, such as `2.91e-02`.
+pub(super) fn parse_scientific(text: &[u8]) -> Option<(i128, i32)> {
+    let (digits, sign, tens, ones) = match *text {
+        [ref digits @ .., b'e' | b'E', sign @ (b'+' | b'-'), tens, ones] => (digits, sign, tens, ones),
+        [ref digits @ .., b'e' | b'E', sign @ (b'+' | b'-'), ones] => (digits, sign, b'0', ones),
+        _ => return None,
+    };
+    let exponent = (10 * char::from(tens).to_digit(10)? + char::from(ones).to_digit(10)?) as i32;
+    let (mantissa, scale) = parse_plain(digits)?;
+    Some((mantissa, i32::from(scale) + if sign == b'-' { exponent } else { -exponent }))
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
@@ -270,6 +282,17 @@ mod tests {
             }
             text.insert_str(0, random.choice(["", "-"]).unwrap());
             assert_eq!(Number::parse(&text), Number::parse(&format!(" {text}")), "{text}");
+        }
+    }
+
+    #[test]
+    fn reads_exponents_as_the_general_reader_does() {
+        let mut random = fastrand::Rng::with_seed(9);
+        for _ in 0..50_000 {
+            let mut text: String = (0..random.usize(..24)).map(|_| random.digit(10)).collect();
+            text.insert_str(random.usize(..=text.len()), random.choice([".", ".", "", "-"]).unwrap());
+            text += &format!("{}{}", random.choice(["e+", "e-", "E+0", "e-0"]).unwrap(), random.u8(..50));
+            assert_eq!(Number::parse(&text), Number::parse(&format!(" {text} ")), "{text}");
         }
     }
 

@@ -85,6 +85,11 @@ impl Number {
         if let Some((mantissa, scale)) = super::digits::parse_plain(text.as_bytes()) {
             return Ok(Self::without_trailing_zeros(mantissa, scale));
         }
+        if let Some((mantissa, scale @ -38..=38)) = super::digits::parse_scientific(text.as_bytes())
+            && let Some(mantissa) = times_power_of_ten(mantissa, (-scale).max(0) as u32)
+        {
+            return Self::new(mantissa, scale.max(0) as u32);
+        }
         let text = text.trim_ascii();
         let negative = text.starts_with('-');
         let text = text.strip_prefix(['-', '+']).unwrap_or(text);

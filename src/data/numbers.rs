@@ -121,7 +121,7 @@ impl Numbers {
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
-fn range_of(mantissas: &[i64]) -> Option<RangeInclusive<i64>> {
+pub(super) fn range_of(mantissas: &[i64]) -> Option<RangeInclusive<i64>> {
     let mut below = i64::MAX;
     let mut highest = i64::MIN;
     for &mantissa in mantissas {

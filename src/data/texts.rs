@@ -105,7 +105,7 @@ impl Texts {
     }
 
     /// The text of a row, or `None` for null.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: usize) -> Option<&str> {
         self.buffer.get(self.slices[row].range())
     }

@@ -24,13 +24,13 @@ struct CallStates {
 }
 
 impl Groups {
-    pub fn new(aggregates: &Aggregates) -> Self {
+    pub fn new(aggregates: &Aggregates, table: KeyTable) -> Self {
         let states = |call: &Call| {
             Some(CallStates { accumulator: call.new_accumulator()?, argument_count: call.arguments.len() })
         };
         Self {
             key_count: aggregates.key_count,
-            table: KeyTable::default(),
+            table,
             keys: BatchBuilder::default(),
             calls: aggregates.calls.iter().filter_map(states).collect(),
         }

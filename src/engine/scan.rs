@@ -30,8 +30,12 @@ pub(super) fn scan(
     aggregates: &Aggregates,
 ) -> Result<StageOutput> {
     let calls = aggregates.calls.iter().filter_map(|call| Some((call, CallStates::new(call)?))).collect();
-    let states =
-        Mutex::new(States { width, key_count: aggregates.key_count, table: KeyTable::default(), calls });
+    let states = Mutex::new(States {
+        width,
+        key_count: aggregates.key_count,
+        table: KeyTable::within(context.memory().per_thread),
+        calls,
+    });
     let scan = &Scan { context, aggregates, states, turn: Mutex::new(Some(0)), turn_changed: Condvar::new() };
     let tasks = task_for_each(tasks, |task, number, push| scan.run_task(task, number, push));
     sinks::keep(context, job, "scan", tasks)

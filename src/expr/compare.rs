@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::Expr;
 use crate::data::operand::{Operand, Scaled, each_pair};
-use crate::data::order::Rank;
-use crate::data::{Column, Numbers, TextKind, Type, Value};
+use crate::data::order::{ParsedText, Rank};
+use crate::data::search::first_bytes;
+use crate::data::{Column, Numbers, Slice, TextKind, Type, Value};
 use crate::functions::tokens::rows_matching;
 use crate::syntax::tree::Operator;
 
@@ -116,7 +117,42 @@ fn less_than(left: &Column, right: &Column, or_equal: bool, rows: usize, has_aut
         (Some(left), Some(right)) => left.cmp(right),
         _ => left.value(row).cmp(&right.value(row)),
     };
-    (0..rows).map(|row| !left.is_null(row) && !right.is_null(row) && holds(order(row))).collect()
+    let is_less = |row| !left.is_null(row) && !right.is_null(row) && holds(order(row));
+    let (Some(left_starts), Some(right_starts)) =
+        (text_starts(left, rows, has_auto), text_starts(right, rows, has_auto))
+    else {
+        return (0..rows).map(is_less).collect();
+    };
+    let decide = |(row, (left, right)): (usize, (u128, u128))| {
+        let is_clear =
+            (left != UNKNOWN_START) & (right != UNKNOWN_START) & ((left != right) | (left as u8 != 16));
+        if is_clear { (left < right) | or_equal & (left == right) } else { is_less(row) }
+    };
+    left_starts.into_iter().zip(right_starts).enumerate().map(decide).collect()
+}
+
+/// Stands for null, and for an `auto` that may be a number or a time.
+const UNKNOWN_START: u128 = u128::MAX;
+
+/// For each row, an integer of its first 15 bytes and then its length, up to 16. These order as the texts do,
+/// except that two long texts may be equal here.
+fn text_starts(column: &Column, rows: usize, is_auto: bool) -> Option<Vec<u128>> {
+    let start_of = |buffer: &[u8], slice: Slice| match buffer.get(slice.range()) {
+        Some(text) if !is_auto || ParsedText::is_surely_text(text) => {
+            first_bytes(buffer, slice.start as usize, text.len().min(15)).swap_bytes()
+                | text.len().min(16) as u128
+        }
+        _ => UNKNOWN_START,
+    };
+    match column {
+        Column::Text(texts) => {
+            Some(texts.slices.iter().map(|&slice| start_of(texts.buffer.as_bytes(), slice)).collect())
+        }
+        Column::Constant(Value::Text(text, _)) => {
+            Some(vec![start_of(text.as_bytes(), Slice::new(0, text.len())); rows])
+        }
+        _ => None,
+    }
 }
 
 pub(super) fn search(texts: &Column, patterns: &Column, rows: usize) -> Column {

@@ -12,9 +12,9 @@ use foldhash::fast::FixedState;
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
-use super::whole_keys::{NOT_WHOLE, whole_keys};
 use crate::data::Column;
 use crate::data::codec::write_key;
+use crate::data::keys::{NOT_WHOLE, whole_keys};
 
 /// A filter of this many bits stays in the processor's cache.
 const CACHED_BITS: u64 = 1 << 23;

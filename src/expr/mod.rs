@@ -20,7 +20,6 @@ mod order_check;
 mod part;
 mod repeats;
 mod sharing;
-mod whole_keys;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -33,7 +32,6 @@ pub use key_filter::{KeyFilter, KeyTest};
 pub use members::Members;
 pub use order_check::{OrderCheck, Ranking, RankingCounts};
 pub use sharing::share_repeated_parts;
-pub use whole_keys::{NOT_WHOLE, whole_keys};
 
 use serde::{Deserialize, Serialize};
 

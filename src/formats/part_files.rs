@@ -177,7 +177,7 @@ impl PartFiles {
 
     fn write_later(&mut self, index: usize, bytes: Vec<u8>) -> io::Result<()> {
         match &mut self.parts[index].file {
-            Some(file) if index < MAX_OPEN_FILES => self.queue.add(file.reserve(bytes)?),
+            Some(file) if index < MAX_OPEN_FILES => self.queue.add(index, file.reserve(bytes)?),
             _ => self.write(index, &bytes),
         }
     }

@@ -5,10 +5,12 @@
 
 mod dense;
 mod encode;
+mod integers;
 mod packed;
 mod parallel;
 mod repeats;
 mod slots;
+mod whole;
 
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
@@ -17,10 +19,12 @@ use foldhash::fast::RandomState;
 use multiversion::multiversion;
 
 use self::dense::DenseIndex;
+use self::integers::IntegerKeys;
 use self::packed::{KEYS_PER_LOOKUP, KeyBatch, PackedKey};
 pub use self::parallel::ParallelKeyTableBuilder;
 use self::repeats::{find_runs, repeat_for_runs};
 use self::slots::Slots;
+pub use self::whole::{NOT_WHOLE, whole_keys};
 use crate::data::copy::append_span;
 use crate::data::{Column, pick, prefetch, rows_where};
 
@@ -30,8 +34,13 @@ pub const ABSENT: u32 = u32::MAX;
 /// A key has two slots of 4 bytes, and up to four just after the table has doubled.
 const SLOT_BYTES_PER_KEY: usize = 16;
 
-/// For fewer rows, a [`DenseIndex`] costs more to set up than it saves.
+/// For fewer rows, an array of groups costs more to set up than it saves.
 const MIN_DENSE_ROWS: usize = 256;
+const MIN_INTEGER_ROWS: usize = 32;
+
+/// [`IntegerKeys`] may have this many positions for each key, but no more than this many in all.
+const POSITIONS_PER_KEY: usize = 8;
+const MAX_INTEGER_POSITIONS: usize = 1 << 22;
 
 /// What [`KeyTable::find_or_add`] found for a batch.
 pub struct Lookup {
@@ -51,27 +60,32 @@ pub struct KeyTable {
     hasher: RandomState,
     seeds: [u64; 2],
     dense: DenseIndex,
+    /// As long as it suits all keys, it holds them, and the hash table stays empty.
+    integers: IntegerKeys,
+    /// However few the keys are, `integers` may have this many positions.
+    allowed_positions: usize,
 }
 
 impl Default for KeyTable {
     fn default() -> Self {
-        Self::with_capacity(0)
+        Self::within(0)
     }
 }
 
 impl KeyTable {
-    pub fn with_capacity(keys: usize) -> Self {
+    /// A table for many batches. If the keys are integers, it may spend a quarter of `bytes` on an array for them.
+    pub fn within(bytes: usize) -> Self {
         let hasher = RandomState::default();
-        let mut packed_keys = Vec::with_capacity(keys + 1);
-        packed_keys.push(PackedKey::PLACEHOLDER);
         Self {
-            slots: Slots::new(keys, keys),
-            packed_keys,
+            slots: Slots::new(0, 0),
+            packed_keys: vec![PackedKey::PLACEHOLDER],
             long_bytes: Vec::new(),
             long_starts: Vec::new(),
             seeds: [0u8, 1].map(|byte| hasher.hash_one(byte)),
             hasher,
             dense: DenseIndex::default(),
+            integers: IntegerKeys::default(),
+            allowed_positions: bytes / 4 / size_of::<u32>(),
         }
     }
 
@@ -82,21 +96,25 @@ impl KeyTable {
         self.long_bytes.clear();
         self.long_starts.clear();
         self.dense = DenseIndex::default();
+        self.integers.clear();
     }
 
     pub fn group_count(&self) -> usize {
-        self.packed_keys.len() - 1
+        self.packed_keys.len() - 1 + self.integers.count()
     }
 
     /// It counts only the slots that the present keys need, so that a cleared table does not look full.
     pub fn bytes(&self) -> usize {
-        (size_of::<PackedKey>() + SLOT_BYTES_PER_KEY) * self.packed_keys.len()
+        (size_of::<PackedKey>() + SLOT_BYTES_PER_KEY) * (self.group_count() + 1)
             + self.long_bytes.len()
             + size_of::<usize>() * self.long_starts.len()
     }
 
     /// Finds the group of each row. A key that is not in the table yet starts a new group.
     pub fn find_or_add(&mut self, columns: &[Column], rows: usize) -> Lookup {
+        if let Some(lookup) = self.find_or_add_integers(columns, rows) {
+            return lookup;
+        }
         if rows >= MIN_DENSE_ROWS
             && !columns.is_empty()
             && let Some(positions) = self.dense.positions(columns, rows)
@@ -112,6 +130,24 @@ impl KeyTable {
             group_of_row: repeat_for_runs(&found.group_of_row, &starts_run),
             rows_with_new_keys: pick(&first_rows, &found.rows_with_new_keys),
         }
+    }
+
+    /// Returns `None` if the keys need the hash table. All earlier keys are then in it too.
+    fn find_or_add_integers(&mut self, columns: &[Column], rows: usize) -> Option<Lookup> {
+        let [column] = columns else { return None };
+        let known_keys = self.integers.count();
+        // A table that starts with a few rows seldom gets many.
+        let is_worth_starting = self.group_count() == 0 && rows >= MIN_INTEGER_ROWS;
+        if known_keys == 0 && !is_worth_starting {
+            return None;
+        }
+        let max_positions = self.allowed_positions.max(POSITIONS_PER_KEY * (known_keys + rows));
+        let lookup = self.integers.find_or_add(column, rows, max_positions.min(MAX_INTEGER_POSITIONS));
+        if lookup.is_none() && known_keys > 0 {
+            let keys = std::mem::take(&mut self.integers).into_column();
+            self.find_or_add_hashed(&[keys], known_keys);
+        }
+        lookup
     }
 
     /// Hashes only the first row of each position that the dense index does not know yet.
@@ -159,6 +195,9 @@ impl KeyTable {
 
     /// Each row's group, or [`ABSENT`].
     pub fn find(&self, columns: &[Column], rows: usize) -> Vec<u32> {
+        if self.integers.count() > 0 {
+            return self.integers.find(&columns[0], rows);
+        }
         let Some(starts_run) = find_runs(columns, rows) else { return self.find_hashed(columns, rows) };
         let first_rows = rows_where(&starts_run);
         repeat_for_runs(&self.find_hashed(&gather_all(columns, &first_rows), first_rows.len()), &starts_run)
@@ -376,6 +415,43 @@ mod tests {
                     table.find_or_add(&columns, rows.len()).group_of_row,
                     rows.iter().map(number).collect::<Vec<_>>()
                 );
+            }
+        }
+    }
+
+    #[test]
+    fn integers_keep_their_groups_when_another_key_comes() {
+        let mut random = fastrand::Rng::with_seed(9);
+        let others = ["007", "-0", "7.0", "x", "9223372036854775807"].map(Value::auto);
+        let others = [&others[..], &[Value::integer(7), Value::auto("7"), Value::integer(i64::MAX)]].concat();
+        for round in 0..300 {
+            let mut table = KeyTable::within(round % 3 * 100_000);
+            let mut plain = std::collections::HashMap::new();
+            let start = [0, -i64::MAX, i64::MAX - 10_000][round / 3 % 3];
+            for batch in 0..8 {
+                let mut cell = || match (random.u16(..2000), start + batch * 100 + random.i64(0..300)) {
+                    (0, _) => random.choice(&others).unwrap().clone(),
+                    (1..40, _) => Value::Null,
+                    (_, integer) if round % 2 == 0 => Value::integer(integer),
+                    (_, integer) => Value::auto(&(integer % 1_000_000 - 150).to_string()),
+                };
+                let values: Vec<_> = (0..200).map(|_| cell()).collect();
+                let columns = [Column::from_values(values.clone())];
+                let name = |value: &Value| (value.as_text().is_some(), value.to_string());
+                let known: Vec<_> =
+                    values.iter().map(|value| *plain.get(&name(value)).unwrap_or(&ABSENT)).collect();
+                assert_eq!(table.find(&columns, 200), known);
+                let number = |value: &Value| {
+                    let next = plain.len() as u32;
+                    *plain.entry(name(value)).or_insert(next)
+                };
+                let expected: Vec<_> = values.iter().map(number).collect();
+                assert_eq!(table.find_or_add(&columns, 200).group_of_row, expected);
+                assert_eq!(table.group_count(), plain.len());
+                if random.u8(..6) == 0 {
+                    table.clear();
+                    plain.clear();
+                }
             }
         }
     }

@@ -3,9 +3,8 @@
 
 use multiversion::multiversion;
 
-use crate::data::keys::{KeyTable, ParallelKeyTableBuilder};
+use crate::data::keys::{KeyTable, NOT_WHOLE, ParallelKeyTableBuilder, whole_keys};
 use crate::data::{Column, prefetch};
-use crate::expr::{NOT_WHOLE, whole_keys};
 use crate::threads::Threads;
 
 /// The keys that one thread numbers at a time.

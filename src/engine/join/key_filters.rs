@@ -1,9 +1,10 @@
 //! Makes a key filter from the rows of the side of a join that has run first.
 
+use crate::data::keys::whole_keys;
 use crate::data::{Batch, Column};
 use crate::engine::{BlockWriter, Blocks, Context, rows_in};
 use crate::error::Result;
-use crate::expr::{KeyFilter, whole_keys};
+use crate::expr::KeyFilter;
 
 /// A filter of more keys would not stay in the processor's cache, and would seldom drop many rows.
 pub const MAX_FILTERED_KEYS: usize = 1 << 21;

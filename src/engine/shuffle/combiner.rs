@@ -1,6 +1,7 @@
 //! The combiner: one thread's hash table of keys and their states. It also decides how large to grow.
 
 use crate::data::Batch;
+use crate::data::keys::KeyTable;
 use crate::engine::aggregation::Groups;
 use crate::jobs::Aggregates;
 
@@ -39,10 +40,10 @@ struct Doubling {
 const START: Doubling = Doubling { rows: 0, groups: 0, miss_rate: 1.0 };
 
 impl<'a> Combiner<'a> {
-    pub fn new(aggregates: &'a Aggregates) -> Self {
+    pub fn new(aggregates: &'a Aggregates, max_bytes: usize) -> Self {
         Self {
             aggregates,
-            groups: Groups::new(aggregates),
+            groups: Groups::new(aggregates, KeyTable::within(max_bytes)),
             received_rows: 0,
             last_doubling: START,
             runs_without_table: 0,

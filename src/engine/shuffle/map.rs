@@ -121,7 +121,9 @@ impl<'a> MapOutputBuffer<'a> {
         let mut combiner = None;
         let mut top_filter = None;
         match &shuffle.reducer {
-            Reducer::Aggregate(aggregates) if shuffle.combines => combiner = Some(Combiner::new(aggregates)),
+            Reducer::Aggregate(aggregates) if shuffle.combines => {
+                combiner = Some(Combiner::new(aggregates, side.context.memory().per_thread))
+            }
             Reducer::Limit(limit) if shuffle.combines => {
                 top_filter = TopFilter::new(&shuffle.keys, limit, side.context.memory().per_thread / 2)
             }

@@ -2,6 +2,7 @@
 
 use super::ranges::RangeChunk;
 use super::runs::key_of;
+use crate::data::keys::KeyTable;
 use crate::data::sort::{self, Sorted};
 use crate::data::{BATCH_ROWS, Batch, Fault};
 use crate::engine::aggregation::{Groups, key_text, push_results};
@@ -87,7 +88,11 @@ impl ReduceTask<'_> {
     fn aggregate(self, chunks: Vec<RangeChunk>, aggregates: &Aggregates, push: Push) -> Result<(), Stop> {
         let Self { context, job, shuffle, number } = self;
         let max_bytes = LOWEST_GROUP_LIMIT_BYTES.max(context.memory().limit / 2);
-        let mut groups = Groups::new(aggregates);
+        let bytes: usize = chunks.iter().flat_map(|chunk| &chunk.blocks).map(|block| block.block.bytes).sum();
+        let mut groups = Groups::new(
+            aggregates,
+            KeyTable::within(bytes.saturating_mul(16).min(context.memory().per_thread)),
+        );
         let mut received_rows = 0;
         for chunk in chunks {
             context.check_cancelled()?;

@@ -48,7 +48,7 @@ impl<'a> TopFilter<'a> {
             group_keys,
             rank_key: rank_keys.first().copied(),
             limit: limit.rows,
-            groups: KeyTable::default(),
+            groups: KeyTable::within(max_bytes),
             heaps: Vec::new(),
             received_rows: 0,
             max_bytes: max_bytes.min(MAX_BYTES),

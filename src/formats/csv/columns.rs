@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::memchr2;
-
 use super::dialect::SPACES;
 use super::file::CsvFile;
 use super::layout::CsvLayout;
@@ -72,23 +70,32 @@ impl<'a> PendingRows<'a> {
         })
     }
 
-    /// As `cells`, with null for an empty cell. It also says whether all cells are plain.
+    /// As `cells`, with null for an empty cell, and without the quotes of a plain cell if it `STRIPS_QUOTES`. It also
+    /// lists the rows whose cells are not plain.
     #[inline(never)]
-    fn slices(&self, column: usize, edges: &Edges) -> (Vec<Slice>, bool) {
+    fn slices<const STRIPS_QUOTES: bool>(&self, column: usize, edges: &Edges) -> (Vec<Slice>, Vec<usize>) {
         let bytes = self.chunk.text.as_bytes();
-        let mut are_plain = true;
-        let slice = |cell: Range<usize>| {
+        let mut slices = vec![Slice::NULL; self.starts.len()];
+        let mut unusual_rows = Vec::new();
+        for (row, (slice, cell)) in slices.iter_mut().zip(self.cells(column)).enumerate() {
             if cell.is_empty() {
-                return Slice::NULL;
+                continue;
             }
-            let last = bytes[cell.end - 1];
-            if edges.is_unusual(bytes[cell.start], last) {
-                are_plain = false;
+            let is_quoted = STRIPS_QUOTES
+                && (bytes[cell.start] == b'"')
+                    & (bytes[cell.end - 1] == b'"')
+                    & (cell.len() > 2)
+                    & !self.chunk.quoted_ranges.has_escapes_at(cell.start);
+            let inside = cell.start + usize::from(is_quoted)..cell.end - usize::from(is_quoted);
+            if edges.is_unusual(bytes[inside.start], bytes[inside.end - 1]) {
+                std::hint::cold_path();
+                unusual_rows.push(row);
+                *slice = Slice::new(cell.start, cell.end);
+            } else {
+                *slice = Slice::new(inside.start, inside.end);
             }
-            Slice::new(cell.start, cell.end)
-        };
-        let slices = self.cells(column).map(slice).collect();
-        (slices, are_plain)
+        }
+        (slices, unusual_rows)
     }
 }
 
@@ -155,26 +162,26 @@ impl CsvFile<'_> {
     /// The column points into the chunk, unless some cell's text differs from its bytes in the file.
     fn column(&self, rows: &PendingRows, column: usize, edges: &CellEdges) -> Column {
         let text = &rows.chunk.text;
-        let (mut slices, are_plain) = rows.slices(column, &edges.bare);
-        if are_plain {
-            return Texts::new(text.clone(), slices, TextKind::Auto).into();
-        }
         let dialect = self.layout.dialect;
-        let has_escapes = |inside: &[u8]| {
-            rows.chunk.quoted_ranges.has_escapes
-                && memchr2(b'"', dialect.escape.unwrap_or(b'"'), inside).is_some()
+        let quoted_ranges = &rows.chunk.quoted_ranges;
+        let (mut slices, unusual_rows) = if dialect.quotes && quoted_ranges.has_quotes {
+            rows.slices::<true>(column, &edges.bare)
+        } else {
+            rows.slices::<false>(column, &edges.bare)
         };
         let mut is_rewritten = false;
-        for slice in slices.iter_mut().filter(|slice| !slice.is_null()) {
+        for row in unusual_rows {
+            let slice = &mut slices[row];
             let cell = slice.range();
             *slice = match &text.as_bytes()[cell.clone()] {
                 [b'"', inside @ .., b'"']
-                    if dialect.quotes && edges.quoted.is_plain(inside) && !has_escapes(inside) =>
+                    if dialect.quotes
+                        && edges.quoted.is_plain(inside)
+                        && !quoted_ranges.has_escapes_at(cell.start) =>
                 {
                     Slice::new(cell.start + 1, cell.end - 1)
                 }
                 b"\"\"" if dialect.quotes && !self.layout.has_empty_text => Slice::NULL,
-                bare if edges.bare.is_plain(bare) => continue,
                 _ if is_rewritten => Slice::NULL,
                 _ => self.unusual_cell(text, cell, column).unwrap_or_else(|| {
                     is_rewritten = true;

@@ -1,6 +1,6 @@
 //! Where the records of CSV end: at a line break that is not inside a quoted cell.
 
-use memchr::{memchr, memchr_iter, memrchr2};
+use memchr::{memchr, memchr_iter, memchr2, memrchr2};
 use multiversion::multiversion;
 
 use crate::data::search::{fill_pairs, mark, positions};
@@ -65,7 +65,7 @@ impl QuotedCells {
             ranges: Vec::with_capacity(quotes.len() / 2),
             ..QuotedRanges::default()
         };
-        quoted_ranges.has_escapes = escape.is_some_and(|escape| memchr(escape, bytes).is_some());
+        let mut has_escapes = escape.is_some_and(|escape| memchr(escape, bytes).is_some());
         // Two escapes stand for one, so only an odd number of them escapes a quote.
         let is_escaped = |quote: u32| {
             escape.is_some_and(|escape| {
@@ -95,7 +95,7 @@ impl QuotedCells {
                 match quotes.next() {
                     Some(quote) if is_escaped(quote) => {}
                     Some(quote) if bytes.get(quote as usize + 1) == Some(&b'"') => {
-                        quoted_ranges.has_escapes = true;
+                        has_escapes = true;
                         quotes.next();
                     }
                     Some(quote) => break quote + 1,
@@ -108,7 +108,20 @@ impl QuotedCells {
             quoted_ranges.ranges.push(open..end);
             searched = end as usize;
         }
+        if has_escapes {
+            mark_escaped_cells(&mut quoted_ranges, bytes, escape.unwrap_or(b'"'));
+        }
         quoted_ranges
+    }
+}
+
+fn mark_escaped_cells(quoted_ranges: &mut QuotedRanges, bytes: &[u8], escape: u8) {
+    quoted_ranges.escaped_cells = vec![0; bytes.len() / 64 + 1];
+    for range in &quoted_ranges.ranges {
+        let start = range.start as usize;
+        let inside = bytes.get(start + 1..range.end as usize - 1).unwrap_or_default();
+        quoted_ranges.escaped_cells[start / 64] |=
+            u64::from(memchr2(b'"', escape, inside).is_some()) << (start % 64);
     }
 }
 
@@ -117,7 +130,7 @@ fn has_many_quotes(quotes: &[u64]) -> bool {
     2 * quotes.iter().filter(|&&bits| bits != 0).count() > quotes.len()
 }
 
-/// Finds the quoted cells that hold a separator or a line break, 64 bytes at a time. It takes the quotes as
+/// Finds the quoted cells that hold a separator, a line break or a quote, 64 bytes at a time. It takes the quotes as
 /// pairs, which is right only if each one starts a cell, ends a cell or is doubled. Otherwise it returns `None`.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 fn paired_quotes(bytes: &[u8], quotes: &[u64], separator: u8) -> Option<QuotedRanges> {
@@ -146,7 +159,7 @@ fn paired_quotes(bytes: &[u8], quotes: &[u64], separator: u8) -> Option<QuotedRa
         // 0b0111 + 0b0010 is 0b1001: adding a bit within a quoted cell sets the bit just after that cell.
         let quoted = inside | closing;
         let sum;
-        (sum, carry) = quoted.carrying_add(cell_ends & inside, carry);
+        (sum, carry) = quoted.carrying_add(cell_ends & inside | opening & after_closing, carry);
         let starts = opening & !after_closing;
         let first = 64 * word as u32;
         let last_of = |bits: u64| bits.checked_ilog2().map_or(last_start, |bit| first + bit);
@@ -162,7 +175,9 @@ fn paired_quotes(bytes: &[u8], quotes: &[u64], separator: u8) -> Option<QuotedRa
         quoted_ranges.ranges.push(last_start..bytes.len() as u32);
     }
     quoted_ranges.last_is_open = is_open;
-    quoted_ranges.has_escapes = doubled != 0;
+    if doubled != 0 && misplaced == 0 {
+        mark_escaped_cells(&mut quoted_ranges, bytes, b'"');
+    }
     if misplaced == 0 { Some(quoted_ranges) } else { None }
 }
 
@@ -195,11 +210,11 @@ mod tests {
                 .quoted_cells(bytes, positions(&quotes, 0));
             expected.ranges.retain(|range| {
                 expected.last_is_open && range.end as usize == bytes.len()
-                    || text[range.start as usize..range.end as usize].contains([',', '\n'])
+                    || text[range.start as usize + 1..range.end as usize - 1].contains([',', '\n', '"'])
             });
             assert_eq!(
-                (paired.ranges, paired.has_escapes, paired.last_is_open),
-                (expected.ranges, expected.has_escapes, expected.last_is_open),
+                (paired.ranges, paired.escaped_cells, paired.last_is_open),
+                (expected.ranges, expected.escaped_cells, expected.last_is_open),
                 "{text:?}"
             );
         }

@@ -15,13 +15,20 @@ pub struct QuotedRanges {
     /// Whether the bytes of a CSV file with quoted cells have any quote.
     pub has_quotes: bool,
     pub ranges: Vec<Range<u32>>,
-    /// Whether some quoted cell may hold a doubled quote or an escape.
-    pub has_escapes: bool,
+    /// One bit for each byte, set at the start of each quoted cell that holds a doubled quote or an escape. It is
+    /// empty if no cell does.
+    pub escaped_cells: Vec<u64>,
     /// Whether the last range is a quoted cell that is not closed. It then runs to the end of the bytes.
     pub last_is_open: bool,
 }
 
 impl QuotedRanges {
+    /// Whether a quoted cell that starts here holds a doubled quote or an escape.
+    #[inline(always)]
+    pub fn has_escapes_at(&self, start: usize) -> bool {
+        self.escaped_cells.get(start / 64).is_some_and(|bits| bits >> (start % 64) & 1 == 1)
+    }
+
     /// The ranges that start within `range`.
     pub fn within(&self, range: &Range<usize>) -> &[Range<u32>] {
         let index = |position| self.ranges.partition_point(|quoted| (quoted.start as usize) < position);

@@ -13,19 +13,40 @@ use crate::threads::lock;
 const MAX_WAITING_WRITES: usize = 16;
 
 #[derive(Default)]
-pub struct WriteQueue(Mutex<VecDeque<PendingWrite>>);
+pub struct WriteQueue(Mutex<Waiting>);
+
+#[derive(Default)]
+struct Waiting {
+    /// Each write with the number of its file.
+    writes: VecDeque<(usize, PendingWrite)>,
+    /// The files that some thread is writing to.
+    busy_files: Vec<usize>,
+}
 
 impl WriteQueue {
-    pub fn add(&self, write: PendingWrite) -> io::Result<()> {
-        let mut writes = lock(&self.0);
-        writes.push_back(write);
-        let oldest = if writes.len() > MAX_WAITING_WRITES { writes.pop_front() } else { None };
-        drop(writes);
-        oldest.map_or(Ok(()), PendingWrite::run)
+    pub fn add(&self, file: usize, write: PendingWrite) -> io::Result<()> {
+        let mut waiting = lock(&self.0);
+        waiting.writes.push_back((file, write));
+        let oldest =
+            if waiting.writes.len() > MAX_WAITING_WRITES { waiting.writes.pop_front() } else { None };
+        drop(waiting);
+        oldest.map_or(Ok(()), |(_, write)| write.run())
     }
 
-    /// Does the writes that are waiting. Any thread may call this.
+    /// Does the writes that are waiting. Any thread may call this. It leaves a file to the thread that is already
+    /// writing to it, because most file systems would only make a second thread wait.
     pub fn write_all(&self) -> io::Result<()> {
-        std::iter::from_fn(|| lock(&self.0).pop_front()).try_for_each(PendingWrite::run)
+        let mut waiting = lock(&self.0);
+        while let Some(index) = waiting.writes.iter().position(|(file, _)| !waiting.busy_files.contains(file))
+            && let Some((file, write)) = waiting.writes.remove(index)
+        {
+            waiting.busy_files.push(file);
+            drop(waiting);
+            let outcome = write.run();
+            waiting = lock(&self.0);
+            waiting.busy_files.retain(|&busy| busy != file);
+            outcome?;
+        }
+        Ok(())
     }
 }

@@ -41,11 +41,12 @@ impl<const BASE: u32> Exact<BASE> {
     pub fn add_small(&mut self, mantissa: i64, exponent: i32) {
         /// A total starts with an exponent this far below its first term, so that later terms seldom lower it.
         const MARGIN: i32 = 20;
-        if BASE != 2 || mantissa == 0 {
+        if BASE != 2 {
             return self.add(mantissa.into(), exponent);
         }
-        let is_zero = (self.small == 0) & self.large.is_none();
-        self.exponent = select_unpredictable(is_zero, (exponent - MARGIN).min(0), self.exponent);
+        let is_first = (self.small == 0) & self.large.is_none() & (mantissa != 0);
+        self.exponent = select_unpredictable(is_first, (exponent - MARGIN).min(0), self.exponent);
+        let exponent = select_unpredictable(mantissa == 0, self.exponent, exponent);
         if let steps @ 0..63 = exponent - self.exponent
             && let Some(total) = self.small.checked_add(i128::from(mantissa) * i128::from(1i64 << steps))
         {

@@ -11,8 +11,12 @@ use crate::data::Value;
 
 /// The same random rows laid out as lines, as touching texts, out of order, and as values.
 fn layouts(random: &mut Rng) -> (Vec<Option<String>>, [Column; 4]) {
-    let letters: Vec<char> = ["abcXY09   ,,.\t\r\x0b\u{a0}é词，😀", "abX09 ,.:;'-", "ab1 .'_é"]
-        [random.usize(..3)]
+    let letters: Vec<char> = [
+        "abcXY09   ,,.\t\r\x0b\u{a0}é词，😀",
+        "abX09 ,.:;'-",
+        "ab1 .'_é",
+        "aaab1    .'é\u{93f}\u{200d}\u{3000}",
+    ][random.usize(..4)]
     .chars()
     .collect();
     let longest = [3, 20, 200][random.usize(..3)];

@@ -1,5 +1,6 @@
 //! Finds words by Unicode's rules. For ASCII these rules are few, so they can be applied to many rows at once.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use unicode_segmentation::UnicodeSegmentation;
@@ -21,7 +22,7 @@ pub fn words(texts: &Column, rows: usize) -> Lists {
         return each_text(texts, rows, |text| text.unicode_words());
     };
     let lists = bitmap::non_empty_tokens(&adjacent, ascii_separators(&adjacent));
-    // The library takes the rows that have an underscore or a character that is not ASCII.
+    // The library takes the parts of rows that have an underscore or a character that is not ASCII.
     let mut unusual = mark(adjacent.text.as_bytes(), [b'_']);
     for (bits, non_ascii) in unusual.iter_mut().zip(mark_non_ascii(adjacent.text)) {
         *bits |= non_ascii;
@@ -30,17 +31,38 @@ pub fn words(texts: &Column, rows: usize) -> Lists {
     if unusual.is_empty() {
         return lists;
     }
-    let mut unusual = unusual.into_iter().peekable();
-    row_by_row(texts, rows, |row, text, builder| {
+    let mut unusual = unusual.into_iter().map(|position| position as usize).peekable();
+    let Column::Text(ascii_words) = &lists.items else { return lists };
+    let buffer = &adjacent.texts.buffer;
+    row_by_row(texts, rows, |row, _, builder| {
         let range = adjacent.rows[row].range();
-        let passed = std::iter::from_fn(|| unusual.next_if(|&position| (position as usize) < range.end));
-        if passed.last().is_some_and(|position| position as usize >= range.start) {
-            builder.extend(text.unicode_words());
-        } else {
-            builder.extend(lists.slices[row].range().filter_map(|word| lists.items.text(word)));
+        let mut words =
+            ascii_words.slices[lists.slices[row].range()].iter().map(|word| word.range()).peekable();
+        let mut done = range.start;
+        while let Some(position) = unusual.next_if(|&position| position < range.end) {
+            if position < done {
+                continue;
+            }
+            let part = independent_part(buffer.as_bytes(), done..range.end, position);
+            while let Some(word) = words.next_if(|word| word.start < part.end) {
+                if word.start < part.start {
+                    builder.push(Some(&buffer[word]));
+                }
+            }
+            done = part.end;
+            builder.extend(buffer[part].unicode_words());
         }
+        builder.extend(words.map(|word| &buffer[word]));
         true
     })
+}
+
+/// The smallest part of a range that has this position, and whose words do not depend on the rest. No rule looks
+/// across the place between a space and an ASCII letter or digit.
+fn independent_part(bytes: &[u8], range: Range<usize>, position: usize) -> Range<usize> {
+    let is_cut = |&cut: &usize| bytes[cut - 1] == b' ' && bytes[cut].is_ascii_alphanumeric();
+    let start = (range.start + 1..position).rfind(is_cut).unwrap_or(range.start);
+    start..(position + 1..range.end).find(is_cut).unwrap_or(range.end)
 }
 
 /// One bit for each byte that is not in a word.

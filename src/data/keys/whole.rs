@@ -1,4 +1,4 @@
-//! Reads keys as integers. Most joins are on ids, and an integer is much faster to look up than a text.
+//! Reads keys as integers. Most keys are ids, and an integer is much faster to look up than a text.
 //!
 //! A text counts only if it is written in the usual way, as `7` is and `007` is not. So two keys of one type
 //! are equal exactly if their integers are.
