@@ -37,7 +37,7 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
         }
         Action::Sort(Sort { limit: Some(limit), .. }) => {
             limit.combines = true;
-            let reason = "a row that so many others beat in one map task is beaten in the whole";
+            let reason = "a row that is not among the first in its map task cannot be among the first of all";
             note_combiner(
                 format!("the first {}", limit.rows),
                 format!("its first {} rows", limit.rows),

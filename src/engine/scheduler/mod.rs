@@ -4,7 +4,7 @@
 //!
 //! 1. `store` calls `run` for the last flow. Its source is the job that counts.
 //! 2. So `prepare_source` calls `run_map_side`, which calls `run` for the flow `load | split`. That flow reads
-//!    files, so its stage can run at once. This is the map stage, and it leaves sorted runs.
+//!    files, so its stage can run at once. This is the map stage, and it leaves runs, in buckets.
 //! 3. The recursion returns with those runs as the input of the first call's stage. This is the reduce stage.
 //!
 //! A stage is made only when the stages before it have run, because their results decide its form. For

@@ -9,6 +9,7 @@ mod compare_fold;
 mod counts;
 mod distinct;
 mod exact;
+mod fixed_point;
 mod min_max;
 mod moments;
 mod picks;

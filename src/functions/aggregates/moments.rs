@@ -6,6 +6,7 @@ use num_bigint::BigInt;
 use num_traits::Float;
 
 use super::exact::{Exact, nearest_float};
+use super::fixed_point::{MAX_ROWS, Subtotal, subtotals};
 use super::state::{grow_to, integers_of, save_parts, saved_parts};
 use crate::data::{Column, Faults, Number, Numbers, Type, Value, prefetch_all, value_or_fault};
 use crate::error::{Error, Result};
@@ -73,6 +74,23 @@ impl<const BASE: u32> Moments<BASE> {
         }
     }
 
+    fn add_floats(&mut self, groups: &[u32], floats: &[f64]) {
+        const MIN_ROWS_PER_GROUP: usize = 8;
+        if !self.needs_squares()
+            && self.counts.len() * MIN_ROWS_PER_GROUP <= groups.len()
+            && let Some(subtotals) = subtotals(groups, floats, self.counts.len())
+        {
+            for (group, Subtotal { count, mantissa, exponent }) in subtotals.into_iter().enumerate() {
+                self.counts[group] += count;
+                self.sums[group].add(mantissa, exponent);
+            }
+            return;
+        }
+        for (&group, &float) in groups.iter().zip(floats).filter(|(_, float)| !float.is_nan()) {
+            self.add_float(group, float);
+        }
+    }
+
     fn total_of_squares(&self, group: usize) -> Exact<BASE> {
         let [mut total, high] = self.squares[group].clone();
         total.add_total(&high);
@@ -130,9 +148,8 @@ impl<const BASE: u32> Accumulator for Moments<BASE> {
         prefetch_all(&self.counts, groups);
         match &arguments[0] {
             Column::Float(floats) if BASE == 2 => {
-                for (&group, &float) in groups.iter().zip(floats.iter()).filter(|(_, float)| !float.is_nan())
-                {
-                    self.add_float(group, float);
+                for (groups, floats) in groups.chunks(MAX_ROWS).zip(floats.chunks(MAX_ROWS)) {
+                    self.add_floats(groups, &floats[..groups.len()]);
                 }
             }
             Column::Number(numbers) if BASE == 10 => {

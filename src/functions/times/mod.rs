@@ -227,14 +227,21 @@ fn clocks_in_zone(times: &Column, zone: &Column) -> Option<Column> {
 /// The loop over a column of times, for a function that gives an integer.
 #[inline]
 fn each_time(seconds: &Numbers, kind: TimeKind, function: impl Fn(Time) -> i64) -> Vec<i64> {
-    let unless_null = |&mantissa: &i64| {
-        if mantissa == Numbers::NULL {
-            mantissa
-        } else {
-            function(Time::from_scaled(mantissa, seconds.scale, kind))
+    // A division by a constant is several times as fast, so each usual scale has its own loop.
+    #[inline(always)]
+    fn at_scale(seconds: &Numbers, scale: u8, kind: TimeKind, function: impl Fn(Time) -> i64) -> Vec<i64> {
+        let mut results = seconds.mantissas.clone();
+        for mantissa in results.iter_mut().filter(|mantissa| **mantissa != Numbers::NULL) {
+            *mantissa = function(Time::from_scaled(*mantissa, scale, kind));
         }
-    };
-    seconds.mantissas.iter().map(unless_null).collect()
+        results
+    }
+    match seconds.scale {
+        0 => at_scale(seconds, 0, kind, function),
+        3 => at_scale(seconds, 3, kind, function),
+        6 => at_scale(seconds, 6, kind, function),
+        scale => at_scale(seconds, scale, kind, function),
+    }
 }
 
 fn unless_blank(text: &str, read: impl FnOnce(&str) -> Result<Time>) -> Result<Option<Time>> {

@@ -24,6 +24,8 @@ pub fn summarize(name: &str, all: &[Value], kind: Kind) -> Outcome<Value> {
         "count" => count(known.len()),
         "count_if" => count(known.iter().filter(|value| is_true(value)).count()),
         "count_distinct" => count(tally.len()),
+        "unique" => Value::list(tally.into_keys()),
+        "tally" => Value::list(tally.into_iter().map(|(value, times)| pair(value, count(times)))),
         "sum" if kind == Kind::Float => nearest_float(total()?)?,
         "sum" => {
             let scale = known.iter().filter_map(Value::as_number).map(Number::scale).max().unwrap_or(0);
@@ -47,8 +49,6 @@ pub fn summarize(name: &str, all: &[Value], kind: Kind) -> Outcome<Value> {
         }
         "any" => Value::Bool(known.iter().any(is_true)),
         "all" => Value::Bool(known.iter().all(is_true)),
-        "unique" => Value::list(tally.into_keys()),
-        "tally" => Value::list(tally.into_iter().map(|(value, times)| pair(value, count(times)))),
         "median" => {
             let mut numbers = known.iter().map(number).collect::<Outcome<Vec<_>>>()?;
             numbers.sort();
