@@ -83,7 +83,7 @@ impl Executor for Spark {
         };
         match sink {
             Sink::Shuffle(shuffle) => Ok(StageOutput {
-                runs: run(nodes, TaskSink::Shuffle(shuffle))?.runs.into(),
+                buckets: run(nodes, TaskSink::Shuffle(shuffle))?.runs.into(),
                 ..StageOutput::default()
             }),
             Sink::Keep { with_fingerprints } => {

@@ -112,8 +112,8 @@ impl TaskPlanner<'_> {
                     self.stage.add_task(input, group);
                 }
             }
-            StageInput::Shuffled { job, reduce, runs } => {
-                self.add_key_ranges(job, reduce, runs.into_sorted_runs()?)
+            StageInput::Shuffled { job, reduce, buckets } => {
+                self.add_key_ranges(job, reduce, buckets.into_sorted_runs()?)
             }
             StageInput::Unmatched(_) => {
                 return Err(Error::internal("a full join was broadcast on a cluster"));

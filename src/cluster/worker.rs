@@ -127,7 +127,7 @@ fn run_task(
         }
         TaskSink::Shuffle(shuffle) => {
             let mapped = run_tasks(&LocalExecutor, context, stage.job, task, Sink::Shuffle(shuffle))?;
-            for run in mapped.runs.into_sorted_runs()? {
+            for run in mapped.buckets.into_sorted_runs()? {
                 let mut reports = Vec::new();
                 for keyed in run.blocks {
                     reports.push(output.write_block(
@@ -178,7 +178,7 @@ fn open_input<'a>(
                     runs.entry(id.run).or_default().push_block(&rows, &keys, &writer)?;
                 }
             }
-            StageInput::Shuffled { job, reduce, runs: runs.into_values().collect::<Vec<_>>().into() }
+            StageInput::Shuffled { job, reduce, buckets: runs.into_values().collect::<Vec<_>>().into() }
         }
         TaskInput::Failure(error) => return Err(error),
     };

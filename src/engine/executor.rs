@@ -75,7 +75,7 @@ impl StageInput {
             Self::Items(list) => inputs::items(list),
             Self::Blocks(blocks) => inputs::blocks(&blocks),
             Self::NumberedBlocks { blocks, first, total } => inputs::numbered_blocks(&blocks, first, total),
-            Self::Shuffled { job, reduce, runs } => shuffle::reduce_tasks(context, job, reduce, runs)?,
+            Self::Shuffled { job, reduce, buckets } => shuffle::reduce_tasks(context, job, reduce, buckets)?,
             Self::Unmatched(table) => one_task(move |_, push| table.push_unmatched(push)),
         })
     }

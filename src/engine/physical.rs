@@ -49,7 +49,7 @@ pub enum StageInput {
     Shuffled {
         job: usize,
         reduce: ReduceTaskKind,
-        runs: Buckets,
+        buckets: Buckets,
     },
     /// The right rows of a full join that matched no left row.
     Unmatched(Arc<JoinTable>),
@@ -95,7 +95,7 @@ pub enum Sink<'a> {
 #[derive(Default)]
 pub struct StageOutput {
     /// The output of a shuffle's map tasks.
-    pub runs: Buckets,
+    pub buckets: Buckets,
     pub blocks: Blocks,
     /// The number of rows that were stored.
     pub stored_rows: usize,

@@ -255,9 +255,7 @@ impl<'a> CompiledStatement<'a> {
                 JoinKind::Cross => "pairs each row with every row of the table",
             }
             .into(),
-            Work::Scan { .. } => {
-                "goes through the rows in order in one task, with a running state for each key".into()
-            }
+            Work::Scan { .. } => "goes through the rows in order, with a running state for each key".into(),
             Work::Take(rows) => format!("keeps {}, and then stops the mappers", first_rows(*rows)),
             Work::NumberRows => "counts the rows, and gives each its number".into(),
             Work::Hold { .. } => "holds the rows, so that the next jobs can read them twice".into(),

@@ -41,7 +41,7 @@ struct Part {
 enum Keys {
     None,
     Integers(Vec<i64>),
-    General(ParallelKeyTableBuilder),
+    General(Box<ParallelKeyTableBuilder>),
 }
 
 /// What one thread appends to.
@@ -59,7 +59,7 @@ impl TableBuilder<'_> {
             } else if as_integers {
                 Keys::Integers(Vec::with_capacity(self.row_count))
             } else {
-                Keys::General(ParallelKeyTableBuilder::with_capacity(self.row_count))
+                Keys::General(Box::new(ParallelKeyTableBuilder::with_capacity(self.row_count)))
             };
             if let Some(columns) = self.collect(&mut keys)? {
                 return Ok(self.finish(keys, columns));

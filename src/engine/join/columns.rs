@@ -73,7 +73,7 @@ pub struct TableColumnBuilder {
 }
 
 enum Form {
-    Dictionary { codes_of_texts: KeyTable, entries: TextBuilder, codes: Vec<u32>, max_entries: usize },
+    Dictionary { codes_of_texts: Box<KeyTable>, entries: TextBuilder, codes: Vec<u32>, max_entries: usize },
     ShortTexts { cells: Vec<Cell>, kind: TextKind },
     Plain(ColumnBuilder),
 }
@@ -88,7 +88,7 @@ impl TableColumnBuilder {
             let entries = TextBuilder::new(texts.kind);
             let codes = Vec::with_capacity(self.capacity);
             let max_entries = (self.capacity / MIN_ROWS_PER_ENTRY).clamp(FEW_ENTRIES, MAX_ENTRIES);
-            self.form = Form::Dictionary { codes_of_texts: KeyTable::default(), entries, codes, max_entries };
+            self.form = Form::Dictionary { codes_of_texts: Box::default(), entries, codes, max_entries };
         }
         while !self.form.append(column, rows) {
             self.change_to_next_form();

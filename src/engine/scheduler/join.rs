@@ -93,9 +93,9 @@ impl Scheduler<'_> {
             reduces.push(ReduceTaskKind::RestoreOrder(layout));
         }
         for reduce in reduces {
-            let runs =
-                self.run_stage(PhysicalStage { job, nodes, sink: Sink::Shuffle(reduce.shuffle()) })?.runs;
-            nodes = vec![PhysicalNode::Input(StageInput::Shuffled { job, reduce, runs })];
+            let buckets =
+                self.run_stage(PhysicalStage { job, nodes, sink: Sink::Shuffle(reduce.shuffle()) })?.buckets;
+            nodes = vec![PhysicalNode::Input(StageInput::Shuffled { job, reduce, buckets })];
         }
         Ok(nodes)
     }

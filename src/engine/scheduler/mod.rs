@@ -181,11 +181,11 @@ impl<'a> Scheduler<'a> {
                 if let Reducer::Aggregate(aggregates) = &mut shuffle.reducer {
                     **aggregates = aggregates.with_runtime_values(&self.runtime_values);
                 }
-                let runs = self.run(inputs, Sink::Shuffle(shuffle.clone()))?.runs;
+                let buckets = self.run(inputs, Sink::Shuffle(shuffle.clone()))?.buckets;
                 StageInput::Shuffled {
                     job: self.job_of(inputs),
                     reduce: ReduceTaskKind::WithReducer(shuffle),
-                    runs,
+                    buckets,
                 }
             }
             Work::Join(join) => return self.run_join(job, join),

@@ -53,7 +53,7 @@ pub fn run_map_tasks(context: &Context, job: usize, shuffle: &Shuffle, tasks: Ta
     for PlacedRun { bucket, run, .. } in runs {
         buckets[bucket].push(run);
     }
-    Ok(StageOutput { runs: Buckets(buckets), ..StageOutput::default() })
+    Ok(StageOutput { buckets: Buckets(buckets), ..StageOutput::default() })
 }
 
 impl MapSide<'_> {

@@ -89,8 +89,8 @@ impl<'a> CsvCells<'a> {
         let ends_oddly =
             last == b' ' || !last.is_ascii() && texts.buffer[slice.range()].ends_with(char::is_whitespace);
         let is_like_sep = matches!(bytes, [_, _, _, b'='] | [_, _, _, b'=', _]);
-        !(starts_oddly || ends_oddly || is_like_sep)
-            && !has_control_or(texts, slice, [b',', b';', b'|', b'"', self.separator])
+        let has_special = has_control_or(texts, slice, [b',', b';', b'|', b'"', self.separator]);
+        !(starts_oddly || ends_oddly || is_like_sep || has_special)
             && self.options.null.as_ref().is_none_or(|null| null.as_bytes() != bytes)
     }
 

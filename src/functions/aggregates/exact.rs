@@ -254,7 +254,7 @@ mod tests {
         }
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..20_000 {
-            let small = random.i128(..) >> random.u32(..128) << random.u32(..3) * 40;
+            let small = random.i128(..) >> random.u32(..128) << (random.u32(..3) * 40);
             let count = (random.i64(1..) >> random.u32(..63)).max(1);
             check::<2>(small, random.i32(-1100..=0), count);
             check::<10>(small, random.i32(-20..=0), count);
