@@ -169,6 +169,7 @@ fn skipping_changes_neither_the_rows_nor_their_count() {
         "day < '1901-01-01' and len(items) == 2",
         "n == (range(0, 70001) | max n)",
         "not (n > 3)",
+        "try(10 // (n % 1000) > 0 and n < 5) ?? true",
     ];
     for test in tests {
         let script = format!("load 'in.parquet' | where {test} | set offset = offset, line = line_number");

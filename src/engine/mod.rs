@@ -62,8 +62,8 @@ pub struct Engine {
     pub memory: Arc<Memory>,
     /// The bytes of input for each map task.
     pub split_size: u64,
-    /// Whether a reader may skip the rows that a later `where` or join drops.
-    pub filters_in_readers: bool,
+    /// Whether a reader may skip the rows that a later `where` or join drops, and the parts of values that nothing reads.
+    pub readers_may_skip: bool,
     /// Finds the file and line of a row that was loaded earlier.
     pub places: Arc<Places>,
     /// The rows of the `let`s that have run, by their numbers.
@@ -76,7 +76,7 @@ impl Engine {
             host,
             memory: Arc::new(memory),
             split_size: split_size.max(1),
-            filters_in_readers: false,
+            readers_may_skip: false,
             places: Arc::default(),
             lets: Mutex::default(),
         }

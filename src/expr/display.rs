@@ -22,7 +22,7 @@ impl Expr {
             Arithmetic(_) | Compare(_) | In(_) | Matches | Not | And | Or | Coalesce | If | Part { .. } => {
                 format!("({self})")
             }
-            CheckOrder(_) | JoinKey | Shared(_) => self.operands[0].as_operand(),
+            CheckOrder(_) | EarlyTest | JoinKey | Shared(_) => self.operands[0].as_operand(),
             _ => self.to_string(),
         }
     }
@@ -57,7 +57,9 @@ impl Display for Expr {
             Operation::Constant(value) => literal(value),
             Operation::Field { name, .. } | Operation::Variable { name, .. } => name.to_string(),
             Operation::RuntimeValue(runtime_value) => runtime_value.name.clone(),
-            Operation::CheckOrder(_) | Operation::JoinKey | Operation::Shared(_) => operands[0].to_string(),
+            Operation::CheckOrder(_) | Operation::EarlyTest | Operation::JoinKey | Operation::Shared(_) => {
+                operands[0].to_string()
+            }
             Operation::Arithmetic(operator) | Operation::Compare(operator) => infix(operator.symbol()),
             Operation::In(_) => infix("in"),
             Operation::HasKey(test) => format!("{} in key filter {}", operands[0].as_operand(), test.number),

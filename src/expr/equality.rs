@@ -37,8 +37,8 @@ impl PartialEq for Operation {
             Part { parts, value_is_part } => {
                 matches!(other, Part { parts: count, value_is_part: flag } if parts == count && value_is_part == flag)
             }
-            Matches | Not | And | Or | Coalesce | If | NoArm | Try | Failure | Raise | List | Index
-            | Slice | Range | Convert | JoinKey => {
+            Matches | Not | And | Or | Coalesce | If | NoArm | Try | EarlyTest | Failure | Raise | List
+            | Index | Slice | Range | Convert | JoinKey => {
                 std::mem::discriminant(self) == std::mem::discriminant(other)
             }
         }

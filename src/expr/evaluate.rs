@@ -291,6 +291,7 @@ fn apply(expr: &Expr, columns: &[Column], rows: usize, faults: &mut Faults) -> C
     match &expr.operation {
         Operation::Arithmetic(operator) => arithmetic::apply(*operator, expr, columns, rows, faults),
         Operation::Compare(operator) => compare::apply(*operator, expr, columns, rows),
+        Operation::EarlyTest => columns[0].clone(),
         Operation::JoinKey => join_key::apply(&columns[0], rows),
         Operation::HasKey(test) => test.apply(&columns[0], rows),
         Operation::In(members) => members.contains(&columns[0], &columns[1], rows),

@@ -82,6 +82,9 @@ pub enum Operation {
     /// Fails because a `match` without `_` has no arm for the operand.
     NoArm,
     Try,
+    /// Marks the `try(test) ?? true` that the optimizer puts before the place of a test that can fail. Unlike one
+    /// that the script has, it may also drop a row on which the test fails, because that only skips an error.
+    EarlyTest,
     /// The operand's error as a record, or null if it does not fail.
     Failure,
     /// Fails with the error that a `Failure` record describes.

@@ -35,6 +35,11 @@ impl Expr {
         numbers
     }
 
+    /// Whether this reads nothing that a run computes, and so gives the same result in each round of a `repeat`.
+    pub fn needs_only_fields(&self) -> bool {
+        !self.any(&mut |expr| matches!(expr.operation, Operation::RuntimeValue(_) | Operation::HasKey(_)))
+    }
+
     /// The origin column of the first field in this that has one.
     pub fn origin(&self) -> Option<usize> {
         match self.operation {

@@ -130,7 +130,7 @@ fn share_passing(test: &Expr) -> f64 {
         Operation::And => operand(0) * operand(1),
         Operation::Or => 1.0 - (1.0 - operand(0)) * (1.0 - operand(1)),
         Operation::Not => 1.0 - operand(0),
-        Operation::Try | Operation::Coalesce => operand(0),
+        Operation::EarlyTest | Operation::Try | Operation::Coalesce => operand(0),
         Operation::Constant(_) => 1.0,
         Operation::HasKey(test) => test.expected_share,
         Operation::Compare(Operator::NotEqual) => 1.0 - EQUAL_SHARE,

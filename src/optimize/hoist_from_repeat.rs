@@ -61,7 +61,7 @@ fn is_same_in_each_round(node: &Node, held: &mut Vec<usize>) -> bool {
     }
     // `try` counts the rows that it drops in every round.
     !node.has_try
-        && node.expressions().iter().all(|value| value.runtime_values().is_empty())
+        && node.expressions().iter().all(|value| value.needs_only_fields())
         && node.inputs.iter().all(|input| is_same_in_each_round(input, held))
 }
 

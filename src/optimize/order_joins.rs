@@ -1,9 +1,11 @@
-//! Chooses the order of a chain of inner joins, where nothing depends on the order of the joined rows.
+//! Chooses the order of inner joins, where nothing depends on the order of the joined rows.
 //!
-//! The right side of a join must be held in a table, and the left side only passes by. So the input with the
-//! most rows goes first. The others follow from the larger to the smaller, as from items to their orders to
-//! their customers, so that each row usually has one match. Among equals, a filtered input comes last. Then
-//! `pass_keys` brings its keys to all the inputs before it.
+//! The right side of a join must be held in a table, and the left side only passes by. So the larger side goes to
+//! the left. Otherwise the joins stay as they were written: sizes do not tell how many matches a row has, so another
+//! order could make far more rows.
+//!
+//! Only a chain with a cross join that another order avoids is taken apart. Then the input with the most rows goes
+//! first, and the others follow from the larger to the smaller, so that each row usually has one match.
 
 use std::sync::Arc;
 
@@ -26,29 +28,33 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
         }
         return;
     }
+    let top = Arc::new(node.clone());
     let mut chain = Chain::default();
-    let columns = chain.add(&Arc::new(node.clone()));
+    let mut columns = chain.add(&top, usize::MAX);
+    let is_taken_apart = chain.has_needless_cross_join();
+    if !is_taken_apart {
+        chain = Chain::default();
+        columns = chain.add(&top, 1);
+    }
     let estimates: Option<Vec<_>> =
         chain.inputs.iter().map(|input| estimate(&input.node, optimizer.subplans)).collect();
     let order = estimates.map(|estimates| chain.choose_order(&estimates)).unwrap_or_default();
     if order.is_sorted() {
-        return apply_below_chain(node, optimizer);
+        for input in &mut node.inputs {
+            apply(Arc::make_mut(input), optimizer);
+        }
+        return;
     }
     for input in &mut chain.inputs {
         apply(Arc::make_mut(&mut input.node), optimizer);
     }
     let places: Vec<_> = order.iter().map(|input| (input + 1).to_string()).collect();
-    optimizer.note_change(node.span, format!("the inputs are joined in the order {}", places.join(", ")));
+    let change = match is_taken_apart {
+        true => format!("the inputs are joined in the order {}", places.join(", ")),
+        false => "the sides change places, so that the smaller one is the table".into(),
+    };
+    optimizer.note_change(node.span, change);
     *node = chain.build(&order, &columns, node);
-}
-
-fn apply_below_chain(node: &mut Node, optimizer: &mut Optimizer) {
-    if !is_in_chain(node) {
-        return apply(node, optimizer);
-    }
-    for input in &mut node.inputs {
-        apply_below_chain(Arc::make_mut(input), optimizer);
-    }
 }
 
 fn is_inner_join(node: &Node) -> bool {
@@ -76,6 +82,7 @@ struct Chain {
     key_pairs: Vec<KeyPair>,
     filters: Vec<(Expr, Span)>,
     scalars: Vec<usize>,
+    has_cross_join: bool,
 }
 
 struct ChainInput {
@@ -91,9 +98,9 @@ struct KeyPair {
 }
 
 impl Chain {
-    /// Adds a node and all below it. Returns the column of the chain for each column of the node.
-    fn add(&mut self, node: &Arc<Node>) -> Vec<usize> {
-        if !is_in_chain(node) {
+    /// Adds a node and those below it, down to this depth. Returns the column of the chain for each column of the node.
+    fn add(&mut self, node: &Arc<Node>, depth: usize) -> Vec<usize> {
+        if depth == 0 || !is_in_chain(node) {
             let first_column = self.fields.len();
             self.fields
                 .extend(node.fields.iter().map(|field| with_origin(field, |origin| first_column + origin)));
@@ -102,10 +109,11 @@ impl Chain {
             return (first_column..self.fields.len()).collect();
         }
         self.scalars.extend(&node.scalars);
-        let left = self.add(&node.inputs[0]);
+        let left = self.add(&node.inputs[0], depth - 1);
         match &node.action {
             Action::Join(join) => {
-                let right = self.add(&node.inputs[1]);
+                self.has_cross_join |= join.left_keys.is_empty();
+                let right = self.add(&node.inputs[1], depth - 1);
                 for (left_key, right_key) in join.left_keys.iter().zip(&join.right_keys) {
                     let keys = [
                         left_key.with_columns(|column| left[column]),
@@ -132,8 +140,8 @@ impl Chain {
         if inputs.all(|input| input == first) { Some(first) } else { None }
     }
 
-    /// Returns no order if the joins should stay as they were written.
-    fn choose_order(&self, estimates: &[Estimate]) -> Vec<usize> {
+    /// The pairs of inputs that share a key, in both directions. There are none if some key reads several inputs.
+    fn links(&self) -> Vec<(usize, usize)> {
         let mut links = Vec::new();
         for pair in &self.key_pairs {
             let [Some(first), Some(second)] = pair.keys.each_ref().map(|key| self.input_of(key)) else {
@@ -141,17 +149,25 @@ impl Chain {
             };
             links.extend([(first, second), (second, first)]);
         }
+        links
+    }
+
+    /// Whether there is a cross join, and some input has a key, but none that it shares with an earlier input.
+    fn has_needless_cross_join(&self) -> bool {
+        let links = self.links();
+        let has_earlier_partner = |input: usize| links.iter().any(|&(from, to)| to == input && from < input);
+        self.has_cross_join && links.iter().any(|&(_, input)| input > 0 && !has_earlier_partner(input))
+    }
+
+    /// Returns no order if the joins should stay as they were written.
+    fn choose_order(&self, estimates: &[Estimate]) -> Vec<usize> {
+        let links = self.links();
         let rows = |input: usize| estimates[input].rows();
         let largest = (0..estimates.len()).max_by(|&a, &b| rows(a).total_cmp(&rows(b))).unwrap_or(0);
         if rows(largest) < MIN_ROWS_TO_MATTER || links.is_empty() {
             return Vec::new();
         }
         let mut order = vec![if rows(largest) > MIN_SIZE_RATIO * rows(0) { largest } else { 0 }];
-        // The written order is kept if it starts well, and has no cross join that another order avoids.
-        let has_key = |input: usize| links.iter().any(|&(from, to)| to == input && from < input);
-        if order == [0] && (1..estimates.len()).all(has_key) {
-            return Vec::new();
-        }
         while let Some(unjoined) = (0..estimates.len()).find(|input| !order.contains(input)) {
             let open_links = links.iter().filter(|(from, to)| order.contains(from) && !order.contains(to));
             let from_largest = open_links.max_by(|&&(from, to), &&(other_from, other_to)| {

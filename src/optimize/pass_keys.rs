@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::estimates::{Estimate, MIN_ROWS_TO_MATTER, estimate};
-use super::{Optimizer, pushdown};
+use super::{Optimizer, has_try, pushdown};
 use crate::data::Type;
 use crate::expr::{Expr, KeyTest, Operation};
 use crate::plan::{Action, Node, PassedKeys};
@@ -40,7 +40,8 @@ fn pass_keys(node: &mut Node, optimizer: &mut Optimizer) {
         return;
     };
     let ratio = if left_size.share <= MAX_SHARE { MIN_SIZE_RATIO_IF_FILTERED } else { MIN_SIZE_RATIO };
-    let from_left = right_size.rows() > ratio * left_size.rows();
+    // A `take` may stop the left side early, unless that side runs first. `try` would then count more rows.
+    let from_left = right_size.rows() > ratio * left_size.rows() && !has_try(left);
     // A side may be filtered only if the join drops those of its rows that have no match.
     let (side, keys, source, target) = match join.kind {
         JoinKind::Full | JoinKind::Cross => return,
@@ -54,8 +55,7 @@ fn pass_keys(node: &mut Node, optimizer: &mut Optimizer) {
     }
     // Just before the join, a filter saves work only if it keeps rows out of the table, or if a reader of
     // columns then decodes fewer cells.
-    let saves_work =
-        from_left || pushdown::starts_with_load(side, |_, load| load.input.stored_type(0).is_some());
+    let saves_work = from_left || pushdown::starts_with_load(side, |_, load| load.input.has_typed_columns());
     let mut filters = Vec::new();
     for (position, key) in keys.iter().enumerate() {
         let number = optimizer.next_number();

@@ -208,7 +208,7 @@ pub(super) fn new_engine(host: Host, settings: &Settings) -> Result<Engine> {
     let host = Host { threads: Arc::new(ThreadPool::new(settings.threads)?), ..host };
     let memory = Memory::for_threads(settings.memory, host.threads.count());
     let mut engine = Engine::new(host, settings.split_size, memory);
-    engine.filters_in_readers = settings.optimize;
+    engine.readers_may_skip = settings.optimize;
     Ok(engine)
 }
 

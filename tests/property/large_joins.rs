@@ -8,6 +8,7 @@ use fastrand::Rng;
 use mrflow::data::Value;
 use mrflow::error::Error;
 use mrflow::optimize::optimize;
+use mrflow::plan::Action;
 use mrflow::storage::MemoryFileSystem;
 use mrflow::{Session, Settings};
 
@@ -63,6 +64,40 @@ fn a_reordered_join_reports_the_error_of_the_written_order() {
     let error = |optimize| run(&files, script, Settings { optimize, ..Settings::default() }).unwrap_err();
     assert_eq!(error(true), error(false));
     assert!(error(true).place.as_ref().unwrap().file.ends_with("large.csv"));
+}
+
+#[test]
+fn passed_keys_change_no_round_and_no_count_of_try() {
+    let files = write_tables();
+    let scripts = [
+        "let g = range(0, 3000) | count by n | map k = n, c = count
+         [{n: 1, r: 0}] | repeat 3 as p (p | set n = n + 1, r = (range(0, 100) | map k = n | where k == (p | max n)
+           | join (range(0, 50000) | map j = n % 3000 | join g on j == k) on k | count))",
+        "[{n: 1, r: 0}] | repeat 2 as p (p | set n = n + 1, r = (load 'large.parquet' | semi join
+           (range(0, 1000) | explode range(0, 2200) as e | where n < 10 or (p | max n) > 1 | map n) on id == n | count))",
+        "load 'large.csv' | try set x = 100 // v | join range(0, 50000) on id == n | take 2",
+    ];
+    for script in scripts {
+        let outcome = |optimize| run(&files, script, Settings { optimize, ..Settings::default() }).unwrap();
+        assert_eq!(outcome(true), outcome(false), "{script}");
+    }
+}
+
+#[test]
+fn a_join_that_drops_most_rows_stays_before_one_that_multiplies_them() {
+    let script = "range(0, 10) | join (range(0, 6000) | set city = n % 10) on n \
+                  | join (range(0, 20000) | map city = n % 10) on city | count";
+    let mut checked = session(&MemoryFileSystem::default(), Settings::default()).check(script).unwrap();
+    let mut plan = checked.pop().unwrap().plan.unwrap();
+    optimize(&mut plan, true);
+    // The plan is visited from its end, so this is the join that runs last.
+    let mut stages = Vec::new();
+    plan.visit(&mut |node| {
+        if let Action::Join(_) = node.action {
+            stages.push(&script[node.span.start..node.span.end]);
+        }
+    });
+    assert!(stages[0].ends_with("on city"), "{stages:?}");
 }
 
 /// The table keeps such a column as a dictionary at first, then as short texts, and at last as plain text.

@@ -60,6 +60,10 @@ impl Scheduler<'_> {
     /// Runs one side, and makes the filters that the other side will use. Its keys start at the column `width`.
     fn run_first_side(&mut self, flows: &[Flow], width: usize, join: &Join) -> Result<Blocks> {
         let blocks = self.run(flows, KEEP)?.blocks;
+        // A join may run again, and must not use the filters of its earlier run.
+        for (_, number) in &join.passed_keys.filters {
+            self.runtime_values.key_filters.remove(number);
+        }
         if join.passed_keys.filters.is_empty() || rows_in(&blocks) > MAX_FILTERED_KEYS {
             return Ok(blocks);
         }

@@ -146,12 +146,12 @@ impl<'a> Scheduler<'a> {
                 span: flow.span,
                 // The reader asks this copy which columns are used. The rows go through the operator.
                 later_steps: Steps::new(flow, &self.runtime_values, None),
-                conditions: if self.context.engine.filters_in_readers {
+                conditions: if self.context.engine.readers_may_skip {
                     reader_conditions(&load.input, flow, &self.runtime_values)
                 } else {
                     Vec::new()
                 },
-                parts: if self.context.engine.filters_in_readers {
+                parts: if self.context.engine.readers_may_skip {
                     wanted_parts(&flow.fields, &flow.steps)
                 } else {
                     Vec::new()

@@ -6,6 +6,7 @@ use super::Scheduler;
 use crate::data::Value;
 use crate::engine::{Blocks, RightSide, Sink, fingerprint};
 use crate::error::{Error, Result};
+use crate::expr::Expr;
 use crate::jobs::{Flow, RowStep, Source};
 use crate::plan::Repeat;
 
@@ -25,9 +26,8 @@ impl SharedByRounds {
             _ => false,
         };
         // `try` counts the rows that it drops in every round.
-        let is_same_step = |step: &RowStep| {
-            !step.has_try && step.step.expressions().iter().all(|value| value.runtime_values().is_empty())
-        };
+        let is_same_step =
+            |step: &RowStep| !step.has_try && step.step.expressions().iter().all(Expr::needs_only_fields);
         has_same_source && flow.steps.iter().all(is_same_step)
     }
 }

@@ -130,6 +130,10 @@ impl Input {
         self.fields.len() + extra as usize
     }
 
+    pub fn has_typed_columns(&self) -> bool {
+        self.stored_types.iter().any(Option::is_some)
+    }
+
     /// The type that a field has in the files, if they have typed columns and all agree on it.
     pub fn stored_type(&self, field: usize) -> Option<StoredType> {
         self.stored_types.get(field)?.clone()

@@ -92,9 +92,7 @@ fn replace_keys(condition: &Expr, pairs: &[(&Expr, &Expr)]) -> Option<Expr> {
 
 /// Whether a condition reads only these columns, and is false if they are all null.
 fn rejects_nulls(condition: &Expr, columns: Range<usize>) -> bool {
-    let is_known_later =
-        |part: &Expr| matches!(part.operation, Operation::RuntimeValue(_) | Operation::HasKey(_));
-    if !reads_only(condition, &columns) || condition.any(&mut |part| is_known_later(part)) {
+    if !reads_only(condition, &columns) || !condition.needs_only_fields() {
         return false;
     }
     let mut faults = Faults::new();

@@ -167,7 +167,8 @@ impl<'a, 'plan> Pusher<'a, 'plan> {
             self.is_exact = false;
             let tried = Expr::new(Operation::Try, vec![test], Type::Bool, self.span);
             let keep = Expr::constant(Value::Bool(true), Type::Bool, self.span);
-            test = Expr::new(Operation::Coalesce, vec![tried, keep], Type::Bool, self.span);
+            let passes = Expr::new(Operation::Coalesce, vec![tried, keep], Type::Bool, self.span);
+            test = Expr::new(Operation::EarlyTest, vec![passes], Type::Bool, self.span);
         }
         let mut scalars = test.runtime_values();
         scalars.retain(|number| self.optimizer.subplans.by_number.contains_key(number));

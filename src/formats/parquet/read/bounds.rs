@@ -72,10 +72,10 @@ pub fn may_be_true(test: &Expr, bounds_of: BoundsOf) -> bool {
     match (&test.operation, &test.operands[..]) {
         (Operation::And, parts) => parts.iter().all(|part| may_be_true(part, bounds_of)),
         (Operation::Or, parts) => parts.iter().any(|part| may_be_true(part, bounds_of)),
-        // The optimizer writes `try(test) ?? true` where it moves a test that can fail.
-        (Operation::Coalesce, [first, _]) if matches!(first.operation, Operation::Try) => {
-            may_be_true(&first.operands[0], bounds_of)
-        }
+        (Operation::EarlyTest, [passes]) => match &passes.operands[..] {
+            [tried, _] if tried.operation == Operation::Try => may_be_true(&tried.operands[0], bounds_of),
+            _ => true,
+        },
         (Operation::Compare(operator), [left, right]) => match (left.as_constant(), right.as_constant()) {
             (_, Some(constant)) => compare(left, *operator, constant),
             (Some(constant), _) => compare(right, mirror(*operator), constant),
