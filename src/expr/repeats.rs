@@ -1,10 +1,10 @@
 //! Where many rows repeat the inputs of an expression, it is evaluated on fewer rows, and the results are
-//! repeated. If it fails there, it is evaluated as usual, because the failure may belong to no row.
+//! repeated. If it fails there, it is evaluated as usual, which finds the rows that fail.
 
 use super::columns::repeat_entries;
 use super::evaluate::Frame;
 use super::{Expr, Operation, OrderCheck};
-use crate::data::{Batch, Column, Faults};
+use crate::data::{Batch, Column, Faults, pick, rows_where};
 
 /// With fewer rows, looking for repeats would cost more than it saves.
 const MIN_ROWS: usize = 32;
@@ -35,13 +35,14 @@ fn once_for_each_entry(frame: &Frame, expr: &Expr) -> Option<Column> {
     if needs_rows || 2 * entry_count > frame.rows {
         return None;
     }
-    let mut columns = vec![Column::NULL; frame.batch.columns.len()];
-    columns[field] = Column::Text(dictionary.entries.clone());
-    let results = unless_it_fails(|faults| expr.evaluate(&Batch::new(columns, entry_count), faults))?;
     let codes = match &frame.selection {
-        Some(rows) => rows.iter().map(|&row| dictionary.codes[row as usize]).collect(),
+        Some(rows) => pick(&dictionary.codes, rows),
         None => dictionary.codes.clone(),
     };
+    let (used, codes) = only_used(codes, entry_count);
+    let mut columns = vec![Column::NULL; frame.batch.columns.len()];
+    columns[field] = Column::Text(dictionary.entries.clone()).gather(&used);
+    let results = unless_it_fails(|faults| expr.evaluate(&Batch::new(columns, used.len()), faults))?;
     Some(repeat_entries(results, codes))
 }
 
@@ -55,16 +56,55 @@ fn once_for_each_list(frame: &Frame, expr: &Expr) -> Option<Column> {
     if 2 * outer.rows > frame.rows || expr.any(&mut needs_items) {
         return None;
     }
-    Some(unless_it_fails(|faults| outer.evaluate(expr, faults))?.gather(owners))
+    let (used, owners) = only_used(owners.to_vec(), outer.rows);
+    Some(unless_it_fails(|faults| outer.evaluate_on(expr, &used, &[], faults))?.gather(&owners))
 }
 
-/// A ranking check counts its rows. A range may fill memory for a value that a filter was meant to keep from it.
+/// Takes indexes below `count`. Gives those that occur, and for each index its position among them. The others
+/// must not be evaluated: the script may have filtered them out because they would fill the memory.
+fn only_used(indexes: Vec<u32>, count: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut is_used = vec![false; count];
+    for &index in &indexes {
+        is_used[index as usize] = true;
+    }
+    let used = rows_where(&is_used);
+    if used.len() == count {
+        return (used, indexes);
+    }
+    let mut positions = vec![0; count];
+    for (position, &index) in (0..).zip(&used) {
+        positions[index as usize] = position;
+    }
+    (used, pick(&positions, &indexes))
+}
+
+/// A ranking check counts its rows.
 fn needs_exact_rows(part: &Expr) -> bool {
-    matches!(part.operation, Operation::CheckOrder(OrderCheck::Column(_)) | Operation::Range)
+    matches!(part.operation, Operation::CheckOrder(OrderCheck::Column(_)))
 }
 
 fn unless_it_fails(evaluate: impl FnOnce(&mut Faults) -> Column) -> Option<Column> {
     let mut faults = Faults::new();
     let column = evaluate(&mut faults);
     if faults.is_empty() { Some(column) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::{Texts, Type, Value};
+    use crate::error::Span;
+
+    #[test]
+    fn an_entry_that_no_row_uses_is_not_evaluated() {
+        let Column::Text(entries) = Column::from_values(["a", "b", "c"].map(Value::auto)) else {
+            unreachable!()
+        };
+        let column = Texts::from_dictionary(entries, [2, 0].repeat(50)).into();
+        let expr = Expr::column(0, "x", Type::Auto, Span::default()).convert_to(&Type::Text);
+        let results = expr.evaluate(&Batch::new(vec![column], 100), &mut Faults::new());
+        let Column::Text(texts) = results else { panic!("the results are not text") };
+        assert!(texts.dictionary().unwrap().entries.iter().eq([Some("a"), Some("c")]));
+        assert!(texts.iter().eq([Some("c"), Some("a")].repeat(50)));
+    }
 }

@@ -6,7 +6,8 @@ use super::FunctionProperty::*;
 use super::adapter::{KernelCall, Printer, ResultType, check_length};
 use super::{Function, Help, Signature, tokens};
 use crate::data::Type::{self, Bool, Number, Text};
-use crate::data::search::{Haystack, Needle, mark_non_ascii, positions, window};
+use crate::data::copy::{COPY_BYTES, copy_slice};
+use crate::data::search::{Haystack, Needle, mark_non_ascii, positions};
 use crate::data::{Column, Numbers, Slice, TextKind, Texts, Value, write_scaled};
 use crate::error::Error;
 
@@ -212,27 +213,18 @@ fn concat(call: KernelCall) -> Column {
 /// Copies the pieces into one buffer of the right size. Returns `None` unless they are texts or numbers, and are
 /// all together within the limit for one text.
 fn concat_short_texts(arguments: &[Column], rows: usize) -> Option<Column> {
-    const WIDTH: usize = 16;
-    let pieces: Vec<_> =
-        arguments.iter().map(|argument| printed(argument, rows, WIDTH)).collect::<Option<_>>()?;
+    let pieces: Vec<_> = arguments.iter().map(|argument| printed(argument, rows)).collect::<Option<_>>()?;
     let pieces: Vec<_> =
         pieces.iter().map(|texts| (texts.buffer.as_bytes(), &texts.slices[..rows])).collect();
     let total: usize = pieces.iter().flat_map(|(_, slices)| *slices).map(|slice| slice.length as usize).sum();
     check_length("concat", total).ok()?;
-    let mut output = vec![0; total + WIDTH];
+    let mut output = vec![0; total + COPY_BYTES];
     let mut slices = Vec::with_capacity(rows);
     let mut end = 0;
     for row in 0..rows {
         let start = end;
         for (bytes, slices) in &pieces {
-            let range = slices[row].range();
-            // A copy of a fixed size takes only a few instructions. The next piece overwrites the extra bytes.
-            match range.len() {
-                0 => continue,
-                1..=WIDTH => output[end..end + WIDTH].copy_from_slice(&window::<WIDTH>(bytes, range.start)),
-                length => output[end..end + length].copy_from_slice(&bytes[range.clone()]),
-            }
-            end += range.len();
+            end = copy_slice(&mut output, end, bytes, slices[row]);
         }
         slices.push(Slice::new(start, end));
     }
@@ -240,14 +232,14 @@ fn concat_short_texts(arguments: &[Column], rows: usize) -> Option<Column> {
     Some(Texts::new(Arc::new(text.into()), slices, TextKind::Plain).into())
 }
 
-/// The printed rows of a constant, or of a column of texts or numbers. A constant gets some bytes of padding.
-fn printed(column: &Column, rows: usize, padding: usize) -> Option<Arc<Texts>> {
+/// The printed rows of a constant, or of a column of texts or numbers.
+fn printed(column: &Column, rows: usize) -> Option<Arc<Texts>> {
     let mut printer = Printer::default();
     match column {
         Column::Text(texts) => Some(texts.clone()),
         Column::Constant(_) => {
             let text = printer.print(column, 0).unwrap_or_default();
-            let buffer = Arc::new(text.to_owned() + &" ".repeat(padding));
+            let buffer = Arc::new(text.to_owned() + &" ".repeat(COPY_BYTES));
             Some(Arc::new(Texts::new(buffer, vec![Slice::new(0, text.len()); rows], TextKind::Plain)))
         }
         Column::Number(numbers) => {

@@ -134,7 +134,10 @@ pub const STAGES: &[Help] = &[
         .summary("Keeps the N rows with the largest values, largest first.")
         .example(r#"[{k: "a", n: 1}, {k: "b", n: 2}, {k: "a", n: 3}] | top 1 by n per k"#, "a\t3\nb\t2\n"),
     Help::new(STAGE, "join", "[left|full|semi|anti|cross] join SOURCE [on KEY, … | on a == b]")
-        .summary("Pairs each row with the rows of another source that match it.")
+        .summary(
+            "Pairs each row with the rows of another source that match it. For a file, write \
+                  `join (load \"cities.csv\") on id`.",
+        )
         .example(
             r#"[{id: 1, name: "ann"}, {id: 2, name: "bo"}] | join [{id: 2, city: "Oslo"}] on id"#,
             "2\tbo\tOslo\n",

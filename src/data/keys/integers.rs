@@ -1,5 +1,5 @@
-//! Numbers keys that are integers close to each other, as most ids are. An array has a place for each possible
-//! key, so nothing is hashed or compared.
+//! Finds the groups of keys that are integers close to each other, as most ids are. An array has a place for each
+//! possible key, so nothing is hashed or compared.
 
 use std::hint::select_unpredictable;
 

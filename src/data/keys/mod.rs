@@ -1,7 +1,7 @@
 //! Numbers the distinct keys of rows, from 0 in the order they are first seen.
 //!
-//! This is a hash table. An ordinary one looks up one key, and waits until its slot
-//! arrives from RAM. This one looks up 512 keys together, so that the waits overlap.
+//! This is a hash table. An ordinary one looks up one key, and waits until its slot arrives from RAM. This one looks
+//! up 512 keys together, so that the waits overlap. Keys with few possible values take a short cut.
 
 mod dense;
 mod encode;

@@ -117,7 +117,7 @@ fn scores(column: &Column, rows: usize, descending: bool) -> Vec<u64> {
     let flip = if descending { u64::MAX } else { 0 };
     let score = |kind: Kind, code: u64| ((kind as u64) << 61 | code >> 3) ^ flip;
     let of_numbers = |numbers: &Numbers| {
-        let unit = 10f64.powi(numbers.scale.into());
+        let unit = Numbers::unit(numbers.scale) as f64;
         let of_mantissa = |&mantissa: &i64| match mantissa {
             Numbers::NULL => NULL_SCORE,
             // Such a number would be rounded twice, so its float would depend on the scale.

@@ -87,6 +87,7 @@ impl ShortText {
 }
 
 /// The bits of a float, changed so that they order as the float does. The same change turns them back.
+/// It is the signed form of [`crate::data::sort::float_code`].
 #[inline]
 fn flip_negative(bits: i64) -> i64 {
     bits ^ ((bits >> 63) as u64 >> 1) as i64

@@ -31,6 +31,7 @@ pub(super) fn start(types: &[Type], statistic: Statistic) -> Box<dyn Accumulator
 /// The bits of a float's mantissa.
 const FLOAT_BITS: u32 = f64::MANTISSA_DIGITS;
 
+/// `BASE` is 2 for floats, and 10 for exact numbers.
 struct Moments<const BASE: u32> {
     statistic: Statistic,
     counts: Vec<i64>,
@@ -49,7 +50,7 @@ impl<const BASE: u32> Moments<BASE> {
         matches!(self.statistic, Statistic::Variance | Statistic::Deviation)
     }
 
-    /// Adds `mantissa * 10^exponent`.
+    /// Adds the exact number `mantissa * 10^exponent`. This is only for the base 10.
     #[inline(always)]
     fn add_term(&mut self, group: u32, mantissa: i128, exponent: i32) {
         let group = group as usize;

@@ -31,7 +31,7 @@ struct Sums {
 impl Sums {
     fn add_numbers(&mut self, groups: &[u32], numbers: &Numbers) {
         self.widen(numbers.scale);
-        let factor = 10i64.pow((self.totals.scale - numbers.scale).into());
+        let factor = Numbers::unit(self.totals.scale - numbers.scale);
         let totals = &mut self.totals.mantissas[..];
         prefetch_all(totals, groups);
         let done =
@@ -83,7 +83,7 @@ impl Sums {
         if scale <= self.totals.scale {
             return;
         }
-        let factor = 10i64.pow((scale - self.totals.scale).into());
+        let factor = Numbers::unit(scale - self.totals.scale);
         for (group, total) in (0..).zip(&mut self.totals.mantissas) {
             *total = total.checked_mul(factor).unwrap_or_else(|| {
                 add_overflow(&mut self.overflow, group, *total, self.totals.scale);
