@@ -8,7 +8,7 @@ use mrflow::storage::MemoryFileSystem;
 
 use crate::{last_plan, session};
 
-const SCRIPTS: [(&str, &str); 15] = [
+const SCRIPTS: [(&str, &str); 17] = [
     ("word_count", "load 'poem.txt' | split | partition by key % 4 | count | store 'out'"),
     ("folders", "load 'sales' | where year == 2024 and price > 1 | sum price by city"),
     ("first_rows", "load 'sales' | sort by price desc | take 3 | map city"),
@@ -44,6 +44,12 @@ const SCRIPTS: [(&str, &str); 15] = [
          | join (range(0, 5000) | map sale = n, shop = n % 100) on shop \
          | join (range(0, 90000) | map sale = n % 5000, price = n) on sale | sum price by shop",
     ),
+    (
+        "needless_cross_join",
+        "range(0, 100) | map shop = n | cross join (range(0, 5000) | map item = n) \
+         | join (range(0, 90000) | map shop = n % 100, item = n % 5000) on shop, item | count overall",
+    ),
+    ("passed_keys", "range(0, 10) | join (range(0, 90000) | count by n) on n"),
     (
         "in_pipeline",
         "let large = range(0, 9000) | count by n | where count > 1 | map n\nrange(0, 90000) | where n in large",
