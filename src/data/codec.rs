@@ -233,6 +233,7 @@ fn write_records(output: &mut Vec<u8>, records: &Records) {
     }
     // The rows may be a few of a large column, so only the layouts that they use are written.
     let mut used = records.layout_of_row.clone();
+    // Neighbours mostly share a layout, so this leaves little to sort.
     used.dedup();
     used.retain(|&layout| layout != Records::NULL);
     used.sort_unstable();

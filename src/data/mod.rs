@@ -34,12 +34,12 @@ pub use batch::{BATCH_ROWS, Batch, BatchBuilder};
 pub use builder::ColumnBuilder;
 pub use column::{Column, Lists, pick, rows_where, rows_with};
 pub use faults::{Fault, Faults, value_or_fault};
-pub use number::{Number, floor_division, times_power_of_ten};
+pub use number::{Number, floor_division, multiply, times_power_of_ten};
 pub use number_error::NumberError;
-pub use numbers::Numbers;
+pub use numbers::{Numbers, range_of};
 pub(crate) use pattern::CharClass;
 pub use pattern::Pattern;
-pub use prefetch::{prefetch, prefetch_all};
+pub use prefetch::{prefetch, prefetch_all, prefetch_texts};
 pub use print::{
     is_json_number, write_float, write_json, write_json_string, write_scaled, write_time, write_value,
 };

@@ -263,7 +263,7 @@ pub fn times_power_of_ten(integer: i128, exponent: u32) -> Option<i128> {
 
 /// Returns `None` on overflow. Most factors have few enough bits to rule that out, which is a much faster test.
 #[inline]
-fn multiply(left: i128, right: i128) -> Option<i128> {
+pub fn multiply(left: i128, right: i128) -> Option<i128> {
     let free_bits = left.unsigned_abs().leading_zeros() + right.unsigned_abs().leading_zeros();
     if free_bits > 128 { Some(left * right) } else { left.checked_mul(right) }
 }

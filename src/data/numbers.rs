@@ -120,8 +120,9 @@ impl Numbers {
     }
 }
 
+/// The lowest and the highest of the integers that are not [`Numbers::NULL`], if there are any.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
-pub(super) fn range_of(mantissas: &[i64]) -> Option<RangeInclusive<i64>> {
+pub fn range_of(mantissas: &[i64]) -> Option<RangeInclusive<i64>> {
     let mut below = i64::MAX;
     let mut highest = i64::MIN;
     for &mantissa in mantissas {

@@ -1,5 +1,7 @@
 //! Asks the processor to load memory into its cache before the memory is needed.
 
+use super::Slice;
+
 /// Starts fetching an item into the cache, and does not wait for it. Doing so for many scattered items
 /// before reading them is three times as fast as reading them in turn. An index out of range does nothing.
 #[inline(always)]
@@ -19,5 +21,13 @@ pub fn prefetch_all<T>(items: &[T], indexes: &[u32]) {
         for &index in indexes.iter() {
             prefetch(items, index as usize);
         }
+    }
+}
+
+/// Prefetches the first bytes of the texts at these slices of a buffer.
+#[inline]
+pub fn prefetch_texts(buffer: &[u8], slices: &[Slice]) {
+    for slice in slices {
+        prefetch(buffer, slice.start as usize);
     }
 }

@@ -6,6 +6,7 @@
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
@@ -85,14 +86,9 @@ impl KeyFilter {
         codes
     }
 
-    /// The lowest and the highest of the codes that are not null.
-    pub fn range_of(codes: &[i64]) -> Option<(i64, i64)> {
-        let known = || codes.iter().copied().filter(|&code| code != Self::NULL);
-        Some((known().min()?, known().max()?))
-    }
-
     /// An empty filter for this many codes, which lie in the range.
-    pub fn new((lowest, highest): (i64, i64), count: usize) -> Self {
+    pub fn new(range: RangeInclusive<i64>, count: usize) -> Self {
+        let (lowest, highest) = range.into_inner();
         let hashed_bits = (count as u64 * BITS_PER_HASHED_KEY).max(1 << 16).next_power_of_two();
         let (factor, shift, bit_count) = match highest.abs_diff(lowest) {
             distance if distance < hashed_bits.max(CACHED_BITS) => (1, 0, distance + 1),

@@ -380,7 +380,7 @@ fn offsets_of_absent(groups: &[u32]) -> Vec<u16> {
     offsets
 }
 
-fn gather_all(columns: &[Column], rows: &[u32]) -> Vec<Column> {
+pub(super) fn gather_all(columns: &[Column], rows: &[u32]) -> Vec<Column> {
     columns.iter().map(|column| column.gather(rows)).collect()
 }
 

@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use super::encode::{EncodedKeys, number_part};
 use crate::data::codec::tag;
 use crate::data::search::first_bytes;
-use crate::data::{Column, Slice, prefetch};
+use crate::data::{Column, Slice, prefetch_texts};
 
 /// How many keys are looked up together.
 pub const KEYS_PER_LOOKUP: usize = 512;
@@ -86,9 +86,7 @@ impl<'a> KeyBatch<'a> {
             let slices = &texts.slices[rows];
             let buffer = texts.buffer.as_bytes();
             if is_scattered(slices) {
-                for slice in slices {
-                    prefetch(buffer, slice.start as usize);
-                }
+                prefetch_texts(buffer, slices);
             }
             self.pack(
                 buffer,
@@ -139,7 +137,7 @@ impl<'a> KeyBatch<'a> {
             return;
         }
         // Where long and short keys are mixed, a branch on the length could not be predicted.
-        for (offset, (range, _)) in keys.clone().enumerate() {
+        for (offset, (range, _)) in keys.enumerate() {
             self.long[self.long_count % KEYS_PER_LOOKUP] = offset;
             self.long_count += usize::from(range.len() >= 16);
         }

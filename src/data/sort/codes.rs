@@ -1,7 +1,7 @@
 //! Turns a column into codes: integers or bytes whose plain order is the order of its values.
 
 use super::sorting::sort_by_codes;
-use crate::data::keys::{KeyTable, Lookup};
+use crate::data::keys::{KeyTable, Lookup, gather_all};
 use crate::data::order::{ParsedText, Rank};
 use crate::data::{Batch, Column, Numbers, Texts};
 
@@ -174,9 +174,8 @@ pub(super) fn repeats_often(columns: &[Column], rows: usize) -> bool {
     }
     // This is the birthday problem: in a sample of 8√n of n rows, texts that each occur d times make about 32(d - 1) pairs.
     let sample = sample_rows(rows, 8 * rows.isqrt());
-    let distinct = KeyTable::default()
-        .find_or_add(&columns.iter().map(|column| column.gather(&sample)).collect::<Vec<_>>(), sample.len())
-        .rows_with_new_keys;
+    let distinct =
+        KeyTable::default().find_or_add(&gather_all(columns, &sample), sample.len()).rows_with_new_keys;
     sample.len() - distinct.len() >= 64
 }
 

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use crate::data::keys::KeyTable;
 use crate::data::search::first_bytes;
-use crate::data::{BATCH_ROWS, Column, ColumnBuilder, Slice, TextBuilder, TextKind, Texts, pick, prefetch};
+use crate::data::{
+    BATCH_ROWS, Column, ColumnBuilder, Slice, TextBuilder, TextKind, Texts, pick, prefetch_texts,
+};
 
 /// A dictionary may always have the first number of entries. It may have up to the second if each entry stands
 /// for several rows.
@@ -44,9 +46,7 @@ impl TableColumn {
                 let gathered = column.gather(rows);
                 // The next step would otherwise wait for the bytes of each text in turn.
                 if let Column::Text(texts) = &gathered {
-                    for slice in &texts.slices {
-                        prefetch(texts.buffer.as_bytes(), slice.start as usize);
-                    }
+                    prefetch_texts(texts.buffer.as_bytes(), &texts.slices);
                 }
                 gathered
             }
@@ -90,11 +90,15 @@ impl TableColumnBuilder {
             let max_entries = (self.capacity / MIN_ROWS_PER_ENTRY).clamp(FEW_ENTRIES, MAX_ENTRIES);
             self.form = Form::Dictionary { codes_of_texts: Box::default(), entries, codes, max_entries };
         }
-        while !self.form.append(column, rows) {
-            self.change_to_next_form();
-        }
+        self.append_in_first_form_that_fits(column, rows);
         if let Form::Plain(plain) = &mut self.form {
             plain.expect_rows(self.capacity);
+        }
+    }
+
+    fn append_in_first_form_that_fits(&mut self, column: &Column, rows: usize) {
+        while !self.form.append(column, rows) {
+            self.change_to_next_form();
         }
         self.row_count += rows;
     }
@@ -110,11 +114,7 @@ impl TableColumnBuilder {
         let row_count = std::mem::take(&mut self.row_count);
         for first in (0..row_count).step_by(BATCH_ROWS) {
             let rows: Vec<_> = (first as u32..row_count.min(first + BATCH_ROWS) as u32).collect();
-            let column = so_far.gather(&rows);
-            while !self.form.append(&column, rows.len()) {
-                self.change_to_next_form();
-            }
-            self.row_count += rows.len();
+            self.append_in_first_form_that_fits(&so_far.gather(&rows), rows.len());
         }
     }
 

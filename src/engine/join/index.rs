@@ -4,7 +4,7 @@
 use multiversion::multiversion;
 
 use crate::data::keys::{KeyTable, NOT_WHOLE, ParallelKeyTableBuilder, whole_keys};
-use crate::data::{Column, prefetch};
+use crate::data::{Column, prefetch, range_of};
 use crate::threads::Threads;
 
 /// The keys that one thread numbers at a time.
@@ -84,14 +84,13 @@ impl DenseKeys {
     const ALWAYS_ALLOWED_BITS: u64 = 1 << 18;
 
     fn new(keys: &[i64]) -> Option<Self> {
-        let known = || keys.iter().copied().filter(|&key| key != NOT_WHOLE);
-        let lowest = known().min().unwrap_or(0);
-        let distance = known().max().unwrap_or(0).abs_diff(lowest);
+        let (lowest, highest) = range_of(keys).unwrap_or(0..=0).into_inner();
+        let distance = highest.abs_diff(lowest);
         if distance > Self::ALWAYS_ALLOWED_BITS.max(keys.len() as u64 * Self::MAX_BITS_PER_KEY) {
             return None;
         }
         let mut words = vec![Word::default(); distance as usize / 32 + 2];
-        for key in known() {
+        for key in keys.iter().filter(|&&key| key != NOT_WHOLE) {
             let position = key.abs_diff(lowest) as usize;
             words[position / 32].bits |= 1 << (position % 32);
         }

@@ -219,7 +219,6 @@ impl<'a> Scheduler<'a> {
         if let ([flow], [PhysicalNode::Operator(_, source)]) = (flows, &nodes[..])
             && flow.steps.is_empty()
             && let [PhysicalNode::Input(StageInput::Blocks(blocks))] = &source[..]
-            && !flow.source.is_input()
         {
             self.context.count(self.job_of(flows), Counter::MapInput, 0);
             return Ok(blocks.clone());

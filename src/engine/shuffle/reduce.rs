@@ -89,6 +89,7 @@ impl ReduceTask<'_> {
         let Self { context, job, shuffle, number } = self;
         let max_bytes = LOWEST_GROUP_LIMIT_BYTES.max(context.memory().limit / 2);
         let bytes: usize = chunks.iter().flat_map(|chunk| &chunk.blocks).map(|block| block.block.bytes).sum();
+        // The limit follows the size of the input, so that a few rows do not get a large array of keys.
         let mut groups = Groups::new(
             aggregates,
             KeyTable::within(bytes.saturating_mul(16).min(context.memory().per_thread)),

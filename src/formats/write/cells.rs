@@ -12,7 +12,7 @@ use wide::u8x16;
 use crate::data::copy::{COPY_BYTES, append_span, copy_span};
 use crate::data::search::window;
 use crate::data::{
-    Batch, Column, Numbers, Slice, TextKind, Texts, Value, is_json_number, pick, prefetch, write_float,
+    Batch, Column, Numbers, Slice, TextKind, Texts, Value, is_json_number, pick, prefetch_texts, write_float,
     write_json, write_json_string, write_scaled, write_time,
 };
 
@@ -127,7 +127,7 @@ impl<'a> Cells<'a> {
     fn of_texts(texts: &'a Texts, writer: &impl CellWriter) -> Self {
         // The rows of a large dictionary lie far apart.
         if texts.dictionary().is_some() {
-            texts.slices.iter().for_each(|slice| prefetch(texts.buffer.as_bytes(), slice.start as usize));
+            prefetch_texts(texts.buffer.as_bytes(), &texts.slices);
         }
         match writer.quote_for_all(texts) {
             Some(quote) => Self::of_unchanged_texts(texts, quote, writer.null()),

@@ -6,8 +6,9 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::ToPrimitive;
 
+use super::fixed_point::power_of_two;
 use super::state::{integers_of, save_parts, saved_parts};
-use crate::data::{Column, Number, NumberError, Value, times_power_of_ten};
+use crate::data::{Column, Number, NumberError, Value, multiply, times_power_of_ten};
 
 /// `(small + large) * BASE^exponent`. Numbers add up in base 10, and floats in base 2.
 #[derive(Clone, Debug, Default)]
@@ -77,9 +78,7 @@ impl<const BASE: u32> Exact<BASE> {
     /// Adds the square of `mantissa * BASE^exponent`.
     #[inline]
     pub fn add_square(&mut self, mantissa: i128, exponent: i32) {
-        // The check for an overflow is slow, and a small mantissa needs none.
-        let small = i64::try_from(mantissa).ok().map(|small| i128::from(small) * i128::from(small));
-        match small.or_else(|| mantissa.checked_mul(mantissa)) {
+        match multiply(mantissa, mantissa) {
             Some(square) => self.add(square, 2 * exponent),
             None => self.add_large(BigInt::from(mantissa).pow(2), 2 * exponent),
         }
@@ -147,7 +146,6 @@ impl<const BASE: u32> Exact<BASE> {
         if self.large.is_some() || self.exponent < LOWEST_EXPONENT {
             return None;
         }
-        let power_of_two = |exponent: i32| f64::from_bits(((1023 + exponent) as u64) << 52);
         let (divisor, exponent) = match BASE {
             2 => (count as u64, self.exponent),
             _ => (u64::from(BASE).checked_pow(self.exponent.unsigned_abs())?.checked_mul(count as u64)?, 0),

@@ -35,12 +35,17 @@ pub(super) fn subtotals(groups: &[u32], floats: &[f64], group_count: usize) -> O
     Some(totals.into_iter().map(subtotal).collect())
 }
 
+/// `2^exponent`, for an exponent from -1022 to 1023.
+#[inline]
+pub(super) fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((1023 + exponent) as u64) << 52)
+}
+
 /// Writes each float as `(high * 2^50 + low) * 2^exponent`, with one exponent for all.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 fn split(floats: &[f64]) -> Option<(Vec<i64>, Vec<i64>, i32)> {
     /// Adding this to a float below 2^51 rounds it to an integer, which is then in the lowest bits of the sum.
     const ROUNDER: f64 = (3u64 << 51) as f64;
-    let power_of_two = |exponent: i32| f64::from_bits(((1023 + exponent) as u64) << 52);
     let or_zero = |float: f64| if float.is_nan() { 0.0 } else { float };
     let mut highest_exponent_bits = 0;
     for &float in floats {

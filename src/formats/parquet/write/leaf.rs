@@ -176,14 +176,12 @@ impl LeafValues {
     fn add_numbers(&mut self, numbers: &Numbers, column: ColumnType) -> Option<()> {
         let (scale, range) = exact_range(column)?;
         let factor = 10i128.checked_pow(scale.checked_sub(numbers.scale.into())?)?;
-        let present = || numbers.mantissas.iter().copied().filter(|&mantissa| mantissa != Numbers::NULL);
-        let ends = present()
-            .fold([0, 0], |[lowest, highest], mantissa| [mantissa.min(lowest), mantissa.max(highest)]);
-        for end in ends {
+        let (lowest, highest) = numbers.range().unwrap_or(0..=0).into_inner();
+        for end in [lowest, highest] {
             factor.checked_mul(end.into()).filter(|mantissa| range.contains(mantissa))?;
         }
         if is_wide_decimal(column) {
-            present().for_each(|mantissa| {
+            numbers.mantissas.iter().filter(|&&mantissa| mantissa != Numbers::NULL).for_each(|&mantissa| {
                 self.add_bytes(|bytes| bytes.extend((i128::from(mantissa) * factor).to_be_bytes()))
             });
         } else {
