@@ -6,7 +6,7 @@ use super::names::Names;
 use super::rows::{NamedExpr, PartialPlan};
 use super::{End, Plan, Planner};
 use crate::error::{Error, Span};
-use crate::syntax::tree::{self, ExprKind, StageKind};
+use crate::syntax::tree::{self, ExprKind};
 
 pub struct Binder<'a> {
     pub planner: &'a mut Planner,
@@ -86,7 +86,7 @@ impl<'a> Binder<'a> {
         let names = self.names.clone();
         if let ExprKind::Pipeline { source, stages } = &expr.kind
             && let Some((last, stages)) = stages.split_last()
-            && matches!(last.kind, StageKind::Store { .. } | StageKind::Expect { .. })
+            && last.kind.is_end()
         {
             let rows = self.pipeline(source, stages)?;
             return self.end(rows, last, expr.span).map_err(|failure| failure.at(last.span));

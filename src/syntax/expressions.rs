@@ -79,7 +79,7 @@ impl Builder {
         Ok(Expr { kind, span })
     }
 
-    fn term(self, pair: &Pair) -> Result<Expr> {
+    pub fn term(self, pair: &Pair) -> Result<Expr> {
         let mut parts = pair.clone().into_inner();
         let primary = parts.next().ok_or_else(unexpected_tree)?;
         let inner = self.nested(pair, parts.len())?;

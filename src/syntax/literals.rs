@@ -3,7 +3,7 @@
 use regex::{Regex, RegexBuilder};
 use regex_syntax::ast::ErrorKind;
 
-use super::pairs::{Builder, Pair, Rule};
+use super::pairs::{Builder, Children, Pair, Rule};
 use super::tree::{Expr, ExprKind};
 use crate::data::{Number, Value};
 use crate::error::{Error, Result, Span};
@@ -32,7 +32,11 @@ impl Builder {
 
     fn format_piece(self, piece: &Pair) -> Result<Expr> {
         if piece.as_rule() == Rule::hole {
-            return self.expr_in(piece);
+            let value = self.expr_in(piece)?;
+            let Some(spec) = piece.find(Rule::format_spec) else { return Ok(value) };
+            let text = ExprKind::Literal(Value::text(&spec.as_str()[1..]));
+            let spec = Expr { kind: text, span: self.span(&spec) };
+            return Ok(Expr { kind: ExprKind::Formatted(value.into(), spec.into()), span: self.span(piece) });
         }
         let span = self.span(piece);
         Ok(Expr { kind: ExprKind::Literal(Value::text(&unescape(piece.as_str(), span.start, true)?)), span })

@@ -2,15 +2,34 @@
 
 use super::pairs::{Builder, Children, Pair, Rule, unexpected_tree};
 use super::tree::{
-    Expr, ExprKind, FieldPattern, Grouping, Item, JoinKind, Name, Partitioning, ReducerOutput, SortKey,
-    Stage, StageKind, StoreMode, Until,
+    Expr, ExprKind, FieldPattern, Grouping, Item, JoinKind, Name, Partitioning, Plot, PlotKind,
+    ReducerOutput, Rejects, Selector, SortKey, Stage, StageKind, StoreMode, Until,
 };
 use crate::error::{Error, Result};
 
 impl Builder {
     pub fn stage(self, pair: &Pair) -> Result<Stage> {
-        let body = pair.clone().into_inner().next_back().ok_or_else(unexpected_tree)?;
-        Ok(Stage { kind: self.stage_kind(&body)?, has_try: pair.has(Rule::kw_try), span: self.span(pair) })
+        let is_body = |part: &Pair| part.as_rule() != Rule::kw_try;
+        let body = pair.clone().into_inner().find(is_body).ok_or_else(unexpected_tree)?;
+        Ok(Stage {
+            kind: self.stage_kind(&body)?,
+            has_try: pair.has(Rule::kw_try),
+            rejects: self.rejects(pair)?.map(Box::new),
+            span: self.span(pair),
+        })
+    }
+
+    /// The `else store` of a stage or a `load`.
+    pub fn rejects(self, parent: &Pair) -> Result<Option<Rejects>> {
+        let Some(pair) = parent.find(Rule::rejects) else { return Ok(None) };
+        let span = self.span(&pair);
+        if !parent.has(Rule::kw_try) {
+            return Err(Error::new("`else store` keeps the rows that `try` drops, but there is no `try`")
+                .at(span)
+                .with_help("write `try` before the stage or `load` whose rows may fail"));
+        }
+        let store = pair.one(Rule::store)?;
+        Ok(Some(Rejects { location: self.location(&store)?, mode: store_mode(&store), span }))
     }
 
     fn stage_kind(self, pair: &Pair) -> Result<StageKind> {
@@ -36,7 +55,30 @@ impl Builder {
             Rule::filter => StageKind::Where(first_expr()?),
             Rule::map => StageKind::Map(self.items(pair)?),
             Rule::set => StageKind::Set { items: self.items(pair)?, per: per_keys()? },
-            Rule::drop => StageKind::Drop(names()),
+            Rule::drop => StageKind::Drop(self.selectors(pair)?),
+            Rule::rename => StageKind::Rename(self.items(pair)?),
+            Rule::unpivot => StageKind::Unpivot {
+                fields: self.selectors(pair)?,
+                names: <[Name; 2]>::try_from(self.names(pair)).ok().map(Into::into),
+            },
+            Rule::pivot => StageKind::Pivot {
+                items: self.items(pair)?,
+                on: first_expr()?,
+                grouping: self.grouping(pair)?,
+            },
+            Rule::describe => StageKind::Describe,
+            Rule::plot => StageKind::Plot(Box::new(Plot {
+                kind: pair.find(Rule::plot_kind).map(|kind| match kind.as_str() {
+                    "bar" | "bars" => PlotKind::Bars,
+                    "line" | "lines" => PlotKind::Lines,
+                    _ => PlotKind::Histogram,
+                }),
+                values: if pair.has(Rule::items) { self.items(pair)? } else { Vec::new() },
+                by: pair.find(Rule::plot_by).map(|by| self.item(&by.one(Rule::item)?)).transpose()?,
+                per: per_keys()?,
+                path: self.after_into(pair)?,
+                options: self.options(pair)?,
+            })),
             Rule::explode => StageKind::Explode { list: first_expr()?, name: alias()? },
             Rule::emit => self.emit(pair)?,
             Rule::counter => StageKind::Counter(self.items(pair)?),
@@ -54,7 +96,17 @@ impl Builder {
                 argument: self.optional_expr(pair, 0)?,
                 grouping: self.grouping(pair)?,
             },
-            Rule::scan => StageKind::Scan { items: self.items(pair)?, per: per_keys()? },
+            Rule::scan => {
+                let windows = || pair.all(Rule::window);
+                let frame = |window: Pair| window.find(Rule::term).map(|size| self.term(&size)).transpose();
+                StageKind::Scan {
+                    items: windows()
+                        .map(|window| self.item(&window.one(Rule::item)?))
+                        .collect::<Result<_>>()?,
+                    frames: windows().map(frame).collect::<Result<_>>()?,
+                    per: per_keys()?,
+                }
+            }
             Rule::distinct => StageKind::Distinct(names()),
             Rule::sort => StageKind::Sort(
                 pair.all(Rule::sort_key)
@@ -64,7 +116,10 @@ impl Builder {
             Rule::take => StageKind::Take { count: first_expr()?, per: per_keys()? },
             Rule::top => StageKind::Top { count: first_expr()?, by: second_expr()?, per: per_keys()? },
             Rule::join => self.join(pair)?,
-            Rule::union => StageKind::Union(self.source(pair)?),
+            Rule::union => {
+                let (source, options) = self.source_and_options(pair, &["fill"])?;
+                StageKind::Union { source, options }
+            }
             Rule::repeat => StageKind::Repeat {
                 count: first_expr()?,
                 name: alias()?,
@@ -75,25 +130,16 @@ impl Builder {
             Rule::stream_job => StageKind::StreamJob {
                 mapper: first_expr()?,
                 reducer: second_expr()?,
-                part_count: self.part_count(pair)?,
+                part_count: self.after_into(pair)?,
             },
             Rule::partition => {
-                StageKind::Partition(match (self.optional_expr(pair, 0)?, self.part_count(pair)?) {
+                StageKind::Partition(match (self.optional_expr(pair, 0)?, self.after_into(pair)?) {
                     (Some(value), part_count) => Partitioning::By { value, part_count },
                     (None, Some(count)) => Partitioning::Into(count),
                     (None, None) => Partitioning::Each(self.items(pair)?),
                 })
             }
-            Rule::store => {
-                let mode = if pair.has(Rule::kw_overwrite) {
-                    StoreMode::ReplaceAnything
-                } else if pair.has(Rule::kw_append) {
-                    StoreMode::Append
-                } else {
-                    StoreMode::ReplaceOwnOutput
-                };
-                StageKind::Store { location: self.location(pair)?, mode }
-            }
+            Rule::store => StageKind::Store { location: self.location(pair)?, mode: store_mode(pair) },
             Rule::expect => self.expect(pair)?,
             _ => return Err(unexpected_tree()),
         })
@@ -103,13 +149,31 @@ impl Builder {
         self.optional_name(&parent.find(rule)?)
     }
 
-    fn part_count(self, parent: &Pair) -> Result<Option<Expr>> {
+    fn after_into(self, parent: &Pair) -> Result<Option<Expr>> {
         parent.find(Rule::into).map(|into| self.expr_in(&into)).transpose()
     }
 
     fn items(self, parent: &Pair) -> Result<Vec<Item>> {
-        let item = |item| Ok(Item { name: self.optional_name(&item), value: self.expr_in(&item)? });
-        parent.one(Rule::items)?.all(Rule::item).map(item).collect()
+        parent.one(Rule::items)?.all(Rule::item).map(|item| self.item(&item)).collect()
+    }
+
+    fn item(self, pair: &Pair) -> Result<Item> {
+        let mut value = self.expr_in(pair)?;
+        if pair.has(Rule::ellipsis) {
+            value = Expr { kind: ExprKind::Spread(Box::new(value)), span: self.span(pair) };
+        }
+        Ok(Item { name: self.optional_name(pair), value })
+    }
+
+    fn selectors(self, parent: &Pair) -> Result<Vec<Selector>> {
+        let selector = |pair: Pair| match pair.as_rule() {
+            Rule::name => Some(Ok(Selector::Name(self.name(&pair)))),
+            Rule::regex => Some(self.literal(&pair).map(|regex| {
+                Selector::Pattern(Expr { kind: ExprKind::Literal(regex), span: self.span(&pair) })
+            })),
+            _ => None,
+        };
+        parent.one(Rule::selectors)?.into_inner().filter_map(selector).collect()
     }
 
     fn combined_value(self, item: &Pair) -> Result<Expr> {
@@ -118,7 +182,7 @@ impl Builder {
                 .at(name.span)
                 .with_help(format!("leave out `{} =`", name.text)));
         }
-        self.expr_in(item)
+        Ok(self.item(item)?.value)
     }
 
     fn grouping(self, parent: &Pair) -> Result<Grouping> {
@@ -173,7 +237,7 @@ impl Builder {
             (None, _) => Vec::new(),
         };
         let (source, options) = self.source_and_options(pair, &["reduce_side"])?;
-        Ok(StageKind::Join { kind, source, on, options })
+        Ok(StageKind::Join { kind, is_asof: pair.has(Rule::kw_asof), source, on, options })
     }
 
     /// In `expect load "a" with order = false`, the grammar gives the option to `load`. This moves it to
@@ -195,5 +259,15 @@ impl Builder {
         }
         options.extend(self.options(pair)?);
         Ok((source, options))
+    }
+}
+
+fn store_mode(store: &Pair) -> StoreMode {
+    if store.has(Rule::kw_overwrite) {
+        StoreMode::ReplaceAnything
+    } else if store.has(Rule::kw_append) {
+        StoreMode::Append
+    } else {
+        StoreMode::ReplaceOwnOutput
     }
 }

@@ -50,7 +50,11 @@ impl Builder {
         let Some(pair) = parent.find(Rule::load) else {
             return self.expr(&parent.one(Rule::pair_expr).or_else(|_| parent.one(Rule::expr))?);
         };
-        let load = Load { location: self.location(&pair)?, has_try: pair.has(Rule::kw_try) };
+        let load = Load {
+            location: self.location(&pair)?,
+            has_try: pair.has(Rule::kw_try),
+            rejects: self.rejects(&pair)?,
+        };
         Ok(Expr { kind: ExprKind::Load(Box::new(load)), span: self.span(&pair) })
     }
 

@@ -40,6 +40,10 @@ pub enum ExprKind {
     Literal(Value),
     /// `f"out/{day}"`, as the parts to be joined into one text.
     Format(Vec<Expr>),
+    /// `{x:,.2f}` in `f"…"`, with the text after the colon.
+    Formatted(Box<Expr>, Box<Expr>),
+    /// `...properties` among the items of a stage.
+    Spread(Box<Expr>),
     Name(Name),
     List(Vec<Expr>),
     Record(Vec<(Name, Expr)>),
@@ -110,6 +114,7 @@ pub struct Load {
     pub location: Location,
     /// Whether it is written as `try load`.
     pub has_try: bool,
+    pub rejects: Option<Rejects>,
 }
 
 #[derive(Clone, Debug)]
@@ -117,8 +122,43 @@ pub struct Stage {
     pub kind: StageKind,
     /// Whether `try` is written before the stage.
     pub has_try: bool,
+    pub rejects: Option<Box<Rejects>>,
     /// From the stage's first word, `try` included, to its end.
     pub span: Span,
+}
+
+/// `else store PATH`, which keeps the rows that a `try` drops.
+#[derive(Clone, Debug)]
+pub struct Rejects {
+    pub location: Location,
+    pub mode: StoreMode,
+    pub span: Span,
+}
+
+/// Chooses fields in `drop` and `unpivot`.
+#[derive(Clone, Debug)]
+pub enum Selector {
+    Name(Name),
+    /// A regex, which chooses every field whose name it matches.
+    Pattern(Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PlotKind {
+    Bars,
+    Lines,
+    Histogram,
+}
+
+/// `plot [KIND] [VALUE, …] [by X] [per SERIES] [into PATH] [with option = value, …]`.
+#[derive(Clone, Debug)]
+pub struct Plot {
+    pub kind: Option<PlotKind>,
+    pub values: Vec<Item>,
+    pub by: Option<Item>,
+    pub per: Vec<Item>,
+    pub path: Option<Expr>,
+    pub options: Vec<(Name, Expr)>,
 }
 
 /// `name = EXPR`, or a bare `EXPR`.
@@ -221,7 +261,19 @@ pub enum StageKind {
         items: Vec<Item>,
         per: Vec<Item>,
     },
-    Drop(Vec<Name>),
+    Drop(Vec<Selector>),
+    Rename(Vec<Item>),
+    Unpivot {
+        fields: Vec<Selector>,
+        /// The names of the two new fields.
+        names: Option<(Name, Name)>,
+    },
+    Pivot {
+        items: Vec<Item>,
+        on: Expr,
+        grouping: Grouping,
+    },
+    Describe,
     Explode {
         list: Expr,
         name: Name,
@@ -245,6 +297,8 @@ pub enum StageKind {
     },
     Scan {
         items: Vec<Item>,
+        /// For each item, the `N` of its `over N`.
+        frames: Vec<Option<Expr>>,
         per: Vec<Item>,
     },
     Distinct(Vec<Name>),
@@ -261,11 +315,15 @@ pub enum StageKind {
     /// `on` holds the parts between the commas: names, or conditions such as `a == b and …`.
     Join {
         kind: JoinKind,
+        is_asof: bool,
         source: Expr,
         on: Vec<Expr>,
         options: Vec<(Name, Expr)>,
     },
-    Union(Expr),
+    Union {
+        source: Expr,
+        options: Vec<(Name, Expr)>,
+    },
     Repeat {
         count: Expr,
         name: Name,
@@ -283,6 +341,7 @@ pub enum StageKind {
         location: Location,
         mode: StoreMode,
     },
+    Plot(Box<Plot>),
     Expect {
         source: Expr,
         options: Vec<(Name, Expr)>,
@@ -301,6 +360,11 @@ pub enum StoreMode {
 }
 
 impl StageKind {
+    /// Whether it gives no rows, so that it must be the last stage of a statement.
+    pub fn is_end(&self) -> bool {
+        matches!(self, Self::Store { .. } | Self::Plot(_) | Self::Expect { .. })
+    }
+
     /// Whether it can have a partitioner. The only option of a join asks for a shuffle.
     pub fn is_shuffle(&self) -> bool {
         matches!(self, Self::Join { options, .. } if !options.is_empty())
@@ -308,6 +372,7 @@ impl StageKind {
                 self,
                 Self::Reduce { .. }
                     | Self::SingleAggregate { .. }
+                    | Self::Pivot { .. }
                     | Self::Distinct(_)
                     | Self::Sort(_)
                     | Self::Top { .. }
@@ -323,7 +388,12 @@ impl Expr {
             Literal(_) | Name(_) | Lambda { .. } | Load(_) | Pipeline { .. } => Vec::new(),
             Format(items) | List(items) | Call { arguments: items, .. } => items.iter_mut().collect(),
             Record(entries) => entries.iter_mut().map(|(_, value)| value).collect(),
-            Negate(inner) | Not(inner) | Member(inner, _) | Try(inner) => vec![inner],
+            Negate(inner)
+            | Not(inner)
+            | Member(inner, _)
+            | Try(inner)
+            | Spread(inner)
+            | Formatted(inner, _) => vec![inner],
             Binary(_, left, right) | Index(left, right) => vec![left, right],
             If { condition, then, otherwise } => vec![condition, then, otherwise],
             Match { subject, arms } => {

@@ -173,6 +173,10 @@ impl ExprBinder<'_, '_> {
             ExprKind::Literal(value) => Expr::constant(value.clone(), type_of_literal(value), span),
             ExprKind::Format(pieces) if pieces.is_empty() => text("", span),
             ExprKind::Format(pieces) => function_call(&CONCAT, self.bind_all(pieces)?, span)?,
+            ExprKind::Formatted(value, spec) => {
+                self.call(&Name { text: "format".into(), span }, &[value, spec], false, span)?
+            }
+            ExprKind::Spread(_) => return Err(misplaced_spread().into()),
             ExprKind::Name(name) => self.name(expr, name)?,
             ExprKind::List(items) => operators::list(self.bind_all(items)?, span),
             ExprKind::Record(fields) => {
@@ -428,6 +432,11 @@ fn misplaced_lambda() -> Error {
     Error::new("a function with `=>` is not allowed here").with_help(
         "only `map`, `filter`, `sort_by` and `fold` take one; to name a function, write `fn name(x) = …`",
     )
+}
+
+fn misplaced_spread() -> Error {
+    Error::new("`...` is not allowed here")
+        .with_help("it makes a field from each key of a record, in `map`, `set` and `reduce`")
 }
 
 fn unreadable_variable(name: &Name) -> Error {

@@ -1,4 +1,4 @@
-//! The stages that aggregate: `reduce` and its shorthands, `set … per`, `scan` and `distinct`.
+//! The stages that aggregate: `reduce` and its shorthands, `set … per` and `distinct`.
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
@@ -7,7 +7,7 @@ use crate::functions::{self, COLLECT};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{AggregateCollector, Mode};
 use crate::plan::names::name_expr;
-use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan, fields_of, hide_metadata, values_of};
+use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan, fields_of, values_of};
 use crate::plan::{Action, Aggregation, Call, Field, Join, Role};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::{self, ExprKind, Grouping, Item, JoinKind, Name};
@@ -221,20 +221,6 @@ impl Binder<'_> {
             rows = self.add_filter(rows, test);
         }
         rows
-    }
-
-    pub fn scan(&mut self, mut rows: PartialPlan, items: &[Item], per: &[Item]) -> BindResult<PartialPlan> {
-        let keys = self.expr_binder(&rows).keys(per)?;
-        let (changes, group) = self.bind_in_group(&rows, AggregateCollector::new(Mode::Scan, keys), items)?;
-        let Some(group) = group else {
-            return Err(Error::new("this `scan` has no aggregate and no `lag`")
-                .with_help("use one, as in `scan so_far = sum(n)`, or write `set`")
-                .into());
-        };
-        let (fields, results) = rows.fields_and_values(self.apply_changes(&rows, changes)?, self.span)?;
-        let aggregation = Aggregation::new(values_of(group.keys), group.calls, results);
-        let rows = PartialPlan { is_after_job: true, is_row_per_record: false, ..rows };
-        Ok(self.add_node(rows, Action::Scan(aggregation), hide_metadata(fields)))
     }
 }
 

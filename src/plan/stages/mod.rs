@@ -9,9 +9,11 @@ mod joining;
 mod ordering;
 mod partitioning;
 mod repeating;
+mod scanning;
 mod shaping;
 mod splitting;
 mod streaming;
+mod uniting;
 mod unused_fields;
 
 use std::sync::Arc;
@@ -123,6 +125,10 @@ impl Binder<'_> {
             StageKind::Where(test) => self.filter(rows, test),
             StageKind::Map(items) => self.map(rows, items),
             StageKind::Drop(names) => self.drop_fields(rows, names),
+            StageKind::Rename(_)
+            | StageKind::Unpivot { .. }
+            | StageKind::Pivot { .. }
+            | StageKind::Describe => Err(Error::new("this stage is not built yet").into()),
             StageKind::Emit { pairs, clauses } => self.emit(rows, pairs, clauses),
             StageKind::Counter(items) => self.counter(rows, items),
             StageKind::Set { items, per } => self.set(rows, items, per),
@@ -136,13 +142,15 @@ impl Binder<'_> {
             StageKind::SingleAggregate { function, argument, grouping } => {
                 self.shorthand(rows, function, argument.as_ref(), grouping)
             }
-            StageKind::Scan { items, per } => self.scan(rows, items, per),
+            StageKind::Scan { items, frames, per } => self.scan(rows, items, frames, per),
             StageKind::Distinct(names) => self.distinct(rows, names),
             StageKind::Sort(keys) => self.sort(rows, keys),
             StageKind::Take { count, per } => self.take(rows, count, per),
             StageKind::Top { count, by, per } => self.top(rows, count, by, per),
-            StageKind::Join { kind, source, on, options } => self.join(rows, *kind, source, on, options),
-            StageKind::Union(source) => self.union(rows, source),
+            StageKind::Join { kind, is_asof, source, on, options } => {
+                self.join(rows, *kind, *is_asof, source, on, options)
+            }
+            StageKind::Union { source, .. } => self.union(rows, source),
             StageKind::Repeat { count, name, body, until } => {
                 self.repeat(rows, count, name, body, until.as_ref())
             }
@@ -151,7 +159,7 @@ impl Binder<'_> {
                 self.stream_job(rows, mapper, reducer, part_count.as_ref())
             }
             StageKind::Partition(partitioning) => self.partition(rows, partitioning),
-            StageKind::Store { .. } | StageKind::Expect { .. } => {
+            StageKind::Store { .. } | StageKind::Plot(_) | StageKind::Expect { .. } => {
                 Err(Error::new("this stage gives no rows, so it can only end a statement")
                     .with_help("to use the same rows again, give them a name first: `let rows = …`")
                     .into())

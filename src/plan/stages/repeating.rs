@@ -1,6 +1,6 @@
 //! `repeat`, which runs a pipeline again and again. The result of each round is the input of the next.
 
-use super::joining::FieldPair;
+use super::uniting::FieldPair;
 
 use crate::error::Error;
 use crate::expr::RuntimeValue;

@@ -6,7 +6,7 @@ use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{AggregateCollector, Mode, condition};
 use crate::plan::rows::{NamedExpr, PartialPlan, fields_of};
 
-use crate::syntax::tree::{self, Item, Name};
+use crate::syntax::tree::{self, Item, Selector};
 
 impl Binder<'_> {
     pub fn filter(&mut self, rows: PartialPlan, test: &tree::Expr) -> BindResult<PartialPlan> {
@@ -59,9 +59,10 @@ impl Binder<'_> {
         Ok(outputs)
     }
 
-    pub fn drop_fields(&mut self, rows: PartialPlan, names: &[Name]) -> BindResult<PartialPlan> {
+    pub fn drop_fields(&mut self, rows: PartialPlan, selectors: &[Selector]) -> BindResult<PartialPlan> {
         let mut outputs = rows.keep_visible_fields(self.span);
-        for name in names {
+        for selector in selectors {
+            let Selector::Name(name) = selector else { continue };
             let index = self.field(&rows, name)?;
             outputs.retain(|output| output.value.as_field() != Some(index));
         }

@@ -1,0 +1,1 @@
+//! Tests of standard input and standard output.

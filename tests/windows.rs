@@ -1,0 +1,1 @@
+//! Tests of the window functions of `scan`, and of `asof` and range joins.
