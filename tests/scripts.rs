@@ -68,6 +68,8 @@ script_files!(
     joins,
     folds,
     textbook,
+    columns,
+    rejects,
     meanings,
     partitions,
     ends,

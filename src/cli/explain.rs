@@ -40,7 +40,9 @@ pub fn plan_statements(session: &mut Session, script: &ScriptFile) -> Result<Vec
                 "the statement on line {line} is skipped: it loads the output of an earlier statement, which has not run yet"
             ));
         }
+        let rejects = statement.plan.as_ref().map(Plan::rejects).unwrap_or_default();
         plans.extend(statement.plan);
+        plans.extend(rejects.iter().map(|plan| Plan::clone(plan)));
     }
     if plans.is_empty() {
         return Err(Error::new("the script has no statement that runs")

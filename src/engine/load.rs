@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::rejects::{failure_column, unreadable_row};
 use super::{Context, Counter, Event, Push, Steps, Task, Tasks};
-use crate::data::Fault;
+use crate::data::{Column, Fault};
 use crate::error::{Error, Result, Span, Stop};
 use crate::expr::Expr;
 use crate::formats::{InputReader, InputSplit, ReadEvent, Request, WantedParts};
@@ -46,7 +47,10 @@ impl LoadInput {
 
     pub fn request(&self, context: &Context) -> Request {
         Request {
-            wanted: self.later_steps.fields.iter().map(|field| field.used).collect(),
+            wanted: self.later_steps.fields[..self.load.input.column_count()]
+                .iter()
+                .map(|field| field.used)
+                .collect(),
             files: self.load.is_file_wanted.clone(),
             split_size: context.engine.split_size,
             pack_files: true,
@@ -61,8 +65,20 @@ impl LoadInput {
         Box::new(move |task, push: Push| split.read(&mut |event| this.receive(context, task, event, push)))
     }
 
-    /// Decides whether a suspect row is a bad record or an ordinary row. Other events stay as they are.
+    /// Decides whether a suspect row is a bad record or an ordinary row. For `else store`, a bad record is a row too.
     pub fn classify(&self, event: ReadEvent) -> ReadEvent {
+        if let Some(column) = failure_column(&self.later_steps.fields) {
+            return match event {
+                ReadEvent::Rows(mut batch) => {
+                    batch.columns.push(Column::NULL);
+                    ReadEvent::Rows(batch)
+                }
+                ReadEvent::BadRecord(error) | ReadEvent::SuspectRow(_, error) => {
+                    ReadEvent::Rows(unreadable_row(column, &error))
+                }
+                _ => event,
+            };
+        }
         match event {
             ReadEvent::SuspectRow(row, _) if self.later_steps.drops(&row) => ReadEvent::Rows(row),
             ReadEvent::SuspectRow(_, error) => ReadEvent::BadRecord(error),

@@ -21,6 +21,7 @@ mod observer;
 mod parallel;
 mod physical;
 mod reader_filter;
+mod rejects;
 mod reorder;
 mod scan;
 mod scheduler;

@@ -8,6 +8,7 @@ use super::explode::explode;
 use super::fields::{Selection, parse_fields, split_fields};
 use super::fitting::{Attempt, attempt};
 use super::long_line::LongLine;
+use super::rejects::{failure_column, keep_failed_rows};
 use super::user_counters::check_amounts;
 use super::{Context, Counter, Event, Push};
 use crate::data::{Batch, Column, Faults, Size, rows_where};
@@ -146,14 +147,19 @@ pub(super) fn handle_faults(
     context: &Context,
     step: &RowStep,
     task_number: usize,
-    batch: Batch,
+    mut batch: Batch,
     mut selection: Selection,
     mut faults: Faults,
     push: Push,
 ) -> Result<(), Stop> {
     faults.sort_by_key(|fault| fault.row);
     faults.dedup_by_key(|fault| fault.row);
-    if step.has_try {
+    if step.has_try
+        && let Some(column) = failure_column(&step.fields)
+    {
+        let explodes = matches!(step.step, Step::Explode(_));
+        selection = keep_failed_rows(&mut batch, column, selection, std::mem::take(&mut faults), explodes);
+    } else if step.has_try {
         context.statistics.count_try((step.span, step.number), task_number, batch.row_count, &faults);
     }
     if let Some(first) = faults.first() {

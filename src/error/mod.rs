@@ -73,6 +73,8 @@ pub struct Details {
     pub span: Option<Span>,
     /// The line of the input that caused the error, if that is known.
     pub place: Option<Place>,
+    /// The text of the record that could not be read, for `else store`.
+    pub(crate) record: Option<String>,
     /// How to fix the error, if mrflow has advice.
     pub help: Option<String>,
     /// The loaded row that caused the error, until the scheduler has turned it into a `place`.
@@ -113,6 +115,11 @@ impl Error {
 
     pub(crate) fn with_origin(mut self, origin: Option<i64>) -> Self {
         self.0.origin = origin;
+        self
+    }
+
+    pub(crate) fn with_record(mut self, text: &str) -> Self {
+        self.0.record = Some(text.trim_end_matches(['\n', '\r']).into());
         self
     }
 

@@ -9,20 +9,23 @@ mod lists;
 pub mod memory;
 mod numbers;
 mod patterns;
+pub mod profile;
 mod properties;
 pub mod ranking;
 mod references;
+mod reshaping;
 mod signature;
 mod text;
 mod times;
 pub mod tokens;
 
 pub use aggregates::{
-    COLLECT, COUNT, COUNT_DISTINCT, COUNT_IF, FOLDED, MAX, MIN, SUM, UNIQUE, VALUES, integers_of,
+    COLLECT, COUNT, COUNT_DISTINCT, COUNT_IF, FOLDED, MAX, MIN, PROFILE, SUM, UNIQUE, VALUES, integers_of,
 };
 pub use conversions::{column_to_auto, to_auto};
 pub use lists::sort_positions;
 pub use properties::{AggregateProperty, FunctionProperty, function_with};
+pub use reshaping::{NEW_KEYS, PIVOT_ROW};
 pub use text::{CONCAT, hadoop_hash};
 
 use self::adapter::KernelCall;

@@ -3,7 +3,11 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::aggregates::with_hidden;
-use super::{Aggregate, Function, function};
+use super::profile::{CELLS, DESCRIPTION};
+use super::{Aggregate, Function, NEW_KEYS, PIVOT_ROW, functions};
+
+/// The functions that only the binder calls.
+static HIDDEN_FUNCTIONS: [&Function; 4] = [&CELLS, &DESCRIPTION, &NEW_KEYS, &PIVOT_ROW];
 
 impl PartialEq for Function {
     fn eq(&self, other: &Self) -> bool {
@@ -19,7 +23,11 @@ impl Serialize for Function {
 
 impl<'de> Deserialize<'de> for &'static Function {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        function(&String::deserialize(deserializer)?).ok_or_else(|| de::Error::custom("unknown function"))
+        let name = String::deserialize(deserializer)?;
+        functions()
+            .chain(HIDDEN_FUNCTIONS)
+            .find(|function| function.name == name)
+            .ok_or_else(|| de::Error::custom("unknown function"))
     }
 }
 

@@ -139,7 +139,7 @@ impl Binder<'_> {
 
     /// Rows that come from a job or from standard input become a subplan, which runs once and is kept.
     /// Other rows are cheap to make again, so their nodes are put wherever the `let` is used.
-    fn share_if_expensive(&mut self, rows: PartialPlan, name: &str) -> PartialPlan {
+    pub fn share_if_expensive(&mut self, rows: PartialPlan, name: &str) -> PartialPlan {
         let is_shared = matches!(rows.node.action, Action::LetRows(_));
         if is_shared || !rows.is_after_job && !self.reads_standard_input(&rows.node) {
             return rows;

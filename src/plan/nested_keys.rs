@@ -81,6 +81,7 @@ fn find_keys<'a>(
             }
             if let (Operation::Index, [record, index]) = (operation, operands)
                 && record.ty == Type::Auto
+                && index.span.start < index.span.end
                 && let Some(key) = index.as_constant().and_then(Value::as_text)
                 && let Some(records) = lineage.copied_ancestors(record, Columns::Of(input))
                 && records.iter().all(Ancestor::may_hold_json)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DerivedReducer, FoldCombiner, WrittenCombiner};
+use super::{DerivedReducer, FoldCombiner, Plan, WrittenCombiner};
 use crate::data::{Pattern, Type};
 use crate::error::{Error, Span};
 use crate::expr::{Expr, Lambda, Operation, RuntimeValue};
@@ -31,6 +31,8 @@ pub struct Node {
     pub is_order_observed: bool,
     /// Tells the user that the stage is valid, but probably a mistake.
     pub warning: Option<Error>,
+    /// For `else store`: the plan that stores the rows which this stage drops.
+    pub rejects: Option<Arc<Plan>>,
 }
 
 /// Describes one column of a node's rows. A *field* is the name and the type, and a *column* is the values.
@@ -60,6 +62,10 @@ pub enum Role {
     GroupResult,
     /// The list of the rows that a reducer gives for one group. The next steps make rows of it.
     ReducerRows,
+    /// For `else store`: a field of the row as it was before the stage.
+    CopyOfInput,
+    /// For `else store`: why the row has failed, or null.
+    Failure,
     /// An origin, or another column that only the engine needs.
     Hidden,
 }
@@ -324,6 +330,7 @@ impl Node {
             has_try: false,
             is_order_observed: true,
             warning: None,
+            rejects: None,
         }
     }
 

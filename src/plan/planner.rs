@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use super::binder::{BindFailure, BindResult, Binder};
 use super::lets::{Bound, Cache};
 use super::names::{Definition, Entry, Names};
-use super::{Catalog, Node, Plan, Subplan, Subplans};
+use super::{Catalog, Node, Plan, QueryRunner, Subplan, Subplans};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, convert_value};
@@ -15,6 +15,8 @@ use crate::syntax::tree::{self, ExprKind, Name, StageKind, StatementKind};
 /// Binds statements, and remembers what must last from one statement to the next.
 pub struct Planner {
     pub catalog: Arc<dyn Catalog>,
+    /// Without it, a stage whose fields come from the data is refused.
+    pub query_runner: Option<QueryRunner>,
     /// While a script is checked: the paths that its earlier statements will store when it runs.
     pub pending_outputs: Vec<String>,
     /// If this is true, printing may leave out JSON keys that the first records lack. Previews in the REPL set it.
@@ -37,6 +39,7 @@ impl Planner {
     pub fn new(catalog: Arc<dyn Catalog>) -> Self {
         Self {
             catalog,
+            query_runner: None,
             pending_outputs: Vec::new(),
             trusts_sample: false,
             is_interactive: false,
@@ -103,14 +106,28 @@ impl Planner {
         Ok(())
     }
 
-    /// If the statement ends with `store`, adds its path to the pending outputs.
+    /// Adds the paths of the statement's `store` and `else store` to the pending outputs.
     pub fn add_pending_output(&mut self, expr: &tree::Expr, names: &Names) {
-        if let ExprKind::Pipeline { stages, .. } = &expr.kind
-            && let Some(StageKind::Store { location, .. }) = stages.last().map(|stage| &stage.kind)
-            && let Ok(Some(path)) =
+        let (source, stages) = match &expr.kind {
+            ExprKind::Pipeline { source, stages } => (&**source, &stages[..]),
+            _ => (expr, &[][..]),
+        };
+        let mut locations = Vec::new();
+        if let ExprKind::Load(load) = &source.kind {
+            locations.extend(load.rejects.iter().map(|rejects| &rejects.location));
+        }
+        for stage in stages {
+            locations.extend(stage.rejects.iter().map(|rejects| &rejects.location));
+            if let StageKind::Store { location, .. } = &stage.kind {
+                locations.push(location);
+            }
+        }
+        for location in locations {
+            if let Ok(Some(path)) =
                 self.with_binder(names, |binder| binder.constant_value(&location.path, "a path"))
-        {
-            self.pending_outputs.push(path.to_string());
+            {
+                self.pending_outputs.push(path.to_string());
+            }
         }
     }
 

@@ -252,7 +252,7 @@ impl PartialPlan {
     ) -> Result<(Vec<Field>, Vec<Expr>)> {
         // The script does not list these columns, but later stages may need them.
         for (index, field) in self.fields().iter().enumerate() {
-            if matches!(field.role, Role::Metadata | Role::PartLabel) {
+            if matches!(field.role, Role::Metadata | Role::PartLabel | Role::CopyOfInput | Role::Failure) {
                 outputs.push(self.keep_field(index, span));
             }
         }

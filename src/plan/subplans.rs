@@ -105,6 +105,10 @@ impl Plan {
     pub fn keep_only_shared_lets<'a>(plans: impl IntoIterator<Item = &'a mut Plan>) {
         let mut copies = BTreeMap::<usize, Vec<&mut Subplan>>::new();
         for plan in plans {
+            // The plans that store rejected rows use the `let`s too.
+            if !plan.rejects().is_empty() {
+                return;
+            }
             for (number, subplan) in &mut plan.subplans.by_number {
                 copies.entry(*number).or_default().push(subplan);
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{RowListener, Session, StatementSummary, expect};
+use super::{RowListener, Session, Settings, StatementSummary, expect};
 use crate::cluster::{self, Spark};
 use crate::data::Batch;
 use crate::engine::{Context, Counter, Executor, Observer, Scheduler, Sink, Stored};
@@ -16,32 +16,18 @@ use crate::plan::{End, Plan};
 impl Session {
     /// Optimizes a plan as far as the settings allow, and cuts it into jobs.
     pub fn compile(&self, plan: &mut Plan) -> (Program, Notes) {
-        if !self.settings.optimize {
-            return self.compile_in_order(plan);
-        }
-        let mut as_written = plan.clone();
-        let notes = optimize(plan, self.settings.combiner);
-        let mut program = jobs::into_jobs(plan);
-        if notes.is_reordered {
-            optimize_keeping_errors(&mut as_written, self.settings.combiner);
-            program.fallback = Some(Box::new(jobs::into_jobs(&as_written)));
-        }
-        (program, notes)
+        compile(plan, &self.settings)
     }
 
     /// As [`Session::compile`], but the work stays in the order of the script, whatever the sizes of the files.
     pub fn compile_in_order(&self, plan: &mut Plan) -> (Program, Notes) {
-        let notes = if self.settings.optimize {
-            optimize_in_order(plan, self.settings.combiner)
-        } else {
-            Notes::default()
-        };
-        (jobs::into_jobs(plan), notes)
+        compile_in_order(plan, &self.settings)
     }
 
     /// Sends the jobs of all later statements to a cluster.
     pub fn run_on(&mut self, spark: Spark) {
-        self.spark = Some(spark);
+        self.spark = Some(Arc::new(spark));
+        self.connect_planner();
     }
 
     /// Refuses a statement that the cluster cannot run, if there is a cluster.
@@ -52,20 +38,29 @@ impl Session {
     /// Runs a planned statement. The listener hears of its end, whether it succeeds or not.
     pub fn execute(
         &self,
+        plan: Plan,
+        listener: &mut dyn RowListener,
+        observer: Option<&dyn Observer>,
+    ) -> Result<()> {
+        let live_subplans = self.planner.live_subplans();
+        self.engine.retain_lets(|number| live_subplans.contains(&number));
+        self.check_rejects(&plan)?;
+        let rejects = plan.rejects();
+        self.execute_plan(plan, listener, observer)?;
+        self.store_rejects(rejects, listener, observer)
+    }
+
+    pub(super) fn execute_plan(
+        &self,
         mut plan: Plan,
         listener: &mut dyn RowListener,
         observer: Option<&dyn Observer>,
     ) -> Result<()> {
         self.check_for_cluster(&plan)?;
-        let live_subplans = self.planner.live_subplans();
-        self.engine.retain_lets(|number| live_subplans.contains(&number));
         let mut warnings = plan.warnings();
         let (program, notes) = self.compile(&mut plan);
         warnings.extend(notes.warnings);
-        let executor: &dyn Executor = match &self.spark {
-            Some(spark) => spark,
-            None => &LocalExecutor,
-        };
+        let executor = executor(self.spark.as_deref());
         let context = Context::new(&self.engine, observer);
         let mut scheduler = Scheduler::new(&context, executor, &program);
 
@@ -117,5 +112,31 @@ impl Session {
         // An earlier statement may have written to this path since the script was checked.
         target.check(&plan.inputs(), self.host())?;
         scheduler.store(target)
+    }
+}
+
+pub(super) fn compile(plan: &mut Plan, settings: &Settings) -> (Program, Notes) {
+    if !settings.optimize {
+        return compile_in_order(plan, settings);
+    }
+    let mut as_written = plan.clone();
+    let notes = optimize(plan, settings.combiner);
+    let mut program = jobs::into_jobs(plan);
+    if notes.is_reordered {
+        optimize_keeping_errors(&mut as_written, settings.combiner);
+        program.fallback = Some(Box::new(jobs::into_jobs(&as_written)));
+    }
+    (program, notes)
+}
+
+fn compile_in_order(plan: &mut Plan, settings: &Settings) -> (Program, Notes) {
+    let notes = if settings.optimize { optimize_in_order(plan, settings.combiner) } else { Notes::default() };
+    (jobs::into_jobs(plan), notes)
+}
+
+pub(super) fn executor(spark: Option<&Spark>) -> &dyn Executor {
+    match spark {
+        Some(spark) => spark,
+        None => &LocalExecutor,
     }
 }

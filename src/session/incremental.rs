@@ -44,9 +44,10 @@ impl Session {
 
     /// Changes the settings. The definitions stay, but the rows of each `let` will be computed again.
     pub fn change_settings(&mut self, settings: Settings) -> Result<()> {
-        self.engine = new_engine(self.host().clone(), &settings)?;
+        self.engine = new_engine(self.host().clone(), &settings)?.into();
         self.planner.catalog = new_catalog(&self.engine, &settings);
         self.settings = settings;
+        self.connect_planner();
         Ok(())
     }
 }

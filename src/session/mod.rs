@@ -14,6 +14,8 @@ mod listener;
 mod pipeline;
 mod prefix_cache;
 mod preview;
+mod queries;
+mod rejects;
 mod script_file;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the default depends on the machine")]
 mod settings;

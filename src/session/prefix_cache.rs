@@ -91,9 +91,14 @@ fn first_needs_all_rows(stages: &[Stage]) -> bool {
     match &stages[0].kind {
         // The optimizer makes a much cheaper job of `sort` and `take` together, so they must stay together.
         Sort(_) => !matches!(stages.get(1), Some(Stage { kind: Take { .. }, .. })),
-        Reduce { .. } | SingleAggregate { .. } | Distinct(_) | Top { .. } | Scan { .. } | Repeat { .. } => {
-            true
-        }
+        Reduce { .. }
+        | SingleAggregate { .. }
+        | Distinct(_)
+        | Top { .. }
+        | Scan { .. }
+        | Repeat { .. }
+        | Pivot { .. }
+        | Describe => true,
         Take { per, .. } | Set { per, .. } => !per.is_empty(),
         _ => false,
     }

@@ -1,7 +1,7 @@
 //! A session checks the statements of a script, and runs them in turn.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, Weak};
 
 use super::settings::max_memory;
 use super::{Outcome, RowListener, Settings};
@@ -23,14 +23,16 @@ pub const MAX_STATEMENTS: usize = 10_000;
 /// Remembers definitions, and the rows of `let`s, from one script to the next.
 pub struct Session {
     pub(super) settings: Settings,
-    pub(super) engine: Engine,
+    pub(super) engine: Arc<Engine>,
     pub(super) planner: Planner,
     pub(super) names: Names,
     pub(super) source: String,
     /// Whether no script will follow the next one, so that only that one can use a `let`.
     is_last_script: bool,
 
-    pub(super) spark: Option<crate::cluster::Spark>,
+    pub(super) spark: Option<Arc<crate::cluster::Spark>>,
+    /// The plans of `else store` that have run.
+    pub(super) stored_rejects: Mutex<Vec<Weak<Plan>>>,
 }
 
 /// A statement that has been checked, and can be run.
@@ -55,15 +57,18 @@ impl Session {
     pub fn with_files(settings: Settings, files: Arc<dyn FileSystem>) -> Result<Self> {
         let engine = new_engine(Host::new(files), &settings)?;
         let planner = Planner::new(new_catalog(&engine, &settings));
-        Ok(Self {
-            engine,
+        let mut session = Self {
+            engine: Arc::new(engine),
             settings,
             planner,
             names: Names::default(),
             source: String::new(),
             is_last_script: false,
             spark: None,
-        })
+            stored_rejects: Mutex::default(),
+        };
+        session.connect_planner();
+        Ok(session)
     }
 
     /// The files, the threads and the cancel flag that the session uses.
@@ -164,6 +169,8 @@ impl Session {
                     target.check(&plan.inputs(), self.host()).map_err(|error| error.at(*span))?;
                 }
                 self.check_for_cluster(plan)?;
+                let paths = self.check_rejects(plan)?;
+                self.planner.pending_outputs.extend(paths);
             }
             self.planner.add_pending_output(expr, &names);
             checked.push(CheckedStatement {

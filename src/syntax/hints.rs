@@ -28,10 +28,55 @@ const WORDS_OF_OTHER_LANGUAGES: &[(&[&str], &str)] = &[
     (&["save", "write", "output"], "write `| store \"out\"`"),
     (&["dump", "print", "show", "echo", "collect"], "a pipeline without `store` prints its rows"),
     (&["mean", "average"], "write `| avg FIELD`"),
-    (&["rename"], "write `| set new = old | drop old`"),
+    (
+        &["mutate", "assign", "put", "withcolumn", "with_columns", "extend", "derive"],
+        "add fields with `set`: `| set total = price * qty`",
+    ),
+    (&["cut", "keep", "columns"], "choose fields with `map`, as in `| map name, /^wk/`"),
+    (
+        &["exclude", "except"],
+        "remove fields with `| drop a, b`; remove the rows of another source with `| anti join SOURCE`",
+    ),
+    (&["intersect"], "write `| semi join SOURCE`"),
+    (&["merge", "lookup", "vlookup"], "write `| join SOURCE on id`, or `| left join …` to keep every row"),
+    (&["merge_asof", "join_asof"], "write `| asof join SOURCE on id, at >= since`"),
+    (
+        &["concat", "append", "union_all", "vstack"],
+        "write `| union SOURCE`; add `with fill = true` if the fields differ",
+    ),
+    (&["melt", "gather", "pivot_longer", "stack"], "write `| unpivot a, b as name, value`"),
+    (
+        &["pivot_table", "pivot_wider", "crosstab", "spread", "unstack", "reshape"],
+        "write `| pivot sum(n) on COLUMN by ROW`, or `unpivot` for the other direction",
+    ),
+    (
+        &["unnest", "json_normalize"],
+        "`explode xs as x` makes rows from a list, and `map id, ...r` makes fields from a record",
+    ),
+    (
+        &["summarize", "summarise", "summary", "stats", "info", "schema", "dtypes"],
+        "write `| describe` for all fields, or `| reduce avg(x), max(x) by k`",
+    ),
+    (&["value_counts", "freq"], "write `| count by FIELD`"),
+    (&["drop_duplicates"], "write `| distinct`, or `| take 1 per id`"),
+    (&["dropna"], "write `| where x != null`, or `| where each(/./) != null` for all fields"),
+    (&["fillna"], "write `| set x = x ?? 0`; to use the value before, `| scan x = fill(x)`"),
+    (&["sort_values", "arrange"], "write `| sort by FIELD`"),
+    (&["nlargest"], "write `| top 10 by FIELD`"),
+    (&["sample"], "write `| where random() < 0.01`, or `| top 100 by random()`"),
+    (
+        &["window", "rolling", "over", "cumsum", "rank", "step"],
+        "write `| scan total = sum(n) per k`; add `over 20` after an aggregate for a moving frame",
+    ),
+    (&["qualify"], "compute the value with `scan` or `set … per`, and then use `where`"),
+    (&["chart", "hist", "histogram", "graph"], "write `| plot`, or `| plot histogram FIELD`"),
+    (
+        &["to_csv", "copy", "to_excel", "export"],
+        "write `| store \"out.csv\"`, or `| store \"-\" as csv` to print",
+    ),
     (
         &["inner", "outer", "right"],
-        "the joins are `join`, and `left`, `full`, `semi`, `anti` or `cross join`",
+        "the joins are `join`, and `left`, `full`, `semi`, `anti`, `asof` or `cross join`",
     ),
     (&["import"], "remove this line; all functions are built in"),
     (&["mod"], "write `%`"),
@@ -201,7 +246,7 @@ fn stage(mistake: &Mistake) -> Option<Error> {
             format!("`{word}` is a function, not a stage"),
             format!("call it inside a stage, as in `set line = {word}(…)`"),
         ),
-        "left" | "full" | "semi" | "anti" | "cross" => {
+        "left" | "full" | "semi" | "anti" | "cross" | "asof" => {
             hint(format!("expected `join` after `{word}`"), format!("write `{word} join SOURCE …`"))
         }
         _ => word_of_other_language(word).or_else(|| match closest_name(word, stage_names()) {
@@ -287,7 +332,7 @@ fn word(mistake: &Mistake) -> Option<Error> {
         return None;
     }
     match (found, stage) {
-        ("per", "count" | "sum" | "min" | "max" | "avg" | "reduce") => {
+        ("per", "count" | "sum" | "min" | "max" | "avg" | "reduce" | "pivot") => {
             return hint(format!("`{stage}` groups with `by`"), "write `by` instead of `per`");
         }
         ("per", "where" | "map" | "emit") => {
@@ -309,7 +354,10 @@ fn word(mistake: &Mistake) -> Option<Error> {
         }
         _ => {}
     }
-    if found == "as" && matches!(stage, "map" | "set" | "reduce" | "scan") {
+    if stage == "rename" && matches!(found, "as" | "to") {
+        return hint("the new name comes first", "write `rename new = old`");
+    }
+    if found == "as" && matches!(stage, "map" | "set" | "reduce" | "scan" | "pivot") {
         return hint("the name of a result comes before its expression", "write `total = price * qty`");
     }
     if stage_names().any(|name| name == found) && matches!(mistake.bracket, "" | "(") {

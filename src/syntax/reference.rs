@@ -78,18 +78,24 @@ pub const STAGES: &[Help] = &[
     Help::new(STAGE, "where", "where CONDITION")
         .summary("Keeps the rows for which the condition is true.")
         .example("range(1, 7) | where n % 3 == 0", "3\n6\n"),
-    Help::new(STAGE, "map", "map a, b = EXPR, …")
-        .summary("Keeps only the fields that it names or computes.")
+    Help::new(STAGE, "map", "map a, b = EXPR, /regex/, ...record, …")
+        .summary("Keeps only the fields that it names or computes. A regex chooses fields by name, and `...` gives a field for each key of a record.")
         .example("range(1, 4) | map square = n * n", "1\n4\n9\n"),
     Help::new(STAGE, "set", "set a = EXPR, … [per KEY, …]")
         .summary("Adds or replaces fields. With an aggregate, each row gets the result of its group.")
         .example("range(1, 3) | set square = n * n", "1\t1\n2\t4\n"),
-    Help::new(STAGE, "drop", "drop FIELD, …")
+    Help::new(STAGE, "drop", "drop FIELD, /regex/, …")
         .summary("Removes fields.")
         .example(r#"[{name: "ann", age: 31}] | drop age"#, "ann\n"),
+    Help::new(STAGE, "rename", "rename new = old, …")
+        .summary("Gives fields other names. Each field keeps its place.")
+        .example(r#"[{PassengerId: 7, age: 31}] | rename id = PassengerId | map id"#, "7\n"),
     Help::new(STAGE, "explode", "explode LIST as NAME")
         .summary("Makes one row for each item of a list.")
         .example(r#"range(1, 2) | explode ["x", "y"] as tag"#, "1\tx\n1\ty\n"),
+    Help::new(STAGE, "unpivot", "unpivot FIELD, /regex/, … [as NAME, VALUE]")
+        .summary("Makes one row for each of these fields, with the name of the field and its value.")
+        .example(r#"[{song: "a", wk1: 9, wk2: 4}] | unpivot /^wk/ as week, rank"#, "a\twk1\t9\na\twk2\t4\n"),
     Help::new(STAGE, "emit", "emit (KEY, VALUE), … [for x in LIST] [if TEST]")
         .summary("Makes pairs of a `key` and a `value`. One pair needs no brackets, and its value is then 1 by default.")
         .example(r#"["ant", "bee", "wasp"] | emit (len(line), 1) | sum"#, "3\t2\n4\t1\n"),
@@ -99,8 +105,8 @@ pub const STAGES: &[Help] = &[
     Help::new(STAGE, "counter", "counter name = count_if(TEST), …")
         .summary("Counts rows with `count`, `count_if` or `sum`, and does not change them. `--counters` shows the result.")
         .example("range(1, 3) | counter odd = count_if(n % 2 == 1)", "1\n2\n"),
-    Help::new(STAGE, "try", "try STAGE")
-        .summary("Drops the rows on which the stage fails, and reports how many.")
+    Help::new(STAGE, "try", "try STAGE [else store PATH]")
+        .summary("Drops the rows on which the stage fails, and reports how many. `else store` keeps them in a file.")
         .example(r#"["a 1", "broken", "b 2"] | try fields name, n"#, "a\t1\nb\t2\n"),
     Help::new(STAGE, "reduce", "reduce a = EXPR, … [for x in LIST] [if TEST] [by KEY, … | overall]")
         .summary("Computes aggregates, and gives one row for each group, sorted by key. With `for` or `if`, a group can give several rows or none.")
@@ -124,6 +130,15 @@ pub const STAGES: &[Help] = &[
     Help::new(STAGE, "avg", "avg [EXPR] [by KEY, … | overall]")
         .summary("Finds each group's mean.")
         .example("range(1, 5) | avg n", "2.5\n"),
+    Help::new(STAGE, "pivot", "pivot AGGREGATE, … on EXPR [in LIST] [by KEY, … | overall]")
+        .summary("Makes a table with one row for each group, and one field for each value of EXPR.")
+        .example(
+            r#"[{k: "a", c: "x", n: 1}, {k: "a", c: "y", n: 2}, {k: "b", c: "x", n: 3}] | pivot sum(n) on c by k"#,
+            "a\t1\t2\nb\t3\t\n",
+        ),
+    Help::new(STAGE, "describe", "describe")
+        .summary("Gives one row for each field, with its type, nulls, markers such as `NA`, distinct values, minimum, maximum and mean.")
+        .example("range(1, 4) | describe | map field, type, distinct, mean", "n\tnumber\t3\t2.0\n"),
     Help::new(STAGE, "scan", "scan a = EXPR, … [per KEY, …]")
         .summary("Adds aggregates over the rows so far; `lag(x)` gives the `x` of the previous row.")
         .example("range(1, 4) | scan total = sum(n)", "1\t1\n2\t3\n3\t6\n"),
@@ -148,8 +163,8 @@ pub const STAGES: &[Help] = &[
             r#"[{id: 1, name: "ann"}, {id: 2, name: "bo"}] | join [{id: 2, city: "Oslo"}] on id"#,
             "2\tbo\tOslo\n",
         ),
-    Help::new(STAGE, "union", "union SOURCE")
-        .summary("Appends the rows of another source, keeping duplicates.")
+    Help::new(STAGE, "union", "union SOURCE [with fill = true]")
+        .summary("Appends the rows of another source, keeping duplicates. With `fill`, a field that one side lacks is null.")
         .example(r#"["a", "b"] | union ["a"]"#, "a\nb\na\n"),
     Help::new(STAGE, "repeat", "repeat N as NAME ( PIPELINE ) [until stable | until CONDITION]")
         .summary("Runs a pipeline several times. The result of each round is the input of the next round.")

@@ -231,13 +231,24 @@ impl RecordReceiver<'_> {
         error: Error,
     ) -> Result<(), Stop> {
         let batch = self.batch(chunk, &[start as u32], columns)?;
-        let error = self.error_at(chunk, start, error).at(self.text_file.file.input().location.span);
+        let error = self.about_record(chunk, start, error);
         (self.row_receiver.receive)(ReadEvent::SuspectRow(batch, error))
     }
 
     pub fn bad_record(&mut self, chunk: &TextChunk, position: usize, error: Error) -> Result<(), Stop> {
-        let error = self.error_at(chunk, position, error).at(self.text_file.file.input().location.span);
+        let error = self.about_record(chunk, position, error);
         (self.row_receiver.receive)(ReadEvent::BadRecord(error))
+    }
+
+    /// Adds to an error the place and the text of the record at a position in the chunk.
+    fn about_record(&mut self, chunk: &TextChunk, position: usize, error: Error) -> Error {
+        let (ends, bytes) = (&self.text_file.record_ends, &chunk.text.as_bytes()[..chunk.length]);
+        // The error may be at the record's own line break.
+        let inside = position + usize::from(bytes.get(position).is_some_and(|&byte| byte != b'\n'));
+        let start = ends.last_end(bytes, &chunk.quoted_ranges, inside).unwrap_or(0);
+        let end = ends.end_after(bytes, &chunk.quoted_ranges, position).unwrap_or(bytes.len());
+        let error = error.with_record(chunk.text.get(start..end).unwrap_or_default());
+        self.error_at(chunk, position, error).at(self.text_file.file.input().location.span)
     }
 
     /// Adds to an error the file and the line of a position in the chunk.

@@ -13,6 +13,7 @@ mod merge;
 mod min_max;
 mod moments;
 mod picks;
+mod profile;
 mod quantile;
 mod simple;
 mod state;
@@ -25,6 +26,7 @@ use self::counts::Counts;
 use self::distinct::{Distinct, Gives};
 use self::moments::Statistic;
 use self::picks::{FirstLast, MinMaxBy};
+pub use self::profile::PROFILE;
 use self::quantile::Quantile;
 use self::simple::AnyAll;
 pub use self::state::integers_of;
@@ -149,7 +151,7 @@ pub(super) static AGGREGATES: &[&Aggregate] = &[
 
 /// All aggregates, with those that scripts cannot call by a name.
 pub(super) fn with_hidden() -> impl Iterator<Item = &'static Aggregate> {
-    AGGREGATES.iter().copied().chain([&VALUES, &FOLDED])
+    AGGREGATES.iter().copied().chain([&VALUES, &FOLDED, &PROFILE])
 }
 
 pub static COUNT: Aggregate = Help::new(TOPIC, "count", "count([x])")

@@ -12,11 +12,12 @@ use std::sync::Arc;
 
 pub use aggregates::{AggregateCollector, Mode};
 pub use calls::{FORMS, function_call};
-pub use operators::{binary, common_type, condition};
+pub use operators::{binary, common_type, condition, list};
 
 use super::binder::{BindResult, Binder};
 use super::names::{Definition, Entry, Scope};
 use super::rows::{NamedExpr, PartialPlan};
+use super::stages::EACH;
 use super::{Role, Subplan};
 use crate::data::{TextKind, Type, Value};
 use crate::error::{Error, Result, Span};
@@ -213,6 +214,11 @@ impl ExprBinder<'_, '_> {
                         .push(bound.as_ref().map_or(Ok(null(&Type::Null, span)), |bound| self.bind(bound))?);
                 }
                 operators::slice(operands, span)?
+            }
+            ExprKind::Call { name, .. }
+                if name.text == EACH && self.scope.names.find_function(EACH).is_none() =>
+            {
+                return Err(misplaced_each().into());
             }
             ExprKind::Call { name, arguments } => {
                 self.call(name, &arguments.iter().collect::<Vec<_>>(), false, span)?
@@ -418,7 +424,7 @@ impl ExprBinder<'_, '_> {
                 let test = binary(operator, subject.clone(), pattern.clone(), pattern.span);
                 tests.push(test.map_err(|error| error.at(pattern.span))?);
             }
-            operands.extend(any_of(tests, span));
+            operands.extend(balanced(Operation::Or, tests, span));
             operands.push(self.bind(&arm.result)?);
         }
         if operands.len() % 2 == 0 {
@@ -431,6 +437,12 @@ impl ExprBinder<'_, '_> {
 fn misplaced_lambda() -> Error {
     Error::new("a function with `=>` is not allowed here").with_help(
         "only `map`, `filter`, `sort_by` and `fold` take one; to name a function, write `fn name(x) = …`",
+    )
+}
+
+fn misplaced_each() -> Error {
+    Error::new("`each` is not allowed here").with_help(
+        "it repeats an item of `map`, `set`, `reduce`, `scan`, `pivot` or `rename`, or the test of `where`, for several fields",
     )
 }
 
@@ -457,13 +469,14 @@ fn with_join_keys(mut test: Expr) -> Expr {
     test
 }
 
-/// Joins the tests with `or`. The tree is balanced, so that it is not deep even for many tests.
-fn any_of(mut tests: Vec<Expr>, span: Span) -> Option<Expr> {
+/// Joins the tests with `and` or `or`. The tree is balanced, so that it is not deep even for many tests.
+pub fn balanced(operation: Operation, mut tests: Vec<Expr>, span: Span) -> Option<Expr> {
     if tests.len() <= 1 {
         return tests.pop();
     }
     let later = tests.split_off(tests.len() / 2);
-    Some(Expr::new(Operation::Or, vec![any_of(tests, span)?, any_of(later, span)?], Type::Bool, span))
+    let halves = vec![balanced(operation.clone(), tests, span)?, balanced(operation.clone(), later, span)?];
+    Some(Expr::new(operation, halves, Type::Bool, span))
 }
 
 fn type_of_literal(value: &Value) -> Type {

@@ -128,7 +128,12 @@ impl Binder<'_> {
         rows.has_sampled_fields = has_sampled_fields;
         rows.is_row_per_record = true;
         Arc::make_mut(&mut rows.node).has_try = load.has_try;
-        Ok(self.with_declared_types(rows, &load.location, load.has_try)?)
+        let convert =
+            |binder: &mut Self, rows| binder.with_declared_types(rows, &load.location, load.has_try);
+        match &load.rejects {
+            Some(rejects) => self.load_with_rejects(rows, convert, rejects),
+            None => Ok(convert(self, rows)?),
+        }
     }
 
     /// Checks a location before anything there is opened.

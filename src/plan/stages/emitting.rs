@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use super::expanding::ItemList;
+use super::naming;
 use crate::data::{Type, Value};
 use crate::error::{Error, Span};
 use crate::expr::Expr;
 use crate::expr::build::member;
+use crate::plan::Role;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::names::name_expr;
 use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan};
-use crate::plan::{Role, Step};
 use crate::syntax::tree::{self, Clause, ExprKind, Grouping, Item, KeyValue, Name, Operator};
 
 impl Binder<'_> {
@@ -46,13 +48,15 @@ impl Binder<'_> {
         grouping: &Grouping,
         clauses: &[Clause],
     ) -> BindResult<PartialPlan> {
+        let (keys, _) = self.group_keys(&rows, grouping)?;
+        let items = &self.expand_items(&rows, items, ItemList::Results(&self.key_items(&keys)))?;
         let entries = items.iter().map(|item| Ok((item_name(item, items.len())?, item.value.clone())));
         let record = at(self.span, ExprKind::Record(entries.collect::<BindResult<_>>()?));
         let clauses = with_results_by_name(&rows, items, clauses);
         let rows = self.reduce_to_list(rows, record, grouping, &clauses)?;
         let mut outputs = rows.keep_visible_fields(self.span);
         outputs.extend(self.fields_of_last_column(&rows));
-        let value_alias = if let [only] = items { Some(item_name(only, 1)?.text) } else { None };
+        let value_alias = if let [only] = &items[..] { Some(item_name(only, 1)?.text) } else { None };
         Ok(PartialPlan { value_alias, ..self.project(rows, outputs)? })
     }
 
@@ -89,15 +93,17 @@ impl Binder<'_> {
     ) -> BindResult<PartialPlan> {
         let name = Name { text: "rows of the reducer".into(), span: self.span };
         let list = [Item { name: Some(name), value: list_of_records(record, clauses) }];
-        let mut rows = self.bind_stage(rows, |binder, rows| binder.reduce(rows, &list, grouping))?;
+        let mut rows = self.bind_stage(rows, |binder, rows| {
+            let (keys, default_key) = binder.group_keys(&rows, grouping)?;
+            binder.aggregate_by(rows, keys, default_key, &list)
+        })?;
         let column = rows.fields().len() - 1;
         Arc::make_mut(&mut rows.node).fields[column].role = Role::ReducerRows;
         let list = rows.column_expr(column, self.span);
-        let record_type = list.ty.item().unwrap_or(Type::Null);
-        Ok(self.add_hidden_columns(rows, Step::Explode(list.clone()), &list, [("row", record_type)]))
+        Ok(self.explode_into_hidden(rows, list))
     }
 
-    fn fields_of_last_column(&self, rows: &PartialPlan) -> Vec<NamedExpr> {
+    pub fn fields_of_last_column(&self, rows: &PartialPlan) -> Vec<NamedExpr> {
         let record = rows.column_expr(rows.fields().len() - 1, self.span);
         let Type::Record(fields) = &record.ty else { return Vec::new() };
         let read = |(name, ty): &(String, Type)| -> NamedExpr {
@@ -164,11 +170,9 @@ fn list_of_records(record: tree::Expr, clauses: &[Clause]) -> tree::Expr {
 }
 
 fn item_name(item: &Item, item_count: usize) -> BindResult<Name> {
-    use ExprKind::{Call, Member, Method};
-    match (&item.name, &item.value.kind) {
-        (Some(name), _)
-        | (_, ExprKind::Name(name) | Member(_, name) | Call { name, .. } | Method { name, .. }) => {
-            Ok(name.clone())
+    match naming::item_name(item) {
+        Some(name) => {
+            Ok(Name { text: name.into(), span: item.name.as_ref().map_or(item.value.span, |name| name.span) })
         }
         _ if item_count == 1 => Ok(Name { text: "value".into(), span: item.value.span }),
         _ => Err(Error::new("this field needs a name")

@@ -1,5 +1,6 @@
 //! The stages that aggregate: `reduce` and its shorthands, `set … per` and `distinct`.
 
+use super::expanding::{EACH, ItemList};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::Expr;
@@ -28,6 +29,11 @@ impl Binder<'_> {
             return Err(Error::new(message).at(text.span).with_help(help).into());
         }
         let mut arguments: Vec<_> = argument.into_iter().cloned().collect();
+        // `sum /^wk/` is short for `sum each(/^wk/)`.
+        if let Some(&tree::Expr { kind: ExprKind::Literal(Value::Regex(_)), span }) = argument {
+            let name = Name { text: EACH.into(), span };
+            arguments = vec![tree::Expr { kind: ExprKind::Call { name, arguments }, span }];
+        }
         // Only an aggregate such as `count` accepts an empty list of arguments.
         let needs_argument = match functions::aggregate(&function.text) {
             Some(aggregate) => aggregate.check(&[]).is_err(),
@@ -55,11 +61,21 @@ impl Binder<'_> {
 
     pub fn reduce(
         &mut self,
-        mut rows: PartialPlan,
+        rows: PartialPlan,
         items: &[Item],
         grouping: &Grouping,
     ) -> BindResult<PartialPlan> {
-        rows.forget_streaming_parts();
+        let (keys, default_key) = self.group_keys(&rows, grouping)?;
+        let items = self.expand_items(&rows, items, ItemList::Results(&self.key_items(&keys)))?;
+        self.aggregate_by(rows, keys, default_key, &items)
+    }
+
+    /// The keys of an aggregate. If the script names none, this also gives the column of the default key.
+    pub fn group_keys(
+        &mut self,
+        rows: &PartialPlan,
+        grouping: &Grouping,
+    ) -> BindResult<(Vec<NamedExpr>, Option<usize>)> {
         let mut default_key = None;
         if let Grouping::Unstated = grouping {
             match &rows.key {
@@ -68,10 +84,33 @@ impl Binder<'_> {
                 DefaultKey::None => {}
             }
         }
-        let mut keys = match grouping {
-            Grouping::By(items) => self.expr_binder(&rows).named_keys(items, Some("key"))?,
+        let keys = match grouping {
+            Grouping::By(items) => {
+                let items = self.expand_items(rows, items, ItemList::Whole)?;
+                self.expr_binder(rows).named_keys(&items, Some("key"))?
+            }
             _ => default_key.iter().map(|&index| rows.keep_field(index, self.span)).collect(),
         };
+        Ok((keys, default_key))
+    }
+
+    /// An item for each key, which has its name.
+    pub fn key_items(&self, keys: &[NamedExpr]) -> Vec<Item> {
+        let item = |key: &NamedExpr| Item {
+            name: None,
+            value: name_expr(&Name { text: key.name.clone(), span: self.span }),
+        };
+        keys.iter().map(item).collect()
+    }
+
+    pub fn aggregate_by(
+        &mut self,
+        mut rows: PartialPlan,
+        mut keys: Vec<NamedExpr>,
+        default_key: Option<usize>,
+        items: &[Item],
+    ) -> BindResult<PartialPlan> {
+        rows.forget_streaming_parts();
         keys.extend(self.labels_as_keys(&mut rows, &keys)?);
         let (results, group) =
             self.bind_in_group(&rows, AggregateCollector::new(Mode::Reduce, keys), items)?;
@@ -128,7 +167,7 @@ impl Binder<'_> {
 
     /// The labels of partitioned rows, as further keys of an aggregate. A label must depend only on the key,
     /// so grouping by it as well changes no group. That is how the label gets through the shuffle.
-    fn labels_as_keys(&self, rows: &mut PartialPlan, keys: &[NamedExpr]) -> Result<Vec<NamedExpr>> {
+    pub fn labels_as_keys(&self, rows: &mut PartialPlan, keys: &[NamedExpr]) -> Result<Vec<NamedExpr>> {
         let Some(partition) = &rows.partition else { return Ok(Vec::new()) };
         let is_key = |source: &Option<usize>| {
             source.is_some() && keys.iter().any(|key| key.value.as_field() == *source)
@@ -145,7 +184,7 @@ impl Binder<'_> {
     }
 
     /// Adds an aggregate node. Its columns are the keys, and then the results.
-    fn add_aggregate(
+    pub fn add_aggregate(
         &self,
         mut rows: PartialPlan,
         keys: Vec<NamedExpr>,

@@ -2,13 +2,18 @@
 
 mod combining;
 mod counting;
+mod describing;
 mod emitting;
 mod ends;
+mod expanding;
 mod grouping;
 mod joining;
+mod naming;
 mod ordering;
 mod partitioning;
+mod rejecting;
 mod repeating;
+mod reshaping;
 mod scanning;
 mod shaping;
 mod splitting;
@@ -18,6 +23,9 @@ mod unused_fields;
 
 use std::sync::Arc;
 
+pub use self::expanding::EACH;
+use self::expanding::ItemList;
+pub use self::rejecting::FAILURE_MEMBERS;
 use super::binder::{BindResult, Binder};
 use super::expressions::ExprBinder;
 use super::limits::type_size;
@@ -62,7 +70,10 @@ impl Binder<'_> {
             if has_own_partitioner || partitions_later_job {
                 rows.end_earlier_partition();
             }
-            let bound = self.bind_stage(rows, |binder, rows| binder.stage(rows, &stage.kind));
+            let bound = match &stage.rejects {
+                Some(rejects) => self.stage_with_rejects(rows, &stage.kind, rejects),
+                None => self.bind_stage(rows, |binder, rows| binder.stage(rows, &stage.kind)),
+            };
             rows = bound.map_err(|error| error.at(stage.span))?;
             if let Some(combiner) = combiner.take() {
                 rows.add_combiner(combiner).map_err(|error| error.at(stage.span))?;
@@ -125,10 +136,10 @@ impl Binder<'_> {
             StageKind::Where(test) => self.filter(rows, test),
             StageKind::Map(items) => self.map(rows, items),
             StageKind::Drop(names) => self.drop_fields(rows, names),
-            StageKind::Rename(_)
-            | StageKind::Unpivot { .. }
-            | StageKind::Pivot { .. }
-            | StageKind::Describe => Err(Error::new("this stage is not built yet").into()),
+            StageKind::Rename(items) => self.rename(rows, items),
+            StageKind::Unpivot { fields, names } => self.unpivot(rows, fields, names.as_ref()),
+            StageKind::Pivot { items, on, grouping } => self.pivot(rows, items, on, grouping),
+            StageKind::Describe => self.describe(rows),
             StageKind::Emit { pairs, clauses } => self.emit(rows, pairs, clauses),
             StageKind::Counter(items) => self.counter(rows, items),
             StageKind::Set { items, per } => self.set(rows, items, per),
@@ -142,7 +153,13 @@ impl Binder<'_> {
             StageKind::SingleAggregate { function, argument, grouping } => {
                 self.shorthand(rows, function, argument.as_ref(), grouping)
             }
-            StageKind::Scan { items, frames, per } => self.scan(rows, items, frames, per),
+            StageKind::Scan { items, frames, per } => {
+                let per = self.expand_items(&rows, per, ItemList::Whole)?;
+                let (items, sources) =
+                    self.expand_items_with_sources(&rows, items, ItemList::Changes(&per))?;
+                let frames: Vec<_> = sources.iter().map(|&source| frames[source].clone()).collect();
+                self.scan(rows, &items, &frames, &per)
+            }
             StageKind::Distinct(names) => self.distinct(rows, names),
             StageKind::Sort(keys) => self.sort(rows, keys),
             StageKind::Take { count, per } => self.take(rows, count, per),
@@ -150,7 +167,7 @@ impl Binder<'_> {
             StageKind::Join { kind, is_asof, source, on, options } => {
                 self.join(rows, *kind, *is_asof, source, on, options)
             }
-            StageKind::Union { source, .. } => self.union(rows, source),
+            StageKind::Union { source, options } => self.union(rows, source, options),
             StageKind::Repeat { count, name, body, until } => {
                 self.repeat(rows, count, name, body, until.as_ref())
             }
@@ -181,6 +198,18 @@ impl Binder<'_> {
     fn add_filter(&self, rows: PartialPlan, test: Expr) -> PartialPlan {
         let fields = rows.fields().to_vec();
         self.add_node(rows, Action::Step(Step::Filter(test)), fields)
+    }
+
+    /// Adds columns after all that the rows have. This cannot fail.
+    fn append_columns(&self, rows: PartialPlan, added: Vec<NamedExpr>) -> PartialPlan {
+        let mut fields = rows.fields().to_vec();
+        let mut values: Vec<_> =
+            (0..fields.len()).map(|column| rows.column_expr(column, self.span)).collect();
+        for NamedExpr { name, value, role } in added {
+            fields.push(Field { origin_column: value.origin(), ..Field::new(&name, value.ty.clone(), role) });
+            values.push(value);
+        }
+        rows.add_node(Action::Step(Step::Project(values)), fields, self.span, false)
     }
 
     fn project(&self, rows: PartialPlan, outputs: Vec<NamedExpr>) -> Result<PartialPlan> {
@@ -239,8 +268,6 @@ impl ExprBinder<'_, '_> {
 fn suggested_name<'a>(written: &'a tree::Expr, value: &'a Expr) -> Option<&'a str> {
     match (&written.kind, &value.operation) {
         (ExprKind::Name(name), Operation::Field { name: field, .. }) if name.text != "values" => Some(field),
-        (ExprKind::Name(name) | ExprKind::Member(_, name), _) => Some(&name.text),
-        (ExprKind::Call { name, .. } | ExprKind::Method { name, .. }, _) => Some(&name.text),
-        _ => None,
+        _ => naming::own_name(written),
     }
 }

@@ -1,15 +1,26 @@
-//! The stages that choose rows and fields: `where`, `map`, `set` and `drop`.
+//! The stages that choose rows and fields: `where`, `map`, `set`, `drop` and `rename`.
 
+use hashbrown::{HashMap, HashSet};
+
+use super::expanding::ItemList;
+use crate::data::Value;
 use crate::error::{Error, Result};
 use crate::expr::Operation;
+use crate::plan::Role;
 use crate::plan::binder::{BindResult, Binder};
-use crate::plan::expressions::{AggregateCollector, Mode, condition};
-use crate::plan::rows::{NamedExpr, PartialPlan, fields_of};
-
-use crate::syntax::tree::{self, Item, Selector};
+use crate::plan::expressions::{AggregateCollector, Mode, balanced, condition};
+use crate::plan::names::name_expr;
+use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan, fields_of};
+use crate::syntax::tree::{self, ExprKind, Item, Name, Selector};
 
 impl Binder<'_> {
     pub fn filter(&mut self, rows: PartialPlan, test: &tree::Expr) -> BindResult<PartialPlan> {
+        if let Some(tests) = self.for_each_field(&rows, test, &HashSet::new(), name_expr)? {
+            let tests = tests.iter().map(|(_, test)| Ok(condition(self.value(&rows, test)?)?));
+            let tests = tests.collect::<BindResult<_>>()?;
+            let test = balanced(Operation::And, tests, test.span);
+            return Ok(test.into_iter().fold(rows, |rows, test| self.add_filter(rows, test)));
+        }
         rows.refuse_quoted_name(test)?;
         let bound = condition(self.value(&rows, test)?)?;
         rows.check_condition(test)?;
@@ -17,11 +28,14 @@ impl Binder<'_> {
     }
 
     pub fn map(&mut self, rows: PartialPlan, items: &[Item]) -> BindResult<PartialPlan> {
-        let outputs = self.expr_binder(&rows).outputs(items, Some("value"))?;
+        let items = self.expand_items(&rows, items, ItemList::Whole)?;
+        let outputs = self.expr_binder(&rows).outputs(&items, Some("value"))?;
         Ok(self.project(PartialPlan { has_sampled_fields: false, ..rows }, outputs)?)
     }
 
     pub fn set(&mut self, rows: PartialPlan, items: &[Item], per: &[Item]) -> BindResult<PartialPlan> {
+        let per = &self.expand_items(&rows, per, ItemList::Whole)?;
+        let items = &self.expand_items(&rows, items, ItemList::Changes(per))?;
         let keys = self.expr_binder(&rows).keys(per)?;
         let (changes, group) = self.bind_in_group(&rows, AggregateCollector::new(Mode::Set, keys), items)?;
         let outputs = self.apply_changes(&rows, changes)?;
@@ -60,12 +74,9 @@ impl Binder<'_> {
     }
 
     pub fn drop_fields(&mut self, rows: PartialPlan, selectors: &[Selector]) -> BindResult<PartialPlan> {
+        let dropped: HashSet<_> = self.select_fields(&rows, selectors)?.into_iter().map(Some).collect();
         let mut outputs = rows.keep_visible_fields(self.span);
-        for selector in selectors {
-            let Selector::Name(name) = selector else { continue };
-            let index = self.field(&rows, name)?;
-            outputs.retain(|output| output.value.as_field() != Some(index));
-        }
+        outputs.retain(|output| !dropped.contains(&output.value.as_field()));
         if outputs.is_empty() {
             self.require_all_fields(&rows);
             return Err(Error::new("this drops every field")
@@ -73,5 +84,62 @@ impl Binder<'_> {
                 .into());
         }
         Ok(self.project(rows, outputs)?)
+    }
+
+    /// Gives fields other names. Each keeps its place, and stays the key if it was the key.
+    pub fn rename(&mut self, mut rows: PartialPlan, items: &[Item]) -> BindResult<PartialPlan> {
+        // A JSON key that is not in the sample could have one of the new names.
+        self.require_all_fields(&rows);
+        let mut new_names = HashMap::new();
+        for item in items {
+            for (old, new) in self.renamings(&rows, item)? {
+                let column = self.field(&rows, &old)?;
+                if !rows.fields()[column].is_visible() {
+                    let help = format!("add it with `set {new} = {}`", old.text);
+                    let error = Error::new(format!("`{}` is not among the fields that are output", old.text));
+                    return Err(error.at(old.span).with_help(help).into());
+                }
+                if new_names.insert(rows.fields()[column].name.clone(), new).is_some() {
+                    let error = Error::new(format!("`{}` is renamed twice", old.text)).at(old.span);
+                    return Err(error.with_help("to copy a field, use `set`").into());
+                }
+            }
+        }
+        let mut outputs = rows.keep_visible_fields(self.span);
+        for output in &mut outputs {
+            if let Some(new) = new_names.get(&output.name) {
+                output.name = new.clone();
+                output.role = Role::Visible;
+            }
+        }
+        let key = if let DefaultKey::Field(name) = &mut rows.key { Some(name) } else { None };
+        for name in key.into_iter().chain(&mut rows.key_alias).chain(&mut rows.value_alias) {
+            *name = new_names.get(name).unwrap_or(name).clone();
+        }
+        Ok(self.project(rows, outputs)?)
+    }
+
+    /// Each old name with its new name. In `rename lower(each(/./))`, the `each` stands for the old name as a text.
+    fn renamings(&mut self, rows: &PartialPlan, item: &Item) -> BindResult<Vec<(Name, String)>> {
+        let as_text =
+            |name: &Name| tree::Expr { kind: ExprKind::Literal(Value::text(&name.text)), span: name.span };
+        rows.refuse_quoted_name(&item.value)?;
+        match (&item.name, &item.value.kind) {
+            (Some(new), ExprKind::Name(old)) => Ok(vec![(old.clone(), new.text.clone())]),
+            (None, _) if let Some(values) = self.for_each_field(rows, &item.value, &HashSet::new(), as_text)? => {
+                let new_name = |(old, value): (Name, tree::Expr)| match self.constant_value(&value, "a name")? {
+                    Value::Text(new, _) if !new.is_empty() => Ok((old, new.to_string())),
+                    _ => Err(Error::new(format!("this gives no name for `{}`", old.text))
+                        .at(value.span)
+                        .with_help("a name must be text that is not empty")
+                        .into()),
+                };
+                values.into_iter().map(new_name).collect()
+            }
+            _ => Err(Error::new("`rename` takes a new name and the name of a field")
+                .at(item.value.span)
+                .with_help("write `rename new = old`, or `rename lower(each(/./))` for many fields; to compute a value, use `set`")
+                .into()),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The stage `union`, and the pairing of fields by name that it shares with `expect` and joins.
 
-use crate::data::Type;
+use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::expr::build::null;
@@ -25,16 +25,7 @@ impl Binder<'_> {
         right: &PartialPlan,
         stage: &str,
     ) -> Result<Vec<FieldPair>> {
-        self.require_all_fields(left);
-        self.require_all_fields(right);
-        let mut pairs = Vec::new();
-        for (index, field) in left.node.visible() {
-            if let Some(right_index) = right.find_exact(&field.name) {
-                let left = left.column_expr(index, self.span);
-                let right = right.column_expr(right_index, self.span);
-                pairs.push(FieldPair { name: field.name.clone(), left, right });
-            }
-        }
+        let pairs = self.pair_fields(left, right);
         if pairs.len() == left.node.visible().count() && pairs.len() == right.node.visible().count() {
             return Ok(pairs);
         }
@@ -45,11 +36,52 @@ impl Binder<'_> {
         )))
     }
 
-    pub fn union(&mut self, mut first: PartialPlan, source: &tree::Expr) -> BindResult<PartialPlan> {
+    /// A pair for each field of either side. The side that lacks the field has null.
+    fn pair_fields(&mut self, left: &PartialPlan, right: &PartialPlan) -> Vec<FieldPair> {
+        self.require_all_fields(left);
+        self.require_all_fields(right);
+        let only_right = right.node.visible().filter(|(_, field)| left.find_exact(&field.name).is_none());
+        let pair = |(_, field): (usize, &Field)| {
+            let [left, right] = [left, right].map(|side| match side.find_exact(&field.name) {
+                Some(index) => side.column_expr(index, self.span),
+                None => null(&Type::Null, self.span),
+            });
+            FieldPair { name: field.name.clone(), left, right }
+        };
+        left.node.visible().chain(only_right).map(pair).collect()
+    }
+
+    fn fills_missing_fields(&mut self, options: &[(tree::Name, tree::Expr)]) -> BindResult<bool> {
+        let mut fills = false;
+        for option in self.format_options(options)? {
+            let ("fill", Value::Bool(flag)) = (&*option.name, &option.value) else {
+                return Err(Error::new("`union` has only the option `fill`, which is true or false")
+                    .at(option.span)
+                    .with_help("write `with fill = true` to get null for the fields that one side lacks")
+                    .into());
+            };
+            fills = *flag;
+        }
+        Ok(fills)
+    }
+
+    pub fn union(
+        &mut self,
+        mut first: PartialPlan,
+        source: &tree::Expr,
+        options: &[(tree::Name, tree::Expr)],
+    ) -> BindResult<PartialPlan> {
         let mut second = self.bind_rows(source, &self.names.clone())?;
         first.refuse_partition("union")?;
         second.refuse_partition("union")?;
-        let pairs = self.match_fields(&first, &second, "`union`")?;
+        let pairs = if self.fills_missing_fields(options)? {
+            self.pair_fields(&first, &second)
+        } else {
+            self.match_fields(&first, &second, "`union`").map_err(|error| {
+                let help = error.help.clone().unwrap_or_default();
+                error.with_help(help + ", or add `with fill = true` to get null for the missing ones")
+            })?
+        };
         let first_origin = pairs.len();
         let mut fields = Vec::new();
         let mut first_values = Vec::new();
