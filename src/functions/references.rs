@@ -3,11 +3,11 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::aggregates::with_hidden;
-use super::profile::{CELLS, DESCRIPTION};
+use super::profile::{CELLS, DESCRIPTION, PLACE_OF_CELL};
 use super::{Aggregate, Function, NEW_KEYS, PIVOT_ROW, functions};
 
 /// The functions that only the binder calls.
-static HIDDEN_FUNCTIONS: [&Function; 4] = [&CELLS, &DESCRIPTION, &NEW_KEYS, &PIVOT_ROW];
+static HIDDEN_FUNCTIONS: [&Function; 5] = [&CELLS, &DESCRIPTION, &PLACE_OF_CELL, &NEW_KEYS, &PIVOT_ROW];
 
 impl PartialEq for Function {
     fn eq(&self, other: &Self) -> bool {

@@ -10,14 +10,15 @@ use super::state::{State, start};
 use crate::data::order::{ParsedText, ParsedValue, Rank};
 use crate::data::{Column, Number, TextKind, TimeKind, Type, Value, iso};
 use crate::error::Result;
-use crate::functions::profile::CellKind;
+use crate::functions::adapter::Arguments;
+use crate::functions::profile::{CellKind, parts_of_cell};
 use crate::functions::ranking::Spelling;
 use crate::functions::{Aggregate, Help, Signature, to_auto};
 use crate::wording::quote;
 
 const MAX_MARKERS_SHOWN: usize = 5;
 
-/// Takes the slot of a cell, its text and its count.
+/// Takes a cell and its count.
 pub static PROFILE: Aggregate = Help::new("", "profile", "")
     .types(|given| Ok(Signature { parameters: given.types.to_vec(), result: Type::Auto }))
     .accumulator(Some("types, counts, smallest and largest value, and sum"), |_| start(Profile::default()));
@@ -150,13 +151,15 @@ impl Profile {
 
 impl State for Profile {
     fn add(&mut self, arguments: &[Column], row: usize) {
-        let [slot, count] = [0, 2].map(|argument| arguments[argument].value(row).as_whole().unwrap_or(0));
+        let Some((cell, count)) = <(&str, Number)>::read(arguments, row) else { return };
+        let (Some((_, kind, text)), Some((count, 0))) = (parts_of_cell(cell), count.to_scaled()) else {
+            return;
+        };
         self.cells += count;
-        let Some(text) = arguments[1].text(row) else { return };
-        let kind = CellKind::of_slot(slot);
-        self.values += count;
-        self.distinct += i64::from(!matches!(kind, CellKind::List | CellKind::Record));
+        self.values += if kind == CellKind::Null { 0 } else { count };
+        self.distinct += i64::from(matches!(kind, CellKind::Auto | CellKind::Text | CellKind::Float));
         match kind {
+            CellKind::Null => {}
             CellKind::Auto => self.add_text(text, TextKind::Auto, count),
             CellKind::Text => self.add_text(text, TextKind::Plain, count),
             CellKind::Float => self.add_float(text.parse().unwrap_or_default(), count),

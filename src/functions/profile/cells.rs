@@ -1,20 +1,24 @@
 //! Takes a row apart into its cells, also those inside lists and records.
+//!
+//! Each cell becomes one text, because the shuffle is fastest for a single text key. The text has three parts:
+//!
+//! 1. Its *place*: one character for the position of the field, and then the path inside the field, such as `.id`.
+//! 2. A control character for its [`CellKind`].
+//! 3. The value as it is printed.
 
-use crate::data::{Column, Lists, Records, Slice, TextBuilder, TextKind, Type, Value};
+use crate::data::{Column, Lists, Slice, TextBuilder, TextKind, Type, Value};
 use crate::functions::adapter::{KernelCall, Printer};
 use crate::functions::{Function, Help, Signature};
 use crate::syntax::name_as_written;
 
-/// In a path, this stands for "each item of the list". No key has it, because keys are escaped as in JSON.
+/// In a path, this stands for "each item of the list". Keys are escaped as in JSON, so they have no control characters.
 pub(super) const EACH_ITEM: char = '\u{1}';
 
-/// A cell's *slot* is its field's position times this, plus its [`CellKind`]. One number is a cheaper key than two.
-pub const SLOTS_PER_FIELD: i64 = 8;
-
-/// What the text of a cell does not tell about its type.
+/// What the printed value of a cell does not tell about its type.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CellKind {
-    /// The text tells all.
+    Null = 2,
+    /// The printed value tells all.
     Auto,
     Text,
     Float,
@@ -23,73 +27,74 @@ pub enum CellKind {
 }
 
 impl CellKind {
-    pub fn of_slot(slot: i64) -> Self {
-        let all = [Self::Auto, Self::Text, Self::Float, Self::List, Self::Record];
-        all.into_iter().find(|kind| *kind as i64 == slot % SLOTS_PER_FIELD).unwrap_or(Self::Auto)
-    }
+    const ALL: [Self; 6] = [Self::Null, Self::Auto, Self::Text, Self::Float, Self::List, Self::Record];
 
     fn of_text(kind: TextKind) -> Self {
         if kind.is_auto() { Self::Auto } else { Self::Text }
     }
 }
 
-/// Takes the fields of a row. Gives a record for each cell, with its slot, its path inside the field, and its text.
+/// The place, the kind and the printed value of a cell.
+pub fn parts_of_cell(cell: &str) -> Option<(&str, CellKind, &str)> {
+    let kind_of = |byte: u8| CellKind::ALL.get(usize::from(byte.wrapping_sub(CellKind::Null as u8)));
+    let (end, kind) =
+        cell.bytes().enumerate().skip(1).find_map(|(end, byte)| Some((end, *kind_of(byte)?)))?;
+    Some((&cell[..end], kind, &cell[end + 1..]))
+}
+
+/// The characters that stand for the fields. They are in the order of their bytes, so places sort by field.
+pub(super) fn field_marks() -> impl Iterator<Item = char> {
+    ' '..=char::MAX
+}
+
+/// Takes the fields of a row, and gives the list of its cells.
 pub static CELLS: Function = Help::new("", "cells", "")
-    .types(|given| {
-        let members = [("slot", Type::Number), ("path", Type::Text), ("cell", Type::Text)];
-        let record = Type::Record(members.map(|(name, ty)| (name.into(), ty)).into());
-        Ok(Signature { parameters: given.types.to_vec(), result: Type::list_of(record) })
-    })
+    .types(|given| Ok(Signature { parameters: given.types.to_vec(), result: Type::list_of(Type::Text) }))
     .kernel(cells);
 
+pub static PLACE_OF_CELL: Function = Help::new("", "place_of_cell", "")
+    .types(|given| given.accept(&[Type::Text], Type::Text))
+    .kernel(|call| call.part_of_each(|cell: &str| Some(parts_of_cell(cell)?.0)));
+
 fn cells(KernelCall { arguments, rows, .. }: KernelCall) -> Column {
-    let mut cells = Cells {
-        slots: Vec::with_capacity(rows * arguments.len()),
-        paths: None,
-        texts: TextBuilder::with_capacity(TextKind::Plain, rows * arguments.len(), 0),
-        path: String::new(),
-        first_slot: 0,
-    };
+    const USUAL_CELL_BYTES: usize = 12;
+    let count = rows * arguments.len();
+    let texts = TextBuilder::with_capacity(TextKind::Plain, count, USUAL_CELL_BYTES * count);
+    let mut cells = Cells { texts, count: 0, field: ' ', path: String::new() };
     let mut printer = Printer::default();
     let mut slices = Vec::with_capacity(rows);
     for row in 0..rows {
-        let start = cells.slots.len();
-        for (field, column) in (0..).zip(arguments) {
-            cells.first_slot = field * SLOTS_PER_FIELD;
+        let start = cells.count;
+        for (column, field) in arguments.iter().zip(field_marks()) {
+            cells.field = field;
             cells.add_row(column, row, &mut printer);
         }
-        slices.push(Slice::new(start, cells.slots.len()));
+        slices.push(Slice::new(start, cells.count));
     }
-    let count = cells.slots.len();
-    let paths = cells.paths.map_or(Column::Constant(Value::text("")), TextBuilder::finish);
-    let columns = vec![Column::integers(cells.slots), paths, cells.texts.finish()];
-    let items = Records::new(["slot", "path", "cell"].map(Into::into).into(), columns, count).into();
-    Lists { slices, items }.into()
+    Lists { slices, items: cells.texts.finish() }.into()
 }
 
 struct Cells {
-    slots: Vec<i64>,
-    /// `None` while all paths are empty, as they are in a flat table.
-    paths: Option<TextBuilder>,
     texts: TextBuilder,
-    /// The path and the first slot of the value that is being taken apart.
+    count: usize,
+    /// The place of the value that is being taken apart.
+    field: char,
     path: String,
-    first_slot: i64,
 }
 
 impl Cells {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, kind: CellKind, text: Option<&str>) {
-        if self.paths.is_some() || !self.path.is_empty() {
-            let paths = self.paths.get_or_insert_with(|| {
-                let mut paths = TextBuilder::new(TextKind::Plain);
-                self.slots.iter().for_each(|_| paths.push(Some("")));
-                paths
-            });
-            paths.push(Some(&self.path));
-        }
-        self.slots.push(self.first_slot + kind as i64);
-        self.texts.push(text);
+        let kind = if text.is_some() { kind } else { CellKind::Null };
+        self.count += 1;
+        self.texts.push_with(|buffer| {
+            buffer.push(self.field);
+            if !self.path.is_empty() {
+                buffer.push_str(&self.path);
+            }
+            buffer.push(char::from(kind as u8));
+            buffer.push_str(text.unwrap_or_default());
+        });
     }
 
     #[inline]
@@ -108,7 +113,7 @@ impl Cells {
     fn add_value(&mut self, value: &Value) {
         let path_length = self.path.len();
         match value {
-            Value::Null => self.push(CellKind::Auto, None),
+            Value::Null => self.push(CellKind::Null, None),
             Value::Text(text, kind) => self.push(CellKind::of_text(*kind), Some(text)),
             Value::Float(_) => self.push(CellKind::Float, Some(&value.to_string())),
             Value::List(items) => {

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::cells::EACH_ITEM;
+use super::cells::{EACH_ITEM, field_marks};
 use crate::data::{Column, Type, Value, find_field};
 use crate::functions::adapter::KernelCall;
 use crate::functions::{Function, Help, Signature};
@@ -19,7 +19,7 @@ const COLUMNS: [(&str, Type); 9] = [
     ("markers_seen", Type::Text),
 ];
 
-/// Takes four lists: the names of the fields, and for each profile its field's position, its path and itself.
+/// Takes three lists: the names of the fields, the places that have cells, and the profile of each place.
 pub static DESCRIPTION: Function = Help::new("", "description", "")
     .types(|given| {
         let record = Type::Record(COLUMNS.map(|(name, ty)| (name.into(), ty)).into());
@@ -27,27 +27,27 @@ pub static DESCRIPTION: Function = Help::new("", "description", "")
     })
     .kernel(|KernelCall { arguments, rows, .. }| {
         Column::from_values((0..rows).map(|row| {
-            let lists: [Value; 4] = std::array::from_fn(|argument| arguments[argument].value(row));
-            let [names, positions, paths, profiles] =
-                lists.each_ref().map(|list| list.as_list().unwrap_or_default());
-            describe(names, positions, paths, profiles)
+            let lists: [Value; 3] = std::array::from_fn(|argument| arguments[argument].value(row));
+            let [names, places, profiles] = lists.each_ref().map(|list| list.as_list().unwrap_or_default());
+            describe(names, places, profiles)
         }))
     });
 
-fn describe(names: &[Value], positions: &[Value], paths: &[Value], profiles: &[Value]) -> Value {
+fn describe(names: &[Value], places: &[Value], profiles: &[Value]) -> Value {
     // An input with no rows has no profiles, but it still has fields.
     if profiles.is_empty() {
         return Value::list(names.iter().map(|name| row(&name.to_string(), &Value::Null, 0)));
     }
-    let position = |position: &Value| position.as_whole().unwrap_or(0) as usize;
-    let places = || positions.iter().map(position).zip(paths.iter().filter_map(Value::as_text));
-    let profile_at: HashMap<_, _> = places().zip(profiles).collect();
-    Value::list(places().zip(profiles).map(|((position, path), profile)| {
+    let name_of: HashMap<_, _> = field_marks().zip(names).collect();
+    let profiles = || places.iter().filter_map(Value::as_text).zip(profiles);
+    let profile_at: HashMap<_, _> = profiles().collect();
+    Value::list(profiles().filter_map(|(place, profile)| {
+        let field = place.chars().next()?;
         // A missing key is null. So a path could have a value in each row or, inside a list, in each item.
-        let whole = &path[..path.rfind(EACH_ITEM).map_or(0, |item| item + 1)];
-        let possible = profile_at.get(&(position, whole)).map_or(0, |whole| count(whole, "cells"));
-        let name = format!("{}{}", names[position], path.replace(EACH_ITEM, "[]"));
-        row(&name, profile, possible - count(profile, "values"))
+        let whole = &place[..place.rfind(EACH_ITEM).map_or(field.len_utf8(), |item| item + 1)];
+        let possible = count(profile_at.get(whole)?, "cells");
+        let name = format!("{}{}", name_of.get(&field)?, place[field.len_utf8()..].replace(EACH_ITEM, "[]"));
+        Some(row(&name, profile, possible - count(profile, "values")))
     }))
 }
 

@@ -7,5 +7,5 @@
 mod cells;
 mod description;
 
-pub use cells::{CELLS, CellKind, SLOTS_PER_FIELD};
+pub use cells::{CELLS, CellKind, PLACE_OF_CELL, parts_of_cell};
 pub use description::DESCRIPTION;
