@@ -135,6 +135,8 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
     pub stage: Span,
+    /// The names of the job's columns. They tell apart the jobs of one stage, such as `pivot`.
+    pub columns: Vec<String>,
     /// What the decision is about, in words. It is empty if that is the whole job.
     pub subject: String,
     pub verdict: Verdict,

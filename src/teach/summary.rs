@@ -250,7 +250,16 @@ impl<'a> CompiledStatement<'a> {
         let mut combiners = Vec::new();
         let is_written = matches!(&shuffle.reducer, Reducer::Aggregate(aggregates) if aggregates.as_written().written_combiner.is_some());
         let stage = numbered.job_and_reader.map(|(job, _)| job.span);
-        for decision in self.notes.decisions.iter().filter(|decision| Some(decision.stage) == stage) {
+        let has_columns = |columns: &[String]| match &shuffle.reducer {
+            Reducer::Aggregate(aggregates) => {
+                aggregates.as_written().results.fields.iter().map(|field| &field.name).eq(columns)
+            }
+            _ => true,
+        };
+        let decisions = self.notes.decisions.iter();
+        for decision in
+            decisions.filter(|decision| Some(decision.stage) == stage && has_columns(&decision.columns))
+        {
             let verdict = &decision.verdict;
             let mut combiner = CombinerSummary {
                 aggregate: shorten(&decision.subject),

@@ -42,9 +42,9 @@ pub fn parts_of_cell(cell: &str) -> Option<(&str, CellKind, &str)> {
     Some((&cell[..end], kind, &cell[end + 1..]))
 }
 
-/// The characters that stand for the fields. They are in the order of their bytes, so places sort by field.
+/// The characters that stand for the fields, as letters do in a spreadsheet. They are in the order of their bytes, so places sort by field.
 pub(super) fn field_marks() -> impl Iterator<Item = char> {
-    ' '..=char::MAX
+    'A'..=char::MAX
 }
 
 /// Takes the fields of a row, and gives the list of its cells.
@@ -60,7 +60,7 @@ fn cells(KernelCall { arguments, rows, .. }: KernelCall) -> Column {
     const USUAL_CELL_BYTES: usize = 12;
     let count = rows * arguments.len();
     let texts = TextBuilder::with_capacity(TextKind::Plain, count, USUAL_CELL_BYTES * count);
-    let mut cells = Cells { texts, count: 0, field: ' ', path: String::new() };
+    let mut cells = Cells { texts, count: 0, field: 'A', path: String::new() };
     let mut printer = Printer::default();
     let mut slices = Vec::with_capacity(rows);
     for row in 0..rows {

@@ -98,7 +98,8 @@ pub(super) fn derive(node: &mut Node, optimizer: &mut Optimizer) {
         }
         _ => return,
     };
-    let decide = |(subject, verdict)| Decision { stage, subject, verdict };
+    let columns: Vec<_> = node.fields.iter().map(|field| field.name.clone()).collect();
+    let decide = |(subject, verdict)| Decision { stage, columns: columns.clone(), subject, verdict };
     optimizer.notes.decisions.extend(decisions.into_iter().map(decide));
     if combines {
         optimizer.note_change(stage, "map tasks combine their rows before the shuffle".into());

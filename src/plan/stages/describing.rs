@@ -26,7 +26,7 @@ impl Binder<'_> {
         let description = NamedExpr::hidden("description", function_call(&DESCRIPTION, arguments, span)?);
         let rows = self.add_aggregate(profiles, Vec::new(), calls, vec![description])?;
         let list = rows.column_expr(0, span);
-        let rows = self.explode_into_hidden(rows, list);
+        let rows = self.explode_into_hidden(rows, list, "row");
         let outputs = self.fields_of_last_column(&rows);
         Ok(self.project(rows, outputs)?)
     }
@@ -36,7 +36,7 @@ impl Binder<'_> {
         let span = self.span;
         let fields =
             rows.visible_columns().into_iter().map(|column| rows.column_expr(column, span)).collect();
-        let rows = self.explode_into_hidden(rows, function_call(&CELLS, fields, span)?);
+        let rows = self.explode_into_hidden(rows, function_call(&CELLS, fields, span)?, "cell");
         let cell = rows.column_expr(rows.fields().len() - 1, span);
         let keys = [NamedExpr::new("cell", cell)];
         let count = Call::new(&COUNT, Vec::new(), span)?;
@@ -55,8 +55,8 @@ impl Binder<'_> {
     }
 
     /// Gives a row for each item of the list, with the item as its last, hidden column.
-    pub fn explode_into_hidden(&self, rows: PartialPlan, list: Expr) -> PartialPlan {
+    pub fn explode_into_hidden(&self, rows: PartialPlan, list: Expr, name: &str) -> PartialPlan {
         let item = list.ty.item().unwrap_or(Type::Null);
-        self.add_hidden_columns(rows, Step::Explode(list.clone()), &list, [("row", item)])
+        self.add_hidden_columns(rows, Step::Explode(list.clone()), &list, [(name, item)])
     }
 }

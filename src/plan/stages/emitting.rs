@@ -100,7 +100,7 @@ impl Binder<'_> {
         let column = rows.fields().len() - 1;
         Arc::make_mut(&mut rows.node).fields[column].role = Role::ReducerRows;
         let list = rows.column_expr(column, self.span);
-        Ok(self.explode_into_hidden(rows, list))
+        Ok(self.explode_into_hidden(rows, list, "row"))
     }
 
     pub fn fields_of_last_column(&self, rows: &PartialPlan) -> Vec<NamedExpr> {

@@ -242,7 +242,7 @@ impl Binder<'_> {
         let span = records.span;
         rows.partition = None;
         let keys = function_call(&NEW_KEYS, vec![records], span)?;
-        let rows = self.explode_into_hidden(rows, keys);
+        let rows = self.explode_into_hidden(rows, keys, "entry");
         let entry = rows.column_expr(rows.fields().len() - 1, span);
         let key = NamedExpr::new("key", member(entry.clone(), "key", &Type::Text));
         let position = Call::new(&MIN, vec![member(entry, "position", &Type::Number)], span)?;

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use super::expanding::ItemList;
-use super::naming::unused_name;
+use super::naming::{own_name, unused_name};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
@@ -13,9 +13,6 @@ use crate::plan::expressions::{common_type, function_call, list};
 use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan};
 use crate::plan::{Action, Call, Node, Role, Step};
 use crate::syntax::tree::{self, ExprKind, Grouping, Item, Name, Operator, Selector};
-
-/// The name of the key whose values become the fields. It has a line break, so that no other field has it.
-const LABEL: &str = "pivot\ncolumn";
 
 impl Binder<'_> {
     /// A pivot is two jobs. The first aggregates by the keys and the label, and so computes the cells of the table. The
@@ -40,7 +37,7 @@ impl Binder<'_> {
         let mut grouped_by = self.key_items(&keys);
         grouped_by.push(Item { name: None, value: on.clone() });
         let items = self.expand_items(&rows, items, ItemList::Results(&grouped_by))?;
-        keys.push(NamedExpr::new(LABEL, label.clone()));
+        keys.push(NamedExpr::hidden(own_name(on).unwrap_or("label"), label.clone()));
         let cells = self.aggregate_by(rows.clone(), keys, default_key, &items)?;
 
         let is_listed = listed.is_some();
@@ -70,7 +67,7 @@ impl Binder<'_> {
         is_listed: bool,
     ) -> BindResult<PartialPlan> {
         let span = self.span;
-        let results = cells.visible_columns().split_off(key_count + 1);
+        let results = cells.visible_columns().split_off(key_count);
         let mut keys: Vec<_> = (0..key_count).map(|key| cells.keep_field(key, span)).collect();
         keys.extend(self.labels_as_keys(&mut cells, &keys)?);
         let lists = [cells.column_expr(key_count, span).convert_to(&Type::Text)]
