@@ -5,8 +5,9 @@ use super::location::{Format, FormatOption, Location};
 use super::read::Input;
 use super::target::Target;
 use crate::data::Value;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::storage::{ExistingPart, PartChecker};
+use crate::syntax::tree::StoreMode;
 use crate::wording::quote;
 
 pub struct AppendChecker {
@@ -44,6 +45,30 @@ impl AppendChecker {
         let Some(part) = self.target.destination.last_part(&self.host.files)? else { return Ok(None) };
         let input = self.open_part(&part.path)?;
         Ok(if input.format == self.target.format { Some(input) } else { None })
+    }
+
+    /// People expect a `store` with another sheet to add that sheet to the workbook, but it replaces the file.
+    pub fn check_no_sheet_is_lost(&self) -> Result<()> {
+        let destination = &self.target.destination;
+        let writer = self.target.writer()?;
+        if let Some(new) = writer.sheet_name()
+            && destination.is_one_file
+            && destination.mode != StoreMode::ReplaceAnything
+            && let Ok(existing) = self.open_part(&destination.path)
+            && let Some(old) = existing.layouts.iter().find_map(|layout| layout.sheet.as_ref())
+            && old.is_own_output
+            && old.name != new
+        {
+            let message = format!(
+                "{} has the sheet {}, which would be lost",
+                quote(&destination.path),
+                quote(&old.name)
+            );
+            let help = "`store` writes a workbook with one sheet: store each sheet in its own file, or add \
+                        `overwrite` to replace this one";
+            return Err(Error::new(message).with_help(help).at(destination.span));
+        }
+        Ok(())
     }
 
     fn check_format(&self, name: &str, format: Format) -> Result<()> {

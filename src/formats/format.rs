@@ -26,6 +26,10 @@ pub struct Properties {
     pub name: &'static str,
     /// The extensions that mark a file as having this format, in lower case and without the dot.
     pub extensions: &'static [&'static str],
+    /// The extensions of related formats, which `load` reads but `store` does not write.
+    pub load_extensions: &'static [&'static str],
+    /// Whether the name alone decides, because the first bytes are those of another format, such as zip.
+    pub is_known_by_name: bool,
     /// What follows the number in the name of a part, such as `.csv`.
     pub part_extension: &'static str,
     /// The options that `load` accepts.

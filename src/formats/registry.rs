@@ -12,6 +12,7 @@ const FORMATS: &[&dyn FileFormat] = &[
     &super::json::Variant::Lines,
     &super::json::Variant::Document,
     &super::parquet::Parquet,
+    &super::workbook::Workbook,
 ];
 
 impl Format {
@@ -62,11 +63,15 @@ impl Format {
         self.implementation().properties()
     }
 
-    /// The format that the last extension of a name stands for.
+    /// The format that `store` writes for the last extension of a name.
     pub(super) fn of_extension(name: &str) -> Option<Self> {
+        Self::with_extension(name, |properties| properties.extensions)
+    }
+
+    fn with_extension(name: &str, extensions: fn(Properties) -> &'static [&'static str]) -> Option<Self> {
         let (_, extension) = name.rsplit_once('.')?;
         Self::all().find(|format| {
-            format.properties().extensions.iter().any(|known| known.eq_ignore_ascii_case(extension))
+            extensions(format.properties()).iter().any(|known| known.eq_ignore_ascii_case(extension))
         })
     }
 
@@ -76,6 +81,7 @@ impl Format {
             name = stem;
         }
         Self::of_extension(name)
+            .or_else(|| Self::with_extension(name, |properties| properties.load_extensions))
     }
 
     /// The format whose signature a file starts with.

@@ -1,14 +1,16 @@
-//! How an `auto` that is stored in a typed Parquet column becomes text again.
+//! How an `auto` that is stored in a typed column, of Parquet or of a workbook, becomes text again.
 //!
 //! Other programs see numbers, dates and bools. mrflow loads the column as `auto`, so that a script works
-//! on the Parquet file as it did on the CSV file that it was made from.
+//! on the stored file as it did on the CSV file that it was made from.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::statistics::{LeafStatistics, has};
 use crate::data::{
-    Column, Slice, TextKind, Texts, TimeKind, Value, write_float, write_scaled, write_time, write_value,
+    Column, Number, Slice, TextKind, Texts, TimeKind, Value, write_float, write_scaled, write_time,
+    write_value,
 };
 use crate::formats::records::PADDING_BYTES;
 
@@ -27,6 +29,21 @@ pub struct AutoStyle {
 }
 
 impl AutoStyle {
+    /// The style in which numbers, times or bools with these statistics were written.
+    pub fn of_values(leaf: &LeafStatistics) -> Self {
+        Self {
+            places: leaf.places.unwrap_or(0).min(Number::DIGITS as usize) as u8,
+            space: leaf.kinds & (has::DATETIME | has::INSTANT) != 0 && !leaf.has_letter_t,
+            true_word: match leaf.kinds {
+                has::TITLE_BOOL => Some("True".into()),
+                has::UPPER_BOOL => Some("TRUE".into()),
+                kinds if kinds & has::ANY_BOOL != 0 && kinds & has::BOOL == 0 => Some("true".into()),
+                _ => None,
+            },
+            quoted: false,
+        }
+    }
+
     pub fn text_kind(&self) -> TextKind {
         if self.quoted { TextKind::Quoted } else { TextKind::Auto }
     }
@@ -62,7 +79,8 @@ impl AutoStyle {
         Texts::new(Arc::new(buffer), slices, TextKind::Auto).into()
     }
 
-    fn write(&self, output: &mut Vec<u8>, value: &Value) {
+    /// Writes the text of the `auto` that a stored value stands for.
+    pub fn write(&self, output: &mut Vec<u8>, value: &Value) {
         let start = output.len();
         match (value, self.true_word.as_deref()) {
             (Value::Bool(true), Some(word)) => output.extend(word.bytes()),

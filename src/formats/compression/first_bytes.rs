@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use encoding_rs::Encoding;
 use file_format::{FileFormat, Kind};
 
-use crate::storage::{HELP_SAVE_AS_CSV, HELP_UNPACK, SequentialReader, UnsupportedFormat};
+use crate::storage::{HELP_LOAD_AS_XLSX, HELP_UNPACK, SequentialReader, UnsupportedFormat};
 
 /// This many bytes are enough for every signature. That of a tar file comes last, at byte 257.
 const FIRST_BYTES: usize = 512;
@@ -116,7 +116,7 @@ impl FirstBytes {
             _ => match FileFormat::from_bytes(bytes) {
                 FileFormat::ArbitraryBinaryData | FileFormat::Empty => return None,
                 FileFormat::CompoundFileBinary => {
-                    ("an Excel workbook (.xls) or another old Office file", HELP_SAVE_AS_CSV)
+                    ("an Excel workbook (.xls) or another old Office file", HELP_LOAD_AS_XLSX)
                 }
                 format => {
                     let help = match format.kind() {

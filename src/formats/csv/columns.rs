@@ -7,6 +7,7 @@ use super::dialect::SPACES;
 use super::file::CsvFile;
 use super::layout::CsvLayout;
 use super::options::{CsvOptions, Variant};
+use super::sheet;
 use crate::data::{Column, Slice, TextBuilder, TextKind, Texts};
 use crate::formats::records::TextChunk;
 
@@ -141,6 +142,7 @@ impl CellEdges {
         }
         let mut bare = quoted.clone();
         bare.is_unusual_first[usize::from(b'"')] = true;
+        bare.is_unusual_first[usize::from(sheet::NULL_ROW)] |= options.is_sheet();
         for space in SPACES {
             let bytes = space.to_string().into_bytes();
             bare.is_unusual_first[usize::from(bytes[0])] = true;
@@ -153,10 +155,15 @@ impl CellEdges {
 impl CsvFile<'_> {
     /// Makes a column for each field. `wanted` has the file's column for each field that is read.
     pub fn columns(&self, rows: &PendingRows, wanted: &[Option<usize>], edges: &CellEdges) -> Vec<Column> {
-        wanted
-            .iter()
-            .map(|column| column.map_or(Column::NULL, |column| self.column(rows, column, edges)))
-            .collect()
+        let make_column = |column: usize| {
+            let values = self.column(rows, column, edges);
+            if !self.layout.dialect.is_sheet {
+                return values;
+            }
+            let raw_cells = rows.cells(column).map(|cell| rows.chunk.text.get(cell).unwrap_or_default());
+            self.with_kinds_of_sheet(values, raw_cells)
+        };
+        wanted.iter().map(|column| column.map_or(Column::NULL, make_column)).collect()
     }
 
     /// The column points into the chunk, unless some cell's text differs from its bytes in the file.
@@ -205,7 +212,11 @@ impl CsvFile<'_> {
     fn value<'t>(&self, text: &'t str, cell: Range<usize>, column: usize) -> Option<Cow<'t, str>> {
         let CsvLayout { mut dialect, has_empty_text, .. } = *self.layout;
         let raw = text.get(cell.clone())?;
-        if has_empty_text && raw.trim_matches(' ') == "\"\"" && !self.options.null.contains(&String::new()) {
+        if has_empty_text
+            && !dialect.is_sheet
+            && raw.trim_matches(' ') == "\"\""
+            && !self.options.null.contains(&String::new())
+        {
             // A row of nulls has its first cell in quotes, so as not to be blank.
             let next = text[cell.end..].bytes().find(|&byte| byte != dialect.separator);
             let is_null = column == 0 && matches!(next, Some(b'\n' | b'\r' | 0));

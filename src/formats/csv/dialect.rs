@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::formula::has_guard;
 use super::options::{CsvOptions, Variant};
 use super::record_ends::QuotedCells;
+use super::sheet;
 use crate::data::Number;
 use crate::formats::records::{Lines, RecordEnds};
 
@@ -24,6 +25,8 @@ pub struct Dialect {
     pub escape: Option<u8>,
     /// Whether spaces around a cell without quotes are removed.
     pub trims: bool,
+    /// Whether the text stands for a [`sheet`] of a workbook.
+    pub is_sheet: bool,
 }
 
 impl Dialect {
@@ -45,6 +48,9 @@ impl Dialect {
 
     /// The cell without its quotes, the spaces around it and its formula guard.
     pub fn text(self, raw: &str) -> Cow<'_, str> {
+        if self.is_sheet {
+            return sheet::cell_text(raw);
+        }
         let text = match between_quotes(raw) {
             Some(inside) if self.quotes => self.unescape(inside),
             _ if self.trims => raw.trim_matches(SPACES).into(),
@@ -79,12 +85,15 @@ impl Dialect {
     /// The cell's value; `None` is null. A cell that `is_text` is not rewritten as a number.
     pub fn value<'a>(self, raw: &'a str, options: &CsvOptions, is_text: bool) -> Option<Cow<'a, str>> {
         let text = self.text(raw);
-        if text.is_empty() || options.null.iter().any(|null| null == &text || null == text.trim()) {
+        let is_empty = text.is_empty() && !(self.is_sheet && sheet::is_text(raw));
+        if is_empty || options.null.iter().any(|null| null == &text || null == text.trim()) {
             return None;
         }
         let thousands = options.thousands.as_deref().unwrap_or_default();
+        // A number in a sheet has no marks but a decimal point, whatever the options say about its texts.
         if !is_text
-            && (options.decimal_comma || !thousands.is_empty())
+            && options.rewrites_numbers()
+            && (!self.is_sheet || sheet::is_text(raw))
             && let Some(number) = plain_number(&text, options.decimal_mark(), thousands)
         {
             return Some(number.into());

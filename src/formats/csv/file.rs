@@ -2,12 +2,13 @@
 //!
 //! Each question about a file is answered only once, and only if some row needs the answer.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use super::dialect::{Dialect, between_quotes, has_ambiguous_point, has_decimal_comma, is_well_quoted};
 use super::layout::CsvLayout;
 use super::options::CsvOptions;
 use super::rows::{CsvRow, Excerpt};
+use super::sheet::{self, TextCache, is_own_sheet};
 use super::totals::{NonData, NonDataRows, PreviewAnalysis, RowClassifier};
 use crate::data::Number;
 use crate::error::Error;
@@ -24,6 +25,7 @@ pub struct CsvFileState {
     may_be_quoted: OnceLock<bool>,
     /// For each column, whether its points may group thousands.
     grouping_points: OnceLock<Vec<bool>>,
+    pub sheet_text: Mutex<TextCache>,
 }
 
 /// One CSV or TSV file that has rows.
@@ -54,7 +56,9 @@ impl CsvFile<'_> {
     pub fn non_data_error(self, row: &CsvRow, text: &str, offset: u64, may_end_table: bool) -> Option<Error> {
         let options = self.options;
         let classifier = RowClassifier { layout: self.layout, options };
-        let is_trusted = options.all_rows || self.text.file.state.is_own_output.get() == Some(&true);
+        let is_trusted = options.all_rows
+            || self.text.file.state.is_own_output.get() == Some(&true)
+            || is_own_sheet(self.text.file);
         if is_trusted || !classifier.may_be_non_data(row, may_end_table) {
             return None;
         }
@@ -101,6 +105,7 @@ impl CsvFile<'_> {
         };
         let is_short = row.cells.len() < self.layout.names.len() && !self.options.fills_missing;
         let missing = if is_short { ", missing = null" } else { "" };
+        let text = if self.options.is_sheet() { &sheet::row_text(row) } else { text };
         Error::new(format!("this row seems to be {what}, not data: {}", quote(text)))
             .with_help(format!("{help}; if it is data, add `with all_rows = true{missing}`"))
     }

@@ -11,6 +11,7 @@ use super::options::{CsvOptions, Variant};
 use super::record_ends::quote_search_bytes;
 use super::rows::{CsvRow, rows};
 use super::separator::{Sample, usual_dialect};
+use super::sheet::is_own_sheet;
 use crate::data::Number;
 use crate::error::{Error, Result};
 use crate::formats::limits::MAX_FIELDS;
@@ -123,7 +124,7 @@ impl Header<'_> {
             max_cells,
             has_header,
             header_error,
-            has_empty_text: dialect.quotes && !self.has_needless_quotes(),
+            has_empty_text: dialect.is_sheet || dialect.quotes && !self.has_needless_quotes(),
             item_columns: item_columns(data, label_columns[0], names.len()),
             label_columns,
             header_line: self.header_line(&kinds),
@@ -151,7 +152,7 @@ impl Header<'_> {
                 Error::new("a quote in the header is not closed at the end of its cell").with_help(help)
             );
         }
-        if self.options.header.is_some() {
+        if self.options.header.is_some() || is_own_sheet(self.head.file) {
             return Ok(None);
         }
         let first_rows = FirstRows::new(&self.sample.rows);
@@ -161,10 +162,11 @@ impl Header<'_> {
         {
             let line = self.line();
             let other = line_of(self.head, &self.sample.rows[other_candidate]);
-            return Err(Error::new(format!("the header could be this row, or the one on line {other}"))
+            let unit = if self.options.is_sheet() { "row" } else { "line" };
+            return Err(Error::new(format!("the header could be this row, or the one on {unit} {other}"))
                 .with_help(format!(
-                    "if the table starts on line {other}, add `with skip = {}`; \
-                     if line {line} is the header, add `with {}`",
+                    "if the table starts on {unit} {other}, add `with skip = {}`; \
+                     if {unit} {line} is the header, add `with {}`",
                     other - 1,
                     self.options_to_keep_header()
                 )));
@@ -279,7 +281,7 @@ impl Header<'_> {
 
     fn may_group_with_points(&self, data: &[CsvRow]) -> bool {
         let options = self.options;
-        if options.thousands.is_some() || options.decimal_point {
+        if options.thousands.is_some() || options.decimal_point || options.is_sheet() {
             return false;
         }
         let any_cell = |test: &dyn Fn(&str) -> bool| {

@@ -4,6 +4,8 @@
 //! [`parser`] picks out the wanted columns. It looks closely only at the rare row that could be misread, such
 //! as a total ([`row_check`]). The answer depends only on that row and on an excerpt from the start of its
 //! file, so it is the same however the file is cut into splits.
+//!
+//! A [`sheet`] of a workbook is read by the same code, so that the rules for tables are written once.
 
 mod cells;
 mod columns;
@@ -24,12 +26,14 @@ mod record_ends;
 mod row_check;
 mod rows;
 mod separator;
+pub mod sheet;
 mod sums;
 mod totals;
 mod tsv_writer;
 mod writer;
 
-pub use self::options::Variant;
+pub use self::options::{CsvOptions, Variant};
+pub use self::reader::CsvReader;
 use super::format::{FileFormat, Properties};
 use super::read::FormatReader;
 use super::write::{FormatWriter, OutputFields};
@@ -61,7 +65,7 @@ impl FileFormat for Variant {
     }
 
     fn reader(&self) -> Box<dyn FormatReader> {
-        Box::new(reader::CsvReader::new(*self))
+        Box::new(CsvReader::new(*self, CsvOptions::default()))
     }
 
     fn writer(&self, output: OutputFields) -> Box<dyn FormatWriter> {

@@ -125,6 +125,16 @@ impl CsvOptions {
         Ok(())
     }
 
+    /// Whether the text stands for a [sheet](super::sheet) of a workbook.
+    pub fn is_sheet(&self) -> bool {
+        self.text.converter.is_some()
+    }
+
+    /// Whether cells such as `1.234,5` are rewritten as plain numbers.
+    pub fn rewrites_numbers(&self) -> bool {
+        self.decimal_comma || self.thousands.as_ref().is_some_and(|mark| !mark.is_empty())
+    }
+
     pub fn decimal_mark(&self) -> &'static str {
         if self.decimal_comma { "," } else { "." }
     }

@@ -19,6 +19,7 @@ use crate::formats::read::{
 };
 use crate::formats::records::{Lines, TextFile, USUAL_HEAD_BYTES, parse_segment, text_cutter, text_head};
 use crate::threads::lock;
+use crate::wording::quote;
 
 pub struct CsvReader {
     variant: Variant,
@@ -30,13 +31,8 @@ pub struct CsvReader {
 }
 
 impl CsvReader {
-    pub fn new(variant: Variant) -> Self {
-        Self {
-            variant,
-            options: CsvOptions::default(),
-            headers: Mutex::default(),
-            last_layout: Mutex::default(),
-        }
+    pub fn new(variant: Variant, options: CsvOptions) -> Self {
+        Self { variant, options, headers: Mutex::default(), last_layout: Mutex::default() }
     }
 
     fn head<'a>(&self, file: OpenFile<'a>) -> Result<&'a TextHead> {
@@ -96,7 +92,13 @@ impl FormatReader for CsvReader {
         }
         if matcher.names.is_empty() {
             let Some(names) = &self.options.columns else {
-                let message = format!("{} is empty, so it has no header", input.file(0).info.name());
+                let file = input.file(0);
+                let sheet = file.sheet().map(|sheet| format!("the sheet {} of ", quote(&sheet.name)));
+                let message = format!(
+                    "{}{} is empty, so it has no header",
+                    sheet.unwrap_or_default(),
+                    file.info.name()
+                );
                 return Err(Error::new(message).with_help(
                     "if the file can be empty, name the fields: `with header = true, columns = [\"a\", \
                      \"b\"]`",

@@ -3,12 +3,13 @@
 
 use std::ops::Range;
 
-use memchr::memchr_iter;
+use memchr::{memchr_iter, memmem};
 
 use super::file::CsvFile;
 use super::labels::{LABEL_STARTS, MIN_SENTENCE_BYTES, TOTAL_ENDING, is_like_number, is_padding, total_word};
 use super::layout::CsvLayout;
 use super::rows::CsvRow;
+use super::sheet;
 use crate::data::search::{find_in_any_case, window};
 use crate::error::Error;
 use crate::formats::limits::MAX_FIELDS;
@@ -66,8 +67,8 @@ pub enum RowOutcome {
 
 impl CsvFile<'_> {
     /// Positions within the rows that need a closer look: units, the word `total`, the header again, a cell such
-    /// as `1.100` where that may be 1100, and quotes in TSV. `ends` are the ends of the rows, and `offset`
-    /// is that of the chunk.
+    /// as `1.100` where that may be 1100, quotes in TSV, and a formula without a value. `ends` are the ends of
+    /// the rows, and `offset` is that of the chunk.
     pub fn suspect_positions(
         &self,
         chunk: &TextChunk,
@@ -102,6 +103,11 @@ impl CsvFile<'_> {
                     || bytes[quote - 1] == self.layout.dialect.separator
             };
             suspects.extend(find(b'"').filter(starts_cell));
+        }
+        if self.layout.dialect.is_sheet {
+            suspects.extend(
+                memmem::find_iter(&bytes[range.clone()], sheet::NO_VALUE).map(|found| range.start + found),
+            );
         }
         suspects.sort_unstable();
         suspects.into_iter().map(|position| position as u32).collect()
@@ -166,10 +172,13 @@ impl CsvFile<'_> {
         {
             return RowOutcome::Suspect(error);
         }
+        let raw = |column: usize| &row.text[row.cell(column)];
+        if dialect.is_sheet {
+            return self.sheet_row_error((0..cells).map(raw)).map_or(RowOutcome::Data, RowOutcome::Bad);
+        }
         if is_bad {
             return RowOutcome::Bad(self.layout.wrong_width_error(text, cells));
         }
-        let raw = |column: usize| &row.text[row.cell(column)];
         if let Some(column) =
             (names.len()..cells).find(|&column| !dialect.text(raw(column)).trim().is_empty())
         {

@@ -4,6 +4,7 @@ use super::dialect::{Dialect, is_well_quoted};
 use super::first_rows::FirstRows;
 use super::options::{CsvOptions, Variant};
 use super::rows::{CsvRow, rows};
+use super::sheet::is_own_sheet;
 use crate::error::{Error, Result};
 use crate::formats::records::{HeadReader, footer_start};
 use crate::wording::quote;
@@ -32,7 +33,8 @@ pub fn usual_dialect(
     variant: Variant,
     options: &CsvOptions,
 ) -> Result<(Dialect, bool)> {
-    let announced = if variant == Variant::Csv { announced_separator(head)? } else { None };
+    let announced =
+        if variant == Variant::Csv && !options.is_sheet() { announced_separator(head)? } else { None };
     let given = options.separator.or(announced);
     let usual = match variant {
         Variant::Csv if options.decimal_comma || options.thousands.as_deref() == Some(",") => b';',
@@ -45,6 +47,7 @@ pub fn usual_dialect(
         quotes: options.quote.unwrap_or(variant == Variant::Csv || options.escape.is_some()),
         escape: options.escape,
         trims: options.trim.unwrap_or(true),
+        is_sheet: options.is_sheet(),
     };
     Ok((dialect, given.is_some()))
 }
@@ -90,7 +93,7 @@ impl<'a> Sample<'a> {
                 break;
             }
         }
-        let has_notes = options.expects_header() && options.text.skip.is_none();
+        let has_notes = options.expects_header() && options.text.skip.is_none() && !is_own_sheet(head.file);
         let first = if has_notes { FirstRows::new(&kept).header() } else { 0 };
         Self { dialect, rows: kept, first }
     }
