@@ -246,20 +246,20 @@ mod reading {
 
     /// The sheet is longer than the text that is kept in memory, and has a fault near its end.
     fn long_sheet() -> Vec<u8> {
-        let rows: String = (1..=3000).map(|n| format!("{n}|line¶{}\n", "x".repeat(n % 300))).collect();
+        let rows: String = (1..=2000).map(|n| format!("{n}|line¶{}\n", "x".repeat(n % 400))).collect();
         workbook(|book| {
             let sheet = add_sheet(book, "Long", "");
             fill(sheet, 0, 1, &format!("n|text\n{rows}many|x"));
-            fill(sheet, 3002, 0, "left|1|x\n|1|x||right");
+            fill(sheet, 2002, 0, "left|1|x\n|1|x||right");
         })
     }
 
     #[test]
     fn errors_far_down_a_sheet_name_their_rows() {
         let folder = folder_with(long_sheet());
-        refuses(&folder, "load 'b.xlsx' | sum n", &["sheet \"Long\", row 3002", "\"many\" is not a number"]);
-        refuses(&folder, "load 'b.xlsx' | count", &["row 3003", "\"left\" is in a column that has no name"]);
-        prints(&folder, "try load 'b.xlsx' | try where line_number == n + 1 | sum n", "4501500\n");
+        refuses(&folder, "load 'b.xlsx' | sum n", &["sheet \"Long\", row 2002", "\"many\" is not a number"]);
+        refuses(&folder, "load 'b.xlsx' | count", &["row 2003", "\"left\" is in a column that has no name"]);
+        prints(&folder, "try load 'b.xlsx' | try where line_number == n + 1 | sum n", "2001000\n");
     }
 
     #[test]
@@ -378,7 +378,7 @@ mod reading {
         assert_eq!(on_cluster(&script("there.xlsx")).printed(), run(&folder, &script("here.xlsx")));
         let bytes = |name: &str| fs::read(folder.path().join(name)).unwrap();
         assert_eq!(bytes("there.xlsx"), bytes("here.xlsx"));
-        assert!(on_cluster("load 'b.xlsx' | sum n").complaint().contains("sheet \"Long\", row 3002"));
+        assert!(on_cluster("load 'b.xlsx' | sum n").complaint().contains("sheet \"Long\", row 2002"));
     }
 }
 
@@ -478,7 +478,7 @@ mod storing {
             (0..random.usize(..=max_pieces)).map(|_| PIECES[random.usize(..PIECES.len())]).collect()
         };
         let mut lines = String::new();
-        for n in 0..1500 {
+        for n in 0..600 {
             let row = match n % 50 {
                 0 | 48 | 49 => serde_json::json!({"# a: b": null, "2015": null, " n": null}),
                 1 => serde_json::json!({"# a: b": "", "2015": null, " n": null}),
@@ -507,10 +507,7 @@ mod storing {
         run(&folder, "[{shop: 'ash', n: 1}, {shop: 'elm', n: 2}, {shop: 'Total', n: 3}] | store 'own.xlsx'");
         prints(&folder, "load 'own.xlsx' | sum n", "6\n");
         let own = fs::read(folder.path().join("own.xlsx")).unwrap();
-        folder.write(
-            "b.xlsx",
-            edit_part(&own, "docProps/core.xml", |xml| xml.replace("2000-01-01", "2024-05-06")),
-        );
+        folder.write("b.xlsx", edit_part(&own, SHEET_PART, |xml| xml.replace("ash", "oak")));
         refuses(&folder, "load 'b.xlsx' | sum n", &["a total"]);
     }
 

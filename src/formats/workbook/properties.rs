@@ -6,7 +6,7 @@ use rust_xlsxwriter::{DocProperties, ExcelDateTime, XlsxError};
 use crate::formats::column_types::AutoStyle;
 
 const AUTHOR: &str = "mrflow";
-/// The time is fixed, so that every run writes the same bytes. A program that saves the workbook changes it.
+/// The time is fixed, so that every run writes the same bytes. Most programs that save the workbook change it.
 const TIME: &str = "2000-01-01T00:00:00Z";
 
 fn style_key(column: usize) -> String {
@@ -23,7 +23,7 @@ pub fn for_output<'a>(styles: impl Iterator<Item = &'a AutoStyle>) -> Result<Doc
     Ok(properties)
 }
 
-/// Whether mrflow stored the workbook, and no other program has saved it since.
+/// Whether the properties are still those that `store` wrote.
 pub fn is_own_output(properties: &WorkbookProperties) -> bool {
     properties.creator.as_deref() == Some(AUTHOR) && properties.modified.as_deref() == Some(TIME)
 }

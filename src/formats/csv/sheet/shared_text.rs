@@ -22,10 +22,12 @@ const MAX_BYTES_IN_MEMORY: usize = 256 << 10;
 /// So many workbooks of one input stay open between the reading of their headers and that of their rows.
 const MAX_KEPT_FILES: usize = 16;
 
+/// Adds some more text, and says whether any follows. The text before an error counts too.
+type ConvertMore = dyn FnMut(&mut Vec<u8>) -> Result<bool> + Send;
+
 /// A sheet that is open.
 pub struct SheetSource {
-    /// Adds some more text, and says whether any follows. The text before an error counts too.
-    pub convert_more: Box<dyn FnMut(&mut Vec<u8>) -> Result<bool> + Send>,
+    pub convert_more: Box<ConvertMore>,
     /// The memory that the open workbook takes.
     pub memory_bytes: usize,
     pub disk_bytes_read: Arc<AtomicU64>,

@@ -61,7 +61,9 @@ impl Book {
             })
         })?;
         let own_properties = match &mut sheets {
-            Sheets::Xlsx(xlsx) => xlsx.workbook_properties().ok().filter(properties::is_own_output),
+            Sheets::Xlsx(xlsx) if package.has_own_packing => {
+                xlsx.workbook_properties().ok().filter(properties::is_own_output)
+            }
             _ => None,
         };
         let file_name = package.name.clone();

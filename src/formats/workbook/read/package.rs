@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use zip::{CompressionMethod, ZipArchive};
+use zip::{CompressionMethod, DateTime, ZipArchive};
 
 use super::ods_size::memory_of_cells;
 use crate::error::{Error, Result};
@@ -22,6 +22,8 @@ const MEMORY_PER_HELD_BYTE: u64 = 2;
 const MEMORY_PER_BINARY_BYTE: u64 = 8;
 /// The part that lists the sheets is searched up to this size.
 const MAX_SHEET_LIST_BYTES: u64 = 4 << 20;
+/// rust_xlsxwriter gives each part these permissions, and the earliest time that a zip file can have.
+const OWN_PERMISSIONS: u32 = 0o600;
 const BUFFER_BYTES: usize = 32 << 10;
 
 /// The start of `.xls`, and of any workbook that has a password.
@@ -44,6 +46,9 @@ pub struct Package {
     pub memory_bytes: usize,
     /// Whether the workbook asks a spreadsheet program to calculate all its formulas when it is opened.
     pub needs_calculation: bool,
+    /// Whether every part is packed as `store` packs it. Some programs keep the properties of a workbook that they
+    /// change, but they pack it in their own way.
+    pub has_own_packing: bool,
     /// How many bytes have been read. This is for the progress bar.
     pub bytes_read: Arc<AtomicU64>,
     /// The size of the file as it was found, which may be compressed.
@@ -71,6 +76,7 @@ impl Package {
             length,
             memory_bytes: to_size(length.saturating_mul(MEMORY_PER_BINARY_BYTE)),
             needs_calculation: false,
+            has_own_packing: is_zip,
             bytes_read: Arc::default(),
             found_bytes: file.info.bytes(),
         };
@@ -111,6 +117,8 @@ impl Package {
                     "it is a zip file with a kind of compression that no workbook has",
                 ));
             }
+            self.has_own_packing &= part.last_modified() == Some(DateTime::default())
+                && part.unix_mode().is_some_and(|mode| mode & 0o777 == OWN_PERMISSIONS);
             let name = part.name()?.replace('\\', "/").to_ascii_lowercase();
             match &*name {
                 "xl/workbook.bin" => self.kind = Kind::Xlsb,
