@@ -1,0 +1,1 @@
+SELECT * FROM 'clicks.csv' LIMIT 200000
