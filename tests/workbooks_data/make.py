@@ -34,8 +34,9 @@ def with_openpyxl(name: str, *, counts_from_1904: bool = False, iso_dates: bool 
     book = openpyxl.Workbook(iso_dates=iso_dates)
     if counts_from_1904:
         book.epoch = moment("1904-01-01")
-    for row in [HEADER, *ROWS]:
-        book.active.append(row)
+    book.worksheets[0].append(HEADER)
+    for row in ROWS:
+        book.worksheets[0].append(row)
     book.save(FOLDER / name)
 
 
@@ -54,8 +55,9 @@ def with_xlsxwriter(name: str) -> None:
 
 def formulas_without_values(name: str) -> None:
     book = openpyxl.Workbook()
-    for row in [["item", "n", "twice"], ["tea", 2, "=B2*2"], ["jam", 0, "=B3*2"], ["pie", 5, "=1/0"]]:
-        book.active.append(row)
+    book.worksheets[0].append(["item", "n", "twice"])
+    for row in [("tea", 2, "=B2*2"), ("jam", 0, "=B3*2"), ("pie", 5, "=1/0")]:
+        book.worksheets[0].append(row)
     book.save(FOLDER / name)
 
 
