@@ -22,7 +22,7 @@ use crate::wording::quote;
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
 /// The library's buffers and its compressor take about this much.
 const MEMORY_PER_WORKBOOK: usize = 1 << 20;
-/// The default level takes several times as long, and its files are not much smaller.
+/// A low level, because one thread both writes and compresses a sheet.
 const COMPRESSION_LEVEL: u8 = 2;
 /// A spooled byte becomes at most this many bytes of XML.
 const MAX_XML_PER_BYTE: usize = 12;
