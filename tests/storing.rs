@@ -655,7 +655,7 @@ mod scripts {
         desk.refuses(r#"["a"] | store "o.csv" with seperator = ";""#, "did you mean `separator`?");
         desk.refuses(r#"["a"] | store "o.csv" with separator = ".""#, "cannot separate CSV cells");
         desk.refuses(r#"["a"] | store "o.csv" with compression = "gz""#, "does not match its compression");
-        desk.refuses(r#"["a"] | store "o.xlsx""#, "cannot write .xlsx files");
+        desk.refuses(r#"["a"] | store "o.xls""#, "cannot write .xls files");
         desk.refuses(r#"range(1, 3) | partition by n % 2 | store "o.csv""#, "cannot be partitioned");
         desk.refuses(r#"range(1, 3) | partition by n % 100001 | store "out""#, "100000");
     }

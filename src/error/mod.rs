@@ -47,11 +47,16 @@ pub struct Place {
     pub file: String,
     /// The line, counted from 1. In a file that has no lines, such as Parquet, it is the row.
     pub line: u64,
+    /// The name of the sheet, if the file is a workbook.
+    pub sheet: Option<String>,
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}, line {}", self.file, self.line)
+        match &self.sheet {
+            Some(sheet) => write!(formatter, "{}, sheet {sheet:?}, row {}", self.file, self.line),
+            None => write!(formatter, "{}, line {}", self.file, self.line),
+        }
     }
 }
 

@@ -21,6 +21,7 @@ mod csv;
 mod json;
 mod parquet;
 mod text;
+mod workbook;
 
 // What works with any format.
 mod append;

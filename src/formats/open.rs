@@ -73,6 +73,7 @@ fn describe(open: OpenInput, all_keys: bool, close: fn(OpenInput) -> Arc<Input>)
         let layout = FileLayout {
             is_compressed: file.known_compression(),
             text: file.state.text_head.get().and_then(|layout| layout.clone().ok()),
+            sheet: file.sheet().cloned(),
             columns: columns.next().unwrap_or_default(),
         };
         layout_of_file.push(*position_of.entry(layout).or_insert_with_key(|layout| {
@@ -150,8 +151,16 @@ fn check_option_name(name: &str, format: Format) -> Result<()> {
         }
     }
     if all_names.contains(&name) {
-        return Err(Error::new(format!("the option `{name}` does not apply to {}", format.name()))
-            .with_help("if the file is a table of cells, put `as csv` or `as tsv` before `with`"));
+        let help = match name {
+            _ if !format.has_lines() => {
+                format!("its options are {}, types", format.properties().load_options.join(", "))
+            }
+            "sheet" => "if the file is a workbook, put `as xlsx` before `with`".into(),
+            _ => "if the file is a table of cells, put `as csv` or `as tsv` before `with`".into(),
+        };
+        return Err(
+            Error::new(format!("the option `{name}` does not apply to {}", format.name())).with_help(help)
+        );
     }
     let help = did_you_mean(name, all_names.iter().copied())
         .unwrap_or_else(|| format!("its options are {}", all_names.join(", ")));
@@ -191,7 +200,10 @@ fn format_by_name(file: OpenFile) -> Format {
 fn format_of_file(file: OpenFile) -> Result<Format> {
     // Text in UTF-16 may look like any binary format.
     let has_encoding = file.input().location.options.iter().any(|option| option.name == "encoding");
-    if has_encoding || !file.info.found.can_be_examined() {
+    if has_encoding
+        || format_by_name(file).properties().is_known_by_name
+        || !file.info.found.can_be_examined()
+    {
         return Ok(format_by_name(file));
     }
     let first_bytes = match file.decompress() {

@@ -43,6 +43,7 @@ struct PartFile {
     /// Whether the bytes are spooled rows, which wait for the second pass.
     is_spooled: bool,
     spooled_pieces: Vec<Piece>,
+    spooled_rows: usize,
     /// The bytes that are not yet compressed and written.
     buffer: Vec<u8>,
     /// The file is made when the first bytes are written.
@@ -91,6 +92,7 @@ impl PartFiles {
             has_rows: false,
             is_spooled: self.encoder.spools_rows,
             spooled_pieces: Vec::new(),
+            spooled_rows: 0,
             buffer: Vec::new(),
             file: None,
         });
@@ -102,6 +104,8 @@ impl PartFiles {
         let part = &mut self.parts[index];
         let old_capacity = part.buffer.capacity();
         if let Some(size) = rows.spooled_size {
+            part.spooled_rows += size.rows;
+            self.encoder.format.check_row_count(part.spooled_rows).map_err(io::Error::other)?;
             add_to_pieces(&mut part.spooled_pieces, rows.bytes.len(), size);
         } else {
             let before = if part.has_rows { self.encoder.format.between_batches() } else { &self.file_start };

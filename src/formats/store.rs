@@ -30,6 +30,7 @@ impl Target {
     /// Starts to write. Nobody can see the new files before the commit.
     pub fn begin(&self, host: &Host) -> Result<OutputWriter> {
         let encoder = Arc::new(self.encoder()?);
+        self.append_checker(host).check_no_sheet_is_lost()?;
         let committer = OutputCommitter::set_up(&host.files, self.storage_output(host))?;
         let mut existing = None;
         if encoder.format.keeps_existing_types() {

@@ -20,7 +20,7 @@ const UNSUPPORTED_EXTENSIONS: &str = "7z arrow avi avro bin bmp br bson bzip2 cb
     dta duckdb epub feather geojson gif gpkg gpx gzip h5 hdf hdf5 htm html ics ini ipc ipynb jpeg jpg js json5 \
     jsonlines kml latex log lz4 lzma lzo markdown mat md mdb mp3 mp4 msgpack nc npy npz numbers odp ods odt orc parq \
     pdf pickle pkl png pq ppt pptx psv py rar rdata rds rst rtf sas7bdat sav seq shp snappy sql sqlite sqlite3 svg \
-    tab tar tex text tgz tif tiff toml webp xhtml xls xlsb xlsm xlsx xml xz yaml yml zip zstd";
+    tab tar tex text tgz tif tiff toml webp xhtml xls xlsb xlsm xml xz yaml yml zip zstd";
 
 /// What a `store` writes. It is plain data, and making one touches no file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -167,7 +167,7 @@ fn check_extension(path: &str) -> Result<()> {
         if Format::of_extension(bare_stem).is_some() { format!("{stem}.gz") } else { format!("{stem}.csv") };
     let folder = format!("{path}/");
     Err(Error::new(format!("mrflow cannot write .{extension} files")).with_help(format!(
-        "for one file, use .csv, .tsv, .txt, .jsonl, .json or .parquet, with .gz or .zst to compress, as in \
+        "for one file, use .csv, .tsv, .txt, .jsonl, .json, .parquet or .xlsx, with .gz or .zst to compress, as in \
          `store {file:?}`; for a folder of this name, end the path with `/`: `store {folder:?}`"
     )))
 }

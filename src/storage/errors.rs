@@ -6,7 +6,9 @@ use crate::error::Error;
 
 /// The help for an archive that mrflow cannot open.
 pub const HELP_UNPACK: &str = "unpack it first, and load the files that it contains";
-/// The help for a spreadsheet.
+/// The help for a workbook that is read as another format.
+pub const HELP_LOAD_AS_XLSX: &str = "load it separately from other files, with `as xlsx`";
+/// The help for a spreadsheet that mrflow cannot read.
 pub const HELP_SAVE_AS_CSV: &str = "open it in a spreadsheet program, and save each sheet as CSV";
 
 /// The cause of the error when a file is no longer the one that was found.

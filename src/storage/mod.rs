@@ -35,7 +35,7 @@ mod version;
 use std::sync::Arc;
 
 pub use address::{Address, check_address};
-pub use errors::{Changed, HELP_SAVE_AS_CSV, HELP_UNPACK, UnsupportedFormat, cannot_read, read_error};
+pub use errors::{Changed, HELP_LOAD_AS_XLSX, HELP_UNPACK, UnsupportedFormat, cannot_read, read_error};
 pub use file::{File, RangeReader, TemporaryFile};
 pub use file_system::{CommitMethod, FileSystem, Folders};
 pub use folder_names::FolderField;

@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::input::{FileLayout, Input, InputFile, TextHead};
+use super::input::{FileLayout, Input, InputFile, Sheet, TextHead};
 use super::spare_buffer::SpareBuffer;
 use crate::error::{Error, Place, Result};
 use crate::formats::compression::{Codec, FirstBytes};
@@ -64,6 +64,7 @@ pub struct FileState {
     is_compressed: OnceLock<bool>,
     pub is_own_output: OnceLock<bool>,
     pub text_head: OnceLock<Result<TextHead>>,
+    pub sheet: OnceLock<Arc<Sheet>>,
     /// The lines at some offsets, so that many errors do not each count from the start of the file.
     pub known_lines: Mutex<BTreeMap<u64, u64>>,
     /// The file stays open between reading its first bytes and reading its rows.
@@ -193,7 +194,12 @@ impl<'a> OpenFile<'a> {
     }
 
     pub fn place(self, line: u64) -> Place {
-        Place { file: self.info.name().into(), line }
+        Place { file: self.info.name().into(), line, sheet: self.sheet().map(|sheet| sheet.name.clone()) }
+    }
+
+    /// The sheet that was chosen, if the file is a workbook.
+    pub fn sheet(self) -> Option<&'a Arc<Sheet>> {
+        self.layout().sheet.as_ref().or(self.state.sheet.get())
     }
 
     /// What the format keeps about this file, such as the footer of Parquet. `make` is called only once.
@@ -206,6 +212,9 @@ impl<'a> OpenFile<'a> {
 
     /// Whether mrflow stored the file, and it has not changed since. Finding this out takes time.
     pub fn is_own_output(self) -> bool {
+        if let Some(sheet) = self.sheet() {
+            return sheet.is_own_output;
+        }
         *self.state.is_own_output.get_or_init(|| self.owner.file_reader.is_own_output(&self.info.found))
     }
 
@@ -243,6 +252,11 @@ impl<'a> OpenFile<'a> {
 
     /// Opens the file for reading from its start, and undoes all compression.
     pub fn decompress(self) -> io::Result<Decompressed> {
+        self.decompress_until(None)
+    }
+
+    /// Stops at a layer of the codec `kept`. That is for a format such as a workbook, which is itself a zip file.
+    pub fn decompress_until(self, kept: Option<Codec>) -> io::Result<Decompressed> {
         let disk_bytes_read = Arc::<AtomicU64>::default();
         let stream = CountingReader { stream: self.open_raw_stream()?, count: disk_bytes_read.clone() };
         let mut first_bytes = FirstBytes::read(Box::new(stream))?;
@@ -256,9 +270,11 @@ impl<'a> OpenFile<'a> {
         {
             codec = Some(named);
         }
-        let _ = self.state.is_compressed.set(codec.is_some());
+        let _ = self.state.is_compressed.set(codec.is_some() && codec != kept);
         for _ in 0..=MAX_LAYERS {
-            let Some(layer) = codec else { return Ok(Decompressed { first_bytes, disk_bytes_read }) };
+            let Some(layer) = codec.filter(|&layer| Some(layer) != kept) else {
+                return Ok(Decompressed { first_bytes, disk_bytes_read });
+            };
             first_bytes =
                 FirstBytes::read(layer.decoder(first_bytes.into_stream(), &self.owner.file_reader)?)?;
             codec = Codec::of_first_bytes(&mut first_bytes)?;

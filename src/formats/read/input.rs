@@ -55,8 +55,17 @@ pub struct InputFile {
 pub struct FileLayout {
     pub is_compressed: Option<bool>,
     pub text: Option<TextHead>,
+    pub sheet: Option<Arc<Sheet>>,
     /// For each of the input's own fields, the file's column that holds it.
     pub columns: Arc<[Option<usize>]>,
+}
+
+/// The sheet that is read from a workbook.
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sheet {
+    pub name: String,
+    /// Whether mrflow stored the workbook, and no other program has saved it since.
+    pub is_own_output: bool,
 }
 
 /// What the start of a file of text says about the rest. Offsets count bytes of the decoded text.

@@ -16,7 +16,7 @@ mod splitter;
 
 pub use fields::{FieldMatcher, check_missing_option, find_column, first_repeated, loose_name};
 pub use file::{Decompressed, OpenFile, OpenInput, ReadPurpose, WaitingInputs};
-pub use input::{ExtraColumn, FileLayout, FormatData, Input, InputFile, TextHead};
+pub use input::{ExtraColumn, FileLayout, FormatData, Input, InputFile, Sheet, TextHead};
 pub use origins::{MAX_LOADS, ORIGINS_PER_LOAD, load_and_position};
 pub use parts::WantedParts;
 pub use reader::{FormatReader, ReadTask, RowReceiver, Schema, SegmentCutter};

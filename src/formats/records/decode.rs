@@ -21,7 +21,12 @@ pub struct TextOptions {
     pub footer: usize,
     /// The text that starts a comment.
     pub comment: Option<String>,
+    /// This is set for a format that is not text, but is read as text with one line for each row.
+    pub converter: Option<Box<Converter>>,
 }
+
+/// Gives the text that stands for a file, from an offset on.
+pub type Converter = dyn Fn(OpenFile, u64) -> Result<DecodedText> + Send + Sync;
 
 impl TextOptions {
     /// Takes the option if it is one of these four, and ignores any other.
@@ -67,6 +72,9 @@ pub struct DecodedText {
 
 /// The text of a file, from the offset `start` on.
 pub fn decode(file: OpenFile, options: &TextOptions, start: u64) -> Result<DecodedText> {
+    if let Some(convert) = &options.converter {
+        return convert(file, start);
+    }
     let open = || {
         let Decompressed { first_bytes, disk_bytes_read } = file.decompress()?;
         let encoding = match Encoding::for_bom(&first_bytes.bytes) {

@@ -278,6 +278,9 @@ impl RecordReceiver<'_> {
             |amount: i64| starts.iter().map(|&start| amount + i64::from(start)).collect::<Vec<_>>();
         let first_origin = self.row_receiver.first_origin();
         Ok(self.row_receiver.batch(columns, starts.len(), |extra| match extra {
+            ExtraColumn::Offset if self.text_file.is_converted() => {
+                lines.iter().map(|line| line - 1).collect()
+            }
             ExtraColumn::Offset => {
                 let mut offsets = starts_plus(self.offset as i64);
                 // As in Hadoop, the first line starts at 0 even after a byte order mark.

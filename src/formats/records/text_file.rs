@@ -38,13 +38,21 @@ impl TextFile<'_> {
     /// Whether offsets in the text are positions in the file on disk. That is not so for a file that claims to
     /// be empty, as those in `/proc` do.
     fn is_text_on_disk(&self) -> bool {
-        !self.file.is_compressed() && self.file.info.bytes() > 0 && self.head.encoding == UTF_8
+        !self.is_converted()
+            && !self.file.is_compressed()
+            && self.file.info.bytes() > 0
+            && self.head.encoding == UTF_8
+    }
+
+    /// Whether the text is made from a file of another format, such as a workbook.
+    pub fn is_converted(&self) -> bool {
+        self.options.converter.is_some()
     }
 
     /// An origin usually holds an offset, and the line is counted only for an error. A pipe that is not saved
-    /// cannot be read again for that, so its origins hold lines.
+    /// cannot be read again for that, so its origins hold lines. So do those of a file that is slow to convert.
     pub fn origins_are_lines(&self) -> bool {
-        self.file.info.is_pipe() && !self.file.owner.keeps_copy_of_pipes()
+        self.is_converted() || self.file.info.is_pipe() && !self.file.owner.keeps_copy_of_pipes()
     }
 
     pub fn line_of_origin(&self, position_in_file: u64) -> Result<u64> {

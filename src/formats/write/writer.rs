@@ -62,6 +62,16 @@ pub trait FormatWriter: Send + Sync {
         false
     }
 
+    /// The name of the sheet that is written, if the format has sheets.
+    fn sheet_name(&self) -> Option<&str> {
+        None
+    }
+
+    /// Fails if one file cannot hold so many rows. It is called while the rows are spooled.
+    fn check_row_count(&self, _rows: usize) -> Result<()> {
+        Ok(())
+    }
+
     /// The kinds of `auto`s that make their column text, whatever its other values are. See [`has`].
     fn kinds_of_text(&self) -> u32 {
         has::TEXT

@@ -13,7 +13,7 @@ use super::search::{HELP_IGNORED_NAMES, no_match};
 use super::zip::{self, Archive};
 use crate::data::Value;
 use crate::error::{Error, Result};
-use crate::storage::errors::read_error;
+use crate::storage::errors::{UnsupportedFormat, read_error};
 use crate::storage::file::{File, TemporaryFile};
 use crate::storage::file_system::{FileSystem, Folders};
 use crate::storage::output::record::{Author, author};
@@ -196,6 +196,14 @@ impl FileReader {
         file.member().is_none()
             && self.open_stream(file, true).and_then(|mut stream| stream.read_exact(&mut start)).is_ok()
             && zip::is_zip(&start)
+            && !self.is_document(file)
+    }
+
+    /// A document such as a workbook is a zip file too, but it is one file and not a folder.
+    fn is_document(&self, zip_file: &FoundFile) -> bool {
+        let is_unsupported =
+            |error: io::Error| error.get_ref().is_some_and(|cause| cause.is::<UnsupportedFormat>());
+        self.archive(&zip_file.status).is_err_and(is_unsupported)
     }
 
     fn members(&self, zip_file: &FoundFile, pattern: &str) -> Result<Vec<FoundFile>> {

@@ -10,7 +10,7 @@ use zip::result::ZipError;
 
 use super::found::{FoundFile, ZipMember};
 use crate::error::Result;
-use crate::storage::errors::{Changed, HELP_SAVE_AS_CSV, HELP_UNPACK, UnsupportedFormat};
+use crate::storage::errors::{Changed, HELP_LOAD_AS_XLSX, HELP_SAVE_AS_CSV, HELP_UNPACK, UnsupportedFormat};
 use crate::storage::file::{File, RangeReader};
 use crate::storage::lakehouse::TableFormat;
 use crate::storage::names::{is_documentation, is_ignored_path};
@@ -119,9 +119,9 @@ impl Archive {
 /// Fails if a member with this name shows that the zip file is a document.
 fn refuse_document(member_name: &str) -> io::Result<()> {
     Err(match member_name {
-        "xl/workbook.xml" | "xl/workbook.bin" => unsupported("an Excel workbook (.xlsx)", HELP_SAVE_AS_CSV),
+        "xl/workbook.xml" | "xl/workbook.bin" => unsupported("an Excel workbook (.xlsx)", HELP_LOAD_AS_XLSX),
         "Index/Document.iwa" => unsupported("a Numbers or Pages document", HELP_SAVE_AS_CSV),
-        "META-INF/manifest.xml" => unsupported("an OpenDocument file (.ods or .odt)", HELP_SAVE_AS_CSV),
+        "META-INF/manifest.xml" => unsupported("an OpenDocument file (.ods or .odt)", HELP_LOAD_AS_XLSX),
         "word/document.xml" => unsupported("a Word document (.docx)", "save it as plain text"),
         "ppt/presentation.xml" => {
             unsupported("a PowerPoint presentation (.pptx)", "save its text as plain text")

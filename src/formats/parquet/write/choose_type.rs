@@ -61,16 +61,7 @@ fn auto_type(leaf: &LeafStatistics, hint: &Hint) -> StoredType {
         // Numbers with too many digits for any column are still numbers.
         None => style.quoted = !leaf.is_only(has::NUMBER) || leaf.has_versions(),
         Some(ColumnType::Json) => {}
-        Some(_) => {
-            style.places = leaf.places.unwrap_or(0).min(Number::DIGITS as usize) as u8;
-            style.space = leaf.kinds & (has::DATETIME | has::INSTANT) != 0 && !leaf.has_letter_t;
-            style.true_word = match leaf.kinds {
-                has::TITLE_BOOL => Some("True".into()),
-                has::UPPER_BOOL => Some("TRUE".into()),
-                kinds if kinds & has::ANY_BOOL != 0 && kinds & has::BOOL == 0 => Some("true".into()),
-                _ => None,
-            };
-        }
+        Some(_) => style = AutoStyle::of_values(leaf),
     }
     StoredType::Leaf(column.unwrap_or(ColumnType::String), Some(style))
 }
