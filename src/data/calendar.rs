@@ -26,7 +26,7 @@ pub fn days_since_1970(year: i32, month: u32, day: u32) -> Option<i64> {
 }
 
 #[inline]
-fn days_in_month(year: i32, month: u32) -> u32 {
+pub fn days_in_month(year: i32, month: u32) -> u32 {
     const DAYS: [u8; 12] = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
     // A year that ends in 00 divides by 400 exactly if it divides by 16.
     let is_leap_year = year & if year % 100 == 0 { 15 } else { 3 } == 0;

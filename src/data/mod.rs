@@ -3,12 +3,14 @@
 mod batch;
 mod builder;
 mod calendar;
+mod clock;
 pub mod codec;
 mod column;
 pub mod copy;
 mod digits;
 mod faults;
 pub mod iso;
+pub mod json;
 pub mod keys;
 mod narrow;
 mod number;
@@ -33,6 +35,7 @@ mod value;
 
 pub use batch::{BATCH_ROWS, Batch, BatchBuilder};
 pub use builder::ColumnBuilder;
+pub use clock::Clock;
 pub use column::{Column, Lists, pick, rows_where, rows_with};
 pub use faults::{Fault, Faults, value_or_fault};
 pub use number::{Number, floor_division, multiply, times_power_of_ten};
@@ -47,6 +50,7 @@ pub use print::{
 pub use records::Records;
 pub use size::Size;
 pub use texts::{Dictionary, Slice, TextBuilder, Texts};
+pub(crate) use time::not_in_iso_form;
 pub use time::{Time, TimeKind};
 pub use types::{Type, find_field};
 pub use value::{Record, TextKind, Value};

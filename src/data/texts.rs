@@ -8,7 +8,7 @@ use super::builder::pick_or;
 use super::column::pick;
 use super::copy::{adjacent_range, copy_slices, total_length};
 use super::search::first_bytes;
-use super::{Column, Numbers, TextKind, Value};
+use super::{Column, Numbers, TextKind, Value, write_time};
 
 /// The range of a text buffer, or of a column of list items, that belongs to one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,6 +76,28 @@ impl Texts {
         }
         let texts = Self::new(entries.buffer.clone(), pick(&entries.slices, &codes), entries.kind);
         Self { dictionary: Some(Dictionary { entries, codes }), ..texts }
+    }
+
+    /// Writes times as `auto`s in ISO form. In the rows that `has_space` names, a space takes the place of the `T`.
+    pub fn from_times(times: Column, rows: usize, has_space: impl Fn(usize) -> bool) -> Column {
+        let mut bytes = Vec::with_capacity(20 * rows);
+        let write = |row| {
+            let Some(time) = times.time(row) else { return Slice::NULL };
+            let start = bytes.len();
+            write_time(&mut bytes, time);
+            if let Some(mark @ b'T') = bytes.get_mut(start + 10).filter(|_| has_space(row)) {
+                *mark = b' ';
+            }
+            Slice::new(start, bytes.len())
+        };
+        let slices = (0..rows).map(write).collect();
+        let texts = Self::new(Arc::new(String::from_utf8(bytes).unwrap_or_default()), slices, TextKind::Auto);
+        // The next function on times then need not read the text. A negative year has no plain ISO form.
+        let is_plain = !texts.iter().flatten().any(|text| text.starts_with('-'));
+        if is_plain && matches!(times, Column::Time(..)) {
+            texts.times.get_or_init(|| Some(times));
+        }
+        texts.into()
     }
 
     pub fn dictionary(&self) -> Option<&Dictionary> {

@@ -6,14 +6,16 @@
 use std::cmp::Ordering;
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::str::FromStr;
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
-use super::iso::IsoTime;
-use super::{Numbers, Type, calendar};
+use super::iso::{self, IsoTime};
+use super::{Number, Numbers, Type, calendar};
 use crate::error::{Error, Result};
+use crate::wording::quote;
 
 const START_OF_1970: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
@@ -46,7 +48,7 @@ impl TimeKind {
 }
 
 /// A value of the type `date`, `datetime` or `time`. One with no zone is held and compared as if in UTC.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Time {
     seconds: i64,
     nanoseconds: u32,
@@ -199,6 +201,46 @@ impl Time {
     pub fn add_seconds(self, seconds: i64, kind: TimeKind) -> Result<Self> {
         Ok(Self::if_in_range(self.seconds.saturating_add(seconds), self.nanoseconds, kind)?.with_kind(kind))
     }
+
+    /// The time that is `seconds` later. A fraction is rounded to nanoseconds.
+    pub fn add_number_of_seconds(self, seconds: Number) -> Result<Self> {
+        let nanoseconds = seconds.round(9)?.mantissa_at(9).unwrap_or(i128::MAX);
+        Self::new(self.as_nanoseconds().saturating_add(nanoseconds), self.kind).map_err(|_| {
+            Error::new(format!("{seconds} seconds from {self} is outside the years -9999 to 9999"))
+        })
+    }
+
+    /// The whole months since the start of the year 0.
+    #[inline]
+    pub fn months_since_year_0(self) -> i64 {
+        let (year, month, _) = self.date();
+        12 * i64::from(year) + i64::from(month - 1)
+    }
+
+    /// The same day and time of day, `months` later. A day that the new month does not have becomes its last day.
+    #[inline]
+    pub fn add_months(self, months: i64) -> Result<Self> {
+        let months = self.months_since_year_0().saturating_add(months);
+        let year = months.div_euclid(12).clamp(-10_000, 10_000) as i32;
+        let month = months.rem_euclid(12) as u32 + 1;
+        let date = Self::from_date(year, month, self.date().2.min(calendar::days_in_month(year, month)));
+        let seconds =
+            date.map_or(i64::MAX, |date| date.seconds + self.seconds.rem_euclid(Self::SECONDS_PER_DAY));
+        Self::if_in_range(seconds, self.nanoseconds, self.kind)
+    }
+}
+
+/// Reads ISO text, such as `2024-03-09` or `2024-03-09T14:30:00Z`.
+impl FromStr for Time {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::from_iso(iso::read(text).ok_or_else(|| not_in_iso_form(text))?)
+    }
+}
+
+pub(crate) fn not_in_iso_form(text: &str) -> Error {
+    Error::new(format!("{} is not a time in ISO form, such as 2024-03-09 14:30:00", quote(text)))
 }
 
 impl Ord for Time {

@@ -7,7 +7,7 @@ use super::columns::{Items, row_by_row};
 use super::{Expr, MAX_LIST_LENGTH, convert};
 use crate::data::operand::{Operand, Scaled, each_pair};
 use crate::data::{
-    Column, ColumnBuilder, Faults, Lists, Number, NumberError, Numbers, Slice, Time, TimeKind, Type, Value,
+    Column, ColumnBuilder, Faults, Lists, Number, NumberError, Numbers, Slice, TimeKind, Type, Value,
     floor_division,
 };
 use crate::error::{Error, Result};
@@ -172,7 +172,8 @@ fn on_values(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
             Ok(Value::Number(Number::new(left.as_nanoseconds() - right.as_nanoseconds(), 9)?))
         }
         (Value::Time(time), Value::Number(seconds)) | (Value::Number(seconds), Value::Time(time)) => {
-            add_seconds(*time, if operator == Operator::Add { *seconds } else { seconds.negate() })
+            let seconds = if operator == Operator::Add { *seconds } else { seconds.negate() };
+            time.add_number_of_seconds(seconds).map(Value::Time)
         }
         (Value::List(left), Value::List(right)) if left.len() + right.len() > MAX_LIST_LENGTH => {
             Err(Error::new(format!("`+` would make a list of more than {MAX_LIST_LENGTH} items"))
@@ -215,14 +216,6 @@ fn finite(float: f64) -> Result<Value> {
         Error::new("the result is too large for a float")
             .with_help("divide the numbers by a constant, or use their logarithms")
     })
-}
-
-fn add_seconds(time: Time, seconds: Number) -> Result<Value> {
-    let nanoseconds = seconds.round(9)?.mantissa_at(9).unwrap_or(i128::MAX);
-    let later = Time::new(time.as_nanoseconds().saturating_add(nanoseconds), time.kind());
-    later
-        .map(Value::Time)
-        .map_err(|_| Error::new(format!("{seconds} seconds from {time} is outside the years -9999 to 9999")))
 }
 
 /// Subtracts two `auto`s, which may be numbers or times. Subtracting one time from another gives seconds.
