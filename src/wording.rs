@@ -14,8 +14,8 @@ pub const COLUMN_GAP: &str = "  ";
 pub fn closest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();
     let length = name.chars().count();
-    // A third of the characters may be wrong, but never all of them.
-    let max_distance = length.div_ceil(3).min(length.saturating_sub(1));
+    // About a third of the characters may be wrong, but never all of them.
+    let max_distance = (length + 1) / 3;
     candidates
         .into_iter()
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))

@@ -312,3 +312,19 @@ pub(super) fn check_length(name: &str, bytes: usize) -> Result<()> {
     Err(Error::new(format!("`{name}` would make a text of more than {} MiB", MAX_TEXT_BYTES >> 20))
         .with_help("keep the pieces as separate rows"))
 }
+
+/// Caches the last format or zone that was parsed, because it is nearly always the same in every row.
+pub(super) struct LastParsed<'a, T>(pub Option<(&'a str, T)>);
+
+impl<'a, T> LastParsed<'a, T> {
+    #[inline]
+    pub fn get(&mut self, text: &'a str, make: impl FnOnce(&'a str) -> Result<T>) -> Result<&T> {
+        // A constant has the same address in every row, which saves comparing its bytes.
+        self.0.take_if(|(last_text, _)| !std::ptr::eq(*last_text, text) && *last_text != text);
+        let (_, parsed) = match &mut self.0 {
+            Some(entry) => entry,
+            empty => empty.insert((text, make(text)?)),
+        };
+        Ok(parsed)
+    }
+}

@@ -14,7 +14,7 @@ use crate::data::{
 };
 use crate::error::{Error, Result};
 
-const TOPIC: &str = "Lists";
+pub(super) const TOPIC: &str = "Lists";
 
 /// The longest list that `pairs` takes. It has 12.5 million pairs.
 pub(super) const MAX_LENGTH_FOR_PAIRS: usize = 5000;

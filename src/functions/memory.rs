@@ -134,3 +134,31 @@ pub(super) fn join(call: PlannedCall) -> usize {
     let text_bytes = (call.size_of_first().bytes() + separator_bytes).min(call.rows * MAX_TEXT_BYTES);
     shares_items(call) + 3 * text_bytes
 }
+
+/// At worst, every second byte of JSON starts a value.
+pub(super) fn json(call: PlannedCall) -> usize {
+    32 * call.size().bytes()
+}
+
+/// For a function that may write several bytes for each byte of its text.
+pub(super) fn escapes(call: PlannedCall) -> usize {
+    4 * usual(call)
+}
+
+pub(super) fn digests(call: PlannedCall) -> usize {
+    usual(call) + 64 * call.rows
+}
+
+/// For an operation on sets that gives items of its first list. The items of both lists are copied, and become the
+/// keys of a hash table. A constant list is copied only once.
+pub(super) fn subset(call: PlannedCall) -> usize {
+    let table_bytes = |list: &Column| {
+        let rows = if matches!(list, Column::Constant(_)) { 1 } else { call.rows };
+        3 * Size::of(std::slice::from_ref(list), rows, call.limit).bytes() + 64 * list.item_count(rows)
+    };
+    call.arguments.iter().map(table_bytes).sum::<usize>() + moves_items(call)
+}
+
+pub(super) fn union(call: PlannedCall) -> usize {
+    subset(call) + moves_items(PlannedCall { arguments: &call.arguments[1..], ..call })
+}

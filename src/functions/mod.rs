@@ -4,28 +4,39 @@
 
 mod adapter;
 mod aggregates;
+mod constants;
 mod conversions;
+mod encodings;
+mod formatting;
+mod integers;
 mod lists;
 pub mod memory;
 mod numbers;
+mod other_names;
 mod patterns;
 mod properties;
 pub mod ranking;
 mod references;
+mod sets;
 mod signature;
 mod text;
 mod times;
 pub mod tokens;
+mod trigonometry;
 
 pub use aggregates::{
     COLLECT, COUNT, COUNT_DISTINCT, COUNT_IF, FOLDED, MAX, MIN, SUM, UNIQUE, VALUES, integers_of,
 };
 pub use conversions::{column_to_auto, to_auto};
+pub use formatting::is_time_format;
 pub use lists::sort_positions;
+pub use other_names::help_for_other_name;
 pub use properties::{AggregateProperty, FunctionProperty, function_with};
 pub use text::{CONCAT, hadoop_hash};
+pub use times::periods::{PeriodUnit, ZONE_FIELD};
 
 use self::adapter::KernelCall;
+use self::constants::ConstantCheck;
 use self::memory::{MemoryEstimate, PlannedCall};
 use self::signature::GivenTypes;
 use crate::data::{Batch, Column, Faults, Type, Value};
@@ -54,6 +65,7 @@ pub struct Function {
     pub name: &'static str,
     pub help: Help,
     check: TypeCheck,
+    constants: ConstantCheck,
     kernel: Kernel,
     memory: MemoryEstimate,
     properties: &'static [FunctionProperty],
@@ -89,7 +101,15 @@ impl Help {
 impl Declaration {
     const fn kernel(self, kernel: Kernel) -> Function {
         let Self { help, check } = self;
-        Function { name: help.name, help, check, kernel, memory: memory::usual, properties: &[] }
+        Function {
+            name: help.name,
+            help,
+            check,
+            constants: |_| Ok(()),
+            kernel,
+            memory: memory::usual,
+            properties: &[],
+        }
     }
 
     const fn accumulator(self, state: Option<&'static str>, start: StartAccumulator) -> Aggregate {
@@ -157,7 +177,8 @@ pub trait Accumulator: Send {
 }
 
 /// States that keep their values, but whose result can also be found in one pass over the sorted values. So the
-/// values can wait on disk. Each batch here has two columns: the number of a group, and a value.
+/// values can wait on disk. Each batch here has two columns: the number of a group, and a value. A state may add
+/// more columns, which come back with their rows.
 pub trait Spillable {
     /// About how many bytes [`Spillable::take_values`] would free.
     fn value_bytes(&self) -> usize;
@@ -228,7 +249,15 @@ pub fn functions() -> impl Iterator<Item = &'static Function> {
         numbers::FUNCTIONS,
         conversions::FUNCTIONS,
         times::FUNCTIONS,
+        times::start_of::FUNCTIONS,
+        times::periods::FUNCTIONS,
+        times::epochs::FUNCTIONS,
         lists::FUNCTIONS,
+        sets::FUNCTIONS,
+        formatting::FUNCTIONS,
+        encodings::FUNCTIONS,
+        integers::FUNCTIONS,
+        trigonometry::FUNCTIONS,
     ]
     .into_iter()
     .flatten()

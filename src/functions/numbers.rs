@@ -59,7 +59,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .kernel(|call| on_floats(call, "sqrt", |x, _| x.sqrt()))
         .properties(&[CanFail]),
     Help::new(TOPIC, "pow", "pow(x, power)")
-        .summary("x to a power, as a float. A result above about 1.8e308 is an error.")
+        .summary("x to a power, as a float. A result above about 1.8e308 is an error. See also `exact_pow`.")
         .example("pow(2, 10)", "1024.0")
         .types(|given| accept_floats(given, 2))
         .kernel(|call| on_floats(call, "pow", f64::powf))
@@ -69,6 +69,12 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .example("ln(1)", "0.0")
         .types(|given| accept_floats(given, 1))
         .kernel(|call| on_floats(call, "ln", |x, _| x.ln()))
+        .properties(&[CanFail]),
+    Help::new(TOPIC, "log2", "log2(x)")
+        .summary("The logarithm to base 2, as a float.")
+        .example("log2(1024)", "10.0")
+        .types(|given| accept_floats(given, 1))
+        .kernel(|call| on_floats(call, "log2", |x, _| libm::log2(x)))
         .properties(&[CanFail]),
     Help::new(TOPIC, "log10", "log10(x)")
         .summary("The logarithm to base 10, as a float.")
@@ -106,7 +112,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 /// Accepts numbers or floats, and converts them to floats. The error asks for "a number", which users know.
-fn accept_floats(given: GivenTypes, count: usize) -> Result<Signature> {
+pub(super) fn accept_floats(given: GivenTypes, count: usize) -> Result<Signature> {
     let wanted: Vec<_> = (0..count).map(|index| given.numeric(index)).collect();
     given.accept(&wanted, Float).map(|_| Signature { parameters: vec![Float; count], result: Float })
 }
@@ -214,7 +220,7 @@ fn round_float(float: f64, places: u8) -> Option<i64> {
 }
 
 /// The kernel of a function of one or two floats. If there is only one, `function` must ignore its second.
-fn on_floats(call: KernelCall, name: &str, function: impl Fn(f64, f64) -> f64) -> Column {
+pub(super) fn on_floats(call: KernelCall, name: &str, function: impl Fn(f64, f64) -> f64) -> Column {
     let last = call.arguments.len() - 1;
     let unless_null = |first: f64, second: f64| {
         let has_null = first.is_nan() | second.is_nan();
@@ -408,15 +414,17 @@ fn random(call: KernelCall) -> Column {
     f64::column((0..call.rows).map(|row| hash_to_float(numbers(row))))
 }
 
+/// The step of the SplitMix64 generator, which spreads each bit of its input over all 64.
+#[inline]
+pub(super) fn scramble(state: u64, input: u64) -> u64 {
+    let bits = (state ^ input).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}
+
 /// Hashes the numbers to a float from 0 up to 1. Returns `None` if one of them is null.
 fn hash_to_float(mut numbers: impl Iterator<Item = Option<Number>>) -> Option<f64> {
-    // The step of the SplitMix64 generator, which spreads each bit of its input over all 64.
-    let scramble = |state: u64, input: u64| {
-        let bits = (state ^ input).wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        bits ^ bits >> 31
-    };
     let words =
         |number: Number| [number.scale().into(), (number.mantissa() >> 64) as u64, number.mantissa() as u64];
     let bits = numbers.try_fold(0, |state, number| Some(words(number?).into_iter().fold(state, scramble)))?;

@@ -35,7 +35,7 @@ pub enum FunctionProperty {
     RanksItems,
     /// It gives its first argument with small changes, so a number that goes in comes out as text.
     EditsText,
-    /// Its first argument is often a label in quotes, which may happen to be the name of a field.
+    /// Its first argument is often a constant, such as a label in quotes, which may happen to be the name of a field.
     TakesLabel,
     /// The binder adds the identity of the row to its arguments.
     DependsOnRow,
@@ -45,14 +45,10 @@ pub enum FunctionProperty {
     Replaces,
     /// Its second argument is a text to search for, and cannot be a regex.
     Searches,
-    /// Its second argument may be a time format.
-    TakesFormat,
-    /// Its second argument is always a time format.
-    NeedsFormat,
-    /// Its last argument may be a time zone.
-    TakesZone,
-    /// Its result is an instant, so its zone says where a time without a zone belongs.
-    GivesInstant,
+    /// The binder puts the time of the run before its arguments.
+    ReadsClock,
+    /// It adds a period to a time, so its result is a time even where its type is `auto`.
+    MovesTime,
 }
 
 /// A fact about an [`Aggregate`].

@@ -1,8 +1,11 @@
-//! What a user may choose about a run. Only `parameters` can change its result.
+//! What a user may choose about a run. Only `parameters` and `now` can change its result.
 
 use std::path::PathBuf;
 
 use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+
+use crate::data::{Time, TimeKind};
+use crate::error::Result;
 
 /// The choices that a [`Session`](super::Session) runs with.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -19,6 +22,8 @@ pub struct Settings {
     pub optimize: bool,
     /// A name and a text for each `param` that is given a value.
     pub parameters: Vec<(String, String)>,
+    /// What `now()` gives, as in `Some("2024-03-09T14:30:00Z".parse()?)`. By default it is the start of each run.
+    pub now: Option<Time>,
     /// If set, `stream` and every path outside this folder are refused.
     pub sandbox: Option<PathBuf>,
 }
@@ -32,8 +37,18 @@ impl Default for Settings {
             combiner: true,
             optimize: true,
             parameters: Vec::new(),
+            now: None,
             sandbox: None,
         }
+    }
+}
+
+impl Settings {
+    /// What `now()` gives in a run that starts at this moment. Whole milliseconds keep the printed time short.
+    pub(super) fn time_of_run(&self) -> Result<Time> {
+        let from_clock =
+            || Time::new(i128::from(jiff::Timestamp::now().as_millisecond()) * 1_000_000, TimeKind::Instant);
+        self.now.map_or_else(from_clock, Ok)
     }
 }
 

@@ -54,7 +54,8 @@ impl Session {
     /// A session whose scripts load from and store to these files, instead of the disk.
     pub fn with_files(settings: Settings, files: Arc<dyn FileSystem>) -> Result<Self> {
         let engine = new_engine(Host::new(files), &settings)?;
-        let planner = Planner::new(new_catalog(&engine, &settings));
+        let mut planner = Planner::new(new_catalog(&engine, &settings));
+        planner.clock.set(settings.time_of_run()?);
         Ok(Self {
             engine,
             settings,

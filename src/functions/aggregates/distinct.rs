@@ -42,7 +42,7 @@ pub(super) struct Distinct {
     /// The pairs for which a later row had a lower form.
     lower_forms: HashMap<u32, Value>,
     /// For `tally`, the number of rows of each pair.
-    row_counts: Vec<i64>,
+    pub row_counts: Vec<i64>,
     /// For each group, the number of its pairs.
     sizes: Vec<i64>,
     /// While spilled values come back, the last group and value so far.
@@ -85,8 +85,14 @@ impl Distinct {
         matches!(self.gives, Gives::Tally { .. })
     }
 
-    /// Adds values that are not null. For `tally`, each stands for as many rows as `row_counts` says.
-    pub fn insert(&mut self, groups: &[u32], values: &Column, row_counts: impl Iterator<Item = i64>) {
+    /// Adds values that are not null. For `tally`, each stands for as many rows as `row_counts` says. Returns the
+    /// pair of each value.
+    pub fn insert(
+        &mut self,
+        groups: &[u32],
+        values: &Column,
+        row_counts: impl Iterator<Item = i64>,
+    ) -> Vec<u32> {
         let key = [Column::integers(groups.iter().map(|&group| group.into()).collect()), values.clone()];
         let Lookup { group_of_row: pair_of_row, rows_with_new_keys } =
             self.pairs.find_or_add(&key, groups.len());
@@ -102,6 +108,24 @@ impl Distinct {
             }
         }
         self.keep_lowest_forms(&pair_of_row, values);
+        pair_of_row
+    }
+
+    /// The group of each pair.
+    pub fn owners(&self) -> &[u32] {
+        &self.values.owners
+    }
+
+    pub fn pairs_of(&self, group: u32) -> Vec<u32> {
+        self.values.items_of(group)
+    }
+
+    /// Whether adding these values cannot change the form of a value that is known.
+    pub fn keeps_one_form(&self, values: &Column) -> bool {
+        match (self.forms, values) {
+            (Forms::AllAlike(kind), Column::Text(texts)) => kind.is_none_or(|kind| kind == texts.kind),
+            (forms, _) => forms == Forms::DoNotMatter,
+        }
     }
 
     fn keep_lowest_forms(&mut self, pair_of_row: &[u32], values: &Column) {
@@ -125,7 +149,7 @@ impl Distinct {
         }
     }
 
-    fn values_of(&self, pairs: &[u32]) -> Column {
+    pub fn values_of(&self, pairs: &[u32]) -> Column {
         let values = self.values.items.copy(pairs);
         if self.lower_forms.is_empty() {
             return values;
@@ -176,15 +200,17 @@ impl Distinct {
     }
 
     /// The values of these pairs, and the order of their positions by group and value.
-    fn sort_values(&self, pairs: &[u32]) -> (Column, Vec<u32>) {
+    pub fn sort_values(&self, pairs: &[u32]) -> (Column, Vec<u32>) {
         let owners = pairs.iter().map(|&pair| self.values.owners[pair as usize].into());
         let batch = Batch::new(vec![Column::integers(owners.collect()), self.values_of(pairs)], pairs.len());
         (batch.columns[1].clone(), sort(&batch, &Key::ascending(0..2)).rows)
     }
 
     /// Drops all values, but keeps the groups and their sizes.
-    fn forget_values(&mut self) -> Collect {
+    pub fn forget_values(&mut self) -> Collect {
         self.pairs = KeyTable::default();
+        self.lower_forms.clear();
+        self.row_counts.clear();
         let values = std::mem::take(&mut self.values);
         self.values.grow(self.sizes.len());
         values
@@ -215,11 +241,7 @@ impl Accumulator for Distinct {
 
     fn add_running(&mut self, groups: &[u32], arguments: &[Column], faults: &mut Faults) -> Column {
         // The counts of `tally`, and the forms of the values, can change in a row that brings no new value.
-        let has_one_form = match (self.forms, &arguments[0]) {
-            (Forms::AllAlike(kind), Column::Text(texts)) => kind.is_none_or(|kind| kind == texts.kind),
-            (forms, _) => forms == Forms::DoNotMatter,
-        };
-        if self.is_tally() || !has_one_form {
+        if self.is_tally() || !self.keeps_one_form(&arguments[0]) {
             return self.add_running_by_rows(groups, arguments, faults);
         }
         // The sizes are put back, and raised again row by row.

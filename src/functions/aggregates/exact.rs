@@ -7,6 +7,7 @@ use num_rational::BigRational;
 use num_traits::ToPrimitive;
 
 use super::fixed_point::power_of_two;
+use super::moments::FLOAT_BITS;
 use super::state::{integers_of, save_parts, saved_parts};
 use crate::data::{Column, Number, NumberError, Value, multiply, times_power_of_ten};
 
@@ -75,13 +76,36 @@ impl<const BASE: u32> Exact<BASE> {
         Some(spread)
     }
 
-    /// Adds the square of `mantissa * BASE^exponent`.
-    #[inline]
-    pub fn add_square(&mut self, mantissa: i128, exponent: i32) {
-        match multiply(mantissa, mantissa) {
-            Some(square) => self.add(square, 2 * exponent),
-            None => self.add_large(BigInt::from(mantissa).pow(2), 2 * exponent),
+    pub fn integer(integer: i64) -> Self {
+        Self { small: integer.into(), ..Self::default() }
+    }
+
+    pub fn times(&self, other: &Self) -> Self {
+        let mut product = Self::default();
+        let exponent = self.exponent + other.exponent;
+        if self.large.is_none() && other.large.is_none() {
+            product.add_product(self.small, other.small, exponent);
+        } else {
+            product.add_large(self.mantissa() * other.mantissa(), exponent);
         }
+        product
+    }
+
+    /// Adds `first * second * BASE^exponent`.
+    #[inline]
+    pub fn add_product(&mut self, first: i128, second: i128, exponent: i32) {
+        match multiply(first, second) {
+            Some(product) => self.add(product, exponent),
+            None => self.add_large(BigInt::from(first) * second, exponent),
+        }
+    }
+
+    /// Adds the product of the mantissas of two floats. It has 106 bits, which would leave little room in 128. So
+    /// its low and its high half have a total each.
+    #[inline(always)]
+    pub fn add_float_product([low, high]: [&mut Self; 2], product: i128, exponent: i32) {
+        low.add_small(product as i64 & ((1 << FLOAT_BITS) - 1), exponent);
+        high.add_small((product >> FLOAT_BITS) as i64, exponent + FLOAT_BITS as i32);
     }
 
     #[cold]

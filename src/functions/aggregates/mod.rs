@@ -6,11 +6,14 @@
 mod best;
 mod collect;
 mod counts;
+mod covariance;
 mod distinct;
 mod exact;
 mod fixed_point;
+mod hyperloglog;
 mod merge;
 mod min_max;
+mod mode;
 mod moments;
 mod picks;
 mod quantile;
@@ -23,6 +26,8 @@ use std::cmp::Ordering::{Greater, Less};
 use self::collect::Collect;
 use self::counts::Counts;
 use self::distinct::{Distinct, Gives};
+use self::hyperloglog::HyperLogLog;
+use self::mode::Mode;
 use self::moments::Statistic;
 use self::picks::{FirstLast, MinMaxBy};
 use self::quantile::Quantile;
@@ -61,6 +66,23 @@ pub(super) static AGGREGATES: &[&Aggregate] = &[
         .types(|given| given.accept(&[given.numeric(0)], Float))
         .accumulator(Some("count, sum and sum of squares"), |types| {
             moments::start(types, Statistic::Deviation)
+        }),
+    &Help::new(TOPIC, "covar", "covar(x, y)")
+        .summary(
+            "The sample covariance of the rows that have both values, or null if there are fewer than two. A \
+             list must hold `[x, y]` pairs.",
+        )
+        .example("[1, 2, 3].zip([2, 4, 9]).covar()", "3.5")
+        .types(covariance::check_types)
+        .accumulator(Some("count, sums and sum of products"), |types| {
+            covariance::start(types, covariance::Statistic::Covariance)
+        }),
+    &Help::new(TOPIC, "corr", "corr(x, y)")
+        .summary("Pearson's correlation, from -1 to 1, of the same rows as `covar`. It is null if x or y never changes.")
+        .example("[1, 2, 3].zip([9, 6, 3]).corr()", "-1.0")
+        .types(covariance::check_types)
+        .accumulator(Some("count, sums, and sums of products and squares"), |types| {
+            covariance::start(types, covariance::Statistic::Correlation)
         }),
     &Help::new(TOPIC, "any", "any(condition)")
         .summary("Whether the condition is true in at least one row.")
@@ -115,6 +137,20 @@ pub(super) static AGGREGATES: &[&Aggregate] = &[
     &COLLECT,
     &UNIQUE,
     &COUNT_DISTINCT,
+    &Help::new(TOPIC, "approx_count_distinct", "approx_count_distinct(x)")
+        .summary(
+            "An estimate of the number of distinct values, in at most 16 KiB for each key. It is exact up to 1024 \
+             values. Above that, its standard error is 0.8%. Every run gives the same estimate.",
+        )
+        .example("[3, 1, 3].approx_count_distinct()", "2")
+        .types(|given| given.accept_any(Number))
+        .accumulator(Some("HyperLogLog sketch"), |_| Box::new(HyperLogLog::default())),
+    &Help::new(TOPIC, "mode", "mode(x)")
+        .summary("The most frequent value. Of several that are equally frequent, it is the smallest.")
+        .example("[3, 1, 3, 2, 2].mode()", "2")
+        .types(|given| given.accept_any(given.at(0)))
+        .accumulator(Some("count of each value"), Mode::start)
+        .properties(&[PicksOneValue, KeepsDistinctValues]),
     &Help::new(TOPIC, "tally", "tally(x)")
         .summary("A `[value, count]` pair for each distinct value, sorted by value.")
         .example(r#"["b", "a", "b"].tally()"#, r#"[["a",1],["b",2]]"#)

@@ -29,15 +29,19 @@ pub(super) fn start(types: &[Type], statistic: Statistic) -> Box<dyn Accumulator
 }
 
 /// The bits of a float's mantissa.
-const FLOAT_BITS: u32 = f64::MANTISSA_DIGITS;
+pub(super) const FLOAT_BITS: u32 = f64::MANTISSA_DIGITS;
+
+pub(super) fn too_large(what: &str) -> Error {
+    Error::new(format!("the {what} is too large for a float (the maximum is about 1.8e308)"))
+        .with_help("divide the values by a constant first")
+}
 
 /// `BASE` is 2 for floats, and 10 for exact numbers.
 struct Moments<const BASE: u32> {
     statistic: Statistic,
     counts: Vec<i64>,
     sums: Vec<Exact<BASE>>,
-    /// It is empty unless the statistic needs it. The square of a float has 106 bits, which would leave little
-    /// room in 128. So its low and its high half are added up apart.
+    /// It is empty unless the statistic needs it. See [`Exact::add_float_product`] for its two parts.
     squares: Vec<[Exact<BASE>; 2]>,
 }
 
@@ -57,7 +61,7 @@ impl<const BASE: u32> Moments<BASE> {
         self.counts[group] += 1;
         self.sums[group].add(mantissa, exponent);
         if let Some([squares, _]) = self.squares.get_mut(group) {
-            squares.add_square(mantissa, exponent);
+            squares.add_product(mantissa, mantissa, 2 * exponent);
         }
     }
 
@@ -69,9 +73,7 @@ impl<const BASE: u32> Moments<BASE> {
         self.counts[group] += 1;
         self.sums[group].add_small(i64::from(sign) * bits as i64, exponent);
         if let Some([low, high]) = self.squares.get_mut(group) {
-            let square = u128::from(bits) * u128::from(bits);
-            low.add_small(square as i64 & ((1 << FLOAT_BITS) - 1), 2 * exponent);
-            high.add_small((square >> FLOAT_BITS) as i64, 2 * exponent + FLOAT_BITS as i32);
+            Exact::add_float_product([low, high], i128::from(bits) * i128::from(bits), 2 * exponent);
         }
     }
 
@@ -129,9 +131,7 @@ impl<const BASE: u32> Moments<BASE> {
             // Adding zero turns a negative zero into zero.
             return Ok(float + 0.0);
         }
-        let what = if self.needs_squares() { "variance" } else { "total" };
-        Err(Error::new(format!("the {what} is too large for a float (the maximum is about 1.8e308)"))
-            .with_help("divide the values by a constant first"))
+        Err(too_large(if self.needs_squares() { "variance" } else { "total" }))
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::*;
-use crate::data::{Column, Faults, Value};
+use crate::data::sort::{Key, sort};
+use crate::data::{Batch, Column, ColumnBuilder, Faults, Value};
 use crate::functions::tests::{outcome, value};
 use crate::functions::{Accumulator, aggregate};
 
@@ -133,6 +134,7 @@ fn any_split_into_saves_and_merges_gives_the_same() {
             let types = match aggregate.name {
                 "min_by" | "max_by" => vec![Number, ty],
                 "percentile" => vec![ty, Number],
+                "corr" | "covar" if ty.item().is_none() => vec![ty.clone(), ty],
                 _ => vec![ty],
             };
             if !aggregate.check(&types).is_ok_and(|signature| signature.parameters == types) {
@@ -145,6 +147,7 @@ fn any_split_into_saves_and_merges_gives_the_same() {
                     let arguments = match aggregate.name {
                         "min_by" | "max_by" => vec![Value::integer(number), drawn],
                         "percentile" => vec![drawn, value("0.3")],
+                        _ if types.len() == 2 => vec![drawn, values[random.usize(..values.len())].clone()],
                         _ => vec![drawn],
                     };
 
@@ -162,6 +165,47 @@ fn any_split_into_saves_and_merges_gives_the_same() {
                     aggregate.name
                 );
             }
+        }
+    }
+}
+
+/// Spills the values after each piece of the rows, and gives them back sorted, in other pieces.
+fn spilled(mut accumulator: Box<dyn Accumulator>, rows: &[Row], random: &mut Rng) -> Box<dyn Accumulator> {
+    let mut columns: Vec<ColumnBuilder> = Vec::new();
+    for piece in rows.chunks(random.usize(1..=rows.len())) {
+        add(&mut *accumulator, piece, &mut |values| any_form(values, random));
+        for batch in accumulator.as_spillable().unwrap().take_values() {
+            columns.resize_with(batch.columns.len(), ColumnBuilder::default);
+            for (builder, column) in columns.iter_mut().zip(&batch.columns) {
+                builder.extend(column, 0..batch.row_count);
+            }
+        }
+    }
+    let count = columns[0].rows();
+    let all = Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), count);
+    for piece in sort(&all, &Key::ascending(0..2)).rows.chunks(random.usize(1..9)) {
+        let columns = all.columns.iter().map(|column| column.gather(piece)).collect();
+        accumulator.as_spillable().unwrap().add_sorted(&Batch::new(columns, piece.len()));
+    }
+    accumulator
+}
+
+#[test]
+fn spilling_does_not_change_the_mode() {
+    let mut random = Rng::with_seed(5);
+    for (ty, values) in samples() {
+        let start = || (aggregate("mode").unwrap().start)(std::slice::from_ref(&ty));
+        for _ in 0..40 {
+            let count = random.usize(1..40);
+            let row = |_| (random.u32(..GROUPS), vec![values[random.usize(..values.len())].clone()]);
+            let rows: Vec<Row> = (0..count).map(row).collect();
+            let mut in_memory = start();
+            add(&mut *in_memory, &rows, &mut as_values);
+            assert_eq!(
+                outcomes(&mut *spilled(start(), &rows, &mut random)),
+                outcomes(&mut *in_memory),
+                "{rows:?}"
+            );
         }
     }
 }
@@ -192,6 +236,12 @@ fn gives_the_right_values() {
         ("var", &[Number], "1000000000.1 1000000000.2 1000000000.3", "0.01"),
         ("var", &[Number], "1", "null"),
         ("stddev", &[Float], "0.5f 1f 1.5f", "0.5"),
+        ("covar", &[Number, Number], "1e20:1 100000000000000000001:3 5:null", "1.0"),
+        ("covar", &[Float, Float], "1e200f:1e200f -1e200f:0f", "error: the covariance is too large"),
+        ("corr", &[Float, Float], "1e300f:-1e-300f 2e300f:-2e-300f 4e300f:-4e-300f", "-1.0"),
+        ("corr", &[Number, Number], "1:1 2:3 3:2", "0.5"),
+        ("corr", &[Number, Number], "1:5 2:5", "null"),
+        ("mode", &[Type::Auto], "~10 ~9 null null null ~10 ~9 ~1", "9"),
         ("min", &[Type::Auto], "~10 ~1.50 ~1.500", "1.50"),
         ("max", &[Type::Auto], "~9 ~10 ~10.0", "10.0"),
         ("max", &[Type::Auto], "~1984 ~Zoo ~100%", "\"Zoo\""),

@@ -97,7 +97,10 @@ impl<'a> Format<'a> {
             return Ok(time);
         }
         if self.text.trim_ascii() == "%s" {
-            return from_seconds(Number::parse(text).map_err(|_| self.mismatch(text, "it is not a number"))?);
+            return from_seconds(
+                Number::parse(text).map_err(|_| self.mismatch(text, "it is not a number"))?,
+                "%s",
+            );
         }
         // This is the usual case, and needs no copy of the text.
         if let Ok(parts) = BrokenDownTime::parse(self.text.trim_ascii(), text)
@@ -118,7 +121,7 @@ impl<'a> Format<'a> {
             let seconds = Number::parse(seconds).map_err(|_| self.mismatch(text, "`%s` needs a number"))?;
             let fraction = Number::new(parts.subsec_nanosecond().unwrap_or(0).into(), 9)?;
             let fraction = if seconds < Number::ZERO { fraction.negate() } else { fraction };
-            return from_seconds(seconds.plus(fraction)?);
+            return from_seconds(seconds.plus(fraction)?, "%s");
         }
         let clock = self.clock(parts, text)?;
         // Where the text has both an offset and a name, the offset is the more exact.

@@ -1,8 +1,11 @@
 //! Functions on dates and times.
 
+pub(super) mod epochs;
 mod fixed_format;
 mod format;
+pub(super) mod periods;
 mod read;
+pub(super) mod start_of;
 mod zones;
 
 use std::sync::Arc;
@@ -11,9 +14,10 @@ use self::fixed_format::FixedFormat;
 use self::format::Format;
 use self::zones::Zone;
 use super::FunctionProperty::*;
-use super::adapter::{Arguments, KernelCall};
+use super::adapter::{Arguments, KernelCall, LastParsed};
+use super::constants::KnownArguments;
 use super::{Function, GivenTypes, Help, Signature};
-use crate::data::{Column, Number, Numbers, Time, TimeKind, Type, Value};
+use crate::data::{Column, Numbers, Time, TimeKind, Type, Value};
 use crate::error::{Error, Result};
 
 const TOPIC: &str = "Times";
@@ -26,7 +30,8 @@ macro_rules! part {
             .example(concat!($name, r#"(time("2024-03-09 14:30"))"#), $printed)
             .types(|given| accept_time(given, 1, Type::Number))
             .kernel(|call| part(call, |time| i64::from(($part)(time))))
-            .properties(&[CanFail, TakesZone])
+            .with_constants(|call| check_zone(call, 1))
+            .properties(&[CanFail])
     };
 }
 
@@ -39,13 +44,15 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .example(r#"time("09/03/2024 14:30", "%d/%m/%Y %H:%M", "Europe/Paris")"#, "2024-03-09T13:30:00Z")
         .types(|given| accept_conversion(given, Type::Time))
         .kernel(|call| convert(call, TimeKind::Instant))
-        .properties(&[CanFail, TakesFormat, TakesZone, GivesInstant]),
+        .with_constants(check_conversion)
+        .properties(&[CanFail]),
     Help::new(TOPIC, "date", "date(x[, format][, zone])")
         .summary("A day, from text or from a time. For a time, it is the day in `zone` (UTC by default).")
         .example(r#"date("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10")
         .types(|given| accept_conversion(given, Type::Date))
         .kernel(|call| convert(call, TimeKind::Date))
-        .properties(&[CanFail, TakesFormat, TakesZone]),
+        .with_constants(check_conversion)
+        .properties(&[CanFail]),
     Help::new(TOPIC, "datetime", "datetime(x[, format][, zone])")
         .summary(
             "A day and a time of day, with no zone. For a time, it is the local time in `zone` (UTC by \
@@ -54,31 +61,27 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .example(r#"datetime("2024-03-09T23:30:00Z", "Asia/Tokyo")"#, "2024-03-10T08:30:00")
         .types(|given| accept_conversion(given, Type::DateTime))
         .kernel(|call| convert(call, TimeKind::DateTime))
-        .properties(&[CanFail, TakesFormat, TakesZone]),
+        .with_constants(check_conversion)
+        .properties(&[CanFail]),
     Help::new(TOPIC, "format_time", "format_time(time, format[, zone])")
         .summary(
-            "The time or date as text, in a strftime format. Like `year`, `month`, `day`, `hour`, `minute` \
-             and `weekday`, it uses the local time in `zone` (UTC by default).",
+            "The time or date as text, in a strftime format. Like `year` and the other parts below, it \
+             uses the local time in `zone` (UTC by default).",
         )
         .example(r#"format_time(time("2024-03-09"), "%b %Y")"#, "Mar 2024")
         .types(|given| accept_time(given, 2, Type::Text))
         .kernel(format_time)
-        .properties(&[CanFail, TakesFormat, TakesZone, NeedsFormat]),
+        .with_constants(check_format_and_zone)
+        .properties(&[CanFail]),
     part!("year", "The year.", "2024", |time: Time| time.date().0),
+    part!("quarter", "The quarter of the year, from 1 to 4.", "1", |time: Time| time.date().1.div_ceil(3)),
     part!("month", "The month, from 1 to 12.", "3", |time: Time| time.date().1),
+    part!("week", "The ISO week, from 1 to 53. A week belongs to the year of its Thursday.", "10", iso_week),
     part!("day", "The day of the month, from 1 to 31.", "9", |time: Time| time.date().2),
     part!("hour", "The hour, from 0 to 23.", "14", |time: Time| time.time_of_day().0),
     part!("minute", "The minute, from 0 to 59.", "30", |time: Time| time.time_of_day().1),
+    part!("second", "The whole second, from 0 to 59.", "0", |time: Time| time.time_of_day().2),
     part!("weekday", "The day of the week, from 1 for Monday to 7 for Sunday.", "6", weekday),
-    Help::new(TOPIC, "epoch", "epoch(time)")
-        .summary("The seconds since the start of 1970, including any fraction of a second.")
-        .example(r#"epoch(time("1970-01-02"))"#, "86400")
-        .types(|given| given.accept(&[Type::Time], Type::Number))
-        // Every time fits in a number, so this cannot fail.
-        .kernel(|call| match &call.arguments[0] {
-            Column::Time(seconds, _) => Column::Number(seconds.clone()),
-            _ => call.each(|time: Time| Number::new(time.as_nanoseconds(), 9).ok()),
-        }),
 ];
 
 /// The first day of 1970 was a Thursday.
@@ -86,15 +89,22 @@ fn weekday(time: Time) -> i64 {
     (time.as_days() + 3).rem_euclid(7) + 1
 }
 
+fn iso_week(time: Time) -> i64 {
+    // The calendar starts on a Monday and ends on a Friday, so every week has its Thursday.
+    let to_thursday = (4 - weekday(time)) * Time::SECONDS_PER_DAY;
+    let thursday = time.add_seconds(to_thursday, TimeKind::Date).unwrap_or(time);
+    let new_year = Time::from_date(thursday.date().0, 1, 1).unwrap_or(thursday);
+    (thursday.as_days() - new_year.as_days()) / 7 + 1
+}
+
 /// Accepts text or a time, then perhaps a format and a zone.
 fn accept_conversion(given: GivenTypes, result: Type) -> Result<Signature> {
     let first = given.at(0);
     match first {
         _ if !(1..=3).contains(&given.types.len()) => Err(given.wrong_count("1 to 3 arguments")),
-        Type::Number | Type::Float => Err(given.wrong_type("text", &first).with_help(format!(
-            "for seconds since 1970, write `{result}(text(x), \"%s\")`; \
-             for milliseconds, `time(\"1970-01-01\") + x * 0.001`"
-        ))),
+        Type::Number | Type::Float => Err(given.wrong_type("text", &first).with_help(
+            "for seconds since 1970, write `from_epoch(x)`; for milliseconds, `from_epoch(x, \"ms\")`",
+        )),
         Type::Text | Type::Auto | Type::Null | Type::Date | Type::DateTime | Type::Time => {
             given.accept_from(1, &[first, Type::Text, Type::Text], result)
         }
@@ -108,10 +118,14 @@ fn accept_time(given: GivenTypes, required: usize, result: Type) -> Result<Signa
     if first == Type::DateTime && given.types.len() == required + 1 {
         return Err(has_no_zone(given.help.name));
     }
-    // The first argument is not converted. A date must stay a date, or the zone would move it to another day.
     let mut wanted = vec![Type::Text; required + 1];
-    wanted[0] = if first.time_kind().is_some() || first == Type::Auto { first } else { Type::Time };
+    wanted[0] = time_parameter(first);
     given.accept_from(required, &wanted, result)
+}
+
+/// A time or an `auto` is not converted. A date must stay a date, or a zone would move it to another day.
+fn time_parameter(given: Type) -> Type {
+    if given.time_kind().is_some() || given == Type::Auto { given } else { Type::Time }
 }
 
 fn has_no_zone(name: &str) -> Error {
@@ -121,32 +135,29 @@ fn has_no_zone(name: &str) -> Error {
         )
 }
 
-impl Function {
-    /// Finds a wrong format or zone before the run, where `try` cannot hide it. Each argument comes with its
-    /// type, and with its value if that is known.
-    pub fn check_constants(&self, arguments: &[(&Type, Option<&Value>)]) -> Result<()> {
-        if !self.has(TakesZone) {
-            return Ok(());
-        }
-        let text = |index: usize| arguments.get(index).and_then(|(_, value)| value.as_ref()?.as_text());
-        let (format, zone) = if !self.has(TakesFormat) {
-            (None, text(1))
-        } else if self.has(NeedsFormat) || arguments.len() > 2 {
-            (text(1), text(2))
-        } else {
-            text(1).map_or((None, None), format_or_zone)
-        };
-        if let Some(format) = format {
-            Format::new(format)?;
-        }
-        if let Some(zone) = zone {
-            Zone::named(zone)?;
-            if !self.has(GivesInstant) && matches!(arguments, [(Type::DateTime, _), ..]) {
-                return Err(has_no_zone(self.name));
-            }
-        }
-        Ok(())
+/// Checks the zone at this position, if the call has one and it is a constant.
+fn check_zone(call: &KnownArguments, index: usize) -> Result<()> {
+    call.text(index).map_or(Ok(()), |zone| Zone::named(zone).map(drop))
+}
+
+fn check_format_and_zone(call: &mut KnownArguments) -> Result<()> {
+    call.text(1).map(Format::new).transpose()?;
+    check_zone(call, 2)
+}
+
+/// Checks the constants of `time`, `date` and `datetime`.
+fn check_conversion(call: &mut KnownArguments) -> Result<()> {
+    let (format, zone) = match call.text(1) {
+        Some(second) if call.types.len() == 2 => format_or_zone(second),
+        format => (format, call.text(2)),
+    };
+    format.map(Format::new).transpose()?;
+    let zone = zone.map(Zone::named).transpose()?;
+    // Only `time` says in which zone a datetime is.
+    if zone.is_some() && call.types[0] == Type::DateTime && call.result != Type::Time {
+        return Err(has_no_zone(call.name));
     }
+    Ok(())
 }
 
 /// Decides whether the second argument of `time(x, …)` is a format or a zone, and returns `(format, zone)`.
@@ -155,22 +166,6 @@ fn format_or_zone(text: &str) -> (Option<&str>, Option<&str>) {
         (Some(text), None)
     } else {
         (None, Some(text))
-    }
-}
-
-/// Caches the last format or zone that was parsed, because it is nearly always the same in every row.
-struct LastParsed<'a, T>(Option<(&'a str, T)>);
-
-impl<'a, T> LastParsed<'a, T> {
-    #[inline]
-    fn get(&mut self, text: &'a str, make: impl FnOnce(&'a str) -> Result<T>) -> Result<&T> {
-        // A constant has the same address in every row, which saves comparing its bytes.
-        self.0.take_if(|(last_text, _)| !std::ptr::eq(*last_text, text) && *last_text != text);
-        let (_, parsed) = match &mut self.0 {
-            Some(entry) => entry,
-            empty => empty.insert((text, make(text)?)),
-        };
-        Ok(parsed)
     }
 }
 
@@ -211,11 +206,32 @@ fn with_times_read(arguments: &[Column]) -> Vec<Column> {
     arguments
 }
 
+/// The arguments, with UTC at this last position if the call names no zone.
+fn with_zone(mut arguments: Vec<Column>, position: usize) -> Vec<Column> {
+    arguments.resize(position + 1, Column::Constant(Value::text("UTC")));
+    arguments
+}
+
+/// The kernel that gives the date of a time in a zone.
+fn dates_in_zone(call: KernelCall) -> Column {
+    let arguments = with_times_read(call.arguments);
+    if let Some(clocks) = clocks_in_zone(&arguments[0], &arguments[1]) {
+        return convert(KernelCall { arguments: &[clocks], ..call }, TimeKind::Date);
+    }
+    let mut readers = (LastParsed(None), LastParsed(None));
+    KernelCall { arguments: &arguments, ..call }.try_each(|(given, zone): (Given, &str)| {
+        convert_one(&given, None, Some(zone), TimeKind::Date, &mut readers)
+    })
+}
+
 /// What the clocks of a constant zone show at a column of times. `None` if the rows must be converted one by one.
 fn clocks_in_zone(times: &Column, zone: &Column) -> Option<Column> {
     match (times, zone) {
         (Column::Time(_, TimeKind::Date), Column::Constant(Value::Text(name, _))) => {
             Zone::named(name).ok().map(|_| times.clone())
+        }
+        (Column::Time(instants, _), Column::Constant(Value::Text(name, _))) if &**name == "UTC" => {
+            Some(Column::Time(instants.clone(), TimeKind::DateTime))
         }
         (Column::Time(instants, _), Column::Constant(Value::Text(name, _))) => {
             Zone::named(name).ok()?.clocks_at(instants)
@@ -271,8 +287,7 @@ fn part(call: KernelCall, part: impl Fn(Time) -> i64) -> Column {
 }
 
 fn format_time(call: KernelCall) -> Column {
-    let mut arguments = with_times_read(call.arguments);
-    arguments.resize(3, Column::Constant(Value::text("UTC")));
+    let mut arguments = with_zone(with_times_read(call.arguments), 2);
     // A date may start at another time than midnight, where the clocks jump over that.
     if let [times @ Column::Time(_, kind), Column::Constant(Value::Text(format, _)), zone] = &arguments[..]
         && (*kind != TimeKind::Date || call.arguments.len() == 2)

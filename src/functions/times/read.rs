@@ -3,9 +3,10 @@
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZoneDatabase;
 
+use super::epochs::UNITS;
 use super::format::FORMAT_HELP;
 use super::zones::at_offset;
-use crate::data::{Number, Time, TimeKind, iso};
+use crate::data::{Number, Time, TimeKind, iso, not_in_iso_form};
 use crate::error::{Error, Result};
 use crate::wording::quote;
 
@@ -39,7 +40,7 @@ fn not_iso(text: &str, reason: &jiff::Error) -> Error {
     let clock = ["", " %H:%M", " %H:%M:%S"][clock.matches(':').count().min(2)];
     let mark = date.chars().find(|char| matches!(char, '/' | '.' | '-')).unwrap_or('/');
     let digits = |part: &str| if part.bytes().all(|byte| byte.is_ascii_digit()) { part.len() } else { 0 };
-    let error = Error::new(format!("{} is not a time in ISO form, such as 2024-03-09 14:30:00", quote(text)));
+    let error = not_in_iso_form(text);
     match date.split(mark).map(digits).collect::<Vec<_>>()[..] {
         [1 | 2, 1 | 2, year @ (2 | 4)] => {
             let year = if year == 2 { "%y" } else { "%Y" };
@@ -53,7 +54,7 @@ fn not_iso(text: &str, reason: &jiff::Error) -> Error {
         [4, 1 | 2, 1 | 2] => {
             error.with_help(format!("give its format: `time(x, \"%Y{mark}%m{mark}%d{clock}\")`"))
         }
-        [9 | 10] | [9 | 10, 1..=9] => error.with_help("for seconds since 1970, write `time(x, \"%s\")`"),
+        [9 | 10] | [9 | 10, 1..=9] => error.with_help("for seconds since 1970, write `from_epoch(x)`"),
         [count @ (13 | 16 | 19)] => {
             let (_, advice) = smaller_unit(count);
             error.with_help(advice)
@@ -64,28 +65,41 @@ fn not_iso(text: &str, reason: &jiff::Error) -> Error {
 
 /// For a count since 1970 with this many digits, its likely unit, and advice on how to read it.
 fn smaller_unit(digits: usize) -> (&'static str, String) {
-    let (unit, factor) = match digits {
-        ..=14 => ("milliseconds", "0.001"),
-        15..=17 => ("microseconds", "1e-6"),
-        _ => ("nanoseconds", "1e-9"),
-    };
-    (unit, format!("for {unit} since 1970, write `time(\"1970-01-01\") + number(x) * {factor}`"))
+    let (short, long) = UNITS[match digits {
+        ..=14 => 1,
+        15..=17 => 2,
+        _ => 3,
+    }];
+    (long, format!("for {long} since 1970, write `from_epoch(x, \"{short}\")`"))
 }
 
-/// The instant that is `seconds` after the start of 1970.
-pub fn from_seconds(seconds: Number) -> Result<Time> {
-    /// A count this large is probably not seconds: it would be after the year 5000. As milliseconds, it is
-    /// 1973.
-    const MAX_SECONDS: u128 = 100_000_000_000;
+/// A count of this size or more is probably not seconds: it would be after the year 5000. As milliseconds, it is
+/// 1973.
+const MAX_SECONDS: u128 = 100_000_000_000;
+
+fn integer_part(count: Number) -> u128 {
+    count.mantissa().unsigned_abs() / 10u128.pow(count.scale())
+}
+
+pub fn looks_like_seconds(count: Number) -> bool {
+    integer_part(count) < MAX_SECONDS
+}
+
+/// Like [`after_1970`], but it refuses a count that seems to have a smaller unit. `reader` is named in the error.
+pub fn from_seconds(seconds: Number, reader: &str) -> Result<Time> {
     /// These seconds are in the last days of 9999, which stand for "no end".
     const NO_END: std::ops::RangeInclusive<u128> = 253_402_128_000..=253_402_300_799;
 
-    let integer = seconds.mantissa().unsigned_abs() / 10u128.pow(seconds.scale());
+    let integer = integer_part(seconds);
     if integer >= MAX_SECONDS && !NO_END.contains(&integer) {
         let (unit, advice) = smaller_unit(integer.ilog10() as usize + 1);
-        return Err(
-            Error::new(format!("`%s` reads seconds, but {seconds} looks like {unit}")).with_help(advice)
-        );
+        return Err(Error::new(format!("`{reader}` reads seconds, but {seconds} looks like {unit}"))
+            .with_help(advice));
     }
+    after_1970(seconds)
+}
+
+/// The instant that is `seconds` after the start of 1970.
+pub fn after_1970(seconds: Number) -> Result<Time> {
     Time::new(seconds.round(9)?.mantissa_at(9).unwrap_or(i128::MAX), TimeKind::Instant)
 }

@@ -87,6 +87,14 @@ impl ExprBinder<'_, '_> {
             let arguments = self.bind_all(arguments.iter().copied())?;
             if function.has(FunctionProperty::DependsOnRow) {
                 self.random(function, arguments, span)?
+            } else if function.has(FunctionProperty::ReadsClock) {
+                let mut call = function_call(function, arguments, span)?;
+                let now = Value::Time(self.binder.planner.clock.read()?);
+                call.operands.insert(0, Expr::constant(now, Type::Time, span));
+                call
+            } else if arguments.is_empty() {
+                let call = function_call(function, arguments, span)?;
+                Expr::constant(call.value()?, call.ty, span)
             } else {
                 function_call(function, arguments, span)?
             }
@@ -95,6 +103,15 @@ impl ExprBinder<'_, '_> {
         };
         let bound = self.convert_values_early(bound);
         Ok(self.check_order(bound))
+    }
+
+    /// Binds `{value:spec}` in `f"…"`. A script's own function with the name `format` does not change it.
+    pub fn formatted(&mut self, value: &tree::Expr, spec: &tree::Expr, span: Span) -> BindResult<Expr> {
+        let arguments = self.bind_all([value, spec])?;
+        let is_for_times =
+            arguments[1].as_constant().and_then(Value::as_text).is_some_and(functions::is_time_format);
+        let function = functions::function(if is_for_times { "format_time" } else { "format" });
+        Ok(function_call(function.expect("both functions are built in"), arguments, span)?)
     }
 
     /// `random` computes its value from a seed, the row, and the round of each `repeat` around it.
@@ -121,19 +138,12 @@ impl ExprBinder<'_, '_> {
         known.extend(functions::aggregates().map(|aggregate| aggregate.name));
         known.extend(FORMS.iter().map(|form| form.name));
         known.extend(self.scope.names.defined(true));
-        // These are the names that other languages use.
-        let synonym = match &*name.text.to_lowercase() {
-            "mean" | "average" => Some("avg"),
-            "length" | "size" => Some("len"),
-            "int" | "integer" | "to_number" => Some("number"),
-            "str" | "string" | "to_string" => Some("text"),
-            "strip" => Some("trim"),
-            "tokenize" => Some("words"),
-            "tolowercase" => Some("lower"),
-            "touppercase" => Some("upper"),
-            _ => None,
-        };
-        let help = match synonym.or_else(|| closest_name(&name.text, known)) {
+        // Many short names differ in only one letter, so for those the first letter must be right.
+        let lower = name.text.to_lowercase();
+        known.retain(|other| {
+            lower.chars().count() > 4 || other.to_lowercase().chars().next() == lower.chars().next()
+        });
+        let help = match closest_name(&name.text, known) {
             _ if self.binder.names.find_function(&name.text).is_some() => {
                 "a function can call only the functions that are defined above it, and not itself; for a loop, use `repeat` or `fold`"
                     .into()
@@ -145,6 +155,7 @@ impl ExprBinder<'_, '_> {
                 "write only the value or the pipeline; mrflow prints its result".into()
             }
             _ if let Some(help) = help_for_mapreduce_name(&name.text) => help.into(),
+            _ if let Some(help) = functions::help_for_other_name(&name.text) => help,
             Some(near) if near != name.text => format!("did you mean `{near}`?"),
             _ => format!("define it before this statement with `fn {}(x) = …`", name.text),
         };
@@ -274,8 +285,9 @@ impl ExprBinder<'_, '_> {
 /// A call of a built-in function, with its arguments checked and converted.
 pub fn function_call(function: &'static Function, arguments: Vec<Expr>, span: Span) -> Result<Expr> {
     let (arguments, ty) = check_arguments(|types| function.check(types), arguments)?;
-    let known: Vec<_> = arguments.iter().map(|argument| (&argument.ty, argument.as_constant())).collect();
-    function.check_constants(&known)?;
+    let types: Vec<_> = arguments.iter().map(|argument| argument.ty.clone()).collect();
+    let values: Vec<_> = arguments.iter().map(Expr::as_constant).collect();
+    let ty = function.check_constants(&types, &values, ty)?;
     Ok(Expr::new(Operation::Call(function), arguments, ty, span))
 }
 

@@ -1,5 +1,7 @@
 //! The types of operators, branches, lists and records.
 
+mod periods;
+
 use std::sync::Arc;
 
 use super::ExprBinder;
@@ -7,6 +9,7 @@ use super::aggregates::Mode;
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Operation};
+use crate::functions::FunctionProperty;
 use crate::plan::lineage::{Columns, Lineage};
 use crate::syntax::tree::{Name, Operator};
 use crate::wording::closest_name;
@@ -44,6 +47,9 @@ impl ExprBinder<'_, '_> {
 /// Checks the types of an operator's operands, and converts them where needed.
 pub fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
     use Operator::*;
+    if let Some(bound) = periods::bind(operator, &left, &right, span)? {
+        return Ok(bound);
+    }
     let (operation, operands, ty) = match operator {
         And => (Operation::And, vec![condition(left)?, condition(right)?], Type::Bool),
         Or => (Operation::Or, vec![condition(left)?, condition(right)?], Type::Bool),
@@ -70,7 +76,12 @@ pub fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result
             (Operation::In(Arc::default()), sides, Type::Bool)
         }
         Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
-            let (left_type, right_type) = comparison_types(&left.ty, &right.ty)?;
+            let (mut left_type, mut right_type) = comparison_types(&left.ty, &right.ty)?;
+            // `start + days(1)` may be an `auto`, but it is a time, however the other side is written.
+            let is_time = |side: &Expr| matches!(side.operation, Operation::Call(function) if function.has(FunctionProperty::MovesTime));
+            if (is_time(&left) || is_time(&right)) && [&left_type, &right_type].contains(&&Type::Auto) {
+                (left_type, right_type) = (Type::Time, Type::Time);
+            }
             let sides = vec![left.convert_to(&left_type), right.convert_to(&right_type)];
             (Operation::Compare(operator), sides, Type::Bool)
         }

@@ -15,10 +15,11 @@ use crate::syntax::tree::Operator::*;
 const ROWS: usize = 40;
 
 #[rustfmt::skip]
-const FUNCTIONS: [&str; 30] = [
+const FUNCTIONS: [&str; 44] = [
     "abs", "floor", "ceil", "round", "fixed", "sqrt", "pow", "ln", "least", "greatest", "text", "number", "float",
     "bool", "time", "date", "datetime", "year", "month", "day", "hour", "minute", "weekday", "epoch", "sort",
-    "reverse", "zip", "flatten", "pairs", "len",
+    "reverse", "zip", "flatten", "pairs", "len", "add_days", "add_months", "add_seconds", "days_between",
+    "from_epoch", "week", "gcd", "shift_left", "atan2", "json", "index_of", "intersection", "union", "difference",
 ];
 
 /// Builds ever larger expressions from fields, constants and the expressions that it has built before.
