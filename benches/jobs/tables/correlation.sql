@@ -1,0 +1,1 @@
+SELECT country, corr(click_id, load_ms) FROM 'clicks.csv' GROUP BY country ORDER BY country

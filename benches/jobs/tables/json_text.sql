@@ -1,0 +1,2 @@
+-- duckdb
+SELECT country, sum((concat('{"page": "a", "ms": ', load_ms, '}') ->> 'ms')::BIGINT) FROM 'clicks.csv' GROUP BY country ORDER BY country
