@@ -63,6 +63,8 @@ script_files!(
     keys,
     types,
     expressions,
+    functions,
+    calendar,
     rows,
     groups,
     joins,

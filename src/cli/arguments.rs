@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::data::Time;
 use crate::error::Result;
 use crate::session::{ScriptFile, Settings};
 
@@ -24,6 +25,9 @@ pub struct EngineArguments {
     /// Give a value to one of the script's `param`s
     #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = parse_parameter)]
     pub parameters: Vec<(String, String)>,
+    /// The time that `now()` and `today()` use, such as 2024-03-09T14:30:00Z [default: the start of the run]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| text.parse::<Time>().map_err(|error| error.to_string()))]
+    pub now: Option<Time>,
     /// The number of threads [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(MAX_THREADS)))]
     pub threads: Option<u16>,
@@ -60,6 +64,7 @@ impl EngineArguments {
             combiner: !self.no_combiner,
             optimize: !self.no_optimize,
             parameters: self.parameters.clone(),
+            now: self.now,
             ..default
         }
     }

@@ -1,9 +1,9 @@
 //! The limits on what is read and written. They keep a damaged or unusual file from using up the memory.
 
+pub use crate::data::json::MAX_NESTING;
+
 /// The size of the longest line, CSV row or JSON record.
 pub const MAX_RECORD_BYTES: usize = 128 << 20;
-/// How deep lists and records may lie within each other.
-pub const MAX_NESTING: usize = 128;
 /// The most columns, or different JSON keys, in one input.
 pub const MAX_FIELDS: usize = 100_000;
 /// The most folders that `partition by each` may fill.

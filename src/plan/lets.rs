@@ -10,7 +10,7 @@ use super::limits::check_let_value;
 use super::names::{Definition, Entry, Names};
 use super::rows::{NamedExpr, PartialPlan};
 use super::{Action, Node, Subplan};
-use crate::data::Type;
+use crate::data::{Time, Type};
 use crate::error::Result;
 use crate::expr::{Expr, Operation, RuntimeValue};
 use crate::syntax::tree;
@@ -38,6 +38,8 @@ struct Cached {
     binder: usize,
     /// Whether other binders may use it. This is false if it could lack some JSON keys.
     is_reusable: bool,
+    /// What `now()` gave, if it was called. A later run must then bind the `let` again.
+    now: Option<Time>,
 }
 
 impl Cache {
@@ -55,6 +57,7 @@ impl Binder<'_> {
         if let Some(bound) = self.look_up(cache) {
             return Ok(bound);
         }
+        let clock_reads = self.planner.clock.reads;
         let bound = Arc::new(if *is_rows {
             let rows = self.bind_rows(value, &entry.outer)?;
             Bound { rows: self.share_if_expensive(rows, &entry.name), value: None }
@@ -63,7 +66,8 @@ impl Binder<'_> {
         });
         self.planner.bound_lets.push(Arc::downgrade(&bound));
         let is_reusable = !self.needs_all_json_keys;
-        *lock(&cache.0) = Some(Cached { bound: bound.clone(), binder: self.number, is_reusable });
+        let now = self.planner.clock.time_if_read_since(clock_reads);
+        *lock(&cache.0) = Some(Cached { bound: bound.clone(), binder: self.number, is_reusable, now });
         Ok(bound)
     }
 
@@ -79,7 +83,7 @@ impl Binder<'_> {
         }
         let rows = self.bind_rows(argument, names)?;
         let bound = Arc::new(Bound { rows: rows.clone(), value: None });
-        *lock(&cache.0) = Some(Cached { bound, binder: self.number, is_reusable: false });
+        *lock(&cache.0) = Some(Cached { bound, binder: self.number, is_reusable: false, now: None });
         Ok(rows)
     }
 
@@ -92,11 +96,14 @@ impl Binder<'_> {
         Expr::new(Operation::RuntimeValue(RuntimeValue::new(number, name)), Vec::new(), ty, span)
     }
 
-    fn look_up(&self, cache: &Cache) -> Option<Arc<Bound>> {
+    fn look_up(&mut self, cache: &Cache) -> Option<Arc<Bound>> {
         let mut cached = lock(&cache.0);
-        let cached = cached.as_mut()?;
+        let cached =
+            cached.as_mut().filter(|cached| cached.now.is_none_or(|now| self.planner.clock.shows(now)))?;
         if cached.binder == self.number || cached.is_reusable && self.is_current(&cached.bound) {
             cached.binder = self.number;
+            // A `let` that uses this one depends on the time too.
+            self.planner.clock.reads += usize::from(cached.now.is_some());
             return Some(cached.bound.clone());
         }
         None

@@ -7,7 +7,7 @@ use super::binder::{BindFailure, BindResult, Binder};
 use super::lets::{Bound, Cache};
 use super::names::{Definition, Entry, Names};
 use super::{Catalog, Node, Plan, QueryRunner, Subplan, Subplans};
-use crate::data::{Type, Value};
+use crate::data::{Clock, Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, convert_value};
 use crate::syntax::tree::{self, ExprKind, Name, StageKind, StatementKind};
@@ -23,6 +23,8 @@ pub struct Planner {
     pub trusts_sample: bool,
     /// Whether standard input gives the statements, so that it cannot give rows.
     pub is_interactive: bool,
+    /// Gives the time of the run to `now()` and `today()`.
+    pub clock: Clock,
     /// The number of `load`s that have been bound.
     pub(super) load_count: usize,
     /// The subplans of all statements. A bound `let` refers to these, so a later statement can use it.
@@ -43,6 +45,7 @@ impl Planner {
             pending_outputs: Vec::new(),
             trusts_sample: false,
             is_interactive: false,
+            clock: Clock::default(),
             load_count: 0,
             subplans: Subplans::default(),
             bound_lets: Vec::new(),

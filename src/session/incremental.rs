@@ -14,6 +14,7 @@ impl Session {
     pub fn parse_script(&mut self, script: &str) -> Result<Vec<Statement>> {
         // The script before this one will not run any more.
         self.host().waiting_inputs.clear();
+        self.planner.clock.set(self.settings.time_of_run()?);
         if !self.source.is_empty() {
             self.source.push('\n');
         }

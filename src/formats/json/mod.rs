@@ -1,19 +1,16 @@
 //! JSON Lines and JSON. The keys of an object are fields, and any other value is the field `value`.
 
-mod columns;
-mod keys;
 mod parser;
 mod reader;
 mod record_ends;
-mod scanner;
 mod writer;
 
 pub use self::record_ends::Variant;
-pub use self::scanner::parse_value;
 use super::format::{FileFormat, Properties};
 use super::read::FormatReader;
 use super::records::TextOptions;
 use super::write::{FormatWriter, OutputFields};
+pub use crate::data::json::parse_value;
 
 impl FileFormat for Variant {
     fn properties(&self) -> Properties {

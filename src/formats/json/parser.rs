@@ -5,17 +5,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::columns::FieldReaders;
-use super::keys::Keys;
 use super::record_ends::Variant;
-use super::scanner::{Expected, MAX_VALUES, Scanned, Scanner};
+use crate::data::json::{Expected, FieldReaders, Keys, MAX_VALUES, Scanned, Scanner};
 use crate::data::{Column, Slice, Type};
 use crate::error::{Error, Result, Stop};
-use crate::formats::limits::{MAX_FIELDS, MAX_NESTING};
+use crate::formats::limits::MAX_FIELDS;
 use crate::formats::read::{Request, WantedParts};
 use crate::formats::records::{CHUNK_BYTES, Parser, RecordReceiver, THIS_RECORD, TextChunk, find_lines};
 use crate::memory::Memory;
-use crate::wording::quote;
 
 /// What a value in a list or a record takes at most, besides its text.
 const BYTES_PER_VALUE: usize = 64;
@@ -191,30 +188,14 @@ fn is_array(receiver: &RecordReceiver) -> Result<bool> {
 }
 
 fn syntax_error(expected: Expected, scanner: &Scanner, is_lines: bool) -> Error {
-    let expected = match expected {
-        Expected::Value => "a value",
-        Expected::Key => "a key in double quotes",
-        Expected::Colon => "`:`",
-        Expected::CommaOrEnd => "`,` or a closing bracket",
-        Expected::ClosingQuote => "a closing quote",
-        Expected::Escape => "a valid escape after `\\`",
-        Expected::Digit => "a digit",
-        Expected::Nothing => "the end of the record",
-        Expected::FewerValues => {
-            return Error::new(format!("a JSON record cannot contain more than {MAX_VALUES} values"))
-                .with_help("write each item of its longest list as a separate record");
-        }
-        Expected::LessNesting => {
-            return Error::new(format!("JSON cannot be nested more than {MAX_NESTING} levels deep"));
-        }
-    };
-    let rest = scanner.text.get(scanner.position..scanner.end).unwrap_or_default();
-    let found = if rest.is_empty() { "the end of the record".into() } else { quote(rest) };
-    let error = Error::new(format!("this is not JSON: expected {expected}, but found {found}"));
+    let error = scanner.error(expected);
+    if matches!(expected, Expected::FewerValues | Expected::LessNesting) {
+        return error;
+    }
     if !is_lines {
         return error.with_help("if each line is a JSON value, `try load … as jsonl` drops the bad ones");
     }
-    match ["//", "#"].into_iter().find(|mark| rest.starts_with(mark)) {
+    match ["//", "#"].into_iter().find(|mark| scanner.rest().starts_with(mark)) {
         Some(mark) => error.with_help(format!("skip comment lines with `with comment = \"{mark}\"`")),
         None => error.with_help(
             "if a value can have several lines, load the file `as json`; `try load` drops bad lines",

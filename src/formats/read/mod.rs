@@ -8,17 +8,16 @@ mod fields;
 mod file;
 mod input;
 pub mod origins;
-mod parts;
 mod reader;
 mod request;
 mod spare_buffer;
 mod splitter;
 
+pub use crate::data::json::WantedParts;
 pub use fields::{FieldMatcher, check_missing_option, find_column, first_repeated, loose_name};
 pub use file::{Decompressed, OpenFile, OpenInput, ReadPurpose, WaitingInputs};
 pub use input::{ExtraColumn, FileLayout, FormatData, Input, InputFile, Sheet, TextHead};
 pub use origins::{MAX_LOADS, ORIGINS_PER_LOAD, load_and_position};
-pub use parts::WantedParts;
 pub use reader::{FormatReader, ReadTask, RowReceiver, Schema, SegmentCutter};
 pub use request::{ReadEvent, Request, Segment};
 pub use splitter::InputSplitter;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::WantedParts;
+use super::WantedParts;
 use crate::data::Batch;
 use crate::error::Error;
 use crate::expr::Expr;

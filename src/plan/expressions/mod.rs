@@ -174,9 +174,7 @@ impl ExprBinder<'_, '_> {
             ExprKind::Literal(value) => Expr::constant(value.clone(), type_of_literal(value), span),
             ExprKind::Format(pieces) if pieces.is_empty() => text("", span),
             ExprKind::Format(pieces) => function_call(&CONCAT, self.bind_all(pieces)?, span)?,
-            ExprKind::Formatted(value, spec) => {
-                self.call(&Name { text: "format".into(), span }, &[value, spec], false, span)?
-            }
+            ExprKind::Formatted(value, spec) => self.formatted(value, spec, span)?,
             ExprKind::Spread(_) => return Err(misplaced_spread().into()),
             ExprKind::Name(name) => self.name(expr, name)?,
             ExprKind::List(items) => operators::list(self.bind_all(items)?, span),
