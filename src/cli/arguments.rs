@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::error::Result;
+use crate::formats::Format;
 use crate::session::{ScriptFile, Settings};
 
 pub const MAX_THREADS: u16 = 1024;
@@ -63,6 +65,12 @@ impl EngineArguments {
             ..default
         }
     }
+}
+
+/// Accepts the words that may follow `as`.
+pub fn format_parser() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(Format::all().map(Format::name))
+        .map(|name| Format::named(&name).unwrap_or_default())
 }
 
 fn parse_parameter(text: &str) -> Result<(String, String), &'static str> {

@@ -8,7 +8,7 @@ use crate::cluster::{self, Options, Spark};
 use crate::error::{Error, Result};
 use crate::session::{Session, on_large_stack};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Spark")]
 pub struct ClusterArguments {
     /// Run on this Spark master, such as spark://host:7077

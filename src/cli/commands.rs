@@ -9,7 +9,7 @@ use clap_mangen::roff::Roff;
 
 use super::arguments::{EngineArguments, ScriptArguments};
 use super::printer::print;
-use super::{explain, grade, history, learn, run, test, trace};
+use super::{describe, explain, grade, history, learn, run, test, trace};
 use crate::error::{Error, Stop};
 
 /// A MapReduce scripting language
@@ -29,6 +29,8 @@ pub struct Arguments {
 pub enum Command {
     /// Run a script
     Run(run::Arguments),
+    /// Show the fields of a file, with their types and a summary of their values
+    Describe(describe::Arguments),
     /// Find a script's mistakes without running it
     Check {
         #[command(flatten)]

@@ -5,6 +5,7 @@ mod allocator;
 mod arguments;
 mod cluster;
 mod commands;
+mod describe;
 mod diagnostics;
 mod explain;
 mod grade;
@@ -21,6 +22,7 @@ mod signals;
 mod table;
 mod test;
 mod trace;
+mod waiting;
 
 use std::process::ExitCode;
 
@@ -38,6 +40,7 @@ pub fn main() -> ExitCode {
     }
     let status = match command {
         Command::Run(arguments) => run::run(&arguments),
+        Command::Describe(arguments) => describe::main(arguments),
         Command::Check { script, engine } => run::check(&script, &engine),
         Command::Explain(arguments) => explain::main(&arguments),
         Command::Trace(arguments) => trace::main(&arguments),

@@ -3,7 +3,7 @@
 use console::{Style, Term};
 
 use super::diagnostics::print_message;
-use super::preview;
+use super::preview::{self, View};
 use super::printer::print;
 use crate::engine::Observer;
 use crate::error::{Kind, Result, Stop};
@@ -46,7 +46,7 @@ pub fn peek(
         };
         show(format!("{}\n", style.clone().cyan().bold().apply_to(escape_controls(&join_lines(&title)))))?;
         let plan = session.with_sampled_json(|session| cache.plan(session, &prefix))?;
-        show(preview::draw(&session.preview(plan, ROWS, None)?, &terminal, &style, "    "))?;
+        show(preview::draw(&session.preview(plan, ROWS, None)?, View::Table, &terminal, &style, "    "))?;
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! `mrflow run` and `mrflow check`.
 
-use super::arguments::{EngineArguments, ScriptArguments};
+use super::arguments::{EngineArguments, ScriptArguments, format_parser};
 use super::cluster::ClusterArguments;
 use super::diagnostics::{FAILURE, Reporter, SUCCESS, WRONG_USAGE, print_message};
 use super::history_entry::HistoryEntry;
@@ -9,8 +9,10 @@ use super::preview::format_count;
 use super::printer::Printer;
 use super::progress::Progress;
 use super::signals::cancel_on_signal;
+use super::waiting::explain_long_wait;
 use crate::engine::{Counters, Observer, UserCounter};
 use crate::error::{Result, Stop};
+use crate::formats::Format;
 use crate::plan::Plan;
 use crate::session::{CheckedStatement, ScriptFile, Session, StatementSummary};
 use crate::wording::escape_controls;
@@ -21,6 +23,9 @@ pub struct Arguments {
     script: ScriptArguments,
     #[command(flatten)]
     engine: EngineArguments,
+    /// Print rows in this format, as `store "-"` does
+    #[arg(long, value_name = "FORMAT", value_parser = format_parser())]
+    to: Option<Format>,
     /// Print Hadoop's counters on stderr afterwards
     #[arg(long)]
     counters: bool,
@@ -35,6 +40,15 @@ pub struct Arguments {
     quiet: bool,
     #[command(flatten)]
     cluster: ClusterArguments,
+}
+
+impl Arguments {
+    /// The arguments for a script that another command has written.
+    pub fn for_script(text: String, engine: EngineArguments, to: Option<Format>) -> Self {
+        let script = ScriptArguments { file: None, text: Some(text) };
+        let cluster = ClusterArguments::default();
+        Self { script, engine, to, counters: false, peek: false, no_history: true, quiet: false, cluster }
+    }
 }
 
 /// Reads the script, does `work` on it, reports any error, and gives the exit status.
@@ -70,6 +84,10 @@ pub fn run(arguments: &Arguments) -> u8 {
         let progress = if arguments.quiet { None } else { Progress::new() };
         let progress_observer = progress.as_ref().map(|progress| progress as &dyn Observer);
         let mut printer = Printer::new(progress.as_ref());
+        printer.format = arguments.to;
+        if progress.is_some() {
+            explain_long_wait(session.host().files.clone());
+        }
         let is_history_off = std::env::var_os("MRFLOW_NO_HISTORY").is_some_and(|value| !value.is_empty());
         let mut history_entry = None;
         if !arguments.no_history && !is_history_off {

@@ -3,6 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::data::{Type, Value};
+use crate::formats::chart::NULL_MARK;
 use crate::wording::{COLUMN_GAP, escape_controls, pad, truncate_width};
 
 /// The widths and the alignment of a table's columns. They are chosen from its first rows.
@@ -93,6 +94,6 @@ fn limit_widths(columns: Vec<ColumnLayout>, limit: usize) -> Vec<ColumnLayout> {
     columns.into_iter().map(|column| ColumnLayout { width: column.width.min(limit), ..column }).collect()
 }
 
-fn cell_text(value: &Value) -> String {
-    escape_controls(&value.to_string())
+pub fn cell_text(value: &Value) -> String {
+    if value.is_null() { NULL_MARK.into() } else { escape_controls(&value.to_string()) }
 }

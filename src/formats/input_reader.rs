@@ -35,6 +35,11 @@ impl InputReader {
         Self::with_open_input(OpenInput::for_run(input.clone(), host))
     }
 
+    /// Makes a reader that looks at some rows before the run. What it reads from a pipe is saved for the run.
+    pub fn before_run(input: &Arc<Input>, host: &Host) -> Result<Arc<Self>> {
+        Self::with_open_input(OpenInput::for_run(input.clone(), host).before_run())
+    }
+
     /// Makes a reader for an input that another process opened. Reading a file fails if it has another size or
     /// time here, unless it has only grown.
     pub fn on_worker(input: &Arc<Input>, host: &Host) -> Result<Arc<Self>> {
@@ -57,7 +62,8 @@ impl InputReader {
         self: &Arc<Self>,
         request: Request,
     ) -> impl Iterator<Item = Result<InputSplit>> + Send + use<> {
-        self.cut(request, InputSplitter::default())
+        let is_pause = |split: &InputSplit| split.segments.iter().all(Segment::is_pause);
+        self.cut(request, InputSplitter::default()).filter(move |split| !split.as_ref().is_ok_and(is_pause))
     }
 
     /// Like [`Self::splits`], but cut so that all threads have work. With `allows_large_splits`, several compressed

@@ -17,8 +17,10 @@ mod records;
 mod write;
 
 // The formats.
+pub mod chart;
 mod csv;
 mod json;
+mod markdown;
 mod parquet;
 mod text;
 
@@ -28,6 +30,7 @@ mod encoder;
 mod input_reader;
 mod open;
 mod part_files;
+mod print;
 mod registry;
 mod store;
 mod target;
@@ -38,6 +41,7 @@ pub use host::Host;
 pub use input_reader::{InputReader, InputSplit, Places};
 pub use limits::{MAX_FOLDERS, MAX_NESTING, MAX_RECORD_BYTES};
 pub use location::{Format, FormatOption, Location};
+pub use print::{Print, PrintingWriter};
 pub use read::{
     ExtraColumn, Input, InputFile, ORIGINS_PER_LOAD, ReadEvent, Request, Segment, WantedParts, loose_name,
 };
@@ -45,7 +49,7 @@ pub use store::OutputWriter;
 pub use target::Target;
 pub use write::{route, write_lines};
 
-pub use crate::storage::{Layout, MAX_PARTS, MAX_REPLAYED_BYTES, Part};
+pub use crate::storage::{Layout, MAX_PARTS, Part};
 
 #[cfg(test)]
 mod tests;

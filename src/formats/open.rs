@@ -44,6 +44,14 @@ impl Input {
         })
     }
 
+    /// Says that the input will be read more than once. From now on, all that its pipes give is saved in a
+    /// temporary file. Call this before the first of those reads.
+    pub fn will_read_again(&self, host: &Host) {
+        for file in self.found_files().filter(|file| file.comes_from_pipe()) {
+            host.files.pipes().will_read_again(host.files.tree(), file.path());
+        }
+    }
+
     /// Whether the files are still the same ones, with the same sizes and times, as when they were opened.
     pub fn is_unchanged(&self, host: &Host) -> bool {
         let Ok(now) = FileReader::new(host.files.clone()).find(&self.location.path) else { return false };

@@ -12,7 +12,7 @@ use super::write::WriteQueue;
 use super::write::spool::{Piece, Spool, add_to_pieces};
 use crate::error::{Error, Result};
 use crate::memory::Memory;
-use crate::storage::{OutputCommitter, OutputFile, Part};
+use crate::storage::{FileSystem, OutputCommitter, OutputFile, Part};
 
 /// This many files stay open. Any further file is opened for each write and closed again.
 const MAX_OPEN_FILES: usize = 64;
@@ -33,7 +33,14 @@ pub struct PartFiles {
     /// The large writes. They must be done before a file is read or finished.
     pub queue: Arc<WriteQueue>,
     // This is dropped after the parts, because Windows cannot remove a folder that has open files in it.
-    committer: OutputCommitter,
+    place: FilePlace,
+}
+
+/// Where the files of an output are made.
+pub enum FilePlace {
+    Staging(OutputCommitter),
+    /// The output is this one temporary file, which will be printed.
+    Temporary(OutputFile, Arc<dyn FileSystem>),
 }
 
 struct PartFile {
@@ -50,7 +57,7 @@ struct PartFile {
 }
 
 impl PartFiles {
-    pub fn new(encoder: Arc<Encoder>, committer: OutputCommitter, memory: &Memory) -> Result<Self> {
+    pub fn new(encoder: Arc<Encoder>, place: FilePlace, memory: &Memory) -> Result<Self> {
         let max_buffered_bytes = (memory.limit / 8).clamp(MIN_BUFFERED_BYTES, MAX_BUFFERED_BYTES);
         let file_start = encoder.format.file_start()?;
         Ok(Self {
@@ -61,7 +68,7 @@ impl PartFiles {
             buffered_bytes: 0,
             max_buffered_bytes,
             queue: Arc::new(WriteQueue::new(max_buffered_bytes)),
-            committer,
+            place,
         })
     }
 
@@ -69,8 +76,8 @@ impl PartFiles {
         self.parts.len()
     }
 
-    pub fn into_committer(self) -> OutputCommitter {
-        self.committer
+    pub fn into_place(self) -> FilePlace {
+        self.place
     }
 
     /// The index of a part's file. A part that is new gets the next index.
@@ -153,10 +160,14 @@ impl PartFiles {
     /// Takes the file out of a part, or makes the file if there is none yet.
     pub fn take_or_create_file(&mut self, index: usize) -> io::Result<OutputFile> {
         let part = &mut self.parts[index];
-        match part.file.take() {
-            Some(file) => Ok(file),
-            None if part.is_spooled => self.committer.create_scratch_file(),
-            None => self.committer.create_file(&part.name),
+        match (part.file.take(), &mut self.place) {
+            (Some(file), _) => Ok(file),
+            (None, FilePlace::Staging(committer)) if part.is_spooled => committer.create_scratch_file(),
+            (None, FilePlace::Staging(committer)) => committer.create_file(&part.name),
+            (None, FilePlace::Temporary(_, file_system)) if part.is_spooled => {
+                OutputFile::temporary(file_system)
+            }
+            (None, FilePlace::Temporary(file, _)) => Ok(file.clone()),
         }
     }
 

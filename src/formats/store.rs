@@ -8,23 +8,19 @@ use super::column_types::Statistics;
 use super::compression::CompressingWriter;
 use super::encoder::{Encoded, Encoder};
 use super::host::Host;
-use super::part_files::PartFiles;
+use super::part_files::{FilePlace, PartFiles};
 use super::read::Input;
 use super::target::Target;
 use super::write::spool::{Piece, Spool};
 use super::write::{ConvertRows, SecondPass, SpooledParts, Workers, WriteQueue};
 use crate::data::Batch;
 use crate::error::Result;
-use crate::storage::{InputFiles, Layout, Output, OutputCommitter, Part};
+use crate::storage::{InputFiles, Layout, Output, OutputCommitter, OutputFile, Part};
 
 impl Target {
     /// Refuses a path that overlaps an input, or that holds something that mrflow may not replace.
     pub fn check(&self, inputs: &[Arc<Input>], host: &Host) -> Result<()> {
-        let mut input_files = Vec::new();
-        for input in inputs {
-            input_files.push(InputFiles { patterns: &input.roots, files: input.found_files().collect() });
-        }
-        self.storage_output(host).check(&host.files, &input_files)
+        check_output(&self.storage_output(host), inputs, host)
     }
 
     /// Starts to write. Nobody can see the new files before the commit.
@@ -41,8 +37,18 @@ impl Target {
             let second_pass = encoder.format.second_pass(&statistics, existing.as_ref());
             second_pass.map_err(|error| error.at(self.destination.span))?;
         }
-        let files = PartFiles::new(encoder.clone(), committer, &host.memory)?;
+        let files = PartFiles::new(encoder.clone(), FilePlace::Staging(committer), &host.memory)?;
         Ok(OutputWriter { encoder, host: host.clone(), files, statistics, existing })
+    }
+
+    /// Starts to write to a temporary file. It also gives that file, to be read after the commit.
+    pub(super) fn begin_temporary(&self, host: &Host) -> Result<(OutputWriter, OutputFile)> {
+        let encoder = Arc::new(self.encoder()?);
+        let file = OutputFile::temporary(&host.files).map_err(|error| self.write_error(error))?;
+        let place = FilePlace::Temporary(file.clone(), host.files.clone());
+        let files = PartFiles::new(encoder.clone(), place, &host.memory)?;
+        let statistics = Statistics::default();
+        Ok((OutputWriter { encoder, host: host.clone(), files, statistics, existing: None }, file))
     }
 
     fn append_checker(&self, host: &Host) -> AppendChecker {
@@ -52,6 +58,14 @@ impl Target {
     fn storage_output(&self, host: &Host) -> Output {
         Output { destination: self.destination.clone(), checker: Box::new(self.append_checker(host)) }
     }
+}
+
+pub(super) fn check_output(output: &Output, inputs: &[Arc<Input>], host: &Host) -> Result<()> {
+    let mut input_files = Vec::new();
+    for input in inputs {
+        input_files.push(InputFiles { patterns: &input.roots, files: input.found_files().collect() });
+    }
+    output.check(&host.files, &input_files)
 }
 
 /// An output that is being written. Dropping it removes all that it wrote.
@@ -102,7 +116,10 @@ impl OutputWriter {
         let outcome = self.finish_files(second_pass);
         self.host.check_cancelled()?;
         outcome.map_err(|error| encoder.target.destination.write_error(error))?;
-        self.files.into_committer().commit(&|| self.host.is_cancelled())
+        match self.files.into_place() {
+            FilePlace::Staging(committer) => committer.commit(&|| self.host.is_cancelled()),
+            FilePlace::Temporary(..) => Ok(1),
+        }
     }
 
     fn finish_files(&mut self, second_pass: Option<SecondPass>) -> io::Result<()> {

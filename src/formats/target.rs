@@ -11,14 +11,14 @@ use super::location::{Format, FormatOption, Location, apply_options};
 use super::write::{FormatWriter, OutputFields};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result};
-use crate::storage::{Destination, Layout, MAX_PARTS, check_address};
+use crate::storage::{Destination, Layout, MAX_PARTS, STANDARD_OUTPUT, check_address};
 use crate::syntax::tree::StoreMode;
 use crate::wording::{did_you_mean, quote};
 
 /// The extensions of formats that people may expect. A folder of text under such a name would mislead them.
 const UNSUPPORTED_EXTENSIONS: &str = "7z arrow avi avro bin bmp br bson bzip2 cbor cfg conf dat db dbf deflate doc docx \
     dta duckdb epub feather geojson gif gpkg gpx gzip h5 hdf hdf5 htm html ics ini ipc ipynb jpeg jpg js json5 \
-    jsonlines kml latex log lz4 lzma lzo markdown mat md mdb mp3 mp4 msgpack nc npy npz numbers odp ods odt orc parq \
+    jsonlines kml latex log lz4 lzma lzo markdown mat mdb mp3 mp4 msgpack nc npy npz numbers odp ods odt orc parq \
     pdf pickle pkl png pq ppt pptx psv py rar rdata rds rst rtf sas7bdat sav seq shp snappy sql sqlite sqlite3 svg \
     tab tar tex text tgz tif tiff toml webp xhtml xls xlsb xlsm xlsx xml xz yaml yml zip zstd";
 
@@ -44,10 +44,16 @@ impl Target {
         is_reduced: bool,
     ) -> Result<Self> {
         let span = location.span;
-        let path = checked_path(&location.path).map_err(|error| error.at(span))?;
+        let example = "name a folder or a file, as in `store \"out\"` or `store \"out.csv\"`";
+        let path = check_path(&location.path, example).map_err(|error| error.at(span))?;
+        check_extension(path).map_err(|error| error.at(span))?;
         let (compression, name) = Compression::of_file_name(path);
-        let format_by_name = Format::of_extension(name);
+        let format_by_name = format_of_output(name);
         let format = location.format.or(format_by_name).unwrap_or_default();
+        if path == STANDARD_OUTPUT && mode == StoreMode::Append {
+            let error = Error::new("standard output has no old rows to append to").at(span);
+            return Err(error.with_help("remove `append`; to add to a file, use `>>` in the shell"));
+        }
         let destination = Destination {
             path: path.into(),
             mode,
@@ -76,6 +82,11 @@ impl Target {
     pub fn with_hints(mut self, hints: Vec<Hint>) -> Self {
         self.output.hints = hints;
         self
+    }
+
+    /// Whether the output is not text.
+    pub fn is_binary(&self) -> bool {
+        !self.format.has_lines() || self.compression != Compression::None
     }
 
     /// Makes the format's writer, and gives it the options.
@@ -117,8 +128,9 @@ impl Target {
     fn check_layout(&self) -> Result<()> {
         let format = self.format.name();
         let Destination { path, layout, is_one_file, .. } = &self.destination;
-        if *is_one_file && *layout != Layout::Single {
-            let message = format!("{} is one file, so it cannot be partitioned", quote(path));
+        if (*is_one_file || path == STANDARD_OUTPUT) && *layout != Layout::Single {
+            let name = if *is_one_file { quote(path) } else { "standard output".into() };
+            let message = format!("{name} is one file, so it cannot be partitioned");
             return Err(Error::new(message).with_help(format!(
                 "store to a folder, as in `store \"out\" as {format}`, or remove the `partition`"
             )));
@@ -134,21 +146,21 @@ impl Target {
     }
 }
 
-fn checked_path(path: &Value) -> Result<&str> {
-    let example = "name a folder or a file, as in `store \"out\"` or `store \"out.csv\"`";
+/// The path of any output. `example` is the help for a path that is missing.
+pub(super) fn check_path<'a>(path: &'a Value, example: &str) -> Result<&'a str> {
     match path.as_text() {
         None => Err(Error::new("the path to store to must be text").with_help(example)),
         Some("") => Err(Error::new("the path to store to is empty").with_help(example)),
-        Some("-") => Err(Error::new("`store` cannot write to standard output")
-            .with_help("remove the `store` to print the rows")),
         Some(path) if path.starts_with("~/") => Err(Error::new("`~` means the home folder only in a shell")
             .with_help("write the full path, or start with `./~` for a folder of that name")),
-        Some(path) => {
-            check_address(path)?;
-            check_extension(path)?;
-            Ok(path)
-        }
+        Some(path) => check_address(path).map(|_| path),
     }
+}
+
+/// `load` reads a Markdown file as lines of text, so only here does `.md` stand for a format.
+fn format_of_output(name: &str) -> Option<Format> {
+    let is_markdown = name.to_ascii_lowercase().ends_with(".md");
+    if is_markdown { Format::named("markdown") } else { Format::of_extension(name) }
 }
 
 /// Refuses a name such as `report.html` or `report.html.gz`.
@@ -159,15 +171,20 @@ fn check_extension(path: &str) -> Result<()> {
         |extensions: &str| extensions.split(' ').any(|known| known.eq_ignore_ascii_case(extension));
     // A compressed log is one file of lines, as its name says.
     let is_compressed_log = compression != Compression::None && is_among("log dat text");
-    if is_compressed_log || Format::of_extension(name).is_some() || !is_among(UNSUPPORTED_EXTENSIONS) {
+    if is_compressed_log || format_of_output(name).is_some() || !is_among(UNSUPPORTED_EXTENSIONS) {
         return Ok(());
+    }
+    if is_among("svg png jpg jpeg gif") {
+        let picture = format!("{stem}.svg");
+        return Err(Error::new(format!("`store` cannot write .{extension} files"))
+            .with_help(format!("to draw the rows, replace the `store` with `plot into {picture:?}`")));
     }
     let (_, bare_stem) = Compression::of_file_name(stem);
     let file =
         if Format::of_extension(bare_stem).is_some() { format!("{stem}.gz") } else { format!("{stem}.csv") };
     let folder = format!("{path}/");
     Err(Error::new(format!("mrflow cannot write .{extension} files")).with_help(format!(
-        "for one file, use .csv, .tsv, .txt, .jsonl, .json or .parquet, with .gz or .zst to compress, as in \
+        "for one file, use .csv, .tsv, .txt, .jsonl, .json, .md or .parquet, with .gz or .zst to compress, as in \
          `store {file:?}`; for a folder of this name, end the path with `/`: `store {folder:?}`"
     )))
 }

@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering;
 
 use super::hints::{callables, stage_names};
 use super::tokens::{JOIN_KINDS, Token, TokenKind, code_tokens, tokens};
-use crate::formats::{ExtraColumn, Format};
+use crate::data::{Type, Value, find_field};
+use crate::formats::{ExtraColumn, Format, InputFile};
+use crate::plan::Plan;
 use crate::session::Session;
 use crate::syntax::tree::StatementKind;
 use crate::syntax::{RESERVED, name_as_written, parse};
@@ -14,6 +16,10 @@ use crate::wording::escape_controls;
 /// The words that stages use but that are not reserved.
 const KEYWORDS: [&str; 10] =
     ["desc", "asc", "from", "each", "overwrite", "append", "until", "stable", "mapper", "reducer"];
+
+/// Each stage with the words that only it uses.
+const STAGE_WORDS: [(&str, &[&str]); 3] =
+    [("plot", &["bars", "lines", "histogram"]), ("scan", &["over"]), ("try", &["else store"])];
 
 /// The texts that could replace the end of what was typed.
 #[derive(Default)]
@@ -76,7 +82,18 @@ impl Completer<'_> {
                 candidates.extend(stage_openings(true));
                 candidates.extend(JOIN_KINDS.map(|kind| format!("{kind} join ")));
             }
-            [.., "as"] if is_load || stage.first() == Some(&"store") => {
+            [.., "|", kind] if JOIN_KINDS.contains(&kind) => {
+                candidates.push("join ".into());
+                match kind {
+                    "left" => candidates.push("asof join ".into()),
+                    "asof" => candidates.push("left join ".into()),
+                    _ => {}
+                }
+            }
+            [.., "else"] if stage.first() == Some(&"try") && !has_open_if(stage) => {
+                candidates.push("store ".into())
+            }
+            [.., "as"] if is_load || stage.contains(&"store") => {
                 candidates.extend(Format::all().map(|format| format.name().into()));
             }
             [.., "join" | "union" | "expect"] => {
@@ -85,6 +102,14 @@ impl Completer<'_> {
             }
             _ => {
                 let input = self.input_of_stage(before);
+                if let (Some(input), [path @ .., "."]) = (&input, &earlier[..]) {
+                    let keys = self.nested_keys(input, path);
+                    // After a dot, a function is called as a method. That is rare for a record.
+                    if word.is_empty() || !Completions::matching(word, keys.clone()).candidates.is_empty() {
+                        return keys;
+                    }
+                }
+                candidates.extend(stage_words(stage, word));
                 match &input {
                     Some(input) => candidates.extend(self.usable_fields(input, word)),
                     None => candidates.extend(stage_openings(false)),
@@ -150,8 +175,46 @@ impl Completer<'_> {
         fields
     }
 
+    /// The keys of the record that the last of these tokens name, as `payload . commits` does. For JSON they are
+    /// the keys in the first records.
+    fn nested_keys(&mut self, input: &str, tokens: &[&str]) -> Vec<String> {
+        let length = tokens.rchunks(2).take_while(|pair| pair.len() == 2 && pair[0] == ".").count();
+        let names = tokens[tokens.len().saturating_sub(2 * length + 1)..].iter().step_by(2);
+        let names: Vec<_> = names.map(|name| name.trim_matches('`').replace("``", "`")).collect();
+        let (Some((field, path)), Some(plan)) = (names.split_first(), self.plan(input)) else {
+            return Vec::new();
+        };
+        let fields = plan.fields();
+        let inner_type = path.iter().fold(find_field(&fields, field), |ty, key| match ty {
+            Some(Type::Record(fields)) => find_field(fields, key),
+            other => other,
+        });
+        if let Some(Type::Record(fields)) = inner_type {
+            return fields.iter().map(|(name, _)| name_as_written(name)).collect();
+        }
+        // A key press must not wait for a pipe.
+        if plan.inputs().iter().flat_map(|input| &input.files).any(InputFile::is_pipe) {
+            return Vec::new();
+        }
+        let mut keys = Vec::new();
+        for value in plan.first_loaded_values(field, &*self.session.planner().catalog).unwrap_or_default() {
+            let inner = path.iter().try_fold(&value, |value, key| match value {
+                Value::Record(fields) => find_field(fields, key),
+                _ => None,
+            });
+            if let Some(Value::Record(fields)) = inner {
+                keys.extend(fields.iter().map(|(name, _)| name_as_written(name)));
+            }
+        }
+        keys
+    }
+
     /// The fields of the script's last statement, or `None` if the script has a mistake.
     fn output_fields(&mut self, script: &str) -> Option<Vec<String>> {
+        Some(self.plan(script)?.fields().iter().map(|(name, _)| name_as_written(name)).collect())
+    }
+
+    fn plan(&mut self, script: &str) -> Option<Plan> {
         let statements = parse(script, 0).ok()?;
         let (last, earlier) = statements.split_last()?;
         let (StatementKind::Evaluate(rows) | StatementKind::Let { value: rows, .. }) = &last.kind else {
@@ -168,8 +231,24 @@ impl Completer<'_> {
             session.planner().plan(rows, &names)
         });
         cancelled.store(was_cancelled, Ordering::Relaxed);
-        Some(plan.ok()?.fields().iter().map(|(name, _)| name_as_written(name)).collect())
+        plan.ok()
     }
+}
+
+/// The words that may come next in this stage. Before the user types a letter, only the kinds of plot are offered.
+fn stage_words(stage: &[&str], word: &str) -> Vec<String> {
+    let applies = |name: &str| match name {
+        "plot" => stage == ["plot"],
+        _ => !word.is_empty() && stage.iter().take(2).any(|token| *token == name),
+    };
+    let words = STAGE_WORDS.iter().filter(|(name, _)| applies(name)).flat_map(|(_, words)| *words);
+    words.map(|word| format!("{word} ")).collect()
+}
+
+/// Whether the last `else` of these tokens belongs to an `if`.
+fn has_open_if(tokens: &[&str]) -> bool {
+    let count = |word: &str| tokens.iter().filter(|token| **token == word).count();
+    count("then") >= count("else")
 }
 
 /// The name of each stage, with the character that always comes after it.

@@ -3,7 +3,7 @@
 //! The grammar cannot do this job: it gives up at the first mistake, and half-typed text is full of them.
 
 /// The words that can come before `join`.
-pub const JOIN_KINDS: [&str; 5] = ["left", "full", "semi", "anti", "cross"];
+pub const JOIN_KINDS: [&str; 6] = ["asof", "left", "full", "semi", "anti", "cross"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {

@@ -9,6 +9,7 @@ mod catalog;
 mod combiners;
 mod constants;
 mod expressions;
+mod first_values;
 mod lets;
 mod limits;
 mod lineage;
@@ -16,6 +17,7 @@ mod names;
 mod nested_keys;
 mod node;
 mod planner;
+mod plotting;
 mod print;
 mod quoted_regex;
 mod rows;
@@ -38,6 +40,7 @@ pub use subplans::{Subplan, Subplans};
 
 use crate::data::Type;
 use crate::error::{Error, Span};
+use crate::formats::chart::Plot;
 use crate::formats::{Input, Layout, Target};
 
 /// The logical plan of one statement that runs.
@@ -57,7 +60,11 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum End {
     Print,
+    /// Prints them as a file of some format.
+    PrintAs(Arc<Target>, Span),
     Store(Arc<Target>, Span),
+    /// Draws them. The rows are those that the plot has made of its input.
+    Plot(Arc<Plot>, Span),
     Expect(Expectation),
 }
 
@@ -83,7 +90,7 @@ impl Plan {
     pub fn roots(&self) -> Vec<&Node> {
         match &self.end {
             End::Expect(expectation) => vec![&self.root, &expectation.rows],
-            End::Print | End::Store(..) => vec![&self.root],
+            _ => vec![&self.root],
         }
     }
 

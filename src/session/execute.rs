@@ -2,16 +2,21 @@
 
 use std::sync::Arc;
 
+use super::pipes::{follows_pipe, remove_last_take};
 use super::{RowListener, Session, StatementSummary, expect};
 use crate::cluster::{self, Spark};
 use crate::data::Batch;
 use crate::engine::{Context, Counter, Executor, Observer, Scheduler, Sink, Stored};
-use crate::error::Result;
-use crate::formats::Target;
+use crate::error::{Result, Stop};
+use crate::formats::chart::Plot;
+use crate::formats::{PrintingWriter, Target};
 use crate::jobs::{self, Outline, Program, Source};
 use crate::local::LocalExecutor;
 use crate::optimize::{Notes, optimize, optimize_in_order, optimize_keeping_errors};
 use crate::plan::{End, Plan};
+
+const WHY_TYPES_WAIT: &str = "waiting for the end of the input, to choose the type of each column; to print JSON at \
+                              once, end with `store \"-\" as jsonl with mixed_types = true`";
 
 impl Session {
     /// Optimizes a plan as far as the settings allow, and cuts it into jobs.
@@ -57,6 +62,16 @@ impl Session {
         observer: Option<&dyn Observer>,
     ) -> Result<()> {
         self.check_for_cluster(&plan)?;
+        if self.is_last_script {
+            self.keep_pipes_that_are_read_twice([&plan].into_iter());
+        } else {
+            self.will_read_again(&plan);
+        }
+        if let Some(format) = listener.format() {
+            plan.print_as(format)?;
+        }
+        let max_rows = remove_last_take(&mut plan);
+        let is_live = follows_pipe(&plan.root);
         let live_subplans = self.planner.live_subplans();
         self.engine.retain_lets(|number| live_subplans.contains(&number));
         let mut warnings = plan.warnings();
@@ -74,12 +89,19 @@ impl Session {
         let outcome = match &program.end {
             End::Print => {
                 listener.start_table(plan.fields());
-                let mut print = |mut batch: Batch| {
-                    rows += batch.row_count;
-                    batch.columns.truncate(program.output_width);
-                    listener.rows(&batch)
-                };
-                scheduler.run_program(Sink::Deliver(&mut print)).map(drop)
+                if is_live {
+                    listener.expect_pauses();
+                }
+                deliver(&mut scheduler, max_rows, &mut rows, &mut |batch| listener.rows(&batch))
+            }
+            End::PrintAs(target, span) => {
+                let outcome = self.print_as(&mut scheduler, target, max_rows, is_live, &mut rows, listener);
+                outcome.or_else(Stop::into_result).map_err(|error| error.at(*span))
+            }
+            End::Plot(plot, span) => {
+                stored = plot.stored_path().map(|path| (path.into(), 1));
+                let outcome = self.plot(&mut scheduler, &plan, plot, &mut rows, listener);
+                outcome.or_else(Stop::into_result).map_err(|error| error.at(*span))
             }
             End::Store(target, span) => match self.store(&mut scheduler, &plan, target) {
                 Ok(output) => {
@@ -118,4 +140,83 @@ impl Session {
         target.check(&plan.inputs(), self.host())?;
         scheduler.store(target)
     }
+
+    fn print_as(
+        &self,
+        scheduler: &mut Scheduler,
+        target: &Target,
+        max_rows: Option<usize>,
+        is_live: bool,
+        rows: &mut usize,
+        listener: &mut dyn RowListener,
+    ) -> Result<(), Stop> {
+        let host = self.host();
+        listener.start_file(target.format, target.is_binary())?;
+        let encoder = target.encoder()?.within(&host.memory);
+        let print = &mut |bytes: &[u8]| listener.bytes(bytes);
+        let mut writer = PrintingWriter::new(target, host, print)?;
+        let holds_text_back = is_live && writer.holds_rows_back() && !target.is_binary();
+        let mut run = || {
+            if max_rows.is_some() {
+                // Which rows are among the first is known only in row order, so one thread encodes them.
+                return deliver(scheduler, max_rows, rows, &mut |batch| {
+                    writer.write(encoder.encode(&batch, &[])?)
+                });
+            }
+            let receive = &mut |encoded, count| {
+                *rows += count;
+                if count > 0 { writer.write(encoded) } else { Ok(()) }
+            };
+            let width = scheduler.program.output_width;
+            scheduler.run_program(Sink::Encode { encoder: &encoder, width, receive }).map(drop)
+        };
+        if holds_text_back { host.files.pipes().while_waiting(WHY_TYPES_WAIT, run) } else { run() }?;
+        writer.finish()
+    }
+
+    fn plot(
+        &self,
+        scheduler: &mut Scheduler,
+        plan: &Plan,
+        plot: &Plot,
+        row_count: &mut usize,
+        listener: &mut dyn RowListener,
+    ) -> Result<(), Stop> {
+        plot.check(&plan.inputs(), self.host())?;
+        let mut rows = Vec::new();
+        deliver(scheduler, None, &mut 0, &mut |batch| {
+            rows.extend(batch.each_row());
+            Ok(())
+        })?;
+        let chart = plot.chart(&rows)?;
+        *row_count = chart.row_count;
+        match &plot.file {
+            None => listener.chart(&chart),
+            Some(file) if file.is_standard_output() => listener.bytes(chart.to_svg().as_bytes()),
+            Some(_) => Ok(plot.store(&chart, self.host())?),
+        }
+    }
+}
+
+/// Hands over the output columns of the program's rows, up to `max_rows`, and counts them in `rows`.
+fn deliver(
+    scheduler: &mut Scheduler,
+    max_rows: Option<usize>,
+    rows: &mut usize,
+    receive: &mut (dyn FnMut(Batch) -> Result<(), Stop> + Send),
+) -> Result<()> {
+    let width = scheduler.program.output_width;
+    let max_rows = max_rows.unwrap_or(usize::MAX);
+    let mut pass_on = |mut batch: Batch| {
+        batch.columns.truncate(width);
+        if batch.row_count > max_rows - *rows {
+            batch = batch.slice(0..max_rows - *rows);
+        }
+        *rows += batch.row_count;
+        if batch.row_count > 0 {
+            receive(batch)?;
+        }
+        if *rows == max_rows { Err(Stop::Enough) } else { Ok(()) }
+    };
+    scheduler.run_program(Sink::Deliver(&mut pass_on)).map(drop)
 }

@@ -3,14 +3,39 @@
 use crate::data::{Batch, Type, Value};
 use crate::engine::{Counters, Dropped, Report, UserCounter};
 use crate::error::{Error, Result, Span, Stop};
+use crate::formats::Format;
+use crate::formats::chart::{Chart, Screen};
 
 /// Receives the rows that a script prints, and a summary of each statement.
 pub trait RowListener: Send {
-    /// Called when a statement without `store` or `expect` starts.
+    /// If this gives a format, every statement that prints rows acts as if it ended in `store "-"` with it.
+    fn format(&self) -> Option<Format> {
+        None
+    }
+
+    /// Called when a statement without `store`, `plot` or `expect` starts.
     fn start_table(&mut self, _fields: Vec<(String, Type)>) {}
+
+    /// Called after that if the rows come straight from a pipe, so that long pauses may lie between them.
+    fn expect_pauses(&mut self) {}
 
     /// Called with the next rows of that statement. [`Stop::Enough`] ends the statement early.
     fn rows(&mut self, rows: &Batch) -> Result<(), Stop>;
+
+    /// Called when a statement with `store "-"` starts. An error keeps it from running.
+    fn start_file(&mut self, _format: Format, _is_binary: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called with the next bytes of that file. [`Stop::Enough`] ends the statement early.
+    fn bytes(&mut self, _bytes: &[u8]) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    /// Called with the result of a `plot` that names no file.
+    fn chart(&mut self, chart: &Chart) -> Result<(), Stop> {
+        self.bytes(chart.to_text(Screen::default()).as_bytes())
+    }
 
     /// Called when any statement ends, even if it failed.
     fn end_statement(&mut self, summary: StatementSummary) -> Result<()>;
@@ -36,8 +61,10 @@ pub struct StatementSummary {
 /// Everything that a script gave.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
-    /// One for each statement without `store` or `expect`.
+    /// One for each statement without `store`, `plot` or `expect`.
     pub tables: Vec<Table>,
+    /// What `store "-"` and `plot` printed.
+    pub printed: Vec<u8>,
     /// The sums over all jobs.
     pub counters: Counters,
     /// One for each `try` that dropped rows.
@@ -64,6 +91,11 @@ impl RowListener for Outcome {
         if let Some(table) = self.tables.last_mut() {
             table.rows.extend(batch.each_row());
         }
+        Ok(())
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> Result<(), Stop> {
+        self.printed.extend_from_slice(bytes);
         Ok(())
     }
 

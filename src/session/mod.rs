@@ -12,6 +12,7 @@ pub(crate) mod history;
 mod incremental;
 mod listener;
 mod pipeline;
+mod pipes;
 mod prefix_cache;
 mod preview;
 mod script_file;

@@ -4,7 +4,7 @@
 
 use super::Session;
 use crate::error::Span;
-use crate::syntax::tree::{Expr, ExprKind, Stage, StageKind};
+use crate::syntax::tree::{Expr, ExprKind, Stage};
 
 /// A pipeline, both as text and as a syntax tree.
 #[derive(Clone)]
@@ -58,10 +58,10 @@ impl Pipeline {
         &self.text[..end]
     }
 
-    /// This pipeline without its `store` or `expect`, if it has one.
+    /// This pipeline without its `store`, `plot` or `expect`, if it has one.
     pub fn without_sink(&self) -> Self {
-        match self.stages.last().map(|stage| &stage.kind) {
-            Some(StageKind::Store { .. } | StageKind::Expect { .. }) => self.prefix(self.stages.len() - 1),
+        match self.stages.last() {
+            Some(last) if last.kind.is_end() => self.prefix(self.stages.len() - 1),
             _ => self.clone(),
         }
     }

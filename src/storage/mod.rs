@@ -46,9 +46,9 @@ pub use local::{CleanUp, ExitDelay, LocalFileSystem, TemporaryFolder, prepare_ex
 pub use memory::MemoryFileSystem;
 pub use output::{
     Destination, ExistingPart, InputFiles, Layout, MAX_PARTS, Output, OutputCommitter, OutputFile, Part,
-    PartChecker, PendingWrite,
+    PartChecker, PendingWrite, STANDARD_OUTPUT,
 };
-pub use pipes::{MAX_REPLAYED_BYTES, Pipes, STANDARD_INPUT};
+pub use pipes::{Pipes, STANDARD_INPUT};
 pub use sandbox::{Access, check_in_sandbox};
 pub use status::FileStatus;
 pub use tree::{FileTree, SequentialReader};

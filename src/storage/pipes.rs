@@ -1,9 +1,13 @@
 //! Standard input and named pipes.
 //!
 //! A pipe gives each byte only once, but its header is read before the run, and a script may load it twice.
-//! So the first bytes of each pipe are saved, and the next reader gets them again.
+//! So its start is saved, and the next reader gets those bytes again. The rest is saved only if that was asked for,
+//! because a pipe may have no end.
+//!
+//! A read from a pipe that has paused fails with [`io::ErrorKind::Interrupted`]. The reader may then do other
+//! work, and tries again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -17,8 +21,8 @@ use crate::threads::lock;
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
 
-/// A pipe of up to this size can be read more than once.
-pub const MAX_REPLAYED_BYTES: usize = 16 << 20;
+/// This much is always saved after the header, because the reader of CSV may look at the first rows again.
+const SAVED_START_BYTES: u64 = 4 << 20;
 /// Further bytes are saved in a temporary file.
 const MAX_BYTES_IN_MEMORY: usize = 2 << 20;
 
@@ -27,7 +31,10 @@ const MAX_BYTES_IN_MEMORY: usize = 2 << 20;
 #[derive(Default)]
 pub struct Pipes {
     open: Mutex<BTreeMap<PathBuf, Arc<Mutex<Pipe>>>>,
+    /// The real paths of the pipes of which every byte is saved.
+    read_again: Mutex<BTreeSet<PathBuf>>,
     cancelled: OnceLock<Arc<AtomicBool>>,
+    reason_for_waiting: Mutex<Option<&'static str>>,
 }
 
 #[derive(Default)]
@@ -42,6 +49,8 @@ pub(super) struct Pipe {
     /// The saved bytes that come after `saved_in_memory`.
     saved_in_file: Option<TemporaryFile>,
     saved_bytes: u64,
+    /// The end of the last read that had to be saved.
+    needed_bytes: u64,
     save_failure: Option<io::Error>,
 }
 
@@ -50,11 +59,7 @@ impl Pipes {
     pub(super) fn open(&self, tree: &dyn FileTree, path: &Path) -> io::Result<Arc<Mutex<Pipe>>> {
         let mut pipes = lock(&self.open);
         if !pipes.contains_key(path) {
-            // `p` and `./p` are one pipe, so it is also listed under its real path. Standard input has none.
-            let real_path = match tree.real_path(path) {
-                Ok(real_path) if path != Path::new(STANDARD_INPUT) => real_path,
-                _ => path.into(),
-            };
+            let real_path = Self::identity(tree, path);
             if !pipes.contains_key(&real_path) {
                 let pipe = Pipe { stream: Some(tree.open_stream(path)?), ..Pipe::default() };
                 pipes.insert(real_path.clone(), Arc::new(Mutex::new(pipe)));
@@ -66,6 +71,37 @@ impl Pipes {
         drop(pipes);
         lock(&pipe).is_reserved = false;
         Ok(pipe)
+    }
+
+    /// `p` and `./p` are one pipe, so it is known by its real path. Standard input has none.
+    pub fn identity(tree: &dyn FileTree, path: &Path) -> PathBuf {
+        match tree.real_path(path) {
+            Ok(real_path) if path != Path::new(STANDARD_INPUT) => real_path,
+            _ => path.into(),
+        }
+    }
+
+    /// Makes the later readers of a pipe save all that they read.
+    pub fn will_read_again(&self, tree: &dyn FileTree, path: &Path) {
+        lock(&self.read_again).insert(Self::identity(tree, path));
+    }
+
+    pub(super) fn is_read_again(&self, tree: &dyn FileTree, path: &Path) -> bool {
+        lock(&self.read_again).contains(&Self::identity(tree, path))
+    }
+
+    /// Does work that holds back all rows until a pipe has given more. `reason` tells the user why, and how to
+    /// avoid it.
+    pub fn while_waiting<T>(&self, reason: &'static str, work: impl FnOnce() -> T) -> T {
+        *lock(&self.reason_for_waiting) = Some(reason);
+        let result = work();
+        *lock(&self.reason_for_waiting) = None;
+        result
+    }
+
+    /// The reason that was given to [`Self::while_waiting`], if that work is still running.
+    pub fn reason_for_waiting(&self) -> Option<&'static str> {
+        *lock(&self.reason_for_waiting)
     }
 
     /// Makes a wait for a named pipe end with an error while this flag is set.
@@ -110,8 +146,8 @@ impl fmt::Debug for Pipes {
 }
 
 impl Pipe {
-    /// Reads at a position that an earlier read has reached. With `saves_all`, even the bytes past
-    /// [`MAX_REPLAYED_BYTES`] are saved.
+    /// Reads at a position that an earlier read has reached. With `saves_all`, the bytes are saved wherever they
+    /// are in the pipe.
     pub fn read_at(
         &mut self,
         tree: &dyn FileTree,
@@ -128,11 +164,9 @@ impl Pipe {
                     "the script reads it again, but it could not be saved in the temporary folder: {cause}"
                 )));
             }
-            return Err(io::Error::other(format!(
-                "it is larger than {} MiB, so it can be read only once, but the script reads it again; save \
-                 it in a file first",
-                MAX_REPLAYED_BYTES >> 20
-            )));
+            return Err(io::Error::other(
+                "it was read before, and no copy was kept; save it in a file first",
+            ));
         }
         let count = match &mut self.stream {
             Some(stream) if !buffer.is_empty() => stream.read(buffer)?,
@@ -142,7 +176,10 @@ impl Pipe {
             self.stream = None;
         }
         self.read_bytes += count as u64;
-        if self.saved_bytes == position && (saves_all || self.read_bytes <= MAX_REPLAYED_BYTES as u64) {
+        if saves_all {
+            self.needed_bytes = self.read_bytes;
+        }
+        if self.saved_bytes == position && position < self.needed_bytes + SAVED_START_BYTES {
             let outcome = self.save(tree, &buffer[..count]);
             // Most scripts read a pipe only once, and they should work even without a temporary folder.
             if saves_all {

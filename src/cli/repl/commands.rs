@@ -4,14 +4,13 @@ use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use console::Term;
 use indicatif::HumanBytes;
 
+use super::help;
 use super::state::{Repl, no_pipeline, print_note};
-use super::{help, plot};
 use crate::cli::arguments::{MAX_THREADS, parse_size, to_usize};
 use crate::cli::peek::{Stream, peek};
-use crate::cli::preview::format_count;
+use crate::cli::preview::{View, format_count};
 use crate::cli::printer::print;
 use crate::error::{Error, Result, Stop};
 use crate::plan::Plan;
@@ -39,11 +38,11 @@ impl Command {
 
 pub const COMMANDS: [Command; 12] = [
     Command::new("help", "[NAME]", "explain a stage, a function or a term"),
-    Command::new("schema", "[PIPELINE]", "list the fields and their types"),
+    Command::new("schema", "[PIPELINE]", "list the fields, and the types seen in the first rows"),
     Command::new("peek", "[PIPELINE]", "show a few rows after every stage"),
     Command::new("explain", "[PIPELINE]", "show the MapReduce jobs, and their combiners"),
     Command::new("trace", "[OPTIONS] [PIPELINE]", "follow rows through map, combine, shuffle and reduce"),
-    Command::new("plot", "[PIPELINE]", "draw a bar chart of a key and a number"),
+    Command::new("plot", "[PIPELINE]", "draw the rows, as the stage `plot` does"),
     Command::new("counters", "", "show Hadoop's counters for the last run"),
     Command::new("undo", "", "take the last stage off"),
     Command::new("set", "[NAME VALUE]", "show the settings, or change one"),
@@ -52,7 +51,7 @@ pub const COMMANDS: [Command; 12] = [
     Command::new("quit", "", "leave; so does Ctrl-D"),
 ];
 
-pub const SETTINGS: [&str; 6] = ["rows", "threads", "split-size", "memory", "combiner", "optimize"];
+pub const SETTINGS: [&str; 7] = ["rows", "view", "threads", "split-size", "memory", "combiner", "optimize"];
 
 const MAX_SHOWN_ROWS: usize = 100_000;
 
@@ -70,8 +69,7 @@ impl Repl {
             "help" | "h" | "?" => print(help::explain(argument)?),
             "schema" => {
                 let pipeline = self.chosen_pipeline(argument)?;
-                let fields = self.cache.plan(&mut self.session, &pipeline)?.fields();
-                print_pairs(fields.iter().map(|(name, ty)| [name_as_written(name), ty.to_string()]))
+                self.show_schema(&pipeline)
             }
             "peek" => {
                 let pipeline = self.chosen_pipeline(argument)?;
@@ -85,9 +83,9 @@ impl Repl {
             "trace" => self.trace(argument),
             "plot" => {
                 let pipeline = self.chosen_pipeline(argument)?;
+                let pipeline = self.parse_pipeline(&format!("{}\n  | plot", pipeline.text))?;
                 let plan = self.plan_preview(&pipeline)?;
-                let (_, screen_width) = Term::stdout().size();
-                print(plot::draw(&self.preview(plan)?, screen_width.into())?)
+                Ok(self.execute_to_end(plan).map(drop)?)
             }
             "counters" => self.show_counters(),
             "undo" => self.undo(),
@@ -120,9 +118,13 @@ impl Repl {
         } else {
             format!("{} {argument}", self.last.shown.as_ref().ok_or_else(no_pipeline)?.text)
         };
-        match &self.parse(&text, None)?[..] {
+        Ok(self.parse_pipeline(&text)?.without_sink())
+    }
+
+    fn parse_pipeline(&mut self, text: &str) -> Result<Pipeline> {
+        match &self.parse(text, None)?[..] {
             [statement] if let StatementKind::Evaluate(expr) = &statement.kind => {
-                Ok(Pipeline::new(&self.session, expr, statement.span).without_sink())
+                Ok(Pipeline::new(&self.session, expr, statement.span))
             }
             _ => Err(Error::new("this command takes one pipeline, or nothing for the last one")),
         }
@@ -176,6 +178,11 @@ impl Repl {
                 self.rows = parse_number(rows, MAX_SHOWN_ROWS)?;
                 return Ok(());
             }
+            ["view", name] => {
+                let view = View::ALL.into_iter().find(|view| view.name() == name);
+                self.view = view.ok_or_else(|| refuse("write `auto`, `table` or `vertical`"))?;
+                return Ok(());
+            }
             ["threads", threads] => settings.threads = parse_number(threads, MAX_THREADS.into())?,
             ["split-size", size] => settings.split_size = parse_size(size).map_err(refuse)?,
             ["memory", size] => settings.memory = to_usize(parse_size(size).map_err(refuse)?),
@@ -196,6 +203,7 @@ impl Repl {
         let on_or_off = |is_on| if is_on { "on" } else { "off" }.to_string();
         let values = [
             self.rows.to_string(),
+            self.view.name().into(),
             if settings.threads == 0 { "one per core".into() } else { settings.threads.to_string() },
             HumanBytes(settings.split_size).to_string(),
             HumanBytes(settings.memory as u64).to_string(),

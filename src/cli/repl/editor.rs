@@ -16,6 +16,7 @@ use super::commands::{COMMANDS, SETTINGS};
 use super::needs_another_line;
 use super::state::{EntryOutcome, Repl, print_note};
 use super::trace;
+use crate::cli::preview::View;
 use crate::cli::printer::print;
 use crate::cli::signals;
 use crate::error::{Error, Stop};
@@ -106,6 +107,10 @@ impl Repl {
         let argument = argument.trim_start();
         let completions = match command {
             "help" => Completions::matching(argument, super::help::topics().map(String::from)),
+            "set" if argument.starts_with("view ") => {
+                let views = View::ALL.map(|view| view.name().to_owned());
+                Completions::matching(last_word, views).shift(argument.len() - last_word.len())
+            }
             "set" => Completions::matching(argument, SETTINGS.map(|name| format!("{name} "))),
             "load" | "save" => ide::complete_path(&self.session, argument, ""),
             _ => self.complete_script(argument),

@@ -6,7 +6,7 @@ mod commands;
 mod editor;
 mod entries;
 mod help;
-mod plot;
+mod schema;
 mod state;
 #[cfg(unix)]
 mod terminal;

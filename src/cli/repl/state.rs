@@ -7,12 +7,12 @@ use console::{Style, Term, style};
 
 use super::entries::Entries;
 use crate::cli::diagnostics::{print_message, report_cancelled};
-use crate::cli::preview;
+use crate::cli::preview::{self, View};
 use crate::cli::printer::{Printer, print};
 use crate::cli::progress::Progress;
 use crate::cli::run::report_store;
 use crate::cli::signals;
-use crate::engine::{Counter, Dropped, UserCounter};
+use crate::engine::{Counter, Dropped, Observer, UserCounter};
 use crate::error::{Error, Kind, Result, Stop};
 use crate::ide::{code_tokens, stage_names, starts_with_pipe};
 use crate::plan::{End, Names, Plan};
@@ -40,6 +40,7 @@ pub struct Repl {
     has_failed_to_start: bool,
     /// The number of rows to show.
     pub rows: usize,
+    pub view: View,
     progress: Option<Progress>,
 }
 
@@ -96,6 +97,7 @@ impl Repl {
             was_stopped: false,
             has_failed_to_start: false,
             rows: 20,
+            view: View::Auto,
             progress: Progress::new(),
         }
     }
@@ -164,7 +166,8 @@ impl Repl {
             print_note(&format!("going on with {}", join_lines(&pipeline.text)));
         }
         let text = format!("{}\n  {entry}", pipeline.text);
-        let is_sink = code_tokens(entry).nth(1).is_some_and(|word| ["store", "expect"].contains(&word.text));
+        let is_sink =
+            code_tokens(entry).nth(1).is_some_and(|word| ["store", "plot", "expect"].contains(&word.text));
         match open_let.cloned() {
             // A `let` cannot store, so a new statement stores its rows.
             Some(open) if is_sink => {
@@ -244,12 +247,21 @@ impl Repl {
     }
 
     /// Gets the first rows of a plan, with a progress bar if that takes long.
-    pub fn preview(&self, plan: Plan) -> Result<Preview> {
-        let Some(progress) = &self.progress else { return self.session.preview(plan, self.rows, None) };
+    pub fn preview(&self, plan: Plan, rows: usize) -> Result<Preview> {
+        let Some(progress) = &self.progress else { return self.session.preview(plan, rows, None) };
         progress.reset();
-        let preview = self.session.preview(plan, self.rows, Some(progress));
+        let preview = self.session.preview(plan, rows, Some(progress));
         progress.hide();
         preview
+    }
+
+    /// Runs a plan and prints all that it gives, as `mrflow run` does.
+    pub fn execute_to_end(&self, plan: Plan) -> Result<Option<StatementSummary>> {
+        let progress = self.progress.as_ref().filter(|_| std::io::stdout().is_terminal());
+        progress.inspect(|progress| progress.reset());
+        let mut printer = Printer::new(progress);
+        self.session.execute(plan, &mut printer, progress.map(|progress| progress as &dyn Observer))?;
+        Ok(printer.take_summaries().pop())
     }
 
     fn run(&mut self, pipeline: Pipeline) -> Result<(), Stop> {
@@ -262,16 +274,12 @@ impl Repl {
         let prints = matches!(end, End::Print);
         let may_lack_fields = may_lack_json_keys(&plan);
 
-        let (summary, was_stopped) = if std::io::stdout().is_terminal() {
-            let preview = self.preview(plan)?;
-            if prints {
-                print(preview::draw(&preview, &Term::stdout(), &Style::new(), ""))?;
-            }
+        let (summary, was_stopped) = if prints && std::io::stdout().is_terminal() {
+            let preview = self.preview(plan, self.rows)?;
+            print(preview::draw(&preview, self.view, &Term::stdout(), &Style::new(), ""))?;
             (preview.summary, preview.was_stopped)
         } else {
-            let mut printer = Printer::new(None);
-            self.session.execute(plan, &mut printer, None)?;
-            (printer.take_summaries().pop(), false)
+            (self.execute_to_end(plan)?, false)
         };
         if let Some(summary) = summary {
             self.report(&summary, &end, may_lack_fields, started.elapsed());
@@ -312,10 +320,10 @@ impl Repl {
         }
         match end {
             End::Print if may_lack_fields => {
-                print_note("later JSON records may have more keys; :schema finds them all")
+                print_note("later JSON records may have more keys; `| describe` finds them all")
             }
-            End::Print => {}
-            End::Store(..) => report_store(summary),
+            End::Print | End::PrintAs(..) => {}
+            End::Store(..) | End::Plot(..) => report_store(summary),
             End::Expect(_) => print_message("the rows are as expected"),
         }
         if time > Duration::from_secs(1) {
@@ -338,7 +346,7 @@ fn uses_value(entry: &str, name: &str) -> bool {
 }
 
 /// Whether the result shows most fields of a JSON input whose keys were taken from a sample.
-fn may_lack_json_keys(plan: &Plan) -> bool {
+pub fn may_lack_json_keys(plan: &Plan) -> bool {
     let fields = plan.fields();
     let is_shown = |name: &String| fields.iter().any(|(shown, _)| shown == name);
     plan.inputs().iter().any(|input| {

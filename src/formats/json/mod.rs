@@ -17,20 +17,25 @@ use super::write::{FormatWriter, OutputFields};
 
 impl FileFormat for Variant {
     fn properties(&self) -> Properties {
-        let common = Properties { has_typed_cells: true, has_json_values: true, ..Properties::default() };
+        let common = Properties {
+            has_typed_cells: true,
+            has_json_values: true,
+            store_options: &["mixed_types"],
+            ..Properties::default()
+        };
         match self {
             Self::Lines => Properties {
                 name: "jsonl",
                 extensions: &["jsonl", "ndjson"],
                 part_extension: ".jsonl",
-                load_options: &["encoding", "skip", "comment", "footer"],
+                load_options: &["encoding", "skip", "comment", "footer", "columns"],
                 ..common
             },
             Self::Document => Properties {
                 name: "json",
                 extensions: &["json"],
                 part_extension: ".json",
-                load_options: &["encoding", "skip"],
+                load_options: &["encoding", "skip", "columns"],
                 // One line may hold many records, so a row's origin must be its offset, even in a pipe.
                 keeps_copy_of_pipes: true,
                 ..common
@@ -39,7 +44,7 @@ impl FileFormat for Variant {
     }
 
     fn reader(&self) -> Box<dyn FormatReader> {
-        Box::new(reader::JsonReader { variant: *self, options: TextOptions::default() })
+        Box::new(reader::JsonReader { variant: *self, options: TextOptions::default(), columns: None })
     }
 
     fn writer(&self, output: OutputFields) -> Box<dyn FormatWriter> {

@@ -12,7 +12,7 @@ use crate::formats::limits::MAX_FIELDS;
 use crate::formats::location::FormatOption;
 use crate::formats::read::{
     FormatData, FormatReader, InputSplitter, OpenFile, OpenInput, ReadEvent, ReadTask, Request, Schema,
-    Segment, SegmentCutter,
+    Segment, SegmentCutter, first_repeated,
 };
 use crate::formats::records::{
     HeadReader, Lines, RecordEnds, TextFile, TextOptions, USUAL_HEAD_BYTES, parse_segment, text_cutter,
@@ -25,9 +25,14 @@ const SAMPLE_SPLIT_BYTES: u64 = 256 << 10;
 /// The size of a split when all of the input is scanned for keys.
 const SCAN_SPLIT_BYTES: u64 = 4 << 20;
 
+const WHY_KEYS_WAIT: &str = "waiting for the end of the input, to find all keys of the JSON records; to start at \
+                             once, name the keys in the `load`: `with columns = [\"a\", \"b\"]`";
+
 pub struct JsonReader {
     pub variant: Variant,
     pub options: TextOptions,
+    /// The keys that become fields, if the script names them.
+    pub columns: Option<Vec<String>>,
 }
 
 /// The keys that a scan has found. Each has the number of its earliest split, and its position there.
@@ -35,10 +40,17 @@ type FoundKeys = Mutex<HashMap<Arc<str>, (usize, usize)>>;
 
 impl FormatReader for JsonReader {
     fn set_option(&mut self, option: &FormatOption) -> Result<()> {
+        if option.name == "columns" {
+            self.columns = Some(key_names(option)?);
+        }
         self.options.set(option)
     }
 
     fn read_schema(&self, input: &OpenInput, all_keys: bool) -> Result<Schema> {
+        if let Some(columns) = &self.columns {
+            let fields = columns.iter().map(|name| (name.clone(), Type::Auto)).collect();
+            return Ok(Schema { fields, ..Schema::default() });
+        }
         let request = Request {
             wanted: vec![false; input.description.column_count()],
             files: vec![true; input.description.files.len()],
@@ -55,21 +67,40 @@ impl FormatReader for JsonReader {
         let scan = |(number, split): (usize, Result<Vec<Segment>>)| {
             split.and_then(|segments| self.scan_split(input, &request, number, segments, &keys))
         };
+        let mut is_from_sample = false;
         let outcomes: Vec<_> = if all_keys {
             let goes_on = |_: &_| !input.host.is_cancelled() && lock(&keys).len() <= MAX_FIELDS;
-            let outcomes = input.host.map_as_tasks(splits.take_while(goes_on), scan);
+            let scan_all = || {
+                input
+                    .host
+                    .map_as_tasks(splits.take_while(goes_on).filter(|(_, split)| !is_pause(split)), scan)
+            };
+            let file = input.files().find(|file| file.info.is_pipe()).unwrap_or(input.file(0));
+            let outcomes = file.while_waiting(WHY_KEYS_WAIT, scan_all);
             input.host.check_cancelled()?;
             outcomes
         } else {
-            // The only way to learn whether a stream has a second split is to read it.
-            splits.take(2).map(scan).collect()
+            // The sample of a pipe is what has arrived. Its size changes no result, because all keys are
+            // searched for wherever they matter.
+            let mut outcomes = Vec::new();
+            for (number, split) in splits {
+                let has_paused = is_pause(&split);
+                if !has_paused {
+                    outcomes.push(scan((number, split)));
+                }
+                // The only way to learn whether a stream has a second split is to read it.
+                is_from_sample = outcomes.len() == 2 || has_paused && !outcomes.is_empty();
+                if is_from_sample {
+                    break;
+                }
+            }
+            outcomes
         };
         let mut errors = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
         // With more memory, there might be more fields.
         if let Some(error) = errors.clone().find(|error| error.kind == Kind::OutOfMemory) {
             return Err(error.clone());
         }
-        let is_from_sample = !all_keys && outcomes.len() == 2;
         let mut keys: Vec<_> = lock(&keys).drain().collect();
         keys.sort_unstable_by_key(|(_, place)| *place);
         let fields: Vec<_> = keys.into_iter().map(|(key, _)| (key.to_string(), Type::Auto)).collect();
@@ -91,6 +122,21 @@ impl FormatReader for JsonReader {
 
     fn line_of_origin(&self, file: OpenFile, position_in_file: u64) -> Result<u64> {
         self.open(file)?.line_of_origin(position_in_file)
+    }
+}
+
+fn is_pause(split: &Result<Vec<Segment>>) -> bool {
+    split.as_ref().is_ok_and(|segments| segments.iter().all(Segment::is_pause))
+}
+
+fn key_names(option: &FormatOption) -> Result<Vec<String>> {
+    let names: Option<Vec<_>> = option
+        .value
+        .as_list()
+        .and_then(|names| names.iter().map(|name| name.as_text().map(String::from)).collect());
+    match names {
+        Some(names) if first_repeated(&names).is_none() => Ok(names),
+        _ => Err(option.wrong_value("a list of different keys, such as [\"id\", \"name\"]")),
     }
 }
 

@@ -8,6 +8,7 @@ use crate::data::{
 };
 use crate::error::Result;
 use crate::formats::column_types::{Hint, LeafStatistics, Statistics, has, paths, plain};
+use crate::formats::location::FormatOption;
 use crate::formats::read::Input;
 use crate::formats::write::{
     CellWriter, FormatWriter, OutputFields, RowTemplate, SecondPass, needs_json_escape, write_json_text,
@@ -16,6 +17,8 @@ use crate::formats::write::{
 
 pub struct JsonWriter {
     is_array: bool,
+    /// Whether each `auto` gets its own type, so that a column may have both numbers and strings.
+    has_mixed_types: bool,
     output: OutputFields,
     template: RowTemplate,
 }
@@ -26,11 +29,16 @@ impl JsonWriter {
             Variant::Lines => object_template(&output.fields, "", "\n"),
             Variant::Document => object_template(&output.fields, "\n", ","),
         };
-        Self { is_array: variant == Variant::Document, output, template }
+        Self { is_array: variant == Variant::Document, has_mixed_types: false, output, template }
     }
 }
 
 impl FormatWriter for JsonWriter {
+    fn set_option(&mut self, option: &FormatOption) -> Result<()> {
+        self.has_mixed_types = option.flag()?;
+        Ok(())
+    }
+
     fn file_start(&self) -> Result<Vec<u8>> {
         Ok(if self.is_array { "[" } else { "" }.into())
     }
@@ -59,7 +67,8 @@ impl FormatWriter for JsonWriter {
     fn needs_second_pass(&self) -> bool {
         let has_auto = |ty: &Type| paths(ty).iter().any(|(_, leaf)| **leaf == Type::Auto);
         let OutputFields { fields, hints } = &self.output;
-        fields.iter().zip(hints).any(|((_, ty), hint)| *hint != Hint::Json && has_auto(ty))
+        !self.has_mixed_types
+            && fields.iter().zip(hints).any(|((_, ty), hint)| *hint != Hint::Json && has_auto(ty))
     }
 
     fn kinds_of_text(&self) -> u32 {

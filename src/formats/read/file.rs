@@ -124,6 +124,10 @@ impl OpenInput {
         }
     }
 
+    pub fn before_run(self) -> Self {
+        Self { purpose: ReadPurpose::Describe, ..self }
+    }
+
     /// Whether all that is read from a pipe is saved, so that it can be read again. Before the run it always
     /// is, because the run needs the same bytes.
     pub fn keeps_copy_of_pipes(&self) -> bool {
@@ -177,6 +181,20 @@ impl Read for CountingReader {
     }
 }
 
+/// Waits through the pauses of a pipe, because a decoder may not be able to go on after an error.
+pub struct Uninterrupted<R>(pub R);
+
+impl<R: Read> Read for Uninterrupted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.0.read(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
 impl<'a> OpenFile<'a> {
     pub fn input(self) -> &'a Input {
         &self.owner.description
@@ -190,6 +208,11 @@ impl<'a> OpenFile<'a> {
     /// The file's column that holds a field, if it has one.
     pub fn column(self, field: usize) -> Option<usize> {
         self.input().column_in(self.info, field)
+    }
+
+    /// Does work that reads ahead in the file. If that is a pipe, the user can be told why no rows come out.
+    pub fn while_waiting<T>(self, reason: &'static str, work: impl FnOnce() -> T) -> T {
+        if self.info.is_pipe() { self.owner.host.files.pipes().while_waiting(reason, work) } else { work() }
     }
 
     pub fn place(self, line: u64) -> Place {
@@ -245,7 +268,9 @@ impl<'a> OpenFile<'a> {
     pub fn decompress(self) -> io::Result<Decompressed> {
         let disk_bytes_read = Arc::<AtomicU64>::default();
         let stream = CountingReader { stream: self.open_raw_stream()?, count: disk_bytes_read.clone() };
-        let mut first_bytes = FirstBytes::read(Box::new(stream))?;
+        let read_first_bytes =
+            if self.info.is_pipe() { FirstBytes::read_from_pipe } else { FirstBytes::read };
+        let mut first_bytes = read_first_bytes(Box::new(stream))?;
         let mut codec = Codec::of_first_bytes(&mut first_bytes)?;
         // If the bytes are neither text nor any known format, the name decides. An empty part from Hadoop is
         // such a file. So is a damaged file, which then gets the error of its codec.
@@ -259,8 +284,8 @@ impl<'a> OpenFile<'a> {
         let _ = self.state.is_compressed.set(codec.is_some());
         for _ in 0..=MAX_LAYERS {
             let Some(layer) = codec else { return Ok(Decompressed { first_bytes, disk_bytes_read }) };
-            first_bytes =
-                FirstBytes::read(layer.decoder(first_bytes.into_stream(), &self.owner.file_reader)?)?;
+            let compressed = Box::new(Uninterrupted(first_bytes.into_stream()));
+            first_bytes = FirstBytes::read(layer.decoder(compressed, &self.owner.file_reader)?)?;
             codec = Codec::of_first_bytes(&mut first_bytes)?;
         }
         let name = format!("compressed more than {MAX_LAYERS} times");

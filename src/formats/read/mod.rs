@@ -15,7 +15,7 @@ mod spare_buffer;
 mod splitter;
 
 pub use fields::{FieldMatcher, check_missing_option, find_column, first_repeated, loose_name};
-pub use file::{Decompressed, OpenFile, OpenInput, ReadPurpose, WaitingInputs};
+pub use file::{Decompressed, OpenFile, OpenInput, ReadPurpose, Uninterrupted, WaitingInputs};
 pub use input::{ExtraColumn, FileLayout, FormatData, Input, InputFile, TextHead};
 pub use origins::{MAX_LOADS, ORIGINS_PER_LOAD, load_and_position};
 pub use parts::WantedParts;

@@ -46,6 +46,11 @@ pub struct Segment {
 }
 
 impl Segment {
+    /// Whether it has no records, because its pipe has paused.
+    pub fn is_pause(&self) -> bool {
+        !self.is_last && self.text.as_ref().is_some_and(Vec::is_empty)
+    }
+
     pub(in crate::formats) fn entire_file(file: usize, bytes_on_disk: u64) -> Self {
         Self {
             file,

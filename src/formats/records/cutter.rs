@@ -19,6 +19,8 @@ pub const MAX_SEQUENTIAL_SEGMENT_BYTES: u64 = 1 << 20;
 const LOOK_BACK_BYTES: u64 = 16 << 10;
 /// How far past the wanted end of a segment to look, at first, for the end of a record.
 const LOOK_AHEAD_BYTES: u64 = 1024;
+/// The size of a pipe's buffer on Linux.
+const MIN_PIPE_READ_BYTES: usize = 64 << 10;
 
 pub fn text_cutter(text: &TextFile, request: &Request) -> Result<Box<dyn SegmentCutter>> {
     let record_ends = text.record_ends.clone();
@@ -32,6 +34,7 @@ pub fn text_cutter(text: &TextFile, request: &Request) -> Result<Box<dyn Segment
             line,
             covered_bytes: 0,
             pending: Vec::new(),
+            next_read_bytes: MIN_PIPE_READ_BYTES,
             failure: None,
         }));
     }
@@ -168,6 +171,8 @@ struct SequentialCutter {
     covered_bytes: u64,
     /// The text that is decoded but not yet in a segment.
     pending: Vec<u8>,
+    /// How much to ask of a pipe next. It follows the speed of the pipe, because a large buffer takes time to clear.
+    next_read_bytes: usize,
     /// An error is returned only after the records that were read before it.
     failure: Option<Error>,
 }
@@ -184,7 +189,12 @@ impl SegmentCutter for SequentialCutter {
         if let Some(error) = self.failure.take() {
             return Err(error);
         }
-        let (length, outcome) = self.read_records(file, size.min(MAX_SEQUENTIAL_SEGMENT_BYTES) as usize)?;
+        let size = size.min(MAX_SEQUENTIAL_SEGMENT_BYTES) as usize;
+        let (length, outcome) = if file.info.is_pipe() && !file.is_compressed() {
+            self.read_arrived_records(file, size)?
+        } else {
+            self.read_records(file, size)?
+        };
         let rest = self.pending.split_off(length);
         let records = std::mem::replace(&mut self.pending, rest);
         let is_last = matches!(outcome, Following::EndOfFile);
@@ -215,6 +225,35 @@ impl SegmentCutter for SequentialCutter {
 }
 
 impl SequentialCutter {
+    /// As [`Self::read_records`], but it waits for no more than one record. While the pipe pauses it gives none,
+    /// so that a run which has enough rows can end.
+    fn read_arrived_records(&mut self, file: OpenFile, size: usize) -> Result<(usize, Following)> {
+        loop {
+            let Self { text, record_ends, pending, line, .. } = self;
+            let quoted_ranges = record_ends.quoted_ranges(pending);
+            if let Some(end) = record_ends.last_end(pending, &quoted_ranges, pending.len()) {
+                return Ok((end, Following::MoreRecords));
+            }
+            if pending.len() >= CHUNK_BYTES {
+                let add_place = |error: Error| error.in_data(file.place(*line));
+                let end = read_long_record(file, &mut text.reader, pending, &**record_ends, add_place)?;
+                return Ok((end, Following::MoreRecords));
+            }
+            let known = pending.len();
+            pending.resize(known + self.next_read_bytes.min(size).max(known), 0);
+            let outcome = text.reader.read(&mut pending[known..]);
+            pending.truncate(known + outcome.as_ref().unwrap_or(&0));
+            match outcome {
+                Ok(0) => return Ok((known, Following::EndOfFile)),
+                Ok(count) => self.next_read_bytes = (2 * count).max(MIN_PIPE_READ_BYTES),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {
+                    return Ok((0, Following::MoreRecords));
+                }
+                Err(error) => return Err(file.read_error(error)),
+            }
+        }
+    }
+
     /// Reads until `pending` starts with about `size` bytes of complete records. It returns their length, and
     /// what follows them. A record that is longer than that, and than a chunk, comes by itself.
     fn read_records(&mut self, file: OpenFile, size: usize) -> Result<(usize, Following)> {

@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, Result};
 use crate::formats::location::FormatOption;
-use crate::formats::read::{Decompressed, OpenFile};
+use crate::formats::read::{Decompressed, OpenFile, Uninterrupted};
 use crate::storage::SequentialReader;
 
 #[derive(Default)]
@@ -81,7 +81,9 @@ pub fn decode(file: OpenFile, options: &TextOptions, start: u64) -> Result<Decod
         }
         let mut reader = first_bytes.into_stream();
         if encoding != UTF_8 {
-            reader = Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(reader));
+            reader = Box::new(
+                DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(Uninterrupted(reader)),
+            );
         }
         io::copy(&mut reader.by_ref().take(start), &mut io::sink())?;
         Ok(DecodedText { reader, encoding, disk_bytes_read })

@@ -1,6 +1,6 @@
 //! Reads the start of a file of text, to learn its encoding, its header and where its records begin.
 
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 
 use encoding_rs::Encoding;
 
@@ -17,6 +17,8 @@ use crate::storage::SequentialReader;
 pub const USUAL_HEAD_BYTES: usize = 4096;
 /// Up to this size, each read doubles what is known of a file.
 const MAX_DOUBLED_HEAD_BYTES: usize = 4 << 20;
+/// A pipe is read one line at a time up to this many lines, so that no line is waited for that is not needed.
+const MAX_SINGLE_LINES: usize = 100;
 
 /// What the start of a file shows. If that is not known yet, at least `head_bytes` of the file are read for it.
 /// `read_header` must then move the reader to the first record.
@@ -31,9 +33,11 @@ pub fn text_head<'a>(
     }
     let read_head = || {
         let DecodedText { reader, encoding, .. } = decode(file, options, 0)?;
+        let goes_by_lines = file.info.is_pipe() && options.footer == 0;
         let mut head = HeadReader {
             file,
-            reader,
+            reader: BufReader::with_capacity(if goes_by_lines { USUAL_HEAD_BYTES } else { 1 }, reader),
+            single_lines: if goes_by_lines { MAX_SINGLE_LINES } else { 0 },
             encoding,
             bytes: Vec::new(),
             used: 0,
@@ -52,6 +56,9 @@ pub fn text_head<'a>(
             return Err(not_text_error(encoding).in_data(file.place(1)));
         }
         while head.line <= options.skip.unwrap_or(0) && head.skip_line()? {}
+        if head.goes_by_lines() && head.rest().is_empty() && options.skip.is_some() {
+            head.read_more()?;
+        }
         let header = read_header(&mut head)?;
         Ok(TextHead { encoding, has_bom, offset: head.offset, first_line: head.line, header })
     };
@@ -62,7 +69,9 @@ pub fn text_head<'a>(
 pub struct HeadReader<'a> {
     pub file: OpenFile<'a>,
     pub encoding: &'static Encoding,
-    reader: SequentialReader,
+    reader: BufReader<SequentialReader>,
+    /// How many more reads end at a line break. The bytes in `rest` never depend on when they arrive.
+    single_lines: usize,
     bytes: Vec<u8>,
     /// How many of the bytes have been passed.
     used: usize,
@@ -78,6 +87,11 @@ impl HeadReader<'_> {
     /// The bytes that have been read but not yet passed.
     pub fn rest(&self) -> &[u8] {
         &self.bytes[self.used..]
+    }
+
+    /// Whether [`Self::read_more`] waits for no more than one line.
+    pub fn goes_by_lines(&self) -> bool {
+        self.single_lines > 0
     }
 
     pub fn advance(&mut self, count: usize) {
@@ -110,8 +124,16 @@ impl HeadReader<'_> {
         grow(&mut self.bytes, length, self.file.owner)
             .map_err(|error| error.in_data(self.file.place(self.line)))?;
         self.bytes.reserve(count);
-        let outcome = self.reader.by_ref().take(count as u64).read_to_end(&mut self.bytes);
-        self.has_ended = outcome.map_err(|error| self.file.read_error(error))? < count;
+        let is_one_line = self.goes_by_lines();
+        self.single_lines = self.single_lines.saturating_sub(1);
+        let mut reader = self.reader.by_ref().take(count as u64);
+        let outcome = if is_one_line {
+            reader.read_until(b'\n', &mut self.bytes)
+        } else {
+            reader.read_to_end(&mut self.bytes)
+        };
+        let read = outcome.map_err(|error| self.file.read_error(error))?;
+        self.has_ended = read < count && !(is_one_line && read > 0 && self.bytes.ends_with(b"\n"));
         Ok(())
     }
 

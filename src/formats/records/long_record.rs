@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use super::chunk::{CHUNK_BYTES, MAX_CHUNK_BYTES, PADDING_BYTES, fill};
 use super::record_ends::{EndFinder, RecordEnds};
 use crate::error::{Error, Result};
-use crate::formats::read::{OpenFile, OpenInput};
+use crate::formats::read::{OpenFile, OpenInput, Uninterrupted};
 
 /// Up to this size, a buffer grows by doubling.
 const MAX_DOUBLED_BYTES: usize = 1 << 20;
@@ -30,7 +30,7 @@ pub fn read_long_record(
             return Err(add_place(record_ends.too_long_error()));
         }
         let piece = &mut piece[..CHUNK_BYTES.min(MAX_CHUNK_BYTES - length)];
-        let count = read_some(reader, piece).map_err(|error| file.read_error(error))?;
+        let count = Uninterrupted(&mut *reader).read(piece).map_err(|error| file.read_error(error))?;
         end = if count == 0 { Some(length) } else { finder.find(&piece[..count]).map(|end| length + end) };
         length += count;
         // A record that does not fit is still read to its end, so that the error can say how large it is.
@@ -102,13 +102,4 @@ pub fn skip_long_record(
         length += count;
     }
     Ok(false)
-}
-
-fn read_some(reader: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
-    loop {
-        match reader.read(buffer) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            outcome => return outcome,
-        }
-    }
 }

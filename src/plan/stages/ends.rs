@@ -1,16 +1,16 @@
-//! How a statement ends: its rows are printed, stored, or compared with expected ones.
+//! How a statement ends: its rows are printed, stored, drawn, or compared with expected ones.
 
 use std::sync::Arc;
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
-use crate::formats::{Layout, Target};
+use crate::formats::{Format, Layout, Location, Target};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::limits::check_plan_size;
 use crate::plan::lineage::Lineage;
 use crate::plan::rows::PartialPlan;
 use crate::plan::{Action, End, Expectation, Field, Node, Plan, Role, Step, Subplans};
-use crate::storage::Access;
+use crate::storage::{Access, STANDARD_OUTPUT};
 use crate::syntax::tree::{self, Name, Stage, StageKind, StoreMode};
 
 impl Binder<'_> {
@@ -27,7 +27,8 @@ impl Binder<'_> {
                 let expectation = self.expectation(&rows, source, options)?;
                 Ok(self.finish_plan(rows, None, End::Expect(expectation), span)?)
             }
-            _ => unreachable!("only `store` and `expect` are passed"),
+            StageKind::Plot(plot) => self.plot(rows, plot, span),
+            _ => unreachable!("only the stages that end a statement are passed"),
         }
     }
 
@@ -74,7 +75,10 @@ impl Binder<'_> {
         span: Span,
     ) -> BindResult<Plan> {
         let location = self.location(syntax)?;
-        self.check_access(&location, Access::Store)?;
+        let is_printed = location.path.as_text() == Some(STANDARD_OUTPUT);
+        if !is_printed {
+            self.check_access(&location, Access::Store)?;
+        }
         let mut output = rows.visible_columns();
         if let Some(partition) = &rows.partition
             && let Layout::Folders(names) = &partition.layout
@@ -93,15 +97,10 @@ impl Binder<'_> {
         let rows = self.with_declared_types(rows, syntax, false)?;
         let output_fields = output.iter().map(|&index| &rows.fields()[index]);
         let fields = output_fields.map(|field| (field.name.clone(), field.ty.clone())).collect();
-        let mut target = Target::new(&location, mode, fields, layout(&rows), rows.is_after_job)?;
-        // Parquet and JSON give each column a type. Where a value came from (its lineage) helps the writer
-        // to choose it: a column that comes unchanged from Parquet keeps the type that it had there.
-        if target.format.has_typed_cells() {
-            let mut lineage = Lineage::new(&self.planner.subplans);
-            target =
-                target.with_hints(output.iter().map(|&column| lineage.hint(&rows.node, column)).collect());
-        }
-        Ok(self.finish_plan(rows, Some(output), End::Store(Arc::new(target), self.span), span)?)
+        let target = Target::new(&location, mode, fields, layout(&rows), rows.is_after_job)?;
+        let target = with_hints(target, &rows.node, &output, &self.planner.subplans);
+        let end = if is_printed { End::PrintAs(target, self.span) } else { End::Store(target, self.span) };
+        Ok(self.finish_plan(rows, Some(output), end, span)?)
     }
 
     /// Whether two columns of a node are unchanged copies of the same column.
@@ -158,6 +157,33 @@ impl Binder<'_> {
         }
         Ok(expectation)
     }
+}
+
+impl Plan {
+    /// Makes a statement that prints its rows print them in this format, as `store "-"` does.
+    pub fn print_as(&mut self, format: Format) -> Result<()> {
+        if self.end != End::Print {
+            return Ok(());
+        }
+        let span = self.span;
+        let location =
+            Location { path: Value::text(STANDARD_OUTPUT), format: Some(format), options: Vec::new(), span };
+        let target =
+            Target::new(&location, StoreMode::ReplaceOwnOutput, self.fields(), Layout::Single, false)?;
+        let output: Vec<_> = self.root.visible().map(|(column, _)| column).collect();
+        self.end = End::PrintAs(with_hints(target, &self.root, &output, &self.subplans), span);
+        Ok(())
+    }
+}
+
+/// Parquet and JSON give each column a type. Where a value came from (its lineage) helps the writer to choose
+/// it: a column that comes unchanged from Parquet keeps the type that it had there.
+fn with_hints(target: Target, node: &Node, output: &[usize], subplans: &Subplans) -> Arc<Target> {
+    if !target.format.has_typed_cells() {
+        return Arc::new(target);
+    }
+    let mut lineage = Lineage::new(subplans);
+    Arc::new(target.with_hints(output.iter().map(|&column| lineage.hint(node, column)).collect()))
 }
 
 fn folder_name_clash(name: &str) -> Error {

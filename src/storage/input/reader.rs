@@ -139,7 +139,9 @@ impl FileReader {
     }
 
     fn open_pipe(&self, path: &Path, saves_all: bool) -> io::Result<PipeReader> {
-        let pipe = self.file_system.pipes().open(self.file_system.tree(), path)?;
+        let (pipes, tree) = (self.file_system.pipes(), self.file_system.tree());
+        let pipe = pipes.open(tree, path)?;
+        let saves_all = saves_all || pipes.is_read_again(tree, path);
         Ok(PipeReader { file_system: self.file_system.clone(), pipe, position: 0, saves_all })
     }
 
@@ -193,8 +195,13 @@ impl FileReader {
     /// A file that cannot be read is reported later, when its rows are needed.
     fn is_zip_file(&self, file: &FoundFile) -> bool {
         let mut start = [0; 4];
+        // The first line of a slow pipe may be shorter than the signature, so one byte is tried first.
+        let mut read_start = |mut stream: SequentialReader| {
+            stream.read_exact(&mut start[..1])?;
+            if start[0] == b'P' { stream.read_exact(&mut start[1..]) } else { Ok(()) }
+        };
         file.member().is_none()
-            && self.open_stream(file, true).and_then(|mut stream| stream.read_exact(&mut start)).is_ok()
+            && self.open_stream(file, true).and_then(&mut read_start).is_ok()
             && zip::is_zip(&start)
     }
 

@@ -11,6 +11,8 @@ use std::{env, thread};
 use same_file::Handle;
 
 #[cfg(unix)]
+use super::live_pipe::LivePipe;
+#[cfg(unix)]
 use super::named_pipe::NamedPipe;
 use super::staging::LocalStagingFolder;
 use crate::storage::paths::parent_of;
@@ -78,6 +80,12 @@ impl FileTree for LocalFileSystem {
 
     fn open_stream(&self, path: &Path) -> io::Result<SequentialReader> {
         if path == Path::new(STANDARD_INPUT) {
+            // `Stdin` has a buffer, and the system cannot tell whether bytes wait in there.
+            #[cfg(unix)]
+            return Ok(Box::new(LivePipe::new(
+                std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?.into(),
+            )));
+            #[cfg(not(unix))]
             return Ok(Box::new(io::stdin()));
         }
         #[cfg(unix)]
@@ -87,7 +95,12 @@ impl FileTree for LocalFileSystem {
             return Ok(Box::new(NamedPipe::open(path, cancelled)?));
         }
         let file = File::open(path)?;
-        Ok(if file.metadata()?.is_file() { Box::new(FileWithoutSize(file)) } else { Box::new(file) })
+        if file.metadata()?.is_file() {
+            return Ok(Box::new(FileWithoutSize(file)));
+        }
+        #[cfg(unix)]
+        let file = LivePipe::new(file);
+        Ok(Box::new(file))
     }
 
     fn standard_input_is_terminal(&self) -> bool {

@@ -5,6 +5,8 @@
 mod clean_up;
 mod disk;
 mod journal;
+#[cfg(unix)]
+mod live_pipe;
 mod lock;
 #[cfg(unix)]
 mod named_pipe;

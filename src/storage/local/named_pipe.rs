@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::fcntl::OFlag;
-use nix::poll::{PollFd, PollFlags, poll};
 
+use super::live_pipe::is_readable_within;
 use crate::error::Error;
 
 pub struct NamedPipe {
@@ -34,18 +34,18 @@ impl NamedPipe {
 
 impl Read for NamedPipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            check_cancelled(&self.cancelled)?;
-            // Only Linux promises that a pipe is not ready before its first writer has come.
-            self.has_had_writer |= becomes_readable(&self.file) && cfg!(target_os = "linux");
-            match self.file.read(buffer) {
-                // A pipe without a writer looks like one that has ended.
-                Ok(0) if !self.has_had_writer => {}
-                Err(error) if error.kind() == ErrorKind::WouldBlock => self.has_had_writer = true,
-                outcome => {
-                    self.has_had_writer = true;
-                    return outcome;
-                }
+        check_cancelled(&self.cancelled)?;
+        // Only Linux promises that a pipe is not ready before its first writer has come.
+        self.has_had_writer |= becomes_readable(&self.file) && cfg!(target_os = "linux");
+        match self.file.read(buffer) {
+            // A pipe without a writer looks like one that has ended.
+            Ok(0) if !self.has_had_writer => Err(ErrorKind::Interrupted.into()),
+            outcome => {
+                self.has_had_writer = true;
+                outcome.map_err(|error| match error.kind() {
+                    ErrorKind::WouldBlock => ErrorKind::Interrupted.into(),
+                    _ => error,
+                })
             }
         }
     }
@@ -58,5 +58,5 @@ fn check_cancelled(cancelled: &AtomicBool) -> io::Result<()> {
 /// Waits a moment for a pipe to have bytes or to end, and says whether it did.
 pub fn becomes_readable(pipe: impl AsFd) -> bool {
     const MILLISECONDS: u8 = 20;
-    poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::POLLIN)], MILLISECONDS).is_ok_and(|ready| ready > 0)
+    is_readable_within(pipe, MILLISECONDS)
 }

@@ -117,10 +117,12 @@ impl OutputCommitter {
     }
 }
 
-/// A file in the staging folder.
+/// A file in the staging folder, or a temporary file.
+#[derive(Clone)]
 pub struct OutputFile {
     file_system: Arc<dyn FileSystem>,
-    path: PathBuf,
+    /// A temporary file has no path, and so it stays open.
+    path: Option<PathBuf>,
     /// This is `None` while the file is closed.
     handle: Option<Arc<dyn FileHandle>>,
     length: u64,
@@ -130,12 +132,20 @@ pub struct OutputFile {
 impl OutputFile {
     fn create(file_system: &Arc<dyn FileSystem>, path: PathBuf, is_scratch: bool) -> io::Result<Self> {
         let handle = Some(file_system.tree().create_file(&path)?);
-        Ok(Self { file_system: file_system.clone(), path, handle, length: 0, is_scratch })
+        Ok(Self { file_system: file_system.clone(), path: Some(path), handle, length: 0, is_scratch })
+    }
+
+    /// Makes a file that disappears when its last clone is dropped.
+    pub fn temporary(file_system: &Arc<dyn FileSystem>) -> io::Result<Self> {
+        let handle = Some(file_system.tree().create_temporary_file()?);
+        Ok(Self { file_system: file_system.clone(), path: None, handle, length: 0, is_scratch: true })
     }
 
     /// Closes the file until the next write. An output may have more files than a process can keep open.
     pub fn close(&mut self) {
-        self.handle = None;
+        if self.path.is_some() {
+            self.handle = None;
+        }
     }
 
     /// Ends the writing. It sets the file's time, so that mrflow can later see whether someone changed the
@@ -159,20 +169,30 @@ impl OutputFile {
 
     /// Reads some of the bytes that have been written.
     pub fn read_back(&self, range: Range<u64>) -> io::Result<RangeReader> {
-        let handle = self.file_system.tree().open_for_reading(&self.path)?;
+        let handle = match &self.path {
+            Some(path) => self.file_system.tree().open_for_reading(path)?,
+            None => self.clone().open()?.clone(),
+        };
         Ok(File::of_handle(handle, None).range(range))
+    }
+
+    /// Reads all that has been written, also through the clones of this value.
+    pub fn read_all(mut self) -> io::Result<RangeReader> {
+        let length = self.open()?.version()?.bytes;
+        self.read_back(0..length)
     }
 
     /// Removes a scratch file.
     pub fn remove(mut self) -> io::Result<()> {
         self.close();
-        self.file_system.tree().remove_file(&self.path)
+        self.path.as_ref().map_or(Ok(()), |path| self.file_system.tree().remove_file(path))
     }
 
     fn open(&mut self) -> io::Result<&Arc<dyn FileHandle>> {
-        let handle = match self.handle.take() {
-            Some(handle) => handle,
-            None => self.file_system.tree().open_for_writing(&self.path)?,
+        let handle = match (self.handle.take(), &self.path) {
+            (Some(handle), _) => handle,
+            (None, Some(path)) => self.file_system.tree().open_for_writing(path)?,
+            (None, None) => unreachable!("a temporary file stays open"),
         };
         Ok(self.handle.insert(handle))
     }

@@ -18,6 +18,9 @@ pub const MAX_PARTS: usize = 100_000;
 /// The empty file that marks an output folder as complete, as in Hadoop.
 pub const SUCCESS: &str = "_SUCCESS";
 
+/// The path that stands for standard output.
+pub const STANDARD_OUTPUT: &str = "-";
+
 /// How rows are spread over files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Layout {
@@ -65,6 +68,10 @@ impl Destination {
         format!("{folder}{}{number:05}{}", self.part_prefix, self.part_extension)
     }
 
+    pub fn is_standard_output(&self) -> bool {
+        self.path == STANDARD_OUTPUT
+    }
+
     pub(in crate::storage) fn is_append(&self) -> bool {
         self.mode == StoreMode::Append
     }
@@ -81,6 +88,11 @@ impl Destination {
             Ok(error) => return error.at(self.span),
             Err(cause) => cause,
         };
+        if self.is_standard_output() {
+            return Error::new(format!("cannot keep the output in the temporary folder: {cause}"))
+                .with_help("free some disk space, set `TMPDIR` to another folder, or store to a file")
+                .at(self.span);
+        }
         let help = match cause.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
                 "nothing was replaced; free some disk space, compress the output, or store it on another \

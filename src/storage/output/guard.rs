@@ -41,7 +41,7 @@ pub fn check_replaceable(
     if existing == FileKind::Pipe {
         return Err(Error::new(format!("{} is neither a file nor a folder", quote(&destination.path)))
             .with_help(
-                "to send rows to a pipe or a device, remove the `store` and redirect the printed output",
+                "to send rows to a pipe or a device, write `store \"-\"` and redirect the printed output",
             ));
     }
     check_holds_no_user_folder(tree, destination, path)?;

@@ -14,4 +14,6 @@ pub(super) mod record;
 pub(super) mod rename;
 
 pub use committer::{OutputCommitter, OutputFile, PendingWrite};
-pub use destination::{Destination, ExistingPart, InputFiles, Layout, MAX_PARTS, Output, Part, PartChecker};
+pub use destination::{
+    Destination, ExistingPart, InputFiles, Layout, MAX_PARTS, Output, Part, PartChecker, STANDARD_OUTPUT,
+};

@@ -74,7 +74,8 @@ fn explanation(session: &Session, mut plan: Plan) -> Explanation {
     let source = session.source();
     let mut lister = StageLister { source, subplans: &plan.subplans, listed: HashSet::new() };
     let mut stages = lister.stages(&plan.root, None);
-    if let End::Store(_, span) | End::Expect(Expectation { span, .. }) = plan.end {
+    // A plot has nodes of its own, so it is listed already.
+    if let End::Store(_, span) | End::PrintAs(_, span) | End::Expect(Expectation { span, .. }) = plan.end {
         stages.push(ExplainedStage { stage: script_text(source, span), ..ExplainedStage::default() });
     }
 
