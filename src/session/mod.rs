@@ -15,6 +15,8 @@ mod pipeline;
 mod pipes;
 mod prefix_cache;
 mod preview;
+mod queries;
+mod rejects;
 mod script_file;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the default depends on the machine")]
 mod settings;
