@@ -12,6 +12,9 @@ fn paths_and_fields_come_from_the_sessions_files() {
     files.put("data/sales.csv", "city,quantity\nOslo,2\n").unwrap();
     files.put("data/.hidden", "").unwrap();
     files.put("data/old/events.jsonl", "{\"quota\": 1}\n").unwrap();
+    files
+        .put("actors.jsonl", "{\"actor\": {\"login\": 1}}\n{\"actor\": {\"home\": {\"the town\": 2}}}")
+        .unwrap();
     let mut session = Session::with_files(Settings::default(), Arc::new(files)).unwrap();
     let earlier_pipeline = |_: &str| Some("load 'data/old'".into());
     let mut completer = Completer { session: &mut session, earlier_pipeline: &earlier_pipeline };
@@ -20,6 +23,16 @@ fn paths_and_fields_come_from_the_sessions_files() {
         ("load 'data/sales.csv' | sum ", "", &["city", "quantity"]),
         ("load 'data/sales.csv' | ", "LEF", &["left join "]),
         ("| where ", "quo", &["quota"]),
+        ("load 'actors.jsonl' | map actor.", "", &["home", "login"]),
+        ("load 'actors.jsonl' | map a = actor | where 1 < a.", "lo", &["login"]),
+        ("load 'actors.jsonl' | map actor.home.", "th", &["`the town`"]),
+        ("[{a: {b: {c: 1}}}] | map a.b.", "", &["c"]),
+        ("['a'] | map line.", "upp", &["upper("]),
+        ("[1] | plot ", "", &["bars ", "histogram ", "lines ", "value"]),
+        ("[1] | scan s = sum(value) ", "ove", &["over ", "overall ", "overwrite "]),
+        ("[1] | ", "aso", &["asof join "]),
+        ("[1] | ", "unp", &["unpivot "]),
+        ("[1] | try set a = 1 else ", "", &["store "]),
         ("load 'absent.csv' | sum ", "", &[]),
     ] {
         let completions = completer.complete(&format!("{before}{word}"));

@@ -307,8 +307,15 @@ mod terminal {
         folder.write("城市.csv", "城市,n,note\n北京,7,\u{1b}]0;title\u{7}\nOslo,1200,\n");
         folder.write("wide.csv", format!("a,b,c,d,e\n{}\n", vec!["长".repeat(40); 5].join(",")));
         let mut terminal = Terminal::start(&folder);
-        for entry in ["load '城市.csv'", "load 'wide.csv'", ":set rows 2", "range(0, 1500)", "range(0, 1e17)"]
-        {
+        let views = [
+            "load 'wide.csv'",
+            ":set view vertical",
+            "[{a: null, b: ''}]",
+            ":set view table",
+            "load 'wide.csv'",
+        ];
+        let lengths = [":set rows 2", "range(0, 1500)", "range(0, 1e17)"];
+        for entry in [&["load '城市.csv'", ":schema"][..], &views, &lengths].concat() {
             terminal.enter(entry);
         }
         terminal.enter("[{a: 1},\r{a: 2}] |\rsum a");
@@ -319,10 +326,12 @@ mod terminal {
             "load '城市.csv' | map x = note + 1",
             ":plot load '城市.csv' | count by note",
             ":peek load '城市.csv'",
+            "load '城市.csv' | store '-' as csv",
         ] {
             assert!(terminal.enter(entry).contains(r"\u{1b}]0;"));
         }
         assert!(!terminal.raw.contains(&7));
+        assert!(terminal.enter("[1] | store '-' as parquet").contains("a terminal cannot show it"));
         terminal.press("\x04");
         assert!(terminal.child.wait().unwrap().success());
     }

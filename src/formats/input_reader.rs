@@ -62,12 +62,20 @@ impl InputReader {
         self: &Arc<Self>,
         request: Request,
     ) -> impl Iterator<Item = Result<InputSplit>> + Send + use<> {
-        let is_pause = |split: &InputSplit| split.segments.iter().all(Segment::is_pause);
-        self.cut(request, InputSplitter::default()).filter(move |split| !split.as_ref().is_ok_and(is_pause))
+        self.cut(request, InputSplitter::default())
+    }
+
+    /// Like [`Self::splits`], but it waits for only one record of a pipe at a time.
+    pub fn splits_as_they_arrive(
+        self: &Arc<Self>,
+        request: Request,
+    ) -> impl Iterator<Item = Result<InputSplit>> + Send + use<> {
+        self.cut(request, InputSplitter::following_pipes())
     }
 
     /// Like [`Self::splits`], but cut so that all threads have work. With `allows_large_splits`, several compressed
-    /// files may be decompressed at the same time, each as one split.
+    /// files may be decompressed at the same time, each as one split. Without it, the rows of a pipe come as
+    /// they arrive.
     pub fn splits_for_threads(
         self: &Arc<Self>,
         mut request: Request,
@@ -80,8 +88,11 @@ impl InputReader {
             let share = bytes / (SPLITS_PER_THREAD * threads as u64);
             request.split_size = request.split_size.min(share.max(MIN_SPLIT_BYTES));
         }
-        let splitter =
-            if allows_large_splits { InputSplitter::for_threads(threads) } else { InputSplitter::default() };
+        let splitter = if allows_large_splits {
+            InputSplitter::for_threads(threads)
+        } else {
+            InputSplitter::following_pipes()
+        };
         self.cut(request, splitter)
     }
 

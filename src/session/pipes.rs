@@ -21,9 +21,9 @@ impl Session {
     pub(super) fn prepare_pipes(&self, statements: &[CheckedStatement]) {
         let plans = statements.iter().filter_map(|statement| statement.plan.as_ref());
         self.keep_pipes_that_are_read_twice(plans.clone());
-        // A statement that has no plan yet may read any pipe.
+        // A later script, or a statement that has no plan yet, may read any pipe.
         let unplanned = statements.len() - plans.clone().count();
-        if unplanned > 0 {
+        if unplanned > 0 || !self.is_last_script {
             plans.for_each(|plan| self.will_read_again(plan));
         }
         if unplanned > 1 {
@@ -35,6 +35,8 @@ impl Session {
     pub(super) fn keep_pipes_that_are_read_twice<'a>(&self, plans: impl Iterator<Item = &'a Plan>) {
         let mut reads = Vec::new();
         for plan in plans {
+            // Rejected rows are found by reading the input again.
+            plan.rejects().iter().for_each(|rejects| self.will_read_again(rejects));
             for root in plan.roots() {
                 list_reads(root, false, &mut reads);
             }

@@ -4,7 +4,7 @@ use super::state::{Repl, may_lack_json_keys, print_note};
 use crate::cli::preview::format_count;
 use crate::cli::printer::print;
 use crate::data::{Type, Value, iso};
-use crate::error::{Result, Stop};
+use crate::error::{Kind, Result, Stop};
 use crate::session::Pipeline;
 use crate::syntax::name_as_written;
 use crate::wording::format_table;
@@ -18,7 +18,11 @@ impl Repl {
         let may_lack_fields = may_lack_json_keys(&plan);
         // Only the values of an `auto` can show more than its type does.
         let has_auto = fields.iter().any(|(_, ty)| *ty == Type::Auto);
-        let preview = if has_auto { self.preview(plan, SAMPLE_ROWS)? } else { Default::default() };
+        let preview = match has_auto.then(|| self.preview(plan, SAMPLE_ROWS)) {
+            Some(Err(error)) if error.kind == Kind::Cancelled => return Err(error.into()),
+            // The fields are most needed when the pipeline fails.
+            outcome => outcome.and_then(Result::ok).unwrap_or_default(),
+        };
         let describe = |(column, (name, ty)): (usize, &(String, Type))| {
             let mut seen: Vec<_> = preview.rows.iter().filter_map(|row| type_seen(&row[column])).collect();
             seen.sort();
@@ -44,6 +48,9 @@ fn type_seen(value: &Value) -> Option<String> {
         Value::Bool(_) => "bool".into(),
         Value::List(_) => "list".into(),
         Value::Record(_) => "record".into(),
+        Value::Text(text, _) if ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)) => {
+            "bool".into()
+        }
         _ if value.as_float().is_some() => "number".into(),
         _ => value.as_text().and_then(iso::read).map_or(Type::Text, |time| time.kind.to_type()).to_string(),
     })

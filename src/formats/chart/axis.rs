@@ -105,7 +105,7 @@ pub fn number_label(value: f64, precision: f64) -> String {
         let places = (-magnitude(precision)).clamp(0, 20) as usize;
         return without_zeros(&format!("{value:.places$}"));
     }
-    let places = (magnitude(value) - magnitude(precision)).clamp(0, 5) as usize;
+    let places = (magnitude(value) - magnitude(precision)).clamp(0, 15) as usize;
     let text = format!("{value:.places$e}");
     text.split_once('e').map_or(text.clone(), |(digits, power)| format!("{}e{power}", without_zeros(digits)))
 }

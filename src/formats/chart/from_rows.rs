@@ -31,7 +31,7 @@ impl Plot {
         let mut chart = Chart {
             title: self.title.clone(),
             x_name: self.x_name.clone(),
-            y_name: if let [only] = &self.value_names[..] { only.clone() } else { String::new() },
+            y_name: self.value_names.join(", "),
             series: keys.iter().map(|key| self.series_name(&key[0], &key[1])).collect(),
             marks: Marks::Bars(Vec::new()),
             note: None,

@@ -70,6 +70,10 @@ pub struct Bar {
 pub type Point = Option<(f64, f64)>;
 
 impl Chart {
+    fn heading(&self) -> String {
+        self.title.clone().unwrap_or_else(|| format!("{} by {}", self.y_name, self.x_name))
+    }
+
     fn has_legend(&self) -> bool {
         self.series.len() > 1
     }

@@ -70,12 +70,11 @@ impl Chart {
         if let Some(note) = &self.note {
             svg.text(MARGIN, height - MARGIN / 2.0, r##"fill="#666""##, note);
         }
-        let title = self.title.clone().unwrap_or_else(|| format!("{} by {}", self.y_name, self.x_name));
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} \
              {height}\" font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\" role=\"img\">\n<title>{}</title>\n\
              <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}\n</svg>\n",
-            escape(title.trim()),
+            escape(&self.heading()),
             svg.elements.join("\n")
         )
     }

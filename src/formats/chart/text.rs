@@ -47,13 +47,7 @@ impl Chart {
         // The last column stays empty, because some terminals start a new line when it is filled.
         let width = self.width.unwrap_or(screen.width.saturating_sub(1).min(MAX_USUAL_WIDTH));
         let screen = Screen { width, ..screen };
-        let heading = match (&self.title, self.y_name.as_str(), self.x_name.as_str()) {
-            (Some(title), ..) => title.clone(),
-            (None, "", x) => format!("by {x}"),
-            (None, y, "") => y.into(),
-            (None, y, x) => format!("{y} by {x}"),
-        };
-        let mut lines = vec![fit(&heading, width)];
+        let mut lines = vec![fit(&self.heading(), width)];
         match &self.marks {
             Marks::Bars(bars) => lines.extend(self.draw_bars(bars, screen)),
             Marks::Lines { points, has_time_axis } => {
@@ -112,11 +106,11 @@ impl Chart {
             return vec!["every value is null".into()];
         };
         let height = self.height.unwrap_or(USUAL_HEIGHT);
-        let y_axis = Axis::with_round_ends(y_bounds, height / 3);
+        let y_axis = Axis::of_numbers(y_bounds, (height / 3).max(5));
         let margin = y_axis.ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0);
         let width = screen.width.saturating_sub(margin + 2).max(2);
         let x_axis = if has_time_axis {
-            Axis::of_times(x_bounds, width / 13)
+            Axis::of_times(x_bounds, width / 10)
         } else {
             Axis::of_numbers(x_bounds, width / 10)
         };

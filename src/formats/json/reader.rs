@@ -60,7 +60,7 @@ impl FormatReader for JsonReader {
             conditions: Vec::new(),
             parts: Vec::new(),
         };
-        let mut splitter = InputSplitter::default();
+        let mut splitter = if all_keys { InputSplitter::default() } else { InputSplitter::following_pipes() };
         let splits = std::iter::from_fn(|| splitter.next(input, self, &request)).enumerate();
         let _buffer_owner = input.spare_buffer.start_keeping();
         let keys = FoundKeys::default();
@@ -70,11 +70,7 @@ impl FormatReader for JsonReader {
         let mut is_from_sample = false;
         let outcomes: Vec<_> = if all_keys {
             let goes_on = |_: &_| !input.host.is_cancelled() && lock(&keys).len() <= MAX_FIELDS;
-            let scan_all = || {
-                input
-                    .host
-                    .map_as_tasks(splits.take_while(goes_on).filter(|(_, split)| !is_pause(split)), scan)
-            };
+            let scan_all = || input.host.map_as_tasks(splits.take_while(goes_on), scan);
             let file = input.files().find(|file| file.info.is_pipe()).unwrap_or(input.file(0));
             let outcomes = file.while_waiting(WHY_KEYS_WAIT, scan_all);
             input.host.check_cancelled()?;
@@ -84,7 +80,7 @@ impl FormatReader for JsonReader {
             // searched for wherever they matter.
             let mut outcomes = Vec::new();
             for (number, split) in splits {
-                let has_paused = is_pause(&split);
+                let has_paused = split.as_ref().is_ok_and(|segments| segments.iter().all(Segment::is_pause));
                 if !has_paused {
                     outcomes.push(scan((number, split)));
                 }
@@ -123,10 +119,6 @@ impl FormatReader for JsonReader {
     fn line_of_origin(&self, file: OpenFile, position_in_file: u64) -> Result<u64> {
         self.open(file)?.line_of_origin(position_in_file)
     }
-}
-
-fn is_pause(split: &Result<Vec<Segment>>) -> bool {
-    split.as_ref().is_ok_and(|segments| segments.iter().all(Segment::is_pause))
 }
 
 fn key_names(option: &FormatOption) -> Result<Vec<String>> {

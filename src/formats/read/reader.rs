@@ -61,6 +61,9 @@ pub trait SegmentCutter: Send {
     /// The next segment, of about `size` bytes. It is not called again after the last segment or an error.
     fn next_segment(&mut self, file: OpenFile, size: u64) -> Result<Segment>;
 
+    /// Makes each segment of a pipe end with the records that have arrived. It has none if the pipe has paused.
+    fn follow_pipe(&mut self) {}
+
     /// Whether a segment can be read without reading those before it. Those of a gzip file cannot.
     fn is_seekable(&self) -> bool {
         true

@@ -26,6 +26,7 @@ enum Streams {
 #[derive(Default)]
 pub struct InputSplitter {
     streams: Streams,
+    follows_pipes: bool,
     /// The index of the current file.
     file: usize,
     /// This is set while the current file is partly cut.
@@ -33,6 +34,11 @@ pub struct InputSplitter {
 }
 
 impl InputSplitter {
+    /// Makes splits of whatever a pipe has given, so that its rows do not wait for later ones.
+    pub fn following_pipes() -> Self {
+        Self { follows_pipes: true, ..Self::default() }
+    }
+
     /// Makes splits that are sent to other processes.
     pub fn for_workers() -> Self {
         Self { streams: Streams::KeptWhole, ..Self::default() }
@@ -90,6 +96,9 @@ impl InputSplitter {
             Some(cutter) => cutter,
             None => reader.cutter(file, request)?,
         };
+        if self.follows_pipes && file.info.is_pipe() && !file.is_compressed() {
+            cutter.follow_pipe();
+        }
         let segment = if is_first_segment && !cutter.is_seekable() && self.keeps_stream_whole(input, request)
         {
             Segment::entire_file(self.file, file.info.bytes())

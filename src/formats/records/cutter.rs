@@ -34,6 +34,7 @@ pub fn text_cutter(text: &TextFile, request: &Request) -> Result<Box<dyn Segment
             line,
             covered_bytes: 0,
             pending: Vec::new(),
+            follows_pipe: false,
             next_read_bytes: MIN_PIPE_READ_BYTES,
             failure: None,
         }));
@@ -171,6 +172,7 @@ struct SequentialCutter {
     covered_bytes: u64,
     /// The text that is decoded but not yet in a segment.
     pending: Vec<u8>,
+    follows_pipe: bool,
     /// How much to ask of a pipe next. It follows the speed of the pipe, because a large buffer takes time to clear.
     next_read_bytes: usize,
     /// An error is returned only after the records that were read before it.
@@ -190,7 +192,7 @@ impl SegmentCutter for SequentialCutter {
             return Err(error);
         }
         let size = size.min(MAX_SEQUENTIAL_SEGMENT_BYTES) as usize;
-        let (length, outcome) = if file.info.is_pipe() && !file.is_compressed() {
+        let (length, outcome) = if self.follows_pipe {
             self.read_arrived_records(file, size)?
         } else {
             self.read_records(file, size)?
@@ -217,6 +219,10 @@ impl SegmentCutter for SequentialCutter {
             text: Some(records),
             ..Segment::entire_file(file.index, bytes_on_disk)
         })
+    }
+
+    fn follow_pipe(&mut self) {
+        self.follows_pipe = true;
     }
 
     fn is_seekable(&self) -> bool {

@@ -4,6 +4,7 @@ use crate::data::{Type, Value, iso};
 use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::formats::chart::MAX_SERIES;
+use crate::plan::Action;
 use crate::plan::binder::Binder;
 use crate::plan::first_values::first_values;
 use crate::plan::rows::{NamedExpr, PartialPlan};
@@ -63,7 +64,12 @@ impl Binder<'_> {
             choice.values = take_values(&mut unused, rows);
         }
         // The third field of `day, city, count` tells the series apart.
-        if is_bare && choice.series.is_empty() && choice.values.len() == 1 && unused.len() == 1 {
+        if is_bare
+            && choice.x.is_some()
+            && choice.series.is_empty()
+            && choice.values.len() == 1
+            && unused.len() == 1
+        {
             choice.series.extend(unused.pop().map(|(_, field)| field));
         }
         let x_content = choice.x.as_ref().map(|x| self.content_of(rows, &x.value)).transpose()?;
@@ -72,13 +78,20 @@ impl Binder<'_> {
             Some(Content::Numbers | Content::Times) => PlotKind::Lines,
             Some(Content::Labels | Content::Unknown) => PlotKind::Bars,
             // One row of totals has no distribution.
-            None if rows.is_after_job && unused.is_empty() && rows.key_alias.is_none() && is_totals(rows) => {
-                PlotKind::Bars
-            }
+            None if is_totals(rows) => PlotKind::Bars,
             None => PlotKind::Histogram,
         });
         if choice.values.is_empty() && kind == PlotKind::Bars && choice.x.is_some() {
             choice.values.push(self.plotted_constant("count", Value::integer(1), Type::Number));
+        }
+        if let (PlotKind::Lines, Some(Content::Labels), Some(x)) = (kind, x_content, &choice.x)
+            // A `text` may still hold dates.
+            && !matches!(x.value.ty, Type::Text | Type::Null)
+        {
+            let message = format!("lines need numbers or times on the x axis, but `{}` has neither", x.name);
+            return Err(Error::new(message).at(x.value.span).with_help(
+                "for labels, write `plot bars`; for dates in another form, convert them with `date(x, FORMAT)`",
+            ));
         }
         check(choice, kind).map(|()| kind)
     }
@@ -98,7 +111,7 @@ impl Binder<'_> {
             Content::Unknown
         } else if are_most(|value| value.as_float().is_some()) {
             Content::Numbers
-        } else if are_most(|value| value.as_text().and_then(iso::read).is_some()) {
+        } else if are_most(|value| value.as_text().is_some_and(is_time_or_month)) {
             Content::Times
         } else {
             Content::Labels
@@ -106,8 +119,12 @@ impl Binder<'_> {
     }
 }
 
+fn is_time_or_month(text: &str) -> bool {
+    iso::read(text).is_some() || text.len() == "2024-03".len() && iso::read(&format!("{text}-01")).is_some()
+}
+
 fn is_totals(rows: &PartialPlan) -> bool {
-    matches!(&rows.node.action, crate::plan::Action::Aggregate(aggregation) if aggregation.keys.is_empty())
+    matches!(&rows.node.action, Action::Aggregate(aggregation) if aggregation.keys.is_empty())
 }
 
 /// The first field of times. Otherwise it is the first field, if the rows look like a table of results.
@@ -119,7 +136,6 @@ fn take_x(unused: &mut Vec<(Content, NamedExpr)>, rows: &PartialPlan, choice: &C
     let position = match first_of(Content::Times) {
         Some(position) => position,
         None if unused.is_empty() || is_only_value || !has_key || is_totals(rows) => return None,
-        None if choice.kind == Some(PlotKind::Lines) && unused[0].0 == Content::Labels => return None,
         None if choice.kind == Some(PlotKind::Lines) || rows.is_after_job => 0,
         None => first_of(Content::Labels).unwrap_or(0),
     };
@@ -155,19 +171,10 @@ fn check(choice: &Choice, kind: PlotKind) -> Result<()> {
             "convert it with `number(…)`, or write it after `by` to put it on the x axis: `plot count() by …`",
         ));
     }
-    match (&choice.x, kind) {
-        (Some(x), PlotKind::Histogram) => {
-            Err(Error::new("a histogram has its value on the x axis, so it has no `by`")
-                .at(x.value.span)
-                .with_help("for one histogram for each group, write `per` in place of `by`"))
-        }
-        (Some(NamedExpr { name, value, .. }), PlotKind::Lines)
-            if !is_numeric(&value.ty) && value.ty != Type::Text && value.ty.time_kind().is_none() =>
-        {
-            let message =
-                format!("lines need numbers or times on the x axis, but `{name}` has the type {}", value.ty);
-            Err(Error::new(message).at(value.span).with_help("for labels, write `plot bars`"))
-        }
-        _ => Ok(()),
+    if let (Some(x), PlotKind::Histogram) = (&choice.x, kind) {
+        return Err(Error::new("a histogram has its value on the x axis, so it has no `by`")
+            .at(x.value.span)
+            .with_help("for one histogram for each group, write `per` in place of `by`"));
     }
+    Ok(())
 }

@@ -13,8 +13,8 @@ use crate::functions::CONCAT;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan};
 use crate::plan::{Action, Join, function_call};
-use crate::syntax::parse;
 use crate::syntax::tree::{self, ExprKind, Grouping, Item, JoinKind, Name, PlotKind, StatementKind};
+use crate::syntax::{name_as_written, parse};
 
 impl Binder<'_> {
     /// `scalars` are those that the expressions of `choice` read.
@@ -27,12 +27,20 @@ impl Binder<'_> {
     ) -> BindResult<PartialPlan> {
         // The script's own definitions must not change the meaning of these stages.
         let names = std::mem::take(&mut self.names);
-        let reduced =
-            self.with_plotted_fields(rows, choice, scalars, plot.kind).and_then(|rows| match plot.kind {
+        // An x that is not a number or a time is reported under its own name, unless these stages use that name.
+        let is_free = |name: &str| {
+            !["series", "which", "is_time", "y"].contains(&name.trim_end_matches(char::is_numeric))
+        };
+        let keeps_name =
+            plot.kind == PlotKind::Lines && is_free(&plot.x_name) && !plot.x_name.contains(char::is_control);
+        let x_name = if keeps_name { &plot.x_name } else { "x" };
+        let reduced = self.with_plotted_fields(rows, choice, x_name, scalars, plot.kind).and_then(|rows| {
+            match plot.kind {
                 PlotKind::Bars => self.bars(rows),
-                PlotKind::Lines => self.lines(rows),
+                PlotKind::Lines => self.lines(rows, x_name),
                 PlotKind::Histogram => self.histogram(rows, plot.bins),
-            });
+            }
+        });
         self.names = names;
         reduced
     }
@@ -41,6 +49,7 @@ impl Binder<'_> {
         &mut self,
         rows: PartialPlan,
         choice: Choice,
+        x_name: &str,
         scalars: Vec<usize>,
         kind: PlotKind,
     ) -> BindResult<PartialPlan> {
@@ -51,14 +60,14 @@ impl Binder<'_> {
         let names: Vec<_> = (0..values.len()).map(|which| format!("y{which}")).collect();
         let needs_row_numbers = x.is_none() && kind != PlotKind::Histogram;
         let mut outputs = vec![NamedExpr::new("series", self.series_label(series)?)];
-        outputs.extend(x.map(|x| NamedExpr::new("x", x.value)));
+        outputs.extend(x.map(|x| NamedExpr::new(x_name, x.value)));
         for (name, value) in names.iter().zip(values) {
             outputs.push(NamedExpr::new(name, value.value.convert_to(&ty)));
         }
         let rows = PartialPlan { key: DefaultKey::None, has_sampled_fields: false, ..rows };
         let mut rows = rows.project(outputs, self.span, false)?.with_scalars(scalars);
         if needs_row_numbers {
-            rows = self.number_as(rows, "x")?;
+            rows = self.number_as(rows, x_name)?;
         }
         if names.len() == 1 {
             return self.set(rows, &self.items(&["which = 0", "y = y0"])?, &[]);
@@ -91,19 +100,23 @@ impl Binder<'_> {
 
     /// For each narrow column of the picture, this keeps the first, the last, the lowest and the highest point.
     /// A line through those looks the same as one through all points.
-    fn lines(&mut self, rows: PartialPlan) -> BindResult<PartialPlan> {
-        let x_type = rows.find_exact("x").map_or(Type::Null, |column| rows.fields()[column].ty.clone());
+    fn lines(&mut self, rows: PartialPlan, x_name: &str) -> BindResult<PartialPlan> {
+        let x = name_as_written(x_name);
+        let x_type = rows.find_exact(x_name).map_or(Type::Null, |column| rows.fields()[column].ty.clone());
         let (is_time, position) = match x_type {
-            Type::Auto => (r"text(x) ~ /^\d{4}-\d\d/", "if is_time then float(epoch(time(x))) else float(x)"),
             // A month such as `2024-03` starts on its first day.
-            Type::Text => (
-                r"x ~ /^\d{4}-\d\d/",
-                r#"if is_time then float(epoch(time(if len(x) == 7 then concat(x, "-01") else x))) else float(x)"#,
+            Type::Auto | Type::Text => (
+                format!(r"text({x}) ~ /^\d{{4}}-\d\d/"),
+                format!(
+                    "if not is_time then float({x}) \
+                     else if len(text({x})) == 7 then float(epoch(time(concat({x}, '-01')))) \
+                     else float(epoch(time({x})))"
+                ),
             ),
-            Type::Date | Type::DateTime | Type::Time => ("true", "float(epoch(time(x)))"),
-            _ => ("false", "float(x)"),
+            Type::Date | Type::DateTime | Type::Time => ("true".into(), format!("float(epoch(time({x})))")),
+            _ => ("false".into(), format!("float({x})")),
         };
-        let rows = self.filter(rows, &self.expression("x != null")?)?;
+        let rows = self.filter(rows, &self.expression(&format!("{x} != null"))?)?;
         let rows = self.set(rows, &self.items(&[&format!("is_time = {is_time}")])?, &[])?;
         let rows =
             self.map(rows, &self.items(&["series", "which", "is_time", &format!("x = {position}"), "y"])?)?;

@@ -74,7 +74,10 @@ fn explanation(session: &Session, mut plan: Plan) -> Explanation {
     let source = session.source();
     let mut lister = StageLister { source, subplans: &plan.subplans, listed: HashSet::new() };
     let mut stages = lister.stages(&plan.root, None);
-    // A plot has nodes of its own, so it is listed already.
+    // A plot has nodes of its own, so it is listed already. Their fields are not the user's.
+    if let (End::Plot(..), Some(last)) = (&plan.end, stages.last_mut()) {
+        last.fields.clear();
+    }
     if let End::Store(_, span) | End::PrintAs(_, span) | End::Expect(Expectation { span, .. }) = plan.end {
         stages.push(ExplainedStage { stage: script_text(source, span), ..ExplainedStage::default() });
     }
