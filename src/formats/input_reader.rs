@@ -35,6 +35,11 @@ impl InputReader {
         Self::with_open_input(OpenInput::for_run(input.clone(), host))
     }
 
+    /// Makes a reader that looks at some rows before the run. What it reads from a pipe is saved for the run.
+    pub fn before_run(input: &Arc<Input>, host: &Host) -> Result<Arc<Self>> {
+        Self::with_open_input(OpenInput::for_run(input.clone(), host).before_run())
+    }
+
     /// Makes a reader for an input that another process opened. Reading a file fails if it has another size or
     /// time here, unless it has only grown.
     pub fn on_worker(input: &Arc<Input>, host: &Host) -> Result<Arc<Self>> {
@@ -60,8 +65,17 @@ impl InputReader {
         self.cut(request, InputSplitter::default())
     }
 
+    /// Like [`Self::splits`], but it waits for only one record of a pipe at a time.
+    pub fn splits_as_they_arrive(
+        self: &Arc<Self>,
+        request: Request,
+    ) -> impl Iterator<Item = Result<InputSplit>> + Send + use<> {
+        self.cut(request, InputSplitter::following_pipes())
+    }
+
     /// Like [`Self::splits`], but cut so that all threads have work. With `allows_large_splits`, several compressed
-    /// files may be decompressed at the same time, each as one split.
+    /// files may be decompressed at the same time, each as one split. Without it, the rows of a pipe come as
+    /// they arrive.
     pub fn splits_for_threads(
         self: &Arc<Self>,
         mut request: Request,
@@ -74,8 +88,11 @@ impl InputReader {
             let share = bytes / (SPLITS_PER_THREAD * threads as u64);
             request.split_size = request.split_size.min(share.max(MIN_SPLIT_BYTES));
         }
-        let splitter =
-            if allows_large_splits { InputSplitter::for_threads(threads) } else { InputSplitter::default() };
+        let splitter = if allows_large_splits {
+            InputSplitter::for_threads(threads)
+        } else {
+            InputSplitter::following_pipes()
+        };
         self.cut(request, splitter)
     }
 

@@ -17,8 +17,10 @@ mod records;
 mod write;
 
 // The formats.
+pub mod chart;
 mod csv;
 mod json;
+mod markdown;
 mod parquet;
 mod text;
 mod workbook;
@@ -29,6 +31,7 @@ mod encoder;
 mod input_reader;
 mod open;
 mod part_files;
+mod print;
 mod registry;
 mod store;
 mod target;
@@ -39,6 +42,7 @@ pub use host::Host;
 pub use input_reader::{InputReader, InputSplit, Places};
 pub use limits::{MAX_FOLDERS, MAX_NESTING, MAX_RECORD_BYTES};
 pub use location::{Format, FormatOption, Location};
+pub use print::{Print, PrintingWriter};
 pub use read::{
     ExtraColumn, Input, InputFile, ORIGINS_PER_LOAD, ReadEvent, Request, Segment, WantedParts, loose_name,
 };
@@ -46,7 +50,7 @@ pub use store::OutputWriter;
 pub use target::Target;
 pub use write::{route, write_lines};
 
-pub use crate::storage::{Layout, MAX_PARTS, MAX_REPLAYED_BYTES, Part};
+pub use crate::storage::{Layout, MAX_PARTS, Part};
 
 #[cfg(test)]
 mod tests;

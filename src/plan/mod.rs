@@ -10,6 +10,7 @@ mod combiners;
 mod constants;
 mod expressions;
 mod first_pass;
+mod first_values;
 mod lets;
 mod limits;
 mod lineage;
@@ -17,6 +18,7 @@ mod names;
 mod nested_keys;
 mod node;
 mod planner;
+mod plotting;
 mod print;
 mod quoted_regex;
 mod rows;
@@ -41,6 +43,7 @@ pub use subplans::{Subplan, Subplans};
 
 use crate::data::Type;
 use crate::error::{Error, Span};
+use crate::formats::chart::Plot;
 use crate::formats::{Input, Layout, Target};
 
 /// The logical plan of one statement that runs.
@@ -60,7 +63,11 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum End {
     Print,
+    /// Prints them as a file of some format.
+    PrintAs(Arc<Target>, Span),
     Store(Arc<Target>, Span),
+    /// Draws them. The rows are those that the plot has made of its input.
+    Plot(Arc<Plot>, Span),
     Expect(Expectation),
 }
 
@@ -86,7 +93,7 @@ impl Plan {
     pub fn roots(&self) -> Vec<&Node> {
         match &self.end {
             End::Expect(expectation) => vec![&self.root, &expectation.rows],
-            End::Print | End::Store(..) => vec![&self.root],
+            _ => vec![&self.root],
         }
     }
 
