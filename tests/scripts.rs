@@ -72,6 +72,7 @@ script_files!(
     textbook,
     columns,
     rejects,
+    pictures,
     meanings,
     partitions,
     ends,

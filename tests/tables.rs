@@ -782,7 +782,8 @@ fn the_wider_guard_of_version_0_1_is_removed() {
 
 #[test]
 fn a_name_of_another_format_is_not_made_a_folder() {
-    for name in ["report.html", "out/Report.PDF", "notes.md", "t.sqlite", "a.yaml", "page.html.gz", "run.log"]
+    for name in
+        ["report.html", "out/Report.PDF", "notes.rst", "t.sqlite", "a.yaml", "page.html.gz", "run.log"]
     {
         let folder = Folder::new();
         let message = folder.script(&format!("[1] | store \"{name}\""), NO_FLAGS).complaint();

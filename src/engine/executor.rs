@@ -72,6 +72,9 @@ pub fn run_tasks(
         Sink::Scan(scan) => Ok(sinks::keep(context, job, "scan", scan::scan(context, *scan, tasks))),
         Sink::Stream(stream) => executor.stream(context, job, &stream, tasks),
         Sink::Store { target, writer, width } => sinks::store(context, job, tasks, target, writer, width),
+        Sink::Encode { encoder, width, receive } => {
+            sinks::encode(context, job, tasks, encoder, width, receive)
+        }
         Sink::Deliver(receive) => sinks::deliver(context, job, tasks, receive),
     }
 }

@@ -12,7 +12,7 @@ use super::join::JoinTable;
 use super::{Blocks, Buckets, LoadInput, ReduceTaskKind, RightSide, Scan, Steps};
 use crate::data::{Batch, Value};
 use crate::error::{Error, Result, Stop};
-use crate::formats::{OutputWriter, Target};
+use crate::formats::{Encoded, Encoder, OutputWriter, Target};
 use crate::jobs::{JoinLayout, Shuffle};
 use crate::plan::Stream;
 
@@ -93,6 +93,12 @@ pub enum Sink<'a> {
     Stream(StreamSink),
     /// Writes the first `width` columns. The others say which part a row goes to.
     Store { target: &'a Target, writer: &'a mut OutputWriter, width: usize },
+    /// Encodes the first `width` columns on all threads, and hands them to the caller in order, with their number.
+    Encode {
+        encoder: &'a Encoder,
+        width: usize,
+        receive: &'a mut (dyn FnMut(Encoded, usize) -> Result<(), Stop> + Send),
+    },
     /// Hands the rows to the caller, in order.
     Deliver(&'a mut (dyn FnMut(Batch) -> Result<(), Stop> + Send)),
 }

@@ -5,7 +5,7 @@ use super::reorder::{Prepared, pass_batch_unchanged, run_in_order, run_in_order_
 use super::{BlockWriter, Blocks, Context, StageOutput, Tasks};
 use crate::data::Batch;
 use crate::error::{Result, Stop};
-use crate::formats::{OutputWriter, Target};
+use crate::formats::{Encoded, Encoder, OutputWriter, Target};
 
 /// `phase` names the tasks in the report.
 pub(super) fn keep(context: &Context, job: usize, phase: &'static str, tasks: Tasks) -> StageOutput {
@@ -47,6 +47,22 @@ pub(super) fn store(
         Ok(writer.write(encoded)?)
     })?;
     Ok(StageOutput { stored_rows, ..output })
+}
+
+pub(super) fn encode(
+    context: &Context,
+    job: usize,
+    tasks: Tasks,
+    encoder: &Encoder,
+    width: usize,
+    receive: &mut (dyn FnMut(Encoded, usize) -> Result<(), Stop> + Send),
+) -> Result<StageOutput> {
+    let encode = |mut batch: Batch| {
+        batch.columns.truncate(width);
+        let encoded = encoder.encode(&batch, &[])?;
+        Ok(Prepared { bytes: encoded.bytes(), value: (encoded, batch.row_count) })
+    };
+    run_in_order(context, job, "output", tasks, encode, |(encoded, rows)| receive(encoded, rows))
 }
 
 pub(super) fn deliver(

@@ -13,6 +13,7 @@ const FORMATS: &[&dyn FileFormat] = &[
     &super::json::Variant::Document,
     &super::parquet::Parquet,
     &super::workbook::Workbook,
+    &super::markdown::Markdown,
 ];
 
 impl Format {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::data::Value;
 use crate::error::{Kind, Result, Stop};
-use crate::formats::{Host, Input, InputFile, InputReader, Location, MAX_REPLAYED_BYTES, ReadEvent, Request};
+use crate::formats::{Host, Input, InputReader, Location, ReadEvent, Request, Segment};
 use crate::storage::{Access, check_in_sandbox, paths};
 
 /// Answers the binder's questions about inputs and outputs. A catalog that only knows the fields of some
@@ -68,19 +68,10 @@ impl Catalog for FileCatalog {
     }
 
     /// An error in the input only ends the scan. The run will report it.
-    fn scan_field(
-        &self,
-        input: &Arc<Input>,
-        field: usize,
-        mut max_bytes: u64,
-        visit: Visitor,
-    ) -> Result<bool> {
-        let mut split_size = 1 << 20;
-        if input.files.iter().any(InputFile::is_pipe) {
-            // The run must read these bytes again, and only the start of a pipe is saved for that.
-            split_size = 16 << 10;
-            max_bytes = max_bytes.min(MAX_REPLAYED_BYTES as u64 / 4);
-        }
+    fn scan_field(&self, input: &Arc<Input>, field: usize, max_bytes: u64, visit: Visitor) -> Result<bool> {
+        // A pipe may have no end.
+        const MAX_PIPE_BYTES: u64 = 4 << 20;
+        let split_size = 1 << 20;
         let request = Request {
             wanted: (0..input.column_count()).map(|column| column == field).collect(),
             files: vec![true; input.files.len()],
@@ -99,10 +90,21 @@ impl Catalog for FileCatalog {
             }
             Ok(())
         };
-        for (count, split) in (0..).zip(InputReader::new(input, &self.host)?.splits(request)) {
+        for (count, split) in
+            (0..).zip(InputReader::before_run(input, &self.host)?.splits_as_they_arrive(request))
+        {
             self.host.check_cancelled()?;
+            // The splits of a pipe have the sizes in which its bytes arrive, so their number means nothing.
+            let is_within_limit = match split.as_ref().map(|split| &split.segments[..]) {
+                Ok([Segment { file, range: Some(range), text: Some(_), .. }])
+                    if input.files[*file].is_pipe() =>
+                {
+                    range.end <= max_bytes.min(MAX_PIPE_BYTES)
+                }
+                _ => count < max_bytes / split_size,
+            };
             match split.map_err(Stop::Failed).and_then(|split| split.read(&mut receive)) {
-                Ok(()) if count < max_bytes / split_size => {}
+                Ok(()) if is_within_limit => {}
                 Err(Stop::Failed(error)) if error.kind == Kind::Cancelled => return Err(error),
                 _ => return Ok(false),
             }

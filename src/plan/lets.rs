@@ -144,11 +144,11 @@ impl Binder<'_> {
         Ok(self.add_scalar(Subplan { name: name.into(), root, span, round: None, is_kept: false }, ty))
     }
 
-    /// Rows that come from a job or from standard input become a subplan, which runs once and is kept.
+    /// Rows that come from a job become a subplan, which runs once and is kept.
     /// Other rows are cheap to make again, so their nodes are put wherever the `let` is used.
     pub fn share_if_expensive(&mut self, rows: PartialPlan, name: &str) -> PartialPlan {
         let is_shared = matches!(rows.node.action, Action::LetRows(_));
-        if is_shared || !rows.is_after_job && !self.reads_standard_input(&rows.node) {
+        if is_shared || !rows.is_after_job {
             return rows;
         }
         self.require_all_fields(&rows);
@@ -158,10 +158,5 @@ impl Binder<'_> {
         let number = self.planner.add_subplan(subplan);
         let node = Node::new(Action::LetRows(number), Vec::new(), rows.fields().to_vec(), span);
         PartialPlan { node: Arc::new(node), size: 1, ..rows }
-    }
-
-    fn reads_standard_input(&self, node: &Node) -> bool {
-        let inputs = self.planner.subplans.inputs(&[node]);
-        inputs.iter().flat_map(|input| &input.files).any(|file| file.found.is_standard_input())
     }
 }

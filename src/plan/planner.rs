@@ -10,6 +10,7 @@ use super::{Catalog, Node, Plan, QueryRunner, Subplan, Subplans};
 use crate::data::{Clock, Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, convert_value};
+use crate::storage::STANDARD_OUTPUT;
 use crate::syntax::tree::{self, ExprKind, Name, StageKind, StatementKind};
 
 /// Binds statements, and remembers what must last from one statement to the next.
@@ -128,6 +129,7 @@ impl Planner {
         for location in locations {
             if let Ok(Some(path)) =
                 self.with_binder(names, |binder| binder.constant_value(&location.path, "a path"))
+                && path.as_text() != Some(STANDARD_OUTPUT)
             {
                 self.pending_outputs.push(path.to_string());
             }

@@ -13,6 +13,8 @@ impl Display for Plan {
         match &self.end {
             End::Print => writeln!(formatter, "Print")?,
             End::Store(target, _) => writeln!(formatter, "Store {:?}", target.destination.path)?,
+            End::PrintAs(target, _) => writeln!(formatter, "Print as {}", target.format.name())?,
+            End::Plot(plot, _) => writeln!(formatter, "Plot {:?}", plot.kind)?,
             End::Expect(_) => writeln!(formatter, "Expect")?,
         }
         for root in self.roots() {

@@ -15,6 +15,8 @@ impl Session {
             if spark.is_some() {
                 crate::cluster::check_inputs(&plan)?;
             }
+            // The statement itself reads these inputs again.
+            plan.inputs().iter().for_each(|input| input.will_read_again(&engine.host));
             let (program, _) = compile(&mut plan, &settings);
             let context = Context::new(&engine, None);
             let mut rows = Vec::new();

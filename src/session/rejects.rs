@@ -6,6 +6,7 @@ use super::{RowListener, Session, StatementSummary};
 use crate::data::Batch;
 use crate::engine::Observer;
 use crate::error::{Error, Result, Stop};
+use crate::formats::Format;
 use crate::plan::{End, Plan};
 use crate::threads::lock;
 
@@ -56,6 +57,14 @@ struct SecondReading<'a>(&'a mut dyn RowListener);
 impl RowListener for SecondReading<'_> {
     fn rows(&mut self, rows: &Batch) -> Result<(), Stop> {
         self.0.rows(rows)
+    }
+
+    fn start_file(&mut self, format: Format, is_binary: bool) -> Result<()> {
+        self.0.start_file(format, is_binary)
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> Result<(), Stop> {
+        self.0.bytes(bytes)
     }
 
     fn end_statement(&mut self, mut summary: StatementSummary) -> Result<()> {

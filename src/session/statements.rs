@@ -28,7 +28,7 @@ pub struct Session {
     pub(super) names: Names,
     pub(super) source: String,
     /// Whether no script will follow the next one, so that only that one can use a `let`.
-    is_last_script: bool,
+    pub(super) is_last_script: bool,
 
     pub(super) spark: Option<Arc<crate::cluster::Spark>>,
     /// The plans of `else store` that have run.
@@ -93,7 +93,7 @@ impl Session {
     }
 
     /// Says that the next script is the last. Then a `let` that only one statement uses need not be kept, and
-    /// is optimized together with that statement.
+    /// is optimized together with that statement. And no copy is kept of a pipe that the script reads only once.
     pub fn expect_last_script(&mut self) {
         self.is_last_script = true;
     }
@@ -169,6 +169,9 @@ impl Session {
                 if let End::Store(target, span) = &plan.end {
                     target.check(&plan.inputs(), self.host()).map_err(|error| error.at(*span))?;
                 }
+                if let End::Plot(plot, _) = &plan.end {
+                    plot.check(&plan.inputs(), self.host())?;
+                }
                 self.check_for_cluster(plan)?;
                 let paths = self.check_rejects(plan)?;
                 self.planner.pending_outputs.extend(paths);
@@ -189,6 +192,7 @@ impl Session {
         if self.is_last_script && checked.iter().all(|statement| statement.plan.is_some()) {
             Plan::keep_only_shared_lets(checked.iter_mut().filter_map(|statement| statement.plan.as_mut()));
         }
+        self.prepare_pipes(&checked);
         self.names = names;
         Ok(checked)
     }

@@ -180,11 +180,14 @@ pub const STAGES: &[Help] = &[
     .summary("Chooses the output part that each row goes to.")
     .example("range(1, 5) | partition by n % 2 | store \"parts\"\nload \"parts/part-m-00001\"", "1\n3\n"),
     Help::new(STAGE, "store", "store PATH [as FORMAT] [with option = value, …] [overwrite or append]")
-        .summary("Writes the rows to a folder of parts, as Hadoop does, or to one file.")
+        .summary("Writes the rows to a folder of parts, as Hadoop does, or to one file. The path \"-\" prints them.")
         .example(
             "[\"a b a\"] | split | count | store \"counts\"\nload \"counts/part-r-00000\"",
             "a\t2\nb\t1\n",
         ),
+    Help::new(STAGE, "plot", "plot [bars | lines | histogram] [VALUE, …] [by X] [per SERIES] [into PATH] [with option = value, …]")
+        .summary("Draws the rows in the terminal, or into an SVG file. It chooses what you leave out.")
+        .example(r#"["a b a"] | split | count | plot with width = 18"#, "count by key\na  2 │████████████\nb  1 │██████\n"),
     Help::new(STAGE, "expect", "expect SOURCE [with order = false, tolerance = 1e-9]")
         .summary("Compares the rows with SOURCE. If they differ, it fails and shows the difference.")
         .example("range(1, 3) | expect [{n: 1}, {n: 2}]", ""),

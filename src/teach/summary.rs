@@ -366,6 +366,8 @@ impl<'a> CompiledStatement<'a> {
         let output = match &self.plan.end {
             End::Store(target, _) => &target.destination,
             End::Print => return "the screen".into(),
+            End::PrintAs(target, _) => return format!("standard output, as {}", target.format.name()),
+            End::Plot(plot, _) => return escape_controls(&plot.describe()),
             End::Expect(_) => return "the comparison that `expect` makes".into(),
         };
         let folder = output.path.trim_end_matches('/');

@@ -1,6 +1,6 @@
 //! The first bytes of a stream, and which binary format they show.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::Encoding;
 use file_format::{FileFormat, Kind};
@@ -25,6 +25,20 @@ impl FirstBytes {
     pub fn read(stream: SequentialReader) -> io::Result<Self> {
         let mut first = Self { bytes: Vec::with_capacity(FIRST_BYTES), rest: stream };
         first.extend_to(FIRST_BYTES)?;
+        Ok(first)
+    }
+
+    /// As [`Self::read`], but a first line of plain text is enough. A slow pipe may give no more for a long time.
+    pub fn read_from_pipe(stream: SequentialReader) -> io::Result<Self> {
+        /// The formats with these signatures may start with such a line by chance.
+        const PLAIN_SIGNATURES: [&[u8]; 3] = [b"BZh", b"x^", b"%PDF-"];
+        let mut stream = BufReader::new(stream);
+        let mut bytes = Vec::new();
+        stream.by_ref().take(FIRST_BYTES as u64).read_until(b'\n', &mut bytes)?;
+        let mut first = Self { bytes, rest: Box::new(stream) };
+        if !first.is_plain_text() || PLAIN_SIGNATURES.iter().any(|start| first.bytes.starts_with(start)) {
+            first.extend_to(FIRST_BYTES)?;
+        }
         Ok(first)
     }
 

@@ -20,6 +20,7 @@ mod labels;
 mod layout;
 mod options;
 mod parser;
+mod plain_start;
 mod quick_check;
 mod reader;
 mod record_ends;

@@ -10,6 +10,7 @@ use super::header::read_header;
 use super::layout::CsvLayout;
 use super::options::{CsvOptions, Variant};
 use super::parser::CsvParser;
+use super::plain_start::{WHY_HEADER_WAITS, end_after_plain_start};
 use crate::data::Type;
 use crate::error::{Error, Result, Stop};
 use crate::formats::location::FormatOption;
@@ -37,7 +38,10 @@ impl CsvReader {
 
     fn head<'a>(&self, file: OpenFile<'a>) -> Result<&'a TextHead> {
         text_head(file, &self.options.text, USUAL_HEAD_BYTES, |head| {
-            let header = FormatData::new(&read_header(head, self.variant, &self.options)?)?;
+            end_after_plain_start(head, self.variant, &self.options)?;
+            let header =
+                file.while_waiting(WHY_HEADER_WAITS, || read_header(head, self.variant, &self.options));
+            let header = FormatData::new(&header?)?;
             Ok(lock(&self.headers).get_or_insert(header).clone())
         })
     }

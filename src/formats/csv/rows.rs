@@ -131,7 +131,9 @@ fn split_cells<'a>(
     }
 }
 
-/// This is far less than is saved of standard input, so a pipe has the same preview as a file.
+const WHY_PREVIEW_WAITS: &str = "waiting for 1 MiB of rows, to see whether a row is a total or a note; if every \
+                                 row is data, add `with all_rows = true` to the `load`";
+/// This is less than is saved of standard input, so a pipe has the same preview as a file.
 const MAX_PREVIEW_BYTES: u64 = 1 << 20;
 /// In a large file, an error can count the rows of a footer up to this number.
 const MAX_ENDING_ROWS: usize = 200;
@@ -150,7 +152,8 @@ impl Excerpt {
     pub fn preview(file: &TextFile) -> Self {
         let mut bytes = Vec::new();
         let is_last = file.records().is_ok_and(|text| {
-            let outcome = text.reader.take(MAX_PREVIEW_BYTES).read_to_end(&mut bytes);
+            let read = || text.reader.take(MAX_PREVIEW_BYTES).read_to_end(&mut bytes);
+            let outcome = file.file.while_waiting(WHY_PREVIEW_WAITS, read);
             outcome.is_ok_and(|length| (length as u64) < MAX_PREVIEW_BYTES)
         });
         Self { offset: file.head.offset, bytes, is_last }
