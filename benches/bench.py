@@ -75,7 +75,8 @@ class Bench:
         return race(list(contenders), self.output(job), self.rounds)
 
     def against_peers(self, job: Job) -> Timings:
-        return self.race(job, self.mrflow(job, "mrflow"), *(self.peer(job, name) for name in self.peer_names))
+        peers = (self.peer(job, name) for name in self.peer_names if job.suits(name))
+        return self.race(job, self.mrflow(job, "mrflow"), *peers)
 
     def in_little_memory(self, job: Job) -> Timings:
         limited = self.mrflow(job, "--memory 128M", [*self.options(job), "--memory=128M"])

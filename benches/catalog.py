@@ -3,6 +3,7 @@
 A job is a script `jobs/SUITE/NAME.mr` with the parameters `data` and `out`. Beside it, `NAME.sql` has its
 query for DuckDB and ClickHouse, and `polars_jobs/SUITE.py` has a function `NAME`. Two comments in the script
 loosen the check of a peer's output: `# order: any`, and `# tolerance: X`, by which numbers may differ.
+`# peers: A B` names the only peers that can do the job.
 """
 
 from __future__ import annotations
@@ -51,6 +52,9 @@ class Job:
     @property
     def tolerance(self) -> float:
         return max(map(float, self.find(r"^# tolerance: (\S+)$")), default=0.0)
+
+    def suits(self, peer: str) -> bool:
+        return all(peer in names.split() for names in self.find(r"^# peers: (.+)$"))
 
     def sql(self, peer: str) -> str:
         """The part of the SQL file under the line `-- PEER`, or all of it if it has no such parts."""

@@ -19,6 +19,8 @@ RELATIVE_TOLERANCE = 1e-9
 def read(path: Path) -> pl.DataFrame:
     if path.suffix == ".parquet":
         return pl.read_parquet(path)
+    if path.suffix == ".xlsx":
+        return pl.read_excel(path)
     if path.suffix == ".jsonl":
         return pl.read_ndjson(path)
     if path.suffix == ".csv":

@@ -4,6 +4,7 @@ suites against the peers, which `jobs` names together:
   typical   eight typical jobs
   shapes    other spellings, keys and files
   everyday  everyday jobs on CSV, JSON and Parquet
+  tables    reshaping, windows, range joins, functions and workbooks
   hadoop    sort, grep, an inverted index, PageRank, k-means and sessions
   h2o       the group-by and join questions of H2O's benchmark
   tpch      the 22 questions of TPC-H

@@ -6,6 +6,7 @@ import gzip
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -30,3 +31,9 @@ def scatter(source: Path, target: Path, files: int, share: float = 1.0) -> None:
 def to_parquet(source: Path, target: Path) -> None:
     """Write a CSV file as Parquet, with the types and the settings that Arrow chooses."""
     pyarrow.parquet.write_table(pyarrow.csv.read_csv(source), target)  # type: ignore[no-untyped-call,unused-ignore]
+
+
+def to_workbook(source: Path, target: Path) -> None:
+    """Write the first 200,000 rows of a CSV file as a workbook. Excel has no zones."""
+    rows = pl.read_csv(source, n_rows=200_000, try_parse_dates=True)
+    rows.with_columns(pl.selectors.datetime().dt.replace_time_zone(None)).write_excel(target)

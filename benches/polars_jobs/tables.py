@@ -4,6 +4,8 @@ import polars as pl
 from polars import LazyFrame, col
 from readers import columns, scan
 
+from .everyday import clicks
+
 
 def pivot() -> LazyFrame:
     cells = scan("groups.csv").group_by("id3", "v1").agg(pl.sum("v2")).collect(engine="streaming")
@@ -37,3 +39,38 @@ def spread() -> LazyFrame:
 def each_column() -> LazyFrame:
     values = col("^v.*$")
     return scan("groups.csv").group_by("id1").agg(values.sum(), values.max().name.suffix("_max")).sort("id1")
+
+
+def by_country(aggregate: pl.Expr) -> LazyFrame:
+    return scan("clicks.csv").group_by("country").agg(aggregate).sort("country")
+
+
+def by_week() -> LazyFrame:
+    week = col("ts").dt.offset_by("1mo").dt.truncate("1w").dt.date()
+    return clicks().group_by(week).len().sort("ts")
+
+
+def correlation() -> LazyFrame:
+    return by_country(pl.corr("click_id", "load_ms"))
+
+
+def mode() -> LazyFrame:
+    return by_country(col("page").mode().min())
+
+
+def approximate_users() -> LazyFrame:
+    return by_country(col("user_id").approx_n_unique() > 100)
+
+
+def json_text() -> LazyFrame:
+    text = pl.concat_str(pl.lit('{"page": "a", "ms": '), "load_ms", pl.lit("}"))
+    return by_country(text.str.json_decode(pl.Struct({"ms": pl.Int64})).struct.field("ms").sum())
+
+
+def csv_to_xlsx() -> LazyFrame:
+    return clicks().head(200_000)
+
+
+def xlsx_group() -> LazyFrame:
+    days = pl.read_excel("clicks.xlsx").lazy().group_by(col("ts").dt.date())
+    return days.agg(pl.len(), pl.mean("load_ms")).sort("ts")

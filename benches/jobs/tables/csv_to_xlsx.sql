@@ -1,1 +1,0 @@
-SELECT * FROM 'clicks.csv' LIMIT 200000
