@@ -108,7 +108,7 @@ impl Executor for Spark {
     fn broadcast(&self, _: &Context, layout: JoinLayout, right: &Blocks) -> Result<Option<RightSide>> {
         let is_small = bytes_in(right) <= (self.connection.task_memory.limit / 16).min(MAX_TRANSFER_BYTES);
         // In a full join, no single task could tell which right rows matched nothing.
-        if layout.kind != JoinKind::Full && (is_small || layout.key_count == 0) {
+        if layout.kind != JoinKind::Full && (is_small || layout.key_and_bound_count() == 0) {
             return Ok(Some(RightSide::Rows(right.clone())));
         }
         Ok(None)

@@ -124,6 +124,7 @@ impl Operator {
             }
             Self::Probe { layout, right } => join::probe(context, layout, right, tasks)?,
             Self::TagSide { layout, is_right } => join::tag_side(layout, is_right, tasks),
+            Self::Reverse { copied_columns } => scan::reverse(copied_columns, tasks),
             Self::Scan(scan) => scan::scan(context, *scan, tasks),
         })
     }

@@ -75,6 +75,10 @@ pub enum Operator {
         layout: JoinLayout,
         is_right: bool,
     },
+    /// Reverses the order of the rows in each batch, and appends copies of these columns.
+    Reverse {
+        copied_columns: Vec<usize>,
+    },
     /// Adds running aggregates to each row. Its tasks share the states, so they must be in one process.
     Scan(Box<Scan>),
 }

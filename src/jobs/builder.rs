@@ -6,12 +6,15 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::{
-    Aggregates, Derivation, Flow, Job, Join, JoinLayout, Key, Program, Reducer, RowStep, Scalar, Shared,
-    Shuffle, Source, Work,
+    Aggregates, BoundTest, Derivation, Flow, Job, Join, JoinLayout, Key, Program, Reducer, RowStep, Scalar,
+    Shared, Shuffle, Source, Work,
 };
+use crate::data::Type;
 use crate::expr::build::null;
-use crate::expr::{Expr, RuntimeValue, share_repeated_parts};
-use crate::plan::{self, Action, Aggregation, DerivedReducer, End, Field, Node, Plan, Role, Step, Subplans};
+use crate::expr::{Expr, Operation, OrderCheck, RuntimeValue, share_repeated_parts};
+use crate::plan::{
+    self, Action, Aggregation, DerivedReducer, End, Field, Inequality, Node, Plan, Role, Step, Subplans,
+};
 
 pub fn into_jobs(plan: &Plan) -> Program {
     let mut builder = JobBuilder {
@@ -242,16 +245,28 @@ impl JobBuilder<'_> {
     }
 
     fn join(&mut self, node: &Node, join: &plan::Join) -> (Vec<Flow>, Work) {
+        let mut join = join.clone();
+        put_range_first(&mut join);
         let used = used_flags(&node.fields);
         let (left_used, right_used) = used.split_at(node.inputs[0].fields.len());
-        let left = self.map_side(node, &node.inputs[0], left_used, join.left_keys.clone());
-        let right = self.map_side(node, &node.inputs[1], right_used, join.right_keys.clone());
+        let left = self.map_side(node, &node.inputs[0], left_used, join.left_values().cloned().collect());
+        let right = self.map_side(node, &node.inputs[1], right_used, join.right_values().cloned().collect());
+        let test = |Inequality { left, operator, right }: &Inequality| BoundTest {
+            operator: *operator,
+            has_auto: left.ty == Type::Auto || right.ty == Type::Auto,
+        };
+        let ranking = |inequality: &Inequality| match &inequality.right.operation {
+            Operation::CheckOrder(OrderCheck::Column(ranking)) => Some(ranking.clone()),
+            _ => None,
+        };
         let layout = JoinLayout {
             kind: join.kind,
             left_width: left_used.len(),
             right_width: right_used.len(),
             key_count: join.left_keys.len(),
             nulls_match: join.nulls_match,
+            bound_tests: std::array::from_fn(|position| join.inequalities.get(position).map(test)),
+            is_asof: join.is_asof,
         };
         (
             left,
@@ -260,8 +275,29 @@ impl JobBuilder<'_> {
                 layout,
                 is_reduce_side: join.is_reduce_side,
                 passed_keys: join.passed_keys.clone(),
+                needs_guard: join.needs_guard,
+                rankings: join.inequalities.iter().filter_map(ranking).collect(),
             }),
         )
+    }
+}
+
+/// The table of a join searches by its first two inequalities, and tests the others on each row that it finds.
+/// Two that limit one value from both ends usually find the fewest rows.
+fn put_range_first(join: &mut plan::Join) {
+    let make_range = |first: &Inequality, second: &Inequality| {
+        let same_fields =
+            |first: &Expr, second: &Expr| !first.fields().is_empty() && first.fields() == second.fields();
+        Inequality::wants_small_right(first.operator) != Inequality::wants_small_right(second.operator)
+            && (same_fields(&first.left, &second.left) || same_fields(&first.right, &second.right))
+    };
+    let all = &mut join.inequalities;
+    // The first inequality of an `asof join` says which match is the nearest, so it keeps its place.
+    let firsts = 0..if join.is_asof { 1 } else { all.len() };
+    let mut pairs = firsts.flat_map(|first| (first + 1..all.len()).map(move |second| (first, second)));
+    if let Some((first, second)) = pairs.find(|&(first, second)| make_range(&all[first], &all[second])) {
+        all.swap(0, first);
+        all.swap(1, second);
     }
 }
 

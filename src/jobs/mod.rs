@@ -16,11 +16,12 @@ pub use outline::{NumberedJob, Outline};
 
 pub use crate::data::sort::Key;
 use crate::error::Span;
-use crate::expr::{Expr, RuntimeValue, RuntimeValues};
+use crate::expr::{Expr, Ranking, RuntimeValue, RuntimeValues};
 use crate::plan::{
-    Call, CallKind, End, Field, Limit, Load, PassedKeys, Repeat, Role, Step, Stream, WrittenCombiner,
+    Call, CallKind, End, Field, Limit, Load, MAX_INEQUALITIES, PassedKeys, Repeat, Role, Step, Stream,
+    WrittenCombiner,
 };
-use crate::syntax::tree::JoinKind;
+use crate::syntax::tree::{JoinKind, Operator};
 
 /// The jobs of one statement.
 #[derive(Debug)]
@@ -183,9 +184,13 @@ pub struct Join {
     /// Whether both sides are shuffled even if the right side is small.
     pub is_reduce_side: bool,
     pub passed_keys: PassedKeys,
+    /// See [`plan::Join::needs_guard`](crate::plan::Join::needs_guard).
+    pub needs_guard: bool,
+    /// The ranking checks of the right bounds. Each must also see the left bounds that they are compared with.
+    pub rankings: Vec<Ranking>,
 }
 
-/// The rows of each side have their own columns, and then their keys.
+/// The rows of each side have their own columns, then their keys, and then a bound for each inequality.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct JoinLayout {
     pub kind: JoinKind,
@@ -195,6 +200,37 @@ pub struct JoinLayout {
     /// The number of keys. A cross join has none.
     pub key_count: usize,
     pub nulls_match: bool,
+    /// A test for each inequality, and then `None`s.
+    pub bound_tests: [Option<BoundTest>; MAX_INEQUALITIES],
+    pub is_asof: bool,
+}
+
+/// How a left bound is compared with a right bound.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct BoundTest {
+    pub operator: Operator,
+    /// Whether a side is an `auto`, so that text on both sides may stand for a number or a time.
+    pub has_auto: bool,
+}
+
+impl JoinLayout {
+    pub fn tests(self) -> impl Iterator<Item = BoundTest> {
+        self.bound_tests.into_iter().flatten()
+    }
+
+    pub fn has_bounds(self) -> bool {
+        self.bound_tests[0].is_some()
+    }
+
+    /// The number of columns after a side's own.
+    pub fn key_and_bound_count(self) -> usize {
+        self.key_count + self.tests().count()
+    }
+
+    /// Whether one match is enough for a left row.
+    pub fn needs_one_match(self) -> bool {
+        self.is_asof || matches!(self.kind, JoinKind::Semi | JoinKind::Anti)
+    }
 }
 
 impl Flow {
@@ -314,7 +350,12 @@ impl Aggregates {
             let own: Vec<_> = match &mut call.kind {
                 CallKind::Fold(own) | CallKind::Selection { trim: own, .. } => vec![own],
                 CallKind::CombinedFold(fold) => Arc::make_mut(fold).expressions_mut().collect(),
-                CallKind::Aggregate(_) | CallKind::Lag(_) => Vec::new(),
+                CallKind::Aggregate(_)
+                | CallKind::Moving(..)
+                | CallKind::Lag(_)
+                | CallKind::Lead(_)
+                | CallKind::Fill
+                | CallKind::Rank { .. } => Vec::new(),
             };
             for expr in own.into_iter().chain(&mut call.arguments) {
                 expr.fill_runtime_values(runtime_values);

@@ -30,6 +30,8 @@ fn observes_input(node: &Node, position: usize, is_observed: bool, optimizer: &O
     match &node.action {
         Action::Aggregate(aggregation) => depends_on_order(aggregation, optimizer),
         Action::Join(Join { kind: JoinKind::Semi | JoinKind::Anti, .. }) if position == 1 => false,
+        // The order of the right rows decides a tie.
+        Action::Join(Join { is_asof: true, .. }) if position == 1 => true,
         Action::Sort(sort) => is_observed || sort.limit.is_some(),
         Action::HoldRows(_) => is_observed || position == 0,
         Action::Step(_) | Action::Join(_) | Action::Union => is_observed,

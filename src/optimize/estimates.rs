@@ -91,6 +91,8 @@ impl Estimator<'_> {
                 let all_rows = first.all_rows + second.all_rows;
                 Estimate { all_rows, share: (first.rows() + second.rows()) / all_rows.max(1.0) }
             }
+            // A left row has at most one match, and a filter on the right side only changes which.
+            Action::Join(join) if join.is_asof => input(0)?,
             Action::Join(join) => joined(join.kind, input(0)?, input(1)?),
             _ => input(0)?,
         })

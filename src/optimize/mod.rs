@@ -19,6 +19,7 @@ mod pass_keys;
 mod prune_fields;
 mod push_filters;
 mod pushdown;
+mod range_joins;
 mod secondary_sort;
 mod skip_folders;
 
@@ -35,7 +36,7 @@ use crate::plan::{Action, End, Node, Plan, Subplan, Subplans};
 pub const SECONDARY_SORT: &str = "secondary sort";
 
 /// All the rules, in the order in which they are applied.
-pub const RULES: [Rule; 16] = [
+pub const RULES: [Rule; 17] = [
     Rule::new("inline lets", Expand, inline_lets::apply).that_reorders_work(),
     Rule::new("in to join", Expand, in_to_semi_join::apply).that_reorders_work(),
     Rule::new("push filters", Filter, push_filters::apply),
@@ -48,6 +49,7 @@ pub const RULES: [Rule; 16] = [
     Rule::new(SECONDARY_SORT, Rewrite, secondary_sort::apply).that_may_change_first_error(),
     Rule::new("any order", Root, any_order::apply).that_reorders_work(),
     Rule::new("order joins", Root, order_joins::apply).that_reorders_work(),
+    Rule::new("range joins", Root, range_joins::apply).that_reorders_work(),
     Rule::new("pass keys", Root, pass_keys::apply).that_reorders_work(),
     Rule::new("hoist", Root, hoist_from_repeat::apply).that_reorders_work(),
     Rule::new("prune fields", Root, prune_fields::apply),

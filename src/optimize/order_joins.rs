@@ -59,8 +59,9 @@ pub(super) fn apply(node: &mut Node, optimizer: &mut Optimizer) {
 
 fn is_inner_join(node: &Node) -> bool {
     matches!(
-        node.action,
-        Action::Join(Join { kind: JoinKind::Inner | JoinKind::Cross, is_reduce_side: false, .. })
+        &node.action,
+        Action::Join(Join { kind: JoinKind::Inner | JoinKind::Cross, is_reduce_side: false, inequalities, .. })
+            if inequalities.is_empty()
     ) && !node.must_see_all_rows()
 }
 

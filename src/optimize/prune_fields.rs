@@ -85,8 +85,8 @@ impl Pruner<'_, '_> {
             }
             Action::Sort(sort) => mark_reads(sort.keys.iter().map(|key| &key.value), &mut needed_by_input[0]),
             Action::Join(join) => {
-                mark_reads(&join.left_keys, &mut needed_by_input[0]);
-                mark_reads(&join.right_keys, &mut needed_by_input[1]);
+                mark_reads(join.left_values(), &mut needed_by_input[0]);
+                mark_reads(join.right_values(), &mut needed_by_input[1]);
             }
             Action::Union => needed_by_input.fill(used.to_vec()),
             Action::HoldRows(number) => {

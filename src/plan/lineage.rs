@@ -210,7 +210,9 @@ impl<'a> Lineage<'a> {
     fn of_call(&mut self, call: &Call, node: &'a Node) -> Ancestors {
         let argument = call.arguments.first()?;
         let columns = Columns::Of(node);
-        if matches!(call.kind, CallKind::Lag(_)) || call.has(AggregateProperty::PicksOneValue) {
+        if matches!(call.kind, CallKind::Lag(_) | CallKind::Lead(_) | CallKind::Fill)
+            || call.has(AggregateProperty::PicksOneValue)
+        {
             self.of_value(argument, columns)
         } else if call.has(AggregateProperty::ListsValues) {
             let mut ancestors = self.of_value(argument, columns)?;

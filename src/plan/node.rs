@@ -13,7 +13,7 @@ use crate::expr::{Expr, Lambda, Operation, RuntimeValue};
 use crate::formats::{Input, InputFile, Layout};
 use crate::functions::tokens::Separator;
 use crate::functions::{Accumulator, Aggregate, AggregateProperty, FOLDED, VALUES};
-use crate::syntax::tree::JoinKind;
+use crate::syntax::tree::{JoinKind, Operator};
 
 /// One operator of a plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -156,6 +156,16 @@ pub enum CallKind {
     Aggregate(&'static Aggregate),
     /// Gives the argument's value from this many rows back. Only a scan has it.
     Lag(usize),
+    /// Gives the argument's value from this many rows ahead. Only a scan has it.
+    Lead(usize),
+    /// Gives the argument's last value that is not null. Only a scan has it.
+    Fill,
+    /// Gives the rank of the arguments, in a scan whose groups are sorted by them.
+    Rank {
+        is_dense: bool,
+    },
+    /// An aggregate in a scan that covers only the *frame*: this many of the last rows.
+    Moving(&'static Aggregate, usize),
     /// A fold in a scan, with the body of its lambda. The call's arguments are the item and, if given, the
     /// start.
     Fold(Expr),
@@ -197,10 +207,27 @@ pub struct Join {
     pub left_keys: Vec<Expr>,
     pub right_keys: Vec<Expr>,
     pub nulls_match: bool,
+    /// What two rows with equal keys must also meet to match. There are at most [`MAX_INEQUALITIES`].
+    pub inequalities: Vec<Inequality>,
+    /// Whether a left row gets only its nearest match, by the first inequality.
+    pub is_asof: bool,
+    /// Whether the optimizer has made inequalities that can fail on rows which the script never compares. Such a
+    /// failure must be found before any row is output, so that the statement can run again as it was written.
+    pub needs_guard: bool,
     /// Whether the script asks to shuffle both sides, even if one is small.
     pub is_reduce_side: bool,
     /// The optimizer decides.
     pub passed_keys: PassedKeys,
+}
+
+pub const MAX_INEQUALITIES: usize = 8;
+
+/// A test with `<`, `<=`, `>` or `>=` between a value from each side of a join. These values are the *bounds*.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Inequality {
+    pub left: Expr,
+    pub operator: Operator,
+    pub right: Expr,
 }
 
 /// The keys of the side of a join that runs first, which filter the other side before its rows reach the join.
@@ -280,9 +307,45 @@ impl Join {
             left_keys,
             right_keys,
             nulls_match,
+            inequalities: Vec::new(),
+            is_asof: false,
+            needs_guard: false,
             is_reduce_side: false,
             passed_keys: PassedKeys::default(),
         }
+    }
+
+    /// What the join computes for each left row: its keys, and then its bounds.
+    pub fn left_values(&self) -> impl Iterator<Item = &Expr> {
+        self.left_keys.iter().chain(self.inequalities.iter().map(|inequality| &inequality.left))
+    }
+
+    pub fn right_values(&self) -> impl Iterator<Item = &Expr> {
+        self.right_keys.iter().chain(self.inequalities.iter().map(|inequality| &inequality.right))
+    }
+}
+
+impl Inequality {
+    /// The operator that means the same when its operands are swapped. `None` if this is not an inequality.
+    pub fn mirrored(operator: Operator) -> Option<Operator> {
+        match operator {
+            Operator::Less => Some(Operator::Greater),
+            Operator::LessOrEqual => Some(Operator::GreaterOrEqual),
+            Operator::Greater => Some(Operator::Less),
+            Operator::GreaterOrEqual => Some(Operator::LessOrEqual),
+            _ => None,
+        }
+    }
+
+    /// Whether it holds for small right values, and not for large ones.
+    pub fn wants_small_right(operator: Operator) -> bool {
+        matches!(operator, Operator::Greater | Operator::GreaterOrEqual)
+    }
+}
+
+impl std::fmt::Display for Inequality {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {} {}", self.left, self.operator.symbol(), self.right)
     }
 }
 
@@ -356,7 +419,7 @@ impl Node {
                 values
             }
             Action::Sort(sort) => sort.keys.iter().map(|key| &key.value).collect(),
-            Action::Join(join) => join.left_keys.iter().chain(&join.right_keys).collect(),
+            Action::Join(join) => join.left_values().chain(join.right_values()).collect(),
             Action::Load(_)
             | Action::LetRows(_)
             | Action::ReadHeldRows(_)
@@ -453,9 +516,12 @@ impl Aggregation {
 }
 
 impl Call {
-    /// The aggregate that this calls, unless it is a `lag` or a fold in a scan.
+    /// The aggregate that this calls, unless it is a window function such as `lag`, or a fold in a scan.
     pub fn aggregate(&self) -> Option<&'static Aggregate> {
-        if let CallKind::Aggregate(aggregate) = self.kind { Some(aggregate) } else { None }
+        match self.kind {
+            CallKind::Aggregate(aggregate) | CallKind::Moving(aggregate, _) => Some(aggregate),
+            _ => None,
+        }
     }
 
     pub fn argument_types(&self) -> Vec<Type> {
@@ -520,6 +586,13 @@ impl std::fmt::Display for Call {
             CallKind::Aggregate(aggregate) if *aggregate == &VALUES => formatter.write_str("values"),
             CallKind::Aggregate(aggregate) => write!(formatter, "{}({arguments})", aggregate.name),
             CallKind::Lag(distance) => write!(formatter, "lag({arguments}, {distance})"),
+            CallKind::Lead(distance) => write!(formatter, "lead({arguments}, {distance})"),
+            CallKind::Fill => write!(formatter, "fill({arguments})"),
+            CallKind::Rank { is_dense: false } => write!(formatter, "rank({arguments})"),
+            CallKind::Rank { is_dense: true } => write!(formatter, "dense_rank({arguments})"),
+            CallKind::Moving(aggregate, rows) => {
+                write!(formatter, "{}({arguments}) over {rows}", aggregate.name)
+            }
             CallKind::Fold(body) => write!(formatter, "fold({arguments}, … => {body})"),
             CallKind::CombinedFold(_) => write!(formatter, "fold({arguments})"),
             CallKind::Selection { .. } => write!(formatter, "select({})", self.arguments[0]),

@@ -76,7 +76,9 @@ fn describe(action: &Action) -> String {
         Action::Join(join) => {
             let pairs = join.left_keys.iter().zip(&join.right_keys);
             let tests = pairs.map(|(left, right)| format!("{left} == {right}"));
-            let mut text = format!("Join {:?} on ({})", join.kind, with_commas(tests));
+            let tests = tests.chain(join.inequalities.iter().map(ToString::to_string));
+            let asof = if join.is_asof { " asof" } else { "" };
+            let mut text = format!("Join {:?}{asof} on ({})", join.kind, with_commas(tests));
             let side = if join.passed_keys.from_left { "left" } else { "right" };
             for (_, number) in &join.passed_keys.filters {
                 text += &format!(", making key filter {number} of the {side} side");

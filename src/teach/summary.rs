@@ -8,9 +8,11 @@ use super::partitioner::Partitioner;
 use crate::error::Span;
 use crate::expr::{Expr, Operation};
 use crate::formats::{Layout, Part};
-use crate::jobs::{Aggregates, Flow, Key, NumberedJob, Outline, Reducer, Shuffle, Source, Work};
+use crate::jobs::{
+    Aggregates, BoundTest, Flow, Join, Key, NumberedJob, Outline, Reducer, Shuffle, Source, Work,
+};
 use crate::optimize::{MergeOrder, Notes, SECONDARY_SORT};
-use crate::plan::{Call, End, Field, Plan, Processes, Step};
+use crate::plan::{Call, CallKind, End, Field, Inequality, Plan, Processes, Step};
 use crate::syntax::tree::{JoinKind, StoreMode};
 use crate::wording::{escape_controls, pluralize};
 
@@ -114,7 +116,10 @@ impl<'a> CompiledStatement<'a> {
                 let reason = "the reducer needs every row of both sides".into();
                 summary.pair = Some(format!("({}, (side, row))", tuple(key.iter().cloned())));
                 summary.shuffle = Some(ShuffleSummary {
-                    sort: format!("by {}", key.join(", then ")),
+                    sort: match key.is_empty() {
+                        true => "by nothing: there is no key, so one reducer gets all rows".into(),
+                        false => format!("by {}", key.join(", then ")),
+                    },
                     key,
                     combines: false,
                     combiners: vec![CombinerSummary { reason, ..CombinerSummary::default() }],
@@ -125,6 +130,9 @@ impl<'a> CompiledStatement<'a> {
                 summary.broadcast = inputs(&join.right);
                 summary.pair = Some(pair_names(flow, &PairShape::of_join(join, flow.output())));
                 summary.strategy = Some(match join.layout.key_count {
+                    0 if join.layout.has_bounds() => "broadcast: every map task gets the right side as a sorted table, so there is no shuffle. \
+                          If that table needs more than a quarter of the memory, one reducer sorts both sides instead"
+                        .into(),
                     0 => "broadcast: every map task gets the whole right side, so there is no shuffle".into(),
                     _ => "broadcast: every map task gets the right side as a table, so there is no shuffle. \
                           If that table needs more than a quarter of the memory, both sides are shuffled by key instead"
@@ -304,6 +312,7 @@ impl<'a> CompiledStatement<'a> {
                 }
                 Reducer::Aggregate(aggregates) => describe_reduce(aggregates.as_written(), shuffle.combines),
             },
+            Work::Join(join) if join.layout.has_bounds() => describe_range_join(join, &jobs[index].inputs[0]),
             Work::Join(join) if join.is_reduce_side => match join.layout.kind {
                 JoinKind::Inner | JoinKind::Cross => "pairs each left row of a key with each right row",
                 JoinKind::Left => {
@@ -328,7 +337,7 @@ impl<'a> CompiledStatement<'a> {
                 JoinKind::Cross => "pairs each row with every row of the table",
             }
             .into(),
-            Work::Scan { .. } => "goes through the rows in order, with a running state for each key".into(),
+            Work::Scan { aggregates, .. } => describe_scan(&aggregates.calls),
             Work::Take(rows) => format!("keeps {}, and then stops the mappers", first_rows(*rows)),
             Work::NumberRows => "counts the rows, and gives each its number".into(),
             Work::Hold { .. } => "holds the rows, so that the next jobs can read them twice".into(),
@@ -393,6 +402,58 @@ impl<'a> CompiledStatement<'a> {
     fn folder_pattern(&self, names: &[String]) -> String {
         self.destination(&Part::Folder(names.iter().map(|name| format!("{name}=…/")).collect()))
     }
+}
+
+fn describe_range_join(join: &Join, left: &Flow) -> String {
+    let layout = join.layout;
+    let names = |position: usize| {
+        let sides = [(left, layout.left_width), (&join.right[0], layout.right_width)];
+        sides.map(|(flow, width)| column_name(flow, width + layout.key_count + position))
+    };
+    let test =
+        |(position, test): (usize, BoundTest)| names(position).join(&format!(" {} ", test.operator.symbol()));
+    let tests = layout.tests().enumerate().map(test).collect::<Vec<_>>().join(" and ");
+    let [_, sorted_by] = names(0);
+    let rows = if layout.key_count > 0 { "the right rows of each key" } else { "the right rows" };
+    let wants_largest = layout.tests().take(1).all(|test| Inequality::wants_small_right(test.operator));
+    let result = match layout.kind {
+        _ if layout.is_asof => {
+            format!(
+                "gives each left row the match with the {} {sorted_by}",
+                if wants_largest { "largest" } else { "smallest" }
+            )
+        }
+        JoinKind::Semi => "keeps the left rows that have a match".into(),
+        JoinKind::Anti => "keeps the left rows that have no match".into(),
+        _ => "gives a row for each match".into(),
+    };
+    let unmatched = match layout.kind {
+        JoinKind::Left => "; a left row without a match stays, with nulls",
+        JoinKind::Full => "; the unmatched rows of both sides stay, with nulls",
+        JoinKind::Inner if layout.is_asof => "; a left row without a match is dropped",
+        _ => "",
+    };
+    format!("sorts {rows} by {sorted_by}, searches them for {tests}, and {result}{unmatched}")
+}
+
+fn describe_scan(calls: &[Call]) -> String {
+    let mut text = "goes through the rows in order, with a running state for each key".to_string();
+    for call in calls {
+        let how = match call.kind {
+            CallKind::Lead(_) => "needs later rows, so all rows are first kept and read backwards".into(),
+            CallKind::Fill => "remembers the last value that is not null".into(),
+            CallKind::Rank { .. } => {
+                "compares each row with the one before it, because the rows are sorted".into()
+            }
+            CallKind::Moving(_, rows) => format!(
+                "remembers the last {}, and drops the oldest for each new one",
+                pluralize(rows, "row")
+            ),
+            _ => continue,
+        };
+        text += &format!("; {} {how}", call.as_written());
+    }
+    text
 }
 
 /// The key that a step tests against the keys of the other side of a join, if it is such a step.

@@ -8,7 +8,7 @@ use mrflow::storage::MemoryFileSystem;
 
 use crate::{last_plan, session};
 
-const SCRIPTS: [(&str, &str); 20] = [
+const SCRIPTS: [(&str, &str); 22] = [
     ("word_count", "load 'poem.txt' | split | partition by key % 4 | count | store 'out'"),
     ("folders", "load 'sales' | where year == 2024 and price > 1 | sum price by city"),
     ("secondary_sort", "load 'sales' | sort by city, price desc | reduce items = collect(item) by city"),
@@ -51,6 +51,15 @@ const SCRIPTS: [(&str, &str); 20] = [
         "needless_cross_join",
         "range(0, 100) | map shop = n | cross join (range(0, 5000) | map item = n) \
          | join (range(0, 90000) | map shop = n % 100, item = n % 5000) on shop, item | count overall",
+    ),
+    (
+        "range_join",
+        "load 'orders.csv' | cross join (range(0, 5) | map low = n * 20, high = n * 20 + 20) \
+         | where amount >= low and high > amount | count by low",
+    ),
+    (
+        "filter_after_asof_join",
+        "range(0, 9) | asof join (range(0, 5) | map m = n) on n >= m | where n > 2 and m != 3 | sum m",
     ),
     ("passed_keys", "range(0, 10) | join (range(0, 90000) | count by n) on n"),
     (

@@ -43,8 +43,23 @@ pub enum Expr {
     Aggregate(&'static str, Vec<Expr>, Kind),
     Values,
     Lag(Box<Expr>, usize),
+    Lead(Box<Expr>, usize),
+    Fill(Box<Expr>),
+    Rank(Rank),
+    /// A whole item of a scan, and the number of rows in its frame.
+    Over(Box<Expr>, usize),
     Fold(Box<Fold>),
     Scalar(Box<Pipeline>),
+}
+
+#[derive(Clone)]
+pub struct Rank {
+    pub is_dense: bool,
+    pub field: String,
+    /// Whether the sort before it is descending.
+    pub descends: bool,
+    /// Whether the script leaves the field to that sort.
+    pub is_implied: bool,
 }
 
 /// A fold whose step calls the state `a` and the item `b`.
@@ -93,6 +108,8 @@ pub enum Stage {
         kind: &'static str,
         right: Pipeline,
         on: Vec<JoinKey>,
+        /// Each with its operator. With `asof`, `kind` ends with that word.
+        bounds: Vec<(JoinKey, &'static str)>,
     },
     /// With the kind that each field has afterwards.
     Union(Pipeline, Vec<Kind>),
@@ -203,6 +220,17 @@ impl Display for Expr {
             Self::Slice(text, start, end) => write!(out, "{text}[{start}..{end}]"),
             Self::Values => write!(out, "values"),
             Self::Lag(value, rows) => write!(out, "lag({value}, {rows})"),
+            Self::Lead(value, rows) => write!(out, "lead({value}, {rows})"),
+            Self::Fill(value) => write!(out, "fill({value})"),
+            Self::Rank(Rank { is_dense, field, is_implied, .. }) => {
+                write!(
+                    out,
+                    "{}rank({})",
+                    if *is_dense { "dense_" } else { "" },
+                    if *is_implied { "" } else { field }
+                )
+            }
+            Self::Over(value, rows) => write!(out, "{value} over {rows}"),
             Self::Fold(fold) => {
                 let Fold { items, step, .. } = &**fold;
                 let start = fold.start.as_ref().map_or(String::new(), |start| format!("{start}, "));
@@ -260,18 +288,21 @@ impl Display for Stage {
             }
             Self::Take(count, keys) => write!(out, "take {count}{}", clause("per", keys)),
             Self::Top(count, by, keys) => write!(out, "top {count} by {by}{}", clause("per", keys)),
-            Self::Join { kind, right, on } => {
+            Self::Join { kind, right, on, bounds } => {
                 let keys =
                     on.iter().map(
                         |JoinKey { left, right, .. }| {
                             if left == right { left.clone() } else { format!("{left} == {right}") }
                         },
                     );
+                let bound =
+                    |(key, operator): &(JoinKey, &str)| format!("{} {operator} {}", key.left, key.right);
+                let keys = keys.chain(bounds.iter().map(bound));
                 let glue = if on.iter().all(|key| key.left == key.right) { ", " } else { " and " };
                 write!(
                     out,
                     "{kind} join ({right}){}{}",
-                    if on.is_empty() { "" } else { " on " },
+                    if on.is_empty() && bounds.is_empty() { "" } else { " on " },
                     keys.collect::<Vec<_>>().join(glue)
                 )
             }

@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::columns::TableColumnBuilder;
 use super::index::KeyIndex;
+use super::inequalities::InequalityIndex;
 use super::table::{JoinTable, RowsByKey, separate_keys};
 use crate::data::keys::{ABSENT, NOT_WHOLE, ParallelKeyTableBuilder, whole_keys};
-use crate::data::{Batch, Column};
+use crate::data::{Batch, BatchBuilder, Column};
 use crate::error::Result;
 use crate::jobs::JoinLayout;
 use crate::syntax::tree::JoinKind;
@@ -18,7 +19,7 @@ use crate::threads::Threads;
 
 const ROWS_PER_TASK: usize = 1 << 16;
 
-/// The batches of both sides have the side's own columns, then its keys, then `extra_columns` more.
+/// The batches of both sides have the side's own columns, then its keys and bounds, then `extra_columns` more.
 pub struct TableBuilder<'a> {
     pub layout: JoinLayout,
     pub extra_columns: usize,
@@ -35,6 +36,7 @@ pub struct TableBuilder<'a> {
 struct Part {
     columns: Vec<Column>,
     keys: Vec<Column>,
+    bounds: Vec<Column>,
     rows: usize,
 }
 
@@ -48,6 +50,7 @@ enum Keys {
 /// What one thread appends to.
 enum Target<'a> {
     Keys(&'a mut Keys),
+    Bounds(&'a mut BatchBuilder),
     Column(usize, &'a mut TableColumnBuilder),
 }
 
@@ -62,15 +65,16 @@ impl TableBuilder<'_> {
             } else {
                 Keys::General(Box::new(ParallelKeyTableBuilder::with_capacity(self.row_count)))
             };
-            if let Some(columns) = self.collect(&mut keys)? {
-                return Ok(self.finish(keys, columns));
+            let mut bounds = BatchBuilder::default();
+            if let Some(columns) = self.collect(&mut keys, &mut bounds)? {
+                return Ok(self.finish(keys, bounds.finish(), columns));
             }
             as_integers = false;
         }
     }
 
     /// Gives the columns of all rows. Returns `None` if the keys should be integers, and one is not.
-    fn collect(&self, keys: &mut Keys) -> Result<Option<Vec<TableColumnBuilder>>> {
+    fn collect(&self, keys: &mut Keys, bounds: &mut BatchBuilder) -> Result<Option<Vec<TableColumnBuilder>>> {
         let mut columns = Vec::new();
         columns.resize_with(self.layout.right_width + self.extra_columns, || {
             TableColumnBuilder::new(self.row_count + 1)
@@ -82,9 +86,10 @@ impl TableBuilder<'_> {
             let parts = self.threads.map(positions, |position| self.read_part(position, as_integers));
             let Some(parts) = parts.into_iter().collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
             let targets = columns.iter_mut().enumerate().map(|(index, column)| Target::Column(index, column));
-            self.threads.map(std::iter::once(Target::Keys(keys)).chain(targets), |target| {
-                self.append(target, &parts)
-            });
+            self.threads
+                .map([Target::Keys(keys), Target::Bounds(bounds)].into_iter().chain(targets), |target| {
+                    self.append(target, &parts)
+                });
         }
         Ok(Some(columns))
     }
@@ -92,9 +97,10 @@ impl TableBuilder<'_> {
     fn read_part(&self, position: usize, as_integers: bool) -> Result<Option<Part>> {
         let batch = (self.read)(position)?;
         let rows = batch.row_count;
-        let (columns, keys) = separate_keys(&batch, self.layout.right_width, self.layout.key_count);
+        let (columns, keys, bounds) = separate_keys(&batch, self.layout.right_width, self.layout);
+        let bounds = bounds.to_vec();
         if !as_integers {
-            return Ok(Some(Part { columns, keys: keys.to_vec(), rows }));
+            return Ok(Some(Part { columns, keys: keys.to_vec(), bounds, rows }));
         }
         let integers = whole_keys(&keys[0], rows);
         let matches_nothing = |row: usize| !self.layout.nulls_match && keys[0].is_null(row);
@@ -107,23 +113,24 @@ impl TableBuilder<'_> {
             Cow::Borrowed(_) => keys[0].clone(),
             Cow::Owned(integers) => Column::integers(integers),
         };
-        Ok(Some(Part { columns, keys: vec![key], rows }))
+        Ok(Some(Part { columns, keys: vec![key], bounds, rows }))
     }
 
     fn append(&self, mut target: Target, parts: &[Part]) {
-        for Part { columns, keys, rows } in parts {
+        for Part { columns, keys, bounds, rows } in parts {
             match &mut target {
                 Target::Keys(Keys::Integers(integers)) => {
                     integers.extend_from_slice(&whole_keys(&keys[0], *rows))
                 }
                 Target::Keys(Keys::General(table)) => table.add(keys, *rows, self.layout.nulls_match),
                 Target::Keys(Keys::None) => {}
+                Target::Bounds(builder) => builder.extend(bounds, 0..*rows),
                 Target::Column(index, column) => column.append(&columns[*index], *rows),
             }
         }
     }
 
-    fn finish(&self, keys: Keys, mut columns: Vec<TableColumnBuilder>) -> JoinTable {
+    fn finish(&self, keys: Keys, bounds: Batch, mut columns: Vec<TableColumnBuilder>) -> JoinTable {
         let (index, groups) = match keys {
             Keys::Integers(integers) => KeyIndex::of_integers(integers, self.threads),
             Keys::General(builder) => {
@@ -139,7 +146,12 @@ impl TableBuilder<'_> {
             }
         }
         let columns = columns.into_iter().map(TableColumnBuilder::finish).collect();
-        let rows_by_key = self.rows_by_key(&groups, &index);
+        let rows_by_key = if self.layout.has_bounds() {
+            let sorted = InequalityIndex::new(self.layout, bounds, groups, index.group_limit(), self.threads);
+            RowsByKey::ByBounds(Box::new(sorted))
+        } else {
+            self.rows_by_key(&groups, &index)
+        };
         JoinTable::new(self.layout, self.extra_columns, index, columns, self.row_count, rows_by_key)
     }
 
@@ -173,8 +185,13 @@ impl TableBuilder<'_> {
     }
 }
 
-/// A counting sort.
 fn sort_rows_by_key(groups: &[u32], group_count: usize) -> RowsByKey {
+    let (starts, rows) = rows_of_groups(groups, group_count);
+    RowsByKey::Many { starts, rows }
+}
+
+/// A counting sort. It gives where each group starts, and then the rows. See [`RowsByKey::Many`].
+pub fn rows_of_groups(groups: &[u32], group_count: usize) -> (Vec<u32>, Vec<u32>) {
     let grouped = groups.iter().enumerate().filter(|(_, group)| **group != ABSENT);
     let mut starts = vec![0; group_count + 1];
     for (_, &group) in grouped.clone() {
@@ -189,5 +206,5 @@ fn sort_rows_by_key(groups: &[u32], group_count: usize) -> RowsByKey {
         starts[group as usize] -= 1;
         rows[starts[group as usize] as usize] = row as u32;
     }
-    RowsByKey::Many { starts, rows }
+    (starts, rows)
 }

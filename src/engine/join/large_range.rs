@@ -1,13 +1,16 @@
 //! Joins where the right rows do not fit in memory and cannot be divided by key.
 
+use std::sync::Arc;
+
 use super::reduce_side::{join_with_positions, push_unmatched_right, read_side, table_of};
-use super::table_bytes;
+use super::{JoinTable, table_bytes};
 use crate::data::keys::KeyTable;
 use crate::data::{Batch, BatchBuilder, Column};
 use crate::engine::fitting::{gathered_row_bytes, rows_per_batch};
-use crate::engine::{BlockWriter, Blocks, Context, Push, RangeChunk};
+use crate::engine::{Block, BlockWriter, Blocks, Context, Push, RangeChunk};
 use crate::error::{Result, Stop};
 use crate::jobs::JoinLayout;
+use crate::memory::Memory;
 use crate::syntax::tree::JoinKind;
 
 /// A *block nested loop join*, for a range that has a hot key. Such a range has many rows but few keys.
@@ -59,13 +62,11 @@ pub(super) fn join_large_range(
     }
 
     // Then each piece of the right side that fits in memory meets all those left rows.
-    let mut rest = &right[..];
-    while !rest.is_empty() && (!left.is_empty() || layout.kind == JoinKind::Full) {
-        let fits = |count: &usize| table_bytes(&rest[..*count]) <= memory.per_thread;
-        let piece;
-        (piece, rest) = rest.split_at((1..=rest.len()).take_while(fits).last().unwrap_or(1));
-        let table = table_of(layout, piece.iter().map(|block| block.read()).collect::<Result<_>>()?)?;
-        let table = table.without_unmatched_left_rows();
+    if left.is_empty() && layout.kind != JoinKind::Full {
+        return Ok(());
+    }
+    for piece in pieces(layout, &right, memory) {
+        let table = table_of_piece(layout, piece)?;
         for block in &left {
             context.check_cancelled()?;
             join_with_positions(&table, memory, &block.read()?, push)?;
@@ -73,6 +74,28 @@ pub(super) fn join_large_range(
         push_unmatched_right(&table, memory, push)?;
     }
     Ok(())
+}
+
+/// Cuts the right side into pieces whose tables each fit in the memory of one thread.
+pub(super) fn pieces<'a>(layout: JoinLayout, right: &'a Blocks, memory: &Memory) -> Vec<&'a [Arc<Block>]> {
+    let mut pieces = Vec::new();
+    let mut rest = &right[..];
+    while !rest.is_empty() {
+        let mut bytes = 0;
+        let fitting = rest.chunks(1).take_while(|block| {
+            bytes += table_bytes(layout, block);
+            bytes <= memory.per_thread
+        });
+        let piece;
+        (piece, rest) = rest.split_at(fitting.count().max(1));
+        pieces.push(piece);
+    }
+    pieces
+}
+
+pub(super) fn table_of_piece(layout: JoinLayout, piece: &[Arc<Block>]) -> Result<JoinTable> {
+    let batches = piece.iter().map(|block| block.read()).collect::<Result<_>>()?;
+    Ok(table_of(layout, batches)?.without_unmatched_left_rows())
 }
 
 /// A cross join that reads the right side again for each left row. That takes no longer than making the result.

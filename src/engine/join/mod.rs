@@ -2,13 +2,19 @@
 //!
 //! In a *broadcast join*, every map task of the left side looks its rows up in one table of the right side.
 //! If that table does not fit in memory, a *reduce-side join* shuffles both sides by key instead.
+//!
+//! In a *range join* and an `asof join`, the table also sorts the rows of each key by their bounds.
 
+mod bounds;
 mod build;
 mod columns;
 mod index;
+mod inequalities;
 mod key_filters;
 mod large_range;
+mod min_tree;
 mod reduce_side;
+mod sorted_pieces;
 mod table;
 
 use std::sync::Arc;
@@ -41,25 +47,27 @@ impl Default for RightSide {
 }
 
 /// About how many bytes the table of these rows takes.
-fn table_bytes(right: &[Arc<Block>]) -> usize {
+fn table_bytes(layout: JoinLayout, right: &[Arc<Block>]) -> usize {
     /// What the index of the keys takes at most, beyond the keys themselves.
     const INDEX_BYTES_PER_ROW: usize = 40;
-    bytes_in(right) + INDEX_BYTES_PER_ROW * rows_in(right)
+    /// The same for a bound: its codes, and its place in the sorted values.
+    const BOUND_BYTES_PER_ROW: usize = 80;
+    bytes_in(right) + (INDEX_BYTES_PER_ROW + BOUND_BYTES_PER_ROW * layout.tests().count()) * rows_in(right)
 }
 
 /// The memory for the table of these rows, if there is enough. Building it takes about twice its size.
-fn reserve_table(context: &Context, right: &Blocks) -> Option<Reservation> {
+fn reserve_table(context: &Context, layout: JoinLayout, right: &Blocks) -> Option<Reservation> {
     if rows_in(right) >= ABSENT as usize {
         return None;
     }
     let memory = context.memory();
-    drop(memory.try_reserve(Purpose::Tables, 2 * table_bytes(right))?);
-    memory.try_reserve(Purpose::Tables, table_bytes(right))
+    drop(memory.try_reserve(Purpose::Tables, 2 * table_bytes(layout, right))?);
+    memory.try_reserve(Purpose::Tables, table_bytes(layout, right))
 }
 
 /// Prepares the right side for the threads of this process. `None` means that both sides must be shuffled.
 pub(super) fn broadcast(context: &Context, layout: JoinLayout, right: &Blocks) -> Result<Option<RightSide>> {
-    Ok(match reserve_table(context, right) {
+    Ok(match reserve_table(context, layout, right) {
         Some(reservation) => Some(RightSide::Table(build_table(context, layout, right, Some(reservation))?)),
         // There is no key to shuffle by.
         None if layout.kind == JoinKind::Cross => Some(RightSide::Rows(right.clone())),
@@ -102,7 +110,7 @@ pub(super) fn probe<'a>(
 ) -> Result<Tasks<'a>> {
     let table = match right {
         RightSide::Table(table) => table,
-        RightSide::Rows(rows) => match reserve_table(context, &rows) {
+        RightSide::Rows(rows) => match reserve_table(context, layout, &rows) {
             None if layout.kind == JoinKind::Cross => {
                 let rows = Arc::new(rows);
                 return Ok(with_each_batch(left, move |_, batch, push| {

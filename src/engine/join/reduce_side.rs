@@ -1,11 +1,13 @@
 //! The reduce-side join. One shuffle brings the rows of equal keys together, where they are joined.
 //! A second shuffle puts the results back into the order of the left side.
 //!
-//! In the first shuffle a row has the columns of the left side, those of the right side, the keys, its
-//! position, and whether it is from the right. In the second it has both sides and the position.
+//! In the first shuffle a row has the columns of the left side, those of the right side, the keys, the bounds,
+//! its position, and whether it is from the right. In the second it has both sides and the position. A join with
+//! bounds may find a row's matches in any order, so there the position of the right row follows.
 
 use super::build::TableBuilder;
 use super::large_range::join_large_range;
+use super::sorted_pieces::join_sorted_pieces;
 use super::table::JoinTable;
 use crate::data::keys::KeyTable;
 use crate::data::{Batch, Column, Value, rows_where, sort};
@@ -30,7 +32,7 @@ impl JoinLayout {
     }
 
     pub(in crate::engine) fn shuffle_by_position(self) -> Shuffle {
-        sort_by_columns([self.width()])
+        sort_by_columns(self.width()..self.width() + 1 + usize::from(self.has_bounds()))
     }
 
     /// The number of the map task that gave a joined row its position.
@@ -73,7 +75,8 @@ pub fn join_range(
     };
     let [chunk] = chunks else {
         context.count(job, Counter::ReduceGroups, count_keys_of_large_range(context, layout, chunks)?);
-        return join_large_range(context, job, layout, chunks, &mut push);
+        let join = if layout.has_bounds() { join_sorted_pieces } else { join_large_range };
+        return join(context, job, layout, chunks, &mut push);
     };
     let right = read_side(context, job, layout, chunk, true)?;
     let left = read_side(context, job, layout, chunk, false)?;
@@ -124,8 +127,11 @@ pub(super) fn join_with_positions(
 ) -> Result<(), Stop> {
     let layout = table.layout;
     table.probe(left, memory, &mut |mut joined| {
-        joined.columns[layout.width() + 1] = joined.columns[layout.left_width].clone();
-        joined.columns.remove(layout.left_width);
+        let left_position = joined.columns.remove(layout.left_width);
+        if !layout.has_bounds() {
+            joined.columns.pop();
+        }
+        joined.columns.insert(layout.width(), left_position);
         push(joined)
     })
 }
@@ -134,11 +140,14 @@ pub(super) fn join_with_positions(
 pub(super) fn push_unmatched_right(table: &JoinTable, memory: &Memory, push: Push) -> Result<(), Stop> {
     table.push_unmatched(memory, &mut |mut unmatched| {
         unmatched.columns.remove(table.layout.left_width);
+        if table.layout.has_bounds() {
+            unmatched.columns.push(Column::NULL);
+        }
         push(unmatched)
     })
 }
 
-/// The rows of one side in a chunk: their own columns, their keys and their positions.
+/// The rows of one side in a chunk: their own columns, their keys, their bounds and their positions.
 pub(super) fn read_side(
     context: &Context,
     job: usize,
@@ -149,7 +158,7 @@ pub(super) fn read_side(
     context.check_cancelled()?;
     let mut batch = chunk.read(&layout.shuffle_by_key().keys)?;
     // A chunk without rows may have no columns either.
-    batch.columns.resize(layout.width() + layout.key_count + 2, Column::NULL);
+    batch.columns.resize(layout.width() + layout.key_and_bound_count() + 2, Column::NULL);
     let sides = batch.columns.pop().unwrap_or(Column::NULL);
     let is_wanted: Vec<_> =
         (0..batch.row_count).map(|row| sides.value(row) == Value::Bool(is_right)).collect();

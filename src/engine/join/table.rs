@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::columns::TableColumn;
 use super::index::KeyIndex;
+use super::inequalities::{InequalityIndex, Search};
 use crate::data::keys::ABSENT;
 use crate::data::{Batch, Column, Texts, prefetch_all, rows_where};
 use crate::engine::Push;
@@ -36,13 +37,16 @@ pub enum RowsByKey {
     One(Vec<u32>),
     /// The group `k` has `rows[starts[k]..starts[k + 1]]`.
     Many { starts: Vec<u32>, rows: Vec<u32> },
+    /// The bounds of a left row decide which rows of its group match.
+    ByBounds(Box<InequalityIndex>),
 }
 
-/// The columns of a side without its keys, and its keys.
-pub fn separate_keys(batch: &Batch, width: usize, keys: usize) -> (Vec<Column>, &[Column]) {
+/// The columns of a side without its keys and bounds, then its keys, and then its bounds.
+pub fn separate_keys(batch: &Batch, width: usize, layout: JoinLayout) -> (Vec<Column>, &[Column], &[Column]) {
     let (own, others) = batch.columns.split_at(width);
-    let (keys, extra) = others.split_at(keys);
-    ([own, extra].concat(), keys)
+    let (compared, extra) = others.split_at(layout.key_and_bound_count());
+    let (keys, bounds) = compared.split_at(layout.key_count);
+    ([own, extra].concat(), keys, bounds)
 }
 
 impl JoinTable {
@@ -84,9 +88,20 @@ impl JoinTable {
 
     /// The rows of a left batch that have a match, and those that have none.
     pub fn divide_by_match(&self, batch: &Batch) -> [Batch; 2] {
-        let (_, keys) = separate_keys(batch, self.layout.left_width, self.layout.key_count);
-        let groups = self.index.find(keys, batch.row_count);
+        let (_, keys, bounds) = separate_keys(batch, self.layout.left_width, self.layout);
+        let mut groups = self.index.find(keys, batch.row_count);
+        if let RowsByKey::ByBounds(index) = &self.rows_by_key {
+            groups = index.search(&groups, bounds).nearest_matches();
+        }
         [true, false].map(|has_match| select(batch.clone(), &groups, has_match))
+    }
+
+    /// For each row of left bounds, whether each of its inequalities holds for some right row.
+    pub fn may_match(&self, bounds: &Batch) -> Vec<bool> {
+        match &self.rows_by_key {
+            RowsByKey::ByBounds(index) => index.may_match(bounds),
+            _ => vec![true; bounds.row_count],
+        }
     }
 
     fn right_row_bytes(&self) -> usize {
@@ -100,16 +115,24 @@ impl JoinTable {
             let count = (batch.row_count * right_bytes).div_ceil(memory.batch_size);
             return batch.cut(count).try_for_each(|(_, rows)| self.probe(&rows, memory, push));
         }
-        let (columns, keys) = separate_keys(batch, self.layout.left_width, self.layout.key_count);
+        let (columns, keys, bounds) = separate_keys(batch, self.layout.left_width, self.layout);
         let mut groups = self.index.find(keys, batch.row_count);
         let left = Batch::new(columns, batch.row_count);
+        let max_rows = rows_per_batch(memory, gathered_row_bytes(&left.columns) + right_bytes);
+        if let RowsByKey::ByBounds(index) = &self.rows_by_key {
+            let search = index.search(&groups, bounds);
+            if !self.layout.needs_one_match() {
+                return self.join_ranges(&left, &search, max_rows, push);
+            }
+            groups = search.nearest_matches();
+        }
         if let JoinKind::Semi | JoinKind::Anti = self.layout.kind {
             let mut kept = select(left, &groups, self.layout.kind == JoinKind::Semi);
             kept.columns.extend(vec![Column::NULL; self.extra_columns]);
             return push_unless_empty(kept, push);
         }
         match &self.rows_by_key {
-            RowsByKey::InOrder => {}
+            RowsByKey::InOrder | RowsByKey::ByBounds(_) => {}
             RowsByKey::One(rows) => {
                 prefetch_all(rows, &groups);
                 for group in &mut groups {
@@ -117,7 +140,6 @@ impl JoinTable {
                 }
             }
             RowsByKey::Many { starts, rows } => {
-                let max_rows = rows_per_batch(memory, gathered_row_bytes(&left.columns) + right_bytes);
                 return self.join_many(&left, &groups, starts, rows, max_rows, push);
             }
         }
@@ -152,28 +174,28 @@ impl JoinTable {
         max_rows: usize,
         push: Push,
     ) -> Result<(), Stop> {
-        let nulls = self.row_of_nulls();
-        let mut left_rows = Vec::with_capacity(max_rows);
-        let mut right_rows = Vec::with_capacity(max_rows);
+        let mut pairs = Pairs::new(self, left, max_rows);
         prefetch_all(starts, groups);
         for (left_row, &group) in (0..).zip(groups) {
-            let mut matches = match group {
-                ABSENT => nulls.as_slice(),
+            let matches = match group {
+                ABSENT => &[],
                 _ => &rows[starts[group as usize] as usize..starts[group as usize + 1] as usize],
             };
-            while !matches.is_empty() {
-                let (fitting, rest) = matches.split_at(matches.len().min(max_rows - left_rows.len()));
-                left_rows.extend(fitting.iter().map(|_| left_row));
-                right_rows.extend(fitting.iter().copied());
-                matches = rest;
-                if left_rows.len() == max_rows {
-                    push(self.with_right_rows(repeat_rows(left, &left_rows), &right_rows))?;
-                    left_rows.clear();
-                    right_rows.clear();
-                }
-            }
+            pairs.add(left_row, matches, push)?;
         }
-        push_unless_empty(self.with_right_rows(repeat_rows(left, &left_rows), &right_rows), push)
+        pairs.flush(push)
+    }
+
+    fn join_ranges(&self, left: &Batch, search: &Search, max_rows: usize, push: Push) -> Result<(), Stop> {
+        let mut pairs = Pairs::new(self, left, max_rows);
+        let mut matches = Vec::new();
+        for left_row in 0..left.row_count {
+            matches.clear();
+            matches.extend(search.matches(left_row));
+            matches.sort_unstable();
+            pairs.add(left_row as u32, &matches, push)?;
+        }
+        pairs.flush(push)
     }
 
     /// Appends the columns of these right rows.
@@ -197,6 +219,45 @@ impl JoinTable {
             push(Batch::new(columns, rows.len()))?;
         }
         Ok(())
+    }
+}
+
+/// Collects pairs of a left and a right row, and pushes them as joined rows when they fill a batch.
+struct Pairs<'a> {
+    table: &'a JoinTable,
+    left: &'a Batch,
+    left_rows: Vec<u32>,
+    right_rows: Vec<u32>,
+    max_rows: usize,
+}
+
+impl<'a> Pairs<'a> {
+    fn new(table: &'a JoinTable, left: &'a Batch, max_rows: usize) -> Self {
+        let [left_rows, right_rows] = [(); 2].map(|()| Vec::with_capacity(max_rows));
+        Self { table, left, left_rows, right_rows, max_rows }
+    }
+
+    #[inline]
+    fn add(&mut self, left_row: u32, matches: &[u32], push: Push) -> Result<(), Stop> {
+        let nulls = self.table.row_of_nulls();
+        let mut matches = if matches.is_empty() { nulls.as_slice() } else { matches };
+        while !matches.is_empty() {
+            let (fitting, rest) = matches.split_at(matches.len().min(self.max_rows - self.left_rows.len()));
+            self.left_rows.extend(fitting.iter().map(|_| left_row));
+            self.right_rows.extend(fitting.iter().copied());
+            matches = rest;
+            if self.left_rows.len() == self.max_rows {
+                self.flush(push)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, push: Push) -> Result<(), Stop> {
+        let joined = self.table.with_right_rows(repeat_rows(self.left, &self.left_rows), &self.right_rows);
+        self.left_rows.clear();
+        self.right_rows.clear();
+        push_unless_empty(joined, push)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The states of `lag`: the last values of each group.
+//! The states of `lag` and `fill`: the last values of each group.
 
 use std::collections::VecDeque;
 
@@ -45,11 +45,8 @@ impl Lag {
 
     /// Gives empty groups the lists that [`Lag::save`] gave.
     pub fn restore(&mut self, groups: &[u32], saved: &Column) {
-        let lists = saved.to_lists(groups.len());
-        let lengths = groups.iter().zip(&lists.slices);
-        let owners: Vec<_> =
-            lengths.flat_map(|(&group, list)| std::iter::repeat_n(group, list.length as usize)).collect();
-        self.add(&owners, &lists.items.gather(&lists.item_positions(0..groups.len())));
+        let (owners, values) = saved_values(groups, saved);
+        self.add(&owners, &values);
     }
 
     pub fn grow(&mut self, groups: usize) {
@@ -63,10 +60,7 @@ impl Lag {
         if self.distance == 0 {
             return column.clone();
         }
-        if self.values.is_mostly_unused(self.held) {
-            let positions = self.last.iter_mut().chain(self.earlier.iter_mut().flatten());
-            self.values.keep_only(positions.filter(|position| **position != NO_VALUE));
-        }
+        self.free_old_values();
         prefetch_all(&self.last, groups);
         let lagged_position = |(&group, position): (&u32, u32)| {
             let previous = std::mem::replace(&mut self.last[group as usize], position);
@@ -84,4 +78,37 @@ impl Lag {
         self.values.extend(column, 0..groups.len());
         self.values.copy(&lagged)
     }
+
+    /// Gives each row the last value of its group that is not null. The distance must be 1.
+    pub fn fill(&mut self, groups: &[u32], column: &Column) -> Column {
+        self.free_old_values();
+        prefetch_all(&self.last, groups);
+        let last_position = |((&group, is_null), position): ((&u32, bool), u32)| {
+            let last = &mut self.last[group as usize];
+            self.held += usize::from(!is_null & (*last == NO_VALUE));
+            *last = if is_null { *last } else { position };
+            *last
+        };
+        let rows = groups.iter().zip(column.nulls(groups.len())).zip(self.values.rows() as u32..);
+        let filled: Vec<_> = rows.map(last_position).collect();
+        self.values.extend(column, 0..groups.len());
+        self.values.copy(&filled)
+    }
+
+    fn free_old_values(&mut self) {
+        // Freeing visits each group, so the groups without a value count too.
+        if self.values.is_mostly_unused(self.held.max(self.last.len())) {
+            let positions = self.last.iter_mut().chain(self.earlier.iter_mut().flatten());
+            self.values.keep_only(positions.filter(|position| **position != NO_VALUE));
+        }
+    }
+}
+
+/// The values in the lists that [`Lag::save`] gave, and the group of each.
+pub(super) fn saved_values(groups: &[u32], saved: &Column) -> (Vec<u32>, Column) {
+    let lists = saved.to_lists(groups.len());
+    let lengths = groups.iter().zip(&lists.slices);
+    let owners =
+        lengths.flat_map(|(&group, list)| std::iter::repeat_n(group, list.length as usize)).collect();
+    (owners, lists.items.gather(&lists.item_positions(0..groups.len())))
 }

@@ -4,14 +4,18 @@
 //! parallel: making their rows before their turn, and computing and passing on the results after it.
 
 mod lag;
+mod lead;
 mod lengths;
+mod moving;
 mod overflow;
+mod rank;
 mod states;
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::lead::reverse;
 use self::overflow::Overflow;
 use self::states::{Scanned, States};
 use super::aggregation::push_results;
@@ -24,7 +28,7 @@ use crate::error::{Kind, Result, Stop};
 use crate::expr::FailedAggregates;
 use crate::jobs::Aggregates;
 use crate::memory::{Purpose, Reservation};
-use crate::plan::Call;
+use crate::plan::{Call, CallKind};
 use crate::threads::lock;
 
 /// The input rows have `width` columns of their own, then the keys, then the arguments of each call.
@@ -67,12 +71,17 @@ impl Scan {
             .calls
             .iter()
             .zip(&self.is_length_only)
-            .any(|(call, is_length_only)| lists_values(call) && !is_length_only)
+            .any(|(call, is_length_only)| lists_values(call) && !is_length_only || lists_frame(call))
     }
 }
 
 fn lists_values(call: &Call) -> bool {
-    matches!(call.ty, Type::List(_)) && call.aggregate().is_some_and(|aggregate| aggregate.keeps_values())
+    matches!((&call.ty, &call.kind), (Type::List(_), CallKind::Aggregate(aggregate)) if aggregate.keeps_values())
+}
+
+/// Whether a call gives each row a list of the values in its frame.
+fn lists_frame(call: &Call) -> bool {
+    matches!((&call.ty, &call.kind), (Type::List(_), CallKind::Moving(aggregate, _)) if aggregate.keeps_values())
 }
 
 /// The same tasks, with the running aggregates added to their rows.

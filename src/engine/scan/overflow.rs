@@ -3,7 +3,7 @@
 //! The states and all later rows are sorted by key, so that only a few keys are needed at a time. Then the results
 //! are sorted back into row order.
 
-use super::states::{Scanned, States};
+use super::states::{Scanned, States, saved_width};
 use super::{PassOn, Scan};
 use crate::data::keys::KeyTable;
 use crate::data::{Batch, Column, Fault, Value, rows_with};
@@ -12,7 +12,7 @@ use crate::engine::shuffle::ExternalSort;
 use crate::error::{Error, Result, Stop};
 use crate::expr::FailedAggregates;
 
-/// A row of the first sort has the columns of the scan's input, its position, and a saved state for each call.
+/// A row of the first sort has the columns of the scan's input, its position, and the saved state of each call.
 /// A row with states has no position, and comes before the other rows of its key.
 pub(super) struct Overflow<'a> {
     by_key: ExternalSort<'a>,
@@ -34,7 +34,7 @@ impl<'a> Overflow<'a> {
 
     pub fn add(&mut self, scan: &Scan, mut batch: Batch) -> Result<(), Stop> {
         batch.columns.push(Column::integers((self.next_position..).take(batch.row_count).collect()));
-        batch.columns.extend(vec![Column::NULL; scan.aggregates.calls.len()]);
+        batch.columns.extend(vec![Column::NULL; scan.aggregates.calls.iter().map(saved_width).sum()]);
         self.next_position += batch.row_count as i64;
         self.by_key.add(batch)
     }

@@ -1,7 +1,9 @@
 //! The states of a scan: one for each key and call.
 
 use super::lag::Lag;
-use super::{Scan, lists_values};
+use super::moving::Moving;
+use super::rank::Ranks;
+use super::{Scan, lists_frame, lists_values};
 use crate::data::keys::{ABSENT, KeyTable};
 use crate::data::{Batch, BatchBuilder, Column, Fault, Faults, Size, Type, Value};
 use crate::engine::Context;
@@ -38,7 +40,19 @@ pub(super) struct States {
 enum CallStates {
     Aggregate(Box<dyn Accumulator>),
     Lag(Box<Lag>),
+    Fill(Box<Lag>),
+    Rank(Box<Ranks>),
+    Moving(Box<Moving>),
     Fold(Box<Folds>),
+}
+
+/// How many columns [`States::save`] gives for a call.
+pub(super) fn saved_width(call: &Call) -> usize {
+    match call.kind {
+        CallKind::Rank { .. } => 2 + call.arguments.len(),
+        CallKind::Moving(..) => 1 + call.arguments.len(),
+        _ => 1,
+    }
 }
 
 struct Folds {
@@ -62,6 +76,15 @@ impl States {
                 unreachable!("only a reducer has derived calls")
             }
             CallKind::Lag(distance) => CallStates::Lag(Box::new(Lag::new(*distance))),
+            // The backward pass has put the result in the place of the argument.
+            CallKind::Lead(_) => CallStates::Lag(Box::new(Lag::new(0))),
+            CallKind::Fill => CallStates::Fill(Box::new(Lag::new(1))),
+            CallKind::Rank { is_dense } => {
+                CallStates::Rank(Box::new(Ranks::new(*is_dense, call.argument_types())))
+            }
+            CallKind::Moving(aggregate, rows) => {
+                CallStates::Moving(Box::new(Moving::new(aggregate, &call.argument_types(), *rows)))
+            }
             CallKind::Fold(step) => CallStates::Fold(Box::new(Folds {
                 step: step.clone(),
                 states: Vec::new(),
@@ -109,7 +132,9 @@ impl States {
         for states in &mut self.calls {
             match states {
                 CallStates::Aggregate(accumulator) => accumulator.grow(count),
-                CallStates::Lag(lag) => lag.grow(count),
+                CallStates::Lag(lag) | CallStates::Fill(lag) => lag.grow(count),
+                CallStates::Rank(ranks) => ranks.grow(count),
+                CallStates::Moving(moving) => moving.grow(count),
                 CallStates::Fold(folds) => folds.states.resize(count, None),
             }
         }
@@ -159,12 +184,16 @@ impl States {
     ) -> usize {
         /// A state that grows in each row can outgrow the estimate, so few rows are added before it is checked.
         const MAX_ROWS_OF_GROWING_FOLD: usize = 256;
+        let largest_value = argument_bytes.iter().copied().fold(self.largest_value, usize::max);
         let rows_of_call = |(call, states): (&Call, &CallStates)| match states {
             CallStates::Aggregate(accumulator) => {
                 accumulator.running_rows_within(groups, max_bytes / BYTES_PER_ITEM)
             }
             CallStates::Fold(folds) if may_repeat_values(call) => {
                 (max_bytes / (folds.largest_state + 1)).min(MAX_ROWS_OF_GROWING_FOLD)
+            }
+            CallStates::Moving(moving) if lists_frame(call) => {
+                moving.rows_within(groups, max_bytes / (BYTES_PER_ITEM + largest_value))
             }
             _ => groups.len(),
         };
@@ -203,6 +232,9 @@ impl States {
             let results = match states {
                 CallStates::Aggregate(accumulator) => accumulator.add_running(groups, arguments, &mut faults),
                 CallStates::Lag(lag) => lag.add(groups, &arguments[0]),
+                CallStates::Fill(lag) => lag.fill(groups, &arguments[0]),
+                CallStates::Rank(ranks) => ranks.add(groups, arguments),
+                CallStates::Moving(moving) => moving.add(groups, arguments, &mut faults),
                 CallStates::Fold(folds) => folds.add(context, call, groups, arguments, &mut faults)?,
             };
             failed.extend(faults.into_iter().map(|fault| ((scanned.columns.len(), fault.row), fault)));
@@ -215,28 +247,34 @@ impl States {
     pub fn save(mut self) -> Batch {
         drop(self.table);
         let mut saved = self.keys.finish();
-        saved.columns.extend(self.calls.into_iter().map(|states| match states {
-            CallStates::Aggregate(mut accumulator) => accumulator.save(),
-            CallStates::Lag(lag) => lag.save(),
+        saved.columns.extend(self.calls.into_iter().flat_map(|states| match states {
+            CallStates::Aggregate(mut accumulator) => vec![accumulator.save()],
+            CallStates::Lag(lag) | CallStates::Fill(lag) => vec![lag.save()],
+            CallStates::Rank(ranks) => ranks.save(),
+            CallStates::Moving(moving) => moving.save(),
             // The list tells a state that is null from no state.
-            CallStates::Fold(folds) => Column::from_values(folds.states.into_iter().map(Value::list)),
+            CallStates::Fold(folds) => vec![Column::from_values(folds.states.into_iter().map(Value::list))],
         }));
         saved
     }
 
     /// Starts a group for each row, with the `saved` state of each call.
-    pub fn restore(&mut self, scan: &Scan, rows: &Batch, saved: &[Column]) {
+    pub fn restore(&mut self, scan: &Scan, rows: &Batch, mut saved: &[Column]) {
         let groups = self.find_or_add(scan, rows);
         self.largest_value = self
             .largest_value
             .max(Size::of(saved, rows.row_count, usize::MAX).bytes() / rows.row_count.max(1));
-        for (states, saved) in self.calls.iter_mut().zip(saved) {
+        for (states, call) in self.calls.iter_mut().zip(&scan.aggregates.calls) {
+            let own;
+            (own, saved) = saved.split_at(saved_width(call));
             match states {
-                CallStates::Aggregate(accumulator) => accumulator.restore_running(&groups, saved),
-                CallStates::Lag(lag) => lag.restore(&groups, saved),
+                CallStates::Aggregate(accumulator) => accumulator.restore_running(&groups, &own[0]),
+                CallStates::Lag(lag) | CallStates::Fill(lag) => lag.restore(&groups, &own[0]),
+                CallStates::Rank(ranks) => ranks.restore(&groups, own),
+                CallStates::Moving(moving) => moving.restore(&groups, own),
                 CallStates::Fold(folds) => {
                     for (row, &group) in groups.iter().enumerate() {
-                        if let Some([state]) = saved.value(row).as_list() {
+                        if let Some([state]) = own[0].value(row).as_list() {
                             folds.set(group, state.clone());
                         }
                     }
@@ -250,7 +288,9 @@ impl CallStates {
     fn bytes(&self) -> usize {
         match self {
             Self::Aggregate(accumulator) => accumulator.bytes(),
-            Self::Lag(lag) => lag.bytes(),
+            Self::Lag(lag) | Self::Fill(lag) => lag.bytes(),
+            Self::Rank(ranks) => ranks.bytes(),
+            Self::Moving(moving) => moving.bytes(),
             Self::Fold(folds) => size_of_val(&folds.states[..]) + folds.value_bytes,
         }
     }

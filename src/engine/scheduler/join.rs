@@ -10,6 +10,7 @@ use crate::engine::{
 use crate::error::Result;
 use crate::jobs::{Flow, Job, Join, JoinLayout, Shuffle};
 use crate::syntax::tree::JoinKind;
+use crate::threads::lock;
 
 impl Scheduler<'_> {
     pub(super) fn run_join(&mut self, job: &Job, join: &Join) -> Result<Vec<PhysicalNode>> {
@@ -18,7 +19,7 @@ impl Scheduler<'_> {
         if let Some(right) =
             self.shared_by_rounds.as_ref().and_then(|shared| shared.right_sides.get(&first_flow)).cloned()
         {
-            let left = self.prepare_flows(&job.inputs, false)?;
+            let left = self.prepare_left_side(&job.inputs, join)?;
             return Ok(vec![PhysicalNode::Operator(Operator::Probe { layout, right }, left)]);
         }
         let (left, right_rows) = self.run_sides(&job.inputs, join)?;
@@ -58,8 +59,32 @@ impl Scheduler<'_> {
             let right = self.run(&join.right, KEEP)?.blocks;
             return Ok((vec![PhysicalNode::Input(StageInput::Blocks(left))], right));
         }
+        self.right_side_counts.retain(|ranking, _| !join.rankings.contains(ranking));
         let right = self.run_first_side(&join.right, join.layout.right_width, join)?;
-        Ok((self.prepare_flows(left, join.is_reduce_side)?, right))
+        let counts = std::mem::take(&mut *lock(&self.last_ranking_counts));
+        self.right_side_counts
+            .extend(counts.into_iter().filter(|(ranking, _)| join.rankings.contains(ranking)));
+        Ok((self.prepare_left_side(left, join)?, right))
+    }
+
+    fn prepare_left_side(&mut self, left: &[Flow], join: &Join) -> Result<Vec<PhysicalNode>> {
+        let nodes = self.prepare_flows(left, join.is_reduce_side)?;
+        if !join.needs_guard {
+            return Ok(nodes);
+        }
+        // In a stage of its own, the left side fails before there is any output.
+        let blocks = self.run_stage(PhysicalStage { job: self.job_of(left), nodes, sink: KEEP })?.blocks;
+        Ok(vec![PhysicalNode::Input(StageInput::Blocks(blocks))])
+    }
+
+    /// The two bounds of an inequality have one ranking check, but the sides of a join run in different stages.
+    /// At the end of a stage, this adds what its checks have seen of a right side.
+    pub(super) fn add_right_side_counts(&self) {
+        let counts = self.context.statistics.copy_ranking_counts();
+        let mut of_right_sides = self.right_side_counts.clone();
+        of_right_sides.retain(|ranking, _| counts.contains_key(ranking));
+        self.context.statistics.add_ranking_counts(&of_right_sides);
+        *lock(&self.last_ranking_counts) = counts;
     }
 
     /// Runs one side, and makes the filters that the other side will use. Its keys start at the column `width`.

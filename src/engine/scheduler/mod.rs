@@ -17,7 +17,7 @@ mod take;
 mod values;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use self::repeat::SharedByRounds;
 use super::reader_filter::reader_conditions;
@@ -25,7 +25,7 @@ use super::wanted_parts::wanted_parts;
 use super::{Blocks, Context, Counter, Executor, LoadInput, Scan, Steps};
 use super::{Operator, PhysicalNode, PhysicalStage, Sink, StageInput, StageOutput, rows_in};
 use crate::error::{Error, Kind, Result};
-use crate::expr::{RuntimeValues, integer_range};
+use crate::expr::{RankingCounts, RuntimeValues, integer_range};
 use crate::formats::Target;
 use crate::jobs::{Flow, Job, Outline, Program, Reducer, Shared, Source, Work};
 use crate::memory::{Memory, Reservation};
@@ -59,6 +59,9 @@ pub struct Scheduler<'a> {
     new_kept_lets: Vec<usize>,
     /// This is set while a `repeat` runs, and belongs to the innermost one.
     shared_by_rounds: Option<SharedByRounds>,
+    /// What the ranking checks have seen in the last stage, and in the right sides of joins.
+    last_ranking_counts: Mutex<RankingCounts>,
+    right_side_counts: RankingCounts,
     /// Why a job has run again without its derived combiner, if one has.
     pub failed_guard: Option<Error>,
 }
@@ -87,6 +90,8 @@ impl<'a> Scheduler<'a> {
             own_lets: BTreeMap::new(),
             new_kept_lets: Vec::new(),
             shared_by_rounds: None,
+            last_ranking_counts: Mutex::default(),
+            right_side_counts: RankingCounts::new(),
             failed_guard: None,
         }
     }
@@ -144,6 +149,7 @@ impl<'a> Scheduler<'a> {
         self.context.count(stage.job, Counter::MapInput, 0);
         self.context.update_report(|report| report.start_stage(&stage.nodes));
         let outcome = self.executor.run_stage(self.context, stage);
+        self.add_right_side_counts();
         let checked =
             self.context.statistics.end_stage(outcome.as_ref().is_ok_and(|output| output.stopped_early));
         let mut output = outcome.map_err(|error| self.context.locate(error))?;
@@ -248,9 +254,14 @@ impl<'a> Scheduler<'a> {
         Ok(vec![PhysicalNode::Input(input)])
     }
 
-    fn scan(&mut self, inputs: &[Flow], scan: Box<Scan>) -> Result<Vec<PhysicalNode>> {
-        let nodes = self.prepare_flows(inputs, false)?;
+    fn scan(&mut self, inputs: &[Flow], mut scan: Box<Scan>) -> Result<Vec<PhysicalNode>> {
+        let mut nodes = self.prepare_flows(inputs, false)?;
         let job = self.job_of(inputs);
+        if let Some((copied_columns, backward)) = scan.take_backward_pass() {
+            let reversed = self.reverse(PhysicalStage { job, nodes, sink: KEEP }, copied_columns)?;
+            nodes =
+                self.reverse(PhysicalStage { job, nodes: reversed, sink: Sink::Scan(backward) }, Vec::new())?;
+        }
         if self.executor.can_scan_in_tasks()
             && nodes.iter().map(count_scans).sum::<usize>() < MAX_SCANS_IN_STAGE
         {
@@ -261,6 +272,14 @@ impl<'a> Scheduler<'a> {
         let inputs =
             [StageInput::Blocks(output.blocks)].into_iter().chain(output.failure.map(StageInput::Failure));
         Ok(inputs.map(PhysicalNode::Input).collect())
+    }
+
+    /// Runs a stage that keeps its rows, and gives the nodes that will read them from the last to the first.
+    fn reverse(&self, stage: PhysicalStage, copied_columns: Vec<usize>) -> Result<Vec<PhysicalNode>> {
+        let mut blocks = self.run_stage(stage)?.blocks;
+        blocks.reverse();
+        let input = PhysicalNode::Input(StageInput::Blocks(blocks));
+        Ok(vec![PhysicalNode::Operator(Operator::Reverse { copied_columns }, vec![input])])
     }
 
     /// The rows of these flows. If an earlier stage has kept exactly these rows, they are not copied.

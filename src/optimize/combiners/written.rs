@@ -53,7 +53,12 @@ fn merges_own_results(call: &Call) -> bool {
         CallKind::Selection { is_flattened, .. } => {
             *is_flattened && call.arguments[1].as_constant().is_some()
         }
-        CallKind::Lag(_) | CallKind::Fold(_) => false,
+        CallKind::Lag(_)
+        | CallKind::Lead(_)
+        | CallKind::Fill
+        | CallKind::Rank { .. }
+        | CallKind::Moving(..)
+        | CallKind::Fold(_) => false,
     }
 }
 

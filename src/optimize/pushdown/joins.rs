@@ -24,7 +24,8 @@ impl Pusher<'_, '_> {
         if join.kind == JoinKind::Left && rejects_nulls(condition, right_columns.clone()) {
             join.kind = JoinKind::Inner;
         }
-        let is_inner = matches!(join.kind, JoinKind::Inner | JoinKind::Cross);
+        // Without its nearest match, a row of an `asof join` would take the next one.
+        let may_filter_right = matches!(join.kind, JoinKind::Inner | JoinKind::Cross) && !join.is_asof;
         if join.kind == JoinKind::Full {
             return false;
         }
@@ -32,7 +33,7 @@ impl Pusher<'_, '_> {
             self.carry(condition, &join.left_keys, &join.right_keys, right);
             return self.push(left, condition, true);
         }
-        if is_inner && reads_only(condition, &right_columns) {
+        if may_filter_right && reads_only(condition, &right_columns) {
             let condition = on_right_side(condition, width);
             self.carry(&condition, &join.right_keys, &join.left_keys, left);
             return self.push(right, &condition, true);
@@ -41,7 +42,7 @@ impl Pusher<'_, '_> {
             return true;
         }
         let mut parts = vec![implied(condition, &(0..width))];
-        if is_inner {
+        if may_filter_right {
             parts.push(implied(condition, &right_columns));
         }
         for part in parts.into_iter().flatten() {
@@ -64,12 +65,12 @@ impl Pusher<'_, '_> {
     }
 }
 
-fn reads_only(condition: &Expr, columns: &Range<usize>) -> bool {
+pub(in crate::optimize) fn reads_only(condition: &Expr, columns: &Range<usize>) -> bool {
     condition.fields().iter().all(|column| columns.contains(column))
 }
 
 /// The same expression, for the right side by itself. In the joined rows, its columns start at `width`.
-fn on_right_side(value: &Expr, width: usize) -> Expr {
+pub(in crate::optimize) fn on_right_side(value: &Expr, width: usize) -> Expr {
     value.with_columns(|column| column - width)
 }
 

@@ -7,6 +7,7 @@ mod joins;
 
 use std::sync::Arc;
 
+pub(super) use self::joins::{on_right_side, reads_only};
 use super::Optimizer;
 use crate::data::{Type, Value};
 use crate::error::Span;
@@ -204,7 +205,7 @@ pub(super) fn move_ranking_checks(sort: &mut Sort, input: &mut Arc<Node>, span: 
 }
 
 /// The condition in terms of the input of a step that computes these values.
-fn substitute(condition: &Expr, values: &[Expr]) -> Option<Expr> {
+pub(super) fn substitute(condition: &Expr, values: &[Expr]) -> Option<Expr> {
     rewrite_fields(condition, |field| Some(values[field.as_field()?].clone()))
 }
 

@@ -23,6 +23,22 @@ pub struct AggregateCollector {
     pub results: Vec<Expr>,
     /// The position of the call that `values` stands for, once the script has used that name.
     values: Option<usize>,
+    /// In a scan: how many rows the aggregates that are being bound cover, if not all rows so far.
+    frame: Option<usize>,
+}
+
+/// The functions that read the rows around a row, and so work only in `scan`. Each is listed with what it
+/// does, and with an example.
+const WINDOW_FUNCTIONS: [(&str, &str, &str); 5] = [
+    ("lag", "reads an earlier row", "scan before = lag(x)"),
+    ("lead", "reads a later row", "scan after = lead(x)"),
+    ("fill", "reads an earlier row", "scan x = fill(x)"),
+    ("rank", "compares a row with the other rows", "sort by x desc | scan place = rank()"),
+    ("dense_rank", "compares a row with the other rows", "sort by x desc | scan place = dense_rank()"),
+];
+
+pub fn is_window_function(name: &str) -> bool {
+    WINDOW_FUNCTIONS.iter().any(|(other, ..)| *other == name)
 }
 
 /// The kind of stage that the aggregates are in.
@@ -36,11 +52,21 @@ pub enum Mode {
 
 impl AggregateCollector {
     pub fn new(mode: Mode, keys: Vec<NamedExpr>) -> Self {
-        Self { mode, keys, calls: Vec::new(), results: Vec::new(), values: None }
+        Self { mode, keys, calls: Vec::new(), results: Vec::new(), values: None, frame: None }
+    }
+
+    /// Gives the later aggregates this frame.
+    pub fn set_frame(&mut self, frame: Option<usize>) {
+        if std::mem::replace(&mut self.frame, frame) != frame {
+            self.values = None;
+        }
     }
 
     /// Adds a call, and returns the expression that reads its result. `width` is the number of input columns.
-    pub fn add(&mut self, call: Call, width: usize) -> Expr {
+    pub fn add(&mut self, mut call: Call, width: usize) -> Expr {
+        if let (CallKind::Aggregate(aggregate), Some(rows)) = (&call.kind, self.frame) {
+            call.kind = CallKind::Moving(aggregate, rows);
+        }
         self.calls.push(call);
         self.read(self.calls.len() - 1, width)
     }
@@ -149,12 +175,23 @@ impl ExprBinder<'_, '_> {
         let is_in_aggregate = self.variables_outside_aggregate.is_some();
         let mode = if is_in_aggregate { None } else { self.group.as_ref().map(|group| group.mode) };
         let first = arguments.first().map(|first| &first.kind);
-        if name.text == "lag" && mode != Some(Mode::Scan) {
-            return Err(Error::new("`lag` reads an earlier row, so it works only in `scan`")
-                .with_help("write `scan before = lag(x)`")
-                .into());
+        if mode != Some(Mode::Scan)
+            && let Some((name, does, example)) =
+                WINDOW_FUNCTIONS.iter().find(|(other, ..)| *other == name.text)
+        {
+            let error = match &self.group {
+                Some(group) if group.mode == Mode::Scan => {
+                    Error::new(format!("`{name}` is inside an aggregate or a window function"))
+                        .with_help(format!("compute it in a `scan` before this one, as in `{example}`"))
+                }
+                _ => Error::new(format!("`{name}` {does}, so it works only in `scan`"))
+                    .with_help(format!("write `{example}`")),
+            };
+            return Err(error.into());
         }
-        if matches!(first, Some(ExprKind::Name(name)) if self.means_values(name)) {
+        if matches!(first, Some(ExprKind::Name(name)) if self.means_values(name))
+            && !is_window_function(&name.text)
+        {
             return Ok(None);
         }
         let Some(mode) = mode else {
@@ -167,15 +204,27 @@ impl ExprBinder<'_, '_> {
             return Err(self.misplaced_aggregate(name).into());
         };
         let mut call = match (&*name.text, arguments) {
-            ("lag", [value, distance @ ..]) if distance.len() <= 1 => {
+            ("lag" | "lead", [value, distance @ ..]) if distance.len() <= 1 => {
                 let distance = match distance.first() {
                     Some(distance) => self.bind(distance)?.as_constant().and_then(Value::as_whole),
                     None => Some(1),
                 };
                 let value = self.per_row(|binder| binder.bind(value))?;
                 let distance = distance.and_then(|distance| usize::try_from(distance).ok());
-                let method = CallKind::Lag(distance.ok_or_else(|| wrong_arguments("lag"))?);
-                Call { kind: method, ty: value.ty.clone(), arguments: vec![value], span }
+                let distance = distance.ok_or_else(|| wrong_arguments(&name.text))?;
+                let kind =
+                    if name.text == "lag" { CallKind::Lag(distance) } else { CallKind::Lead(distance) };
+                Call { kind, ty: value.ty.clone(), arguments: vec![value], span }
+            }
+            ("fill", [value]) => {
+                let value = self.per_row(|binder| binder.bind(value))?;
+                Call { kind: CallKind::Fill, ty: value.ty.clone(), arguments: vec![value], span }
+            }
+            ("rank" | "dense_rank", keys) => {
+                let arguments =
+                    self.per_row(|binder| keys.iter().map(|key| binder.key(key)).collect::<BindResult<_>>())?;
+                let kind = CallKind::Rank { is_dense: name.text == "dense_rank" };
+                Call { kind, ty: Type::Number, arguments, span }
             }
             ("fold", [value, rest @ ..]) => return self.fold(mode, value, rest, span).map(Some),
             _ => {
@@ -200,14 +249,15 @@ impl ExprBinder<'_, '_> {
     fn defer_failures(&mut self, arguments: &mut [Expr], method: &CallKind) -> Result<Vec<Expr>> {
         let width = self.rows.fields().len();
         let mut failures = Vec::new();
-        if !self.is_in_branch {
+        // The rank of a row depends on all rows, as the result of a `sort` does.
+        if !self.is_in_branch || matches!(method, CallKind::Rank { .. }) {
             return Ok(failures);
         }
         let Some(group) = &mut self.group else { return Ok(failures) };
         for argument in arguments.iter_mut().filter(|argument| argument.can_fail()) {
             let (value, failure) = argument.clone().catch_failure();
             let mut earliest = Call::new(&MIN, vec![failure], value.span)?;
-            if let CallKind::Lag(_) = method {
+            if let CallKind::Lag(_) | CallKind::Lead(_) = method {
                 earliest.kind = method.clone();
             }
             failures.push(group.add(earliest, width));
@@ -225,15 +275,17 @@ impl ExprBinder<'_, '_> {
     }
 
     /// Binds a fold over the rows of a group. It becomes a fold over the list of all their values, which the
-    /// optimizer may replace by aggregates. Only a scan folds row by row.
+    /// optimizer may replace by aggregates. Only a scan without a frame folds row by row.
     fn fold(&mut self, mode: Mode, value: &tree::Expr, rest: &[&tree::Expr], span: Span) -> BindResult<Expr> {
         let mut collect = Call::new(&FOLDED, vec![self.per_row(|binder| binder.bind(value))?], span)?;
         let failures = self.defer_failures(&mut collect.arguments, &collect.kind)?;
         let raise_failures = |result| failures.into_iter().fold(result, Expr::unless);
         let value = collect.arguments[0].clone();
         let width = self.rows.fields().len();
+        let is_row_by_row =
+            mode == Mode::Scan && self.group.as_ref().is_some_and(|group| group.frame.is_none());
         let list = match &mut self.group {
-            Some(group) if mode != Mode::Scan => group.add(collect, width),
+            Some(group) if !is_row_by_row => group.add(collect, width),
             _ => null(&Type::list_of(value.ty.clone()), span),
         };
         if mode == Mode::Reduce {
@@ -251,7 +303,7 @@ impl ExprBinder<'_, '_> {
         let checks = self.per_row(|binder| binder.take_item_checks(&mut fold));
         let value = checks.iter().fold(value, |value, check| check.apply(value));
         let Some(group) = &mut self.group else { return Ok(fold) };
-        if mode == Mode::Set {
+        if !is_row_by_row {
             if let Some(collect) = group.calls.last_mut() {
                 collect.arguments[0] = value;
             }

@@ -6,9 +6,9 @@ use crate::error::{Error, Result, Span};
 use crate::expr::build::join_key;
 use crate::expr::{Expr, Operation};
 use crate::plan::binder::{BindResult, Binder};
-use crate::plan::expressions::common_type;
+use crate::plan::expressions::{binary, common_type};
 use crate::plan::rows::{NamedExpr, PartialPlan};
-use crate::plan::{Action, Field, Join};
+use crate::plan::{Action, Field, Inequality, Join, MAX_INEQUALITIES};
 use crate::syntax::tree::{self, ExprKind, JoinKind, Operator};
 
 /// One condition of a join: a value from each side, which must be equal.
@@ -19,12 +19,19 @@ struct KeyPair {
     is_shared: bool,
 }
 
+/// All that stands after `on`.
+#[derive(Default)]
+struct Conditions {
+    pairs: Vec<KeyPair>,
+    inequalities: Vec<Inequality>,
+}
+
 impl Binder<'_> {
     pub fn join(
         &mut self,
         mut left: PartialPlan,
         kind: JoinKind,
-        _is_asof: bool,
+        is_asof: bool,
         source: &tree::Expr,
         on: &[tree::Expr],
         options: &[(tree::Name, tree::Expr)],
@@ -37,9 +44,13 @@ impl Binder<'_> {
             left.refuse_partition("full join")?;
         }
         let only_filters = matches!(kind, JoinKind::Semi | JoinKind::Anti);
-        let mut pairs = Vec::new();
+        let mut conditions = Conditions::default();
         for test in on {
-            self.add_key_pairs(&left, &right, test, &mut pairs)?;
+            self.add_conditions(&left, &right, test, &mut conditions)?;
+        }
+        let Conditions { mut pairs, inequalities } = conditions;
+        if is_asof {
+            check_asof(kind, &inequalities)?;
         }
         if on.is_empty() && only_filters {
             for FieldPair { left, right, .. } in self.match_fields(&left, &right, "a join without `on`")? {
@@ -50,7 +61,12 @@ impl Binder<'_> {
                 .with_help("write `on id` for a field that both sides have, or `on left_id == right_id`")
                 .into());
         }
-        let mut join = Join { is_reduce_side, ..Join::new(kind, Vec::new(), Vec::new(), on.is_empty()) };
+        let mut join = Join {
+            is_reduce_side,
+            inequalities,
+            is_asof,
+            ..Join::new(kind, Vec::new(), Vec::new(), on.is_empty())
+        };
         for pair in &pairs {
             let ty = common_type(&pair.left.ty, &pair.right.ty, "the keys of a join")
                 .map_err(|error| error.at(pair.left.span))?;
@@ -101,50 +117,95 @@ impl Binder<'_> {
         Ok(is_reduce_side)
     }
 
-    /// Binds a condition after `on`, and adds a pair for each `==` or name in it.
-    fn add_key_pairs(
+    /// Binds a condition after `on`, and adds each comparison or name in it.
+    fn add_conditions(
         &mut self,
         left: &PartialPlan,
         right: &PartialPlan,
         test: &tree::Expr,
-        pairs: &mut Vec<KeyPair>,
+        conditions: &mut Conditions,
     ) -> BindResult<()> {
         left.refuse_quoted_name(test)?;
-        let (first, second) = match &test.kind {
+        match &test.kind {
             ExprKind::Binary(Operator::And, first, second) => {
-                self.add_key_pairs(left, right, first, pairs)?;
-                return self.add_key_pairs(left, right, second, pairs);
+                self.add_conditions(left, right, first, conditions)?;
+                self.add_conditions(left, right, second, conditions)?;
             }
-            ExprKind::Binary(Operator::Equal, first, second) => (&**first, &**second),
-            ExprKind::Name(_) => (test, test),
+            ExprKind::Name(_) => {
+                let (left, right, _) = self.bind_sides(left, right, test, test)?;
+                conditions.pairs.push(KeyPair { left, right, is_shared: true });
+            }
+            ExprKind::Binary(Operator::Equal, first, second) => {
+                let (left, right, _) = self.bind_sides(left, right, first, second)?;
+                conditions.pairs.push(KeyPair { left, right, is_shared: false });
+            }
+            ExprKind::Binary(operator, first, second)
+                if let Some(mirrored) = Inequality::mirrored(*operator) =>
+            {
+                if conditions.inequalities.len() == MAX_INEQUALITIES {
+                    let message = format!("a join can have at most {MAX_INEQUALITIES} tests with `<` or `>`");
+                    let help = "put the others in a `where` after the join";
+                    return Err(Error::new(message).at(test.span).with_help(help).into());
+                }
+                let (left_bound, right_bound, is_swapped) = self.bind_sides(left, right, first, second)?;
+                let operator = if is_swapped { mirrored } else { *operator };
+                let compared = binary(operator, left_bound, right_bound, test.span)
+                    .map_err(|error| error.at(test.span))?;
+                // Under `try`, `where` checks each pair of values. A join never makes the pairs, so it checks the columns.
+                let has_try = std::mem::take(&mut self.has_try);
+                let mut bounds = self.expr_binder(left).check_order(compared).operands;
+                self.has_try = has_try;
+                conditions.inequalities.push(Inequality {
+                    left: bounds.remove(0),
+                    operator,
+                    right: bounds.remove(0),
+                });
+            }
             _ => {
-                let help = "write `on k` or `on a == b`, and put any other test in a `where` after the join";
-                return Err(Error::new("a join matches equal values only")
-                    .at(test.span)
-                    .with_help(help)
-                    .into());
+                let help = "write `on k`, `on a == b` or `on a >= b`, and put any other test in a `where` after the join";
+                let message = "a join matches rows only with `==`, `<`, `<=`, `>` and `>=`";
+                return Err(Error::new(message).at(test.span).with_help(help).into());
             }
-        };
+        }
+        Ok(())
+    }
+
+    /// Binds the operands of a comparison, and gives that of the left rows first. They are swapped if only that
+    /// fits their names, and the flag says so.
+    fn bind_sides(
+        &mut self,
+        left: &PartialPlan,
+        right: &PartialPlan,
+        first: &tree::Expr,
+        second: &tree::Expr,
+    ) -> BindResult<(Expr, Expr, bool)> {
         left.refuse_quoted_name(first)?;
         right.refuse_quoted_name(second)?;
-        let left_key = self.value(left, first).map_err(|failure| {
-            failure.map_error(|error| {
-                let error = error.within("on the join's left side");
-                if self.value(right, first).and(self.value(left, second)).is_ok() {
-                    error.with_help(
-                        "swap the two sides of `==`: the left side must use the rows before `join`",
-                    )
-                } else {
-                    error
-                }
+        let mut bind = |rows, value, side: &str| {
+            let bound = self.value(rows, value);
+            bound.map_err(|failure| {
+                failure.map_error(|error| error.within(format_args!("on the join's {side} side")))
             })
-        })?;
-        let right_key = self
-            .value(right, second)
-            .map_err(|failure| failure.map_error(|error| error.within("on the join's right side")))?;
-        let is_shared = matches!(test.kind, ExprKind::Name(_));
-        pairs.push(KeyPair { left: left_key, right: right_key, is_shared });
-        Ok(())
+        };
+        let mut failure = match bind(left, first, "left") {
+            Ok(left_value) => match bind(right, second, "right") {
+                Ok(right_value) => return Ok((left_value, right_value, false)),
+                Err(failure) => failure,
+            },
+            Err(failure) => failure,
+        };
+        if let Ok(right_value) = bind(right, first, "right")
+            && let Ok(left_value) = bind(left, second, "left")
+        {
+            left.refuse_quoted_name(second)?;
+            right.refuse_quoted_name(first)?;
+            return Ok((left_value, right_value, true));
+        }
+        if [first, second].into_iter().any(|value| reads_both(value, left, right)) {
+            let help = "each side of a comparison must use the fields of one side of the join: for `a - b <= 5`, write `a <= b + 5`";
+            failure = failure.map_error(|error| error.with_help(help));
+        }
+        Err(failure)
     }
 
     /// The fields after a join: those of the left side, and then those of the right, which start at the
@@ -187,6 +248,34 @@ impl Binder<'_> {
         }
         Ok(outputs)
     }
+}
+
+/// Whether some arithmetic has a name that only the left rows have, and one that only the right rows have.
+fn reads_both(value: &tree::Expr, left: &PartialPlan, right: &PartialPlan) -> bool {
+    fn has_name(value: &tree::Expr, test: &impl Fn(&str) -> bool) -> bool {
+        match &value.kind {
+            ExprKind::Name(name) => test(&name.text),
+            ExprKind::Binary(_, first, second) => has_name(first, test) || has_name(second, test),
+            ExprKind::Call { arguments, .. } => arguments.iter().any(|argument| has_name(argument, test)),
+            _ => false,
+        }
+    }
+    [(left, right), (right, left)].into_iter().all(|(own, other)| {
+        has_name(value, &|name| own.find_exact(name).is_some() && other.find_exact(name).is_none())
+    })
+}
+
+fn check_asof(kind: JoinKind, inequalities: &[Inequality]) -> Result<()> {
+    if !matches!(kind, JoinKind::Inner | JoinKind::Left) {
+        return Err(Error::new("this kind of join cannot be `asof`")
+            .with_help("write `asof join`, or `left asof join` to keep the rows that have no match"));
+    }
+    if inequalities.is_empty() {
+        return Err(Error::new("this `asof join` does not say which match is the nearest").with_help(
+            "add a comparison, as in `on origin, at >= hour` for the latest `hour` that is not after `at`",
+        ));
+    }
+    Ok(())
 }
 
 fn unknown_option(span: Span) -> Error {

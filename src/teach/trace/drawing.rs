@@ -240,7 +240,7 @@ impl Drawing<'_> {
             let shape = PairShape::of_join(join, flow.output());
             for (_, row) in self.recording.tasks(flow).iter().flat_map(|task| &task.output) {
                 let Pair { key, value, tags, .. } = pair(&shape, row);
-                let group = groups.entry(row[row.len() - join.layout.key_count..].to_vec());
+                let group = groups.entry(shape.key.iter().map(|&column| row[column].clone()).collect());
                 group
                     .or_insert_with(|| GroupPicture { key, tags, ..GroupPicture::default() })
                     .values

@@ -10,8 +10,8 @@ use super::reducers::{Received, draw_reducers};
 use super::rows::line;
 use crate::data::Value;
 use crate::data::sort::Key;
-use crate::jobs::{Flow, Join, JoinLayout};
-use crate::syntax::tree::JoinKind;
+use crate::jobs::{BoundTest, Flow, Join, JoinLayout};
+use crate::syntax::tree::{JoinKind, Operator};
 
 impl Drawing<'_> {
     /// The mappers of both sides are drawn already, the left ones first.
@@ -26,6 +26,17 @@ impl Drawing<'_> {
         let left = self.sent_keys(self.statement.outline.jobs[index].inputs, join.layout);
         let left_mappers = left.len();
         let sent = [left, self.sent_keys(&join.right, join.layout)].concat();
+
+        let flows = self.statement.outline.jobs[index].inputs.iter().chain(&join.right);
+        let tasks: Vec<_> = flows.flat_map(|flow| self.recording.tasks(flow)).collect();
+        let bounds_of = |pair: &Received| {
+            let (_, row) = &tasks[pair.mapper].output[pair.position];
+            &row[row.len() - join.layout.tests().count()..]
+        };
+        let are_in_range = |left: &Received, right: &Received| {
+            let bounds = bounds_of(left).iter().zip(bounds_of(right));
+            join.layout.tests().zip(bounds).all(|(test, (left, right))| holds(test, left, right))
+        };
 
         let mut groups = BTreeMap::<&[Value], Vec<Received>>::new();
         for (mapper, rows) in sent.iter().enumerate() {
@@ -55,8 +66,12 @@ impl Drawing<'_> {
             let can_match = join.layout.nulls_match || !pairs[0].row[left_width..].iter().any(Value::is_null);
             for (pair, place) in pairs.iter().zip(places) {
                 let is_left = pair.mapper < left_mappers;
-                let other_side = if is_left { right } else { left };
-                let matches = if can_match { other_side.len() } else { 0 };
+                let matches = match is_left {
+                    _ if !can_match => 0,
+                    true => right.iter().filter(|other| are_in_range(pair, other)).count(),
+                    false => left.iter().filter(|other| are_in_range(other, pair)).count(),
+                };
+                let matches = if join.layout.is_asof { matches.min(1) } else { matches };
                 makers.extend(std::iter::repeat_n(
                     (pair, *place),
                     rows_made(join.layout.kind, is_left, matches),
@@ -80,10 +95,25 @@ impl Drawing<'_> {
     /// For each mapper, the keys that it sent. They are in the columns where a row of the left side has them.
     fn sent_keys(&self, flows: &[Flow], layout: JoinLayout) -> Vec<Vec<Row>> {
         let key = |(_, row): &(usize, Row)| {
-            [&vec![Value::Null; layout.left_width], &row[row.len() - layout.key_count..]].concat()
+            [
+                &vec![Value::Null; layout.left_width],
+                &row[row.len() - layout.key_and_bound_count()..][..layout.key_count],
+            ]
+            .concat()
         };
         let tasks = flows.iter().flat_map(|flow| self.recording.tasks(flow));
         tasks.map(|task| task.output.iter().map(key).collect()).collect()
+    }
+}
+
+fn holds(test: BoundTest, left: &Value, right: &Value) -> bool {
+    let order = if test.has_auto { left.compare_as_autos(right) } else { left.cmp(right) };
+    match test.operator {
+        _ if left.is_null() || right.is_null() => false,
+        Operator::Less => order.is_lt(),
+        Operator::LessOrEqual => order.is_le(),
+        Operator::Greater => order.is_gt(),
+        _ => order.is_ge(),
     }
 }
 

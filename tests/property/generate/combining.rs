@@ -6,6 +6,8 @@ use super::{Generator, Key, Shape};
 use crate::script::Kind::{self, *};
 use crate::script::{JoinKey, Pipeline, Stage, Until};
 
+const INEQUALITIES: &[&str] = &["<", "<=", ">", ">="];
+
 impl Generator<'_> {
     fn other_side(&mut self, depth: usize) -> (Pipeline, Shape) {
         let length = self.pick(&[0, 0, 1, 2]);
@@ -27,6 +29,10 @@ impl Generator<'_> {
             let [a, b, c, d] = [(); 4].map(|()| self.expression(&shape, Bool, 1));
             let condition = match self.random.u8(..4) {
                 0 => binary(a, "and", b),
+                // The optimizer may make these a part of a join.
+                2 if let Some(first) = self.inequality(&shape) => {
+                    binary(first, "and", self.inequality(&shape).unwrap_or(b))
+                }
                 1 => binary(binary(a, "and", b), "or", binary(c, "and", d)),
                 _ => a,
             };
@@ -35,13 +41,21 @@ impl Generator<'_> {
         pipeline
     }
 
+    /// Compares a field from the first half of the row with one from the second.
+    fn inequality(&mut self, shape: &Shape) -> Option<crate::script::Expr> {
+        let (first, second) = shape.fields.split_at(shape.fields.len() / 2);
+        let (left, _) = self.field(&Shape::of(first.into()), &[Digits, Number, Float])?;
+        let (right, _) = self.field(&Shape::of(second.into()), &[Digits, Number, Float])?;
+        Some(binary(name(&left), self.pick(INEQUALITIES), name(&right)))
+    }
+
     pub(super) fn join(&mut self, shape: &mut Shape, depth: usize) -> Stage {
         let mut kind = self.pick(&["", "", "left", "full", "semi", "anti", "cross"]);
         let (mut right, mut other) = self.other_side(depth);
         let is_filter = matches!(kind, "semi" | "anti");
         let mut on = Vec::new();
         if is_filter && self.one_in(3) && self.reshape(&mut right, &other, shape, true).is_some() {
-            return Stage::Join { kind, right, on };
+            return Stage::Join { kind, right, on, bounds: Vec::new() };
         }
         let (is_by_name, mut items, mut fields) = (self.random.bool(), Vec::new(), Vec::new());
         for _ in 0..if kind == "cross" { 0 } else { self.pick(&[1, 1, 2]) } {
@@ -54,9 +68,28 @@ impl Generator<'_> {
                 on.push(JoinKey { left, right, kind: common(mine, theirs) });
             }
         }
-        if on.is_empty() {
-            kind = "cross";
+        let key_fields = fields.len();
+        let mut bounds = Vec::new();
+        for _ in 0..if kind == "cross" { 0 } else { self.pick(&[0, 0, 0, 1, 1, 2, 2, 3]) } {
+            let Some((left, mine)) = self.field(shape, &[Digits, Digits, Number, Number, Float, Text, Auto])
+            else {
+                break;
+            };
+            let Some((value, theirs)) = self.counterpart(&other, &left, mine, false) else { continue };
+            let right = self.name();
+            items.push((right.clone(), value));
+            fields.push((right.clone(), theirs));
+            bounds.push((JoinKey { left, right, kind: common(mine, theirs) }, self.pick(INEQUALITIES)));
         }
+        if !bounds.is_empty() && !is_by_name && self.random.bool() {
+            on.clear();
+        }
+        kind = match kind {
+            _ if on.is_empty() && bounds.is_empty() => "cross",
+            "" if !bounds.is_empty() && self.random.bool() => "asof",
+            "left" if !bounds.is_empty() && self.random.bool() => "left asof",
+            _ => kind,
+        };
         // One clash of names gets `_right`; a second would have no name left.
         other.fields.retain(|(field, _)| {
             !field.ends_with("_right") && shape.kind(&format!("{field}_right")).is_none()
@@ -69,14 +102,14 @@ impl Generator<'_> {
         }
         right.stages.push(Stage::Map(items));
         if !matches!(kind, "semi" | "anti") {
-            let added = fields.into_iter().filter(|_| !is_by_name).chain(other.fields);
+            let added = fields.into_iter().skip(if is_by_name { key_fields } else { 0 }).chain(other.fields);
             let added: Vec<_> = added
                 .map(|(field, ty)| (if shape.kind(&field).is_some() { field + "_right" } else { field }, ty))
                 .collect();
             shape.fields.extend(added);
         }
         (shape.key, shape.is_emitted) = (Key::Unclear, false);
-        Stage::Join { kind, right, on }
+        Stage::Join { kind, right, on, bounds }
     }
 
     /// A value in the other rows to set against a field of this kind, or of just this kind if `is_strict`.
@@ -144,7 +177,7 @@ impl Generator<'_> {
             }
             3 => {
                 let right = Pipeline { stages: vec![this.ordering(shape)], ..Pipeline::from(&previous) };
-                Stage::Join { kind: this.pick(&["semi", "anti"]), right, on: Vec::new() }
+                Stage::Join { kind: this.pick(&["semi", "anti"]), right, on: Vec::new(), bounds: Vec::new() }
             }
             4 | 5 if let Some((field, kind)) = this.field(shape, &[Number, Text, Float, Bool]) => {
                 Stage::Set(vec![(field, this.expression(shape, kind, 1))])

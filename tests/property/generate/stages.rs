@@ -6,7 +6,7 @@ use super::expressions::{SCALARS, binary, call, name, whole};
 use super::{Generator, Key, Shape};
 use crate::inputs::WORDS;
 use crate::script::Kind::{self, *};
-use crate::script::{Expr, Item, Partition, Stage};
+use crate::script::{Expr, Item, Partition, Rank, Stage};
 
 type Fields = Vec<(String, Kind)>;
 
@@ -16,7 +16,7 @@ pub fn bare(field: &str) -> Item {
 
 impl Generator<'_> {
     pub(super) fn stage(&mut self, shape: &mut Shape, depth: usize) -> Vec<Stage> {
-        let stage = match self.random.u8(..26) {
+        let stage = match self.random.u8(..28) {
             0..8 => {
                 let stage = self.row_stage(shape);
                 return vec![if matches!(stage, Stage::Drop(_)) { stage } else { self.perhaps_tried(stage) }];
@@ -32,6 +32,8 @@ impl Generator<'_> {
                 *shape = Shape::of(if fields.is_empty() { shape.fields.clone() } else { fields });
                 Stage::Distinct(names)
             }
+            26 => return self.ranking(shape),
+            27 => self.window(shape),
             18..22 => self.ordering(shape),
             _ => self.reduce(shape, None),
         };
@@ -157,10 +159,22 @@ impl Generator<'_> {
     /// `set … per` or `scan`.
     fn window(&mut self, shape: &mut Shape) -> Stage {
         let (is_scan, (keys, _)) = (self.random.bool(), self.keys(shape));
-        let (items, fields) = self.items(3, |this| match this.random.u8(..6) {
+        let (items, fields) = self.items(3, |this| match this.random.u8(..9) {
             0 | 1 if is_scan => {
-                let (value, kind) = this.anything(shape);
-                (Expr::Lag(Box::new(value), this.random.usize(1..4)), kind)
+                let ((value, kind), rows) = (this.anything(shape), this.random.usize(1..4));
+                let value = Box::new(value);
+                (
+                    this.pick(&[
+                        Expr::Lag(value.clone(), rows),
+                        Expr::Lead(value.clone(), rows),
+                        Expr::Fill(value),
+                    ]),
+                    kind,
+                )
+            }
+            5..8 if is_scan => {
+                let (value, kind) = if this.one_in(3) { this.summary(shape) } else { this.aggregate(shape) };
+                (Expr::Over(Box::new(value), this.pick(&[1, 2, 3, 7])), kind)
             }
             2 => (
                 binary(
@@ -179,6 +193,29 @@ impl Generator<'_> {
         });
         shape.fields.extend(fields);
         if is_scan { Stage::Scan(items, keys) } else { Stage::SetPer(items, keys) }
+    }
+
+    /// Ranks a new field, which the rows may be sorted by.
+    fn ranking(&mut self, shape: &mut Shape) -> Vec<Stage> {
+        let (field, (value, kind), (keys, _)) =
+            (self.name(), self.one_of(shape, SCALARS, 1), self.keys(&Shape::of(shape.fields.clone())));
+        let mut stages = vec![Stage::Set(vec![(field.clone(), value)])];
+        let is_sorted = self.random.bool();
+        let descends = is_sorted && self.random.bool();
+        if is_sorted {
+            stages.push(Stage::Sort(vec![(name(&field), descends)]));
+        }
+        let (items, fields) = self.items(2, |this| {
+            let is_implied = is_sorted && this.random.bool();
+            (
+                Expr::Rank(Rank { is_dense: this.random.bool(), field: field.clone(), descends, is_implied }),
+                Number,
+            )
+        });
+        stages.push(Stage::Scan(items, keys));
+        shape.fields.extend([(field, kind)].into_iter().chain(fields));
+        shape.has_place = false;
+        stages
     }
 
     /// `sort`, `take` or `top`, none of which changes the fields.

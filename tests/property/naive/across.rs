@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use mrflow::data::Value;
 
 use super::expressions::Scope;
-use super::operators::{convert, is_true};
+use super::operators::{binary, convert, is_true};
 use super::stages::{names_with, set};
 use super::{Named, Outcome, Row, Stop, Table, afford, pipeline};
-use crate::script::{Expr, Item, JoinKey, Pipeline, Stage, Until};
+use crate::script::{Expr, Item, JoinKey, Kind, Pipeline, Stage, Until};
 
 /// How many pairs of rows a stage may look at.
 const MAX_PAIRS: usize = 100_000;
@@ -39,7 +39,7 @@ pub fn apply(stage: &Stage, table: &Table, named: &Named, is_tried: bool) -> Out
                 *seen += 1;
                 let group =
                     if matches!(stage, Stage::Scan(..)) { &groups[&key][..*seen] } else { &groups[&key] };
-                rows.push(set(items, row, Scope { group, ..scope.at(row) })?);
+                rows.push(set(items, row, Scope { group, whole_group: &groups[&key], ..scope.at(row) })?);
             }
             names = names_with(&names, items);
         }
@@ -70,7 +70,9 @@ pub fn apply(stage: &Stage, table: &Table, named: &Named, is_tried: bool) -> Out
                 );
             }
         }
-        Stage::Join { kind, right, on } => return join(kind, table, &pipeline(right, named)?, on),
+        Stage::Join { kind, right, on, bounds } => {
+            return join(kind, table, &pipeline(right, named)?, on, bounds);
+        }
         Stage::Union(other, kinds) => {
             for side in [table, &pipeline(other, named)?] {
                 for row in &side.rows {
@@ -119,10 +121,17 @@ fn sorted<'a>(
     Ok(keyed)
 }
 
-fn join(kind: &str, left: &Table, right: &Table, on: &[JoinKey]) -> Outcome<Table> {
+fn join(
+    kind: &str,
+    left: &Table,
+    right: &Table,
+    on: &[JoinKey],
+    bounds: &[(JoinKey, &str)],
+) -> Outcome<Table> {
+    let (kind, is_asof) = (kind.trim_end_matches("asof").trim(), kind.ends_with("asof"));
     afford(left.rows.len() * right.rows.len(), if on.is_empty() { MAX_PAIRS } else { 10 * MAX_PAIRS })?;
     let is_filter = matches!(kind, "semi" | "anti");
-    let is_whole_row = is_filter && on.is_empty();
+    let is_whole_row = is_filter && on.is_empty() && bounds.is_empty();
     let keys_of = |side: &Table, name: fn(&JoinKey) -> &String| -> Outcome<Vec<Vec<Value>>> {
         let cell = |row: &Row, name| row.values[side.position(name).unwrap()].clone();
         let key_of = |row| match is_whole_row {
@@ -133,6 +142,20 @@ fn join(kind: &str, left: &Table, right: &Table, on: &[JoinKey]) -> Outcome<Tabl
     };
     let (left_keys, right_keys) = (keys_of(left, |key| &key.left)?, keys_of(right, |key| &key.right)?);
 
+    let bounds_of = |side: &Table, name: fn(&JoinKey) -> &String| -> Outcome<Vec<Vec<Value>>> {
+        // Text that is compared with an `auto` is read as one, so the `auto` must not become text.
+        let bound = |row: &Row, key: &JoinKey| {
+            convert(
+                &row.values[side.position(name(key)).unwrap()],
+                if key.kind == Kind::Text { Kind::Other } else { key.kind },
+            )
+        };
+        side.rows.iter().map(|row| bounds.iter().map(|(key, _)| bound(row, key)).collect()).collect()
+    };
+    let (left_bounds, right_bounds) =
+        (bounds_of(left, |key| &key.left)?, bounds_of(right, |key| &key.right)?);
+    let holds = |operator, first: &Value, second: &Value| is_true(&binary(operator, first, second).unwrap());
+
     let is_shared = |name: &String| on.iter().any(|key| key.left == *name && key.right == *name);
     let added: Vec<_> =
         (0..right.names.len()).filter(|&field| !is_filter && !is_shared(&right.names[field])).collect();
@@ -141,10 +164,25 @@ fn join(kind: &str, left: &Table, right: &Table, on: &[JoinKey]) -> Outcome<Tabl
         Row::new(start.iter().cloned().chain(rest).collect())
     };
     let (mut rows, mut is_matched) = (Vec::new(), vec![false; right.rows.len()]);
-    for (row, key) in left.rows.iter().zip(&left_keys) {
+    for ((row, key), own_bounds) in left.rows.iter().zip(&left_keys).zip(&left_bounds) {
         let can_match = is_whole_row || !key.contains(&Value::Null);
-        let matches: Vec<_> =
+        let mut matches: Vec<_> =
             (0..right.rows.len()).filter(|&other| can_match && right_keys[other] == *key).collect();
+        for (position, (_, operator)) in bounds.iter().enumerate() {
+            matches.retain(|&other| holds(operator, &own_bounds[position], &right_bounds[other][position]));
+        }
+        if is_asof {
+            // A tie goes to the last row if the latest is wanted, and to the first if the earliest is.
+            let operator = if bounds[0].1.starts_with('>') { ">=" } else { "<" };
+            let as_compared = |other: usize| match (&own_bounds[0], &right_bounds[other][0]) {
+                (Value::Text(_, kind), Value::Text(text, _)) if kind.is_auto() => Value::auto(text),
+                (_, bound) => bound.clone(),
+            };
+            let nearer = |best, other| {
+                if holds(operator, &as_compared(other), &as_compared(best)) { other } else { best }
+            };
+            matches = matches.into_iter().reduce(nearer).into_iter().collect();
+        }
         matches.iter().for_each(|&other| is_matched[other] = true);
         match (kind, matches.is_empty()) {
             ("semi", false) | ("anti" | "left" | "full", true) => rows.push(joined(&row.values, None)),

@@ -7,7 +7,7 @@ use mrflow::data::Value;
 use super::aggregates::{best, summarize};
 use super::operators::{binary, convert, hash, is_true, may_be_refused, number};
 use super::{Named, Outcome, Row, Stop, afford, pipeline};
-use crate::script::{Expr, Fold, Item, Kind};
+use crate::script::{Expr, Fold, Item, Kind, Rank};
 
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
@@ -16,6 +16,8 @@ pub struct Scope<'a> {
     pub row: Option<&'a Row>,
     /// The rows that aggregates see.
     pub group: &'a [&'a Row],
+    /// In a scan, those rows and the later ones of their group.
+    pub whole_group: &'a [&'a Row],
     /// The parameters of the lambda that is being called.
     pub parameters: &'a [(&'a str, &'a Value)],
     /// Whether this is under `try`.
@@ -24,7 +26,7 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(named: &'a Named, names: &'a [String]) -> Self {
-        Self { named, names, row: None, group: &[], parameters: &[], is_tried: false }
+        Self { named, names, row: None, group: &[], whole_group: &[], parameters: &[], is_tried: false }
     }
 
     pub fn at(self, row: &'a Row) -> Self {
@@ -108,12 +110,40 @@ impl<'a> Scope<'a> {
             },
             Expr::Values => self.collect(&Expr::Name("value".into()))?,
             Expr::Lag(value, rows) => self.column(value)?.into_iter().rev().nth(*rows).unwrap_or(Value::Null),
+            Expr::Lead(value, rows) => {
+                let values = Scope { group: self.whole_group, ..self }.column(value)?;
+                values.into_iter().nth(self.group.len() - 1 + rows).unwrap_or(Value::Null)
+            }
+            Expr::Fill(value) => {
+                self.column(value)?.into_iter().rfind(|value| !value.is_null()).unwrap_or(Value::Null)
+            }
+            Expr::Rank(rank) => self.rank(rank)?,
+            Expr::Over(value, rows) => {
+                Scope { group: &self.group[self.group.len().saturating_sub(*rows)..], ..self }.value(value)?
+            }
             Expr::Fold(fold) => {
                 let list = if fold.over_rows { self.collect(&fold.items)? } else { self.value(&fold.items)? };
                 on_list(&list, |items| self.fold(fold, items))?
             }
             Expr::Scalar(rows) => pipeline(rows, self.named)?.rows[0].values[0].clone(),
         })
+    }
+
+    fn rank(self, rank: &Rank) -> Outcome<Value> {
+        let is_before = |first: &Value, second: &Value| {
+            !first.is_null()
+                && (second.is_null()
+                    || is_true(&binary(if rank.descends { ">" } else { "<" }, first, second).unwrap()))
+        };
+        let own = self.look_up(&rank.field);
+        let mut earlier =
+            Scope { group: self.whole_group, ..self }.column(&Expr::Name(rank.field.clone()))?;
+        earlier.retain(|value| is_before(value, &own));
+        if rank.is_dense {
+            earlier.sort();
+            earlier.dedup_by(|first, second| !is_before(first, second) && !is_before(second, first));
+        }
+        Ok(Value::integer(earlier.len() as i64 + 1))
     }
 
     /// Passes on the operands of an operator or function. Under `try`, the check on ranking decides rows.

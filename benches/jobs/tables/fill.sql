@@ -1,0 +1,3 @@
+SELECT click_id, coalesce(last_value(CASE WHEN load_ms > 500 THEN load_ms END IGNORE NULLS)
+    OVER (PARTITION BY user_id ORDER BY click_id ROWS UNBOUNDED PRECEDING), 0)
+FROM 'clicks.csv' ORDER BY click_id
