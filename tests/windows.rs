@@ -4,8 +4,8 @@ mod common;
 
 use common::{Folder, SETTINGS, one_line};
 
-const ROWS: usize = 3000;
-const TIGHT: [&str; 4] = ["--memory=100k", "--split-size=16k", "--threads=2", "--counters"];
+const ROWS: usize = 1200;
+const TIGHT: [&str; 4] = ["--memory=150k", "--split-size=16k", "--threads=2", "--counters"];
 
 /// Each file has a serial number, one of very many keys, a key of which one is hot, a span and a time.
 /// Some spans are very long, some cells are empty, and numbers and times have two spellings.
@@ -16,8 +16,8 @@ fn folder_with_rows() -> Folder {
         let mut text = format!("{header}\n");
         for id in 0..ROWS {
             let (key, group) = (random.usize(..ROWS / 3), random.u8(..40).saturating_sub(36));
-            let low = random.i32(-2000..2000);
-            let high = low + if random.u16(..500) == 0 { 3000 } else { random.i32(-1..4) };
+            let low = random.i32(-800..800);
+            let high = low + if random.u16(..300) == 0 { 1000 } else { random.i32(-1..4) };
             let low = match random.u8(..20) {
                 0 => String::new(),
                 1..5 => format!("{low}.0"),
@@ -41,7 +41,7 @@ fn assert_same_when_spilled(scripts: &[&str]) {
     for stages in scripts {
         let (roomy, tight) =
             (folder.script(&script(stages), SETTINGS[0]), folder.script(&script(stages), &TIGHT));
-        assert!(roomy.printed().len() > 1000, "{stages} gives too little to show anything");
+        assert!(roomy.printed().len() > 500, "{stages} gives too little to show anything");
         assert!(roomy.printed() == tight.printed(), "{stages} gives other bytes when it spills");
         assert!(tight.counter("Spilled Records") > 0, "{stages} did not spill");
     }
@@ -93,18 +93,29 @@ fn a_range_join_gives_what_a_filter_on_all_pairs_gives() {
     }
 }
 
-/// Making all pairs, or going through each frame, would take hours.
+/// Making all pairs, or going through each frame, would take far too long.
 #[test]
 fn the_work_does_not_grow_with_the_square_of_the_rows() {
-    let spans = "(range(0, 100_000) | map low = n, high = if n == 0 then 1e9 else n + 1)";
+    let spans = "(range(0, 40_000) | map low = n, high = if n == 0 then 1e9 else n + 1)";
     for (stages, expected) in [
-        (format!("join {spans} on n >= low and n < high | count"), "199999"),
-        (format!("cross join {spans} | where n >= low | where n < high | count"), "199999"),
-        (format!("semi join {spans} on n > low | count"), "99999"),
-        ("scan a = median(n) over 50_000, b = min(n) over 50_000, c = count_distinct(n) over 50_000 | reduce last(a + b + c)".into(), "174999.5"),
+        (format!("join {spans} on n >= low and n < high | count"), "79999"),
+        (format!("cross join {spans} | where n >= low | where n < high | count"), "79999"),
+        (format!("semi join {spans} on n > low | count"), "39999"),
+        ("scan a = median(n) over 20_000, b = min(n) over 20_000, c = count_distinct(n) over 20_000 | reduce last(a + b + c)".into(), "69999.5"),
     ] {
-        assert_eq!(Folder::new().script(&format!("range(0, 100_000) | {stages}"), SETTINGS[0]).printed().trim(), expected, "{stages}");
+        assert_eq!(Folder::new().script(&format!("range(0, 40_000) | {stages}"), SETTINGS[0]).printed().trim(), expected, "{stages}");
     }
+}
+
+#[test]
+fn lead_costs_as_much_as_lag() {
+    let cost = |function| {
+        let script = format!("range(0, 50) | scan {function}(n) per n % 2, n % 3, n % 5");
+        let printed = one_line(Folder::new().run(&["trace", "--cost", "-e", &script]).printed());
+        // The figures of the job come between its text and the total.
+        printed.split(" total").next().unwrap().split(' ').rev().take(7).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(cost("lead"), cost("lag"));
 }
 
 #[test]

@@ -114,7 +114,8 @@ impl<'a> CompiledStatement<'a> {
                 let shape = PairShape::of_join(join, flow.output());
                 let key: Vec<_> = shape.key.iter().map(|&column| column_name(flow, column)).collect();
                 let reason = "the reducer needs every row of both sides".into();
-                summary.pair = Some(format!("({}, (side, row))", tuple(key.iter().cloned())));
+                let names = if key.is_empty() { "all".into() } else { tuple(key.iter().cloned()) };
+                summary.pair = Some(format!("({names}, (side, row))"));
                 summary.shuffle = Some(ShuffleSummary {
                     sort: match key.is_empty() {
                         true => "by nothing: there is no key, so one reducer gets all rows".into(),

@@ -11,6 +11,12 @@ use crate::jobs::{Aggregates, RowStep};
 use crate::plan::{Call, CallKind, Field, Role, Step};
 
 impl Scan {
+    /// False if the backward pass has done all the work.
+    pub fn keeps_states(&self) -> bool {
+        let calls = &self.aggregates.calls;
+        calls.is_empty() || calls.iter().any(|call| !matches!(call.kind, CallKind::Lead(_)))
+    }
+
     /// If there is a `lead`: the scan that must run on the reversed rows first, and the columns that it needs as its
     /// keys and arguments. It gives the input of this scan, with the result of each `lead` as its argument.
     pub fn take_backward_pass(&mut self) -> Option<(Vec<usize>, Box<Scan>)> {
@@ -32,8 +38,8 @@ impl Scan {
             return None;
         }
         let mut backward = Aggregates { calls, ..self.aggregates.clone() };
-        if backward.calls.len() == self.aggregates.calls.len() {
-            // No state is left to keep, so this scan need not look its keys up.
+        if !self.keeps_states() {
+            // Then this scan need not look its keys up.
             output_columns.drain(keys);
             self.aggregates.key_count = 0;
         }

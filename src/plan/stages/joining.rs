@@ -9,7 +9,7 @@ use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{binary, common_type};
 use crate::plan::rows::{NamedExpr, PartialPlan};
 use crate::plan::{Action, Field, Inequality, Join, MAX_INEQUALITIES};
-use crate::syntax::tree::{self, ExprKind, JoinKind, Operator};
+use crate::syntax::tree::{self, ExprKind, JoinKind, Operator, StageKind};
 
 /// One condition of a join: a value from each side, which must be equal.
 struct KeyPair {
@@ -92,6 +92,17 @@ impl Binder<'_> {
         let joined = self.add_node(left, Action::Join(join), fields).add_input(right);
         let outputs = self.joined_fields(&joined, width, kind, &pairs)?;
         Ok(self.project(joined, outputs)?)
+    }
+
+    /// Whether a stage can have a partitioner. A join can only if it asks for a shuffle.
+    pub fn is_shuffle(&mut self, stage: &StageKind) -> bool {
+        match stage {
+            // A wrong option is reported when the join is bound.
+            StageKind::Join { kind, options, .. } => {
+                self.asks_for_reduce_side(*kind, options).unwrap_or(true)
+            }
+            _ => stage.is_shuffle(),
+        }
     }
 
     fn asks_for_reduce_side(

@@ -131,7 +131,7 @@ impl<'a> Meter<'a> {
                 Some(Pairs::of(shuffle, self.uncombined_calls))
             }
             // Each row must reach the one task that has the state of its key.
-            (Sink::Scan(_), Work::Scan { width, aggregates }) => {
+            (Sink::Scan(scan), Work::Scan { width, aggregates }) if scan.keeps_states() => {
                 Some(Pairs { key_columns: (*width..width + aggregates.key_count).collect(), limit: u64::MAX })
             }
             _ => None,

@@ -6,12 +6,13 @@
 //! | --- | --- |
 //! | counts, totals, `avg` and `var` | subtract the row that leaves. The totals are exact, so no error builds up |
 //! | `min`, `first` and others that pick a row | a monotonic queue |
-//! | `median`, `count_distinct` and others that keep values | a multiset of the values |
+//! | `median`, `count_distinct` and others that keep values | two heaps, or the count of each value |
 //! | all others | two stacks of merged states |
 
 mod distinct;
 pub(super) mod multiset;
 mod queues;
+mod ranked;
 mod totals;
 mod two_stacks;
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::VecDeque;
 
 use super::Method;
-use crate::data::order::ParsedValue;
+use super::ranked::Ranked;
 use crate::data::{Column, Value};
 use crate::error::Result;
 use crate::functions::aggregates::state::heap_bytes_of;
@@ -28,29 +28,30 @@ pub(super) struct Candidates {
     /// How many rows have entered the frame, and how many have left it.
     entered: u64,
     left: u64,
+    /// The last result, with the number of its row. Many rows in turn have the same.
+    result: Option<(u64, Value)>,
     value_bytes: usize,
 }
 
 struct Candidate {
     /// How many rows have entered before it.
     number: u64,
-    last_argument: ParsedValue,
+    last_argument: Ranked,
     /// The result, if that is another argument.
     first_argument: Option<Value>,
 }
 
 impl Candidate {
     fn heap_bytes(&self) -> usize {
-        heap_bytes_of(&self.last_argument.value) + self.first_argument.as_ref().map_or(0, heap_bytes_of)
+        self.last_argument.heap_bytes() + self.first_argument.as_ref().map_or(0, heap_bytes_of)
     }
 
     /// On a tie, `min_by` keeps the earlier row and `min` the lowest form.
     fn beats(&self, earlier: &Self, pick: Pick) -> bool {
         let Pick::Best(wanted) = pick else { return matches!(pick, Pick::Last) };
-        match self.last_argument.cmp(&earlier.last_argument) {
+        match self.last_argument.compare(&earlier.last_argument) {
             Ordering::Equal => {
-                self.first_argument.is_none()
-                    && self.last_argument.value.form_order(&earlier.last_argument.value).is_le()
+                self.first_argument.is_none() && self.last_argument.form_order(&earlier.last_argument).is_le()
             }
             order => order == wanted,
         }
@@ -64,12 +65,12 @@ impl Method for MonotonicQueue {
     fn enter(&mut self, state: &mut Candidates, arguments: &[Column], row: usize) {
         let number = state.entered;
         state.entered += 1;
-        let last_argument = arguments[arguments.len() - 1].value(row);
-        if matches!(self.0, Pick::Best(_)) && last_argument.is_null() {
+        let last_argument = &arguments[arguments.len() - 1];
+        if matches!(self.0, Pick::Best(_)) && last_argument.is_null(row) {
             return;
         }
         let first_argument = if arguments.len() > 1 { Some(arguments[0].value(row)) } else { None };
-        let new = Candidate { number, last_argument: last_argument.sort_key(), first_argument };
+        let new = Candidate { number, last_argument: Ranked::new(last_argument, row), first_argument };
         while let Some(beaten) = state.queue.pop_back_if(|earlier| new.beats(earlier, self.0)) {
             state.value_bytes -= beaten.heap_bytes();
         }
@@ -87,10 +88,10 @@ impl Method for MonotonicQueue {
 
     #[inline]
     fn result(&mut self, state: &mut Candidates) -> Result<Value> {
-        let best = state.queue.front();
-        Ok(best
-            .map(|best| best.first_argument.as_ref().unwrap_or(&best.last_argument.value).clone())
-            .unwrap_or_default())
+        let Some(best) = state.queue.front() else { return Ok(Value::Null) };
+        state.result.take_if(|(number, _)| *number != best.number);
+        let value = || best.first_argument.clone().unwrap_or_else(|| best.last_argument.value());
+        Ok(state.result.get_or_insert_with(|| (best.number, value())).1.clone())
     }
 
     fn heap_bytes(state: &Candidates) -> usize {

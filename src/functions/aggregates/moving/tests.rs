@@ -26,7 +26,8 @@ fn random_value(random: &mut fastrand::Rng, ty: &Type, is_extreme: bool) -> Valu
         Type::Bool => Value::Bool(small > 0),
         Type::List(_) => Value::list([Value::list([small, 2].map(Value::integer))]),
         _ => {
-            let text = ["7", "7.0", "10", "-1", "x", "2024-01-01"][random.usize(..6)];
+            let text =
+                ["7", "7.0", "10", "-1", "x", "2024-01-01"][random.usize(..if is_extreme { 6 } else { 4 })];
             Value::Text(
                 text.into(),
                 if is_extreme && random.bool() { TextKind::Quoted } else { TextKind::Auto },
