@@ -97,10 +97,18 @@ def comparisons(table_name: str, timings: Timings) -> dict[str, str]:
 
 
 def timing_table(name: str, table: Table) -> str:
-    first = next(iter(table.values()))
-    header = ["job", *(TITLES.get(contender, contender) for contender in first), *comparisons(name, first)]
+    fullest = max(table.values(), key=len)
+    header = [
+        "job",
+        *(TITLES.get(contender, contender) for contender in fullest),
+        *comparisons(name, fullest),
+    ]
     rows = [
-        [job, *map(cell, timings.values()), *comparisons(name, timings).values()]
+        [
+            job,
+            *(cell(timings[contender]) if contender in timings else "" for contender in fullest),
+            *comparisons(name, timings).values(),
+        ]
         for job, timings in table.items()
     ]
     jobs_by_agreement: dict[str, list[str]] = {}
@@ -125,8 +133,8 @@ def summary(table: Table) -> str:
 def excess_memory(table: Table) -> str:
     rows = []
     for job, timings in table.items():
-        leanest = min(peers_of(timings), key=lambda peer: peer.peak_bytes)
-        if timings["mrflow"].peak_bytes > leanest.peak_bytes:
+        leanest = min(peers_of(timings), key=lambda peer: peer.peak_bytes, default=None)
+        if leanest and timings["mrflow"].peak_bytes > leanest.peak_bytes:
             rows.append([job, megabytes(timings["mrflow"]), megabytes(leanest)])
     if not rows:
         return "In no job does mrflow take more memory than the leanest peer."

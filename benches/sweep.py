@@ -70,7 +70,7 @@ def read_entries() -> dict[str, dict[str, list[str]]]:
     formats = names_in_book("reading.md", r"^\| `(\w+)` \| (?:`\.|any other)")
     missing = [
         *stages.difference(sections["stages"]),
-        *functions.difference(sections["functions"], sections["aggregates"]),
+        *functions.difference(sections["functions"], sections["aggregates"], sections["windows"]),
         *formats.difference(sections["formats"]),
     ]
     if missing:
@@ -86,10 +86,9 @@ def entries(sections: dict[str, dict[str, list[str]]]) -> Iterator[Entry]:
         yield on_rows(f"`{script.removeprefix('rows | ')}`", script)
     for call in each("functions") + each("operators"):
         yield on_rows(f"`{call}`", f"rows | map result = {call} | count result")
+    for call in each("windows"):
+        yield on_rows(f"`{call}`", f"rows | scan result = {call} per user_id | count result")
     for call in each("aggregates"):
-        if call.startswith("lag("):
-            yield on_rows(f"`{call}`", f"rows | scan result = {call} per user_id | count result")
-            continue
         for key, groups in [("country", "few"), ("user_id", "many")]:
             script = f"rows | reduce result = {call} by {key} | count result"
             yield on_rows(f"`{call}` in {groups} groups", script)

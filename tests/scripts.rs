@@ -68,6 +68,8 @@ script_files!(
     rows,
     groups,
     joins,
+    nearest,
+    windows,
     folds,
     textbook,
     columns,

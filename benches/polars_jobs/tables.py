@@ -74,3 +74,58 @@ def csv_to_xlsx() -> LazyFrame:
 def xlsx_group() -> LazyFrame:
     days = pl.read_excel("clicks.xlsx").lazy().group_by(col("ts").dt.date())
     return days.agg(pl.len(), pl.mean("load_ms")).sort("ts")
+
+
+def with_click_id(*windows: pl.Expr) -> LazyFrame:
+    return scan("clicks.csv").select("click_id", *windows)
+
+
+def fill() -> LazyFrame:
+    slow = pl.when(col("load_ms") > 500).then("load_ms")
+    return with_click_id(slow.forward_fill().over("user_id").fill_null(0))
+
+
+def lead() -> LazyFrame:
+    return with_click_id(col("click_id").shift(-1, fill_value=0).over("user_id").alias("next"))
+
+
+def moving_frame() -> LazyFrame:
+    total = col("load_ms").rolling_sum(20, min_samples=1).over("country")
+    return with_click_id(
+        total, col("load_ms").rolling_max(20, min_samples=1).over("country").alias("highest")
+    )
+
+
+def moving_median() -> LazyFrame:
+    return with_click_id(col("load_ms").rolling_median(1001, min_samples=1).floor().cast(pl.Int64))
+
+
+def rank() -> LazyFrame:
+    ranked = scan("clicks.csv").with_columns(
+        place=col("load_ms").rank("min", descending=True).over("country"),
+        level=col("load_ms").rank("dense", descending=True).over("country"),
+    )
+    return ranked.sort("load_ms", descending=True, maintain_order=True).select("click_id", "place", "level")
+
+
+def asof_join() -> LazyFrame:
+    ordered = clicks().select("click_id", "user_id", "ts", "load_ms").sort("ts")
+    slow = ordered.filter(col("load_ms") > 1000).select("user_id", slow_at="ts")
+    joined = ordered.join_asof(
+        slow,
+        left_on="ts",
+        right_on="slow_at",
+        by="user_id",
+        allow_exact_matches=False,
+        check_sortedness=False,
+    )
+    return joined.drop_nulls("slow_at").select("click_id", (col("ts") - col("slow_at")).dt.total_seconds())
+
+
+def range_join() -> LazyFrame:
+    number = pl.int_range(100_000)
+    ranges = pl.select(number=number, first=number * 30, last=number * 30 + 44).lazy()
+    joined = with_click_id().join_where(
+        ranges, col("click_id") >= col("first"), col("click_id") <= col("last")
+    )
+    return joined.select("click_id", "number")

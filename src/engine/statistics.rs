@@ -128,6 +128,10 @@ impl Statistics {
         }
     }
 
+    pub(super) fn copy_ranking_counts(&self) -> RankingCounts {
+        lock(&self.ranking_counts).clone()
+    }
+
     /// Forgets all but these counts.
     pub(super) fn reset_to(&self, tries: Tries, amounts: Amounts) {
         *lock(&self.amounts) = amounts;

@@ -26,6 +26,7 @@ mod times;
 pub mod tokens;
 mod trigonometry;
 
+pub use aggregates::moving::{MovingAccumulator, Slide};
 pub use aggregates::{
     COLLECT, COUNT, COUNT_DISTINCT, COUNT_IF, FOLDED, MAX, MIN, PROFILE, SUM, UNIQUE, VALUES, integers_of,
 };

@@ -163,7 +163,7 @@ const ADVICE: &[(&str, &str)] = &[
     ("diff delta pctchange", "write `scan change = x - lag(x)`"),
     ("ffill fillforward forwardfill filldown locf", "write `scan x = fill(x)`"),
     ("rolling rollingmean rollingsum movingaverage movingavg", "write `scan mean = avg(x) over 20`"),
-    ("denserank", "write `scan place = dense_rank(x)`, after a `sort by x`"),
+    ("denserank", "write `scan place = dense_rank(x)`"),
     (
         "percentrank cumedist ntile qcut",
         "sort the rows, then write `scan place = count() | set share = place / count()`",

@@ -46,9 +46,7 @@ fn expressions(node: &Node) -> Vec<(&Node, &Expr)> {
             aggregation.keys.iter().chain(arguments).map(on(0)).collect()
         }
         Action::Sort(sort) => sort.keys.iter().map(|key| &key.value).map(on(0)).collect(),
-        Action::Join(join) => {
-            join.left_keys.iter().map(on(0)).chain(join.right_keys.iter().map(on(1))).collect()
-        }
+        Action::Join(join) => join.left_values().map(on(0)).chain(join.right_values().map(on(1))).collect(),
         _ => Vec::new(),
     }
 }

@@ -139,8 +139,8 @@ pub const STAGES: &[Help] = &[
     Help::new(STAGE, "describe", "describe")
         .summary("Gives one row for each field, with its type, nulls, markers such as `NA`, distinct values, minimum, maximum and mean.")
         .example("range(1, 4) | describe | map field, type, distinct, mean", "n\tnumber\t3\t2.0\n"),
-    Help::new(STAGE, "scan", "scan a = EXPR, … [per KEY, …]")
-        .summary("Adds aggregates over the rows so far; `lag(x)` gives the `x` of the previous row.")
+    Help::new(STAGE, "scan", "scan a = EXPR [over N], … [per KEY, …]")
+        .summary("Adds aggregates over the rows so far or, with `over N`, over the last N rows. `lag`, `lead`, `fill`, `rank` and `dense_rank` read other rows.")
         .example("range(1, 4) | scan total = sum(n)", "1\t1\n2\t3\n3\t6\n"),
     Help::new(STAGE, "distinct", "distinct [FIELD, …]")
         .summary("Removes duplicate rows, and sorts the result.")
@@ -154,10 +154,10 @@ pub const STAGES: &[Help] = &[
     Help::new(STAGE, "top", "top N by EXPR [per KEY, …]")
         .summary("Keeps the N rows with the largest values, largest first.")
         .example(r#"[{k: "a", n: 1}, {k: "b", n: 2}, {k: "a", n: 3}] | top 1 by n per k"#, "a\t3\nb\t2\n"),
-    Help::new(STAGE, "join", "[left|full|semi|anti|cross] join SOURCE [on KEY, … | on a == b]")
+    Help::new(STAGE, "join", "[left|full|semi|anti|cross] [asof] join SOURCE [on KEY, … | on a == b | on a >= b]")
         .summary(
             "Pairs each row with the rows of another source that match it. For a file, write \
-                  `join (load \"cities.csv\") on id`.",
+                  `join (load \"cities.csv\") on id`. With `asof`, each row gets only its nearest match.",
         )
         .example(
             r#"[{id: 1, name: "ann"}, {id: 2, name: "bo"}] | join [{id: 2, city: "Oslo"}] on id"#,

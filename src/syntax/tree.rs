@@ -365,18 +365,17 @@ impl StageKind {
         matches!(self, Self::Store { .. } | Self::Plot(_) | Self::Expect { .. })
     }
 
-    /// Whether it can have a partitioner. The only option of a join asks for a shuffle.
+    /// Whether it always has a shuffle, and so can have a partitioner.
     pub fn is_shuffle(&self) -> bool {
-        matches!(self, Self::Join { options, .. } if !options.is_empty())
-            || matches!(
-                self,
-                Self::Reduce { .. }
-                    | Self::SingleAggregate { .. }
-                    | Self::Pivot { .. }
-                    | Self::Distinct(_)
-                    | Self::Sort(_)
-                    | Self::Top { .. }
-            )
+        matches!(
+            self,
+            Self::Reduce { .. }
+                | Self::SingleAggregate { .. }
+                | Self::Pivot { .. }
+                | Self::Distinct(_)
+                | Self::Sort(_)
+                | Self::Top { .. }
+        )
     }
 }
 

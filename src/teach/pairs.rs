@@ -57,11 +57,16 @@ impl PairShape {
         Self { key, value }
     }
 
-    /// The shape of one side of a join, whose rows end with their keys.
+    /// The shape of one side of a join, whose rows end with their keys and their bounds.
     pub fn of_join(join: &Join, fields: &[Field]) -> Self {
-        let (own, keys) = fields.split_at(fields.len() - join.layout.key_count);
-        let value = shown_columns(own).filter(|&column| keys.iter().all(|key| key.name != own[column].name));
-        Self { key: (own.len()..fields.len()).collect(), value: value.map(Some).collect() }
+        let (own, compared) = fields.split_at(fields.len() - join.layout.key_and_bound_count());
+        let first_bound = own.len() + join.layout.key_count;
+        let mut value: Vec<_> = (first_bound..fields.len()).collect();
+        value.dedup_by_key(|column| &fields[*column].name);
+        value.extend(
+            shown_columns(own).filter(|&column| compared.iter().all(|key| key.name != own[column].name)),
+        );
+        Self { key: (own.len()..first_bound).collect(), value: value.into_iter().map(Some).collect() }
     }
 }
 

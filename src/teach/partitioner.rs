@@ -199,7 +199,7 @@ fn later_layout<'a>(outline: &Outline<'a>, mut index: usize, output: &'a Layout)
 
 /// Makes labels that read a join's rows read the keys of a pair from its left side, if they read nothing else.
 fn read_join_keys(labels: &mut [Expr], join: &Join, left: &Flow) -> Option<()> {
-    let JoinLayout { kind, left_width, right_width, .. } = join.layout;
+    let JoinLayout { kind, left_width, right_width, key_count, .. } = join.layout;
     let key_of = |column: usize| {
         let (side, width, own) = if column < left_width {
             (left, left_width, column)
@@ -207,7 +207,7 @@ fn read_join_keys(labels: &mut [Expr], join: &Join, left: &Flow) -> Option<()> {
             (&join.right[0], right_width, column - left_width)
         };
         let Step::Project(values) = &side.steps.last()?.step else { return None };
-        Some(left_width + values[width..].iter().position(|key| key.fields() == [own])?)
+        Some(left_width + values[width..][..key_count].iter().position(|key| key.fields() == [own])?)
     };
     for label in labels {
         let columns = label.fields();

@@ -15,6 +15,7 @@ mod merge;
 mod min_max;
 mod mode;
 mod moments;
+pub mod moving;
 mod picks;
 mod profile;
 mod quantile;

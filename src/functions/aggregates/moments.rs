@@ -1,5 +1,7 @@
 //! `var` and `stddev`, and `sum` and `avg` of floats. All are computed from a count and exact totals.
 
+pub(super) mod moving;
+
 use std::sync::Arc;
 
 use num_bigint::BigInt;

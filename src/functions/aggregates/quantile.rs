@@ -1,5 +1,7 @@
 //! `median` and `percentile`, which must keep every value.
 
+pub(super) mod moving;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 

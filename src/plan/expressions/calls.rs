@@ -1,7 +1,7 @@
 //! Binds calls of the script's functions, of built-in functions, and of the list methods that take a lambda.
 
 use super::ExprBinder;
-use super::aggregates::list_aggregate;
+use super::aggregates::{is_window_function, list_aggregate};
 use super::operators::{binary, common_type, condition};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
@@ -21,7 +21,7 @@ use crate::syntax::tree::{self, ExprKind, Name};
 use crate::wording::closest_name;
 
 /// The names that are called like functions but are part of the language, with their help.
-pub static FORMS: [Help; 7] = [
+pub static FORMS: [Help; 12] = [
     Help::new("Lists", "map", "xs.map(x => …)")
         .summary("The list with each item replaced.")
         .example("[1, 2].map(x => x * 10)", "[10,20]"),
@@ -44,6 +44,21 @@ pub static FORMS: [Help; 7] = [
     Help::new("Aggregates", "lag", "lag(x[, n])")
         .summary("In `scan` only: the value in the previous row, or `n` rows earlier; null if there is no such row.")
         .example("([5, 8] | scan before = lag(value) | sum before)", "5"),
+    Help::new("Aggregates", "lead", "lead(x[, n])")
+        .summary("In `scan` only: the value in the next row, or `n` rows later; null if there is no such row.")
+        .example("([5, 8] | scan after = lead(value) | sum after)", "8"),
+    Help::new("Aggregates", "fill", "fill(x)")
+        .summary("In `scan` only: the value in this row or, if that is null, the last value before it that is not null.")
+        .example("([5, null, 1] | scan value = fill(value) | sum value)", "11"),
+    Help::new("Aggregates", "rank", "rank([x, …])")
+        .summary("In `scan` only: 1 plus the number of rows that come earlier in the order of x, or of the last `sort`. Equal rows share a rank: 1, 1, 3.")
+        .example("([7, 5, 5] | scan place = rank(value) | max place)", "3"),
+    Help::new("Aggregates", "dense_rank", "dense_rank([x, …])")
+        .summary("In `scan` only: like `rank`, but no number is skipped after equal rows: 1, 1, 2.")
+        .example("([7, 5, 5] | scan place = dense_rank(value) | max place)", "2"),
+    Help::new("Conversions", "each", "each(/regex/, field, …)")
+        .summary("Repeats the expression around it for each of these fields.")
+        .example("([{a: 1, b: 2}] | set each(/./) * 10 | map a + b)", "30"),
     Help::new("Conversions", "try", "try(x)")
         .summary("The value, or null where computing it fails.")
         .example("try(number(\"N/A\")) ?? 0", "0"),
@@ -70,7 +85,8 @@ impl ExprBinder<'_, '_> {
         if !is_range {
             self.check_written_arguments(function, arguments)?;
         }
-        let may_be_over_rows = !is_method && (aggregate.is_some() || matches!(&*name.text, "fold" | "lag"));
+        let may_be_over_rows =
+            !is_method && (aggregate.is_some() || name.text == "fold" || is_window_function(&name.text));
         if may_be_over_rows && let Some(result) = self.aggregate(name, arguments, span)? {
             return Ok(result);
         }

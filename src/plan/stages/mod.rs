@@ -59,14 +59,14 @@ impl Binder<'_> {
             // A `partition` directly after a shuffle is the partitioner of that shuffle.
             let next = stages.get(position + 1).map(|next| &next.kind);
             let has_own_partitioner =
-                stage.kind.is_shuffle() && matches!(next, Some(StageKind::Partition(_)));
+                matches!(next, Some(StageKind::Partition(_))) && self.is_shuffle(&stage.kind);
             // After a job that had one, a second `partition` must be for a later job.
             let partitions_later_job = matches!(stage.kind, StageKind::Partition(_))
                 && rows
                     .partition
                     .as_ref()
                     .is_some_and(|earlier| earlier.owner == PartitionOwner::FinishedJob)
-                && stages[position..].iter().any(|later| later.kind.is_shuffle());
+                && stages[position..].iter().any(|later| self.is_shuffle(&later.kind));
             if has_own_partitioner || partitions_later_job {
                 rows.end_earlier_partition();
             }

@@ -78,7 +78,7 @@ impl<'a> Tracker<'a> {
     fn pass(&mut self, node: &'a Node) {
         match &node.action {
             Action::Step(Step::Project(values)) => self.project(node, values),
-            Action::Join(join) => self.mark_read(&join.left_keys),
+            Action::Join(join) => self.mark_read(join.left_values()),
             _ => self.mark_read(node.expressions()),
         }
     }

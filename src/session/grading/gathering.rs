@@ -213,8 +213,8 @@ fn check_scan(call: &Call, input: &Rows) -> Result<()> {
     };
     let is_state = |expr: &Expr| matches!(expr.operation, Operation::Variable { level: 0, .. });
     match &call.kind {
-        // It is no aggregate: it only looks at one earlier row.
-        CallKind::Lag(_) => Ok(()),
+        // It is no aggregate: it only looks at one other row.
+        CallKind::Lag(_) | CallKind::Lead(_) | CallKind::Fill | CallKind::Rank { .. } => Ok(()),
         CallKind::Fold(step) if grows(step, &is_state, DistinctValues::AreMany) => Err(growing_fold(call)),
         _ if call.aggregate().is_some_and(Aggregate::keeps_values) => {
             refuse("gathers the values of all rows")
