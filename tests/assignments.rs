@@ -87,6 +87,19 @@ fn the_settings_decide_the_points() {
 }
 
 #[test]
+fn an_assignment_can_fix_the_time() {
+    for now in ["2024-03-09T23:30:00-01:00", "2024-03-10", "'2024-03-10 08:00'"] {
+        let folder = word_count(&format!("now = {now}"));
+        folder.write("hw/solution.mr", "load 'in.txt' | map today()");
+        folder.write("class/clock.mr", "load 'in.txt' | map date(now())");
+        folder.write("class/fixed.mr", "load 'in.txt' | map date('2024-03-10')");
+        assert_eq!(points(&folder), ["clock,2", "fixed,2"]);
+        run(&folder, "grade hw --handout copy").printed();
+        assert!(read(&folder, "copy/assignment.toml").starts_with("now = \"2024-03-10"));
+    }
+}
+
+#[test]
 fn a_script_is_stopped_at_the_time_limit_of_the_assignment() {
     let folder = word_count("time_limit = 3");
     folder.write("slow.mr", "range(0, 1e17) | sum n");
@@ -103,6 +116,8 @@ fn a_mistake_in_the_assignment_is_explained() {
         ("assignment.toml", "points = -1", "points are a number from 0"),
         ("assignment.toml", "points = nan", "points are a number from 0"),
         ("assignment.toml", "time_limit = 0", "above 0"),
+        ("assignment.toml", "now = 'soon'", "is not a time in ISO form"),
+        ("assignment.toml", "now = 5", "write a time such as"),
         ("assignment.toml", "demand_points = 1", "but no demands"),
         ("assignment.toml", "[open.smal]", "did you mean `small`?"),
         ("assignment.toml", "max_shuffles = 0", "breaks a demand of the assignment on the case open/small"),

@@ -73,7 +73,8 @@ impl<'a> Marker<'a> {
         let folder = new_temporary_folder()?;
         let path = folder.path().join("script.mr");
         write_new_file(&path, script)?;
-        let settings = Settings { sandbox: Some(".".into()), ..Settings::default() };
+        let now = self.assignment.settings.now();
+        let settings = Settings { sandbox: Some(".".into()), now, ..Settings::default() };
         let seconds = self.assignment.settings.seconds();
         let request = TestRequest::new(&path, settings, rubric, seconds, self.memory_limit);
         Ok(self.supervisor.run(&request, Some(Inputs::Files(&case.folder, &case.files)))?.0)

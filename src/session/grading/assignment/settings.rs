@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Points};
+use crate::data::{Time, Value};
 use crate::error::{Error, Result, Span};
 use crate::session::grading::{DEFAULT_SECONDS, Rubric};
 use crate::wording::pluralize;
@@ -25,6 +26,7 @@ pub struct AssignmentSettings {
     any_order: bool,
     tolerance: Option<Positive>,
     time_limit: Option<Positive>,
+    now: Option<FixedTime>,
     /// The name of the file to mark, if a student hands in several scripts.
     pub script: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -51,6 +53,30 @@ impl TryFrom<f64> for Positive {
 
     fn try_from(number: f64) -> Result<Self, Self::Error> {
         if number.is_finite() && number > 0.0 { Ok(Self(number)) } else { Err("write a number above 0") }
+    }
+}
+
+/// A teacher may write it as a time of TOML, or in quotes.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "toml::Value", into = "String")]
+struct FixedTime(Time);
+
+impl TryFrom<toml::Value> for FixedTime {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let text = match value {
+            toml::Value::String(text) => text,
+            toml::Value::Datetime(time) => time.to_string(),
+            _ => return Err("write a time such as 2024-03-09T14:30:00Z".into()),
+        };
+        text.parse().map(Self).map_err(|error: Error| error.message.clone())
+    }
+}
+
+impl From<FixedTime> for String {
+    fn from(time: FixedTime) -> Self {
+        Value::Time(time.0).to_string()
     }
 }
 
@@ -109,6 +135,11 @@ impl AssignmentSettings {
         self.time_limit.map_or(DEFAULT_SECONDS, |limit| limit.0)
     }
 
+    /// What `now()` gives, in the solution and in each student's script.
+    pub(super) fn now(&self) -> Option<Time> {
+        self.now.map(|now| now.0)
+    }
+
     /// The rubric of a case, still without its expected output.
     pub(super) fn rubric_of(&self, case: &Case) -> Rubric {
         Rubric {
@@ -132,6 +163,7 @@ impl AssignmentSettings {
             self.any_order.then(|| "The lines of the output may be in any order.".into()),
             self.tolerance.map(|share| format!("Numbers are compared with a tolerance of {}.", share.0)),
             self.time_limit.map(|limit| format!("The script may run for {}.", pluralize(limit.0, "second"))),
+            self.now.map(|now| format!("The script runs with `--now {}`.", String::from(now))),
             self.script.as_ref().map(|name| format!("Give your script the name {name}.")),
         ];
         rules.into_iter().flatten().collect()
