@@ -159,10 +159,19 @@ fn lookalike(mistake: &Mistake) -> Option<Error> {
     hint(format!("`{found}` is {what}"), format!("type the ASCII character `{plain}` instead"))
 }
 
+/// Whether the last `{` of this text follows the colon of a format spec, as in Python's `f"{x:>{width}}"`.
+fn is_after_brace_in_spec(text: &str) -> bool {
+    text.rsplit('{').nth(1).is_some_and(|hole| hole.contains(':') && !hole.contains(['}', '"']))
+}
+
 /// Recognises unclosed quotes. Where a value is expected, the grammar rejects a quote only if it is not
 /// closed.
 fn unclosed(mistake: &Mistake) -> Option<Error> {
     match (mistake.missing, mistake.found.chars().next()) {
+        (Rule::missing_quote, Some('}')) if is_after_brace_in_spec(mistake.statement) => hint(
+            "this `}` has no opening `{`",
+            "a format spec cannot have `{…}` in it, so write `format(x, f\">{width}\")`; for the brace itself, write `}}`",
+        ),
         (Rule::missing_quote, Some('}')) => {
             hint("this `}` has no opening `{`", "for the brace itself, write `}}`")
         }
@@ -264,7 +273,12 @@ fn symbol(mistake: &Mistake) -> Option<Error> {
     );
     let unknown = |symbol: &str, help: &str| hint(format!("mrflow has no `{symbol}`"), help);
     match (mistake.previous, mistake.found) {
-        (_, symbol @ ("&&" | "&")) => unknown(symbol, "write `and`"),
+        (_, "&&") => unknown("&&", "write `and`"),
+        (_, "&") => unknown("&", "write `and`; for the bits of numbers, `bit_and(a, b)`"),
+        ("<", "<") => unknown("<<", "write `shift_left(x, n)`"),
+        (">", ">") => {
+            unknown(">>", "write `shift_right(x, n)`; to add rows to a folder, end `store` with `append`")
+        }
         (_, "||") => unknown("||", "write `or`; to join text, use `concat(a, b)`"),
         (_, "|>") => unknown("|>", "stages are joined by a plain `|`"),
         (_, "!") => unknown("!", "write `not`, as in `not done` or `not line ~ /x/`"),

@@ -31,9 +31,23 @@ pub(super) static FUNCTIONS: &[Function] = &[Help::new(TOPIC, "format", "format(
     .with_memory(estimate_memory)
     .properties(&[CanFail])];
 
-/// Whether the text after the colon in `f"{t:%Y-%m}"` is a format for times, and not a spec.
-pub fn is_time_format(text: &str) -> bool {
-    text.trim_end_matches('%').contains('%') && Spec::parse(text).is_err()
+/// Whether the text after the colon in `f"{t:%Y-%m}"` is a format for times, and not a spec. Fails if it is
+/// a format of C's `printf`, such as `%.2f`, for a value of the type `ty`.
+pub fn is_time_format(text: &str, ty: &Type) -> Result<bool> {
+    if !text.trim_end_matches('%').contains('%') || Spec::parse(text).is_ok() {
+        return Ok(false);
+    }
+    if let Some(rest) = text.strip_prefix('%')
+        && let Ok(spec) = Spec::parse(rest)
+        // An `auto` may be a time, for which `%d` is the day.
+        && (matches!(ty, Type::Number | Type::Float) || *ty == Type::Auto && spec.precision.is_some())
+    {
+        return Err(Error::new("a format for a number does not start with `%`").with_help(format!(
+            "write `{{x:{rest}}}`; for a time, write `format_time(x, {})`",
+            quote(text)
+        )));
+    }
+    Ok(true)
 }
 
 fn check_spec(call: &mut KnownArguments) -> Result<()> {

@@ -124,8 +124,9 @@ impl ExprBinder<'_, '_> {
     /// Binds `{value:spec}` in `f"…"`. A script's own function with the name `format` does not change it.
     pub fn formatted(&mut self, value: &tree::Expr, spec: &tree::Expr, span: Span) -> BindResult<Expr> {
         let arguments = self.bind_all([value, spec])?;
+        let text = arguments[1].as_constant().and_then(Value::as_text).unwrap_or_default();
         let is_for_times =
-            arguments[1].as_constant().and_then(Value::as_text).is_some_and(functions::is_time_format);
+            functions::is_time_format(text, &arguments[0].ty).map_err(|error| error.at(spec.span))?;
         let function = functions::function(if is_for_times { "format_time" } else { "format" });
         Ok(function_call(function.expect("both functions are built in"), arguments, span)?)
     }
