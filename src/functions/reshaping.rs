@@ -1,14 +1,14 @@
 //! The functions behind `pivot` and `...record`. Scripts cannot call them.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
 use super::FunctionProperty::CanFail;
 use super::adapter::KernelCall;
 use super::memory::{self, PlannedCall};
 use super::{Function, Help, Signature};
+use crate::data::keys::{ABSENT, KeyTable};
 use crate::data::{Column, ColumnBuilder, Fault, Lists, Slice, Type, Value};
 use crate::error::Error;
-use crate::wording::quote;
 
 /// Makes one row of a pivot table, as a list with an item for each column. It takes three lists: the labels of all
 /// columns, the labels that this row has, and their values. The last argument says whether to ignore other labels.
@@ -24,8 +24,13 @@ pub static PIVOT_ROW: Function = Help::new("", "pivot_row", "")
 fn pivot_row(KernelCall { arguments, rows, faults }: KernelCall) -> Column {
     let columns = arguments[0].value(0);
     let columns = columns.as_list().unwrap_or_default();
-    let column_of: HashMap<_, _> = columns.iter().map(Value::as_text).zip(0..).collect();
     let [labels, values] = [1, 2].map(|argument| arguments[argument].to_lists(rows));
+    let label_positions = labels.item_positions(0..rows);
+    // Labels are compared as keys, because their printed texts can be equal for two groups, or differ within one.
+    // The labels of the columns are distinct, so the group of each is its position.
+    let mut table = KeyTable::default();
+    table.find_or_add(&[Column::from_values(columns.iter().cloned())], columns.len());
+    let column_of_item = table.find(&[labels.items.gather(&label_positions)], label_positions.len());
     let ignores_others = arguments[3].value(0) == Value::Bool(true);
 
     // The first item is the null that every empty cell gets.
@@ -35,21 +40,21 @@ fn pivot_row(KernelCall { arguments, rows, faults }: KernelCall) -> Column {
     let mut item_of_cell = vec![0; rows * columns.len()];
     let mut item = 0;
     for (row, list) in labels.slices.iter().enumerate() {
-        for label in list.range().map(|position| labels.items.text(position)) {
-            item += 1;
-            match column_of.get(&label) {
-                Some(column) => item_of_cell[row * columns.len() + column] = item,
-                None if ignores_others => {}
-                None => faults.push(Fault::new(row, new_label(label))),
+        for position in list.range() {
+            match column_of_item[item as usize] {
+                ABSENT if ignores_others => {}
+                ABSENT => faults.push(Fault::new(row, new_label(&labels.items.value(position)))),
+                column => item_of_cell[row * columns.len() + column as usize] = item + 1,
             }
+            item += 1;
         }
     }
     let slices = (0..rows).map(|row| Slice::new(row * columns.len(), (row + 1) * columns.len())).collect();
     Lists { slices, items: items.finish().gather(&item_of_cell) }.into()
 }
 
-fn new_label(label: Option<&str>) -> Error {
-    let label = label.map_or("null".into(), quote);
+fn new_label(label: &Value) -> Error {
+    let label = label.quoted();
     Error::new(format!("`pivot` has no column for {label}, which was not there when the columns were found"))
         .with_help("run the script again, or list the columns: `on FIELD in [\"a\", \"b\"]`")
 }

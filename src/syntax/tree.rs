@@ -161,6 +161,17 @@ pub struct Plot {
     pub options: Vec<(Name, Expr)>,
 }
 
+impl Name {
+    /// A name that the script does not spell, such as that of a field which a regex at `span` has chosen.
+    pub fn unspelled(text: String, span: Span) -> Self {
+        Self { text, span: Span::new(span.end, span.end) }
+    }
+
+    pub fn is_spelled(&self) -> bool {
+        self.span.start < self.span.end
+    }
+}
+
 /// `name = EXPR`, or a bare `EXPR`.
 #[derive(Clone, Debug)]
 pub struct Item {

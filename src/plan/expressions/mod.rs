@@ -289,6 +289,10 @@ impl ExprBinder<'_, '_> {
     }
 
     fn name(&mut self, expr: &tree::Expr, name: &Name) -> BindResult<Expr> {
+        // A field that a regex has chosen is never a variable or a `let` that happens to have its name.
+        if !name.is_spelled() && self.sees_fields() && self.rows.find_exact(&name.text).is_some() {
+            return self.field(&Name { text: name.text.clone(), span: expr.span });
+        }
         let names = self.scope.names.clone();
         let Some(entry) = names.find(&name.text) else {
             if self.sees_fields() {

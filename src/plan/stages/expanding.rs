@@ -12,7 +12,6 @@ use crate::expr::build::member;
 use crate::functions::{MIN, NEW_KEYS};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{AggregateCollector, Mode, function_call};
-use crate::plan::names::name_expr;
 use crate::plan::rows::{NamedExpr, PartialPlan};
 use crate::plan::{Action, Call, Sort, SortKey};
 use crate::syntax::tree::{self, ExprKind, Item, Name, Selector};
@@ -53,8 +52,14 @@ impl Binder<'_> {
             ItemList::Results(keys) | ItemList::Changes(keys) => keys,
         };
         let key_columns = columns_named_by(rows, keys);
+        let keys_and_named = &columns_named_by(rows, items) | &key_columns;
         // A bare regex leaves out the fields that are listed anyway, so `map id, /./` moves `id` to the front.
-        let mut listed = &columns_named_by(rows, items) | &key_columns;
+        let mut listed = keys_and_named.clone();
+        // In `set each(/./) ?? 0, n = 1`, only the second item replaces `n`.
+        let left_out = |item: &Item| match list {
+            ItemList::Changes(_) if item.name.is_none() => &keys_and_named,
+            _ => &key_columns,
+        };
         let mut candidates = Vec::new();
         let mut sources = Vec::new();
         for (position, item) in items.iter().enumerate() {
@@ -62,12 +67,12 @@ impl Binder<'_> {
                 ExprKind::Literal(Value::Regex(_)) if item.name.is_none() => {
                     let matches = self.select_fields(rows, &[Selector::Pattern(item.value.clone())])?;
                     for column in matches.into_iter().filter(|&column| listed.insert(column)) {
-                        let value = name_expr(&field_name(rows, column, item.value.span));
+                        let value = chosen_field(&field_name(rows, column, item.value.span));
                         candidates.push(Candidate::new(Item { name: None, value }));
                     }
                 }
                 ExprKind::Spread(record) => candidates.extend(self.spread(rows, record, list)?),
-                _ => match self.for_each_field(rows, &item.value, &key_columns, name_expr)? {
+                _ => match self.for_each_field(rows, &item.value, left_out(item), chosen_field)? {
                     None => candidates.push(Candidate::new(item.clone())),
                     Some(values) => candidates.extend(values.into_iter().map(|(field, value)| {
                         let short_name = match &item.name {
@@ -83,16 +88,19 @@ impl Binder<'_> {
         }
         let taken = if let ItemList::Results(keys) = list { keys } else { &[] };
         let taken: Vec<_> = taken.iter().filter_map(item_name).map(String::from).collect();
-        Ok((with_distinct_names(candidates, &taken), sources))
+        // A longer name is not one that the script asks for, so it must not replace a field.
+        let kept = rows.node.visible().filter(|_| matches!(list, ItemList::Changes(_)));
+        let kept = kept.map(|(_, field)| field.name.clone());
+        Ok((with_distinct_names(candidates, &taken, kept), sources))
     }
 
     /// If an expression has `each(…)`, gives a copy of it for each chosen field, in which `replacement` stands for the
-    /// `each`. A regex does not choose the fields in `keys`.
+    /// `each`. A regex does not choose the columns in `left_out`.
     pub fn for_each_field(
         &mut self,
         rows: &PartialPlan,
         value: &tree::Expr,
-        keys: &HashSet<usize>,
+        left_out: &HashSet<usize>,
         replacement: fn(&Name) -> tree::Expr,
     ) -> BindResult<Option<Vec<(Name, tree::Expr)>>> {
         if self.names.find_function(EACH).is_some() {
@@ -105,10 +113,10 @@ impl Binder<'_> {
             let selectors = self.selectors_of(rows, call)?;
             let mut columns = self.select_fields(rows, &selectors)?;
             if selectors.iter().any(|selector| matches!(selector, Selector::Pattern(_))) {
-                columns.retain(|column| !keys.contains(column));
+                columns.retain(|column| !left_out.contains(column));
             }
             if columns.is_empty() {
-                let error = Error::new("this chooses only the fields that the stage groups by");
+                let error = Error::new("this chooses only fields that the stage groups by, or sets by name");
                 return Err(error.at(call.span).with_help("choose other fields").into());
             }
             if *chosen.get_or_insert_with(|| columns.clone()) != columns {
@@ -227,8 +235,8 @@ impl Binder<'_> {
             while existing.contains(short_name.as_str()) {
                 short_name = format!("{}_{short_name}", own_name(record).unwrap_or("record"));
             }
-            // The empty span says that the script does not spell the key, so it cannot be misspelt.
-            let key = Name { text: key, span: Span::new(record.span.end, record.span.end) };
+            // The script does not spell the key, so it cannot be misspelt.
+            let key = Name::unspelled(key, record.span);
             let value =
                 tree::Expr { kind: ExprKind::Member(Box::new(record.clone()), key), span: record.span };
             Candidate { item: Item { name: None, value }, short_name: Some(short_name) }
@@ -274,6 +282,11 @@ fn columns_named_by(rows: &PartialPlan, items: &[Item]) -> HashSet<usize> {
     items.iter().filter_map(column).collect()
 }
 
-pub fn field_name(rows: &PartialPlan, column: usize, span: Span) -> Name {
+/// Reads a field that the script has chosen without spelling its name.
+pub fn chosen_field(name: &Name) -> tree::Expr {
+    tree::Expr { kind: ExprKind::Name(Name::unspelled(name.text.clone(), name.span)), span: name.span }
+}
+
+fn field_name(rows: &PartialPlan, column: usize, span: Span) -> Name {
     Name { text: rows.fields()[column].name.clone(), span }
 }

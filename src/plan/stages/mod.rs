@@ -237,7 +237,15 @@ impl ExprBinder<'_, '_> {
             Error::new("this field needs a name").at(item.value.span).with_help("write `name = …`")
         })?;
         self.made_fields.extend(given.map(String::from));
-        Ok(NamedExpr { name: name.into(), value, role: Role::Visible })
+        // A name that is taken from a header, and not from the script, may still be spelled loosely.
+        let is_from_header = match (&item.name, &item.value.kind) {
+            (Some(name), _) | (None, ExprKind::Name(name)) => {
+                !name.is_spelled() && self.rows.columns_with(Role::VisibleFromHeader).next().is_some()
+            }
+            _ => false,
+        };
+        let role = if is_from_header { Role::VisibleFromHeader } else { Role::Visible };
+        Ok(NamedExpr { name: name.into(), value, role })
     }
 
     /// Binds the keys after `by` or `by each`. A key that is given a name may be a constant, to label the

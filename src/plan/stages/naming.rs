@@ -36,21 +36,31 @@ pub fn item_name(item: &Item) -> Option<&str> {
 }
 
 /// Gives a longer name to each item whose short name is `taken`, or is wanted by another item: `avg(age)` becomes
-/// `avg_age`, and `actor.id` becomes `actor_id`.
-pub fn with_distinct_names(candidates: Vec<Candidate>, taken: &[String]) -> Vec<Item> {
+/// `avg_age`, and `actor.id` becomes `actor_id`. A longer name is never that of one of the `kept_fields`.
+pub fn with_distinct_names(
+    candidates: Vec<Candidate>,
+    taken: &[String],
+    kept_fields: impl Iterator<Item = String>,
+) -> Vec<Item> {
     let mut uses = HashMap::<String, usize>::new();
     let wanted = candidates.iter().filter_map(|one| one.short_name.as_deref().or(item_name(&one.item)));
     for name in wanted.chain(taken.iter().map(String::as_str)) {
         *uses.entry_ref(name).or_default() += 1;
     }
-    let mut names: HashSet<String> = uses.keys().cloned().collect();
+    // A short name that all its items give up is free again, so `count(), count(age)` gives `count` and `count_age`.
+    let kept_names = candidates.iter().filter_map(|one| match &one.short_name {
+        Some(short) => (uses[short] == 1).then_some(short.as_str()),
+        None => item_name(&one.item),
+    });
+    let mut names: HashSet<_> =
+        kept_names.map(String::from).chain(taken.iter().cloned()).chain(kept_fields).collect();
     let name_item = |Candidate { mut item, short_name }| {
         let text = match short_name {
             Some(short) if uses[&short] > 1 => unused_name(long_name(&mut item.value), &mut names),
             Some(short) if own_name(&item.value) != Some(&short) => short,
             _ => return item,
         };
-        Item { name: Some(Name { text, span: item.value.span }), ..item }
+        Item { name: Some(Name::unspelled(text, item.value.span)), ..item }
     };
     candidates.into_iter().map(name_item).collect()
 }

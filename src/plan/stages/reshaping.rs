@@ -4,7 +4,8 @@ use hashbrown::HashSet;
 
 use super::expanding::ItemList;
 use super::naming::{own_name, unused_name};
-use crate::data::{Type, Value};
+use crate::data::keys::KeyTable;
+use crate::data::{Column, Type, Value};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operation};
 use crate::functions::{AggregateProperty, COLLECT, COUNT, COUNT_IF, PIVOT_ROW};
@@ -70,14 +71,11 @@ impl Binder<'_> {
         let results = cells.visible_columns().split_off(key_count);
         let mut keys: Vec<_> = (0..key_count).map(|key| cells.keep_field(key, span)).collect();
         keys.extend(self.labels_as_keys(&mut cells, &keys)?);
-        let lists = [cells.column_expr(key_count, span).convert_to(&Type::Text)]
-            .into_iter()
-            .chain(results.iter().map(|&result| cells.column_expr(result, span)));
-        let calls = lists.map(|value| Call::new(&COLLECT, vec![value], span)).collect::<Result<Vec<_>>>()?;
-        let as_text =
-            |label: &Value| if label.is_null() { Value::Null } else { Value::text(&label.to_string()) };
+        let label = cells.column_expr(key_count, span);
         let columns =
-            Expr::constant(Value::list(labels.iter().map(as_text)), Type::list_of(Type::Text), span);
+            Expr::constant(Value::list(labels.iter().cloned()), Type::list_of(label.ty.clone()), span);
+        let lists = [label].into_iter().chain(results.iter().map(|&result| cells.column_expr(result, span)));
+        let calls = lists.map(|value| Call::new(&COLLECT, vec![value], span)).collect::<Result<Vec<_>>>()?;
         let mut lists_of_cells = Vec::new();
         for (call, &result) in (1..).zip(&results) {
             let arguments = vec![
@@ -175,9 +173,11 @@ fn listed_labels(label: &mut Expr, listed: Expr) -> Result<Vec<Value>> {
     *label = label.clone().convert_to(&ty);
     let span = listed.span;
     let labels = listed.convert_to(&Type::list_of(ty)).value()?.as_list().unwrap_or_default().to_vec();
-    let mut seen = HashSet::new();
-    match labels.iter().find(|label| !seen.insert(label.to_json())) {
-        Some(twice) => {
+    let groups =
+        KeyTable::default().find_or_add(&[Column::from_values(labels.iter().cloned())], labels.len());
+    match (0..).zip(groups.group_of_row).find(|(position, group)| position != group) {
+        Some((position, _)) => {
+            let twice = &labels[position as usize];
             Err(Error::new(format!("{} is listed twice", twice.to_json())).at(span).with_help("remove one"))
         }
         None => Ok(labels),

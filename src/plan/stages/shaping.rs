@@ -2,20 +2,19 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::expanding::ItemList;
+use super::expanding::{ItemList, chosen_field};
 use crate::data::Value;
 use crate::error::{Error, Result};
 use crate::expr::Operation;
 use crate::plan::Role;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{AggregateCollector, Mode, balanced, condition};
-use crate::plan::names::name_expr;
 use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan, fields_of};
 use crate::syntax::tree::{self, ExprKind, Item, Name, Selector};
 
 impl Binder<'_> {
     pub fn filter(&mut self, rows: PartialPlan, test: &tree::Expr) -> BindResult<PartialPlan> {
-        if let Some(tests) = self.for_each_field(&rows, test, &HashSet::new(), name_expr)? {
+        if let Some(tests) = self.for_each_field(&rows, test, &HashSet::new(), chosen_field)? {
             let tests = tests.iter().map(|(_, test)| Ok(condition(self.value(&rows, test)?)?));
             let tests = tests.collect::<BindResult<_>>()?;
             let test = balanced(Operation::And, tests, test.span);
