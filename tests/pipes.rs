@@ -226,9 +226,70 @@ fn the_timing_of_the_bytes_changes_nothing() {
     });
 }
 
+/// Runs a script on the same bytes in a file and in a pipe. Only the pipe may fail if later rows are the cause.
+fn assert_pipe_is_read_as_file(folder: &Folder, script: &str, text: &str, flags: &[&str]) {
+    folder.write("in", text);
+    let from_file = folder.script(&script.replace("IN", "in"), SETTINGS[0]);
+    let script = script.replace("IN", "-");
+    let output = feed(folder, &[&["run", "-e", &script], flags].concat(), &[text.as_bytes()], Duration::ZERO);
+    let (printed, message) =
+        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let context = format!("{script} on {:?}: {message}", &text[..text.len().min(300)]);
+    if output.status.success() {
+        assert!(from_file.status == Some(0) && from_file.stdout == printed, "{context}");
+    } else {
+        assert!(from_file.status == Some(1) || message.contains("later rows"), "{context}");
+    }
+}
+
+#[test]
+fn a_plain_start_gives_the_rows_of_a_file_or_an_error() {
+    let folder = Folder::new();
+    let long_rows: String = (0..40).map(|n| format!("{n},{}\n", "x".repeat(150_000))).collect();
+    for text in [
+        // Later rows show that the point may group thousands, or that the header is data.
+        "a,b\n1.100,1\n3,\"2,5\"\n",
+        "u1,u2\n1,1\nu1,x\nu3,x\nu4,x\n",
+        // They may also show that the header is not data.
+        "u1,u2\n1,u2\n2,bob\n3,cy\n",
+        // The first row alone gives the columns other kinds.
+        "name\n2024-01-02\nbob\nann\n\nname\n",
+        "year,shop,n\n2023,7,1\n2024,ash,2\n2024,elm,4\n2024,Total,7\n",
+        "weight,area\nkg,m2\n1,2\n3,4\n",
+        "report\n2024\n\nitem,price\ntea,1\ncake,2\n",
+        &format!("n,text\n1,a\n{long_rows}"),
+    ] {
+        assert_pipe_is_read_as_file(&folder, "load 'IN' as csv", text, &[]);
+        assert_pipe_is_read_as_file(
+            &folder,
+            "try load 'IN' as csv",
+            text,
+            &["--threads", "3", "--split-size", "5"],
+        );
+    }
+    let script = "load 'IN' as csv with header = false, all_rows = true, missing = null";
+    assert_pipe_is_read_as_file(&folder, script, "1,2\n3,4,5\n", &[]);
+}
+
+#[test]
+fn the_check_of_a_plain_start_holds_back_no_row() {
+    let folder = Folder::new();
+    let mut conversation = Conversation::start(&folder, "load '-' as csv", &["--threads", "3"]);
+    conversation.exchange("k,n\na,0\n", "a\t0");
+    for n in 1..45 {
+        conversation.exchange(&format!("a,{n}.125\n"), &format!("a\t{n}.125"));
+    }
+}
+
+#[test]
+fn standard_input_is_the_same_under_its_other_name() {
+    let script = "load '-' | count overall; load '/dev/stdin' | count overall";
+    assert_eq!(piped(&Folder::new(), script, "a\nb\n"), "2\n2\n");
+}
+
 /// Records that take more than the start of a pipe, which is always saved. Only the last has the key `late`.
 fn long_records() -> String {
-    let padding = "x".repeat(13_000);
+    let padding = "x".repeat(20_000);
     let records: String = (0..500).map(|n| format!("{{\"n\":{n},\"padding\":\"{padding}\"}}\n")).collect();
     records + "{\"n\":500,\"late\":1}\n"
 }
@@ -259,7 +320,7 @@ fn an_input_that_is_read_once_is_not_kept() {
     conversation.exchange(&long_records().repeat(2), "18\n18");
     let open_files = fs::read_dir(format!("/proc/{}/fd", conversation.child.id())).unwrap();
     let kept: u64 = open_files.filter_map(|file| Some(fs::metadata(file.ok()?.path()).ok()?.len())).sum();
-    assert!(kept < 5 << 20, "{kept}");
+    assert!(kept < 10 << 20, "{kept}");
 }
 
 #[test]
@@ -274,6 +335,14 @@ fn describe_takes_any_path_as_data() {
     assert!(described.printed().starts_with("field,type,") && described.stdout.lines().count() == 3);
     assert_eq!(described, by_script);
     let from_pipe = Run::of(folder.command().args(["describe", "-"]).stdin(input()));
-    assert!(from_pipe.printed().starts_with("line\ttext\t"));
+    assert!(from_pipe.printed().starts_with("field  type"));
     assert!(folder.run(&["describe", "absent.csv"]).complaint().contains("absent.csv"));
+}
+
+#[test]
+fn describe_prints_a_table_of_any_text() {
+    let folder = Folder::new();
+    folder.write("in.csv", "n,note\n1,\"two\nlines\"\n");
+    let described = folder.run(&["describe", "in.csv"]);
+    assert!(described.printed().starts_with("field") && described.stdout.contains(r"two\nlines"));
 }

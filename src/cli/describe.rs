@@ -29,5 +29,5 @@ pub fn main(arguments: Arguments) -> u8 {
     let format = format.map_or(String::new(), |format| format!(" as {}", format.name()));
     let options = if options.is_empty() { String::new() } else { format!(" with {}", options.join(", ")) };
     let script = format!("param FILE = \"\"; load FILE{format}{options} | describe");
-    run::run(&run::Arguments::for_script(script, engine, to))
+    run::run(&run::Arguments::for_report(script, engine, to))
 }

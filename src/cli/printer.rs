@@ -32,6 +32,8 @@ enum Printed {
 pub struct Printer<'a> {
     progress: Option<&'a Progress>,
     is_terminal: bool,
+    /// Whether rows are laid out as tables. Otherwise they are tab-separated lines.
+    pub prints_tables: bool,
     /// The start of the current table. It waits here until the layout has been chosen.
     waiting: Option<Table>,
     waiting_bytes: usize,
@@ -49,7 +51,8 @@ pub struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub fn new(progress: Option<&'a Progress>) -> Self {
-        Self { progress, is_terminal: std::io::stdout().is_terminal(), ..Self::default() }
+        let is_terminal = std::io::stdout().is_terminal();
+        Self { progress, is_terminal, prints_tables: is_terminal, ..Self::default() }
     }
 
     pub fn take_summaries(&self) -> Vec<StatementSummary> {
@@ -92,7 +95,7 @@ impl RowListener for Printer<'_> {
 
     fn start_table(&mut self, fields: Vec<(String, Type)>) {
         self.is_live = false;
-        if self.is_terminal {
+        if self.prints_tables {
             self.table_count += 1;
             self.waiting_bytes = 0;
             self.waiting = Some(Table { fields, rows: Vec::new() });
@@ -105,7 +108,7 @@ impl RowListener for Printer<'_> {
 
     fn rows(&mut self, batch: &Batch) -> Result<(), Stop> {
         self.start_printing(Printed::Text)?;
-        if !self.is_terminal {
+        if !self.prints_tables {
             // If one row cannot be written, the rows before it are still printed.
             let mut lines = Vec::new();
             let outcome = write_lines(&mut lines, batch);

@@ -40,14 +40,27 @@ pub struct Arguments {
     quiet: bool,
     #[command(flatten)]
     cluster: ClusterArguments,
+    /// Whether the rows are for a person to read, even in a pipe.
+    #[arg(skip)]
+    is_report: bool,
 }
 
 impl Arguments {
-    /// The arguments for a script that another command has written.
-    pub fn for_script(text: String, engine: EngineArguments, to: Option<Format>) -> Self {
+    /// The arguments for a script that another command has written, and whose rows are a report.
+    pub fn for_report(text: String, engine: EngineArguments, to: Option<Format>) -> Self {
         let script = ScriptArguments { file: None, text: Some(text) };
         let cluster = ClusterArguments::default();
-        Self { script, engine, to, counters: false, peek: false, no_history: true, quiet: false, cluster }
+        Self {
+            script,
+            engine,
+            to,
+            counters: false,
+            peek: false,
+            no_history: true,
+            quiet: false,
+            cluster,
+            is_report: true,
+        }
     }
 }
 
@@ -85,6 +98,7 @@ pub fn run(arguments: &Arguments) -> u8 {
         let progress_observer = progress.as_ref().map(|progress| progress as &dyn Observer);
         let mut printer = Printer::new(progress.as_ref());
         printer.format = arguments.to;
+        printer.prints_tables |= arguments.is_report;
         if progress.is_some() {
             explain_long_wait(session.host().files.clone());
         }

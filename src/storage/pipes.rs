@@ -22,7 +22,8 @@ use crate::threads::lock;
 pub const STANDARD_INPUT: &str = "-";
 
 /// This much is always saved after the header, because the reader of CSV may look at the first rows again.
-const SAVED_START_BYTES: u64 = 4 << 20;
+/// If the rows are very long, its search for the header reads just over 8 MiB.
+const SAVED_START_BYTES: u64 = 9 << 20;
 /// Further bytes are saved in a temporary file.
 const MAX_BYTES_IN_MEMORY: usize = 2 << 20;
 
@@ -73,12 +74,12 @@ impl Pipes {
         Ok(pipe)
     }
 
-    /// `p` and `./p` are one pipe, so it is known by its real path. Standard input has none.
+    /// `p` and `./p` are one pipe, so it is known by its real path. Standard input has none, but it has two names.
     pub fn identity(tree: &dyn FileTree, path: &Path) -> PathBuf {
-        match tree.real_path(path) {
-            Ok(real_path) if path != Path::new(STANDARD_INPUT) => real_path,
-            _ => path.into(),
+        if path == Path::new(STANDARD_INPUT) || path == Path::new("/dev/stdin") {
+            return STANDARD_INPUT.into();
         }
+        tree.real_path(path).unwrap_or_else(|_| path.into())
     }
 
     /// Makes the later readers of a pipe save all that they read.

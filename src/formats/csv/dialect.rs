@@ -15,7 +15,7 @@ use crate::formats::records::{Lines, RecordEnds};
 /// The ordinary space, and the no-break spaces.
 pub const SPACES: [char; 4] = [' ', '\u{a0}', '\u{2007}', '\u{202f}'];
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Dialect {
     pub variant: Variant,
     pub separator: u8,

@@ -5,13 +5,14 @@
 use std::sync::{Mutex, OnceLock};
 
 use super::dialect::{Dialect, between_quotes, has_ambiguous_point, has_decimal_comma, is_well_quoted};
+use super::early_rows::ConfirmedLayout;
 use super::layout::CsvLayout;
 use super::options::CsvOptions;
 use super::rows::{CsvRow, Excerpt};
 use super::sheet::{self, TextCache, is_own_sheet};
 use super::totals::{NonData, NonDataRows, PreviewAnalysis, RowClassifier};
 use crate::data::Number;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::formats::records::TextFile;
 use crate::wording::quote;
 
@@ -25,6 +26,7 @@ pub struct CsvFileState {
     may_be_quoted: OnceLock<bool>,
     /// For each column, whether its points may group thousands.
     grouping_points: OnceLock<Vec<bool>>,
+    pub confirmed: OnceLock<Result<ConfirmedLayout>>,
     pub sheet_text: Mutex<TextCache>,
 }
 

@@ -133,6 +133,7 @@ impl Header<'_> {
             may_group_with_points: self.may_group_with_points(data),
             unit_rows: self.unit_rows(&names),
             names,
+            is_provisional: false,
         })
     }
 

@@ -38,6 +38,8 @@ pub struct CsvLayout {
     /// Whether the file may come from a country that writes 1100 as `1.100`.
     pub may_group_with_points: bool,
     pub unit_rows: Option<UnitRows>,
+    /// Whether it was found from the plain start of a pipe alone, so that later rows must confirm it.
+    pub is_provisional: bool,
 }
 
 /// The rows just below the header that hold units or further names.

@@ -11,6 +11,7 @@ mod cells;
 mod columns;
 mod csv_writer;
 mod dialect;
+mod early_rows;
 mod file;
 mod first_rows;
 mod formula;

@@ -1,8 +1,10 @@
 //! Lets the first rows of a pipe come out before there are enough of them to search for a header.
 //!
 //! This is done only if the pipe starts as a program writes a table: with plain names, and then a full row.
-//! The decision depends on the lines alone, and not on when they arrive.
+//! The decision depends on the lines alone, and not on when they arrive. The layout that these lines give is
+//! provisional: [`early_rows`](super::early_rows) replaces it.
 
+use super::first_rows::FirstRows;
 use super::kinds::CellKind;
 use super::options::{CsvOptions, Variant};
 use super::rows::{CsvRow, rows};
@@ -13,23 +15,25 @@ use crate::formats::records::HeadReader;
 pub const WHY_HEADER_WAITS: &str = "waiting for 40 rows, to find the header and the separator; to start at once, \
                                     add `with header = true, all_rows = true` to the `load`";
 
-/// If the first lines of a pipe leave no doubt about its header, this makes `head` end after them.
-pub fn end_after_plain_start(head: &mut HeadReader, variant: Variant, options: &CsvOptions) -> Result<()> {
+/// If a pipe has a plain start, this makes `head` end after it, and returns true.
+pub fn end_after_plain_start(head: &mut HeadReader, variant: Variant, options: &CsvOptions) -> Result<bool> {
     // Finding the dialect would remove a line such as `sep=;`.
     if head.rest().iter().take(5).any(|&byte| byte == b'=') {
-        return Ok(());
+        return Ok(false);
     }
     let (dialect, _) = usual_dialect(head, variant, options)?;
     while head.goes_by_lines() && !head.has_ended {
         let first_rows: Vec<_> = rows(head.rest(), false, dialect, options).collect();
         match is_plain_start(&first_rows, options) {
-            Some(is_plain) => head.has_ended = is_plain,
-            None if head.read_more()? => continue,
-            None => {}
+            Some(true) => {
+                head.has_ended = true;
+                return Ok(true);
+            }
+            None if head.read_more()? => {}
+            _ => break,
         }
-        break;
     }
-    Ok(())
+    Ok(false)
 }
 
 /// Returns `None` if the answer depends on the next row.
@@ -41,7 +45,8 @@ fn is_plain_start(rows: &[CsvRow], options: &CsvOptions) -> Option<bool> {
         name.starts_with(|first: char| first.is_ascii_lowercase())
             && name.chars().all(|char| char.is_ascii_alphanumeric() || "_.".contains(char))
     };
-    if options.expects_header() && options.header.is_none() && !(0..width).all(is_name) {
+    let is_header_guessed = options.expects_header() && options.header.is_none();
+    if is_header_guessed && !(0..width).all(is_name) {
         return Some(false);
     }
     let data = &rows[usize::from(options.expects_header())..];
@@ -49,16 +54,24 @@ fn is_plain_start(rows: &[CsvRow], options: &CsvOptions) -> Option<bool> {
     if first.cells.len() != width || first.follows_blank {
         return Some(false);
     }
+    // More rows may show that names such as `u1` are a header after all.
+    if is_header_guessed && FirstRows::new(rows).is_like_data(0) {
+        return Some(false);
+    }
     // Choosing between two separators takes more rows.
     let has_separator = |row: &CsvRow| row.cells.iter().any(|cell| cell.contains([',', ';', '\t', '|']));
     if options.separator.is_none() && (has_separator(top) || width == 1 && has_separator(first)) {
         return Some(false);
     }
+    // Without a header, the widest of the first rows decides how many columns there are.
+    if options.fills_missing && !options.expects_header() && options.columns.is_none() {
+        return Some(false);
+    }
     if options.all_rows {
         return Some(true);
     }
-    // A row of words may hold units, and an empty cell does not show what its column holds.
-    let has_value = (0..width).any(|column| CellKind::of(first.cell(column)).is_value());
+    // A row of words or codes may hold units such as `m2`, and an empty cell does not show what its column holds.
+    let has_value = (0..width).any(|column| CellKind::of(first.cell(column)).is_numeric());
     if !has_value || first.filled().count() < width || options.fills_missing {
         return Some(false);
     }

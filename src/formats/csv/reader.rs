@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use hashbrown::HashSet;
 
 use super::columns::CellEdges;
+use super::early_rows::EarlyRowsParser;
 use super::file::{CsvFile, CsvFileState};
 use super::header::read_header;
 use super::layout::CsvLayout;
@@ -18,7 +19,9 @@ use crate::formats::read::{
     FieldMatcher, FormatData, FormatReader, OpenFile, OpenInput, ReadTask, Request, Schema, SegmentCutter,
     TextHead, find_column,
 };
-use crate::formats::records::{Lines, TextFile, USUAL_HEAD_BYTES, parse_segment, text_cutter, text_head};
+use crate::formats::records::{
+    Lines, Parser, TextFile, USUAL_HEAD_BYTES, parse_segment, text_cutter, text_head,
+};
 use crate::threads::lock;
 use crate::wording::quote;
 
@@ -38,10 +41,10 @@ impl CsvReader {
 
     fn head<'a>(&self, file: OpenFile<'a>) -> Result<&'a TextHead> {
         text_head(file, &self.options.text, USUAL_HEAD_BYTES, |head| {
-            end_after_plain_start(head, self.variant, &self.options)?;
-            let header =
-                file.while_waiting(WHY_HEADER_WAITS, || read_header(head, self.variant, &self.options));
-            let header = FormatData::new(&header?)?;
+            let is_provisional = end_after_plain_start(head, self.variant, &self.options)?;
+            let layout =
+                file.while_waiting(WHY_HEADER_WAITS, || read_header(head, self.variant, &self.options))?;
+            let header = FormatData::new(&layout.map(|layout| CsvLayout { is_provisional, ..layout }))?;
             Ok(lock(&self.headers).get_or_insert(header).clone())
         })
     }
@@ -141,7 +144,10 @@ impl FormatReader for CsvReader {
                 None => &own_state,
             };
             let file = CsvFile { text: &text, options: &self.options, layout, state };
-            parse_segment(&text, segment, &mut buffer, &mut CsvParser { file, columns, edges }, receiver)
+            let mut parser = CsvParser { file, columns, edges };
+            let parser: &mut dyn Parser =
+                if layout.is_provisional { &mut EarlyRowsParser::new(parser) } else { &mut parser };
+            parse_segment(&text, segment, &mut buffer, parser, receiver)
         })
     }
 

@@ -142,12 +142,22 @@ const MAX_ENDING_ROWS: usize = 200;
 /// with them.
 pub struct Excerpt {
     pub offset: u64,
-    bytes: Vec<u8>,
-    /// Whether nothing follows these records.
+    pub bytes: Vec<u8>,
+    /// Whether nothing follows these records, of all that was asked for.
     pub is_last: bool,
 }
 
 impl Excerpt {
+    /// The first rows up to the offset `end`, which is the end of a record. It waits for nothing after that.
+    pub fn before(file: &TextFile, end: u64) -> Self {
+        let length = end.saturating_sub(file.head.offset);
+        let mut bytes = Vec::new();
+        let is_read = file.records().is_ok_and(|text| {
+            text.reader.take(length.min(MAX_PREVIEW_BYTES)).read_to_end(&mut bytes).is_ok()
+        });
+        Self { offset: file.head.offset, is_last: is_read && bytes.len() as u64 == length, bytes }
+    }
+
     /// The first rows of data. If they cannot be read, the run reports why when it comes to them.
     pub fn preview(file: &TextFile) -> Self {
         let mut bytes = Vec::new();

@@ -11,7 +11,7 @@ use crate::wording::quote;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Enough for a page of notes, the header and some data.
-const SAMPLE_ROWS: usize = 40;
+pub const SAMPLE_ROWS: usize = 40;
 /// Very wide or very long rows end the sample early. These limits are fixed, because `--memory` must not change how
 /// a file is read.
 const MAX_SAMPLE_CELLS: usize = 1 << 17;

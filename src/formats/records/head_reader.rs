@@ -31,38 +31,46 @@ pub fn text_head<'a>(
     if let Some(head) = &file.layout().text {
         return Ok(head);
     }
-    let read_head = || {
-        let DecodedText { reader, encoding, .. } = decode(file, options, 0)?;
-        let goes_by_lines = file.info.is_pipe() && options.footer == 0 && options.converter.is_none();
-        let mut head = HeadReader {
-            file,
-            reader: BufReader::with_capacity(if goes_by_lines { USUAL_HEAD_BYTES } else { 1 }, reader),
-            single_lines: if goes_by_lines { MAX_SINGLE_LINES } else { 0 },
-            encoding,
-            bytes: Vec::new(),
-            used: 0,
-            offset: 0,
-            line: 1,
-            has_ended: false,
-        };
-        head.read(head_bytes)?;
-        let has_bom = head.rest().starts_with(BOM);
-        if has_bom {
-            head.advance(BOM.len());
-        }
-        head.skip_zeros()?;
-        // UTF-16 has a zero in every other byte of English text.
-        if head.rest().get(1) == Some(&0) {
-            return Err(not_text_error(encoding).in_data(file.place(1)));
-        }
-        while head.line <= options.skip.unwrap_or(0) && head.skip_line()? {}
-        if head.goes_by_lines() && head.rest().is_empty() && options.skip.is_some() {
-            head.read_more()?;
-        }
-        let header = read_header(&mut head)?;
-        Ok(TextHead { encoding, has_bom, offset: head.offset, first_line: head.line, header })
-    };
+    let read_head = || read_text_head(file, options, head_bytes, read_header);
     file.state.text_head.get_or_init(read_head).as_ref().map_err(Clone::clone)
+}
+
+/// The same as [`text_head`], but it always reads the file, and the result is not kept.
+pub fn read_text_head(
+    file: OpenFile,
+    options: &TextOptions,
+    head_bytes: usize,
+    read_header: impl FnOnce(&mut HeadReader) -> Result<FormatData>,
+) -> Result<TextHead> {
+    let DecodedText { reader, encoding, .. } = decode(file, options, 0)?;
+    let goes_by_lines = file.info.is_pipe() && options.footer == 0 && options.converter.is_none();
+    let mut head = HeadReader {
+        file,
+        reader: BufReader::with_capacity(if goes_by_lines { USUAL_HEAD_BYTES } else { 1 }, reader),
+        single_lines: if goes_by_lines { MAX_SINGLE_LINES } else { 0 },
+        encoding,
+        bytes: Vec::new(),
+        used: 0,
+        offset: 0,
+        line: 1,
+        has_ended: false,
+    };
+    head.read(head_bytes)?;
+    let has_bom = head.rest().starts_with(BOM);
+    if has_bom {
+        head.advance(BOM.len());
+    }
+    head.skip_zeros()?;
+    // UTF-16 has a zero in every other byte of English text.
+    if head.rest().get(1) == Some(&0) {
+        return Err(not_text_error(encoding).in_data(file.place(1)));
+    }
+    while head.line <= options.skip.unwrap_or(0) && head.skip_line()? {}
+    if head.goes_by_lines() && head.rest().is_empty() && options.skip.is_some() {
+        head.read_more()?;
+    }
+    let header = read_header(&mut head)?;
+    Ok(TextHead { encoding, has_bom, offset: head.offset, first_line: head.line, header })
 }
 
 /// Reads the start of a file, only as far as is needed.

@@ -18,7 +18,7 @@ pub use chunk::{CHUNK_BYTES, PADDING_BYTES, TextChunk, find_lines};
 pub use cutter::text_cutter;
 pub use decode::{BOM, DecodedText, TextOptions, is_valid_text, not_text_error};
 pub use footer::{WithoutFooter, footer_start};
-pub use head_reader::{HeadReader, USUAL_HEAD_BYTES, text_head};
+pub use head_reader::{HeadReader, USUAL_HEAD_BYTES, read_text_head, text_head};
 pub use long_record::THIS_RECORD;
 pub use parse::{Parser, RecordReceiver, parse_segment};
 pub use record_ends::{
