@@ -122,3 +122,18 @@ fn a_picture_is_stored_like_any_file() {
     assert!(session.run(&outside).unwrap_err().to_string().contains("outside the sandbox"));
     assert_eq!(session.run("[1] | store '-' as csv").unwrap().printed, b"value\n1\n");
 }
+
+#[test]
+fn long_labels_keep_the_ends_in_which_they_differ() {
+    let rows =
+        "range(0, 4) | map n, page = concat('/a/long/path/that/every/one/of/the/pages/has/page', n % 2)";
+    for plot in ["bars n by page", "lines n by n per page"] {
+        for end in ["", "into '-'"] {
+            let picture = printed(&format!("{rows} | plot {plot} {end}"), Settings::default());
+            assert!(
+                ["/a/long", "…", "page0", "page1"].iter().all(|part| picture.contains(part)),
+                "{picture}"
+            );
+        }
+    }
+}

@@ -9,6 +9,11 @@ mod plot;
 mod svg;
 mod text;
 
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use crate::wording::{escape_controls, truncate_width};
+
 pub use plot::Plot;
 pub use text::Screen;
 
@@ -77,6 +82,22 @@ impl Chart {
     fn has_legend(&self) -> bool {
         self.series.len() > 1
     }
+}
+
+/// Makes the label of a bar or a series fit into `width` characters. Long labels often differ only at their ends,
+/// as paths do, so it is the middle that is left out.
+fn fit_label(label: &str, width: usize) -> String {
+    let label = escape_controls(label);
+    if label.width() <= width {
+        return label;
+    }
+    let mut end_width = 0;
+    let end = label.grapheme_indices(true).rev().take_while(|(_, grapheme)| {
+        end_width += grapheme.width();
+        end_width < width / 2
+    });
+    let end = end.last().map_or("", |(position, _)| &label[position..]);
+    truncate_width(&label, width - end.width()) + end
 }
 
 /// The lowest and the highest of some numbers.

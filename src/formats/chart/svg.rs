@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::axis::Axis;
-use super::{Bar, Chart, Marks, Point, bounds};
+use super::{Bar, Chart, Marks, Point, bounds, fit_label};
 use crate::wording::{escape_controls, truncate_width};
 
 const USUAL_WIDTH: usize = 800;
@@ -92,7 +92,7 @@ impl Svg {
         if chart.has_legend() {
             let mut x = self.width;
             for (series, name) in chart.series.iter().enumerate() {
-                let name = truncate_width(&escape_controls(name), MAX_LEGEND_CHARACTERS);
+                let name = fit_label(name, MAX_LEGEND_CHARACTERS);
                 let entry_width = 2.0 * MARGIN + 6.0 + text_width(&name);
                 if x + entry_width > self.width {
                     (x, y) = (MARGIN, y + LINE_HEIGHT);
@@ -113,8 +113,9 @@ impl Svg {
     }
 
     fn draw_bars(&mut self, chart: &Chart, bars: &[Bar], mut frame: Frame) {
+        let max_characters = (self.width / 3.0 / CHARACTER_WIDTH) as usize;
         let labels: Vec<_> =
-            bars.iter().map(|bar| bar.label.as_ref().map(|label| fit(label, self.width / 3.0))).collect();
+            bars.iter().map(|bar| bar.label.as_ref().map(|label| fit_label(label, max_characters))).collect();
         let label_width = labels.iter().flatten().map(|label| text_width(label)).fold(0.0, f64::max);
         let number_width = bars.iter().map(|bar| text_width(&bar.text)).fold(0.0, f64::max);
         frame.left += label_width + 6.0;

@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::axis::Axis;
-use super::{Bar, Chart, Marks, Point, bounds};
+use super::{Bar, Chart, Marks, Point, bounds, fit_label};
 use crate::wording::{escape_controls, pad, truncate_width};
 
 /// The end of a bar, for each number of eighths of a character.
@@ -64,9 +64,9 @@ impl Chart {
     fn draw_bars(&self, bars: &[Bar], screen: Screen) -> Vec<String> {
         /// The width of the spaces and the axis in a line.
         const MARGIN: usize = 4;
-        let label_of = |bar: &Bar| fit(bar.label.as_deref().unwrap_or_default(), screen.width / 3);
+        let label_of = |bar: &Bar| fit_label(bar.label.as_deref().unwrap_or_default(), screen.width / 3);
         let series_of = |bar: &Bar| match self.has_legend() {
-            true => format!("  {}", fit(&self.series[bar.series], screen.width / 5)),
+            true => format!("  {}", fit_label(&self.series[bar.series], screen.width / 5)),
             false => String::new(),
         };
         let widest =
@@ -145,7 +145,7 @@ impl Chart {
         lines.extend(draw_x_axis(columns, margin + 2, width));
         if self.has_legend() {
             for (series, name) in self.series.iter().enumerate() {
-                let name = fit(name, MAX_LEGEND_WIDTH);
+                let name = fit_label(name, MAX_LEGEND_WIDTH);
                 lines.push(format!("{:margin$}  {} {name}", "", draw_cell(&(0x36, series))));
             }
         }
