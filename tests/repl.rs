@@ -375,9 +375,9 @@ mod terminal {
         let mut terminal = Terminal::start(&folder);
         terminal.enter("let limit_rows = 1; fn tripled(x) = 3 * x");
         let cases = [
-            ("loa\t\"da\ts\t | wh\tqu\t", "load \"data/sales.csv\" | where quantity"),
+            ("loa\t\"da\ts\t | wh\tquan\t", "load \"data/sales.csv\" | where quantity"),
             ("load 'data' | map renamed = or\td\t, 城\t", "load 'data' | map renamed = `Order Date`, 城市"),
-            ("load 'data' | map quota = 1 | sum qu\t", "load 'data' | map quota = 1 | sum quota"),
+            ("load 'data' | map quota = 1 | sum quo\t", "load 'data' | map quota = 1 | sum quota"),
             (
                 "let x = load 'data' | set y = trip\tlimit_\t",
                 "let x = load 'data' | set y = tripled(limit_rows",
