@@ -133,6 +133,10 @@ const MISTAKES: &[&str] = &[
     "rows | cuont",
     "rows | Count",
     "rows | frobnicate",
+    "rows | melt a, b",
+    "rows | map id rank",
+    "rows | scan s = sum(n) per k over 2",
+    "rows | rename a as b",
     r#"laod "in" | count"#,
     // Things left open
     r#"load "in | count"#,

@@ -1,8 +1,10 @@
 //! `mrflow describe`.
 
 use super::arguments::{EngineArguments, format_parser};
+use super::diagnostics::print_message;
 use super::run;
 use crate::formats::Format;
+use crate::storage::STANDARD_INPUT;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,6 +26,11 @@ pub struct Arguments {
 
 pub fn main(arguments: Arguments) -> u8 {
     let Arguments { path, format, options, to, mut engine } = arguments;
+    if path == STANDARD_INPUT && format.is_none() {
+        print_message(
+            "standard input has no name that shows its format; for a table, add `--as csv` or `--as jsonl`",
+        );
+    }
     // The path is a parameter, so no character of it can be read as code.
     engine.parameters.push(("FILE".into(), path));
     let format = format.map_or(String::new(), |format| format!(" as {}", format.name()));

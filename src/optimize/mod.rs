@@ -138,7 +138,7 @@ pub struct Change {
 pub struct Decision {
     pub stage: Span,
     /// The names of the job's columns. They tell apart the jobs of one stage, such as `pivot`.
-    pub columns: Vec<String>,
+    pub columns: Arc<[String]>,
     /// What the decision is about, in words. It is empty if that is the whole job.
     pub subject: String,
     pub verdict: Verdict,

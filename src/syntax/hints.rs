@@ -29,6 +29,24 @@ const WORDS_OF_OTHER_LANGUAGES: &[(&[&str], &str)] = &[
     (&["dump", "print", "show", "echo", "collect"], "a pipeline without `store` prints its rows"),
     (&["mean", "average"], "write `| avg FIELD`"),
     (
+        &["inner", "outer", "right"],
+        "the joins are `join`, and `left`, `full`, `semi`, `anti`, `asof` or `cross join`",
+    ),
+    (&["import"], "remove this line; all functions are built in"),
+    (&["mod"], "write `%`"),
+    (&["descending", "ascending"], "write `desc` or `asc`"),
+    (&["using"], "name a format with `as csv`, and options with `with separator = \";\"`"),
+    (&["like", "rlike", "matches"], "search with a regex, as in `name ~ /^A/`"),
+    (&["is"], "write `x == null` or `x != null`"),
+    (&["between"], "write `x >= 1 and x <= 5`"),
+    (&["case", "when", "elif"], "write `if a then 1 else if b then 2 else 3`"),
+    (&["def", "function", "func"], "define a function as `fn double(x) = x * 2`"),
+    (&["var", "val", "const"], "name a value as `let limit = 10`"),
+];
+
+/// What pandas, DuckDB, Miller and others call their stages. Elsewhere in a script, these are ordinary names.
+const STAGES_OF_OTHER_TOOLS: &[(&[&str], &str)] = &[
+    (
         &["mutate", "assign", "put", "withcolumn", "with_columns", "extend", "derive"],
         "add fields with `set`: `| set total = price * qty`",
     ),
@@ -74,20 +92,6 @@ const WORDS_OF_OTHER_LANGUAGES: &[(&[&str], &str)] = &[
         &["to_csv", "copy", "to_excel", "export"],
         "write `| store \"out.csv\"`, or `| store \"-\" as csv` to print",
     ),
-    (
-        &["inner", "outer", "right"],
-        "the joins are `join`, and `left`, `full`, `semi`, `anti`, `asof` or `cross join`",
-    ),
-    (&["import"], "remove this line; all functions are built in"),
-    (&["mod"], "write `%`"),
-    (&["descending", "ascending"], "write `desc` or `asc`"),
-    (&["using"], "name a format with `as csv`, and options with `with separator = \";\"`"),
-    (&["like", "rlike", "matches"], "search with a regex, as in `name ~ /^A/`"),
-    (&["is"], "write `x == null` or `x != null`"),
-    (&["between"], "write `x >= 1 and x <= 5`"),
-    (&["case", "when", "elif"], "write `if a then 1 else if b then 2 else 3`"),
-    (&["def", "function", "func"], "define a function as `fn double(x) = x * 2`"),
-    (&["var", "val", "const"], "name a value as `let limit = 10`"),
 ];
 
 /// The error for a mistake of a well-known kind.
@@ -229,10 +233,13 @@ fn statement(mistake: &Mistake) -> Option<Error> {
     })
 }
 
-fn word_of_other_language(word: &str) -> Option<Error> {
+fn help_among(table: &[(&[&str], &'static str)], word: &str) -> Option<&'static str> {
     let lower = word.to_lowercase();
-    let known = WORDS_OF_OTHER_LANGUAGES.iter().find(|(words, _)| words.contains(&lower.as_str()));
-    let help = known.map(|(_, help)| *help).or_else(|| help_for_mapreduce_name(word))?;
+    table.iter().find(|(words, _)| words.contains(&lower.as_str())).map(|(_, help)| *help)
+}
+
+fn word_of_other_language(word: &str) -> Option<Error> {
+    let help = help_among(WORDS_OF_OTHER_LANGUAGES, word).or_else(|| help_for_mapreduce_name(word))?;
     hint(format!("mrflow has no `{word}`"), help)
 }
 
@@ -243,7 +250,7 @@ fn stage(mistake: &Mistake) -> Option<Error> {
         return None;
     }
     let message = format!("there is no stage called {}", show_token(word));
-    if let Some(help) = help_for_mapreduce_name(word) {
+    if let Some(help) = help_for_mapreduce_name(word).or_else(|| help_among(STAGES_OF_OTHER_TOOLS, word)) {
         return hint(message, help);
     }
     match word {
@@ -361,6 +368,12 @@ fn word(mistake: &Mistake) -> Option<Error> {
             return hint(
                 "`top` always gives the largest values first",
                 format!("remove `{found}`; for the smallest values, write `sort by FIELD | take N`"),
+            );
+        }
+        ("over", _) => {
+            return hint(
+                "`over` belongs directly after an item of `scan`, and before `per`",
+                "write `scan s = sum(n) over 20 per k`; for the result of a whole group, write `set s = sum(n) per k`",
             );
         }
         ("by", "set" | "scan" | "take") => {

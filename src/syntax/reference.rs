@@ -142,7 +142,7 @@ pub const STAGES: &[Help] = &[
     Help::new(STAGE, "scan", "scan a = EXPR [over N], … [per KEY, …]")
         .summary("Adds aggregates over the rows so far or, with `over N`, over the last N rows. `lag`, `lead`, `fill`, `rank` and `dense_rank` read other rows.")
         .example("range(1, 4) | scan total = sum(n)", "1\t1\n2\t3\n3\t6\n"),
-    Help::new(STAGE, "distinct", "distinct [FIELD, …]")
+    Help::new(STAGE, "distinct", "distinct [FIELD, /regex/, …]")
         .summary("Removes duplicate rows, and sorts the result.")
         .example(r#"["b", "a", "b"] | distinct"#, "a\nb\n"),
     Help::new(STAGE, "sort", "sort by EXPR [desc], …")

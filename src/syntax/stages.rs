@@ -36,7 +36,6 @@ impl Builder {
         let first_expr = || self.expr_in(pair);
         let second_expr = || self.expr(&pair.nth(Rule::expr, 1)?);
         let per_keys = || pair.find(Rule::per).map_or(Ok(Vec::new()), |per| self.items(&per));
-        let names = || pair.find(Rule::names).map(|names| self.names(&names)).unwrap_or_default();
         let alias = || self.name_under(pair, Rule::alias).ok_or_else(unexpected_tree);
         let until =
             |until| self.optional_expr(&until, 0).map(|test| test.map_or(Until::Stable, Until::Condition));
@@ -107,7 +106,7 @@ impl Builder {
                     per: per_keys()?,
                 }
             }
-            Rule::distinct => StageKind::Distinct(names()),
+            Rule::distinct => StageKind::Distinct(self.selectors(pair)?),
             Rule::sort => StageKind::Sort(
                 pair.all(Rule::sort_key)
                     .map(|key| Ok(SortKey { value: self.expr_in(&key)?, descending: key.has(Rule::kw_desc) }))
@@ -173,7 +172,7 @@ impl Builder {
             })),
             _ => None,
         };
-        parent.one(Rule::selectors)?.into_inner().filter_map(selector).collect()
+        parent.all(Rule::selectors).flat_map(Pair::into_inner).filter_map(selector).collect()
     }
 
     fn combined_value(self, item: &Pair) -> Result<Expr> {

@@ -135,7 +135,7 @@ pub struct Rejects {
     pub span: Span,
 }
 
-/// Chooses fields in `drop` and `unpivot`.
+/// Chooses fields in `drop`, `distinct` and `unpivot`.
 #[derive(Clone, Debug)]
 pub enum Selector {
     Name(Name),
@@ -312,7 +312,7 @@ pub enum StageKind {
         frames: Vec<Option<Expr>>,
         per: Vec<Item>,
     },
-    Distinct(Vec<Name>),
+    Distinct(Vec<Selector>),
     Sort(Vec<SortKey>),
     Take {
         count: Expr,

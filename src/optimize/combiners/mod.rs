@@ -32,6 +32,8 @@ mod verdict;
 mod window;
 mod written;
 
+use std::sync::Arc;
+
 use self::reducer::Rewritten;
 use super::{Decision, Optimizer, Verdict};
 use crate::error::{Error, Span};
@@ -98,7 +100,7 @@ pub(super) fn derive(node: &mut Node, optimizer: &mut Optimizer) {
         }
         _ => return,
     };
-    let columns: Vec<_> = node.fields.iter().map(|field| field.name.clone()).collect();
+    let columns: Arc<[_]> = node.fields.iter().map(|field| field.name.clone()).collect();
     let decide = |(subject, verdict)| Decision { stage, columns: columns.clone(), subject, verdict };
     optimizer.notes.decisions.extend(decisions.into_iter().map(decide));
     if combines {

@@ -11,7 +11,7 @@ use crate::plan::names::name_expr;
 use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan, fields_of, values_of};
 use crate::plan::{Action, Aggregation, Call, Field, Join, Role};
 use crate::syntax::name_as_written;
-use crate::syntax::tree::{self, ExprKind, Grouping, Item, JoinKind, Name};
+use crate::syntax::tree::{self, ExprKind, Grouping, Item, JoinKind, Name, Selector};
 
 impl Binder<'_> {
     /// Binds a stage such as `count` or `sum price`, which is short for a `reduce` with one aggregate.
@@ -143,10 +143,14 @@ impl Binder<'_> {
         Ok((outputs, binder.group.filter(|group| !group.calls.is_empty())))
     }
 
-    pub fn distinct(&mut self, mut rows: PartialPlan, names: &[Name]) -> BindResult<PartialPlan> {
+    pub fn distinct(&mut self, mut rows: PartialPlan, selectors: &[Selector]) -> BindResult<PartialPlan> {
         rows.forget_streaming_parts();
-        let item = |name: &Name| Item { name: None, value: name_expr(name) };
-        let items: Vec<_> = names.iter().map(item).collect();
+        let item = |selector: &Selector| match selector {
+            Selector::Name(name) => Item { name: None, value: name_expr(name) },
+            Selector::Pattern(regex) => Item { name: None, value: regex.clone() },
+        };
+        let items: Vec<_> = selectors.iter().map(item).collect();
+        let items = self.expand_items(&rows, &items, ItemList::Whole)?;
         let mut keys = self.expr_binder(&rows).outputs(&items, None)?;
         if keys.is_empty() {
             self.require_all_fields(&rows);
