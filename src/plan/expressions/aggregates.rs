@@ -41,6 +41,20 @@ pub fn is_window_function(name: &str) -> bool {
     WINDOW_FUNCTIONS.iter().any(|(other, ..)| *other == name)
 }
 
+impl AggregateCollector {
+    /// Explains why the keys of a `scan` cannot be bound, if one of them was meant as an item.
+    pub fn item_among_keys(keys: &[tree::Item]) -> Option<Error> {
+        keys.iter().find_map(|key| match &key.value.kind {
+            ExprKind::Call { name, .. } if is_window_function(&name.text) => Some(
+                Error::new(format!("`{}` comes after `per`, so it would be a key", name.text))
+                    .at(key.value.span)
+                    .with_help("put it before `per`; if it needs other keys, give it a `scan` of its own"),
+            ),
+            _ => None,
+        })
+    }
+}
+
 /// The kind of stage that the aggregates are in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {

@@ -40,7 +40,10 @@ impl Binder<'_> {
         frames: &[Option<tree::Expr>],
         per: &[Item],
     ) -> BindResult<(Vec<NamedExpr>, AggregateCollector)> {
-        let mut group = AggregateCollector::new(Mode::Scan, self.expr_binder(rows).keys(per)?);
+        let keys = self.expr_binder(rows).keys(per);
+        let keys =
+            keys.map_err(|error| AggregateCollector::item_among_keys(per).map_or(error, Into::into))?;
+        let mut group = AggregateCollector::new(Mode::Scan, keys);
         let mut changes = Vec::new();
         let mut made_fields = Vec::new();
         // The items without a frame are bound together, so that they can get different names.
@@ -64,7 +67,7 @@ impl Binder<'_> {
             }
         }
         if group.calls.is_empty() {
-            return Err(Error::new("this `scan` has no aggregate and no `lag`")
+            return Err(Error::new("this `scan` has no aggregate and no window function")
                 .with_help("use one, as in `scan so_far = sum(n)`, or write `set`")
                 .into());
         }
