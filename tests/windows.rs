@@ -53,6 +53,7 @@ fn windows_spill() {
         "scan a = lead(at), b = lead(id, 2), c = fill(x), d = lag(x) per k",
         "scan a = rank(x), b = dense_rank(g, at) per k",
         "scan a = sum(x) over 2, b = count() over 3, c = var(x / 7) over 2, d = min(at) over 2, e = median(x) over 3 per k",
+        "scan a = max(x) over 3, b = min(y / 7) over 2, c = percentile(y, 0.25) over 3 per k",
         "scan a = collect(x) over 2, b = tally(g) over 3, c = count_distinct(g) over 2, d = max_by(id, x) over 2 per k",
     ]);
 }
@@ -104,6 +105,17 @@ fn the_work_does_not_grow_with_the_square_of_the_rows() {
         ("scan a = median(n) over 20_000, b = min(n) over 20_000, c = count_distinct(n) over 20_000 | reduce last(a + b + c)".into(), "69999.5"),
     ] {
         assert_eq!(Folder::new().script(&format!("range(0, 40_000) | {stages}"), SETTINGS[0]).printed().trim(), expected, "{stages}");
+    }
+}
+
+#[test]
+fn a_scan_says_what_is_misplaced_or_missing() {
+    for (stage, words) in [
+        ("scan a = lag(n) per n, b = lead(n)", "`lead` comes after `per`"),
+        ("scan a = n + 1", "no aggregate and no window function"),
+    ] {
+        let complaint = Folder::new().script(&format!("range(0, 4) | {stage}"), SETTINGS[0]).complaint();
+        assert!(complaint.contains(words), "{complaint}");
     }
 }
 

@@ -60,6 +60,12 @@ impl Lag {
         if self.distance == 0 {
             return column.clone();
         }
+        let lagged = self.remember(groups, column);
+        self.values.copy(&lagged)
+    }
+
+    /// Adds rows, and gives the positions of the values that they would get. The distance must not be 0.
+    pub fn remember(&mut self, groups: &[u32], column: &Column) -> Vec<u32> {
         self.free_old_values();
         prefetch_all(&self.last, groups);
         let lagged_position = |(&group, position): (&u32, u32)| {
@@ -76,7 +82,7 @@ impl Lag {
         let lagged: Vec<_> = groups.iter().zip(self.values.rows() as u32..).map(lagged_position).collect();
         self.held += lagged.iter().filter(|&&position| position == NO_VALUE).count();
         self.values.extend(column, 0..groups.len());
-        self.values.copy(&lagged)
+        lagged
     }
 
     /// Gives each row the last value of its group that is not null. The distance must be 1.

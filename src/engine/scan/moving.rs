@@ -50,8 +50,14 @@ impl Moving {
     }
 
     pub fn add(&mut self, groups: &[u32], entering: &[Column], faults: &mut Faults) -> Column {
-        let leaving: Vec<_> =
-            self.frames.iter_mut().zip(entering).map(|(frames, column)| frames.add(groups, column)).collect();
+        let mut leaving = Vec::new();
+        for (frames, column) in self.frames.iter_mut().zip(entering) {
+            if self.accumulator.reads_leaving_arguments() {
+                leaving.push(frames.add(groups, column));
+            } else {
+                frames.remember(groups, column);
+            }
+        }
         let is_full = |&group: &u32| {
             let size = &mut self.sizes[group as usize];
             let is_full = *size == self.frame_rows;
@@ -78,7 +84,7 @@ impl Moving {
         }
         let arguments: Vec<_> = saved[1..].iter().map(|saved| saved_values(groups, saved).1).collect();
         for (frames, column) in self.frames.iter_mut().zip(&arguments) {
-            frames.add(&owners, column);
+            frames.remember(&owners, column);
         }
         self.accumulator.add(&owners, &arguments);
     }

@@ -205,6 +205,10 @@ impl States {
             .map(rows_of_call)
             .fold(groups.len(), usize::min)
             .max(1);
+        if rows == groups.len() && rows.saturating_mul(largest_value) <= max_bytes {
+            self.largest_value = largest_value;
+            return rows;
+        }
         for (row, &bytes) in argument_bytes.iter().take(rows).enumerate() {
             if row > 0 && (row + 1) * self.largest_value.max(bytes) > max_bytes {
                 return row;
@@ -308,6 +312,10 @@ fn repeatable_bytes(scan: &Scan, batch: &Batch) -> Vec<usize> {
         scan.arguments_of(batch).filter(|(call, _)| may_repeat_values(call)).flat_map(|(_, columns)| columns)
     {
         sizes.resize(batch.row_count, 0);
+        if let Column::Text(texts) = column {
+            sizes.iter_mut().zip(&texts.slices).for_each(|(size, slice)| *size += slice.length as usize);
+            continue;
+        }
         for (row, size) in sizes.iter_mut().enumerate() {
             *size += column.text(row).map_or_else(|| column.row_bytes(row), str::len);
         }

@@ -8,7 +8,12 @@
 //! | `min`, `first` and others that pick a row | a monotonic queue |
 //! | `median`, `count_distinct` and others that keep values | two heaps, or the count of each value |
 //! | all others | two stacks of merged states |
+//!
+//! `min`, `max`, `median` and `percentile` also have a [faster path](coded) for numbers and floats.
 
+pub(super) mod coded;
+mod coded_queue;
+pub(super) mod codes;
 mod distinct;
 pub(super) mod multiset;
 mod queues;
@@ -18,12 +23,15 @@ mod two_stacks;
 
 use std::cmp::Ordering::{Greater, Less};
 
+use self::coded::Coded;
+use self::coded_queue::CodedQueue;
 use self::distinct::{DistinctCount, DistinctValues, MostFrequent};
 use self::queues::{Listing, MonotonicQueue, Pick};
 use self::totals::{Term, Totals};
 use self::two_stacks::TwoStacks;
 use super::moments::{self, Statistic};
 use super::quantile::moving::MovingQuantile;
+use super::quantile::moving::coded::CodedQuantile;
 use crate::data::{Column, Faults, Type, Value, value_or_fault};
 use crate::error::Result;
 use crate::functions::{Aggregate, AggregateProperty};
@@ -36,6 +44,10 @@ pub trait MovingAccumulator: Send {
     fn add(&mut self, groups: &[u32], arguments: &[Column]);
     /// Moves the frames on, one row after another, and gives the result after each row.
     fn slide(&mut self, slide: Slide, faults: &mut Faults) -> Column;
+    /// If it is false, [`Slide::leaving`] may have no columns.
+    fn reads_leaving_arguments(&self) -> bool {
+        true
+    }
     /// About how many bytes the states take.
     fn bytes(&self) -> usize;
 }
@@ -62,11 +74,15 @@ impl Aggregate {
             "avg" => moments::moving::start(types, Statistic::Mean),
             "var" => moments::moving::start(types, Statistic::Variance),
             "stddev" => moments::moving::start(types, Statistic::Deviation),
-            "min" | "min_by" | "all" => start(MonotonicQueue(Pick::Best(Less))),
-            "max" | "max_by" | "any" => start(MonotonicQueue(Pick::Best(Greater))),
+            "min" => Coded::start(CodedQueue { worse: Greater }, start(MonotonicQueue(Pick::Best(Less)))),
+            "max" => Coded::start(CodedQueue { worse: Less }, start(MonotonicQueue(Pick::Best(Greater)))),
+            "min_by" | "all" => start(MonotonicQueue(Pick::Best(Less))),
+            "max_by" | "any" => start(MonotonicQueue(Pick::Best(Greater))),
             "first" => start(MonotonicQueue(Pick::First)),
             "last" => start(MonotonicQueue(Pick::Last)),
-            "median" | "percentile" => start(MovingQuantile::default()),
+            "median" | "percentile" => {
+                Coded::start(CodedQuantile::new(types.len() > 1), start(MovingQuantile::default()))
+            }
             "count_distinct" => start(DistinctCount::default()),
             "mode" => start(MostFrequent),
             "unique" => start(DistinctValues::Values),
@@ -80,6 +96,8 @@ impl Aggregate {
 /// A way to keep the state of one frame. Rows leave in the order in which they have entered.
 pub(super) trait Method: Send + 'static {
     type State: Default + Send;
+    /// Whether [`Method::leave`] needs the arguments of the row.
+    const READS_LEAVING_ARGUMENTS: bool = true;
     fn enter(&mut self, state: &mut Self::State, arguments: &[Column], row: usize);
     fn leave(&mut self, state: &mut Self::State, arguments: &[Column], row: usize);
     fn result(&mut self, state: &mut Self::State) -> Result<Value>;
@@ -130,6 +148,10 @@ impl<M: Method> MovingAccumulator for Frames<M> {
             });
             value_or_fault(result, row, faults).unwrap_or_default()
         }))
+    }
+
+    fn reads_leaving_arguments(&self) -> bool {
+        M::READS_LEAVING_ARGUMENTS
     }
 
     fn bytes(&self) -> usize {

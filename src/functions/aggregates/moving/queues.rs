@@ -60,6 +60,7 @@ impl Candidate {
 
 impl Method for MonotonicQueue {
     type State = Candidates;
+    const READS_LEAVING_ARGUMENTS: bool = false;
 
     #[inline]
     fn enter(&mut self, state: &mut Candidates, arguments: &[Column], row: usize) {
@@ -110,6 +111,7 @@ pub(super) struct Values {
 
 impl Method for Listing {
     type State = Values;
+    const READS_LEAVING_ARGUMENTS: bool = false;
 
     fn enter(&mut self, state: &mut Values, arguments: &[Column], row: usize) {
         let value = arguments[0].value(row);

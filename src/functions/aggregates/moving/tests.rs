@@ -112,6 +112,73 @@ fn each_method_gives_the_aggregate_of_the_frame() {
     }
 }
 
+/// One value for [`codes_may_change_between_batches`]. A higher `level` needs wider codes, and at last has none.
+fn value_of_level(random: &mut fastrand::Rng, ty: &Type, level: usize) -> Value {
+    let small = random.i64(-40..40);
+    let text = match level {
+        _ if random.u8(..6) == 0 => return Value::Null,
+        0 => return Value::Null,
+        1 => small.to_string(),
+        2 => format!("{small}.{}", random.u8(..2)),
+        3 => format!("{small}.{}0", random.u8(..3)),
+        4 => (small * (i64::MAX / 4001)).to_string(),
+        _ => format!("{small}{}", "0".repeat(25)),
+    };
+    match ty {
+        Type::Float => Value::float(text.parse().unwrap()).unwrap(),
+        Type::Number => Value::Number(Number::parse(&text).unwrap()),
+        _ => Value::auto(&text),
+    }
+}
+
+#[test]
+fn codes_may_change_between_batches() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..300 {
+        let name = ["min", "max", "median", "percentile"][random.usize(..4)];
+        let type_count = if name.len() == 3 { 3 } else { 2 };
+        let mut types = vec![[Type::Number, Type::Float, Type::Auto][random.usize(..type_count)].clone()];
+        let mut fractions = Vec::new();
+        if name == "percentile" {
+            types.push(Type::Number);
+            fractions.push(Column::Constant(Value::Number(Number::from_scaled(5 * random.i64(0..=20), 2))));
+        }
+        let mut coded = aggregates().find(|other| other.name == name).unwrap().start_moving(&types);
+        let mut general = match name {
+            "min" => start(MonotonicQueue(Pick::Best(Less))),
+            "max" => start(MonotonicQueue(Pick::Best(Greater))),
+            _ => start(MovingQuantile::default()),
+        };
+        let frame = random.usize(1..70);
+        let mut history = [Vec::new(), Vec::new()];
+        for highest_level in [1, 1, 2, 3, 3, 4, 4, 5, 5] {
+            let level = random.usize(..=highest_level);
+            let groups: Vec<_> = (0..random.usize(1..80)).map(|_| random.u32(..2)).collect();
+            let entering: Vec<_> =
+                groups.iter().map(|_| value_of_level(&mut random, &types[0], level)).collect();
+            let leaving_value = |(&group, value): (&u32, &Value)| {
+                let rows = &mut history[group as usize];
+                rows.push(value.clone());
+                rows.iter().nth_back(frame).cloned()
+            };
+            let leaving: Vec<_> = groups.iter().zip(&entering).map(leaving_value).collect();
+            let has_leaving: Vec<_> = leaving.iter().map(Option::is_some).collect();
+            let leaving = leaving.into_iter().map(Option::unwrap_or_default).collect();
+            let [entering, leaving] = [entering, leaving]
+                .map(|values| [vec![Column::from_values(values)], fractions.clone()].concat());
+            let slide =
+                Slide { groups: &groups, entering: &entering, leaving: &leaving, has_leaving: &has_leaving };
+            let [found, expected] = [&mut coded, &mut general].map(|moving| {
+                let mut faults = Faults::new();
+                moving.grow(2);
+                let results = moving.slide(slide, &mut faults);
+                (0..groups.len()).map(|row| outcome(&results, &faults, row)).collect::<Vec<_>>()
+            });
+            assert_eq!(found, expected, "{name}{types:?} over {frame}, {entering:?}");
+        }
+    }
+}
+
 #[test]
 fn the_most_frequent_value_is_the_smallest_of_a_tie() {
     let values = [3, 1, 3, 2, 2, 1, 1].map(Value::integer);

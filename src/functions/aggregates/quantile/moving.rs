@@ -2,6 +2,9 @@
 //!
 //! A value that leaves the frame stays in its heap until it comes to the top, or until there are too many like it.
 
+pub(in crate::functions::aggregates) mod coded;
+mod indexed_halves;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
