@@ -109,6 +109,19 @@ fn the_work_does_not_grow_with_the_square_of_the_rows() {
 }
 
 #[test]
+fn a_frame_of_many_values_gives_what_reduce_gives() {
+    let printed = |stages| {
+        Folder::new().script(&format!("range(0, 9000) | {stages}"), SETTINGS[0]).printed().to_string()
+    };
+    assert_eq!(
+        printed(
+            "scan a = approx_count_distinct(n) over 4000, b = corr(n, n * n) over 4000 | reduce last(a), last(b)"
+        ),
+        printed("where n >= 5000 | reduce approx_count_distinct(n), corr(n, n * n)")
+    );
+}
+
+#[test]
 fn a_scan_says_what_is_misplaced_or_missing() {
     for (stage, words) in [
         ("scan a = lag(n) per n, b = lead(n)", "`lead` comes after `per`"),

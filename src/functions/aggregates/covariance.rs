@@ -1,5 +1,7 @@
 //! `covar` and `corr`. Like `var`, they are computed from a count and exact totals.
 
+pub(super) mod moving;
+
 use std::sync::Arc;
 
 use num_bigint::{BigInt, Sign};
@@ -123,21 +125,26 @@ impl<const BASE: u32> Covariances<BASE> {
         Number::read(columns, row).map(|number| (number.mantissa(), -(number.scale() as i32)))
     }
 
-    /// A pair in which one value is null is skipped.
     #[inline(always)]
     fn add_pair(&mut self, group: u32, x: Option<Term>, y: Option<Term>) {
+        self.change(group, x, y, 1);
+    }
+
+    /// Adds a pair if `sign` is 1, and subtracts it if `sign` is -1. A pair in which one value is null is skipped.
+    #[inline(always)]
+    fn change(&mut self, group: u32, x: Option<Term>, y: Option<Term>, sign: i128) {
         let (Some(x), Some(y)) = (x, y) else { return };
         let totals = &mut self.states[group as usize];
-        totals.count += 1;
+        totals.count += sign as i64;
         for (sum, (mantissa, exponent)) in totals.sums.iter_mut().zip([x, y]) {
-            sum.add(mantissa, exponent);
+            sum.add(sign * mantissa, exponent);
         }
         let needed = if self.statistic == Statistic::Correlation { 3 } else { 1 };
         for ([low, high], (a, b)) in totals.products[..needed].iter_mut().zip([(x, y), (x, x), (y, y)]) {
             if BASE == 2 {
-                Exact::add_float_product([low, high], a.0 * b.0, a.1 + b.1);
+                Exact::add_float_product([low, high], sign * a.0 * b.0, a.1 + b.1);
             } else {
-                low.add_product(a.0, b.0, a.1 + b.1);
+                low.add_product(sign * a.0, b.0, a.1 + b.1);
             }
         }
     }

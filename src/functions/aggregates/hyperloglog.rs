@@ -4,6 +4,8 @@
 //! other bits have ended with. A long run is rare, so it shows that there were many different values.
 //! A sketch depends only on the set of hashes, so the order of rows and merges cannot change it.
 
+pub(super) mod moving;
+
 use super::collect::Collect;
 use super::state::{grow_to, integers_of, save_parts, saved_parts};
 use crate::data::codec::write_key;
@@ -32,8 +34,10 @@ enum Sketch {
 struct Registers {
     ranks: [u8; REGISTERS],
     /// How many registers have each rank. With this, a scan need not read all registers for each row.
-    histogram: [u32; MAX_RANK + 1],
+    histogram: Histogram,
 }
+
+type Histogram = [u32; MAX_RANK + 1];
 
 impl Registers {
     /// Returns whether the register has changed.
@@ -50,24 +54,36 @@ impl Registers {
 
     #[inline]
     fn add(&mut self, hash: i64) -> bool {
-        let zeros = (hash >> INDEX_BITS).trailing_zeros().min(HASH_BITS - INDEX_BITS);
-        self.raise(hash as usize % REGISTERS, zeros as u8 + 1)
+        let (index, rank) = register_of(hash);
+        self.raise(index, rank)
     }
+}
 
-    /// Ertl's estimator (2017), which needs no table of corrections. It uses only basic arithmetic, so every
-    /// machine gets the same digits. His term for full registers is left out: it matters only near 2^63 values.
-    fn estimate(&self) -> f64 {
-        let registers = REGISTERS as f64;
-        let filled = self.histogram[1..].iter().rev().fold(0.0, |sum, &count| (sum + f64::from(count)) / 2.0);
-        // For the share x of empty registers, this is x + x² + 2x⁴ + 4x⁸ + …
-        let mut power = f64::from(self.histogram[0]) / registers;
-        let mut empty = power;
-        for step in 0..24 {
-            power *= power;
-            empty += power * f64::from(1 << step);
-        }
-        registers * registers / (2.0 * std::f64::consts::LN_2 * (filled + registers * empty))
+/// The index of the register that a hash chooses, and the rank of the hash.
+#[inline]
+fn register_of(hash: i64) -> (usize, u8) {
+    let zeros = (hash >> INDEX_BITS).trailing_zeros().min(HASH_BITS - INDEX_BITS);
+    (hash as usize % REGISTERS, zeros as u8 + 1)
+}
+
+/// The count of a sketch that has seen more than [`MAX_HASHES`] hashes.
+fn count_of_many(histogram: &Histogram) -> i64 {
+    (estimate(histogram).round() as i64).max(MAX_HASHES as i64 + 1)
+}
+
+/// Ertl's estimator (2017), which needs no table of corrections. It uses only basic arithmetic, so every
+/// machine gets the same digits. His term for full registers is left out: it matters only near 2^63 values.
+fn estimate(histogram: &Histogram) -> f64 {
+    let registers = REGISTERS as f64;
+    let filled = histogram[1..].iter().rev().fold(0.0, |sum, &count| (sum + f64::from(count)) / 2.0);
+    // For the share x of empty registers, this is x + x² + 2x⁴ + 4x⁸ + …
+    let mut power = f64::from(histogram[0]) / registers;
+    let mut empty = power;
+    for step in 0..24 {
+        power *= power;
+        empty += power * f64::from(1 << step);
     }
+    registers * registers / (2.0 * std::f64::consts::LN_2 * (filled + registers * empty))
 }
 
 impl Sketch {
@@ -109,7 +125,7 @@ impl Sketch {
     fn count(&self) -> i64 {
         match self {
             Self::Hashes(hashes) => hashes.len() as i64,
-            Self::Registers(registers) => (registers.estimate().round() as i64).max(MAX_HASHES as i64 + 1),
+            Self::Registers(registers) => count_of_many(&registers.histogram),
         }
     }
 

@@ -4,7 +4,7 @@
 //!
 //! | aggregates | method |
 //! | --- | --- |
-//! | counts, totals, `avg` and `var` | subtract the row that leaves. The totals are exact, so no error builds up |
+//! | counts, totals, `avg`, `var` and `corr` | subtract the row that leaves. The totals are exact, so no error builds up |
 //! | `min`, `first` and others that pick a row | a monotonic queue |
 //! | `median`, `count_distinct` and others that keep values | two heaps, or the count of each value |
 //! | all others | two stacks of merged states |
@@ -29,6 +29,11 @@ use self::distinct::{DistinctCount, DistinctValues, MostFrequent};
 use self::queues::{Listing, MonotonicQueue, Pick};
 use self::totals::{Term, Totals};
 use self::two_stacks::TwoStacks;
+use super::covariance::{
+    self,
+    Statistic::{Correlation, Covariance},
+};
+use super::hyperloglog::moving::MovingSketch;
 use super::moments::{self, Statistic};
 use super::quantile::moving::MovingQuantile;
 use super::quantile::moving::coded::CodedQuantile;
@@ -74,6 +79,9 @@ impl Aggregate {
             "avg" => moments::moving::start(types, Statistic::Mean),
             "var" => moments::moving::start(types, Statistic::Variance),
             "stddev" => moments::moving::start(types, Statistic::Deviation),
+            "covar" if types.len() == 2 => covariance::moving::start(types, Covariance),
+            "corr" if types.len() == 2 => covariance::moving::start(types, Correlation),
+            "approx_count_distinct" => start(MovingSketch::default()),
             "min" => Coded::start(CodedQueue { worse: Greater }, start(MonotonicQueue(Pick::Best(Less)))),
             "max" => Coded::start(CodedQueue { worse: Less }, start(MonotonicQueue(Pick::Best(Greater)))),
             "min_by" | "all" => start(MonotonicQueue(Pick::Best(Less))),

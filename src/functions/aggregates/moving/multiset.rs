@@ -18,6 +18,14 @@ impl<T: Ord + Clone> Multiset<T> {
         self.length
     }
 
+    pub fn different_count(&self) -> usize {
+        self.counts.len()
+    }
+
+    pub fn last_below(&self, limit: &T) -> Option<&T> {
+        self.counts.range(..limit).next_back().map(|(item, _)| item)
+    }
+
     /// The different items in order, each with its count.
     pub fn counts(&self) -> impl DoubleEndedIterator<Item = (&T, usize)> {
         self.counts.iter().map(|(item, &count)| (item, count))
