@@ -70,7 +70,7 @@ def read_entries() -> dict[str, dict[str, list[str]]]:
     formats = names_in_book("reading.md", r"^\| `(\w+)` \| (?:`\.|any other)")
     missing = [
         *stages.difference(sections["stages"]),
-        *functions.difference(sections["functions"], sections["aggregates"], sections["windows"]),
+        *functions.difference(*sections.values()),
         *formats.difference(sections["formats"]),
     ]
     if missing:
