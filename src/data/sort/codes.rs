@@ -31,6 +31,25 @@ pub fn float_code(float: f64) -> u64 {
     float.to_bits() ^ flipped_bits
 }
 
+/// Like [`float_code`], but signed. NaN, which stands for null, gives [`Numbers::NULL`].
+#[inline]
+pub fn signed_float_code(float: f64) -> i64 {
+    // Adding zero turns a negative zero into zero.
+    if float.is_nan() { Numbers::NULL } else { flip_if_negative((float + 0.0).to_bits() as i64) }
+}
+
+/// The float that has this [`signed_float_code`].
+#[inline]
+pub fn float_of_signed_code(code: i64) -> f64 {
+    if code == Numbers::NULL { f64::NAN } else { f64::from_bits(flip_if_negative(code) as u64) }
+}
+
+/// A float has a sign and a size. The sizes of negative floats are in the wrong order, so their bits are flipped.
+#[inline]
+fn flip_if_negative(bits: i64) -> i64 {
+    bits ^ (bits >> 63 & i64::MAX)
+}
+
 /// A column's codes, in the order of `Value`, but with null last in both directions.
 pub(super) fn sort_codes(column: &Column, rows: usize, descending: bool, may_repeat: bool) -> Vec<Codes<'_>> {
     // Flipping the sign bit makes signed integers order as unsigned ones.

@@ -12,7 +12,7 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 
 use self::codes::sort_codes;
-pub use self::codes::{float_code, sample_rows};
+pub use self::codes::{float_code, float_of_signed_code, sample_rows, signed_float_code};
 pub use self::search::search;
 use self::sorting::sort_by_codes;
 use crate::data::{Batch, Column, Value};

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::sync::OnceLock;
 
 use crate::data::order::{ParsedText, Rank};
-use crate::data::sort::float_code;
+use crate::data::sort::signed_float_code;
 use crate::data::{Column, Numbers};
 use crate::jobs::BoundTest;
 use crate::plan::Inequality;
@@ -113,11 +113,7 @@ fn as_integers(column: &Column, test: BoundTest) -> Option<(Quantity, u8, Cow<'_
             None => return as_integers(texts.times()?, test),
         },
         Column::Float(floats) => {
-            // Adding zero turns a negative zero into zero. Flipping the highest bit makes the code signed.
-            let code = |float: &f64| {
-                if float.is_nan() { NO_CODE } else { (float_code(float + 0.0) ^ 1 << 63) as i64 }
-            };
-            return Some((Quantity::Float, 0, floats.iter().map(code).collect()));
+            return Some((Quantity::Float, 0, floats.iter().copied().map(signed_float_code).collect()));
         }
         _ => return None,
     };

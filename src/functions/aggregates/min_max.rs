@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::best::BestValues;
 use super::picks::Picks;
 use super::state::grow_to;
+use crate::data::sort::{float_of_signed_code, signed_float_code};
 use crate::data::{Column, Faults, Numbers, TextBuilder, TextKind, Texts, TimeKind, Value, prefetch_all};
 use crate::functions::Accumulator;
 
@@ -86,23 +87,14 @@ impl ShortText {
     }
 }
 
-/// The bits of a float, changed so that they order as the float does. The same change turns them back.
-/// It is the signed form of [`crate::data::sort::float_code`].
-#[inline]
-fn flip_negative(bits: i64) -> i64 {
-    bits ^ ((bits >> 63) as u64 >> 1) as i64
-}
-
 /// Integers that order as the rows of the column do, if it has such a form.
 fn as_integers(column: &Column) -> Option<(Meaning, Arc<Numbers>)> {
     Some(match column {
         Column::Number(numbers) => (Meaning::Number, numbers.clone()),
         Column::Time(seconds, kind) => (Meaning::Time(*kind), seconds.clone()),
         Column::Float(floats) => {
-            let key = |float: &f64| {
-                if float.is_nan() { Numbers::NULL } else { flip_negative(float.to_bits() as i64) }
-            };
-            (Meaning::Float, Arc::new(Numbers { mantissas: floats.iter().map(key).collect(), scale: 0 }))
+            let mantissas = floats.iter().copied().map(signed_float_code).collect();
+            (Meaning::Float, Arc::new(Numbers { mantissas, scale: 0 }))
         }
         Column::Text(texts) if texts.kind.is_auto() => {
             if texts.slices.iter().map(|slice| slice.length).max()? as usize > ShortText::MAX_LENGTH {
@@ -181,12 +173,7 @@ impl BestIntegers {
             Meaning::Time(kind) => {
                 Column::Time(Arc::new(Numbers { mantissas: mantissas.collect(), scale }), kind)
             }
-            Meaning::Float => {
-                let float = |key| {
-                    if key == Numbers::NULL { f64::NAN } else { f64::from_bits(flip_negative(key) as u64) }
-                };
-                Column::Float(Arc::new(mantissas.map(float).collect()))
-            }
+            Meaning::Float => Column::Float(Arc::new(mantissas.map(float_of_signed_code).collect())),
             Meaning::AutoNumber(kind) | Meaning::AutoTime(kind) => {
                 let mut texts = TextBuilder::with_capacity(kind, groups.len(), 0);
                 for text in &self.texts[groups] {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 
 use super::naming::unused_name;
-use crate::data::Type;
+use crate::data::{Type, find_field};
 use crate::error::{Error, Result};
 use crate::expr::build::{is_equal, member, not, null};
 use crate::expr::{Expr, Operation};
@@ -113,11 +113,7 @@ impl Binder<'_> {
             rows.columns_with(Role::Failure).next().ok_or_else(|| Error::internal("the failure is lost"))?;
         let failure = rows.column_expr(column, span);
         let part = |name: &str| {
-            let ty = FAILURE_MEMBERS
-                .into_iter()
-                .find(|(other, _)| *other == name)
-                .map_or(Type::Null, |(_, ty)| ty);
-            member(failure.clone(), name, &ty)
+            member(failure.clone(), name, find_field(&FAILURE_MEMBERS, name).unwrap_or(&Type::Null))
         };
         let rows = self.add_filter(rows, not(is_equal(failure.clone(), null(&failure.ty, span))));
         let metadata: Option<Vec<_>> = PLACE.iter().map(|extra| rows.find_metadata(extra.name())).collect();

@@ -12,7 +12,7 @@ use crate::functions::{AggregateProperty, COLLECT, COUNT, COUNT_IF, PIVOT_ROW};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{common_type, function_call, list};
 use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan};
-use crate::plan::{Action, Call, Node, Role, Step};
+use crate::plan::{Action, Call, Node, Role};
 use crate::syntax::tree::{self, ExprKind, Grouping, Item, Name, Operator, Selector};
 
 impl Binder<'_> {
@@ -142,8 +142,7 @@ impl Binder<'_> {
         let rows = self.append_columns(rows, vec![NamedExpr::hidden("values", values)]);
         let positions = Value::list((0..chosen.len() as i64).map(Value::integer));
         let positions = Expr::constant(positions, Type::list_of(Type::Number), span);
-        let step = Step::Explode(positions.clone());
-        let rows = self.add_hidden_columns(rows, step, &positions, [("position", Type::Number)]);
+        let rows = self.explode_into_hidden(rows, positions, "position");
         let position = rows.column_expr(list_column + 1, span);
 
         let mut outputs: Vec<_> = kept.into_iter().map(|column| rows.keep_field(column, span)).collect();

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::data::search::first_bytes;
+use crate::data::sort::{float_of_signed_code, signed_float_code};
 use crate::data::{Column, Number, Numbers, Slice, TextKind, Texts, Value};
 
 /// The code of a null.
@@ -75,7 +76,7 @@ impl Form {
         let (codes, texts) = match (self, column) {
             (_, Column::Constant(Value::Null)) => (vec![NO_CODE; rows].into(), None),
             (Self::Float, Column::Float(floats)) => {
-                (floats.iter().copied().map(code_of_float).collect(), None)
+                (floats.iter().copied().map(signed_float_code).collect(), None)
             }
             (Self::Number(scale), Column::Number(numbers)) => (rescale(numbers, scale)?, None),
             (Self::Auto(scale, kind), Column::Text(texts))
@@ -90,7 +91,9 @@ impl Form {
 
     pub fn decode(self, codes: impl Iterator<Item = SpelledCode>) -> Column {
         match self {
-            Self::Float => Column::Float(Arc::new(codes.map(|item| float_of_code(item.code)).collect())),
+            Self::Float => {
+                Column::Float(Arc::new(codes.map(|item| float_of_signed_code(item.code)).collect()))
+            }
             Self::Number(scale) => Numbers { mantissas: codes.map(|item| item.code).collect(), scale }.into(),
             Self::Auto(_, kind) => {
                 let mut buffer = Vec::new();
@@ -112,7 +115,7 @@ impl Form {
     pub fn value(self, code: i64) -> Value {
         match self {
             _ if code == NO_CODE => Value::Null,
-            Self::Float => Value::Float(float_of_code(code)),
+            Self::Float => Value::Float(float_of_signed_code(code)),
             Self::Number(scale) | Self::Auto(scale, _) => Value::Number(Number::from_scaled(code, scale)),
         }
     }
@@ -137,19 +140,4 @@ fn rescale(numbers: &Numbers, scale: u8) -> Option<Cow<'_, [i64]>> {
     let scaled =
         |&mantissa: &i64| if mantissa == NO_CODE { Some(NO_CODE) } else { mantissa.checked_mul(factor) };
     numbers.mantissas.iter().map(scaled).collect()
-}
-
-/// A float has a sign and a size. The sizes of negative floats are in the wrong order, so their bits are flipped.
-fn flip_if_negative(bits: i64) -> i64 {
-    bits ^ (bits >> 63 & i64::MAX)
-}
-
-/// NaN stands for null. Adding zero turns a negative zero into zero.
-fn code_of_float(float: f64) -> i64 {
-    if float.is_nan() { NO_CODE } else { flip_if_negative((float + 0.0).to_bits() as i64) }
-}
-
-/// [`NO_CODE`] gives NaN.
-fn float_of_code(code: i64) -> f64 {
-    f64::from_bits(flip_if_negative(code) as u64)
 }
