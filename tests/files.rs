@@ -227,6 +227,11 @@ mod links {
                 let writer = std::thread::spawn(move || drop(bytes.map(|bytes| fs::write(pipe, bytes))));
                 writeln!(typed, "{}", entry.replace('@', &format!("'{name}'"))).unwrap();
                 assert_eq!(printed.next().unwrap(), answer, "{name}: {entry}");
+                // These rows are printed before the pipe is closed, so the next writer must wait for a later entry.
+                if entry.ends_with("rows") {
+                    writeln!(typed, "'ended'").unwrap();
+                    assert_eq!(printed.next().unwrap(), "ended", "{name}: {entry}");
+                }
                 writer.join().unwrap();
             }
             drop(typed);
