@@ -7,9 +7,9 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::Roff;
 
-use super::arguments::{EngineArguments, ScriptArguments};
+use super::arguments::EngineArguments;
 use super::printer::print;
-use super::{describe, explain, grade, history, learn, run, test, trace};
+use super::{check, describe, explain, fmt, grade, history, learn, lsp, run, test, trace};
 use crate::error::{Error, Stop};
 
 /// A MapReduce scripting language
@@ -32,12 +32,9 @@ pub enum Command {
     /// Show the fields of a file, with their types and a summary of their values
     Describe(describe::Arguments),
     /// Find a script's mistakes without running it
-    Check {
-        #[command(flatten)]
-        script: ScriptArguments,
-        #[command(flatten)]
-        engine: EngineArguments,
-    },
+    Check(check::Arguments),
+    /// Rewrite scripts in the standard style
+    Fmt(fmt::Arguments),
     /// Show a script's plan, what the optimizer made of it, and its jobs
     Explain(explain::Arguments),
     /// Follow real rows through map, combine, shuffle and reduce
@@ -52,6 +49,8 @@ pub enum Command {
     Learn(learn::Arguments),
     /// Explore data line by line (the default)
     Repl(EngineArguments),
+    /// Start the language server, for an editor
+    Lsp(lsp::Arguments),
     /// Print a script that makes a shell complete mrflow's commands and options
     Completions {
         /// The shell to write it for

@@ -3,15 +3,18 @@
 
 mod allocator;
 mod arguments;
+mod check;
 mod cluster;
 mod commands;
 mod describe;
 mod diagnostics;
 mod explain;
+mod fmt;
 mod grade;
 mod history;
 mod history_entry;
 mod learn;
+mod lsp;
 mod peek;
 mod preview;
 mod printer;
@@ -41,7 +44,9 @@ pub fn main() -> ExitCode {
     let status = match command {
         Command::Run(arguments) => run::run(&arguments),
         Command::Describe(arguments) => describe::main(arguments),
-        Command::Check { script, engine } => run::check(&script, &engine),
+        Command::Check(arguments) => check::main(&arguments),
+        Command::Fmt(arguments) => fmt::main(&arguments),
+        Command::Lsp(arguments) => lsp::main(&arguments),
         Command::Explain(arguments) => explain::main(&arguments),
         Command::Trace(arguments) => trace::main(&arguments),
         Command::History(arguments) => exit_status(history::main(&arguments)),

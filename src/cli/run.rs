@@ -1,4 +1,4 @@
-//! `mrflow run` and `mrflow check`.
+//! `mrflow run`.
 
 use super::arguments::{EngineArguments, ScriptArguments, format_parser};
 use super::cluster::ClusterArguments;
@@ -83,8 +83,10 @@ pub fn with_script(
 }
 
 fn prepare(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Session, ScriptFile)> {
+    let path = script.file.as_deref();
     let script = script.read()?;
-    let session = Session::new(engine.settings())?;
+    let mut session = Session::new(engine.settings())?;
+    session.name_next_script(&script.name, path);
     super::allocator::keep_near(session.host().memory.limit);
     cancel_on_signal(session.cancel_flag());
     session.check_parameters(&script.text)?;
@@ -141,20 +143,6 @@ pub fn run(arguments: &Arguments) -> u8 {
             {
                 print_message(&format!("{}={amount}", escape_controls(&name)));
             }
-        }
-        Ok(())
-    })
-}
-
-pub fn check(script: &ScriptArguments, engine: &EngineArguments) -> u8 {
-    with_script(script, engine, |session, script| {
-        let statements = session.check(&script.text)?;
-        report_warnings(session, script, &statements);
-        let unchecked = statements.iter().filter(|statement| statement.plan.is_none()).count();
-        if unchecked > 0 {
-            print_message(&format!(
-                "no mistakes found; statements that were not checked, because they load the output of an earlier statement: {unchecked}"
-            ));
         }
         Ok(())
     })

@@ -21,12 +21,14 @@ pub struct Span {
     pub start: usize,
     /// The position just after the last byte.
     pub end: usize,
+    /// In the body of a `fn`: the number of the call that the body was copied for. Elsewhere it is 0.
+    pub(crate) call: u32,
 }
 
 impl Span {
     /// The bytes from `start` up to, but without, `end`.
     pub fn new(start: usize, end: usize) -> Self {
-        Self { start, end }
+        Self { start, end, call: 0 }
     }
 
     /// The line of the script on which this span starts, counted from 1.
@@ -34,9 +36,13 @@ impl Span {
         1 + script.bytes().take(self.start).filter(|&byte| byte == b'\n').count()
     }
 
-    /// The smallest span that covers both this one and `other`.
+    /// The smallest span that covers both this one and `other`. If they belong to different calls of a `fn`, which
+    /// may be in different files, it is this one.
     pub fn to(self, other: Self) -> Self {
-        Self::new(self.start.min(other.start), self.end.max(other.end))
+        if self.call != other.call {
+            return self;
+        }
+        Self { start: self.start.min(other.start), end: self.end.max(other.end), ..self }
     }
 }
 

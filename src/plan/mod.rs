@@ -5,12 +5,14 @@
 //! it gives is plain data, which can be compared, printed and serialized.
 
 mod binder;
+mod call_sites;
 mod catalog;
 mod combiners;
 mod constants;
 mod expressions;
 mod first_pass;
 mod first_values;
+mod imports;
 mod lets;
 mod limits;
 mod lineage;
@@ -35,7 +37,7 @@ pub use combiners::{DerivedReducer, FoldCombiner, Guarded, Slot, WrittenCombiner
 pub use expressions::{FORMS, function_call};
 pub use first_pass::{MAX_FOUND_FIELDS, QueryRunner};
 pub use limits::{MAX_PLAN_NODES, MAX_STATEMENT_NODES};
-pub use names::Names;
+pub use names::{Defined, DefinedKind, Names};
 pub use node::*;
 pub use planner::Planner;
 pub use stages::FAILURE_MEMBERS;

@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::lets::Cache;
 use super::rows::PartialPlan;
@@ -32,6 +32,8 @@ pub struct Names {
 
 pub(super) struct Entry {
     pub name: String,
+    /// Where the name is written in its definition.
+    pub span: Span,
     pub definition: Definition,
     /// The names that the definition can see.
     pub outer: Names,
@@ -64,6 +66,35 @@ pub(super) enum Definition {
     },
     /// `prev` or `next` in a `repeat`.
     Round(PartialPlan),
+    /// A name from a library.
+    Imported(Arc<Entry>),
+    /// The name after the `as` of a `use`.
+    Prefix,
+}
+
+/// A definition, as help and editors show it.
+#[derive(Clone, Copy)]
+pub struct Defined<'a> {
+    /// The name that can be used here, with its prefix if it has one.
+    pub name: &'a str,
+    pub kind: DefinedKind,
+    /// Where the name is written in its definition, which may be in a library.
+    pub span: Span,
+    /// The parameters of a `fn`.
+    pub parameters: &'a [tree::Name],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DefinedKind {
+    /// A `let` that names rows.
+    Rows,
+    /// Any other `let`.
+    Value,
+    Param,
+    Function,
+    /// A `fn` that can follow a `|`.
+    Stage,
+    Prefix,
 }
 
 /// What an expression can see from the place where it was written.
@@ -75,14 +106,23 @@ pub(super) struct Scope {
 }
 
 impl Names {
-    pub(super) fn with(&self, name: &str, definition: Definition) -> Self {
-        let entry = Entry { name: name.into(), definition, outer: self.clone() };
+    pub(super) fn with(&self, name: &tree::Name, definition: Definition) -> Self {
+        let entry = Entry { name: name.text.clone(), span: name.span, definition, outer: self.clone() };
         Self { latest: Some(Arc::new(entry)), ..self.clone() }
+    }
+
+    /// No names, with statements that are numbered after `statement`.
+    pub(super) fn numbered_from(statement: u32) -> Self {
+        Self { statement, ..Self::default() }
+    }
+
+    pub(super) fn statement_number(&self) -> u32 {
+        self.statement
     }
 
     /// The same names, for the next statement.
     pub(super) fn for_statement(&self) -> Self {
-        let statement = self.statement + 1;
+        let statement = self.statement.wrapping_add(1);
         Self { statement, call: statement, calls: Arc::default(), ..self.clone() }
     }
 
@@ -91,15 +131,17 @@ impl Names {
     pub(super) fn call_number(&self, span: Span) -> u32 {
         let mut calls = lock(&self.calls);
         let next = calls.len() as u32 + 1;
-        self.call.wrapping_mul(1_000_003).wrapping_add(*calls.entry(span).or_insert(next))
+        self.call
+            .wrapping_mul(1_000_003)
+            .wrapping_add(*calls.entry(Span::new(span.start, span.end)).or_insert(next))
     }
 
     /// These names, and one more that means what it means among `others`.
     pub fn with_name_from(&self, name: &tree::Name, others: &Self) -> Self {
-        self.with_argument(&name.text, name_expr(name), Scope { names: others.clone(), stage: None })
+        self.with_argument(name, name_expr(name), Scope { names: others.clone(), stage: None })
     }
 
-    pub(super) fn with_argument(&self, name: &str, value: tree::Expr, scope: Scope) -> Self {
+    pub(super) fn with_argument(&self, name: &tree::Name, value: tree::Expr, scope: Scope) -> Self {
         self.with(name, Definition::Argument { value, scope, cache: Cache::default() })
     }
 
@@ -107,13 +149,51 @@ impl Names {
         std::iter::successors(self.latest.as_deref(), |entry| entry.outer.latest.as_deref())
     }
 
+    /// The definitions that are not from a library, oldest first, without those that a later one hides.
+    pub(super) fn own_entries(&self) -> Vec<Arc<Entry>> {
+        let mut seen = HashSet::new();
+        let mut entries: Vec<_> =
+            std::iter::successors(self.latest.as_ref(), |entry| entry.outer.latest.as_ref())
+                .filter(|entry| seen.insert((&entry.name, entry.is_function())))
+                .filter(|entry| !matches!(entry.definition, Definition::Imported(_) | Definition::Prefix))
+                .cloned()
+                .collect();
+        entries.reverse();
+        entries
+    }
+
     /// The latest definition of a name that is not a function. So `fn total(x)` does not hide a `let total`.
     pub(super) fn find(&self, name: &str) -> Option<&Entry> {
-        self.entries().find(|entry| entry.name == name && !entry.is_function())
+        self.find_like(name, false)
     }
 
     pub(super) fn find_function(&self, name: &str) -> Option<&Entry> {
-        self.entries().find(|entry| entry.name == name && entry.is_function())
+        self.find_like(name, true)
+    }
+
+    pub(super) fn find_like(&self, name: &str, is_function: bool) -> Option<&Entry> {
+        self.entries()
+            .find(|entry| entry.name == name && entry.is_function() == is_function)
+            .map(Entry::original)
+    }
+
+    /// The `let`s, `param`s, functions and prefixes, with the latest first. Hidden ones are among them.
+    pub fn definitions(&self) -> impl Iterator<Item = Defined<'_>> {
+        self.entries().filter_map(|entry| {
+            let original = entry.original();
+            let (kind, parameters) = match &original.definition {
+                Definition::Let { is_rows: true, .. } => (DefinedKind::Rows, &[][..]),
+                Definition::Let { .. } => (DefinedKind::Value, &[][..]),
+                Definition::Param(_) => (DefinedKind::Param, &[][..]),
+                Definition::Prefix => (DefinedKind::Prefix, &[][..]),
+                Definition::Function { parameters, body } if original.outer.means_rows(body) => {
+                    (DefinedKind::Stage, &parameters[..])
+                }
+                Definition::Function { parameters, .. } => (DefinedKind::Function, &parameters[..]),
+                _ => return None,
+            };
+            Some(Defined { name: &entry.name, kind, span: original.span, parameters })
+        })
     }
 
     /// The names of the functions if `functions` is true, or else of the `let`s and `param`s.
@@ -147,7 +227,12 @@ pub(super) fn name_expr(name: &tree::Name) -> tree::Expr {
 }
 
 impl Entry {
-    fn is_function(&self) -> bool {
-        matches!(self.definition, Definition::Function { .. })
+    pub fn is_function(&self) -> bool {
+        matches!(self.original().definition, Definition::Function { .. })
+    }
+
+    /// The entry in its own library, if this one is imported.
+    fn original(&self) -> &Self {
+        if let Definition::Imported(original) = &self.definition { original } else { self }
     }
 }

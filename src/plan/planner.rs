@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 
 use super::binder::{BindFailure, BindResult, Binder};
+use super::call_sites::CallSites;
 use super::lets::{Bound, Cache};
 use super::names::{Definition, Entry, Names};
 use super::{Catalog, Node, Plan, QueryRunner, Subplan, Subplans};
@@ -26,6 +27,7 @@ pub struct Planner {
     pub is_interactive: bool,
     /// Gives the time of the run to `now()` and `today()`.
     pub clock: Clock,
+    pub call_sites: CallSites,
     /// The number of `load`s that have been bound.
     pub(super) load_count: usize,
     /// The subplans of all statements. A bound `let` refers to these, so a later statement can use it.
@@ -47,6 +49,7 @@ impl Planner {
             trusts_sample: false,
             is_interactive: false,
             clock: Clock::default(),
+            call_sites: CallSites::default(),
             load_count: 0,
             subplans: Subplans::default(),
             bound_lets: Vec::new(),
@@ -65,17 +68,20 @@ impl Planner {
     ) -> Result<Names> {
         let names = names.for_statement();
         let (name, definition) = match &statement.kind {
-            StatementKind::Evaluate(_) => return Ok(names),
+            StatementKind::Evaluate(_) | StatementKind::Use { .. } => return Ok(names),
             StatementKind::Let { name, value } => {
-                let is_rows = names.means_rows(value);
-                (name, Definition::Let { value: value.clone(), is_rows, cache: Cache::default() })
+                let value = names.join_prefixes(value, &[]);
+                let is_rows = names.means_rows(&value);
+                (name, Definition::Let { value, is_rows, cache: Cache::default() })
             }
             StatementKind::Function { name, parameters, body } => {
-                (name, Definition::Function { parameters: parameters.clone(), body: body.clone() })
+                let body = names.join_prefixes(body, parameters);
+                (name, Definition::Function { parameters: parameters.clone(), body })
             }
             StatementKind::Param { name, default } => {
                 let mut value = None;
                 if let Some(default) = default {
+                    let default = &names.join_prefixes(default, &[]);
                     let bound =
                         self.with_binder(&names, |binder| binder.constant(default, "a `param`'s default"))?;
                     value = Some(bound.ok_or_else(|| not_stored_yet().at(default.span))?);
@@ -83,7 +89,7 @@ impl Planner {
                 (name, Definition::Param(parameter_value(name, value, given)?))
             }
         };
-        Ok(names.with(&name.text, definition))
+        Ok(names.with(name, definition))
     }
 
     /// Binds a statement that runs.
@@ -93,6 +99,7 @@ impl Planner {
 
     /// As [`Planner::plan`], but gives `None` if the statement loads one of the pending outputs.
     pub fn try_plan(&mut self, expr: &tree::Expr, names: &Names) -> Result<Option<Plan>> {
+        let expr = &names.join_prefixes(expr, &[]);
         let plan = self.with_binder(&names.for_statement(), |binder| binder.statement(expr));
         self.remove_unused_subplans();
         let Some(plan) = plan? else { return Ok(None) };

@@ -15,12 +15,9 @@ impl Session {
         // The script before this one will not run any more.
         self.host().waiting_inputs.clear();
         self.planner.clock.set(self.settings.time_of_run()?);
-        if !self.source.is_empty() {
-            self.source.push('\n');
-        }
-        let start = self.source.len();
-        self.source.push_str(script);
-        parse(&self.source, start)
+        let (name, path) = self.next_script.take().unwrap_or_else(|| ("script".into(), None));
+        let start = self.sources.add(&name, path.as_deref(), script);
+        parse(self.sources.text(), start)
     }
 
     /// Checks a `let`, `param` or `fn`, and adds it to the definitions.

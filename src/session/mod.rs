@@ -2,6 +2,7 @@
 
 pub(crate) mod combiner_trial;
 pub(crate) mod cost;
+mod diagnosis;
 mod differences;
 mod execute;
 mod expect;
@@ -10,25 +11,32 @@ pub(crate) mod grading;
 #[cfg(feature = "cli")]
 pub(crate) mod history;
 mod incremental;
+mod libraries;
 mod listener;
+mod parameters;
 mod pipeline;
 mod pipes;
 mod prefix_cache;
 mod preview;
 mod queries;
 mod rejects;
-mod script_file;
+pub(crate) mod script_file;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the default depends on the machine")]
 mod settings;
+mod sources;
 mod statements;
 
 pub use cost::{Cost, JobCost, MapCost, PairCounts, ReduceCost};
+#[allow(unused_imports)]
+pub use diagnosis::*;
 pub use listener::{Outcome, RowListener, StatementSummary, Table};
+pub use parameters::Parameter;
 pub use pipeline::Pipeline;
 pub use prefix_cache::PrefixCache;
 pub use preview::Preview;
 pub use script_file::ScriptFile;
 pub use settings::Settings;
+pub use sources::{Located, Sources};
 pub use statements::{CheckedStatement, MAX_STATEMENTS, Session};
 
 pub use crate::local::on_large_stack;

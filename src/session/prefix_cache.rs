@@ -33,7 +33,7 @@ impl PrefixCache {
             if may_use(text, "stream") || may_use(text, "random") {
                 break;
             }
-            let name = Name { text: "the stages before".into(), span: stage.span };
+            let name = Name::new("the stages before", stage.span);
             let with_let = if let Some(cached) = self.find(text) {
                 cached.clone()
             } else if first_needs_all_rows(&pipeline.stages[index..])

@@ -30,6 +30,18 @@ impl ScriptFile {
     }
 }
 
+/// The text of a script or library.
+#[allow(dead_code)]
+pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
+    read_text(bytes).map_err(|error| Error::new(error.to_string()).with_help("save it as UTF-8"))
+}
+
+/// Among the names in a folder, the one that was probably meant by a name that is not there.
+#[allow(dead_code)]
+pub(crate) fn neighbour<'a>(missing: &str, names: &'a [String]) -> Option<&'a str> {
+    crate::wording::closest_name(missing, names.iter().map(String::as_str))
+}
+
 /// Reads at most one byte more than a script may have. That is enough for the parser to refuse a huge file.
 fn read_text(file: impl Read) -> io::Result<String> {
     let mut bytes = Vec::new();

@@ -1,10 +1,11 @@
 //! A session checks the statements of a script, and runs them in turn.
 
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::settings::max_memory;
-use super::{Outcome, RowListener, Settings};
+use super::{Outcome, RowListener, Settings, Sources};
 use crate::engine::{Engine, Observer};
 use crate::error::{Error, Result, Span};
 use crate::formats::Host;
@@ -12,10 +13,8 @@ use crate::local::{ThreadPool, on_large_stack};
 use crate::memory::Memory;
 use crate::plan::{End, FileCatalog, Names, Plan, Planner};
 use crate::storage::{FileSystem, default_file_system};
-use crate::syntax::parse;
 use crate::syntax::tree::{Expr, Statement, StatementKind};
 use crate::threads::Threads;
-use crate::wording::closest_name;
 
 /// Names are searched one by one, so a very long script would be slow.
 pub const MAX_STATEMENTS: usize = 10_000;
@@ -26,7 +25,9 @@ pub struct Session {
     pub(super) engine: Arc<Engine>,
     pub(super) planner: Planner,
     pub(super) names: Names,
-    pub(super) source: String,
+    pub(super) sources: Sources,
+    /// The name and the file of the next script.
+    pub(super) next_script: Option<(String, Option<PathBuf>)>,
     /// Whether no script will follow the next one, so that only that one can use a `let`.
     pub(super) is_last_script: bool,
 
@@ -63,7 +64,8 @@ impl Session {
             settings,
             planner,
             names: Names::default(),
-            source: String::new(),
+            sources: Sources::default(),
+            next_script: None,
             is_last_script: false,
             spark: None,
             stored_rejects: Mutex::default(),
@@ -82,9 +84,24 @@ impl Session {
         &self.settings
     }
 
-    /// All the scripts so far, end to end. The spans of errors point into this.
+    /// All the scripts and libraries so far, end to end. The spans of errors point into this.
     pub fn source(&self) -> &str {
-        &self.source
+        self.sources.text()
+    }
+
+    /// The same texts, each with its name. It finds the file and line of a span.
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    /// The calls through which a span in the body of a `fn` was reached, with the innermost first.
+    pub fn callers(&self, span: Span) -> Vec<Span> {
+        self.planner.call_sites.callers(span).collect()
+    }
+
+    /// Says what messages call the next script, and from which file it comes. Its `use` starts in that file's folder.
+    pub fn name_next_script(&mut self, name: &str, path: Option<&Path>) {
+        self.next_script = Some((name.into(), path.map(PathBuf::from)));
     }
 
     /// While this is set, from any thread, runs end with an error of the kind `Cancelled`.
@@ -158,33 +175,12 @@ impl Session {
         // The names after each definition. A `let` that no statement uses is checked at the end.
         let mut definitions = Vec::new();
         for statement in statements {
-            let StatementKind::Evaluate(expr) = &statement.kind else {
-                let given = self.given_value(statement);
-                names = self.planner.define(statement, &names, given.as_deref())?;
-                definitions.push(names.clone());
-                continue;
-            };
-            let plan = self.planner.try_plan(expr, &names)?;
-            if let Some(plan) = &plan {
-                if let End::Store(target, span) = &plan.end {
-                    target.check(&plan.inputs(), self.host()).map_err(|error| error.at(*span))?;
-                }
-                if let End::Plot(plot, _) = &plan.end {
-                    plot.check(&plan.inputs(), self.host())?;
-                }
-                self.check_for_cluster(plan)?;
-                let paths = self.check_rejects(plan)?;
-                self.planner.pending_outputs.extend(paths);
+            let to_run;
+            (names, to_run) = self.check_statement(statement, &names)?;
+            match to_run {
+                Some(to_run) => checked.push(to_run),
+                None => definitions.push(names.clone()),
             }
-            self.planner.add_pending_output(expr, &names);
-            checked.push(CheckedStatement {
-                expr: expr.clone(),
-                span: statement.span,
-                names: names.clone(),
-                plan,
-            });
-            // It defines no name, but it is counted, because each statement gets other values from `random()`.
-            names = self.planner.define(statement, &names, None)?;
         }
         for names in &definitions {
             self.planner.check_unused(names)?;
@@ -197,24 +193,38 @@ impl Session {
         Ok(checked)
     }
 
-    /// Fails if a parameter was given that the script does not declare. That is usually a spelling mistake.
-    pub fn check_parameters(&self, script: &str) -> Result<()> {
-        if self.settings.parameters.is_empty() {
-            return Ok(());
-        }
-        let statements = on_large_stack(|| parse(script, 0)).unwrap_or_default();
-        if statements.is_empty() {
-            // A script that does not parse gets a better error when it is checked.
-            return Ok(());
-        }
-        let declared: Vec<_> = statements.iter().filter_map(parameter_name).map(String::as_str).collect();
-        let unknown = self.settings.parameters.iter().find(|(name, _)| !declared.contains(&name.as_str()));
-        let Some((name, _)) = unknown else { return Ok(()) };
-        let help = match closest_name(name, declared) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => format!("declare it in the script: `param {name}`"),
+    /// Checks one statement. Gives the names after it and, unless it is a definition, what there is to run.
+    pub(super) fn check_statement(
+        &mut self,
+        statement: &Statement,
+        names: &Names,
+    ) -> Result<(Names, Option<CheckedStatement>)> {
+        // Each statement is counted, even if it defines no name, because it gets its own values from `random()`.
+        let given = self.given_value(statement);
+        let names_after = self.planner.define(statement, names, given.as_deref())?;
+        let expr = match &statement.kind {
+            StatementKind::Evaluate(expr) => expr,
+            StatementKind::Use { path, span, prefix } => {
+                return Ok((self.use_library(path, *span, prefix.as_ref(), &names_after)?, None));
+            }
+            _ => return Ok((names_after, None)),
         };
-        Err(Error::new(format!("the script has no parameter `{name}`")).with_help(help))
+        let plan = self.planner.try_plan(expr, names)?;
+        if let Some(plan) = &plan {
+            if let End::Store(target, span) = &plan.end {
+                target.check(&plan.inputs(), self.host()).map_err(|error| error.at(*span))?;
+            }
+            if let End::Plot(plot, _) = &plan.end {
+                plot.check(&plan.inputs(), self.host())?;
+            }
+            self.check_for_cluster(plan)?;
+            let paths = self.check_rejects(plan)?;
+            self.planner.pending_outputs.extend(paths);
+        }
+        self.planner.add_pending_output(expr, names);
+        let checked =
+            CheckedStatement { expr: expr.clone(), span: statement.span, names: names.clone(), plan };
+        Ok((names_after, Some(checked)))
     }
 }
 

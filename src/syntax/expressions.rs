@@ -62,7 +62,7 @@ impl Builder {
         let precedence = match pair.as_rule() {
             Rule::minus => Precedence::Sign,
             Rule::kw_not => Precedence::Not.max(minimum),
-            Rule::choice => Precedence::Choice,
+            Rule::choice | Rule::local => Precedence::Choice,
             _ => return self.term(&pair),
         };
         let rest = Box::new(self.operation(parts, precedence)?);
@@ -70,6 +70,7 @@ impl Builder {
         let kind = match pair.as_rule() {
             Rule::minus => ExprKind::Negate(rest),
             Rule::kw_not => ExprKind::Not(rest),
+            Rule::local => return self.local(&pair, *rest),
             _ => ExprKind::If {
                 condition: Box::new(self.expr_in(&pair)?),
                 then: Box::new(self.expr(&pair.nth(Rule::expr, 1)?)?),
@@ -139,7 +140,7 @@ impl Builder {
         let key = pair.clone().into_inner().next().ok_or_else(unexpected_tree)?;
         let name = match key.as_rule() {
             Rule::any_name => self.name(&key),
-            _ => Name { text: self.literal(&key)?.to_string(), span: self.span(&key) },
+            _ => Name::new(self.literal(&key)?.to_string(), self.span(&key)),
         };
         Ok((name, self.expr_in(pair)?))
     }
@@ -148,7 +149,7 @@ impl Builder {
         Ok(Arm { patterns: self.exprs(&pair.one(Rule::cases)?)?, result: self.expr_in(pair)? })
     }
 
-    fn arguments(self, pair: &Pair) -> Result<Vec<Expr>> {
+    pub fn arguments(self, pair: &Pair) -> Result<Vec<Expr>> {
         pair.all(Rule::argument).map(|argument| self.argument(&argument)).collect()
     }
 

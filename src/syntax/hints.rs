@@ -249,11 +249,16 @@ fn stage(mistake: &Mistake) -> Option<Error> {
     if mistake.missing != Rule::missing_stage || word.is_empty() {
         return None;
     }
+    Some(unknown_stage(word, &[]))
+}
+
+/// The error for a word after `|` that is neither a built-in stage nor one of the script's `own_stages`.
+pub fn unknown_stage(word: &str, own_stages: &[&str]) -> Error {
     let message = format!("there is no stage called {}", show_token(word));
     if let Some(help) = help_for_mapreduce_name(word).or_else(|| help_among(STAGES_OF_OTHER_TOOLS, word)) {
-        return hint(message, help);
+        return Error::new(message).with_help(help);
     }
-    match word {
+    let known = match word {
         "load" | "let" | "param" | "fn" => hint(
             format!("`{word}` starts a statement, so it cannot follow `|`"),
             "remove the `|` before it; to add the rows of another source, use `union`",
@@ -265,11 +270,16 @@ fn stage(mistake: &Mistake) -> Option<Error> {
         "left" | "full" | "semi" | "anti" | "cross" | "asof" => {
             hint(format!("expected `join` after `{word}`"), format!("write `{word} join SOURCE …`"))
         }
-        _ => word_of_other_language(word).or_else(|| match closest_name(word, stage_names()) {
-            Some(meant) => hint(message, format!("did you mean `{meant}`?")),
-            None => hint(message, format!("the stages are {}", stage_names().collect::<Vec<_>>().join(", "))),
-        }),
-    }
+        _ => word_of_other_language(word),
+    };
+    let mut stages: Vec<&str> = stage_names().collect();
+    stages.extend(own_stages);
+    known.unwrap_or_else(|| {
+        Error::new(message).with_help(match closest_name(word, stages.iter().copied()) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("the stages are {}", stages.join(", ")),
+        })
+    })
 }
 
 /// Recognises operators and punctuation from other languages.

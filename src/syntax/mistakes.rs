@@ -56,6 +56,7 @@ fn expected(rule: Rule) -> Option<&'static str> {
         Rule::missing_quote => "the closing `\"`",
         Rule::missing_reducer => "`reducer`",
         Rule::missing_second_name => "`,` and a second name",
+        Rule::missing_semicolon => "`;` after the value of this `let`",
         Rule::missing_stage => "a stage",
         Rule::missing_then => "`then`",
         Rule::missing_value => "a value",
@@ -163,6 +164,7 @@ impl Mistake<'_> {
             Rule::missing_then | Rule::missing_else => "if CONDITION then VALUE else VALUE",
             Rule::missing_arms | Rule::missing_arrow => r#"match x { "a" => 0, "b", "c" => 1, _ => 2 }"#,
             Rule::missing_colon => "{name: VALUE, …}",
+            Rule::missing_semicolon => "let NAME = VALUE; RESULT",
             Rule::missing_close => {
                 let help =
                     format!("close the `{}`, or add the `,` or operator that is missing", self.bracket);

@@ -4,14 +4,17 @@
 //! that tree a *pair*: a rule and the text that it matched. If there is a syntax error, `mistakes` explains the
 //! first one. Otherwise `statements`, `stages`, `expressions` and `literals` build the syntax tree.
 
+mod comments;
 mod emit;
 mod expressions;
+mod format;
 mod hints;
 mod literals;
 mod mapreduce_hints;
 mod mistakes;
 mod operators;
 mod pairs;
+pub mod parts;
 mod reference;
 mod stages;
 mod statements;
@@ -20,6 +23,9 @@ pub mod tree;
 use pest::Parser;
 
 use crate::error::{Error, Result, Span};
+pub use comments::comment_above;
+pub use format::format;
+pub(crate) use hints::unknown_stage;
 pub(crate) use mapreduce_hints::help_for_mapreduce_name;
 use pairs::{Builder, Grammar, Rule};
 pub use reference::{Help, STAGES};

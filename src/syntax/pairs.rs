@@ -95,7 +95,7 @@ impl Builder {
             Some(quoted) => quoted.replace("``", "`"),
             None => written.to_owned(),
         };
-        Name { text, span: self.span(pair) }
+        Name::new(text, self.span(pair))
     }
 
     /// The name among the children of `pair`, if there is one.

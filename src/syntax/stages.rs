@@ -140,8 +140,18 @@ impl Builder {
             }
             Rule::store => StageKind::Store { location: self.location(pair)?, mode: store_mode(pair) },
             Rule::expect => self.expect(pair)?,
+            Rule::own_stage => self.own_stage(pair)?,
             _ => return Err(unexpected_tree()),
         })
+    }
+
+    fn own_stage(self, pair: &Pair) -> Result<StageKind> {
+        let mut name = self.name(&pair.one(Rule::name)?);
+        if let Some(after_prefix) = pair.find(Rule::any_name).map(|name| self.name(&name)) {
+            name = Name::new(format!("{}.{}", name.text, after_prefix.text), name.span.to(after_prefix.span));
+        }
+        let arguments = pair.find(Rule::arguments).map_or(Ok(Vec::new()), |list| self.arguments(&list))?;
+        Ok(StageKind::Own { name, arguments })
     }
 
     fn name_under(self, parent: &Pair, rule: Rule) -> Option<Name> {

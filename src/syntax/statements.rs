@@ -15,6 +15,13 @@ impl Builder {
     fn statement(self, pair: &Pair) -> Result<Statement> {
         let name = || pair.one(Rule::name).map(|name| self.name(&name));
         let kind = match pair.as_rule() {
+            Rule::import => {
+                let path = pair.one(Rule::string).or_else(|_| pair.one(Rule::raw_string))?;
+                let (text, span) = (self.literal(&path)?, self.span(&path));
+                refuse_escaped_path(&Expr { kind: ExprKind::Literal(text.clone()), span })?;
+                let prefix = pair.find(Rule::alias).and_then(|alias| self.optional_name(&alias));
+                StatementKind::Use { path: text.to_string(), span, prefix }
+            }
             Rule::binding => {
                 StatementKind::Let { name: name()?, value: self.pipeline(&pair.one(Rule::pipeline)?)? }
             }
@@ -22,7 +29,9 @@ impl Builder {
             Rule::function => StatementKind::Function {
                 name: name()?,
                 parameters: self.names(&pair.one(Rule::parameters)?),
-                body: self.expr_in(pair)?,
+                body: pair
+                    .find(Rule::pipeline)
+                    .map_or_else(|| self.expr_in(pair), |body| self.pipeline(&body))?,
             },
             _ => StatementKind::Evaluate(self.pipeline(pair)?),
         };
@@ -36,13 +45,23 @@ impl Builder {
                 .at(self.span(&extra))
                 .with_help("to run the same stages many times, use `repeat`"));
         }
-        let inner = self.nested(pair, pair.all(Rule::stage).count())?;
-        let source = inner.source(pair)?;
+        let inner = self.nested(pair, pair.all(Rule::stage).count() + pair.all(Rule::local).count())?;
+        let mut result = inner.source(pair)?;
         let stages = pair.all(Rule::stage).map(|stage| inner.stage(&stage)).collect::<Result<Vec<_>>>()?;
-        if stages.is_empty() {
-            return Ok(source);
+        if let Some(last) = stages.last() {
+            let span = result.span.to(last.span);
+            result = Expr { kind: ExprKind::Pipeline { source: Box::new(result), stages }, span };
         }
-        Ok(Expr { kind: ExprKind::Pipeline { source: Box::new(source), stages }, span: self.span(pair) })
+        let locals: Vec<_> = pair.all(Rule::local).collect();
+        locals.iter().rev().try_fold(result, |body, local| inner.local(local, body))
+    }
+
+    /// A local `let`, with the expression that can use its name.
+    pub fn local(self, pair: &Pair, body: Expr) -> Result<Expr> {
+        let name = self.name(&pair.one(Rule::name)?);
+        let value = Box::new(self.pipeline(&pair.one(Rule::pipeline)?)?);
+        let span = self.span(pair).to(body.span);
+        Ok(Expr { kind: ExprKind::Let { name, value, body: Box::new(body) }, span })
     }
 
     /// The `load` or the expression among the children of `parent`.

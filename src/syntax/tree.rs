@@ -11,6 +11,8 @@ use crate::error::Span;
 pub struct Name {
     pub text: String,
     pub span: Span,
+    /// Whether it can only mean a field, because a caller has passed it to a `fn`. No name of that `fn` hides it.
+    pub is_field: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -22,9 +24,25 @@ pub struct Statement {
 #[derive(Clone, Debug)]
 pub enum StatementKind {
     Evaluate(Expr),
-    Let { name: Name, value: Expr },
-    Param { name: Name, default: Option<Expr> },
-    Function { name: Name, parameters: Vec<Name>, body: Expr },
+    /// `use PATH [as PREFIX]`. `span` is that of the path.
+    Use {
+        path: String,
+        span: Span,
+        prefix: Option<Name>,
+    },
+    Let {
+        name: Name,
+        value: Expr,
+    },
+    Param {
+        name: Name,
+        default: Option<Expr>,
+    },
+    Function {
+        name: Name,
+        parameters: Vec<Name>,
+        body: Expr,
+    },
 }
 
 /// An expression gives a value or rows. Only the binder can tell which of the two a name or a list gives.
@@ -82,6 +100,12 @@ pub enum ExprKind {
     /// `x => …` or `(a, b) => …`.
     Lambda {
         parameters: Vec<Name>,
+        body: Box<Expr>,
+    },
+    /// `let name = VALUE; BODY`.
+    Let {
+        name: Name,
+        value: Box<Expr>,
         body: Box<Expr>,
     },
     /// `try(EXPR)`.
@@ -162,9 +186,13 @@ pub struct Plot {
 }
 
 impl Name {
+    pub fn new(text: impl Into<String>, span: Span) -> Self {
+        Self { text: text.into(), span, is_field: false }
+    }
+
     /// A name that the script does not spell, such as that of a field which a regex at `span` has chosen.
     pub fn unspelled(text: String, span: Span) -> Self {
-        Self { text, span: Span::new(span.end, span.end) }
+        Self::new(text, Span { start: span.end, ..span })
     }
 
     pub fn is_spelled(&self) -> bool {
@@ -357,6 +385,11 @@ pub enum StageKind {
         source: Expr,
         options: Vec<(Name, Expr)>,
     },
+    /// `big(3)` or `clean.big(3)`: a call of a `fn` with the rows as its first argument. A prefix is part of `name`.
+    Own {
+        name: Name,
+        arguments: Vec<Expr>,
+    },
 }
 
 /// What a `store` may do to the files that are at its path.
@@ -391,7 +424,7 @@ impl StageKind {
 }
 
 impl Expr {
-    /// The expressions directly inside this one that see the same names. A lambda and a pipeline have their own.
+    /// The expressions directly inside this one that see the same row. A lambda and a pipeline have their own.
     pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
         use ExprKind::*;
         match &mut self.kind {
@@ -405,6 +438,7 @@ impl Expr {
             | Spread(inner)
             | Formatted(inner, _) => vec![inner],
             Binary(_, left, right) | Index(left, right) => vec![left, right],
+            Let { value, body, .. } => vec![value, body],
             If { condition, then, otherwise } => vec![condition, then, otherwise],
             Match { subject, arms } => {
                 [&mut **subject].into_iter().chain(arms.iter_mut().map(|arm| &mut arm.result)).collect()

@@ -205,6 +205,7 @@ impl Repl {
                 StatementKind::Evaluate(expr) => {
                     self.run(Pipeline::new(&self.session, expr, statement.span))?
                 }
+                StatementKind::Use { .. } => self.define(&statement, "")?,
                 StatementKind::Let { name, .. }
                 | StatementKind::Param { name, .. }
                 | StatementKind::Function { name, .. } => self.define(&statement, &name.text)?,

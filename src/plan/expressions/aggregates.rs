@@ -144,7 +144,7 @@ impl ExprBinder<'_, '_> {
             return Ok(Some(key));
         }
         if self.means_values(name)
-            && let Ok(value) = self.binder.field(self.rows, &Name { text: "value".into(), span: name.span })
+            && let Ok(value) = self.binder.field(self.rows, &Name::new("value", name.span))
             && let Some(group) = &mut self.group
         {
             let width = self.rows.fields().len();

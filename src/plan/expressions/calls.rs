@@ -267,7 +267,7 @@ impl ExprBinder<'_, '_> {
         let mut scope = self.scope.clone();
         for (parameter, &ty) in parameters.iter().zip(types) {
             let variable = Definition::Variable { level: self.variables, ty: ty.clone(), stage: self.stage };
-            scope.names = scope.names.with(&parameter.text, variable);
+            scope.names = scope.names.with(parameter, variable);
             self.variables += 1;
         }
         let body = self.bind_in(scope, body);

@@ -226,6 +226,10 @@ impl ExprBinder<'_, '_> {
                 self.call(name, &arguments, true, span)?
             }
             ExprKind::Lambda { .. } => return Err(misplaced_lambda().into()),
+            ExprKind::Let { name, value, body } => {
+                let names = self.scope.names.with_argument(name, (**value).clone(), self.scope.clone());
+                self.bind_in(Scope { names, ..self.scope }, body)?
+            }
             ExprKind::Try(operand) => {
                 let outer = std::mem::replace(&mut self.is_in_try, true);
                 let operand = self.in_branch(|binder| binder.bind(operand))?;
@@ -291,7 +295,7 @@ impl ExprBinder<'_, '_> {
     fn name(&mut self, expr: &tree::Expr, name: &Name) -> BindResult<Expr> {
         // A field that a regex has chosen is never a variable or a `let` that happens to have its name.
         if !name.is_spelled() && self.sees_fields() && self.rows.find_exact(&name.text).is_some() {
-            return self.field(&Name { text: name.text.clone(), span: expr.span });
+            return self.field(&Name::new(name.text.clone(), expr.span));
         }
         let names = self.scope.names.clone();
         let Some(entry) = names.find(&name.text) else {

@@ -73,7 +73,7 @@ impl Binder<'_> {
             return self.set(rows, &self.items(&["which = 0", "y = y0"])?, &[]);
         }
         let positions = self.expression(&format!("range(0, {})", names.len()))?;
-        let rows = self.explode(rows, &positions, &Name { text: "which".into(), span: self.span })?;
+        let rows = self.explode(rows, &positions, &Name::new("which", self.span))?;
         self.set(rows, &self.items(&[&format!("y = [{}][which]", names.join(", "))])?, &[])
     }
 
@@ -209,10 +209,7 @@ impl Binder<'_> {
     fn items(&self, texts: &[&str]) -> Result<Vec<Item>> {
         let item = |text: &&str| {
             let (name, value) = text.split_once(" = ").unwrap_or((text, text));
-            Ok(Item {
-                name: Some(Name { text: name.into(), span: self.span }),
-                value: self.expression(value)?,
-            })
+            Ok(Item { name: Some(Name::new(name, self.span)), value: self.expression(value)? })
         };
         texts.iter().map(item).collect()
     }

@@ -226,7 +226,7 @@ pub fn expand_function<'a, 'b>(
     names.rounds = caller.names.rounds.clone();
     names.innermost_round = caller.names.innermost_round;
     for (parameter, argument) in parameters.iter().zip(arguments) {
-        names = names.with_argument(&parameter.text, argument.clone(), caller.clone());
+        names = names.with_argument(parameter, argument.clone(), caller.clone());
     }
     Ok((body, Scope { names, stage: None }))
 }

@@ -27,7 +27,7 @@ impl Binder<'_> {
                 Clause::If(test) => binder.filter(rows, test),
             })?;
         }
-        let position = Name { text: "position of the pair".into(), span: self.span };
+        let position = Name::new("position of the pair", self.span);
         if pairs.len() > 1 {
             let positions = (0..pairs.len()).map(|position| integer(position, self.span)).collect();
             rows = self.for_each_item(rows, &at(self.span, ExprKind::List(positions)), &position)?;
@@ -69,7 +69,7 @@ impl Binder<'_> {
         clauses: &[Clause],
     ) -> BindResult<PartialPlan> {
         let value = pair.value.clone().unwrap_or_else(|| integer(1, self.span));
-        let entry = |name: &str, value| (Name { text: name.into(), span: self.span }, value);
+        let entry = |name: &str, value| (Name::new(name, self.span), value);
         let record = ExprKind::Record(vec![entry("key", pair.key.clone()), entry("value", value)]);
         let rows = self.reduce_to_list(rows, at(self.span, record), grouping, clauses)?;
         let mut outputs = self.fields_of_last_column(&rows);
@@ -91,7 +91,7 @@ impl Binder<'_> {
         grouping: &Grouping,
         clauses: &[Clause],
     ) -> BindResult<PartialPlan> {
-        let name = Name { text: "rows of the reducer".into(), span: self.span };
+        let name = Name::new("rows of the reducer", self.span);
         let list = [Item { name: Some(name), value: list_of_records(record, clauses) }];
         let mut rows = self.bind_stage(rows, |binder, rows| {
             let (keys, default_key) = binder.group_keys(&rows, grouping)?;
@@ -150,7 +150,7 @@ fn is_loop_variable(name: &Name, clauses: &[Clause]) -> bool {
 fn list_of_records(record: tree::Expr, clauses: &[Clause]) -> tree::Expr {
     let span = record.span;
     let method = |subject, name: &str, arguments| {
-        let name = Name { text: name.into(), span };
+        let name = Name::new(name, span);
         at(span, ExprKind::Method { subject: Box::new(subject), name, arguments })
     };
     let map = |list: &tree::Expr, name: &Name, body| {
@@ -171,10 +171,8 @@ fn list_of_records(record: tree::Expr, clauses: &[Clause]) -> tree::Expr {
 
 fn item_name(item: &Item, item_count: usize) -> BindResult<Name> {
     match naming::item_name(item) {
-        Some(name) => {
-            Ok(Name { text: name.into(), span: item.name.as_ref().map_or(item.value.span, |name| name.span) })
-        }
-        _ if item_count == 1 => Ok(Name { text: "value".into(), span: item.value.span }),
+        Some(name) => Ok(Name::new(name, item.name.as_ref().map_or(item.value.span, |name| name.span))),
+        _ if item_count == 1 => Ok(Name::new("value", item.value.span)),
         _ => Err(Error::new("this field needs a name")
             .at(item.value.span)
             .with_help("write `name = …`")

@@ -288,5 +288,5 @@ pub fn chosen_field(name: &Name) -> tree::Expr {
 }
 
 fn field_name(rows: &PartialPlan, column: usize, span: Span) -> Name {
-    Name { text: rows.fields()[column].name.clone(), span }
+    Name::new(rows.fields()[column].name.clone(), span)
 }

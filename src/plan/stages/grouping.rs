@@ -31,7 +31,7 @@ impl Binder<'_> {
         let mut arguments: Vec<_> = argument.into_iter().cloned().collect();
         // `sum /^wk/` is short for `sum each(/^wk/)`.
         if let Some(&tree::Expr { kind: ExprKind::Literal(Value::Regex(_)), span }) = argument {
-            let name = Name { text: EACH.into(), span };
+            let name = Name::new(EACH, span);
             arguments = vec![tree::Expr { kind: ExprKind::Call { name, arguments }, span }];
         }
         // Only an aggregate such as `count` accepts an empty list of arguments.
@@ -40,7 +40,7 @@ impl Binder<'_> {
             None => true,
         };
         if arguments.is_empty() && needs_argument {
-            let value = Name { text: "value".into(), span: function.span };
+            let value = Name::new("value", function.span);
             self.field(&rows, &value).map_err(|_| {
                 Error::new(format!(
                     "`{}` needs a field, and there is no field `value` to use by default",
@@ -96,10 +96,8 @@ impl Binder<'_> {
 
     /// An item for each key, which has its name.
     pub fn key_items(&self, keys: &[NamedExpr]) -> Vec<Item> {
-        let item = |key: &NamedExpr| Item {
-            name: None,
-            value: name_expr(&Name { text: key.name.clone(), span: self.span }),
-        };
+        let item =
+            |key: &NamedExpr| Item { name: None, value: name_expr(&Name::new(key.name.clone(), self.span)) };
         keys.iter().map(item).collect()
     }
 

@@ -176,6 +176,9 @@ impl Binder<'_> {
                 self.stream_job(rows, mapper, reducer, part_count.as_ref())
             }
             StageKind::Partition(partitioning) => self.partition(rows, partitioning),
+            StageKind::Own { name, .. } => {
+                Err(crate::syntax::unknown_stage(&name.text, &[]).at(name.span).into())
+            }
             StageKind::Store { .. } | StageKind::Plot(_) | StageKind::Expect { .. } => {
                 Err(Error::new("this stage gives no rows, so it can only end a statement")
                     .with_help("to use the same rows again, give them a name first: `let rows = …`")

@@ -45,8 +45,10 @@ impl Binder<'_> {
 
         let mut next = PartialPlan::new(Action::ReadHeldRows(repeat.next), fields, self.span);
         next.key = previous.key.clone();
-        let mut names =
-            self.names.with("next", Definition::Round(next)).with(&name.text, Definition::Round(previous));
+        let mut names = self
+            .names
+            .with(&Name::unspelled("next".into(), name.span), Definition::Round(next))
+            .with(name, Definition::Round(previous));
         names.innermost_round = Some(repeat.round.number);
         let outer = std::mem::replace(&mut self.names, names);
         let test = self.with_scalars(|binder| {
@@ -80,7 +82,7 @@ impl Binder<'_> {
                 previous.key = DefaultKey::Unclear("the key is not kept from one round to the next".into());
             }
             self.require_all_fields(start);
-            let mut names = self.names.with(&name.text, Definition::Round(previous.clone()));
+            let mut names = self.names.with(name, Definition::Round(previous.clone()));
             names.rounds.push(repeat.round.clone());
             names.innermost_round = Some(repeat.round.number);
             let mut round = self.bind_rows(body, &names)?;

@@ -35,7 +35,7 @@ impl Binder<'_> {
             return as_written;
         }
         let mut load = load.clone();
-        load.location.format = Some(Name { text: Format::default().name().into(), span: source.span });
+        load.location.format = Some(Name::new(Format::default().name(), source.span));
         let is_for_text = |name: &Name| matches!(&*name.text, "encoding" | "skip" | "comment" | "footer");
         load.location.options.retain(|(name, _)| is_for_text(name));
         match self.bind_rows(&tree::Expr { kind: ExprKind::Load(load.into()), span: source.span }, names) {

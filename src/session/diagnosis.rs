@@ -1,0 +1,1 @@
+//! Finds all the mistakes of a script.
