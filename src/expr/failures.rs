@@ -8,10 +8,11 @@ use crate::error::{Error, Span};
 
 /// The fields of that record. Records are compared by their fields in the order of the names, and `at` comes
 /// first. So the smallest failure is that of the earliest row.
-const FIELDS: [(&str, Type); 5] = [
+const FIELDS: [(&str, Type); 6] = [
     ("at", Type::Number),
     ("from", Type::Number),
     ("to", Type::Number),
+    ("call", Type::Number),
     ("what", Type::Text),
     ("with_help", Type::Text),
 ];
@@ -49,6 +50,7 @@ pub(super) fn record(caught: &Faults, rows: usize) -> Column {
             origin.map_or(Value::Null, Value::integer),
             Value::integer(span.start as i64),
             Value::integer(span.end as i64),
+            Value::integer(span.call.into()),
             Value::text(&error.message),
             error.help.as_deref().map_or(Value::Null, Value::text),
         ];
@@ -60,10 +62,10 @@ pub(super) fn record(caught: &Faults, rows: usize) -> Column {
 pub(super) fn raise(failures: &Column, rows: usize, faults: &mut Faults) -> Column {
     for row in 0..rows {
         let Value::Record(fields) = failures.value(row) else { continue };
-        let [origin, start, end, message, help] =
+        let [origin, start, end, call, message, help] =
             FIELDS.map(|(name, _)| find_field(&fields, name).cloned().unwrap_or_default());
-        let [start, end] = [start, end].map(|offset| offset.as_whole().unwrap_or(0) as usize);
-        let mut error = Error::new(message.to_string()).at(Span::new(start, end));
+        let [start, end, call] = [start, end, call].map(|number| number.as_whole().unwrap_or(0) as usize);
+        let mut error = Error::new(message.to_string()).at(Span { start, end, call: call as u32 });
         if let Some(help) = help.as_text() {
             error = error.with_help(help);
         }

@@ -80,19 +80,27 @@ impl<'a> Binder<'a> {
         self.needs_all_json_keys |= rows.has_sampled_fields;
     }
 
+    /// Runs `bind` for a part of the script that can see other names.
+    pub fn with_names<T>(&mut self, names: &Names, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.names, names.clone());
+        let bound = bind(self);
+        self.names = outer;
+        bound
+    }
+
     /// Binds a statement that runs. One that is a single value becomes one row with the field `value`.
     pub fn statement(&mut self, expr: &tree::Expr) -> BindResult<Plan> {
         self.span = expr.span;
         let names = self.names.clone();
-        if let ExprKind::Pipeline { source, stages } = &expr.kind
-            && let Some((last, stages)) = stages.split_last()
-            && last.kind.is_end()
-        {
-            let rows = self.pipeline(source, stages)?;
-            return self.end(rows, last, expr.span).map_err(|failure| failure.at(last.span));
-        }
         let rows = if names.means_rows(expr) || matches!(expr.kind, ExprKind::List(_)) {
-            self.bind_rows(expr, &names)?
+            let mut pipeline = self.flatten(expr, &names)?;
+            let end = pipeline.stages.pop_if(|last| last.syntax.kind.is_end());
+            let rows = self.pipeline(&pipeline)?;
+            if let Some(end) = end {
+                self.names = end.names.clone();
+                return self.end(rows, &end.syntax, expr.span).map_err(|failure| failure.at(end.syntax.span));
+            }
+            rows
         } else {
             self.bind_stage(PartialPlan::one_empty_row(expr.span), |binder, row| {
                 let value = binder.value(&row, expr)?;

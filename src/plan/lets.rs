@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use super::binder::{BindResult, Binder};
 use super::limits::check_let_value;
-use super::names::{Definition, Entry, Names};
+use super::names::{Definition, Entry};
 use super::rows::{NamedExpr, PartialPlan};
 use super::{Action, Node, Subplan};
 use crate::data::{Time, Type};
@@ -72,16 +72,15 @@ impl Binder<'_> {
     }
 
     /// The rows that are passed to a `fn`. They are bound once, however often its body uses them.
-    pub fn argument_rows(
+    pub fn cached_rows(
         &mut self,
-        argument: &tree::Expr,
-        names: &Names,
         cache: &Cache,
+        bind: impl FnOnce(&mut Self) -> BindResult<PartialPlan>,
     ) -> BindResult<PartialPlan> {
         if let Some(bound) = self.look_up(cache) {
             return Ok(bound.rows.clone());
         }
-        let rows = self.bind_rows(argument, names)?;
+        let rows = bind(self)?;
         let bound = Arc::new(Bound { rows: rows.clone(), value: None });
         *lock(&cache.0) = Some(Cached { bound, binder: self.number, is_reusable: false, now: None });
         Ok(rows)

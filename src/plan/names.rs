@@ -6,12 +6,14 @@ use std::sync::{Arc, Mutex};
 use hashbrown::{HashMap, HashSet};
 
 use super::lets::Cache;
+use super::own_stages::Input;
 use super::rows::PartialPlan;
 use crate::data::Type;
-use crate::error::Span;
+use crate::error::{Error, Span};
 use crate::expr::{Expr, RuntimeValue};
 use crate::syntax::tree;
 use crate::threads::lock;
+use crate::wording::closest_name;
 
 /// A linked list of definitions, with the latest first. Each sees only the earlier ones, so none is
 /// recursive.
@@ -50,8 +52,9 @@ pub(super) enum Definition {
     Function {
         parameters: Vec<tree::Name>,
         body: tree::Expr,
+        gives: Gives,
     },
-    /// A function's parameter. A call is replaced by the function's body, so this is the argument as written.
+    /// A function's parameter, or a local `let`. It stands for an expression as that was written.
     Argument {
         value: tree::Expr,
         scope: Scope,
@@ -66,6 +69,8 @@ pub(super) enum Definition {
     },
     /// `prev` or `next` in a `repeat`.
     Round(PartialPlan),
+    /// The first parameter of a `fn` that is called as a stage.
+    Input(Arc<Input>),
     /// A name from a library.
     Imported(Arc<Entry>),
     /// The name after the `as` of a `use`.
@@ -101,8 +106,33 @@ pub enum DefinedKind {
 #[derive(Clone)]
 pub(super) struct Scope {
     pub names: Names,
-    /// The id of the stage whose fields it sees. The body of a function sees no fields.
-    pub stage: Option<usize>,
+    pub fields: VisibleFields,
+}
+
+/// The fields that an expression can read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum VisibleFields {
+    /// The body of a function sees no fields, except in its own stages.
+    None,
+    /// Those of the stage with this id.
+    OfStage(usize),
+    /// It is the argument of a function over rows. It reads the fields of each stage that uses its parameter.
+    WhereUsed,
+}
+
+/// What the body of a function gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Gives {
+    Value,
+    Rows,
+    /// The same as the argument at this position, which may be rows or a value.
+    Argument(usize),
+}
+
+impl Definition {
+    pub fn argument(value: &tree::Expr, scope: Scope) -> Self {
+        Self::Argument { value: value.clone(), scope, cache: Cache::default() }
+    }
 }
 
 impl Names {
@@ -138,11 +168,8 @@ impl Names {
 
     /// These names, and one more that means what it means among `others`.
     pub fn with_name_from(&self, name: &tree::Name, others: &Self) -> Self {
-        self.with_argument(name, name_expr(name), Scope { names: others.clone(), stage: None })
-    }
-
-    pub(super) fn with_argument(&self, name: &tree::Name, value: tree::Expr, scope: Scope) -> Self {
-        self.with(name, Definition::Argument { value, scope, cache: Cache::default() })
+        let scope = Scope { names: others.clone(), fields: VisibleFields::None };
+        self.with(name, Definition::argument(&name_expr(name), scope))
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
@@ -167,6 +194,11 @@ impl Names {
         self.find_like(name, false)
     }
 
+    /// As [`Names::find`], for a name in the syntax tree.
+    pub(super) fn meaning(&self, name: &tree::Name) -> Option<&Entry> {
+        if name.is_field { None } else { self.find(&name.text) }
+    }
+
     pub(super) fn find_function(&self, name: &str) -> Option<&Entry> {
         self.find_like(name, true)
     }
@@ -186,10 +218,10 @@ impl Names {
                 Definition::Let { .. } => (DefinedKind::Value, &[][..]),
                 Definition::Param(_) => (DefinedKind::Param, &[][..]),
                 Definition::Prefix => (DefinedKind::Prefix, &[][..]),
-                Definition::Function { parameters, body } if original.outer.means_rows(body) => {
-                    (DefinedKind::Stage, &parameters[..])
+                Definition::Function { parameters, gives, .. } => {
+                    let is_stage = *gives != Gives::Value && !parameters.is_empty();
+                    (if is_stage { DefinedKind::Stage } else { DefinedKind::Function }, &parameters[..])
                 }
-                Definition::Function { parameters, .. } => (DefinedKind::Function, &parameters[..]),
                 _ => return None,
             };
             Some(Defined { name: &entry.name, kind, span: original.span, parameters })
@@ -203,21 +235,70 @@ impl Names {
 
     /// Whether an expression stands for rows. A list is a value, though it can start a pipeline.
     pub fn means_rows(&self, expr: &tree::Expr) -> bool {
+        self.gives(&[], expr) == Gives::Rows
+    }
+
+    /// What an expression gives, in the body of a function with these parameters.
+    pub(super) fn gives(&self, parameters: &[tree::Name], expr: &tree::Expr) -> Gives {
+        let mut locals: Vec<_> =
+            parameters.iter().enumerate().map(|(position, name)| (name, Gives::Argument(position))).collect();
+        self.gives_with_locals(&mut locals, expr)
+    }
+
+    fn gives_with_locals<'a>(
+        &self,
+        locals: &mut Vec<(&'a tree::Name, Gives)>,
+        expr: &'a tree::Expr,
+    ) -> Gives {
+        let local = |name: &tree::Name| {
+            locals.iter().rfind(|(local, _)| local.text == name.text).map(|found| found.1)
+        };
+        let rows_if = |is_rows| if is_rows { Gives::Rows } else { Gives::Value };
         match &expr.kind {
-            tree::ExprKind::Load(_) | tree::ExprKind::Pipeline { .. } => true,
-            tree::ExprKind::Name(name) => match self.find(&name.text).map(|entry| &entry.definition) {
+            tree::ExprKind::Load(_) | tree::ExprKind::Pipeline { .. } => Gives::Rows,
+            tree::ExprKind::Name(name) if let Some(gives) = local(name) => gives,
+            tree::ExprKind::Name(name) => rows_if(match self.meaning(name).map(|entry| &entry.definition) {
                 Some(Definition::Let { is_rows, .. }) => *is_rows,
                 Some(Definition::Argument { value, scope, .. }) => scope.names.means_rows(value),
-                definition => matches!(definition, Some(Definition::Round(_))),
-            },
-            tree::ExprKind::Call { name, .. } => match self.find_function(&name.text) {
-                Some(Entry { definition: Definition::Function { body, .. }, outer, .. }) => {
-                    outer.means_rows(body)
+                definition => matches!(definition, Some(Definition::Round(_) | Definition::Input(_))),
+            }),
+            tree::ExprKind::Let { name, value, body } => {
+                let value = self.gives_with_locals(locals, value);
+                locals.push((name, value));
+                let body = self.gives_with_locals(locals, body);
+                locals.pop();
+                body
+            }
+            tree::ExprKind::Call { name, arguments } => {
+                match self.find_function(&name.text).map(|entry| &entry.definition) {
+                    Some(Definition::Function { gives: Gives::Argument(position), .. }) => arguments
+                        .get(*position)
+                        .map_or(Gives::Value, |argument| self.gives_with_locals(locals, argument)),
+                    Some(Definition::Function { gives, .. }) => *gives,
+                    _ => rows_if(name.text == "range"),
                 }
-                _ => name.text == "range",
-            },
-            _ => false,
+            }
+            _ => Gives::Value,
         }
+    }
+
+    /// The error for `prefix.name`, if the library with that prefix does not define the name.
+    pub(super) fn missing_from_library(&self, name: &tree::Name) -> Option<Error> {
+        let (prefix, wanted) = name.text.split_once('.')?;
+        let Definition::Prefix = self.find(prefix)?.definition else { return None };
+        let mut known: Vec<_> =
+            self.entries().filter_map(|entry| entry.name.strip_prefix(prefix)?.strip_prefix('.')).collect();
+        known.reverse();
+        let help = match closest_name(wanted, known.iter().copied()) {
+            Some(near) if near != wanted => format!("did you mean `{prefix}.{near}`?"),
+            Some(_) => "a `fn` is called with round brackets, and a `let` or `param` is not".into(),
+            None => format!(
+                "it defines: {}\nif `{prefix}` is a field here, choose another prefix",
+                known.join(", ")
+            ),
+        };
+        let message = format!("the library `{prefix}` has no `{wanted}` that fits here");
+        Some(Error::new(message).at(name.span).with_help(help))
     }
 }
 

@@ -7,6 +7,7 @@ use super::binder::{BindFailure, BindResult, Binder};
 use super::call_sites::CallSites;
 use super::lets::{Bound, Cache};
 use super::names::{Definition, Entry, Names};
+use super::own_stages::{FlatPipeline, Scoped};
 use super::{Catalog, Node, Plan, QueryRunner, Subplan, Subplans};
 use crate::data::{Clock, Type, Value};
 use crate::error::{Error, Result};
@@ -76,7 +77,8 @@ impl Planner {
             }
             StatementKind::Function { name, parameters, body } => {
                 let body = names.join_prefixes(body, parameters);
-                (name, Definition::Function { parameters: parameters.clone(), body })
+                let gives = names.gives(parameters, &body);
+                (name, Definition::Function { parameters: parameters.clone(), body, gives })
             }
             StatementKind::Param { name, default } => {
                 let mut value = None;
@@ -119,21 +121,18 @@ impl Planner {
 
     /// Adds the paths of the statement's `store` and `else store` to the pending outputs.
     pub fn add_pending_output(&mut self, expr: &tree::Expr, names: &Names) {
-        let (source, stages) = match &expr.kind {
-            ExprKind::Pipeline { source, stages } => (&**source, &stages[..]),
-            _ => (expr, &[][..]),
-        };
+        let Ok(pipeline) = self.flatten(expr, names) else { return };
         let mut locations = Vec::new();
-        if let ExprKind::Load(load) = &source.kind {
-            locations.extend(load.rejects.iter().map(|rejects| &rejects.location));
+        if let ExprKind::Load(load) = &pipeline.source.syntax.kind {
+            locations.extend(load.rejects.iter().map(|rejects| (&rejects.location, &pipeline.source.names)));
         }
-        for stage in stages {
-            locations.extend(stage.rejects.iter().map(|rejects| &rejects.location));
+        for Scoped { syntax: stage, names } in pipeline.stages.iter().map(|stage| &**stage) {
+            locations.extend(stage.rejects.iter().map(|rejects| (&rejects.location, names)));
             if let StageKind::Store { location, .. } = &stage.kind {
-                locations.push(location);
+                locations.push((location, names));
             }
         }
-        for location in locations {
+        for (location, names) in locations {
             if let Ok(Some(path)) =
                 self.with_binder(names, |binder| binder.constant_value(&location.path, "a path"))
                 && path.as_text() != Some(STANDARD_OUTPUT)
@@ -141,6 +140,12 @@ impl Planner {
                 self.pending_outputs.push(path.to_string());
             }
         }
+    }
+
+    /// The source and the built-in stages that a statement stands for. This reads no file.
+    pub fn flatten(&mut self, expr: &tree::Expr, names: &Names) -> Result<FlatPipeline> {
+        let names = names.for_statement();
+        Binder::new(self, &names).flatten(&names.join_prefixes(expr, &[]), &names)
     }
 
     /// The numbers of the subplans that a later statement may use. The engine can drop the rows of all

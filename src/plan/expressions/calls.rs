@@ -11,10 +11,11 @@ use crate::formats::ORIGINS_PER_LOAD;
 use crate::functions::{self, Function, FunctionProperty, Signature};
 use crate::plan::Role;
 use crate::plan::binder::BindResult;
+use crate::plan::expansion::Called;
 use crate::plan::names::Definition;
 use crate::plan::quoted_regex::refuse_quoted_regex;
 use crate::plan::rows::{ORIGIN, ROW_NUMBER};
-use crate::plan::sources::{expand_function, range_bounds};
+use crate::plan::sources::range_bounds;
 use crate::syntax::Help;
 use crate::syntax::help_for_mapreduce_name;
 use crate::syntax::tree::{self, ExprKind, Name};
@@ -75,10 +76,11 @@ impl ExprBinder<'_, '_> {
         is_method: bool,
         span: Span,
     ) -> BindResult<Expr> {
-        if let Some(entry) = self.scope.names.clone().find_function(&name.text) {
-            let (body, scope) = expand_function(entry, name, arguments.iter().copied(), &self.scope)?;
-            return self.bind_in(scope, body);
-        }
+        let names = self.scope.names.clone();
+        let name = match names.called(name, |passed| self.has_field(passed)) {
+            Called::Script(callee) => return self.call_own(callee, name, arguments, span),
+            Called::BuiltIn(name) => name,
+        };
         let function = functions::function(&name.text);
         let aggregate = functions::aggregate(&name.text);
         let is_range = name.text == "range";
@@ -151,6 +153,9 @@ impl ExprBinder<'_, '_> {
     }
 
     fn unknown_function(&self, name: &Name) -> Error {
+        if let Some(error) = self.scope.names.missing_from_library(name) {
+            return error;
+        }
         let mut known: Vec<&str> = functions::functions().map(|function| function.name).collect();
         known.extend(functions::aggregates().map(|aggregate| aggregate.name));
         known.extend(FORMS.iter().map(|form| form.name));
@@ -189,10 +194,11 @@ impl ExprBinder<'_, '_> {
             && !takes_constant
             && let Some(first) = arguments.first()
         {
-            self.rows.refuse_quoted_name(first)?;
+            self.rows.refuse_quoted_name(self.scope.names.as_written(first).0)?;
         }
         let ways = [FunctionProperty::Splits, FunctionProperty::Replaces, FunctionProperty::Searches];
-        if let (Some(function), Some(second)) = (function, arguments.get(1))
+        if let (Some(function), Some(second)) =
+            (function, arguments.get(1).map(|second| self.scope.names.as_written(second).0))
             && let ExprKind::Literal(Value::Text(text, _)) = &second.kind
             && let Some(used_as) = ways.into_iter().find(|&way| function.has(way))
         {
@@ -235,7 +241,8 @@ impl ExprBinder<'_, '_> {
             _ => return Err(wrong_arguments(lambda.name()).into()),
         };
         let parameter_count = if lambda == Lambda::Fold { 2 } else { 1 };
-        let (parameters, body) = match &written.kind {
+        let named = self.lambda_for_named_function(written, parameter_count);
+        let (parameters, body) = match &named.as_ref().unwrap_or(written).kind {
             ExprKind::Lambda { parameters, body } if parameters.len() == parameter_count => {
                 (parameters, body)
             }
@@ -297,6 +304,13 @@ impl ExprBinder<'_, '_> {
             .with_help("to add an item to a list, write `so_far + [x]`")
             .into())
     }
+}
+
+/// Whether the language has a function, an aggregate or a form with this name.
+pub fn is_built_in(name: &str) -> bool {
+    functions::function(name).is_some()
+        || functions::aggregate(name).is_some()
+        || FORMS.iter().any(|form| form.name == name)
 }
 
 /// A call of a built-in function, with its arguments checked and converted.

@@ -4,6 +4,7 @@ mod aggregates;
 mod calls;
 mod early_conversion;
 mod operators;
+mod own_functions;
 mod ranking;
 #[cfg(test)]
 mod tests;
@@ -11,11 +12,11 @@ mod tests;
 use std::sync::Arc;
 
 pub use aggregates::{AggregateCollector, Mode};
-pub use calls::{FORMS, function_call};
+pub use calls::{FORMS, function_call, is_built_in};
 pub use operators::{binary, common_type, condition, list};
 
 use super::binder::{BindResult, Binder};
-use super::names::{Definition, Entry, Scope};
+use super::names::{Definition, Entry, Scope, VisibleFields};
 use super::rows::{NamedExpr, PartialPlan};
 use super::stages::EACH;
 use super::{Role, Subplan};
@@ -56,7 +57,7 @@ impl<'planner> Binder<'planner> {
     pub fn expr_binder<'a>(&'a mut self, rows: &'a PartialPlan) -> ExprBinder<'a, 'planner> {
         let stage = self.planner.next_number();
         ExprBinder {
-            scope: Scope { names: self.names.clone(), stage: Some(stage) },
+            scope: Scope { names: self.names.clone(), fields: VisibleFields::OfStage(stage) },
             stage,
             binder: self,
             rows,
@@ -117,7 +118,16 @@ impl<'planner> Binder<'planner> {
         }
         // The field may be a JSON key that is not in the sample.
         self.require_all_fields(rows);
-        rows.find_loose(&name.text).ok_or_else(|| rows.unknown_field(name, std::iter::empty()))
+        rows.find_loose(&name.text).ok_or_else(|| {
+            let error = rows.unknown_field(name, std::iter::empty());
+            match self.names.meaning(name).map(|entry| &entry.definition) {
+                Some(Definition::Argument { .. }) => error.with_help(format!(
+                    "only the name of a field can stand here, so pass one for `{}`, with no quotes",
+                    name.text
+                )),
+                _ => error,
+            }
+        })
     }
 }
 
@@ -147,7 +157,7 @@ impl ExprBinder<'_, '_> {
     }
 
     fn sees_fields(&self) -> bool {
-        self.scope.stage == Some(self.stage)
+        [VisibleFields::OfStage(self.stage), VisibleFields::WhereUsed].contains(&self.scope.fields)
     }
 
     /// The number of lambda parameters that the expression being bound can read.
@@ -227,7 +237,7 @@ impl ExprBinder<'_, '_> {
             }
             ExprKind::Lambda { .. } => return Err(misplaced_lambda().into()),
             ExprKind::Let { name, value, body } => {
-                let names = self.scope.names.with_argument(name, (**value).clone(), self.scope.clone());
+                let names = self.scope.names.with(name, Definition::argument(value, self.scope.clone()));
                 self.bind_in(Scope { names, ..self.scope }, body)?
             }
             ExprKind::Try(operand) => {
@@ -248,6 +258,7 @@ impl ExprBinder<'_, '_> {
         span: Span,
     ) -> BindResult<Expr> {
         if self.sees_fields() {
+            let [left, right] = [left, right].map(|side| self.scope.names.as_written(side).0);
             self.rows.check_operands(operator, left, right)?;
         }
         let left = self.bind(left)?;
@@ -298,8 +309,12 @@ impl ExprBinder<'_, '_> {
             return self.field(&Name::new(name.text.clone(), expr.span));
         }
         let names = self.scope.names.clone();
-        let Some(entry) = names.find(&name.text) else {
-            if self.sees_fields() {
+        let Some(entry) = names.meaning(name) else {
+            if let (None, Some(error)) = (self.rows.find_exact(&name.text), names.missing_from_library(name))
+            {
+                return Err(error.into());
+            }
+            if self.sees_fields() || name.is_field {
                 return self.field(name);
             }
             let error = PartialPlan::one_empty_row(name.span).unknown_field(name, names.defined(false));
@@ -311,7 +326,14 @@ impl ExprBinder<'_, '_> {
         let is_field = self.rows.find_exact(&name.text).is_some()
             || self.find_group_key(name.span, |key| key.name == name.text).is_some();
         match &entry.definition {
-            Definition::Argument { value, scope, .. } => self.bind_in(scope.clone(), value),
+            Definition::Argument { value, scope, .. } => self.argument(name, value, scope),
+            Definition::Input(_) => self.pipeline_value(expr, false),
+            Definition::Prefix if is_field && self.sees_fields() => self.field(name),
+            Definition::Prefix => {
+                Err(Error::new(format!("`{}` is the prefix of a library, not a value", name.text))
+                    .with_help(format!("add one of the library's names, as in `{}.name`", name.text))
+                    .into())
+            }
             Definition::Variable { level, ty, stage } => {
                 let outside = self.variables_outside_aggregate.unwrap_or(0);
                 if *stage != self.stage || *level < outside {
@@ -389,6 +411,7 @@ impl ExprBinder<'_, '_> {
     /// Binds a pipeline as a value. That is its one row or, with `as_list`, the list of all its rows.
     fn pipeline_value(&mut self, expr: &tree::Expr, as_list: bool) -> BindResult<Expr> {
         let span = expr.span;
+        self.refuse_passed_fields(expr)?;
         let mut rows = self.binder.bind_rows(expr, &self.scope.names)?;
         self.binder.require_all_fields(&rows);
         let [index] = rows.visible_columns()[..] else {
@@ -442,7 +465,7 @@ impl ExprBinder<'_, '_> {
 
 fn misplaced_lambda() -> Error {
     Error::new("a function with `=>` is not allowed here").with_help(
-        "only `map`, `filter`, `sort_by` and `fold` take one; to name a function, write `fn name(x) = …`",
+        "only `map`, `filter`, `sort_by`, `fold` and a `fn` that calls its parameter take one; to name a function, write `fn name(x) = …`",
     )
 }
 

@@ -5,8 +5,9 @@ mod declared;
 use std::sync::Arc;
 
 use super::binder::{BindFailure, BindResult, Binder};
+use super::expansion::Called;
 use super::limits::{MAX_PLAN_NODES, too_large};
-use super::names::{Definition, Entry, Names, Scope};
+use super::names::{Definition, Names};
 use super::rows::{NamedExpr, ORIGIN, PartialPlan};
 use super::{Action, Field, Load, Planner, Role};
 use crate::data::Type;
@@ -22,16 +23,27 @@ impl Binder<'_> {
     /// Binds a source or a pipeline, which can see `names`.
     pub fn bind_rows(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<PartialPlan> {
         self.budget.enter(expr.span)?;
+        let rows = self.bind_rows_with(expr.span, names, |binder| binder.bind_source(expr, names));
+        self.budget.leave();
+        rows
+    }
+
+    /// Runs `bind` for rows that have nothing to do with the stage around them.
+    pub fn bind_rows_with(
+        &mut self,
+        span: Span,
+        names: &Names,
+        bind: impl FnOnce(&mut Self) -> BindResult<PartialPlan>,
+    ) -> BindResult<PartialPlan> {
         let outer_names = std::mem::replace(&mut self.names, names.clone());
-        let outer_span = std::mem::replace(&mut self.span, expr.span);
+        let outer_span = std::mem::replace(&mut self.span, span);
         let outer_has_try = std::mem::replace(&mut self.has_try, false);
-        let rows = self.with_scalars(|binder| binder.bind_source(expr, names));
+        let rows = self.with_scalars(bind);
         self.names = outer_names;
         self.span = outer_span;
         self.has_try = outer_has_try;
-        self.budget.leave();
         let rows = rows?;
-        if rows.size > MAX_PLAN_NODES { Err(too_large(expr.span).into()) } else { Ok(rows) }
+        if rows.size > MAX_PLAN_NODES { Err(too_large(span).into()) } else { Ok(rows) }
     }
 
     /// Runs `bind`, and notes on the top node of its rows which scalars it has read.
@@ -48,25 +60,26 @@ impl Binder<'_> {
     fn bind_source(&mut self, expr: &tree::Expr, names: &Names) -> BindResult<PartialPlan> {
         match &expr.kind {
             ExprKind::Load(load) => self.bind_load(load),
-            ExprKind::Pipeline { source, stages } => self.pipeline(source, stages),
             ExprKind::Name(name) => {
-                let entry = names.find(&name.text).ok_or_else(|| unknown_source(name, names))?;
+                let entry = names.meaning(name).ok_or_else(|| unknown_source(name, names))?;
                 match &entry.definition {
                     Definition::Round(rows) => Ok(rows.clone()),
                     Definition::Argument { value, scope, cache } => {
-                        self.argument_rows(value, &scope.names, cache)
+                        self.cached_rows(cache, |binder| binder.bind_rows(value, &scope.names))
                     }
+                    Definition::Input(input) => self.input_rows(input),
                     Definition::Let { is_rows: true, .. } => Ok(self.bind_let(entry)?.rows.clone()),
                     _ => self.list_items(expr),
                 }
             }
-            ExprKind::Call { name, arguments } if names.means_rows(expr) => {
-                let Some(function) = names.find_function(&name.text) else {
-                    return self.range(arguments, expr.span);
-                };
-                let caller = Scope { names: names.clone(), stage: None };
-                let (body, scope) = expand_function(function, name, arguments.iter(), &caller)?;
-                self.bind_rows(body, &scope.names)
+            ExprKind::Call { name, arguments }
+                if name.text == "range" && matches!(names.called(name, |_| false), Called::BuiltIn(_)) =>
+            {
+                self.range(arguments, expr.span)
+            }
+            _ if names.means_rows(expr) => {
+                let pipeline = self.flatten(expr, names)?;
+                self.pipeline(&pipeline)
             }
             _ => self.list_items(expr),
         }
@@ -188,6 +201,9 @@ fn format_named(name: &tree::Name) -> Result<Format> {
 }
 
 fn unknown_source(name: &tree::Name, names: &Names) -> Error {
+    if let Some(error) = names.missing_from_library(name) {
+        return error;
+    }
     let help = match closest_name(&name.text, names.defined(false)) {
         Some(near) => format!("did you mean `{near}`?"),
         None => "a pipeline starts with `load \"path\"`, a list, `range(1, 10)`, or a name from `let`".into(),
@@ -202,33 +218,6 @@ fn not_rows(ty: &Type) -> Error {
         "to make a row from it, put it in a list: `[…]`"
     };
     Error::new(format!("rows are needed here, but this is one value of the type {ty}")).with_help(help)
-}
-
-/// The body of a script's function, and a scope in which its parameters stand for these arguments.
-pub fn expand_function<'a, 'b>(
-    entry: &'a Entry,
-    name: &tree::Name,
-    arguments: impl Iterator<Item = &'b tree::Expr> + Clone,
-    caller: &Scope,
-) -> Result<(&'a tree::Expr, Scope)> {
-    let Definition::Function { parameters, body } = &entry.definition else {
-        unreachable!("only a `fn` is passed")
-    };
-    let given = arguments.clone().count();
-    if given != parameters.len() {
-        let written: Vec<_> = parameters.iter().map(|parameter| parameter.text.as_str()).collect();
-        let message = format!("`{}` is given {given} arguments, but takes {}", name.text, parameters.len());
-        let help = format!("it is defined as `{}({})`", name.text, written.join(", "));
-        return Err(Error::new(message).at(name.span).with_help(help));
-    }
-    let mut names = entry.outer.clone();
-    names.call = caller.names.call_number(name.span);
-    names.rounds = caller.names.rounds.clone();
-    names.innermost_round = caller.names.innermost_round;
-    for (parameter, argument) in parameters.iter().zip(arguments) {
-        names = names.with_argument(parameter, argument.clone(), caller.clone());
-    }
-    Ok((body, Scope { names, stage: None }))
 }
 
 pub fn range_bounds(bounds: Vec<Expr>, span: Span) -> Result<[Expr; 2]> {

@@ -7,16 +7,17 @@ use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{AggregateCollector, Mode};
+use crate::plan::own_stages::Scoped;
 use crate::plan::rows::{DefaultKey, PartialPlan, values_of};
 use crate::plan::{Action, Aggregation, Call, WrittenCombiner};
 use crate::syntax::tree::{self, ExprKind, Item, Stage, StageKind};
 
 /// Hadoop's order is `combine | partition | reduce`. A `combine` changes no row, so it can wait for its `reduce`.
-pub fn with_combine_before_reduce(stages: &[Stage]) -> Vec<&Stage> {
-    let mut stages: Vec<_> = stages.iter().collect();
+pub fn with_combine_before_reduce(stages: &[Arc<Scoped<Stage>>]) -> Vec<&Scoped<Stage>> {
+    let mut stages: Vec<_> = stages.iter().map(|stage| &**stage).collect();
     for next in 1..stages.len() {
         if let (StageKind::Combine(_), StageKind::Partition { .. }) =
-            (&stages[next - 1].kind, &stages[next].kind)
+            (&stages[next - 1].syntax.kind, &stages[next].syntax.kind)
         {
             stages.swap(next - 1, next);
         }
@@ -55,7 +56,7 @@ impl Binder<'_> {
                 .with_help("use one, as in `combine sum(value)`")
                 .into()
         };
-        if let ExprKind::Name(_) = value.kind {
+        if let ExprKind::Name(_) = self.names.as_written(value).0.kind {
             return Err(no_aggregate());
         }
         let group = AggregateCollector::new(Mode::Reduce, vec![rows.keep_field(key, self.span)]);

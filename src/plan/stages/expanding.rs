@@ -143,7 +143,7 @@ impl Binder<'_> {
         }
         let selector = |argument: &tree::Expr| match &argument.kind {
             ExprKind::Name(name)
-                if rows.find_exact(&name.text).is_some() || self.names.find(&name.text).is_none() =>
+                if rows.find_exact(&name.text).is_some() || self.names.meaning(name).is_none() =>
             {
                 Selector::Name(name.clone())
             }

@@ -136,6 +136,12 @@ impl Binder<'_> {
         test: &tree::Expr,
         conditions: &mut Conditions,
     ) -> BindResult<()> {
+        let names = self.names.clone();
+        let (argument, caller) = names.as_written(test);
+        if !std::ptr::eq(argument, test) {
+            return self
+                .with_names(caller, |binder| binder.add_conditions(left, right, argument, conditions));
+        }
         left.refuse_quoted_name(test)?;
         match &test.kind {
             ExprKind::Binary(Operator::And, first, second) => {

@@ -23,12 +23,15 @@ mod unused_fields;
 
 use std::sync::Arc;
 
+use hashbrown::HashSet;
+
 pub use self::expanding::EACH;
 use self::expanding::ItemList;
 pub use self::rejecting::FAILURE_MEMBERS;
 use super::binder::{BindResult, Binder};
 use super::expressions::ExprBinder;
-use super::limits::type_size;
+use super::limits::{MAX_PLAN_NODES, too_large, type_size};
+use super::own_stages::{FlatPipeline, Scoped};
 use super::rows::{NamedExpr, PartialPlan, PartitionOwner, ROW_NUMBER};
 use super::{Action, Field, Processes, Role, Step};
 use crate::data::Type;
@@ -37,36 +40,44 @@ use crate::expr::{Expr, Operation};
 use crate::syntax::tree::{self, ExprKind, Item, ReducerOutput, Stage, StageKind};
 
 impl Binder<'_> {
-    pub fn pipeline(&mut self, source: &tree::Expr, stages: &[Stage]) -> BindResult<PartialPlan> {
-        let names = self.names.clone();
-        let mut rows = match stages.first().map(|stage| &stage.kind) {
-            Some(StageKind::StreamJob { .. }) => self.mapper_input(source, &names)?,
-            _ => self.bind_rows(source, &names)?,
-        };
-        let stages = combining::with_combine_before_reduce(stages);
+    pub fn pipeline(&mut self, pipeline: &FlatPipeline) -> BindResult<PartialPlan> {
+        let Scoped { syntax: source, names } = &*pipeline.source;
+        self.bind_rows_with(source.span, names, |binder| {
+            let rows = match pipeline.stages.first().map(|stage| &stage.syntax.kind) {
+                Some(StageKind::StreamJob { .. }) => binder.mapper_input(source, names)?,
+                _ => binder.bind_rows(source, names)?,
+            };
+            binder.stages(rows, &combining::with_combine_before_reduce(&pipeline.stages))
+        })
+    }
+
+    fn stages(&mut self, mut rows: PartialPlan, stages: &[&Scoped<Stage>]) -> BindResult<PartialPlan> {
         let mut combiner = None;
         // The warning looks only at the stages after the key was set. It leaves out the source, because another
         // pipeline may read the fields of a `let`.
-        let mut after_key = source.span.end;
-        for (position, stage) in stages.iter().enumerate() {
+        let mut stages_after_key = HashSet::new();
+        for (position, Scoped { syntax: stage, names }) in stages.iter().enumerate() {
+            let next = stages.get(position + 1).map(|next| &next.syntax);
+            self.names = names.clone();
             self.span = stage.span;
             self.has_try = stage.has_try;
             if let StageKind::Combine(value) = &stage.kind {
-                let bound = self.combine(&rows, value, stages.get(position + 1).copied());
+                let bound = self.combine(&rows, value, next);
                 combiner = Some(bound.map_err(|error| error.at(stage.span))?);
                 continue;
             }
             // A `partition` directly after a shuffle is the partitioner of that shuffle.
-            let next = stages.get(position + 1).map(|next| &next.kind);
-            let has_own_partitioner =
-                matches!(next, Some(StageKind::Partition(_))) && self.is_shuffle(&stage.kind);
+            let has_own_partitioner = next.is_some_and(|next| matches!(next.kind, StageKind::Partition(_)))
+                && self.is_shuffle(&stage.kind);
             // After a job that had one, a second `partition` must be for a later job.
             let partitions_later_job = matches!(stage.kind, StageKind::Partition(_))
                 && rows
                     .partition
                     .as_ref()
                     .is_some_and(|earlier| earlier.owner == PartitionOwner::FinishedJob)
-                && stages[position..].iter().any(|later| self.is_shuffle(&later.kind));
+                && stages[position..].iter().any(|later| {
+                    self.with_names(&later.names, |binder| binder.is_shuffle(&later.syntax.kind))
+                });
             if has_own_partitioner || partitions_later_job {
                 rows.end_earlier_partition();
             }
@@ -78,18 +89,22 @@ impl Binder<'_> {
             if let Some(combiner) = combiner.take() {
                 rows.add_combiner(combiner).map_err(|error| error.at(stage.span))?;
             }
-            if let Some(warning) = unused_fields::warning(stage, &rows.node, after_key) {
+            stages_after_key.insert(stage.span);
+            if let Some(warning) = unused_fields::warning(stage, &rows.node, &stages_after_key) {
                 Arc::make_mut(&mut rows.node).warning = Some(warning);
             }
             if matches!(
                 stage.kind,
                 StageKind::Split { .. } | StageKind::Emit { .. } | StageKind::Reduce { .. }
             ) {
-                after_key = stage.span.end;
+                stages_after_key.clear();
             }
             // Each node holds a list of all its fields, so wide rows cost more.
             let cost = rows.fields().iter().map(|field| 1 + type_size(&field.ty)).sum();
             self.budget.count_work(cost, stage.span)?;
+            if rows.size > MAX_PLAN_NODES {
+                return Err(too_large(stage.span).into());
+            }
         }
         Ok(rows)
     }
@@ -176,9 +191,7 @@ impl Binder<'_> {
                 self.stream_job(rows, mapper, reducer, part_count.as_ref())
             }
             StageKind::Partition(partitioning) => self.partition(rows, partitioning),
-            StageKind::Own { name, .. } => {
-                Err(crate::syntax::unknown_stage(&name.text, &[]).at(name.span).into())
-            }
+            StageKind::Own { .. } => Err(Error::internal("an own stage was not expanded").into()),
             StageKind::Store { .. } | StageKind::Plot(_) | StageKind::Expect { .. } => {
                 Err(Error::new("this stage gives no rows, so it can only end a statement")
                     .with_help("to use the same rows again, give them a name first: `let rows = …`")

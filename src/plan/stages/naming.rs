@@ -25,7 +25,9 @@ impl Candidate {
 pub fn own_name(value: &tree::Expr) -> Option<&str> {
     use ExprKind::{Call, Member, Method};
     match &value.kind {
-        ExprKind::Name(name) | Member(_, name) | Call { name, .. } | Method { name, .. } => Some(&name.text),
+        ExprKind::Name(name) | Member(_, name) | Method { name, .. } => Some(&name.text),
+        // The prefix of a library is left out.
+        Call { name, .. } => name.text.rsplit('.').next(),
         _ => None,
     }
 }

@@ -24,7 +24,12 @@ impl Binder<'_> {
         }
         let (layout, labels) = match partitioning {
             Partitioning::By { value, part_count } => {
-                let (parts, label) = self.part_of_row(&rows, value, part_count.as_ref())?;
+                let names = self.names.clone();
+                // Without `into`, the form of the value says how many parts there are.
+                let (value, names) =
+                    if part_count.is_some() { (value, &names) } else { names.as_written(value) };
+                let (parts, label) =
+                    self.with_names(names, |binder| binder.part_of_row(&rows, value, part_count.as_ref()))?;
                 (Layout::Parts(parts), vec![NamedExpr::new("part", label)])
             }
             Partitioning::Into(count) => {

@@ -22,7 +22,7 @@ impl Binder<'_> {
     ) -> BindResult<PartialPlan> {
         // In `split comma`, the name may be a `let` or `param` that holds the separator.
         if let (Some(field), None) = (field, separator)
-            && self.names.find(&field.text).is_some()
+            && self.names.meaning(field).is_some()
             && rows.find_exact(&field.text).is_none()
         {
             return self.split(rows, None, Some(&name_expr(field)), name);

@@ -148,7 +148,7 @@ fn with_part_and_key(lines: PartialPlan, parts: usize, span: Span) -> Result<Par
 fn find_load<'a>(source: &'a tree::Expr, names: &'a Names) -> Option<(&'a tree::Load, &'a Names)> {
     match &source.kind {
         ExprKind::Load(load) => Some((load, names)),
-        ExprKind::Name(name) => match names.find(&name.text)? {
+        ExprKind::Name(name) => match names.meaning(name)? {
             Entry { definition: Definition::Let { value, .. }, outer, .. } => find_load(value, outer),
             Entry { definition: Definition::Argument { value, scope, .. }, .. } => {
                 find_load(value, &scope.names)

@@ -16,8 +16,8 @@ struct ComputedField<'a> {
 }
 
 /// The warning for an aggregate that groups by the default key, if nothing reads a field that was computed from
-/// that key. `top` is the last node of the stage. Only the stages from the position `start` of the script count.
-pub fn warning(stage: &Stage, top: &Node, start: usize) -> Option<Error> {
+/// that key. `top` is the last node of the stage. Only the stages with these spans count.
+pub fn warning(stage: &Stage, top: &Node, stages: &HashSet<Span>) -> Option<Error> {
     let stage_name = match &stage.kind {
         StageKind::SingleAggregate { function, grouping: Grouping::Unstated, .. } => function.text.as_str(),
         StageKind::Reduce { grouping: Grouping::Unstated, .. } => "reduce",
@@ -29,7 +29,7 @@ pub fn warning(stage: &Stage, top: &Node, start: usize) -> Option<Error> {
     let key_column = aggregation.keys.first()?.as_field()?;
     let key = &first_input(aggregate)?.fields.get(key_column)?.name;
 
-    let (nodes, first_key_column) = nodes_that_keep_key(first_input(aggregate)?, key_column, start);
+    let (nodes, first_key_column) = nodes_that_keep_key(first_input(aggregate)?, key_column, stages);
     let mut tracker = Tracker { keys: HashSet::from([first_key_column]), ..Tracker::default() };
     for node in nodes.into_iter().rev() {
         tracker.pass(node);
@@ -44,10 +44,14 @@ fn first_input(node: &Node) -> Option<&Node> {
 }
 
 /// Goes back from `node` while the key passes unchanged. Also gives the key's column before those nodes.
-fn nodes_that_keep_key(mut node: &Node, mut column: usize, start: usize) -> (Vec<&Node>, usize) {
+fn nodes_that_keep_key<'a>(
+    mut node: &'a Node,
+    mut column: usize,
+    stages: &HashSet<Span>,
+) -> (Vec<&'a Node>, usize) {
     let mut nodes = Vec::new();
     while let Some(input) = first_input(node)
-        && node.span.start >= start
+        && stages.contains(&node.span)
     {
         let column_before = match &node.action {
             Action::Step(Step::Project(values)) => values.get(column).and_then(Expr::as_field),
