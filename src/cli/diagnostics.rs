@@ -9,6 +9,7 @@ use miette::{
 
 use crate::engine::Dropped;
 use crate::error::{Error, Kind, Stop};
+use crate::session::Session;
 use crate::wording::{escape_controls, pluralize};
 
 // The exit statuses. clap also uses 2 for wrong usage.
@@ -26,7 +27,12 @@ pub struct Reporter<'a> {
     pub script: &'a str,
 }
 
-impl Reporter<'_> {
+impl<'a> Reporter<'a> {
+    pub fn new(session: &'a Session) -> Self {
+        let name = session.sources().locate(Default::default()).map_or("", |script| script.name);
+        Self { name, script: session.source() }
+    }
+
     pub const WITHOUT_SCRIPT: Self = Self { name: "", script: "" };
 
     pub fn report(self, error: &Error) {
