@@ -36,7 +36,7 @@ impl HistoryEntry {
         }
     }
 
-    pub fn finish(self, outcome: &Result<()>) {
+    pub fn finish(self, outcome: &Result<()>, _session: &Session) {
         let _delay = ExitDelay::until_dropped();
         self.write_as_cancelled.dismiss();
         (self.write)(outcome);

@@ -76,9 +76,7 @@ pub fn with_script(
     };
     match work(&mut session, &script) {
         Ok(()) | Err(Stop::Enough) => SUCCESS,
-        Err(Stop::Failed(error)) => {
-            Reporter { name: &script.name, script: session.source() }.report_last(&error, FAILURE)
-        }
+        Err(Stop::Failed(error)) => Reporter::new(&session).report_last(&error, FAILURE),
     }
 }
 
@@ -116,11 +114,11 @@ pub fn run(arguments: &Arguments) -> u8 {
             session.run_with(&script.text, &mut printer, progress_observer)
         };
         if let Some(entry) = history_entry {
-            entry.finish(&outcome);
+            entry.finish(&outcome, session);
         }
         let summaries = printer.take_summaries();
         for summary in summaries.iter().filter(|summary| summary.succeeded) {
-            let reporter = Reporter { name: &script.name, script: session.source() };
+            let reporter = Reporter::new(session);
             for warning in &summary.warnings {
                 reporter.warn(warning);
             }
@@ -149,8 +147,8 @@ pub fn run(arguments: &Arguments) -> u8 {
 }
 
 /// Shows the warnings that are known without a run.
-pub fn report_warnings(session: &Session, script: &ScriptFile, statements: &[CheckedStatement]) {
-    let reporter = Reporter { name: &script.name, script: session.source() };
+pub fn report_warnings(session: &Session, _script: &ScriptFile, statements: &[CheckedStatement]) {
+    let reporter = Reporter::new(session);
     for warning in statements.iter().flat_map(|statement| &statement.plan).flat_map(Plan::warnings) {
         reporter.warn(&warning);
     }

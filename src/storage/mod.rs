@@ -34,7 +34,7 @@ mod version;
 
 use std::sync::Arc;
 
-pub use address::{Address, check_address};
+pub use address::{Address, check_address, is_remote};
 pub use errors::{Changed, HELP_LOAD_AS_XLSX, HELP_UNPACK, UnsupportedFormat, cannot_read, read_error};
 pub use file::{File, RangeReader, TemporaryFile};
 pub use file_system::{CommitMethod, FileSystem, Folders};

@@ -36,7 +36,7 @@ pub fn may_read(tree: &dyn FileTree, pattern: &str, stored: &Path) -> bool {
 }
 
 /// Removes `.` and `..` from an absolute path, without looking at any file.
-pub(super) fn normalize(path: &Path) -> PathBuf {
+pub fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         push_component(&mut normal, component);
@@ -54,7 +54,7 @@ pub(super) fn push_component(path: &mut PathBuf, component: Component) {
 }
 
 /// The absolute path with every link followed. The last components need not exist yet.
-pub(super) fn resolve(tree: &dyn FileTree, path: &Path) -> io::Result<PathBuf> {
+pub fn resolve(tree: &dyn FileTree, path: &Path) -> io::Result<PathBuf> {
     let mut real = PathBuf::new();
     for component in tree.absolute_path(path)?.components() {
         push_component(&mut real, component);

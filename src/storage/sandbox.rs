@@ -22,6 +22,8 @@ const MAX_LINKS: usize = 40;
 pub enum Access {
     Load,
     Store,
+    /// Reads one file as a library. The path is never a pattern.
+    Use,
 }
 
 /// Refuses a path if a `load` or `store` of it could reach anything outside `folder`. It opens no file.
@@ -35,6 +37,7 @@ pub fn check_in_sandbox(tree: &dyn FileTree, folder: &Path, path: &str, access: 
         Access::Load => sandbox.all_that_load_could_read(path).is_some(),
         // The staging folder is made beside the output, so the output cannot be the root itself.
         Access::Store => sandbox.locate(path).is_some_and(|real| real != sandbox.root),
+        Access::Use => sandbox.locate(path).is_some(),
     };
     if is_allowed {
         return Ok(());

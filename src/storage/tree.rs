@@ -110,7 +110,7 @@ impl dyn FileTree + '_ {
         self.metadata(path).is_ok()
     }
 
-    pub(super) fn is_file(&self, path: &Path) -> bool {
+    pub fn is_file(&self, path: &Path) -> bool {
         self.metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::File)
     }
 
@@ -118,7 +118,7 @@ impl dyn FileTree + '_ {
         self.metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::Folder)
     }
 
-    pub(super) fn is_link(&self, path: &Path) -> bool {
+    pub fn is_link(&self, path: &Path) -> bool {
         self.link_metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::Link)
     }
 
