@@ -9,7 +9,7 @@ use miette::{
 
 use crate::engine::Dropped;
 use crate::error::{Error, Kind, Stop};
-use crate::session::Session;
+use crate::session::{Located, Origin, Session};
 use crate::wording::{escape_controls, pluralize};
 
 // The exit statuses. clap also uses 2 for wrong usage.
@@ -18,22 +18,21 @@ pub const FAILURE: u8 = 1;
 pub const WRONG_USAGE: u8 = 2;
 pub const INTERRUPTED: u8 = 130;
 
-/// Reports the errors of one script.
+/// Of a longer chain of calls and `use`s, only the start and the end are shown.
+const MAX_SHOWN_ORIGINS: usize = 8;
+
+/// Reports the errors of a session, each in the script or library that it is about.
 #[derive(Clone, Copy)]
 pub struct Reporter<'a> {
-    /// What messages call the script.
-    pub name: &'a str,
-    /// The text that the spans of errors point into.
-    pub script: &'a str,
+    session: Option<&'a Session>,
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(session: &'a Session) -> Self {
-        let name = session.sources().locate(Default::default()).map_or("", |script| script.name);
-        Self { name, script: session.source() }
-    }
+    pub const WITHOUT_SCRIPT: Self = Self { session: None };
 
-    pub const WITHOUT_SCRIPT: Self = Self { name: "", script: "" };
+    pub fn new(session: &'a Session) -> Self {
+        Self { session: Some(session) }
+    }
 
     pub fn report(self, error: &Error) {
         print_message(&self.render(error, Severity::Error));
@@ -63,35 +62,63 @@ impl<'a> Reporter<'a> {
     }
 
     fn render(self, error: &Error, severity: Severity) -> String {
-        let escape_lines = |text: &str| text.split('\n').map(escape_controls).collect::<Vec<_>>().join("\n");
-        let message = escape_lines(&error.to_string());
-        let mut diagnostic = MietteDiagnostic::new(&message).with_severity(severity);
+        let mut diagnostic = MietteDiagnostic::new(escape_lines(&error.to_string())).with_severity(severity);
         diagnostic.help = error.help.as_deref().map(escape_lines);
-        if let Some(span) = error.span
-            && self.script.get(span.start..span.end).is_some()
-            && !self.has_long_line(span.start)
+        let Some((session, span)) = self.session.zip(error.span) else { return draw(diagnostic, None) };
+        let mut drawing = draw(diagnostic, session.sources().locate(span));
+
+        let origins = session.origins(span);
+        let left_out = MAX_SHOWN_ORIGINS / 2..origins.len().saturating_sub(MAX_SHOWN_ORIGINS / 2);
+        for (index, origin) in origins.into_iter().enumerate() {
+            if !left_out.contains(&index) {
+                let message = match origin {
+                    Origin::Call(_) => "called from here",
+                    Origin::Use(_) => "its library is used here",
+                };
+                let note = MietteDiagnostic::new(message).with_severity(Severity::Advice);
+                drawing += &draw(note, session.sources().locate(origin.span()));
+            } else if index == left_out.start {
+                drawing += &format!("  … and {}\n", pluralize(left_out.len(), "more place"));
+            }
+        }
+        drawing
+    }
+}
+
+/// Draws a message above the place that it is about.
+fn draw(mut diagnostic: MietteDiagnostic, place: Option<Located>) -> String {
+    let message = format!("{}\n", diagnostic.message);
+    let report = match place {
+        Some(Located { name, text, span, .. })
+            if text.get(span.start..span.end).is_some() && !has_long_line(text, span.start) =>
         {
             diagnostic.labels = Some(vec![LabeledSpan::underline(span.start..span.end)]);
+            // Each control character becomes one other byte, so that the spans stay right.
+            let text = text.replace(|char: char| char.is_ascii_control() && !"\t\n\r".contains(char), "?");
+            Report::new(diagnostic).with_source_code(NamedSource::new(escape_lines(name), text))
         }
-        // Each control character becomes one other byte, so that the spans stay right.
-        let script =
-            self.script.replace(|char: char| char.is_ascii_control() && !"\t\n\r".contains(char), "?");
-        let report =
-            Report::new(diagnostic).with_source_code(NamedSource::new(escape_lines(self.name), script));
+        Some(place) => {
+            diagnostic.message += &format!("\nin {}", escape_lines(&place.to_string()));
+            Report::new(diagnostic)
+        }
+        None => Report::new(diagnostic),
+    };
+    let uses_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let theme = if uses_colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
+    let mut drawing = String::new();
+    if handler.render_report(&mut drawing, report.as_ref()).is_ok() { drawing } else { message }
+}
 
-        let uses_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        let theme = if uses_colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
-        let mut drawing = String::new();
-        if handler.render_report(&mut drawing, report.as_ref()).is_ok() { drawing } else { message }
-    }
+fn escape_lines(text: &str) -> String {
+    text.split('\n').map(escape_controls).collect::<Vec<_>>().join("\n")
+}
 
-    /// Whether miette might have to draw a generated line of many thousand characters, which it cannot do.
-    fn has_long_line(self, offset: usize) -> bool {
-        const MAX_LINE_BYTES: usize = 4000;
-        let (before, after) = self.script.split_at(offset);
-        before.rsplit('\n').take(2).chain(after.split('\n')).any(|line| line.len() > MAX_LINE_BYTES)
-    }
+/// Whether miette might have to draw a generated line of many thousand characters, which it cannot do.
+fn has_long_line(text: &str, offset: usize) -> bool {
+    const MAX_LINE_BYTES: usize = 4000;
+    let (before, after) = text.split_at(offset);
+    before.rsplit('\n').take(2).chain(after.split('\n')).any(|line| line.len() > MAX_LINE_BYTES)
 }
 
 /// Gives the exit status of a command that runs no script, and reports its error if it has one.

@@ -107,7 +107,7 @@ fn mark_class(assignment: &Assignment, path: &Path, arguments: &Arguments) -> Re
     let name_width = widths.max().unwrap_or(0);
     let mut students = Vec::new();
     for submission in class.submissions {
-        let mark = submission.script.as_ref().map(|script| marker.mark(&script.text)).transpose()?;
+        let mark = submission.script.as_ref().map(|script| marker.mark(script)).transpose()?;
         let student = Student { submission, mark };
         report(&describe(&student, name_width, assignment.max_points(), arguments.details))?;
         students.push(student);

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::printer::Printer;
-use crate::error::{Error, Result};
-use crate::session::history::{self, RunRecord};
+use crate::error::{Kind, Result};
+use crate::session::history::{self, Ending, RunRecord};
 use crate::session::{ScriptFile, Session};
 use crate::storage::{CleanUp, ExitDelay};
 use crate::threads::lock;
 
-/// Writes the record of a run that had this outcome.
-type WriteRecord = dyn Fn(&Result<()>) + Send + Sync;
+/// Writes the record of a run that ended in this way.
+type WriteRecord = dyn Fn(Ending) + Send + Sync;
 
 pub struct HistoryEntry {
     write: Arc<WriteRecord>,
@@ -24,21 +24,22 @@ impl HistoryEntry {
         let parameters = session.settings().parameters.clone();
         let summaries = printer.summaries.clone();
         let started = Instant::now();
-        let write = Arc::new(move |outcome: &Result<()>| {
+        let write = Arc::new(move |ending: Ending| {
             let record =
-                RunRecord::new(&name, &text, &parameters, &lock(&summaries), outcome, started.elapsed());
+                RunRecord::new(&name, &text, &parameters, &lock(&summaries), ending, started.elapsed());
             // The job does not depend on the history, so an error here is ignored.
             let _ = history::add(record);
         });
-        Self {
-            write: write.clone(),
-            write_as_cancelled: CleanUp::new(move || write(&Err(Error::cancelled()))),
-        }
+        Self { write: write.clone(), write_as_cancelled: CleanUp::new(move || write(Ending::Cancelled)) }
     }
 
-    pub fn finish(self, outcome: &Result<()>, _session: &Session) {
+    pub fn finish(self, outcome: &Result<()>, session: &Session) {
         let _delay = ExitDelay::until_dropped();
         self.write_as_cancelled.dismiss();
-        (self.write)(outcome);
+        (self.write)(match outcome {
+            Ok(()) => Ending::Succeeded,
+            Err(error) if error.kind == Kind::Cancelled => Ending::Cancelled,
+            Err(error) => Ending::Failed(error, session),
+        });
     }
 }

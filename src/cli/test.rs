@@ -15,7 +15,7 @@ use super::signals::cancel_on_signal;
 use crate::error::{Error, Result, Stop};
 use crate::session::grading::{
     self, DEFAULT_MEMORY, DEFAULT_SECONDS, Inputs, Rubric, Skipped, Status, Supervisor, TestRequest,
-    TestResult,
+    TestResult, TestScript,
 };
 use crate::wording::escape_controls;
 
@@ -97,7 +97,7 @@ fn run_tests(arguments: &Arguments) -> Result<usize, Stop> {
     let mut entries = Vec::new();
     for script in &scripts {
         for (index, &case) in cases.iter().enumerate() {
-            let request = arguments.request(script, supervisor.expected.get(index).cloned());
+            let request = arguments.request(script, case, supervisor.expected.get(index).cloned());
             let (result, time) = supervisor.run(&request, case.map(Inputs::Folder))?;
             let entry = ReportEntry {
                 script: script.display().to_string(),
@@ -163,7 +163,7 @@ impl Arguments {
         self.inputs.iter().chain(&self.sandbox).filter(holds_no_scripts).chain(&self.expected).any(is_inside)
     }
 
-    fn request(&self, script: &Path, expected: Option<PathBuf>) -> TestRequest {
+    fn request(&self, script: &Path, case: Option<&Path>, expected: Option<PathBuf>) -> TestRequest {
         let mut settings = self.engine.settings();
         if !self.sandbox.is_empty() {
             settings.sandbox = Some(".".into());
@@ -178,6 +178,8 @@ impl Arguments {
             max_shuffles: self.max_shuffles,
             max_pairs: self.max_pairs,
         };
+        // Without a sandbox, a script can reach its libraries where they are.
+        let script = TestScript::file(script, case.filter(|_| settings.sandbox.is_some()));
         TestRequest::new(script, settings, rubric, self.time_limit, self.memory_limit)
     }
 }

@@ -15,14 +15,20 @@ impl Session {
         // The script before this one will not run any more.
         self.host().waiting_inputs.clear();
         self.planner.clock.set(self.settings.time_of_run()?);
+        self.libraries.start_script();
         let (name, path) = self.next_script.take().unwrap_or_else(|| ("script".into(), None));
         let start = self.sources.add(&name, path.as_deref(), script);
         parse(self.sources.text(), start)
     }
 
-    /// Checks a `let`, `param` or `fn`, and adds it to the definitions.
+    /// Checks a `let`, `param`, `fn` or `use`, and adds it to the definitions.
     pub fn define(&mut self, definition: &Statement) -> Result<()> {
         self.check_statements(std::slice::from_ref(definition)).map(drop)
+    }
+
+    /// Gives a new name to the latest script, if it is from no file.
+    pub fn rename_latest_script(&mut self, name: &str) {
+        self.sources.rename_latest_script(name);
     }
 
     /// The definitions so far.

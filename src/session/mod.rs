@@ -29,6 +29,7 @@ mod statements;
 pub use cost::{Cost, JobCost, MapCost, PairCounts, ReduceCost};
 #[allow(unused_imports)]
 pub use diagnosis::*;
+pub use libraries::{MAX_LIBRARIES, MAX_LIBRARY_STATEMENTS};
 pub use listener::{Outcome, RowListener, StatementSummary, Table};
 pub use parameters::Parameter;
 pub use pipeline::Pipeline;
@@ -36,7 +37,7 @@ pub use prefix_cache::PrefixCache;
 pub use preview::Preview;
 pub use script_file::ScriptFile;
 pub use settings::Settings;
-pub use sources::{Located, Sources};
+pub use sources::{Located, Origin, Sources};
 pub use statements::{CheckedStatement, MAX_STATEMENTS, Session};
 
 pub use crate::local::on_large_stack;

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Weak};
 
+use super::libraries::Libraries;
+use super::parameters::parameter_name;
 use super::settings::max_memory;
-use super::{Outcome, RowListener, Settings, Sources};
+use super::{Located, Origin, Outcome, RowListener, Settings, Sources};
 use crate::engine::{Engine, Observer};
 use crate::error::{Error, Result, Span};
 use crate::formats::Host;
@@ -13,7 +15,7 @@ use crate::local::{ThreadPool, on_large_stack};
 use crate::memory::Memory;
 use crate::plan::{End, FileCatalog, Names, Plan, Planner};
 use crate::storage::{FileSystem, default_file_system};
-use crate::syntax::tree::{Expr, Statement, StatementKind};
+use crate::syntax::tree::{Expr, Name, Statement, StatementKind};
 use crate::threads::Threads;
 
 /// Names are searched one by one, so a very long script would be slow.
@@ -26,6 +28,7 @@ pub struct Session {
     pub(super) planner: Planner,
     pub(super) names: Names,
     pub(super) sources: Sources,
+    pub(super) libraries: Libraries,
     /// The name and the file of the next script.
     pub(super) next_script: Option<(String, Option<PathBuf>)>,
     /// Whether no script will follow the next one, so that only that one can use a `let`.
@@ -65,6 +68,7 @@ impl Session {
             planner,
             names: Names::default(),
             sources: Sources::default(),
+            libraries: Libraries::default(),
             next_script: None,
             is_last_script: false,
             spark: None,
@@ -97,6 +101,26 @@ impl Session {
     /// The calls through which a span in the body of a `fn` was reached, with the innermost first.
     pub fn callers(&self, span: Span) -> Vec<Span> {
         self.planner.call_sites.callers(span).collect()
+    }
+
+    /// How a span was reached, with the innermost first: its callers, and then each `use` that led to the library
+    /// of the last one. So the last is in a script.
+    pub fn origins(&self, span: Span) -> Vec<Origin> {
+        let callers = self.callers(span);
+        let use_of = |span: &Span| self.sources.locate(*span)?.used_at;
+        let uses = std::iter::successors(use_of(callers.last().unwrap_or(&span)), use_of);
+        callers.iter().copied().map(Origin::Call).chain(uses.map(Origin::Use)).collect()
+    }
+
+    /// The place in a script, and not in a library, that a span is in or was reached from.
+    pub fn place_in_script(&self, span: Span) -> Option<Located<'_>> {
+        let spans = [span].into_iter().chain(self.origins(span).into_iter().map(Origin::span));
+        spans.filter_map(|span| self.sources.locate(span)).find(|located| located.used_at.is_none())
+    }
+
+    /// The place of a span, if it is in a library.
+    pub fn place_in_library(&self, span: Span) -> Option<Located<'_>> {
+        self.sources.locate(span).filter(|located| located.used_at.is_some())
     }
 
     /// Says what messages call the next script, and from which file it comes. Its `use` starts in that file's folder.
@@ -147,13 +171,6 @@ impl Session {
         self.settings.sandbox.is_some() || !plan.inputs().iter().all(|input| input.is_unchanged(self.host()))
     }
 
-    /// The text that `-p name=text` gave, if this statement declares that parameter.
-    fn given_value(&self, statement: &Statement) -> Option<String> {
-        let name = parameter_name(statement)?;
-        let (_, text) = self.settings.parameters.iter().rfind(|(other, _)| other == name)?;
-        Some(text.clone())
-    }
-
     /// Checks a script, and remembers its definitions. Of the input it reads only headers and JSON keys.
     pub fn check(&mut self, script: &str) -> Result<Vec<CheckedStatement>> {
         let checked = on_large_stack(|| {
@@ -200,15 +217,8 @@ impl Session {
         names: &Names,
     ) -> Result<(Names, Option<CheckedStatement>)> {
         // Each statement is counted, even if it defines no name, because it gets its own values from `random()`.
-        let given = self.given_value(statement);
-        let names_after = self.planner.define(statement, names, given.as_deref())?;
-        let expr = match &statement.kind {
-            StatementKind::Evaluate(expr) => expr,
-            StatementKind::Use { path, span, prefix } => {
-                return Ok((self.use_library(path, *span, prefix.as_ref(), &names_after)?, None));
-            }
-            _ => return Ok((names_after, None)),
-        };
+        let names_after = self.define_with_prefix(statement, names, None)?;
+        let StatementKind::Evaluate(expr) = &statement.kind else { return Ok((names_after, None)) };
         let plan = self.planner.try_plan(expr, names)?;
         if let Some(plan) = &plan {
             if let End::Store(target, span) = &plan.end {
@@ -226,6 +236,29 @@ impl Session {
             CheckedStatement { expr: expr.clone(), span: statement.span, names: names.clone(), plan };
         Ok((names_after, Some(checked)))
     }
+
+    /// Gives the names after a statement. `prefix` is that of the library which holds the statement.
+    pub(super) fn define_with_prefix(
+        &mut self,
+        statement: &Statement,
+        names: &Names,
+        prefix: Option<&Name>,
+    ) -> Result<Names> {
+        self.check_for_clash(&statement.kind, names)?;
+        let given = self.given_value(statement, prefix);
+        let names_after = self.planner.define(statement, names, given.as_deref());
+        match &statement.kind {
+            StatementKind::Use { path, span, prefix } => {
+                self.use_library(path, *span, prefix.as_ref(), &names_after?)
+            }
+            StatementKind::Param { name, default: None } if prefix.is_some() => {
+                names_after.map_err(|error| {
+                    error.with_help(format!("run with `-p {}=…`", parameter_name(&name.text, prefix)))
+                })
+            }
+            _ => names_after,
+        }
+    }
 }
 
 /// An engine with the files and the cancel flag of this host, and with its own threads.
@@ -241,8 +274,4 @@ pub(super) fn new_engine(host: Host, settings: &Settings) -> Result<Engine> {
 
 pub(super) fn new_catalog(engine: &Engine, settings: &Settings) -> Arc<FileCatalog> {
     Arc::new(FileCatalog { host: engine.host.clone(), sandbox: settings.sandbox.clone() })
-}
-
-fn parameter_name(statement: &Statement) -> Option<&String> {
-    if let StatementKind::Param { name, .. } = &statement.kind { Some(&name.text) } else { None }
 }

@@ -4,14 +4,14 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use super::{Arguments, escape_line, indent_under, print_line, write_input};
+use super::{Arguments, escape_line, indent_under, print_line, read_answer, write_input};
 use crate::cli::arguments::parse_size;
 use crate::cli::diagnostics::{FAILURE, exit_status, print_message};
 use crate::cli::grade::new_marker;
 use crate::error::{Error, Result, Stop};
 use crate::session::grading::assignment::reports::{Reader, describe_scores};
 use crate::session::grading::assignment::{Assignment, Case, Marker};
-use crate::session::grading::{DEFAULT_MEMORY, cannot_read, read_expected};
+use crate::session::grading::{Answer, DEFAULT_MEMORY, cannot_read, read_expected};
 use crate::wording::{escape_controls, pluralize, truncate_chars};
 
 /// Only the start of a long file is shown.
@@ -24,7 +24,7 @@ pub fn work_on(folder: &Path, arguments: &Arguments) -> Result<u8> {
     let assignment = Assignment::read(folder)?.for_students();
     let marker = || new_marker(&assignment, parse_size(DEFAULT_MEMORY).map_err(Error::internal)?);
     if let Some(answer) = arguments.answer() {
-        return check_answer(&marker()?, &answer.read()?.text);
+        return check_answer(&marker()?, &read_answer(&answer)?);
     }
     if arguments.solution {
         return Err(Error::new("an assignment does not show its solution")
@@ -41,8 +41,8 @@ fn command_for(assignment: &Assignment) -> String {
     format!("mrflow learn {}", escape_controls(&assignment.folder.to_string_lossy()))
 }
 
-fn check_answer(marker: &Marker, script: &str) -> Result<u8> {
-    let mark = marker.mark(script)?;
+fn check_answer(marker: &Marker, answer: &Answer) -> Result<u8> {
+    let mark = marker.mark(answer)?;
     let report = describe_scores(&mark, Reader::Student, false);
     if !mark.has_passed_all() {
         print_message(&format!("Not yet.\n\n{report}"));

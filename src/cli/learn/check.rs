@@ -10,8 +10,8 @@ use crate::data::Batch;
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
 use crate::jobs::{Outline, Work};
-use crate::session::grading::{Rubric, write_new_file};
-use crate::session::{RowListener, ScriptFile, Session, Settings, StatementSummary, on_large_stack};
+use crate::session::grading::{Answer, Rubric, write_new_file};
+use crate::session::{RowListener, Session, Settings, StatementSummary, on_large_stack};
 use crate::storage::TemporaryFolder;
 use crate::teach::course::{Exercise, Requirement};
 
@@ -38,11 +38,9 @@ struct Attempt {
 }
 
 /// Says what is wrong with an answer, or gives `None` if it is right.
-pub fn find_mistake(exercise: &Exercise, answer: &ScriptFile) -> Result<Option<String>> {
-    let reporter = Reporter { name: &answer.name, script: &answer.text };
-    let first = Attempt::run(exercise, InputSet::Shown, &answer.text)?;
-    if let Some(error) = &first.error {
-        reporter.report(error);
+pub fn find_mistake(exercise: &Exercise, answer: &Answer) -> Result<Option<String>> {
+    let first = Attempt::run(exercise, InputSet::Shown, answer)?;
+    if first.error.is_some() {
         let inputs = exercise.inputs.iter().map(|input| input.name).collect::<Vec<_>>().join(" and ");
         let command = format!("mrflow learn {}", exercise.name);
         return Ok(Some(format!("Not yet. The input is {inputs}, and `{command}` shows the task.")));
@@ -51,18 +49,14 @@ pub fn find_mistake(exercise: &Exercise, answer: &ScriptFile) -> Result<Option<S
         return Ok(Some(format!("Not yet.\n\n{difference}")));
     }
 
-    let solution = Attempt::run(exercise, InputSet::Hidden, exercise.solution)?;
-    if let Some(error) = solution.error {
-        return Err(error);
+    let solution = Answer::without_file("the solution", exercise.solution);
+    let solution = Attempt::run(exercise, InputSet::Hidden, &solution)?;
+    if solution.error.is_some() {
+        return Err(Error::internal("the solution of this exercise fails"));
     }
-    let second = Attempt::run(exercise, InputSet::Hidden, &answer.text)?;
-    let difference = match &second.error {
-        Some(error) => {
-            reporter.report(error);
-            Some(String::new())
-        }
-        None => second.compare(&solution.text()),
-    };
+    let second = Attempt::run(exercise, InputSet::Hidden, answer)?;
+    let difference =
+        if second.error.is_some() { Some(String::new()) } else { second.compare(&solution.text()) };
     if let Some(difference) = difference {
         let inputs: String =
             exercise.inputs.iter().map(|input| indent_under(input.name, input.hidden) + "\n\n").collect();
@@ -70,14 +64,19 @@ pub fn find_mistake(exercise: &Exercise, answer: &ScriptFile) -> Result<Option<S
     }
 
     let Some(requirement) = exercise.requirement else { return Ok(None) };
-    let passes = |problem: Option<&Error>| problem.inspect(|error| reporter.report(error)).is_none();
     let meets = |rubric: Rubric| {
-        with_inputs(exercise, InputSet::Shown, |session| session.grade(&answer.text, &rubric))
-            .map(|grade| passes(grade.first_problem()))
+        with_inputs(exercise, InputSet::Shown, answer, |session| {
+            let grade = session.grade(&answer.text, &rubric);
+            report(session, grade.first_problem());
+            grade.first_problem().is_none()
+        })
     };
     let is_one_job = |group| {
-        with_inputs(exercise, InputSet::Shown, |session| check_one_job(session, &answer.text, group))
-            .map(|outcome| passes(outcome.as_ref().err()))
+        with_inputs(exercise, InputSet::Shown, answer, |session| {
+            let outcome = check_one_job(session, &answer.text, group);
+            report(session, outcome.as_ref().err());
+            outcome.is_ok()
+        })
     };
     let is_met = match requirement {
         Requirement::Try => first.has_dropped_rows,
@@ -91,6 +90,13 @@ pub fn find_mistake(exercise: &Exercise, answer: &ScriptFile) -> Result<Option<S
     } else {
         Some(format!("The rows are right, but the script does not meet this requirement: {requirement}"))
     })
+}
+
+/// Shows a problem of the script, unless the run was cancelled.
+fn report(session: &Session, problem: Option<&Error>) {
+    if let Some(error) = problem.filter(|_| !session.host().is_cancelled()) {
+        Reporter::new(session).report(error);
+    }
 }
 
 /// Counts the jobs as `explain` does, so that a student can see each of them. `group` is the field whose rows a
@@ -131,7 +137,12 @@ fn check_one_job(session: &mut Session, script: &str, group: Option<&str>) -> Re
 }
 
 /// Does `work` in a temporary working folder that holds the inputs, and that scripts cannot leave.
-fn with_inputs<T>(exercise: &Exercise, inputs: InputSet, work: impl FnOnce(&mut Session) -> T) -> Result<T> {
+fn with_inputs<T>(
+    exercise: &Exercise,
+    inputs: InputSet,
+    answer: &Answer,
+    work: impl FnOnce(&mut Session) -> T,
+) -> Result<T> {
     let to_error = |error: io::Error| Error::new(format!("cannot use a temporary folder: {error}"));
     let folder = TemporaryFolder::new("mrflow-learn-").map_err(to_error)?;
     for input in exercise.inputs {
@@ -143,6 +154,7 @@ fn with_inputs<T>(exercise: &Exercise, inputs: InputSet, work: impl FnOnce(&mut 
     }
     let sandbox = Some(folder.path().canonicalize().map_err(to_error)?);
     let mut session = Session::new(Settings { sandbox, ..Settings::default() })?;
+    answer.introduce_to(&mut session);
     cancel_on_signal(session.cancel_flag());
 
     let previous_folder = env::current_dir().map_err(to_error)?;
@@ -156,15 +168,17 @@ fn with_inputs<T>(exercise: &Exercise, inputs: InputSet, work: impl FnOnce(&mut 
 }
 
 impl Attempt {
-    fn run(exercise: &Exercise, inputs: InputSet, script: &str) -> Result<Self> {
-        with_inputs(exercise, inputs, |session| {
+    /// Runs a script, and reports its error if it has one.
+    fn run(exercise: &Exercise, inputs: InputSet, answer: &Answer) -> Result<Self> {
+        with_inputs(exercise, inputs, answer, |session| {
             let mut attempt = Self::default();
-            let outcome = session.run_with(script, &mut attempt, None);
+            let outcome = session.run_with(&answer.text, &mut attempt, None);
             attempt.add_parts(Path::new("out"));
             // Too much output is shown as a wrong answer, even if an error came after it.
             if !attempt.is_too_long() {
                 attempt.error = outcome.err();
             }
+            report(session, attempt.error.as_ref());
             attempt
         })
     }

@@ -12,6 +12,7 @@ use super::arguments::ScriptArguments;
 use super::diagnostics::{FAILURE, exit_status, print_message};
 use super::printer::print;
 use crate::error::{Result, Stop};
+use crate::session::grading::Answer;
 use crate::session::grading::write_new_file;
 use crate::storage::state_folder;
 use crate::teach::course::{EXERCISES, Exercise, LESSONS, Lesson, markdown_to_text};
@@ -162,9 +163,14 @@ fn escape_line(line: &str) -> String {
     line.split('\t').map(escape_controls).collect::<Vec<_>>().join("\t")
 }
 
+/// The answer is on the student's own computer, so it may use any library there.
+fn read_answer(answer: &ScriptArguments) -> Result<Answer> {
+    Ok(Answer::new(&answer.read()?, answer.file.as_deref(), |_| true))
+}
+
 /// Checks an answer, and gives the exit status.
 fn check_answer(exercise: &Exercise, answer: &ScriptArguments) -> Result<u8> {
-    if let Some(mistake) = check::find_mistake(exercise, &answer.read()?)? {
+    if let Some(mistake) = check::find_mistake(exercise, &read_answer(answer)?)? {
         print_message(&mistake);
         return Ok(FAILURE);
     }

@@ -4,7 +4,6 @@
 
 mod commands;
 mod editor;
-mod entries;
 mod help;
 mod schema;
 mod state;

@@ -1,18 +1,18 @@
 //! What the REPL remembers, and how it defines and runs statements.
 
 use std::io::IsTerminal;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use console::{Style, Term, style};
 
-use super::entries::Entries;
-use crate::cli::diagnostics::{print_message, report_cancelled};
+use crate::cli::diagnostics::{Reporter, print_message, report_cancelled};
 use crate::cli::preview::{self, View};
 use crate::cli::printer::{Printer, print};
 use crate::cli::progress::Progress;
 use crate::cli::run::report_store;
 use crate::cli::signals;
-use crate::engine::{Counter, Dropped, Observer, UserCounter};
+use crate::engine::{Counter, Observer, UserCounter};
 use crate::error::{Error, Kind, Result, Stop};
 use crate::ide::{code_tokens, stage_names, starts_with_pipe};
 use crate::plan::{End, Names, Plan};
@@ -24,7 +24,6 @@ use crate::wording::{escape_controls, join_lines};
 pub struct Repl {
     pub session: Session,
     pub cache: PrefixCache,
-    entries: Entries,
     pub last: LastPipelines,
     /// The statements that `:save` writes: the definitions, and those that store or expect.
     pub script: Vec<String>,
@@ -88,7 +87,6 @@ impl Repl {
         Self {
             session,
             cache: PrefixCache::default(),
-            entries: Entries::default(),
             last: LastPipelines::default(),
             script: Vec::new(),
             is_pipeline_in_script: false,
@@ -123,7 +121,7 @@ impl Repl {
                 EntryOutcome::Cancelled
             }
             Err(Stop::Failed(error)) => {
-                self.entries.report(self.session.source(), &error);
+                Reporter::new(&self.session).report(&error);
                 EntryOutcome::Failed
             }
         }
@@ -194,9 +192,9 @@ impl Repl {
 
     /// `file` is where the text comes from, unless the user typed it.
     pub fn parse(&mut self, text: &str, file: Option<&str>) -> Result<Vec<Statement>> {
-        let statements = self.session.parse_script(text);
-        self.entries.add(self.session.source(), text, file);
-        statements
+        self.session.rename_latest_script("earlier input");
+        self.session.name_next_script(file.unwrap_or("input"), file.map(Path::new));
+        self.session.parse_script(text)
     }
 
     pub fn run_script(&mut self, text: &str, file: Option<&str>) -> Result<(), Stop> {
@@ -308,17 +306,9 @@ impl Repl {
 
     /// Prints what the user should know about a statement, besides its rows.
     fn report(&self, summary: &StatementSummary, end: &End, may_lack_fields: bool, time: Duration) {
-        for warning in &summary.warnings {
-            let (reporter, stage) =
-                self.entries.locate(self.session.source(), warning.span.unwrap_or_default());
-            reporter.warn(
-                &Error::new(&warning.message).at(stage).with_help(warning.help.clone().unwrap_or_default()),
-            );
-        }
-        for dropped in &summary.report.dropped {
-            let (reporter, stage) = self.entries.locate(self.session.source(), dropped.stage);
-            reporter.warn_of_dropped_rows(&Dropped { stage, ..dropped.clone() });
-        }
+        let reporter = Reporter::new(&self.session);
+        summary.warnings.iter().for_each(|warning| reporter.warn(warning));
+        summary.report.dropped.iter().for_each(|dropped| reporter.warn_of_dropped_rows(dropped));
         match end {
             End::Print if may_lack_fields => {
                 print_note("later JSON records may have more keys; `| describe` finds them all")

@@ -9,6 +9,7 @@ use std::os::unix::fs::{symlink as symlink_dir, symlink as symlink_file};
 use std::os::windows::fs::{symlink_dir, symlink_file};
 use std::path::{Path, PathBuf};
 
+use super::uses::Uses;
 use crate::error::{Error, Result};
 use crate::wording::escape_controls;
 
@@ -52,8 +53,12 @@ pub fn find_scripts(paths: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<Skipped>)> {
         }
         let count_before = scripts.len();
         let files = files_below(path)?;
+        let uses = Uses::read(files.iter().filter(|file| why_no_script(file).is_none()));
         for file in &files {
             match why_no_script(file) {
+                None if uses.has_only_definitions(file) && uses.is_used(file) => {
+                    skipped.push(Skipped { path: file.clone(), reason: "it is a library".into() });
+                }
                 // As a script, a folder that cannot be read fails with a message that says why.
                 Some(reason) if reason != UNREADABLE_FOLDER => {
                     skipped.push(Skipped { path: file.clone(), reason: reason.into() });

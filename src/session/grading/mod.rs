@@ -4,6 +4,7 @@
 //! limits on time and memory.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it uses files and processes")]
 
+mod answer;
 pub mod assignment;
 mod combiners;
 mod folders;
@@ -14,14 +15,18 @@ mod output;
 mod requirements;
 mod result;
 mod supervisor;
+mod uses;
 
 use std::path::{Path, PathBuf};
 
+pub use answer::Answer;
 pub use folders::{Skipped, cannot_read, find_scripts, write_new_file};
 pub use output::read_expected;
 pub use result::{Status, TestResult};
 use serde::{Deserialize, Serialize};
-pub use supervisor::{DEFAULT_MEMORY, DEFAULT_SECONDS, Inputs, Supervisor, TestRequest, memory_of, serve};
+pub use supervisor::{
+    DEFAULT_MEMORY, DEFAULT_SECONDS, Inputs, Supervisor, TestRequest, TestScript, memory_of, serve,
+};
 
 use self::combiners::CombinerWatcher;
 use self::gathering::Statement;

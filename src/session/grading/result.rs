@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Demand, Grade};
 use crate::error::Error;
+use crate::session::Session;
 use crate::wording::escape_controls;
 
 /// A script can fail any number of `expect`s, with messages of any length, so a result has limits.
@@ -30,13 +31,22 @@ pub enum Status {
 
 #[derive(Serialize, Deserialize)]
 pub struct Problem {
-    /// The line of the script.
+    /// The line of the script. For a problem in a library, it is the line that led there.
     pub line: Option<usize>,
+    /// The place of the problem, if that is in a library.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library: Option<LibraryLine>,
     pub message: String,
     pub details: Vec<String>,
     /// The demand that is broken, if that is the problem.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub demand: Option<Demand>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LibraryLine {
+    pub file: String,
+    pub line: usize,
 }
 
 impl Status {
@@ -53,11 +63,16 @@ impl Status {
 }
 
 impl TestResult {
-    pub(super) fn new(grade: &Grade, script: &str) -> Self {
+    /// `session` has run the script, if it could start.
+    pub(super) fn new(grade: &Grade, session: Option<&Session>) -> Self {
         let truncate = |text: &str| text.chars().take(MAX_LINE_CHARS).collect();
         let to_problem = |demand, error: &Error| Problem {
             demand,
-            line: error.span.map(|span| span.line_in(script)),
+            line: error.span.and_then(|span| session?.place_in_script(span)).map(|place| place.line()),
+            library: error
+                .span
+                .and_then(|span| session?.place_in_library(span))
+                .map(|place| LibraryLine { file: place.name.into(), line: place.line() }),
             message: truncate(&error.to_string()),
             details: error.help.iter().flat_map(|help| help.lines()).map(truncate).collect(),
         };
@@ -76,7 +91,7 @@ impl TestResult {
 
     /// The result of a test whose process did not report one.
     pub(super) fn without_grade(status: Status, message: String) -> Self {
-        let problem = Problem { line: None, message, details: Vec::new(), demand: None };
+        let problem = Problem { line: None, library: None, message, details: Vec::new(), demand: None };
         Self { status, checks: 0, problems: vec![problem] }
     }
 
@@ -94,7 +109,10 @@ impl TestResult {
 impl Problem {
     /// The message and its details. The lines hold no control characters.
     pub(super) fn describe(&self) -> Vec<String> {
-        let place = self.line.map_or(String::new(), |line| format!("line {line}: "));
+        let mut place = self.line.map_or(String::new(), |line| format!("line {line}: "));
+        if let Some(LibraryLine { file, line }) = &self.library {
+            place += &format!("in {}, line {line}: ", escape_controls(file));
+        }
         let details = self.details.iter().map(|detail| format!("  {}", escape_controls(detail)));
         [format!("{place}{}", escape_controls(&self.message))].into_iter().chain(details).collect()
     }

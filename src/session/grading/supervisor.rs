@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::output::read_expected;
-use super::{Grade, Rubric, Status, TestResult, folders};
+use super::{Answer, Grade, Rubric, Status, TestResult, folders};
 use crate::error::{Error, Result};
 use crate::local::{ProcessGroup, kill_group_of};
 use crate::session::{ScriptFile, Session, Settings};
@@ -32,16 +32,63 @@ const TIME_TO_END: Duration = Duration::from_secs(2);
 /// What a child process has to do. It gets this as JSON, in its arguments.
 #[derive(Serialize, Deserialize)]
 pub struct TestRequest {
-    pub script: PathBuf,
+    pub script: TestScript,
     pub settings: Settings,
     pub rubric: Rubric,
     pub time_limit: Duration,
     pub memory_limit: u64,
 }
 
+/// The script of a test. Its paths are absolute, because the child has another working folder.
+#[derive(Serialize, Deserialize)]
+pub enum TestScript {
+    File {
+        /// What messages call it.
+        name: String,
+        path: PathBuf,
+        /// Its path in the copy of the inputs, if it is one of them. Then it uses the copies of its libraries.
+        path_in_copy: Option<PathBuf>,
+    },
+    /// A file that holds an [`Answer`] as JSON.
+    Answer(PathBuf),
+}
+
+impl TestScript {
+    /// The script at `path`, for a run in a copy of the folder `inputs`.
+    pub fn file(path: &Path, inputs: Option<&Path>) -> Self {
+        let path_in_copy = inputs.and_then(|inputs| {
+            let (script, inputs) = (fs::canonicalize(path).ok()?, fs::canonicalize(inputs).ok()?);
+            Some(script.strip_prefix(inputs).ok()?.into())
+        });
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        Self::File { name: path.display().to_string(), path: absolute, path_in_copy }
+    }
+
+    fn path(&self) -> &Path {
+        let (Self::File { path, .. } | Self::Answer(path)) = self;
+        path
+    }
+
+    /// Makes it the next script of the session, and gives its text.
+    fn introduce_to(&self, session: &mut Session) -> Result<String> {
+        match self {
+            Self::File { name, path, path_in_copy } => {
+                session.name_next_script(name, Some(path_in_copy.as_ref().unwrap_or(path)));
+                Ok(ScriptFile::read(path)?.text)
+            }
+            Self::Answer(path) => {
+                let json = fs::read(path).map_err(|error| folders::cannot_read(path, error))?;
+                let answer: Answer = serde_json::from_slice(&json).map_err(json_error)?;
+                answer.introduce_to(session);
+                Ok(answer.text)
+            }
+        }
+    }
+}
+
 impl TestRequest {
     pub fn new(
-        script: &Path,
+        script: TestScript,
         mut settings: Settings,
         rubric: Rubric,
         seconds: f64,
@@ -50,7 +97,7 @@ impl TestRequest {
         // Rows go to disk well before the limit, so only a script that cannot use the disk reaches it.
         settings.memory = settings.memory.min(usize::try_from(memory_limit / 4).unwrap_or(usize::MAX));
         Self {
-            script: std::path::absolute(script).unwrap_or_else(|_| script.into()),
+            script,
             settings,
             rubric,
             time_limit: Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
@@ -92,7 +139,8 @@ impl Supervisor {
         if self.cancelled.load(Ordering::Relaxed) {
             return Err(Error::cancelled());
         }
-        outcome.map_err(|error| Error::new(format!("cannot test {}: {error}", request.script.display())))
+        outcome
+            .map_err(|error| Error::new(format!("cannot test {}: {error}", request.script.path().display())))
     }
 
     fn run_child(&self, request: &TestRequest, inputs: Option<Inputs>) -> io::Result<(TestResult, Duration)> {
@@ -169,21 +217,24 @@ impl Supervisor {
 
 /// Does the work of the child process. It takes a [`TestRequest`] and gives a [`TestResult`], both as JSON.
 pub fn serve(json: &str) -> Result<Vec<u8>> {
-    let to_error = |error: serde_json::Error| Error::new(error.to_string());
-    let request: TestRequest = serde_json::from_str(json).map_err(to_error)?;
+    let request: TestRequest = serde_json::from_str(json).map_err(json_error)?;
     // This ends the process if the supervisor was killed, on a system that has no process groups.
     std::thread::spawn(move || {
         std::thread::sleep(request.time_limit.saturating_add(Duration::from_secs(10)));
         std::process::exit(1);
     });
-    let result = ScriptFile::read(&request.script).and_then(|script| {
-        let mut session = Session::new(request.settings)?;
-        session.check_parameters(&script.text)?;
-        Ok(TestResult::new(&session.grade(&script.text, &request.rubric), &script.text))
+    let result = Session::new(request.settings).and_then(|mut session| {
+        let script = request.script.introduce_to(&mut session)?;
+        session.check_parameters(&script)?;
+        Ok(TestResult::new(&session.grade(&script, &request.rubric), Some(&session)))
     });
-    let result =
-        result.unwrap_or_else(|error| TestResult::new(&Grade { error: Some(error), ..Grade::default() }, ""));
-    serde_json::to_vec(&result).map_err(to_error)
+    let result = result
+        .unwrap_or_else(|error| TestResult::new(&Grade { error: Some(error), ..Grade::default() }, None));
+    serde_json::to_vec(&result).map_err(json_error)
+}
+
+pub(super) fn json_error(error: serde_json::Error) -> Error {
+    Error::new(error.to_string())
 }
 
 /// Reads the result that a child printed. A child that printed none has crashed.

@@ -10,5 +10,5 @@ mod text;
 
 pub use files::{add, make_private_folder, read, run_numbers};
 pub use pages::write_pages;
-pub use record::RunRecord;
+pub use record::{Ending, RunRecord};
 pub use text::{describe_run, list_runs};

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::redact;
 use crate::engine::{self, Counter, TaskRecord};
-use crate::error::{Error, Kind, Result};
-use crate::session::StatementSummary;
+use crate::error::Error;
+use crate::session::{Session, StatementSummary};
 
 pub const VERSION: u64 = 1;
 
@@ -55,8 +55,11 @@ pub enum Status {
 pub struct Failure {
     /// The error's message, without the data that it quoted.
     pub message: String,
-    /// The line of the script, counted from 1.
+    /// The line of the script, counted from 1. For an error in a library, it is the line that led there.
     pub line: Option<usize>,
+    /// The library and its line, if the error is in one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
     /// The data file and its line.
     pub place: Option<String>,
 }
@@ -140,6 +143,15 @@ pub struct TaskEntry {
     pub received: u64,
 }
 
+/// How a run has ended.
+#[derive(Clone, Copy)]
+pub enum Ending<'a> {
+    Succeeded,
+    Cancelled,
+    /// The span of the error points into the sources of the session.
+    Failed(&'a Error, &'a Session),
+}
+
 /// How many more jobs, phases and tasks the record may hold.
 struct Budget {
     jobs: usize,
@@ -155,14 +167,14 @@ impl RunRecord {
         source: &str,
         parameters: &[(String, String)],
         summaries: &[StatementSummary],
-        outcome: &Result<()>,
+        ending: Ending,
         duration: Duration,
     ) -> Self {
         let script = redact::script(&source[..source.floor_char_boundary(MAX_SCRIPT_BYTES)]);
-        let (status, error) = match outcome {
-            Ok(()) => (Status::Succeeded, None),
-            Err(error) if error.kind == Kind::Cancelled => (Status::Cancelled, None),
-            Err(error) => (Status::Failed, Some(Failure::new(error, source, &script))),
+        let (status, error) = match ending {
+            Ending::Succeeded => (Status::Succeeded, None),
+            Ending::Cancelled => (Status::Cancelled, None),
+            Ending::Failed(error, session) => (Status::Failed, Some(Failure::new(error, session, &script))),
         };
         let mut budget = Budget { jobs: MAX_JOBS, phases: MAX_PHASES, tasks: MAX_TASKS, is_exceeded: false };
         let statements = summaries.iter().take(MAX_STATEMENTS);
@@ -201,10 +213,14 @@ impl RunRecord {
 }
 
 impl Failure {
-    fn new(error: &Error, source: &str, recorded_script: &str) -> Self {
+    fn new(error: &Error, session: &Session, recorded_script: &str) -> Self {
+        let library = error.span.and_then(|span| session.place_in_library(span));
+        // What a message quotes from the library is no data.
+        let library_text = redact::script(library.map_or("", |library| library.text));
         Self {
-            message: redact::message(&error.message, recorded_script),
-            line: error.span.map(|span| span.line_in(source)),
+            message: redact::message(&error.message, &format!("{recorded_script}\n{library_text}")),
+            line: error.span.and_then(|span| session.place_in_script(span)).map(|place| place.line()),
+            library: library.map(|library| library.to_string()),
             place: error.place.as_ref().map(|place| redact::script(&place.to_string())),
         }
     }

@@ -72,7 +72,8 @@ impl RunRecord {
         let error = self.error.as_ref()?;
         let line = error.line.map_or(String::new(), |line| format!("script line {line}: "));
         let place = error.place.as_ref().map_or(String::new(), |place| format!("{place}: "));
-        Some(format!("{line}{place}{}", error.message))
+        let library = error.library.as_ref().map_or(String::new(), |library| format!("in {library}: "));
+        Some(format!("{line}{library}{place}{}", error.message))
     }
 
     /// The number and the text of each line of the script.

@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::{Assignment, Case, EXPECTED, Mark};
+use super::{Assignment, Case, EXPECTED, Mark, SOLUTION};
 use crate::error::{Error, Result};
+use crate::session::Settings;
 use crate::session::grading::folders::{cannot_write, canonicalize, write_new_file};
 use crate::session::grading::output::{find_saved, read_expected};
-use crate::session::grading::{Inputs, Rubric, Status, Supervisor, TestRequest, TestResult};
-use crate::session::{ScriptFile, Settings};
+use crate::session::grading::supervisor::json_error;
+use crate::session::grading::{
+    Answer, Inputs, Rubric, Status, Supervisor, TestRequest, TestResult, TestScript,
+};
 use crate::storage::TemporaryFolder;
 
 /// An assignment with the expected output of each case.
@@ -41,12 +44,12 @@ impl<'a> Marker<'a> {
     }
 
     /// Runs a script on every case.
-    pub fn mark(&self, script: &str) -> Result<Mark> {
+    pub fn mark(&self, answer: &Answer) -> Result<Mark> {
         let mut results = Vec::new();
         for (case, expected) in self.cases() {
             let rubric =
                 Rubric { expected: Some(expected.into()), ..self.assignment.settings.rubric_of(case) };
-            results.push(self.run(script, case, rubric)?);
+            results.push(self.run(answer, case, rubric)?);
         }
         Ok(Mark::new(self.assignment, &results))
     }
@@ -56,27 +59,32 @@ impl<'a> Marker<'a> {
         self.assignment.cases.iter().zip(self.expected.iter().map(PathBuf::as_path))
     }
 
-    fn make_expected(&self, solution: &ScriptFile, case: &Case, path: &Path) -> Result<PathBuf> {
+    fn make_expected(&self, solution: &Answer, case: &Case, path: &Path) -> Result<PathBuf> {
         let rubric = self.assignment.settings.rubric_of(case);
         let rubric = Rubric { expected: Some(path.into()), makes_expected: true, ..rubric };
-        let result = self.run(&solution.text, case, rubric)?;
+        let result = self.run(solution, case, rubric)?;
         if result.status == Status::Passed {
             return Ok(find_saved(path));
         }
         let fault = if result.is_output_right() { "breaks a demand of the assignment" } else { "fails" };
-        Err(Error::new(format!("the model solution {} {fault} on the case {}", solution.name, case.title()))
-            .with_help(result.describe_problems().join("\n")))
+        Err(Error::new(format!(
+            "the model solution {} {fault} on the case {}",
+            self.assignment.folder.join(SOLUTION).display(),
+            case.title()
+        ))
+        .with_help(result.describe_problems().join("\n")))
     }
 
-    fn run(&self, script: &str, case: &Case, rubric: Rubric) -> Result<TestResult> {
-        // The child gets a copy, so the name of the student's file cannot change the result.
+    fn run(&self, answer: &Answer, case: &Case, rubric: Rubric) -> Result<TestResult> {
+        // The child gets a copy, so it needs no access to the student's folder.
         let folder = new_temporary_folder()?;
-        let path = folder.path().join("script.mr");
-        write_new_file(&path, script)?;
+        let path = folder.path().join("answer.json");
+        write_new_file(&path, serde_json::to_vec(answer).map_err(json_error)?)?;
         let now = self.assignment.settings.now();
         let settings = Settings { sandbox: Some(".".into()), now, ..Settings::default() };
         let seconds = self.assignment.settings.seconds();
-        let request = TestRequest::new(&path, settings, rubric, seconds, self.memory_limit);
+        let request =
+            TestRequest::new(TestScript::Answer(path), settings, rubric, seconds, self.memory_limit);
         Ok(self.supervisor.run(&request, Some(Inputs::Files(&case.folder, &case.files)))?.0)
     }
 }

@@ -24,6 +24,7 @@ pub use self::marker::Marker;
 pub use self::marks::{Mark, Points};
 use self::settings::{AssignmentSettings, CaseSettings};
 pub use self::submissions::{Class, Submission};
+use super::Answer;
 use super::folders::{cannot_read, entries_of, files_below, is_hidden};
 use crate::error::{Error, Result};
 use crate::session::ScriptFile;
@@ -44,7 +45,7 @@ pub struct Assignment {
     pub settings: AssignmentSettings,
     pub task: String,
     /// A handout has none.
-    solution: Option<ScriptFile>,
+    solution: Option<Answer>,
     /// The open cases, and then the hidden ones. There is at least one open case.
     pub cases: Vec<Case>,
 }
@@ -69,7 +70,8 @@ impl Assignment {
         let mut solution = None;
         if !is_handout {
             entries.iter().try_for_each(|entry| check_is_known(entry))?;
-            solution = Some(ScriptFile::read(&require_file(folder, SOLUTION)?)?);
+            let path = require_file(folder, SOLUTION)?;
+            solution = Some(Answer::new(&ScriptFile::read(&path)?, Some(&path), |_| true));
         }
         let mut cases = read_cases(folder, false, &settings)?;
         if cases.is_empty() {

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use super::Assignment;
 use crate::error::{Error, Result};
 use crate::session::ScriptFile;
-use crate::session::grading::Skipped;
 use crate::session::grading::folders::{
     canonicalize, entries_of, expand, files_below, is_hidden, why_no_script,
 };
+use crate::session::grading::uses::Uses;
+use crate::session::grading::{Answer, Skipped};
 use crate::wording::escape_controls;
 
 /// macOS adds a folder of this name to each zip file.
@@ -33,8 +34,8 @@ pub struct Submission {
     /// It comes from the name of a file or folder, so it has no `/` in it.
     pub student: OsString,
     /// `None` if there is no script that can be marked.
-    pub script: Option<ScriptFile>,
-    /// All the other files.
+    pub script: Option<Answer>,
+    /// All the other files, except for its libraries.
     pub skipped: Vec<Skipped>,
 }
 
@@ -46,7 +47,7 @@ impl Class {
         let one = |submission| Ok(Self { submissions: vec![submission], skipped: Vec::new() });
         if !real_path.is_dir() {
             let mut submission = Submission::empty(student_of(path));
-            submission.read_script(path.into());
+            submission.read_script(path.into(), &[]);
             return one(submission);
         }
         if canonicalize(&assignment.folder)?.starts_with(&real_path) {
@@ -86,10 +87,13 @@ impl Submission {
     }
 
     /// A script that cannot be read is the student's mistake, so it does not stop the marking.
-    fn read_script(&mut self, path: PathBuf) {
+    /// It may use only `own_files` as libraries.
+    fn read_script(&mut self, path: PathBuf, own_files: &[PathBuf]) {
         let reason = match ScriptFile::read(&path) {
             Ok(script) => {
-                self.script = Some(script);
+                let own_files: Vec<_> = own_files.iter().filter_map(|file| canonicalize(file).ok()).collect();
+                let is_own = |library: &Path| own_files.iter().any(|own| own == library);
+                self.script = Some(Answer::new(&script, Some(&path), is_own));
                 return;
             }
             Err(_) if File::open(&path).is_err() => "it cannot be opened",
@@ -103,7 +107,14 @@ impl Submission {
         let has_wanted_name = |path: &Path| {
             path.file_name().zip(wanted).is_some_and(|(name, wanted)| name.eq_ignore_ascii_case(wanted))
         };
-        let scripts: Vec<_> = files.iter().filter(|path| why_not_marked(path).is_none()).cloned().collect();
+        let own_files: Vec<_> = files.iter().filter(|path| why_not_marked(path).is_none()).cloned().collect();
+        let uses = Uses::read(&own_files);
+        let is_library =
+            |path: &Path| uses.has_only_definitions(path) || (uses.is_used(path) && !uses.runs(path));
+        let mut scripts = own_files.clone();
+        if !scripts.iter().all(|path| is_library(path)) {
+            scripts.retain(|path| !is_library(path) || has_wanted_name(path));
+        }
         let named: Vec<_> = scripts.iter().filter(|path| has_wanted_name(path)).collect();
         // mrflow never guesses which of several scripts is the answer.
         let chosen = match (&scripts[..], &named[..]) {
@@ -115,10 +126,12 @@ impl Submission {
         for path in files {
             let reason = match (why_not_marked(&path), chosen) {
                 (Some(reason), _) => reason.into(),
+                (None, _) if !scripts.contains(&path) && uses.is_used(&path) => continue,
+                (None, None) if !scripts.contains(&path) => "it is a library that no script uses".into(),
                 (None, None) => format!("there are {} scripts, and only one can be marked", scripts.len()),
                 (None, Some(chosen)) if *chosen != path => format!("{} is marked", chosen.display()),
                 (None, Some(_)) => {
-                    submission.read_script(path);
+                    submission.read_script(path, &own_files);
                     continue;
                 }
             };
