@@ -9,13 +9,14 @@ use crate::data::Time;
 use crate::error::Result;
 use crate::formats::Format;
 use crate::session::{ScriptFile, Settings};
+use crate::storage::STANDARD_INPUT;
 
 pub const MAX_THREADS: u16 = 1024;
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct ScriptArguments {
-    /// The script's file
+    /// The script's file, or - for standard input
     pub file: Option<PathBuf>,
     /// The script itself
     #[arg(short = 'e', value_name = "SCRIPT", allow_hyphen_values = true)]
@@ -48,10 +49,17 @@ pub struct EngineArguments {
 }
 
 impl ScriptArguments {
+    pub fn is_standard_input(&self) -> bool {
+        self.file.as_ref().is_some_and(|file| file.as_os_str() == STANDARD_INPUT)
+    }
+
     pub fn read(&self) -> Result<ScriptFile> {
         match &self.file {
+            Some(_) if self.is_standard_input() => ScriptFile::read_standard_input(),
             Some(path) => ScriptFile::read(path),
-            None => Ok(ScriptFile { name: "-e".into(), text: self.text.clone().unwrap_or_default() }),
+            None => {
+                Ok(ScriptFile { name: "-e".into(), path: None, text: self.text.clone().unwrap_or_default() })
+            }
         }
     }
 }

@@ -82,7 +82,8 @@ pub fn with_script(
     }
 }
 
-fn prepare(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Session, ScriptFile)> {
+/// Reads the script, and makes a session for it.
+pub fn prepare(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Session, ScriptFile)> {
     let script = script.read()?;
     let session = Session::new(engine.settings())?;
     super::allocator::keep_near(session.host().memory.limit);

@@ -3,42 +3,116 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use encoding_rs::{DecoderResult, UTF_8};
 
 use crate::error::{Error, Result};
+use crate::storage::{FileTree, LocalFileSystem};
 use crate::syntax::MAX_SCRIPT_BYTES;
+use crate::wording::{closest_name, quote};
+
+/// The largest file that can hold a script. UTF-16 takes up to twice the bytes of UTF-8, and starts with a mark.
+pub const MAX_FILE_BYTES: usize = 2 * MAX_SCRIPT_BYTES + 2;
+
+const HELP_NAME_A_SCRIPT: &str = "name a file that holds a script, or give the script itself after -e";
 
 /// A script with its name.
 pub struct ScriptFile {
     /// What messages call the script.
     pub name: String,
+    /// The file that it was read from, if any. The paths after `use` start at its folder.
+    pub path: Option<PathBuf>,
     /// The script itself.
     pub text: String,
 }
 
 impl ScriptFile {
-    /// Reads a script, which must be UTF-8.
+    /// Reads a script that was saved as UTF-8 or UTF-16.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let text = File::open(path).and_then(read_text).map_err(|error| {
-            Error::new(format!("cannot read the script {name}: {error}")).with_help(match error.kind() {
-                io::ErrorKind::InvalidData => "save it as UTF-8",
-                _ => "name a file that holds a script, or give the script itself after -e",
-            })
-        })?;
-        Ok(Self { name, text })
+        let bytes = File::open(path).and_then(read_bytes).map_err(|error| {
+            let help = match Self::neighbour(path) {
+                Some(other) => format!("did you mean {}?", quote(&other.to_string_lossy())),
+                None => HELP_NAME_A_SCRIPT.into(),
+            };
+            Error::new(error.to_string()).with_help(help)
+        });
+        let text = bytes.and_then(|bytes| decode(&bytes));
+        let text = text.map_err(|error| error.within(format!("cannot read the script {name}")))?;
+        Ok(Self { name, path: Some(path.into()), text })
+    }
+
+    /// Reads a script from standard input, up to its end.
+    #[allow(clippy::disallowed_methods, reason = "this input is the script itself, and not its data")]
+    pub fn read_standard_input() -> Result<Self> {
+        let bytes = read_bytes(io::stdin()).map_err(|error| Error::new(error.to_string()));
+        let text = bytes.and_then(|bytes| decode(&bytes));
+        let text = text.map_err(|error| error.within("cannot read the script from standard input"))?;
+        Ok(Self { name: "<stdin>".into(), path: None, text })
+    }
+
+    /// The script on this computer that the user most likely meant, if `path` is not a file.
+    pub fn neighbour(path: &Path) -> Option<PathBuf> {
+        neighbour(&LocalFileSystem::default(), path)
     }
 }
 
-/// Reads at most one byte more than a script may have. That is enough for the parser to refuse a huge file.
-fn read_text(file: impl Read) -> io::Result<String> {
+/// Reads at most one byte more than a script's file may have. That is enough to refuse a huge file.
+fn read_bytes(file: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    file.take(MAX_SCRIPT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_SCRIPT_BYTES {
-        // The reading may have stopped inside a character, although the file is valid UTF-8.
-        return Ok(String::from_utf8_lossy(&bytes).into_owned());
+    file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Turns the bytes of a script or library into text. They are UTF-8, unless a byte order mark says UTF-16.
+/// The mark is not part of the text.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    if bytes.len() > MAX_FILE_BYTES {
+        // The reading may have stopped inside a character. The parser refuses this text for its length.
+        return Ok(UTF_8.decode(bytes).0.into_owned());
     }
-    io::read_to_string(&bytes[..])
+    let mut decoder = UTF_8.new_decoder();
+    let capacity = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(capacity.unwrap_or_default());
+    let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    // UTF-16 without its mark is often valid UTF-8, in which every second byte is zero.
+    let has_early_zero = text.bytes().take(2).any(|byte| byte == 0);
+    if result == DecoderResult::InputEmpty && !has_early_zero {
+        return Ok(text);
+    }
+    let line = if has_early_zero { 1 } else { text.matches('\n').count() + 1 };
+    Err(Error::new(format!("line {line} is not {} text", decoder.encoding().name()))
+        .with_help("save it as UTF-8"))
+}
+
+/// The script in the same folder that the user most likely meant, if `missing` is not a file.
+pub fn neighbour(tree: &dyn FileTree, missing: &Path) -> Option<PathBuf> {
+    let is_file = |path: &Path| tree.metadata(path).is_ok() && !tree.is_folder(path);
+    if is_file(missing) {
+        return None;
+    }
+    let wanted = missing.file_name()?.to_str()?.to_lowercase();
+    let mut scripts = Vec::new();
+    for (name, _) in tree.list(&missing.with_file_name(".")).ok()? {
+        let lower_case = name.to_string_lossy().to_lowercase();
+        let path = missing.with_file_name(name);
+        // A file such as `count.md` has a similar name, but it is not a script.
+        if (lower_case == wanted || stem(&lower_case) != lower_case) && is_file(&path) {
+            scripts.push((stem(&lower_case).to_owned(), path));
+        }
+    }
+    // This also puts `count.mr` before `count.mr.txt`.
+    scripts.sort();
+    let closest = |name| closest_name(name, scripts.iter().map(|(stem, _)| stem.as_str()));
+    // The second try is for a mistake in the extension.
+    let best = closest(stem(&wanted)).or_else(|| closest(wanted.rsplit_once('.')?.0))?;
+    scripts.iter().find(|(stem, _)| stem == best).map(|(_, path)| path.clone())
+}
+
+/// The name of a script without `.mr`, and without the `.txt` that Notepad adds and Windows then hides.
+fn stem(name: &str) -> &str {
+    name.strip_suffix(".mr").or(name.strip_suffix(".mr.txt")).unwrap_or(name)
 }
 
 #[cfg(test)]
@@ -48,11 +122,16 @@ mod tests {
     #[test]
     fn a_long_script_is_refused_for_its_length_wherever_it_is_cut() {
         for start in ["", "#", "##"] {
-            let script = read_text(format!("{start}{}", "词".repeat(MAX_SCRIPT_BYTES)).as_bytes()).unwrap();
-            assert_eq!(
-                crate::syntax::parse(&script, 0).unwrap_err().message,
-                "the script is longer than 1 MiB"
-            );
+            let as_utf8 = format!("{start}{}", "词".repeat(MAX_SCRIPT_BYTES)).into_bytes();
+            let text = format!("\u{feff}{start}{}", "#".repeat(MAX_SCRIPT_BYTES + 1));
+            let as_utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            for file in [as_utf8, as_utf16] {
+                let script = decode(&read_bytes(&file[..]).unwrap()).unwrap();
+                assert_eq!(
+                    crate::syntax::parse(&script, 0).unwrap_err().message,
+                    "the script is longer than 1 MiB"
+                );
+            }
         }
     }
 }
