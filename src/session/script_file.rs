@@ -1,19 +1,22 @@
 //! Reads a script from its file.
-#![allow(clippy::disallowed_types, reason = "a script's own file is always on the local disk")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "a script is always on this computer"
+)]
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{DecoderResult, UTF_8};
 
 use crate::error::{Error, Result};
-use crate::storage::{FileTree, LocalFileSystem};
 use crate::syntax::MAX_SCRIPT_BYTES;
 use crate::wording::{closest_name, quote};
 
 /// The largest file that can hold a script. UTF-16 takes up to twice the bytes of UTF-8, and starts with a mark.
-pub const MAX_FILE_BYTES: usize = 2 * MAX_SCRIPT_BYTES + 2;
+pub(crate) const MAX_FILE_BYTES: usize = 2 * MAX_SCRIPT_BYTES + 2;
 
 const HELP_NAME_A_SCRIPT: &str = "name a file that holds a script, or give the script itself after -e";
 
@@ -44,7 +47,6 @@ impl ScriptFile {
     }
 
     /// Reads a script from standard input, up to its end.
-    #[allow(clippy::disallowed_methods, reason = "this input is the script itself, and not its data")]
     pub fn read_standard_input() -> Result<Self> {
         let bytes = read_bytes(io::stdin()).map_err(|error| Error::new(error.to_string()));
         let text = bytes.and_then(|bytes| decode(&bytes));
@@ -54,7 +56,14 @@ impl ScriptFile {
 
     /// The script on this computer that the user most likely meant, if `path` is not a file.
     pub fn neighbour(path: &Path) -> Option<PathBuf> {
-        neighbour(&LocalFileSystem::default(), path)
+        if path.is_file() {
+            return None;
+        }
+        let missing = path.file_name()?.to_str()?;
+        let entries = fs::read_dir(path.with_file_name(".")).ok()?.flatten();
+        let files = entries.filter(|entry| entry.path().is_file());
+        let names: Vec<_> = files.filter_map(|file| file.file_name().into_string().ok()).collect();
+        Some(path.with_file_name(neighbour(missing, &names)?))
     }
 }
 
@@ -67,7 +76,7 @@ fn read_bytes(file: impl Read) -> io::Result<Vec<u8>> {
 
 /// Turns the bytes of a script or library into text. They are UTF-8, unless a byte order mark says UTF-16.
 /// The mark is not part of the text.
-pub fn decode(bytes: &[u8]) -> Result<String> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
     if bytes.len() > MAX_FILE_BYTES {
         // The reading may have stopped inside a character. The parser refuses this text for its length.
         return Ok(UTF_8.decode(bytes).0.into_owned());
@@ -86,28 +95,23 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
         .with_help("save it as UTF-8"))
 }
 
-/// The script in the same folder that the user most likely meant, if `missing` is not a file.
-pub fn neighbour(tree: &dyn FileTree, missing: &Path) -> Option<PathBuf> {
-    let is_file = |path: &Path| tree.metadata(path).is_ok() && !tree.is_folder(path);
-    if is_file(missing) {
-        return None;
-    }
-    let wanted = missing.file_name()?.to_str()?.to_lowercase();
+/// Among the names in a folder, the script that was most likely meant by a name that is not there.
+pub(crate) fn neighbour<'a>(missing: &str, names: &'a [String]) -> Option<&'a str> {
+    let missing = missing.to_lowercase();
     let mut scripts = Vec::new();
-    for (name, _) in tree.list(&missing.with_file_name(".")).ok()? {
-        let lower_case = name.to_string_lossy().to_lowercase();
-        let path = missing.with_file_name(name);
+    for name in names {
+        let lower_case = name.to_lowercase();
         // A file such as `count.md` has a similar name, but it is not a script.
-        if (lower_case == wanted || stem(&lower_case) != lower_case) && is_file(&path) {
-            scripts.push((stem(&lower_case).to_owned(), path));
+        if lower_case == missing || stem(&lower_case) != lower_case {
+            scripts.push((stem(&lower_case).to_owned(), name.as_str()));
         }
     }
     // This also puts `count.mr` before `count.mr.txt`.
     scripts.sort();
     let closest = |name| closest_name(name, scripts.iter().map(|(stem, _)| stem.as_str()));
     // The second try is for a mistake in the extension.
-    let best = closest(stem(&wanted)).or_else(|| closest(wanted.rsplit_once('.')?.0))?;
-    scripts.iter().find(|(stem, _)| stem == best).map(|(_, path)| path.clone())
+    let best = closest(stem(&missing)).or_else(|| closest(missing.rsplit_once('.')?.0))?;
+    scripts.iter().find(|(stem, _)| stem == best).map(|&(_, name)| name)
 }
 
 /// The name of a script without `.mr`, and without the `.txt` that Notepad adds and Windows then hides.
