@@ -80,11 +80,11 @@ pub fn with_script(
     }
 }
 
-fn prepare(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Session, ScriptFile)> {
-    let path = script.file.as_deref();
+/// Reads the script, and makes a session for it.
+pub fn prepare(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Session, ScriptFile)> {
     let script = script.read()?;
     let mut session = Session::new(engine.settings())?;
-    session.name_next_script(&script.name, path);
+    session.name_next_script(&script.name, script.path.as_deref());
     super::allocator::keep_near(session.host().memory.limit);
     cancel_on_signal(session.cancel_flag());
     session.check_parameters(&script.text)?;
