@@ -15,6 +15,7 @@ pub use aggregates::{AggregateCollector, Mode};
 pub use calls::{FORMS, function_call, is_built_in};
 pub use operators::{binary, common_type, condition, list};
 
+use self::own_functions::field_of_other_rows;
 use super::binder::{BindResult, Binder};
 use super::names::{Definition, Entry, Scope, VisibleFields};
 use super::rows::{NamedExpr, PartialPlan};
@@ -319,6 +320,7 @@ impl ExprBinder<'_, '_> {
             }
             let error = PartialPlan::one_empty_row(name.span).unknown_field(name, names.defined(false));
             return Err(match self.rows.find_exact(&name.text) {
+                Some(_) if self.scope.fields != VisibleFields::None => field_of_other_rows(name).into(),
                 Some(_) => error.with_help("a function or an inner pipeline cannot see this row's fields; pass the field as an argument, or use `join`").into(),
                 None => error.into(),
             });
@@ -387,7 +389,8 @@ impl ExprBinder<'_, '_> {
     }
 
     fn unknown_field(&self, name: &Name) -> Error {
-        let error = self.rows.unknown_field(name, self.scope.names.defined(false));
+        let others = self.scope.names.defined(false).filter(|other| *other != name.text);
+        let error = self.rows.unknown_field(name, others);
         let has_pairs = self.is_per_group() && self.rows.find_exact("value").is_some();
         match name.text.as_str() {
             made if self.made_fields.contains(&name.text) => {

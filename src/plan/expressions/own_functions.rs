@@ -59,15 +59,10 @@ impl ExprBinder<'_, '_> {
             }
             _ => &[],
         };
-        let Some(field) = passed.iter().find_map(|argument| self.field_in(argument)) else { return Ok(()) };
-        Err(Error::new(format!(
-            "`{}` is a field of this row, which an inner pipeline cannot see",
-            field.text
-        ))
-        .at(field.span)
-        .with_help(
-            "to compare with this row, use `join`; for a field of the inner rows, name them with `let` first",
-        ))
+        match passed.iter().find_map(|argument| self.field_in(argument)) {
+            Some(field) => Err(field_of_other_rows(&field)),
+            None => Ok(()),
+        }
     }
 
     /// For `xs.fold(add)`, gives the lambda `(a, b) => add(a, b)`.
@@ -103,4 +98,13 @@ fn is_made_in_call(node: &Node, name: &Name) -> bool {
         .take_while(has_field)
         .last()
         .is_some_and(|maker| maker.span.call == name.span.call && maker.span.call != 0)
+}
+
+pub(super) fn field_of_other_rows(field: &Name) -> Error {
+    Error::new(format!("`{}` is a field of this row, which an inner pipeline cannot see", field.text))
+        .at(field.span)
+        .with_help(format!(
+            "to compare each row with other rows, use `join`\nif you mean the field of the other rows, call the `fn` as a stage: `(rows | name({}))`",
+            field.text
+        ))
 }
