@@ -60,7 +60,8 @@ impl Format {
         FORMATS[self.0]
     }
 
-    pub(super) fn properties(self) -> Properties {
+    /// The name, the extensions and the options of the format.
+    pub(crate) fn properties(self) -> Properties {
         self.implementation().properties()
     }
 

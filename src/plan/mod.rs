@@ -25,6 +25,7 @@ mod planner;
 mod plotting;
 mod print;
 mod quoted_regex;
+mod repeatable;
 mod rows;
 mod sources;
 mod stages;

@@ -172,6 +172,13 @@ impl Names {
         self.with(name, Definition::argument(&name_expr(name), scope))
     }
 
+    /// The names after a statement that makes the latest definition of `others` again. A `let` keeps its rows.
+    pub fn with_latest_of(&self, others: &Self) -> Self {
+        let names = self.for_statement();
+        let Some(entry) = &others.latest else { return names };
+        names.with(&tree::Name::new(&entry.name, entry.span), Definition::Imported(entry.clone()))
+    }
+
     pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
         std::iter::successors(self.latest.as_deref(), |entry| entry.outer.latest.as_deref())
     }
@@ -313,7 +320,7 @@ impl Entry {
     }
 
     /// The entry in its own library, if this one is imported.
-    fn original(&self) -> &Self {
+    pub fn original(&self) -> &Self {
         if let Definition::Imported(original) = &self.definition { original } else { self }
     }
 }

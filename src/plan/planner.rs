@@ -26,6 +26,8 @@ pub struct Planner {
     pub trusts_sample: bool,
     /// Whether standard input gives the statements, so that it cannot give rows.
     pub is_interactive: bool,
+    /// Whether the script was read from standard input, which then has no data for a `load`.
+    pub script_is_standard_input: bool,
     /// Gives the time of the run to `now()` and `today()`.
     pub clock: Clock,
     pub call_sites: CallSites,
@@ -49,6 +51,7 @@ impl Planner {
             pending_outputs: Vec::new(),
             trusts_sample: false,
             is_interactive: false,
+            script_is_standard_input: false,
             clock: Clock::default(),
             call_sites: CallSites::default(),
             load_count: 0,

@@ -12,7 +12,7 @@ impl Builder {
         script.all(Rule::statement).flat_map(Pair::into_inner).map(|pair| self.statement(&pair)).collect()
     }
 
-    fn statement(self, pair: &Pair) -> Result<Statement> {
+    pub fn statement(self, pair: &Pair) -> Result<Statement> {
         let name = || pair.one(Rule::name).map(|name| self.name(&name));
         let kind = match pair.as_rule() {
             Rule::import => {

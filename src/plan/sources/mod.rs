@@ -160,6 +160,13 @@ impl Binder<'_> {
             .with_help("save the data in a file, or pipe it into `mrflow run -e '…'`")
             .into());
         }
+        let is_standard_input = |path: &str| [STANDARD_INPUT, "/dev/stdin"].contains(&path);
+        if self.planner.script_is_standard_input && paths::texts(&location.path).any(is_standard_input) {
+            return Err(Error::new("the script came from standard input, so no data is left there to load")
+                .at(location.span)
+                .with_help("save the script or the data in a file, or give the script after -e")
+                .into());
+        }
         self.check_access(location, Access::Load)?;
         let is_pending = |path: &str| pending_outputs.iter().any(|stored| catalog.may_read(path, stored));
         if paths::texts(&location.path).any(is_pending) { Err(BindFailure::PendingOutput) } else { Ok(()) }
