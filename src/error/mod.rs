@@ -36,12 +36,8 @@ impl Span {
         1 + script.bytes().take(self.start).filter(|&byte| byte == b'\n').count()
     }
 
-    /// The smallest span that covers both this one and `other`. If they belong to different calls of a `fn`, which
-    /// may be in different files, it is this one.
+    /// The smallest span that covers both this one and `other`.
     pub fn to(self, other: Self) -> Self {
-        if self.call != other.call {
-            return self;
-        }
         Self { start: self.start.min(other.start), end: self.end.max(other.end), ..self }
     }
 }
