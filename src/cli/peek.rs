@@ -45,7 +45,7 @@ pub fn peek(
             None => prefix.text.clone(),
         };
         show(format!("{}\n", style.clone().cyan().bold().apply_to(escape_controls(&join_lines(&title)))))?;
-        let plan = session.with_sampled_json(|session| cache.plan(session, &prefix))?;
+        let plan = cache.plan_rows(session, &prefix)?;
         show(preview::draw(&session.preview(plan, ROWS, None)?, View::Table, &terminal, &style, "    "))?;
     }
     Ok(())

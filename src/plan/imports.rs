@@ -35,7 +35,7 @@ impl Names {
     ) -> Result<Self, Clash> {
         let mut known = HashMap::new();
         for entry in self.entries() {
-            known.entry((entry.name.as_str(), entry.is_function())).or_insert(original(entry));
+            known.entry((entry.name.as_str(), entry.is_function())).or_insert(entry.original());
         }
         let mut names = self.clone();
         if let Some(prefix) = prefix.filter(|prefix| !self.is_prefix(&prefix.text)) {
@@ -68,13 +68,14 @@ impl Names {
         let is_member = |entry: &&Entry| {
             matches!(entry.definition, Definition::Imported(_)) && entry.name.starts_with(&start)
         };
-        self.entries().find(is_member).map(|entry| original(entry).span)
+        self.entries().find(is_member).map(|entry| entry.original().span)
     }
 
-    /// Where a name is defined, if it is from a library or is a prefix.
+    /// Where a name is defined, if it is a prefix or has been taken from other names.
     pub fn defined_by_use(&self, name: &str, is_function: bool) -> Option<Span> {
         let entry = self.entries().find(|entry| entry.name == name && entry.is_function() == is_function)?;
-        matches!(entry.definition, Definition::Imported(_) | Definition::Prefix).then(|| original(entry).span)
+        matches!(entry.definition, Definition::Imported(_) | Definition::Prefix)
+            .then(|| entry.original().span)
     }
 
     /// Makes one name of each `prefix.name` in an expression. `parameters` hide prefixes.
@@ -105,9 +106,4 @@ impl Names {
         });
         expr
     }
-}
-
-/// The entry in its own library, if this one is imported.
-fn original(entry: &Entry) -> &Entry {
-    if let Definition::Imported(original) = &entry.definition { original } else { entry }
 }

@@ -2,12 +2,13 @@
 //!
 //! They are recursive and need a large stack, so call them within [`on_large_stack`](super::on_large_stack).
 
+use super::libraries::is_definition;
 use super::statements::{new_catalog, new_engine};
 use super::{Session, Settings};
 use crate::error::Result;
 use crate::plan::{Names, Planner};
 use crate::syntax::parse;
-use crate::syntax::tree::Statement;
+use crate::syntax::tree::{Expr, Stage, StageKind, Statement};
 
 impl Session {
     /// Adds a script to [`Session::source`], and parses it.
@@ -24,6 +25,30 @@ impl Session {
     /// Checks a `let`, `param`, `fn` or `use`, and adds it to the definitions.
     pub fn define(&mut self, definition: &Statement) -> Result<()> {
         self.check_statements(std::slice::from_ref(definition)).map(drop)
+    }
+
+    /// Makes the definitions of a script and of its libraries, so that their help can be shown. It binds no `let` and
+    /// no statement that runs, so their files may be missing.
+    pub fn define_for_help(&mut self, script: &str) -> Result<()> {
+        // A mistake that hides the parameters is found again below, with its place.
+        let without_default =
+            self.parameters(script).into_iter().flatten().filter(|one| one.default.is_none());
+        self.settings.parameters.extend(without_default.map(|one| (one.name, String::new())));
+        for statement in self.parse_script(script)?.iter().filter(|statement| is_definition(statement)) {
+            self.names = self.define_with_prefix(statement, &self.names.clone(), None)?;
+        }
+        Ok(())
+    }
+
+    /// The built-in stages that an expression stands for. There are none if a call in it has a mistake.
+    pub fn built_in_stages(&mut self, expr: &Expr, names: &Names) -> Vec<Stage> {
+        let stages = self.planner.flatten(expr, names).map(|pipeline| pipeline.stages).unwrap_or_default();
+        stages.iter().map(|stage| stage.syntax.clone()).collect()
+    }
+
+    /// The last of those stages.
+    pub fn final_stage(&mut self, expr: &Expr, names: &Names) -> Option<StageKind> {
+        self.built_in_stages(expr, names).pop().map(|stage| stage.kind)
     }
 
     /// Gives a new name to the latest script, if it is from no file.

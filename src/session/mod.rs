@@ -33,7 +33,7 @@ pub use libraries::{MAX_LIBRARIES, MAX_LIBRARY_STATEMENTS};
 pub use listener::{Outcome, RowListener, StatementSummary, Table};
 pub use parameters::Parameter;
 pub use pipeline::Pipeline;
-pub use prefix_cache::PrefixCache;
+pub use prefix_cache::{PrefixCache, may_use};
 pub use preview::Preview;
 pub use script_file::ScriptFile;
 pub use settings::Settings;

@@ -58,7 +58,7 @@ impl Pipeline {
         &self.text[..end]
     }
 
-    /// This pipeline without its `store`, `plot` or `expect`, if it has one.
+    /// This pipeline without its `store`, `plot` or `expect`, if it has one. A stage of the user's own stays.
     pub fn without_sink(&self) -> Self {
         match self.stages.last() {
             Some(last) if last.kind.is_end() => self.prefix(self.stages.len() - 1),

@@ -3,10 +3,12 @@
 //! Each prefix that ends in a shuffle becomes a hidden `let`. The engine keeps the rows of a `let` for as
 //! long as its files are unchanged, so this cache only has to find that `let` again, by its text.
 
+use std::ops::Range;
+
 use super::Session;
 use super::pipeline::{Pipeline, add_stages};
 use crate::error::Result;
-use crate::plan::{Names, Plan};
+use crate::plan::{End, Names, Plan};
 use crate::syntax::tree::{Expr, ExprKind, Name, Stage, StageKind, Statement, StatementKind};
 
 /// Remembers the prefixes of earlier pipelines whose rows the engine still has.
@@ -16,6 +18,8 @@ pub struct PrefixCache {
     lets: Vec<(String, Names)>,
     /// The text of each prefix that ends in a join which needed a shuffle.
     shuffled_joins: Vec<String>,
+    /// The prefixes of the latest pipeline that end in a join.
+    joins: Vec<String>,
 }
 
 impl PrefixCache {
@@ -26,17 +30,24 @@ impl PrefixCache {
         let mut source = pipeline.source.clone();
         let mut first_stage = 0;
         let mut visible_names = names.clone();
-        for (index, stage) in pipeline.stages.iter().enumerate() {
+        let (built_in, ranges) = expand(session, pipeline);
+        self.joins.clear();
+        let has_repeatable_source = names.is_repeatable(&pipeline.source);
+        for (index, (stage, range)) in pipeline.stages.iter().zip(ranges).enumerate() {
             let text = pipeline.prefix_text(index + 1);
-            // The program of a `stream` may have been edited since it ran. The result of a `random()` depends
-            // on its position in the statement.
-            if may_use(text, "stream") || may_use(text, "random") {
+            if !has_repeatable_source || !names.is_repeatable(&alone(stage)) {
                 break;
+            }
+            if range.is_empty() || !may_cut_after(&built_in[range.end - 1..]) {
+                continue;
+            }
+            if built_in[range.clone()].iter().any(|stage| matches!(stage.kind, StageKind::Join { .. })) {
+                self.joins.push(text.into());
             }
             let name = Name::new("the stages before", stage.span);
             let with_let = if let Some(cached) = self.find(text) {
                 cached.clone()
-            } else if first_needs_all_rows(&pipeline.stages[index..])
+            } else if range.clone().any(|position| first_needs_all_rows(&built_in[position..]))
                 || self.shuffled_joins.iter().any(|join| join == text)
             {
                 let value = add_stages(source, &pipeline.stages[first_stage..=index]);
@@ -55,14 +66,20 @@ impl PrefixCache {
         session.planner().plan(&add_stages(source, &pipeline.stages[first_stage..]), &visible_names)
     }
 
+    /// As [`PrefixCache::plan`], but the plan only gives the rows, even if a `fn` ends it in `store` or `expect`.
+    pub fn plan_rows(&mut self, session: &mut Session, pipeline: &Pipeline) -> Result<Plan> {
+        let plan = session.with_sampled_json(|session| self.plan(session, pipeline))?;
+        Ok(Plan { end: End::Print, ..plan })
+    }
+
     /// Most joins need no shuffle. So a join is cached only after a run of its pipeline has shuffled.
     pub fn record_shuffle(&mut self, pipeline: &Pipeline) {
-        for (index, stage) in pipeline.stages.iter().enumerate().rev() {
+        for index in (0..pipeline.stages.len()).rev() {
             let text = pipeline.prefix_text(index + 1);
             if self.find(text).is_some() {
                 return;
             }
-            if matches!(stage.kind, StageKind::Join { .. }) {
+            if self.joins.iter().any(|join| join == text) {
                 self.shuffled_joins.push(text.into());
                 return;
             }
@@ -82,6 +99,33 @@ impl PrefixCache {
 
     fn find(&self, text: &str) -> Option<&Names> {
         self.lets.iter().find(|(prefix, _)| prefix == text).map(|(_, names)| names)
+    }
+}
+
+/// The built-in stages of a pipeline, and which of them each of its written stages stands for.
+fn expand(session: &mut Session, pipeline: &Pipeline) -> (Vec<Stage>, Vec<Range<usize>>) {
+    let names = session.names().clone();
+    let (mut built_in, mut ranges) = (Vec::new(), Vec::new());
+    for stage in &pipeline.stages {
+        let start = built_in.len();
+        built_in.extend(session.built_in_stages(&alone(stage), &names));
+        ranges.push(start..built_in.len());
+    }
+    (built_in, ranges)
+}
+
+/// A pipeline that has only this stage, and no rows.
+fn alone(stage: &Stage) -> Expr {
+    add_stages(Expr { kind: ExprKind::List(Vec::new()), span: stage.span }, std::slice::from_ref(stage))
+}
+
+/// Whether a `let` may end with the first of these stages.
+fn may_cut_after(stages: &[Stage]) -> bool {
+    match &stages[0].kind {
+        // These belong to the shuffle that follows them.
+        StageKind::Combine(_) | StageKind::Partition(_) => false,
+        StageKind::Sort(_) => first_needs_all_rows(stages),
+        kind => !kind.is_end(),
     }
 }
 
@@ -105,7 +149,7 @@ fn first_needs_all_rows(stages: &[Stage]) -> bool {
 }
 
 /// Whether a text could use a name. When in doubt, the answer is yes.
-fn may_use(text: &str, name: &str) -> bool {
+pub fn may_use(text: &str, name: &str) -> bool {
     let is_word_char = |char: char| char.is_ascii_alphanumeric() || char == '_';
     let is_whole_word = |start: usize| {
         !text[..start].ends_with(is_word_char) && !text[start + name.len()..].starts_with(is_word_char)

@@ -165,7 +165,7 @@ fn escape_line(line: &str) -> String {
 
 /// The answer is on the student's own computer, so it may use any library there.
 fn read_answer(answer: &ScriptArguments) -> Result<Answer> {
-    Ok(Answer::new(&answer.read()?, answer.file.as_deref(), |_| true))
+    Ok(Answer::new(&answer.read()?, |_| true))
 }
 
 /// Checks an answer, and gives the exit status.

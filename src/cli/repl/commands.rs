@@ -1,7 +1,5 @@
 //! The entries that start with `:`.
 
-use std::fs;
-use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use indicatif::HumanBytes;
@@ -10,7 +8,7 @@ use super::help;
 use super::state::{Repl, no_pipeline, print_note};
 use crate::cli::arguments::{MAX_THREADS, parse_size, to_usize};
 use crate::cli::peek::{Stream, peek};
-use crate::cli::preview::{View, format_count};
+use crate::cli::preview::View;
 use crate::cli::printer::print;
 use crate::error::{Error, Result, Stop};
 use crate::plan::Plan;
@@ -18,7 +16,7 @@ use crate::session::{Pipeline, ScriptFile};
 use crate::syntax::name_as_written;
 use crate::syntax::tree::StatementKind;
 use crate::teach;
-use crate::wording::{closest_name, escape_controls, format_table, join_lines, quote};
+use crate::wording::{closest_name, format_table, join_lines};
 
 pub struct Command {
     pub name: &'static str,
@@ -37,7 +35,7 @@ impl Command {
 }
 
 pub const COMMANDS: [Command; 12] = [
-    Command::new("help", "[NAME]", "explain a stage, a function or a term"),
+    Command::new("help", "[NAME]", "explain a stage, a function, a term or a name of your own"),
     Command::new("schema", "[PIPELINE]", "list the fields, and the types seen in the first rows"),
     Command::new("peek", "[PIPELINE]", "show a few rows after every stage"),
     Command::new("explain", "[PIPELINE]", "show the MapReduce jobs, and their combiners"),
@@ -66,7 +64,7 @@ impl Repl {
             return Err(Error::new(format!("`:{name}` takes nothing after it")).into());
         }
         match name {
-            "help" | "h" | "?" => print(help::explain(argument)?),
+            "help" | "h" | "?" => print(help::explain(&self.session, argument)?),
             "schema" => {
                 let pipeline = self.chosen_pipeline(argument)?;
                 self.show_schema(&pipeline)
@@ -97,7 +95,13 @@ impl Repl {
                 self.session.host().files.pipes().forget_named();
                 self.run_script(&script.text, Some(&script.name))
             }
-            "save" => Ok(self.save(argument)?),
+            "save" => {
+                let without_overwrite = argument.strip_suffix(" overwrite");
+                Ok(self.save(
+                    file_name(name, without_overwrite.unwrap_or(argument))?,
+                    without_overwrite.is_some(),
+                )?)
+            }
             "quit" | "q" | "exit" => Err(Stop::Enough),
             _ => {
                 let help = match closest_name(name, COMMANDS.map(|command| command.name)) {
@@ -113,7 +117,7 @@ impl Repl {
     pub(super) fn chosen_pipeline(&mut self, argument: &str) -> Result<Pipeline> {
         let text = if !argument.is_empty() && !argument.starts_with('|') {
             argument.into()
-        } else if let Some(open) = &self.last.open_let {
+        } else if let Some(open) = self.last.open_definition.as_ref().filter(|open| !open.is_function) {
             format!("{} {argument}", name_as_written(&open.name))
         } else {
             format!("{} {argument}", self.last.shown.as_ref().ok_or_else(no_pipeline)?.text)
@@ -121,7 +125,8 @@ impl Repl {
         Ok(self.parse_pipeline(&text)?.without_sink())
     }
 
-    fn parse_pipeline(&mut self, text: &str) -> Result<Pipeline> {
+    pub(super) fn parse_pipeline(&mut self, text: &str) -> Result<Pipeline> {
+        self.check_not_broken(text)?;
         match &self.parse(text, None)?[..] {
             [statement] if let StatementKind::Evaluate(expr) = &statement.kind => {
                 Ok(Pipeline::new(&self.session, expr, statement.span))
@@ -147,14 +152,14 @@ impl Repl {
     }
 
     fn undo(&mut self) -> Result<(), Stop> {
-        let (pipeline, open_let) = self.last.continued_by("").ok_or_else(no_pipeline)?;
+        let (pipeline, open) = self.last.continued_by("").ok_or_else(no_pipeline)?;
         if pipeline.stages.is_empty() {
             return Err(Error::new("there is no stage left to take off").into());
         }
         let text = pipeline.prefix_text(pipeline.stages.len() - 1).to_owned();
         print_note(&join_lines(&text));
-        match open_let.cloned() {
-            Some(open) => self.replace_let(open, &text),
+        match open.cloned() {
+            Some(open) => self.replace_definition(open, &text),
             None => self.run_script(&text, None),
         }
     }
@@ -211,35 +216,6 @@ impl Repl {
             on_or_off(settings.optimize),
         ];
         print_pairs(SETTINGS.into_iter().zip(values).map(|(name, value)| [name.into(), value]))
-    }
-
-    fn save(&mut self, argument: &str) -> Result<()> {
-        let without_overwrite = argument.strip_suffix(" overwrite");
-        let name = file_name("save", without_overwrite.unwrap_or(argument))?;
-        let mut statements = self.script.clone();
-        if !self.is_pipeline_in_script
-            && let Some(pipeline) = self.last.shown.clone()
-        {
-            // The pipeline is checked again, because a name that it uses may have a new definition.
-            self.plan_preview(&pipeline)?;
-            statements.push(pipeline.text);
-        }
-        if statements.is_empty() {
-            return Err(no_pipeline());
-        }
-        let script = statements.join("\n") + "\n";
-        let was_saved_here = fs::read_to_string(name).is_ok_and(|text| self.saved_scripts.contains(&text));
-        let may_replace = without_overwrite.is_some() || was_saved_here;
-        let file = if may_replace { fs::File::create(name) } else { fs::File::create_new(name) };
-        file.and_then(|mut file| file.write_all(script.as_bytes())).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => Error::new(format!("{} already exists", quote(name)))
-                .with_help(format!("choose another name, or write `:save {name} overwrite`")),
-            _ => Error::new(format!("cannot write {}: {error}", quote(name))),
-        })?;
-        self.saved_scripts.push(script);
-        let count = format_count(statements.len(), "statement");
-        print_note(&format!("saved {count}; `mrflow run {}` runs it", escape_controls(name)));
-        Ok(())
     }
 }
 

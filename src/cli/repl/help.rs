@@ -1,15 +1,18 @@
 //! `:help`. Its texts are the same as those of the book's reference and glossary.
 
 use console::{Term, style};
+use hashbrown::HashSet;
 
 use super::commands::COMMANDS;
 use super::editor::add_colours;
 use super::trace;
 use crate::error::{Error, Result};
 use crate::ide::{callables, help_topics};
-use crate::syntax::{Help, STAGES};
+use crate::plan::{Defined, DefinedKind};
+use crate::session::Session;
+use crate::syntax::{Help, STAGES, comment_above, name_as_written};
 use crate::teach::course::glossary;
-use crate::wording::{did_you_mean, format_table, wrap};
+use crate::wording::{did_you_mean, escape_controls, format_table, wrap};
 
 /// Words and signs that are no stage, function or term.
 struct Keyword {
@@ -36,6 +39,18 @@ const KEYWORDS: &[Keyword] = &[
         "Chooses the key. `by n = EXPR` also gives the key the name `n`.",
         &["reduce", "sort", "partition"],
     ),
+    Keyword::new(
+        "use",
+        "`use \"clean.mr\"` gives a script the definitions of that file. With `as c`, their names start with `c.`.",
+        &["fn"],
+    ),
+    Keyword::new(
+        "fn",
+        "Defines a function, or a stage of your own: `fn big(rows, limit) = rows | where n > limit` is `| big(3)`.",
+        &["let", "use"],
+    ),
+    Keyword::new("let", "Gives a name to rows or to a value, as in `let limit = 3`.", &["fn", "param"]),
+    Keyword::new("param", "Names a value that `-p name=value` sets, as in `param limit = 3`.", &["let"]),
     Keyword::new("overall", "Makes one group of all rows.", &["reduce"]),
     Keyword::new(
         "per",
@@ -112,24 +127,34 @@ const KEYWORDS: &[Keyword] = &[
 ];
 
 /// Explains everything that has this name. For example, `split` is both a stage and a function.
-pub fn explain(name: &str) -> Result<String> {
+pub fn explain(session: &Session, name: &str) -> Result<String> {
     let name = name.trim_end_matches("()");
     if name.is_empty() {
-        return Ok(overview());
+        return Ok(overview(session));
     }
-    let mut sections = Vec::new();
-    for help in STAGES.iter().chain(callables()).filter(|help| help.name == name) {
-        sections.push(section(help));
-    }
+    let mut sections = [definitions(session, name), sections(name, ":help")].concat();
     for command in COMMANDS.iter().filter(|command| command.name == name.trim_start_matches(':')) {
         sections.push(format!("{}\n  {}\n", style(command.usage()).bold(), command.summary));
     }
     if name.trim_start_matches(':') == "trace" {
         sections.push(trace::options_help());
     }
+    if sections.is_empty() {
+        let mut known: Vec<&str> = topics().collect();
+        known.extend(session.names().definitions().map(|defined| defined.name));
+        let help = did_you_mean(name, known).unwrap_or("`:help` lists them".into());
+        return Err(Error::new(format!("there is no stage, function or term `{name}`")).with_help(help));
+    }
+    Ok(sections.join("\n"))
+}
+
+/// A text for each stage, function, term and keyword that has this name. `help_command` is how the user asks for more.
+pub fn sections(name: &str, help_command: &str) -> Vec<String> {
+    let mut sections: Vec<_> =
+        STAGES.iter().chain(callables()).filter(|help| help.name == name).map(section).collect();
     sections.extend(glossary::find(name).map(|term| definition(&term)));
     for keyword in KEYWORDS.iter().filter(|keyword| keyword.names().any(|other| other == name)) {
-        let more: Vec<_> = keyword.topics.iter().map(|topic| format!("`:help {topic}`")).collect();
+        let more: Vec<_> = keyword.topics.iter().map(|topic| format!("`{help_command} {topic}`")).collect();
         sections.push(format!(
             "{}\n  {}\n  See {}.\n",
             style(keyword.heading).bold(),
@@ -137,11 +162,61 @@ pub fn explain(name: &str) -> Result<String> {
             more.join(", ")
         ));
     }
-    if sections.is_empty() {
-        let help = did_you_mean(name, topics()).unwrap_or("`:help` lists them".into());
-        return Err(Error::new(format!("there is no stage, function or term `{name}`")).with_help(help));
+    sections
+}
+
+/// A text for each `fn`, `let` and `param` of the user that has this name. For a prefix, they are those of its library.
+pub fn definitions(session: &Session, name: &str) -> Vec<String> {
+    let is_wanted = |defined: &Defined| {
+        defined.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    visible_definitions(session)
+        .into_iter()
+        .filter(is_wanted)
+        .map(|defined| own_section(session, defined))
+        .collect()
+}
+
+/// The definitions that no later one hides, oldest first.
+fn visible_definitions(session: &Session) -> Vec<Defined<'_>> {
+    let mut seen = HashSet::new();
+    let is_visible = |defined: &Defined| {
+        let is_function = matches!(defined.kind, DefinedKind::Function | DefinedKind::Stage);
+        seen.insert((defined.name.to_owned(), is_function)) && defined.kind != DefinedKind::Prefix
+    };
+    let mut visible: Vec<_> = session.names().definitions().filter(is_visible).collect();
+    visible.reverse();
+    visible
+}
+
+/// How a definition is used, the comment above it, and its file.
+fn own_section(session: &Session, defined: Defined) -> String {
+    let parameters: Vec<_> =
+        defined.parameters.iter().map(|parameter| name_as_written(&parameter.text)).collect();
+    let (keyword, usage) = match defined.kind {
+        DefinedKind::Stage | DefinedKind::Function => {
+            ("fn", format!("{}({})", defined.name, parameters.join(", ")))
+        }
+        DefinedKind::Param => ("param", defined.name.into()),
+        _ => ("let", defined.name.into()),
+    };
+    let mut lines = Vec::new();
+    if let Some(place) = session.sources().locate(defined.span) {
+        let start = place.text[..place.span.start].rfind(keyword).unwrap_or(place.span.start);
+        lines.extend(comment_above(place.text, start).lines().map(String::from));
+        if let (DefinedKind::Stage, [_, others @ ..]) = (defined.kind, &parameters[..]) {
+            let arguments =
+                if others.is_empty() { String::new() } else { format!("({})", others.join(", ")) };
+            lines.push(format!("As a stage: | {}{arguments}", defined.name));
+        }
+        if place.path.is_some() {
+            lines.push(format!("From {place}."));
+        }
     }
-    Ok(sections.join("\n"))
+    let heading = style(escape_controls(&format!("{keyword} {usage}"))).bold();
+    lines.iter().fold(format!("{heading}\n"), |text, line| {
+        text + format!("  {}", escape_controls(line)).trim_end() + "\n"
+    })
 }
 
 /// Every name that `:help` explains, apart from the commands.
@@ -168,8 +243,8 @@ fn section(help: &Help) -> String {
     text
 }
 
-/// Lists the stages and the functions by topic, and then the commands.
-fn overview() -> String {
+/// Lists the stages and the functions by topic.
+pub fn index() -> String {
     let mut topics: Vec<(&str, Vec<&str>)> = Vec::new();
     for help in STAGES.iter().chain(callables()) {
         match topics.iter_mut().find(|(topic, _)| *topic == help.topic) {
@@ -184,6 +259,21 @@ fn overview() -> String {
     for (topic, names) in topics {
         let lines = wrap(names, names_width).join(&format!("\n{:indent$} ", ""));
         text += &format!("{} {lines}\n", style(format!("{topic:indent$}")).bold());
+    }
+    text
+}
+
+/// The index, the user's own names, and the commands.
+fn overview(session: &Session) -> String {
+    let mut text = index();
+    let own: Vec<_> =
+        visible_definitions(session).iter().map(|defined| escape_controls(defined.name)).collect();
+    if !own.is_empty() {
+        text += &format!(
+            "\n{}\n  {}\n",
+            style("Your own names").bold(),
+            wrap(own.iter().map(String::as_str), 78).join("\n  ")
+        );
     }
     let commands = COMMANDS.map(|command| [command.usage(), command.summary.into()]);
     format!(

@@ -3,8 +3,10 @@
 //! An *entry* is what the user types at one prompt: statements, more stages after a `|`, or a `:` command.
 
 mod commands;
+mod definitions;
 mod editor;
-mod help;
+pub(super) mod help;
+mod saving;
 mod schema;
 mod state;
 #[cfg(unix)]
@@ -55,7 +57,9 @@ fn read_pipe(mut repl: Repl) -> Result<u8> {
         // No person can react to an error here, and without the failed stage the next ones give wrong rows.
         if last_entry_failed && ide::starts_with_pipe(&entry) {
             print_message("skipped a line that goes on with the one that failed");
-        } else if ide::code_tokens(&entry).next().is_some() {
+        } else if ide::code_tokens(&entry).next().is_none() {
+            repl.remember_comment(&entry);
+        } else {
             match repl.enter(&entry) {
                 EntryOutcome::Done => last_entry_failed = false,
                 EntryOutcome::Failed => {

@@ -13,7 +13,7 @@ const SAMPLE_ROWS: usize = 1000;
 
 impl Repl {
     pub(super) fn show_schema(&mut self, pipeline: &Pipeline) -> Result<(), Stop> {
-        let plan = self.session.with_sampled_json(|session| self.cache.plan(session, pipeline))?;
+        let plan = self.cache.plan_rows(&mut self.session, pipeline)?;
         let fields = plan.fields();
         let may_lack_fields = may_lack_json_keys(&plan);
         // Only the values of an `auto` can show more than its type does.

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use console::{Style, Term, style};
 
+use super::saving::SavedStatement;
 use crate::cli::diagnostics::{Reporter, print_message, report_cancelled};
 use crate::cli::preview::{self, View};
 use crate::cli::printer::{Printer, print};
@@ -15,18 +16,21 @@ use crate::cli::signals;
 use crate::engine::{Counter, Observer, UserCounter};
 use crate::error::{Error, Kind, Result, Stop};
 use crate::ide::{code_tokens, stage_names, starts_with_pipe};
-use crate::plan::{End, Names, Plan};
+use crate::plan::{DefinedKind, End, Names, Plan};
 use crate::session::{Pipeline, PrefixCache, Preview, Session, StatementSummary, on_large_stack};
-use crate::syntax::name_as_written;
-use crate::syntax::tree::{Expr, ExprKind, Statement, StatementKind};
+use crate::syntax::tree::{Expr, ExprKind, Name, Statement, StatementKind};
+use crate::syntax::{comment_above, name_as_written};
 use crate::wording::{escape_controls, join_lines};
 
 pub struct Repl {
     pub session: Session,
     pub cache: PrefixCache,
     pub last: LastPipelines,
-    /// The statements that `:save` writes: the definitions, and those that store or expect.
-    pub script: Vec<String>,
+    pub script: Vec<SavedStatement>,
+    /// The names whose definitions have failed since a library changed, each with its error.
+    pub broken: Vec<(String, Error)>,
+    /// The comment lines that were entered last. They are the help of a definition that follows.
+    comment: String,
     /// Whether `script` has the pipeline that was shown last, because it stored or expected.
     pub is_pipeline_in_script: bool,
     /// The scripts that `:save` has written. A file that still holds one of them may be replaced.
@@ -48,15 +52,18 @@ pub struct Repl {
 pub struct LastPipelines {
     /// The pipeline that was shown last, without its `store` or `expect`.
     pub shown: Option<Pipeline>,
-    /// The last statement, if it is a `let` of rows.
-    pub open_let: Option<OpenLet>,
+    /// The last statement, if it is a `let` of rows or a `fn` that gives rows.
+    pub open_definition: Option<OpenDefinition>,
 }
 
-/// A `let` to which the user can still add stages.
+/// A `let` or `fn` to which the user can still add stages.
 #[derive(Clone)]
-pub struct OpenLet {
+pub struct OpenDefinition {
     pub name: String,
-    /// Its text starts with `let`.
+    pub is_function: bool,
+    /// The comment lines above it.
+    comment: String,
+    /// Its text starts with `let` or `fn`.
     pub pipeline: Pipeline,
     /// The definitions before this one.
     pub earlier_names: Names,
@@ -70,12 +77,23 @@ pub enum EntryOutcome {
     Quit,
 }
 
+impl OpenDefinition {
+    /// Whether an entry that starts with `|` names this definition.
+    fn is_used_by(&self, entry: &str) -> bool {
+        let name = name_as_written(&self.name);
+        let words: Vec<_> = code_tokens(entry).map(|token| token.text).collect();
+        let is_value =
+            |index: usize| !matches!(words[index - 1], "|" | "as") && words.get(index + 1) != Some(&"(");
+        (1..words.len()).any(|index| words[index] == name && (self.is_function || is_value(index)))
+    }
+}
+
 impl LastPipelines {
-    /// The pipeline that an entry which starts with `|` continues, and its `let` if it has one.
-    pub fn continued_by(&self, entry: &str) -> Option<(&Pipeline, Option<&OpenLet>)> {
-        match &self.open_let {
+    /// The pipeline that an entry which starts with `|` continues, and its definition if it has one.
+    pub fn continued_by(&self, entry: &str) -> Option<(&Pipeline, Option<&OpenDefinition>)> {
+        match &self.open_definition {
             // After `let customers = …`, the entry `| join customers` continues the pipeline before the `let`.
-            Some(open) if !uses_value(entry, &open.name) => Some((&open.pipeline, Some(open))),
+            Some(open) if !open.is_used_by(entry) => Some((&open.pipeline, Some(open))),
             _ => Some((self.shown.as_ref()?, None)),
         }
     }
@@ -89,6 +107,8 @@ impl Repl {
             cache: PrefixCache::default(),
             last: LastPipelines::default(),
             script: Vec::new(),
+            broken: Vec::new(),
+            comment: String::new(),
             is_pipeline_in_script: false,
             saved_scripts: Vec::new(),
             last_counters: None,
@@ -103,6 +123,10 @@ impl Repl {
     /// Does what one entry says, and reports what went wrong.
     pub fn enter(&mut self, entry: &str) -> EntryOutcome {
         let entry = entry.trim();
+        if code_tokens(entry).next().is_none() {
+            self.remember_comment(entry);
+            return EntryOutcome::Done;
+        }
         let outcome = on_large_stack(|| Ok(self.dispatch(entry))).unwrap_or_else(|error| Err(error.into()));
         self.session.host().files.pipes().close_half_read();
         self.has_failed_to_start = outcome.is_err() && !entry.starts_with(':') && !starts_with_pipe(entry);
@@ -127,7 +151,17 @@ impl Repl {
         }
     }
 
+    /// Takes an entry that has no code. An empty one ends the comment before it.
+    pub fn remember_comment(&mut self, entry: &str) {
+        match entry.trim() {
+            "" => self.comment.clear(),
+            lines => self.comment.extend([lines, "\n"]),
+        }
+    }
+
     fn dispatch(&mut self, entry: &str) -> Result<(), Stop> {
+        let comment = std::mem::take(&mut self.comment);
+        self.follow_libraries(entry);
         if let Some(command) = entry.strip_prefix(':') {
             self.run_command(command)
         } else if ["help", "quit", "exit"].contains(&entry) && !self.is_defined(entry) {
@@ -136,7 +170,9 @@ impl Repl {
             self.add_stages(entry)
         } else {
             self.session.host().files.pipes().forget_named();
-            self.run_script(entry, None)
+            let is_definition =
+                code_tokens(entry).next().is_some_and(|first| ["fn", "let", "param"].contains(&first.text));
+            self.run_script(&if is_definition { comment + entry } else { entry.into() }, None)
                 .map_err(|stop| stop.map_error(|error| self.suggest_pipe(entry, error)))
         }
     }
@@ -159,29 +195,34 @@ impl Repl {
 
     /// Adds the stages of an entry that starts with `|` to the last pipeline.
     fn add_stages(&mut self, entry: &str) -> Result<(), Stop> {
-        let (pipeline, open_let) = self.last.continued_by(entry).ok_or_else(no_pipeline)?;
+        let (pipeline, open) = self.last.continued_by(entry).ok_or_else(no_pipeline)?;
         if self.has_failed_to_start {
             print_note(&format!("going on with {}", join_lines(&pipeline.text)));
         }
         let text = format!("{}\n  {entry}", pipeline.text);
-        let is_sink =
-            code_tokens(entry).nth(1).is_some_and(|word| ["store", "plot", "expect"].contains(&word.text));
-        match open_let.cloned() {
-            // A `let` cannot store, so a new statement stores its rows.
-            Some(open) if is_sink => {
-                self.run_script(&format!("{} {entry}", name_as_written(&open.name)), None)
-            }
-            Some(open) => self.replace_let(open, &text),
-            None => self.run_script(&text, None),
+        let Some(open) = open.cloned() else { return self.run_script(&text, None) };
+        // A `let` cannot store, so a new statement stores its rows.
+        let statement = format!("{} {entry}", name_as_written(&open.name));
+        if !open.is_function
+            && self.parse_pipeline(&statement).is_ok_and(|new| self.has_sink(&new.into_expr()))
+        {
+            return self.run_script(&statement, None);
         }
+        self.replace_definition(open, &text)
     }
 
-    /// Replaces the last `let` by the one in `text`. If the new one has a mistake, the old one stays.
-    pub fn replace_let(&mut self, open: OpenLet, text: &str) -> Result<(), Stop> {
+    /// Whether an expression ends in `store`, `plot` or `expect`, which may be in the body of a `fn`.
+    fn has_sink(&mut self, expr: &Expr) -> bool {
+        let names = self.session.names().clone();
+        self.session.final_stage(expr, &names).is_some_and(|stage| stage.is_end())
+    }
+
+    /// Replaces the last `let` or `fn` by the one in `text`. If the new one has a mistake, the old one stays.
+    pub fn replace_definition(&mut self, open: OpenDefinition, text: &str) -> Result<(), Stop> {
         let old_names = self.session.names().clone();
         let old_length = self.script.len();
         self.session.restore(open.earlier_names);
-        let outcome = self.run_script(text, None);
+        let outcome = self.run_script(&(open.comment + text), None);
         if self.script.len() > old_length {
             self.script.remove(old_length - 1);
         } else {
@@ -203,38 +244,61 @@ impl Repl {
                 StatementKind::Evaluate(expr) => {
                     self.run(Pipeline::new(&self.session, expr, statement.span))?
                 }
-                StatementKind::Use { .. } => self.define(&statement, "")?,
-                StatementKind::Let { name, .. }
-                | StatementKind::Param { name, .. }
-                | StatementKind::Function { name, .. } => self.define(&statement, &name.text)?,
+                _ => self.define(&statement)?,
             }
         }
         Ok(())
     }
 
-    fn define(&mut self, statement: &Statement, name: &str) -> Result<()> {
-        let earlier_names = self.session.names().clone();
-        self.session.define(statement)?;
-        self.cache.forget_uses_of(name);
-        self.script.push(self.session.source()[statement.span.start..statement.span.end].into());
-        self.last.open_let = None;
-        if let StatementKind::Let { name, value } = &statement.kind
-            && can_start_pipeline(value, &earlier_names)
-        {
-            let pipeline = Pipeline::new(&self.session, value, statement.span);
-            self.last.open_let = Some(OpenLet { name: name.text.clone(), pipeline, earlier_names });
-            let source = Expr { kind: ExprKind::Name(name.clone()), span: name.span };
-            if self.session.names().means_rows(&source)
-                && let Ok(plan) = self.plan_preview(&Pipeline::new(&self.session, &source, name.span))
-            {
-                for file in plan.inputs().iter().flat_map(|input| &input.files) {
-                    self.session.host().files.pipes().reserve(file.found.path());
-                }
-                let fields: Vec<_> = plan.fields().iter().map(|(name, _)| name_as_written(name)).collect();
-                print_note(&format!("{} has rows of {}", name_as_written(&name.text), fields.join(", ")));
+    fn define(&mut self, statement: &Statement) -> Result<()> {
+        let definition = self.make_definition(statement)?;
+        let earlier_names = definition.names_before.clone();
+        let place = self.session.sources().locate(statement.span);
+        let comment = place.map(|place| comment_above(place.text, place.span.start)).unwrap_or_default();
+        let comment: String =
+            comment.lines().map(|line| format!("# {line}").trim_end().to_owned() + "\n").collect();
+        let text = format!("{comment}{}", &self.session.source()[statement.span.start..statement.span.end]);
+        self.script.push(SavedStatement { text, definition: Some(definition) });
+
+        self.last.open_definition = None;
+        let is_stage =
+            self.session.names().definitions().next().is_some_and(|new| new.kind == DefinedKind::Stage);
+        let (name, rows, is_function) = match &statement.kind {
+            StatementKind::Let { name, value } if can_start_pipeline(value, &earlier_names) => {
+                (name, value, false)
             }
+            StatementKind::Function { name, body, .. } if is_stage || earlier_names.means_rows(body) => {
+                (name, body, true)
+            }
+            _ => return Ok(()),
+        };
+        let pipeline = Pipeline::new(&self.session, rows, statement.span);
+        if pipeline.stages.last().is_some_and(|last| last.kind.is_end()) {
+            return Ok(());
         }
+        if is_function {
+            print_note(&join_lines(&pipeline.text));
+        } else {
+            self.describe_let(name);
+        }
+        let name = name.text.clone();
+        self.last.open_definition =
+            Some(OpenDefinition { name, is_function, comment, pipeline, earlier_names });
         Ok(())
+    }
+
+    /// Says which fields a new `let` has, and reserves its pipes.
+    fn describe_let(&mut self, name: &Name) {
+        let source = Expr { kind: ExprKind::Name(name.clone()), span: name.span };
+        if self.session.names().means_rows(&source)
+            && let Ok(plan) = self.plan_preview(&Pipeline::new(&self.session, &source, name.span))
+        {
+            for file in plan.inputs().iter().flat_map(|input| &input.files) {
+                self.session.host().files.pipes().reserve(file.found.path());
+            }
+            let fields: Vec<_> = plan.fields().iter().map(|(name, _)| name_as_written(name)).collect();
+            print_note(&format!("{} has rows of {}", name_as_written(&name.text), fields.join(", ")));
+        }
     }
 
     /// Plans a pipeline whose rows will be shown. A terminal shows only the first rows, but a pipe gets all.
@@ -264,6 +328,7 @@ impl Repl {
     }
 
     fn run(&mut self, pipeline: Pipeline) -> Result<(), Stop> {
+        self.check_not_broken(&pipeline.text)?;
         // The prefixes of the last pipeline stay too, because the user goes on with it if this one fails.
         let last_text = self.last.shown.as_ref().map_or("", |last| &last.text);
         self.cache.retain(|prefix| pipeline.text.starts_with(prefix) || last_text.starts_with(prefix));
@@ -295,10 +360,13 @@ impl Repl {
         // A small calculation, such as `24 * 60`, does not replace the last pipeline.
         if !pipeline.stages.is_empty() || can_start_pipeline(&pipeline.source, self.session.names()) {
             self.cache.retain(|prefix| pipeline.text.starts_with(prefix));
-            self.last = LastPipelines { shown: Some(pipeline.without_sink()), open_let: None };
+            // The last stage of a statement that does not print is its sink, or has the sink in its body.
+            let stages = pipeline.stages.len().checked_sub(usize::from(!prints));
+            let shown = stages.map(|stages| pipeline.prefix(stages));
+            self.last = LastPipelines { shown, open_definition: None };
             self.is_pipeline_in_script = !prints;
             if !prints {
-                self.script.push(pipeline.text);
+                self.script.push(SavedStatement { text: pipeline.text, definition: None });
             }
         }
         Ok(())
@@ -324,16 +392,7 @@ impl Repl {
 }
 
 fn can_start_pipeline(expr: &Expr, names: &Names) -> bool {
-    names.means_rows(expr) || matches!(expr.kind, ExprKind::List(_))
-}
-
-/// Whether an entry uses a name as a value, and not as a stage, an alias or a function.
-fn uses_value(entry: &str, name: &str) -> bool {
-    let name = name_as_written(name);
-    let words: Vec<_> = code_tokens(entry).map(|token| token.text).collect();
-    (1..words.len()).any(|index| {
-        words[index] == name && !matches!(words[index - 1], "|" | "as") && words.get(index + 1) != Some(&"(")
-    })
+    names.means_rows(&names.join_prefixes(expr, &[])) || matches!(expr.kind, ExprKind::List(_))
 }
 
 /// Whether the result shows most fields of a JSON input whose keys were taken from a sample.

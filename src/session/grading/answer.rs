@@ -28,9 +28,10 @@ impl Answer {
         Self { name: name.into(), text: text.into(), path: None, libraries: BTreeMap::new() }
     }
 
-    /// Reads the libraries that the script at `path` uses, if `may_use` allows their absolute paths. A library
+    /// Reads the libraries that a script uses, if `may_use` allows their absolute paths. A library
     /// that is not read is left out, and the run reports that it is missing.
-    pub fn new(script: &ScriptFile, path: Option<&Path>, may_use: impl Fn(&Path) -> bool) -> Self {
+    pub fn new(script: &ScriptFile, may_use: impl Fn(&Path) -> bool) -> Self {
+        let path = script.path.as_deref();
         let name =
             path.and_then(Path::file_name).map_or(script.name.as_str().into(), |name| name.to_string_lossy());
         let mut answer = Self::without_file(&name, &script.text);

@@ -38,7 +38,7 @@ use super::{CheckedStatement, Session, on_large_stack};
 use crate::error::{Error, Result};
 use crate::formats::Layout;
 use crate::plan::{End, Plan};
-use crate::syntax::tree::{ExprKind, StageKind};
+use crate::syntax::tree::StageKind;
 
 /// What a script must do to pass.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -114,7 +114,7 @@ impl Session {
     fn run_checks(&mut self, script: &str, rubric: &Rubric, grade: &mut Grade) -> Result<()> {
         let mut statements = self.check(script)?;
         if rubric.expected.is_some() {
-            remove_expect_statements(&mut statements)?;
+            self.remove_expect_statements(&mut statements)?;
         }
         let mut plans = PlanSummary::default();
         let mut pairs: u64 = 0;
@@ -176,20 +176,18 @@ impl Session {
         }
         Ok(())
     }
-}
 
-/// Removes the statements that end in `expect`, because the student wrote them for other inputs.
-/// If the script has no other statement, the last one stays, and its rows are the output.
-fn remove_expect_statements(statements: &mut Vec<CheckedStatement>) -> Result<()> {
-    let last = statements.pop_if(|last| ends_in_expect(last));
-    statements.retain(|statement| !ends_in_expect(statement));
-    if statements.is_empty() {
-        statements.push(last.ok_or_else(|| Error::new("the script neither prints nor stores anything"))?);
+    /// Removes the statements that end in `expect`, because the student wrote them for other inputs.
+    /// If the script has no other statement, the last one stays, and its rows are the output.
+    fn remove_expect_statements(&mut self, statements: &mut Vec<CheckedStatement>) -> Result<()> {
+        let mut ends_in_expect = |statement: &CheckedStatement| {
+            matches!(self.final_stage(&statement.expr, &statement.names), Some(StageKind::Expect { .. }))
+        };
+        let last = statements.pop_if(|last| ends_in_expect(last));
+        statements.retain(|statement| !ends_in_expect(statement));
+        if statements.is_empty() {
+            statements.push(last.ok_or_else(|| Error::new("the script neither prints nor stores anything"))?);
+        }
+        Ok(())
     }
-    Ok(())
-}
-
-fn ends_in_expect(statement: &CheckedStatement) -> bool {
-    let ExprKind::Pipeline { stages, .. } = &statement.expr.kind else { return false };
-    stages.last().is_some_and(|stage| matches!(stage.kind, StageKind::Expect { .. }))
 }

@@ -52,6 +52,10 @@ impl Session {
         }
         let Some(earlier) = names.defined_by_use(&name.text, is_function) else { return Ok(()) };
         let is_prefix = !is_function && names.is_prefix(&name.text);
+        // A REPL takes over its own unchanged definitions in the same way as those of a library.
+        if !is_prefix && self.place_in_library(earlier).is_none() {
+            return Ok(());
+        }
         Err(Error::new(format!("`{}` is already defined in {}", name.text, self.place_of(earlier)))
             .at(name.span)
             .with_help(if is_prefix {

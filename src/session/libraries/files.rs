@@ -7,11 +7,7 @@ use crate::error::{Error, Result};
 use crate::session::{Session, script_file};
 use crate::storage::paths::{normalize, resolve};
 use crate::storage::{Access, FileTree, check_in_sandbox, is_remote};
-use crate::syntax::MAX_SCRIPT_BYTES;
 use crate::wording::quote;
-
-/// In any encoding, this many bytes are more than a script may have. So the parser refuses a file that is cut here.
-const MAX_READ_BYTES: usize = 4 * MAX_SCRIPT_BYTES;
 
 const HELP_SANDBOX: &str = "a script in a sandbox can use only the libraries that are inside the sandbox";
 
@@ -149,11 +145,12 @@ fn working_folder(tree: &dyn FileTree) -> Result<PathBuf> {
         .map_err(|error| Error::new(format!("cannot use the working folder: {error}")))
 }
 
+/// Reads enough of a huge file for the parser to refuse it.
 fn read_start(tree: &dyn FileTree, path: &Path) -> io::Result<Vec<u8>> {
     let file = tree.open_for_reading(path)?;
     let mut bytes = Vec::new();
     let mut buffer = [0; 16 << 10];
-    while bytes.len() < MAX_READ_BYTES {
+    while bytes.len() <= script_file::MAX_FILE_BYTES {
         match file.read_at(&mut buffer, bytes.len() as u64)? {
             0 => break,
             count => bytes.extend(&buffer[..count]),

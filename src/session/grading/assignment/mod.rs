@@ -70,8 +70,7 @@ impl Assignment {
         let mut solution = None;
         if !is_handout {
             entries.iter().try_for_each(|entry| check_is_known(entry))?;
-            let path = require_file(folder, SOLUTION)?;
-            solution = Some(Answer::new(&ScriptFile::read(&path)?, Some(&path), |_| true));
+            solution = Some(Answer::new(&ScriptFile::read(&require_file(folder, SOLUTION)?)?, |_| true));
         }
         let mut cases = read_cases(folder, false, &settings)?;
         if cases.is_empty() {

@@ -93,7 +93,7 @@ impl Submission {
             Ok(script) => {
                 let own_files: Vec<_> = own_files.iter().filter_map(|file| canonicalize(file).ok()).collect();
                 let is_own = |library: &Path| own_files.iter().any(|own| own == library);
-                self.script = Some(Answer::new(&script, Some(&path), is_own));
+                self.script = Some(Answer::new(&script, is_own));
                 return;
             }
             Err(_) if File::open(&path).is_err() => "it cannot be opened",
