@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.mr setfiletype mrflow
