@@ -2,24 +2,35 @@
 
 use std::io;
 
+use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::Roff;
 
-use super::arguments::EngineArguments;
+use super::arguments::{EngineArguments, ScriptArguments};
 use super::printer::print;
-use super::{check, describe, explain, fmt, grade, history, learn, lsp, run, test, trace};
+use super::{check, describe, explain, fmt, grade, help, history, learn, lsp, run, test, trace};
 use crate::error::{Error, Stop};
+
+const USAGE: &str = "\
+mrflow [COMMAND]
+       mrflow [OPTIONS] <FILE>
+       mrflow [OPTIONS] -e <SCRIPT>";
+
+const AFTER_HELP: &str = r#"Before a script, you may leave out the command `run`. The options are those of `run`.
+
+Examples:
+  mrflow -e 'load "book.txt" | split | count | top 10 by count'
+  mrflow job.mr -p limit=10
+  mrflow job.mr --help
+  mrflow help split
+
+New to MapReduce? `mrflow learn` has a course of exercises."#;
 
 /// A MapReduce scripting language
 #[derive(Parser)]
-#[command(
-    name = "mrflow",
-    version,
-    after_help = "Example:\n  mrflow run -e 'load \"book.txt\" | split | count | top 10 by count'\n\n\
-                  New to MapReduce? `mrflow learn` has a course of exercises."
-)]
+#[command(name = "mrflow", version, override_usage = USAGE, after_help = AFTER_HELP, disable_help_subcommand = true)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -51,6 +62,11 @@ pub enum Command {
     Repl(EngineArguments),
     /// Start the language server, for an editor
     Lsp(lsp::Arguments),
+    /// Explain a command, a stage, a function, a format or a term
+    Help(help::Arguments),
+    /// `run` with a script and `--help`.
+    #[command(skip)]
+    ScriptHelp(ScriptArguments),
     /// Print a script that makes a shell complete mrflow's commands and options
     Completions {
         /// The shell to write it for
@@ -64,21 +80,40 @@ pub enum Command {
 
 /// The command line as users see it. The help, the completions, the man page and the book all show this.
 pub fn command_line() -> clap::Command {
-    let root = Arguments::command();
-    // clap_complete would offer hidden commands too, and clap cannot remove a command. So this copies the others.
-    let mut shown = clap::Command::new("mrflow")
-        .version(env!("CARGO_PKG_VERSION"))
-        .about(root.get_about().cloned().unwrap_or_default())
-        .after_help(root.get_after_help().cloned().unwrap_or_default())
-        .disable_help_subcommand(true)
-        .subcommands(root.get_subcommands().filter(|command| !command.is_hide_set()).cloned());
+    let mut shown = visible_commands();
     shown.build();
     shown
 }
 
+fn visible_commands() -> clap::Command {
+    let root = Arguments::command();
+    // clap_complete would offer hidden commands too, and clap cannot remove a command. So this copies the others.
+    clap::Command::new("mrflow")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(root.get_about().cloned().unwrap_or_default())
+        .override_usage(USAGE)
+        .after_help(AFTER_HELP)
+        .disable_help_subcommand(true)
+        .subcommands(root.get_subcommands().filter(|command| !command.is_hide_set()).cloned())
+}
+
 pub fn print_completions(shell: Shell) -> Result<(), Stop> {
+    // The options of `run` may also follow `mrflow` itself.
+    let root = visible_commands();
+    let run = root.find_subcommand("run").into_iter().flat_map(clap::Command::get_arguments);
+    let options: Vec<_> = run.filter(|argument| !argument.is_positional()).cloned().collect();
+    // A shell would read a topic such as `*` as code.
+    let mut topics = help::topics();
+    topics.retain(|topic| topic.chars().all(|char| char.is_ascii_alphanumeric() || char == '_'));
+    topics.sort();
+    topics.dedup();
+    // clap takes only names that live as long as the program.
+    let topics = topics.into_iter().map(|topic| &*topic.leak());
+    let offer_topics = |words: clap::Arg| words.value_parser(PossibleValuesParser::new(topics));
+    let mut root = root.args(options).mut_subcommand("help", |help| help.mut_arg("words", offer_topics));
+
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command_line(), "mrflow", &mut script);
+    clap_complete::generate(shell, &mut root, "mrflow", &mut script);
     print(script)
 }
 

@@ -11,6 +11,7 @@ mod diagnostics;
 mod explain;
 mod fmt;
 mod grade;
+mod help;
 mod history;
 mod history_entry;
 mod learn;
@@ -21,6 +22,8 @@ mod printer;
 mod progress;
 mod repl;
 mod run;
+mod script_help;
+mod short_forms;
 mod signals;
 mod table;
 mod test;
@@ -29,14 +32,12 @@ mod waiting;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use self::commands::{Arguments, Command};
+use self::commands::Command;
 pub use self::commands::{all_subcommands, command_line};
 use self::diagnostics::{exit_status, report_failure};
 
 pub fn main() -> ExitCode {
-    let command = Arguments::parse().command.unwrap_or_else(|| Command::Repl(Default::default()));
+    let command = short_forms::parse();
     // A task has nothing to clean up, so a signal may end it at once.
     if !matches!(command, Command::Task) {
         signals::catch();
@@ -54,6 +55,8 @@ pub fn main() -> ExitCode {
         Command::Grade(arguments) => grade::main(&arguments),
         Command::Learn(arguments) => learn::main(&arguments).unwrap_or_else(report_failure),
         Command::Repl(engine) => repl::main(&engine).unwrap_or_else(report_failure),
+        Command::Help(arguments) => help::main(&arguments),
+        Command::ScriptHelp(script) => script_help::show_usage(&script),
         Command::Completions { shell } => exit_status(commands::print_completions(shell)),
         Command::Man => exit_status(commands::print_man_page()),
         Command::Task => cluster::task(),

@@ -20,7 +20,7 @@ use crate::wording::escape_controls;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    script: ScriptArguments,
+    pub script: ScriptArguments,
     #[command(flatten)]
     engine: EngineArguments,
     /// Print rows in this format, as `store "-"` does
@@ -82,8 +82,10 @@ pub fn with_script(
 
 /// Reads the script, and makes a session for it.
 pub fn prepare(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Session, ScriptFile)> {
+    let is_standard_input = script.is_standard_input();
     let script = script.read()?;
     let mut session = Session::new(engine.settings())?;
+    session.planner().script_is_standard_input = is_standard_input;
     session.name_next_script(&script.name, script.path.as_deref());
     super::allocator::keep_near(session.host().memory.limit);
     cancel_on_signal(session.cancel_flag());

@@ -9,8 +9,8 @@ pub struct Help {
     /// How it is written, as in `round(x[, places])`.
     pub usage: &'static str,
     pub summary: &'static str,
-    /// A script that needs no input file. The tests run it. Some examples write a file, so run them in an
-    /// empty folder.
+    /// A script that needs no input file, except the library for `use`. The tests run it. Some examples write
+    /// a file, so run them in an empty folder.
     pub example: &'static str,
     /// What the example prints into a pipe.
     pub output: &'static str,
@@ -58,14 +58,20 @@ pub const STAGES: &[Help] = &[
         .summary("Gives the field `n`, from START up to but not including END.")
         .example("range(1, 4)", "1\n2\n3\n"),
     Help::new(START, "let", "let NAME = PIPELINE or EXPR")
-        .summary("Gives a name to rows or to a value.")
+        .summary("Gives a name to rows or to a value. Inside an expression, it ends with `;`, as in `let m = h / 100; w / (m * m)`.")
         .example("let words = [\"a b a\"] | split\nwords | count", "a\t2\nb\t1\n"),
     Help::new(START, "param", "param NAME [= DEFAULT]")
         .summary("Declares a value that `-p NAME=VALUE` sets.")
         .example("param limit = 2\nrange(1, 10) | take limit", "1\n2\n"),
-    Help::new(START, "fn", "fn NAME(a, b) = EXPR")
-        .summary("Defines a function.")
-        .example("fn double(x) = x * 2\nrange(1, 3) | map twice = double(n)", "2\n4\n"),
+    Help::new(START, "fn", "fn NAME(a, b) = EXPR or PIPELINE")
+        .summary("Defines a function. If its first parameter stands for rows, it is a stage of your own. The comment above it is its help.")
+        .example(
+            "fn double(x) = x * 2\nfn big(rows, limit) = rows | where n >= limit\nrange(1, 4) | big(2) | map twice = double(n)",
+            "4\n6\n",
+        ),
+    Help::new(START, "use", "use PATH [as NAME]")
+        .summary("Reads the `fn`, `let` and `param` definitions of a library. PATH starts in the folder of this script. With `as c`, write `c.` before their names.")
+        .example("use \"maths.mr\"   # it holds: fn double(x) = x * 2\ndouble(21)", "42\n"),
     Help::new(STAGE, "split", "split [FIELD] [on] [SEPARATOR] [as NAME]")
         .summary("Splits a text, and makes one row for each piece. The piece becomes the key.")
         .example(r#"["to be", "or not"] | split"#, "to\nbe\nor\nnot\n"),
