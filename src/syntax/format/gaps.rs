@@ -101,7 +101,9 @@ impl<'a> Gaps<'a> {
                 let distance = gap.first_distance();
                 *distance = Distance::NextLine.min(*distance);
             }
-            if rule != Rule::pipe && !may_end_line(rule) {
+            if may_end_line(rule) && gap.comments.is_empty() {
+                gap = Gap::default();
+            } else if rule != Rule::pipe && !may_end_line(rule) {
                 let gap = std::mem::take(&mut gap);
                 if gap.distance > Distance::SameLine {
                     gaps.insert(if previous == Rule::pipe { previous_start } else { start }, gap);

@@ -37,7 +37,10 @@ pub fn format(text: &str) -> Result<String> {
     stacker::grow(STACK_BYTES, || {
         super::parse(text, 0)?;
         // No literal can hold a line break, so this changes none of them.
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n") + "\n";
+        let mut text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        if !text.ends_with('\n') {
+            text.push('\n');
+        }
         let script = parse_pairs(&text)?;
         let formatted = layout::arrange(&Writer::write_script(&script, Gaps::read(&script)));
         if formatted.len() > MAX_SCRIPT_BYTES {
@@ -45,7 +48,9 @@ pub fn format(text: &str) -> Result<String> {
             return Err(Error::new(format!("the formatted script would be longer than {limit} MiB"))
                 .with_help("put the data in a separate file, and `load` it"));
         }
-        guard::check(&script, &parse_pairs(&formatted)?)?;
+        if formatted != text {
+            guard::check(&script, &parse_pairs(&formatted)?)?;
+        }
         Ok(formatted)
     })
 }
