@@ -572,8 +572,11 @@ pub static EXERCISES: &[Exercise] = &[
                    a\n\
                    | union b\n\
                    | reduce cell = (\n    \
-                   values.sort_by(v => v.j).windows(2)\n    \
-                   .filter(w => w[0].j == w[1].j).map(w => w[0].x * w[1].x).sum()\n  )\n\
+                   values.sort_by(v => v.j)\n      \
+                   .windows(2)\n      \
+                   .filter(w => w[0].j == w[1].j)\n      \
+                   .map(w => w[0].x * w[1].x)\n      \
+                   .sum()\n  )\n\
                    | map i = key[0], k = key[1], cell",
     },
     Exercise {
