@@ -1,7 +1,7 @@
 //! Writes the parts of the book that have their one definition in the code.
 //!
-//! Such a part runs from `GENERATED_MARK` to the end of its page. The displays of the lessons are generated too.
-//! `REGENERATE=1 cargo test --test book` renews them.
+//! Such a part runs from `GENERATED_MARK` to the end of its page. The displays of the lessons are generated too,
+//! and the scripts of every page are formatted. `REGENERATE=1 cargo test --test book` renews them.
 
 use std::fs;
 
@@ -13,13 +13,13 @@ use mrflow::teach::course::{Exercise, GENERATED_MARK, LESSONS};
 use mrflow::wording::wrap;
 
 use crate::common::{Folder, project};
-use crate::{displays, pages};
+use crate::{displays, pages, style};
 
 /// The width of the prose in the book's source.
 const PAGE_WIDTH: usize = 120;
 
 #[test]
-fn generated_parts_are_current() {
+fn generated_parts_are_current_and_scripts_are_formatted() {
     let mut parts = vec![
         ("book/src/stages.md".to_string(), stages()),
         ("book/src/functions.md".into(), function_tables()),
@@ -30,12 +30,17 @@ fn generated_parts_are_current() {
         (format!("book/src/course/{}-", lesson.number), format!("\n## Exercises\n{exercises}"))
     }));
     let pages = pages();
+    for (start, _) in &parts {
+        assert!(pages.iter().any(|(path, _)| path.starts_with(start)), "no page is called {start}");
+    }
     let mut stale = Vec::new();
-    for (start, part) in parts {
-        let (path, text) = pages.iter().find(|(path, _)| path.starts_with(&start)).expect(&start);
-        let (written, _) = text.split_once(GENERATED_MARK).expect(path);
-        let written = if path.contains("/course/") { displays::renew(written) } else { written.into() };
-        let renewed = format!("{written}{GENERATED_MARK}\n{part}");
+    for (path, text) in &pages {
+        let mut renewed = style::format_scripts(text);
+        if let Some((_, part)) = parts.iter().find(|(start, _)| path.starts_with(start)) {
+            let (written, _) = renewed.split_once(GENERATED_MARK).expect(path);
+            let written = if path.contains("/course/") { displays::renew(written) } else { written.into() };
+            renewed = format!("{written}{GENERATED_MARK}\n{part}");
+        }
         if *text != renewed && std::env::var_os("REGENERATE").is_some() {
             fs::write(project(path), renewed).unwrap();
         } else if *text != renewed {

@@ -7,6 +7,7 @@ mod common;
 mod course;
 mod displays;
 mod generated;
+mod style;
 mod vocabulary;
 
 use rayon::prelude::*;
