@@ -139,6 +139,21 @@ mod stand_in {
         assert_none(examples().iter().map(|(script, flags)| difference(with_examples, script, flags, &[])));
     }
 
+    /// The tasks run in another folder, so they could not find the library.
+    #[test]
+    fn a_library_gives_the_local_rows_and_errors() {
+        let new_folder = || Folder::with_copy(project("examples/project"), ".");
+        let start = "use 'lib/orders.mr' as shop\n";
+        let good = format!("{start}load 'data/orders.csv' | shop.paid | shop.totals(country)");
+        let bad = format!("{start}load 'data/orders.csv' | set price = customer | shop.paid | count");
+        let flags = ["-p", "shop.smallest=5"];
+        assert_none([&good, &bad].into_iter().map(|script| difference(new_folder, script, &flags, CRAMPED)));
+        let folder = new_folder();
+        assert!(Run::of(&mut on_cluster(&folder, &good, "")).printed().starts_with("Poland\t18\n"));
+        let complaint = Run::of(&mut on_cluster(&folder, &bad, "")).complaint();
+        assert!(complaint.contains("orders.mr:") && complaint.contains("called from here"), "{complaint}");
+    }
+
     #[test]
     fn rows_that_fill_many_blocks_keep_their_order() {
         let new_folder = || {

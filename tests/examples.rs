@@ -7,7 +7,7 @@ use common::{Folder, Run, SETTINGS, files_below, project};
 #[test]
 fn each_example_gives_its_output() {
     let files = files_below(&project("examples"));
-    // The scripts in folders belong to the example assignment, which has a test of its own.
+    // The scripts in folders belong to the example assignment and the example project, which have their own tests.
     let scripts: Vec<_> =
         files.keys().filter_map(|name| name.strip_suffix(".mr")).filter(|name| !name.contains('/')).collect();
     let outputs: Vec<_> =
@@ -26,4 +26,16 @@ fn each_example_gives_its_output() {
         }));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn the_commands_of_the_example_project_succeed() {
+    let folder = Folder::with_copy(project("examples/project"), ".");
+    let readme = &folder.files(".")["README.md"];
+    let commands = readme.lines().filter_map(|line| line.strip_prefix("$ mrflow "));
+    let run = |command: &str| folder.run(&command.split(' ').collect::<Vec<_>>()).printed().to_owned();
+    let printed: Vec<_> = commands.map(run).collect();
+    assert_eq!(printed[..2], ["Europe\t25.5\nSouth America\t14.8\n", "lena\t18\nnoor\t14.8\nmia\t7.5\n"]);
+    let summaries: Vec<_> = printed[2..].iter().filter_map(|report| report.lines().last()).collect();
+    assert_eq!(summaries, ["2 passed, 0 failed", "1 passed, 0 failed", "1 passed, 0 failed"]);
 }

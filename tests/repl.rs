@@ -118,6 +118,121 @@ fn the_examples_give_the_same_as_when_they_are_run() {
     }
 }
 
+/// An entry that replaces a file, as a user would in an editor. It prints nothing.
+#[cfg(unix)]
+fn edit(name: &str, text: &str) -> String {
+    format!("[\"{text}\"] | stream ['sh', '-c', 'cat > {name}']")
+}
+
+#[cfg(unix)]
+#[test]
+fn a_changed_library_gives_new_rows() {
+    let folder = Folder::new();
+    folder.write("lib/outer.mr", "use 'inner.mr'\nfn total(rows) = rows | reduce t = sum(n * factor)");
+    folder.write("lib/inner.mr", "let factor = 1");
+    let input = [
+        "use 'lib/outer.mr' as o",
+        "let kept = [1] | stream ['sh', '-c', 'echo ran >> log; echo k']",
+        "let three = range(0, 3) | o.total",
+        "fn plus(x) = x + three",
+        "kept; plus(0); range(0, 4) | o.total",
+        // A statement with a value does not replace the last pipeline, so its rows stay in the cache.
+        "1 + (['let factor = 10'] | stream ['sh', '-c', 'cat > lib/inner.mr'] | count)",
+        "| map t",
+        "kept; plus(0)",
+    ];
+    assert_eq!(piped(&folder, &input.join("\n")).printed(), "k\n3\n6\n1\n60\nk\n30\n");
+    assert_eq!(folder.files(".")["log"], "ran\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_broken_library_gives_its_error_until_it_is_mended() {
+    let folder = Folder::new();
+    folder.write("lib.mr", "let x = 1");
+    let (broken, without_x, mended) =
+        (edit("lib.mr", "let x = ("), edit("lib.mr", "let z = 3"), edit("lib.mr", "let x = 5"));
+    let input = format!(
+        "let y = 0\nuse 'lib.mr'\nlet y = x\ny\n{broken}\ny\nx\n7\n{without_x}\nz\ny\n{mended}\ny\nz"
+    );
+    let run = piped(&folder, &input);
+    assert_eq!(run.stdout, "1\n7\n3\n5\n");
+    assert_eq!(run.complaint().matches("[lib.mr:1:9]").count(), 2, "{run:?}");
+    assert_eq!(run.stderr.matches('×').count(), 4, "{run:?}");
+}
+
+#[test]
+fn a_saved_script_finds_its_libraries() {
+    let folder = Folder::new();
+    folder.write("lib/one.mr", "let one = 1");
+    folder.write("lib/two.mr", "let two = 2");
+    folder.write("lib/start.mr", "use 'two.mr' as t");
+    folder.write("jobs/keep", "");
+    let input = "use 'lib/one.mr'\n:load lib/start.mr\n# Adds.\nfn add(x) = x + t.two\n[add(one)]\n:save jobs/a.mr\n:save a.mr";
+    piped(&folder, input).printed();
+    assert!(folder.files(".")["a.mr"].starts_with("use 'lib/one.mr'\nuse \"lib"));
+    assert!(folder.files(".")["a.mr"].contains("# Adds.\nfn add"));
+    for script in ["a.mr", "jobs/a.mr"] {
+        assert_eq!(folder.run(&["run", script]).printed(), "3\n");
+    }
+}
+
+#[test]
+fn help_shows_the_comment_of_a_definition() {
+    let folder = Folder::new();
+    folder.write("lib.mr", "# Not this.\n\n# Keeps large rows.\n# \u{1b}[31m\nfn big(rows, limit) = rows | where n > limit\n# How many.\nparam few = 2");
+    let input = "use 'lib.mr' as c\n# Not this.\n\n# Takes two.\nfn two(rows) = rows\n| take 2\n:help two\n:help c.big\n:help c";
+    let run = piped(&folder, input);
+    insta::assert_snapshot!(run.printed());
+    assert!(piped(&folder, "fn double(x) = 2 * x\n:help").printed().contains("Your own names\n  double\n"));
+}
+
+#[test]
+fn a_bar_goes_on_with_a_stage_of_ones_own_unless_it_calls_it() {
+    let input = "range(0, 5)\nfn big(rows) = rows\n| where n > 1\n| take 1\n:undo\n| where n < 4\n| big\n\
+                 fn twice(x) = 2 * x\n| sum twice(n)";
+    assert_eq!(piped(&Folder::new(), input).printed(), "0\n1\n2\n3\n4\n2\n3\n10\n");
+}
+
+#[test]
+fn a_stage_of_ones_own_stores_only_when_it_is_entered() {
+    let folder = Folder::new();
+    let input = "fn keep(rows, path) = rows\n| count by n\n| store path\n\
+                 :peek range(0, 1) | keep('no')\n:schema keep(range(0, 1), 'no')\n:trace range(0, 1) | keep('no')\n\
+                 let rows = range(7, 9)\n| keep('out')\n| take 1\n:save s.mr";
+    assert!(piped(&folder, input).printed().ends_with("\n7\n"));
+    assert!(folder.files("no").is_empty() && folder.stored().contains("7\t1\n8\t1\n"));
+    assert!(folder.files(".")["s.mr"].ends_with("rows | keep('out')\nrows\n  | take 1\n"));
+}
+
+#[test]
+fn the_shuffle_in_a_stage_of_ones_own_is_kept_until_it_is_defined_again() {
+    let define = |limit| format!("fn few(rows) = rows | count by n | where n < {limit}");
+    let input =
+        format!("{}\nrange(0, 9) | few\n| map n\n:counters\n{}\nrange(0, 9) | few", define(1), define(2));
+    let run = piped(&Folder::new(), &input);
+    assert!(
+        run.printed().contains("Map input records       0\n") && run.stdout.ends_with("0\t1\n1\t1\n"),
+        "{run:?}"
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn nothing_is_kept_after_a_stream_in_a_fn() {
+    let folder = Folder::new();
+    folder.write("lib.mr", "fn inner(rows) = rows | stream ['sh', '-c', 'echo x >> log; cat log']\nfn outer(rows) = rows | inner");
+    let input = "use 'lib.mr' as c\n[1] | c.outer | count\n| take 1\nc.outer([1]) | count\n| take 1";
+    assert_eq!(piped(&folder, input).printed(), "1\n2\n3\n4\n");
+}
+
+#[test]
+fn nothing_is_kept_after_a_random_in_a_fn() {
+    let input =
+        "fn noise(x) = x + random()\nrange(0, 3) | reduce sum([n].map(noise)[0])\n| take 1\n:counters";
+    assert!(piped(&Folder::new(), input).printed().contains("Map input records       3\n"));
+}
+
 #[test]
 fn a_join_that_shuffles_is_kept() {
     let input = "range(0, 3) | join (range(0, 9) | count by n) on n\n| take 2\n| take 1\n:counters";

@@ -73,7 +73,7 @@ impl<'a> Reporter<'a> {
             if !left_out.contains(&index) {
                 let message = match origin {
                     Origin::Call(_) => "called from here",
-                    Origin::Use(_) => "its library is used here",
+                    Origin::Use(_) => "that library is used here",
                 };
                 let note = MietteDiagnostic::new(message).with_severity(Severity::Advice);
                 drawing += &draw(note, session.sources().locate(origin.span()));

@@ -277,7 +277,10 @@ impl Repl {
             return Ok(());
         }
         if is_function {
-            print_note(&join_lines(&pipeline.text));
+            print_note(&format!(
+                "a line that starts with | now adds to {0}, unless it calls {0}",
+                name_as_written(&name.text)
+            ));
         } else {
             self.describe_let(name);
         }

@@ -132,7 +132,7 @@ impl Session {
             }
             _ if self.settings.sandbox.is_some() => HELP_SANDBOX.into(),
             _ => {
-                "the path starts in the folder of the file that has the `use`, or else in the working folder"
+                "the path starts in the folder of the file that has the `use`; without a file, in the working folder"
                     .into()
             }
         };
