@@ -230,7 +230,7 @@ fn nothing_is_kept_after_a_stream_in_a_fn() {
 fn nothing_is_kept_after_a_random_in_a_fn() {
     let input =
         "fn noise(x) = x + random()\nrange(0, 3) | reduce sum([n].map(noise)[0])\n| take 1\n:counters";
-    assert!(piped(&Folder::new(), input).printed().contains("Map input records       3\n"));
+    assert!(piped(&Folder::new(), input).printed().contains("Combine input records   3\n"));
 }
 
 #[test]
