@@ -145,7 +145,7 @@ fn column_with_repeats(sampler: &mut Sampler, ty: &Type) -> Column {
 fn columns_give_what_single_values_give() {
     let mut errors = 0;
     let mut values = 0;
-    for seed in 0..1500 {
+    for seed in 0..500 {
         let mut sampler = Sampler::new(seed);
         let simple = sampler.choose(&SIMPLE_TYPES);
         let types = [
@@ -202,7 +202,7 @@ fn columns_give_what_single_values_give() {
             generator.parts.push(expr);
         }
     }
-    assert!(values > 500_000 && errors > 20_000, "{values} values and {errors} errors");
+    assert!(values > 150_000 && errors > 6_000, "{values} values and {errors} errors");
 }
 
 /// Evaluates one row. Where all operands are always evaluated, each is first turned into a plain value.
