@@ -61,6 +61,10 @@ impl<'a> Reporter<'a> {
         print_message(&self.render(warning, Severity::Warning));
     }
 
+    pub fn note(self, note: &Error) {
+        print_message(&self.render(note, Severity::Advice));
+    }
+
     fn render(self, error: &Error, severity: Severity) -> String {
         let mut diagnostic = MietteDiagnostic::new(escape_lines(&error.to_string())).with_severity(severity);
         diagnostic.help = error.help.as_deref().map(escape_lines);

@@ -80,8 +80,15 @@ pub fn with_script(
     }
 }
 
-/// Reads the script, and makes a session for it.
+/// As [`open_script`], and checks the names after `-p`.
 pub fn prepare(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Session, ScriptFile)> {
+    let (session, script) = open_script(script, engine)?;
+    session.check_parameters(&script.text)?;
+    Ok((session, script))
+}
+
+/// Reads the script, and makes a session for it.
+pub fn open_script(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Session, ScriptFile)> {
     let is_standard_input = script.is_standard_input();
     let script = script.read()?;
     let mut session = Session::new(engine.settings())?;
@@ -89,7 +96,6 @@ pub fn prepare(script: &ScriptArguments, engine: &EngineArguments) -> Result<(Se
     session.name_next_script(&script.name, script.path.as_deref());
     super::allocator::keep_near(session.host().memory.limit);
     cancel_on_signal(session.cancel_flag());
-    session.check_parameters(&script.text)?;
     Ok((session, script))
 }
 

@@ -86,6 +86,18 @@ pub struct Details {
     pub help: Option<String>,
     /// The loaded row that caused the error, until the scheduler has turned it into a `place`.
     origin: Option<i64>,
+    /// Set for the mistakes that no wrong type can cause. `mrflow check` reports them even after another mistake.
+    pub(crate) misuse: Option<Misuse>,
+}
+
+/// A name that nothing defines, or a call that does not fit its function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Misuse {
+    UnknownName,
+    UnknownField,
+    UnknownFunction,
+    UnknownStage,
+    ArgumentCount,
 }
 
 /// The kinds of error that a caller may want to tell apart.
@@ -122,6 +134,11 @@ impl Error {
 
     pub(crate) fn with_origin(mut self, origin: Option<i64>) -> Self {
         self.0.origin = origin;
+        self
+    }
+
+    pub(crate) fn with_misuse(mut self, misuse: Misuse) -> Self {
+        self.0.misuse = Some(misuse);
         self
     }
 

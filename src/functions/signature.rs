@@ -2,7 +2,7 @@
 
 use super::Signature;
 use crate::data::Type;
-use crate::error::{Error, Result};
+use crate::error::{Error, Misuse, Result};
 use crate::syntax::Help;
 
 /// The types of a call's arguments, and the help of the function that is called.
@@ -58,6 +58,7 @@ impl GivenTypes<'_> {
 
     pub fn wrong_count(self, count: &str) -> Error {
         self.error(format!("takes {count}, but was given {}", self.types.len()))
+            .with_misuse(Misuse::ArgumentCount)
     }
 
     pub fn wrong_type(self, wants: &str, given: &Type) -> Error {

@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 use super::binder::Binder;
 use super::names::{Definition, Entry, Names, Scope, VisibleFields};
 use crate::data::Value;
-use crate::error::{Error, Result, Span};
+use crate::error::{Error, Misuse, Result, Span};
 use crate::expr::Lambda;
 use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{self, ExprKind, Name, StageKind};
@@ -220,5 +220,8 @@ fn wrong_argument_count(name: &Name, parameters: &[Name], arguments: &[Definitio
     }
     let given = pluralize(arguments.len() - usize::from(is_stage), "argument");
     let wanted = parameters.len().saturating_sub(usize::from(is_stage));
-    Error::new(format!("`{}` is given {given}, but takes {wanted}", name.text)).at(name.span).with_help(help)
+    Error::new(format!("`{}` is given {given}, but takes {wanted}", name.text))
+        .with_misuse(Misuse::ArgumentCount)
+        .at(name.span)
+        .with_help(help)
 }

@@ -9,7 +9,7 @@ use super::lets::Cache;
 use super::own_stages::Input;
 use super::rows::PartialPlan;
 use crate::data::Type;
-use crate::error::{Error, Span};
+use crate::error::{Error, Misuse, Span};
 use crate::expr::{Expr, RuntimeValue};
 use crate::syntax::tree;
 use crate::threads::lock;
@@ -305,7 +305,7 @@ impl Names {
             ),
         };
         let message = format!("the library `{prefix}` has no `{wanted}` that fits here");
-        Some(Error::new(message).at(name.span).with_help(help))
+        Some(Error::new(message).with_misuse(Misuse::UnknownName).at(name.span).with_help(help))
     }
 }
 

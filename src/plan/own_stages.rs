@@ -11,7 +11,7 @@ use super::lets::Cache;
 use super::limits::{MAX_PLAN_NODES, too_large};
 use super::names::{DefinedKind, Definition, Gives, Names, Scope, VisibleFields};
 use super::rows::PartialPlan;
-use crate::error::{Error, Result};
+use crate::error::{Error, Misuse, Result};
 use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{self, ExprKind, Name, Stage, StageKind};
 use crate::syntax::unknown_stage;
@@ -157,11 +157,14 @@ fn no_such_stage(name: &Name, names: &Names) -> Error {
     let mut stages: Vec<_> = stages.map(|defined| defined.name).collect();
     stages.sort_unstable();
     stages.dedup();
-    names.missing_from_library(name).unwrap_or_else(|| unknown_stage(&name.text, &stages).at(name.span))
+    names
+        .missing_from_library(name)
+        .unwrap_or_else(|| unknown_stage(&name.text, &stages).at(name.span))
+        .with_misuse(Misuse::UnknownStage)
 }
 
 fn not_a_stage(name: &Name) -> Error {
-    Error::new(format!("`{}` does not take rows and give rows, so it is not a stage", name.text))
+    Error::new(format!("`{}` does not take rows and give rows, so it is not a stage", name.text)).with_misuse(Misuse::UnknownStage)
         .at(name.span)
         .with_help(format!(
             "call it inside a stage, as in `set x = {}(…)`; a stage of your own is written `fn name(rows) = rows | …`",

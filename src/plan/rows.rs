@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 
 use super::{Action, Field, Node, Role, Step};
 use crate::data::Type;
-use crate::error::{Error, Result, Span};
+use crate::error::{Error, Misuse, Result, Span};
 use crate::expr::Expr;
 use crate::formats::{ExtraColumn, Layout, loose_name};
 use crate::syntax::name_as_written;
@@ -204,10 +204,16 @@ impl PartialPlan {
             None => format!("if you mean text, put it in quotes: \"{}\"", name.text),
         };
         if self.node.visible().next().is_none() {
-            return Error::new(format!("nothing is named `{}`", name.text)).at(name.span).with_help(help);
+            return Error::new(format!("nothing is named `{}`", name.text))
+                .with_misuse(Misuse::UnknownName)
+                .at(name.span)
+                .with_help(help);
         }
         help += &format!("\nthe fields here are: {}", self.field_list());
-        Error::new(format!("there is no field `{}`", name.text)).at(name.span).with_help(help)
+        Error::new(format!("there is no field `{}`", name.text))
+            .with_misuse(Misuse::UnknownField)
+            .at(name.span)
+            .with_help(help)
     }
 
     /// Adds a node that reads these rows. If it drops the field of the default key, that key becomes unclear.

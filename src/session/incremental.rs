@@ -13,13 +13,18 @@ use crate::syntax::tree::{Expr, Stage, StageKind, Statement};
 impl Session {
     /// Adds a script to [`Session::source`], and parses it.
     pub fn parse_script(&mut self, script: &str) -> Result<Vec<Statement>> {
+        let start = self.add_script(script)?;
+        parse(self.sources.text(), start)
+    }
+
+    /// Adds a script to [`Session::source`], and gives the position at which it starts.
+    pub(super) fn add_script(&mut self, script: &str) -> Result<usize> {
         // The script before this one will not run any more.
         self.host().waiting_inputs.clear();
         self.planner.clock.set(self.settings.time_of_run()?);
         self.libraries.start_script();
         let (name, path) = self.next_script.take().unwrap_or_else(|| ("script".into(), None));
-        let start = self.sources.add(&name, path.as_deref(), script);
-        parse(self.sources.text(), start)
+        Ok(self.sources.add(&name, path.as_deref(), script))
     }
 
     /// Checks a `let`, `param`, `fn` or `use`, and adds it to the definitions.

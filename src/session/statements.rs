@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::libraries::Libraries;
+use super::libraries::{Libraries, StopAtMistake};
 use super::parameters::parameter_name;
 use super::settings::max_memory;
 use super::{Located, Origin, Outcome, RowListener, Settings, Sources};
@@ -182,11 +182,7 @@ impl Session {
     }
 
     pub(super) fn check_statements(&mut self, statements: &[Statement]) -> Result<Vec<CheckedStatement>> {
-        if let Some(extra) = statements.get(MAX_STATEMENTS) {
-            return Err(Error::new(format!("a script may have at most {MAX_STATEMENTS} statements"))
-                .at(extra.span)
-                .with_help("split it into several scripts"));
-        }
+        check_statement_count(statements)?;
         let mut names = self.names.clone();
         let mut checked = Vec::new();
         // The names after each definition. A `let` that no statement uses is checked at the end.
@@ -249,7 +245,7 @@ impl Session {
         let names_after = self.planner.define(statement, names, given.as_deref());
         match &statement.kind {
             StatementKind::Use { path, span, prefix } => {
-                self.use_library(path, *span, prefix.as_ref(), &names_after?)
+                self.use_library(path, *span, prefix.as_ref(), &names_after?, &mut StopAtMistake)
             }
             StatementKind::Param { name, default: None } if prefix.is_some() => {
                 names_after.map_err(|error| {
@@ -259,6 +255,15 @@ impl Session {
             _ => names_after,
         }
     }
+}
+
+pub(super) fn check_statement_count(statements: &[Statement]) -> Result<()> {
+    if let Some(extra) = statements.get(MAX_STATEMENTS) {
+        return Err(Error::new(format!("a script may have at most {MAX_STATEMENTS} statements"))
+            .at(extra.span)
+            .with_help("split it into several scripts"));
+    }
+    Ok(())
 }
 
 /// An engine with the files and the cancel flag of this host, and with its own threads.

@@ -4,7 +4,7 @@ use super::ExprBinder;
 use super::aggregates::{is_window_function, list_aggregate};
 use super::operators::{binary, common_type, condition};
 use crate::data::{Type, Value};
-use crate::error::{Error, Result, Span};
+use crate::error::{Error, Misuse, Result, Span};
 use crate::expr::build::null;
 use crate::expr::{Expr, Lambda, Operation};
 use crate::formats::ORIGINS_PER_LOAD;
@@ -84,7 +84,7 @@ impl ExprBinder<'_, '_> {
         let function = functions::function(&name.text);
         let aggregate = functions::aggregate(&name.text);
         let is_range = name.text == "range";
-        if !is_range {
+        if !is_range && is_built_in(&name.text) {
             self.check_written_arguments(function, arguments)?;
         }
         let may_be_over_rows =
@@ -154,7 +154,7 @@ impl ExprBinder<'_, '_> {
 
     fn unknown_function(&self, name: &Name) -> Error {
         if let Some(error) = self.scope.names.missing_from_library(name) {
-            return error;
+            return error.with_misuse(Misuse::UnknownFunction);
         }
         let mut known: Vec<&str> = functions::functions().map(|function| function.name).collect();
         known.extend(functions::aggregates().map(|aggregate| aggregate.name));
@@ -181,7 +181,10 @@ impl ExprBinder<'_, '_> {
             Some(near) if near != name.text => format!("did you mean `{near}`?"),
             _ => format!("define it before this statement with `fn {}(x) = …`", name.text),
         };
-        Error::new(format!("there is no function `{}`", name.text)).at(name.span).with_help(help)
+        Error::new(format!("there is no function `{}`", name.text))
+            .with_misuse(Misuse::UnknownFunction)
+            .at(name.span)
+            .with_help(help)
     }
 
     /// Refuses a field's name in quotes, as in `max("price")`, and a regex in quotes.

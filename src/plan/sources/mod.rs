@@ -11,7 +11,7 @@ use super::names::{Definition, Names};
 use super::rows::{NamedExpr, ORIGIN, PartialPlan};
 use super::{Action, Field, Load, Planner, Role};
 use crate::data::Type;
-use crate::error::{Error, Result, Span};
+use crate::error::{Error, Misuse, Result, Span};
 use crate::expr::Expr;
 use crate::expr::build::member;
 use crate::formats::{ExtraColumn, Format, FormatOption, Location};
@@ -215,7 +215,10 @@ fn unknown_source(name: &tree::Name, names: &Names) -> Error {
         Some(near) => format!("did you mean `{near}`?"),
         None => "a pipeline starts with `load \"path\"`, a list, `range(1, 10)`, or a name from `let`".into(),
     };
-    Error::new(format!("nothing is named `{}`", name.text)).at(name.span).with_help(help)
+    Error::new(format!("nothing is named `{}`", name.text))
+        .with_misuse(Misuse::UnknownName)
+        .at(name.span)
+        .with_help(help)
 }
 
 fn not_rows(ty: &Type) -> Error {

@@ -56,6 +56,44 @@ impl Libraries {
     }
 }
 
+/// Decides what happens at a mistake in a library. A run stops there, and `mrflow check` goes on.
+pub(super) trait LibraryBinder {
+    /// The statements of the library at `source[start..]`.
+    fn parse_definitions(&mut self, source: &str, start: usize) -> Result<Vec<Statement>>;
+
+    /// The names after one of them.
+    fn define(
+        &mut self,
+        session: &mut Session,
+        statement: &Statement,
+        names: &Names,
+        prefix: Option<&Name>,
+    ) -> Result<Names>;
+}
+
+pub(super) struct StopAtMistake;
+
+impl LibraryBinder for StopAtMistake {
+    fn parse_definitions(&mut self, source: &str, start: usize) -> Result<Vec<Statement>> {
+        // No further line will come, so a REPL must not wait for one.
+        let statements = parse(source, start).map_err(|error| error.with_kind(Kind::Failure))?;
+        match statements.iter().find(|statement| !is_definition(statement)) {
+            Some(statement) => Err(not_a_definition(statement)),
+            None => Ok(statements),
+        }
+    }
+
+    fn define(
+        &mut self,
+        session: &mut Session,
+        statement: &Statement,
+        names: &Names,
+        prefix: Option<&Name>,
+    ) -> Result<Names> {
+        session.define_with_prefix(statement, names, prefix)
+    }
+}
+
 impl Session {
     /// Makes `use` take this text in place of the file at `path`, which need not exist. An editor gives its
     /// unsaved files in this way. The sandbox does not apply to such a text.
@@ -82,12 +120,13 @@ impl Session {
         span: Span,
         prefix: Option<&Name>,
         names: &Names,
+        binder: &mut dyn LibraryBinder,
     ) -> Result<Names> {
         let user = self.sources.locate(span).ok_or_else(|| Error::internal("a `use` is in no script"))?;
         let path = self.find_library(path, user.name, user.path).map_err(|error| error.at(span))?;
         let real_user = user.path.and_then(|path| self.real_script_path(path));
         self.libraries.of_script.waiting.push((real_user, user.name.into()));
-        let loaded = self.load_library(&path, span, prefix, names);
+        let loaded = self.load_library(&path, span, prefix, names, binder);
         self.libraries.of_script.waiting.pop();
         let (real_path, library) = loaded.map_err(|error| error.at(span))?;
         self.import(names, &library, &real_path, prefix, span)
@@ -100,12 +139,13 @@ impl Session {
         used_at: Span,
         prefix: Option<&Name>,
         names_of_user: &Names,
+        binder: &mut dyn LibraryBinder,
     ) -> Result<(PathBuf, Names)> {
         let file = self.read_library(path);
         self.libraries.first_reads.entry(path.clone()).or_insert_with(|| file.clone().ok());
         let file = file?;
         self.check_for_cycle(&file)?;
-        let statements = self.parse_library(&file, used_at)?;
+        let statements = self.parse_library(&file, used_at, binder)?;
         self.libraries.of_script.statement_count += statements.len();
         if self.libraries.of_script.statement_count > MAX_LIBRARY_STATEMENTS {
             return Err(too_many_statements());
@@ -118,7 +158,7 @@ impl Session {
         }
         let mut names = names_of_user.for_library();
         for statement in statements.iter() {
-            names = self.define_with_prefix(statement, &names, prefix)?;
+            names = binder.define(self, statement, &names, prefix)?;
         }
         self.libraries.of_script.bound.insert(key, names.clone());
         Ok((file.path, names))
@@ -138,7 +178,12 @@ impl Session {
             .with_help("move the definitions that they share into a library that uses none of them"))
     }
 
-    fn parse_library(&mut self, file: &LibraryFile, used_at: Span) -> Result<Arc<[Statement]>> {
+    fn parse_library(
+        &mut self,
+        file: &LibraryFile,
+        used_at: Span,
+        binder: &mut dyn LibraryBinder,
+    ) -> Result<Arc<[Statement]>> {
         let libraries = &mut self.libraries.of_script;
         if let Some(statements) = libraries.parsed.get(&file.path) {
             return Ok(statements.clone());
@@ -148,13 +193,7 @@ impl Session {
             return Err(too_many_libraries());
         }
         let start = self.sources.add_library(&file.name, &file.path, &file.text, used_at);
-        // No further line will come, so a REPL must not wait for one.
-        let statements = parse(self.sources.text(), start).map_err(|error| error.with_kind(Kind::Failure))?;
-        if let Some(statement) = statements.iter().find(|statement| !is_definition(statement)) {
-            return Err(Error::new("a library may hold only `fn`, `let`, `param` and `use`")
-                .at(statement.span)
-                .with_help("give this a name with `let` or `fn`, or move it into a script"));
-        }
+        let statements = binder.parse_definitions(self.sources.text(), start)?;
         Ok(libraries.parsed.entry(file.path.clone()).or_insert(statements.into()).clone())
     }
 }
@@ -162,6 +201,12 @@ impl Session {
 /// Whether a library may hold this statement.
 pub(super) fn is_definition(statement: &Statement) -> bool {
     !matches!(statement.kind, StatementKind::Evaluate(_))
+}
+
+pub(super) fn not_a_definition(statement: &Statement) -> Error {
+    Error::new("a library may hold only `fn`, `let`, `param` and `use`")
+        .at(statement.span)
+        .with_help("give this a name with `let` or `fn`, or move it into a script")
 }
 
 pub(super) fn too_many_libraries() -> Error {
