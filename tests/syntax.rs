@@ -1,10 +1,10 @@
 //! The parser on scripts that are right, on its limits, and on scripts mangled at random.
 
 mod common;
+#[path = "common/mutations.rs"]
+mod mutations;
 
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use common::project;
 use mrflow::error::{Kind, Result, Span};
@@ -13,10 +13,8 @@ use mrflow::syntax::{
     MAX_DEPTH, MAX_NESTING, MAX_SCRIPT_BYTES, MAX_STAGES, RESERVED, STAGES, name_as_written, parse,
 };
 use mrflow::{Session, Settings};
+use mutations::{STACK_BYTES, files};
 use regex::Regex;
-
-/// The stack that the product gives to a script.
-const STACK_BYTES: usize = 256 << 20;
 
 const SCRIPTS: &[&str] = &[
     r#"rows | split " " | split /,|\s+/i | split line on "," | split text | split as word | split"#,
@@ -36,12 +34,6 @@ const SCRIPTS: &[&str] = &[
     r#"param a; param b = 1_000.50; fn f(x, y) = x; fn g() = 1; let let = f"{{{a}}}\u{4e2d}\x01"; load a"#,
     r#"f({by: 1, "a b": null}, s[15..19], s[..2], s[1..], r["a"].b, xs.fold((a, b) => a).map(x => true))"#,
 ];
-
-/// The texts of the project's files that match a pattern.
-fn files(pattern: &str) -> Vec<String> {
-    let paths = glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(env!("CARGO_MANIFEST_DIR"))));
-    paths.unwrap().map(|path| fs::read_to_string(path.unwrap()).unwrap()).collect()
-}
 
 fn tree(script: &str) -> String {
     let statements = parse(script, 0).unwrap_or_else(|error| panic!("{script}: {error:?}"));
@@ -101,7 +93,7 @@ fn spans_count_from_the_whole_source_and_leave_out_comments() {
         panic!("not a pipeline");
     };
     assert_eq!([rows.span, stages[0].span, stages[1].span].map(text), ["销", "try take (1 + 2)", "count"]);
-    assert_eq!(text(parse("earlier\na | cuont", 8).unwrap_err().span.unwrap()).len(), "cuont".len());
+    assert_eq!(text(parse("earlier\na | cuont x", 8).unwrap_err().span.unwrap()).len(), "cuont".len());
 }
 
 #[test]
@@ -112,7 +104,7 @@ fn a_script_is_incomplete_when_another_line_can_finish_it() {
     {
         assert_eq!(kind(script), Kind::Incomplete, "{script}");
     }
-    for script in ["a | sort by", "\"open", "f(1]", "a | nonsense"] {
+    for script in ["a | sort by", "\"open", "f(1]", "a | nonsense x"] {
         assert_eq!(kind(script), Kind::Failure, "{script}");
     }
 }
@@ -203,61 +195,6 @@ fn what_doubles_at_each_step_is_refused_before_it_fills_memory() {
     }
 }
 
-fn mutate(random: &mut fastrand::Rng, seeds: &[&str]) -> String {
-    let signs: Vec<char> = "()[]{}\"'`/\\|,.=<>-_#;:\n\r f0e中，“\u{feff}\0".chars().collect();
-    let mut script: Vec<char> = seeds[random.usize(..seeds.len())].chars().collect();
-    for _ in 0..random.usize(1..4) {
-        let start = random.usize(..=script.len());
-        let end = script.len().min(start + random.usize(..8));
-        let other = seeds[random.usize(..seeds.len())];
-        let instead: Vec<char> = match random.u8(..5) {
-            0 => Vec::new(),
-            1 => script[start..end].repeat(random.usize(2..300)),
-            2 => other.chars().skip(random.usize(..other.len())).take(random.usize(..20)).collect(),
-            3 => format!(" {} ", RESERVED[random.usize(..RESERVED.len())]).chars().collect(),
-            _ => vec![signs[random.usize(..signs.len())]],
-        };
-        script.splice(start..end, instead);
-    }
-    script.into_iter().collect()
-}
-
-/// Puts one word, number or operator in the place of another, which mostly leaves a script that parses.
-fn swap_words(random: &mut fastrand::Rng, seeds: &[&str], word: &Regex) -> String {
-    const EDGES: [&str; 12] = [
-        "0",
-        "-1",
-        "0.5",
-        "1e37",
-        "9223372036854775807",
-        "null",
-        "true",
-        "\"\"",
-        "[]",
-        "[[]]",
-        "{}",
-        "/(a)/",
-    ];
-    let mut script = seeds[random.usize(..seeds.len())].to_owned();
-    for _ in 0..random.usize(1..3) {
-        let other = if random.bool() { &script } else { seeds[random.usize(..seeds.len())] };
-        let mut pick =
-            |text: &str| random.choice(word.find_iter(text).map(|found| found.range()).collect::<Vec<_>>());
-        let (Some(place), Some(taken)) = (pick(&script), pick(other)) else { break };
-        let instead = match random.u8(..4) {
-            0 => EDGES[random.usize(..EDGES.len())].to_owned(),
-            1 => {
-                let stage = other.split(['|', '\n']).nth(random.usize(1..4)).unwrap_or("count");
-                script = format!("{} | {stage}", script.trim_end());
-                continue;
-            }
-            _ => other[taken].to_owned(),
-        };
-        script.replace_range(place, &instead);
-    }
-    script
-}
-
 /// Does everything to a script except run it: parses, binds, optimizes and plans its jobs.
 fn compile(script: &str, settings: &Settings) -> Result<()> {
     let mut session = Session::new(settings.clone()).unwrap();
@@ -267,63 +204,26 @@ fn compile(script: &str, settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// `MRFLOW_FUZZ_SECONDS=600` goes on, along the same sequence, for ten minutes.
 #[test]
 fn mangled_scripts_never_panic_or_hang() {
-    let seconds = env::var("MRFLOW_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
     let folder = common::Folder::with_copy(project("tests/scripts/data"), ".");
     folder.copy(project("examples"), "examples");
     // Scripts name their files by relative paths. No other test here does.
     env::set_current_dir(folder.path()).unwrap();
     let settings = Settings { threads: 1, sandbox: Some(folder.path().into()), ..Settings::default() };
-
-    let (started, watched) = mpsc::sync_channel(0);
-    let fuzz = move || {
-        let comment = Regex::new(r"(?m)(^| )# .*\n?").unwrap();
-        let word = Regex::new(r#""[^"\n]*"|\w+|[-+*%<>=~?]+"#).unwrap();
-        let tests = files("tests/scripts/*.mr").join("\n\n");
-        let texts = tests.split("\n\n").map(String::from).chain(files("examples/*.mr"));
-        let texts: Vec<_> = texts.map(|text| comment.replace_all(&text, "\n").into_owned()).collect();
-        let seeds = STAGES.iter().map(|stage| stage.example).chain(SCRIPTS.iter().copied());
-        let seeds: Vec<_> =
-            seeds.chain(texts.iter().map(String::as_str)).filter(|seed| !seed.is_empty()).collect();
-
-        let (mut random, clock) = (fastrand::Rng::with_seed(1), Instant::now());
-        let (mut cases, mut parsed, mut compiled) = (0, 0, 0);
-        while cases < 3000 || clock.elapsed().as_secs() < seconds {
-            let script = if random.bool() {
-                mutate(&mut random, &seeds)
-            } else {
-                swap_words(&mut random, &seeds, &word)
-            };
-            started.send(script.clone()).unwrap();
-            cases += 1;
-            let outcome = parse(&script, 0).and_then(|_| {
-                parsed += 1;
-                compile(&script, &settings)
-            });
-            match outcome {
-                Ok(()) => compiled += 1,
-                Err(error) => {
-                    let span = error.span.unwrap_or_else(|| panic!("{error:?} has no place"));
-                    assert!(script.get(span.start..span.end).is_some(), "{error:?}");
-                }
+    let (mut cases, mut compiled) = (0, 0);
+    mutations::fuzz_with(SCRIPTS, 3000, |script| {
+        cases += 1;
+        match parse(script, 0).and_then(|_| compile(script, &settings)) {
+            Ok(()) => compiled += 1,
+            Err(error) => {
+                let span = error.span.unwrap_or_else(|| panic!("{error:?} has no place"));
+                assert!(script.get(span.start..span.end).is_some(), "{error:?}");
             }
         }
-        println!("{cases} scripts, of which {parsed} parsed and {compiled} were cut into jobs");
-        assert!(compiled > cases / 50, "too few scripts get past the binder");
-    };
-    let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(fuzz).unwrap();
-    let mut latest = String::new();
-    loop {
-        match watched.recv_timeout(Duration::from_secs(120)) {
-            Ok(script) => latest = script,
-            Err(mpsc::RecvTimeoutError::Timeout) => panic!("mrflow hangs on {latest:?}"),
-            Err(mpsc::RecvTimeoutError::Disconnected) => break,
-        }
-    }
+    });
     env::set_current_dir(project("")).unwrap();
-    assert!(worker.join().is_ok(), "mrflow fails on {latest:?}");
+    assert!(compiled > cases / 50, "too few scripts get past the binder");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::mapreduce_hints::{self, help_for_mapreduce_name};
 use super::mistakes::{Mistake, show_token};
 use super::pairs::{Rule, first_word};
 use super::reference::stage_names;
-use super::{RESERVED, name_as_written};
+use super::{RESERVED, definition_hints, name_as_written};
 use crate::error::Error;
 use crate::wording::closest_name;
 
@@ -32,7 +32,10 @@ const WORDS_OF_OTHER_LANGUAGES: &[(&[&str], &str)] = &[
         &["inner", "outer", "right"],
         "the joins are `join`, and `left`, `full`, `semi`, `anti`, `asof` or `cross join`",
     ),
-    (&["import"], "remove this line; all functions are built in"),
+    (
+        &["import"],
+        "remove this line; all functions are built in, and `use \"clean.mr\"` reads your own library",
+    ),
     (&["mod"], "write `%`"),
     (&["descending", "ascending"], "write `desc` or `asc`"),
     (&["using"], "name a format with `as csv`, and options with `with separator = \";\"`"),
@@ -96,9 +99,20 @@ const STAGES_OF_OTHER_TOOLS: &[(&[&str], &str)] = &[
 
 /// The error for a mistake of a well-known kind.
 pub fn recognise(mistake: &Mistake) -> Option<Error> {
-    [path, comment, lookalike, unclosed, mapreduce_hints::recognise, statement, stage, symbol, word]
-        .iter()
-        .find_map(|hint| hint(mistake))
+    [
+        definition_hints::recognise,
+        path,
+        comment,
+        lookalike,
+        unclosed,
+        mapreduce_hints::recognise,
+        statement,
+        stage,
+        symbol,
+        word,
+    ]
+    .iter()
+    .find_map(|hint| hint(mistake))
 }
 
 pub(super) fn hint(message: impl Into<String>, help: impl Into<String>) -> Option<Error> {
@@ -228,7 +242,8 @@ fn statement(mistake: &Mistake) -> Option<Error> {
         );
     }
     word_of_other_language(first).or_else(|| {
-        let meant = closest_name(first, ["load", "let", "param", "fn"]).filter(|meant| *meant != first)?;
+        let meant =
+            closest_name(first, ["load", "let", "param", "fn", "use"]).filter(|meant| *meant != first)?;
         hint(format!("no statement starts with `{first}`"), format!("did you mean `{meant}`?"))
     })
 }
@@ -249,7 +264,18 @@ fn stage(mistake: &Mistake) -> Option<Error> {
     if mistake.missing != Rule::missing_stage || word.is_empty() {
         return None;
     }
-    Some(unknown_stage(word, &[]))
+    let own_stages: Vec<_> = definition_hints::function_names(mistake.source).collect();
+    let error = unknown_stage(word, &own_stages);
+    let is_keyword = RESERVED.contains(&word) || matches!(word, "load" | "let" | "param" | "fn" | "use");
+    if !definition_hints::has_library(mistake.source) || is_keyword {
+        return Some(error);
+    }
+    let help = error.help.clone().unwrap_or_default();
+    Some(
+        error.with_help(format!(
+            "if it is from a library, put its arguments in brackets: `| {word}(…)`\n{help}"
+        )),
+    )
 }
 
 /// The error for a word after `|` that is neither a built-in stage nor one of the script's `own_stages`.
@@ -259,7 +285,15 @@ pub fn unknown_stage(word: &str, own_stages: &[&str]) -> Error {
         return Error::new(message).with_help(help);
     }
     let known = match word {
-        "load" | "let" | "param" | "fn" => hint(
+        "fn" => hint(
+            "`fn` starts a statement, so it cannot follow `|`",
+            "define it on a line above, as in `fn tidy(rows) = rows | …`, and then write `| tidy`",
+        ),
+        "use" => hint(
+            "`use` starts a statement, so it cannot follow `|`",
+            "put `use \"clean.mr\"` on a line above, and then call a stage of that library by its name",
+        ),
+        "load" | "let" | "param" => hint(
             format!("`{word}` starts a statement, so it cannot follow `|`"),
             "remove the `|` before it; to add the rows of another source, use `union`",
         ),

@@ -2,7 +2,7 @@
 
 use super::pairs::{Pair, Pairs, Rule, first_word};
 use super::reference::help_for;
-use super::{MAX_NESTING, hints};
+use super::{MAX_NESTING, definition_hints, hints};
 use crate::error::{Error, Kind, Result, Span};
 use crate::wording::truncate_chars;
 
@@ -22,18 +22,25 @@ pub struct Mistake<'a> {
     pub stage: &'a str,
     /// The innermost bracket that is open. It is empty if there is none.
     pub bracket: &'a str,
+    /// The whole script, and those before it in the session.
+    pub source: &'a str,
 }
 
-/// Fails if `text` has a syntax error. `offset` is the position of `text` in the session's source.
-pub fn check(pairs: Pairs, text: &str, offset: usize) -> Result<()> {
+/// Fails if `text` has a syntax error. `offset` is the position of `text` in the session's `source`.
+pub fn check(pairs: Pairs, text: &str, source: &str, offset: usize) -> Result<()> {
     let mut context = Context::default();
     for pair in pairs.flatten() {
         match expected(pair.as_rule()) {
-            Some(expected) => return Err(context.explain(&pair, expected, text, offset)),
+            Some(expected) => return Err(context.explain(&pair, expected, text, source, offset)),
             None => context.advance(&pair),
         }
     }
     Ok(())
+}
+
+/// Where the parser has noticed the first syntax error.
+pub fn first_position(pairs: Pairs) -> Option<usize> {
+    pairs.flatten().find(|pair| expected(pair.as_rule()).is_some()).map(|pair| pair.as_span().start())
 }
 
 /// What the parser expected, if this is one of the grammar's rules for mistakes.
@@ -82,7 +89,7 @@ impl<'a> Context<'a> {
             Rule::statement => {
                 *self = Self { statement_start: pair.as_span().start(), ..Self::default() };
             }
-            Rule::stage | Rule::binding | Rule::parameter | Rule::function => {
+            Rule::stage | Rule::import | Rule::binding | Rule::parameter | Rule::function => {
                 let head = pair.clone().into_inner().find(|part| part.as_rule() != Rule::kw_try);
                 self.stage = head.map_or("", |head| first_word(head.as_str()));
             }
@@ -101,7 +108,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn explain(&self, pair: &Pair<'a>, expected: &str, text: &'a str, offset: usize) -> Error {
+    fn explain(&self, pair: &Pair<'a>, expected: &str, text: &'a str, source: &str, offset: usize) -> Error {
         let start = pair.as_span().start();
         let rest = pair.as_str();
         let bracket = self.brackets.last().map(|(bracket, _)| *bracket);
@@ -113,6 +120,7 @@ impl<'a> Context<'a> {
             statement: &text[self.statement_start..start],
             stage: self.stage,
             bracket: bracket.map_or("", |bracket| bracket.as_str()),
+            source,
         };
         let place = |token: pest::Span| Span::new(offset + token.start(), offset + token.end());
         // The end of a line cannot be underlined, so the token before it is.
@@ -129,6 +137,7 @@ impl<'a> Context<'a> {
             return hints::recognise(&mistake).unwrap_or_else(|| mistake.general_error(expected)).at(span);
         }
         let error = match bracket {
+            _ if let Some(error) = definition_hints::let_in(&mistake) => error,
             Some(bracket) => Error::new(format!("this `{}` is never closed", bracket.as_str()))
                 .at(place(bracket))
                 .with_help(format!("add the `{}`", mistake.closing_bracket())),
@@ -170,6 +179,7 @@ impl Mistake<'_> {
                     format!("close the `{}`, or add the `,` or operator that is missing", self.bracket);
                 return Error::new(message).with_help(help);
             }
+            _ if self.stage == "use" => r#"use "PATH" [as NAME]"#,
             _ => help_for(self.stage).map_or("SOURCE | STAGE | …", |stage| stage.usage),
         };
         Error::new(message).with_help(format!("the form is `{form}`"))

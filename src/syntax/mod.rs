@@ -3,18 +3,22 @@
 //! The grammar, `grammar/mr.pest`, turns the text into a parse tree. The parser library, pest, calls a node of
 //! that tree a *pair*: a rule and the text that it matched. If there is a syntax error, `mistakes` explains the
 //! first one. Otherwise `statements`, `stages`, `expressions` and `literals` build the syntax tree.
+//! `recovery` goes on after a mistake, to find all of them.
 
 mod comments;
+mod definition_hints;
 mod emit;
 mod expressions;
 mod format;
 mod hints;
+mod holes;
 mod literals;
 mod mapreduce_hints;
 mod mistakes;
 mod operators;
 mod pairs;
 pub mod parts;
+mod recovery;
 mod reference;
 mod stages;
 mod statements;
@@ -28,6 +32,7 @@ pub use format::format;
 pub(crate) use hints::unknown_stage;
 pub(crate) use mapreduce_hints::help_for_mapreduce_name;
 use pairs::{Builder, Grammar, Rule};
+pub use recovery::{MAX_ERRORS, Parsed, SyntaxError, parse_all};
 pub use reference::{Help, STAGES};
 
 /// The longest script, in bytes.
@@ -63,7 +68,7 @@ pub fn parse(source: &str, start: usize) -> Result<Vec<tree::Statement>> {
         // The grammar accepts any text, so pest gives up only when it runs short of stack.
         Error::new("the script is nested too deeply").at(Span::new(start, start))
     })?;
-    mistakes::check(pairs.clone(), &text, start)?;
+    mistakes::check(pairs.clone(), &text, source, start)?;
     // The regexes of a script share one memory limit, so the builder must know how many there are.
     let regexes = pairs.clone().flatten().filter(|pair| pair.as_rule() == Rule::regex).count();
     Builder::new(start, regexes).statements(pairs)

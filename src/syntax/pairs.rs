@@ -18,6 +18,14 @@ pub fn first_word(text: &str) -> &str {
     Grammar::parse(Rule::word, text).map_or("", |pairs| pairs.as_str())
 }
 
+/// A name without its backquotes.
+pub fn unquoted_name(written: &str) -> String {
+    match written.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) {
+        Some(quoted) => quoted.replace("``", "`"),
+        None => written.to_owned(),
+    }
+}
+
 /// Finds a pair's children by their rule, so that keywords and punctuation need no skipping.
 pub trait Children<'a> {
     fn all(&self, rule: Rule) -> impl Iterator<Item = Pair<'a>>;
@@ -90,12 +98,7 @@ impl Builder {
     }
 
     pub fn name(self, pair: &Pair) -> Name {
-        let written = pair.as_str();
-        let text = match written.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) {
-            Some(quoted) => quoted.replace("``", "`"),
-            None => written.to_owned(),
-        };
-        Name::new(text, self.span(pair))
+        Name::new(unquoted_name(pair.as_str()), self.span(pair))
     }
 
     /// The name among the children of `pair`, if there is one.

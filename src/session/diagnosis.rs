@@ -1,1 +1,0 @@
-//! Finds all the mistakes of a script.

@@ -1,0 +1,141 @@
+//! What a check has found so far. It is shared by the script and its libraries.
+
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::catalog::RememberingCatalog;
+use super::doubts::Doubts;
+use super::{Checker, Code, Diagnostic, Severity};
+use crate::error::{Error, Kind, Span};
+use crate::plan::Names;
+use crate::syntax::MAX_ERRORS;
+use crate::syntax::tree::{Expr, Name};
+
+pub struct Findings {
+    pub catalog: Arc<RememberingCatalog>,
+    pub is_editor: bool,
+    pub doubts: Doubts,
+    /// Each `fn`, by the span of its name.
+    pub functions: HashMap<Span, Arc<Function>>,
+    /// The text that the parser has skipped.
+    pub skipped: Vec<Span>,
+    /// The size of all probes so far, in bytes of the script.
+    pub probed_bytes: usize,
+    /// The number of errors so far, with those that were not reported because they repeat another.
+    pub failures: usize,
+    /// Whether a part of the script has not been checked, because there are too many mistakes.
+    pub is_cut_short: bool,
+    /// The messages about missing names in the current statement. Each is given only once.
+    pub missing_names: HashSet<String>,
+    diagnostics: Vec<Diagnostic>,
+    /// The position in `diagnostics` for each start, end and severity.
+    places: HashMap<(usize, usize, Severity), usize>,
+    errors: usize,
+}
+
+pub struct Function {
+    pub parameters: Vec<Name>,
+    pub body: Expr,
+    /// The definitions before it.
+    pub names: Names,
+}
+
+impl Findings {
+    pub fn new(catalog: Arc<RememberingCatalog>, is_editor: bool) -> Self {
+        Self {
+            catalog,
+            is_editor,
+            doubts: Doubts::default(),
+            functions: HashMap::new(),
+            skipped: Vec::new(),
+            probed_bytes: 0,
+            failures: 0,
+            is_cut_short: false,
+            missing_names: HashSet::new(),
+            diagnostics: Vec::new(),
+            places: HashMap::new(),
+            errors: 0,
+        }
+    }
+
+    /// Adds a diagnostic, unless its place has one. So a mistake in a `fn` is reported once for all its calls.
+    pub fn add(&mut self, code: Code, error: Error) {
+        let span = error.span.unwrap_or_default();
+        let key = (span.start, span.end, code.severity());
+        if let Some(&position) = self.places.get(&key) {
+            // The same error is more useful with the call that has led to it.
+            let known = &mut self.diagnostics[position].error;
+            if known.span.is_some_and(|known| known.call == 0) && span.call != 0 {
+                *known = error;
+            }
+            return;
+        }
+        if code.severity() == Severity::Error {
+            self.errors += 1;
+            if self.errors > MAX_ERRORS {
+                self.is_cut_short = true;
+                return;
+            }
+        }
+        self.places.insert(key, self.diagnostics.len());
+        self.diagnostics.push(Diagnostic { code, error });
+    }
+
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    pub fn into_diagnostics(mut self) -> Vec<Diagnostic> {
+        self.diagnostics
+            .sort_by_key(|found| (found.error.span.map(|span| span.start), found.code.severity()));
+        let is_error = |found: &&Diagnostic| found.code.severity() == Severity::Error;
+        if self.is_cut_short
+            && let Some(last) = self.diagnostics.iter().rfind(is_error)
+        {
+            let error = Error::new("there are too many mistakes, so some are not shown")
+                .at(last.error.span.unwrap_or_default())
+                .with_help("fix the mistakes that are shown, and check again");
+            self.diagnostics.push(Diagnostic { code: Code::TooManyErrors, error });
+        }
+        self.diagnostics
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn code_of(&self, error: &Error) -> Code {
+        if self.findings.catalog.has_given(error) { Code::Input } else { Code::of(error) }
+    }
+
+    /// Reports an error of the binder, unless a mistake in an earlier statement can have caused it.
+    pub(super) fn report(&mut self, error: Error) {
+        if error.kind == Kind::Cancelled {
+            return;
+        }
+        self.findings.failures += 1;
+        let code = self.code_of(&error);
+        let is_result = match code {
+            Code::Input => self.is_path_in_skipped_store(&error),
+            _ if code.is_missing_definition() => {
+                self.findings.doubts.may_be_from_library(code, &error)
+                    || !self.findings.missing_names.insert(error.message.clone())
+            }
+            _ => false,
+        };
+        if !is_result {
+            self.findings.add(code, error);
+        }
+    }
+
+    /// Whether an earlier `store` of a missing file may have been lost to a syntax error.
+    fn is_path_in_skipped_store(&self, error: &Error) -> bool {
+        let Some(span) = error.span else { return false };
+        let path = self.text(span).trim_matches(['"', '\'']);
+        let earlier = self.findings.skipped.iter().filter(|skipped| skipped.end <= span.start);
+        earlier.map(|&skipped| self.text(skipped)).any(|text| !text.contains("load") && text.contains(path))
+    }
+
+    pub(super) fn text(&self, span: Span) -> &str {
+        self.session.source().get(span.start..span.end).unwrap_or_default()
+    }
+}
