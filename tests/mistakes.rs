@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use mrflow::session::{Session, Settings};
-use mrflow::syntax::parse;
 
 const MISTAKES: &[&str] = &[
     // Pipes
@@ -171,13 +170,35 @@ const MISTAKES: &[&str] = &[
     "rows | map if a then b | count",
     "[{id = 1}]",
     "let limit 10",
+    // Libraries, stages of your own and local `let`
+    "use clean.mr",
+    "use ../lib/clean.mr as c",
+    r#"use f"{folder}/clean.mr""#,
+    r#"use "clean.mr" c"#,
+    r#"import "clean.mr""#,
+    "import clean as c",
+    "include 'clean.mr'",
+    "from clean import tidy",
+    "fn f(y) = let x = 1 in x + y",
+    "fn big(rows, n) = rows\nrows | big 3 | count",
+    "fn big(rows, n) = rows\nrows | big (3)",
+    "fn big(rows, n) = rows\nrows | bigg 3",
+    "use 'clean.mr' as c\nrows | c.big 3",
+    "use 'clean.mr'\nrows | big 3",
+    "rows | fn tidy(rows) = rows",
+    r#"rows | use "clean.mr""#,
+    "rows | filter(n > 1)",
+    "rows | filter(lambda x: x > 1)",
+    "rows | flatMap(lambda l: l.split())",
 ];
 
 #[test]
 fn each_mistake_gets_its_remedy() {
     let mut report = String::new();
     for script in MISTAKES {
-        let error = parse(script, 0).expect_err(script);
+        // `| word(…)` could be a stage of the script's own, so only the binder can refuse it.
+        let mut session = Session::new(Settings::default()).unwrap();
+        let error = session.check(script).err().expect(script);
         let (span, help) = error.span.zip(error.help.as_ref()).expect(script);
         let (before, after) = (&script[..span.start], &script[span.end..]);
         writeln!(

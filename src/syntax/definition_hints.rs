@@ -92,6 +92,11 @@ fn arguments_without_brackets(mistake: &Mistake) -> Option<Error> {
     }
 }
 
+/// Whether the script or one of its libraries may have a `fn` with this name.
+pub(super) fn may_define(source: &str, name: &str) -> bool {
+    name.starts_with('`') || has_library(source) || function_names(source).any(|function| function == name)
+}
+
 /// Whether the script has a library, which may define stages that the parser does not know.
 pub(super) fn has_library(source: &str) -> bool {
     after_keyword(source, "use ").next().is_some()

@@ -281,7 +281,11 @@ fn stage(mistake: &Mistake) -> Option<Error> {
 /// The error for a word after `|` that is neither a built-in stage nor one of the script's `own_stages`.
 pub fn unknown_stage(word: &str, own_stages: &[&str]) -> Error {
     let message = format!("there is no stage called {}", show_token(word));
-    if let Some(help) = help_for_mapreduce_name(word).or_else(|| help_among(STAGES_OF_OTHER_TOOLS, word)) {
+    // In Hadoop's `context.write(…)`, the first word is the known one.
+    let before_dot = word.split('.').next().unwrap_or(word);
+    if let Some(help) =
+        help_for_mapreduce_name(before_dot).or_else(|| help_among(STAGES_OF_OTHER_TOOLS, word))
+    {
         return Error::new(message).with_help(help);
     }
     let known = match word {

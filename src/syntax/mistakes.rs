@@ -1,6 +1,6 @@
 //! Finds the first syntax error, and says what was expected there.
 
-use super::pairs::{Pair, Pairs, Rule, first_word};
+use super::pairs::{Children, Pair, Pairs, Rule, first_word};
 use super::reference::help_for;
 use super::{MAX_NESTING, definition_hints, hints};
 use crate::error::{Error, Kind, Result, Span};
@@ -79,6 +79,8 @@ struct Context<'a> {
     statement_start: usize,
     previous: Option<pest::Span<'a>>,
     stage: &'a str,
+    /// The name of the latest stage, if that is not a built-in one.
+    own_stage: Option<pest::Span<'a>>,
     /// Each open bracket, with the stage that was being read when it opened.
     brackets: Vec<(pest::Span<'a>, &'a str)>,
 }
@@ -91,6 +93,9 @@ impl<'a> Context<'a> {
             }
             Rule::stage | Rule::import | Rule::binding | Rule::parameter | Rule::function => {
                 let head = pair.clone().into_inner().find(|part| part.as_rule() != Rule::kw_try);
+                let own_stage = head.as_ref().filter(|head| head.as_rule() == Rule::own_stage);
+                self.own_stage =
+                    own_stage.and_then(|stage| stage.find(Rule::name)).map(|name| name.as_span());
                 self.stage = head.map_or("", |head| first_word(head.as_str()));
             }
             Rule::kw_join => self.stage = "join",
@@ -134,6 +139,12 @@ impl<'a> Context<'a> {
                 .with_help("give the inner parts names with `let` or `fn`");
         }
         if !rest.is_empty() {
+            // In `| filter(lambda x: …)`, the first mistake is the name of the stage.
+            if let Some(name) =
+                self.own_stage.filter(|name| !definition_hints::may_define(source, name.as_str()))
+            {
+                return hints::unknown_stage(name.as_str(), &[]).at(place(name));
+            }
             return hints::recognise(&mistake).unwrap_or_else(|| mistake.general_error(expected)).at(span);
         }
         let error = match bracket {
