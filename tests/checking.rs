@@ -148,7 +148,7 @@ const HARMLESS_STAGES: &[&str] = &[
 const BREAKING_STAGES: &[&str] = &[
     "nope_N",
     "nope_N 3",
-    "map x = nope_N(1)",
+    "set x = nope_N(1)",
     "map len('N'",
     "map x = [N, 2",
     "map x = \"N",

@@ -3,6 +3,8 @@
 use super::hints::hint;
 use super::mistakes::Mistake;
 use super::pairs::{Rule, first_word};
+use super::parts::Part;
+use super::tree::{Expr, ExprKind, Operator};
 use crate::error::Error;
 
 pub(super) fn recognise(mistake: &Mistake) -> Option<Error> {
@@ -62,6 +64,24 @@ pub(super) fn let_in(mistake: &Mistake) -> Option<Error> {
     hint("a local `let` ends with `;`, and not with `in`", format!("write `let {name} = VALUE; RESULT`"))
 }
 
+/// At the start of a statement, `let x = 1 in x + 1` is valid syntax. So the binder's error, that the second `x` is
+/// unknown, gets the hint. `value` is that of the `let`.
+pub fn mention_let_in(error: Error, name: &str, value: &Expr) -> Error {
+    let mut is_after_in = false;
+    value.clone().visit_parts(&mut |part, _| {
+        if let Part::Expr(Expr { kind: ExprKind::Binary(Operator::In, _, right), .. }) = part {
+            is_after_in |=
+                error.span.is_some_and(|span| (right.span.start..right.span.end).contains(&span.start));
+        }
+    });
+    if !is_after_in || error.misuse.is_none() || !error.message.ends_with(&format!("`{name}`")) {
+        return error;
+    }
+    error.with_help(format!(
+        "a `let` ends with `;` or a line break, and not with `in`: write `let {name} = VALUE; RESULT`"
+    ))
+}
+
 /// Recognises `| big 3`.
 fn arguments_without_brackets(mistake: &Mistake) -> Option<Error> {
     if mistake.missing != Rule::missing_stage {
@@ -78,18 +98,13 @@ fn arguments_without_brackets(mistake: &Mistake) -> Option<Error> {
         Some((prefix, _)) => is_prefix(prefix),
         None => function_names(mistake.source).any(|function| function == name),
     };
-    let arguments = arguments.trim_start();
-    match arguments {
-        _ if !is_own => None,
-        _ if arguments.starts_with('(') => hint(
-            "there must be no space between a stage's name and `(`",
-            format!("write `| {name}{arguments}`"),
-        ),
-        _ => hint(
-            format!("`{name}` is a `fn`, so its arguments go in round brackets"),
-            format!("write `| {name}({arguments})`"),
-        ),
+    if !is_own {
+        return None;
     }
+    hint(
+        format!("`{name}` is a `fn`, so its arguments go in round brackets"),
+        format!("write `| {name}({})`", arguments.trim_start()),
+    )
 }
 
 /// Whether the script or one of its libraries may have a `fn` with this name.

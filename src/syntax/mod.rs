@@ -28,10 +28,12 @@ use pest::Parser;
 
 use crate::error::{Error, Result, Span};
 pub use comments::comment_above;
+pub(crate) use definition_hints::mention_let_in;
 pub use format::format;
 pub(crate) use hints::unknown_stage;
 pub(crate) use mapreduce_hints::help_for_mapreduce_name;
 use pairs::{Builder, Grammar, Rule};
+pub(crate) use recovery::possible_statement_starts;
 pub use recovery::{MAX_ERRORS, Parsed, SyntaxError, parse_all};
 pub use reference::{Help, STAGES};
 

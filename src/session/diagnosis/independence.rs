@@ -19,6 +19,13 @@ pub enum Trust<'a> {
 }
 
 impl Trust<'_> {
+    pub fn without_types(self) -> Self {
+        match self {
+            Self::Names(_) => Self::Names(&GuessedTypes::All),
+            Self::Nothing => self,
+        }
+    }
+
     /// `place` is where the error is in `region`. That is a call, if the error is in the body of a `fn`.
     pub fn allows(self, code: Code, error: &Error, tree: &mut Expr, region: Span, place: Span) -> bool {
         let guessed = match self {
@@ -98,6 +105,10 @@ fn context_of_stage(tree: &mut Expr, region: Span) -> Vec<&mut Expr> {
         }
         StageKind::Emit { clauses, .. } => (None, &mut clauses[..]),
         StageKind::Own { arguments, .. } => return arguments.iter_mut().collect(),
+        StageKind::Scan { items, frames, .. } => {
+            let items = items.iter_mut().zip(frames).filter(|(_, frame)| frame.is_some());
+            return items.map(|(item, _)| &mut item.value).collect();
+        }
         _ => return Vec::new(),
     };
     let mut context = Vec::new();

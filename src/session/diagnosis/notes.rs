@@ -21,19 +21,10 @@ impl Checker<'_> {
         }
         let notes = optimize_in_order(&mut plan.clone(), settings.combiner);
         let is_one_job = |a: &Decision, b: &Decision| a.stage == b.stage && a.columns == b.columns;
-        for decisions in notes.decisions.chunk_by(is_one_job) {
-            // The other aggregates of the job only refer to the one that prevents the combiner.
-            let refusals = || decisions.iter().filter(|decision| decision.verdict.state.is_none());
-            let is_cause = |decision: &&Decision| {
-                !refusals().any(|other| {
-                    !other.subject.is_empty()
-                        && decision.verdict.reason.contains(&format!("with {},", other.subject))
-                })
-            };
-            let is_warned = |decision: &&Decision| {
-                notes.warnings.iter().any(|warning| warning.message.ends_with(&decision.verdict.reason))
-            };
-            if let Some(decision) = refusals().find(is_cause).filter(|decision| !is_warned(decision)) {
+        for decision in notes.decisions.chunk_by(is_one_job).filter_map(refusal) {
+            let has_warning =
+                notes.warnings.iter().any(|warning| warning.message.ends_with(&decision.verdict.reason));
+            if !has_warning && is_users_aggregate(decision, self.text(decision.stage)) {
                 self.findings.add(Code::NoCombiner, no_combiner(decision));
             }
         }
@@ -56,9 +47,9 @@ impl Checker<'_> {
     }
 
     /// A file in which no statement runs is a library, so other files may use its `let`s.
-    pub(super) fn note_unused_lets(&mut self, statements: &[Statement]) {
+    pub(super) fn note_unused_lets<'s>(&mut self, statements: impl Iterator<Item = &'s Statement> + Clone) {
         let is_library =
-            !statements.iter().any(|statement| matches!(statement.kind, StatementKind::Evaluate(_)));
+            !statements.clone().any(|statement| matches!(statement.kind, StatementKind::Evaluate(_)));
         let mut uses = Uses::default();
         for statement in statements {
             uses.add_statement(statement.clone(), is_library);
@@ -99,6 +90,22 @@ fn may_lack_combiner(plan: &Plan) -> bool {
         }
     });
     may_lack
+}
+
+/// Among the decisions for one job, the one that prevents a combiner. The others only refer to it.
+fn refusal(decisions: &[Decision]) -> Option<&Decision> {
+    let refusals = || decisions.iter().filter(|decision| decision.verdict.state.is_none());
+    let refers_to = |decision: &Decision, other: &Decision| {
+        decision.verdict.reason.contains(&format!("with {},", other.subject))
+    };
+    refusals().find(|decision| !refusals().any(|other| refers_to(decision, other)))
+}
+
+/// `describe`, `plot` and `x in (PIPELINE)` have aggregates that the user cannot change. `stage` is the text of the stage.
+fn is_users_aggregate(decision: &Decision, stage: &str) -> bool {
+    let is_list = decision.subject.starts_with("collect(");
+    let asks_for_list = words(stage).any(|word| matches!(word, "collect" | "values" | "reduce"));
+    !matches!(words(stage).next(), Some("describe" | "plot")) && (!is_list || asks_for_list)
 }
 
 fn no_combiner(Decision { stage, subject, verdict, .. }: &Decision) -> Error {

@@ -118,6 +118,9 @@ impl Checker<'_> {
     fn search_stage(&mut self, rows: Option<Rows>, mut alone: Expr, names: &Names) -> Option<Rows> {
         let has_holes = has_hole(&mut alone);
         let stage = last_stage(&mut alone)?.clone();
+        if other_source(&stage.kind).is_some_and(|source| has_hole(&mut source.clone())) {
+            return rows?.after_broken(&stage, None);
+        }
         let Some(rows) = rows else {
             return Rows::after_unknown(self.search(
                 without_fields(alone, names),
@@ -155,15 +158,9 @@ impl Checker<'_> {
     /// Examines each `load`, pipeline and source inside `region`, and replaces it by its repaired form or by a hole.
     /// `rows` are those before the stage, if `tree` is a stage.
     fn examine_inner_pipelines(&mut self, tree: &mut Expr, region: Span, rows: Option<&Rows>, names: &Names) {
-        let (source, round) = match last_stage(tree).map(|stage| &stage.kind) {
-            Some(StageKind::Repeat { name, body, .. }) => (Some(body.span), Some(name.span)),
-            Some(
-                StageKind::Join { source, .. }
-                | StageKind::Union { source, .. }
-                | StageKind::Expect { source, .. },
-            ) => (Some(source.span), None),
-            _ => (None, None),
-        };
+        let kind = last_stage(tree).map(|stage| &stage.kind);
+        let source = kind.and_then(other_source).map(|source| source.span);
+        let round = if let Some(StageKind::Repeat { name, .. }) = kind { Some(name.span) } else { None };
         let mut done = None;
         tree.visit_parts(&mut |part, locals| {
             let Part::Expr(expr) = part else { return };
@@ -221,6 +218,17 @@ fn trial(rows: &Rows, stage: Stage) -> Expr {
     let kind = StageKind::SingleAggregate { function, argument: None, grouping: Grouping::Unstated };
     let count = Stage { kind, has_try: false, rejects: None, span };
     pipeline(rows.source.clone(), rows.stages.iter().cloned().chain([stage, count]).collect())
+}
+
+/// The rows that a stage reads beside its input.
+fn other_source(kind: &StageKind) -> Option<&Expr> {
+    match kind {
+        StageKind::Join { source, .. }
+        | StageKind::Union { source, .. }
+        | StageKind::Expect { source, .. }
+        | StageKind::Repeat { body: source, .. } => Some(source),
+        _ => None,
+    }
 }
 
 fn may_give_rows(expr: &Expr, names: &Names) -> bool {

@@ -57,7 +57,7 @@ impl Checker<'_> {
         &mut self,
         mut tree: Expr,
         region: Span,
-        trust: Trust,
+        mut trust: Trust,
         names: &Names,
     ) -> Option<Remainder> {
         loop {
@@ -81,7 +81,9 @@ impl Checker<'_> {
             {
                 self.report(error);
             }
-            if !remove_from_list(&mut tree, region, place) && !cut_out(&mut tree, region, place) {
+            if remove_from_list(&mut tree, region, place) {
+                trust = trust.without_types();
+            } else if !cut_out(&mut tree, region, place) {
                 return None;
             }
         }

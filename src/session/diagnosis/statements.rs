@@ -5,15 +5,15 @@ use std::sync::Arc;
 use super::doubts::Doubt;
 use super::findings::{Findings, Function};
 use super::pipelines::Position;
-use super::trees::{has_hole, null};
+use super::trees::{covers, has_hole, mentions, null};
 use super::{Checker, Code, DiagnosedStatement, Diagnosis};
 use crate::error::{Kind, Result, Span};
 use crate::plan::{Names, Plan};
 use crate::session::Session;
 use crate::session::libraries::{LibraryBinder, is_definition, not_a_definition};
 use crate::session::statements::{MAX_STATEMENTS, check_statement_count};
-use crate::syntax::parse_all;
 use crate::syntax::tree::{Expr, ExprKind, Name, StageKind, Statement, StatementKind};
+use crate::syntax::{parse_all, possible_statement_starts};
 
 /// The file that a statement is in.
 #[derive(Clone, Copy)]
@@ -37,8 +37,13 @@ impl Checker<'_> {
         }
         let outputs = self.all_outputs(&statements);
         let mut diagnosis = Diagnosis { names: self.session.names.clone(), ..Diagnosis::default() };
-        for statement in &statements {
+        statements.reverse();
+        while let Some(statement) = &statements.pop() {
             let names = diagnosis.names.clone();
+            if let Some(parts) = self.split_at_unfinished_line(statement, &names) {
+                statements.extend(parts.into_iter().rev());
+                continue;
+            }
             let mut plan = None;
             diagnosis.names = self.statement(statement, &names, File::Script { outputs: &outputs });
             if let StatementKind::Evaluate(expr) = &statement.kind {
@@ -47,10 +52,32 @@ impl Checker<'_> {
             diagnosis.statements.push(DiagnosedStatement { statement: statement.clone(), names, plan });
             self.session.host().check_cancelled()?;
         }
-        if !self.findings.is_cut_short && statements.len() < MAX_STATEMENTS {
-            self.note_unused_lets(&statements);
+        if !self.findings.is_cut_short && diagnosis.statements.len() < MAX_STATEMENTS {
+            self.note_unused_lets(diagnosis.statements.iter().map(|diagnosed| &diagnosed.statement));
         }
         Ok(diagnosis)
+    }
+
+    /// A line that ends with `|` or an operator, and a pipeline in the next line, are one statement to the parser. If
+    /// the binder refuses it at that place, this reports the unfinished line and gives the two statements.
+    fn split_at_unfinished_line(&mut self, statement: &Statement, names: &Names) -> Option<Vec<Statement>> {
+        let (StatementKind::Evaluate(expr) | StatementKind::Let { value: expr, .. }) = &statement.kind else {
+            return None;
+        };
+        let mut starts = possible_statement_starts(self.session.source(), statement.span);
+        starts.retain(|&start| {
+            let word = self.text(start);
+            matches!(word, "range" | "[") || names.defined(false).any(|name| name == word)
+        });
+        if starts.is_empty() || self.findings.skipped.iter().any(|&skipped| covers(statement.span, skipped)) {
+            return None;
+        }
+        let place = self.probe(expr, names).err()?.span?;
+        let start = starts.into_iter().find(|start| (place.start..place.end).contains(&start.start))?.start;
+        let source = self.session.source();
+        let mut parts = self.findings.parse(&source[..start], statement.span.start);
+        parts.extend(self.findings.parse(&source[..statement.span.end], start));
+        Some(parts)
     }
 
     /// The paths that a script stores. A `let` may load one of them, and be used only after it has been stored.
@@ -230,10 +257,16 @@ impl Checker<'_> {
             self.findings.doubts.set(name, Some(Doubt::Unknown));
         }
         let inner = self.with_unknown(parameters, names);
+        let failures = self.findings.failures;
         // A file is needed only if the `fn` is called, and is checked there.
         self.findings.catalog.set_hides_failures(true);
         self.examine(body, Position::Body, &inner);
         self.findings.catalog.set_hides_failures(false);
+        // If the first parameter is misspelt, each use as a stage would fail for that reason too.
+        let is_unused = |parameter: &Name| !mentions(&mut lambda, |name| name == parameter.text);
+        if self.findings.failures > failures && parameters.first().is_some_and(is_unused) {
+            self.findings.doubts.set(name, Some(Doubt::Unknown));
+        }
         self.findings.functions.insert(name.span, Arc::new(function));
     }
 

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::tokens::{Line, Token, is_letter, is_space, lines};
+use crate::error::Span;
 use crate::syntax::RESERVED;
 use crate::syntax::pairs::{Pair, Rule};
 
@@ -33,8 +34,7 @@ pub enum PartKind {
 /// `statement` comes from a parse of `text[window_start..]`. All other positions count from the start of `text`.
 pub fn broken_part(text: &str, statement: &Pair, window_start: usize, mistake: usize) -> BrokenPart {
     let start = window_start + statement.as_span().start();
-    let line_start = text[..start].rfind(['\n', '\r']).map_or(0, |end| end + 1);
-    let indent = text[line_start..start].chars().take_while(|&char| is_space(char)).count();
+    let indent = indent_at(text, start);
     let pipes = enclosing_pipes(statement, mistake - window_start);
     let search = |pipe: Option<usize>, is_nested| {
         let pipe = pipe.map(|pipe| Token { text: "|", start: window_start + pipe });
@@ -54,6 +54,33 @@ pub fn broken_part(text: &str, statement: &Pair, window_start: usize, mistake: u
     let parsed_end = window_start + statement.as_span().end();
     let statement_end = if text[..parsed_end].ends_with('\n') { line_end } else { parsed_end };
     BrokenPart { kind, range, mistake, statement_end, has_open_bracket: found.has_open_bracket }
+}
+
+/// The first token of each line of a statement that would start a new statement, if the line before it did not end
+/// with `|`, `,` or an operator.
+pub fn possible_statement_starts(source: &str, statement: Span) -> Vec<Span> {
+    let mut starts = Vec::new();
+    if !source[statement.start..statement.end].contains(['\n', '\r']) {
+        return starts;
+    }
+    let indent = indent_at(source, statement.start);
+    let mut search = Search::default();
+    for line in lines(&source[..statement.end], statement.start) {
+        let first = line.tokens[0];
+        let is_unfinished =
+            search.last.is_some_and(|last| !is_end_of_value(last) && !matches!(last.text, "=" | ";"));
+        if is_unfinished && search.open_brackets == 0 && line.indent <= indent && starts_value(first) {
+            starts.push(Span::new(first.start, first.end()));
+        }
+        line.tokens.into_iter().for_each(|token| search.add(token));
+    }
+    starts
+}
+
+/// The indent of the line that has this position.
+fn indent_at(text: &str, position: usize) -> usize {
+    let line_start = text[..position].rfind(['\n', '\r']).map_or(0, |end| end + 1);
+    text[line_start..position].chars().take_while(|&char| is_space(char)).count()
 }
 
 /// The last `|` before `position` in the statement itself, and in each bracket or local `let` that is open there.

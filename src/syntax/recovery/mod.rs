@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use pest::Parser;
 
+pub use self::extent::possible_statement_starts;
 use self::extent::{BrokenPart, PartKind};
 use super::pairs::{Builder, Children, Grammar, Pair, Rule};
 use super::tree::Statement;
@@ -174,7 +175,7 @@ impl Recovery<'_> {
             let end = part.statement_end.max(part.range.end);
             part = BrokenPart { kind: PartKind::Head, range: self.position..end, ..part };
         } else if !self.closes_lost_bracket(mistake) {
-            let cause = if error.kind == Kind::Incomplete { None } else { self.unfinished_line(&part) };
+            let cause = self.unfinished_line(&part);
             self.parsed.errors.push(SyntaxError { error, cause });
         }
         self.has_lost_bracket = part.has_open_bracket;
