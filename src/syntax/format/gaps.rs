@@ -13,7 +13,8 @@ pub enum Distance {
     #[default]
     SameLine,
     NextLine,
-    AfterEmptyLine,
+    /// There is an empty line between them.
+    Further,
 }
 
 pub struct Comment<'a> {
@@ -37,13 +38,13 @@ impl<'a> Gap<'a> {
             let is_new_line = number > 0 || !follows_token;
             if is_new_line {
                 let is_first_break = gap.distance == Distance::SameLine;
-                gap.distance = if is_first_break { Distance::NextLine } else { Distance::AfterEmptyLine };
+                gap.distance = if is_first_break { Distance::NextLine } else { Distance::Further };
             }
             let (signs, comment) = line.split_at(line.find('#').unwrap_or(line.len()));
             // These signs are not written again. They end the help of a definition, as an empty line does.
             let ends_help = is_new_line && signs.contains([';', '\u{feff}']);
             if ends_help && !gap.comments.is_empty() {
-                gap.distance = Distance::AfterEmptyLine;
+                gap.distance = Distance::Further;
             }
             if !comment.is_empty() {
                 gap.comments.push(Comment { text: comment.trim_end(), distance: gap.distance });
@@ -101,9 +102,8 @@ impl<'a> Gaps<'a> {
                 let distance = gap.first_distance();
                 *distance = Distance::NextLine.min(*distance);
             }
-            if may_end_line(rule) && gap.comments.is_empty() {
-                gap = Gap::default();
-            } else if rule != Rule::pipe && !may_end_line(rule) {
+            let moves_on = rule == Rule::pipe || may_end_line(rule) && !gap.comments.is_empty();
+            if !moves_on {
                 let gap = std::mem::take(&mut gap);
                 if gap.distance > Distance::SameLine {
                     gaps.insert(if previous == Rule::pipe { previous_start } else { start }, gap);

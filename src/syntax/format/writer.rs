@@ -111,7 +111,7 @@ impl<'a> Writer<'a> {
     /// Writes the comments before a pair, and gives the break that the author had after them.
     pub fn comments_before(&mut self, next: &Pair) -> Break {
         let to_break =
-            |distance| if distance == Distance::AfterEmptyLine { Break::EmptyLine } else { Break::Always };
+            |distance| if distance == Distance::Further { Break::EmptyLine } else { Break::Always };
         let gap = self.gaps.take(next);
         for comment in gap.comments {
             if comment.distance == Distance::SameLine {
