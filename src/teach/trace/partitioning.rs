@@ -16,7 +16,7 @@ pub enum Rule<'a> {
     /// One reducer gets every pair.
     Single,
     /// The script's own `partition`.
-    Script(Partitioner<'a>),
+    Script(Box<Partitioner<'a>>),
     /// A Streaming job, whose pairs have the number of their part as their first key.
     Streaming { reducers: usize },
     /// Hadoop's `HashPartitioner`.

@@ -105,7 +105,7 @@ impl<'a> Drawing<'a> {
     /// The script's own partitioner comes first, and `--reducers` is for the jobs that have none.
     pub(super) fn partition_rule(&self, index: usize, is_sort: bool) -> Rule<'a> {
         if let Some(partitioner) = self.statement.partitioner(index) {
-            return Rule::Script(partitioner.with_runtime_values(self.runtime_values));
+            return Rule::Script(Box::new(partitioner.with_runtime_values(self.runtime_values)));
         }
         if let Some(reducers) = self.statement.outline.streaming_reducers(index) {
             return Rule::Streaming { reducers };
