@@ -265,7 +265,7 @@ fn each_student_has_one_row_and_each_other_file_is_named() {
     ] {
         folder.write(&format!("class/{name}"), WORD_COUNT);
     }
-    folder.write("class/f.mr", b"\xff\xfe");
+    folder.write("class/f.mr", b"# caf\xe9");
     std::fs::create_dir(folder.path().join("class/g")).unwrap();
     assert_eq!(points(&folder), ["a,2", "b,2", "c,", "d,", "f,", "g,"]);
     let printed = run(&folder, "grade hw class").printed().replace('\\', "/");
@@ -444,7 +444,7 @@ fn a_students_name_may_have_a_dot() {
 #[test]
 fn one_script_that_is_not_utf8_gets_a_report() {
     let folder = word_count("");
-    folder.write("a.mr", b"\xff\xfe");
+    folder.write("a.mr", b"# caf\xe9");
     run(&folder, "grade hw a.mr --gradescope results.json").printed();
     let results: Value = serde_json::from_str(&read(&folder, "results.json")).unwrap();
     assert_eq!(results["score"], 0.0);

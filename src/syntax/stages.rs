@@ -84,7 +84,7 @@ impl Builder {
             Rule::combine => StageKind::Combine(self.combined_value(&pair.one(Rule::item)?)?),
             Rule::reduce => StageKind::Reduce {
                 output: match pair.find(Rule::tuple) {
-                    Some(tuple) => ReducerOutput::Pair(self.key_value(&tuple)?),
+                    Some(tuple) => ReducerOutput::Pair(self.key_value(&tuple)?.into()),
                     None => ReducerOutput::Fields(self.items(pair)?),
                 },
                 grouping: self.grouping(pair)?,

@@ -261,7 +261,7 @@ pub struct KeyValue {
 pub enum ReducerOutput {
     Fields(Vec<Item>),
     /// `reduce emit (KEY, VALUE)`.
-    Pair(KeyValue),
+    Pair(Box<KeyValue>),
 }
 
 /// What makes an `emit` or a `reduce` give more rows, or fewer. The later clauses are inside the earlier ones.
