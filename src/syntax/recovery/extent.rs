@@ -237,9 +237,15 @@ impl<'a> Search<'a> {
         let continues = match first.text {
             "try" | "not" | "match" | "true" | "false" | "null" => false,
             "for" | "until" => true,
+            // Without `then`, it is a clause of `emit` or `reduce`.
+            "if" => !line.has("then"),
             word => RESERVED.contains(&word) || !starts_value(first),
         };
-        if continues || line.indent > self.indent || last.text == "," {
+        let count = |test: fn(Token<'_>) -> bool| line.tokens.iter().filter(|&&token| test(token)).count();
+        let opens_bracket =
+            count(|token| token.is_opening_bracket()) > count(|token| token.is_closing_bracket());
+        let is_item_of_list = last.text == "," && !line.has("|") && !opens_bracket;
+        if continues || line.indent > self.indent || is_item_of_list {
             return false;
         }
         match previous.text {
