@@ -30,12 +30,16 @@ impl<'a> Writer<'a> {
 
     /// Writes what follows `=`, `=>` or `:`. If it has to break outside brackets, it starts on the next line.
     pub fn value_after_sign(&mut self, value: &Pair<'a>) {
-        if breaks_outside_brackets(value) || self.gaps.has_comment(value) {
+        if self.may_start_below(value) {
             self.here_or_below(value, |writer| writer.write_at(value, Place::OwnLines));
         } else {
             self.space_before(value);
             self.write(value);
         }
+    }
+
+    pub fn may_start_below(&self, value: &Pair) -> bool {
+        breaks_outside_brackets(value) || self.gaps.has_comment(value)
     }
 
     /// Writes the `let`s that `parts` start with, and then the rest. All are on one line, or each is on its own.

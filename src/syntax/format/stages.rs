@@ -5,7 +5,7 @@ use super::layout::Break;
 use super::lists::Packing;
 use super::tokens::children;
 use super::writer::Writer;
-use crate::syntax::pairs::{Pair, Rule};
+use crate::syntax::pairs::{Children, Pair, Rule};
 
 impl<'a> Writer<'a> {
     /// A pipeline is on one line, or has a line for each stage. A line break beside any `|` asks for the second.
@@ -27,6 +27,15 @@ impl<'a> Writer<'a> {
                 writer.indent(|writer| writer.write(stage));
             }
         });
+    }
+
+    /// The stages in the body of a `fn` are indented, like every other body that takes several lines.
+    pub fn function(&mut self, parts: &[Pair<'a>]) {
+        let write = |writer: &mut Self| writer.phrase(parts, Packing::Filled);
+        match parts.last() {
+            Some(body) if body.has(Rule::stage) && !self.may_start_below(body) => self.indent(write),
+            _ => write(self),
+        }
     }
 
     /// A long stage breaks first before its clauses, and then between its items.

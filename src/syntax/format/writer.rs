@@ -43,6 +43,7 @@ impl<'a> Writer<'a> {
         let parts = children(pair);
         match pair.as_rule() {
             Rule::pipeline | Rule::pair_pipeline => self.pipeline(&parts, place),
+            Rule::function => self.function(&parts),
             Rule::stage => self.stage(&parts),
             Rule::expr | Rule::pair_expr => self.expression(&parts, place),
             Rule::term | Rule::pair_term => self.term(&parts),
