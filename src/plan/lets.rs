@@ -13,7 +13,7 @@ use super::{Action, Node, Subplan};
 use crate::data::{Time, Type};
 use crate::error::Result;
 use crate::expr::{Expr, Operation, RuntimeValue};
-use crate::syntax::tree;
+use crate::syntax::{mention_let_in, tree};
 use crate::threads::lock;
 
 /// The largest value of a `let` with scalars in it that is copied to each place where it is used.
@@ -58,12 +58,14 @@ impl Binder<'_> {
             return Ok(bound);
         }
         let clock_reads = self.planner.clock.reads;
-        let bound = Arc::new(if *is_rows {
-            let rows = self.bind_rows(value, &entry.outer)?;
-            Bound { rows: self.share_if_expensive(rows, &entry.name), value: None }
+        let bound = if *is_rows {
+            let rows = self.bind_rows(value, &entry.outer);
+            rows.map(|rows| Bound { rows: self.share_if_expensive(rows, &entry.name), value: None })
         } else {
-            self.bind_let_value(value, entry)?
-        });
+            self.bind_let_value(value, entry)
+        };
+        let with_hint = |error| mention_let_in(error, &entry.name, value);
+        let bound = Arc::new(bound.map_err(|failure| failure.map_error(with_hint))?);
         self.planner.bound_lets.push(Arc::downgrade(&bound));
         let is_reusable = !self.needs_all_json_keys;
         let now = self.planner.clock.time_if_read_since(clock_reads);
