@@ -20,25 +20,32 @@ pub enum Highlight {
 pub fn highlight(text: &str) -> Vec<(&str, Highlight)> {
     let mut parts = Vec::new();
     let mut previous = "";
+    let mut expects_stage = false;
     for token in tokens(text) {
-        let is_stage = |follows_pipe| stage_names(follows_pipe).any(|name| name == token.text);
-        let is_join_kind = JOIN_KINDS.contains(&token.text);
         let is_command = previous == ":" && token.start == 1;
+        // `use` is an ordinary name unless a path follows.
+        let is_start = stage_names(false).any(|name| name == token.text)
+            && (token.text != "use" || text[token.end()..].trim_start().starts_with(['"', '\'']));
         let highlight = match token.kind {
             TokenKind::Comment => Highlight::Comment,
             TokenKind::Text => Highlight::Text,
             TokenKind::Number | TokenKind::Regex => Highlight::NumberOrRegex,
             TokenKind::Symbol if token.text == "|" => Highlight::Pipe,
-            TokenKind::Word if is_command || is_stage(false) => Highlight::Stage,
-            TokenKind::Word if previous == "|" && (is_join_kind || is_stage(true)) => Highlight::Stage,
+            // Any name after a pipe may be a stage of the user's own.
+            TokenKind::Word if is_command || is_start || expects_stage => Highlight::Stage,
             TokenKind::Word if RESERVED.contains(&token.text) => Highlight::Keyword,
             _ => Highlight::Plain,
         };
         parts.push((token.text, highlight));
-        // `try` and `left` come between the pipe and the name of the stage.
-        if token.kind != TokenKind::Space && token.text != "try" && !is_join_kind {
-            previous = token.text;
+        if matches!(token.kind, TokenKind::Space | TokenKind::Comment) {
+            continue;
         }
+        // `try`, `left` and a prefix with its dot come between the pipe and the name of the stage.
+        let comes_between = ["try", "."].contains(&token.text)
+            || JOIN_KINDS.contains(&token.text)
+            || text[token.end()..].starts_with('.');
+        expects_stage = token.text == "|" || expects_stage && comes_between;
+        previous = token.text;
     }
     parts
 }

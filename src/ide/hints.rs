@@ -4,13 +4,20 @@ use super::tokens::code_tokens;
 use crate::error::Kind;
 use crate::functions::{aggregates, functions};
 use crate::plan::FORMS;
-use crate::syntax::{Help, STAGES, parse};
+use crate::syntax::{Help, STAGES, comment_above, parse};
 
 /// The help of every function, list method and aggregate.
 pub fn callables() -> impl Iterator<Item = &'static Help> {
     let functions = functions().map(|function| &function.help);
     let aggregates = aggregates().map(|aggregate| &aggregate.help);
     functions.chain(aggregates).chain(&FORMS)
+}
+
+/// The comment above the `let`, `param` or `fn` whose name starts at `position`.
+pub(super) fn help_of_definition(text: &str, position: usize) -> String {
+    let before = text.get(..position).unwrap_or_default().trim_end();
+    let start = ["let", "param", "fn"].iter().find_map(|word| before.strip_suffix(word));
+    start.map_or(String::new(), |start| comment_above(text, start.len()))
 }
 
 /// Every name for which there is help.

@@ -20,7 +20,7 @@ use crate::cli::preview::View;
 use crate::cli::printer::print;
 use crate::cli::signals;
 use crate::error::{Error, Stop};
-use crate::ide::{self, Completer, Completions, Highlight};
+use crate::ide::{self, Candidate, CandidateKind, Completer, Completions, Highlight};
 use crate::session::history::make_private_folder;
 use crate::session::on_large_stack;
 use crate::syntax::name_as_written;
@@ -97,21 +97,21 @@ impl Repl {
         let Some(command) = typed.trim_start().strip_prefix(':') else { return self.complete_script(typed) };
         let Some((command, argument)) = command.split_once(' ') else {
             let names = COMMANDS.map(|command| format!("{} ", command.name));
-            return Completions::matching(command, names).shift(typed.len() - command.len());
+            return matching_words(command, names).shift(typed.len() - command.len());
         };
         let last_word = argument.rsplit(' ').next().unwrap_or_default();
         if command == "trace" && last_word.starts_with("--") {
-            return Completions::matching(last_word, trace::option_names())
+            return matching_words(last_word, trace::option_names())
                 .shift(typed.len() - last_word.len());
         }
         let argument = argument.trim_start();
         let completions = match command {
-            "help" => Completions::matching(argument, super::help::topics().map(String::from)),
+            "help" => matching_words(argument, super::help::topics().map(String::from)),
             "set" if argument.starts_with("view ") => {
                 let views = View::ALL.map(|view| view.name().to_owned());
-                Completions::matching(last_word, views).shift(argument.len() - last_word.len())
+                matching_words(last_word, views).shift(argument.len() - last_word.len())
             }
-            "set" => Completions::matching(argument, SETTINGS.map(|name| format!("{name} "))),
+            "set" => matching_words(argument, SETTINGS.map(|name| format!("{name} "))),
             "load" | "save" => ide::complete_path(&self.session, argument, ""),
             _ => self.complete_script(argument),
         };
@@ -125,6 +125,10 @@ impl Repl {
         };
         Completer { session: &mut self.session, earlier_pipeline: &earlier_pipeline }.complete(typed)
     }
+}
+
+fn matching_words(typed: &str, words: impl IntoIterator<Item = String>) -> Completions {
+    Completions::matching(typed, words.into_iter().map(|word| Candidate::new(word, CandidateKind::Keyword, "")))
 }
 
 /// Answers the questions that rustyline asks while the user types.
@@ -142,7 +146,9 @@ impl rustyline::completion::Completer for Helper {
             display: candidate.trim_end_matches([' ', '"', '\'']).into(),
             replacement: candidate,
         };
-        Ok((completions.start, completions.candidates.into_iter().map(to_pair).collect()))
+        let mut candidates: Vec<_> = completions.candidates.iter().map(Candidate::whole).collect();
+        candidates.sort();
+        Ok((completions.start, candidates.into_iter().map(to_pair).collect()))
     }
 }
 
