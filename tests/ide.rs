@@ -55,7 +55,8 @@ fn open(files: &MemoryFileSystem, marked: &str) -> (Workspace, usize) {
 fn answers(scripts: &[&str], answer: impl Fn(&str) -> String + Sync) -> String {
     let mut text = String::new();
     for script in scripts {
-        let whole = script.replace("SALES", "load \"data/sales.csv\"").replace("USE", "use \"../lib/clean.mr\"");
+        let whole =
+            script.replace("SALES", "load \"data/sales.csv\"").replace("USE", "use \"../lib/clean.mr\"");
         let answer = on_large_stack(|| Ok(answer(&whole))).unwrap();
         writeln!(text, "{script}\n    => {}\n", answer.trim_end().replace('\n', "\n       ")).unwrap();
     }
@@ -72,7 +73,13 @@ fn problems(workspace: &Workspace) -> String {
     let document = workspace.document(Path::new(JOB)).unwrap();
     let mut text = String::new();
     for problem in workspace.diagnose(&document).unwrap().problems {
-        writeln!(text, "{} {}", show(&FileSpan { document: document.clone(), span: problem.span }), problem.error).unwrap();
+        writeln!(
+            text,
+            "{} {}",
+            show(&FileSpan { document: document.clone(), span: problem.span }),
+            problem.error
+        )
+        .unwrap();
         for (place, words) in &problem.related {
             writeln!(text, "  {} {words}", show(place)).unwrap();
         }
@@ -150,9 +157,10 @@ fn completion_fits_the_place() {
 fn every_option_that_is_offered_is_known_to_the_binder() {
     let files = files();
     let mut count = 0;
-    for start in ["load \"near.tsv\"", "[1] | store \"a.csv\"", "[1] | union [1]", "[1] | expect [1]", "[1] | plot"]
-        .into_iter()
-        .chain(["[1] | join [1] on value"])
+    for start in
+        ["load \"near.tsv\"", "[1] | store \"a.csv\"", "[1] | union [1]", "[1] | expect [1]", "[1] | plot"]
+            .into_iter()
+            .chain(["[1] | join [1] on value"])
     {
         let (workspace, cursor) = open(&files, &format!("{start} with ‸"));
         let document = workspace.document(Path::new(JOB)).unwrap();
@@ -160,7 +168,8 @@ fn every_option_that_is_offered_is_known_to_the_binder() {
             let message = |name: &str, value: &str| {
                 problems(&open(&files, &format!("{start} with {name} = {value}")).0).replace(name, "NAME")
             };
-            let is_known = ["true", "1"].iter().any(|value| message(&option.text, value) != message("zzz", value));
+            let is_known =
+                ["true", "1"].iter().any(|value| message(&option.text, value) != message("zzz", value));
             assert!(is_known, "{start} with {}", option.text);
             count += 1;
         }
@@ -198,8 +207,12 @@ fn hover_explains_stages_functions_names_and_fields() {
     ];
     insta::assert_snapshot!(answers(&scripts, |script| {
         let (workspace, cursor) = open(&files(), script);
-        let blocks = workspace.hover(Path::new(JOB), cursor).unwrap().map_or(Vec::new(), |hover| hover.blocks);
-        blocks.into_iter().map(|(Block::Code(text) | Block::Prose(text) | Block::Text(text))| text + "\n").collect()
+        let blocks =
+            workspace.hover(Path::new(JOB), cursor).unwrap().map_or(Vec::new(), |hover| hover.blocks);
+        blocks
+            .into_iter()
+            .map(|(Block::Code(text) | Block::Prose(text) | Block::Text(text))| text + "\n")
+            .collect()
     }));
 }
 
@@ -244,7 +257,8 @@ fn renamed(files: &MemoryFileSystem, script: &str) -> String {
             let mut text = String::new();
             for file in changed {
                 let after = file.apply();
-                for (_, line) in file.document.text.lines().zip(after.lines()).filter(|(old, new)| old != new) {
+                for (_, line) in file.document.text.lines().zip(after.lines()).filter(|(old, new)| old != new)
+                {
                     writeln!(text, "{}: {line}", file.document.name()).unwrap();
                 }
             }
@@ -292,7 +306,12 @@ fn rename_changes_every_use_and_no_meaning() {
         "let ‸a = 1\nSALES | where a >\nto b",
     ];
     let files = files();
-    files.put("/project/other.mr", "use \"lib/clean.mr\" as c\n[1] | c.big(value, 2)\n[\"a\"] | map c.trimmed(line)\n").unwrap();
+    files
+        .put(
+            "/project/other.mr",
+            "use \"lib/clean.mr\" as c\n[1] | c.big(value, 2)\n[\"a\"] | map c.trimmed(line)\n",
+        )
+        .unwrap();
     files.put("/project/a/b/third.mr", "use \"../../lib/clean.mr\"\nfn taken(x) = x\n").unwrap();
     files.put("/project/unrelated.mr", "fn big(x) = x\nbig(1)\n").unwrap();
     insta::assert_snapshot!(answers(&scripts, |script| renamed(&files, script)));
@@ -343,11 +362,19 @@ fn what_is_known_follows_the_files_and_the_unsaved_texts() {
 #[test]
 fn a_field_that_comes_late_in_a_large_input_is_no_mistake() {
     let files = files();
-    let lines = |count| format!("{{\"early\": {{\"a\": \"{}\"}}}}\n", "x".repeat(1000)).repeat(count) + "{\"late\": 1, \"early\": {\"b\": 1}}\n";
+    let lines = |count| {
+        format!("{{\"early\": {{\"a\": \"{}\"}}}}\n", "x".repeat(1000)).repeat(count)
+            + "{\"late\": 1, \"early\": {\"b\": 1}}\n"
+    };
     files.put("/project/small.jsonl", lines(700)).unwrap();
     files.put("/project/large.jsonl", lines(5000)).unwrap();
     for number in 0..150 {
-        files.put(format!("/project/many/{number:03}.csv"), if number < 149 { "early\n1\n" } else { "late\n1\n" }).unwrap();
+        files
+            .put(
+                format!("/project/many/{number:03}.csv"),
+                if number < 149 { "early\n1\n" } else { "late\n1\n" },
+            )
+            .unwrap();
     }
     for (input, is_read_to_the_end) in [("small.jsonl", true), ("large.jsonl", false), ("many", false)] {
         let problems_of = |field: &str| problems(&open(&files, &format!("load \"{input}\" | map {field}")).0);
@@ -371,18 +398,47 @@ fn no_text_and_no_position_causes_a_panic() {
         "['a'] | emit (w, 1) for w in split(line, /,/) | combine sum(value) | reduce sum(value)",
         "\u{feff}try load \"data/old\" as jsonl else store \"x\" | map match 1 { _ => actor.login }",
     ];
-    const INSERTED: [&str; 20] =
-        ["|", "(", ")", "\"", "'", "`", "f\"{", "}", ".", ",", ";", "\n", "\r", " let x = ", "=>", "fn ", "é", "\\", "#", " as "];
+    const INSERTED: [&str; 20] = [
+        "|",
+        "(",
+        ")",
+        "\"",
+        "'",
+        "`",
+        "f\"{",
+        "}",
+        ".",
+        ",",
+        ";",
+        "\n",
+        "\r",
+        " let x = ",
+        "=>",
+        "fn ",
+        "é",
+        "\\",
+        "#",
+        " as ",
+    ];
     let rounds = std::env::var("MRFLOW_IDE_ROUNDS").map_or(18, |rounds| rounds.parse().unwrap());
     let (mut workspace, _) = open(&files(), "");
     let path = Path::new(JOB);
     let ask_everything = |workspace: &Workspace, text: &str| {
         let document = workspace.document(path).unwrap();
-        assert!(workspace.diagnose(&document).unwrap().problems.iter().all(|problem| problem.span.end <= text.len()));
+        assert!(
+            workspace
+                .diagnose(&document)
+                .unwrap()
+                .problems
+                .iter()
+                .all(|problem| problem.span.end <= text.len())
+        );
         assert_eq!(highlight(text).into_iter().map(|(part, _)| part).collect::<String>(), text);
         for position in (0..=text.len()).filter(|&position| text.is_char_boundary(position)) {
             let found = workspace.complete(&document, position).unwrap();
-            assert!((found.start..=found.end).contains(&position) && !text[found.start..found.end].contains('\n'));
+            assert!(
+                (found.start..=found.end).contains(&position) && !text[found.start..found.end].contains('\n')
+            );
             workspace.hover(path, position).unwrap();
             workspace.definition(path, position).as_ref().map(show);
             for file in workspace.rename(path, position, "renamed").unwrap_or_default() {
@@ -474,7 +530,9 @@ fn half_typed_text_is_highlighted() {
 fn libraries_own_stages_and_local_names_are_highlighted() {
     let text = r#"use "a.mr" as c; use | try c.tidy | big(n) | map let m = 2; f"{m + 1:>3}!""#;
     let mut parts = highlight(text);
-    parts.retain(|(_, highlight)| !matches!(highlight, Highlight::Plain | Highlight::Pipe | Highlight::Keyword));
+    parts.retain(|(_, highlight)| {
+        !matches!(highlight, Highlight::Plain | Highlight::Pipe | Highlight::Keyword)
+    });
     let marked: Vec<_> = parts.iter().map(|(part, _)| *part).collect();
     assert_eq!(marked.join(" "), r#"use "a.mr" try c tidy big map let 2 f"{ 1 :>3}!""#);
 }

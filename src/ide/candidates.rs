@@ -70,9 +70,12 @@ impl Completions {
         let mut candidates: Vec<_> = candidates.into_iter().collect();
         // An editor shows a candidate as it is, so it must not have control characters.
         candidates.retain(|Candidate { text, ending, .. }| {
-            normalize(text).starts_with(&wanted) && escape_controls(text) == *text && seen.insert((text.clone(), *ending))
+            normalize(text).starts_with(&wanted)
+                && escape_controls(text) == *text
+                && seen.insert((text.clone(), *ending))
         });
-        let order = |one: &Candidate| (one.kind, (one.kind != CandidateKind::Field).then(|| one.text.clone()));
+        let order =
+            |one: &Candidate| (one.kind, (one.kind != CandidateKind::Field).then(|| one.text.clone()));
         candidates.sort_by_cached_key(order);
         Self { start: 0, end: word.len(), candidates }
     }

@@ -109,11 +109,12 @@ impl EditorCatalog {
     fn read(&self, location: &Location, all_keys: bool) -> Entry {
         let files = self.new_files();
         let input = match Input::open(location, all_keys, &Host::new(files.clone())) {
-            Ok(input) => {
+            Ok(mut input) => {
                 // Plain text has the same field in every file.
                 let may_have_more =
                     (files.has_refused() || files.has_left_out_files()) && input.format != Format::default();
-                Ok(Input { complete: input.complete && !may_have_more, ..input })
+                input.complete &= !may_have_more;
+                Ok(input)
             }
             Err(_) if files.has_refused() => Err(unknown_fields()),
             Err(error) => Err(error),
@@ -129,11 +130,8 @@ impl EditorCatalog {
         if input.files.iter().map(InputFile::bytes).sum::<u64>() <= MAX_SEARCHED_BYTES {
             input = self.entry(location, true)?.input.clone()?;
         }
-        if input.complete || self.large_inputs == LargeInputs::TrustSample {
-            Ok(Input { complete: true, ..input })
-        } else {
-            Err(unknown_fields())
-        }
+        input.complete |= self.large_inputs == LargeInputs::TrustSample;
+        if input.complete { Ok(input) } else { Err(unknown_fields()) }
     }
 
     fn read_first_values(&self, input: &Arc<Input>, field: usize) -> Result<FirstValues> {
@@ -153,9 +151,13 @@ impl Catalog for EditorCatalog {
     /// Spans move with each key press. So the cache gets the number of each span, and an error gets its span back.
     fn describe(&self, location: &Location, all_keys: bool) -> Result<Input> {
         let mut numbered = location.clone();
-        let spans = [&mut numbered.span].into_iter().chain(numbered.options.iter_mut().map(|option| &mut option.span));
-        let spans: Vec<_> =
-            spans.enumerate().map(|(number, span)| std::mem::replace(span, Span::new(number, number))).collect();
+        let spans = [&mut numbered.span]
+            .into_iter()
+            .chain(numbered.options.iter_mut().map(|option| &mut option.span));
+        let spans: Vec<_> = spans
+            .enumerate()
+            .map(|(number, span)| std::mem::replace(span, Span::new(number, number)))
+            .collect();
         self.describe_numbered(&numbered, all_keys).map_err(|error| {
             let span = error.span.and_then(|number| spans.get(number.start));
             moved(&error, *span.unwrap_or(&location.span))
@@ -163,11 +165,8 @@ impl Catalog for EditorCatalog {
     }
 
     fn scan_field(&self, input: &Arc<Input>, field: usize, _max_bytes: u64, visit: Visitor) -> Result<bool> {
-        let is_its_entry = |entry: &&Arc<Entry>| {
-            entry.input.as_ref().is_ok_and(|known| {
-                known.roots == input.roots && *known == Input { complete: known.complete, ..Input::clone(input) }
-            })
-        };
+        let is_same = |known: &Input| known.fields == input.fields && known.files == input.files;
+        let is_its_entry = |entry: &&Arc<Entry>| entry.input.as_ref().is_ok_and(is_same);
         let Some(entry) = lock(&self.used).values().find(is_its_entry).cloned() else { return Ok(false) };
         let known = lock(&entry.first_values).get(&field).cloned();
         let first = match known {

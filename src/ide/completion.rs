@@ -17,8 +17,20 @@ use crate::session::Session;
 use crate::syntax::{RESERVED, STAGES, name_as_written};
 
 /// The words that stages use but that are not reserved.
-const KEYWORDS: [&str; 12] =
-    ["desc", "asc", "from", "each", "overwrite", "append", "until", "stable", "mapper", "reducer", "let", "for"];
+const KEYWORDS: [&str; 12] = [
+    "desc",
+    "asc",
+    "from",
+    "each",
+    "overwrite",
+    "append",
+    "until",
+    "stable",
+    "mapper",
+    "reducer",
+    "let",
+    "for",
+];
 
 /// Each stage with the words that only it uses.
 const STAGE_WORDS: [(&str, &[&str]); 3] =
@@ -53,13 +65,24 @@ impl Completer<'_> {
     }
 }
 
-pub(super) fn complete(session: &mut Session, document: &Document, cursor: usize, trigger: Trigger) -> Completions {
+pub(super) fn complete(
+    session: &mut Session,
+    document: &Document,
+    cursor: usize,
+    trigger: Trigger,
+) -> Completions {
     let line = document.line_around(cursor);
     let in_line = |token: Token<'_>| token.start + line.start;
-    let typed = tokens(&document.text[line.start..cursor]).last().map(|token| Token { start: in_line(token), ..token });
+    let typed = tokens(&document.text[line.start..cursor])
+        .last()
+        .map(|token| Token { start: in_line(token), ..token });
     // The same token, with the part that comes after the cursor.
-    let whole = tokens(&document.text[line.clone()]).find(|token| typed.is_some_and(|typed| typed.start == in_line(*token)));
-    let rest = whole.zip(typed).filter(|(whole, _)| !whole.is_unclosed).and_then(|(whole, typed)| whole.text.get(typed.text.len()..));
+    let whole = tokens(&document.text[line.clone()])
+        .find(|token| typed.is_some_and(|typed| typed.start == in_line(*token)));
+    let rest = whole
+        .zip(typed)
+        .filter(|(whole, _)| !whole.is_unclosed)
+        .and_then(|(whole, typed)| whole.text.get(typed.text.len()..));
     let start = match typed {
         Some(text @ Token { kind: TokenKind::Text, is_unclosed: true, .. }) => {
             return complete_text(session, &Context::new(document, text.start), text, rest, trigger);
@@ -83,8 +106,17 @@ pub(super) fn complete(session: &mut Session, document: &Document, cursor: usize
 }
 
 /// Completes a path. `rest` is the part of the text after the cursor, if it has its closing quote.
-fn complete_text(session: &Session, context: &Context, typed: Token, rest: Option<&str>, trigger: Trigger) -> Completions {
-    let Some((opening, quote)) = [("\"", "\""), ("'", "'"), ("f\"", "\"")].into_iter().find(|(opening, _)| typed.text.starts_with(opening)) else {
+fn complete_text(
+    session: &Session,
+    context: &Context,
+    typed: Token,
+    rest: Option<&str>,
+    trigger: Trigger,
+) -> Completions {
+    let Some((opening, quote)) = [("\"", "\""), ("'", "'"), ("f\"", "\"")]
+        .into_iter()
+        .find(|(opening, _)| typed.text.starts_with(opening))
+    else {
         return Completions::default().shift(typed.end());
     };
     let mut earlier = &context.tokens[..context.cursor];
@@ -101,7 +133,9 @@ fn complete_text(session: &Session, context: &Context, typed: Token, rest: Optio
     let base = if keyword == "use" { context.document.path.with_file_name("") } else { Path::new("").into() };
     let mut completions = complete_path_from(session, &base, &typed.text[opening.len()..], quote);
     if keyword == "use" {
-        completions.candidates.retain(|name| name.kind == CandidateKind::Folder || name.text.ends_with(".mr"));
+        completions
+            .candidates
+            .retain(|name| name.kind == CandidateKind::Folder || name.text.ends_with(".mr"));
     }
     if let Some(rest) = rest {
         // The candidate replaces the whole name, and the text has its slash or its quote already.
@@ -142,7 +176,10 @@ impl Search<'_> {
             return self.stages(stage.last().copied().unwrap_or_default());
         }
         if let Some(names) = option_names(&stage) {
-            return names.into_iter().map(|name| Candidate::new(name, CandidateKind::Option, " = ")).collect();
+            return names
+                .into_iter()
+                .map(|name| Candidate::new(name, CandidateKind::Option, " = "))
+                .collect();
         }
         match stage[..] {
             ["try", .., "else"] if !has_open_if(&stage) => vec![Candidate::keyword("store")],
@@ -168,7 +205,8 @@ impl Search<'_> {
             "asof" => vec![join("join"), join("left join")],
             _ if JOIN_KINDS.contains(&previous) => vec![join("join")],
             _ => {
-                let mut stages = self.definitions("", |kind| matches!(kind, DefinedKind::Stage | DefinedKind::Prefix));
+                let mut stages =
+                    self.definitions("", |kind| matches!(kind, DefinedKind::Stage | DefinedKind::Prefix));
                 stages.extend(built_in_stages(true));
                 stages.extend(JOIN_KINDS.map(|kind| join(&format!("{kind} join"))));
                 stages
@@ -210,8 +248,11 @@ impl Search<'_> {
         candidates.extend(self.fields_of_right_side());
         if stage.is_empty() && (!is_in_stage || context.text_at(context.cursor - 1) == "(") {
             let starts_statement = context.cursor == 0;
-            let fits = |start: &Candidate| starts_statement || ["load", "range", "let"].contains(&&*start.text);
-            candidates.extend(built_in_stages(false).filter(|start| fits(start) && !(self.is_brief && is_in_stage)));
+            let fits =
+                |start: &Candidate| starts_statement || ["load", "range", "let"].contains(&&*start.text);
+            candidates.extend(
+                built_in_stages(false).filter(|start| fits(start) && !(self.is_brief && is_in_stage)),
+            );
         }
         if !self.is_brief || !is_in_stage {
             candidates.extend(self.values());
@@ -229,7 +270,8 @@ impl Search<'_> {
     /// The local names, the `let`s, the `param`s and the prefixes.
     fn values(&mut self) -> Vec<Candidate> {
         let locals = self.context.local_names().into_iter();
-        let mut values: Vec<_> = locals.map(|name| Candidate::new(name.text, CandidateKind::Variable, "")).collect();
+        let mut values: Vec<_> =
+            locals.map(|name| Candidate::new(name.text, CandidateKind::Variable, "")).collect();
         values.extend(self.definitions("", |kind| !is_function(kind)));
         values
     }
@@ -244,24 +286,29 @@ impl Search<'_> {
     fn definitions(&mut self, prefix: &str, is_wanted: impl Fn(DefinedKind) -> bool) -> Vec<Candidate> {
         let context = self.context;
         let names = self.prober.names_at(context.statement.start).clone();
-        let prefixes: Vec<_> = names.definitions().filter(|defined| defined.kind == DefinedKind::Prefix).collect();
+        let prefixes: Vec<_> =
+            names.definitions().filter(|defined| defined.kind == DefinedKind::Prefix).collect();
         let follows_pipe = context.is_stage_name(context.cursor - if prefix.is_empty() { 0 } else { 2 });
         let mut candidates = Vec::new();
         for defined in names.definitions().filter(|defined| is_wanted(defined.kind)) {
             let is_prefix = |(first, _): &(&str, &str)| prefixes.iter().any(|prefix| prefix.name == *first);
-            let (own_prefix, name) = defined.name.split_once('.').filter(is_prefix).unwrap_or(("", defined.name));
+            let (own_prefix, name) =
+                defined.name.split_once('.').filter(is_prefix).unwrap_or(("", defined.name));
             if own_prefix != prefix {
                 continue;
             }
             let (kind, ending) = match defined.kind {
-                DefinedKind::Stage if follows_pipe => (CandidateKind::OwnStage, if defined.parameters.len() > 1 { "(" } else { " " }),
+                DefinedKind::Stage if follows_pipe => {
+                    (CandidateKind::OwnStage, if defined.parameters.len() > 1 { "(" } else { " " })
+                }
                 DefinedKind::Stage | DefinedKind::Function => (CandidateKind::OwnFunction, "("),
                 DefinedKind::Prefix => (CandidateKind::Prefix, "."),
                 _ => (CandidateKind::Variable, ""),
             };
             let mut candidate = Candidate::new(name_as_written(name), kind, ending);
             if is_function(defined.kind) {
-                let parameters: Vec<_> = defined.parameters.iter().map(|name| name_as_written(&name.text)).collect();
+                let parameters: Vec<_> =
+                    defined.parameters.iter().map(|name| name_as_written(&name.text)).collect();
                 candidate.detail = format!("{}({})", candidate.text, parameters.join(", "));
             }
             if let Some(place) = self.prober.session.sources().locate(defined.span) {
@@ -274,14 +321,18 @@ impl Search<'_> {
 
     /// Rows can offer these names without printing them, so the only way to know is to try them.
     fn hidden_fields(&mut self, input: &str) -> Vec<Candidate> {
-        let names = ExtraColumn::NAMEABLE_BY_SCRIPT.map(ExtraColumn::name).into_iter().chain(["key", "value", "values"]);
+        let names = ExtraColumn::NAMEABLE_BY_SCRIPT
+            .map(ExtraColumn::name)
+            .into_iter()
+            .chain(["key", "value", "values"]);
         let stage = self.context.stages().and_then(|mut stages| stages.pop()).unwrap_or_default();
         let is_in_reducer = matches!(self.context.text_at(stage.start), "reduce" | "combine");
         let mut candidates = Vec::new();
         for name in names.filter(|name| !self.word.is_empty() && name.starts_with(self.word)) {
             let stage = if name == "values" && is_in_reducer { "reduce" } else { "map" };
             let found = self.prober.fields(self.context, &format!("{input} | {stage} {name} = {name}"));
-            candidates.extend(fields(found.unwrap_or_default()).into_iter().filter(|field| field.text == name));
+            candidates
+                .extend(fields(found.unwrap_or_default()).into_iter().filter(|field| field.text == name));
         }
         candidates
     }
@@ -312,7 +363,9 @@ impl Search<'_> {
             return Vec::new();
         }
         let mut keys = Vec::new();
-        for value in input.first_loaded_values(field, &*self.prober.session.planner().catalog).unwrap_or_default() {
+        for value in
+            input.first_loaded_values(field, &*self.prober.session.planner().catalog).unwrap_or_default()
+        {
             let inner = path.iter().try_fold(&value, |value, key| match value {
                 Value::Record(fields) => find_field(fields, key),
                 _ => None,

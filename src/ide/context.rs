@@ -172,7 +172,12 @@ impl<'a> Context<'a> {
         let level = self.levels.iter().rfind(|level| !level.pipes.is_empty())?;
         let starts = [level.start].into_iter().chain(level.pipes.iter().map(|pipe| pipe + 1));
         let last_end = self.end_from(level.pipes.last()? + 1, &["|"]);
-        Some(starts.zip(level.pipes.iter().copied().chain([last_end])).map(|(start, end)| start..end).collect())
+        Some(
+            starts
+                .zip(level.pipes.iter().copied().chain([last_end]))
+                .map(|(start, end)| start..end)
+                .collect(),
+        )
     }
 
     /// The text of that pipeline, up to the pipe before the stage.
@@ -184,7 +189,9 @@ impl<'a> Context<'a> {
     /// The text between `join` and `on`, if the place comes after those.
     pub fn right_side_of_join(&self) -> Option<&'a str> {
         let stage = self.stages()?.pop()?;
-        let join = stage.take_while(|&index| self.is_stage_name(index)).find(|&index| self.text_at(index) == "join")?;
+        let join = stage
+            .take_while(|&index| self.is_stage_name(index))
+            .find(|&index| self.text_at(index) == "join")?;
         let on = self.end_from(join, &["on", "|"]);
         (on < self.cursor).then(|| self.text_of(join + 1..on))
     }
@@ -208,7 +215,8 @@ impl<'a> Context<'a> {
         let mut names = self.function.as_ref().map_or(Vec::new(), |(_, parameters)| parameters.clone());
         // A `for` comes after the expression that uses its name.
         let stage = self.stages().and_then(|mut stages| stages.pop()).unwrap_or_default();
-        let loops = self.tokens[stage].windows(3).filter(|words| words[0].text == "for" && words[2].text == "in");
+        let loops =
+            self.tokens[stage].windows(3).filter(|words| words[0].text == "for" && words[2].text == "in");
         names.extend(loops.map(|words| words[1]));
         names.extend(self.locals().map(|local| self.tokens[local.name]));
         names

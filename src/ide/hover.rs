@@ -10,7 +10,8 @@ use super::tokens::JOIN_KINDS;
 use super::workspace::Workspace;
 use crate::data::Type;
 use crate::error::{Result, Span};
-use crate::plan::{DefinedKind, End};
+use crate::plan::End;
+use crate::syntax::tree::{Expr, ExprKind, Name};
 use crate::syntax::{Help, STAGES, name_as_written};
 use crate::teach::combiner_verdicts;
 use crate::wording::{escape_controls, pluralize};
@@ -41,7 +42,8 @@ impl Workspace {
         let Some(token) = document.token_at(position) else { return Ok(None) };
         let mut session = self.session_for_probes(document)?;
         let context = Context::new(document, token.start);
-        let mut explainer = Explainer { prober: Prober::new(&mut session, document), context: &context, blocks: Vec::new() };
+        let mut explainer =
+            Explainer { prober: Prober::new(&mut session, document), context: &context, blocks: Vec::new() };
         if context.tokens.get(context.cursor).is_some_and(|first| first.start == token.start) {
             explainer.explain(file.symbol_at(position).map(|(_, symbol)| symbol));
         }
@@ -61,9 +63,11 @@ impl Explainer<'_> {
     fn explain(&mut self, symbol: Option<Symbol>) {
         let context = self.context;
         let index = context.cursor;
-        let (token, previous, next) = (context.tokens[index], context.text_at(index.wrapping_sub(1)), context.text_at(index + 1));
+        let (token, previous, next) =
+            (context.tokens[index], context.text_at(index.wrapping_sub(1)), context.text_at(index + 1));
         let is_stage = token.is_word() && context.is_stage_name(context.start_of_members(index));
-        let is_source = context.stage_start() == index || matches!(previous, "try" | "join" | "union" | "expect");
+        let is_source =
+            context.stage_start() == index || matches!(previous, "try" | "join" | "union" | "expect");
         let start = STAGES.iter().find(|help| help.name == token.text && !help.follows_pipe());
         match (symbol, start) {
             (Some(symbol), _) if is_stage && next != "." => {
@@ -76,7 +80,10 @@ impl Explainer<'_> {
             }
             _ if is_stage => {
                 let name = if JOIN_KINDS.contains(&token.text) { "join" } else { token.text };
-                STAGES.iter().filter(|help| help.name == name && help.follows_pipe()).for_each(|help| self.help(help));
+                STAGES
+                    .iter()
+                    .filter(|help| help.name == name && help.follows_pipe())
+                    .for_each(|help| self.help(help));
                 if !self.blocks.is_empty() {
                     self.stage();
                 }
@@ -86,7 +93,9 @@ impl Explainer<'_> {
                 self.source(index);
             }
             _ if token.is_text() && previous == "load" => self.source(index - 1),
-            (_, Some(help)) if index == 0 || help.name == "let" && context.text_at(index + 2) == "=" => self.help(help),
+            (_, Some(help)) if index == 0 || help.name == "let" && context.text_at(index + 2) == "=" => {
+                self.help(help)
+            }
             _ if token.is_word() => {
                 if next != "(" {
                     self.field();
@@ -110,19 +119,24 @@ impl Explainer<'_> {
         let statement = &text[symbol.statement.start..symbol.statement.end];
         self.blocks.push(Block::Code(match symbol.kind {
             SymbolKind::Function => {
-                let parameters: Vec<_> = symbol.parameters.iter().map(|name| name_as_written(&name.text)).collect();
+                let parameters: Vec<_> =
+                    symbol.parameters.iter().map(|name| name_as_written(&name.text)).collect();
                 format!("fn {name}({})", parameters.join(", "))
             }
-            SymbolKind::Let | SymbolKind::Param | SymbolKind::Prefix => match statement.split_once(['\r', '\n']) {
-                Some((first_line, _)) => format!("{first_line} …"),
-                None => statement.into(),
-            },
+            SymbolKind::Let | SymbolKind::Param | SymbolKind::Prefix => {
+                match statement.split_once(['\r', '\n']) {
+                    Some((first_line, _)) => format!("{first_line} …"),
+                    None => statement.into(),
+                }
+            }
             SymbolKind::LocalLet => format!("let {name}"),
             SymbolKind::Parameter | SymbolKind::Variable => name,
         }));
         match symbol.kind {
             SymbolKind::Parameter => self.blocks.push(Block::Prose("A parameter of this function.".into())),
-            SymbolKind::LocalLet | SymbolKind::Variable => self.blocks.push(Block::Prose("A local name.".into())),
+            SymbolKind::LocalLet | SymbolKind::Variable => {
+                self.blocks.push(Block::Prose("A local name.".into()))
+            }
             SymbolKind::Prefix => {}
             _ => {
                 let help = help_of_definition(text, symbol.name.span.start);
@@ -137,17 +151,21 @@ impl Explainer<'_> {
             return;
         }
         let context = self.context;
-        let name = context.text_of(context.start_of_members(context.cursor)..context.cursor + 1);
+        let first = context.start_of_members(context.cursor);
+        let name = context.text_of(first..context.cursor + 1);
         // In its own definition, a name has its meaning only after the end.
-        let position = if context.cursor < context.body_start { context.statement.end } else { context.statement.start };
-        let definitions = self.prober.names_at(position).definitions();
-        let mut same_name = definitions.filter(|defined| defined.name.rsplit('.').next() == symbol.name.text.rsplit('.').next());
-        if same_name.any(|defined| defined.kind == DefinedKind::Rows)
-            && let Ok(probe) = self.prober.plan(position, name, 0)
-        {
-            self.fields("Its fields:", probe.plan.fields());
+        let position =
+            if context.cursor < context.body_start { context.statement.end } else { context.statement.start };
+        let parts = context.tokens[first..=context.cursor].iter().map(|token| token.as_name().text);
+        let whole_name = Name::new(parts.collect::<String>(), Span::default());
+        let expr = Expr { span: whole_name.span, kind: ExprKind::Name(whole_name) };
+        if self.prober.names_at(position).means_rows(&expr) {
+            if let Ok(probe) = self.prober.plan(position, name, 0) {
+                self.fields("Its fields:", probe.plan.fields());
+            }
         } else if let Ok(probe) = self.prober.plan(position, &format!("[{{value: {name}}}]"), 0) {
-            let types = probe.plan.fields().into_iter().map(|(_, ty)| Block::Code(typed(&symbol.name.text, &ty)));
+            let types =
+                probe.plan.fields().into_iter().map(|(_, ty)| Block::Code(typed(&symbol.name.text, &ty)));
             self.blocks.extend(types);
         }
     }
@@ -171,7 +189,11 @@ impl Explainer<'_> {
         let up_to = |end: usize| format!("{input} | {}", context.text_of(stage.start..end));
         // A `combine` changes no field, and its verdict is that of the `reduce` after it.
         let is_combine = context.text_at(stage.start) == "combine";
-        let end = if is_combine { context.end_from(context.end_from(stage.start, &["reduce"]), &["|"]) } else { stage.end };
+        let end = if is_combine {
+            context.end_from(context.end_from(stage.start, &["reduce"]), &["|"])
+        } else {
+            stage.end
+        };
         let own_part = up_to(end);
         let Some(own) = self.prober.probe(context, &own_part) else { return };
         if !is_combine && own.plan.end == End::Print {
@@ -182,12 +204,17 @@ impl Explainer<'_> {
         let probe = self.prober.probe(context, &up_to(context.end_from(stage.start, &[]))).unwrap_or(own);
         let written = probe.start + input.len()..probe.start + own_part.len();
         let session = &*self.prober.session;
-        let is_of_stage = |span: Span| [span].into_iter().chain(session.callers(span)).any(|span| written.contains(&span.start));
+        let is_of_stage = |span: Span| {
+            [span].into_iter().chain(session.callers(span)).any(|span| written.contains(&span.start))
+        };
         let verdicts = combiner_verdicts(session, probe.plan, is_of_stage);
         if verdicts.is_empty() {
             self.blocks.push(Block::Prose("It needs no shuffle, and so no combiner.".into()));
         } else {
-            self.blocks.extend([Block::Prose("Its shuffle and its combiner:".into()), Block::Text(verdicts.join("\n"))]);
+            self.blocks.extend([
+                Block::Prose("Its shuffle and its combiner:".into()),
+                Block::Text(verdicts.join("\n")),
+            ]);
         }
     }
 
@@ -203,14 +230,17 @@ impl Explainer<'_> {
         let is_made = is_assigned || context.text_at(index - 1) == "as";
         let candidates = [(!is_made).then_some(&*input), context.right_side_of_join(), Some(&output)];
         for rows in candidates.into_iter().flatten() {
-            if let Some([(_, ty)]) = self.prober.fields(context, &format!("{rows} | map value = {name}")).as_deref() {
+            if let Some([(_, ty)]) =
+                self.prober.fields(context, &format!("{rows} | map value = {name}")).as_deref()
+            {
                 return self.blocks.push(Block::Code(typed(&context.tokens[index].as_name().text, ty)));
             }
         }
     }
 
     fn fields(&mut self, heading: &str, fields: Fields) {
-        let mut lines: Vec<_> = fields.iter().take(MAX_LISTED_FIELDS).map(|(name, ty)| typed(name, ty)).collect();
+        let mut lines: Vec<_> =
+            fields.iter().take(MAX_LISTED_FIELDS).map(|(name, ty)| typed(name, ty)).collect();
         if fields.len() > MAX_LISTED_FIELDS {
             lines.push(format!("# and {}", pluralize(fields.len() - MAX_LISTED_FIELDS, "more field")));
         }

@@ -21,8 +21,12 @@ impl Workspace {
         let mut resolver = Resolver::new(self);
         let file = resolver.file(path)?;
         match file.libraries.iter().find(|(span, _)| (span.start..=span.end).contains(&position)) {
-            Some((_, library)) => Some(FileSpan { document: resolver.file(library)?.document.clone(), span: Span::default() }),
-            None => file.symbol_at(position).map(|(_, symbol)| FileSpan { document: symbol.document, span: symbol.name.span }),
+            Some((_, library)) => {
+                Some(FileSpan { document: resolver.file(library)?.document.clone(), span: Span::default() })
+            }
+            None => file
+                .symbol_at(position)
+                .map(|(_, symbol)| FileSpan { document: symbol.document, span: symbol.name.span }),
         }
     }
 
@@ -34,7 +38,8 @@ impl Workspace {
         };
         let mut found = Vec::new();
         for file in self.files_that_see(&mut resolver, &symbol)? {
-            let is_definition = |span: Span| span == symbol.name.span && file.document.path == symbol.document.path;
+            let is_definition =
+                |span: Span| span == symbol.name.span && file.document.path == symbol.document.path;
             let uses = file.occurrences.iter().filter(|occurrence| occurrence.symbol.is(&symbol));
             let mut spans: Vec<_> = uses.map(|occurrence| occurrence.span).collect();
             spans.retain(|span| with_definition || !is_definition(*span));
@@ -45,13 +50,18 @@ impl Workspace {
     }
 
     /// The file of a symbol, and the files that use that file, directly or through other libraries.
-    pub(super) fn files_that_see(&self, resolver: &mut Resolver, symbol: &Symbol) -> Result<Vec<Arc<FileSymbols>>> {
+    pub(super) fn files_that_see(
+        &self,
+        resolver: &mut Resolver,
+        symbol: &Symbol,
+    ) -> Result<Vec<Arc<FileSymbols>>> {
         let mut found: Vec<_> = resolver.file(&symbol.document.path).into_iter().collect();
         if symbol.kind == SymbolKind::Prefix {
             return Ok(found);
         }
         let mut others = Vec::new();
-        for path in self.scripts(&symbol.document.path)?.iter().filter(|path| **path != symbol.document.path) {
+        for path in self.scripts(&symbol.document.path)?.iter().filter(|path| **path != symbol.document.path)
+        {
             // Most of the time goes into parsing, which a file without `use` does not need.
             if self.document(path).is_some_and(|document| document.may_use_libraries()) {
                 others.extend(resolver.file(path));
@@ -59,7 +69,9 @@ impl Workspace {
         }
         let mut next = 0;
         while let Some(library) = found.get(next).map(|file| file.document.path.clone()) {
-            found.extend(others.extract_if(.., |file| file.libraries.iter().any(|(_, used)| *used == library)));
+            found.extend(
+                others.extract_if(.., |file| file.libraries.iter().any(|(_, used)| *used == library)),
+            );
             next += 1;
         }
         Ok(found)

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use hashbrown::{HashMap, HashSet};
 
+use super::hints::is_built_in;
 use super::symbols::{FileSymbols, Symbol, SymbolId, SymbolKind};
 use crate::error::Span;
 use crate::expr::Lambda;
-use crate::plan::is_built_in;
 use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{
     Clause, Expr, ExprKind, Grouping, Item, Name, Partitioning, ReducerOutput, Stage, StageKind,
@@ -56,10 +56,20 @@ pub fn find(
     let mut passes_name_to_let = false;
     expr.visit_parts(&mut |part, _| match part {
         Part::Name(name, NameRole::Value) => _ = value_names.insert(name.text.clone()),
-        Part::Expr(Expr { kind: ExprKind::Let { value, .. }, .. }) => passes_name_to_let |= bare_name(value).is_some(),
+        Part::Expr(Expr { kind: ExprKind::Let { value, .. }, .. }) => {
+            passes_name_to_let |= bare_name(value).is_some()
+        }
         _ => {}
     });
-    let mut search = Search { file, statement, parameters, value_names, called, marks: Marks::default(), found: Found::default() };
+    let mut search = Search {
+        file,
+        statement,
+        parameters,
+        value_names,
+        called,
+        marks: Marks::default(),
+        found: Found::default(),
+    };
     // In `let f = add; xs.fold(f)`, only the end shows that `add` is a function. So that takes a second pass.
     for _ in 0..=usize::from(passes_name_to_let) {
         (search.marks, search.found) = Default::default();
@@ -113,7 +123,9 @@ impl Search<'_> {
                 let function = self.in_library(prefix, name, true).filter(|_| may_be_function);
                 self.add(name.span, function.or_else(|| self.in_library(prefix, name, false)));
             }
-            ExprKind::Method { subject, name, arguments } if let Some(prefix) = self.prefix(subject, locals) => {
+            ExprKind::Method { subject, name, arguments }
+                if let Some(prefix) = self.prefix(subject, locals) =>
+            {
                 let function = self.in_library(prefix, name, true);
                 self.arguments(function.as_ref(), 0, arguments, locals);
                 self.add(name.span, function);
@@ -131,26 +143,31 @@ impl Search<'_> {
         self.mark_item_names(&stage.kind);
         match &mut stage.kind {
             kind if kind.is_hole() => {}
-            StageKind::Own { name, arguments } => match self.file.document.tokens_in(name.span.start..name.span.end)[..] {
-                [prefix, _, name] => {
-                    let function = self.in_library(&prefix.as_name(), &name.as_name(), true);
-                    self.arguments(function.as_ref(), 1, arguments, locals);
-                    self.add(prefix.span(), self.global(&prefix.as_name().text, false));
-                    self.add(name.span(), function);
+            StageKind::Own { name, arguments } => {
+                match self.file.document.tokens_in(name.span.start..name.span.end)[..] {
+                    [prefix, _, name] => {
+                        let function = self.in_library(&prefix.as_name(), &name.as_name(), true);
+                        self.arguments(function.as_ref(), 1, arguments, locals);
+                        self.add(prefix.span(), self.global(&prefix.as_name().text, false));
+                        self.add(name.span(), function);
+                    }
+                    _ => _ = self.call(name, 1, arguments, locals),
                 }
-                _ => _ = self.call(name, 1, arguments, locals),
-            },
+            }
             // In `reduce total = sum(n) if total > 9`, the test names the result.
             StageKind::Reduce { output: ReducerOutput::Fields(items), clauses, .. } => {
                 let results: Vec<_> = items.iter().filter_map(|item| item.name.as_ref()).collect();
                 let is_result = |name: &Name| {
-                    results.iter().any(|result| result.text == name.text) && self.local(name, locals).is_none()
+                    results.iter().any(|result| result.text == name.text)
+                        && self.local(name, locals).is_none()
                 };
                 let mut starts = Vec::new();
                 for clause in clauses {
                     let Clause::If(test) = clause else { continue };
                     test.visit_parts(&mut |part, inner| match part {
-                        Part::Name(name, NameRole::Value) if inner.is_empty() && is_result(name) => starts.push(name.span.start),
+                        Part::Name(name, NameRole::Value) if inner.is_empty() && is_result(name) => {
+                            starts.push(name.span.start)
+                        }
                         _ => {}
                     });
                 }
@@ -186,7 +203,7 @@ impl Search<'_> {
     fn call(&mut self, name: &Name, first: usize, arguments: &[Expr], locals: &[Name]) -> Option<Symbol> {
         let global = self.global(&name.text, true);
         // In `fn f(len) = len(len)`, the parameter is a value, and the call is that of the function.
-        let is_value = (global.is_some() || is_built_in(&name.text)) && self.value_names.contains(&name.text);
+        let is_value = self.value_names.contains(&name.text) && (global.is_some() || is_built_in(&name.text));
         let local = self.local(name, locals).filter(|local| local.kind != SymbolKind::Variable && !is_value);
         self.called.extend(local.as_ref().map(Symbol::id));
         let function = local.or(global);
@@ -207,7 +224,8 @@ impl Search<'_> {
             if self.called.contains(&parameter) {
                 self.mark_as_function(argument);
             }
-            let may_be_field = |name: &Name| self.local(name, locals).is_some() || self.global(&name.text, false).is_none();
+            let may_be_field =
+                |name: &Name| self.local(name, locals).is_some() || self.global(&name.text, false).is_none();
             if !bare_name(argument).is_some_and(may_be_field) {
                 self.found.given_values.push(parameter);
             }
@@ -264,7 +282,9 @@ impl Search<'_> {
         let is_same = |other: &&Name| other.text == name.text;
         match locals.iter().rfind(is_same) {
             Some(local) => Some(self.local_symbol(local)),
-            None => self.parameters.iter().rfind(is_same).map(|name| self.symbol(name, SymbolKind::Parameter)),
+            None => {
+                self.parameters.iter().rfind(is_same).map(|name| self.symbol(name, SymbolKind::Parameter))
+            }
         }
     }
 

@@ -22,7 +22,11 @@ pub fn option_names(tokens: &[&str]) -> Option<Vec<&'static str>> {
         _ => (before[owner], &before[owner + 1..]),
     };
     let mut names = match owner {
-        "load" => formats(location).flat_map(|format| format.properties().load_options).chain(&["types"]).copied().collect(),
+        "load" => formats(location)
+            .flat_map(|format| format.properties().load_options)
+            .chain(&["types"])
+            .copied()
+            .collect(),
         "store" => {
             let of_formats = formats(location).flat_map(|format| format.properties().store_options);
             of_formats.chain(&["compression", "types"]).copied().collect()

@@ -15,10 +15,16 @@ pub fn complete_path(session: &Session, typed: &str, quote: &'static str) -> Com
 }
 
 /// The same for a path that starts in the folder `base`.
-pub(super) fn complete_path_from(session: &Session, base: &Path, typed: &str, quote: &'static str) -> Completions {
+pub(super) fn complete_path_from(
+    session: &Session,
+    base: &Path,
+    typed: &str,
+    quote: &'static str,
+) -> Completions {
     let (folder, prefix) = typed.split_at(typed.rfind(std::path::is_separator).map_or(0, |slash| slash + 1));
     let has_escapes = quote == "\"";
-    let unescape = |text: &str| if has_escapes { text.replace("\\\"", "\"").replace(r"\\", r"\") } else { text.into() };
+    let unescape =
+        |text: &str| if has_escapes { text.replace("\\\"", "\"").replace(r"\\", r"\") } else { text.into() };
     let folder_path = base.join(unescape(folder));
     let folder_path = if folder_path.as_os_str().is_empty() { Path::new(".") } else { &folder_path };
     let tree = session.host().files.tree();

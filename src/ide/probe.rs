@@ -15,7 +15,8 @@ use crate::session::Session;
 use crate::syntax::tree::{Expr, Statement, StatementKind};
 
 /// The stages whose input fields are still there afterwards. If one has a mistake, those fields are still a good guess.
-const STAGES_THAT_KEEP_FIELDS: &str = "where set scan sort take top counter partition drop rename explode combine";
+const STAGES_THAT_KEEP_FIELDS: &str =
+    "where set scan sort take top counter partition drop rename explode combine";
 /// To find the stage with a mistake, each start of a pipeline is planned. That is not done for very long ones.
 const MAX_TRIED_STAGES: usize = 50;
 /// The name that a probe gives to its copy of a `fn`.
@@ -80,7 +81,8 @@ impl<'a> Prober<'a> {
     /// A `use` is parsed by the session, because only that knows the folder in which its path starts.
     fn use_library(&mut self, span: Span) -> Result<Names> {
         let Self { session, document, .. } = self;
-        let (text, path) = (&document.text[span.start..span.end], Some(&*document.path).filter(|path| path.is_absolute()));
+        let (text, path) =
+            (&document.text[span.start..span.end], Some(&*document.path).filter(|path| path.is_absolute()));
         session.name_next_script(&document.name(), path);
         let statements = session.parse_script(text)?;
         session.restore(self.names.clone());
@@ -118,7 +120,8 @@ impl<'a> Prober<'a> {
             let parameters: Vec<_> = parameters.iter().map(|parameter| parameter.text).collect();
             if let Some((position, call)) = self.first_call(name, context.statement.end) {
                 let head = format!("fn {COPY}({}) = ", parameters.join(", "));
-                if let Ok(probe) = self.plan(position, &format!("{head}{body}\n{call}"), head.len() + offset) {
+                if let Ok(probe) = self.plan(position, &format!("{head}{body}\n{call}"), head.len() + offset)
+                {
                     return Some(probe);
                 }
             }
@@ -159,7 +162,9 @@ impl<'a> Prober<'a> {
         let mut names = self.names_at(position).clone();
         let statements = self.session.parse_script(script)?;
         let start = self.session.source().len() - script.len() + offset;
-        let Some((Statement { kind: StatementKind::Evaluate(expr), .. }, definitions)) = statements.split_last() else {
+        let Some((Statement { kind: StatementKind::Evaluate(expr), .. }, definitions)) =
+            statements.split_last()
+        else {
             return Err(Error::new("this is not an expression"));
         };
         // A key press must not wait for a search of a whole JSON file or for a query, so those are cancelled.
@@ -189,7 +194,8 @@ impl<'a> Prober<'a> {
         stages.pop();
         let mut input: Option<(String, Plan)> = None;
         for stage in stages {
-            let longer = input.as_ref().map(|(before, _)| format!("{before} | {}", context.text_of(stage.clone())));
+            let longer =
+                input.as_ref().map(|(before, _)| format!("{before} | {}", context.text_of(stage.clone())));
             let mut plan = |text: String| self.probe(context, &text).map(|probe| (text, probe.plan));
             match longer.and_then(&mut plan).or_else(|| own_pipeline(context, &stage).and_then(plan)) {
                 None if keeps_fields(context, &stage) => {}

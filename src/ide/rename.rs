@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::document::Document;
-use super::hints::stage_names;
+use super::hints::{is_built_in, stage_names};
 use super::navigation::FileSpan;
 use super::occurrences::Naming;
 use super::symbols::{FileSymbols, Resolver, Symbol, SymbolKind};
 use super::tokens::{JOIN_KINDS, Token, code_tokens, without_backquotes};
 use super::workspace::Workspace;
 use crate::error::{Error, Result, Span};
-use crate::plan::{Plan, is_built_in};
+use crate::plan::Plan;
 use crate::syntax::name_as_written;
 
 /// The changes to one file, in the order of its text.
@@ -71,7 +71,11 @@ impl Workspace {
     }
 }
 
-fn symbol_to_rename(resolver: &mut Resolver, path: &Path, position: usize) -> Result<(Arc<FileSymbols>, Span, Symbol)> {
+fn symbol_to_rename(
+    resolver: &mut Resolver,
+    path: &Path,
+    position: usize,
+) -> Result<(Arc<FileSymbols>, Span, Symbol)> {
     let found = resolver.file(path).and_then(|file| Some((file.symbol_at(position)?, file)));
     match found {
         Some(((span, symbol), file)) if symbol.name.is_spelled() => Ok((file, span, symbol)),
@@ -103,13 +107,18 @@ impl Rename {
             for old in file.names_of(symbol) {
                 let prefix = old.strip_suffix(&symbol.name.text).unwrap_or_default();
                 if file.defines(&format!("{prefix}{new_name}"), symbol.is_function()) {
-                    return Err(refusal(format!("`{new_name}` is already defined in {}", file.document.name())));
+                    return Err(refusal(format!(
+                        "`{new_name}` is already defined in {}",
+                        file.document.name()
+                    )));
                 }
             }
             self.check_skipped_text(&file.document)?;
         }
         let is_its_neighbor = |other: &Symbol| {
-            other.kind == SymbolKind::Parameter && other.statement == symbol.statement && other.name.text == *new_name
+            other.kind == SymbolKind::Parameter
+                && other.statement == symbol.statement
+                && other.name.text == *new_name
         };
         let own_file = self.files.iter().take(1).flat_map(|file| &file.occurrences);
         if symbol.kind == SymbolKind::Parameter && own_file.map(|found| &found.symbol).any(is_its_neighbor) {
@@ -122,11 +131,15 @@ impl Rename {
     fn check_skipped_text(&self, document: &Document) -> Result<()> {
         let Self { symbol, new_name, .. } = self;
         let is_in_scope = |span: &&Span| {
-            self.is_global() || document.path == symbol.document.path && symbol.statement.to(**span) == symbol.statement
+            self.is_global()
+                || document.path == symbol.document.path && symbol.statement.to(**span) == symbol.statement
         };
         let skipped = document.skipped().iter().filter(is_in_scope);
         let words = skipped.flat_map(|span| document.tokens_in(span.start..span.end)).filter(Token::is_word);
-        match words.map(|word| word.as_name()).find(|name| [&symbol.name.text, new_name].contains(&&name.text)) {
+        match words
+            .map(|word| word.as_name())
+            .find(|name| [&symbol.name.text, new_name].contains(&&name.text))
+        {
             Some(name) => {
                 let place = document.place(name.span);
                 Err(Error::new(format!("`{}` is in a statement that has a mistake ({place})", name.text))
@@ -140,7 +153,8 @@ impl Rename {
         let Self { symbol, new_name, .. } = self;
         // If a call passes a field, the field has the name of that argument. Otherwise it has that of the parameter.
         let is_parameter = symbol.kind == SymbolKind::Parameter;
-        let may_name_field = !is_parameter || self.files.iter().any(|file| file.given_values.contains(&symbol.id()));
+        let may_name_field =
+            !is_parameter || self.files.iter().any(|file| file.given_values.contains(&symbol.id()));
         let mut edits = Vec::new();
         for occurrence in file.occurrences.iter().filter(|occurrence| occurrence.symbol.is(symbol)) {
             let mut replacement = name_as_written(new_name);
@@ -157,8 +171,11 @@ impl Rename {
                 }
                 Naming::Item(_) | Naming::Field => {
                     let place = file.document.place(occurrence.span);
-                    return Err(Error::new(format!("a field gets its name from `{}` ({place})", symbol.name.text))
-                        .with_help("give that field a name of its own first, with `name = …`"));
+                    return Err(Error::new(format!(
+                        "a field gets its name from `{}` ({place})",
+                        symbol.name.text
+                    ))
+                    .with_help("give that field a name of its own first, with `name = …`"));
                 }
             }
             edits.push((occurrence.span, replacement));
@@ -171,7 +188,8 @@ impl Rename {
     fn check_meanings(&self, renamed: &Workspace, edits: &[FileEdits]) -> Result<()> {
         let mut resolver = Resolver::new(renamed);
         for (before, FileEdits { document, .. }) in self.files.iter().zip(edits) {
-            let after = resolver.file(&document.path).ok_or_else(|| Error::internal("a renamed file is lost"))?;
+            let after =
+                resolver.file(&document.path).ok_or_else(|| Error::internal("a renamed file is lost"))?;
             let mut expected = meanings(before, |path, end| moved(edits, path, end));
             let mut found = meanings(&after, |_, end| end);
             expected.sort();
@@ -199,7 +217,10 @@ impl Rename {
                     _ => continue,
                 };
                 let place = file.document.place(span);
-                return Err(refusal(format!("`{}` does not fit the statement in {place}: {reason}", self.new_name)));
+                return Err(refusal(format!(
+                    "`{}` does not fit the statement in {place}: {reason}",
+                    self.new_name
+                )));
             }
         }
         Ok(())

@@ -94,7 +94,10 @@ impl FileSymbols {
     /// The names under which the file knows a symbol. Each has its prefix, if there is one.
     pub fn names_of<'a>(&'a self, symbol: &'a Symbol) -> impl Iterator<Item = &'a str> {
         let has_symbol = |meanings: &[(usize, Symbol)]| meanings.iter().any(|(_, other)| other.is(symbol));
-        self.scope.iter().filter(move |(_, meanings)| has_symbol(meanings)).map(|((name, _), _)| name.as_str())
+        self.scope
+            .iter()
+            .filter(move |(_, meanings)| has_symbol(meanings))
+            .map(|((name, _), _)| name.as_str())
     }
 
     /// The name at a position, and what it means.
@@ -111,7 +114,8 @@ impl FileSymbols {
     fn guess(&self, context: &Context) -> Option<Symbol> {
         let (index, start) = (context.cursor, context.statement.start);
         let name = context.tokens.get(index)?.as_name().text;
-        let is_called = context.text_at(index + 1) == "(" || context.is_stage_name(context.start_of_members(index));
+        let is_called =
+            context.text_at(index + 1) == "(" || context.is_stage_name(context.start_of_members(index));
         if context.text_at(index.wrapping_sub(1)) == "." {
             let prefix = context.tokens.get(index.wrapping_sub(2))?.as_name().text;
             let method = || self.find(&name, true, start).filter(|_| is_called);
@@ -164,7 +168,8 @@ impl<'a> Resolver<'a> {
         self.files.insert(path.into(), None);
         let document = self.workspace.document(path)?;
         let (occurrences, libraries, given_values, scope) = Default::default();
-        let mut file = FileSymbols { document: document.clone(), occurrences, libraries, given_values, scope };
+        let mut file =
+            FileSymbols { document: document.clone(), occurrences, libraries, given_values, scope };
         self.depth += 1;
         document.statements().iter().for_each(|statement| self.add_statement(&mut file, statement));
         self.depth -= 1;
@@ -179,9 +184,12 @@ impl<'a> Resolver<'a> {
         let (defined, parameters, expr) = match &statement.kind {
             StatementKind::Evaluate(expr) => (None, &[][..], Some(expr)),
             StatementKind::Let { name, value } => (Some(symbol(name, SymbolKind::Let)), &[][..], Some(value)),
-            StatementKind::Param { name, default } => (Some(symbol(name, SymbolKind::Param)), &[][..], default.as_ref()),
+            StatementKind::Param { name, default } => {
+                (Some(symbol(name, SymbolKind::Param)), &[][..], default.as_ref())
+            }
             StatementKind::Function { name, parameters, body } => {
-                let function = Symbol { parameters: parameters[..].into(), ..symbol(name, SymbolKind::Function) };
+                let function =
+                    Symbol { parameters: parameters[..].into(), ..symbol(name, SymbolKind::Function) };
                 (Some(function), &parameters[..], Some(body))
             }
             StatementKind::Use { path, span, prefix } => {
@@ -196,8 +204,11 @@ impl<'a> Resolver<'a> {
         }
         // The same prefix may be given to the same library twice, and is still one name.
         match defined {
-            Some(prefix) if prefix.kind == SymbolKind::Prefix
-                && let Some(first) = file.find(&prefix.name.text, false, statement.span.start).filter(|first| first.kind == prefix.kind) =>
+            Some(prefix)
+                if prefix.kind == SymbolKind::Prefix
+                    && let Some(first) = file
+                        .find(&prefix.name.text, false, statement.span.start)
+                        .filter(|first| first.kind == prefix.kind) =>
             {
                 file.occurrences.push(Occurrence::new(prefix.name.span, first.clone()));
             }

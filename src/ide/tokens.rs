@@ -108,7 +108,12 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
 
 /// The part of an `f"…"` with which `rest` starts, and whether a value follows it.
 fn format_text(rest: &str, start: usize) -> (Token<'_>, bool) {
-    let token = |length: usize, is_unclosed| Token { kind: TokenKind::Text, text: &rest[..length], start, is_unclosed };
+    let token = |length: usize, is_unclosed| Token {
+        kind: TokenKind::Text,
+        text: &rest[..length],
+        start,
+        is_unclosed,
+    };
     let mut chars = rest.char_indices().skip(if rest.starts_with('f') { 2 } else { 1 }).peekable();
     while let Some((position, char)) = chars.next() {
         match char {
@@ -116,7 +121,9 @@ fn format_text(rest: &str, start: usize) -> (Token<'_>, bool) {
             '"' => return (token(position + 1, false), false),
             '\\' if rest[position..].starts_with("\\u{") => _ = chars.nth(1),
             '\\' => _ = chars.next_if(|&(_, next)| next != '\n'),
-            '{' if chars.next_if(|&(_, next)| next == '{').is_none() => return (token(position + 1, false), true),
+            '{' if chars.next_if(|&(_, next)| next == '{').is_none() => {
+                return (token(position + 1, false), true);
+            }
             _ => {}
         }
     }
@@ -173,7 +180,8 @@ fn closing_mark(text: &str, mark: char) -> Option<usize> {
     let mut is_escaped = false;
     for (position, char) in text.char_indices().skip(1).take_while(|&(_, char)| char != '\n') {
         // In a name, two backquotes stand for one.
-        let is_escape = if mark == '`' { text[position..].starts_with("``") } else { has_escapes && char == '\\' };
+        let is_escape =
+            if mark == '`' { text[position..].starts_with("``") } else { has_escapes && char == '\\' };
         if char == mark && !is_escaped && !is_escape {
             return Some(position);
         }

@@ -83,11 +83,12 @@ impl Workspace {
     /// The folders in which a script may be run: its own, and each one above it up to the top of the workspace.
     fn working_folders(&self, script: &Path) -> Vec<PathBuf> {
         let folder = script.parent().unwrap_or(script);
-        let root = self.roots.iter().filter(|root| folder.starts_with(root)).min().cloned().unwrap_or_else(|| {
-            // An editor that has opened only the file was often started in the project's folder.
-            let start = self.real_path(Path::new("."));
-            if start.parent().is_some() && folder.starts_with(&start) { start } else { folder.into() }
-        });
+        let root =
+            self.roots.iter().filter(|root| folder.starts_with(root)).min().cloned().unwrap_or_else(|| {
+                // An editor that has opened only the file was often started in the project's folder.
+                let start = self.real_path(Path::new("."));
+                if start.parent().is_some() && folder.starts_with(&start) { start } else { folder.into() }
+            });
         folder.ancestors().take_while(|above| above.starts_with(&root)).map(PathBuf::from).collect()
     }
 
@@ -96,10 +97,20 @@ impl Workspace {
     }
 
     /// A session that can check a script, but cannot run it. The next script that it gets must be this document.
-    pub(super) fn session(&self, document: &Document, large_inputs: LargeInputs) -> Result<(Session, Arc<EditorCatalog>)> {
+    pub(super) fn session(
+        &self,
+        document: &Document,
+        large_inputs: LargeInputs,
+    ) -> Result<(Session, Arc<EditorCatalog>)> {
         let (files, folders) = (self.files(&document.path), self.working_folders(&document.path));
         let mut session = Session::with_files(self.settings.clone(), files.clone())?;
-        let catalog = Arc::new(EditorCatalog::new(self.disk.clone(), folders, large_inputs, self.inputs.clone(), files));
+        let catalog = Arc::new(EditorCatalog::new(
+            self.disk.clone(),
+            folders,
+            large_inputs,
+            self.inputs.clone(),
+            files,
+        ));
         session.planner().catalog = catalog.clone();
         session.planner().query_runner = Some(Arc::new(|_| Err(unknown_fields())));
         for library in self.open.values() {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use lsp_types::{
     CompletionItem, CompletionItemKind, CompletionList, CompletionParams, CompletionResponse, Definition,
-    DefinitionParams, DefinitionResponse, DocumentFormattingParams, Hover, HoverParams, Location, MarkupContent,
-    MarkupKind, PrepareRenameParams, PrepareRenameResult, Range, ReferenceParams, RenameParams,
-    TextDocumentPositionParams, TextEdit, WorkspaceEdit,
+    DefinitionParams, DefinitionResponse, DocumentFormattingParams, Hover, HoverParams, Location,
+    MarkupContent, MarkupKind, PrepareRenameParams, PrepareRenameResult, Range, ReferenceParams,
+    RenameParams, TextDocumentPositionParams, TextEdit, WorkspaceEdit,
 };
 
 use super::editor::Editor;
@@ -24,18 +24,23 @@ impl Editor {
     }
 
     pub fn complete(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
-        let Some((document, offset)) = self.place(&params.text_document_position_params) else { return Ok(None) };
+        let Some((document, offset)) = self.place(&params.text_document_position_params) else {
+            return Ok(None);
+        };
         let found = self.workspace.complete(&document, offset)?;
         let range = Lines::new(&document.text).range(Span::new(found.start, found.end));
         let has_backquote = document.text[found.start..offset].starts_with('`');
         let items = found.candidates.into_iter().enumerate();
-        let items = items.map(|(rank, candidate)| completion_item(candidate, rank, range, has_backquote)).collect();
+        let items =
+            items.map(|(rank, candidate)| completion_item(candidate, rank, range, has_backquote)).collect();
         // The list has only what fits the letters so far, and some fields appear only after their first letter.
         Ok(Some(CompletionList { is_incomplete: true, items, ..CompletionList::default() }.into()))
     }
 
     pub fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
-        let Some((document, offset)) = self.place(&params.text_document_position_params) else { return Ok(None) };
+        let Some((document, offset)) = self.place(&params.text_document_position_params) else {
+            return Ok(None);
+        };
         let Some(hover) = self.workspace.hover(&document.path, offset)? else { return Ok(None) };
         let show = |block: Block| match block {
             Block::Code(code) if self.shows_markdown => fenced("mrflow", &code),
@@ -55,28 +60,37 @@ impl Editor {
     }
 
     pub fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
-        let Some((document, offset)) = self.place(&params.text_document_position_params) else { return Ok(None) };
+        let Some((document, offset)) = self.place(&params.text_document_position_params) else {
+            return Ok(None);
+        };
         let found = self.workspace.references(&document.path, offset, params.context.include_declaration)?;
         Ok(Some(found.iter().map(|found| self.location(found)).collect()))
     }
 
     pub fn prepare_rename(&self, params: PrepareRenameParams) -> Result<Option<PrepareRenameResult>> {
-        let Some((document, offset)) = self.place(&params.text_document_position_params) else { return Ok(None) };
+        let Some((document, offset)) = self.place(&params.text_document_position_params) else {
+            return Ok(None);
+        };
         Ok(Some(self.location(&self.workspace.name_to_rename(&document.path, offset)?).range.into()))
     }
 
     pub fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
-        let Some((document, offset)) = self.place(&params.text_document_position_params) else { return Ok(None) };
-        let changes = self.workspace.rename(&document.path, offset, &params.new_name)?.into_iter().map(|file| {
-            let lines = Lines::new(&file.document.text);
-            let edits = file.edits.into_iter().map(|(span, text)| TextEdit::new(lines.range(span), text));
-            (self.uri(&file.document.path), edits.collect())
-        });
+        let Some((document, offset)) = self.place(&params.text_document_position_params) else {
+            return Ok(None);
+        };
+        let changes =
+            self.workspace.rename(&document.path, offset, &params.new_name)?.into_iter().map(|file| {
+                let lines = Lines::new(&file.document.text);
+                let edits = file.edits.into_iter().map(|(span, text)| TextEdit::new(lines.range(span), text));
+                (self.uri(&file.document.path), edits.collect())
+            });
         Ok(Some(WorkspaceEdit { changes: Some(changes.collect()), ..WorkspaceEdit::default() }))
     }
 
     pub fn format(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {
-        let Some(document) = self.workspace.document(&self.path(&params.text_document.uri)) else { return Ok(None) };
+        let Some(document) = self.workspace.document(&self.path(&params.text_document.uri)) else {
+            return Ok(None);
+        };
         match syntax::format(&document.text) {
             Ok(formatted) => Ok(Some(changed_lines(&document.text, &formatted).into_iter().collect())),
             Err(error) if error.kind == Kind::Internal => Err(error),
@@ -92,7 +106,9 @@ fn completion_item(candidate: Candidate, rank: usize, range: Range, has_backquot
         CandidateKind::Variable => CompletionItemKind::Variable,
         CandidateKind::Prefix => CompletionItemKind::Module,
         CandidateKind::Stage | CandidateKind::Keyword => CompletionItemKind::Keyword,
-        CandidateKind::OwnStage | CandidateKind::OwnFunction | CandidateKind::Function => CompletionItemKind::Function,
+        CandidateKind::OwnStage | CandidateKind::OwnFunction | CandidateKind::Function => {
+            CompletionItemKind::Function
+        }
         CandidateKind::Option => CompletionItemKind::Property,
         CandidateKind::Format => CompletionItemKind::EnumMember,
         CandidateKind::Folder => CompletionItemKind::Folder,

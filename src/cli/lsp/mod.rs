@@ -45,11 +45,15 @@ fn serve() -> Result<bool> {
     loop {
         match Message::read(&mut input) {
             Ok(Some(Message::Request(request))) => send(server.answer(request)),
-            Ok(Some(Message::Notification(notification))) if notification.method != "exit" => server.notice(notification),
+            Ok(Some(Message::Notification(notification))) if notification.method != "exit" => {
+                server.notice(notification)
+            }
             Ok(Some(Message::Response(_))) => {}
             Ok(_) => return Ok(matches!(server, Server::ShutDown)),
             // The next message may be readable again.
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => print_message(&format!("mrflow lsp: {error}")),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                print_message(&format!("mrflow lsp: {error}"))
+            }
             Err(error) => return Err(Error::new(format!("cannot read from the editor: {error}"))),
         }
     }
@@ -62,7 +66,8 @@ fn send(message: impl Into<Message>) {
 
 /// Turns a panic into an error, so that a bug spoils only one answer. The work must leave no half-made change.
 fn catch_bugs<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::internal("the language server has failed")))
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Error::internal("the language server has failed")))
 }
 
 fn message_with_help(error: &Error) -> String {

@@ -32,7 +32,9 @@ impl Publisher {
     pub fn start() -> Result<Self> {
         let (sender, updates) = mpsc::channel();
         let work = move || on_large_stack(move || Ok(Worker::default().run(&updates)));
-        std::thread::Builder::new().spawn(work).map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
+        std::thread::Builder::new()
+            .spawn(work)
+            .map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
         Ok(Self(sender))
     }
 

@@ -30,9 +30,13 @@ impl Server {
         use LspRequestMethod::*;
         let answer = match (&*self, LspRequestMethod::from(method.as_str())) {
             (Self::New, Initialize) => self.initialize(&params).map_err(failure),
-            (Self::New, _) => Err((ErrorCode::ServerNotInitialized, "the first request must be `initialize`".into())),
+            (Self::New, _) => {
+                Err((ErrorCode::ServerNotInitialized, "the first request must be `initialize`".into()))
+            }
             (Self::ShutDown, _) => Err((ErrorCode::InvalidRequest, "the server has been shut down".into())),
-            (_, Initialize) => Err((ErrorCode::InvalidRequest, "the server has been initialized already".into())),
+            (_, Initialize) => {
+                Err((ErrorCode::InvalidRequest, "the server has been initialized already".into()))
+            }
             (_, Shutdown) => {
                 *self = Self::ShutDown;
                 Ok(Value::Null)
@@ -42,7 +46,9 @@ impl Server {
                 TextDocumentHover => call::<HoverRequest>(editor, params, Editor::hover),
                 TextDocumentDefinition => call::<DefinitionRequest>(editor, params, Editor::definition),
                 TextDocumentReferences => call::<ReferencesRequest>(editor, params, Editor::references),
-                TextDocumentPrepareRename => call::<PrepareRenameRequest>(editor, params, Editor::prepare_rename),
+                TextDocumentPrepareRename => {
+                    call::<PrepareRenameRequest>(editor, params, Editor::prepare_rename)
+                }
                 TextDocumentRename => call::<RenameRequest>(editor, params, Editor::rename),
                 TextDocumentFormatting => call::<DocumentFormattingRequest>(editor, params, Editor::format),
                 _ => Err((ErrorCode::MethodNotFound, format!("the server has no method `{method}`"))),
@@ -79,9 +85,13 @@ impl Server {
         let outcome = catch_bugs(|| {
             use LspNotificationMethod::*;
             let changed = match LspNotificationMethod::from(method.as_str()) {
-                TextDocumentDidOpen => Some(editor.open(read::<DidOpenTextDocumentParams>(params)?.text_document)),
+                TextDocumentDidOpen => {
+                    Some(editor.open(read::<DidOpenTextDocumentParams>(params)?.text_document))
+                }
                 TextDocumentDidChange => Some(editor.change(read::<DidChangeTextDocumentParams>(params)?)?),
-                TextDocumentDidClose => Some(editor.close(&read::<DidCloseTextDocumentParams>(params)?.text_document.uri)),
+                TextDocumentDidClose => {
+                    Some(editor.close(&read::<DidCloseTextDocumentParams>(params)?.text_document.uri))
+                }
                 WorkspaceDidChangeWorkspaceFolders => {
                     editor.change_folders(read::<DidChangeWorkspaceFoldersParams>(params)?.event);
                     None
@@ -102,7 +112,11 @@ fn read<T: DeserializeOwned>(params: Value) -> Result<T> {
     serde_json::from_value(params).map_err(|error| Error::new(format!("the parameters are wrong: {error}")))
 }
 
-fn call<R: lsp_types::Request>(editor: &Editor, params: Value, answer: fn(&Editor, R::Params) -> Result<R::Result>) -> Answer {
+fn call<R: lsp_types::Request>(
+    editor: &Editor,
+    params: Value,
+    answer: fn(&Editor, R::Params) -> Result<R::Result>,
+) -> Answer {
     let params = read(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))?;
     catch_bugs(|| answer(editor, params)).map(|result| json!(result)).map_err(failure)
 }

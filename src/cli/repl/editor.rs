@@ -101,8 +101,7 @@ impl Repl {
         };
         let last_word = argument.rsplit(' ').next().unwrap_or_default();
         if command == "trace" && last_word.starts_with("--") {
-            return matching_words(last_word, trace::option_names())
-                .shift(typed.len() - last_word.len());
+            return matching_words(last_word, trace::option_names()).shift(typed.len() - last_word.len());
         }
         let argument = argument.trim_start();
         let completions = match command {
@@ -128,7 +127,10 @@ impl Repl {
 }
 
 fn matching_words(typed: &str, words: impl IntoIterator<Item = String>) -> Completions {
-    Completions::matching(typed, words.into_iter().map(|word| Candidate::new(word, CandidateKind::Keyword, "")))
+    Completions::matching(
+        typed,
+        words.into_iter().map(|word| Candidate::new(word, CandidateKind::Keyword, "")),
+    )
 }
 
 /// Answers the questions that rustyline asks while the user types.
