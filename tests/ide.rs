@@ -113,6 +113,13 @@ fn completion_fits_the_place() {
         "SALES | map city.upp‸",
         "SALES | so‸",
         "SALES | left ‸",
+        "SALES | ‸\nSALES | count",
+        "SALES |\n  ‸",
+        "SALES\r\n  | where ‸\r\n  | count\r\n",
+        "SALES | where\n‸",
+        "SALES | map a = if ‸ | count",
+        "SALES | map a = max(quantity,\n  ‸\nlet b = 1",
+        "load \"data/s‸ | where city == \"Oslo\"",
         "USE\nSALES | ti‸",
         "USE as c\nSALES | c.‸",
         "USE as c\nSALES | where c.‸",
@@ -286,6 +293,8 @@ fn rename_changes_every_use_and_no_meaning() {
         "USE\nSALES | ‸big(quantity, 1)\nto large",
         "USE\nSALES | map t = trim‸med(city)\nto neat",
         "let ‸a = 1\nSALES | where\na\nto b",
+        "let ‸mean = (SALES | avg quantity)\nSALES | where quantity > mean\nto the mean",
+        "SALES | map a = [city].map(‸x => x)\nto my item",
         // These are refused.
         "SALES | map ci‸ty\nto town",
         "up‸per(\"a\")\nto shout",
@@ -497,7 +506,7 @@ fn the_repl_completes_from_the_sessions_files() {
         ("use '", "c", &["clean.mr'"]),
         ("[1] | ", "uniq", &["unique_rows "]),
         ("| c.", "", &["big(", "tidy "]),
-        ("use 'clean.mr'; [{cost: 1}] | tidy | map ", "cos", &["cos(", "cost"]),
+        ("use 'clean.mr'; [{cost: 1}] | tidy | map ", "cos", &["cos(", "cosh(", "cost"]),
         ("[1] | map let half = value / 2; ", "hal", &["half"]),
     ] {
         let completions = completer.complete(&format!("{before}{word}"));

@@ -72,17 +72,13 @@ pub(super) fn complete(
     trigger: Trigger,
 ) -> Completions {
     let line = document.line_around(cursor);
-    let in_line = |token: Token<'_>| token.start + line.start;
-    let typed = tokens(&document.text[line.start..cursor])
-        .last()
-        .map(|token| Token { start: in_line(token), ..token });
-    // The same token, with the part that comes after the cursor.
-    let whole = tokens(&document.text[line.clone()])
-        .find(|token| typed.is_some_and(|typed| typed.start == in_line(*token)));
-    let rest = whole
-        .zip(typed)
-        .filter(|(whole, _)| !whole.is_unclosed)
-        .and_then(|(whole, typed)| whole.text.get(typed.text.len()..));
+    let typed = tokens(&document.text[line.start..cursor]).last();
+    let typed = typed.map(|token| Token { start: token.start + line.start, ..token });
+    // The part of that token after the cursor. If a quote in the line is open, it is not clear where the token ends.
+    let in_line = document.tokens_in(line);
+    let is_clear = in_line.iter().all(|token| !token.is_unclosed);
+    let whole = in_line.iter().find(|token| is_clear && token.start < cursor && cursor <= token.end());
+    let rest = whole.map(|whole| &document.text[cursor..whole.end()]);
     let start = match typed {
         Some(text @ Token { kind: TokenKind::Text, is_unclosed: true, .. }) => {
             return complete_text(session, &Context::new(document, text.start), text, rest, trigger);
@@ -101,6 +97,7 @@ pub(super) fn complete(
     // A candidate brings its own backquotes.
     if word.starts_with('`') {
         completions.end += rest.map_or(0, str::len);
+        completions.candidates.retain(|candidate| candidate.kind != CandidateKind::Keyword);
     }
     completions
 }

@@ -7,6 +7,7 @@ use super::document::Document;
 use super::symbols::{FileSymbols, Resolver, Symbol, SymbolKind};
 use super::workspace::Workspace;
 use crate::error::{Result, Span};
+use crate::syntax::tree::StatementKind;
 
 /// A part of a script or library.
 #[derive(Clone)]
@@ -56,7 +57,12 @@ impl Workspace {
         symbol: &Symbol,
     ) -> Result<Vec<Arc<FileSymbols>>> {
         let mut found: Vec<_> = resolver.file(&symbol.document.path).into_iter().collect();
-        if symbol.kind == SymbolKind::Prefix {
+        // A parameter or a local `let` of a library can give its name to a field in another file.
+        let mut statements = symbol.document.statements().iter();
+        let is_script = statements.any(|statement| matches!(statement.kind, StatementKind::Evaluate(_)));
+        if matches!(symbol.kind, SymbolKind::Prefix | SymbolKind::Variable)
+            || is_script && !symbol.is_exported()
+        {
             return Ok(found);
         }
         let mut others = Vec::new();

@@ -6,12 +6,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use unicode_segmentation::UnicodeSegmentation;
+
 use super::document::Document;
 use super::hints::{is_built_in, stage_names};
 use super::navigation::FileSpan;
 use super::occurrences::Naming;
 use super::symbols::{FileSymbols, Resolver, Symbol, SymbolKind};
-use super::tokens::{JOIN_KINDS, Token, code_tokens, without_backquotes};
+use super::tokens::{JOIN_KINDS, Token, without_backquotes};
 use super::workspace::Workspace;
 use crate::error::{Error, Result, Span};
 use crate::plan::Plan;
@@ -229,8 +231,9 @@ impl Rename {
     /// The names of a plan's fields, and its text without the old and the new name.
     fn outline(&self, plan: &Plan) -> (Vec<String>, Vec<String>) {
         let text = plan.to_string();
-        let words = code_tokens(&text).map(|token| token.as_name().text);
-        let words = words.filter(|word| ![&self.symbol.name.text, &self.new_name].contains(&word));
+        let names = format!("{} {}", self.symbol.name.text, self.new_name);
+        let renamed: Vec<_> = words(&names).collect();
+        let words = words(&text).filter(|word| !renamed.contains(word)).map(String::from);
         (plan.fields().into_iter().map(|(name, _)| name).collect(), words.collect())
     }
 }
@@ -253,6 +256,11 @@ fn moved(edits: &[FileEdits], path: &Path, end: usize) -> usize {
     let edits = edits.iter().filter(|file| file.document.path == path).flat_map(|file| &file.edits);
     let earlier = edits.take_while(|(span, _)| span.start < end);
     earlier.fold(end, |end, (span, text)| end + text.len() - (span.end - span.start))
+}
+
+/// The words, numbers and signs of a text. A name in backquotes may be several words.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_word_bounds().flat_map(|word| word.split(['.', '`'])).filter(|word| !word.trim().is_empty())
 }
 
 fn refusal(message: String) -> Error {

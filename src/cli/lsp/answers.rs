@@ -64,7 +64,12 @@ impl Editor {
             return Ok(None);
         };
         let found = self.workspace.references(&document.path, offset, params.context.include_declaration)?;
-        Ok(Some(found.iter().map(|found| self.location(found)).collect()))
+        let mut locations = Vec::new();
+        for in_file in found.chunk_by(|left, right| left.document.path == right.document.path) {
+            let (uri, lines) = (self.uri(&in_file[0].document.path), Lines::new(&in_file[0].document.text));
+            locations.extend(in_file.iter().map(|place| Location::new(uri.clone(), lines.range(place.span))));
+        }
+        Ok(Some(locations))
     }
 
     pub fn prepare_rename(&self, params: PrepareRenameParams) -> Result<Option<PrepareRenameResult>> {

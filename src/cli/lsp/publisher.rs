@@ -31,7 +31,12 @@ type Update = (Editor, Option<PathBuf>);
 impl Publisher {
     pub fn start() -> Result<Self> {
         let (sender, updates) = mpsc::channel();
-        let work = move || on_large_stack(move || Ok(Worker::default().run(&updates)));
+        let work = move || {
+            on_large_stack(move || {
+                Worker::default().run(&updates);
+                Ok(())
+            })
+        };
         std::thread::Builder::new()
             .spawn(work)
             .map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
@@ -48,6 +53,8 @@ struct Worker {
     editor: Option<Editor>,
     /// The texts to check. The one that was changed last is first.
     waiting: VecDeque<PathBuf>,
+    /// The text that was checked last, unless the editor has changed it since.
+    checked: Option<PathBuf>,
     /// The latest report on each text. It knows which files it has read.
     reports: BTreeMap<PathBuf, Report>,
     published: BTreeMap<PathBuf, PublishDiagnosticsParams>,
@@ -64,7 +71,10 @@ impl Worker {
                     Some(path) => {
                         let found = self.check(&path);
                         updates.try_iter().for_each(|update| self.take(update));
-                        self.publish(path, found);
+                        // If the text was changed or closed during the check, the result is of no use.
+                        if let (Some(found), Some(_)) = (found, &self.checked) {
+                            self.publish(path, found);
+                        }
                     }
                     None => {
                         let outdated = self.reports.iter().filter(|(_, report)| report.is_outdated());
@@ -83,6 +93,7 @@ impl Worker {
         }
         if let Some(path) = changed {
             self.waiting.retain(|other| *other != path);
+            self.checked.take_if(|checked| *checked == path);
             let last = self.published.remove(&path);
             if let Some((uri, _)) = editor.open.get(&path) {
                 // Its next diagnostics are sent even if they are the same, because the editor may have moved them.
@@ -101,6 +112,7 @@ impl Worker {
         let ((uri, version), document) = editor.open.get(path).zip(editor.workspace.document(path))?;
         let mut diagnostics = Vec::new();
         self.reports.remove(path);
+        self.checked = Some(path.into());
         match catch_bugs(|| editor.workspace.diagnose(&document)) {
             Ok(report) => {
                 let lines = Lines::new(&document.text);
@@ -112,11 +124,9 @@ impl Worker {
         Some(PublishDiagnosticsParams { uri: uri.clone(), version: Some(*version), diagnostics })
     }
 
-    /// Sends diagnostics, unless the editor has them already, or has changed the text while they were found.
-    fn publish(&mut self, path: PathBuf, found: Option<PublishDiagnosticsParams>) {
-        let open = self.editor.as_ref().and_then(|editor| editor.open.get(&path));
-        let Some((found, (_, version))) = found.zip(open) else { return };
-        if found.version == Some(*version) && self.published.get(&path) != Some(&found) {
+    /// Sends diagnostics, unless the editor has them already.
+    fn publish(&mut self, path: PathBuf, found: PublishDiagnosticsParams) {
+        if self.published.get(&path) != Some(&found) {
             send_diagnostics(&found);
             self.published.insert(path, found);
         }

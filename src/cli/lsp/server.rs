@@ -68,7 +68,7 @@ impl Server {
             "capabilities": {
                 "positionEncoding": "utf-16",
                 "textDocumentSync": { "openClose": true, "change": CHANGES_AS_EDITS, "save": true },
-                "completionProvider": { "triggerCharacters": ["|", ".", "\"", "'", "/", "`"] },
+                "completionProvider": { "triggerCharacters": [".", "\"", "'", "/", "`"] },
                 "hoverProvider": true,
                 "definitionProvider": true,
                 "referencesProvider": true,
