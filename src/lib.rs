@@ -33,8 +33,8 @@
 //! 15. [`local`]: the threads and processes of this machine.
 //! 16. [`cluster`]: runs jobs on Spark.
 //! 17. [`session`]: takes a script through all of these.
-//! 18. [`ide`]: completion and highlighting.
-//! 19. [`teach`]: `explain` and `trace`.
+//! 18. [`teach`]: `explain` and `trace`.
+//! 19. [`ide`]: what the REPL and the language server know about a half-typed script.
 //! 20. [`cli`]: the `mrflow` command and its REPL. It is the default feature `cli`.
 
 // The core must not use what clippy.toml lists.

@@ -78,7 +78,7 @@ impl Format {
     }
 
     /// The format of a file with a name such as `sales.CSV.xz`.
-    pub(super) fn of_file_name(mut name: &str) -> Option<Self> {
+    pub(crate) fn of_file_name(mut name: &str) -> Option<Self> {
         while let (Some(_), stem) = Codec::of_name(name) {
             name = stem;
         }

@@ -18,7 +18,7 @@ impl Session {
     }
 
     /// Adds a script to [`Session::source`], and gives the position at which it starts.
-    pub(super) fn add_script(&mut self, script: &str) -> Result<usize> {
+    pub(crate) fn add_script(&mut self, script: &str) -> Result<usize> {
         // The script before this one will not run any more.
         self.host().waiting_inputs.clear();
         self.planner.clock.set(self.settings.time_of_run()?);

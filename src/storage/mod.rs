@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | [`LocalFileSystem`] | on this computer's disks |
 //! | [`MemoryFileSystem`] | in memory |
+//! | [`ReadOnlyFiles`] | in another file system, of which it lets an editor read a little |
 //! | `RemoteFileSystem` | on S3 and HDFS, and passes other paths to another file system |
 //!
 //! The first two are trees of folders, so they implement only the basic operations of [`FileTree`], and
@@ -24,6 +25,7 @@ mod names;
 mod output;
 pub mod paths;
 mod pipes;
+mod read_only;
 #[cfg(feature = "remote")]
 mod remote;
 mod sandbox;
@@ -49,9 +51,10 @@ pub use output::{
     PartChecker, PendingWrite, STANDARD_OUTPUT,
 };
 pub use pipes::{Pipes, STANDARD_INPUT};
+pub use read_only::{ReadLimits, ReadOnlyFiles};
 pub use sandbox::{Access, check_in_sandbox};
 pub use status::FileStatus;
-pub use tree::{FileTree, SequentialReader};
+pub use tree::{FileKind, FileTree, SequentialReader};
 
 /// The local disk, and also S3 and HDFS if mrflow was built with the feature `remote`.
 pub fn default_file_system() -> Arc<dyn FileSystem> {

@@ -10,7 +10,9 @@ mod pairs;
 mod partitioner;
 mod summary;
 mod trace;
+mod verdicts;
 
 pub use cost::cost_text;
 pub use explain::{ExplainFormat, explain};
 pub use trace::{MAX_MAPPERS, MAX_REDUCERS, PAGE_START, TraceOptions, trace_page, trace_text};
+pub use verdicts::combiner_verdicts;

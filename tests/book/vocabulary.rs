@@ -104,9 +104,7 @@ fn features(script: &str) -> BTreeSet<String> {
             format!("the function {word}")
         } else if (starts_stage || word == "load") && STAGES.iter().any(|stage| stage.name == word) {
             format!("the stage {word}")
-        } else if word.starts_with('"') && follows_value {
-            // The values are between the braces.
-            found.extend(word.split(['{', '}']).skip(1).step_by(2).flat_map(features));
+        } else if word.starts_with("f\"") {
             "a format string".into()
         } else if word.starts_with('/') && word.len() > 2 {
             "a regex".into()

@@ -14,7 +14,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::wording::{escape_controls, truncate_width};
 
-pub use plot::Plot;
+pub use plot::{OPTIONS as PLOT_OPTIONS, Plot};
 pub use text::Screen;
 
 /// More series than this cannot be told apart.

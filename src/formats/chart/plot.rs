@@ -20,7 +20,8 @@ use crate::storage::{
 use crate::syntax::tree::{PlotKind, StoreMode};
 use crate::wording::{did_you_mean, quote};
 
-const OPTIONS: [&str; 5] = ["title", "width", "height", "bins", "overwrite"];
+/// The names that can follow the `with` of a `plot`.
+pub const OPTIONS: [&str; 5] = ["title", "width", "height", "bins", "overwrite"];
 const BINS: RangeInclusive<usize> = 1..=1000;
 const CHARACTERS: RangeInclusive<usize> = 5..=1000;
 const PIXELS: RangeInclusive<usize> = 200..=10_000;
