@@ -305,6 +305,15 @@ fn a_script_that_is_all_mistakes_gets_the_first_hundred() {
 }
 
 #[test]
+fn long_pipelines_and_deep_calls_are_searched_to_their_ends() {
+    let long = format!("range(0, 3){0}\n| where one > 1{0}\n| where two > 1", " | where n > 0".repeat(450));
+    assert_eq!(error_lines(&long), [2, 3]);
+    // The last `fn` stands for 2^40 stages, but nothing calls it.
+    let doubling: String = (0..40).map(|n| format!("fn f{}(rows) = rows | f{n} | f{n}\n", n + 1)).collect();
+    assert_eq!(error_lines(&format!("fn f0(rows) = rows | where nope\n{doubling}range(0, 3) | f5")), [1]);
+}
+
+#[test]
 fn the_command_prints_text_or_json() {
     let folder = Folder::new();
     folder.write("a.csv", "name,price\n销,3\n");

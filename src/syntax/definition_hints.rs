@@ -109,7 +109,9 @@ fn arguments_without_brackets(mistake: &Mistake) -> Option<Error> {
 
 /// Whether the script or one of its libraries may have a `fn` with this name.
 pub(super) fn may_define(source: &str, name: &str) -> bool {
-    name.starts_with('`') || has_library(source) || function_names(source).any(|function| function == name)
+    name.starts_with(['`', '_'])
+        || has_library(source)
+        || function_names(source).any(|function| function == name)
 }
 
 /// Whether the script has a library, which may define stages that the parser does not know.

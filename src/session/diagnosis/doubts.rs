@@ -3,9 +3,9 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::Code;
-use super::trees::is_local;
+use super::trees::{function_named, is_function, is_local, mentions};
 use crate::error::{Error, Span};
-use crate::plan::{DefinedKind, Names};
+use crate::plan::{Defined, Names};
 use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{Expr, ExprKind, Name};
 
@@ -62,7 +62,7 @@ pub struct Doubts {
     /// The prefixes of the libraries that could not be read.
     missing_prefixes: HashSet<String>,
     /// Whether a library without a prefix could not be read. It may define any name.
-    lacks_library: bool,
+    pub lacks_library: bool,
 }
 
 impl Doubts {
@@ -85,8 +85,7 @@ impl Doubts {
 
     /// Whether a missing library may define the name that an error is about. A near miss of a field is still an error.
     pub fn may_be_from_library(&self, code: Code, error: &Error) -> bool {
-        let is_near_miss = error.help.as_ref().is_some_and(|help| help.starts_with("did you mean"));
-        self.lacks_library && !(code == Code::UnknownField && is_near_miss)
+        self.lacks_library && !(code == Code::UnknownField && suggestion(error).is_some())
     }
 
     /// The doubt about a name. A function can be passed as a value, so this looks at both meanings of the name.
@@ -98,13 +97,9 @@ impl Doubts {
         if !self.names.contains(own_name) && !self.names.contains(name) {
             return None;
         }
-        let latest = |is_function: bool| {
-            let has_kind = |kind| matches!(kind, DefinedKind::Function | DefinedKind::Stage) == is_function;
-            let defined =
-                names.definitions().find(|defined| defined.name == name && has_kind(defined.kind))?;
-            self.of_definitions.get(&defined.span)
-        };
-        latest(false).or_else(|| latest(true))
+        let value = names.definitions().find(|defined| defined.name == name && !is_function(defined));
+        let doubt = |defined: Option<Defined>| self.of_definitions.get(&defined?.span);
+        doubt(value).or_else(|| doubt(function_named(name, names)))
     }
 
     /// Whether the binder would get wrong types, or none, for a name.
@@ -132,17 +127,17 @@ impl Doubts {
         let mut is_complete = true;
         expr.visit_parts(&mut |part, locals| {
             let is_unusable = |name: &Name| !is_local(name, locals) && self.is_unusable(&name.text, names);
-            let is_unusable_name =
-                |expr: &Expr| matches!(&expr.kind, ExprKind::Name(name) if is_unusable(name));
             match part {
                 Part::Expr(expr) => {
-                    let is_lost = match &expr.kind {
+                    let is_lost = match &mut expr.kind {
                         ExprKind::Name(name) | ExprKind::Method { name, .. } => is_unusable(name),
                         // The argument may be rows. Then the other arguments could name their fields.
                         ExprKind::Call { name, arguments } => {
                             is_unusable(name)
-                                || arguments.iter().any(is_unusable_name)
-                                    && names.defined(true).any(|function| function == name.text)
+                                || function_named(&name.text, names).is_some()
+                                    && arguments.iter_mut().any(|argument| {
+                                        mentions(argument, |name| self.is_unusable(name, names))
+                                    })
                         }
                         _ => false,
                     };
@@ -159,4 +154,9 @@ impl Doubts {
         });
         is_complete
     }
+}
+
+/// The name that an error suggests in the place of an unknown one.
+pub fn suggestion(error: &Error) -> Option<&str> {
+    error.help.as_ref()?.strip_prefix("did you mean")?.lines().next()
 }

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::catalog::RememberingCatalog;
-use super::doubts::Doubts;
+use super::doubts::{Doubts, suggestion};
 use super::{Checker, Code, Diagnostic, Severity};
 use crate::error::{Error, Kind, Span};
 use crate::plan::Names;
 use crate::syntax::MAX_ERRORS;
 use crate::syntax::tree::{Expr, Name};
+
+/// The most text that all probes of a check may bind. After that, it finds only the first mistake of a statement.
+const MAX_PROBED_BYTES: usize = 4 << 20;
 
 pub struct Findings {
     pub catalog: Arc<RememberingCatalog>,
@@ -18,6 +21,8 @@ pub struct Findings {
     pub doubts: Doubts,
     /// Each `fn`, by the span of its name.
     pub functions: HashMap<Span, Arc<Function>>,
+    /// Those whose bodies have been searched with the rows of the current statement.
+    pub examined_stages: HashSet<Span>,
     /// The text that the parser has skipped.
     pub skipped: Vec<Span>,
     /// The size of all probes so far, in bytes of the script.
@@ -28,10 +33,15 @@ pub struct Findings {
     pub is_cut_short: bool,
     /// The messages about missing names in the current statement. Each is given only once.
     pub missing_names: HashSet<String>,
+    /// The same for the whole script, for names that are close to a definition.
+    misspelt_names: HashSet<String>,
+    /// For the name of each `let`, the messages that have been given at its uses.
+    pub errors_about_lets: HashMap<String, HashSet<String>>,
     diagnostics: Vec<Diagnostic>,
     /// The position in `diagnostics` for each start, end and severity.
     places: HashMap<(usize, usize, Severity), usize>,
-    errors: usize,
+    /// The number of diagnostics of each severity, with those that are left out.
+    counts: HashMap<Severity, usize>,
 }
 
 pub struct Function {
@@ -48,14 +58,17 @@ impl Findings {
             is_editor,
             doubts: Doubts::default(),
             functions: HashMap::new(),
+            examined_stages: HashSet::new(),
             skipped: Vec::new(),
             probed_bytes: 0,
             failures: 0,
             is_cut_short: false,
             missing_names: HashSet::new(),
+            errors_about_lets: HashMap::new(),
+            misspelt_names: HashSet::new(),
             diagnostics: Vec::new(),
             places: HashMap::new(),
-            errors: 0,
+            counts: HashMap::new(),
         }
     }
 
@@ -71,15 +84,18 @@ impl Findings {
             }
             return;
         }
-        if code.severity() == Severity::Error {
-            self.errors += 1;
-            if self.errors > MAX_ERRORS {
-                self.is_cut_short = true;
-                return;
-            }
+        let count = self.counts.entry(code.severity()).or_default();
+        *count += 1;
+        if *count > MAX_ERRORS {
+            self.is_cut_short |= code.severity() == Severity::Error;
+            return;
         }
         self.places.insert(key, self.diagnostics.len());
         self.diagnostics.push(Diagnostic { code, error });
+    }
+
+    pub fn is_out_of_probes(&self) -> bool {
+        self.is_cut_short || self.probed_bytes > MAX_PROBED_BYTES
     }
 
     pub fn diagnostics(&self) -> &[Diagnostic] {
@@ -90,7 +106,7 @@ impl Findings {
         self.diagnostics
             .sort_by_key(|found| (found.error.span.map(|span| span.start), found.code.severity()));
         let is_error = |found: &&Diagnostic| found.code.severity() == Severity::Error;
-        if self.is_cut_short
+        if self.is_out_of_probes()
             && let Some(last) = self.diagnostics.iter().rfind(is_error)
         {
             let error = Error::new("there are too many mistakes, so some are not shown")
@@ -116,15 +132,28 @@ impl Checker<'_> {
         let code = self.code_of(&error);
         let is_result = match code {
             Code::Input => self.is_path_in_skipped_store(&error),
+            // If several statements have the same wrong name, it is the definition that is misspelt.
+            Code::UnknownName if suggestion(&error).is_some() && !self.findings.doubts.lacks_library => {
+                !self.findings.misspelt_names.insert(error.message.clone())
+            }
             _ if code.is_missing_definition() => {
                 self.findings.doubts.may_be_from_library(code, &error)
                     || !self.findings.missing_names.insert(error.message.clone())
             }
-            _ => false,
+            _ => self.repeats_error_about_let(&error),
         };
         if !is_result {
             self.findings.add(code, error);
         }
+    }
+
+    /// After `let rows = "a.csv"`, each use of `rows` has the same error, but there is only one mistake.
+    fn repeats_error_about_let(&mut self, error: &Error) -> bool {
+        let name = self.text(error.span.unwrap_or_default()).to_owned();
+        self.findings
+            .errors_about_lets
+            .get_mut(&name)
+            .is_some_and(|known| !known.insert(error.message.clone()))
     }
 
     /// Whether an earlier `store` of a missing file may have been lost to a syntax error.
@@ -132,7 +161,9 @@ impl Checker<'_> {
         let Some(span) = error.span else { return false };
         let path = self.text(span).trim_matches(['"', '\'']);
         let earlier = self.findings.skipped.iter().filter(|skipped| skipped.end <= span.start);
-        earlier.map(|&skipped| self.text(skipped)).any(|text| !text.contains("load") && text.contains(path))
+        let folder = path.split('/').next().unwrap_or(path);
+        let stores = |text: &str| text.contains(if text.contains("store") { folder } else { path });
+        earlier.map(|&skipped| self.text(skipped)).any(|text| !text.contains("load") && stores(text))
     }
 
     pub(super) fn text(&self, span: Span) -> &str {

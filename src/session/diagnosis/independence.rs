@@ -86,7 +86,7 @@ fn has_known_types(tree: &mut Expr, region: Span, place: Span, guessed: &Guessed
     };
     !is_unknown(&mut smallest)
         && !around.iter_mut().any(|expr| passes_types_down(expr) && is_unknown(expr))
-        && !context_of_stage(tree, region).into_iter().any(is_unknown)
+        && !context_of_stage(tree, region, place).into_iter().any(is_unknown)
 }
 
 fn reads_guess(expr: &mut Expr, guessed: &GuessedTypes) -> bool {
@@ -95,8 +95,8 @@ fn reads_guess(expr: &mut Expr, guessed: &GuessedTypes) -> bool {
     is_regex && *guessed != GuessedTypes::None || mentions(expr, |name| guessed.covers(name))
 }
 
-/// The parts of a stage that decide what the names in its other parts mean.
-fn context_of_stage(tree: &mut Expr, region: Span) -> Vec<&mut Expr> {
+/// The parts of a stage that decide what is right at `place`.
+fn context_of_stage(tree: &mut Expr, region: Span, place: Span) -> Vec<&mut Expr> {
     let Some(stage) = last_stage(tree).filter(|stage| stage.span == region) else { return Vec::new() };
     let (grouping, clauses) = match &mut stage.kind {
         StageKind::Reduce { grouping, clauses, .. } => (Some(grouping), &mut clauses[..]),
@@ -105,6 +105,9 @@ fn context_of_stage(tree: &mut Expr, region: Span) -> Vec<&mut Expr> {
         }
         StageKind::Emit { clauses, .. } => (None, &mut clauses[..]),
         StageKind::Own { arguments, .. } => return arguments.iter_mut().collect(),
+        StageKind::Set { items, per } if per.iter().any(|key| key.value.span == place) => {
+            return items.iter_mut().map(|item| &mut item.value).collect();
+        }
         StageKind::Scan { items, frames, .. } => {
             let items = items.iter_mut().zip(frames).filter(|(_, frame)| frame.is_some());
             return items.map(|(item, _)| &mut item.value).collect();

@@ -2,6 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::doubts::suggestion;
 use super::{Checker, Code};
 use crate::error::{Error, Span};
 use crate::optimize::{Decision, optimize_in_order};
@@ -56,8 +57,7 @@ impl Checker<'_> {
         }
         // A use may have been lost to a syntax error, or be misspelt.
         let errors = self.findings.diagnostics().iter().filter(|found| found.code.is_missing_definition());
-        let suggestions = errors
-            .filter_map(|found| found.error.help.as_ref()?.strip_prefix("did you mean")?.lines().next());
+        let suggestions = errors.filter_map(|found| suggestion(&found.error));
         let texts = self.findings.skipped.iter().map(|&span| self.text(span)).chain(suggestions);
         let doubtful: HashSet<_> = texts.flat_map(words).map(String::from).collect();
         let is_unused = |name: &&Name| {

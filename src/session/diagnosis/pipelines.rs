@@ -4,11 +4,14 @@ use super::Checker;
 use super::doubts::{Doubt, GuessedTypes};
 use super::independence::Trust;
 use super::stand_ins::{Rows, uses_key, without_fields};
-use super::trees::{covers, has_hole, last_stage, null, pipeline, stage_alone};
+use super::trees::{covers, function_with, has_hole, last_stage, null, pipeline, stage_alone};
 use crate::error::Span;
-use crate::plan::{DefinedKind, Names};
+use crate::plan::{Defined, DefinedKind, Names};
 use crate::syntax::parts::Part;
 use crate::syntax::tree::{Expr, ExprKind, Grouping, Name, Stage, StageKind, Statement, StatementKind};
+
+/// A probe binds all the stages before it too. So a long pipeline is first tried in steps of this size.
+const STAGES_PER_PROBE: usize = 32;
 
 /// Where an expression stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +30,9 @@ impl Checker<'_> {
         match &expr.kind {
             ExprKind::Pipeline { source, stages } => {
                 let rows = self.examine(source, Position::Source, names);
-                stages.iter().fold(rows, |rows, stage| self.examine_stage(rows, stage, names))
+                stages
+                    .chunks(STAGES_PER_PROBE)
+                    .fold(rows, |rows, stages| self.examine_stages(rows, stages, names))
             }
             ExprKind::Let { name, value, body }
                 if position == Position::Source || may_give_rows(body, names) =>
@@ -93,6 +98,17 @@ impl Checker<'_> {
         Some(Rows { guesses, ..Rows::new(Expr { kind, span }) })
     }
 
+    fn examine_stages(&mut self, rows: Option<Rows>, stages: &[Stage], names: &Names) -> Option<Rows> {
+        if let Some(rows) = &rows
+            && stages.len() == STAGES_PER_PROBE
+            && !rows.guesses.is_key_guessed
+            && self.binds(&rows.followed_by(stages), names)
+        {
+            return Some(stages.iter().fold(rows.clone(), |rows, stage| rows.after(stage.clone(), false)));
+        }
+        stages.iter().fold(rows, |rows, stage| self.examine_stage(rows, stage, names))
+    }
+
     fn examine_stage(&mut self, rows: Option<Rows>, stage: &Stage, names: &Names) -> Option<Rows> {
         let mut rows = rows.filter(|rows| !(rows.guesses.is_key_guessed && uses_key(&stage.kind)));
         let mut alone = stage_alone(stage.clone());
@@ -122,6 +138,13 @@ impl Checker<'_> {
             return rows?.after_broken(&stage, None);
         }
         let Some(rows) = rows else {
+            // The body has been checked without rows where it was defined.
+            if let StageKind::Own { name, arguments } = &stage.kind
+                && function_with(name, arguments.len() + 1, names)
+                    .is_some_and(|own| own.kind == DefinedKind::Stage)
+            {
+                return None;
+            }
             return Rows::after_unknown(self.search(
                 without_fields(alone, names),
                 stage.span,
@@ -134,17 +157,19 @@ impl Checker<'_> {
             return Some(rows.after(stage, false));
         }
         let remainder = self.search(tree, stage.span, Trust::Names(&rows.guesses.types), names);
-        if let StageKind::Own { name, .. } = &stage.kind {
-            self.examine_own_stage(name, &rows, names);
+        if let StageKind::Own { name, arguments } = &stage.kind {
+            self.examine_own_stage(function_with(name, arguments.len() + 1, names), &rows, names);
         }
         rows.after_broken(&stage, remainder)
     }
 
     /// The binder has stopped at the first mistake in the body of a `fn`. This looks for more, with the real rows.
-    fn examine_own_stage(&mut self, name: &Name, rows: &Rows, names: &Names) -> Option<()> {
-        let defined =
-            names.definitions().find(|known| known.name == name.text && known.kind == DefinedKind::Stage)?;
-        let function = self.findings.functions.get(&defined.span)?.clone();
+    fn examine_own_stage(&mut self, defined: Option<Defined>, rows: &Rows, names: &Names) -> Option<()> {
+        let span = defined.filter(|defined| defined.kind == DefinedKind::Stage)?.span;
+        let function = self.findings.functions.get(&span)?.clone();
+        if !self.findings.examined_stages.insert(span) {
+            return None;
+        }
         let (first, others) = function.parameters.split_first()?;
         let with_rows = self.with_let(first, Some(rows.clone()), names);
         let input = Expr { kind: ExprKind::Name(first.clone()), span: first.span };
@@ -211,13 +236,13 @@ impl Checker<'_> {
 /// The pipeline with which a stage is tried. A `combine` must be followed by an aggregate.
 fn trial(rows: &Rows, stage: Stage) -> Expr {
     if !matches!(stage.kind, StageKind::Combine(_)) {
-        return rows.followed_by(stage);
+        return rows.followed_by(&[stage]);
     }
     let span = Span::new(stage.span.end + 1, stage.span.end + 1);
     let function = Name::new("count", span);
     let kind = StageKind::SingleAggregate { function, argument: None, grouping: Grouping::Unstated };
     let count = Stage { kind, has_try: false, rejects: None, span };
-    pipeline(rows.source.clone(), rows.stages.iter().cloned().chain([stage, count]).collect())
+    rows.followed_by(&[stage, count])
 }
 
 /// The rows that a stage reads beside its input.

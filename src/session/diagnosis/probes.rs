@@ -1,16 +1,13 @@
 //! Finds the mistakes in one stage or expression: it binds it, cuts out the part that fails, and binds it again.
 
 use super::independence::Trust;
-use super::trees::{MADE_UP, covers, fill_holes, has_hole, is_local, last_stage};
+use super::trees::{MADE_UP, covers, fill_holes, function_with, has_hole, is_local, last_stage};
 use super::{Checker, Code, no_queries};
 use crate::error::{Error, Kind, Result, Span};
 use crate::functions;
 use crate::plan::{Names, Plan};
 use crate::syntax::parts::Part;
 use crate::syntax::tree::{Expr, ExprKind, Selector, StageKind, Statement, StatementKind};
-
-/// The most text that all probes of a check may bind. The number of probes grows with the size of a statement.
-const MAX_PROBED_BYTES: usize = 4 << 20;
 
 /// What is left of a tree when it has no more mistakes.
 pub struct Remainder {
@@ -23,8 +20,7 @@ impl Checker<'_> {
     /// Binds a tree that may have holes. It gives `None` if something that the binder needs is not known.
     pub(super) fn probe(&mut self, tree: &Expr, names: &Names) -> Result<Option<Plan>> {
         self.findings.probed_bytes += tree.span.end - tree.span.start;
-        self.findings.is_cut_short |= self.findings.probed_bytes > MAX_PROBED_BYTES;
-        if self.findings.is_cut_short || self.session.host().check_cancelled().is_err() {
+        if self.findings.is_out_of_probes() || self.session.host().check_cancelled().is_err() {
             return Ok(None);
         }
         let mut tree = tree.clone();
@@ -110,7 +106,15 @@ impl Checker<'_> {
                 ExprKind::Pipeline { .. } => return *expr = Expr::hole(expr.span),
                 _ => return,
             };
-            if is_local(name, locals) || self.findings.doubts.is_unusable(&name.text, names) {
+            let count = match &kind {
+                ExprKind::Call { arguments, .. } => arguments.len(),
+                ExprKind::Method { arguments, .. } => arguments.len() + 1,
+                _ => 0,
+            };
+            if function_with(name, count, names).is_some()
+                || is_local(name, locals)
+                || self.findings.doubts.is_unusable(&name.text, names)
+            {
                 return;
             }
             // An aggregate takes other arguments in a group than on a list.

@@ -28,8 +28,8 @@ impl Rows {
         if self.stages.is_empty() { self.source } else { pipeline(self.source, self.stages) }
     }
 
-    pub fn followed_by(&self, stage: Stage) -> Expr {
-        pipeline(self.source.clone(), self.stages.iter().cloned().chain([stage]).collect())
+    pub fn followed_by(&self, stages: &[Stage]) -> Expr {
+        pipeline(self.source.clone(), [&self.stages, stages].concat())
     }
 
     /// The rows after a stage that has no mistake, or that can be bound with its holes.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::doubts::Doubt;
 use super::findings::{Findings, Function};
 use super::pipelines::Position;
-use super::trees::{covers, has_hole, mentions, null};
+use super::trees::{covers, function_named, has_hole, mentions, null};
 use super::{Checker, Code, DiagnosedStatement, Diagnosis};
 use crate::error::{Kind, Result, Span};
 use crate::plan::{Names, Plan};
@@ -67,7 +67,8 @@ impl Checker<'_> {
         let mut starts = possible_statement_starts(self.session.source(), statement.span);
         starts.retain(|&start| {
             let word = self.text(start);
-            matches!(word, "range" | "[") || names.defined(false).any(|name| name == word)
+            let is_own_name = matches!(&statement.kind, StatementKind::Let { name, .. } if name.text == word);
+            is_own_name || matches!(word, "range" | "[") || names.defined(false).any(|name| name == word)
         });
         if starts.is_empty() || self.findings.skipped.iter().any(|&skipped| covers(statement.span, skipped)) {
             return None;
@@ -97,7 +98,7 @@ impl Checker<'_> {
         // A broken stage of the script's own would hide the `store` after it.
         let mut expr = expr.clone();
         if let ExprKind::Pipeline { stages, .. } = &mut expr.kind {
-            let is_defined = |name: &Name| names.defined(true).any(|function| function == name.text);
+            let is_defined = |name: &Name| function_named(&name.text, names).is_some();
             stages.retain(|stage| !matches!(&stage.kind, StageKind::Own { name, .. } if !is_defined(name)));
         }
         self.session.planner.add_pending_output(&expr, names);
@@ -106,6 +107,7 @@ impl Checker<'_> {
     /// Checks a definition, and gives the names after the statement.
     fn statement(&mut self, statement: &Statement, names: &Names, file: File) -> Names {
         self.findings.missing_names.clear();
+        self.findings.examined_stages.clear();
         match &statement.kind {
             StatementKind::Evaluate(_) => self.define_only(statement, names),
             StatementKind::Use { path, span, prefix } => {
@@ -117,6 +119,7 @@ impl Checker<'_> {
             }
             StatementKind::Let { name, value } => {
                 let after = self.define_in(file, statement, names);
+                self.findings.errors_about_lets.insert(name.text.clone(), Default::default());
                 self.binding(name, &names.join_prefixes(value, &[]), names, after, file)
             }
             StatementKind::Function { name, parameters, body } => {

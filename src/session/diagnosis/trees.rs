@@ -2,6 +2,7 @@
 
 use crate::data::Value;
 use crate::error::Span;
+use crate::plan::{Defined, DefinedKind, Names};
 use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{Expr, ExprKind, Name, Stage};
 
@@ -39,6 +40,20 @@ pub fn covers(outer: Span, inner: Span) -> bool {
 
 pub fn is_local(name: &Name, locals: &[Name]) -> bool {
     locals.iter().any(|local| local.text == name.text)
+}
+
+/// The latest `fn` with this name.
+pub fn function_named<'a>(name: &str, names: &'a Names) -> Option<Defined<'a>> {
+    names.definitions().find(|defined| defined.name == name && is_function(defined))
+}
+
+/// The same, if it takes this many arguments.
+pub fn function_with<'a>(name: &Name, arguments: usize, names: &'a Names) -> Option<Defined<'a>> {
+    function_named(&name.text, names).filter(|defined| defined.parameters.len() == arguments)
+}
+
+pub fn is_function(defined: &Defined) -> bool {
+    matches!(defined.kind, DefinedKind::Function | DefinedKind::Stage)
 }
 
 /// Whether an expression has a value or a function whose name passes the test. A hole has the empty name.

@@ -10,6 +10,7 @@ use super::tokens::{Line, Token, is_letter, is_space, lines};
 use crate::error::Span;
 use crate::syntax::RESERVED;
 use crate::syntax::pairs::{Pair, Rule};
+use crate::syntax::reference::stage_names;
 
 pub struct BrokenPart {
     pub kind: PartKind,
@@ -43,8 +44,10 @@ pub fn broken_part(text: &str, statement: &Pair, window_start: usize, mistake: u
     };
     // A stage in brackets is the broken part only if those brackets are closed.
     let inner = pipes[1..].iter().rev().find_map(|&pipe| pipe).map(|pipe| search(Some(pipe), true));
-    let (pipe, found) =
-        inner.filter(|(_, found)| !found.ends_statement).unwrap_or_else(|| search(pipes[0], false));
+    let outer = search(pipes[0], false);
+    let is_closed =
+        |inner: &Found| !inner.ends_statement && (inner.has_open_bracket || !outer.1.has_open_bracket);
+    let (pipe, found) = inner.filter(|(_, found)| is_closed(found)).unwrap_or(outer);
     let (kind, range) = match (pipe, found.range) {
         (Some(_), Some(range)) => (PartKind::Stage, range),
         (Some(pipe), None) => (PartKind::LonePipe, pipe.start..pipe.end()),
@@ -126,6 +129,8 @@ struct Search<'a> {
     open_brackets: usize,
     /// The number of local `let`s that still need their `;`.
     open_lets: usize,
+    /// Whether the last `;` was that of a local `let`.
+    has_ended_let: bool,
     /// Where the part ends if its open brackets are never closed.
     end_if_never_closed: Option<Found>,
 }
@@ -175,10 +180,11 @@ impl<'a> Search<'a> {
         let is_clear = !line.is_unclear || position == 0 || position + 1 == line.tokens.len();
         let ends_part = match token.text {
             "|" => is_clear,
-            ";" => is_clear && self.open_lets == 0,
+            // After a `;` at the end of a line, the layout decides. A local `let` may have lost its first word.
+            ";" => is_clear && self.open_lets == 0 && (self.is_nested || position + 1 < line.tokens.len()),
             _ => token.is_closing_bracket() && self.is_nested && self.open_brackets == 0,
         };
-        if !ends_part {
+        if !ends_part || token.start == self.mistake && is_stray(line, position) {
             return None;
         }
         // If the parser has stopped at the `|` that starts a line, a later bracket belongs to something else.
@@ -192,7 +198,10 @@ impl<'a> Search<'a> {
     fn add(&mut self, token: Token<'a>) {
         match token.text {
             "let" if self.last.or(self.pipe).is_some() => self.open_lets += 1,
-            ";" => self.open_lets = self.open_lets.saturating_sub(1),
+            ";" => {
+                self.has_ended_let = self.open_lets > 0;
+                self.open_lets = self.open_lets.saturating_sub(1);
+            }
             _ if token.is_opening_bracket() => self.open_brackets += 1,
             _ if token.is_closing_bracket() => self.open_brackets = self.open_brackets.saturating_sub(1),
             _ => {}
@@ -251,10 +260,26 @@ impl<'a> Search<'a> {
         match previous.text {
             "|" => !first.is_word(),
             "," | "(" | "[" | "{" => line.has("|"),
-            "=" | ";" => false,
+            "=" => false,
+            ";" => !self.has_ended_let,
             _ => true,
         }
     }
+}
+
+/// The parser has stopped at a `|`, `;` or closing bracket. Either something is missing before it, or it should not
+/// be there. What follows it in its line shows which.
+fn is_stray(line: &Line, position: usize) -> bool {
+    let Some(next) = line.tokens.get(position + 1).filter(|_| position > 0) else { return false };
+    match line.tokens[position].text {
+        "|" => !starts_stage(next.text),
+        ";" => !matches!(next.text, "let" | "fn" | "param" | "use" | "load" | "range" | "["),
+        _ => starts_value(*next) && !matches!(next.text, "on" | "until" | "with" | "and" | "or"),
+    }
+}
+
+pub fn starts_stage(word: &str) -> bool {
+    stage_names().chain(["left", "full", "semi", "anti", "cross", "asof"]).any(|name| name == word)
 }
 
 fn starts_value(token: Token) -> bool {

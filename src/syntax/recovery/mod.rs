@@ -89,6 +89,8 @@ struct Recovery<'a> {
     broken_parts: Vec<BrokenPart>,
     /// Whether the last broken part had a bracket that was still open.
     has_lost_bracket: bool,
+    /// The position among the statements of the one that had that part.
+    last_broken_statement: Option<usize>,
     /// The number of regexes so far. They share one memory limit.
     regexes: usize,
     parsed: Parsed,
@@ -156,12 +158,7 @@ impl Recovery<'_> {
         for pair in inner {
             let statement = Builder::new(self.offset + window_start, regexes).statement(&pair)?;
             let parts = std::mem::take(&mut self.broken_parts);
-            self.parsed.statements.push(skipped::with_holes(
-                statement,
-                &parts,
-                &self.source[self.offset..],
-                self.offset,
-            ));
+            skipped::add_with_holes(&mut self.parsed.statements, statement, &parts, self.source, self.offset);
         }
         self.regexes = regexes;
         Ok(())
@@ -174,11 +171,12 @@ impl Recovery<'_> {
             // The mistake is in no single part. For example, the statement has too many stages.
             let end = part.statement_end.max(part.range.end);
             part = BrokenPart { kind: PartKind::Head, range: self.position..end, ..part };
-        } else if !self.closes_lost_bracket(mistake) {
+        } else if !self.follows_from_repair(mistake) {
             let cause = self.unfinished_line(&part);
             self.parsed.errors.push(SyntaxError { error, cause });
         }
         self.has_lost_bracket = part.has_open_bracket;
+        self.last_broken_statement = Some(self.parsed.statements.len());
         let Range { start, end } = part.range;
         let placeholder = if part.kind == PartKind::LonePipe { " " } else { "_" };
         self.text.replace_range(start..end, &(placeholder.to_owned() + &" ".repeat(end - start - 1)));
@@ -186,10 +184,15 @@ impl Recovery<'_> {
         self.broken_parts.push(part);
     }
 
-    /// Whether a mistake is only the closing bracket for one that has been overwritten.
-    fn closes_lost_bracket(&self, mistake: usize) -> bool {
-        let is_same_statement = !self.broken_parts.is_empty() || mistake == self.position;
-        self.has_lost_bracket && is_same_statement && self.text[mistake..].starts_with([')', ']', '}'])
+    /// Whether a mistake is at a placeholder, or is only a closing bracket that an earlier mistake has left over.
+    fn follows_from_repair(&self, mistake: usize) -> bool {
+        let is_left_over = if mistake == self.position {
+            self.last_broken_statement.is_some_and(|broken| broken + 1 == self.parsed.statements.len())
+        } else {
+            self.has_lost_bracket && !self.broken_parts.is_empty()
+        };
+        is_left_over && self.text[mistake..].starts_with([')', ']', '}'])
+            || self.broken_parts.iter().any(|part| part.range.start == mistake)
     }
 
     /// If the parser has noticed a mistake only in a line after the broken part, the error for that part alone.

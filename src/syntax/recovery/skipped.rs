@@ -1,16 +1,23 @@
 //! Puts holes into a statement in the place of its placeholders. The words of the skipped text still tell
 //! something: which name the statement defines, and whether a stage changes the fields.
 
-use super::extent::{BrokenPart, PartKind};
+use super::extent::{BrokenPart, PartKind, starts_stage};
 use super::tokens::{Token, lines};
 use crate::error::Span;
+use crate::syntax::RESERVED;
 use crate::syntax::pairs::unquoted_name;
 use crate::syntax::parts::Part;
-use crate::syntax::reference::stage_names;
-use crate::syntax::tree::{Expr, ExprKind, Name, SortKey, StageKind, Statement, StatementKind};
+use crate::syntax::tree::{Expr, ExprKind, Name, SortKey, Stage, StageKind, Statement, StatementKind};
 
-/// `offset` is the position of `script` in the session's source.
-pub fn with_holes(mut statement: Statement, parts: &[BrokenPart], script: &str, offset: usize) -> Statement {
+/// Adds a statement to those before it. `offset` is the position of the script in `source`.
+pub fn add_with_holes(
+    statements: &mut Vec<Statement>,
+    mut statement: Statement,
+    parts: &[BrokenPart],
+    source: &str,
+    offset: usize,
+) {
+    let script = &source[offset..];
     let skipped = |part: &BrokenPart| Skipped {
         tokens: lines(&script[..part.range.end], part.range.start).flat_map(|line| line.tokens).collect(),
         span: Span::new(offset + part.range.start, offset + part.range.end),
@@ -21,13 +28,16 @@ pub fn with_holes(mut statement: Statement, parts: &[BrokenPart], script: &str, 
         value.visit_parts(&mut |part, _| skipped.replace_placeholder(part));
         statement.span = skipped.extend(statement.span);
     }
-    match (parts.iter().rfind(|part| part.kind == PartKind::Head), statement.kind) {
-        (Some(head), StatementKind::Evaluate(value)) => {
-            let head = skipped(head);
-            Statement { span: head.extend(statement.span), kind: head.statement(value) }
+    let head = parts.iter().rfind(|part| part.kind == PartKind::Head).map(skipped);
+    if let (Some(head), StatementKind::Evaluate(value)) = (head, &statement.kind) {
+        statement = Statement { span: head.extend(statement.span), kind: head.statement(value.clone()) };
+        if let Some(previous) = statements.last_mut()
+            && head.continue_definition(previous, &statement)
+        {
+            return;
         }
-        (_, kind) => Statement { kind, span: statement.span },
     }
+    statements.push(statement);
 }
 
 struct Skipped<'a> {
@@ -53,7 +63,7 @@ impl Skipped<'_> {
 
     /// A broken `where` or `sort` changes no field, unless it has swallowed another stage.
     fn stage(&self) -> StageKind {
-        let is_next_stage = |token: &Token| token.text == "|" || stage_names().any(|name| name == token.text);
+        let is_next_stage = |token: &Token| token.text == "|" || starts_stage(token.text);
         let Some((first, rest)) = self.tokens.split_first() else { return StageKind::hole(self.span) };
         let value = Expr::hole(self.span);
         match first.text {
@@ -75,7 +85,13 @@ impl Skipped<'_> {
             _ => value = hole.clone(),
         }
         let text = |position: usize| self.tokens.get(position).map_or("", |token| token.text);
-        let is_stage = stage_names().any(|name| name == text(0));
+        let is_stage = starts_stage(text(0));
+        let end_of_parameters =
+            self.tokens.iter().take_while(|token| !matches!(token.text, ")" | "=")).count();
+        let function = |name, start: usize, body| {
+            let parameters = (start..end_of_parameters).filter_map(|position| self.name(position)).collect();
+            StatementKind::Function { name, parameters, body }
+        };
         match (text(0), self.name(0), self.name(1)) {
             _ if self.is_use() => {
                 let alias = self.tokens.iter().position(|token| token.text == "as");
@@ -84,17 +100,50 @@ impl Skipped<'_> {
             }
             ("param", _, Some(name)) => StatementKind::Param { name, default: Some(hole) },
             ("let", _, Some(name)) if text(2) != "(" => StatementKind::Let { name, value },
-            // These forms are `x = 1`, `var x = 1` and `def f(x)`.
+            // These forms are `x = 1`, `def f(x)`, `f(x) = 1` and `var x = 1`.
             (_, Some(name), _) if text(1) == "=" && text(2) != "=" => StatementKind::Let { name, value },
             (first, Some(_), Some(name)) if first == "fn" || !is_stage && text(2) == "(" => {
-                let end = self.tokens.iter().position(|token| matches!(token.text, ")" | "="));
-                let parameters =
-                    (2..end.unwrap_or(self.tokens.len())).filter_map(|position| self.name(position));
-                StatementKind::Function { name, parameters: parameters.collect(), body: value }
+                function(name, 2, value)
+            }
+            (_, Some(name), _)
+                if text(1) == "("
+                    && text(end_of_parameters + 1) == "="
+                    && text(end_of_parameters + 2) != "=" =>
+            {
+                function(name, 1, value)
             }
             (_, Some(_), Some(name)) if !is_stage && text(2) == "=" => StatementKind::Let { name, value },
             _ => StatementKind::Evaluate(value),
         }
+    }
+
+    /// A line that lacks its `|` cuts a definition short, so that its uses would get the wrong fields. This joins
+    /// such a line, which starts with this head, to the definition. It gives false for any other line.
+    fn continue_definition(&self, definition: &mut Statement, line: &Statement) -> bool {
+        let continues = self
+            .tokens
+            .first()
+            .is_some_and(|first| starts_stage(first.text) || RESERVED.contains(&first.text));
+        let (
+            StatementKind::Let { value, .. } | StatementKind::Function { body: value, .. },
+            StatementKind::Evaluate(rest),
+            true,
+        ) = (&mut definition.kind, &line.kind, continues)
+        else {
+            return false;
+        };
+        if !matches!(value.kind, ExprKind::Pipeline { .. } | ExprKind::Load(_) | ExprKind::Name(_)) {
+            return false;
+        }
+        let mut stages =
+            vec![Stage { kind: StageKind::hole(self.span), has_try: false, rejects: None, span: self.span }];
+        if let ExprKind::Pipeline { stages: later, .. } = &rest.kind {
+            stages.extend(later.iter().cloned());
+        }
+        let source = Box::new(value.clone());
+        *value = Expr { span: source.span.to(line.span), kind: ExprKind::Pipeline { source, stages } };
+        definition.span = definition.span.to(line.span);
+        true
     }
 
     /// Whether a library was meant. `import sys` names none.
