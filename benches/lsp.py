@@ -97,7 +97,7 @@ class Client:
         length = int(self.server.stdout.readline().split(b":")[1])
         message: dict[str, Any] = json.loads(self.server.stdout.read(len("\r\n") + length))
         if message.get("method") == "textDocument/publishDiagnostics":
-            self.diagnosed_version = message["params"]["version"]
+            self.diagnosed_version = message["params"].get("version")
         return message
 
     def request(self, method: str, params: object) -> object:

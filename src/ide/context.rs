@@ -90,12 +90,13 @@ impl<'a> Context<'a> {
                 level.locals.retain(|local| local.name < last_pipe);
             }
             "=>" => self.read_lambda(index),
-            _ if token.is_word() && self.text_at(index.wrapping_sub(1)) == "as" => {
-                if self.text_at(self.stage_start()) == "repeat" {
-                    let level = self.level_mut();
-                    let value = level.pipes.last().map(|&pipe| level.start..pipe);
-                    level.locals.push(Local { name: index, value });
-                }
+            _ if token.is_word()
+                && self.text_at(index.wrapping_sub(1)) == "as"
+                && self.text_at(self.stage_start()) == "repeat" =>
+            {
+                let level = self.level_mut();
+                let value = level.pipes.last().map(|&pipe| level.start..pipe);
+                level.locals.push(Local { name: index, value });
             }
             _ => {}
         }

@@ -70,7 +70,7 @@ impl Explainer<'_> {
             context.stage_start() == index || matches!(previous, "try" | "join" | "union" | "expect");
         let start = STAGES.iter().find(|help| help.name == token.text && !help.follows_pipe());
         match (symbol, start) {
-            (Some(symbol), _) if is_stage && next != "." => {
+            (Some(symbol), _) if is_stage => {
                 self.definition(&symbol);
                 self.stage();
             }

@@ -15,6 +15,7 @@ from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
 
 SALES = 'load "data/sales.csv"'
 USE = 'use "../lib/clean.mr"'
+SERVER = ClientServerConfig(server_command=[MRFLOW, "lsp", "--stdio"])
 LIBRARY = """\
 # Keeps the rows whose field is <b>large</b>. ```
 fn big(rows, field, limit) = rows | where field >= limit
@@ -34,7 +35,7 @@ def project(tmp_path: Path) -> Path:
     return root
 
 
-@pytest_lsp.fixture(config=ClientServerConfig(server_command=[MRFLOW, "lsp", "--stdio"]))
+@pytest_lsp.fixture(config=SERVER)  # type: ignore[untyped-decorator]
 async def client(lsp_client: LanguageClient, project: Path) -> AsyncIterator[None]:
     capabilities = client_capabilities("visual-studio-code")
     await lsp_client.initialize_session(types.InitializeParams(capabilities, root_uri=project.as_uri()))
