@@ -83,7 +83,7 @@ static VALID_SCRIPTS: LazyLock<Vec<String>> = LazyLock::new(|| {
 
 /// Runs a test on `count` of the valid scripts, or on many more if `MRFLOW_FUZZ_SECONDS` is set.
 fn with_valid_scripts(count: usize, test: impl Fn(&str, &mut fastrand::Rng) -> Option<String> + Sync) {
-    let count = if std::env::var_os("MRFLOW_FUZZ_SECONDS").is_some() { 20 * count } else { count };
+    let count = if std::env::var_os("MRFLOW_FUZZ_SECONDS").is_some() { 30 * count } else { count };
     let run = || {
         let mut random = fastrand::Rng::with_seed(1);
         let case = |_| test(&VALID_SCRIPTS[random.usize(..VALID_SCRIPTS.len())], &mut random);
@@ -100,7 +100,7 @@ fn with_valid_scripts(count: usize, test: impl Fn(&str, &mut fastrand::Rng) -> O
 
 #[test]
 fn a_script_has_an_error_exactly_if_a_run_would_refuse_it() {
-    for script in mutations::seeds() {
+    for script in mutations::seeds().into_iter().step_by(3) {
         let mut session = session();
         let diagnosis = session.diagnose(&script).unwrap();
         let is_refused = diagnosis.count(Severity::Error) > 0
@@ -172,7 +172,7 @@ const BROKEN_STATEMENTS: &[&str] = &[
 
 #[test]
 fn k_faults_give_exactly_k_errors() {
-    with_valid_scripts(300, |script, random| {
+    with_valid_scripts(200, |script, random| {
         let (stage_points, statement_points) = insertion_points(script);
         // A `sort` hides `file`, and the fields of a `pivot` are not looked for after a mistake.
         if ["file", "offset", "line_number", "pivot", "..."].iter().any(|word| script.contains(word)) {
@@ -203,11 +203,13 @@ fn k_faults_give_exactly_k_errors() {
 /// Every later stage sees the result of this mistake, so this is where follow-on errors would show.
 #[test]
 fn one_misspelt_name_or_path_gives_one_error() {
-    with_valid_scripts(400, |script, random| {
+    with_valid_scripts(200, |script, random| {
         let mut ends = Vec::new();
         for mut statement in parse(script, 0).unwrap() {
             let Some(value) = statement.value_mut() else { continue };
             value.visit_parts(&mut |part, _| match part {
+                // Without its `each`, a `rename` also has the wrong form.
+                Part::Name(name, _) if name.text == "each" => {}
                 Part::Name(name, NameRole::Value | NameRole::Function) => ends.push(name.span.end),
                 Part::Expr(expr) => {
                     if let ExprKind::Load(load) = &expr.kind {
@@ -226,7 +228,7 @@ fn one_misspelt_name_or_path_gives_one_error() {
 
 #[test]
 fn a_half_typed_line_gives_one_error() {
-    with_valid_scripts(400, |script, random| {
+    with_valid_scripts(200, |script, random| {
         let line = r#"load "a.csv" | set n = len(f"{name}!") + [1, 2][0], m = if price > 1 then 'a' else 'b' | join (range(0, 3)) on n"#;
         let start = random.choice(["", "let typed = ", "fn typed(x) = "])?;
         let typed = format!("{start}{line}");

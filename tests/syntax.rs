@@ -39,7 +39,7 @@ fn tree(script: &str) -> String {
     let statements = parse(script, 0).unwrap_or_else(|error| panic!("{script}: {error:?}"));
     let mut text = format!("{:?}", statements.iter().map(|statement| &statement.kind).collect::<Vec<_>>());
     for (clutter, instead) in [
-        (r", span: Span \{[^}]*\}|, has_try: false", ""),
+        (r", span: Span \{[^}]*\}|, has_try: false|, is_field: false", ""),
         (r#"Name \{ text: ("[^"]*") \}"#, "$1"),
         (r"Expr \{ kind: ", "{ "),
         (r"Stage \{ kind: ", "\n  | { "),

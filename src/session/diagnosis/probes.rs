@@ -77,6 +77,7 @@ impl Checker<'_> {
             {
                 self.report(error);
             }
+            let place = join_condition_at(&mut tree, region, place).unwrap_or(place);
             if remove_from_list(&mut tree, region, place) {
                 trust = trust.without_types();
             } else if !cut_out(&mut tree, region, place) {
@@ -153,6 +154,14 @@ fn cut_out(tree: &mut Expr, region: Span, place: Span) -> bool {
         }
     });
     candidates > 0
+}
+
+/// The binder tries both orders of the sides in a condition of a join. With one wrong name it may blame the other, so
+/// the condition counts as one part.
+fn join_condition_at(tree: &mut Expr, region: Span, place: Span) -> Option<Span> {
+    let stage = last_stage(tree).filter(|stage| stage.span == region)?;
+    let StageKind::Join { on, .. } = &stage.kind else { return None };
+    on.iter().map(|test| test.span).find(|&test| covers(test, place))
 }
 
 /// Removes the entry at `place` from a stage that lists fields, where a hole cannot stand. One entry always stays.
