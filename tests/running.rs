@@ -245,6 +245,7 @@ fn help_explains_the_commands() {
     }
     let both = printed("help describe");
     assert!(both.starts_with(&printed("describe --help")) && both.contains("\n| describe\n"), "{both}");
+    assert_eq!(printed("help SPLIT"), printed("help split"));
     let overview = printed("help");
     assert!(overview.starts_with(&printed("--help")), "{overview}");
     assert!([" unpivot", " sqrt", " parquet"].iter().all(|word| overview.contains(word)), "{overview}");

@@ -58,7 +58,7 @@ pub fn topics() -> Vec<String> {
 
 /// Explains everything that has this name. For example, `describe` is both a command and a stage.
 fn sections(name: &str) -> Vec<String> {
-    let name = name.trim_end_matches("()");
+    let name = &name.trim_end_matches("()").to_lowercase();
     let mut sections = Vec::new();
     if command_names().iter().any(|command| command == name) {
         sections.push(command_help(name));
