@@ -70,7 +70,7 @@ async function activate(context, name, settings) {
 
 before(async () => {
   files.plain = await buildAndUnpack("plain");
-  files.packed = await buildAndUnpack("packed", "--server", PROGRAM);
+  files.packed = await buildAndUnpack("packed", "--server", notingProgram("server").path);
 });
 after(() => rmSync(folder, { recursive: true }));
 
@@ -101,6 +101,7 @@ test("the packed server comes before the one on the PATH", LIMIT, async (context
   process.env.PATH = dirname(onPath.path);
   const editor = await activate(context, "packed");
   assert.match(await editor.firstDiagnostic(), /cuont/);
+  assert.equal(read("packed/extension/server/mrflow.log"), `lsp in ${folder}\n`);
   assert.equal(onPath.starts(), "");
 });
 

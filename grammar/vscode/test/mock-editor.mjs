@@ -1,6 +1,7 @@
 // As much of the `vscode` module as the extension and the client library use.
 
 import { EventEmitter, once } from "node:events";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
@@ -18,6 +19,11 @@ function withStubs(members) {
     /^[A-Z]/.test(name) ? withStubs(function () {}) : /^(on|register)/.test(name) ? disposable : undefined;
   return new Proxy(members, { get: (own, name) => own[name] ?? (typeof name === "string" ? stub(name) : undefined) });
 }
+
+// The client library copies the module's members, so its classes must be there before they are asked for.
+const declarations = readFileSync(new URL("../node_modules/@types/vscode/index.d.ts", import.meta.url), "utf8");
+const classNames = declarations.match(/(?<=export (?:class|enum) )\w+/g);
+const classes = Object.fromEntries(classNames.map((name) => [name, withStubs(function () {})]));
 
 class Emitter {
   #events = new EventEmitter();
@@ -50,10 +56,11 @@ export function mockEditor({ folder, text, isTrusted, path }) {
   };
 
   const vscode = withStubs({
+    ...classes,
     version: "1.200.0",
     env: { language: "en", appName: "mock" },
     EventEmitter: Emitter,
-    Uri: { parse: uri },
+    Uri: { parse: uri, file: (path) => uri(pathToFileURL(path)) },
     Diagnostic: function (range, message) {
       Object.assign(this, { range, message });
     },
