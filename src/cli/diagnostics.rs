@@ -61,6 +61,10 @@ impl<'a> Reporter<'a> {
         print_message(&self.render(warning, Severity::Warning));
     }
 
+    pub fn note(self, note: &Error) {
+        print_message(&self.render(note, Severity::Advice));
+    }
+
     fn render(self, error: &Error, severity: Severity) -> String {
         let mut diagnostic = MietteDiagnostic::new(escape_lines(&error.to_string())).with_severity(severity);
         diagnostic.help = error.help.as_deref().map(escape_lines);
@@ -73,7 +77,7 @@ impl<'a> Reporter<'a> {
             if !left_out.contains(&index) {
                 let message = match origin {
                     Origin::Call(_) => "called from here",
-                    Origin::Use(_) => "its library is used here",
+                    Origin::Use(_) => "that library is used here",
                 };
                 let note = MietteDiagnostic::new(message).with_severity(Severity::Advice);
                 drawing += &draw(note, session.sources().locate(origin.span()));

@@ -43,6 +43,7 @@ impl<'a> Writer<'a> {
         let parts = children(pair);
         match pair.as_rule() {
             Rule::pipeline | Rule::pair_pipeline => self.pipeline(&parts, place),
+            Rule::function => self.function(&parts),
             Rule::stage => self.stage(&parts),
             Rule::expr | Rule::pair_expr => self.expression(&parts, place),
             Rule::term | Rule::pair_term => self.term(&parts),
@@ -111,7 +112,7 @@ impl<'a> Writer<'a> {
     /// Writes the comments before a pair, and gives the break that the author had after them.
     pub fn comments_before(&mut self, next: &Pair) -> Break {
         let to_break =
-            |distance| if distance == Distance::AfterEmptyLine { Break::EmptyLine } else { Break::Always };
+            |distance| if distance == Distance::Further { Break::EmptyLine } else { Break::Always };
         let gap = self.gaps.take(next);
         for comment in gap.comments {
             if comment.distance == Distance::SameLine {
