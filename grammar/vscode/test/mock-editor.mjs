@@ -60,7 +60,7 @@ export function mockEditor({ folder, text, isTrusted, path }) {
     version: "1.200.0",
     env: { language: "en", appName: "mock" },
     EventEmitter: Emitter,
-    Uri: { parse: uri, file: (path) => uri(pathToFileURL(path)) },
+    Uri: { parse: uri, file: (name) => uri(pathToFileURL(name)) },
     Diagnostic: function (range, message) {
       Object.assign(this, { range, message });
     },
