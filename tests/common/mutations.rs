@@ -93,7 +93,7 @@ pub fn fuzz_with(more_seeds: &[&str], min_cases: usize, mut check: impl FnMut(&s
 
 /// A panic would wait for the thread that hangs. The test harness would also hold back what `eprintln!` writes.
 fn end_after_hang(script: &str) -> ! {
-    writeln!(std::io::stderr(), "mrflow hangs on {script:?}").unwrap();
+    let _ = writeln!(std::io::stderr(), "mrflow hangs on {script:?}");
     process::exit(1)
 }
 
