@@ -31,7 +31,7 @@ pub fn main(arguments: &Arguments) -> u8 {
 /// Plans the statements that do not need an earlier one to run first.
 pub fn plan_statements(session: &mut Session, script: &ScriptFile) -> Result<Vec<Plan>> {
     let checked = session.check(&script.text)?;
-    report_warnings(session, script, &checked);
+    report_warnings(session, &checked);
     let mut plans = Vec::new();
     for statement in checked {
         if statement.plan.is_none() {

@@ -155,7 +155,7 @@ pub fn run(arguments: &Arguments) -> u8 {
 }
 
 /// Shows the warnings that are known without a run.
-pub fn report_warnings(session: &Session, _script: &ScriptFile, statements: &[CheckedStatement]) {
+pub fn report_warnings(session: &Session, statements: &[CheckedStatement]) {
     let reporter = Reporter::new(session);
     for warning in statements.iter().flat_map(|statement| &statement.plan).flat_map(Plan::warnings) {
         reporter.warn(&warning);

@@ -40,11 +40,6 @@ const KEYWORDS: &[Keyword] = &[
         &["reduce", "sort", "partition"],
     ),
     Keyword::new(
-        "use",
-        "`use \"clean.mr\"` gives a script the definitions of that file. With `as c`, their names start with `c.`.",
-        &["fn"],
-    ),
-    Keyword::new(
         "fn",
         "Defines a function, or a stage of your own: `fn big(rows, limit) = rows | where n > limit` is `| big(3)`.",
         &["let", "use"],
