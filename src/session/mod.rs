@@ -27,8 +27,7 @@ mod sources;
 mod statements;
 
 pub use cost::{Cost, JobCost, MapCost, PairCounts, ReduceCost};
-#[allow(unused_imports)]
-pub use diagnosis::*;
+pub use diagnosis::{Code, DiagnosedStatement, Diagnosis, Diagnostic, Severity};
 pub use libraries::{MAX_LIBRARIES, MAX_LIBRARY_STATEMENTS};
 pub use listener::{Outcome, RowListener, StatementSummary, Table};
 pub use parameters::Parameter;

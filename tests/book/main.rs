@@ -60,6 +60,8 @@ fn the_limits_page_has_the_engines_figures() {
     for row in [
         format!("| a script | {} MiB |", syntax::MAX_SCRIPT_BYTES >> 20),
         format!("statements in a script | {} |", session::MAX_STATEMENTS),
+        format!("of its libraries | {} |", session::MAX_LIBRARIES),
+        format!("for each `use` | {} |", session::MAX_LIBRARY_STATEMENTS),
         format!("stages in a pipeline | {} |", syntax::MAX_STAGES),
         format!("open at once | {} |", syntax::MAX_NESTING),
         format!("in one chain | {} |", syntax::MAX_DEPTH),
