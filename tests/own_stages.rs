@@ -168,6 +168,88 @@ const SAME: &[(&str, &str, &str)] = &[
         "(let cost = price * qty; t | where cost > 9 | sum cost)",
         "t | where price * qty > 9 | sum price * qty",
     ),
+    (
+        "fn tally(rows, qty) = rows | count by qty | where qty > 0",
+        "t | tally((qty + 1) % 3)",
+        "t | count by qty = (qty + 1) % 3 | where qty > 0",
+    ),
+    (
+        "fn tally(rows, k) = rows | count by k | sort by k desc",
+        "t | tally(len(city)) | tally(9 - k)",
+        "t | count by k = len(city) | sort by k desc | count by k = 9 - k | sort by k desc",
+    ),
+    ("fn big(qty) = load 't.csv' | where qty > 9", "big(price * 2)", "t | where price * 2 > 9"),
+    (
+        "fn more(rows, n) = rows | cross join [{n: 1}] | map r = n",
+        "t | more(qty * 2)",
+        "t | cross join [{n: 1}] | map r = qty * 2",
+    ),
+    (
+        "fn rank_by(rows, a) = rows | reduce a by city | sort by a desc",
+        "t | rank_by(sum(price))",
+        "t | reduce a = sum(price) by city | sort by a desc",
+    ),
+    (
+        "fn rank_by(rows, a) = rows | reduce a by city | sort by a desc",
+        "t | rank_by(count())",
+        "t | reduce a = count() by city | sort by a desc",
+    ),
+    (
+        "fn a(rows, k) = rows | count by k | sort by k desc; fn b(rows, x) = rows | a(x) | where x > 1",
+        "t | b(len(tags))",
+        "t | count by k = len(tags) | sort by k desc | where k > 1",
+    ),
+    (
+        "fn label(rows, k) = rows | reduce r = k + count() by k if k > 1",
+        "t | label(len(tags))",
+        "t | reduce r = k + count() by k = len(tags) if k > 1",
+    ),
+    (
+        "fn grow(rows, a) = rows | map a | repeat 2 as p (p | set a = a * 2)",
+        "t | grow(qty + 1)",
+        "t | map a = qty + 1 | repeat 2 as p (p | set a = a * 2)",
+    ),
+    (
+        "fn total(rows, key, value) = rows | emit key, value | reduce sum(value) | sort by value, key",
+        "t | total(city, qty)",
+        "t | emit city, qty | reduce sum(value) | sort by value, key",
+    ),
+    (
+        "fn flip(rows, key) = rows | emit city, qty | reduce emit (key, 1) for v in values",
+        "t | flip(7)",
+        "t | emit city, qty | reduce emit (7, 1) for v in values",
+    ),
+    (
+        "fn pairs(rows, v) = rows | emit (price, v) for price in [1, 2]",
+        "t | pairs(price)",
+        "t | emit (p, price) for p in [1, 2]",
+    ),
+    (
+        "fn pairs(rows, w) = rows | emit (w, 1) for w in split(w)",
+        "t | pairs(upper(tags))",
+        "t | emit (w, 1) for w in split(upper(tags))",
+    ),
+    (
+        "fn tally(rows, tags) = rows | split tags | count",
+        "t | tally(upper(tags))",
+        "t | set tags = upper(tags) | split tags | count",
+    ),
+    ("fn cut(rows, p) = rows | drop p", "t | cut(/i/)", "t | drop /i/"),
+    (
+        "fn keep(rows, p) = rows | map p | sum p",
+        "t | keep(/price|qty/)",
+        "t | map /price|qty/ | sum /price|qty/",
+    ),
+    (
+        "fn sizes(rows, k) = rows | join (rows | count by k) on k",
+        "t | sizes(len(tags))",
+        "t | join (t | count by k = len(tags)) on len(tags) == k",
+    ),
+    (
+        "fn among(rows, tags) = rows | where city in tags",
+        "t | among((t | map city | take 2))",
+        "t | where city in (t | map city | take 2)",
+    ),
 ];
 
 const MISTAKES: &[&str] = &[
@@ -189,6 +271,13 @@ const MISTAKES: &[&str] = &[
     "[1].map(nothing)",
     "fn one(x) = x\n[1].fold(one)",
     "fn half(x) = x / 2\nfn halve(rows, f) = rows | set f = half(f)\nt | halve(qty)\n  | halve(city)",
+    "fn put(rows, f) = rows | set f = 1\nt | put(\"Home Town\")",
+    "fn cut(rows, qty) = rows | drop qty\nt | cut(price * 2)",
+    "fn only(rows, city) = rows | where city == city\nt | only(\"Oslo\")",
+    "fn again(rows) = rows | again\nt | again",
+    "fn late(rows, f) = rows | count by city | sort by f\nt | late(qty)",
+    "fn pair(rows, k) = rows | join t on k\nt | pair(contains(city, tags))",
+    "[1, 2].fold(max)",
 ];
 
 fn folder() -> Folder {

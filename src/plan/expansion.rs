@@ -3,13 +3,19 @@
 //! In that copy a parameter stands for the argument as it was written, together with the names that the caller
 //! could see. So no name in the body can hide a name in an argument.
 
+use std::sync::Arc;
+
 use hashbrown::{HashMap, HashSet};
 
 use super::binder::Binder;
+use super::expressions::is_window_function;
+use super::lets::Cache;
+use super::made_fields::{PAIR_FIELDS, RowArgument};
 use super::names::{Definition, Entry, Names, Scope, VisibleFields};
 use crate::data::Value;
 use crate::error::{Error, Misuse, Result, Span};
 use crate::expr::Lambda;
+use crate::functions;
 use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{self, ExprKind, Name, StageKind};
 use crate::wording::pluralize;
@@ -107,30 +113,67 @@ impl Names {
         self.find_function(name).is_some() || super::expressions::is_built_in(name)
     }
 
-    /// The names in an expression that nothing defines, so that they can only be fields. An inner pipeline has
-    /// other rows, so its names are left out.
+    /// The names in an expression that nothing defines, so that they can only be fields.
     pub(super) fn fields_in(&self, expr: &tree::Expr) -> Vec<Name> {
         let mut fields = Vec::new();
-        expr.clone().visit_parts(&mut |part, locals| match part {
-            Part::Expr(tree::Expr { kind: kind @ ExprKind::Pipeline { .. }, .. }) => {
-                *kind = ExprKind::Literal(Value::Null);
-            }
-            Part::Name(name, NameRole::Value)
-                if name.is_field || !is_local(name, locals) && self.meaning(name).is_none() =>
+        visit_outer_parts(expr, &mut |part| {
+            if let Part::Name(name, NameRole::Value) = part
+                && self.meaning(name).is_none()
             {
                 fields.push(name.clone());
             }
-            _ => {}
         });
         fields
+    }
+
+    /// Whether an expression reads a field, also through a parameter, or has a call such as `count()`.
+    fn depends_on_rows(&self, expr: &tree::Expr) -> bool {
+        let mut depends = false;
+        visit_outer_parts(expr, &mut |part| {
+            depends |= match part {
+                Part::Name(name, NameRole::Value) => {
+                    self.meaning(name).is_none() || self.is_row_argument(name)
+                }
+                Part::Expr(tree::Expr { kind: ExprKind::Call { name, arguments }, .. })
+                    if arguments.is_empty() =>
+                {
+                    functions::aggregate(&name.text).is_some() || is_window_function(&name.text)
+                }
+                _ => false,
+            }
+        });
+        depends
+    }
+
+    /// An argument of a function over rows, from which the body may [make a field](super::made_fields).
+    pub(super) fn marked_argument(&self, value: &tree::Expr, fields: VisibleFields) -> Definition {
+        let mark = self.depends_on_rows(value).then(|| Arc::new(RowArgument));
+        let scope = Scope { names: self.clone(), fields };
+        Definition::Argument { value: value.clone(), scope, cache: Cache::default(), mark }
+    }
+
+    /// The regex that an expression is, also if it is passed through parameters.
+    pub(super) fn written_regex<'a>(&'a self, expr: &'a tree::Expr) -> Option<&'a tree::Expr> {
+        let value = self.argument_named(expr).map_or(expr, |(value, scope)| scope.original_argument(value).0);
+        matches!(value.kind, ExprKind::Literal(Value::Regex(_))).then_some(value)
+    }
+
+    /// Whether these are the names in the body of a `fn` or of a local `let`.
+    pub(super) fn has_arguments(&self) -> bool {
+        self.entries().any(|entry| matches!(entry.definition, Definition::Argument { .. }))
+    }
+
+    pub(super) fn is_argument(&self, name: &Name) -> bool {
+        self.meaning(name).is_some_and(|entry| matches!(entry.definition, Definition::Argument { .. }))
     }
 
     /// What a parameter or local `let` stands for in a function over rows. If the expression reads fields, they are
     /// those of the stage that uses it.
     pub(super) fn argument_over_rows(&self, value: &tree::Expr) -> Definition {
-        let reads_fields = !self.fields_in(value).is_empty();
+        let is_passed_on = matches!(&value.kind, ExprKind::Name(name) if self.is_row_argument(name));
+        let reads_fields = is_passed_on || !self.fields_in(value).is_empty();
         let fields = if reads_fields { VisibleFields::WhereUsed } else { VisibleFields::None };
-        Definition::argument(value, Scope { names: self.clone(), fields })
+        self.marked_argument(value, fields)
     }
 
     /// If an expression is a parameter whose argument is read where it is used: that argument, and its names.
@@ -160,6 +203,18 @@ impl Scope {
     }
 }
 
+/// Visits the parts of an expression, except for its local names. An inner pipeline has other rows, so it is left
+/// out too.
+fn visit_outer_parts(expr: &tree::Expr, visit: &mut dyn FnMut(Part)) {
+    expr.clone().visit_parts(&mut |part, locals| match part {
+        Part::Expr(tree::Expr { kind: kind @ ExprKind::Pipeline { .. }, .. }) => {
+            *kind = ExprKind::Literal(Value::Null);
+        }
+        Part::Name(name, _) if !name.is_field && is_local(name, locals) => {}
+        part => visit(part),
+    });
+}
+
 /// The field that an argument names, if it is only the name of a field.
 fn passed_field(argument: &Definition) -> Option<Name> {
     let Definition::Argument { value, scope, .. } = argument else { return None };
@@ -179,6 +234,8 @@ fn passed_field(argument: &Definition) -> Option<Name> {
 fn insert_fields(body: &mut tree::Expr, fields: &HashMap<&str, Name>, names: &Names) {
     // The name may mean a function of the caller. So where a function can be passed on, the parameter stays.
     let mut passed_on = HashSet::new();
+    // In `emit key, value | reduce sum(value)`, the last `value` is that of the pairs.
+    let mut end_of_first_emit = usize::MAX;
     body.visit_parts(&mut |part, locals| {
         let (callee, arguments) = match part {
             Part::Expr(tree::Expr {
@@ -188,8 +245,14 @@ fn insert_fields(body: &mut tree::Expr, fields: &HashMap<&str, Name>, names: &Na
             | Part::Stage(tree::Stage { kind: StageKind::Own { name, arguments }, .. }) => {
                 (name, &arguments[..])
             }
+            Part::Stage(stage) if stage.kind.gives_pairs() => {
+                end_of_first_emit = end_of_first_emit.min(stage.span.end);
+                return;
+            }
             Part::Name(name, NameRole::Value | NameRole::Field) => {
+                let is_of_pair = name.span.start >= end_of_first_emit && PAIR_FIELDS.contains(&&*name.text);
                 if let Some(field) = fields.get(name.text.as_str())
+                    && !is_of_pair
                     && !is_local(name, locals)
                     && !passed_on.contains(&name.span)
                 {

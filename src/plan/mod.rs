@@ -17,6 +17,7 @@ mod imports;
 mod lets;
 mod limits;
 mod lineage;
+mod made_fields;
 mod names;
 mod nested_keys;
 mod node;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use hashbrown::{HashMap, HashSet};
 
 use super::lets::Cache;
+use super::made_fields::RowArgument;
 use super::own_stages::Input;
 use super::rows::PartialPlan;
 use crate::data::Type;
@@ -59,6 +60,8 @@ pub(super) enum Definition {
         value: tree::Expr,
         scope: Scope,
         cache: Cache,
+        /// It is set in a function over rows, if the value depends on those rows.
+        mark: Option<Arc<RowArgument>>,
     },
     /// A lambda's parameter. `stage` is the id of the [`ExprBinder`](super::expressions::ExprBinder) that met
     /// it.
@@ -131,7 +134,7 @@ pub(super) enum Gives {
 
 impl Definition {
     pub fn argument(value: &tree::Expr, scope: Scope) -> Self {
-        Self::Argument { value: value.clone(), scope, cache: Cache::default() }
+        Self::Argument { value: value.clone(), scope, cache: Cache::default(), mark: None }
     }
 }
 

@@ -6,15 +6,16 @@
 use std::sync::Arc;
 
 use super::binder::{BindResult, Binder};
-use super::expansion::{Called, is_local};
+use super::expansion::{Called, Callee, is_local};
 use super::lets::Cache;
 use super::limits::{MAX_PLAN_NODES, too_large};
 use super::names::{DefinedKind, Definition, Gives, Names, Scope, VisibleFields};
 use super::rows::PartialPlan;
+use crate::data::Value;
 use crate::error::{Error, Misuse, Result};
 use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{self, ExprKind, Name, Stage, StageKind};
-use crate::syntax::unknown_stage;
+use crate::syntax::{name_as_written, unknown_stage};
 
 /// A pipeline that has only built-in stages.
 #[derive(Clone)]
@@ -65,7 +66,7 @@ impl Binder<'_> {
     }
 
     fn add_stage(&mut self, mut before: FlatPipeline, stage: &Stage, names: &Names) -> Result<FlatPipeline> {
-        let StageKind::Own { name, arguments } = &stage.kind else {
+        let StageKind::Own { name, arguments: written_arguments } = &stage.kind else {
             before.stages.push(Arc::new(Scoped { syntax: stage.clone(), names: names.clone() }));
             return Ok(before);
         };
@@ -77,7 +78,7 @@ impl Binder<'_> {
         let (Some(rows), true) = (callee.parameters.first(), gives_rows) else {
             return Err(not_a_stage(name));
         };
-        let uses = count_uses(rows, callee.body);
+        let uses = count_uses(rows, callee.body, NameRole::Value);
         if uses == 0 {
             return Err(ignores_rows(name, rows));
         }
@@ -88,9 +89,11 @@ impl Binder<'_> {
             is_shared: uses > 1 && names.innermost_round.is_none(),
             cache: Cache::default(),
         });
-        let caller = Scope { names: names.clone(), fields: VisibleFields::WhereUsed };
-        let others = arguments.iter().map(|argument| Definition::argument(argument, caller.clone()));
+        let others = written_arguments
+            .iter()
+            .map(|argument| names.marked_argument(argument, VisibleFields::WhereUsed));
         let arguments = [Definition::Input(input.clone())].into_iter().chain(others).collect();
+        check_field_names(&callee, written_arguments, names)?;
         let (body, scope) = self.expand(callee, (name, stage.span), arguments, names)?;
         let mut body = self.flatten(&body, &scope.names)?;
         pass_on_try(stage, &mut body.stages)?;
@@ -125,14 +128,34 @@ impl FlatPipeline {
     }
 }
 
-fn count_uses(parameter: &Name, body: &tree::Expr) -> usize {
+fn count_uses(parameter: &Name, body: &tree::Expr, role: NameRole) -> usize {
     let mut uses = 0;
     body.clone().visit_parts(&mut |part, locals| {
-        if let Part::Name(name, NameRole::Value) = part {
-            uses += usize::from(name.text == parameter.text && !is_local(name, locals));
+        if let Part::Name(name, found) = part {
+            uses += usize::from(found == role && name.text == parameter.text && !is_local(name, locals));
         }
     });
     uses
+}
+
+/// Refuses a text for a parameter that the body uses only as the name of a field. In `set f = 1`, the text would
+/// be ignored, and the new field would be called `f`.
+fn check_field_names(callee: &Callee, arguments: &[tree::Expr], names: &Names) -> Result<()> {
+    for (parameter, argument) in callee.parameters.iter().skip(1).zip(arguments) {
+        let (argument, _) = names.as_written(argument);
+        if let ExprKind::Literal(Value::Text(text, _)) = &argument.kind
+            && count_uses(parameter, callee.body, NameRole::Value) == 0
+            && count_uses(parameter, callee.body, NameRole::Field) > 0
+        {
+            return Err(Error::new(format!(
+                "`{}` stands for the name of a field, not for a text",
+                parameter.text
+            ))
+            .at(argument.span)
+            .with_help(format!("write the name with no quotes: {}", name_as_written(text))));
+        }
+    }
+    Ok(())
 }
 
 /// `try` before an own stage stands before each stage of its body.
@@ -157,10 +180,22 @@ fn no_such_stage(name: &Name, names: &Names) -> Error {
     let mut stages: Vec<_> = stages.map(|defined| defined.name).collect();
     stages.sort_unstable();
     stages.dedup();
-    names
-        .missing_from_library(name)
-        .unwrap_or_else(|| unknown_stage(&name.text, &stages).at(name.span))
-        .with_misuse(Misuse::UnknownStage)
+    let unknown = || {
+        let error = unknown_stage(&name.text, &stages).at(name.span);
+        let is_in_body = name.span.call != 0;
+        if is_in_body {
+            add_help(error, "a `fn` can call only those above it, and never itself")
+        } else {
+            error
+        }
+    };
+    names.missing_from_library(name).unwrap_or_else(unknown).with_misuse(Misuse::UnknownStage)
+}
+
+/// Adds a line to the help of an error.
+pub(super) fn add_help(error: Error, line: &str) -> Error {
+    let help = error.help.as_ref().map_or(line.into(), |help| format!("{help}\n{line}"));
+    error.with_help(help)
 }
 
 fn not_a_stage(name: &Name) -> Error {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 
+use super::made_fields::MadeField;
 use super::{Action, Field, Node, Role, Step};
 use crate::data::Type;
 use crate::error::{Error, Misuse, Result, Span};
@@ -26,6 +27,7 @@ pub struct PartialPlan {
     /// the name `value`.
     pub key_alias: Option<String>,
     pub value_alias: Option<String>,
+    pub(super) made_fields: Vec<MadeField>,
     pub partition: Option<Partition>,
     /// Whether the fields are the keys in a sample of JSON records, so that the input may have more.
     pub has_sampled_fields: bool,
@@ -93,6 +95,7 @@ impl PartialPlan {
             key: DefaultKey::None,
             key_alias: None,
             value_alias: None,
+            made_fields: Vec::new(),
             partition: None,
             has_sampled_fields: false,
             is_row_per_record: false,

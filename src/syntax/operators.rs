@@ -66,6 +66,11 @@ pub(super) fn read_operator(written: &str) -> (Operator, Precedence) {
 }
 
 impl Operator {
+    /// Whether it compares its operands, as `==`, `<`, `in` and `~` do.
+    pub fn is_comparison(self) -> bool {
+        read_operator(self.symbol()).1 == Precedence::Comparison
+    }
+
     /// The operator as a script writes it.
     pub fn symbol(self) -> &'static str {
         OPERATORS.into_iter().find(|(_, operator, _)| *operator == self).map_or("", |(symbol, ..)| symbol)

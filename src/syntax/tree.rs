@@ -409,6 +409,11 @@ impl StageKind {
         matches!(self, Self::Store { .. } | Self::Plot(_) | Self::Expect { .. })
     }
 
+    /// Whether its rows have only the fields `key` and `value`.
+    pub fn gives_pairs(&self) -> bool {
+        matches!(self, Self::Emit { .. } | Self::Reduce { output: ReducerOutput::Pair(_), .. })
+    }
+
     /// Whether it always has a shuffle, and so can have a partitioner.
     pub fn is_shuffle(&self) -> bool {
         matches!(

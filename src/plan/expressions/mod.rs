@@ -11,13 +11,14 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use aggregates::{AggregateCollector, Mode};
+pub use aggregates::{AggregateCollector, Mode, is_window_function};
 pub use calls::{FORMS, function_call, is_built_in};
 pub use operators::{binary, common_type, condition, list};
 
 use self::own_functions::field_of_other_rows;
 use super::binder::{BindResult, Binder};
-use super::names::{Definition, Entry, Scope, VisibleFields};
+use super::names::{Definition, Entry, Names, Scope, VisibleFields};
+use super::own_stages::add_help;
 use super::rows::{NamedExpr, PartialPlan};
 use super::stages::EACH;
 use super::{Role, Subplan};
@@ -74,6 +75,11 @@ impl<'planner> Binder<'planner> {
 
     pub fn value(&mut self, rows: &PartialPlan, expr: &tree::Expr) -> BindResult<Expr> {
         self.expr_binder(rows).bind(expr)
+    }
+
+    /// Whether a name is a parameter whose argument must be computed from these rows.
+    pub fn is_computed_argument(&self, rows: &PartialPlan, name: &Name) -> bool {
+        self.names.is_row_argument(name) && rows.field_made_for(name, &self.names).is_none()
     }
 
     /// Binds a value that belongs to no row, such as a bound of `range`.
@@ -133,6 +139,10 @@ impl<'planner> Binder<'planner> {
 }
 
 impl ExprBinder<'_, '_> {
+    pub fn names(&self) -> &Names {
+        &self.scope.names
+    }
+
     /// As `bind`, for a key to sort or group by.
     pub fn key(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
         let key = self.bind(expr)?;
@@ -259,6 +269,9 @@ impl ExprBinder<'_, '_> {
         span: Span,
     ) -> BindResult<Expr> {
         if self.sees_fields() {
+            if operator.is_comparison() {
+                self.refuse_hidden_field(left, right)?;
+            }
             let [left, right] = [left, right].map(|side| self.scope.names.as_written(side).0);
             self.rows.check_operands(operator, left, right)?;
         }
@@ -294,8 +307,8 @@ impl ExprBinder<'_, '_> {
 
     /// As `bind`, where a list is expected. A pipeline with one field then means the list of its values.
     pub fn bind_list(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
-        let is_field =
-            matches!(&expr.kind, ExprKind::Name(name) if self.rows.find_exact(&name.text).is_some());
+        let is_field = matches!(&expr.kind, ExprKind::Name(name)
+            if self.rows.find_exact(&name.text).is_some() && !self.scope.names.is_argument(name));
         let is_range = matches!(&expr.kind, ExprKind::Call { name, .. } if name.text == "range");
         if self.scope.names.means_rows(expr) && !is_field && !is_range {
             self.pipeline_value(expr, true)
@@ -407,6 +420,10 @@ impl ExprBinder<'_, '_> {
             function if has_pairs && functions::aggregate(function).is_some() => {
                 error.with_help(format!("an aggregate needs its argument in brackets: `{function}(value)`"))
             }
+            _ if name.is_field && self.rows.node.span.call != 0 => add_help(
+                error,
+                "these are the fields after a stage in the `fn`, which may have removed this one",
+            ),
             _ => error,
         }
     }

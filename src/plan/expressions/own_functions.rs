@@ -3,10 +3,10 @@
 use super::ExprBinder;
 use crate::error::{Error, Result, Span};
 use crate::expr::Expr;
-use crate::plan::Node;
 use crate::plan::binder::BindResult;
 use crate::plan::expansion::Callee;
 use crate::plan::names::{Definition, Gives, Scope, VisibleFields, name_expr};
+use crate::plan::rows::NamedExpr;
 use crate::syntax::tree::{self, ExprKind, Name};
 
 impl ExprBinder<'_, '_> {
@@ -23,13 +23,10 @@ impl ExprBinder<'_, '_> {
         let define = |argument: &&tree::Expr| {
             // A field of this row must not turn into a field of other rows that has the same name.
             let is_for_other_rows = is_over_rows && self.sees_fields() && self.field_in(argument).is_none();
-            match names.argument_over_rows(argument) {
-                Definition::Argument { scope, .. }
-                    if scope.fields == VisibleFields::WhereUsed && is_for_other_rows =>
-                {
-                    Definition::argument(argument, scope)
-                }
-                _ => Definition::argument(argument, self.scope.clone()),
+            if is_for_other_rows && !names.fields_in(argument).is_empty() {
+                names.marked_argument(argument, VisibleFields::WhereUsed)
+            } else {
+                Definition::argument(argument, self.scope.clone())
             }
         };
         let arguments = arguments.iter().map(define).collect();
@@ -39,14 +36,36 @@ impl ExprBinder<'_, '_> {
 
     /// Binds a parameter or a local `let`, which stands for `value`.
     pub(super) fn argument(&mut self, name: &Name, value: &tree::Expr, scope: &Scope) -> BindResult<Expr> {
+        if let Some(key) = self.key_made_for(name) {
+            return Ok(key);
+        }
+        if let Some(field) = self.rows.field_made_for(name, &self.scope.names) {
+            return self.field(&field);
+        }
         if scope.fields != VisibleFields::WhereUsed {
             return self.bind_in(scope.clone(), value);
         }
-        // In `rows | count by k | sort by k`, the second `k` is the field that `count` has made from the argument.
-        if is_made_in_call(&self.rows.node, name) && !scope.names.fields_in(value).is_empty() {
-            return self.field(name);
-        }
         self.bind_in(Scope { names: scope.names.clone(), fields: VisibleFields::OfStage(self.stage) }, value)
+    }
+
+    /// In `reduce label = f"{k}: {count()}" by k`, the first `k` is the key that this stage makes from the argument.
+    fn key_made_for(&self, parameter: &Name) -> Option<Expr> {
+        let is_made = |key: &NamedExpr| key.name == parameter.text && key.value.as_field().is_none();
+        self.find_group_key(parameter.span, is_made).filter(|_| self.scope.names.is_row_argument(parameter))
+    }
+
+    /// Refuses `where city == city` if `city` is a parameter. One side was meant as the field that it hides.
+    pub(super) fn refuse_hidden_field(&self, left: &tree::Expr, right: &tree::Expr) -> Result<()> {
+        let (ExprKind::Name(name), ExprKind::Name(other)) = (&left.kind, &right.kind) else { return Ok(()) };
+        let is_passed_to_stage = !std::ptr::eq(self.scope.names.as_written(left).0, left);
+        if name.text != other.text || other.is_field || !is_passed_to_stage || !self.has_field(name) {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "both sides are the parameter `{}`, which hides the field of that name",
+            name.text
+        ))
+        .with_help("give the parameter another name, such as `wanted`"))
     }
 
     /// Fails if a field of this row is passed to a function or a local `let` over other rows.
@@ -73,10 +92,13 @@ impl ExprBinder<'_, '_> {
         };
         let parameters: Vec<_> =
             if count == 1 { &["x"][..] } else { &["a", "b"] }.iter().map(parameter).collect();
-        // As a method, `sum` works on a list and not on the rows of a group.
-        let subject = Box::new(name_expr(&parameters[0]));
-        let arguments = parameters[1..].iter().map(name_expr).collect();
-        let call = tree::Expr { kind: ExprKind::Method { subject, name: function.clone(), arguments }, span };
+        let name = function.clone();
+        let kind = match &parameters[..] {
+            // As a method, `sum` works on a list and not on the rows of a group.
+            [only] => ExprKind::Method { subject: Box::new(name_expr(only)), name, arguments: Vec::new() },
+            _ => ExprKind::Call { name, arguments: parameters.iter().map(name_expr).collect() },
+        };
+        let call = tree::Expr { kind, span };
         Some(tree::Expr { kind: ExprKind::Lambda { parameters, body: Box::new(call) }, span })
     }
 
@@ -88,16 +110,6 @@ impl ExprBinder<'_, '_> {
     fn field_in(&self, expr: &tree::Expr) -> Option<Name> {
         self.scope.names.fields_in(expr).into_iter().find(|name| !name.is_field && self.has_field(name))
     }
-}
-
-/// Whether the rows have a field with this name, which a stage of the same `fn` has made.
-fn is_made_in_call(node: &Node, name: &Name) -> bool {
-    let nodes = std::iter::successors(Some(node), |node| node.inputs.first().map(|input| &**input));
-    let has_field = |node: &&Node| node.visible().any(|(_, field)| field.name == name.text);
-    nodes
-        .take_while(has_field)
-        .last()
-        .is_some_and(|maker| maker.span.call == name.span.call && maker.span.call != 0)
 }
 
 pub(super) fn field_of_other_rows(field: &Name) -> Error {

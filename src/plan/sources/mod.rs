@@ -64,7 +64,7 @@ impl Binder<'_> {
                 let entry = names.meaning(name).ok_or_else(|| unknown_source(name, names))?;
                 match &entry.definition {
                     Definition::Round(rows) => Ok(rows.clone()),
-                    Definition::Argument { value, scope, cache } => {
+                    Definition::Argument { value, scope, cache, .. } => {
                         self.cached_rows(cache, |binder| binder.bind_rows(value, &scope.names))
                     }
                     Definition::Input(input) => self.input_rows(input),

@@ -10,7 +10,7 @@ use crate::expr::Expr;
 use crate::expr::build::member;
 use crate::plan::Role;
 use crate::plan::binder::{BindResult, Binder};
-use crate::plan::names::name_expr;
+use crate::plan::names::{Definition, Scope, VisibleFields, name_expr};
 use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan};
 use crate::syntax::tree::{self, Clause, ExprKind, Grouping, Item, KeyValue, Name, Operator};
 
@@ -22,10 +22,10 @@ impl Binder<'_> {
         clauses: &[Clause],
     ) -> BindResult<PartialPlan> {
         for clause in clauses {
-            rows = self.bind_stage(rows, |binder, rows| match clause {
-                Clause::For { name, list } => binder.for_each_item(rows, list, name),
-                Clause::If(test) => binder.filter(rows, test),
-            })?;
+            rows = match clause {
+                Clause::For { name, list } => self.for_clause(rows, list, name)?,
+                Clause::If(test) => self.bind_stage(rows, |binder, rows| binder.filter(rows, test))?,
+            };
         }
         let position = Name::new("position of the pair", self.span);
         if pairs.len() > 1 {
@@ -38,6 +38,22 @@ impl Binder<'_> {
         let value = self.value(&rows, &choose(&position, values))?;
         let rows = self.project(rows, vec![NamedExpr::new("key", key), NamedExpr::new("value", value)])?;
         Ok(as_pairs(rows))
+    }
+
+    /// The name after `for` hides a field and a parameter. But an argument must still read the field that the caller
+    /// means. So in a `fn`, the item may get a field with another name.
+    fn for_clause(&mut self, rows: PartialPlan, list: &tree::Expr, name: &Name) -> BindResult<PartialPlan> {
+        let may_hide = self.names.is_argument(name)
+            || rows.has_sampled_fields
+            || rows.find_exact(&name.text).or_else(|| rows.find_loose(&name.text)).is_some();
+        if !may_hide || !self.names.has_arguments() {
+            return self.bind_stage(rows, |binder, rows| binder.for_each_item(rows, list, name));
+        }
+        let field = Name { text: format!("{}'", name.text), span: name.span, is_field: true };
+        let rows = self.bind_stage(rows, |binder, rows| binder.for_each_item(rows, list, &field))?;
+        let scope = Scope { names: self.names.clone(), fields: VisibleFields::None };
+        self.names = self.names.with(name, Definition::argument(&name_expr(&field), scope));
+        Ok(rows)
     }
 
     /// The reducer makes a list of records for each group, and each record becomes a row.
@@ -76,6 +92,7 @@ impl Binder<'_> {
         // If the key stays, a `partition` by it can still be seen to follow from the key of the group.
         if let ExprKind::Name(name) = &pair.key.kind
             && !is_loop_variable(name, clauses)
+            && (!self.names.is_argument(name) || self.names.is_row_argument(name))
             && let Some(column) = rows.find_exact(&name.text).or_else(|| rows.find_loose(&name.text))
         {
             outputs[0].value = rows.column_expr(column, pair.key.span);

@@ -12,6 +12,7 @@ use crate::expr::build::member;
 use crate::functions::{MIN, NEW_KEYS};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::expressions::{AggregateCollector, Mode, function_call};
+use crate::plan::names::name_expr;
 use crate::plan::rows::{NamedExpr, PartialPlan};
 use crate::plan::{Action, Call, Sort, SortKey};
 use crate::syntax::tree::{self, ExprKind, Item, Name, Selector};
@@ -64,7 +65,7 @@ impl Binder<'_> {
         let mut sources = Vec::new();
         for (position, item) in items.iter().enumerate() {
             match &item.value.kind {
-                ExprKind::Literal(Value::Regex(_)) if item.name.is_none() => {
+                _ if item.name.is_none() && self.names.written_regex(&item.value).is_some() => {
                     let matches = self.select_fields(rows, &[Selector::Pattern(item.value.clone())])?;
                     for column in matches.into_iter().filter(|&column| listed.insert(column)) {
                         let value = chosen_field(&field_name(rows, column, item.value.span));
@@ -143,7 +144,9 @@ impl Binder<'_> {
         }
         let selector = |argument: &tree::Expr| match &argument.kind {
             ExprKind::Name(name)
-                if rows.find_exact(&name.text).is_some() || self.names.meaning(name).is_none() =>
+                if rows.find_exact(&name.text).is_some()
+                    || self.names.meaning(name).is_none()
+                    || self.names.is_row_argument(name) =>
             {
                 Selector::Name(name.clone())
             }
@@ -157,8 +160,24 @@ impl Binder<'_> {
         let mut columns = Vec::new();
         for selector in selectors {
             let pattern = match selector {
+                Selector::Name(name) if self.names.written_regex(&name_expr(name)).is_some() => {
+                    &name_expr(name)
+                }
+                Selector::Name(name) if self.is_computed_argument(rows, name) => {
+                    return Err(Error::new(format!(
+                        "`{}` stands for an expression, but a field is needed here",
+                        name.text
+                    ))
+                    .at(name.span)
+                    .with_help(format!(
+                        "pass the name of a field, or put `set {}` before this stage",
+                        name.text
+                    ))
+                    .into());
+                }
                 Selector::Name(name) => {
-                    columns.push(self.field(rows, name)?);
+                    let made = rows.field_made_for(name, &self.names);
+                    columns.push(self.field(rows, made.as_ref().unwrap_or(name))?);
                     continue;
                 }
                 Selector::Pattern(pattern) => pattern,

@@ -30,7 +30,9 @@ impl Binder<'_> {
         }
         let mut arguments: Vec<_> = argument.into_iter().cloned().collect();
         // `sum /^wk/` is short for `sum each(/^wk/)`.
-        if let Some(&tree::Expr { kind: ExprKind::Literal(Value::Regex(_)), span }) = argument {
+        if let Some(&tree::Expr { span, .. }) =
+            argument.and_then(|argument| self.names.written_regex(argument))
+        {
             let name = Name::new(EACH, span);
             arguments = vec![tree::Expr { kind: ExprKind::Call { name, arguments }, span }];
         }

@@ -138,7 +138,10 @@ impl Binder<'_> {
     ) -> BindResult<()> {
         let names = self.names.clone();
         let (argument, caller) = names.as_written(test);
-        if !std::ptr::eq(argument, test) {
+        // An argument such as `lower(city)` is no condition. It is a key, which each side computes.
+        let is_key =
+            matches!(&test.kind, ExprKind::Name(name) if names.is_row_argument(name)) && !is_test(argument);
+        if !std::ptr::eq(argument, test) && !is_key {
             return self
                 .with_names(caller, |binder| binder.add_conditions(left, right, argument, conditions));
         }
@@ -150,6 +153,9 @@ impl Binder<'_> {
             }
             ExprKind::Name(_) => {
                 let (left, right, _) = self.bind_sides(left, right, test, test)?;
+                if is_key && left.ty == Type::Bool && left.as_field().is_none() {
+                    return Err(unsupported_test(argument.span).into());
+                }
                 conditions.pairs.push(KeyPair { left, right, is_shared: true });
             }
             ExprKind::Binary(Operator::Equal, first, second) => {
@@ -178,11 +184,7 @@ impl Binder<'_> {
                     right: bounds.remove(0),
                 });
             }
-            _ => {
-                let help = "write `on k`, `on a == b` or `on a >= b`, and put any other test in a `where` after the join";
-                let message = "a join matches rows only with `==`, `<`, `<=`, `>` and `>=`";
-                return Err(Error::new(message).at(test.span).with_help(help).into());
-            }
+            _ => return Err(unsupported_test(test.span).into()),
         }
         Ok(())
     }
@@ -293,6 +295,16 @@ fn check_asof(kind: JoinKind, inequalities: &[Inequality]) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+fn is_test(expr: &tree::Expr) -> bool {
+    matches!(expr.kind, ExprKind::Binary(operator, ..) if operator == Operator::And || operator.is_comparison())
+}
+
+fn unsupported_test(span: Span) -> Error {
+    Error::new("a join matches rows only with `==`, `<`, `<=`, `>` and `>=`").at(span).with_help(
+        "write `on k`, `on a == b` or `on a >= b`, and put any other test in a `where` after the join",
+    )
 }
 
 fn unknown_option(span: Span) -> Error {

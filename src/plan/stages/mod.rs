@@ -31,6 +31,7 @@ pub use self::rejecting::FAILURE_MEMBERS;
 use super::binder::{BindResult, Binder};
 use super::expressions::ExprBinder;
 use super::limits::{MAX_PLAN_NODES, too_large, type_size};
+use super::names::Names;
 use super::own_stages::{FlatPipeline, Scoped};
 use super::rows::{NamedExpr, PartialPlan, PartitionOwner, ROW_NUMBER};
 use super::{Action, Field, Processes, Role, Step};
@@ -81,6 +82,7 @@ impl Binder<'_> {
             if has_own_partitioner || partitions_later_job {
                 rows.end_earlier_partition();
             }
+            let made_fields = rows.made_fields.clone();
             let bound = match &stage.rejects {
                 Some(rejects) => self.stage_with_rejects(rows, &stage.kind, rejects),
                 None => self.bind_stage(rows, |binder, rows| binder.stage(rows, &stage.kind)),
@@ -89,6 +91,7 @@ impl Binder<'_> {
             if let Some(combiner) = combiner.take() {
                 rows.add_combiner(combiner).map_err(|error| error.at(stage.span))?;
             }
+            rows.note_made_fields(made_fields, &stage.kind, names);
             stages_after_key.insert(stage.span);
             if let Some(warning) = unused_fields::warning(stage, &rows.node, &stages_after_key) {
                 Arc::make_mut(&mut rows.node).warning = Some(warning);
@@ -155,7 +158,10 @@ impl Binder<'_> {
             StageKind::Unpivot { fields, names } => self.unpivot(rows, fields, names.as_ref()),
             StageKind::Pivot { items, on, grouping } => self.pivot(rows, items, on, grouping),
             StageKind::Describe => self.describe(rows),
-            StageKind::Emit { pairs, clauses } => self.emit(rows, pairs, clauses),
+            // A `for` may add a name.
+            StageKind::Emit { pairs, clauses } => {
+                self.with_names(&self.names.clone(), |binder| binder.emit(rows, pairs, clauses))
+            }
             StageKind::Counter(items) => self.counter(rows, items),
             StageKind::Set { items, per } => self.set(rows, items, per),
             // It changes no row. `pipeline` hands it to the `reduce` after it.
@@ -249,7 +255,8 @@ impl ExprBinder<'_, '_> {
             value.span = item.value.span;
         }
         let given = item.name.as_ref().map(|name| name.text.as_str());
-        let name = given.or(suggested_name(&item.value, &value)).or(fallback).ok_or_else(|| {
+        let suggested = suggested_name(&item.value, &value, self.names());
+        let name = given.or(suggested).or(fallback).ok_or_else(|| {
             Error::new("this field needs a name").at(item.value.span).with_help("write `name = …`")
         })?;
         self.made_fields.extend(given.map(String::from));
@@ -287,10 +294,11 @@ impl ExprBinder<'_, '_> {
     }
 }
 
-/// The name of a field that the script does not name: that of the field it copies, or of the function it
-/// calls.
-fn suggested_name<'a>(written: &'a tree::Expr, value: &'a Expr) -> Option<&'a str> {
+/// The name of a field that the script does not name: that of the parameter it is made from, of the field it
+/// copies, or of the function it calls.
+fn suggested_name<'a>(written: &'a tree::Expr, value: &'a Expr, names: &Names) -> Option<&'a str> {
     match (&written.kind, &value.operation) {
+        (ExprKind::Name(name), _) if names.is_row_argument(name) => Some(&name.text),
         (ExprKind::Name(name), Operation::Field { name: field, .. }) if name.text != "values" => Some(field),
         _ => naming::own_name(written),
     }

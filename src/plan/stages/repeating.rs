@@ -45,6 +45,7 @@ impl Binder<'_> {
 
         let mut next = PartialPlan::new(Action::ReadHeldRows(repeat.next), fields, self.span);
         next.key = previous.key.clone();
+        next.made_fields = previous.made_fields.clone();
         let mut names = self
             .names
             .with(&Name::unspelled("next".into(), name.span), Definition::Round(next))
@@ -78,6 +79,7 @@ impl Binder<'_> {
         for _ in 0..types.len() * 3 + 3 {
             let fields = types.iter().map(|(name, ty)| Field::new(name, ty.clone(), Role::Visible)).collect();
             let mut previous = PartialPlan::new(Action::ReadHeldRows(repeat.previous), fields, self.span);
+            previous.made_fields = start.made_fields.clone();
             if start.key != DefaultKey::None {
                 previous.key = DefaultKey::Unclear("the key is not kept from one round to the next".into());
             }

@@ -23,6 +23,7 @@ impl Binder<'_> {
         // In `split comma`, the name may be a `let` or `param` that holds the separator.
         if let (Some(field), None) = (field, separator)
             && self.names.meaning(field).is_some()
+            && !self.names.is_row_argument(field)
             && rows.find_exact(&field.text).is_none()
         {
             return self.split(rows, None, Some(&name_expr(field)), name);
@@ -33,7 +34,7 @@ impl Binder<'_> {
         let name = name.map_or("key", |name| &name.text);
         let rows = self.add_hidden_columns(rows, Step::Explode(pieces), &text, [(name, Type::Text)]);
         let piece = NamedExpr::new(name, rows.column_expr(rows.fields().len() - 1, self.span));
-        let rows = self.replace_field(rows, Some(text_column), vec![piece])?;
+        let rows = self.replace_field(rows, text_column, vec![piece])?;
         Ok(PartialPlan { key: DefaultKey::Field(name.into()), key_alias: Some(name.into()), ..rows })
     }
 
@@ -63,7 +64,7 @@ impl Binder<'_> {
             }
             outputs.push(NamedExpr::new(&name.text, piece));
         }
-        Ok(self.replace_field(rows, Some(text_column), outputs)?)
+        Ok(self.replace_field(rows, text_column, outputs)?)
     }
 
     pub fn parse(
@@ -91,7 +92,7 @@ impl Binder<'_> {
         let rows = self.add_hidden_columns(rows, step, &text, names.iter().map(|&name| (name, Type::Auto)));
         let read_group = |(index, name)| NamedExpr::new(name, rows.column_expr(index, pattern.span));
         let outputs = (first..).zip(names).map(read_group).collect();
-        Ok(self.replace_field(rows, Some(text_column), outputs)?)
+        Ok(self.replace_field(rows, text_column, outputs)?)
     }
 
     pub fn explode(&mut self, rows: PartialPlan, list: &tree::Expr, name: &Name) -> BindResult<PartialPlan> {
@@ -135,16 +136,19 @@ impl Binder<'_> {
     }
 
     /// The position of the field to take apart, and its value as text. If the script names no field, this is
-    /// `line`, or else the only field.
+    /// `line`, or else the only field. An argument that is an expression has no position.
     fn text_field(
         &mut self,
         rows: &PartialPlan,
         name: Option<&Name>,
         usage: &str,
-    ) -> BindResult<(usize, Expr)> {
-        let index = match (name, rows.find_exact("line")) {
-            (Some(name), _) => self.field(rows, name)?,
-            (None, Some(line)) => line,
+    ) -> BindResult<(Option<usize>, Expr)> {
+        let span = name.map_or(self.span, |name| name.span);
+        let column = |index| rows.column_expr(index, span);
+        let field = match (name, rows.find_exact("line")) {
+            (Some(name), _) if self.names.is_row_argument(name) => self.value(rows, &name_expr(name))?,
+            (Some(name), _) => column(self.field(rows, name)?),
+            (None, Some(line)) => column(line),
             (None, None) => {
                 self.require_all_fields(rows);
                 let [only] = rows.visible_columns()[..] else {
@@ -152,10 +156,9 @@ impl Binder<'_> {
                     let help = format!("write `{usage}` with one of: {}", rows.field_list());
                     return Err(Error::new(message).with_help(help).into());
                 };
-                only
+                column(only)
             }
         };
-        let field = rows.column_expr(index, name.map_or(self.span, |name| name.span));
         if !matches!(field.ty, Type::Text | Type::Auto | Type::Null) {
             let help = if field.ty.item().is_some() {
                 "for a row per item of a list, use `explode`"
@@ -165,7 +168,7 @@ impl Binder<'_> {
             let message = format!("only text can be split, and `{field}` is {}", field.ty);
             return Err(Error::new(message).at(field.span).with_help(help).into());
         }
-        Ok((index, field.convert_to(&Type::Text)))
+        Ok((field.as_field(), field.convert_to(&Type::Text)))
     }
 
     fn separator(&mut self, written: Option<&tree::Expr>) -> BindResult<Separator> {
