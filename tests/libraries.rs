@@ -36,6 +36,15 @@ fn values(session: &mut Session, script: &str) -> String {
 }
 
 #[test]
+fn a_prefix_is_no_part_of_a_field_name_and_is_advised_when_a_field_clashes() {
+    let folder = folder_with(&[("big.mr", BIG)]);
+    let script = "use 'big.mr' as b; [{x: 1, y: 2}] | map b.half(x), b.half(y)";
+    assert_eq!(folder.script(script, &["--to", "csv"]).printed(), "half_x,half_y\n1.0,0.5\n");
+    let clash = folder.script("use 'big.mr'; [{limit: 1}] | map limit", &["-q"]);
+    assert!(clash.stderr.contains("is from a library; give that a prefix"), "{}", clash.stderr);
+}
+
+#[test]
 fn a_path_starts_at_the_file_that_has_it_and_data_in_the_working_folder() {
     let folder = folder_with(&[
         ("jobs/a.mr", "use '../lib/outer.mr' as o\no.lines | map o.shout(line)"),

@@ -250,6 +250,21 @@ const SAME: &[(&str, &str, &str)] = &[
         "t | among((t | map city | take 2))",
         "t | where city in (t | map city | take 2)",
     ),
+    (
+        "fn pairs(rows, v) = rows | emit (price, v + (rows | max price)) for price in [1, 2]",
+        "t | pairs(qty)",
+        "t | emit (p, qty + (t | max price)) for p in [1, 2]",
+    ),
+    (
+        "fn pairs(rows, v) = rows | emit (qty, v) for qty in [1, 2] for qty in [qty * 2] if qty > 2",
+        "t | pairs(qty + 1)",
+        "t | emit (b, qty + 1) for a in [1, 2] for b in [a * 2] if b > 2",
+    ),
+    (
+        "fn total(rows, value) = rows | emit city, qty * value | sum",
+        "t | total(2)",
+        "t | emit city, qty * 2 | sum",
+    ),
 ];
 
 const MISTAKES: &[&str] = &[
@@ -278,6 +293,7 @@ const MISTAKES: &[&str] = &[
     "fn late(rows, f) = rows | count by city | sort by f\nt | late(qty)",
     "fn pair(rows, k) = rows | join t on k\nt | pair(contains(city, tags))",
     "[1, 2].fold(max)",
+    "fn move(rows, qty) = rows | rename n = qty\nt | move(price * 2)",
 ];
 
 fn folder() -> Folder {

@@ -5,8 +5,10 @@
 
 use std::sync::Arc;
 
+use super::binder::Binder;
 use super::names::{Definition, Names};
 use super::rows::PartialPlan;
+use crate::error::{Error, Result};
 use crate::syntax::tree::{ExprKind, FieldPattern, Grouping, Item, Name, ReducerOutput, Selector, StageKind};
 
 /// The mark of an argument whose value depends on the rows. Each call has its own, so marks are compared by address.
@@ -37,6 +39,22 @@ impl PartialPlan {
         let argument = names.row_arguments(parameter).next()?;
         let made = self.made_fields.iter().find(|made| Arc::ptr_eq(&made.argument, argument))?;
         Some(Name::new(&made.name, parameter.span))
+    }
+}
+
+impl Binder<'_> {
+    /// The field that a name means where a stage wants a field and cannot compute an argument, as in `drop f`.
+    pub(super) fn field_meant_by(&self, rows: &PartialPlan, name: &Name) -> Result<Name> {
+        match rows.field_made_for(name, &self.names) {
+            Some(made) => Ok(made),
+            None if self.names.is_row_argument(name) => Err(Error::new(format!(
+                "`{}` stands for an expression, but a field is needed here",
+                name.text
+            ))
+            .at(name.span)
+            .with_help(format!("pass the name of a field, or put `set {}` before this stage", name.text))),
+            None => Ok(name.clone()),
+        }
     }
 }
 

@@ -77,11 +77,6 @@ impl<'planner> Binder<'planner> {
         self.expr_binder(rows).bind(expr)
     }
 
-    /// Whether a name is a parameter whose argument must be computed from these rows.
-    pub fn is_computed_argument(&self, rows: &PartialPlan, name: &Name) -> bool {
-        self.names.is_row_argument(name) && rows.field_made_for(name, &self.names).is_none()
-    }
-
     /// Binds a value that belongs to no row, such as a bound of `range`.
     pub fn value_without_row(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
         let outer = std::mem::take(&mut self.needs_row_numbers);
@@ -359,8 +354,14 @@ impl ExprBinder<'_, '_> {
                 Ok(Expr::new(variable, Vec::new(), ty.clone(), name.span))
             }
             _ if is_field && self.sees_fields() => {
+                let help = match names.defined_by_use(&name.text, false) {
+                    Some(_) => {
+                        "the `let` or `param` is from a library; give that a prefix: `use \"…\" as name`"
+                    }
+                    None => "rename the `let` or `param`",
+                };
                 Err(Error::new(format!("`{}` is both a field and a `let` or `param`", name.text))
-                    .with_help("rename the `let` or `param`")
+                    .with_help(help)
                     .into())
             }
             Definition::Param(value) => Ok(Expr { span: name.span, ..value.clone() }),

@@ -10,8 +10,10 @@ use crate::expr::Expr;
 use crate::expr::build::member;
 use crate::plan::Role;
 use crate::plan::binder::{BindResult, Binder};
-use crate::plan::names::{Definition, Scope, VisibleFields, name_expr};
+use crate::plan::expansion::is_local;
+use crate::plan::names::name_expr;
 use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan};
+use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{self, Clause, ExprKind, Grouping, Item, KeyValue, Name, Operator};
 
 impl Binder<'_> {
@@ -21,11 +23,13 @@ impl Binder<'_> {
         pairs: &[KeyValue],
         clauses: &[Clause],
     ) -> BindResult<PartialPlan> {
-        for clause in clauses {
-            rows = match clause {
-                Clause::For { name, list } => self.for_clause(rows, list, name)?,
-                Clause::If(test) => self.bind_stage(rows, |binder, rows| binder.filter(rows, test))?,
-            };
+        let (mut pairs, mut clauses) = (pairs.to_vec(), clauses.to_vec());
+        self.rename_items(&rows, &mut pairs, &mut clauses);
+        for clause in &clauses {
+            rows = self.bind_stage(rows, |binder, rows| match clause {
+                Clause::For { name, list } => binder.for_each_item(rows, list, name),
+                Clause::If(test) => binder.filter(rows, test),
+            })?;
         }
         let position = Name::new("position of the pair", self.span);
         if pairs.len() > 1 {
@@ -40,20 +44,33 @@ impl Binder<'_> {
         Ok(as_pairs(rows))
     }
 
-    /// The name after `for` hides a field and a parameter. But an argument must still read the field that the caller
-    /// means. So in a `fn`, the item may get a field with another name.
-    fn for_clause(&mut self, rows: PartialPlan, list: &tree::Expr, name: &Name) -> BindResult<PartialPlan> {
-        let may_hide = self.names.is_argument(name)
-            || rows.has_sampled_fields
-            || rows.find_exact(&name.text).or_else(|| rows.find_loose(&name.text)).is_some();
-        if !may_hide || !self.names.has_arguments() {
-            return self.bind_stage(rows, |binder, rows| binder.for_each_item(rows, list, name));
+    /// The item of a `for` becomes a field, which hides one of the same name. But an argument must still read the
+    /// field that its caller means. So in a `fn`, the item may get another name.
+    fn rename_items(&self, rows: &PartialPlan, pairs: &mut [KeyValue], clauses: &mut [Clause]) {
+        for position in 0..clauses.len() {
+            let (earlier, later) = clauses.split_at_mut(position + 1);
+            let Clause::For { name, .. } = &mut earlier[position] else { continue };
+            let may_clash = self.names.is_argument(name)
+                || rows.has_sampled_fields
+                || rows.find_exact(&name.text).or_else(|| rows.find_loose(&name.text)).is_some();
+            if !may_clash || !self.names.has_arguments() {
+                continue;
+            }
+            let new = format!("{}'", name.text);
+            let in_clauses = later.iter_mut().map(|clause| match clause {
+                Clause::For { name: inner, list } => {
+                    if inner.text == name.text {
+                        inner.text = new.clone();
+                    }
+                    list
+                }
+                Clause::If(test) => test,
+            });
+            let in_pairs =
+                pairs.iter_mut().flat_map(|pair| [&mut pair.key].into_iter().chain(&mut pair.value));
+            in_clauses.chain(in_pairs).for_each(|expr| rename(expr, &name.text, &new));
+            name.text = new;
         }
-        let field = Name { text: format!("{}'", name.text), span: name.span, is_field: true };
-        let rows = self.bind_stage(rows, |binder, rows| binder.for_each_item(rows, list, &field))?;
-        let scope = Scope { names: self.names.clone(), fields: VisibleFields::None };
-        self.names = self.names.with(name, Definition::argument(&name_expr(&field), scope));
-        Ok(rows)
     }
 
     /// The reducer makes a list of records for each group, and each record becomes a row.
@@ -128,6 +145,25 @@ impl Binder<'_> {
         };
         fields.iter().map(read).collect()
     }
+}
+
+/// Changes the name of a field of this row. An inner pipeline has other rows, so its names stay.
+fn rename(expr: &mut tree::Expr, old: &str, new: &str) {
+    let mut end_of_pipeline = 0;
+    expr.visit_parts(&mut |part, locals| match part {
+        Part::Expr(tree::Expr { kind: ExprKind::Pipeline { .. }, span }) => {
+            end_of_pipeline = end_of_pipeline.max(span.end);
+        }
+        Part::Name(name, NameRole::Value)
+            if name.text == old
+                && !name.is_field
+                && !is_local(name, locals)
+                && name.span.start >= end_of_pipeline =>
+        {
+            name.text = new.into();
+        }
+        _ => {}
+    });
 }
 
 fn as_pairs(rows: PartialPlan) -> PartialPlan {

@@ -163,21 +163,8 @@ impl Binder<'_> {
                 Selector::Name(name) if self.names.written_regex(&name_expr(name)).is_some() => {
                     &name_expr(name)
                 }
-                Selector::Name(name) if self.is_computed_argument(rows, name) => {
-                    return Err(Error::new(format!(
-                        "`{}` stands for an expression, but a field is needed here",
-                        name.text
-                    ))
-                    .at(name.span)
-                    .with_help(format!(
-                        "pass the name of a field, or put `set {}` before this stage",
-                        name.text
-                    ))
-                    .into());
-                }
                 Selector::Name(name) => {
-                    let made = rows.field_made_for(name, &self.names);
-                    columns.push(self.field(rows, made.as_ref().unwrap_or(name))?);
+                    columns.push(self.field(rows, &self.field_meant_by(rows, name)?)?);
                     continue;
                 }
                 Selector::Pattern(pattern) => pattern,

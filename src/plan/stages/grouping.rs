@@ -42,7 +42,9 @@ impl Binder<'_> {
             None => true,
         };
         if arguments.is_empty() && needs_argument {
-            let value = Name::new("value", function.span);
+            let mut value = Name::new("value", function.span);
+            // The script does not write this name, so a parameter must not hide it.
+            value.is_field = self.names.is_argument(&value);
             self.field(&rows, &value).map_err(|_| {
                 Error::new(format!(
                     "`{}` needs a field, and there is no field `value` to use by default",

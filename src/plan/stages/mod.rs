@@ -158,10 +158,7 @@ impl Binder<'_> {
             StageKind::Unpivot { fields, names } => self.unpivot(rows, fields, names.as_ref()),
             StageKind::Pivot { items, on, grouping } => self.pivot(rows, items, on, grouping),
             StageKind::Describe => self.describe(rows),
-            // A `for` may add a name.
-            StageKind::Emit { pairs, clauses } => {
-                self.with_names(&self.names.clone(), |binder| binder.emit(rows, pairs, clauses))
-            }
+            StageKind::Emit { pairs, clauses } => self.emit(rows, pairs, clauses),
             StageKind::Counter(items) => self.counter(rows, items),
             StageKind::Set { items, per } => self.set(rows, items, per),
             // It changes no row. `pipeline` hands it to the `reduce` after it.

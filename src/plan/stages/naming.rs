@@ -26,10 +26,14 @@ pub fn own_name(value: &tree::Expr) -> Option<&str> {
     use ExprKind::{Call, Member, Method};
     match &value.kind {
         ExprKind::Name(name) | Member(_, name) | Method { name, .. } => Some(&name.text),
-        // The prefix of a library is left out.
-        Call { name, .. } => name.text.rsplit('.').next(),
+        Call { name, .. } => Some(without_prefix(name)),
         _ => None,
     }
+}
+
+/// The name of a function, without the prefix of its library.
+fn without_prefix(function: &Name) -> &str {
+    function.text.rsplit('.').next().unwrap_or_default()
 }
 
 /// The name of an item as the script writes it.
@@ -80,9 +84,8 @@ pub fn unused_name(name: String, names: &mut HashSet<String>) -> String {
 fn long_name(value: &mut tree::Expr) -> String {
     fn add_words(value: &mut tree::Expr, words: &mut Vec<String>) {
         match &value.kind {
-            ExprKind::Name(name) | ExprKind::Call { name, .. } | ExprKind::Method { name, .. } => {
-                words.push(name.text.clone())
-            }
+            ExprKind::Name(name) | ExprKind::Method { name, .. } => words.push(name.text.clone()),
+            ExprKind::Call { name, .. } => words.push(without_prefix(name).into()),
             ExprKind::Literal(literal) => {
                 let text = literal.to_string();
                 let pieces = text.split(|char: char| !char.is_alphanumeric());

@@ -124,7 +124,7 @@ impl Binder<'_> {
             |name: &Name| tree::Expr { kind: ExprKind::Literal(Value::text(&name.text)), span: name.span };
         rows.refuse_quoted_name(&item.value)?;
         match (&item.name, &item.value.kind) {
-            (Some(new), ExprKind::Name(old)) => Ok(vec![(old.clone(), new.text.clone())]),
+            (Some(new), ExprKind::Name(old)) => Ok(vec![(self.field_meant_by(rows, old)?, new.text.clone())]),
             (None, _) if let Some(values) = self.for_each_field(rows, &item.value, &HashSet::new(), as_text)? => {
                 let new_name = |(old, value): (Name, tree::Expr)| match self.constant_value(&value, "a name")? {
                     Value::Text(new, _) if !new.is_empty() => Ok((old, new.to_string())),
