@@ -265,6 +265,11 @@ const SAME: &[(&str, &str, &str)] = &[
         "t | total(2)",
         "t | emit city, qty * 2 | sum",
     ),
+    (
+        "fn most(rows, max) = rows | emit city, max | reduce max(value) | max value overall",
+        "t | sum qty by city, price | most(sum)",
+        "t | sum qty by city, price | emit city, sum | reduce max(value) | max value overall",
+    ),
 ];
 
 const MISTAKES: &[&str] = &[

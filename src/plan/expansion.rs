@@ -76,8 +76,7 @@ impl Binder<'_> {
 impl Names {
     /// What is called by this name. A parameter can stand for a function, unless its argument `is_field`.
     pub(super) fn called<'a>(&'a self, name: &'a Name, is_field: impl Fn(&Name) -> bool) -> Called<'a> {
-        if let Some(Entry { definition: Definition::Argument { value, scope, .. }, .. }) =
-            self.find(&name.text)
+        if let Some(Entry { definition: Definition::Argument { value, scope, .. }, .. }) = self.meaning(name)
         {
             let (value, scope) = scope.original_argument(value);
             match &value.kind {
@@ -236,6 +235,7 @@ fn insert_fields(body: &mut tree::Expr, fields: &HashMap<&str, Name>, names: &Na
     let mut passed_on = HashSet::new();
     // In `emit key, value | reduce sum(value)`, the last `value` is that of the pairs.
     let mut end_of_first_emit = usize::MAX;
+    let mut replaced = HashSet::new();
     body.visit_parts(&mut |part, locals| {
         let (callee, arguments) = match part {
             Part::Expr(tree::Expr {
@@ -256,7 +256,7 @@ fn insert_fields(body: &mut tree::Expr, fields: &HashMap<&str, Name>, names: &Na
                     && !is_local(name, locals)
                     && !passed_on.contains(&name.span)
                 {
-                    *name = field.clone();
+                    replaced.insert(std::mem::replace(name, field.clone()).text);
                 }
                 return;
             }
@@ -266,6 +266,12 @@ fn insert_fields(body: &mut tree::Expr, fields: &HashMap<&str, Name>, names: &Na
             passed_on.extend(arguments.iter().map(|argument| argument.span));
         } else if Lambda::ALL.iter().any(|lambda| lambda.name() == callee.text) {
             passed_on.extend(arguments.last().map(|argument| argument.span));
+        }
+    });
+    // A parameter that stands for a field is no function, even if the field is called `sum` or `count`.
+    body.visit_parts(&mut |part, locals| {
+        if let Part::Name(name, NameRole::Function | NameRole::Label) = part {
+            name.is_field |= replaced.contains(&name.text) && !is_local(name, locals);
         }
     });
 }

@@ -12,6 +12,7 @@ pub struct Name {
     pub text: String,
     pub span: Span,
     /// Whether it can only mean a field, because a caller has passed it to a `fn`. No name of that `fn` hides it.
+    /// In a call, it says that the parameter of this name is such a field, so that the call means a function.
     pub is_field: bool,
 }
 
