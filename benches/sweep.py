@@ -6,6 +6,7 @@ computes the fields that the entry names, and only counts them. Each time is the
 
 from __future__ import annotations
 
+import json
 import re
 import shutil
 import sys
@@ -106,6 +107,7 @@ def measure(bench: Bench) -> dict[str, dict[str, float]]:
 
     def run(script: str, data: Path, rows: int) -> float:
         shutil.rmtree(out, ignore_errors=True)
+        script = script.replace("LIBRARY", json.dumps(str(BENCHES / "sweep_library.mr"), ensure_ascii=False))
         options = [f"--threads={THREADS}", f"-pdata={data}", f"-pout={out}", f"-psize={rows}"]
         command = [str(bench.binary), "run", "-q", *options, "-e", f"param size = 0{ROWS}{script}"]
         return run_once(Contender(script, command))[0].cpu_seconds
