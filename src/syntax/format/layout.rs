@@ -64,7 +64,10 @@ pub fn arrange(pieces: &[Piece]) -> String {
         match *piece {
             Piece::Text(text) => lines.write(text),
             Piece::LastComma if mode.is_broken => lines.write(","),
-            Piece::Break(kind) if mode.is_broken => lines.start_line(mode.indent, kind == Break::EmptyLine),
+            Piece::Break(kind) if mode.is_broken => {
+                // Only the breaks between statements are outside all blocks.
+                lines.start_line(mode.indent, kind == Break::EmptyLine, !outer_modes.is_empty());
+            }
             Piece::Break(Break::OrSpace) => lines.write(" "),
             Piece::Break(_) | Piece::LastComma => {}
             Piece::EndComment(text) => lines.end_with_comment(text),

@@ -11,6 +11,7 @@ struct Line<'a> {
     code: String,
     width: usize,
     comment: Option<&'a str>,
+    continues_statement: bool,
 }
 
 #[derive(Default)]
@@ -34,11 +35,11 @@ impl<'a> Lines<'a> {
     }
 
     /// Ends the current line. At the start of the script it does nothing.
-    pub fn start_line(&mut self, indent: usize, after_empty_line: bool) {
+    pub fn start_line(&mut self, indent: usize, after_empty_line: bool, continues_statement: bool) {
         if self.current.code.is_empty() {
             return;
         }
-        let next = Line { code: " ".repeat(indent), width: indent, comment: None };
+        let next = Line { code: " ".repeat(indent), width: indent, comment: None, continues_statement };
         self.finished.push(std::mem::replace(&mut self.current, next));
         if after_empty_line {
             self.finished.push(Line::default());
@@ -66,11 +67,16 @@ impl<'a> Lines<'a> {
 
 /// How many of the first lines start their comments at one column, and that column.
 /// They end with an empty line, or before a line with which one of the comments would go past the width.
+/// A statement with several lines is aligned by itself, so that a change in it moves no comment of another.
 fn aligned_lines(lines: &[Line]) -> (usize, usize) {
     let (mut column, mut longest_comment) = (0, 0);
+    let continues = |position: usize| lines.get(position).is_some_and(|line| line.continues_statement);
     for (count, line) in lines.iter().enumerate() {
         if line.code.is_empty() {
             return (count + 1, column);
+        }
+        if count > 0 && !continues(count) && (continues(count - 1) || continues(count + 1)) {
+            return (count, column);
         }
         let Some(comment) = line.comment else { continue };
         let new_column = column.max(line.width + SPACES_BEFORE_COMMENT);
