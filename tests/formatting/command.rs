@@ -51,6 +51,7 @@ fn a_hyphen_means_standard_input() {
     assert_eq!(run(TIDY, &["--check"]).printed(), "");
     let checked = run(MESSY, &["--check"]);
     assert_eq!((checked.status, checked.stdout.as_str()), (Some(1), "<stdin>\n"));
+    assert_eq!(run(&format!("\u{feff}{TIDY}"), &["--check"]).status, Some(1));
     let broken = run("1 +\n", &[]);
     assert!(broken.complaint().contains("<stdin>:1:") && broken.stdout.is_empty(), "{broken:?}");
 }
