@@ -15,6 +15,10 @@ const MISTAKES: &[&str] = &[
     r#"load "in" -> count"#,
     r#"load "in" | | count"#,
     "| count",
+    "load \"in\" | split;\n| count",
+    "fn tidy(rows) = rows | distinct\n[1] | tdy(value)",
+    "rows | where Order Date > 1",
+    "fn f(a) = let x = a in x + 1\nf(2)",
     "load \"in\" \\\n | count",
     "rows | where a > 1\n  and b > 2",
     // Paths

@@ -5,7 +5,7 @@ use super::mistakes::Mistake;
 use super::pairs::{Rule, first_word};
 use super::parts::Part;
 use super::tree::{Expr, ExprKind, Operator};
-use crate::error::Error;
+use crate::error::{Error, Span};
 
 pub(super) fn recognise(mistake: &Mistake) -> Option<Error> {
     [library, let_in, arguments_without_brackets].iter().find_map(|hint| hint(mistake))
@@ -57,11 +57,14 @@ pub(super) fn let_in(mistake: &Mistake) -> Option<Error> {
     let (_, definition) = mistake.statement.rsplit_once("let ")?;
     let name = first_word(definition.trim_start());
     let mut words = definition.split(|char: char| !char.is_alphanumeric() && char != '_');
-    let uses_itself = words.any(|word| word == "in") && words.any(|word| word == name);
-    if mistake.missing != Rule::missing_semicolon || !uses_itself {
+    let keyword = words.find(|&word| word == "in")?;
+    if mistake.missing != Rule::missing_semicolon || !words.any(|word| word == name) {
         return None;
     }
+    // The parser may have stopped only at the next statement.
+    let start = mistake.position - definition.len() + (keyword.as_ptr().addr() - definition.as_ptr().addr());
     hint("a local `let` ends with `;`, and not with `in`", format!("write `let {name} = VALUE; RESULT`"))
+        .map(|error| error.at(Span::new(start, start + keyword.len())))
 }
 
 /// At the start of a statement, `let x = 1 in x + 1` is valid syntax. So the binder's error, that the second `x` is

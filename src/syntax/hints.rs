@@ -220,7 +220,13 @@ fn statement(mistake: &Mistake) -> Option<Error> {
     let so_far = mistake.statement.trim();
     let first = first_word(so_far);
     if so_far.is_empty() {
+        let before = mistake.source.get(..mistake.position).unwrap_or_default().trim_end();
+        let ends_with_semicolon =
+            before.ends_with(';') && !before.lines().next_back().is_some_and(|line| line.contains('#'));
         return match mistake.found {
+            "|" if ends_with_semicolon => {
+                hint("the `;` before this `|` ends the statement", "remove the `;`")
+            }
             "|" => hint("no rows come before this `|`", "start with a source, such as `load \"in.txt\"`"),
             "and" | "or" | "+" | "*" | "??" | "," | "." | "by" | "on" | "with" | "per" | "as" => hint(
                 format!("a statement cannot start with `{}`", mistake.found),
@@ -310,8 +316,9 @@ pub fn unknown_stage(word: &str, own_stages: &[&str]) -> Error {
         }
         _ => word_of_other_language(word),
     };
-    let mut stages: Vec<&str> = stage_names().collect();
-    stages.extend(own_stages);
+    // Of two equally close names the first wins, and the script's own stage is the likelier one.
+    let mut stages = own_stages.to_vec();
+    stages.extend(stage_names());
     known.unwrap_or_else(|| {
         Error::new(message).with_help(match closest_name(word, stages.iter().copied()) {
             Some(meant) => format!("did you mean `{meant}`?"),
@@ -445,10 +452,22 @@ fn word(mistake: &Mistake) -> Option<Error> {
     word_of_other_language(found).or_else(|| {
         let lists_names = matches!(stage, "fields" | "map" | "drop" | "distinct");
         let is_name = |token: &str| !token.is_empty() && name_as_written(token) == token;
-        if !(lists_names && is_name(mistake.previous) && is_name(found)) {
+        let previous = mistake.previous;
+        if !is_name(previous) || !is_name(found) {
             return None;
         }
-        let previous = mistake.previous;
+        if !lists_names {
+            // Two words such as `Order Date` are probably one header.
+            let is_capitalized =
+                |word: &str| word.starts_with(char::is_uppercase) && word != word.to_uppercase();
+            if stage.is_empty() || !is_capitalized(previous) || !is_capitalized(found) {
+                return None;
+            }
+            return hint(
+                "a name with a space in it goes in backquotes",
+                format!("write `{previous} {found}`, and keep the backquotes"),
+            );
+        }
         hint(
             format!("a `,` is missing before {}", show_token(found)),
             format!("a single name with a space in it goes in backquotes: `{previous} {found}`"),

@@ -24,6 +24,8 @@ pub struct Mistake<'a> {
     pub bracket: &'a str,
     /// The whole script, and those before it in the session.
     pub source: &'a str,
+    /// The position of the mistake in `source`.
+    pub position: usize,
 }
 
 /// Fails if `text` has a syntax error. `offset` is the position of `text` in the session's `source`.
@@ -126,6 +128,7 @@ impl<'a> Context<'a> {
             stage: self.stage,
             bracket: bracket.map_or("", |bracket| bracket.as_str()),
             source,
+            position: offset + start,
         };
         let place = |token: pest::Span| Span::new(offset + token.start(), offset + token.end());
         // The end of a line cannot be underlined, so the token before it is.
@@ -143,7 +146,8 @@ impl<'a> Context<'a> {
             if let Some(name) =
                 self.own_stage.filter(|name| !definition_hints::may_define(source, name.as_str()))
             {
-                return hints::unknown_stage(name.as_str(), &[]).at(place(name));
+                let own_stages: Vec<_> = definition_hints::function_names(source).collect();
+                return hints::unknown_stage(name.as_str(), &own_stages).at(place(name));
             }
             return hints::recognise(&mistake).unwrap_or_else(|| mistake.general_error(expected)).at(span);
         }
