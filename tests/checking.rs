@@ -358,3 +358,12 @@ fn only_errors_fail_and_each_file_is_checked() {
     assert!(later.status == Some(0) && later.stderr.contains("not checked"), "{later:?}");
     assert_eq!(folder.run(&["check", "good.mr"]).stderr, "");
 }
+
+#[test]
+fn the_help_mentions_a_definition_that_comes_too_late() {
+    let script = "[1] | join others on value\n[1] | tidy\nlet others = [1]\nfn tidy(rows) = rows | distinct";
+    let diagnostics = session().diagnose(script).unwrap().diagnostics;
+    let helps: Vec<_> = diagnostics.iter().map(|found| found.error.help.clone().unwrap()).collect();
+    let expected = |name| format!("`{name}` is defined later; move its definition above this line");
+    assert_eq!(helps, ["others", "tidy"].map(expected));
+}

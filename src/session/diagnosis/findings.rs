@@ -6,11 +6,12 @@ use hashbrown::{HashMap, HashSet};
 
 use super::catalog::RememberingCatalog;
 use super::doubts::{Doubts, suggestion};
+use super::trees::covers;
 use super::{Checker, Code, Diagnostic, Severity};
 use crate::error::{Error, Kind, Span};
 use crate::plan::Names;
 use crate::syntax::MAX_ERRORS;
-use crate::syntax::tree::{Expr, Name};
+use crate::syntax::tree::{Expr, Name, Statement, StatementKind};
 
 /// The most text that all probes of a check may bind. After that, it finds only the first mistake of a statement.
 const MAX_PROBED_BYTES: usize = 4 << 20;
@@ -94,6 +95,37 @@ impl Findings {
         self.diagnostics.push(Diagnostic { code, error });
     }
 
+    /// Gives better help where a script uses a name before the statement that defines it.
+    pub fn mention_later_definitions<'s>(
+        &mut self,
+        statements: impl Iterator<Item = &'s Statement>,
+        source: &str,
+    ) {
+        let mut definitions = HashMap::new();
+        for statement in statements {
+            let (name, codes) = match &statement.kind {
+                StatementKind::Let { name, .. } | StatementKind::Param { name, .. } => {
+                    (name, [Code::UnknownName, Code::UnknownField])
+                }
+                StatementKind::Function { name, .. } => (name, [Code::UnknownFunction, Code::UnknownStage]),
+                _ => continue,
+            };
+            definitions.extend(codes.map(|code| ((name.text.as_str(), code), statement.span)));
+        }
+        for Diagnostic { code, error } in &mut self.diagnostics {
+            let place = error.span.unwrap_or_default();
+            let name = source.get(place.start..place.end).unwrap_or_default();
+            let is_later =
+                definitions.get(&(name, *code)).is_some_and(|definition| place.end <= definition.start);
+            if is_later && !(*code == Code::UnknownField && suggestion(error).is_some()) {
+                let advice = format!("`{name}` is defined later; move its definition above this line");
+                // The first line is a guess, and the others list the fields.
+                let facts = error.help.iter().flat_map(|help| help.lines().skip(1));
+                *error = error.clone().with_help(facts.fold(advice, |help, line| help + "\n" + line));
+            }
+        }
+    }
+
     pub fn is_out_of_probes(&self) -> bool {
         self.is_cut_short || self.probed_bytes > MAX_PROBED_BYTES
     }
@@ -102,7 +134,21 @@ impl Findings {
         &self.diagnostics
     }
 
+    /// If `each` is misspelt in `rename lower(each(/./))`, the binder also refuses the form of the whole item.
+    fn remove_results_of_misspelt_each(&mut self) {
+        let is_each = |found: &&Diagnostic| {
+            found.code == Code::UnknownFunction
+                && suggestion(&found.error).is_some_and(|name| name.contains("`each`"))
+        };
+        let calls: Vec<_> =
+            self.diagnostics.iter().filter(is_each).filter_map(|found| found.error.span).collect();
+        let has_call = |place| calls.iter().any(|&call| covers(place, call));
+        self.diagnostics
+            .retain(|found| !(found.code == Code::Invalid && found.error.span.is_some_and(has_call)));
+    }
+
     pub fn into_diagnostics(mut self) -> Vec<Diagnostic> {
+        self.remove_results_of_misspelt_each();
         self.diagnostics
             .sort_by_key(|found| (found.error.span.map(|span| span.start), found.code.severity()));
         let is_error = |found: &&Diagnostic| found.code.severity() == Severity::Error;

@@ -15,6 +15,7 @@ mod probes;
 mod stand_ins;
 mod statements;
 mod trees;
+mod unfinished_lines;
 
 use std::sync::Arc;
 

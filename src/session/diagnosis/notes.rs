@@ -55,10 +55,11 @@ impl Checker<'_> {
         for statement in statements {
             uses.add_statement(statement.clone(), is_library);
         }
-        // A use may have been lost to a syntax error, or be misspelt.
+        // A use may have been lost to a syntax error, be misspelt, or come before the `let`.
         let errors = self.findings.diagnostics().iter().filter(|found| found.code.is_missing_definition());
-        let suggestions = errors.filter_map(|found| suggestion(&found.error));
-        let texts = self.findings.skipped.iter().map(|&span| self.text(span)).chain(suggestions);
+        let suggestions = errors.clone().filter_map(|found| suggestion(&found.error));
+        let places = self.findings.skipped.iter().copied().chain(errors.filter_map(|found| found.error.span));
+        let texts = places.map(|span| self.text(span)).chain(suggestions);
         let doubtful: HashSet<_> = texts.flat_map(words).map(String::from).collect();
         let is_unused = |name: &&Name| {
             !uses.used.contains(&name.span)

@@ -2,11 +2,12 @@
 
 use super::Checker;
 use super::doubts::{Doubt, GuessedTypes};
+use super::findings::Function;
 use super::independence::Trust;
 use super::stand_ins::{Rows, uses_key, without_fields};
 use super::trees::{covers, function_with, has_hole, last_stage, null, pipeline, stage_alone};
 use crate::error::Span;
-use crate::plan::{Defined, DefinedKind, Names};
+use crate::plan::{DefinedKind, Names};
 use crate::syntax::parts::Part;
 use crate::syntax::tree::{Expr, ExprKind, Grouping, Name, Stage, StageKind, Statement, StatementKind};
 
@@ -158,26 +159,27 @@ impl Checker<'_> {
         }
         let remainder = self.search(tree, stage.span, Trust::Names(&rows.guesses.types), names);
         if let StageKind::Own { name, arguments } = &stage.kind {
-            self.examine_own_stage(function_with(name, arguments.len() + 1, names), &rows, names);
+            let own = function_with(name, arguments.len() + 1, names)
+                .filter(|own| own.kind == DefinedKind::Stage)?;
+            let function = self.findings.functions.get(&own.span)?.clone();
+            if self.findings.examined_stages.insert(own.span) {
+                self.examine_own_stage(&function, &rows, names);
+            }
+            return rows.after_broken_call(&function, arguments, stage.span);
         }
         rows.after_broken(&stage, remainder)
     }
 
     /// The binder has stopped at the first mistake in the body of a `fn`. This looks for more, with the real rows.
-    fn examine_own_stage(&mut self, defined: Option<Defined>, rows: &Rows, names: &Names) -> Option<()> {
-        let span = defined.filter(|defined| defined.kind == DefinedKind::Stage)?.span;
-        let function = self.findings.functions.get(&span)?.clone();
-        if !self.findings.examined_stages.insert(span) {
-            return None;
-        }
-        let (first, others) = function.parameters.split_first()?;
+    fn examine_own_stage(&mut self, function: &Function, rows: &Rows, names: &Names) {
+        let Some((first, others)) = function.parameters.split_first() else { return };
         let with_rows = self.with_let(first, Some(rows.clone()), names);
         let input = Expr { kind: ExprKind::Name(first.clone()), span: first.span };
         let inner = function.names.with_name_from(first, &with_rows);
         let inner =
             self.with_let(first, Some(Rows { guesses: rows.guesses.clone(), ..Rows::new(input) }), &inner);
         let inner = self.with_unknown(others, &inner);
-        self.examine(&function.body, Position::Body, &inner).map(drop)
+        self.examine(&function.body, Position::Body, &inner);
     }
 
     /// Examines each `load`, pipeline and source inside `region`, and replaces it by its repaired form or by a hole.

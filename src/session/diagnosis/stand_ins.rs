@@ -2,13 +2,15 @@
 //! mistakes that gives the same fields.
 
 use super::doubts::{GuessedTypes, Guesses};
+use super::findings::Function;
 use super::probes::Remainder;
 use super::trees::{fill_holes, has_hole, is_local, last_stage, made_up_rows, mentions, null, pipeline};
 use crate::data::Value;
+use crate::error::Span;
 use crate::plan::Names;
 use crate::syntax::parts::Part;
 use crate::syntax::tree::{
-    Expr, ExprKind, Grouping, Item, JoinKind, ReducerOutput, SortKey, Stage, StageKind,
+    Expr, ExprKind, Grouping, Item, JoinKind, Name, ReducerOutput, SortKey, Stage, StageKind,
 };
 
 /// A pipeline that has no mistakes and no holes.
@@ -91,6 +93,60 @@ impl Rows {
             _ => return None,
         };
         Some(self.after(Stage { kind, has_try: false, rejects: None, span: stage.span }, true))
+    }
+
+    /// The rows after a broken call of a stage of the script's own, if each stage of its body keeps the fields or
+    /// sets some by name. `span` is that of the call.
+    pub fn after_broken_call(mut self, function: &Function, arguments: &[Expr], span: Span) -> Option<Self> {
+        let (input, parameters) = function.parameters.split_first()?;
+        let mut locals = Vec::new();
+        let mut body = &function.body;
+        while let ExprKind::Let { name, body: result, .. } = &body.kind {
+            locals.push(name.clone());
+            body = result;
+        }
+        let ExprKind::Pipeline { source, stages } = &body.kind else { return None };
+        if !matches!(&source.kind, ExprKind::Name(name) if name.text == input.text && !is_local(name, &locals))
+        {
+            return None;
+        }
+        // A parameter stands for the field that its argument names.
+        let unknown = |item: &Item| {
+            let name = item.name.as_ref().filter(|name| !is_local(name, &locals))?;
+            let field =
+                match parameters.iter().zip(arguments).find(|(parameter, _)| parameter.text == name.text) {
+                    None => name,
+                    Some((_, Expr { kind: ExprKind::Name(field), .. })) if !field.text.is_empty() => field,
+                    Some(_) => return None,
+                };
+            Some(Item { name: Some(Name::new(&field.text, span)), value: Expr::hole(span) })
+        };
+        // `set f = lower(f)` adds no field, so a misspelt argument must not become one.
+        let may_be_new = |item: &&Item| {
+            let parameter = item.name.as_ref().filter(|name| is_local(name, parameters));
+            !parameter
+                .is_some_and(|parameter| mentions(&mut item.value.clone(), |name| name == parameter.text))
+        };
+        for stage in stages {
+            let stand_in = |kind| Stage { kind, has_try: false, rejects: None, span };
+            self = match &stage.kind {
+                StageKind::Set { items, .. } | StageKind::Scan { items, .. } => {
+                    // If an argument is misspelt, the call was meant to change some other field.
+                    self.guesses.types = GuessedTypes::All;
+                    let items: Vec<_> =
+                        items.iter().filter(may_be_new).map(unknown).collect::<Option<_>>()?;
+                    if items.is_empty() {
+                        continue;
+                    }
+                    self.after(stand_in(StageKind::Set { items, per: Vec::new() }), true)
+                }
+                kind if keeps_fields(kind) || matches!(kind, StageKind::Drop(_)) => {
+                    self.after_broken(&stand_in(kind.clone()), None)?
+                }
+                _ => return None,
+            };
+        }
+        Some(self)
     }
 
     /// The rows after a stage whose input is unknown, if the stage replaces all the fields. `remainder` is what a

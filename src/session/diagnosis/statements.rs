@@ -5,15 +5,15 @@ use std::sync::Arc;
 use super::doubts::Doubt;
 use super::findings::{Findings, Function};
 use super::pipelines::Position;
-use super::trees::{covers, function_named, has_hole, mentions, null};
+use super::trees::{function_named, has_hole, mentions, null};
 use super::{Checker, Code, DiagnosedStatement, Diagnosis};
 use crate::error::{Kind, Result, Span};
 use crate::plan::{Names, Plan};
 use crate::session::Session;
 use crate::session::libraries::{LibraryBinder, is_definition, not_a_definition};
 use crate::session::statements::{MAX_STATEMENTS, check_statement_count};
+use crate::syntax::parse_all;
 use crate::syntax::tree::{Expr, ExprKind, Name, StageKind, Statement, StatementKind};
-use crate::syntax::{parse_all, possible_statement_starts};
 
 /// The file that a statement is in.
 #[derive(Clone, Copy)]
@@ -52,33 +52,12 @@ impl Checker<'_> {
             diagnosis.statements.push(DiagnosedStatement { statement: statement.clone(), names, plan });
             self.session.host().check_cancelled()?;
         }
+        let statements = diagnosis.statements.iter().map(|diagnosed| &diagnosed.statement);
         if !self.findings.is_cut_short && diagnosis.statements.len() < MAX_STATEMENTS {
-            self.note_unused_lets(diagnosis.statements.iter().map(|diagnosed| &diagnosed.statement));
+            self.note_unused_lets(statements.clone());
         }
+        self.findings.mention_later_definitions(statements, self.session.source());
         Ok(diagnosis)
-    }
-
-    /// A line that ends with `|` or an operator, and a pipeline in the next line, are one statement to the parser. If
-    /// the binder refuses it at that place, this reports the unfinished line and gives the two statements.
-    fn split_at_unfinished_line(&mut self, statement: &Statement, names: &Names) -> Option<Vec<Statement>> {
-        let (StatementKind::Evaluate(expr) | StatementKind::Let { value: expr, .. }) = &statement.kind else {
-            return None;
-        };
-        let mut starts = possible_statement_starts(self.session.source(), statement.span);
-        starts.retain(|&start| {
-            let word = self.text(start);
-            let is_own_name = matches!(&statement.kind, StatementKind::Let { name, .. } if name.text == word);
-            is_own_name || matches!(word, "range" | "[") || names.defined(false).any(|name| name == word)
-        });
-        if starts.is_empty() || self.findings.skipped.iter().any(|&skipped| covers(statement.span, skipped)) {
-            return None;
-        }
-        let place = self.probe(expr, names).err()?.span?;
-        let start = starts.into_iter().find(|start| (place.start..place.end).contains(&start.start))?.start;
-        let source = self.session.source();
-        let mut parts = self.findings.parse(&source[..start], statement.span.start);
-        parts.extend(self.findings.parse(&source[..statement.span.end], start));
-        Some(parts)
     }
 
     /// The paths that a script stores. A `let` may load one of them, and be used only after it has been stored.
@@ -296,7 +275,7 @@ impl<'a> File<'a> {
 }
 
 impl Findings {
-    fn parse(&mut self, source: &str, start: usize) -> Vec<Statement> {
+    pub(super) fn parse(&mut self, source: &str, start: usize) -> Vec<Statement> {
         let parsed = parse_all(source, start);
         for found in parsed.errors {
             let error = found.cause.unwrap_or(found.error).at(Span::new(start, start));

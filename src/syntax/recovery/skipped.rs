@@ -7,7 +7,7 @@ use crate::error::Span;
 use crate::syntax::RESERVED;
 use crate::syntax::pairs::unquoted_name;
 use crate::syntax::parts::Part;
-use crate::syntax::tree::{Expr, ExprKind, Name, SortKey, Stage, StageKind, Statement, StatementKind};
+use crate::syntax::tree::{Expr, ExprKind, Item, Name, SortKey, Stage, StageKind, Statement, StatementKind};
 
 /// Adds a statement to those before it. `offset` is the position of the script in `source`.
 pub fn add_with_holes(
@@ -61,7 +61,8 @@ impl Skipped<'_> {
         }
     }
 
-    /// A broken `where` or `sort` changes no field, unless it has swallowed another stage.
+    /// A broken `where` or `sort` changes no field, and a broken `set` only those that it names, unless it has
+    /// swallowed another stage.
     fn stage(&self) -> StageKind {
         let is_next_stage = |token: &Token| token.text == "|" || starts_stage(token.text);
         let Some((first, rest)) = self.tokens.split_first() else { return StageKind::hole(self.span) };
@@ -70,8 +71,31 @@ impl Skipped<'_> {
             _ if rest.iter().any(is_next_stage) => StageKind::hole(self.span),
             "where" | "take" => StageKind::Where(value),
             "sort" | "top" => StageKind::Sort(vec![SortKey { value, descending: false }]),
+            "set" if let Some(items) = self.named_items() => StageKind::Set { items, per: Vec::new() },
             _ => StageKind::hole(self.span),
         }
+    }
+
+    /// The items of a stage, each with a hole as its value. It is `None` if the name of an item may have been lost.
+    fn named_items(&self) -> Option<Vec<Item>> {
+        let text = |position: usize| self.tokens.get(position).map_or("", |token| token.text);
+        let mut items: Vec<Item> = Vec::new();
+        let mut open_brackets = 0;
+        for (position, &token) in self.tokens.iter().enumerate() {
+            open_brackets += i32::from(token.is_opening_bracket()) - i32::from(token.is_closing_bracket());
+            let is_before_equals = text(position + 2) == "=" && !matches!(text(position + 3), "=" | ">");
+            let name = self.name(position + 1).filter(|_| is_before_equals);
+            let starts_item = position == 0 || token.text == "," && open_brackets == 0;
+            if starts_item && position + 1 < self.tokens.len() {
+                let name = name?;
+                items.retain(|item| item.name.as_ref().is_some_and(|earlier| earlier.text != name.text));
+                items.push(Item { name: Some(name), value: Expr::hole(self.span) });
+            } else if name.is_some() && !matches!(token.text, "if" | "and" | "or" | "not") {
+                // Unless this `=` is meant to compare, a comma or a bracket is missing before the name.
+                return None;
+            }
+        }
+        (!items.is_empty()).then_some(items)
     }
 
     /// The statement that a head was probably meant to start. `value` is its placeholder, with the stages after it.
