@@ -327,6 +327,49 @@ fn rename_changes_every_use_and_no_meaning() {
 }
 
 #[test]
+fn rename_keeps_the_names_of_fields_even_if_the_input_is_unknown() {
+    let scripts = [
+        "USE as ‸c\nload \"-\" | count by c.floor\nto clean",
+        "USE as c\nload \"-\" | map city, c.fl‸oor\nto least",
+        "fn f(rows) = let ‸k = city; rows | count by k\nload \"-\" | f\nto town",
+        "fn g(rows, ‸k) = rows | count by k\nfn f(rows, j) = rows | g(j)\nload \"-\" | f(city)\nto field",
+        "param input\nlet ‸a = 1\nload input | map b = price + a\nload input | split | where len(key) > a\nto least",
+        "let ‸a = 1\nload \"-\" | where price > a\nload \"-\" | map total = price\nto total",
+        // These are refused.
+        "let ‸k = 2\nload \"-\" | distinct k\nto two",
+        "fn f(rows) = let ‸k = upper(city); rows | count by k | sort by k\nto town",
+        "fn g(rows, ‸k) = rows | count by k\nfn f(rows, j) = rows | g(j)\nload \"-\" | f(upper(city))\nto field",
+        "fn f(rows, ‸g) = rows | map g(price)\nload \"-\" | f(abs)\nto function",
+        "fn ‸f(x) = x\nparam input\nload input | map f(each(a, b)), a\nto same",
+        "let ‸r = {a: 1}\nload \"absent.csv\" | map ...r, r.a\nto record",
+    ];
+    insta::assert_snapshot!(answers(&scripts, |script| renamed(&files(), script)));
+}
+
+#[test]
+fn rename_reaches_the_neighbors_of_a_script_if_no_folder_is_open() {
+    let files = files();
+    files.put("/project/jobs/other.mr", "use \"../lib/clean.mr\"\n[1] | tidy").unwrap();
+    let (mut workspace, cursor) = open(&files, "use \"../lib/clean.mr\"\n[1] | ti‸dy");
+    workspace.roots.clear();
+    let changed = workspace.rename(Path::new(JOB), cursor, "neat").unwrap();
+    let names: Vec<_> = changed.iter().map(|file| file.document.name()).collect();
+    assert_eq!(names, ["clean.mr", "job.mr", "other.mr"]);
+}
+
+#[test]
+fn a_long_pipeline_with_mistakes_still_has_its_fields() {
+    let stages = "\n| where quantity > 0".repeat(40);
+    let script = format!(
+        "load \"data/sales.csv\"{stages}\n| where typo > 1{stages}\n| set quota = 1\n| where{stages}\n| sum qu‸"
+    );
+    let (workspace, cursor) = open(&files(), &script);
+    let document = workspace.document(Path::new(JOB)).unwrap();
+    let found = on_large_stack(|| workspace.complete(&document, cursor)).unwrap();
+    assert_eq!([&found.candidates[0].text, &found.candidates[1].text], ["quantity", "quota"]);
+}
+
+#[test]
 fn mistakes_in_libraries_are_shown_in_the_script() {
     let scripts = [
         "SALES | where citty == \"a\"\nSALES | wher x\nlet unused = 1",

@@ -13,6 +13,7 @@ mod completion;
 mod context;
 mod diagnostics;
 mod document;
+mod guessed_input;
 mod highlight;
 mod hints;
 mod hover;

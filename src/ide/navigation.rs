@@ -65,9 +65,13 @@ impl Workspace {
         {
             return Ok(found);
         }
+        let scripts = match self.scripts(&symbol.document.path) {
+            // A file with a statement that runs is seldom a library, so the search is not worth a refusal.
+            Err(_) if is_script => return Ok(found),
+            scripts => scripts?,
+        };
         let mut others = Vec::new();
-        for path in self.scripts(&symbol.document.path)?.iter().filter(|path| **path != symbol.document.path)
-        {
+        for path in scripts.iter().filter(|path| **path != symbol.document.path) {
             // Most of the time goes into parsing, which a file without `use` does not need.
             if self.document(path).is_some_and(|document| document.may_use_libraries()) {
                 others.extend(resolver.file(path));

@@ -10,7 +10,7 @@ use crate::error::Span;
 use crate::expr::Lambda;
 use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{
-    Clause, Expr, ExprKind, Grouping, Item, Name, Partitioning, ReducerOutput, Stage, StageKind,
+    Clause, Expr, ExprKind, Grouping, Item, Name, Partitioning, ReducerOutput, Selector, Stage, StageKind,
 };
 
 /// A place where the name of a symbol is written.
@@ -21,11 +21,14 @@ pub struct Occurrence {
 }
 
 /// Whether a field gets its name from an occurrence, as `double` does in `map double(n)`.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Naming {
     None,
-    /// It names the item that starts at this position. Writing `name =` there would give the same name.
-    Item(usize),
+    /// It names the item that starts at `start`. Writing `field =` there would give the same name.
+    Item {
+        start: usize,
+        field: String,
+    },
     /// It is a field's name, or a part of one.
     Field,
 }
@@ -39,8 +42,18 @@ impl Occurrence {
 #[derive(Default)]
 pub struct Found {
     pub occurrences: Vec<Occurrence>,
-    /// The parameters that a call gives more than the name of a field.
-    pub given_values: Vec<SymbolId>,
+    /// Each parameter or local `let`, with what it is given if that is not the name of a field.
+    pub given: Vec<(SymbolId, Given)>,
+    /// The names that nothing defines, so that they can only be fields.
+    pub fields: Vec<String>,
+}
+
+/// What a parameter or local `let` stands for.
+pub enum Given {
+    /// An expression, a `let` or a function.
+    Value,
+    /// Another parameter or local `let`, which is passed on.
+    SameAs(SymbolId),
 }
 
 /// Looks at the expression of a statement. `called` has the parameters and local `let`s that stand for functions.
@@ -114,9 +127,7 @@ impl Search<'_> {
         match &expr.kind {
             ExprKind::Let { name, value, .. } => {
                 self.marks.local_lets.insert(name.span.start);
-                if self.called.contains(&self.symbol(name, SymbolKind::LocalLet).id()) {
-                    self.mark_as_function(value);
-                }
+                self.give(self.symbol(name, SymbolKind::LocalLet).id(), value, locals);
             }
             ExprKind::Member(subject, name) if let Some(prefix) = self.prefix(subject, locals) => {
                 let may_be_function = self.marks.passed_functions.contains(&name.span.start);
@@ -140,7 +151,7 @@ impl Search<'_> {
     }
 
     fn stage(&mut self, stage: &mut Stage, locals: &[Name]) {
-        self.mark_item_names(&stage.kind);
+        self.mark_item_names(&stage.kind, locals);
         match &mut stage.kind {
             kind if kind.is_hole() => {}
             StageKind::Own { name, arguments } => {
@@ -152,6 +163,15 @@ impl Search<'_> {
                         self.add(name.span(), function);
                     }
                     _ => _ = self.call(name, 1, arguments, locals),
+                }
+            }
+            // `distinct k` is short for `map k | distinct`, so any value may stand there.
+            StageKind::Distinct(selectors) => {
+                for selector in selectors {
+                    if let Selector::Name(name) = selector {
+                        self.marks.item_names.insert(name.span.start, Naming::Field);
+                        self.name(name, NameRole::Value, locals);
+                    }
                 }
             }
             // In `reduce total = sum(n) if total > 9`, the test names the result.
@@ -189,13 +209,16 @@ impl Search<'_> {
                 function
             }
             NameRole::Value => self.local(name, locals).or_else(|| self.global(&name.text, false)),
-            // A parameter stands for a field in `drop f`.
+            // A parameter stands for a field in `drop f`. A local `let` does not.
             NameRole::Field => {
                 self.marks.item_names.insert(name.span.start, Naming::Field);
                 self.local(name, locals).filter(|symbol| symbol.kind == SymbolKind::Parameter)
             }
             NameRole::Function | NameRole::Label => None,
         };
+        if symbol.is_none() && matches!(role, NameRole::Value | NameRole::Field) {
+            self.found.fields.push(name.text.clone());
+        }
         self.add(name.span, symbol);
     }
 
@@ -220,16 +243,22 @@ impl Search<'_> {
     fn arguments(&mut self, function: Option<&Symbol>, first: usize, arguments: &[Expr], locals: &[Name]) {
         let Some(function) = function else { return };
         for (parameter, argument) in function.parameters.iter().skip(first).zip(arguments) {
-            let parameter = (function.document.path.clone(), parameter.span.start);
-            if self.called.contains(&parameter) {
-                self.mark_as_function(argument);
-            }
-            let may_be_field =
-                |name: &Name| self.local(name, locals).is_some() || self.global(&name.text, false).is_none();
-            if !bare_name(argument).is_some_and(may_be_field) {
-                self.found.given_values.push(parameter);
-            }
+            self.give((function.document.path.clone(), parameter.span.start), argument, locals);
         }
+    }
+
+    /// Notes what a parameter or local `let` stands for.
+    fn give(&mut self, receiver: SymbolId, value: &Expr, locals: &[Name]) {
+        let is_function = self.called.contains(&receiver);
+        if is_function {
+            self.mark_as_function(value);
+        }
+        let given = match bare_name(value).filter(|_| !is_function) {
+            Some(name) if let Some(local) = self.local(name, locals) => Given::SameAs(local.id()),
+            Some(name) if self.global(&name.text, false).is_none() => return,
+            _ => Given::Value,
+        };
+        self.found.given.push((receiver, given));
     }
 
     fn mark_as_function(&mut self, expr: &Expr) {
@@ -239,21 +268,40 @@ impl Search<'_> {
     }
 
     /// Notes the names that become the names of fields.
-    fn mark_item_names(&mut self, stage: &StageKind) {
+    fn mark_item_names(&mut self, stage: &StageKind, locals: &[Name]) {
         let items = output_items(stage);
-        let mut counts = HashMap::<&str, usize>::new();
-        for name in items.iter().filter_map(|item| item.name.as_ref().or(suggested_name(&item.value))) {
-            *counts.entry(&name.text).or_default() += 1;
-        }
-        for Item { value, .. } in items.iter().filter(|item| item.name.is_none()) {
-            let Some(name) = suggested_name(value).filter(|_| !has_each(value)) else { continue };
-            if counts[name.text.as_str()] > 1 && bare_name(value).is_none() {
-                self.marks.long_names.push(value.span.start..value.span.end);
-            } else if matches!(stage, StageKind::Pivot { .. }) {
-                self.marks.item_names.insert(name.span.start, Naming::Field);
-            } else {
-                self.marks.item_names.insert(name.span.start, Naming::Item(value.span.start));
+        let mut counts = HashMap::<String, usize>::new();
+        for item in &items {
+            let field = item.name.as_ref().map(|name| name.text.clone());
+            if let Some(field) = field.or_else(|| Some(self.suggested_name(&item.value, locals)?.0)) {
+                *counts.entry(field).or_default() += 1;
             }
+        }
+        for Item { value, .. } in items.iter().filter(|item| item.name.is_none() && !has_each(&item.value)) {
+            let Some((field, parts)) = self.suggested_name(value, locals) else { continue };
+            if counts[&field] > 1 && bare_name(value).is_none() {
+                self.marks.long_names.push(value.span.start..value.span.end);
+                continue;
+            }
+            let naming = match stage {
+                StageKind::Pivot { .. } => Naming::Field,
+                _ => Naming::Item { start: value.span.start, field },
+            };
+            self.marks.item_names.extend(parts.iter().map(|name| (name.span.start, naming.clone())));
+        }
+    }
+
+    /// The name that the field of an item gets if the item has none, and the names that it is made of.
+    fn suggested_name<'e>(&self, value: &'e Expr, locals: &[Name]) -> Option<(String, Vec<&'e Name>)> {
+        use ExprKind::{Call, Member, Method};
+        match &value.kind {
+            Member(subject, name) if let Some(prefix) = self.prefix(subject, locals) => {
+                Some((format!("{}.{}", prefix.text, name.text), vec![prefix, name]))
+            }
+            ExprKind::Name(name) | Member(_, name) | Call { name, .. } | Method { name, .. } => {
+                Some((name.text.clone(), vec![name]))
+            }
+            _ => None,
         }
     }
 
@@ -262,7 +310,7 @@ impl Search<'_> {
         let Some(symbol) = symbol else { return };
         let naming = match self.marks.item_names.get(&span.start) {
             _ if self.marks.long_names.iter().any(|item| item.contains(&span.start)) => Naming::Field,
-            Some(naming) => *naming,
+            Some(naming) => naming.clone(),
             None => Naming::None,
         };
         self.found.occurrences.push(Occurrence { span, symbol, naming });
@@ -304,15 +352,6 @@ impl Search<'_> {
 
 fn bare_name(expr: &Expr) -> Option<&Name> {
     if let ExprKind::Name(name) = &expr.kind { Some(name) } else { None }
-}
-
-/// The name that the field of an item gets if the item has none.
-fn suggested_name(value: &Expr) -> Option<&Name> {
-    use ExprKind::{Call, Member, Method};
-    match &value.kind {
-        ExprKind::Name(name) | Member(_, name) | Call { name, .. } | Method { name, .. } => Some(name),
-        _ => None,
-    }
 }
 
 /// An item with `each` is named after the fields that it is repeated for.

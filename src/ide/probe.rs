@@ -17,8 +17,8 @@ use crate::syntax::tree::{Expr, Statement, StatementKind};
 /// The stages whose input fields are still there afterwards. If one has a mistake, those fields are still a good guess.
 const STAGES_THAT_KEEP_FIELDS: &str =
     "where set scan sort take top counter partition drop rename explode combine";
-/// To find the stage with a mistake, each start of a pipeline is planned. That is not done for very long ones.
-const MAX_TRIED_STAGES: usize = 50;
+/// The search for the stages with a mistake gives up after this many probes.
+const MAX_PROBES: usize = 100;
 /// The name that a probe gives to its copy of a `fn`.
 const COPY: &str = "`this function`";
 
@@ -190,16 +190,31 @@ impl<'a> Prober<'a> {
         if let Some(probe) = self.probe(context, whole) {
             return Some((whole.into(), probe.plan));
         }
-        let mut stages = context.stages().filter(|stages| stages.len() <= MAX_TRIED_STAGES)?;
+        let mut stages = context.stages()?;
         stages.pop();
         let mut input: Option<(String, Plan)> = None;
-        for stage in stages {
-            let longer =
-                input.as_ref().map(|(before, _)| format!("{before} | {}", context.text_of(stage.clone())));
+        // The stages are added in groups. A group that fails is cut in half, so a mistake costs only a few probes.
+        let mut groups = vec![&stages[..]];
+        let mut probes = 0;
+        while let Some(group) = groups.pop() {
+            let (first, last) = group.first().zip(group.last())?;
+            let added = context.text_of(first.start..last.end);
+            let longer = input.as_ref().map(|(before, _)| format!("{before} | {added}"));
+            probes += usize::from(longer.is_some());
+            if probes > MAX_PROBES {
+                return None;
+            }
             let mut plan = |text: String| self.probe(context, &text).map(|probe| (text, probe.plan));
-            match longer.and_then(&mut plan).or_else(|| own_pipeline(context, &stage).and_then(plan)) {
-                None if keeps_fields(context, &stage) => {}
-                planned => input = planned,
+            match (longer.and_then(&mut plan), group) {
+                (Some(planned), _) => input = Some(planned),
+                (None, [stage]) => match own_pipeline(context, stage).and_then(plan) {
+                    None if keeps_fields(context, stage) => {}
+                    planned => input = planned,
+                },
+                (None, _) => {
+                    let (earlier, later) = group.split_at(group.len() / 2);
+                    groups.extend([later, earlier]);
+                }
             }
         }
         input

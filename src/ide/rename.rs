@@ -3,19 +3,22 @@
 //! The edits are tried on a copy of the workspace. Afterwards every name must have the definition that it had before,
 //! and every statement must have the same plan.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::document::Document;
+use super::guessed_input::guessed_inputs;
 use super::hints::{is_built_in, stage_names};
 use super::navigation::FileSpan;
-use super::occurrences::Naming;
+use super::occurrences::{Given, Naming};
 use super::symbols::{FileSymbols, Resolver, Symbol, SymbolKind};
 use super::tokens::{JOIN_KINDS, Token, without_backquotes};
 use super::workspace::Workspace;
 use crate::error::{Error, Result, Span};
+use crate::formats::Input;
 use crate::plan::Plan;
 use crate::syntax::name_as_written;
 
@@ -68,7 +71,13 @@ impl Workspace {
             renamed.open(&file.document.path, file.apply());
         }
         rename.check_meanings(&renamed, &edits)?;
-        rename.check_plans(self, &renamed)?;
+        for file in &rename.files {
+            if !rename.check_plans(file, self, &renamed, None)? {
+                for guess in rename.guess_inputs(&mut resolver, file)? {
+                    rename.check_plans(file, self, &renamed, Some(&guess))?;
+                }
+            }
+        }
         Ok(edits.into_iter().filter(|file| !file.edits.is_empty()).collect())
     }
 }
@@ -151,27 +160,46 @@ impl Rename {
         }
     }
 
+    /// Whether the symbol is a parameter or local `let` that stands for a field in every call.
+    fn is_always_field(&self) -> bool {
+        let mut seen = BTreeSet::new();
+        let mut waiting = vec![self.symbol.id()];
+        while let Some(id) = waiting.pop() {
+            let all_given = self.files.iter().flat_map(|file| &file.given);
+            for (_, given) in all_given.filter(|(receiver, _)| *receiver == id) {
+                match given {
+                    Given::Value => return false,
+                    Given::SameAs(other) => waiting.extend(seen.insert(other).then(|| other.clone())),
+                }
+            }
+        }
+        self.is_argument()
+    }
+
+    fn is_argument(&self) -> bool {
+        matches!(self.symbol.kind, SymbolKind::Parameter | SymbolKind::LocalLet)
+    }
+
     fn edits_in(&self, file: &FileSymbols) -> Result<FileEdits> {
         let Self { symbol, new_name, .. } = self;
         // If a call passes a field, the field has the name of that argument. Otherwise it has that of the parameter.
-        let is_parameter = symbol.kind == SymbolKind::Parameter;
-        let may_name_field =
-            !is_parameter || self.files.iter().any(|file| file.given_values.contains(&symbol.id()));
+        let may_name_field = !self.is_always_field();
         let mut edits = Vec::new();
         for occurrence in file.occurrences.iter().filter(|occurrence| occurrence.symbol.is(symbol)) {
             let mut replacement = name_as_written(new_name);
-            match occurrence.naming {
+            match &occurrence.naming {
                 Naming::None => {}
                 _ if !may_name_field => {}
-                Naming::Item(start) if !is_parameter => {
-                    let field = format!("{} = ", name_as_written(&symbol.name.text));
+                // In later stages, an argument means the field that was made from it. A new name would break that.
+                &Naming::Item { start, ref field } if !self.is_argument() => {
+                    let field = format!("{} = ", name_as_written(field));
                     if start == occurrence.span.start {
                         replacement.insert_str(0, &field);
                     } else {
                         edits.push((Span::new(start, start), field));
                     }
                 }
-                Naming::Item(_) | Naming::Field => {
+                Naming::Item { .. } | Naming::Field => {
                     let place = file.document.place(occurrence.span);
                     return Err(Error::new(format!(
                         "a field gets its name from `{}` ({place})",
@@ -206,26 +234,44 @@ impl Rename {
         Ok(())
     }
 
-    /// Only the binder knows the fields of the files, which may clash with the new name.
-    fn check_plans(&self, original: &Workspace, renamed: &Workspace) -> Result<()> {
-        for file in &self.files {
-            let path = &file.document.path;
-            for ((span, before), (_, after)) in original.plans(path)?.into_iter().zip(renamed.plans(path)?) {
-                let reason = match (before, after) {
-                    (Ok(_), Err(error)) => error.message.clone(),
-                    (Ok(before), Ok(after)) if self.outline(&before) != self.outline(&after) => {
-                        "its fields or its values would change".into()
-                    }
-                    _ => continue,
-                };
-                let place = file.document.place(span);
-                return Err(refusal(format!(
-                    "`{}` does not fit the statement in {place}: {reason}",
-                    self.new_name
-                )));
-            }
+    /// Only the binder knows the fields of the inputs, which may clash with the new name, and all the ways in which
+    /// a field gets a name. Returns whether every statement could be compared.
+    fn check_plans(
+        &self,
+        file: &FileSymbols,
+        original: &Workspace,
+        renamed: &Workspace,
+        guess: Option<&Input>,
+    ) -> Result<bool> {
+        let path = &file.document.path;
+        let mut has_compared_all = true;
+        for ((span, before), (_, after)) in
+            original.plans(path, guess)?.into_iter().zip(renamed.plans(path, guess)?)
+        {
+            has_compared_all &= before.is_ok();
+            let reason = match (before, after) {
+                (Ok(_), Err(error)) => error.message.clone(),
+                (Ok(before), Ok(after)) if self.outline(&before) != self.outline(&after) => {
+                    "its fields or its values would change".into()
+                }
+                _ => continue,
+            };
+            let place = file.document.place(span);
+            return Err(refusal(format!(
+                "`{}` does not fit the statement in {place}: {reason}",
+                self.new_name
+            )));
         }
-        Ok(())
+        Ok(has_compared_all)
+    }
+
+    /// An unknown input is taken to have each field that the script and its libraries mention.
+    fn guess_inputs(&self, resolver: &mut Resolver, script: &FileSymbols) -> Result<[Input; 2]> {
+        let files = resolver.with_libraries(&script.document.path);
+        let mentioned: BTreeSet<_> = files.iter().flat_map(|file| &file.fields).collect();
+        // A field with the name of a `let` would be an error. Such a name is more likely that of a later field.
+        let is_let = |name: &str| name == self.new_name || files.iter().any(|file| file.defines(name, false));
+        guessed_inputs(mentioned.into_iter().map(String::as_str).filter(|name| !is_let(name)))
     }
 
     /// The names of a plan's fields, and its text without the old and the new name.

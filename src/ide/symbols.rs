@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::context::Context;
 use super::document::Document;
-use super::occurrences::{self, Occurrence};
+use super::occurrences::{self, Given, Occurrence};
 use super::workspace::Workspace;
 use crate::error::Span;
 use crate::session::MAX_LIBRARIES;
@@ -73,8 +73,10 @@ pub struct FileSymbols {
     pub occurrences: Vec<Occurrence>,
     /// The path of each `use`, with the file that it leads to.
     pub libraries: Vec<(Span, PathBuf)>,
-    /// The parameters that some call in this file gives more than the name of a field.
-    pub given_values: HashSet<SymbolId>,
+    /// What this file gives to parameters and local `let`s, apart from the names of fields.
+    pub given: Vec<(SymbolId, Given)>,
+    /// The names that can only be fields.
+    pub fields: Vec<String>,
     /// The meanings of each name, each with the position from which it holds. Functions have their own names.
     scope: HashMap<(String, bool), Vec<(usize, Symbol)>>,
 }
@@ -167,15 +169,29 @@ impl<'a> Resolver<'a> {
         }
         self.files.insert(path.into(), None);
         let document = self.workspace.document(path)?;
-        let (occurrences, libraries, given_values, scope) = Default::default();
+        let (occurrences, libraries, given, fields, scope) = Default::default();
         let mut file =
-            FileSymbols { document: document.clone(), occurrences, libraries, given_values, scope };
+            FileSymbols { document: document.clone(), occurrences, libraries, given, fields, scope };
         self.depth += 1;
         document.statements().iter().for_each(|statement| self.add_statement(&mut file, statement));
         self.depth -= 1;
         let file = Arc::new(file);
         self.files.insert(path.into(), Some(file.clone()));
         Some(file)
+    }
+
+    /// A file and all the libraries that it leads to.
+    pub fn with_libraries(&mut self, path: &Path) -> Vec<Arc<FileSymbols>> {
+        let mut files = Vec::new();
+        let mut seen = HashSet::new();
+        let mut waiting = vec![path.to_owned()];
+        while let Some(path) = waiting.pop() {
+            if let Some(file) = self.file(&path).filter(|_| seen.insert(path)) {
+                waiting.extend(file.libraries.iter().map(|(_, library)| library.clone()));
+                files.push(file);
+            }
+        }
+        files
     }
 
     fn add_statement(&mut self, file: &mut FileSymbols, statement: &Statement) {
@@ -200,7 +216,8 @@ impl<'a> Resolver<'a> {
         if let Some(expr) = expr {
             let found = occurrences::find(file, statement.span, parameters, expr, &mut self.called);
             file.occurrences.extend(found.occurrences);
-            file.given_values.extend(found.given_values);
+            file.given.extend(found.given);
+            file.fields.extend(found.fields);
         }
         // The same prefix may be given to the same library twice, and is still one name.
         match defined {

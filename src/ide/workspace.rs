@@ -9,8 +9,10 @@ use super::candidates::Completions;
 use super::catalog::{EditorCatalog, InputCache, LargeInputs, unknown_fields};
 use super::completion::{Trigger, complete};
 use super::document::Document;
+use super::guessed_input::GuessingCatalog;
 use super::probe::Prober;
 use crate::error::{Error, Result, Span};
+use crate::formats::Input;
 use crate::plan::Plan;
 use crate::session::script_file::{MAX_FILE_BYTES, decode};
 use crate::session::{Session, Settings};
@@ -74,22 +76,31 @@ impl Workspace {
         Ok(complete(&mut self.session_for_probes(document)?, document, position, Trigger::Typing))
     }
 
-    /// The plan of each statement that has one.
-    pub(super) fn plans(&self, path: &Path) -> Result<Vec<(Span, Result<Plan>)>> {
+    /// The plan of each statement that has one. `guess` stands for each input that cannot be read.
+    pub(super) fn plans(&self, path: &Path, guess: Option<&Input>) -> Result<Vec<(Span, Result<Plan>)>> {
         let Some(document) = self.document(path) else { return Ok(Vec::new()) };
-        Ok(Prober::new(&mut self.session_for_probes(&document)?, &document).plan_all())
+        let mut session = self.session_for_probes(&document)?;
+        if let Some(guess) = guess.cloned() {
+            let known = session.planner().catalog.clone();
+            session.planner().catalog = Arc::new(GuessingCatalog { known, guess });
+        }
+        Ok(Prober::new(&mut session, &document).plan_all())
     }
 
-    /// The folders in which a script may be run: its own, and each one above it up to the top of the workspace.
+    /// The folder of the project that a script belongs to, if there is one.
+    fn project_folder(&self, script: &Path) -> Option<PathBuf> {
+        self.roots.iter().filter(|root| script.starts_with(root)).min().cloned().or_else(|| {
+            // An editor that has opened only the file was often started in the project's folder.
+            let start = self.real_path(Path::new("."));
+            (start.parent().is_some() && script.starts_with(&start)).then_some(start)
+        })
+    }
+
+    /// The folders in which a script may be run: its own, and each one above it up to that of its project.
     fn working_folders(&self, script: &Path) -> Vec<PathBuf> {
         let folder = script.parent().unwrap_or(script);
-        let root =
-            self.roots.iter().filter(|root| folder.starts_with(root)).min().cloned().unwrap_or_else(|| {
-                // An editor that has opened only the file was often started in the project's folder.
-                let start = self.real_path(Path::new("."));
-                if start.parent().is_some() && folder.starts_with(&start) { start } else { folder.into() }
-            });
-        folder.ancestors().take_while(|above| above.starts_with(&root)).map(PathBuf::from).collect()
+        let top = self.project_folder(folder).unwrap_or_else(|| folder.into());
+        folder.ancestors().take_while(|above| above.starts_with(&top)).map(PathBuf::from).collect()
     }
 
     fn files(&self, script: &Path) -> Arc<ReadOnlyFiles> {
@@ -127,22 +138,24 @@ impl Workspace {
         Ok(session)
     }
 
-    /// The open scripts, and all `.mr` files in the workspace and in the folder of `library`.
+    /// The open scripts and `library`, and all `.mr` files in their folders, in their projects and in the workspace.
     pub(super) fn scripts(&self, library: &Path) -> Result<BTreeSet<PathBuf>> {
-        let mut scripts: BTreeSet<_> = self.open.keys().cloned().collect();
-        let mut waiting = self.roots.clone();
+        let mut scripts: BTreeSet<_> = self.open.keys().cloned().chain([library.into()]).collect();
+        let mut projects = self.roots.clone();
+        projects.extend(scripts.iter().filter_map(|script| self.project_folder(script)));
+        let mut waiting = projects.clone();
+        waiting.extend(scripts.iter().filter_map(|script| script.parent()).map(PathBuf::from));
         let mut listed = BTreeSet::new();
         let mut name_count = 0;
-        waiting.extend(library.parent().map(PathBuf::from));
         while let Some(folder) = waiting.pop() {
             if !listed.insert(folder.clone()) {
                 continue;
             }
-            let is_in_workspace = self.roots.iter().any(|root| folder.starts_with(root));
+            let is_in_project = projects.iter().any(|project| folder.starts_with(project));
             for (name, kind) in self.disk.tree().list(&folder).unwrap_or_default() {
                 let path = folder.join(&name);
                 name_count += 1;
-                if kind == FileKind::Folder && is_in_workspace && !name.as_encoded_bytes().starts_with(b".") {
+                if kind == FileKind::Folder && is_in_project && !name.as_encoded_bytes().starts_with(b".") {
                     waiting.push(path);
                 } else if path.extension().is_some_and(|extension| extension == "mr") {
                     scripts.insert(self.real_path(&path));
@@ -152,7 +165,7 @@ impl Workspace {
                 return Err(Error::new(format!(
                     "the workspace has more than {MAX_SEARCHED_NAMES} files, so it is not searched for scripts that use this name"
                 ))
-                .with_help("open only the folder of your scripts"));
+                .with_help("open only the folder of your scripts, or start the editor there"));
             }
         }
         Ok(scripts)
