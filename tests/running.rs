@@ -111,6 +111,32 @@ fn commands_keep_their_meaning() {
     assert_eq!(run_with_input(&folder, "", "range(1, 3)\n| count\n").printed(), "1\n2\n2\n");
 }
 
+#[test]
+fn the_usual_mistakes_in_a_command_line_get_a_tip() {
+    let folder = with_count();
+    folder.write("my job.mr", COUNT);
+    for (command, tip) in [
+        ("count.mr text=a", "'-p text=VALUE'"),
+        ("count.mr --text a", "'-p text=VALUE'"),
+        ("run count.mr --text=a", "'-p text=VALUE'"),
+        ("count.mr -p text a", "'-p text=VALUE'"),
+        ("count.mr -p text = a", "'-p text=VALUE'"),
+        ("-e load a.txt", "put the whole script after -e in quotes"),
+        ("-e 1 + 2 + 3", "put the whole script after -e in quotes"),
+        ("my job.mr", "'mrflow \"my job.mr\"'"),
+        ("split --help", "'mrflow help split'"),
+    ] {
+        let message = refusal(&folder, command);
+        assert!(message.contains(tip), "{command}: {message}");
+    }
+    assert!(!refusal(&folder, "count.mr --other a").contains("-p "));
+    for (command, same) in
+        [("--help count.mr", "count.mr --help"), ("help count.mr text", "help text count.mr")]
+    {
+        assert_eq!(run(&folder, command).printed(), run(&folder, same).printed());
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_script_can_be_a_program() {

@@ -24,20 +24,22 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { words }: &Arguments) -> u8 {
-    let Some((last, earlier)) = words.split_last() else {
-        return exit_status(print(overview()));
+    let (script, name) = match &words[..] {
+        [] => return exit_status(print(overview())),
+        // The script may also come before the name.
+        [script, name] if is_script(script) && !is_script(name) => (script, std::slice::from_ref(name)),
+        [name @ .., script] => (script, name),
     };
     let topic = words.join(" ");
     let found = sections(&topic);
     if !found.is_empty() {
         return exit_status(print(found.join("\n")));
     }
-    let path = Path::new(last);
-    if path.is_file() || path.extension().is_some_and(|extension| extension == "mr") {
-        let script = ScriptArguments { file: Some(path.into()), text: None };
-        let name = earlier.join(" ");
-        return match earlier {
-            [] => script_help::show_definitions(None, &script, Vec::new()),
+    if is_script(script) {
+        let script = ScriptArguments { file: Some(script.into()), text: None };
+        let name = name.join(" ");
+        return match &*name {
+            "" => script_help::show_definitions(None, &script, Vec::new()),
             _ => script_help::show_definitions(Some(&name), &script, sections(&name)),
         };
     }
@@ -47,6 +49,10 @@ pub fn main(Arguments { words }: &Arguments) -> u8 {
     });
     let error = Error::new(format!("there is no command, stage, function, format or term `{topic}`"));
     Reporter::WITHOUT_SCRIPT.report_last(&error.with_help(help), WRONG_USAGE)
+}
+
+fn is_script(word: &str) -> bool {
+    Path::new(word).is_file() || word.ends_with(".mr")
 }
 
 /// Every name that has help.

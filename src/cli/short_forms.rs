@@ -7,12 +7,21 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use super::commands::{Arguments, Command, command_line};
-use crate::session::ScriptFile;
-use crate::wording::closest_name;
+use super::help;
+use crate::session::{ScriptFile, Session, Settings};
+use crate::wording::{closest_name, escape_controls};
 
 /// Gives the command to do. For wrong usage, `--help` and `--version`, it prints a text and ends the process.
 pub fn parse() -> Command {
     let mut words: Vec<_> = std::env::args_os().collect();
+    // `mrflow --help job.mr` asks for the help of the script.
+    if let [_, option, script] = &words[..]
+        && (option == "-h" || option == "--help")
+        && !is_command(script)
+        && Path::new(script).is_file()
+    {
+        words.swap(1, 2);
+    }
     let leaves_out_run = words.get(1).is_some_and(|word| is_argument_of_run(word));
     if leaves_out_run {
         words.insert(1, "run".into());
@@ -26,8 +35,8 @@ pub fn parse() -> Command {
     {
         return Command::ScriptHelp(arguments.script);
     }
-    if leaves_out_run && let Some(command) = words[2..].iter().find(|word| is_command(word)) {
-        let tip = format!("write the command first, as in 'mrflow {} …'", command.display());
+    if let Some(tip) = tip(&error, &words, leaves_out_run) {
+        let tip = escape_controls(&tip);
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     // clap's own search misses short words, such as `rnu`.
@@ -38,6 +47,50 @@ pub fn parse() -> Command {
         error.insert(ContextKind::SuggestedSubcommand, ContextValue::String(command));
     }
     error.exit()
+}
+
+/// Says how to mend a command line that has one of the usual mistakes.
+fn tip(error: &clap::Error, words: &[OsString], leaves_out_run: bool) -> Option<String> {
+    let (command, rest) = words.get(1..)?.split_first()?;
+    if leaves_out_run && let Some(command) = rest.iter().find(|word| is_command(word)) {
+        return Some(format!("write the command first, as in 'mrflow {} …'", command.display()));
+    }
+    if error.kind() == ErrorKind::InvalidSubcommand {
+        let word = command.to_str().filter(|word| !is_command(command) && closest_command(word).is_none())?;
+        let whole_name = words[1..].join(OsStr::new(" "));
+        return if Path::new(&whole_name).is_file() {
+            Some(format!("a name with spaces needs quotes, as in 'mrflow \"{}\"'", whole_name.display()))
+        } else {
+            help::topics().contains(&word.into()).then(|| format!("'mrflow help {word}' explains this word"))
+        };
+    }
+    if command != "run" {
+        return None;
+    }
+    let unknown = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument);
+    let unknown = unknown.map(ContextValue::to_string).unwrap_or_default();
+    if let Some(name) = parameter_named_by(&unknown, rest) {
+        return Some(format!(
+            "to give a value to a parameter, write '-p {name}=VALUE', with no space around '='"
+        ));
+    }
+    // Without quotes, the shell cuts the script into words. The second of them is then taken for a file.
+    let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
+    let is_cut = rest.windows(3).any(|three| three[0] == "-e" && !is_option(&three[2]));
+    is_cut.then(|| "put the whole script after -e in quotes; in cmd.exe they must be double quotes".into())
+}
+
+/// The `param` that an unknown word was meant to set, as in `job.mr n=3`, `job.mr --n 3` or `job.mr -p n 3`.
+fn parameter_named_by<'a>(unknown: &'a str, words: &'a [OsString]) -> Option<&'a str> {
+    let after_option = words.windows(3).find(|three| three[0] == "-p" && three[2] == unknown);
+    let written = after_option.and_then(|three| three[1].to_str()).filter(|word| !word.contains('='));
+    let name = written.unwrap_or(unknown).trim_start_matches('-').split('=').next()?;
+    // A pipe is not read, because that could wait for ever.
+    let path = words.iter().map(Path::new).find(|path| path.is_file())?;
+    let script = ScriptFile::read(path).ok()?;
+    let mut session = Session::new(Settings::default()).ok()?;
+    session.name_next_script(&script.name, Some(path));
+    session.parameters(&script.text).ok()?.iter().any(|parameter| parameter.name == name).then_some(name)
 }
 
 /// Parses the words as if `--help` were an ordinary option of `run`. This succeeds only if they name a script.
