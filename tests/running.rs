@@ -123,6 +123,7 @@ fn the_usual_mistakes_in_a_command_line_get_a_tip() {
         ("count.mr -p text = a", "'-p text=VALUE'"),
         ("-e load a.txt", "put the whole script after -e in quotes"),
         ("-e 1 + 2 + 3", "put the whole script after -e in quotes"),
+        ("-e count.mr", "leave out -e"),
         ("my job.mr", "'mrflow \"my job.mr\"'"),
         ("split --help", "'mrflow help split'"),
     ] {

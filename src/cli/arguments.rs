@@ -1,12 +1,12 @@
 //! The arguments that several commands share. Their doc comments are the text of `--help`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::data::Time;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::Format;
 use crate::session::{ScriptFile, Settings};
 use crate::storage::STANDARD_INPUT;
@@ -58,7 +58,12 @@ impl ScriptArguments {
             Some(_) if self.is_standard_input() => ScriptFile::read_standard_input(),
             Some(path) => ScriptFile::read(path),
             None => {
-                Ok(ScriptFile { name: "-e".into(), path: None, text: self.text.clone().unwrap_or_default() })
+                let text = self.text.clone().unwrap_or_default();
+                if text.ends_with(".mr") && Path::new(&text).is_file() {
+                    return Err(Error::new("-e takes the script itself, not the name of its file")
+                        .with_help("leave out -e"));
+                }
+                Ok(ScriptFile { name: "-e".into(), path: None, text })
             }
         }
     }

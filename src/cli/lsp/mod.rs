@@ -10,7 +10,7 @@ mod publisher;
 mod server;
 mod uris;
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lsp_server::Message;
@@ -28,6 +28,9 @@ pub struct Arguments {
 }
 
 pub fn main(_: &Arguments) -> u8 {
+    if io::stdin().is_terminal() {
+        print_message("mrflow lsp is meant to be started by an editor, and waits for one. Ctrl-C ends it.");
+    }
     match on_large_stack(serve) {
         Ok(true) => SUCCESS,
         Ok(false) => FAILURE,
