@@ -17,8 +17,8 @@ use crate::syntax::tree::{Expr, Statement, StatementKind};
 /// The stages whose input fields are still there afterwards. If one has a mistake, those fields are still a good guess.
 const STAGES_THAT_KEEP_FIELDS: &str =
     "where set scan sort take top counter partition drop rename explode combine";
-/// The search for the stages with a mistake gives up after this many probes.
-const MAX_PROBES: usize = 100;
+/// The search for the stages with a mistake stops when its probes have had this many stages in all.
+const MAX_PROBED_STAGES: usize = 2000;
 /// The name that a probe gives to its copy of a `fn`.
 const COPY: &str = "`this function`";
 
@@ -195,14 +195,15 @@ impl<'a> Prober<'a> {
         let mut input: Option<(String, Plan)> = None;
         // The stages are added in groups. A group that fails is cut in half, so a mistake costs only a few probes.
         let mut groups = vec![&stages[..]];
-        let mut probes = 0;
+        let mut probed_stages = 0;
         while let Some(group) = groups.pop() {
             let (first, last) = group.first().zip(group.last())?;
             let added = context.text_of(first.start..last.end);
             let longer = input.as_ref().map(|(before, _)| format!("{before} | {added}"));
-            probes += usize::from(longer.is_some());
-            if probes > MAX_PROBES {
-                return None;
+            probed_stages += longer.as_ref().map_or(0, |longer| longer.matches('|').count());
+            if probed_stages > MAX_PROBED_STAGES {
+                let mut untried = groups.into_iter().flatten().chain(group);
+                return input.filter(|_| untried.all(|stage| keeps_fields(context, stage)));
             }
             let mut plan = |text: String| self.probe(context, &text).map(|probe| (text, probe.plan));
             match (longer.and_then(&mut plan), group) {
