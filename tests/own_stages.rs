@@ -290,6 +290,7 @@ const MISTAKES: &[&str] = &[
     "t | map r = (let x = 1; x) + x",
     "[1].map(nothing)",
     "fn one(x) = x\n[1].fold(one)",
+    "fn order(rows, k) = rows | sort by k\nt | order(2)",
     "fn half(x) = x / 2\nfn halve(rows, f) = rows | set f = half(f)\nt | halve(qty)\n  | halve(city)",
     "fn put(rows, f) = rows | set f = 1\nt | put(\"Home Town\")",
     "fn cut(rows, qty) = rows | drop qty\nt | cut(price * 2)",

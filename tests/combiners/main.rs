@@ -142,6 +142,7 @@ fn the_search_ends_for_steps_that_multiply_its_work() {
         format!("values.fold({{a: 0, b: 0, c: 0, n: 0}}, (s, x) => {{a: {a}, b: {b}, c: {c}, n: s.n + {n}}})"),
         "values.fold(0, (a, x) => a * 2 + range(0, x * 10000).map(y => range(0, x * 1000 + y % 2).sum()).len())".into(),
     ] {
-        assert!(verdict(&KINDS[0], &reducer).is_some(), "{reducer}");
+        let verdict = mrflow::session::on_large_stack(|| Ok(verdict(&KINDS[0], &reducer)));
+        assert!(verdict.unwrap().is_some(), "{reducer}");
     }
 }

@@ -141,7 +141,7 @@ impl ExprBinder<'_, '_> {
     /// As `bind`, for a key to sort or group by.
     pub fn key(&mut self, expr: &tree::Expr) -> BindResult<Expr> {
         let key = self.bind(expr)?;
-        self.rows.check_key(expr, &key)?;
+        self.rows.check_key(self.scope.names.as_written(expr).0, &key)?;
         Ok(key)
     }
 
