@@ -331,12 +331,12 @@ fn rename_keeps_the_names_of_fields_even_if_the_input_is_unknown() {
     let scripts = [
         "USE as ‸c\nload \"-\" | count by c.floor\nto clean",
         "USE as c\nload \"-\" | map city, c.fl‸oor\nto least",
-        "fn f(rows) = let ‸k = city; rows | count by k\nload \"-\" | f\nto town",
         "fn g(rows, ‸k) = rows | count by k\nfn f(rows, j) = rows | g(j)\nload \"-\" | f(city)\nto field",
         "param input\nlet ‸a = 1\nload input | map b = price + a\nload input | split | where len(key) > a\nto least",
         "let ‸a = 1\nload \"-\" | where price > a\nload \"-\" | map total = price\nto total",
         // These are refused.
         "let ‸k = 2\nload \"-\" | distinct k\nto two",
+        "fn f(rows) = let ‸k = city; rows | count by k\nload \"-\" | f\nto town",
         "fn f(rows) = let ‸k = upper(city); rows | count by k | sort by k\nto town",
         "fn g(rows, ‸k) = rows | count by k\nfn f(rows, j) = rows | g(j)\nload \"-\" | f(upper(city))\nto field",
         "fn f(rows, ‸g) = rows | map g(price)\nload \"-\" | f(abs)\nto function",

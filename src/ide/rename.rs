@@ -160,7 +160,8 @@ impl Rename {
         }
     }
 
-    /// Whether the symbol is a parameter or local `let` that stands for a field in every call.
+    /// Whether the symbol is a parameter that stands for a field in every call. A field that is made from a local
+    /// `let` always gets the name of that `let`.
     fn is_always_field(&self) -> bool {
         let mut seen = BTreeSet::new();
         let mut waiting = vec![self.symbol.id()];
@@ -173,7 +174,7 @@ impl Rename {
                 }
             }
         }
-        self.is_argument()
+        self.symbol.kind == SymbolKind::Parameter
     }
 
     fn is_argument(&self) -> bool {
