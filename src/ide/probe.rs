@@ -100,13 +100,14 @@ impl<'a> Prober<'a> {
         names
     }
 
-    /// Plans each statement of the document that has rows or a value.
-    pub fn plan_all(&mut self) -> Vec<(Span, Result<Plan>)> {
+    /// Plans the statements with these numbers, as far as they have rows or a value.
+    pub fn plan_statements(&mut self, numbers: &[usize]) -> Vec<(usize, Result<Plan>)> {
         let mut plans = Vec::new();
-        for statement in self.document.statements() {
+        for &number in numbers {
+            let Some(statement) = self.document.statements().get(number) else { break };
             let names = self.names_at(statement.span.start).clone();
             if let StatementKind::Evaluate(expr) | StatementKind::Let { value: expr, .. } = &statement.kind {
-                plans.push((statement.span, self.session.planner().plan(expr, &names)));
+                plans.push((number, self.session.planner().plan(expr, &names)));
             }
         }
         plans

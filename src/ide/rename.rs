@@ -72,9 +72,11 @@ impl Workspace {
         }
         rename.check_meanings(&renamed, &edits)?;
         for file in &rename.files {
-            if !rename.check_plans(file, self, &renamed, None)? {
+            let all: Vec<_> = (0..file.document.statements().len()).collect();
+            let without_plan = rename.check_plans(file, &all, self, &renamed, None)?;
+            if !without_plan.is_empty() {
                 for guess in rename.guess_inputs(&mut resolver, file)? {
-                    rename.check_plans(file, self, &renamed, Some(&guess))?;
+                    rename.check_plans(file, &without_plan, self, &renamed, Some(&guess))?;
                 }
             }
         }
@@ -236,20 +238,23 @@ impl Rename {
     }
 
     /// Only the binder knows the fields of the inputs, which may clash with the new name, and all the ways in which
-    /// a field gets a name. Returns whether every statement could be compared.
+    /// a field gets a name. Gives the numbers of the statements that could not be compared.
     fn check_plans(
         &self,
         file: &FileSymbols,
+        statements: &[usize],
         original: &Workspace,
         renamed: &Workspace,
         guess: Option<&Input>,
-    ) -> Result<bool> {
+    ) -> Result<Vec<usize>> {
         let path = &file.document.path;
-        let mut has_compared_all = true;
-        for ((span, before), (_, after)) in
-            original.plans(path, guess)?.into_iter().zip(renamed.plans(path, guess)?)
+        let mut without_plan = Vec::new();
+        for ((number, before), (_, after)) in
+            original.plans(path, statements, guess)?.into_iter().zip(renamed.plans(path, statements, guess)?)
         {
-            has_compared_all &= before.is_ok();
+            if before.is_err() {
+                without_plan.push(number);
+            }
             let reason = match (before, after) {
                 (Ok(_), Err(error)) => error.message.clone(),
                 (Ok(before), Ok(after)) if self.outline(&before) != self.outline(&after) => {
@@ -257,13 +262,13 @@ impl Rename {
                 }
                 _ => continue,
             };
-            let place = file.document.place(span);
+            let place = file.document.place(file.document.statements()[number].span);
             return Err(refusal(format!(
                 "`{}` does not fit the statement in {place}: {reason}",
                 self.new_name
             )));
         }
-        Ok(has_compared_all)
+        Ok(without_plan)
     }
 
     /// An unknown input is taken to have each field that the script and its libraries mention.

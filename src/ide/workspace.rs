@@ -11,7 +11,7 @@ use super::completion::{Trigger, complete};
 use super::document::Document;
 use super::guessed_input::GuessingCatalog;
 use super::probe::Prober;
-use crate::error::{Error, Result, Span};
+use crate::error::{Error, Result};
 use crate::formats::Input;
 use crate::plan::Plan;
 use crate::session::script_file::{MAX_FILE_BYTES, decode};
@@ -76,15 +76,20 @@ impl Workspace {
         Ok(complete(&mut self.session_for_probes(document)?, document, position, Trigger::Typing))
     }
 
-    /// The plan of each statement that has one. `guess` stands for each input that cannot be read.
-    pub(super) fn plans(&self, path: &Path, guess: Option<&Input>) -> Result<Vec<(Span, Result<Plan>)>> {
+    /// The plans of the statements with these numbers. `guess` stands for each input that cannot be read.
+    pub(super) fn plans(
+        &self,
+        path: &Path,
+        statements: &[usize],
+        guess: Option<&Input>,
+    ) -> Result<Vec<(usize, Result<Plan>)>> {
         let Some(document) = self.document(path) else { return Ok(Vec::new()) };
         let mut session = self.session_for_probes(&document)?;
         if let Some(guess) = guess.cloned() {
             let known = session.planner().catalog.clone();
             session.planner().catalog = Arc::new(GuessingCatalog { known, guess });
         }
-        Ok(Prober::new(&mut session, &document).plan_all())
+        Ok(Prober::new(&mut session, &document).plan_statements(statements))
     }
 
     /// The folder of the project that a script belongs to, if there is one.
