@@ -1,7 +1,7 @@
 //! `mrflow fmt`: rewrites scripts in the one style, or names those that are not in it.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -10,7 +10,6 @@ use super::diagnostics::{FAILURE, Reporter, SUCCESS, exit_status, print_message,
 use super::printer::print;
 use crate::error::Error;
 use crate::session::grading::{cannot_read, find_scripts};
-use crate::session::script_file::{MAX_FILE_BYTES, decode};
 use crate::session::{ScriptFile, Session, Settings, on_large_stack};
 use crate::storage::ExitDelay;
 use crate::syntax;
@@ -47,12 +46,7 @@ impl Arguments {
     }
 
     fn format_standard_input(&self) -> Result<u8, Error> {
-        // The bytes are kept, because the text does not show how it was encoded.
-        let mut bytes = Vec::new();
-        let read = io::stdin().take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
-        let text = read.map_err(|error| Error::new(error.to_string())).and_then(|_| decode(&bytes));
-        let text = text.map_err(|error| error.within("cannot read the script from standard input"))?;
-        let script = ScriptFile { name: "<stdin>".into(), path: None, text };
+        let (script, bytes) = ScriptFile::read_standard_input_with_bytes()?;
         let Some(formatted) = format_or_report(&script)? else { return Ok(FAILURE) };
         Ok(match (self.check, formatted.as_bytes() == bytes) {
             (false, _) => exit_status(print(formatted)),

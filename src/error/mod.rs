@@ -36,6 +36,11 @@ impl Span {
         1 + script.bytes().take(self.start).filter(|&byte| byte == b'\n').count()
     }
 
+    /// Whether all the bytes of `inner` are in this span.
+    pub(crate) fn covers(self, inner: Self) -> bool {
+        self.start <= inner.start && inner.end <= self.end
+    }
+
     /// The smallest span that covers both this one and `other`.
     pub fn to(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end), ..self }

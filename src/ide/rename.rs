@@ -144,8 +144,7 @@ impl Rename {
     fn check_skipped_text(&self, document: &Document) -> Result<()> {
         let Self { symbol, new_name, .. } = self;
         let is_in_scope = |span: &&Span| {
-            self.is_global()
-                || document.path == symbol.document.path && symbol.statement.to(**span) == symbol.statement
+            self.is_global() || document.path == symbol.document.path && symbol.statement.covers(**span)
         };
         let skipped = document.skipped().iter().filter(is_in_scope);
         let words = skipped.flat_map(|span| document.tokens_in(span.start..span.end)).filter(Token::is_word);

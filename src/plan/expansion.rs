@@ -16,7 +16,7 @@ use crate::data::Value;
 use crate::error::{Error, Misuse, Result, Span};
 use crate::expr::Lambda;
 use crate::functions;
-use crate::syntax::parts::{NameRole, Part};
+use crate::syntax::parts::{NameRole, Part, is_local};
 use crate::syntax::tree::{self, ExprKind, Name, StageKind};
 use crate::wording::pluralize;
 
@@ -274,10 +274,6 @@ fn insert_fields(body: &mut tree::Expr, fields: &HashMap<&str, Name>, names: &Na
             name.is_field |= replaced.contains(&name.text) && !is_local(name, locals);
         }
     });
-}
-
-pub(super) fn is_local(name: &Name, locals: &[Name]) -> bool {
-    locals.iter().any(|local| local.text == name.text)
 }
 
 fn wrong_argument_count(name: &Name, parameters: &[Name], arguments: &[Definition]) -> Error {

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::names::{Definition, Entry, Names};
 use crate::error::Span;
-use crate::syntax::parts::Part;
+use crate::syntax::parts::{Part, is_local};
 use crate::syntax::tree::{self, ExprKind, Name};
 
 /// Two definitions of one name.
@@ -80,9 +80,8 @@ impl Names {
 
     /// Makes one name of each `prefix.name` in an expression. `parameters` hide prefixes.
     pub fn join_prefixes(&self, expr: &tree::Expr, parameters: &[Name]) -> tree::Expr {
-        let is_prefix = |entry: &Entry| matches!(entry.definition, Definition::Prefix);
         let mut expr = expr.clone();
-        if !self.entries().any(is_prefix) {
+        if !self.entries().any(|entry| matches!(entry.definition, Definition::Prefix)) {
             return expr;
         }
         expr.visit_parts(&mut |part, locals| {
@@ -92,8 +91,7 @@ impl Names {
                 return;
             };
             let ExprKind::Name(prefix) = &subject.kind else { return };
-            let is_hidden = locals.iter().chain(parameters).any(|local| local.text == prefix.text);
-            if is_hidden || !self.find(&prefix.text).is_some_and(is_prefix) {
+            if is_local(prefix, locals) || is_local(prefix, parameters) || !self.is_prefix(&prefix.text) {
                 return;
             }
             let name = Name::new(format!("{}.{}", prefix.text, name.text), prefix.span.to(name.span));

@@ -30,7 +30,7 @@ impl PartialPlan {
                 earlier.push(MadeField { argument: argument.clone(), name: name.text.clone() });
             }
         }
-        earlier.retain(|made| self.find_exact(&made.name).or_else(|| self.find_loose(&made.name)).is_some());
+        earlier.retain(|made| self.find_field(&made.name).is_some());
         self.made_fields = earlier;
     }
 

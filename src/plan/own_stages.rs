@@ -6,14 +6,14 @@
 use std::sync::Arc;
 
 use super::binder::{BindResult, Binder};
-use super::expansion::{Called, Callee, is_local};
+use super::expansion::{Called, Callee};
 use super::lets::Cache;
 use super::limits::{MAX_PLAN_NODES, too_large};
 use super::names::{DefinedKind, Definition, Gives, Names, Scope, VisibleFields};
 use super::rows::PartialPlan;
 use crate::data::Value;
 use crate::error::{Error, Misuse, Result};
-use crate::syntax::parts::{NameRole, Part};
+use crate::syntax::parts::{NameRole, Part, is_local};
 use crate::syntax::tree::{self, ExprKind, Name, Stage, StageKind};
 use crate::syntax::{name_as_written, unknown_stage};
 

@@ -143,6 +143,11 @@ impl PartialPlan {
         self.node.visible().find(|(_, field)| field.name == name).map(|(index, _)| index)
     }
 
+    /// The position of the field that a name means. An exact name comes first.
+    pub fn find_field(&self, name: &str) -> Option<usize> {
+        self.find_exact(name).or_else(|| self.find_loose(name))
+    }
+
     /// The position of a field that a name means without being its exact name: a header that is spelled a
     /// little differently, the field that `key` or `value` stands for, or a metadata field.
     pub fn find_loose(&self, name: &str) -> Option<usize> {

@@ -48,10 +48,15 @@ impl ScriptFile {
 
     /// Reads a script from standard input, up to its end.
     pub fn read_standard_input() -> Result<Self> {
-        let bytes = read_bytes(io::stdin()).map_err(|error| Error::new(error.to_string()));
-        let text = bytes.and_then(|bytes| decode(&bytes));
-        let text = text.map_err(|error| error.within("cannot read the script from standard input"))?;
-        Ok(Self { name: "<stdin>".into(), path: None, text })
+        Self::read_standard_input_with_bytes().map(|(script, _)| script)
+    }
+
+    /// Also gives the bytes that were read, because the text does not show how it was encoded.
+    pub(crate) fn read_standard_input_with_bytes() -> Result<(Self, Vec<u8>)> {
+        let failed = |error: Error| error.within("cannot read the script from standard input");
+        let bytes = read_bytes(io::stdin()).map_err(|error| failed(Error::new(error.to_string())))?;
+        let text = decode(&bytes).map_err(failed)?;
+        Ok((Self { name: "<stdin>".into(), path: None, text }, bytes))
     }
 
     /// The script on this computer that the user most likely meant, if `path` is not a file.

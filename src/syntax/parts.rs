@@ -33,6 +33,11 @@ pub enum NameRole {
 /// Gets each part, and the local names that can be seen there. The innermost is last.
 pub type Visit<'a> = dyn FnMut(Part, &[Name]) + 'a;
 
+/// Whether a name is one of the local names that can be seen at its place.
+pub fn is_local(name: &Name, locals: &[Name]) -> bool {
+    locals.iter().any(|local| local.text == name.text)
+}
+
 impl Expr {
     /// Visits this expression and everything inside it.
     pub fn visit_parts(&mut self, visit: &mut Visit) {

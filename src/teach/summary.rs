@@ -184,7 +184,7 @@ impl<'a> CompiledStatement<'a> {
     /// The stages of a flow. Steps are left out if they belong to the job at either end of the flow, or to a
     /// stage that contains the flow.
     fn stages(&self, flow: &Flow, job: Option<Span>) -> Vec<String> {
-        let contains_flow = |span: Span| span.to(flow.span) == span;
+        let contains_flow = |span: Span| span.covers(flow.span);
         let mut stages = Vec::new();
         let mut last_span = None;
         for step in flow.steps.iter().filter(|step| !matches!(step.step, Step::EndPartition { .. })) {

@@ -103,7 +103,7 @@ impl ExprBinder<'_, '_> {
     }
 
     pub(super) fn has_field(&self, name: &Name) -> bool {
-        self.rows.find_exact(&name.text).or_else(|| self.rows.find_loose(&name.text)).is_some()
+        self.rows.find_field(&name.text).is_some()
     }
 
     /// A field of this row that an expression names itself. One that came through a parameter does not count.

@@ -10,10 +10,9 @@ use crate::expr::Expr;
 use crate::expr::build::member;
 use crate::plan::Role;
 use crate::plan::binder::{BindResult, Binder};
-use crate::plan::expansion::is_local;
 use crate::plan::names::name_expr;
 use crate::plan::rows::{DefaultKey, NamedExpr, PartialPlan};
-use crate::syntax::parts::{NameRole, Part};
+use crate::syntax::parts::{NameRole, Part, is_local};
 use crate::syntax::tree::{self, Clause, ExprKind, Grouping, Item, KeyValue, Name, Operator};
 
 impl Binder<'_> {
@@ -52,7 +51,7 @@ impl Binder<'_> {
             let Clause::For { name, .. } = &mut earlier[position] else { continue };
             let may_clash = self.names.is_argument(name)
                 || rows.has_sampled_fields
-                || rows.find_exact(&name.text).or_else(|| rows.find_loose(&name.text)).is_some();
+                || rows.find_field(&name.text).is_some();
             if !may_clash || !self.names.has_arguments() {
                 continue;
             }
@@ -110,7 +109,7 @@ impl Binder<'_> {
         if let ExprKind::Name(name) = &pair.key.kind
             && !is_loop_variable(name, clauses)
             && (!self.names.is_argument(name) || self.names.is_row_argument(name))
-            && let Some(column) = rows.find_exact(&name.text).or_else(|| rows.find_loose(&name.text))
+            && let Some(column) = rows.find_field(&name.text)
         {
             outputs[0].value = rows.column_expr(column, pair.key.span);
         }

@@ -85,7 +85,7 @@ impl Binder<'_> {
         {
             // `load` gives these fields back from the folder names, so the files leave them out.
             for name in names {
-                let Some(index) = rows.find_exact(name).or_else(|| rows.find_loose(name)) else { continue };
+                let Some(index) = rows.find_field(name) else { continue };
                 let is_same = |label| self.have_same_source(&rows.node, index, label);
                 if rows.fields()[index].is_visible() && !rows.columns_with(Role::PartLabel).any(is_same) {
                     let name = &rows.fields()[index].name;

@@ -282,7 +282,7 @@ fn visit_each(value: &mut tree::Expr, visit: &mut impl FnMut(&mut tree::Expr)) {
 fn columns_named_by(rows: &PartialPlan, items: &[Item]) -> HashSet<usize> {
     let column = |item: &Item| match (&item.name, &item.value.kind) {
         (Some(name), _) => rows.find_exact(&name.text),
-        (None, ExprKind::Name(name)) => rows.find_exact(&name.text).or_else(|| rows.find_loose(&name.text)),
+        (None, ExprKind::Name(name)) => rows.find_field(&name.text),
         _ => None,
     };
     items.iter().filter_map(column).collect()

@@ -3,10 +3,10 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::Code;
-use super::trees::{function_named, is_function, is_local, mentions};
+use super::trees::{function_named, is_function, mentions};
 use crate::error::{Error, Span};
 use crate::plan::{Defined, Names};
-use crate::syntax::parts::{NameRole, Part};
+use crate::syntax::parts::{NameRole, Part, is_local};
 use crate::syntax::tree::{Expr, ExprKind, Name};
 
 #[derive(Clone)]

@@ -6,7 +6,6 @@ use hashbrown::{HashMap, HashSet};
 
 use super::catalog::RememberingCatalog;
 use super::doubts::{Doubts, suggestion};
-use super::trees::covers;
 use super::{Checker, Code, Diagnostic, Severity};
 use crate::error::{Error, Kind, Span};
 use crate::plan::Names;
@@ -142,7 +141,7 @@ impl Findings {
         };
         let calls: Vec<_> =
             self.diagnostics.iter().filter(is_each).filter_map(|found| found.error.span).collect();
-        let has_call = |place| calls.iter().any(|&call| covers(place, call));
+        let has_call = |place: Span| calls.iter().any(|&call| place.covers(call));
         self.diagnostics
             .retain(|found| !(found.code == Code::Invalid && found.error.span.is_some_and(has_call)));
     }

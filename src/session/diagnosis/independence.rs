@@ -2,7 +2,7 @@
 
 use super::Code;
 use super::doubts::GuessedTypes;
-use super::trees::{covers, has_hole, last_stage, mentions};
+use super::trees::{has_hole, last_stage, mentions};
 use crate::data::Value;
 use crate::error::{Error, Span};
 use crate::formats::ExtraColumn;
@@ -62,9 +62,7 @@ fn has_known_types(tree: &mut Expr, region: Span, place: Span, guessed: &Guessed
     let mut around = Vec::new();
     let mut is_label = false;
     tree.visit_parts(&mut |part, _| match part {
-        Part::Expr(expr) if covers(region, expr.span) && covers(expr.span, place) => {
-            around.push(expr.clone())
-        }
+        Part::Expr(expr) if region.covers(expr.span) && expr.span.covers(place) => around.push(expr.clone()),
         Part::Name(name, NameRole::Label) => is_label |= name.span == place && place != region,
         _ => {}
     });

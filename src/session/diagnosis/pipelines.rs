@@ -5,7 +5,7 @@ use super::doubts::{Doubt, GuessedTypes};
 use super::findings::Function;
 use super::independence::Trust;
 use super::stand_ins::{Rows, uses_key, without_fields};
-use super::trees::{covers, function_with, has_hole, last_stage, null, pipeline, stage_alone};
+use super::trees::{function_with, has_hole, last_stage, null, pipeline, stage_alone};
 use crate::error::Span;
 use crate::plan::{DefinedKind, Names};
 use crate::syntax::parts::Part;
@@ -191,7 +191,8 @@ impl Checker<'_> {
         let mut done = None;
         tree.visit_parts(&mut |part, locals| {
             let Part::Expr(expr) = part else { return };
-            let is_inside = covers(region, expr.span) && !done.is_some_and(|done| covers(done, expr.span));
+            let is_inside =
+                region.covers(expr.span) && !done.is_some_and(|done: Span| done.covers(expr.span));
             let is_inner = match expr.kind {
                 ExprKind::Load(_) => expr.span != region,
                 ExprKind::Pipeline { .. } => true,

@@ -1,12 +1,12 @@
 //! Finds the mistakes in one stage or expression: it binds it, cuts out the part that fails, and binds it again.
 
 use super::independence::Trust;
-use super::trees::{MADE_UP, covers, fill_holes, function_with, has_hole, is_local, last_stage};
+use super::trees::{MADE_UP, fill_holes, function_with, has_hole, last_stage};
 use super::{Checker, Code, no_queries};
 use crate::error::{Error, Kind, Result, Span};
 use crate::functions;
 use crate::plan::{Names, Plan};
-use crate::syntax::parts::Part;
+use crate::syntax::parts::{Part, is_local};
 use crate::syntax::tree::{Expr, ExprKind, Selector, StageKind, Statement, StatementKind};
 
 /// What is left of a tree when it has no more mistakes.
@@ -65,9 +65,9 @@ impl Checker<'_> {
                 Err(error) => error.at(region),
             };
             let places: Vec<_> = error.span.into_iter().chain(self.session.callers(error.span?)).collect();
-            let Some(&place) = places.iter().find(|&&place| covers(region, place)) else {
+            let Some(&place) = places.iter().find(|&&place| region.covers(place)) else {
                 // It is in a `let` that could not be checked by itself, or in a stage that must be the last.
-                if !places.iter().any(|&place| covers(tree.span, place)) && !has_hole(&mut tree) {
+                if !places.iter().any(|&place| tree.span.covers(place)) && !has_hole(&mut tree) {
                     self.report(error);
                 }
                 return None;
@@ -91,7 +91,7 @@ impl Checker<'_> {
     pub(super) fn check_calls(&mut self, mut tree: Expr, region: Span, names: &Names) {
         tree.visit_parts(&mut |part, locals| {
             let Part::Expr(expr) = part else { return };
-            if !covers(region, expr.span) {
+            if !region.covers(expr.span) {
                 return;
             }
             let holes =
@@ -136,7 +136,7 @@ fn has_made_up_name(error: &Error) -> bool {
 
 /// Puts a hole in the place of the smallest expression around `place` that is not a hole yet, if there is one.
 fn cut_out(tree: &mut Expr, region: Span, place: Span) -> bool {
-    let is_candidate = |expr: &Expr| covers(region, expr.span) && covers(expr.span, place) && !expr.is_hole();
+    let is_candidate = |expr: &Expr| region.covers(expr.span) && expr.span.covers(place) && !expr.is_hole();
     let mut candidates = 0;
     tree.visit_parts(&mut |part, _| {
         candidates += usize::from(matches!(part, Part::Expr(expr) if is_candidate(expr)))
@@ -161,13 +161,13 @@ fn cut_out(tree: &mut Expr, region: Span, place: Span) -> bool {
 fn join_condition_at(tree: &mut Expr, region: Span, place: Span) -> Option<Span> {
     let stage = last_stage(tree).filter(|stage| stage.span == region)?;
     let StageKind::Join { on, .. } = &stage.kind else { return None };
-    on.iter().map(|test| test.span).find(|&test| covers(test, place))
+    on.iter().map(|test| test.span).find(|&test| test.covers(place))
 }
 
 /// Removes the entry at `place` from a stage that lists fields, where a hole cannot stand. One entry always stays.
 fn remove_from_list(tree: &mut Expr, region: Span, place: Span) -> bool {
     fn remove<T>(list: &mut Vec<T>, place: Span, span: impl Fn(&T) -> Span) -> bool {
-        let position = list.iter().position(|entry| covers(span(entry), place)).filter(|_| list.len() > 1);
+        let position = list.iter().position(|entry| span(entry).covers(place)).filter(|_| list.len() > 1);
         position.map(|position| list.remove(position)).is_some()
     }
     let Some(stage) = last_stage(tree).filter(|stage| stage.span == region) else { return false };

@@ -4,11 +4,11 @@
 use super::doubts::{GuessedTypes, Guesses};
 use super::findings::Function;
 use super::probes::Remainder;
-use super::trees::{fill_holes, has_hole, is_local, last_stage, made_up_rows, mentions, null, pipeline};
+use super::trees::{fill_holes, has_hole, last_stage, made_up_rows, mentions, null, pipeline};
 use crate::data::Value;
 use crate::error::Span;
 use crate::plan::Names;
-use crate::syntax::parts::Part;
+use crate::syntax::parts::{Part, is_local};
 use crate::syntax::tree::{
     Expr, ExprKind, Grouping, Item, JoinKind, Name, ReducerOutput, SortKey, Stage, StageKind,
 };

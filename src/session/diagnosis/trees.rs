@@ -34,14 +34,6 @@ pub fn last_stage(expr: &mut Expr) -> Option<&mut Stage> {
     if let ExprKind::Pipeline { stages, .. } = &mut expr.kind { stages.last_mut() } else { None }
 }
 
-pub fn covers(outer: Span, inner: Span) -> bool {
-    outer.start <= inner.start && inner.end <= outer.end
-}
-
-pub fn is_local(name: &Name, locals: &[Name]) -> bool {
-    locals.iter().any(|local| local.text == name.text)
-}
-
 /// The latest `fn` with this name.
 pub fn function_named<'a>(name: &str, names: &'a Names) -> Option<Defined<'a>> {
     names.definitions().find(|defined| defined.name == name && is_function(defined))

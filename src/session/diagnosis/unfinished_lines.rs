@@ -1,11 +1,11 @@
 //! A line that ends with `|` or an operator, and a pipeline in the next line, are one statement to the parser.
 //! This finds such lines where that cannot have been meant.
 
-use super::trees::{covers, function_named, is_local};
+use super::trees::function_named;
 use super::{Checker, Code};
 use crate::error::Span;
 use crate::plan::Names;
-use crate::syntax::parts::{NameRole, Part};
+use crate::syntax::parts::{NameRole, Part, is_local};
 use crate::syntax::possible_statement_starts;
 use crate::syntax::tree::{Expr, ExprKind, Name, Operator, Stage, StageKind, Statement, StatementKind};
 
@@ -17,7 +17,7 @@ impl Checker<'_> {
         names: &Names,
     ) -> Option<Vec<Statement>> {
         let starts = possible_statement_starts(self.session.source(), statement.span);
-        if starts.is_empty() || self.findings.skipped.iter().any(|&skipped| covers(statement.span, skipped)) {
+        if starts.is_empty() || self.findings.skipped.iter().any(|&skipped| statement.span.covers(skipped)) {
             return None;
         }
         let start = match &statement.kind {

@@ -38,5 +38,5 @@ fn does_same_work(first: &JobPicture, second: &JobPicture) -> bool {
 }
 
 fn lies_within(job: &JobPicture, stage: Span) -> bool {
-    job.span.is_some_and(|span| span.call == stage.call && stage.to(span) == stage)
+    job.span.is_some_and(|span| span.call == stage.call && stage.covers(span))
 }
