@@ -13,10 +13,6 @@ pub fn callables() -> impl Iterator<Item = &'static Help> {
     functions.chain(aggregates).chain(&FORMS)
 }
 
-pub(super) fn is_built_in(name: &str) -> bool {
-    callables().any(|help| help.name == name)
-}
-
 /// The comment above the `let`, `param` or `fn` whose name starts at `position`.
 pub(super) fn help_of_definition(text: &str, position: usize) -> String {
     let before = text.get(..position).unwrap_or_default().trim_end();

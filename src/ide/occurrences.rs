@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::hints::is_built_in;
 use super::symbols::{FileSymbols, Symbol, SymbolId, SymbolKind};
 use crate::error::Span;
 use crate::expr::Lambda;
+use crate::plan::is_built_in;
 use crate::syntax::parts::{NameRole, Part};
 use crate::syntax::tree::{
     Clause, Expr, ExprKind, Grouping, Item, Name, Partitioning, ReducerOutput, Selector, Stage, StageKind,

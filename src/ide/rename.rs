@@ -11,7 +11,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::document::Document;
 use super::guessed_input::guessed_inputs;
-use super::hints::{is_built_in, stage_names};
+use super::hints::stage_names;
 use super::navigation::FileSpan;
 use super::occurrences::{Given, Naming};
 use super::symbols::{FileSymbols, Resolver, Symbol, SymbolKind};
@@ -19,7 +19,7 @@ use super::tokens::{JOIN_KINDS, Token, without_backquotes};
 use super::workspace::Workspace;
 use crate::error::{Error, Result, Span};
 use crate::formats::Input;
-use crate::plan::Plan;
+use crate::plan::{Plan, is_built_in};
 use crate::syntax::name_as_written;
 
 /// The changes to one file, in the order of its text.

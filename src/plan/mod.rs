@@ -38,7 +38,7 @@ use serde::{Deserialize, Serialize};
 
 pub use catalog::{Catalog, FileCatalog, Visitor};
 pub use combiners::{DerivedReducer, FoldCombiner, Guarded, Slot, WrittenCombiner};
-pub use expressions::{FORMS, function_call};
+pub use expressions::{FORMS, function_call, is_built_in};
 pub use first_pass::{MAX_FOUND_FIELDS, QueryRunner};
 pub use limits::{MAX_PLAN_NODES, MAX_STATEMENT_NODES};
 pub use names::{Defined, DefinedKind, Names};
