@@ -36,10 +36,12 @@
 //! 18. [`teach`]: `explain` and `trace`.
 //! 19. [`ide`]: what the REPL and the language server know about a half-typed script.
 //! 20. [`cli`]: the `mrflow` command and its REPL. It is the default feature `cli`.
+//! 21. `bindings`: the Python module and the playground, behind the features `python` and `playground`.
 
 // The core must not use what clippy.toml lists.
 #![cfg_attr(not(test), warn(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types))]
 
+mod bindings;
 #[cfg(feature = "cli")]
 pub mod cli;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it starts Spark")]
@@ -82,7 +84,7 @@ mod tests {
 
     #[test]
     fn each_module_uses_only_those_before_it() {
-        let listed = Regex::new(r"(?m)^//! \d+\. \[`(\w+)`\]").unwrap();
+        let listed = Regex::new(r"(?m)^//! \d+\. \[?`(\w+)`").unwrap();
         let order: Vec<_> =
             listed.captures_iter(include_str!("lib.rs")).map(|found| found[1].to_owned()).collect();
         // A path that names no module, such as `crate::{…}`, could hide any, so it fails too.

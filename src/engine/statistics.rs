@@ -13,6 +13,7 @@ use crate::data::{Column, Fault, Faults};
 use crate::error::{Error, Result, Span};
 use crate::expr::RankingCounts;
 use crate::threads::lock;
+use crate::wording::pluralize;
 
 const MAX_EXAMPLES: usize = 3;
 
@@ -26,6 +27,17 @@ pub struct Dropped {
     pub rows: u64,
     /// The errors of the first few rows.
     pub examples: Vec<Error>,
+}
+
+impl Dropped {
+    /// The warning that tells the user about these rows.
+    pub fn to_warning(&self) -> Error {
+        let examples: Vec<_> = self.examples.iter().map(Error::to_string).collect();
+        let introduction = if self.rows == 1 { "" } else { "among them:\n" };
+        Error::new(format!("`try` dropped {}", pluralize(self.rows, "row")))
+            .at(self.stage)
+            .with_help(format!("{introduction}{}", examples.join("\n")))
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

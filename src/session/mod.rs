@@ -6,7 +6,7 @@ mod diagnosis;
 mod differences;
 mod execute;
 mod expect;
-#[cfg(feature = "cli")]
+#[cfg(feature = "tools")]
 pub(crate) mod grading;
 #[cfg(feature = "cli")]
 pub(crate) mod history;
@@ -20,6 +20,8 @@ mod prefix_cache;
 mod preview;
 mod queries;
 mod rejects;
+#[cfg(feature = "tools")]
+pub(crate) mod render;
 pub(crate) mod script_file;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the default depends on the machine")]
 mod settings;

@@ -1,0 +1,1 @@
+//! The engine of the playground, which runs in a browser as WebAssembly.
