@@ -15,18 +15,23 @@ use super::tree::{
 use super::version::{FileHandle, Identity, Version};
 use crate::threads::lock;
 
-/// The root, which is also the working folder.
+/// The root, which is also the first working folder.
 const ROOT: &str = "/";
 
 /// Files in memory. A clone shares its files with the original.
 #[derive(Clone, Debug)]
-pub struct MemoryFileSystem(Arc<Contents>);
+pub struct MemoryFileSystem {
+    contents: Arc<Contents>,
+    working_folder: PathBuf,
+}
 
 #[derive(Debug, Default)]
 struct Contents {
     nodes: Mutex<Nodes>,
     /// This counter stands in for a clock, and also numbers the nodes.
     clock: Arc<AtomicU64>,
+    /// The bytes by which all files together may still grow.
+    room: Arc<AtomicU64>,
     state: Mutex<BTreeMap<String, String>>,
     pipes: Pipes,
     commit_lock: Mutex<()>,
@@ -43,22 +48,36 @@ struct MemoryEntry {
     bytes: Mutex<Vec<u8>>,
     modified: AtomicU64,
     clock: Arc<AtomicU64>,
+    room: Arc<AtomicU64>,
 }
 
 impl Default for MemoryFileSystem {
     fn default() -> Self {
-        let file_system = Self(Arc::default());
-        lock(&file_system.0.nodes).insert(ROOT.into(), file_system.new_node(FileKind::Folder));
+        let file_system = Self { contents: Arc::default(), working_folder: ROOT.into() };
+        file_system.limit_growth(u64::MAX);
+        lock(&file_system.contents.nodes).insert(ROOT.into(), file_system.new_node(FileKind::Folder));
         file_system
     }
 }
 
 impl MemoryFileSystem {
+    /// The same files with another working folder, which is made if it does not exist.
+    pub fn in_folder(&self, folder: impl AsRef<Path>) -> io::Result<Self> {
+        let working_folder = self.absolute(folder.as_ref());
+        self.create_parents(&mut lock(&self.contents.nodes), &working_folder.join("any"))?;
+        Ok(Self { contents: self.contents.clone(), working_folder })
+    }
+
+    /// From now on, scripts may write only this many bytes. After that, it is as if the disk were full.
+    pub fn limit_growth(&self, bytes: u64) {
+        self.contents.room.store(bytes, Ordering::Relaxed);
+    }
+
     /// Makes or replaces a file, and makes the folders above it. It fails if a folder has that name, or a
     /// file has the name of one of the folders.
     pub fn put(&self, path: impl AsRef<Path>, bytes: impl Into<Vec<u8>>) -> io::Result<()> {
-        let path = absolute(path.as_ref());
-        let nodes = &mut *lock(&self.0.nodes);
+        let path = self.absolute(path.as_ref());
+        let nodes = &mut *lock(&self.contents.nodes);
         if nodes.get(&path).is_some_and(|node| node.kind == FileKind::Folder) {
             return Err(ErrorKind::IsADirectory.into());
         }
@@ -76,22 +95,33 @@ impl MemoryFileSystem {
 
     /// The relative paths of all files, including hidden files, in name order.
     pub fn paths(&self) -> Vec<PathBuf> {
-        let nodes = lock(&self.0.nodes);
+        let nodes = lock(&self.contents.nodes);
         let files = nodes.iter().filter(|(_, node)| node.kind == FileKind::File);
         files.map(|(path, _)| path.strip_prefix(ROOT).unwrap_or(path).into()).collect()
     }
 
+    fn absolute(&self, path: &Path) -> PathBuf {
+        normalize(&self.working_folder.join(path))
+    }
+
     fn new_node(&self, kind: FileKind) -> Arc<MemoryEntry> {
-        let clock = self.0.clock.clone();
+        let (clock, room) = (self.contents.clock.clone(), self.contents.room.clone());
         let now = clock.fetch_add(1, Ordering::Relaxed);
-        Arc::new(MemoryEntry { kind, number: now, bytes: Mutex::default(), modified: now.into(), clock })
+        Arc::new(MemoryEntry {
+            kind,
+            number: now,
+            bytes: Mutex::default(),
+            modified: now.into(),
+            clock,
+            room,
+        })
     }
 
     fn node(&self, path: &Path) -> io::Result<Arc<MemoryEntry>> {
         if path.as_os_str().is_empty() {
             return Err(ErrorKind::NotFound.into());
         }
-        find(&lock(&self.0.nodes), &absolute(path)).cloned()
+        find(&lock(&self.contents.nodes), &self.absolute(path)).cloned()
     }
 
     fn file(&self, path: &Path) -> io::Result<Arc<MemoryEntry>> {
@@ -100,8 +130,8 @@ impl MemoryFileSystem {
     }
 
     fn create(&self, path: &Path, kind: FileKind) -> io::Result<Arc<MemoryEntry>> {
-        let path = absolute(path);
-        let nodes = &mut *lock(&self.0.nodes);
+        let path = self.absolute(path);
+        let nodes = &mut *lock(&self.contents.nodes);
         check_is_folder(find(nodes, parent_of(&path))?)?;
         if nodes.contains_key(&path) {
             return Err(ErrorKind::AlreadyExists.into());
@@ -127,10 +157,6 @@ impl MemoryFileSystem {
         }
         Ok(())
     }
-}
-
-fn absolute(path: &Path) -> PathBuf {
-    normalize(&Path::new(ROOT).join(path))
 }
 
 fn find<'a>(nodes: &'a Nodes, path: &Path) -> io::Result<&'a Arc<MemoryEntry>> {
@@ -171,8 +197,8 @@ impl FileTree for MemoryFileSystem {
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
-        let folder = absolute(folder);
-        let nodes = lock(&self.0.nodes);
+        let folder = self.absolute(folder);
+        let nodes = lock(&self.contents.nodes);
         check_is_folder(find(&nodes, &folder)?)?;
         let children = subtree(&nodes, &folder).filter(|(path, _)| path.parent() == Some(&folder));
         Ok(children.map(|(path, node)| (path.file_name().unwrap_or_default().into(), node.kind)).collect())
@@ -184,11 +210,11 @@ impl FileTree for MemoryFileSystem {
 
     fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
         self.node(path)?;
-        Ok(absolute(path))
+        Ok(self.absolute(path))
     }
 
     fn absolute_path(&self, path: &Path) -> io::Result<PathBuf> {
-        Ok(absolute(path))
+        Ok(self.absolute(path))
     }
 
     fn same_file_test(&self, path: &Path) -> io::Result<SameFileTest<'_>> {
@@ -218,7 +244,7 @@ impl FileTree for MemoryFileSystem {
     }
 
     fn open_pipes(&self) -> &Pipes {
-        &self.0.pipes
+        &self.contents.pipes
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {
@@ -239,14 +265,14 @@ impl FileTree for MemoryFileSystem {
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
         self.file(path)?;
-        lock(&self.0.nodes).remove(&absolute(path));
+        lock(&self.contents.nodes).remove(&self.absolute(path));
         Ok(())
     }
 
     fn create_staging_folder(&self, destination: &Path) -> io::Result<Box<dyn StagingFolder>> {
         // The folder is made in the nearest folder that exists, so that an abort has no parents to remove.
         let parent = destination.ancestors().skip(1).find(|folder| self.node(folder).is_ok());
-        let name = format!(".mrflow-staging-{}", self.0.clock.fetch_add(1, Ordering::Relaxed));
+        let name = format!(".mrflow-staging-{}", self.contents.clock.fetch_add(1, Ordering::Relaxed));
         let folder = parent.unwrap_or(Path::new(ROOT)).join(name);
         self.create_folder(&folder)?;
         Ok(Box::new(MemoryStagingFolder {
@@ -257,11 +283,11 @@ impl FileTree for MemoryFileSystem {
     }
 
     fn load_state(&self, name: &str) -> Option<String> {
-        lock(&self.0.state).get(name).cloned()
+        lock(&self.contents.state).get(name).cloned()
     }
 
     fn save_state(&self, name: &str, text: &str) -> io::Result<()> {
-        lock(&self.0.state).insert(name.into(), text.into());
+        lock(&self.contents.state).insert(name.into(), text.into());
         Ok(())
     }
 }
@@ -275,6 +301,10 @@ impl FileHandle for MemoryEntry {
         let mut contents = lock(&self.bytes);
         let range = position as usize..position as usize + bytes.len();
         if contents.len() < range.end {
+            let growth = (range.end - contents.len()) as u64;
+            self.room
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(growth))
+                .map_err(|_| ErrorKind::StorageFull)?;
             contents.resize(range.end, 0);
         }
         contents[range].copy_from_slice(bytes);
@@ -310,16 +340,16 @@ impl StagingFolder for MemoryStagingFolder {
     }
 
     fn lock_destination(&self) -> io::Result<Box<dyn Lock + '_>> {
-        Ok(Box::new(lock(&self.file_system.0.commit_lock)))
+        Ok(Box::new(lock(&self.file_system.contents.commit_lock)))
     }
 
     fn replace_destination(&self) -> io::Result<()> {
-        let nodes = &mut *lock(&self.file_system.0.nodes);
+        let nodes = &mut *lock(&self.file_system.contents.nodes);
         self.file_system.rename(nodes, &self.folder.join(STAGED_OUTPUT), &self.destination)
     }
 
     fn move_into_destination(&self, moves: Vec<Move>) -> io::Result<()> {
-        let nodes = &mut *lock(&self.file_system.0.nodes);
+        let nodes = &mut *lock(&self.file_system.contents.nodes);
         // The moves are made in a copy of the tree, so that a failure changes nothing.
         let mut copy = nodes.clone();
         let staged = self.folder.join(STAGED_OUTPUT);
@@ -337,6 +367,6 @@ impl Lock for MutexGuard<'_, ()> {}
 
 impl Drop for MemoryStagingFolder {
     fn drop(&mut self) {
-        remove_subtree(&mut lock(&self.file_system.0.nodes), &self.folder);
+        remove_subtree(&mut lock(&self.file_system.contents.nodes), &self.folder);
     }
 }

@@ -106,7 +106,7 @@ pub struct Metadata {
 
 impl dyn FileTree + '_ {
     /// Whether the path leads to something. A link to nothing does not.
-    pub(super) fn exists(&self, path: &Path) -> bool {
+    pub fn exists(&self, path: &Path) -> bool {
         self.metadata(path).is_ok()
     }
 
@@ -120,6 +120,21 @@ impl dyn FileTree + '_ {
 
     pub fn is_link(&self, path: &Path) -> bool {
         self.link_metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::Link)
+    }
+
+    /// The first `max_bytes` of a file, or all of a shorter one.
+    pub fn read_start(&self, path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
+        let file = self.open_for_reading(path)?;
+        let mut bytes = Vec::new();
+        let mut buffer = [0; 16 << 10];
+        while bytes.len() < max_bytes {
+            match file.read_at(&mut buffer, bytes.len() as u64)? {
+                0 => break,
+                count => bytes.extend(&buffer[..count]),
+            }
+        }
+        bytes.truncate(max_bytes);
+        Ok(bytes)
     }
 
     /// A path and everything below it. Links are not followed.

@@ -105,7 +105,8 @@ impl Session {
                     .with_help("name one file, as in `use \"lib/clean.mr\"`"));
             }
         }
-        let bytes = read_start(tree, &real_path).map_err(cannot_read)?;
+        // One byte too many is enough for the parser to refuse a huge file.
+        let bytes = tree.read_start(&real_path, script_file::MAX_FILE_BYTES + 1).map_err(cannot_read)?;
         let text = script_file::decode(&bytes)
             .map_err(|error| error.within(format!("cannot read the library {name}")))?;
         // The libraries of this one are beside its real file, and their names start with its name.
@@ -143,20 +144,6 @@ impl Session {
 fn working_folder(tree: &dyn FileTree) -> Result<PathBuf> {
     tree.real_path(Path::new("."))
         .map_err(|error| Error::new(format!("cannot use the working folder: {error}")))
-}
-
-/// Reads enough of a huge file for the parser to refuse it.
-fn read_start(tree: &dyn FileTree, path: &Path) -> io::Result<Vec<u8>> {
-    let file = tree.open_for_reading(path)?;
-    let mut bytes = Vec::new();
-    let mut buffer = [0; 16 << 10];
-    while bytes.len() <= script_file::MAX_FILE_BYTES {
-        match file.read_at(&mut buffer, bytes.len() as u64)? {
-            0 => break,
-            count => bytes.extend(&buffer[..count]),
-        }
-    }
-    Ok(bytes)
 }
 
 fn name_of_real_path(tree: &dyn FileTree, path: &Path) -> String {
