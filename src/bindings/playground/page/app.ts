@@ -1,0 +1,42 @@
+// What a panel at the side of the editor can ask of the page.
+
+import type { Engine } from "../engine/client.ts";
+
+/** A script that can be open in the editor. Each has its own draft, which survives a reload. */
+export interface Sheet {
+  /** Names the draft. The part before the first `/` says who made the sheet, as in `course/3` or `example/grep`. */
+  id: string;
+  /** Shown above the editor. */
+  title: string;
+  /** The text before the first change. "Reset" goes back to it. */
+  start: string;
+  /** What messages call the script. Its `use` starts in the folder of this path. */
+  path?: string;
+  /** Files that come with the sheet, by the paths that its script loads. They never replace a file of the user. */
+  files?: Record<string, Blob | string>;
+}
+
+export interface App {
+  readonly engine: Engine;
+  /** The sheet in the editor. */
+  readonly sheet: Sheet;
+  /** The text in the editor. The user can undo a change. */
+  text: string;
+  /** Shows a sheet with its draft, and keeps the draft of the one before. It runs nothing. */
+  open(sheet: Sheet): void;
+  /** Calls `listener` whenever a sheet has been opened. */
+  onOpen(listener: (sheet: Sheet) => void): void;
+  /** Does what the Run button does. */
+  run(): Promise<void>;
+  /** Shows `status` and enables Stop while `work` uses the engine. Stop makes it fail with an `EngineError`. */
+  whileBusy<Answer>(status: string, work: () => Promise<Answer>): Promise<Answer>;
+  /** Puts a short message into the status line, which screen readers read out. */
+  announce(message: string): void;
+  /** Moves the keyboard to the editor, and scrolls there on a phone. */
+  focusEditor(): void;
+  /** A block of coloured code that cannot be edited. */
+  codeBlock(script: string): HTMLElement;
+}
+
+/** Fills the element of a panel. It is called once, when the page starts. */
+export type Panel = (app: App, container: HTMLElement) => void;
