@@ -18,25 +18,26 @@
 //!
 //! 1. [`wording`]: how names, counts and data are written in messages.
 //! 2. [`error`]: what went wrong, where, and how to mend it.
-//! 3. [`threads`]: the threads and the clock that the core may use.
-//! 4. [`memory`]: the account of memory that all operators draw on.
-//! 5. [`data`]: values, and the batches of columns that carry rows.
-//! 6. [`syntax`]: from a script's text to a tree.
-//! 7. [`functions`]: the built-in functions and aggregates.
-//! 8. [`expr`]: typed expressions, evaluated a batch at a time.
-//! 9. [`storage`]: file systems, paths, and output that appears whole or not at all.
-//! 10. [`formats`]: reading and writing files.
-//! 11. [`plan`]: from a tree to a checked plan.
-//! 12. [`optimize`]: rules that make a plan faster, and derive its combiners.
-//! 13. [`jobs`]: from a plan to MapReduce jobs.
-//! 14. [`engine`]: runs jobs on threads.
-//! 15. [`local`]: the threads and processes of this machine.
-//! 16. [`cluster`]: runs jobs on Spark.
-//! 17. [`session`]: takes a script through all of these.
-//! 18. [`teach`]: `explain` and `trace`.
-//! 19. [`ide`]: what the REPL and the language server know about a half-typed script.
-//! 20. [`cli`]: the `mrflow` command and its REPL. It is the default feature `cli`.
-//! 21. `bindings`: the Python module and the playground, behind the features `python` and `playground`.
+//! 3. [`platform`]: all that differs in a browser.
+//! 4. [`threads`]: the threads and the clock that the core may use.
+//! 5. [`memory`]: the account of memory that all operators draw on.
+//! 6. [`data`]: values, and the batches of columns that carry rows.
+//! 7. [`syntax`]: from a script's text to a tree.
+//! 8. [`functions`]: the built-in functions and aggregates.
+//! 9. [`expr`]: typed expressions, evaluated a batch at a time.
+//! 10. [`storage`]: file systems, paths, and output that appears whole or not at all.
+//! 11. [`formats`]: reading and writing files.
+//! 12. [`plan`]: from a tree to a checked plan.
+//! 13. [`optimize`]: rules that make a plan faster, and derive its combiners.
+//! 14. [`jobs`]: from a plan to MapReduce jobs.
+//! 15. [`engine`]: runs jobs on threads.
+//! 16. [`local`]: the threads and processes of this machine.
+//! 17. [`cluster`]: runs jobs on Spark.
+//! 18. [`session`]: takes a script through all of these.
+//! 19. [`teach`]: `explain` and `trace`.
+//! 20. [`ide`]: what the REPL and the language server know about a half-typed script.
+//! 21. [`cli`]: the `mrflow` command and its REPL. It is the default feature `cli`.
+//! 22. `bindings`: the Python module and the playground, behind the features `python` and `playground`.
 
 // The core must not use what clippy.toml lists.
 #![cfg_attr(not(test), warn(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types))]
@@ -60,6 +61,7 @@ pub mod local;
 pub mod memory;
 pub mod optimize;
 pub mod plan;
+pub mod platform;
 #[warn(missing_docs)]
 pub mod session;
 pub mod storage;
