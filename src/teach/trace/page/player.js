@@ -4,6 +4,8 @@
 const MAX_FLIGHTS = 160;
 /** A script that needs more of the screen's height than this is shown only on request. */
 const MAX_SCRIPT_SHARE = 0.2;
+/** In the playground, this page has no address. The playground shows the script, and chooses colours and text size. */
+const IS_EMBEDDED = location.protocol === "about:";
 
 /** @param {string} selector */
 function find(selector) {
@@ -158,7 +160,7 @@ function show(change) {
   find("main").scrollTop = view.position === before ? scrolled : 0;
   if (drawing instanceof JobDrawing) drawBands(drawing);
   if (view.position === before + 1) animate(drawing);
-  history.replaceState(null, "", `#${view.position + 1}`);
+  if (!IS_EMBEDDED) history.replaceState(null, "", `#${view.position + 1}`);
 }
 
 /** Opens or closes one list, and keeps the keyboard on its button. @param {string} list @param {number} length */
@@ -196,6 +198,17 @@ function followNextKey() {
   const items = job ? [...job.reducers.flatMap((reducer) => reducer.groups), ...job.mappers.flatMap((mapper) => mapper.pairs)] : picture.output.flatMap((file) => file.lines);
   const keys = [...new Set(items.flatMap((item) => item.tags.slice(0, 1)))];
   show({ key: keys[keys.findIndex((key) => key === view.key) + 1] ?? null });
+}
+
+function embed() {
+  document.body.classList.add("embedded");
+  find("nav").append(find("#following"), find("#combiner"));
+  addEventListener("message", (/** @type {MessageEvent<{ theme: string, textSize: number }>} */ { source, data }) => {
+    if (source !== parent) return;
+    document.documentElement.dataset.theme = data.theme;
+    document.documentElement.style.setProperty("--text-size", String(data.textSize));
+    show({ cuts: { left: 0, right: 0 } });
+  });
 }
 
 /** Page Up and Page Down are what a presenter's remote sends. @type {[string[], () => void][]} */
@@ -238,4 +251,5 @@ find("#combiner").addEventListener("click", switchCombiner);
 find("#theme").addEventListener("click", switchTheme);
 find("#whole").addEventListener("click", switchScript);
 find("#sheet").textContent = trace.script;
+if (IS_EMBEDDED) embed();
 show({});
