@@ -53,7 +53,7 @@ pub use texts::{Dictionary, Slice, TextBuilder, Texts};
 pub(crate) use time::not_in_iso_form;
 pub use time::{Time, TimeKind};
 pub use types::{Type, find_field};
-pub use value::{Record, TextKind, Value};
+pub use value::{Record, TextKind, Value, to_count};
 
 #[cfg(test)]
 pub(crate) mod samples;

@@ -262,7 +262,7 @@ impl Number {
         if dropped <= 0 {
             return Ok(self);
         }
-        if dropped > Self::DIGITS.into() {
+        if dropped > i64::from(Self::DIGITS) {
             return Ok(Self::ZERO);
         }
         let kept = match i64::try_from(self.mantissa) {

@@ -68,11 +68,15 @@ impl Size {
             Column::Constant(value) => {
                 let mut one = Self::default();
                 one.add_value(value, limit);
-                self.values += one.values * rows.len();
+                // With 32 bits these products can overflow. So they stop at more than any batch may take.
+                let for_all_rows = |count: usize, bytes_each: usize| {
+                    count.saturating_mul(rows.len()).min(count.max(usize::MAX / 16 / bytes_each))
+                };
+                self.values += for_all_rows(one.values, COLUMN_BYTES);
                 if matches!(value, Value::List(_)) {
-                    self.boxed_values += one.values * rows.len();
+                    self.boxed_values += for_all_rows(one.values, COLUMN_BYTES);
                 }
-                self.text_bytes += one.text_bytes * rows.len();
+                self.text_bytes += for_all_rows(one.text_bytes, 1);
             }
             _ => {}
         }

@@ -55,6 +55,12 @@ impl TextKind {
     }
 }
 
+/// A number from a script as a count or a position. With 32 bits a cast would wrap around, so a number that is too
+/// large becomes one that is still larger than any list. A negative number becomes 0.
+pub fn to_count(whole: i64) -> usize {
+    whole.clamp(0, isize::MAX as i64) as usize
+}
+
 impl Value {
     /// A value of the type `text`.
     pub fn text(text: &str) -> Self {
@@ -124,6 +130,11 @@ impl Value {
     /// The value as an integer, if it is a number that has no fraction and fits in 64 bits.
     pub fn as_whole(&self) -> Option<i64> {
         self.as_number()?.to_integer()?.try_into().ok()
+    }
+
+    /// The value as a number of rows or items, if it is whole and not negative. See [`to_count`].
+    pub fn as_count(&self) -> Option<usize> {
+        self.as_whole().filter(|&whole| whole >= 0).map(to_count)
     }
 
     /// The value as compact JSON. Unlike the printed text, this tells `1` from `"1"`, and shows null.

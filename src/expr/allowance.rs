@@ -153,7 +153,11 @@ fn literal_bytes(columns: &[Column], rows: usize, limit: usize) -> usize {
     let copied_rows = |column: &Column| if matches!(column, Column::Constant(_)) { 1 } else { rows };
     let size = |column| Size::of(std::slice::from_ref(column), copied_rows(column), limit).bytes();
     let bytes: usize = columns.iter().map(size).sum();
-    if bytes > rows * MAX_LITERAL_BYTES { usize::MAX } else { 2 * bytes + 16 * rows * columns.len() }
+    if bytes > rows.saturating_mul(MAX_LITERAL_BYTES) {
+        usize::MAX
+    } else {
+        2 * bytes + 16 * rows * columns.len()
+    }
 }
 
 /// The bytes of those columns whose rows are copied whole when they are read as single values.

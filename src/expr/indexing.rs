@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::MAX_LIST_LENGTH;
 use super::allowance::nested_bytes;
 use super::columns::{interleave, row_by_row};
-use crate::data::{Column, Faults, Lists, Numbers, Size, Slice, Texts, Value, find_field, value_or_fault};
+use crate::data::{
+    Column, Faults, Lists, Numbers, Size, Slice, Texts, Value, find_field, to_count, value_or_fault,
+};
 use crate::error::{Error, Result};
 use crate::wording::pluralize;
 
@@ -72,7 +74,7 @@ fn characters_at(texts: &Texts, index: i64) -> Option<Column> {
         let Some(text) = text else { return Some(Slice::NULL) };
         let mut characters = text.char_indices();
         let (start, character) =
-            if index < 0 { characters.nth_back(!index as usize) } else { characters.nth(index as usize) }?;
+            if index < 0 { characters.nth_back(to_count(!index)) } else { characters.nth(to_count(index)) }?;
         Some(Slice { start: slice.start + start as u32, length: character.len_utf8() as u32 })
     };
     Some(texts.with_slices(
@@ -167,7 +169,7 @@ fn slice_range(start: i64, end: Option<i64>, length: usize) -> Range<usize> {
 fn characters(text: &str, start: i64, end: Option<i64>) -> Range<usize> {
     // A range from the start of the text does not depend on what follows it.
     let needed = match end {
-        Some(end) if start >= 0 && end >= 0 => text.len().min(start.max(end) as usize),
+        Some(end) if start >= 0 && end >= 0 => text.len().min(to_count(start.max(end))),
         _ => text.len(),
     };
     if text.as_bytes()[..needed].is_ascii() {
@@ -243,13 +245,14 @@ pub fn integer_range(start: &Value, end: &Value) -> Result<Range<i64>> {
 }
 
 fn range_length(range: &Range<i64>) -> usize {
-    range.end.saturating_sub(range.start).max(0) as usize
+    to_count(range.end.saturating_sub(range.start))
 }
 
 /// The bytes that [`ranges`] takes. A range that is too long is an error of its row, and takes none.
 pub(super) fn range_bytes(columns: &[Column], rows: usize) -> usize {
     let length = |row| Some(range_length(&(whole_at(&columns[0], row)?..whole_at(&columns[1], row)?)));
-    8 * (0..rows).filter_map(length).filter(|&length| length <= MAX_LIST_LENGTH).sum::<usize>()
+    let lengths = (0..rows).filter_map(length).filter(|&length| length <= MAX_LIST_LENGTH);
+    lengths.map(|length| 8 * length).fold(0, usize::saturating_add).min(isize::MAX as usize)
 }
 
 pub(super) fn ranges(columns: &[Column], rows: usize, faults: &mut Faults) -> Column {

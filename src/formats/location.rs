@@ -63,9 +63,8 @@ impl FormatOption {
         }
     }
 
-    pub(super) fn checked_count<T: TryFrom<i64>>(&self, expected: &str) -> Result<T> {
-        let count = self.value.as_whole().and_then(|count| count.try_into().ok());
-        count.ok_or_else(|| self.wrong_value(expected))
+    pub(super) fn checked_count(&self, expected: &str) -> Result<usize> {
+        self.value.as_count().ok_or_else(|| self.wrong_value(expected))
     }
 }
 

@@ -131,7 +131,8 @@ pub(super) fn join(call: PlannedCall) -> usize {
         }
     };
     // A longer text is an error of its row.
-    let text_bytes = (call.size_of_first().bytes() + separator_bytes).min(call.rows * MAX_TEXT_BYTES);
+    let text_bytes =
+        (call.size_of_first().bytes() + separator_bytes).min(call.rows.saturating_mul(MAX_TEXT_BYTES));
     shares_items(call) + 3 * text_bytes
 }
 

@@ -203,5 +203,7 @@ pub fn sample_rows(rows: usize, size: usize) -> Vec<u32> {
     let size = size.min(rows);
     let scattered =
         |index: usize| ((index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % (rows / size);
-    (0..size).map(|index| (index * rows / size + scattered(index)) as u32).collect()
+    (0..size)
+        .map(|index| (index as u64 * rows as u64 / size as u64) as u32 + scattered(index) as u32)
+        .collect()
 }

@@ -111,8 +111,8 @@ impl JoinTable {
     /// Pushes the joined rows of a left batch: its columns without the keys, then those of the right side.
     pub fn probe(&self, batch: &Batch, memory: &Memory, push: Push) -> Result<(), Stop> {
         let right_bytes = self.right_row_bytes();
-        if batch.row_count > 1 && batch.row_count * right_bytes > memory.batch_size {
-            let count = (batch.row_count * right_bytes).div_ceil(memory.batch_size);
+        if batch.row_count > 1 && batch.row_count.saturating_mul(right_bytes) > memory.batch_size {
+            let count = batch.row_count.saturating_mul(right_bytes).div_ceil(memory.batch_size);
             return batch.cut(count).try_for_each(|(_, rows)| self.probe(&rows, memory, push));
         }
         let (columns, keys, bounds) = separate_keys(batch, self.layout.left_width, self.layout);

@@ -210,7 +210,7 @@ impl States {
             return rows;
         }
         for (row, &bytes) in argument_bytes.iter().take(rows).enumerate() {
-            if row > 0 && (row + 1) * self.largest_value.max(bytes) > max_bytes {
+            if row > 0 && (row + 1).saturating_mul(self.largest_value.max(bytes)) > max_bytes {
                 return row;
             }
             self.largest_value = self.largest_value.max(bytes);

@@ -137,7 +137,7 @@ pub(super) fn bytes_to_sort_within(memory: usize, bytes: usize, extra_bytes: usi
 
 /// How many rows make a block of about `block_bytes`, if `rows` of them take `bytes`.
 pub(super) fn rows_per_block(rows: usize, bytes: usize, block_bytes: usize) -> usize {
-    (block_bytes * rows / bytes.max(1)).clamp(1, MAX_BLOCK_ROWS)
+    (block_bytes as u64 * rows as u64 / bytes.max(1) as u64).clamp(1, MAX_BLOCK_ROWS as u64) as usize
 }
 
 pub(super) fn key_of(batch: &Batch, keys: &[Key], row: usize) -> Vec<Value> {

@@ -41,7 +41,7 @@ impl TextOptions {
                 };
                 self.encoding = Some(encoding);
             }
-            "skip" => self.skip = Some(option.checked_count("a number of lines")?),
+            "skip" => self.skip = Some(option.checked_count("a number of lines")? as u64),
             "footer" => self.footer = option.checked_count("a number of rows")?,
             "comment" => {
                 let is_valid = |text: &str| !text.is_empty() && !text.contains(['\n', '\r']);

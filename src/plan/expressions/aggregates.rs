@@ -220,11 +220,10 @@ impl ExprBinder<'_, '_> {
         let mut call = match (&*name.text, arguments) {
             ("lag" | "lead", [value, distance @ ..]) if distance.len() <= 1 => {
                 let distance = match distance.first() {
-                    Some(distance) => self.bind(distance)?.as_constant().and_then(Value::as_whole),
+                    Some(distance) => self.bind(distance)?.as_constant().and_then(Value::as_count),
                     None => Some(1),
                 };
                 let value = self.per_row(|binder| binder.bind(value))?;
-                let distance = distance.and_then(|distance| usize::try_from(distance).ok());
                 let distance = distance.ok_or_else(|| wrong_arguments(&name.text))?;
                 let kind =
                     if name.text == "lag" { CallKind::Lag(distance) } else { CallKind::Lead(distance) };

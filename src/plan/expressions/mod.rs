@@ -108,7 +108,7 @@ impl<'planner> Binder<'planner> {
     }
 
     pub fn constant_count(&mut self, expr: &tree::Expr, what: &str) -> BindResult<usize> {
-        let count = self.constant_value(expr, what)?.as_whole().and_then(|count| usize::try_from(count).ok());
+        let count = self.constant_value(expr, what)?.as_count();
         Ok(count
             .ok_or_else(|| Error::new(format!("{what} must be a whole number, 0 or more")).at(expr.span))?)
     }

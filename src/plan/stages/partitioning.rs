@@ -108,7 +108,7 @@ impl Binder<'_> {
 
     pub fn part_count(&mut self, written: &tree::Expr) -> BindResult<usize> {
         let parts = self.constant_value(written, "the number of parts")?;
-        let parts = parts.as_whole().and_then(|parts| usize::try_from(parts).ok());
+        let parts = parts.as_count();
         Ok(check_part_count(parts.unwrap_or(0), written)?)
     }
 }

@@ -75,11 +75,13 @@ impl Binder<'_> {
     }
 
     fn frame_rows(&mut self, frame: &tree::Expr) -> BindResult<usize> {
-        let rows = self.constant_value(frame, "the size of a frame")?.as_whole();
-        let rows: Result<_> = rows.and_then(|rows| usize::try_from(rows).ok()).filter(|&rows| rows > 0).ok_or_else(|| {
+        let rows = self.constant_value(frame, "the size of a frame")?.as_count();
+        let rows: Result<_> = rows.filter(|&rows| rows > 0).ok_or_else(|| {
             Error::new("the size of a frame must be a whole number of rows, 1 or more")
                 .at(frame.span)
-                .with_help("`over 3` covers this row and the 2 rows before it; for a span of time, use a range join")
+                .with_help(
+                    "`over 3` covers this row and the 2 rows before it; for a span of time, use a range join",
+                )
         });
         Ok(rows?)
     }

@@ -26,7 +26,7 @@ impl SheetChoice {
             return Ok(Self::Named(name.into()));
         }
         let expected = "the name of a sheet in quotes, or its position from 1";
-        let position = option.checked_count::<usize>(expected)?.checked_sub(1);
+        let position = option.checked_count(expected)?.checked_sub(1);
         position.map(Self::At).ok_or_else(|| option.wrong_value(expected))
     }
 
