@@ -4,6 +4,9 @@ pub use clocks::{steady_clock, wall_clock};
 
 pub const IN_BROWSER: bool = cfg!(target_family = "wasm");
 
+/// All the memory of the module. The playground's `build` gives the same number to the linker.
+pub const BROWSER_MEMORY_BYTES: usize = 1 << 30;
+
 /// The help for a script that needs what a browser does not have.
 pub const HELP_USE_COMMAND: &str = "install the `mrflow` command, and run the script with it";
 

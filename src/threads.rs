@@ -3,6 +3,8 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use crate::platform::IN_BROWSER;
+
 /// Locks a mutex, even if a thread has panicked while holding it. This is safe because no lock in mrflow guards
 /// data that is still used after a panic has left it incomplete.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -13,7 +15,12 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     // The other recursions, over values and types, must fit in what is left.
     const MIN_FREE_BYTES: usize = 6 << 20;
-    stacker::maybe_grow(MIN_FREE_BYTES, 2 * MIN_FREE_BYTES, work)
+    if IN_BROWSER { work() } else { stacker::maybe_grow(MIN_FREE_BYTES, 2 * MIN_FREE_BYTES, work) }
+}
+
+/// Runs code on a new stack of this size. In a browser the one stack is large already, and cannot be changed.
+pub fn on_new_stack<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    if IN_BROWSER { work() } else { stacker::grow(bytes, work) }
 }
 
 /// A fixed number of threads, and a clock to time their tasks with.

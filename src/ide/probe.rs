@@ -82,7 +82,7 @@ impl<'a> Prober<'a> {
     fn use_library(&mut self, span: Span) -> Result<Names> {
         let Self { session, document, .. } = self;
         let (text, path) =
-            (&document.text[span.start..span.end], Some(&*document.path).filter(|path| path.is_absolute()));
+            (&document.text[span.start..span.end], Some(&*document.path).filter(|path| path.has_root()));
         session.name_next_script(&document.name(), path);
         let statements = session.parse_script(text)?;
         session.restore(self.names.clone());

@@ -1,8 +1,9 @@
 //! The threads of this machine.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::error::Error;
+use crate::platform::{IN_BROWSER, steady_clock};
 use crate::threads::Threads;
 
 /// A task that needs more gets it from [`with_stack`](crate::threads::with_stack).
@@ -18,7 +19,7 @@ const HELP: &str =
 pub struct ThreadPool {
     /// `None` for one thread: then the calling thread does the work.
     pool: Option<rayon::ThreadPool>,
-    started: Instant,
+    started: Duration,
 }
 
 impl ThreadPool {
@@ -27,14 +28,14 @@ impl ThreadPool {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let count = if count == 0 { cores() } else { count }.min(max_count);
         let mut pool = None;
-        if count != 1 {
+        if count != 1 && !IN_BROWSER {
             let built =
                 rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(TASK_STACK_BYTES).build();
             let failure =
                 |error| Error::new(format!("cannot start {count} threads: {error}")).with_help(HELP);
             pool = Some(built.map_err(failure)?);
         }
-        Ok(Self { pool, started: Instant::now() })
+        Ok(Self { pool, started: steady_clock() })
     }
 }
 
@@ -53,12 +54,15 @@ impl Threads for ThreadPool {
     }
 
     fn now(&self) -> Duration {
-        self.started.elapsed()
+        steady_clock().saturating_sub(self.started)
     }
 }
 
 /// Runs code that walks trees by recursion, whatever stack the caller has.
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    if IN_BROWSER {
+        return work();
+    }
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(LARGE_STACK_BYTES).spawn_scoped(scope, work);
         let thread =

@@ -6,6 +6,7 @@ use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUp
 
 use crate::data::{Time, TimeKind};
 use crate::error::Result;
+use crate::platform::{BROWSER_MEMORY_BYTES, IN_BROWSER, wall_clock};
 
 /// The choices that a [`Session`](super::Session) runs with.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -46,14 +47,16 @@ impl Default for Settings {
 impl Settings {
     /// What `now()` gives in a run that starts at this moment. Whole milliseconds keep the printed time short.
     pub(super) fn time_of_run(&self) -> Result<Time> {
-        let from_clock =
-            || Time::new(i128::from(jiff::Timestamp::now().as_millisecond()) * 1_000_000, TimeKind::Instant);
+        let from_clock = || Time::new(i128::from(wall_clock()) * 1_000_000, TimeKind::Instant);
         self.now.map_or_else(from_clock, Ok)
     }
 }
 
 /// The memory of the machine, or the limit of this process's cgroup if that is less.
 fn available_memory() -> usize {
+    if IN_BROWSER {
+        return BROWSER_MEMORY_BYTES;
+    }
     let only_ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
     let bytes = System::new_with_specifics(only_ram).map_or(4 << 30, |mut system| {
         let id = Pid::from_u32(std::process::id());

@@ -88,6 +88,32 @@ impl MemoryFileSystem {
         Ok(())
     }
 
+    /// As [`put`](Self::put), for a file that was modified at this time in another `MemoryFileSystem`. With the
+    /// time and the [`state`](Self::state), `store` knows its own output again.
+    pub fn restore(&self, path: impl AsRef<Path>, bytes: Vec<u8>, modified: u64) -> io::Result<()> {
+        self.put(&path, bytes)?;
+        self.contents.clock.fetch_max(modified.saturating_add(1), Ordering::Relaxed);
+        self.file(path.as_ref())?.modified.store(modified, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Removes a file or a folder, and each folder above it that is then empty.
+    pub fn remove(&self, path: impl AsRef<Path>) {
+        let path = self.absolute(path.as_ref());
+        let nodes = &mut *lock(&self.contents.nodes);
+        for place in path.ancestors().take_while(|place| !self.working_folder.starts_with(place)) {
+            if place != path && subtree(nodes, place).nth(1).is_some() {
+                break;
+            }
+            remove_subtree(nodes, place);
+        }
+    }
+
+    /// All that [`FileTree::save_state`] has saved, by name.
+    pub fn state(&self) -> BTreeMap<String, String> {
+        lock(&self.contents.state).clone()
+    }
+
     /// The bytes of a file.
     pub fn get(&self, path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
         Ok(lock(&self.file(path.as_ref())?.bytes).clone())
@@ -294,12 +320,14 @@ impl FileTree for MemoryFileSystem {
 
 impl FileHandle for MemoryEntry {
     fn read_at(&self, buffer: &mut [u8], position: u64) -> io::Result<usize> {
-        lock(&self.bytes).get(position as usize..).unwrap_or_default().read(buffer)
+        let start = usize::try_from(position).unwrap_or(usize::MAX);
+        lock(&self.bytes).get(start..).unwrap_or_default().read(buffer)
     }
 
     fn write_all_at(&self, bytes: &[u8], position: u64) -> io::Result<()> {
         let mut contents = lock(&self.bytes);
-        let range = position as usize..position as usize + bytes.len();
+        let end = usize::try_from(position + bytes.len() as u64).map_err(|_| ErrorKind::StorageFull)?;
+        let range = end - bytes.len()..end;
         if contents.len() < range.end {
             let growth = (range.end - contents.len()) as u64;
             self.room

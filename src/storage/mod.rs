@@ -46,6 +46,7 @@ pub use input::{FileReader, FoundFile, ZipMember, is_zip};
 pub use local::becomes_readable;
 pub use local::{CleanUp, ExitDelay, LocalFileSystem, TemporaryFolder, prepare_exit, state_folder};
 pub use memory::MemoryFileSystem;
+pub use output::record::is_record;
 pub use output::{
     Destination, ExistingPart, InputFiles, Layout, MAX_PARTS, Output, OutputCommitter, OutputFile, Part,
     PartChecker, PendingWrite, STANDARD_OUTPUT,

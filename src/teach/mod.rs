@@ -8,11 +8,15 @@ mod display;
 mod explain;
 mod pairs;
 mod partitioner;
+mod statements;
 mod summary;
 mod trace;
 mod verdicts;
 
 pub use cost::cost_text;
 pub use explain::{ExplainFormat, explain};
-pub use trace::{MAX_MAPPERS, MAX_REDUCERS, PAGE_START, TraceOptions, trace_page, trace_text};
+pub use statements::{ShownStatements, plan_statements};
+pub use trace::{
+    MAX_MAPPERS, MAX_REDUCERS, MAX_TRACED_ROWS, PAGE_START, TraceOptions, trace_page, trace_text,
+};
 pub use verdicts::combiner_verdicts;

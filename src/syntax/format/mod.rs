@@ -24,6 +24,7 @@ use self::writer::Writer;
 use super::MAX_SCRIPT_BYTES;
 use super::pairs::{Grammar, Pair, Rule, unexpected_tree};
 use crate::error::{Error, Result};
+use crate::threads::on_new_stack;
 
 /// The columns that a line of code may take.
 const WIDTH: usize = 100;
@@ -34,7 +35,7 @@ const STACK_BYTES: usize = 256 << 20;
 /// The script in the one style. Its lines end in `\n`, and it has no byte order mark.
 /// A script with a syntax error gives that error.
 pub fn format(text: &str) -> Result<String> {
-    stacker::grow(STACK_BYTES, || {
+    on_new_stack(STACK_BYTES, || {
         super::parse(text, 0)?;
         // No literal can hold a line break, so this changes none of them.
         let mut text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");

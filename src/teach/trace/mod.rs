@@ -36,7 +36,7 @@ mod tracer;
 
 use std::sync::Arc;
 
-pub use options::{MAX_MAPPERS, MAX_REDUCERS, TraceOptions};
+pub use options::{MAX_MAPPERS, MAX_REDUCERS, MAX_TRACED_ROWS, TraceOptions};
 pub use page::PAGE_START;
 
 use self::drawing::Drawing;

@@ -6,6 +6,9 @@ pub const MAX_MAPPERS: usize = 64;
 /// The most reducers that `--reducers` gives a job.
 pub const MAX_REDUCERS: usize = 32;
 
+/// The most rows that a trace may read from each source.
+pub const MAX_TRACED_ROWS: usize = 10_000;
+
 #[derive(Clone, Debug)]
 pub struct TraceOptions {
     /// The map tasks for each source. By default there is one for each file, or two for a single file.

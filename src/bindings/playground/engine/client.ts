@@ -1,55 +1,111 @@
 // The engine, as the page sees it.
 
+import { Files, toEntries } from "./files.ts";
 import type {
   Completions, Example, FileEntry, Highlight, Hover, Job, Parameter, Problem, RunResult, Script, TextResult,
   TraceOptions,
 } from "./protocol.ts";
+import { type Host, Queue } from "./queue.ts";
 
-/**
- * Why a request has no answer. A mistake in a script is an answer, and never one of these.
- * `message` and `help` are for the user. The next request works again.
- */
-export class EngineError extends Error {
-  constructor(
-    readonly kind: "stopped" | "tooLarge" | "refused" | "internal",
-    message: string,
-    readonly help: string | null = null,
-  ) {
-    super(message);
-  }
-}
+export { EngineError } from "./error.ts";
+
+/** Nobody presses Stop for the editor's requests, so they have a time limit. */
+const MAX_EDITOR_SECONDS = 10;
 
 /** Jobs (`run`, `explain`, `trace`, `zip`, `course`) take turns in one worker. The editor's requests have another. */
-export declare class Engine {
-  /** The examples. Their data is among the files from the start, below `examples/`. */
-  examples(): Example[];
+export class Engine {
+  readonly #files: Files;
+  readonly #jobs: Queue;
+  readonly #editor: Queue;
+
+  constructor(private readonly host: Host) {
+    this.#files = new Files(host.examples);
+    this.#jobs = new Queue(host, this.#files);
+    this.#editor = new Queue(host, this.#files, MAX_EDITOR_SECONDS);
+  }
+
+  /** The examples. They and their data are among the files from the start, below `examples/`. */
+  examples(): Example[] {
+    const scripts = Object.entries(this.host.examples).filter(([path]) => path.endsWith(".mr"));
+    return scripts.map(([path, text]) => ({ path, text }));
+  }
+
   /** Adds or replaces a file. It fails with `refused` if the path is bad or the files would be too large. */
-  put(path: string, content: Blob | Uint8Array<ArrayBuffer> | string): Promise<void>;
-  /** Removes a file, or a folder with all that is in it. */
-  remove(path: string): void;
+  put(path: string, content: Blob | Uint8Array<ArrayBuffer> | string): Promise<void> {
+    return this.#files.put(path, new Blob([content]));
+  }
+
+  /** Removes a file, or a folder with all that is in it. The examples stay. */
+  remove(path: string): void {
+    this.#files.remove(path);
+  }
+
   /** All files, sorted by path. */
-  list(): FileEntry[];
-  read(path: string): Blob | undefined;
+  list(): FileEntry[] {
+    return toEntries(this.#files.all());
+  }
+
+  read(path: string): Blob | undefined {
+    return this.#files.all().get(path)?.content;
+  }
+
   /** Calls `listener` whenever the files have changed. */
-  onFilesChanged(listener: () => void): void;
+  onFilesChanged(listener: () => void): void {
+    this.#files.listeners.push(listener);
+  }
+
   /** A folder as one zip file. */
-  zip(folder: string): Promise<Blob>;
+  async zip(folder: string): Promise<Blob> {
+    return new Blob((await this.#jobs.ask("zip", { folder })).download, { type: "application/zip" });
+  }
 
-  /** `maxRows` is the most rows of each table that are given as cells. */
-  run(job: Job, maxRows?: number): Promise<RunResult>;
-  explain(job: Job): Promise<TextResult>;
+  /** `maxRows` is the most rows of each table that are given as cells. Very wide rows make them fewer. */
+  async run({ given, ...job }: Job, maxRows = 1000): Promise<RunResult> {
+    const { answer, download, stored, milliseconds } = await this.#jobs.ask("run", { job, maxRows }, { given });
+    return { ...answer, printed: new Blob(download), stored, milliseconds };
+  }
+
+  async explain({ given, ...job }: Job): Promise<TextResult> {
+    return (await this.#jobs.ask("explain", { job }, { given })).answer;
+  }
+
   /** `text` is the whole stepping page, for the `srcdoc` of an `<iframe sandbox="allow-scripts">`. */
-  trace(job: Job, options?: TraceOptions): Promise<TextResult>;
-  /** Passes a request to `course::answer`. One that `isQuick` runs no script, and does not wait for jobs. */
-  course<Answer>(request: unknown, options?: { isQuick?: boolean }): Promise<Answer>;
-  /** Ends the job that runs and those that wait. Each fails with `stopped`, and stores nothing. */
-  stop(): void;
+  async trace({ given, ...job }: Job, options: TraceOptions = {}): Promise<TextResult> {
+    return (await this.#jobs.ask("trace", { job, options }, { given })).answer;
+  }
 
-  highlight(text: string): Promise<Highlight[]>;
-  diagnostics(script: Script): Promise<Problem[]>;
-  complete(script: Script, offset: number): Promise<Completions>;
-  hover(script: Script, offset: number): Promise<Hover | null>;
-  format(script: Script): Promise<TextResult>;
+  /** Passes a request to `course::answer`. One that `isQuick` runs no script, and does not wait for jobs. */
+  async course<Answer>(request: unknown, { isQuick = false } = {}): Promise<Answer> {
+    return (await (isQuick ? this.#editor : this.#jobs).ask("course", { request })).answer as Answer;
+  }
+
+  /** Ends the job that runs and those that wait. Each fails with `stopped`, and stores nothing. */
+  stop(): void {
+    this.#jobs.stop();
+  }
+
+  async highlight(text: string): Promise<Highlight[]> {
+    return (await this.#editor.ask("highlight", { text }, "nothing")).answer;
+  }
+
+  async diagnostics({ given, ...script }: Script): Promise<Problem[]> {
+    return (await this.#editor.ask("diagnostics", { script }, { given })).answer;
+  }
+
+  async complete({ given, ...script }: Script, offset: number): Promise<Completions> {
+    return (await this.#editor.ask("complete", { script, offset }, { given })).answer;
+  }
+
+  async hover({ given, ...script }: Script, offset: number): Promise<Hover | null> {
+    return (await this.#editor.ask("hover", { script, offset }, { given })).answer;
+  }
+
+  async format({ text, path }: Script): Promise<TextResult> {
+    return (await this.#editor.ask("format", { script: { text, path } }, "nothing")).answer;
+  }
+
   /** The `param`s of a script and its libraries. There are none while it has a syntax error. */
-  parameters(script: Script): Promise<Parameter[]>;
+  async parameters({ given, ...script }: Script): Promise<Parameter[]> {
+    return (await this.#editor.ask("parameters", { script }, { given })).answer;
+  }
 }

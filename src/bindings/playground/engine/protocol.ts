@@ -10,12 +10,15 @@ export interface Span {
 export interface FileEntry {
   path: string;
   size: number;
+  origin: "example" | "user" | "stored";
 }
 
 export interface Script {
   text: string;
   /** What messages call the script. Its `use` starts in the folder of this path. The default is `script.mr`. */
   path?: string;
+  /** Files that hide the user's for this request only. Pass the same object again, and they are not copied again. */
+  given?: Record<string, Blob | string>;
 }
 
 /** A script with the options that the command would get. */
@@ -77,6 +80,8 @@ export interface RunResult {
   error: Problem | null;
   /** All that the command would print into a pipe. */
   printed: Blob;
+  /** Why `printed` ends early, if it does. A value with a line break can be shown in a table, but not printed. */
+  printError: Problem | null;
   /** The files that the run wrote. They are in `Engine.list()` now. */
   stored: FileEntry[];
   milliseconds: number;
@@ -158,3 +163,41 @@ export interface Requests {
   zip: [{ folder: string }, null];
   course: [{ request: unknown }, unknown];
 }
+
+/** What a request did to the files. */
+export interface Changes {
+  written: { path: string; modified: number; isHidden: boolean }[];
+  removed: string[];
+  /** The records by which `store` knows the single files that it wrote. */
+  state: Record<string, string>;
+}
+
+export interface Failure {
+  kind: "stopped" | "tooLarge" | "refused" | "internal";
+  message: string;
+  help: string | null;
+}
+
+/** One request, with the bytes that belong to it. */
+export interface Call {
+  name: keyof Requests | "put" | "remove" | "restoreState";
+  arguments: object;
+  bytes?: ArrayBuffer;
+}
+
+export interface Reply<Answer = unknown> {
+  answer: Answer;
+  changes: Changes | null;
+  download: ArrayBuffer[];
+  /** The bytes of each file in `changes.written`. */
+  files: ArrayBuffer[];
+  memoryBytes: number;
+}
+
+/** A worker makes these calls in order, and answers with the reply to the last, or with the first failure. */
+export interface ToWorker {
+  module: WebAssembly.Module;
+  calls: Call[];
+}
+
+export type FromWorker = Reply | { failure: Failure };
