@@ -1,6 +1,7 @@
 // What a panel at the side of the editor can ask of the page.
 
 import type { Engine } from "../engine/client.ts";
+import type { Job, Script, TraceOptions } from "../engine/protocol.ts";
 
 /** A script that can be open in the editor. Each has its own draft, which survives a reload. */
 export interface Sheet {
@@ -16,6 +17,13 @@ export interface Sheet {
   files?: Record<string, Blob | string>;
 }
 
+/** What the command would get as options. They last until the user removes them, or opens a sheet. */
+export interface RunOptions extends Omit<Job, keyof Script> {
+  /** The tab to show. `counters` is the result with its counters open. A plan or a trace runs nothing else. */
+  view?: "result" | "counters" | "plan" | "trace";
+  trace?: TraceOptions;
+}
+
 export interface App {
   readonly engine: Engine;
   /** The sheet in the editor. */
@@ -26,8 +34,10 @@ export interface App {
   open(sheet: Sheet): void;
   /** Calls `listener` whenever a sheet has been opened. */
   onOpen(listener: (sheet: Sheet) => void): void;
-  /** Does what the Run button does. */
-  run(): Promise<void>;
+  /** Does what the Run button does. With `options`, it first sets the page's controls to exactly those. */
+  run(options?: RunOptions): Promise<void>;
+  /** Removes the drafts of all sheets whose id starts like this. */
+  forgetDrafts(idPrefix: string): void;
   /** Shows `status` and enables Stop while `work` uses the engine. Stop makes it fail with an `EngineError`. */
   whileBusy<Answer>(status: string, work: () => Promise<Answer>): Promise<Answer>;
   /** Puts a short message into the status line, which screen readers read out. */

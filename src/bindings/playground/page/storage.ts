@@ -27,7 +27,22 @@ export function save(key: string, text: string | undefined): void {
   }
 }
 
+export function removeAll(keyPrefix: string): void {
+  const keys = [...unsaved.keys()];
+  try {
+    keys.push(...Object.keys(localStorage).filter((key) => key.startsWith(PREFIX)).map((key) => key.slice(PREFIX.length)));
+  } catch {
+    // Then all texts are among the unsaved ones.
+  }
+  for (const key of keys) if (key.startsWith(keyPrefix)) save(key, undefined);
+}
+
 /** Calls `listener` whenever a text could not be saved. */
 export function onRefusal(listener: () => void): void {
   refusalListeners.push(listener);
+}
+
+/** Calls `listener` whenever another tab has changed a text. */
+export function onChangeElsewhere(listener: (key: string) => void): void {
+  addEventListener("storage", ({ key }) => key?.startsWith(PREFIX) && listener(key.slice(PREFIX.length)));
 }
