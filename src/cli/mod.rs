@@ -25,9 +25,9 @@ mod run;
 mod script_help;
 mod short_forms;
 mod signals;
-mod table;
+pub(crate) mod table;
 mod test;
-mod trace;
+pub(crate) mod trace;
 mod waiting;
 
 use std::process::ExitCode;

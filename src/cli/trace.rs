@@ -93,11 +93,21 @@ pub fn main(Arguments { script, options }: &Arguments) -> u8 {
 impl Options {
     /// Prints the trace of these statements of `script`, or writes its page.
     pub fn show(&self, session: &Session, script: &str, plans: Vec<Plan>) -> Result<(), Stop> {
-        let options = self.trace_options();
         if let Some(path) = &self.html {
             check_replaceable(path)?;
-            return Ok(write_page(path, &trace_page(session, script, plans, &options)?)?);
+            return Ok(write_page(path, &trace_page(session, script, plans, &self.trace_options())?)?);
         }
+        self.write_text(session, plans, print)
+    }
+
+    /// Passes the text of each statement's trace to `print`.
+    pub fn write_text(
+        &self,
+        session: &Session,
+        plans: Vec<Plan>,
+        mut print: impl FnMut(String) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let options = self.trace_options();
         let count = plans.len();
         for (number, plan) in (1..).zip(plans) {
             if count > 1 {
@@ -113,7 +123,7 @@ impl Options {
         Ok(())
     }
 
-    fn trace_options(&self) -> TraceOptions {
+    pub fn trace_options(&self) -> TraceOptions {
         TraceOptions {
             mappers: self.mappers,
             reducers: self.reducers,

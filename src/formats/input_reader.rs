@@ -48,8 +48,11 @@ impl InputReader {
     }
 
     fn with_open_input(open_input: OpenInput) -> Result<Arc<Self>> {
-        let format_reader =
-            reader_with_options(open_input.description.format, &open_input.description.location.options)?;
+        let input = &open_input.description;
+        let format_reader = match &input.table {
+            Some(table) => Box::new(table.clone()),
+            None => reader_with_options(input.format, &input.location.options)?,
+        };
         Ok(Arc::new(Self { open_input, format_reader }))
     }
 

@@ -12,11 +12,14 @@ mod format;
 mod host;
 mod limits;
 mod location;
+mod memory_table;
 mod read;
 mod records;
 mod write;
 
 // The formats.
+#[cfg(feature = "python")]
+pub mod arrow;
 pub mod chart;
 mod csv;
 mod json;
@@ -42,6 +45,7 @@ pub use host::Host;
 pub use input_reader::{InputReader, InputSplit, Places};
 pub use limits::{MAX_FOLDERS, MAX_NESTING, MAX_RECORD_BYTES};
 pub use location::{Format, FormatOption, Location};
+pub use memory_table::MemoryTable;
 pub use print::{Print, PrintingWriter};
 pub use read::{
     ExtraColumn, Input, InputFile, ORIGINS_PER_LOAD, ReadEvent, Request, Segment, WantedParts, loose_name,

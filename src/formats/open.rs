@@ -54,6 +54,9 @@ impl Input {
 
     /// Whether the files are still the same ones, with the same sizes and times, as when they were opened.
     pub fn is_unchanged(&self, host: &Host) -> bool {
+        if let Some(table) = &self.table {
+            return table.is_filled();
+        }
         let Ok(now) = FileReader::new(host.files.clone()).find(&self.location.path) else { return false };
         now.iter().eq(self.found_files()) && !self.files.iter().any(InputFile::is_pipe)
     }
@@ -110,7 +113,7 @@ fn describe(open: OpenInput, all_keys: bool, close: fn(OpenInput) -> Arc<Input>)
     Ok(input)
 }
 
-fn input_without_fields(files: Vec<FoundFile>, location: &Location) -> Input {
+pub(super) fn input_without_fields(files: Vec<FoundFile>, location: &Location) -> Input {
     let first_origins = origins::first_positions(&files);
     let input_file = |(found, first_origin)| InputFile {
         found,
@@ -134,6 +137,7 @@ fn input_without_fields(files: Vec<FoundFile>, location: &Location) -> Input {
         layouts: vec![FileLayout::default()],
         keeps_copy_of_pipes: false,
         stored_types: Vec::new(),
+        table: None,
     }
 }
 

@@ -63,7 +63,7 @@ impl Target {
 
 pub(super) fn check_output(output: &Output, inputs: &[Arc<Input>], host: &Host) -> Result<()> {
     let mut input_files = Vec::new();
-    for input in inputs {
+    for input in inputs.iter().filter(|input| !input.is_table()) {
         input_files.push(InputFiles { patterns: &input.roots, files: input.found_files().collect() });
     }
     output.check(&host.files, &input_files)

@@ -50,6 +50,8 @@ pub(super) enum Definition {
         cache: Cache,
     },
     Param(Expr),
+    /// A table in memory. The planner has the latest one of this name.
+    Table,
     Function {
         parameters: Vec<tree::Name>,
         body: tree::Expr,
@@ -224,7 +226,7 @@ impl Names {
         self.entries().filter_map(|entry| {
             let original = entry.original();
             let (kind, parameters) = match &original.definition {
-                Definition::Let { is_rows: true, .. } => (DefinedKind::Rows, &[][..]),
+                Definition::Let { is_rows: true, .. } | Definition::Table => (DefinedKind::Rows, &[][..]),
                 Definition::Let { .. } => (DefinedKind::Value, &[][..]),
                 Definition::Param(_) => (DefinedKind::Param, &[][..]),
                 Definition::Prefix => (DefinedKind::Prefix, &[][..]),
@@ -270,7 +272,10 @@ impl Names {
             tree::ExprKind::Name(name) => rows_if(match self.meaning(name).map(|entry| &entry.definition) {
                 Some(Definition::Let { is_rows, .. }) => *is_rows,
                 Some(Definition::Argument { value, scope, .. }) => scope.names.means_rows(value),
-                definition => matches!(definition, Some(Definition::Round(_) | Definition::Input(_))),
+                definition => matches!(
+                    definition,
+                    Some(Definition::Round(_) | Definition::Input(_) | Definition::Table)
+                ),
             }),
             tree::ExprKind::Let { name, value, body } => {
                 let value = self.gives_with_locals(locals, value);

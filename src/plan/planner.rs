@@ -1,6 +1,6 @@
 //! The entry to binding. It takes the statements of a session one by one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Weak};
 
 use super::binder::{BindFailure, BindResult, Binder};
@@ -10,8 +10,9 @@ use super::names::{Definition, Entry, Names};
 use super::own_stages::{FlatPipeline, Scoped};
 use super::{Catalog, Node, Plan, QueryRunner, Subplan, Subplans};
 use crate::data::{Clock, Type, Value};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, convert_value};
+use crate::formats::Input;
 use crate::storage::STANDARD_OUTPUT;
 use crate::syntax::tree::{self, ExprKind, Name, StageKind, StatementKind};
 
@@ -31,6 +32,8 @@ pub struct Planner {
     /// Gives the time of the run to `now()` and `today()`.
     pub clock: Clock,
     pub call_sites: CallSites,
+    /// The tables in memory, by their names.
+    pub(super) tables: BTreeMap<String, Arc<Input>>,
     /// The number of `load`s that have been bound.
     pub(super) load_count: usize,
     /// The subplans of all statements. A bound `let` refers to these, so a later statement can use it.
@@ -54,6 +57,7 @@ impl Planner {
             script_is_standard_input: false,
             clock: Clock::default(),
             call_sites: CallSites::default(),
+            tables: BTreeMap::new(),
             load_count: 0,
             subplans: Subplans::default(),
             bound_lets: Vec::new(),
@@ -95,6 +99,18 @@ impl Planner {
             }
         };
         Ok(names.with(name, definition))
+    }
+
+    /// Returns the names with one more, for a table. The `let`s that read an earlier table of this name now read
+    /// this one, as if a file had changed.
+    pub fn define_table(&mut self, name: &str, table: Input, names: &Names) -> Names {
+        if let Some(earlier) = self.tables.insert(name.into(), Arc::new(table)) {
+            earlier.release_table();
+        }
+        match names.find(name) {
+            Some(Entry { definition: Definition::Table, .. }) => names.clone(),
+            _ => names.with(&Name::new(name, Span::default()), Definition::Table),
+        }
     }
 
     /// Binds a statement that runs.

@@ -70,6 +70,7 @@ impl Session {
         if let Some(format) = listener.format() {
             plan.print_as(format)?;
         }
+        listener.start_statement(&plan);
         let max_rows = remove_last_take(&mut plan);
         let is_live = follows_pipe(&plan.root);
         let mut warnings = plan.warnings();

@@ -2,10 +2,13 @@
 //!
 //! They are recursive and need a large stack, so call them within [`on_large_stack`](super::on_large_stack).
 
+use std::sync::Arc;
+
 use super::libraries::is_definition;
 use super::statements::{new_catalog, new_engine};
 use super::{Session, Settings};
 use crate::error::Result;
+use crate::formats::{Input, MemoryTable};
 use crate::plan::{Names, Planner};
 use crate::syntax::parse;
 use crate::syntax::tree::{Expr, Stage, StageKind, Statement};
@@ -30,6 +33,12 @@ impl Session {
     /// Checks a `let`, `param`, `fn` or `use`, and adds it to the definitions.
     pub fn define(&mut self, definition: &Statement) -> Result<()> {
         self.check_statements(std::slice::from_ref(definition)).map(drop)
+    }
+
+    /// Gives a name to a table, as a `let` does to rows. It replaces an earlier table of that name.
+    pub fn define_table(&mut self, name: &str, table: Arc<dyn MemoryTable>) -> Result<()> {
+        self.names = self.planner.define_table(name, Input::of_table(name, table)?, &self.names);
+        Ok(())
     }
 
     /// Makes the definitions of a script and of its libraries, so that their help can be shown. It binds no `let` and

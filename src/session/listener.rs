@@ -5,6 +5,7 @@ use crate::engine::{Counters, Dropped, Report, UserCounter};
 use crate::error::{Error, Result, Span, Stop};
 use crate::formats::Format;
 use crate::formats::chart::{Chart, Screen};
+use crate::plan::Plan;
 
 /// Receives the rows that a script prints, and a summary of each statement.
 pub trait RowListener: Send {
@@ -12,6 +13,9 @@ pub trait RowListener: Send {
     fn format(&self) -> Option<Format> {
         None
     }
+
+    /// Called when any statement starts, with its plan as it was written.
+    fn start_statement(&mut self, _plan: &Plan) {}
 
     /// Called when a statement without `store`, `plot` or `expect` starts.
     fn start_table(&mut self, _fields: Vec<(String, Type)>) {}

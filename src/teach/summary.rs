@@ -157,11 +157,11 @@ impl<'a> CompiledStatement<'a> {
     pub fn source_name(&self, flow: &Flow) -> String {
         let job = self.outline.producer_of(flow).unwrap_or_default() + 1;
         match &flow.source {
-            Source::Load { load, .. } => {
+            Source::Load { load, .. } if !load.input.is_table() => {
                 let files = load.wanted_files().count();
                 format!("{} ({})", script_text(self.source, flow.span), pluralize(files, "file"))
             }
-            Source::Range(..) | Source::Items(_) => script_text(self.source, flow.span),
+            Source::Load { .. } | Source::Range(..) | Source::Items(_) => script_text(self.source, flow.span),
             Source::Shared(shared) => format!("{}, the output of job {job}", shorten(&shared.name)),
             Source::Held(_) if matches!(self.outline.jobs[job - 1].work(), Some(Work::Repeat { .. })) => {
                 format!("the rows that job {job} starts a round with")

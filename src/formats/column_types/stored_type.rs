@@ -123,6 +123,20 @@ impl ColumnType {
     }
 }
 
+impl StoredType {
+    /// The type that a script sees.
+    pub fn to_type(&self) -> Type {
+        match self {
+            Self::Unknown | Self::Leaf(_, Some(_)) => Type::Auto,
+            Self::Leaf(column, None) => column.to_type(),
+            Self::List(item) | Self::Map(item) => Type::list_of(item.to_type()),
+            Self::Record(fields) => {
+                Type::Record(fields.iter().map(|(name, field)| (name.clone(), field.to_type())).collect())
+            }
+        }
+    }
+}
+
 impl fmt::Display for ColumnType {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

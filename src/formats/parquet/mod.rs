@@ -5,6 +5,15 @@ mod styles;
 mod types;
 mod write;
 
+// Arrow's types are mapped by the same code.
+#[cfg(feature = "python")]
+pub(super) use self::{
+    read::{convert::convert, plain::PlainValues},
+    write::{
+        leaf::LeafValues,
+        schema::{Leaf, output_type},
+    },
+};
 use super::compression::FirstBytes;
 use super::format::{FileFormat, Properties};
 use super::read::FormatReader;

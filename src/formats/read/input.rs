@@ -12,6 +12,7 @@ use crate::data::{Type, Value};
 use crate::error::{Error, Result};
 use crate::formats::column_types::StoredType;
 use crate::formats::location::{Format, Location};
+use crate::formats::memory_table::TableSlot;
 use crate::storage::FoundFile;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +35,9 @@ pub struct Input {
     pub(in crate::formats) keeps_copy_of_pipes: bool,
     /// See [`Input::stored_type`]. It is empty if the format has no typed columns.
     pub(in crate::formats) stored_types: Vec<Option<StoredType>>,
+    /// This is set if the rows are in the memory of this process. Such an input cannot be sent to another.
+    #[serde(skip)]
+    pub(in crate::formats) table: Option<TableSlot>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

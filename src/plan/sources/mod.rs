@@ -14,7 +14,7 @@ use crate::data::Type;
 use crate::error::{Error, Misuse, Result, Span};
 use crate::expr::Expr;
 use crate::expr::build::member;
-use crate::formats::{ExtraColumn, Format, FormatOption, Location};
+use crate::formats::{ExtraColumn, Format, FormatOption, Input, Location};
 use crate::storage::{Access, STANDARD_INPUT, paths};
 use crate::syntax::tree::{self, ExprKind};
 use crate::wording::closest_name;
@@ -67,6 +67,7 @@ impl Binder<'_> {
                     Definition::Argument { value, scope, cache, .. } => {
                         self.cached_rows(cache, |binder| binder.bind_rows(value, &scope.names))
                     }
+                    Definition::Table => Ok(self.input_as_rows(self.planner.tables[&entry.name].clone())),
                     Definition::Input(input) => self.input_rows(input),
                     Definition::Let { is_rows: true, .. } => Ok(self.bind_let(entry)?.rows.clone()),
                     _ => self.list_items(expr),
@@ -117,6 +118,17 @@ impl Binder<'_> {
         self.check_loadable(&location)?;
         let described = self.planner.catalog.describe(&location, self.scans_all_json_keys);
         let input = described.map_err(|error| error.at(location.span))?;
+        let mut rows = self.input_as_rows(Arc::new(input));
+        Arc::make_mut(&mut rows.node).has_try = load.has_try;
+        let convert =
+            |binder: &mut Self, rows| binder.with_declared_types(rows, &load.location, load.has_try);
+        match &load.rejects {
+            Some(rejects) => self.load_with_rejects(rows, convert, rejects),
+            None => Ok(convert(self, rows)?),
+        }
+    }
+
+    fn input_as_rows(&mut self, input: Arc<Input>) -> PartialPlan {
         let role = if input.format.has_header() { Role::VisibleFromHeader } else { Role::Visible };
         let mut fields: Vec<_> =
             input.fields.iter().map(|(name, ty)| Field::new(name, ty.clone(), role)).collect();
@@ -131,22 +143,12 @@ impl Binder<'_> {
 
         let has_sampled_fields = !input.complete;
         let files = vec![true; input.files.len()];
-        let action = Action::Load(Load {
-            input: Arc::new(input),
-            number: self.planner.load_count,
-            is_file_wanted: files,
-        });
+        let action = Action::Load(Load { input, number: self.planner.load_count, is_file_wanted: files });
         self.planner.load_count += 1;
         let mut rows = PartialPlan::new(action, fields, self.span);
         rows.has_sampled_fields = has_sampled_fields;
         rows.is_row_per_record = true;
-        Arc::make_mut(&mut rows.node).has_try = load.has_try;
-        let convert =
-            |binder: &mut Self, rows| binder.with_declared_types(rows, &load.location, load.has_try);
-        match &load.rejects {
-            Some(rejects) => self.load_with_rejects(rows, convert, rejects),
-            None => Ok(convert(self, rows)?),
-        }
+        rows
     }
 
     /// Checks a location before anything there is opened.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, Span};
-use crate::formats::{Format, Layout, Location, Target};
+use crate::formats::{Format, Hint, Layout, Location, Target};
 use crate::plan::binder::{BindResult, Binder};
 use crate::plan::limits::check_plan_size;
 use crate::plan::lineage::Lineage;
@@ -160,6 +160,12 @@ impl Binder<'_> {
 }
 
 impl Plan {
+    /// For each field that the statement prints, what is known about the origin of its values.
+    pub fn hints(&self) -> Vec<Hint> {
+        let mut lineage = Lineage::new(&self.subplans);
+        self.root.visible().map(|(column, _)| lineage.hint(&self.root, column)).collect()
+    }
+
     /// Makes a statement that prints its rows print them in this format, as `store "-"` does.
     pub fn print_as(&mut self, format: Format) -> Result<()> {
         if self.end != End::Print {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::storage::folder_names::{FolderField, fields_of_path};
 use crate::storage::pipes::STANDARD_INPUT;
 use crate::storage::status::{Contents, FileStatus};
+use crate::storage::version::Version;
 
 /// One file of a `load`, with the version that it had when it was found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +53,12 @@ impl FoundFile {
 
     pub(super) fn standard_input(status: FileStatus, is_terminal: bool) -> Self {
         Self { name: "standard input".into(), is_redirected_input: !is_terminal, ..Self::new(status, "") }
+    }
+
+    /// Stands for a table in memory. It is never opened.
+    pub fn of_table(name: &str, bytes: u64) -> Self {
+        let contents = Contents::Local(Version { bytes, ..Version::default() });
+        Self { name: name.into(), ..Self::new(FileStatus { path: PathBuf::new(), contents }, "") }
     }
 
     /// Describes a member of this zip file.

@@ -5,7 +5,7 @@
 mod batch_size;
 mod bounds;
 mod chunk;
-mod convert;
+pub(super) mod convert;
 mod cutter;
 mod field_reader;
 mod fields;
@@ -14,7 +14,7 @@ mod leaf;
 mod nested;
 mod page;
 mod page_source;
-mod plain;
+pub(super) mod plain;
 mod row_group;
 mod runs;
 mod schema;

@@ -13,7 +13,7 @@ const LENGTH_BYTES: usize = 4;
 pub struct PlainValues {
     pub physical: Physical,
     /// The bytes of each value, or `None` for byte arrays, whose lengths differ.
-    width: Option<usize>,
+    pub width: Option<usize>,
     /// Between byte arrays there are zeros, so these bytes are UTF-8 exactly if each array is.
     pub bytes: Vec<u8>,
     /// Where each byte array is.

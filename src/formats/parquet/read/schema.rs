@@ -112,14 +112,7 @@ impl Node {
     }
 
     pub fn ty(&self) -> Type {
-        match &self.kind {
-            NodeKind::Leaf(_, Some(_)) => Type::Auto,
-            NodeKind::Leaf(column, None) => column.to_type(),
-            NodeKind::List(_, item) => Type::list_of(item.ty()),
-            NodeKind::Record(fields) => {
-                Type::Record(fields.iter().map(|(name, field)| (name.to_string(), field.ty())).collect())
-            }
-        }
+        self.stored_type().to_type()
     }
 
     /// The node's type in the file. The parts of a style that depend on the file's values are left out.

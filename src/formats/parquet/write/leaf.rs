@@ -118,7 +118,7 @@ impl LeafValues {
     }
 
     /// Adds the values that are not null.
-    fn add_column(&mut self, column: &Column, rows: usize, leaf: &Leaf) -> Result<()> {
+    pub fn add_column(&mut self, column: &Column, rows: usize, leaf: &Leaf) -> Result<()> {
         if self.add_all(column, leaf).is_some() {
             return Ok(());
         }

@@ -7,10 +7,10 @@ mod choose_type;
 mod chunk;
 mod dictionary;
 mod file;
-mod leaf;
+pub(super) mod leaf;
 mod row_groups;
 mod runs;
-mod schema;
+pub(super) mod schema;
 
 use self::chunk::PageCompression;
 use self::schema::Schema;

@@ -38,16 +38,12 @@ pub struct Leaf {
 impl Schema {
     /// `existing` is a part of the output that this one is appended to.
     pub fn new(output: &OutputFields, statistics: &Statistics, existing: Option<&Input>) -> Result<Self> {
-        let chosen_type = |field: usize| {
-            let (_, ty) = &output.fields[field];
-            choose_field_type(ty, &output.hints[field], &mut statistics.leaves(field))
-        };
         let mut columns = Vec::new();
         if let Some(existing) = existing {
             for (column, field) in
                 field_of_each_column(&output.fields, existing.own_fields())?.into_iter().enumerate()
             {
-                let chosen = chosen_type(field);
+                let chosen = chosen_type(output, statistics, field);
                 // In an input of one file, only a column of the type `Null` has no stored type.
                 let existing_type =
                     existing.stored_type(column).unwrap_or(StoredType::Leaf(ColumnType::Null, None));
@@ -61,12 +57,9 @@ impl Schema {
                 columns.push((field, stored, false));
             }
         } else {
-            for (field, hint) in output.hints.iter().enumerate() {
-                let chosen = chosen_type(field);
-                let kept =
-                    if let Hint::Stored(loaded) = hint { adapt_type(&chosen, loaded, false) } else { None };
-                let is_chosen = kept.is_none();
-                columns.push((field, kept.unwrap_or(chosen), is_chosen));
+            for field in 0..output.fields.len() {
+                let (stored, is_chosen) = output_type(output, statistics, field);
+                columns.push((field, stored, is_chosen));
             }
         }
         Self::build(output, &columns).map_err(|error| Error::new(error.to_string()))
@@ -85,6 +78,20 @@ impl Schema {
         }
         Ok(Self { root: Arc::new(Node::group_type_builder("schema").with_fields(nodes).build()?), leaves })
     }
+}
+
+/// The type of a field in a new output, and whether it was chosen from the values.
+pub fn output_type(output: &OutputFields, statistics: &Statistics, field: usize) -> (StoredType, bool) {
+    let chosen = chosen_type(output, statistics, field);
+    match &output.hints[field] {
+        Hint::Stored(loaded) if let Some(kept) = adapt_type(&chosen, loaded, false) => (kept, false),
+        _ => (chosen, true),
+    }
+}
+
+fn chosen_type(output: &OutputFields, statistics: &Statistics, field: usize) -> StoredType {
+    let (_, ty) = &output.fields[field];
+    choose_field_type(ty, &output.hints[field], &mut statistics.leaves(field))
 }
 
 pub const HELP_ANOTHER_FOLDER: &str = "store these rows in another folder";
