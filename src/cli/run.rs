@@ -13,8 +13,7 @@ use super::waiting::explain_long_wait;
 use crate::engine::{Counters, Observer, UserCounter};
 use crate::error::{Result, Stop};
 use crate::formats::Format;
-use crate::plan::Plan;
-use crate::session::{CheckedStatement, ScriptFile, Session, StatementSummary};
+use crate::session::{ScriptFile, Session, StatementSummary};
 use crate::wording::escape_controls;
 
 #[derive(clap::Args)]
@@ -152,14 +151,6 @@ pub fn run(arguments: &Arguments) -> u8 {
         }
         Ok(())
     })
-}
-
-/// Shows the warnings that are known without a run.
-pub fn report_warnings(session: &Session, statements: &[CheckedStatement]) {
-    let reporter = Reporter::new(session);
-    for warning in statements.iter().flat_map(|statement| &statement.plan).flat_map(Plan::warnings) {
-        reporter.warn(&warning);
-    }
 }
 
 /// Says what a statement stored, if it stored anything.

@@ -15,7 +15,9 @@ use crate::error::{Error, Result, Stop};
 use crate::plan::Plan;
 use crate::session::Session;
 use crate::storage::ExitDelay;
-use crate::teach::{MAX_MAPPERS, MAX_REDUCERS, PAGE_START, TraceOptions, cost_text, trace_page, trace_text};
+use crate::teach::{
+    MAX_MAPPERS, MAX_REDUCERS, MAX_TRACED_ROWS, PAGE_START, TraceOptions, cost_text, trace_page, trace_text,
+};
 use crate::wording::escape_controls;
 
 #[derive(clap::Args)]
@@ -53,7 +55,7 @@ pub struct Options {
     #[arg(long, value_name = "K", allow_hyphen_values = true)]
     key: Option<String>,
     /// The most rows to read from each input
-    #[arg(long, value_name = "N", default_value_t = TraceOptions::default().rows, value_parser = from_one_to(10_000))]
+    #[arg(long, value_name = "N", default_value_t = TraceOptions::default().rows, value_parser = from_one_to(MAX_TRACED_ROWS))]
     rows: usize,
     /// Print every item of long lists
     #[arg(long)]

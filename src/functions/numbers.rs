@@ -1,4 +1,6 @@
 //! Functions on numbers and floats.
+//!
+//! The last digit of the system's own `pow`, `ln` and `exp` differs between machines. Those of `pxfm` are correctly rounded.
 
 use std::cmp::Ordering;
 use std::fmt::Write;
@@ -62,13 +64,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("x to a power, as a float. A result above about 1.8e308 is an error. See also `exact_pow`.")
         .example("pow(2, 10)", "1024.0")
         .types(|given| accept_floats(given, 2))
-        .kernel(|call| on_floats(call, "pow", f64::powf))
+        .kernel(|call| on_floats(call, "pow", pxfm::f_pow))
         .properties(&[CanFail]),
     Help::new(TOPIC, "ln", "ln(x)")
         .summary("The natural logarithm, as a float.")
         .example("ln(1)", "0.0")
         .types(|given| accept_floats(given, 1))
-        .kernel(|call| on_floats(call, "ln", |x, _| x.ln()))
+        .kernel(|call| on_floats(call, "ln", |x, _| pxfm::f_log(x)))
         .properties(&[CanFail]),
     Help::new(TOPIC, "log2", "log2(x)")
         .summary("The logarithm to base 2, as a float.")
@@ -80,13 +82,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .summary("The logarithm to base 10, as a float.")
         .example("log10(1000)", "3.0")
         .types(|given| accept_floats(given, 1))
-        .kernel(|call| on_floats(call, "log10", |x, _| x.log10()))
+        .kernel(|call| on_floats(call, "log10", |x, _| pxfm::f_log10(x)))
         .properties(&[CanFail]),
     Help::new(TOPIC, "exp", "exp(x)")
         .summary("e to the power x, as a float.")
         .example("exp(0)", "1.0")
         .types(|given| accept_floats(given, 1))
-        .kernel(|call| on_floats(call, "exp", |x, _| x.exp()))
+        .kernel(|call| on_floats(call, "exp", |x, _| pxfm::f_exp(x)))
         .properties(&[CanFail]),
     Help::new(TOPIC, "least", "least(x, y, …)")
         .summary("The smallest of the values. Like `min`, it skips null.")

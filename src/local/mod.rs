@@ -14,13 +14,18 @@ pub use thread_pool::{ThreadPool, on_large_stack};
 
 use crate::data::Batch;
 use crate::engine::{Context, Executor, StageOutput, StreamSink, Tasks};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::platform::{HELP_USE_COMMAND, IN_BROWSER};
 
 /// Runs every stage in this process.
 pub struct LocalExecutor;
 
 impl Executor for LocalExecutor {
     fn stream(&self, context: &Context, job: usize, sink: &StreamSink, tasks: Tasks) -> Result<StageOutput> {
+        if IN_BROWSER {
+            return Err(Error::new("`stream` starts a program, which a browser cannot do")
+                .with_help(HELP_USE_COMMAND));
+        }
         let Some((steps, wanted)) = &sink.take else {
             return stream::run(context, job, &sink.stream, tasks, sink.reads_all_input, None);
         };

@@ -160,7 +160,7 @@ impl ReadOnlyTree {
 
     /// The path on the disk. It notes what is missing, because a new file there would change the answer.
     fn locate(&self, path: &Path) -> PathBuf {
-        let folders = if path.is_absolute() { &self.folders[..1] } else { &self.folders };
+        let folders = if path.has_root() { &self.folders[..1] } else { &self.folders };
         for candidate in folders.iter().map(|folder| folder.join(path)) {
             let kind = self.disk().metadata(&candidate).ok().map(|metadata| metadata.kind);
             // The files of a large folder need no notes. The folder itself changes when they come and go.

@@ -12,7 +12,7 @@ use super::version::Version;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileStatus {
     /// For a remote file this is its address.
-    #[serde(with = "any_path")]
+    #[cfg_attr(any(unix, windows), serde(with = "any_path"))]
     pub path: PathBuf,
     pub(super) contents: Contents,
 }
@@ -61,6 +61,7 @@ impl FileStatus {
 }
 
 /// serde refuses a `PathBuf` that is not UTF-8, but a folder may hold files with such names.
+#[cfg(any(unix, windows))]
 mod any_path {
     use std::ffi::OsString;
     use std::path::{Path, PathBuf};

@@ -14,6 +14,7 @@ use super::output::{guard, overlap, parts, rename};
 use super::status::FileStatus;
 use super::tree::FileTree;
 use crate::error::{Error, Result};
+use crate::platform::{HELP_USE_COMMAND, IN_BROWSER};
 
 impl<Tree: FileTree> FileSystem for Tree {
     fn find(&self, path: &str, folders: Folders) -> Result<Vec<FileStatus>> {
@@ -61,6 +62,10 @@ impl<Tree: FileTree> FileSystem for Tree {
 fn refuse_remote(path: &str) -> Result<()> {
     if !is_remote(path) {
         return Ok(());
+    }
+    if IN_BROWSER {
+        return Err(Error::new(format!("a browser cannot reach {}", Address::parse(path)?))
+            .with_help(HELP_USE_COMMAND));
     }
     Err(Error::new(format!("this build of mrflow has no client for {}", Address::parse(path)?))
         .with_help("in mrflow's source folder, run `cargo install --locked --path . --features remote`"))

@@ -1,12 +1,12 @@
 //! The operations of a [`FileTree`], done with `std::fs`.
 
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
-use std::{env, thread};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use same_file::Handle;
 
@@ -170,6 +170,23 @@ pub fn state_folder() -> Option<PathBuf> {
     Some(all_programs.join("mrflow"))
 }
 
+/// A browser has no disk, so no `File` can be opened there.
+#[cfg(not(any(unix, windows)))]
+impl FileHandle for File {
+    fn read_at(&self, _: &mut [u8], _: u64) -> io::Result<usize> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn write_all_at(&self, _: &[u8], _: u64) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn version(&self) -> io::Result<Version> {
+        Ok(convert_metadata(&self.metadata()?).version)
+    }
+}
+
+#[cfg(any(unix, windows))]
 impl FileHandle for File {
     fn read_at(&self, buffer: &mut [u8], position: u64) -> io::Result<usize> {
         #[cfg(unix)]
@@ -211,7 +228,7 @@ impl FileHandle for File {
     }
 
     fn wait_for_writer(&self) {
-        thread::sleep(Duration::from_millis(100));
+        std::thread::sleep(std::time::Duration::from_millis(100));
     }
 
     /// The clock of a file system ticks only every few milliseconds, so an edit just after the run could leave

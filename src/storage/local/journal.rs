@@ -21,6 +21,7 @@ const JOURNAL: &str = "journal";
 #[derive(Serialize, Deserialize)]
 struct Journal {
     /// The name of the output, which is beside the staging folder.
+    #[cfg_attr(not(any(unix, windows)), serde(skip))]
     output: OsString,
     /// Each move has the output record of what it moves, so that undoing it never removes anything else.
     moves: Vec<(Move, String)>,
