@@ -464,3 +464,17 @@ fn demands_with_their_own_points_are_described_only_there() {
                     open/small: too many pairs";
     assert!(feedback.contains(expected), "{feedback}");
 }
+
+#[test]
+fn the_task_and_the_settings_may_be_utf16() {
+    let folder = word_count("");
+    let as_utf16 =
+        |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    folder.write("hw/assignment.toml", as_utf16("any_order = true\r\n"));
+    folder.write("hw/task.md", as_utf16("Zähle.\r\n"));
+    assert!(
+        run(&folder, "learn hw").printed().starts_with("Zähle.\n\nThe lines of the output may be in any")
+    );
+    folder.write("hw/task.md", b"Z\xe4hle.");
+    assert!(run(&folder, "learn hw").complaint().contains("task.md: its text is not UTF-8"));
+}

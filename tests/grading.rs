@@ -452,3 +452,18 @@ fn a_sandbox_follows_only_links_that_stay_inside() {
     let inside = ["load 'fine' | expect ['a', 'b a', 'b']", "load '*.txt' | expect ['b a', 'b']"];
     assert_eq!(statuses(&grade(&folder, &inside, "--sandbox case")), "passed passed");
 }
+
+/// An exercise is checked in memory, where there are no links.
+#[cfg(unix)]
+#[test]
+fn an_answer_to_an_exercise_may_use_libraries_behind_a_link() {
+    let folder = Folder::new();
+    folder.write("shared/words.mr", "use 'case.mr'\nfn clean(text) = small(text)");
+    folder.write("shared/case.mr", "fn small(text) = lower(text)");
+    folder.write(
+        "work/answer.mr",
+        "use 'lib/words.mr'\nload 'rhyme.txt' | set line = clean(line) | split | count",
+    );
+    std::os::unix::fs::symlink("../shared", folder.path().join("work/lib")).unwrap();
+    assert!(folder.run(&["learn", "1a", "work/answer.mr"]).printed().starts_with("Right"));
+}

@@ -11,9 +11,12 @@ use super::diagnostics::{Reporter, SUCCESS, WRONG_USAGE};
 use super::printer::print;
 use super::signals::cancel_on_signal;
 use crate::error::{Error, Result, Stop};
-use crate::session::grading::assignment::reports::{Reader, ReportFiles, Student, describe_scores};
-use crate::session::grading::assignment::{Assignment, Class, Marker, Points};
+use crate::session::grading::assignment::reports::{
+    Reader, ReportFiles, Student, check_place, describe_scores,
+};
+use crate::session::grading::assignment::{Assignment, Class, Marker, Points, ProcessRunner};
 use crate::session::grading::{DEFAULT_MEMORY, Status};
+use crate::storage::default_file_system;
 use crate::wording::{escape_controls, pad, pluralize};
 
 #[derive(clap::Args)]
@@ -58,7 +61,7 @@ pub fn main(arguments: &Arguments) -> u8 {
 }
 
 fn grade(arguments: &Arguments) -> Result<()> {
-    let assignment = Assignment::read(&arguments.assignment)?;
+    let assignment = Assignment::read(default_file_system(), &arguments.assignment)?;
     if assignment.is_handout() {
         return Err(Error::new(format!(
             "{} is a handout, because it has the folder `expected`",
@@ -74,6 +77,7 @@ fn grade(arguments: &Arguments) -> Result<()> {
     let points = pluralize(assignment.max_points(), "point");
     report(&format!("The model solution passes {cases}, for {points}.\n"))?;
     if let Some(folder) = &arguments.handout {
+        check_place(folder, &[&assignment.folder])?;
         marker.write_handout(folder)?;
         report(&format!("The students' copy is in {}.\n", escape_controls(&folder.to_string_lossy())))?;
     }
@@ -84,7 +88,7 @@ fn grade(arguments: &Arguments) -> Result<()> {
 pub fn new_marker(assignment: &Assignment, memory_limit: u64) -> Result<Marker<'_>> {
     let cancelled = Arc::new(AtomicBool::new(false));
     cancel_on_signal(cancelled.clone());
-    Marker::new(assignment, memory_limit, cancelled)
+    Marker::new(assignment, ProcessRunner::new(memory_limit, cancelled)?)
 }
 
 fn mark_class(assignment: &Assignment, path: &Path, arguments: &Arguments) -> Result<()> {

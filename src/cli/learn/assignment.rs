@@ -1,7 +1,6 @@
 //! `mrflow learn` for a teacher's assignment. It never uses a hidden case, even if the folder has one.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::Path;
 
 use super::{Arguments, escape_line, indent_under, print_line, read_answer, write_input};
@@ -10,18 +9,14 @@ use crate::cli::diagnostics::{FAILURE, exit_status, print_message};
 use crate::cli::grade::new_marker;
 use crate::error::{Error, Result, Stop};
 use crate::session::grading::assignment::reports::{Reader, describe_scores};
-use crate::session::grading::assignment::{Assignment, Case, Marker};
-use crate::session::grading::{Answer, DEFAULT_MEMORY, cannot_read, read_expected};
-use crate::wording::{escape_controls, pluralize, truncate_chars};
-
-/// Only the start of a long file is shown.
-const MAX_SHOWN_LINES: usize = 20;
-const MAX_SHOWN_CHARS: usize = 200;
-const MAX_READ_BYTES: u64 = 64 << 10;
+use crate::session::grading::assignment::{Assignment, Case, Excerpt, Marker};
+use crate::session::grading::{Answer, DEFAULT_MEMORY, cannot_read};
+use crate::storage::default_file_system;
+use crate::wording::escape_controls;
 
 /// Gives the exit status.
 pub fn work_on(folder: &Path, arguments: &Arguments) -> Result<u8> {
-    let assignment = Assignment::read(folder)?.for_students();
+    let assignment = Assignment::read(default_file_system(), folder)?.for_students();
     let marker = || new_marker(&assignment, parse_size(DEFAULT_MEMORY).map_err(Error::internal)?);
     if let Some(answer) = arguments.answer() {
         return check_answer(&marker()?, &read_answer(&answer)?);
@@ -76,26 +71,12 @@ fn describe_task(marker: &Marker) -> Result<String> {
     let settings = &marker.assignment.settings;
     let mut paragraphs =
         vec![escape_text(marker.assignment.task.trim()), escape_text(&settings.rules().join("\n"))];
-    for (case, expected) in marker.cases() {
-        let limit = settings
-            .max_pairs_of(case)
-            .map(|max| format!(", with at most {} in the shuffles", pluralize(max, "pair")));
-        paragraphs.push(format!("Case {}{}", case.title(), limit.unwrap_or_default()));
-        for name in case.files.iter().take(MAX_SHOWN_LINES) {
-            let label = escape_controls(&name.to_string_lossy());
-            paragraphs.push(indent_under(&label, &start_of_file(&case.folder.join(name))?));
-        }
-        if case.files.len() > MAX_SHOWN_LINES {
-            paragraphs.push(format!("… and {}", pluralize(case.files.len() - MAX_SHOWN_LINES, "more file")));
-        }
-        for (name, lines) in read_expected(expected)? {
-            let place = if name.is_empty() {
-                name
-            } else {
-                format!(" in the stored file {}", escape_controls(&name))
-            };
-            paragraphs.push(indent_under(&format!("Expected{place}"), &first_lines(&lines.join("\n"))));
-        }
+    for case in marker.previews()? {
+        let to_paragraph = |excerpt: &Excerpt| indent_under(&escape_controls(&excerpt.label), &excerpt.text);
+        paragraphs.push(case.heading);
+        paragraphs.extend(case.inputs.iter().map(to_paragraph));
+        paragraphs.extend(case.more_inputs);
+        paragraphs.extend(case.expected.iter().map(to_paragraph));
     }
     let command = command_for(marker.assignment);
     let mut footer =
@@ -106,25 +87,6 @@ fn describe_task(marker: &Marker) -> Result<String> {
     paragraphs.push(footer);
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     Ok(paragraphs.join("\n\n"))
-}
-
-fn start_of_file(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_READ_BYTES).read_to_end(&mut bytes))
-        .map_err(|error| cannot_read(path, error))?;
-    if bytes.contains(&0) {
-        return Ok("(not a plain text file)".into());
-    }
-    Ok(first_lines(&String::from_utf8_lossy(&bytes)))
-}
-
-fn first_lines(text: &str) -> String {
-    let mut lines = text.lines();
-    let mut shown: Vec<_> =
-        lines.by_ref().take(MAX_SHOWN_LINES).map(|line| truncate_chars(line, MAX_SHOWN_CHARS)).collect();
-    shown.extend(lines.next().map(|_| "…".into()));
-    shown.join("\n")
 }
 
 /// Escapes the control characters of the teacher's text, but keeps its lines and tabs.

@@ -12,8 +12,8 @@ use super::arguments::ScriptArguments;
 use super::diagnostics::{FAILURE, exit_status, print_message};
 use super::printer::print;
 use crate::error::{Result, Stop};
-use crate::session::grading::Answer;
-use crate::session::grading::write_new_file;
+use crate::session::grading::files::write_new_file;
+use crate::session::grading::{Answer, disk};
 use crate::storage::state_folder;
 use crate::teach::course::{EXERCISES, Exercise, LESSONS, Lesson, markdown_to_text};
 use crate::wording::escape_controls;
@@ -165,7 +165,7 @@ fn escape_line(line: &str) -> String {
 
 /// The answer is on the student's own computer, so it may use any library there.
 fn read_answer(answer: &ScriptArguments) -> Result<Answer> {
-    Ok(Answer::new(&answer.read()?, |_| true))
+    Ok(Answer::new(disk(), &answer.read()?, |_| true))
 }
 
 /// Checks an answer, and gives the exit status.
@@ -176,7 +176,7 @@ fn check_answer(exercise: &Exercise, answer: &ScriptArguments) -> Result<u8> {
     }
     if let Some(marker) = solved_marker(exercise) {
         // The answer is right even if the marker exists already, or cannot be written.
-        let _ = write_new_file(&marker, "");
+        let _ = write_new_file(disk(), &marker, "");
     }
     let next = suggest(EXERCISES.iter().skip_while(|other| other.name != exercise.name).nth(1));
     Ok(exit_status(print_line(&format!("Right, and on a second input too.\n{next}"))))
@@ -198,7 +198,7 @@ fn write_inputs(exercise: &Exercise) -> Result<(), Stop> {
 /// Writes one input file for `--data`, unless it is there already, and prints its name.
 fn write_input(path: &Path, content: &[u8]) -> Result<(), Stop> {
     if !fs::read(path).is_ok_and(|bytes| bytes == content) {
-        write_new_file(path, content).map_err(|error| {
+        write_new_file(disk(), path, content).map_err(|error| {
             error.with_help("no file is replaced: run this in an empty folder that you may write to")
         })?;
     }

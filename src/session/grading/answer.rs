@@ -3,13 +3,19 @@
 //! An answer runs in a sandbox, and its folder lies outside, beside those of other students. So the libraries
 //! that it may use are read before the run, and the session gets their texts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::uses::Outline;
-use crate::session::{MAX_LIBRARIES, ScriptFile, Session};
+use super::files::read_start;
+use crate::error::Result;
+use crate::session::script_file::{MAX_FILE_BYTES, decode};
+use crate::session::{MAX_LIBRARIES, ScriptFile, Session, on_large_stack};
+use crate::storage::FileTree;
+use crate::storage::paths::normalize;
+use crate::syntax::parse;
+use crate::syntax::tree::StatementKind;
 
 /// The script of a student, or a model solution.
 #[derive(Serialize, Deserialize)]
@@ -30,34 +36,39 @@ impl Answer {
 
     /// Reads the libraries that a script uses, if `may_use` allows their absolute paths. A library
     /// that is not read is left out, and the run reports that it is missing.
-    pub fn new(script: &ScriptFile, may_use: impl Fn(&Path) -> bool) -> Self {
+    pub fn new(tree: &dyn FileTree, script: &ScriptFile, may_use: impl Fn(&Path) -> bool) -> Self {
         let path = script.path.as_deref();
         let name =
             path.and_then(Path::file_name).map_or(script.name.as_str().into(), |name| name.to_string_lossy());
         let mut answer = Self::without_file(&name, &script.text);
         // A script without a file starts its paths in the working folder.
-        let real_path = match path.filter(|path| path.is_file()) {
-            Some(path) => path.canonicalize(),
-            None => Path::new(".").canonicalize().map(|folder| folder.join(&*name)),
+        let real_path = match path.filter(|path| tree.is_file(path)) {
+            Some(path) => tree.real_path(path),
+            None => tree.real_path(Path::new(".")).map(|folder| folder.join(&*name)),
         };
         let Ok(real_path) = real_path else { return answer };
-        let used_by = |path: &Path, text: &str| {
-            Outline::new(path, text).into_iter().flat_map(|outline| outline.libraries)
+        // Each library has two paths. They differ if it is used by a library that was reached through a link:
+        // a session on the disk follows that link, and a session in memory cannot.
+        let used_by = |real_path: &Path, path_in_memory: &Path, text: &str| {
+            libraries_used_by(real_path, text).into_iter().zip(libraries_used_by(path_in_memory, text))
         };
-        let mut waiting: Vec<PathBuf> = used_by(&real_path, &script.text).collect();
+        let mut waiting: Vec<_> = used_by(&real_path, &real_path, &script.text).collect();
+        let mut seen = BTreeSet::new();
         // With one library too many, the run reports the limit.
-        while answer.libraries.len() <= MAX_LIBRARIES
-            && let Some(library) = waiting.pop()
+        while seen.len() <= MAX_LIBRARIES
+            && let Some((library, path_in_memory)) = waiting.pop()
         {
-            let Some(key) = library.to_str().filter(|key| !answer.libraries.contains_key(*key)) else {
-                continue;
-            };
-            if may_use(&library)
-                && library.is_file()
-                && let (Ok(file), Ok(real_library)) = (ScriptFile::read(&library), library.canonicalize())
+            if !seen.contains(&library)
+                && may_use(&library)
+                && tree.is_file(&library)
+                && let (Ok(file), Ok(real_library)) = (read_script(tree, &library), tree.real_path(&library))
             {
-                waiting.extend(used_by(&real_library, &file.text));
-                answer.libraries.insert(key.into(), file.text);
+                waiting.extend(used_by(&real_library, &path_in_memory, &file.text));
+                if let Some(key) = path_in_memory.to_str() {
+                    answer.libraries.entry(key.into()).or_insert_with(|| file.text.clone());
+                }
+                answer.libraries.extend(library.to_str().map(|key| (key.into(), file.text)));
+                seen.insert(library);
             }
         }
         if !answer.libraries.is_empty() {
@@ -73,4 +84,27 @@ impl Answer {
             session.set_library_text(Path::new(path), text);
         }
     }
+}
+
+pub(super) fn read_script(tree: &dyn FileTree, path: &Path) -> Result<ScriptFile> {
+    let name = path.display().to_string();
+    let text = decode(&read_start(tree, path, MAX_FILE_BYTES + 1)?)
+        .map_err(|error| error.within(format!("cannot read the script {name}")))?;
+    Ok(ScriptFile { name, path: Some(path.into()), text })
+}
+
+/// The absolute path of each library that the script at `path` names. No such path is opened.
+/// A script that does not parse names none.
+pub(super) fn libraries_used_by(path: &Path, text: &str) -> Vec<PathBuf> {
+    let libraries = on_large_stack(|| {
+        let statements = parse(text, 0)?;
+        let libraries = statements.iter().filter_map(|statement| match &statement.kind {
+            StatementKind::Use { path: written, .. } => {
+                Some(normalize(&path.with_file_name("").join(written)))
+            }
+            _ => None,
+        });
+        Ok(libraries.collect())
+    });
+    libraries.unwrap_or_default()
 }

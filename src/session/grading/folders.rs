@@ -1,16 +1,19 @@
-//! Finds the scripts to test, and copies the inputs so that no script can change them for the next.
+//! Finds the scripts to test on the disk, and copies the inputs so that no script can change them for the next.
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 #[cfg(unix)]
 use std::os::unix::fs::{symlink as symlink_dir, symlink as symlink_file};
 #[cfg(windows)]
 use std::os::windows::fs::{symlink_dir, symlink_file};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use super::files::{files_below, is_hidden, real_path};
 use super::uses::Uses;
 use crate::error::{Error, Result};
+use crate::storage::{FileTree, LocalFileSystem};
 use crate::wording::escape_controls;
 
 /// A file that is not run, and why.
@@ -25,20 +28,15 @@ impl fmt::Display for Skipped {
     }
 }
 
-pub fn cannot_read(path: &Path, error: io::Error) -> Error {
-    if error.kind() == io::ErrorKind::InvalidData {
-        return Error::new(format!("cannot read {}: its text is not UTF-8", path.display()));
-    }
-    Error::new(format!("cannot read {}: {error}", path.display()))
-}
-
-pub fn cannot_write(path: &Path, error: io::Error) -> Error {
-    Error::new(format!("cannot write {}: {error}", path.display()))
+/// The files of this computer.
+pub fn disk() -> &'static dyn FileTree {
+    static DISK: LazyLock<LocalFileSystem> = LazyLock::new(LocalFileSystem::default);
+    &*DISK
 }
 
 /// The absolute path, with all links resolved.
 pub fn canonicalize(path: &Path) -> Result<PathBuf> {
-    fs::canonicalize(path).map_err(|error| cannot_read(path, error))
+    real_path(disk(), path)
 }
 
 /// Takes each file as it is, and replaces each folder by the `.mr` files below it, in name order.
@@ -52,7 +50,7 @@ pub fn find_scripts(paths: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<Skipped>)> {
             continue;
         }
         let count_before = scripts.len();
-        let files = files_below(path)?;
+        let files = files_below(disk(), path)?;
         let uses = Uses::read(files.iter().filter(|file| why_no_script(file).is_none()));
         for file in &files {
             match why_no_script(file) {
@@ -88,52 +86,6 @@ pub fn why_no_script(path: &Path) -> Option<&'static str> {
     } else {
         Some("its name does not end in .mr")
     }
-}
-
-pub fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-}
-
-/// The paths directly inside a folder, in name order.
-pub fn entries_of(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut entries: Vec<_> = entries.map_err(|error| cannot_read(folder, error))?;
-    entries.sort();
-    Ok(entries)
-}
-
-/// All files below a folder, in name order. A folder that is not searched is listed like a file.
-pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    Ok(entries_of(folder)?.into_iter().flat_map(expand).collect())
-}
-
-/// The files below a folder, or else the path itself.
-pub fn expand(path: PathBuf) -> Vec<PathBuf> {
-    // No link to a folder is followed, because one student's link could lead over the whole disk.
-    if !path.is_dir() || path.is_symlink() || is_hidden(&path) {
-        return vec![path];
-    }
-    files_below(&path).unwrap_or_else(|_| vec![path])
-}
-
-/// Writes a file that does not exist yet, and makes the folders above it.
-pub fn write_new_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    create_new_file(path)?.write_all(content.as_ref()).map_err(|error| cannot_write(path, error))
-}
-
-fn create_new_file(path: &Path) -> Result<File> {
-    let folders = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folders.and_then(|()| File::create_new(path)).map_err(|error| cannot_write(path, error))
-}
-
-/// Copies the files that have these paths inside `from`. It replaces no file.
-pub fn copy_files(from: &Path, names: impl IntoIterator<Item = impl AsRef<Path>>, to: &Path) -> Result<()> {
-    for name in names {
-        let (source, target) = (from.join(&name), to.join(&name));
-        let mut file = File::open(&source).map_err(|error| cannot_read(&source, error))?;
-        io::copy(&mut file, &mut create_new_file(&target)?).map_err(|error| cannot_write(&target, error))?;
-    }
-    Ok(())
 }
 
 /// Copies a folder without the `excluded` paths. A link stays a link. If its target is inside the folder,

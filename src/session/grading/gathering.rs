@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
 
-use super::folders::canonicalize;
 use super::growth::{DistinctValues, grows};
 use super::large_states::{check_kept, find_large_states, growing_fold};
 use crate::error::{Error, Result, Span};
 use crate::expr::{Expr, Operation};
 use crate::functions::Aggregate;
 use crate::plan::{Action, Call, CallKind, Load, Node, Plan, Sort, Subplans};
+use crate::storage::FileTree;
 
 pub struct Statement {
     /// It is optimized.
@@ -25,11 +25,11 @@ pub struct Statement {
 }
 
 /// Gives the error for the first stage that avoids the demand for a combiner.
-pub fn check_flow(statements: &[Statement]) -> Result<()> {
-    let (mut output, loads_input) = follow(statements, &Rows::default())?;
+pub fn check_flow(tree: &dyn FileTree, statements: &[Statement]) -> Result<()> {
+    let (mut output, loads_input) = follow(tree, statements, &Rows::default())?;
     if !loads_input {
         // Then the ranges and lists are the script's input.
-        (output, _) = follow(statements, &Rows::of_file(PathBuf::new()))?;
+        (output, _) = follow(tree, statements, &Rows::of_file(PathBuf::new()))?;
     }
     if let Some(span) = output.sort_of_all_rows {
         return Err(Error::new("a combiner is required, but this `sort` shuffles all rows without one")
@@ -44,12 +44,13 @@ pub fn check_flow(statements: &[Statement]) -> Result<()> {
 }
 
 /// Gives the rows of the output, and whether the script loads a file that it has not stored itself.
-fn follow(statements: &[Statement], of_lists: &Rows) -> Result<(Rows, bool)> {
+fn follow(tree: &dyn FileTree, statements: &[Statement], of_lists: &Rows) -> Result<(Rows, bool)> {
     let mut output = Rows::default();
     let mut loads_input = false;
     let mut of_stored = Vec::new();
     for Statement { plan, stored, is_output } in statements {
         let mut search = Search {
+            tree,
             subplans: &plan.subplans,
             of_lists,
             of_stored: &of_stored,
@@ -62,14 +63,14 @@ fn follow(statements: &[Statement], of_lists: &Rows) -> Result<(Rows, bool)> {
         if *is_output {
             output.add(&rows);
         }
-        of_stored.extend(stored.as_deref().map(|path| (real_path(path), rows)));
+        of_stored.extend(stored.as_deref().map(|path| (real_path(tree, path), rows)));
     }
     Ok((output, loads_input))
 }
 
 /// One file can have several names, such as `out` and `./out`.
-fn real_path(name: &str) -> PathBuf {
-    canonicalize(Path::new(name)).unwrap_or_else(|_| name.into())
+fn real_path(tree: &dyn FileTree, name: &str) -> PathBuf {
+    tree.real_path(Path::new(name)).unwrap_or_else(|_| name.into())
 }
 
 /// Where some rows come from.
@@ -111,6 +112,7 @@ impl Rows {
 }
 
 struct Search<'a> {
+    tree: &'a dyn FileTree,
     subplans: &'a Subplans,
     /// What is known of the rows of a range or a list.
     of_lists: &'a Rows,
@@ -182,7 +184,7 @@ impl Search<'_> {
     fn visit_load(&mut self, load: &Load) -> Rows {
         let mut rows = Rows::default();
         for file in &load.input.files {
-            let file = real_path(file.name());
+            let file = real_path(self.tree, file.name());
             match self.of_stored.iter().rfind(|(path, _)| file.starts_with(path)) {
                 Some((_, stored)) => rows.add(stored),
                 None => {

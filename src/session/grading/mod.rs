@@ -1,12 +1,22 @@
 //! Runs scripts as tests, for `mrflow test`, `mrflow grade` and `mrflow learn`.
 //!
-//! This file grades one script against a [`Rubric`]. A [`Supervisor`] has that done in a child process, with
-//! limits on time and memory.
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it uses files and processes")]
+//! This file grades one script against a [`Rubric`]. All files are reached through the session's file system,
+//! so the playground does the same in memory. The command has it done in a child process, with limits on time
+//! and memory (`supervisor.rs`).
+#![cfg_attr(
+    feature = "cli",
+    allow(
+        clippy::disallowed_methods,
+        clippy::disallowed_types,
+        reason = "the command uses the disk and processes"
+    )
+)]
 
 mod answer;
 pub mod assignment;
 mod combiners;
+pub mod files;
+#[cfg(feature = "cli")]
 mod folders;
 mod gathering;
 mod growth;
@@ -14,18 +24,23 @@ mod large_states;
 mod output;
 mod requirements;
 mod result;
+mod sandbox;
+#[cfg(feature = "cli")]
 mod supervisor;
+#[cfg(feature = "cli")]
 mod uses;
 
 use std::path::{Path, PathBuf};
 
 pub use answer::Answer;
-pub use folders::{Skipped, cannot_read, find_scripts, write_new_file};
-pub use output::read_expected;
 pub use result::{Status, TestResult};
+pub use sandbox::sandbox_in_memory;
 use serde::{Deserialize, Serialize};
-pub use supervisor::{
-    DEFAULT_MEMORY, DEFAULT_SECONDS, Inputs, Supervisor, TestRequest, TestScript, memory_of, serve,
+#[cfg(feature = "cli")]
+pub use {
+    files::cannot_read,
+    folders::{Skipped, disk, find_scripts},
+    supervisor::{DEFAULT_MEMORY, Inputs, Supervisor, TestRequest, TestScript, memory_of, serve},
 };
 
 use self::combiners::CombinerWatcher;
@@ -38,7 +53,11 @@ use super::{CheckedStatement, Session, on_large_stack};
 use crate::error::{Error, Result};
 use crate::formats::Layout;
 use crate::plan::{End, Plan};
+use crate::storage::FileTree;
 use crate::syntax::tree::StageKind;
+
+/// The time limit for one run, unless the teacher gives another.
+pub const DEFAULT_SECONDS: f64 = 60.0;
 
 /// What a script must do to pass.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,10 +79,10 @@ pub struct Rubric {
 
 impl Rubric {
     /// Whether the output of the last statement is its rows, and not what its end does with them.
-    fn compares_rows(&self, end: &End, expected: &Path) -> bool {
+    fn compares_rows(&self, tree: &dyn FileTree, end: &End, expected: &Path) -> bool {
         let End::Store(target, _) = end else { return true };
         let is_file_expected =
-            if self.makes_expected { target.destination.is_one_file } else { !expected.is_dir() };
+            if self.makes_expected { target.destination.is_one_file } else { !tree.is_folder(expected) };
         self.ignores_stored_format && is_file_expected && target.destination.layout == Layout::Single
     }
 }
@@ -99,6 +118,14 @@ impl Grade {
 }
 
 impl Session {
+    /// Runs a script as a test. Whatever it does wrong is part of the result.
+    pub(crate) fn test(&mut self, script: &str, rubric: &Rubric) -> TestResult {
+        match self.check_parameters(script) {
+            Ok(()) => TestResult::new(&self.grade(script, rubric), Some(self)),
+            Err(error) => TestResult::of_error(error),
+        }
+    }
+
     /// Runs a script, and checks it against a rubric.
     pub(crate) fn grade(&mut self, script: &str, rubric: &Rubric) -> Grade {
         let mut grade = Grade::default();
@@ -112,6 +139,7 @@ impl Session {
     }
 
     fn run_checks(&mut self, script: &str, rubric: &Rubric, grade: &mut Grade) -> Result<()> {
+        let files = self.host().files.clone();
         let mut statements = self.check(script)?;
         if rubric.expected.is_some() {
             self.remove_expect_statements(&mut statements)?;
@@ -143,13 +171,13 @@ impl Session {
             let combiners = CombinerWatcher::default();
             let has_expect = matches!(plan.end, End::Expect(_));
             if is_last && let Some(expected) = &rubric.expected {
-                if rubric.compares_rows(&plan.end, expected) {
+                if rubric.compares_rows(files.tree(), &plan.end, expected) {
                     plan.end = End::Print;
                 }
                 let mut output = ActualOutput::keeping_rows();
                 self.execute(plan, &mut output, Some(&combiners))?;
-                let expected = if rubric.makes_expected { &output.save(expected)? } else { expected };
-                let differences = output.compare(expected, rubric)?;
+                let expected = if rubric.makes_expected { &output.save(&files, expected)? } else { expected };
+                let differences = output.compare(&files, expected, rubric)?;
                 grade.checks += 1;
                 if !differences.is_empty() {
                     let error = Error::new("the output is not as expected").at(statement.span);
@@ -166,7 +194,7 @@ impl Session {
             pairs = pairs.saturating_add(cost.transpose()?.map_or(0, |cost| cost.pairs_shuffled()));
         }
         if rubric.requires_combiner {
-            grade.add_demand(Demand::Combiner, plans.check_combiners());
+            grade.add_demand(Demand::Combiner, plans.check_combiners(files.tree()));
         }
         if let Some(max) = rubric.max_shuffles {
             grade.add_demand(Demand::Shuffles, plans.check_shuffles(max));

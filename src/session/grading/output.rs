@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Rubric, folders};
+use super::Rubric;
+use super::files::{copy_files, write_new_file};
 use crate::data::{Batch, Value};
 use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
 use crate::session::differences::{ComparedRow, find_differences, normalize};
 use crate::session::{RowListener, Session, Settings, StatementSummary};
+use crate::storage::{FileSystem, FileTree};
 
 const LINES_EXTENSION: &str = "txt";
 
@@ -28,34 +31,43 @@ impl ActualOutput {
     }
 
     /// Writes this as an expected output: a stored folder to `path`, and all else as lines to `path.txt`.
-    pub fn save(&self, path: &Path) -> Result<PathBuf> {
+    pub fn save(&self, file_system: &Arc<dyn FileSystem>, path: &Path) -> Result<PathBuf> {
+        let tree = file_system.tree();
         let lines_path = path.with_extension(LINES_EXTENSION);
         match self.stored_path.as_deref().map(Path::new) {
-            Some(stored) if stored.is_dir() => {
-                folders::copy_files(stored, read_files(stored)?.keys(), path)?;
+            Some(stored) if tree.is_folder(stored) => {
+                copy_files(tree, stored, read_files(file_system, stored)?.keys(), path)?;
                 return Ok(path.into());
             }
             Some(stored) => {
-                let lines = read_files(stored)?.into_values().flatten();
-                folders::write_new_file(&lines_path, lines.map(|line| line + "\n").collect::<String>())?;
+                let lines = read_files(file_system, stored)?.into_values().flatten();
+                write_new_file(tree, &lines_path, lines.map(|line| line + "\n").collect::<String>())?;
             }
-            None => folders::write_new_file(&lines_path, self.printed.as_deref().unwrap_or_default())?,
+            None => write_new_file(tree, &lines_path, self.printed.as_deref().unwrap_or_default())?,
         }
         Ok(lines_path)
     }
 
     /// Describes the differences. It fails only if a file cannot be read.
-    pub fn compare(self, expected_path: &Path, rubric: &Rubric) -> Result<Vec<String>> {
-        let expected = read_expected(expected_path)?;
+    pub fn compare(
+        self,
+        file_system: &Arc<dyn FileSystem>,
+        expected_path: &Path,
+        rubric: &Rubric,
+    ) -> Result<Vec<String>> {
+        let tree = file_system.tree();
+        let expected = read_expected(file_system, expected_path)?;
         let all_lines = |files: Files| files.into_values().flatten().collect::<Vec<_>>();
         Ok(match self.stored_path.as_deref().map(Path::new) {
-            Some(stored) if expected_path.is_dir() && stored.is_dir() => {
-                compare_folders(&read_files(stored)?, &expected, rubric)
+            Some(stored) if tree.is_folder(expected_path) && tree.is_folder(stored) => {
+                compare_folders(&read_files(file_system, stored)?, &expected, rubric)
             }
-            _ if expected_path.is_dir() => {
+            _ if tree.is_folder(expected_path) => {
                 vec!["a folder of parts is expected, so end with `store \"out\"`".into()]
             }
-            Some(stored) => compare_lines(&all_lines(read_files(stored)?), &all_lines(expected), rubric),
+            Some(stored) => {
+                compare_lines(&all_lines(read_files(file_system, stored)?), &all_lines(expected), rubric)
+            }
             None => {
                 let text = String::from_utf8_lossy(self.printed.as_deref().unwrap_or_default());
                 let lines: Vec<_> = text.lines().map(String::from).collect();
@@ -90,20 +102,21 @@ fn compare_folders(actual: &Files, expected: &Files, rubric: &Rubric) -> Vec<Str
 }
 
 /// The folder or the file that [`ActualOutput::save`] has written for this path.
-pub fn find_saved(path: &Path) -> PathBuf {
-    if path.is_dir() { path.into() } else { path.with_extension(LINES_EXTENSION) }
+pub fn find_saved(tree: &dyn FileTree, path: &Path) -> PathBuf {
+    if tree.is_folder(path) { path.into() } else { path.with_extension(LINES_EXTENSION) }
 }
 
 /// If the expected output is a single file, its name is empty.
-pub fn read_expected(path: &Path) -> Result<Files> {
-    read_files(path).map_err(|error| error.within("the expected output"))
+pub fn read_expected(file_system: &Arc<dyn FileSystem>, path: &Path) -> Result<Files> {
+    read_files(file_system, path).map_err(|error| error.within("the expected output"))
 }
 
 /// Reads a file or a folder with `load`, so that line ends, a BOM, compression and `_SUCCESS` do not matter.
-fn read_files(path: &Path) -> Result<Files> {
+fn read_files(file_system: &Arc<dyn FileSystem>, path: &Path) -> Result<Files> {
     const SCRIPT: &str = "param path = ''; load path as text | map file, line";
     let parameters = vec![("path".into(), path.to_string_lossy().into_owned())];
-    let mut session = Session::new(Settings { threads: 1, parameters, ..Settings::default() })?;
+    let settings = Settings { threads: 1, parameters, ..Settings::default() };
+    let mut session = Session::with_files(settings, file_system.clone())?;
     let relative_name = |file: &str| {
         let name = Path::new(file).strip_prefix(path).unwrap_or(Path::new(file));
         name.to_string_lossy().replace('\\', "/")

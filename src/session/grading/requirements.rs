@@ -7,6 +7,7 @@ use super::gathering::{Statement, check_flow};
 use crate::error::{Error, Result};
 use crate::optimize::Decision;
 use crate::plan::{Action, Node, Subplans};
+use crate::storage::FileTree;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -55,7 +56,7 @@ impl PlanSummary {
         }
     }
 
-    pub fn check_combiners(&self) -> Result<()> {
+    pub fn check_combiners(&self, tree: &dyn FileTree) -> Result<()> {
         if let Some(refused) = self.decisions.iter().find(|decision| decision.verdict.state.is_none()) {
             let subject = if refused.subject.is_empty() {
                 "this stage".into()
@@ -67,7 +68,7 @@ impl PlanSummary {
                 [&*refused.verdict.reason].into_iter().chain(refused.verdict.rewrite).collect();
             return Err(Error::new(message).at(refused.stage).with_help(help.join("; ")));
         }
-        check_flow(&self.statements)
+        check_flow(tree, &self.statements)
     }
 
     pub fn check_shuffles(&self, max: usize) -> Result<()> {

@@ -89,10 +89,9 @@ impl TestResult {
         Self { status, checks: grade.checks, problems }
     }
 
-    /// The result of a test whose process did not report one.
-    pub(super) fn without_grade(status: Status, message: String) -> Self {
-        let problem = Problem { line: None, library: None, message, details: Vec::new(), demand: None };
-        Self { status, checks: 0, problems: vec![problem] }
+    /// The result of a script that could not start.
+    pub(super) fn of_error(error: Error) -> Self {
+        Self::new(&Grade { error: Some(error), ..Grade::default() }, None)
     }
 
     /// Whether the script has no problem, or only broken demands.

@@ -13,15 +13,16 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
+use super::files::{cannot_read, copy_files};
 use super::output::read_expected;
-use super::{Answer, Grade, Rubric, Status, TestResult, folders};
+use super::result::Problem;
+use super::{Answer, Rubric, Status, TestResult, folders};
 use crate::error::{Error, Result};
 use crate::local::{ProcessGroup, kill_group_of};
 use crate::session::{ScriptFile, Session, Settings};
-use crate::storage::{ExitDelay, TemporaryFolder};
+use crate::storage::{ExitDelay, TemporaryFolder, default_file_system};
 
-/// The limits for one run, unless the teacher gives others.
-pub const DEFAULT_SECONDS: f64 = 60.0;
+/// The memory limit for one run, unless the teacher gives another.
 pub const DEFAULT_MEMORY: &str = "2G";
 
 /// Between two checks, even a script that only takes memory can get no more than some megabytes.
@@ -77,7 +78,7 @@ impl TestScript {
                 Ok(ScriptFile::read(path)?.text)
             }
             Self::Answer(path) => {
-                let json = fs::read(path).map_err(|error| folders::cannot_read(path, error))?;
+                let json = fs::read(path).map_err(|error| cannot_read(path, error))?;
                 let answer: Answer = serde_json::from_slice(&json).map_err(json_error)?;
                 answer.introduce_to(session);
                 Ok(answer.text)
@@ -127,7 +128,7 @@ impl Supervisor {
         let expected: Vec<_> =
             expected.iter().map(|path| folders::canonicalize(path)).collect::<Result<_>>()?;
         for path in &expected {
-            read_expected(path)?;
+            read_expected(&default_file_system(), path)?;
         }
         Ok(Self { expected, cancelled })
     }
@@ -147,7 +148,7 @@ impl Supervisor {
         let json = match serde_json::to_string(request) {
             Ok(json) => json,
             Err(error) => {
-                return Ok((TestResult::without_grade(Status::Error, error.to_string()), Duration::ZERO));
+                return Ok((without_grade(Status::Error, error.to_string()), Duration::ZERO));
             }
         };
         let scratch = TemporaryFolder::new("mrflow-test-")?;
@@ -166,7 +167,7 @@ impl Supervisor {
                     folders::copy(folder, &work, &excluded)?;
                 }
                 Inputs::Files(folder, names) => {
-                    folders::copy_files(folder, names, &work)
+                    copy_files(folders::disk(), folder, names, &work)
                         .map_err(|error| io::Error::other(error.to_string()))?;
                 }
             }
@@ -209,7 +210,7 @@ impl Supervisor {
             }
             // A child that is over its limit of memory must get no time to take more.
             group.stop(child, if status == Status::Memory { Duration::ZERO } else { TIME_TO_END })?;
-            return Ok(Some(TestResult::without_grade(status, format!("stopped at the {limit}"))));
+            return Ok(Some(without_grade(status, format!("stopped at the {limit}"))));
         }
         Ok(None)
     }
@@ -225,16 +226,19 @@ pub fn serve(json: &str) -> Result<Vec<u8>> {
     });
     let result = Session::new(request.settings).and_then(|mut session| {
         let script = request.script.introduce_to(&mut session)?;
-        session.check_parameters(&script)?;
-        Ok(TestResult::new(&session.grade(&script, &request.rubric), Some(&session)))
+        Ok(session.test(&script, &request.rubric))
     });
-    let result = result
-        .unwrap_or_else(|error| TestResult::new(&Grade { error: Some(error), ..Grade::default() }, None));
-    serde_json::to_vec(&result).map_err(json_error)
+    serde_json::to_vec(&result.unwrap_or_else(TestResult::of_error)).map_err(json_error)
 }
 
 pub(super) fn json_error(error: serde_json::Error) -> Error {
     Error::new(error.to_string())
+}
+
+/// The result of a test whose process did not report one.
+fn without_grade(status: Status, message: String) -> TestResult {
+    let problem = Problem { line: None, library: None, message, details: Vec::new(), demand: None };
+    TestResult { status, checks: 0, problems: vec![problem] }
 }
 
 /// Reads the result that a child printed. A child that printed none has crashed.
@@ -242,7 +246,7 @@ fn read_result(stdout: &Path, stderr: &Path, status: ExitStatus) -> TestResult {
     serde_json::from_slice(&fs::read(stdout).unwrap_or_default()).unwrap_or_else(|_| {
         let messages = fs::read_to_string(stderr).unwrap_or_default();
         let cause = messages.lines().find(|line| !line.is_empty()).map_or(status.to_string(), String::from);
-        TestResult::without_grade(Status::Crashed, format!("the script's process ended early: {cause}"))
+        without_grade(Status::Crashed, format!("the script's process ended early: {cause}"))
     })
 }
 

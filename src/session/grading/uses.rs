@@ -4,38 +4,10 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::HashSet;
 
+use super::answer::libraries_used_by;
 use crate::session::libraries::is_definition;
 use crate::session::{ScriptFile, on_large_stack};
-use crate::storage::paths::normalize;
 use crate::syntax::parse;
-use crate::syntax::tree::StatementKind;
-
-/// What the statements of one file are.
-pub struct Outline {
-    /// Whether it has a statement that runs.
-    runs: bool,
-    /// The absolute path of each library that it names. No such path has been opened.
-    pub libraries: Vec<PathBuf>,
-}
-
-impl Outline {
-    /// `path` is the real path of the file. The result is `None` if the text is empty or does not parse.
-    pub fn new(path: &Path, text: &str) -> Option<Self> {
-        let outline = on_large_stack(|| {
-            let statements = parse(text, 0)?;
-            let libraries = statements.iter().filter_map(|statement| match &statement.kind {
-                StatementKind::Use { path: written, .. } => {
-                    Some(normalize(&path.with_file_name("").join(written)))
-                }
-                _ => None,
-            });
-            let outline =
-                Self { runs: !statements.iter().all(is_definition), libraries: libraries.collect() };
-            Ok((!statements.is_empty()).then_some(outline))
-        });
-        outline.ok().flatten()
-    }
-}
 
 /// What is known of some `.mr` files. Nothing is known of one that cannot be read or parsed.
 #[derive(Default)]
@@ -55,12 +27,12 @@ impl Uses {
             else {
                 continue;
             };
-            let Some(outline) = real_path.ok().and_then(|path| Outline::new(&path, &script.text)) else {
+            let Some((real_path, runs)) = real_path.ok().zip(has_statement_that_runs(&script.text)) else {
                 continue;
             };
-            let kind = if outline.runs { &mut uses.running } else { &mut uses.only_defining };
+            let kind = if runs { &mut uses.running } else { &mut uses.only_defining };
             kind.insert(file.clone());
-            uses.used.extend(outline.libraries);
+            uses.used.extend(libraries_used_by(&real_path, &script.text));
         }
         uses
     }
@@ -77,4 +49,13 @@ impl Uses {
     pub fn is_used(&self, file: &Path) -> bool {
         file.canonicalize().is_ok_and(|path| self.used.contains(&path))
     }
+}
+
+/// The result is `None` if the text is empty or does not parse.
+fn has_statement_that_runs(text: &str) -> Option<bool> {
+    let runs = on_large_stack(|| {
+        let statements = parse(text, 0)?;
+        Ok((!statements.is_empty()).then(|| !statements.iter().all(is_definition)))
+    });
+    runs.ok().flatten()
 }

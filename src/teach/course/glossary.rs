@@ -7,7 +7,8 @@ const PAGE: &str = include_str!("../../../book/src/glossary.md");
 pub struct Term {
     /// The names of the term, with commas between them.
     pub heading: &'static str,
-    definition: &'static str,
+    /// It is Markdown.
+    pub definition: &'static str,
 }
 
 impl Term {

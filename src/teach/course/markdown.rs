@@ -51,7 +51,7 @@ pub fn files(markdown: &str) -> Vec<(String, String)> {
     for event in Parser::new(markdown) {
         match (event, &mut open_file) {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(label))), _) => {
-                open_file = file_name(&label).map(|name| (name.to_owned(), String::new()));
+                open_file = file_of_block(&label).map(|name| (name.to_owned(), String::new()));
             }
             (Event::Text(text), Some((_, content))) => content.push_str(&text),
             (Event::End(TagEnd::CodeBlock), _) => files.extend(open_file.take()),
@@ -131,13 +131,13 @@ fn indent<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 }
 
 /// The name in the label of a block, such as `text,file=poem.txt`.
-fn file_name(label: &str) -> Option<&str> {
+pub fn file_of_block(label: &str) -> Option<&str> {
     Some(label.split_once(",file=")?.1)
 }
 
 /// Says what a block is. In a browser, the book's style sheet does that.
 fn caption(label: &str) -> String {
-    match (file_name(label), label) {
+    match (file_of_block(label), label) {
         (Some(name), _) => format!("  File {name}:\n"),
         (None, "mr") => "  Script:\n".into(),
         (None, "output") => "  Output:\n".into(),
@@ -146,10 +146,14 @@ fn caption(label: &str) -> String {
     }
 }
 
-/// For a link to a lesson, the command that shows that lesson. The file of a lesson starts with its number.
+/// The number of the lesson that a link leads to. The file of a lesson starts with its number.
+pub fn lesson_of_link(target: &str) -> Option<usize> {
+    target.trim_start_matches("course/").split_once('-')?.0.parse().ok()
+}
+
+/// For a link to a lesson, the command that shows that lesson.
 fn command_for_link(target: &str) -> Option<String> {
-    let (number, _) = target.trim_start_matches("course/").split_once('-')?;
-    let number: usize = number.parse().ok()?;
+    let number = lesson_of_link(target)?;
     Some(format!(" ({})", inline_code(&format!("mrflow learn {number}"))))
 }
 

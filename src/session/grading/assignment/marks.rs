@@ -4,53 +4,13 @@
 //! made only of the fixed sentences in this file.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Assignment, Case};
+use super::{Assignment, Case, Marker, Points};
+use crate::error::Result;
 use crate::session::grading::result::Problem;
-use crate::session::grading::{Demand, Status, TestResult};
+use crate::session::grading::{Answer, Demand, Status, TestResult};
 
-/// A number of points. It is counted in hundredths, so that sums are exact.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(try_from = "f64", into = "f64")]
-pub struct Points(u64);
-
-impl Points {
-    pub const ONE: Self = Self(100);
-}
-
-impl TryFrom<f64> for Points {
-    type Error = &'static str;
-
-    fn try_from(number: f64) -> Result<Self, Self::Error> {
-        let points = Self((number * 100.0).round() as u64);
-        if f64::from(points) == number && number <= 1e6 {
-            Ok(points)
-        } else {
-            Err("points are a number from 0 to 1000000, with at most two decimal places")
-        }
-    }
-}
-
-impl From<Points> for f64 {
-    fn from(points: Points) -> Self {
-        points.0 as f64 / 100.0
-    }
-}
-
-impl fmt::Display for Points {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f64::from(*self).fmt(formatter)
-    }
-}
-
-impl std::iter::Sum for Points {
-    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        Self(all.map(|points| points.0).sum())
-    }
-}
+const ONE_POINT: Points = Points(100);
 
 /// Something that gives points: a case, or the demands.
 pub struct Criterion {
@@ -93,7 +53,7 @@ impl Assignment {
                     case.title()
                 },
                 is_hidden: case.is_hidden,
-                max_points: self.settings.points_of(case),
+                max_points: case.settings.points.or(self.settings.points).unwrap_or(ONE_POINT),
             });
         }
         criteria.extend(self.settings.demand_points.map(|max_points| Criterion {
@@ -110,9 +70,16 @@ impl Assignment {
     }
 }
 
+impl Marker<'_> {
+    /// Runs a script on every case.
+    pub fn mark(&self, answer: &Answer) -> Result<Mark> {
+        Ok(Mark::new(self.assignment, &self.run_on_cases(answer)?))
+    }
+}
+
 impl Mark {
     /// `results` has one result for each case.
-    pub(super) fn new(assignment: &Assignment, results: &[TestResult]) -> Self {
+    fn new(assignment: &Assignment, results: &[TestResult]) -> Self {
         let demands_have_points = assignment.settings.demand_points.is_some();
         let score = |(position, criterion)| match results.get(position) {
             Some(result) => Score::of_case(criterion, result, demands_have_points),

@@ -12,35 +12,55 @@
 
 mod handout;
 mod marker;
+#[cfg(feature = "cli")]
 mod marks;
+mod points;
+mod preview;
+#[cfg(feature = "cli")]
+mod process_runner;
+#[cfg(feature = "cli")]
 pub mod reports;
 mod settings;
+#[cfg(feature = "cli")]
 mod submissions;
 
-use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-pub use self::marker::Marker;
-pub use self::marks::{Mark, Points};
+pub use self::marker::{CaseRunner, Marker};
+pub use self::points::Points;
 use self::settings::{AssignmentSettings, CaseSettings};
-pub use self::submissions::{Class, Submission};
+#[cfg(feature = "cli")]
+pub use self::{
+    marks::Mark,
+    preview::Excerpt,
+    process_runner::ProcessRunner,
+    submissions::{Class, Submission},
+};
 use super::Answer;
-use super::folders::{cannot_read, entries_of, files_below, is_hidden};
+use super::answer::read_script;
+use super::files::{cannot_read, entries_of, files_below, is_hidden, read_start};
 use crate::error::{Error, Result};
-use crate::session::ScriptFile;
+use crate::storage::{FileSystem, FileTree};
 use crate::wording::did_you_mean;
 
-const SETTINGS: &str = "assignment.toml";
+pub const SETTINGS: &str = "assignment.toml";
 const TASK: &str = "task.md";
 const SOLUTION: &str = "solution.mr";
 const OPEN: &str = "open";
 const HIDDEN: &str = "hidden";
 const EXPECTED: &str = "expected";
 
+/// macOS adds a folder of this name to each zip file.
+pub const MACOS_FOLDER: &str = "__MACOSX";
+
 const HELP_LAYOUT: &str = "an assignment has assignment.toml, task.md, solution.mr, \
                            and a folder of input files for each case, such as open/small/ and hidden/large/";
 
 pub struct Assignment {
+    /// Where its folder is: on the disk, or in memory.
+    file_system: Arc<dyn FileSystem>,
     pub folder: PathBuf,
     pub settings: AssignmentSettings,
     pub task: String,
@@ -61,23 +81,26 @@ pub struct Case {
 }
 
 impl Assignment {
-    pub fn read(folder: &Path) -> Result<Self> {
-        let entries = entries_of(folder).map_err(|error| error.with_help(HELP_LAYOUT))?;
-        let settings = AssignmentSettings::parse(&read_text(folder, SETTINGS)?, &folder.join(SETTINGS))?;
-        let task = read_text(folder, TASK)?;
+    pub fn read(file_system: Arc<dyn FileSystem>, folder: &Path) -> Result<Self> {
+        let tree = file_system.tree();
+        let entries = entries_of(tree, folder).map_err(|error| error.with_help(HELP_LAYOUT))?;
+        let settings =
+            AssignmentSettings::parse(&read_text(tree, folder, SETTINGS)?, &folder.join(SETTINGS))?;
+        let task = read_text(tree, folder, TASK)?;
         // A student may put any files into a handout, also an answer with the name of the solution.
-        let is_handout = folder.join(EXPECTED).is_dir() && !folder.join(HIDDEN).exists();
+        let is_handout = tree.is_folder(&folder.join(EXPECTED)) && !tree.exists(&folder.join(HIDDEN));
         let mut solution = None;
         if !is_handout {
-            entries.iter().try_for_each(|entry| check_is_known(entry))?;
-            solution = Some(Answer::new(&ScriptFile::read(&require_file(folder, SOLUTION)?)?, |_| true));
+            entries.iter().try_for_each(|entry| check_is_known(tree, entry))?;
+            let script = read_script(tree, &require_file(tree, folder, SOLUTION)?)?;
+            solution = Some(Answer::new(tree, &script, |_| true));
         }
-        let mut cases = read_cases(folder, false, &settings)?;
+        let mut cases = read_cases(tree, folder, false, &settings)?;
         if cases.is_empty() {
             return Err(Error::new(format!("{} has no open case", folder.display())).with_help(HELP_LAYOUT));
         }
-        cases.extend(read_cases(folder, true, &settings)?);
-        Ok(Self { folder: folder.into(), settings, task, solution, cases })
+        cases.extend(read_cases(tree, folder, true, &settings)?);
+        Ok(Self { file_system, folder: folder.into(), settings, task, solution, cases })
     }
 
     /// Removes what a handout does not have, so that the teacher sees the same as a student.
@@ -87,6 +110,7 @@ impl Assignment {
         self
     }
 
+    #[cfg(feature = "cli")]
     pub fn is_handout(&self) -> bool {
         self.solution.is_none()
     }
@@ -98,11 +122,16 @@ impl Case {
         format!("{}/{}", folder_of_cases(self.is_hidden), self.name)
     }
 
-    fn read(folder: PathBuf, is_hidden: bool, settings: &AssignmentSettings) -> Result<Self> {
+    fn read(
+        tree: &dyn FileTree,
+        folder: PathBuf,
+        is_hidden: bool,
+        settings: &AssignmentSettings,
+    ) -> Result<Self> {
         let refuse = |path: &Path, problem: &str, help: &str| {
             Err(Error::new(format!("{} {problem}", path.display())).with_help(help))
         };
-        if folder.is_symlink() || !folder.is_dir() {
+        if tree.is_link(&folder) || !tree.is_folder(&folder) {
             return refuse(
                 &folder,
                 "is not a folder",
@@ -114,9 +143,9 @@ impl Case {
             return refuse(&folder, "is not a good name for a case", "use only letters, digits, `-` and `_`");
         }
         let mut files = Vec::new();
-        for path in files_below(&folder)?.into_iter().filter(|path| !self::is_hidden(path)) {
+        for path in files_below(tree, &folder)?.into_iter().filter(|path| !self::is_hidden(path)) {
             // A link could put the solution or a hidden case into the handout.
-            if path.is_symlink() || !path.is_file() {
+            if tree.is_link(&path) || !tree.is_file(&path) {
                 return refuse(
                     &path,
                     "is not an ordinary file",
@@ -141,24 +170,27 @@ fn folder_of_cases(is_hidden: bool) -> &'static str {
     if is_hidden { HIDDEN } else { OPEN }
 }
 
-fn require_file(folder: &Path, name: &str) -> Result<PathBuf> {
+fn require_file(tree: &dyn FileTree, folder: &Path, name: &str) -> Result<PathBuf> {
     let path = folder.join(name);
-    if !path.is_file() {
+    if !tree.is_file(&path) {
         return Err(Error::new(format!("{} has no file {name}", folder.display())).with_help(HELP_LAYOUT));
     }
     Ok(path)
 }
 
-fn read_text(folder: &Path, name: &str) -> Result<String> {
-    let path = require_file(folder, name)?;
-    let text = fs::read_to_string(&path).map_err(|error| cannot_read(&path, error))?;
-    Ok(text.trim_start_matches('\u{feff}').into())
+/// The text is UTF-8, unless a byte order mark says UTF-16.
+fn read_text(tree: &dyn FileTree, folder: &Path, name: &str) -> Result<String> {
+    let path = require_file(tree, folder, name)?;
+    match encoding_rs::UTF_8.decode(&read_start(tree, &path, usize::MAX)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(cannot_read(&path, ErrorKind::InvalidData.into())),
+    }
 }
 
 /// A misspelled `hidden` would leave its cases out of every mark, so an unknown folder is an error.
-fn check_is_known(entry: &Path) -> Result<()> {
+fn check_is_known(tree: &dyn FileTree, entry: &Path) -> Result<()> {
     let name = entry.file_name().unwrap_or_default().to_string_lossy();
-    if !entry.is_dir() || is_hidden(entry) || [OPEN, HIDDEN].contains(&&*name) {
+    if !tree.is_folder(entry) || is_hidden(entry) || [OPEN, HIDDEN].contains(&&*name) {
         return Ok(());
     }
     let help = match did_you_mean(&name, [OPEN, HIDDEN]) {
@@ -172,13 +204,18 @@ fn check_is_known(entry: &Path) -> Result<()> {
 }
 
 /// Reads the open cases or the hidden ones, in name order.
-fn read_cases(assignment: &Path, are_hidden: bool, settings: &AssignmentSettings) -> Result<Vec<Case>> {
+fn read_cases(
+    tree: &dyn FileTree,
+    assignment: &Path,
+    are_hidden: bool,
+    settings: &AssignmentSettings,
+) -> Result<Vec<Case>> {
     let kind = folder_of_cases(are_hidden);
     let folder = assignment.join(kind);
-    let entries = if folder.exists() { entries_of(&folder)? } else { Vec::new() };
+    let entries = if tree.exists(&folder) { entries_of(tree, &folder)? } else { Vec::new() };
     let entries = entries.into_iter().filter(|entry| !is_hidden(entry));
     let cases: Vec<_> =
-        entries.map(|entry| Case::read(entry, are_hidden, settings)).collect::<Result<_>>()?;
+        entries.map(|entry| Case::read(tree, entry, are_hidden, settings)).collect::<Result<_>>()?;
 
     let names: Vec<_> = cases.iter().map(|case| case.name.as_str()).collect();
     if let Some(name) = settings.of_cases(are_hidden).keys().find(|name| !names.contains(&name.as_str())) {

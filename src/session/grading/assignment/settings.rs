@@ -15,7 +15,7 @@ use crate::wording::pluralize;
 #[serde(default, deny_unknown_fields)]
 pub struct AssignmentSettings {
     /// For each case that has no points of its own.
-    points: Option<Points>,
+    pub(super) points: Option<Points>,
     /// If this is set, the demands have these points, and a broken demand fails no case.
     pub(super) demand_points: Option<Points>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -40,7 +40,7 @@ pub struct AssignmentSettings {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CaseSettings {
-    points: Option<Points>,
+    pub(super) points: Option<Points>,
     max_pairs: Option<u64>,
 }
 
@@ -123,20 +123,16 @@ impl AssignmentSettings {
             || cases.any(|case| case.max_pairs.is_some())
     }
 
-    pub(super) fn points_of(&self, case: &Case) -> Points {
-        case.settings.points.or(self.points).unwrap_or(Points::ONE)
-    }
-
-    pub fn max_pairs_of(&self, case: &Case) -> Option<u64> {
+    pub(super) fn max_pairs_of(&self, case: &Case) -> Option<u64> {
         case.settings.max_pairs.or(self.max_pairs)
     }
 
-    pub(super) fn seconds(&self) -> f64 {
+    pub fn seconds(&self) -> f64 {
         self.time_limit.map_or(DEFAULT_SECONDS, |limit| limit.0)
     }
 
     /// What `now()` gives, in the solution and in each student's script.
-    pub(super) fn now(&self) -> Option<Time> {
+    pub fn now(&self) -> Option<Time> {
         self.now.map(|now| now.0)
     }
 

@@ -5,18 +5,14 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::Assignment;
+use super::{Assignment, MACOS_FOLDER};
 use crate::error::{Error, Result};
 use crate::session::ScriptFile;
-use crate::session::grading::folders::{
-    canonicalize, entries_of, expand, files_below, is_hidden, why_no_script,
-};
+use crate::session::grading::files::{entries_of, expand, files_below, is_hidden};
+use crate::session::grading::folders::{canonicalize, disk, why_no_script};
 use crate::session::grading::uses::Uses;
 use crate::session::grading::{Answer, Skipped};
 use crate::wording::escape_controls;
-
-/// macOS adds a folder of this name to each zip file.
-const MACOS_FOLDER: &str = "__MACOSX";
 
 /// Any other end of a file's name is a part of the student's name, as in `k.lee`.
 const USUAL_EXTENSIONS: &str = "7z bak csv doc docx gz htm html ipynb java jpeg jpg json md odt pages pdf png pptx py \
@@ -55,12 +51,12 @@ impl Class {
                 .with_help("put the submissions into a folder of their own"));
         }
         if is_one_student {
-            return one(Submission::new(student_of(&real_path), files_below(path)?, assignment));
+            return one(Submission::new(student_of(&real_path), files_below(disk(), path)?, assignment));
         }
 
         let mut files_of_student = BTreeMap::<OsString, Vec<PathBuf>>::new();
         let mut skipped = Vec::new();
-        for entry in entries_of(path)? {
+        for entry in entries_of(disk(), path)? {
             if entry.ends_with(MACOS_FOLDER) {
                 skipped.push(Skipped { path: entry, reason: "macOS made this folder".into() });
             } else if is_hidden(&entry) {
@@ -68,7 +64,7 @@ impl Class {
                     why_no_script(&entry).map(|reason| Skipped { path: entry, reason: reason.into() }),
                 );
             } else {
-                files_of_student.entry(student_of(&entry)).or_default().extend(expand(entry));
+                files_of_student.entry(student_of(&entry)).or_default().extend(expand(disk(), entry));
             }
         }
         if files_of_student.is_empty() {
@@ -93,7 +89,7 @@ impl Submission {
             Ok(script) => {
                 let own_files: Vec<_> = own_files.iter().filter_map(|file| canonicalize(file).ok()).collect();
                 let is_own = |library: &Path| own_files.iter().any(|own| own == library);
-                self.script = Some(Answer::new(&script, is_own));
+                self.script = Some(Answer::new(disk(), &script, is_own));
                 return;
             }
             Err(_) if File::open(&path).is_err() => "it cannot be opened",

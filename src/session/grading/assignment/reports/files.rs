@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use super::{Student, csv, gradescope, junit, text};
 use crate::error::{Error, Result};
 use crate::session::grading::assignment::{Assignment, Submission};
-use crate::session::grading::folders::{cannot_read, cannot_write, canonicalize};
+use crate::session::grading::files::{cannot_read, cannot_write};
+use crate::session::grading::folders::canonicalize;
 use crate::wording::escape_controls;
 
 /// Where the reports go.

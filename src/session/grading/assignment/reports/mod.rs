@@ -6,8 +6,7 @@ mod gradescope;
 mod junit;
 mod text;
 
-pub use self::files::ReportFiles;
-pub(super) use self::files::check_place;
+pub use self::files::{ReportFiles, check_place};
 pub use self::text::{Reader, describe_scores};
 use super::{Mark, Submission};
 

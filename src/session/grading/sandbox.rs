@@ -1,0 +1,20 @@
+//! A session whose scripts see only one folder of a file system in memory.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::files::cannot_write;
+use crate::error::Result;
+use crate::session::{Session, Settings};
+use crate::storage::MemoryFileSystem;
+
+/// Without a limit, a script that stores rows for ever would take all memory.
+const MAX_WRITTEN_BYTES: u64 = 512 << 20;
+
+/// `folder` becomes the working folder. It must not be the root, because `..` could not lead out of that, and
+/// so would not be refused as it is on a disk.
+pub fn sandbox_in_memory(files: &MemoryFileSystem, folder: &Path, settings: Settings) -> Result<Session> {
+    let files = files.in_folder(folder).map_err(|error| cannot_write(folder, error))?;
+    files.limit_growth(MAX_WRITTEN_BYTES);
+    Session::with_files(Settings { sandbox: Some(".".into()), ..settings }, Arc::new(files))
+}
