@@ -1,0 +1,49 @@
+//! What `mrflow trace --cost` prints. Lesson 12 is about it, and a limit on pairs is hard to meet without it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::exercise::draw;
+use super::folder::Folder;
+use crate::error::Result;
+use crate::session::grading::{Answer, sandbox_in_memory};
+use crate::session::{Session, Settings};
+use crate::storage::MemoryFileSystem;
+use crate::teach::{cost_text, plan_statements};
+
+const SANDBOX: &str = "/.mrflow-cost";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Options {
+    parameters: BTreeMap<String, String>,
+    no_combiner: bool,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    /// The tables, or else the error of the script.
+    text: String,
+    failed: bool,
+}
+
+pub fn measure(answer: &Answer, inputs: Folder, options: Options) -> Result<Report> {
+    let parameters = options.parameters.into_iter().collect();
+    let settings = Settings { parameters, combiner: !options.no_combiner, ..Settings::default() };
+    let mut session = sandbox_in_memory(&MemoryFileSystem::default(), Path::new(SANDBOX), settings)?;
+    inputs.write(session.host().files.tree())?;
+    answer.introduce_to(&mut session);
+    Ok(match tables(&mut session, &answer.text) {
+        Ok(text) => Report { text, failed: false },
+        Err(error) => Report { text: draw(&session, &error), failed: true },
+    })
+}
+
+fn tables(session: &mut Session, script: &str) -> Result<String> {
+    session.expect_last_script();
+    let plans = plan_statements(session, script)?.plans.into_iter();
+    let tables: Vec<_> = plans.map(|plan| cost_text(session, plan, None)).collect::<Result<_>>()?;
+    Ok(tables.join("\n"))
+}

@@ -1,0 +1,15 @@
+//! The playground has no commands. So where a hint or a message names one, it gets the name of a control instead.
+
+const CONTROLS: [(&str, &str); 4] = [
+    ("`mrflow explain`", "tab Plan"),
+    ("`mrflow trace`", "tab Trace"),
+    ("`mrflow trace --cost`", "button Cost"),
+    ("`mrflow run --counters`", "list of counters below the result"),
+];
+
+pub fn without_commands(text: &str) -> String {
+    CONTROLS.iter().fold(text.into(), |text, (command, control)| {
+        text.replace(&format!(". {command}"), &format!(". The {control}"))
+            .replace(command, &format!("the {control}"))
+    })
+}
