@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::exercise::draw;
 use super::folder::Folder;
+use super::wording::to_problem;
 use crate::error::Result;
 use crate::session::grading::{Answer, sandbox_in_memory};
 use crate::session::{Session, Settings};
@@ -22,22 +23,15 @@ pub struct Options {
     no_combiner: bool,
 }
 
-#[derive(Serialize)]
-pub struct Report {
-    /// The tables, or else the error of the script.
-    text: String,
-    failed: bool,
-}
-
-pub fn measure(answer: &Answer, inputs: Folder, options: Options) -> Result<Report> {
+pub fn measure(answer: &Answer, inputs: Folder, options: Options) -> Result<Value> {
     let parameters = options.parameters.into_iter().collect();
     let settings = Settings { parameters, combiner: !options.no_combiner, ..Settings::default() };
     let mut session = sandbox_in_memory(&MemoryFileSystem::default(), Path::new(SANDBOX), settings)?;
     inputs.write(session.host().files.tree())?;
     answer.introduce_to(&mut session);
     Ok(match tables(&mut session, &answer.text) {
-        Ok(text) => Report { text, failed: false },
-        Err(error) => Report { text: draw(&session, &error), failed: true },
+        Ok(text) => json!({"text": text, "error": null}),
+        Err(error) => json!({"text": "", "error": to_problem(&error, &session)}),
     })
 }
 

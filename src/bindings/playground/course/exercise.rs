@@ -6,11 +6,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::markdown::{Author, Node, to_tree};
-use super::wording::without_commands;
+use super::wording::{to_problem, without_commands};
 use crate::error::{Error, Result};
-use crate::session::Session;
 use crate::session::grading::Answer;
-use crate::session::render::Renderer;
 use crate::teach::course::check::{Checker, Mistake};
 use crate::teach::course::{EXERCISES, Exercise, ExerciseInput};
 
@@ -50,7 +48,7 @@ pub fn check(name: &str, answer: &Answer) -> Result<Option<Value>> {
         json!({
             "summary": to_text(&mistake.summary()),
             "inputs": is_hidden.then(|| inputs_of(exercise, |input| input.hidden)),
-            "error": mistake.problem().map(|problem| draw(&problem.session, &problem.error)),
+            "error": mistake.problem().map(|problem| to_problem(&problem.error, &problem.session)),
             "difference": mistake.difference().map(|difference| json!({
                 "expected": difference.expected,
                 "actual": difference.actual,
@@ -58,14 +56,6 @@ pub fn check(name: &str, answer: &Answer) -> Result<Option<Value>> {
             })),
         })
     }))
-}
-
-pub fn draw(session: &Session, error: &Error) -> String {
-    let error = match &error.help {
-        Some(help) => error.clone().with_help(without_commands(help)),
-        None => error.clone(),
-    };
-    Renderer { session: Some(session), uses_colour: false }.error(&error)
 }
 
 fn find(name: &str) -> Result<&'static Exercise> {

@@ -2,6 +2,7 @@
 
 import type { Sheet } from "../page/app.ts";
 import { button, type Child, element } from "../page/dom.ts";
+import { problemView } from "../page/problems.ts";
 import { type Course, exerciseSheetId, type View } from "./course.ts";
 import { showText } from "./markdown.ts";
 import { answerControls, fileBlocks, hintChain, notice, spoiler, startOfAnswer, textBlock } from "./parts.ts";
@@ -48,7 +49,7 @@ function showMistake(course: Course, { summary, inputs, error, difference }: Mis
   return [
     notice("error", showText(course, [...summary, ...(difference?.remark ?? [])])),
     ...fileBlocks(inputs ?? {}),
-    error !== null && textBlock(undefined, error),
+    error && problemView(error),
     difference && element(
       "div",
       { class: "course-difference" },

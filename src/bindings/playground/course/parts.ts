@@ -2,7 +2,7 @@
 
 import type { App, Sheet } from "../page/app.ts";
 import { button, type Child, element, fill } from "../page/dom.ts";
-import { failureView } from "../page/problems.ts";
+import { failureView, problemView } from "../page/problems.ts";
 import { toFolder } from "./folder.ts";
 import { ask, type CostOptions, type TextFiles } from "./protocol.ts";
 
@@ -30,8 +30,8 @@ export function startOfAnswer(comment: string, paths: string[]): string {
   return `# ${comment.replaceAll(/\s+/g, " ")}\nload ${JSON.stringify(input)}\n`;
 }
 
-/** The student's text for a sheet, even if another sheet has been opened since. */
-export function draftOf(app: App, sheet: Sheet): string {
+/** Gives the student's text for a sheet, and opens that sheet again if another one is in the editor. */
+export function openAnswer(app: App, sheet: Sheet): string {
   if (app.sheet.id !== sheet.id) app.open(sheet);
   return app.text;
 }
@@ -62,11 +62,11 @@ export function outcomePlace(): HTMLElement {
 }
 
 export function showCost(app: App, place: HTMLElement, sheet: Sheet, options: CostOptions = {}): Promise<void> {
-  const script = draftOf(app, sheet);
+  const script = openAnswer(app, sheet);
   return showOutcome(app, place, "Measuring the cost…", async () => {
     const files = await toFolder(sheet.files ?? {});
-    const { text, failed } = await ask(app.engine, "cost", { script, files, options });
-    return [textBlock(failed ? "The error says" : "The cost of the script in the editor", text)];
+    const { text, error } = await ask(app.engine, "cost", { script, files, options });
+    return [error ? problemView(error) : textBlock("The cost of the script in the editor", text)];
   });
 }
 
@@ -74,11 +74,11 @@ export function showCost(app: App, place: HTMLElement, sheet: Sheet, options: Co
 export function answerControls(app: App, sheet: () => Sheet, check: (script: string) => Promise<Child[]>): Child[] {
   const place = outcomePlace();
   const onCheck = (): Promise<void> => {
-    const script = draftOf(app, sheet());
+    const script = openAnswer(app, sheet());
     return showOutcome(app, place, "Checking…", () => check(script));
   };
   const onEdit = (): void => {
-    draftOf(app, sheet());
+    openAnswer(app, sheet());
     app.focusEditor();
   };
   const buttons = element(

@@ -1,6 +1,7 @@
 // What the course can ask the engine, and what it answers. `course.rs` and the Rust files here have the same types.
 
 import type { Engine } from "../engine/client.ts";
+import type { Problem } from "../engine/protocol.ts";
 
 /** A part of a Markdown text. A string is plain text. */
 export type TextNode = string | (TextElement & { children: TextNode[] });
@@ -41,8 +42,7 @@ export interface Mistake {
   summary: TextNode[];
   /** The second input, if the answer fails only on that. */
   inputs: TextFiles | null;
-  /** The diagnostic as the command draws it. */
-  error: string | null;
+  error: Problem | null;
   difference: { expected: string; actual: string; remark: TextNode[] | null } | null;
 }
 
@@ -87,7 +87,7 @@ interface Requests {
   glossary: [object, { heading: string; definition: TextNode[] }[]];
   exercise: [{ name: string }, Exercise];
   checkExercise: [{ name: string; script: string }, Mistake | null];
-  cost: [{ script: string; files: Folder; options: CostOptions }, { text: string; failed: boolean }];
+  cost: [{ script: string; files: Folder; options: CostOptions }, { text: string; error: Problem | null }];
   ready: [object, null];
   secondsToOpen: [{ folder: Folder }, number];
   openAssignment: [{ folder: Folder }, Assignment];
