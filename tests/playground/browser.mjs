@@ -92,3 +92,8 @@ export async function downloadWith(button) {
   const [download] = await Promise.all([button.page().waitForEvent("download"), button.click()]);
   return { name: download.suggestedFilename(), bytes: await readFile(await download.path()) };
 }
+
+export async function reload(page) {
+  await page.reload();
+  await settled(page);
+}

@@ -2,6 +2,7 @@
 
 import type { Engine } from "../engine/client.ts";
 import type { Counter, Job, Output, RunResult, Span } from "../engine/protocol.ts";
+import { showDialog } from "./dialog.ts";
 import { button, type Child, download, element, fill } from "./dom.ts";
 import { downloadPath, previewFile } from "./file-actions.ts";
 import { drawInSteps } from "./long-list.ts";
@@ -56,10 +57,11 @@ export class ResultView {
   ) {}
 
   draw(): Child[] {
-    const { outputs, counters, warnings, error, printed } = this.result;
+    const { outputs, counters, warnings, error } = this.result;
     const list = element("div");
     const problems = [...(error ? [error] : []), ...warnings];
     const isEmpty = outputs.length === 0 && !error;
+    const hasPrinted = outputs.some(({ kind, rows }) => kind === "printed" || (kind === "table" && rows > 0));
     return [
       ...problems.map((problem) => problemView(problem, this.goTo)),
       isEmpty && element("p", { class: "placeholder" }, "The script has no statement that gives rows."),
@@ -68,10 +70,17 @@ export class ResultView {
       element(
         "div",
         { class: "run-facts" },
-        counters.length > 0 && countersView(counters),
-        printed.size > 0 && !error && button("Download all rows", () => download(this.#printedName(), printed), SMALL),
+        counters.some(({ value }) => value !== "0") && countersView(counters),
+        hasPrinted && !error && button("Download all rows", () => this.#downloadPrinted(), SMALL),
       ),
     ];
+  }
+
+  /** A file that ends early must not look complete. */
+  #downloadPrinted(): void {
+    const { printed, printError } = this.result;
+    if (printError) showDialog("These rows cannot be downloaded as they are", problemView(printError));
+    else download(this.#printedName(), printed);
   }
 
   #printedName(): string {

@@ -12,14 +12,13 @@ function firstLine(sheet: Sheet): string {
 }
 
 function linkForm(app: App): HTMLElement {
-  const box = element("input", { id: "link", required: true, autocomplete: "off", placeholder: "Paste a link here" });
-  const form = element("div", { class: "field" }, box, button("Open", () => open()));
+  const box = element("input", { id: "link", autocomplete: "off", placeholder: "Paste a link here" });
   const open = async () => {
     await app.whileBusy("Opening the link…", () => openLink(app, box.value));
     box.value = "";
   };
   box.addEventListener("keydown", ({ key }) => key === "Enter" && open());
-  return form;
+  return element("div", { class: "field" }, box, button("Open", open));
 }
 
 export function mountScripts(app: App, container: HTMLElement): void {
@@ -52,7 +51,7 @@ export function mountScripts(app: App, container: HTMLElement): void {
     container,
     element("h2", {}, "Your scripts"),
     element("p", { class: "soft" }, "This browser keeps them as you type. Download a script to hand it in, or to keep it safe."),
-    element("div", { class: "row actions" }, create, button("Download the open script", save)),
+    element("div", { class: "row actions" }, create, button("Download", save, { "aria-label": "Download the open script", title: "Download the open script" })),
     list,
     element("h3", {}, element("label", { for: "link" }, "Open a shared script")),
     linkForm(app),
