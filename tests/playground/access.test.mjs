@@ -57,7 +57,7 @@ test("on a projector", async (t) => {
     await keyboard.press("Enter");
     assert.equal(await focused(page), "Script");
     await keyboard.press("ControlOrMeta+a");
-    await keyboard.insertText('range(2, 3) | map n, "a" # ');
+    await keyboard.insertText('range(2, 3) | map n, b = "a" # ');
     await keyboard.press("ControlOrMeta+Enter");
     await settled(page);
     assert.deepEqual(await rows(page), [["2", "a"]]);

@@ -15,7 +15,7 @@ function fragmentFor(text) {
 test("a link", async (t) => {
   const page = await openPlayground(t, { fragment: fragmentFor(SHARED) });
   const notices = page.locator("#notices");
-  const share = () => page.getByRole("button", { name: "Share" }).first().click();
+  const share = () => page.getByRole("button", { name: "Share", exact: true }).click();
 
   await t.test("opens its script, which waits for Run, also after a reload", async () => {
     assert.equal(await script(page), SHARED);

@@ -67,7 +67,7 @@ test("the output", async (t) => {
   });
 
   await t.test("says what needs a process", async () => {
-    await run(page, 'range(0, 3) | stream "cat"');
+    await run(page, 'range(0, 3) | stream ["cat"]');
     assert.match(await result.locator(".error").textContent(), /browser|playground/);
   });
 
