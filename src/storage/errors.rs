@@ -29,6 +29,32 @@ impl From<Changed> for io::Error {
     }
 }
 
+/// The cause of the error when Windows still refuses to move or remove a file after a wait.
+#[derive(Debug)]
+pub struct InUse(pub io::Error);
+
+impl fmt::Display for InUse {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "another program seems to have it open: {}", self.0)
+    }
+}
+
+impl std::error::Error for InUse {}
+
+impl From<InUse> for io::Error {
+    fn from(in_use: InUse) -> Self {
+        Self::other(in_use)
+    }
+}
+
+/// Whether an operation failed because another program has the file open. Only Windows has such errors.
+pub fn is_in_use(error: &io::Error) -> bool {
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+    const ERROR_LOCK_VIOLATION: i32 = 33;
+    cfg!(windows) && matches!(error.raw_os_error(), Some(ERROR_SHARING_VIOLATION | ERROR_LOCK_VIOLATION))
+        || error.get_ref().is_some_and(|cause| cause.is::<InUse>())
+}
+
 /// The cause of the error when a file is in a format that mrflow does not read.
 #[derive(Debug)]
 pub struct UnsupportedFormat {
@@ -70,6 +96,9 @@ pub fn read_error(name: &str, cause: io::Error, is_compressed: bool) -> Error {
         }
         Some(inner) if let Some(format) = inner.downcast_ref::<UnsupportedFormat>() => {
             error.with_help(format.help)
+        }
+        _ if is_in_use(&cause) => {
+            error.with_help("close it in Excel or any other program that has it open, or load a copy of it")
         }
         _ if is_compressed && cause.raw_os_error().is_none() => {
             error.with_help("the compressed data is incomplete or damaged; copy or download the file again")

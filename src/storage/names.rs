@@ -1,4 +1,4 @@
-//! The names that `load` ignores in a folder, because they are not data.
+//! Special names: those that `load` ignores in a folder, because they are not data, and those that Windows refuses.
 
 /// These mark files that another program is still writing, or keeps for itself. The comparison ignores case.
 const IGNORED_ENDINGS: [&str; 15] = [
@@ -71,4 +71,20 @@ pub fn is_documentation(path: &str) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
     let is_notice = ["readme", "license", "licence", "copying", "citation"].contains(&stem);
     is_notice && ["", "txt"].contains(&extension) || ["md", "pdf", "html", "docx"].contains(&extension)
+}
+
+/// Says why a file or folder cannot have this name on Windows.
+pub fn why_windows_refuses(name: &str) -> Option<String> {
+    if let Some(char) = name.chars().find(|&char| char < ' ' || r#"<>:"|?*"#.contains(char)) {
+        return Some(format!("Windows does not allow `{}` in a name", char.escape_debug()));
+    }
+    if name.ends_with(['.', ' ']) {
+        return Some("Windows does not allow a dot or a space at the end of a name".into());
+    }
+    let stem = name.split('.').next().unwrap_or(name).trim_end();
+    let is_device = matches!(
+        stem.to_ascii_uppercase().as_bytes(),
+        b"CON" | b"PRN" | b"AUX" | b"NUL" | [b'C', b'O', b'M', b'1'..=b'9'] | [b'L', b'P', b'T', b'1'..=b'9']
+    );
+    is_device.then(|| format!("on Windows, `{stem}` is the name of a device"))
 }

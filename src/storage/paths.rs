@@ -11,7 +11,9 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use glob::Pattern;
+use unicode_normalization::UnicodeNormalization;
 
+use super::input::search::{Walk, no_match};
 use super::names::{asks_for_ignored, is_ignored, is_ignored_path};
 use super::tree::FileTree;
 use crate::data::Value;
@@ -27,12 +29,55 @@ pub fn texts(paths: &Value) -> impl Iterator<Item = &str> {
 
 /// Whether a `load` of `pattern` could read what is stored at another path. Only the names are compared.
 pub fn may_read(tree: &dyn FileTree, pattern: &str, stored: &Path) -> bool {
-    let normalize = |path| normalize(&tree.absolute_path(path).unwrap_or_default());
+    let normalize = |path| {
+        let path = normalize(&tree.absolute_path(path).unwrap_or_default());
+        if cfg!(any(windows, target_os = "macos")) { without_case(&path).into() } else { path }
+    };
     normalize(Path::new(pattern)).iter().zip(&normalize(stored)).all(|(wanted, name)| {
         wanted == name
             || NamePattern::new(&wanted.to_string_lossy())
                 .is_ok_and(|wanted| wanted.may_match(&name.to_string_lossy()))
     })
+}
+
+/// The paths that a shell of Unix would give for a word. A word without a wildcard stays as it is.
+pub fn expand(tree: &dyn FileTree, word: &str) -> Result<Vec<PathBuf>> {
+    if !is_pattern(word) || tree.exists(Path::new(word)) {
+        return Ok(vec![word.into()]);
+    }
+    let mut paths = Walk::new(tree).matches(word)?;
+    paths.sort();
+    if paths.is_empty() { Err(no_match(word)) } else { Ok(paths) }
+}
+
+/// A path as mrflow shows it. It has `/` on every system, because a script may use it as data.
+pub fn shown(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if !cfg!(windows) {
+        return text.into();
+    }
+    // A real path starts with a mark, after which comes a server or a drive.
+    text.replacen(r"\\?\UNC\", r"\\", 1).replacen(r"\\?\", "", 1).replace('\\', "/")
+}
+
+/// The rest of `path`, if that is `folder` or lies below it. Both are real paths.
+///
+/// On a disk that ignores case, a real path may keep the case in which it was typed, as it does under WSL. So
+/// if two names differ only in that way, the disk is asked whether they are one folder.
+pub(super) fn below<'a>(tree: &dyn FileTree, folder: &Path, path: &'a Path) -> Option<&'a Path> {
+    let extra_depth = path.components().count().checked_sub(folder.components().count())?;
+    let start = path.ancestors().nth(extra_depth)?;
+    let is_same_folder = start == folder
+        || without_case(start) == without_case(folder)
+            && tree.is_folder(folder)
+            && tree.is_folder(start)
+            && tree.same_file_test(folder).and_then(|is_same| is_same(start)).unwrap_or(false);
+    if is_same_folder { path.strip_prefix(start).ok() } else { None }
+}
+
+/// This is equal for the paths that a disk may take for one: it also hides how an accent is encoded.
+fn without_case(path: &Path) -> String {
+    path.to_string_lossy().nfc().flat_map(char::to_lowercase).collect()
 }
 
 /// Removes `.` and `..` from an absolute path, without looking at any file.
@@ -67,7 +112,7 @@ pub fn resolve(tree: &dyn FileTree, path: &Path) -> io::Result<PathBuf> {
             Err(_) if tree.is_link(&real) => {
                 return Err(io::Error::other(format!(
                     "{} is a link to a path that does not exist",
-                    real.display()
+                    shown(&real)
                 )));
             }
             Err(_) => {}
@@ -227,4 +272,25 @@ fn add_positions_after_any_depth(pattern: &[NamePattern], mut positions: Vec<usi
         }
     }
     positions
+}
+
+#[cfg(all(test, unix))]
+#[allow(clippy::disallowed_methods, reason = "the test needs a real disk")]
+mod tests {
+    use super::*;
+    use crate::storage::LocalFileSystem;
+
+    #[test]
+    fn two_spellings_are_one_folder_only_if_the_disk_says_so() {
+        let (disk, root) = (LocalFileSystem::default(), tempfile::tempdir().unwrap());
+        let path = |name: &str| root.path().join(name);
+        std::fs::create_dir(path("café")).unwrap();
+        // The link acts as a disk that ignores case. On such a disk it cannot be made, and is not needed.
+        let _ = std::os::unix::fs::symlink("café", path("CAFE\u{301}"));
+        assert_eq!(below(&disk, &path("CAFE\u{301}"), &path("café/a/b")), Some(Path::new("a/b")));
+        assert_eq!(below(&disk, &path("café/a"), &path("café")), None);
+        if std::fs::create_dir(path("Café")).is_ok() {
+            assert_eq!(below(&disk, &path("Café"), &path("café/a")), None);
+        }
+    }
 }

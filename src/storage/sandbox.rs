@@ -3,7 +3,7 @@
 //! A path is followed one component at a time, and refused at the first component that leaves the folder.
 //! So nothing outside is opened or listed, and the error is the same whether or not a file is there.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use hashbrown::HashSet;
 
@@ -79,10 +79,17 @@ impl Sandbox<'_> {
 
     fn follow_and_count_links(&self, mut here: PathBuf, path: &Path, links: &mut usize) -> Option<PathBuf> {
         for component in path.components() {
-            if component == std::path::Component::CurDir {
+            if component == Component::CurDir {
                 continue;
             }
             push_component(&mut here, component);
+            // On Windows, a real path writes `C:` as `\\?\C:`.
+            if let Component::Prefix(prefix) = component
+                && let Prefix::Disk(letter) = prefix.kind()
+                && path.has_root()
+            {
+                here = format!(r"\\?\{}:", char::from(letter)).into();
+            }
             if !here.starts_with(&self.root) && !self.root.starts_with(&here) {
                 return None;
             }
@@ -101,8 +108,10 @@ impl Sandbox<'_> {
 
     /// Everything that a pattern could match, and perhaps more.
     fn possible_matches(&self, pattern: &str) -> Option<HashSet<PathBuf>> {
-        let mut found = HashSet::from([self.working_folder.clone()]);
-        for component in Path::new(pattern) {
+        // On Windows, a drive means something only together with the slash after it.
+        let start = Path::new(pattern).ancestors().last()?;
+        let mut found = HashSet::from([self.follow(&self.working_folder, start)?]);
+        for component in Path::new(pattern).strip_prefix(start).ok()? {
             let text = component.to_string_lossy();
             let name_pattern = if is_pattern(&text) { NamePattern::new(&text).ok() } else { None };
             if name_pattern.as_ref().is_some_and(NamePattern::is_any_depth) {

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::storage::folder_names::{FolderField, fields_of_path};
+use crate::storage::paths::shown;
 use crate::storage::pipes::STANDARD_INPUT;
 use crate::storage::status::{Contents, FileStatus};
 use crate::storage::version::Version;
@@ -38,8 +39,7 @@ pub struct ZipMember {
 impl FoundFile {
     /// `pattern` is the path in the script that led to the file.
     pub(super) fn new(status: FileStatus, pattern: &str) -> Self {
-        let name = status.path.to_string_lossy().into_owned();
-        let name = if cfg!(windows) { name.replace('\\', "/") } else { name };
+        let name = shown(&status.path);
         let mut folder_fields = Vec::new();
         if name.contains('=') {
             let is_not_dot = |component: &Component| *component != Component::CurDir;

@@ -17,6 +17,7 @@ use crate::storage::errors::{UnsupportedFormat, read_error};
 use crate::storage::file::{File, TemporaryFile};
 use crate::storage::file_system::{FileSystem, Folders};
 use crate::storage::output::record::{Author, author};
+use crate::storage::paths::shown;
 use crate::storage::pipes::{Pipe, STANDARD_INPUT};
 use crate::storage::status::{Contents, FileStatus};
 use crate::storage::tree::SequentialReader;
@@ -154,6 +155,7 @@ impl FileReader {
             && let Ok(zip_files) = self.file_system.find(zip_pattern, Folders::Skip)
             && !zip_files.is_empty()
         {
+            let member_pattern = &shown(Path::new(member_pattern));
             let mut members = Vec::new();
             for zip_file in zip_files {
                 members.extend(self.members(&FoundFile::new(zip_file, zip_pattern), member_pattern)?);

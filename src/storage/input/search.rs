@@ -12,7 +12,7 @@ use crate::storage::file_system::Folders;
 use crate::storage::folder_names::{count_distinct_names, fields_of_path};
 use crate::storage::lakehouse::TableFormat;
 use crate::storage::names::is_ignored;
-use crate::storage::paths::{NamePattern, is_pattern, or_working_folder, parent_of};
+use crate::storage::paths::{NamePattern, is_pattern, or_working_folder, parent_of, shown};
 use crate::storage::pipes::STANDARD_INPUT;
 use crate::storage::status::{Contents, FileStatus};
 use crate::storage::tree::{FileKind, FileTree, Metadata};
@@ -69,9 +69,9 @@ fn refuse_tables(tree: &dyn FileTree, files: &[FileStatus], links: &HashSet<Path
             if let Some(format) = format
                 && !child.ends_with(format.log_folder())
             {
-                let working_folder = tree.absolute_path(Path::new(".")).unwrap_or_default();
+                let working_folder = tree.real_path(Path::new(".")).unwrap_or_default();
                 let relative = folder.strip_prefix(working_folder).unwrap_or(folder);
-                return Err(format.cannot_load(&or_working_folder(relative).to_string_lossy()));
+                return Err(format.cannot_load(&shown(or_working_folder(relative))));
             }
         }
     }
@@ -90,7 +90,7 @@ fn not_found(tree: &dyn FileTree, path: &str) -> Error {
     if let Some(name) = Path::new(path).file_name().and_then(|name| name.to_str())
         && let Some(similar) = closest_name(name, siblings.iter().filter_map(|(name, _)| name.to_str()))
     {
-        return error.with_help(format!("did you mean {}?", quote(&folder.join(similar).to_string_lossy())));
+        return error.with_help(format!("did you mean {}?", quote(&shown(&folder.join(similar)))));
     }
     error.with_help(HELP_RELATIVE_PATHS)
 }
@@ -183,9 +183,7 @@ impl<'a> Walk<'a> {
     fn check_no_folder_was_replaced(&self) -> Result<()> {
         for (folder, identity) in &self.listed {
             if self.identity(folder) != *identity {
-                return Err(
-                    cannot_read(&folder.to_string_lossy(), &Changed).with_help("run the script again")
-                );
+                return Err(cannot_read(&shown(folder), &Changed).with_help("run the script again"));
             }
         }
         Ok(())
@@ -227,7 +225,7 @@ impl<'a> Walk<'a> {
     fn list(&mut self, folder: &Path) -> Result<Vec<Child>> {
         let tree = self.tree;
         let listed = or_working_folder(folder);
-        let failure = |error| cannot_read(&listed.to_string_lossy(), &error);
+        let failure = |error| cannot_read(&shown(listed), &error);
         self.listed.push((listed.into(), self.identity(listed)));
         let mut children = Vec::new();
         for (name, kind) in tree.list(listed).map_err(failure)? {
@@ -248,7 +246,7 @@ impl<'a> Walk<'a> {
     }
 
     fn metadata(&self, path: &Path) -> Result<Metadata> {
-        self.tree.metadata(path).map_err(|error| cannot_read(&path.to_string_lossy(), &error))
+        self.tree.metadata(path).map_err(|error| cannot_read(&shown(path), &error))
     }
 
     fn identity(&self, folder: &Path) -> Option<Identity> {

@@ -1,6 +1,7 @@
 //! Reads a zip file as if it were a folder. The files in it are called its members.
 
 use std::io::{self, BufReader, Read};
+use std::path::MAIN_SEPARATOR;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -24,7 +25,7 @@ pub fn is_zip(start: &[u8]) -> bool {
 
 /// Splits a path such as `data.zip/2024/*.csv` into `data.zip` and `2024/*.csv`.
 pub fn split_after_zip_name(path: &str) -> Option<(&str, &str)> {
-    let end = path.to_ascii_lowercase().rfind(".zip/")? + ".zip".len();
+    let end = path.to_ascii_lowercase().replace(MAIN_SEPARATOR, "/").rfind(".zip/")? + ".zip".len();
     Some((&path[..end], &path[end + 1..]))
 }
 

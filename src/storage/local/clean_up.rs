@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use super::in_use;
 use crate::threads::lock;
 
 /// There is one list for the whole process, because a signal is sent to the whole process.
@@ -139,7 +140,7 @@ pub(super) fn make_private_folder(parent: &Path, prefix: &str) -> std::io::Resul
 
 /// Removes a folder in which other threads may still be making files.
 pub(super) fn remove_folder_in_use(folder: &Path) {
-    if fs::remove_dir_all(folder).is_ok() {
+    if in_use::remove_folder(folder).is_ok() {
         return;
     }
     // Those threads know only the old name, so under a new name the folder gets no more files.

@@ -10,11 +10,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use same_file::Handle;
 
-#[cfg(unix)]
+use super::in_use;
 use super::live_pipe::LivePipe;
 #[cfg(unix)]
 use super::named_pipe::NamedPipe;
 use super::staging::LocalStagingFolder;
+#[cfg(not(unix))]
+use super::threaded_pipe::ThreadedPipe;
 use crate::storage::paths::parent_of;
 use crate::storage::pipes::{Pipes, STANDARD_INPUT};
 use crate::storage::tree::{FileKind, FileTree, Metadata, SameFileTest, SequentialReader, StagingFolder};
@@ -24,6 +26,13 @@ use crate::storage::version::{FileHandle, Identity, Timestamp, Version};
 #[derive(Clone, Debug, Default)]
 pub struct LocalFileSystem {
     pipes: Arc<Pipes>,
+}
+
+impl LocalFileSystem {
+    /// Moves a temporary file to `path`. It waits a little if another program has one of the two open.
+    pub fn persist(file: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
+        in_use::persist(file, path)
+    }
 }
 
 impl FileTree for LocalFileSystem {
@@ -62,8 +71,9 @@ impl FileTree for LocalFileSystem {
     }
 
     fn same_file_test(&self, path: &Path) -> io::Result<SameFileTest<'_>> {
-        let handle = Handle::from_path(path)?;
-        Ok(Box::new(move |other| Ok(Handle::from_path(other)? == handle)))
+        let handle_of = |path: &Path| in_use::open(|| Handle::from_path(path));
+        let handle = handle_of(path)?;
+        Ok(Box::new(move |other| Ok(handle_of(other)? == handle)))
     }
 
     fn home_folder(&self) -> Option<PathBuf> {
@@ -82,11 +92,16 @@ impl FileTree for LocalFileSystem {
         if path == Path::new(STANDARD_INPUT) {
             // `Stdin` has a buffer, and the system cannot tell whether bytes wait in there.
             #[cfg(unix)]
-            return Ok(Box::new(LivePipe::new(
+            return Ok(Box::new(LivePipe::<File>::new(
                 std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?.into(),
             )));
+            // A thread that reads ahead would take the keys that are typed for the REPL afterwards.
             #[cfg(not(unix))]
-            return Ok(Box::new(io::stdin()));
+            return Ok(if io::stdin().is_terminal() {
+                Box::new(io::stdin())
+            } else {
+                Box::new(LivePipe::new(ThreadedPipe::new(io::stdin())?))
+            });
         }
         #[cfg(unix)]
         if let Some(cancelled) = self.pipes.cancel_flag()
@@ -124,11 +139,11 @@ impl FileTree for LocalFileSystem {
     }
 
     fn open_for_writing(&self, path: &Path) -> io::Result<Arc<dyn FileHandle>> {
-        Ok(Arc::new(File::options().write(true).open(path)?))
+        Ok(Arc::new(in_use::open(|| File::options().write(true).open(path))?))
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
-        fs::remove_file(path)
+        in_use::remove_file(path)
     }
 
     fn create_staging_folder(&self, destination: &Path) -> io::Result<Box<dyn StagingFolder>> {
@@ -145,8 +160,7 @@ impl FileTree for LocalFileSystem {
         // The text is renamed into place, so that no run reads half of it.
         let mut file = tempfile::NamedTempFile::new_in(parent_of(&path))?;
         file.write_all(text.as_bytes())?;
-        file.persist(&path)?;
-        Ok(())
+        in_use::persist(file, &path)
     }
 }
 

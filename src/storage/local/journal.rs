@@ -11,6 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
+use super::in_use;
 use super::system::{exchange, name_exists, sync_folder};
 use crate::storage::output::record::record_of;
 use crate::storage::paths::parent_of;
@@ -57,7 +58,7 @@ impl Journal {
         let mut file = tempfile::NamedTempFile::new_in(staging)?;
         file.write_all(&serde_json::to_vec(self)?)?;
         file.as_file().sync_all()?;
-        file.persist(staging.join(JOURNAL))?;
+        in_use::persist(file, &staging.join(JOURNAL))?;
         sync_folder(staging);
         Ok(())
     }
@@ -75,7 +76,7 @@ pub fn apply(tree: &dyn FileTree, staging: &Path, output: &Path, moves: Vec<Move
     // Remove `_SUCCESS` first and add it last, so that no reader takes a half-changed folder for a finished one.
     let success = journal.paths(staging, journal.moves.len() - 1);
     if name_exists(&success.destination) {
-        fs::rename(&success.destination, &success.backup)?;
+        in_use::rename(&success.destination, &success.backup)?;
     }
     let mut changed_folders = HashSet::new();
     for index in 0..journal.moves.len() {
@@ -84,12 +85,12 @@ pub fn apply(tree: &dyn FileTree, staging: &Path, output: &Path, moves: Vec<Move
             // Some disks have no permissions.
             let _ = fs::set_permissions(&staged, old.permissions());
             if exchange(&staged, &destination).is_err() {
-                fs::rename(&destination, backup)?;
-                fs::rename(staged, &destination)?;
+                in_use::rename(&destination, backup)?;
+                in_use::rename(staged, &destination)?;
             }
         } else {
             fs::create_dir_all(parent_of(&destination))?;
-            fs::rename(staged, &destination)?;
+            in_use::rename(staged, &destination)?;
         }
         let folders = destination.ancestors().skip(1).take_while(|folder| folder.starts_with(output));
         changed_folders.extend(folders.map(PathBuf::from));
@@ -97,7 +98,7 @@ pub fn apply(tree: &dyn FileTree, staging: &Path, output: &Path, moves: Vec<Move
     for folder in &changed_folders {
         sync_folder(folder);
     }
-    fs::remove_file(staging.join(JOURNAL))?;
+    in_use::remove_file(staging.join(JOURNAL))?;
     sync_folder(staging);
     Ok(())
 }
@@ -117,14 +118,14 @@ pub fn undo(tree: &dyn FileTree, staging: &Path) -> io::Result<()> {
         let MovePaths { staged, destination, backup } = journal.paths(staging, index);
         if record_of(tree, &destination).is_ok_and(|record| record == *expected) {
             if !name_exists(&staged) {
-                fs::rename(&destination, staged)?;
+                in_use::rename(&destination, staged)?;
             } else if staged.is_dir() {
                 // After an exchange, the old folder is where the new one was.
                 exchange(&staged, &destination)?;
             }
         }
         if name_exists(&backup) && !name_exists(&destination) && name_exists(parent_of(&destination)) {
-            fs::rename(backup, &destination)?;
+            in_use::rename(backup, &destination)?;
         }
     }
     // The folders that were made for the moves are removed only if they are empty.
@@ -133,7 +134,7 @@ pub fn undo(tree: &dyn FileTree, staging: &Path) -> io::Result<()> {
         let mut folders = destination.ancestors().skip(1).take_while(|folder| *folder != output);
         let _ = folders.try_for_each(fs::remove_dir);
     }
-    fs::remove_file(staging.join(JOURNAL))
+    in_use::remove_file(staging.join(JOURNAL))
 }
 
 /// Whether a staging folder has moves that were started and are neither finished nor undone.

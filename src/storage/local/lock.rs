@@ -8,7 +8,12 @@ use std::time::{Duration, Instant};
 use same_file::Handle;
 
 use super::clean_up::ExitDelay;
+use super::in_use;
+use crate::storage::paths::shown;
 use crate::storage::tree::Lock;
+
+/// After this many refusals in a row, the user really may not write to the folder.
+const MAX_DENIALS: u32 = 100;
 
 /// A run holds this while it checks and changes the names in a folder. That takes only a few system calls.
 pub struct FolderLock {
@@ -23,6 +28,7 @@ impl FolderLock {
     pub fn acquire(folder: &Path) -> io::Result<Self> {
         let path = folder.join(".mrflow-lock");
         let deadline = Instant::now() + Duration::from_secs(60);
+        let mut denials = 0;
         while Instant::now() < deadline {
             let delay = ExitDelay::until_dropped();
             fs::create_dir_all(folder)?;
@@ -33,6 +39,10 @@ impl FolderLock {
                 }
                 _ => Err(error),
             });
+            // The file that another run has just removed cannot be opened on Windows until that run closes it.
+            let is_denied = opened.as_ref().is_err_and(in_use::is_denied_on_windows);
+            denials = if is_denied { denials + 1 } else { 0 };
+            let may_be_closed_soon = (1..MAX_DENIALS).contains(&denials);
             match opened {
                 Ok(file) if !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) => {
                     // Each run removes the file when it is done, and a lock on a removed file protects nothing.
@@ -41,14 +51,16 @@ impl FolderLock {
                         return Ok(Self { path, _locked_file: locked_file, _delay: delay });
                     }
                 }
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                Err(error) if error.kind() != ErrorKind::NotFound && !may_be_closed_soon => {
+                    return Err(error);
+                }
                 _ => {
                     drop(delay);
                     std::thread::sleep(Duration::from_millis(2));
                 }
             }
         }
-        Err(io::Error::other(format!("another run has locked {} for a minute", path.display())))
+        Err(io::Error::other(format!("another run has locked {} for a minute", shown(&path))))
     }
 }
 

@@ -4,14 +4,16 @@
 
 mod clean_up;
 mod disk;
+mod in_use;
 mod journal;
-#[cfg(unix)]
 mod live_pipe;
 mod lock;
 #[cfg(unix)]
 mod named_pipe;
 mod staging;
 mod system;
+#[cfg(not(unix))]
+mod threaded_pipe;
 
 pub use clean_up::{CleanUp, ExitDelay, TemporaryFolder, prepare_exit};
 pub use disk::{LocalFileSystem, state_folder};

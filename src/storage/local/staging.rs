@@ -15,10 +15,11 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::clean_up::{CleanUp, make_private_folder, remove_folder_in_use};
-use super::journal;
 use super::lock::FolderLock;
 use super::system::{exchange, name_exists, sync_all, sync_folder};
-use crate::storage::paths::parent_of;
+use super::{in_use, journal};
+use crate::error::Error;
+use crate::storage::paths::{parent_of, shown};
 use crate::storage::tree::{FileKind, FileTree, Lock, Move, STAGED_OUTPUT, StagingFolder};
 
 const PREFIX: &str = ".mrflow-staging-";
@@ -67,21 +68,34 @@ impl LocalStagingFolder {
     fn rename_into_place(&self) -> io::Result<()> {
         let new = self.folder.join(STAGED_OUTPUT);
         let destination = &self.destination;
-        let Ok(old) = destination.metadata() else { return fs::rename(new, destination) };
+        let Ok(old) = destination.metadata() else { return in_use::rename(new, destination) };
         if old.is_dir() == new.is_dir() {
             // Some disks have no permissions.
             let _ = fs::set_permissions(&new, old.permissions());
         }
         if old.is_file() && new.is_file() {
-            fs::rename(&new, destination)?;
+            in_use::rename(&new, destination)?;
         } else if exchange(&new, destination).is_err() {
             move_old_output_away(&self.folder, destination)?;
-            if let Err(error) = fs::rename(&new, destination) {
-                let _ = restore_old_output(&self.folder);
-                return Err(error);
+            if let Err(error) = in_use::rename(&new, destination) {
+                return Err(match restore_old_output(&self.folder) {
+                    Ok(()) => error,
+                    Err(_) => self.not_restored(error),
+                });
             }
         }
         Ok(())
+    }
+
+    /// The error for a commit that can be neither finished nor undone.
+    fn not_restored(&self, cause: io::Error) -> io::Error {
+        let help = format!(
+            "files of the old output may be in {}, so do not remove that folder; close the programs that \
+             use the output, and run the script again, which first puts the old output back",
+            shown(&self.folder)
+        );
+        let message = format!("cannot write {}: {cause}", shown(&self.destination));
+        io::Error::other(Error::new(message).with_help(help))
     }
 }
 
@@ -112,12 +126,13 @@ impl StagingFolder for LocalStagingFolder {
     }
 
     fn move_into_destination(&self, moves: Vec<Move>) -> io::Result<()> {
-        let outcome = journal::apply(&*self.tree, &self.folder, &self.destination, moves);
-        if outcome.is_err() {
+        journal::apply(&*self.tree, &self.folder, &self.destination, moves).map_err(|error| {
             // If this fails too, the staging folder stays, and the next run tries again.
-            let _ = journal::undo(&*self.tree, &self.folder);
-        }
-        outcome
+            match journal::undo(&*self.tree, &self.folder) {
+                Ok(()) => error,
+                Err(_) => self.not_restored(error),
+            }
+        })
     }
 
     fn sync_destination(&self) {
@@ -135,7 +150,7 @@ fn remove(staging: &Path, created_parents: &[PathBuf]) {
 fn move_old_output_away(staging: &Path, destination: &Path) -> io::Result<()> {
     let old = staging.join(OLD_OUTPUT);
     fs::create_dir(&old)?;
-    fs::rename(destination, old.join(destination.file_name().unwrap_or_default()))
+    in_use::rename(destination, old.join(destination.file_name().unwrap_or_default()))
 }
 
 /// Puts the old output back, if a run stopped between the two renames.
@@ -148,7 +163,7 @@ fn restore_old_output(staging: &Path) -> io::Result<()> {
         let entry = entry?;
         let destination = staging.with_file_name(entry.file_name());
         if !name_exists(&destination) {
-            fs::rename(entry.path(), destination)?;
+            in_use::rename(entry.path(), destination)?;
         }
     }
     Ok(())

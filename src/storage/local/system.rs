@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use super::in_use;
 use crate::storage::tree::{FileKind, FileTree};
 
 /// Swaps two files or folders in one atomic step.
@@ -30,7 +31,7 @@ pub fn sync_all(tree: &dyn FileTree, path: &Path) -> io::Result<()> {
         if metadata.kind == FileKind::Folder {
             sync_folder(&path);
         } else if metadata.version.bytes > 0 {
-            File::options().write(true).open(path)?.sync_all()?;
+            in_use::open(|| File::options().write(true).open(&path))?.sync_all()?;
         }
     }
     Ok(())

@@ -9,7 +9,7 @@ use hashbrown::HashSet;
 
 use super::destination::{Destination, ExistingPart, InputFiles, Output, folders_above};
 use super::guard;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::storage::file::{File, RangeReader};
 use crate::storage::file_system::{CommitMethod, FileSystem};
 use crate::storage::tree::STAGED_OUTPUT;
@@ -86,13 +86,11 @@ impl OutputCommitter {
                     continue;
                 }
                 // If the folder exists although this run did not make it, the disk ignores case or accents.
-                self.file_system.tree().create_folder(&path.join(folder)).map_err(|error| match error.kind() {
-                    io::ErrorKind::AlreadyExists => io::Error::other(format!(
-                        "this disk cannot distinguish the folder {} from another folder that differs only \
-                         in case or accents",
-                        quote(folder)
-                    )),
-                    _ => error,
+                self.file_system.tree().create_folder(&path.join(folder)).map_err(|error| {
+                    match error.kind() {
+                        io::ErrorKind::AlreadyExists => io::Error::other(same_folder_error(folder)),
+                        _ => error,
+                    }
                 })?;
             }
             path.push(name);
@@ -115,6 +113,14 @@ impl OutputCommitter {
         outcome.map_err(|error| error.at(self.output.destination.span))?;
         Ok(self.file_count)
     }
+}
+
+fn same_folder_error(folder: &str) -> Error {
+    Error::new(format!(
+        "this disk cannot distinguish the folder {} from another folder that differs only in case or accents",
+        quote(folder)
+    ))
+    .with_help("nothing was replaced; give the values one spelling with `lower`, or use `partition into N`")
 }
 
 /// A file in the staging folder, or a temporary file.

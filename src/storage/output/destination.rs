@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, Span};
 use crate::storage::address::is_remote;
+use crate::storage::errors::is_in_use;
 use crate::storage::input::found::FoundFile;
 use crate::storage::names::is_documentation;
 use crate::syntax::tree::StoreMode;
@@ -90,10 +91,16 @@ impl Destination {
         };
         if self.is_standard_output() {
             return Error::new(format!("cannot keep the output in the temporary folder: {cause}"))
-                .with_help("free some disk space, set `TMPDIR` to another folder, or store to a file")
+                .with_help(
+                    "free some disk space, set TMPDIR (TMP on Windows) to another folder, or store to a file",
+                )
                 .at(self.span);
         }
         let help = match cause.kind() {
+            _ if is_in_use(&cause) => {
+                "nothing was replaced; close it, and any file in it, in Excel and other programs, and run the \
+                 script again; also check that it is not read-only, and that no terminal is in that folder"
+            }
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
                 "nothing was replaced; free some disk space, compress the output, or store it on another \
                  disk"

@@ -1,20 +1,37 @@
 //! Refuses to write over files that mrflow did not write, and over the user's own folders.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::destination::{Destination, Output};
 use super::parts;
 use super::record::{self, Author};
 use crate::error::{Error, Result};
 use crate::storage::lakehouse::TableFormat;
+use crate::storage::names::why_windows_refuses;
 use crate::storage::paths;
 use crate::storage::tree::{FileKind, FileTree};
 use crate::syntax::tree::StoreMode;
 use crate::wording::quote;
 
 pub fn real_path_of(tree: &dyn FileTree, destination: &Destination) -> Result<PathBuf> {
+    if cfg!(windows) {
+        check_names_for_windows(destination)?;
+    }
     paths::resolve(tree, Path::new(&destination.path)).map_err(|error| destination.write_error(error))
+}
+
+/// Windows would write to a device or into another file, or make a file that Explorer cannot remove.
+fn check_names_for_windows(destination: &Destination) -> Result<()> {
+    for component in Path::new(&destination.path).components() {
+        if let Component::Normal(name) = component
+            && let Some(reason) = why_windows_refuses(&name.to_string_lossy())
+        {
+            return Err(Error::new(format!("cannot write {}: {reason}", quote(&destination.path)))
+                .with_help("choose another name"));
+        }
+    }
+    Ok(())
 }
 
 /// Checks what is at `path`, which is the real path of the destination. This is done before the run, and
@@ -29,7 +46,7 @@ pub fn check_replaceable(
     if destination.is_append() {
         for folder in path.ancestors() {
             if let Some(format) = TableFormat::of_folder(tree, folder) {
-                return Err(format.cannot_append(&folder.to_string_lossy()));
+                return Err(format.cannot_append(&paths::shown(folder)));
             }
         }
     }
@@ -52,7 +69,11 @@ pub fn check_replaceable(
         StoreMode::Append if existing == FileKind::File => Err(not_a_folder(destination)),
         StoreMode::Append => parts::check_can_append(output, &old_files()?, new_files()?.as_ref()),
         StoreMode::ReplaceOwnOutput => {
-            let author = record::author(tree, path).map_err(|error| destination.write_error(error))?;
+            let author = match record::author(tree, path) {
+                // Another run is between the two moves of its commit. This check is repeated under the lock.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && staged.is_none() => return Ok(()),
+                author => author.map_err(|error| destination.write_error(error))?,
+            };
             check_author(destination, author)?;
             parts::check_no_folder_is_lost(destination, old_files, new_files()?.as_ref())
         }
@@ -64,7 +85,7 @@ fn check_holds_no_user_folder(tree: &dyn FileTree, destination: &Destination, pa
         [(Some(".".into()), "the working directory"), (tree.home_folder(), "your home folder")]
     {
         if let Some(folder) = folder
-            && tree.real_path(&folder).is_ok_and(|folder| folder.starts_with(path))
+            && tree.real_path(&folder).is_ok_and(|folder| paths::below(tree, path, &folder).is_some())
         {
             let effect = if destination.is_append() { "put parts into" } else { "erase" };
             return Err(Error::new(format!("storing to {} would {effect} {name}", quote(&destination.path)))

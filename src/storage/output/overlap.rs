@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 use super::destination::{Destination, InputFiles, Part};
 use crate::error::{Error, Result};
 use crate::storage::input::search::Walk;
-use crate::storage::paths::{NamePattern, is_pattern, may_match_new_file, or_working_folder};
+use crate::storage::paths::{NamePattern, below, is_pattern, may_match_new_file, or_working_folder, shown};
 use crate::storage::tree::{FileKind, FileTree};
 use crate::wording::quote;
 
@@ -29,7 +29,8 @@ pub fn check_local(
             for file in &files {
                 folders.extend(file.ancestors().skip(1).take_while(|folder| folder.starts_with(root)));
             }
-            let holds_output = |folder| tree.real_path(folder).is_ok_and(|folder| output.starts_with(folder));
+            let holds_output =
+                |folder| tree.real_path(folder).is_ok_and(|folder| below(tree, &folder, output).is_some());
             if folders.into_iter().any(holds_output)
                 || !tree.exists(root) && would_match(tree, root, destination, output)
             {
@@ -53,15 +54,15 @@ fn check_no_file_is_replaced(
             metadata.kind == FileKind::File && metadata.version.bytes == existing.version.bytes
         });
         if has_same_size && tree.same_file_test(file).and_then(|is_same| is_same(output)).unwrap_or(false) {
-            return Err(overlap_error(destination, "is", &file.to_string_lossy()));
+            return Err(overlap_error(destination, "is", &shown(file)));
         }
         // The folders above a file count too, because its path may pass through a link inside the output.
         for ancestor in file.ancestors() {
             if ancestor.file_name().is_none() || !checked.insert(ancestor) {
                 break;
             }
-            if tree.real_path(ancestor).is_ok_and(|real| real.starts_with(output)) {
-                return Err(overlap_error(destination, "contains", &file.to_string_lossy()));
+            if tree.real_path(ancestor).is_ok_and(|real| below(tree, output, &real).is_some()) {
+                return Err(overlap_error(destination, "contains", &shown(file)));
             }
         }
     }
@@ -90,7 +91,7 @@ fn would_match(tree: &dyn FileTree, pattern: &Path, destination: &Destination, o
             let Ok(second_half) = second_half.collect::<Result<Vec<_>>>() else { return false };
             for folder in Walk::new(tree).matches(&first_half.to_string_lossy()).unwrap_or_default() {
                 let Ok(folder) = tree.real_path(or_working_folder(&folder)) else { continue };
-                let Ok(rest) = new_file.strip_prefix(folder) else { continue };
+                let Some(rest) = below(tree, &folder, &new_file) else { continue };
                 let names: Vec<_> = rest.iter().map(|name| name.to_string_lossy()).collect();
                 if may_match_new_file(&second_half, &names.iter().map(|name| &**name).collect::<Vec<_>>()) {
                     return true;

@@ -19,7 +19,8 @@ pub fn list_data_files(tree: &dyn FileTree, destination: &Destination, root: &Pa
     let is_gone =
         |error: &io::Error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory);
     let mut files = Vec::new();
-    let mut waiting = vec![(root.to_owned(), String::new())];
+    // The systems do not agree on the error for listing a file.
+    let mut waiting = if tree.is_file(root) { Vec::new() } else { vec![(root.to_owned(), String::new())] };
     while let Some((folder, prefix)) = waiting.pop() {
         let children = match tree.list(&folder) {
             Err(error) if is_gone(&error) => continue,

@@ -8,6 +8,7 @@ use std::io;
 use std::path::Path;
 
 use crate::storage::names::FILE_MANAGER_FILES;
+use crate::storage::paths::shown;
 use crate::storage::tree::{FileKind, FileTree};
 
 /// Every record starts with this. It ends with the format version.
@@ -110,10 +111,10 @@ pub fn record_of(tree: &dyn FileTree, root: &Path) -> io::Result<String> {
         let relative = path.strip_prefix(root).unwrap_or(&path);
         let name = relative.file_name().unwrap_or_default().to_string_lossy();
         if metadata.kind == FileKind::Folder {
-            lines.push(format!("{}/", relative.display()));
+            lines.push(format!("{}/", shown(relative)));
         } else if !FILE_MANAGER_FILES.contains(&&*name) && !is_record(&name) {
             let version = metadata.version;
-            lines.push(format!("{} {} {}", relative.display(), version.bytes, version.modified.max(0)));
+            lines.push(format!("{} {} {}", shown(relative), version.bytes, version.modified.max(0)));
         }
     }
     Ok(record_of_lines(lines))

@@ -11,6 +11,7 @@ use super::record::{self, Author};
 use super::{guard, parts};
 use crate::error::{Error, Result};
 use crate::storage::file_system::CommitMethod;
+use crate::storage::paths::shown;
 use crate::storage::tree::{FileTree, Move, STAGED_OUTPUT, StagingFolder};
 
 pub struct CommitByRename {
@@ -107,7 +108,7 @@ impl CommitByRename {
         };
         // A link could lead anywhere. On a disk that ignores case, `city=lima` would be taken for `city=Lima`.
         if !tree.real_path(existing).is_ok_and(|real| real == existing && tree.is_folder(&real)) {
-            let name = existing.strip_prefix(&self.path).unwrap_or(existing).display();
+            let name = shown(existing.strip_prefix(&self.path).unwrap_or(existing));
             return Err(Error::new(format!(
                 "cannot append to {:?}: {name} already exists there, and cannot be used as a folder",
                 destination.path
