@@ -1,6 +1,9 @@
 //! What this machine gives the core: threads, a clock and child processes.
 
+#[cfg(windows)]
+mod job_object;
 mod process_group;
+mod program;
 mod program_output;
 mod stream;
 #[cfg(unix)]

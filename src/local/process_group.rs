@@ -4,14 +4,16 @@
 //! *guard*: a shell that reads a pipe from mrflow. However mrflow ends, the system closes that pipe, and the
 //! guard then kills the group.
 //!
-//! Where there is no `/bin/sh`, as on Windows, there is no group. Then only the children themselves are
-//! killed, and only while mrflow is alive.
+//! On Windows, a job object does the same. On other systems without `/bin/sh` there is no group. Then only the
+//! children themselves are killed, and only while mrflow is alive.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+#[cfg(windows)]
+use super::job_object::JobObject;
 #[cfg(unix)]
 use super::terminal::TerminalLoan;
 use crate::storage::TemporaryFolder;
@@ -32,6 +34,8 @@ pub struct ProcessGroup {
     guard: Option<Child>,
     #[cfg(unix)]
     terminal: TerminalLoan,
+    #[cfg(windows)]
+    job_object: Option<JobObject>,
 }
 
 impl ProcessGroup {
@@ -51,6 +55,8 @@ impl ProcessGroup {
             guard: start_guard(arguments).ok(),
             #[cfg(unix)]
             terminal: TerminalLoan::default(),
+            #[cfg(windows)]
+            job_object: JobObject::new().ok(),
         }
     }
 
@@ -59,6 +65,10 @@ impl ProcessGroup {
             join_group(command, guard.id())?;
         }
         let child = command.spawn()?;
+        #[cfg(windows)]
+        if let Some(job_object) = &self.job_object {
+            job_object.add(&child);
+        }
         self.tell_guard(&format!("{}\n", child.id()));
         Ok(child)
     }
@@ -106,6 +116,10 @@ impl ProcessGroup {
     pub fn kill_members(&self) {
         #[cfg(unix)]
         self.terminal.take_back();
+        #[cfg(windows)]
+        if let Some(job_object) = &self.job_object {
+            job_object.kill_members();
+        }
         // The guard is waited for only in `drop`, so until then no other group can get its id.
         if let Some(guard) = &self.guard {
             kill_group_of(guard.id());

@@ -32,6 +32,7 @@ impl<P: Read + std::os::fd::AsFd> Read for ProgramPipe<'_, P> {
     }
 }
 
+/// On Windows no program can leave its job object, so a stop always closes the pipe.
 #[cfg(not(unix))]
 impl<P: Read> Read for ProgramPipe<'_, P> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -82,7 +83,7 @@ impl<'a, P: Read> LineReader<'a, P> {
             }
             let line = str::from_utf8(&self.line).map_err(|_| {
                 Error::new(format!("line {}: stream did not contain valid UTF-8", self.line_number))
-                    .with_help("make the program write UTF-8; for Python, set PYTHONUTF8=1")
+                    .with_help("make the program write UTF-8; Python does so unless you set PYTHONUTF8 or PYTHONIOENCODING")
             })?;
             let text = line.lines().next().unwrap_or_default();
             let tab = if self.makes_pairs && !text.contains('\t') { "\t" } else { "" };

@@ -3,12 +3,13 @@
 //! Each of a process's three pipes has its own thread, so that no pipe fills up while mrflow waits for another.
 
 use std::io::{Read, Write};
-use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdin, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Duration;
 
 use super::process_group::ProcessGroup;
+use super::program;
 use super::program_output::{LineReader, ProgramPipe, read_tail};
 use crate::data::{Batch, Column, TextBuilder, TextKind, Value};
 use crate::engine::{BlockWriter, Blocks, Context, Prepared, StageOutput, Task, Tasks, run_in_order};
@@ -154,25 +155,17 @@ impl<'scope> Runner<'scope, '_> {
         if stage.is_satisfied() {
             return Ok(());
         }
-        let program = &stage.stream.command[0];
-        let mut command = Command::new(program);
-        command
-            .args(&stage.stream.command[1..])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        let name = &stage.stream.command[0];
+        let mut command = program::command(name, &stage.stream.command[1..]);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         match stage.stream.processes {
             Processes::PerFile => command
                 .envs(["mapreduce_map_input_file", "map_input_file"].map(|name| (name, label.to_string()))),
             Processes::PerPart(_) => command.env("mapreduce_task_partition", label.to_string()),
             Processes::One => &mut command,
         };
-        let mut child = stage.group.spawn(&mut command).map_err(|error| {
-            Error::new(format!("cannot start `{program}`: {error}")).with_help(
-                "give the program and then each argument, as in `[\"python3\", \"mapper.py\"]`; no \
-                     shell is used",
-            )
-        })?;
+        let mut child =
+            stage.group.spawn(&mut command).map_err(|error| program::cannot_start(name, error))?;
         let (input, Some(output), Some(error_output)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
