@@ -21,7 +21,7 @@ mrflow [COMMAND]
 const AFTER_HELP: &str = r#"Before a script, you may leave out the command `run`. The options are those of `run`.
 
 Examples:
-  mrflow -e 'load "book.txt" | split | count | top 10 by count'
+  mrflow -e "load 'book.txt' | split | count | top 10 by count"
   mrflow job.mr -p limit=10
   mrflow job.mr --help
   mrflow help split

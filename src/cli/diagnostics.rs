@@ -1,6 +1,6 @@
 //! Prints errors and warnings, and chooses the exit status.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::sync::Once;
 
 use crate::engine::Dropped;
@@ -54,8 +54,7 @@ impl<'a> Reporter<'a> {
     }
 
     fn renderer(self) -> Renderer<'a> {
-        let uses_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        Renderer { session: self.session, uses_colour }
+        Renderer { session: self.session, uses_colour: console::colors_enabled_stderr() }
     }
 }
 

@@ -11,7 +11,8 @@ use super::printer::print;
 use crate::error::Error;
 use crate::session::grading::{cannot_read, find_scripts};
 use crate::session::{ScriptFile, Session, Settings, on_large_stack};
-use crate::storage::ExitDelay;
+use crate::storage::paths::shown;
+use crate::storage::{ExitDelay, LocalFileSystem};
 use crate::syntax;
 use crate::wording::escape_controls;
 
@@ -121,8 +122,7 @@ fn replace_contents(path: &Path, text: &str) -> io::Result<()> {
     if prepare_to_replace(copy.as_file(), &old) {
         drop(file);
         copy.as_file().set_permissions(old.permissions())?;
-        copy.persist(&path)?;
-        return Ok(());
+        return LocalFileSystem::persist(copy, &path);
     }
     let mut overwrite = || {
         file.write_all(text.as_bytes())?;
@@ -131,7 +131,7 @@ fn replace_contents(path: &Path, text: &str) -> io::Result<()> {
     };
     overwrite().map_err(|error| {
         copy.disable_cleanup(true);
-        io::Error::other(format!("{error}; the complete script is in {}", copy.path().display()))
+        io::Error::other(format!("{error}; the complete script is in {}", shown(copy.path())))
     })
 }
 

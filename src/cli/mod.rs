@@ -29,6 +29,8 @@ pub(crate) mod table;
 mod test;
 pub(crate) mod trace;
 mod waiting;
+#[cfg(windows)]
+mod windows_shells;
 
 use std::process::ExitCode;
 
@@ -37,6 +39,14 @@ pub use self::commands::{all_subcommands, command_line};
 use self::diagnostics::{exit_status, report_failure};
 
 pub fn main() -> ExitCode {
+    // These calls also make the old console of Windows understand escape codes, or find that it cannot.
+    console::colors_enabled();
+    console::colors_enabled_stderr();
+    // On Windows, the first thread has a stack of only 1 MiB.
+    crate::threads::with_stack(run_command)
+}
+
+fn run_command() -> ExitCode {
     let command = short_forms::parse();
     // A task has nothing to clean up, so a signal may end it at once.
     if !matches!(command, Command::Task) {

@@ -26,6 +26,8 @@ pub fn parse() -> Command {
     if leaves_out_run {
         words.insert(1, "run".into());
     }
+    #[cfg(windows)]
+    let words = super::windows_shells::read(words);
     let mut error = match Arguments::try_parse_from(&words) {
         Ok(arguments) => return arguments.command.unwrap_or_else(|| Command::Repl(Default::default())),
         Err(error) => error,
@@ -77,7 +79,10 @@ fn tip(error: &clap::Error, words: &[OsString], leaves_out_run: bool) -> Option<
     // Without quotes, the shell cuts the script into words. The second of them is then taken for a file.
     let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
     let is_cut = rest.windows(3).any(|three| three[0] == "-e" && !is_option(&three[2]));
-    is_cut.then(|| "put the whole script after -e in quotes; in cmd.exe they must be double quotes".into())
+    is_cut.then(|| {
+        r#"put the whole script after -e in quotes, as in: mrflow -e "load 'book.txt' | split | count""#
+            .into()
+    })
 }
 
 /// The `param` that an unknown word was meant to set, as in `job.mr n=3`, `job.mr --n 3` or `job.mr -p n 3`.

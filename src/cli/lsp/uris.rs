@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use lsp_types::Uri;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
+use crate::storage::paths::shown;
+
 /// All but the slash and the characters that RFC 3986 calls unreserved.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -27,11 +29,7 @@ pub fn path_of(uri: &Uri) -> Option<PathBuf> {
 }
 
 pub fn uri_of(path: &Path) -> Uri {
-    let mut path = path.to_string_lossy().into_owned();
-    if cfg!(windows) {
-        // A real path starts with a mark, after which comes a server or a drive.
-        path = path.replace(r"\\?\UNC\", r"\\").replace(r"\\?\", "").replace('\\', "/");
-    }
+    let path = shown(path);
     let start = match path.as_bytes() {
         [b'/', b'/', ..] => "file:",
         [b'/', ..] => "file://",

@@ -8,7 +8,7 @@ use super::definitions::Definition;
 use super::state::{Repl, no_pipeline, print_note};
 use crate::cli::preview::format_count;
 use crate::error::{Error, Result};
-use crate::storage::paths::normalize;
+use crate::storage::paths::{normalize, shown};
 use crate::syntax::tree::{Statement, StatementKind};
 use crate::wording::{escape_controls, quote};
 
@@ -70,7 +70,7 @@ impl Repl {
         let (before, after) =
             (&source[statement.span.start..span.start], &source[span.end..statement.span.end]);
         // Rust writes the same escapes as a script has.
-        Some(format!("{before}{:?}{after}", relative_path(folder, &library).to_string_lossy()))
+        Some(format!("{before}{:?}{after}", shown(&relative_path(folder, &library))))
     }
 }
 
