@@ -16,6 +16,10 @@ fn each_example_gives_its_output() {
 
     let mut faults = Vec::new();
     for name in scripts {
+        // Python has other names on Windows, and Wine has none.
+        if cfg!(windows) && files[&format!("{name}.mr")].contains("python3") {
+            continue;
+        }
         // The later runs also show that an example can be run again over what it stored.
         let folder = Folder::with_copy(project("examples"), "examples");
         faults.extend(SETTINGS.iter().find_map(|flags| {

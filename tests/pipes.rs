@@ -136,7 +136,6 @@ impl Drop for Conversation {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn each_row_comes_out_before_the_next_goes_in() {
     let folder = Folder::new();
@@ -172,7 +171,6 @@ fn each_row_comes_out_before_the_next_goes_in() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_run_ends_while_its_pipe_is_still_open() {
     let folder = Folder::new();

@@ -3,6 +3,7 @@
 //!
 //! A line such as `# flags: -p n=3` adds to the command. A script is expected to succeed, unless it has a
 //! comment that starts with `# Fails`.
+//! With `MRFLOW_ONE_SETTING`, only the default setting is used. That is for Wine, which starts programs slowly.
 //! After a change that is meant, `INSTA_UPDATE=always cargo test --test scripts` renews the snapshots.
 
 mod common;
@@ -25,11 +26,12 @@ fn outcome(script: &str, setting: &[&str]) -> (Run, String) {
 
 fn test_file(name: &str) {
     let (mut report, mut faults) = (String::new(), Vec::new());
+    let other_settings = if std::env::var_os("MRFLOW_ONE_SETTING").is_some() { &[] } else { &SETTINGS[1..] };
     for script in
         fs::read_to_string(project(&format!("tests/scripts/{name}.mr"))).unwrap().trim_end().split("\n\n")
     {
         let first = outcome(script, SETTINGS[0]);
-        for setting in &SETTINGS[1..] {
+        for setting in other_settings {
             let mut other = outcome(script, setting);
             // Rows are printed as they come, so how many come before an error depends on the settings.
             if other.0.status != Some(0) {
