@@ -3,6 +3,7 @@
 //! Types are mapped as for Parquet, and by the same code. The files here only move values between Arrow's buffers
 //! and that code.
 
+mod arrays;
 mod leaves;
 mod read;
 mod rows;
@@ -11,4 +12,5 @@ mod types;
 mod write;
 
 pub use table::ArrowTable;
+pub use types::with_extension;
 pub use write::ArrowTableBuilder;

@@ -46,8 +46,10 @@ impl ArrowTable {
         }
         let name = if field.name().is_empty() { "value" } else { field.name() };
         let fields = Fields::from(vec![field.clone().with_name(name).with_nullable(true)]);
-        let chunks = arrays.into_iter().map(|array| StructArray::new(fields.clone(), vec![array], None));
-        Self::new(fields.clone(), chunks.collect())
+        let chunk = |array: ArrayRef| {
+            StructArray::from(vec![(Field::new(name, array.data_type().clone(), true).into(), array)])
+        };
+        Self::new(fields, arrays.into_iter().map(chunk).collect())
     }
 
     pub fn schema(&self) -> SchemaRef {

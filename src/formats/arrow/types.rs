@@ -6,13 +6,16 @@ use crate::formats::column_types::{ColumnType, StoredType, TimeUnit};
 use crate::formats::limits::MAX_NESTING;
 use crate::formats::read::first_repeated;
 
-/// The key of a field's metadata that names its extension type. That is a new meaning for one of Arrow's types.
-pub const EXTENSION_KEY: &str = "ARROW:extension:name";
+// An extension type is a new meaning for one of Arrow's types.
 pub const JSON_EXTENSION: &str = "arrow.json";
 pub const UUID_EXTENSION: &str = "arrow.uuid";
 const BOOL_EXTENSION: &str = "arrow.bool8";
 
 const UNSUPPORTED: StoredType = StoredType::Leaf(ColumnType::Unsupported, None);
+
+pub fn with_extension(field: Field, extension: &str) -> Field {
+    field.with_metadata([("ARROW:extension:name".to_owned(), extension.to_owned())])
+}
 
 pub fn stored_type(field: &Field) -> StoredType {
     type_at_depth(field.data_type(), field.extension_type_name(), 0)
