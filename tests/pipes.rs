@@ -279,6 +279,7 @@ fn the_check_of_a_plain_start_holds_back_no_row() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn standard_input_is_the_same_under_its_other_name() {
     let script = "load '-' | count overall; load '/dev/stdin' | count overall";
@@ -324,7 +325,7 @@ fn an_input_that_is_read_once_is_not_kept() {
 #[test]
 fn describe_takes_any_path_as_data() {
     let folder = Folder::new();
-    let name = "a'{b}` | count #.txt";
+    let name = if cfg!(windows) { "a'{b}` ; count #.txt" } else { "a'{b}` | count #.txt" };
     folder.write(name, "title\nFILE;n\nx;1\ny;NA\n");
     let described = folder.run(&["describe", name, "--as", "csv", "--with", "skip = 1", "--to", "csv"]);
     let script = "load '-' as csv with skip = 1 | describe";

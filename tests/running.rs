@@ -67,7 +67,9 @@ fn transcript(folder: &Folder, commands: &[&str]) -> String {
         let Run { status, stdout, stderr } = run(folder, command);
         format!("$ mrflow {command}\n{stdout}{stderr}[status {}]\n\n", status.unwrap())
     };
-    commands.iter().map(show).collect()
+    // Each system has its own words for a missing file.
+    let missing = std::io::Error::from_raw_os_error(2).to_string();
+    commands.iter().map(show).collect::<String>().replace(&missing, "No such file or directory (os error 2)")
 }
 
 fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
@@ -199,6 +201,10 @@ fn a_missing_script_suggests_its_neighbour() {
     ] {
         let folder = Folder::new();
         names.split(' ').for_each(|name| folder.write(name, COUNT));
+        // On a disk that ignores case, `Count.MR` is not missing.
+        if folder.path().join(asked).is_file() {
+            continue;
+        }
         let message = refusal(&folder, asked);
         let help = suggested.map_or("name a file".into(), |name| format!("did you mean \"{name}\"?"));
         assert!(message.contains(&help), "{asked} among {names}: {message}");

@@ -30,7 +30,7 @@ New to MapReduce? `mrflow learn` has a course of exercises."#;
 
 /// A MapReduce scripting language
 #[derive(Parser)]
-#[command(name = "mrflow", version, override_usage = USAGE, after_help = AFTER_HELP, disable_help_subcommand = true)]
+#[command(name = "mrflow", bin_name = "mrflow", version, override_usage = USAGE, after_help = AFTER_HELP, disable_help_subcommand = true)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,

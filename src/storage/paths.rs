@@ -109,6 +109,9 @@ pub fn resolve(tree: &dyn FileTree, path: &Path) -> io::Result<PathBuf> {
         match tree.real_path(&real) {
             Ok(found) => real = found,
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            Err(_) if component == Component::RootDir => {
+                return Err(io::Error::other(format!("there is no drive {}", shown(&real))));
+            }
             Err(_) if tree.is_link(&real) => {
                 return Err(io::Error::other(format!(
                     "{} is a link to a path that does not exist",

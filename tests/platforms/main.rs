@@ -46,6 +46,12 @@ fn no_command_overflows_its_stack() {
     }
 }
 
+#[test]
+fn a_thread_can_parse_after_it_has_formatted() {
+    let work = || mrflow::syntax::parse(&mrflow::syntax::format("[1]|count")?, 0).map(drop);
+    assert_eq!(std::thread::spawn(work).join().unwrap(), Ok(()));
+}
+
 /// Whether a disk ignores case is found out, because that does not depend only on the system.
 #[test]
 fn an_input_is_never_replaced_under_another_spelling() {

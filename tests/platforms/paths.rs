@@ -31,6 +31,7 @@ fn a_name_that_windows_cannot_have_is_refused() {
         ("12:30.csv", "does not allow `:`"),
         ("why?/out", "does not allow `?`"),
         ("out.", "a dot or a space at the end"),
+        (r"Q:\out", "there is no drive Q:/"),
         ("nul", "`nul` is the name of a device"),
         ("out/Aux.csv", "`Aux` is the name of a device"),
     ] {
