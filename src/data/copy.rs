@@ -37,7 +37,7 @@ pub fn copy_slice(target: &mut [u8], position: usize, source: &[u8], slice: Slic
 #[inline(always)]
 pub fn append_span(output: &mut Vec<u8>, source: &[u8], (start, length): (usize, usize)) {
     let end = output.len() + length;
-    match source.get(start..start + COPY_BYTES).and_then(<[u8]>::first_chunk::<COPY_BYTES>) {
+    match source.get(start..start.wrapping_add(COPY_BYTES)).and_then(<[u8]>::first_chunk::<COPY_BYTES>) {
         Some(bytes) if length <= COPY_BYTES => {
             output.extend_from_slice(bytes);
             output.truncate(end);

@@ -189,7 +189,8 @@ pub fn window<const WIDTH: usize>(bytes: &[u8], start: usize) -> [u8; WIDTH] {
     }
     let spare;
     // The `match` chooses a reference and not an array, so the usual case needs only one load.
-    *match bytes.get(start..start + WIDTH).and_then(<[u8]>::first_chunk) {
+    // With 32 bits, the end wraps around for null. That range is invalid too.
+    *match bytes.get(start..start.wrapping_add(WIDTH)).and_then(<[u8]>::first_chunk) {
         Some(window) => window,
         None => {
             spare = padded(bytes, start);
