@@ -338,7 +338,7 @@ impl ExprBinder<'_, '_> {
         match &entry.definition {
             Definition::Argument { value, scope, .. } => self.argument(name, value, scope),
             Definition::Input(_) => self.pipeline_value(expr, false),
-            Definition::Prefix if is_field && self.sees_fields() => self.field(name),
+            Definition::Prefix | Definition::Table if is_field && self.sees_fields() => self.field(name),
             Definition::Prefix => {
                 Err(Error::new(format!("`{}` is the prefix of a library, not a value", name.text))
                     .with_help(format!("add one of the library's names, as in `{}.name`", name.text))
