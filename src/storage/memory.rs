@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::paths::{normalize, parent_of};
-use super::pipes::Pipes;
+use super::pipes::{Pipes, STANDARD_INPUT};
 use super::tree::{
     FileKind, FileTree, Lock, Metadata, Move, STAGED_OUTPUT, SameFileTest, SequentialReader, StagingFolder,
 };
@@ -260,9 +260,10 @@ impl FileTree for MemoryFileSystem {
         Ok(self.file(path)?)
     }
 
-    /// Standard input is empty here, and so is every file that was found with a size of zero.
-    fn open_stream(&self, _path: &Path) -> io::Result<SequentialReader> {
-        Ok(Box::new(io::empty()))
+    /// Standard input is empty here.
+    fn open_stream(&self, path: &Path) -> io::Result<SequentialReader> {
+        let bytes = if path == Path::new(STANDARD_INPUT) { Vec::new() } else { self.get(path)? };
+        Ok(Box::new(io::Cursor::new(bytes)))
     }
 
     fn standard_input_is_terminal(&self) -> bool {

@@ -126,7 +126,8 @@ fn next_codes(codes: &Codes, rows: &[u32], depth: &mut usize) -> Vec<u64> {
             let code = |&row: &u32| {
                 let slice = texts.slices[row as usize];
                 let length = (slice.length as usize).saturating_sub(*depth).min(BYTES_PER_CODE);
-                let bytes = first_bytes(texts.buffer.as_bytes(), (slice.start as usize).wrapping_add(*depth), length);
+                let bytes =
+                    first_bytes(texts.buffer.as_bytes(), (slice.start as usize).wrapping_add(*depth), length);
                 ((bytes as u64).swap_bytes() | length as u64) ^ flip
             };
             rows.iter().map(code).collect()

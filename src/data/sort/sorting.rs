@@ -90,7 +90,11 @@ pub(super) fn sort_by_codes(codes: Vec<Vec<Codes>>, rows: usize) -> Sorted {
                 packed_bytes.extend(rows.iter().map(|&row| {
                     let slice = texts.slices[row as usize];
                     let length = (slice.length as usize).saturating_sub(depth).min(bytes_per_pass);
-                    let bytes = first_bytes(texts.buffer.as_bytes(), (slice.start as usize).wrapping_add(depth), length);
+                    let bytes = first_bytes(
+                        texts.buffer.as_bytes(),
+                        (slice.start as usize).wrapping_add(depth),
+                        length,
+                    );
                     (bytes.swap_bytes() | u128::from((length as u64) << row_bits | u64::from(row))) ^ flip
                 }));
                 packed_bytes.sort_unstable();
@@ -131,7 +135,10 @@ fn fetch_ahead(ties: &[Tie], levels: &[Level], rows: &[u32]) {
         {
             for row in rows[tie.positions.clone()].iter().take(4).map(|&row| row as usize) {
                 if has_slice {
-                    prefetch(texts.buffer.as_bytes(), (texts.slices[row].start as usize).wrapping_add(tie.depth))
+                    prefetch(
+                        texts.buffer.as_bytes(),
+                        (texts.slices[row].start as usize).wrapping_add(tie.depth),
+                    )
                 } else {
                     prefetch(&texts.slices, row)
                 }

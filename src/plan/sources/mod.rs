@@ -15,6 +15,7 @@ use crate::error::{Error, Misuse, Result, Span};
 use crate::expr::Expr;
 use crate::expr::build::member;
 use crate::formats::{ExtraColumn, Format, FormatOption, Input, Location};
+use crate::platform::{HELP_USE_COMMAND, IN_BROWSER};
 use crate::storage::{Access, STANDARD_INPUT, paths};
 use crate::syntax::tree::{self, ExprKind};
 use crate::wording::closest_name;
@@ -167,6 +168,12 @@ impl Binder<'_> {
             return Err(Error::new("the script came from standard input, so no data is left there to load")
                 .at(location.span)
                 .with_help("save the script or the data in a file, or give the script after -e")
+                .into());
+        }
+        if IN_BROWSER && paths::texts(&location.path).any(is_standard_input) {
+            return Err(Error::new("a browser cannot read standard input")
+                .at(location.span)
+                .with_help(format!("add the data as a file, or {HELP_USE_COMMAND}"))
                 .into());
         }
         self.check_access(location, Access::Load)?;
