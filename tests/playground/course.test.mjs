@@ -108,7 +108,10 @@ async function runExamples(examples) {
       below: next?.querySelector("pre")?.textContent,
       error: pane.querySelector(".notice.error")?.textContent,
       text: pane.querySelector("iframe")?.srcdoc ?? pane.textContent,
-      rows: [...pane.querySelectorAll("tbody tr")].map((row) => [...row.cells].map((cell) => cell.textContent).join("\t")),
+      // A table shows a tab inside a cell as `\t`.
+      rows: [...pane.querySelectorAll("tbody tr")].map((row) =>
+        [...row.cells].map((cell) => cell.textContent.replaceAll("\\t", "\t")).join("\t")
+      ),
     });
   }
   return outcomes;
@@ -131,7 +134,11 @@ test("every example of every lesson gives what the lesson shows, or says that it
       } else {
         assert.equal(error, undefined, shown);
         if (caption === "Output") assert.deepEqual(given, below.replace(/\n$/, "").split("\n").filter((line) => line !== "(nothing)"), shown);
-        if (action === "Run" && command.startsWith("$") && !printed.includes("…")) assert.deepEqual(given, printed, shown);
+        if (action === "Run" && command.startsWith("$") && !printed.includes("…")) {
+          // The lines of a warning are indented.
+          assert.deepEqual(given, printed.filter((line) => !line.startsWith(" ")), shown);
+          for (const line of printed.slice(given.length)) assert.ok(text.includes(line), shown);
+        }
         if (action === "Show the trace") assert.match(text, /^<!doctype html>/i, shown);
         if (action === "Show the plan" || action === "Show the cost") {
           for (const line of printed) assert.ok(line === "…" || text.includes(line), `${shown}\n${text}`);

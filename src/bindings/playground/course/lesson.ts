@@ -58,6 +58,8 @@ export async function lessonView(course: Course, lesson: LessonEntry): Promise<V
         if (lines.some((line) => readCommand(line, files))) return element("div", {}, ...lines.map(commandExample));
         return example(plainBlock(course, block), needsCommand());
       }
+      case "text":
+        return block.file === null ? picture(block.text) : plainBlock(course, block);
       default:
         return plainBlock(course, block);
     }
@@ -78,6 +80,12 @@ export async function lessonView(course: Course, lesson: LessonEntry): Promise<V
 
 function example(block: HTMLElement, action: HTMLElement): HTMLElement {
   return element("div", { class: "course-example" }, block, action);
+}
+
+/** The lessons' pictures are drawn with characters. The style sheet makes a wide one smaller, so that it fits. */
+function picture(text: string): HTMLElement {
+  const columns = Math.max(...text.split("\n").map((line) => line.length));
+  return element("div", { class: "course-picture", style: `--columns: ${columns}` }, textBlock(undefined, text));
 }
 
 function needsCommand(): HTMLElement {
