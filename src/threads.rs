@@ -18,9 +18,11 @@ pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     if IN_BROWSER { work() } else { stacker::maybe_grow(MIN_FREE_BYTES, 2 * MIN_FREE_BYTES, work) }
 }
 
-/// Runs code on a new stack of this size. In a browser the one stack is large already, and cannot be changed.
+/// Runs code on a stack of this size. In a browser the one stack is large already, and cannot be changed.
 pub fn on_new_stack<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
-    if IN_BROWSER { work() } else { stacker::grow(bytes, work) }
+    // Unlike `grow`, this measures the thread's own stack first. On Windows, stacker would otherwise keep the
+    // bounds of the new stack, and the parser would later find no room on this thread.
+    if IN_BROWSER { work() } else { stacker::maybe_grow(bytes, bytes, work) }
 }
 
 /// A fixed number of threads, and a clock to time their tasks with.

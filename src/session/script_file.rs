@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{DecoderResult, UTF_8};
 
 use crate::error::{Error, Result};
+use crate::storage::paths::shown;
 use crate::syntax::MAX_SCRIPT_BYTES;
 use crate::wording::{closest_name, quote};
 
@@ -36,7 +37,7 @@ impl ScriptFile {
         let name = path.display().to_string();
         let bytes = File::open(path).and_then(read_bytes).map_err(|error| {
             let help = match Self::neighbour(path) {
-                Some(other) => format!("did you mean {}?", quote(&other.to_string_lossy())),
+                Some(other) => format!("did you mean {}?", quote(&shown(&other))),
                 None => HELP_NAME_A_SCRIPT.into(),
             };
             Error::new(error.to_string()).with_help(help)

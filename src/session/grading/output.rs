@@ -11,6 +11,7 @@ use crate::error::{Error, Result, Stop};
 use crate::formats::write_lines;
 use crate::session::differences::{ComparedRow, find_differences, normalize};
 use crate::session::{RowListener, Session, Settings, StatementSummary};
+use crate::storage::paths::shown;
 use crate::storage::{FileSystem, FileTree};
 
 const LINES_EXTENSION: &str = "txt";
@@ -118,8 +119,8 @@ fn read_files(file_system: &Arc<dyn FileSystem>, path: &Path) -> Result<Files> {
     let settings = Settings { threads: 1, parameters, ..Settings::default() };
     let mut session = Session::with_files(settings, file_system.clone())?;
     let relative_name = |file: &str| {
-        let name = Path::new(file).strip_prefix(path).unwrap_or(Path::new(file));
-        name.to_string_lossy().replace('\\', "/")
+        let file = Path::new(file);
+        shown(file.strip_prefix(shown(path)).unwrap_or(file))
     };
     // A span points into `SCRIPT`, so it would mean nothing in the student's script.
     let remove_span = |error: Error| Error::new(error.to_string());

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::session::{Session, script_file};
-use crate::storage::paths::{normalize, resolve};
+use crate::storage::paths::{normalize, resolve, shown};
 use crate::storage::{Access, FileTree, check_in_sandbox, is_remote};
 use crate::wording::quote;
 
@@ -149,7 +149,7 @@ fn working_folder(tree: &dyn FileTree) -> Result<PathBuf> {
 fn name_of_real_path(tree: &dyn FileTree, path: &Path) -> String {
     let path = normalize(path);
     let below_working_folder = working_folder(tree).ok().and_then(|folder| path.strip_prefix(folder).ok());
-    below_working_folder.unwrap_or(&path).display().to_string()
+    shown(below_working_folder.unwrap_or(&path))
 }
 
 /// Writes `jobs/../lib/./clean.mr` as `lib/clean.mr`.
@@ -162,5 +162,5 @@ fn shorten(path: &Path) -> String {
             _ => short.push(component),
         }
     }
-    short.display().to_string()
+    shown(&short)
 }
