@@ -32,11 +32,15 @@ async function folderWith(t, files) {
   return join(parent, "hw");
 }
 
-/** Gives the title of the assignment, or the message that refuses it. */
 async function open({ page, panel }, path, label = "Open a folder") {
   await panel.getByRole("button", { name: "Contents" }).click();
   const [chooser] = await Promise.all([page.waitForEvent("filechooser"), panel.getByRole("button", { name: label }).click()]);
   await chooser.setFiles(path);
+  return outcomeOfOpening({ page, panel });
+}
+
+/** The title of the assignment, or the message that refuses it. */
+async function outcomeOfOpening({ page, panel }) {
   const outcome = await panel.locator(".notice.error, h2:text-matches('^Assignment')").textContent();
   await settled(page);
   return outcome;
@@ -44,7 +48,12 @@ async function open({ page, panel }, path, label = "Open a folder") {
 
 test("the example assignment checks answers, survives a reload, and leaves no secret in the browser", async (t) => {
   const { page, panel } = await openCourse(t);
-  assert.equal(await open({ page, panel }, EXAMPLE), "Assignment hw1");
+  const session = await page.context().newCDPSession(page);
+  for (const type of ["dragEnter", "dragOver", "drop"]) {
+    const data = { items: [], files: [EXAMPLE], dragOperationsMask: 1 };
+    await session.send("Input.dispatchDragEvent", { type, x: 100, y: 300, data });
+  }
+  assert.equal(await outcomeOfOpening({ page, panel }), "Assignment hw1");
   assert.match(await panel.textContent(), /The script may have at most 1 shuffle.*Expectedhill\t14\.0\nport\t15\.0/s);
   const kept = await page.evaluate(() => JSON.stringify(localStorage) + document.querySelector("#course").textContent);
   assert.doesNotMatch(kept, /winter|gaps|avg degrees/);

@@ -34,6 +34,7 @@ class CoursePanel implements Course {
 
   async start(): Promise<void> {
     const open = (files: Promise<IncomingFile[]>): Promise<void> => openAssignment(this, this.dropOutcome, files);
+    this.container.addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
     this.container.addEventListener("drop", (event) => {
       if (!event.dataTransfer || !hasFiles(event)) return;
       event.preventDefault();
