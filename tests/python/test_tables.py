@@ -216,6 +216,7 @@ def test_a_table_works_like_a_let() -> None:
         tables=tables,
     )
     assert [table.rows for table in result.tables] == [[(3, "q")], [(2,)], [(6,)], [("2\tP",)], [(1,)]]
+    assert mrflow.run("x | where x > 1", tables={"x": tables["a"]}).rows == [(2,), (3,)]
     with pytest.raises(mrflow.Error, match="did you mean `sales`"):
         mrflow.run("sale | count", tables={"sales": column([1])})
 
