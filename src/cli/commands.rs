@@ -21,7 +21,7 @@ mrflow [COMMAND]
 const AFTER_HELP: &str = r#"Before a script, you may leave out the command `run`. The options are those of `run`.
 
 Examples:
-  mrflow -e 'load "book.txt" | split | count | top 10 by count'
+  mrflow -e "load 'book.txt' | split | count | top 10 by count"
   mrflow job.mr -p limit=10
   mrflow job.mr --help
   mrflow help split
@@ -30,7 +30,7 @@ New to MapReduce? `mrflow learn` has a course of exercises."#;
 
 /// A MapReduce scripting language
 #[derive(Parser)]
-#[command(name = "mrflow", version, override_usage = USAGE, after_help = AFTER_HELP, disable_help_subcommand = true)]
+#[command(name = "mrflow", bin_name = "mrflow", version, override_usage = USAGE, after_help = AFTER_HELP, disable_help_subcommand = true)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
