@@ -62,7 +62,7 @@ export class FilesPanel {
       given.length > 0 && element("h3", {}, "Files that come with this script"),
       given.length > 0 && this.#sheetTree.draw(given),
       element("h3", {}, "Data of the examples"),
-      this.#tree.draw(all.filter(({ origin }) => origin === "example"), "examples/"),
+      this.#tree.draw(all.filter(({ origin, path }) => origin === "example" && !path.endsWith(".mr")), "examples/"),
     );
   }
 

@@ -30,12 +30,28 @@ async function addFolder(found: IncomingFile[], folder: FileSystemDirectoryEntry
   }
 }
 
+/** Only Chromium has handles. On `file://` it cannot read a folder in the other way. */
+type ItemWithHandle = DataTransferItem & { getAsFileSystemHandle?: () => Promise<FileSystemHandle | null> };
+
+async function addFolderByHandle(found: IncomingFile[], folder: FileSystemDirectoryHandle, path: string): Promise<void> {
+  for await (const child of folder.values()) {
+    const childPath = `${path}/${child.name}`;
+    if (child.kind === "directory") await addFolderByHandle(found, child, childPath);
+    else add(found, childPath, await child.getFile());
+  }
+}
+
 /** Call it before the first `await` in the handler of `drop`. After that, the browser has emptied `transfer`. */
 export async function droppedFiles(transfer: DataTransfer): Promise<IncomingFile[]> {
-  const items = [...transfer.items].map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
+  const items = [...transfer.items].map((item: ItemWithHandle) => {
+    const entry = item.webkitGetAsEntry();
+    return { entry, handle: entry?.isDirectory ? item.getAsFileSystemHandle?.() : undefined, file: item.getAsFile() };
+  });
   const found: IncomingFile[] = [];
-  for (const { entry, file } of items) {
-    if (entry?.isDirectory) await addFolder(found, entry as FileSystemDirectoryEntry);
+  for (const { entry, handle, file } of items) {
+    const folder = await handle;
+    if (folder) await addFolderByHandle(found, folder as FileSystemDirectoryHandle, folder.name);
+    else if (entry?.isDirectory) await addFolder(found, entry as FileSystemDirectoryEntry);
     else if (file) add(found, file.name, file);
   }
   return found;

@@ -134,7 +134,8 @@ export class OutputTabs {
     this.#plan.clear();
     this.#trace.clear();
     this.#traceView.options = {};
-    this.#updateSelected();
+    // Whoever opens a script may run it next. That would stop this update, and the worker would have to start again.
+    queueMicrotask(() => this.#updateSelected());
   }
 
   scriptChanged(): void {
@@ -154,7 +155,8 @@ export class OutputTabs {
   /** Only the Run button runs a script, because a run may store files. */
   #updateSelected(): void {
     const [pane, job] = [this.#selected, this.currentJob()];
-    const isOutdated = this.#outdated.delete(pane) || !pane.job || !isSameJob(pane.job, job);
+    const hasNewFiles = this.#outdated.delete(pane) && !pane.isWaiting;
+    const isOutdated = hasNewFiles || !pane.job || !isSameJob(pane.job, job);
     if (pane !== this.#result && isOutdated) void pane.update(job);
     this.scriptChanged();
   }
