@@ -36,7 +36,7 @@ export class Editor {
       bracketMatching(),
       placeholder('load "examples/data/poem.txt" | split | count'),
       // The editor may be only a few lines high, and would cut them off.
-      tooltips({ parent: document.body }),
+      tooltips({ parent: find("main") }),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": "Script", tabindex: "0" }),
       EditorState.languageData.of(() => [{ commentTokens: { line: "#" } }]),

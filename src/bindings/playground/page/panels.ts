@@ -11,7 +11,7 @@ function panelOf(opener: HTMLElement): HTMLElement {
 
 /** On a narrow screen, a panel is above the editor and pushes it down. The style sheet decides that. */
 function isNarrow(): boolean {
-  return getComputedStyle(find("workspace").parentElement ?? document.body).flexDirection === "column";
+  return getComputedStyle(find("main")).flexDirection === "column";
 }
 
 /** `""` closes the open panel. */
