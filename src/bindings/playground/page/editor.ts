@@ -115,7 +115,7 @@ export class Editor {
     if (!first) return;
     const place = element("b", {}, `Line ${this.#view.state.doc.lineAt(first.from).number}: `);
     const others = problems.length > 1 && ` (and ${problems.length - 1} more)`;
-    fill(line, place, first.message.replace("\nhelp: ", " — "), others);
+    fill(line, element("span", {}, place, first.message.replace("\nhelp: ", " — "), others));
     line.className = first.severity;
     // oxlint-disable-next-line unicorn/prefer-add-event-listener -- It must replace the handler of the problem before.
     line.onclick = () => this.select(first);
