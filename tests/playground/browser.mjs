@@ -71,7 +71,8 @@ export async function script(page) {
 export async function setScript(page, text) {
   await page.locator(".cm-content").focus();
   await page.keyboard.press("ControlOrMeta+a");
-  await page.keyboard.insertText(text);
+  // To insert an empty text does not always delete the selection.
+  await (text ? page.keyboard.insertText(text) : page.keyboard.press("Backspace"));
 }
 
 /** Presses Run and waits for the result. With a `text`, that is first put into the editor. */
