@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { test } from "node:test";
+import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
 import { rows, script, settled } from "./browser.mjs";
@@ -20,6 +20,9 @@ const HOMEWORK = {
   "open/small/in.txt": "b a\nb\n",
 };
 
+// Starting the playground is the largest cost of a test, so the tests share one page.
+const { page, panel } = await openCourse({ after });
+
 /** Gives the path of a new folder `hw` with these files. */
 async function folderWith(t, files) {
   const parent = await mkdtemp(join(tmpdir(), "mrflow-"));
@@ -32,28 +35,27 @@ async function folderWith(t, files) {
   return join(parent, "hw");
 }
 
-async function open({ page, panel }, path, label = "Open a folder") {
+async function open(path, label = "Open a folder") {
   await panel.getByRole("button", { name: "Contents" }).click();
   const [chooser] = await Promise.all([page.waitForEvent("filechooser"), panel.getByRole("button", { name: label }).click()]);
   await chooser.setFiles(path);
-  return outcomeOfOpening({ page, panel });
+  return outcomeOfOpening();
 }
 
 /** The title of the assignment, or the message that refuses it. */
-async function outcomeOfOpening({ page, panel }) {
+async function outcomeOfOpening() {
   const outcome = await panel.locator(".notice.error, h2:text-matches('^Assignment')").textContent();
   await settled(page);
   return outcome;
 }
 
-test("the example assignment checks answers, survives a reload, and leaves no secret in the browser", async (t) => {
-  const { page, panel } = await openCourse(t);
+test("the example assignment checks answers, survives a reload, and leaves no secret in the browser", async () => {
   const session = await page.context().newCDPSession(page);
   for (const type of ["dragEnter", "dragOver", "drop"]) {
     const data = { items: [], files: [EXAMPLE], dragOperationsMask: 1 };
     await session.send("Input.dispatchDragEvent", { type, x: 100, y: 300, data });
   }
-  assert.equal(await outcomeOfOpening({ page, panel }), "Assignment hw1");
+  assert.equal(await outcomeOfOpening(), "Assignment hw1");
   assert.match(await panel.textContent(), /The script may have at most 1 shuffle.*Expectedhill\t14\.0\nport\t15\.0/s);
   const kept = await page.evaluate(() => JSON.stringify(localStorage) + document.querySelector("#course").textContent);
   assert.doesNotMatch(kept, /winter|gaps|avg degrees/);
@@ -76,20 +78,17 @@ test("the example assignment checks answers, survives a reload, and leaves no se
 });
 
 test("an endless answer is stopped at the time limit, and the next case still runs", async (t) => {
-  const course = await openCourse(t);
   const settings = { "assignment.toml": "time_limit = 1", "open/tiny/in.txt": "c\n" };
-  await open(course, await folderWith(t, { ...HOMEWORK, ...settings }));
+  await open(await folderWith(t, { ...HOMEWORK, ...settings }));
   const endlessOnSmall = `let size = if (load 'in.txt' | count overall) > 1 then 1000000000000 else 1
     ${WORD_COUNT} | where (range(0, size) | max n) >= 0`;
   assert.equal(
-    await check(course.page, course.panel, endlessOnSmall),
+    await check(page, panel, endlessOnSmall),
     "Not yet.timeout open/smallstopped at the time limit of 1 spassed open/tiny",
   );
 });
 
 test("a zip file from another system works, and the markup in its task is text", async (t) => {
-  const course = await openCourse(t);
-  const { page, panel } = course;
   const task = [
     "\ufeff# Wörter <b>zählen</b>",
     "<script>document.title = 'ran'</script>",
@@ -104,7 +103,7 @@ test("a zip file from another system works, and the markup in its task is text",
     "__MACOSX/download/._week 1": "\0",
   });
   execFileSync("python3", ["-m", "zipfile", "--create", "hw.zip", "download", "__MACOSX"], { cwd: folder });
-  assert.equal(await open(course, join(folder, "hw.zip"), "Open a zip file"), "Assignment week 1");
+  assert.equal(await open(join(folder, "hw.zip"), "Open a zip file"), "Assignment week 1");
   await panel.getByRole("heading", { name: "Wörter <b>zählen</b>" }).waitFor();
   assert.match(await panel.textContent(), /<script>document\.title.*<img src=x> a cat run read.*<i>one<\/i>/s);
   assert.equal(await panel.locator(".course-text :is(b, i, img, script)").count(), 0);
@@ -114,13 +113,12 @@ test("a zip file from another system works, and the markup in its task is text",
 });
 
 test("a folder that is no assignment is told what is wrong", async (t) => {
-  const course = await openCourse(t);
   for (const [files, message] of [
     [{ "notes.txt": "a" }, /it has no file assignment\.toml/],
     [{ ...HOMEWORK, "assignment.toml": "\npoint = 1" }, /hw\/assignment\.toml, line 2: unknown setting `point`/],
     [{ ...HOMEWORK, "solution.mr": "load 'other.txt'" }, /the model solution hw\/solution\.mr fails on the case open\/small/],
     [{ ...HOMEWORK, "assignment.toml": "time_limit = 0.1", "solution.mr": "range(0, 1000000000000) | sum n" }, /stopped at the time limit/],
   ]) {
-    assert.match(await open(course, await folderWith(t, files)), message);
+    assert.match(await open(await folderWith(t, files)), message);
   }
 });

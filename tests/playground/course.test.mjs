@@ -1,34 +1,22 @@
 // The course in the playground: its lessons, its exercises, and a student's progress.
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { after, test } from "node:test";
 
-import { openPanel, openPlayground, PHONE, rows, run, script, setScript, settled } from "./browser.mjs";
+import { openPanel, PHONE, rows, run, script, setScript, settled } from "./browser.mjs";
 import { check, goTo, openCourse } from "./course.mjs";
 
 const RIGHT = "Right, and on a second input too.";
 
-test("the solution of every exercise is right, and no hint names a command", async (t) => {
-  const { page, panel } = await openCourse(t);
-  const titles = (await panel.locator(".course-lessons .menu .menu-item").allTextContents());
-  assert.equal(titles.length, 26);
-  for (const title of titles) {
-    await goTo(panel, title);
-    assert.doesNotMatch(await panel.textContent(), /mrflow (run|trace|explain|learn)/, title);
-    const solution = await panel.locator("details", { hasText: "A solution" }).locator("pre").textContent();
-    assert.ok((await check(page, panel, solution)).startsWith(RIGHT), title);
-  }
-  await panel.getByRole("button", { name: "Contents" }).click();
-  await panel.getByText("26 of 26 exercises solved").waitFor();
-});
+// Starting the playground is the largest cost of a test, so the tests share one page.
+const { page, panel } = await openCourse({ after });
 
-test("a wrong answer is told why", async (t) => {
-  const { page, panel } = await openCourse(t);
+test("a wrong answer is told why", async () => {
   await goTo(panel, "1a.");
   for (const [answer, verdict] of [
     ["load 'rhyme.txt' | split | count", /^Not yet\.Expectedfor\t2.*Your script gaveTEA\t1/s],
     ["load 'rhyme.txt' | split | cuont", /did you mean `count`\?/],
-    ["['for\\t2', 'me\\t1', 'tea\\t3', 'you\\t1']", /^Right for the example, but not for this input\.rhyme\.txtRain RAIN go/],
+    ["['for 2', 'me 1', 'tea 3', 'you 1'] | fields word, count", /^Right for the example, but not for this input\.rhyme\.txtRain RAIN go/],
     ["range(0, 1000000000000)", /Your script gave0\n1\n.*…/s],
     ["load '../rhyme.txt'", /leads outside the sandbox/],
     ["load 'examples/data/poem.txt'", /^Not yet\..*poem\.txt/s],
@@ -48,8 +36,7 @@ test("a wrong answer is told why", async (t) => {
   await panel.getByText("0 of 26 exercises solved").waitFor();
 });
 
-test("progress and drafts survive a reload, until the course is reset", async (t) => {
-  const { page, panel } = await openCourse(t);
+test("progress and drafts survive a reload, until the course is reset", async () => {
   const answer = "load 'rhyme.txt' | set line = lower(line) | split | count";
   await goTo(panel, "1a.");
   assert.ok((await check(page, panel, answer)).startsWith(RIGHT));
@@ -74,15 +61,14 @@ test("progress and drafts survive a reload, until the course is reset", async (t
   assert.equal(await script(page), '# 1b. The most frequent long words\nload "diary.txt"\n');
 });
 
-test("an exercise leaves the student's files alone, and an answer may use a library among them", async (t) => {
-  const page = await openPlayground(t);
+test("an exercise leaves the student's files alone, and an answer may use a library among them", async () => {
   const files = await openPanel(page, "Files");
   const [chooser] = await Promise.all([page.waitForEvent("filechooser"), files.getByRole("button", { name: "Add files" }).click()]);
   const file = (name, text) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
   await chooser.setFiles([file("rhyme.txt", "mine\n"), file("words.mr", "fn clean(text) = lower(text)\n")]);
   await files.getByText("rhyme.txt").waitFor();
 
-  const panel = await openPanel(page, "Course");
+  await openPanel(page, "Course");
   await goTo(panel, "1a.");
   const answer = "use 'words.mr'\nload 'rhyme.txt' | set line = clean(line) | split | count";
   assert.ok((await check(page, panel, answer)).startsWith(RIGHT));
@@ -90,6 +76,22 @@ test("an exercise leaves the student's files alone, and an answer may use a libr
   await (await openPanel(page, "Scripts")).getByRole("button", { name: "My script" }).first().click();
   await run(page, "load 'rhyme.txt'");
   assert.deepEqual(await rows(page), [["mine"]]);
+  await openPanel(page, "Course");
+});
+
+test("the solution of every exercise is right, and no hint names a command", async () => {
+  await panel.getByRole("button", { name: "Contents" }).click();
+  await panel.getByRole("heading", { name: "The course" }).waitFor();
+  const titles = await panel.locator(".course-lessons .menu .menu-item").allTextContents();
+  assert.equal(titles.length, 26);
+  for (const title of titles) {
+    await goTo(panel, title);
+    assert.doesNotMatch(await panel.textContent(), /mrflow (run|trace|explain|learn)/, title);
+    const solution = await panel.locator("details", { hasText: "A solution" }).locator("pre").textContent();
+    assert.ok((await check(page, panel, solution)).startsWith(RIGHT), title);
+  }
+  await panel.getByRole("button", { name: "Contents" }).click();
+  await panel.getByText("26 of 26 exercises solved").waitFor();
 });
 
 /** Presses the button of each example in turn. It runs in the page, because that is much quicker. */
@@ -117,8 +119,7 @@ async function runExamples(examples) {
   return outcomes;
 }
 
-test("every example of every lesson gives what the lesson shows, or says that it needs the command", async (t) => {
-  const { panel } = await openCourse(t);
+test("every example of every lesson gives what the lesson shows, or says that it needs the command", async () => {
   const withoutButton = [];
   const squeeze = (text) => text.replaceAll(/\s+/g, "");
   for (let number = 1; number <= 13; number++) {
@@ -152,14 +153,15 @@ test("every example of every lesson gives what the lesson shows, or says that it
   ]);
 });
 
-test("on a phone, the keyboard follows links to the glossary and to lessons, and back", async (t) => {
-  const { page, panel } = await openCourse(t, { viewport: PHONE });
+test("on a phone, the keyboard follows links to the glossary and to lessons, and back", async () => {
+  await page.setViewportSize(PHONE);
   const focused = () => page.evaluate(() => document.activeElement.textContent);
   await goTo(panel, "13.");
   await panel.getByRole("link", { name: "spill", exact: true }).press("Enter");
   await panel.getByRole("heading", { name: "Glossary" }).waitFor();
   assert.match(await focused(), /^spill/);
   await panel.getByRole("button", { name: "Back" }).press("Enter");
+  await panel.getByRole("heading", { name: "13.", level: 2 }).waitFor();
   await panel.getByRole("link", { name: "lesson 3" }).press("Enter");
   await panel.getByRole("heading", { name: "3.", level: 2 }).waitFor();
   assert.match(await focused(), /^3\. /);
