@@ -23,7 +23,7 @@ const LIMITS_MS = new Map([[FIRST_RESULT, 1000], ["word count", 2000]]);
 const JOBS = {
   "word count": `load "words.txt" | split | count`,
   "sums by key of a CSV file": `load "sales.csv" | reduce total = sum(price * quantity) by city`,
-  "sort of a CSV file": `load "sales.csv" | sort price desc, id`,
+  "sort of a CSV file": `load "sales.csv" | sort by price desc, id`,
   "join of a CSV file with itself": `let sales = load "sales.csv"\nsales | join (sales | map id, other = city) on id | count by other`,
   "store as Parquet": `load "sales.csv" | store "out.parquet" overwrite\nload "out.parquet" | count`,
 };
@@ -57,16 +57,16 @@ function writeInput(name, lineAt) {
   return join(folder, name);
 }
 
-/** Runs in the page. It notes when the first row is there, when Run is pressed, and when the work ends. */
+/** Runs in the page. It notes when the first row is there, and how long the work after a click takes. */
 function watchPage() {
   /** @type {Record<string, number>} */
   const times = {};
   Object.assign(window, { times });
-  addEventListener("click", () => Object.assign(times, { pressed: performance.now(), ended: 0 }), true);
+  addEventListener("click", () => Object.assign(times, { pressed: performance.now(), job: 0 }), true);
   new MutationObserver(() => {
     if (!document.querySelector("#result tbody tr")) return;
     times.first ??= performance.now();
-    if (document.body.dataset.state === "ready") times.ended ||= performance.now();
+    if (document.body.dataset.state === "ready") times.job ||= performance.now() - times.pressed;
   }).observe(document, { subtree: true, childList: true, attributeFilter: ["data-state"] });
 }
 
@@ -81,12 +81,15 @@ async function inBrowser(inputs) {
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
   try {
     const tab = await browser.newPage();
-    /** @param {string} expression */
-    const measured = async (expression) => Number(await (await tab.waitForFunction(expression, null, { polling: 100 })).jsonValue());
+    /** @param {"first" | "job"} name */
+    const measured = async (name) => {
+      const time = await tab.waitForFunction((key) => Reflect.get(window, "times")[key], name, { polling: 100 });
+      return Number(await time.jsonValue());
+    };
     await tab.addInitScript(watchPage);
     await tab.goto(pathToFileURL(page).href);
     /** @type {Record<string, number>} */
-    const times = { [FIRST_RESULT]: await measured("times.first") };
+    const times = { [FIRST_RESULT]: await measured("first") };
 
     const opener = tab.getByRole("navigation", { name: "Panels" }).getByRole("button", { name: "Files" });
     if ((await opener.getAttribute("aria-expanded")) === "false") await opener.click();
@@ -99,7 +102,7 @@ async function inBrowser(inputs) {
       await tab.keyboard.press("ControlOrMeta+a");
       await tab.keyboard.insertText(script);
       await tab.locator("#run").click();
-      times[name] = await measured("times.ended && times.ended - times.pressed");
+      times[name] = await measured("job");
       const cells = await tab.locator("#result tbody tr").first().locator("td").allTextContents();
       assert.equal(cells.join("\t"), withCommand(script).split("\n", 1)[0], name);
     }
