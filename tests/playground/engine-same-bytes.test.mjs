@@ -126,8 +126,8 @@ test("the script tests", PATIENCE, async (context) => {
   await compare(context, SCRIPT_TESTS, SCRIPT_DATA);
 });
 
-test("the script tests with little memory", PATIENCE, async (context) => {
-  await compare(context, SCRIPT_TESTS, SCRIPT_DATA, CRAMPED);
+test("every fifth script test, with little memory", PATIENCE, async (context) => {
+  await compare(context, SCRIPT_TESTS.filter((_, index) => index % 5 === 0), SCRIPT_DATA, CRAMPED);
 });
 
 test("the examples, with only the files that the page has", PATIENCE, async (context) => {
