@@ -36,7 +36,7 @@ export class Editor {
       bracketMatching(),
       placeholder('load "examples/data/poem.txt" | split | count'),
       // The editor may be only a few lines high, and would cut them off.
-      tooltips({ parent: document.body }),
+      tooltips({ parent: find("main") }),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": "Script", tabindex: "0" }),
       EditorState.languageData.of(() => [{ commentTokens: { line: "#" } }]),
@@ -115,7 +115,7 @@ export class Editor {
     if (!first) return;
     const place = element("b", {}, `Line ${this.#view.state.doc.lineAt(first.from).number}: `);
     const others = problems.length > 1 && ` (and ${problems.length - 1} more)`;
-    fill(line, place, first.message.replace("\nhelp: ", " — "), others);
+    fill(line, element("span", {}, place, first.message.replace("\nhelp: ", " — "), others));
     line.className = first.severity;
     // oxlint-disable-next-line unicorn/prefer-add-event-listener -- It must replace the handler of the problem before.
     line.onclick = () => this.select(first);
