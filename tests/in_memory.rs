@@ -1,6 +1,6 @@
 //! A script gives the same rows, errors and stored bytes with its files in memory as with its files on disk.
 //!
-//! This uses only the library, so it also runs with `--no-default-features`.
+//! This uses only the library.
 
 mod common;
 
