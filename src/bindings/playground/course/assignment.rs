@@ -33,6 +33,8 @@ pub struct AssignmentPage {
     cases: Vec<Value>,
     /// The time limit for one case.
     seconds: f64,
+    /// The time for `now()`, if the teacher has set one.
+    now: Option<String>,
     handout: Folder,
 }
 
@@ -55,6 +57,7 @@ pub fn open(folder: Folder) -> Result<AssignmentPage> {
         hints: to_trees(&assignment.settings.hints),
         cases: cases.map(|(case, preview)| json!({"title": case.title(), "preview": preview})).collect(),
         seconds: assignment.settings.seconds(),
+        now: assignment.settings.now().map(|now| now.to_string()),
         handout: Folder::read(&files, Path::new(HANDOUT))?,
     })
 }

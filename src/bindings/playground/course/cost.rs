@@ -21,11 +21,13 @@ const SANDBOX: &str = "/.mrflow-cost";
 pub struct Options {
     parameters: BTreeMap<String, String>,
     no_combiner: bool,
+    now: Option<String>,
 }
 
 pub fn measure(answer: &Answer, inputs: Folder, options: Options) -> Result<Value> {
     let parameters = options.parameters.into_iter().collect();
-    let settings = Settings { parameters, combiner: !options.no_combiner, ..Settings::default() };
+    let now = options.now.as_deref().map(str::parse).transpose()?;
+    let settings = Settings { parameters, now, combiner: !options.no_combiner, ..Settings::default() };
     let mut session = sandbox_in_memory(&MemoryFileSystem::default(), Path::new(SANDBOX), settings)?;
     inputs.write(session.host().files.tree())?;
     answer.introduce_to(&mut session);
@@ -37,7 +39,9 @@ pub fn measure(answer: &Answer, inputs: Folder, options: Options) -> Result<Valu
 
 fn tables(session: &mut Session, script: &str) -> Result<String> {
     session.expect_last_script();
-    let plans = plan_statements(session, script)?.plans.into_iter();
-    let tables: Vec<_> = plans.map(|plan| cost_text(session, plan, None)).collect::<Result<_>>()?;
-    Ok(tables.join("\n"))
+    let shown = plan_statements(session, script)?;
+    // Without these notes, the tables would seem to have all pairs that `max_pairs` counts.
+    let notes = shown.skipped.into_iter().map(|note| Ok(note + "\n"));
+    let tables = shown.plans.into_iter().map(|plan| cost_text(session, plan, None));
+    Ok(notes.chain(tables).collect::<Result<Vec<_>>>()?.join("\n"))
 }

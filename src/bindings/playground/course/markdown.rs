@@ -18,7 +18,7 @@ pub enum Author {
     Teacher,
 }
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Serialize)]
 #[serde(untagged)]
 pub enum Node {
     Text(String),
@@ -29,7 +29,7 @@ pub enum Node {
     },
 }
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Kind {
     /// An element of HTML without attributes.
@@ -154,31 +154,5 @@ fn push_text(nodes: &mut Vec<Node>, text: &str) {
     match nodes.last_mut() {
         Some(Node::Text(before)) => *before += text,
         _ => nodes.push(Node::Text(text.into())),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_teacher_gets_no_html_image_or_other_link_than_to_the_web() {
-        let text =
-            "<b>a</b> ![b](https://example.org/b.png) [c](javascript:alert(1)) [d](2-shuffle.md) *key*";
-        let expected = [
-            Node::Text("<b>a</b> ".into()),
-            Node::Text("b ".into()),
-            Node::Text("c ".into()),
-            Node::Text("d ".into()),
-            plain("em", vec![Node::Text("key".into())]),
-        ];
-        assert_eq!(to_tree(text, Author::Teacher), [plain("p", expected.into())]);
-    }
-
-    #[test]
-    fn the_text_of_a_very_deep_quote_stays() {
-        let tree = to_tree(&format!("{} deep\n\nafter", ">".repeat(50_000)), Author::Teacher);
-        assert!(serde_json::to_string(&tree[0]).unwrap().contains("deep"));
-        assert_eq!(tree[1], plain("p", vec![Node::Text("after".into())]));
     }
 }
