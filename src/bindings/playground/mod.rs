@@ -112,7 +112,7 @@ impl Playground {
     fn reply(&mut self, request: &[u8], bytes: Vec<u8>) {
         let request = serde_json::from_slice(request).map_err(|error| Error::new(error.to_string()));
         let reply = request.and_then(|request| {
-            let may_write = matches!(request, Request::Run { .. } | Request::Course { .. });
+            let may_write = matches!(request, Request::Run { .. });
             let before = may_write.then(|| files::versions(&self.files));
             let answer = self.answer(request, bytes)?;
             let changes = before.map(|before| files::send_changes(&self.files, before, self.send));
