@@ -13,6 +13,7 @@ use super::tree::{
     FileKind, FileTree, Lock, Metadata, Move, STAGED_OUTPUT, SameFileTest, SequentialReader, StagingFolder,
 };
 use super::version::{FileHandle, Identity, Version};
+use crate::error::Error;
 use crate::threads::lock;
 
 /// The root, which is also the first working folder.
@@ -68,7 +69,7 @@ impl MemoryFileSystem {
         Ok(Self { contents: self.contents.clone(), working_folder })
     }
 
-    /// From now on, scripts may write only this many bytes. After that, it is as if the disk were full.
+    /// From now on, scripts may write only this many bytes.
     pub fn limit_growth(&self, bytes: u64) {
         self.contents.room.store(bytes, Ordering::Relaxed);
     }
@@ -183,6 +184,13 @@ impl MemoryFileSystem {
         }
         Ok(())
     }
+}
+
+/// The usual help for a full disk would be wrong here, so this error has its own.
+fn no_room() -> io::Error {
+    let error = Error::new("the script writes more than the limit for files in memory")
+        .with_help("check that it does not make many more rows than you want");
+    io::Error::new(ErrorKind::StorageFull, error)
 }
 
 fn find<'a>(nodes: &'a Nodes, path: &Path) -> io::Result<&'a Arc<MemoryEntry>> {
@@ -327,13 +335,13 @@ impl FileHandle for MemoryEntry {
 
     fn write_all_at(&self, bytes: &[u8], position: u64) -> io::Result<()> {
         let mut contents = lock(&self.bytes);
-        let end = usize::try_from(position + bytes.len() as u64).map_err(|_| ErrorKind::StorageFull)?;
+        let end = usize::try_from(position + bytes.len() as u64).map_err(|_| no_room())?;
         let range = end - bytes.len()..end;
         if contents.len() < range.end {
             let growth = (range.end - contents.len()) as u64;
             self.room
                 .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(growth))
-                .map_err(|_| ErrorKind::StorageFull)?;
+                .map_err(|_| no_room())?;
             contents.resize(range.end, 0);
         }
         contents[range].copy_from_slice(bytes);

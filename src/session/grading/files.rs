@@ -87,7 +87,7 @@ pub fn copy_files(
 }
 
 fn create_parents(tree: &dyn FileTree, path: &Path) -> io::Result<()> {
-    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !tree.is_folder(folder);
+    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !tree.exists(folder);
     let missing: Vec<_> = path.ancestors().skip(1).take_while(is_missing).collect();
     for folder in missing.into_iter().rev() {
         // Another process may make the same folder at the same time.
@@ -95,4 +95,18 @@ fn create_parents(tree: &dyn FileTree, path: &Path) -> io::Result<()> {
             .or_else(|error| if tree.is_folder(folder) { Ok(()) } else { Err(error) })?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::storage::MemoryFileSystem;
+
+    #[test]
+    fn a_file_in_the_place_of_a_folder_is_named_as_the_cause() {
+        let files = MemoryFileSystem::default();
+        write_new_file(&files, Path::new("a/b"), "").unwrap();
+        let error = write_new_file(&files, Path::new("a/b/c"), "").unwrap_err();
+        assert_eq!(error.to_string(), "cannot write a/b/c: not a directory");
+    }
 }
