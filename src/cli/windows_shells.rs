@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::storage::LocalFileSystem;
 use crate::storage::paths::expand;
 
-/// This form works in every shell.
+/// This form works in cmd.exe and in PowerShell.
 const HELP_QUOTES: &str = "\
 put double quotes around the script, and only single quotes inside it:
     mrflow -e \"load 'book.txt' | split | count\"
@@ -31,10 +31,10 @@ pub fn read(words: Vec<OsString>) -> Vec<OsString> {
 /// result: `"1"` is a text, but `1` is a number.
 fn check_quotes(words: &[OsString]) -> Result<()> {
     let Some(pair) = words.windows(2).find(|pair| pair[0] == "-e") else { return Ok(()) };
-    let script = pair[1].to_string_lossy();
-    let problem = if is_in_single_quotes(&script) {
+    let (script, line) = (pair[1].to_string_lossy(), line_as_typed());
+    let problem = if is_in_single_quotes(&script, &line) {
         "cmd.exe does not understand single quotes around the script after -e"
-    } else if has_lost_quotes(&script, &line_as_typed()) {
+    } else if has_lost_quotes(&script, &line) {
         "the shell has removed the double quotes inside the script after -e"
     } else {
         return Ok(());
@@ -42,9 +42,13 @@ fn check_quotes(words: &[OsString]) -> Result<()> {
     Err(Error::new(problem).with_help(HELP_QUOTES))
 }
 
-/// The closing quote is missing if the shell has cut the script at a space or a `|`.
-fn is_in_single_quotes(script: &str) -> bool {
-    script.strip_prefix('\'').is_some_and(|rest| !rest.trim_end_matches('\'').contains('\''))
+/// The closing quote is missing if the shell has cut the script at a space or a `|`. After a double quote, a
+/// single quote belongs to the script, as in `-e "'some text'"`.
+fn is_in_single_quotes(script: &str, line: &str) -> bool {
+    let is_one_text =
+        script.strip_prefix('\'').is_some_and(|rest| !rest.trim_end_matches('\'').contains('\''));
+    let start = script.split('"').next().unwrap_or_default();
+    is_one_text && !line.contains(&format!(" \"{start}"))
 }
 
 /// Whether the line has a quote in a place where the script has none.

@@ -20,6 +20,11 @@ fn a_script_in_the_right_quotes_runs() {
     for script in [r#""load 'my book.txt' | split | count""#, r#""load ""my book.txt"" | split | count""#] {
         assert_eq!(typed(&folder, &format!("-e {script}")).printed(), "a\t1\nb\t2\n");
     }
+    for (line, printed) in
+        [(r#"-e "'a b'""#, "a b\n"), (r#"-e "''""#, "\n"), (r#"-e "'say \"a\"'""#, "say \"a\"\n")]
+    {
+        assert_eq!(typed(&folder, line).printed(), printed);
+    }
     assert_eq!(typed(&folder, r#"-e "param x; [\"a\", x]" -p x="b c""#).printed(), "a\nb c\n");
 }
 
@@ -33,6 +38,7 @@ fn a_script_in_the_wrong_quotes_gets_an_explanation() {
     };
     for (line, problem) in [
         ("-e 'range(1,3)'", "single quotes around"),
+        (r#"-e '"a"'"#, "single quotes around"),
         (r#"check -e 'load "book.txt"'"#, "single quotes around"),
         ("-e load book.txt", "the whole script after -e in quotes"),
         (r#"-e "load "book.txt" | split""#, "removed the double quotes"),
