@@ -71,8 +71,11 @@ fn a_sandbox_allows_a_full_path_only_to_its_own_files() {
     let folder = Folder::new();
     folder.write("box/in.txt", "a\n");
     folder.write("secret.txt", "a\n");
+    // The path of the temporary folder may have a short name such as `STUDEN~1`, which a sandbox refuses.
+    let real = folder.path().join("box").canonicalize().unwrap().display().to_string();
+    let sandbox = std::path::PathBuf::from(real.trim_start_matches(r"\\?\"));
     let is_allowed = |name: &str| {
-        let (disk, sandbox) = (mrflow::storage::LocalFileSystem::default(), folder.path().join("box"));
+        let disk = mrflow::storage::LocalFileSystem::default();
         let path = sandbox.join(name).display().to_string();
         mrflow::storage::check_in_sandbox(&disk, &sandbox, &path, mrflow::storage::Access::Load).is_ok()
     };
