@@ -116,7 +116,8 @@ pub fn undo(tree: &dyn FileTree, staging: &Path) -> io::Result<()> {
     let output = staging.with_file_name(&journal.output);
     for (index, (_, expected)) in journal.moves.iter().enumerate() {
         let MovePaths { staged, destination, backup } = journal.paths(staging, index);
-        if record_of(tree, &destination).is_ok_and(|record| record == *expected) {
+        // What cannot be read may be this run's own. Then the backup must stay for the next attempt.
+        if name_exists(&destination) && record_of(tree, &destination)? == *expected {
             if !name_exists(&staged) {
                 in_use::rename(&destination, staged)?;
             } else if staged.is_dir() {
@@ -145,8 +146,8 @@ pub fn exists(staging: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::storage::LocalFileSystem;
     use crate::storage::output::destination::SUCCESS;
+    use crate::storage::{LocalFileSystem, MemoryFileSystem};
 
     fn write(path: PathBuf, text: &str) {
         fs::create_dir_all(parent_of(&path)).unwrap();
@@ -185,6 +186,16 @@ mod tests {
         assert!(output.join("d/old").exists() && !output.join("d/p").exists());
         assert_eq!(fs::read_to_string(output.join(SUCCESS)).unwrap(), "old");
         assert!(!exists(&staging));
+    }
+
+    #[test]
+    fn moves_that_cannot_be_checked_are_undone_later() {
+        let parent = tempfile::tempdir().unwrap();
+        let (staging, output) = half_appended(parent.path());
+        // This tree can read none of the files.
+        undo(&MemoryFileSystem::default(), &staging).unwrap_err();
+        undo(&LocalFileSystem::default(), &staging).unwrap();
+        assert!(output.join("d/old").exists() && !output.join("d/p").exists());
     }
 
     #[test]

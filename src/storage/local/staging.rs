@@ -156,7 +156,7 @@ fn move_old_output_away(staging: &Path, destination: &Path) -> io::Result<()> {
 /// Puts the old output back, if a run stopped between the two renames.
 fn restore_old_output(staging: &Path) -> io::Result<()> {
     let old = staging.join(OLD_OUTPUT);
-    if !staging.join(STAGED_OUTPUT).exists() || !old.exists() {
+    if !old.try_exists()? || !staging.join(STAGED_OUTPUT).try_exists()? {
         return Ok(());
     }
     for entry in fs::read_dir(old)? {
