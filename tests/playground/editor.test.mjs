@@ -39,6 +39,12 @@ test("the editor", async (t) => {
     assert.equal(await page.locator(".cm-lintRange-error").textContent(), "quantty");
   });
 
+  await t.test("leaves a very long line plain, so that it can be replaced at once", async () => {
+    await setScript(page, `# short\nrange(0, 1)${" | map n".repeat(200)}`);
+    await page.locator(".cm-content .mr-comment", { hasText: /^# short$/ }).waitFor();
+    await page.locator(".cm-content .mr-stage").first().waitFor({ state: "detached" });
+  });
+
   await t.test("formats, and can undo that", async () => {
     await setScript(page, "range(0,3)|where n>1");
     await page.getByRole("button", { name: "Format" }).click();

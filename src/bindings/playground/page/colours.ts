@@ -5,6 +5,9 @@ import { Decoration, type DecorationSet, EditorView, ViewPlugin } from "@codemir
 import type { Engine } from "../engine/client.ts";
 import { element, fill } from "./dom.ts";
 
+/** A longer line stays plain. Chromium needs minutes to replace a line that has thousands of coloured parts. */
+const MAX_COLOURED_LINE = 1000;
+
 const setColours = StateEffect.define<DecorationSet>();
 
 /** Until the engine answers, the old colours move with the text. */
@@ -29,7 +32,9 @@ export function colouring(engine: Engine): Extension {
         parts = await engine.highlight(asked.toString()).catch(() => []);
       } while (asked !== view.state.doc);
       isWaiting = false;
-      const marks = parts.map(({ kind, from, to }) => Decoration.mark({ class: `mr-${kind}` }).range(from, to));
+      const marks = parts
+        .filter(({ from }) => asked.lineAt(from).length <= MAX_COLOURED_LINE)
+        .map(({ kind, from, to }) => Decoration.mark({ class: `mr-${kind}` }).range(from, to));
       view.dispatch({ effects: setColours.of(Decoration.set(marks)) });
     };
     void renew();
