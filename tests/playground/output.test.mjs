@@ -82,6 +82,14 @@ test("the output", async (t) => {
     assert.deepEqual(await rows(page), [["1"]], "Run does not wait for the run before");
   });
 
+  await t.test("lets Stop end a run that has only just begun, with a value in a box", async () => {
+    await setScript(page, "param end = 1\nrange(0, end) | sum n");
+    await page.getByRole("textbox", { name: "end" }).fill("1000000000000");
+    await page.evaluate(() => ["#run", "#stop"].forEach((id) => document.querySelector(id).click()));
+    await settled(page);
+    assert.equal(await page.locator("#status").textContent(), "Stopped.");
+  });
+
   await t.test("shows the plan, and renews it at Run", async () => {
     await setScript(page, WORD_COUNT);
     await press("Plan", "tab");

@@ -59,6 +59,16 @@ export class Engine {
     return new Blob((await this.#jobs.ask("zip", { folder })).download, { type: "application/zip" });
   }
 
+  /** Drops the values of `param`s that the script no longer has. It takes its turn with the jobs, so `stop` ends it. */
+  async withDeclaredParameters(job: Job): Promise<Job> {
+    const { text, path, given, parameters = {} } = job;
+    const values = Object.entries(parameters);
+    if (values.length === 0) return job;
+    const { answer } = await this.#jobs.ask("parameters", { script: { text, path } }, { given });
+    const declared = new Set(answer.map(({ name }) => name));
+    return { ...job, parameters: Object.fromEntries(values.filter(([name]) => declared.has(name))) };
+  }
+
   /** `maxRows` is the most rows of each table that are given as cells. Very wide rows make them fewer. */
   async run({ given, ...job }: Job, maxRows = 1000): Promise<RunResult> {
     const { answer, download, stored, milliseconds } = await this.#jobs.ask("run", { job, maxRows }, { given });

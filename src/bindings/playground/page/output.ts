@@ -4,7 +4,6 @@ import type { Engine } from "../engine/client.ts";
 import type { Job, RunResult, Span, TextResult } from "../engine/protocol.ts";
 import type { RunOptions } from "./app.ts";
 import { type Child, element, fill, find } from "./dom.ts";
-import { withDeclaredParameters } from "./parameters.ts";
 import { failureView, problemView, wasStopped } from "./problems.ts";
 import { ResultView } from "./result.ts";
 import { announce, whileBusy } from "./status.ts";
@@ -162,18 +161,18 @@ export class OutputTabs {
   }
 
   async #drawResult(wanted: Job): Promise<Drawing> {
-    const job = await withDeclaredParameters(this.engine, wanted);
+    const job = await this.engine.withDeclaredParameters(wanted);
     const result = await this.engine.run(job, MAX_ROWS);
     return { content: new ResultView(this.engine, job, result, this.goTo).draw(), summary: summaryOf(result) };
   }
 
   async #drawPlan(job: Job): Promise<Drawing> {
-    const answer = await this.engine.explain(await withDeclaredParameters(this.engine, job));
+    const answer = await this.engine.explain(await this.engine.withDeclaredParameters(job));
     return this.#drawText(answer, "The plan is ready.", (text) => element("pre", {}, text));
   }
 
   async #drawTrace(job: Job): Promise<Drawing> {
-    const answer = await this.engine.trace(await withDeclaredParameters(this.engine, job), this.#traceView.options);
+    const answer = await this.engine.trace(await this.engine.withDeclaredParameters(job), this.#traceView.options);
     return this.#drawText(answer, "The trace is ready.", (page) => this.#traceView.frame(page));
   }
 

@@ -1,19 +1,10 @@
 // The boxes in which the user gives values to a script's `param`s.
 
-import type { Engine } from "../engine/client.ts";
-import type { Job, Parameter } from "../engine/protocol.ts";
+import type { Parameter } from "../engine/protocol.ts";
 import { element, fill } from "./dom.ts";
 import { load, save } from "./storage.ts";
 
 const MAX_BOXES = 100;
-
-/** Drops the values of `param`s that the script no longer has, which would be an error. */
-export async function withDeclaredParameters(engine: Engine, job: Job): Promise<Job> {
-  const given = Object.entries(job.parameters ?? {});
-  if (given.length === 0) return job;
-  const declared = new Set((await engine.parameters(job)).map(({ name }) => name));
-  return { ...job, parameters: Object.fromEntries(given.filter(([name]) => declared.has(name))) };
-}
 
 export class ParameterBoxes {
   #key = "";

@@ -7,7 +7,6 @@ import { button, type Child, download, element, fill } from "./dom.ts";
 import { downloadPath, previewFile } from "./file-actions.ts";
 import { drawInSteps } from "./long-list.ts";
 import { showPanel } from "./panels.ts";
-import { withDeclaredParameters } from "./parameters.ts";
 import { pictureView } from "./picture.ts";
 import { failureView, problemView } from "./problems.ts";
 import { whileBusy } from "./status.ts";
@@ -149,7 +148,7 @@ export class ResultView {
   }
 
   async #plotOf({ to }: Span): Promise<HTMLElement> {
-    const job = await withDeclaredParameters(this.engine, { ...this.job, text: `${this.job.text.slice(0, to)}\n| plot` });
+    const job = await this.engine.withDeclaredParameters({ ...this.job, text: `${this.job.text.slice(0, to)}\n| plot` });
     const { outputs, error } = await this.engine.run(job, 0);
     const last = outputs.at(-1);
     if (!error && last?.kind === "plot") return plotView(last);
