@@ -76,6 +76,13 @@ test("on a projector", async (t) => {
     assert.equal(await focused(page), "run");
   });
 
+  await t.test("the keyboard follows into a panel that it opens", async () => {
+    await page.getByRole("button", { name: "Scripts", exact: true }).press("Enter");
+    assert.equal(await focused(page), "New script");
+    await openPanel(page, "Examples");
+    assert.equal(await focused(page), "Examples");
+  });
+
   await t.test("the colours follow the system and the switch, with enough contrast", async () => {
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     await run(page, 'range(0, 2) | where not n > 5 | map "a" # note\nmistake');

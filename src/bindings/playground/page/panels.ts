@@ -42,7 +42,11 @@ export function setEnlarged(isEnlarged: boolean): void {
 export function startPanels(): void {
   for (const opener of openers) {
     const panel = panelOf(opener);
-    opener.addEventListener("click", () => showPanel(panel.offsetParent ? "" : panel.id));
+    opener.addEventListener("click", ({ detail: clicks }) => {
+      showPanel(panel.offsetParent ? "" : panel.id);
+      // Without a mouse, the way to the panel would lead through the rest of the header.
+      if (clicks === 0) panel.querySelector<HTMLElement>("button:enabled")?.focus();
+    });
   }
   find("enlarge").addEventListener("click", () => setEnlarged(!document.body.classList.contains("enlarged")));
   const remembered = load("panel") ?? "examples";
