@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
-import { rows, script, settled } from "./browser.mjs";
+import { rows, run, script, settled } from "./browser.mjs";
 import { check, openCourse } from "./course.mjs";
 
 const EXAMPLE = fileURLToPath(new URL("../../examples/assignment", import.meta.url));
@@ -70,21 +70,38 @@ test("the example assignment checks answers, survives a reload, and leaves no se
   await page.reload();
   await panel.getByRole("heading", { name: "Assignment hw1" }).waitFor();
   assert.equal(await script(page), right);
+  await page.getByRole("tab", { name: "Plan" }).click();
   await panel.getByRole("button", { name: "Run on this case" }).last().click();
   await settled(page);
-  assert.deepEqual(await rows(page), [["lake", "20.0"], ["port", "21.5"]]);
+  assert.ok(await page.locator("#result").isVisible());
+  const twoDays = [["lake", "20.0"], ["port", "21.5"]];
+  assert.deepEqual(await rows(page), twoDays);
+
+  await page.reload();
+  await panel.getByRole("heading", { name: "Assignment hw1" }).waitFor();
+  await run(page);
+  assert.deepEqual(await rows(page), twoDays, "the chosen case is kept");
   await panel.getByRole("button", { name: "Contents" }).click();
   await panel.getByRole("button", { name: "hw1 solved" }).waitFor();
 });
 
 test("an endless answer is stopped at the time limit, and the next case still runs", async (t) => {
-  const settings = { "assignment.toml": "time_limit = 1", "open/tiny/in.txt": "c\n" };
+  const settings = { "assignment.toml": "time_limit = 3600", "open/tiny/in.txt": "c\n" };
   await open(await folderWith(t, { ...HOMEWORK, ...settings }));
+  // The hour of the first case passes at once. So the second case cannot be too slow on a busy machine.
+  await page.evaluate(() => {
+    const usual = setTimeout;
+    window.setTimeout = (act, delay, ...rest) => {
+      if (!(delay >= 3_600_000)) return usual(act, delay, ...rest);
+      window.setTimeout = usual;
+      return usual(act, 100);
+    };
+  });
   const endlessOnSmall = `let size = if (load 'in.txt' | count overall) > 1 then 1000000000000 else 1
     ${WORD_COUNT} | where (range(0, size) | max n) >= 0`;
   assert.equal(
     await check(page, panel, endlessOnSmall),
-    "Not yet.timeout open/smallstopped at the time limit of 1 spassed open/tiny",
+    "Not yet.timeout open/smallstopped at the time limit of 3600 spassed open/tiny",
   );
 });
 

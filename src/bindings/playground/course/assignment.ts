@@ -45,12 +45,14 @@ async function readAssignment(engine: Engine, files: IncomingFile[]): Promise<As
 export function assignmentView(course: Course, assignment: Assignment): View {
   const { app } = course;
   const { name, cases } = assignment;
+  const titleOf = (chosen: Case | undefined): string => `${name}, with ${chosen?.title}`;
   const sheetOf = (chosen: Case | undefined): Sheet => {
     const files = filesBelow(assignment.handout, chosen?.title ?? "");
     const start = startOfAnswer(name, cases[0]?.preview.inputs.map(({ label }) => label) ?? []);
-    return { id: assignmentSheetId(name), title: `${name}, with ${chosen?.title}`, start, files };
+    return { id: assignmentSheetId(name), title: titleOf(chosen), start, files };
   };
-  let sheet = sheetOf(cases[0]);
+  // After a reload, the editor still has the case that the student chose.
+  let sheet = sheetOf(cases.find((other) => titleOf(other) === app.sheet.title) ?? cases[0]);
 
   async function check(script: string): Promise<Child[]> {
     const lines = [];
@@ -71,7 +73,7 @@ export function assignmentView(course: Course, assignment: Assignment): View {
     const { heading, inputs, more_inputs, expected } = shown.preview;
     const run = (): Promise<void> => {
       app.open((sheet = sheetOf(shown)));
-      return app.run();
+      return app.run({ view: "result" });
     };
     return [
       element("h3", {}, heading),
