@@ -49,7 +49,7 @@ export function assignmentView(course: Course, assignment: Assignment): View {
   const sheetOf = (chosen: Case | undefined): Sheet => {
     const files = filesBelow(assignment.handout, chosen?.title ?? "");
     const start = startOfAnswer(name, cases[0]?.preview.inputs.map(({ label }) => label) ?? []);
-    return { id: assignmentSheetId(name), title: titleOf(chosen), start, files };
+    return { id: assignmentSheetId(name), title: titleOf(chosen), start, files, now: assignment.now ?? undefined };
   };
   // After a reload, the editor still has the case that the student chose.
   let sheet = sheetOf(cases.find((other) => titleOf(other) === app.sheet.title) ?? cases[0]);

@@ -65,7 +65,7 @@ export function showCost(app: App, place: HTMLElement, sheet: Sheet, options: Co
   const script = openAnswer(app, sheet);
   return showOutcome(app, place, "Measuring the cost…", async () => {
     const files = await toFolder(sheet.files ?? {});
-    const { text, error } = await ask(app.engine, "cost", { script, files, options });
+    const { text, error } = await ask(app.engine, "cost", { script, files, options: { now: sheet.now, ...options } });
     return [error ? problemView(error) : textBlock("The cost of the script in the editor", text)];
   });
 }

@@ -65,6 +65,8 @@ export interface Assignment {
   cases: Case[];
   /** The time limit for one case. */
   seconds: number;
+  /** What `now()` gives, if the teacher has set that. */
+  now: string | null;
   /** The students' copy. It has no solution and no hidden case. */
   handout: Folder;
 }
@@ -78,6 +80,7 @@ export interface CaseResult {
 export interface CostOptions {
   parameters?: Record<string, string>;
   noCombiner?: boolean;
+  now?: string;
 }
 
 /** The arguments and the answer of each request. */

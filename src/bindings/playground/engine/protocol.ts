@@ -17,14 +17,14 @@ export interface Script {
   text: string;
   /** What messages call the script. Its `use` starts in the folder of this path. The default is `script.mr`. */
   path?: string;
+  /** The text for each `param` that is given a value. */
+  parameters?: Record<string, string>;
   /** Files that hide the user's for this request only. Pass the same object again, and they are not copied again. */
   given?: Record<string, Blob | string>;
 }
 
 /** A script with the options that the command would get. */
 export interface Job extends Script {
-  /** The text for each `param` that is given a value. */
-  parameters?: Record<string, string>;
   noCombiner?: boolean;
   noOptimize?: boolean;
   /** What `now()` gives, as in `2024-03-09T14:30:00Z`. The default is the browser's clock. */

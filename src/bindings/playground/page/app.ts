@@ -1,7 +1,7 @@
 // What a panel at the side of the editor can ask of the page.
 
 import type { Engine } from "../engine/client.ts";
-import type { Job, Script, TraceOptions } from "../engine/protocol.ts";
+import type { Job, TraceOptions } from "../engine/protocol.ts";
 
 /** A script that can be open in the editor. Each has its own draft, which survives a reload. */
 export interface Sheet {
@@ -15,10 +15,12 @@ export interface Sheet {
   path?: string;
   /** Files that come with the sheet, by the paths that its script loads. They never replace a file of the user. */
   files?: Record<string, Blob | string>;
+  /** What `now()` gives in its script. The default is the browser's clock. */
+  now?: string;
 }
 
 /** What the command would get as options. They last until the user removes them, or opens a sheet. */
-export interface RunOptions extends Omit<Job, keyof Script> {
+export interface RunOptions extends Omit<Job, "text" | "path" | "given"> {
   /** The tab to show. `counters` is the result with its counters open. A plan or a trace runs nothing else. */
   view?: "result" | "counters" | "plan" | "trace";
   trace?: TraceOptions;

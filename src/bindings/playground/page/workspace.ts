@@ -116,7 +116,8 @@ export class Workspace implements App {
   }
 
   #job(): Job {
-    return { ...this.#flags, text: this.text, path: this.sheet.path, given: this.sheet.files, parameters: this.#parameters.values };
+    const { path, files, now } = this.sheet;
+    return { now, ...this.#flags, text: this.text, path, given: files, parameters: this.#parameters.values };
   }
 
   #setFlags(flags: Partial<Job>): void {
