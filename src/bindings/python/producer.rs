@@ -82,33 +82,63 @@ fn read_field(schema: &FFI_ArrowSchema) -> Result<Field> {
         "+s" => {
             Ok(Field::new_struct(name, schema.children().map(read_field).collect::<Result<Fields>>()?, true))
         }
-        _ => Field::try_from(schema),
+        _ => with_dictionary_extensions(&Field::try_from(schema)?, schema),
     }
+}
+
+/// The Arrow crates forget the extension type of a dictionary's values, so a categorical of periods would be read as
+/// numbers. This gives that type to the dictionary's field.
+fn with_dictionary_extensions(field: &Field, schema: &FFI_ArrowSchema) -> Result<Field> {
+    let Some(values) = schema.dictionary() else {
+        let child = |index, child: &Field| with_dictionary_extensions(child, schema.child(index));
+        return Ok(field.clone().with_data_type(map_children(field.data_type(), child)?));
+    };
+    let values = with_dictionary_extensions(&Field::try_from(values)?, values)?;
+    let mut field = field.clone();
+    if let DataType::Dictionary(keys, _) = field.data_type() {
+        field.set_data_type(DataType::Dictionary(keys.clone(), values.data_type().clone().into()));
+    }
+    Ok(match values.extension_type_name() {
+        Some(extension) => with_extension(field, extension),
+        None => field,
+    })
 }
 
 /// # Safety
 ///
 /// The array must have the schema from which the field was read.
 unsafe fn read_array(array: FFI_ArrowArray, field: &Field) -> Result<ArrayRef> {
-    let data_type = type_of_buffers(field.data_type(), &array);
+    let data_type = type_of_buffers(field.data_type(), &array)?;
     // SAFETY: the caller promises it, and the changed type needs no buffer that the array lacks.
     unsafe { from_ffi_and_data_type(array, data_type) }.map(make_array)
 }
 
 /// Polars gives an array of nulls one buffer, but Arrow's rules give it none. It is then read as a struct without
 /// fields, which has one. Its field still says that all values are null.
-fn type_of_buffers(data_type: &DataType, array: &FFI_ArrowArray) -> DataType {
-    let child = |(index, field): (usize, &FieldRef)| -> FieldRef {
-        let data_type = type_of_buffers(field.data_type(), array.child(index));
-        Field::clone(field).with_data_type(data_type).into()
-    };
-    match data_type {
-        DataType::Null if array.num_buffers() == 1 => DataType::Struct(Fields::empty()),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().enumerate().map(child).collect()),
-        DataType::List(item) => DataType::List(child((0, item))),
-        DataType::LargeList(item) => DataType::LargeList(child((0, item))),
-        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(child((0, item)), *size),
-        DataType::Map(entries, is_sorted) => DataType::Map(child((0, entries)), *is_sorted),
-        _ => data_type.clone(),
+fn type_of_buffers(data_type: &DataType, array: &FFI_ArrowArray) -> Result<DataType> {
+    if data_type == &DataType::Null && array.num_buffers() == 1 {
+        return Ok(DataType::Struct(Fields::empty()));
     }
+    map_children(data_type, |index, child| {
+        Ok(child.clone().with_data_type(type_of_buffers(child.data_type(), array.child(index))?))
+    })
+}
+
+/// The same type with other fields in it. `change` also gets the position of each among the children in the C interface.
+fn map_children(data_type: &DataType, change: impl Fn(usize, &Field) -> Result<Field>) -> Result<DataType> {
+    use DataType::*;
+    let child = |index, field: &FieldRef| change(index, field).map(FieldRef::new);
+    Ok(match data_type {
+        Struct(fields) => Struct(
+            fields.iter().enumerate().map(|(index, field)| child(index, field)).collect::<Result<_>>()?,
+        ),
+        List(item) => List(child(0, item)?),
+        LargeList(item) => LargeList(child(0, item)?),
+        ListView(item) => ListView(child(0, item)?),
+        LargeListView(item) => LargeListView(child(0, item)?),
+        FixedSizeList(item, size) => FixedSizeList(child(0, item)?, *size),
+        Map(entries, is_sorted) => Map(child(0, entries)?, *is_sorted),
+        RunEndEncoded(ends, values) => RunEndEncoded(ends.clone(), child(1, values)?),
+        _ => data_type.clone(),
+    })
 }
