@@ -82,6 +82,7 @@ def test_the_notebook_and_mistakes_in_cells(project: Path) -> None:
         "%%mrflow -t missing\n1": "no variable `missing`",
         "%%mrflow -t least\n1": "the table `least` has the type int",
         "%%mrflow --threads 0\n1": "invalid value",
+        "%%mrflow --reducers 2\n1": "--reducers works only with --trace",
         "%%mrflow --nothing\n1": "unrecognized arguments",
         "%%mrflow -t rows=sales -p 'x={least} $least\\'\nparam x; rows | take 1 | map x": "{least} $least\\<",
         '%%mrflow\nrows | take 2 | store "two.csv"': "stored 2 rows in two.csv",

@@ -10,6 +10,7 @@ from typing import Any
 
 import mrflow
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -107,6 +108,7 @@ def test_a_parameter_stays_a_value(default: str, given: Any, expected: object) -
         ({"params": {"x": [1]}}, TypeError, "not list"),
         ({"params": {"x": np.timedelta64(1, "D")}}, TypeError, "not timedelta64"),
         ({"params": {"x": float("nan")}}, ValueError, "finite"),
+        ({"params": {"x": pd.NaT}}, ValueError, "is NaT"),
         ({"params": {"x": "one"}}, mrflow.Error, "default's type"),
         ({"params": {"y": 1}}, mrflow.Error, "no parameter `y`"),
         ({"tables": pa.table({"a": [1]})}, TypeError, "takes a dict"),

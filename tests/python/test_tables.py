@@ -21,6 +21,7 @@ import pytest
 MOMENT = datetime(2024, 3, 9, 14, 30, 5)
 TEXTS = ["", None, "007", "é" * 20, "a\0b"]
 LISTS = [[1, None], None, [], [2, 3, 4], [5]]
+CATEGORICAL_PERIODS = pa.array(pd.Categorical(pd.PeriodIndex([None, "2024-03"], freq="M")))
 
 
 def run(script: str, table: Any, **settings: Any) -> mrflow.Result:
@@ -116,6 +117,8 @@ def test_other_types_become_values(array: Any, expected: list[object]) -> None:
         (pa.array([0, 2**62], pa.timestamp("s")), "9999"),
         (pa.array([None, (1, 2, 3)], pa.month_day_nano_interval()), "no type"),
         (pa.array(pd.PeriodIndex([None, "2024-03"], freq="M")), "pandas.period"),
+        (CATEGORICAL_PERIODS, "pandas.period"),
+        (pa.ListArray.from_arrays([0, 1, 2], CATEGORICAL_PERIODS), "no type"),
     ],
     ids=lambda value: str(getattr(value, "type", "")),
 )
@@ -178,6 +181,30 @@ def test_the_index_of_pandas() -> None:
     assert run("t", frame.set_index("id", drop=False)).fields == ["id", "x"]
     assert run("t", frame.groupby(["id", "x"]).size()).fields == ["id", "x", "value"]
     assert run("t", frame.set_axis(list("abcd"))).to_dicts()[0] == {"index": "a", "id": 1, "x": 5}
+
+
+def test_an_index_with_the_name_of_a_column_is_not_lost() -> None:
+    groups = pd.DataFrame({"city": ["a", "b", "a"], "n": [1, 2, 3]}).groupby("city")
+    assert run("t", groups.city.count()).to_dicts() == [{"city": "a", "value": 2}, {"city": "b", "value": 1}]
+    assert run("t", groups.agg({"city": ["count"]})).rows == [("a", 2), ("b", 1)]
+    with pytest.raises(ValueError, match="an index and a column named `city`"):
+        run("t", groups.agg(city=("n", "sum")))
+
+
+def test_a_session_keeps_a_frame_as_it_was_passed() -> None:
+    frame = pd.DataFrame({"n": [1, 2], "f": [0.5, 1.5], "s": ["a", "b"]})
+    series = pd.Series([1, 2])
+    session = mrflow.Session()
+    session.run("", tables={"frame": frame, "series": series})
+    frame.loc[0, "n"] = frame.loc[0, "f"] = series[0] = 9
+    assert session.run("frame").rows == [(1, 0.5, "a"), (2, 1.5, "b")]
+    assert session.run("series").rows == [(1,), (2,)]
+
+
+def test_a_dictionary_keeps_the_meaning_of_its_values() -> None:
+    codes = pa.array([1, None, 0], pa.int8())
+    documents = pa.DictionaryArray.from_arrays(codes, pa.array(["[1]", '{"a": 2}'], pa.json_()))
+    assert run("t", pa.table({"x": documents})).rows == [({"a": 2},), (None,), ([1],)]
 
 
 def test_odd_tables() -> None:

@@ -11,7 +11,7 @@ from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 from ._diagnostics import ScriptWarning
-from ._request import OFF_BY_DEFAULT, ON_BY_DEFAULT, TraceSettings
+from ._request import OFF_BY_DEFAULT, ON_BY_DEFAULT, Settings, TraceSettings
 from ._results import Plot, Result, Table, as_text
 from ._session import Session
 
@@ -84,6 +84,9 @@ class Magic:
         settings = {
             name: value for name, value in vars(arguments).items() if name in TraceSettings.__annotations__
         }
+        for name in settings:
+            if name not in Settings.__annotations__ and not arguments.trace:
+                raise UsageError(f"--{name.replace('_', '-')} works only with --trace")
         tables = {}
         for argument in arguments.table or []:
             name, _, variable = argument.partition("=")

@@ -98,7 +98,7 @@ def make_request(
         [(name, as_text(value, f"the parameter `{name}`")) for name, value in named(params, "params")],
         None if sandbox is None else Path(sandbox).absolute(),
     )
-    inputs = [(name, as_table(source, name)) for name, source in named(tables, "tables")]
+    inputs = [(name, as_table(source, name, is_kept=not is_last)) for name, source in named(tables, "tables")]
     return Request(script, inputs, choices, is_last)
 
 
@@ -131,6 +131,9 @@ def as_text(value: object, what: str) -> str:
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, datetime.date):
+        # The missing time of pandas, NaT, is a datetime that is not equal to itself.
+        if value != value:
+            raise ValueError(f"{what} is {value}, which is not a date or a time")
         return value.isoformat()
     if isinstance(value, numbers.Integral) and hasattr(value, "__index__"):
         return str(int(value))
@@ -145,30 +148,39 @@ def as_text(value: object, what: str) -> str:
     )
 
 
-def as_table(source: object, name: str) -> _native.Table:
+def as_table(source: object, name: str, is_kept: bool) -> _native.Table:
+    """`is_kept` tells whether a session keeps the table for later calls."""
     if not hasattr(source, "__arrow_c_stream__") and not hasattr(source, "__arrow_c_array__"):
         raise TypeError(
             f"the table `{name}` has the type {type(source).__name__}, which has no __arrow_c_stream__; "
             "pass a table of pandas, Polars, pyarrow or DuckDB, or a result of mrflow"
         )
     pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.Series):
+        # The Series from `groupby("city").city.count()` has the name of its index.
+        has_own_name = source.name is not None and source.name not in source.index.names
+        source = source.to_frame(source.name if has_own_name else "value")
     if pandas and isinstance(source, pandas.DataFrame):
-        source = with_index_as_columns(source)
-    elif pandas and isinstance(source, pandas.Series):
-        source = with_index_as_columns(source.to_frame("value" if source.name is None else source.name))
+        source = with_index_as_columns(source, name)
+        if is_kept:
+            # Arrow shares the memory of some columns, and pandas may later change it in place.
+            source = source.copy()
     return _native.Table.from_arrow(source, name)
 
 
-def with_index_as_columns(frame: Any) -> Any:
+def with_index_as_columns(frame: Any, table_name: str) -> Any:
     """pandas itself would leave out some named indexes, and pass the row numbers that a filter leaves."""
-    index = frame.index
-    levels = [
-        level
-        for level, name in enumerate(index.names)
-        if (
-            index.get_level_values(level).dtype.kind not in "iu"
-            if name is None
-            else name not in frame.columns
-        )
-    ]
+    columns = list(frame.columns)
+    levels = []
+    for level, name in enumerate(frame.index.names):
+        labels = frame.index.get_level_values(level)
+        if name is None and labels.dtype.kind in "iu":
+            continue
+        if name is None or name not in columns:
+            levels.append(level)
+        elif not labels.equals(sys.modules["pandas"].Index(frame.iloc[:, columns.index(name)])):
+            raise ValueError(
+                f"the table `{table_name}` has an index and a column named `{name}`, with different values; "
+                "rename one of them, or remove the index with reset_index(drop=True)"
+            )
     return (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
