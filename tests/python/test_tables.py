@@ -130,6 +130,12 @@ def test_a_bad_value_is_an_error_only_if_its_column_is_used(array: Any, message:
     assert run("t | map y", table).rows == [(1,), (2,)]
 
 
+def test_a_character_that_is_cut_between_two_rows_is_an_error() -> None:
+    halves = pa.array([b"a", b"b\xc3", b"\xa9"]).view(pa.string())
+    with pytest.raises(mrflow.Error, match="line 2: column `x`: .*not UTF-8"):
+        run("t", pa.table({"x": halves}))
+
+
 def test_an_error_names_its_row_whatever_the_splits() -> None:
     table = pa.concat_tables([column(["1"] * 5000), column(["2"] * 4999 + ["x", "y"])])
     for settings in [{"threads": 1}, {"threads": 3, "split_size": 999}]:

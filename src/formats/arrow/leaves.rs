@@ -151,18 +151,23 @@ fn decimals(mantissas: &[i128], column: ColumnType, rows: &Rows) -> PlainValues 
     }
 }
 
-/// The strings of adjacent rows are copied in one step. Each is UTF-8 by itself, so they need nothing between them.
+/// The strings of adjacent rows are copied in one step, with nothing between them.
 fn strings<T: ByteArrayType>(
     array: &GenericByteArray<T>,
     rows: &Rows,
     room: &mut Room,
 ) -> Result<PlainValues> {
-    let Rows::Range(range) = rows else {
-        return byte_arrays(rows.map_present(|row| AsRef::<[u8]>::as_ref(array.value(row))), room);
-    };
+    let one_by_one = || rows.map_present(|row| AsRef::<[u8]>::as_ref(array.value(row)));
+    let Rows::Range(range) = rows else { return byte_arrays(one_by_one(), room) };
     let offsets = &array.value_offsets()[range.start..=range.end];
     let first = offsets[0].as_usize();
     let bytes = &array.value_data()[first..offsets[range.len()].as_usize()];
+    // Not every program checks its strings, and two halves of a character would be UTF-8 together.
+    let is_in_character =
+        |offset: &T::Offset| matches!(bytes.get(offset.as_usize() - first), Some(0x80..0xC0));
+    if offsets.iter().any(is_in_character) {
+        return byte_arrays(one_by_one(), room);
+    }
     room.take(bytes.len())?;
     let slice = |ends: &[T::Offset]| Slice::new(ends[0].as_usize() - first, ends[1].as_usize() - first);
     Ok(variable(bytes.to_vec(), offsets.windows(2).map(slice).collect()))
