@@ -47,6 +47,11 @@ impl Workspace {
         resolve(self.disk.tree(), path).unwrap_or_else(|_| normalize(path))
     }
 
+    /// Gives values to the parameters of every script, as `-p` does. A name that a script does not have is ignored.
+    pub fn set_parameters(&mut self, parameters: Vec<(String, String)>) {
+        self.settings.parameters = parameters;
+    }
+
     /// Opens a script, or changes its text.
     pub fn open(&mut self, path: &Path, text: String) {
         self.open.insert(path.into(), Arc::new(Document::new(path.into(), text)));

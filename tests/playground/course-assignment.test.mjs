@@ -105,6 +105,16 @@ test("an endless answer is stopped at the time limit, and the next case still ru
   );
 });
 
+test("Run and Cost have the time that the assignment sets", async (t) => {
+  await open(await folderWith(t, { ...HOMEWORK, "assignment.toml": "now = 2001-03-09T14:30:00Z" }));
+  await run(page, "[{at: now()}]");
+  assert.deepEqual(await rows(page), [["2001-03-09T14:30:00Z"]]);
+  await run(page, "range(0, year(now())) | count by n");
+  await panel.getByRole("button", { name: "Cost" }).click();
+  await settled(page);
+  assert.match(await panel.locator(".course-outcome").last().textContent(), /\b2,?001\b/);
+});
+
 test("a zip file from another system works, and the markup in its task is text", async (t) => {
   const task = [
     "\ufeff# Wörter <b>zählen</b>",

@@ -64,6 +64,13 @@ test("the editor", async (t) => {
     await run(page, "range(7, 8)");
     assert.deepEqual(await rows(page), [["7"]]);
   });
+
+  await t.test("checks the script with the values of its parameters", async () => {
+    await setScript(page, 'param input = "missing.csv"\nload input | sum quantty');
+    await page.locator("#first-problem", { hasText: "missing.csv" }).waitFor();
+    await page.getByRole("textbox", { name: "input" }).fill("examples/data/sales.csv");
+    await page.locator("#first-problem", { hasText: "did you mean `quantity`" }).waitFor();
+  });
 });
 
 test("the user's scripts", async (t) => {

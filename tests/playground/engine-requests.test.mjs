@@ -177,3 +177,10 @@ test("every example can be explained and traced", async (engine) => {
   }
   assert.match((await engine.trace(engine.examples()[0], { mappers: 0 })).error.message, /from 1 to 64/);
 });
+
+test("the editor checks a script with the values of its parameters", async (engine) => {
+  await engine.put("sales.csv", "product,price\ntea,2\n");
+  const text = `param path = "none.csv"\nload path | where price > 1`;
+  assert.match((await engine.diagnostics({ text }))[0].message, /none\.csv/);
+  assert.deepEqual(await engine.diagnostics({ text, parameters: { path: "sales.csv", gone: "1" } }), []);
+});

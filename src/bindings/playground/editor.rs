@@ -29,6 +29,7 @@ impl Editor {
     fn open(&self, script: Script) -> (Workspace, Document) {
         let mut workspace = self.0.clone();
         let path = workspace.real_path(Path::new(script.path()));
+        workspace.set_parameters(script.parameters.into_iter().collect());
         workspace.open(&path, script.text.clone());
         (workspace, Document::new(path, script.text))
     }

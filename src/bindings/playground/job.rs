@@ -14,6 +14,9 @@ use crate::storage::MemoryFileSystem;
 pub struct Script {
     pub text: String,
     path: Option<String>,
+    /// The values in the boxes of its `param`s.
+    #[serde(default)]
+    pub parameters: BTreeMap<String, String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -21,7 +24,6 @@ pub struct Script {
 pub struct Job {
     #[serde(flatten)]
     pub script: Script,
-    parameters: BTreeMap<String, String>,
     no_combiner: bool,
     no_optimize: bool,
     now: Option<String>,
@@ -50,7 +52,7 @@ impl Job {
             memory: self.memory.unwrap_or(default.memory).clamp(1, default.memory),
             combiner: !self.no_combiner,
             optimize: !self.no_optimize,
-            parameters: self.parameters.clone().into_iter().collect(),
+            parameters: self.script.parameters.clone().into_iter().collect(),
             now: self.now.as_deref().map(str::parse).transpose()?,
             ..default
         };
