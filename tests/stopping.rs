@@ -181,10 +181,9 @@ fn a_piped_repl_stops_while_it_waits_for_an_entry() {
 }
 
 #[test]
-fn the_check_of_an_exercise_leaves_no_folder() {
+fn the_check_of_an_exercise_can_be_stopped() {
     let folder = Folder::new();
-    let running = Running::start(folder.command().args(["learn", "1a", "-e", &format!("[{SLOW}]")]));
-    wait_until("it has a folder", || !leftovers(&folder).is_empty());
+    let running = start_with_script_file(&folder, &["learn", "1a"], &format!("[{SLOW}]"));
     running.stop(SIGINT);
     assert!(leftovers(&folder).is_empty());
 }

@@ -34,7 +34,7 @@ fn check_quotes(words: &[OsString]) -> Result<()> {
     let (script, line) = (pair[1].to_string_lossy(), line_as_typed());
     let problem = if is_in_single_quotes(&script, &line) {
         "cmd.exe does not understand single quotes around the script after -e"
-    } else if has_lost_quotes(&script, &line) {
+    } else if has_lost_quotes(&script, &line) || has_halved_quotes(&script, &line) {
         "the shell has removed the double quotes inside the script after -e"
     } else {
         return Ok(());
@@ -55,6 +55,12 @@ fn is_in_single_quotes(script: &str, line: &str) -> bool {
 fn has_lost_quotes(script: &str, line: &str) -> bool {
     let without_quotes = line.replace('"', "");
     script.split('"').any(|piece| !line.contains(piece) && without_quotes.contains(piece))
+}
+
+/// Windows reads `""` as one quote, which would turn the two empty texts of `["", ""]` into one text.
+/// So only a quote that was typed as `\"` is certain.
+fn has_halved_quotes(script: &str, line: &str) -> bool {
+    script.matches('"').count() > line.matches("\\\"").count()
 }
 
 /// A program on Windows gets its arguments as one line, which still has the quotes.

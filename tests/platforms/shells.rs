@@ -17,9 +17,7 @@ fn typed(folder: &Folder, line: &str) -> Run {
 fn a_script_in_the_right_quotes_runs() {
     let folder = Folder::new();
     folder.write("my book.txt", "b a b\r\n");
-    for script in [r#""load 'my book.txt' | split | count""#, r#""load ""my book.txt"" | split | count""#] {
-        assert_eq!(typed(&folder, &format!("-e {script}")).printed(), "a\t1\nb\t2\n");
-    }
+    assert_eq!(typed(&folder, r#"-e "load 'my book.txt' | split | count""#).printed(), "a\t1\nb\t2\n");
     for (line, printed) in
         [(r#"-e "'a b'""#, "a b\n"), (r#"-e "''""#, "\n"), (r#"-e "'say \"a\"'""#, "say \"a\"\n")]
     {
@@ -42,6 +40,7 @@ fn a_script_in_the_wrong_quotes_gets_an_explanation() {
         (r#"check -e 'load "book.txt"'"#, "single quotes around"),
         ("-e load book.txt", "the whole script after -e in quotes"),
         (r#"-e "load "book.txt" | split""#, "removed the double quotes"),
+        (r#"-e "["", ""]""#, "removed the double quotes"),
         (r#"explain -e "load "my book.txt" | split""#, "removed the double quotes"),
     ] {
         explains(typed(&folder, line), problem);

@@ -163,7 +163,7 @@ test("on a phone, the keyboard follows links to the glossary and to lessons, and
   await panel.getByRole("button", { name: "Back" }).press("Enter");
   await panel.getByRole("heading", { name: "13.", level: 2 }).waitFor();
   await panel.getByRole("link", { name: "lesson 3" }).press("Enter");
-  await panel.getByRole("heading", { name: "3.", level: 2 }).waitFor();
+  await panel.getByRole("heading", { name: /^3\. /, level: 2 }).waitFor();
   assert.match(await focused(), /^3\. /);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.width);
 });

@@ -9,6 +9,7 @@ use same_file::Handle;
 
 use super::clean_up::ExitDelay;
 use super::in_use;
+use crate::storage::errors::is_in_use;
 use crate::storage::paths::shown;
 use crate::storage::tree::Lock;
 
@@ -42,7 +43,8 @@ impl FolderLock {
             // The file that another run has just removed cannot be opened on Windows until that run closes it.
             let is_denied = opened.as_ref().is_err_and(in_use::is_denied_on_windows);
             denials = if is_denied { denials + 1 } else { 0 };
-            let may_be_closed_soon = (1..MAX_DENIALS).contains(&denials);
+            let may_be_closed_soon =
+                (1..MAX_DENIALS).contains(&denials) || opened.as_ref().is_err_and(is_in_use);
             match opened {
                 Ok(file) if !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) => {
                     // Each run removes the file when it is done, and a lock on a removed file protects nothing.
