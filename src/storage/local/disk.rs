@@ -37,16 +37,16 @@ impl LocalFileSystem {
 
 impl FileTree for LocalFileSystem {
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
-        Ok(convert_metadata(&fs::metadata(path)?))
+        Ok(convert_metadata(&in_use::open(|| fs::metadata(path))?))
     }
 
     fn link_metadata(&self, path: &Path) -> io::Result<Metadata> {
-        Ok(convert_metadata(&fs::symlink_metadata(path)?))
+        Ok(convert_metadata(&in_use::open(|| fs::symlink_metadata(path))?))
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
         let mut children = Vec::new();
-        for entry in fs::read_dir(folder)? {
+        for entry in in_use::open(|| fs::read_dir(folder))? {
             let entry = entry?;
             match entry.file_type() {
                 Ok(file_type) => children.push((entry.file_name(), kind_of(file_type))),
@@ -63,7 +63,7 @@ impl FileTree for LocalFileSystem {
     }
 
     fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
-        fs::canonicalize(path)
+        in_use::open(|| fs::canonicalize(path))
     }
 
     fn absolute_path(&self, path: &Path) -> io::Result<PathBuf> {
@@ -85,7 +85,7 @@ impl FileTree for LocalFileSystem {
     }
 
     fn open_for_reading(&self, path: &Path) -> io::Result<Arc<dyn FileHandle>> {
-        Ok(Arc::new(File::open(path)?))
+        Ok(Arc::new(in_use::open(|| File::open(path))?))
     }
 
     fn open_stream(&self, path: &Path) -> io::Result<SequentialReader> {

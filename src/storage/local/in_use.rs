@@ -33,6 +33,7 @@ pub fn persist(file: NamedTempFile, path: &Path) -> io::Result<()> {
 }
 
 /// Repeats an operation that opens a file, while another program does not share that file.
+/// To look at a file or to list a folder, Windows opens it too.
 pub fn open<T>(operation: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     repeat_while(is_in_use, operation)
 }
